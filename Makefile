@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := .demo
+STUBS := minikube_py/api/rpc
+
+.PHONY: demo demo-down test lint bench generate stubs types
+
+demo: .venv/run
+	$(BIN)/mkp up --dir $(DEMO)
+	$(BIN)/mkp apply --dir $(DEMO) -f examples/deployment.yaml --wait
+	$(BIN)/mkp get pods --dir $(DEMO) -o wide
+	@echo "The cluster is still up: 'make demo-down' removes it."
+
+demo-down: .venv/run
+	$(BIN)/mkp down --dir $(DEMO) --purge
+
+test: .venv/dev
+	$(BIN)/pytest -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev
+	$(BIN)/python -m bench
+
+generate: stubs types
+
+stubs: .venv/dev
+	$(BIN)/python -m grpc_tools.protoc -I$(STUBS)=proto --python_out=. --pyi_out=. --grpc_python_out=. proto/mkp.proto
+
+types: .venv/dev
+	$(BIN)/python -m scripts.generate_types
+	$(BIN)/ruff check --quiet --fix minikube_py/api/types
+	$(BIN)/ruff format --quiet minikube_py/api/types
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/run: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/run

@@ -1,0 +1,59 @@
+"""What passes between a client and the API server, whichever door it uses.
+
+proto/mkp.proto documents each field.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+MAX_REQUEST_BYTES = 3 * 1024 * 1024
+WRITE_VERBS = frozenset({"create", "update", "patch", "delete", "deletecollection"})
+
+
+class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    verb: str
+    api_version: str = ""
+    resource: str = ""
+    namespace: str = ""
+    name: str = ""
+    subresource: str = ""
+    path: str = ""
+    agent: str = ""
+
+    body: bytes = b""
+    patch_type: str = ""
+
+    dry_run: bool = False
+    field_manager: str = ""
+    field_validation: str = ""
+    force: bool = False
+
+    label_selector: str = ""
+    field_selector: str = ""
+    resource_version: str = ""
+    resource_version_match: str = ""
+    limit: int = 0
+    continue_token: str = ""
+    timeout_seconds: int = 0
+    allow_watch_bookmarks: bool = False
+    send_initial_events: bool | None = None
+
+    view: str = ""
+    include_object: str = ""
+    parameters: dict[str, str] | None = None
+
+
+class Response(Struct, frozen=True, gc=False):
+    body: bytes
+    code: int = 200
+    revision: int = 0
+    warnings: tuple[str, ...] = ()
+
+    def json(self) -> Any:
+        return msgspec.json.decode(self.body)
+
+
+# A type (ADDED, MODIFIED, DELETED or BOOKMARK) and the object as JSON.
+RawEvent = tuple[str, bytes]

@@ -1,0 +1,97 @@
+"""The syntax of names and labels. Each check returns Kubernetes' complaints, or none."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from random import Random
+
+NameCheck = Callable[[str], tuple[str, ...]]
+
+# No vowels or look-alikes, so that a generated name spells no word.
+SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_SUFFIX_LENGTH = 5
+
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_ENDS_ALPHANUMERIC = "must start and end with an alphanumeric character"
+
+
+def generate_name(prefix: str, random: Random) -> str:
+    return prefix[: 63 - _SUFFIX_LENGTH] + "".join(random.choices(SUFFIX_ALPHABET, k=_SUFFIX_LENGTH))
+
+
+def syntax(pattern: str, longest: int, rule: str, *examples: str) -> NameCheck:
+    matches = re.compile(pattern).fullmatch
+    shown = " or ".join(f"'{example}', " for example in examples)
+    malformed = (f"{rule} (e.g. {shown}regex used for validation is '{pattern}')",)
+    too_long = (f"must be no more than {longest} characters",)
+
+    def check(text: str) -> tuple[str, ...]:
+        return (too_long if len(text) > longest else ()) + (() if matches(text) else malformed)
+
+    return check
+
+
+dns_subdomain = syntax(
+    rf"{_LABEL}(\.{_LABEL})*",
+    253,
+    "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', "
+    f"and {_ENDS_ALPHANUMERIC}",
+    "example.com",
+)
+_dns_label = syntax(
+    _LABEL,
+    63,
+    f"a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and {_ENDS_ALPHANUMERIC}",
+    "my-name",
+    "123-abc",
+)
+dns_1035_label = syntax(
+    "[a-z]([-a-z0-9]*[a-z0-9])?",
+    63,
+    "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an "
+    "alphabetic character, and end with an alphanumeric character",
+    "my-name",
+    "abc-123",
+)
+label_value = syntax(
+    "(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?",
+    63,
+    "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', "
+    f"and {_ENDS_ALPHANUMERIC}",
+    "MyValue",
+    "my_value",
+    "12345",
+)
+_name_part = syntax(
+    "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]",
+    63,
+    f"must consist of alphanumeric characters, '-', '_' or '.', and {_ENDS_ALPHANUMERIC}",
+    "MyName",
+    "my.name",
+    "123-abc",
+)
+
+
+def dns_label(text: str) -> tuple[str, ...]:
+    if "." in text and not dns_subdomain(text):
+        return (*_dns_label(text)[:-1], "must not contain dots")
+    return _dns_label(text)
+
+
+@lru_cache(maxsize=1024)
+def qualified_name(text: str) -> tuple[str, ...]:
+    """A label key and its like: a name, with an optional `domain/` before it."""
+    if text.count("/") > 1:
+        rule = _name_part("")[0]
+        return (f"a qualified name {rule} with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')",)
+    prefix, slash, name = text.rpartition("/")
+    about_prefix = () if not slash else dns_subdomain(prefix) if prefix else ("must be non-empty",)
+    about_name = (() if name else ("must be non-empty",)) + _name_part(name)
+    return (*(f"prefix part {each}" for each in about_prefix), *(f"name part {each}" for each in about_name))
+
+
+def path_segment(text: str) -> tuple[str, ...]:
+    """The least that any name must be: safe in a URL."""
+    if text in (".", ".."):
+        return (f"may not be '{text}'",)
+    return tuple(f"may not contain '{character}'" for character in "/%" if character in text)

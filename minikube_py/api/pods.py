@@ -1,0 +1,81 @@
+"""Rules about pods that several components apply."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from minikube_py.api.objects import condition_holds, find_condition
+from minikube_py.api.quantity import Quantity
+from minikube_py.api.types.core_v1 import Container, Pod, PodSpec, Taint, Toleration
+
+# Thousandths of each resource, by name.
+Amounts = Counter[str]
+
+
+def is_finished(pod: Pod) -> bool:
+    return pod.status.phase in ("Succeeded", "Failed")
+
+
+def is_active(pod: Pod) -> bool:
+    return pod.metadata.deletion_timestamp is None and not is_finished(pod)
+
+
+def is_ready(pod: Pod) -> bool:
+    return condition_holds(pod.status.conditions, "Ready")
+
+
+def ready_since(pod: Pod) -> float | None:
+    """When a ready pod became so."""
+    ready = find_condition(pod.status.conditions, "Ready")
+    if ready is None or ready.status != "True" or ready.last_transition_time is None:
+        return None
+    return ready.last_transition_time.epoch
+
+
+def is_sidecar(init_container: Container) -> bool:
+    return init_container.restart_policy == "Always"
+
+
+def amounts(quantities: Mapping[str, Quantity]) -> Amounts:
+    return Counter({name: quantity.milli for name, quantity in quantities.items()})
+
+
+def pod_requests(spec: PodSpec, *, when_unset: Mapping[str, Quantity] | None = None) -> Amounts:
+    """The most that a pod needs at any one time. `when_unset` stands in for a container's missing requests."""
+
+    def requests(container: Container) -> Amounts:
+        return amounts({**(when_unset or {}), **container.resources.requests})
+
+    sidecars: Amounts = Counter()
+    while_starting: Amounts = Counter()
+    for container in spec.init_containers:
+        # Init containers run one at a time, beside the sidecars that started before them.
+        while_starting |= sidecars + requests(container)
+        if is_sidecar(container):
+            sidecars += requests(container)
+    needed = sum(map(requests, spec.containers), sidecars) | while_starting
+    for name, amount in amounts(spec.resources.requests if spec.resources else {}).items():
+        needed[name] = amount
+    return needed + amounts(spec.overhead)
+
+
+def qos_class(spec: PodSpec) -> str:
+    whole_pod = spec.resources and (spec.resources.requests or spec.resources.limits) and spec.resources
+    sources = [whole_pod] if whole_pod else [each.resources for each in spec.init_containers + spec.containers]
+    pairs = [
+        (amounts(each.requests)[name], amounts(each.limits)[name]) for each in sources for name in ("cpu", "memory")
+    ]
+    if not any(request > 0 or limit > 0 for request, limit in pairs):
+        return "BestEffort"
+    return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
+
+
+def tolerates(toleration: Toleration, taint: Taint) -> bool:
+    return (
+        toleration.effect in ("", taint.effect)
+        and toleration.key in ("", taint.key)
+        and (toleration.operator == "Exists" or toleration.value == taint.value)
+    )
+
+
+def is_tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
+    return any(tolerates(each, taint) for each in tolerations)

@@ -1,0 +1,80 @@
+"""Amounts such as `500m` and `1.5Gi`."""
+
+import math
+import re
+from fractions import Fraction
+from functools import lru_cache
+from typing import Self
+
+_BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
+_DECIMAL = dict(zip(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], range(-9, 19, 3), strict=True))
+_DECIMAL_SUFFIX = {exponent: suffix for suffix, exponent in _DECIMAL.items()}
+_SYNTAX = re.compile(r"([+-]?)([0-9]{0,200})(?:\.([0-9]{0,200}))?([KMGTPE]i|[numkMGTPE]?|[eE][+-]?[0-9]{1,3})")
+_MALFORMED = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
+_NANO = 10**9
+_LARGEST_BINARY = 2**63 - 1
+
+
+class Quantity(str):
+    """An amount, spelt as Kubernetes stores it: `Quantity(0.5) == "500m"`. Compare amounts by `nano`."""
+
+    __slots__ = ()
+
+    def __new__(cls, amount: str | float) -> Self:
+        if isinstance(amount, bool) or not isinstance(amount, str | int | float):
+            raise ValueError(_MALFORMED)
+        if isinstance(amount, float) and amount.is_integer() and abs(amount) < 1e21:
+            amount = int(amount)
+        return super().__new__(cls, _parse(str(amount).strip())[1])
+
+    @classmethod
+    def from_milli(cls, milli: int, *, binary: bool = False) -> Self:
+        return cls(_spell(milli * 10**6, "Ki" if binary else ""))
+
+    @property
+    def nano(self) -> int:
+        return _parse(self)[0]
+
+    @property
+    def milli(self) -> int:
+        """Thousandths, rounded up."""
+        return -(-self.nano // 10**6)
+
+    @property
+    def value(self) -> int:
+        """Whole units, rounded up."""
+        return -(-self.nano // _NANO)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> tuple[int, str]:
+    """The amount in billionths, and its stored spelling."""
+    if not text or not (found := _SYNTAX.fullmatch(text)):
+        raise ValueError(_MALFORMED)
+    sign, whole, fraction, suffix = found.groups("")
+    digits = (whole.lstrip("0") or "0") + fraction
+    if suffix in _BINARY:
+        size = min(Fraction(int(digits) * _BINARY[suffix], 10 ** len(fraction)), Fraction(_LARGEST_BINARY))
+        stays = False
+    else:
+        scale = (_DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:])) - len(fraction)
+        size = int(digits) * Fraction(10) ** scale
+        # Kubernetes keeps a spelling that looks canonical at a glance, such as "1.500".
+        stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
+    nano = math.ceil(size * _NANO) * (-1 if sign == "-" else 1)
+    return nano, text if stays else _spell(nano, suffix)
+
+
+def _spell(nano: int, suffix_like: str) -> str:
+    """The shortest spelling without a fraction, in the same family of suffixes."""
+    if nano == 0:
+        return "0"
+    if suffix_like in _BINARY and abs(nano) >= 1024 * _NANO and nano % _NANO == 0:
+        units = nano // _NANO
+        exact = (f"{units // size}{suffix}" for suffix, size in reversed(_BINARY.items()) if units % size == 0)
+        return next(exact, str(units))
+    scientific = suffix_like not in _BINARY and suffix_like not in _DECIMAL
+    mantissa, exponent = nano, -9
+    while mantissa % 1000 == 0 and (scientific or exponent < _DECIMAL["E"]):
+        mantissa, exponent = mantissa // 1000, exponent + 3
+    return f"{mantissa}e{exponent}" if scientific and exponent else f"{mantissa}{_DECIMAL_SUFFIX[exponent]}"

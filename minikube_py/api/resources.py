@@ -1,0 +1,50 @@
+"""What a resource is called, and how one of its objects is named."""
+
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from minikube_py.api.messages import Request
+
+
+class Key(NamedTuple):
+    """Names an object within its resource. A cluster-scoped one has the namespace ""."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+class Resource(Struct, frozen=True, cache_hash=True):
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+    short_names: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    @property
+    def full_name(self) -> str:
+        """`pods` or `deployments.apps`: the same in every version."""
+        return qualified(self.plural, self.group)
+
+    def request(self, verb: str, **options: Any) -> Request:
+        return Request(verb=verb, api_version=self.api_version, resource=self.plural, **options)
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def qualified(name: str, group: str) -> str:
+    return f"{name}.{group}" if group else name

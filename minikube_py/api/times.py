@@ -1,0 +1,86 @@
+"""Timestamps and durations, as Kubernetes writes them."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Self
+
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
+
+
+class _Timestamp(str):
+    __slots__ = ()
+    PRECISION = "seconds"
+
+    def __new__(cls, text: str) -> Self:
+        if not isinstance(text, str) or not _RFC_3339.fullmatch(text):
+            raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05Z07:00": not an RFC 3339 time')
+        try:
+            return cls._of(datetime.fromisoformat(text).astimezone(UTC))
+        except OverflowError as error:
+            raise ValueError(f'parsing time "{text}": year out of range') from error
+
+    @classmethod
+    def at(cls, epoch: float) -> Self:
+        return cls._of(datetime.fromtimestamp(epoch, UTC))
+
+    @classmethod
+    def _of(cls, moment: datetime) -> Self:
+        return super().__new__(cls, moment.isoformat(timespec=cls.PRECISION).replace("+00:00", "Z"))
+
+    @property
+    def epoch(self) -> float:
+        return datetime.fromisoformat(self).timestamp()
+
+
+class Time(_Timestamp):
+    """A moment in UTC, to the second. Times order as their text does."""
+
+    __slots__ = ()
+
+
+class MicroTime(_Timestamp):
+    """A moment in UTC, to the microsecond."""
+
+    __slots__ = ()
+    PRECISION = "microseconds"
+
+
+time_of_second = lru_cache(maxsize=8)(Time.at)
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in a duration such as `90s` or `1h30m`."""
+    if text != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError(f'invalid duration "{text}": write it like 500ms, 30s, 5m or 1h30m')
+    return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in re.findall(_DURATION_PART, text))
+
+
+# Up to this many seconds, an age shows this unit and, if one is named, the next smaller one.
+_MINUTE, _HOUR, _DAY, _YEAR = 60, 3600, 86400, 365 * 86400
+_AGE_UNITS = {"s": 1, "m": _MINUTE, "h": _HOUR, "d": _DAY, "y": _YEAR}
+_AGE_STEPS = [
+    (2 * _MINUTE, "s"),
+    (10 * _MINUTE, "ms"),
+    (3 * _HOUR, "m"),
+    (8 * _HOUR, "hm"),
+    (2 * _DAY, "h"),
+    (8 * _DAY, "dh"),
+    (2 * _YEAR, "d"),
+    (8 * _YEAR, "yd"),
+]
+
+
+def format_age(seconds: float) -> str:
+    """A span as kubectl's AGE column shows it: `45s`, `3m20s`, `5d`."""
+    if seconds <= -2:
+        return "<invalid>"
+    rest = max(int(seconds), 0)
+    text = ""
+    for unit in next((units for limit, units in _AGE_STEPS if rest < limit), "y"):
+        count, rest = divmod(rest, _AGE_UNITS[unit])
+        if count or not text:
+            text += f"{count}{unit}"
+    return text

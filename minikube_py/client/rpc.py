@@ -1,0 +1,121 @@
+"""The transport over mkp's gRPC door: all calls share one stream, and each watch has its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from itertools import count
+from typing import Any
+
+import grpc
+import msgspec
+
+from minikube_py.api.codec import parse
+from minikube_py.api.errors import ApiError, TooLarge, Unauthorized, Unreachable
+from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
+from minikube_py.api.rpc import mkp_pb2 as pb
+from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
+from minikube_py.api.rpc.outbox import Outbox
+from minikube_py.client.transport import EventStream
+
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),  # A list is as large as the cluster.
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+    # The supervisor has a dead server back in a fraction of a second.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 100),
+    ("grpc.keepalive_time_ms", 15_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+
+class RpcTransport:
+    def __init__(self, address: str, *, ca: bytes, token: str) -> None:
+        self._address = address
+        self._channel = grpc.aio.secure_channel(address, grpc.ssl_channel_credentials(ca), _CHANNEL_OPTIONS)
+        self._stub = ApiStub(self._channel)  # type: ignore[no-untyped-call]
+        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        self._exchange: _Exchange | None = None
+
+    async def send(self, request: Request) -> Response:
+        if len(request.body) > MAX_REQUEST_BYTES:
+            # gRPC would end the whole stream, and with it other callers' requests.
+            raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
+        if self._exchange is None or self._exchange.task.done():
+            self._exchange = _Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
+        reply = await self._exchange.ask(request)
+        if reply.code >= 400:
+            raise ApiError.from_status(parse(reply.body))
+        return Response(reply.body, reply.code, reply.revision, tuple(reply.warnings))
+
+    async def watch(self, request: Request) -> EventStream:
+        call = self._stub.Watch(pb.Request(**_fields(request)), metadata=self._metadata)
+        try:
+            async for message in call:
+                events = [(event.type, event.object) for event in message.items]
+                if events and events[-1][0] == "ERROR":
+                    raise ApiError.from_status(parse(events[-1][1]))
+                yield events
+        except grpc.aio.AioRpcError as error:
+            raise self._failure(error) from None
+        finally:
+            call.cancel()
+
+    async def close(self) -> None:
+        if self._exchange is not None:
+            self._exchange.task.cancel()
+            await asyncio.wait([self._exchange.task])
+        await self._channel.close()
+
+    def _failure(self, error: grpc.aio.AioRpcError | None) -> ApiError:
+        if error is not None and error.code() == grpc.StatusCode.UNAUTHENTICATED:
+            return Unauthorized("Unauthorized")
+        why = error.details() if error is not None else "the connection was closed"
+        return Unreachable(f"cannot reach the API server at {self._address}: {why}")
+
+
+class _Exchange:
+    """One Exchange stream. When it ends, every request that it still carries fails."""
+
+    def __init__(self, call: Any, failure: Callable[[grpc.aio.AioRpcError | None], ApiError]) -> None:
+        self._call = call
+        self._failure = failure
+        self._ids = count(1)
+        self._outbox = Outbox[dict[str, Any]]()
+        self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
+        self.task = asyncio.create_task(self._run())
+
+    def ask(self, request: Request) -> Awaitable[pb.Response]:
+        fields = _fields(request)
+        fields["id"] = number = next(self._ids)
+        self._outbox.put(fields, len(request.body))
+        self._waiting[number] = reply = asyncio.get_running_loop().create_future()
+        return reply
+
+    async def _run(self) -> None:
+        writer = asyncio.create_task(self._write())
+        cause = None
+        try:
+            async for message in self._call:
+                for response in message.items:
+                    if not (reply := self._waiting.pop(response.id)).done():
+                        reply.set_result(response)
+        except grpc.aio.AioRpcError as error:
+            cause = error
+        finally:
+            writer.cancel()
+            self._call.cancel()
+            for reply in self._waiting.values():
+                if not reply.done():
+                    reply.set_exception(self._failure(cause))
+
+    async def _write(self) -> None:
+        try:
+            while True:
+                await self._call.write(pb.Requests(items=await self._outbox.take()))
+        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
+            return  # The stream has ended, and the reader learns why.
+
+
+def _fields(request: Request) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(request, builtin_types=(bytes,))
+    return fields

@@ -1,0 +1,92 @@
+"""Where every timestamp and timer comes from, so that tests can skip the waiting."""
+
+import asyncio
+import heapq
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Protocol
+
+from minikube_py.api.times import MicroTime, Time, time_of_second
+
+
+class Timer(Protocol):
+    def cancel(self) -> None: ...
+
+
+class Clock:
+    """The wall clock."""
+
+    def now(self) -> float:
+        """Seconds since the epoch."""
+        return time.time()
+
+    def timestamp(self) -> Time:
+        return time_of_second(int(self.now()))
+
+    def micro_timestamp(self) -> MicroTime:
+        return MicroTime.at(self.now())
+
+    def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
+        return asyncio.get_running_loop().call_later(delay, callback)
+
+    async def sleep(self, seconds: float) -> None:
+        rang = asyncio.Event()
+        timer = self.call_later(seconds, rang.set)
+        try:
+            await rang.wait()
+        finally:
+            timer.cancel()
+
+
+@dataclass(order=True, slots=True)
+class _Alarm:
+    deadline: float
+    sequence: int
+    callback: Callable[[], object] | None = field(compare=False)
+
+    def cancel(self) -> None:
+        self.callback = None
+
+
+class JumpingClock(Clock):
+    """A clock that can be moved forward. Between jumps it runs at wall speed, or stands at `frozen_at`."""
+
+    def __init__(self, *, frozen_at: float | None = None) -> None:
+        self._frozen = frozen_at is not None
+        self._offset = frozen_at or 0.0
+        self._alarms: list[_Alarm] = []
+        self._sequence = count()
+        self._wakeup: Timer | None = None
+
+    def now(self) -> float:
+        return self._offset if self._frozen else time.time() + self._offset
+
+    def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
+        alarm = _Alarm(self.now() + delay, next(self._sequence), callback)
+        heapq.heappush(self._alarms, alarm)
+        if self._alarms[0] is alarm:
+            self._arm()
+        return alarm
+
+    def next_deadline(self) -> float | None:
+        while self._alarms and self._alarms[0].callback is None:
+            heapq.heappop(self._alarms)
+        return self._alarms[0].deadline if self._alarms else None
+
+    def jump_to(self, moment: float) -> None:
+        """Moves forward, never back, and rings every timer that is then due."""
+        if moment > self.now():
+            self._offset = moment if self._frozen else moment - time.time()
+        due = max(moment, self.now())
+        while (deadline := self.next_deadline()) is not None and deadline <= due:
+            if callback := heapq.heappop(self._alarms).callback:
+                callback()
+        self._arm()
+
+    def _arm(self) -> None:
+        if self._wakeup is not None:
+            self._wakeup.cancel()
+        if (deadline := self.next_deadline()) is not None and (not self._frozen or deadline <= self.now()):
+            self._wakeup = super().call_later(deadline - self.now(), lambda: self.jump_to(self.now()))

@@ -1,0 +1,41 @@
+"""The bookkeeping that the local stores share."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from minikube_py.store.contract import Change
+
+
+class Ledger:
+    """Which revision each key is at, and from which revision on each record is needed no more."""
+
+    def __init__(self, compacted: int = 0) -> None:
+        self.revision = compacted
+        self.compacted = compacted
+        self.current: dict[str, int] = {}
+        self._superseded: deque[tuple[int, int]] = deque()  # (at which revision, which record)
+
+    def record(self, changes: Iterable[Change]) -> None:
+        for revision, write in changes:
+            self.revision = max(self.revision, revision)
+            if write.previous and revision > self.compacted:
+                self._superseded.append((revision, write.previous))
+            if write.deletes:
+                del self.current[write.key]
+                self._superseded.append((revision, revision))
+            else:
+                self.current[write.key] = revision
+
+    def garbage_at(self, revision: int) -> list[int]:
+        """The records that compacting to `revision` removes."""
+        garbage = []
+        for superseded_at, record in self._superseded:
+            if superseded_at > revision:
+                break
+            garbage.append(record)
+        return garbage
+
+    def compact(self, revision: int) -> None:
+        self.compacted = max(self.compacted, revision)
+        while self._superseded and self._superseded[0][0] <= revision:
+            self._superseded.popleft()

@@ -1,0 +1,38 @@
+"""A store for tests and simulation. It commits inline, and outlives the server that opens it."""
+
+from minikube_py.store.contract import Change, CompareFailed, Feed, Snapshot, StoreError, Write
+from minikube_py.store.ledger import Ledger
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._ledger = Ledger()
+        self._records: dict[int, Write] = {}
+        self._feed: Feed | None = None
+
+    async def open(self, feed: Feed) -> Snapshot:
+        self._feed = feed
+        return Snapshot(self._ledger.compacted, [Change(*record) for record in self._records.items()])
+
+    async def commit(self, write: Write) -> int:
+        if self._feed is None:
+            raise StoreError("the store is closed")
+        if self._ledger.current.get(write.key, 0) != write.previous:
+            raise CompareFailed(write.key)
+        change = Change(self._ledger.revision + 1, write)
+        self._records[change.revision] = write
+        self._ledger.record([change])
+        self._feed([change])
+        return change.revision
+
+    def busy(self, key: str) -> None:
+        return None
+
+    async def compact(self, revision: int) -> None:
+        revision = min(revision, self._ledger.revision)
+        for record in self._ledger.garbage_at(revision):
+            del self._records[record]
+        self._ledger.compact(revision)
+
+    async def close(self) -> None:
+        self._feed = None

@@ -1,0 +1,1 @@
+"""Tools for maintainers: the reference cluster and the type generator."""
