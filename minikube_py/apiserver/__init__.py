@@ -1,0 +1,1 @@
+"""The API server: one registry of verbs, behind thin doors."""

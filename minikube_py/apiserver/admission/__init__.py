@@ -1,0 +1,1 @@
+"""Admission: the part of a write that depends on other objects."""

@@ -1,0 +1,71 @@
+"""Runs the admission plugins on one attempt at a write."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from minikube_py.api.resources import Resource
+from minikube_py.apiserver.call import Call
+
+
+@dataclass(slots=True)
+class Attempt:
+    call: Call
+    operation: str  # CREATE, UPDATE or DELETE.
+    old: Any  # None on create.
+    object: Any  # None on delete. A plugin changes the write by assigning to it.
+    removes: bool = False  # Known by the end: whether the write takes the object out of the store.
+    # For a plugin that claims something: each is told, last first, whether the write succeeded.
+    afterwards: list[Callable[[bool], Awaitable[None]]] = field(default_factory=list)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, error_type: type[BaseException] | None, *_: Any) -> None:
+        for finish in reversed(self.afterwards):
+            await finish(error_type is None)
+
+
+class Plugin:
+    """Overrides either phase, or both. To refuse the write, raise an `ApiError`."""
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        """Asked once for each combination."""
+        return True
+
+    async def mutate(self, attempt: Attempt) -> None:
+        """Sees the object as sent and defaulted. One made with generateName has no name yet."""
+
+    async def validate(self, attempt: Attempt) -> None:
+        """Sees the valid object that is about to be stored."""
+
+
+Step = Callable[[Attempt], Awaitable[None]]
+
+
+class Chain:
+    def __init__(self) -> None:
+        self._plugins: list[Plugin] = []
+        self._steps: dict[tuple[str, Resource, str, str], Sequence[Step]] = {}
+
+    def add(self, *plugins: Plugin) -> None:
+        self._plugins += plugins
+        self._steps.clear()
+
+    async def mutate(self, attempt: Attempt) -> None:
+        for step in self._steps_for("mutate", attempt):
+            await step(attempt)
+
+    async def validate(self, attempt: Attempt) -> None:
+        for step in self._steps_for("validate", attempt):
+            await step(attempt)
+
+    def _steps_for(self, phase: str, attempt: Attempt) -> Sequence[Step]:
+        key = (phase, attempt.call.strategy.resource, attempt.call.request.subresource, attempt.operation)
+        if (steps := self._steps.get(key)) is None:
+            steps = self._steps[key] = [
+                getattr(plugin, phase)
+                for plugin in self._plugins
+                if getattr(type(plugin), phase) is not getattr(Plugin, phase) and plugin.handles(*key[1:])
+            ]
+        return steps

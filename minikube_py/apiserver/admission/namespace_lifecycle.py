@@ -1,0 +1,35 @@
+"""Nothing is created in a namespace that is missing or on its way out, and the system's own stay."""
+
+from minikube_py.api.errors import Cause, Forbidden, NotFound
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.registry import Registry
+
+_IMMORTAL = ("default", "kube-system", "kube-public")
+
+
+class NamespaceLifecycle(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        if resource == Namespace.RESOURCE:
+            return operation == "DELETE"
+        return resource.namespaced and operation == "CREATE"
+
+    async def mutate(self, attempt: Attempt) -> None:
+        request, resource = attempt.call.request, attempt.call.strategy.resource
+        if attempt.operation == "DELETE":
+            if request.name in _IMMORTAL:
+                raise Forbidden.of(resource, request.name, "this namespace may not be deleted")
+            return
+        if (namespace := self._registry.find(Namespace, request.namespace)) is None:
+            raise NotFound.of(Namespace.RESOURCE, request.namespace)
+        if namespace.is_deleting:
+            name = attempt.object.metadata.name or attempt.object.metadata.generate_name
+            why = f"unable to create new content in namespace {request.namespace} because it is being terminated"
+            cause = Cause(
+                "NamespaceTerminating", "metadata.namespace", f"namespace {request.namespace} is being terminated"
+            )
+            raise Forbidden.of(resource, name, why, [cause])

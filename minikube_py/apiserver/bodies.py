@@ -1,0 +1,71 @@
+"""Turns a request's body into a typed object, or says what is wrong with it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from minikube_py.api.codec import encode, parse, strict_decoder
+from minikube_py.api.conform import conform, json_type
+from minikube_py.api.errors import BadRequest, Cause, Invalid
+from minikube_py.api.fields import Json, Model
+from minikube_py.api.schema import Schema, schema_named
+from minikube_py.apiserver.call import Call
+
+M = TypeVar("M", bound=Model)
+
+_MOST_COMPLAINTS = 100
+
+
+def decode(kind: type[M], body: bytes, call: Call) -> M:
+    decoder: Callable[[bytes], M] = strict_decoder(kind)
+    try:
+        return decoder(body)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        pass  # Nulls, unknown fields or a mistake: the slow way tells them apart.
+    try:
+        return decoder(encode(fit(parse_object(body), schema_named(kind.SCHEMA), call)))
+    except msgspec.ValidationError as error:
+        raise BadRequest(f"{_cannot_be_handled(kind.__name__, call)}: {error}") from None
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return parse(body)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BadRequest(f"the request body is not valid JSON: {error}") from None
+
+
+def parse_object(body: bytes) -> Json:
+    value = parse_json(body)
+    if isinstance(value, dict):
+        return value
+    raise BadRequest(f"the request body must be an object, not {json_type(value)}")
+
+
+def fit(value: Json, schema: Schema, call: Call) -> Json:
+    """Refuses wrong types, and treats unknown fields as the request's `fieldValidation` asks."""
+    fitted: Json
+    fitted, misfits = conform(value, schema)
+    del misfits[_MOST_COMPLAINTS:]
+    if wrong := [f"{each.field}: {each.problem}" for each in misfits if not each.is_unknown_field]:
+        raise _refusal(schema.name, call, "; ".join(wrong))
+    report_strictness([f'unknown field "{each.field}"' for each in misfits], schema.name, call)
+    return fitted
+
+
+def report_strictness(complaints: list[str], kind: str, call: Call) -> None:
+    if complaints and call.request.field_validation == "Strict":
+        raise _refusal(kind, call, f"strict decoding error: {', '.join(complaints)}")
+    if call.request.field_validation != "Ignore":
+        call.warnings += complaints
+
+
+def _refusal(kind: str, call: Call, why: str) -> BadRequest | Invalid:
+    if call.request.verb == "patch" and call.request.patch_type != "apply":
+        return Invalid.of("", "", "", [Cause("FieldValueInvalid", "patch", f'Invalid value: "": {why}')])
+    return BadRequest(f"{_cannot_be_handled(kind, call)}: {why}")
+
+
+def _cannot_be_handled(kind: str, call: Call) -> str:
+    return f'{kind} in version "{call.strategy.resource.version}" cannot be handled as a {kind}'

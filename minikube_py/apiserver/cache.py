@@ -1,0 +1,111 @@
+"""The watch cache of one resource: its current objects and its recent changes, each encoded once."""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+
+from minikube_py.api.errors import Expired
+from minikube_py.api.resources import Key
+
+_by_revision = attrgetter("revision")
+
+
+class Entry(Struct, gc=False):
+    """An object at one revision."""
+
+    key: Key
+    revision: int
+    body: bytes  # JSON, with its resourceVersion.
+    time: float
+    # Read out of the body when first needed.
+    labels: dict[str, str] | None = None
+    fields: dict[str, str] | None = None
+    decoded: Any = None
+
+
+class Transition(Struct, frozen=True, gc=False):
+    """One line of the log."""
+
+    revision: int
+    resource: str
+    before: Entry | None
+    after: Entry  # For a deletion, the object's last state, at the revision of the deletion.
+    deleted: bool
+    writer: str
+
+    @property
+    def type(self) -> str:
+        return "DELETED" if self.deleted else "MODIFIED" if self.before else "ADDED"
+
+
+def stamp(value: bytes, revision: int) -> bytes:
+    """Adds the resourceVersion, which stored bytes lack. Only `kind` and `apiVersion` precede `metadata`."""
+    return value.replace(b'"metadata":{', b'"metadata":{"resourceVersion":"%d",' % revision, 1)
+
+
+def restamp(entry: Entry, revision: int) -> bytes:
+    return entry.body.replace(b'"resourceVersion":"%d"' % entry.revision, b'"resourceVersion":"%d"' % revision, 1)
+
+
+class Collection:
+    def __init__(self, name: str, compacted: int) -> None:
+        self.name = name
+        self.compacted = compacted  # The log has every change after this revision.
+        self.revision = compacted  # Of its latest change.
+        self.watchers: set[asyncio.Event] = set()
+        self._namespaces: dict[str, dict[str, Entry]] = {}
+        self._log: list[Transition] = []
+
+    def get(self, key: Key) -> Entry | None:
+        names = self._namespaces.get(key.namespace)
+        return names.get(key.name) if names else None
+
+    def entries(self, namespace: str = "") -> Iterator[Entry]:
+        """The current objects of one namespace, or of all."""
+        for names in [self._namespaces.get(namespace, {})] if namespace else self._namespaces.values():
+            yield from names.values()
+
+    def snapshot(self, namespace: str, revision: int) -> list[Entry]:
+        """The objects as they were at `revision`, in key order."""
+        state = {entry.key: entry for entry in self.entries(namespace)}
+        for change in reversed(self.since(revision)):
+            if namespace in ("", change.after.key.namespace):
+                if change.before is None:
+                    del state[change.after.key]
+                else:
+                    state[change.after.key] = change.before
+        return sorted(state.values(), key=attrgetter("key"))
+
+    def since(self, revision: int, limit: int | None = None) -> list[Transition]:
+        if revision < self.compacted:
+            raise Expired(f"too old resource version: {revision} ({self.compacted})")
+        start = bisect_right(self._log, revision, key=_by_revision)
+        return self._log[start : limit and start + limit]
+
+    def put(self, entry: Entry) -> None:
+        self._namespaces.setdefault(entry.key.namespace, {})[entry.key.name] = entry
+
+    def record(self, change: Transition) -> None:
+        self._log.append(change)
+        self.revision = change.revision
+        if not change.deleted:
+            self.put(change.after)
+            return
+        namespace, name = change.after.key
+        del self._namespaces[namespace][name]
+        if not self._namespaces[namespace]:
+            del self._namespaces[namespace]
+
+    def compact(self, revision: int) -> None:
+        # A quiet resource loses nothing, so its watches outlive the compaction of busier ones.
+        if count := bisect_right(self._log, revision, key=_by_revision):
+            self.compacted = self._log[count - 1].revision
+            del self._log[:count]
+
+    def wake_watchers(self) -> None:
+        for watcher in self.watchers:
+            watcher.set()

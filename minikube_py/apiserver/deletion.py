@@ -1,0 +1,137 @@
+"""Deletion: at once, or by a mark that waits for a grace period and for finalizers."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import Invalid, NotFound, object_details
+from minikube_py.api.messages import Response
+from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object, with_metadata
+from minikube_py.api.times import Time
+from minikube_py.api.types.meta_v1 import DeleteOptions
+from minikube_py.apiserver import bodies, validation
+from minikube_py.apiserver.admission.chain import Attempt
+from minikube_py.apiserver.cache import Entry
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.preconditions import check_preconditions
+from minikube_py.apiserver.presenter import Presenter
+from minikube_py.apiserver.strategy import Strategy
+
+if TYPE_CHECKING:
+    from minikube_py.apiserver.registry import Registry
+
+_FINALIZER_OF = {"Orphan": ORPHAN_FINALIZER, "Foreground": FOREGROUND_FINALIZER, "Background": None}
+_LONGEST_GRACE = 100 * 365 * 86400  # Past this, a deletion time would not be a date.
+
+
+async def delete(registry: Registry, call: Call, options: DeleteOptions | None = None) -> Response:
+    options = options or _options(call)
+    if options.dry_run:
+        call.request = replace(call.request, dry_run=True)
+
+    async def attempt_on(entry: Entry | None) -> Response:
+        if entry is None:
+            raise NotFound.of(call.strategy.resource, call.request.name)
+        old = call.strategy.load(entry.body)
+        if options.preconditions:
+            check_preconditions(call, old, options.preconditions.uid, options.preconditions.resource_version)
+        async with Attempt(call, "DELETE", old, None) as attempt:
+            await registry.admission.mutate(attempt)
+            await registry.admission.validate(attempt)
+            marked = _marked(call.strategy, old, options, registry.clock.now())
+            attempt.removes = is_due(call.strategy, marked)
+            if not attempt.removes:
+                if marked == old:
+                    return registry.respond(call, entry.body, entry.revision)
+                return registry.respond(call, *await registry.commit(call, marked, entry.revision))
+            is_graceful = call.strategy.grace_period(old, 0) is not None
+            body, revision = await registry.commit(call, marked if is_graceful else old, entry.revision, deletes=True)
+        if call.strategy.returns_deleted_object or call.request.view == "none":
+            return registry.respond(call, body, revision)
+        details = object_details(call.strategy.resource, old.metadata.name) | {"uid": old.metadata.uid}
+        return Response(success(details=details), 200, revision, tuple(call.warnings))
+
+    return await registry.until_committed(call, attempt_on)
+
+
+async def delete_collection(registry: Registry, call: Call) -> Response:
+    options, page = _options(call), registry.lister.page(call)
+
+    async def delete_one(entry: Entry) -> int:
+        request = replace(call.request, verb="delete", namespace=entry.key.namespace, name=entry.key.name, view="none")
+        with suppress(NotFound):
+            return (await delete(registry, Call(call.user, request, call.strategy, call.warnings), options)).revision
+        return 0
+
+    revisions = await asyncio.gather(*map(delete_one, page.entries))
+    listed = () if call.request.view == "none" else (entry.body for entry in page.entries)
+    body = Presenter(call, registry.clock).many(listed, page.metadata)
+    return Response(body, 200, max(revisions, default=0), tuple(dict.fromkeys(call.warnings)))
+
+
+def success(**fields: Any) -> bytes:
+    return encode({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success"} | fields)
+
+
+def is_due(strategy: Strategy[Any], obj: Object) -> bool:
+    """Whether an object has been deleted, and has nothing left to wait for."""
+    return obj.is_deleting and not obj.metadata.deletion_grace_period_seconds and not strategy.is_held(obj)
+
+
+def _options(call: Call) -> DeleteOptions:
+    options = bodies.decode(DeleteOptions, call.request.body or b"{}", call)
+    errors = [
+        *validation.one_of(
+            "propagationPolicy", options.propagation_policy, ("Foreground", "Background", "Orphan", "nil")
+        ),
+        *(error for each in options.dry_run for error in validation.one_of("dryRun", each, ("All",))),
+    ]
+    if options.propagation_policy and options.orphan_dependents is not None:
+        both = "orphanDependents and deletionPropagation cannot be both set"
+        errors.append(validation.invalid("propagationPolicy", options.propagation_policy, both))
+    if errors:
+        raise Invalid.of("DeleteOptions", "meta.k8s.io", "", errors)
+    return options
+
+
+def _marked(strategy: Strategy[Any], obj: Object, options: DeleteOptions, now: float) -> Object:
+    """The object with its deletion under way. Deleting again can only bring the time forward."""
+    meta, requested = obj.metadata, options.grace_period_seconds
+    if requested is not None:
+        requested = 1 if requested < 0 else requested
+    if meta.deletion_timestamp is None:
+        began, grace = now, min(strategy.grace_period(obj, requested) or 0, _LONGEST_GRACE)
+    else:
+        granted = meta.deletion_grace_period_seconds or 0
+        if granted and (requested is None or requested >= granted):
+            return obj
+        began, grace = meta.deletion_timestamp.epoch - granted, min(granted, requested or 0)
+    marked = with_metadata(
+        obj,
+        deletion_timestamp=Time.at(began + grace),
+        deletion_grace_period_seconds=grace,
+        generation=meta.generation + 1 if meta.generation and not obj.is_deleting else meta.generation,
+        finalizers=_finalizers(strategy, obj, options),
+    )
+    result: Object = strategy.mark_deleting(marked)
+    return result
+
+
+def _finalizers(strategy: Strategy[Any], obj: Object, options: DeleteOptions) -> tuple[str, ...]:
+    """The propagation policy travels to the garbage collector as a finalizer."""
+    current, policy = obj.metadata.finalizers, options.propagation_policy
+    if options.orphan_dependents is not None:
+        policy = "Orphan" if options.orphan_dependents else "Background"
+    if policy not in _FINALIZER_OF:
+        if ORPHAN_FINALIZER in current or FOREGROUND_FINALIZER in current:
+            return current
+        policy = strategy.default_propagation
+    # The collector does not watch Events, so it would never let one go.
+    wanted = None if strategy.stored_as == "events" else _FINALIZER_OF[policy or ""]
+    kept = tuple(each for each in current if each == wanted or each not in _FINALIZER_OF.values())
+    return (*kept, wanted) if wanted and wanted not in kept else kept

@@ -1,0 +1,16 @@
+"""The built-in kinds: their defaults, validation and columns. One module or package an API group."""
+
+from typing import Any
+
+from minikube_py.apiserver.kinds import apps, coordination, core
+from minikube_py.apiserver.strategy import Strategy
+
+_GROUPS = (
+    core,
+    apps,
+    coordination,
+)
+
+
+def builtin_strategies() -> list[Strategy[Any]]:
+    return [strategy for group in _GROUPS for strategy in group.STRATEGIES]

@@ -1,0 +1,70 @@
+"""pods/binding: how a scheduler gives a pod its node."""
+
+
+from msgspec.structs import replace
+
+from minikube_py.api.errors import BadRequest, Conflict, NotFound
+from minikube_py.api.messages import Response
+from minikube_py.api.objects import with_condition, with_metadata
+from minikube_py.api.types.core_v1 import Binding, Pod, PodCondition
+from minikube_py.apiserver import bodies
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.cache import Entry
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.deletion import success
+from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.preconditions import check_preconditions
+from minikube_py.apiserver.registry import Registry
+
+_BINDINGS = replace(Pod.RESOURCE, plural="pods/binding")
+
+
+class Bind(Endpoint):
+    name = "binding"
+    verbs = ("create",)
+    type = Binding
+
+    async def serve(self, registry: Registry, call: Call) -> Response:
+        binding = bodies.decode(Binding, call.request.body, call)
+        if binding.metadata.name != call.request.name:
+            raise BadRequest("name in URL does not match name in Binding object")
+        check.refuse(binding, _errors(binding))
+
+        async def attempt(entry: Entry | None) -> Response:
+            if entry is None:
+                raise NotFound.of(Pod.RESOURCE, call.request.name)
+            pod = call.strategy.load(entry.body)
+            check_preconditions(call, pod, binding.metadata.uid, binding.metadata.resource_version)
+            if obstacle := _obstacle(pod):
+                raise Conflict.of(_BINDINGS, pod.metadata.name, f"pod {pod.metadata.name} {obstacle}")
+            scheduled = PodCondition(
+                type="PodScheduled", status="True", last_transition_time=registry.clock.timestamp()
+            )
+            _, revision = await registry.commit(call, _bound(pod, binding, scheduled), entry.revision)
+            return Response(b"" if call.request.view == "none" else success(code=201), 201, revision)
+
+        return await registry.until_committed(call, attempt)
+
+
+def _errors(binding: Binding) -> check.Errors:
+    yield from check.one_of("target.kind", binding.target.kind or None, ("Node", "<empty>"))
+    if not binding.target.name:
+        yield check.required("target.name")
+
+
+def _obstacle(pod: Pod) -> str:
+    if pod.is_deleting:
+        return "is being deleted, cannot be assigned to a host"
+    if pod.spec.node_name:
+        return f'is already assigned to node "{pod.spec.node_name}"'
+    return "has non-empty .spec.schedulingGates" if pod.spec.scheduling_gates else ""
+
+
+def _bound(pod: Pod, binding: Binding, scheduled: PodCondition) -> Pod:
+    if binding.metadata.annotations:
+        pod = with_metadata(pod, annotations=pod.metadata.annotations | binding.metadata.annotations)
+    return replace(
+        pod,
+        spec=replace(pod.spec, node_name=binding.target.name),
+        status=replace(pod.status, conditions=with_condition(pod.status.conditions, scheduled)),
+    )

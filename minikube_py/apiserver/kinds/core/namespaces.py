@@ -1,0 +1,81 @@
+"""Namespaces. One that is deleted stays, Terminating, until the namespace controller has emptied it."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import with_metadata
+from minikube_py.api.types.core_v1 import Namespace, NamespaceSpec, NamespaceStatus
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.defaults import fill
+from minikube_py.apiserver.endpoints import Status, View, Whole
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+
+class _WithoutFinalizers(Whole):
+    def write(self, strategy: Strategy[Any], old: Namespace, sent: Namespace) -> Namespace:
+        return replace(sent, spec=old.spec, status=old.status)
+
+
+class _Finalize(View):
+    """The only way to change spec.finalizers."""
+
+    name = "finalize"
+    verbs = ("update",)
+
+    def write(self, strategy: Strategy[Any], old: Namespace, sent: Namespace) -> Namespace:
+        return replace(sent, status=old.status)
+
+    def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
+        return {}
+
+
+class Namespaces(Strategy[Namespace]):
+    type = Namespace
+    name_check = staticmethod(names.dns_label)
+    subresources = (_WithoutFinalizers(without=("deletecollection",)), Status(), _Finalize())
+    columns = (Column("Status", lambda namespace, _: namespace.status.phase), AGE)
+    selectable_fields = {"status.phase": lambda namespace: namespace.status.phase}
+    returns_deleted_object = True
+
+    def default(self, namespace: Namespace) -> Namespace:
+        namespace = replace(namespace, status=fill(namespace.status, phase="Active"))
+        if name := namespace.metadata.name:
+            return with_metadata(namespace, labels=namespace.metadata.labels | {"kubernetes.io/metadata.name": name})
+        return namespace
+
+    def status_on_create(self, namespace: Namespace) -> NamespaceStatus:
+        return NamespaceStatus(phase="Active")
+
+    def prepare_create(self, namespace: Namespace, call: Call) -> Namespace:
+        finalizers = tuple(dict.fromkeys((*namespace.spec.finalizers, "kubernetes")))
+        return replace(self.default(namespace), spec=NamespaceSpec(finalizers=finalizers))
+
+    def validate(self, namespace: Namespace) -> Errors:
+        for finalizer in namespace.spec.finalizers:
+            yield from check.spelling("spec.finalizers", finalizer, names.qualified_name)
+            if "/" not in finalizer and finalizer not in ("kubernetes", "orphan", "foregroundDeletion"):
+                why = "name is neither a standard finalizer name nor is it fully qualified"
+                yield check.invalid("spec.finalizers", finalizer, why)
+
+    def validate_status(self, old: Namespace, new: Namespace) -> Errors:
+        if new.is_deleting and new.status.phase != "Terminating":
+            yield check.invalid(
+                "status.Phase", new.status.phase, "may only be 'Terminating' if `deletionTimestamp` is not empty"
+            )
+        if not new.is_deleting and new.status.phase != "Active":
+            yield check.invalid(
+                "status.Phase", new.status.phase, "may only be 'Active' if `deletionTimestamp` is empty"
+            )
+
+    def mark_deleting(self, namespace: Namespace) -> Namespace:
+        marked = with_metadata(namespace, deletion_grace_period_seconds=None)
+        return replace(marked, status=replace(namespace.status, phase="Terminating"))
+
+    def is_held(self, namespace: Namespace) -> bool:
+        return bool(namespace.metadata.finalizers or namespace.spec.finalizers)

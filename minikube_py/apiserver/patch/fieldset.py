@@ -1,0 +1,138 @@
+"""Sets of field paths, kept in the very form that managedFields shows them.
+
+A set is a tree of dicts. A step is `f:NAME` into an object, `k:{KEYS}` into a keyed list, or `v:VALUE` into
+a set. A path is a member if its node is empty or has the step ".". Trees are shared, and never changed.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from minikube_py.api.codec import encode, memoized_by_value, parse
+from minikube_py.api.schema import Schema
+
+FieldSet = dict[str, Any]
+
+LEAF: FieldSet = {}
+_ABSENT: Any = object()
+
+
+def is_member(node: FieldSet) -> bool:
+    return not node or "." in node
+
+
+def _node(member: bool, children: FieldSet) -> FieldSet | None:
+    children.pop(".", None)
+    if member and children:
+        children["."] = LEAF
+    return children if member or children else None
+
+
+def union(one: FieldSet, other: FieldSet) -> FieldSet:
+    merged = one | other
+    for step in one.keys() & other.keys():
+        merged[step] = _node(is_member(one[step]) or is_member(other[step]), union(one[step], other[step]))
+    return merged
+
+
+def difference(one: FieldSet, other: FieldSet) -> FieldSet:
+    """Returns `one` itself if the two share no first step."""
+    if not (shared := one.keys() & other.keys()):
+        return one
+    rest = dict(one)
+    for step in shared:
+        mine, theirs = one[step], other[step]
+        rest[step] = _node(is_member(mine) and not is_member(theirs), dict(difference(mine, theirs)))
+        if rest[step] is None:
+            del rest[step]
+    return rest
+
+
+def intersection(one: FieldSet, other: FieldSet) -> FieldSet:
+    return difference(one, difference(one, other))
+
+
+def paths(fields: FieldSet) -> Iterator[str]:
+    """Each member as Kubernetes prints it: `.spec.containers[name="web"].image`."""
+    for step, node in sorted(fields.items()):
+        if step == ".":
+            continue
+        if step.startswith("k:"):
+            text = f"[{','.join(f'{key}={encode(value).decode()}' for key, value in parse(step[2:].encode()).items())}]"
+        else:
+            text = f".{step[2:]}" if step.startswith("f:") else f"[={step[2:]}]"
+        if is_member(node):
+            yield text
+        yield from (text + rest for rest in paths(node))
+
+
+def item_step(item: Any, schema: Schema) -> str:
+    """The step that names an item of a list that merges. A key that is left out counts as its default."""
+    if not schema.keys or not isinstance(item, dict):
+        return f"v:{encode(item).decode()}"
+    keys = {key: item.get(key, schema.items.child(key).source.get("default")) for key in schema.keys}
+    return f"k:{encode({key: value for key, value in keys.items() if value is not None}).decode()}"
+
+
+def mentioned(config: Any, schema: Schema) -> FieldSet:
+    """What an applied configuration claims: its values, its list items and its map entries."""
+    fields: FieldSet = {}
+    if isinstance(config, dict) and schema.merges_fields:
+        for name, value in config.items():
+            inner = mentioned(value, child := schema.child(name))
+            is_value = not inner and not (value == [] and child.merges_items)
+            if (node := _node(is_value or name not in schema.fields, inner)) is not None:
+                fields[f"f:{name}"] = node
+    elif isinstance(config, list) and schema.merges_items:
+        for item in config:
+            fields[item_step(item, schema)] = _node(True, mentioned(item, schema.items))
+    return fields
+
+
+def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[FieldSet, FieldSet]:
+    """The paths that were added or changed, and those that were removed."""
+    changed: FieldSet = {}
+    removed: FieldSet = {}
+    for name, value in new.items():
+        if (before := old.get(name, _ABSENT)) is _ABSENT:
+            changed[f"f:{name}"] = _everything(value, schema.child(name))
+        elif before != value:
+            _note(f"f:{name}", before, value, schema.child(name), changed, removed)
+    for name in old.keys() - new.keys():
+        removed[f"f:{name}"] = _everything(old[name], schema.child(name))
+    return changed, removed
+
+
+@memoized_by_value  # Containers, volumes and conditions are much the same from one pod to the next.
+def _compare_items(lists: tuple[list[Any], list[Any]], schema: Schema) -> tuple[FieldSet, FieldSet]:
+    old, new = ({item_step(item, schema): item for item in items} for items in lists)
+    changed = {step: _everything(item, schema.items) for step, item in new.items() if step not in old}
+    removed = {step: _everything(item, schema.items) for step, item in old.items() if step not in new}
+    for step in old.keys() & new.keys():
+        if old[step] != new[step]:
+            _note(step, old[step], new[step], schema.items, changed, removed)
+    return changed, removed
+
+
+def _note(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:
+    if isinstance(new, dict) and isinstance(old, dict | None) and schema.merges_fields:
+        inner_changed, inner_removed = compare(old or {}, new, schema)
+    elif isinstance(new, list) and isinstance(old, list | None) and schema.merges_items:
+        inner_changed, inner_removed = _compare_items((old or [], new), schema)
+    else:
+        changed[step] = _everything(new, schema)
+        inner_changed, inner_removed = {}, {key: node for key, node in _everything(old, schema).items() if key != "."}
+    if inner_changed:
+        changed[step] = inner_changed
+    if inner_removed:
+        removed[step] = inner_removed
+
+
+def _everything(value: Any, schema: Schema) -> FieldSet:
+    """A value's own path, and every path within it."""
+    if not value:
+        return LEAF
+    if type(value) is dict and schema.merges_fields:
+        return {".": LEAF} | compare({}, value, schema)[0]
+    if type(value) is list and schema.merges_items:
+        return {".": LEAF} | _compare_items(([], value), schema)[0]
+    return LEAF

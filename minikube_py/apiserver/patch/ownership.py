@@ -1,0 +1,203 @@
+"""managedFields: who owns which field, and what an apply may therefore change."""
+
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from minikube_py.api.codec import encode, parse
+from minikube_py.api.errors import Cause, Conflict
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import Object, ObjectT, with_metadata
+from minikube_py.api.times import Time
+from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.patch import structural
+from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, intersection, mentioned, paths, union
+from minikube_py.apiserver.strategy import Strategy
+
+Managers = tuple[ManagedFieldsEntry, ...]
+
+MOST_UPDATERS = 10
+_OWNABLE_METADATA = ("generateName", "labels", "annotations", "ownerReferences", "finalizers")
+_FORGET_ALL = (ManagedFieldsEntry(),)
+_CACHED_BYTES = 16 * 1024
+
+
+def update(call: Call, old: Object | None, new: ObjectT, now: Time) -> ObjectT:
+    """A plain write takes the fields that it changes from whoever had them."""
+    managers = _starting_managers(call, old, new)
+    if old is not None and not managers:
+        return with_metadata(new, managed_fields=())  # Tracking was switched off, until the next apply.
+    changed, removed = _changes(call.strategy, old or call.strategy.empty, new)
+    me = _entry(call, "Update", now)
+    mine, others = _split(managers, me)
+    if changed:
+        mine = _owning(me, union(difference(_fields(mine), removed), changed))
+    elif mine:
+        mine = _losing(mine, removed)
+    lost = union(changed, removed)
+    return with_metadata(new, managed_fields=_listed([mine, *(_losing(each, lost) for each in others)]))
+
+
+def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[bytes, Managers]:
+    """The object with the configuration merged in, and its managers. Raises `Conflict` unless forced."""
+    strategy, schema = call.strategy, call.strategy.schema
+    live: Json = parse(strategy.encode(with_metadata(old, managed_fields=()))) if old else {}
+    me = _entry(call, "Apply", now)
+    mine, others = _split(old.metadata.managed_fields if old else (), me)
+    if old is not None and not old.metadata.managed_fields:
+        earlier = replace(me, manager="before-first-apply", operation="Update", subresource="")
+        others = list(_listed([_owning(earlier, _changes(strategy, strategy.empty, old)[0])]))
+
+    claimed = mentioned(_ownable(config), schema)
+    owned = reduce(union, map(_fields, others), claimed)
+    anchored = union(owned, {"f:metadata": {}})
+    merged = structural.prune(structural.merge(live, config, schema), schema, _fields(mine), anchored)
+    changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
+    if not call.request.force:
+        _refuse_conflicts([(each, intersection(_fields(each), changed)) for each in others])
+    if mine and not changed and not removed:
+        me = replace(me, time=mine.time)
+    lost = union(changed, removed)
+    return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost) for each in others)])
+
+
+def same_but_for_times(one: Managers, other: Managers) -> bool:
+    def timeless(managers: Managers) -> list[bytes]:
+        return sorted(encode(replace(each, time=None)) for each in managers)
+
+    return one == other or timeless(one) == timeless(other)
+
+
+def _starting_managers(call: Call, old: Object | None, new: Object) -> Managers:
+    """A client may rewrite managedFields, though not through a subresource. What is malformed is passed over."""
+    stored, sent = old.metadata.managed_fields if old else (), new.metadata.managed_fields
+    if not sent or sent == stored or call.request.subresource:
+        return stored
+    if sent == _FORGET_ALL:
+        return ()
+    try:
+        if all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in sent):
+            return _listed(_owning(each, _fields(each)) for each in sent)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        pass
+    return stored
+
+
+def _is_tree(node: Any) -> bool:
+    def is_step(step: str) -> bool:
+        return step[:2] in ("f:", "v:") or (step[:2] == "k:" and isinstance(parse(step[2:].encode()), dict))
+
+    return isinstance(node, dict) and all(
+        inner == {} if step == "." else is_step(step) and _is_tree(inner) for step, inner in node.items()
+    )
+
+
+def _changes(strategy: Strategy[Any], old: Any, new: Any) -> tuple[FieldSet, FieldSet]:
+    # Turning objects into dicts is most of the cost, so large parts that are equal are left out first.
+    empty = strategy.empty
+    same = {
+        part: getattr(empty, part)
+        for part in ("spec", "status")
+        if part in empty.__struct_fields__ and getattr(old, part) == getattr(new, part)
+    }
+    was, now = _ownable_metadata(old.metadata), _ownable_metadata(new.metadata)
+    if was == now:
+        was = now = empty.metadata
+    before = parse(strategy.encode(replace(old, metadata=was, **same)))
+    return compare(before, parse(strategy.encode(replace(new, metadata=now, **same))), strategy.schema)
+
+
+def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
+    return ObjectMeta(
+        generate_name=meta.generate_name,
+        labels=meta.labels,
+        annotations=meta.annotations,
+        owner_references=meta.owner_references,
+        finalizers=meta.finalizers,
+    )
+
+
+def _ownable(obj: Json) -> Json:
+    """Less what names the object and what the server writes."""
+    rest = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "metadata")}
+    metadata = {key: value for key, value in obj.get("metadata", {}).items() if key in _OWNABLE_METADATA}
+    return rest | {"metadata": metadata} if metadata else rest
+
+
+def _entry(call: Call, operation: str, now: Time) -> ManagedFieldsEntry:
+    return ManagedFieldsEntry(
+        manager=call.field_manager,
+        operation=operation,
+        api_version=call.strategy.resource.api_version,
+        time=now,
+        fields_type="FieldsV1",
+        subresource=call.request.subresource,
+    )
+
+
+def _split(managers: Managers, me: ManagedFieldsEntry) -> tuple[ManagedFieldsEntry | None, list[ManagedFieldsEntry]]:
+    mine, others = None, []
+    for each in managers:
+        same_name = (each.manager, each.operation, each.subresource) == (me.manager, me.operation, me.subresource)
+        if same_name and (me.operation == "Apply" or each.api_version == me.api_version):
+            mine = each
+        else:
+            others.append(each)
+    return mine, others
+
+
+_parse_remembered = lru_cache(maxsize=256)(parse)
+
+
+def _fields(entry: ManagedFieldsEntry | None) -> FieldSet:
+    data = bytes(entry.fields_v1) if entry else b""
+    fields: FieldSet = (parse if len(data) > _CACHED_BYTES else _parse_remembered)(data or b"{}")
+    return fields
+
+
+def _owning(entry: ManagedFieldsEntry, fields: FieldSet) -> ManagedFieldsEntry | None:
+    return replace(entry, fields_v1=Raw(encode(fields))) if fields else None
+
+
+def _losing(entry: ManagedFieldsEntry, lost: FieldSet) -> ManagedFieldsEntry | None:
+    rest = difference(fields := _fields(entry), lost)
+    return entry if rest is fields else _owning(entry, rest)
+
+
+def _listed(entries: Iterable[ManagedFieldsEntry | None]) -> Managers:
+    """In Kubernetes' order, with the oldest updaters folded into one when there are too many."""
+    listed = sorted(
+        filter(None, entries),
+        key=lambda each: (each.operation, each.time or "", each.manager, each.api_version, each.subresource),
+    )
+    if len(listed) > MOST_UPDATERS:
+        updaters = [each for each in listed if each.operation == "Update"]
+        if len(oldest := updaters[: max(len(updaters) - MOST_UPDATERS + 1, 0)]) > 1:
+            ancient = replace(oldest[-1], manager="ancient-changes", subresource="")
+            folded = _owning(ancient, reduce(union, map(_fields, oldest)))
+            return _listed([folded, *listed[: -len(updaters)], *updaters[len(oldest) :]])
+    return tuple(listed)
+
+
+def _refuse_conflicts(overlaps: list[tuple[ManagedFieldsEntry, FieldSet]]) -> None:
+    by_manager = {_describe(entry): list(paths(fields)) for entry, fields in overlaps if fields}
+    causes = [
+        Cause("FieldManagerConflict", path, f"conflict with {who}")
+        for who, taken in by_manager.items()
+        for path in taken
+    ]
+    if len(causes) == 1:
+        raise Conflict(f"Apply failed with 1 conflict: {causes[0].message}: {causes[0].field}", {}, causes)
+    if causes:
+        lines = [f"conflicts with {who}:\n- " + "\n- ".join(taken) for who, taken in sorted(by_manager.items())]
+        raise Conflict(f"Apply failed with {len(causes)} conflicts: " + "\n".join(lines), {}, causes)
+
+
+def _describe(entry: ManagedFieldsEntry) -> str:
+    through = f' with subresource "{entry.subresource}"' if entry.subresource else ""
+    return f'"{entry.manager}"{through}' + (f" using {entry.api_version}" if entry.operation == "Update" else "")

@@ -1,0 +1,54 @@
+"""Listens for gRPC over TLS, with the standard health and reflection services beside ours."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
+
+from minikube_py.api.messages import MAX_REQUEST_BYTES
+from minikube_py.api.rpc import mkp_pb2, mkp_pb2_grpc
+from minikube_py.apiserver.rpc.service import ApiService, Context, authenticate
+from minikube_py.apiserver.server import ApiServer
+
+SERVICE_NAME = mkp_pb2.DESCRIPTOR.services_by_name["Api"].full_name
+_OPTIONS = [
+    ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
+    ("grpc.max_receive_message_length", 2 * MAX_REQUEST_BYTES),
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+]
+
+
+class _Reflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
+    """Reflection for callers with a credential. Only health is public."""
+
+    def __init__(self, server: ApiServer) -> None:
+        super().__init__([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME])
+        self._server = server
+
+    async def ServerReflectionInfo(self, requests: AsyncIterator[Any], context: Context) -> AsyncIterator[Any]:
+        await authenticate(self._server, context)
+        async for response in super().ServerReflectionInfo(requests, context):
+            yield response
+
+
+@asynccontextmanager
+async def serve_rpc(server: ApiServer, *, port: int, certificate: bytes, key: bytes) -> AsyncIterator[int]:
+    """Serves on loopback for the length of the block, and gives the port, which 0 leaves to the system."""
+    listener = grpc.aio.server(options=_OPTIONS)
+    mkp_pb2_grpc.add_ApiServicer_to_server(ApiService(server), listener)  # type: ignore[no-untyped-call]
+    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(server), listener)
+    checks = health.aio.HealthServicer()
+    await checks.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, listener)
+    try:
+        bound = listener.add_secure_port(f"127.0.0.1:{port}", grpc.ssl_server_credentials([(key, certificate)]))
+    except RuntimeError as error:
+        raise OSError(f"cannot listen on 127.0.0.1:{port}: the port is in use") from error
+    await listener.start()
+    try:
+        yield bound
+    finally:
+        await listener.stop(grace=None)

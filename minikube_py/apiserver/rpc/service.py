@@ -1,0 +1,112 @@
+"""The methods of proto/mkp.proto."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from typing import Any
+
+import grpc
+
+from minikube_py.api.errors import ApiError, Unauthorized
+from minikube_py.api.messages import Request
+from minikube_py.api.rpc import mkp_pb2 as pb
+from minikube_py.api.rpc.outbox import Outbox
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.server import ApiServer
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+# Past this many unanswered requests a stream is no longer read, and gRPC holds its sender back.
+MOST_IN_FLIGHT = 1024
+
+
+async def authenticate(server: ApiServer, context: Context) -> User:
+    header = str(dict(context.invocation_metadata() or ()).get("authorization", ""))
+    scheme, _, token = header.partition(" ")
+    try:
+        return server.authenticate(token if scheme.lower() == "bearer" else "")
+    except Unauthorized as error:
+        await context.abort(grpc.StatusCode.UNAUTHENTICATED, error.message)
+
+
+class ApiService:
+    def __init__(self, server: ApiServer) -> None:
+        self._server = server
+        # A write runs to its end even if its caller leaves, so that what it claimed is settled.
+        self._running: set[asyncio.Task[None]] = set()
+
+    async def Call(self, message: pb.Request, context: Context) -> pb.Response:
+        user = await authenticate(self._server, context)
+        return pb.Response(**await asyncio.shield(self._answer(user, message)))
+
+    async def Exchange(self, messages: AsyncIterator[pb.Requests], context: Context) -> None:
+        await authenticate(self._server, context)
+        replies = _Replies(context.write)
+
+        async def answer(user: User, message: pb.Request) -> None:
+            replies.put(await self._answer(user, message))
+
+        writer = asyncio.create_task(replies.send_forever())
+        try:
+            async for batch in messages:
+                user = await authenticate(self._server, context)  # A credential can end before its stream does.
+                for message in batch.items:
+                    if replies.owed >= MOST_IN_FLIGHT:
+                        await replies.until_owing(MOST_IN_FLIGHT // 2)
+                    replies.owed += 1
+                    self._running.add(task := asyncio.create_task(answer(user, message)))
+                    task.add_done_callback(self._running.discard)
+            await replies.until_owing(0)
+        finally:
+            writer.cancel()
+            await asyncio.gather(writer, return_exceptions=True)
+
+    async def Watch(self, message: pb.Request, context: Context) -> None:
+        user = await authenticate(self._server, context)
+        try:
+            async with aclosing(self._server.watch(user, _request(message)).batches()) as batches:
+                async for batch in batches:
+                    await context.write(pb.Events(items=[{"type": kind, "object": body} for kind, body in batch]))
+        except ApiError as error:
+            await context.write(pb.Events(items=[{"type": "ERROR", "object": error.to_json()}]))
+
+    async def _answer(self, user: User, message: pb.Request) -> dict[str, Any]:
+        try:
+            response = await self._server.handle(user, _request(message))
+        except ApiError as error:
+            return {"id": message.id, "code": error.code, "body": error.to_json()}
+        fields = {"id": message.id, "code": response.code, "body": response.body, "revision": response.revision}
+        return fields | {"warnings": response.warnings} if response.warnings else fields
+
+
+class _Replies:
+    """The answers that one stream is owed, from the arrival of a request until its answer has been sent."""
+
+    def __init__(self, write: Callable[[pb.Responses], Awaitable[None]]) -> None:
+        self.owed = 0
+        self._write = write
+        self._outbox = Outbox[dict[str, Any]]()
+        self._sent = asyncio.Event()
+
+    def put(self, reply: dict[str, Any]) -> None:
+        self._outbox.put(reply, len(reply["body"]))
+
+    async def send_forever(self) -> None:
+        while True:
+            batch = await self._outbox.take()
+            await self._write(pb.Responses(items=batch))
+            self.owed -= len(batch)
+            self._sent.set()
+
+    async def until_owing(self, most: int) -> None:
+        while self.owed > most:
+            self._sent.clear()
+            await self._sent.wait()
+
+
+def _request(message: pb.Request) -> Request:
+    fields = {field.name: value for field, value in message.ListFields()}
+    fields.pop("id", None)
+    if "parameters" in fields:
+        fields["parameters"] = dict(fields["parameters"])
+    return Request(verb=fields.pop("verb", ""), **fields)

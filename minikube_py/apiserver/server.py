@@ -1,0 +1,173 @@
+"""The API server behind every door: it routes a caller's request to the registry."""
+
+import asyncio
+import logging
+import platform
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from hashlib import sha256
+from random import Random
+from typing import Self
+
+from minikube_py import KUBERNETES_VERSION, __version__
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import (
+    ApiError,
+    BadRequest,
+    InternalError,
+    Invalid,
+    MethodNotAllowed,
+    NotFound,
+    TooLarge,
+    Unauthorized,
+    Unavailable,
+)
+from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
+from minikube_py.api.objects import Object
+from minikube_py.apiserver import validation
+from minikube_py.apiserver.admission.builtin import builtin_plugins
+from minikube_py.apiserver.auth.user import API_SERVER, User
+from minikube_py.apiserver.bootstrap import initial_objects
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.catalog import Catalog
+from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.expiry import expire_events
+from minikube_py.apiserver.history import read_history
+from minikube_py.apiserver.kinds import builtin_strategies
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.settings import Settings
+from minikube_py.apiserver.storage import Storage
+from minikube_py.apiserver.watch import Watch
+from minikube_py.runtime.clock import Clock
+from minikube_py.store import Store, StoreError
+
+log = logging.getLogger(__name__)
+
+PathHandler = Callable[[User, Request], Awaitable[Response]]
+
+_NEEDS_NAME = frozenset({"get", "update", "patch", "delete"})
+_SPANS_NAMESPACES = frozenset({"list", "watch"})
+
+
+class ApiServer:
+    def __init__(
+        self, store: Store, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
+    ) -> None:
+        self.settings = settings or Settings()
+        self.clock = clock or Clock()
+        self.storage = Storage(store, self.clock, self.settings)
+        self.catalog = Catalog(builtin_strategies())
+        self.registry = Registry(self.catalog, self.storage, self.clock, random or Random(), self.settings)
+        self.registry.admission.add(*builtin_plugins(self.registry))
+        self.requests_in_flight = 0
+        # What is not a resource, by the first segment of its path.
+        self.paths: dict[str, PathHandler] = {
+            "api": self._discovery,
+            "apis": self._discovery,
+            "history": self._history,
+            "version": self._version,
+        }
+        # By digest, so that the time a lookup takes says nothing of a token.
+        self._users = {sha256(token.encode()).digest(): user for token, user in self.settings.tokens.items()}
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        await self.storage.open()
+        chores = []
+        try:
+            for wave in initial_objects():
+                await asyncio.gather(*map(self._ensure, wave))
+            chores.append(asyncio.create_task(self.storage.keep_house()))
+            chores.append(asyncio.create_task(expire_events(self.storage, self.clock, self.settings.event_seconds)))
+            yield self
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(*chores, return_exceptions=True)
+            await self.storage.close()
+
+    def authenticate(self, token: str) -> User:
+        if (user := self._users.get(sha256(token.encode(errors="replace")).digest())) is None:
+            raise Unauthorized("Unauthorized")
+        return user
+
+    async def handle(self, user: User, request: Request) -> Response:
+        """Answers any request but a watch. Whatever goes wrong is raised as an `ApiError`."""
+        self.requests_in_flight += 1
+        try:
+            if request.path:
+                if (handler := self.paths.get(request.path.strip("/").partition("/")[0])) is None:
+                    raise NotFound.route()
+                if request.verb != "get":
+                    raise MethodNotAllowed.route()
+                return await handler(user, request)
+            if request.verb == "watch":
+                raise BadRequest("a watch needs a stream of its own")
+            call, endpoint = self._route(user, request)
+            return await endpoint.serve(self.registry, call)
+        except ApiError:
+            raise
+        except StoreError as error:
+            raise Unavailable(str(error)) from error
+        except RecursionError:
+            raise BadRequest("the request body is nested too deeply") from None
+        except Exception as error:
+            log.exception("failed to %s %s", request.verb, request.path or request.resource)
+            raise InternalError(f"Internal error occurred: {error!r}") from error
+        finally:
+            self.requests_in_flight -= 1
+
+    def watch(self, user: User, request: Request) -> Watch:
+        if request.verb != "watch":
+            raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
+        return Watch(self._route(user, request)[0], self.storage, self.clock)
+
+    def _route(self, user: User, request: Request) -> tuple[Call, Endpoint]:
+        strategy = self.catalog.lookup(request.api_version, request.resource)
+        endpoint = strategy.endpoints.get(request.subresource)
+        if endpoint is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:
+            raise NotFound.route()
+        if request.verb not in endpoint.verbs:
+            raise MethodNotAllowed.route()
+        if strategy.resource.namespaced and not request.namespace and request.verb not in _SPANS_NAMESPACES:
+            raise NotFound.route() if request.name else MethodNotAllowed.route()
+        if not request.name and (request.subresource or request.verb in _NEEDS_NAME):
+            raise BadRequest("name must be provided")
+        if len(request.body) > MAX_REQUEST_BYTES:
+            raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
+        if request.body and (errors := list(_write_option_errors(request))):
+            raise Invalid.of(f"{request.verb.title()}Options", "meta.k8s.io", "", errors)
+        return Call(user, request, strategy), endpoint
+
+    async def _ensure(self, obj: Object) -> None:
+        if self.registry.find(type(obj), obj.metadata.name, obj.metadata.namespace) is None:
+            where = {"namespace": obj.metadata.namespace, "agent": "kube-apiserver"}
+            await self.handle(API_SERVER, obj.RESOURCE.request("create", body=encode(obj), view="none", **where))
+
+    async def _discovery(self, user: User, request: Request) -> Response:
+        return Response(encode(self.catalog.discovery(request.path)))
+
+    async def _history(self, user: User, request: Request) -> Response:
+        return read_history(self.storage, request)
+
+    async def _version(self, user: User, request: Request) -> Response:
+        major, minor, _ = KUBERNETES_VERSION.split(".")
+        version = {"major": major, "minor": minor, "gitVersion": f"v{KUBERNETES_VERSION}+mkp.{__version__}"}
+        build = {"compiler": sys.implementation.name, "platform": f"{sys.platform}/{platform.machine()}"}
+        # Typed clients refuse the whole answer if one of these is missing.
+        return Response(
+            encode(dict.fromkeys(["gitCommit", "gitTreeState", "buildDate", "goVersion"], "") | version | build)
+        )
+
+
+def _write_option_errors(request: Request) -> validation.Errors:
+    if request.patch_type == "apply" and not request.field_manager:
+        yield validation.required("fieldManager", "is required for apply patch")
+    if request.force and request.patch_type != "apply":
+        yield validation.forbidden("force", "may not be specified for non-apply patch")
+    if len(request.field_manager) > 128:
+        yield validation.too_long("fieldManager", 128)
+    if not request.field_manager.isprintable():
+        yield validation.invalid("fieldManager", request.field_manager, "must only contain printable characters")
+    yield from validation.one_of("fieldValidation", request.field_validation, ("", "Ignore", "Strict", "Warn"))

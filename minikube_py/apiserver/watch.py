@@ -1,0 +1,126 @@
+"""A watch is a cursor into a collection's log. A slow reader falls behind alone, and nothing is buffered for it."""
+
+import asyncio
+from collections.abc import Iterator
+
+from minikube_py.api.fields import Json
+from minikube_py.api.messages import RawEvent, Request
+from minikube_py.apiserver import validation
+from minikube_py.apiserver.cache import Entry, Transition, restamp
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.listing import refuse_options, requested_revision
+from minikube_py.apiserver.presenter import Presenter
+from minikube_py.apiserver.selection import Selection
+from minikube_py.apiserver.storage import Storage
+from minikube_py.client.transport import EventStream
+from minikube_py.runtime.clock import Clock
+
+BATCH_EVENTS = 256
+BATCH_BYTES = 1024 * 1024
+
+
+class Watch:
+    """Making one checks the request. What goes wrong after that, such as a 410, is raised from `batches`."""
+
+    def __init__(self, call: Call, storage: Storage, clock: Clock) -> None:
+        refuse_options(_option_errors(call.request))
+        self._request = call.request
+        self._storage = storage
+        self._collection = storage.collection(call.strategy.stored_as)
+        self._selection = Selection(call)
+        self._presenter = Presenter(call, clock)
+        self._wake = asyncio.Event()
+        self._ending = False
+        self._cursor = 0
+
+    def end(self) -> None:
+        self._ending = True
+        self._wake.set()
+
+    async def batches(self) -> EventStream:
+        timeout = self._request.timeout_seconds
+        timer = asyncio.get_running_loop().call_later(timeout, self.end) if timeout > 0 else None
+        self._collection.watchers.add(self._wake)
+        try:
+            opening = self._opening()
+            yield []
+            for batch in opening:
+                yield batch
+            bookmark_round, told = self._storage.bookmark_round, self._cursor
+            while not self._ending:
+                self._wake.clear()
+                if changes := self._collection.since(self._cursor, BATCH_EVENTS):
+                    if events := self._advance(changes):
+                        yield events
+                    continue
+                self._cursor = self._storage.revision
+                if bookmark_round != self._storage.bookmark_round:
+                    bookmark_round = self._storage.bookmark_round
+                    if self._request.allow_watch_bookmarks and self._cursor > told:
+                        told = self._cursor
+                        yield [self._bookmark()]
+                await self._wake.wait()
+            if self._request.allow_watch_bookmarks:
+                caught_up = self._cursor >= self._collection.revision
+                self._cursor = self._storage.revision if caught_up else self._cursor
+                yield [self._bookmark()]
+        finally:
+            self._collection.watchers.discard(self._wake)
+            if timer:
+                timer.cancel()
+
+    def _opening(self) -> Iterator[list[RawEvent]]:
+        """Places the cursor, and gives the events for the objects that are there already, if they are wanted."""
+        revision = requested_revision(self._request, self._storage)
+        wants_current = self._request.send_initial_events
+        if wants_current is None:
+            wants_current = not revision
+        self._cursor = self._storage.revision if wants_current or not revision else revision
+        return self._current(
+            self._collection.snapshot(self._selection.namespace, self._cursor) if wants_current else []
+        )
+
+    def _current(self, entries: list[Entry]) -> Iterator[list[RawEvent]]:
+        batch: list[RawEvent] = []
+        size = 0
+        for entry in filter(self._selection.matches, entries):
+            batch.append(("ADDED", self._presenter.one(entry.body, entry.revision)))
+            if (size := size + len(entry.body)) > BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if self._request.send_initial_events and self._request.allow_watch_bookmarks:
+            batch.append(self._bookmark({"annotations": {"k8s.io/initial-events-end": "true"}}))
+        if batch:
+            yield batch
+
+    def _advance(self, changes: list[Transition]) -> list[RawEvent]:
+        events: list[RawEvent] = []
+        size, matches = 0, self._selection.matches
+        for change in changes:
+            self._cursor = change.revision
+            before = change.before if change.before and matches(change.before) else None
+            if not change.deleted and matches(change.after):
+                kind, body = "MODIFIED" if before else "ADDED", change.after.body
+            elif before:
+                # One that only left the selection is shown as it was when it last matched.
+                kind, body = "DELETED", change.after.body if change.deleted else restamp(before, change.revision)
+            else:
+                continue
+            events.append((kind, self._presenter.one(body, change.revision)))
+            if (size := size + len(body)) > BATCH_BYTES:
+                break
+        return events
+
+    def _bookmark(self, extra: Json | None = None) -> RawEvent:
+        return "BOOKMARK", self._presenter.bookmark({"resourceVersion": str(self._cursor)} | (extra or {}))
+
+
+def _option_errors(request: Request) -> validation.Errors:
+    path, match = "resourceVersionMatch", request.resource_version_match
+    if request.send_initial_events is not None and match != "NotOlderThan":
+        yield validation.forbidden(path, f"sendInitialEvents requires setting {path} to NotOlderThan")
+    if match and request.send_initial_events is None:
+        yield validation.forbidden(path, f"{path} is forbidden for watch unless sendInitialEvents is provided")
+    yield from validation.one_of(path, match or None, ("NotOlderThan",))
+    if match and request.continue_token:
+        yield validation.forbidden(path, f"{path} is forbidden when continue is provided")

@@ -1,0 +1,32 @@
+import pytest
+from hypothesis import settings
+
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client import Client
+from minikube_py.runtime.clock import JumpingClock
+from minikube_py.store.memory import MemoryStore
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+pytest.register_assert_rewrite("tests.support")
+
+START = 1_800_000_000.0
+
+
+@pytest.fixture
+def clock():
+    return JumpingClock(frozen_at=START)
+
+
+@pytest.fixture
+async def server(clock):
+    """An API server alone, with no controllers."""
+    async with ApiServer(MemoryStore(), clock=clock).running() as running:
+        yield running
+
+
+@pytest.fixture
+def client(server):
+    return Client(LocalTransport(server), agent="test")
