@@ -1,0 +1,1 @@
+"""Brings a cluster up and down: its folder, its certificates and its processes."""
