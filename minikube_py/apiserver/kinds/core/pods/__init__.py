@@ -1,15 +1,13 @@
 """Pods."""
 
+from msgspec.structs import replace
+
 from minikube_py.api.pods import is_finished, qos_class
-from minikube_py.api.types.core_v1 import Pod, PodSpec, PodStatus
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.api.types.core_v1 import Pod, PodStatus
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.core.binding import Bind
+from minikube_py.apiserver.kinds.core.pods.defaults import with_pod_defaults
 from minikube_py.apiserver.strategy import Strategy
-
-constant_defaults(
-    PodSpec, restart_policy="Always", scheduler_name="default-scheduler", termination_grace_period_seconds=30
-)
 
 
 class Pods(Strategy[Pod]):
@@ -17,6 +15,9 @@ class Pods(Strategy[Pod]):
     subresources = (Status(keeps=("owner_references", "deletion_timestamp")), Bind())
     counts_generations = True
     returns_deleted_object = True
+
+    def default(self, pod: Pod) -> Pod:
+        return replace(pod, spec=with_pod_defaults(pod.spec))
 
     def status_on_create(self, pod: Pod) -> PodStatus:
         return PodStatus(phase="Pending", qos_class=qos_class(pod.spec))

@@ -1,0 +1,57 @@
+"""The spec of a PersistentVolumeClaim, which pods and StatefulSets embed."""
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import PersistentVolumeClaimSpec, TypedLocalObjectReference, TypedObjectReference
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.validation import Errors
+
+ACCESS_MODES = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
+
+
+def claim_spec_errors(path: str, spec: PersistentVolumeClaimSpec) -> Errors:
+    if not spec.access_modes:
+        yield check.required(f"{path}.accessModes", "at least 1 access mode is required")
+    yield from check.label_selector(f"{path}.selector", spec.selector)
+    yield from access_mode_errors(f"{path}.accessModes", spec.access_modes)
+    if (storage := spec.resources.requests.get("storage")) is None:
+        yield check.required(f"{path}.resources[storage]")
+    elif storage.nano <= 0:
+        yield check.invalid(f"{path}.resources[storage]", storage, "must be greater than zero")
+    if spec.storage_class_name:
+        yield from check.spelling(f"{path}.storageClassName", spec.storage_class_name, names.dns_subdomain)
+    yield from check.one_of(f"{path}.volumeMode", spec.volume_mode, ("Block", "Filesystem"))
+    yield from _data_sources(path, spec.data_source, spec.data_source_ref)
+    if attributes := spec.volume_attributes_class_name:
+        yield from check.spelling(f"{path}.volumeAttributesClassName", attributes, names.dns_subdomain)
+
+
+def access_mode_errors(path: str, modes: tuple[str, ...]) -> Errors:
+    for mode in modes:
+        yield from check.one_of(path, mode, ACCESS_MODES)
+    if "ReadWriteOncePod" in modes and len(set(modes) & set(ACCESS_MODES)) > 1:
+        yield check.forbidden(path, "may not use ReadWriteOncePod with other access modes")
+
+
+def _data_sources(path: str, source: TypedLocalObjectReference | None, ref: TypedObjectReference | None) -> Errors:
+    if source:
+        yield from _data_source(f"{path}.dataSource", source)
+    if ref:
+        yield from _data_source(f"{path}.dataSourceRef", ref)
+    if ref and ref.namespace:
+        yield from check.spelling(f"{path}.dataSourceRef.namespace", ref.namespace, names.dns_label)
+        if source:
+            why = "may not be specified when dataSourceRef.namespace is specified"
+            yield check.invalid(path, f"{path}.dataSource", why)
+    elif source and ref and (source.api_group, source.kind, source.name) != (ref.api_group, ref.kind, ref.name):
+        yield check.invalid(path, f"{path}.dataSource", "must match dataSourceRef")
+
+
+def _data_source(path: str, source: TypedLocalObjectReference | TypedObjectReference) -> Errors:
+    if not source.name:
+        yield check.required(f"{path}.name")
+    if not source.kind:
+        yield check.required(f"{path}.kind")
+    if source.api_group:
+        yield from check.spelling(f"{path}.apiGroup", source.api_group, names.dns_subdomain)
+    elif source.kind != "PersistentVolumeClaim":
+        yield check.invalid(path, source.kind, "must be 'PersistentVolumeClaim' when referencing the default apiGroup")

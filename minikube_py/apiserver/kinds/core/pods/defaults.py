@@ -1,0 +1,154 @@
+"""What Kubernetes fills in, in every pod spec and in a Pod's alone."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from minikube_py.api.codec import memoized_by_value
+from minikube_py.api.pods import pod_requests
+from minikube_py.api.quantity import Quantity
+from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill, with_defaults
+
+ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)
+RequirementsT = TypeVar("RequirementsT", v1.ResourceRequirements, v1.VolumeResourceRequirements)
+
+_PROBE = {"timeout_seconds": 1, "period_seconds": 10, "success_threshold": 1, "failure_threshold": 3}
+_PATH_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
+_IMAGE = re.compile(
+    rf"(?:(?:[A-Za-z0-9.-]++|\[[0-9A-Fa-f:]++\])(?::[0-9]++)?/)?{_PATH_PART}(?:/{_PATH_PART})*+"
+    r"(?::(?P<tag>\w[\w.-]{0,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}))?",
+    re.ASCII,
+)
+
+constant_defaults(v1.ContainerPort, protocol="TCP")
+constant_defaults(v1.HTTPGetAction, path="/", scheme="HTTP")
+constant_defaults(v1.GRPCAction, service="")
+constant_defaults(v1.ObjectFieldSelector, api_version="v1")
+constant_defaults(
+    v1.SecretVolumeSource,
+    v1.ConfigMapVolumeSource,
+    v1.DownwardAPIVolumeSource,
+    v1.ProjectedVolumeSource,
+    default_mode=0o644,
+)
+constant_defaults(v1.ServiceAccountTokenProjection, expiration_seconds=3600)
+constant_defaults(v1.HostPathVolumeSource, type="")
+constant_defaults(v1.PersistentVolumeClaimSpec, volume_mode="Filesystem")
+constant_defaults(v1.ISCSIVolumeSource, v1.ISCSIPersistentVolumeSource, iscsi_interface="default")
+constant_defaults(
+    v1.RBDVolumeSource, v1.RBDPersistentVolumeSource, pool="rbd", user="admin", keyring="/etc/ceph/keyring"
+)
+constant_defaults(
+    v1.ScaleIOVolumeSource, v1.ScaleIOPersistentVolumeSource, storage_mode="ThinProvisioned", fs_type="xfs"
+)
+constant_defaults(v1.AzureDiskVolumeSource, caching_mode="ReadWrite", fs_type="ext4", read_only=False, kind="Shared")
+
+
+def rounded(quantities: Mapping[str, Quantity]) -> dict[str, Quantity]:
+    """Amounts of resources are kept to the thousandth, rounded away from zero."""
+    return {name: _to_thousandths(amount) if amount.nano % 10**6 else amount for name, amount in quantities.items()}
+
+
+def _to_thousandths(amount: Quantity) -> Quantity:
+    milli = amount.milli if amount.nano > 0 else amount.nano // 10**6
+    return Quantity(f"{milli}e-3") if "e" in amount else Quantity.from_milli(milli)
+
+
+@defaults_for(v1.ResourceRequirements, v1.VolumeResourceRequirements)
+def _requirements(resources: RequirementsT) -> RequirementsT:
+    return replace(resources, limits=rounded(resources.limits), requests=rounded(resources.requests))
+
+
+@defaults_for(v1.PodSpec)
+def _spec(spec: v1.PodSpec) -> v1.PodSpec:
+    account = spec.service_account_name or spec.service_account
+    return fill(
+        replace(spec, service_account_name=account, service_account=account, overhead=rounded(spec.overhead)),
+        dns_policy="ClusterFirst",
+        restart_policy="Always",
+        scheduler_name="default-scheduler",
+        security_context=v1.PodSecurityContext(),
+        termination_grace_period_seconds=30,
+    )
+
+
+@defaults_for(v1.Container, v1.EphemeralContainer)
+def _container(container: ContainerT) -> ContainerT:
+    image = _IMAGE.fullmatch(container.image)
+    is_latest = image and (image["tag"] == "latest" or not (image["tag"] or image["digest"]))
+    return fill(
+        container,
+        image_pull_policy="Always" if is_latest else "IfNotPresent",
+        termination_message_path="/dev/termination-log",
+        termination_message_policy="File",
+    )
+
+
+@defaults_for(v1.Probe)
+def _probe(probe: v1.Probe) -> v1.Probe:
+    return replace(probe, **{name: getattr(probe, name) or value for name, value in _PROBE.items()})
+
+
+@defaults_for(v1.Volume)
+def _volume(volume: v1.Volume) -> v1.Volume:
+    return replace(volume, empty_dir=v1.EmptyDirVolumeSource()) if volume == v1.Volume(name=volume.name) else volume
+
+
+@memoized_by_value
+def with_pod_defaults(spec: v1.PodSpec) -> v1.PodSpec:
+    """A template goes without these, so that it keeps what its author wrote."""
+    grace = spec.termination_grace_period_seconds
+    spec = replace(
+        fill(spec, enable_service_links=True),
+        init_containers=tuple(_pod_container(each, spec) for each in spec.init_containers),
+        containers=tuple(_pod_container(each, spec) for each in spec.containers),
+        termination_grace_period_seconds=1 if grace and grace < 0 else grace,
+    )
+    if spec.resources is not None:
+        spec = replace(spec, resources=_pod_resources(spec.resources, spec))
+    return with_defaults(v1.Pod(spec=spec)).spec
+
+
+def _pod_container(container: v1.Container, spec: v1.PodSpec) -> v1.Container:
+    resources, ports = container.resources, container.ports
+    if spec.host_network:
+        ports = tuple(replace(port, host_port=port.host_port or port.container_port) for port in ports)
+    return replace(container, ports=ports, resources=replace(resources, requests=resources.limits | resources.requests))
+
+
+def container_totals(spec: v1.PodSpec, field: str) -> dict[str, Quantity]:
+    """The most that the containers' `requests` or `limits` come to at any one time."""
+
+    def as_requests(containers: tuple[v1.Container, ...]) -> tuple[v1.Container, ...]:
+        return tuple(
+            replace(each, resources=v1.ResourceRequirements(requests=getattr(each.resources, field)))
+            for each in containers
+        )
+
+    bare = v1.PodSpec(init_containers=as_requests(spec.init_containers), containers=as_requests(spec.containers))
+    totals = pod_requests(bare)
+    spelt = [pair for each in bare.init_containers + bare.containers for pair in each.resources.requests.items()]
+    binary = {name for name, amount in spelt if amount.endswith("i")}
+    return {name: Quantity.from_milli(totals[name], binary=name in binary) for name, _ in spelt}
+
+
+def is_pod_level_resource(name: str) -> bool:
+    return name in ("cpu", "memory") or name.startswith("hugepages-")
+
+
+def _pod_resources(resources: v1.ResourceRequirements, spec: v1.PodSpec) -> v1.ResourceRequirements:
+    if not resources.limits and not resources.requests:
+        return resources
+    huge_pages = {
+        name: amount
+        for name, amount in container_totals(spec, "limits").items()
+        if name.startswith("hugepages-") and name not in resources.requests
+    }
+    if not (limits := huge_pages | resources.limits):
+        return resources
+    from_limits = {name: amount for name, amount in limits.items() if is_pod_level_resource(name)}
+    summed = {name: amount for name, amount in container_totals(spec, "requests").items() if name in ("cpu", "memory")}
+    return replace(resources, limits=limits, requests=from_limits | summed | resources.requests)
