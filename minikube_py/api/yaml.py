@@ -1,0 +1,232 @@
+"""YAML as kubectl reads it: the same scalars, keys that are strings, and nothing that JSON cannot hold.
+
+libyaml parses, and values are built here from its events, so that no input can exhaust the stack or the memory.
+"""
+
+import base64
+import math
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import yaml
+
+from minikube_py.api.conform import Path
+
+MAX_DEPTH = 100
+MAX_ALIASED_BYTES = 3 * 1024 * 1024  # What the aliases of one input may expand to.
+_BYTES_PER_NODE = 8
+
+_TAG = "tag:yaml.org,2002:"
+_WORDS: dict[str, bool | None] = {
+    spelling: meaning
+    for meaning, words in ((True, "y yes true on"), (False, "n no false off"), (None, "~ null"))
+    for word in words.split()
+    for spelling in (word, word.title(), word.upper())
+} | {"": None}
+_INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
+_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_TAGGED_TYPES: dict[str, tuple[type, ...]] = {
+    f"{_TAG}int": (int,),
+    f"{_TAG}float": (int, float),
+    f"{_TAG}bool": (bool,),
+    f"{_TAG}null": (type(None),),
+}
+
+
+class YamlError(ValueError):
+    def __init__(self, problem: str, line: int) -> None:
+        super().__init__(f"line {line}: {problem}")
+        self.problem = problem
+        self.line = line
+
+
+class Place(NamedTuple):
+    """The line that a value starts on, and the places of its fields or items."""
+
+    line: int
+    parts: dict[str | int, "Place"]
+
+    def find(self, path: Path) -> "Place":
+        """The place of the value at `path`, or of the nearest one around it that is written down."""
+        place = self
+        for step in path:
+            if step not in place.parts:
+                break
+            place = place.parts[step]
+        return place
+
+
+class Document(NamedTuple):
+    value: Any
+    place: Place
+
+
+def load_all(data: bytes) -> list[Any]:
+    """The documents that are not empty. Raises `YamlError`."""
+    return [document.value for document in load_documents(data)]
+
+
+def load_documents(data: bytes) -> list[Document]:
+    """Like `load_all`, with line numbers."""
+    try:
+        return [each for each in _Builder(data).documents() if each.value is not None]
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, data) from None
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        raise YamlError(f"this is not UTF-8 text: {error.reason}", line) from None
+
+
+def dump(value: Any) -> str:
+    """One document with sorted keys, which this module, kubectl and PyYAML all read back as `value`."""
+    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, width=2**30)
+
+
+def _plain_scalar(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in "+-.0123456789":
+        return text
+    if _NOT_FINITE.fullmatch(text):
+        raise ValueError(f"{text} is not a number that JSON can hold; put it in quotes if it is text")
+    digits = text.replace("_", "")
+    if (match := _INTEGER.fullmatch(digits)) and -(2**63) <= (whole := int(digits, 8 if match["octal"] else 0)) < 2**64:
+        return whole
+    if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
+        return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    return text
+
+
+def _scalar(event: yaml.ScalarEvent) -> Any:
+    if event.tag is None:
+        return event.value if event.style else _plain_scalar(event.value)
+    if event.tag == f"{_TAG}binary":
+        return base64.b64decode(event.value).decode(errors="replace")
+    if event.tag not in _TAGGED_TYPES:
+        return event.value
+    if type(value := _plain_scalar(event.value)) not in _TAGGED_TYPES[event.tag]:
+        raise ValueError(f'"{event.value}" is not a !!{event.tag.removeprefix(_TAG)}')
+    return value
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    size: int
+    height: int
+
+
+class _Builder:
+    def __init__(self, data: bytes) -> None:
+        self._events: Iterator[Any] = yaml.parse(data, yaml.CSafeLoader)
+        self._anchors: dict[str, _Anchored] = {}
+        self._size = 0  # Of everything so far, with aliases expanded.
+        self._aliased = 0
+        self._deepest = 0  # Within the value that is being built.
+
+    def documents(self) -> Iterator[Document]:
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                self._anchors.clear()
+                yield Document(*self._value(next(self._events), 0))
+
+    def _value(self, event: Any, depth: int) -> tuple[Any, Place]:
+        place = Place(event.start_mark.line + 1, {})
+        if isinstance(event, yaml.AliasEvent):
+            return self._expand(str(event.anchor), depth, place.line), place
+        size_before, deepest_before, self._deepest = self._size, self._deepest, 0
+        self._reach(depth, place.line)
+        self._size += _BYTES_PER_NODE
+        if isinstance(event, yaml.ScalarEvent):
+            self._size += len(event.value)
+            try:
+                value = _scalar(event)
+            except ValueError as error:
+                raise YamlError(str(error), place.line) from None
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(place, depth + 1)
+        else:
+            value = self._mapping(place, depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(value, self._size - size_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
+        return value, place
+
+    def _sequence(self, place: Place, depth: int) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            item, place.parts[len(items)] = self._value(event, depth)
+            items.append(item)
+        return items
+
+    def _mapping(self, place: Place, depth: int) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            key, (line, _) = self._value(event, depth)
+            value, (_, parts) = self._value(next(self._events), depth)
+            if key == "<<" and not getattr(event, "style", None):
+                # As in kubectl, a merge overrides the keys above it and yields to those below.
+                fields |= _merged(value, line)
+                continue
+            if (name := _key_text(key, line)) in place.parts:
+                raise YamlError(f'duplicate key "{name}" (first on line {place.parts[name].line})', line)
+            fields[name], place.parts[name] = value, Place(line, parts)
+        return fields
+
+    def _expand(self, anchor: str, depth: int, line: int) -> Any:
+        if (anchored := self._anchors.get(anchor)) is None:
+            raise YamlError(f'the alias *{anchor} has no complete anchor above it; write "*{anchor}" for text', line)
+        self._reach(depth + anchored.height, line)
+        self._size += anchored.size
+        self._aliased += anchored.size
+        if self._aliased > MAX_ALIASED_BYTES:
+            raise YamlError(f"aliases expand to more than {MAX_ALIASED_BYTES >> 20} MiB", line)
+        return deepcopy(anchored.value)
+
+    def _reach(self, depth: int, line: int) -> None:
+        if depth > MAX_DEPTH:
+            raise YamlError(f"nested more than {MAX_DEPTH} levels deep", line)
+        self._deepest = max(self._deepest, depth)
+
+
+def _key_text(key: Any, line: int) -> str:
+    if isinstance(key, dict):
+        raise YamlError("a key must be text, not a mapping; is this a template with {{ }} left in it?", line)
+    if key is None or isinstance(key, list):
+        raise YamlError(f"a key must be text, not {'null' if key is None else 'a list'}", line)
+    return str(key).lower() if isinstance(key, bool) else str(key)
+
+
+def _merged(value: Any, line: int) -> dict[str, Any]:
+    sources = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, dict) for each in sources):
+        raise YamlError("<< takes a mapping or a list of mappings", line)
+    return {name: each for source in reversed(sources) for name, each in source.items()}
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> YamlError:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    text = b"".join(data.splitlines()[line - 1 : line])
+    if re.match(rb"[ -]*\t", text):
+        return YamlError("a tab is used to indent; YAML allows only spaces", line)
+    if error.context_mark is None or error.context_mark.line + 1 == line:
+        return YamlError(f"invalid YAML: {error.problem}", line)
+    return YamlError(f"invalid YAML: {error.problem} {error.context} from line {error.context_mark.line + 1}", line)
+
+
+class _Dumper(yaml.CSafeDumper):
+    """Quotes what PyYAML would misread, and `_represent_text` adds what only kubectl would."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    misread = _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
+    return dumper.represent_scalar(f"{_TAG}str", str.__str__(text), '"' if misread else "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_multi_representer(str, _represent_text)
