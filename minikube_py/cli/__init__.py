@@ -1,0 +1,43 @@
+"""The `mkp` command. A command's module is imported only when it is needed, since start time matters."""
+
+from importlib import import_module
+
+import click
+
+from minikube_py import KUBERNETES_VERSION, __version__
+from minikube_py.cli.shell import CommandGroup, target_options
+
+# Under each heading of the help, the commands and the modules that define them.
+_SECTIONS = {
+    "Run a cluster": dict.fromkeys(["up", "down", "status", "env"], "cluster"),
+    "Change objects": {name: name for name in ["apply", "diff", "delete", "scale", "rollout"]},
+    "Look at objects": {name: name for name in ["get", "describe", "tree", "events", "wait"]},
+    "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),
+    "Set up a shell": {"completion": "completion"},
+}
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+
+
+class _Mkp(CommandGroup):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, _load(name).get_short_help_str(100)) for name in names])
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name.replace("-", "_"))
+    return command
+
+
+@click.group("mkp", cls=_Mkp, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message=f"mkp %(version)s (Kubernetes {KUBERNETES_VERSION})")
+@target_options
+def main(**handed_on: str | None) -> None:
+    """A Kubernetes control plane with simulated nodes. Start with `mkp up`."""

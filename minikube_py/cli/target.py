@@ -1,0 +1,95 @@
+"""Which cluster a command talks to. Only `--kubeconfig` can name one that is not mkp's."""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from minikube_py.api.errors import Unreachable
+from minikube_py.cli.shell import target_options
+from minikube_py.client import Client, connect
+from minikube_py.client.kubeconfig import Connection, load
+from minikube_py.cluster.folder import Folder
+
+T = TypeVar("T")
+
+
+def kubeconfig_path(kubeconfig: str | None, folder: str | None) -> Path:
+    """`--kubeconfig`, else `--dir` or MKP_DIR, else KUBECONFIG if mkp wrote that file, else the default folder."""
+    if kubeconfig is not None:
+        return Path(kubeconfig).expanduser()
+    if folder is None and not os.environ.get("MKP_DIR"):
+        # Of several files, kubectl takes its current context from the first.
+        first = Path(os.environ.get("KUBECONFIG", "").strip(os.pathsep).partition(os.pathsep)[0])
+        if _written_by_mkp(first):
+            return first
+    return Folder.resolve(folder).kubeconfig
+
+
+def _written_by_mkp(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(load(path).rpc_address)
+    except (OSError, ValueError):
+        return False
+
+
+def cluster_command(function: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
+    """Turns `async def command(client, ...)` into a click callback with `--kubeconfig`, `--dir` and `-n`.
+
+    The client's namespace is the one that the user chose. What the function returns is the exit status.
+    A `ClickException`, `ApiError` or `ValueError` that it raises is shown as one line.
+    """
+
+    @target_options
+    @wraps(function)
+    def callback(kubeconfig: str | None, dir: str | None, namespace: str | None, **options: Any) -> None:
+        if status := with_client(lambda client: function(client, **options), kubeconfig, dir, namespace):
+            click.get_current_context().exit(status)
+
+    return callback
+
+
+def given_namespace() -> str | None:
+    """What `-n` said, if it was given."""
+    return click.get_current_context().params.get("namespace") or None
+
+
+def with_client(
+    work: Callable[[Client], Awaitable[T]], kubeconfig: str | None, folder: str | None, namespace: str | None
+) -> T:
+    path = kubeconfig_path(kubeconfig, folder)
+    connection = load(path) if kubeconfig is not None else _own_cluster(path)
+
+    async def connected() -> T:
+        async with connect(connection, agent="mkp") as client:
+            client.namespace = namespace or client.namespace
+            return await work(client)
+
+    try:
+        return asyncio.run(connected())
+    except Unreachable as error:
+        if not connection.rpc_address:
+            raise
+        raise click.ClickException(
+            f"the cluster does not answer at {connection.rpc_address}: start it with `{_up_command(path)}`"
+        ) from error
+
+
+def _own_cluster(path: Path) -> Connection:
+    if not path.exists():
+        raise click.ClickException(f"there is no cluster in {path.parent}: start one with `{_up_command(path)}`")
+    connection = load(path)
+    if not connection.rpc_address:
+        raise click.ClickException(f"mkp did not write {path}: to use that cluster, name the file with --kubeconfig")
+    return connection
+
+
+def _up_command(kubeconfig: Path) -> str:
+    if kubeconfig == Folder.resolve(None).kubeconfig or kubeconfig != Folder.resolve(str(kubeconfig.parent)).kubeconfig:
+        return "mkp up"
+    return f"mkp up --dir {shlex.quote(str(kubeconfig.parent))}"

@@ -1,0 +1,64 @@
+"""Text on its way to a terminal or a pipe."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from unicodedata import combining, east_asian_width
+
+import click
+
+# Control characters, line separators, lone surrogates, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_GAP = 3
+_NARROWEST = 6
+
+
+def plain(text: str) -> str:
+    """Text that stays on one line and cannot command the terminal: an escape is shown as `\\x1b`."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plain_lines(text: str) -> str:
+    """Like `plain`, but line breaks are kept."""
+    return "\n".join(map(plain, text.split("\n")))
+
+
+def say(text: str) -> None:
+    click.echo(plain_lines(text))
+
+
+def warn(text: str) -> None:
+    click.echo(plain_lines(text), err=True)
+
+
+def wants_color() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text)
+
+
+class Columns:
+    """Lays rows out as kubectl does. It remembers its widths, so the rows of a watch line up with earlier ones."""
+
+    def __init__(self) -> None:
+        self._widths: dict[int, int] = {}
+
+    def lines(self, rows: Iterable[Sequence[object]]) -> list[str]:
+        texts = [[plain(str(cell)) for cell in row] for row in rows]
+        for row in texts:
+            for index, cell in enumerate(row):
+                self._widths[index] = max(self._widths.get(index, _NARROWEST), width_of(cell) + _GAP)
+        return [self._line(row) for row in texts]
+
+    def _line(self, row: list[str]) -> str:
+        return "".join(cell + " " * (self._widths[index] - width_of(cell)) for index, cell in enumerate(row)).rstrip()
+
+
+def table(rows: Iterable[Sequence[object]]) -> str:
+    """Aligned rows, with every cell made plain. The first row is usually the headings."""
+    return "\n".join(Columns().lines(rows))

@@ -1,0 +1,85 @@
+"""The objects that a command is about: `TYPE/NAME...`, or `TYPE[,TYPE...] [NAME...]`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from minikube_py.api.fields import Json
+from minikube_py.api.messages import Request
+from minikube_py.api.resources import Resource, qualified
+from minikube_py.client import Client
+from minikube_py.explain.discovery import Discovery
+
+
+class Target(NamedTuple):
+    """One object or, without a name, all that the selectors match. The namespace "" stands for all."""
+
+    resource: Resource
+    namespace: str = ""
+    name: str = ""
+    label_selector: str = ""
+    field_selector: str = ""
+
+    def __str__(self) -> str:
+        return reference(self.resource, self.name)
+
+    def of(self, obj: Json) -> "Target":
+        """One of the objects that this target gave."""
+        return Target(self.resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+
+    def request(self, verb: str, **options: Any) -> Request:
+        if verb in ("list", "watch"):
+            escaped = "".join(f"\\{each}" if each in "\\,=" else each for each in self.name)
+            fields = filter(None, [self.field_selector, escaped and f"metadata.name={escaped}"])
+            options |= {"label_selector": self.label_selector, "field_selector": ",".join(fields)}
+        else:
+            options["name"] = self.name
+        namespace = self.namespace if self.resource.namespaced else ""
+        return self.resource.request(verb, namespace=namespace, agent="mkp", **options)
+
+
+def reference(resource: Resource, name: str) -> str:
+    """An object as kubectl names it: `deployment.apps/web`."""
+    return f"{qualified(resource.kind.lower(), resource.group)}/{name}"
+
+
+def parse_targets(
+    discovery: Discovery, words: Sequence[str], namespace: str, label_selector: str = "", field_selector: str = ""
+) -> list[Target]:
+    """Raises `ValueError` with a message for the user."""
+    if not words:
+        raise ValueError("name a type of resource, such as `pods` or `deployment/web`")
+    if any("/" in word for word in words):
+        pairs = [_type_and_name(discovery, word) for word in words]
+    elif "" in words:
+        raise ValueError("resource name may not be empty")
+    else:
+        pairs = [(resource, name) for resource in discovery.expand(words[0]) for name in words[1:] or [""]]
+    for resource, name in pairs:
+        if name and (label_selector or field_selector):
+            raise ValueError("name cannot be provided when a selector is specified")
+        if name and resource.namespaced and not namespace:
+            raise ValueError("a resource cannot be retrieved by name across all namespaces")
+    return [
+        Target(resource, namespace if resource.namespaced else "", name, label_selector, field_selector)
+        for resource, name in dict.fromkeys(pairs)
+    ]
+
+
+def _type_and_name(discovery: Discovery, word: str) -> tuple[Resource, str]:
+    kind, _, name = word.partition("/")
+    if not kind or not name or "/" in name:
+        raise ValueError(f'"{word}" is not TYPE/NAME: write every argument that way, or one TYPE and then names')
+    return discovery.resolve(kind), name
+
+
+async def fetch(client: Client, target: Target) -> list[Json]:
+    """The target's objects. If it has a name and there is no such object, raises `NotFound`."""
+    if target.name:
+        return [(await client.send(target.request("get"))).json()]
+    return items_of(target, (await client.send(target.request("list"))).json())
+
+
+def items_of(target: Target, listed: Json) -> list[Json]:
+    # Kubernetes leaves the type out of a list's items.
+    identity = {"apiVersion": target.resource.api_version, "kind": target.resource.kind}
+    return [identity | item for item in listed.get("items") or ()]
