@@ -61,6 +61,7 @@ class CommandGroup(click.Group):
 def failure_text(error: BaseException) -> str:
     """A failure as it is shown to the user."""
     from minikube_py.api.errors import ApiError, Unreachable
+    from minikube_py.client import KubeconfigError
 
     match error:
         case BaseExceptionGroup():
@@ -73,6 +74,6 @@ def failure_text(error: BaseException) -> str:
             return f"Error from server{f' ({error.reason})' if error.reason else ''}: {plain(error.message)}"
         case OSError(filename=str() as filename):
             return f"error: {plain(filename)}: {error.strerror}"
-        case ValueError() | OSError() | Unreachable():
+        case ValueError() | OSError() | Unreachable() | KubeconfigError():
             return f"error: {plain(str(error))}"
     return f"error: {type(error).__name__}: {plain(str(error))} (a bug in mkp; MKP_DEBUG=1 shows where)"

@@ -13,7 +13,7 @@ import click
 from minikube_py.api.errors import Unreachable
 from minikube_py.cli.shell import target_options
 from minikube_py.client import Client, connect
-from minikube_py.client.kubeconfig import Connection, load
+from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
 from minikube_py.cluster.folder import Folder
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ def kubeconfig_path(kubeconfig: str | None, folder: str | None) -> Path:
 def _written_by_mkp(path: Path) -> bool:
     try:
         return path.is_file() and bool(load(path).rpc_address)
-    except (OSError, ValueError):
+    except (OSError, KubeconfigError):
         return False
 
 
