@@ -4,8 +4,10 @@ libyaml parses, and values are built here from its events, so that no input can 
 """
 
 import base64
+import json
 import math
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
@@ -17,6 +19,7 @@ from minikube_py.api.conform import Path
 MAX_DEPTH = 100
 MAX_ALIASED_BYTES = 3 * 1024 * 1024  # What the aliases of one input may expand to.
 _BYTES_PER_NODE = 8
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 _TAG = "tag:yaml.org,2002:"
 _WORDS: dict[str, bool | None] = {
@@ -28,6 +31,7 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_JSON_ESCAPE = re.compile(rb"\\\\|(?P<pair>\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
     f"{_TAG}int": (int,),
     f"{_TAG}float": (int, float),
@@ -71,6 +75,8 @@ def load_all(data: bytes) -> list[Any]:
 
 def load_documents(data: bytes) -> list[Document]:
     """Like `load_all`, with line numbers."""
+    if data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+        data = _JSON_ESCAPE.sub(_without_surrogates, data)
     try:
         return [each for each in _Builder(data).documents() if each.value is not None]
     except yaml.MarkedYAMLError as error:
@@ -83,6 +89,11 @@ def load_documents(data: bytes) -> list[Document]:
 def dump(value: Any) -> str:
     """One document with sorted keys, which this module, kubectl and PyYAML all read back as `value`."""
     return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, width=2**30)
+
+
+def _without_surrogates(escape: re.Match[bytes]) -> bytes:
+    """JSON writes an emoji as two escapes, and libyaml wants one."""
+    return b"\\U%08x" % ord(json.loads(b'"%b"' % escape[0])) if escape["pair"] else escape[0]
 
 
 def _plain_scalar(text: str) -> Any:
@@ -187,7 +198,7 @@ class _Builder:
 
     def _reach(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
-            raise YamlError(f"nested more than {MAX_DEPTH} levels deep", line)
+            raise YamlError(_TOO_DEEP, line)
         self._deepest = max(self._deepest, depth)
 
 
@@ -208,6 +219,8 @@ def _merged(value: Any, line: int) -> dict[str, Any]:
 
 def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> YamlError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if error.problem == "exceeded maximum nesting depth":  # libyaml reads ahead, and has a limit of its own.
+        return YamlError(_TOO_DEEP, line)
     text = b"".join(data.splitlines()[line - 1 : line])
     if re.match(rb"[ -]*\t", text):
         return YamlError("a tab is used to indent; YAML allows only spaces", line)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml as pyyaml
 from hypothesis import given
@@ -49,6 +51,11 @@ def test_scalars_mean_what_they_mean_to_kubectl(text, meaning):
 def test_a_file_as_editors_save_it(encoding):
     text = "# note\r\n---\r\n---\r\na: é\r\nb: |\r\n  x\r\n---\r\n# nothing\r\n"
     assert load_all(text.encode(encoding)) == [{"a": "é", "b": "x\n"}]
+
+
+def test_json_is_yaml():
+    value = {"emoji": "\N{ROCKET}", "its escape": "\\ud83d\\ude80", "numbers": [1.5e-7, -2], "none": None}
+    assert load_all(json.dumps(value, indent="\t").encode()) == [value]
 
 
 def test_an_alias_is_a_copy():
