@@ -1,0 +1,136 @@
+"""What an HTTPS request proves itself with: a token or a certificate, fixed or renewed as it runs out."""
+
+import asyncio
+import base64
+import math
+import os
+import ssl
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import Unauthorized
+from minikube_py.api.fields import Json
+from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError
+
+TOKEN_FILE_SECONDS = 60
+
+
+class Credential(NamedTuple):
+    token: str
+    tls: ssl.SSLContext
+    expires: float = math.inf
+
+
+class _Issued(Struct, rename="camel"):
+    token: str = ""
+    client_certificate_data: str = ""
+    client_key_data: str = ""
+    expiration_timestamp: datetime | None = None
+
+
+class _ExecCredential(Struct):
+    status: _Issued
+
+
+class Credentials:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._renewing = asyncio.Lock()
+        try:
+            tls = _tls_context(connection, connection.client_certificate, connection.client_key)
+        except (ssl.SSLError, ValueError) as error:
+            raise KubeconfigError(f"cannot use the certificates for {connection.server}: {error}") from None
+        self._configured = Credential(connection.token, tls)
+        self._current: Credential | None = None
+
+    async def current(self) -> Credential:
+        async with self._renewing:
+            if self._current is None or self._current.expires <= time.time():
+                self._current = await self._renew()
+            return self._current
+
+    def reject(self, credential: Credential) -> None:
+        """The server has refused it, so the next request gets a new one."""
+        if self._current is credential:
+            self._current = None
+
+    async def _renew(self) -> Credential:
+        connection = self._connection
+        if connection.token_file:
+            with suppress(OSError, UnicodeDecodeError):  # In mid-rotation, the last token is the best guess.
+                token = Path(connection.token_file).read_text().strip()
+                self._configured = self._configured._replace(token=token or self._configured.token)
+            return self._configured._replace(expires=time.time() + TOKEN_FILE_SECONDS)
+        if (plugin := connection.exec_plugin) is None or connection.token or connection.client_certificate:
+            return self._configured
+        try:
+            return self._from_plugin(await _run(plugin, connection))
+        except (OSError, ValueError) as error:
+            hint = f"\n{plugin.install_hint}" if isinstance(error, FileNotFoundError) else ""
+            raise Unauthorized(f"cannot get credentials from {plugin.command}: {error}{hint}".rstrip()) from None
+
+    def _from_plugin(self, output: bytes) -> Credential:
+        issued = msgspec.json.decode(output, type=_ExecCredential).status
+        tls = self._configured.tls  # Keeping the context keeps the open connections.
+        if issued.client_certificate_data:
+            pair = issued.client_certificate_data.encode(), issued.client_key_data.encode()
+            tls = _tls_context(self._connection, *pair)
+        elif not issued.token:
+            raise ValueError("it gave neither a token nor a certificate")
+        expiry = issued.expiration_timestamp
+        return Credential(issued.token, tls, expiry.timestamp() if expiry else math.inf)
+
+
+async def _run(plugin: ExecPlugin, connection: Connection) -> bytes:
+    spec: Json = {"interactive": False}
+    if plugin.provide_cluster_info:
+        cluster = {
+            "server": connection.server,
+            "certificate-authority-data": base64.b64encode(connection.ca).decode(),
+            "insecure-skip-tls-verify": connection.insecure_skip_tls_verify,
+            "tls-server-name": connection.tls_server_name,
+            "proxy-url": connection.proxy_url,
+            "config": plugin.cluster_config,
+        }
+        spec["cluster"] = {name: value for name, value in cluster.items() if value}
+    question = encode({"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec})
+    process = await asyncio.create_subprocess_exec(
+        plugin.command,
+        *plugin.args,
+        env=os.environ | dict(plugin.env) | {"KUBERNETES_EXEC_INFO": question.decode()},
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,  # Its stderr stays ours: that is where it asks the user to log in.
+    )
+    try:
+        output, _ = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    if process.returncode:
+        raise ValueError(f"it exited with status {process.returncode}")
+    return output
+
+
+def _tls_context(connection: Connection, certificate: bytes, key: bytes) -> ssl.SSLContext:
+    # Not the default context: from Python 3.13 on, that refuses the authorities of many clusters.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if connection.insecure_skip_tls_verify:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    elif connection.ca:
+        context.load_verify_locations(cadata=connection.ca.decode("ascii", errors="ignore"))
+    else:
+        context.load_default_certs()
+    if certificate:
+        with NamedTemporaryFile(buffering=0) as pair:  # The ssl module takes keys only from files.
+            pair.write(certificate + b"\n" + key)
+            context.load_cert_chain(pair.name, password="")  # An empty password, so that it never prompts.
+    return context

@@ -1,0 +1,176 @@
+"""The transport over Kubernetes' own HTTP API, for any cluster."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cached_property
+
+import aiohttp
+import msgspec
+from msgspec import Raw, Struct
+from yarl import URL
+
+from minikube_py.api.errors import ApiError, BadRequest, InternalError, Unreachable
+from minikube_py.api.fields import Json
+from minikube_py.api.messages import RawEvent, Request, Response
+from minikube_py.client.credentials import Credentials
+from minikube_py.client.http_form import http_form
+from minikube_py.client.kubeconfig import Connection, KubeconfigError
+from minikube_py.client.transport import EventStream
+
+# Each request in flight takes a connection. Watches do not count, or they could starve the rest.
+MOST_IN_FLIGHT = 64
+
+_CALL_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=90)  # Kubernetes gives up on a request after 60 s.
+_WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=30)
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
+
+
+class _Event(Struct, gc=False):
+    type: str
+    object: Raw
+
+
+class _Version(Struct, rename="camel"):
+    resource_version: int = 0
+
+
+class _Versioned(Struct):
+    metadata: _Version
+
+
+_decode_events = msgspec.json.Decoder(_Event).decode_lines
+_decode_version = msgspec.json.Decoder(_Versioned, strict=False).decode  # Lax, to read the digits as a number.
+
+
+class HttpsTransport:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._server = _server_url(connection.server)
+        self._credentials = Credentials(connection)
+        self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
+        self._impersonation = [("Impersonate-User", connection.as_user)] if connection.as_user else []
+        self._impersonation += [("Impersonate-Group", group) for group in connection.as_groups]
+
+    async def send(self, request: Request) -> Response:
+        if request.verb == "watch":
+            raise BadRequest("a watch needs a stream of its own")
+        async with self._slots, self._open(request, _CALL_TIMEOUT) as reply:
+            body = await reply.read()
+        return Response(b"" if request.view == "none" else body, reply.status, _revision(body), _warnings(reply))
+
+    async def watch(self, request: Request) -> EventStream:
+        if request.verb != "watch":
+            raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
+        async with self._open(request, _WATCH_TIMEOUT) as reply:
+            yield []
+            unfinished = bytearray()
+            async for chunk in reply.content.iter_any():
+                lines, newline, rest = chunk.rpartition(b"\n")
+                if newline:
+                    events, failure = _events(unfinished + lines)
+                    unfinished.clear()
+                    if events:
+                        yield events
+                    if failure:
+                        raise failure
+                unfinished += rest
+            if unfinished:
+                raise self._unreachable("the watch ended in the middle of an event")
+
+    async def close(self) -> None:
+        if "_session" in vars(self):
+            await self._session.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        """Made at first use, since it needs a running event loop."""
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=self._connection.proxy_url or None,
+            skip_auto_headers=["Accept-Encoding"],  # To a cluster nearby, gzip costs more than it saves.
+            max_headers=1024,  # Each warning is one.
+            max_field_size=256 * 1024,
+        )
+
+    @asynccontextmanager
+    async def _open(self, request: Request, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A reply that is a success. A connection lost while the block reads it is `Unreachable` too."""
+        form, credential = http_form(request), await self._credentials.current()
+        headers = [*form.headers.items(), *self._impersonation]
+        if credential.token and self._server.startswith("https:"):  # As with kubectl, never in the clear.
+            headers.append(("Authorization", f"Bearer {credential.token}"))
+        for name, value in headers:
+            if not value.isprintable():
+                raise BadRequest(f"the {name} header may hold only printable characters")
+        try:
+            async with self._session.request(
+                form.method,
+                URL(self._server + form.target, encoded=True),
+                headers=headers,
+                data=form.body or None,
+                ssl=credential.tls,
+                server_hostname=self._connection.tls_server_name or None,
+                allow_redirects=False,
+                timeout=timeout,
+            ) as reply:
+                if reply.status == 401:
+                    self._credentials.reject(credential)
+                if reply.status >= 300:
+                    raise _refusal(reply.status, await reply.read())
+                yield reply
+        except (aiohttp.ClientError, OSError) as error:
+            raise self._unreachable(str(error) or type(error).__name__) from None
+
+    def _unreachable(self, why: str) -> Unreachable:
+        return Unreachable(f"cannot reach the API server at {self._server}: {why}")
+
+
+def _server_url(server: str) -> str:
+    try:
+        url = URL(server if "://" in server else f"https://{server}")
+    except ValueError as error:
+        raise KubeconfigError(f"the server {server!r} is not a URL: {error}") from None
+    if url.scheme not in ("https", "http") or not url.host:
+        raise KubeconfigError(f"the server {server!r} is not an https:// URL")
+    return str(url.origin()) + url.raw_path.rstrip("/")
+
+
+def _events(lines: bytearray) -> tuple[list[RawEvent], ApiError | None]:
+    """The events up to the first ERROR, and that error."""
+    try:
+        decoded = _decode_events(lines)
+    except ValueError as error:
+        return [], InternalError(f"the server sent something other than watch events: {error}")
+    events: list[RawEvent] = []
+    for event in decoded:
+        if event.type == "ERROR":
+            return events, _refusal(500, bytes(event.object))
+        events.append((event.type, bytes(event.object)))
+    return events, None
+
+
+def _refusal(code: int, body: bytes) -> ApiError:
+    """A proxy in between, or a path outside the API, answers with something other than a Status."""
+    try:
+        status = msgspec.json.decode(body, type=Json)
+    except ValueError:
+        status = {}
+    if status.get("kind") != "Status":
+        text = "a redirect, which is not followed" if code < 400 else repr(body[:500].decode(errors="replace").strip())
+        status = {"message": f"the server answered {code}: {text}"}
+    return ApiError.from_status({"code": code} | status)
+
+
+def _revision(body: bytes) -> int:
+    try:
+        return _decode_version(body).metadata.resource_version
+    except ValueError:
+        return 0
+
+
+def _warnings(reply: aiohttp.ClientResponse) -> tuple[str, ...]:
+    quoted = (text for header in reply.headers.getall("Warning", ()) for text in _WARNING.findall(header))
+    return tuple(re.sub(r"\\(.)", r"\1", text) for text in quoted)
