@@ -62,6 +62,7 @@ def failure_text(error: BaseException) -> str:
     """A failure as it is shown to the user."""
     from minikube_py.api.errors import ApiError, Unreachable
     from minikube_py.client import KubeconfigError
+    from minikube_py.cluster.errors import ClusterError
 
     match error:
         case BaseExceptionGroup():
@@ -70,6 +71,8 @@ def failure_text(error: BaseException) -> str:
             return f"error: {plain(error.format_message().rstrip('.'))}. See '{ctx.command_path} --help'."
         case click.ClickException():
             return f"error: {error.format_message()}"
+        case ClusterError():
+            return f"error: {error}"
         case ApiError() if not isinstance(error, Unreachable):
             return f"Error from server{f' ({error.reason})' if error.reason else ''}: {plain(error.message)}"
         case OSError(filename=str() as filename):

@@ -31,6 +31,11 @@ def kubeconfig_path(kubeconfig: str | None, folder: str | None) -> Path:
     return Folder.resolve(folder).kubeconfig
 
 
+def target_connection(kubeconfig: str | None, folder: str | None) -> Connection:
+    path = kubeconfig_path(kubeconfig, folder)
+    return load(path) if kubeconfig is not None else _own_cluster(path)
+
+
 def _written_by_mkp(path: Path) -> bool:
     try:
         return path.is_file() and bool(load(path).rpc_address)
@@ -63,7 +68,7 @@ def with_client(
     work: Callable[[Client], Awaitable[T]], kubeconfig: str | None, folder: str | None, namespace: str | None
 ) -> T:
     path = kubeconfig_path(kubeconfig, folder)
-    connection = load(path) if kubeconfig is not None else _own_cluster(path)
+    connection = target_connection(kubeconfig, folder)
 
     async def connected() -> T:
         async with connect(connection, agent="mkp") as client:

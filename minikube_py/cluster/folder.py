@@ -1,8 +1,17 @@
 """Where a cluster keeps its files."""
 
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
+
+from minikube_py.cluster.errors import ClusterError
+
+COMPONENTS = ("apiserver", "controller-manager", "node-agent")
+SINGLE_PROCESS = "single-process"
+PROCESSES = (*COMPONENTS, SINGLE_PROCESS)
 
 
 class Folder:
@@ -11,6 +20,17 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.kubeconfig = path / "kubeconfig"
+        self.own = own = path / "mkp-cluster"
+        self.config = own / "config.json"
+        self.status = own / "status.json"
+        self.store = own / "store.lmdb"
+        self.ca_certificate = own / "ca.crt"
+        self.ca_key = own / "ca.key"
+        self.server_certificate = own / "server.crt"
+        self.server_key = own / "server.key"
+        self.tokens = own / "tokens.json"
+        self._marker = own / ".made-by-mkp"
+        self._parent_marker = own / ".parent-made-by-mkp"
 
     @classmethod
     def resolve(cls, option: str | os.PathLike[str] | None = None) -> Self:
@@ -20,3 +40,68 @@ class Folder:
 
             chosen = platformdirs.user_data_dir("mkp")
         return cls(Path(os.path.abspath(os.path.expanduser(chosen))))
+
+    def log(self, process: str) -> Path:
+        return self.own / f"{process}.log"
+
+    def lock(self, process: str) -> Path:
+        return self.own / f"{process}.lock"
+
+    def kubeconfig_of(self, component: str) -> Path:
+        return self.own / f"{component}.kubeconfig"
+
+    def has_cluster(self) -> bool:
+        return self._marker.exists()
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Has an `up` or a `down` wait for the one before it."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Like `exclusive`, and makes the folder and its subfolder where they are missing."""
+        is_new = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.exclusive():
+            if not self.has_cluster():
+                if os.path.lexists(self.own):
+                    raise ClusterError(f"{self.own} was not made by mkp: move it away, or choose another --dir")
+                self.own.mkdir(mode=0o700, parents=True)
+                self._marker.touch(0o600)
+            if is_new:
+                self._parent_marker.touch(0o600)
+            yield
+
+    def purge(self) -> None:
+        """Removes mkp's files by name, and then the folders that it made, if that empties them."""
+        made_parent = self._parent_marker.exists()
+        files = [self.config, self.status, self.store, self.tokens, self._parent_marker]
+        files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key]
+        for name in (*PROCESSES, "supervisor"):
+            files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]
+        for file in [*files, *map(self._draft_of, [*files, self.kubeconfig])]:
+            file.unlink(missing_ok=True)
+        if list(self.own.iterdir()) == [self._marker]:
+            self._marker.unlink()
+            self.own.rmdir()
+        if made_parent:
+            with suppress(OSError):
+                self.path.rmdir()
+
+    def write(self, file: Path, data: bytes) -> None:
+        """Replaces the file in one step, with one that only its owner can read."""
+        draft = self._draft_of(file)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+
+    def _draft_of(self, file: Path) -> Path:
+        return self.own / f"{file.name}.draft"

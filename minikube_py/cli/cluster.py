@@ -1,0 +1,189 @@
+"""The commands that start, stop and show a cluster, and those that run one component alone."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from minikube_py.cli.terminal import say, table, warn
+from minikube_py.cluster import control
+from minikube_py.cluster.config import read_config
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.status import Status, read_status
+
+_NODES = click.IntRange(0, 5000)
+
+_dir_option = click.option(
+    "--dir", type=click.Path(file_okay=False), metavar="DIR", help="The cluster's folder. [env: MKP_DIR]"
+)
+_kubeconfig_option = click.option(
+    "--kubeconfig", type=click.Path(), metavar="FILE", help="Use the cluster that this file names."
+)
+_port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="P", help="The HTTPS port. [default: as last time, or a free one]"
+)
+
+
+@click.command()
+@_dir_option
+@click.option("--nodes", type=_NODES, metavar="N", help="How many nodes to simulate. [default: as last time, or 3]")
+@_port_option
+@click.option("--foreground", is_flag=True, help="Stay attached and show the logs, until Ctrl-C.")
+@click.option("--single-process", is_flag=True, help="Run all three components in one process.")
+def up(dir: str | None, nodes: int | None, port: int | None, foreground: bool, single_process: bool) -> None:
+    """Start a cluster, and return once a pod could run."""
+    folder = Folder.resolve(dir)
+    try:
+        if foreground:
+            control.run_in_foreground(
+                folder, nodes=nodes, port=port, single_process=single_process, on_ready=lambda: _announce(folder)
+            )
+        else:
+            control.up(folder, nodes=nodes, port=port, single_process=single_process)
+            _announce(folder)
+    except control.AlreadyUp as already:
+        _refuse_if_unfit(folder, already.status)
+        config = read_config(folder)
+        say(f"The cluster in {folder.path} is up already.")
+        is_single = len({each.pid for each in already.status.components}) == 1
+        if nodes not in (None, config.nodes) or port not in (None, 0, config.port) or single_process > is_single:
+            warn("warning: it keeps the settings that it was started with. To change them, run `mkp down` first.")
+
+
+@click.command()
+@_dir_option
+@click.option("--purge", is_flag=True, help="Also delete the cluster's data, keys and logs.")
+def down(dir: str | None, purge: bool) -> None:
+    """Stop a cluster, and keep its data."""
+    folder = _target_folder(dir)
+    if not folder.has_cluster():
+        say(f"There is no cluster in {folder.path}.")
+        return
+    was_up = control.down(folder, purge=purge)
+    outcome = "deleted" if purge else "down, and its data is kept" if was_up else "down already"
+    say(f"The cluster in {folder.path} is {outcome}.")
+
+
+@click.command()
+@_dir_option
+@click.option("-o", "--output", type=click.Choice(["json"]), help="Print JSON.")
+def status(dir: str | None, output: str | None) -> None:
+    """Show a cluster's processes.
+
+    The exit status is 1 if the cluster is down.
+    """
+    folder = _target_folder(dir)
+    running = read_status(folder)
+    if output == "json":
+        click.echo(json.dumps(_status_document(folder, running), indent=2))
+    elif running:
+        say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.\n")
+        rows = [(c.name, c.pid or "-", _state(c.pid, c.ready), c.restarts, c.log or "-") for c in running.components]
+        say(table([("NAME", "PID", "STATE", "RESTARTS", "LOG"), *rows]))
+    else:
+        say(
+            f"The cluster in {folder.path} is down."
+            if folder.has_cluster()
+            else f"There is no cluster in {folder.path}."
+        )
+    if not running:
+        click.get_current_context().exit(1)
+
+
+@click.command()
+@_dir_option
+def env(dir: str | None) -> None:
+    """Print the line that points kubectl at a cluster.
+
+    Use it as: eval "$(mkp env)"
+    """
+    folder = _target_folder(dir)
+    if not (folder.has_cluster() and folder.kubeconfig.exists()):
+        raise ClusterError(f"there is no cluster in {folder.path}: start one with `mkp up`")
+    click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
+
+
+@click.command()
+@_dir_option
+@_port_option
+def apiserver(dir: str | None, port: int | None) -> None:
+    """Run only the API server, in the foreground."""
+    control.run_apiserver_alone(Folder.resolve(dir), port=port)
+
+
+@click.command("controller-manager")
+@_dir_option
+@_kubeconfig_option
+@click.option(
+    "--controllers", default="*", show_default=True, metavar="LIST", help="Which loops, as in '*,-scheduler'."
+)
+def controller_manager(dir: str | None, kubeconfig: str | None, controllers: str) -> None:
+    """Run only the controllers and the scheduler, in the foreground."""
+    from minikube_py.cli.target import target_connection
+    from minikube_py.cluster import components
+
+    components.run("controller-manager", components.controller_manager(target_connection(kubeconfig, dir), controllers))
+
+
+@click.command("node-agent")
+@_dir_option
+@_kubeconfig_option
+@click.option("--nodes", type=_NODES, metavar="N", help="How many nodes to simulate. [default: the cluster's, or 3]")
+def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None) -> None:
+    """Run only the simulated nodes, in the foreground."""
+    from minikube_py.cli.target import kubeconfig_path, target_connection
+    from minikube_py.cluster import components
+
+    connection = target_connection(kubeconfig, dir)
+    if nodes is None:
+        nodes = read_config(Folder(kubeconfig_path(kubeconfig, dir).parent)).nodes
+    components.run("node-agent", components.node_agent(connection, nodes))
+
+
+def _announce(folder: Folder) -> None:
+    config = read_config(folder)
+    say(f"The cluster in {folder.path} is up, with {config.nodes} node{'s' * (config.nodes != 1)}, at {config.server}.")
+    say(f"For kubectl and other tools: {_export_line(folder)}")
+
+
+def _refuse_if_unfit(folder: Folder, running: Status) -> None:
+    if not running.ready:
+        raise ClusterError(f"the cluster in {folder.path} is up already, but not ready: see `mkp status` and its logs")
+    if len(running.components) == 1:
+        raise ClusterError(f"an API server runs alone in {folder.path} (pid {running.pid}): run `mkp down` first")
+
+
+def _export_line(folder: Folder) -> str:
+    return f"export KUBECONFIG={shlex.quote(str(folder.kubeconfig))}"
+
+
+def _state(pid: int | None, ready: bool) -> str:
+    return "Ready" if ready else "Starting" if pid else "Restarting"
+
+
+def _status_document(folder: Folder, running: Status | None) -> dict[str, object]:
+    document: dict[str, object] = {"dir": str(folder.path), "up": bool(running), "ready": False, "components": []}
+    if running:
+        document |= {
+            "ready": running.ready,
+            "pid": running.pid,
+            "server": read_config(folder).server,
+            "kubeconfig": str(folder.kubeconfig),
+            "components": [each._asdict() for each in running.components],
+        }
+    return document
+
+
+def _target_folder(option: str | None) -> Folder:
+    """The folder of the cluster that `mkp get` would ask, so that `mkp env` carries over to these commands too."""
+    if option is None and os.environ.get("KUBECONFIG"):
+        from minikube_py.cli.target import kubeconfig_path
+
+        path = Path(os.path.abspath(kubeconfig_path(None, None)))
+        if (folder := Folder(path.parent)).kubeconfig != path:
+            raise ClusterError(f"KUBECONFIG names {path}, which is not in a cluster's folder: name one with --dir")
+        return folder
+    return Folder.resolve(option)

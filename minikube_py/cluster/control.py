@@ -1,0 +1,144 @@
+"""Starts and stops the cluster of a folder."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from select import select
+
+from minikube_py.cluster import locks
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, Folder
+from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line
+from minikube_py.cluster.status import Component, Status, publish, read_status
+
+_START_SECONDS = 120.0
+_RECOVERY_SECONDS = 15.0
+_POLL_SECONDS = 0.01
+
+
+class AlreadyUp(ClusterError):
+    def __init__(self, folder: Folder, status: Status) -> None:
+        super().__init__(f"the cluster in {folder.path} is up already")
+        self.status = status
+
+
+def up(folder: Folder, *, nodes: int | None = None, port: int | None = None, single_process: bool = False) -> None:
+    """Starts the cluster in the background, and returns once a pod could run."""
+    with folder.claimed():
+        _make_ready_to_start(folder, nodes, port)
+        _detach_supervisor(folder, single_process)
+
+
+def run_in_foreground(
+    folder: Folder, *, nodes: int | None, port: int | None, single_process: bool, on_ready: Callable[[], None]
+) -> None:
+    """Makes this process the cluster's supervisor, until a signal stops it."""
+    from minikube_py.cluster.supervisor import supervise
+
+    with ExitStack() as starting:
+        starting.enter_context(folder.claimed())
+        _make_ready_to_start(folder, nodes, port)
+
+        def started() -> None:
+            starting.close()
+            on_ready()
+
+        supervise(folder, single_process=single_process, echo=True, on_ready=started)
+
+
+def run_apiserver_alone(folder: Folder, *, port: int | None) -> None:
+    """Makes this process the folder's API server. It takes the supervisor's place for `status` and `down`."""
+    from minikube_py.cluster import components
+
+    with ExitStack() as starting:
+        starting.enter_context(folder.claimed())
+        _make_ready_to_start(folder, None, port)
+        locks.hold(folder.lock("supervisor"))
+
+        def on_ready() -> None:
+            publish(folder, os.getpid(), [Component("apiserver", os.getpid(), ready=True)])
+            starting.close()
+
+        components.run("apiserver", components.apiserver(folder), on_ready)
+
+
+def down(folder: Folder, *, purge: bool = False) -> bool:
+    """Ends every process of the cluster, and says whether there was one."""
+    if not folder.has_cluster():
+        return False
+    with folder.exclusive():
+        # The supervisor stops the others, one after another. Any that are left had lost theirs.
+        was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS) | _stop_orphans(folder)
+        if purge and folder.has_cluster():
+            from minikube_py.cluster.prepare import can_discard_kubeconfig
+
+            if can_discard_kubeconfig(folder):
+                folder.kubeconfig.unlink()
+            folder.purge()
+    return was_up
+
+
+def _make_ready_to_start(folder: Folder, nodes: int | None, port: int | None) -> None:
+    from minikube_py.cluster.prepare import prepare
+
+    # A cluster that is up may be in the middle of restarting a component.
+    _wait_until(lambda: (status := read_status(folder)) is None or status.ready, _RECOVERY_SECONDS)
+    if status := read_status(folder):
+        raise AlreadyUp(folder, status)
+    _stop_orphans(folder)
+    prepare(folder, nodes=nodes, port=port)
+
+
+def _detach_supervisor(folder: Folder, single_process: bool) -> None:
+    command = python_command("minikube_py.cluster.supervisor", str(folder.path), *[SINGLE_PROCESS] * single_process)
+    supervisor = subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+    )
+    assert supervisor.stdout is not None
+    try:
+        with supervisor.stdout as report:
+            if not select([report], [], [], _START_SECONDS)[0]:
+                raise ClusterError(f"the cluster was not ready after {_START_SECONDS:g}s: see the logs in {folder.own}")
+            outcome = report.read().decode(errors="replace").strip()
+        if not outcome.endswith(ready_line("supervisor")):
+            raise ClusterError(outcome or "the cluster was stopped while it started")
+    except BaseException:  # Ctrl-C too: a start that is given up leaves nothing running.
+        supervisor.terminate()
+        supervisor.wait()
+        raise
+
+
+def _stop_orphans(folder: Folder) -> bool:
+    return sum(_stop(folder, name, STOP_SECONDS) for name in reversed(PROCESSES)) > 0
+
+
+def _stop(folder: Folder, name: str, patience: float) -> bool:
+    if (pid := locks.holder(folder.lock(name))) is None:
+        return False
+    import psutil
+
+    def has_ended(process: psutil.Process) -> bool:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)  # It refuses to signal another process that has come to have this pid.
+        process.terminate()
+        process.send_signal(signal.SIGCONT)
+        if not _wait_until(partial(has_ended, process), patience):
+            process.kill()
+            if not _wait_until(partial(has_ended, process), patience):
+                raise ClusterError(f"{name} (pid {pid}) does not end, even when killed")
+    return True
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True

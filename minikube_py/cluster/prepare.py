@@ -1,0 +1,119 @@
+"""Readies a folder for a start: ports, credentials and kubeconfigs. What is there already is kept."""
+
+import os
+import secrets
+import socket
+from contextlib import ExitStack
+
+import msgspec
+from msgspec.structs import replace
+
+from minikube_py.client import kubeconfig
+from minikube_py.client.kubeconfig import Connection, KubeconfigError
+from minikube_py.cluster.config import Config, Identity, read, read_config
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import Folder
+
+_USERS = {
+    "admin": ("admin", "system:masters"),
+    "controller-manager": ("system:kube-controller-manager",),
+    "node-agent": ("system:node-agent",),
+}
+
+
+def prepare(folder: Folder, *, nodes: int | None, port: int | None) -> None:
+    """None leaves a setting as it was last time, and the port 0 asks for a free one."""
+    has_kubeconfig = os.path.lexists(folder.kubeconfig)
+    if has_kubeconfig and not _kubeconfig_is_ours(folder):
+        raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
+
+    config = read_config(folder)
+    if nodes is not None:
+        config = replace(config, nodes=nodes)
+    if port is not None:
+        config = replace(config, port=port, port_is_chosen=port != 0)
+    config = _with_free_ports(config)
+
+    _ensure_certificates(folder)
+    cluster = Connection(server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes())
+    connections = {name: replace(cluster, token=each.token) for name, each in _identities(folder).items()}
+    _write_admin_kubeconfig(folder, connections.pop("admin"))
+    for component, connection in connections.items():
+        folder.write(folder.kubeconfig_of(component), kubeconfig.render(connection, "mkp").encode())
+    folder.write(folder.config, msgspec.json.encode(config))
+
+
+def can_discard_kubeconfig(folder: Folder) -> bool:
+    """Whether the file is the one that mkp wrote, with no other cluster merged into it since."""
+    import yaml
+
+    return _kubeconfig_is_ours(folder) and len(yaml.safe_load(folder.kubeconfig.read_bytes())["clusters"]) == 1
+
+
+def _kubeconfig_is_ours(folder: Folder) -> bool:
+    connection = _admin_connection(folder)
+    return bool(connection and folder.ca_certificate.exists() and connection.ca == folder.ca_certificate.read_bytes())
+
+
+def _admin_connection(folder: Folder) -> Connection | None:
+    # The user may have renamed mkp's context, or made another one current.
+    for context in ("mkp", None):
+        try:
+            return kubeconfig.load(folder.kubeconfig, context)
+        except KubeconfigError:
+            continue
+    return None
+
+
+def _write_admin_kubeconfig(folder: Folder, connection: Connection) -> None:
+    """The file is left alone while it is right, since people edit it with `kubectl config`."""
+    if existing := _admin_connection(folder):
+        connection = replace(connection, namespace=existing.namespace)
+        if connection == existing:
+            return
+        if not can_discard_kubeconfig(folder):
+            raise ClusterError(f"{folder.kubeconfig} must be written anew, but holds other clusters too: move it away")
+    folder.write(folder.kubeconfig, kubeconfig.render(connection, "mkp").encode())
+
+
+def _with_free_ports(config: Config) -> Config:
+    # Both sockets stay open to the end, so that the two ports differ.
+    with ExitStack() as held:
+
+        def bind(port: int, *, insist: bool = False) -> int:
+            try:
+                return int(held.enter_context(socket.create_server(("127.0.0.1", port))).getsockname()[1])
+            except OSError as error:
+                if insist or not port:
+                    why = os.strerror(error.errno or 0).lower()
+                    raise ClusterError(f"cannot listen on port {port}: {why}. Choose another with --port") from None
+                return bind(0)
+
+        return replace(config, port=bind(config.port, insist=config.port_is_chosen), rpc_port=bind(config.rpc_port))
+
+
+def _ensure_certificates(folder: Folder) -> None:
+    has_authority = folder.ca_certificate.exists() and folder.ca_key.exists()
+    if has_authority and folder.server_certificate.exists() and folder.server_key.exists():
+        return
+    from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
+
+    if has_authority:
+        authority = Pair(folder.ca_certificate.read_bytes(), folder.ca_key.read_bytes())
+    else:
+        authority = make_authority()
+        folder.write(folder.ca_key, authority.key)
+        folder.write(folder.ca_certificate, authority.certificate)
+    server = make_server_certificate(authority)
+    folder.write(folder.server_key, server.key)
+    folder.write(folder.server_certificate, server.certificate)
+
+
+def _identities(folder: Folder) -> dict[str, Identity]:
+    if not folder.tokens.exists():
+        identities = {
+            name: Identity(secrets.token_hex(32), user, (*groups, "system:authenticated"))
+            for name, (user, *groups) in _USERS.items()
+        }
+        folder.write(folder.tokens, msgspec.json.encode(identities))
+    return read(folder.tokens, dict[str, Identity])

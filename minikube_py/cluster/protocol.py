@@ -1,0 +1,20 @@
+"""What a cluster's processes agree on: how one is started, how it says that it is ready, and how it is stopped."""
+
+import signal
+import sys
+
+STOP_SECONDS = 3.0  # From asking a process to stop to killing it.
+
+
+def python_command(module: str, *arguments: str) -> list[str]:
+    # With -P, a file in the working directory cannot stand in for a library.
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def ready_line(name: str) -> str:
+    return f"{name} is ready"
+
+
+def stop_signals() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGINT, *([] if under_nohup else [signal.SIGHUP])]

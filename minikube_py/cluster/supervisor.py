@@ -1,0 +1,171 @@
+"""Keeps a cluster's processes running, with one thread for each.
+
+It lives as long as the cluster and is on the way to every start, so it imports little, and not asyncio.
+A process says that it is ready by a line of its output. Its input is a pipe that only the supervisor holds,
+so it learns at once of the supervisor's death, however sudden.
+"""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from minikube_py.cluster import locks
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import COMPONENTS, SINGLE_PROCESS, Folder
+from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line, stop_signals
+from minikube_py.cluster.status import Component, publish
+
+LOG_BYTES = 2 * 1024 * 1024  # A log is this large at most, and so is the one before it.
+_FIRST_BACKOFF_SECONDS = 0.25
+_MAX_BACKOFF_SECONDS = 10.0
+_FOLDER_CHECK_SECONDS = 2.0
+_LINE_BYTES = 16 * 1024
+
+
+class Child:
+    """One process, started again whenever it ends."""
+
+    def __init__(self, name: str, command: list[str], log: Path, changed: Callable[[], None], echo: bool) -> None:
+        self.name = name
+        self.log = log
+        self.pid: int | None = None
+        self.ready = False
+        self.restarts = 0
+        self.failure = ""  # Why it last ended without having become ready.
+        self._command = command
+        self._changed = changed
+        self._echo = echo
+        self._handler = RotatingFileHandler(log, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._stopping = threading.Event()
+        self._spawning = threading.Lock()
+        self._thread = threading.Thread(target=self._keep_running, name=name, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._spawning:
+            self._stopping.set()
+        if self._process is not None:
+            self._process.terminate()
+            self._thread.join(STOP_SECONDS)
+            self._process.kill()
+        self._thread.join()
+        self._handler.close()
+
+    def _keep_running(self) -> None:
+        delay = 0.0
+        while not self._stopping.wait(delay):
+            last_lines: deque[str] = deque(maxlen=10)
+            try:
+                ending = self._run_once(last_lines)
+            except OSError as error:
+                ending = str(error)
+            if self.ready:
+                delay = 0.0
+            else:
+                delay = min(max(2 * delay, _FIRST_BACKOFF_SECONDS), _MAX_BACKOFF_SECONDS)
+                self.failure = "\n  ".join([f"{self.name} could not start ({ending}):", *last_lines])
+            self.pid, self.ready = None, False
+            if not self._stopping.is_set():
+                self._record(f"{self.name} ended ({ending}), and starts again in {delay:g}s")
+                self.restarts += 1
+                self._changed()
+
+    def _run_once(self, last_lines: deque[str]) -> str:
+        with self._spawning:
+            if self._stopping.is_set():
+                return "stopped"
+            # In a session of its own it misses the terminal's Ctrl-C, and is stopped in its turn.
+            self._process = process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        with process:
+            self.pid = process.pid
+            self._changed()
+            assert process.stdout is not None
+            while data := process.stdout.readline(_LINE_BYTES):
+                line = data.decode(errors="replace").rstrip()
+                self._record(line)
+                last_lines.append(line)
+                if line == ready_line(self.name):
+                    self.ready = True
+                    self._changed()
+        return f"signal {-process.returncode}" if process.returncode < 0 else f"exit code {process.returncode}"
+
+    def _record(self, line: str) -> None:
+        self._handler.handle(logging.makeLogRecord({"msg": line}))
+        if self._echo:
+            with suppress(OSError):
+                sys.stderr.write(f"[{self.name}] {line}\n")
+
+
+def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Callable[[], None]) -> None:
+    """Runs the cluster until a signal stops it. If a process fails before all have been ready, that is raised."""
+    lock = locks.hold(folder.lock("supervisor"))
+    events = SimpleQueue[str]()
+    for number in stop_signals():
+        signal.signal(number, lambda *_: events.put("stop"))
+
+    def start(name: str) -> Child:
+        command = python_command("minikube_py.cluster.child", name, str(folder.path))
+        return Child(name, command, folder.log(name), lambda: events.put("changed"), echo)
+
+    children = [start(name) for name in ([SINGLE_PROCESS] if single_process else COMPONENTS)]
+    started = False
+    try:
+        # Once its folder is deleted, nothing else could find this cluster to stop it.
+        while os.fstat(lock).st_nlink:
+            try:
+                if events.get(timeout=_FOLDER_CHECK_SECONDS) == "stop":
+                    break
+            except Empty:
+                continue
+            all_ready = all(child.ready for child in children)
+            with suppress(OSError):  # A full disk is no reason to stop serving.
+                publish(folder, os.getpid(), [each for child in children for each in _components_of(child)])
+            if not started and (failure := next(filter(None, (child.failure for child in children)), "")):
+                raise ClusterError(failure)
+            if not started and all_ready:
+                started = True
+                on_ready()
+    finally:
+        for child in reversed(children):  # The API server goes last, so that no client sees it fail.
+            child.stop()
+
+
+def _components_of(child: Child) -> list[Component]:
+    names = COMPONENTS if child.name == SINGLE_PROCESS else [child.name]
+    return [Component(name, child.pid, child.ready, child.restarts, str(child.log)) for name in names]
+
+
+def _run_detached(path: str, mode: str = "") -> None:
+    """Tells the `mkp up` that reads our output how the start went, and then lets go of it."""
+
+    def report_ready() -> None:
+        with suppress(BrokenPipeError):
+            os.write(sys.stdout.fileno(), ready_line("supervisor").encode())
+        with open(os.devnull, "wb") as nowhere:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(nowhere.fileno(), stream.fileno())
+
+    try:
+        supervise(Folder(Path(path)), single_process=mode == SINGLE_PROCESS, echo=False, on_ready=report_ready)
+    except (ClusterError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _run_detached(*sys.argv[1:])
