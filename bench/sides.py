@@ -1,0 +1,65 @@
+"""The two clusters that are compared, each started from nothing and gone afterwards."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from minikube_py.client import Client, Connection, connect, kubeconfig
+from minikube_py.client.connect import Door
+from scripts.reference import scratch_reference
+
+MKP = Path(sys.executable).with_name("mkp")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    connection: Connection
+    door: Door
+    began: float  # By `time.perf_counter`, the moment before it was started.
+    processes: Callable[[], Iterable[psutil.Process]]
+
+    def client(self) -> Client:
+        """Each has a connection of its own."""
+        return connect(self.connection, agent="bench", door=self.door)
+
+    def megabytes(self) -> float:
+        """PSS, which counts a shared page once. Only Linux has it; elsewhere this is USS."""
+        usages = [process.memory_full_info() for process in self.processes()]
+        return sum(getattr(usage, "pss", usage.uss) for usage in usages) / 1e6
+
+
+@contextmanager
+def reference(nodes: int) -> Iterator[Cluster]:
+    began = time.perf_counter()
+    with scratch_reference(nodes=nodes, fast=True) as cluster:
+        yield Cluster(kubeconfig.load(cluster.kubeconfig), "https", began, cluster.processes)
+
+
+@contextmanager
+def mkp(nodes: int, door: Door) -> Iterator[Cluster]:
+    with TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        try:
+            _mkp("up", "--dir", folder, "--nodes", str(nodes))
+            yield Cluster(kubeconfig.load(Path(folder, "kubeconfig")), door, began, lambda: _mkp_processes(folder))
+        finally:
+            _mkp("down", "--dir", folder)
+
+
+def _mkp_processes(folder: str) -> set[psutil.Process]:
+    """The components, the supervisor that started them, and whatever else it has started."""
+    components = json.loads(_mkp("status", "--dir", folder, "-o", "json"))["components"]
+    supervisors = {psutil.Process(psutil.Process(each["pid"]).ppid()) for each in components}
+    return supervisors.union(*(each.children(recursive=True) for each in supervisors))
+
+
+def _mkp(*arguments: str) -> bytes:
+    return subprocess.run([MKP, *arguments], check=True, stdout=subprocess.PIPE).stdout
