@@ -1,0 +1,130 @@
+"""The mistakes that can be found in a manifest before it is sent: in its fields, its kind and its namespace."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cache
+
+from minikube_py.api.conform import Misfit, conform, format_path, json_type
+from minikube_py.api.resources import group_of
+from minikube_py.api.schema import Schema, builtin_schemas, schema_named
+from minikube_py.explain.discovery import Discovery
+from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, wrong_type
+from minikube_py.explain.targets import Target
+
+# The release that stopped serving an API version, and then the kinds that went at another time.
+_REMOVED_IN = {
+    "1.16": "extensions/v1beta1 apps/v1beta1 apps/v1beta2",
+    "1.22": "admissionregistration.k8s.io/v1beta1 apiextensions.k8s.io/v1beta1 apiregistration.k8s.io/v1beta1 "
+    "certificates.k8s.io/v1beta1 coordination.k8s.io/v1beta1 networking.k8s.io/v1beta1 "
+    "rbac.authorization.k8s.io/v1beta1 scheduling.k8s.io/v1beta1 storage.k8s.io/v1beta1",
+    "1.25": "batch/v1beta1 discovery.k8s.io/v1beta1 events.k8s.io/v1beta1 autoscaling/v2beta1 policy/v1beta1 "
+    "node.k8s.io/v1beta1",
+    "1.26": "autoscaling/v2beta2 flowcontrol.apiserver.k8s.io/v1beta1",
+    "1.29": "flowcontrol.apiserver.k8s.io/v1beta2",
+    "1.32": "flowcontrol.apiserver.k8s.io/v1beta3",
+}
+_KIND_REMOVED_IN = {("extensions/v1beta1", "Ingress"): "1.22", ("storage.k8s.io/v1beta1", "CSIStorageCapacity"): "1.27"}
+_MOST_MISFITS = 50  # Of one object: suggesting a spelling is slow, and nobody reads more.
+
+
+def checked(reading: Reading) -> list[Manifest]:
+    """The manifests without their nulls, if all are well formed. Raises `BadManifests`. It needs no cluster."""
+    manifests, mistakes = [], list(reading.mistakes)
+    for manifest in reading.manifests:
+        if name := _builtin_kinds().get((manifest.api_version, manifest.kind)):
+            body, misfits = conform(manifest.body, schema_named(name))
+            mistakes += (manifest.mistake(each.path, _problem(each)) for each in misfits[:_MOST_MISFITS])
+            manifest = replace(manifest, body=body)
+        manifests.append(manifest)
+    if mistakes:
+        raise BadManifests(sorted(mistakes, key=lambda each: (each.file, each.line)))
+    return manifests
+
+
+def locate(
+    manifests: Iterable[Manifest], discovery: Discovery, namespace: str, *, insist: bool = False
+) -> list[tuple[Target, Manifest]]:
+    """Where each manifest goes. With `insist`, one that names another namespace is a mistake."""
+    located, mistakes = [], []
+    for manifest in manifests:
+        if (resource := discovery.find_kind(manifest.api_version, manifest.kind)) is None:
+            mistakes.append(_unknown_kind(manifest, discovery))
+            continue
+        target = Target(resource, (manifest.namespace or namespace) if resource.namespaced else "", manifest.name)
+        if insist and target.namespace not in ("", namespace):
+            problem = f'"{target.namespace}" does not match the namespace "{namespace}" that was asked for'
+            mistakes.append(manifest.mistake(("metadata", "namespace"), problem))
+        located.append((target, manifest))
+    if mistakes:
+        raise BadManifests(mistakes)
+    return located
+
+
+@cache
+def _builtin_kinds() -> dict[tuple[str, str], str]:
+    """The name of the schema of each apiVersion and kind."""
+    return {
+        (f"{each['group']}/{each['version']}".removeprefix("/"), each["kind"]): name
+        for name, schema in builtin_schemas().items()
+        if "metadata" in schema.get("properties", ())
+        for each in schema.get("x-kubernetes-group-version-kind", ())
+    }
+
+
+def _problem(misfit: Misfit) -> str:
+    if not misfit.is_unknown_field:
+        if misfit.schema.name == "IntOrString" and not isinstance(misfit.value, int):
+            return f"expected integer or string, got {json_type(misfit.value)}"
+        if misfit.schema.source.get("format") == "byte" and "base64" in misfit.problem:
+            return f"{misfit.problem} (a Secret takes plain text under stringData)"
+        return wrong_type(misfit.problem, misfit.value)
+    name = str(misfit.path[-1])
+    if homes := [home for home in _homes(name, misfit.schema) if not _closest(name, misfit.schema.fields, 0.8)]:
+        return f"unknown field (does it belong under {format_path((*misfit.path[:-1], *homes[0]))}?)"
+    return f"unknown field{_did_you_mean(_closest(name, misfit.schema.fields))}"
+
+
+def _homes(name: str, schema: Schema) -> Iterator[tuple[str, ...]]:
+    """The objects within `schema` that have such a field, nearest first: it may only be indented too little."""
+    level: list[tuple[tuple[str, ...], Schema]] = [((), schema)]
+    for _ in range(3):
+        level = [
+            ((*path, step), inner.items if inner.type == "array" else inner)
+            for path, outer in level
+            for step, inner in outer.fields.items()
+            if step != "status"
+        ]
+        # A field that fits in several places, such as `name`, says nothing about which was meant.
+        if homes := [path for path, inner in level if name in inner.fields]:
+            yield from homes if len(homes) == 1 else [path for path in homes if path[-1] == "containers"]
+            return
+
+
+def _closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str:
+    by_lower = {choice.lower(): choice for choice in choices}
+    return "".join(by_lower[each] for each in get_close_matches(word.lower()[:100], by_lower, 1, cutoff))
+
+
+def _did_you_mean(word: str) -> str:
+    return f' (did you mean "{word}"?)' if word else ""
+
+
+def _unknown_kind(manifest: Manifest, discovery: Discovery) -> Mistake:
+    version, kind = manifest.api_version, manifest.kind
+    known = [*((each.api_version, each.kind) for each in discovery.resources), *_builtin_kinds()]
+    if (version, kind) in known:
+        return manifest.mistake(("kind",), f"this cluster does not serve {kind} ({version})")
+    others = [each for each, its_kind in known if its_kind == kind]
+    others.sort(key=lambda each: group_of(each) != group_of(version))
+    removals = (release for release, versions in _REMOVED_IN.items() if version in versions.split())
+    release = _KIND_REMOVED_IN.get((version, kind)) or next(removals, "")
+    if release and (others or kind == "PodSecurityPolicy"):
+        remedy = f'use "{others[0]}"' if others else "nothing took its place"
+        return manifest.mistake(("apiVersion",), f"{kind} was removed from {version} in Kubernetes {release}; {remedy}")
+    is_custom = "." in group_of(version) and group_of(version) not in {group_of(each) for each, _ in known}
+    if is_custom:
+        return manifest.mistake(("kind",), f"{version} is not served: {kind} needs its CustomResourceDefinition")
+    if others:
+        return manifest.mistake(("apiVersion",), f'there is no {kind} in "{version}"{_did_you_mean(others[0])}')
+    return manifest.mistake(("kind",), f"unknown kind{_did_you_mean(_closest(kind, (each for _, each in known)))}")

@@ -1,0 +1,116 @@
+"""Deleting objects, waiting until they are gone, and finding those that the manifests no longer mention."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import aclosing
+from typing import NamedTuple
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import ApiError, Forbidden, Unauthorized, Unavailable
+from minikube_py.api.fields import Json
+from minikube_py.api.types.meta_v1 import DeleteOptions
+from minikube_py.client import Client
+from minikube_py.explain.applying import applied_fields, wave_of
+from minikube_py.explain.discovery import Discovery
+from minikube_py.explain.follow import follow
+from minikube_py.explain.targets import Target, fetch
+
+
+class Deletion(NamedTuple):
+    target: Target
+    lingering: Json | None = None  # The object, if a grace period or a finalizer may still hold it.
+    error: ApiError | None = None
+
+
+async def delete_all(client: Client, targets: Sequence[Target], options: DeleteOptions) -> list[Deletion]:
+    """Deletes in the reverse of apply's waves, so that a namespace does not take its objects first."""
+    done: dict[Target, Deletion] = {}
+    for wave in sorted(set(map(wave_of, targets)), reverse=True):
+        members = dict.fromkeys(target for target in targets if wave_of(target) == wave)
+        for deletion in await asyncio.gather(*(_delete(client, target, options) for target in members)):
+            done[deletion.target] = deletion
+    return [done[target] for target in dict.fromkeys(targets)]
+
+
+async def _delete(client: Client, target: Target, options: DeleteOptions) -> Deletion:
+    try:
+        answer = (await client.send(target.request("delete", body=encode(options)))).json()
+    except (Unavailable, Unauthorized):
+        raise
+    except ApiError as error:
+        return Deletion(target, error=error)
+    return Deletion(target, None if answer.get("kind") == "Status" else answer)
+
+
+class Departures:
+    """Deleted objects on their way out. One that is made again under its name has another UID, and counts as gone."""
+
+    def __init__(self, deletions: Iterable[Deletion]) -> None:
+        self._left: dict[Target, dict[str, Json]] = defaultdict(dict)
+        for target, obj, _ in deletions:
+            if obj is not None:
+                self._left[target._replace(name="")][obj["metadata"]["uid"]] = obj
+
+    async def wait(self, client: Client) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for collection in self._left:
+                tasks.create_task(self._see_off(client, collection))
+
+    def remaining(self) -> list[tuple[Target, str]]:
+        """What is still there, and what holds it."""
+        return [(each.of(obj), _hold(obj)) for each, left in self._left.items() for obj in left.values()]
+
+    async def _see_off(self, client: Client, collection: Target) -> None:
+        async with aclosing(follow(client, collection)) as batches:
+            present = {obj["metadata"]["uid"]: obj for _, obj in await anext(batches)}
+            left = self._left[collection] = {uid: present[uid] for uid in self._left[collection] if uid in present}
+            while left:
+                for kind, obj in await anext(batches):
+                    if kind == "DELETED":
+                        left.pop(obj["metadata"]["uid"], None)
+                    elif obj["metadata"]["uid"] in left:
+                        left[obj["metadata"]["uid"]] = obj
+
+
+def _hold(obj: Json) -> str:
+    if finalizers := obj["metadata"].get("finalizers"):
+        return f"it waits for the finalizers {', '.join(finalizers)}"
+    if obj["kind"] == "Namespace":
+        causes = [each["message"] for each in obj.get("status", {}).get("conditions", ()) if each["status"] == "True"]
+        return "; ".join(causes) or "it is being emptied"
+    return "it is still terminating"
+
+
+async def find_strays(
+    client: Client, discovery: Discovery, selector: str, keep: Collection[Target], namespaces: Iterable[str] = ()
+) -> list[Target]:
+    """The objects that mkp once applied, that `selector` matches and that are not in `keep`.
+
+    It looks at cluster-scoped objects, in the namespaces of `keep`, and in `namespaces`.
+    """
+    in_use = {target.namespace for target in keep if target.namespace}
+    kept = {(target.resource.full_name, target.namespace, target.name) for target in keep}
+    kept |= {("namespaces", "", name) for name in in_use}
+    collections = [
+        Target(resource, namespace, label_selector=selector)
+        for resource in discovery.preferred("list", "delete")
+        if resource.full_name != "events.events.k8s.io"  # The core Events, under another name.
+        for namespace in (sorted(in_use.union(namespaces)) if resource.namespaced else [""])
+    ]
+    listed = await asyncio.gather(*(_visible(client, each) for each in collections))
+    return [
+        collection.of(obj)
+        for collection, objects in zip(collections, listed, strict=True)
+        for obj in objects
+        if (collection.resource.full_name, collection.namespace, obj["metadata"]["name"]) not in kept
+        and applied_fields(obj)
+        and "deletionTimestamp" not in obj["metadata"]
+    ]
+
+
+async def _visible(client: Client, collection: Target) -> list[Json]:
+    try:
+        return await fetch(client, collection)
+    except Forbidden:
+        return []

@@ -1,0 +1,209 @@
+"""Reads manifests from files, and remembers where each field is written so that a mistake can point at it."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from minikube_py.api.conform import Path, format_path, json_type
+from minikube_py.api.fields import Json
+from minikube_py.api.yaml import Place, YamlError, load_documents
+
+SUFFIXES = (".yaml", ".yml", ".json")
+MAX_FILE_BYTES = 64 * 1024 * 1024
+
+_STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
+
+
+class Mistake(NamedTuple):
+    file: str
+    line: int  # 0 if it is not known.
+    problem: str
+    subject: str = ""
+    field: str = ""
+
+    def __str__(self) -> str:
+        where = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(filter(None, (where, self.subject, self.field, self.problem)))
+
+
+class BadManifests(Exception):
+    """Every mistake that was found, one a line."""
+
+    def __init__(self, mistakes: Iterable[Mistake]) -> None:
+        self.mistakes = list(dict.fromkeys(mistakes))
+        super().__init__("\n".join(map(str, self.mistakes)))
+
+
+@dataclass(frozen=True)
+class Manifest:
+    body: Json
+    file: str
+    place: Place
+
+    @property
+    def api_version(self) -> str:
+        return self._text(self.body, "apiVersion")
+
+    @property
+    def kind(self) -> str:
+        return self._text(self.body, "kind")
+
+    @property
+    def name(self) -> str:
+        return self._text(self.body.get("metadata"), "name")
+
+    @property
+    def namespace(self) -> str:
+        return self._text(self.body.get("metadata"), "namespace")
+
+    def mistake(self, path: Path, problem: str) -> Mistake:
+        subject = "/".join(filter(None, (self.kind, self.name)))
+        return Mistake(self.file, self.place.find(path).line, problem, subject, format_path(path))
+
+    def mistake_in(self, field: str, problem: str) -> Mistake:
+        """For a field as the API server spells it, such as `spec.containers[0].resources.limits[cpu]`."""
+        steps = (int(key) if key.isdecimal() else key or name for key, name in _STEP.findall(field))
+        return self.mistake(tuple(steps), problem)._replace(field=field)
+
+    @staticmethod
+    def _text(holder: Any, name: str) -> str:
+        value = holder.get(name) if isinstance(holder, dict) else None
+        return value if isinstance(value, str) else ""
+
+
+class Reading(NamedTuple):
+    manifests: list[Manifest]
+    mistakes: list[Mistake]
+
+
+def read_manifests(sources: Iterable[str], *, recursive: bool = False) -> Reading:
+    """A source is a file, a folder, or "-" for standard input."""
+    found: list[Manifest | Mistake] = []
+    for source in dict.fromkeys(sources):
+        from_source = list(_read_source(source, recursive))
+        found += from_source or [Mistake(_shown(source), 0, "there are no objects in it")]
+    return _sorted_out(found)
+
+
+def parse_manifests(data: bytes, file: str = "<text>") -> Reading:
+    return _sorted_out(list(_parse(data, file)))
+
+
+def _sorted_out(found: list[Manifest | Mistake]) -> Reading:
+    return Reading(
+        [each for each in found if isinstance(each, Manifest)], [each for each in found if isinstance(each, Mistake)]
+    )
+
+
+def _shown(source: str) -> str:
+    return "<stdin>" if source == "-" else source
+
+
+def _read_source(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
+    if not source:
+        yield Mistake('""', 0, "the file name is empty")
+    elif re.match("https?://", source):
+        yield Mistake(source, 0, "mkp does not download manifests; pipe it in with: curl -L URL | mkp apply -f -")
+    elif source != "-" and os.path.isdir(source):
+        yield from _read_folder(source, recursive)
+    else:
+        yield from _read_file(source)
+
+
+def _read_folder(folder: str, recursive: bool) -> Iterator[Manifest | Mistake]:
+    refusals: list[OSError] = []
+    files: list[str] = []
+    for parent, _, names in os.walk(folder, onerror=refusals.append):
+        files += (os.path.join(parent, name) for name in names if name.endswith(SUFFIXES))
+        if not recursive:
+            break
+    yield from (Mistake(error.filename, 0, _reason(error)) for error in refusals)
+    if not files and not refusals:
+        hint = "" if recursive else " (-R looks in its subfolders too)"
+        yield Mistake(folder, 0, f"there is no .yaml, .yml or .json file in this folder{hint}")
+    for file in sorted(files, key=lambda file: file.split(os.sep)):
+        yield from _read_file(file)
+
+
+def _read_file(file: str) -> Iterator[Manifest | Mistake]:
+    try:
+        with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        yield Mistake(_shown(file), 0, _reason(error))
+        return
+    if len(data) > MAX_FILE_BYTES:
+        yield Mistake(_shown(file), 0, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB")
+    else:
+        yield from _parse(data, _shown(file))
+
+
+def _reason(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def _parse(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
+    try:
+        documents = load_documents(data)
+    except YamlError as error:
+        yield Mistake(file, error.line, error.problem)
+        return
+    for value, place in documents:
+        yield from _objects(value, file, place)
+
+
+def _objects(value: Any, file: str, place: Place) -> Iterator[Manifest | Mistake]:
+    if not isinstance(value, dict):
+        yield Mistake(file, place.line, f"expected an object with apiVersion and kind, got {json_type(value)}")
+        return
+    manifest = Manifest(value, file, place)
+    if not (manifest.kind == "List" or (manifest.kind.endswith("List") and "items" in value)):
+        mistakes = list(_identity_mistakes(manifest))
+        yield from mistakes if mistakes else (manifest,)
+    elif not isinstance(items := value.get("items") or [], list):
+        yield manifest.mistake(("items",), f"expected array, got {json_type(items)}")
+    else:
+        # The items of a PodList, as the API gives it, do not repeat their kind.
+        implied = {"apiVersion": manifest.api_version, "kind": manifest.kind.removesuffix("List")}
+        for at, item in enumerate(items):
+            whole = implied | item if implied["kind"] and isinstance(item, dict) else item
+            yield from _objects(whole, file, place.find(("items", at)))
+
+
+def _identity_mistakes(manifest: Manifest) -> Iterator[Mistake]:
+    if manifest.kind == "Kustomization" and manifest.api_version.startswith("kustomize.config.k8s.io/"):
+        yield manifest.mistake((), "this is for kustomize; use: kubectl kustomize FOLDER | mkp apply -f -")
+        return
+    metadata = manifest.body.get("metadata") or {}
+    yield from _text_mistakes(manifest, manifest.body, ("apiVersion",))
+    yield from _text_mistakes(manifest, manifest.body, ("kind",))
+    if not isinstance(metadata, dict):
+        yield manifest.mistake(("metadata",), f"expected object, got {json_type(metadata)}")
+    elif "generateName" in metadata and not metadata.get("name"):
+        yield manifest.mistake(("metadata", "generateName"), "a name is needed, to find the object again")
+    elif manifest.kind:
+        yield from _text_mistakes(manifest, metadata, ("metadata", "name"))
+        if metadata.get("namespace") not in (None, ""):
+            yield from _text_mistakes(manifest, metadata, ("metadata", "namespace"))
+
+
+def _text_mistakes(manifest: Manifest, holder: Json, path: tuple[str, ...]) -> Iterator[Mistake]:
+    if (value := holder.get(path[-1])) in (None, ""):
+        misspelt = get_close_matches(path[-1], holder.keys() - {path[-1]}, n=1, cutoff=0.75)
+        yield manifest.mistake(path, f'required (is "{misspelt[0]}" meant to be it?)' if misspelt else "required")
+    elif not isinstance(value, str):
+        yield manifest.mistake(path, wrong_type(f"expected string, got {json_type(value)}", value))
+
+
+def wrong_type(problem: str, value: Any) -> str:
+    """Adds the remedy, where it is a matter of quotes."""
+    if problem.startswith("expected string") and isinstance(value, bool | int | float):
+        return f"{problem} (put it in quotes)"
+    if problem.startswith("expected") and isinstance(value, str) and re.fullmatch("-?[0-9]+|true|false", value):
+        return f"{problem} (leave out the quotes)"
+    return problem
