@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from unicodedata import combining, east_asian_width
 
 import click
@@ -22,6 +23,11 @@ def plain(text: str) -> str:
 def plain_lines(text: str) -> str:
     """Like `plain`, but line breaks are kept."""
     return "\n".join(map(plain, text.split("\n")))
+
+
+def plain_json(text: str) -> str:
+    """JSON that means the same, with escapes for the control characters that JSON allows."""
+    return _UNSAFE.sub(lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
 def say(text: str) -> None:
@@ -62,3 +68,16 @@ class Columns:
 def table(rows: Iterable[Sequence[object]]) -> str:
     """Aligned rows, with every cell made plain. The first row is usually the headings."""
     return "\n".join(Columns().lines(rows))
+
+
+def aligned(lines: Iterable[Sequence[object]]) -> str:
+    """Like `table`, but a column is only as wide as it needs to be among neighbouring lines that have it."""
+    rows = [[plain(str(cell)) for cell in line] for line in lines]
+    for index in range(max(map(len, rows), default=0) - 1):
+        for has_column, group in groupby(rows, key=lambda row: len(row) > index + 1):
+            if has_column:
+                block = list(group)
+                width = max(width_of(row[index]) for row in block) + 2
+                for row in block:
+                    row[index] += " " * (width - width_of(row[index]))
+    return "\n".join("".join(row).rstrip() for row in rows)

@@ -28,13 +28,16 @@ class Target(NamedTuple):
 
     def request(self, verb: str, **options: Any) -> Request:
         if verb in ("list", "watch"):
-            escaped = "".join(f"\\{each}" if each in "\\,=" else each for each in self.name)
-            fields = filter(None, [self.field_selector, escaped and f"metadata.name={escaped}"])
+            fields = filter(None, [self.field_selector, self.name and field_term("metadata.name", self.name)])
             options |= {"label_selector": self.label_selector, "field_selector": ",".join(fields)}
         else:
             options["name"] = self.name
         namespace = self.namespace if self.resource.namespaced else ""
         return self.resource.request(verb, namespace=namespace, agent="mkp", **options)
+
+
+def field_term(field: str, value: str) -> str:
+    return field + "=" + "".join(f"\\{each}" if each in "\\,=" else each for each in value)
 
 
 def reference(resource: Resource, name: str) -> str:

@@ -1,0 +1,184 @@
+"""`mkp get`."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import click
+
+from minikube_py.api.errors import NotFound
+from minikube_py.api.fields import Json
+from minikube_py.api.quantity import Quantity
+from minikube_py.api.resources import Resource
+from minikube_py.cli import selection
+from minikube_py.cli.formats import FORMATS, ObjectPrinter
+from minikube_py.cli.target import cluster_command
+from minikube_py.cli.terminal import Columns, say
+from minikube_py.client import Client
+from minikube_py.explain.follow import Change, follow, rows_of
+from minikube_py.explain.jsonpath import JsonPath, as_text
+from minikube_py.explain.targets import Target, fetch, reference
+
+
+@dataclass
+class TablePrinter:
+    """Prints the server's columns, and those that the options add."""
+
+    wide: bool
+    headers: bool
+    namespaces: bool
+    kinds: bool
+    labels: bool
+    label_keys: Sequence[str]
+    _layouts: dict[Resource, Columns] = field(default_factory=dict)
+
+    def print(self, resource: Resource, changes: Sequence[Change]) -> None:
+        """Rows are given as changes; where their type is not "", it gets a column."""
+        if not changes:
+            return
+        rows = [self._cells(resource, *change) for change in changes]
+        lines = [[value for _, value in row] for row in rows]
+        if resource not in self._layouts and self.headers:
+            if self._layouts:
+                say("")
+            lines.insert(0, [heading.upper() for heading, _ in rows[0]])
+        say("\n".join(self._layouts.setdefault(resource, Columns()).lines(lines)))
+
+    def _cells(self, resource: Resource, event: str, row: Json) -> list[tuple[str, str]]:
+        labels = row["metadata"].get("labels", {})
+        cells = [("Event", event)] if event else []
+        if self.namespaces and resource.namespaced:
+            cells.append(("Namespace", row["metadata"]["namespace"]))
+        for column, value in zip(row["columns"], row["cells"], strict=False):
+            if self.kinds and column.get("format") == "name":
+                cells.append((column["name"], reference(resource, value)))
+            elif self.wide or not column.get("priority"):
+                cells.append((column["name"], "" if value is None else as_text(value)))
+        cells += [(key.rpartition("/")[2], labels.get(key, "")) for key in self.label_keys]
+        if self.labels:
+            cells.append(("Labels", ",".join(f"{key}={value}" for key, value in sorted(labels.items())) or "<none>"))
+        return cells
+
+
+@click.command()
+@selection.words_argument
+@click.option("-o", "--output", default="", metavar="FORMAT", help=f"One of {FORMATS}")
+@selection.selector_option
+@selection.field_selector_option
+@selection.all_namespaces_option
+@click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
+@click.option("--watch-only", is_flag=True, help="Print each change, without listing first.")
+@click.option("--output-watch-events", is_flag=True, help="Say whether each was added, modified or deleted.")
+@click.option("--sort-by", metavar="PATH", help="Sort by a JSONPath, such as .metadata.creationTimestamp.")
+@click.option("-L", "--label-columns", multiple=True, metavar="KEYS", help="Add a column for each of these labels.")
+@click.option("--show-labels", is_flag=True, help="Add a column with all labels.")
+@click.option("--show-kind", is_flag=True, help="Put the kind before each name.")
+@click.option("--show-managed-fields", is_flag=True, help="Keep managedFields in YAML and JSON.")
+@click.option("--no-headers", is_flag=True, help="Leave the headings out.")
+@click.option("--ignore-not-found", is_flag=True, help="Say nothing of objects that do not exist.")
+@cluster_command
+async def get(client: Client, words: tuple[str, ...], output: str, sort_by: str | None, **flags: Any) -> int:
+    """List objects, or print them whole.
+
+    \b
+      mkp get pods -o wide
+      mkp get deploy/web -o yaml
+      mkp get all -A -l app=web
+    """
+    everywhere = flags["all_namespaces"]
+    targets = await selection.select(
+        client, words, flags["selector"], flags["field_selector"], all_namespaces=everywhere
+    )
+    printer: TablePrinter | ObjectPrinter
+    if output in ("", "wide"):
+        printer = TablePrinter(
+            wide=output == "wide",
+            headers=not flags["no_headers"],
+            namespaces=everywhere,
+            kinds=flags["show_kind"] or len({each.resource for each in targets}) > 1,
+            labels=flags["show_labels"],
+            label_keys=[key for keys in flags["label_columns"] for key in keys.split(",")],
+        )
+    else:
+        printer = ObjectPrinter(output, headers=not flags["no_headers"], managed_fields=flags["show_managed_fields"])
+    if not (flags["watch"] or flags["watch_only"]):
+        return await _list(client, targets, printer, sort_by, quiet=flags["ignore_not_found"])
+    if len(targets) > 1 or sort_by:
+        raise click.UsageError("a watch follows one type or one object, and cannot be sorted")
+    if targets[0].name and not flags["ignore_not_found"]:
+        await fetch(client, targets[0])
+    await _watch(client, targets[0], printer, flags["watch_only"], flags["output_watch_events"])
+    return 0
+
+
+async def _list(
+    client: Client, targets: list[Target], printer: TablePrinter | ObjectPrinter, sort_by: str | None, *, quiet: bool
+) -> int:
+    async def read(target: Target) -> list[Json]:
+        try:
+            if isinstance(printer, ObjectPrinter):
+                return await fetch(client, target)
+            return await _table_rows(client, target, whole=bool(sort_by))
+        except NotFound:
+            if quiet:
+                return []
+            raise
+
+    outcome = selection.Outcome()
+    found = [(target.resource, each) for target, objects in await outcome.found(targets, read) for each in objects]
+    if sort_by:
+        key = _sort_key(JsonPath(sort_by))
+        found.sort(key=lambda pair: key(pair[1]))
+    if isinstance(printer, TablePrinter):
+        order = [each.resource for each in targets]
+        found.sort(key=lambda pair: order.index(pair[0]))
+        for resource, pairs in groupby(found, key=lambda pair: pair[0]):
+            printer.print(resource, [Change("", row) for _, row in pairs])
+        if not found and not quiet and not outcome.status:
+            selection.report_none_found(targets)
+    elif len(targets) == 1 and targets[0].name:
+        for _, obj in found:
+            printer.one(obj)
+    elif found or not quiet:
+        printer.many([obj for _, obj in found])
+    return outcome.status
+
+
+async def _table_rows(client: Client, target: Target, *, whole: bool) -> list[Json]:
+    """With `whole`, each row has all the fields of its object too."""
+    request = target.request("get" if target.name else "list", view="table", include_object="Object" if whole else "")
+    table = (await client.send(request)).json()
+    return [source["object"] | row for source, row in zip(table.get("rows") or (), rows_of(table), strict=True)]
+
+
+def _sort_key(path: JsonPath) -> Callable[[Json], tuple[int, Any]]:
+    """Missing values come first, then numbers and quantities, then text in which `node-2` is before `node-10`."""
+
+    def key(obj: Json) -> tuple[int, Any]:
+        if not (values := path.find(obj)):
+            return 0, 0
+        try:
+            return 1, Quantity(values[0]).nano
+        except ValueError:
+            pieces = re.split("([0-9]{1,18})", as_text(values[0]))
+            return 2, [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+    return key
+
+
+async def _watch(
+    client: Client, target: Target, printer: TablePrinter | ObjectPrinter, skip_existing: bool, show_events: bool
+) -> None:
+    async with aclosing(follow(client, target, view="table" if isinstance(printer, TablePrinter) else "")) as batches:
+        if skip_existing:
+            await anext(batches)
+        async for batch in batches:
+            changes = batch if show_events else [Change("", each.object) for each in batch]
+            if isinstance(printer, TablePrinter):
+                printer.print(target.resource, changes)
+            else:
+                for event, obj in changes:
+                    printer.one(obj, event)

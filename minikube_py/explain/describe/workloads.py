@@ -1,0 +1,67 @@
+"""Deployments and ReplicaSets."""
+
+from collections import Counter
+
+from minikube_py.api.fields import Json
+from minikube_py.api.resources import Resource
+from minikube_py.client import Client
+from minikube_py.explain.describe.lines import (
+    NONE,
+    Line,
+    conditions,
+    controller,
+    date,
+    identity,
+    labels_and_annotations,
+)
+from minikube_py.explain.describe.pods import template
+from minikube_py.explain.revisions import controlled_by, history, selector_of
+
+PODS = Resource("v1", "Pod", "pods")
+DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
+
+
+async def deployment(client: Client, obj: Json, now: float) -> list[Line]:
+    metadata, spec, status = obj["metadata"], obj["spec"], obj.get("status", {})
+    fields = ("updatedReplicas", "replicas", "availableReplicas", "unavailableReplicas")
+    counts = "{} updated | {} total | {} available | {} unavailable".format(*(status.get(each, 0) for each in fields))
+    lines: list[Line] = [
+        *identity(metadata),
+        ("CreationTimestamp:", date(metadata["creationTimestamp"])),
+        *labels_and_annotations(metadata),
+        ("Selector:", selector_of(obj)),
+        ("Replicas:", f"{spec['replicas']} desired | {counts}"),
+        ("StrategyType:", spec["strategy"]["type"]),
+        ("MinReadySeconds:", spec.get("minReadySeconds", 0)),
+    ]
+    if bounds := spec["strategy"].get("rollingUpdate"):
+        lines.append(
+            ("RollingUpdateStrategy:", "{maxUnavailable} max unavailable, {maxSurge} max surge".format(**bounds))
+        )
+    lines += [*template(spec["template"]), *conditions(status, "type", "status", "reason")]
+    revisions = await history(client, DEPLOYMENTS, obj)
+    for title, current in (("OldReplicaSets:", False), ("NewReplicaSet:", True)):
+        sets = [_summary(each.record) for each in revisions if each.is_current(obj) == current]
+        lines.append((title, ", ".join(sets) or NONE))
+    return lines
+
+
+def _summary(replica_set: Json) -> str:
+    counts = f"{replica_set['status'].get('replicas', 0)}/{replica_set['spec']['replicas']}"
+    return f"{replica_set['metadata']['name']} ({counts} replicas created)"
+
+
+async def replica_set(client: Client, obj: Json, now: float) -> list[Line]:
+    metadata, spec, status = obj["metadata"], obj["spec"], obj.get("status", {})
+    phases = Counter(pod["status"].get("phase") for pod in await controlled_by(client, obj, PODS))
+    counts = "{} Running / {} Waiting / {} Succeeded / {} Failed"
+    return [
+        *identity(metadata),
+        ("Selector:", selector_of(obj)),
+        *labels_and_annotations(metadata),
+        *controller(metadata),
+        ("Replicas:", f"{status.get('replicas', 0)} current / {spec['replicas']} desired"),
+        ("Pods Status:", counts.format(*(phases[each] for each in ("Running", "Pending", "Succeeded", "Failed")))),
+        *template(spec["template"]),
+        *conditions(status, "type", "status", "reason"),
+    ]

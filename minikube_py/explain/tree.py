@@ -1,0 +1,70 @@
+"""An object and all that it owns, whatever the kinds."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from minikube_py.api.errors import Forbidden, NotFound
+from minikube_py.api.fields import Json
+from minikube_py.api.resources import Resource
+from minikube_py.client import Client
+from minikube_py.explain.discovery import Discovery
+from minikube_py.explain.follow import rows_of
+from minikube_py.explain.targets import Target
+
+
+class Member(NamedTuple):
+    resource: Resource
+    metadata: Json
+    cells: Json  # What `get` shows, by the name of the column.
+
+
+class Branch(NamedTuple):
+    lines: str  # What is drawn to the left of the name.
+    member: Member
+    repeated: bool  # It is further up too, with what it owns: owners can be several, or form a cycle.
+
+
+class Family:
+    """Who owns whom, in one namespace or in all."""
+
+    def __init__(self, members: list[Member]) -> None:
+        self._owned: dict[str, dict[str, Member]] = defaultdict(dict)
+        for member in sorted(members, key=lambda each: (each.resource.kind, each.metadata["name"])):
+            for owner in member.metadata.get("ownerReferences", ()):
+                self._owned[owner["uid"]][member.metadata["uid"]] = member
+
+    def branches(self, root: Member) -> Iterator[Branch]:
+        shown: set[str] = set()
+        stack = [("", "", root)]
+        while stack:
+            lines, trunk, member = stack.pop()
+            uid = member.metadata["uid"]
+            yield Branch(lines, member, uid in shown)
+            if uid not in shown:
+                shown.add(uid)
+                for index, child in enumerate(reversed(self._owned[uid].values())):
+                    stack.append(
+                        (f"{trunk}├─ ", f"{trunk}│  ", child) if index else (f"{trunk}└─ ", f"{trunk}   ", child)
+                    )
+
+
+async def load_family(client: Client, discovery: Discovery, namespace: str) -> Family:
+    async def readable(resource: Resource) -> list[Member]:
+        try:
+            return await members_of(client, Target(resource, namespace))
+        except (Forbidden, NotFound):
+            return []
+
+    # What lives in a namespace can own only what lives there too.
+    resources = [each for each in discovery.preferred("list") if each.namespaced or not namespace]
+    return Family([member for members in await asyncio.gather(*map(readable, resources)) for member in members])
+
+
+async def members_of(client: Client, target: Target) -> list[Member]:
+    table = (await client.send(target.request("get" if target.name else "list", view="table"))).json()
+    names = [column["name"] for column in table.get("columnDefinitions") or ()]
+    return [
+        Member(target.resource, row["metadata"], dict(zip(names, row["cells"], strict=False))) for row in rows_of(table)
+    ]
