@@ -1,0 +1,35 @@
+"""The controller-manager: one module or package a loop."""
+
+from collections.abc import Callable
+
+from minikube_py.runtime import Manager
+
+from .deployment import DeploymentController
+from .garbage import GarbageCollector
+from .namespace import NamespaceController
+from .namespace_defaults import RootCaPublisher, ServiceAccountController
+from .replicaset import ReplicaSetController
+from .scheduler import Scheduler
+
+
+def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
+    return {
+        "deployment": DeploymentController,
+        "replicaset": ReplicaSetController,
+        "scheduler": Scheduler,
+        "garbage-collector": GarbageCollector,
+        "namespace": NamespaceController,
+        "serviceaccount": ServiceAccountController,
+        "root-ca-publisher": lambda manager: RootCaPublisher(manager, root_ca),
+    }
+
+
+def install(manager: Manager, selection: str = "*", *, root_ca: str = "") -> None:
+    """`selection` is a list such as `*,-scheduler`: a name turns a loop on, `-name` off, and `*` all the rest on."""
+    available = loops(root_ca)
+    words = {word.strip() for word in selection.split(",")} - {""}
+    if unknown := sorted({word.removeprefix("-") for word in words - {"*"}} - available.keys()):
+        raise ValueError(f"unknown controller {', '.join(unknown)}; there are: {', '.join(available)}")
+    for name, start in available.items():
+        if f"-{name}" not in words and words & {name, "*"}:
+            start(manager)

@@ -4,6 +4,7 @@ from hypothesis import settings
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client import Client
+from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.runtime.clock import JumpingClock
 from minikube_py.store.memory import MemoryStore
 
@@ -30,3 +31,10 @@ async def server(clock):
 @pytest.fixture
 def client(server):
     return Client(LocalTransport(server), agent="test")
+
+
+@pytest.fixture
+async def cluster(clock):
+    """A whole cluster of three nodes, on a clock that moves only by `advance`."""
+    async with in_process_cluster(seed=1, clock=clock) as running:
+        yield running

@@ -79,3 +79,11 @@ def tolerates(toleration: Toleration, taint: Taint) -> bool:
 
 def is_tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
     return any(tolerates(each, taint) for each in tolerations)
+
+
+def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
+    """A count of pods that is given as a number, or as a percentage such as "25%"."""
+    if isinstance(amount, int):
+        return amount
+    hundredths = int(amount.removesuffix("%")) * total
+    return -(-hundredths // 100) if round_up else hundredths // 100

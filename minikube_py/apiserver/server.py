@@ -41,6 +41,7 @@ from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.watch import Watch
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import Store, StoreError
+from minikube_py.store.memory import MemoryStore
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +71,12 @@ class ApiServer:
         }
         # By digest, so that the time a lookup takes says nothing of a token.
         self._users = {sha256(token.encode()).digest(): user for token, user in self.settings.tokens.items()}
+
+    @classmethod
+    def in_memory(
+        cls, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
+    ) -> Self:
+        return cls(MemoryStore(), settings, clock, random)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:

@@ -104,9 +104,9 @@ class Client:
     async def update_status(self, obj: ObjectT, **options: Any) -> ObjectT:
         return await self.update(obj, subresource="status", **options)
 
-    async def write(self, verb: str, obj: Object, **options: Any) -> None:
-        """`create` or `update`, for a caller that has no use for the object in the reply."""
-        await self.send(self._carrying(verb, obj, options | {"view": "none"}))
+    async def write(self, verb: str, obj: Object, **options: Any) -> int:
+        """`create` or `update`, for a caller that needs only the revision, not the object, in reply."""
+        return (await self.send(self._carrying(verb, obj, options | {"view": "none"}))).revision
 
     async def patch(
         self,

@@ -1,0 +1,127 @@
+"""A Deployment's counts and conditions. Pure."""
+
+from collections.abc import Sequence
+
+from minikube_py.api import Time, replace
+from minikube_py.api.objects import find_condition, without_condition
+from minikube_py.api.types.apps_v1 import Deployment, DeploymentCondition, DeploymentStatus, ReplicaSet
+
+from .sizing import Bounds, size
+
+_NO_DEADLINE = 2**31 - 1
+_COMPLETE = "NewReplicaSetAvailable"
+_TIMED_OUT = "ProgressDeadlineExceeded"
+_PAUSED = "DeploymentPaused"
+
+
+def with_progress(deployment: Deployment, holds: str, reason: str, message: str, now: Time) -> Deployment:
+    """Sets the Progressing condition, which one without a deadline does not have."""
+    if deadline(deployment) is None:
+        return deployment
+    return replace(deployment, status=_set(deployment.status, "Progressing", holds, reason, message, now))
+
+
+def deadline(deployment: Deployment) -> int | None:
+    seconds = deployment.spec.progress_deadline_seconds
+    return None if seconds == _NO_DEADLINE else seconds
+
+
+def progress_reason(status: DeploymentStatus) -> str:
+    return found.reason if (found := find_condition(status.conditions, "Progressing")) else ""
+
+
+def noting_pause(deployment: Deployment, now: Time) -> Deployment:
+    """Resuming starts the deadline's clock again."""
+    reason = progress_reason(deployment.status)
+    if deployment.spec.paused and reason != _TIMED_OUT:
+        return with_progress(deployment, "Unknown", _PAUSED, "Deployment is paused", now)
+    if not deployment.spec.paused and reason == _PAUSED:
+        return with_progress(deployment, "Unknown", "DeploymentResumed", "Deployment is resumed", now)
+    return deployment
+
+
+def counted(deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: Time) -> DeploymentStatus:
+    everything = [new, *old] if new else old
+    available = sum(rs.status.available_replicas for rs in everything)
+    status = replace(
+        deployment.status,
+        observed_generation=deployment.metadata.generation,
+        replicas=sum(rs.status.replicas for rs in everything),
+        updated_replicas=new.status.replicas if new else 0,
+        ready_replicas=sum(rs.status.ready_replicas for rs in everything),
+        available_replicas=available,
+        unavailable_replicas=max(sum(map(size, everything)) - available, 0),
+    )
+    if available >= Bounds.of(deployment).least_available:
+        return _set(
+            status, "Available", "True", "MinimumReplicasAvailable", "Deployment has minimum availability.", now
+        )
+    message = "Deployment does not have minimum availability."
+    return _set(status, "Available", "False", "MinimumReplicasUnavailable", message, now)
+
+
+def judged(deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: Time) -> DeploymentStatus:
+    """The counts, and whether the rollout is complete, moving, or past its deadline."""
+    status = _with_failure(counted(deployment, new, old, now), [new, *old] if new else old)
+    if deadline(deployment) is None:
+        return replace(status, conditions=without_condition(status.conditions, "Progressing"))
+    if progress_reason(status) == _COMPLETE and status.replicas == status.updated_replicas:
+        return status  # Scaling a finished rollout, or losing a pod, does not begin another.
+
+    subject = f'ReplicaSet "{new.metadata.name}"' if new else f'Deployment "{deployment.metadata.name}"'
+    if is_complete(deployment, status):
+        return _set(status, "Progressing", "True", _COMPLETE, f"{subject} has successfully progressed.", now)
+    if _has_advanced(deployment.status, status):
+        return _set(status, "Progressing", "True", "ReplicaSetUpdated", f"{subject} is progressing.", now, renew=True)
+    if (left := seconds_left(deployment, status, now.epoch)) is not None and left <= 0:
+        return _set(status, "Progressing", "False", _TIMED_OUT, f"{subject} has timed out progressing.", now)
+    return status
+
+
+def is_complete(deployment: Deployment, status: DeploymentStatus) -> bool:
+    return status.updated_replicas == status.replicas == status.available_replicas == deployment.spec.replicas
+
+
+def seconds_left(deployment: Deployment, status: DeploymentStatus, now: float) -> float | None:
+    """Until a rollout that makes no more progress has timed out; None if no deadline is running."""
+    allowed, progress = deadline(deployment), find_condition(status.conditions, "Progressing")
+    if allowed is None or progress is None or progress.last_update_time is None:
+        return None
+    if progress.reason in (_COMPLETE, _TIMED_OUT, _PAUSED):
+        return None
+    return progress.last_update_time.epoch + allowed + 1 - now  # The timestamp has lost up to a second.
+
+
+def _has_advanced(before: DeploymentStatus, after: DeploymentStatus) -> bool:
+    return (
+        after.updated_replicas > before.updated_replicas
+        or after.replicas - after.updated_replicas < before.replicas - before.updated_replicas
+        or after.ready_replicas > before.ready_replicas
+        or after.available_replicas > before.available_replicas
+    )
+
+
+def _with_failure(status: DeploymentStatus, replica_sets: Sequence[ReplicaSet]) -> DeploymentStatus:
+    for rs in replica_sets:
+        if failure := find_condition(rs.status.conditions, "ReplicaFailure"):
+            when = failure.last_transition_time
+            return _set(status, failure.type, failure.status, failure.reason, failure.message, when)
+    return replace(status, conditions=without_condition(status.conditions, "ReplicaFailure"))
+
+
+def _set(
+    status: DeploymentStatus, kind: str, holds: str, reason: str, message: str, now: Time | None, *, renew: bool = False
+) -> DeploymentStatus:
+    current = find_condition(status.conditions, kind)
+    stays = current is not None and current.status == holds
+    if current and stays and current.reason == reason and not renew:
+        return status
+    condition = DeploymentCondition(
+        type=kind,
+        status=holds,
+        reason=reason,
+        message=message,
+        last_update_time=now,
+        last_transition_time=current.last_transition_time if current and stays else now,
+    )
+    return replace(status, conditions=(*without_condition(status.conditions, kind), condition))

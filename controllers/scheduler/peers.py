@@ -1,0 +1,31 @@
+"""Which pods a pod should be spread away from, when it does not say so itself."""
+
+from collections.abc import Hashable, Iterable
+
+from minikube_py.api import Key, Selector, controller_of
+from minikube_py.api.types.apps_v1 import ReplicaSet
+from minikube_py.api.types.core_v1 import Pod, Service
+from minikube_py.runtime import Manager
+
+
+def _by_first_selected_label(service: Service) -> Iterable[Hashable]:
+    return [(service.metadata.namespace, *min(service.spec.selector.items()))] if service.spec.selector else ()
+
+
+class Peers:
+    def __init__(self, manager: Manager) -> None:
+        self._owners = {"ReplicaSet": manager.informer(ReplicaSet)}
+        self._services = manager.informer(Service).index(_by_first_selected_label)
+
+    def of(self, pod: Pod) -> Selector | None:
+        """All that its owner and its Services require of a pod."""
+        namespace, labels = pod.metadata.namespace, pod.metadata.labels
+        candidates = (service for label in labels.items() for service in self._services[namespace, *label])
+        selectors = [Selector.of(service.spec.selector) for service in candidates]
+        reference = controller_of(pod)
+        owners = self._owners.get(reference.kind) if reference else None
+        if reference and owners and (owner := owners.get(Key(namespace, reference.name))):
+            selectors.append(Selector.of(owner.spec.selector))
+        return (
+            Selector(sorted({each for selector in selectors if selector.matches(labels) for each in selector})) or None
+        )

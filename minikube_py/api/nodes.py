@@ -1,0 +1,43 @@
+"""What a simulated node looks like."""
+
+from collections.abc import Mapping
+
+from minikube_py.api.quantity import Quantity
+from minikube_py.api.types.core_v1 import Node, NodeStatus
+from minikube_py.api.types.meta_v1 import ObjectMeta
+
+# The node agent serves the nodes that carry this annotation, and leaves all others alone.
+SIMULATED = "mkp.local/simulated"
+LEASE_NAMESPACE = "kube-node-lease"
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+
+
+def simulated_node(
+    name: str,
+    *,
+    zone: str,
+    cpu: str = "32",
+    memory: str = "128Gi",
+    pods: int = 110,
+    labels: Mapping[str, str] | None = None,
+) -> Node:
+    """The same on every machine, so that manifests schedule alike wherever mkp runs."""
+    platform = {"os": "linux", "arch": "amd64"}
+    usual = {f"{prefix}kubernetes.io/{key}": value for key, value in platform.items() for prefix in ("", "beta.")}
+    size = {
+        "cpu": Quantity(cpu),
+        "memory": Quantity(memory),
+        "pods": Quantity(pods),
+        "ephemeral-storage": Quantity("1Ti"),
+    }
+    return Node(
+        metadata=ObjectMeta(
+            name=name, labels={**usual, HOSTNAME: name, ZONE: zone, **(labels or {})}, annotations={SIMULATED: "true"}
+        ),
+        status=NodeStatus(capacity=size, allocatable=size),
+    )
+
+
+def is_simulated(node: Node) -> bool:
+    return node.metadata.annotations.get(SIMULATED) == "true"

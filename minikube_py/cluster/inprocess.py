@@ -1,0 +1,70 @@
+"""A whole cluster on one event loop. It knows when it is idle, and can then jump its clock from timer to timer."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from random import Random
+
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client import Client
+from minikube_py.runtime import JumpingClock, Manager
+
+# A commit wakes a watch, which wakes a controller, in as many turns of the loop.
+_TURNS_TO_PROPAGATE = 4
+
+
+class InProcessCluster:
+    def __init__(self, server: ApiServer, clock: JumpingClock, *managers: Manager) -> None:
+        self.server = server
+        self.clock = clock
+        self.managers = list(managers)  # Add your own, so that `settle` waits for it too.
+        self.client = Client(LocalTransport(server))
+
+    async def settle(self) -> None:
+        """Returns when nothing is left to do before some timer rings."""
+        while True:
+            await self._until_idle()
+            retrying = any(each.is_about_to_retry for manager in self.managers for each in manager.controllers)
+            if not retrying or (deadline := self.clock.next_deadline()) is None:
+                return
+            self.clock.jump_to(deadline)
+
+    async def advance(self, seconds: float) -> None:
+        """Lives through that much cluster time: each timer rings at its moment, and its work is done."""
+        end = self.clock.now() + seconds
+        await self._until_idle()
+        while (deadline := self.clock.next_deadline()) is not None and deadline <= end:
+            self.clock.jump_to(deadline)
+            await self._until_idle()
+        self.clock.jump_to(end)
+        await self.settle()
+
+    async def _until_idle(self) -> None:
+        quiet_turns, revision = 0, self.server.storage.revision
+        while quiet_turns < _TURNS_TO_PROPAGATE:
+            await asyncio.sleep(0)
+            is_quiet = (
+                revision == self.server.storage.revision
+                and not self.server.requests_in_flight
+                and all(manager.is_idle for manager in self.managers)
+            )
+            quiet_turns = quiet_turns + 1 if is_quiet else 0
+            revision = self.server.storage.revision
+
+
+@asynccontextmanager
+async def in_process_cluster(
+    *, nodes: int = 3, controllers: str = "*", seed: int | None = None, clock: JumpingClock | None = None
+) -> AsyncIterator[InProcessCluster]:
+    """A fresh cluster in memory, settled."""
+    clock, random = clock or JumpingClock(), Random(seed)
+    async with ApiServer.in_memory(clock=clock, random=random).running() as server:
+        manager = Manager(LocalTransport(server), clock=clock, random=random)
+        import_module("minikube_py.controllers").install(manager, controllers)
+        import_module("minikube_py.nodeagent").install(manager, nodes)
+        async with manager.running():
+            cluster = InProcessCluster(server, clock, manager)
+            await cluster.settle()
+            yield cluster

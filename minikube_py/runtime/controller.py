@@ -1,0 +1,102 @@
+"""The loop: changes become keys, and each key is reconciled from current state."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Generic
+
+from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, NotFound
+from minikube_py.api.objects import Object, ObjectT, controller_of
+from minikube_py.api.resources import Key, group_of
+from minikube_py.runtime.clock import Clock
+from minikube_py.runtime.informer import Informer
+from minikube_py.runtime.queue import K, WorkQueue
+from minikube_py.runtime.writes import OwnWrites, current_writes
+
+log = logging.getLogger(__name__)
+
+# Returns the seconds after which to run again even if nothing changes, or None. To be retried, it raises.
+Reconciler = Callable[[K], Awaitable[float | None]]
+
+FIRST_RETRY_SECONDS = 0.005
+LONGEST_RETRY_SECONDS = 300.0
+_QUICK_RETRIES = 6
+
+
+class Controller(Generic[K]):
+    """A key does not run again until the informers show everything that its last pass wrote."""
+
+    def __init__(
+        self,
+        name: str,
+        reconcile: Reconciler[K],
+        clock: Clock,
+        *,
+        workers: int,
+        priority: Callable[[K], int] | None = None,
+    ) -> None:
+        self.name = name
+        self.queue = WorkQueue[K](clock, priority)
+        self.enqueue = self.queue.add
+        self._reconcile = reconcile
+        self._workers = asyncio.Semaphore(workers)
+        self._failures: dict[K, int] = {}
+
+    @property
+    def is_about_to_retry(self) -> bool:
+        """Whether a key has only just failed, as after a conflict, and will run again in a moment."""
+        return any(count <= _QUICK_RETRIES for count in self._failures.values())
+
+    def watch(self, informer: Informer[ObjectT], keys: Callable[[ObjectT], Iterable[K]] | None = None) -> None:
+        """On each change, enqueues the object's own key, or the `keys` of its old and its new state."""
+        enqueue: Callable[[Any], None] = self.enqueue
+
+        def handle(old: ObjectT | None, new: ObjectT | None) -> None:
+            for obj in (old, new):
+                if obj is not None:
+                    for key in keys(obj) if keys else (obj.key,):
+                        enqueue(key)
+
+        informer.on_change(handle)
+
+    def owns(self: "Controller[Key]", informer: Informer[Any], owner: type[Object]) -> None:
+        """On each change, enqueues the object's managing owner if that is of the kind `owner`."""
+        kind, group, namespaced = owner.RESOURCE.kind, owner.RESOURCE.group, owner.RESOURCE.namespaced
+
+        def owner_key(obj: Object) -> Iterable[Key]:
+            reference = controller_of(obj)
+            if reference is None or reference.kind != kind or group_of(reference.api_version) != group:
+                return ()
+            return (Key(obj.metadata.namespace if namespaced else "", reference.name),)
+
+        self.watch(informer, owner_key)
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as passes:
+                while True:
+                    await self._workers.acquire()
+                    passes.create_task(self._process(await self.queue.take()))
+        finally:
+            self.queue.cancel_timers()
+
+    async def _process(self, key: K) -> None:
+        current_writes.set(writes := OwnWrites())
+        self.queue.cancel_timer(key)
+        try:
+            delay = await self._reconcile(key)
+            self._failures.pop(key, None)
+        except Exception as error:
+            delay = self._after_failure(key, error)
+        if delay is not None:
+            self.queue.add_after(key, delay)
+        self._workers.release()
+        await writes.until_cached()
+        self.queue.done(key)
+
+    def _after_failure(self, key: K, error: Exception) -> float:
+        count = self._failures[key] = self._failures.get(key, 0) + 1
+        lost_a_race = isinstance(error, Conflict | NotFound | AlreadyExists) and count <= _QUICK_RETRIES
+        level = logging.DEBUG if lost_a_race else logging.WARNING
+        log.log(level, "%s: %s: %s", self.name, key, error, exc_info=not isinstance(error, ApiError))
+        return min(FIRST_RETRY_SECONDS * 2.0 ** min(count - 1, 30), LONGEST_RETRY_SECONDS)

@@ -1,0 +1,168 @@
+"""Events: recorded without waiting, folded when they repeat, and written in the background."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import ApiError, Forbidden, NotFound
+from minikube_py.api.objects import Object
+from minikube_py.api.times import Time
+from minikube_py.api.types.core_v1 import Event, EventSource, ObjectReference
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.client import Client
+from minikube_py.runtime.clock import Clock
+
+log = logging.getLogger(__name__)
+
+# As in Kubernetes: an object gets a burst of events and then one every five minutes, and from the tenth
+# distinct message with one reason, they are combined.
+BURST = 25
+REFILL_SECONDS = 300
+DISTINCT_MESSAGES = 10
+COMBINING_SECONDS = 600
+
+_REMEMBERED_OBJECTS = 4096
+_MOST_UNSENT = 100_000
+_WRITES_AT_ONCE = 32  # Few, so that events give way to the writes that they are about.
+
+
+@dataclass(slots=True, eq=False)
+class _Series:
+    """One Event object, and how often it has happened."""
+
+    name: str
+    about: ObjectReference
+    type: str
+    reason: str
+    message: str
+    host: str
+    first: Time
+    last: Time
+    count: int = 0
+    is_stored: bool = False
+
+
+@dataclass(slots=True)
+class _Story:
+    """The recent events of one type about one object."""
+
+    last_seen: float
+    allowance: float = BURST
+    # By reason and field path, then by message; the combined series has the message None.
+    series: dict[Hashable, dict[str | None, _Series]] = field(default_factory=dict)
+
+
+class Recorder:
+    def __init__(self, client: Client, clock: Clock, component: str) -> None:
+        self._client = client
+        self._clock = clock
+        self._component = component
+        self._stories: OrderedDict[Hashable, _Story] = OrderedDict()
+        self._unsent: OrderedDict[_Series, None] = OrderedDict()
+        self._has_work = asyncio.Event()
+        self._last_stamp = 0
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._has_work.is_set()
+
+    def normal(self, obj: Object, reason: str, message: str, *, part: str = "", host: str = "") -> None:
+        """`part` is a field path such as `spec.containers{web}`."""
+        self._record(obj, "Normal", reason, message, part, host)
+
+    def warning(self, obj: Object, reason: str, message: str, *, part: str = "", host: str = "") -> None:
+        self._record(obj, "Warning", reason, message, part, host)
+
+    async def run(self) -> None:
+        while True:
+            await self._has_work.wait()
+            while self._unsent:
+                batch = list(islice(self._unsent, _WRITES_AT_ONCE))
+                for series in batch:
+                    del self._unsent[series]
+                await asyncio.gather(*map(self._write, batch))
+            self._has_work.clear()
+
+    def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str) -> None:
+        now, stamp = self._clock.now(), self._clock.timestamp()
+        story = self._story((obj.metadata.uid, kind), now)
+        similar = story.series.setdefault((reason, part), {})
+        slot = message if message in similar or len(similar) < DISTINCT_MESSAGES - 1 else None
+        if (series := similar.get(slot)) is None:
+            series = similar[slot] = _Series(
+                self._name(obj, now), _reference(obj, part), kind, reason, message, host, stamp, stamp
+            )
+        series.count += 1
+        series.last = stamp
+        series.message = message if slot is not None else f"(combined from similar events): {message}"
+        if story.allowance >= 1 and len(self._unsent) < _MOST_UNSENT:
+            story.allowance -= 1
+            self._unsent[series] = None
+            self._has_work.set()
+
+    def _story(self, key: Hashable, now: float) -> _Story:
+        story = self._stories[key] = self._stories.pop(key, None) or _Story(now)
+        if len(self._stories) > _REMEMBERED_OBJECTS:
+            self._stories.popitem(last=False)
+        if (quiet := now - story.last_seen) > COMBINING_SECONDS:
+            story.series = {topic: each for topic, each in story.series.items() if len(each) < DISTINCT_MESSAGES - 1}
+        story.allowance = min(story.allowance + quiet / REFILL_SECONDS, BURST)
+        story.last_seen = now
+        return story
+
+    def _name(self, obj: Object, now: float) -> str:
+        self._last_stamp = max(self._last_stamp + 1, int(now * 1e9))
+        return f"{obj.metadata.name[:236].rstrip('.-')}.{self._last_stamp:x}"
+
+    async def _write(self, series: _Series) -> None:
+        try:
+            if not (series.is_stored and await self._bump(series)):
+                await self._client.write("create", self._event(series))
+                series.is_stored = True
+        except ApiError as error:
+            # A namespace that is going, or gone, refuses its events.
+            level = logging.DEBUG if isinstance(error, Forbidden | NotFound) else logging.WARNING
+            log.log(level, "dropped the event %s: %s", series.name, error)
+
+    async def _bump(self, series: _Series) -> bool:
+        patch = encode({"count": series.count, "lastTimestamp": series.last, "message": series.message})
+        options = {"name": series.name, "body": patch, "patch_type": "merge", "view": "none"}
+        try:
+            await self._client.send(
+                self._client.request("patch", Event, series.about.namespace or "default", **options)
+            )
+        except NotFound:
+            return False  # It has expired.
+        return True
+
+    def _event(self, series: _Series) -> Event:
+        return Event(
+            metadata=ObjectMeta(name=series.name, namespace=series.about.namespace or "default"),
+            involved_object=series.about,
+            type=series.type,
+            reason=series.reason,
+            message=series.message,
+            count=series.count,
+            first_timestamp=series.first,
+            last_timestamp=series.last,
+            source=EventSource(component=self._component, host=series.host),
+            reporting_component=self._component,
+            reporting_instance=series.host,
+        )
+
+
+def _reference(obj: Object, part: str) -> ObjectReference:
+    meta = obj.metadata
+    return ObjectReference(
+        api_version=obj.api_version,
+        kind=obj.kind,
+        namespace=meta.namespace,
+        name=meta.name,
+        uid=meta.uid,
+        resource_version=meta.resource_version,
+        field_path=part,
+    )

@@ -1,0 +1,166 @@
+"""One watch and one cache of a resource, shared by every controller in the process.
+
+What it promises: the cache only moves forward; handlers run after the cache shows their change, in order;
+and after a gap every difference is reported, deletions too. States within a gap are skipped. An object that
+was deleted and made again is reported as those two changes.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import aclosing
+from random import Random
+from typing import Generic
+
+from msgspec.structs import force_setattr
+
+from minikube_py.api.codec import decode
+from minikube_py.api.errors import ApiError, Expired, Unreachable
+from minikube_py.api.messages import RawEvent
+from minikube_py.api.objects import ObjectT, PartialObject
+from minikube_py.api.resources import Key, Resource
+from minikube_py.client.client import RawList
+from minikube_py.client.transport import Transport
+from minikube_py.runtime.backoff import Backoff
+from minikube_py.runtime.clock import Clock
+from minikube_py.runtime.index import Index, Indexer
+
+log = logging.getLogger(__name__)
+
+# Gets the old and the new object. The old is None for an addition, the new for a deletion.
+Handler = Callable[[ObjectT | None, ObjectT | None], object]
+
+
+class Informer(Generic[ObjectT]):
+    def __init__(
+        self, transport: Transport, resource: Resource, kind: type[ObjectT], clock: Clock, random: Random
+    ) -> None:
+        self.resource = resource
+        self.kind = kind
+        self.revision = 0  # The cache shows every change up to this one.
+        self.synced = asyncio.Event()
+        self._transport = transport
+        self._clock = clock
+        self._backoff = Backoff(random)
+        self._view = "metadata" if kind is PartialObject else ""
+        self._objects: dict[Key, ObjectT] = {}
+        self._indexes: dict[Indexer[ObjectT], Index[ObjectT]] = {}
+        self._handlers: list[Handler[ObjectT]] = []
+        self._progress = asyncio.Event()
+        self._stopped = False
+
+    def __iter__(self) -> Iterator[ObjectT]:
+        return iter(self._objects.values())
+
+    def get(self, key: Key) -> ObjectT | None:
+        return self._objects.get(key)
+
+    def index(self, indexer: Indexer[ObjectT]) -> Index[ObjectT]:
+        """Callers that pass the same function share one index."""
+        if indexer not in self._indexes:
+            index = self._indexes[indexer] = Index(indexer)
+            for key, obj in self._objects.items():
+                index.move(key, None, obj)
+        return self._indexes[indexer]
+
+    def on_change(self, handler: Handler[ObjectT]) -> None:
+        """A handler must be quick and must not wait: it enqueues keys. It first hears of what is there."""
+        self._handlers.append(handler)
+        for obj in self._objects.values():
+            handler(None, obj)
+
+    async def until(self, holds: Callable[[], bool]) -> None:
+        """Waits for something to be true of the cache, or for the informer to stop."""
+        while not (holds() or self._stopped):
+            await self._progress.wait()
+
+    async def run(self) -> None:
+        must_list = True
+        try:
+            while True:
+                try:
+                    if must_list:
+                        await self._list()
+                        must_list = False
+                    await self._watch()
+                except ApiError as error:
+                    must_list = must_list or _has_lost_its_place(error)
+                    level = logging.DEBUG if isinstance(error, Unreachable | Expired) else logging.WARNING
+                    log.log(level, "watching %s: %s", self.resource.full_name, error)
+                await self._clock.sleep(self._backoff.next())
+        finally:
+            self._stopped = True
+            self._progress.set()
+
+    async def _list(self) -> None:
+        listed = decode(RawList, (await self._transport.send(self.resource.request("list", view=self._view))).body)
+        fresh = {(obj := self._decode(bytes(data))).key: obj for data in listed.items or ()}
+        changes: list[tuple[ObjectT | None, ObjectT | None]] = []
+        for key, old in list(self._objects.items()):
+            if key not in fresh or fresh[key].metadata.uid != old.metadata.uid:
+                changes.append((self._store(key, None), None))
+        for key, new in fresh.items():
+            if (
+                key not in self._objects
+                or self._objects[key].metadata.resource_version != new.metadata.resource_version
+            ):
+                changes.append((self._store(key, new), new))
+        # Only now that the cache is one snapshot again may anyone look at it.
+        for change in changes:
+            self._notify(*change)
+        self._advance(listed.metadata.resource_version)
+        self.synced.set()
+
+    async def _watch(self) -> None:
+        request = self.resource.request(
+            "watch", resource_version=str(self.revision), allow_watch_bookmarks=True, view=self._view
+        )
+        async with aclosing(self._transport.watch(request)) as batches:
+            async for batch in batches:
+                self._backoff.reset()
+                if batch:
+                    self._absorb(batch)
+
+    def _absorb(self, batch: Sequence[RawEvent]) -> None:
+        for change, data in batch:
+            obj = self._decode(data)
+            if change == "DELETED":
+                # Indexes know the cached state, while handlers get the last one.
+                if self._store(obj.key, None) is not None:
+                    self._notify(obj, None)
+            elif change != "BOOKMARK":
+                self._notify(self._store(obj.key, obj), obj)
+        self._advance(obj.metadata.resource_version)
+
+    def _decode(self, data: bytes) -> ObjectT:
+        obj = decode(self.kind, data)
+        # They are half of an object's size, and an update that leaves them out keeps them.
+        force_setattr(obj.metadata, "managed_fields", ())
+        return obj
+
+    def _store(self, key: Key, new: ObjectT | None) -> ObjectT | None:
+        old = self._objects.get(key)
+        if new is None:
+            self._objects.pop(key, None)
+        else:
+            self._objects[key] = new
+        for index in self._indexes.values():
+            index.move(key, old, new)
+        return old
+
+    def _notify(self, old: ObjectT | None, new: ObjectT | None) -> None:
+        for handler in self._handlers:
+            try:
+                handler(old, new)
+            except Exception:
+                log.exception("a handler of %s failed", self.resource.full_name)
+
+    def _advance(self, resource_version: str) -> None:
+        self.revision = int(resource_version)
+        self._progress.set()
+        self._progress.clear()
+
+
+def _has_lost_its_place(error: ApiError) -> bool:
+    """The place was compacted, or lies in the future of a cluster that has been replaced."""
+    return error.code == 410 or any(cause.reason == "ResourceVersionTooLarge" for cause in error.causes)

@@ -1,0 +1,131 @@
+"""Holds a process's informers, controllers and recorders, and runs them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from random import Random
+from typing import Any, Self, TypeVar
+
+from minikube_py.api.messages import Request
+from minikube_py.api.objects import ObjectT, PartialObject
+from minikube_py.api.resources import Resource, group_of, qualified
+from minikube_py.client import Client, Transport
+from minikube_py.runtime.clock import Clock
+from minikube_py.runtime.controller import Controller, Reconciler
+from minikube_py.runtime.events import Recorder
+from minikube_py.runtime.informer import Informer
+from minikube_py.runtime.queue import K
+from minikube_py.runtime.writes import SteadyTransport
+
+T = TypeVar("T")
+
+
+class Manager:
+    """Ask it for the parts, wire them, and then run it. Caches fill, start hooks run, and controllers begin."""
+
+    def __init__(self, transport: Transport, *, clock: Clock | None = None, random: Random | None = None) -> None:
+        self.clock = clock or Clock()
+        self.random = random or Random()
+        self.controllers: list[Controller[Any]] = []
+        self._direct = transport
+        self._steady = SteadyTransport(transport, self._informer_of, self.clock, self.random)
+        self._informers: dict[str, Informer[Any]] = {}
+        self._informer_tasks: dict[str, asyncio.Task[None]] = {}
+        self._recorders: list[Recorder] = []
+        self._start_hooks: list[Callable[[], Awaitable[object]]] = []
+        self._shared: dict[Callable[[Manager], Any], Any] = {}
+        self._tasks: asyncio.TaskGroup | None = None
+        self._started = asyncio.Event()
+
+    @property
+    def is_idle(self) -> bool:
+        return all(each.queue.is_idle for each in self.controllers) and all(each.is_idle for each in self._recorders)
+
+    def client(self, agent: str, field_manager: str = "") -> Client:
+        """Its requests wait out a server that is down."""
+        return Client(self._steady, agent=agent, field_manager=field_manager)
+
+    def recorder(self, component: str, field_manager: str = "") -> Recorder:
+        self._recorders.append(recorder := Recorder(self.client(component, field_manager), self.clock, component))
+        return recorder
+
+    def informer(self, kind: type[ObjectT]) -> Informer[ObjectT]:
+        """The process's one informer of that resource."""
+        informer = self._informer(kind.RESOURCE, kind)
+        if informer.kind is not kind:
+            raise TypeError(f"{kind.RESOURCE.full_name} are cached as {informer.kind}, not as {kind}")
+        return informer
+
+    def metadata_informer(self, resource: Resource) -> Informer[Any]:
+        """Any resource's informer, for a caller that reads only metadata. It may be asked for while running."""
+        return self._informer(resource, PartialObject)
+
+    def drop_informer(self, resource: Resource) -> None:
+        """For a resource that is no longer served. One that a controller asked for by type stays."""
+        if self._informers[resource.full_name].kind is PartialObject:
+            del self._informers[resource.full_name]
+            self._informer_tasks.pop(resource.full_name).cancel()
+
+    def controller(
+        self, name: str, reconcile: Reconciler[K], *, workers: int = 64, priority: Callable[[K], int] | None = None
+    ) -> Controller[K]:
+        self.controllers.append(made := Controller(name, reconcile, self.clock, workers=workers, priority=priority))
+        return made
+
+    def on_start(self, hook: Callable[[], Awaitable[object]]) -> None:
+        self._start_hooks.append(hook)
+
+    def shared(self, make: Callable[["Manager"], T]) -> T:
+        """The one `make(manager)` that all who ask for it get."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        part: T = self._shared[make]
+        return part
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        async with asyncio.TaskGroup() as self._tasks:
+            for name, informer in self._informers.items():
+                self._informer_tasks[name] = self._spawn(informer.run())
+            for informer in list(self._informers.values()):
+                await informer.synced.wait()
+            await asyncio.gather(*(hook() for hook in self._start_hooks))
+            for recorder in self._recorders:
+                self._spawn(recorder.run())
+            for controller in self.controllers:
+                self._spawn(controller.run())
+            self._started.set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        """Runs for the length of the block, which begins once the controllers have. A crash ends the block."""
+        host, task = asyncio.current_task(), asyncio.create_task(self.run())
+
+        def interrupt_host(ended: asyncio.Task[None]) -> None:
+            if host and not ended.cancelled() and ended.exception():
+                host.cancel()
+
+        task.add_done_callback(interrupt_host)
+        try:
+            await self._started.wait()
+            yield self
+        finally:
+            task.remove_done_callback(interrupt_host)
+            task.cancel()
+            await asyncio.wait([task])
+            if not task.cancelled():
+                task.result()
+
+    def _informer(self, resource: Resource, kind: type[Any]) -> Informer[Any]:
+        if (name := resource.full_name) not in self._informers:
+            self._informers[name] = Informer(self._direct, resource, kind, self.clock, self.random)
+            if self._tasks is not None:
+                self._informer_tasks[name] = self._spawn(self._informers[name].run())
+        return self._informers[name]
+
+    def _informer_of(self, request: Request) -> Informer[Any] | None:
+        return self._informers.get(qualified(request.resource, group_of(request.api_version)))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        assert self._tasks is not None
+        return self._tasks.create_task(work)

@@ -1,0 +1,36 @@
+"""Writes that change part of an object and leave the rest to others."""
+
+from typing import Any
+
+from minikube_py.api.codec import encode, to_dict
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import Object
+from minikube_py.client import Client
+
+
+async def save_changes(
+    client: Client, old: Object, new: Object, *, subresource: str = "", guarded: bool = False
+) -> None:
+    """Sends the difference, if there is one, as a merge patch.
+
+    That is right for fields that only the caller writes. A list that others write too, such as the finalizers,
+    needs `guarded`: the patch is then refused with `Conflict` if the object has changed at all.
+    """
+    if old == new or not (patch := _difference(to_dict(old), to_dict(new))):
+        return
+    meta = old.metadata
+    guard = {"resourceVersion": meta.resource_version} if guarded else {"uid": meta.uid}
+    patch["metadata"] = patch.get("metadata", {}) | guard
+    options = {"name": meta.name, "subresource": subresource, "patch_type": "merge", "view": "none"}
+    await client.send(client.request("patch", type(old), meta.namespace, body=encode(patch), **options))
+
+
+def _difference(old: Json, new: Json) -> Json:
+    patch: dict[str, Any] = {}
+    for name, value in new.items():
+        if value != (before := old.get(name)):
+            patch[name] = _difference(before, value) if isinstance(before, dict) and isinstance(value, dict) else value
+    for name in old.keys() - new.keys():
+        # A map that became empty is left out of the JSON, but entries that others added to it must stay.
+        patch[name] = dict.fromkeys(old[name]) if name in ("labels", "annotations") else None
+    return patch

@@ -1,0 +1,106 @@
+"""Makes a controller's writes safe to build on: their outcome is known, and its next pass sees them."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from random import Random
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.codec import decode
+from minikube_py.api.errors import AlreadyExists, Unreachable
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.objects import PartialObject
+from minikube_py.api.resources import Key
+from minikube_py.client.transport import EventStream, Transport
+from minikube_py.runtime.backoff import Backoff
+from minikube_py.runtime.clock import Clock
+from minikube_py.runtime.informer import Informer
+
+_TRACKED_VERBS = frozenset({"create", "update", "patch", "delete"})
+
+
+class OwnWrites:
+    """What one pass of a reconciler has written."""
+
+    __slots__ = ("_removed", "_revisions")
+
+    def __init__(self) -> None:
+        self._revisions: dict[Informer[Any], int] = {}
+        self._removed: list[tuple[Informer[Any], Key, str]] = []
+
+    def note(self, informer: Informer[Any], request: Request, response: Response) -> None:
+        if response.revision:
+            self._revisions[informer] = max(response.revision, self._revisions.get(informer, 0))
+        elif request.verb == "delete" and response.body:
+            # Real Kubernetes names no revision for a deletion, only the UID that is gone.
+            uid = response.json().get("details", {}).get("uid", "")
+            self._removed.append((informer, Key(request.namespace, request.name), uid))
+
+    async def until_cached(self) -> None:
+        for informer, revision in self._revisions.items():
+            await _until_revision(informer, revision)
+        for informer, key, uid in self._removed:
+            await _until_gone(informer, key, uid)
+
+
+async def _until_revision(informer: Informer[Any], revision: int) -> None:
+    await informer.until(lambda: informer.revision >= revision)
+
+
+async def _until_gone(informer: Informer[Any], key: Key, uid: str) -> None:
+    await informer.until(lambda: (cached := informer.get(key)) is None or cached.metadata.uid != uid)
+
+
+current_writes: ContextVar[OwnWrites | None] = ContextVar("current_writes", default=None)
+
+
+class SteadyTransport:
+    """Repeats a request until it is answered, and notes each write for the reconciler that made it."""
+
+    def __init__(
+        self, inner: Transport, informer_of: Callable[[Request], Informer[Any] | None], clock: Clock, random: Random
+    ) -> None:
+        self._inner = inner
+        self._informer_of = informer_of
+        self._clock = clock
+        self._random = random
+
+    async def send(self, request: Request) -> Response:
+        try:
+            response = await self._inner.send(request)
+        except Unreachable:
+            response = await self._resend(request)
+        writes = current_writes.get()
+        if (
+            writes
+            and request.verb in _TRACKED_VERBS
+            and not request.dry_run
+            and (informer := self._informer_of(request))
+        ):
+            writes.note(informer, request, response)
+        return response
+
+    def watch(self, request: Request) -> EventStream:
+        return self._inner.watch(request)
+
+    async def close(self) -> None:
+        await self._inner.close()
+
+    async def _resend(self, request: Request) -> Response:
+        backoff = Backoff(self._random)
+        while True:
+            await self._clock.sleep(backoff.next())
+            try:
+                return await self._send_again(request)
+            except Unreachable:
+                continue
+
+    async def _send_again(self, request: Request) -> Response:
+        try:
+            return await self._inner.send(request)
+        except AlreadyExists:
+            # The first try went through after all. This is why controllers name what they create.
+            name = decode(PartialObject, request.body).metadata.name
+            lookup = replace(request, verb="get", name=name, body=b"", field_manager="", field_validation="")
+            return await self._inner.send(lookup)

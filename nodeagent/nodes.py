@@ -1,0 +1,121 @@
+"""Registers the simulated nodes, reports them healthy, and renews their leases."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import cycle
+
+from minikube_py import KUBERNETES_VERSION, __version__
+from minikube_py.api import Conflict, Key, NotFound, ObjectMeta, Time, replace, with_metadata
+from minikube_py.api.nodes import LEASE_NAMESPACE, is_simulated, simulated_node
+from minikube_py.api.objects import find_condition, with_condition
+from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
+from minikube_py.api.types.core_v1 import Node, NodeAddress, NodeCondition, NodeSystemInfo
+from minikube_py.api.types.meta_v1 import OwnerReference
+from minikube_py.runtime import Manager, save_changes
+
+from .addresses import AddressPool
+
+AGENT = "kubelet"
+LEASE_SECONDS = 40
+RENEW_SECONDS = 10
+
+_HEALTHY = (
+    ("MemoryPressure", "False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+    ("DiskPressure", "False", "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+    ("PIDPressure", "False", "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+    ("Ready", "True", "KubeletReady", "kubelet is posting ready status"),
+)
+_SYSTEM = NodeSystemInfo(
+    kubelet_version=f"v{KUBERNETES_VERSION}",
+    container_runtime_version=f"mkp://{__version__}",
+    os_image="mkp simulated node",
+    operating_system="linux",
+    architecture="amd64",
+)
+
+
+def default_nodes(count: int) -> list[Node]:
+    zones = cycle(("zone-a", "zone-b", "zone-c"))
+    return [simulated_node(f"node-{number}", zone=next(zones)) for number in range(1, count + 1)]
+
+
+def address_of(node: Node) -> str:
+    return next((each.address for each in node.status.addresses if each.type == "InternalIP"), "")
+
+
+class NodeKeeper:
+    def __init__(self, manager: Manager, wanted: Sequence[Node]) -> None:
+        self.nodes = manager.informer(Node)
+        self._wanted = wanted
+        self._clock = manager.clock
+        self._client = manager.client(AGENT)
+        self._addresses = AddressPool("198.18.0.0/15")  # Set aside for test networks.
+        self._leases: dict[Key, Lease] = {}
+        self.nodes.on_change(self._track_address)
+        manager.controller("node-status", self._report).watch(self.nodes)
+        manager.controller("node-lease", self._renew).watch(self.nodes)
+        manager.on_start(self._register)
+
+    def served(self, name: str) -> Node | None:
+        node = self.nodes.get(Key("", name))
+        return node if node and is_simulated(node) else None
+
+    async def _register(self) -> None:
+        missing = [node for node in self._wanted if self.nodes.get(node.key) is None]
+        await asyncio.gather(*(self._client.write("create", self._healthy(node)) for node in missing))
+
+    async def _report(self, key: Key) -> None:
+        if node := self.served(key.name):
+            await save_changes(self._client, node, self._healthy(node), subresource="status", guarded=True)
+
+    def _healthy(self, node: Node) -> Node:
+        status = node.status
+        if not address_of(node):
+            address = NodeAddress(type="InternalIP", address=self._addresses.take())
+            status = replace(status, addresses=(address, NodeAddress(type="Hostname", address=node.metadata.name)))
+        conditions = _healthy_conditions(status.conditions, self._clock.timestamp())
+        return replace(node, status=replace(status, conditions=conditions, node_info=_SYSTEM))
+
+    async def _renew(self, key: Key) -> float | None:
+        known = self._leases.pop(key, None)
+        if (node := self.served(key.name)) is None:
+            return None
+        try:
+            self._leases[key] = await self._write_lease(node, known)
+        except (Conflict, NotFound):
+            self._leases[key] = await self._write_lease(node, None)
+        return RENEW_SECONDS
+
+    async def _write_lease(self, node: Node, known: Lease | None) -> Lease:
+        name = node.metadata.name
+        found = known or await self._client.find(Lease, name, LEASE_NAMESPACE)
+        owner = OwnerReference(api_version="v1", kind="Node", name=name, uid=node.metadata.uid)
+        lease = Lease(
+            metadata=found.metadata if found else ObjectMeta(name=name, namespace=LEASE_NAMESPACE),
+            spec=LeaseSpec(
+                holder_identity=name, lease_duration_seconds=LEASE_SECONDS, renew_time=self._clock.micro_timestamp()
+            ),
+        )
+        lease = with_metadata(lease, owner_references=(owner,), managed_fields=())
+        return await (self._client.update(lease) if found else self._client.create(lease))
+
+    def _track_address(self, old: Node | None, new: Node | None) -> None:
+        if old is not None:
+            self._addresses.give_back(address_of(old))
+        if new is not None:
+            self._addresses.mark_taken(address_of(new))
+
+
+def _healthy_conditions(conditions: tuple[NodeCondition, ...], now: Time) -> tuple[NodeCondition, ...]:
+    for kind, status, reason, message in _HEALTHY:
+        if (current := find_condition(conditions, kind)) is None or current.status != status:
+            healthy = NodeCondition(
+                type=kind,
+                status=status,
+                reason=reason,
+                message=message,
+                last_heartbeat_time=now,
+                last_transition_time=now,
+            )
+            conditions = with_condition(conditions, healthy)
+    return conditions
