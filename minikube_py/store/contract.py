@@ -18,6 +18,10 @@ class Write(Struct, frozen=True, gc=False, array_like=True):
     writer: str = ""
     time: float = 0.0
 
+    def fits(self, revision: int) -> bool:
+        """Whether it may follow a key that is at `revision`. What is absent cannot be deleted."""
+        return revision == self.previous and (revision > 0 or not self.deletes)
+
 
 class Change(NamedTuple):
     revision: int

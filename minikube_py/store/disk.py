@@ -91,7 +91,7 @@ class DiskStore:
         if self._held is None:
             raise StoreError("the store is closed")
         revision, batch = self._pending.get(write.key) or (self._ledger.current.get(write.key, 0), None)
-        if revision != write.previous:
+        if not write.fits(revision):
             return self._refuse(write, batch)
         self._last_assigned += 1
         batch = self._next_batch()
@@ -104,6 +104,8 @@ class DiskStore:
         return pending[1].outcome() if (pending := self._pending.get(key)) else None
 
     async def compact(self, revision: int) -> None:
+        if self._held is None:
+            raise StoreError("the store is closed")
         batch = self._next_batch()
         batch.compact_to = max(batch.compact_to, min(revision, self._ledger.revision))
         await batch.outcome()

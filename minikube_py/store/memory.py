@@ -17,7 +17,7 @@ class MemoryStore:
     async def commit(self, write: Write) -> int:
         if self._feed is None:
             raise StoreError("the store is closed")
-        if self._ledger.current.get(write.key, 0) != write.previous:
+        if not write.fits(self._ledger.current.get(write.key, 0)):
             raise CompareFailed(write.key)
         change = Change(self._ledger.revision + 1, write)
         self._records[change.revision] = write
@@ -29,6 +29,8 @@ class MemoryStore:
         return None
 
     async def compact(self, revision: int) -> None:
+        if self._feed is None:
+            raise StoreError("the store is closed")
         revision = min(revision, self._ledger.revision)
         for record in self._ledger.garbage_at(revision):
             del self._records[record]
