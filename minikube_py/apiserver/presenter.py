@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 from minikube_py.api.codec import encode, strict_decoder
 from minikube_py.api.errors import BadRequest
 from minikube_py.api.fields import Json
+from minikube_py.api.messages import Request
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.tables import NAME
 from minikube_py.runtime.clock import Clock
@@ -19,6 +20,14 @@ class _WithMetadata(Struct):
     metadata: Raw
 
 
+def check_view(request: Request) -> None:
+    """Comes before the work, so that no write is refused after it has been made."""
+    if request.view not in ("", "none", "table", "metadata"):
+        raise BadRequest(f'unknown view "{request.view}": use table, metadata or none')
+    if request.include_object not in ("", "None", "Metadata", "Object"):
+        raise BadRequest(f'unrecognized includeObject value: "{request.include_object}"')
+
+
 class Presenter:
     def __init__(self, call: Call, clock: Clock) -> None:
         self._strategy = call.strategy
@@ -26,10 +35,6 @@ class Presenter:
         self._include = call.request.include_object or "Metadata"
         self._clock = clock
         self._columns_sent = False
-        if self._view not in ("", "none", "table", "metadata"):
-            raise BadRequest(f'unknown view "{self._view}": use table, metadata or none')
-        if self._include not in ("None", "Metadata", "Object"):
-            raise BadRequest(f'unrecognized includeObject value: "{self._include}"')
 
     def one(self, stored: bytes, revision: int) -> bytes:
         if not self._view:

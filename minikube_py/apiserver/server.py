@@ -27,6 +27,7 @@ from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.objects import Object
 from minikube_py.apiserver import validation
 from minikube_py.apiserver.admission.builtin import builtin_plugins
+from minikube_py.apiserver.admission.claims import repair_claims
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import initial_objects
 from minikube_py.apiserver.call import Call
@@ -87,6 +88,7 @@ class ApiServer:
                 await asyncio.gather(*map(self._ensure, wave))
             chores.append(asyncio.create_task(self.storage.keep_house()))
             chores.append(asyncio.create_task(expire_events(self.storage, self.clock, self.settings.event_seconds)))
+            chores.append(asyncio.create_task(repair_claims(self.registry)))
             yield self
         finally:
             for chore in chores:
@@ -145,7 +147,7 @@ class ApiServer:
             raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
         if request.body and (errors := list(_write_option_errors(request))):
             raise Invalid.of(f"{request.verb.title()}Options", "meta.k8s.io", "", errors)
-        return Call(user, request, strategy), endpoint
+        return Call(user, request, strategy, [strategy.deprecation] if strategy.deprecation else []), endpoint
 
     async def _ensure(self, obj: Object) -> None:
         if self.registry.find(type(obj), obj.metadata.name, obj.metadata.namespace) is None:
