@@ -7,6 +7,7 @@ from minikube_py.client import Client
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.runtime.clock import JumpingClock
 from minikube_py.store.memory import MemoryStore
+from scripts.reference import scratch_reference
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -26,6 +27,16 @@ async def server(clock):
     """An API server alone, with no controllers."""
     async with ApiServer(MemoryStore(), clock=clock).running() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def real_api_server():
+    """Real Kubernetes' API server with no controllers. Tests share it, so each uses names of its own."""
+    from tests.support.programs import program  # Only after its asserts are registered for rewriting.
+
+    program("kube-apiserver")
+    with scratch_reference(api_only=True) as reference:
+        yield reference
 
 
 @pytest.fixture

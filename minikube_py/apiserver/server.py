@@ -36,6 +36,7 @@ from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.expiry import expire_events
 from minikube_py.apiserver.history import read_history
 from minikube_py.apiserver.kinds import builtin_strategies
+from minikube_py.apiserver.presenter import check_view
 from minikube_py.apiserver.registry import Registry
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
@@ -147,6 +148,7 @@ class ApiServer:
             raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
         if request.body and (errors := list(_write_option_errors(request))):
             raise Invalid.of(f"{request.verb.title()}Options", "meta.k8s.io", "", errors)
+        check_view(request)
         return Call(user, request, strategy, [strategy.deprecation] if strategy.deprecation else []), endpoint
 
     async def _ensure(self, obj: Object) -> None:
