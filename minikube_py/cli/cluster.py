@@ -36,14 +36,20 @@ _port_option = click.option(
 def up(dir: str | None, nodes: int | None, port: int | None, foreground: bool, single_process: bool) -> None:
     """Start a cluster, and return once a pod could run."""
     folder = Folder.resolve(dir)
+    nodes_before = read_config(folder).nodes if folder.has_cluster() and folder.store.exists() else 0
+
+    def announce() -> None:
+        say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.")
+        say(f"For kubectl and other tools: {_export_line(folder)}")
+        if nodes is not None and nodes < nodes_before:
+            warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp delete node` them.")
+
     try:
         if foreground:
-            control.run_in_foreground(
-                folder, nodes=nodes, port=port, single_process=single_process, on_ready=lambda: _announce(folder)
-            )
+            control.run_in_foreground(folder, nodes=nodes, port=port, single_process=single_process, on_ready=announce)
         else:
             control.up(folder, nodes=nodes, port=port, single_process=single_process)
-            _announce(folder)
+            announce()
     except control.AlreadyUp as already:
         _refuse_if_unfit(folder, already.status)
         config = read_config(folder)
@@ -141,12 +147,6 @@ def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None) -> No
     if nodes is None:
         nodes = read_config(Folder(kubeconfig_path(kubeconfig, dir).parent)).nodes
     components.run("node-agent", components.node_agent(connection, nodes))
-
-
-def _announce(folder: Folder) -> None:
-    config = read_config(folder)
-    say(f"The cluster in {folder.path} is up, with {config.nodes} node{'s' * (config.nodes != 1)}, at {config.server}.")
-    say(f"For kubectl and other tools: {_export_line(folder)}")
 
 
 def _refuse_if_unfit(folder: Folder, running: Status) -> None:

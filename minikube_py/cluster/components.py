@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING
 
 import uvloop
 
-from minikube_py.client import Connection, KubeconfigError, Transport, connect, kubeconfig
+from minikube_py.client import Connection, KubeconfigError, connect, kubeconfig
 from minikube_py.cluster.config import Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.protocol import ready_line, stop_signals
-from minikube_py.runtime.clock import Clock, JumpingClock
+from minikube_py.runtime import Clock, JumpingClock, Manager
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.server import ApiServer
-    from minikube_py.runtime import Manager
+
+log = logging.getLogger(__name__)
 
 Running = AbstractAsyncContextManager[object]
 
@@ -46,16 +47,12 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
     return serving(folder.store, Settings(tokens=tokens), doors, clock)
 
 
-@asynccontextmanager
-async def controller_manager(connection: Connection, selection: str = "*") -> AsyncIterator[None]:
-    async with connect(connection) as client, _manager(client.transport, controllers=selection).running():
-        yield
+def controller_manager(connection: Connection, selection: str = "*") -> Running:
+    return _client_of(connection, "controllers", selection=selection, root_ca=connection.ca.decode())
 
 
-@asynccontextmanager
-async def node_agent(connection: Connection, nodes: int) -> AsyncIterator[None]:
-    async with connect(connection) as client, _manager(client.transport, nodes=nodes).running():
-        yield
+def node_agent(connection: Connection, nodes: int) -> Running:
+    return _client_of(connection, "nodeagent", nodes=nodes)
 
 
 @asynccontextmanager
@@ -63,12 +60,12 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
     from minikube_py.apiserver.local import LocalTransport
 
     clock = JumpingClock()
-    nodes = read_config(folder).nodes
-    async with (
-        apiserver(folder, clock) as server,
-        _manager(LocalTransport(server), clock, controllers="*", nodes=nodes).running(),
-    ):
-        yield
+    async with apiserver(folder, clock) as server:
+        manager = Manager(LocalTransport(server), clock=clock)
+        _install("controllers", manager, root_ca=folder.ca_certificate.read_text())
+        _install("nodeagent", manager, nodes=read_config(folder).nodes)
+        async with manager.running():
+            yield
 
 
 def of_cluster(name: str, folder: Folder) -> Running:
@@ -106,21 +103,19 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
     uvloop.run(main())
 
 
-def _manager(
-    transport: Transport, clock: Clock | None = None, *, controllers: str | None = None, nodes: int | None = None
-) -> "Manager":
-    from minikube_py.runtime import Manager
+@asynccontextmanager
+async def _client_of(connection: Connection, package: str, **options: object) -> AsyncIterator[None]:
+    async with connect(connection) as client:
+        manager = Manager(client.transport)
+        _install(package, manager, **options)
+        log.info("waiting for the API server at %s", connection.server)
+        async with manager.running():
+            yield
 
-    manager = Manager(transport, clock=clock or Clock())
-    # By name, since these two packages have it only once they are installed.
-    try:
-        if controllers is not None:
-            import_module("minikube_py.controllers").install(manager, selection=controllers)
-        if nodes is not None:
-            import_module("minikube_py.nodeagent").install(manager, nodes=nodes)
-    except ValueError as error:
-        raise ClusterError(str(error)) from error
-    return manager
+
+def _install(package: str, manager: Manager, **options: object) -> None:
+    # By name, since type checkers do not see where the two top-level folders are installed.
+    import_module(f"minikube_py.{package}").install(manager, **options)
 
 
 def _connection_of(component: str, folder: Folder) -> Connection:

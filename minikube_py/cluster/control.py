@@ -122,6 +122,8 @@ def _stop(folder: Folder, name: str, patience: float) -> bool:
     import psutil
 
     def has_ended(process: psutil.Process) -> bool:
+        if locks.holder(folder.lock(name)) == pid:
+            return False
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
     with suppress(psutil.NoSuchProcess):
