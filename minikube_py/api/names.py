@@ -70,6 +70,21 @@ _name_part = syntax(
     "my.name",
     "123-abc",
 )
+_config_key = syntax(
+    "[-._a-zA-Z0-9]+",
+    253,
+    "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
+    "key.name",
+    "KEY_NAME",
+    "key-name",
+)
+
+
+def config_key(text: str) -> tuple[str, ...]:
+    """A key of a ConfigMap or a Secret, which can become a file's name."""
+    if text in (".", ".."):
+        return (f"must not be '{text}'",)
+    return _config_key(text) + (("must not start with '..'",) if text.startswith("..") else ())
 
 
 def dns_label(text: str) -> tuple[str, ...]:

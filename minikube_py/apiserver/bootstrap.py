@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from minikube_py.api.objects import Object
-from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.api.types.core_v1 import Namespace, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver.admission.claims import API_SERVICE, API_SERVICE_IP
+from minikube_py.apiserver.kinds.scheduling import SYSTEM_CLASSES
 
 SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
@@ -12,3 +14,12 @@ SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 def initial_objects() -> Iterator[list[Object]]:
     """In waves: the objects of one are created together, after those of the one before."""
     yield [Namespace(metadata=ObjectMeta(name=name)) for name in SYSTEM_NAMESPACES]
+    yield [_api_service(), *SYSTEM_CLASSES.values()]
+
+
+def _api_service() -> Service:
+    labels = {"component": "apiserver", "provider": "kubernetes"}
+    return Service(
+        metadata=ObjectMeta(name=API_SERVICE.name, namespace=API_SERVICE.namespace, labels=labels),
+        spec=ServiceSpec(cluster_ip=API_SERVICE_IP, ports=(ServicePort(name="https", port=443, target_port=6443),)),
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
-from minikube_py.api.resources import group_of
+from minikube_py.api.resources import Resource, group_of
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.strategy import Strategy
 
@@ -29,6 +29,9 @@ class Catalog:
             return self._served[api_version][plural]
         except KeyError:
             raise NotFound.route() from None
+
+    def serving(self, resource: Resource) -> Strategy[Any] | None:
+        return self._served.get(resource.api_version, {}).get(resource.plural)
 
     def discovery(self, path: str) -> Json:
         match path.strip("/").split("/"):

@@ -65,16 +65,18 @@ class Registry:
     async def list(self, call: Call, view: View) -> Response:
         page = self.lister.page(call)
         body = Presenter(call, self.clock).many((entry.body for entry in page.entries), page.metadata)
-        return Response(body, 200, page.revision)
+        return Response(body, 200, page.revision, tuple(call.warnings))
 
     def find(self, kind: type[ObjectT], name: str, namespace: str = "") -> ObjectT | None:
         """A stored object, for the server's own decisions. Each revision is decoded once."""
-        strategy = self.catalog.lookup(kind.RESOURCE.api_version, kind.RESOURCE.plural)
+        if (strategy := self.catalog.serving(kind.RESOURCE)) is None:
+            return None
         entry = self.collection(strategy).get(Key(namespace, name))
         return None if entry is None else cast(ObjectT, _decoded(strategy, entry))
 
     def find_all(self, kind: type[ObjectT], namespace: str = "") -> tuple[ObjectT, ...]:
-        strategy = self.catalog.lookup(kind.RESOURCE.api_version, kind.RESOURCE.plural)
+        if (strategy := self.catalog.serving(kind.RESOURCE)) is None:
+            return ()
         return tuple(_decoded(strategy, entry) for entry in self.collection(strategy).entries(namespace))
 
     # Writes.

@@ -28,6 +28,7 @@ class Strategy(Generic[ObjectT]):
     columns: Sequence[Column[ObjectT]] = (CREATED_AT,)  # After NAME.
     selectable_fields: Mapping[str, Callable[[ObjectT], str]] = {}  # Besides the name and the namespace.
 
+    deprecation = ""  # A warning for every request.
     counts_generations = False
     creates_on_update = False
     needs_version_to_update = False

@@ -1,11 +1,30 @@
 """The built-in admission plugins, in the order that they run."""
 
 from minikube_py.apiserver.admission.chain import Plugin
+from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
+from minikube_py.apiserver.admission.priority import PodPriority, PriorityClassRules
+from minikube_py.apiserver.admission.runtime_classes import RuntimeClasses
+from minikube_py.apiserver.admission.service_accounts import ServiceAccounts
+from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
+from minikube_py.apiserver.admission.taints import DefaultTolerations, NotReadyTaint
+from minikube_py.apiserver.admission.volumes import ClaimResize, StorageProtection, VolumePhaseTime
 from minikube_py.apiserver.registry import Registry
 
 
 def builtin_plugins(registry: Registry) -> list[Plugin]:
     return [
         NamespaceLifecycle(registry),
+        ServiceAccounts(registry),
+        NotReadyTaint(),
+        PodPriority(registry),
+        PriorityClassRules(registry),
+        DefaultTolerations(),
+        DefaultStorageClass(registry),
+        StorageProtection(),
+        VolumePhaseTime(registry),
+        ClaimResize(registry),
+        RuntimeClasses(registry),
+        DefaultIngressClass(registry),
+        ServiceAddresses(registry),
     ]

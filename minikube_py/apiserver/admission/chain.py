@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from minikube_py.api.errors import Forbidden
+from minikube_py.api.objects import Object
 from minikube_py.api.resources import Resource
 from minikube_py.apiserver.call import Call
 
@@ -17,6 +19,10 @@ class Attempt:
     removes: bool = False  # Known by the end: whether the write takes the object out of the store.
     # For a plugin that claims something: each is told, last first, whether the write succeeded.
     afterwards: list[Callable[[bool], Awaitable[None]]] = field(default_factory=list)
+
+    def forbidden(self, why: str) -> Forbidden:
+        meta = (self.object or self.old).metadata
+        return Forbidden.of(self.call.strategy.resource, meta.name or meta.generate_name, why)
 
     async def __aenter__(self) -> Self:
         return self
@@ -38,6 +44,15 @@ class Plugin:
 
     async def validate(self, attempt: Attempt) -> None:
         """Sees the valid object that is about to be stored."""
+
+
+class OnCreate(Plugin):
+    """A plugin for new objects of some kinds."""
+
+    kinds: tuple[type[Object], ...]
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return operation == "CREATE" and not subresource and any(resource == kind.RESOURCE for kind in self.kinds)
 
 
 Step = Callable[[Attempt], Awaitable[None]]

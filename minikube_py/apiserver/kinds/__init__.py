@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from minikube_py.apiserver.kinds import apps, coordination, core
+from minikube_py.apiserver.kinds import apps, batch, coordination, core, events, scheduling
 from minikube_py.apiserver.strategy import Strategy
 
 _GROUPS = (
     core,
     apps,
+    batch,
+    events,
+    scheduling,
     coordination,
 )
 

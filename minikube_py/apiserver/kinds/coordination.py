@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from minikube_py.api import names
+from msgspec.structs import replace
+
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.strategy import Strategy
@@ -16,13 +17,15 @@ class Leases(Strategy[Lease]):
     needs_version_to_update = True
     columns = (Column("Holder", lambda lease, _: lease.spec.holder_identity or ""), AGE)
 
+    def default(self, lease: Lease) -> Lease:
+        """Drops the fields of coordinated leader election, which is off in Kubernetes 1.34."""
+        return replace(lease, spec=replace(lease.spec, strategy=None, preferred_holder=None))
+
     def validate(self, lease: Lease) -> Errors:
         spec = lease.spec
         if spec.lease_duration_seconds is not None and spec.lease_duration_seconds <= 0:
             yield check.invalid("spec.leaseDurationSeconds", spec.lease_duration_seconds, "must be greater than 0")
         yield from check.non_negative("spec.leaseTransitions", spec.lease_transitions)
-        if spec.strategy and "/" in spec.strategy:
-            yield from check.spelling("spec.strategy", spec.strategy, names.qualified_name)
 
 
 STRATEGIES: list[Strategy[Any]] = [Leases()]

@@ -1,0 +1,50 @@
+"""A new claim or Ingress that names no class gets the one that is marked as the default."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from minikube_py.api.objects import Object
+from minikube_py.api.types.core_v1 import PersistentVolumeClaim
+from minikube_py.api.types.networking_v1 import Ingress, IngressClass
+from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.apiserver.admission.chain import Attempt, OnCreate
+from minikube_py.apiserver.kinds.core.volume_claims import CLASS_ANNOTATION
+from minikube_py.apiserver.registry import Registry
+
+
+class DefaultStorageClass(OnCreate):
+    kinds = (PersistentVolumeClaim,)
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    async def mutate(self, attempt: Attempt) -> None:
+        claim: PersistentVolumeClaim = attempt.object
+        if claim.spec.storage_class_name is None and CLASS_ANNOTATION not in claim.metadata.annotations:
+            marks = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+            name = _default_among(self._registry.find_all(StorageClass), *marks)
+            attempt.object = replace(claim, spec=replace(claim.spec, storage_class_name=name))
+
+
+class DefaultIngressClass(OnCreate):
+    kinds = (Ingress,)
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    async def mutate(self, attempt: Attempt) -> None:
+        ingress: Ingress = attempt.object
+        if (
+            ingress.spec.ingress_class_name is None
+            and "kubernetes.io/ingress.class" not in ingress.metadata.annotations
+        ):
+            name = _default_among(self._registry.find_all(IngressClass), "ingressclass.kubernetes.io/is-default-class")
+            attempt.object = replace(ingress, spec=replace(ingress.spec, ingress_class_name=name))
+
+
+def _default_among(classes: Iterable[Object], *marks: str) -> str | None:
+    """Of several, the newest, and of those the first by name."""
+    marked = [each.metadata for each in classes if "true" in map(each.metadata.annotations.get, marks)]
+    marked.sort(key=lambda meta: meta.name)
+    return max(marked, key=lambda meta: meta.creation_timestamp or "").name if marked else None

@@ -1,0 +1,84 @@
+"""Gives a new pod its ServiceAccount, that account's pull secrets, and a volume with its token."""
+
+from functools import lru_cache
+from random import Random
+
+from msgspec.structs import replace
+
+from minikube_py.api.names import generate_name
+from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.admission.chain import Attempt, OnCreate
+from minikube_py.apiserver.registry import Registry
+
+TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+_VOLUME_PREFIX = "kube-api-access-"
+_NAMESPACE_FIELD = v1.ObjectFieldSelector(api_version="v1", field_path="metadata.namespace")
+_TOKEN_FILES = v1.ProjectedVolumeSource(
+    default_mode=0o644,
+    sources=(
+        v1.VolumeProjection(
+            service_account_token=v1.ServiceAccountTokenProjection(path="token", expiration_seconds=3607)
+        ),
+        v1.VolumeProjection(
+            config_map=v1.ConfigMapProjection(
+                name="kube-root-ca.crt", items=(v1.KeyToPath(key="ca.crt", path="ca.crt"),)
+            )
+        ),
+        v1.VolumeProjection(
+            downward_api=v1.DownwardAPIProjection(
+                items=(v1.DownwardAPIVolumeFile(path="namespace", field_ref=_NAMESPACE_FIELD),)
+            )
+        ),
+    ),
+)
+# Stands in for a namespace's own until the controller has made that, so that a pod never races it.
+_DEFAULT_ACCOUNT = v1.ServiceAccount()
+
+
+class ServiceAccounts(OnCreate):
+    kinds = (v1.Pod,)
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    async def mutate(self, attempt: Attempt) -> None:
+        pod: v1.Pod = attempt.object
+        meta, spec = pod.metadata, pod.spec
+        if "kubernetes.io/config.mirror" in meta.annotations:
+            return
+        name = spec.service_account_name or "default"
+        account = self._registry.find(v1.ServiceAccount, name, meta.namespace)
+        if account is None and name != "default":
+            why = f'error looking up service account {meta.namespace}/{name}: serviceaccount "{name}" not found'
+            raise attempt.forbidden(why)
+        account = account or _DEFAULT_ACCOUNT
+        wish = spec.automount_service_account_token
+        if wish or (wish is None and account.automount_service_account_token is not False):
+            spec = _with_token(spec, meta.generate_name or meta.name)
+        secrets = spec.image_pull_secrets or account.image_pull_secrets
+        spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
+        attempt.object = replace(pod, spec=spec)
+
+
+def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
+    present = next((each for each in spec.volumes if each.name.startswith(_VOLUME_PREFIX)), None)
+    volume = present or _token_volume(template)
+    mount = v1.VolumeMount(name=volume.name, read_only=True, mount_path=TOKEN_PATH)
+
+    def mounting(container: v1.Container) -> v1.Container:
+        if any(each.mount_path == TOKEN_PATH for each in container.volume_mounts):
+            return container
+        return replace(container, volume_mounts=(*container.volume_mounts, mount))
+
+    containers, init_containers = tuple(map(mounting, spec.containers)), tuple(map(mounting, spec.init_containers))
+    if (containers, init_containers) == (spec.containers, spec.init_containers):
+        return spec
+    volumes = spec.volumes if present else (*spec.volumes, volume)
+    return replace(spec, containers=containers, init_containers=init_containers, volumes=volumes)
+
+
+@lru_cache(maxsize=1024)
+def _token_volume(template: str) -> v1.Volume:
+    """Named after the template, not at random: its pods get equal specs, so the work on one is reused for all."""
+    return v1.Volume(name=generate_name(_VOLUME_PREFIX, Random(template)), projected=_TOKEN_FILES)

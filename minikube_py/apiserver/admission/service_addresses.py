@@ -1,0 +1,90 @@
+"""Gives each Service its cluster IP and node ports, and takes them back."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.errors import Cause, InternalError
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.core_v1 import Service, ServicePort
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.admission.claims import CLUSTER_IPS, NODE_PORTS, Claims, Refused
+from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.core.services.defaults import (
+    HEADLESS,
+    has_cluster_ip,
+    has_health_check,
+    has_node_ports,
+)
+from minikube_py.apiserver.registry import Registry
+
+
+class ServiceAddresses(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == Service.RESOURCE
+
+    async def validate(self, attempt: Attempt) -> None:
+        """It writes in this phase, since a claim needs the Service's name, and an invalid one should take nothing."""
+        service: Service = attempt.object or attempt.old
+        claims = Claims(self._registry, service.key, attempt.old, dry_run=attempt.call.request.dry_run)
+        attempt.afterwards.append(lambda _: claims.settle())
+        if attempt.object is not None and not attempt.call.request.subresource:
+            attempt.object = await _with_node_ports(await _with_cluster_ip(service, claims), claims)
+
+
+async def _with_cluster_ip(service: Service, claims: Claims) -> Service:
+    spec = service.spec
+    if not has_cluster_ip(spec) or spec.cluster_ip == HEADLESS:
+        return service
+    if not spec.cluster_ip:
+        address = await claims.take_any(CLUSTER_IPS)
+    else:
+        address = str(parse_ip(spec.cluster_ip))
+        try:
+            await claims.take(CLUSTER_IPS, address)
+        except Refused as why:
+            refusal = f"failed to allocate IP {address}: {why}"
+            check.refuse(service, [check.invalid("spec.clusterIPs", spec.cluster_ips, refusal)])
+    return replace(service, spec=replace(spec, cluster_ip=address, cluster_ips=(address,)))
+
+
+async def _with_node_ports(service: Service, claims: Claims) -> Service:
+    spec = service.spec
+    if not has_node_ports(spec):
+        return service
+    # What is asked for goes first, so that a random pick cannot take it.
+    check.refuse(service, await _take_requested(spec.ports, claims))
+    if health_port := spec.health_check_node_port:
+        try:
+            if any(port.node_port == health_port for port in spec.ports):
+                raise Refused(NODE_PORTS.taken)
+            await claims.take(NODE_PORTS, str(health_port))
+        except Refused as why:
+            refusal = f"failed to allocate requested HealthCheck NodePort {health_port}: {why}"
+            raise InternalError(f"Internal error occurred: {refusal}", {}, [Cause("", "", refusal)]) from None
+    elif has_health_check(spec):
+        health_port = int(await claims.take_any(NODE_PORTS))
+
+    ports = list(spec.ports)
+    if spec.allocate_load_balancer_node_ports is not False:
+        # One port's protocols share a node port.
+        shared = {port.port: port.node_port for port in ports if port.node_port}
+        used = {(port.node_port, port.protocol) for port in ports}
+        for index, port in enumerate(ports):
+            if not port.node_port:
+                if port.port not in shared or (shared[port.port], port.protocol) in used:
+                    shared[port.port] = int(await claims.take_any(NODE_PORTS))
+                ports[index] = replace(port, node_port=shared[port.port])
+    return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
+
+
+async def _take_requested(ports: tuple[ServicePort, ...], claims: Claims) -> list[Cause]:
+    for index, port in enumerate(ports):
+        try:
+            if port.node_port:
+                await claims.take(NODE_PORTS, str(port.node_port))
+        except Refused as why:
+            return [check.invalid(f"spec.ports[{index}].nodePort", port.node_port, str(why))]
+    return []

@@ -1,0 +1,37 @@
+"""The taint on a node that is not ready yet, and a pod's patience with a node that fails."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.objects import condition_holds
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.core_v1 import Node, Pod, Taint, Toleration
+from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
+
+_NOT_READY = Taint(key="node.kubernetes.io/not-ready", effect="NoSchedule")
+_DEFAULT_TOLERATIONS = tuple(
+    Toleration(key=key, operator="Exists", effect="NoExecute", toleration_seconds=300)
+    for key in (_NOT_READY.key, "node.kubernetes.io/unreachable")
+)
+
+
+class NotReadyTaint(OnCreate):
+    """Unlike Kubernetes, it spares a node that registers as Ready, which can then take pods at once."""
+
+    kinds = (Node,)
+
+    async def mutate(self, attempt: Attempt) -> None:
+        node: Node = attempt.object
+        has_it = any((each.key, each.effect) == (_NOT_READY.key, _NOT_READY.effect) for each in node.spec.taints)
+        if not has_it and not condition_holds(node.status.conditions, "Ready"):
+            attempt.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _NOT_READY)))
+
+
+class DefaultTolerations(Plugin):
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == Pod.RESOURCE and not subresource and operation != "DELETE"
+
+    async def mutate(self, attempt: Attempt) -> None:
+        pod: Pod = attempt.object
+        covered = {each.key for each in pod.spec.tolerations if each.effect in ("", "NoExecute")}
+        if "" not in covered and (missing := [each for each in _DEFAULT_TOLERATIONS if each.key not in covered]):
+            attempt.object = replace(pod, spec=replace(pod.spec, tolerations=(*pod.spec.tolerations, *missing)))

@@ -1,0 +1,56 @@
+"""Protects volumes and claims from deletion while in use, dates a volume's phase, and limits a claim's growth."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.objects import with_metadata
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
+from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
+from minikube_py.apiserver.kinds.core.volume_claims import class_of, requested_bytes
+from minikube_py.apiserver.registry import Registry
+
+_FINALIZERS = {
+    "PersistentVolume": "kubernetes.io/pv-protection",
+    "PersistentVolumeClaim": "kubernetes.io/pvc-protection",
+}
+
+
+class StorageProtection(OnCreate):
+    kinds = (PersistentVolume, PersistentVolumeClaim)
+
+    async def mutate(self, attempt: Attempt) -> None:
+        finalizer, present = _FINALIZERS[attempt.object.kind], attempt.object.metadata.finalizers
+        if finalizer not in present:
+            attempt.object = with_metadata(attempt.object, finalizers=(*present, finalizer))
+
+
+class VolumePhaseTime(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._clock = registry.clock
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == PersistentVolume.RESOURCE and subresource == "status"
+
+    async def mutate(self, attempt: Attempt) -> None:
+        was, now = attempt.old.status, attempt.object.status
+        if now.last_phase_transition_time in (None, was.last_phase_transition_time):
+            since = was.last_phase_transition_time if now.phase == was.phase else self._clock.timestamp()
+            attempt.object = replace(attempt.object, status=replace(now, last_phase_transition_time=since))
+
+
+class ClaimResize(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == PersistentVolumeClaim.RESOURCE and not subresource and operation == "UPDATE"
+
+    async def validate(self, attempt: Attempt) -> None:
+        if requested_bytes(attempt.object) > requested_bytes(attempt.old):
+            storage_class = self._registry.find(StorageClass, class_of(attempt.old))
+            if storage_class is None or not storage_class.allow_volume_expansion:
+                raise attempt.forbidden(
+                    "only dynamically provisioned pvc can be resized and "
+                    "the storageclass that provisions the pvc must support resize"
+                )

@@ -1,0 +1,65 @@
+"""Checks of the IP addresses, CIDRs and ports in Services, Endpoints and Nodes."""
+
+import re
+from collections.abc import Iterator
+from ipaddress import IPv4Interface, IPv6Interface, ip_interface
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import EndpointPort, ServicePort
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.core.pods.validation.common import between
+from minikube_py.apiserver.kinds.core.pods.validation.network import ip_errors, parse_ip
+from minikube_py.apiserver.validation import Errors
+
+
+def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:
+    try:
+        return ip_interface(re.sub(r"\b0+(?=[0-9])", "", text)) if re.fullmatch(r"[^%]+/[0-9]+", text) else None
+    except ValueError:
+        return None
+
+
+def routable_ip_errors(path: str, text: str) -> Errors:
+    """For an address that traffic is sent to."""
+    if (address := parse_ip(text)) is None:
+        yield from ip_errors(path, text)
+    elif address.is_unspecified:
+        yield check.invalid(path, text, f"may not be unspecified ({text})")
+    elif address.is_loopback:
+        yield check.invalid(path, text, "may not be in the loopback range (127.0.0.0/8, ::1/128)")
+    elif address.is_link_local:
+        yield check.invalid(path, text, "may not be in the link-local range (169.254.0.0/16, fe80::/10)")
+    elif re.match(r"224\.0\.0\.|ff.2:", str(address)):
+        yield check.invalid(path, text, "may not be in the link-local multicast range (224.0.0.0/24, ff02::/10)")
+
+
+def cidr_errors(path: str, text: str) -> Errors:
+    if parse_cidr(text) is None:
+        yield check.invalid(path, text, "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)")
+
+
+def ip_warnings(path: str, text: str) -> Iterator[str]:
+    if (address := parse_ip(text)) is None or str(address) == text:
+        return
+    if address.version == 6:
+        yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
+    else:
+        fate = "will be considered invalid in a future Kubernetes release"
+        yield f'{path}: non-standard IP address "{text}" {fate}: use "{address}"'
+
+
+def cidr_warnings(path: str, text: str) -> Iterator[str]:
+    if (cidr := parse_cidr(text)) and cidr.ip != cidr.network.network_address:
+        readings = f'"{cidr.network}" or "{cidr.ip}/{cidr.max_prefixlen}"'
+        yield f'{path}: CIDR value "{text}" is ambiguous in this context (should be {readings}?)'
+
+
+def listed_port_errors(path: str, port: ServicePort | EndpointPort, *, is_alone: bool) -> Errors:
+    if port.name:
+        yield from check.spelling(f"{path}.name", port.name, names.dns_label)
+    elif not is_alone:
+        yield check.required(f"{path}.name")
+    yield from between(f"{path}.port", port.port, 1, 65535)
+    yield from check.one_of(f"{path}.protocol", port.protocol, ("SCTP", "TCP", "UDP"))
+    if port.app_protocol is not None:
+        yield from check.spelling(f"{path}.appProtocol", port.app_protocol, names.qualified_name)

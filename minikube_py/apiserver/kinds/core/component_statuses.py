@@ -1,0 +1,74 @@
+"""ComponentStatuses. None is stored: each is worked out when it is asked for."""
+
+from contextlib import suppress
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import NotFound
+from minikube_py.api.messages import Response
+from minikube_py.api.resources import Key
+from minikube_py.api.types.coordination_v1 import Lease
+from minikube_py.api.types.core_v1 import ComponentCondition, ComponentStatus
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver.cache import Entry
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.presenter import Presenter
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.selection import Selection
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import Column
+from minikube_py.store import CompareFailed, StoreError
+
+
+class _Probe(Endpoint):
+    name = ""
+    verbs = ("get", "list")
+
+    async def serve(self, registry: Registry, call: Call) -> Response:
+        problems = _leader_problems(registry) | {"etcd-0": await _store_problem(registry, call)}
+        entries = (Entry(Key("", name), 0, encode(_status(name, problem)), 0) for name, problem in problems.items())
+        bodies = [entry.body for entry in filter(Selection(call).matches, entries)]
+        presenter = Presenter(call, registry.clock)
+        if call.request.verb == "list":
+            return Response(presenter.many(bodies, {}), warnings=tuple(call.warnings))
+        if not bodies:
+            raise NotFound.of(ComponentStatus.RESOURCE, call.request.name)
+        return registry.respond(call, bodies[0], 0)
+
+
+async def _store_problem(registry: Registry, call: Call) -> str:
+    """A write that must lose its comparison shows that the store answers, and changes nothing."""
+    nowhere = registry.collection(call.strategy)
+    try:
+        with suppress(CompareFailed):
+            await registry.storage.commit(nowhere, Key("", "probe"), b"", previous=1, writer=call.writer, deletes=True)
+    except StoreError as error:
+        return str(error)
+    return ""
+
+
+def _leader_problems(registry: Registry) -> dict[str, str]:
+    """The server dials nobody, so it knows only of the components that hold a leader's lease."""
+    problems = {}
+    for name in ("controller-manager", "scheduler"):
+        if lease := registry.find(Lease, f"kube-{name}", "kube-system"):
+            renewed, seconds = lease.spec.renew_time, lease.spec.lease_duration_seconds or 0
+            is_fresh = renewed is not None and registry.clock.now() <= renewed.epoch + seconds
+            problems[name] = "" if is_fresh else f"the lease kube-system/kube-{name} has expired"
+    return problems
+
+
+def _status(name: str, problem: str) -> ComponentStatus:
+    healthy = ComponentCondition(type="Healthy", status=str(not problem), message=problem or "ok")
+    return ComponentStatus(metadata=ObjectMeta(name=name), conditions=(healthy,))
+
+
+class ComponentStatuses(Strategy[ComponentStatus]):
+    type = ComponentStatus
+    subresources = (_Probe(),)
+    deprecation = "v1 ComponentStatus is deprecated in v1.19+"
+    columns = (
+        Column("Status", lambda component, _: "Healthy" if component.conditions[0].status == "True" else "Unhealthy"),
+        Column("Message", lambda component, _: component.conditions[0].message),
+        Column("Error", lambda component, _: component.conditions[0].error),
+    )

@@ -1,0 +1,56 @@
+"""Endpoints, the older way to list what is behind a Service."""
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.kinds.core.addressing import listed_port_errors, routable_ip_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, NONE, Column
+from minikube_py.apiserver.validation import Errors
+
+_MOST_SHOWN = 3
+
+constant_defaults(EndpointPort, protocol="TCP")
+
+
+def _summary(endpoints: Endpoints, now: float) -> str:
+    if not endpoints.subsets:
+        return NONE
+    shown: list[str] = []
+    count = 0
+    for subset in endpoints.subsets:
+        count += len(subset.addresses) * (len(subset.ports) or 1)
+        ips = [address.ip for address in subset.addresses[:_MOST_SHOWN]]
+        hosts = [f"[{ip}]" if ":" in ip else ip for ip in ips]
+        shown += [f"{host}:{port.port}" for port in subset.ports[:_MOST_SHOWN] for host in hosts] or ips
+    return ",".join(shown[:_MOST_SHOWN]) + (f" + {count - _MOST_SHOWN} more..." if count > _MOST_SHOWN else "")
+
+
+class ServiceEndpoints(Strategy[Endpoints]):
+    type = Endpoints
+    creates_on_update = True
+    columns = (Column("Endpoints", _summary), AGE)
+    deprecation = "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice"
+
+    def validate(self, endpoints: Endpoints) -> Errors:
+        for position, subset in enumerate(endpoints.subsets):
+            path = f"subsets[{position}]"
+            if not subset.addresses and not subset.not_ready_addresses:
+                yield check.required(path, "must specify `addresses` or `notReadyAddresses`")
+            for field, addresses in (
+                ("addresses", subset.addresses),
+                ("notReadyAddresses", subset.not_ready_addresses),
+            ):
+                for index, address in enumerate(addresses):
+                    yield from _address_errors(f"{path}.{field}[{index}]", address)
+            for index, port in enumerate(subset.ports):
+                yield from listed_port_errors(f"{path}.ports[{index}]", port, is_alone=len(subset.ports) == 1)
+
+
+def _address_errors(path: str, address: EndpointAddress) -> Errors:
+    yield from routable_ip_errors(f"{path}.ip", address.ip)
+    if address.hostname:
+        yield from check.spelling(f"{path}.hostname", address.hostname, names.dns_label)
+    if address.node_name is not None:
+        yield from check.spelling(f"{path}.nodeName", address.node_name, names.dns_subdomain)

@@ -1,0 +1,95 @@
+"""LimitRanges."""
+
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import LimitRange, LimitRangeItem
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import defaults_for
+from minikube_py.apiserver.kinds.core.amounts import (
+    container_resource_name_errors,
+    may_overcommit,
+    resource_name_errors,
+)
+from minikube_py.apiserver.kinds.core.pods.defaults import rounded
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.validation import Errors
+
+_WORDS = {"min": "min", "max": "max", "default": "default", "defaultRequest": "default request"}
+# The first may not exceed the second, and the third is blamed if it does.
+_ORDER = (
+    ("min", "max", "min"),
+    ("min", "defaultRequest", "defaultRequest"),
+    ("defaultRequest", "max", "defaultRequest"),
+    ("defaultRequest", "default", "defaultRequest"),
+    ("min", "default", "default"),
+    ("default", "max", "default"),
+)
+
+
+@defaults_for(LimitRangeItem)
+def _item(item: LimitRangeItem) -> LimitRangeItem:
+    if item.type == "Container":
+        default = item.max | item.default
+        item = replace(item, default=default, default_request=item.min | default | item.default_request)
+    return replace(item, **{name: rounded(getattr(item, name)) for name in item.__struct_fields__ if name != "type"})
+
+
+class LimitRanges(Strategy[LimitRange]):
+    type = LimitRange
+    creates_on_update = True
+
+    def validate(self, limit_range: LimitRange) -> Errors:
+        seen = set()
+        for index, item in enumerate(limit_range.spec.limits):
+            path = f"spec.limits[{index}]"
+            if item.type in seen:
+                yield check.duplicate(f"{path}.type", item.type)
+            seen.add(item.type)
+            yield from _type_errors(path, item)
+            yield from _bound_errors(path, item)
+            yield from _ratio_errors(path, item)
+
+
+def _type_errors(path: str, item: LimitRangeItem) -> Errors:
+    if misspelt := list(check.spelling(f"{path}.type", item.type, names.qualified_name)):
+        yield from misspelt
+    elif "/" not in item.type and item.type not in ("Pod", "Container", "PersistentVolumeClaim"):
+        yield check.invalid(f"{path}.type", item.type, "must be a standard limit type or fully qualified")
+    for field, amounts in (("default", item.default), ("defaultRequest", item.default_request)):
+        if amounts and item.type == "Pod":
+            yield check.forbidden(f"{path}.{field}", "may not be specified when `type` is 'Pod'")
+    if item.type == "PersistentVolumeClaim" and "storage" not in item.min | item.max:
+        why = "either minimum or maximum storage value is required, but neither was provided"
+        yield check.required(f"{path}.limits", why)
+
+
+def _bound_errors(path: str, item: LimitRangeItem) -> Errors:
+    bounds = {"max": item.max, "min": item.min, "default": item.default, "defaultRequest": item.default_request}
+    name_errors = container_resource_name_errors if item.type in ("Pod", "Container") else resource_name_errors
+    for field, amounts in (bounds | {"maxLimitRequestRatio": item.max_limit_request_ratio}).items():
+        for name in amounts:
+            yield from name_errors(f"{path}.{field}[{name}]", name)
+    for lower, upper, blamed in _ORDER:
+        for name, low in bounds[lower].items():
+            if (high := bounds[upper].get(name)) and low.nano > high.nano:
+                limit = "default limit" if (lower, upper) == ("defaultRequest", "default") else _WORDS[upper]
+                why = f"{_WORDS[lower]} value {low} is greater than {limit} value {high}"
+                yield check.invalid(f"{path}.{blamed}[{name}]", bounds[blamed][name], why)
+    for name, request in item.default_request.items():
+        if not may_overcommit(name) and (default := item.default.get(name, request)).nano != request.nano:
+            why = f"default value {default} must equal to defaultRequest value {request} in {name}"
+            yield check.invalid(f"{path}.defaultRequest[{name}]", request, why)
+
+
+def _ratio_errors(path: str, item: LimitRangeItem) -> Errors:
+    for name, ratio in item.max_limit_request_ratio.items():
+        at, least, most = f"{path}.maxLimitRequestRatio[{name}]", item.min.get(name), item.max.get(name)
+        if ratio.milli < 1000:
+            yield check.invalid(at, ratio, f"ratio {ratio} is less than 1")
+        if least and most and least.nano > 0 and ratio.milli * least.nano > 1000 * most.nano:
+            yield check.invalid(
+                at, ratio, f"ratio {ratio} is greater than max/min = {Decimal(most.nano) / least.nano:.6f}"
+            )

@@ -1,0 +1,125 @@
+"""Nodes."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.objects import find_condition
+from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core.addressing import cidr_errors, cidr_warnings
+from minikube_py.apiserver.kinds.core.amounts import amount_errors
+from minikube_py.apiserver.kinds.core.pods.defaults import rounded
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, NONE, Column
+from minikube_py.apiserver.validation import Errors
+
+_ROLE_PREFIX = "node-role.kubernetes.io/"
+_UNKNOWN = "<unknown>"
+
+
+def _status(node: Node, now: float) -> str:
+    ready = find_condition(node.status.conditions, "Ready")
+    readiness = "Unknown" if ready is None else "Ready" if ready.status == "True" else "NotReady"
+    return f"{readiness},SchedulingDisabled" if node.spec.unschedulable else readiness
+
+
+def _roles(node: Node, now: float) -> str:
+    labels = node.metadata.labels
+    roles = {key.removeprefix(_ROLE_PREFIX) for key in labels if key.startswith(_ROLE_PREFIX)}
+    return ",".join(sorted((roles | {labels.get("kubernetes.io/role", "")}) - {""})) or NONE
+
+
+def _address(node: Node, kind: str) -> str:
+    return next((each.address for each in node.status.addresses if each.type == kind), NONE)
+
+
+class Nodes(Strategy[Node]):
+    type = Node
+    subresources = (Status(),)
+    columns = (
+        Column("Status", _status),
+        Column("Roles", _roles),
+        AGE,
+        Column("Version", lambda node, _: node.status.node_info.kubelet_version),
+        Column("Internal-IP", lambda node, _: _address(node, "InternalIP"), wide=True),
+        Column("External-IP", lambda node, _: _address(node, "ExternalIP"), wide=True),
+        Column("OS-Image", lambda node, _: node.status.node_info.os_image or _UNKNOWN, wide=True),
+        Column("Kernel-Version", lambda node, _: node.status.node_info.kernel_version or _UNKNOWN, wide=True),
+        Column(
+            "Container-Runtime", lambda node, _: node.status.node_info.container_runtime_version or _UNKNOWN, wide=True
+        ),
+    )
+    selectable_fields = {"spec.unschedulable": lambda node: str(node.spec.unschedulable).lower()}
+
+    def default(self, node: Node) -> Node:
+        spec, status = node.spec, node.status
+        # A client that knows only podCIDR wins over the list that it sent back unread.
+        cidrs = (spec.pod_cidr,) if spec.pod_cidr and spec.pod_cidrs[:1] != (spec.pod_cidr,) else spec.pod_cidrs
+        capacity = rounded(status.capacity)
+        return replace(
+            node,
+            spec=replace(spec, pod_cidr=cidrs[0] if cidrs else "", pod_cidrs=cidrs, config_source=None),
+            status=replace(status, capacity=capacity, allocatable=rounded(status.allocatable) or capacity),
+        )
+
+    def status_on_create(self, node: Node) -> NodeStatus:
+        return node.status
+
+    def validate(self, node: Node) -> Errors:
+        yield from _taint_errors(node.spec.taints)
+        yield from _resource_errors(node.status)
+        cidrs = node.spec.pod_cidrs
+        for index, cidr in enumerate(cidrs):
+            yield from cidr_errors(f"spec.podCIDRs[{index}]", cidr)
+        if len({":" in cidr for cidr in cidrs}) < len(cidrs):
+            yield check.invalid("spec.podCIDRs", cidrs, "may specify no more than one CIDR for each IP family")
+
+    def validate_update(self, old: Node, new: Node) -> Errors:
+        was, now = old.spec, new.spec
+        if was.pod_cidrs and was.pod_cidrs != now.pod_cidrs:
+            yield check.forbidden("spec.podCIDRs", 'node updates may not change podCIDR except from "" to valid')
+        if was.provider_id and was.provider_id != now.provider_id:
+            yield check.forbidden("spec.providerID", 'node updates may not change providerID except from "" to valid')
+        if was.external_id != now.external_id:
+            yield check.forbidden("spec.externalID", "may not be updated")
+
+    def validate_status(self, old: Node, new: Node) -> Errors:
+        yield from _resource_errors(new.status)
+        seen = set()
+        for index, address in enumerate(new.status.addresses):
+            if address in seen:
+                yield check.duplicate(f"status.addresses[{index}]", address)
+            seen.add(address)
+
+    def warnings(self, node: Node) -> Sequence[str]:
+        found = []
+        if node.spec.external_id:
+            found.append("spec.externalID: this field is deprecated, and is unused by Kubernetes")
+        for index, cidr in enumerate(node.spec.pod_cidrs):
+            found += cidr_warnings(f"spec.podCIDRs[{index}]", cidr)
+        return found
+
+
+def _taint_errors(taints: tuple[Taint, ...]) -> Errors:
+    seen = set()
+    for index, taint in enumerate(taints):
+        path = f"metadata.taints[{index}]"  # Kubernetes reports them here, though they are in the spec.
+        yield from check.spelling(f"{path}.key", taint.key, names.qualified_name)
+        yield from check.spelling(f"{path}.value", taint.value, names.label_value)
+        if taint.effect:
+            yield from check.one_of(f"{path}.effect", taint.effect, ("NoSchedule", "PreferNoSchedule", "NoExecute"))
+        else:
+            yield check.required(f"{path}.effect")
+        if (taint.key, taint.effect) in seen:
+            repeated = check.duplicate(path, taint)
+            yield repeated._replace(message=f"{repeated.message}: taints must be unique by key and effect pair")
+        seen.add((taint.key, taint.effect))
+
+
+def _resource_errors(status: NodeStatus) -> Errors:
+    for field, amounts in (("capacity", status.capacity), ("allocatable", status.allocatable)):
+        for name, amount in amounts.items():
+            yield from amount_errors(f"status.{field}.{name}", name, amount)

@@ -1,0 +1,74 @@
+"""Services. Admission hands out their cluster IPs and node ports, once they are found valid."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import Service, ServiceStatus
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core.services import defaults, validation
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, NONE, Column, format_labels
+from minikube_py.apiserver.validation import Errors
+
+
+def _external_ips(service: Service, now: float) -> str:
+    spec = service.spec
+    if spec.type == "ExternalName":
+        return spec.external_name
+    if spec.type != "LoadBalancer":
+        return ",".join(spec.external_ips) or NONE
+    balancers = {each.ip or each.hostname for each in service.status.load_balancer.ingress} - {""}
+    return ",".join((*sorted(balancers), *spec.external_ips)) or "<pending>"
+
+
+def _ports(service: Service, now: float) -> str:
+    shown = (
+        f"{each.port}:{each.node_port}/{each.protocol}" if each.node_port else f"{each.port}/{each.protocol}"
+        for each in service.spec.ports
+    )
+    return ",".join(shown) or NONE
+
+
+class Services(Strategy[Service]):
+    type = Service
+    name_check = staticmethod(names.dns_1035_label)
+    subresources = (Status(),)
+    creates_on_update = True
+    returns_deleted_object = True
+    columns = (
+        Column("Type", lambda service, _: service.spec.type),
+        Column("Cluster-IP", lambda service, _: service.spec.cluster_ip or NONE),
+        Column("External-IP", _external_ips),
+        Column("Port(s)", _ports),
+        AGE,
+        Column("Selector", lambda service, _: format_labels(service.spec.selector), wide=True),
+    )
+    selectable_fields = {
+        "spec.clusterIP": lambda service: service.spec.cluster_ip,
+        "spec.type": lambda service: service.spec.type,
+    }
+
+    def default(self, service: Service) -> Service:
+        return defaults.with_service_defaults(service)
+
+    def prepare_create(self, service: Service, call: Call) -> Service:
+        return replace(service, spec=defaults.for_create(service.spec))
+
+    def prepare_update(self, old: Service, new: Service) -> Service:
+        status = new.status if new.spec.type == "LoadBalancer" else ServiceStatus(conditions=new.status.conditions)
+        return replace(new, spec=defaults.for_update(old.spec, new.spec), status=status)
+
+    def validate(self, service: Service) -> Errors:
+        return validation.service_errors(service)
+
+    def validate_update(self, old: Service, new: Service) -> Errors:
+        return validation.update_errors(old.spec, new.spec)
+
+    def validate_status(self, old: Service, new: Service) -> Errors:
+        return validation.status_errors(new)
+
+    def warnings(self, service: Service) -> Sequence[str]:
+        return list(validation.warnings(service))

@@ -1,0 +1,209 @@
+"""What makes a Service invalid, and what only earns a warning. The cluster is single-stack, on IPv4."""
+
+from collections.abc import Iterator
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import Service, ServiceSpec
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.core import addressing
+from minikube_py.apiserver.kinds.core.pods.validation.common import between, port_name, repeats
+from minikube_py.apiserver.kinds.core.pods.validation.network import ip_errors, parse_ip
+from minikube_py.apiserver.kinds.core.services.defaults import (
+    HEADLESS,
+    has_cluster_ip,
+    has_health_check,
+    has_node_ports,
+    is_external,
+    is_load_balancer,
+    is_unmanaged,
+)
+from minikube_py.apiserver.validation import Errors
+
+_TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
+_TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"
+_ONLY_BALANCERS = "may only be used when `type` is 'LoadBalancer'"
+_TRAFFIC_POLICIES = ("Cluster", "Local")
+_LONGEST_AFFINITY = 86400
+
+
+def service_errors(service: Service) -> Errors:
+    spec, annotations = service.spec, service.metadata.annotations
+    if (mode := annotations.get(_TOPOLOGY_MODE)) is not None and annotations.get(_TOPOLOGY_HINTS, mode) != mode:
+        why = f"must match annotations[{_TOPOLOGY_HINTS}] when both are specified"
+        yield check.invalid(f"metadata.annotations[{_TOPOLOGY_MODE}]", mode, why)
+    yield from check.one_of("spec.type", spec.type, ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort"))
+    if has_cluster_ip(spec):
+        # What the cluster offers is only worth comparing with a request that makes sense.
+        yield from list(_cluster_ip_errors(spec)) or _single_stack_errors(spec)
+    else:
+        yield from _external_name_errors(spec)
+    yield from _port_errors(spec)
+    yield from check.labels("spec.selector", spec.selector)
+    for index, address in enumerate(spec.external_ips):
+        yield from addressing.routable_ip_errors(f"spec.externalIPs[{index}]", address)
+    yield from _load_balancer_errors(spec)
+    yield from _traffic_errors(spec)
+
+
+def update_errors(old: ServiceSpec, new: ServiceSpec) -> Errors:
+    if has_cluster_ip(old) and has_cluster_ip(new) and old.cluster_ip != new.cluster_ip:
+        yield check.invalid("spec.clusterIPs[0]", new.cluster_ips, "may not change once set")
+    if has_health_check(old) and has_health_check(new) and old.health_check_node_port != new.health_check_node_port:
+        yield check.forbidden("spec.healthCheckNodePort", "field is immutable")
+    if is_load_balancer(old) and is_load_balancer(new) and old.load_balancer_class != new.load_balancer_class:
+        yield check.invalid("spec.loadBalancerClass", new.load_balancer_class, "may not change once set")
+
+
+def status_errors(service: Service) -> Errors:
+    path, ingress = "status.loadBalancer.ingress", service.status.load_balancer.ingress
+    if ingress and not is_load_balancer(service.spec):
+        yield check.forbidden(path, "may only be used when `spec.type` is 'LoadBalancer'")
+        return
+    for index, each in enumerate(ingress):
+        at = f"{path}[{index}]"
+        if each.ip:
+            yield from ip_errors(f"{at}.ip", each.ip)
+            yield from check.one_of(f"{at}.ipMode", each.ip_mode, ("Proxy", "VIP"))
+        elif each.ip_mode is not None:
+            yield check.forbidden(f"{at}.ipMode", "may not be specified when `ip` is not set")
+        if each.hostname:
+            yield from check.spelling(f"{at}.hostname", each.hostname, names.dns_subdomain)
+        if parse_ip(each.hostname):
+            yield check.invalid(f"{at}.hostname", each.hostname, "must be a DNS name, not an IP address")
+
+
+def warnings(service: Service) -> Iterator[str]:
+    spec = service.spec
+    if _TOPOLOGY_HINTS in service.metadata.annotations:
+        yield f"annotation {_TOPOLOGY_HINTS} is deprecated, please use {_TOPOLOGY_MODE} instead"
+    if spec.cluster_ip == HEADLESS:
+        ignored = {
+            "loadBalancerIP": spec.load_balancer_ip,
+            "externalIPs": spec.external_ips,
+            "SessionAffinity": spec.session_affinity != "None",
+        }
+        yield from (f"spec.{name} is ignored for headless services" for name, is_set in ignored.items() if is_set)
+    for index, address in enumerate(spec.external_ips):
+        yield from addressing.ip_warnings(f"spec.externalIPs[{index}]", address)
+    for index, cidr in enumerate(spec.load_balancer_source_ranges):
+        yield from addressing.cidr_warnings(f"spec.loadBalancerSourceRanges[{index}]", cidr)
+    if spec.type == "ExternalName" and spec.external_ips:
+        yield 'spec.externalIPs is ignored when spec.type is "ExternalName"'
+    if spec.type != "ExternalName" and spec.external_name:
+        yield 'spec.externalName is ignored when spec.type is not "ExternalName"'
+
+
+def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
+    addresses, families = spec.cluster_ips, spec.ip_families
+    if addresses and not spec.cluster_ip:
+        yield check.invalid("spec.clusterIPs", addresses, "must be empty when `clusterIP` is not specified")
+    elif addresses and addresses[0] != spec.cluster_ip:
+        yield check.invalid("spec.clusterIPs", addresses, "first value must match `clusterIP`")
+    seen: set[str] = set()
+    for index, family in enumerate(families):
+        yield from check.one_of(f"spec.ipFamilies[{index}]", family, ("IPv4", "IPv6"))
+        if repeats(family, seen) and len(addresses) < 2:
+            yield check.duplicate(f"spec.ipFamilies[{index}]", family)
+    policies = ("PreferDualStack", "RequireDualStack", "SingleStack")
+    yield from check.one_of("spec.ipFamilyPolicy", spec.ip_family_policy, policies)
+    if addresses[:1] == (HEADLESS,):
+        if len(addresses) > 1:
+            yield check.invalid("spec.clusterIPs", addresses, "'None' must be the first and only value")
+        if has_node_ports(spec):
+            yield check.invalid("spec.clusterIPs[0]", HEADLESS, f"may not be set to 'None' for {spec.type} services")
+        return
+    if len({":" in each for each in addresses}) < len(addresses):
+        yield check.invalid("spec.clusterIPs", addresses, "may specify no more than one IP for each IP family")
+    for index, text in enumerate(addresses):
+        path, address = f"spec.clusterIPs[{index}]", parse_ip(text)
+        yield from ip_errors(path, text)
+        if address and index < len(families) and families[index] != f"IPv{address.version}":
+            why = f"expected an {families[index]} value as indicated by `ipFamilies[{index}]`"
+            yield check.invalid(path, text, why)
+
+
+def _single_stack_errors(spec: ServiceSpec) -> Errors:
+    policy = spec.ip_family_policy
+    if policy == "SingleStack" and len(spec.ip_families) > 1:
+        what = "cluster IPs" if len(spec.cluster_ips) > 1 else "IP families"
+        why = f"must be 'RequireDualStack' or 'PreferDualStack' when multiple {what} are specified"
+        yield check.invalid("spec.ipFamilyPolicy", policy, why)
+    elif not is_unmanaged(spec):
+        if policy == "RequireDualStack":
+            yield check.invalid("spec.ipFamilyPolicy", policy, "this cluster is not configured for dual-stack services")
+        if "IPv6" in spec.ip_families:
+            index = spec.ip_families.index("IPv6")
+            if index < len(spec.cluster_ips) and spec.cluster_ip != HEADLESS:
+                yield check.invalid(
+                    f"spec.clusterIPs[{index}]", spec.cluster_ips, "IPv6 is not configured on this cluster"
+                )
+            else:
+                yield check.invalid(f"spec.ipFamilies[{index}]", "IPv6", "not configured on this cluster")
+
+
+def _external_name_errors(spec: ServiceSpec) -> Errors:
+    unwanted = {"clusterIPs": spec.cluster_ips, "ipFamilies": spec.ip_families, "ipFamilyPolicy": spec.ip_family_policy}
+    for name, value in unwanted.items():
+        if value:
+            yield check.forbidden(f"spec.{name}", "may not be set for ExternalName services")
+    if name := spec.external_name.removesuffix("."):
+        yield from check.spelling("spec.externalName", name, names.dns_subdomain)
+    else:
+        yield check.required("spec.externalName")
+
+
+def _port_errors(spec: ServiceSpec) -> Errors:
+    if not spec.ports and has_cluster_ip(spec) and spec.cluster_ip != HEADLESS:
+        yield check.required("spec.ports")
+    seen: set[tuple[str | int, ...]] = set()
+    for index, port in enumerate(spec.ports):
+        path = f"spec.ports[{index}]"
+        yield from addressing.listed_port_errors(path, port, is_alone=len(spec.ports) == 1)
+        if isinstance(port.target_port, int):
+            yield from between(f"{path}.targetPort", port.target_port, 1, 65535)
+        else:
+            yield from check.spelling(f"{path}.targetPort", port.target_port, port_name)
+        if port.node_port and spec.type == "ClusterIP":
+            yield check.forbidden(f"{path}.nodePort", "may not be used when `type` is 'ClusterIP'")
+        name, number, node_port = (port.name,), (port.protocol, port.port), ("node", port.protocol, port.node_port)
+        if port.name and name in seen:
+            yield check.duplicate(f"{path}.name", port.name)
+        if number in seen:
+            yield check.duplicate(path, {"protocol": port.protocol, "port": port.port})
+        if port.node_port and node_port in seen:
+            yield check.duplicate(f"{path}.nodePort", port.node_port)
+        seen |= {name, number, node_port}
+
+
+def _load_balancer_errors(spec: ServiceSpec) -> Errors:
+    for index, cidr in enumerate(spec.load_balancer_source_ranges):
+        yield from addressing.cidr_errors(f"spec.LoadBalancerSourceRanges[{index}]", cidr.strip())
+    if is_load_balancer(spec):
+        if spec.load_balancer_class is not None:
+            yield from check.spelling("spec.loadBalancerClass", spec.load_balancer_class, names.qualified_name)
+        return
+    fields = {
+        "LoadBalancerSourceRanges": spec.load_balancer_source_ranges or None,
+        "allocateLoadBalancerNodePorts": spec.allocate_load_balancer_node_ports,
+        "loadBalancerClass": spec.load_balancer_class,
+    }
+    yield from (check.forbidden(f"spec.{name}", _ONLY_BALANCERS) for name, value in fields.items() if value is not None)
+
+
+def _traffic_errors(spec: ServiceSpec) -> Errors:
+    yield from check.one_of("spec.sessionAffinity", spec.session_affinity, ("ClientIP", "None"))
+    if (affinity := spec.session_affinity_config) and affinity.client_ip:
+        seconds = affinity.client_ip.timeout_seconds
+        if seconds is not None and not 0 < seconds <= _LONGEST_AFFINITY:
+            why = f"must be greater than 0 and less than {_LONGEST_AFFINITY}"
+            yield check.invalid("spec.sessionAffinityConfig.clientIP.timeoutSeconds", seconds, why)
+    if is_external(spec):
+        yield from check.one_of("spec.externalTrafficPolicy", spec.external_traffic_policy, _TRAFFIC_POLICIES)
+    elif policy := spec.external_traffic_policy:
+        yield check.invalid("spec.externalTrafficPolicy", policy, "may only be set for externally-accessible services")
+    if spec.health_check_node_port and not has_health_check(spec):
+        why = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'"
+        yield check.invalid("spec.healthCheckNodePort", spec.health_check_node_port, why)
+    yield from check.one_of("spec.internalTrafficPolicy", spec.internal_traffic_policy, _TRAFFIC_POLICIES)
+    distributions = ("PreferClose", "PreferSameZone", "PreferSameNode")
+    yield from check.one_of("spec.trafficDistribution", spec.traffic_distribution, distributions)

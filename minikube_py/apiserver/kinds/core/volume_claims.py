@@ -1,0 +1,128 @@
+"""PersistentVolumeClaims."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from minikube_py.api.types.core_v1 import (
+    PersistentVolumeClaim,
+    PersistentVolumeClaimSpec,
+    PersistentVolumeClaimStatus,
+    TypedLocalObjectReference,
+    TypedObjectReference,
+)
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.defaults import fill
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
+from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+UNSET = "<unset>"
+
+_SHORT_MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
+_ORIGINAL_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
+
+
+def class_of(claim: PersistentVolumeClaim) -> str:
+    return claim.metadata.annotations.get(CLASS_ANNOTATION, claim.spec.storage_class_name or "")
+
+
+def requested_bytes(claim: PersistentVolumeClaim) -> int:
+    storage = claim.spec.resources.requests.get("storage")
+    return storage.value if storage else 0
+
+
+def format_access_modes(modes: Iterable[str]) -> str:
+    return ",".join(short for mode, short in _SHORT_MODES.items() if mode in modes)
+
+
+def _bound_status(claim: PersistentVolumeClaim) -> PersistentVolumeClaimStatus:
+    return claim.status if claim.spec.volume_name else PersistentVolumeClaimStatus()
+
+
+def _capacity(claim: PersistentVolumeClaim, now: float) -> str:
+    return claim.status.capacity.get("storage", "0") if claim.spec.volume_name else ""
+
+
+class PersistentVolumeClaims(Strategy[PersistentVolumeClaim]):
+    type = PersistentVolumeClaim
+    subresources = (Status(),)
+    returns_deleted_object = True
+    columns = (
+        Column("Status", lambda claim, _: "Terminating" if claim.is_deleting else claim.status.phase),
+        Column("Volume", lambda claim, _: claim.spec.volume_name),
+        Column("Capacity", _capacity),
+        Column("Access Modes", lambda claim, _: format_access_modes(_bound_status(claim).access_modes)),
+        Column("StorageClass", lambda claim, _: class_of(claim)),
+        Column("VolumeAttributesClass", lambda claim, _: claim.spec.volume_attributes_class_name or UNSET),
+        AGE,
+        Column("VolumeMode", lambda claim, _: claim.spec.volume_mode, wide=True),
+    )
+
+    def default(self, claim: PersistentVolumeClaim) -> PersistentVolumeClaim:
+        return replace(super().default(claim), status=fill(claim.status, phase="Pending"))
+
+    def status_on_create(self, claim: PersistentVolumeClaim) -> PersistentVolumeClaimStatus:
+        return PersistentVolumeClaimStatus(phase="Pending")
+
+    def prepare_create(self, claim: PersistentVolumeClaim, call: Call) -> PersistentVolumeClaim:
+        return replace(claim, spec=_with_both_sources(claim.spec))
+
+    def prepare_update(self, old: PersistentVolumeClaim, new: PersistentVolumeClaim) -> PersistentVolumeClaim:
+        return replace(new, spec=_with_both_sources(new.spec))
+
+    def validate(self, claim: PersistentVolumeClaim) -> Errors:
+        return claim_spec_errors("spec", claim.spec)
+
+    def validate_update(self, old: PersistentVolumeClaim, new: PersistentVolumeClaim) -> Errors:
+        if _with_allowed_changes(old, new.spec) != new.spec:
+            why = "except resources.requests and volumeAttributesClassName for bound claims"
+            yield check.forbidden("spec", f"spec is immutable after creation {why}")
+        has = old.status.capacity.get("storage")
+        if requested_bytes(old) > requested_bytes(new) and has and requested_bytes(new) <= has.value:
+            yield check.forbidden("spec.resources.requests.storage", "field can not be less than status.capacity")
+        yield from check.immutable("volumeMode", old.spec.volume_mode, new.spec.volume_mode)
+        was, now = (each.metadata.annotations.get(CLASS_ANNOTATION, "") for each in (old, new))
+        if now or new.spec.storage_class_name != was:  # The class may move from the annotation to the field.
+            yield from check.immutable(f"metadata.annotations.{CLASS_ANNOTATION}", was, now)
+
+    def validate_status(self, old: PersistentVolumeClaim, new: PersistentVolumeClaim) -> Errors:
+        for name, amount in new.status.capacity.items():
+            if amount.nano < 0:
+                yield check.invalid(f"status.capacity[{name}]", amount.value, "must be a valid resource quantity")
+
+    def warnings(self, claim: PersistentVolumeClaim) -> Sequence[str]:
+        found = list(claim_spec_warnings("spec", claim.spec))
+        if CLASS_ANNOTATION in claim.metadata.annotations:
+            advice = 'use "storageClassName" attribute instead'
+            found.insert(0, f"metadata.annotations[{CLASS_ANNOTATION}]: deprecated since v1.8; {advice}")
+        return found
+
+
+def _with_both_sources(spec: PersistentVolumeClaimSpec) -> PersistentVolumeClaimSpec:
+    """dataSource and dataSourceRef mirror each other. The older drops a kind that it never supported."""
+    source, ref = spec.data_source, spec.data_source_ref
+    if ref:
+        mirrored = TypedLocalObjectReference(api_group=ref.api_group, kind=ref.kind, name=ref.name)
+        return replace(spec, data_source=source or mirrored, data_source_ref=replace(ref, namespace=None))
+    if source is None or (source.api_group or "", source.kind) not in _ORIGINAL_SOURCES:
+        return replace(spec, data_source=None)
+    return replace(
+        spec, data_source_ref=TypedObjectReference(api_group=source.api_group, kind=source.kind, name=source.name)
+    )
+
+
+def _with_allowed_changes(old: PersistentVolumeClaim, new: PersistentVolumeClaimSpec) -> PersistentVolumeClaimSpec:
+    spec = fill(old.spec, volume_name=new.volume_name)
+    if spec.storage_class_name is None and class_of(old) in ("", new.storage_class_name):
+        spec = replace(spec, storage_class_name=new.storage_class_name)
+    was, now = spec.resources.requests["storage"], new.resources.requests.get("storage")
+    is_bound = old.status.phase == "Bound"
+    if now and (is_bound or now.nano == was.nano):
+        spec = replace(spec, resources=replace(spec.resources, requests=spec.resources.requests | {"storage": now}))
+    return replace(spec, volume_attributes_class_name=new.volume_attributes_class_name) if is_bound else spec

@@ -1,0 +1,96 @@
+"""events.k8s.io/v1: the core group's Events, with other names for some fields and stricter rules."""
+
+from operator import attrgetter
+from typing import Any
+
+from minikube_py.api.codec import encode, parse, strict_decoder
+from minikube_py.api.types import core_v1
+from minikube_py.api.types.events_v1 import Event, EventSeries
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.core import events as core
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import Column
+from minikube_py.apiserver.validation import Errors
+
+# Each field's name in the core group. The metadata and the series aside, these are all.
+_CORE_NAMES = {
+    "regarding": "involved_object",
+    "note": "message",
+    "reporting_controller": "reporting_component",
+    "deprecated_source": "source",
+    "deprecated_first_timestamp": "first_timestamp",
+    "deprecated_last_timestamp": "last_timestamp",
+    "deprecated_count": "count",
+} | {name: name for name in ("event_time", "reporting_instance", "action", "reason", "related", "type")}
+_DEPRECATED = ("firstTimestamp", "lastTimestamp", "count", "source")
+_CHANGEABLE = ("kind", "apiVersion", "metadata", "series")
+
+
+def _to_core(event: Event) -> core_v1.Event:
+    fields = {theirs: getattr(event, ours) for ours, theirs in _CORE_NAMES.items()}
+    if series := event.series:
+        fields["series"] = core_v1.EventSeries(count=series.count, last_observed_time=series.last_observed_time)
+    return core_v1.Event(metadata=event.metadata, **fields)
+
+
+def _from_core(event: core_v1.Event) -> Event:
+    fields = {ours: getattr(event, theirs) for ours, theirs in _CORE_NAMES.items()}
+    if series := event.series:
+        fields["series"] = EventSeries(count=series.count, last_observed_time=series.last_observed_time)
+    return Event(metadata=event.metadata, **fields)
+
+
+def _converting(column: Column[core_v1.Event]) -> Column[Event]:
+    return Column(column.name, lambda event, now: column.cell(_to_core(event), now), *column[2:])
+
+
+class Events(Strategy[Event]):
+    type = Event
+    stored_as = core_v1.Event.RESOURCE.full_name
+    creates_on_update = True
+    columns = tuple(map(_converting, core.Events.columns))
+    selectable_fields = {
+        **{f"regarding.{name}": attrgetter(f"regarding.{at}") for name, at in core.REFERENCE_FIELDS.items()},
+        "reason": attrgetter("reason"),
+        "reportingController": attrgetter("reporting_controller"),
+        "type": attrgetter("type"),
+    }
+
+    def default(self, event: Event) -> Event:
+        return event
+
+    def to_storage(self, event: Event) -> bytes:
+        return encode(_to_core(event))
+
+    def from_storage(self, stored: bytes) -> bytes:
+        return encode(_from_core(strict_decoder(core_v1.Event)(stored)))
+
+    def validate_create(self, event: Event) -> Errors:
+        stored = _to_core(event)
+        yield from core.event_errors(stored, "reportingController")
+        yield from _series_errors(event.series)
+        if event.event_time is None:
+            yield check.required("eventTime")
+        if event.type not in ("Normal", "Warning"):
+            yield check.invalid("type", "", f"has invalid value: {event.type}")
+        fields = parse(encode(stored))
+        yield from (check.invalid(name, "", "needs to be unset") for name in _DEPRECATED if fields.get(name))
+
+    def validate_update(self, old: Event, new: Event) -> Errors:
+        if new.series != old.series:
+            yield from _series_errors(new.series)
+        was, now = parse(self.to_storage(old)), parse(self.to_storage(new))
+        for name in was | now:
+            if name not in _CHANGEABLE:
+                path = "reportingController" if name == "reportingComponent" else name
+                yield from check.immutable(path, was.get(name), now.get(name))
+
+
+def _series_errors(series: EventSeries | None) -> Errors:
+    if series and series.count < 2:
+        yield check.invalid("series.count", "", "should be at least 2")
+    if series and series.last_observed_time is None:
+        yield check.required("series.lastObservedTime")
+
+
+STRATEGIES: list[Strategy[Any]] = [Events()]
