@@ -4,40 +4,48 @@ import click
 
 from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
-from minikube_py.cli import selection
-from minikube_py.cli.target import cluster_command
+from minikube_py.cli.files import FileCommand, OptionalValue
+from minikube_py.cli.selection import (
+    Outcome,
+    Selection,
+    all_namespaces_option,
+    report_none_found,
+    selection_command,
+)
 from minikube_py.cli.terminal import aligned, say
 from minikube_py.client import Client
+from minikube_py.explain.describe import descriptions_of
 from minikube_py.explain.targets import Target, fetch
 from minikube_py.runtime.clock import Clock
 
 
-@click.command()
-@selection.words_argument
-@selection.selector_option
-@selection.all_namespaces_option
-@click.option("--show-events", type=bool, default=True, is_flag=False, flag_value=True, help="[default: true]")
-@cluster_command
-async def describe(
-    client: Client, words: tuple[str, ...], selector: str, all_namespaces: bool, show_events: bool
-) -> int:
+@click.command(cls=FileCommand)
+@click.option(
+    "--show-events",
+    cls=OptionalValue,
+    type=bool,
+    default=True,
+    flag_value="true",
+    help="--show-events=false leaves the events out.",
+)
+@selection_command(all_namespaces_option)
+async def describe(client: Client, selection: Selection, show_events: bool) -> int:
     """Show objects in detail, with their events.
 
     A name that no object has is taken as the start of names.
     """
-    from minikube_py.explain.describe import describe as descriptions_of
 
     async def read(target: Target) -> list[str]:
         objects = await _named_or_prefixed(client, target)
         scope = target.of(objects[0]) if len(objects) == 1 else target._replace(name="")
         return list(map(aligned, await descriptions_of(client, scope, objects, Clock().now(), with_events=show_events)))
 
-    targets = await selection.select(client, words, selector, all_namespaces=all_namespaces)
-    outcome = selection.Outcome()
+    targets = await selection.targets(client)
+    outcome = Outcome()
     if texts := [text for _, found in await outcome.found(targets, read) for text in found]:
         say("\n\n\n".join(texts))
     elif not outcome.status:
-        selection.report_none_found(targets)
+        report_none_found(targets)
     return outcome.status
 
 

@@ -5,21 +5,24 @@ from contextlib import aclosing
 import click
 
 from minikube_py.api.fields import Json
-from minikube_py.cli import selection
 from minikube_py.cli.formats import ObjectPrinter
+from minikube_py.cli.selection import (
+    all_namespaces_option,
+)
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import Columns, say, warn
 from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.events import EVENTS, events_about, in_order, last_seen
 from minikube_py.explain.follow import follow
-from minikube_py.explain.targets import Target
+from minikube_py.explain.targets import Target, parse_targets
 from minikube_py.runtime.clock import Clock
 
 
 @click.command()
 @click.option("--for", "subject", metavar="TYPE/NAME", help="Only the events of this object.")
 @click.option("--types", default="", metavar="TYPES", help="Only these: Normal, Warning, or both with a comma.")
-@selection.all_namespaces_option
+@all_namespaces_option
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each new event.")
 @click.option("-o", "--output", default="", metavar="FORMAT", help="yaml, json, name or jsonpath=TEMPLATE.")
 @click.option("--no-headers", is_flag=True, help="Leave the headings out.")
@@ -56,7 +59,7 @@ async def _events_for(client: Client, subject: str | None, all_namespaces: bool)
         return Target(EVENTS, "" if all_namespaces else client.namespace)
     if "/" not in subject:
         raise click.UsageError("--for takes TYPE/NAME, such as deploy/web")
-    [target] = await selection.select(client, [subject])
+    [target] = parse_targets(await Discovery.load(client), [subject], client.namespace)
     return events_about(target._replace(namespace="") if all_namespaces else target)
 
 

@@ -13,9 +13,15 @@ from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.resources import Resource
-from minikube_py.cli import selection
 from minikube_py.cli.formats import FORMATS, ObjectPrinter
-from minikube_py.cli.target import cluster_command
+from minikube_py.cli.selection import (
+    Outcome,
+    Selection,
+    all_namespaces_option,
+    field_selector_option,
+    report_none_found,
+    selection_command,
+)
 from minikube_py.cli.terminal import Columns, say
 from minikube_py.client import Client
 from minikube_py.explain.follow import Change, follow, rows_of
@@ -64,11 +70,7 @@ class TablePrinter:
 
 
 @click.command()
-@selection.words_argument
 @click.option("-o", "--output", default="", metavar="FORMAT", help=f"One of {FORMATS}")
-@selection.selector_option
-@selection.field_selector_option
-@selection.all_namespaces_option
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
 @click.option("--watch-only", is_flag=True, help="Print each change, without listing first.")
 @click.option("--output-watch-events", is_flag=True, help="Say whether each was added, modified or deleted.")
@@ -79,8 +81,8 @@ class TablePrinter:
 @click.option("--show-managed-fields", is_flag=True, help="Keep managedFields in YAML and JSON.")
 @click.option("--no-headers", is_flag=True, help="Leave the headings out.")
 @click.option("--ignore-not-found", is_flag=True, help="Say nothing of objects that do not exist.")
-@cluster_command
-async def get(client: Client, words: tuple[str, ...], output: str, sort_by: str | None, **flags: Any) -> int:
+@selection_command(field_selector_option, all_namespaces_option)
+async def get(client: Client, selection: Selection, output: str, sort_by: str | None, **flags: Any) -> int:
     """List objects, or print them whole.
 
     \b
@@ -88,16 +90,13 @@ async def get(client: Client, words: tuple[str, ...], output: str, sort_by: str 
       mkp get deploy/web -o yaml
       mkp get all -A -l app=web
     """
-    everywhere = flags["all_namespaces"]
-    targets = await selection.select(
-        client, words, flags["selector"], flags["field_selector"], all_namespaces=everywhere
-    )
+    targets = await selection.targets(client)
     printer: TablePrinter | ObjectPrinter
     if output in ("", "wide"):
         printer = TablePrinter(
             wide=output == "wide",
             headers=not flags["no_headers"],
-            namespaces=everywhere,
+            namespaces=selection.all_namespaces,
             kinds=flags["show_kind"] or len({each.resource for each in targets}) > 1,
             labels=flags["show_labels"],
             label_keys=[key for keys in flags["label_columns"] for key in keys.split(",")],
@@ -127,7 +126,7 @@ async def _list(
                 return []
             raise
 
-    outcome = selection.Outcome()
+    outcome = Outcome()
     found = [(target.resource, each) for target, objects in await outcome.found(targets, read) for each in objects]
     if sort_by:
         key = _sort_key(JsonPath(sort_by))
@@ -138,7 +137,7 @@ async def _list(
         for resource, pairs in groupby(found, key=lambda pair: pair[0]):
             printer.print(resource, [Change("", row) for _, row in pairs])
         if not found and not quiet and not outcome.status:
-            selection.report_none_found(targets)
+            report_none_found(targets)
     elif len(targets) == 1 and targets[0].name:
         for _, obj in found:
             printer.one(obj)

@@ -1,16 +1,21 @@
 """`mkp rollout` and its subcommands."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container
 from contextlib import aclosing
 
 import click
 
 from minikube_py.api.codec import encode
 from minikube_py.api.fields import Json
-from minikube_py.cli import selection
+from minikube_py.api.times import parse_duration
+from minikube_py.cli.files import DRY_RUN_SUFFIXES, FileCommand, OptionalValue, dry_run_option
+from minikube_py.cli.selection import (
+    Outcome,
+    Selection,
+    selection_command,
+)
 from minikube_py.cli.shell import CommandGroup, target_options
-from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import aligned, say
 from minikube_py.client import Client
 from minikube_py.explain import revisions
@@ -28,16 +33,22 @@ def rollout(**handed_on: str | None) -> None:
     """Follow, undo, restart or pause a rollout."""
 
 
-@rollout.command()
-@selection.words_argument
-@selection.selector_option
-@click.option("-w", "--watch", type=bool, default=True, is_flag=False, flag_value=True, help="[default: true]")
+@rollout.command(cls=FileCommand)
+@click.option(
+    "--watch",
+    "-w",
+    cls=OptionalValue,
+    type=bool,
+    default=True,
+    flag_value="true",
+    help="--watch=false looks only once.",
+)
 @click.option("--revision", type=click.IntRange(0), default=0, metavar="N", help="Fail if another revision takes over.")
-@click.option("--timeout", type=selection.Duration(), default="0", help="Give up after this long, such as 90s.")
-@cluster_command
-async def status(
-    client: Client, words: tuple[str, ...], selector: str, watch: bool, revision: int, timeout: float
-) -> int:
+@click.option(
+    "--timeout", type=parse_duration, metavar="DURATION", default="0", help="Give up after this long, such as 90s."
+)
+@selection_command()
+async def status(client: Client, selection: Selection, watch: bool, revision: int, timeout: float) -> int:
     """Wait until a rollout is done, and show how far it has got."""
     deadline = asyncio.get_running_loop().time() + timeout if timeout else None
 
@@ -51,7 +62,7 @@ async def status(
         except TimeoutError:
             raise ValueError(f"timed out waiting for the condition on {target}") from None
 
-    return await selection.Outcome().for_each(client, await selection.select(client, words, selector), report)
+    return await Outcome().for_each(client, await selection.targets(client), report)
 
 
 class _Reporter:
@@ -83,11 +94,9 @@ class _Reporter:
 
 
 @rollout.command()
-@selection.words_argument
-@selection.selector_option
 @click.option("--revision", type=click.IntRange(0), default=0, metavar="N", help="Show this revision's pod template.")
-@cluster_command
-async def history(client: Client, words: tuple[str, ...], selector: str, revision: int) -> int:
+@selection_command()
+async def history(client: Client, selection: Selection, revision: int) -> int:
     """List the revisions that can be gone back to."""
     from minikube_py.explain.describe.pods import template
 
@@ -99,16 +108,14 @@ async def history(client: Client, words: tuple[str, ...], selector: str, revisio
             rows = [(each.number, each.change_cause or "<none>") for each in known]
             say(f"{target}\n{aligned([('REVISION', 'CHANGE-CAUSE'), *rows])}\n")
 
-    return await _for_each(client, words, selector, revisions.RECORDS, "have no rollout history", show)
+    return await _for_each(client, selection, revisions.RECORDS, "have no rollout history", show)
 
 
-@rollout.command()
-@selection.words_argument
-@selection.selector_option
+@rollout.command(cls=FileCommand)
 @click.option("--to-revision", type=click.IntRange(0), default=0, metavar="N", help="[default: the one before]")
-@selection.dry_run_option
-@cluster_command
-async def undo(client: Client, words: tuple[str, ...], selector: str, to_revision: int, dry_run: str) -> int:
+@dry_run_option
+@selection_command()
+async def undo(client: Client, selection: Selection, to_revision: int, dry_run: str) -> int:
     """Go back to an earlier revision."""
 
     async def roll_back(target: Target, obj: Json) -> None:
@@ -120,16 +127,14 @@ async def undo(client: Client, words: tuple[str, ...], selector: str, to_revisio
         if dry_run != "client":
             patch = encode(revisions.rollback_patch(obj, wanted))
             await client.send(target.request("patch", body=patch, patch_type="json", dry_run=dry_run == "server"))
-        say(f"{target} rolled back{selection.dry_run_note(dry_run)}")
+        say(f"{target} rolled back{DRY_RUN_SUFFIXES[dry_run]}")
 
-    return await _for_each(client, words, selector, revisions.RECORDS, "cannot be rolled back", roll_back)
+    return await _for_each(client, selection, revisions.RECORDS, "cannot be rolled back", roll_back)
 
 
 @rollout.command()
-@selection.words_argument
-@selection.selector_option
-@cluster_command
-async def restart(client: Client, words: tuple[str, ...], selector: str) -> int:
+@selection_command()
+async def restart(client: Client, selection: Selection) -> int:
     """Replace every pod, by the workload's own update strategy."""
 
     async def stamp(target: Target, obj: Json) -> None:
@@ -138,28 +143,24 @@ async def restart(client: Client, words: tuple[str, ...], selector: str) -> int:
         await client.send(target.request("patch", body=encode(patch), patch_type="merge"))
         say(f"{target} restarted")
 
-    return await _for_each(client, words, selector, revisions.RECORDS, "cannot be restarted", stamp)
+    return await _for_each(client, selection, revisions.RECORDS, "cannot be restarted", stamp)
 
 
 @rollout.command()
-@selection.words_argument
-@selection.selector_option
-@cluster_command
-async def pause(client: Client, words: tuple[str, ...], selector: str) -> int:
+@selection_command()
+async def pause(client: Client, selection: Selection) -> int:
     """Hold back changes to a Deployment's pod template."""
-    return await _set_paused(client, words, selector, paused=True)
+    return await _set_paused(client, selection, paused=True)
 
 
 @rollout.command()
-@selection.words_argument
-@selection.selector_option
-@cluster_command
-async def resume(client: Client, words: tuple[str, ...], selector: str) -> int:
+@selection_command()
+async def resume(client: Client, selection: Selection) -> int:
     """Let a paused Deployment carry on."""
-    return await _set_paused(client, words, selector, paused=False)
+    return await _set_paused(client, selection, paused=False)
 
 
-async def _set_paused(client: Client, words: Sequence[str], selector: str, *, paused: bool) -> int:
+async def _set_paused(client: Client, selection: Selection, *, paused: bool) -> int:
     done = "paused" if paused else "resumed"
 
     async def switch(target: Target, obj: Json) -> None:
@@ -170,7 +171,7 @@ async def _set_paused(client: Client, words: Sequence[str], selector: str, *, pa
         )
         say(f"{target} {done}")
 
-    return await _for_each(client, words, selector, _PAUSABLE, f"cannot be {done}", switch)
+    return await _for_each(client, selection, _PAUSABLE, f"cannot be {done}", switch)
 
 
 def _refuse_if_paused(target: Target, obj: Json) -> None:
@@ -180,14 +181,13 @@ def _refuse_if_paused(target: Target, obj: Json) -> None:
 
 async def _for_each(
     client: Client,
-    words: Sequence[str],
-    selector: str,
+    selection: Selection,
     supported: Container[str],
     refusal: str,
     action: Callable[[Target, Json], Awaitable[None]],
 ) -> int:
-    targets = await selection.select(client, words, selector)
+    targets = await selection.targets(client)
     for target in targets:
         if target.resource.full_name not in supported:
             raise click.ClickException(f"{target.resource.full_name} {refusal}")
-    return await selection.Outcome().for_each(client, targets, action)
+    return await Outcome().for_each(client, targets, action)

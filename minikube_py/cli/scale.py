@@ -5,29 +5,28 @@ import click
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import Conflict
 from minikube_py.api.fields import Json
-from minikube_py.cli import selection
-from minikube_py.cli.target import cluster_command
+from minikube_py.cli.files import DRY_RUN_SUFFIXES, FileCommand, dry_run_option
+from minikube_py.cli.selection import (
+    Outcome,
+    Selection,
+    all_option,
+    selection_command,
+)
 from minikube_py.cli.terminal import say
 from minikube_py.client import Client
-from minikube_py.explain.discovery import Discovery
-from minikube_py.explain.targets import Target, parse_targets
+from minikube_py.explain.targets import Target
 
 
-@click.command()
-@selection.words_argument
+@click.command(cls=FileCommand)
 @click.option("--replicas", type=click.IntRange(0, 2**31 - 1), required=True, metavar="N", help="How many to have.")
 @click.option("--current-replicas", type=click.IntRange(0), metavar="N", help="Only if it has this many now.")
-@selection.selector_option
-@selection.all_option
-@selection.dry_run_option
-@cluster_command
+@dry_run_option
+@selection_command(all_option)
 async def scale(
     client: Client,
-    words: tuple[str, ...],
+    selection: Selection,
     replicas: int,
     current_replicas: int | None,
-    selector: str,
-    everything: bool,
     dry_run: str,
 ) -> int:
     """Set the number of replicas.
@@ -35,9 +34,7 @@ async def scale(
     \b
       mkp scale deploy/web --replicas 5
     """
-    discovery = await Discovery.load(client)
-    targets = parse_targets(discovery, words, client.namespace, selector)
-    selection.require_choice(targets, everything)
+    discovery, targets = await selection.resolve(client)
     for resource in (each.resource for each in targets):
         if not discovery.has_subresource(resource, "scale"):
             raise click.ClickException(f"{resource.full_name} cannot be scaled")
@@ -55,9 +52,9 @@ async def scale(
                 # A controller's write to the status is no reason to refuse, so the count is checked again.
                 if current_replicas is None:
                     raise
-        say(f"{target} scaled{selection.dry_run_note(dry_run)}")
+        say(f"{target} scaled{DRY_RUN_SUFFIXES[dry_run]}")
 
-    return await selection.Outcome().for_each(client, targets, resize)
+    return await Outcome().for_each(client, targets, resize)
 
 
 async def _precondition(client: Client, target: Target, expected: int | None) -> Json:

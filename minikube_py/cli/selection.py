@@ -2,21 +2,23 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import wraps
 from typing import Any, TypeVar
 
 import click
 
 from minikube_py.api.errors import ApiError, NotFound, Unreachable
 from minikube_py.api.fields import Json
-from minikube_py.api.times import parse_duration
 from minikube_py.cli.shell import failure_text
-from minikube_py.cli.target import with_client
+from minikube_py.cli.target import cluster_command, with_client
 from minikube_py.cli.terminal import plain, warn
 from minikube_py.client import Client, KubeconfigError
-from minikube_py.explain.discovery import Discovery
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.targets import Target, fetch, parse_targets
 
 T = TypeVar("T")
+Action = Callable[..., Awaitable[int]]
 
 _COMPLETION_SECONDS = 2
 
@@ -44,50 +46,75 @@ def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[st
     return [plain(each) for each in found if each.startswith(typed) and each not in words]
 
 
-class Duration(click.ParamType[float]):
-    name = "duration"
+@dataclass
+class Selection:
+    """What the command line says about which objects are meant."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    words: Sequence[str]
+    sources: Sequence[str]
+    recursive: bool
+    selector: str
+    field_selector: str = ""
+    all_namespaces: bool = False
+    everything: bool | None = None  # None where a bare type means all of its objects.
+
+    async def resolve(self, client: Client) -> tuple[Discovery, list[Target]]:
+        if self.sources:
+            return await self._from_files(client)
+        discovery = await Discovery.load(client)
+        namespace = "" if self.all_namespaces else client.namespace
+        targets = parse_targets(discovery, self.words, namespace, self.selector, self.field_selector)
+        if self.everything and targets[0].name:
+            raise click.UsageError("give names or --all, not both")
+        if self.everything is False and not (targets[0].name or self.selector or self.field_selector):
+            raise click.UsageError("give a name, a selector with -l, or --all")
+        return discovery, targets
+
+    async def targets(self, client: Client) -> list[Target]:
+        return (await self.resolve(client))[1]
+
+    async def _from_files(self, client: Client) -> tuple[Discovery, list[Target]]:
+        from minikube_py.cli.files import load, selected
+        from minikube_py.explain.manifests import BadManifests
+
+        if self.words or self.field_selector or self.all_namespaces or self.everything:
+            raise click.UsageError("-f names the objects, so only -l can be added to it")
         try:
-            return parse_duration(value)
-        except ValueError as error:
-            self.fail(str(error), param, ctx)
+            discovery, located = await load(client, self.sources, self.recursive, check_fields=False)
+        except BadManifests as bad:
+            raise ValueError(str(bad.mistakes[0])) from None
+        return discovery, [target for target, _ in selected(located, self.selector)]
 
 
-words_argument = click.argument("words", nargs=-1, metavar="TYPE[/NAME] [NAME]...", shell_complete=_complete)
-selector_option = click.option("-l", "--selector", default="", metavar="QUERY", help="Labels to match, as in app=web.")
 field_selector_option = click.option(
-    "--field-selector", default="", metavar="QUERY", help="Fields to match, as in status.phase=Running."
+    "--field-selector", default="", metavar="FIELDS", help="Only the objects with these fields, as in type=Warning."
 )
-all_option = click.option("--all", "everything", is_flag=True, help="Every object of the type in the namespace.")
+all_option = click.option("--all", "everything", is_flag=True, help="Every object of the type.")
 all_namespaces_option = click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
-dry_run_option = click.option(
-    "--dry-run",
-    type=click.Choice(["none", "client", "server"]),
-    default="none",
-    is_flag=False,
-    flag_value="client",
-    help="Change nothing. With `server`, have the server check the change.",
-)
 
 
-def dry_run_note(dry_run: str) -> str:
-    return {"none": "", "client": " (dry run)", "server": " (server dry run)"}[dry_run]
+def selection_command(*extra_options: Callable[[Any], Any]) -> Callable[[Action], Callable[..., None]]:
+    """A `cluster_command` whose function takes a `Selection` after the client."""
+    options = [
+        click.argument("words", nargs=-1, metavar="[TYPE/NAME... | TYPE [NAME...]]", shell_complete=_complete),
+        click.option("-f", "--filename", "sources", multiple=True, type=click.Path(), help="Those in this manifest."),
+        click.option("-R", "--recursive", is_flag=True, help="With -f, look in subfolders too."),
+        click.option("-l", "--selector", default="", metavar="LABELS", help="Only the objects with these labels."),
+        *extra_options,
+    ]
 
+    def decorate(function: Action) -> Callable[..., None]:
+        @wraps(function)
+        def gathered(client: Client, **given: Any) -> Awaitable[int]:
+            chosen = {each.name: given.pop(each.name) for each in fields(Selection) if each.name in given}
+            return function(client, Selection(**chosen), **given)
 
-async def select(
-    client: Client, words: Sequence[str], selector: str = "", field_selector: str = "", *, all_namespaces: bool = False
-) -> list[Target]:
-    namespace = "" if all_namespaces else client.namespace
-    return parse_targets(await Discovery.load(client), words, namespace, selector, field_selector)
+        callback = cluster_command(gathered)
+        for option in reversed(options):
+            callback = option(callback)
+        return callback
 
-
-def require_choice(targets: Sequence[Target], everything: bool) -> None:
-    """For commands that must not take a bare type to mean all of its objects."""
-    if everything and any(each.name for each in targets):
-        raise click.UsageError("give names or --all, not both")
-    if not everything and not all(each.name or each.label_selector or each.field_selector for each in targets):
-        raise click.UsageError("give a name, a selector with -l, or --all")
+    return decorate
 
 
 def report_none_found(targets: Sequence[Target]) -> None:

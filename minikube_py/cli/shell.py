@@ -1,7 +1,10 @@
 """What all commands have in common: the options that name a cluster, and how a failure is shown."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -14,19 +17,32 @@ _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
+def _not_empty(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    # An unset shell variable must not turn `-n "$NAMESPACE"` into the default namespace.
+    if value == "":
+        raise click.BadParameter("it is empty")
+    return value
+
+
 def target_options(function: F) -> F:
+    option = partial(click.option, callback=_not_empty)
     options = [
-        click.option("-n", "--namespace", metavar="NAME", help="The namespace. [default: the kubeconfig's]"),
-        click.option("--dir", type=click.Path(), metavar="DIR", help="The cluster's folder. [env: MKP_DIR]"),
-        click.option("--kubeconfig", type=click.Path(), metavar="FILE", help="Use the cluster that this file names."),
+        option("-n", "--namespace", metavar="NAME", help="The namespace. [default: the kubeconfig's]"),
+        option("--dir", type=click.Path(), metavar="DIR", help="The cluster's folder. [env: MKP_DIR]"),
+        option("--kubeconfig", type=click.Path(), metavar="FILE", help="Use the cluster that this file names."),
     ]
-    for option in reversed(options):
-        function = option(function)
+    for decorate in reversed(options):
+        function = decorate(function)
     return function
 
 
 class CommandGroup(click.Group):
     """Hands its options on to the subcommand, so they can stand on either side of it, and reports failures."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # kubectl reads `-o=json` as `-o json`, where click would keep the `=`.
+        with _reporting_failures(ctx):
+            return super().parse_args(ctx, [re.sub(r"^(-[a-zA-Z])=(?=.)", r"\1", word) for word in args])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -41,21 +57,27 @@ class CommandGroup(click.Group):
         return name, command, handed_on + rest
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _reporting_failures(ctx):
             return super().invoke(ctx)
-        except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError):
+
+
+@contextmanager
+def _reporting_failures(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        ctx.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output as it exits, and would complain of the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        ctx.exit(_BROKEN_PIPE)
+    except Exception as error:
+        if os.environ.get("MKP_DEBUG"):
             raise
-        except (KeyboardInterrupt, click.Abort):
-            ctx.exit(_INTERRUPTED)
-        except BrokenPipeError:
-            # Python flushes standard output as it exits, and would complain of the pipe again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            ctx.exit(_BROKEN_PIPE)
-        except Exception as error:
-            if os.environ.get("MKP_DEBUG"):
-                raise
-            warn(failure_text(error))
-            ctx.exit(getattr(error, "exit_code", 1))
+        warn(failure_text(error))
+        ctx.exit(getattr(error, "exit_code", 1))
 
 
 def failure_text(error: BaseException) -> str:

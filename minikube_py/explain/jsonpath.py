@@ -62,9 +62,9 @@ def _step(found: re.Match[str]) -> Step:
     if found["every"]:
         return _children
     if found["index"] or found["slice"]:
-        bounds = [int(each) if each else None for each in (found["index"] or found["slice"]).split(":")]
-        part = slice(*bounds) if found["slice"] else slice(bounds[0], int(found["index"]) + 1 or None)
-        return lambda value: value[part] if isinstance(value, list) and -len(value) <= (bounds[0] or 0) else []
+        bounds = found["slice"] or f"{found['index']}:{int(found['index']) + 1 or ''}"
+        part = slice(*(int(each) if each else None for each in bounds.split(":")))
+        return lambda value: value[part] if isinstance(value, list) else []
     if found["left"] is not None:
         return _filter(JsonPath(found["left"]), found["relation"], found["right"])
     name = _literal(found["quoted"]) if found["quoted"] else re.sub(r"\\(.)", r"\1", found["field"])

@@ -7,7 +7,7 @@ from minikube_py.api.fields import Json
 from minikube_py.api.messages import Request
 from minikube_py.api.resources import Resource, qualified
 from minikube_py.client import Client
-from minikube_py.explain.discovery import Discovery
+from minikube_py.client.discovery import Discovery
 
 
 class Target(NamedTuple):

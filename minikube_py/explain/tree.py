@@ -9,7 +9,7 @@ from minikube_py.api.errors import Forbidden, NotFound
 from minikube_py.api.fields import Json
 from minikube_py.api.resources import Resource
 from minikube_py.client import Client
-from minikube_py.explain.discovery import Discovery
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.follow import rows_of
 from minikube_py.explain.targets import Target
 

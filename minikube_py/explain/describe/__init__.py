@@ -25,7 +25,7 @@ _WITH_RELATIVES: dict[str, Callable[[Client, Json, float], Awaitable[list[Line]]
 }
 
 
-async def describe(
+async def descriptions_of(
     client: Client, target: Target, objects: Sequence[Json], now: float, *, with_events: bool = True
 ) -> list[list[Line]]:
     """A description of each of the target's objects."""
