@@ -77,6 +77,7 @@ def load_documents(data: bytes) -> list[Document]:
     """Like `load_all`, with line numbers."""
     if data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
         data = _JSON_ESCAPE.sub(_without_surrogates, data)
+        data = re.sub(rb"(\}\s*\n)\{", rb"\1--- {", data)  # One JSON object after another, as jq prints them.
     try:
         return [each for each in _Builder(data).documents() if each.value is not None]
     except yaml.MarkedYAMLError as error:

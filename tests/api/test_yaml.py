@@ -56,6 +56,7 @@ def test_a_file_as_editors_save_it(encoding):
 def test_json_is_yaml():
     value = {"emoji": "\N{ROCKET}", "its escape": "\\ud83d\\ude80", "numbers": [1.5e-7, -2], "none": None}
     assert load_all(json.dumps(value, indent="\t").encode()) == [value]
+    assert load_all(f"{json.dumps(value)}\n{json.dumps(value, indent=2)}".encode()) == [value, value]
 
 
 def test_an_alias_is_a_copy():

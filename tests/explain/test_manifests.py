@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from minikube_py.api.yaml import load_all
+from minikube_py.explain.manifests import MAX_FILE_BYTES, BadManifests, parse_manifests, read_manifests
+from tests.support.manifests import WEB, config_map, planned
+
+
+def names(reading):
+    assert reading.mistakes == []
+    return [manifest.name for manifest in reading.manifests]
+
+
+def test_a_folder_is_read_in_order_and_subfolders_on_request(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "b.yml").write_text(config_map("b") + config_map("c"))
+    (tmp_path / "a.json").write_text(json.dumps(load_all(config_map("a").encode())[0], indent="\t"))
+    (tmp_path / "all-commented-out.yaml").write_text("# nothing\n")
+    (tmp_path / "README.md").write_text("not: [yaml")
+    (tmp_path / "sub/d.yaml").write_text(config_map("d"))
+    assert names(read_manifests([str(tmp_path)])) == ["a", "b", "c"]
+    assert names(read_manifests([str(tmp_path)], recursive=True)) == ["a", "b", "c", "d"]
+
+
+def test_lists_are_opened():
+    inner = "{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: a}}]}"
+    text = f"apiVersion: v1\nkind: List\nitems:\n- {inner}\n- {{apiVersion: v1, kind: Secret, metadata: {{name: b}}}}"
+    found = parse_manifests(text.encode()).manifests
+    assert [(each.kind, each.name, each.place.line) for each in found] == [("ConfigMap", "a", 4), ("Secret", "b", 5)]
+
+
+def test_every_unreadable_source_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bare").mkdir()
+    (tmp_path / "empty.yaml").write_text("---\n# only a comment\n")
+    with open("huge.yaml", "wb") as huge:
+        huge.truncate(MAX_FILE_BYTES + 1)
+    assert list(map(str, read_manifests(["gone.yaml", "empty.yaml", "bare", "huge.yaml"]).mistakes)) == [
+        "gone.yaml: no such file or directory",
+        "empty.yaml: there are no objects in it",
+        "bare: there is no .yaml, .yml or .json file in this folder (-R looks in its subfolders too)",
+        "huge.yaml: the file is larger than 64 MiB",
+    ]
+
+
+CONTAINER = "Deployment/web: spec.template.spec.containers[0]"
+MISTAKES = [
+    ("replicas:", "replica:", '7: Deployment/web: spec.replica: unknown field (did you mean "replicas"?)'),
+    ("s: 2", "s: two", "7: Deployment/web: spec.replicas: expected integer, got string"),
+    ("s: 2", "s: '2'", "7: Deployment/web: spec.replicas: expected integer, got string (leave out the quotes)"),
+    ("s: 2", "s: -1", "7: Deployment/web: spec.replicas: Invalid value: -1: must be greater than or equal to 0"),
+    ("nginx:1.27", "on", f"17: {CONTAINER}.image: expected string, got boolean (put it in quotes)"),
+    ("image: nginx:1.27", "# none", f"16: {CONTAINER}.image: Required value"),
+    (
+        "          image",
+        "      image",
+        "18: invalid YAML: mapping values are not allowed in this context",
+    ),
+    (
+        "resources:\n            requests",
+        "# none\n          requests",
+        f"19: {CONTAINER}.requests: unknown field (does it belong under spec.template.spec.containers[0].resources?)",
+    ),
+    (
+        "        app: web",
+        "        app: wbe",
+        '12: Deployment/web: spec.template.metadata.labels: Invalid value: {"app":"wbe"}: '
+        "`selector` does not match template `labels`",
+    ),
+    (
+        "apps/v1",
+        "extensions/v1beta1",
+        "1: Deployment/web: apiVersion: Deployment was removed from extensions/v1beta1 in Kubernetes 1.16; "
+        'use "apps/v1"',
+    ),
+    ("apps/v1", "v1", '1: Deployment/web: apiVersion: there is no Deployment in "v1" (did you mean "apps/v1"?)'),
+    ("Deployment", "Deploymnet", '2: Deploymnet/web: kind: unknown kind (did you mean "Deployment"?)'),
+    (
+        "apps/v1\nkind: Deployment",
+        "example.com/v1\nkind: Widget",
+        "2: Widget/web: kind: example.com/v1 is not served: Widget needs its CustomResourceDefinition",
+    ),
+    ("apiVersion", "apiversion", '1: Deployment/web: apiVersion: required (is "apiversion" meant to be it?)'),
+    ("  name: web\n", "", "3: Deployment: metadata.name: required"),
+    ("  name: web", "  name: 7", "4: Deployment: metadata.name: expected string, got integer (put it in quotes)"),
+    (
+        "  name: web",
+        "  generateName: web-",
+        "4: Deployment: metadata.generateName: a name is needed, to find the object again",
+    ),
+    (
+        "  name: web",
+        "  name: web\n  namespace: nowhere",
+        '5: Deployment/web: metadata.namespace: namespaces "nowhere" not found',
+    ),
+    ("  replicas: 2", "  replicas: 2\n  replicas: 3", '8: duplicate key "replicas" (first on line 7)'),
+    ("  replicas", "\treplicas", "7: a tab is used to indent; YAML allows only spaces"),
+    (WEB, "just words", "1: expected an object with apiVersion and kind, got string"),
+    (WEB, "kind: List\nitems: 3", "2: List: items: expected array, got integer"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "message"), MISTAKES, ids=[each[2][:60] for each in MISTAKES])
+async def test_a_mistake_is_placed_and_explained(client, old, new, message):
+    with pytest.raises(BadManifests) as bad:
+        await planned(client, WEB.replace(old, new))
+    assert str(bad.value) == f"web.yaml:{message}"
+
+
+async def test_all_mistakes_are_found_at_once(client):
+    with pytest.raises(BadManifests) as bad:
+        await planned(client, config_map("a", "{x: 1, z: 2}") + "---\nkind: Pod\nmetadata: {name: p}")
+    assert [(each.line, each.field) for each in bad.value.mistakes] == [(5, "data.x"), (5, "data.z"), (7, "apiVersion")]
