@@ -1,0 +1,165 @@
+"""The target rule, failures, pipes, signals and completion."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from minikube_py import __version__
+from minikube_py.api import replace
+from minikube_py.cli import main
+from minikube_py.cli.target import kubeconfig_path
+from minikube_py.cli.terminal import aligned, plain, table
+from minikube_py.client.kubeconfig import Connection, load, render
+from minikube_py.cluster.folder import Folder
+
+
+@pytest.fixture(autouse=True)
+def empty_home(tmp_path, monkeypatch):
+    for name in ("MKP_DIR", "KUBECONFIG", "XDG_DATA_HOME", "MKP_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def run(*args, **options):
+    return CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **options)
+
+
+def write_kubeconfig(path, **fields):
+    path.write_text(render(Connection(server="https://cluster.invalid", token="t", **fields), "c"))
+    return path
+
+
+def test_the_order_of_targets(tmp_path, monkeypatch):
+    ours = write_kubeconfig(tmp_path / "ours", rpc_address="cluster.invalid:1")
+    assert kubeconfig_path(None, None) == Folder.resolve().kubeconfig
+
+    monkeypatch.setenv("KUBECONFIG", f"{ours}{os.pathsep}other")
+    assert kubeconfig_path(None, None) == ours
+
+    monkeypatch.setenv("MKP_DIR", str(tmp_path / "env"))
+    assert kubeconfig_path(None, None) == tmp_path / "env/kubeconfig"
+    assert kubeconfig_path(None, str(tmp_path / "flag")) == tmp_path / "flag/kubeconfig"
+    assert kubeconfig_path(str(tmp_path / "file"), str(tmp_path / "flag")) == tmp_path / "file"
+
+
+def test_someone_elses_cluster_is_never_the_target_by_accident(tmp_path, monkeypatch):
+    production = write_kubeconfig(tmp_path / "kubeconfig")
+    (tmp_path / "broken").write_text("{")
+    for path in (production, tmp_path / "broken", tmp_path / "missing"):
+        monkeypatch.setenv("KUBECONFIG", str(path))
+        assert kubeconfig_path(None, None) == Folder.resolve().kubeconfig
+
+    assert "mkp did not write" in run("get", "pods", "--dir", tmp_path).stderr
+
+
+@pytest.mark.parametrize("option", ["--dir=", "--kubeconfig=", "--namespace="])
+def test_an_empty_option_is_not_taken_for_the_default(option):
+    result = run("get", "pods", option)
+    assert (result.exit_code, "is empty" in result.stderr) == (2, True)
+
+
+def test_a_cluster_that_was_never_started(tmp_path):
+    assert run("get", "pods").stderr.endswith("start one with `mkp up`\n")
+    result = run("get", "pods", "--dir", tmp_path)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert result.stderr == f"error: there is no cluster in {tmp_path}: start one with `mkp up --dir {tmp_path}`\n"
+
+
+def test_a_cluster_that_is_down(tmp_path, cluster_folder):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        (tmp_path / "kubeconfig").write_text(
+            render(replace(load(cluster_folder / "kubeconfig"), rpc_address=address), "c")
+        )
+        result = run("get", "pods", "--dir", tmp_path)
+    assert (
+        result.stderr == f"error: the cluster does not answer at {address}: start it with `mkp up --dir {tmp_path}`\n"
+    )
+
+
+def test_a_copy_of_our_kubeconfig_works(tmp_path, cluster_folder, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(shutil.copy(cluster_folder / "kubeconfig", tmp_path / "copy")))
+    assert run("get", "ns", "default", "-o=name").stdout == "namespace/default\n"
+
+
+def test_options_may_stand_before_or_after_a_command_and_the_last_wins(cluster_folder):
+    result = run("-n", "first", "rollout", "--dir", cluster_folder, "-n=second", "history", "deploy")
+    assert result.stderr == "No resources found in second namespace.\n"
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "words"),
+    [
+        (["gte"], 2, 'did you mean "get"?'),
+        (["rollout", "stauts"], 2, 'did you mean "status"?'),
+        (["get", "pods", "--nope"], 2, "mkp get --help"),
+        (["--nope"], 2, "mkp --help"),
+        (["wait", "pod/a", "--for", "delete", "--timeout", "5"], 2, "30s"),
+        (["get", "pods", "--kubeconfig", "missing\x1b"], 1, "missing\\x1b: No such file"),
+    ],
+)
+def test_a_mistake_is_one_line(args, status, words):
+    result = run(*args)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (status, "", 1)
+    assert words in result.stderr
+
+
+def test_version_and_help():
+    assert run("--version").stdout.startswith(f"mkp {__version__} ")
+    overview = run("--help").stdout
+    for name in main.list_commands(None):
+        assert f"\n  {name} " in overview
+        assert run(name, "--help").stdout.startswith(f"Usage: mkp {name} ")
+
+
+def test_get_imports_nothing_heavy(cluster_folder):
+    code = "import sys, minikube_py.cli as c; c.main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, "--dir", cluster_folder, "get", "no"], text=True)
+    assert "node-1" in modules
+    heavy = {"rich", "aiohttp", "cryptography", "psutil", "minikube_py.api.types.core_v1", "minikube_py.apiserver"}
+    assert not heavy & set(modules.split())
+
+
+def test_ctrl_c_ends_a_watch_quietly(mkp):
+    watch = mkp.spawn("get", "nodes", "-w", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    assert watch.stdout.readline().startswith("NAME")
+    watch.send_signal(signal.SIGINT)
+    assert (watch.wait(), watch.stderr.read()) == (130, "")
+
+
+def test_a_closed_pipe_ends_a_command_quietly(mkp):
+    process = mkp.spawn("get", "nodes", "-o", "yaml")
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (141, "")
+
+
+def completions(line):
+    words = line.split(" ")
+    env = {"_MKP_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(len(words) - 1)}
+    return [each.removeprefix("plain,") for each in run(env=env).stdout.split()]
+
+
+def test_completion_offers_commands_flags_types_and_names(cluster_folder, tmp_path):
+    assert "_MKP_COMPLETE=zsh_complete" in run("completion", "zsh").stdout
+    assert completions("mkp rollout res") == ["restart", "resume"]
+    assert completions("mkp get --sort") == ["--sort-by"]
+    assert completions(f"mkp --dir {cluster_folder} get deplo") == ["deployments"]
+    assert completions(f"mkp --dir {cluster_folder} get no node-2 ") == ["node-1", "node-3"]
+    assert completions(f"mkp describe --dir {cluster_folder} ns/def") == ["ns/default"]
+    assert completions(f"mkp --dir {tmp_path} get ") == []
+
+
+def test_control_characters_become_visible():
+    assert plain("a\x1b[2J\n\x9b\u202eé") == r"a\x1b[2J\n\x9b\u202eé"
+
+
+def test_layouts_count_the_width_that_a_terminal_gives_a_character():
+    assert table([["NAME", "N"], ["日本語", 1]]) == "NAME     N\n日本語   1"
+    assert aligned([("a:", 1), ("long:", 2), ("Title:",), ("b:", 3)]) == "a:     1\nlong:  2\nTitle:\nb:  3"
