@@ -140,17 +140,16 @@ NamedT = TypeVar("NamedT", bound=_Named)
 
 def load(path: str | os.PathLike[str], context: str | None = None) -> Connection:
     """The named context of one file, or else its current one."""
-    import yaml
+    from minikube_py.api import yaml
 
+    path = Path(path)
     try:
-        with open(path, "rb") as stream:
-            file = msgspec.convert(yaml.safe_load(stream) or {}, _File)
-        return _resolve(file, context, Path(path).absolute().parent)
+        documents = yaml.load_all(path.read_bytes())
+        return _resolve(msgspec.convert(documents[0] if documents else {}, _File), context, path.absolute().parent)
     except OSError as error:
-        named = "" if error.filename == os.fspath(path) else f"{error.filename}: "
-        why = f"{named}{error.strerror}"
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        why = " ".join(str(error).split())
+        why = error.strerror if error.filename == str(path) else f"{error.filename}: {error.strerror}"
+    except (yaml.YamlError, ValueError) as error:
+        why = str(error)
     raise KubeconfigError(f"cannot use the kubeconfig {path}: {why}")
 
 
@@ -215,7 +214,7 @@ def _plugin(section: _Exec, folder: Path, cluster_config: Any) -> ExecPlugin:
 
 def render(connection: Connection, name: str) -> str:
     """A kubeconfig whose one cluster, user and context are all called `name`."""
-    import yaml
+    from minikube_py.api import yaml
 
     plugin = connection.exec_plugin
     extensions = {
@@ -246,7 +245,7 @@ def render(connection: Connection, name: str) -> str:
         users=[_NamedUser(name=name, user=user)],
         contexts=[_NamedContext(name=name, context=context)],
     )
-    return yaml.safe_dump({"apiVersion": "v1", "kind": "Config"} | msgspec.to_builtins(file), sort_keys=False)
+    return yaml.dump({"apiVersion": "v1", "kind": "Config"} | msgspec.to_builtins(file))
 
 
 def _exec_section(plugin: ExecPlugin) -> _Exec:
