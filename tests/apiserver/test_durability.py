@@ -1,0 +1,107 @@
+"""On the disk store, where a commit takes time: races, restarts and the bounds of the log."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from minikube_py.api import AlreadyExists, Conflict, Expired, from_dict, replace
+from minikube_py.api.types.core_v1 import ConfigMap, Event
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.settings import Settings
+from minikube_py.client import Client
+from minikube_py.store.disk import DiskStore
+from tests.support.samples import config_map, names, watching
+
+RACERS = [f"racer-{n}" for n in range(20)]
+
+
+@pytest.fixture
+def store(tmp_path):
+    return DiskStore(tmp_path / "store")
+
+
+@pytest.fixture
+def started(tmp_path, clock):
+    @asynccontextmanager
+    async def start(**settings):
+        async with ApiServer(DiskStore(tmp_path / "store"), Settings(**settings), clock).running() as server:
+            yield Client(LocalTransport(server))
+
+    return start
+
+
+async def outcomes(attempts):
+    return sorted(type(each).__name__ for each in await asyncio.gather(*attempts, return_exceptions=True))
+
+
+async def test_concurrent_patches_all_land(api):
+    await api.create(config_map())
+    replies = await asyncio.gather(*(api.patch(ConfigMap, "settings", {"data": {key: "1"}}) for key in RACERS))
+    assert sorted(len(each.data) for each in replies) == list(range(1, len(RACERS) + 1))
+    assert (await api.get(ConfigMap, "settings")).data.keys() == set(RACERS)
+
+
+async def test_concurrent_applies_create_once_and_all_land(api):
+    manifests = {key: {"metadata": {"name": "settings"}, "data": {key: "1"}} for key in RACERS}
+    await asyncio.gather(*(api.apply(ConfigMap, manifest, field_manager=key) for key, manifest in manifests.items()))
+    final = await api.get(ConfigMap, "settings")
+    assert final.data.keys() == {each.manager for each in final.metadata.managed_fields} == set(RACERS)
+
+
+async def test_one_of_many_creates_wins(api):
+    attempts = (api.create(config_map(data={key: "1"})) for key in RACERS)
+    assert await outcomes(attempts) == [AlreadyExists.__name__] * 19 + ["ConfigMap"]
+
+
+async def test_one_of_many_updates_of_one_version_wins(api):
+    created = await api.create(config_map())
+    attempts = (api.update(replace(created, data={key: "1"})) for key in RACERS)
+    assert await outcomes(attempts) == ["ConfigMap"] + [Conflict.__name__] * 19
+
+
+async def test_objects_and_the_log_outlive_a_restart(started):
+    async with started() as client:
+        first = await client.create(config_map("a"))
+        await client.create(config_map("b"))
+        await client.delete(ConfigMap, "a")
+        before = await client.list(ConfigMap)
+    async with started() as client:
+        assert await client.list(ConfigMap) == before
+        async with watching(client, ConfigMap, resource_version=first.metadata.resource_version) as watch:
+            await client.create(config_map("c"))
+            assert await watch.take(3) == [("ADDED", "b"), ("DELETED", "a"), ("ADDED", "c")]
+
+
+async def test_the_log_is_bounded_by_size_and_stays_compacted(started):
+    async with started(history_bytes=100_000) as client:
+        first = await client.create(config_map())
+        for n in range(30):
+            last = await client.update(config_map(data={"filler": f"{n:10000}"}))
+    async with started() as client:
+        assert await client.get(ConfigMap, "settings") == last
+        with pytest.raises(Expired):
+            await anext(client.watch(ConfigMap, resource_version=first.metadata.resource_version))
+
+
+async def test_the_log_is_bounded_by_age(api, api_server, clock):
+    first = await api.create(config_map("a"))
+    second = await api.create(config_map("b"))
+    clock.jump_to(clock.now() + api_server.settings.history_seconds + 1)
+    while api_server.storage.compacted < int(second.metadata.resource_version):
+        assert names(await api.list(ConfigMap)) == ["a", "b"]
+    with pytest.raises(Expired):
+        await anext(api.watch(ConfigMap, resource_version=first.metadata.resource_version))
+
+
+async def test_an_event_expires_an_hour_after_its_last_write(api, clock):
+    for name in ("quiet", "repeated"):
+        about = {"kind": "Pod", "namespace": "default", "name": "web"}
+        await api.create(from_dict(Event, {"metadata": {"name": name}, "involvedObject": about}))
+    clock.jump_to(clock.now() + 1800)
+    repeated = await api.patch(Event, "repeated", {"count": 2})
+    async with watching(api, Event, resource_version=repeated.metadata.resource_version) as watch:
+        clock.jump_to(clock.now() + 1800)
+        assert await watch.take(1) == [("DELETED", "quiet")]
+    assert names(await api.list(Event)) == ["repeated"]

@@ -1,0 +1,39 @@
+"""The ways into an API server. Each takes a running server and gives a transport with an admin's rights."""
+
+from contextlib import asynccontextmanager
+from functools import cache
+
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.rpc import serve_rpc
+from minikube_py.client import Connection, connect
+from minikube_py.cluster.certificates import make_authority, make_server_certificate
+
+ADMIN_TOKEN = "admin-token"
+
+authority = cache(make_authority)
+
+
+@cache
+def server_pair():
+    return make_server_certificate(authority())
+
+
+@asynccontextmanager
+async def rpc_listener(server, port=0):
+    """Gives an admin's `Connection`."""
+    async with serve_rpc(server, port=port, **server_pair()._asdict()) as port:
+        yield Connection(rpc_address=f"127.0.0.1:{port}", ca=authority().certificate, token=ADMIN_TOKEN)
+
+
+@asynccontextmanager
+async def in_process(server):
+    yield LocalTransport(server)
+
+
+@asynccontextmanager
+async def rpc(server):
+    async with rpc_listener(server) as connection, connect(connection, door="rpc") as client:
+        yield client.transport
+
+
+DOORS = [in_process, rpc]
