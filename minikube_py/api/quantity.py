@@ -53,13 +53,13 @@ def _parse(text: str) -> tuple[int, str]:
         raise ValueError(_MALFORMED)
     sign, whole, fraction, suffix = found.groups("")
     digits = (whole.lstrip("0") or "0") + fraction
+    # Kubernetes keeps a spelling that looks canonical at a glance, such as "1.500" or "+1Ki".
     if suffix in _BINARY:
         size = min(Fraction(int(digits) * _BINARY[suffix], 10 ** len(fraction)), Fraction(_LARGEST_BINARY))
-        stays = False
+        stays = not fraction and int(digits) % 8 != 0 and len(digits) + 3 * "KMGTPE".index(suffix[0]) <= 11
     else:
         scale = (_DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:])) - len(fraction)
         size = int(digits) * Fraction(10) ** scale
-        # Kubernetes keeps a spelling that looks canonical at a glance, such as "1.500".
         stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
     nano = math.ceil(size * _NANO) * (-1 if sign == "-" else 1)
     return nano, text if stays else _spell(nano, suffix)

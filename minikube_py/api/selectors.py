@@ -122,4 +122,5 @@ def _field_terms(text: str) -> Iterator[Requirement]:
     for term in re.findall(r"(?:\\.|[^,])+", text):
         if not (found := re.fullmatch(r"([^=]*?)(!=|==|=)((?:\\[\\,=]|[^\\=])*+)", term)):
             raise BadRequest(f"invalid selector: '{text}'; can't understand '{term}'")
-        yield Requirement(found[1], _OPERATORS[found[2]], (re.sub(r"\\(.)", r"\1", found[3]),))
+        if found[1] or found[3]:  # Kubernetes passes over a bare operator.
+            yield Requirement(found[1], _OPERATORS[found[2]], (re.sub(r"\\(.)", r"\1", found[3]),))

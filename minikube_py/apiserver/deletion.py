@@ -18,7 +18,7 @@ from minikube_py.apiserver import bodies, validation
 from minikube_py.apiserver.admission.chain import Attempt
 from minikube_py.apiserver.cache import Entry
 from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.preconditions import check_preconditions
+from minikube_py.apiserver.preconditions import check_before_delete
 from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.strategy import Strategy
 
@@ -39,7 +39,7 @@ async def delete(registry: Registry, call: Call, options: DeleteOptions | None =
             raise NotFound.of(call.strategy.resource, call.request.name)
         old = call.strategy.load(entry.body)
         if options.preconditions:
-            check_preconditions(call, old, options.preconditions.uid, options.preconditions.resource_version)
+            check_before_delete(call, old, options.preconditions)
         async with Attempt(call, "DELETE", old, None) as attempt:
             await registry.admission.mutate(attempt)
             await registry.admission.validate(attempt)

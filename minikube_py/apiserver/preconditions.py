@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.errors import BadRequest, Conflict
 from minikube_py.api.objects import Object, ObjectT, with_metadata
+from minikube_py.api.types.meta_v1 import Preconditions
 from minikube_py.apiserver.call import Call
 
 _MODIFIED = "the object has been modified; please apply your changes to the latest version and try again"
@@ -17,6 +18,18 @@ def check_preconditions(call: Call, obj: Object, uid: str | None, resource_versi
         if wanted and wanted != actual:
             why = f"Precondition failed: {name} in precondition: {wanted}, {name} in object meta: {actual}"
             raise Conflict.of(call.strategy.resource, obj.metadata.name, why)
+
+
+def check_before_delete(call: Call, obj: Object, wanted: Preconditions) -> None:
+    """The same test as above, which for a delete Kubernetes words differently."""
+    for name, expected, actual, guess in (
+        ("UID", wanted.uid, obj.metadata.uid, "deleted and then recreated"),
+        ("ResourceVersion", wanted.resource_version, obj.metadata.resource_version, "modified"),
+    ):
+        if expected is not None and expected != actual:
+            why = f"the {name} in the precondition ({expected}) does not match the {name} in record ({actual})"
+            by_kind = replace(call.strategy.resource, plural=call.strategy.resource.kind)
+            raise Conflict.of(by_kind, obj.metadata.name, f"{why}. The object might have been {guess}")
 
 
 def check_version(call: Call, old: Object, sent_version: str) -> None:

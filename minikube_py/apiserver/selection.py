@@ -26,6 +26,9 @@ class Selection:
         self._by_key = Selector(each for each in fields if each.key in ("metadata.name", "metadata.namespace"))
         self._by_content = Selector(each for each in fields if each not in self._by_key)
         for each in self._by_content:
+            if not self._strategy.selectable_fields:
+                only = 'only "metadata.name", "metadata.namespace"'
+                raise BadRequest(f'"{each.key}" is not a known field selector: {only}')
             if each.key not in self._strategy.selectable_fields:
                 raise BadRequest(f"field label not supported: {each.key}")
         self.has_selectors = bool(self._labels or fields)

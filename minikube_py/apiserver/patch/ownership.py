@@ -60,8 +60,8 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
     if not call.request.force:
         _refuse_conflicts([(each, intersection(_fields(each), changed)) for each in others])
-    if mine and not changed and not removed:
-        me = replace(me, time=mine.time)
+    if merged == live:
+        me = replace(me, time=mine.time if mine else None)
     lost = union(changed, removed)
     return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost) for each in others)])
 
@@ -134,7 +134,7 @@ def _entry(call: Call, operation: str, now: Time) -> ManagedFieldsEntry:
         manager=call.field_manager,
         operation=operation,
         api_version=call.strategy.resource.api_version,
-        time=now,
+        time=None if call.request.subresource == "scale" else now,  # Kubernetes drops it on the way to the parent.
         fields_type="FieldsV1",
         subresource=call.request.subresource,
     )
