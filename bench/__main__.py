@@ -6,6 +6,7 @@ Every run starts a new cluster in a temporary folder. Keep that on a real disk (
 import argparse
 import asyncio
 import importlib
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -82,10 +83,11 @@ def main() -> None:
     starters: dict[str, Side] = {"mkp": partial(sides.mkp, door=arguments.door), "reference": sides.reference}
     names = [arguments.side] if arguments.side else list(starters)
 
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or gRPC remarks on each server that goes down.
     # Neither a download nor our own imports may count towards a start time.
     if "reference" in names:
         binaries()
-    for module in ("minikube_py.client.https", "minikube_py.client.rpc", "yaml"):
+    for module in ("minikube_py.client.https", "minikube_py.client.rpc", "minikube_py.api.yaml"):
         importlib.import_module(module)
 
     results: Results = defaultdict(lambda: defaultdict(list))
