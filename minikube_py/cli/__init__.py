@@ -1,5 +1,6 @@
 """The `mkp` command. A command's module is imported only when it is needed, since start time matters."""
 
+import os
 from importlib import import_module
 
 import click
@@ -41,3 +42,5 @@ def _load(name: str) -> click.Command:
 @target_options
 def main(**handed_on: str | None) -> None:
     """A Kubernetes control plane with simulated nodes. Start with `mkp up`."""
+    # Or gRPC's C core writes a line of its own to the terminal whenever a server stops.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")

@@ -35,6 +35,8 @@ class Folder:
     @classmethod
     def resolve(cls, option: str | os.PathLike[str] | None = None) -> Self:
         """The folder that `--dir` names, else `MKP_DIR`, else the user's data folder."""
+        if option == "":  # Most likely a shell variable that is not set, so the default cluster is not meant.
+            raise ClusterError("--dir is empty")
         if not (chosen := option or os.environ.get("MKP_DIR")):
             import platformdirs
 

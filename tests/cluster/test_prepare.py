@@ -47,6 +47,8 @@ def test_the_folder_is_the_option_then_the_variable_then_the_data_folder(monkeyp
     monkeypatch.setenv("MKP_DIR", "~/from-variable")
     assert Folder.resolve("relative").path == tmp_path / "relative"
     assert Folder.resolve(None).path == tmp_path / "from-variable"
+    with pytest.raises(ClusterError, match="--dir is empty"):
+        Folder.resolve("")
     monkeypatch.setenv("MKP_DIR", "")
     default = Folder.resolve(None).path
     assert default.name == "mkp" and default.is_relative_to(tmp_path)
