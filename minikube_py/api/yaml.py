@@ -39,6 +39,13 @@ _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
     f"{_TAG}null": (type(None),),
 }
 
+# What a line with a syntax error may start with, where libyaml's own words would not help.
+_USUAL_FAULTS = {
+    rb"(?:[ -]*|[^:#]*:)\xc2\xa0": "a no-break space (U+00A0) stands where a plain space is needed",
+    rb"```": "a Markdown fence (```) is not YAML",
+    rb"//": "// does not start a comment in YAML or JSON",
+}
+
 
 class YamlError(ValueError):
     def __init__(self, problem: str, line: int) -> None:
@@ -222,9 +229,14 @@ def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> YamlError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if error.problem == "exceeded maximum nesting depth":  # libyaml reads ahead, and has a limit of its own.
         return YamlError(_TOO_DEEP, line)
-    text = b"".join(data.splitlines()[line - 1 : line])
-    if re.match(rb"[ -]*\t", text):
+    lines = data.splitlines()[:line]
+    if len(lines) == line and re.match(rb"[ -]*\t", lines[-1]) and "expected ','" not in str(error.problem):
         return YamlError("a tab is used to indent; YAML allows only spaces", line)
+    # The parser may stumble only a line or two after the fault.
+    for number, text in list(enumerate(lines, 1))[-3:]:
+        for pattern, problem in _USUAL_FAULTS.items():
+            if re.match(pattern, text):
+                return YamlError(problem, number)
     if error.context_mark is None or error.context_mark.line + 1 == line:
         return YamlError(f"invalid YAML: {error.problem}", line)
     return YamlError(f"invalid YAML: {error.problem} {error.context} from line {error.context_mark.line + 1}", line)

@@ -22,8 +22,8 @@ from minikube_py.cli.shell import failure_text
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import plain, say, warn
 from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.deleting import Deletion, Departures, delete_all
-from minikube_py.explain.discovery import Discovery
 from minikube_py.explain.targets import Target, fetch, parse_targets
 
 

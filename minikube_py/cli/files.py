@@ -12,8 +12,8 @@ from minikube_py.cli.shell import F
 from minikube_py.cli.target import given_namespace
 from minikube_py.cli.terminal import plain, warn
 from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.checks import checked, locate
-from minikube_py.explain.discovery import Discovery
 from minikube_py.explain.manifests import BadManifests, Manifest, read_manifests
 from minikube_py.explain.targets import Target
 
@@ -28,8 +28,9 @@ class FileCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # click would take the `pod` of `delete --wait pod web` for the flag's value.
-        bare = {each.opts[0]: each.flag_value for each in self.params if isinstance(each, OptionalValue)}
-        return super().parse_args(ctx, [f"{word}={bare[word]}" if word in bare else word for word in args])
+        optional = [each for each in self.params if isinstance(each, OptionalValue)]
+        bare = {name: f"{each.opts[0]}={each.flag_value}" for each in optional for name in each.opts}
+        return super().parse_args(ctx, [bare.get(word, word) for word in args])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -81,7 +82,7 @@ dry_run_option = click.option(
 )
 timeout_option = click.option(
     "--timeout",
-    type=lambda text: parse_duration(text) if isinstance(text, str) else text,
+    type=parse_duration,
     default="5m",
     metavar="DURATION",
     show_default=True,

@@ -48,6 +48,7 @@ def _live(rollouts: Rollouts) -> Iterator[Report]:
 
         def report(target: Target) -> None:
             if (state := rollouts.states[target]).done:
+                live.refresh()  # Or its bar would be drawn once more, under this line.
                 live.console.print(Text.assemble(("✓ ", "green"), plain(state.message)))
 
         yield report

@@ -6,9 +6,10 @@ from difflib import get_close_matches
 from functools import cache
 
 from minikube_py.api.conform import Misfit, conform, format_path, json_type
+from minikube_py.api.names import dns_label
 from minikube_py.api.resources import group_of
 from minikube_py.api.schema import Schema, builtin_schemas, schema_named
-from minikube_py.explain.discovery import Discovery
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, wrong_type
 from minikube_py.explain.targets import Target
 
@@ -55,6 +56,8 @@ def locate(
         if insist and target.namespace not in ("", namespace):
             problem = f'"{target.namespace}" does not match the namespace "{namespace}" that was asked for'
             mistakes.append(manifest.mistake(("metadata", "namespace"), problem))
+        elif target.namespace and (complaints := list(dns_label(target.namespace))):
+            mistakes.append(manifest.mistake(("metadata", "namespace"), f'"{target.namespace}": {complaints[0]}'))
         located.append((target, manifest))
     if mistakes:
         raise BadManifests(mistakes)

@@ -11,8 +11,8 @@ from minikube_py.api.errors import ApiError, Forbidden, Unauthorized, Unavailabl
 from minikube_py.api.fields import Json
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import applied_fields, wave_of
-from minikube_py.explain.discovery import Discovery
 from minikube_py.explain.follow import follow
 from minikube_py.explain.targets import Target, fetch
 

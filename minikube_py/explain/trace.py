@@ -64,7 +64,11 @@ async def _log(client: Client, after: int) -> AsyncIterator[Json]:
 
 
 def _news(before: Json | None, after: Json, kind: str) -> Iterator[str]:
-    """The facts that a write changed. Where the state before it is not known, all of them."""
+    """The facts that a write changed, or the state that it left if the one before is not known."""
+    if before is None and kind == "MODIFIED":
+        state = list(_news(None, after, "ADDED"))
+        yield "terminating" if "terminating" in state else f"now {', '.join(state) or 'changed'}"
+        return
     was, now = _facts(before) if before else {}, _facts(after)
     changed = [name for name, value in now.items() if was.get(name) != value and (value or was.get(name))]
     for name in changed:
@@ -72,7 +76,7 @@ def _news(before: Json | None, after: Json, kind: str) -> Iterator[str]:
             yield name if value else f"not {name}"
         else:
             yield f"{name} {was[name]} -> {value}" if name in was else f"{name} {value}"
-    if before and kind == "MODIFIED":
+    if before:
         yield from _other_parts(before, after, anything=not changed)
 
 

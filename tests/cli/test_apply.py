@@ -109,6 +109,9 @@ def test_trace_follows_the_chain_and_nothing_else(mkp):
     assert sum("bound to node-" in row[-1] for row in rows) == 2
     assert "other" not in table
     assert "nothing to trace" in mkp("apply", "-f", "-", "--trace", input=WEB)
+    update = mkp("apply", "-f", "-", "--trace", input=WEB.replace("1.27", "1.28"))
+    assert re.search(r"mkp +updated +deployment/web +new pod template\n", update)
+    assert len(re.findall(r"replicaset-controller +updated +pod/\S+ +terminating\n", update)) == 2
 
 
 def test_the_exit_status_of_diff(mkp):

@@ -3,10 +3,10 @@ import pytest
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.api.yaml import dump
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import TakenField, carry_out
 from minikube_py.explain.deleting import find_strays
 from minikube_py.explain.diff import diff
-from minikube_py.client.discovery import Discovery
 from minikube_py.explain.manifests import BadManifests
 from tests.support.manifests import WEB, applied, config_map, namespace, planned
 

@@ -108,6 +108,11 @@ async def test_a_mistake_is_placed_and_explained(client, old, new, message):
     assert str(bad.value) == f"web.yaml:{message}"
 
 
+async def test_a_namespace_that_cannot_be(client):
+    with pytest.raises(BadManifests, match=r'metadata\.namespace: "a/b": a lowercase RFC 1123 label'):
+        await planned(client, config_map("a", metadata="namespace: a/b"))
+
+
 async def test_all_mistakes_are_found_at_once(client):
     with pytest.raises(BadManifests) as bad:
         await planned(client, config_map("a", "{x: 1, z: 2}") + "---\nkind: Pod\nmetadata: {name: p}")

@@ -1,8 +1,8 @@
 """Manifests as text, and the way from text to a plan."""
 
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import carry_out, plan
 from minikube_py.explain.checks import checked, locate
-from minikube_py.client.discovery import Discovery
 from minikube_py.explain.manifests import parse_manifests
 
 WEB = """\
