@@ -51,6 +51,7 @@ def _live(rollouts: Rollouts) -> Iterator[Report]:
                 live.refresh()  # Or its bar would be drawn once more, under this line.
                 live.console.print(Text.assemble(("✓ ", "green"), plain(state.message)))
 
+        live.refresh()  # The first frame, without waiting for a tick.
         yield report
 
 
