@@ -1,5 +1,7 @@
 """Deployments and their ReplicaSets."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from minikube_py.api.types.apps_v1 import (
@@ -10,34 +12,92 @@ from minikube_py.api.types.apps_v1 import (
     ReplicaSetSpec,
     RollingUpdateDeployment,
 )
+from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.endpoints import Scaling, Status
+from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
 from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
 
 constant_defaults(DeploymentSpec, replicas=1, revision_history_limit=10, progress_deadline_seconds=600)
-constant_defaults(RollingUpdateDeployment, max_unavailable="25%", max_surge="25%")
 constant_defaults(ReplicaSetSpec, replicas=1)
 
 
 @defaults_for(DeploymentStrategy)
 def _strategy(strategy: DeploymentStrategy) -> DeploymentStrategy:
     strategy = fill(strategy, type="RollingUpdate")
-    if strategy.type == "RollingUpdate" and strategy.rolling_update is None:
-        return replace(strategy, rolling_update=RollingUpdateDeployment())
-    return strategy
+    if strategy.type != "RollingUpdate":
+        return strategy
+    bounds = fill(strategy.rolling_update or RollingUpdateDeployment(), max_unavailable="25%", max_surge="25%")
+    return replace(strategy, rolling_update=bounds)
 
 
-class Deployments(Strategy[Deployment]):
+class _ReplicaStatus(Status):
+    def prepare(self, strategy: Strategy[Any], old: Any, new: Any) -> Any:
+        # This field's feature gate is off in Kubernetes 1.34.
+        return replace(new, status=replace(new.status, terminating_replicas=None))
+
+
+class Deployments(Workload[Deployment]):
     type = Deployment
-    subresources = (Status(keeps=("labels",)), Scaling())
-    counts_generations = True
+    subresources = (_ReplicaStatus(keeps=("labels",)), Scaling())
+    columns = (
+        Column("Ready", lambda each, _: f"{each.status.ready_replicas}/{each.spec.replicas}"),
+        Column("Up-to-date", lambda each, _: each.status.updated_replicas),
+        Column("Available", lambda each, _: each.status.available_replicas),
+        AGE,
+        *TEMPLATE_COLUMNS,
+    )
 
     def is_new_generation(self, old: Deployment, new: Deployment) -> bool:
         # Annotations count, since they are copied to the ReplicaSet.
         return old.spec != new.spec or old.metadata.annotations != new.metadata.annotations
 
+    def validate(self, deployment: Deployment) -> Errors:
+        spec = deployment.spec
+        yield from check.non_negative("spec.replicas", spec.replicas)
+        yield from workloads.replica_errors(spec.selector, spec.template)
+        yield from _strategy_errors(spec.strategy)
+        yield from workloads.count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds")
+        if (deadline := spec.progress_deadline_seconds or 0) <= spec.min_ready_seconds:
+            yield check.invalid("spec.progressDeadlineSeconds", deadline, "must be greater than minReadySeconds")
 
-class ReplicaSets(Strategy[ReplicaSet]):
+    def validate_update(self, old: Deployment, new: Deployment) -> Errors:
+        return check.immutable("spec.selector", old.spec.selector, new.spec.selector)
+
+    def validate_status(self, old: Deployment, new: Deployment) -> Errors:
+        yield from workloads.replica_status_errors(new.status, "updatedReplicas")
+        yield from workloads.count_errors("status", new.status, "unavailableReplicas", "collisionCount")
+        yield from workloads.collision_errors(old.status.collision_count, new.status.collision_count)
+
+
+def _strategy_errors(strategy: DeploymentStrategy) -> Errors:
+    path, bounds = "spec.strategy.rollingUpdate", strategy.rolling_update
+    if strategy.type not in ("Recreate", "RollingUpdate"):
+        yield check.unsupported("spec.strategy", strategy, ("Recreate", "RollingUpdate"))
+    elif bounds and strategy.type == "Recreate":
+        yield check.forbidden(path, "may not be specified when strategy `type` is 'Recreate'")
+    elif bounds:
+        yield from workloads.share_errors(f"{path}.maxUnavailable", bounds.max_unavailable)
+        yield from workloads.share_errors(f"{path}.maxSurge", bounds.max_surge, may_exceed_all=True)
+        if not workloads.magnitude(bounds.max_unavailable) and not workloads.magnitude(bounds.max_surge):
+            yield check.invalid(f"{path}.maxUnavailable", bounds.max_unavailable, "may not be 0 when `maxSurge` is 0")
+
+
+class ReplicaSets(Workload[ReplicaSet]):
     type = ReplicaSet
-    subresources = (Status(), Scaling())
-    counts_generations = True
+    subresources = (_ReplicaStatus(), Scaling())
+    columns = (*workloads.REPLICA_COLUMNS, *TEMPLATE_COLUMNS)
+    selectable_fields = {"status.replicas": lambda each: str(each.status.replicas)}
+
+    def validate(self, replica_set: ReplicaSet) -> Errors:
+        yield from workloads.count_errors("spec", replica_set.spec, "replicas", "minReadySeconds")
+        yield from workloads.replica_errors(replica_set.spec.selector, replica_set.spec.template)
+
+    def validate_update(self, old: ReplicaSet, new: ReplicaSet) -> Errors:
+        return check.immutable("spec.selector", old.spec.selector, new.spec.selector)
+
+    def validate_status(self, old: ReplicaSet, new: ReplicaSet) -> Errors:
+        return workloads.replica_status_errors(new.status, "fullyLabeledReplicas")

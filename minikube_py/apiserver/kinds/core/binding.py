@@ -1,6 +1,5 @@
 """pods/binding: how a scheduler gives a pod its node."""
 
-
 from msgspec.structs import replace
 
 from minikube_py.api.errors import BadRequest, Conflict, NotFound

@@ -41,9 +41,9 @@ def _data_sources(path: str, source: TypedLocalObjectReference | None, ref: Type
         yield from check.spelling(f"{path}.dataSourceRef.namespace", ref.namespace, names.dns_label)
         if source:
             why = "may not be specified when dataSourceRef.namespace is specified"
-            yield check.invalid(path, f"{path}.dataSource", why)
+            yield check.invalid(path, source, why)
     elif source and ref and (source.api_group, source.kind, source.name) != (ref.api_group, ref.kind, ref.name):
-        yield check.invalid(path, f"{path}.dataSource", "must match dataSourceRef")
+        yield check.invalid(path, source, "must match dataSourceRef")
 
 
 def _data_source(path: str, source: TypedLocalObjectReference | TypedObjectReference) -> Errors:

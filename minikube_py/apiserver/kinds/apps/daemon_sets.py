@@ -1,0 +1,103 @@
+"""DaemonSets."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.objects import with_metadata
+from minikube_py.api.selectors import Selector
+from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetSpec, DaemonSetUpdateStrategy, RollingUpdateDaemonSet
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
+from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
+from minikube_py.apiserver.tables import AGE, Column, format_labels
+from minikube_py.apiserver.validation import Errors
+
+_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+_COUNTS = (
+    "currentNumberScheduled",
+    "numberMisscheduled",
+    "desiredNumberScheduled",
+    "numberReady",
+    "observedGeneration",
+    "updatedNumberScheduled",
+    "numberAvailable",
+    "numberUnavailable",
+    "collisionCount",
+)
+
+constant_defaults(DaemonSetSpec, revision_history_limit=10)
+
+
+@defaults_for(DaemonSetUpdateStrategy)
+def _strategy(strategy: DaemonSetUpdateStrategy) -> DaemonSetUpdateStrategy:
+    strategy = fill(strategy, type="RollingUpdate")
+    if strategy.type != "RollingUpdate":
+        return strategy
+    bounds = fill(strategy.rolling_update or RollingUpdateDaemonSet(), max_unavailable=1, max_surge=0)
+    return replace(strategy, rolling_update=bounds)
+
+
+class DaemonSets(Workload[DaemonSet]):
+    type = DaemonSet
+    subresources = (Status(),)
+    columns = (
+        Column("Desired", lambda each, _: each.status.desired_number_scheduled, "integer"),
+        Column("Current", lambda each, _: each.status.current_number_scheduled, "integer"),
+        Column("Ready", lambda each, _: each.status.number_ready, "integer"),
+        Column("Up-to-date", lambda each, _: each.status.updated_number_scheduled, "integer"),
+        Column("Available", lambda each, _: each.status.number_available, "integer"),
+        Column("Node Selector", lambda each, _: format_labels(each.spec.template.spec.node_selector)),
+        AGE,
+        *TEMPLATE_COLUMNS,
+    )
+    names_its_pods = False
+
+    def prepare_create(self, daemon_set: DaemonSet, call: Call) -> DaemonSet:
+        return _at_template_generation(super().prepare_create(daemon_set, call), max(_template_generation(daemon_set), 1))
+
+    def prepare_update(self, old: DaemonSet, new: DaemonSet) -> DaemonSet:
+        new = super().prepare_update(old, new)
+        return _at_template_generation(new, _template_generation(old) + (old.spec.template != new.spec.template))
+
+    def validate(self, daemon_set: DaemonSet) -> Errors:
+        spec = daemon_set.spec
+        if spec.selector:
+            yield from workloads.selector_errors(spec.selector, "daemonset")
+        if workloads.is_valid_selector(spec.selector):
+            yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
+        yield from template_errors(spec.template, "spec.template")
+        yield from workloads.lasting_pod_errors(spec.template, "DaemonSet")
+        yield from workloads.count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit")
+        yield from _strategy_errors(spec.update_strategy)
+
+    def validate_update(self, old: DaemonSet, new: DaemonSet) -> Errors:
+        return check.immutable("spec.selector", old.spec.selector, new.spec.selector)
+
+    def validate_status(self, old: DaemonSet, new: DaemonSet) -> Errors:
+        yield from workloads.count_errors("status", new.status, *_COUNTS)
+        yield from workloads.collision_errors(old.status.collision_count, new.status.collision_count)
+
+
+def _template_generation(daemon_set: DaemonSet) -> int:
+    return workloads.magnitude(daemon_set.metadata.annotations.get(_TEMPLATE_GENERATION))
+
+
+def _at_template_generation(daemon_set: DaemonSet, generation: int) -> DaemonSet:
+    return with_metadata(daemon_set, annotations=daemon_set.metadata.annotations | {_TEMPLATE_GENERATION: str(generation)})
+
+
+def _strategy_errors(strategy: DaemonSetUpdateStrategy) -> Errors:
+    path, bounds = "spec.updateStrategy.rollingUpdate", strategy.rolling_update
+    if strategy.type not in ("RollingUpdate", "OnDelete"):
+        yield check.unsupported("spec.updateStrategy", strategy, ("RollingUpdate", "OnDelete"))
+    elif bounds and strategy.type == "RollingUpdate":
+        yield from workloads.share_errors(f"{path}.maxUnavailable", bounds.max_unavailable)
+        yield from workloads.share_errors(f"{path}.maxSurge", bounds.max_surge)
+        unavailable, surge = workloads.magnitude(bounds.max_unavailable), workloads.magnitude(bounds.max_surge)
+        if unavailable and surge:
+            yield check.invalid(f"{path}.maxSurge", bounds.max_surge, "may not be set when maxUnavailable is non-zero")
+        elif not unavailable and not surge:
+            yield check.required(f"{path}.maxUnavailable", "cannot be 0 when maxSurge is 0")

@@ -1,0 +1,126 @@
+"""CronJobs."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache
+from zoneinfo import available_timezones
+
+from msgspec.structs import replace
+
+from minikube_py.api.times import parse_duration
+from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
+from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
+from minikube_py.apiserver.tables import AGE, NONE, Column, since
+from minikube_py.apiserver.validation import Errors
+
+_LONGEST_NAME = 52  # A Job's name adds 11 characters, and must fit in a label.
+_DESCRIPTORS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
+# cronsim knows more than Kubernetes: `L`, `#`, and 7 for Sunday.
+_BOUND = r"(?:[0-9]{1,9}|[A-Za-z]{3})"
+_TERM = re.compile(rf"(?:\*|{_BOUND}(?:-{_BOUND})?)(?:/[0-9]{{1,9}})?")
+_SEVENTH_DAY = re.compile(r"(?<![/0-9])0*7")
+
+_time_zones = cache(available_timezones)
+
+constant_defaults(
+    CronJobSpec, concurrency_policy="Allow", suspend=False, successful_jobs_history_limit=3, failed_jobs_history_limit=1
+)
+
+
+def _last_schedule(cron_job: CronJob, now: float) -> str:
+    return since(last, now) if (last := cron_job.status.last_schedule_time) else NONE
+
+
+class CronJobs(workloads.Workload[CronJob]):
+    type = CronJob
+    subresources = (Status(),)
+    columns = (
+        Column("Schedule", lambda each, _: each.spec.schedule),
+        Column("Timezone", lambda each, _: each.spec.time_zone or NONE),
+        Column("Suspend", lambda each, _: str(each.spec.suspend), "boolean"),
+        Column("Active", lambda each, _: len(each.status.active), "integer"),
+        Column("Last Schedule", _last_schedule),
+        AGE,
+        *workloads.template_columns(lambda each: each.spec.job_template.spec.template),
+        Column("Selector", lambda each, _: workloads.format_selector(each.spec.job_template.spec.selector), wide=True),
+    )
+
+    def without_gated_fields(self, cron_job: CronJob) -> CronJob:
+        job = cron_job.spec.job_template
+        job = replace(job, spec=replace(job.spec, template=template_without_gated_fields(job.spec.template)))
+        return replace(cron_job, spec=replace(cron_job.spec, job_template=job))
+
+    def validate(self, cron_job: CronJob) -> Errors:
+        spec, job, path = cron_job.spec, cron_job.spec.job_template.spec, "spec.jobTemplate.spec"
+        yield from _schedule_errors(spec.schedule)
+        yield from check.non_negative("spec.startingDeadlineSeconds", spec.starting_deadline_seconds)
+        if spec.time_zone is not None and (fault := _time_zone_fault(spec.time_zone)):
+            yield check.invalid("spec.timeZone", spec.time_zone, fault)
+        yield from check.one_of("spec.concurrencyPolicy", spec.concurrency_policy, ("Allow", "Forbid", "Replace"))
+        yield from job_spec_errors(path, job)
+        if job.selector is not None:
+            yield check.invalid(f"{path}.selector", job.selector, "`selector` will be auto-generated")
+        if job.manual_selector:
+            yield check.unsupported(f"{path}.manualSelector", True, ("nil", "false"))
+        yield from workloads.count_errors("spec", spec, "successfulJobsHistoryLimit", "failedJobsHistoryLimit")
+
+    def validate_create(self, cron_job: CronJob) -> Errors:
+        if len(name := cron_job.metadata.name) > _LONGEST_NAME:
+            yield check.invalid("metadata.name", name, f"must be no more than {_LONGEST_NAME} characters")
+
+    def warnings(self, cron_job: CronJob) -> Sequence[str]:
+        about_pods = template_warnings(cron_job.spec.job_template.spec.template, "spec.jobTemplate.spec.template")
+        return (*name_warnings(cron_job, "Pod names and hostnames"), *about_pods)
+
+
+def _schedule_errors(schedule: str) -> Errors:
+    if not schedule:
+        yield check.required("spec.schedule")
+    elif "TZ" in schedule:
+        yield check.invalid("spec.schedule", schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
+    elif fault := _descriptor_fault(schedule) if schedule.startswith("@") else _fields_fault(schedule.split()):
+        yield check.invalid("spec.schedule", schedule, fault)
+
+
+def _descriptor_fault(schedule: str) -> str:
+    if not schedule.startswith("@every "):
+        return "" if schedule in _DESCRIPTORS else f"unrecognized descriptor: {schedule}"
+    try:
+        parse_duration(schedule.removeprefix("@every "))
+    except ValueError as error:
+        return f"failed to parse duration {schedule}: {error}"
+    return ""
+
+
+def _fields_fault(fields: list[str]) -> str:
+    from cronsim import CronSim, CronSimError
+
+    if len(fields) != 5:
+        return f"expected exactly 5 fields, found {len(fields)}: [{' '.join(fields)}]"
+    # Each term is tried alone, since a date that never comes, such as 31 February, is a valid schedule.
+    for position, field in enumerate(fields):
+        for term in dict.fromkeys(filter(None, field.replace("?", "*").split(","))):
+            if not _TERM.fullmatch(term):
+                return f"failed to parse {term}"
+            if position == 4 and _SEVENTH_DAY.search(term):
+                return f"end of range (7) above maximum (6): {term}"
+            try:
+                CronSim(" ".join(term if each == position else "*" for each in range(5)), datetime.min.replace(tzinfo=UTC))
+            except CronSimError as error:
+                return f"{str(error).lower()}: {term}"
+    return ""
+
+
+def _time_zone_fault(zone: str) -> str:
+    if not zone:
+        return "timeZone must be nil or non-empty string"
+    if zone.lower() == "local":
+        return "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones"
+    return "" if zone in _time_zones() else f"unknown time zone {zone}"

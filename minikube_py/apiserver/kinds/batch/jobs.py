@@ -1,0 +1,160 @@
+"""Jobs."""
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.objects import condition_holds
+from minikube_py.api.selectors import Selector
+from minikube_py.api.times import format_age
+from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodConditionsPattern
+from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
+from minikube_py.api.types.meta_v1 import LabelSelector
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
+from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, by_json_name
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+_UID_LABEL = "batch.kubernetes.io/controller-uid"
+_FIXED_FIELDS = ("selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy")
+
+constant_defaults(PodFailurePolicyOnPodConditionsPattern, status="True")
+
+
+@defaults_for(Job)
+def _job(job: Job) -> Job:
+    """A CronJob's template goes without these."""
+    spec = job.spec
+    spec = fill(
+        spec,
+        completions=1 if spec.parallelism is None else None,
+        parallelism=1,
+        backoff_limit=6 if spec.backoff_limit_per_index is None else INT32_MAX,
+        completion_mode="NonIndexed",
+        suspend=False,
+        manual_selector=False,
+        pod_replacement_policy="Failed" if spec.pod_failure_policy else "TerminatingOrFailed",
+    )
+    return replace(job, metadata=fill(job.metadata, labels=spec.template.metadata.labels), spec=spec)
+
+
+def _status(job: Job, now: float) -> str:
+    holding = (
+        kind
+        for kind in ("Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet")
+        if condition_holds(job.status.conditions, kind)
+    )
+    status = next(holding, "Running")
+    return "Terminating" if job.is_deleting and status not in ("Complete", "Failed") else status
+
+
+def _completions(job: Job, now: float) -> str:
+    if job.spec.completions is not None:
+        return f"{job.status.succeeded}/{job.spec.completions}"
+    parallelism = job.spec.parallelism or 0
+    return f"{job.status.succeeded}/1" + (f" of {parallelism}" if parallelism > 1 else "")
+
+
+def _duration(job: Job, now: float) -> str:
+    started, completed = job.status.start_time, job.status.completion_time
+    return format_age((completed.epoch if completed else now) - started.epoch) if started else ""
+
+
+class Jobs(workloads.Workload[Job]):
+    type = Job
+    subresources = (Status(),)
+    columns = (
+        Column("Status", _status),
+        Column("Completions", _completions),
+        Column("Duration", _duration),
+        AGE,
+        *workloads.TEMPLATE_COLUMNS,
+    )
+    selectable_fields = {"status.successful": lambda job: str(job.status.succeeded)}
+    default_propagation = "Orphan"
+
+    def prepare_create(self, job: Job, call: Call) -> Job:
+        job = super().prepare_create(job, call)
+        if job.spec.manual_selector:
+            return job
+        spec, template = job.spec, job.spec.template
+        labels = _generated_labels(job) | template.metadata.labels
+        selector = spec.selector or LabelSelector()
+        spec = replace(
+            spec,
+            selector=replace(selector, match_labels={_UID_LABEL: job.metadata.uid} | selector.match_labels),
+            template=replace(template, metadata=replace(template.metadata, labels=labels)),
+        )
+        # A Job whose labels are its template's gets the generated ones too.
+        is_mirrored = job.metadata.labels == template.metadata.labels
+        return replace(job, spec=spec, metadata=replace(job.metadata, labels=labels) if is_mirrored else job.metadata)
+
+    def validate(self, job: Job) -> Errors:
+        spec = job.spec
+        yield from job_spec_errors("spec", spec)
+        if spec.selector is None:
+            yield check.required("spec.selector")
+        yield from check.label_selector("spec.selector", spec.selector)
+        if workloads.is_valid_selector(spec.selector):
+            yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
+
+    def validate_create(self, job: Job) -> Errors:
+        spec, name = job.spec, job.metadata.name
+        if not spec.manual_selector:
+            generated = _generated_labels(job)
+            for key, value in generated.items():
+                if spec.template.metadata.labels[key] != value:
+                    path = f"spec.template.metadata.labels[{key}]"
+                    yield check.invalid(path, spec.template.metadata.labels, f"must be '{value}'")
+            if workloads.is_valid_selector(spec.selector) and not Selector.of(spec.selector).matches(generated):
+                yield check.invalid("spec.selector", spec.selector, "`selector` not auto-generated")
+        last = (spec.completions or 0) - 1
+        if spec.completion_mode == "Indexed" and last >= 0 and names.dns_label(host := f"{name}-{last}"):
+            why = f"will not able to create pod with invalid DNS label: {host}"
+            yield check.invalid("metadata.name", name, why)
+
+    def validate_update(self, old: Job, new: Job) -> Errors:
+        yield from _completion_errors(old.spec, new.spec)
+        template = new.spec.template
+        if old.spec.suspend and old.status.start_time is None:
+            template = _with_placement_of(old.spec.template, template)
+        if template != old.spec.template:
+            yield check.invalid("spec.template", new.spec.template, "field is immutable")
+        was, now = by_json_name(old.spec), by_json_name(new.spec)
+        for name in _FIXED_FIELDS:
+            yield from check.immutable(f"spec.{name}", was[name], now[name])
+
+    def validate_status(self, old: Job, new: Job) -> Errors:
+        return job_status_errors(old, new)
+
+
+def _generated_labels(job: Job) -> dict[str, str]:
+    name, uid = job.metadata.name, job.metadata.uid
+    return {"controller-uid": uid, "job-name": name, _UID_LABEL: uid, "batch.kubernetes.io/job-name": name}
+
+
+def _completion_errors(old: JobSpec, new: JobSpec) -> Errors:
+    if new.completion_mode != "Indexed":
+        yield from check.immutable("spec.completions", old.completions, new.completions)
+    elif new.completions not in (None, old.completions, new.parallelism):
+        why = "can only be modified in tandem with spec.parallelism"
+        yield check.invalid("spec.completions", new.completions, why)
+
+
+def _with_placement_of(old: PodTemplateSpec, new: PodTemplateSpec) -> PodTemplateSpec:
+    """Until a suspended Job has started, a queue may choose where it runs."""
+    was, now = (replace(each.spec.affinity or Affinity(), node_affinity=None) for each in (old, new))
+    spec = replace(
+        new.spec,
+        affinity=old.spec.affinity if was == now else new.spec.affinity,
+        node_selector=old.spec.node_selector,
+        tolerations=old.spec.tolerations,
+        scheduling_gates=old.spec.scheduling_gates,
+    )
+    metadata = replace(new.metadata, labels=old.metadata.labels, annotations=old.metadata.annotations)
+    return PodTemplateSpec(metadata=metadata, spec=spec)

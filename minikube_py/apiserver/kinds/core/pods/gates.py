@@ -1,0 +1,44 @@
+"""Fields behind feature gates that are off in Kubernetes 1.34. They are accepted, and not stored."""
+
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from minikube_py.api.types import core_v1 as v1
+
+ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)
+
+
+def without_gated_fields(spec: v1.PodSpec) -> v1.PodSpec:
+    images = {each.name for each in spec.volumes if each.image}
+    return replace(
+        spec,
+        volumes=tuple(_volume(each) for each in spec.volumes if each.image is None),
+        init_containers=tuple(_container(each, images) for each in spec.init_containers),
+        containers=tuple(_container(each, images) for each in spec.containers),
+        ephemeral_containers=tuple(_container(each, images) for each in spec.ephemeral_containers),
+        hostname_override=None,
+    )
+
+
+def template_without_gated_fields(template: v1.PodTemplateSpec) -> v1.PodTemplateSpec:
+    return replace(template, spec=without_gated_fields(template.spec))
+
+
+def _volume(volume: v1.Volume) -> v1.Volume:
+    if (projected := volume.projected) and projected.sources:
+        sources = tuple(replace(each, cluster_trust_bundle=None, pod_certificate=None) for each in projected.sources)
+        projected = replace(projected, sources=sources)
+    return replace(volume, projected=projected)
+
+
+def _container(container: ContainerT, image_volumes: set[str]) -> ContainerT:
+    lifecycle = container.lifecycle
+    if lifecycle and lifecycle.stop_signal is not None:
+        lifecycle = replace(lifecycle, stop_signal=None) if lifecycle.post_start or lifecycle.pre_stop else None
+    env = tuple(
+        replace(each, value_from=replace(each.value_from, file_key_ref=None)) if each.value_from else each
+        for each in container.env
+    )
+    mounts = tuple(each for each in container.volume_mounts if each.name not in image_volumes)
+    return replace(container, lifecycle=lifecycle, env=env, volume_mounts=mounts, restart_policy_rules=())

@@ -1,0 +1,51 @@
+"""Warnings about a volume's files that would hide each other."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives
+from minikube_py.apiserver.validation import shown
+
+_KINDS = {
+    "configMap": "ConfigMap",
+    "secret": "Secret",
+    "downwardAPI": "DownwardAPI",
+    "serviceAccountToken": "ServiceAccountToken",
+}
+
+
+def file_warnings(volume: v1.Volume) -> Iterator[str]:
+    subject = f"volume {shown(volume.name)}"
+    for kind, source in alternatives(volume).items():
+        if kind in _KINDS:
+            for overlap in _overlaps((item.path, "") for item in source.items):
+                yield f"{subject} ({_origin(kind, source)}): {overlap}"
+    if volume.projected:
+        sources = [alternatives(each) for each in volume.projected.sources or ()]
+        if not all(sources):
+            yield f"{subject} (Projected) has no sources provided"
+        files = (
+            (item.path, f" ({_origin(kind, source)})")
+            for each in sources
+            for kind, source in each.items()
+            for item in getattr(source, "items", (source,))
+        )
+        yield from (f"{subject} (Projected): {overlap}" for overlap in _overlaps(files))
+
+
+def _origin(kind: str, source: Any) -> str:
+    name = getattr(source, "name", "") or getattr(source, "secret_name", "")
+    return f"{_KINDS[kind]} {shown(name)}" if name else _KINDS[kind]
+
+
+def _overlaps(files: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Takes paths, each with a note of its origin. Sorted, a path comes just before those at or under it."""
+    ordered = sorted((f"{path.rstrip('/')}/", index, note) for index, (path, note) in enumerate(files))
+    outer = None
+    for file in ordered:
+        if outer and file[0].startswith(outer[0]):
+            pair = sorted((outer, file), key=lambda each: each[1])
+            yield "overlapping paths: " + " with ".join(shown(path[:-1]) + note for path, _, note in pair)
+        else:
+            outer = file

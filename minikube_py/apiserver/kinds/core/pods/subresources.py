@@ -1,0 +1,149 @@
+"""The views of a pod: `status`, and the two that change parts of its spec."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.fields import Json
+from minikube_py.api.pods import is_sidecar, qos_class
+from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.endpoints import Status, View
+from minikube_py.apiserver.kinds.core.pods.validation.annotations import MIRROR
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.validation import Errors
+
+_Containers = tuple[v1.Container, ...]
+
+_RESIZABLE = ("cpu", "memory")
+_ONLY_RESIZABLE = "only cpu and memory resources are mutable"
+
+
+class PodStatusView(Status):
+    def __init__(self) -> None:
+        super().__init__(keeps=("owner_references", "deletion_timestamp"))
+
+    def decode(self, body: bytes, call: Call) -> Any:
+        return call.strategy.decode(body, call)  # The spec is not kept, so it needs no defaults.
+
+    def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> Any:
+        status = sent.status
+        # Of the two spellings of a pod's address, the older wins.
+        if status.pod_ip and not (status.pod_ips and status.pod_ips[0].ip == status.pod_ip):
+            sent = replace(sent, status=replace(status, pod_ips=(v1.PodIP(ip=status.pod_ip),)))
+        elif status.pod_ips and not status.pod_ip:
+            sent = replace(sent, status=replace(status, pod_ip=status.pod_ips[0].ip))
+        return super().write(strategy, old, sent)
+
+    def prepare(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> v1.Pod:
+        """A client that does not know these fields cannot clear them."""
+        was, now = old.status, new.status
+        if now.qos_class and (now.observed_generation or not was.observed_generation):
+            return new
+        generation = now.observed_generation or was.observed_generation
+        return replace(new, status=replace(now, qos_class=now.qos_class or was.qos_class, observed_generation=generation))
+
+
+def _with_spec(old: v1.Pod, sent: v1.Pod, **changes: Any) -> v1.Pod:
+    metadata = replace(old.metadata, managed_fields=sent.metadata.managed_fields)
+    return replace(old, metadata=metadata, spec=replace(old.spec, **changes))
+
+
+def _only_in_spec(config: Json, *fields: str) -> Json:
+    spec = {name: value for name, value in (config.get("spec") or {}).items() if name in fields}
+    return {key: config[key] for key in ("apiVersion", "kind") if key in config} | {"spec": spec}
+
+
+class EphemeralContainers(View):
+    name = "ephemeralcontainers"
+
+    def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
+        return _with_spec(old, sent, ephemeral_containers=sent.spec.ephemeral_containers)
+
+    def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
+        return _only_in_spec(config, "ephemeralContainers")
+
+    def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
+        if MIRROR in old.metadata.annotations:
+            yield check.forbidden("", "static pods do not support ephemeral containers")
+            return
+        yield from strategy.validate(new)
+        after = {each.name: each for each in new.spec.ephemeral_containers}
+        for before in old.spec.ephemeral_containers:
+            if after.get(before.name) != before:
+                fate = "changed" if before.name in after else "removed"
+                why = f'existing ephemeral containers "{before.name}" may not be {fate}\n'
+                yield check.forbidden("spec.ephemeralContainers", why)
+
+
+class Resize(View):
+    name = "resize"
+
+    def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
+        containers = _resized(old.spec.containers, sent.spec.containers)
+        init_containers = _resized(old.spec.init_containers, sent.spec.init_containers)
+        return _with_spec(old, sent, containers=containers, init_containers=init_containers)
+
+    def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
+        owned = _only_in_spec(config, "containers", "initContainers")
+        kept = ("name", "resources", "resizePolicy")
+        return owned | {
+            "spec": {
+                field: [{key: each[key] for key in kept if key in each} for each in containers or ()]
+                for field, containers in owned["spec"].items()
+            }
+        }
+
+    def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
+        if obstacle := _resize_obstacle(old):
+            yield check.forbidden("", obstacle)
+            return
+        yield from strategy.validate(new)
+        if qos_class(new.spec) != old.status.qos_class:
+            yield check.invalid("spec", old.status.qos_class, "Pod QOS Class may not change as a result of resizing")
+        if any(each.state.running and each.resources is None for each in old.status.container_statuses):
+            yield check.forbidden("spec", "Pod running on node without support for resize")
+        yield from _resize_errors("spec.containers", old.spec.containers, new.spec.containers)
+        yield from _resize_errors("spec.initContainers", old.spec.init_containers, new.spec.init_containers)
+        for before, after in zip(old.spec.init_containers, new.spec.init_containers, strict=False):
+            if not is_sidecar(before) and before.resources != after.resources:
+                yield check.forbidden("spec", "resources for non-sidecar init containers are immutable")
+
+
+def _resized(old: _Containers, sent: _Containers) -> _Containers:
+    if len(old) != len(sent):
+        return sent  # For validation to refuse.
+    return tuple(
+        replace(was, name=now.name, resources=now.resources, resize_policy=now.resize_policy)
+        for was, now in zip(old, sent, strict=True)
+    )
+
+
+def _resize_obstacle(pod: v1.Pod) -> str:
+    if MIRROR in pod.metadata.annotations:
+        return "static pods cannot be resized"
+    if pod.spec.os and pod.spec.os.name == "windows":
+        return "windows pods cannot be resized"
+    return "pods with pod-level resources cannot be resized" if pod.spec.resources else ""
+
+
+def _resize_errors(path: str, old: _Containers, new: _Containers) -> Errors:
+    if len(old) != len(new):
+        yield check.forbidden(path, "containers may not be added or removed on resize")
+        return
+    for at, (before, after) in indexed(path, zip(old, new, strict=True)):
+        was, now = before.resources, after.resources
+        if before.name != after.name:
+            yield check.forbidden(f"{at}.name", "containers may not be renamed or reordered on resize")
+        for side in ("requests", "limits"):
+            if (getattr(was, side).keys() - getattr(now, side).keys()) & set(_RESIZABLE):
+                yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
+        if _fixed_part(was) != _fixed_part(now):
+            yield check.forbidden("spec", _ONLY_RESIZABLE)
+
+
+def _fixed_part(resources: v1.ResourceRequirements) -> object:
+    sides = resources.requests, resources.limits
+    return resources.claims, [{name: each.nano for name, each in side.items() if name not in _RESIZABLE} for side in sides]

@@ -1,0 +1,1 @@
+"""What makes a pod spec valid, one topic a module. `spec` gathers them."""

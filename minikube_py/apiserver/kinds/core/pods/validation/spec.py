@@ -1,0 +1,94 @@
+"""A whole pod spec, in a Pod and in a template."""
+
+from minikube_py.api import names
+from minikube_py.api.codec import memoized_by_value
+from minikube_py.api.errors import Cause
+from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.core.pods.validation.annotations import annotation_errors, profile_mismatches
+from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, between, indexed, optional_name
+from minikube_py.apiserver.kinds.core.pods.validation.containers import container_errors
+from minikube_py.apiserver.kinds.core.pods.validation.network import network_errors
+from minikube_py.apiserver.kinds.core.pods.validation.resources import pod_resource_errors
+from minikube_py.apiserver.kinds.core.pods.validation.scheduling import scheduling_errors
+from minikube_py.apiserver.kinds.core.pods.validation.security import pod_security_errors
+from minikube_py.apiserver.kinds.core.pods.validation.systems import system_errors
+from minikube_py.apiserver.kinds.core.pods.validation.volumes import claim_name_errors, volume_errors
+from minikube_py.apiserver.validation import Errors
+
+
+def pod_errors(pod: v1.Pod) -> Errors:
+    if pod.metadata.annotations:
+        yield from annotation_errors("metadata.annotations", pod.metadata.annotations, pod.spec)
+    yield from _pod_spec_errors(pod.spec)
+    yield from claim_name_errors(pod)
+
+
+def new_pod_errors(pod: v1.Pod) -> Errors:
+    if pod.spec.ephemeral_containers:
+        yield check.forbidden("spec.ephemeralContainers", "cannot be set on create")
+    if pod.spec.node_name and pod.spec.scheduling_gates:
+        yield check.forbidden("spec.nodeName", "cannot be set until all schedulingGates have been cleared")
+    if pod.metadata.annotations:
+        yield from profile_mismatches("spec", pod.metadata.annotations, pod.spec)
+
+
+@memoized_by_value
+def template_errors(template: v1.PodTemplateSpec, path: str) -> tuple[Cause, ...]:
+    meta, spec = template.metadata, template.spec
+    errors = [
+        *check.labels(f"{path}.labels", meta.labels),
+        *check.annotations(f"{path}.annotations", meta.annotations),
+        *annotation_errors(f"{path}.annotations", meta.annotations, spec),
+        *_spec(f"{path}.spec", spec),
+        *profile_mismatches(f"{path}.spec", meta.annotations, spec),
+    ]
+    if spec.ephemeral_containers:
+        why = "ephemeral containers not allowed in pod template"
+        errors.append(check.forbidden(f"{path}.spec.ephemeralContainers", why))
+    return tuple(errors)
+
+
+@memoized_by_value
+def _pod_spec_errors(spec: v1.PodSpec) -> tuple[Cause, ...]:
+    return (*_spec("spec", spec), *_only_in_pods(spec))
+
+
+def _spec(path: str, spec: v1.PodSpec) -> Errors:
+    volumes: dict[str, v1.Volume] = {}
+    yield from volume_errors(f"{path}.volumes", spec.volumes, volumes)
+    yield from container_errors(path, spec, volumes)
+    yield from pod_resource_errors(path, spec)
+    yield from check.one_of(f"{path}.restartPolicy", spec.restart_policy, ("Always", "OnFailure", "Never"))
+    yield from network_errors(path, spec)
+    yield from pod_security_errors(path, spec)
+    yield from scheduling_errors(path, spec)
+    for at, gate in indexed(f"{path}.readinessGates", spec.readiness_gates):
+        yield from check.spelling(f"{at}.conditionType", gate.condition_type, names.qualified_name)
+    yield from optional_name(f"{path}.serviceAccountName", spec.service_account_name)
+    yield from optional_name(f"{path}.nodeName", spec.node_name)
+    yield from between(f"{path}.activeDeadlineSeconds", spec.active_deadline_seconds, 1, INT32_MAX)
+    yield from optional_name(f"{path}.priorityClassName", spec.priority_class_name)
+    if spec.runtime_class_name is not None:
+        yield from check.spelling(f"{path}.runtimeClassName", spec.runtime_class_name, names.dns_subdomain)
+    if spec.preemption_policy == "":
+        yield check.required(f"{path}.preemptionPolicy")
+    else:
+        yield from check.one_of(f"{path}.preemptionPolicy", spec.preemption_policy, ("PreemptLowerPriority", "Never"))
+    yield from system_errors(path, spec)
+
+
+def _only_in_pods(spec: v1.PodSpec) -> Errors:
+    for path, volume in indexed("spec.volumes", () if spec.service_account_name else spec.volumes):
+        for at, source in indexed(f"{path}.projected.sources", (volume.projected and volume.projected.sources) or ()):
+            if source.service_account_token:
+                why = "must not be specified when serviceAccountName is not set"
+                yield check.forbidden(f"{at}.serviceAccountToken", why)
+    images = (
+        *indexed("spec.containers", (each.image for each in spec.containers)),
+        *indexed("spec.initContainers", (each.image for each in spec.init_containers)),
+        *indexed("spec.ephemeralContainers", (each.image for each in spec.ephemeral_containers)),
+    )
+    for at, image in images:
+        if image != image.strip():
+            yield check.invalid(f"{at}.image", image, "must not have leading or trailing whitespace")

@@ -1,0 +1,218 @@
+"""What is legal in a pod spec, but deprecated or probably a mistake."""
+
+from collections.abc import Iterator, Mapping
+from ipaddress import IPv6Address
+
+from minikube_py.api import names
+from minikube_py.api.codec import memoized_by_value
+from minikube_py.api.objects import Object
+from minikube_py.api.types import core_v1 as v1
+from minikube_py.api.types.meta_v1 import LabelSelector
+from minikube_py.apiserver.kinds.core.pods.overlaps import file_warnings
+from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
+    APP_ARMOR,
+    CONTAINER_SECCOMP,
+    POD_SECCOMP,
+    annotated_profile,
+)
+from minikube_py.apiserver.kinds.core.pods.validation.common import (
+    AnyContainer,
+    all_containers,
+    alternatives,
+    indexed,
+    repeats,
+)
+from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.core.pods.validation.scheduling import PREFERRED, REQUIRED
+from minikube_py.apiserver.validation import shown
+
+Warnings = Iterator[str]
+
+_NODE_LABELS = {
+    "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
+    "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
+    "beta.kubernetes.io/instance-type": 'deprecated since v1.17; use "node.kubernetes.io/instance-type" instead',
+    "failure-domain.beta.kubernetes.io/region": 'deprecated since v1.17; use "topology.kubernetes.io/region" instead',
+    "failure-domain.beta.kubernetes.io/zone": 'deprecated since v1.17; use "topology.kubernetes.io/zone" instead',
+    "node-role.kubernetes.io/master": 'use "node-role.kubernetes.io/control-plane" instead',
+}
+_ANNOTATIONS = {
+    "scheduler.alpha.kubernetes.io/critical-pod": 'non-functional in v1.16+; use the "priorityClassName" field instead',
+    "security.alpha.kubernetes.io/sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
+    "security.alpha.kubernetes.io/unsafe-sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
+}
+DEPRECATED_VOLUMES = {
+    "photonPersistentDisk": "deprecated in v1.11, non-functional in v1.16+",
+    "gitRepo": "deprecated in v1.11, and disabled by default in v1.33+",
+    "scaleIO": "deprecated in v1.16, non-functional in v1.22+",
+    "flocker": "deprecated in v1.22, non-functional in v1.25+",
+    "storageOS": "deprecated in v1.22, non-functional in v1.25+",
+    "quobyte": "deprecated in v1.22, non-functional in v1.25+",
+    "glusterfs": "deprecated in v1.25, non-functional in v1.26+",
+    "cephfs": "deprecated in v1.28, non-functional in v1.31+",
+    "rbd": "deprecated in v1.28, non-functional in v1.31+",
+}
+
+
+def name_warnings(obj: Object, used_in: str) -> tuple[str, ...]:
+    """A name that ends up in host names had better be a DNS label. Said once, when the object is created."""
+    if obj.metadata.resource_version or not (complaints := names.dns_label(obj.metadata.name)):
+        return ()
+    why = f"this is used in {used_in}, which can result in surprising behavior"
+    return (f"metadata.name: {why}; a DNS label is recommended: [{' '.join(complaints)}]",)
+
+
+def pod_warnings(pod: v1.Pod) -> tuple[str, ...]:
+    if not pod.metadata.annotations:
+        return _spec_warnings(pod.spec, "spec")
+    about_annotations = _annotations("metadata.annotations", pod.metadata.annotations, pod.spec)
+    return (*about_annotations, *_spec_warnings(pod.spec, "spec"))
+
+
+def template_warnings(template: v1.PodTemplateSpec, path: str) -> tuple[str, ...]:
+    at, annotations = f"{path}.metadata.annotations", template.metadata.annotations
+    return (*_annotations(at, annotations, template.spec), *_spec_warnings(template.spec, f"{path}.spec"))
+
+
+@memoized_by_value
+def _spec_warnings(spec: v1.PodSpec, path: str) -> tuple[str, ...]:
+    return (*_placement(path, spec), *_volumes(path, spec), *_containers(path, spec), *_settings(path, spec))
+
+
+def _annotations(path: str, annotations: Mapping[str, str], spec: v1.PodSpec) -> Warnings:
+    yield from (f"{path}[{key}]: {advice}" for key, advice in _ANNOTATIONS.items() if key in annotations)
+    of_pod = spec.security_context or v1.PodSecurityContext()
+    use_field = 'non-functional in v1.27+; use the "seccompProfile" field instead'
+    if POD_SECCOMP in annotations and not of_pod.seccomp_profile:
+        yield f"{path}[{POD_SECCOMP}]: {use_field}"
+    shared = of_pod.app_armor_profile and (of_pod.app_armor_profile.type, of_pod.app_armor_profile.localhost_profile)
+    for _, container in all_containers("", spec):
+        own = container.security_context or v1.SecurityContext()
+        if (key := CONTAINER_SECCOMP + container.name) in annotations and not own.seccomp_profile:
+            yield f"{path}[{key}]: {use_field}"
+        if (key := APP_ARMOR + container.name) in annotations and not (shared and shared == annotated_profile(annotations[key])):
+            yield f'{path}[{key}]: deprecated since v1.30; use the "appArmorProfile" field instead'
+
+
+def _placement(path: str, spec: v1.PodSpec) -> Warnings:
+    yield from (f"{path}.nodeSelector[{key}]: {_NODE_LABELS[key]}" for key in spec.node_selector if key in _NODE_LABELS)
+    affinity = spec.affinity or v1.Affinity()
+    if nodes := affinity.node_affinity:
+        at = f"{path}.affinity.nodeAffinity"
+        if required := nodes.required_during_scheduling_ignored_during_execution:
+            for term_at, term in indexed(f"{at}.{REQUIRED}.nodeSelectorTerms", required.node_selector_terms):
+                yield from _node_term(term_at, term)
+        for term_at, each in indexed(f"{at}.{PREFERRED}", nodes.preferred_during_scheduling_ignored_during_execution):
+            yield from _node_term(f"{term_at}.preference", each.preference)
+    for at, constraint in indexed(f"{path}.topologySpreadConstraints", spec.topology_spread_constraints):
+        yield from _node_label(f"{at}.topologyKey", constraint.topology_key)
+        yield from _selector(at, constraint.label_selector)
+    for name, pods in (("podAffinity", affinity.pod_affinity), ("podAntiAffinity", affinity.pod_anti_affinity)):
+        if pods:
+            at = f"{path}.affinity.{name}"
+            for term_at, must in indexed(f"{at}.{REQUIRED}", pods.required_during_scheduling_ignored_during_execution):
+                yield from _selector(term_at, must.label_selector)
+            for term_at, may in indexed(f"{at}.{PREFERRED}", pods.preferred_during_scheduling_ignored_during_execution):
+                yield from _selector(f"{term_at}.podAffinityTerm", may.pod_affinity_term.label_selector)
+
+
+def _node_term(path: str, term: v1.NodeSelectorTerm) -> Warnings:
+    for at, requirement in indexed(f"{path}.matchExpressions", term.match_expressions):
+        yield from _node_label(f"{at}.key", requirement.key)
+        for value_at, value in indexed(f"{at}.values", requirement.values):
+            yield from (f"{value_at}: {value} is invalid, {complaint}" for complaint in names.label_value(value))
+
+
+def _node_label(path: str, key: str) -> Warnings:
+    if key in _NODE_LABELS:
+        yield f"{path}: {key} is {_NODE_LABELS[key]}"
+
+
+def _selector(path: str, selector: LabelSelector | None) -> Warnings:
+    if selector is None:
+        yield f"{path}.labelSelector: a null labelSelector results in matching no pod"
+
+
+def _volumes(path: str, spec: v1.PodSpec) -> Warnings:
+    for at, volume in indexed(f"{path}.volumes", spec.volumes):
+        yield from (f"{at}.{name}: {DEPRECATED_VOLUMES[name]}" for name in alternatives(volume) if name in DEPRECATED_VOLUMES)
+        if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):
+            yield from claim_spec_warnings(f"{at}.ephemeral.volumeClaimTemplate.spec", template.spec)
+
+
+def claim_spec_warnings(path: str, spec: v1.PersistentVolumeClaimSpec) -> Warnings:
+    yield from _fractional_bytes(f"{path}.resources", spec.resources, ("storage",))
+
+
+def _fractional_bytes(
+    path: str, resources: v1.ResourceRequirements | v1.VolumeResourceRequirements, sizes: tuple[str, ...]
+) -> Warnings:
+    for name in sizes:
+        for side, amounts in (("limits", resources.limits), ("requests", resources.requests)):
+            if name in amounts and amounts[name].milli % 1000:
+                yield f'{path}.{side}[{name}]: fractional byte value "{amounts[name]}" is invalid, must be an integer'
+
+
+def _containers(path: str, spec: v1.PodSpec) -> Warnings:
+    ports: dict[tuple[int, str], tuple[str, v1.ContainerPort]] = {}
+    named: dict[str, str] = {}
+    for container_at, container in all_containers(path, spec):
+        yield from _fractional_bytes(f"{container_at}.resources", container.resources, ("memory", "ephemeral-storage"))
+        yield from _hidden_variables(container_at, container)
+        for at, port in indexed(f"{container_at}.ports", container.ports):
+            if port.host_ip and not port.host_port:
+                yield f"{at}: hostIP set without hostPort: {_described(port)}"
+            first_at, first = ports.setdefault((port.container_port, port.protocol), (at, port))
+            if first_at != at:
+                yield from _port_overlap(at, port, first_at, first)
+            if port.name and (first_at := named.setdefault(port.name, at)) != at:
+                why = f"services and probes that select ports by name will use {first_at}"
+                yield f'{at}: duplicate port name "{port.name}" with {first_at}, {why}'
+
+
+def _described(port: v1.ContainerPort) -> str:
+    numbers = f"HostPort:{port.host_port} ContainerPort:{port.container_port}"
+    return f"{{Name:{port.name} {numbers} Protocol:{port.protocol} HostIP:{port.host_ip}}}"
+
+
+def _port_overlap(path: str, port: v1.ContainerPort, other_path: str, other: v1.ContainerPort) -> Warnings:
+    if (port.host_ip, port.host_port) == (other.host_ip, other.host_port):
+        yield f"{path}: duplicate port definition with {other_path}"
+    elif not port.host_port or not other.host_port:
+        yield f"{path}: overlapping port definition with {other_path}"
+    elif port.host_port == other.host_port and not (port.host_ip and other.host_ip):
+        yield f"{path}: dangerously ambiguous port definition with {other_path}"
+
+
+def _hidden_variables(path: str, container: AnyContainer) -> Warnings:
+    seen: set[str] = set()
+    for at, variable in indexed(f"{path}.env", container.env):
+        if repeats(variable.name, seen):
+            yield f"{at}: hides previous definition of {shown(variable.name)}, which may be dropped when using apply"
+
+
+def _settings(path: str, spec: v1.PodSpec) -> Warnings:
+    seen: set[str] = set()
+    for at, alias in indexed(f"{path}.hostAliases", spec.host_aliases):
+        if repeats(alias.ip, seen):
+            yield f"{at}.ip: duplicate ip {shown(alias.ip)}"
+        yield from _address(f"{at}.ip", alias.ip)
+    for at, server in indexed(f"{path}.dnsConfig.nameservers", spec.dns_config.nameservers if spec.dns_config else ()):
+        yield from _address(at, server)
+    seen = set()
+    for at, secret in indexed(f"{path}.imagePullSecrets", spec.image_pull_secrets):
+        if not secret.name:
+            yield f'{at}.name: invalid empty name ""'
+        if repeats(secret.name, seen):
+            yield f"{at}.name: duplicate name {shown(secret.name)}"
+    if (spec.termination_grace_period_seconds or 0) < 0:
+        yield f"{path}.terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1"
+
+
+def _address(path: str, text: str) -> Warnings:
+    address = parse_ip(text)
+    if isinstance(address, IPv6Address) and not address.ipv4_mapped:
+        if str(address) != text:
+            yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
+    elif (plain := str(getattr(address, "ipv4_mapped", address))) != text:
+        yield f'{path}: non-standard IP address "{text}" will be considered invalid in a future Kubernetes release: use "{plain}"'

@@ -1,0 +1,152 @@
+"""What the kinds that make pods from a template have in common."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.errors import Cause
+from minikube_py.api.fields import IntOrString, Model
+from minikube_py.api.objects import ObjectT
+from minikube_py.api.selectors import Selector
+from minikube_py.api.types.core_v1 import PodTemplateSpec
+from minikube_py.api.types.meta_v1 import LabelSelector
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
+from minikube_py.apiserver.kinds.core.pods.validation.common import by_json_name
+from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
+from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, NONE, Column
+from minikube_py.apiserver.validation import Errors
+
+_NOT_A_PERCENTAGE = (
+    "a valid percent string must be a numeric string followed by an ending '%' "
+    "(e.g. '1%',  or '93%', regex used for validation is '[0-9]+%')"
+)
+
+
+class Workload(Strategy[ObjectT]):
+    """A kind with `spec.template`."""
+
+    counts_generations = True
+    names_its_pods = True
+
+    def prepare_create(self, obj: ObjectT, call: Call) -> ObjectT:
+        return self.without_gated_fields(obj)
+
+    def prepare_update(self, old: ObjectT, new: ObjectT) -> ObjectT:
+        return self.without_gated_fields(new)
+
+    def without_gated_fields(self, obj: Any) -> Any:
+        template = obj.spec.template and template_without_gated_fields(obj.spec.template)
+        return replace(obj, spec=replace(obj.spec, template=template))
+
+    def warnings(self, obj: Any) -> Sequence[str]:
+        about_name = name_warnings(obj, "Pod names and hostnames") if self.names_its_pods else ()
+        return (*about_name, *template_warnings(obj.spec.template, "spec.template"))
+
+
+def invalid_as_a_whole(path: str, detail: str) -> Cause:
+    """Like `check.invalid`, where no one value is to blame."""
+    return Cause("FieldValueInvalid", path, f"Invalid value: {detail}")
+
+
+def selector_errors(selector: LabelSelector | None, kind: str) -> Errors:
+    if selector is None:
+        yield check.required("spec.selector")
+    elif selector == LabelSelector():
+        yield check.invalid("spec.selector", selector, f"empty selector is invalid for {kind}")
+    yield from check.label_selector("spec.selector", selector)
+
+
+def is_valid_selector(selector: LabelSelector | None) -> bool:
+    return not any(check.label_selector("", selector))
+
+
+def selection_errors(path: str, selector: Selector, template: PodTemplateSpec) -> Errors:
+    if not selector.matches(labels := template.metadata.labels):
+        yield check.invalid(f"{path}.metadata.labels", labels or None, "`selector` does not match template `labels`")
+
+
+def lasting_pod_errors(template: PodTemplateSpec, kind: str) -> Errors:
+    """For pods that are meant to run for ever."""
+    yield from check.one_of("spec.template.spec.restartPolicy", template.spec.restart_policy, ("Always",))
+    if template.spec.active_deadline_seconds is not None:
+        why = f"activeDeadlineSeconds in {kind} is not Supported"
+        yield check.forbidden("spec.template.spec.activeDeadlineSeconds", why)
+
+
+def replica_errors(selector: LabelSelector | None, template: PodTemplateSpec) -> Errors:
+    """For a Deployment and a ReplicaSet, which Kubernetes words alike."""
+    yield from selector_errors(selector, "deployment")
+    if not is_valid_selector(selector):
+        yield check.invalid("spec.selector", selector, "invalid label selector")
+        return
+    yield from selection_errors("spec.template", Selector.of(selector), template)
+    yield from template_errors(template, "spec.template")
+    yield from lasting_pod_errors(template, "ReplicaSet")
+
+
+def count_errors(path: str, value: Model, *fields: str) -> Errors:
+    """None of these fields, named as in JSON, may be negative."""
+    values = by_json_name(value)
+    return [error for name in fields for error in check.non_negative(f"{path}.{name}", values[name])]
+
+
+def replica_status_errors(status: Model, *own_counts: str, ready_path: str = "readyReplicas") -> Errors:
+    """`own_counts` are the kind's other fields that count some of its replicas."""
+    values, parts = by_json_name(status), (*own_counts, "readyReplicas", "availableReplicas")
+    yield from count_errors("status", status, "observedGeneration", "replicas", *parts)
+    for part in parts:
+        if values[part] > values["replicas"]:
+            yield check.invalid(f"status.{part}", values[part], "cannot be greater than status.replicas")
+    if (available := values["availableReplicas"]) > values["readyReplicas"]:
+        yield check.invalid("status.availableReplicas", available, f"cannot be greater than {ready_path}")
+
+
+def collision_errors(old: int | None, new: int | None) -> Errors:
+    if old is not None and (new is None or new < old):
+        yield check.invalid("status.collisionCount", new or 0, "cannot be decremented")
+
+
+def magnitude(amount: IntOrString | None) -> int:
+    """The number in `3` or in `"25%"`, and 0 for anything else."""
+    if isinstance(amount, str):
+        return int(found[1]) if (found := re.fullmatch("([0-9]{1,18})%?", amount)) else 0
+    return amount or 0
+
+
+def share_errors(path: str, amount: IntOrString | None, *, may_exceed_all: bool = False) -> Errors:
+    """For a number of pods, or a percentage of them."""
+    if not isinstance(amount, str):
+        yield from check.non_negative(path, amount)
+    elif not re.fullmatch("[0-9]{1,18}%", amount):
+        yield check.invalid(path, amount, _NOT_A_PERCENTAGE)
+    elif magnitude(amount) > 100 and not may_exceed_all:
+        yield check.invalid(path, amount, "must not be greater than 100%")
+
+
+def template_columns(template_of: Callable[[Any], PodTemplateSpec]) -> tuple[Column[Any], ...]:
+    def listing(field: str) -> Callable[[Any, float], str]:
+        return lambda obj, _: ",".join(getattr(each, field) for each in template_of(obj).spec.containers)
+
+    return Column("Containers", listing("name"), wide=True), Column("Images", listing("image"), wide=True)
+
+
+def format_selector(selector: LabelSelector | None) -> str:
+    return (selector and str(Selector.of(selector))) or NONE
+
+
+TEMPLATE_COLUMNS = (
+    *template_columns(lambda obj: obj.spec.template),
+    Column[Any]("Selector", lambda obj, _: format_selector(obj.spec.selector), wide=True),
+)
+REPLICA_COLUMNS = (
+    Column[Any]("Desired", lambda obj, _: obj.spec.replicas, "integer"),
+    Column[Any]("Current", lambda obj, _: obj.status.replicas, "integer"),
+    Column[Any]("Ready", lambda obj, _: obj.status.ready_replicas, "integer"),
+    AGE,
+)
