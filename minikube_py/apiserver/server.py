@@ -28,6 +28,7 @@ from minikube_py.api.objects import Object
 from minikube_py.apiserver import validation
 from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.claims import repair_claims
+from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import initial_objects
 from minikube_py.apiserver.call import Call
@@ -97,8 +98,8 @@ class ApiServer:
             await asyncio.gather(*chores, return_exceptions=True)
             await self.storage.close()
 
-    def authenticate(self, token: str) -> User:
-        if (user := self._users.get(sha256(token.encode(errors="replace")).digest())) is None:
+    def authenticate(self, credentials: Credentials) -> User:
+        if (user := self._users.get(sha256(credentials.token.encode(errors="replace")).digest())) is None:
             raise Unauthorized("Unauthorized")
         return user
 

@@ -12,3 +12,4 @@ class User(Struct, frozen=True):
 
 ADMIN = User("admin", ("system:masters", "system:authenticated"))
 API_SERVER = User("system:apiserver", ("system:masters", "system:authenticated"))
+ANONYMOUS = User("system:anonymous", ("system:unauthenticated",))

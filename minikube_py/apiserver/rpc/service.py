@@ -11,6 +11,7 @@ from minikube_py.api.errors import ApiError, Unauthorized
 from minikube_py.api.messages import Request
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.outbox import Outbox
+from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.server import ApiServer
 
@@ -21,10 +22,9 @@ MOST_IN_FLIGHT = 1024
 
 
 async def authenticate(server: ApiServer, context: Context) -> User:
-    header = str(dict(context.invocation_metadata() or ()).get("authorization", ""))
-    scheme, _, token = header.partition(" ")
+    headers = [(name, value) for name, value in context.invocation_metadata() or () if isinstance(value, str)]
     try:
-        return server.authenticate(token if scheme.lower() == "bearer" else "")
+        return server.authenticate(Credentials.from_headers(headers))
     except Unauthorized as error:
         await context.abort(grpc.StatusCode.UNAUTHENTICATED, error.message)
 

@@ -1,0 +1,24 @@
+"""What a caller shows at a door, before anyone has checked it."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from msgspec import Struct
+
+
+class Credentials(Struct, frozen=True):
+    token: str = ""
+    certificate: bytes = b""  # The peer's, as DER. TLS has already verified it against the cluster's authority.
+    impersonation: tuple[tuple[str, str], ...] = ()  # The Impersonate-* headers, their names in lower case.
+
+    @classmethod
+    def from_headers(cls, headers: Iterable[tuple[str, str]], certificate: bytes = b"") -> Self:
+        """From HTTP headers or gRPC metadata, their names in lower case."""
+        token, impersonation = "", []
+        for name, value in headers:
+            if name == "authorization":
+                scheme, _, rest = value.strip().partition(" ")
+                token = rest.strip() if scheme.lower() == "bearer" else ""
+            elif name.startswith("impersonate-"):
+                impersonation.append((name, value))
+        return cls(token, certificate, tuple(impersonation))
