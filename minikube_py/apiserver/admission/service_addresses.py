@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import Cause, InternalError
+from minikube_py.api.errors import Cause
 from minikube_py.api.resources import Resource
 from minikube_py.api.types.core_v1 import Service, ServicePort
 from minikube_py.apiserver import validation as check
@@ -62,8 +62,7 @@ async def _with_node_ports(service: Service, claims: Claims) -> Service:
                 raise Refused(NODE_PORTS.taken)
             await claims.take(NODE_PORTS, str(health_port))
         except Refused as why:
-            refusal = f"failed to allocate requested HealthCheck NodePort {health_port}: {why}"
-            raise InternalError(f"Internal error occurred: {refusal}", {}, [Cause("", "", refusal)]) from None
+            check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
     elif has_health_check(spec):
         health_port = int(await claims.take_any(NODE_PORTS))
 

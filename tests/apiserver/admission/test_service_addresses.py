@@ -135,3 +135,10 @@ async def test_repair_frees_old_leaks_and_restores_lost_claims(server, client, c
     while "30010" not in claimed(server):
         await client.list(Service)
     assert claimed(server) == {"10.96.0.10", "30010", "10.96.0.12"}
+
+
+@pytest.mark.parametrize(("port", "why"), [(80, "not in the valid range"), (30010, "already allocated")])
+async def test_a_health_check_port_that_cannot_be_had_is_refused(client, port, why):
+    spec = {"type": "LoadBalancer", "externalTrafficPolicy": "Local", "healthCheckNodePort": port}
+    with pytest.raises(Invalid, match=f"spec.healthCheckNodePort: Invalid value: {port}: provided port is {why}"):
+        await client.create(service(**FIXED | spec))

@@ -6,30 +6,16 @@ from minikube_py.api import names
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.core.amounts import (
+    HUGE_PAGES,
+    amount_errors,
+    container_resource_name_errors,
+    may_overcommit,
+    resource_name_errors,
+)
 from minikube_py.apiserver.kinds.core.pods.defaults import container_totals, is_pod_level_resource
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, repeats
 from minikube_py.apiserver.validation import Errors
-
-_STANDARD = ("cpu", "memory", "ephemeral-storage")
-_COUNTED = ("pods", "services", "secrets", "configmaps", "replicationcontrollers", "persistentvolumeclaims")
-_STANDARD_ELSEWHERE = {
-    *(f"{side}.{name}" for side in ("requests", "limits") for name in _STANDARD),
-    *_COUNTED,
-    "resourcequotas",
-    "services.nodeports",
-    "services.loadbalancers",
-    "storage",
-    "requests.storage",
-}
-_HUGE_PAGES = "hugepages-"
-
-
-def _is_native(name: str) -> bool:
-    return "/" not in name or "kubernetes.io/" in name
-
-
-def _is_extended(name: str) -> bool:
-    return not (_is_native(name) or name.startswith("requests.") or names.qualified_name(f"requests.{name}"))
 
 
 def requirement_errors(
@@ -41,40 +27,30 @@ def requirement_errors(
             yield from _amount(f"{path}.{side}[{name}]", name, amount)
     for name, request in resources.requests.items():
         limit = resources.limits.get(name)
-        may_overcommit = _is_native(name) and not name.startswith(_HUGE_PAGES)
-        if limit is None and not may_overcommit:
+        if limit is None and not may_overcommit(name):
             yield check.required(f"{path}.limits", "Limit must be set for non overcommitable resources")
-        elif limit and not may_overcommit and request.nano != limit.nano:
+        elif limit and not may_overcommit(name) and request.nano != limit.nano:
             yield check.invalid(f"{path}.requests", request, f"must be equal to {name} limit of {limit}")
         elif limit and request.nano > limit.nano:
             yield check.invalid(f"{path}.requests", request, f"must be less than or equal to {name} limit of {limit}")
     named = {*resources.limits, *resources.requests}
-    if any(name.startswith(_HUGE_PAGES) for name in named) and not named & {"cpu", "memory"}:
+    if any(name.startswith(HUGE_PAGES) for name in named) and not named & {"cpu", "memory"}:
         yield check.forbidden(path, "HugePages require cpu or memory")
     yield from _claim_uses(f"{path}.claims", resources.claims, pod_claims)
 
 
 def _resource_name(path: str, name: str, *, of_pod: bool) -> Errors:
-    yield from check.spelling(path, name, names.qualified_name)
-    is_standard = name in _STANDARD or name.startswith(_HUGE_PAGES)
-    is_known = is_standard or "/" in name or name in _STANDARD_ELSEWHERE or name.startswith("requests.hugepages-")
-    if not is_known and not names.qualified_name(name):
-        yield check.invalid(path, name, "must be a standard resource type or fully qualified")
-    if of_pod:
-        if is_known and not names.qualified_name(name) and not is_pod_level_resource(name):
-            yield check.unsupported(path, name, ("cpu", _HUGE_PAGES, "memory"))
-    elif "/" not in name and not is_standard:
-        yield check.invalid(path, name, "must be a standard resource for containers")
-    elif not _is_native(name) and not _is_extended(name):
-        yield check.invalid(path, name, "doesn't follow extended resource name standard")
+    if not of_pod:
+        yield from container_resource_name_errors(path, name)
+    elif unknown := list(resource_name_errors(path, name)):
+        yield from unknown
+    elif not is_pod_level_resource(name):
+        yield check.unsupported(path, name, ("cpu", HUGE_PAGES, "memory"))
 
 
 def _amount(path: str, name: str, amount: Quantity) -> Errors:
-    if amount.nano < 0:
-        yield check.invalid(path, amount, "must be greater than or equal to 0")
-    if amount.milli % 1000 and (name in _COUNTED or _is_extended(name)):
-        yield check.invalid(path, amount, "must be an integer")
-    if name.startswith(_HUGE_PAGES) and not _is_whole_pages(name.removeprefix(_HUGE_PAGES), amount):
+    yield from amount_errors(path, name, amount)
+    if name.startswith(HUGE_PAGES) and not _is_whole_pages(name.removeprefix(HUGE_PAGES), amount):
         yield check.invalid(path, amount, f"{amount} is not positive integer multiple of {name}")
 
 
@@ -126,7 +102,7 @@ def pod_resource_errors(path: str, spec: v1.PodSpec) -> Errors:
 
 
 def _covers_containers(path: str, resources: v1.ResourceRequirements, spec: v1.PodSpec) -> Errors:
-    huge_page_limits = {name: each for name, each in resources.limits.items() if name.startswith(_HUGE_PAGES)}
+    huge_page_limits = {name: each for name, each in resources.limits.items() if name.startswith(HUGE_PAGES)}
     for side, amounts in (("requests", resources.requests), ("limits", huge_page_limits)):
         for name, total in container_totals(spec, side).items():
             if name in amounts and total.nano > amounts[name].nano:
