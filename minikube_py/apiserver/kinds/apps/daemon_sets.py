@@ -56,7 +56,9 @@ class DaemonSets(Workload[DaemonSet]):
     names_its_pods = False
 
     def prepare_create(self, daemon_set: DaemonSet, call: Call) -> DaemonSet:
-        return _at_template_generation(super().prepare_create(daemon_set, call), max(_template_generation(daemon_set), 1))
+        return _at_template_generation(
+            super().prepare_create(daemon_set, call), max(_template_generation(daemon_set), 1)
+        )
 
     def prepare_update(self, old: DaemonSet, new: DaemonSet) -> DaemonSet:
         new = super().prepare_update(old, new)
@@ -86,7 +88,9 @@ def _template_generation(daemon_set: DaemonSet) -> int:
 
 
 def _at_template_generation(daemon_set: DaemonSet, generation: int) -> DaemonSet:
-    return with_metadata(daemon_set, annotations=daemon_set.metadata.annotations | {_TEMPLATE_GENERATION: str(generation)})
+    return with_metadata(
+        daemon_set, annotations=daemon_set.metadata.annotations | {_TEMPLATE_GENERATION: str(generation)}
+    )
 
 
 def _strategy_errors(strategy: DaemonSetUpdateStrategy) -> Errors:

@@ -60,7 +60,9 @@ class Deployments(Workload[Deployment]):
         yield from check.non_negative("spec.replicas", spec.replicas)
         yield from workloads.replica_errors(spec.selector, spec.template)
         yield from _strategy_errors(spec.strategy)
-        yield from workloads.count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds")
+        yield from workloads.count_errors(
+            "spec", spec, "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds"
+        )
         if (deadline := spec.progress_deadline_seconds or 0) <= spec.min_ready_seconds:
             yield check.invalid("spec.progressDeadlineSeconds", deadline, "must be greater than minReadySeconds")
 

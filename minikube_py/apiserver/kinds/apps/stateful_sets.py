@@ -79,11 +79,8 @@ class StatefulSets(Workload[apps.StatefulSet]):
             path = "spec.persistentVolumeClaimRetentionPolicy"
             yield from check.one_of(f"{path}.whenDeleted", policy.when_deleted, ("Retain", "Delete"))
             yield from check.one_of(f"{path}.whenScaled", policy.when_scaled, ("Retain", "Delete"))
-        for at, claim in indexed("spec.volumeClaimTemplates", spec.volume_claim_templates):
-            yield from claim_spec_errors(f"{at}.spec", claim.spec)
         yield from workloads.count_errors("spec", spec, "replicas", "minReadySeconds")
         yield from check.non_negative("spec.ordinals.start", spec.ordinals.start if spec.ordinals else None)
-        yield from optional_name("spec.serviceName", spec.service_name, names.dns_label)
         yield from workloads.selector_errors(spec.selector, "statefulset")
         if workloads.is_valid_selector(spec.selector):
             yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
@@ -92,9 +89,16 @@ class StatefulSets(Workload[apps.StatefulSet]):
             yield check.invalid("spec.selector", spec.selector, "")
         yield from workloads.lasting_pod_errors(spec.template, "StatefulSet")
 
+    def validate_create(self, stateful_set: apps.StatefulSet) -> Errors:
+        yield from optional_name("spec.serviceName", stateful_set.spec.service_name, names.dns_label)
+        for at, claim in indexed("spec.volumeClaimTemplates", stateful_set.spec.volume_claim_templates):
+            yield from claim_spec_errors(f"{at}.spec", claim.spec)
+
     def validate_update(self, old: apps.StatefulSet, new: apps.StatefulSet) -> Errors:
         if any(getattr(old.spec, name) != getattr(new.spec, name) for name in _FIXED_FIELDS):
-            yield check.forbidden("spec", f"updates to statefulset spec for fields other than {_CHANGEABLE} are forbidden")
+            yield check.forbidden(
+                "spec", f"updates to statefulset spec for fields other than {_CHANGEABLE} are forbidden"
+            )
 
     def validate_status(self, old: apps.StatefulSet, new: apps.StatefulSet) -> Errors:
         own_counts = ("currentReplicas", "updatedReplicas")
@@ -105,9 +109,11 @@ class StatefulSets(Workload[apps.StatefulSet]):
     def warnings(self, stateful_set: apps.StatefulSet) -> Sequence[str]:
         found = list(super().warnings(stateful_set))
         for at, claim in indexed("spec.volumeClaimTemplates", stateful_set.spec.volume_claim_templates):
-            found += claim_spec_warnings(f"{at}.spec", claim.spec)
+            found += claim_spec_warnings(at, claim.spec)
         if (stateful_set.spec.revision_history_limit or 0) < 0:
-            found.append("spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended")
+            found.append(
+                "spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended"
+            )
         return found
 
 
@@ -125,7 +131,10 @@ def _as_its_pods_get_it(spec: apps.StatefulSetSpec) -> v1.PodTemplateSpec:
     """The controller adds a volume for each claim, and sets the host name itself."""
     claims = dict.fromkeys(each.metadata.name for each in spec.volume_claim_templates)
     volumes = (
-        *(v1.Volume(name=name, persistent_volume_claim=v1.PersistentVolumeClaimVolumeSource(claim_name=name)) for name in claims),
+        *(
+            v1.Volume(name=name, persistent_volume_claim=v1.PersistentVolumeClaimVolumeSource(claim_name=name))
+            for name in claims
+        ),
         *(each for each in spec.template.spec.volumes if each.name not in claims),
     )
     return replace(spec.template, spec=replace(spec.template.spec, volumes=volumes, hostname="", subdomain=""))

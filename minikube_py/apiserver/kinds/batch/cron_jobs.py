@@ -13,8 +13,8 @@ from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
 from minikube_py.apiserver.tables import AGE, NONE, Column, since
@@ -84,7 +84,9 @@ def _schedule_errors(schedule: str) -> Errors:
     if not schedule:
         yield check.required("spec.schedule")
     elif "TZ" in schedule:
-        yield check.invalid("spec.schedule", schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
+        yield check.invalid(
+            "spec.schedule", schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead"
+        )
     elif fault := _descriptor_fault(schedule) if schedule.startswith("@") else _fields_fault(schedule.split()):
         yield check.invalid("spec.schedule", schedule, fault)
 
@@ -112,7 +114,9 @@ def _fields_fault(fields: list[str]) -> str:
             if position == 4 and _SEVENTH_DAY.search(term):
                 return f"end of range (7) above maximum (6): {term}"
             try:
-                CronSim(" ".join(term if each == position else "*" for each in range(5)), datetime.min.replace(tzinfo=UTC))
+                CronSim(
+                    " ".join(term if each == position else "*" for each in range(5)), datetime.min.replace(tzinfo=UTC)
+                )
             except CronSimError as error:
                 return f"{str(error).lower()}: {term}"
     return ""

@@ -85,7 +85,11 @@ def _indexed(path: str, spec: batch.JobSpec) -> Errors:
     yield from at_most("maxFailedIndexes", failed, _MANY_INDEXES)
     if (spec.completions or 0) > _MANY_INDEXES and spec.backoff_limit_per_index is not None:
         when = f" when completions are above {_MANY_INDEXES} and used with backoff limit per index"
-        yield from present(f"{path}.maxFailedIndexes", failed is not None, f"must be specified when completions is above {_MANY_INDEXES}")
+        yield from present(
+            f"{path}.maxFailedIndexes",
+            failed is not None,
+            f"must be specified when completions is above {_MANY_INDEXES}",
+        )
         yield from at_most("parallelism", spec.parallelism, _LIMIT_WITH_MANY_INDEXES, when)
         yield from at_most("maxFailedIndexes", failed, _LIMIT_WITH_MANY_INDEXES, when)
     if spec.success_policy:
@@ -164,7 +168,9 @@ def parse_indexes(text: str, completions: int) -> list[range]:
     runs, previous = [], -1
     for fragment in text.split(",") if text else ():
         if len(ends := fragment.split("-")) > 2:
-            raise ValueError(f'the fragment "{fragment}" violates the requirement that an index interval can have at most two parts separated by \'-\'')
+            raise ValueError(
+                f"the fragment \"{fragment}\" violates the requirement that an index interval can have at most two parts separated by '-'"
+            )
         for end in ends:
             if not re.fullmatch(r"\+?[0-9]{1,18}", end):
                 raise ValueError(f"cannot convert string to integer for index: {check.shown(end)}")

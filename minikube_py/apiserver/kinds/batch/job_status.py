@@ -90,9 +90,17 @@ def _indexes(job: Job, was: JobStatus) -> Errors:
     if (now.completed_indexes, now.failed_indexes) == (was.completed_indexes, was.failed_indexes):
         return
     if now.completed_indexes and spec.completion_mode != "Indexed":
-        yield check.invalid("status.completedIndexes", now.completed_indexes, "cannot set non-empty completedIndexes when non-indexed completion mode")
+        yield check.invalid(
+            "status.completedIndexes",
+            now.completed_indexes,
+            "cannot set non-empty completedIndexes when non-indexed completion mode",
+        )
     if now.failed_indexes is not None and spec.backoff_limit_per_index is None:
-        yield check.invalid("status.failedIndexes", now.failed_indexes, "cannot set non-null failedIndexes when backoffLimitPerIndex is null")
+        yield check.invalid(
+            "status.failedIndexes",
+            now.failed_indexes,
+            "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
+        )
     runs = []
     for field, text in (("completedIndexes", now.completed_indexes), ("failedIndexes", now.failed_indexes)):
         try:

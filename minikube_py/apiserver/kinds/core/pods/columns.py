@@ -20,7 +20,7 @@ def _progress(pod: Pod) -> _Progress:
     for index, each in enumerate(pod.status.init_container_statuses):
         reached.append(each)
         ended, waiting = each.state.terminated, each.state.waiting
-        if (ended and ended.exit_code == 0) or (each.name in sidecar_names and each.started):
+        if _has_succeeded(each) or (each.name in sidecar_names and each.started):
             continue
         if ended:
             init_status = f"Init:{_ending(ended)}"
@@ -30,11 +30,15 @@ def _progress(pod: Pod) -> _Progress:
             init_status = f"Init:{index}/{len(pod.spec.init_containers)}"
         break
     sidecars = tuple(each for each in reached if each.name in sidecar_names)
-    started = tuple(each for each in sidecars if each.started and not each.state.terminated)
+    started = tuple(each for each in sidecars if each.started and not _has_succeeded(each))
     if init_status and not condition_holds(pod.status.conditions, "Initialized"):
         return _Progress(init_status, started, tuple(reached))
     running = tuple(each for each in pod.status.container_statuses if each.state.running)
     return _Progress(init_status, started + running, sidecars + pod.status.container_statuses)
+
+
+def _has_succeeded(container: ContainerStatus) -> bool:
+    return container.state.terminated is not None and container.state.terminated.exit_code == 0
 
 
 def _ending(ended: ContainerStateTerminated) -> str:
@@ -57,14 +61,12 @@ def _status(pod: Pod, now: float) -> str:
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     gated = "SchedulingGated" if scheduled and scheduled.reason == "SchedulingGated" else ""
     containers = pod.status.container_statuses
-    status = next(filter(None, map(_trouble, containers)), init_status or gated or pod.status.reason or pod.status.phase)
-    if status != "Completed":
-        return status
-    is_serving = any(each.ready and each.state.running for each in containers)
-    if is_serving and is_ready(pod):
-        return "Running"
-    failures = (_trouble(each) for each in containers if each.state.terminated and each.state.terminated.exit_code)
-    return next(failures, "NotReady" if is_serving else status)
+    status = next(
+        filter(None, map(_trouble, containers)), init_status or gated or pod.status.reason or pod.status.phase
+    )
+    if status == "Completed" and any(each.ready and each.state.running for each in containers):
+        return "Running" if is_ready(pod) else "NotReady"
+    return status
 
 
 def _ready(pod: Pod, now: float) -> str:

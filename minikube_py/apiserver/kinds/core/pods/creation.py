@@ -64,7 +64,11 @@ def with_app_armor_fields(spec: v1.PodSpec, annotations: Mapping[str, str]) -> v
         if named is None or named[1] == "" or context.app_armor_profile:
             return container
         profile = v1.AppArmorProfile(type=named[0], localhost_profile=named[1])
-        return container if profile == of_pod else replace(container, security_context=replace(context, app_armor_profile=profile))
+        return (
+            container
+            if profile == of_pod
+            else replace(container, security_context=replace(context, app_armor_profile=profile))
+        )
 
     init_containers = tuple(map(with_field, spec.init_containers))
     return replace(spec, init_containers=init_containers, containers=tuple(map(with_field, spec.containers)))

@@ -45,7 +45,7 @@ def _overlaps(files: Iterable[tuple[str, str]]) -> Iterator[str]:
     outer = None
     for file in ordered:
         if outer and file[0].startswith(outer[0]):
-            pair = sorted((outer, file), key=lambda each: each[1])
+            pair = sorted((outer, file), key=lambda each: -each[1])
             yield "overlapping paths: " + " with ".join(shown(path[:-1]) + note for path, _, note in pair)
         else:
             outer = file

@@ -52,7 +52,11 @@ class Pods(Strategy[Pod]):
         return replace(pod, spec=with_pod_defaults(pod.spec))
 
     def status_on_create(self, pod: Pod) -> PodStatus:
-        gated = (replace(_GATED, last_transition_time=pod.metadata.creation_timestamp),) if pod.spec.scheduling_gates else ()
+        gated = (
+            (replace(_GATED, last_transition_time=pod.metadata.creation_timestamp),)
+            if pod.spec.scheduling_gates
+            else ()
+        )
         return PodStatus(phase="Pending", conditions=gated, qos_class=_qos_class(pod.spec))
 
     def prepare_create(self, pod: Pod, call: Call) -> Pod:

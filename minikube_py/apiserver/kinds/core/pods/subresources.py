@@ -18,7 +18,6 @@ from minikube_py.apiserver.validation import Errors
 _Containers = tuple[v1.Container, ...]
 
 _RESIZABLE = ("cpu", "memory")
-_ONLY_RESIZABLE = "only cpu and memory resources are mutable"
 
 
 class PodStatusView(Status):
@@ -43,7 +42,9 @@ class PodStatusView(Status):
         if now.qos_class and (now.observed_generation or not was.observed_generation):
             return new
         generation = now.observed_generation or was.observed_generation
-        return replace(new, status=replace(now, qos_class=now.qos_class or was.qos_class, observed_generation=generation))
+        return replace(
+            new, status=replace(now, qos_class=now.qos_class or was.qos_class, observed_generation=generation)
+        )
 
 
 def _with_spec(old: v1.Pod, sent: v1.Pod, **changes: Any) -> v1.Pod:
@@ -105,18 +106,16 @@ class Resize(View):
             yield check.invalid("spec", old.status.qos_class, "Pod QOS Class may not change as a result of resizing")
         if any(each.state.running and each.resources is None for each in old.status.container_statuses):
             yield check.forbidden("spec", "Pod running on node without support for resize")
-        yield from _resize_errors("spec.containers", old.spec.containers, new.spec.containers)
-        yield from _resize_errors("spec.initContainers", old.spec.init_containers, new.spec.init_containers)
-        for before, after in zip(old.spec.init_containers, new.spec.init_containers, strict=False):
-            if not is_sidecar(before) and before.resources != after.resources:
-                yield check.forbidden("spec", "resources for non-sidecar init containers are immutable")
+        yield from _resize_errors("containers", old.spec.containers, new.spec.containers)
+        yield from _resize_errors("initContainers", old.spec.init_containers, new.spec.init_containers)
 
 
 def _resized(old: _Containers, sent: _Containers) -> _Containers:
+    """A container that is new or out of place is left as sent, for validation to refuse."""
     if len(old) != len(sent):
-        return sent  # For validation to refuse.
+        return sent
     return tuple(
-        replace(was, name=now.name, resources=now.resources, resize_policy=now.resize_policy)
+        replace(was, resources=now.resources, resize_policy=now.resize_policy) if was.name == now.name else now
         for was, now in zip(old, sent, strict=True)
     )
 
@@ -129,21 +128,27 @@ def _resize_obstacle(pod: v1.Pod) -> str:
     return "pods with pod-level resources cannot be resized" if pod.spec.resources else ""
 
 
-def _resize_errors(path: str, old: _Containers, new: _Containers) -> Errors:
+def _resize_errors(field: str, old: _Containers, new: _Containers) -> Errors:
     if len(old) != len(new):
-        yield check.forbidden(path, "containers may not be added or removed on resize")
+        yield check.forbidden(f"spec.{field}", f"{field} may not be added or removed on resize")
         return
-    for at, (before, after) in indexed(path, zip(old, new, strict=True)):
+    for at, (before, after) in indexed(f"spec.{field}", zip(old, new, strict=True)):
         was, now = before.resources, after.resources
         if before.name != after.name:
-            yield check.forbidden(f"{at}.name", "containers may not be renamed or reordered on resize")
-        for side in ("requests", "limits"):
-            if (getattr(was, side).keys() - getattr(now, side).keys()) & set(_RESIZABLE):
-                yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
-        if _fixed_part(was) != _fixed_part(now):
-            yield check.forbidden("spec", _ONLY_RESIZABLE)
+            yield check.forbidden(f"{at}.name", f"{field} may not be renamed or reordered on resize")
+        elif field == "initContainers" and not is_sidecar(before):
+            if was != now:
+                yield check.forbidden("spec", "resources for non-sidecar init containers are immutable")
+        else:
+            for side in ("requests", "limits"):
+                if getattr(was, side).keys() - getattr(now, side).keys():
+                    yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
+            if _fixed_part(was) != _fixed_part(now):
+                yield check.forbidden("spec", "only cpu and memory resources are mutable")
 
 
 def _fixed_part(resources: v1.ResourceRequirements) -> object:
     sides = resources.requests, resources.limits
-    return resources.claims, [{name: each.nano for name, each in side.items() if name not in _RESIZABLE} for side in sides]
+    return resources.claims, [
+        {name: each.nano for name, each in side.items() if name not in _RESIZABLE} for side in sides
+    ]

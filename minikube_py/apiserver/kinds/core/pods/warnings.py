@@ -90,7 +90,9 @@ def _annotations(path: str, annotations: Mapping[str, str], spec: v1.PodSpec) ->
         own = container.security_context or v1.SecurityContext()
         if (key := CONTAINER_SECCOMP + container.name) in annotations and not own.seccomp_profile:
             yield f"{path}[{key}]: {use_field}"
-        if (key := APP_ARMOR + container.name) in annotations and not (shared and shared == annotated_profile(annotations[key])):
+        if (key := APP_ARMOR + container.name) in annotations and not (
+            shared and shared == annotated_profile(annotations[key])
+        ):
             yield f'{path}[{key}]: deprecated since v1.30; use the "appArmorProfile" field instead'
 
 
@@ -135,7 +137,9 @@ def _selector(path: str, selector: LabelSelector | None) -> Warnings:
 
 def _volumes(path: str, spec: v1.PodSpec) -> Warnings:
     for at, volume in indexed(f"{path}.volumes", spec.volumes):
-        yield from (f"{at}.{name}: {DEPRECATED_VOLUMES[name]}" for name in alternatives(volume) if name in DEPRECATED_VOLUMES)
+        sources = {name.lower() for name in alternatives(volume)}
+        yield from (f"{at}.{name}: {fate}" for name, fate in _VOLUMES.items() if name.lower() in sources)
+        yield from file_warnings(volume)
         if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):
             yield from claim_spec_warnings(f"{at}.ephemeral.volumeClaimTemplate.spec", template.spec)
 
@@ -187,7 +191,7 @@ def _port_overlap(path: str, port: v1.ContainerPort, other_path: str, other: v1.
 def _hidden_variables(path: str, container: AnyContainer) -> Warnings:
     seen: set[str] = set()
     for at, variable in indexed(f"{path}.env", container.env):
-        if repeats(variable.name, seen):
+        if repeats(variable.name, seen) and f"$({variable.name})" not in variable.value:
             yield f"{at}: hides previous definition of {shown(variable.name)}, which may be dropped when using apply"
 
 

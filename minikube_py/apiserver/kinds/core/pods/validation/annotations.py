@@ -58,7 +58,9 @@ def profile_mismatches(path: str, annotations: Mapping[str, str], spec: v1.PodSp
         yield from _mismatch(at, "appArmor", annotations.get(APP_ARMOR + container.name), in_effect)
 
 
-def _mismatch(path: str, module: str, value: str | None, field: v1.SeccompProfile | v1.AppArmorProfile | None) -> Errors:
+def _mismatch(
+    path: str, module: str, value: str | None, field: v1.SeccompProfile | v1.AppArmorProfile | None
+) -> Errors:
     if value is None or field is None or field.type not in ("Localhost", *_PROFILE_TYPES.values()):
         return
     kind, file = annotated_profile(value) or ("", None)

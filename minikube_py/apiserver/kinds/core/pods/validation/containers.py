@@ -27,7 +27,6 @@ _NOT_FOR_EPHEMERAL = (
     "ports",
     "resources",
     "resizePolicy",
-    "restartPolicy",
     "livenessProbe",
     "readinessProbe",
     "startupProbe",
@@ -51,8 +50,6 @@ def container_errors(path: str, spec: v1.PodSpec, volumes: Mapping[str, v1.Volum
     for at, container in indexed(f"{path}.containers", spec.containers):
         yield from any_kind(at, container)
         yield from probe_errors(at, container, grace_period)
-        if container.restart_policy is not None:
-            yield check.forbidden(f"{at}.restartPolicy", "may not be set for non-init containers")
     yield from _host_ports(indexed(f"{path}.containers", spec.containers))
     for at, container in indexed(f"{path}.initContainers", spec.init_containers):
         yield from any_kind(at, container)
@@ -82,7 +79,6 @@ def _container(
 
 
 def _init_container(path: str, container: v1.Container, grace_period: int) -> Errors:
-    yield from check.one_of(f"{path}.restartPolicy", container.restart_policy or None, ("Always",))
     yield from _host_ports([(f"{path.rpartition('[')[0]}[0]", container)])  # Each runs alone, so counts as the first.
     if is_sidecar(container):
         yield from probe_errors(path, container, grace_period)

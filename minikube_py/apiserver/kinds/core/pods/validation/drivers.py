@@ -117,7 +117,9 @@ def _fibre_channel(path: str, source: v1.FCVolumeSource) -> Errors:
 
 
 def _flocker(path: str, source: v1.FlockerVolumeSource) -> Errors:
-    yield from present(path, source.dataset_name or source.dataset_uuid, "one of datasetName and datasetUUID is required")
+    yield from present(
+        path, source.dataset_name or source.dataset_uuid, "one of datasetName and datasetUUID is required"
+    )
     if source.dataset_name and source.dataset_uuid:
         yield check.invalid(path, "resource", "datasetName and datasetUUID can not be specified simultaneously")
     if "/" in source.dataset_name:

@@ -74,7 +74,9 @@ def _either_context(path: str, context: v1.SecurityContext | v1.PodSecurityConte
 
 
 def _seccomp(path: str, profile: v1.SeccompProfile) -> Errors:
-    yield from required_choice(f"{path}.type", profile.type, _PROFILE_TYPES, "type is required when seccompProfile is set")
+    yield from required_choice(
+        f"{path}.type", profile.type, _PROFILE_TYPES, "type is required when seccompProfile is set"
+    )
     at, file = f"{path}.localhostProfile", profile.localhost_profile
     if profile.type != "Localhost":
         if file is not None:

@@ -19,10 +19,10 @@ def status_errors(old: v1.Pod, new: v1.Pod) -> Errors:
         if names.qualified_name(condition.type) or condition.observed_generation < 0:
             at = f"status.conditions[{index}]"
             yield from check.spelling(f"{at}.Type", condition.type, names.qualified_name)
-            yield from check.non_negative(f"{at}.observedGeneration", condition.observed_generation)
+            yield from _generation(f"{at}.observedGeneration", condition.observed_generation)
     if now.nominated_node_name != was.nominated_node_name:
         yield from optional_name("status.nominatedNodeName", now.nominated_node_name)
-    yield from check.non_negative("status.observedGeneration", now.observed_generation)
+    yield from _generation("status.observedGeneration", now.observed_generation)
     yield from check.immutable("status.qosClass", was.qos_class, now.qos_class)
     if spec.restart_policy != "Always":
         sidecars = {each.name for each in spec.init_containers if is_sidecar(each)}
@@ -42,9 +42,15 @@ def status_errors(old: v1.Pod, new: v1.Pod) -> Errors:
         yield from _addresses("status.hostIPs", now.host_ips)
 
 
+def _generation(path: str, generation: int) -> Errors:
+    return (check.invalid(path, generation, "must be a non-negative integer"),) if generation < 0 else ()
+
+
 def _restarts(field: str, old: _Statuses, new: _Statuses, policy: str) -> Errors:
     ended = {
-        each.name for each in old if each.state.terminated and (policy == "Never" or not each.state.terminated.exit_code)
+        each.name
+        for each in old
+        if each.state.terminated and (policy == "Never" or not each.state.terminated.exit_code)
     }
     for at, each in indexed(f"status.{field}", new):
         if each.name in ended and not each.state.terminated:

@@ -73,7 +73,9 @@ def _host_process(path: str, spec: v1.PodSpec) -> Errors:
 
 def windows_option_errors(path: str, options: v1.WindowsSecurityContextOptions) -> Errors:
     if options.gmsa_credential_spec_name is not None:
-        yield from check.spelling(f"{path}.gmsaCredentialSpecName", options.gmsa_credential_spec_name, names.dns_subdomain)
+        yield from check.spelling(
+            f"{path}.gmsaCredentialSpecName", options.gmsa_credential_spec_name, names.dns_subdomain
+        )
     credential, at = options.gmsa_credential_spec, f"{path}.gmsaCredentialSpec"
     if credential == "":
         yield check.invalid(at, credential, "gmsaCredentialSpec cannot be an empty string")

@@ -70,11 +70,13 @@ def _narrowed_placement(old: v1.PodSpec, new: v1.PodSpec) -> Errors:
     """While a pod is gated, its choice of nodes may shrink."""
     if not old.node_selector.items() <= new.node_selector.items():
         why = "only additions to spec.nodeSelector are allowed (no mutations or deletions)"
-        yield check.invalid("spec.nodeSelector", new.node_selector, why)
+        yield check.invalid("spec.nodeSelector", new.node_selector or None, why)
     path = f"spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms"
     before, after = _required_terms(old), _required_terms(new)
     if before and len(before) != len(after):
-        yield check.invalid(path, after, "no additions/deletions to non-empty NodeSelectorTerms list are allowed")
+        yield check.invalid(
+            path, after or None, "no additions/deletions to non-empty NodeSelectorTerms list are allowed"
+        )
         return
     for at, (was, now) in indexed(path, zip(before, after, strict=False)):
         kept = now.match_expressions[: len(was.match_expressions)], now.match_fields[: len(was.match_fields)]
