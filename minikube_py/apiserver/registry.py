@@ -157,7 +157,7 @@ class Registry:
         revision = await self.storage.commit(
             collection, obj.key, value, previous=previous, writer=call.writer, deletes=deletes
         )
-        return stamp(value, revision), revision
+        return b"" if call.request.view == "none" else stamp(value, revision), revision
 
     def respond(self, call: Call, stored: bytes, revision: int, code: int = 200, view: View | None = None) -> Response:
         if call.request.view == "none":
