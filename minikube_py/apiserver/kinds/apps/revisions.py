@@ -16,13 +16,13 @@ def _controller(revision: ControllerRevision, now: float) -> str:
 
 class ControllerRevisions(Strategy[ControllerRevision]):
     type = ControllerRevision
-    columns = (Column("Controller", _controller), Column("Revision", lambda each, _: each.revision, "integer"), AGE)
+    columns = (Column("Controller", _controller), Column("Revision", lambda each, _: each.revision), AGE)
 
     def validate(self, revision: ControllerRevision) -> Errors:
         if revision.data is None:
             yield check.required("data", "data is mandatory")
         elif not isinstance(revision.data, dict):
-            yield check.invalid("data", "<value omitted>", "data must be a valid JSON object")
+            yield check.required("data", "data must be a valid JSON object")
         yield from check.non_negative("revision", revision.revision)
 
     def validate_update(self, old: ControllerRevision, new: ControllerRevision) -> Errors:

@@ -111,9 +111,8 @@ class StatefulSets(Workload[apps.StatefulSet]):
         for at, claim in indexed("spec.volumeClaimTemplates", stateful_set.spec.volume_claim_templates):
             found += claim_spec_warnings(at, claim.spec)
         if (stateful_set.spec.revision_history_limit or 0) < 0:
-            found.append(
-                "spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended"
-            )
+            effect = "a negative value retains all historical revisions"
+            found.append(f"spec.revisionHistoryLimit: {effect}; a value >= 0 is recommended")
         return found
 
 

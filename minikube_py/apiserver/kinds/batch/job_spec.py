@@ -159,7 +159,8 @@ def _success_policy(path: str, policy: batch.SuccessPolicy, completions: int) ->
             why = f"must be less than or equal to {completions} (the number of specified completions)"
             yield check.invalid(f"{at}.succeededCount", count, why)
         if count is not None and indexes is not None and count > listed:
-            why = f"must be less than or equal to {listed} (the number of indexes in the specified succeededIndexes field)"
+            meaning = "the number of indexes in the specified succeededIndexes field"
+            why = f"must be less than or equal to {listed} ({meaning})"
             yield check.invalid(f"{at}.succeededCount", count, why)
 
 
@@ -168,9 +169,8 @@ def parse_indexes(text: str, completions: int) -> list[range]:
     runs, previous = [], -1
     for fragment in text.split(",") if text else ():
         if len(ends := fragment.split("-")) > 2:
-            raise ValueError(
-                f"the fragment \"{fragment}\" violates the requirement that an index interval can have at most two parts separated by '-'"
-            )
+            rule = "an index interval can have at most two parts separated by '-'"
+            raise ValueError(f'the fragment "{fragment}" violates the requirement that {rule}')
         for end in ends:
             if not re.fullmatch(r"\+?[0-9]{1,18}", end):
                 raise ValueError(f"cannot convert string to integer for index: {check.shown(end)}")

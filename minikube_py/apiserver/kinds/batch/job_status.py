@@ -61,7 +61,11 @@ def _conditions(before: set[str], after: set[str]) -> Errors:
             for kind, earlier in _PRECEDED_BY.items()
             if kind in after and earlier not in after
         ),
-        *(f"cannot disable the terminal {kind}=True condition" for kind in _FINAL if kind in before - after),
+        *(
+            f"cannot disable the {'terminal ' * (kind != 'SuccessCriteriaMet')}{kind}=True condition"
+            for kind in _FINAL
+            if kind in before - after
+        ),
     ]
     return [invalid_as_a_whole("status.conditions", why) for why in complaints]
 

@@ -40,7 +40,7 @@ def _job(job: Job) -> Job:
         manual_selector=False,
         pod_replacement_policy="Failed" if spec.pod_failure_policy else "TerminatingOrFailed",
     )
-    return replace(job, metadata=fill(job.metadata, labels=spec.template.metadata.labels), spec=spec)
+    return replace(job, spec=spec)
 
 
 def _status(job: Job, now: float) -> str:
@@ -78,6 +78,10 @@ class Jobs(workloads.Workload[Job]):
     selectable_fields = {"status.successful": lambda job: str(job.status.succeeded)}
     default_propagation = "Orphan"
 
+    def default(self, job: Job) -> Job:
+        job = super().default(job)
+        return replace(job, metadata=fill(job.metadata, labels=job.spec.template.metadata.labels))
+
     def prepare_create(self, job: Job, call: Call) -> Job:
         job = super().prepare_create(job, call)
         if job.spec.manual_selector:
@@ -90,8 +94,8 @@ class Jobs(workloads.Workload[Job]):
             selector=replace(selector, match_labels={_UID_LABEL: job.metadata.uid} | selector.match_labels),
             template=replace(template, metadata=replace(template.metadata, labels=labels)),
         )
-        # A Job whose labels are its template's gets the generated ones too.
-        is_mirrored = job.metadata.labels == template.metadata.labels
+        # A Job that took its template's labels by default gets the generated ones too.
+        is_mirrored = job.metadata.labels is template.metadata.labels
         return replace(job, spec=spec, metadata=replace(job.metadata, labels=labels) if is_mirrored else job.metadata)
 
     def validate(self, job: Job) -> Errors:

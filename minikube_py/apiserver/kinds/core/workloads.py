@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -40,9 +40,10 @@ class Workload(Strategy[ObjectT]):
     def prepare_update(self, old: ObjectT, new: ObjectT) -> ObjectT:
         return self.without_gated_fields(new)
 
-    def without_gated_fields(self, obj: Any) -> Any:
-        template = obj.spec.template and template_without_gated_fields(obj.spec.template)
-        return replace(obj, spec=replace(obj.spec, template=template))
+    def without_gated_fields(self, obj: ObjectT) -> ObjectT:
+        spec = cast(Any, obj).spec
+        template = spec.template and template_without_gated_fields(spec.template)
+        return replace(obj, spec=replace(spec, template=template))
 
     def warnings(self, obj: Any) -> Sequence[str]:
         about_name = name_warnings(obj, "Pod names and hostnames") if self.names_its_pods else ()

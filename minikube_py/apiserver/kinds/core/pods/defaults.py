@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,9 +11,6 @@ from minikube_py.api.pods import pod_requests
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill, with_defaults
-
-ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)
-RequirementsT = TypeVar("RequirementsT", v1.ResourceRequirements, v1.VolumeResourceRequirements)
 
 _PROBE = {"timeout_seconds": 1, "period_seconds": 10, "success_threshold": 1, "failure_threshold": 3}
 _PATH_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
@@ -58,7 +55,7 @@ def _to_thousandths(amount: Quantity) -> Quantity:
 
 
 @defaults_for(v1.ResourceRequirements, v1.VolumeResourceRequirements)
-def _requirements(resources: RequirementsT) -> RequirementsT:
+def _requirements(resources: Any) -> Any:
     return replace(resources, limits=rounded(resources.limits), requests=rounded(resources.requests))
 
 
@@ -76,7 +73,7 @@ def _spec(spec: v1.PodSpec) -> v1.PodSpec:
 
 
 @defaults_for(v1.Container, v1.EphemeralContainer)
-def _container(container: ContainerT) -> ContainerT:
+def _container(container: Any) -> Any:
     image = _IMAGE.fullmatch(container.image)
     is_latest = image and (image["tag"] == "latest" or not (image["tag"] or image["digest"]))
     return fill(

@@ -14,7 +14,7 @@ def without_gated_fields(spec: v1.PodSpec) -> v1.PodSpec:
     return replace(
         spec,
         volumes=tuple(_volume(each) for each in spec.volumes if each.image is None),
-        init_containers=tuple(_container(each, images) for each in spec.init_containers),
+        init_containers=tuple(_container(each, images, may_be_sidecar=True) for each in spec.init_containers),
         containers=tuple(_container(each, images) for each in spec.containers),
         ephemeral_containers=tuple(_container(each, images) for each in spec.ephemeral_containers),
         hostname_override=None,
@@ -32,7 +32,7 @@ def _volume(volume: v1.Volume) -> v1.Volume:
     return replace(volume, projected=projected)
 
 
-def _container(container: ContainerT, image_volumes: set[str]) -> ContainerT:
+def _container(container: ContainerT, image_volumes: set[str], *, may_be_sidecar: bool = False) -> ContainerT:
     lifecycle = container.lifecycle
     if lifecycle and lifecycle.stop_signal is not None:
         lifecycle = replace(lifecycle, stop_signal=None) if lifecycle.post_start or lifecycle.pre_stop else None
@@ -41,4 +41,11 @@ def _container(container: ContainerT, image_volumes: set[str]) -> ContainerT:
         for each in container.env
     )
     mounts = tuple(each for each in container.volume_mounts if each.name not in image_volumes)
-    return replace(container, lifecycle=lifecycle, env=env, volume_mounts=mounts, restart_policy_rules=())
+    return replace(
+        container,
+        lifecycle=lifecycle,
+        env=env,
+        volume_mounts=mounts,
+        restart_policy="Always" if may_be_sidecar and container.restart_policy == "Always" else None,
+        restart_policy_rules=(),
+    )

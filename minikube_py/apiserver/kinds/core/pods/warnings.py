@@ -138,7 +138,7 @@ def _selector(path: str, selector: LabelSelector | None) -> Warnings:
 def _volumes(path: str, spec: v1.PodSpec) -> Warnings:
     for at, volume in indexed(f"{path}.volumes", spec.volumes):
         sources = {name.lower() for name in alternatives(volume)}
-        yield from (f"{at}.{name}: {fate}" for name, fate in _VOLUMES.items() if name.lower() in sources)
+        yield from (f"{at}.{name}: {fate}" for name, fate in DEPRECATED_VOLUMES.items() if name.lower() in sources)
         yield from file_warnings(volume)
         if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):
             yield from claim_spec_warnings(f"{at}.ephemeral.volumeClaimTemplate.spec", template.spec)
@@ -210,7 +210,8 @@ def _settings(path: str, spec: v1.PodSpec) -> Warnings:
         if repeats(secret.name, seen):
             yield f"{at}.name: duplicate name {shown(secret.name)}"
     if (spec.termination_grace_period_seconds or 0) < 0:
-        yield f"{path}.terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1"
+        fate = "negative values are invalid and will be treated as 1"
+        yield f"{path}.terminationGracePeriodSeconds: must be >= 0; {fate}"
 
 
 def _address(path: str, text: str) -> Warnings:
@@ -219,4 +220,5 @@ def _address(path: str, text: str) -> Warnings:
         if str(address) != text:
             yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
     elif (plain := str(getattr(address, "ipv4_mapped", address))) != text:
-        yield f'{path}: non-standard IP address "{text}" will be considered invalid in a future Kubernetes release: use "{plain}"'
+        fate = "will be considered invalid in a future Kubernetes release"
+        yield f'{path}: non-standard IP address "{text}" {fate}: use "{plain}"'
