@@ -46,7 +46,7 @@ DEPRECATED_VOLUMES = {
     "gitRepo": "deprecated in v1.11, and disabled by default in v1.33+",
     "scaleIO": "deprecated in v1.16, non-functional in v1.22+",
     "flocker": "deprecated in v1.22, non-functional in v1.25+",
-    "storageOS": "deprecated in v1.22, non-functional in v1.25+",
+    "storageos": "deprecated in v1.22, non-functional in v1.25+",
     "quobyte": "deprecated in v1.22, non-functional in v1.25+",
     "glusterfs": "deprecated in v1.25, non-functional in v1.26+",
     "cephfs": "deprecated in v1.28, non-functional in v1.31+",
@@ -137,8 +137,8 @@ def _selector(path: str, selector: LabelSelector | None) -> Warnings:
 
 def _volumes(path: str, spec: v1.PodSpec) -> Warnings:
     for at, volume in indexed(f"{path}.volumes", spec.volumes):
-        sources = {name.lower() for name in alternatives(volume)}
-        yield from (f"{at}.{name}: {fate}" for name, fate in DEPRECATED_VOLUMES.items() if name.lower() in sources)
+        for name in alternatives(volume).keys() & DEPRECATED_VOLUMES:
+            yield f"{at}.{name.replace('storageos', 'storageOS')}: {DEPRECATED_VOLUMES[name]}"
         yield from file_warnings(volume)
         if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):
             yield from claim_spec_warnings(f"{at}.ephemeral.volumeClaimTemplate.spec", template.spec)
