@@ -75,6 +75,8 @@ class _Reporter:
         """Also prints the progress if it has changed, and raises if the rollout has failed."""
         if (state := progress(obj)) is None:
             raise ValueError(f"{self._target.resource.full_name} have no rollout status")
+        if self._revision and obj["kind"] != "Deployment":
+            raise ValueError("--revision is for Deployments only")
         if self._revision and self._revision != (running := revisions.revision_number(obj)):
             raise ValueError(f"desired revision ({self._revision}) is different from the running revision ({running})")
         if state.failed:

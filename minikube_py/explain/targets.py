@@ -27,6 +27,10 @@ class Target(NamedTuple):
         return Target(self.resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
 
     def request(self, verb: str, **options: Any) -> Request:
+        for text in (self.namespace, self.name, self.label_selector, self.field_selector):
+            # Python keeps the stray bytes of an argument as surrogates, which no request can carry.
+            if text.encode(errors="ignore").decode() != text:
+                raise ValueError(f'"{text}" is not UTF-8 text')
         if verb in ("list", "watch"):
             fields = filter(None, [self.field_selector, self.name and field_term("metadata.name", self.name)])
             options |= {"label_selector": self.label_selector, "field_selector": ",".join(fields)}
@@ -51,8 +55,10 @@ def parse_targets(
     """Raises `ValueError` with a message for the user."""
     if not words:
         raise ValueError("name a type of resource, such as `pods` or `deployment/web`")
-    if any("/" in word for word in words):
+    if "/" in words[0]:
         pairs = [_type_and_name(discovery, word) for word in words]
+    elif slashed := [word for word in words if "/" in word]:
+        raise ValueError(f'"{slashed[0]}" has its own type, so leave "{words[0]}" out or write it as TYPE/NAME')
     elif "" in words:
         raise ValueError("resource name may not be empty")
     else:

@@ -82,6 +82,11 @@ def test_what_is_missing(mkp):
         assert "NotFound" in mkp.fails(*command, "cm/nope")
 
 
+def test_an_argument_that_is_not_utf_8(mkp):
+    for arguments in (["a\udcff"], ["-n", "a\udcff"], ["-l", "a\udcff"]):
+        assert mkp.fails("get", "pods", *arguments) == 'error: "a\\udcff" is not UTF-8 text\n'
+
+
 def test_a_manifest_can_name_the_objects(mkp, tmp_path):
     config_map(mkp, "a")
     manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"

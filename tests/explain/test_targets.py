@@ -62,7 +62,8 @@ def test_both_forms_of_arguments_name_the_same_objects(discovery):
     ("words", "namespace", "selector", "complaint"),
     [
         ([], "a", "", "name a type"),
-        (["pods", "pod/a"], "a", "", "not TYPE/NAME"),
+        (["pods", "pod/a"], "a", "", "has its own type"),
+        (["pod/a", "b"], "a", "", "not TYPE/NAME"),
         (["pod/"], "a", "", "not TYPE/NAME"),
         (["pod/a/b"], "a", "", "not TYPE/NAME"),
         (["pods", ""], "a", "", "may not be empty"),

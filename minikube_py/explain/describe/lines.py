@@ -13,7 +13,7 @@ Lines = Iterator[Line]
 NONE = "<none>"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _ANNOTATION_WIDTH = 140
-_ACRONYMS = {"api", "url", "uid", "osb", "guid"}
+_ACRONYMS = {"api", "url", "uid", "os", "id", "uuid", "guid"}
 
 
 def indented(lines: Iterable[Line], by: int = 2) -> Lines:
