@@ -226,3 +226,12 @@ async def test_ready_status_and_restarts_columns(client, status, cells):
     await create(client, "Pod")
     table = await patch(client, "Pod", f"status: {{{status}}}", subresource="status", view="table")
     assert table.json()["rows"][0]["cells"][1:4] == cells
+
+
+async def test_a_status_that_omits_observed_generations_keeps_them(client):
+    await create(client, "Pod")
+    seen = "status: {observedGeneration: 1, conditions: [{type: A, observedGeneration: 1}]}"
+    await patch(client, "Pod", seen, subresource="status")
+    omitted = "status: {observedGeneration: null, conditions: [{type: A}]}"
+    status = (await patch(client, "Pod", omitted, subresource="status")).json()["status"]
+    assert status["observedGeneration"] == status["conditions"][0]["observedGeneration"] == 1

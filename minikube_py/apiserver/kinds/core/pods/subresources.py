@@ -39,12 +39,19 @@ class PodStatusView(Status):
     def prepare(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> v1.Pod:
         """A client that does not know these fields cannot clear them."""
         was, now = old.status, new.status
-        if now.qos_class and (now.observed_generation or not was.observed_generation):
-            return new
-        generation = now.observed_generation or was.observed_generation
-        return replace(
-            new, status=replace(now, qos_class=now.qos_class or was.qos_class, observed_generation=generation)
+        conditions = now.conditions
+        if seen := {each.type: each.observed_generation for each in was.conditions if each.observed_generation}:
+            conditions = tuple(
+                each if each.observed_generation else replace(each, observed_generation=seen.get(each.type, 0))
+                for each in conditions
+            )
+        status = replace(
+            now,
+            conditions=conditions,
+            qos_class=now.qos_class or was.qos_class,
+            observed_generation=now.observed_generation or was.observed_generation,
         )
+        return replace(new, status=status)
 
 
 def _with_spec(old: v1.Pod, sent: v1.Pod, **changes: Any) -> v1.Pod:
