@@ -1,6 +1,8 @@
 """The `mkp` command. A command's module is imported only when it is needed, since start time matters."""
 
 import os
+import atexit
+import gc
 from importlib import import_module
 
 import click
@@ -44,3 +46,5 @@ def main(**handed_on: str | None) -> None:
     """A Kubernetes control plane with simulated nodes. Start with `mkp up`."""
     # Or gRPC's C core writes a line of its own to the terminal whenever a server stops.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    # Python's last collection of garbage would take a tenth of a short command's time.
+    atexit.register(gc.freeze)
