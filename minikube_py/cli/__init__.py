@@ -1,8 +1,8 @@
 """The `mkp` command. A command's module is imported only when it is needed, since start time matters."""
 
-import os
 import atexit
 import gc
+import os
 from importlib import import_module
 
 import click
