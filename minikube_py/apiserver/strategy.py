@@ -29,6 +29,7 @@ class Strategy(Generic[ObjectT]):
     selectable_fields: Mapping[str, Callable[[ObjectT], str]] = {}  # Besides the name and the namespace.
 
     deprecation = ""  # A warning for every request.
+    has_builtin_schema = True  # Without one, as for a custom resource, there is no strategic merge patch.
     counts_generations = False
     creates_on_update = False
     needs_version_to_update = False

@@ -1,27 +1,50 @@
 """The patch types, and the record of which manager owns which field."""
 
 from collections.abc import Callable
+from typing import Any
 
 from minikube_py.api.codec import encode
 from minikube_py.api.codec import parse as parse_trusted
 from minikube_py.api.errors import BadRequest, UnsupportedMediaType
 from minikube_py.api.fields import Json
-from minikube_py.api.schema import schema_named
+from minikube_py.api.schema import Schema, schema_named
 from minikube_py.apiserver import bodies
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import View
+from minikube_py.apiserver.patch import turns
 from minikube_py.apiserver.patch.plain import json_patch, merge_patch
+from minikube_py.apiserver.patch.strategic import strategic_patch
 
 
 def parse(call: Call, view: View) -> Callable[[bytes], bytes]:
     """The request's patch, as a function from an object's JSON to the patched JSON."""
+    change = _change(call, view)
+    if call.field_manager == turns.CLIENT_SIDE and call.request.patch_type != "json" and not view.name:
+        schema = call.strategy.schema
+        return lambda old: encode(turns.after_client_side_apply(parse_trusted(old), change(parse_trusted(old)), schema))
+    return lambda old: encode(change(parse_trusted(old)))
+
+
+def _change(call: Call, view: View) -> Callable[[Json], Any]:
+    """The body is parsed anew for each attempt, since patching uses it up."""
     body = call.request.body
     match call.request.patch_type:
         case "merge":
-            return lambda old: encode(merge_patch(parse_trusted(old), bodies.parse_object(body)))
+            return lambda old: merge_patch(old, bodies.parse_object(body))
         case "json":
-            return lambda old: encode(json_patch(parse_trusted(old), bodies.parse_json(body)))
-    raise UnsupportedMediaType(f'the patch type "{call.request.patch_type}" is not supported')
+            return lambda old: json_patch(old, bodies.parse_json(body))
+        case "strategic" if call.strategy.has_builtin_schema:
+            return lambda old: strategic_patch(old, bodies.parse_object(body), _schema(call, view))
+    accepted = ["json-patch+json", "merge-patch+json", "apply-patch+yaml"]
+    accepted += ["strategic-merge-patch+json"] if call.strategy.has_builtin_schema else []
+    listed = ", ".join(f"application/{each}" for each in accepted)
+    raise UnsupportedMediaType(
+        f"the body of the request was in an unknown format - accepted media types include: {listed}"
+    )
+
+
+def _schema(call: Call, view: View) -> Schema:
+    return schema_named(view.type.SCHEMA) if view.type else call.strategy.schema
 
 
 def parse_configuration(call: Call, view: View) -> Json:
@@ -30,7 +53,7 @@ def parse_configuration(call: Call, view: View) -> Json:
     config = bodies.parse_object(call.request.body)
     if (sent := (config.get("apiVersion"), config.get("kind"))) != (wanted.api_version, wanted.kind):
         raise BadRequest(f"invalid object type: {sent[0] or ''}, Kind={sent[1] or ''}")
-    config = bodies.fit(config, schema_named(view.type.SCHEMA) if view.type else call.strategy.schema, call)
+    config = bodies.fit(config, _schema(call, view), call)
     if config.setdefault("metadata", {}).get("managedFields"):
         raise BadRequest("metadata.managedFields must be nil")
     return config

@@ -15,7 +15,7 @@ from minikube_py.api.objects import Object, ObjectT, with_metadata
 from minikube_py.api.times import Time
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
 from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.patch import structural
+from minikube_py.apiserver.patch import structural, turns
 from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, intersection, mentioned, paths, union
 from minikube_py.apiserver.strategy import Strategy
 
@@ -53,16 +53,24 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
         earlier = replace(me, manager="before-first-apply", operation="Update", subresource="")
         others = list(_listed([_owning(earlier, _changes(strategy, strategy.empty, old)[0])]))
 
+    released = _fields(mine)
+    for each in [each for each in others if turns.succeeds(me, each)]:
+        released = union(released, turns.as_stored(_fields(each), schema))
+        others.remove(each)
+
     claimed = mentioned(_ownable(config), schema)
     owned = reduce(union, map(_fields, others), claimed)
     anchored = union(owned, {"f:metadata": {}})
-    merged = structural.prune(structural.merge(live, config, schema), schema, _fields(mine), anchored)
+    merged = structural.prune(structural.merge(live, config, schema), schema, released, anchored)
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
     if not call.request.force:
-        _refuse_conflicts([(each, intersection(_fields(each), changed)) for each in others])
+        contested = difference(changed, turns.yielded(me.manager, live, schema))
+        _refuse_conflicts([(each, intersection(_fields(each), contested)) for each in others])
     if merged == live:
         me = replace(me, time=mine.time if mine else None)
     lost = union(changed, removed)
+    if not me.subresource:
+        merged = turns.with_last_applied(me.manager, merged, config)
     return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost) for each in others)])
 
 
