@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from minikube_py.api.fields import Json
+from minikube_py.api.messages import MAX_REQUEST_BYTES
 from minikube_py.api.resources import Resource, qualified
 
 
@@ -134,6 +135,10 @@ class Expired(ApiError):
 
 class TooLarge(ApiError):
     code, reason = 413, "RequestEntityTooLarge"
+
+    @classmethod
+    def request(cls) -> Self:
+        return cls(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
 
 
 class UnsupportedMediaType(ApiError):

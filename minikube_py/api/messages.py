@@ -3,6 +3,7 @@
 proto/mkp.proto documents each field.
 """
 
+from collections.abc import AsyncGenerator
 from typing import Any
 
 import msgspec
@@ -10,6 +11,18 @@ from msgspec import Struct
 
 MAX_REQUEST_BYTES = 3 * 1024 * 1024
 WRITE_VERBS = frozenset({"create", "update", "patch", "delete", "deletecollection"})
+MAX_DEPTH = 100  # Of objects and arrays within each other, in a request and in what is stored.
+
+JSON = "application/json"
+YAML = "application/yaml"
+PROTOBUF = "application/vnd.kubernetes.protobuf"
+TEXT = "text/plain; charset=utf-8"
+PATCH_TYPES = {
+    "json": "application/json-patch+json",
+    "merge": "application/merge-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "apply": "application/apply-patch+yaml",
+}
 
 
 class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -50,6 +63,8 @@ class Response(Struct, frozen=True, gc=False):
     code: int = 200
     revision: int = 0
     warnings: tuple[str, ...] = ()
+    content_type: str = JSON
+    stream: AsyncGenerator[bytes, None] | None = None  # More of the body, which the HTTPS door sends as it comes.
 
     def json(self) -> Any:
         return msgspec.json.decode(self.body)

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from minikube_py.api.conform import Path
+from minikube_py.api.messages import MAX_DEPTH
 
-MAX_DEPTH = 100
 MAX_ALIASED_BYTES = 3 * 1024 * 1024  # What the aliases of one input may expand to.
 _BYTES_PER_NODE = 8
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
@@ -80,13 +80,13 @@ def load_all(data: bytes) -> list[Any]:
     return [document.value for document in load_documents(data)]
 
 
-def load_documents(data: bytes) -> list[Document]:
-    """Like `load_all`, with line numbers."""
+def load_documents(data: bytes, duplicates: list[str] | None = None) -> list[Document]:
+    """Like `load_all`, with line numbers. Given `duplicates`, a repeated key is noted there, and the last one wins."""
     if data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
         data = _JSON_ESCAPE.sub(_without_surrogates, data)
         data = re.sub(rb"(\}\s*\n)\{", rb"\1--- {", data)  # One JSON object after another, as jq prints them.
     try:
-        return [each for each in _Builder(data).documents() if each.value is not None]
+        return [each for each in _Builder(data, duplicates).documents() if each.value is not None]
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, data) from None
     except yaml.reader.ReaderError as error:
@@ -138,7 +138,8 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, duplicates: list[str] | None) -> None:
+        self._duplicates = duplicates
         self._events: Iterator[Any] = yaml.parse(data, yaml.CSafeLoader)
         self._anchors: dict[str, _Anchored] = {}
         self._size = 0  # Of everything so far, with aliases expanded.
@@ -190,7 +191,9 @@ class _Builder:
                 fields |= _merged(value, line)
                 continue
             if (name := _key_text(key, line)) in place.parts:
-                raise YamlError(f'duplicate key "{name}" (first on line {place.parts[name].line})', line)
+                if self._duplicates is None:
+                    raise YamlError(f'duplicate key "{name}" (first on line {place.parts[name].line})', line)
+                self._duplicates.append(f'line {line}: key "{name}" already set in map')
             fields[name], place.parts[name] = value, Place(line, parts)
         return fields
 

@@ -1,11 +1,11 @@
 """An API server as a process runs it: on the disk store, with its doors open."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from minikube_py.apiserver.rest import serve_https
 from minikube_py.apiserver.rpc import serve_rpc
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
@@ -22,6 +22,7 @@ class Doors:
     rpc_port: int
     certificate: bytes
     key: bytes = field(repr=False)
+    authority: bytes  # The PEM certificate that clients' certificates are verified against.
 
 
 @asynccontextmanager
@@ -34,13 +35,7 @@ async def serving(
             server = await stack.enter_async_context(ApiServer(DiskStore(store), settings, clock).running())
         except StoreError as error:
             raise OSError(str(error)) from error
-        await stack.enter_async_context(
-            serve_rpc(server, port=doors.rpc_port, certificate=doors.certificate, key=doors.key)
-        )
-        await stack.enter_async_context(await _hold_port(doors.https_port))
+        pair = {"certificate": doors.certificate, "key": doors.key}
+        await stack.enter_async_context(serve_rpc(server, port=doors.rpc_port, **pair))
+        await stack.enter_async_context(serve_https(server, port=doors.https_port, authority=doors.authority, **pair))
         yield server
-
-
-async def _hold_port(port: int) -> asyncio.Server:
-    """Keeps the kubeconfig's address from other programs, and hangs up on whoever calls it."""
-    return await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", port)

@@ -36,6 +36,7 @@ from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.expiry import expire_events
 from minikube_py.apiserver.history import read_history
+from minikube_py.apiserver.intake import check_depth, take_in
 from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.presenter import check_view
 from minikube_py.apiserver.registry import Registry
@@ -103,8 +104,11 @@ class ApiServer:
             raise Unauthorized("Unauthorized")
         return user
 
-    async def handle(self, user: User, request: Request) -> Response:
-        """Answers any request but a watch. Whatever goes wrong is raised as an `ApiError`."""
+    async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
+        """Answers any request but a watch. Whatever goes wrong is raised as an `ApiError`.
+
+        `media_type` is that of a body which came over HTTP.
+        """
         self.requests_in_flight += 1
         try:
             if request.path:
@@ -116,6 +120,10 @@ class ApiServer:
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
             call, endpoint = self._route(user, request)
+            if media_type and request.body:
+                await take_in(call, media_type)
+            else:
+                check_depth(request.body)
             return await endpoint.serve(self.registry, call)
         except ApiError:
             raise
@@ -146,7 +154,7 @@ class ApiServer:
         if not request.name and (request.subresource or request.verb in _NEEDS_NAME):
             raise BadRequest("name must be provided")
         if len(request.body) > MAX_REQUEST_BYTES:
-            raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
+            raise TooLarge.request()
         if request.body and (errors := list(_write_option_errors(request))):
             raise Invalid.of(f"{request.verb.title()}Options", "meta.k8s.io", "", errors)
         check_view(request)

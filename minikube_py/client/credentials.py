@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +18,7 @@ from minikube_py.api.codec import encode
 from minikube_py.api.errors import Unauthorized
 from minikube_py.api.fields import Json
 from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError
+from minikube_py.client.tls import load_pair
 
 TOKEN_FILE_SECONDS = 60
 
@@ -130,7 +130,5 @@ def _tls_context(connection: Connection, certificate: bytes, key: bytes) -> ssl.
     else:
         context.load_default_certs()
     if certificate:
-        with NamedTemporaryFile(buffering=0) as pair:  # The ssl module takes keys only from files.
-            pair.write(certificate + b"\n" + key)
-            context.load_cert_chain(pair.name, password="")  # An empty password, so that it never prompts.
+        load_pair(context, certificate, key)
     return context

@@ -8,7 +8,7 @@ import msgspec
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import BadRequest, MethodNotAllowed, UnsupportedMediaType
 from minikube_py.api.fields import Json
-from minikube_py.api.messages import Request
+from minikube_py.api.messages import PATCH_TYPES, Request
 
 _METHODS = {
     "get": "GET",
@@ -19,12 +19,6 @@ _METHODS = {
     "patch": "PATCH",
     "delete": "DELETE",
     "deletecollection": "DELETE",
-}
-_PATCH_TYPES = {
-    "json": "application/json-patch+json",
-    "merge": "application/merge-patch+json",
-    "strategic": "application/strategic-merge-patch+json",
-    "apply": "application/apply-patch+yaml",
 }
 _ON_COLLECTIONS = ("list", "watch", "deletecollection")
 
@@ -41,9 +35,9 @@ def http_form(request: Request) -> HttpForm:
         raise MethodNotAllowed.route()
     headers = {"Accept": _accept(request), "User-Agent": request.agent or "mkp"}
     if method == "PATCH":
-        if request.patch_type not in _PATCH_TYPES:
+        if request.patch_type not in PATCH_TYPES:
             raise UnsupportedMediaType(f'the patch type "{request.patch_type}" is not supported')
-        headers["Content-Type"] = _PATCH_TYPES[request.patch_type]
+        headers["Content-Type"] = PATCH_TYPES[request.patch_type]
     elif method != "GET":
         headers["Content-Type"] = "application/json"
     body = _as_dry_run(request.body) if method == "DELETE" and request.dry_run else request.body

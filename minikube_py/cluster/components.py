@@ -43,6 +43,7 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
         rpc_port=config.rpc_port,
         certificate=folder.server_certificate.read_bytes(),
         key=folder.server_key.read_bytes(),
+        authority=folder.ca_certificate.read_bytes(),
     )
     return serving(folder.store, Settings(tokens=tokens), doors, clock)
 

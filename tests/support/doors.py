@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.rest import serve_https
 from minikube_py.apiserver.rpc import serve_rpc
 from minikube_py.client import Connection, connect
 from minikube_py.cluster.certificates import make_authority, make_server_certificate
@@ -26,6 +27,13 @@ async def rpc_listener(server, port=0):
 
 
 @asynccontextmanager
+async def https_listener(server, port=0):
+    """Gives an admin's `Connection`."""
+    async with serve_https(server, port=port, authority=authority().certificate, **server_pair()._asdict()) as port:
+        yield Connection(server=f"https://127.0.0.1:{port}", ca=authority().certificate, token=ADMIN_TOKEN)
+
+
+@asynccontextmanager
 async def in_process(server):
     yield LocalTransport(server)
 
@@ -36,4 +44,10 @@ async def rpc(server):
         yield client.transport
 
 
-DOORS = [in_process, rpc]
+@asynccontextmanager
+async def https(server):
+    async with https_listener(server) as connection, connect(connection, door="https") as client:
+        yield client.transport
+
+
+DOORS = [in_process, rpc, https]

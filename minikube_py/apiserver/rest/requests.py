@@ -1,0 +1,143 @@
+"""From a method, a path and a query to a `Request`: the inverse of client/http_form.py."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import BadRequest, Invalid, MethodNotAllowed, NotFound
+from minikube_py.api.fields import Json
+from minikube_py.apiserver import validation
+
+Query = dict[str, list[str]]
+Fields = dict[str, Any]  # Those of a `Request`.
+
+# By method, and whether the address names one object.
+_VERBS = {
+    ("GET", True): "get",
+    ("GET", False): "list",
+    ("POST", False): "create",
+    ("PUT", True): "update",
+    ("PATCH", True): "patch",
+    ("DELETE", True): "delete",
+    ("DELETE", False): "deletecollection",
+}
+_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+
+
+def flag(text: str) -> bool:
+    """As in Kubernetes, whatever is not false is true."""
+    return text.lower() not in ("0", "false")
+
+
+def _integer(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,19}", text) or abs(int(text)) >= 2**63:
+        raise ValueError(f"{validation.shown(text)} is not a 64-bit integer")
+    return int(text)
+
+
+_Options = dict[str, tuple[str, Callable[[str], Any]]]
+_SHOWING: _Options = {"includeObject": ("include_object", str)}
+_READING: _Options = _SHOWING | {"resourceVersion": ("resource_version", str)}
+_LISTING: _Options = _READING | {
+    "labelSelector": ("label_selector", str),
+    "fieldSelector": ("field_selector", str),
+    "resourceVersionMatch": ("resource_version_match", str),
+    "limit": ("limit", _integer),
+    "continue": ("continue_token", str),
+    "timeoutSeconds": ("timeout_seconds", _integer),
+    "allowWatchBookmarks": ("allow_watch_bookmarks", flag),
+    "sendInitialEvents": ("send_initial_events", flag),
+}
+_WRITING: _Options = _SHOWING | {"fieldManager": ("field_manager", str), "fieldValidation": ("field_validation", str)}
+_DELETING: _Options = {
+    "gracePeriodSeconds": ("gracePeriodSeconds", _integer),
+    "orphanDependents": ("orphanDependents", flag),
+    "propagationPolicy": ("propagationPolicy", str),
+}
+_PRECONDITIONS: _Options = {"uid": ("uid", str), "resourceVersion": ("resourceVersion", str)}
+# The query parameters that each verb reads, with the field that each fills.
+OPTIONS: dict[str, _Options] = {
+    "get": _READING,
+    "list": _LISTING,
+    "watch": _LISTING,
+    "create": _WRITING,
+    "update": _WRITING,
+    "patch": _WRITING | {"force": ("force", flag)},
+    "delete": _SHOWING,
+    "deletecollection": _LISTING,
+}
+
+
+def address(method: str, path: str, query: Query) -> Fields:
+    """The verb, and what it is aimed at."""
+    match path.strip("/").split("/"):
+        case ["api", version, *steps] if steps:
+            api_version = version
+        case ["apis", group, version, *steps] if steps:
+            api_version = f"{group}/{version}"
+        case _:
+            return {"verb": "get" if method in ("GET", "HEAD") else method.lower(), "path": path or "/"}
+
+    namespace, is_legacy_watch = "", steps[0] == "watch"
+    if is_legacy_watch:
+        del steps[0]
+    if len(steps) > 2 and steps[0] == "namespaces" and steps[2] not in _NAMESPACE_SUBRESOURCES:
+        _, namespace, *steps = steps
+    if not 0 < len(steps) <= (2 if is_legacy_watch else 3):
+        raise NotFound.route()
+    resource, name, subresource = (*steps, "", "")[:3]
+    if name in (".", "..") or "%" in name:
+        problem = "may not contain '%'" if "%" in name else f"may not be '{name}'"
+        raise BadRequest(f"Name parameter invalid: {validation.shown(name)}: {problem}")
+
+    verb = "create" if subresource and method == "POST" else _VERBS.get((method, bool(name)))
+    if verb is None or (is_legacy_watch and method != "GET"):
+        raise MethodNotAllowed.route()
+    if is_legacy_watch or (verb == "list" and "watch" in query and flag(query["watch"][0])):
+        verb = "watch"
+    where = {"api_version": api_version, "resource": resource, "namespace": namespace}
+    return where | {"verb": verb, "name": name, "subresource": subresource}
+
+
+def options(fields: Fields, query: Query) -> Fields:
+    """What the query adds to a request whose address and body are known."""
+    verb = fields["verb"]
+    known = _LISTING if "path" in fields else OPTIONS[verb]
+    found = _read(known, query)
+    if verb in ("create", "update", "patch"):
+        found["dry_run"] = _is_dry_run(verb, query.get("dryRun", []))
+        if "force" in found and fields["patch_type"] != "apply":
+            found["force"] = True  # Which is refused, as `force=false` must be too.
+    elif verb in ("delete", "deletecollection") and not fields.get("body"):
+        # As in Kubernetes, a body takes the place of all of these, `dryRun` included.
+        found["body"] = encode(_delete_options(verb, query))
+    if "path" in fields or fields["subresource"]:
+        # No argument of a command can hold a NUL, so it can part the values of a parameter that is repeated.
+        found["parameters"] = {name: "\0".join(values) for name, values in query.items() if name not in known}
+    return found
+
+
+def _read(known: _Options, query: Query) -> Fields:
+    found = {}
+    for parameter, values in query.items():
+        if parameter in known:
+            field, convert = known[parameter]
+            try:
+                found[field] = convert(values[0])
+            except ValueError as error:
+                raise BadRequest(f"{parameter}: {error}") from None
+    return found
+
+
+def _is_dry_run(verb: str, values: list[str]) -> bool:
+    if set(values) - {"All"}:
+        errors = [error for value in values for error in validation.one_of("dryRun", value, ("All",))]
+        raise Invalid.of(f"{verb.title()}Options", "meta.k8s.io", "", errors)
+    return bool(values)
+
+
+def _delete_options(verb: str, query: Query) -> Json:
+    found = _read(_DELETING, query) | {"dryRun": query.get("dryRun", [])}
+    preconditions = _read(_PRECONDITIONS, query) if verb == "delete" else {}
+    return found | {"preconditions": preconditions} if preconditions else found

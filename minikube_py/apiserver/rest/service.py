@@ -1,0 +1,165 @@
+"""Turns HTTP into a `Request`, and the server's answer back into HTTP."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+import msgspec
+from aiohttp import HttpVersion11, web_request, web_response, web_server
+from aiohttp.http import HttpProcessingError
+from aiohttp.web_protocol import RequestHandler, RequestPayloadError
+
+from minikube_py.api.codec import parse
+from minikube_py.api.errors import ApiError, BadRequest, TooLarge
+from minikube_py.api.messages import JSON, MAX_REQUEST_BYTES, WRITE_VERBS, YAML, Request, Response
+from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.rest import media, requests
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.watch import Watch
+
+Http = web_request.BaseRequest
+Reply = web_response.StreamResponse
+
+_LONGEST_LINE = 64 * 1024  # Of the request line and of a header. Selectors and tokens can be long.
+_SECONDS_TO_FINISH = 2.0
+_READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
+
+
+class HttpService(web_server.Server):
+    """aiohttp does not cancel a handler whose client has left, so a write runs to its end. Streams are ended here."""
+
+    def __init__(self, server: ApiServer) -> None:
+        limits = {"max_line_size": _LONGEST_LINE, "max_field_size": _LONGEST_LINE}
+        super().__init__(self._answer, access_log=None, auto_decompress=False, **limits)  # type: ignore[arg-type]
+        self._server = server
+        self._streams: dict[RequestHandler, asyncio.Timeout] = {}
+
+    def connection_lost(self, handler: RequestHandler, exc: BaseException | None = None) -> None:
+        super().connection_lost(handler, exc)
+        self._end_stream(handler)
+
+    async def stop(self) -> None:
+        for connection in list(self._streams):
+            self._end_stream(connection)
+        self.pre_shutdown()
+        await self.shutdown(_SECONDS_TO_FINISH)
+
+    async def _answer(self, http: Http) -> Reply:
+        # A later header must not hide an earlier Impersonate-Group, so the credentials read the list.
+        pairs = [(name.decode("latin-1").lower(), value.decode(errors="replace")) for name, value in http.raw_headers]
+        headers = dict(pairs)
+        accept, agent = headers.get("accept", ""), headers.get("user-agent", "")
+        path, query = _target(http)
+        form = media.negotiate(accept)
+        pretty = requests.flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
+        try:
+            user = self._server.authenticate(Credentials.from_headers(pairs, _certificate(http)))
+            fields = requests.address(http.method, path, query)
+            verb, media_type = fields["verb"], JSON
+            if verb == "watch" and (form := media.negotiate(accept, streaming=True)) is None:
+                raise media.not_acceptable(streaming=True)
+            if verb in WRITE_VERBS and "path" not in fields:
+                if form is None:
+                    raise media.not_acceptable()
+                fields["body"] = await _body(http, headers)
+                if verb == "patch":
+                    fields["patch_type"] = media.patch_type(headers.get("content-type", ""))
+                    media_type = YAML if fields["patch_type"] == "apply" else JSON
+                elif fields["body"]:
+                    media_type = media.body_type(headers.get("content-type", ""))
+            if query:
+                fields |= requests.options(fields, query)
+            request = Request(**fields, agent=_program(agent), view=form.view(verb) if form and form.kind else "")
+            if verb == "watch":
+                response = Response(b"", stream=_event_lines(self._server.watch(user, request)))
+            else:
+                response = await self._server.handle(user, request, media_type)
+            if response.stream:
+                return await self._stream(http, response, response.stream)
+            # Only now is it known whether a read gives an object, or text that any client may have.
+            if form is None and response.content_type == JSON:
+                raise media.not_acceptable()
+        except ApiError as error:
+            reply = _reply(Response(error.to_json(), error.code), form, pretty)
+            if seconds := (error.details or {}).get("retryAfterSeconds"):
+                reply.headers["Retry-After"] = str(seconds)
+            return reply
+        return _reply(response, form, pretty)
+
+    async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:
+        reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
+        with suppress(ConnectionError, TimeoutError):
+            async with aclosing(chunks), asyncio.timeout(None) as self._streams[http.protocol]:
+                try:
+                    # The first chunk comes when a watch has its place, which a client takes the headers to mean.
+                    first = await anext(chunks, b"")
+                    await reply.prepare(http)
+                    await reply.write(response.body + first)
+                    async for chunk in chunks:
+                        await reply.write(chunk)
+                finally:
+                    self._streams.pop(http.protocol, None)
+        return reply
+
+    def _end_stream(self, connection: RequestHandler) -> None:
+        if deadline := self._streams.pop(connection, None):
+            deadline.reschedule(0)
+
+
+async def _event_lines(watch: Watch) -> AsyncGenerator[bytes, None]:
+    try:
+        async with aclosing(watch.batches()) as batches:
+            async for batch in batches:
+                yield b"".join([b'{"type":"%s","object":%s}\n' % (kind.encode(), body) for kind, body in batch])
+    except ApiError as error:
+        yield b'{"type":"ERROR","object":%s}\n' % error.to_json()
+
+
+def _target(http: Http) -> tuple[str, requests.Query]:
+    target = http.raw_path.encode(errors="surrogateescape").decode(errors="replace")
+    path, _, query = target.partition("?")
+    return unquote(path), parse_qs(query, keep_blank_values=True) if query else {}
+
+
+def _certificate(http: Http) -> bytes:
+    tls: Any = http.get_extra_info("ssl_object")
+    return (tls and tls.getpeercert(binary_form=True)) or b""
+
+
+def _program(user_agent: str) -> str:
+    """`kubectl` of `kubectl/v1.34.3 (linux/amd64)`, made fit to be a field manager."""
+    return "".join(filter(str.isprintable, user_agent.partition("/")[0][:128]))
+
+
+async def _body(http: Http, headers: dict[str, str]) -> bytes:
+    too_large = (http.content_length or 0) > MAX_REQUEST_BYTES
+    body = bytearray()
+    try:
+        if not too_large and headers.get("expect", "").lower() == "100-continue" and http.version == HttpVersion11:
+            await http.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        while not too_large and not http.content.at_eof():
+            body += await http.content.readany()
+            too_large = len(body) > MAX_REQUEST_BYTES
+    except (OSError, HttpProcessingError, RequestPayloadError) as error:
+        raise BadRequest(f"the request body could not be read: {error!r}") from None
+    if too_large:
+        raise TooLarge.request()
+    return bytes(body)
+
+
+def _reply(response: Response, form: media.Form | None, pretty: bool) -> Reply:
+    body, content_type = response.body, response.content_type
+    if content_type == JSON and form and form.media_type == YAML:
+        from minikube_py.api import yaml
+
+        body, content_type = yaml.dump(parse(body)).encode(), YAML
+    elif content_type == JSON and pretty:
+        body = msgspec.json.format(body) + b"\n"
+    return web_response.Response(body=body, status=response.code, headers=_headers(content_type, response.warnings))
+
+
+def _headers(content_type: str, warnings: tuple[str, ...]) -> list[tuple[str, str]]:
+    headers = [("Content-Type", content_type), ("Cache-Control", "no-cache, private")]
+    return [*headers, *media.warning_headers(warnings)] if warnings else headers
