@@ -8,6 +8,8 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 
 # The node agent serves the nodes that carry this annotation, and leaves all others alone.
 SIMULATED = "mkp.local/simulated"
+# A simulated node that carries this one is switched off: it sends no heartbeat, and nothing happens to its pods.
+STOPPED = "mkp.local/stopped"
 LEASE_NAMESPACE = "kube-node-lease"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -41,3 +43,8 @@ def simulated_node(
 
 def is_simulated(node: Node) -> bool:
     return node.metadata.annotations.get(SIMULATED) == "true"
+
+
+def is_served(node: Node) -> bool:
+    """Whether the node agent acts as this node's kubelet."""
+    return is_simulated(node) and node.metadata.annotations.get(STOPPED) != "true"
