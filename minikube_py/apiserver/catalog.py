@@ -14,6 +14,7 @@ class Catalog:
     def __init__(self, strategies: Iterable[Strategy[Any]]) -> None:
         # By apiVersion and plural. Of a group's versions, the one that comes first is preferred.
         self._served: dict[str, dict[str, Strategy[Any]]] = {}
+        self._versions: dict[str, dict[str, Strategy[Any]]] = {}
         for strategy in strategies:
             self.add(strategy)
 
@@ -23,6 +24,8 @@ class Catalog:
 
     def add(self, strategy: Strategy[Any]) -> None:
         self._served.setdefault(strategy.resource.api_version, {})[strategy.resource.plural] = strategy
+        strategy.versions = versions = self._versions.setdefault(strategy.resource.full_name, {})
+        versions[strategy.resource.api_version] = strategy
 
     def lookup(self, api_version: str, plural: str) -> Strategy[Any]:
         try:

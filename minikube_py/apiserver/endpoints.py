@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import Response
@@ -93,7 +93,9 @@ class Status(View):
         return replace(old, status=sent.status, metadata=replace(sent.metadata, **kept))
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
-        return {key: value for key, value in config.items() if key in ("apiVersion", "kind", "metadata", "status")}
+        kept = {each.encode_name for each in fields(ObjectMeta) if each.name in self._keeps}
+        metadata = {"metadata": {key: value for key, value in config["metadata"].items() if key not in kept}}
+        return {key: value for key, value in config.items() if key in ("apiVersion", "kind", "status")} | metadata
 
     def prepare(self, strategy: Strategy[Any], old: Any, new: Any) -> Any:
         return new

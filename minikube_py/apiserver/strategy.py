@@ -28,6 +28,8 @@ class Strategy(Generic[ObjectT]):
     columns: Sequence[Column[ObjectT]] = (CREATED_AT,)  # After NAME.
     selectable_fields: Mapping[str, Callable[[ObjectT], str]] = {}  # Besides the name and the namespace.
 
+    versions: Mapping[str, Strategy[Any]] = {}  # Of this kind in its group, by apiVersion. The catalog sets it.
+
     deprecation = ""  # A warning for every request.
     has_builtin_schema = True  # Without one, as for a custom resource, there is no strategic merge patch.
     counts_generations = False

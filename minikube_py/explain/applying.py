@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ from minikube_py.explain.targets import Target
 MANAGER = "mkp"
 
 _WHO = re.compile(r'conflict with "(.*?)"(?: with subresource "(.*?)")?')
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _SERVER_METADATA = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
 
 
@@ -180,7 +182,19 @@ def _body(change: Change) -> Json:
     metadata = {key: value for key, value in change.manifest.body["metadata"].items() if key not in dropped}
     if change.target.namespace:
         metadata["namespace"] = change.target.namespace
-    return change.manifest.body | {"metadata": metadata}
+    if isinstance(annotations := metadata.get("annotations"), dict) and _LAST_APPLIED in annotations:
+        metadata["annotations"] = {key: text for key, text in annotations.items() if key != _LAST_APPLIED}
+    return _without_string_data(change.manifest.body) | {"metadata": metadata}
+
+
+def _without_string_data(body: Json) -> Json:
+    """A Secret's `stringData` is never stored, so a key that was applied through it could never be removed."""
+    match body:
+        case {"apiVersion": "v1", "kind": "Secret", "stringData": dict(texts), **rest}:
+            if isinstance(data := rest.get("data") or {}, dict) and all(isinstance(t, str) for t in texts.values()):
+                encoded = {key: b64encode(text.encode()).decode() for key, text in texts.items()}
+                return {"apiVersion": "v1", "kind": "Secret", **rest, "data": data | encoded}
+    return body
 
 
 def _answered(change: Change, response: Response) -> Change:

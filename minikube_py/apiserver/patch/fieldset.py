@@ -79,7 +79,8 @@ def mentioned(config: Any, schema: Schema) -> FieldSet:
     if isinstance(config, dict) and schema.merges_fields:
         for name, value in config.items():
             inner = mentioned(value, child := schema.child(name))
-            is_value = not inner and not (value == [] and child.merges_items)
+            has_parts = child.merges_fields and value if isinstance(value, dict) else child.merges_items
+            is_value = value is None or not has_parts
             if (node := _node(is_value or name not in schema.fields, inner)) is not None:
                 fields[f"f:{name}"] = node
     elif isinstance(config, list) and schema.merges_items:

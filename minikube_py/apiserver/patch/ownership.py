@@ -15,7 +15,7 @@ from minikube_py.api.objects import Object, ObjectT, with_metadata
 from minikube_py.api.times import Time
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
 from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.patch import structural, turns
+from minikube_py.apiserver.patch import structural, turns, versions
 from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, intersection, mentioned, paths, union
 from minikube_py.apiserver.strategy import Strategy
 
@@ -40,7 +40,17 @@ def update(call: Call, old: Object | None, new: ObjectT, now: Time) -> ObjectT:
     elif mine:
         mine = _losing(mine, removed)
     lost = union(changed, removed)
-    return with_metadata(new, managed_fields=_listed([mine, *(_losing(each, lost) for each in others)]))
+    rest = (
+        _losing(
+            each,
+            lost
+            if each.api_version == me.api_version
+            else union(*versions.changes_in(each.api_version, call, old or call.strategy.empty, new)),
+        )
+        for each in others
+        if each.api_version in call.strategy.versions
+    )
+    return with_metadata(new, managed_fields=_listed([mine, *rest]))
 
 
 def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[bytes, Managers]:
@@ -48,30 +58,38 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
     strategy, schema = call.strategy, call.strategy.schema
     live: Json = parse(strategy.encode(with_metadata(old, managed_fields=()))) if old else {}
     me = _entry(call, "Apply", now)
-    mine, others = _split(old.metadata.managed_fields if old else (), me)
+    served = (each for each in old.metadata.managed_fields if each.api_version in strategy.versions) if old else ()
+    mine, others = _split(tuple(served), me)
     if old is not None and not old.metadata.managed_fields:
         earlier = replace(me, manager="before-first-apply", operation="Update", subresource="")
         others = list(_listed([_owning(earlier, _changes(strategy, strategy.empty, old)[0])]))
 
-    released = _fields(mine)
+    def held_by(entry: ManagedFieldsEntry) -> FieldSet:
+        return versions.translated(_fields(entry), entry.api_version, call, old)
+
+    released = held_by(mine) if mine else {}
     for each in [each for each in others if turns.succeeds(me, each)]:
-        released = union(released, turns.as_stored(_fields(each), schema))
+        released = union(released, turns.as_stored(held_by(each), schema))
         others.remove(each)
 
     claimed = mentioned(_ownable(config), schema)
-    owned = reduce(union, map(_fields, others), claimed)
+    owned = reduce(union, map(held_by, others), claimed)
     anchored = union(owned, {"f:metadata": {}})
     merged = structural.prune(structural.merge(live, config, schema), schema, released, anchored)
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
+    changes = {me.api_version: (changed, removed)}
+    for version in {each.api_version for each in others} - {me.api_version}:
+        changes[version] = versions.changes_in(version, call, old, strategy.decode(encode(merged), call))
     if not call.request.force:
-        contested = difference(changed, turns.yielded(me.manager, live, schema))
-        _refuse_conflicts([(each, intersection(_fields(each), contested)) for each in others])
+        yielded = turns.yielded(me.manager, live, schema)
+        contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
+        _refuse_conflicts([(each, intersection(_fields(each), contested[each.api_version])) for each in others])
     if merged == live:
         me = replace(me, time=mine.time if mine else None)
-    lost = union(changed, removed)
+    lost = {version: union(*both) for version, both in changes.items()}
     if not me.subresource:
         merged = turns.with_last_applied(me.manager, merged, config)
-    return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost) for each in others)])
+    return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost[each.api_version]) for each in others)])
 
 
 def same_but_for_times(one: Managers, other: Managers) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, Invalid, TooLarge
+from minikube_py.api.errors import BadRequest, TooLarge
 from minikube_py.api.fields import Json
 from minikube_py.api.schema import Schema
 
@@ -77,8 +77,6 @@ def _retained(live: Json, names: Any, patch: Json) -> Json:
 
 def _key_of(schema: Schema) -> KeyOf:
     def merge_key(item: Any) -> bytes:
-        if isinstance(item, list):
-            raise Invalid("lists of lists are not supported", {})
         if not isinstance(item, dict) or schema.merge_key not in item:
             raise BadRequest(f"an item of the list does not contain declared merge key: {schema.merge_key}")
         return encode(item[schema.merge_key])

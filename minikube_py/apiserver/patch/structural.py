@@ -9,6 +9,8 @@ from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet, is_member, item
 
 
 def merge(live: Any, config: Any, schema: Schema, path: str = "") -> Any:
+    if config is None and (schema.merges_items or (schema.merges_fields and isinstance(live, dict))):
+        return live or None  # A null clears a value, but says nothing of the entries that others keep in one.
     if isinstance(config, dict) and schema.merges_fields:
         base = live if isinstance(live, dict) else {}
         return base | {

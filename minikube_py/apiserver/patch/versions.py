@@ -1,0 +1,34 @@
+"""A manager's fields are named as in the API version that it wrote with, which need not be the request's."""
+
+from typing import Any
+
+from minikube_py.api.codec import encode, parse
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import with_metadata
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.patch import structural
+from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, union
+from minikube_py.apiserver.strategy import Strategy
+
+
+def changes_in(api_version: str, call: Call, old: Any, new: Any) -> tuple[FieldSet, FieldSet]:
+    """What changed and what was removed between two objects of the request's version, as the other version has it."""
+    other = call.strategy.versions[api_version]
+    return compare(_as_json(old, call.strategy, other), _as_json(new, call.strategy, other), other.schema)
+
+
+def translated(fields: FieldSet, api_version: str, call: Call, obj: Any) -> FieldSet:
+    """Fields of the other version in the request's: those that differ once they are taken out of the object."""
+    ours = call.strategy
+    if api_version == ours.resource.api_version:
+        return fields
+    other = ours.versions[api_version]
+    whole = _as_json(obj, ours, other)
+    rest = difference(compare({}, whole, other.schema)[0], fields)
+    without = other.decode(encode(structural.prune(whole, other.schema, fields, rest)), call)
+    return union(*compare(_as_json(obj, ours, ours), _as_json(without, other, ours), ours.schema))
+
+
+def _as_json(obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Json:
+    converted: Json = parse(target.encode(target.load(source.to_storage(with_metadata(obj, managed_fields=())))))
+    return converted
