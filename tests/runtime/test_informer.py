@@ -1,0 +1,144 @@
+from contextlib import asynccontextmanager
+from itertools import pairwise
+from random import Random
+
+import pytest
+
+from minikube_py.api import Key, with_metadata
+from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client import Client
+from minikube_py.runtime import Manager
+from minikube_py.runtime import informer as informer_module
+from minikube_py.store.memory import MemoryStore
+from tests.support.samples import config_map, pod
+from tests.support.wire import Wire, until
+
+
+@asynccontextmanager
+async def following(server, clock=None):
+    """Gives the wire, an informer of ConfigMaps, and the old and new names that its handler has heard."""
+    wire, heard = Wire(server), []
+    manager = Manager(wire, clock=clock, random=Random(1))
+    informer = manager.informer(ConfigMap)
+    informer.on_change(lambda old, new: heard.append((old and old.metadata.name, new and new.metadata.name)))
+    async with manager.running():
+        await until(lambda: wire.answered["watch", "configmaps"])
+        heard.clear()
+        yield wire, informer, heard
+
+
+@pytest.mark.parametrize(("compacted", "lists_after_restart"), [(False, 0), (True, 1)])
+async def test_twelve_controllers_share_one_watch_one_decode_and_one_list(compacted, lists_after_restart, monkeypatch):
+    decoded, real_decode = [], informer_module.decode
+    monkeypatch.setattr(informer_module, "decode", lambda kind, data: decoded.append(kind) or real_decode(kind, data))
+    store, wire = MemoryStore(), Wire(None)
+    manager, seen = Manager(wire), [{} for _ in range(12)]
+    for number, notes in enumerate(seen):
+
+        async def reconcile(key, notes=notes, pods=manager.informer(Pod)):  # noqa: B008
+            notes[key.name] = pods.get(key)
+
+        manager.controller(f"loop-{number}", reconcile).watch(manager.informer(Pod))
+
+    first = ApiServer(store).running()
+    wire.connect(server := await first.__aenter__())
+    async with manager.running():
+        client = Client(LocalTransport(server))
+        for name in "abc":
+            await client.create(pod(name))
+        await client.patch(Pod, "c", {"metadata": {"labels": {"changed": "yes"}}})
+        await until(lambda: all("c" in notes and notes["c"].metadata.labels for notes in seen))
+        assert wire.answered == {("list", "pods"): 1, ("watch", "pods"): 1}
+        assert decoded.count(Pod) == 4
+        assert len({id(notes["c"]) for notes in seen}) == 1
+
+        wire.cut()
+        await first.__aexit__(None, None, None)
+        async with ApiServer(store).running() as server:
+            await Client(LocalTransport(server)).delete(Pod, "a")
+            if compacted:
+                await server.storage.compact(server.storage.revision)
+            wire.connect(server)
+            await until(lambda: all(notes["a"] is None for notes in seen))
+            await Client(LocalTransport(server)).create(pod("d"))
+            await until(lambda: all("d" in notes for notes in seen))
+            assert wire.answered["list", "pods"] == 1 + lists_after_restart
+            assert len(server.storage.collection("pods").watchers) == 1
+
+
+async def test_after_a_lost_connection_it_resumes_and_misses_no_change(server, client):
+    async with following(server) as (wire, _, heard):
+        wire.cut()
+        await client.create(config_map("brief"))
+        await client.delete(ConfigMap, "brief")
+        wire.connect(server)
+        await until(lambda: len(heard) == 2)
+        assert heard == [(None, "brief"), ("brief", None)]
+        assert wire.answered["list", "configmaps"] == 1
+
+
+async def test_after_a_410_it_reports_each_difference_and_nothing_else(server, client):
+    for name in ("changed", "deleted", "recreated", "untouched"):
+        await client.create(config_map(name))
+    async with following(server) as (wire, informer, heard):
+        wire.cut()
+        await client.patch(ConfigMap, "changed", {"data": {"a": "b"}})
+        await client.delete(ConfigMap, "deleted")
+        await client.delete(ConfigMap, "recreated")
+        await client.create(config_map("recreated"))
+        await server.storage.compact(server.storage.revision)
+        wire.connect(server)
+        await informer.until(lambda: informer.revision == server.storage.revision)
+        assert heard == [("deleted", None), ("recreated", None), ("changed", "changed"), (None, "recreated")]
+
+
+async def test_it_lists_again_when_the_cluster_is_replaced_by_a_younger_one(server, client):
+    await client.create(config_map("former"))
+    async with following(server) as (wire, _, heard), ApiServer.in_memory().running() as younger:
+        wire.cut()
+        wire.connect(younger)
+        await until(lambda: ("former", None) in heard)
+
+
+async def test_reconnects_back_off_with_jitter(server, clock):
+    async with following(server, clock) as (wire, _, _):
+        wire.cut()
+        tries = []
+        for _ in range(10):
+            await until(lambda: clock.next_deadline() < clock.now() + 2)
+            clock.jump_to(clock.next_deadline())
+            tries.append(clock.now())
+        waits = [later - earlier for earlier, later in pairwise(tries)]
+        assert waits[:5] == sorted(waits[:5])
+        assert waits[0] < 0.05
+        assert all(0.5 <= wait <= 1 for wait in waits[5:])
+        assert len(set(waits)) == len(waits)
+
+
+async def test_an_index_follows_changes_and_is_shared(server, client):
+    def by_team(obj):
+        return obj.metadata.labels.values()
+
+    made = await client.create(config_map(labels={"team": "red"}))
+    async with following(server) as (_, informer, heard):
+        index = informer.index(by_team)
+        assert informer.index(by_team) is index
+        assert [each.key for each in index["red"]] == [made.key]
+        await client.update(with_metadata(made, labels={"team": "blue"}))
+        await until(lambda: heard)
+        assert (len(index["red"]), len(index["blue"])) == (0, 1)
+        await client.delete(ConfigMap, "settings")
+        await informer.until(lambda: informer.get(made.key) is None)
+        assert not index["blue"]
+
+
+async def test_a_failing_handler_does_not_stop_the_others(server, client, caplog):
+    async with following(server) as (_, informer, _):
+        later = []
+        informer.on_change(lambda old, new: new.key == Key("default", "settings") and 1 / 0)
+        informer.on_change(lambda old, new: later.append(new.metadata.name))
+        await client.create(config_map())
+        await until(lambda: "settings" in later)
+        assert "ZeroDivisionError" in caplog.text
