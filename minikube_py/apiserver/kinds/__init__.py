@@ -2,7 +2,20 @@
 
 from typing import Any
 
-from minikube_py.apiserver.kinds import apps, batch, coordination, core, events, scheduling
+from minikube_py.apiserver.kinds import (
+    apps,
+    autoscaling,
+    batch,
+    coordination,
+    core,
+    discovery,
+    events,
+    networking,
+    node,
+    policy,
+    scheduling,
+    storage,
+)
 from minikube_py.apiserver.strategy import Strategy
 
 _GROUPS = (
@@ -10,8 +23,14 @@ _GROUPS = (
     apps,
     batch,
     events,
+    autoscaling,
+    networking,
+    policy,
+    storage,
     scheduling,
     coordination,
+    node,
+    discovery,
 )
 
 

@@ -96,7 +96,7 @@ async def test_priority_comes_from_the_named_class_or_the_one_default(client):
         await client.delete(PriorityClass, "system-node-critical")
 
 
-async def test_a_runtime_class_adds_its_overhead_and_placement(client, classes):
+async def test_a_runtime_class_adds_its_overhead_and_placement(client):
     placement = {"nodeSelector": {"sandbox": "yes"}, "tolerations": [{"key": "sandbox", "operator": "Exists"}]}
     await client.create(
         named(RuntimeClass, "vm", handler="vm", overhead={"podFixed": {"cpu": "1"}}, scheduling=placement)

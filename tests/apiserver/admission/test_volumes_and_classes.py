@@ -21,7 +21,7 @@ def default_class(kind, name, **fields):
     return from_dict(kind, {"metadata": {"name": name, "annotations": marks}} | fields)
 
 
-async def test_a_claim_gets_the_newest_default_class_unless_it_asks_for_none(client, classes, clock):
+async def test_a_claim_gets_the_newest_default_class_unless_it_asks_for_none(client, clock):
     for name in ("a-older", "b-newer"):
         await client.create(default_class(StorageClass, name, provisioner="example.com/disks"))
         clock.jump_to(clock.now() + 1)
@@ -29,14 +29,14 @@ async def test_a_claim_gets_the_newest_default_class_unless_it_asks_for_none(cli
     assert (await client.create(claim("static", storageClassName=""))).spec.storage_class_name == ""
 
 
-async def test_an_ingress_gets_the_default_class(client, classes):
+async def test_an_ingress_gets_the_default_class(client):
     await client.create(default_class(IngressClass, "edge", spec={"controller": "example.com/edge"}))
     spec = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
     ingress = await client.create(from_dict(Ingress, {"metadata": {"name": "web"}, "spec": spec}))
     assert ingress.spec.ingress_class_name == "edge"
 
 
-async def test_a_claim_is_resized_only_when_bound_and_if_its_class_allows(client, classes):
+async def test_a_claim_is_resized_only_when_bound_and_if_its_class_allows(client):
     def resize(amount):
         return client.patch(PersistentVolumeClaim, "data", {"spec": size(amount)})
 

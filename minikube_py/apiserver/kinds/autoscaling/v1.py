@@ -1,0 +1,165 @@
+"""HorizontalPodAutoscalers in autoscaling/v1, which has one CPU target and carries the rest in annotations."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.codec import encode, from_dict, parse
+from minikube_py.api.errors import ApiError
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import with_metadata
+from minikube_py.api.types.autoscaling_v1 import HorizontalPodAutoscaler as Autoscaler
+from minikube_py.apiserver.defaults import fill
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.autoscaling import v2
+from minikube_py.apiserver.kinds.autoscaling.metrics import SOURCES, cpu_metric
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import Column
+from minikube_py.apiserver.validation import Errors
+
+_PREFIX = "autoscaling.alpha.kubernetes.io/"
+_CARRIED = {
+    "metrics": ("spec", "metrics"),
+    "behavior": ("spec", "behavior"),
+    "current-metrics": ("status", "currentMetrics"),
+    "conditions": ("status", "conditions"),
+}
+# Each source's fields in v1, and where they are in v2. `#` is `target` in the spec and `current` in the status.
+_NAMED = {"metricName": "metric.name", "selector": "metric.selector"}
+_OF_RESOURCES = {"name": "name", "#AverageUtilization": "#.averageUtilization", "#AverageValue": "#.averageValue"}
+_FIELDS = {
+    "resource": _OF_RESOURCES,
+    "containerResource": _OF_RESOURCES | {"container": "container"},
+    "pods": {"metricName": "metric.name", "#AverageValue": "#.averageValue"} | _NAMED,
+    "object": {"target": "describedObject", "metricName": "metric.name", "#Value": "#.value"}
+    | _NAMED
+    | {"averageValue": "#.averageValue"},
+    "external": {
+        "metricName": "metric.name",
+        "metricSelector": "metric.selector",
+        "#Value": "#.value",
+        "#AverageValue": "#.averageValue",
+    },
+}
+_TARGET_TYPES = {"averageUtilization": "Utilization", "averageValue": "AverageValue", "value": "Value"}
+_STORED = v2.Autoscalers()
+
+
+def _places(field: str, side: str) -> Iterator[tuple[str, str, str]]:
+    """A name in v1, the part of the v2 source that holds it ("" for the source itself), and its name there."""
+    for flat, nested in _FIELDS[field].items():
+        part, _, name = nested.replace("#", side).rpartition(".")
+        yield flat.replace("#", side), part, name
+
+
+def _flattened(metric: Json, side: str) -> Json:
+    result = {"type": metric["type"]}
+    for field in SOURCES.values():
+        if source := metric.get(field):
+            values = {flat: (source[part] if part else source).get(name) for flat, part, name in _places(field, side)}
+            result[field] = {flat: value for flat, value in values.items() if value is not None}
+    return result
+
+
+def _nested(metric: Json, side: str) -> Json:
+    result = {"type": metric.get("type", "")}
+    for field in SOURCES.values():
+        if flat_source := metric.get(field):
+            source = result[field] = {side: {}}
+            for flat, part, name in _places(field, side):
+                if flat in flat_source:
+                    (source.setdefault(part, {}) if part else source)[name] = flat_source[flat]
+            if side == "target":
+                source[side]["type"] = next((kind for key, kind in _TARGET_TYPES.items() if key in source[side]), "")
+    return result
+
+
+def _respelt(value: Any, first_letter: Callable[[str], str]) -> Any:
+    """The behavior's annotation has its keys capitalized."""
+    if isinstance(value, dict):
+        return {
+            first_letter(key[:1]) + key[1:]: _respelt(each, first_letter)
+            for key, each in value.items()
+            if each is not None
+        }
+    return [_respelt(each, first_letter) for each in value] if isinstance(value, list) else value
+
+
+def _cpu_percent(metric: Json, side: str) -> int | None:
+    source = metric.get("resource", {})
+    return source[side].get("averageUtilization") if source.get("name") == "cpu" else None
+
+
+def _from_v2(stored: bytes) -> Autoscaler:
+    fields = parse(stored)
+    spec, status = fields["spec"], fields["status"]
+    metrics, readings = spec.pop("metrics", ()), status.pop("currentMetrics", None) or ()
+    for part, side, listed in ((spec, "target", metrics), (status, "current", readings)):
+        percents = (percent for metric in listed if (percent := _cpu_percent(metric, side)) is not None)
+        part[f"{side}CPUUtilizationPercentage"] = next(percents, None)
+    carried = {
+        "metrics": [_flattened(metric, "target") for metric in metrics if _cpu_percent(metric, "target") is None],
+        "current-metrics": [_flattened(reading, "current") for reading in readings],
+        "behavior": _respelt(spec.pop("behavior", None), str.upper),
+        "conditions": status.pop("conditions", None),
+    }
+    autoscaler = from_dict(Autoscaler, fields | {"apiVersion": Autoscaler.RESOURCE.api_version})
+    added = {_PREFIX + name: encode(value).decode() for name, value in carried.items() if value}
+    return with_metadata(autoscaler, annotations=autoscaler.metadata.annotations | added)
+
+
+def _to_v2(autoscaler: Autoscaler) -> v2.Autoscaler:
+    fields = parse(encode(autoscaler)) | {"apiVersion": v2.Autoscaler.RESOURCE.api_version}
+    target = fields["spec"].pop("targetCPUUtilizationPercentage", None)
+    if (used := fields["status"].pop("currentCPUUtilizationPercentage", None)) is not None:
+        reading = {"name": "cpu", "current": {"averageUtilization": used}}
+        fields["status"]["currentMetrics"] = [{"type": "Resource", "resource": reading}]
+    result = from_dict(v2.Autoscaler, fields)
+    annotations = dict(autoscaler.metadata.annotations)
+    for name, (part, field) in _CARRIED.items():
+        if text := annotations.pop(_PREFIX + name, ""):
+            # Kubernetes too ignores an annotation that it cannot read.
+            with suppress(ApiError, ValueError, TypeError, AttributeError, RecursionError):
+                changed = fields | {part: fields[part] | {field: _carried_value(name, parse(text.encode()))}}
+                result, fields = from_dict(v2.Autoscaler, changed), changed
+    metrics = result.spec.metrics + (() if target is None else (cpu_metric(target),))
+    return _STORED.default(
+        with_metadata(replace(result, spec=replace(result.spec, metrics=metrics)), annotations=annotations)
+    )
+
+
+def _carried_value(name: str, value: Any) -> Any:
+    if name.endswith("metrics"):
+        return [_nested(metric, "target" if name == "metrics" else "current") for metric in value]
+    return _respelt(value, str.lower)
+
+
+def _converting(column: Column[v2.Autoscaler]) -> Column[Autoscaler]:
+    return Column(column.name, lambda autoscaler, now: column.cell(_to_v2(autoscaler), now), *column[2:])
+
+
+class Autoscalers(Strategy[Autoscaler]):
+    type = Autoscaler
+    subresources = (Status(),)
+    columns = tuple(map(_converting, _STORED.columns))
+
+    def default(self, autoscaler: Autoscaler) -> Autoscaler:
+        return replace(autoscaler, spec=fill(autoscaler.spec, min_replicas=1))
+
+    def prepare_update(self, old: Autoscaler, new: Autoscaler) -> Autoscaler:
+        """What the annotations carry of the status is no more writable here than the rest of it."""
+        return _from_v2(encode(replace(_to_v2(new), status=_to_v2(old).status)))
+
+    def to_storage(self, autoscaler: Autoscaler) -> bytes:
+        return encode(_to_v2(autoscaler))
+
+    def from_storage(self, stored: bytes) -> bytes:
+        return encode(_from_v2(stored))
+
+    def validate(self, autoscaler: Autoscaler) -> Errors:
+        return _STORED.validate(_to_v2(autoscaler))
+
+    def validate_status(self, old: Autoscaler, new: Autoscaler) -> Errors:
+        return [*self.validate(new), *_STORED.validate_status(_to_v2(old), _to_v2(new))]

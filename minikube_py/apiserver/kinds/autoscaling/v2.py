@@ -1,0 +1,92 @@
+"""HorizontalPodAutoscalers, as they are stored."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.types import autoscaling_v2 as v2
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric, format_targets, metric_errors, reference_errors
+from minikube_py.apiserver.kinds.checks import positive
+from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, indexed
+from minikube_py.apiserver.kinds.core.workloads import count_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+Autoscaler = v2.HorizontalPodAutoscaler
+
+_DOUBLING = v2.HPAScalingPolicy(type="Percent", value=100, period_seconds=15)
+_FOUR_PODS = v2.HPAScalingPolicy(type="Pods", value=4, period_seconds=15)
+
+constant_defaults(v2.HorizontalPodAutoscalerSpec, min_replicas=1, metrics=(cpu_metric(80),))
+
+
+@defaults_for(v2.HorizontalPodAutoscalerBehavior)
+def _behavior(behavior: v2.HorizontalPodAutoscalerBehavior) -> v2.HorizontalPodAutoscalerBehavior:
+    up, down = behavior.scale_up or v2.HPAScalingRules(), behavior.scale_down or v2.HPAScalingRules()
+    return v2.HorizontalPodAutoscalerBehavior(
+        scale_up=fill(up, stabilization_window_seconds=0, select_policy="Max", policies=(_FOUR_PODS, _DOUBLING)),
+        scale_down=fill(down, select_policy="Max", policies=(_DOUBLING,)),
+    )
+
+
+class Autoscalers(Strategy[Autoscaler]):
+    type = Autoscaler
+    subresources = (Status(),)
+    columns = (
+        Column("Reference", lambda each, _: f"{each.spec.scale_target_ref.kind}/{each.spec.scale_target_ref.name}"),
+        Column("Targets", format_targets),
+        Column("MinPods", lambda each, _: str(each.spec.min_replicas)),
+        Column("MaxPods", lambda each, _: each.spec.max_replicas, "integer"),
+        Column("Replicas", lambda each, _: each.status.current_replicas, "integer"),
+        AGE,
+    )
+
+    def prepare_create(self, autoscaler: Autoscaler, call: Call) -> Autoscaler:
+        return _without_tolerance(autoscaler)
+
+    def prepare_update(self, old: Autoscaler, new: Autoscaler) -> Autoscaler:
+        return _without_tolerance(new)
+
+    def validate(self, autoscaler: Autoscaler) -> Errors:
+        spec = autoscaler.spec
+        yield from positive("spec.minReplicas", spec.min_replicas, "must be greater than or equal to 1")
+        yield from positive("spec.maxReplicas", spec.max_replicas, "must be greater than 0")
+        if spec.min_replicas is not None and spec.max_replicas < spec.min_replicas:
+            yield check.invalid("spec.maxReplicas", spec.max_replicas, "must be greater than or equal to `minReplicas`")
+        target = spec.scale_target_ref
+        yield from reference_errors("spec.scaleTargetRef", target, needs_group=target.kind != "ReplicationController")
+        for at, metric in indexed("spec.metrics", spec.metrics):
+            yield from metric_errors(at, metric)
+        if spec.min_replicas == 0 and not any(metric.type in ("Object", "External") for metric in spec.metrics):
+            why = "must specify at least one Object or External metric to support scaling to zero replicas"
+            yield check.forbidden("spec.metrics", why)
+        for direction, rules in alternatives(spec.behavior).items() if spec.behavior else ():
+            yield from _rule_errors(f"spec.behavior.{direction}", rules)
+
+    def validate_status(self, old: Autoscaler, new: Autoscaler) -> Errors:
+        return count_errors("status", new.status, "currentReplicas", "desiredReplicas")
+
+
+def _without_tolerance(autoscaler: Autoscaler) -> Autoscaler:
+    """That field is behind a feature gate that is off."""
+    if (behavior := autoscaler.spec.behavior) is None:
+        return autoscaler
+    up, down = (rules and replace(rules, tolerance=None) for rules in (behavior.scale_up, behavior.scale_down))
+    return replace(autoscaler, spec=replace(autoscaler.spec, behavior=replace(behavior, scale_up=up, scale_down=down)))
+
+
+def _rule_errors(path: str, rules: v2.HPAScalingRules) -> Errors:
+    at, window = f"{path}.stabilizationWindowSeconds", rules.stabilization_window_seconds or 0
+    if not 0 <= window <= 3600:
+        bound = "greater than or equal to zero" if window < 0 else "less than or equal to 3600"
+        yield check.invalid(at, window, f"must be {bound}")
+    yield from check.one_of(f"{path}.selectPolicy", rules.select_policy, ("Disabled", "Max", "Min"))
+    for at, policy in indexed(f"{path}.policies", rules.policies):
+        yield from check.one_of(f"{at}.type", policy.type, ("Percent", "Pods"))
+        yield from positive(f"{at}.value", policy.value)
+        yield from positive(f"{at}.periodSeconds", policy.period_seconds)
+        if policy.period_seconds > 1800:
+            yield check.invalid(f"{at}.periodSeconds", policy.period_seconds, "must be less than or equal to 1800")

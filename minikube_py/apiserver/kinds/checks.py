@@ -1,0 +1,71 @@
+"""Checks and cells that several API groups share."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence, Sized
+
+from minikube_py.api import names
+from minikube_py.api.types.meta_v1 import Condition
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats, required_name
+from minikube_py.apiserver.validation import Errors
+
+UNSET_CELL = "<unset>"
+
+_MOST_SHOWN = 3
+_REASON = "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?"
+_MALFORMED_REASON = (
+    "a condition reason must start with alphabetic character, optionally followed by a string of alphanumeric "
+    "characters or '_,:', and must end with an alphanumeric character or '_' (e.g. 'my_name',  or 'MY_NAME',  or "
+    f"'MyName',  or 'ReasonA,ReasonB',  or 'ReasonA:ReasonB', regex used for validation is '{_REASON}')"
+)
+
+
+def abridged(items: Sequence[str]) -> str:
+    rest = len(items) - _MOST_SHOWN
+    return ",".join(items[:_MOST_SHOWN]) + (f" + {rest} more..." if rest > 0 else "")
+
+
+def at_most(path: str, items: Sized, limit: int) -> Errors:
+    return (check.too_many(path, len(items), limit),) if len(items) > limit else ()
+
+
+def positive(path: str, value: int | None, detail: str = "must be greater than zero") -> Errors:
+    return (check.invalid(path, value, detail),) if value is not None and value <= 0 else ()
+
+
+def duplicates(path: str, values: Iterable[Hashable], field: str = "") -> Errors:
+    """`field`, such as ".name", says where in each item of the list the value is."""
+    seen: set[Hashable] = set()
+    return [check.duplicate(at + field, value) for at, value in indexed(path, values) if repeats(value, seen)]
+
+
+def domain_errors(path: str, name: str, segments: int = 2) -> Errors:
+    if misspelt := list(required_name(path, name, names.dns_subdomain)):
+        yield from misspelt
+    elif name.count(".") + 1 < segments:
+        count = "two" if segments == 2 else "three"
+        yield check.invalid(path, name, f"should be a domain with at least {count} segments separated by dots")
+
+
+def driver_name_errors(path: str, name: str) -> Errors:
+    yield from present(path, name)
+    if len(name) > 63:
+        yield check.too_long(path, 63)
+    yield from (check.invalid(path, name, complaint) for complaint in names.dns_subdomain(name.lower()))
+
+
+def condition_errors(path: str, conditions: Sequence[Condition]) -> Errors:
+    yield from duplicates(path, (each.type for each in conditions), ".type")
+    for at, each in indexed(path, conditions):
+        yield from check.spelling(f"{at}.type", each.type, names.qualified_name)
+        yield from check.one_of(f"{at}.status", each.status, ("False", "True", "Unknown"))
+        if each.observed_generation < 0:
+            why = "must be greater than or equal to zero"
+            yield check.invalid(f"{at}.observedGeneration", each.observed_generation, why)
+        yield from present(f"{at}.lastTransitionTime", each.last_transition_time)
+        yield from present(f"{at}.reason", each.reason)
+        if each.reason and not re.fullmatch(_REASON, each.reason):
+            yield check.invalid(f"{at}.reason", each.reason, _MALFORMED_REASON)
+        for field, text, limit in (("reason", each.reason, 1024), ("message", each.message, 32 * 1024)):
+            if len(text.encode()) > limit:
+                yield check.too_long(f"{at}.{field}", limit)

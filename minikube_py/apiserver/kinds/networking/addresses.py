@@ -1,0 +1,94 @@
+"""IPAddresses, and the ServiceCIDRs that they come from."""
+
+from typing import Any
+
+from minikube_py.api import names
+from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core.addressing import cidr_errors, parse_cidr
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present, required_name
+from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, NONE, Column
+from minikube_py.apiserver.validation import Errors
+
+
+def _canonical_ip(text: str) -> tuple[str, ...]:
+    if (address := parse_ip(text)) is None:
+        return ("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)",)
+    if str(address) == text:
+        return ()
+    return ("must not have leading 0s" if address.version == 4 else f'must be in canonical form ("{address}")',)
+
+
+def _parent(address: IPAddress, now: float) -> str:
+    if (parent := address.spec.parent_ref) is None:
+        return NONE
+    resource = f"{parent.resource}.{parent.group}" if parent.group else parent.resource
+    return "/".join(filter(None, (resource.lower(), parent.namespace, parent.name)))
+
+
+class IPAddresses(Strategy[IPAddress]):
+    type = IPAddress
+    name_check = staticmethod(_canonical_ip)
+    columns = (Column("ParentRef", _parent),)
+
+    def validate(self, address: IPAddress) -> Errors:
+        if (parent := address.spec.parent_ref) is None:
+            yield check.required("spec.parentRef")
+            return
+        yield from optional_name("spec.parentRef.group", parent.group)
+        yield from required_name("spec.parentRef.resource", parent.resource, names.path_segment)
+        yield from required_name("spec.parentRef.name", parent.name, names.path_segment)
+        yield from optional_name("spec.parentRef.namespace", parent.namespace, names.path_segment)
+
+    def validate_update(self, old: IPAddress, new: IPAddress) -> Errors:
+        return check.immutable("spec.parentRef", old.spec.parent_ref, new.spec.parent_ref)
+
+
+class ServiceCIDRs(Strategy[ServiceCIDR]):
+    type = ServiceCIDR
+    subresources = (Status(),)
+    columns = (Column("CIDRs", lambda ranges, _: ",".join(ranges.spec.cidrs)), AGE)
+
+    def status_on_create(self, ranges: ServiceCIDR) -> Any:
+        return ranges.status
+
+    def validate_create(self, ranges: ServiceCIDR) -> Errors:
+        cidrs = ranges.spec.cidrs
+        yield from present("spec.cidrs", cidrs, "at least one CIDR required")
+        if len(cidrs) > 2:
+            yield check.invalid("spec.cidrs", ranges.spec, "may only hold up to 2 values")
+            return
+        for at, cidr in indexed("spec.cidrs", cidrs):
+            yield from _strict_cidr_errors(at, cidr)
+        if len(cidrs) == 2 and len({parsed.version for parsed in map(parse_cidr, cidrs) if parsed}) < 2:
+            why = "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and 2001:db8::/64"
+            yield check.invalid("spec.cidrs", cidrs, why)
+
+    def validate_update(self, old: ServiceCIDR, new: ServiceCIDR) -> Errors:
+        was, now = old.spec.cidrs, new.spec.cidrs
+        if len(now) < len(was) or len(now) > 2:
+            yield from check.immutable("spec.cidrs", was, now)
+            return
+        changed = [
+            error
+            for at, pair in indexed("spec.cidrs", zip(was, now, strict=False))
+            for error in check.immutable(at, *pair)
+        ]
+        yield from changed or self.validate_create(new)  # A range of the other family may be added.
+
+
+def _strict_cidr_errors(path: str, text: str) -> Errors:
+    if (cidr := parse_cidr(text)) is None:
+        yield from cidr_errors(path, text)
+    elif cidr.ip != cidr.network.network_address:
+        yield check.invalid(path, text, "must not have bits set beyond the prefix length")
+    elif str(cidr) != text:
+        why = (
+            "must not have leading 0s in IP or prefix length"
+            if cidr.version == 4
+            else f'must be in canonical form ("{cidr}")'
+        )
+        yield check.invalid(path, text, why)

@@ -1,0 +1,102 @@
+"""NetworkPolicies."""
+
+from collections.abc import Iterator, Sequence
+
+from minikube_py.api.types.networking_v1 import (
+    IPBlock,
+    NetworkPolicy,
+    NetworkPolicyPeer,
+    NetworkPolicyPort,
+    NetworkPolicySpec,
+)
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.kinds.core.addressing import cidr_errors, cidr_warnings, parse_cidr
+from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, between, indexed, port_name, present
+from minikube_py.apiserver.kinds.core.workloads import format_selector
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+constant_defaults(NetworkPolicyPort, protocol="TCP")
+
+
+@defaults_for(NetworkPolicySpec)
+def _policy_types(spec: NetworkPolicySpec) -> NetworkPolicySpec:
+    return fill(spec, policy_types=("Ingress", "Egress") if spec.egress else ("Ingress",))
+
+
+class NetworkPolicies(Strategy[NetworkPolicy]):
+    type = NetworkPolicy
+    counts_generations = True
+    columns = (Column("Pod-Selector", lambda policy, _: format_selector(policy.spec.pod_selector)), AGE)
+
+    def validate(self, policy: NetworkPolicy) -> Errors:
+        spec = policy.spec
+        yield from check.label_selector("spec.podSelector", spec.pod_selector)
+        for direction, rules in (("ingress", spec.ingress), ("egress", spec.egress)):
+            for index, rule in enumerate(rules):
+                for at, port in indexed(f"spec.{direction}[{index}].ports", rule.ports):
+                    yield from _port_errors(at, port)
+        for at, peer in _peers(spec):
+            yield from _peer_errors(at, peer)
+        if len(spec.policy_types) > 2:
+            yield check.invalid("spec.policyTypes", spec.policy_types, "may not specify more than two policyTypes")
+        else:
+            for at, direction in indexed("spec.policyTypes", spec.policy_types):
+                yield from check.one_of(at, direction, ("Ingress", "Egress"))
+
+    def warnings(self, policy: NetworkPolicy) -> Sequence[str]:
+        found: list[str] = []
+        for path, peer in _peers(policy.spec):
+            if block := peer.ip_block:
+                for at, cidr in (
+                    (f"{path}.ipBlock.cidr", block.cidr),
+                    *indexed(f"{path}.ipBlock.except", block.except_),
+                ):
+                    found += cidr_warnings(at, cidr)
+        return found
+
+
+def _peers(spec: NetworkPolicySpec) -> Iterator[tuple[str, NetworkPolicyPeer]]:
+    for at, inward in indexed("spec.ingress", spec.ingress):
+        yield from indexed(f"{at}.from", inward.from_)
+    for at, outward in indexed("spec.egress", spec.egress):
+        yield from indexed(f"{at}.to", outward.to)
+
+
+def _port_errors(path: str, ports: NetworkPolicyPort) -> Errors:
+    yield from check.one_of(f"{path}.protocol", ports.protocol, ("TCP", "UDP", "SCTP"))
+    first, last, last_at = ports.port, ports.end_port, f"{path}.endPort"
+    if isinstance(first, int):
+        yield from between(f"{path}.port", first, 1, 65535)
+        if last is not None and last < first:
+            yield check.invalid(last_at, first, "must be greater than or equal to `port`")
+        yield from between(last_at, last, 1, 65535)
+        return
+    if last is not None:
+        state = "not specified" if first is None else "non-numeric"
+        yield check.invalid(last_at, last, f"may not be specified when `port` is {state}")
+    if first is not None:
+        yield from check.spelling(f"{path}.port", first, port_name)
+
+
+def _peer_errors(path: str, peer: NetworkPolicyPeer) -> Errors:
+    yield from check.label_selector(f"{path}.podSelector", peer.pod_selector)
+    yield from check.label_selector(f"{path}.namespaceSelector", peer.namespace_selector)
+    yield from present(path, alternatives(peer), "must specify a peer")
+    if peer.ip_block:
+        yield from _block_errors(f"{path}.ipBlock", peer.ip_block)
+        if len(alternatives(peer)) > 1:
+            yield check.forbidden(path, "may not specify both ipBlock and another peer")
+
+
+def _block_errors(path: str, block: IPBlock) -> Errors:
+    if (whole := parse_cidr(block.cidr)) is None:
+        yield from present(f"{path}.cidr", block.cidr) or cidr_errors(f"{path}.cidr", block.cidr)
+        return
+    for at, text in indexed(f"{path}.except", block.except_):
+        if (part := parse_cidr(text)) is None:
+            yield from cidr_errors(at, text)
+        elif part.ip not in whole.network or part.network.prefixlen <= whole.network.prefixlen:
+            yield check.invalid(at, text, "must be a strict subset of `cidr`")

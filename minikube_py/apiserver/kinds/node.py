@@ -1,0 +1,39 @@
+"""node.k8s.io/v1."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import ResourceRequirements
+from minikube_py.api.types.node_v1 import RuntimeClass
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import duplicates
+from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
+from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+
+class RuntimeClasses(Strategy[RuntimeClass]):
+    type = RuntimeClass
+    creates_on_update = True
+    needs_version_to_update = True
+    columns = (Column("Handler", lambda runtime, _: runtime.handler), AGE)
+
+    def validate(self, runtime: RuntimeClass) -> Errors:
+        yield from check.spelling("handler", runtime.handler, names.dns_label)
+        if runtime.overhead:
+            yield from requirement_errors("overhead", ResourceRequirements(limits=runtime.overhead.pod_fixed), ())
+        if scheduling := runtime.scheduling:
+            yield from check.labels("scheduling.nodeSelector", scheduling.node_selector)
+            yield from toleration_errors("scheduling.tolerations", scheduling.tolerations)
+            timeless = (replace(each, toleration_seconds=None) for each in scheduling.tolerations)
+            yield from duplicates("scheduling.tolerations", timeless)
+
+    def validate_update(self, old: RuntimeClass, new: RuntimeClass) -> Errors:
+        return check.immutable("handler", old.handler, new.handler)
+
+
+STRATEGIES: list[Strategy[Any]] = [RuntimeClasses()]

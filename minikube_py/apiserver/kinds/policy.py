@@ -1,0 +1,50 @@
+"""policy/v1."""
+
+from typing import Any
+
+from minikube_py.api import names
+from minikube_py.api.types.policy_v1 import PodDisruptionBudget
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.checks import condition_errors
+from minikube_py.apiserver.kinds.core.workloads import count_errors, share_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+_COUNTS = ("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")
+
+
+def _bound(amount: int | str | None) -> str:
+    return "N/A" if amount is None else str(amount)
+
+
+class PodDisruptionBudgets(Strategy[PodDisruptionBudget]):
+    type = PodDisruptionBudget
+    name_check = staticmethod(names.path_segment)
+    subresources = (Status(),)
+    counts_generations = True
+    needs_version_to_update = True
+    columns = (
+        Column("Min Available", lambda budget, _: _bound(budget.spec.min_available)),
+        Column("Max Unavailable", lambda budget, _: _bound(budget.spec.max_unavailable)),
+        Column("Allowed Disruptions", lambda budget, _: budget.status.disruptions_allowed, "integer"),
+        AGE,
+    )
+
+    def validate(self, budget: PodDisruptionBudget) -> Errors:
+        spec = budget.spec
+        if spec.min_available is not None and spec.max_unavailable is not None:
+            yield check.invalid("spec", spec, "minAvailable and maxUnavailable cannot be both set")
+        yield from share_errors("spec.minAvailable", spec.min_available)
+        yield from share_errors("spec.maxUnavailable", spec.max_unavailable)
+        yield from check.label_selector("spec.selector", spec.selector)
+        policy = spec.unhealthy_pod_eviction_policy
+        yield from check.one_of("spec.unhealthyPodEvictionPolicy", policy, ("AlwaysAllow", "IfHealthyBudget"))
+
+    def validate_status(self, old: PodDisruptionBudget, new: PodDisruptionBudget) -> Errors:
+        yield from condition_errors("status.conditions", new.status.conditions)
+        yield from count_errors("status", new.status, *_COUNTS)
+
+
+STRATEGIES: list[Strategy[Any]] = [PodDisruptionBudgets()]

@@ -1,0 +1,96 @@
+"""StorageClasses and VolumeAttributesClasses."""
+
+from collections.abc import Hashable, Mapping
+
+from minikube_py.api import names
+from minikube_py.api.types.core_v1 import TopologySelectorTerm
+from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.kinds.checks import duplicates
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats, required_name
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+DEFAULT_CLASS_MARKS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
+
+constant_defaults(StorageClass, reclaim_policy="Delete", volume_binding_mode="Immediate")
+
+
+def _marked_name(storage: StorageClass, now: float) -> str:
+    is_default = "true" in map(storage.metadata.annotations.get, DEFAULT_CLASS_MARKS)
+    return storage.metadata.name + (" (default)" if is_default else "")
+
+
+class StorageClasses(Strategy[StorageClass]):
+    type = StorageClass
+    returns_deleted_object = True
+    columns = (
+        Column("Name", _marked_name, format="name"),
+        Column("Provisioner", lambda storage, _: storage.provisioner),
+        Column("ReclaimPolicy", lambda storage, _: storage.reclaim_policy),
+        Column("VolumeBindingMode", lambda storage, _: storage.volume_binding_mode),
+        Column("AllowVolumeExpansion", lambda storage, _: bool(storage.allow_volume_expansion)),
+        AGE,
+    )
+
+    def validate(self, storage: StorageClass) -> Errors:
+        yield from required_name("provisioner", storage.provisioner, _provisioner_name)
+        yield from _parameter_errors(storage.parameters)
+        yield from check.one_of("reclaimPolicy", storage.reclaim_policy, ("Delete", "Retain"))
+        yield from check.one_of("volumeBindingMode", storage.volume_binding_mode, ("Immediate", "WaitForFirstConsumer"))
+        seen: set[Hashable] = set()
+        for at, term in indexed("allowedTopologies", storage.allowed_topologies):
+            yield from _topology_errors(f"{at}.matchLabelExpressions", term)
+            if repeats(frozenset((each.key, frozenset(each.values)) for each in term.match_label_expressions), seen):
+                yield check.duplicate(f"{at}.matchLabelExpressions", "")
+
+    def validate_update(self, old: StorageClass, new: StorageClass) -> Errors:
+        yield from check.immutable("parameters", old.parameters or None, new.parameters or None)
+        yield from check.immutable("provisioner", old.provisioner, new.provisioner)
+        yield from check.immutable("reclaimPolicy", old.reclaim_policy, new.reclaim_policy)
+        yield from check.immutable("volumeBindingMode", old.volume_binding_mode, new.volume_binding_mode)
+
+
+class VolumeAttributesClasses(Strategy[VolumeAttributesClass]):
+    type = VolumeAttributesClass
+    returns_deleted_object = True
+    columns = (Column("DriverName", lambda attributes, _: attributes.driver_name), AGE)
+
+    def validate(self, attributes: VolumeAttributesClass) -> Errors:
+        yield from required_name("driverName", attributes.driver_name, _provisioner_name)
+        yield from present("parameters", attributes.parameters, "must contain at least one key/value pair")
+        yield from _parameter_errors(attributes.parameters)
+        if "" in attributes.parameters.values():
+            yield check.invalid("parameters", "", "field can not be empty.")
+
+    def validate_update(self, old: VolumeAttributesClass, new: VolumeAttributesClass) -> Errors:
+        if old.driver_name != new.driver_name:
+            yield check.forbidden("driverName", "updates to driverName are forbidden.")
+        if old.parameters != new.parameters:
+            yield check.forbidden("parameters", "updates to parameters are forbidden.")
+
+
+def _provisioner_name(text: str) -> tuple[str, ...]:
+    return names.qualified_name(text.lower())
+
+
+def _parameter_errors(parameters: Mapping[str, str]) -> Errors:
+    if len(parameters) > 512:
+        yield check.too_long("parameters", 512)
+    if "" in parameters:
+        yield check.invalid("parameters", "", "field can not be empty.")
+    if sum(len((key + value).encode()) for key, value in parameters.items()) > 256 * 1024:
+        yield check.too_long("parameters", 256 * 1024)
+
+
+def _topology_errors(path: str, term: TopologySelectorTerm) -> Errors:
+    for at, each in indexed(path, term.match_label_expressions):
+        yield from present(f"{at}.values", each.values)
+        yield from duplicates(f"{at}.values", each.values)
+        yield from check.spelling(f"{at}.key", each.key, names.qualified_name)
+    yield from duplicates(path, (each.key for each in term.match_label_expressions), ".key")

@@ -1,0 +1,119 @@
+"""What CSI drivers publish: CSIDrivers, CSINodes and CSIStorageCapacities."""
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.types.storage_v1 import CSIDriver, CSIDriverSpec, CSINode, CSINodeDriver, CSIStorageCapacity
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.kinds.checks import UNSET_CELL, driver_name_errors, duplicates
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+constant_defaults(
+    CSIDriverSpec,
+    attach_required=True,
+    pod_info_on_mount=False,
+    storage_capacity=False,
+    fs_group_policy="ReadWriteOnceWithFSType",
+    volume_lifecycle_modes=("Persistent",),
+    requires_republish=False,
+    se_linux_mount=False,
+)
+
+
+def _audiences(driver: CSIDriver, now: float) -> str:
+    requests = driver.spec.token_requests
+    return ",".join(each.audience for each in requests) if requests else UNSET_CELL
+
+
+class CSIDrivers(Strategy[CSIDriver]):
+    type = CSIDriver
+    returns_deleted_object = True
+    needs_version_to_update = True
+    counts_generations = True
+    columns = (
+        Column("AttachRequired", lambda driver, _: driver.spec.attach_required, "boolean"),
+        Column("PodInfoOnMount", lambda driver, _: driver.spec.pod_info_on_mount, "boolean"),
+        Column("StorageCapacity", lambda driver, _: driver.spec.storage_capacity, "boolean"),
+        Column("TokenRequests", _audiences),
+        Column("RequiresRepublish", lambda driver, _: driver.spec.requires_republish, "boolean"),
+        Column("Modes", lambda driver, _: ",".join(driver.spec.volume_lifecycle_modes)),
+        AGE,
+    )
+
+    def prepare_create(self, driver: CSIDriver, call: Call) -> CSIDriver:
+        return replace(driver, metadata=replace(driver.metadata, generation=0))  # It counts from the first change.
+
+    def validate(self, driver: CSIDriver) -> Errors:
+        spec = driver.spec
+        yield from check.one_of("spec.fsGroupPolicy", spec.fs_group_policy, ("File", "None", "ReadWriteOnceWithFSType"))
+        yield from duplicates("spec.tokenRequests", (each.audience for each in spec.token_requests), ".audience")
+        for at, request in indexed("spec.tokenRequests", spec.token_requests):
+            if (seconds := request.expiration_seconds) is not None and not 600 <= seconds <= 2**32:
+                bound = "less than 10 minutes" if seconds < 600 else "larger than 2^32 seconds"
+                yield check.invalid(f"{at}.expirationSeconds", seconds, f"may not specify a duration {bound}")
+        for mode in spec.volume_lifecycle_modes:
+            yield from check.one_of("spec.volumeLifecycleModes", mode, ("Persistent", "Ephemeral"))
+        if (period := spec.node_allocatable_update_period_seconds) is not None and period < 10:
+            why = "must be greater than or equal to 10 seconds"
+            yield check.invalid("spec.nodeAllocatableUpdatePeriodSeconds", period, why)
+
+    def validate_update(self, old: CSIDriver, new: CSIDriver) -> Errors:
+        was, now = old.spec, new.spec
+        yield from check.immutable("spec.attachedRequired", was.attach_required, now.attach_required)
+        yield from check.immutable("spec.volumeLifecycleModes", was.volume_lifecycle_modes, now.volume_lifecycle_modes)
+
+
+class CSINodes(Strategy[CSINode]):
+    type = CSINode
+    returns_deleted_object = True
+    needs_version_to_update = True
+    columns = (Column("Drivers", lambda node, _: len(node.spec.drivers), "integer"), AGE)
+
+    def validate(self, node: CSINode) -> Errors:
+        for at, driver in indexed("spec.drivers", node.spec.drivers):
+            yield from _node_driver_errors(at, driver)
+        yield from duplicates("spec.drivers", (driver.name for driver in node.spec.drivers), ".name")
+
+    def validate_update(self, old: CSINode, new: CSINode) -> Errors:
+        before = {driver.name: driver for driver in old.spec.drivers}
+        for driver in new.spec.drivers:
+            if was := before.get(driver.name):
+                if was.node_id != driver.node_id:
+                    yield check.invalid("spec.drivers.nodeID", driver.node_id, "field is immutable")
+                yield from check.immutable(
+                    "spec.drivers.topologyKeys", was.topology_keys or None, driver.topology_keys or None
+                )
+
+
+def _node_driver_errors(path: str, driver: CSINodeDriver) -> Errors:
+    yield from driver_name_errors(f"{path}.name", driver.name)
+    yield from present(f"{path}.nodeID", driver.node_id)
+    if len(driver.node_id) > 256:
+        yield check.invalid(f"{path}.nodeID", driver.node_id, "must be 256 characters or less")
+    yield from check.non_negative(f"{path}.allocatable.count", driver.allocatable.count if driver.allocatable else None)
+    seen: set[str] = set()
+    for key in driver.topology_keys or ():
+        yield from present(path, key)
+        if repeats(key, seen):
+            yield check.duplicate(path, key)
+        yield from check.spelling(path, key, names.qualified_name)
+
+
+class CSIStorageCapacities(Strategy[CSIStorageCapacity]):
+    type = CSIStorageCapacity
+    needs_version_to_update = True
+
+    def validate(self, room: CSIStorageCapacity) -> Errors:
+        yield from check.label_selector("nodeTopology", room.node_topology)
+        yield from check.spelling("storageClassName", room.storage_class_name, names.dns_subdomain)
+        if room.capacity and room.capacity.nano < 0:
+            yield check.invalid("capacity", room.capacity, "must be greater than or equal to 0")
+
+    def validate_update(self, old: CSIStorageCapacity, new: CSIStorageCapacity) -> Errors:
+        yield from check.immutable("nodeTopology", old.node_topology, new.node_topology)
+        yield from check.immutable("storageClassName", old.storage_class_name, new.storage_class_name)
