@@ -2,15 +2,12 @@
 
 import asyncio
 import logging
-import platform
-import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from hashlib import sha256
+from functools import partial
 from random import Random
 from typing import Self
 
-from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import (
     ApiError,
@@ -20,7 +17,6 @@ from minikube_py.api.errors import (
     MethodNotAllowed,
     NotFound,
     TooLarge,
-    Unauthorized,
     Unavailable,
 )
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
@@ -28,28 +24,32 @@ from minikube_py.api.objects import Object
 from minikube_py.apiserver import validation
 from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.claims import repair_claims
+from minikube_py.apiserver.admission.escalation import CreationByUpdate, NoEscalation
+from minikube_py.apiserver.auth.authentication import identify
+from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.auth.impersonation import impersonate
+from minikube_py.apiserver.auth.policy import restored
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import initial_objects
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.expiry import expire_events
-from minikube_py.apiserver.history import read_history
 from minikube_py.apiserver.intake import check_depth, take_in
 from minikube_py.apiserver.kinds import builtin_strategies
+from minikube_py.apiserver.paths import Paths
 from minikube_py.apiserver.presenter import check_view
 from minikube_py.apiserver.registry import Registry
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
+from minikube_py.apiserver.tally import Tally
 from minikube_py.apiserver.watch import Watch
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import Store, StoreError
 from minikube_py.store.memory import MemoryStore
 
 log = logging.getLogger(__name__)
-
-PathHandler = Callable[[User, Request], Awaitable[Response]]
 
 _NEEDS_NAME = frozenset({"get", "update", "patch", "delete"})
 _SPANS_NAMESPACES = frozenset({"list", "watch"})
@@ -64,23 +64,21 @@ class ApiServer:
         self.storage = Storage(store, self.clock, self.settings)
         self.catalog = Catalog(builtin_strategies())
         self.registry = Registry(self.catalog, self.storage, self.clock, random or Random(), self.settings)
+        self.authorizer = Authorizer(self.registry)
+        self.registry.admission.add(CreationByUpdate(self.authorizer), NoEscalation(self.registry, self.authorizer))
         self.registry.admission.add(*builtin_plugins(self.registry))
-        self.requests_in_flight = 0
-        # What is not a resource, by the first segment of its path.
-        self.paths: dict[str, PathHandler] = {
-            "api": self._discovery,
-            "apis": self._discovery,
-            "history": self._history,
-            "version": self._version,
-        }
-        # By digest, so that the time a lookup takes says nothing of a token.
-        self._users = {sha256(token.encode()).digest(): user for token, user in self.settings.tokens.items()}
+        self.tally = Tally(self.catalog)
+        self.paths = Paths(self.catalog, self.storage, self.tally)
 
     @classmethod
     def in_memory(
         cls, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
     ) -> Self:
         return cls(MemoryStore(), settings, clock, random)
+
+    @property
+    def requests_in_flight(self) -> int:
+        return sum(self.tally.in_flight)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -100,23 +98,30 @@ class ApiServer:
             await self.storage.close()
 
     def authenticate(self, credentials: Credentials) -> User:
-        if (user := self._users.get(sha256(credentials.token.encode(errors="replace")).digest())) is None:
-            raise Unauthorized("Unauthorized")
-        return user
+        user = identify(self.registry, credentials)
+        return impersonate(self.authorizer, user, credentials.impersonation) if credentials.impersonation else user
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
         """Answers any request but a watch. Whatever goes wrong is raised as an `ApiError`.
 
         `media_type` is that of a body which came over HTTP.
         """
-        self.requests_in_flight += 1
+        began, code = self.tally.begin(request), 0
         try:
+            response = await self._answer(user, request, media_type)
+            code = response.code
+            return response
+        except ApiError as error:
+            code = error.code
+            raise
+        finally:
+            self.tally.end(request, began, code)
+
+    async def _answer(self, user: User, request: Request, media_type: str) -> Response:
+        try:
+            self.authorizer.check(user, request)
             if request.path:
-                if (handler := self.paths.get(request.path.strip("/").partition("/")[0])) is None:
-                    raise NotFound.route()
-                if request.verb != "get":
-                    raise MethodNotAllowed.route()
-                return await handler(user, request)
+                return await self.paths.serve(user, request)
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
             call, endpoint = self._route(user, request)
@@ -128,19 +133,21 @@ class ApiServer:
         except ApiError:
             raise
         except StoreError as error:
+            self.paths.health.note_store_failure()
             raise Unavailable(str(error)) from error
         except RecursionError:
             raise BadRequest("the request body is nested too deeply") from None
         except Exception as error:
             log.exception("failed to %s %s", request.verb, request.path or request.resource)
             raise InternalError(f"Internal error occurred: {error!r}") from error
-        finally:
-            self.requests_in_flight -= 1
 
     def watch(self, user: User, request: Request) -> Watch:
         if request.verb != "watch":
             raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
-        return Watch(self._route(user, request)[0], self.storage, self.clock)
+        if request.path:
+            raise BadRequest("only a resource can be watched, not a path")
+        self.authorizer.check(user, request)
+        return Watch(self._route(user, request)[0], self.storage, self.clock, self.tally)
 
     def _route(self, user: User, request: Request) -> tuple[Call, Endpoint]:
         strategy = self.catalog.lookup(request.api_version, request.resource)
@@ -161,24 +168,12 @@ class ApiServer:
         return Call(user, request, strategy, [strategy.deprecation] if strategy.deprecation else []), endpoint
 
     async def _ensure(self, obj: Object) -> None:
-        if self.registry.find(type(obj), obj.metadata.name, obj.metadata.namespace) is None:
-            where = {"namespace": obj.metadata.namespace, "agent": "kube-apiserver"}
-            await self.handle(API_SERVER, obj.RESOURCE.request("create", body=encode(obj), view="none", **where))
-
-    async def _discovery(self, user: User, request: Request) -> Response:
-        return Response(encode(self.catalog.discovery(request.path)))
-
-    async def _history(self, user: User, request: Request) -> Response:
-        return read_history(self.storage, request)
-
-    async def _version(self, user: User, request: Request) -> Response:
-        major, minor, _ = KUBERNETES_VERSION.split(".")
-        version = {"major": major, "minor": minor, "gitVersion": f"v{KUBERNETES_VERSION}+mkp.{__version__}"}
-        build = {"compiler": sys.implementation.name, "platform": f"{sys.platform}/{platform.machine()}"}
-        # Typed clients refuse the whole answer if one of these is missing.
-        return Response(
-            encode(dict.fromkeys(["gitCommit", "gitTreeState", "buildDate", "goVersion"], "") | version | build)
-        )
+        name, namespace = obj.metadata.name, obj.metadata.namespace
+        write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
+        if (found := self.registry.find(type(obj), name, namespace)) is None:
+            await self.handle(API_SERVER, write("create", body=encode(obj)))
+        elif (mended := restored(found, obj)) != found:
+            await self.handle(API_SERVER, write("update", name=name, body=encode(mended)))
 
 
 def _write_option_errors(request: Request) -> validation.Errors:

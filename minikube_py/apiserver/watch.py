@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import RawEvent, Request
@@ -12,6 +13,7 @@ from minikube_py.apiserver.listing import refuse_options, requested_revision
 from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.selection import Selection
 from minikube_py.apiserver.storage import Storage
+from minikube_py.apiserver.tally import Tally
 from minikube_py.client.transport import EventStream
 from minikube_py.runtime.clock import Clock
 
@@ -22,10 +24,11 @@ BATCH_BYTES = 1024 * 1024
 class Watch:
     """Making one checks the request. What goes wrong after that, such as a 410, is raised from `batches`."""
 
-    def __init__(self, call: Call, storage: Storage, clock: Clock) -> None:
+    def __init__(self, call: Call, storage: Storage, clock: Clock, tally: Tally) -> None:
         refuse_options(_option_errors(call.request))
         self._request = call.request
         self._storage = storage
+        self._tally = tally
         self._collection = storage.collection(call.strategy.stored_as)
         self._selection = Selection(call)
         self._presenter = Presenter(call, clock)
@@ -38,10 +41,7 @@ class Watch:
         self._wake.set()
 
     async def batches(self) -> EventStream:
-        timeout = self._request.timeout_seconds
-        timer = asyncio.get_running_loop().call_later(timeout, self.end) if timeout > 0 else None
-        self._collection.watchers.add(self._wake)
-        try:
+        with self._listening():
             opening = self._opening()
             yield []
             for batch in opening:
@@ -64,6 +64,15 @@ class Watch:
                 caught_up = self._cursor >= self._collection.revision
                 self._cursor = self._storage.revision if caught_up else self._cursor
                 yield [self._bookmark()]
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        timeout = self._request.timeout_seconds
+        timer = asyncio.get_running_loop().call_later(timeout, self.end) if timeout > 0 else None
+        self._collection.watchers.add(self._wake)
+        try:
+            with self._tally.watching(self._request):
+                yield
         finally:
             self._collection.watchers.discard(self._wake)
             if timer:

@@ -1,10 +1,10 @@
-"""The Accept, Content-Type and Warning headers."""
+"""The Accept, Content-Type, Upgrade and Warning headers."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from minikube_py.api.errors import NotAcceptable, UnsupportedMediaType
+from minikube_py.api.errors import BadRequest, NotAcceptable, UnsupportedMediaType
 from minikube_py.api.messages import JSON, PATCH_TYPES, PROTOBUF, YAML
 
 _BODY_TYPES = (JSON, YAML, PROTOBUF)
@@ -24,18 +24,28 @@ class Form(NamedTuple):
     media_type: str = JSON
     kind: str = ""  # That of meta.k8s.io which is to stand in for the object.
 
-    def view(self, verb: str) -> str:
-        is_list = verb in ("list", "deletecollection")
-        if self.kind.startswith("Partial") and self.kind.endswith("List") != is_list:
-            raise NotAcceptable(f"you requested {self.kind}, but the answer is {'a' if is_list else 'not a'} list")
-        return _VIEWS.get(self.kind, "")
-
 
 @lru_cache(maxsize=64)
 def negotiate(accept: str, streaming: bool = False) -> Form | None:
     """The form that the client likes best of those that there are."""
     offers = sorted(_offers(accept or JSON), key=lambda offer: -offer[0])
     return next((form for _, form in offers if form.media_type == JSON or not streaming), None)
+
+
+def view(form: Form | None, verb: str, is_path: bool) -> str:
+    """The `view` of a request. A path is told "none" if the client takes neither JSON nor YAML."""
+    if form is None or is_path:
+        return "none" if form is None and is_path else ""
+    is_list = verb in ("list", "deletecollection")
+    if form.kind.startswith("Partial") and form.kind.endswith("List") != is_list:
+        raise NotAcceptable(f"you requested {form.kind}, but the answer is {'a' if is_list else 'not a'} list")
+    return _VIEWS.get(form.kind, "")
+
+
+def refuse_upgrade(protocol: str) -> None:
+    """Other offers, such as that of HTTP/2, may be passed over. These clients cannot do without."""
+    if protocol.lower().startswith(("websocket", "spdy")):
+        raise BadRequest("mkp does not upgrade to WebSocket or SPDY, which exec, attach, cp and port-forward need")
 
 
 def not_acceptable(streaming: bool = False) -> NotAcceptable:

@@ -58,6 +58,8 @@ class HttpService(web_server.Server):
             user = self._server.authenticate(Credentials.from_headers(pairs, _certificate(http)))
             fields = requests.address(http.method, path, query)
             verb, media_type = fields["verb"], JSON
+            if "upgrade" in headers and "path" not in fields:
+                media.refuse_upgrade(headers["upgrade"])
             if verb == "watch" and (form := media.negotiate(accept, streaming=True)) is None:
                 raise media.not_acceptable(streaming=True)
             if verb in WRITE_VERBS and "path" not in fields:
@@ -71,7 +73,7 @@ class HttpService(web_server.Server):
                     media_type = media.body_type(headers.get("content-type", ""))
             if query:
                 fields |= requests.options(fields, query)
-            request = Request(**fields, agent=_program(agent), view=form.view(verb) if form and form.kind else "")
+            request = Request(**fields, agent=_program(agent), view=media.view(form, verb, "path" in fields))
             if verb == "watch":
                 response = Response(b"", stream=_event_lines(self._server.watch(user, request)))
             else:

@@ -1,0 +1,104 @@
+"""The addresses that are not resources."""
+
+import platform
+import sys
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from minikube_py import KUBERNETES_VERSION, __version__
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import MethodNotAllowed, NotFound
+from minikube_py.api.messages import Request, Response
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.catalog import Catalog
+from minikube_py.apiserver.history import read_history
+from minikube_py.apiserver.paths.discovery import discovery, discovery_paths
+from minikube_py.apiserver.paths.health import PROBES, Health
+from minikube_py.apiserver.storage import Storage
+from minikube_py.apiserver.tally import Tally
+
+if TYPE_CHECKING:
+    from minikube_py.apiserver.paths.openapi import OpenApi
+
+PathHandler = Callable[[User, Request], Awaitable[Response]]
+
+_WITH_CHILDREN = frozenset({"api", "apis", "openapi", *PROBES})
+
+
+class Paths:
+    def __init__(self, catalog: Catalog, storage: Storage, tally: Tally) -> None:
+        self._catalog = catalog
+        self._storage = storage
+        self._tally = tally
+        self.health = Health(storage)
+        # By the whole path without its outer slashes, or for `_WITH_CHILDREN` by the first segment.
+        self.handlers: dict[str, PathHandler] = {
+            "": self._index,
+            "api": self._discovery,
+            "apis": self._discovery,
+            "history": self._history,
+            "metrics": self._metrics,
+            "openapi": self._schemas,
+            "version": self._version,
+        } | dict.fromkeys(PROBES, self._health)
+
+    def _route(self, path: str) -> str | None:
+        """The key in `handlers`."""
+        path = path.strip("/")
+        if (first := path.partition("/")[0]) in _WITH_CHILDREN:
+            return first
+        return path if path in self.handlers else None
+
+    async def serve(self, user: User, request: Request) -> Response:
+        if (route := self._route(request.path)) is None:
+            raise NotFound.route()
+        if request.verb != "get":
+            raise MethodNotAllowed.route()
+        return await self.handlers[route](user, request)
+
+    async def _index(self, user: User, request: Request) -> Response:
+        paths = [f"/{route}" for route in self.handlers if route not in ("", "openapi")]
+        paths += [f"/{probe}/{check}" for probe in PROBES for check in self.health.checks]
+        paths += ["/openapi/v2", "/openapi/v3", *discovery_paths(self._catalog)]
+        return Response(encode({"paths": sorted(paths)}))
+
+    async def _discovery(self, user: User, request: Request) -> Response:
+        return Response(encode(discovery(self._catalog, request.path)))
+
+    async def _health(self, user: User, request: Request) -> Response:
+        return self.health.answer(request)
+
+    async def _history(self, user: User, request: Request) -> Response:
+        return read_history(self._storage, request)
+
+    async def _metrics(self, user: User, request: Request) -> Response:
+        from minikube_py.apiserver.paths.metrics import exposition
+
+        return exposition(self._tally, self._catalog, self._storage, version())
+
+    async def _schemas(self, user: User, request: Request) -> Response:
+        return self._openapi.answer(request)
+
+    async def _version(self, user: User, request: Request) -> Response:
+        return Response(encode(version()))
+
+    @cached_property
+    def _openapi(self) -> "OpenApi":
+        from minikube_py.apiserver.paths.openapi import OpenApi
+
+        return OpenApi(self._catalog)
+
+
+def version() -> dict[str, str]:
+    major, minor, _ = KUBERNETES_VERSION.split(".")
+    # Typed clients refuse the whole answer if one of these is missing.
+    return dict.fromkeys(["gitCommit", "gitTreeState", "buildDate", "goVersion"], "") | {
+        "major": major,
+        "minor": minor,
+        "emulationMajor": major,
+        "emulationMinor": minor,
+        "gitVersion": f"v{KUBERNETES_VERSION}+mkp.{__version__}",
+        "compiler": sys.implementation.name,
+        "platform": f"{sys.platform}/{platform.machine()}",
+    }

@@ -1,0 +1,64 @@
+"""`/api` and `/apis`: the documents that list groups, versions and resources."""
+
+from typing import Any
+
+from minikube_py.api.errors import NotFound
+from minikube_py.api.fields import Json
+from minikube_py.api.resources import group_of
+from minikube_py.apiserver.catalog import Catalog
+from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.strategy import Strategy
+
+
+def prefix_of(api_version: str) -> str:
+    return f"/apis/{api_version}" if group_of(api_version) else f"/api/{api_version}"
+
+
+def discovery(catalog: Catalog, path: str) -> Json:
+    match path.strip("/").split("/"):
+        case ["api"]:
+            return {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}
+        case ["apis"]:
+            return {"kind": "APIGroupList", "apiVersion": "v1", "groups": list(_groups(catalog).values())}
+        case ["apis", group] if group in (groups := _groups(catalog)):
+            return {"kind": "APIGroup", "apiVersion": "v1"} | groups[group]
+        case ["api", "v1"]:
+            return _resource_list(catalog, "v1")
+        case ["apis", group, version] if catalog.within(f"{group}/{version}"):
+            return _resource_list(catalog, f"{group}/{version}")
+    raise NotFound.route()
+
+
+def discovery_paths(catalog: Catalog) -> list[str]:
+    return [*(f"/apis/{group}" for group in _groups(catalog)), *map(prefix_of, catalog.api_versions)]
+
+
+def _groups(catalog: Catalog) -> dict[str, Json]:
+    groups: dict[str, Json] = {}
+    for api_version in catalog.api_versions:
+        if name := group_of(api_version):
+            version = {"groupVersion": api_version, "version": api_version.rpartition("/")[2]}
+            group = groups.setdefault(name, {"name": name, "versions": [], "preferredVersion": version})
+            group["versions"].append(version)
+    return groups
+
+
+def _resource_list(catalog: Catalog, api_version: str) -> Json:
+    rows = [_row(each, endpoint) for each in catalog.within(api_version) for endpoint in each.endpoints.values()]
+    rows.sort(key=lambda row: row["name"])
+    return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": rows}
+
+
+def _row(strategy: Strategy[Any], endpoint: Endpoint) -> Json:
+    resource = strategy.resource
+    row: Json = {"namespaced": resource.namespaced, "kind": resource.kind, "verbs": endpoint.verbs}
+    if not endpoint.name:
+        extras = {"shortNames": resource.short_names, "categories": resource.categories}
+        names = {"name": resource.plural, "singularName": resource.kind.lower()}
+        return row | names | {key: value for key, value in extras.items() if value}
+    if endpoint.type is not None:
+        carried = endpoint.type()
+        row["kind"] = carried.kind
+        if carried.api_version != resource.api_version:
+            row["group"], _, row["version"] = carried.api_version.rpartition("/")
+    return row | {"name": f"{resource.plural}/{endpoint.name}", "singularName": ""}

@@ -1,0 +1,54 @@
+"""`/healthz`, `/livez` and `/readyz`. The doors open only once the server is ready, so all three check the same."""
+
+from collections.abc import Callable
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import NotFound
+from minikube_py.api.messages import TEXT, Request, Response
+from minikube_py.apiserver.storage import Storage
+
+PROBES = ("healthz", "livez", "readyz")
+
+
+class Health:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._failed_at = -1
+        # Tools ask for the store by the name of Kubernetes' own.
+        self.checks: dict[str, Callable[[], bool]] = {"ping": lambda: True, "etcd": self._store_works}
+
+    def note_store_failure(self) -> None:
+        self._failed_at = self._storage.revision
+
+    def answer(self, request: Request) -> Response:
+        probe, _, only = request.path.strip("/").partition("/")
+        if only and only not in self.checks:
+            raise NotFound.route()
+        parameters = request.parameters or {}
+        excluded = {name.strip() for name in parameters.get("exclude", "").replace("\0", ",").split(",")} - {""}
+        if only:
+            return _text("ok") if self.checks[only]() else _text(f"internal server error: {only} check failed\n", 500)
+
+        failed = [name for name, passes in self.checks.items() if name not in excluded and not passes()]
+        if not failed and "verbose" not in parameters:
+            return _text("ok")
+        lines = [_line(name, name in excluded, name in failed) for name in self.checks]
+        if unknown := sorted(excluded - self.checks.keys()):
+            names = ",".join(encode(name).decode() for name in unknown)
+            lines.append(f"warn: some health checks cannot be excluded: no matches for {names}")
+        lines.append(f"{probe} check {'failed' if failed else 'passed'}\n")
+        return _text("\n".join(lines), 500 if failed else 200)
+
+    def _store_works(self) -> bool:
+        """False from a write that the store failed until one that it took."""
+        return self._storage.revision > self._failed_at
+
+
+def _line(name: str, is_excluded: bool, has_failed: bool) -> str:
+    if has_failed:
+        return f"[-]{name} failed: reason withheld"
+    return f"[+]{name} excluded: ok" if is_excluded else f"[+]{name} ok"
+
+
+def _text(text: str, code: int = 200) -> Response:
+    return Response(text.encode(), code, content_type=TEXT)

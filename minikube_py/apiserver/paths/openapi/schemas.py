@@ -1,0 +1,76 @@
+"""The named schemas of a document: Kubernetes' own from the generated table, and those of custom resources."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from minikube_py.api.codec import encode
+from minikube_py.api.fields import Json
+from minikube_py.api.schema import builtin_schemas
+from minikube_py.apiserver.strategy import Strategy
+
+KIND = "x-kubernetes-group-version-kind"
+META = "io.k8s.apimachinery.pkg.apis.meta.v1"
+COMPONENTS = "#/components/schemas/"
+
+_REFERENCE = re.compile(r'"\$ref":"#/components/schemas/([^"]+)"')
+
+
+def reference(name: str) -> Json:
+    return {"$ref": COMPONENTS + name}
+
+
+def kind_of(api_version: str, kind: str) -> Json:
+    group, _, version = api_version.rpartition("/")
+    return {"group": group, "version": version, "kind": kind}
+
+
+def schema_name(strategy: Strategy[Any]) -> str:
+    if strategy.has_builtin_schema:
+        return str(strategy.type.SCHEMA)
+    resource = strategy.resource
+    return ".".join([*reversed(resource.group.split(".")), resource.version, resource.kind])
+
+
+def components(strategies: Iterable[Strategy[Any]], paths: Json) -> dict[str, Json]:
+    """Every schema that these resources and their paths lead to."""
+    found = {
+        name: schema
+        for strategy in strategies
+        if not strategy.has_builtin_schema
+        for name, schema in _custom_schemas(strategy).items()
+    }
+    wanted = _mentioned([paths, found])
+    while wanted:
+        if (name := wanted.pop()) not in found and name in builtin_schemas():
+            found[name] = builtin_schemas()[name]
+            wanted |= _mentioned_by(name)
+    return found
+
+
+def _custom_schemas(strategy: Strategy[Any]) -> dict[str, Json]:
+    name, resource, source = schema_name(strategy), strategy.resource, strategy.schema.source
+    one = {"type": "object"} | source | {KIND: [kind_of(resource.api_version, resource.kind)]}
+    one["properties"] = source.get("properties", {}) | _header("ObjectMeta")
+    many = {
+        "type": "object",
+        "required": ["items"],
+        "properties": _header("ListMeta") | {"items": {"type": "array", "items": reference(name)}},
+        KIND: [kind_of(resource.api_version, f"{resource.kind}List")],
+    }
+    return {name: one, f"{name}List": many}
+
+
+def _header(metadata: str) -> Json:
+    text = {"type": "string"}
+    return {"apiVersion": text, "kind": text, "metadata": {"allOf": [reference(f"{META}.{metadata}")]}}
+
+
+def _mentioned(value: Any) -> set[str]:
+    return set(_REFERENCE.findall(encode(value).decode()))
+
+
+@cache
+def _mentioned_by(name: str) -> frozenset[str]:
+    return frozenset(_mentioned(builtin_schemas()[name]))

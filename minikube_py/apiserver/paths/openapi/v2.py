@@ -1,0 +1,58 @@
+"""An OpenAPI 3 document said again as Swagger 2, for clients that read no newer."""
+
+from typing import Any
+
+from minikube_py.api.fields import Json
+from minikube_py.apiserver.paths.openapi.schemas import COMPONENTS
+
+_ONLY_IN_VERSION_3 = ("allOf", "anyOf", "oneOf", "not", "nullable", "default")
+
+
+def converted(document: Json) -> Json:
+    return {
+        "swagger": "2.0",
+        "info": document["info"],
+        "paths": {path: _path(item) for path, item in document["paths"].items()},
+        "definitions": {name: _schema(each) for name, each in document["components"]["schemas"].items()},
+        "securityDefinitions": document["components"]["securitySchemes"],
+    }
+
+
+def _path(item: Json) -> Json:
+    operations = {method: _operation(each) for method, each in item.items() if method != "parameters"}
+    return operations | {"parameters": list(map(_parameter, item["parameters"]))}
+
+
+def _operation(operation: Json) -> Json:
+    result = {key: value for key, value in operation.items() if key != "requestBody"}
+    result["parameters"] = list(map(_parameter, operation["parameters"]))
+    if body := operation.get("requestBody"):
+        result["consumes"] = list(body["content"])
+        required = body.get("required", False)
+        result["parameters"].append({"name": "body", "in": "body", "required": required} | _carried(body))
+    result["produces"] = list(operation["responses"]["200"]["content"])
+    result["responses"] = {
+        code: {"description": each["description"]} | _carried(each) for code, each in operation["responses"].items()
+    }
+    return result
+
+
+def _parameter(parameter: Json) -> Json:
+    return {key: value for key, value in parameter.items() if key != "schema"} | dict(parameter["schema"])
+
+
+def _carried(message: Json) -> Json:
+    return next(({"schema": _schema(each["schema"])} for each in message.get("content", {}).values()), {})
+
+
+def _schema(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    result = {key: value for key, value in node.items() if key not in _ONLY_IN_VERSION_3}
+    if target := (node.get("allOf") or [node])[0].get("$ref"):
+        result["$ref"] = target.replace(COMPONENTS, "#/definitions/")
+    elif "type" not in node and {"type": "string"} in node.get("oneOf", ()):
+        result["type"] = "string"  # A quantity, or a number that may be a string.
+    if "properties" in node:
+        result["properties"] = {name: _schema(each) for name, each in node["properties"].items()}
+    return result | {key: _schema(node[key]) for key in ("items", "additionalProperties") if key in node}
