@@ -9,6 +9,7 @@ from .garbage import GarbageCollector
 from .namespace import NamespaceController
 from .namespace_defaults import RootCaPublisher, ServiceAccountController
 from .replicaset import ReplicaSetController
+from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
 
 
@@ -20,6 +21,7 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "garbage-collector": GarbageCollector,
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,
+        "clusterrole-aggregation": RoleAggregator,
         "root-ca-publisher": lambda manager: RootCaPublisher(manager, root_ca),
     }
 

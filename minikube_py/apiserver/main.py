@@ -20,6 +20,7 @@ class Doors:
 
     https_port: int
     rpc_port: int
+    rpc_certificate_port: int = 0  # For gRPC callers with a client certificate.
     certificate: bytes
     key: bytes = field(repr=False)
     authority: bytes  # The PEM certificate that clients' certificates are verified against.
@@ -35,7 +36,9 @@ async def serving(
             server = await stack.enter_async_context(ApiServer(DiskStore(store), settings, clock).running())
         except StoreError as error:
             raise OSError(str(error)) from error
-        pair = {"certificate": doors.certificate, "key": doors.key}
-        await stack.enter_async_context(serve_rpc(server, port=doors.rpc_port, **pair))
-        await stack.enter_async_context(serve_https(server, port=doors.https_port, authority=doors.authority, **pair))
+        tls = {"certificate": doors.certificate, "key": doors.key, "authority": doors.authority}
+        await stack.enter_async_context(
+            serve_rpc(server, port=doors.rpc_port, certificate_port=doors.rpc_certificate_port, **tls)
+        )
+        await stack.enter_async_context(serve_https(server, port=doors.https_port, **tls))
         yield server

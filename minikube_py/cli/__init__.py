@@ -12,7 +12,7 @@ from minikube_py.cli.shell import CommandGroup, target_options
 
 # Under each heading of the help, the commands and the modules that define them.
 _SECTIONS = {
-    "Run a cluster": dict.fromkeys(["up", "down", "status", "env"], "cluster"),
+    "Run a cluster": dict.fromkeys(["up", "down", "status", "env"], "cluster") | {"kubeconfig": "kubeconfig"},
     "Change objects": {name: name for name in ["apply", "diff", "delete", "scale", "rollout"]},
     "Look at objects": {name: name for name in ["get", "describe", "tree", "events", "wait"]},
     "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),

@@ -16,7 +16,7 @@ from minikube_py.cluster.status import Status, read_status
 
 _NODES = click.IntRange(0, 5000)
 
-_dir_option = click.option(
+dir_option = click.option(
     "--dir", type=click.Path(file_okay=False), metavar="DIR", help="The cluster's folder. [env: MKP_DIR]"
 )
 _kubeconfig_option = click.option(
@@ -28,7 +28,7 @@ _port_option = click.option(
 
 
 @click.command()
-@_dir_option
+@dir_option
 @click.option("--nodes", type=_NODES, metavar="N", help="How many nodes to simulate. [default: as last time, or 3]")
 @_port_option
 @click.option("--foreground", is_flag=True, help="Stay attached and show the logs, until Ctrl-C.")
@@ -60,11 +60,11 @@ def up(dir: str | None, nodes: int | None, port: int | None, foreground: bool, s
 
 
 @click.command()
-@_dir_option
+@dir_option
 @click.option("--purge", is_flag=True, help="Also delete the cluster's data, keys and logs.")
 def down(dir: str | None, purge: bool) -> None:
     """Stop a cluster, and keep its data."""
-    folder = _target_folder(dir)
+    folder = target_folder(dir)
     if not folder.has_cluster():
         say(f"There is no cluster in {folder.path}.")
         return
@@ -74,14 +74,14 @@ def down(dir: str | None, purge: bool) -> None:
 
 
 @click.command()
-@_dir_option
+@dir_option
 @click.option("-o", "--output", type=click.Choice(["json"]), help="Print JSON.")
 def status(dir: str | None, output: str | None) -> None:
     """Show a cluster's processes.
 
     The exit status is 1 if the cluster is down.
     """
-    folder = _target_folder(dir)
+    folder = target_folder(dir)
     running = read_status(folder)
     if output == "json":
         click.echo(json.dumps(_status_document(folder, running), indent=2))
@@ -100,20 +100,20 @@ def status(dir: str | None, output: str | None) -> None:
 
 
 @click.command()
-@_dir_option
+@dir_option
 def env(dir: str | None) -> None:
     """Print the line that points kubectl at a cluster.
 
     Use it as: eval "$(mkp env)"
     """
-    folder = _target_folder(dir)
+    folder = target_folder(dir)
     if not (folder.has_cluster() and folder.kubeconfig.exists()):
         raise ClusterError(f"there is no cluster in {folder.path}: start one with `mkp up`")
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
 
 
 @click.command()
-@_dir_option
+@dir_option
 @_port_option
 def apiserver(dir: str | None, port: int | None) -> None:
     """Run only the API server, in the foreground."""
@@ -121,7 +121,7 @@ def apiserver(dir: str | None, port: int | None) -> None:
 
 
 @click.command("controller-manager")
-@_dir_option
+@dir_option
 @_kubeconfig_option
 @click.option(
     "--controllers", default="*", show_default=True, metavar="LIST", help="Which loops, as in '*,-scheduler'."
@@ -135,7 +135,7 @@ def controller_manager(dir: str | None, kubeconfig: str | None, controllers: str
 
 
 @click.command("node-agent")
-@_dir_option
+@dir_option
 @_kubeconfig_option
 @click.option("--nodes", type=_NODES, metavar="N", help="How many nodes to simulate. [default: the cluster's, or 3]")
 def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None) -> None:
@@ -177,7 +177,7 @@ def _status_document(folder: Folder, running: Status | None) -> dict[str, object
     return document
 
 
-def _target_folder(option: str | None) -> Folder:
+def target_folder(option: str | None) -> Folder:
     """The folder of the cluster that `mkp get` would ask, so that `mkp env` carries over to these commands too."""
     if option is None and os.environ.get("KUBECONFIG"):
         from minikube_py.cli.target import kubeconfig_path

@@ -21,13 +21,15 @@ def connect(target: Connection | str | os.PathLike[str], *, agent: str = "mkp", 
 
 def _transport(connection: Connection, door: Door | None) -> Transport:
     # Each door's library is slow to import, so only the one in use is.
-    rpc_is_possible = connection.rpc_address and connection.token and not connection.as_user
+    certificate, key = connection.client_certificate, connection.client_key
+    address = connection.rpc_certificate_address if certificate else connection.token and connection.rpc_address
+    rpc_is_possible = address and not connection.as_user
     if door == "https" or (door is None and not rpc_is_possible):
         from minikube_py.client.https import HttpsTransport
 
         return HttpsTransport(connection)
     if not rpc_is_possible:
-        raise KubeconfigError("the gRPC door needs a kubeconfig that mkp wrote, with a token and no impersonation")
+        raise KubeconfigError("the gRPC door needs a kubeconfig that mkp wrote, with a credential and no impersonation")
     from minikube_py.client.rpc import RpcTransport
 
-    return RpcTransport(connection.rpc_address, ca=connection.ca, token=connection.token)
+    return RpcTransport(address, ca=connection.ca, token=connection.token, certificate=certificate, key=key)

@@ -34,6 +34,7 @@ class Connection(Struct, frozen=True, kw_only=True):
 
     server: str = ""
     rpc_address: str = ""  # Only mkp has this door, so it also marks a kubeconfig as mkp's.
+    rpc_certificate_address: str = ""  # The same door, for callers with a client certificate.
     namespace: str = "default"
 
     ca: bytes = b""  # Without one, the system's authorities are trusted.
@@ -68,6 +69,7 @@ class _Extension(_Named):
 
 class _MkpExtension(_Section):
     rpc_address: str = ""
+    rpc_certificate_address: str = ""
 
 
 class _Cluster(_Section):
@@ -174,9 +176,11 @@ def _resolve(file: _File, context_name: str | None, folder: Path) -> Connection:
             raise ValueError(f"{field}-data is not base64") from None
 
     extensions = {each.name: each.extension for each in cluster.extensions or ()}
+    ours = msgspec.convert(extensions.get(MKP_EXTENSION) or {}, _MkpExtension)
     return Connection(
         server=cluster.server,
-        rpc_address=msgspec.convert(extensions.get(MKP_EXTENSION) or {}, _MkpExtension).rpc_address,
+        rpc_address=ours.rpc_address,
+        rpc_certificate_address=ours.rpc_certificate_address,
         namespace=context.namespace or "default",
         ca=contents("certificate-authority", cluster.certificate_authority_data, cluster.certificate_authority),
         insecure_skip_tls_verify=bool(cluster.insecure_skip_tls_verify),
@@ -217,8 +221,9 @@ def render(connection: Connection, name: str) -> str:
     from minikube_py.api import yaml
 
     plugin = connection.exec_plugin
+    ours = _MkpExtension(rpc_address=connection.rpc_address, rpc_certificate_address=connection.rpc_certificate_address)
     extensions = {
-        MKP_EXTENSION: connection.rpc_address and _MkpExtension(rpc_address=connection.rpc_address),
+        MKP_EXTENSION: connection.rpc_address and ours,
         _EXEC_EXTENSION: plugin and plugin.cluster_config,
     }
     cluster = _Cluster(

@@ -9,13 +9,14 @@ import grpc
 import msgspec
 
 from minikube_py.api.codec import parse
-from minikube_py.api.errors import ApiError, TooLarge, Unauthorized, Unreachable
+from minikube_py.api.errors import ApiError, BadRequest, TooLarge, Unauthorized, Unreachable
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
 from minikube_py.api.rpc.outbox import Outbox
 from minikube_py.client.transport import EventStream
 
+_MOST_BESIDE_BODY = 1024 * 1024
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # A list is as large as the cluster.
     ("grpc.enable_http_proxy", 0),
@@ -29,26 +30,25 @@ _CHANNEL_OPTIONS = [
 
 
 class RpcTransport:
-    def __init__(self, address: str, *, ca: bytes, token: str) -> None:
+    def __init__(self, address: str, *, ca: bytes, token: str, certificate: bytes = b"", key: bytes = b"") -> None:
         self._address = address
-        self._channel = grpc.aio.secure_channel(address, grpc.ssl_channel_credentials(ca), _CHANNEL_OPTIONS)
+        tls = grpc.ssl_channel_credentials(ca, key or None, certificate or None)
+        self._channel = grpc.aio.secure_channel(address, tls, _CHANNEL_OPTIONS)
         self._stub = ApiStub(self._channel)  # type: ignore[no-untyped-call]
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
         self._exchange: _Exchange | None = None
 
     async def send(self, request: Request) -> Response:
-        if len(request.body) > MAX_REQUEST_BYTES:
-            # gRPC would end the whole stream, and with it other callers' requests.
-            raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
+        message, size = _encoded(request)
         if self._exchange is None or self._exchange.task.done():
             self._exchange = _Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
-        reply = await self._exchange.ask(request)
+        reply = await self._exchange.ask(message, size)
         if reply.code >= 400:
             raise ApiError.from_status(parse(reply.body))
         return Response(reply.body, reply.code, reply.revision, tuple(reply.warnings))
 
     async def watch(self, request: Request) -> EventStream:
-        call = self._stub.Watch(pb.Request(**_fields(request)), metadata=self._metadata)
+        call = self._stub.Watch(_encoded(request)[0], metadata=self._metadata)
         try:
             async for message in call:
                 events = [(event.type, event.object) for event in message.items]
@@ -80,14 +80,13 @@ class _Exchange:
         self._call = call
         self._failure = failure
         self._ids = count(1)
-        self._outbox = Outbox[dict[str, Any]]()
+        self._outbox = Outbox[pb.Request]()
         self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
         self.task = asyncio.create_task(self._run())
 
-    def ask(self, request: Request) -> Awaitable[pb.Response]:
-        fields = _fields(request)
-        fields["id"] = number = next(self._ids)
-        self._outbox.put(fields, len(request.body))
+    def ask(self, message: pb.Request, size: int) -> Awaitable[pb.Response]:
+        message.id = number = next(self._ids)
+        self._outbox.put(message, size)
         self._waiting[number] = reply = asyncio.get_running_loop().create_future()
         return reply
 
@@ -116,6 +115,14 @@ class _Exchange:
             return  # The stream has ended, and the reader learns why.
 
 
-def _fields(request: Request) -> dict[str, Any]:
-    fields: dict[str, Any] = msgspec.to_builtins(request, builtin_types=(bytes,))
-    return fields
+def _encoded(request: Request) -> tuple[pb.Request, int]:
+    """The message and its size. What the stream cannot carry is refused here, or it would fail others' requests."""
+    try:
+        message = pb.Request(**msgspec.to_builtins(request, builtin_types=(bytes,)))
+    except (ValueError, TypeError) as error:
+        why = "it holds text that is not valid UTF-8" if isinstance(error, UnicodeError) else error
+        raise BadRequest(f"the request cannot be sent: {why}") from None
+    size = message.ByteSize()
+    if len(request.body) > MAX_REQUEST_BYTES or size - len(request.body) > _MOST_BESIDE_BODY:
+        raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
+    return message, size

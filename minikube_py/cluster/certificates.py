@@ -1,5 +1,6 @@
-"""The cluster's certificate authority, and the certificate of its API server."""
+"""The cluster's certificate authority, and the certificates and keys of its API server and its users."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -22,26 +23,37 @@ class Pair(NamedTuple):
 
 def make_authority() -> Pair:
     key = ec.generate_private_key(ec.SECP256R1())
-    draft = _draft("mkp-ca", key, is_authority=True).issuer_name(_name("mkp-ca"))
+    draft = _draft(_name("mkp-ca"), key, is_authority=True).issuer_name(_name("mkp-ca"))
     return _pair(draft.sign(key, hashes.SHA256()), key)
 
 
 def make_server_certificate(authority: Pair) -> Pair:
+    addresses = x509.SubjectAlternativeName([x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))])
+    purpose = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+    return _issue(authority, _name("mkp-apiserver"), purpose, addresses)
+
+
+def make_client_certificate(authority: Pair, user: str, groups: Sequence[str] = ()) -> Pair:
+    return _issue(authority, _name(user, groups), x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
+
+
+def make_signing_key() -> bytes:
+    """For ServiceAccount tokens."""
+    return _pem(ec.generate_private_key(ec.SECP256R1()))
+
+
+def _issue(authority: Pair, subject: x509.Name, *extensions: x509.ExtensionType) -> Pair:
     signer = serialization.load_pem_private_key(authority.key, password=None)
     assert isinstance(signer, ec.EllipticCurvePrivateKey)
     key = ec.generate_private_key(ec.SECP256R1())
-    addresses = [x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))]
-    draft = (
-        _draft("mkp-apiserver", key, is_authority=False)
-        .issuer_name(x509.load_pem_x509_certificate(authority.certificate).subject)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
-        .add_extension(x509.SubjectAlternativeName(addresses), critical=False)
-    )
+    issuer = x509.load_pem_x509_certificate(authority.certificate).subject
+    draft = _draft(subject, key, is_authority=False).issuer_name(issuer)
+    for extension in (x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), *extensions):
+        draft = draft.add_extension(extension, critical=False)
     return _pair(draft.sign(signer, hashes.SHA256()), key)
 
 
-def _draft(name: str, key: ec.EllipticCurvePrivateKey, *, is_authority: bool) -> x509.CertificateBuilder:
+def _draft(subject: x509.Name, key: ec.EllipticCurvePrivateKey, *, is_authority: bool) -> x509.CertificateBuilder:
     """Has every extension that strict verification, the default since Python 3.13, asks for."""
     now = datetime.now(UTC)
     usage = x509.KeyUsage(
@@ -57,7 +69,7 @@ def _draft(name: str, key: ec.EllipticCurvePrivateKey, *, is_authority: bool) ->
     )
     return (
         x509.CertificateBuilder()
-        .subject_name(_name(name))
+        .subject_name(subject)
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - _CLOCK_SLACK)
@@ -68,11 +80,15 @@ def _draft(name: str, key: ec.EllipticCurvePrivateKey, *, is_authority: bool) ->
     )
 
 
-def _name(common_name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+def _name(common_name: str, organizations: Sequence[str] = ()) -> x509.Name:
+    parts = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, each) for each in organizations]
+    return x509.Name([*parts, x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
 
 
 def _pair(certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey) -> Pair:
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return Pair(certificate.public_bytes(pem), private)
+    return Pair(certificate.public_bytes(serialization.Encoding.PEM), _pem(key))
+
+
+def _pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+    form = serialization.PrivateFormat.PKCS8
+    return key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption())

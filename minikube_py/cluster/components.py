@@ -32,6 +32,7 @@ _GC_THRESHOLDS = (50_000, 20, 100)
 
 
 def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContextManager["ApiServer"]:
+    from minikube_py.apiserver.auth.signer import Signer
     from minikube_py.apiserver.auth.user import User
     from minikube_py.apiserver.main import Doors, serving
     from minikube_py.apiserver.settings import Settings
@@ -41,11 +42,12 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
     doors = Doors(
         https_port=config.port,
         rpc_port=config.rpc_port,
+        rpc_certificate_port=config.rpc_certificate_port,
         certificate=folder.server_certificate.read_bytes(),
         key=folder.server_key.read_bytes(),
         authority=folder.ca_certificate.read_bytes(),
     )
-    return serving(folder.store, Settings(tokens=tokens), doors, clock)
+    return serving(folder.store, Settings(tokens=tokens, signer=Signer(folder.signing_key.read_bytes())), doors, clock)
 
 
 def controller_manager(connection: Connection, selection: str = "*") -> Running:

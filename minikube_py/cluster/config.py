@@ -19,6 +19,7 @@ class Config(Struct, frozen=True, kw_only=True):
     port: int = 0  # Of the HTTPS door.
     port_is_chosen: bool = False  # By the user, so it is never swapped for another.
     rpc_port: int = 0
+    rpc_certificate_port: int = 0
 
     @property
     def server(self) -> str:
@@ -27,6 +28,10 @@ class Config(Struct, frozen=True, kw_only=True):
     @property
     def rpc_address(self) -> str:
         return f"127.0.0.1:{self.rpc_port}"
+
+    @property
+    def rpc_certificate_address(self) -> str:
+        return f"127.0.0.1:{self.rpc_certificate_port}"
 
 
 class Identity(Struct, frozen=True):

@@ -28,6 +28,7 @@ class Folder:
         self.ca_key = own / "ca.key"
         self.server_certificate = own / "server.crt"
         self.server_key = own / "server.key"
+        self.signing_key = own / "service-accounts.key"
         self.tokens = own / "tokens.json"
         self._marker = own / ".made-by-mkp"
         self._parent_marker = own / ".parent-made-by-mkp"
@@ -84,7 +85,7 @@ class Folder:
         """Removes mkp's files by name, and then the folders that it made, if that empties them."""
         made_parent = self._parent_marker.exists()
         files = [self.config, self.status, self.store, self.tokens, self._parent_marker]
-        files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key]
+        files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key, self.signing_key]
         for name in (*PROCESSES, "supervisor"):
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]
         for file in [*files, *map(self._draft_of, [*files, self.kubeconfig])]:

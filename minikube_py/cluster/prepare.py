@@ -35,6 +35,7 @@ def prepare(folder: Folder, *, nodes: int | None, port: int | None) -> None:
     config = _with_free_ports(config)
 
     _ensure_certificates(folder)
+    _ensure_signing_key(folder)
     cluster = Connection(server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes())
     connections = {name: replace(cluster, token=each.token) for name, each in _identities(folder).items()}
     _write_admin_kubeconfig(folder, connections.pop("admin"))
@@ -77,7 +78,7 @@ def _write_admin_kubeconfig(folder: Folder, connection: Connection) -> None:
 
 
 def _with_free_ports(config: Config) -> Config:
-    # Both sockets stay open to the end, so that the two ports differ.
+    # The sockets stay open to the end, so that the ports differ.
     with ExitStack() as held:
 
         def bind(port: int, *, insist: bool = False) -> int:
@@ -89,7 +90,12 @@ def _with_free_ports(config: Config) -> Config:
                     raise ClusterError(f"cannot listen on port {port}: {why}. Choose another with --port") from None
                 return bind(0)
 
-        return replace(config, port=bind(config.port, insist=config.port_is_chosen), rpc_port=bind(config.rpc_port))
+        return replace(
+            config,
+            port=bind(config.port, insist=config.port_is_chosen),
+            rpc_port=bind(config.rpc_port),
+            rpc_certificate_port=bind(config.rpc_certificate_port),
+        )
 
 
 def _ensure_certificates(folder: Folder) -> None:
@@ -107,6 +113,13 @@ def _ensure_certificates(folder: Folder) -> None:
     server = make_server_certificate(authority)
     folder.write(folder.server_key, server.key)
     folder.write(folder.server_certificate, server.certificate)
+
+
+def _ensure_signing_key(folder: Folder) -> None:
+    if not folder.signing_key.exists():
+        from minikube_py.cluster.certificates import make_signing_key
+
+        folder.write(folder.signing_key, make_signing_key())
 
 
 def _identities(folder: Folder) -> dict[str, Identity]:

@@ -22,8 +22,10 @@ def server_pair():
 @asynccontextmanager
 async def rpc_listener(server, port=0):
     """Gives an admin's `Connection`."""
-    async with serve_rpc(server, port=port, **server_pair()._asdict()) as port:
-        yield Connection(rpc_address=f"127.0.0.1:{port}", ca=authority().certificate, token=ADMIN_TOKEN)
+    ca = authority().certificate
+    async with serve_rpc(server, port=port, certificate_port=0, authority=ca, **server_pair()._asdict()) as ports:
+        for_tokens, for_certificates = (f"127.0.0.1:{each}" for each in ports)
+        yield Connection(rpc_address=for_tokens, rpc_certificate_address=for_certificates, ca=ca, token=ADMIN_TOKEN)
 
 
 @asynccontextmanager

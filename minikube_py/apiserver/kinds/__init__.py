@@ -3,16 +3,23 @@
 from typing import Any
 
 from minikube_py.apiserver.kinds import (
+    addons,
+    apiregistration,
     apps,
+    authentication,
+    authorization,
     autoscaling,
     batch,
+    certificates,
     coordination,
     core,
     discovery,
     events,
+    flowcontrol,
     networking,
     node,
     policy,
+    rbac,
     scheduling,
     storage,
 )
@@ -20,17 +27,24 @@ from minikube_py.apiserver.strategy import Strategy
 
 _GROUPS = (
     core,
+    apiregistration,
     apps,
     batch,
     events,
+    authentication,
+    authorization,
     autoscaling,
+    certificates,
     networking,
     policy,
+    rbac,
     storage,
     scheduling,
     coordination,
     node,
     discovery,
+    flowcontrol,
+    addons,
 )
 
 

@@ -8,9 +8,11 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
+from minikube_py.api.errors import Forbidden
 from minikube_py.api.messages import MAX_REQUEST_BYTES
 from minikube_py.api.rpc import mkp_pb2, mkp_pb2_grpc
-from minikube_py.apiserver.rpc.service import ApiService, Context, authenticate
+from minikube_py.apiserver.auth.action import Action
+from minikube_py.apiserver.rpc.service import ApiService, Context, authenticate, refuse
 from minikube_py.apiserver.server import ApiServer
 
 SERVICE_NAME = mkp_pb2.DESCRIPTOR.services_by_name["Api"].full_name
@@ -22,33 +24,49 @@ _OPTIONS = [
 
 
 class _Reflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
-    """Reflection for callers with a credential. Only health is public."""
+    """Reflection for those who may read discovery. Only health is public."""
 
     def __init__(self, server: ApiServer) -> None:
         super().__init__([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME])
         self._server = server
 
     async def ServerReflectionInfo(self, requests: AsyncIterator[Any], context: Context) -> AsyncIterator[Any]:
-        await authenticate(self._server, context)
+        try:
+            self._server.authorizer.require(await authenticate(self._server, context), Action("get", path="/apis"))
+        except Forbidden as error:
+            await refuse(context, error)
         async for response in super().ServerReflectionInfo(requests, context):
             yield response
 
 
 @asynccontextmanager
-async def serve_rpc(server: ApiServer, *, port: int, certificate: bytes, key: bytes) -> AsyncIterator[int]:
-    """Serves on loopback for the length of the block, and gives the port, which 0 leaves to the system."""
+async def serve_rpc(
+    server: ApiServer, *, port: int, certificate_port: int, certificate: bytes, key: bytes, authority: bytes
+) -> AsyncIterator[tuple[int, int]]:
+    """Serves on loopback for the length of the block, and gives the two ports, which 0 leaves to the system.
+
+    grpcio either demands a client's certificate or never asks for one, so those who have one get a port of their own.
+    """
     listener = grpc.aio.server(options=_OPTIONS)
     mkp_pb2_grpc.add_ApiServicer_to_server(ApiService(server), listener)  # type: ignore[no-untyped-call]
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(server), listener)
     checks = health.aio.HealthServicer()
     await checks.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, listener)
-    try:
-        bound = listener.add_secure_port(f"127.0.0.1:{port}", grpc.ssl_server_credentials([(key, certificate)]))
-    except RuntimeError as error:
-        raise OSError(f"cannot listen on 127.0.0.1:{port}: the port is in use") from error
+    pairs = [(key, certificate)]
+    bound = (
+        _bind(listener, port, grpc.ssl_server_credentials(pairs)),
+        _bind(listener, certificate_port, grpc.ssl_server_credentials(pairs, authority, require_client_auth=True)),
+    )
     await listener.start()
     try:
         yield bound
     finally:
         await listener.stop(grace=None)
+
+
+def _bind(listener: grpc.aio.Server, port: int, tls: grpc.ServerCredentials) -> int:
+    try:
+        return listener.add_secure_port(f"127.0.0.1:{port}", tls)
+    except RuntimeError as error:
+        raise OSError(f"cannot listen on 127.0.0.1:{port}: the port is in use") from error

@@ -1,18 +1,19 @@
 """The methods of proto/mkp.proto."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from typing import Any
+from typing import Any, NoReturn
 
 import grpc
 
-from minikube_py.api.errors import ApiError, Unauthorized
+from minikube_py.api.errors import ApiError, BadRequest
 from minikube_py.api.messages import Request
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.outbox import Outbox
 from minikube_py.apiserver.auth.credentials import Credentials
-from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.auth.user import ANONYMOUS, User
 from minikube_py.apiserver.server import ApiServer
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -20,13 +21,28 @@ Context = grpc.aio.ServicerContext[Any, Any]
 # Past this many unanswered requests a stream is no longer read, and gRPC holds its sender back.
 MOST_IN_FLIGHT = 1024
 
+_REFUSALS = {401: grpc.StatusCode.UNAUTHENTICATED, 403: grpc.StatusCode.PERMISSION_DENIED}
 
-async def authenticate(server: ApiServer, context: Context) -> User:
-    headers = [(name, value) for name, value in context.invocation_metadata() or () if isinstance(value, str)]
+
+async def authenticate(server: ApiServer, context: Context, credentials: Credentials | None = None) -> User:
+    """Nobody is anonymous here: the one public thing, health, is a service of its own."""
     try:
-        return server.authenticate(Credentials.from_headers(headers))
-    except Unauthorized as error:
-        await context.abort(grpc.StatusCode.UNAUTHENTICATED, error.message)
+        user = server.authenticate(credentials or _credentials(context))
+    except ApiError as error:
+        await refuse(context, error)
+    if user is ANONYMOUS:
+        await context.abort(grpc.StatusCode.UNAUTHENTICATED, "Unauthorized")
+    return user
+
+
+async def refuse(context: Context, error: ApiError) -> NoReturn:
+    await context.abort(_REFUSALS.get(error.code, grpc.StatusCode.INVALID_ARGUMENT), error.message)
+
+
+def _credentials(context: Context) -> Credentials:
+    headers = [(name, value) for name, value in context.invocation_metadata() or () if isinstance(value, str)]
+    pem = next(iter(context.auth_context().get("x509_pem_cert", ())), b"")
+    return Credentials.from_headers(headers, pem and ssl.PEM_cert_to_DER_cert(pem.decode()))
 
 
 class ApiService:
@@ -40,7 +56,8 @@ class ApiService:
         return pb.Response(**await asyncio.shield(self._answer(user, message)))
 
     async def Exchange(self, messages: AsyncIterator[pb.Requests], context: Context) -> None:
-        await authenticate(self._server, context)
+        credentials = _credentials(context)
+        await authenticate(self._server, context, credentials)
         replies = _Replies(context.write)
 
         async def answer(user: User, message: pb.Request) -> None:
@@ -49,7 +66,7 @@ class ApiService:
         writer = asyncio.create_task(replies.send_forever())
         try:
             async for batch in messages:
-                user = await authenticate(self._server, context)  # A credential can end before its stream does.
+                user = await authenticate(self._server, context, credentials)  # They can end before the stream does.
                 for message in batch.items:
                     if replies.owed >= MOST_IN_FLIGHT:
                         await replies.until_owing(MOST_IN_FLIGHT // 2)
@@ -70,9 +87,20 @@ class ApiService:
         except ApiError as error:
             await context.write(pb.Events(items=[{"type": "ERROR", "object": error.to_json()}]))
 
+    async def Stream(self, message: pb.Request, context: Context) -> None:
+        user = await authenticate(self._server, context)
+        try:
+            response = await asyncio.shield(self._server.handle(user, _request(message)))
+            async with aclosing(response.pieces()) as pieces:
+                async for piece in pieces:
+                    await context.write(pb.Response(code=response.code, body=piece))
+        except ApiError as error:
+            await context.write(pb.Response(code=error.code, body=error.to_json()))
+
     async def _answer(self, user: User, message: pb.Request) -> dict[str, Any]:
         try:
-            response = await self._server.handle(user, _request(message))
+            if (response := await self._server.handle(user, _request(message))).stream:
+                raise BadRequest("this answer comes in pieces: ask for it with Stream")
         except ApiError as error:
             return {"id": message.id, "code": error.code, "body": error.to_json()}
         fields = {"id": message.id, "code": response.code, "body": response.body, "revision": response.revision}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from minikube_py.api.types.core_v1 import ObjectReference, ServiceAccount
+from minikube_py.apiserver.kinds.authentication import IssueToken
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 
@@ -14,6 +15,7 @@ _ENFORCES_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 class ServiceAccounts(Strategy[ServiceAccount]):
     type = ServiceAccount
     columns = (Column("Secrets", lambda account, _: len(account.secrets)), AGE)
+    subresources = (IssueToken(),)
     returns_deleted_object = True
 
     def default(self, account: ServiceAccount) -> ServiceAccount:

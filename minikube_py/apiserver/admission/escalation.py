@@ -1,0 +1,111 @@
+"""The parts of authorization that depend on the object: nobody gains a right by the way they write."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from minikube_py.api.errors import NotFound
+from minikube_py.api.objects import Object, with_metadata
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.auth.action import Action, quoted
+from minikube_py.apiserver.auth.authorizer import Authorizer
+from minikube_py.apiserver.auth.policy import EVERYTHING
+from minikube_py.apiserver.auth.rbac import Rights, bound_rules
+from minikube_py.apiserver.auth.rules import actions_of, covers
+from minikube_py.apiserver.registry import Registry
+
+# A rule multiplies its lists, so a short one can hold more than could ever be compared.
+MOST_PERMISSIONS = 10_000
+
+_RBAC = Role.RESOURCE.group
+
+
+class CreationByUpdate(Plugin):
+    """An update or an apply that finds no object needs the verb `create` as well."""
+
+    def __init__(self, authorizer: Authorizer) -> None:
+        self._authorizer = authorizer
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return operation == "CREATE"
+
+    async def mutate(self, attempt: Attempt) -> None:
+        if (request := attempt.call.request).verb != "create":
+            self._authorizer.require(attempt.call.user, Action.of(request)._replace(verb="create"))
+
+
+class NoEscalation(Plugin):
+    """A role or a binding may give only what its writer holds, unless the writer may `escalate` or `bind` that role."""
+
+    def __init__(self, registry: Registry, authorizer: Authorizer) -> None:
+        self._registry = registry
+        self._authorizer = authorizer
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource.group == _RBAC and operation != "DELETE"
+
+    async def validate(self, attempt: Attempt) -> None:
+        if attempt.old is not None and _without_collector_fields(attempt.old) == _without_collector_fields(
+            attempt.object
+        ):
+            return
+        if isinstance(attempt.object, Role | ClusterRole):
+            self._check_role(attempt, attempt.object)
+        else:
+            self._check_binding(attempt, attempt.object)
+
+    def _check_role(self, attempt: Attempt, role: Role | ClusterRole) -> None:
+        # As in Kubernetes, only the name in the address counts, and a create has none.
+        if self._authorizer.is_allowed(attempt.call.user, Action.of(attempt.call.request)._replace(verb="escalate")):
+            return
+        if complaint := self._complaint(attempt, role.rules or ()):
+            raise attempt.forbidden(complaint)
+        aggregates = any(isinstance(each, ClusterRole) and each.aggregation_rule for each in (attempt.old, role))
+        if aggregates and self._complaint(attempt, EVERYTHING):
+            raise attempt.forbidden("must have cluster-admin privileges to use the aggregationRule")
+
+    def _check_binding(self, attempt: Attempt, binding: RoleBinding | ClusterRoleBinding) -> None:
+        role = binding.role_ref
+        bind = Action("bind", _RBAC, f"{role.kind.lower()}s", namespace=binding.metadata.namespace, name=role.name)
+        if self._authorizer.is_allowed(attempt.call.user, bind):
+            return
+        if (rules := bound_rules(self._registry, binding)) is None:
+            raise NotFound.of(binding.RESOURCE, role.name)
+        if complaint := self._complaint(attempt, rules):
+            raise attempt.forbidden(complaint)
+
+    def _complaint(self, attempt: Attempt, rules: Sequence[PolicyRule]) -> str:
+        wanted = list(islice(actions_of(rules), MOST_PERMISSIONS + 1))
+        if len(wanted) > MOST_PERMISSIONS:
+            return f"granting more than {MOST_PERMISSIONS} permissions at once needs the verb escalate or bind"
+        user = attempt.call.user
+        rights = Rights(self._registry, user, attempt.call.request.namespace)
+        held = set(rights.rules)
+        if not (lacking := [each for each in wanted if not any(covers(rule, each) for rule in held)]):
+            return ""
+        who = f"user {quoted(user.name)} (groups={_listed(user.groups)})"
+        lines = [f"{who} is attempting to grant RBAC permissions not currently held:", *sorted(set(_lines(lacking)))]
+        return "\n".join(lines) + (f"; resolution errors: [{rights.error}]" if rights.error else "")
+
+
+def _without_collector_fields(obj: Object) -> Object:
+    return with_metadata(obj, owner_references=(), finalizers=(), managed_fields=())
+
+
+def _lines(actions: Iterable[Action]) -> Iterator[str]:
+    """One for each resource or path, with its verbs."""
+    verbs = defaultdict[str, list[str]](list)
+    for action in actions:
+        if action.path is not None:
+            target = f"NonResourceURLs:{_listed([action.path])}"
+        else:
+            target = f"APIGroups:{_listed([action.group])}, Resources:{_listed([action.full_resource])}"
+            target += f", ResourceNames:{_listed([action.name])}" if action.name else ""
+        verbs[target].append(action.verb)
+    return (f"{{{target}, Verbs:{_listed(each)}}}" for target, each in verbs.items())
+
+
+def _listed(words: Iterable[str]) -> str:
+    return f"[{' '.join(map(quoted, words))}]"

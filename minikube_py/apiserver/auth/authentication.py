@@ -1,0 +1,44 @@
+"""From credentials to the user that they prove."""
+
+import time
+from functools import lru_cache
+from hashlib import sha256
+
+from minikube_py.api.errors import Unauthorized
+from minikube_py.apiserver.auth import tokens
+from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.auth.signer import BadToken
+from minikube_py.apiserver.auth.user import ANONYMOUS, AUTHENTICATED, CREDENTIAL_ID, User
+from minikube_py.apiserver.registry import Registry
+
+
+def identify(registry: Registry, credentials: Credentials) -> User:
+    """A certificate counts before a token. Who shows neither is anonymous, and who shows a bad one is refused."""
+    if credentials.certificate:
+        user, expires = _holder(credentials.certificate)
+        if user.name and time.time() <= expires:  # A connection can outlast the certificate that opened it.
+            return user
+    elif not credentials.token:
+        return ANONYMOUS
+    try:
+        return tokens.verify(registry, credentials.token).user
+    except BadToken:
+        raise Unauthorized("Unauthorized") from None
+
+
+@lru_cache(maxsize=1024)
+def _holder(der: bytes) -> tuple[User, float]:
+    """The common name is the user, and the organizations are the groups."""
+    from cryptography import x509
+
+    def values(oid: x509.ObjectIdentifier) -> tuple[str, ...]:
+        return tuple(str(each.value) for each in certificate.subject.get_attributes_for_oid(oid))
+
+    try:
+        certificate = x509.load_der_x509_certificate(der)
+        names, groups = values(x509.NameOID.COMMON_NAME), values(x509.NameOID.ORGANIZATION_NAME)
+    except (ValueError, x509.InvalidVersion):
+        raise Unauthorized("Unauthorized") from None
+    extra = ((CREDENTIAL_ID, (f"X509SHA256={sha256(der).hexdigest()}",)),)
+    user = User(names[-1] if names else "", groups, extra=extra)
+    return user.in_group(AUTHENTICATED), certificate.not_valid_after_utc.timestamp()

@@ -1,0 +1,46 @@
+"""The key that ServiceAccount tokens are signed with. Its libraries are slow to import, so that waits for a token."""
+
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from minikube_py.api.fields import Json
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+
+_ALGORITHM = "ES256"
+
+
+class BadToken(Exception):
+    """A bearer token stands for nobody. The message, if there is one, says why."""
+
+
+class Signer:
+    def __init__(self, key: bytes = b"") -> None:
+        """Takes a P-256 key as PEM. Without one, tokens last only as long as this object."""
+        self._pem = key
+        self.claims = lru_cache(maxsize=4096)(self._verify)
+
+    def sign(self, claims: Json) -> str:
+        import jwt
+
+        return jwt.encode(claims, self._key, _ALGORITHM)
+
+    def _verify(self, token: str) -> Json:
+        """Checks only the signature, as that is the one answer that cannot change."""
+        import jwt
+
+        unchecked = dict.fromkeys(["verify_exp", "verify_nbf", "verify_iat", "verify_aud"], False)
+        try:
+            return jwt.decode(token, self._key.public_key(), [_ALGORITHM], unchecked)  # type: ignore[arg-type]
+        except (jwt.InvalidTokenError, UnicodeError):
+            raise BadToken from None
+
+    @cached_property
+    def _key(self) -> "EllipticCurvePrivateKey":
+        from cryptography.hazmat.primitives.asymmetric import ec
+        from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+        key = load_pem_private_key(self._pem, None) if self._pem else ec.generate_private_key(ec.SECP256R1())
+        assert isinstance(key, ec.EllipticCurvePrivateKey)
+        return key

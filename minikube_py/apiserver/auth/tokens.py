@@ -1,0 +1,91 @@
+"""Bearer tokens: the fixed ones of the settings, and those issued to ServiceAccounts.
+
+Tokens expire in real time, whatever the cluster's clock says, since that is the time their holders go by.
+"""
+
+import time
+from collections.abc import Sequence
+from hmac import compare_digest
+from typing import NamedTuple
+from uuid import uuid4
+
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import Object
+from minikube_py.api.resources import Key
+from minikube_py.api.types.core_v1 import Node, Pod, Secret, ServiceAccount
+from minikube_py.apiserver.auth.action import quoted
+from minikube_py.apiserver.auth.signer import BadToken
+from minikube_py.apiserver.auth.user import AUTHENTICATED, CREDENTIAL_ID, User, account_groups, account_name
+from minikube_py.apiserver.registry import Registry
+
+ISSUER = "https://kubernetes.default.svc"
+API_AUDIENCES = (ISSUER,)
+BINDABLE: dict[str, type[Object]] = {"Pod": Pod, "Secret": Secret, "Node": Node}
+
+_DELETION_LEEWAY_SECONDS = 60  # How long a token outlives the deletion of an object that a finalizer still holds.
+
+
+class Bearer(NamedTuple):
+    user: User
+    audiences: tuple[str, ...]  # Of those asked about, the ones that the token is good for.
+
+
+def issue(
+    registry: Registry, account: ServiceAccount, audiences: Sequence[str], expires: int, bound: Object | None = None
+) -> str:
+    about: Json = {"namespace": account.metadata.namespace}
+    for obj in filter(None, (account, bound)):
+        about[obj.kind.lower()] = {"name": obj.metadata.name, "uid": obj.metadata.uid}
+    if isinstance(bound, Pod) and (node_name := bound.spec.node_name):
+        node = registry.find(Node, node_name)
+        about["node"] = {"name": node_name} | ({"uid": node.metadata.uid} if node else {})
+    now = int(time.time())
+    who = {"iss": ISSUER, "sub": account_name(account.key), "aud": list(audiences), "kubernetes.io": about}
+    return registry.settings.signer.sign(who | {"iat": now, "nbf": now, "exp": expires, "jti": str(uuid4())})
+
+
+def verify(registry: Registry, token: str, audiences: Sequence[str] = API_AUDIENCES) -> Bearer:
+    """Raises `BadToken` unless the token is good now, for one of the audiences."""
+    shown = token.encode(errors="replace")
+    for fixed, user in registry.settings.tokens.items():
+        if compare_digest(fixed.encode(), shown):
+            return Bearer(user.in_group(AUTHENTICATED), _shared(API_AUDIENCES, audiences))
+    claims = registry.settings.signer.claims(token)
+    shared = _shared(claims["aud"], audiences)
+    if claims["exp"] <= time.time():
+        raise BadToken("service account token has expired")
+    _check_not_revoked(registry, claims["kubernetes.io"])
+    return Bearer(_user_of(claims), shared)
+
+
+def _shared(own: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+    if shared := tuple(filter(frozenset(own).__contains__, wanted)):
+        return shared
+    ours, theirs = (" ".join(map(quoted, each)) for each in (own, wanted))
+    raise BadToken(f"token audiences [{ours}] is invalid for the target audiences [{theirs}]")
+
+
+def _check_not_revoked(registry: Registry, about: Json) -> None:
+    # A pod's token names its node too, but is not bound to that.
+    bound = next(([kind] for name, kind in BINDABLE.items() if name.lower() in about), [])
+    for kind in (ServiceAccount, *bound):
+        claim = about[kind.RESOURCE.kind.lower()]
+        found = registry.find(kind, claim["name"], about["namespace"] if kind.RESOURCE.namespaced else "")
+        if found is None or found.metadata.uid != claim["uid"] or _is_long_deleted(found, registry.clock.now()):
+            raise BadToken("service account token has been invalidated")
+
+
+def _is_long_deleted(obj: Object, now: float) -> bool:
+    deleted = obj.metadata.deletion_timestamp
+    return deleted is not None and deleted.epoch + _DELETION_LEEWAY_SECONDS < now
+
+
+def _user_of(claims: Json) -> User:
+    about = claims["kubernetes.io"]
+    account = Key(about["namespace"], about["serviceaccount"]["name"])
+    extra = [(CREDENTIAL_ID, (f"JTI={claims['jti']}",))]
+    for kind in ("node", "pod"):
+        extra += [
+            (f"authentication.kubernetes.io/{kind}-{key}", (value,)) for key, value in about.get(kind, {}).items()
+        ]
+    return User(claims["sub"], (*account_groups(account), AUTHENTICATED), about["serviceaccount"]["uid"], tuple(extra))

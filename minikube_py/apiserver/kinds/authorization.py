@@ -1,0 +1,89 @@
+"""authorization.k8s.io/v1: whether someone may do a thing, and all that the caller may do."""
+
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from minikube_py.api.errors import BadRequest, Invalid
+from minikube_py.api.types import authorization_v1 as v1
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.auth.action import Action
+from minikube_py.apiserver.auth.rbac import Rights, decide
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.kinds.reviews import Reviews
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.strategy import Strategy
+
+AccessReview = v1.SubjectAccessReview | v1.LocalSubjectAccessReview | v1.SelfSubjectAccessReview
+ReviewT = TypeVar("ReviewT", bound=AccessReview)
+
+
+def _review_access(registry: Registry, call: Call, review: ReviewT) -> ReviewT:
+    if errors := list(_errors(review)):
+        raise Invalid.of("", "", "", errors)
+    spec = review.spec
+    user = User(spec.user, spec.groups) if isinstance(spec, v1.SubjectAccessReviewSpec) else call.user
+    allowed, reason = decide(registry, user, _action(review))
+    return replace(review, status=v1.SubjectAccessReviewStatus(allowed=allowed, reason=reason))
+
+
+def _action(review: AccessReview) -> Action:
+    if on := review.spec.resource_attributes:
+        return Action(on.verb, on.group, on.resource, on.subresource, on.namespace, name=on.name)
+    url = review.spec.non_resource_attributes or v1.NonResourceAttributes()
+    return Action(url.verb, path=url.path)
+
+
+def _errors(review: AccessReview) -> check.Errors:
+    spec, namespace = review.spec, review.metadata.namespace
+    resource, url = spec.resource_attributes, spec.non_resource_attributes
+    shown_url = url and {"Path": url.path, "Verb": url.verb}
+    if resource and url:
+        why = "cannot be specified in combination with resourceAttributes"
+        yield check.invalid("spec.nonResourceAttributes", shown_url, why)
+    if not resource and not url:
+        why = "exactly one of nonResourceAttributes or resourceAttributes must be specified"
+        yield check.invalid("spec.resourceAttributes", None, why)
+    if isinstance(spec, v1.SubjectAccessReviewSpec) and not spec.user and not spec.groups:
+        yield check.invalid("spec.user", "", "at least one of user or group must be specified")
+    if replace(review.metadata, namespace="", managed_fields=()) != ObjectMeta():
+        yield check.invalid("metadata", review.metadata, "must be empty" + " except for namespace" * bool(namespace))
+    if namespace and resource and resource.namespace != namespace:
+        yield check.invalid("spec.resourceAttributes.namespace", resource.namespace, "must match metadata.namespace")
+    if namespace and url:
+        yield check.invalid("spec.nonResourceAttributes", shown_url, "disallowed on this kind of request")
+
+
+def _review_rules(registry: Registry, call: Call, review: v1.SelfSubjectRulesReview) -> v1.SelfSubjectRulesReview:
+    if not review.spec.namespace:
+        raise BadRequest("no namespace on request")
+    rights = Rights(registry, call.user, review.spec.namespace)
+    status = v1.SubjectRulesReviewStatus(
+        resource_rules=tuple(
+            v1.ResourceRule(
+                verbs=rule.verbs,
+                api_groups=rule.api_groups,
+                resources=rule.resources,
+                resource_names=rule.resource_names,
+            )
+            for rule in rights.rules
+            if rule.resources
+        ),
+        non_resource_rules=tuple(
+            v1.NonResourceRule(verbs=rule.verbs, non_resource_urls=rule.non_resource_urls)
+            for rule in rights.rules
+            if rule.non_resource_urls
+        ),
+        evaluation_error=rights.error,
+    )
+    return v1.SelfSubjectRulesReview(status=status)
+
+
+STRATEGIES: list[Strategy[Any]] = [
+    Reviews(v1.LocalSubjectAccessReview, _review_access),
+    Reviews(v1.SelfSubjectAccessReview, _review_access),
+    Reviews(v1.SelfSubjectRulesReview, _review_rules),
+    Reviews(v1.SubjectAccessReview, _review_access),
+]

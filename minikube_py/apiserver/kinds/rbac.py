@@ -1,0 +1,143 @@
+"""rbac.authorization.k8s.io/v1. The check against escalation is an admission plugin."""
+
+from typing import Any, TypeVar
+
+from minikube_py.api import names
+from minikube_py.api.types.rbac_v1 import (
+    ClusterRole,
+    ClusterRoleBinding,
+    PolicyRule,
+    Role,
+    RoleBinding,
+    RoleRef,
+    Subject,
+)
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+RoleT = TypeVar("RoleT", bound=Role | ClusterRole)
+BindingT = TypeVar("BindingT", bound=RoleBinding | ClusterRoleBinding)
+
+_RBAC = Role.RESOURCE.group
+_SUBJECT_GROUPS = {"ServiceAccount": "", "User": _RBAC, "Group": _RBAC}
+
+constant_defaults(RoleRef, api_group=_RBAC)
+
+
+@defaults_for(Subject)
+def _default_subject(subject: Subject) -> Subject:
+    return fill(subject, api_group=_SUBJECT_GROUPS.get(subject.kind, ""))
+
+
+class _Roles(Strategy[RoleT]):
+    name_check = staticmethod(names.path_segment)
+    creates_on_update = True
+
+    def default(self, role: RoleT) -> RoleT:
+        return fill(role, rules=None)  # Kubernetes shows no rules as null.
+
+    def validate(self, role: RoleT) -> Errors:
+        for index, rule in enumerate(role.rules or ()):
+            yield from _rule_errors(f"rules[{index}]", rule, self.resource.namespaced)
+
+
+class Roles(_Roles[Role]):
+    type = Role
+
+
+class ClusterRoles(_Roles[ClusterRole]):
+    type = ClusterRole
+
+    def validate(self, role: ClusterRole) -> Errors:
+        yield from super().validate(role)
+        if role.aggregation_rule is None:
+            return
+        path = "aggregationRule.clusterRoleSelectors"
+        if not role.aggregation_rule.cluster_role_selectors:
+            yield check.required(path, "at least one clusterRoleSelector required if aggregationRule is non-nil")
+        for index, selector in enumerate(role.aggregation_rule.cluster_role_selectors):
+            if errors := list(check.label_selector(f"{path}[{index}]", selector)):
+                yield from errors
+                yield check.invalid(f"{path}[{index}]", None, "invalid label selector.")
+
+
+def _rule_errors(path: str, rule: PolicyRule, namespaced: bool) -> Errors:
+    if not rule.verbs:
+        yield check.required(f"{path}.verbs", "verbs must contain at least one value")
+    if urls := rule.non_resource_urls:
+        if namespaced:
+            yield check.invalid(f"{path}.nonResourceURLs", urls, "namespaced rules cannot apply to non-resource URLs")
+        if rule.api_groups or rule.resources or rule.resource_names:
+            why = "rules cannot apply to both regular resources and non-resource URLs"
+            yield check.invalid(f"{path}.nonResourceURLs", urls, why)
+        return
+    if not rule.api_groups:
+        yield check.required(f"{path}.apiGroups", "resource rules must supply at least one api group")
+    if not rule.resources:
+        yield check.required(f"{path}.resources", "resource rules must supply at least one resource")
+
+
+def _subjects_column(title: str, kind: str) -> Column[Any]:
+    def cell(binding: RoleBinding | ClusterRoleBinding, now: float) -> str:
+        chosen = (each for each in binding.subjects if each.kind == kind)
+        return ", ".join(f"{each.namespace}/{each.name}" if kind == "ServiceAccount" else each.name for each in chosen)
+
+    return Column(title, cell, wide=True)
+
+
+class _Bindings(Strategy[BindingT]):
+    name_check = staticmethod(names.path_segment)
+    creates_on_update = True
+    role_kinds: tuple[str, ...]
+    columns = (
+        Column[Any]("Role", lambda binding, _: f"{binding.role_ref.kind}/{binding.role_ref.name}"),
+        AGE,
+        _subjects_column("Users", "User"),
+        _subjects_column("Groups", "Group"),
+        _subjects_column("ServiceAccounts", "ServiceAccount"),
+    )
+
+    def validate(self, binding: BindingT) -> Errors:
+        role = binding.role_ref
+        yield from check.one_of("roleRef.apiGroup", role.api_group, (_RBAC,))
+        yield from check.one_of("roleRef.kind", role.kind, self.role_kinds)
+        if not role.name:
+            yield check.required("roleRef.name")
+        else:
+            yield from check.spelling("roleRef.name", role.name, names.path_segment)
+        for index, subject in enumerate(binding.subjects):
+            yield from _subject_errors(f"subjects[{index}]", subject, self.resource.namespaced)
+
+    def validate_update(self, old: BindingT, new: BindingT) -> Errors:
+        if (role := new.role_ref) != old.role_ref:
+            shown = {"APIGroup": role.api_group, "Kind": role.kind, "Name": role.name}
+            yield check.invalid("roleRef", shown, "cannot change roleRef")
+
+
+class RoleBindings(_Bindings[RoleBinding]):
+    type = RoleBinding
+    role_kinds = ("Role", "ClusterRole")
+
+
+class ClusterRoleBindings(_Bindings[ClusterRoleBinding]):
+    type = ClusterRoleBinding
+    role_kinds = ("ClusterRole",)
+
+
+def _subject_errors(path: str, subject: Subject, namespaced: bool) -> Errors:
+    is_account = subject.kind == "ServiceAccount"
+    if not subject.name:
+        yield check.required(f"{path}.name")
+    elif is_account:
+        yield from check.spelling(f"{path}.name", subject.name, names.dns_subdomain)
+    yield from check.one_of(f"{path}.kind", subject.kind, _SUBJECT_GROUPS)
+    if subject.kind in _SUBJECT_GROUPS:
+        yield from check.one_of(f"{path}.apiGroup", subject.api_group, (_SUBJECT_GROUPS[subject.kind],))
+    if is_account and not namespaced and not subject.namespace:
+        yield check.required(f"{path}.namespace")
+
+
+STRATEGIES: list[Strategy[Any]] = [ClusterRoleBindings(), ClusterRoles(), RoleBindings(), Roles()]
