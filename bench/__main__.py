@@ -53,13 +53,13 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def run(workload: Workload, side: Side, sizes: Sizes, timeout: int) -> list[Figure]:
+def run(runner: asyncio.Runner, workload: Workload, side: Side, sizes: Sizes, timeout: int) -> list[Figure]:
     async def collect(cluster: sides.Cluster) -> list[Figure]:
         async with asyncio.timeout(timeout):
             return [figure async for figure in workload(cluster, sizes)]
 
     with side(sizes.nodes if workload is fleet else USUAL_NODES) as cluster:
-        return uvloop.run(collect(cluster))
+        return runner.run(collect(cluster))
 
 
 def shown(value: float, unit: str) -> str:
@@ -77,7 +77,7 @@ def table(results: Results, names: list[str]) -> Table:
     return rows
 
 
-def main() -> None:
+def main(runner: asyncio.Runner) -> None:
     arguments = parse_arguments()
     sizes = Sizes(**{size.name: getattr(arguments, size.name) for size in fields(Sizes)})
     starters: dict[str, Side] = {"mkp": partial(sides.mkp, door=arguments.door), "reference": sides.reference}
@@ -94,7 +94,7 @@ def main() -> None:
     for workload in arguments.workloads:
         for name in names * arguments.repeats:
             try:
-                figures = run(WORKLOADS[workload], starters[name], sizes, arguments.timeout)
+                figures = run(runner, WORKLOADS[workload], starters[name], sizes, arguments.timeout)
             except (NotDone, ApiError, TimeoutError, CalledProcessError) as error:
                 sys.exit(f"{workload} failed on {name}: {str(error) or 'it ran out of time'}")
             for work, value, unit in figures:
@@ -104,4 +104,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # One loop serves every run: gRPC goes on posting to a loop that it has used, even a closed one.
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as shared_runner:
+        main(shared_runner)

@@ -2,16 +2,21 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from minikube_py.api import Object, Resource
+from minikube_py.api import ApiError, Object, Resource, decode
+from minikube_py.api.objects import PartialObject
+from minikube_py.client.client import RawList
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Informer, Manager
 
 from .common import FIELD_MANAGER
 
 Handler = Callable[[Resource, Object | None, Object | None], None]
+
+RECHECK_SECONDS = 30.0  # For an object that comes and goes while its watch is broken, and so is never reported.
 
 # Events own nothing, and outnumber everything else.
 _UNWATCHED = ("events", "events.events.k8s.io")
@@ -29,6 +34,8 @@ class Everything:
         self._handlers: list[Handler] = []
         self._controller = manager.controller("discovery", self._rediscover)
         self._discovered = asyncio.Event()
+        self._caught_up: dict[str, int] = {}  # The revision that each namespace's caches are known to have reached.
+        self._catching_up = asyncio.Lock()
         self._controller.enqueue("all")
 
     def on_change(self, handler: Handler) -> None:
@@ -36,6 +43,32 @@ class Everything:
 
     async def until_synced(self) -> None:
         await self._discovered.wait()
+
+    async def catch_up(self, namespace: str, revision: int) -> None:
+        """Waits until every cache shows the objects that the namespace ("" for all) had at a past revision.
+
+        Each resource has its own watch, so a change in one says nothing of how far the others have come.
+        """
+        if self._caught_up.get(namespace, 0) >= revision:
+            return
+        async with self._catching_up:
+            if self._caught_up.get(namespace, 0) < revision:
+                # The lists come after all that the caches show now, so one round serves everyone who is waiting.
+                known = max(revision, *(each.revision for each in self.informers.values()))
+                wanted = [each for each in self.informers.values() if each.resource.namespaced or not namespace]
+                await asyncio.gather(*(self._catch_up(each, namespace) for each in wanted))
+                self._caught_up[namespace] = known
+
+    async def list_live(self, resource: Resource, namespace: str) -> list[Object]:
+        """Only the metadata, from the server."""
+        request = resource.request("list", namespace=namespace, view="metadata", agent=self._client.agent)
+        items = decode(RawList, (await self._client.send(request)).body).items
+        return [decode(PartialObject, bytes(each)) for each in items or ()]
+
+    async def _catch_up(self, informer: Informer[Any], namespace: str) -> None:
+        with suppress(ApiError):  # One resource that cannot be read must not hold up the rest.
+            live = await self.list_live(informer.resource, namespace)
+            await informer.reach(max((int(each.metadata.resource_version) for each in live), default=0))
 
     async def _rediscover(self, _: str) -> None:
         served = (await Discovery.load(self._client)).preferred("list", "watch", "delete")
@@ -51,9 +84,11 @@ class Everything:
                 if resource.full_name in _CHANGES_DISCOVERY:
                     self._controller.watch(self.informers[resource], lambda _: ["all"])
         for informer in list(self.informers.values()):
-            await informer.synced.wait()
+            await informer.reach(0)
         self._discovered.set()
 
     def _notify(self, resource: Resource, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None and resource.full_name == "namespaces":
+            self._caught_up.pop(old.metadata.name, None)
         for handler in self._handlers:
             handler(resource, old, new)

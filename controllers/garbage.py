@@ -14,7 +14,7 @@ from minikube_py.api.types.meta_v1 import DeleteOptions, OwnerReference, Precond
 from minikube_py.runtime import Manager
 
 from .common import FIELD_MANAGER, Loop, together
-from .everything import Everything
+from .everything import RECHECK_SECONDS, Everything
 
 
 class Node(NamedTuple):
@@ -26,10 +26,15 @@ class Owner(Enum):
     PRESENT = auto()
     WAITING = auto()  # For its dependents to be deleted first.
     GONE = auto()
+    UNCACHED = auto()  # The server has it, but no watch may ever tell of its end.
 
 
 def _is_waiting(obj: Object) -> bool:
     return obj.is_deleting and FOREGROUND_FINALIZER in obj.metadata.finalizers
+
+
+def _is_orphaning(obj: Object) -> bool:
+    return obj.is_deleting and ORPHAN_FINALIZER in obj.metadata.finalizers
 
 
 class GarbageCollector(Loop):
@@ -39,6 +44,7 @@ class GarbageCollector(Loop):
         super().__init__(manager, "garbage-collector-controller")
         self._nodes: dict[str, Node] = {}
         self._dependents: defaultdict[str, dict[str, None]] = defaultdict(dict)  # By the owner's UID, in order.
+        self._marked: dict[str, int] = {}  # The revision at which an object was first seen waiting or orphaning.
         self._lookups: dict[tuple[Resource, Key, str], asyncio.Task[Owner]] = {}
         self._controller = manager.controller(self.name, self.reconcile, workers=256)
         self._everything = manager.shared(Everything)
@@ -49,6 +55,7 @@ class GarbageCollector(Loop):
             assert old is not None
             if known := self._nodes.pop(old.metadata.uid, None):
                 self._unlink(known.object)
+            self._marked.pop(old.metadata.uid, None)
             self._wake_dependents(old)
             return
         meta = new.metadata
@@ -61,7 +68,8 @@ class GarbageCollector(Loop):
                 self._dependents[reference.uid][meta.uid] = None
             if any(self._cached_state(new, each) is not Owner.PRESENT for each in meta.owner_references):
                 self._controller.enqueue(meta.uid)
-        if new.is_deleting and meta.finalizers:
+        if _is_waiting(new) or _is_orphaning(new):
+            self._marked.setdefault(meta.uid, int(meta.resource_version))
             self._controller.enqueue(meta.uid)
             if _is_waiting(new) and not (old and _is_waiting(old)):
                 self._wake_dependents(new)
@@ -71,31 +79,40 @@ class GarbageCollector(Loop):
             self._dependents[reference.uid].pop(obj.metadata.uid, None)
             if not self._dependents[reference.uid]:
                 del self._dependents[reference.uid]
-            if (owner := self._nodes.get(reference.uid)) and owner.object.is_deleting:
+            if (owner := self._nodes.get(reference.uid)) and _is_waiting(owner.object):
                 self._controller.enqueue(reference.uid)
 
     def _wake_dependents(self, owner: Object) -> None:
         for uid in self._dependents.get(owner.metadata.uid, ()):
             self._controller.enqueue(uid)
 
-    async def reconcile(self, uid: str) -> None:
-        await self._everything.until_synced()  # Or an owner would seem to have no dependents.
+    async def reconcile(self, uid: str) -> float | None:
+        await self._everything.until_synced()
+        await self._see_dependents(uid)
         if (node := self._nodes.get(uid)) is None:
-            return
+            return None
         obj = node.object
         if not obj.is_deleting:
-            await self._collect(node)
-        elif ORPHAN_FINALIZER in obj.metadata.finalizers:
+            return await self._collect(node)
+        if _is_orphaning(obj):
             await together([self._disown(each, {uid}) for each in self._dependents_of(uid)])
             await self._remove_finalizer(node, ORPHAN_FINALIZER)
         elif _is_waiting(obj) and all(self._waits_for(each, uid) for each in self._blockers(uid)):
             await self._remove_finalizer(node, FOREGROUND_FINALIZER)
+        return None
 
-    async def _collect(self, node: Node) -> None:
+    async def _see_dependents(self, uid: str) -> None:
+        """Or a dependent that was made just before the deletion would be neither orphaned nor waited for."""
+        if revision := self._marked.get(uid):
+            await self._everything.catch_up(self._nodes[uid].object.metadata.namespace, revision)
+
+    async def _collect(self, node: Node) -> float | None:
         obj = node.object
         owners = {each.uid: await self._state(node, each) for each in obj.metadata.owner_references}
-        if not (leaving := {uid for uid, state in owners.items() if state is not Owner.PRESENT}):
-            return
+        if not (leaving := {uid for uid, state in owners.items() if state in (Owner.WAITING, Owner.GONE)}):
+            return RECHECK_SECONDS if Owner.UNCACHED in owners.values() else None
+        for uid in leaving:
+            await self._see_dependents(uid)  # Its own dependents decide how this object is deleted.
         if len(leaving) < len(owners):
             await self._disown(node, leaving)
         elif Owner.WAITING in owners.values() and obj.metadata.uid in self._dependents:
@@ -104,6 +121,7 @@ class GarbageCollector(Loop):
             await self._delete(node, "Orphan")
         else:
             await self._delete(node, "Foreground" if FOREGROUND_FINALIZER in obj.metadata.finalizers else "Background")
+        return None
 
     def _dependents_of(self, uid: str) -> Iterator[Node]:
         return (self._nodes[each] for each in self._dependents.get(uid, ()))
@@ -158,9 +176,7 @@ class GarbageCollector(Loop):
             owner = decode(PartialObject, (await self.client.send(request)).body)
         except NotFound:
             return Owner.GONE
-        if owner.metadata.uid != uid:
-            return Owner.GONE
-        return Owner.WAITING if _is_waiting(owner) else Owner.PRESENT
+        return Owner.UNCACHED if owner.metadata.uid == uid else Owner.GONE
 
     def _warn_of_namespace(self, dependent: Node, reference: OwnerReference) -> None:
         resource, obj = dependent

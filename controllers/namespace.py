@@ -4,14 +4,13 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 
-from minikube_py.api import Key, Object, Resource, Time, decode, replace
-from minikube_py.api.objects import PartialObject, find_condition, with_condition
+from minikube_py.api import ApiError, Key, NotFound, Object, Resource, Time, replace
+from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.types.core_v1 import Namespace, NamespaceCondition, NamespaceSpec, NamespaceStatus
-from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager, by_namespace, save_changes
 
 from .common import Loop
-from .everything import Everything
+from .everything import RECHECK_SECONDS, Everything
 
 FINALIZER = "kubernetes"
 
@@ -33,58 +32,65 @@ class NamespaceController(Loop):
             if namespace is not None and namespace.is_deleting:
                 self._controller.enqueue(namespace.key)
 
-    async def reconcile(self, key: Key) -> None:
+    async def reconcile(self, key: Key) -> float | None:
         namespace = self._namespaces.get(key)
         if namespace is None or not namespace.is_deleting or FINALIZER not in namespace.spec.finalizers:
-            return
+            return None
         await self._everything.until_synced()
         resources = [each for each in self._everything.resources.values() if each.namespaced]
         # Pods go first, so that nothing they depend on, such as a network policy, goes before them.
         pods = [each for each in resources if each.full_name == "pods"]
-        remaining = await self._empty(key.name, pods) or await self._empty(key.name, resources)
+        failures: list[ApiError] = []
+        remaining = await self._empty(key.name, pods, failures)
+        if not remaining and not failures:
+            remaining = await self._empty(key.name, resources, failures)
 
-        status = _report(namespace.status, remaining, self.clock.timestamp())
+        status = _report(namespace.status, remaining, failures, self.clock.timestamp())
         if status != namespace.status:
             # This brings another pass, which finds anything that was being created as the deletion began.
             await save_changes(self.client, namespace, replace(namespace, status=status), subresource="status")
-        elif not remaining:
+        elif not remaining and not failures:
             others = tuple(each for each in namespace.spec.finalizers if each != FINALIZER)
             await self.client.write(
                 "update", replace(namespace, spec=NamespaceSpec(finalizers=others)), subresource="finalize"
             )
+        if failures:
+            raise failures[0]
+        return RECHECK_SECONDS if remaining else None
 
-    async def _empty(self, namespace: str, resources: Sequence[Resource]) -> Content:
-        """Deletes what there is, and returns what is still there."""
+    async def _empty(self, namespace: str, resources: Sequence[Resource], failures: list[ApiError]) -> Content:
+        """Deletes what there is, and returns what is still there. What is refused is added to `failures`."""
         informers = self._everything.informers
         cached = {each: list(informers[each].index(by_namespace)[namespace]) for each in resources if each in informers}
         if any(cached.values()) and all(obj.is_deleting for objects in cached.values() for obj in objects):
             found = list(cached.items())  # There is nothing to do but wait, so the server need not be asked.
         else:
-            found = list(
-                zip(resources, await asyncio.gather(*(self._sweep(namespace, each) for each in resources)), strict=True)
-            )
+            swept = await asyncio.gather(*(self._sweep(namespace, each, failures) for each in resources))
+            found = list(zip(resources, swept, strict=True))
         return {resource: objects for resource, objects in found if objects}
 
-    async def _sweep(self, namespace: str, resource: Resource) -> list[Object]:
-        async def content() -> list[Object]:
-            request = resource.request("list", namespace=namespace, view="metadata", agent=self.name)
-            items = decode(RawList, (await self.client.send(request)).body).items
-            return [decode(PartialObject, bytes(each)) for each in items or ()]
+    async def _sweep(self, namespace: str, resource: Resource, failures: list[ApiError]) -> list[Object]:
+        found: list[Object] = []
+        try:
+            found = await self._everything.list_live(resource, namespace)
+            if not all(obj.is_deleting for obj in found):
+                options = {"body": b'{"propagationPolicy":"Background"}', "view": "none", "agent": self.name}
+                await self.client.send(resource.request("deletecollection", namespace=namespace, **options))
+                found = await self._everything.list_live(resource, namespace)
+        except NotFound:
+            return []  # The resource is no longer served.
+        except ApiError as error:
+            failures.append(error)
+        return found
 
-        found = await content()
-        if all(obj.is_deleting for obj in found):
-            return found
-        options = {"body": b'{"propagationPolicy":"Background"}', "view": "none", "agent": self.name}
-        await self.client.send(resource.request("deletecollection", namespace=namespace, **options))
-        return await content()
 
-
-def _report(status: NamespaceStatus, remaining: Content, now: Time) -> NamespaceStatus:
+def _report(status: NamespaceStatus, remaining: Content, failures: Sequence[ApiError], now: Time) -> NamespaceStatus:
     counts = sorted(
         f"{each.plural}.{each.group} has {len(objects)} resource instances" for each, objects in remaining.items()
     )
     finalizers = Counter(name for objects in remaining.values() for obj in objects for name in obj.metadata.finalizers)
     holds = sorted(f"{name} in {count} resource instances" for name, count in finalizers.items())
+    refusals = ", ".join(sorted(each.message for each in failures))
     verdicts = {
         "NamespaceDeletionDiscoveryFailure": ("False", "ResourcesDiscovered", "All resources successfully discovered"),
         "NamespaceDeletionGroupVersionParsingFailure": (
@@ -93,6 +99,12 @@ def _report(status: NamespaceStatus, remaining: Content, now: Time) -> Namespace
             "All legacy kube types successfully parsed",
         ),
         "NamespaceDeletionContentFailure": (
+            "True",
+            "ContentDeletionFailed",
+            f"Failed to delete all resource types, {len(failures)} remaining: {refusals}",
+        )
+        if failures
+        else (
             "False",
             "ContentDeleted",
             "All content successfully deleted, may be waiting on finalization",

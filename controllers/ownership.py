@@ -48,7 +48,8 @@ class Dependents(Generic[ObjectT]):
     async def claim(self, owner: Any, eligible: Callable[[ObjectT], bool] = bool) -> list[ObjectT]:
         """The owner's dependents, once strays are released and `eligible` orphans adopted."""
         matches = Selector.of(owner.spec.selector).matches
-        kept, strays = [], []
+        kept: list[ObjectT] = []
+        strays: list[ObjectT] = []
         for each in self.of(owner):
             (kept if matches(each.metadata.labels) else strays).append(each)
         if owner.is_deleting:

@@ -25,11 +25,17 @@ def cheapest_to_lose(pods: Iterable[Pod], related: Iterable[Pod], now: float) ->
             -crowding[pod.spec.node_name],
             _magnitude_of_age(ready_since(pod), now),
             -max((each.restart_count for each in pod.status.container_statuses), default=0),
+            -_sidecar_restarts(pod),
             _magnitude_of_age(created.epoch if created else None, now),
             pod.metadata.uid,
         )
 
     return sorted(pods, key=worth)
+
+
+def _sidecar_restarts(pod: Pod) -> int:
+    sidecars = {each.name for each in pod.spec.init_containers if each.restart_policy == "Always"}
+    return max((each.restart_count for each in pod.status.init_container_statuses if each.name in sidecars), default=0)
 
 
 def _deletion_cost(pod: Pod) -> int:

@@ -29,6 +29,10 @@ _CHANNEL_OPTIONS = [
 ]
 
 
+class _Obscured(Unreachable):
+    """A write met a stream that had just ended, and gRPC put an error of its own in place of the server's."""
+
+
 class RpcTransport:
     def __init__(self, address: str, *, ca: bytes, token: str, certificate: bytes = b"", key: bytes = b"") -> None:
         self._address = address
@@ -42,7 +46,11 @@ class RpcTransport:
         message, size = _encoded(request)
         if self._exchange is None or self._exchange.task.done():
             self._exchange = _Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
-        reply = await self._exchange.ask(message, size)
+        try:
+            reply = await self._exchange.ask(message, size)
+        except _Obscured:
+            await self._check_credential()
+            raise
         if reply.code >= 400:
             raise ApiError.from_status(parse(reply.body))
         return Response(reply.body, reply.code, reply.revision, tuple(reply.warnings))
@@ -66,11 +74,18 @@ class RpcTransport:
             await asyncio.wait([self._exchange.task])
         await self._channel.close()
 
+    async def _check_credential(self) -> None:
+        try:
+            await self._stub.Call(pb.Request(verb="get", path="/version"), metadata=self._metadata)
+        except grpc.aio.AioRpcError as error:
+            raise self._failure(error) from None
+
     def _failure(self, error: grpc.aio.AioRpcError | None) -> ApiError:
         if error is not None and error.code() == grpc.StatusCode.UNAUTHENTICATED:
             return Unauthorized("Unauthorized")
         why = error.details() if error is not None else "the connection was closed"
-        return Unreachable(f"cannot reach the API server at {self._address}: {why}")
+        kind = _Obscured if error is not None and error.code() == grpc.StatusCode.INTERNAL else Unreachable
+        return kind(f"cannot reach the API server at {self._address}: {why}")
 
 
 class _Exchange:

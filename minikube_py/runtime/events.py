@@ -130,10 +130,12 @@ class Recorder:
 
     async def _bump(self, series: _Series) -> bool:
         patch = encode({"count": series.count, "lastTimestamp": series.last, "message": series.message})
-        options = {"name": series.name, "body": patch, "patch_type": "merge", "view": "none"}
+        namespace = series.about.namespace or "default"
         try:
             await self._client.send(
-                self._client.request("patch", Event, series.about.namespace or "default", **options)
+                self._client.request(
+                    "patch", Event, namespace, name=series.name, body=patch, patch_type="merge", view="none"
+                )
             )
         except NotFound:
             return False  # It has expired.

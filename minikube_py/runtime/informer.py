@@ -48,6 +48,7 @@ class Informer(Generic[ObjectT]):
         self._handlers: list[Handler[ObjectT]] = []
         self._progress = asyncio.Event()
         self._stopped = False
+        self._is_refused = False
 
     def __iter__(self) -> Iterator[ObjectT]:
         return iter(self._objects.values())
@@ -74,6 +75,10 @@ class Informer(Generic[ObjectT]):
         while not (holds() or self._stopped):
             await self._progress.wait()
 
+    async def reach(self, revision: int) -> None:
+        """Waits for the cache to show that revision of its resource, unless the server refuses to serve it."""
+        await self.until(lambda: self._is_refused or (self.synced.is_set() and self.revision >= revision))
+
     async def run(self) -> None:
         must_list = True
         try:
@@ -85,7 +90,9 @@ class Informer(Generic[ObjectT]):
                     await self._watch()
                 except ApiError as error:
                     must_list = must_list or _has_lost_its_place(error)
-                    level = logging.DEBUG if isinstance(error, Unreachable | Expired) else logging.WARNING
+                    self._is_refused = not isinstance(error, Unreachable | Expired)
+                    self._announce()
+                    level = logging.WARNING if self._is_refused else logging.DEBUG
                     log.log(level, "watching %s: %s", self.resource.full_name, error)
                 await self._clock.sleep(self._backoff.next())
         finally:
@@ -118,6 +125,7 @@ class Informer(Generic[ObjectT]):
         async with aclosing(self._transport.watch(request)) as batches:
             async for batch in batches:
                 self._backoff.reset()
+                self._is_refused = False
                 if batch:
                     self._absorb(batch)
 
@@ -157,6 +165,9 @@ class Informer(Generic[ObjectT]):
 
     def _advance(self, resource_version: str) -> None:
         self.revision = int(resource_version)
+        self._announce()
+
+    def _announce(self) -> None:
         self._progress.set()
         self._progress.clear()
 

@@ -72,6 +72,14 @@ class Manager:
         self.controllers.append(made := Controller(name, reconcile, self.clock, workers=workers, priority=priority))
         return made
 
+    def run_beside(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Has `work` run for as long as the manager does, from when the caches are full."""
+
+        async def start() -> None:
+            self._spawn(work())
+
+        self.on_start(start)
+
     def on_start(self, hook: Callable[[], Awaitable[object]]) -> None:
         self._start_hooks.append(hook)
 

@@ -25,12 +25,13 @@ async def save_changes(
     await client.send(client.request("patch", type(old), meta.namespace, body=encode(patch), **options))
 
 
-def _difference(old: Json, new: Json) -> Json:
+def _difference(old: Json, new: Json, parent: str = "") -> Json:
     patch: dict[str, Any] = {}
     for name, value in new.items():
         if value != (before := old.get(name)):
-            patch[name] = _difference(before, value) if isinstance(before, dict) and isinstance(value, dict) else value
+            are_maps = isinstance(before, dict) and isinstance(value, dict)
+            patch[name] = _difference(old[name], value, name) if are_maps else value
     for name in old.keys() - new.keys():
         # A map that became empty is left out of the JSON, but entries that others added to it must stay.
-        patch[name] = dict.fromkeys(old[name]) if name in ("labels", "annotations") else None
+        patch[name] = dict.fromkeys(old[name]) if parent == "metadata" and name in ("labels", "annotations") else None
     return patch

@@ -12,7 +12,7 @@ from minikube_py.api.errors import AlreadyExists, Unreachable
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.objects import PartialObject
 from minikube_py.api.resources import Key
-from minikube_py.client.transport import EventStream, Transport
+from minikube_py.client.transport import ByteStream, EventStream, Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.informer import Informer
@@ -84,6 +84,9 @@ class SteadyTransport:
     def watch(self, request: Request) -> EventStream:
         return self._inner.watch(request)
 
+    def stream(self, request: Request) -> ByteStream:
+        return self._inner.stream(request)
+
     async def close(self) -> None:
         await self._inner.close()
 
@@ -100,7 +103,12 @@ class SteadyTransport:
         try:
             return await self._inner.send(request)
         except AlreadyExists:
-            # The first try went through after all. This is why controllers name what they create.
-            name = decode(PartialObject, request.body).metadata.name
-            lookup = replace(request, verb="get", name=name, body=b"", field_manager="", field_validation="")
-            return await self._inner.send(lookup)
+            # The first try may have gone through after all. This is why controllers name what they create.
+            sent = decode(PartialObject, request.body).metadata
+            view = "metadata" if request.view == "none" else request.view
+            found = await self._inner.send(
+                replace(request, verb="get", name=sent.name, body=b"", field_manager="", field_validation="", view=view)
+            )
+            if decode(PartialObject, found.body).metadata.owner_references != sent.owner_references:
+                raise
+            return found

@@ -1,10 +1,13 @@
 import pytest
 
+from minikube_py import controllers
 from minikube_py.api import with_metadata
+from minikube_py.api.errors import Forbidden
 from minikube_py.api.objects import find_condition
 from minikube_py.api.types.core_v1 import ConfigMap, Event, Namespace, Pod, ServiceAccount
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.samples import config_map, deployment, namespace, pod
+from tests.support.wire import component
 from tests.support.workloads import change, create, current, delete, every, verdict
 
 HOLD = ("example.com/hold",)
@@ -35,6 +38,22 @@ async def test_a_finalizer_holds_the_namespace_and_is_named(cluster, shop):
     assert message.endswith("example.com/hold in 1 resource instances")
     await change(cluster, held, metadata={"finalizers": None})
     assert await current(cluster, shop) is None
+
+
+async def test_content_that_cannot_be_deleted_is_reported_and_tried_again(clock):
+    async with (
+        in_process_cluster(nodes=0, controllers="", clock=clock) as bare,
+        component(bare, lambda manager: controllers.install(manager, "namespace")) as wire,
+    ):
+        shop = await create(bare, namespace("shop"))
+        await create(bare, config_map(namespace="shop"))
+        wire.error_for = lambda request: request.verb == "deletecollection" and Forbidden("not today")
+        await delete(bare, shop)
+        shop = await current(bare, shop)
+        assert verdict(shop, "NamespaceDeletionContentFailure") == ("True", "ContentDeletionFailed")
+        wire.error_for = lambda request: None
+        await bare.advance(60)
+        assert await current(bare, shop) is None
 
 
 async def test_pods_go_before_anything_else(cluster, shop):

@@ -16,6 +16,7 @@ class Wire:
         self.answered = Counter()  # By verb and resource.
         self.refused = 0
         self.loses_reply = lambda request: False
+        self.error_for = lambda request: None
         self._held = set()
         self._watches = set()
         self._moved = asyncio.Event()
@@ -42,6 +43,8 @@ class Wire:
 
     async def send(self, request):
         self._check()
+        if error := self.error_for(request):
+            raise error
         response = await LocalTransport(self._server).send(request)
         if self.loses_reply(request):
             raise Unreachable("the reply was lost")
@@ -61,6 +64,10 @@ class Wire:
                     yield batch
         finally:
             self._watches.remove(watch)
+
+    def stream(self, request):
+        self._check()
+        return LocalTransport(self._server).stream(request)
 
     async def close(self):
         self.cut()

@@ -1,0 +1,160 @@
+import asyncio
+from itertools import pairwise
+
+import pytest
+
+from minikube_py.api import ApiError, Conflict, Key, replace, with_metadata
+from minikube_py.api.types.core_v1 import ConfigMap
+from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime.queue import WorkQueue
+from tests.support.samples import config_map
+from tests.support.wire import Wire, component, let_others_run, until
+
+
+async def test_a_key_waits_once_and_never_runs_twice_at_once(clock):
+    queue = WorkQueue(clock)
+    for key in "aab":
+        queue.add(key)
+    assert await queue.take() == "a"
+    queue.add("a")
+    queue.add("c")
+    assert [await queue.take(), await queue.take()] == ["b", "c"]
+    for key in "abc":
+        queue.done(key)
+    assert await queue.take() == "a"
+    queue.done("a")
+    assert queue.is_idle
+
+
+async def test_a_higher_priority_goes_first_and_equals_keep_their_order(clock):
+    queue = WorkQueue(clock, priority=len)
+    for key in ("b", "a", "long"):
+        queue.add(key)
+    assert [await queue.take() for _ in range(3)] == ["long", "b", "a"]
+
+
+async def test_a_key_keeps_only_its_earliest_timer(clock):
+    queue, start = WorkQueue(clock), clock.now()
+    for delay in (20, 10, 30):
+        queue.add_after("a", delay)
+    clock.jump_to(start + 9)
+    assert queue.is_idle
+    clock.jump_to(start + 10)
+    assert queue.busy_keys == {"a"}
+    assert clock.next_deadline() is None
+
+
+async def test_a_jump_rings_timers_in_order_and_never_goes_back(clock):
+    rung, start = [], clock.now()
+    timers = {delay: clock.call_later(delay, lambda delay=delay: rung.append(delay)) for delay in (3, 1, 2, 9)}
+    timers[2].cancel()
+    clock.jump_to(start + 5)
+    clock.jump_to(start)
+    assert (rung, clock.now()) == ([1, 3], start + 5)
+
+
+async def test_failures_are_retried_ever_more_slowly_until_one_succeeds(cluster):
+    tries = []
+
+    async def reconcile(key):
+        tries.append(cluster.clock.now())
+        if len(tries) < 12:
+            raise ApiError("not yet")
+
+    async with component(cluster, lambda manager: manager.controller("test", reconcile).enqueue("key")):
+        await cluster.advance(60)
+    waits = [later - earlier for earlier, later in pairwise(tries)]
+    assert waits == pytest.approx([0.005 * 2**each for each in range(11)], abs=1e-4)
+
+
+async def test_a_reconciler_runs_again_when_it_asked_to(cluster):
+    passes = []
+
+    async def reconcile(key):
+        passes.append(key)
+        return 30
+
+    async with component(cluster, lambda manager: manager.controller("test", reconcile).enqueue("key")):
+        await cluster.advance(29)
+        assert len(passes) == 1
+        await cluster.advance(1)
+        assert len(passes) == 2
+
+
+async def test_a_key_does_not_run_again_until_the_cache_shows_its_writes(server):
+    manager, found = Manager(wire := Wire(server)), []
+    cache = manager.informer(ConfigMap)
+
+    async def reconcile(key):
+        found.append(cache.get(key) is not None)
+        if not found[-1]:
+            await manager.client("test").create(config_map(key.name))
+            controller.enqueue(key)
+
+    controller = manager.controller("test", reconcile)
+    async with manager.running():
+        with wire.holding("configmaps"):
+            controller.enqueue(Key("default", "made"))
+            await let_others_run()
+            assert found == [False]
+        await until(lambda: controller.queue.is_idle)
+    assert found == [False, True]
+
+
+async def test_a_request_waits_out_a_server_that_is_down(server):
+    wire = Wire(None)
+    creating = asyncio.create_task(Manager(wire).client("test").create(config_map()))
+    await until(lambda: wire.refused > 1)
+    wire.connect(server)
+    assert (await creating).metadata.uid
+
+
+async def test_a_create_whose_reply_is_lost_gives_the_object_that_it_made(server, client):
+    wire = Wire(server)
+    wire.loses_reply = lambda request: request.verb == "create"
+    assert await Manager(wire).client("test").create(config_map()) == await client.get(ConfigMap, "settings")
+
+
+async def test_a_repeated_create_does_not_take_another_owners_object_for_its_own(server, client):
+    owner = {"apiVersion": "v1", "kind": "Secret", "name": "owner", "uid": "1"}
+    await client.create(config_map())
+    wire = Wire(None)
+    creating = asyncio.create_task(Manager(wire).client("test").create(config_map(ownerReferences=[owner])))
+    await until(lambda: wire.refused)
+    wire.connect(server)
+    with pytest.raises(ApiError, match="already exists"):
+        await creating
+
+
+async def test_a_crash_in_a_start_hook_is_raised_from_the_block(server):
+    async def crash():
+        raise LookupError("broken")
+
+    manager = Manager(Wire(server))
+    manager.on_start(crash)
+    with pytest.RaisesGroup(LookupError):
+        async with manager.running():
+            pass
+
+
+async def test_saving_changes_leaves_what_others_wrote_meanwhile(client):
+    old = await client.create(config_map(data={"labels": "goes", "kept": "1"}, labels={"mine": "1"}))
+    await client.patch(ConfigMap, "settings", {"metadata": {"labels": {"theirs": "1"}}})
+    await save_changes(client, old, replace(with_metadata(old, labels={}), data={"kept": "1"}))
+    saved = await client.get(ConfigMap, "settings")
+    assert (saved.metadata.labels, saved.data) == ({"theirs": "1"}, {"kept": "1"})
+
+
+async def test_a_guarded_save_loses_to_any_other_write(client):
+    old = await client.create(config_map())
+    await client.patch(ConfigMap, "settings", {"data": {"theirs": "1"}})
+    with pytest.raises(Conflict):
+        await save_changes(client, old, with_metadata(old, labels={"mine": "1"}), guarded=True)
+
+
+async def test_changes_never_reach_a_namesake(client):
+    old = await client.create(config_map())
+    await client.delete(ConfigMap, "settings")
+    await client.create(config_map())
+    with pytest.raises(ApiError, match=r"(?i)uid"):
+        await save_changes(client, old, replace(old, data={"mine": "1"}))
