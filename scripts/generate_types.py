@@ -39,6 +39,14 @@ PRIMITIVES = {
     ("boolean", None): ("bool", "False"),
 }
 ZEROS = dict(PRIMITIVES.values()) | {"Quantity": 'Quantity("0")', "IntOrString": "0"}
+# Pointers that Go writes even when nil, and whose name and number another type's `omitempty` field shares.
+SHOWN_AS_NULL = {
+    ("TypedLocalObjectReference", "apiGroup"),
+    ("TypedObjectReference", "apiGroup"),
+    ("ScaleIOVolumeSource", "secretRef"),
+    ("ScaleIOPersistentVolumeSource", "secretRef"),
+    ("PodFailurePolicyOnExitCodesRequirement", "containerName"),
+}
 
 
 def module_of(schema: str) -> str:
@@ -58,7 +66,7 @@ def referent(node: Any) -> str | None:
 def snake_case(name: str) -> str:
     name = re.sub(r"([A-Z]{2,})s(?![a-z])", lambda plural: plural[0].capitalize(), name.replace("APIV", "ApiV"))
     name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|-", "_", name.lstrip("$")).lower()
-    return f"{name}_" if keyword.iskeyword(name) else name
+    return f"{name}_" if keyword.iskeyword(name) or name == "bool" else name  # It would hide its own type.
 
 
 def camel_case(name: str) -> str:
@@ -160,7 +168,11 @@ class Generator:
             if written and not required:
                 kind, zero = f"{kind} | None", "None"
         elif proto and is_pointer(proto):
-            kind, zero, written = f"{kind} | None", "None", tags == {False}
+            kind, zero, written = (
+                f"{kind} | None",
+                "None",
+                tags == {False} or (short_name(owner), json_name) in SHOWN_AS_NULL,
+            )
         elif kind in ("Time", "MicroTime"):
             kind, zero, written = f"{kind} | None", "None", json_name != "creationTimestamp"
         elif referent(node):

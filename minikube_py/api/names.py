@@ -110,3 +110,8 @@ def path_segment(text: str) -> tuple[str, ...]:
     if text in (".", ".."):
         return (f"may not be '{text}'",)
     return tuple(f"may not contain '{character}'" for character in "/%" if character in text)
+
+
+def kind_name(text: str) -> tuple[str, ...]:
+    complaints = dns_1035_label(text.lower())
+    return (f"may have mixed case, but should otherwise match: {','.join(complaints)}",) if complaints else ()

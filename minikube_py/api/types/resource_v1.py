@@ -38,7 +38,7 @@ class Counter(Model, frozen=True, kw_only=True):
 
 class DeviceAttribute(Model, frozen=True, kw_only=True):
     int: Int64 | None = None
-    bool: bool | None = None
+    bool_: bool | None = None
     string: str | None = None
     version: str | None = None
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from minikube_py.apiserver.kinds import (
+    admissionregistration,
+    apiextensions,
     addons,
     apiregistration,
     apps,
@@ -20,6 +22,7 @@ from minikube_py.apiserver.kinds import (
     node,
     policy,
     rbac,
+    resource,
     scheduling,
     storage,
 )
@@ -39,6 +42,8 @@ _GROUPS = (
     policy,
     rbac,
     storage,
+    admissionregistration,
+    apiextensions,
     scheduling,
     coordination,
     node,

@@ -9,7 +9,8 @@ from minikube_py.api.codec import encode
 from minikube_py.api.errors import Invalid
 from tests.support.samples import namespace
 
-CASES = yaml.load(Path(__file__).with_name("core_answers.yaml").read_bytes(), yaml.CSafeLoader)
+FILES = [Path(__file__).with_name(name) for name in ("core_answers.yaml", "extension_answers.yaml")]
+CASES = [case for file in FILES for case in yaml.load(file.read_bytes(), yaml.CSafeLoader)]
 
 
 async def refusal(sending):

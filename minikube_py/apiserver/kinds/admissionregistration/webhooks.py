@@ -1,0 +1,64 @@
+"""Mutating and validating webhook configurations."""
+
+from typing import TypeVar
+
+from minikube_py.api.types import admissionregistration_v1 as v1
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.kinds.admissionregistration import matching
+from minikube_py.apiserver.kinds.checks import domain_errors, duplicates
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.webhook_clients import client_config_errors, review_version_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+Configuration = TypeVar("Configuration", bound=v1.MutatingWebhookConfiguration | v1.ValidatingWebhookConfiguration)
+Webhook = v1.MutatingWebhook | v1.ValidatingWebhook
+
+_DEFAULTS = matching.MATCH_EVERYTHING | {"failure_policy": "Fail", "timeout_seconds": 10}
+constant_defaults(v1.ValidatingWebhook, **_DEFAULTS)
+constant_defaults(v1.MutatingWebhook, **_DEFAULTS, reinvocation_policy="Never")
+
+
+class _Configurations(Strategy[Configuration]):
+    counts_generations = True
+    needs_version_to_update = True
+    columns = (Column("Webhooks", lambda configuration, _: len(configuration.webhooks), "integer"), AGE)
+
+    def is_new_generation(self, old: Configuration, new: Configuration) -> bool:
+        return old.webhooks != new.webhooks
+
+    def validate(self, configuration: Configuration) -> Errors:
+        webhooks: tuple[Webhook, ...] = configuration.webhooks
+        yield from duplicates("webhooks", (each.name for each in webhooks), ".name")
+        for at, webhook in indexed("webhooks", webhooks):
+            yield from _webhook_errors(at, webhook)
+
+
+class MutatingWebhooks(_Configurations[v1.MutatingWebhookConfiguration]):
+    type = v1.MutatingWebhookConfiguration
+
+
+class ValidatingWebhooks(_Configurations[v1.ValidatingWebhookConfiguration]):
+    type = v1.ValidatingWebhookConfiguration
+
+
+def _webhook_errors(path: str, webhook: Webhook) -> Errors:
+    yield from domain_errors(f"{path}.name", webhook.name, segments=3)
+    for at, rule in indexed(f"{path}.rules", webhook.rules):
+        yield from matching.rule_errors(at, rule)
+    yield from check.one_of(f"{path}.failurePolicy", webhook.failure_policy, matching.FAILURE_POLICIES)
+    yield from matching.selector_errors(path, webhook)
+    if webhook.side_effects is None:
+        yield check.required(f"{path}.sideEffects", "must specify one of None, NoneOnDryRun")
+    yield from check.one_of(f"{path}.sideEffects", webhook.side_effects, ("None", "NoneOnDryRun"))
+    if not 1 <= (webhook.timeout_seconds or 0) <= 30:
+        why = "the timeout value must be between 1 and 30 seconds"
+        yield check.invalid(f"{path}.timeoutSeconds", webhook.timeout_seconds, why)
+    if isinstance(webhook, v1.MutatingWebhook):
+        yield from check.one_of(f"{path}.reinvocationPolicy", webhook.reinvocation_policy, ("IfNeeded", "Never"))
+    yield from client_config_errors(f"{path}.clientConfig", webhook.client_config)
+    yield from matching.match_condition_errors(f"{path}.matchConditions", webhook.match_conditions)
+    versions = webhook.admission_review_versions
+    yield from review_version_errors(f"{path}.admissionReviewVersions", versions, "must specify one of v1, v1beta1")

@@ -1,0 +1,81 @@
+"""CustomResourceDefinitions."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.types import apiextensions_v1 as v1
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import fill, with_defaults
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.apiextensions import naming
+from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, required_choice
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.validation import Errors
+
+
+def _storage_versions(definition: Definition) -> list[str]:
+    return [each.name for each in definition.spec.versions if each.storage]
+
+
+class CustomResourceDefinitions(Strategy[Definition]):
+    type = Definition
+    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    counts_generations = True
+    returns_deleted_object = True
+    needs_version_to_update = True
+
+    def default(self, definition: Definition) -> Definition:
+        spec, kind = definition.spec, definition.spec.names.kind
+        names = fill(spec.names, singular=kind.lower(), list_kind=kind and f"{kind}List")
+        conversion = spec.conversion or v1.CustomResourceConversion(strategy="None")
+        # The versions are left out of the walk: their schemas are large, and have no defaults.
+        filled = with_defaults(replace(definition, spec=replace(spec, names=names, conversion=conversion, versions=())))
+        status = fill(definition.status, stored_versions=tuple(_storage_versions(definition)[:1]) or None)
+        return replace(filled, spec=replace(filled.spec, versions=spec.versions), status=status)
+
+    def status_on_create(self, definition: Definition) -> v1.CustomResourceDefinitionStatus:
+        return v1.CustomResourceDefinitionStatus(stored_versions=tuple(_storage_versions(definition)[:1]))
+
+    def prepare_update(self, old: Definition, new: Definition) -> Definition:
+        stored = dict.fromkeys((*(old.status.stored_versions or ()), *_storage_versions(new)[:1]))
+        return replace(new, status=replace(old.status, stored_versions=tuple(stored)))
+
+    def validate(self, definition: Definition) -> Errors:
+        spec = definition.spec
+        yield from naming.name_errors(definition)
+        yield from required_choice("spec.scope", spec.scope, ("Cluster", "Namespaced"))
+        yield from version_errors(spec.versions)
+        yield from conversion_errors("spec.conversion", spec.conversion)
+        if spec.preserve_unknown_fields:
+            instead = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead"
+            yield check.invalid("spec.preserveUnknownFields", True, f"cannot set to true, {instead}")
+            if spec.conversion and (strategy := spec.conversion.strategy) != "None":
+                why = "must be None if spec.preserveUnknownFields is true"
+                yield check.invalid("spec.conversion.strategy", strategy, why)
+        yield from _stored_version_errors(definition)
+
+    def validate_update(self, old: Definition, new: Definition) -> Errors:
+        yield from check.immutable("spec.group", old.spec.group, new.spec.group)
+        yield from check.immutable("spec.names.plural", old.spec.names.plural, new.spec.names.plural)
+        if any(each.type == "Established" and each.status == "True" for each in old.status.conditions):
+            yield from check.immutable("spec.scope", old.spec.scope, new.spec.scope)
+            yield from check.immutable("spec.names.kind", old.spec.names.kind, new.spec.names.kind)
+
+    def validate_status(self, old: Definition, new: Definition) -> Errors:
+        return naming.spelling_errors("status.acceptedNames", new.status.accepted_names)
+
+
+def _stored_version_errors(definition: Definition) -> Errors:
+    path, stored = "status.storedVersions", definition.status.stored_versions
+    if not stored:
+        yield check.invalid(path, None, "must have at least one stored version")
+        return
+    for name in _storage_versions(definition):
+        if name not in stored:
+            yield check.invalid(path, stored, f"must have the storage version {name}")
+    defined = {each.name for each in definition.spec.versions}
+    for at, name in indexed(path, stored):
+        if name not in defined:
+            why = f"missing from spec.versions; {name} must stay there while objects may be stored in it"
+            yield check.invalid(at, name, why)

@@ -1,0 +1,31 @@
+"""DeviceClasses."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.types.resource_v1 import DeviceClass, DeviceClassSpec
+from minikube_py.apiserver.defaults import defaults_for
+from minikube_py.apiserver.kinds.checks import at_most
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, configuration_errors, selector_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE
+from minikube_py.apiserver.validation import Errors
+
+
+@defaults_for(DeviceClassSpec)
+def _spec(spec: DeviceClassSpec) -> DeviceClassSpec:
+    return replace(spec, extended_resource_name=None)
+
+
+class DeviceClasses(Strategy[DeviceClass]):
+    type = DeviceClass
+    counts_generations = True
+    returns_deleted_object = True
+    columns = (AGE,)
+
+    def validate(self, device_class: DeviceClass) -> Errors:
+        spec = device_class.spec
+        yield from selector_errors("spec.selectors", spec.selectors)
+        yield from at_most("spec.config", spec.config, MOST_ITEMS)
+        for at, each in indexed("spec.config", spec.config):
+            yield from configuration_errors(at, each.opaque)

@@ -1,0 +1,74 @@
+"""Checks that device classes, claims and slices share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from minikube_py.api import names
+from minikube_py.api.codec import encode
+from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present
+from minikube_py.apiserver.validation import Errors
+
+MOST_ITEMS = 32
+_LONGEST_TEXT = 10 * 1024
+
+_c_identifier = names.syntax(
+    "[A-Za-z_][A-Za-z0-9_]*",
+    2**31,
+    "a valid C identifier must start with alphabetic character or '_', "
+    "followed by a string of alphanumeric characters or '_'",
+    "my_name",
+    "MY_NAME",
+    "MyName",
+)
+
+
+def pool_name_errors(path: str, name: str) -> Errors:
+    yield from present(path, name)
+    if len(name) > 253:
+        yield check.too_long(path, 253)
+    for part in name.split("/") if name else ():
+        yield from check.spelling(path, part, names.dns_subdomain)
+
+
+def attribute_name_errors(path: str, name: str) -> Errors:
+    """An identifier, with an optional `domain/` before it."""
+    domain, slash, identifier = name.rpartition("/")
+    if not name:
+        yield check.required(path, "name required")
+        return
+    if slash:
+        yield from driver_name_errors(path, domain) if domain else present(path, "", "the domain must not be empty")
+    yield from present(path, identifier, "the name must not be empty")
+    if len(identifier) > 32:
+        yield check.too_long(path, 32)
+    if identifier:
+        yield from check.spelling(path, identifier, _c_identifier)
+
+
+def selector_errors(path: str, selectors: Sequence[DeviceSelector]) -> Errors:
+    yield from at_most(path, selectors, MOST_ITEMS)
+    for at, selector in indexed(path, selectors[:MOST_ITEMS]):
+        if selector.cel is None:
+            yield check.required(f"{at}.cel")
+        elif len(selector.cel.expression.encode()) > _LONGEST_TEXT:
+            yield check.too_long(f"{at}.cel.expression", _LONGEST_TEXT)
+
+
+def configuration_errors(path: str, opaque: OpaqueDeviceConfiguration | None) -> Errors:
+    if opaque is None:
+        yield check.required(f"{path}.opaque")
+    else:
+        yield from driver_name_errors(f"{path}.opaque.driver", opaque.driver)
+        yield from json_object_errors(f"{path}.opaque.parameters", opaque.parameters)
+
+
+def json_object_errors(path: str, value: Any) -> Errors:
+    if value is None:
+        yield check.required(path)
+    elif len(encode(value)) > _LONGEST_TEXT:
+        yield check.too_long(path, _LONGEST_TEXT)
+    elif not isinstance(value, dict):
+        yield check.invalid(path, "<value omitted>", "must be a valid JSON object")

@@ -1,0 +1,110 @@
+"""ResourceSlices."""
+
+from msgspec.structs import astuple, replace
+
+from minikube_py.api import names
+from minikube_py.api.semver import parse_semver
+from minikube_py.api.types.resource_v1 import Device, DeviceAttribute, ResourceSlice, ResourceSliceSpec
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import defaults_for
+from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, duplicates, positive
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
+from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, attribute_name_errors, pool_name_errors
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+_LONGEST_VALUE = 64
+
+
+@defaults_for(ResourceSliceSpec)
+def _spec(spec: ResourceSliceSpec) -> ResourceSliceSpec:
+    return replace(spec, per_device_node_selection=None, shared_counters=())
+
+
+@defaults_for(Device)
+def _device(device: Device) -> Device:
+    capacity = {name: replace(each, request_policy=None) for name, each in device.capacity.items()}
+    return Device(name=device.name, attributes=device.attributes, capacity=capacity)
+
+
+class ResourceSlices(Strategy[ResourceSlice]):
+    type = ResourceSlice
+    counts_generations = True
+    returns_deleted_object = True
+    selectable_fields = {
+        "spec.nodeName": lambda each: each.spec.node_name or "",
+        "spec.driver": lambda each: each.spec.driver,
+    }
+    columns = (
+        Column("Node", lambda each, _: each.spec.node_name or ""),
+        Column("Driver", lambda each, _: each.spec.driver),
+        Column("Pool", lambda each, _: each.spec.pool.name),
+        AGE,
+    )
+
+    def validate(self, resource_slice: ResourceSlice) -> Errors:
+        spec, devices = resource_slice.spec, resource_slice.spec.devices or ()
+        yield from driver_name_errors("spec.driver", spec.driver)
+        yield from pool_name_errors("spec.pool.name", spec.pool.name)
+        yield from positive("spec.pool.resourceSliceCount", spec.pool.resource_slice_count)
+        if spec.pool.generation < 0:
+            yield check.invalid("spec.pool.generation", spec.pool.generation, "must be greater than or equal to zero")
+        yield from _reach_errors(spec)
+        yield from at_most("spec.devices", devices, 128)
+        yield from duplicates("spec.devices", (each.name for each in devices), ".name")
+        for at, device in indexed("spec.devices", devices):
+            yield from _device_errors(at, device)
+
+    def validate_update(self, old: ResourceSlice, new: ResourceSlice) -> Errors:
+        yield from check.immutable("spec.pool.name", old.spec.pool.name, new.spec.pool.name)
+        yield from check.immutable("spec.driver", old.spec.driver, new.spec.driver)
+        yield from check.immutable("spec.nodeName", old.spec.node_name, new.spec.node_name)
+
+
+def _reach_errors(spec: ResourceSliceSpec) -> Errors:
+    """Which nodes can use the devices."""
+    if spec.node_name == "":
+        yield check.invalid("spec.nodeName", "", "must be either unset or set to a non-empty string")
+    elif spec.node_name:
+        yield from check.spelling("spec.nodeName", spec.node_name, names.dns_subdomain)
+    if spec.node_selector:
+        yield from node_selector_errors("spec.nodeSelector", spec.node_selector)
+        if len(terms := spec.node_selector.node_selector_terms) != 1:
+            why = "must have exactly one node selector term"
+            yield check.invalid("spec.nodeSelector.nodeSelectorTerms", terms or None, why)
+    if spec.all_nodes is False:
+        yield check.invalid("spec.allNodes", False, "must be either unset or set to true")
+    ways = {"`nodeName`": spec.node_name, "`nodeSelector`": spec.node_selector, "`allNodes`": spec.all_nodes}
+    chosen = [name for name, value in ways.items() if value]
+    one = "exactly one of `nodeName`, `nodeSelector`, `allNodes`, `perDeviceNodeSelection` is required"
+    if not chosen:
+        yield check.required("spec", one)
+    elif len(chosen) > 1:
+        yield check.invalid("spec", f"{{{', '.join(chosen)}}}", f"{one}, but multiple fields are set")
+
+
+def _device_errors(path: str, device: Device) -> Errors:
+    yield from check.spelling(f"{path}.name", device.name, names.dns_label)
+    if (count := len(device.attributes) + len(device.capacity)) > MOST_ITEMS:
+        yield check.invalid(path, count, f"the total number of attributes and capacities must not exceed {MOST_ITEMS}")
+    for name, attribute in device.attributes.items():
+        yield from attribute_name_errors(f"{path}.attributes[{name}]", name)
+        yield from _attribute_errors(f"{path}.attributes[{name}]", attribute)
+    for name in device.capacity:
+        yield from attribute_name_errors(f"{path}.capacity[{name}]", name)
+
+
+def _attribute_errors(path: str, attribute: DeviceAttribute) -> Errors:
+    if attribute.version is not None and parse_semver(attribute.version) is None:
+        why = "must be a string compatible with semver.org spec 2.0.0"
+        yield check.invalid(f"{path}.version", attribute.version, why)
+    for field, text in (("string", attribute.string), ("version", attribute.version)):
+        if text and len(text.encode()) > _LONGEST_VALUE:
+            yield check.too_long(f"{path}.{field}", _LONGEST_VALUE)
+    count = sum(value is not None for value in astuple(attribute))
+    if count == 0:
+        yield check.required(path, "exactly one value must be specified")
+    elif count > 1:
+        yield check.invalid(path, attribute, "exactly one value must be specified")
