@@ -79,6 +79,7 @@ class Everything:
             self._manager.drop_informer(resource)
         for resource in served:
             if resource not in self.informers and resource.full_name not in _UNWATCHED:
+                self._caught_up.clear()
                 self.informers[resource] = self._manager.metadata_informer(resource)
                 self.informers[resource].on_change(partial(self._notify, resource))
                 if resource.full_name in _CHANGES_DISCOVERY:

@@ -105,7 +105,8 @@ class Recorder:
             self._has_work.set()
 
     def _story(self, key: Hashable, now: float) -> _Story:
-        story = self._stories[key] = self._stories.pop(key, None) or _Story(now)
+        story = self._stories.setdefault(key, _Story(now))
+        self._stories.move_to_end(key)
         if len(self._stories) > _REMEMBERED_OBJECTS:
             self._stories.popitem(last=False)
         if (quiet := now - story.last_seen) > COMBINING_SECONDS:
