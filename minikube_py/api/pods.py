@@ -59,8 +59,10 @@ def pod_requests(spec: PodSpec, *, when_unset: Mapping[str, Quantity] | None = N
 
 
 def qos_class(spec: PodSpec) -> str:
-    whole_pod = spec.resources and (spec.resources.requests or spec.resources.limits) and spec.resources
-    sources = [whole_pod] if whole_pod else [each.resources for each in spec.init_containers + spec.containers]
+    # Pod-level resources decide alone, even when they are empty.
+    sources = (
+        [spec.resources] if spec.resources else [each.resources for each in spec.init_containers + spec.containers]
+    )
     pairs = [
         (amounts(each.requests)[name], amounts(each.limits)[name]) for each in sources for name in ("cpu", "memory")
     ]

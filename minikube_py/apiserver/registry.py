@@ -8,7 +8,7 @@ from uuid import UUID
 from msgspec.structs import replace
 
 from minikube_py.api.codec import encode
-from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, NotFound, TooLarge
+from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, Invalid, NotFound, TooLarge
 from minikube_py.api.messages import Response
 from minikube_py.api.names import generate_name
 from minikube_py.api.objects import Object, ObjectT, with_metadata
@@ -27,6 +27,7 @@ from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.switchboard import Switchboard
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import CompareFailed
 
@@ -45,6 +46,7 @@ class Registry:
         self.settings = settings
         self.admission = Chain()
         self.lister = Lister(storage)
+        self.switchboard = Switchboard()
         self.verbs: dict[str, Callable[[Call, View], Awaitable[Response]]] = {
             "get": self.get,
             "list": self.list,
@@ -103,7 +105,8 @@ class Registry:
         def propose(old: Any) -> Any:
             if old is not None and not sent.metadata.resource_version and call.strategy.needs_version_to_update:
                 missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
-                validation.refuse(sent, [missing])
+                resource = call.strategy.resource
+                raise Invalid.of(resource.plural, resource.group, call.request.name, [missing])
             if old is not None:
                 check_preconditions(call, old, sent.metadata.uid)
             return self._proposal(call, view, old, sent)

@@ -1,5 +1,6 @@
 """The built-in admission plugins, in the order that they run."""
 
+from minikube_py.apiserver.admission.certificates import CertificateDecisions, CertificateSubjects
 from minikube_py.apiserver.admission.chain import Plugin
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
@@ -25,6 +26,8 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         VolumePhaseTime(registry),
         ClaimResize(registry),
         RuntimeClasses(registry),
+        CertificateDecisions(registry),
+        CertificateSubjects(),
         DefaultIngressClass(registry),
         ServiceAddresses(registry),
     ]

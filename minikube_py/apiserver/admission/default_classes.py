@@ -10,6 +10,7 @@ from minikube_py.api.types.networking_v1 import Ingress, IngressClass
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.apiserver.admission.chain import Attempt, OnCreate
 from minikube_py.apiserver.kinds.core.volume_claims import CLASS_ANNOTATION
+from minikube_py.apiserver.kinds.storage.classes import DEFAULT_CLASS_MARKS
 from minikube_py.apiserver.registry import Registry
 
 
@@ -22,8 +23,7 @@ class DefaultStorageClass(OnCreate):
     async def mutate(self, attempt: Attempt) -> None:
         claim: PersistentVolumeClaim = attempt.object
         if claim.spec.storage_class_name is None and CLASS_ANNOTATION not in claim.metadata.annotations:
-            marks = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
-            name = _default_among(self._registry.find_all(StorageClass), *marks)
+            name = _default_among(self._registry.find_all(StorageClass), *DEFAULT_CLASS_MARKS)
             attempt.object = replace(claim, spec=replace(claim.spec, storage_class_name=name))
 
 

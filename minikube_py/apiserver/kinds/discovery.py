@@ -53,9 +53,6 @@ class EndpointSlices(Strategy[EndpointSlice]):
 
     def validate(self, endpoints: EndpointSlice) -> Errors:
         yield from required_choice("addressType", endpoints.address_type, ("FQDN", "IPv4", "IPv6"))
-        yield from at_most("endpoints", endpoints.endpoints, 1000)
-        for at, endpoint in indexed("endpoints", endpoints.endpoints):
-            yield from _endpoint_errors(at, endpoint, endpoints.address_type)
         yield from at_most("ports", endpoints.ports, 20000)
         yield from duplicates("ports", (port.name for port in endpoints.ports), ".name")
         for at, port in indexed("ports", endpoints.ports):
@@ -64,8 +61,15 @@ class EndpointSlices(Strategy[EndpointSlice]):
             if port.app_protocol is not None:
                 yield from check.spelling(f"{at}.appProtocol", port.app_protocol, names.qualified_name)
 
+    def validate_create(self, endpoints: EndpointSlice) -> Errors:
+        yield from at_most("endpoints", endpoints.endpoints, 1000)
+        for at, endpoint in indexed("endpoints", endpoints.endpoints):
+            yield from _endpoint_errors(at, endpoint, endpoints.address_type)
+
     def validate_update(self, old: EndpointSlice, new: EndpointSlice) -> Errors:
-        return check.immutable("addressType", old.address_type, new.address_type)
+        yield from check.immutable("addressType", old.address_type, new.address_type)
+        if new.endpoints != old.endpoints:
+            yield from self.validate_create(new)
 
     def warnings(self, endpoints: EndpointSlice) -> Sequence[str]:
         if endpoints.address_type == "FQDN":

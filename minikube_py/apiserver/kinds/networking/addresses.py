@@ -63,7 +63,7 @@ class ServiceCIDRs(Strategy[ServiceCIDR]):
             return
         for at, cidr in indexed("spec.cidrs", cidrs):
             yield from _strict_cidr_errors(at, cidr)
-        if len(cidrs) == 2 and len({parsed.version for parsed in map(parse_cidr, cidrs) if parsed}) < 2:
+        if [parsed.version for parsed in map(parse_cidr, cidrs) if parsed] in ([4, 4], [6, 6]):
             why = "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and 2001:db8::/64"
             yield check.invalid("spec.cidrs", cidrs, why)
 

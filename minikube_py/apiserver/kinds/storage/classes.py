@@ -3,12 +3,19 @@
 from collections.abc import Hashable, Mapping
 
 from minikube_py.api import names
+from minikube_py.api.objects import Object
 from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.kinds.checks import duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats, required_name
+from minikube_py.apiserver.kinds.core.pods.validation.common import (
+    by_json_name,
+    indexed,
+    present,
+    repeats,
+    required_name,
+)
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -50,9 +57,7 @@ class StorageClasses(Strategy[StorageClass]):
                 yield check.duplicate(f"{at}.matchLabelExpressions", "")
 
     def validate_update(self, old: StorageClass, new: StorageClass) -> Errors:
-        yield from check.immutable("parameters", old.parameters or None, new.parameters or None)
-        yield from check.immutable("provisioner", old.provisioner, new.provisioner)
-        yield from check.immutable("reclaimPolicy", old.reclaim_policy, new.reclaim_policy)
+        yield from _forbidden_updates(old, new, "parameters", "provisioner", "reclaimPolicy")
         yield from check.immutable("volumeBindingMode", old.volume_binding_mode, new.volume_binding_mode)
 
 
@@ -69,10 +74,12 @@ class VolumeAttributesClasses(Strategy[VolumeAttributesClass]):
             yield check.invalid("parameters", "", "field can not be empty.")
 
     def validate_update(self, old: VolumeAttributesClass, new: VolumeAttributesClass) -> Errors:
-        if old.driver_name != new.driver_name:
-            yield check.forbidden("driverName", "updates to driverName are forbidden.")
-        if old.parameters != new.parameters:
-            yield check.forbidden("parameters", "updates to parameters are forbidden.")
+        return _forbidden_updates(old, new, "driverName", "parameters")
+
+
+def _forbidden_updates(old: Object, new: Object, *fields: str) -> Errors:
+    was, now = by_json_name(old), by_json_name(new)
+    return [check.forbidden(name, f"updates to {name} are forbidden.") for name in fields if was[name] != now[name]]
 
 
 def _provisioner_name(text: str) -> tuple[str, ...]:

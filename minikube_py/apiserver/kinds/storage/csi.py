@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from minikube_py.api import names
+from minikube_py.api.objects import with_metadata
 from minikube_py.api.types.storage_v1 import CSIDriver, CSIDriverSpec, CSINode, CSINodeDriver, CSIStorageCapacity
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
@@ -30,6 +31,11 @@ def _audiences(driver: CSIDriver, now: float) -> str:
     return ",".join(each.audience for each in requests) if requests else UNSET_CELL
 
 
+def _without_update_period(driver: CSIDriver) -> CSIDriver:
+    """That field is behind a feature gate that is off."""
+    return replace(driver, spec=replace(driver.spec, node_allocatable_update_period_seconds=None))
+
+
 class CSIDrivers(Strategy[CSIDriver]):
     type = CSIDriver
     returns_deleted_object = True
@@ -46,7 +52,10 @@ class CSIDrivers(Strategy[CSIDriver]):
     )
 
     def prepare_create(self, driver: CSIDriver, call: Call) -> CSIDriver:
-        return replace(driver, metadata=replace(driver.metadata, generation=0))  # It counts from the first change.
+        return with_metadata(_without_update_period(driver), generation=0)  # It counts from the first change.
+
+    def prepare_update(self, old: CSIDriver, new: CSIDriver) -> CSIDriver:
+        return _without_update_period(new)
 
     def validate(self, driver: CSIDriver) -> Errors:
         spec = driver.spec
@@ -58,9 +67,6 @@ class CSIDrivers(Strategy[CSIDriver]):
                 yield check.invalid(f"{at}.expirationSeconds", seconds, f"may not specify a duration {bound}")
         for mode in spec.volume_lifecycle_modes:
             yield from check.one_of("spec.volumeLifecycleModes", mode, ("Persistent", "Ephemeral"))
-        if (period := spec.node_allocatable_update_period_seconds) is not None and period < 10:
-            why = "must be greater than or equal to 10 seconds"
-            yield check.invalid("spec.nodeAllocatableUpdatePeriodSeconds", period, why)
 
     def validate_update(self, old: CSIDriver, new: CSIDriver) -> Errors:
         was, now = old.spec, new.spec
@@ -82,12 +88,7 @@ class CSINodes(Strategy[CSINode]):
     def validate_update(self, old: CSINode, new: CSINode) -> Errors:
         before = {driver.name: driver for driver in old.spec.drivers}
         for driver in new.spec.drivers:
-            if was := before.get(driver.name):
-                if was.node_id != driver.node_id:
-                    yield check.invalid("spec.drivers.nodeID", driver.node_id, "field is immutable")
-                yield from check.immutable(
-                    "spec.drivers.topologyKeys", was.topology_keys or None, driver.topology_keys or None
-                )
+            yield from check.immutable("spec.drivers", before.get(driver.name, driver), driver)
 
 
 def _node_driver_errors(path: str, driver: CSINodeDriver) -> Errors:

@@ -1,0 +1,137 @@
+"""apiregistration.k8s.io/v1."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from minikube_py.api import names
+from minikube_py.api.objects import find_condition
+from minikube_py.api.types.apiregistration_v1 import (
+    APIService,
+    APIServiceCondition,
+    APIServiceSpec,
+    APIServiceStatus,
+    ServiceReference,
+)
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.validation import Errors
+
+# The priority of each built-in version's group, and its own within the group.
+_PRIORITIES = {
+    "v1": (18000, 1),
+    "apps/v1": (17800, 15),
+    "events.k8s.io/v1": (17750, 15),
+    "authentication.k8s.io/v1": (17700, 15),
+    "authorization.k8s.io/v1": (17600, 15),
+    "autoscaling/v2": (17500, 30),
+    "autoscaling/v1": (17500, 15),
+    "batch/v1": (17400, 15),
+    "certificates.k8s.io/v1": (17300, 15),
+    "networking.k8s.io/v1": (17200, 15),
+    "policy/v1": (17100, 15),
+    "rbac.authorization.k8s.io/v1": (17000, 15),
+    "storage.k8s.io/v1": (16800, 15),
+    "admissionregistration.k8s.io/v1": (16700, 15),
+    "apiextensions.k8s.io/v1": (16700, 15),
+    "scheduling.k8s.io/v1": (16600, 15),
+    "coordination.k8s.io/v1": (16500, 15),
+    "node.k8s.io/v1": (16300, 15),
+    "discovery.k8s.io/v1": (16200, 15),
+    "resource.k8s.io/v1": (16200, 21),
+    "flowcontrol.apiserver.k8s.io/v1": (16100, 21),
+}
+
+constant_defaults(ServiceReference, port=443)
+
+
+def local_api_services() -> Iterable[APIService]:
+    labels = {"kube-aggregator.kubernetes.io/automanaged": "onstart"}
+    for api_version, (of_group, of_version) in _PRIORITIES.items():
+        group, _, version = api_version.rpartition("/")
+        spec = APIServiceSpec(
+            group=group, version=version, group_priority_minimum=of_group, version_priority=of_version
+        )
+        yield APIService(metadata=ObjectMeta(name=f"{version}.{group}", labels=labels), spec=spec)
+
+
+def _service(api: APIService, now: float) -> str:
+    return f"{service.namespace}/{service.name}" if (service := api.spec.service) else "Local"
+
+
+def _availability(api: APIService, now: float) -> str:
+    if (available := find_condition(api.status.conditions, "Available")) is None:
+        return "Unknown"
+    is_explained = available.status != "True" and available.reason
+    return f"{available.status} ({available.reason})" if is_explained else available.status
+
+
+class APIServices(Strategy[APIService]):
+    type = APIService
+    name_check = staticmethod(names.path_segment)
+    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    needs_version_to_update = True
+    columns = (Column("Service", _service), Column("Available", _availability), AGE)
+
+    def status_on_create(self, api: APIService) -> APIServiceStatus:
+        if api.spec.service:
+            return APIServiceStatus()
+        available = APIServiceCondition(
+            type="Available",
+            status="True",
+            reason="Local",
+            message="Local APIServices are always available",
+            last_transition_time=api.metadata.creation_timestamp,
+        )
+        return APIServiceStatus(conditions=(available,))
+
+    def validate(self, api: APIService) -> Errors:
+        spec, name = api.spec, api.metadata.name
+        if name and name != (expected := f"{spec.version}.{spec.group}"):
+            yield check.invalid("metadata.name", name, f'must be `spec.version+"."+spec.group`: "{expected}"')
+        yield from present(
+            "spec.group",
+            spec.group or spec.version == "v1",
+            "only v1 may have an empty group and it better be legacy kube",
+        )
+        yield from optional_name("spec.group", spec.group)
+        yield from check.spelling("spec.version", spec.version, names.dns_1035_label)
+        for field, priority, highest in (
+            ("groupPriorityMinimum", spec.group_priority_minimum, 20000),
+            ("versionPriority", spec.version_priority, 1000),
+        ):
+            if not 0 < priority <= highest:
+                yield check.invalid(f"spec.{field}", priority, f"must be positive and less than {highest}")
+        yield from _backend_errors(spec)
+
+    def validate_status(self, old: APIService, new: APIService) -> Errors:
+        for at, each in indexed("status.conditions", new.status.conditions):
+            yield from check.one_of(f"{at}.status", each.status, ("True", "False", "Unknown"))
+
+
+def _backend_errors(spec: APIServiceSpec) -> Errors:
+    if (service := spec.service) is None:
+        if spec.ca_bundle:
+            yield check.invalid(
+                "spec.caBundle", f"{len(spec.ca_bundle)} bytes", "local APIServices may not have a caBundle"
+            )
+        if spec.insecure_skip_tls_verify:
+            yield check.invalid(
+                "spec.insecureSkipTLSVerify", True, "local APIServices may not have insecureSkipTLSVerify"
+            )
+        return
+    yield from present("spec.service.namespace", service.namespace)
+    yield from present("spec.service.name", service.name)
+    if not 1 <= (service.port or 0) <= 65535:
+        yield check.invalid(
+            "spec.service.port", service.port, "port is not valid: must be between 1 and 65535, inclusive"
+        )
+    if spec.insecure_skip_tls_verify and spec.ca_bundle:
+        yield check.invalid("spec.insecureSkipTLSVerify", True, "may not be true if caBundle is present")
+
+
+STRATEGIES: list[Strategy[Any]] = [APIServices()]

@@ -1,0 +1,173 @@
+"""certificates.k8s.io/v1."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from minikube_py.api import names
+from minikube_py.api.times import format_age
+from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
+from minikube_py.api.types.certificates_v1 import CertificateSigningRequestCondition as Condition
+from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.checks import duplicates
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, required_choice
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.tables import AGE, NONE, Column
+from minikube_py.apiserver.validation import Errors
+
+if TYPE_CHECKING:
+    from cryptography import x509
+
+_DECISIONS = ("Approved", "Denied")
+_FINAL = (*_DECISIONS, "Failed")
+_USAGES = (
+    *("any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment"),
+    *("decipher only", "digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel"),
+    *("ipsec user", "key agreement", "key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime"),
+    *("server auth", "signing", "timestamping"),
+)
+
+
+def parse_request(pem: bytes) -> x509.CertificateSigningRequest:
+    """Raises ValueError unless it is well formed and signed by its own key."""
+    from cryptography import exceptions, x509
+
+    try:
+        request = x509.load_pem_x509_csr(pem)
+        is_signed = request.is_signature_valid
+    except (ValueError, x509.InvalidVersion, exceptions.UnsupportedAlgorithm):
+        raise ValueError("PEM block type must be CERTIFICATE REQUEST") from None
+    if not is_signed:
+        raise ValueError("the signature does not match the request's key")
+    return request
+
+
+def _of_types(request: SigningRequest, *types: str) -> list[Condition]:
+    return [each for each in request.status.conditions if each.type in types]
+
+
+def _duration(request: SigningRequest, now: float) -> str:
+    return NONE if request.spec.expiration_seconds is None else format_age(request.spec.expiration_seconds)
+
+
+def _progress(request: SigningRequest, now: float) -> str:
+    decision = next((each for each in ("Denied", "Approved") if _of_types(request, each)), "Pending")
+    return decision + ",Failed" * bool(_of_types(request, "Failed")) + ",Issued" * bool(request.status.certificate)
+
+
+class Signing(Status):
+    """A signer writes all of the status but the decision."""
+
+    def write(self, strategy: Strategy[Any], old: SigningRequest, sent: SigningRequest) -> Any:
+        conditions = sent.status.conditions
+        if _of_types(sent, *_DECISIONS) != (decisions := _of_types(old, *_DECISIONS)):
+            conditions = (*decisions, *(each for each in conditions if each.type not in _DECISIONS))
+        return super().write(strategy, old, replace(sent, status=replace(sent.status, conditions=conditions)))
+
+
+class Approval(Status):
+    """An approver writes the conditions alone."""
+
+    name = "approval"
+
+    def write(self, strategy: Strategy[Any], old: SigningRequest, sent: SigningRequest) -> Any:
+        return super().write(
+            strategy, old, replace(sent, status=replace(old.status, conditions=sent.status.conditions))
+        )
+
+
+class SigningRequests(Strategy[SigningRequest]):
+    type = SigningRequest
+    name_check = staticmethod(names.path_segment)
+    subresources = (Signing(), Approval())
+    selectable_fields = {"spec.signerName": lambda request: request.spec.signer_name}
+    columns = (
+        AGE,
+        Column("SignerName", lambda request, _: request.spec.signer_name),
+        Column("Requestor", lambda request, _: request.spec.username),
+        Column("RequestedDuration", _duration),
+        Column("Condition", _progress),
+    )
+
+    def prepare_create(self, request: SigningRequest, call: Call) -> SigningRequest:
+        user = call.user
+        spec = replace(request.spec, username=user.name, uid=user.uid, groups=user.groups, extra=dict(user.extra))
+        return replace(request, spec=spec)
+
+    def prepare_update(self, old: SigningRequest, new: SigningRequest) -> SigningRequest:
+        return replace(new, spec=old.spec)
+
+    def validate_create(self, request: SigningRequest) -> Errors:
+        spec = request.spec
+        try:
+            parse_request(spec.request)
+        except ValueError as why:
+            yield check.invalid("spec.request", b64encode(spec.request).decode() or None, str(why))
+        yield from present("spec.usages", spec.usages)
+        for at, usage in indexed("spec.usages", spec.usages):
+            yield from check.one_of(at, usage, _USAGES)
+        yield from duplicates("spec.usages", spec.usages)
+        yield from _signer_errors("spec.signerName", spec.signer_name)
+        if (seconds := spec.expiration_seconds) is not None and seconds < 600:
+            why = "may not specify a duration less than 600 seconds (10 minutes)"
+            yield check.invalid("spec.expirationSeconds", seconds, why)
+
+    def validate_status(self, old: SigningRequest, new: SigningRequest) -> Errors:
+        yield from _condition_errors("status.conditions", new.status.conditions)
+        for kind in _FINAL:
+            if _of_types(old, kind) and not _of_types(new, kind):
+                yield check.forbidden("status.conditions", f'updates may not remove a condition of type "{kind}"')
+        if new.status.certificate != old.status.certificate:
+            if old.status.certificate:
+                yield check.forbidden("status.certificate", "updates may not modify existing certificate content")
+            yield from _certificate_errors("status.certificate", new.status.certificate)
+
+
+def _signer_errors(path: str, name: str) -> Errors:
+    if not name:
+        yield check.required(path)
+    elif name == "kubernetes.io/legacy-unknown":
+        yield check.invalid(path, name, "the legacy signerName is not allowed via this API version")
+    elif name.count("/") != 1:
+        why = "must be a fully qualified domain and path of the form 'example.com/signer-name'"
+        yield check.invalid(path, name, why)
+    else:
+        domain, rest = name.split("/")
+        for text, rule in ((domain, names.dns_label), (rest, names.dns_subdomain)):
+            for label in text.split("."):
+                yield from (check.invalid(path, text, f'validating label "{label}": {each}') for each in rule(label))
+        if "." not in domain:
+            yield check.invalid(path, domain, "should be a domain with at least two segments separated by dots")
+        if len(domain) > 253 or len(name) > 571:
+            yield check.too_long(path, 253 if len(domain) > 253 else 571)
+
+
+def _condition_errors(path: str, conditions: tuple[Condition, ...]) -> Errors:
+    yield from duplicates(path, (each.type for each in conditions), ".type")
+    decided: set[str] = set()
+    for at, each in indexed(path, conditions):
+        yield from present(f"{at}.type", each.type)
+        supported = ("True",) if each.type in _FINAL else ("False", "True", "Unknown")
+        yield from required_choice(f"{at}.status", each.status, supported)
+        if each.type in _DECISIONS:
+            decided.add(each.type)
+            if len(decided) > 1:
+                yield check.invalid(f"{path}.type", each.type, "Approved and Denied conditions are mutually exclusive")
+
+
+def _certificate_errors(path: str, pem: bytes) -> Errors:
+    from cryptography import x509
+
+    try:
+        if pem:
+            x509.load_pem_x509_certificates(pem)
+    except (ValueError, x509.InvalidVersion):
+        yield check.invalid(path, "<certificate data>", "must contain at least one CERTIFICATE PEM block")
+
+
+STRATEGIES: list[Strategy[Any]] = [SigningRequests()]
