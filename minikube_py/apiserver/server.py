@@ -21,6 +21,7 @@ from minikube_py.api.errors import (
 )
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.objects import Object
+from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver import validation
 from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.claims import repair_claims
@@ -68,7 +69,7 @@ class ApiServer:
         self.registry.admission.add(CreationByUpdate(self.authorizer), NoEscalation(self.registry, self.authorizer))
         self.registry.admission.add(*builtin_plugins(self.registry))
         self.tally = Tally(self.catalog)
-        self.paths = Paths(self.catalog, self.storage, self.tally)
+        self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer)
 
     @classmethod
     def in_memory(
@@ -169,6 +170,8 @@ class ApiServer:
 
     async def _ensure(self, obj: Object) -> None:
         name, namespace = obj.metadata.name, obj.metadata.namespace
+        if (home := self.registry.find(Namespace, namespace)) and home.is_deleting:
+            return  # It would refuse the write, and the server must start for the deletion to end.
         write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
         if (found := self.registry.find(type(obj), name, namespace)) is None:
             await self.handle(API_SERVER, write("create", body=encode(obj)))

@@ -10,6 +10,8 @@ from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import MethodNotAllowed, NotFound
 from minikube_py.api.messages import Request, Response
+from minikube_py.apiserver.auth.action import Action
+from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.history import read_history
@@ -27,7 +29,8 @@ _WITH_CHILDREN = frozenset({"api", "apis", "openapi", *PROBES})
 
 
 class Paths:
-    def __init__(self, catalog: Catalog, storage: Storage, tally: Tally) -> None:
+    def __init__(self, catalog: Catalog, storage: Storage, tally: Tally, authorizer: Authorizer) -> None:
+        self._authorizer = authorizer
         self._catalog = catalog
         self._storage = storage
         self._tally = tally
@@ -70,6 +73,8 @@ class Paths:
         return self.health.answer(request)
 
     async def _history(self, user: User, request: Request) -> Response:
+        # It shows every object, so a rule for all paths, as monitoring tools are given, is not enough.
+        self._authorizer.require(user, Action("watch", "*", "*"))
         return read_history(self._storage, request)
 
     async def _metrics(self, user: User, request: Request) -> Response:
