@@ -63,7 +63,8 @@ def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Conc
         data = encode(value)
         if kwargs or len(data) > _MEMO_LARGEST_KEY:
             return function(value, *args, **kwargs)
-        key: Any = (type(value), data, args)
+        # `[{}]` is the JSON of many a tuple, so its items' type counts too.
+        key: Any = (type(value[0] if isinstance(value, tuple) and value else value), data, args)
         if key not in results:
             if len(results) >= _MEMO_ENTRIES:
                 results.clear()

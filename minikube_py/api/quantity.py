@@ -4,7 +4,10 @@ import math
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 _BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
 _DECIMAL = dict(zip(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], range(-9, 19, 3), strict=True))
@@ -44,6 +47,21 @@ class Quantity(str):
     def value(self) -> int:
         """Whole units, rounded up."""
         return -(-self.nano // _NANO)
+
+
+def equivalent(one: Any, other: Any) -> bool:
+    """Whether two API values are equal but for how their quantities are spelt, as `1Ki` and `1024` are."""
+    if one == other:
+        return True
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, Struct):
+        return equivalent(astuple(one), astuple(other))
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(equivalent(each, other[key]) for key, each in one.items())
+    if isinstance(one, tuple | list):
+        return len(one) == len(other) and all(map(equivalent, one, other))
+    return isinstance(one, Quantity) and one.nano == other.nano
 
 
 @lru_cache(maxsize=4096)

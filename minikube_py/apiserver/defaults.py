@@ -1,6 +1,7 @@
 """Defaulting. A rule is registered for a type, and applies wherever in an object that type appears."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from msgspec.structs import astuple, replace
@@ -29,9 +30,14 @@ def constant_defaults(*kinds: type[Model], **values: Any) -> None:
 
 
 def fill(value: M, /, **defaults: Any) -> M:
-    """Sets each of these fields that is unset: None, or an empty string, list or map. A 0 or False stays."""
-    unset = {name: each for name, each in defaults.items() if getattr(value, name) in (None, "", (), {})}
+    """Sets each of these fields that is unset. A 0 or False stays, and so does "" where None is what means unset."""
+    unset = {name: each for name, each in defaults.items() if getattr(value, name) in _blanks(type(value), name)}
     return replace(value, **unset) if unset else value
+
+
+@cache
+def _blanks(kind: type[Model], name: str) -> tuple[Any, ...]:
+    return (None, (), {}) if getattr(kind(), name) is None else ("", (), {})
 
 
 def with_defaults(obj: ObjectT) -> ObjectT:

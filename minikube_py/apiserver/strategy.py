@@ -9,6 +9,7 @@ from typing import Any, Generic
 from minikube_py.api import names
 from minikube_py.api.codec import encode, strict_decoder
 from minikube_py.api.objects import ObjectT
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.resources import Resource
 from minikube_py.api.schema import Schema, schema_named
 from minikube_py.apiserver import bodies
@@ -101,7 +102,7 @@ class Strategy(Generic[ObjectT]):
         return new
 
     def is_new_generation(self, old: ObjectT, new: ObjectT) -> bool:
-        return getattr(old, "spec", None) != getattr(new, "spec", None)
+        return not equivalent(getattr(old, "spec", None), getattr(new, "spec", None))
 
     def validate(self, obj: ObjectT) -> Errors:
         """On create and on update. The registry checks the metadata."""

@@ -7,6 +7,7 @@ from minikube_py.api import names
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import Cause, Invalid
 from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.resources import group_of
 from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta, OwnerReference
 
@@ -76,7 +77,7 @@ def non_negative(path: str, value: int | None) -> Errors:
 
 
 def immutable(path: str, old: Any, new: Any) -> Errors:
-    return () if old == new else (invalid(path, new, "field is immutable"),)
+    return () if equivalent(old, new) else (invalid(path, new, "field is immutable"),)
 
 
 def labels(path: str, pairs: Mapping[str, str]) -> Errors:

@@ -13,6 +13,7 @@ from minikube_py.api.errors import Cause, Conflict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object, ObjectT, with_metadata
 from minikube_py.api.times import Time
+from minikube_py.api.types.autoscaling_v1 import Scale
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.patch import structural, turns, versions
@@ -65,9 +66,10 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
         others = list(_listed([_owning(earlier, _changes(strategy, strategy.empty, old)[0])]))
 
     def held_by(entry: ManagedFieldsEntry) -> FieldSet:
-        return versions.translated(_fields(entry), entry.api_version, call, old)
+        return union(*versions.translated(_fields(entry), entry.api_version, call, old))
 
-    released = held_by(mine) if mine else {}
+    # As in Kubernetes, a field that conversion would give a default is not pruned.
+    released = versions.translated(_fields(mine), mine.api_version, call, old)[1] if mine else {}
     for each in [each for each in others if turns.succeeds(me, each)]:
         released = union(released, turns.as_stored(held_by(each), schema))
         others.remove(each)
@@ -83,7 +85,8 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
     if not call.request.force:
         yielded = turns.yielded(me.manager, live, schema)
         contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
-        _refuse_conflicts([(each, intersection(_fields(each), contested[each.api_version])) for each in others])
+        overlaps = [(each, intersection(_fields(each), contested[each.api_version])) for each in others]
+        _refuse_conflicts([(_as_seen_through(me.subresource, each), fields) for each, fields in overlaps])
     if merged == live:
         me = replace(me, time=mine.time if mine else None)
     lost = {version: union(*both) for version, both in changes.items()}
@@ -208,6 +211,10 @@ def _listed(entries: Iterable[ManagedFieldsEntry | None]) -> Managers:
             folded = _owning(ancient, reduce(union, map(_fields, oldest)))
             return _listed([folded, *listed[: -len(updaters)], *updaters[len(oldest) :]])
     return tuple(listed)
+
+
+def _as_seen_through(subresource: str, entry: ManagedFieldsEntry) -> ManagedFieldsEntry:
+    return replace(entry, api_version=Scale().api_version) if subresource == "scale" else entry
 
 
 def _refuse_conflicts(overlaps: list[tuple[ManagedFieldsEntry, FieldSet]]) -> None:

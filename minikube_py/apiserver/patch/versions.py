@@ -7,7 +7,7 @@ from minikube_py.api.fields import Json
 from minikube_py.api.objects import with_metadata
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.patch import structural
-from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, union
+from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference
 from minikube_py.apiserver.strategy import Strategy
 
 
@@ -17,16 +17,16 @@ def changes_in(api_version: str, call: Call, old: Any, new: Any) -> tuple[FieldS
     return compare(_as_json(old, call.strategy, other), _as_json(new, call.strategy, other), other.schema)
 
 
-def translated(fields: FieldSet, api_version: str, call: Call, obj: Any) -> FieldSet:
-    """Fields of the other version in the request's: those that differ once they are taken out of the object."""
+def translated(fields: FieldSet, api_version: str, call: Call, obj: Any) -> tuple[FieldSet, FieldSet]:
+    """Fields of the other version in the request's: those that change, and those that go, once they are taken out."""
     ours = call.strategy
     if api_version == ours.resource.api_version:
-        return fields
+        return {}, fields
     other = ours.versions[api_version]
     whole = _as_json(obj, ours, other)
     rest = difference(compare({}, whole, other.schema)[0], fields)
     without = other.decode(encode(structural.prune(whole, other.schema, fields, rest)), call)
-    return union(*compare(_as_json(obj, ours, ours), _as_json(without, other, ours), ours.schema))
+    return compare(_as_json(obj, ours, ours), _as_json(without, other, ours), ours.schema)
 
 
 def _as_json(obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Json:

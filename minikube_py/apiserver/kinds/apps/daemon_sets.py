@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from minikube_py.api.objects import with_metadata
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.selectors import Selector
 from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetSpec, DaemonSetUpdateStrategy, RollingUpdateDaemonSet
 from minikube_py.apiserver import validation as check
@@ -62,7 +63,8 @@ class DaemonSets(Workload[DaemonSet]):
 
     def prepare_update(self, old: DaemonSet, new: DaemonSet) -> DaemonSet:
         new = super().prepare_update(old, new)
-        return _at_template_generation(new, _template_generation(old) + (old.spec.template != new.spec.template))
+        is_changed = not equivalent(old.spec.template, new.spec.template)
+        return _at_template_generation(new, _template_generation(old) + is_changed)
 
     def validate(self, daemon_set: DaemonSet) -> Errors:
         spec = daemon_set.spec

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.types.apps_v1 import (
     Deployment,
     DeploymentSpec,
@@ -53,7 +54,7 @@ class Deployments(Workload[Deployment]):
 
     def is_new_generation(self, old: Deployment, new: Deployment) -> bool:
         # Annotations count, since they are copied to the ReplicaSet.
-        return old.spec != new.spec or old.metadata.annotations != new.metadata.annotations
+        return not equivalent(old.spec, new.spec) or old.metadata.annotations != new.metadata.annotations
 
     def validate(self, deployment: Deployment) -> Errors:
         spec = deployment.spec

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from minikube_py.api import names
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.selectors import Selector
 from minikube_py.api.types import apps_v1 as apps
 from minikube_py.api.types import core_v1 as v1
@@ -95,7 +96,7 @@ class StatefulSets(Workload[apps.StatefulSet]):
             yield from claim_spec_errors(f"{at}.spec", claim.spec)
 
     def validate_update(self, old: apps.StatefulSet, new: apps.StatefulSet) -> Errors:
-        if any(getattr(old.spec, name) != getattr(new.spec, name) for name in _FIXED_FIELDS):
+        if not all(equivalent(getattr(old.spec, name), getattr(new.spec, name)) for name in _FIXED_FIELDS):
             yield check.forbidden(
                 "spec", f"updates to statefulset spec for fields other than {_CHANGEABLE} are forbidden"
             )

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from minikube_py.api import names
 from minikube_py.api.objects import condition_holds
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.selectors import Selector
 from minikube_py.api.times import format_age
 from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodConditionsPattern
@@ -127,7 +128,7 @@ class Jobs(workloads.Workload[Job]):
         template = new.spec.template
         if old.spec.suspend and old.status.start_time is None:
             template = _with_placement_of(old.spec.template, template)
-        if template != old.spec.template:
+        if not equivalent(template, old.spec.template):
             yield check.invalid("spec.template", new.spec.template, "field is immutable")
         was, now = by_json_name(old.spec), by_json_name(new.spec)
         for name in _FIXED_FIELDS:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.selectors import Selector
 from minikube_py.api.types.core_v1 import PodTemplate, ReplicationController
 from minikube_py.apiserver import validation as check
@@ -35,7 +36,7 @@ class PodTemplates(Strategy[PodTemplate]):
         return replace(new, template=template_without_gated_fields(new.template))
 
     def is_new_generation(self, old: PodTemplate, new: PodTemplate) -> bool:
-        return old.template != new.template
+        return not equivalent(old.template, new.template)
 
     def validate(self, obj: PodTemplate) -> Errors:
         return template_errors(obj.template, "template")

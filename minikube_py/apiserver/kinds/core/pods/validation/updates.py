@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from minikube_py.api.codec import encode
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, between, indexed
@@ -46,7 +47,7 @@ def changed_spec_errors(old: v1.PodSpec, new: v1.PodSpec) -> Errors:
             yield check.forbidden(f"{at}.name", why)
     if gates:
         yield from _narrowed_placement(old, new)
-    if (rest := _without_allowed_changes(old, new)) != old:
+    if not equivalent(rest := _without_allowed_changes(old, new), old):
         why = f"pod updates may not change fields other than {','.join(_CHANGEABLE)}"
         yield check.forbidden("spec", f"{why}\n{_difference(old, rest)}")
 
