@@ -45,7 +45,6 @@ SHOWN_AS_NULL = {
     ("TypedObjectReference", "apiGroup"),
     ("ScaleIOVolumeSource", "secretRef"),
     ("ScaleIOPersistentVolumeSource", "secretRef"),
-    ("PodFailurePolicyOnExitCodesRequirement", "containerName"),
 }
 
 

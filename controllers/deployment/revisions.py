@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from minikube_py.api import Object, ObjectMeta, controller_reference, encode, replace, with_metadata
 from minikube_py.api.names import SUFFIX_ALPHABET
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, ReplicaSetSpec
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
@@ -43,7 +44,7 @@ def oldest_first(replica_sets: Iterable[ReplicaSet]) -> list[ReplicaSet]:
 
 def runs_template(rs: ReplicaSet, deployment: Deployment) -> bool:
     one, other = rs.spec.template, deployment.spec.template
-    return one.spec == other.spec and _with_hash(one, "").metadata == _with_hash(other, "").metadata
+    return equivalent(one.spec, other.spec) and _with_hash(one, "").metadata == _with_hash(other, "").metadata
 
 
 def template_hash(deployment: Deployment) -> str:

@@ -19,6 +19,7 @@ from minikube_py.api.fields import Json
 from minikube_py.api.schema import builtin_schemas
 
 MAGIC = b"k8s\0"
+_NO_ZERO = ("RawExtension", "IntOrString")  # Their `{}` and `""` are values like any other.
 
 
 class Field(NamedTuple):
@@ -111,7 +112,7 @@ def _fields(message: Any) -> Json:
             found[name] = [_value(each, kind) for each in sent]
         elif form == "map":
             found[name] = {_value(entry.f1, "string"): _value(entry.f2, kind) for entry in sent}
-        elif (value := _value(sent, kind)) is not None and (value or form == "pointer" or kind.endswith("Extension")):
+        elif (value := _value(sent, kind)) is not None and (value or form == "pointer" or kind.endswith(_NO_ZERO)):
             found[name] = value
     return found
 

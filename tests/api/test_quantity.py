@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minikube_py.api import BadRequest, Quantity, encode
+from minikube_py.api.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment
+from minikube_py.api.types.core_v1 import ResourceRequirements
 from minikube_py.client import connect
 from tests.support.samples import deployment_manifest
 
@@ -71,3 +73,12 @@ async def test_spellings_are_those_of_kubernetes(real_api_server, client):
             for each in (client, real):
                 with pytest.raises(BadRequest):
                     await stored_by(each, [bad])
+
+
+@given(st.integers(1, 10**9))
+def test_values_are_equivalent_when_their_amounts_are(amount):
+    def holding(spelling):
+        return (ResourceRequirements(limits={"memory": Quantity(spelling)}),)
+
+    assert equivalent(holding(f"{amount}Ki"), holding(amount * 1024))
+    assert not equivalent(holding(f"{amount}Ki"), holding(f"{amount}k"))

@@ -423,13 +423,13 @@ class PersistentVolumeClaimCondition(Model, frozen=True, kw_only=True):
 
 
 class TypedLocalObjectReference(Model, frozen=True, kw_only=True):
-    api_group: str | None = None
+    api_group: str | None = always(None)
     kind: str = always("")
     name: str = always("")
 
 
 class TypedObjectReference(Model, frozen=True, kw_only=True):
-    api_group: str | None = None
+    api_group: str | None = always(None)
     kind: str = always("")
     name: str = always("")
     namespace: str | None = None
@@ -684,7 +684,7 @@ class RBDPersistentVolumeSource(Model, frozen=True, kw_only=True):
 class ScaleIOPersistentVolumeSource(Model, frozen=True, kw_only=True):
     gateway: str = always("")
     system: str = always("")
-    secret_ref: SecretReference | None = None
+    secret_ref: SecretReference | None = always(None)
     ssl_enabled: bool = False
     protection_domain: str = ""
     storage_pool: str = ""
@@ -754,7 +754,7 @@ class RBDVolumeSource(Model, frozen=True, kw_only=True):
 class ScaleIOVolumeSource(Model, frozen=True, kw_only=True):
     gateway: str = always("")
     system: str = always("")
-    secret_ref: LocalObjectReference | None = None
+    secret_ref: LocalObjectReference | None = always(None)
     ssl_enabled: bool = False
     protection_domain: str = ""
     storage_pool: str = ""
