@@ -73,6 +73,7 @@ async def test_no_method_answers_without_a_credential(channel, header):
     calls = {
         "Call": stub.Call(GET_DEFAULT, metadata=metadata),
         "Exchange": stub.Exchange(metadata=metadata),
+        "Stream": stub.Stream(GET_DEFAULT, metadata=metadata),
         "Watch": stub.Watch(pb.Request(verb="watch", api_version="v1", resource="namespaces"), metadata=metadata),
     }
     assert set(calls) == set(pb.DESCRIPTOR.services_by_name["Api"].methods_by_name)

@@ -67,8 +67,9 @@ def _shared(own: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
 
 def _check_not_revoked(registry: Registry, about: Json) -> None:
     # A pod's token names its node too, but is not bound to that.
-    bound = next(([kind] for name, kind in BINDABLE.items() if name.lower() in about), [])
-    for kind in (ServiceAccount, *bound):
+    named = [kind for name, kind in BINDABLE.items() if name.lower() in about]
+    kinds: list[type[Object]] = [ServiceAccount, *named[:1]]
+    for kind in kinds:
         claim = about[kind.RESOURCE.kind.lower()]
         found = registry.find(kind, claim["name"], about["namespace"] if kind.RESOURCE.namespaced else "")
         if found is None or found.metadata.uid != claim["uid"] or _is_long_deleted(found, registry.clock.now()):

@@ -64,7 +64,7 @@ class IssueToken(Endpoint):
         _check_account(sent.metadata, account.metadata)
         if errors := list(_lifetime_errors(seconds)):
             raise Invalid.of(_TOKEN_REQUESTS.kind, _TOKEN_REQUESTS.group, "", errors)
-        bound = spec.bound_object_ref and _bound_object(registry, account, spec.bound_object_ref)
+        bound = _bound_object(registry, account, spec.bound_object_ref) if spec.bound_object_ref else None
 
         expires = int(time.time()) + seconds
         token = "" if call.request.dry_run else tokens.issue(registry, account, spec.audiences, expires, bound)
