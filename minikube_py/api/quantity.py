@@ -16,6 +16,7 @@ _SYNTAX = re.compile(r"([+-]?)([0-9]{0,200})(?:\.([0-9]{0,200}))?([KMGTPE]i|[num
 _MALFORMED = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
 _NANO = 10**9
 _LARGEST_BINARY = 2**63 - 1
+_LARGEST_MILLI = 10**199  # A sum stops here, where it can still be spelt.
 
 
 class Quantity(str):
@@ -32,6 +33,7 @@ class Quantity(str):
 
     @classmethod
     def from_milli(cls, milli: int, *, binary: bool = False) -> Self:
+        milli = max(-_LARGEST_MILLI, min(milli, _LARGEST_MILLI))
         return cls(_spell(milli * 10**6, "Ki" if binary else ""))
 
     @property
@@ -80,7 +82,10 @@ def _parse(text: str) -> tuple[int, str]:
         size = int(digits) * Fraction(10) ** scale
         stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
     nano = math.ceil(size * _NANO) * (-1 if sign == "-" else 1)
-    return nano, text if stays else _spell(nano, suffix)
+    spelling = text if stays else _spell(nano, suffix)
+    if not _SYNTAX.fullmatch(spelling):  # Once stored, it could not be read back.
+        raise ValueError("the quantity has too many digits")
+    return nano, spelling
 
 
 def _spell(nano: int, suffix_like: str) -> str:

@@ -82,3 +82,13 @@ def test_values_are_equivalent_when_their_amounts_are(amount):
 
     assert equivalent(holding(f"{amount}Ki"), holding(amount * 1024))
     assert not equivalent(holding(f"{amount}Ki"), holding(f"{amount}k"))
+
+
+@pytest.mark.parametrize("huge", ["1000e999", "1" * 200 + ".5"])
+def test_an_amount_that_could_not_be_read_back_is_refused(huge):
+    with pytest.raises(ValueError, match="too many digits"):
+        Quantity(huge)
+
+
+def test_a_huge_sum_can_be_spelt():
+    assert Quantity.from_milli(Quantity("1e900").milli + 1).milli == 10**199
