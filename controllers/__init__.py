@@ -5,9 +5,11 @@ from collections.abc import Callable
 from minikube_py.runtime import Manager
 
 from .deployment import DeploymentController
+from .disruption import DisruptionController
 from .garbage import GarbageCollector
 from .namespace import NamespaceController
 from .namespace_defaults import RootCaPublisher, ServiceAccountController
+from .node_lifecycle import NodeLifecycle, PodCollector, TaintEvictor
 from .replicaset import ReplicaSetController
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
@@ -18,6 +20,10 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "deployment": DeploymentController,
         "replicaset": ReplicaSetController,
         "scheduler": Scheduler,
+        "node-lifecycle": NodeLifecycle,
+        "taint-eviction": TaintEvictor,
+        "pod-garbage-collector": PodCollector,
+        "disruption": DisruptionController,
         "garbage-collector": GarbageCollector,
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,

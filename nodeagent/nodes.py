@@ -6,10 +6,10 @@ from itertools import cycle
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api import Conflict, Key, NotFound, ObjectMeta, Time, replace, with_metadata
-from minikube_py.api.nodes import LEASE_NAMESPACE, is_simulated, simulated_node
+from minikube_py.api.nodes import LEASE_NAMESPACE, REMOVED_NODES, is_served, readiness, simulated_node
 from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
-from minikube_py.api.types.core_v1 import Node, NodeAddress, NodeCondition, NodeSystemInfo
+from minikube_py.api.types.core_v1 import ConfigMap, Node, NodeAddress, NodeCondition, NodeSystemInfo
 from minikube_py.api.types.meta_v1 import OwnerReference
 from minikube_py.runtime import Manager, save_changes
 
@@ -49,19 +49,23 @@ class NodeKeeper:
         self._wanted = wanted
         self._clock = manager.clock
         self._client = manager.client(AGENT)
+        self._events = manager.recorder(AGENT)
         self._addresses = AddressPool("198.18.0.0/15")  # Set aside for test networks.
         self._leases: dict[Key, Lease] = {}
-        self.nodes.on_change(self._track_address)
         manager.controller("node-status", self._report).watch(self.nodes)
-        manager.controller("node-lease", self._renew).watch(self.nodes)
+        self._renewals = manager.controller("node-lease", self._renew)
+        self.nodes.on_change(self._track_address)
+        self.nodes.on_change(self._notice)
         manager.on_start(self._register)
 
     def served(self, name: str) -> Node | None:
         node = self.nodes.get(Key("", name))
-        return node if node and is_simulated(node) else None
+        return node if node and is_served(node) else None
 
     async def _register(self) -> None:
         missing = [node for node in self._wanted if self.nodes.get(node.key) is None]
+        if missing and (removed := await self._client.find(ConfigMap, REMOVED_NODES.name, REMOVED_NODES.namespace)):
+            missing = [node for node in missing if node.metadata.name not in removed.data]
         await asyncio.gather(*(self._client.write("create", self._healthy(node)) for node in missing))
 
     async def _report(self, key: Key) -> None:
@@ -81,23 +85,40 @@ class NodeKeeper:
         if (node := self.served(key.name)) is None:
             return None
         try:
-            self._leases[key] = await self._write_lease(node, known)
+            self._leases[key] = await self._write_lease(known or await self._lease_of(node))
         except (Conflict, NotFound):
-            self._leases[key] = await self._write_lease(node, None)
+            self._leases[key] = await self._write_lease(await self._lease_of(node))
         return RENEW_SECONDS
 
-    async def _write_lease(self, node: Node, known: Lease | None) -> Lease:
+    async def _lease_of(self, node: Node) -> Lease:
         name = node.metadata.name
-        found = known or await self._client.find(Lease, name, LEASE_NAMESPACE)
+        found = await self._client.find(Lease, name, LEASE_NAMESPACE)
         owner = OwnerReference(api_version="v1", kind="Node", name=name, uid=node.metadata.uid)
-        lease = Lease(
-            metadata=found.metadata if found else ObjectMeta(name=name, namespace=LEASE_NAMESPACE),
-            spec=LeaseSpec(
-                holder_identity=name, lease_duration_seconds=LEASE_SECONDS, renew_time=self._clock.micro_timestamp()
-            ),
+        metadata = found.metadata if found else ObjectMeta(name=name, namespace=LEASE_NAMESPACE)
+        return Lease(
+            metadata=replace(metadata, owner_references=(owner,), managed_fields=()),
+            spec=LeaseSpec(holder_identity=name, lease_duration_seconds=LEASE_SECONDS),
         )
-        lease = with_metadata(lease, owner_references=(owner,), managed_fields=())
-        return await (self._client.update(lease) if found else self._client.create(lease))
+
+    async def _write_lease(self, lease: Lease) -> Lease:
+        lease = replace(lease, spec=replace(lease.spec, renew_time=self._clock.micro_timestamp()))
+        revision = await self._client.write("update" if lease.metadata.resource_version else "create", lease)
+        return with_metadata(lease, resource_version=str(revision))
+
+    def _notice(self, old: Node | None, new: Node | None) -> None:
+        if old is not None and new is None:
+            self._leases.pop(old.key, None)
+        if new is not None and is_served(new):
+            if old is None or not is_served(old):
+                self._renewals.enqueue(new.key)
+            if old is not None and readiness(old) != readiness(new) == "True":
+                self._announce(new, "NodeReady")
+            if old is not None and old.spec.unschedulable != new.spec.unschedulable:
+                self._announce(new, "NodeNotSchedulable" if new.spec.unschedulable else "NodeSchedulable")
+
+    def _announce(self, node: Node, state: str) -> None:
+        name = node.metadata.name
+        self._events.normal(node, state, f"Node {name} status is now: {state}", host=name)
 
     def _track_address(self, old: Node | None, new: Node | None) -> None:
         if old is not None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
+from minikube_py.api.objects import find_condition
 from minikube_py.api.quantity import Quantity
+from minikube_py.api.resources import Key
 from minikube_py.api.types.core_v1 import Node, NodeStatus
 from minikube_py.api.types.meta_v1 import ObjectMeta
 
@@ -10,6 +12,8 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 SIMULATED = "mkp.local/simulated"
 # A simulated node that carries this one is switched off: it sends no heartbeat, and nothing happens to its pods.
 STOPPED = "mkp.local/stopped"
+# The keys of this ConfigMap name the nodes that were removed for good, which the agent does not register again.
+REMOVED_NODES = Key("kube-system", "mkp-removed-nodes")
 LEASE_NAMESPACE = "kube-node-lease"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -48,3 +52,9 @@ def is_simulated(node: Node) -> bool:
 def is_served(node: Node) -> bool:
     """Whether the node agent acts as this node's kubelet."""
     return is_simulated(node) and node.metadata.annotations.get(STOPPED) != "true"
+
+
+def readiness(node: Node | None) -> str:
+    """The status of the Ready condition: True, False, Unknown, or "" if there is none yet."""
+    ready = find_condition(node.status.conditions, "Ready") if node else None
+    return ready.status if ready else ""

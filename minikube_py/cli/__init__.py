@@ -14,7 +14,8 @@ from minikube_py.cli.shell import CommandGroup, target_options
 _SECTIONS = {
     "Run a cluster": dict.fromkeys(["up", "down", "status", "env"], "cluster") | {"kubeconfig": "kubeconfig"},
     "Change objects": {name: name for name in ["apply", "diff", "delete", "scale", "rollout"]},
-    "Look at objects": {name: name for name in ["get", "describe", "tree", "events", "wait"]},
+    "Change nodes": {"node": "node"},
+    "Look at objects": {name: name for name in ["get", "describe", "logs", "tree", "events", "wait"]},
     "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),
     "Set up a shell": {"completion": "completion"},
 }

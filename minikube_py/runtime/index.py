@@ -5,6 +5,7 @@ from typing import Generic
 
 from minikube_py.api.objects import Object, ObjectT, controller_of
 from minikube_py.api.resources import Key
+from minikube_py.api.types.core_v1 import Pod
 
 Indexer = Callable[[ObjectT], Iterable[Hashable]]
 
@@ -38,3 +39,7 @@ def by_controller(obj: Object) -> Iterable[tuple[str, str]]:
     """By namespace and the UID of the managing owner, which is "" for an orphan."""
     owner = controller_of(obj)
     return ((obj.metadata.namespace, owner.uid if owner else ""),)
+
+
+def by_node(pod: Pod) -> Iterable[str]:
+    return (pod.spec.node_name,) if pod.spec.node_name else ()

@@ -1,0 +1,71 @@
+"""Deletes the pods that do not tolerate a NoExecute taint of their node, or no longer do."""
+
+from contextlib import suppress
+from math import inf
+
+from minikube_py.api import Key, NotFound
+from minikube_py.api.disruption import as_disruption_target
+from minikube_py.api.pods import tolerates
+from minikube_py.api.types.core_v1 import Node, Pod, Taint
+from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime.index import by_node
+
+from ..common import Loop
+from .countdown import Countdowns
+
+_EVENT = "TaintManagerEviction"
+_LONGEST_TIMER_SECONDS = 365 * 86400  # A toleration may be longer than any timer can be.
+
+
+class TaintEvictor(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "taint-eviction-controller")
+        self._pods = manager.informer(Pod)
+        self._pods_on = self._pods.index(by_node)
+        self._taints: dict[str, list[Taint]] = {}  # Only of the nodes that have any that evict.
+        self._countdowns = Countdowns(self.clock)
+        self._controller = manager.controller(self.name, self.reconcile)
+        manager.informer(Node).on_change(self._node_changed)
+        self._pods.on_change(self._pod_changed)
+
+    def _node_changed(self, old: Node | None, new: Node | None) -> None:
+        if (node := new or old) is None:
+            return
+        name = node.metadata.name
+        before = self._taints.pop(name, [])
+        if taints := [each for each in (new.spec.taints if new else ()) if each.effect == "NoExecute"]:
+            self._taints[name] = taints
+        if taints != before:
+            for pod in self._pods_on[name]:
+                self._controller.enqueue(pod.key)
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        if self._taints and (pod := new or old) and pod.spec.node_name in self._taints:
+            self._controller.enqueue(pod.key)
+
+    async def reconcile(self, key: Key) -> float | None:
+        if (pod := self._pods.get(key)) is None or pod.is_deleting:
+            self._countdowns.cancel(key)
+            return None
+        patience = min((_patience(pod, taint) for taint in self._taints.get(pod.spec.node_name, ())), default=inf)
+        if patience == inf:
+            if self._countdowns.cancel(key):
+                self.events.normal(pod, _EVENT, f"Cancelling deletion of Pod {key.namespace}/{key.name}")
+            return None
+        if (remaining := self._countdowns.remaining(pod, patience)) > 0:
+            return min(remaining, _LONGEST_TIMER_SECONDS)
+        why = "Taint manager: deleting due to NoExecute taint"
+        marked = as_disruption_target(pod, "DeletionByTaintManager", why, self.clock.timestamp())
+        with suppress(NotFound):
+            await save_changes(self.client, pod, marked, subresource="status", guarded=True)
+            await self.client.delete(Pod, key.name, key.namespace, uid=pod.metadata.uid)
+            self.events.normal(pod, _EVENT, f"Marking for deletion Pod {key.namespace}/{key.name}")
+        return None
+
+
+def _patience(pod: Pod, taint: Taint) -> float:
+    """The first toleration that matches decides."""
+    for toleration in pod.spec.tolerations:
+        if tolerates(toleration, taint):
+            return inf if toleration.toleration_seconds is None else toleration.toleration_seconds
+    return 0
