@@ -42,7 +42,7 @@ def up(dir: str | None, nodes: int | None, port: int | None, foreground: bool, s
         say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.")
         say(f"For kubectl and other tools: {_export_line(folder)}")
         if nodes is not None and nodes < nodes_before:
-            warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp delete node` them.")
+            warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp node remove` them.")
 
     try:
         if foreground:
