@@ -3,9 +3,9 @@
 from typing import Any
 
 from minikube_py.apiserver.kinds import (
+    addons,
     admissionregistration,
     apiextensions,
-    addons,
     apiregistration,
     apps,
     authentication,
@@ -48,6 +48,7 @@ _GROUPS = (
     coordination,
     node,
     discovery,
+    resource,
     flowcontrol,
     addons,
 )

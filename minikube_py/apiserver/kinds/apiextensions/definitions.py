@@ -55,6 +55,11 @@ class CustomResourceDefinitions(Strategy[Definition]):
                 yield check.invalid("spec.conversion.strategy", strategy, why)
         yield from _stored_version_errors(definition)
 
+    def validate_create(self, definition: Definition) -> Errors:
+        name, spec = definition.metadata.name, definition.spec
+        if name and name != f"{spec.names.plural}.{spec.group}":
+            yield check.invalid("metadata.name", name, 'must be spec.names.plural+"."+spec.group')
+
     def validate_update(self, old: Definition, new: Definition) -> Errors:
         yield from check.immutable("spec.group", old.spec.group, new.spec.group)
         yield from check.immutable("spec.names.plural", old.spec.names.plural, new.spec.names.plural)

@@ -12,9 +12,7 @@ APPROVAL = "api-approved.kubernetes.io"
 
 
 def name_errors(definition: CustomResourceDefinition) -> Errors:
-    name, group, wanted = definition.metadata.name, definition.spec.group, definition.spec.names
-    if name and name != f"{wanted.plural}.{group}":
-        yield check.invalid("metadata.name", name, 'must be spec.names.plural+"."+spec.group')
+    group, wanted = definition.spec.group, definition.spec.names
     if misspelt := list(required_name("spec.group", group, names.dns_subdomain)):
         yield from misspelt
     elif "." not in group:
