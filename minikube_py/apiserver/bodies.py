@@ -1,7 +1,7 @@
 """Turns a request's body into a typed object, or says what is wrong with it."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -45,13 +45,12 @@ def parse_object(body: bytes) -> Json:
 
 def fit(value: Json, schema: Schema, call: Call) -> Json:
     """Refuses wrong types, and treats unknown fields as the request's `fieldValidation` asks."""
-    fitted: Json
     fitted, misfits = conform(value, schema)
     del misfits[_MOST_COMPLAINTS:]
     if wrong := [f"{each.field}: {each.problem}" for each in misfits if not each.is_unknown_field]:
         raise _refusal(schema.name, call, "; ".join(wrong))
     report_strictness([f'unknown field "{each.field}"' for each in misfits], schema.name, call)
-    return fitted
+    return cast(Json, fitted)
 
 
 def report_strictness(complaints: list[str], kind: str, call: Call) -> None:
