@@ -1,93 +1,156 @@
 """Takes each pod of a served node through its steps, and reports where it has got to."""
 
+import asyncio
 from collections.abc import Iterable
+from math import inf
 
 from minikube_py.api import Key, replace
+from minikube_py.api.addons.mkp_v1 import PodBehavior
+from minikube_py.api.behaviors import matches
+from minikube_py.api.needs import volume_needs
 from minikube_py.api.pods import is_finished
-from minikube_py.api.types.core_v1 import Node, Pod
+from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager
 
-from .cri import ContainerRuntime, Sandbox
-from .lifecycle import Action, Step, next_step
+from .cri import ContainerRuntime
+from .lifecycle import active_until, has_run_its_course, is_ending, next_deadline, next_step
 from .nodes import AGENT, NodeKeeper, address_of
-from .status import pod_status
+from .record import Record, containers_of, recovered
+from .scripts import Scripts
+from .status import DEADLINE_MESSAGE, pod_status
+from .steps import Steps
+from .supplies import Supplies
 
 
-def _by_node(pod: Pod) -> Iterable[str]:
+def by_node(pod: Pod) -> Iterable[str]:
     return (pod.spec.node_name,) if pod.spec.node_name else ()
 
 
 class PodRunner:
-    def __init__(self, manager: Manager, keeper: NodeKeeper, runtime: ContainerRuntime) -> None:
+    def __init__(self, manager: Manager, keeper: NodeKeeper, runtime: ContainerRuntime, scripts: Scripts) -> None:
+        self.pods = manager.informer(Pod)
+        self.records: dict[str, Record] = {}  # By UID.
         self._keeper = keeper
         self._runtime = runtime
         self._clock = manager.clock
         self._client = manager.client(AGENT)
         self._events = manager.recorder(AGENT)
-        self._pods = manager.informer(Pod)
-        self._on_node = self._pods.index(_by_node)
-        self._reported: dict[Key, int] = {}  # The revision of the last status written, whose echo needs no pass.
+        self._on_node = self.pods.index(by_node)
         self._controller = manager.controller("pods", self.reconcile, workers=256)
-        self._sweeper = manager.controller("sandboxes", runtime.remove_sandbox)
-        self._pods.on_change(self._pod_changed)
+        self._sweeper = manager.controller("sandboxes", self._remove)
+        self._supplies = Supplies(manager, self._controller.enqueue)
+        self._steps = Steps(runtime, self._supplies, self._events, self._clock)
+        self._followers: dict[str, asyncio.Event] = {}
+        self.pods.on_change(self._pod_changed)
         keeper.nodes.on_change(self._node_changed)
+        scripts.on_change(self._rule_changed)
         manager.on_start(self._recover)
 
-    async def reconcile(self, key: Key) -> None:
-        pod = self._pods.get(key)
-        if pod is None or self._reported.pop(key, None) == int(pod.metadata.resource_version):
-            return
+    async def next_change(self, uid: str) -> None:
+        """Waits for the pod's next pass, or for its removal."""
+        await self._followers.setdefault(uid, asyncio.Event()).wait()
+
+    async def reconcile(self, key: Key) -> float | None:
+        if (pod := self.pods.get(key)) is None:
+            return None
         if (node := self._keeper.served(pod.spec.node_name)) is None or not (host_ip := address_of(node)):
-            return
-        uid = pod.metadata.uid
-        if self._runtime.sandbox(uid) is None and not pod.is_deleting and not is_finished(pod):
-            await self._runtime.create_sandbox(pod, host_ip)
-        if sandbox := self._runtime.sandbox(uid):
-            while step := next_step(pod, sandbox):
-                await self._take(step, pod)
-            # A last status is only worth writing if a finalizer keeps the pod there to show it.
-            if not pod.is_deleting or pod.metadata.finalizers:
-                await self._report(pod, sandbox, host_ip)
-        if pod.metadata.deletion_grace_period_seconds:
+            return None
+        record = self._record_of(pod)
+        look_again = await self._advance(pod, record, host_ip)
+        self._tell_followers(pod.metadata.uid)
+        may_go = pod.is_deleting and not any(slot.is_running for slot in record.slots.values())
+        # A last status is only worth writing if a finalizer keeps the pod there to show it.
+        if not may_go or pod.metadata.finalizers:
+            record.reported = pod_status(pod, record, host_ip, self._clock.timestamp())
+            if record.reported != pod.status:
+                await self._client.write("update", replace(pod, status=record.reported), subresource="status")
+        if may_go and pod.metadata.deletion_grace_period_seconds:
+            uid = pod.metadata.uid
             await self._client.delete(Pod, key.name, key.namespace, uid=uid, grace_seconds=0, missing_ok=True)
+        return None if look_again == inf else max(look_again - self._clock.now(), 0)
 
-    async def _take(self, step: Step, pod: Pod) -> None:
-        container = step.container
-        match step.action:
-            case Action.PULL:
-                await self._runtime.pull_image(pod, container)
-                reason, message = "Pulled", f'Container image "{container.image}" already present on machine'
-            case Action.CREATE:
-                await self._runtime.create_container(pod, container)
-                reason, message = "Created", f"Created container: {container.name}"
-            case Action.START:
-                await self._runtime.start_container(pod, container)
-                reason, message = "Started", f"Started container {container.name}"
-            case Action.STOP:
-                await self._runtime.stop_container(pod, container)
-                reason, message = "Killing", f"Stopping container {container.name}"
-        field = "initContainers" if any(each is container for each in pod.spec.init_containers) else "containers"
-        self._events.normal(pod, reason, message, part=f"spec.{field}{{{container.name}}}", host=pod.spec.node_name)
+    async def _advance(self, pod: Pod, record: Record, host_ip: str) -> float:
+        """Takes every step that is due, and gives the time when another will be."""
+        self._supplies.forget(pod.key)
+        for slot in record.slots.values():
+            slot.config_error = ""
+        is_supplied = True
+        while True:
+            now, look_again = self._clock.now(), inf
+            for container, _ in containers_of(pod):
+                look_again = min(look_again, self._steps.observe(pod, container, record.slots[container.name]))
+            self._note_ending(pod, record, now)
+            if is_supplied and not record.ip and record.stop_by == inf and (is_supplied := await self._mount(pod)):
+                record.ip = await self._runtime.create_sandbox(pod, host_ip)
+            if (step := next_step(pod, record, now)) is None:
+                break
+            await self._steps.take(step, pod, record)
+        if is_supplied and not any(slot.config_error for slot in record.slots.values()):
+            self._supplies.forget(pod.key)
+        return min(look_again, next_deadline(pod, record, now))
 
-    async def _report(self, pod: Pod, sandbox: Sandbox, host_ip: str) -> None:
-        status = pod_status(pod, sandbox, host_ip, self._clock.timestamp())
-        if status != pod.status:
-            revision = await self._client.write("update", replace(pod, status=status), subresource="status")
-            if self._pods.get(pod.key):
-                self._reported[pod.key] = revision
+    def _note_ending(self, pod: Pod, record: Record, now: float) -> None:
+        is_late = now >= active_until(pod, record) and not record.is_past_deadline
+        if is_late and not is_finished(pod) and not has_run_its_course(pod, record):
+            record.is_past_deadline = True
+            self._events.normal(pod, "DeadlineExceeded", DEADLINE_MESSAGE, host=pod.spec.node_name)
+        if is_ending(pod, record):
+            grace = pod.metadata.deletion_grace_period_seconds
+            if grace is None:
+                grace = pod.spec.termination_grace_period_seconds or 0
+            record.stop_by = min(record.stop_by, now + grace)
+
+    async def _mount(self, pod: Pod) -> bool:
+        unmet = await self._supplies.unmet(pod, volume_needs(pod))
+        for need, why in unmet:
+            what = f'MountVolume.SetUp failed for volume "{need.volume}" :'
+            if need.kind is PersistentVolumeClaim:
+                what = "Unable to attach or mount volumes:"
+            self._events.warning(pod, "FailedMount", f"{what} {why}", host=pod.spec.node_name)
+        return not unmet
+
+    def _record_of(self, pod: Pod) -> Record:
+        if (record := self.records.get(pod.metadata.uid)) is None:
+            record = self.records[pod.metadata.uid] = Record(self._clock.now())
+        record.add_slots(pod)
+        return record
 
     async def _recover(self) -> None:
-        for pod in self._pods:
-            if self._keeper.served(pod.spec.node_name):
-                self._runtime.recover(pod)
+        """Also the pods of nodes that are stopped, whose addresses are still taken."""
+        for pod in self.pods:
+            if pod.spec.node_name and pod.status.start_time:
+                record = self.records[pod.metadata.uid] = recovered(pod, pod.status.start_time)
+                runs = {name: [run for run in (slot.run, slot.previous) if run] for name, slot in record.slots.items()}
+                self._runtime.recover(pod, runs)
+
+    async def _remove(self, uid: str) -> None:
+        self.records.pop(uid, None)
+        self._tell_followers(uid)
+        await self._runtime.remove_sandbox(uid)
+
+    def _tell_followers(self, uid: str) -> None:
+        if changed := self._followers.pop(uid, None):
+            changed.set()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if new is None:
             assert old is not None
-            self._reported.pop(old.key, None)
-            self._sweeper.enqueue(old.metadata.uid)
-        elif new.spec.node_name:
+            self._supplies.forget(old.key)
+            self._controller.queue.cancel_timer(old.key)
+            if old.metadata.uid in self.records:
+                self._sweeper.enqueue(old.metadata.uid)
+        elif new.spec.node_name and not (old and self._is_echo(old, new)):
             self._controller.enqueue(new.key)
+
+    def _is_echo(self, old: Pod, new: Pod) -> bool:
+        """Whether all that changed is the status that this agent wrote."""
+        record = self.records.get(new.metadata.uid)
+        return (
+            record is not None
+            and new.status == record.reported
+            and not new.is_deleting
+            and (old.metadata.generation, old.metadata.labels) == (new.metadata.generation, new.metadata.labels)
+        )
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
         if new is not None and (
@@ -95,3 +158,20 @@ class PodRunner:
         ):
             for pod in self._on_node[new.metadata.name]:
                 self._controller.enqueue(pod.key)
+
+    def _rule_changed(self, old: PodBehavior | None, new: PodBehavior | None) -> None:
+        """Whoever takes a failure away should not have to sit out its back-off."""
+        rules = [rule for rule in (old, new) if rule]
+        lifts = old is not None and (new is None or _failures(old) != _failures(new))
+        for pod in self.pods:
+            if (record := self.records.get(pod.metadata.uid)) is None:
+                continue
+            for container, _ in containers_of(pod):
+                if any(matches(rule, pod, container) for rule in rules):
+                    self._controller.enqueue(pod.key)
+                    if lifts and (slot := record.slots.get(container.name)):
+                        slot.forgive()
+
+
+def _failures(rule: PodBehavior) -> tuple[object, ...]:
+    return rule.spec.match, rule.spec.pull_error, rule.spec.exit, rule.spec.unhealthy_after

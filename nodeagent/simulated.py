@@ -1,91 +1,138 @@
-"""A runtime in which nothing runs. Containers start at once, and those that are meant to finish do."""
+"""A runtime in which nothing runs. A container's state follows from its script and the time."""
 
+from collections import Counter
 from functools import lru_cache
 from hashlib import sha256
+from math import inf
 
-from minikube_py.api import replace
-from minikube_py.api.types.core_v1 import (
-    Container,
-    ContainerState,
-    ContainerStateRunning,
-    ContainerStateTerminated,
-    ContainerStateWaiting,
-    ContainerStatus,
-    Pod,
-)
+from minikube_py.api.behaviors import seconds
+from minikube_py.api.pods import is_sidecar
+from minikube_py.api.types.core_v1 import Container, Pod, Probe
 from minikube_py.runtime import Clock
 
 from .addresses import AddressPool
-from .cri import Sandbox
-from .lifecycle import is_meant_to_finish
+from .cri import AnyContainer, Ending, LogLine, Pull, Run
+from .record import containers_of
+from .scripts import Script, Scripts
 
-_CREATED = ContainerState(waiting=ContainerStateWaiting(reason="ContainerCreating"))
+_KILLED, _INTERRUPTED = 137, 143  # By SIGKILL and by SIGTERM.
 
 
 class SimulatedRuntime:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, scripts: Scripts) -> None:
         self._clock = clock
-        self._sandboxes: dict[str, Sandbox] = {}
+        self._scripts = scripts
         self._addresses = AddressPool("10.244.0.0/14")
+        # Both by the pod's UID. Exits are counted by container and rule.
+        self._address_of: dict[str, str] = {}
+        self._exits: dict[str, Counter[tuple[str, str]]] = {}
 
-    def sandbox(self, uid: str) -> Sandbox | None:
-        return self._sandboxes.get(uid)
-
-    def recover(self, pod: Pod) -> None:
-        status = pod.status
-        if status.start_time is None or not status.pod_ip:
-            return
-        created = {
-            each.name: each for each in status.init_container_statuses + status.container_statuses if each.container_id
-        }
-        images = {each.image for each in created.values()}
-        self._sandboxes[pod.metadata.uid] = Sandbox(pod.metadata.uid, status.pod_ip, status.start_time, images, created)
-        self._addresses.mark_taken(status.pod_ip)
-
-    async def create_sandbox(self, pod: Pod, host_ip: str) -> None:
-        ip = host_ip if pod.spec.host_network else self._addresses.take()
-        self._sandboxes[pod.metadata.uid] = Sandbox(pod.metadata.uid, ip, self._clock.timestamp())
-
-    async def pull_image(self, pod: Pod, container: Container) -> None:
-        self._sandboxes[pod.metadata.uid].images.add(container.image)
-
-    async def create_container(self, pod: Pod, container: Container) -> None:
-        sandbox = self._sandboxes[pod.metadata.uid]
-        former = sandbox.containers.get(container.name)
-        restarts = former.restart_count + 1 if former else 0
-        sandbox.containers[container.name] = ContainerStatus(
-            name=container.name,
-            image=container.image,
-            image_id=_image_id(container.image),
-            container_id="mkp://" + _digest(f"{sandbox.uid}/{container.name}/{restarts}"),
-            restart_count=restarts,
-            state=_CREATED,
-            last_state=former.state if former else ContainerState(),
-            started=False,
-        )
-
-    async def start_container(self, pod: Pod, container: Container) -> None:
-        containers = self._sandboxes[pod.metadata.uid].containers
-        running = ContainerState(running=ContainerStateRunning(started_at=self._clock.timestamp()))
-        containers[container.name] = replace(containers[container.name], state=running, started=True, ready=True)
-        if is_meant_to_finish(pod, container):
-            await self.stop_container(pod, container)
-
-    async def stop_container(self, pod: Pod, container: Container) -> None:
-        containers = self._sandboxes[pod.metadata.uid].containers
-        status = containers[container.name]
-        ended = ContainerStateTerminated(
-            exit_code=0,
-            reason="Completed",
-            started_at=status.state.running.started_at if status.state.running else None,
-            finished_at=self._clock.timestamp(),
-            container_id=status.container_id,
-        )
-        containers[container.name] = replace(status, state=ContainerState(terminated=ended), started=False, ready=False)
+    async def create_sandbox(self, pod: Pod, host_ip: str) -> str:
+        if pod.spec.host_network:
+            return host_ip
+        self._address_of[pod.metadata.uid] = address = self._addresses.take()
+        return address
 
     async def remove_sandbox(self, uid: str) -> None:
-        if sandbox := self._sandboxes.pop(uid, None):
-            self._addresses.give_back(sandbox.ip)
+        self._addresses.give_back(self._address_of.pop(uid, ""))
+        self._exits.pop(uid, None)
+
+    def recover(self, pod: Pod, runs: dict[str, list[Run]]) -> None:
+        if pod.status.pod_ip and not pod.spec.host_network:
+            self._address_of[pod.metadata.uid] = pod.status.pod_ip
+            self._addresses.mark_taken(pod.status.pod_ip)
+        for container, _ in containers_of(pod):
+            script = self._scripts.of(pod, container)
+            for run in runs[container.name]:
+                _print(run, script, run.started or 0.0)
+            if script.exit and (ended := [run.number + 1 for run in runs[container.name] if run.ending]):
+                self._exits.setdefault(pod.metadata.uid, Counter())[container.name, script.exit_rule] = max(ended)
+
+    async def pull_image(self, pod: Pod, container: AnyContainer) -> Pull:
+        script, now = self._scripts.of(pod, container), self._clock.now()
+        return Pull(container.image, now, None if script.pull_time or script.pull_error else now)
+
+    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> Run:
+        identity = _digest(f"{pod.metadata.uid}/{container.name}/{number}")
+        return Run(f"mkp://{identity}", container.image, _image_id(container.image), number)
+
+    async def start_container(self, pod: Pod, container: AnyContainer, run: Run) -> None:
+        run.started = self._clock.now()
+
+    async def stop_container(self, pod: Pod, container: AnyContainer, run: Run, deadline: float) -> None:
+        run.asked_to_stop, run.killed_at = run.asked_to_stop or self._clock.now(), deadline
+
+    def observe(self, pod: Pod, container: AnyContainer, subject: Pull | Run) -> float:
+        script, now = self._scripts.of(pod, container), self._clock.now()
+        if isinstance(subject, Pull):
+            return _observe_pull(subject, script, now)
+        run = subject
+        if run.started is None or run.ending:
+            return inf
+        _print(run, script, now)
+        ready_at, failing_from = run.started + script.ready_after, run.started + script.unhealthy_after
+        unready_at = failing_from + _time_to_notice(container.readiness_probe)
+        dead_at = failing_from + _time_to_notice(container.liveness_probe)
+        run.is_ready, run.is_alive = ready_at <= now < unready_at, run.is_alive and now < dead_at
+
+        by_itself, is_scripted = self._own_ending(pod, container, run.started, script)
+        ending = min(by_itself, _forced_ending(pod, container, run, script), key=lambda each: each.time)
+        if ending.time > now:
+            return min([each for each in (ready_at, unready_at, dead_at, ending.time) if each > now])
+        run.ending = ending._replace(time=now)
+        if is_scripted and ending is by_itself:
+            self._exits.setdefault(pod.metadata.uid, Counter())[container.name, script.exit_rule] += 1
+        return inf
+
+    def _own_ending(self, pod: Pod, container: AnyContainer, started: float, script: Script) -> tuple[Ending, bool]:
+        """How it ends if it is left alone, and whether a rule says so."""
+        if scripted := script.exit:
+            so_far = self._exits.get(pod.metadata.uid, Counter())[container.name, script.exit_rule]
+            if scripted.times is None or so_far < scripted.times:
+                return _ending(scripted.code, started + seconds(scripted.after), scripted.reason), True
+        return _ending(0, started if _is_meant_to_finish(pod, container) else inf), False
+
+
+def _observe_pull(pull: Pull, script: Script, now: float) -> float:
+    if now < pull.began + script.pull_time:
+        return pull.began + script.pull_time
+    pull.ended = now
+    if script.pull_error:
+        pull.error = f'failed to pull image "{pull.image}": the PodBehavior "{script.pull_error}" sets pullError'
+    return inf
+
+
+def _forced_ending(pod: Pod, container: AnyContainer, run: Run, script: Script) -> Ending:
+    if run.asked_to_stop is None:
+        return _ending(0, inf)
+    if (stopped := run.asked_to_stop + script.stop_time) > run.killed_at and script.stop_time:
+        return _ending(_KILLED, run.killed_at)
+    if not run.is_alive:
+        return _ending(_KILLED, stopped)
+    return _ending(_INTERRUPTED if _is_meant_to_finish(pod, container) else 0, stopped)
+
+
+def _ending(code: int, time: float, reason: str = "") -> Ending:
+    return Ending(code, reason or ("Error" if code else "Completed"), time)
+
+
+def _is_meant_to_finish(pod: Pod, container: AnyContainer) -> bool:
+    if any(each is container for each in pod.spec.init_containers):
+        return isinstance(container, Container) and not is_sidecar(container)
+    return pod.spec.restart_policy != "Always" and isinstance(container, Container)
+
+
+def _time_to_notice(probe: Probe | None) -> float:
+    """From when a container begins to fail its probes, until this one has failed often enough."""
+    return probe.failure_threshold * probe.period_seconds if probe else inf
+
+
+def _print(run: Run, script: Script, now: float) -> None:
+    """A log only grows: when the script's lines change, those that are new are added."""
+    if script.logs:
+        printed, lines = tuple(line.text for line in run.log), script.logs
+        overlap = next((size for size in range(len(lines), 0, -1) if printed[-size:] == lines[:size]), 0)
+        run.log += tuple(LogLine(now, text) for text in lines[overlap:])
 
 
 def _digest(text: str) -> str:

@@ -4,6 +4,7 @@ proto/mkp.proto documents each field.
 """
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 import msgspec
@@ -64,7 +65,16 @@ class Response(Struct, frozen=True, gc=False):
     revision: int = 0
     warnings: tuple[str, ...] = ()
     content_type: str = JSON
-    stream: AsyncGenerator[bytes, None] | None = None  # More of the body, which the HTTPS door sends as it comes.
+    stream: AsyncGenerator[bytes, None] | None = None  # More of the body, to be sent as it comes.
+
+    async def pieces(self) -> AsyncGenerator[bytes, None]:
+        """The whole body, streamed or not."""
+        if self.body or not self.stream:
+            yield self.body
+        if self.stream:
+            async with aclosing(self.stream) as rest:
+                async for piece in rest:
+                    yield piece
 
     def json(self) -> Any:
         return msgspec.json.decode(self.body)

@@ -1,11 +1,12 @@
 """The door for clients in the server's own process."""
 
 import asyncio
+from contextlib import aclosing
 
 from minikube_py.api.messages import Request, Response
 from minikube_py.apiserver.auth.user import ADMIN, User
 from minikube_py.apiserver.server import ApiServer
-from minikube_py.client.transport import EventStream
+from minikube_py.client.transport import ByteStream, EventStream
 
 
 class LocalTransport:
@@ -20,6 +21,11 @@ class LocalTransport:
 
     def watch(self, request: Request) -> EventStream:
         return self._server.watch(self._user, request).batches()
+
+    async def stream(self, request: Request) -> ByteStream:
+        async with aclosing((await self.send(request)).pieces()) as pieces:
+            async for piece in pieces:
+                yield piece
 
     async def close(self) -> None:
         """There is no connection to close."""

@@ -19,7 +19,7 @@ from minikube_py.apiserver.cache import Collection, Entry, stamp
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import View
-from minikube_py.apiserver.intake import check_depth
+from minikube_py.apiserver.intake import check_shape
 from minikube_py.apiserver.listing import Lister, requested_revision
 from minikube_py.apiserver.patch import ownership
 from minikube_py.apiserver.preconditions import addressed, check_preconditions, check_version
@@ -153,7 +153,7 @@ class Registry:
         value = call.strategy.to_storage(with_metadata(obj, resource_version=""))
         if len(value) > MAX_OBJECT_BYTES and not deletes:
             raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
-        check_depth(value, "the object")  # Patches can build what no one request could hold.
+        check_shape(value, "the object")  # Patches can build what no one request could hold.
         collection = self.collection(call.strategy)
         if call.request.dry_run:
             if not previous and collection.get(obj.key):
@@ -168,7 +168,7 @@ class Registry:
         if call.request.view == "none":
             body = b""
         elif view is not None and view.type is not None:
-            body = encode(view.read(call.strategy.load(stored)))
+            body = Presenter(call, self.clock).part(view.read(call.strategy.load(stored)), view.columns)
         else:
             body = Presenter(call, self.clock).one(stored, revision)
         return Response(body, code, revision, tuple(dict.fromkeys(call.warnings)))

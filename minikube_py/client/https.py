@@ -17,7 +17,7 @@ from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.client.credentials import Credentials
 from minikube_py.client.http_form import http_form
 from minikube_py.client.kubeconfig import Connection, KubeconfigError
-from minikube_py.client.transport import EventStream
+from minikube_py.client.transport import ByteStream, EventStream
 
 # Each request in flight takes a connection. Watches do not count, or they could starve the rest.
 MOST_IN_FLIGHT = 64
@@ -78,6 +78,12 @@ class HttpsTransport:
                 unfinished += rest
             if unfinished:
                 raise self._unreachable("the watch ended in the middle of an event")
+
+    async def stream(self, request: Request) -> ByteStream:
+        async with self._open(request, _WATCH_TIMEOUT) as reply:
+            yield b""
+            async for piece in reply.content.iter_any():
+                yield piece
 
     async def close(self) -> None:
         if "_session" in vars(self):

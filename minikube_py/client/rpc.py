@@ -14,7 +14,7 @@ from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
 from minikube_py.api.rpc.outbox import Outbox
-from minikube_py.client.transport import EventStream
+from minikube_py.client.transport import ByteStream, EventStream
 
 _MOST_BESIDE_BODY = 1024 * 1024
 _CHANNEL_OPTIONS = [
@@ -63,6 +63,18 @@ class RpcTransport:
                 if events and events[-1][0] == "ERROR":
                     raise ApiError.from_status(parse(events[-1][1]))
                 yield events
+        except grpc.aio.AioRpcError as error:
+            raise self._failure(error) from None
+        finally:
+            call.cancel()
+
+    async def stream(self, request: Request) -> ByteStream:
+        call = self._stub.Stream(_encoded(request)[0], metadata=self._metadata)
+        try:
+            async for piece in call:
+                if piece.code >= 400:
+                    raise ApiError.from_status(parse(piece.body))
+                yield piece.body
         except grpc.aio.AioRpcError as error:
             raise self._failure(error) from None
         finally:

@@ -6,6 +6,7 @@ from typing import Protocol
 from minikube_py.api.messages import RawEvent, Request, Response
 
 EventStream = AsyncGenerator[Sequence[RawEvent], None]
+ByteStream = AsyncGenerator[bytes, None]
 
 
 class Transport(Protocol):
@@ -18,5 +19,8 @@ class Transport(Protocol):
 
     def watch(self, request: Request) -> EventStream:
         """Yields events in batches. The first batch, which may be empty, shows that the watch is open."""
+
+    def stream(self, request: Request) -> ByteStream:
+        """Yields an answer's body as it comes, such as a log that is followed. The first piece may be empty."""
 
     async def close(self) -> None: ...

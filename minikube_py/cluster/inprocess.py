@@ -8,6 +8,7 @@ from random import Random
 
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.settings import Settings
 from minikube_py.client import Client
 from minikube_py.runtime import JumpingClock, Manager
 
@@ -56,14 +57,21 @@ class InProcessCluster:
 
 @asynccontextmanager
 async def in_process_cluster(
-    *, nodes: int = 3, controllers: str = "*", seed: int | None = None, clock: JumpingClock | None = None
+    *,
+    nodes: int = 3,
+    controllers: str = "*",
+    node_agent: bool = True,
+    seed: int | None = None,
+    clock: JumpingClock | None = None,
+    settings: Settings | None = None,
 ) -> AsyncIterator[InProcessCluster]:
     """A fresh cluster in memory, settled."""
     clock, random = clock or JumpingClock(), Random(seed)
-    async with ApiServer.in_memory(clock=clock, random=random).running() as server:
+    async with ApiServer.in_memory(settings, clock, random).running() as server:
         manager = Manager(LocalTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers)
-        import_module("minikube_py.nodeagent").install(manager, nodes)
+        if node_agent:
+            import_module("minikube_py.nodeagent").install(manager, nodes)
         async with manager.running():
             cluster = InProcessCluster(server, clock, manager)
             await cluster.settle()

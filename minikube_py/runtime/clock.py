@@ -18,6 +18,8 @@ class Timer(Protocol):
 class Clock:
     """The wall clock."""
 
+    _last_unique = 0
+
     def now(self) -> float:
         """Seconds since the epoch."""
         return time.time()
@@ -27,6 +29,11 @@ class Clock:
 
     def micro_timestamp(self) -> MicroTime:
         return MicroTime.at(self.now())
+
+    def unique_nanoseconds(self) -> int:
+        """The time, never the same twice, even on a clock that stands still."""
+        self._last_unique = max(self._last_unique + 1, int(self.now() * 1e9))
+        return self._last_unique
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
         return asyncio.get_running_loop().call_later(delay, callback)

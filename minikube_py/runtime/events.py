@@ -64,7 +64,6 @@ class Recorder:
         self._stories: OrderedDict[Hashable, _Story] = OrderedDict()
         self._unsent: OrderedDict[_Series, None] = OrderedDict()
         self._has_work = asyncio.Event()
-        self._last_stamp = 0
 
     @property
     def is_idle(self) -> bool:
@@ -94,7 +93,7 @@ class Recorder:
         slot = message if message in similar or len(similar) < DISTINCT_MESSAGES - 1 else None
         if (series := similar.get(slot)) is None:
             series = similar[slot] = _Series(
-                self._name(obj, now), _reference(obj, part), kind, reason, message, host, stamp, stamp
+                self._name(obj), _reference(obj, part), kind, reason, message, host, stamp, stamp
             )
         series.count += 1
         series.last = stamp
@@ -115,9 +114,8 @@ class Recorder:
         story.last_seen = now
         return story
 
-    def _name(self, obj: Object, now: float) -> str:
-        self._last_stamp = max(self._last_stamp + 1, int(now * 1e9))
-        return f"{obj.metadata.name[:236].rstrip('.-')}.{self._last_stamp:x}"
+    def _name(self, obj: Object) -> str:
+        return f"{obj.metadata.name[:236].rstrip('.-')}.{self._clock.unique_nanoseconds():x}"
 
     async def _write(self, series: _Series) -> None:
         try:

@@ -15,7 +15,7 @@ from typing import Generic
 from msgspec.structs import force_setattr
 
 from minikube_py.api.codec import decode
-from minikube_py.api.errors import ApiError, Expired, Unreachable
+from minikube_py.api.errors import ApiError, Expired, NotFound, Unreachable
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.objects import ObjectT, PartialObject
 from minikube_py.api.resources import Key, Resource
@@ -26,6 +26,8 @@ from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.index import Index, Indexer
 
 log = logging.getLogger(__name__)
+
+_LOOK_AGAIN_SECONDS = 60
 
 # Gets the old and the new object. The old is None for an addition, the new for a deletion.
 Handler = Callable[[ObjectT | None, ObjectT | None], object]
@@ -39,6 +41,7 @@ class Informer(Generic[ObjectT]):
         self.kind = kind
         self.revision = 0  # The cache shows every change up to this one.
         self.synced = asyncio.Event()
+        self.is_optional = False  # If so, a resource that the cluster does not serve counts as empty.
         self._transport = transport
         self._clock = clock
         self._backoff = Backoff(random)
@@ -92,6 +95,10 @@ class Informer(Generic[ObjectT]):
                     must_list = must_list or _has_lost_its_place(error)
                     self._is_refused = not isinstance(error, Unreachable | Expired)
                     self._announce()
+                    if self.is_optional and isinstance(error, NotFound):
+                        self.synced.set()
+                        await self._clock.sleep(_LOOK_AGAIN_SECONDS)
+                        continue
                     level = logging.WARNING if self._is_refused else logging.DEBUG
                     log.log(level, "watching %s: %s", self.resource.full_name, error)
                 await self._clock.sleep(self._backoff.next())

@@ -1,11 +1,9 @@
 import pytest
 
-from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
-from minikube_py.apiserver.settings import Settings
 from minikube_py.client import Client
 from minikube_py.store.memory import MemoryStore
-from tests.support.doors import ADMIN_TOKEN, DOORS
+from tests.support.doors import ADMIN_SETTINGS, DOORS
 
 
 @pytest.fixture
@@ -16,7 +14,7 @@ def store():
 @pytest.fixture
 async def api_server(store, clock):
     """The server behind `api`. Unlike `server`, it knows a token."""
-    async with ApiServer(store, Settings(tokens={ADMIN_TOKEN: ADMIN}), clock).running() as running:
+    async with ApiServer(store, ADMIN_SETTINGS, clock).running() as running:
         yield running
 
 

@@ -3,13 +3,16 @@
 from contextlib import asynccontextmanager
 from functools import cache
 
+from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.rest import serve_https
 from minikube_py.apiserver.rpc import serve_rpc
+from minikube_py.apiserver.settings import Settings
 from minikube_py.client import Connection, connect
 from minikube_py.cluster.certificates import make_authority, make_server_certificate
 
 ADMIN_TOKEN = "admin-token"
+ADMIN_SETTINGS = Settings(tokens={ADMIN_TOKEN: ADMIN})
 
 authority = cache(make_authority)
 

@@ -49,6 +49,11 @@ class ApiStub:
                 request_serializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Request.SerializeToString,
                 response_deserializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Events.FromString,
                 _registered_method=True)
+        self.Stream = channel.unary_stream(
+                '/mkp.v1.Api/Stream',
+                request_serializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Request.SerializeToString,
+                response_deserializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Response.FromString,
+                _registered_method=True)
 
 
 class ApiServicer:
@@ -77,6 +82,13 @@ class ApiServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Stream(self, request, context):
+        """A request whose answer comes in pieces, such as a log that is followed. A piece with a code from 400 up ends it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ApiServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_ApiServicer_to_server(servicer, server):
                     servicer.Watch,
                     request_deserializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Request.FromString,
                     response_serializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Events.SerializeToString,
+            ),
+            'Stream': grpc.unary_stream_rpc_method_handler(
+                    servicer.Stream,
+                    request_deserializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Request.FromString,
+                    response_serializer=minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Response.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -177,6 +194,33 @@ class Api:
             '/mkp.v1.Api/Watch',
             minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Request.SerializeToString,
             minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Events.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Stream(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/mkp.v1.Api/Stream',
+            minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Request.SerializeToString,
+            minikube__py_dot_api_dot_rpc_dot_mkp__pb2.Response.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,0 +1,66 @@
+"""mkp.local/v1."""
+
+from typing import ClassVar
+
+from minikube_py.api.fields import Int32, Json, Model, always
+from minikube_py.api.objects import Object
+from minikube_py.api.quantity import Quantity
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.meta_v1 import LabelSelector
+
+NEVER = "never"  # In place of a duration.
+
+
+class ContainerMatch(Model, frozen=True, kw_only=True):
+    """Which containers are meant. All that is given must hold. In `image`, a `*` stands for any text."""
+
+    image: str = ""
+    namespace: str = ""
+    container: str = ""
+    selector: LabelSelector | None = None
+
+
+class ContainerExit(Model, frozen=True, kw_only=True):
+    """The container exits `after` it has run that long. With `times`, only its first runs do."""
+
+    code: Int32 = 0
+    reason: str = ""
+    after: str = ""
+    times: Int32 | None = None
+
+
+class PodBehaviorSpec(Model, frozen=True, kw_only=True):
+    """Durations are written like 500ms, 30s or 5m, or as `never`."""
+
+    match: ContainerMatch | None = None
+    pull_time: str | None = None
+    pull_error: bool | None = None
+    ready_after: str | None = None
+    unhealthy_after: str | None = None
+    stop_time: str | None = None
+    exit: ContainerExit | None = None
+    usage: dict[str, Quantity] | None = None
+    total_usage: dict[str, Quantity] | None = None
+    logs: tuple[str, ...] | None = None
+
+
+class PodBehavior(Object, frozen=True, kw_only=True):
+    """Scripts simulated containers. Of the rules that match and set a field, the one whose name sorts last wins."""
+
+    RESOURCE: ClassVar[Resource] = Resource("mkp.local/v1", "PodBehavior", "podbehaviors", namespaced=False)
+    SCHEMA: ClassVar[str] = "local.mkp.v1.PodBehavior"
+    kind: str = always("PodBehavior")
+    api_version: str = always("mkp.local/v1")
+    spec: PodBehaviorSpec = always(PodBehaviorSpec())
+
+
+class Relay(Object, frozen=True, kw_only=True):
+    """A piece of a node agent's answer to the API server, such as part of a log. It is never stored."""
+
+    RESOURCE: ClassVar[Resource] = Resource("mkp.local/v1", "Relay", "relays", namespaced=False)
+    SCHEMA: ClassVar[str] = "local.mkp.v1.Relay"
+    kind: str = always("Relay")
+    api_version: str = always("mkp.local/v1")
+    data: bytes = b""
+    last: bool = False
+    failure: Json | None = None  # A Status.

@@ -1,0 +1,83 @@
+"""The ConfigMaps, Secrets and claims without which a pod cannot start."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from minikube_py.api.types.core_v1 import (
+    ConfigMap,
+    ConfigMapProjection,
+    ConfigMapVolumeSource,
+    Container,
+    EphemeralContainer,
+    KeyToPath,
+    PersistentVolumeClaim,
+    Pod,
+    Secret,
+    SecretProjection,
+    SecretVolumeSource,
+)
+
+Needed = ConfigMap | Secret | PersistentVolumeClaim
+
+
+class Need(NamedTuple):
+    kind: type[Needed]
+    name: str
+    key: str = ""
+    volume: str = ""  # Empty for one that an environment variable has.
+
+    def complaint(self, found: Needed | None) -> str:
+        """What is wrong with the object that was found by that name, in the kubelet's words."""
+        if self.kind is PersistentVolumeClaim:
+            if not isinstance(found, PersistentVolumeClaim):
+                return f'persistentvolumeclaims "{self.name}" not found'
+            return "" if found.status.phase == "Bound" else f'PVC "{self.name}" is not bound'
+        if not isinstance(found, ConfigMap | Secret):
+            return f'{self.kind.RESOURCE.kind.lower()} "{self.name}" not found'
+        is_binary = self.volume and isinstance(found, ConfigMap) and self.key in found.binary_data
+        if not self.key or self.key in found.data or is_binary:
+            return ""
+        if not self.volume:
+            return f"couldn't find key {self.key} in {found.kind} {found.key}"
+        if isinstance(found, Secret):
+            return f"references non-existent secret key: {self.key}"
+        return f"configmap references non-existent config key: {self.key}"
+
+
+def volume_needs(pod: Pod) -> Iterator[Need]:
+    for volume in pod.spec.volumes:
+        if volume.name.startswith("kube-api-access-"):
+            continue  # Every pod has it, and every namespace is about to have its ConfigMap.
+        if claim := volume.persistent_volume_claim:
+            yield Need(PersistentVolumeClaim, claim.claim_name, volume=volume.name)
+        elif volume.ephemeral:
+            yield Need(PersistentVolumeClaim, f"{pod.metadata.name}-{volume.name}", volume=volume.name)
+        for holder in (volume.projected.sources or ()) if volume.projected else (volume,):
+            yield from _files(volume.name, holder.config_map)
+            yield from _files(volume.name, holder.secret)
+
+
+def environment_needs(container: Container | EphemeralContainer) -> Iterator[Need]:
+    for source in container.env_from:
+        if source.config_map_ref and not source.config_map_ref.optional:
+            yield Need(ConfigMap, source.config_map_ref.name)
+        if source.secret_ref and not source.secret_ref.optional:
+            yield Need(Secret, source.secret_ref.name)
+    for variable in container.env:
+        if (origin := variable.value_from) is None:
+            continue
+        if origin.config_map_key_ref and not origin.config_map_key_ref.optional:
+            yield Need(ConfigMap, origin.config_map_key_ref.name, origin.config_map_key_ref.key)
+        if origin.secret_key_ref and not origin.secret_key_ref.optional:
+            yield Need(Secret, origin.secret_key_ref.name, origin.secret_key_ref.key)
+
+
+def _files(
+    volume: str, source: ConfigMapVolumeSource | ConfigMapProjection | SecretVolumeSource | SecretProjection | None
+) -> Iterator[Need]:
+    if source is None or source.optional:
+        return
+    kind = Secret if isinstance(source, SecretVolumeSource | SecretProjection) else ConfigMap
+    name = source.secret_name if isinstance(source, SecretVolumeSource) else source.name
+    for item in source.items or (KeyToPath(),):
+        yield Need(kind, name, item.key, volume)

@@ -1,0 +1,41 @@
+"""What the API server asks of node agents.
+
+An agent listens on no port. It opens a stream by creating a `Relay`, reads one question from each line, and sends the
+pieces of its answer as updates of the `Relay` that is named after the question's id.
+"""
+
+from msgspec import Struct
+
+from minikube_py.api.resources import Key
+
+
+class Question(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
+    id: str = ""
+
+
+class Withdrawal(Question, frozen=True, kw_only=True):
+    """Nobody waits for the answer with this id any more."""
+
+
+class LogQuestion(Question, frozen=True, kw_only=True):
+    """An agent that does not run the pod answers NotFound."""
+
+    pod: Key
+    uid: str
+    container: str
+    follow: bool = False
+    previous: bool = False
+    timestamps: bool = False
+    since: float = 0.0
+    tail_lines: int | None = None
+
+
+class UsageQuestion(Question, frozen=True, kw_only=True):
+    """The answer is a JSON array of PodMetrics, or of NodeMetrics."""
+
+    of_nodes: bool = False
+    namespace: str = ""
+    label_selector: str = ""
+
+
+AnyQuestion = Withdrawal | LogQuestion | UsageQuestion

@@ -1,0 +1,10 @@
+"""mkp.local/v1 and metrics.k8s.io/v1beta1."""
+
+from typing import Any
+
+from minikube_py.apiserver.kinds.addons.metrics import NodeUsage, PodUsage
+from minikube_py.apiserver.kinds.addons.pod_behaviors import PodBehaviors
+from minikube_py.apiserver.kinds.addons.relays import Relays
+from minikube_py.apiserver.strategy import Strategy
+
+STRATEGIES: list[Strategy[Any]] = [PodBehaviors(), Relays(), PodUsage(), NodeUsage()]

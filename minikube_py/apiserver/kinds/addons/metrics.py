@@ -1,0 +1,75 @@
+"""PodMetrics and NodeMetrics. None is stored: the node agents are asked each time."""
+
+import asyncio
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.addons.metrics_v1beta1 import NodeMetrics, PodMetrics
+from minikube_py.api.codec import encode, strict_decoder
+from minikube_py.api.errors import NotFound
+from minikube_py.api.messages import Response
+from minikube_py.api.quantity import Quantity
+from minikube_py.api.questions import UsageQuestion
+from minikube_py.apiserver.cache import Entry
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.presenter import Presenter
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.selection import Selection
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.switchboard import Line
+from minikube_py.apiserver.tables import Column
+
+
+class _Measure(Endpoint):
+    name = ""
+    verbs = ("get", "list")
+
+    async def serve(self, registry: Registry, call: Call) -> Response:
+        request, kind, selection = call.request, call.strategy.type, Selection(call)
+        question = UsageQuestion(
+            of_nodes=kind is NodeMetrics, namespace=request.namespace, label_selector=request.label_selector
+        )
+
+        async def ask(line: Line) -> Any:
+            return strict_decoder(list[kind])(b"".join([piece async for piece in line.ask(question)]))  # type: ignore[valid-type]
+
+        measured = {
+            each.key: each for found in await asyncio.gather(*map(ask, registry.switchboard.lines())) for each in found
+        }
+        entries = (Entry(key, 0, encode(measured[key]), 0) for key in sorted(measured))
+        bodies = [entry.body for entry in filter(selection.matches, entries)]
+        if request.verb == "list":
+            return Response(Presenter(call, registry.clock).many(bodies, {}))
+        if not bodies:
+            raise NotFound.of(replace(kind.RESOURCE, plural=kind.RESOURCE.kind.lower()), str(call.key))
+        return registry.respond(call, bodies[0], 0)
+
+
+def _pod_total(pod: PodMetrics, resource: str) -> Quantity:
+    milli = sum(each.usage[resource].milli for each in pod.containers if resource in each.usage)
+    return Quantity.from_milli(milli, binary=resource == "memory")
+
+
+_WINDOW = Column[Any]("Window", lambda measured, _: measured.window, format="duration")
+
+
+class PodUsage(Strategy[PodMetrics]):
+    type = PodMetrics
+    subresources = (_Measure(),)
+    columns = (
+        Column("cpu", lambda pod, _: _pod_total(pod, "cpu"), format="quantity"),
+        Column("memory", lambda pod, _: _pod_total(pod, "memory"), format="quantity"),
+        _WINDOW,
+    )
+
+
+class NodeUsage(Strategy[NodeMetrics]):
+    type = NodeMetrics
+    subresources = (_Measure(),)
+    columns = (
+        Column("cpu", lambda node, _: node.usage.get("cpu"), format="quantity"),
+        Column("memory", lambda node, _: node.usage.get("memory"), format="quantity"),
+        _WINDOW,
+    )

@@ -1,0 +1,79 @@
+"""Keeps a stream open to the API server, and answers the questions that come down it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing, suppress
+from typing import Any
+
+from minikube_py.api import ApiError, NotFound, Unreachable, encode
+from minikube_py.api.addons.mkp_v1 import Relay
+from minikube_py.api.codec import strict_decoder
+from minikube_py.api.questions import AnyQuestion, Question, Withdrawal
+from minikube_py.runtime import Manager
+from minikube_py.runtime.backoff import Backoff
+
+from .nodes import AGENT
+
+log = logging.getLogger(__name__)
+
+Answerer = Callable[[Any], AsyncGenerator[bytes, None]]
+
+_PIECE_BYTES = 1024 * 1024
+
+
+class Responder:
+    def __init__(self, manager: Manager, answerers: Mapping[type[Question], Answerer]) -> None:
+        self._client = manager.client(AGENT)
+        self._clock = manager.clock
+        self._backoff = Backoff(manager.random)
+        self._answerers = answerers
+        manager.run_beside(self._run)
+
+    async def _run(self) -> None:
+        while True:
+            try:
+                await self._listen()
+            except NotFound:
+                return  # Real Kubernetes dials its kubelets instead.
+            except ApiError as error:
+                log.log(logging.DEBUG if isinstance(error, Unreachable) else logging.WARNING, "relay: %s", error)
+            await self._clock.sleep(self._backoff.next())
+
+    async def _listen(self) -> None:
+        decode: Callable[[bytes], AnyQuestion] = strict_decoder(AnyQuestion)
+        answering: dict[str, asyncio.Task[None]] = {}
+        unfinished = b""
+        try:
+            async with aclosing(
+                self._client.transport.stream(self._client.request("create", Relay, body=b"{}"))
+            ) as pieces:
+                async for piece in pieces:
+                    self._backoff.reset()
+                    *lines, unfinished = (unfinished + piece).split(b"\n")
+                    for question in map(decode, lines):
+                        if not isinstance(question, Withdrawal):
+                            answering[question.id] = task = asyncio.create_task(
+                                self._answer(question), name=question.id
+                            )
+                            task.add_done_callback(lambda done: answering.pop(done.get_name()))
+                        elif question.id in answering:
+                            answering[question.id].cancel()
+        finally:
+            for task in answering.values():
+                task.cancel()
+
+    async def _answer(self, question: Question) -> None:
+        with suppress(NotFound):  # Whoever asked has left.
+            last = Relay(last=True)
+            try:
+                async with aclosing(self._answerers[type(question)](question)) as pieces:
+                    async for piece in pieces:
+                        for start in range(0, len(piece) or 1, _PIECE_BYTES):
+                            await self._send(question.id, Relay(data=piece[start : start + _PIECE_BYTES]))
+            except ApiError as error:
+                last = Relay(last=True, failure=error.to_status())
+            await self._send(question.id, last)
+
+    async def _send(self, name: str, piece: Relay) -> None:
+        await self._client.send(self._client.request("update", Relay, name=name, body=encode(piece)))

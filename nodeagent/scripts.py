@@ -1,0 +1,62 @@
+"""What the PodBehaviors say that each container does."""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from minikube_py.api.addons.mkp_v1 import ContainerExit, PodBehavior, PodBehaviorSpec
+from minikube_py.api.behaviors import seconds, winner
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.runtime import Manager
+
+from .cri import AnyContainer
+
+
+class Script(NamedTuple):
+    """Durations are in seconds. The defaults are those of a container that no rule matches."""
+
+    pull_time: float = 0.0
+    pull_error: str = ""  # The name of the rule that fails the pull.
+    ready_after: float = 0.0
+    unhealthy_after: float = inf
+    stop_time: float = 0.0
+    exit: ContainerExit | None = None
+    exit_rule: str = ""  # Its UID: `times` counts for each rule.
+    logs: tuple[str, ...] = ()
+
+
+UNSCRIPTED = Script()
+_NO_RULE = PodBehavior(spec=PodBehaviorSpec())
+
+
+class Scripts:
+    def __init__(self, manager: Manager) -> None:
+        self.rules: dict[str, PodBehavior] = {}
+        self._informer = manager.informer(PodBehavior)
+        self._informer.is_optional = True  # The agent also runs on real Kubernetes.
+        self._informer.on_change(self._track)
+
+    def on_change(self, handler: Callable[[PodBehavior | None, PodBehavior | None], object]) -> None:
+        self._informer.on_change(handler)
+
+    def of(self, pod: Pod, container: AnyContainer) -> Script:
+        if not self.rules:
+            return UNSCRIPTED
+
+        def rule(field: str) -> PodBehavior:
+            return winner(self.rules.values(), pod, container, field) or _NO_RULE
+
+        pulling, exiting = rule("pull_error"), rule("exit")
+        return Script(
+            pull_time=seconds(rule("pull_time").spec.pull_time),
+            pull_error=pulling.metadata.name if pulling.spec.pull_error else "",
+            ready_after=seconds(rule("ready_after").spec.ready_after),
+            unhealthy_after=seconds(rule("unhealthy_after").spec.unhealthy_after, inf),
+            stop_time=seconds(rule("stop_time").spec.stop_time),
+            exit=exiting.spec.exit,
+            exit_rule=exiting.metadata.uid,
+            logs=rule("logs").spec.logs or (),
+        )
+
+    def _track(self, old: PodBehavior | None, new: PodBehavior | None) -> None:
+        self.rules = {rule.metadata.name: rule for rule in self._informer}

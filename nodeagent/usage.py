@@ -1,0 +1,87 @@
+"""Answers questions about what pods and nodes use, from the PodBehaviors."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from minikube_py.api import ObjectMeta, Quantity, Selector
+from minikube_py.api.addons.metrics_v1beta1 import ContainerMetrics, NodeMetrics, PodMetrics
+from minikube_py.api.addons.mkp_v1 import PodBehavior
+from minikube_py.api.behaviors import winner
+from minikube_py.api.objects import Object
+from minikube_py.api.pods import Amounts, amounts
+from minikube_py.api.questions import UsageQuestion
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.runtime import Clock, by_namespace
+
+from .cri import Run
+from .nodes import NodeKeeper
+from .pods import PodRunner, by_node
+from .record import containers_of
+from .scripts import Scripts
+
+
+class Usage:
+    """One reading. A total is shared out once for each."""
+
+    def __init__(self, runner: PodRunner, keeper: NodeKeeper, scripts: Scripts, clock: Clock) -> None:
+        self._runner = runner
+        self._keeper = keeper
+        self._rules = [
+            rule for rule in scripts.rules.values() if (rule.spec.usage, rule.spec.total_usage) != (None, None)
+        ]
+        self._now = clock.timestamp()
+        self._sharers: dict[str, int] = {}
+
+    def answer(self, question: UsageQuestion) -> list[PodMetrics] | list[NodeMetrics]:
+        selector = Selector.parse(question.label_selector)
+        if question.of_nodes:
+            nodes = (node for node in self._keeper.nodes if self._keeper.served(node.metadata.name))
+            return [self._of_node(node) for node in nodes if selector.matches(node.metadata.labels)]
+        pods = (pod for pod in self._pods_in(question.namespace) if selector.matches(pod.metadata.labels))
+        return [measured for pod in pods if (measured := self._of_pod(pod)).containers]
+
+    def _of_pod(self, pod: Pod) -> PodMetrics:
+        containers = tuple(ContainerMetrics(name=name, usage=_spelt(used)) for name, used in self._used(pod))
+        return PodMetrics(metadata=self._metadata(pod), timestamp=self._now, containers=containers)
+
+    def _of_node(self, node: Object) -> NodeMetrics:
+        pods = self._runner.pods.index(by_node)[node.metadata.name]
+        total: Amounts = sum((used for pod in pods for _, used in self._used(pod)), Counter())
+        return NodeMetrics(metadata=self._metadata(node), timestamp=self._now, usage=_spelt(total))
+
+    def _used(self, pod: Pod) -> Iterator[tuple[str, Amounts]]:
+        for name, run, rule in self._running(pod):
+            if rule and rule.spec.total_usage and run.is_ready:
+                count = self._sharers_of(rule)
+                yield name, Counter({each: milli // count for each, milli in amounts(rule.spec.total_usage).items()})
+            else:
+                yield name, amounts((rule and rule.spec.usage) or {})
+
+    def _running(self, pod: Pod) -> Iterator[tuple[str, Run, PodBehavior | None]]:
+        record = self._runner.records.get(pod.metadata.uid)
+        if record is None or not self._keeper.served(pod.spec.node_name):
+            return
+        for container, _ in containers_of(pod):
+            if (slot := record.slots.get(container.name)) and slot.run and slot.run.is_running:
+                yield container.name, slot.run, winner(self._rules, pod, container, "usage", "total_usage")
+
+    def _sharers_of(self, rule: PodBehavior) -> int:
+        """The ready containers that carry the rule's total."""
+        if (name := rule.metadata.name) not in self._sharers:
+            pods = self._pods_in(rule.spec.match.namespace if rule.spec.match else "")
+            self._sharers[name] = sum(
+                won is rule and run.is_ready for pod in pods for _, run, won in self._running(pod)
+            )
+        return self._sharers[name]
+
+    def _pods_in(self, namespace: str) -> Iterable[Pod]:
+        return self._runner.pods.index(by_namespace)[namespace] if namespace else self._runner.pods
+
+    def _metadata(self, obj: Object) -> ObjectMeta:
+        meta = obj.metadata
+        return ObjectMeta(name=meta.name, namespace=meta.namespace, labels=meta.labels, creation_timestamp=self._now)
+
+
+def _spelt(used: Amounts) -> dict[str, Quantity]:
+    whole_bytes = used["memory"] // 1000 * 1000
+    return {"cpu": Quantity.from_milli(used["cpu"]), "memory": Quantity.from_milli(whole_bytes, binary=True)}
