@@ -64,10 +64,15 @@ class Signing(Status):
     """A signer writes all of the status but the decision."""
 
     def write(self, strategy: Strategy[Any], old: SigningRequest, sent: SigningRequest) -> Any:
-        conditions = sent.status.conditions
-        if _of_types(sent, *_DECISIONS) != (decisions := _of_types(old, *_DECISIONS)):
-            conditions = (*decisions, *(each for each in conditions if each.type not in _DECISIONS))
+        decisions = {each.type: each for each in _of_types(old, *_DECISIONS)}
+        conditions = tuple(decisions.get(each.type, each) for each in sent.status.conditions)
         return super().write(strategy, old, replace(sent, status=replace(sent.status, conditions=conditions)))
+
+    def validate(self, strategy: Strategy[Any], old: SigningRequest, new: SigningRequest) -> Errors:
+        yield from super().validate(strategy, old, new)
+        for kind in _DECISIONS:
+            if _of_types(new, kind) and not _of_types(old, kind):
+                yield check.forbidden("status.conditions", f'updates may not add a condition of type "{kind}"')
 
 
 class Approval(Status):

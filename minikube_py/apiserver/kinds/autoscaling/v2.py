@@ -39,8 +39,8 @@ class Autoscalers(Strategy[Autoscaler]):
         Column("Reference", lambda each, _: f"{each.spec.scale_target_ref.kind}/{each.spec.scale_target_ref.name}"),
         Column("Targets", format_targets),
         Column("MinPods", lambda each, _: str(each.spec.min_replicas)),
-        Column("MaxPods", lambda each, _: each.spec.max_replicas, "integer"),
-        Column("Replicas", lambda each, _: each.status.current_replicas, "integer"),
+        Column("MaxPods", lambda each, _: each.spec.max_replicas),
+        Column("Replicas", lambda each, _: each.status.current_replicas),
         AGE,
     )
 
