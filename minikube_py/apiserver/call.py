@@ -19,6 +19,7 @@ class Call:
     request: Request
     strategy: Strategy[Any]
     warnings: list[str] = field(default_factory=list)
+    over_http: bool = False
 
     @property
     def key(self) -> Key:

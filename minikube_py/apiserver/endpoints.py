@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import fields, replace
@@ -15,6 +16,7 @@ from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec, ScaleStatus
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import bodies, validation
 from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.tables import AGE, NAME, Column
 from minikube_py.apiserver.validation import Errors
 
 if TYPE_CHECKING:
@@ -35,6 +37,7 @@ class View(Endpoint):
     """A way to read a stored object and to write some part of it. Get, update and patch come with it."""
 
     verbs: tuple[str, ...] = ("get", "patch", "update")
+    columns: Sequence[Column[Any]] = ()  # Of a view that has its own `type`.
 
     async def serve(self, registry: Registry, call: Call) -> Response:
         return await registry.verbs[call.request.verb](call, self)
@@ -109,6 +112,12 @@ class Scaling(View):
 
     name = "scale"
     type = Scale
+    columns = (
+        NAME._replace(format=""),
+        Column[Scale]("Desired", lambda scale, now: scale.spec.replicas, "integer"),
+        Column[Scale]("Available", lambda scale, now: scale.status.replicas, "integer"),
+        AGE,
+    )
 
     def read(self, obj: Any) -> Scale:
         meta = obj.metadata

@@ -16,10 +16,11 @@ from minikube_py.api.messages import JSON, MAX_DEPTH, MAX_REQUEST_BYTES, PROTOBU
 from minikube_py.apiserver import bodies
 from minikube_py.apiserver.call import Call
 
+MAX_VALUES = 100_000
 _MOST_DUPLICATES = 100
 _LARGEST_INLINE = 64 * 1024  # A larger body is read on a thread, so that other clients get their turns.
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes: one level in, one level out.
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}"'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}",'))
 
 
 async def take_in(call: Call, media_type: str) -> None:
@@ -37,14 +38,17 @@ async def take_in(call: Call, media_type: str) -> None:
         bodies.report_strictness(duplicates[:_MOST_DUPLICATES], call.strategy.resource.kind, call)
 
 
-def check_depth(data: bytes, what: str = "the request body") -> None:
-    """Measures JSON without parsing it, since a parser is what deep nesting would overflow."""
-    if data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
+def check_shape(data: bytes, what: str = "the request body") -> None:
+    """Measures JSON without parsing it: deep nesting would overflow a parser, and each value takes everyone's time."""
+    if len(data) <= MAX_VALUES and data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
         return
     marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE)
     outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
-    if max(accumulate(memoryview(outside_strings).cast("b")), default=0) > MAX_DEPTH:
+    brackets = outside_strings.replace(b",", b"")
+    if MAX_DEPTH + 1 in accumulate(memoryview(brackets)[: 2 * MAX_VALUES + 1].cast("b")):
         raise BadRequest(f"{what} is nested more than {MAX_DEPTH} levels deep")
+    if max(len(outside_strings) - len(brackets), len(brackets) // 2) > MAX_VALUES:
+        raise TooLarge(f"{what} has more than {MAX_VALUES} fields and items")
 
 
 def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
@@ -55,11 +59,11 @@ def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
 
         body, duplicates = to_json(sent), []
     else:
-        check_depth(sent)
+        check_shape(sent)
         return sent, _json_duplicates(sent)
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge.request()
-    check_depth(body)
+    check_shape(body)
     return body, duplicates
 
 

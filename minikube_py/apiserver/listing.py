@@ -42,16 +42,20 @@ class _Place(NamedTuple):
             raise BadRequest(f"invalid continue token: continue key is not valid: {error}") from None
 
 
-def requested_revision(request: Request, storage: Storage) -> int:
+def parsed_revision(request: Request) -> int:
     """The request's resourceVersion, or 0 if any will do."""
     text = request.resource_version or "0"
     if not (text.isascii() and text.isdigit() and len(text) < 20):
         raise BadRequest(f"invalid resource version: {validation.shown(text)} is not a number")
-    if int(text) > storage.revision:
-        too_large = Cause("ResourceVersionTooLarge", "", "Too large resource version")
-        message = f"Timeout: Too large resource version: {text}, current: {storage.revision}"
-        raise Timeout(message, {"retryAfterSeconds": 1}, [too_large])
     return int(text)
+
+
+def requested_revision(request: Request, storage: Storage) -> int:
+    if (revision := parsed_revision(request)) > storage.revision:
+        too_large = Cause("ResourceVersionTooLarge", "", "Too large resource version")
+        message = f"Timeout: Too large resource version: {revision}, current: {storage.revision}"
+        raise Timeout(message, {"retryAfterSeconds": 1}, [too_large])
+    return revision
 
 
 def refuse_options(errors: validation.Errors) -> None:

@@ -1,6 +1,7 @@
 """Stored bytes in the form that a request asked for: whole, as a table, or as metadata alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec import Raw, Struct
@@ -9,8 +10,9 @@ from minikube_py.api.codec import encode, strict_decoder
 from minikube_py.api.errors import BadRequest
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import Request
+from minikube_py.api.objects import Object
 from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.tables import NAME
+from minikube_py.apiserver.tables import NAME, Column
 from minikube_py.runtime.clock import Clock
 
 _META = "meta.k8s.io/v1"
@@ -24,7 +26,7 @@ def check_view(request: Request) -> None:
     """Comes before the work, so that no write is refused after it has been made."""
     if request.view not in ("", "none", "table", "metadata"):
         raise BadRequest(f'unknown view "{request.view}": use table, metadata or none')
-    if request.include_object not in ("", "None", "Metadata", "Object"):
+    if request.view == "table" and request.include_object not in ("", "None", "Metadata", "Object"):
         raise BadRequest(f'unrecognized includeObject value: "{request.include_object}"')
 
 
@@ -34,26 +36,42 @@ class Presenter:
         self._view = call.request.view
         self._include = call.request.include_object or "Metadata"
         self._clock = clock
+        self._omits_item_kinds = call.over_http and call.strategy.has_builtin_schema and not self._view
         self._columns_sent = False
 
     def one(self, stored: bytes, revision: int) -> bytes:
         if not self._view:
             return self._strategy.from_storage(stored)
         if self._view == "table":
-            return self._table([stored], {"resourceVersion": str(revision)})
+            return self._table([stored], {"resourceVersion": str(revision)} if revision else {})
         return _metadata_of(stored) if self._view == "metadata" else b""
+
+    def part(self, shown: Object, columns: Sequence[Column[Any]]) -> bytes:
+        """What a subresource with a kind of its own gives, such as a Scale."""
+        body = encode(shown)
+        if self._view == "table" and columns:
+            row = {"cells": [each.cell(shown, self._clock.now()) for each in columns], "object": self._row_object(body)}
+            return self._framed(columns, [row], {"resourceVersion": shown.metadata.resource_version})
+        return _metadata_of(body) if self._view == "metadata" else body
 
     def many(self, stored: Iterable[bytes], metadata: Json) -> bytes:
         if self._view == "table":
             return self._table(stored, metadata)
         kind, api_version = self._identity()
-        items = map(_metadata_of if self._view == "metadata" else self._strategy.from_storage, stored)
+        items: Iterable[bytes] = map(_metadata_of if self._view == "metadata" else self._strategy.from_storage, stored)
+        if self._omits_item_kinds:
+            # Only Kubernetes' JSON does so, and what works here must work there.
+            header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
+            items = (each.replace(header, b"{", 1) if each.startswith(header) else each for each in items)
         opening = (encode(f"{kind}List"), encode(api_version), encode(metadata))
         return b"".join((b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % opening, b",".join(items), b"]}"))
 
     def bookmark(self, metadata: Json) -> bytes:
         if self._view == "table":
-            return self._table([], metadata)
+            # Clients look for the annotations in a row.
+            marker = {"kind": "PartialObjectMetadata", "apiVersion": _META, "metadata": metadata}
+            row = {"cells": [None] * len(self._columns), "object": None if self._include == "None" else marker}
+            return self._framed(self._columns, [row], {"resourceVersion": metadata["resourceVersion"]})
         kind, api_version = self._identity()
         return encode({"kind": kind, "apiVersion": api_version, "metadata": metadata})
 
@@ -61,25 +79,30 @@ class Presenter:
         resource = self._strategy.resource
         return ("PartialObjectMetadata", _META) if self._view == "metadata" else (resource.kind, resource.api_version)
 
+    @cached_property
+    def _columns(self) -> Sequence[Column[Any]]:
+        columns = self._strategy.columns
+        return columns if any(column.format == "name" for column in columns) else (NAME, *columns)
+
     def _table(self, stored: Iterable[bytes], metadata: Json) -> bytes:
-        columns = list(self._strategy.columns)
-        if not any(column.format == "name" for column in columns):
-            columns.insert(0, NAME)
-        now = self._clock.now()
-        rows = []
+        now, rows = self._clock.now(), []
         for body in stored:
             obj = self._strategy.load(body)
-            rows.append({"cells": [column.cell(obj, now) for column in columns], "object": self._row_object(body)})
+            shown = self._strategy.from_storage(body) if self._include == "Object" else body
+            rows.append({"cells": [each.cell(obj, now) for each in self._columns], "object": self._row_object(shown)})
+        return self._framed(self._columns, rows, metadata)
+
+    def _framed(self, columns: Sequence[Column[Any]], rows: Sequence[Json], metadata: Json) -> bytes:
         # A watch names its columns once.
         definitions = None if self._columns_sent else [column.definition() for column in columns]
-        self._columns_sent = self._columns_sent or bool(rows)
+        self._columns_sent = True
         table = {"kind": "Table", "apiVersion": _META, "metadata": metadata}
         return encode(table | {"columnDefinitions": definitions, "rows": rows})
 
-    def _row_object(self, stored: bytes) -> Any:
+    def _row_object(self, body: bytes) -> Raw | None:
         if self._include == "None":
             return None
-        return Raw(_metadata_of(stored) if self._include == "Metadata" else self._strategy.from_storage(stored))
+        return Raw(_metadata_of(body) if self._include == "Metadata" else body)
 
 
 def _metadata_of(stored: bytes) -> bytes:

@@ -13,7 +13,6 @@ from minikube_py.api.errors import (
     ApiError,
     BadRequest,
     InternalError,
-    Invalid,
     MethodNotAllowed,
     NotFound,
     TooLarge,
@@ -22,7 +21,6 @@ from minikube_py.api.errors import (
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.objects import Object
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver import validation
 from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.claims import repair_claims
 from minikube_py.apiserver.admission.escalation import CreationByUpdate, NoEscalation
@@ -37,8 +35,9 @@ from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.expiry import expire_events
-from minikube_py.apiserver.intake import check_depth, take_in
+from minikube_py.apiserver.intake import check_shape, take_in
 from minikube_py.apiserver.kinds import builtin_strategies
+from minikube_py.apiserver.options import SENDING_VERBS, check_write_options
 from minikube_py.apiserver.paths import Paths
 from minikube_py.apiserver.presenter import check_view
 from minikube_py.apiserver.registry import Registry
@@ -126,10 +125,11 @@ class ApiServer:
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
             call, endpoint = self._route(user, request)
+            call.over_http = bool(media_type)
             if media_type and request.body:
                 await take_in(call, media_type)
             else:
-                check_depth(request.body)
+                check_shape(request.body)
             return await endpoint.serve(self.registry, call)
         except ApiError:
             raise
@@ -163,8 +163,8 @@ class ApiServer:
             raise BadRequest("name must be provided")
         if len(request.body) > MAX_REQUEST_BYTES:
             raise TooLarge.request()
-        if request.body and (errors := list(_write_option_errors(request))):
-            raise Invalid.of(f"{request.verb.title()}Options", "meta.k8s.io", "", errors)
+        if request.verb in SENDING_VERBS:
+            check_write_options(request)
         check_view(request)
         return Call(user, request, strategy, [strategy.deprecation] if strategy.deprecation else []), endpoint
 
@@ -177,15 +177,3 @@ class ApiServer:
             await self.handle(API_SERVER, write("create", body=encode(obj)))
         elif (mended := restored(found, obj)) != found:
             await self.handle(API_SERVER, write("update", name=name, body=encode(mended)))
-
-
-def _write_option_errors(request: Request) -> validation.Errors:
-    if request.patch_type == "apply" and not request.field_manager:
-        yield validation.required("fieldManager", "is required for apply patch")
-    if request.force and request.patch_type != "apply":
-        yield validation.forbidden("force", "may not be specified for non-apply patch")
-    if len(request.field_manager) > 128:
-        yield validation.too_long("fieldManager", 128)
-    if not request.field_manager.isprintable():
-        yield validation.invalid("fieldManager", request.field_manager, "must only contain printable characters")
-    yield from validation.one_of("fieldValidation", request.field_validation, ("", "Ignore", "Strict", "Warn"))

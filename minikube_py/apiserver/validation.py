@@ -1,6 +1,7 @@
 """The vocabulary of validation: Kubernetes' kinds of field error, and the checks that many kinds share."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from minikube_py.api import names
@@ -13,6 +14,7 @@ from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta, OwnerRefere
 
 Errors = Iterable[Cause]
 
+MOST_CAUSES = 1000
 ANNOTATION_BYTES = 256 * 1024
 
 
@@ -59,7 +61,7 @@ def too_many(path: str, count: int, limit: int) -> Cause:
 
 def refuse(obj: Object, errors: Errors) -> None:
     """Raises all the errors at once, if there are any."""
-    if found := tuple(errors):
+    if found := tuple(islice(errors, MOST_CAUSES)):
         raise Invalid.of(obj.kind, group_of(obj.api_version), obj.metadata.name, found)
 
 

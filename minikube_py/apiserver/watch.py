@@ -9,7 +9,7 @@ from minikube_py.api.messages import RawEvent, Request
 from minikube_py.apiserver import validation
 from minikube_py.apiserver.cache import Entry, Transition, restamp
 from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.listing import refuse_options, requested_revision
+from minikube_py.apiserver.listing import parsed_revision, refuse_options, requested_revision
 from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.selection import Selection
 from minikube_py.apiserver.storage import Storage
@@ -26,6 +26,7 @@ class Watch:
 
     def __init__(self, call: Call, storage: Storage, clock: Clock, tally: Tally) -> None:
         refuse_options(_option_errors(call.request))
+        parsed_revision(call.request)
         self._request = call.request
         self._storage = storage
         self._tally = tally
@@ -131,5 +132,6 @@ def _option_errors(request: Request) -> validation.Errors:
     if match and request.send_initial_events is None:
         yield validation.forbidden(path, f"{path} is forbidden for watch unless sendInitialEvents is provided")
     yield from validation.one_of(path, match or None, ("NotOlderThan",))
-    if match and request.continue_token:
+    # One that starts with the current objects has `NotOlderThan` without asking.
+    if request.continue_token and (match or request.resource_version in ("", "0")):
         yield validation.forbidden(path, f"{path} is forbidden when continue is provided")

@@ -11,10 +11,12 @@ from uuid import uuid4
 import pytest
 
 from minikube_py.client import connect
+from minikube_py.client.kubeconfig import load
 from scripts.reference import scratch_reference
 from tests.support.blackbox import BlackBox
 from tests.support.processes import process_cluster
 from tests.support.programs import program
+from tests.support.rawhttp import raw_http
 
 
 @pytest.fixture(scope="session", params=["mkp", "kubernetes"])
@@ -37,3 +39,15 @@ async def kube(kubeconfig):
         BlackBox(client, kubeconfig, f"test-{uuid4().hex[:10]}") as box,
     ):
         yield box
+
+
+@pytest.fixture
+async def http(kubeconfig):
+    async with raw_http(load(kubeconfig)) as raw:
+        yield raw
+
+
+@pytest.fixture
+def maps(kube):
+    """The path of the test's ConfigMaps."""
+    return f"/api/v1/namespaces/{kube.namespace}/configmaps"

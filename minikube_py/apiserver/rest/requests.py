@@ -1,13 +1,16 @@
 """From a method, a path and a query to a `Request`: the inverse of client/http_form.py."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, Invalid, MethodNotAllowed, NotFound
+from minikube_py.api.errors import BadRequest, MethodNotAllowed, NotFound
 from minikube_py.api.fields import Json
+from minikube_py.api.messages import Request
+from minikube_py.api.times import parse_duration
 from minikube_py.apiserver import validation
+from minikube_py.apiserver.options import SENDING_VERBS, check_write_options
+from minikube_py.apiserver.parameters import flag, integer
 
 Query = dict[str, list[str]]
 Fields = dict[str, Any]  # Those of a `Request`.
@@ -25,17 +28,6 @@ _VERBS = {
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
 
 
-def flag(text: str) -> bool:
-    """As in Kubernetes, whatever is not false is true."""
-    return text.lower() not in ("0", "false")
-
-
-def _integer(text: str) -> int:
-    if not re.fullmatch(r"[-+]?[0-9]{1,19}", text) or abs(int(text)) >= 2**63:
-        raise ValueError(f"{validation.shown(text)} is not a 64-bit integer")
-    return int(text)
-
-
 _Options = dict[str, tuple[str, Callable[[str], Any]]]
 _SHOWING: _Options = {"includeObject": ("include_object", str)}
 _READING: _Options = _SHOWING | {"resourceVersion": ("resource_version", str)}
@@ -43,15 +35,15 @@ _LISTING: _Options = _READING | {
     "labelSelector": ("label_selector", str),
     "fieldSelector": ("field_selector", str),
     "resourceVersionMatch": ("resource_version_match", str),
-    "limit": ("limit", _integer),
+    "limit": ("limit", integer),
     "continue": ("continue_token", str),
-    "timeoutSeconds": ("timeout_seconds", _integer),
+    "timeoutSeconds": ("timeout_seconds", integer),
     "allowWatchBookmarks": ("allow_watch_bookmarks", flag),
     "sendInitialEvents": ("send_initial_events", flag),
 }
 _WRITING: _Options = _SHOWING | {"fieldManager": ("field_manager", str), "fieldValidation": ("field_validation", str)}
 _DELETING: _Options = {
-    "gracePeriodSeconds": ("gracePeriodSeconds", _integer),
+    "gracePeriodSeconds": ("gracePeriodSeconds", integer),
     "orphanDependents": ("orphanDependents", flag),
     "propagationPolicy": ("propagationPolicy", str),
 }
@@ -105,10 +97,12 @@ def options(fields: Fields, query: Query) -> Fields:
     verb = fields["verb"]
     known = _LISTING if "path" in fields else OPTIONS[verb]
     found = _read(known, query)
-    if verb in ("create", "update", "patch"):
-        found["dry_run"] = _is_dry_run(verb, query.get("dryRun", []))
+    if verb in SENDING_VERBS and "path" not in fields:
         if "force" in found and fields["patch_type"] != "apply":
             found["force"] = True  # Which is refused, as `force=false` must be too.
+        found["dry_run"] = "dryRun" in query
+        if wrong := [each for each in query.get("dryRun", ()) if each != "All"]:
+            check_write_options(Request(**fields, **found), validation.one_of("dryRun", wrong[0], ("All",)))
     elif verb in ("delete", "deletecollection") and not fields.get("body"):
         # As in Kubernetes, a body takes the place of all of these, `dryRun` included.
         found["body"] = encode(_delete_options(verb, query))
@@ -116,6 +110,15 @@ def options(fields: Fields, query: Query) -> Fields:
         # No argument of a command can hold a NUL, so it can part the values of a parameter that is repeated.
         found["parameters"] = {name: "\0".join(values) for name, values in query.items() if name not in known}
     return found
+
+
+def patience(query: Query) -> float:
+    """The seconds that the client gives the server to answer, or 0 for no bound."""
+    text = query.get("timeout", [""])[0]
+    try:
+        return parse_duration(text) if text else 0
+    except ValueError:
+        raise BadRequest(f"timeout: {validation.shown(text)} is not a duration") from None
 
 
 def _read(known: _Options, query: Query) -> Fields:
@@ -128,13 +131,6 @@ def _read(known: _Options, query: Query) -> Fields:
             except ValueError as error:
                 raise BadRequest(f"{parameter}: {error}") from None
     return found
-
-
-def _is_dry_run(verb: str, values: list[str]) -> bool:
-    if set(values) - {"All"}:
-        errors = [error for value in values for error in validation.one_of("dryRun", value, ("All",))]
-        raise Invalid.of(f"{verb.title()}Options", "meta.k8s.io", "", errors)
-    return bool(values)
 
 
 def _delete_options(verb: str, query: Query) -> Json:

@@ -1,7 +1,7 @@
 """Turns HTTP into a `Request`, and the server's answer back into HTTP."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import parse_qs, unquote
@@ -12,9 +12,10 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.web_protocol import RequestHandler, RequestPayloadError
 
 from minikube_py.api.codec import parse
-from minikube_py.api.errors import ApiError, BadRequest, TooLarge
+from minikube_py.api.errors import ApiError, BadRequest, Timeout, TooLarge
 from minikube_py.api.messages import JSON, MAX_REQUEST_BYTES, WRITE_VERBS, YAML, Request, Response
 from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.parameters import flag
 from minikube_py.apiserver.rest import media, requests
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.watch import Watch
@@ -53,7 +54,7 @@ class HttpService(web_server.Server):
         accept, agent = headers.get("accept", ""), headers.get("user-agent", "")
         path, query = _target(http)
         form = media.negotiate(accept)
-        pretty = requests.flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
+        pretty = flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
         try:
             user = self._server.authenticate(Credentials.from_headers(pairs, _certificate(http)))
             fields = requests.address(http.method, path, query)
@@ -74,10 +75,12 @@ class HttpService(web_server.Server):
             if query:
                 fields |= requests.options(fields, query)
             request = Request(**fields, agent=_program(agent), view=media.view(form, verb, "path" in fields))
+            patience = requests.patience(query) if query else 0
             if verb == "watch":
                 response = Response(b"", stream=_event_lines(self._server.watch(user, request)))
             else:
-                response = await self._server.handle(user, request, media_type)
+                answering = self._server.handle(user, request, media_type)
+                response = await (_within(patience, answering) if patience > 0 else answering)
             if response.stream:
                 return await self._stream(http, response, response.stream)
             # Only now is it known whether a read gives an object, or text that any client may have.
@@ -108,6 +111,14 @@ class HttpService(web_server.Server):
     def _end_stream(self, connection: RequestHandler) -> None:
         if deadline := self._streams.pop(connection, None):
             deadline.reschedule(0)
+
+
+async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
+    """As in Kubernetes, a write that outlasts the client's `timeout` may still be made."""
+    try:
+        return await asyncio.wait_for(asyncio.shield(answering), seconds)
+    except TimeoutError:
+        raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
 
 
 async def _event_lines(watch: Watch) -> AsyncGenerator[bytes, None]:

@@ -35,12 +35,13 @@ def schema_name(strategy: Strategy[Any]) -> str:
 
 def components(strategies: Iterable[Strategy[Any]], paths: Json) -> dict[str, Json]:
     """Every schema that these resources and their paths lead to."""
-    found = {
-        name: schema
-        for strategy in strategies
-        if not strategy.has_builtin_schema
-        for name, schema in _custom_schemas(strategy).items()
-    }
+    found: dict[str, Json] = {}
+    for strategy in strategies:
+        name = schema_name(strategy)
+        if not strategy.has_builtin_schema:
+            found[name] = _custom_schema(strategy)
+        if "list" in strategy.endpoints[""].verbs:
+            found[f"{name}List"] = _list_schema(strategy)
     wanted = _mentioned([paths, found])
     while wanted:
         if (name := wanted.pop()) not in found and name in builtin_schemas():
@@ -49,17 +50,21 @@ def components(strategies: Iterable[Strategy[Any]], paths: Json) -> dict[str, Js
     return found
 
 
-def _custom_schemas(strategy: Strategy[Any]) -> dict[str, Json]:
-    name, resource, source = schema_name(strategy), strategy.resource, strategy.schema.source
-    one = {"type": "object"} | source | {KIND: [kind_of(resource.api_version, resource.kind)]}
-    one["properties"] = source.get("properties", {}) | _header("ObjectMeta")
-    many = {
+def _custom_schema(strategy: Strategy[Any]) -> Json:
+    resource, source = strategy.resource, strategy.schema.source
+    properties = source.get("properties", {}) | _header("ObjectMeta")
+    return (
+        {"type": "object"} | source | {"properties": properties, KIND: [kind_of(resource.api_version, resource.kind)]}
+    )
+
+
+def _list_schema(strategy: Strategy[Any]) -> Json:
+    return {
         "type": "object",
         "required": ["items"],
-        "properties": _header("ListMeta") | {"items": {"type": "array", "items": reference(name)}},
-        KIND: [kind_of(resource.api_version, f"{resource.kind}List")],
+        "properties": _header("ListMeta") | {"items": {"type": "array", "items": reference(schema_name(strategy))}},
+        KIND: [kind_of(strategy.resource.api_version, f"{strategy.resource.kind}List")],
     }
-    return {name: one, f"{name}List": many}
 
 
 def _header(metadata: str) -> Json:
