@@ -23,7 +23,10 @@ class Selection:
         self.namespace = call.request.namespace
         self._labels = Selector.parse(call.request.label_selector)
         fields = Selector.parse_fields(call.request.field_selector)
-        self._by_key = Selector(each for each in fields if each.key in ("metadata.name", "metadata.namespace"))
+        # A cluster-scoped kind with selectable fields of its own does not count the namespace among them.
+        knows_namespace = self._strategy.resource.namespaced or not self._strategy.selectable_fields
+        keys = ("metadata.name", "metadata.namespace") if knows_namespace else ("metadata.name",)
+        self._by_key = Selector(each for each in fields if each.key in keys)
         self._by_content = Selector(each for each in fields if each not in self._by_key)
         for each in self._by_content:
             if not self._strategy.selectable_fields:

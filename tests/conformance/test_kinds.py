@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from minikube_py.api.errors import BadRequest
 from minikube_py.api.resources import Resource
 from minikube_py.api.types import autoscaling_v1
 
@@ -85,3 +86,9 @@ async def test_an_autoscaler_is_one_object_in_two_versions(kube):
 
     cpu = {"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 50}}}
     assert (await kube.get("hpa", "web"))["spec"] == made["spec"] | {"metrics": [memory, cpu]}
+
+
+@pytest.mark.parametrize(("kind", "field"), [("nodes", "metadata.namespace"), ("replicasets", "status.replicas")])
+async def test_a_field_that_only_other_kinds_select_by_is_refused(kube, kind, field):
+    with pytest.raises(BadRequest, match=field):
+        await kube.list(kind, field_selector=f"{field}=1")

@@ -561,7 +561,7 @@
         name: a}}}
   row: {Status: Pending, Volume: '', Capacity: '', Access Modes: '', StorageClass: '', VolumeAttributesClass: <unset>,
     VolumeMode: Filesystem}
-  filled: {spec: {volumeMode: Filesystem, dataSourceRef: {kind: PersistentVolumeClaim, name: a}}}
+  filled: {spec: {volumeMode: Filesystem, dataSourceRef: {apiGroup: null, kind: PersistentVolumeClaim, name: a}}}
 - resource: persistentvolumeclaims
   sent: {metadata: {annotations: {volume.beta.kubernetes.io/storage-class: a}}, spec: {accessModes: [ReadWriteOnce], resources: {
         requests: {storage: 1m}}, dataSource: {kind: X, name: a}}}

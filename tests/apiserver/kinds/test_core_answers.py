@@ -9,7 +9,9 @@ from minikube_py.api.codec import encode
 from minikube_py.api.errors import Invalid
 from tests.support.samples import namespace
 
-FILES = [Path(__file__).with_name(name) for name in ("core_answers.yaml", "extension_answers.yaml")]
+FILES = [
+    Path(__file__).with_name(name) for name in ("core_answers.yaml", "extension_answers.yaml", "group_answers.yaml")
+]
 CASES = [case for file in FILES for case in yaml.load(file.read_bytes(), yaml.CSafeLoader)]
 
 
@@ -21,7 +23,8 @@ async def refusal(sending):
 
 @pytest.mark.parametrize("case", CASES, ids=[case["resource"] for case in CASES])
 async def test_the_answer_is_that_of_kubernetes(server, client, case):
-    resource = next(each.resource for each in server.catalog if each.resource.full_name == case["resource"])
+    versions = [each.resource for each in server.catalog if each.resource.full_name == case["resource"]]
+    resource = next(each for each in versions if each.api_version.endswith(case.get("version", "")))
     metadata = {"name": "sample"} | case["sent"].get("metadata", {})
     await client.create(namespace("shop"))
 

@@ -93,7 +93,6 @@ class ReplicaSets(Workload[ReplicaSet]):
     type = ReplicaSet
     subresources = (_ReplicaStatus(), Scaling())
     columns = (*workloads.REPLICA_COLUMNS, *TEMPLATE_COLUMNS)
-    selectable_fields = {"status.replicas": lambda each: str(each.status.replicas)}
 
     def validate(self, replica_set: ReplicaSet) -> Errors:
         yield from workloads.count_errors("spec", replica_set.spec, "replicas", "minReadySeconds")
