@@ -1,0 +1,67 @@
+"""The parts swap both ways: Kubernetes' controllers on our API server, and ours on Kubernetes'."""
+
+import subprocess
+from contextlib import contextmanager
+
+from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
+from minikube_py.api.types.coordination_v1 import Lease
+from minikube_py.api.types.core_v1 import Pod, ServiceAccount
+from minikube_py.client import connect
+from scripts.reference import UNTHROTTLED, scratch_reference
+from tests.e2e.workload import deploy, rolled_out, until
+from tests.support.processes import process_cluster
+from tests.support.programs import program
+
+
+@contextmanager
+def real(name, kubeconfig, folder, *flags):
+    log = folder / f"{name}.log"
+    with log.open("wb") as output:
+        command = [program(name), f"--kubeconfig={kubeconfig}", *UNTHROTTLED, *flags]
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+        print(f"--- {name}\n{log.read_text()[-8000:]}")  # pytest shows it beside a failure.
+
+
+async def lives_a_deployments_life(client):
+    await until(client, ServiceAccount, bool)
+    await deploy(client, "web:1", 4)
+    await rolled_out(client, "web:1", 4)
+
+    await deploy(client, "web:2", 4)
+    await rolled_out(client, "web:2", 4)
+    assert sorted(each.spec.replicas for each in (await client.list(ReplicaSet)).items) == [0, 4]
+
+    await client.delete(Deployment, "web")
+    await until(client, Pod, lambda pods: not pods)
+
+
+async def test_kubernetes_controllers_roll_out_on_our_api_server(tmp_path):
+    with process_cluster(tmp_path / "cluster", start=False) as cluster:
+        cluster.spawn("apiserver", until="is ready")
+        cluster.spawn("node-agent", until="is ready")
+        with (
+            real("kube-controller-manager", cluster.kubeconfig, tmp_path),
+            real("kube-scheduler", cluster.kubeconfig, tmp_path),
+        ):
+            async with cluster.client() as client:
+                await lives_a_deployments_life(client)
+
+
+async def test_our_controllers_roll_out_on_kubernetes(tmp_path):
+    program("kube-apiserver")
+    with scratch_reference(api_only=True) as reference, process_cluster(tmp_path, start=False) as ours:
+        ours.spawn("controller-manager", "--kubeconfig", reference.kubeconfig, until="is ready")
+        ours.spawn("node-agent", "--kubeconfig", reference.kubeconfig, "--nodes", 3, until="is ready")
+        async with connect(reference.kubeconfig, agent="test") as client:
+            await lives_a_deployments_life(client)
+
+            client.namespace = "kube-node-lease"
+            first = await client.get(Lease, "node-1")
+            await until(
+                client, Lease, lambda leases: min(each.spec.renew_time for each in leases) > first.spec.renew_time
+            )
