@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from minikube_py.api import Unauthorized
 from minikube_py.api.types.core_v1 import Node
 from minikube_py.client import connect, kubeconfig
+from minikube_py.cluster.config import read_config
 from tests.support.processes import is_alive, process_cluster, wait_for
 
 NAMES = ["apiserver", "controller-manager", "node-agent"]
@@ -69,6 +70,7 @@ async def test_only_the_api_server_listens_and_on_loopback_and_for_a_credential(
     assert [len(document[section]) for section in ("clusters", "users", "contexts")] == [1, 1, 1]
     connection = kubeconfig.load(started.kubeconfig)
     doors = {("127.0.0.1", urlsplit(url).port) for url in (connection.server, f"//{connection.rpc_address}")}
+    doors.add(("127.0.0.1", read_config(started.folder).rpc_certificate_port))
     assert {name: found for name, pid in started.pids().items() if (found := listeners(pid))} == {"apiserver": doors}
     async with connect(replace(connection, token="wrong")) as stranger:
         with pytest.raises(Unauthorized):

@@ -20,6 +20,8 @@ from minikube_py.api.types.rbac_v1 import (
 from minikube_py.apiserver.auth.user import AUTHENTICATED, MASTERS, UNAUTHENTICATED
 
 T = TypeVar("T")
+_Role = Role | ClusterRole
+_Binding = RoleBinding | ClusterRoleBinding
 
 CONTROLLER_MANAGER = "system:kube-controller-manager"
 NODE_AGENT = "system:node-agent"
@@ -164,12 +166,12 @@ def restored(found: Object, default: Object) -> Object:
     """A default role or binding with the rules and subjects that it lacks, unless its annotation declines that."""
     if found.metadata.annotations.get(_AUTOUPDATE) == "false":
         return found
-    match found, default:
-        case (Role(), Role()) | (ClusterRole(aggregation_rule=None), ClusterRole()):
-            return replace(found, rules=_joined(found.rules or (), default.rules or ()))
-        case (RoleBinding(), RoleBinding()) | (ClusterRoleBinding(), ClusterRoleBinding()):
-            if found.role_ref == default.role_ref:
-                return replace(found, subjects=_joined(found.subjects, default.subjects))
+    if isinstance(found, ClusterRole) and found.aggregation_rule:
+        return found  # Its rules are the controller's.
+    if isinstance(found, _Role) and isinstance(default, _Role):
+        return replace(found, rules=_joined(found.rules or (), default.rules or ()))
+    if isinstance(found, _Binding) and isinstance(default, _Binding) and found.role_ref == default.role_ref:
+        return replace(found, subjects=_joined(found.subjects, default.subjects))
     return found
 
 
