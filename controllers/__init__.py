@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from minikube_py.runtime import Manager
 
+from .autoscaler import Autoscaler
 from .deployment import DeploymentController
 from .disruption import DisruptionController
 from .garbage import GarbageCollector
@@ -20,6 +21,7 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "deployment": DeploymentController,
         "replicaset": ReplicaSetController,
         "scheduler": Scheduler,
+        "horizontal-pod-autoscaler": Autoscaler,
         "node-lifecycle": NodeLifecycle,
         "taint-eviction": TaintEvictor,
         "pod-garbage-collector": PodCollector,

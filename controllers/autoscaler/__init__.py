@@ -1,0 +1,5 @@
+"""The HorizontalPodAutoscaler."""
+
+from .controller import Autoscaler
+
+__all__ = ["Autoscaler"]

@@ -1,0 +1,205 @@
+"""Every 15 seconds, reads an autoscaler's metrics and resizes its target through the `scale` subresource."""
+
+from typing import Any
+
+from minikube_py.api import ApiError, Conflict, Key, Request, Selector, decode, encode, replace
+from minikube_py.api.addons.metrics_v1beta1 import PodMetrics
+from minikube_py.api.objects import find_condition, with_condition
+from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec
+from minikube_py.api.types.autoscaling_v2 import (
+    HorizontalPodAutoscaler,
+    HorizontalPodAutoscalerCondition,
+    MetricStatus,
+)
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.client.discovery import Discovery
+from minikube_py.runtime import Clock, Manager, by_namespace, save_changes
+
+from ..common import Loop
+from .pace import Moment, Past
+from .readings import NoReading, Reading, read
+
+SYNC_SECONDS = 15
+
+_LIMITS = {
+    "DesiredWithinRange": "the desired count is within the acceptable range",
+    "TooManyReplicas": "the desired replica count is more than the maximum replica count",
+    "TooFewReplicas": "the desired replica count is less than the minimum replica count",
+    "ScaleUpLimit": "the desired replica count is increasing faster than the maximum scale rate",
+    "ScaleDownLimit": "the desired replica count is decreasing faster than the maximum scale rate",
+}
+
+
+class _Verdict:
+    """The status that one pass arrives at."""
+
+    def __init__(self, hpa: HorizontalPodAutoscaler, clock: Clock) -> None:
+        self.status = hpa.status
+        self.now = clock.timestamp()
+        self._before = hpa.status.conditions
+
+    def set(self, **fields: Any) -> None:
+        self.status = replace(self.status, **fields)
+
+    def condition(self, kind: str, holds: bool, reason: str, message: str) -> None:
+        old = find_condition(self._before, kind)
+        since = old.last_transition_time if old and old.status == str(holds) else self.now
+        new = HorizontalPodAutoscalerCondition(
+            type=kind, status=str(holds), reason=reason, message=message, last_transition_time=since
+        )
+        self.set(conditions=with_condition(self.status.conditions, new))
+
+
+class Autoscaler(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "horizontal-pod-autoscaler")
+        self._autoscalers = manager.informer(HorizontalPodAutoscaler)
+        self._pods = manager.informer(Pod)
+        self._pasts: dict[Key, Past] = {}
+        self._discovery = Discovery([])
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._autoscalers.on_change(self._changed)
+
+    async def reconcile(self, key: Key) -> float | None:
+        if (hpa := self._autoscalers.get(key)) is None:
+            self._pasts.pop(key, None)
+            return None
+        verdict = _Verdict(hpa, self.clock)
+        try:
+            request = await self._scale_request(hpa)
+            scale = decode(Scale, (await self.client.send(request)).body)
+        except (ApiError, LookupError) as error:
+            self.events.warning(hpa, "FailedGetScale", str(error))
+            why = f"the HPA controller was unable to get the target's current scale: {error}"
+            verdict.condition("AbleToScale", False, "FailedGetScale", why)
+        else:
+            able = "the HPA controller was able to get the target's current scale"
+            verdict.condition("AbleToScale", True, "SucceededGetScale", able)
+            verdict.set(current_replicas=scale.spec.replicas)
+            past = self._pasts.setdefault(key, Past([Moment(self.clock.now(), scale.spec.replicas)]))
+            if decision := await self._decide(hpa, scale, past, verdict):
+                await self._rescale(hpa, request, scale, *decision, past, verdict)
+        await save_changes(self.client, hpa, replace(hpa, status=verdict.status), subresource="status")
+        return SYNC_SECONDS
+
+    async def _scale_request(self, hpa: HorizontalPodAutoscaler) -> Request:
+        target = hpa.spec.scale_target_ref
+        if self._discovery.find_kind(target.api_version, target.kind, any_version=True) is None:
+            self._discovery = await Discovery.load(self.client)
+        if (resource := self._discovery.find_kind(target.api_version, target.kind, any_version=True)) is None:
+            raise LookupError(f'no matches for kind "{target.kind}" in group "{target.api_version.rpartition("/")[0]}"')
+        where = {"namespace": hpa.metadata.namespace, "name": target.name, "subresource": "scale"}
+        return resource.request("get", agent=self.name, **where)
+
+    async def _decide(
+        self, hpa: HorizontalPodAutoscaler, scale: Scale, past: Past, verdict: _Verdict
+    ) -> tuple[int, str] | None:
+        """The size to take, and why. None if there is no telling."""
+        spec, current, now = hpa.spec, scale.spec.replicas, self.clock.now()
+        verdict.set(current_metrics=None)
+        if current == 0:
+            why = "scaling is disabled since the replica count of the target is zero"
+            verdict.condition("ScalingActive", False, "ScalingDisabled", why)
+            return 0, ""
+        if current > spec.max_replicas:
+            return spec.max_replicas, "Current number of replicas above Spec.MaxReplicas"
+        if current < (spec.min_replicas or 1):
+            return spec.min_replicas or 1, "Current number of replicas below Spec.MinReplicas"
+        if (reading := await self._highest_reading(hpa, scale, verdict)) is None:
+            return None
+        steady = past.stabilize(spec, current, reading.replicas, now)
+        if steady == reading.replicas:
+            verdict.condition("AbleToScale", True, "ReadyForNewScale", "recommended size matches current size")
+        else:
+            reason, than, most = (
+                ("ScaleDown", "higher", "highest") if steady > reading.replicas else ("ScaleUp", "lower", "lowest")
+            )
+            why = f"recent recommendations were {than} than current one, applying the {most} recent recommendation"
+            verdict.condition("AbleToScale", True, f"{reason}Stabilized", why)
+        size, limit = past.limit(spec, current, steady, now)
+        verdict.condition("ScalingLimited", limit != "DesiredWithinRange", limit, _LIMITS[limit])
+        return size, f"{reading.subject} above target" if size > current else "All metrics below target"
+
+    async def _highest_reading(self, hpa: HorizontalPodAutoscaler, scale: Scale, verdict: _Verdict) -> Reading | None:
+        if not scale.status.selector:
+            self.events.warning(hpa, "SelectorRequired", "selector is required")
+            verdict.condition("ScalingActive", False, "InvalidSelector", "the HPA target's scale is missing a selector")
+            return None
+        outcomes = await self._read_metrics(hpa, scale)
+        readings = [each for each in outcomes if isinstance(each, Reading)]
+        failures = [
+            (f"FailedGet{metric.type}Metric", str(each))
+            for metric, each in zip(hpa.spec.metrics, outcomes, strict=True)
+            if not isinstance(each, Reading)
+        ]
+        verdict.set(
+            current_metrics=tuple(each.status if isinstance(each, Reading) else MetricStatus() for each in outcomes)
+        )
+        for reason, why in failures:
+            self.events.warning(hpa, reason, why)
+        highest = max(readings, key=lambda each: each.replicas, default=None)
+        # A metric that cannot be read might be the one that asks for more, so it forbids scaling down.
+        if highest is None or (failures and highest.replicas < scale.spec.replicas):
+            for reason, why in failures[:1]:
+                verdict.condition(
+                    "ScalingActive", False, reason, f"the HPA was unable to compute the replica count: {why}"
+                )
+            return None
+        found = f"the HPA was able to successfully calculate a replica count from {highest.subject}"
+        verdict.condition("ScalingActive", True, "ValidMetricFound", found)
+        return highest
+
+    async def _read_metrics(self, hpa: HorizontalPodAutoscaler, scale: Scale) -> list[Reading | NoReading]:
+        namespace, selector = hpa.metadata.namespace, scale.status.selector
+        try:
+            listed = await self.client.list(PodMetrics, namespace, label_selector=selector)
+        except ApiError as error:
+            return [NoReading(f"unable to fetch metrics from resource metrics API: {error}") for _ in hpa.spec.metrics]
+        # The index is made on first use, so that a cluster with no autoscaler does not keep it.
+        matches = Selector.parse(selector).matches
+        pods = [pod for pod in self._pods.index(by_namespace)[namespace] if matches(pod.metadata.labels)]
+        measured = {each.metadata.name: each for each in listed.items}
+        outcomes: list[Reading | NoReading] = []
+        for metric in hpa.spec.metrics:
+            try:
+                outcomes.append(read(metric, scale.spec.replicas, pods, measured))
+            except NoReading as error:
+                outcomes.append(error)
+        return outcomes
+
+    async def _rescale(
+        self,
+        hpa: HorizontalPodAutoscaler,
+        request: Request,
+        scale: Scale,
+        size: int,
+        why: str,
+        past: Past,
+        verdict: _Verdict,
+    ) -> None:
+        if size != scale.spec.replicas:
+            body = encode(replace(scale, spec=ScaleSpec(replicas=size)))
+            try:
+                await self.client.send(
+                    replace(request, verb="update", body=body, field_manager=self.client.field_manager)
+                )
+            except Conflict:
+                raise
+            except ApiError as error:
+                self.events.warning(hpa, "FailedRescale", f"New size: {size}; reason: {why}; error: {error}")
+                failed = f"the HPA controller was unable to update the target scale: {error}"
+                verdict.condition("AbleToScale", False, "FailedUpdateScale", failed)
+                return
+            past.changes.append(Moment(self.clock.now(), size - scale.spec.replicas))
+            self.events.normal(hpa, "SuccessfulRescale", f"New size: {size}; reason: {why}")
+            done = f"the HPA controller was able to update the target scale to {size}"
+            verdict.condition("AbleToScale", True, "SucceededRescale", done)
+            verdict.set(last_scale_time=verdict.now)
+        verdict.set(desired_replicas=size)
+
+    def _changed(self, old: HorizontalPodAutoscaler | None, new: HorizontalPodAutoscaler | None) -> None:
+        """A change of status alone waits for the next period."""
+        if new is None and old is not None:
+            self._pasts.pop(old.key, None)
+        elif new is not None and (old is None or old.spec != new.spec):
+            self._controller.enqueue(new.key)
