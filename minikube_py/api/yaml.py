@@ -54,6 +54,10 @@ class YamlError(ValueError):
         self.line = line
 
 
+class TooManyValues(YamlError):
+    pass
+
+
 class Place(NamedTuple):
     """The line that a value starts on, and the places of its fields or items."""
 
@@ -80,13 +84,13 @@ def load_all(data: bytes) -> list[Any]:
     return [document.value for document in load_documents(data)]
 
 
-def load_documents(data: bytes, duplicates: list[str] | None = None) -> list[Document]:
+def load_documents(data: bytes, duplicates: list[str] | None = None, most_values: float = math.inf) -> list[Document]:
     """Like `load_all`, with line numbers. Given `duplicates`, a repeated key is noted there, and the last one wins."""
     if data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
         data = _JSON_ESCAPE.sub(_without_surrogates, data)
         data = re.sub(rb"(\}\s*\n)\{", rb"\1--- {", data)  # One JSON object after another, as jq prints them.
     try:
-        return [each for each in _Builder(data, duplicates).documents() if each.value is not None]
+        return [each for each in _Builder(data, duplicates, most_values).documents() if each.value is not None]
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, data) from None
     except yaml.reader.ReaderError as error:
@@ -138,7 +142,8 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, data: bytes, duplicates: list[str] | None) -> None:
+    def __init__(self, data: bytes, duplicates: list[str] | None, most_values: float) -> None:
+        self._values_left = most_values
         self._duplicates = duplicates
         self._events: Iterator[Any] = yaml.parse(data, yaml.CSafeLoader)
         self._anchors: dict[str, _Anchored] = {}
@@ -179,6 +184,7 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
             item, place.parts[len(items)] = self._value(event, depth)
             items.append(item)
+            self._count(place.line)
         return items
 
     def _mapping(self, place: Place, depth: int) -> dict[str, Any]:
@@ -186,6 +192,7 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, (line, _) = self._value(event, depth)
             value, (_, parts) = self._value(next(self._events), depth)
+            self._count(line)
             if key == "<<" and not getattr(event, "style", None):
                 # As in kubectl, a merge overrides the keys above it and yields to those below.
                 fields |= _merged(value, line)
@@ -206,6 +213,11 @@ class _Builder:
         if self._aliased > MAX_ALIASED_BYTES:
             raise YamlError(f"aliases expand to more than {MAX_ALIASED_BYTES >> 20} MiB", line)
         return deepcopy(anchored.value)
+
+    def _count(self, line: int) -> None:
+        self._values_left -= 1
+        if self._values_left < 0:
+            raise TooManyValues("too many fields and items", line)
 
     def _reach(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:

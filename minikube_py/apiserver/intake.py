@@ -48,7 +48,11 @@ def check_shape(data: bytes, what: str = "the request body") -> None:
     if MAX_DEPTH + 1 in accumulate(memoryview(brackets)[: 2 * MAX_VALUES + 1].cast("b")):
         raise BadRequest(f"{what} is nested more than {MAX_DEPTH} levels deep")
     if max(len(outside_strings) - len(brackets), len(brackets) // 2) > MAX_VALUES:
-        raise TooLarge(f"{what} has more than {MAX_VALUES} fields and items")
+        raise _too_many_values(what)
+
+
+def _too_many_values(what: str) -> TooLarge:
+    return TooLarge(f"{what} has more than {MAX_VALUES} fields and items")
 
 
 def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
@@ -80,7 +84,9 @@ def _from_yaml(sent: bytes) -> tuple[bytes, list[str]]:
 
     duplicates: list[str] = []
     try:
-        documents = yaml.load_documents(sent, duplicates)
+        documents = yaml.load_documents(sent, duplicates, MAX_VALUES)
+    except yaml.TooManyValues:
+        raise _too_many_values("the request body") from None
     except yaml.YamlError as error:
         raise BadRequest(f"the request body is not valid YAML: {error}") from None
     # As in Kubernetes, only the first document counts.

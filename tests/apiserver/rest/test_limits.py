@@ -31,6 +31,7 @@ def nested(levels):
         pytest.param(holding(nested(MAX_DEPTH)), None, 400, "100 levels", id="just too deep"),
         pytest.param(b"[" * 1_000_000, None, 400, "100 levels", id="deep JSON"),
         pytest.param(b"- " * 500_000, YAML, 400, "100 levels", id="deep YAML"),
+        pytest.param(b"- a\n" * (MAX_VALUES + 1) + b"[", YAML, 413, "fields and items", id="wide YAML"),
         pytest.param(ALIASES.encode(), YAML, 400, "aliases expand", id="aliases"),
     ],
 )
