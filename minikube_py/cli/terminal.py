@@ -1,5 +1,6 @@
 """Text on its way to a terminal or a pipe."""
 
+import io
 import os
 import re
 import sys
@@ -28,6 +29,17 @@ def plain_lines(text: str) -> str:
 def plain_json(text: str) -> str:
     """JSON that means the same, with escapes for the control characters that JSON allows."""
     return _UNSAFE.sub(lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
+
+
+def prepare_output() -> None:
+    """A pipe gets UTF-8, so that saved JSON and YAML read back. A terminal gets escapes for what it cannot show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+
+
+def drawable(lines: str) -> str:
+    """The lines of a tree, in ASCII where the terminal has nothing better."""
+    return lines if sys.stdout.encoding.lower() == "utf-8" else lines.translate(str.maketrans("├└│─", "|`|-"))
 
 
 def say(text: str) -> None:

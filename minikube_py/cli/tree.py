@@ -10,7 +10,7 @@ from minikube_py.cli.selection import (
     report_none_found,
     selection_command,
 )
-from minikube_py.cli.terminal import say, table
+from minikube_py.cli.terminal import drawable, say, table
 from minikube_py.client import Client
 from minikube_py.explain.tree import Branch, load_family, members_of
 from minikube_py.runtime.clock import Clock
@@ -41,7 +41,7 @@ async def tree(client: Client, selection: Selection) -> int:
 
 def _row(branch: Branch) -> list[str]:
     resource, metadata, cells = branch.member
-    name = f"{branch.lines}{resource.kind}/{metadata['name']}" + (" (shown above)" if branch.repeated else "")
+    name = f"{drawable(branch.lines)}{resource.kind}/{metadata['name']}" + (" (shown above)" if branch.repeated else "")
     ready = "/".join(str(cells[column]) for column in ("Ready", "Desired") if cells.get(column) is not None)
     status = cells.get("Status") or ("Terminating" if "deletionTimestamp" in metadata else "-")
     age = format_age(Clock().now() - Time(metadata["creationTimestamp"]).epoch)

@@ -109,6 +109,8 @@ def _read_source(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
         yield Mistake('""', 0, "the file name is empty")
     elif re.match("https?://", source):
         yield Mistake(source, 0, "mkp does not download manifests; pipe it in with: curl -L URL | mkp apply -f -")
+    elif source == "-" and sys.stdin is None:
+        yield Mistake(_shown(source), 0, "standard input is closed; pipe the manifest in, or name its file")
     elif source != "-" and os.path.isdir(source):
         yield from _read_folder(source, recursive)
     else:

@@ -1,6 +1,8 @@
 """The target rule, failures, pipes, signals and completion."""
 
+import json
 import os
+import pty
 import shutil
 import signal
 import socket
@@ -138,6 +140,29 @@ def test_a_closed_pipe_ends_a_command_quietly(mkp):
     process = mkp.spawn("get", "nodes", "-o", "yaml")
     process.stdout.close()
     assert (process.wait(), process.stderr.read()) == (141, "")
+
+
+def test_a_closed_standard_input_is_named(mkp):
+    process = mkp.spawn("apply", "-f", "-", preexec_fn=lambda: os.close(0))
+    assert (process.wait(), "standard input is closed" in process.stderr.read()) == (1, True)
+
+
+def test_output_in_a_latin_1_locale(mkp):
+    owner = mkp.send("create", "v1", "configmaps", {"metadata": {"name": "owner"}, "data": {"text": "é日"}})
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner["metadata"]["uid"]}
+    mkp.send("create", "v1", "configmaps", {"metadata": {"name": "owned", "ownerReferences": [reference]}})
+    latin_1 = os.environ | {"PYTHONIOENCODING": "latin-1"}
+
+    def on_a_terminal(*args):
+        screen, terminal = pty.openpty()
+        with open(screen, "rb", buffering=0) as shown, open(terminal, "wb"):
+            assert mkp.spawn(*args, env=latin_1, stdout=terminal).wait() == 0
+            return shown.read(4096).decode("latin-1")
+
+    assert "`- ConfigMap/owned" in on_a_terminal("tree", "cm/owner")
+    assert "é\\u65e5" in on_a_terminal("get", "cm/owner", "-o", "jsonpath={.data.text}")
+    piped = mkp.spawn("get", "cm/owner", "-o", "json", env=latin_1, text=False)
+    assert json.load(piped.stdout)["data"] == {"text": "é日"}
 
 
 def completions(line):
