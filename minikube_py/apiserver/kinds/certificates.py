@@ -111,8 +111,8 @@ class SigningRequests(Strategy[SigningRequest]):
         spec = request.spec
         try:
             parse_request(spec.request)
-        except ValueError as why:
-            yield check.invalid("spec.request", b64encode(spec.request).decode() or None, str(why))
+        except ValueError as fault:
+            yield check.invalid("spec.request", b64encode(spec.request).decode() or None, str(fault))
         yield from present("spec.usages", spec.usages)
         for at, usage in indexed("spec.usages", spec.usages):
             yield from check.one_of(at, usage, _USAGES)

@@ -34,10 +34,10 @@ class NetworkPolicies(Strategy[NetworkPolicy]):
     def validate(self, policy: NetworkPolicy) -> Errors:
         spec = policy.spec
         yield from check.label_selector("spec.podSelector", spec.pod_selector)
-        for direction, rules in (("ingress", spec.ingress), ("egress", spec.egress)):
-            for index, rule in enumerate(rules):
-                for at, port in indexed(f"spec.{direction}[{index}].ports", rule.ports):
-                    yield from _port_errors(at, port)
+        inward, outward = [rule.ports for rule in spec.ingress], [rule.ports for rule in spec.egress]
+        for path, ports in (*indexed("spec.ingress", inward), *indexed("spec.egress", outward)):
+            for at, port in indexed(f"{path}.ports", ports):
+                yield from _port_errors(at, port)
         for at, peer in _peers(spec):
             yield from _peer_errors(at, peer)
         if len(spec.policy_types) > 2:
