@@ -9,6 +9,7 @@ import click
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.terminal import prepare_output
 
 # Under each heading of the help, the commands and the modules that define them.
 _SECTIONS = {
@@ -45,6 +46,7 @@ def _load(name: str) -> click.Command:
 @target_options
 def main(**handed_on: str | None) -> None:
     """A Kubernetes control plane with simulated nodes. Start with `mkp up`."""
+    prepare_output()
     # Or gRPC's C core writes a line of its own to the terminal whenever a server stops.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     # Python's last collection of garbage would take a tenth of a short command's time.
