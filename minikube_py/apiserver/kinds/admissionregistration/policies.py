@@ -7,7 +7,7 @@ from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.admissionregistration import matching
+from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
 from minikube_py.apiserver.kinds.checks import UNSET_CELL, condition_errors, duplicates
 from minikube_py.apiserver.kinds.core.pods.validation.common import (
     indexed,
@@ -57,6 +57,7 @@ class Policies(Strategy[v1.ValidatingAdmissionPolicy]):
         for at, validation in indexed("spec.validations", spec.validations):
             yield from _validation_errors(at, validation)
         yield from _audit_annotation_errors("spec.auditAnnotations", policy)
+        yield from expressions.policy_errors(spec)
         if not spec.validations and not spec.audit_annotations:
             why = "validations or auditAnnotations must contain at least one item"
             yield from (check.required(path, why) for path in ("spec.validations", "spec.auditAnnotations"))

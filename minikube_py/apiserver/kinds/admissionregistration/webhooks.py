@@ -5,9 +5,10 @@ from typing import TypeVar
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.admissionregistration import matching
+from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
 from minikube_py.apiserver.kinds.checks import domain_errors, duplicates
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.webhook_clients import client_config_errors, review_version_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
@@ -32,8 +33,12 @@ class _Configurations(Strategy[Configuration]):
     def validate(self, configuration: Configuration) -> Errors:
         webhooks: tuple[Webhook, ...] = configuration.webhooks
         yield from duplicates("webhooks", (each.name for each in webhooks), ".name")
-        for at, webhook in indexed("webhooks", webhooks):
-            yield from _webhook_errors(at, webhook)
+        compiler, variables = Compiler(), expressions.request_variables()
+        for path, webhook in indexed("webhooks", webhooks):
+            yield from _webhook_errors(path, webhook)
+            for at, condition in indexed(f"{path}.matchConditions", webhook.match_conditions):
+                compiler.compile(f"{at}.expression", condition.expression, variables, expressions.CONDITION)
+        yield from compiler.errors
 
 
 class MutatingWebhooks(_Configurations[v1.MutatingWebhookConfiguration]):

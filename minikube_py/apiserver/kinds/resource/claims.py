@@ -11,6 +11,7 @@ from minikube_py.apiserver.defaults import defaults_for
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.checks import at_most, duplicates, positive
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, required_name
+from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.allocations import reference_errors, status_errors
 from minikube_py.apiserver.kinds.resource.common import (
     MOST_ITEMS,
@@ -83,8 +84,10 @@ def _claim_errors(path: str, claim: v1.DeviceClaim) -> Errors:
         yield from excess
         return
     yield from duplicates(f"{path}.requests", (each.name for each in claim.requests), ".name")
+    compiler = Compiler(allows_bind=True)
     for at, request in indexed(f"{path}.requests", claim.requests):
-        yield from _request_errors(at, request)
+        yield from _request_errors(at, request, compiler)
+    yield from compiler.errors
     for at, constraint in indexed(f"{path}.constraints", claim.constraints):
         yield from reference_errors(f"{at}.requests", constraint.requests, claim)
         if (name := constraint.match_attribute) is None:
@@ -98,26 +101,26 @@ def _claim_errors(path: str, claim: v1.DeviceClaim) -> Errors:
         yield from configuration_errors(at, config.opaque)
 
 
-def _request_errors(path: str, request: v1.DeviceRequest) -> Errors:
+def _request_errors(path: str, request: v1.DeviceRequest, compiler: Compiler) -> Errors:
     yield from check.spelling(f"{path}.name", request.name, names.dns_label)
     one = "exactly one of `exactly` or `firstAvailable` is required"
     if request.exactly and request.first_available:
         yield check.invalid(path, None, f"{one}, but multiple fields are set")
     elif request.exactly:
-        yield from _wanted_errors(f"{path}.exactly", request.exactly)
+        yield from _wanted_errors(f"{path}.exactly", request.exactly, compiler)
     elif choices := request.first_available:
         yield from at_most(f"{path}.firstAvailable", choices, 8)
         yield from duplicates(f"{path}.firstAvailable", (each.name for each in choices), ".name")
         for at, choice in indexed(f"{path}.firstAvailable", choices[:8]):
             yield from check.spelling(f"{at}.name", choice.name, names.dns_label)
-            yield from _wanted_errors(at, choice)
+            yield from _wanted_errors(at, choice, compiler)
     else:
         yield check.required(path, one)
 
 
-def _wanted_errors(path: str, wanted: v1.ExactDeviceRequest | v1.DeviceSubRequest) -> Errors:
+def _wanted_errors(path: str, wanted: v1.ExactDeviceRequest | v1.DeviceSubRequest, compiler: Compiler) -> Errors:
     yield from required_name(f"{path}.deviceClassName", wanted.device_class_name, names.dns_subdomain)
-    yield from selector_errors(f"{path}.selectors", wanted.selectors)
+    yield from selector_errors(f"{path}.selectors", wanted.selectors, compiler)
     yield from check.one_of(f"{path}.allocationMode", wanted.allocation_mode, ("All", "ExactCount"))
     if wanted.allocation_mode == "ExactCount":
         yield from positive(f"{path}.count", wanted.count)

@@ -6,6 +6,7 @@ from minikube_py.api.types.resource_v1 import DeviceClass, DeviceClassSpec
 from minikube_py.apiserver.defaults import defaults_for
 from minikube_py.apiserver.kinds.checks import at_most
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, configuration_errors, selector_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE
@@ -24,8 +25,9 @@ class DeviceClasses(Strategy[DeviceClass]):
     columns = (AGE,)
 
     def validate(self, device_class: DeviceClass) -> Errors:
-        spec = device_class.spec
-        yield from selector_errors("spec.selectors", spec.selectors)
+        spec, compiler = device_class.spec, Compiler(allows_bind=True)
+        yield from selector_errors("spec.selectors", spec.selectors, compiler)
+        yield from compiler.errors
         yield from at_most("spec.config", spec.config, MOST_ITEMS)
         for at, each in indexed("spec.config", spec.config):
             yield from configuration_errors(at, each.opaque)

@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from minikube_py.api import names
+from minikube_py.api import cel, names
 from minikube_py.api.codec import encode
+from minikube_py.api.schema import Schema
 from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present
+from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.validation import Errors
 
 MOST_ITEMS = 32
 _LONGEST_TEXT = 10 * 1024
+
+_BY_DOMAIN = {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": {}}}
+_DEVICE_FIELDS = {"driver": {"type": "string"}, "attributes": _BY_DOMAIN, "capacity": _BY_DOMAIN}
+_DEVICE = cel.Typed(Schema({"type": "object", "properties": _DEVICE_FIELDS}))
 
 _c_identifier = names.syntax(
     "[A-Za-z_][A-Za-z0-9_]*",
@@ -48,13 +54,18 @@ def attribute_name_errors(path: str, name: str) -> Errors:
         yield from check.spelling(path, identifier, _c_identifier)
 
 
-def selector_errors(path: str, selectors: Sequence[DeviceSelector]) -> Errors:
+def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Compiler) -> Errors:
+    """What is wrong inside an expression goes to the compiler's errors."""
     yield from at_most(path, selectors, MOST_ITEMS)
     for at, selector in indexed(path, selectors[:MOST_ITEMS]):
         if selector.cel is None:
             yield check.required(f"{at}.cel")
         elif len(selector.cel.expression.encode()) > _LONGEST_TEXT:
             yield check.too_long(f"{at}.cel.expression", _LONGEST_TEXT)
+        elif not selector.cel.expression.strip():
+            yield check.required(f"{at}.cel.expression")
+        else:
+            compiler.compile(f"{at}.cel.expression", selector.cel.expression, {"device": _DEVICE}, ("bool", "dyn"))
 
 
 def configuration_errors(path: str, opaque: OpaqueDeviceConfiguration | None) -> Errors:

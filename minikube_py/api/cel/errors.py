@@ -1,0 +1,22 @@
+"""What can go wrong with an expression."""
+
+
+class CelError(Exception):
+    pass
+
+
+class CompileError(CelError):
+    """It does not parse, or its types do not fit."""
+
+
+class EvaluationError(CelError):
+    """It has no value on this input. `false && error` is still false."""
+
+
+class OverBudget(CelError):
+    """It took too many steps or too long. Nothing in the expression can catch this."""
+
+
+def excerpt(value: object) -> str:
+    """As much of a scalar as belongs in a message."""
+    return value[:100] if isinstance(value, str) else str(value)[:100]

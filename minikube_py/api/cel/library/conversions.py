@@ -1,0 +1,70 @@
+"""From one scalar type to another."""
+
+import math
+import re
+from decimal import Decimal
+
+from minikube_py.api.cel.errors import EvaluationError, excerpt
+from minikube_py.api.cel.functions import define, function
+from minikube_py.api.cel.values import TypeValue, checked_int, checked_uint, type_name
+
+_BOOLS = dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True)
+_BOOLS |= dict.fromkeys(("0", "f", "F", "false", "FALSE", "False"), False)
+_DOUBLE = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.ASCII)
+
+
+def _unconvertible(text: str, kind: str) -> EvaluationError:
+    return EvaluationError(f"type conversion error from 'string' to '{kind}': \"{excerpt(text)}\"")
+
+
+def _whole(value: str | float) -> int:
+    if isinstance(value, str) and not re.fullmatch("[-+]?[0-9]{1,99}", value):
+        raise _unconvertible(value, "int")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise EvaluationError("integer overflow")
+    return int(value)
+
+
+@function("double(string)")
+def _parse_double(text: str) -> float:
+    if not _DOUBLE.fullmatch(text):
+        raise _unconvertible(text, "double")
+    return float(text)
+
+
+@function("bool(string)")
+def _parse_bool(text: str) -> bool:
+    if text not in _BOOLS:
+        raise _unconvertible(text, "bool")
+    return _BOOLS[text]
+
+
+@function("string(double) -> string")
+def format_double(number: float) -> str:
+    """The shortest digits, with an exponent where Go's `%g` has one."""
+    if not math.isfinite(number):
+        return "NaN" if math.isnan(number) else "+Inf" if number > 0 else "-Inf"
+    exact = Decimal(repr(number)).normalize()
+    if -4 <= exact.adjusted() < 6:
+        return f"{exact:f}"
+    return f"{exact.scaleb(-exact.adjusted()):f}e{exact.adjusted():+03}"
+
+
+@function("string(bytes) -> string")
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise EvaluationError("invalid UTF-8 in bytes, cannot convert to string") from None
+
+
+_SOURCES = ("int", "uint", "double", "string")
+define([f"int({kind})" for kind in _SOURCES], lambda value: checked_int(_whole(value)))
+define([f"uint({kind})" for kind in _SOURCES], lambda value: checked_uint(_whole(value)))
+define(["double(int)", "double(uint)", "double(double)"], float)
+define(["string(int) -> string", "string(uint) -> string", "string(string) -> string"], str)
+define("string(bool) -> string", lambda value: str(value).lower())
+define("bytes(string)", str.encode)
+define("type(dyn)", lambda _, value: TypeValue(type_name(value)), metered=True)
+for _kind in ("bool", "bytes", "dyn", "duration", "timestamp"):
+    define(f"{_kind}({_kind})", lambda _, value: value, metered=True)

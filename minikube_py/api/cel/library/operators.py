@@ -1,0 +1,118 @@
+"""Arithmetic, ordering, indexing and optional values."""
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from minikube_py.api.cel.budget import Budget
+from minikube_py.api.cel.errors import EvaluationError
+from minikube_py.api.cel.functions import Implementation, define, function, resolve
+from minikube_py.api.cel.values import (
+    NOTHING,
+    Optional,
+    checked_int,
+    checked_uint,
+    equal,
+    map_key,
+    no_such_key,
+    no_such_overload,
+)
+
+NUMBERS = ("int", "uint", "double")
+ORDERED = (*NUMBERS, "bool", "string", "bytes", "duration", "timestamp")
+
+
+def quotient(dividend: int, divisor: int) -> int:
+    """Rounded towards zero."""
+    if divisor == 0:
+        raise EvaluationError("division by zero")
+    return abs(dividend) // abs(divisor) * (1 if (dividend < 0) == (divisor < 0) else -1)
+
+
+def _remainder(dividend: int, divisor: int) -> int:
+    if divisor == 0:
+        raise EvaluationError("modulus by zero")
+    return dividend - divisor * quotient(dividend, divisor)
+
+
+def _divide(dividend: float, divisor: float) -> float:
+    return dividend / divisor if divisor else dividend * math.copysign(math.inf, divisor)
+
+
+def _arithmetic(symbol: str, on_integers: Implementation, on_doubles: Implementation | None) -> None:
+    define(f"_{symbol}_(int, int)", lambda left, right: checked_int(on_integers(left, right)))
+    define(f"_{symbol}_(uint, uint)", lambda left, right: checked_uint(on_integers(left, right)))
+    if on_doubles:
+        define(f"_{symbol}_(double, double)", on_doubles)
+
+
+_arithmetic("+", operator.add, operator.add)
+_arithmetic("-", operator.sub, operator.sub)
+_arithmetic("*", operator.mul, operator.mul)
+_arithmetic("/", quotient, _divide)
+_arithmetic("%", _remainder, None)
+define("-_(int)", lambda number: checked_int(-number))
+define("-_(double)", operator.neg)
+define("!_(bool)", operator.not_)
+define(["_+_(string, string)", "_+_(bytes, bytes)"], operator.add)
+
+_COMPARABLE = sorted({*product(NUMBERS, NUMBERS), *zip(ORDERED, ORDERED, strict=True)})
+for _symbol, _compare in {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}.items():
+    define([f"_{_symbol}_({left}, {right}) -> bool" for left, right in _COMPARABLE], _compare)
+
+define([f"size({kind})" for kind in ("string", "bytes", "list", "map")], lambda _, sized: len(sized), metered=True)
+define("@in(dyn, map)", lambda key, entries: isinstance(key, str | int | float) and key in entries)
+
+
+@function("@in(dyn, list)", metered=True)
+def is_in(budget: Budget, wanted: Any, items: Sequence[Any]) -> bool:
+    budget.spend(len(items))
+    return any(equal(budget, wanted, each) for each in items)
+
+
+@function("_[?_](list, dyn)", "_[?_](map, dyn)", metered=True)
+def _optional_index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any], key: Any) -> Optional:
+    if isinstance(container, Mapping):
+        return Optional(container[key]) if map_key(key) in container else NOTHING
+    if isinstance(key, bool) or not isinstance(key, int | float) or key % 1 != 0:
+        raise no_such_overload("_[_]", container, key)
+    return Optional(container[int(key)]) if 0 <= key < len(container) else NOTHING
+
+
+@function("_[_](list, dyn)", "_[_](map, dyn)", metered=True)
+def _index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any], key: Any) -> Any:
+    if (found := _optional_index(budget, container, key)).has_value:
+        return found.value
+    raise no_such_key(key) if isinstance(container, Mapping) else EvaluationError(f"index out of bounds: {key}")
+
+
+@function("_[_](optional_type, dyn)", "_[?_](optional_type, dyn)", metered=True)
+def _index_inside(budget: Budget, optional: Optional, key: Any) -> Any:
+    arguments = (optional.value, key)
+    return resolve("_[?_]", arguments).call(budget, arguments) if optional.has_value else NOTHING
+
+
+@function("cel.@mapInsert(map, dyn, dyn)", "cel.@mapInsert(map, map)", metered=True)
+def _insert(budget: Budget, gathered: dict[Any, Any], *new: Any) -> dict[Any, Any]:
+    """Only a macro calls this, on a map of its own."""
+    entries = {map_key(new[0]): new[1]} if len(new) == 2 else new[0]
+    budget.spend(len(entries))
+    if any(key in gathered for key in entries):
+        raise EvaluationError("insert failed: key already exists")
+    gathered.update(entries)
+    return gathered
+
+
+@function("value(optional_type)")
+def _value(optional: Optional) -> Any:
+    if not optional.has_value:
+        raise EvaluationError("optional.none() dereference")
+    return optional.value
+
+
+define("hasValue(optional_type)", lambda optional: optional.has_value)
+define("optional.of(dyn)", Optional)
+define("optional.none()", lambda: NOTHING)
+define("optional.ofNonZeroValue(dyn)", lambda value: Optional(value) if getattr(value, "nanos", value) else NOTHING)

@@ -1,0 +1,62 @@
+"""Regular expressions, in RE2's syntax. Its time is at worst the text's length times the pattern's size."""
+
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import re2
+
+from minikube_py.api.cel.budget import Budget
+from minikube_py.api.cel.errors import EvaluationError, excerpt
+from minikube_py.api.cel.functions import function
+
+LONGEST_PATTERN = 10_000
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+_OPTIONS.max_mem = 512 * 1024
+
+_STEPS_OF_A_FAILURE = 20_000
+
+
+@lru_cache(maxsize=128)
+def compiled(pattern: str) -> Any:
+    if len(pattern) > LONGEST_PATTERN:
+        raise EvaluationError(f"a regular expression may have at most {LONGEST_PATTERN} characters")
+    try:
+        return re2.compile(pattern, _OPTIONS)
+    except re2.error as error:
+        raise EvaluationError(f"error parsing regexp: {excerpt(error.args[0].decode(errors='replace'))}") from None
+
+
+def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
+    try:
+        program = compiled(pattern)
+    except EvaluationError:
+        budget.spend(_STEPS_OF_A_FAILURE)
+        raise
+    budget.spend(10 + (len(pattern) + len(text)) // 10 + (len(text) + 10) * program.programsize // 40)
+    return program
+
+
+@function("matches(string, string)", metered=True)
+def _matches(budget: Budget, text: str, pattern: str) -> bool:
+    return _paid_for(budget, text, pattern).search(text) is not None
+
+
+@function("(string).find(string) -> string", metered=True)
+def _find(budget: Budget, text: str, pattern: str) -> str:
+    found = _paid_for(budget, text, pattern).search(text)
+    return found[0] if found else ""
+
+
+@function("(string).findAll(string) -> list<string>", "(string).findAll(string, int) -> list<string>", metered=True)
+def _find_all(budget: Budget, text: str, pattern: str, limit: int = -1) -> list[str]:
+    program, found, end = _paid_for(budget, text, pattern), [], -1
+    for match in islice(program.finditer(text), None if limit < 0 else limit):
+        budget.spend(20 + len(text) * program.programsize // 1000)  # Each search may read to the end.
+        if match.end() > end:  # As in Go, an empty match does not follow straight on another.
+            found.append(match[0])
+        end = match.end()
+    return found

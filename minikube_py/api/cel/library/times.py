@@ -1,0 +1,54 @@
+"""Timestamps and durations."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta, timezone
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from minikube_py.api.cel import timetext
+from minikube_py.api.cel.errors import EvaluationError, excerpt
+from minikube_py.api.cel.functions import define
+from minikube_py.api.cel.library.operators import quotient
+from minikube_py.api.cel.values import Duration, Timestamp
+
+_PARTS: dict[str, Callable[[datetime], int]] = {
+    "FullYear": lambda local: local.year,
+    "Month": lambda local: local.month - 1,
+    "DayOfYear": lambda local: local.timetuple().tm_yday - 1,
+    "DayOfMonth": lambda local: local.day - 1,
+    "Date": lambda local: local.day,
+    "DayOfWeek": lambda local: local.isoweekday() % 7,
+    "Hours": lambda local: local.hour,
+    "Minutes": lambda local: local.minute,
+    "Seconds": lambda local: local.second,
+    "Milliseconds": lambda local: local.microsecond // 1000,
+}
+
+
+def _part(read: Callable[[datetime], int], moment: Timestamp, zone: str = "+00:00") -> int:
+    try:
+        if offset := re.fullmatch("([-+]?)([0-9]{1,2}):([0-9]{2})", zone):
+            ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+            return read(timetext.to_datetime(moment).astimezone(timezone(-ahead if offset[1] == "-" else ahead)))
+        return read(timetext.to_datetime(moment).astimezone(ZoneInfo(zone[:100])))
+    except (KeyError, ValueError, OSError, OverflowError):
+        raise EvaluationError(f"unknown time zone {excerpt(zone)}") from None
+
+
+for _name, _read in _PARTS.items():
+    define([f"get{_name}(timestamp)", f"get{_name}(timestamp, string)"], partial(_part, _read))
+for _name, _unit in {"Hours": "h", "Minutes": "m", "Seconds": "s", "Milliseconds": "ms"}.items():
+    define(f"get{_name}(duration)", lambda duration, unit=_unit: quotient(duration.nanos, timetext.NANOS_IN[unit]))
+
+define("timestamp(string)", timetext.parse_timestamp)
+define("timestamp(int)", lambda seconds: Timestamp(seconds * timetext.SECOND))
+define("duration(string)", timetext.parse_duration)
+define("string(timestamp) -> string", timetext.format_timestamp)
+define("string(duration) -> string", timetext.format_duration)
+define("int(timestamp)", lambda moment: moment.nanos // timetext.SECOND)
+define("int(duration)", lambda duration: duration.nanos)
+define(["_+_(timestamp, duration)", "_+_(duration, timestamp)"], lambda a, b: Timestamp(a.nanos + b.nanos))
+define("_+_(duration, duration)", lambda a, b: Duration(a.nanos + b.nanos))
+define("_-_(timestamp, duration)", lambda a, b: Timestamp(a.nanos - b.nanos))
+define(["_-_(timestamp, timestamp)", "_-_(duration, duration)"], lambda a, b: Duration(a.nanos - b.nanos))

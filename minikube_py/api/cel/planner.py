@@ -1,0 +1,247 @@
+"""Turns a checked tree into closures that evaluate it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from minikube_py.api.cel.budget import Budget
+from minikube_py.api.cel.errors import CompileError, EvaluationError
+from minikube_py.api.cel.functions import Overload, resolve
+from minikube_py.api.cel.library import check_literal
+from minikube_py.api.cel.schemas import property_name
+from minikube_py.api.cel.tree import Node
+from minikube_py.api.cel.values import (
+    NOTHING,
+    TYPE_NAMES,
+    Optional,
+    TypeValue,
+    UInt,
+    equal,
+    map_key,
+    no_such_key,
+    no_such_overload,
+)
+
+Scope = dict[str, Any]
+Step = Callable[[Scope, Budget], Any]
+
+_ACCUMULATOR = "@result"  # What a macro has gathered so far. No expression can name it.
+_ABSENT = object()
+
+
+class Planner:
+    def __init__(self, tree: Node, variables: Iterable[str]) -> None:
+        self._objects = {each.id for each in tree.types if each.type.message}
+        self._variables = set(variables)
+        self._locals: list[str] = []
+        self.used: set[str] = set()
+        self.steps = 0  # Of running each node once, loops' bodies aside.
+
+    def plan(self, node: Node) -> Step:
+        self.steps += 1
+        field, _ = node.ListFields()[-1]
+        step: Step = getattr(self, f"_{field.name}")(getattr(node, field.name))
+        return step
+
+    def _constant(self, node: Node) -> Step:
+        ((field, value),) = node.ListFields()
+        value = None if field.name == "null" else UInt(value) if field.name == "uint" else value
+        return lambda scope, budget: value
+
+    def _name(self, node: Node) -> Step:
+        name = node.text.lstrip(".")
+        if name not in self._locals:
+            if name not in self._variables and name in TYPE_NAMES.values():
+                return lambda scope, budget: TypeValue(name)
+            self.used.add(name)
+
+        def read(scope: Scope, budget: Budget) -> Any:
+            if (value := scope.get(name, _ABSENT)) is _ABSENT:
+                raise EvaluationError(f"no such attribute(s): {name}")
+            if type(value) is EvaluationError:
+                raise value.with_traceback(None)
+            return value
+
+        return read
+
+    def _select(self, node: Node) -> Step:
+        return self._field(node.operand, node.field, "has" if node.tests_presence else "get")
+
+    def _field(self, operand_node: Node, identifier: str, how: str) -> Step:
+        operand, is_object = self.plan(operand_node), operand_node.id in self._objects
+        name, unescaped = identifier, property_name(identifier)
+        if is_object:
+            name = unescaped
+
+        def select(scope: Scope, budget: Budget) -> Any:
+            owner, wraps = operand(scope, budget), how == "optional"
+            if type(owner) is dict:
+                value = owner.get(name, _ABSENT)
+            elif type(owner) is Optional:
+                value, wraps = _lookup(owner.value, unescaped) if owner.has_value else _ABSENT, True
+            else:
+                value = _lookup(owner, name)
+            is_absent = value is _ABSENT or (value is None and is_object)
+            if how == "has":
+                return not is_absent
+            if wraps:
+                return NOTHING if is_absent else Optional(value)
+            if is_absent:
+                raise no_such_key(identifier)
+            return value
+
+        return select
+
+    def _list(self, node: Node) -> Step:
+        items, optional = [self.plan(each) for each in node.items], set(node.optional_indices)
+        if not optional:
+            return lambda scope, budget: [each(scope, budget) for each in items]
+        return lambda scope, budget: [
+            value for index, each in enumerate(items) for value in _present(each(scope, budget), index in optional)
+        ]
+
+    def _map(self, node: Node) -> Step:
+        if node.message:
+            raise CompileError(f"an expression cannot build a {node.message}")
+        entries = [(self.plan(each.key), self.plan(each.value), each.is_optional) for each in node.entries]
+        return lambda scope, budget: {
+            map_key(key(scope, budget)): each
+            for key, value, is_optional in entries
+            for each in _present(value(scope, budget), is_optional)
+        }
+
+    def _loop(self, node: Node) -> Step:
+        """What every macro expands to. An error is kept as the result so far, since a later item may settle it."""
+        source, start = self.plan(node.range), self.plan(node.start)
+        first, second, accumulator = node.variable, node.second_variable, node.accumulator
+        self._locals += [first, second, accumulator]
+        outside = self.steps
+        goes_on, advance = self.plan(node.condition), self.plan(node.step)
+        cost, self.steps = self.steps - outside, outside
+        result = self.plan(node.result)
+        del self._locals[-3:]
+
+        def loop(scope: Scope, budget: Budget) -> Any:
+            items, inner = source(scope, budget), scope | {accumulator: start(scope, budget)}
+            if not isinstance(items, list | tuple | Mapping):
+                raise no_such_overload("iteration", items)
+            pairs = items.items() if isinstance(items, Mapping) else enumerate(items)
+            binds_key = bool(second) or isinstance(items, Mapping)
+            for key, value in pairs:
+                budget.spend(cost)
+                inner[first], inner[second] = key if binds_key else value, value
+                if not goes_on(inner, budget):
+                    break
+                try:
+                    inner[accumulator] = advance(inner, budget)
+                except EvaluationError as error:
+                    inner[accumulator] = error
+            return result(inner, budget)
+
+        return loop
+
+    def _call(self, node: Node) -> Step:
+        name, nodes = node.function, [*([node.target] if node.HasField("target") else []), *node.arguments]
+        if name == "_?._":
+            return self._field(nodes[0], nodes[1].constant.string, "optional")
+        for position, each in enumerate(nodes):
+            if each.constant.HasField("string"):
+                check_literal(name, position, each.constant.string)
+        steps = [self.plan(each) for each in nodes]
+        if name == "_+_" and nodes[0].name.text == _ACCUMULATOR and nodes[1].HasField("list"):
+            return _append(*steps)
+        return _LAZY[name](*steps) if name in _LAZY else _strict_call(name, steps)
+
+
+def _lookup(owner: Any, name: str) -> Any:
+    if not isinstance(owner, Mapping):
+        raise no_such_key(name)
+    return owner.get(name, _ABSENT)
+
+
+def _present(value: Any, is_optional: bool) -> tuple[Any, ...]:
+    if not is_optional:
+        return (value,)
+    if not isinstance(value, Optional):
+        raise no_such_overload("?", value)
+    return (value.value,) if value.has_value else ()
+
+
+def _strict_call(name: str, steps: list[Step]) -> Step:
+    overloads: dict[tuple[type, ...], Overload] = {}
+
+    def call(scope: Scope, budget: Budget) -> Any:
+        arguments = [each(scope, budget) for each in steps]
+        if (overload := overloads.get(types := tuple(map(type, arguments)))) is None:
+            overload = overloads[types] = resolve(name, arguments)
+        return overload.call(budget, arguments)
+
+    return call
+
+
+def _append(gathered: Step, more: Step) -> Step:
+    return lambda scope, budget: gathered(scope, budget).__iadd__(more(scope, budget))
+
+
+def _logical(decisive: bool) -> Callable[[Step, Step], Step]:
+    """Either side can decide the result, even if the other fails."""
+
+    def plan(left: Step, right: Step) -> Step:
+        def decide(scope: Scope, budget: Budget) -> bool:
+            try:
+                if (one := left(scope, budget)) is decisive:
+                    return decisive
+            except EvaluationError as error:
+                one = error
+            if (other := right(scope, budget)) is decisive:
+                return decisive
+            if type(one) is bool and type(other) is bool:
+                return other
+            raise one if type(one) is EvaluationError else no_such_overload("_||_" if decisive else "_&&_", one, other)
+
+        return decide
+
+    return plan
+
+
+def _conditional(condition: Step, then: Step, otherwise: Step) -> Step:
+    def choose(scope: Scope, budget: Budget) -> Any:
+        if type(holds := condition(scope, budget)) is not bool:
+            raise no_such_overload("_?_:_", holds)
+        return (then if holds else otherwise)(scope, budget)
+
+    return choose
+
+
+def _not_strictly_false(condition: Step) -> Step:
+    def holds(scope: Scope, budget: Budget) -> bool:
+        try:
+            return condition(scope, budget) is not False
+        except EvaluationError:
+            return True
+
+    return holds
+
+
+def _fallback(unwraps: bool) -> Callable[[Step, Step], Step]:
+    def plan(first: Step, otherwise: Step) -> Step:
+        def choose(scope: Scope, budget: Budget) -> Any:
+            if not _present(optional := first(scope, budget), is_optional=True):
+                return otherwise(scope, budget)
+            return optional.value if unwraps else optional
+
+        return choose
+
+    return plan
+
+
+# These choose which arguments to evaluate, or are too common to look up.
+_LAZY: dict[str, Callable[..., Step]] = {
+    "_&&_": _logical(False),
+    "_||_": _logical(True),
+    "_?_:_": _conditional,
+    "@not_strictly_false": _not_strictly_false,
+    "or": _fallback(unwraps=False),
+    "orValue": _fallback(unwraps=True),
+    "_==_": lambda left, right: lambda scope, budget: equal(budget, left(scope, budget), right(scope, budget)),
+    "_!=_": lambda left, right: lambda scope, budget: not equal(budget, left(scope, budget), right(scope, budget)),
+}

@@ -1,0 +1,123 @@
+"""How a value that has an OpenAPI schema appears to an expression."""
+
+import re
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from minikube_py.api.cel.errors import EvaluationError
+from minikube_py.api.cel.timetext import parse_duration, parse_timestamp
+from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList
+from minikube_py.api.schema import Schema
+
+Convert = Callable[[Any], Any]
+
+_RESERVED = (
+    "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return"
+    "|var|void|while"
+)
+_ESCAPES = {"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}
+_STRING = {"type": "string"}
+_IDENTITY = {
+    "apiVersion": Schema(_STRING),
+    "kind": Schema(_STRING),
+    "metadata": Schema({"type": "object", "properties": {"name": _STRING, "generateName": _STRING}}),
+}
+
+_SCALARS = {"boolean": "bool", "integer": "int", "number": "double", "string": "string"}
+_FORMATS: dict[str, tuple[str, Convert]] = {
+    "byte": ("bytes", lambda text: b64decode(text, altchars=b"-_")),
+    "date": ("timestamp", lambda text: parse_timestamp(f"{text}T00:00:00Z")),
+    "date-time": ("timestamp", lambda text: parse_timestamp(text.upper())),
+    "duration": ("duration", parse_duration),
+}
+
+
+class Typed:
+    """A variable's type, from a schema. Keep it, and use it for all the expressions about that schema.
+
+    A resource also shows its apiVersion, kind and name. An optional one is wrapped, and None is its absence.
+    """
+
+    def __init__(self, schema: Schema, *, is_resource: bool = False, is_optional: bool = False) -> None:
+        self.schema = Schema(schema.source | {"x-kubernetes-embedded-resource": True}) if is_resource else schema
+        self.is_optional = is_optional
+
+    @cached_property
+    def _convert(self) -> Convert | None:
+        return _converter(self.schema, frozenset())
+
+    def value_of(self, value: Any) -> Any:
+        if self._convert:
+            value = self._convert(value)
+        if self.is_optional:
+            return NOTHING if value is None else Optional(value)
+        return value
+
+
+def property_name(identifier: str) -> str:
+    """What an expression means by `x__dash__y` or `__if__`."""
+    if word := re.fullmatch(f"__({_RESERVED})__", identifier):
+        return word[1]
+    return re.sub(f"__({'|'.join(_ESCAPES)})__", lambda escape: _ESCAPES[escape[1]], identifier)
+
+
+def kind_of(schema: Schema) -> str:
+    """A scalar type's name, or `list`, `map`, `object` or `dyn`."""
+    if schema.type == "string" and (formatted := _FORMATS.get(schema.source.get("format", ""))):
+        return formatted[0]
+    if schema.type == "object":
+        return "map" if isinstance(schema.source.get("additionalProperties"), dict) else "object"
+    return "list" if schema.type == "array" else _SCALARS.get(schema.type, "dyn")
+
+
+def property_schema(schema: Schema, name: str) -> Schema | None:
+    if name in _IDENTITY and schema.source.get("x-kubernetes-embedded-resource"):
+        return _IDENTITY[name]
+    return schema.fields.get(name)
+
+
+def _converter(schema: Schema, enclosing: frozenset[str]) -> Convert | None:
+    """None where the JSON will do as it is, which is nearly everywhere."""
+    if schema.name in enclosing:
+        return None
+    enclosing |= {schema.name} - {""}
+    match kind_of(schema):
+        case "bytes" | "timestamp" | "duration":
+            return _leniently(str, _FORMATS[schema.source["format"]][1])
+        case "double":
+            return _leniently(int, float)
+        case "list":
+            return _list_converter(schema, _converter(schema.items, enclosing))
+        case "map" if schema.values and (convert := _converter(schema.values, enclosing)):
+            return _leniently(dict, lambda entries: {key: convert(each) for key, each in entries.items()})
+        case "object":
+            parts = {name: part for name, each in schema.fields.items() if (part := _converter(each, enclosing))}
+            if parts:
+                return _leniently(dict, lambda old: old | {key: parts[key](old[key]) for key in parts if key in old})
+    return None
+
+
+def _list_converter(schema: Schema, convert: Convert | None) -> Convert | None:
+    def unordered(items: list[Any]) -> UnorderedList:
+        result = UnorderedList(map(convert, items) if convert else items)
+        result.keys = schema.keys
+        return result
+
+    if schema.source.get("x-kubernetes-list-type") in ("set", "map"):
+        return _leniently(list, unordered)
+    return _leniently(list, lambda items: list(map(convert, items))) if convert else None
+
+
+def _leniently(expected: type, convert: Convert) -> Convert:
+    """A value that breaks its schema stays as it is, and fails only an expression that uses it."""
+
+    def converted(value: Any) -> Any:
+        if type(value) is expected:
+            with suppress(ValueError, OverflowError, EvaluationError):
+                return convert(value)
+        return value
+
+    return converted

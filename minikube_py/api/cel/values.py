@@ -1,0 +1,178 @@
+"""CEL's values. Those that JSON has are Python's own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from minikube_py.api.cel.budget import Budget
+from minikube_py.api.cel.errors import EvaluationError, excerpt
+
+
+class UInt(int):
+    __slots__ = ()
+
+
+class UnorderedList(list[Any]):
+    """A list of type `set`, or of type `map` with these keys. Order does not count when it is compared."""
+
+    keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, order=True)
+class Timestamp:
+    nanos: int
+
+    def __post_init__(self) -> None:
+        if not -62135596800 <= self.nanos // 10**9 <= 253402300799:  # The years 1 to 9999.
+            raise EvaluationError("timestamp overflow")
+
+
+@dataclass(frozen=True, order=True)
+class Duration:
+    nanos: int
+
+    def __post_init__(self) -> None:
+        checked_int(self.nanos)
+
+
+@dataclass(frozen=True)
+class Optional:
+    value: Any = None
+    has_value: bool = True
+
+
+NOTHING = Optional(has_value=False)
+
+
+@dataclass(frozen=True)
+class TypeValue:
+    name: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    allowed: bool
+    reason: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class AccessCheck:
+    """The value of `authorizer`: a question that an expression builds up, and `decide` answers."""
+
+    decide: Callable[["AccessCheck"], Decision] = field(compare=False)
+    service_account: tuple[str, str] | None = None  # Its namespace and name. None asks about the requester.
+    verb: str = ""
+    path: str = ""
+    group: str = ""
+    resource: str = ""
+    subresource: str = ""
+    namespace: str = ""
+    name: str = ""
+    field_selector: str = ""
+    label_selector: str = ""
+
+
+# Each library adds its own.
+TYPE_NAMES: dict[type, str] = {
+    type(None): "null_type",
+    bool: "bool",
+    int: "int",
+    UInt: "uint",
+    float: "double",
+    str: "string",
+    bytes: "bytes",
+    list: "list",
+    tuple: "list",
+    UnorderedList: "list",
+    dict: "map",
+    Timestamp: "google.protobuf.Timestamp",
+    Duration: "google.protobuf.Duration",
+    Optional: "optional_type",
+    TypeValue: "type",
+}
+
+
+def type_name(value: Any) -> str:
+    if name := TYPE_NAMES.get(type(value)):
+        return name
+    return "map" if isinstance(value, Mapping) else "string" if isinstance(value, str) else type(value).__name__
+
+
+def checked_int(number: int) -> int:
+    if not -(2**63) <= number < 2**63:
+        raise EvaluationError("integer overflow")
+    return int(number)
+
+
+def checked_uint(number: int) -> UInt:
+    if not 0 <= number < 2**64:
+        raise EvaluationError("unsigned integer overflow")
+    return UInt(number)
+
+
+def no_such_key(key: Any) -> EvaluationError:
+    return EvaluationError(f"no such key: {excerpt(key)}")
+
+
+def no_such_overload(function: str, *arguments: Any) -> EvaluationError:
+    return EvaluationError(f"no such overload: {function}({', '.join(map(type_name, arguments))})")
+
+
+def map_key(key: Any) -> Any:
+    if not isinstance(key, str | int | float):
+        raise EvaluationError(f"unsupported key type: {type_name(key)}")
+    return key
+
+
+def equal(budget: Budget, left: Any, right: Any) -> bool:
+    if isinstance(left, str | bytes):
+        if len(left) > 1000:
+            budget.spend(len(left) // 1000)
+        return bool(left == right)
+    if isinstance(left, int | float):
+        return left == right and (type(left) is bool) == (type(right) is bool)
+    if isinstance(left, list | tuple):
+        if not isinstance(right, list | tuple) or len(left) != len(right):
+            return False
+        if isinstance(left, UnorderedList):
+            left, right = (sorted(each, key=lambda item: fingerprint(budget, item)) for each in (left, right))
+        budget.spend(2 * len(left))
+        return all(equal(budget, one, other) for one, other in zip(left, right, strict=True))
+    if isinstance(left, Mapping):
+        if not isinstance(right, Mapping) or len(left) != len(right):
+            return False
+        budget.spend(2 * len(left))
+        return all(key in right and equal(budget, value, right[key]) for key, value in left.items())
+    if isinstance(left, Optional) and isinstance(right, Optional):
+        return left.has_value == right.has_value and equal(budget, left.value, right.value)
+    return bool(left == right)
+
+
+def fingerprint(budget: Budget, value: Any) -> str:
+    """Text that equal values share, by which they can be sorted or put in a set."""
+    if isinstance(value, list | tuple):
+        parts = [fingerprint(budget, each) for each in value]
+        text = f"[{','.join(sorted(parts) if isinstance(value, UnorderedList) else parts)}]"
+    elif isinstance(value, Mapping):
+        text = f"{{{','.join(sorted(fingerprint(budget, entry) for entry in value.items()))}}}"
+    elif isinstance(value, Optional) and value.has_value:
+        text = f"?{fingerprint(budget, value.value)}"
+    else:
+        text = repr(int(value) if isinstance(value, float) and value.is_integer() else value)
+    budget.spend(3 + len(text) // 10)
+    return text
+
+
+def exported(budget: Budget, value: Any) -> Any:
+    """A result for the caller. It is paid for in full, since a small value can hold one list a million times."""
+    budget.spend(2)
+    if isinstance(value, list | tuple):
+        return [exported(budget, each) for each in value]
+    if isinstance(value, Mapping):
+        return {exported(budget, key): exported(budget, each) for key, each in value.items()}
+    if isinstance(value, Optional) and value.has_value:
+        return Optional(exported(budget, value.value))
+    if isinstance(value, str | bytes):
+        budget.spend_on_text(len(value))
+    return value

@@ -1,0 +1,37 @@
+"""Validating the CEL expressions in an object."""
+
+from collections.abc import Mapping, Sequence
+from time import thread_time
+
+from minikube_py.api import cel
+from minikube_py.api.errors import Cause
+from minikube_py.apiserver import validation as check
+
+CPU_SECONDS = 2
+
+
+class Compiler:
+    """Compiles the expressions of one object, within one allowance of time, and gathers what is wrong."""
+
+    def __init__(self, *, allows_bind: bool = False) -> None:
+        self._allows_bind = allows_bind
+        self.errors: list[Cause] = []
+        self.is_exhausted = False
+        self._deadline = thread_time() + CPU_SECONDS
+
+    def compile(
+        self, path: str, text: str, variables: Mapping[str, str | cel.Typed], result: Sequence[str] = ()
+    ) -> cel.Expression | None:
+        """A blank text is passed over: whether one is required is for the caller to say."""
+        if self.is_exhausted or not text.strip():
+            return None
+        if thread_time() > self._deadline:
+            self.is_exhausted = True
+            self.errors.append(check.forbidden(path, f"the expressions take more than {CPU_SECONDS}s to compile"))
+            return None
+        try:
+            return cel.compile_expression(text, variables, result, allows_bind=self._allows_bind)
+        except cel.CompileError as error:
+            detail = str(error) if str(error).startswith("must evaluate") else f"compilation failed: {error}"
+            self.errors.append(check.invalid(path, text.strip(), detail))
+            return None
