@@ -186,7 +186,7 @@ def _logical(decisive: bool) -> Callable[[Step, Step], Step]:
     """Either side can decide the result, even if the other fails."""
 
     def plan(left: Step, right: Step) -> Step:
-        def decide(scope: Scope, budget: Budget) -> bool:
+        def decide(scope: Scope, budget: Budget) -> Any:
             try:
                 if (one := left(scope, budget)) is decisive:
                     return decisive

@@ -73,7 +73,7 @@ def _json_path_errors(path: str, text: str) -> Errors:
 
 
 def _scale_errors(path: str, scale: v1.CustomResourceSubresourceScale) -> Errors:
-    paths = [
+    paths: list[tuple[str, str, tuple[str, ...], str]] = [
         ("specReplicasPath", scale.spec_replicas_path, (".spec.",), ".spec"),
         ("statusReplicasPath", scale.status_replicas_path, (".status.",), ".status"),
     ]

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from minikube_py.api import names
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import defaults_for
+from minikube_py.apiserver.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.checks import at_most, duplicates, positive
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, required_name
+from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, required_name
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.allocations import reference_errors, status_errors
 from minikube_py.apiserver.kinds.resource.common import (
@@ -26,11 +26,15 @@ from minikube_py.apiserver.validation import Errors
 Wanted = TypeVar("Wanted", bound=v1.ExactDeviceRequest | v1.DeviceSubRequest)
 
 
-@defaults_for(v1.ExactDeviceRequest, v1.DeviceSubRequest)
 def _wanted(wanted: Wanted) -> Wanted:
     mode = wanted.allocation_mode or "ExactCount"
     count = wanted.count or int(mode == "ExactCount")
-    return replace(wanted, allocation_mode=mode, count=count, tolerations=(), capacity=None)
+    return replace(wanted, allocation_mode=mode, count=count, capacity=None)
+
+
+defaults_for(v1.ExactDeviceRequest)(_wanted)
+defaults_for(v1.DeviceSubRequest)(_wanted)
+constant_defaults(v1.DeviceToleration, operator="Equal")
 
 
 @defaults_for(v1.DeviceConstraint)
@@ -126,3 +130,15 @@ def _wanted_errors(path: str, wanted: v1.ExactDeviceRequest | v1.DeviceSubReques
         yield from positive(f"{path}.count", wanted.count)
     elif wanted.allocation_mode == "All" and wanted.count:
         yield check.invalid(f"{path}.count", wanted.count, "must not be specified when allocationMode is 'All'")
+    for at, toleration in indexed(f"{path}.tolerations", wanted.tolerations):
+        yield from _toleration_errors(at, toleration)
+
+
+def _toleration_errors(path: str, toleration: v1.DeviceToleration) -> Errors:
+    yield from optional_name(f"{path}.key", toleration.key, names.qualified_name)
+    yield from check.one_of(f"{path}.operator", toleration.operator, ("Equal", "Exists"))
+    yield from check.one_of(f"{path}.effect", toleration.effect or None, ("NoExecute", "NoSchedule"))
+    if toleration.operator == "Equal":
+        yield from check.spelling(f"{path}.value", toleration.value, names.label_value)
+    elif toleration.operator == "Exists" and toleration.value:
+        yield check.invalid(f"{path}.value", toleration.value, "must be empty for operator `Exists`")
