@@ -10,7 +10,7 @@ from itertools import islice
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import ApiError, Forbidden, NotFound
 from minikube_py.api.objects import Object
-from minikube_py.api.times import Time
+from minikube_py.api.times import Time, time_of_second
 from minikube_py.api.types.core_v1 import Event, EventSource, ObjectReference
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
@@ -69,9 +69,13 @@ class Recorder:
     def is_idle(self) -> bool:
         return not self._has_work.is_set()
 
-    def normal(self, obj: Object, reason: str, message: str, *, part: str = "", host: str = "") -> None:
+    def moment(self) -> int:
+        """Now, for the `at` of an event that is recorded after a write and must come before what the write causes."""
+        return self._clock.unique_nanoseconds()
+
+    def normal(self, obj: Object, reason: str, message: str, *, part: str = "", host: str = "", at: int = 0) -> None:
         """`part` is a field path such as `spec.containers{web}`."""
-        self._record(obj, "Normal", reason, message, part, host)
+        self._record(obj, "Normal", reason, message, part, host, at)
 
     def warning(self, obj: Object, reason: str, message: str, *, part: str = "", host: str = "") -> None:
         self._record(obj, "Warning", reason, message, part, host)
@@ -86,14 +90,15 @@ class Recorder:
                 await asyncio.gather(*map(self._write, batch))
             self._has_work.clear()
 
-    def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str) -> None:
-        now, stamp = self._clock.now(), self._clock.timestamp()
+    def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str, at: int = 0) -> None:
+        now = self._clock.now()
+        stamp = time_of_second(at // 10**9) if at else self._clock.timestamp()
         story = self._story((obj.metadata.uid, kind), now)
         similar = story.series.setdefault((reason, part), {})
         slot = message if message in similar or len(similar) < DISTINCT_MESSAGES - 1 else None
         if (series := similar.get(slot)) is None:
             series = similar[slot] = _Series(
-                self._name(obj), _reference(obj, part), kind, reason, message, host, stamp, stamp
+                self._name(obj, at), _reference(obj, part), kind, reason, message, host, stamp, stamp
             )
         series.count += 1
         series.last = stamp
@@ -114,8 +119,8 @@ class Recorder:
         story.last_seen = now
         return story
 
-    def _name(self, obj: Object) -> str:
-        return f"{obj.metadata.name[:236].rstrip('.-')}.{self._clock.unique_nanoseconds():x}"
+    def _name(self, obj: Object, at: int) -> str:
+        return f"{obj.metadata.name[:236].rstrip('.-')}.{at or self.moment():x}"
 
     async def _write(self, series: _Series) -> None:
         try:
