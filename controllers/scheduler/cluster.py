@@ -1,106 +1,71 @@
 """The scheduler's picture of the cluster: the nodes, and the pods that are on them or on their way."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain, takewhile, zip_longest
+from typing import Any, TypeVar
 
-from minikube_py.api import Quantity, Selector
-from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.pods import Amounts, amounts, pod_requests
-from minikube_py.api.types.core_v1 import Node, Pod, PodSpec
+from minikube_py.api import Key
+from minikube_py.api.nodes import ZONE
+from minikube_py.api.types.core_v1 import Node, Pod
 
-# For scoring only, so that pods that ask for nothing do not all pile onto one node.
-_NOMINAL_REQUESTS = {"cpu": Quantity("100m"), "memory": Quantity("200Mi")}
+from .nodes import NodeInfo, Placement
+from .tallies import Counts, Tally, Topology, shift
+from .terms import EVERY_NAMESPACE, Anchor, Query, Term
 
-_LONGEST_EPOCH = 100_000
-
-# A namespace with one label and its value, or a namespace alone.
-Anchor = tuple[str, ...]
-
-
-class Demand(NamedTuple):
-    requests: Amounts
-    nominal: Amounts  # With a little for each container that asks for nothing.
-
-
-@memoized_by_value
-def demand_of(spec: PodSpec) -> Demand:
-    return Demand(pod_requests(spec), pod_requests(spec, when_unset=_NOMINAL_REQUESTS))
-
-
-class Placement(NamedTuple):
-    pod: Pod
-    node: str
-    demand: Demand
-
-
-@dataclass(slots=True, eq=False)
-class NodeInfo:
-    name: str
-    node: Node = field(default_factory=Node)
-    allocatable: Amounts = field(default_factory=Counter)
-    requested: Amounts = field(default_factory=Counter)
-    nominal: Amounts = field(default_factory=Counter)
-    pods: dict[str, Placement] = field(default_factory=dict)  # By UID.
-
-    @property
-    def labels(self) -> Mapping[str, str]:
-        return self.node.metadata.labels
-
-
-class Tally:
-    """How many pods that match a selector are on each node, and in each domain of a topology label."""
-
-    def __init__(self, selector: Selector, nodes: Mapping[str, NodeInfo]) -> None:
-        self.selector = selector
-        self.on_node: Counter[str] = Counter()
-        self._nodes = nodes
-        self._in_domain: dict[str, Counter[str | None]] = {}
-
-    def by(self, label: str) -> Counter[str | None]:
-        """A live count by the nodes' value of that label."""
-        if label not in self._in_domain:
-            counts = self._in_domain[label] = Counter()
-            for name, count in self.on_node.items():
-                counts[self._nodes[name].labels.get(label)] += count
-        return self._in_domain[label]
-
-    def count(self, placement: Placement, change: int) -> None:
-        pod, node = placement.pod, self._nodes.get(placement.node)
-        if node and not pod.is_deleting and self.selector.matches(pod.metadata.labels):
-            self.on_node[node.name] += change
-            for label, counts in self._in_domain.items():
-                counts[node.labels.get(label)] += change
+T = TypeVar("T")
 
 
 class Cluster:
-    """What is worked out from it holds until `epoch` moves, but for the nodes that join `touched` meanwhile."""
+    """What is worked out from it holds until `epoch` moves, but for the nodes whose `version` moves meanwhile."""
 
     def __init__(self) -> None:
         self.nodes: dict[str, NodeInfo] = {}
         self.placements: dict[str, Placement] = {}  # By UID.
+        self.namespaces: dict[str, Mapping[str, str]] = {}
+        self.priorities: dict[int, int] = {}  # How many pods have each.
+        self.claim_users: dict[Key, int] = {}
         self.epoch = 0
-        self.touched: list[str] = []
+        self.version = 0
+        self._recent: OrderedDict[str, NodeInfo] = OrderedDict()  # The last to change is last.
         self._awaited: dict[str, NodeInfo] = {}  # Nodes that have pods but do not exist.
         self._pods_at: defaultdict[Anchor, dict[str, Placement]] = defaultdict(dict)
-        self._tallies: defaultdict[Anchor, dict[Selector, Tally]] = defaultdict(dict)
+        self._spans_namespaces = False  # Whether pods are also indexed regardless of their namespace.
+        self._tallies: defaultdict[Anchor, dict[tuple[Query, ...], Tally]] = defaultdict(dict)
+        self._holders: dict[Term, Tally] = {}  # Where the pods are that have each term.
+        self._terms_at: defaultdict[Anchor, list[Term]] = defaultdict(list)
+        self._terms_in_use: set[Term] = set()  # Those to tidy when the epoch ends.
+        self._facts: dict[Hashable, Any] = {}
 
     def begin_epoch(self) -> None:
         self.epoch += 1
-        self.touched.clear()
         self._tallies.clear()
+        self._facts.clear()
+        while self._terms_in_use:
+            self._tidy(self._terms_in_use.pop())
 
     def set_node(self, node: Node) -> None:
         name = node.metadata.name
         info = self.nodes[name] = self.nodes.get(name) or self._awaited.pop(name, None) or NodeInfo(name)
-        info.node, info.allocatable = node, amounts(node.status.allocatable)
+        info.describe(node)
         self.begin_epoch()
 
     def remove_node(self, name: str) -> None:
+        self._recent.pop(name, None)
         if (info := self.nodes.pop(name)).pods:
             self._awaited[name] = info
         self.begin_epoch()
+
+    def set_namespace(self, name: str, labels: Mapping[str, str] | None) -> bool:
+        """Says whether that can matter to any pod."""
+        if labels is None:
+            self.namespaces.pop(name, None)
+        else:
+            self.namespaces[name] = labels
+        if self._spans_namespaces:
+            self.begin_epoch()
+        return self._spans_namespaces
 
     def place(self, placement: Placement) -> None:
         uid = placement.pod.metadata.uid
@@ -108,51 +73,132 @@ class Cluster:
         self.placements[uid] = placement
         self._account(placement, +1)
 
-    def remove(self, uid: str) -> bool:
+    def remove(self, uid: str) -> Placement | None:
         if placement := self.placements.pop(uid, None):
             self._account(placement, -1)
-        return placement is not None
+        return placement
 
-    def tally(self, namespace: str, selector: Selector) -> Tally:
-        """Kept up to date for the rest of the epoch."""
-        pinned = (
-            (namespace, key, values[0]) for key, operator, values in selector if (operator, len(values)) == ("In", 1)
-        )
-        anchor = min(pinned, key=lambda each: len(self._pods_at.get(each, ())), default=(namespace,))
-        if (tally := self._tallies[anchor].get(selector)) is None:
-            tally = self._tallies[anchor][selector] = Tally(selector, self.nodes)
+    @contextmanager
+    def supposing(self, placements: list[Placement]) -> Iterator[None]:
+        """For the length of the block, these pods are placed too."""
+        for each in placements:
+            self.place(each)
+        try:
+            yield
+        finally:
+            for each in placements:
+                self.remove(each.pod.metadata.uid)
+
+    def changed_since(self, version: int) -> Iterable[NodeInfo]:
+        return takewhile(lambda node: node.version > version, reversed(self._recent.values()))
+
+    def fact(self, name: Hashable, work_out: Callable[[], T]) -> T:
+        """Something about the nodes that does not depend on their pods, worked out once an epoch."""
+        if name not in self._facts:
+            self._facts[name] = work_out()
+        found: T = self._facts[name]
+        return found
+
+    def in_turn(self) -> list[NodeInfo]:
+        """The nodes, with the zones taking turns, so that any stretch of them is a fair sample."""
+
+        def interleave() -> list[NodeInfo]:
+            zones: defaultdict[str | None, list[NodeInfo]] = defaultdict(list)
+            for node in self.nodes.values():
+                zones[node.labels.get(ZONE)].append(node)
+            return [node for node in chain.from_iterable(zip_longest(*zones.values())) if node]
+
+        return self.fact("in turn", interleave)
+
+    def topology(self, label: str, scope: Hashable = None, admits: Callable[[NodeInfo], bool] = bool) -> Topology:
+        """Over the nodes that `admits` lets in. Callers that give the same `scope` must admit the same nodes."""
+        nodes = self.in_turn()
+        return self.fact((label, scope), lambda: Topology(label, list(filter(admits, nodes)), nodes))
+
+    def tally(self, *queries: Query) -> Tally:
+        """Of the pods that match every query. It is kept up to date for the rest of the epoch."""
+        anchor = self.anchor_of(*queries)
+        if (tally := self._tallies[anchor].get(queries)) is None:
+            tally = self._tallies[anchor][queries] = Tally()
             for placement in self._pods_at.get(anchor, {}).values():
-                tally.count(placement, +1)
+                if self.matches(queries, placement.pod):
+                    tally.add(placement.node, +1)
         return tally
 
+    def terms_about(self, pod: Pod) -> tuple[Term, ...]:
+        """The terms of placed pods that select this one."""
+        if not self._holders:
+            return ()
+        nearby = (term for anchor in self.anchors(pod) for term in self._terms_at.get(anchor, ()))
+        return tuple(term for term in nearby if term.query.matches(pod, self.namespaces))
+
+    def holders(self, term: Term) -> Counts:
+        self._terms_in_use.add(term)
+        return self._holders[term].by(self.topology(term.topology_key))
+
+    def matches(self, queries: Iterable[Query], pod: Pod) -> bool:
+        return all(query.matches(pod, self.namespaces) for query in queries)
+
+    def anchors(self, pod: Pod) -> list[Anchor]:
+        found = _anchors(pod.metadata.namespace, pod)
+        return found + _anchors(EVERY_NAMESPACE, pod) if self._spans_namespaces else found
+
+    def anchor_of(self, *queries: Query) -> Anchor:
+        """The least crowded one at which all the pods that match are found."""
+        choices = [anchor for query in queries for anchor in query.anchors()]
+        if not self._spans_namespaces and any(anchor[0] == EVERY_NAMESPACE for anchor in choices):
+            self._spans_namespaces = True
+            for uid, placement in self.placements.items():
+                for anchor in _anchors(EVERY_NAMESPACE, placement.pod):
+                    self._pods_at[anchor][uid] = placement
+        return min(choices, key=lambda anchor: len(self._pods_at.get(anchor, ())))
+
     def _account(self, placement: Placement, sign: int) -> None:
-        name, uid = placement.node, placement.pod.metadata.uid
-        info = self.nodes.get(name) or self._awaited.setdefault(name, NodeInfo(name))
-        for total, share in ((info.requested, placement.demand.requests), (info.nominal, placement.demand.nominal)):
-            for resource, amount in share.items():
-                total[resource] += sign * amount
-        _file(info.pods, uid, placement, sign)
-        if not info.pods:
-            self._awaited.pop(name, None)
-        for anchor in _anchors(placement.pod):
-            _file(self._pods_at[anchor], uid, placement, sign)
-            if not self._pods_at[anchor]:
+        pod, name, demand = placement
+        node = self.nodes.get(name) or self._awaited.setdefault(name, NodeInfo(name))
+        node.count(placement, sign)
+        if name in self.nodes:
+            node.version = self.version = self.version + 1
+            self._recent[name] = node
+            self._recent.move_to_end(name)
+        elif not node.pods:
+            del self._awaited[name]
+        shift(self.priorities, demand.priority, sign)
+        for claim in demand.claims:
+            shift(self.claim_users, Key(pod.metadata.namespace, claim), sign)
+        self._index(placement, sign)
+        for term in demand.terms:
+            self._hold(term, name, sign)
+
+    def _index(self, placement: Placement, sign: int) -> None:
+        pod = placement.pod
+        for anchor in self.anchors(pod):
+            pods = self._pods_at[anchor]
+            if sign > 0:
+                pods[pod.metadata.uid] = placement
+            elif pods.pop(pod.metadata.uid) and not pods:
                 del self._pods_at[anchor]
             if tallies := self._tallies.get(anchor):
-                for tally in tallies.values():
-                    tally.count(placement, sign)
-        self.touched.append(name)
-        if len(self.touched) > _LONGEST_EPOCH:
-            self.begin_epoch()
+                for queries, tally in tallies.items():
+                    if self.matches(queries, pod):
+                        tally.add(placement.node, sign)
+
+    def _hold(self, term: Term, node: str, sign: int) -> None:
+        if (tally := self._holders.get(term)) is None:
+            tally = self._holders[term] = Tally()
+            self._terms_at[self.anchor_of(term.query)].append(term)
+        tally.add(node, sign)
+        if not tally.on_node:
+            self._terms_in_use.add(term)
+
+    def _tidy(self, term: Term) -> None:
+        self._holders[term].forget_topologies()
+        if not self._holders[term].on_node:
+            del self._holders[term]
+            for anchor in term.query.anchors():
+                if others := [each for each in self._terms_at.pop(anchor, ()) if each != term]:
+                    self._terms_at[anchor] = others
 
 
-def _file(placements: dict[str, Placement], uid: str, placement: Placement, sign: int) -> None:
-    if sign > 0:
-        placements[uid] = placement
-    else:
-        del placements[uid]
-
-
-def _anchors(pod: Pod) -> Iterable[Anchor]:
-    namespace = pod.metadata.namespace
-    return [(namespace,), *((namespace, key, value) for key, value in pod.metadata.labels.items())]
+def _anchors(scope: str, pod: Pod) -> list[Anchor]:
+    return [(scope,), *[(scope, key, value) for key, value in pod.metadata.labels.items()]]

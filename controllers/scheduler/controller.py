@@ -1,65 +1,86 @@
-"""Follows pods and nodes, and binds each pending pod or says why it cannot."""
+"""Follows pods and nodes, and binds each pending pod, makes room for it, or says why it cannot."""
 
-from minikube_py.api import ApiError, Conflict, Key, NotFound, ObjectMeta, controller_of, encode, replace
+from contextlib import suppress
+
+from minikube_py.api import ApiError, Conflict, Key, NotFound, ObjectMeta, encode, replace
+from minikube_py.api.disruption import as_disruption_target
 from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.pods import is_finished
-from minikube_py.api.types.core_v1 import Binding, Node, ObjectReference, Pod, PodCondition
+from minikube_py.api.types.core_v1 import Binding, Namespace, Node, ObjectReference, Pod, PodCondition
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop
-from .cluster import Cluster, Placement, demand_of
-from .framework import Subject
+from ..common import Loop, together
+from .chooser import Chooser
+from .cluster import Cluster
+from .nodes import Placement, demand_of
 from .peers import Peers
+from .preemption import PREEMPTED, Plan, Preemption
 from .ranking import Ranking
+from .storage import ClaimTopic, Storage, claim_names
+from .verdicts import NO_NODES, summary, why_none_fits
+from .volume_binder import PATIENCE_SECONDS, Order, VolumeBinder
+from .waiting import NODES, ROOM, Waiting
 
 SCHEDULER_NAME = "default-scheduler"
-_MOST_RANKINGS = 512
+_GAVE_UP = 'running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded'
 
 
 class Scheduler(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, SCHEDULER_NAME, "kube-scheduler")
-        self._cluster = Cluster()
-        self._peers = Peers(manager)
-        self._rankings: dict[bytes, Ranking] = {}
-        self._rankings_epoch = 0
-        self._unschedulable: dict[Key, None] = {}
         self._pods = manager.informer(Pod)
         self._controller = manager.controller(self.name, self.reconcile, workers=256, priority=self._priority)
+        self._waiting = Waiting(self._controller.enqueue)
+        self._cluster = Cluster()
+        self._peers = Peers(manager)
+        storage = Storage(manager, self._waiting.wake)
+        self._chooser = Chooser(self._cluster, storage, self.random)
+        self._nominations = self._chooser.nominations
+        self._preemption = Preemption(manager, self._cluster, self._chooser)
+        self._volumes = VolumeBinder(self.client, storage)
+        self._orders: dict[str, Order] = {}  # By the pod's UID.
         self._pods.on_change(self._pod_changed)
         manager.informer(Node).on_change(self._node_changed)
+        manager.informer(Namespace).on_change(self._namespace_changed)
 
-    async def reconcile(self, key: Key) -> None:
-        pod = self._pods.get(key)
-        if pod is None or not _awaits_us(pod) or pod.metadata.uid in self._cluster.placements:
-            return
-        ranking = self._ranking(pod)
-        if (node := ranking.best_node(self.random)) is None:
-            self._unschedulable[key] = None
-            await self._report(pod, ranking.why_none_fits())
+    async def reconcile(self, key: Key) -> float | None:
+        if (pod := self._pods.get(key)) is None or not _awaits_us(pod):
+            return None
+        if order := self._orders.get(pod.metadata.uid):
+            if order.node in self._cluster.nodes and self._volumes.is_pending(pod, order):
+                if (patience := order.deadline - self.clock.now()) > 0:
+                    self._await_claims(pod)
+                    return patience
+                self.events.warning(pod, "FailedScheduling", _GAVE_UP)
+            # It is judged once more, now with its volumes, and its node comes first.
+            self._vacate(pod)
+            self._nominations.add(pod, order.node)
+        if pod.metadata.uid not in self._cluster.placements:
+            await self._schedule(pod, is_nominated_for_volumes=order is not None)
+        return None
+
+    async def _schedule(self, pod: Pod, *, is_nominated_for_volumes: bool) -> None:
+        ranking = self._chooser.ranking(pod, self._peers.of(pod))
+        node = self._chooser.choose(pod, ranking)
+        if node or is_nominated_for_volumes:
+            self._release_nomination(pod)
+        if node is None:
+            await self._find_room(pod, ranking)
             return
         # With no await since the choice, the next pod already finds this room taken.
-        self._cluster.place(Placement(pod, node, ranking.subject.demand))
+        self._place(Placement(pod, node.name, ranking.subject.demand))
         try:
-            await self._bind(pod, node)
-        except (Conflict, NotFound):
-            return  # It is bound already, or on its way out. The informer will say which, and set the count right.
+            if claim_names(pod) and (pairings := self._volumes.pair(pod, node)):
+                order = self._orders[pod.metadata.uid] = Order(node.name, pairings, self.clock.now() + PATIENCE_SECONDS)
+                await self._volumes.request(order)
+                self._controller.enqueue(pod.key)
+            else:
+                await self._bind(pod, node.name)
         except ApiError:
-            if (cached := self._pods.get(key)) and not cached.spec.node_name:
+            cached = self._pods.get(pod.key)
+            if cached and cached.metadata.uid == pod.metadata.uid and not cached.spec.node_name:
                 self._vacate(pod)
             raise
-        self.events.normal(pod, "Scheduled", f"Successfully assigned {key} to {node}")
-
-    def _ranking(self, pod: Pod) -> Ranking:
-        if len(self._rankings) >= _MOST_RANKINGS:
-            self._cluster.begin_epoch()
-        if self._rankings_epoch != self._cluster.epoch:
-            self._rankings_epoch = self._cluster.epoch
-            self._rankings.clear()
-        likeness = encode((pod.metadata.namespace, pod.metadata.labels, controller_of(pod), pod.spec))
-        if likeness not in self._rankings:
-            self._rankings[likeness] = Ranking(Subject(pod, demand_of(pod.spec), self._peers.of(pod), self._cluster))
-        return self._rankings[likeness]
 
     async def _bind(self, pod: Pod, node: str) -> None:
         namespace, name = pod.key
@@ -68,7 +89,50 @@ class Scheduler(Loop):
             target=ObjectReference(kind="Node", name=node),
         )
         options = {"name": name, "subresource": "binding", "body": encode(binding), "view": "none"}
-        await self.client.send(self.client.request("create", Pod, namespace, **options))
+        # If it is bound already, or on its way out, the informer will say which and set the count right.
+        with suppress(Conflict, NotFound):
+            chosen_at = self.events.moment()
+            await self.client.send(self.client.request("create", Pod, namespace, **options))
+            self.events.normal(pod, "Scheduled", f"Successfully assigned {pod.key} to {node}", at=chosen_at)
+
+    def _await_claims(self, pod: Pod) -> None:
+        self._waiting.add(pod.key, [ClaimTopic(Key(pod.metadata.namespace, name)) for name in claim_names(pod)])
+
+    async def _find_room(self, pod: Pod, ranking: Ranking) -> None:
+        refusals = [refusal for refusal, _, _ in ranking.refusals()]
+        plan = None
+        if not (about_preemption := self._preemption.why_not_eligible(pod, ranking)):
+            if isinstance(found := self._preemption.plan(pod, ranking), Plan):
+                self._nominate(pod, (plan := found).node)
+            else:
+                about_preemption = summary(len(self._cluster.nodes), found)
+                self._release_nomination(pod)
+        topics = [topic for each in refusals for topic in (*each.awaits, *[ROOM] * each.curable)]
+        self._waiting.add(pod.key, topics)
+        message = why_none_fits(ranking, about_preemption) if self._cluster.nodes else NO_NODES
+        evictions = [self._preempt(victim, pod, plan.node) for victim in plan.victims] if plan else []
+        await together([self._report(pod, message), *evictions])
+
+    def _nominate(self, pod: Pod, node: str) -> None:
+        self._release_nomination(pod)
+        for other in self._nominations.on(node):
+            if other.demand.priority < (pod.spec.priority or 0):
+                self._nominations.drop(other.pod)
+                self._controller.enqueue(other.pod.key)
+        self._nominations.add(pod, node)
+
+    def _release_nomination(self, pod: Pod) -> None:
+        if self._nominations.drop(pod):
+            self._waiting.wake(ROOM)
+
+    async def _preempt(self, victim: Pod, pod: Pod, node: str) -> None:
+        message = f"{SCHEDULER_NAME}: preempting to accommodate a higher priority pod"
+        marked = as_disruption_target(victim, PREEMPTED, message, self.clock.timestamp())
+        if marked != victim or not victim.is_deleting:
+            with suppress(NotFound):
+                await save_changes(self.client, victim, marked, subresource="status", guarded=True)
+                await self.client.delete(Pod, victim.metadata.name, victim.metadata.namespace, uid=victim.metadata.uid)
+                self.events.normal(victim, "Preempted", f"Preempted by pod {pod.metadata.uid} on node {node}")
 
     async def _report(self, pod: Pod, message: str) -> None:
         current = find_condition(pod.status.conditions, "PodScheduled")
@@ -78,33 +142,46 @@ class Scheduler(Loop):
             reason="Unschedulable",
             message=message,
             observed_generation=pod.metadata.generation,
-            last_transition_time=current.last_transition_time if current else self.clock.timestamp(),
+            last_transition_time=(current and current.last_transition_time) or self.clock.timestamp(),
         )
+        conditions = with_condition(pod.status.conditions, condition)
+        status = replace(pod.status, conditions=conditions, nominated_node_name=self._nominations.node_of(pod))
+        await save_changes(self.client, pod, replace(pod, status=status), subresource="status", guarded=True)
         if condition != current:
             self.events.warning(pod, "FailedScheduling", message)
-            status = replace(pod.status, conditions=with_condition(pod.status.conditions, condition))
-            await save_changes(self.client, pod, replace(pod, status=status), subresource="status", guarded=True)
 
     def _priority(self, key: Key) -> int:
         return (pod.spec.priority or 0) if (pod := self._pods.get(key)) else 0
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if new is None or is_finished(new):
-            self._vacate(new or old)
+        if new is None or is_finished(new) or (new.is_deleting and not new.spec.node_name):
+            gone = new or old
+            assert gone is not None
+            self._vacate(gone)
         elif new.spec.node_name:
             placed = self._cluster.placements.get(new.metadata.uid)
-            if placed is None or placed.node != new.spec.node_name or _weighs_differently(placed.pod, new):
-                self._cluster.place(Placement(new, new.spec.node_name, demand_of(new.spec)))
-                if placed is not None:
-                    self._retry_unschedulable()
+            is_ours = placed and placed.node == new.spec.node_name and new.metadata.uid not in self._orders
+            if not (is_ours and placed and _weighs_the_same(placed.pod, new)):
+                self._vacate(new)
+                self._place(Placement(new, new.spec.node_name, demand_of(new)))
         elif _awaits_us(new) and (old is None or (old.spec, old.metadata.labels) != (new.spec, new.metadata.labels)):
+            if node := new.status.nominated_node_name if old is None else self._nominations.node_of(new):
+                self._nominations.add(new, node)
             self._controller.enqueue(new.key)
 
-    def _vacate(self, pod: Pod | None) -> None:
-        assert pod is not None
-        self._unschedulable.pop(pod.key, None)
-        if self._cluster.remove(pod.metadata.uid):
-            self._retry_unschedulable()
+    def _place(self, placement: Placement) -> None:
+        self._cluster.place(placement)
+        if self._waiting:
+            self._waiting.drop(placement.pod.key)
+            self._waiting.wake(*self._cluster.anchors(placement.pod))
+
+    def _vacate(self, pod: Pod) -> None:
+        self._waiting.drop(pod.key)
+        self._release_nomination(pod)
+        if order := self._orders.pop(pod.metadata.uid, None):
+            self._volumes.close(order)
+        if (placement := self._cluster.remove(pod.metadata.uid)) and self._waiting:
+            self._waiting.wake(ROOM, *self._cluster.anchors(placement.pod))
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
         if new is None:
@@ -114,12 +191,14 @@ class Scheduler(Loop):
             self._cluster.set_node(new)
         else:
             return
-        self._retry_unschedulable()
+        self._waiting.wake(NODES)
 
-    def _retry_unschedulable(self) -> None:
-        waiting, self._unschedulable = self._unschedulable, {}
-        for key in waiting:
-            self._controller.enqueue(key)
+    def _namespace_changed(self, old: Namespace | None, new: Namespace | None) -> None:
+        namespace = new or old
+        assert namespace is not None
+        is_same = old and new and old.metadata.labels == new.metadata.labels
+        if not is_same and self._cluster.set_namespace(namespace.metadata.name, new.metadata.labels if new else None):
+            self._waiting.wake(NODES)
 
 
 def _awaits_us(pod: Pod) -> bool:
@@ -128,11 +207,11 @@ def _awaits_us(pod: Pod) -> bool:
     return is_ours and not spec.scheduling_gates and not pod.is_deleting and not is_finished(pod)
 
 
-def _weighs_differently(old: Pod, new: Pod) -> bool:
+def _weighs_the_same(old: Pod, new: Pod) -> bool:
     return (
-        old.metadata.labels != new.metadata.labels
-        or old.metadata.deletion_timestamp != new.metadata.deletion_timestamp
-        or old.metadata.generation != new.metadata.generation  # Such as a resize.
+        old.metadata.labels == new.metadata.labels
+        and old.metadata.deletion_timestamp == new.metadata.deletion_timestamp
+        and old.metadata.generation == new.metadata.generation  # It moves with a resize.
     )
 
 

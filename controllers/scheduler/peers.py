@@ -1,11 +1,12 @@
 """Which pods a pod should be spread away from, when it does not say so itself."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 from minikube_py.api import Key, Selector, controller_of
-from minikube_py.api.types.apps_v1 import ReplicaSet
-from minikube_py.api.types.core_v1 import Pod, Service
-from minikube_py.runtime import Manager
+from minikube_py.api.types.apps_v1 import ReplicaSet, StatefulSet
+from minikube_py.api.types.core_v1 import Pod, ReplicationController, Service
+from minikube_py.runtime import Informer, Manager
 
 
 def _by_first_selected_label(service: Service) -> Iterable[Hashable]:
@@ -14,7 +15,11 @@ def _by_first_selected_label(service: Service) -> Iterable[Hashable]:
 
 class Peers:
     def __init__(self, manager: Manager) -> None:
-        self._owners = {"ReplicaSet": manager.informer(ReplicaSet)}
+        self._owners: dict[str, Informer[Any]] = {
+            "ReplicaSet": manager.informer(ReplicaSet),
+            "ReplicationController": manager.informer(ReplicationController),
+            "StatefulSet": manager.informer(StatefulSet),
+        }
         self._services = manager.informer(Service).index(_by_first_selected_label)
 
     def of(self, pod: Pod) -> Selector | None:

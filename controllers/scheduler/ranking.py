@@ -1,13 +1,19 @@
 """Runs the plugins for one pod, and keeps what it learned for the next pod like it."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
-from .cluster import NodeInfo
-from .framework import Refusal, Subject
+from .framework import Filter, Refusal, Scorer, Subject, Unplaceable
+from .nodes import NodeInfo
 from .plugins import FILTERS, SCORERS
+from .plugins.node_affinity import NOT_NAMED, named_nodes
+
+# How many nodes the first pod of a template looks at, and how many more each time that none of them fits.
+SAMPLE = 100
+_MOST_SIGHTS = 2048
 
 
 class _Look(NamedTuple):
@@ -19,50 +25,99 @@ class _Look(NamedTuple):
     to_rank: tuple[Hashable, ...] = ()
 
 
+@dataclass(slots=True, eq=False)
+class _Group:
+    look: _Look
+    nodes: dict[NodeInfo, None] = field(default_factory=dict)
+
+
 class Ranking:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, random: Random) -> None:
         self.subject = subject
+        self.obstacle: Refusal | None = None  # One that holds for every node.
         self._cluster = subject.cluster
-        self._filters = [rule for plugin in FILTERS if (rule := plugin(subject))]
+        self._random = random
+        self._filters: list[Filter] = []
+        self._named: set[str] | None = None
+        try:
+            self._named = named_nodes(subject.pod.spec)
+            self._filters = [rule for plugin in FILTERS for rule in plugin(subject)]
+        except Unplaceable as error:
+            self.obstacle = error.refusal
+        scorers = [rule for plugin in SCORERS for rule in plugin(subject)]
+        rules: list[Filter | Scorer] = [*self._filters, *scorers]
         self._judges = [rule.judge for rule in self._filters if rule.judge]
-        scorers = [rule for plugin in SCORERS if (rule := plugin(subject))]
         self._fixed = [rule for rule in scorers if rule.rank is None]
-        self._ranked = [rule for rule in scorers if rule.rank is not None]
-        self._look_of: dict[str, _Look] = {}
-        self._alike: dict[_Look, dict[str, None]] = {}
-        self._seen = len(self._cluster.touched)
-        self._observe(self._cluster.nodes)
+        self._ranked = [(rule.weight, rule.observe, rule.rank) for rule in scorers if rule.rank]
+        self._observers = [rule.observe for rule in rules if not rule.by_load]
+        self._groups: dict[_Look, _Group] = {}
+        self._by_sight: dict[Hashable, _Group] = {}
+        self._occupied: dict[_Group, None] = {}
+        self._group_of: dict[NodeInfo, _Group] = {}
+        self._set_aside: list[NodeInfo] = []
+        self._version = self._cluster.version
+        self._unseen = self._candidates()
+        self._widen(len(self._cluster.nodes) if any(rule.seeks for rule in scorers) else SAMPLE)
 
-    def best_node(self, random: Random) -> str | None:
-        self._catch_up()
-        if not (fitting := [look for look in self._alike if self._verdict(look) is None]):
-            return None
-        totals = [look.fixed_score for look in fitting]
-        node_count = sum(len(self._alike[look]) for look in fitting)
-        for position, rule in enumerate(self._ranked):
-            assert rule.rank is not None
-            scores = rule.rank([look.to_rank[position] for look in fitting], node_count)
-            totals = [total + rule.weight * score for total, score in zip(totals, scores, strict=True)]
+    def refresh(self) -> None:
+        """Readies it for the next pod. The sample grows by a node, so that a large workload reaches them all."""
+        if self._cluster.version - self._version < len(self._group_of):
+            stale = [node for node in self._cluster.changed_since(self._version) if node in self._group_of]
+        else:
+            stale = [node for node in self._group_of if node.version > self._version]
+        self._observe(stale + self._set_aside)
+        self._set_aside.clear()
+        self._version = self._cluster.version
+        self._widen(1)
+
+    def best_node(self) -> NodeInfo | None:
+        while not (fitting := [group for group in self._occupied if self._verdict(group.look) is None]):
+            if not self._widen(SAMPLE):
+                return None
+        totals = [group.look.fixed_score for group in fitting]
+        sizes = [len(group.nodes) for group in fitting]
+        for position, (weight, _, rank) in enumerate(self._ranked):
+            scores = rank([group.look.to_rank[position] for group in fitting], sizes)
+            totals = [total + weight * score for total, score in zip(totals, scores, strict=True)]
         best = max(totals)
-        winners = [look for look, total in zip(fitting, totals, strict=True) if total == best]
-        return next(iter(self._alike[random.choice(winners)]))
+        winners = [group for group, total in zip(fitting, totals, strict=True) if total == best]
+        return next(iter(self._random.choice(winners).nodes))
 
-    def why_none_fits(self) -> str:
-        """Kubernetes' message, such as `0/3 nodes are available: 3 Insufficient cpu. ...`."""
-        if not self._cluster.nodes:
-            return "no nodes available to schedule pods"
-        reasons: Counter[str] = Counter()
-        prospects: Counter[str] = Counter()
-        for look, nodes in self._alike.items():
-            if refusal := self._verdict(look):
-                reasons.update(dict.fromkeys(refusal.reasons, len(nodes)))
-                hopeless = "Preemption is not helpful for scheduling"
-                prospects["No preemption victims found for incoming pod" if refusal.curable else hopeless] += len(nodes)
-        return f"{self._summary(reasons)} no new claims to deallocate, preemption: {self._summary(prospects)}"
+    def check(self, node: NodeInfo) -> Refusal | None:
+        """Judges one node afresh."""
+        if self.obstacle:
+            return self.obstacle
+        for observe, judge, _ in self._filters:
+            observation: Any = observe(node)
+            if refusal := judge(observation) if judge else observation:
+                return refusal
+        return None
 
-    def _summary(self, reasons: Counter[str]) -> str:
-        counted = sorted(f"{count} {reason}" for reason, count in reasons.items())
-        return f"0/{len(self._cluster.nodes)} nodes are available: {', '.join(counted)}."
+    def set_aside(self, node: NodeInfo, refusal: Refusal) -> None:
+        """Refuses a node until the next `refresh`."""
+        self._set_aside.append(node)
+        self._move(node, self._group(_Look((), refusal)))
+
+    def refusals(self) -> Iterator[tuple[Refusal, int, Iterable[NodeInfo]]]:
+        """Once no node was best: each refusal, how many nodes gave it, and those of them that were looked at."""
+        for group in self._occupied:
+            if refusal := self._verdict(group.look):
+                yield refusal, len(group.nodes), group.nodes
+        if others := len(self._cluster.nodes) - len(self._group_of):
+            yield self.obstacle or NOT_NAMED, others, ()
+
+    def _candidates(self) -> Iterator[NodeInfo]:
+        if self.obstacle:
+            return iter(())
+        if self._named is not None:
+            return filter(None, map(self._cluster.nodes.get, sorted(self._named)))
+        nodes = self._cluster.in_turn()
+        start = self._random.randrange(len(nodes) or 1)
+        return (nodes[index - start] for index in range(len(nodes)))
+
+    def _widen(self, count: int) -> bool:
+        self._observe(more := list(islice(self._unseen, count)))
+        return bool(more)
 
     def _verdict(self, look: _Look) -> Refusal | None:
         for judge, observation in zip(self._judges, look.to_judge, strict=False):
@@ -70,24 +125,34 @@ class Ranking:
                 return refusal
         return look.refusal
 
-    def _catch_up(self) -> None:
-        self._observe(dict.fromkeys(self._cluster.touched[self._seen :]))
-        self._seen = len(self._cluster.touched)
+    def _observe(self, nodes: Iterable[NodeInfo]) -> None:
+        if len(self._by_sight) > _MOST_SIGHTS:
+            self._by_sight.clear()
+            self._groups = {group.look: group for group in self._occupied}
+        for node in nodes:
+            # The load stands in for the costly observations, which are made once for each load.
+            sight: list[Hashable] = [node.load]
+            for observe in self._observers:
+                sight.append(observe(node))
+            if (group := self._by_sight.get(key := tuple(sight))) is None:
+                group = self._by_sight[key] = self._group(self._look(node))
+            if node not in group.nodes:
+                self._move(node, group)
 
-    def _observe(self, names: Iterable[str]) -> None:
-        for name in names:
-            if (node := self._cluster.nodes.get(name)) is None:
-                continue
-            if (former := self._look_of.get(name)) is not None:
-                del self._alike[former][name]
-                if not self._alike[former]:
-                    del self._alike[former]
-            look = self._look_of[name] = self._look(node)
-            self._alike.setdefault(look, {})[name] = None
+    def _group(self, look: _Look) -> _Group:
+        return self._groups.get(look) or self._groups.setdefault(look, _Group(look))
+
+    def _move(self, node: NodeInfo, group: _Group) -> None:
+        if former := self._group_of.get(node):
+            del former.nodes[node]
+            if not former.nodes:
+                del self._occupied[former]
+        self._group_of[node] = group
+        group.nodes[node] = self._occupied[group] = None
 
     def _look(self, node: NodeInfo) -> _Look:
         to_judge = []
-        for observe, judge in self._filters:
+        for observe, judge, _ in self._filters:
             observation: Any = observe(node)
             if judge:
                 to_judge.append(observation)
@@ -97,4 +162,4 @@ class Ranking:
         for rule in self._fixed:
             observation = rule.observe(node)
             fixed_score += rule.weight * observation
-        return _Look(tuple(to_judge), None, fixed_score, tuple([rule.observe(node) for rule in self._ranked]))
+        return _Look(tuple(to_judge), None, fixed_score, tuple([observe(node) for _, observe, _ in self._ranked]))
