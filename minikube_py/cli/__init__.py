@@ -16,7 +16,7 @@ _SECTIONS = {
     "Run a cluster": dict.fromkeys(["up", "down", "status", "env"], "cluster") | {"kubeconfig": "kubeconfig"},
     "Change objects": {name: name for name in ["apply", "diff", "delete", "scale", "rollout"]},
     "Change nodes": {"node": "node"},
-    "Look at objects": {name: name for name in ["get", "describe", "logs", "tree", "events", "wait"]},
+    "Look at objects": {name: name for name in ["get", "describe", "why", "logs", "tree", "events", "wait"]},
     "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),
     "Set up a shell": {"completion": "completion"},
 }

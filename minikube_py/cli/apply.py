@@ -22,11 +22,13 @@ from minikube_py.cli.shell import failure_text
 from minikube_py.cli.target import cluster_command, given_namespace
 from minikube_py.cli.terminal import plain, say, table, warn
 from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import Change, carry_out, plan
 from minikube_py.explain.deleting import delete_all, find_strays
-from minikube_py.explain.readiness import Rollouts, obstacles
+from minikube_py.explain.readiness import Rollouts
 from minikube_py.explain.targets import Target
 from minikube_py.explain.trace import trace as read_trace
+from minikube_py.runtime.clock import Clock
 
 
 @click.command(cls=FileCommand)
@@ -111,13 +113,17 @@ async def _wait(client: Client, changes: Sequence[Change], timeout: float) -> bo
     except TimeoutError:
         warn(f"error: timed out after {timeout:g}s")
     unfinished = rollouts.unfinished()
-    reasons = await asyncio.gather(*(obstacles(client, rollouts.objects[target]) for target in unfinished))
-    for target, found in zip(unfinished, reasons, strict=True):
+    if not unfinished:
+        return True
+    from minikube_py.explain.why import Facts, why
+
+    facts = Facts(client, await Discovery.load(client), Clock().now())
+    for target in unfinished:
         state = rollouts.states[target]
         warn(plain(f"error: {state.message}" if state.failed else state.message))
-        for reason in found:
-            warn(plain(f"  {reason}"))
-    return not unfinished
+        for line in (await why(facts, target.resource, rollouts.objects[target])).lines()[1:]:
+            warn(plain(line))
+    return False
 
 
 async def _show_trace(client: Client, changes: Sequence[Change]) -> None:

@@ -1,19 +1,14 @@
-"""Following several workloads until all have rolled out, and saying what holds one up."""
+"""Following several workloads until all have rolled out."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
 
-from minikube_py.api.codec import from_dict
 from minikube_py.api.fields import Json
-from minikube_py.api.selectors import Selector
-from minikube_py.api.types.core_v1 import Pod
-from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.client import Client
 from minikube_py.explain.follow import follow
-from minikube_py.explain.rollout import Progress, condition, pod_obstacle, progress
-from minikube_py.explain.targets import Target, fetch
+from minikube_py.explain.rollout import Progress, progress
+from minikube_py.explain.targets import Target
 
 
 class Rollouts:
@@ -64,32 +59,3 @@ class Rollouts:
         state = (obj and progress(obj)) or Progress(f"{target} was deleted", failed=True)
         self.states[target] = state
         return state.done or state.failed
-
-
-async def obstacles(client: Client, obj: Json) -> list[str]:
-    """Why a workload is not ready, from its own conditions and from those of its pods."""
-    spec, status = obj.get("spec", {}), obj.get("status", {})
-    found = []
-    if spec.get("paused"):
-        found.append("the rollout is paused")
-    if (failure := condition(status, "ReplicaFailure")).get("status") == "True":
-        found.append(f"{failure.get('reason')}: {failure.get('message')}")
-    if "selector" not in spec:
-        return found
-    selector = str(Selector.of(from_dict(LabelSelector, spec["selector"])))
-    pods = await fetch(client, Target(Pod.RESOURCE, obj["metadata"]["namespace"], label_selector=selector))
-    for reason, count in Counter(filter(None, (_pod_hold(pod, spec) for pod in pods))).most_common():
-        found.append(f"{count} pod{'s' * (count != 1)}: {reason}")
-    return found
-
-
-def _pod_hold(pod: Json, owner_spec: Json) -> str:
-    status = pod.get("status", {})
-    if "deletionTimestamp" in pod["metadata"]:
-        return "Terminating"
-    if condition(status, "Ready").get("status") == "True":
-        seconds = owner_spec.get("minReadySeconds")
-        return f"ready, and available only after minReadySeconds ({seconds})" if seconds else ""
-    if not pod["spec"].get("nodeName") and not condition(status, "PodScheduled"):
-        return f'not yet seen by the scheduler "{pod["spec"].get("schedulerName")}"'
-    return "" if status.get("phase") == "Succeeded" else pod_obstacle(status)

@@ -70,7 +70,8 @@ def test_a_time_out_gives_the_reason(mkp):
     mkp("wait", "pods", "--all", "--for=condition=PodScheduled=False")
     complaint = mkp.fails("apply", "-f", "-", "--wait", "--timeout", "100ms", input=TOO_BIG)
     assert complaint.startswith("error: timed out after 0.1s\n")
-    assert "  2 pods: Unschedulable: 0/3 nodes are available: 3 Insufficient cpu" in complaint
+    assert "  2 pods, such as " in complaint
+    assert "no node can take it: 0/3 nodes are available: 3 Insufficient cpu" in complaint
 
 
 def test_a_workload_that_is_deleted_ends_the_wait(mkp, tmp_path):

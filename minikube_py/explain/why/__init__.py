@@ -1,0 +1,75 @@
+"""Why an object is not as it should be: from it down through what it owns, to the root causes."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from minikube_py.api.fields import Json
+from minikube_py.api.resources import Resource
+from minikube_py.explain.rollout import progress
+from minikube_py.explain.targets import reference
+from minikube_py.explain.why import others, pods, workloads
+from minikube_py.explain.why.facts import Cause, Examiner, Facts, Subject
+
+__all__ = ["Answer", "Facts", "Finding", "why"]
+
+_EXAMINERS: dict[str, Examiner] = {"pods": pods.examine, **workloads.EXAMINERS, **others.EXAMINERS}
+
+
+@dataclass
+class Finding:
+    """One cause, and all the objects of one kind that have it."""
+
+    resource: Resource
+    problem: str
+    remedy: str
+    details: tuple[str, ...] = ()
+    names: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        who = reference(self.resource, self.names[0])
+        if len(self.names) > 1:
+            who = f"{len(self.names)} {self.resource.plural}, such as {self.names[0]}"
+        yield f"{who}: {self.problem}"
+        yield from (f"  {each}" for each in self.details)
+        yield f"  To mend it: {self.remedy}"
+
+
+@dataclass
+class Answer:
+    headline: str
+    findings: list[Finding]
+
+    def lines(self) -> list[str]:
+        return [self.headline, *(f"  {line}" for finding in self.findings for line in finding.lines())]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+
+async def why(facts: Facts, resource: Resource, obj: Json) -> Answer:
+    findings: dict[tuple[Resource, str], Finding] = {}
+    line, seen = deque([Subject(resource, obj)]), {obj["metadata"]["uid"]}
+    while line:
+        subject = line.popleft()
+        examine = _EXAMINERS.get(subject.resource.full_name, others.examine_any)
+        if "deletionTimestamp" in subject.metadata:
+            examine = others.examine_deletion
+        async for found in examine(subject, facts):
+            if isinstance(found, Cause):
+                finding = findings.setdefault((subject.resource, found.problem), Finding(subject.resource, *found))
+                if finding.names[-1:] != [subject.name]:
+                    finding.names.append(subject.name)
+            elif found.metadata["uid"] not in seen:
+                seen.add(found.metadata["uid"])
+                line.append(found)
+    return Answer(_headline(resource, obj, bool(findings)), list(findings.values()))
+
+
+def _headline(resource: Resource, obj: Json, has_findings: bool) -> str:
+    name = reference(resource, obj["metadata"]["name"])
+    if "deletionTimestamp" in obj["metadata"]:
+        return f"{name} is being deleted."
+    if resource.full_name != "pods" and (state := progress(obj)) and not state.done:
+        return state.message
+    return f"{name} needs attention." if has_findings else f"Nothing is wrong with {name}."

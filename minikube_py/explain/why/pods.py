@@ -1,0 +1,180 @@
+"""What keeps a pod from running and being ready."""
+
+from collections.abc import AsyncIterator
+
+from minikube_py.api.addons.mkp_v1 import PodBehavior
+from minikube_py.api.behaviors import winner
+from minikube_py.api.needs import Need, environment_needs, volume_needs
+from minikube_py.api.nodes import is_served, is_simulated, readiness
+from minikube_py.api.objects import condition_holds, find_condition
+from minikube_py.api.pods import is_finished
+from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
+from minikube_py.explain.why.facts import Cause, Clues, Facts, Subject
+from minikube_py.explain.why.placement import no_place
+
+_RECENT_SECONDS = 600  # A crash that is older no longer counts towards a back-off either.
+
+
+async def examine(subject: Subject, facts: Facts) -> Clues:
+    pod = subject.as_a(Pod)
+    if pod.status.phase == "Succeeded":
+        return
+    if pod.spec.node_name and not is_finished(pod) and (silence := await silent_node(pod, facts)):
+        yield silence
+        return
+    is_held = False
+    if pod.status.phase == "Pending" or any(each.state.waiting for each in pod.status.container_statuses):
+        async for clue in _unmet_needs(pod, facts):
+            is_held = True
+            yield clue
+    if not pod.spec.node_name:
+        if not is_held or "persistentvolumeclaim" not in _scheduler_says(pod).lower():
+            yield await _unscheduled(pod, facts)
+    elif not is_held:
+        async for cause in _containers(pod, facts):
+            yield cause
+
+
+async def silent_node(pod: Pod, facts: Facts) -> Cause | None:
+    name = pod.spec.node_name
+    if (found := await facts.find(Node.RESOURCE, name)) is None:
+        gone = Cause(
+            f'is bound to the node "{name}", which does not exist', f"`mkp node add {name}`, or delete the pod"
+        )
+        return gone if await facts.may_list(Node.RESOURCE) else None
+    return node_trouble(found.as_a(Node), f'its node "{name}"')
+
+
+def node_trouble(node: Node, called: str) -> Cause | None:
+    if is_simulated(node) and not is_served(node):
+        return Cause(f"{called} is stopped", f"`mkp node start {node.metadata.name}`")
+    if readiness(node) != "True":
+        return Cause(f"{called} is not ready", "bring its kubelet back; `mkp status` shows whether the node agent runs")
+    return None
+
+
+async def scripted(pod: Pod, container: Container, field: str, facts: Facts) -> str:
+    """The remedy, if a PodBehavior sets this field for the container."""
+    rule = winner(await facts.all(PodBehavior), pod, container, field)
+    return f'change or delete the PodBehavior "{rule.metadata.name}", which scripts this' if rule else ""
+
+
+async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
+    needs = [] if pod.status.pod_ip else list(volume_needs(pod))
+    running = {
+        each.name
+        for each in pod.status.init_container_statuses + pod.status.container_statuses
+        if not each.state.waiting
+    }
+    for container in pod.spec.init_containers + pod.spec.containers:
+        if container.name not in running:
+            needs += environment_needs(container)
+    for need in dict.fromkeys(needs):
+        found = await facts.find(need.kind.RESOURCE, need.name, pod.metadata.namespace)
+        if not need.complaint(found and found.as_a(need.kind)):
+            continue
+        if found and need.kind is PersistentVolumeClaim:
+            yield found
+        elif await facts.may_list(need.kind.RESOURCE, pod.metadata.namespace):
+            yield _missing(need, pod.metadata.namespace, exists=found is not None)
+
+
+def _missing(need: Need, namespace: str, *, exists: bool) -> Cause:
+    what = f'{need.kind.RESOURCE.kind} "{need.name}"'
+    otherwise = "" if need.kind is PersistentVolumeClaim else ", or mark the reference `optional: true`"
+    if exists:
+        return Cause(f'needs the key "{need.key}" of the {what}, which has no such key', f"add the key{otherwise}")
+    return Cause(f"needs the {what}, which does not exist", f'create it in the namespace "{namespace}"{otherwise}')
+
+
+def _scheduler_says(pod: Pod) -> str:
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    return scheduled.message if scheduled else ""
+
+
+async def _unscheduled(pod: Pod, facts: Facts) -> Cause:
+    if gates := [each.name for each in pod.spec.scheduling_gates]:
+        return Cause(f"is held by the scheduling gates {', '.join(gates)}", "remove them from spec.schedulingGates")
+    if node := pod.status.nominated_node_name:
+        return Cause(f'waits for the pods that it preempted to leave "{node}"', "wait for their grace period to end")
+    if message := _scheduler_says(pod):
+        return await no_place(pod, message, facts)
+    if pod.spec.scheduler_name != "default-scheduler":
+        problem = f'waits for the scheduler "{pod.spec.scheduler_name}", which has not looked at it'
+        return Cause(problem, "run that scheduler, or remove spec.schedulerName")
+    return Cause("has not been looked at by the scheduler yet", "wait a moment; `mkp status` shows whether it runs")
+
+
+async def _containers(pod: Pod, facts: Facts) -> AsyncIterator[Cause]:
+    if pod.status.reason == "DeadlineExceeded":
+        yield Cause(f"ran past its deadline of {pod.spec.active_deadline_seconds}s", "raise activeDeadlineSeconds")
+        return
+    statuses = {each.name: each for each in pod.status.init_container_statuses + pod.status.container_statuses}
+    causes = [
+        cause
+        for container in pod.spec.init_containers + pod.spec.containers
+        if container.name in statuses and (cause := await _container(pod, container, statuses[container.name], facts))
+    ]
+    closed = [each.condition_type for each in pod.spec.readiness_gates]
+    for gate in (each for each in closed if not condition_holds(pod.status.conditions, each)):
+        causes.append(Cause(f'waits for its readiness gate "{gate}"', "run the controller that sets that condition"))
+    if not causes and pod.status.phase == "Failed":
+        causes.append(Cause(f"has failed: {pod.status.message or pod.status.reason or 'it was stopped'}", "delete it"))
+    elif not causes and not statuses:
+        causes.append(
+            Cause("has not been started yet", "wait a moment; `mkp status` shows whether the node agent runs")
+        )
+    for cause in causes:
+        yield cause
+
+
+async def _container(pod: Pod, container: Container, status: ContainerStatus, facts: Facts) -> Cause | None:
+    it, waiting = f'the container "{container.name}"', status.state.waiting
+    reason = waiting.reason if waiting else ""
+    if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"):
+        remedy = await scripted(pod, container, "pull_error", facts) or "check the image's name, tag and pull secret"
+        return Cause(f'{it} cannot pull the image "{container.image}" (ImagePullBackOff)', remedy)
+    if crash := await _crash(pod, container, status, facts):
+        return crash
+    if waiting and reason not in ("ContainerCreating", "PodInitializing"):
+        return Cause(f"{it} cannot start: {reason}: {waiting.message}", "change what the message names")
+    if waiting and condition_holds(pod.status.conditions, "Initialized"):
+        remedy = await scripted(pod, container, "pull_time", facts) or "wait"
+        return Cause(f'{it} is still being created from the image "{container.image}"', remedy)
+    if not status.state.running or status.ready:
+        return None
+    if container in pod.spec.init_containers and not container.restart_policy:
+        return Cause(
+            f'the init container "{container.name}" has not finished',
+            await scripted(pod, container, "exit", facts) or "read its log",
+        )
+    remedy = await scripted(pod, container, "ready_after", facts) or await scripted(
+        pod, container, "unhealthy_after", facts
+    )
+    return Cause(f"{it} is running but not ready", remedy or "check its readiness probe and its log")
+
+
+async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts: Facts) -> Cause | None:
+    if (ended := status.state.terminated or status.last_state.terminated) is None or ended.finished_at is None:
+        return None
+    is_looping = status.state.waiting is not None and status.state.waiting.reason == "CrashLoopBackOff"
+    if not is_looping and (
+        not ended.exit_code or (status.state.running and facts.now - ended.finished_at.epoch > _RECENT_SECONDS)
+    ):
+        return None
+    state = (
+        "is in a crash loop (CrashLoopBackOff)"
+        if is_looping
+        else "has failed"
+        if status.state.terminated
+        else "has crashed lately"
+    )
+    remedy = await scripted(pod, container, "exit", facts) or await scripted(pod, container, "unhealthy_after", facts)
+    if ended.reason == "OOMKilled":
+        remedy = remedy or "raise its memory limit"
+    log = f"mkp logs {pod.metadata.name} -n {pod.metadata.namespace} -c {container.name}"
+    log += "" if status.state.terminated else " --previous"
+    return Cause(
+        f'the container "{container.name}" {state}: it exited with code {ended.exit_code} ({ended.reason})',
+        remedy or f"read its log with `{log}`",
+    )

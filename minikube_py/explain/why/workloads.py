@@ -1,0 +1,109 @@
+"""What holds a workload up, apart from its pods."""
+
+import re
+from collections.abc import Iterable
+
+from minikube_py.api.types.core_v1 import Event, Pod
+from minikube_py.explain.events import in_order
+from minikube_py.explain.rollout import condition, progress
+from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
+
+_REMEDIES = {
+    r"exceeded quota: ([^,]+),": 'raise the ResourceQuota "{}", or ask for less',
+    r"failed quota: ([^:]+): must specify": 'set what the ResourceQuota "{}" counts, or add a LimitRange',
+    r"(?:usage|ratio) per (Container|Pod|PersistentVolumeClaim) is": "keep each {} within the namespace's LimitRange",
+    r'serviceaccount "([^"]+)" not found': 'create the ServiceAccount "{}"',
+    r"no PriorityClass with name (\S+) was found": 'create the PriorityClass "{}"',
+    r'RuntimeClass "([^"]+)" not found': 'create the RuntimeClass "{}"',
+    r'webhook "([^"]+)"': 'satisfy or remove the webhook "{}"',
+}
+
+
+async def _deployment(subject: Subject, facts: Facts) -> Clues:
+    if subject.json["spec"].get("paused"):
+        yield Cause("its rollout is paused", f"`mkp rollout resume deployment/{subject.name} -n {subject.namespace}`")
+    for each in await facts.owned_by(subject):
+        yield each
+
+
+async def _pod_keeper(subject: Subject, facts: Facts) -> Clues:
+    spec, status = subject.json["spec"], subject.json.get("status", {})
+    owned = await facts.owned_by(subject)
+    # A pod that has ended is replaced, so it is history and not a cause.
+    live = [each for each in owned if each.resource == Pod.RESOURCE and not _has_ended(each)]
+    if len(live) < status.get("desiredNumberScheduled", spec.get("replicas", 0)) and (
+        cause := await _refusal(subject, facts)
+    ):
+        yield cause
+    if status.get("desiredNumberScheduled") == 0 and status.get("observedGeneration"):
+        yield Cause("no node suits its pods", "check its nodeSelector, affinity and tolerations against the nodes")
+    if (seconds := spec.get("minReadySeconds")) and status.get("readyReplicas", 0) > status.get("availableReplicas", 0):
+        yield Cause(f"its ready pods become available only after minReadySeconds ({seconds})", "wait")
+    for each in live:
+        yield each
+
+
+async def _job(subject: Subject, facts: Facts) -> Clues:
+    spec, status, state = subject.json["spec"], subject.json.get("status", {}), progress(subject.json)
+    if state and state.done:
+        return
+    if failure := condition(status, "Failed"):
+        yield Cause(
+            f"has failed: {failure.get('message') or failure.get('reason')}", "mend the cause, and create it anew"
+        )
+    elif spec.get("suspend"):
+        yield Cause("is suspended", "set spec.suspend to false")
+    elif not status.get("active") and (cause := await _refusal(subject, facts)):
+        yield cause
+    for each in await facts.owned_by(subject):
+        yield each
+
+
+async def _cron_job(subject: Subject, facts: Facts) -> Clues:
+    if subject.json["spec"].get("suspend"):
+        yield Cause("is suspended", "set spec.suspend to false")
+    if jobs := await facts.owned_by(subject):
+        yield max(jobs, key=lambda job: (job.metadata["creationTimestamp"], job.name))
+    elif cause := await _refusal(subject, facts):
+        yield cause
+
+
+async def _refusal(subject: Subject, facts: Facts) -> Cause | None:
+    """Why the API server last turned down something that this workload tried to create."""
+    message = condition(subject.json.get("status", {}), "ReplicaFailure").get("message", "")
+    if not message:
+        events = (await facts.subjects(Event.RESOURCE, subject.namespace)).values()
+        message = _latest_failure(
+            each for each in events if each.json["involvedObject"].get("uid") == subject.metadata["uid"]
+        )
+    if not message:
+        return None
+    # What comes before names one pod of many.
+    reason = message.rpartition(" is forbidden: ")[2]
+    remedies = (
+        remedy.format(*found.groups()) for text, remedy in _REMEDIES.items() if (found := re.search(text, reason))
+    )
+    return Cause(f"cannot create its pods: {reason}", next(remedies, "change the template so that it is accepted"))
+
+
+def _latest_failure(events: Iterable[Subject]) -> str:
+    creations = in_order(
+        each.json for each in events if each.json.get("reason") in ("FailedCreate", "SuccessfulCreate")
+    )
+    failures = [each for each in creations[-1:] if each["reason"] == "FailedCreate"]
+    return str(failures[0].get("message", "")) if failures else ""
+
+
+def _has_ended(pod: Subject) -> bool:
+    return "deletionTimestamp" not in pod.metadata and pod.json["status"].get("phase") in ("Succeeded", "Failed")
+
+
+EXAMINERS: dict[str, Examiner] = {
+    "deployments.apps": _deployment,
+    "replicasets.apps": _pod_keeper,
+    "replicationcontrollers": _pod_keeper,
+    "statefulsets.apps": _pod_keeper,
+    "daemonsets.apps": _pod_keeper,
+    "jobs.batch": _job,
+    "cronjobs.batch": _cron_job,
+}

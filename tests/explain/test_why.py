@@ -1,0 +1,218 @@
+import pytest
+
+from minikube_py.api import from_dict, to_dict
+from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
+from minikube_py.api.types.batch_v1 import Job
+from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, ResourceQuota, Secret, Service
+from minikube_py.api.types.networking_v1 import Ingress
+from minikube_py.client.discovery import Discovery
+from minikube_py.explain.why import Facts, why
+from tests.support.behaviors import script
+from tests.support.samples import config_map, deployment, deployment_manifest, namespace, pod
+from tests.support.workloads import change, container, create, current, delete, every, template
+
+
+async def ask(cluster, obj):
+    facts = Facts(cluster.client, await Discovery.load(cluster.client), cluster.clock.now())
+    return await why(facts, obj.RESOURCE, to_dict(await current(cluster, obj)))
+
+
+async def only_finding(cluster, obj):
+    [finding] = (await ask(cluster, obj)).findings
+    return finding
+
+
+async def web(cluster, replicas=2, **spec):
+    return await create(cluster, deployment(replicas=replicas, template=template(**spec)))
+
+
+def named(kind, name="web", **fields):
+    return from_dict(kind, {"metadata": {"name": name}, **fields})
+
+
+def claim(**spec):
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return named(PersistentVolumeClaim, "data", spec=size | spec)
+
+
+DATA = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+
+
+async def test_nothing_is_wrong_with_what_runs(cluster):
+    assert str(await ask(cluster, await web(cluster))) == "Nothing is wrong with deployment.apps/web."
+
+
+async def test_fifty_pods_with_no_room_are_one_finding_with_each_nodes_reason(cluster):
+    first, second, _ = await every(cluster, Node)
+    await change(cluster, first, spec={"unschedulable": True})
+    await change(cluster, second, spec={"taints": [{"key": "gpu", "value": "yes", "effect": "NoSchedule"}]})
+
+    finding = await only_finding(cluster, await web(cluster, 51, containers=[container(cpu="20")]))
+
+    assert len(finding.names) == 50
+    assert next(finding.lines()).startswith("50 pods, such as web-")
+    assert "no node can take it: 0/3 nodes are available: 1 Insufficient cpu" in finding.problem
+    assert finding.details == (
+        "node-1: it is cordoned",
+        "node-2: it has the taint gpu=yes:NoSchedule",
+        "node-3: it has 12 cpu free of the 20 needed",
+    )
+    assert "tolerate or remove the taint gpu, or ask for less cpu" in finding.remedy
+
+
+async def test_a_node_selector(cluster):
+    finding = await only_finding(cluster, await web(cluster, nodeSelector={"disk": "ssd"}))
+
+    assert finding.details == ("node-1, node-2, node-3: it lacks the label disk=ssd",)
+
+
+@pytest.mark.parametrize(
+    ("spec", "problem"),
+    [
+        ({"volumes": [{"name": "v", "secret": {"secretName": "tls"}}]}, 'needs the Secret "tls", which does not exist'),
+        ({"volumes": DATA}, 'needs the PersistentVolumeClaim "data", which does not exist'),
+        ({"schedulingGates": [{"name": "a.b/c"}]}, "is held by the scheduling gates a.b/c"),
+        ({"schedulerName": "mine"}, 'waits for the scheduler "mine"'),
+        ({"readinessGates": [{"conditionType": "a.b/c"}]}, 'waits for its readiness gate "a.b/c"'),
+        ({"priorityClassName": "top"}, "cannot create its pods: no PriorityClass with name top"),
+    ],
+)
+async def test_what_a_template_asks_for(cluster, spec, problem):
+    assert (await only_finding(cluster, await web(cluster, **spec))).problem.startswith(problem)
+
+
+async def test_a_missing_secret_and_then_its_missing_key(cluster):
+    env = [{"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "creds", "key": "token"}}}]
+    made = await web(cluster, containers=[container() | {"env": env}])
+    assert (await only_finding(cluster, made)).problem == 'needs the Secret "creds", which does not exist'
+
+    await create(cluster, named(Secret, "creds"))
+
+    assert (await only_finding(cluster, made)).problem.startswith('needs the key "token" of the Secret "creds"')
+
+
+@pytest.mark.parametrize(
+    ("rule", "problem"),
+    [
+        ({"pullError": True}, 'cannot pull the image "nginx:1.27"'),
+        ({"pullTime": "1h"}, "is still being created"),
+        (
+            {"exit": {"code": 137, "reason": "OOMKilled"}},
+            "crash loop (CrashLoopBackOff): it exited with code 137 (OOMKilled)",
+        ),
+        ({"exit": {"code": 1, "after": "50s"}}, "has crashed lately"),
+        ({"readyAfter": "never"}, "is running but not ready"),
+    ],
+)
+async def test_a_container_that_misbehaves_and_the_rule_behind_it(cluster, rule, problem):
+    await script(cluster, "bad-release", **rule)
+    made = await web(cluster)
+    await cluster.advance(60)
+
+    finding = await only_finding(cluster, made)
+
+    assert problem in finding.problem and len(finding.names) == 2
+    assert 'the PodBehavior "bad-release"' in finding.remedy
+
+
+async def test_a_crash_is_forgotten_after_ten_minutes(cluster):
+    await script(cluster, exit={"code": 1, "times": 1})
+    made = await web(cluster)
+    await cluster.advance(601)
+
+    assert (await ask(cluster, made)).findings == []
+
+
+@pytest.mark.parametrize("kind", [type(deployment()), StatefulSet])
+async def test_a_quota(cluster, kind):
+    await create(cluster, named(ResourceQuota, "small", spec={"hard": {"pods": "1"}}))
+
+    finding = await only_finding(cluster, await create(cluster, from_dict(kind, deployment_manifest(replicas=2))))
+
+    assert finding.problem.startswith("cannot create its pods: exceeded quota: small, requested: pods=1")
+    assert finding.remedy.startswith('raise the ResourceQuota "small"')
+
+
+async def test_an_unbound_claim(cluster):
+    await create(cluster, claim(storageClassName="fast"))
+
+    lines = (await ask(cluster, await web(cluster, volumes=DATA))).lines()
+
+    assert lines[1] == '  persistentvolumeclaim/data: is unbound: the StorageClass "fast" does not exist'
+    assert len(lines) == 3
+
+
+async def test_a_paused_rollout(cluster):
+    finding = await only_finding(cluster, await create(cluster, deployment(paused=True)))
+
+    assert (finding.problem, finding.remedy) == (
+        "its rollout is paused",
+        "`mkp rollout resume deployment/web -n default`",
+    )
+
+
+async def test_a_stopped_node(cluster):
+    made = await create(cluster, pod(nodeName="node-2"))
+    await change(
+        cluster, await cluster.client.get(Node, "node-2"), metadata={"annotations": {"mkp.local/stopped": "true"}}
+    )
+    assert (await only_finding(cluster, made)).remedy == "`mkp node start node-2`"
+
+    await delete(cluster, made)
+
+    assert (await only_finding(cluster, made)).problem == 'cannot be stopped, as its node "node-2" is stopped'
+
+
+async def test_a_finalizer_that_holds_a_namespace(cluster):
+    shop = await create(cluster, namespace("shop"))
+    await create(cluster, config_map(namespace="shop", finalizers=["example.com/backup"]))
+    await delete(cluster, shop)
+
+    assert (await ask(cluster, shop)).lines()[:2] == [
+        "namespace/shop is being deleted.",
+        '  configmap/settings: its deletion is held by the finalizer "example.com/backup"',
+    ]
+
+
+async def test_a_foreground_deletion_is_followed_to_the_pod_that_is_slow_to_stop(cluster):
+    await script(cluster, stopTime="20s")
+    made = await web(cluster)
+    await delete(cluster, made, propagation="Foreground")
+
+    assert (await only_finding(cluster, made)).problem == "is stopping, within its grace period of 30s"
+
+
+async def test_a_claim_that_is_in_use(cluster):
+    data = await create(cluster, claim())
+    await create(cluster, pod(volumes=DATA))
+    await delete(cluster, data)
+
+    assert (await only_finding(cluster, data)).problem.endswith("as pod/web uses it")
+
+
+async def test_a_service_whose_selector_matches_nothing_also_behind_an_ingress(cluster):
+    await web(cluster, 1)
+    service = await create(cluster, named(Service, spec={"selector": {"app": "wbe"}, "ports": [{"port": 80}]}))
+    backend = {"service": {"name": "web", "port": {"number": 80}}}
+
+    finding = await only_finding(cluster, await create(cluster, named(Ingress, spec={"defaultBackend": backend})))
+
+    assert finding.problem == 'its selector app=wbe matches no pod in the namespace "default"'
+    assert "has app=web" in finding.details[0]
+    assert (await ask(cluster, await change(cluster, service, spec={"selector": {"app": "web"}}))).findings == []
+
+
+async def test_a_job_that_has_failed(cluster):
+    await script(cluster, exit={"code": 3})
+    job = await create(cluster, named(Job, spec={"backoffLimit": 0, "template": template(restartPolicy="Never")}))
+
+    assert [each.problem for each in (await ask(cluster, job)).findings] == [
+        "has failed: Job has reached the specified backoff limit",
+        'the container "web" has failed: it exited with code 3 (Error)',
+    ]
+
+
+async def test_a_daemon_set_that_suits_no_node(cluster):
+    made = await create(cluster, from_dict(DaemonSet, deployment_manifest(template=template(nodeSelector={"a": "b"}))))
+
+    assert (await only_finding(cluster, made)).problem == "no node suits its pods"
