@@ -4,11 +4,12 @@ import asyncio
 
 import pytest
 
-from minikube_py.api import from_dict
+from minikube_py.api import from_dict, with_metadata
 from minikube_py.api.errors import TooManyRequests
 from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.core_v1 import Node, Pod, ReplicationController
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
+from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.explain.draining import drain_node, evict
 from minikube_py.explain.nodes import cordon_node, stop_node, uncordon_node
 from tests.support.samples import deployment, deployment_manifest, pod
@@ -19,6 +20,7 @@ from tests.support.workloads import (
     current,
     events_of,
     every,
+    reference_to,
     replica_set,
     roll_out,
     template,
@@ -44,14 +46,27 @@ OWNERS = [
 ]
 
 
-@pytest.mark.parametrize("owner", OWNERS, ids=lambda each: each.kind)
-async def test_the_expected_count_is_the_owners(cluster, owner):
-    guard = await create(cluster, budget(maxUnavailable="34%"))
-    await create(cluster, owner)
-    assert counts(await current(cluster, guard)) == (3, 1, 3, 2)
+@pytest.fixture
+async def by_hand(clock):
+    """A cluster in which only the test makes pods."""
+    async with in_process_cluster(seed=1, clock=clock, controllers="disruption,scheduler,serviceaccount") as running:
+        yield running
 
-    await change(cluster, owner, spec={"replicas": 2})
-    assert counts(await current(cluster, guard)) == (2, 1, 2, 1)
+
+def pod_of(owner, name):
+    owners = (reference_to(owner, controller=True),)
+    return with_metadata(pod(name), labels={"app": "web"}, owner_references=owners)
+
+
+@pytest.mark.parametrize("owner", OWNERS, ids=lambda each: each.kind)
+async def test_the_expected_count_is_the_owners(by_hand, owner):
+    guard, owner = await create(by_hand, budget(maxUnavailable="34%")), await create(by_hand, owner)
+    for name in ("web-0", "web-1"):
+        await create(by_hand, pod_of(owner, name))
+    assert counts(await current(by_hand, guard)) == (3, 1, 2, 1)
+
+    await change(by_hand, owner, spec={"replicas": 5})
+    assert counts(await current(by_hand, guard)) == (5, 3, 2, 0)
 
 
 async def test_a_deployment_counts_once_during_a_rollout(cluster):
@@ -92,14 +107,14 @@ async def test_a_granted_eviction_lapses_after_two_minutes(cluster):
     assert len(await events_of(cluster, victim, "NotDeleted")) == 1
 
 
-async def test_a_new_pod_with_an_evicted_ones_name_counts_at_once(cluster):
-    await create(cluster, OWNERS[2])
-    guard = await create(cluster, budget(maxUnavailable=1))
+async def test_a_new_pod_with_an_evicted_ones_name_counts_at_once(by_hand):
+    guard, owner = await create(by_hand, budget(minAvailable=0)), await create(by_hand, OWNERS[2])
+    first = await create(by_hand, pod_of(owner, "web-0"))
 
-    for name in ("web-0", "web-1", "web-2"):
-        await evict(cluster.client, await cluster.client.get(Pod, name))
-        await cluster.settle()
-        assert counts(await current(cluster, guard)) == (3, 2, 3, 1)
+    await evict(by_hand.client, first, grace_seconds=0)
+    await create(by_hand, pod_of(owner, "web-0"))
+
+    assert counts(await current(by_hand, guard)) == (1, 0, 1, 1)
 
 
 @pytest.mark.parametrize(
