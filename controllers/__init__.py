@@ -14,6 +14,7 @@ from .node_lifecycle import NodeLifecycle, PodCollector, TaintEvictor
 from .replicaset import ReplicaSetController
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
+from .volumes import ClaimProtection, EphemeralClaims, VolumeProtection, bind_and_reclaim
 
 
 def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
@@ -26,6 +27,10 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "taint-eviction": TaintEvictor,
         "pod-garbage-collector": PodCollector,
         "disruption": DisruptionController,
+        "persistentvolume-binder": bind_and_reclaim,
+        "persistentvolumeclaim-protection": ClaimProtection,
+        "persistentvolume-protection": VolumeProtection,
+        "ephemeral-volume": EphemeralClaims,
         "garbage-collector": GarbageCollector,
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,

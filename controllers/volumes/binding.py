@@ -1,0 +1,182 @@
+"""Gives each claim a volume, and grows the volume with the claim.
+
+A binding is two references. The volume's is written first, and only if the volume has not changed,
+so two claims never get the same one.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from minikube_py.api import AlreadyExists, ApiError, Conflict, Key, replace, volumes, with_metadata
+from minikube_py.api.objects import ObjectT
+from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim
+from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.volumes import BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, capacity_bytes, class_of
+from minikube_py.runtime import Manager, save_changes
+
+from ..common import Loop
+from .indexes import claim_of_volume, class_if_free, class_if_waiting, volume_of_claim
+from .provisioning import volume_for
+
+
+class ClaimBinder(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "persistentvolume-controller")
+        self._claims = manager.informer(PersistentVolumeClaim)
+        self._volumes = manager.informer(PersistentVolume)
+        self._classes = manager.informer(StorageClass)
+        self._nodes = manager.informer(Node)
+        self._waiting = self._claims.index(class_if_waiting)
+        self._naming = self._claims.index(volume_of_claim)
+        self._free = self._volumes.index(class_if_free)
+        self._reserved = self._volumes.index(claim_of_volume)
+        # Volumes that a pass is taking while the cache still shows them free. Other passes look further.
+        self._being_taken: set[Key] = set()
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._controller.watch(self._claims)
+        self._controller.watch(self._classes, lambda changed: self._waiting_for(changed.metadata.name))
+        self._volumes.on_change(self._volume_changed)
+
+    def _waiting_for(self, storage_class: str) -> Iterable[Key]:
+        return [claim.key for claim in self._waiting[storage_class]]
+
+    def _volume_changed(self, old: PersistentVolume | None, new: PersistentVolume | None) -> None:
+        for volume in filter(None, (old, new)):
+            self._being_taken.discard(volume.key)
+            for key in (*claim_of_volume(volume), *(claim.key for claim in self._naming[volume.key])):
+                self._controller.enqueue(key)
+        if new and not new.spec.claim_ref:
+            self._offer(new)
+
+    def _offer(self, volume: PersistentVolume) -> None:
+        for key in self._waiting_for(class_of(volume)):
+            self._controller.enqueue(key)
+
+    async def reconcile(self, key: Key) -> None:
+        if (claim := self._claims.get(key)) is None:
+            return
+        if BIND_COMPLETED in claim.metadata.annotations:
+            await self._keep_bound(claim)
+        elif claim.is_deleting:
+            return
+        elif claim.spec.volume_name:
+            await self._take_named(claim)
+        else:
+            await self._find_or_provision(claim)
+
+    async def _find_or_provision(self, claim: PersistentVolumeClaim) -> None:
+        storage_class = self._class(claim)
+        is_delayed = volumes.waits_for_consumer(storage_class)
+        # The scheduler chooses for a delayed claim, since only it knows where the pod can run.
+        free = () if is_delayed else [each for each in self._free[class_of(claim)] if each.key not in self._being_taken]
+        if volume := volumes.best_volume(claim, [*self._reserved[claim.key], *free]):
+            await self._bind(claim, volume)
+        elif is_delayed and SELECTED_NODE not in claim.metadata.annotations:
+            self.events.normal(claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding")
+        elif volumes.can_provision(claim, storage_class):
+            await self._provision(claim, storage_class)
+        elif storage_class:
+            self.events.warning(claim, "ProvisioningFailed", f"no volume plugin matched name: {volumes.NO_PROVISIONER}")
+        elif class_of(claim):
+            why = f'storageclass.storage.k8s.io "{class_of(claim)}" not found'
+            self.events.warning(claim, "ProvisioningFailed", why)
+        else:
+            why = "no persistent volumes available for this claim and no storage class is set"
+            self.events.normal(claim, "FailedBinding", why)
+
+    async def _provision(self, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> None:
+        node = None
+        if name := claim.metadata.annotations.get(SELECTED_NODE):
+            node = self._nodes.get(Key("", name))
+            if node is None:  # Without the annotation, the scheduler chooses again.
+                self.events.warning(claim, "ProvisioningFailed", f'the selected node "{name}" is not found')
+                kept = {key: value for key, value in claim.metadata.annotations.items() if key != SELECTED_NODE}
+                await save_changes(self.client, claim, with_metadata(claim, annotations=kept), guarded=True)
+                return
+        volume = volume_for(claim, storage_class, node)
+        try:
+            with suppress(AlreadyExists):
+                await self.client.write("create", volume)  # The next pass finds it reserved.
+                message = f"Successfully provisioned volume {volume.metadata.name}"
+                self.events.normal(claim, "ProvisioningSucceeded", message)
+        except ApiError as error:
+            self.events.warning(claim, "ProvisioningFailed", error.message)
+            raise
+
+    async def _take_named(self, claim: PersistentVolumeClaim) -> None:
+        name = claim.spec.volume_name
+        if (volume := self._volumes.get(Key("", name))) is None:
+            return
+        if volumes.is_reserved_for(volume, claim):
+            await self._bind(claim, volume)
+        elif volume.spec.claim_ref:
+            self.events.warning(claim, "FailedBinding", f'volume "{name}" already bound to a different claim.')
+        elif why := volumes.mismatch(volume, claim):
+            self.events.warning(claim, "VolumeMismatch", f'Cannot bind to requested volume "{name}": {why}')
+        else:
+            await self._bind(claim, volume)
+
+    async def _keep_bound(self, claim: PersistentVolumeClaim) -> None:
+        if not (name := claim.spec.volume_name):
+            return await self._lose(claim, "ClaimLost", "Bound claim has lost reference to PersistentVolume.")
+        volume = self._volumes.get(Key("", name)) or await self.client.find(PersistentVolume, name)
+        if volume is None:
+            return await self._lose(claim, "ClaimLost", "Bound claim has lost its PersistentVolume.")
+        if volume.spec.claim_ref and not volumes.is_reserved_for(volume, claim):
+            return await self._lose(claim, "ClaimMisbound", "Two claims are bound to the same volume.")
+        if claim.status.phase == "Bound" and volumes.requested_bytes(claim) > capacity_bytes(claim):
+            return await self._expand(claim, volume)
+        return await self._bind(claim, volume)
+
+    async def _bind(self, claim: PersistentVolumeClaim, volume: PersistentVolume) -> None:
+        if not (volume.spec.claim_ref and volume.spec.claim_ref.uid):
+            await self._take(volume, claim)
+        await save_changes(
+            self.client, volume, replace(volume, status=replace(volume.status, phase="Bound")), subresource="status"
+        )
+        marks = (BIND_COMPLETED,) if claim.spec.volume_name else (BIND_COMPLETED, BOUND_BY_CONTROLLER)
+        named = replace(claim, spec=replace(claim.spec, volume_name=volume.metadata.name))
+        await save_changes(self.client, claim, _marked(named, *marks))
+        status = replace(claim.status, phase="Bound", access_modes=volume.spec.access_modes)
+        if claim.status.phase != "Bound":
+            attributes = volume.spec.volume_attributes_class_name
+            status = replace(status, capacity=volume.spec.capacity, current_volume_attributes_class_name=attributes)
+        await save_changes(self.client, claim, replace(claim, status=status), subresource="status")
+
+    async def _take(self, volume: PersistentVolume, claim: PersistentVolumeClaim) -> None:
+        taken = replace(volume, spec=replace(volume.spec, claim_ref=volumes.claim_reference(claim)))
+        if not volume.spec.claim_ref:
+            taken = _marked(taken, BOUND_BY_CONTROLLER)
+        self._being_taken.add(volume.key)
+        try:
+            await save_changes(self.client, volume, taken, guarded=True)
+        except ApiError as error:
+            self._being_taken.discard(volume.key)
+            if isinstance(error, Conflict):
+                self._offer(volume)
+            raise
+
+    async def _expand(self, claim: PersistentVolumeClaim, volume: PersistentVolume) -> None:
+        if capacity_bytes(volume) < volumes.requested_bytes(claim):
+            if not ((storage_class := self._class(claim)) and storage_class.allow_volume_expansion):
+                return await self._bind(claim, volume)
+            capacity = {"storage": claim.spec.resources.requests["storage"]}
+            await save_changes(self.client, volume, replace(volume, spec=replace(volume.spec, capacity=capacity)))
+        else:
+            capacity = volume.spec.capacity
+        grown = replace(claim, status=replace(claim.status, capacity=capacity))
+        await save_changes(self.client, claim, grown, subresource="status")
+        return self.events.normal(claim, "VolumeResizeSuccessful", "Resize volume succeeded")
+
+    async def _lose(self, claim: PersistentVolumeClaim, reason: str, message: str) -> None:
+        if claim.status.phase != "Lost":
+            lost = replace(claim, status=replace(claim.status, phase="Lost", access_modes=(), capacity={}))
+            await save_changes(self.client, claim, lost, subresource="status")
+            self.events.warning(claim, reason, message)
+
+    def _class(self, claim: PersistentVolumeClaim) -> StorageClass | None:
+        return self._classes.get(Key("", class_of(claim)))
+
+
+def _marked(obj: ObjectT, *annotations: str) -> ObjectT:
+    return with_metadata(obj, annotations=dict.fromkeys(annotations, "yes") | obj.metadata.annotations)

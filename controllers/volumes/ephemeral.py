@@ -1,0 +1,58 @@
+"""Makes the claim of each generic ephemeral volume. Its pod owns it, so it goes when the pod does."""
+
+from minikube_py.api import ApiError, Key, ObjectMeta, controller_of, controller_reference
+from minikube_py.api.types.core_v1 import PersistentVolumeClaim, PersistentVolumeClaimTemplate, Pod
+from minikube_py.api.volumes import ephemeral_claim_name
+from minikube_py.runtime import Manager
+
+from ..common import Loop, is_namespace_terminating
+from .indexes import claims_of_pod
+
+
+class EphemeralClaims(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "ephemeral_volume")
+        self._pods = manager.informer(Pod)
+        self._claims = manager.informer(PersistentVolumeClaim)
+        self._users = self._pods.index(claims_of_pod)
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._pods.on_change(self._pod_changed)
+        self._claims.on_change(self._claim_changed)
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        # A pod's volumes never change.
+        if old is None and new and any(volume.ephemeral for volume in new.spec.volumes):
+            self._controller.enqueue(new.key)
+
+    def _claim_changed(self, old: PersistentVolumeClaim | None, new: PersistentVolumeClaim | None) -> None:
+        if old and new is None:
+            for pod in self._users[old.key]:
+                self._controller.enqueue(pod.key)
+
+    async def reconcile(self, key: Key) -> None:
+        if (pod := self._pods.get(key)) is None or pod.is_deleting:
+            return
+        for volume in pod.spec.volumes:
+            if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):
+                name = ephemeral_claim_name(pod, volume)
+                about = f"ephemeral volume {volume.name}"
+                if (claim := self._claims.get(Key(key.namespace, name))) is None:
+                    await self._create(pod, name, template, about)
+                elif (owner := controller_of(claim)) is None or owner.uid != pod.metadata.uid:
+                    why = f"PVC {key.namespace}/{name} was not created for pod {key.namespace}/{key.name}"
+                    self.events.warning(pod, "FailedBinding", f"{about}: {why} (pod is not owner)")
+
+    async def _create(self, pod: Pod, name: str, template: PersistentVolumeClaimTemplate, about: str) -> None:
+        metadata = ObjectMeta(
+            name=name,
+            namespace=pod.metadata.namespace,
+            labels=template.metadata.labels,
+            annotations=template.metadata.annotations,
+            owner_references=(controller_reference(pod),),
+        )
+        try:
+            await self.client.write("create", PersistentVolumeClaim(metadata=metadata, spec=template.spec))
+        except ApiError as error:
+            if not is_namespace_terminating(error):
+                self.events.warning(pod, "FailedBinding", f"{about}: create PVC {name}: {error.message}")
+                raise
