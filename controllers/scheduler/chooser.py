@@ -5,12 +5,13 @@ from random import Random
 
 from minikube_py.api import Selector, controller_of, encode
 from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.volumes import claim_names
 
 from .cluster import Cluster
 from .framework import Refusal, Subject
 from .nodes import NodeInfo, Placement, demand_of
 from .ranking import Ranking
-from .storage import Storage, claim_names
+from .storage import Storage
 
 _MOST_RANKINGS = 1024
 
@@ -59,7 +60,7 @@ class Chooser:
             self._epoch = cluster.epoch
             self._rankings.clear()
         selected_by = cluster.terms_about(pod)
-        claims = (names, self._storage.version) if (names := claim_names(pod)) else None
+        claims = (names, self._storage.version) if (names := tuple(claim_names(pod))) else None
         likeness = encode((meta.namespace, meta.labels, controller_of(pod), pod.spec)), peers, selected_by, claims
         if (ranking := self._rankings.get(likeness)) is None:
             subject = Subject(pod, demand_of(pod), peers, selected_by, cluster, self._storage)

@@ -7,6 +7,7 @@ from minikube_py.api.disruption import as_disruption_target
 from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.pods import is_finished
 from minikube_py.api.types.core_v1 import Binding, Namespace, Node, ObjectReference, Pod, PodCondition
+from minikube_py.api.volumes import claim_names
 from minikube_py.runtime import Manager, save_changes
 
 from ..common import Loop, together
@@ -16,7 +17,7 @@ from .nodes import Placement, demand_of
 from .peers import Peers
 from .preemption import PREEMPTED, Plan, Preemption
 from .ranking import Ranking
-from .storage import ClaimTopic, Storage, claim_names
+from .storage import ClaimTopic, Storage
 from .verdicts import NO_NODES, summary, why_none_fits
 from .volume_binder import PATIENCE_SECONDS, Order, VolumeBinder
 from .waiting import NODES, ROOM, Waiting
@@ -70,7 +71,7 @@ class Scheduler(Loop):
         # With no await since the choice, the next pod already finds this room taken.
         self._place(Placement(pod, node.name, ranking.subject.demand))
         try:
-            if claim_names(pod) and (pairings := self._volumes.pair(pod, node)):
+            if any(claim_names(pod)) and (pairings := self._volumes.pair(pod, node)):
                 order = self._orders[pod.metadata.uid] = Order(node.name, pairings, self.clock.now() + PATIENCE_SECONDS)
                 await self._volumes.request(order)
                 self._controller.enqueue(pod.key)
@@ -160,8 +161,7 @@ class Scheduler(Loop):
             self._vacate(gone)
         elif new.spec.node_name:
             placed = self._cluster.placements.get(new.metadata.uid)
-            is_ours = placed and placed.node == new.spec.node_name and new.metadata.uid not in self._orders
-            if not (is_ours and placed and _weighs_the_same(placed.pod, new)):
+            if placed is None or new.metadata.uid in self._orders or not _stands(placed, new):
                 self._vacate(new)
                 self._place(Placement(new, new.spec.node_name, demand_of(new)))
         elif _awaits_us(new) and (old is None or (old.spec, old.metadata.labels) != (new.spec, new.metadata.labels)):
@@ -207,9 +207,11 @@ def _awaits_us(pod: Pod) -> bool:
     return is_ours and not spec.scheduling_gates and not pod.is_deleting and not is_finished(pod)
 
 
-def _weighs_the_same(old: Pod, new: Pod) -> bool:
+def _stands(placement: Placement, new: Pod) -> bool:
+    old = placement.pod
     return (
-        old.metadata.labels == new.metadata.labels
+        placement.node == new.spec.node_name
+        and old.metadata.labels == new.metadata.labels
         and old.metadata.deletion_timestamp == new.metadata.deletion_timestamp
         and old.metadata.generation == new.metadata.generation  # It moves with a resize.
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice
 from random import Random
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from .plugins.node_affinity import NOT_NAMED, named_nodes
 # How many nodes the first pod of a template looks at, and how many more each time that none of them fits.
 SAMPLE = 100
 _MOST_SIGHTS = 2048
+_GOLDEN_RATIO = 0.6180339887  # Steps of this share of the nodes lay the samples most evenly over them.
 
 
 class _Look(NamedTuple):
@@ -54,13 +55,14 @@ class Ranking:
         self._by_sight: dict[Hashable, _Group] = {}
         self._occupied: dict[_Group, None] = {}
         self._group_of: dict[NodeInfo, _Group] = {}
+        self._pods_served = 1
         self._set_aside: list[NodeInfo] = []
         self._version = self._cluster.version
         self._unseen = self._candidates()
         self._widen(len(self._cluster.nodes) if any(rule.seeks for rule in scorers) else SAMPLE)
 
     def refresh(self) -> None:
-        """Readies it for the next pod. The sample grows by a node, so that a large workload reaches them all."""
+        """Readies it for the next pod. The sample keeps up with the pods, so a large workload reaches every node."""
         if self._cluster.version - self._version < len(self._group_of):
             stale = [node for node in self._cluster.changed_since(self._version) if node in self._group_of]
         else:
@@ -68,7 +70,9 @@ class Ranking:
         self._observe(stale + self._set_aside)
         self._set_aside.clear()
         self._version = self._cluster.version
-        self._widen(1)
+        self._pods_served += 1
+        if self._pods_served > len(self._group_of):
+            self._widen(1)
 
     def best_node(self) -> NodeInfo | None:
         while not (fitting := [group for group in self._occupied if self._verdict(group.look) is None]):
@@ -112,11 +116,12 @@ class Ranking:
         if self._named is not None:
             return filter(None, map(self._cluster.nodes.get, sorted(self._named)))
         nodes = self._cluster.in_turn()
-        start = self._random.randrange(len(nodes) or 1)
+        turn = next(self._cluster.fact("samples", lambda: count(self._random.random(), _GOLDEN_RATIO)))
+        start = int(turn % 1 * len(nodes))
         return (nodes[index - start] for index in range(len(nodes)))
 
-    def _widen(self, count: int) -> bool:
-        self._observe(more := list(islice(self._unseen, count)))
+    def _widen(self, by: int) -> bool:
+        self._observe(more := list(islice(self._unseen, by)))
         return bool(more)
 
     def _verdict(self, look: _Look) -> Refusal | None:

@@ -3,55 +3,17 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-from minikube_py.api import Key, Selector
-from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
+from minikube_py.api import Key
+from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.volumes import SELECTED_NODE, capacity_bytes, class_of, matches, waits_for_consumer
 from minikube_py.runtime import Manager
 
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
 VOLUMES = "volumes"  # The topic of a change to any volume or class.
 
 
 class ClaimTopic(NamedTuple):
     claim: Key
-
-
-def claim_names(pod: Pod) -> tuple[str, ...]:
-    return tuple(
-        {
-            claim.claim_name if (claim := each.persistent_volume_claim) else ephemeral_claim(pod, each.name): None
-            for each in pod.spec.volumes
-            if each.persistent_volume_claim or each.ephemeral
-        }
-    )
-
-
-def ephemeral_claim(pod: Pod, volume: str) -> str:
-    return f"{pod.metadata.name}-{volume}"
-
-
-def is_bound(claim: PersistentVolumeClaim) -> bool:
-    return bool(claim.spec.volume_name) and claim.status.phase == "Bound"
-
-
-def class_of(obj: PersistentVolume | PersistentVolumeClaim) -> str:
-    return obj.spec.storage_class_name or ""
-
-
-def size_of(volume: PersistentVolume) -> int:
-    return volume.spec.capacity["storage"].milli
-
-
-def fits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
-    has, wants = volume.spec, claim.spec
-    return (
-        volume.status.phase == "Available"
-        and not volume.is_deleting
-        and size_of(volume) >= wants.resources.requests["storage"].milli
-        and has.volume_mode == wants.volume_mode
-        and set(wants.access_modes) <= set(has.access_modes)
-        and (wants.selector is None or Selector.of(wants.selector).matches(volume.metadata.labels))
-    )
 
 
 def _by_claim_or_class(volume: PersistentVolume) -> Iterable[Hashable]:
@@ -81,7 +43,7 @@ class Storage:
     def waiting_class(self, claim: PersistentVolumeClaim) -> StorageClass | None:
         """The class of an unbound claim, if that leaves the choice of a volume to the scheduler."""
         found = None if claim.spec.volume_name else self._classes.get(Key("", class_of(claim)))
-        return found if found and found.volume_binding_mode == "WaitForFirstConsumer" else None
+        return found if waits_for_consumer(found) else None
 
     def selected_node(self, claim: PersistentVolumeClaim) -> str:
         return claim.metadata.annotations.get(SELECTED_NODE) or self.promised_nodes.get(claim.key, "")
@@ -89,13 +51,13 @@ class Storage:
     def volumes_for(self, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
         """The volume that is kept for the claim, or else the free ones that would do, the smallest first."""
         for volume in self._volumes_for[claim.key]:
-            if volume.spec.claim_ref and volume.spec.claim_ref.uid in ("", claim.metadata.uid):
+            if matches(volume, claim):
                 return [volume]
         if promised := self.volumes.get(Key("", self.promised_volumes.get(claim.key, ""))):
             return [promised]
         taken = set(self.promised_volumes.values())
         free = (each for each in self._volumes_for[class_of(claim)] if each.metadata.name not in taken)
-        return sorted((each for each in free if fits(each, claim)), key=size_of)
+        return sorted((each for each in free if matches(each, claim)), key=capacity_bytes)
 
     def _claim_changed(self, old: PersistentVolumeClaim | None, new: PersistentVolumeClaim | None) -> None:
         claim = new or old

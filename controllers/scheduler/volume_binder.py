@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from minikube_py.api import Key, replace, with_metadata
-from minikube_py.api.types.core_v1 import ObjectReference, Pod
+from minikube_py.api import replace, with_metadata
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.volumes import BOUND_BY_CONTROLLER, SELECTED_NODE, claim_reference, is_bound, is_reserved_for
 from minikube_py.client import Client
 from minikube_py.runtime import save_changes
 
@@ -11,10 +12,9 @@ from ..common import together
 from .framework import Unplaceable
 from .nodes import NodeInfo
 from .plugins.volumes import Pairing, pairer, usable_claims
-from .storage import SELECTED_NODE, VOLUMES, Storage, is_bound
+from .storage import VOLUMES, Storage
 
 PATIENCE_SECONDS = 600
-_BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 
 
 class Order(NamedTuple):
@@ -64,8 +64,7 @@ class VolumeBinder:
         if volume is None:
             return claim.metadata.annotations.get(SELECTED_NODE) == node
         current = self._storage.volumes.get(volume.key)
-        holder = current.spec.claim_ref if current else None
-        return holder is not None and Key(holder.namespace, holder.name) == claim.key
+        return current is not None and is_reserved_for(current, claim)
 
     async def _write(self, pairing: Pairing, node: str) -> None:
         claim, volume = pairing
@@ -73,15 +72,6 @@ class VolumeBinder:
             marked = with_metadata(claim, annotations=claim.metadata.annotations | {SELECTED_NODE: node})
             await save_changes(self._client, claim, marked, guarded=True)
         elif volume.spec.claim_ref is None:
-            meta = claim.metadata
-            reference = ObjectReference(
-                api_version=claim.api_version,
-                kind=claim.kind,
-                namespace=meta.namespace,
-                name=meta.name,
-                uid=meta.uid,
-                resource_version=meta.resource_version,
-            )
-            kept = with_metadata(volume, annotations=volume.metadata.annotations | {_BOUND_BY_CONTROLLER: "yes"})
-            kept = replace(kept, spec=replace(volume.spec, claim_ref=reference))
+            kept = with_metadata(volume, annotations=volume.metadata.annotations | {BOUND_BY_CONTROLLER: "yes"})
+            kept = replace(kept, spec=replace(volume.spec, claim_ref=claim_reference(claim)))
             await save_changes(self._client, volume, kept, guarded=True)

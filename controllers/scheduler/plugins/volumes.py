@@ -6,13 +6,13 @@ from typing import NamedTuple
 from minikube_py.api import Key, controller_of
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.volumes import NO_PROVISIONER, claim_names, ephemeral_claim_name, is_bound, requested_bytes
 
 from ..framework import Filter, Refusal, Subject, Unplaceable
 from ..node_selectors import node_test
 from ..nodes import NodeInfo
-from ..storage import VOLUMES, ClaimTopic, Storage, claim_names, ephemeral_claim, is_bound
+from ..storage import VOLUMES, ClaimTopic, Storage
 
-_NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _ELSEWHERE = "node(s) didn't match PersistentVolume's node affinity"
 _NOTHING_TO_BIND = "node(s) didn't find available persistent volumes to bind"
 _VOLUME_IS_GONE = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
@@ -57,9 +57,9 @@ def reachable(subject: Subject) -> Iterator[Filter]:
 
 def usable_claims(pod: Pod, storage: Storage) -> list[PersistentVolumeClaim]:
     """All of the pod's claims, or it raises `Unplaceable`."""
-    ephemeral = {ephemeral_claim(pod, each.name) for each in pod.spec.volumes if each.ephemeral}
+    ephemeral = {ephemeral_claim_name(pod, each) for each in pod.spec.volumes if each.ephemeral}
     claims = []
-    for name in claim_names(pod):
+    for name in dict.fromkeys(claim_names(pod)):
         key, title = Key(pod.metadata.namespace, name), f'persistentvolumeclaim "{name}"'
         if (claim := storage.claims.get(key)) is None:
             awaited = f"waiting for ephemeral volume controller to create the {title}"
@@ -81,7 +81,7 @@ def pairer(claims: list[PersistentVolumeClaim], storage: Storage) -> Callable[[N
     """How the claims that wait for a pod would be served on a node, or None if one would not."""
     waiting = [
         (claim, kind, storage.selected_node(claim), [(each, reach_of(each)) for each in storage.volumes_for(claim)])
-        for claim in sorted(claims, key=_wanted_size)
+        for claim in sorted(claims, key=requested_bytes)
         if (kind := storage.waiting_class(claim))
     ]
 
@@ -108,8 +108,4 @@ def _can_provision(kind: StorageClass, node: NodeInfo) -> bool:
         and all(node.labels.get(each.key) in each.values for each in term.match_label_expressions)
         for term in kind.allowed_topologies
     )
-    return is_allowed and kind.provisioner != _NO_PROVISIONER
-
-
-def _wanted_size(claim: PersistentVolumeClaim) -> int:
-    return size.milli if (size := claim.spec.resources.requests.get("storage")) else 0
+    return is_allowed and kind.provisioner != NO_PROVISIONER

@@ -9,6 +9,7 @@ from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolume, Per
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.volumes import BIND_COMPLETED, SELECTED_NODE
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.samples import deployment
 from tests.support.scheduling import (
@@ -25,7 +26,6 @@ from tests.support.scheduling import (
 from tests.support.workloads import change, container, create, current, delete, events_of, every, template
 
 NODES = ("node-1", "node-2", "node-3")
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
 NO_CPU = "3 Insufficient cpu"
 
 
@@ -233,7 +233,7 @@ async def make_volume(cluster, name, node, size="2Gi"):
 
 
 async def bind(cluster, claim, volume):
-    await change(cluster, claim, spec={"volumeName": volume})
+    await change(cluster, claim, spec={"volumeName": volume}, metadata={"annotations": {BIND_COMPLETED: "yes"}})
     await change(cluster, claim, status={"phase": "Bound"})
 
 
@@ -277,3 +277,21 @@ async def test_a_bound_volume_keeps_its_pod_to_its_nodes(bare):
     )
     assert complaint(pod) == none_of_three(reasons, f"3 {HOPELESS}")
     assert (await run(bare, "free", volumes=using("data"))).spec.node_name == "node-1"
+
+
+async def test_an_ephemeral_volume_is_provisioned_where_its_pod_goes(cluster):
+    await waiting_class(cluster, allowedTopologies=[{"matchLabelExpressions": [{"key": ZONE, "values": ["zone-b"]}]}])
+    spec = {"storageClassName": "late", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    pod = await run(cluster, "web", volumes=[{"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": spec}}}])
+    assert (pod.spec.node_name, pod.status.phase) == ("node-2", "Running")
+    assert (await cluster.client.get(PersistentVolumeClaim, "web-tmp")).status.phase == "Bound"
+
+
+async def test_a_claim_that_is_turned_down_is_asked_for_again(bare):
+    await waiting_class(bare)
+    claim = await make_claim(bare, "data")
+    await run(bare, "web", volumes=using("data"))
+    first = (await current(bare, claim)).metadata.annotations[SELECTED_NODE]
+    await edit_node(bare, first, spec={"unschedulable": True})
+    claim = await change(bare, claim, metadata={"annotations": {SELECTED_NODE: None}})
+    assert claim.metadata.annotations[SELECTED_NODE] in set(NODES) - {first}
