@@ -5,15 +5,19 @@ from collections.abc import Callable
 from minikube_py.runtime import Manager
 
 from .autoscaler import Autoscaler
+from .cronjob import CronJobController
+from .daemonset import DaemonSetController
 from .deployment import DeploymentController
 from .disruption import DisruptionController
 from .garbage import GarbageCollector
+from .job import FinishedJobExpiry, JobController
 from .namespace import NamespaceController
 from .namespace_defaults import RootCaPublisher, ServiceAccountController
 from .node_lifecycle import NodeLifecycle, PodCollector, TaintEvictor
-from .replicaset import ReplicaSetController
+from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
+from .statefulset import StatefulSetController
 from .volumes import ClaimProtection, EphemeralClaims, VolumeProtection, bind_and_reclaim
 
 
@@ -21,6 +25,12 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
     return {
         "deployment": DeploymentController,
         "replicaset": ReplicaSetController,
+        "replicationcontroller": ReplicationManager,
+        "statefulset": StatefulSetController,
+        "daemonset": DaemonSetController,
+        "job": JobController,
+        "ttl-after-finished": FinishedJobExpiry,
+        "cronjob": CronJobController,
         "scheduler": Scheduler,
         "horizontal-pod-autoscaler": Autoscaler,
         "node-lifecycle": NodeLifecycle,

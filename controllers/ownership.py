@@ -25,9 +25,16 @@ class Dependents(Generic[ObjectT]):
     """The objects that owners of one kind select. It wakes `controller` when an owner's share changes."""
 
     def __init__(
-        self, client: Client, controller: Controller[Key], owners: Informer[Any], dependents: Informer[ObjectT]
+        self,
+        client: Client,
+        controller: Controller[Key],
+        owners: Informer[Any],
+        dependents: Informer[ObjectT],
+        *,
+        on_adoption: Callable[[ObjectT], ObjectT] = lambda orphan: orphan,
     ) -> None:
         self._client = client
+        self._on_adoption = on_adoption
         self._by_controller = dependents.index(by_controller)
         owners_by_namespace = owners.index(by_namespace)
 
@@ -75,7 +82,8 @@ class Dependents(Generic[ObjectT]):
 
     async def _adopt(self, owner: Object, orphan: ObjectT) -> None:
         references = (*_other_owners(orphan, owner), controller_reference(owner))
-        await save_changes(self._client, orphan, with_metadata(orphan, owner_references=references), guarded=True)
+        adopted = with_metadata(self._on_adoption(orphan), owner_references=references)
+        await save_changes(self._client, orphan, adopted, guarded=True)
 
     async def _release(self, owner: Object, stray: ObjectT) -> None:
         with suppress(NotFound):

@@ -98,7 +98,7 @@ class Recorder:
         slot = message if message in similar or len(similar) < DISTINCT_MESSAGES - 1 else None
         if (series := similar.get(slot)) is None:
             series = similar[slot] = _Series(
-                self._name(obj, at), _reference(obj, part), kind, reason, message, host, stamp, stamp
+                self._name(obj, at), object_reference(obj, part), kind, reason, message, host, stamp, stamp
             )
         series.count += 1
         series.last = stamp
@@ -161,7 +161,7 @@ class Recorder:
         )
 
 
-def _reference(obj: Object, part: str) -> ObjectReference:
+def object_reference(obj: Object, part: str = "") -> ObjectReference:
     meta = obj.metadata
     return ObjectReference(
         api_version=obj.api_version,

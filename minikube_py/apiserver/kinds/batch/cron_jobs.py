@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 
 from msgspec.structs import replace
 
+from minikube_py.api.schedules import MACROS
 from minikube_py.api.times import parse_duration
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
 from minikube_py.apiserver import validation as check
@@ -21,7 +22,6 @@ from minikube_py.apiserver.tables import AGE, NONE, Column, since
 from minikube_py.apiserver.validation import Errors
 
 _LONGEST_NAME = 52  # A Job's name adds 11 characters, and must fit in a label.
-_DESCRIPTORS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 # cronsim knows more than Kubernetes: `L`, `#`, and 7 for Sunday.
 _BOUND = r"(?:[0-9]{1,9}|[A-Za-z]{3})"
 _TERM = re.compile(rf"(?:\*|{_BOUND}(?:-{_BOUND})?)(?:/[0-9]{{1,9}})?")
@@ -93,7 +93,7 @@ def _schedule_errors(schedule: str) -> Errors:
 
 def _descriptor_fault(schedule: str) -> str:
     if not schedule.startswith("@every "):
-        return "" if schedule in _DESCRIPTORS else f"unrecognized descriptor: {schedule}"
+        return "" if schedule in MACROS else f"unrecognized descriptor: {schedule}"
     try:
         parse_duration(schedule.removeprefix("@every "))
     except ValueError as error:

@@ -3,6 +3,7 @@
 import re
 
 from minikube_py.api import names
+from minikube_py.api.jobs import parse_indexes
 from minikube_py.api.types import batch_v1 as batch
 from minikube_py.api.types.core_v1 import PodSpec
 from minikube_py.apiserver import validation as check
@@ -162,22 +163,3 @@ def _success_policy(path: str, policy: batch.SuccessPolicy, completions: int) ->
             meaning = "the number of indexes in the specified succeededIndexes field"
             why = f"must be less than or equal to {listed} ({meaning})"
             yield check.invalid(f"{at}.succeededCount", count, why)
-
-
-def parse_indexes(text: str, completions: int) -> list[range]:
-    """The runs in a list such as `1,3-5`. Raises `ValueError` unless they rise and stay below `completions`."""
-    runs, previous = [], -1
-    for fragment in text.split(",") if text else ():
-        if len(ends := fragment.split("-")) > 2:
-            rule = "an index interval can have at most two parts separated by '-'"
-            raise ValueError(f'the fragment "{fragment}" violates the requirement that {rule}')
-        for end in ends:
-            if not re.fullmatch(r"\+?[0-9]{1,18}", end):
-                raise ValueError(f"cannot convert string to integer for index: {check.shown(end)}")
-            if int(end) >= completions:
-                raise ValueError(f"too large index: {check.shown(end)}")
-            if int(end) <= previous:
-                raise ValueError(f"non-increasing order, previous: {previous}, current: {int(end)}")
-            previous = int(end)
-        runs.append(range(int(ends[0]), previous + 1))
-    return runs

@@ -1,0 +1,5 @@
+"""CronJobs: Jobs on a schedule."""
+
+from .controller import CronJobController
+
+__all__ = ["CronJobController"]

@@ -1,0 +1,80 @@
+"""How far a Job has come, from its status and its pods together."""
+
+from collections.abc import Iterable, Sequence
+
+from minikube_py.api.pods import is_active, is_finished
+from minikube_py.api.types.batch_v1 import Job, UncountedTerminatedPods
+from minikube_py.api.types.core_v1 import Pod
+
+from .failure_policy import ruling_on
+from .indexes import Indexes
+from .pods import INDEX, failures_before, finish_time, is_tracked, number_in
+
+
+class Census:
+    def __init__(self, job: Job, pods: Sequence[Pod]) -> None:
+        self.job = job
+        self.is_indexed = job.spec.completion_mode == "Indexed"
+        self.waits_for_termination = job.spec.pod_replacement_policy == "Failed"
+        self.active = list(filter(is_active, pods))
+        self.terminating = [pod for pod in pods if pod.is_deleting and not is_finished(pod)]
+        self.tracked = list(filter(is_tracked, pods))
+
+        self.uncounted = job.status.uncounted_terminated_pods or UncountedTerminatedPods()
+        noted = {*self.uncounted.succeeded, *self.uncounted.failed}
+        # The pods whose end, if they have had it, the status does not show yet.
+        self.unnoted = [pod for pod in self.tracked if pod.metadata.uid not in noted and self.has_place(pod)]
+        self.successes = [pod for pod in self.unnoted if pod.status.phase == "Succeeded"]
+        self.failures = list(filter(self.has_failed, self.unnoted))
+
+        self.completed_indexes = self.failed_indexes = Indexes()
+        # For each index that awaits another try, the pod that failed last. Only it knows how many tries there were.
+        self.last_tries: dict[int, Pod] = {}
+        if self.is_indexed:
+            self._count_indexes()
+
+    @property
+    def succeeded(self) -> int:
+        if self.is_indexed:
+            return len(self.completed_indexes)
+        return self.job.status.succeeded + len(self.uncounted.succeeded) + len(self.successes)
+
+    @property
+    def failed(self) -> int:
+        return self.job.status.failed + len(self.uncounted.failed) + sum(map(self.counts_against, self.failures))
+
+    def has_failed(self, pod: Pod) -> bool:
+        """Unless the Job waits to see how it ends, a pod that is deleted before it succeeds has failed."""
+        phase = pod.status.phase
+        return phase == "Failed" or (pod.is_deleting and phase != "Succeeded" and not self.waits_for_termination)
+
+    def counts_against(self, pod: Pod) -> bool:
+        return ruling_on(pod, self.job).action != "Ignore"
+
+    def index_of(self, pod: Pod) -> int | None:
+        index = number_in(pod, INDEX)
+        return index if index is not None and index < (self.job.spec.completions or 0) else None
+
+    def has_place(self, pod: Pod) -> bool:
+        return not self.is_indexed or self.index_of(pod) is not None
+
+    def by_index(self, pods: Iterable[Pod]) -> dict[int, Pod]:
+        """Of the pods that share an index, the last is kept."""
+        return {index: pod for pod in pods if (index := self.index_of(pod)) is not None}
+
+    def _count_indexes(self) -> None:
+        spec, status = self.job.spec, self.job.status
+        self.failed_indexes = Indexes.parse(status.failed_indexes, spec.completions or 0)
+        completed = (index for index in self.by_index(self.successes) if index not in self.failed_indexes)
+        self.completed_indexes = Indexes.parse(status.completed_indexes, spec.completions or 0) | Indexes.of(completed)
+        if (limit := spec.backoff_limit_per_index) is None:
+            return
+        fatal = self.by_index(pod for pod in self.failures if self._ends_its_index(pod, limit))
+        self.failed_indexes |= Indexes.of(index for index in fatal if index not in self.completed_indexes)
+        taken = self.completed_indexes | self.failed_indexes | Indexes.of(self.by_index(self.active))
+        in_order = sorted(self.failures, key=lambda pod: (sum(failures_before(pod)), finish_time(pod)))
+        self.last_tries = {index: pod for index, pod in self.by_index(in_order).items() if index not in taken}
+
+    def _ends_its_index(self, pod: Pod, limit: int) -> bool:
+        action, (counted, _) = ruling_on(pod, self.job).action, failures_before(pod)
+        return action == "FailIndex" or (action != "Ignore" and counted >= limit)

@@ -1,0 +1,180 @@
+"""Runs a Job's pods until enough have succeeded or too many have failed."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from minikube_py.api import ApiError, Key, Time, controller_of, replace
+from minikube_py.api.jobs import final_condition
+from minikube_py.api.objects import condition_holds, with_condition
+from minikube_py.api.pods import is_ready
+from minikube_py.api.types.batch_v1 import Job, JobCondition, JobStatus
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.runtime import Manager, save_changes
+
+from ..common import Loop, is_namespace_terminating
+from ..ownership import Dependents
+from ..pod_control import PodControl
+from . import sizing
+from .backoff import Streak, index_retry_time
+from .census import Census
+from .pods import tracked, with_index
+from .tracking import Leftovers, account, is_ours, release
+from .verdict import SUCCESS, Verdict, verdict_on
+
+MOST_AT_ONCE = 500
+
+
+class JobController(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "job-controller")
+        self._jobs = manager.informer(Job)
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._controller.watch(self._jobs)
+        self._pods = Dependents(self.client, self._controller, self._jobs, manager.informer(Pod), on_adoption=tracked)
+        self._control = PodControl(self)
+        self._streaks: dict[str, Streak] = {}
+        self._jobs.on_change(self._forget_streak)
+        Leftovers(manager, self)
+
+    async def reconcile(self, key: Key) -> None:
+        job = self._jobs.get(key)
+        if job is None or not is_ours(job) or final_condition(job):
+            return
+        streak = self._streaks.setdefault(job.metadata.uid, Streak())
+        pods = await self._pods.claim(job)
+        if not all(map(controller_of, pods)):
+            return  # Some have just been adopted, which brings another pass.
+        census = Census(job, pods)
+        streak.note(census)
+        deadline = _deadline(job, self.clock.timestamp())
+        if verdict := verdict_on(census, is_overdue=deadline is not None and deadline <= self.clock.now()):
+            await self._wind_up(census, verdict)
+            return
+        if deadline is not None:
+            self._wake_at(job, deadline)
+        await self._run(census, streak)
+
+    async def _run(self, census: Census, streak: Streak) -> None:
+        job, failure = census.job, None
+        status, counted = account(census, None)
+        started: list[Pod] = []
+        stopped: list[Pod] = []
+        try:
+            if not job.is_deleting:
+                started, stopped = await self._resize(census, streak)
+        except ApiError as error:
+            failure = None if is_namespace_terminating(error) else error
+        status = _with_suspension(job, _with_pods(status, census, started, stopped), self.clock.timestamp())
+        await self._save(job, status)
+        if status.conditions != job.status.conditions:
+            reason = "Suspended" if job.spec.suspend else "Resumed"
+            self.events.normal(job, reason, f"Job {reason.lower()}")
+        await release(self.client, counted)
+        if failure:
+            raise failure
+
+    async def _resize(self, census: Census, streak: Streak) -> tuple[list[Pod], list[Pod]]:
+        """Gives the pods that it has started, and those that it has stopped."""
+        if surplus := sizing.surplus(census, self.clock.now())[:MOST_AT_ONCE]:
+            # Released first, so that they do not count as failures.
+            await release(self.client, surplus)
+            await self._control.delete(census.job, surplus)
+            return [], surplus
+        pods = self._next_pods(census, streak)
+        await self._control.create(census.job, pods)
+        return pods, []
+
+    def _next_pods(self, census: Census, streak: Streak) -> list[Pod]:
+        job, now = census.job, self.clock.now()
+        if not (count := min(sizing.shortfall(census), MOST_AT_ONCE)):
+            return []
+        if job.spec.backoff_limit_per_index is None and streak.retry_time > now:
+            self._wake_at(job, streak.retry_time)
+            return []
+        for moment in map(index_retry_time, census.last_tries.values()):
+            if moment > now:
+                self._wake_at(job, moment)
+        if not census.is_indexed:
+            return [self._new_pod(job) for _ in range(count)]
+        return [
+            with_index(self._new_pod(job), job, index, sizing.failure_annotations(census, index), self.random)
+            for index in islice(sizing.indexes_to_start(census, now), count)
+        ]
+
+    def _new_pod(self, job: Job) -> Pod:
+        return tracked(self._control.from_template(job, job.spec.template))
+
+    async def _wind_up(self, census: Census, verdict: Verdict) -> None:
+        """The verdict is stored before any pod is stopped, so that stopping them cannot change it."""
+        job, now = census.job, self.clock.timestamp()
+        status, counted = account(census, verdict)
+        status = _with_pods(status, census)
+        if status.start_time is None and not (job.spec.suspend and job.spec.completions == 0):
+            status = replace(status, start_time=now)
+        if not condition_holds(status.conditions, verdict.type):
+            status = _with_condition(status, *verdict, now)
+        if census.active or census.terminating or census.tracked:
+            await self._save(job, status)
+            await release(self.client, counted)
+            await self._control.delete(job, census.active[:MOST_AT_ONCE])
+            return
+        status = _with_condition(status, verdict.final_type, verdict.reason, verdict.message, now)
+        if verdict.type == SUCCESS:
+            await self._save(job, replace(status, completion_time=max(now, status.start_time or now)))
+            self.events.normal(job, "Completed", "Job completed")
+        else:
+            await self._save(job, status)
+            self.events.warning(job, verdict.reason, verdict.message)
+
+    async def _save(self, job: Job, status: JobStatus) -> None:
+        # Guarded, since the counts build on those that were read.
+        await save_changes(self.client, job, replace(job, status=status), subresource="status", guarded=True)
+
+    def _wake_at(self, job: Job, moment: float) -> None:
+        """Unlike a delay that a pass returns, this holds even if the pass fails."""
+        self._controller.queue.add_after(job.key, moment - self.clock.now())
+
+    def _forget_streak(self, old: Job | None, new: Job | None) -> None:
+        if old and (new is None or final_condition(new)):
+            self._streaks.pop(old.metadata.uid, None)
+
+
+def _start_time(job: Job, now: Time) -> Time | None:
+    """A Job that is resumed starts afresh."""
+    if job.spec.suspend:
+        return job.status.start_time
+    return now if condition_holds(job.status.conditions, "Suspended") else job.status.start_time or now
+
+
+def _deadline(job: Job, now: Time) -> float | None:
+    start, seconds = _start_time(job, now), job.spec.active_deadline_seconds
+    return None if job.spec.suspend or start is None or seconds is None else start.epoch + seconds
+
+
+def _with_pods(
+    status: JobStatus, census: Census, started: Sequence[Pod] = (), stopped: Sequence[Pod] = ()
+) -> JobStatus:
+    return replace(
+        status,
+        active=len(census.active) + len(started) - len(stopped),
+        ready=sum(map(is_ready, census.active)) - sum(map(is_ready, stopped)),
+        terminating=len(census.terminating) + len(stopped),
+    )
+
+
+def _with_suspension(job: Job, status: JobStatus, now: Time) -> JobStatus:
+    status = replace(status, start_time=_start_time(job, now))
+    if bool(job.spec.suspend) == condition_holds(status.conditions, "Suspended"):
+        return status
+    if job.spec.suspend:
+        return _with_condition(status, "Suspended", "JobSuspended", "Job suspended", now)
+    return _with_condition(status, "Suspended", "JobResumed", "Job resumed", now, holds=False)
+
+
+def _with_condition(
+    status: JobStatus, kind: str, reason: str, message: str, now: Time, *, holds: bool = True
+) -> JobStatus:
+    condition = JobCondition(
+        type=kind, status=str(holds), reason=reason, message=message, last_probe_time=now, last_transition_time=now
+    )
+    return replace(status, conditions=with_condition(status.conditions, condition))

@@ -1,0 +1,76 @@
+"""What a Job writes on its pods, and reads back from them."""
+
+from random import Random
+
+from minikube_py.api import replace, with_metadata
+from minikube_py.api.names import generate_name
+from minikube_py.api.objects import find_condition
+from minikube_py.api.types.batch_v1 import Job
+from minikube_py.api.types.core_v1 import Container, EnvVar, EnvVarSource, ObjectFieldSelector, Pod
+
+TRACKING_FINALIZER = "batch.kubernetes.io/job-tracking"
+INDEX = "batch.kubernetes.io/job-completion-index"
+# With a limit for each index, a pod says how many before it have failed.
+COUNTED_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+IGNORED_FAILURES = "batch.kubernetes.io/job-index-ignored-failure-count"
+
+_LONGEST_PREFIX = 58
+_INDEX_VARIABLE = EnvVar(
+    name="JOB_COMPLETION_INDEX",
+    value_from=EnvVarSource(field_ref=ObjectFieldSelector(field_path=f"metadata.labels['{INDEX}']")),
+)
+
+
+def is_tracked(pod: Pod) -> bool:
+    return TRACKING_FINALIZER in pod.metadata.finalizers
+
+
+def tracked(pod: Pod) -> Pod:
+    return pod if is_tracked(pod) else with_metadata(pod, finalizers=(*pod.metadata.finalizers, TRACKING_FINALIZER))
+
+
+def number_in(pod: Pod, annotation: str) -> int | None:
+    text = pod.metadata.annotations.get(annotation, "")
+    return int(text) if text.isdecimal() and len(text) <= 10 else None
+
+
+def failures_before(pod: Pod) -> tuple[int, int]:
+    """How many earlier pods of its index were counted as failed, and how many were ignored."""
+    return number_in(pod, COUNTED_FAILURES) or 0, number_in(pod, IGNORED_FAILURES) or 0
+
+
+def finish_time(pod: Pod) -> float:
+    """When the pod ended or was told to, as nearly as it shows."""
+    meta, status = pod.metadata, pod.status
+    ends = [each.state.terminated and each.state.terminated.finished_at for each in status.container_statuses]
+    if ends and all(ends):
+        return max(end.epoch for end in ends if end)
+    if meta.deletion_timestamp:
+        return meta.deletion_timestamp.epoch - (meta.deletion_grace_period_seconds or 0)
+    ready = find_condition(status.conditions, "Ready")
+    moment = (ready and ready.status == "False" and ready.last_transition_time) or meta.creation_timestamp
+    return moment.epoch if moment else 0
+
+
+def with_index(pod: Pod, job: Job, index: int, annotations: dict[str, str], random: Random) -> Pod:
+    suffix = f"-{index}-"
+    prefix = job.metadata.name[: _LONGEST_PREFIX - len(suffix)] + suffix
+    spec = replace(
+        pod.spec,
+        hostname=f"{job.metadata.name}-{index}",
+        containers=tuple(map(_with_index_variable, pod.spec.containers)),
+        init_containers=tuple(map(_with_index_variable, pod.spec.init_containers)),
+    )
+    return with_metadata(
+        replace(pod, spec=spec),
+        name=generate_name(prefix, random),
+        generate_name=prefix,
+        labels=pod.metadata.labels | {INDEX: str(index)},
+        annotations=pod.metadata.annotations | annotations | {INDEX: str(index)},
+    )
+
+
+def _with_index_variable(container: Container) -> Container:
+    if any(each.name == _INDEX_VARIABLE.name for each in container.env):
+        return container
+    return replace(container, env=(*container.env, _INDEX_VARIABLE))

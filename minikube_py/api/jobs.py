@@ -1,0 +1,33 @@
+"""Rules about Jobs that several components apply."""
+
+import json
+import re
+
+from minikube_py.api.types.batch_v1 import Job, JobCondition
+
+
+def final_condition(job: Job) -> JobCondition | None:
+    """`Complete` or `Failed`, once the Job has finished."""
+    for condition in job.status.conditions:
+        if condition.type in ("Complete", "Failed") and condition.status == "True":
+            return condition
+    return None
+
+
+def parse_indexes(text: str, completions: int) -> list[range]:
+    """The runs in a list such as `1,3-5`. Raises `ValueError` unless they rise and stay below `completions`."""
+    runs, previous = [], -1
+    for fragment in text.split(",") if text else ():
+        if len(ends := fragment.split("-")) > 2:
+            rule = "an index interval can have at most two parts separated by '-'"
+            raise ValueError(f'the fragment "{fragment}" violates the requirement that {rule}')
+        for end in ends:
+            if not re.fullmatch(r"\+?[0-9]{1,18}", end):
+                raise ValueError(f"cannot convert string to integer for index: {json.dumps(end, ensure_ascii=False)}")
+            if int(end) >= completions:
+                raise ValueError(f'too large index: "{end}"')
+            if int(end) <= previous:
+                raise ValueError(f"non-increasing order, previous: {previous}, current: {int(end)}")
+            previous = int(end)
+        runs.append(range(int(ends[0]), previous + 1))
+    return runs
