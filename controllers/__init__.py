@@ -17,6 +17,7 @@ from .node_lifecycle import NodeLifecycle, PodCollector, TaintEvictor
 from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
+from .services import EndpointsController, LoadBalancers, SliceController, SliceMirror
 from .statefulset import StatefulSetController
 from .volumes import ClaimProtection, EphemeralClaims, VolumeProtection, bind_and_reclaim
 
@@ -37,6 +38,10 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "taint-eviction": TaintEvictor,
         "pod-garbage-collector": PodCollector,
         "disruption": DisruptionController,
+        "endpoints": EndpointsController,
+        "endpointslice": SliceController,
+        "endpointslice-mirroring": SliceMirror,
+        "service-lb": LoadBalancers,
         "persistentvolume-binder": bind_and_reclaim,
         "persistentvolumeclaim-protection": ClaimProtection,
         "persistentvolume-protection": VolumeProtection,

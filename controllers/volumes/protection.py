@@ -1,9 +1,13 @@
 """Lets a deleted claim go once no pod uses it, and a deleted volume once it is not bound."""
 
-from minikube_py.api import Key, Object, controller_of, with_metadata
+import asyncio
+
+from minikube_py.api import Key, Object, controller_of, decode, with_metadata
+from minikube_py.api.objects import PartialObject
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
 from minikube_py.client import Client
+from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager, save_changes
 
 from ..common import Loop
@@ -14,17 +18,36 @@ class ClaimProtection(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "pvc-protection-controller")
         self._claims = manager.informer(PersistentVolumeClaim)
-        pods = manager.informer(Pod)
-        self._users = pods.index(claims_of_pod)
+        self._pods = manager.informer(Pod)
+        self._users = self._pods.index(claims_of_pod)
+        self._catching_up = asyncio.Lock()
+        self._caught_up = ("", 0)  # A namespace, and a revision whose pods the cache has shown.
         controller = manager.controller(self.name, self.reconcile)
         controller.watch(self._claims)
-        controller.watch(pods, claims_of_pod)
+        controller.watch(self._pods, claims_of_pod)
 
     async def reconcile(self, key: Key) -> None:
         if (claim := self._claims.get(key)) is None:
             return
-        if not (claim.is_deleting and any(_holds(pod, claim) for pod in self._users[key])):
-            await _protect_until_deleted(self.client, claim, CLAIM_PROTECTION)
+        if claim.is_deleting and (CLAIM_PROTECTION not in claim.metadata.finalizers or await self._is_in_use(claim)):
+            return
+        await _protect_until_deleted(self.client, claim, CLAIM_PROTECTION)
+
+    async def _is_in_use(self, claim: PersistentVolumeClaim) -> bool:
+        if not any(_holds(pod, claim) for pod in self._users[claim.key]):
+            await self._see_pods(claim.metadata.namespace, int(claim.metadata.resource_version))
+        return any(_holds(pod, claim) for pod in self._users[claim.key])
+
+    async def _see_pods(self, namespace: str, revision: int) -> None:
+        """Or a pod that got its node just before the deletion could be missed. One list serves all who wait."""
+        async with self._catching_up:
+            if self._caught_up[0] != namespace or self._caught_up[1] < revision:
+                known = max(revision, self._claims.revision)
+                request = self.client.request("list", Pod, namespace, view="metadata")
+                items = decode(RawList, (await self.client.send(request)).body).items or ()
+                versions = (decode(PartialObject, bytes(each)).metadata.resource_version for each in items)
+                await self._pods.reach(max(map(int, versions), default=0))
+                self._caught_up = namespace, known
 
 
 class VolumeProtection(Loop):

@@ -1,0 +1,137 @@
+"""Which pods stand behind which Services, found from either side without a scan."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from minikube_py.api import Key
+from minikube_py.api.pods import is_finished, is_ready, is_sidecar
+from minikube_py.api.types.core_v1 import ObjectReference, Pod, Service, ServicePort
+from minikube_py.runtime import Manager
+
+HEADLESS = "service.kubernetes.io/headless"
+
+_Words = tuple[str | None, ...]
+
+
+class Backends:
+    def __init__(self, manager: Manager) -> None:
+        self._pods = manager.informer(Pod)
+        # By namespace, label and value. It holds keys, so that it changes only when a pod's labels do.
+        self._labelled: dict[tuple[str, str, str], set[Key]] = {}
+        # By namespace, then the selector's labels, then their values. Few selectors differ in their labels.
+        self._selecting: dict[str, dict[tuple[str, ...], dict[_Words, list[Key]]]] = {}
+        self._listeners: list[Callable[[Key], object]] = []
+        manager.informer(Service).on_change(self._service_changed)
+        self._pods.on_change(self._pod_changed)
+
+    def on_change(self, listener: Callable[[Key], object]) -> None:
+        """It gets the key of each Service whose backends have changed."""
+        self._listeners.append(listener)
+
+    def of(self, service: Service) -> list[Pod]:
+        """In the order of their names."""
+        namespace, selector = service.metadata.namespace, service.spec.selector
+        fewest, *others = sorted((self._labelled.get((namespace, *each), set()) for each in selector.items()), key=len)
+        pods = map(self._pods.get, sorted(fewest.intersection(*others)))
+        return [pod for pod in pods if pod and _has_address(pod)]
+
+    def services_of(self, pod: Pod) -> Iterator[Key]:
+        for labels, by_values in self._selecting.get(pod.metadata.namespace, {}).items():
+            yield from by_values.get(tuple(map(pod.metadata.labels.get, labels)), ())
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        is_relabelled = old is None or new is None or old.metadata.labels != new.metadata.labels
+        if is_relabelled:
+            self._relabel(old, new)
+        if not self._selecting:
+            return
+        services = [key for pod in (old, new) if pod and _has_address(pod) for key in self.services_of(pod)]
+        if services and (is_relabelled or _standing(old) != _standing(new)):
+            for listener in self._listeners:
+                for key in services:
+                    listener(key)
+
+    def _relabel(self, old: Pod | None, new: Pod | None) -> None:
+        if old:
+            key = old.key
+            for label in old.metadata.labels.items():
+                if keys := self._labelled.get(place := (key.namespace, *label)):
+                    keys.discard(key)
+                    if not keys:
+                        del self._labelled[place]
+        if new:
+            key = new.key
+            for label in new.metadata.labels.items():
+                self._labelled.setdefault((key.namespace, *label), set()).add(key)
+
+    def _service_changed(self, old: Service | None, new: Service | None) -> None:
+        if old and selects_pods(old):
+            labels, values = _split(old)
+            by_labels = self._selecting[old.metadata.namespace]
+            by_labels[labels][values].remove(old.key)
+            _prune(by_labels[labels], values)
+            _prune(by_labels, labels)
+            _prune(self._selecting, old.metadata.namespace)
+        if new and selects_pods(new):
+            labels, values = _split(new)
+            by_labels = self._selecting.setdefault(new.metadata.namespace, {})
+            by_labels.setdefault(labels, {}).setdefault(values, []).append(new.key)
+
+
+def _split(service: Service) -> tuple[tuple[str, ...], _Words]:
+    labels, values = zip(*sorted(service.spec.selector.items()), strict=True)
+    return labels, values
+
+
+def _prune(buckets: dict[Any, Any], key: object) -> None:
+    if not buckets[key]:
+        del buckets[key]
+
+
+def _has_address(pod: Pod) -> bool:
+    return bool(pod.status.pod_ip) and not is_finished(pod)
+
+
+def _standing(pod: Pod | None) -> object:
+    """All that can change about a pod and shows in an endpoint."""
+    return pod and (pod.status.pod_ips, pod.spec.node_name, _has_address(pod), is_ready(pod), pod.is_deleting)
+
+
+def selects_pods(service: Service) -> bool:
+    return bool(service.spec.selector) and service.spec.type != "ExternalName"
+
+
+def inherited_labels(service: Service) -> dict[str, str]:
+    labels = {key: value for key, value in service.metadata.labels.items() if key != HEADLESS}
+    return labels | {HEADLESS: ""} if service.spec.cluster_ip == "None" else labels
+
+
+def family_of(address: str) -> str:
+    return "IPv6" if ":" in address else "IPv4"
+
+
+def address_of(pod: Pod, family: str) -> str | None:
+    return next((each.ip for each in pod.status.pod_ips if family_of(each.ip) == family), None)
+
+
+def hostname_of(pod: Pod, service: Service) -> str:
+    return pod.spec.hostname if pod.spec.subdomain == service.metadata.name else ""
+
+
+def reference_to(pod: Pod) -> ObjectReference:
+    return ObjectReference(kind="Pod", namespace=pod.metadata.namespace, name=pod.metadata.name, uid=pod.metadata.uid)
+
+
+def target_ports(pod: Pod, service: Service) -> Iterable[tuple[ServicePort, int]]:
+    """Each of the Service's ports with its number on this pod. A name that the pod lacks is left out."""
+    return [(port, number) for port in service.spec.ports if (number := _number(pod, port))]
+
+
+def _number(pod: Pod, wanted: ServicePort) -> int | None:
+    if isinstance(wanted.target_port, int):
+        return wanted.target_port
+    for container in (*pod.spec.containers, *filter(is_sidecar, pod.spec.init_containers)):
+        for port in container.ports:
+            if (port.name, port.protocol) == (wanted.target_port, wanted.protocol):
+                return port.container_port
+    return None

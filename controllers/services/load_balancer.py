@@ -1,0 +1,63 @@
+"""Gives each LoadBalancer Service an address. It is only data: nothing listens on it."""
+
+from collections.abc import Iterable
+
+from minikube_py.api import Key, replace
+from minikube_py.api.types.core_v1 import LoadBalancerIngress, LoadBalancerStatus, Service
+from minikube_py.runtime import Manager, save_changes
+
+from ..common import Loop
+
+# The networks that RFC 5737 sets aside for documentation, so no address is somebody's machine.
+ADDRESSES = tuple(f"{network}.{host}" for network in ("203.0.113", "198.51.100", "192.0.2") for host in range(1, 255))
+_WAITING = ""
+
+
+class LoadBalancers(Loop):
+    """The Services' statuses are the only record of what is taken, so an address is free once none shows it."""
+
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "service-controller")
+        self._services = manager.informer(Service)
+        self._by_address = self._services.index(_addresses)
+        self._promised: dict[Key, str] = {}  # Written, and perhaps not yet in the cache.
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._services.on_change(self._service_changed)
+
+    def _service_changed(self, old: Service | None, new: Service | None) -> None:
+        for service in (old, new):
+            if service and service.spec.type == "LoadBalancer":
+                self._controller.enqueue(service.key)
+        if old and old.status.load_balancer.ingress and not (new and new.status == old.status):
+            for waiting in self._by_address[_WAITING]:
+                self._controller.enqueue(waiting.key)
+
+    async def reconcile(self, key: Key) -> None:
+        self._promised.pop(key, None)
+        if (service := self._services.get(key)) is None or not _is_waiting(service):
+            return
+        if (address := self._free_address(service.spec.load_balancer_ip)) is None:
+            self.events.warning(service, "SyncLoadBalancerFailed", f"All {len(ADDRESSES)} addresses are in use")
+            return
+        self._promised[key] = address
+        self.events.normal(service, "EnsuringLoadBalancer", "Ensuring load balancer")
+        balancer = LoadBalancerStatus(ingress=(LoadBalancerIngress(ip=address, ip_mode="VIP"),))
+        given = replace(service, status=replace(service.status, load_balancer=balancer))
+        await save_changes(self.client, service, given, subresource="status", guarded=True)
+        self.events.normal(service, "EnsuredLoadBalancer", "Ensured load balancer")
+
+    def _free_address(self, wish: str) -> str | None:
+        promised = set(self._promised.values())
+        choices = (wish, *ADDRESSES) if wish in ADDRESSES else ADDRESSES
+        return next((each for each in choices if each not in promised and not self._by_address[each]), None)
+
+
+def _is_waiting(service: Service) -> bool:
+    is_ours = service.spec.type == "LoadBalancer" and service.spec.load_balancer_class is None
+    return is_ours and not service.is_deleting and not service.status.load_balancer.ingress
+
+
+def _addresses(service: Service) -> Iterable[str]:
+    return (
+        (_WAITING,) if _is_waiting(service) else [each.ip for each in service.status.load_balancer.ingress if each.ip]
+    )
