@@ -1,12 +1,25 @@
 """Creating and deleting an owner's pods, with the events that Kubernetes records."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from minikube_py.api import ApiError, NotFound, Object, ObjectMeta, controller_reference
 from minikube_py.api.names import generate_name
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
 
 from .common import Loop, is_namespace_terminating, together
+
+T = TypeVar("T")
+
+MOST_AT_ONCE = 500
+
+
+async def in_growing_batches(create: Callable[[T], Awaitable[object]], items: Sequence[T]) -> None:
+    """In batches of 1, 2, 4 and so on: what refuses one pod, such as a quota, would refuse them all."""
+    start = 0
+    while batch := items[start : 2 * start + 1]:
+        await together(map(create, batch))
+        start += len(batch)
 
 
 class PodControl:
@@ -28,11 +41,7 @@ class PodControl:
         return Pod(metadata=metadata, spec=template.spec)
 
     async def create(self, owner: Object, pods: Sequence[Pod]) -> None:
-        """In batches of 1, 2, 4 and so on: what refuses one pod, such as a quota, would refuse them all."""
-        start = 0
-        while batch := pods[start : 2 * start + 1]:
-            await together(self._create(owner, pod) for pod in batch)
-            start += len(batch)
+        await in_growing_batches(lambda pod: self._create(owner, pod), pods)
 
     async def delete(self, owner: Object, pods: Sequence[Pod]) -> None:
         await together(self._delete(owner, pod) for pod in pods)

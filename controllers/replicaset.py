@@ -1,26 +1,32 @@
-"""Keeps the number of pods that each ReplicaSet asks for."""
+"""Keeps the number of pods that each ReplicaSet asks for, and each ReplicationController, its forerunner."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
-from minikube_py.api import ApiError, Key, Selector, Time, controller_of, replace
+from minikube_py.api import ApiError, Key, Selector, controller_of, replace
 from minikube_py.api.objects import find_condition, without_condition
-from minikube_py.api.pods import is_active, is_ready, ready_since
-from minikube_py.api.types.apps_v1 import ReplicaSet, ReplicaSetCondition, ReplicaSetStatus
-from minikube_py.api.types.core_v1 import Pod
-from minikube_py.runtime import Manager, by_controller, save_changes
+from minikube_py.api.pods import is_active, is_ready
+from minikube_py.api.types.apps_v1 import ReplicaSet, ReplicaSetCondition
+from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec, ReplicationController, ReplicationControllerCondition
+from minikube_py.runtime import Informer, Manager, by_controller, save_changes
 
+from .availability import Availability
 from .common import Loop, is_namespace_terminating
 from .ownership import Dependents
-from .pod_control import PodControl
+from .pod_control import MOST_AT_ONCE, PodControl
 from .pod_order import cheapest_to_lose
 
-MOST_AT_ONCE = 500
+Replicated = ReplicaSet | ReplicationController
 
 
 class ReplicaSetController(Loop):
+    component: ClassVar[str] = "replicaset-controller"
+    kind: ClassVar[type[Replicated]] = ReplicaSet
+    condition: ClassVar[type[ReplicaSetCondition | ReplicationControllerCondition]] = ReplicaSetCondition
+
     def __init__(self, manager: Manager) -> None:
-        super().__init__(manager, "replicaset-controller")
-        self._replica_sets = manager.informer(ReplicaSet)
+        super().__init__(manager, self.component)
+        self._replica_sets: Informer[Replicated] = manager.informer(self.kind)
         self._siblings = self._replica_sets.index(by_controller)
         controller = manager.controller(self.name, self.reconcile)
         controller.watch(self._replica_sets)
@@ -39,56 +45,56 @@ class ReplicaSetController(Loop):
         except ApiError as error:
             failure = None if is_namespace_terminating(error) else error
 
-        now = self.clock.now()
+        waits = Availability(rs.spec.min_ready_seconds, self.clock.now()).waits(pods)
+        has_template_labels = Selector.of(_template(rs).metadata.labels).matches
+        ready = sum(map(is_ready, pods))
         status = replace(
-            count_pods(rs, pods, now), conditions=_conditions(rs, failure, missing, self.clock.timestamp())
+            rs.status,
+            replicas=len(pods),
+            fully_labeled_replicas=sum(has_template_labels(pod.metadata.labels) for pod in pods),
+            ready_replicas=ready,
+            available_replicas=ready - len(waits),
+            observed_generation=rs.metadata.generation,
+            conditions=self._conditions(rs.status.conditions, failure, missing),
         )
         await save_changes(self.client, rs, replace(rs, status=status), subresource="status")
         if failure:
             raise failure
-        return min(_waits(pods, rs.spec.min_ready_seconds, now), default=None)
+        return min(waits, default=None)
 
-    async def _resize(self, rs: ReplicaSet, pods: Sequence[Pod], missing: int) -> None:
+    async def _resize(self, rs: Replicated, pods: Sequence[Pod], missing: int) -> None:
         count = min(abs(missing), MOST_AT_ONCE)
         if missing > 0:
-            await self._control.create(rs, [self._control.from_template(rs, rs.spec.template) for _ in range(count)])
+            await self._control.create(rs, [self._control.from_template(rs, _template(rs)) for _ in range(count)])
         elif missing < 0:
             await self._control.delete(rs, cheapest_to_lose(pods, self._related_pods(rs), self.clock.now())[:count])
 
-    def _related_pods(self, rs: ReplicaSet) -> Iterable[Pod]:
+    def _related_pods(self, rs: Replicated) -> Iterable[Pod]:
         if owner := controller_of(rs):
             for sibling in self._siblings[rs.metadata.namespace, owner.uid]:
                 yield from self._pods.of(sibling)
 
-
-def count_pods(rs: ReplicaSet, pods: Sequence[Pod], now: float) -> ReplicaSetStatus:
-    has_template_labels = Selector.of(rs.spec.template.metadata.labels).matches
-    ready = sum(map(is_ready, pods))
-    return ReplicaSetStatus(
-        replicas=len(pods),
-        fully_labeled_replicas=sum(has_template_labels(pod.metadata.labels) for pod in pods),
-        ready_replicas=ready,
-        available_replicas=ready - len(_waits(pods, rs.spec.min_ready_seconds, now)),
-        observed_generation=rs.metadata.generation,
-    )
-
-
-def _waits(pods: Iterable[Pod], min_ready_seconds: int, now: float) -> list[float]:
-    """For each pod that is ready but not yet available, the seconds until it is."""
-    if not min_ready_seconds:
-        return []
-    due = ((ready_since(pod) or now) + min_ready_seconds for pod in pods if is_ready(pod))
-    return [moment - now for moment in due if moment > now]
+    def _conditions(self, conditions: tuple[Any, ...], failure: ApiError | None, missing: int) -> tuple[Any, ...]:
+        if failure is None:
+            return without_condition(conditions, "ReplicaFailure")
+        if find_condition(conditions, "ReplicaFailure"):
+            return conditions
+        failed = self.condition(
+            type="ReplicaFailure",
+            status="True",
+            reason="FailedCreate" if missing > 0 else "FailedDelete",
+            message=failure.message,
+            last_transition_time=self.clock.timestamp(),
+        )
+        return (*conditions, failed)
 
 
-def _conditions(rs: ReplicaSet, failure: ApiError | None, missing: int, now: Time) -> tuple[ReplicaSetCondition, ...]:
-    conditions = rs.status.conditions
-    if failure is None:
-        return without_condition(conditions, "ReplicaFailure")
-    if find_condition(conditions, "ReplicaFailure"):
-        return conditions
-    reason = "FailedCreate" if missing > 0 else "FailedDelete"
-    failed = ReplicaSetCondition(
-        type="ReplicaFailure", status="True", reason=reason, message=failure.message, last_transition_time=now
-    )
-    return (*conditions, failed)
+class ReplicationManager(ReplicaSetController):
+    component = "replication-controller"
+    kind = ReplicationController
+    condition = ReplicationControllerCondition
+
+
+def _template(rs: Replicated) -> PodTemplateSpec:
+    """A ReplicationController's may be left out by its type, but never gets past validation so."""
+    return rs.spec.template or PodTemplateSpec()

@@ -1,14 +1,14 @@
 """A Deployment's ReplicaSets as its revisions: which is current, how one is made, and which may go."""
 
-import zlib
 from collections.abc import Iterable, Sequence
 
-from minikube_py.api import Object, ObjectMeta, controller_reference, encode, replace, with_metadata
-from minikube_py.api.names import SUFFIX_ALPHABET
+from minikube_py.api import Object, ObjectMeta, controller_reference, replace, with_metadata
 from minikube_py.api.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, ReplicaSetSpec
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
+
+from ..history import template_hash
 
 HASH_LABEL = "pod-template-hash"
 REVISION = "deployment.kubernetes.io/revision"
@@ -47,14 +47,9 @@ def runs_template(rs: ReplicaSet, deployment: Deployment) -> bool:
     return equivalent(one.spec, other.spec) and _with_hash(one, "").metadata == _with_hash(other, "").metadata
 
 
-def template_hash(deployment: Deployment) -> str:
-    checksum = zlib.crc32(encode((deployment.spec.template, deployment.status.collision_count or 0)))
-    return "".join(SUFFIX_ALPHABET[ord(digit) % len(SUFFIX_ALPHABET)] for digit in str(checksum))
-
-
 def new_replica_set(deployment: Deployment) -> ReplicaSet:
     """With no replicas and no revision yet."""
-    digest = template_hash(deployment)
+    digest = template_hash(deployment.spec.template, deployment.status.collision_count or 0)
     template = _with_hash(deployment.spec.template, digest)
     selector = deployment.spec.selector or LabelSelector()
     return ReplicaSet(

@@ -1,0 +1,140 @@
+"""Which nodes get a DaemonSet's pod next, which pods go, and what its status is. Pure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from minikube_py.api import replace
+from minikube_py.api.pods import is_finished, is_ready, share_of
+from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetStatus
+from minikube_py.api.types.core_v1 import Pod
+
+from ..availability import Availability
+from ..history import REVISION_LABEL
+from .placement import Fit, node_of
+
+
+@dataclass(slots=True)
+class Step:
+    create: list[str] = field(default_factory=list)  # The names of nodes.
+    delete: list[Pod] = field(default_factory=list)
+    finished: list[Pod] = field(default_factory=list)  # To be deleted too, unless their node is backing off.
+
+
+class _Slot(NamedTuple):
+    """The pods that a node keeps. It has both only during a surge."""
+
+    node: str
+    is_wanted: bool
+    old: Pod | None
+    new: Pod | None
+
+
+class Survey:
+    """A DaemonSet's pods, node by node. `latest` is the hash of its template."""
+
+    def __init__(
+        self, ds: DaemonSet, fits: Mapping[str, Fit], pods: Iterable[Pod], latest: str, availability: Availability
+    ) -> None:
+        self._ds = ds
+        self._fits = fits
+        self._latest = latest
+        self._is_available = availability.holds
+        self._wanted = [node for node, fit in fits.items() if fit is Fit.WANTED]
+        self._pods: dict[str, list[Pod]] = defaultdict(list)  # The one with the best right to stay comes first.
+        for pod in sorted(pods, key=self._seniority):
+            if (node := node_of(pod)) and not (pod.is_deleting and is_finished(pod)):
+                self._pods[node].append(pod)
+
+    def next_step(self) -> Step:
+        step, bounds = Step(), self._ds.spec.update_strategy.rolling_update
+        is_rolling = self._ds.spec.update_strategy.type == "RollingUpdate"
+        surge = self._share(bounds.max_surge) if is_rolling and bounds else 0
+        slots = self._tidy(step, may_surge=surge > 0)
+        # Without a surge, a node's next pod waits until the last has stopped.
+        step.create += [
+            each.node
+            for each in slots
+            if each.is_wanted and not (each.old or each.new) and self._is_vacant(each.node, may_surge=surge > 0)
+        ]
+        if surge:
+            self._add_then_remove(step, slots, surge)
+        elif is_rolling:
+            self._remove_then_add(step, slots, max(self._share(bounds.max_unavailable) if bounds else 0, 1))
+        return step
+
+    def status(self) -> DaemonSetStatus:
+        placed = [self._pods[node][0] for node in self._wanted if node in self._pods]
+        available = sum(map(self._is_available, placed))
+        return replace(
+            self._ds.status,
+            observed_generation=self._ds.metadata.generation,
+            desired_number_scheduled=len(self._wanted),
+            current_number_scheduled=len(placed),
+            number_misscheduled=sum(self._fits.get(node) in (Fit.ALLOWED, Fit.BARRED) for node in self._pods),
+            updated_number_scheduled=sum(map(self._is_new, placed)),
+            number_ready=sum(map(is_ready, placed)),
+            number_available=available,
+            number_unavailable=len(self._wanted) - available,
+        )
+
+    def _tidy(self, step: Step, *, may_surge: bool) -> list[_Slot]:
+        """Deletes what has no place, whatever the update strategy, and gives what is left."""
+        slots = [_Slot(node, True, None, None) for node in self._wanted if node not in self._pods]
+        for node, pods in self._pods.items():
+            fit, live = self._fits.get(node), [pod for pod in pods if not pod.is_deleting]
+            if fit is None:
+                # The pod collector sees to those that were bound to a node that has gone.
+                step.delete += [pod for pod in live if not pod.spec.node_name]
+            elif fit is Fit.BARRED:
+                step.delete += live
+            else:
+                step.finished += filter(is_finished, live)
+                running = [pod for pod in live if not is_finished(pod)]
+                keepable = running if may_surge else running[:1]
+                old = next((pod for pod in keepable if not self._is_new(pod)), None)
+                new = next(filter(self._is_new, keepable), None)
+                step.delete += [pod for pod in running if pod is not old and pod is not new]
+                if fit is Fit.WANTED or old or new:
+                    slots.append(_Slot(node, fit is Fit.WANTED, old, new))
+        return slots
+
+    def _remove_then_add(self, step: Step, slots: Iterable[_Slot], most_unavailable: int) -> None:
+        room, serving = most_unavailable, []
+        for _, _, old, new in slots:
+            if not ((pod := old or new) and self._is_available(pod)):
+                room -= 1
+                step.delete += [old] if old else []  # There is nothing to lose by it.
+            elif old:
+                serving.append(old)
+        step.delete += serving[: max(room, 0)]
+
+    def _add_then_remove(self, step: Step, slots: Iterable[_Slot], most_surging: int) -> None:
+        room, serving = most_surging, []
+        for node, is_wanted, old, new in slots:
+            if old is None:
+                continue
+            if not is_wanted and not new:
+                step.delete.append(old)
+            elif new is None:
+                (serving if self._is_available(old) else step.create).append(node)
+            elif self._is_available(new) or not is_ready(old):
+                step.delete.append(old)
+            else:
+                room -= 1
+        step.create += serving[: max(room, 0)]
+
+    def _is_vacant(self, node: str, *, may_surge: bool) -> bool:
+        pods = self._pods.get(node, ())
+        return all(pod.is_deleting for pod in pods) if may_surge else not pods
+
+    def _share(self, amount: int | str | None) -> int:
+        return share_of(amount or 0, len(self._wanted), round_up=True)
+
+    def _is_new(self, pod: Pod) -> bool:
+        return pod.metadata.labels.get(REVISION_LABEL) == self._latest
+
+    def _seniority(self, pod: Pod) -> tuple[bool, str, bool, str]:
+        # Timestamps are whole seconds, and here a rollout can fall within one.
+        return not pod.spec.node_name, pod.metadata.creation_timestamp or "", self._is_new(pod), pod.metadata.name

@@ -1,0 +1,94 @@
+"""Reads a StatefulSet and its pods, takes one step, and reports."""
+
+from collections.abc import Iterable
+
+from minikube_py.api import ApiError, Key, Object, replace
+from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
+from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
+from minikube_py.runtime import Manager, save_changes
+
+from ..availability import Availability
+from ..common import Loop, is_namespace_terminating, together
+from ..history import History, Revisions, template_of
+from ..ownership import Dependents
+from ..pod_control import in_growing_batches
+from . import identity, steps
+from .claims import by_claim_prefix
+from .members import Members
+from .steps import Pods, Step
+
+
+class StatefulSetController(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "statefulset-controller")
+        self._sets = manager.informer(StatefulSet)
+        self._by_claim_prefix = self._sets.index(by_claim_prefix)
+        pods, claims = manager.informer(Pod), manager.informer(PersistentVolumeClaim)
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._controller.watch(self._sets)
+        self._controller.watch(claims, self._claimants)
+        pods.on_change(self._name_freed)
+        self._pods = Dependents(self.client, self._controller, self._sets, pods)
+        revisions = manager.informer(ControllerRevision)
+        self._history = History(self.client, self._controller, self._sets, revisions, "controller.kubernetes.io/hash")
+        self._members = Members(self, claims)
+
+    async def reconcile(self, key: Key) -> float | None:
+        if (sts := self._sets.get(key)) is None:
+            return None
+        owned = await self._pods.claim(sts, eligible=lambda pod: identity.ordinal_of(sts, pod) is not None)
+        pods = identity.by_ordinal(sts, owned)
+        availability = Availability(sts.spec.min_ready_seconds, self.clock.now())
+        if sts.is_deleting:
+            status = steps.counted(sts, pods, sts.status.current_revision, sts.status.update_revision, availability)
+            await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
+            return None
+        try:
+            await self._advance(sts, pods, availability)
+        except ApiError as error:
+            if not is_namespace_terminating(error):
+                raise
+        return min(availability.waits(owned), default=None)
+
+    async def _advance(self, sts: StatefulSet, pods: Pods, availability: Availability) -> None:
+        revisions = await self._history.record(sts)
+        current, latest = _current_revision(sts, revisions), revisions.latest
+        step = steps.next_step(sts, pods, latest.metadata.name, availability)
+        try:
+            # A claim must know its owner before its pod is deleted.
+            await self._members.mend(sts, pods)
+            await self._take(sts, step, current, latest)
+        finally:
+            status = steps.counted(sts, pods, current.metadata.name, latest.metadata.name, availability)
+            status = replace(status, collision_count=revisions.collisions)
+            await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
+        used = {status.current_revision, *map(identity.revision_of, pods.values())}
+        await self._history.prune(sts, revisions, lambda each: each.metadata.name in used)
+
+    async def _take(
+        self, sts: StatefulSet, step: Step, current: ControllerRevision, latest: ControllerRevision
+    ) -> None:
+        async def create(ordinal: int) -> None:
+            revision = current if steps.is_held_back(sts, ordinal) else latest
+            pod = identity.new_pod(sts, ordinal, template_of(revision) or sts.spec.template, revision.metadata.name)
+            await self._members.create(sts, ordinal, pod)
+
+        await together([in_growing_batches(create, step.create), *(self._members.delete(sts, p) for p in step.delete)])
+
+    def _claimants(self, claim: PersistentVolumeClaim) -> Iterable[Key]:
+        return [sts.key for sts in self._by_claim_prefix[_without_ordinal(claim)]]
+
+    def _name_freed(self, old: Pod | None, new: Pod | None) -> None:
+        """A pod that was not ours may have held the name of one that is missing."""
+        if new is None and old is not None and (sts := self._sets.get(_without_ordinal(old))):
+            self._controller.enqueue(sts.key)
+
+
+def _without_ordinal(obj: Object) -> Key:
+    return Key(obj.metadata.namespace, obj.metadata.name.rpartition("-")[0])
+
+
+def _current_revision(sts: StatefulSet, revisions: Revisions) -> ControllerRevision:
+    """The one that all the pods had before the update began."""
+    named = (each for each in revisions.earlier if each.metadata.name == sts.status.current_revision)
+    return next(filter(template_of, named), revisions.latest)
