@@ -25,6 +25,7 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m bench
+	$(BIN)/python -m bench.fixture
 
 generate: stubs types
 

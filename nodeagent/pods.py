@@ -1,7 +1,6 @@
 """Takes each pod of a served node through its steps, and reports where it has got to."""
 
 import asyncio
-from collections.abc import Iterable
 from math import inf
 
 from minikube_py.api import Key, replace
@@ -11,6 +10,7 @@ from minikube_py.api.needs import volume_needs
 from minikube_py.api.pods import is_finished
 from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager
+from minikube_py.runtime.index import by_node
 
 from .cri import ContainerRuntime
 from .lifecycle import active_until, has_run_its_course, is_ending, next_deadline, next_step
@@ -20,10 +20,6 @@ from .scripts import Scripts
 from .status import DEADLINE_MESSAGE, pod_status
 from .steps import Steps
 from .supplies import Supplies
-
-
-def by_node(pod: Pod) -> Iterable[str]:
-    return (pod.spec.node_name,) if pod.spec.node_name else ()
 
 
 class PodRunner:

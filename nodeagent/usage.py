@@ -12,10 +12,11 @@ from minikube_py.api.pods import Amounts, amounts
 from minikube_py.api.questions import UsageQuestion
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Clock, by_namespace
+from minikube_py.runtime.index import by_node
 
 from .cri import Run
 from .nodes import NodeKeeper
-from .pods import PodRunner, by_node
+from .pods import PodRunner
 from .record import containers_of
 from .scripts import Scripts
 

@@ -12,7 +12,7 @@ _LONGEST_MEMORY_SECONDS = 3600  # No window or period may be longer.
 
 class Moment(NamedTuple):
     time: float
-    count: int
+    replicas: int
 
 
 @dataclass
@@ -27,10 +27,10 @@ class Past:
         self.recommendations = [*_within(self.recommendations, _LONGEST_MEMORY_SECONDS, now), Moment(now, wanted)]
         self.changes = _within(self.changes, _LONGEST_MEMORY_SECONDS, now)
         up, down = (spec.behavior.scale_up, spec.behavior.scale_down) if spec.behavior else (None, None)
-        highest = max(wanted, *(each.count for each in self._window(down, DOWNSCALE_WINDOW_SECONDS, now)), 0)
+        highest = max([wanted, *(each.replicas for each in self._window(down, DOWNSCALE_WINDOW_SECONDS, now))])
         if spec.behavior is None:
             return highest
-        lowest = min([wanted, *(each.count for each in self._window(up, 0, now))])
+        lowest = min([wanted, *(each.replicas for each in self._window(up, 0, now))])
         return min(max(current, lowest), highest)
 
     def limit(self, spec: HorizontalPodAutoscalerSpec, current: int, wanted: int, now: float) -> tuple[int, str]:
@@ -56,7 +56,7 @@ class Past:
             return current
         steps = []
         for policy in rules.policies:
-            start = current - sum(each.count for each in _within(self.changes, policy.period_seconds, now))
+            start = current - sum(each.replicas for each in _within(self.changes, policy.period_seconds, now))
             allowed = policy.value if policy.type == "Pods" else ceil(start * policy.value / 100)
             steps.append(allowed + direction * (start - current))
         return current + direction * max((min if rules.select_policy == "Min" else max)(steps, default=0), 0)

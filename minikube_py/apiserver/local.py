@@ -5,12 +5,12 @@ from contextlib import aclosing
 
 from minikube_py.api.messages import Request, Response
 from minikube_py.apiserver.auth.user import ADMIN, User
-from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.door import Served
 from minikube_py.client.transport import ByteStream, EventStream
 
 
 class LocalTransport:
-    def __init__(self, server: ApiServer, user: User = ADMIN) -> None:
+    def __init__(self, server: Served, user: User = ADMIN) -> None:
         self._server = server
         self._user = user
 

@@ -29,6 +29,7 @@ class Storage:
         self._collections: dict[str, Collection] = {}
         self._history_bytes = 0
         self._chores_due = asyncio.Event()
+        self._moved = asyncio.Event()
 
     async def open(self) -> None:
         snapshot = await self._store.open(self._absorb)
@@ -49,6 +50,11 @@ class Storage:
         while under_way := self._store.busy(_store_key(collection, key)):
             await under_way
         return collection.get(key)
+
+    async def moved_past(self, revision: int) -> None:
+        while self.revision <= revision:
+            self._moved.clear()
+            await self._moved.wait()
 
     def commit(
         self, collection: Collection, key: Key, value: bytes, *, previous: int, writer: str, deletes: bool = False
@@ -119,6 +125,7 @@ class Storage:
             touched.add(collection)
         for collection in touched:
             collection.wake_watchers()
+        self._moved.set()
         if self._history_bytes > self._settings.history_bytes:
             self._chores_due.set()
 

@@ -38,7 +38,7 @@ def target_connection(kubeconfig: str | None, folder: str | None) -> Connection:
 
 def _written_by_mkp(path: Path) -> bool:
     try:
-        return path.is_file() and bool(load(path).rpc_address)
+        return path.is_file() and load(path).is_mkp
     except (OSError, KubeconfigError):
         return False
 
@@ -89,7 +89,7 @@ def _own_cluster(path: Path) -> Connection:
     if not path.exists():
         raise click.ClickException(f"there is no cluster in {path.parent}: start one with `{_up_command(path)}`")
     connection = load(path)
-    if not connection.rpc_address:
+    if not connection.is_mkp:
         raise click.ClickException(f"mkp did not write {path}: to use that cluster, name the file with --kubeconfig")
     return connection
 

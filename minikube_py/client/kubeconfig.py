@@ -33,7 +33,8 @@ class Connection(Struct, frozen=True, kw_only=True):
     """One context of a kubeconfig, with the files that it names read. Certificates and keys are PEM."""
 
     server: str = ""
-    rpc_address: str = ""  # Only mkp has this door, so it also marks a kubeconfig as mkp's.
+    is_mkp: bool = False  # Whether mkp wrote the kubeconfig. One with an `rpc_address` is marked so too.
+    rpc_address: str = ""
     rpc_certificate_address: str = ""  # The same door, for callers with a client certificate.
     namespace: str = "default"
 
@@ -179,6 +180,7 @@ def _resolve(file: _File, context_name: str | None, folder: Path) -> Connection:
     ours = msgspec.convert(extensions.get(MKP_EXTENSION) or {}, _MkpExtension)
     return Connection(
         server=cluster.server,
+        is_mkp=MKP_EXTENSION in extensions,
         rpc_address=ours.rpc_address,
         rpc_certificate_address=ours.rpc_certificate_address,
         namespace=context.namespace or "default",
@@ -223,7 +225,7 @@ def render(connection: Connection, name: str) -> str:
     plugin = connection.exec_plugin
     ours = _MkpExtension(rpc_address=connection.rpc_address, rpc_certificate_address=connection.rpc_certificate_address)
     extensions = {
-        MKP_EXTENSION: connection.rpc_address and ours,
+        MKP_EXTENSION: ours if connection.is_mkp or connection.rpc_address else None,
         _EXEC_EXTENSION: plugin and plugin.cluster_config,
     }
     cluster = _Cluster(
@@ -232,7 +234,7 @@ def render(connection: Connection, name: str) -> str:
         insecure_skip_tls_verify=connection.insecure_skip_tls_verify or None,
         tls_server_name=connection.tls_server_name or None,
         proxy_url=connection.proxy_url or None,
-        extensions=[_Extension(name=key, extension=value) for key, value in extensions.items() if value] or None,
+        extensions=[_Extension(name=key, extension=value) for key, value in extensions.items() if value is not None] or None,
     )
     user = _User(
         token=None if connection.token_file else connection.token or None,

@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from math import inf
 from random import Random
+from time import monotonic
 
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
@@ -23,29 +25,35 @@ class InProcessCluster:
         self.managers = list(managers)  # Add your own, so that `settle` waits for it too.
         self.client = Client(LocalTransport(server))
 
-    async def settle(self) -> None:
+    async def settle(self, patience: float = inf) -> None:
         """Returns when nothing is left to do before some timer rings."""
+        give_up = monotonic() + patience
         while True:
-            await self._until_idle()
+            await self._until_idle(give_up - monotonic())
             retrying = any(each.is_about_to_retry for manager in self.managers for each in manager.controllers)
             if not retrying or (deadline := self.clock.next_deadline()) is None:
                 return
             self.clock.jump_to(deadline)
 
-    async def advance(self, seconds: float) -> None:
-        """Lives through that much cluster time: each timer rings at its moment, and its work is done."""
+    async def advance(self, seconds: float, patience: float = inf) -> None:
+        """Lives through that much cluster time: each timer rings at its moment, and its work is done.
+
+        Raises `TimeoutError` if the work of one moment takes more than `patience` seconds of real time.
+        """
         end = self.clock.now() + seconds
-        await self._until_idle()
+        await self._until_idle(patience)
         while (deadline := self.clock.next_deadline()) is not None and deadline <= end:
             self.clock.jump_to(deadline)
-            await self._until_idle()
+            await self._until_idle(patience)
         self.clock.jump_to(end)
-        await self.settle()
+        await self.settle(patience)
 
-    async def _until_idle(self) -> None:
-        quiet_turns, revision = 0, self.server.storage.revision
+    async def _until_idle(self, patience: float) -> None:
+        quiet_turns, revision, give_up = 0, self.server.storage.revision, monotonic() + patience
         while quiet_turns < _TURNS_TO_PROPAGATE:
             await asyncio.sleep(0)
+            if monotonic() > give_up:
+                raise TimeoutError
             is_quiet = (
                 revision == self.server.storage.revision
                 and not self.server.requests_in_flight
@@ -64,12 +72,13 @@ async def in_process_cluster(
     seed: int | None = None,
     clock: JumpingClock | None = None,
     settings: Settings | None = None,
+    root_ca: str = "",
 ) -> AsyncIterator[InProcessCluster]:
     """A fresh cluster in memory, settled."""
     clock, random = clock or JumpingClock(), Random(seed)
     async with ApiServer.in_memory(settings, clock, random).running() as server:
         manager = Manager(LocalTransport(server), clock=clock, random=random)
-        import_module("minikube_py.controllers").install(manager, controllers)
+        import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca)
         if node_agent:
             import_module("minikube_py.nodeagent").install(manager, nodes)
         async with manager.running():

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Generic
 
-from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, NotFound
+from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotFound
 from minikube_py.api.objects import Object, ObjectT, controller_of
 from minikube_py.api.resources import Key, group_of
 from minikube_py.runtime.clock import Clock
@@ -38,6 +38,8 @@ class Controller(Generic[K]):
         self.name = name
         self.queue = WorkQueue[K](clock, priority)
         self.enqueue = self.queue.add
+        self.errors: dict[K, Exception] = {}  # Of the keys whose last pass failed.
+        self.refused: set[K] = set()  # Those whose last pass was forbidden something, as by a quota.
         self._reconcile = reconcile
         self._workers = asyncio.Semaphore(workers)
         self._failures: dict[K, int] = {}
@@ -85,7 +87,8 @@ class Controller(Generic[K]):
         self.queue.cancel_timer(key)
         try:
             delay = await self._reconcile(key)
-            self._failures.pop(key, None)
+            if self._failures.pop(key, None):
+                del self.errors[key]
         except Exception as error:
             delay = self._after_failure(key, error)
         if delay is not None:
@@ -96,6 +99,7 @@ class Controller(Generic[K]):
 
     def _after_failure(self, key: K, error: Exception) -> float:
         count = self._failures[key] = self._failures.get(key, 0) + 1
+        self.errors[key] = error
         lost_a_race = isinstance(error, Conflict | NotFound | AlreadyExists) and count <= _QUICK_RETRIES
         level = logging.DEBUG if lost_a_race else logging.WARNING
         log.log(level, "%s: %s: %s", self.name, key, error, exc_info=not isinstance(error, ApiError))

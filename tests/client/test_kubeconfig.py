@@ -31,6 +31,7 @@ contexts:
 """
 EVERYTHING = Connection(
     server="https://127.0.0.1:1",
+    is_mkp=True,
     rpc_address="127.0.0.1:2",
     namespace="123",
     ca=b"authority",

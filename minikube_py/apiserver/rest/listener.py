@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
-from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.door import Served
 from minikube_py.client.tls import load_pair
 
 _BACKLOG = 1024
@@ -17,7 +17,7 @@ _HEAD_START_SECONDS = 1.0
 
 @asynccontextmanager
 async def serve_https(
-    server: ApiServer, *, port: int, certificate: bytes, key: bytes, authority: bytes
+    server: Served, *, port: int, certificate: bytes, key: bytes, authority: bytes
 ) -> AsyncIterator[int]:
     """Serves on loopback for the length of the block, and gives the port, which 0 leaves to the system."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -40,7 +40,7 @@ async def serve_https(
                 serving.result()
 
 
-async def _serve(server: ApiServer, listening: socket.socket, tls: ssl.SSLContext) -> None:
+async def _serve(server: Served, listening: socket.socket, tls: ssl.SSLContext) -> None:
     loop, called = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(listening.fileno(), called.set)
     try:

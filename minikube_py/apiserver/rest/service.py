@@ -12,13 +12,12 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.web_protocol import RequestHandler, RequestPayloadError
 
 from minikube_py.api.codec import parse
-from minikube_py.api.errors import ApiError, BadRequest, Timeout, TooLarge
+from minikube_py.api.errors import ApiError, BadRequest, Timeout, TooLarge, Unreachable
 from minikube_py.api.messages import JSON, MAX_REQUEST_BYTES, WRITE_VERBS, YAML, Request, Response
 from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.door import Cursor, Served
 from minikube_py.apiserver.parameters import flag
 from minikube_py.apiserver.rest import media, requests
-from minikube_py.apiserver.server import ApiServer
-from minikube_py.apiserver.watch import Watch
 
 Http = web_request.BaseRequest
 Reply = web_response.StreamResponse
@@ -31,7 +30,7 @@ _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 class HttpService(web_server.Server):
     """aiohttp does not cancel a handler whose client has left, so a write runs to its end. Streams are ended here."""
 
-    def __init__(self, server: ApiServer) -> None:
+    def __init__(self, server: Served) -> None:
         limits = {"max_line_size": _LONGEST_LINE, "max_field_size": _LONGEST_LINE}
         super().__init__(self._answer, access_log=None, auto_decompress=False, **limits)  # type: ignore[arg-type]
         self._server = server
@@ -86,6 +85,9 @@ class HttpService(web_server.Server):
             # Only now is it known whether a read gives an object, or text that any client may have.
             if form is None and response.content_type == JSON:
                 raise media.not_acceptable()
+        except Unreachable:
+            http.protocol.force_close()
+            return Reply()
         except ApiError as error:
             reply = _reply(Response(error.to_json(), error.code), form, pretty)
             if seconds := (error.details or {}).get("retryAfterSeconds"):
@@ -121,11 +123,13 @@ async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
         raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
 
 
-async def _event_lines(watch: Watch) -> AsyncGenerator[bytes, None]:
+async def _event_lines(watch: Cursor) -> AsyncGenerator[bytes, None]:
     try:
         async with aclosing(watch.batches()) as batches:
             async for batch in batches:
                 yield b"".join([b'{"type":"%s","object":%s}\n' % (kind.encode(), body) for kind, body in batch])
+    except Unreachable:
+        raise
     except ApiError as error:
         yield b'{"type":"ERROR","object":%s}\n' % error.to_json()
 

@@ -19,12 +19,15 @@ _OTHER_RULE = "it is ruled out by affinity, spread, host ports or volumes"
 async def no_place(pod: Pod, scheduler_says: str, facts: Facts) -> Cause:
     spec = pod.spec
     alike = encode([scheduler_says, pod_requests(spec), spec.tolerations, spec.node_selector, spec.affinity])
-    return await facts.once(alike, lambda: _no_place(pod, scheduler_says.partition(" preemption: ")[0], facts))
+    return await facts.once(
+        alike, lambda: _no_place(pod, scheduler_says.partition(" preemption: ")[0].removesuffix(" not found"), facts)
+    )
 
 
 async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
     used = await facts.once(_used, lambda: _used(facts))
-    nodes_by_reason, remedies = defaultdict(list), {}
+    nodes_by_reason = defaultdict(list)
+    remedies: dict[str, None] = {}
     for node in await facts.all(Node):
         reason, remedy = next(_objections(pod, node, used[node.metadata.name]), (_OTHER_RULE, "loosen that rule"))
         nodes_by_reason[reason].append(node.metadata.name)

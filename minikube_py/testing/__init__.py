@@ -1,0 +1,18 @@
+"""A whole cluster for a test. pytest loads this package in every run, so its parts are imported on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from minikube_py.testing.cluster import Cluster, ClusterTimeout
+    from minikube_py.testing.faults import Fault, Recorded
+
+__all__ = ["Cluster", "ClusterTimeout", "Fault", "Recorded"]
+
+_HOMES = {"Cluster": "cluster", "ClusterTimeout": "cluster", "Fault": "faults", "Recorded": "faults"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,317 @@
+"""The cluster that a test holds."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from minikube_py.api.codec import encode
+from minikube_py.api.errors import NotFound
+from minikube_py.api.fields import Json
+from minikube_py.api.times import parse_duration
+from minikube_py.api.types.meta_v1 import DeleteOptions
+from minikube_py.client.discovery import Discovery
+from minikube_py.explain import nodes as node_actions
+from minikube_py.explain.applying import carry_out, plan
+from minikube_py.explain.checks import checked, locate
+from minikube_py.explain.manifests import BadManifests
+from minikube_py.explain.rollout import condition
+from minikube_py.explain.targets import Target, fetch, parse_targets
+from minikube_py.explain.why import Facts, why
+from minikube_py.runtime import Manager
+from minikube_py.testing import diagnosis, sources
+from minikube_py.testing.faults import VERBS, Fault, Recorded
+from minikube_py.testing.host import Host
+from minikube_py.testing.sources import Source
+
+T = TypeVar("T")
+Duration = str | float | timedelta
+Objects = list[Json]
+Requests = list[Recorded]
+
+_LOOK_AGAIN_SECONDS = 0.05  # A condition may also depend on something that no write announces.
+
+
+class ClusterTimeout(AssertionError, TimeoutError):
+    """A wait ran out. Its text says what is still moving and what is stuck."""
+
+
+class Cluster:
+    """A cluster in this process's memory, with an HTTPS port. It runs within a `with` block.
+
+    An object is named by `kind` and `name`, or by one "KIND/NAME". A kind is anything that `mkp get` takes.
+    """
+
+    def __init__(
+        self,
+        *,
+        nodes: int = 3,
+        controllers: str = "*",
+        seed: int | None = None,
+        crds: Source = (),
+        timeout: float = 30,
+        skip_simulated_webhooks: bool = False,
+        webhook_services: Mapping[str, str] | None = None,
+    ) -> None:
+        self.timeout = timeout
+        self.aio = _Awaitable(self)
+        self._crds = crds
+        self._start = partial(Host, {}, nodes=nodes, controllers=controllers, seed=seed)
+        self._discovery = Discovery([])
+
+    def __enter__(self) -> Self:
+        self._host = self._start()
+        self._cluster, self._client = self._host.cluster, self._host.cluster.client
+        try:
+            if self._crds:
+                self.apply(self._crds)
+                self.settle()
+        except BaseException:
+            self._host.stop()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._host.stop()
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self._host.kubeconfig
+
+    @property
+    def now(self) -> datetime:
+        """The cluster's time."""
+        return datetime.fromtimestamp(self._cluster.clock.now(), UTC)
+
+    @property
+    def requests(self) -> Requests:
+        """What the code under test has called, in the order of the answers. It may be cleared."""
+        return self._host.saboteur.requests
+
+    # Objects.
+
+    def apply(self, source: Source, *, namespace: str = "default") -> Objects:
+        """Applies a path, a folder, YAML text, a dict, or a list of those, and gives the objects."""
+        __tracebackhide__ = True
+        manifests = checked(sources.read(source))
+
+        async def apply() -> Objects:
+            self._discovery = await Discovery.load(self._client)
+            planned = await plan(self._client, locate(manifests, self._discovery, namespace, insist=False))
+            changes = await carry_out(self._client, planned)
+            if mistakes := [mistake for change in changes for mistake in change.mistakes]:
+                raise BadManifests(mistakes)
+            return [change.after for change in changes if change.after]
+
+        return self._host.run(apply)
+
+    def get(self, kind: str, name: str = "", *, namespace: str = "default") -> Json:
+        """Raises `NotFound` if there is no such object."""
+        return self._fetch(self._one(kind, name, namespace))[0]
+
+    def list(self, kind: str, *, namespace: str = "default", selector: str = "", field_selector: str = "") -> Objects:
+        """The namespace "" stands for all."""
+        return self._fetch(self._target([kind], namespace, selector, field_selector))
+
+    def patch(self, kind: str, name: str, patch: Json, *, namespace: str = "default", subresource: str = "") -> Json:
+        """A merge patch: None removes a field."""
+        options = {"body": encode(patch), "patch_type": "merge", "subresource": subresource}
+        patched: Json = self._send(self._one(kind, name, namespace), "patch", **options).json()
+        return patched
+
+    def delete(self, kind: str, name: str = "", *, namespace: str = "default", cascade: str = "background") -> None:
+        """`cascade` may also be foreground or orphan."""
+        options = DeleteOptions(propagation_policy=cascade.title())
+        self._send(self._one(kind, name, namespace), "delete", body=encode(options))
+
+    def logs(self, pod: str, *, namespace: str = "default", container: str = "", previous: bool = False) -> str:
+        parameters = {"container": container, "previous": str(previous)}
+        text: bytes = self._send(
+            self._one("pods", pod, namespace), "get", subresource="log", parameters=parameters
+        ).body
+        return text.decode()
+
+    def why(self, kind: str, name: str = "", *, namespace: str = "default") -> str:
+        """What `mkp why` says."""
+        target = self._one(kind, name, namespace)
+
+        async def ask() -> str:
+            facts = Facts(self._client, await Discovery.load(self._client), self._cluster.clock.now())
+            return str(await why(facts, target.resource, (await fetch(self._client, target))[0]))
+
+        return self._host.run(ask)
+
+    # Nodes.
+
+    def add_node(self, name: str, **options: Any) -> None:
+        """The options are `zone`, `cpu`, `memory`, `pods` and `labels`."""
+        self._host.run(lambda: node_actions.add_node(self._client, name, **options))
+
+    def stop_node(self, name: str) -> None:
+        self._host.run(lambda: node_actions.stop_node(self._client, name))
+
+    def start_node(self, name: str) -> None:
+        self._host.run(lambda: node_actions.start_node(self._client, name))
+
+    # Time.
+
+    def settle(self, *, timeout: float | None = None) -> None:
+        """Returns when the cluster has nothing to do until more time passes."""
+        __tracebackhide__ = True
+        self._in_time(self._cluster.settle, timeout, "the cluster did not settle")
+
+    def advance(self, duration: Duration, *, timeout: float | None = None) -> None:
+        """Lives through that much cluster time, and settles. The time-out is for each moment on the way."""
+        __tracebackhide__ = True
+        if (seconds := _seconds(duration)) < 0:
+            raise ValueError("time cannot go back")
+        self._in_time(partial(self._cluster.advance, seconds), timeout, "the cluster did not settle")
+
+    def wait_for(
+        self,
+        subject: str | Callable[[], T],
+        until: str | Callable[[Json], object] = bool,
+        *,
+        namespace: str = "default",
+        timeout: float | None = None,
+    ) -> Any:
+        """Waits in real time, for work that `settle` cannot see.
+
+        With a function, until it gives something true, which is returned. With "KIND/NAME", until the object exists
+        and `until` holds: a function of it, the type of a condition such as "Ready", or "deleted". An object or a
+        field that is not there yet counts as false.
+        """
+        __tracebackhide__ = True
+        check = subject if callable(subject) else partial(self._if_it_holds, subject, until, namespace)
+        deadline = time.monotonic() + (timeout := timeout or self.timeout)
+        while True:
+            revision, missing = self._cluster.server.storage.revision, ""
+            try:
+                if found := check():
+                    return found
+            except (NotFound, LookupError) as error:
+                missing = f" The last look raised {error!r}."
+            if time.monotonic() > deadline:
+                what = "the condition" if callable(subject) else subject
+                raise ClusterTimeout(f"gave up on {what} after {timeout:g}s.{missing}\n{self.report()}")
+            self._host.run(partial(self._next_write, revision))
+
+    # The code under test.
+
+    def start_operator(self, install: Callable[[Manager], object]) -> None:
+        """Runs an operator made with `minikube_py.runtime` on the cluster's clock, where `settle` sees its work."""
+        __tracebackhide__ = True
+
+        def start(patience: float) -> Awaitable[None]:
+            return asyncio.wait_for(self._host.start_operator(install), patience)
+
+        self._in_time(start, None, "the operator's caches did not fill")
+
+    @contextmanager
+    def fail(
+        self, *, verb: str = "", resource: str = "", code: int | None = None, delay: Duration = 0, **options: Any
+    ) -> Iterator[Fault]:
+        """Within the block, makes the matching requests of the code under test go wrong.
+
+        Which: `verb`, `resource` (as in "pods" or "pods/status"), `namespace`, `name`, `times`, `nth`.
+        How: `code` (500 if nothing else is given), `delay`, `drop`, `lose_reply`.
+        """
+        if verb and verb not in VERBS:
+            raise ValueError(f'unknown verb "{verb}": use one of {", ".join(VERBS)}')
+        if code is not None and not (code >= 400 and code in tuple(HTTPStatus)):
+            raise ValueError(f"{code} is not the code of an HTTP error")
+        if min(options.get("times") or 1, options.get("nth") or 1) < 1 or 0 in (
+            options.get("times"),
+            options.get("nth"),
+        ):
+            raise ValueError("times and nth count from 1")
+        kind, slash, subresource = resource.partition("/")
+        fault = Fault(
+            verb=verb,
+            resource=self._target([kind], "").resource if kind else None,
+            subresource=subresource if slash else None,
+            code=code or (0 if delay or options.get("drop") or options.get("lose_reply") else 500),
+            delay=_seconds(delay),
+            **options,
+        )
+        self._host.run(lambda: _now(self._host.saboteur.arm, fault))
+        try:
+            yield fault
+        finally:
+            self._host.run(lambda: _now(self._host.saboteur.disarm, fault))
+
+    def report(self) -> str:
+        """What is still moving, failing or stuck, and the latest warnings."""
+
+        async def gather() -> str:
+            lines = diagnosis.still_moving(self._cluster) + diagnosis.failing(self._cluster)
+            return "\n".join(lines + await diagnosis.stuck_and_warned(self._cluster))
+
+        return self._host.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
+
+    def _in_time(self, work: Callable[[float], Awaitable[None]], timeout: float | None, failure: str) -> None:
+        __tracebackhide__ = True
+        timeout = timeout or self.timeout
+        with suppress(TimeoutError):
+            return self._host.run(partial(work, timeout))
+        raise ClusterTimeout(f"{failure} within {timeout:g}s.\n{self.report()}")
+
+    def _if_it_holds(self, subject: str, until: str | Callable[[Json], object], namespace: str) -> Json | bool:
+        if until == "deleted":
+            try:
+                return not self.get(subject, namespace=namespace)
+            except NotFound:
+                return True
+        obj = self.get(subject, namespace=namespace)
+        holds = condition(obj["status"], until)["status"] == "True" if isinstance(until, str) else until(obj)
+        return bool(holds) and obj
+
+    async def _next_write(self, after: int) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._cluster.server.storage.moved_past(after), _LOOK_AGAIN_SECONDS)
+
+    def _one(self, kind: str, name: str, namespace: str) -> Target:
+        if not name and "/" not in kind:
+            raise ValueError(f'name one object, as in ("{kind}", "web") or "{kind}/web"')
+        return self._target([kind, name] if name else [kind], namespace)
+
+    def _target(self, words: Any, namespace: str, *selectors: str) -> Target:
+        try:
+            targets = parse_targets(self._discovery, words, namespace, *selectors)
+        except ValueError:
+            self._discovery = self._host.run(lambda: Discovery.load(self._client))
+            targets = parse_targets(self._discovery, words, namespace, *selectors)
+        if len(targets) > 1:
+            raise ValueError(f'"{words[0]}" is several kinds: name one')
+        return targets[0]
+
+    def _fetch(self, target: Target) -> Objects:
+        return self._host.run(lambda: fetch(self._client, target))
+
+    def _send(self, target: Target, verb: str, **options: Any) -> Any:
+        return self._host.run(lambda: self._client.send(target.request(verb, **options)))
+
+
+class _Awaitable:
+    """The same methods, to be awaited, for a test whose own event loop must keep running meanwhile."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        return partial(asyncio.to_thread, getattr(self._cluster, name))
+
+
+async def _now(action: Callable[[Fault], None], fault: Fault) -> None:
+    action(fault)
+
+
+def _seconds(duration: Duration) -> float:
+    if isinstance(duration, timedelta):
+        return duration.total_seconds()
+    return parse_duration(duration) if isinstance(duration, str) else duration

@@ -1,0 +1,200 @@
+"""The API as the code under test meets it: each request is recorded, and some are made to go wrong."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from minikube_py.api.codec import parse
+from minikube_py.api.errors import ApiError, Conflict, Expired, Unreachable
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.resources import Resource
+from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.door import Cursor
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client.transport import EventStream
+
+VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+
+
+class Recorded(NamedTuple):
+    """One request. `code` is that of the answer, or 0 if none was sent."""
+
+    verb: str
+    resource: str  # The plural, or a path such as /version.
+    namespace: str
+    name: str
+    subresource: str
+    code: int
+    user: str
+
+
+@dataclass(kw_only=True, eq=False)
+class Fault:
+    """`hits` counts the requests that it has struck."""
+
+    verb: str = ""
+    resource: Resource | None = None
+    subresource: str | None = None
+    namespace: str = ""
+    name: str = ""
+    times: int | None = None
+    nth: int | None = None
+    code: int = 0
+    delay: float = 0.0
+    drop: bool = False
+    lose_reply: bool = False
+    hits: int = 0
+    _seen: int = field(default=0, repr=False)
+
+    def strikes(self, request: Request, name: str) -> bool:
+        resource = self.resource
+        is_meant = (
+            self.verb in ("", request.verb)
+            and not request.path
+            and (
+                resource is None
+                or (resource.group, resource.plural) == (request.api_version.rpartition("/")[0], request.resource)
+            )
+            and self.subresource in (None, request.subresource)
+            and self.namespace in ("", request.namespace)
+            and self.name in ("", name)
+        )
+        self._seen += is_meant
+        if not is_meant or self._seen < (self.nth or 0) or self.hits == (self.times or (self.nth and 1) or -1):
+            return False
+        self.hits += 1
+        return True
+
+    def error(self, request: Request, name: str) -> ApiError | None:
+        if self.drop:
+            return Unreachable("the test dropped the connection")
+        if not self.code:
+            return None
+        if self.code == 409:
+            why = "the object has been modified; please apply your changes to the latest version and try again"
+            return Conflict.of(Resource(request.api_version, "", request.resource), name, why)
+        if self.code == 410:
+            return Expired("too old resource version: the test expired it")
+        error = ApiError.from_status(
+            {"code": self.code, "message": f"{HTTPStatus(self.code).phrase}: a fault set by the test"}
+        )
+        error.reason, error.details = type(error).reason, {"retryAfterSeconds": 1} if self.code == 429 else None
+        return error
+
+
+class Saboteur:
+    """Stands where a door expects the API server. Its methods are called on the server's event loop."""
+
+    def __init__(self, server: ApiServer) -> None:
+        self.requests: list[Recorded] = []
+        self.closing = asyncio.Event()  # Ends every delay.
+        self._server = server
+        self._faults: list[Fault] = []
+        self._watches: dict[_Watch, None] = {}
+
+    def arm(self, fault: Fault) -> None:
+        self._faults.append(fault)
+        # A fault for one call leaves open watches alone; one that names the verb is for them too.
+        for watch in self._watches if fault.verb == "watch" and not fault.nth else ():
+            if fault.strikes(watch.request, watch.request.name) and (error := fault.error(watch.request, "")):
+                watch.interrupt(error)
+
+    def disarm(self, fault: Fault) -> None:
+        self._faults.remove(fault)
+
+    async def pause(self, seconds: float) -> None:
+        if seconds:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.closing.wait(), seconds)
+
+    def authenticate(self, credentials: Credentials) -> User:
+        return self._server.authenticate(credentials)
+
+    async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
+        name, code = request.name or _name_in(request.body), 0
+        fault = self._fault_for(request, name)
+        try:
+            await self.pause(fault.delay)
+            if error := fault.error(request, name):
+                raise error
+            response = await self._server.handle(user, request, media_type)
+            if fault.lose_reply:
+                raise Unreachable("the test lost the reply")
+            code = response.code
+            return response
+        except ApiError as error:
+            code = 0 if isinstance(error, Unreachable) else error.code
+            raise
+        finally:
+            self._record(user, request, name, code)
+
+    def watch(self, user: User, request: Request) -> Cursor:
+        fault = self._fault_for(request, request.name)
+        error = fault.error(request, request.name)
+        try:
+            if error and not isinstance(error, Expired | Unreachable):  # Those two come within the stream.
+                raise error
+            watch = _Watch(
+                request, self._server.watch(user, request), self._watches, partial(self.pause, fault.delay), error
+            )
+        except ApiError as refusal:
+            self._record(user, request, request.name, refusal.code)
+            raise
+        self._record(user, request, request.name, 200)
+        return watch
+
+    def _fault_for(self, request: Request, name: str) -> Fault:
+        return next((fault for fault in reversed(self._faults) if fault.strikes(request, name)), _NO_FAULT)
+
+    def _record(self, user: User, request: Request, name: str, code: int) -> None:
+        what = request.path or request.resource
+        self.requests.append(
+            Recorded(request.verb, what, request.namespace, name, request.subresource, code, user.name)
+        )
+
+
+_NO_FAULT = Fault()
+
+
+@dataclass(eq=False)
+class _Watch:
+    request: Request
+    inner: Cursor
+    open_watches: dict["_Watch", None]
+    pause: Callable[[], Awaitable[None]]
+    error: ApiError | None
+
+    def end(self) -> None:
+        self.inner.end()
+
+    def interrupt(self, error: ApiError) -> None:
+        self.error = error
+        self.inner.end()
+
+    async def batches(self) -> EventStream:
+        self.open_watches[self] = None
+        try:
+            await self.pause()
+            async with aclosing(self.inner.batches()) as batches:
+                async for batch in batches:
+                    if self.error:
+                        break
+                    yield batch
+            if self.error:
+                raise self.error
+        finally:
+            del self.open_watches[self]
+
+
+def _name_in(body: bytes) -> str:
+    """Of an object that is being created, if it came as JSON."""
+    try:
+        sent: Any = parse(body)
+        return str(sent["metadata"]["name"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""

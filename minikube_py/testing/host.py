@@ -1,0 +1,120 @@
+"""Runs an in-process cluster and its HTTPS door on a thread of their own, so that a test may block."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import AsyncExitStack
+from functools import cache
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from threading import Thread, current_thread
+from typing import Any, TypeVar
+
+import uvloop
+
+from minikube_py.apiserver.auth.user import ADMIN
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.rest import serve_https
+from minikube_py.apiserver.settings import Settings
+from minikube_py.client import Connection, kubeconfig
+from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
+from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
+from minikube_py.runtime import Manager
+from minikube_py.testing.faults import Saboteur
+
+T = TypeVar("T")
+
+
+@cache
+def _certificates() -> tuple[Pair, Pair]:
+    """One authority serves every cluster of the process. Their tokens differ."""
+    authority = make_authority()
+    return authority, make_server_certificate(authority)
+
+
+class Host:
+    cluster: InProcessCluster
+    saboteur: Saboteur
+    connection: Connection
+    kubeconfig: Path
+
+    def __init__(self, server_settings: dict[str, Any], **cluster_options: Any) -> None:
+        self._operators: list[asyncio.Task[None]] = []
+        started: Future[None] = Future()
+        serve = self._serve(server_settings, cluster_options, started)
+        self._thread = Thread(target=uvloop.run, args=[serve], name="mkp", daemon=True)
+        self._thread.start()
+        if error := started.exception():
+            self._thread.join()
+            raise error
+
+    def run(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Waits for `work` to be done on the cluster's loop."""
+        if current_thread() is self._thread:
+            raise RuntimeError("an operator that runs in the cluster must use its own client, not the fixture")
+        if not self._thread.is_alive():
+            raise RuntimeError("the cluster has stopped")
+
+        async def done() -> T:
+            return await work()
+
+        outcome = asyncio.run_coroutine_threadsafe(done(), self._loop)
+        try:
+            return outcome.result()
+        finally:
+            outcome.cancel()  # On Ctrl-C.
+
+    def stop(self) -> None:
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
+
+    async def start_operator(self, install: Callable[[Manager], object]) -> None:
+        random = Random(self.cluster.managers[0].random.getrandbits(64))
+        manager = Manager(LocalTransport(self.saboteur), clock=self.cluster.clock, random=random)
+        install(manager)
+        started = asyncio.Event()
+
+        async def keep_running() -> None:
+            async with manager.running():
+                self.cluster.managers.append(manager)
+                started.set()
+                await asyncio.Event().wait()
+
+        self._operators.append(task := asyncio.create_task(keep_running()))
+        task.add_done_callback(lambda _: started.set())
+        await started.wait()
+        if task.done():
+            task.result()
+
+    async def _serve(self, server_settings: dict[str, Any], options: dict[str, Any], started: Future[None]) -> None:
+        self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
+        async with AsyncExitStack() as stack:
+            try:
+                await self._start(stack, server_settings, options)
+            except Exception as error:
+                started.set_exception(error)
+                return
+            started.set_result(None)
+            await self._stopping.wait()
+            self.saboteur.closing.set()
+            for task in self._operators:
+                task.cancel()
+            await asyncio.gather(*self._operators, return_exceptions=True)
+
+    async def _start(self, stack: AsyncExitStack, server_settings: dict[str, Any], options: dict[str, Any]) -> None:
+        (authority, pair), token = _certificates(), secrets.token_urlsafe()
+        settings = Settings(tokens={token: ADMIN}, **server_settings)
+        starting = in_process_cluster(settings=settings, root_ca=authority.certificate.decode(), **options)
+        self.cluster = await stack.enter_async_context(starting)
+        self.saboteur = Saboteur(self.cluster.server)
+        door = serve_https(self.saboteur, port=0, authority=authority.certificate, **pair._asdict())
+        port = await stack.enter_async_context(door)
+        self.connection = Connection(
+            server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token
+        )
+        self.kubeconfig = Path(stack.enter_context(TemporaryDirectory(prefix="mkp-")), "kubeconfig")
+        self.kubeconfig.touch(0o600)
+        self.kubeconfig.write_text(kubeconfig.render(self.connection, "mkp"))
