@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from minikube_py.api.fields import Json
+from minikube_py.api.jsonpath import JsonPath, Template, as_text
 from minikube_py.api.resources import group_of, qualified
 from minikube_py.cli.terminal import Columns, plain_json, plain_lines, say
-from minikube_py.explain.jsonpath import JsonPath, Template, as_text
 
 FORMATS = "wide, yaml, json, name, jsonpath=TEMPLATE or custom-columns=HEADING:PATH,..."
 

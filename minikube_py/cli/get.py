@@ -11,6 +11,7 @@ import click
 
 from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
+from minikube_py.api.jsonpath import JsonPath, as_text
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.resources import Resource
 from minikube_py.cli.formats import FORMATS, ObjectPrinter
@@ -25,7 +26,6 @@ from minikube_py.cli.selection import (
 from minikube_py.cli.terminal import Columns, say
 from minikube_py.client import Client
 from minikube_py.explain.follow import Change, follow, rows_of
-from minikube_py.explain.jsonpath import JsonPath, as_text
 from minikube_py.explain.targets import Target, fetch, reference
 
 

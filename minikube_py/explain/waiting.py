@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
+from minikube_py.api.jsonpath import JsonPath, as_text
 from minikube_py.client import Client
 from minikube_py.explain.follow import follow
-from minikube_py.explain.jsonpath import JsonPath, as_text
 from minikube_py.explain.targets import Target, fetch
 
 
