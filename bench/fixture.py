@@ -62,9 +62,7 @@ def main() -> None:
     before = held()
     times = [one_test() for _ in range(count)]
     threads, descriptors, megabytes = (now - then for now, then in zip(held(), before, strict=True))
-    print(
-        f"A fresh cluster, one Deployment, settled and stopped: {median(times) * 1000:.0f} ms (the first: {first:.2f} s)"
-    )
+    print(f"A fresh cluster and one Deployment, settled: {median(times) * 1000:.0f} ms (the first: {first:.2f} s)")
     print(f"Left by {count} tests: {threads} threads, {descriptors} open files and sockets, {megabytes:+.1f} MB")
     print(f"24 hours with an hourly CronJob: {one_day():.1f} s")
 

@@ -5,10 +5,9 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Generic
 
-from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotFound
+from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, NotFound
 from minikube_py.api.objects import Object, ObjectT, controller_of
 from minikube_py.api.resources import Key, group_of
-from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.informer import Informer
 from minikube_py.runtime.queue import K, WorkQueue
 from minikube_py.runtime.writes import OwnWrites, current_writes
@@ -26,17 +25,9 @@ _QUICK_RETRIES = 6
 class Controller(Generic[K]):
     """A key does not run again until the informers show everything that its last pass wrote."""
 
-    def __init__(
-        self,
-        name: str,
-        reconcile: Reconciler[K],
-        clock: Clock,
-        *,
-        workers: int,
-        priority: Callable[[K], int] | None = None,
-    ) -> None:
+    def __init__(self, name: str, reconcile: Reconciler[K], queue: WorkQueue[K], workers: int) -> None:
         self.name = name
-        self.queue = WorkQueue[K](clock, priority)
+        self.queue = queue
         self.enqueue = self.queue.add
         self.errors: dict[K, Exception] = {}  # Of the keys whose last pass failed.
         self.refused: set[K] = set()  # Those whose last pass was forbidden something, as by a quota.

@@ -57,17 +57,14 @@ class _Story:
 
 
 class Recorder:
-    def __init__(self, client: Client, clock: Clock, component: str) -> None:
+    def __init__(self, client: Client, clock: Clock, component: str, busy: set[object]) -> None:
+        self._busy = busy  # It is in there while it has events to write.
         self._client = client
         self._clock = clock
         self._component = component
         self._stories: OrderedDict[Hashable, _Story] = OrderedDict()
         self._unsent: OrderedDict[_Series, None] = OrderedDict()
         self._has_work = asyncio.Event()
-
-    @property
-    def is_idle(self) -> bool:
-        return not self._has_work.is_set()
 
     def moment(self) -> int:
         """Now, for the `at` of an event that is recorded after a write and must come before what the write causes."""
@@ -89,6 +86,7 @@ class Recorder:
                     del self._unsent[series]
                 await asyncio.gather(*map(self._write, batch))
             self._has_work.clear()
+            self._busy.remove(self)
 
     def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str, at: int = 0) -> None:
         now = self._clock.now()
@@ -107,6 +105,7 @@ class Recorder:
             story.allowance -= 1
             self._unsent[series] = None
             self._has_work.set()
+            self._busy.add(self)
 
     def _story(self, key: Hashable, now: float) -> _Story:
         story = self._stories.setdefault(key, _Story(now))

@@ -14,7 +14,7 @@ from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.controller import Controller, Reconciler
 from minikube_py.runtime.events import Recorder
 from minikube_py.runtime.informer import Informer
-from minikube_py.runtime.queue import K
+from minikube_py.runtime.queue import K, WorkQueue
 from minikube_py.runtime.writes import SteadyTransport
 
 T = TypeVar("T")
@@ -32,6 +32,7 @@ class Manager:
         self._informers: dict[str, Informer[Any]] = {}
         self._informer_tasks: dict[str, asyncio.Task[None]] = {}
         self._recorders: list[Recorder] = []
+        self._busy: set[object] = set()  # The queues and recorders that have work.
         self._start_hooks: list[Callable[[], Awaitable[object]]] = []
         self._shared: dict[Callable[[Manager], Any], Any] = {}
         self._tasks: asyncio.TaskGroup | None = None
@@ -39,14 +40,16 @@ class Manager:
 
     @property
     def is_idle(self) -> bool:
-        return all(each.queue.is_idle for each in self.controllers) and all(each.is_idle for each in self._recorders)
+        return not self._busy
 
     def client(self, agent: str, field_manager: str = "") -> Client:
         """Its requests wait out a server that is down."""
         return Client(self._steady, agent=agent, field_manager=field_manager)
 
     def recorder(self, component: str, field_manager: str = "") -> Recorder:
-        self._recorders.append(recorder := Recorder(self.client(component, field_manager), self.clock, component))
+        self._recorders.append(
+            recorder := Recorder(self.client(component, field_manager), self.clock, component, self._busy)
+        )
         return recorder
 
     def informer(self, kind: type[ObjectT]) -> Informer[ObjectT]:
@@ -69,7 +72,9 @@ class Manager:
     def controller(
         self, name: str, reconcile: Reconciler[K], *, workers: int = 64, priority: Callable[[K], int] | None = None
     ) -> Controller[K]:
-        self.controllers.append(made := Controller(name, reconcile, self.clock, workers=workers, priority=priority))
+        self.controllers.append(
+            made := Controller(name, reconcile, WorkQueue(self.clock, priority, self._busy), workers)
+        )
         return made
 
     def run_beside(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:

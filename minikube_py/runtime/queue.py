@@ -12,9 +12,15 @@ K = TypeVar("K", bound=Hashable)
 
 
 class WorkQueue(Generic[K]):
-    """First in, first out, among keys of equal `priority`; a higher one goes first."""
+    """First in, first out, among keys of equal `priority`; a higher one goes first.
 
-    def __init__(self, clock: Clock, priority: Callable[[K], int] | None = None) -> None:
+    While it has work, it is in the set `busy`, which many may share.
+    """
+
+    def __init__(
+        self, clock: Clock, priority: Callable[[K], int] | None = None, busy: set[object] | None = None
+    ) -> None:
+        self._busy = set() if busy is None else busy
         self._clock = clock
         self._priority = priority
         self._arrivals = count()
@@ -36,6 +42,7 @@ class WorkQueue(Generic[K]):
     def add(self, key: K) -> None:
         if key not in self._dirty:
             self._dirty.add(key)
+            self._busy.add(self)
             if key not in self._running:
                 self._join_line(key)
 
@@ -69,6 +76,8 @@ class WorkQueue(Generic[K]):
         self._running.remove(key)
         if key in self._dirty:
             self._join_line(key)
+        elif self.is_idle:
+            self._busy.remove(self)
 
     def _join_line(self, key: K) -> None:
         heapq.heappush(self._line, (-self._priority(key) if self._priority else 0, next(self._arrivals), key))
