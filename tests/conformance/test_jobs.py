@@ -120,7 +120,8 @@ async def test_a_deleted_pod_counts_as_failed(kube):
     await kube.delete("pods", pod["metadata"]["name"])
 
     await kube.until_gone("pods", pod["metadata"]["name"])
-    assert counts(await kube.until("jobs", "work", lambda job: job["status"]["failed"])) == settled(failed=1)
+    job = await kube.until("jobs", "work", lambda job: job["status"]["failed"] and not job["status"]["terminating"])
+    assert counts(job) == settled(failed=1)
 
 
 async def test_a_failure_policy_ignores_one_pod_and_fails_the_job_for_another(kube):
