@@ -47,10 +47,33 @@ def fit(value: Json, schema: Schema, call: Call) -> Json:
     """Refuses wrong types, and treats unknown fields as the request's `fieldValidation` asks."""
     fitted, misfits = conform(value, schema)
     del misfits[_MOST_COMPLAINTS:]
-    if wrong := [f"{each.field}: {each.problem}" for each in misfits if not each.is_unknown_field]:
-        raise _refusal(schema.name, call, "; ".join(wrong))
-    report_strictness([f'unknown field "{each.field}"' for each in misfits], schema.name, call)
+    wrong = [f"{each.field}: {each.problem}" for each in misfits if not each.is_unknown_field]
+    report_misfits(wrong, [each.field for each in misfits], schema.name, call)
     return cast(Json, fitted)
+
+
+def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, call: Call) -> None:
+    if wrong:
+        raise _refusal(kind, call, "; ".join(wrong[:_MOST_COMPLAINTS]))
+    report_strictness([f'unknown field "{each}"' for each in unknown_fields[:_MOST_COMPLAINTS]], kind, call)
+
+
+def fit_configuration(config: Json, schema: Schema, call: Call) -> Json:
+    """To any other write a null field is absent, but an apply claims it."""
+    _restore_nulls(fitted := fit(config, schema, call), config, schema)
+    return fitted
+
+
+def _restore_nulls(fitted: Any, sent: Any, schema: Schema) -> None:
+    if isinstance(sent, dict) and schema.merges_fields:
+        for name, value in sent.items():
+            if name in fitted:
+                _restore_nulls(fitted[name], value, schema.child(name))
+            elif name in schema.fields:
+                fitted[name] = None
+    elif isinstance(sent, list) and schema.merges_items:
+        for item, sent_item in zip(fitted, sent, strict=True):
+            _restore_nulls(item, sent_item, schema.items)
 
 
 def report_strictness(complaints: list[str], kind: str, call: Call) -> None:

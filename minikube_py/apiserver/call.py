@@ -20,6 +20,7 @@ class Call:
     strategy: Strategy[Any]
     warnings: list[str] = field(default_factory=list)
     over_http: bool = False
+    skips_admission: bool = False
 
     @property
     def key(self) -> Key:

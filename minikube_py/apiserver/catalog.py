@@ -1,5 +1,6 @@
 """The resources that are served."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,10 +9,16 @@ from minikube_py.api.resources import Resource
 from minikube_py.apiserver.strategy import Strategy
 
 
+def version_rank(version: str) -> tuple[int, int, int, str]:
+    """Sorts the preferred first: v2, v1, v2beta1, v1beta2, v1alpha1, and then any other name."""
+    if not (found := re.fullmatch(r"v(\d+)(?:(beta|alpha)(\d+))?", version)):
+        return 3, 0, 0, version
+    return (None, "beta", "alpha").index(found[2]), -int(found[1]), -int(found[3] or 0), ""
+
+
 class Catalog:
     def __init__(self, strategies: Iterable[Strategy[Any]]) -> None:
-        # By apiVersion and plural. Of a group's versions, the one that comes first is preferred.
-        self._served: dict[str, dict[str, Strategy[Any]]] = {}
+        self._served: dict[str, dict[str, Strategy[Any]]] = {}  # By apiVersion and plural.
         self._versions: dict[str, dict[str, Strategy[Any]]] = {}
         for strategy in strategies:
             self.add(strategy)

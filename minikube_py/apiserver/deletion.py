@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -60,12 +61,12 @@ async def delete(registry: Registry, call: Call, options: DeleteOptions | None =
 
 
 async def delete_collection(registry: Registry, call: Call) -> Response:
-    options, page = _options(call), registry.lister.page(call)
+    options, page = _options(call), await registry.lister.page(call)
 
     async def delete_one(entry: Entry) -> int:
         request = replace(call.request, verb="delete", namespace=entry.key.namespace, name=entry.key.name, view="none")
         with suppress(NotFound):
-            return (await delete(registry, Call(call.user, request, call.strategy, call.warnings), options)).revision
+            return (await delete(registry, dataclasses.replace(call, request=request), options)).revision
         return 0
 
     revisions = await asyncio.gather(*map(delete_one, page.entries))

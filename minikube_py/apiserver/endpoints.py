@@ -120,7 +120,7 @@ class Scaling(View):
     )
 
     def read(self, obj: Any) -> Scale:
-        meta = obj.metadata
+        meta, (spec, status) = obj.metadata, self.counts(obj)
         return Scale(
             metadata=ObjectMeta(
                 name=meta.name,
@@ -129,9 +129,13 @@ class Scaling(View):
                 resource_version=meta.resource_version,
                 creation_timestamp=meta.creation_timestamp,
             ),
-            spec=ScaleSpec(replicas=obj.spec.replicas or 0),
-            status=ScaleStatus(replicas=obj.status.replicas, selector=str(Selector.of(obj.spec.selector))),
+            spec=spec,
+            status=status,
         )
+
+    def counts(self, obj: Any) -> tuple[ScaleSpec, ScaleStatus]:
+        selector = str(Selector.of(obj.spec.selector))
+        return ScaleSpec(replicas=obj.spec.replicas or 0), ScaleStatus(replicas=obj.status.replicas, selector=selector)
 
     def decode(self, body: bytes, call: Call) -> Scale:
         scale = bodies.decode(Scale, body, call)

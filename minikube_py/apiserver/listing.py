@@ -2,6 +2,7 @@
 
 import base64
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
@@ -22,7 +23,7 @@ _TOKEN_EXPIRED = "The provided continue parameter is too old to display a consis
 
 
 class Page(NamedTuple):
-    entries: list[Entry]
+    entries: Sequence[Entry]
     revision: int
     metadata: Json
 
@@ -69,7 +70,7 @@ class Lister:
         # The snapshot of the list that is being paged through, so that a page costs only its own length.
         self._paging: tuple[tuple[str, str, int], list[Entry]] | None = None
 
-    def page(self, call: Call) -> Page:
+    async def page(self, call: Call) -> Page:
         request, selection = call.request, Selection(call)
         collection = self._storage.collection(call.strategy.stored_as)
         place = self._place(request)
@@ -81,7 +82,8 @@ class Lister:
             ) from None
 
         start = bisect_right(entries, place.after, key=attrgetter("key")) if place.after else 0
-        matching = filter(selection.matches, islice(entries, start, None))
+        candidates = await call.strategy.converted(entries) if selection.reads_content else entries
+        matching = filter(selection.matches, islice(candidates, start, None))
         # As in Kubernetes, a list that may come from a cache is not paged.
         limit = request.limit if request.limit > 0 and request.resource_version != "0" else None
         found = list(islice(matching, limit))
@@ -93,7 +95,7 @@ class Lister:
             self._paging = (collection.name, selection.namespace, place.revision), entries
         elif place.after:
             self._paging = None
-        return Page(found, place.revision, metadata)
+        return Page(await call.strategy.converted(found), place.revision, metadata)
 
     def _place(self, request: Request) -> _Place:
         refuse_options(_option_errors(request))

@@ -63,7 +63,8 @@ class Presenter:
             # Only Kubernetes' JSON does so, and what works here must work there.
             header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
             items = (each.replace(header, b"{", 1) if each.startswith(header) else each for each in items)
-        opening = (encode(f"{kind}List"), encode(api_version), encode(metadata))
+        list_kind = f"{kind}List" if self._view == "metadata" else self._strategy.list_kind
+        opening = (encode(list_kind), encode(api_version), encode(metadata))
         return b"".join((b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % opening, b",".join(items), b"]}"))
 
     def bookmark(self, metadata: Json) -> bytes:

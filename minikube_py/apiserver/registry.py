@@ -1,6 +1,7 @@
 """The verbs, once for every kind: decode, default, admit, validate, commit."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from random import Random
 from typing import Any, TypeVar, cast
 from uuid import UUID
@@ -63,10 +64,11 @@ class Registry:
         requested_revision(call.request, self.storage)
         if (entry := self.collection(call.strategy).get(call.key)) is None:
             raise NotFound.of(call.strategy.resource, call.request.name)
+        [entry] = await call.strategy.converted([entry])
         return self.respond(call, entry.body, entry.revision, view=view)
 
     async def list(self, call: Call, view: View) -> Response:
-        page = self.lister.page(call)
+        page = await self.lister.page(call)
         body = Presenter(call, self.clock).many((entry.body for entry in page.entries), page.metadata)
         return Response(body, 200, page.revision, tuple(call.warnings))
 
@@ -103,7 +105,8 @@ class Registry:
         sent = addressed(call, view.decode(call.request.body, call))
 
         def propose(old: Any) -> Any:
-            if old is not None and not sent.metadata.resource_version and call.strategy.needs_version_to_update:
+            needs_version = call.strategy.needs_version_to_update and view.type is None
+            if old is not None and needs_version and not sent.metadata.resource_version:
                 missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
                 resource = call.strategy.resource
                 raise Invalid.of(resource.plural, resource.group, call.request.name, [missing])
@@ -132,7 +135,8 @@ class Registry:
         async def attempt(entry: Entry | None) -> Response:
             if entry is not None:
                 old = call.strategy.load(entry.body)
-                return await self._replace(call, view, entry, old, propose(old))
+                proposed = await call.strategy.while_converting(partial(propose, old))
+                return await self._replace(call, view, entry, old, proposed)
             if not may_create:
                 raise NotFound.of(call.strategy.resource, call.request.name)
             return await self._insert(call, propose(None), call.request.name)
@@ -144,13 +148,15 @@ class Registry:
         collection, key = self.collection(call.strategy), call.key
         while True:
             try:
-                return await attempt(await self.storage.latest(collection, key))
+                if entry := await self.storage.latest(collection, key):
+                    [entry] = await call.strategy.converted([entry])
+                return await attempt(entry)
             except CompareFailed:
                 continue
 
     async def commit(self, call: Call, obj: Object, previous: int, *, deletes: bool = False) -> tuple[bytes, int]:
         """Stores the object, unless this is a dry run, and returns it with its revision."""
-        value = call.strategy.to_storage(with_metadata(obj, resource_version=""))
+        value = await call.strategy.stored_form(with_metadata(obj, resource_version=""))
         if len(value) > MAX_OBJECT_BYTES and not deletes:
             raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
         check_shape(value, "the object")  # Patches can build what no one request could hold.
@@ -158,11 +164,15 @@ class Registry:
         if call.request.dry_run:
             if not previous and collection.get(obj.key):
                 raise CompareFailed(obj.key)
-            return stamp(value, previous) if previous else value, previous
-        revision = await self.storage.commit(
-            collection, obj.key, value, previous=previous, writer=call.writer, deletes=deletes
-        )
-        return b"" if call.request.view == "none" else stamp(value, revision), revision
+            revision = previous
+        else:
+            revision = await self.storage.commit(
+                collection, obj.key, value, previous=previous, writer=call.writer, deletes=deletes
+            )
+        if call.request.view == "none":
+            return b"", revision
+        written = Entry(obj.key, revision, stamp(value, revision) if revision else value, self.clock.now())
+        return (await call.strategy.converted([written]))[0].body, revision
 
     def respond(self, call: Call, stored: bytes, revision: int, code: int = 200, view: View | None = None) -> Response:
         if call.request.view == "none":
@@ -241,7 +251,8 @@ class Registry:
                 call.warnings += strategy.warnings(new)
             await self.admission.validate(attempt)
             new = attempt.object
-            if _is_unchanged(strategy, old, new):
+            stored = self.collection(strategy).get(entry.key) or entry
+            if _is_unchanged(strategy, old, new) and not strategy.is_outdated(stored.body):
                 return self.respond(call, entry.body, entry.revision, view=view)
             attempt.removes = deletion.is_due(strategy, new)
             return self.respond(call, *await self.commit(call, new, entry.revision, deletes=attempt.removes), view=view)

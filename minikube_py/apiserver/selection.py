@@ -24,16 +24,18 @@ class Selection:
         self._labels = Selector.parse(call.request.label_selector)
         fields = Selector.parse_fields(call.request.field_selector)
         # A cluster-scoped kind with selectable fields of its own does not count the namespace among them.
-        knows_namespace = self._strategy.resource.namespaced or not self._strategy.selectable_fields
+        is_plain = self._strategy.has_builtin_schema and not self._strategy.selectable_fields
+        knows_namespace = self._strategy.resource.namespaced or is_plain
         keys = ("metadata.name", "metadata.namespace") if knows_namespace else ("metadata.name",)
         self._by_key = Selector(each for each in fields if each.key in keys)
         self._by_content = Selector(each for each in fields if each not in self._by_key)
         for each in self._by_content:
-            if not self._strategy.selectable_fields:
+            if is_plain:
                 only = 'only "metadata.name", "metadata.namespace"'
                 raise BadRequest(f'"{each.key}" is not a known field selector: {only}')
             if each.key not in self._strategy.selectable_fields:
                 raise BadRequest(f"field label not supported: {each.key}")
+        self.reads_content = bool(self._by_content)
         self.has_selectors = bool(self._labels or fields)
         # The one name that can match, if the request pins it.
         pinned = (each.values[0] for each in self._by_key if each[:2] == ("metadata.name", "In"))

@@ -33,6 +33,7 @@ from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import initial_objects
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
+from minikube_py.apiserver.custom.keeper import Keeper
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.expiry import expire_events
 from minikube_py.apiserver.intake import check_shape, take_in
@@ -67,6 +68,8 @@ class ApiServer:
         self.authorizer = Authorizer(self.registry)
         self.registry.admission.add(CreationByUpdate(self.authorizer), NoEscalation(self.registry, self.authorizer))
         self.registry.admission.add(*builtin_plugins(self.registry))
+        self._definitions = Keeper(self)
+        self.registry.admission.add(self._definitions)
         self.tally = Tally(self.catalog)
         self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer)
 
@@ -83,7 +86,7 @@ class ApiServer:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         await self.storage.open()
-        chores = []
+        chores = self._definitions.start()
         try:
             for wave in initial_objects():
                 await asyncio.gather(*map(self._ensure, wave))
@@ -148,7 +151,7 @@ class ApiServer:
         if request.path:
             raise BadRequest("only a resource can be watched, not a path")
         self.authorizer.check(user, request)
-        return Watch(self._route(user, request)[0], self.storage, self.clock, self.tally)
+        return Watch(self._route(user, request)[0], self.catalog, self.storage, self.clock, self.tally)
 
     def _route(self, user: User, request: Request) -> tuple[Call, Endpoint]:
         strategy = self.catalog.lookup(request.api_version, request.resource)

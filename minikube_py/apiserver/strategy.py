@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar
 
 from minikube_py.api import names
 from minikube_py.api.codec import encode, strict_decoder
+from minikube_py.api.fields import Json
 from minikube_py.api.objects import ObjectT
 from minikube_py.api.quantity import equivalent
 from minikube_py.api.resources import Resource
 from minikube_py.api.schema import Schema, schema_named
 from minikube_py.apiserver import bodies
+from minikube_py.apiserver.cache import Entry
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import with_defaults
 from minikube_py.apiserver.endpoints import Endpoint, Whole
 from minikube_py.apiserver.tables import CREATED_AT, Column
 from minikube_py.apiserver.validation import Errors
+
+R = TypeVar("R")
 
 
 class Strategy(Generic[ObjectT]):
@@ -46,6 +50,14 @@ class Strategy(Generic[ObjectT]):
         return self.type.RESOURCE
 
     @cached_property
+    def singular(self) -> str:
+        return self.resource.kind.lower()
+
+    @cached_property
+    def list_kind(self) -> str:
+        return f"{self.resource.kind}List"
+
+    @cached_property
     def stored_as(self) -> str:
         """The collection that holds it. Two versions of one kind name the same, and convert."""
         return self.resource.full_name
@@ -62,6 +74,10 @@ class Strategy(Generic[ObjectT]):
         """Reads what a client sent."""
         return bodies.decode(self.type, body, call)
 
+    def fit(self, config: Json, call: Call) -> Json:
+        """Reads what a client applied, which is only a part of an object."""
+        return bodies.fit_configuration(config, self.schema, call)
+
     def encode(self, obj: ObjectT) -> bytes:
         return encode(obj)
 
@@ -74,6 +90,23 @@ class Strategy(Generic[ObjectT]):
 
     def from_storage(self, stored: bytes) -> bytes:
         return stored
+
+    def is_outdated(self, stored: bytes) -> bool:
+        """Whether a write that changes nothing should store it all the same, in today's storage version."""
+        return False
+
+    # Conversion that may have to wait, as for a webhook.
+
+    async def converted(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """Stored objects, made ready for `load` and `from_storage`."""
+        return entries
+
+    async def stored_form(self, obj: ObjectT) -> bytes:
+        return self.to_storage(obj)
+
+    async def while_converting(self, work: Callable[[], R]) -> R:
+        """Runs pure code that takes objects to other `versions`."""
+        return work()
 
     # Endpoints.
 

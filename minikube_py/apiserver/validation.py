@@ -52,7 +52,7 @@ def unsupported(path: str, value: Any, supported: Iterable[str]) -> Cause:
 
 
 def too_long(path: str, limit: int) -> Cause:
-    return _cause("TooLong", path, "Too long", f"may not be more than {limit} bytes")
+    return _cause("TooLong", path, "Too long", f"may not be more than {limit} byte{'s' * (limit != 1)}")
 
 
 def too_many(path: str, count: int, limit: int) -> Cause:

@@ -1,14 +1,17 @@
 """A watch is a cursor into a collection's log. A slow reader falls behind alone, and nothing is buffered for it."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import RawEvent, Request
 from minikube_py.apiserver import validation
 from minikube_py.apiserver.cache import Entry, Transition, restamp
 from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.listing import parsed_revision, refuse_options, requested_revision
 from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.selection import Selection
@@ -24,10 +27,13 @@ BATCH_BYTES = 1024 * 1024
 class Watch:
     """Making one checks the request. What goes wrong after that, such as a 410, is raised from `batches`."""
 
-    def __init__(self, call: Call, storage: Storage, clock: Clock, tally: Tally) -> None:
+    def __init__(self, call: Call, catalog: Catalog, storage: Storage, clock: Clock, tally: Tally) -> None:
         refuse_options(_option_errors(call.request))
         parsed_revision(call.request)
         self._request = call.request
+        self._call = call
+        self._catalog = catalog
+        self._clock = clock
         self._storage = storage
         self._tally = tally
         self._collection = storage.collection(call.strategy.stored_as)
@@ -45,15 +51,18 @@ class Watch:
         with self._listening():
             opening = self._opening()
             yield []
-            for batch in opening:
+            for batch in self._current(await self._call.strategy.converted(opening)):
                 yield batch
             bookmark_round, told = self._storage.bookmark_round, self._cursor
             while not self._ending:
                 self._wake.clear()
+                is_served = self._follow_catalog()
                 if changes := self._collection.since(self._cursor, BATCH_EVENTS):
-                    if events := self._advance(changes):
+                    if events := self._advance(await self._converted(changes)):
                         yield events
                     continue
+                if not is_served:
+                    return
                 self._cursor = self._storage.revision
                 if bookmark_round != self._storage.bookmark_round:
                     bookmark_round = self._storage.bookmark_round
@@ -79,18 +88,34 @@ class Watch:
             if timer:
                 timer.cancel()
 
-    def _opening(self) -> Iterator[list[RawEvent]]:
-        """Places the cursor, and gives the events for the objects that are there already, if they are wanted."""
+    def _follow_catalog(self) -> bool:
+        """Whether the resource is still served. A custom one gets a new strategy when its definition changes."""
+        strategy = self._catalog.serving(self._call.strategy.resource)
+        if strategy is not None and strategy is not self._call.strategy:
+            self._call.strategy = strategy
+            self._selection, self._presenter = Selection(self._call), Presenter(self._call, self._clock)
+        return strategy is not None
+
+    async def _converted(self, changes: list[Transition]) -> list[Transition]:
+        if self._call.strategy.has_builtin_schema:
+            return changes
+        entries = {each.revision: each for change in changes for each in (change.before, change.after) if each}
+        ready = {each.revision: each for each in await self._call.strategy.converted(list(entries.values()))}
+        return [
+            replace(each, before=each.before and ready[each.before.revision], after=ready[each.revision])
+            for each in changes
+        ]
+
+    def _opening(self) -> list[Entry]:
+        """Places the cursor, and gives the objects that are there already, if they are wanted."""
         revision = requested_revision(self._request, self._storage)
         wants_current = self._request.send_initial_events
         if wants_current is None:
             wants_current = not revision
         self._cursor = self._storage.revision if wants_current or not revision else revision
-        return self._current(
-            self._collection.snapshot(self._selection.namespace, self._cursor) if wants_current else []
-        )
+        return self._collection.snapshot(self._selection.namespace, self._cursor) if wants_current else []
 
-    def _current(self, entries: list[Entry]) -> Iterator[list[RawEvent]]:
+    def _current(self, entries: Sequence[Entry]) -> Iterator[list[RawEvent]]:
         batch: list[RawEvent] = []
         size = 0
         for entry in filter(self._selection.matches, entries):

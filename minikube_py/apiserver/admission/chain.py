@@ -76,6 +76,8 @@ class Chain:
             await step(attempt)
 
     def _steps_for(self, phase: str, attempt: Attempt) -> Sequence[Step]:
+        if attempt.call.skips_admission:
+            return ()
         key = (phase, attempt.call.strategy.resource, attempt.call.request.subresource, attempt.operation)
         if (steps := self._steps.get(key)) is None:
             steps = self._steps[key] = [

@@ -53,23 +53,10 @@ def parse_configuration(call: Call, view: View) -> Json:
     config = bodies.parse_object(call.request.body)
     if (sent := (config.get("apiVersion"), config.get("kind"))) != (wanted.api_version, wanted.kind):
         raise BadRequest(f"invalid object type: {sent[0] or ''}, Kind={sent[1] or ''}")
-    schema = _schema(call, view)
-    fitted = bodies.fit(config, schema, call)
-    _restore_nulls(fitted, config, schema)
+    fitted = (
+        bodies.fit_configuration(config, _schema(call, view), call) if view.type else call.strategy.fit(config, call)
+    )
     fitted["metadata"] = fitted.get("metadata") or {}
     if fitted["metadata"].get("managedFields"):
         raise BadRequest("metadata.managedFields must be nil")
     return fitted
-
-
-def _restore_nulls(fitted: Any, sent: Any, schema: Schema) -> None:
-    """To any other write a null field is absent, but an apply claims it."""
-    if isinstance(sent, dict) and schema.merges_fields:
-        for name, value in sent.items():
-            if name in fitted:
-                _restore_nulls(fitted[name], value, schema.child(name))
-            elif name in schema.fields:
-                fitted[name] = None
-    elif isinstance(sent, list) and schema.merges_items:
-        for item, sent_item in zip(fitted, sent, strict=True):
-            _restore_nulls(item, sent_item, schema.items)

@@ -5,7 +5,7 @@ from typing import Any
 from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
 from minikube_py.api.resources import group_of
-from minikube_py.apiserver.catalog import Catalog
+from minikube_py.apiserver.catalog import Catalog, version_rank
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.strategy import Strategy
 
@@ -38,8 +38,9 @@ def _groups(catalog: Catalog) -> dict[str, Json]:
     for api_version in catalog.api_versions:
         if name := group_of(api_version):
             version = {"groupVersion": api_version, "version": api_version.rpartition("/")[2]}
-            group = groups.setdefault(name, {"name": name, "versions": [], "preferredVersion": version})
-            group["versions"].append(version)
+            group = groups.setdefault(name, {"name": name, "versions": []})
+            group["versions"] = sorted([*group["versions"], version], key=lambda each: version_rank(each["version"]))
+            group["preferredVersion"] = group["versions"][0]
     return groups
 
 
@@ -54,7 +55,7 @@ def _row(strategy: Strategy[Any], endpoint: Endpoint) -> Json:
     row: Json = {"namespaced": resource.namespaced, "kind": resource.kind, "verbs": endpoint.verbs}
     if not endpoint.name:
         extras = {"shortNames": resource.short_names, "categories": resource.categories}
-        names = {"name": resource.plural, "singularName": resource.kind.lower()}
+        names = {"name": resource.plural, "singularName": strategy.singular}
         return row | names | {key: value for key, value in extras.items() if value}
     if endpoint.type is not None:
         carried = endpoint.type()

@@ -41,7 +41,7 @@ def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
 
 
 @function("matches(string, string)", metered=True)
-def _matches(budget: Budget, text: str, pattern: str) -> bool:
+def matches(budget: Budget, text: str, pattern: str) -> bool:
     return _paid_for(budget, text, pattern).search(text) is not None
 
 

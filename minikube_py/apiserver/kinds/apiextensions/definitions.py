@@ -2,16 +2,20 @@
 
 from msgspec.structs import replace
 
+from minikube_py.api.objects import find_condition, with_metadata
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import fill, with_defaults
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.apiextensions import naming
+from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
 from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, required_choice
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.validation import Errors
+
+CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 
 
 def _storage_versions(definition: Definition) -> list[str]:
@@ -32,7 +36,8 @@ class CustomResourceDefinitions(Strategy[Definition]):
         # The versions are left out of the walk: their schemas are large, and have no defaults.
         filled = with_defaults(replace(definition, spec=replace(spec, names=names, conversion=conversion, versions=())))
         status = fill(definition.status, stored_versions=tuple(_storage_versions(definition)[:1]) or None)
-        return replace(filled, spec=replace(filled.spec, versions=spec.versions), status=status)
+        versions = tuple(map(with_tidy_schema, spec.versions))
+        return replace(filled, spec=replace(filled.spec, versions=versions), status=status)
 
     def status_on_create(self, definition: Definition) -> v1.CustomResourceDefinitionStatus:
         return v1.CustomResourceDefinitionStatus(stored_versions=tuple(_storage_versions(definition)[:1]))
@@ -46,6 +51,7 @@ class CustomResourceDefinitions(Strategy[Definition]):
         yield from naming.name_errors(definition)
         yield from required_choice("spec.scope", spec.scope, ("Cluster", "Namespaced"))
         yield from version_errors(spec.versions)
+        yield from schema_errors(spec.versions)
         yield from conversion_errors("spec.conversion", spec.conversion)
         if spec.preserve_unknown_fields:
             instead = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead"
@@ -69,6 +75,23 @@ class CustomResourceDefinitions(Strategy[Definition]):
 
     def validate_status(self, old: Definition, new: Definition) -> Errors:
         return naming.spelling_errors("status.acceptedNames", new.status.accepted_names)
+
+    def warnings(self, definition: Definition) -> list[str]:
+        return schema_warnings(definition.spec.versions)
+
+    def mark_deleting(self, definition: Definition) -> Definition:
+        meta, status = definition.metadata, definition.status
+        if find_condition(status.conditions, "Terminating"):
+            return definition
+        pending = v1.CustomResourceDefinitionCondition(
+            type="Terminating",
+            status="True",
+            last_transition_time=meta.deletion_timestamp,
+            reason="InstanceDeletionPending",
+            message="CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon",
+        )
+        held = with_metadata(definition, finalizers=tuple(dict.fromkeys((*meta.finalizers, CLEANUP_FINALIZER))))
+        return replace(held, status=replace(status, conditions=(*status.conditions, pending)))
 
 
 def _stored_version_errors(definition: Definition) -> Errors:

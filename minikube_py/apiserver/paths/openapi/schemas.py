@@ -63,7 +63,7 @@ def _list_schema(strategy: Strategy[Any]) -> Json:
         "type": "object",
         "required": ["items"],
         "properties": _header("ListMeta") | {"items": {"type": "array", "items": reference(schema_name(strategy))}},
-        KIND: [kind_of(strategy.resource.api_version, f"{strategy.resource.kind}List")],
+        KIND: [kind_of(strategy.resource.api_version, strategy.list_kind)],
     }
 
 

@@ -1,0 +1,1 @@
+"""Custom resources: one strategy for each version of a definition. Only `keeper` is loaded before there is one."""

@@ -1,0 +1,70 @@
+"""The status of a definition: which of its names it may have, and whether it is established."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from minikube_py.api.objects import condition_holds, find_condition, with_condition
+from minikube_py.api.times import Time
+from minikube_py.api.types import apiextensions_v1 as v1
+from minikube_py.apiserver.kinds.apiextensions.naming import APPROVAL, is_protected
+
+Status = v1.CustomResourceDefinitionStatus
+Names = v1.CustomResourceDefinitionNames
+
+_CLAIMS = {
+    "plural": "PluralConflict",
+    "singular": "SingularConflict",
+    "short_names": "ShortNamesConflict",
+    "kind": "KindConflict",
+    "list_kind": "ListKindConflict",
+}
+
+
+def stating(status: Status, kind: str, holds: bool, reason: str, message: str, now: Time | None) -> Status:
+    state, before = str(holds), find_condition(status.conditions, kind)
+    since = before.last_transition_time if before and before.status == state else now
+    condition = v1.CustomResourceDefinitionCondition(
+        type=kind, status=state, last_transition_time=since, reason=reason, message=message
+    )
+    return replace(status, conditions=with_condition(status.conditions, condition))
+
+
+def due_status(definition: v1.CustomResourceDefinition, neighbours: Iterable[Names], now: Time) -> Status:
+    """`neighbours` are the names that the other definitions of the group have been given."""
+    accepted, reason, message = _accepted(definition.spec.names, definition.status.accepted_names, neighbours)
+    status = replace(definition.status, accepted_names=accepted)
+    if is_protected(definition.spec.group):
+        approval = definition.metadata.annotations.get(APPROVAL, "")
+        verdict = True, "ApprovedAnnotation", f"approved in {approval}"
+        if approval.startswith("unapproved"):
+            verdict = False, "UnapprovedAnnotation", f'not approved: "{approval}"'
+        status = stating(status, "KubernetesAPIApprovalPolicyConformant", *verdict, now)
+    status = stating(status, "NamesAccepted", not reason, reason or "NoConflicts", message or "no conflicts found", now)
+    if condition_holds(status.conditions, "Established"):
+        return status
+    if reason:
+        return stating(status, "Established", False, "NotAccepted", "not all names are accepted", now)
+    return stating(status, "Established", True, "InitialNamesAccepted", "the initial names have been accepted", now)
+
+
+def _accepted(wanted: Names, accepted: Names, neighbours: Iterable[Names]) -> tuple[Names, str, str]:
+    """The names that it gets, and the reason and the message of the last conflict."""
+    taken = {claim for names in neighbours for field in _CLAIMS for claim in _claims(names, field)}
+    reason = message = ""
+    for field, conflict in _CLAIMS.items():
+        held = _claims(accepted, field)
+        lost = [
+            f'"{each[1]}" is already in use' for each in _claims(wanted, field) if each in taken and each not in held
+        ]
+        if lost:
+            reason, message = conflict, lost[0] if len(lost) == 1 else f"[{', '.join(lost)}]"
+        else:
+            accepted = replace(accepted, **{field: getattr(wanted, field)})
+    return replace(accepted, categories=wanted.categories), reason, message
+
+
+def _claims(names: Names, field: str) -> list[tuple[bool, str]]:
+    """Kinds compete with kinds, and the other names with each other."""
+    spellings = names.short_names if field == "short_names" else (getattr(names, field),)
+    return [(field.endswith("kind"), each) for each in spellings if each]

@@ -1,0 +1,90 @@
+"""Keeps the catalog in step with the definitions. The API server does this itself, so it needs no controller."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from minikube_py.api.errors import NotFound
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.auth.user import API_SERVER
+
+if TYPE_CHECKING:
+    from minikube_py.apiserver.custom.definitions import Definitions
+    from minikube_py.apiserver.server import ApiServer
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
+
+
+class Keeper(Plugin):
+    """As a plugin it holds the answer to a definition's write until that has taken effect."""
+
+    def __init__(self, server: ApiServer) -> None:
+        self._server = server
+        self._changed = asyncio.Event()
+        self._may_clean = asyncio.Event()
+        self._waiting: list[asyncio.Event] = []
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        if resource == Definition.RESOURCE:
+            return True
+        strategy = self._server.catalog.serving(resource)
+        return operation == "CREATE" and not (strategy and strategy.has_builtin_schema)
+
+    async def validate(self, attempt: Attempt) -> None:
+        call = attempt.call
+        if call.strategy.resource == Definition.RESOURCE:
+            if call.user is not API_SERVER:
+                attempt.afterwards.append(self._until_in_step)
+        elif (definition := self._server.registry.find(Definition, call.strategy.stored_as)) is None:
+            raise NotFound.route()
+        elif definition.is_deleting:
+            raise attempt.forbidden("create not allowed while custom resource definition is terminating")
+
+    def start(self) -> list[asyncio.Task[None]]:
+        """What is established is served by the time that this returns."""
+        collection = self._server.storage.collection(Definition.RESOURCE.full_name)
+        collection.watchers |= {self._changed, self._may_clean}
+        if any(collection.entries()):
+            self._definitions.serve()
+            collection.wake_watchers()
+        return [
+            asyncio.create_task(self._whenever(self._changed, self._establish)),
+            asyncio.create_task(self._whenever(self._may_clean, lambda: self._definitions.clean(self._may_clean))),
+        ]
+
+    @cached_property
+    def _definitions(self) -> Definitions:
+        from minikube_py.apiserver.custom.definitions import Definitions
+
+        return Definitions(self._server)
+
+    async def _until_in_step(self, succeeded: bool) -> None:
+        if succeeded:
+            self._waiting.append(done := asyncio.Event())
+            self._changed.set()
+            await done.wait()
+
+    async def _establish(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        try:
+            await self._definitions.establish()
+        finally:
+            for each in waiting:
+                each.set()
+
+    async def _whenever(self, due: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
+        while await due.wait():
+            due.clear()
+            try:
+                await work()
+            except Exception as error:
+                log.warning("cannot keep up with the custom resource definitions: %r", error)
+                self._server.clock.call_later(_RETRY_SECONDS, due.set)

@@ -1,0 +1,97 @@
+"""What the versions of one custom kind share: their schemas, and the way from one to another."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from minikube_py.api.codec import parse, strict_decoder
+from minikube_py.api.fields import Json
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver.custom.nodes import root_of
+from minikube_py.apiserver.custom.objects import CustomObject, opening
+from minikube_py.apiserver.custom.shaping import Pruning, fill_defaults
+
+R = TypeVar("R")
+
+# From objects and the apiVersion that is wanted, to the same objects in it.
+Webhook = Callable[[Sequence[CustomObject], str], Awaitable[list[CustomObject]]]
+
+_REVISION = re.compile(rb'\{"resourceVersion":"(\d+)"')
+
+
+class _Stored(Struct):
+    metadata: ObjectMeta
+
+
+class _Unconverted(Exception):
+    """Carries an object and the apiVersion that pure code needs it in."""
+
+
+class CustomKind:
+    def __init__(self, definition: CustomResourceDefinition, webhook: Webhook | None) -> None:
+        spec = definition.spec
+        self.definition = definition
+        self.names = definition.status.accepted_names
+        self.schemas = {f"{spec.group}/{each.name}": root_of(each.schema) for each in spec.versions}
+        self.storage_version = next(f"{spec.group}/{each.name}" for each in spec.versions if each.storage)
+        self.webhook = webhook
+        self._openings = {version: opening(self.names.kind, version) for version in self.schemas}
+        self._defined_at = int(definition.metadata.resource_version)
+        self._answers: dict[tuple[bytes, str], CustomObject] | None = None
+
+    def is_in(self, stored: bytes, api_version: str) -> bool:
+        return stored.startswith(self._openings[api_version])
+
+    def is_ready(self, stored: bytes, api_version: str) -> bool:
+        """Whether it was written in that version under today's schema, and so can be served as it is."""
+        stamp = self.is_in(stored, api_version) and _REVISION.match(stored, len(self._openings[api_version]))
+        return bool(stamp and int(stamp[1]) > self._defined_at)
+
+    def read(self, stored: bytes, api_version: str = "") -> CustomObject:
+        """As in Kubernetes, it gets the defaults of the version that it was stored in, and is converted after."""
+        document = parse(stored)
+        obj = CustomObject.of(document, strict_decoder(_Stored)(stored).metadata)
+        if obj.api_version not in self.schemas or not self.is_ready(stored, obj.api_version):
+            obj = self.shaped(obj, with_defaults=True)
+        return self.convert(obj, api_version or obj.api_version)
+
+    def shaped(self, obj: CustomObject, *, with_defaults: bool = False) -> CustomObject:
+        if (schema := self.schemas.get(obj.api_version)) is None:
+            return obj
+        body: Json = Pruning().prune(obj.copy_of_body(), schema)
+        if with_defaults:
+            fill_defaults(body, schema)
+        return obj.with_body(body)
+
+    def convert(self, obj: CustomObject, api_version: str) -> CustomObject:
+        """Without waiting. A webhook has its say only within `while_converting`."""
+        if obj.api_version == api_version:
+            return obj
+        if self._answers is None:
+            return self.shaped(replace(obj, api_version=api_version))
+        if (answer := self._answers.get((obj.to_json(), api_version))) is None:
+            raise _Unconverted(obj, api_version)
+        return answer
+
+    async def convert_all(self, objects: Sequence[CustomObject], api_version: str) -> list[CustomObject]:
+        """All of them are in other versions."""
+        if self.webhook is None or not objects:
+            return [self.convert(each, api_version) for each in objects]
+        return [self.shaped(each) for each in await self.webhook(objects, api_version)]
+
+    async def while_converting(self, work: Callable[[], R]) -> R:
+        """Runs pure code again each time that it needs a conversion which has not been made yet."""
+        answers: dict[tuple[bytes, str], CustomObject] = {}
+        while True:
+            self._answers = answers if self.webhook else None
+            try:
+                return work()
+            except _Unconverted as need:
+                obj, api_version = need.args
+            finally:
+                self._answers = None
+            [answers[obj.to_json(), api_version]] = await self.convert_all([obj], api_version)

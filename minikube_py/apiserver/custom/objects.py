@@ -1,0 +1,62 @@
+"""An object of any custom kind."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.codec import encode, to_dict
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import Object
+from minikube_py.api.types.meta_v1 import ObjectMeta
+
+HEADER = ("apiVersion", "kind", "metadata")
+
+
+class CustomObject(Object, frozen=True, kw_only=True):
+    """Typed metadata, and the rest as JSON. Its strategy encodes it: `codec.encode` would show these fields."""
+
+    content: Json = {}  # All but the header and the status.
+    status: Any = None
+
+    @classmethod
+    def of(cls, document: Json, metadata: ObjectMeta) -> "CustomObject":
+        return cls(
+            kind=document["kind"],
+            api_version=document.get("apiVersion") or "",
+            metadata=metadata,
+            content={name: value for name, value in document.items() if name not in HEADER and name != "status"},
+            status=document.get("status"),
+        )
+
+    @property
+    def body(self) -> Json:
+        """All but the header."""
+        return self.content if self.status is None else self.content | {"status": self.status}
+
+    def copy_of_body(self) -> Json:
+        copy: Json = to_dict(self.body)
+        return copy
+
+    def with_body(self, body: Json) -> "CustomObject":
+        return self.of(body | {"apiVersion": self.api_version, "kind": self.kind}, self.metadata)
+
+    @property
+    def document(self) -> Json:
+        """As schemas, rules and columns see it."""
+        metadata = to_dict(replace(self.metadata, managed_fields=()))
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata} | self.body
+
+    def to_json(self) -> bytes:
+        rest = b"," + encode(body)[1:] if (body := self.body) else b"}"
+        return opening(self.kind, self.api_version) + encode(self.metadata) + rest
+
+
+def opening(kind: str, api_version: str) -> bytes:
+    """How an object's JSON begins. The store counts on this order."""
+    return b'{"kind":%s,"apiVersion":%s,"metadata":' % (encode(kind), encode(api_version))
+
+
+def value_at(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,145 @@
+"""The strategy for one version of a custom kind."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from minikube_py.api.codec import from_dict
+from minikube_py.api.errors import BadRequest, Invalid
+from minikube_py.api.fields import Json
+from minikube_py.api.resources import Resource
+from minikube_py.api.types import apiextensions_v1 as v1
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver import bodies, validation
+from minikube_py.apiserver.cache import Entry
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.catalog import version_rank
+from minikube_py.apiserver.custom.columns import columns_of, field_reader
+from minikube_py.apiserver.custom.kind import CustomKind
+from minikube_py.apiserver.custom.nodes import ABSENT, is_same
+from minikube_py.apiserver.custom.objects import CustomObject
+from minikube_py.apiserver.custom.rules import all_errors
+from minikube_py.apiserver.custom.scale import CustomScaling
+from minikube_py.apiserver.custom.shaping import Pruning, fill_defaults
+from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.validation import Errors
+
+R = TypeVar("R")
+
+_STATUS = Status(keeps=("generate_name", "labels", "annotations", "finalizers", "owner_references"))
+
+
+class CustomResources(Strategy[CustomObject]):
+    type = CustomObject
+    has_builtin_schema = False
+    counts_generations = True
+    needs_version_to_update = True
+
+    def __init__(self, kind: CustomKind, version: v1.CustomResourceDefinitionVersion) -> None:
+        spec, names = kind.definition.spec, kind.names
+        self._kind = kind
+        self._version = f"{spec.group}/{version.name}"
+        self._root = kind.schemas[self._version]
+        is_namespaced = spec.scope == "Namespaced"
+        self.resource = Resource(
+            self._version, names.kind, names.plural, is_namespaced, names.short_names, names.categories
+        )
+        self.singular, self.list_kind = names.singular, names.list_kind
+        self.schema = self._root.schema
+        self.empty = CustomObject(kind=names.kind, api_version=self._version)
+        self.columns = columns_of(version.additional_printer_columns)
+        self.selectable_fields = {
+            each.json_path[1:]: field_reader(each.json_path) for each in version.selectable_fields
+        }
+        self.deprecation = _deprecation(spec, version) if version.deprecated else ""
+        wanted = version.subresources or v1.CustomResourceSubresources()
+        self._scaling = wanted.scale and CustomScaling(wanted.scale)
+        self.subresources = [each for each in (None if wanted.status is None else _STATUS, self._scaling) if each]
+
+    # Reading and storing.
+
+    def decode(self, body: bytes, call: Call) -> CustomObject:
+        document, kind = bodies.parse_object(body), self.resource.kind
+        if not document.get("kind"):
+            raise BadRequest(f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing")
+        self._prune(document, Pruning(), call)
+        obj = CustomObject.of(document, from_dict(ObjectMeta, document.get("metadata", {})))
+        if obj.kind != kind:
+            wrong = validation.invalid("kind", obj.kind, f"must be {kind}")
+            raise Invalid.of(obj.kind, self.resource.group, obj.metadata.name, [wrong])
+        return obj
+
+    def fit(self, config: Json, call: Call) -> Json:
+        return self._prune(config, Pruning(keeps_nulls=True), call)
+
+    def _prune(self, document: Json, pruning: Pruning, call: Call) -> Json:
+        pruning.prune(document, self._root)
+        bodies.report_misfits(pruning.malformed, sorted(pruning.unknown), self.resource.kind, call)
+        return document
+
+    def encode(self, obj: CustomObject) -> bytes:
+        return obj.to_json()
+
+    def load(self, stored: bytes) -> CustomObject:
+        return self._kind.read(stored, self._version)
+
+    def from_storage(self, stored: bytes) -> bytes:
+        return stored if self._kind.is_ready(stored, self._version) else self.load(stored).to_json()
+
+    def is_outdated(self, stored: bytes) -> bool:
+        return not self._kind.is_in(stored, self._kind.storage_version)
+
+    async def converted(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        kind = self._kind
+        if kind.webhook is None:
+            return entries
+        others = [each for each in entries if not kind.is_in(each.body, self._version)]
+        objects = await kind.convert_all([kind.read(each.body) for each in others], self._version)
+        made = {id(entry): obj.to_json() for entry, obj in zip(others, objects, strict=True)}
+        return [Entry(each.key, each.revision, made.get(id(each), each.body), each.time) for each in entries]
+
+    async def stored_form(self, obj: CustomObject) -> bytes:
+        kind = self._kind
+        if self._version != kind.storage_version:
+            [obj] = await kind.convert_all([obj], kind.storage_version)
+        # With the defaults that a read would add, it can be served without being parsed.
+        return kind.shaped(obj, with_defaults=True).to_json()
+
+    async def while_converting(self, work: Callable[[], R]) -> R:
+        return await self._kind.while_converting(work)
+
+    # Writes.
+
+    def default(self, obj: CustomObject) -> CustomObject:
+        if not self._root.has_defaults:
+            return obj
+        fill_defaults(body := obj.copy_of_body(), self._root)
+        return obj.with_body(body)
+
+    def is_new_generation(self, old: CustomObject, new: CustomObject) -> bool:
+        return not (is_same(old.content, new.content) and (self.has_status or is_same(old.status, new.status)))
+
+    def prepare_update(self, old: CustomObject, new: CustomObject) -> CustomObject:
+        return replace(new, status=old.status) if self.has_status else new
+
+    def validate_create(self, obj: CustomObject) -> Errors:
+        return self._errors(obj, ABSENT)
+
+    def validate_update(self, old: CustomObject, new: CustomObject) -> Errors:
+        return self._errors(new, old.document)
+
+    validate_status = validate_update
+
+    def _errors(self, obj: CustomObject, old: Json) -> Errors:
+        return [*(self._scaling.errors(obj) if self._scaling else ()), *all_errors(obj.document, self._root, old)]
+
+
+def _deprecation(spec: v1.CustomResourceDefinitionSpec, version: v1.CustomResourceDefinitionVersion) -> str:
+    if version.deprecation_warning:
+        return version.deprecation_warning
+    current = [each.name for each in spec.versions if each.served and not each.deprecated]
+    best, kind = min(version.name, *current, key=version_rank) if current else version.name, spec.names.kind
+    advice = "" if best == version.name else f"; use {spec.group}/{best} {kind}"
+    return f"{spec.group}/{version.name} {kind} is deprecated{advice}"

@@ -1,0 +1,77 @@
+"""The schemas within a definition. What judges them is loaded with the first definition."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from msgspec import ValidationError
+from msgspec.structs import replace
+
+from minikube_py.api.codec import encode, parse, strict_decoder, to_dict
+from minikube_py.api.conform import conform, json_type
+from minikube_py.api.errors import BadRequest
+from minikube_py.api.fields import Json
+from minikube_py.api.schema import schema_named
+from minikube_py.api.types.apiextensions_v1 import CustomResourceValidation, JSONSchemaProps
+from minikube_py.apiserver.kinds.apiextensions.versions import Version, distinct_parts
+from minikube_py.apiserver.validation import Errors
+
+_PROPS = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaProps"
+
+
+def with_tidy_schema(version: Version) -> Version:
+    """`items` and `additionalProperties` have no one type, so decoding the definition left them unread."""
+    if version.schema is None or version.schema.open_api_v3_schema is None:
+        return version
+    return replace(version, schema=_tidy_root(encode(version.schema.open_api_v3_schema)))
+
+
+@lru_cache(maxsize=256)
+def _tidy_root(source: bytes) -> CustomResourceValidation:
+    _tidy_within(schema := parse(source))
+    return CustomResourceValidation(open_api_v3_schema=strict_decoder(JSONSchemaProps)(encode(schema)))
+
+
+def _tidy_within(schema: Json) -> None:
+    for name, other_form in (("items", list), ("additionalProperties", bool)):
+        if name in schema and not isinstance(schema[name], other_form):
+            schema[name] = _read(schema[name], name)
+            _tidy_within(schema[name])
+    groups = (schema.get(name, ()) for name in ("allOf", "anyOf", "oneOf"))
+    for inner in (*schema.get("properties", {}).values(), *(each for group in groups for each in group)):
+        _tidy_within(inner)
+    if "not" in schema:
+        _tidy_within(schema["not"])
+
+
+def _read(value: Any, name: str) -> Any:
+    if not isinstance(value, dict):
+        raise BadRequest(f"the {name} of a schema must be a schema, not {json_type(value)}")
+    try:
+        return to_dict(strict_decoder(JSONSchemaProps)(encode(conform(value, schema_named(_PROPS))[0])))
+    except ValidationError as error:
+        raise BadRequest(f"the {name} of a schema cannot be read: {error}") from None
+
+
+def schema_errors(versions: Sequence[Version]) -> Errors:
+    from minikube_py.apiserver.custom import schema_checks
+    from minikube_py.apiserver.custom.nodes import root_of
+
+    schemas = distinct_parts(versions, "schema", lambda each: each.schema)
+    for index, (path, schema) in enumerate(schemas):
+        if schema and schema.open_api_v3_schema:
+            users = versions if len(schemas) == 1 else [versions[index]]
+            has_status = any(each.subresources and each.subresources.status is not None for each in users)
+            yield from schema_checks.schema_errors(root_of(schema), f"{path}.openAPIV3Schema", has_status)
+    selectable = distinct_parts(versions, "selectableFields", lambda each: each.selectable_fields)
+    for index, version in enumerate(versions):
+        if version.selectable_fields and (index == 0 or len(schemas) > 1 or len(selectable) > 1):
+            path, fields = selectable[index % len(selectable)]
+            yield from schema_checks.selectable_errors(path, fields, root_of(version.schema))
+
+
+def schema_warnings(versions: Sequence[Version]) -> list[str]:
+    from minikube_py.apiserver.custom.nodes import root_of
+    from minikube_py.apiserver.custom.schema_checks import format_warnings
+
+    return [warning for each in versions for warning in format_warnings(root_of(each.schema))]
