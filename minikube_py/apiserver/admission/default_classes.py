@@ -8,8 +8,8 @@ from minikube_py.api.objects import Object
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim
 from minikube_py.api.types.networking_v1 import Ingress, IngressClass
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.volumes import CLASS_ANNOTATION
 from minikube_py.apiserver.admission.chain import Attempt, OnCreate
-from minikube_py.apiserver.kinds.core.volume_claims import CLASS_ANNOTATION
 from minikube_py.apiserver.kinds.storage.classes import DEFAULT_CLASS_MARKS
 from minikube_py.apiserver.registry import Registry
 

@@ -6,13 +6,13 @@ from minikube_py.api.objects import with_metadata
 from minikube_py.api.resources import Resource
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, class_of, requested_bytes
 from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
-from minikube_py.apiserver.kinds.core.volume_claims import class_of, requested_bytes
 from minikube_py.apiserver.registry import Registry
 
 _FINALIZERS = {
-    "PersistentVolume": "kubernetes.io/pv-protection",
-    "PersistentVolumeClaim": "kubernetes.io/pvc-protection",
+    "PersistentVolume": VOLUME_PROTECTION,
+    "PersistentVolumeClaim": CLAIM_PROTECTION,
 }
 
 

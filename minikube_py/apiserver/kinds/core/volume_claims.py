@@ -11,6 +11,7 @@ from minikube_py.api.types.core_v1 import (
     TypedLocalObjectReference,
     TypedObjectReference,
 )
+from minikube_py.api.volumes import CLASS_ANNOTATION, class_of, requested_bytes
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import fill
@@ -21,20 +22,10 @@ from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
 
-CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 UNSET = "<unset>"
 
 _SHORT_MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
 _ORIGINAL_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
-
-
-def class_of(claim: PersistentVolumeClaim) -> str:
-    return claim.metadata.annotations.get(CLASS_ANNOTATION, claim.spec.storage_class_name or "")
-
-
-def requested_bytes(claim: PersistentVolumeClaim) -> int:
-    storage = claim.spec.resources.requests.get("storage")
-    return storage.value if storage else 0
 
 
 def format_access_modes(modes: Iterable[str]) -> str:

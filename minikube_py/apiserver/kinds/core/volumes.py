@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.api.volumes import class_of
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import fill
 from minikube_py.apiserver.endpoints import Status
@@ -17,7 +18,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import DEPRECATED_VOLUMES
-from minikube_py.apiserver.kinds.core.volume_claims import CLASS_ANNOTATION, UNSET, format_access_modes
+from minikube_py.apiserver.kinds.core.volume_claims import UNSET, format_access_modes
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -41,10 +42,6 @@ def _claim(volume: v1.PersistentVolume, now: float) -> str:
     return f"{claim.namespace}/{claim.name}" if claim else ""
 
 
-def _storage_class(volume: v1.PersistentVolume, now: float) -> str:
-    return volume.metadata.annotations.get(CLASS_ANNOTATION, volume.spec.storage_class_name)
-
-
 class PersistentVolumes(Strategy[v1.PersistentVolume]):
     type = v1.PersistentVolume
     subresources = (Status(),)
@@ -55,7 +52,7 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
         Column("Reclaim Policy", lambda volume, _: volume.spec.persistent_volume_reclaim_policy),
         Column("Status", lambda volume, _: "Terminating" if volume.is_deleting else volume.status.phase),
         Column("Claim", _claim),
-        Column("StorageClass", _storage_class),
+        Column("StorageClass", lambda volume, _: class_of(volume)),
         Column("VolumeAttributesClass", lambda volume, _: volume.spec.volume_attributes_class_name or UNSET),
         Column("Reason", lambda volume, _: volume.status.reason),
         AGE,
