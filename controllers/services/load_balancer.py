@@ -58,6 +58,6 @@ def _is_waiting(service: Service) -> bool:
 
 
 def _addresses(service: Service) -> Iterable[str]:
-    return (
-        (_WAITING,) if _is_waiting(service) else [each.ip for each in service.status.load_balancer.ingress if each.ip]
-    )
+    if _is_waiting(service):
+        return (_WAITING,)
+    return [each.ip for each in service.status.load_balancer.ingress if each.ip]

@@ -23,7 +23,7 @@ class Content(NamedTuple):
     def is_changed(self) -> bool:
         return self.slice is None or tuple(self.endpoints) != self.slice.endpoints
 
-    def in_(self, holder: EndpointSlice) -> EndpointSlice:
+    def put_in(self, holder: EndpointSlice) -> EndpointSlice:
         return replace(holder, address_type=self.shape.family, ports=self.shape.ports, endpoints=tuple(self.endpoints))
 
 

@@ -45,7 +45,7 @@ class SliceSet:
         labels = labels | {SERVICE_NAME: owner.metadata.name, MANAGED_BY: self._managed_by}
         writes, kept = [], set()
         for content in pack(wanted, own, self._size):
-            new = with_metadata(content.in_(content.slice or self._blank(owner)), labels=labels)
+            new = with_metadata(content.put_in(content.slice or self._blank(owner)), labels=labels)
             if annotations is not None:
                 new = with_metadata(new, annotations=annotations)
             kept.add(new.key)
