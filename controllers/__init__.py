@@ -14,6 +14,7 @@ from .job import FinishedJobExpiry, JobController
 from .namespace import NamespaceController
 from .namespace_defaults import RootCaPublisher, ServiceAccountController
 from .node_lifecycle import NodeLifecycle, PodCollector, TaintEvictor
+from .quota import QuotaController
 from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
@@ -46,6 +47,7 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "persistentvolumeclaim-protection": ClaimProtection,
         "persistentvolume-protection": VolumeProtection,
         "ephemeral-volume": EphemeralClaims,
+        "resourcequota": QuotaController,
         "garbage-collector": GarbageCollector,
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,

@@ -32,6 +32,7 @@ class Everything:
         self._manager = manager
         self._client = manager.client("discovery", FIELD_MANAGER)
         self._handlers: list[Handler] = []
+        self._discovery_handlers: list[Callable[[], None]] = []
         self._controller = manager.controller("discovery", self._rediscover)
         self._discovered = asyncio.Event()
         self._caught_up: dict[str, int] = {}  # The revision that each namespace's caches are known to have reached.
@@ -40,6 +41,10 @@ class Everything:
 
     def on_change(self, handler: Handler) -> None:
         self._handlers.append(handler)
+
+    def on_discovery(self, handler: Callable[[], None]) -> None:
+        """It is called when the served resources may have changed, and their caches are full."""
+        self._discovery_handlers.append(handler)
 
     async def until_synced(self) -> None:
         await self._discovered.wait()
@@ -87,6 +92,8 @@ class Everything:
         for informer in list(self.informers.values()):
             await informer.reach(0)
         self._discovered.set()
+        for handler in self._discovery_handlers:
+            handler()
 
     def _notify(self, resource: Resource, old: Object | None, new: Object | None) -> None:
         if old is not None and new is None and resource.full_name == "namespaces":

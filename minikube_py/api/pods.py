@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from minikube_py.api.objects import condition_holds, find_condition
 from minikube_py.api.quantity import Quantity
-from minikube_py.api.types.core_v1 import Container, Pod, PodSpec, Taint, Toleration
+from minikube_py.api.types.core_v1 import Container, Pod, PodSpec, ResourceRequirements, Taint, Toleration
 
 # Thousandths of each resource, by name.
 Amounts = Counter[str]
@@ -56,6 +58,22 @@ def pod_requests(spec: PodSpec, *, when_unset: Mapping[str, Quantity] | None = N
     for name, amount in amounts(spec.resources.requests if spec.resources else {}).items():
         needed[name] = amount
     return needed + amounts(spec.overhead)
+
+
+def container_totals(spec: PodSpec, field: str) -> dict[str, Quantity]:
+    """The most that the containers' `requests` or `limits` come to at any one time."""
+
+    def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(
+            replace(each, resources=ResourceRequirements(requests=getattr(each.resources, field)))
+            for each in containers
+        )
+
+    bare = PodSpec(init_containers=as_requests(spec.init_containers), containers=as_requests(spec.containers))
+    totals = pod_requests(bare)
+    spelt = [pair for each in bare.init_containers + bare.containers for pair in each.resources.requests.items()]
+    binary = {name for name, amount in spelt if amount.endswith("i")}
+    return {name: Quantity.from_milli(totals[name], binary=name in binary) for name, _ in spelt}
 
 
 def qos_class(spec: PodSpec) -> str:

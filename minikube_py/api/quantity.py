@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, Self
@@ -49,6 +50,19 @@ class Quantity(str):
     def value(self) -> int:
         """Whole units, rounded up."""
         return -(-self.nano // _NANO)
+
+    def times(self, count: int) -> "Quantity":
+        return self if count == 1 else Quantity.from_milli(self.milli * count, binary=self.endswith("i"))
+
+
+def total(amounts: Iterable[Quantity]) -> Quantity:
+    """The sum to the thousandth, spelt in the manner of the first amount that is not zero."""
+    parts = [each for each in amounts if each.nano]
+    return Quantity.from_milli(sum(each.milli for each in parts), binary=bool(parts) and parts[0].endswith("i"))
+
+
+def larger(one: Quantity, other: Quantity) -> Quantity:
+    return other if other.nano > one.nano else one
 
 
 def equivalent(one: Any, other: Any) -> bool:

@@ -25,6 +25,7 @@ class Entry(Struct, gc=False):
     labels: dict[str, str] | None = None
     fields: dict[str, str] | None = None
     decoded: Any = None
+    usage: Any = None
 
 
 class Transition(Struct, frozen=True, gc=False):
@@ -63,6 +64,10 @@ class Collection:
     def get(self, key: Key) -> Entry | None:
         names = self._namespaces.get(key.namespace)
         return names.get(key.name) if names else None
+
+    def has_any(self, namespace: str) -> bool:
+        """Of a cluster-scoped resource, ask about the empty namespace."""
+        return namespace in self._namespaces
 
     def entries(self, namespace: str = "") -> Iterator[Entry]:
         """The current objects of one namespace, or of all."""

@@ -30,7 +30,6 @@ class Controller(Generic[K]):
         self.queue = queue
         self.enqueue = self.queue.add
         self.errors: dict[K, Exception] = {}  # Of the keys whose last pass failed.
-        self.refused: set[K] = set()  # Those whose last pass was forbidden something, as by a quota.
         self._reconcile = reconcile
         self._workers = asyncio.Semaphore(workers)
         self._failures: dict[K, int] = {}

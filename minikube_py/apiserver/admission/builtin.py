@@ -3,8 +3,10 @@
 from minikube_py.apiserver.admission.certificates import CertificateDecisions, CertificateSubjects
 from minikube_py.apiserver.admission.chain import Plugin
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
+from minikube_py.apiserver.admission.limit_ranges import LimitRanger
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from minikube_py.apiserver.admission.priority import PodPriority, PriorityClassRules
+from minikube_py.apiserver.admission.quota import Quotas
 from minikube_py.apiserver.admission.runtime_classes import RuntimeClasses
 from minikube_py.apiserver.admission.service_accounts import ServiceAccounts
 from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
@@ -16,6 +18,7 @@ from minikube_py.apiserver.registry import Registry
 def builtin_plugins(registry: Registry) -> list[Plugin]:
     return [
         NamespaceLifecycle(registry),
+        LimitRanger(registry),
         ServiceAccounts(registry),
         NotReadyTaint(),
         PodPriority(registry),
@@ -30,4 +33,5 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         CertificateSubjects(),
         DefaultIngressClass(registry),
         ServiceAddresses(registry),
+        Quotas(registry),  # Last, so that a write which something else refuses is never charged.
     ]

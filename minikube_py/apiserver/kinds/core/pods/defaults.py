@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.pods import pod_requests
+from minikube_py.api.pods import container_totals
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill, with_defaults
@@ -114,22 +114,6 @@ def _pod_container(container: v1.Container, spec: v1.PodSpec) -> v1.Container:
     if spec.host_network:
         ports = tuple(replace(port, host_port=port.host_port or port.container_port) for port in ports)
     return replace(container, ports=ports, resources=replace(resources, requests=resources.limits | resources.requests))
-
-
-def container_totals(spec: v1.PodSpec, field: str) -> dict[str, Quantity]:
-    """The most that the containers' `requests` or `limits` come to at any one time."""
-
-    def as_requests(containers: tuple[v1.Container, ...]) -> tuple[v1.Container, ...]:
-        return tuple(
-            replace(each, resources=v1.ResourceRequirements(requests=getattr(each.resources, field)))
-            for each in containers
-        )
-
-    bare = v1.PodSpec(init_containers=as_requests(spec.init_containers), containers=as_requests(spec.containers))
-    totals = pod_requests(bare)
-    spelt = [pair for each in bare.init_containers + bare.containers for pair in each.resources.requests.items()]
-    binary = {name for name, amount in spelt if amount.endswith("i")}
-    return {name: Quantity.from_milli(totals[name], binary=name in binary) for name, _ in spelt}
 
 
 def is_pod_level_resource(name: str) -> bool:

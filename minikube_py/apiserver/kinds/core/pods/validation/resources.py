@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from minikube_py.api import names
+from minikube_py.api.pods import container_totals
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
@@ -13,7 +14,7 @@ from minikube_py.apiserver.kinds.core.amounts import (
     may_overcommit,
     resource_name_errors,
 )
-from minikube_py.apiserver.kinds.core.pods.defaults import container_totals, is_pod_level_resource
+from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, repeats
 from minikube_py.apiserver.validation import Errors
 
