@@ -111,7 +111,8 @@ class Survey:
         step.delete += serving[: max(room, 0)]
 
     def _add_then_remove(self, step: Step, slots: Iterable[_Slot], most_surging: int) -> None:
-        room, serving = most_surging, []
+        room = most_surging
+        serving: list[str] = []
         for node, is_wanted, old, new in slots:
             if old is None:
                 continue
@@ -119,10 +120,10 @@ class Survey:
                 step.delete.append(old)
             elif new is None:
                 (serving if self._is_available(old) else step.create).append(node)
-            elif self._is_available(new) or not is_ready(old):
-                step.delete.append(old)
             else:
-                room -= 1
+                room -= 1  # Until the old pod has really been deleted.
+                if self._is_available(new) or not is_ready(old):
+                    step.delete.append(old)
         step.create += serving[: max(room, 0)]
 
     def _is_vacant(self, node: str, *, may_surge: bool) -> bool:

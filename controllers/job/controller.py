@@ -13,15 +13,13 @@ from minikube_py.runtime import Manager, save_changes
 
 from ..common import Loop, is_namespace_terminating
 from ..ownership import Dependents
-from ..pod_control import PodControl
+from ..pod_control import MOST_AT_ONCE, PodControl
 from . import sizing
 from .backoff import Streak, index_retry_time
 from .census import Census
 from .pods import tracked, with_index
 from .tracking import Leftovers, account, is_ours, release
 from .verdict import SUCCESS, Verdict, verdict_on
-
-MOST_AT_ONCE = 500
 
 
 class JobController(Loop):

@@ -51,6 +51,6 @@ def _owner(sts: StatefulSet, ordinal: int, pod: Pod | None) -> tuple[OwnerRefere
 
 
 def awaits_collection(claim: PersistentVolumeClaim, sts: StatefulSet, ordinal: int) -> bool:
-    """Of an ordinal without a pod: whether the claim was left to go with the last one."""
-    owner = controller_of(claim)
-    return owner is not None and (owner.kind, owner.name) == ("Pod", pod_name(sts, ordinal))
+    """Of an ordinal without a pod: whether the claim was left to go with its last pod, or with an earlier set."""
+    owner, names = controller_of(claim), {"Pod": pod_name(sts, ordinal), "StatefulSet": sts.metadata.name}
+    return owner is not None and owner.name == names.get(owner.kind) and owner.uid != sts.metadata.uid

@@ -73,7 +73,8 @@ class StatefulSetController(Loop):
             pod = identity.new_pod(sts, ordinal, template_of(revision) or sts.spec.template, revision.metadata.name)
             await self._members.create(sts, ordinal, pod)
 
-        await together([in_growing_batches(create, step.create), *(self._members.delete(sts, p) for p in step.delete)])
+        deletions = (self._members.delete(sts, pod) for pod in step.delete)
+        await together([in_growing_batches(create, step.create), *deletions])
 
     def _claimants(self, claim: PersistentVolumeClaim) -> Iterable[Key]:
         return [sts.key for sts in self._by_claim_prefix[_without_ordinal(claim)]]

@@ -8,14 +8,14 @@ from math import ceil
 
 import click
 
-from minikube_py.api import Json, Selector, from_dict
+from minikube_py.api import from_dict
 from minikube_py.api.times import parse_duration
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import plain, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
+from minikube_py.explain.revisions import selector_of
 from minikube_py.explain.targets import fetch, parse_targets
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
@@ -72,7 +72,7 @@ async def _pod_of(client: Client, subject: str) -> Pod:
     [obj] = await fetch(client, target)
     if target.resource.full_name == "pods":
         return from_dict(Pod, obj)
-    if not (selector := str(_selector_of(obj))):
+    if not (selector := selector_of(obj)):
         raise ValueError(f"{target} selects no pods, so it has no log")
     if not (pods := (await client.list(Pod, label_selector=selector)).items):
         raise ValueError(f"{target} has no pods")
@@ -80,11 +80,6 @@ async def _pod_of(client: Client, subject: str) -> Pod:
     if len(pods) > 1:
         warn(f"Found {len(pods)} pods, using pod/{chosen.metadata.name}")
     return chosen
-
-
-def _selector_of(obj: Json) -> Selector:
-    found = obj.get("spec", {}).get("selector") or {}
-    return Selector.of(from_dict(LabelSelector, found) if found.keys() & {"matchLabels", "matchExpressions"} else found)
 
 
 def _containers(pod: Pod, wanted: str, everything: bool) -> Sequence[str]:

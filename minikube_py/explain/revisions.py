@@ -57,7 +57,10 @@ def revision_number(obj: Json) -> int:
 
 
 def selector_of(workload: Json) -> str:
-    return str(Selector.of(from_dict(LabelSelector, workload["spec"].get("selector") or {})))
+    """A ReplicationController's is a plain map of labels, as a Service's is."""
+    found = workload.get("spec", {}).get("selector") or {}
+    is_plain = all(isinstance(value, str) for value in found.values())
+    return str(Selector.of(found if is_plain else from_dict(LabelSelector, found)))
 
 
 async def controlled_by(client: Client, workload: Json, resource: Resource) -> list[Json]:
@@ -74,14 +77,17 @@ async def controlled_by(client: Client, workload: Json, resource: Resource) -> l
 async def history(client: Client, resource: Resource, workload: Json) -> list[Revision]:
     """The oldest comes first."""
     records = await controlled_by(client, workload, RECORDS[resource.full_name])
-    return sorted(map(_revision, records), key=lambda each: each.number)
+    return sorted(filter(None, map(_revision, records)), key=lambda each: each.number)
 
 
-def _revision(record: Json) -> Revision:
+def _revision(record: Json) -> Revision | None:
+    """None for a ControllerRevision that holds no template: its data can be anything."""
     if record["kind"] == REPLICA_SETS.kind:
         return Revision(revision_number(record), record["spec"]["template"], record)
-    template = {key: value for key, value in record["data"]["spec"]["template"].items() if key != "$patch"}
-    return Revision(record["revision"], template, record)
+    match record["data"]:
+        case {"spec": {"template": dict(patch)}}:
+            return Revision(record["revision"], {key: value for key, value in patch.items() if key != "$patch"}, record)
+    return None
 
 
 def pick(revisions: list[Revision], number: int) -> Revision:

@@ -21,6 +21,9 @@ _FROM_OBJECT: dict[str, Callable[[Json], Lines]] = {
 _WITH_RELATIVES: dict[str, Callable[[Client, Json, float], Awaitable[list[Line]]]] = {
     "deployments.apps": workloads.deployment,
     "replicasets.apps": workloads.replica_set,
+    "replicationcontrollers": workloads.replica_set,
+    "statefulsets.apps": workloads.stateful_set,
+    "daemonsets.apps": workloads.daemon_set,
     "nodes": nodes.node,
 }
 

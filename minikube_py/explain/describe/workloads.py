@@ -1,4 +1,4 @@
-"""Deployments and ReplicaSets."""
+"""The kinds that keep pods running."""
 
 from collections import Counter
 
@@ -8,11 +8,17 @@ from minikube_py.client import Client
 from minikube_py.explain.describe.lines import (
     NONE,
     Line,
+    Lines,
     conditions,
     controller,
     date,
     identity,
+    indented,
     labels_and_annotations,
+    listed,
+    pairs,
+    present,
+    section,
 )
 from minikube_py.explain.describe.pods import template
 from minikube_py.explain.revisions import controlled_by, history, selector_of
@@ -53,15 +59,67 @@ def _summary(replica_set: Json) -> str:
 
 async def replica_set(client: Client, obj: Json, now: float) -> list[Line]:
     metadata, spec, status = obj["metadata"], obj["spec"], obj.get("status", {})
-    phases = Counter(pod["status"].get("phase") for pod in await controlled_by(client, obj, PODS))
-    counts = "{} Running / {} Waiting / {} Succeeded / {} Failed"
     return [
         *identity(metadata),
         ("Selector:", selector_of(obj)),
         *labels_and_annotations(metadata),
         *controller(metadata),
         ("Replicas:", f"{status.get('replicas', 0)} current / {spec['replicas']} desired"),
-        ("Pods Status:", counts.format(*(phases[each] for each in ("Running", "Pending", "Succeeded", "Failed")))),
+        await _pods_status(client, obj),
         *template(spec["template"]),
         *conditions(status, "type", "status", "reason"),
     ]
+
+
+async def stateful_set(client: Client, obj: Json, now: float) -> list[Line]:
+    metadata, spec, status = obj["metadata"], obj["spec"], obj.get("status", {})
+    strategy = spec["updateStrategy"]
+    claims = (line for each in spec.get("volumeClaimTemplates", ()) for line in _claim_template(each))
+    return [
+        *identity(metadata),
+        ("CreationTimestamp:", date(metadata["creationTimestamp"])),
+        ("Selector:", selector_of(obj)),
+        *labels_and_annotations(metadata),
+        ("Replicas:", f"{spec['replicas']} desired | {status.get('replicas', 0)} total"),
+        ("Update Strategy:", strategy["type"]),
+        *indented(present(strategy.get("rollingUpdate", {}), partition="Partition")),
+        await _pods_status(client, obj),
+        *template(spec["template"]),
+        *section("Volume Claims", claims, empty=NONE),
+    ]
+
+
+def _claim_template(claim: Json) -> Lines:
+    metadata, spec = claim.get("metadata", {}), claim["spec"]
+    yield "Name:", metadata.get("name", "")
+    yield "StorageClass:", spec.get("storageClassName", "")
+    yield from listed("Labels", pairs(metadata.get("labels")))
+    yield from listed("Annotations", pairs(metadata.get("annotations")))
+    yield "Capacity:", spec["resources"]["requests"]["storage"]
+    yield "Access Modes:", f"[{' '.join(spec['accessModes'])}]"
+
+
+async def daemon_set(client: Client, obj: Json, now: float) -> list[Line]:
+    metadata, spec, status = obj["metadata"], obj["spec"], obj.get("status", {})
+    counts = {
+        "Desired Number of Nodes Scheduled": "desiredNumberScheduled",
+        "Current Number of Nodes Scheduled": "currentNumberScheduled",
+        "Number of Nodes Scheduled with Up-to-date Pods": "updatedNumberScheduled",
+        "Number of Nodes Scheduled with Available Pods": "numberAvailable",
+        "Number of Nodes Misscheduled": "numberMisscheduled",
+    }
+    return [
+        *identity(metadata),
+        ("Selector:", selector_of(obj)),
+        ("Node-Selector:", ",".join(pairs(spec["template"]["spec"].get("nodeSelector"))) or NONE),
+        *labels_and_annotations(metadata),
+        *((f"{title}: {status.get(field, 0)}",) for title, field in counts.items()),
+        await _pods_status(client, obj),
+        *template(spec["template"]),
+    ]
+
+
+async def _pods_status(client: Client, obj: Json) -> Line:
+    phases = Counter(pod["status"].get("phase") for pod in await controlled_by(client, obj, PODS))
+    counts = "{} Running / {} Waiting / {} Succeeded / {} Failed"
+    return "Pods Status:", counts.format(*(phases[each] for each in ("Running", "Pending", "Succeeded", "Failed")))
