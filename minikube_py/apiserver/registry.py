@@ -29,6 +29,7 @@ from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.switchboard import Switchboard
+from minikube_py.apiserver.webhook_calls import WebhookCaller
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import CompareFailed
 
@@ -46,6 +47,7 @@ class Registry:
         self.random = random
         self.settings = settings
         self.admission = Chain()
+        self.webhooks = WebhookCaller(settings)
         self.lister = Lister(storage)
         self.switchboard = Switchboard()
         self.verbs: dict[str, Callable[[Call, View], Awaitable[Response]]] = {
@@ -235,7 +237,7 @@ class Registry:
                 obj = replace(obj, status=strategy.status_on_create(obj))
             attempt.object = obj = strategy.prepare_create(obj, call)
             about_metadata = validation.new_metadata(obj.metadata, strategy.name_check)
-            validation.refuse(obj, [*about_metadata, *strategy.validate(obj), *strategy.validate_create(obj)])
+            validation.refuse(obj, about_metadata, strategy.validate(obj), strategy.validate_create(obj))
             call.warnings += strategy.warnings(obj)
             await self.admission.validate(attempt)
             return self.respond(call, *await self.commit(call, attempt.object, 0), code=201)
@@ -246,7 +248,7 @@ class Registry:
             await self.admission.mutate(attempt)
             attempt.object = new = view.prepare(strategy, old, _with_history(old, attempt.object))
             about_metadata = validation.changed_metadata(old.metadata, new.metadata)
-            validation.refuse(new, [*about_metadata, *view.validate(strategy, old, new)])
+            validation.refuse(new, about_metadata, view.validate(strategy, old, new))
             if not view.name and strategy.is_new_generation(old, new):
                 call.warnings += strategy.warnings(new)
             await self.admission.validate(attempt)

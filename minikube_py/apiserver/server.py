@@ -28,9 +28,8 @@ from minikube_py.apiserver.auth.authentication import identify
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.impersonation import impersonate
-from minikube_py.apiserver.auth.policy import restored
 from minikube_py.apiserver.auth.user import API_SERVER, User
-from minikube_py.apiserver.bootstrap import initial_objects
+from minikube_py.apiserver.bootstrap import brought_up_to_date, initial_objects
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.custom.keeper import Keeper
@@ -88,7 +87,7 @@ class ApiServer:
         await self.storage.open()
         chores = self._definitions.start()
         try:
-            for wave in initial_objects():
+            for wave in initial_objects(self.settings.https_port):
                 await asyncio.gather(*map(self._ensure, wave))
             chores.append(asyncio.create_task(self.storage.keep_house()))
             chores.append(asyncio.create_task(expire_events(self.storage, self.clock, self.settings.event_seconds)))
@@ -98,6 +97,7 @@ class ApiServer:
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*chores, return_exceptions=True)
+            await self.registry.webhooks.close()
             await self.storage.close()
 
     def authenticate(self, credentials: Credentials) -> User:
@@ -178,5 +178,5 @@ class ApiServer:
         write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
         if (found := self.registry.find(type(obj), name, namespace)) is None:
             await self.handle(API_SERVER, write("create", body=encode(obj)))
-        elif (mended := restored(found, obj)) != found:
+        elif (mended := brought_up_to_date(found, obj)) != found:
             await self.handle(API_SERVER, write("update", name=name, body=encode(mended)))

@@ -1,8 +1,11 @@
 """What can differ between two API servers."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 
+from minikube_py.api import names
 from minikube_py.apiserver.auth.signer import Signer
 from minikube_py.apiserver.auth.user import User
 
@@ -11,6 +14,28 @@ from minikube_py.apiserver.auth.user import User
 class Settings:
     tokens: Mapping[str, User] = field(default_factory=dict)  # Bearer tokens, and whom each stands for.
     signer: Signer = field(default_factory=Signer)  # Of ServiceAccount tokens.
+    https_port: int = 6443  # The target of the `kubernetes` Service.
     history_bytes: int = 48 * 1024 * 1024
     history_seconds: float = 24 * 3600
     event_seconds: float = 3600  # How long an Event outlives its last write.
+    # Where the webhook behind a Service really listens, as in {"shop/policy": "127.0.0.1:9443"}.
+    webhook_services: Mapping[str, str] = field(default_factory=dict)
+    skip_simulated_webhooks: bool = False  # Whether admission passes over those behind any other Service.
+
+    def __post_init__(self) -> None:
+        for service, address in self.webhook_services.items():
+            check_webhook_service(service, address)
+
+
+def check_webhook_service(service: str, address: str) -> None:
+    """Raises `ValueError` unless this maps a Service to a port on this machine."""
+    namespace, _, name = service.partition("/")
+    if names.dns_label(namespace) or names.dns_label(name):
+        raise ValueError(f"{service!r} does not name a Service as NAMESPACE/NAME")
+    found = re.fullmatch(r"(?:([0-9.]+)|\[(::1)\]):([0-9]{1,5})", address)
+    try:
+        is_local = found and ip_address(found[1] or found[2]).is_loopback and 0 < int(found[3]) < 2**16
+    except ValueError:
+        is_local = False
+    if not is_local:
+        raise ValueError(f"{address!r} is not a loopback address and a port, such as 127.0.0.1:9443")

@@ -9,8 +9,7 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats
 from minikube_py.apiserver.validation import Errors
-
-ClientConfig = admissionregistration_v1.WebhookClientConfig | apiextensions_v1.WebhookClientConfig
+from minikube_py.apiserver.webhook_calls import ClientConfig
 
 _URL_FORM = "; desired format: https://host[/path]"
 
