@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.workloads import create, faults, patch
+from tests.support.pod_holders import create, faults, patch
 
 
 @pytest.mark.parametrize(
