@@ -100,6 +100,9 @@ def container_status(pod: Pod, container: AnyContainer, slot: Slot, is_final: bo
         image_id=run.image_id,
         container_id=run.id,
         started=run.is_running,
+        # The API server lets a pod be resized only if its node reports these.
+        resources=None if pod.status.qos_class == "BestEffort" else container.resources,
+        allocated_resources=container.resources.requests,
     )
 
 

@@ -65,10 +65,12 @@ def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Conc
             return function(value, *args, **kwargs)
         # `[{}]` is the JSON of many a tuple, so its items' type counts too.
         key: Any = (type(value[0] if isinstance(value, tuple) and value else value), data, args)
-        if key not in results:
+        try:
+            return results[key]  # In one step, since another thread may clear them.
+        except KeyError:
             if len(results) >= _MEMO_ENTRIES:
                 results.clear()
-            results[key] = function(value, *args, **kwargs)
-        return results[key]
+        result = results[key] = function(value, *args, **kwargs)
+        return result
 
     return remembering

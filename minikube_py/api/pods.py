@@ -51,10 +51,14 @@ def pod_requests(spec: PodSpec, *, when_unset: Mapping[str, Quantity] | None = N
     while_starting: Amounts = Counter()
     for container in spec.init_containers:
         # Init containers run one at a time, beside the sidecars that started before them.
-        while_starting |= sidecars + requests(container)
-        if is_sidecar(container):
-            sidecars += requests(container)
-    needed = sum(map(requests, spec.containers), sidecars) | while_starting
+        for name, amount in requests(container).items():
+            while_starting[name] = max(while_starting[name], sidecars[name] + amount)
+            if is_sidecar(container):
+                sidecars[name] += amount
+    running = sidecars.copy()
+    for container in spec.containers:
+        running.update(requests(container))  # `+` would walk the whole total for each container.
+    needed = running | while_starting
     for name, amount in amounts(spec.resources.requests if spec.resources else {}).items():
         needed[name] = amount
     return needed + amounts(spec.overhead)
@@ -81,12 +85,14 @@ def qos_class(spec: PodSpec) -> str:
     sources = (
         [spec.resources] if spec.resources else [each.resources for each in spec.init_containers + spec.containers]
     )
-    pairs = [
-        (amounts(each.requests)[name], amounts(each.limits)[name]) for each in sources for name in ("cpu", "memory")
-    ]
+    pairs = [(_milli(each.requests, name), _milli(each.limits, name)) for each in sources for name in ("cpu", "memory")]
     if not any(request > 0 or limit > 0 for request, limit in pairs):
         return "BestEffort"
     return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
+
+
+def _milli(quantities: Mapping[str, Quantity], name: str) -> int:
+    return quantities[name].milli if name in quantities else 0
 
 
 def tolerates(toleration: Toleration, taint: Taint) -> bool:

@@ -7,7 +7,7 @@ import base64
 import json
 import math
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<oct
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
 _JSON_ESCAPE = re.compile(rb"\\\\|(?P<pair>\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
+# Files that each start with a byte order mark are often joined with `---`.
+_MARK_BEFORE_DOCUMENT = re.compile(rb"(\A|\n---\r?\n|\n(?=...---))\xef\xbb\xbf")
 _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
     f"{_TAG}int": (int,),
     f"{_TAG}float": (int, float),
@@ -86,11 +88,14 @@ def load_all(data: bytes) -> list[Any]:
 
 def load_documents(data: bytes, duplicates: list[str] | None = None, most_values: float = math.inf) -> list[Document]:
     """Like `load_all`, with line numbers. Given `duplicates`, a repeated key is noted there, and the last one wins."""
-    if data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+    data = _MARK_BEFORE_DOCUMENT.sub(rb"\1", _as_utf8(data))
+    if data.lstrip().startswith(b"{"):
         data = _JSON_ESCAPE.sub(_without_surrogates, data)
         data = re.sub(rb"(\}\s*\n)\{", rb"\1--- {", data)  # One JSON object after another, as jq prints them.
     try:
-        return [each for each in _Builder(data, duplicates, most_values).documents() if each.value is not None]
+        if len(data) > most_values:
+            _check_width(data, most_values)
+        return [each for each in _Builder(data, duplicates).documents() if each.value is not None]
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, data) from None
     except yaml.reader.ReaderError as error:
@@ -101,6 +106,30 @@ def load_documents(data: bytes, duplicates: list[str] | None = None, most_values
 def dump(value: Any) -> str:
     """One document with sorted keys, which this module, kubectl and PyYAML all read back as `value`."""
     return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, width=2**30)
+
+
+def _as_utf8(data: bytes) -> bytes:
+    if not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return data
+    try:
+        return data.decode("utf-16").encode()
+    except UnicodeDecodeError as error:
+        raise YamlError(f"this is not UTF-16 text: {error.reason}", data.count(b"\n", 0, error.start) + 1) from None
+
+
+def _check_width(data: bytes, most_values: float) -> None:
+    """Counts documents, fields and items, which costs a fraction of building them."""
+    count, weights = -1.0, [1.0]  # In a mapping, a key and its value are half a field each.
+    for event in iter(yaml.CSafeLoader(data).get_event, None):
+        if isinstance(event, yaml.CollectionEndEvent):
+            weights.pop()
+        elif isinstance(event, yaml.NodeEvent):
+            if (count := count + weights[-1]) > most_values:
+                raise TooManyValues("too many fields and items", event.start_mark.line + 1 if event.start_mark else 1)
+            if isinstance(event, yaml.CollectionStartEvent):
+                weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1)
+                if len(weights) > MAX_DEPTH + 2:
+                    return  # Building will refuse it here.
 
 
 def _without_surrogates(escape: re.Match[bytes]) -> bytes:
@@ -142,8 +171,7 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, data: bytes, duplicates: list[str] | None, most_values: float) -> None:
-        self._values_left = most_values
+    def __init__(self, data: bytes, duplicates: list[str] | None) -> None:
         self._duplicates = duplicates
         self._events: Iterator[Any] = yaml.parse(data, yaml.CSafeLoader)
         self._anchors: dict[str, _Anchored] = {}
@@ -184,7 +212,6 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
             item, place.parts[len(items)] = self._value(event, depth)
             items.append(item)
-            self._count(place.line)
         return items
 
     def _mapping(self, place: Place, depth: int) -> dict[str, Any]:
@@ -192,7 +219,6 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, (line, _) = self._value(event, depth)
             value, (_, parts) = self._value(next(self._events), depth)
-            self._count(line)
             if key == "<<" and not getattr(event, "style", None):
                 # As in kubectl, a merge overrides the keys above it and yields to those below.
                 fields |= _merged(value, line)
@@ -213,11 +239,6 @@ class _Builder:
         if self._aliased > MAX_ALIASED_BYTES:
             raise YamlError(f"aliases expand to more than {MAX_ALIASED_BYTES >> 20} MiB", line)
         return deepcopy(anchored.value)
-
-    def _count(self, line: int) -> None:
-        self._values_left -= 1
-        if self._values_left < 0:
-            raise TooManyValues("too many fields and items", line)
 
     def _reach(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:

@@ -17,7 +17,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import bodies, validation
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.tables import AGE, NAME, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.validation import Errors, gathered
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.registry import Registry
@@ -66,7 +66,7 @@ class View(Endpoint):
         return new
 
     def validate(self, strategy: Strategy[Any], old: Any, new: Any) -> Errors:
-        return [*strategy.validate(new), *strategy.validate_update(old, new)]
+        return gathered(strategy.validate(new), strategy.validate_update(old, new))
 
 
 class Whole(View):

@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +15,8 @@ from minikube_py.api.errors import BadRequest, TooLarge
 from minikube_py.api.messages import JSON, MAX_DEPTH, MAX_REQUEST_BYTES, PROTOBUF, YAML
 from minikube_py.apiserver import bodies
 from minikube_py.apiserver.call import Call
+
+R = TypeVar("R")
 
 MAX_VALUES = 100_000
 _MOST_DUPLICATES = 100
@@ -36,6 +38,11 @@ async def take_in(call: Call, media_type: str) -> None:
         call.request = replace(call.request, body=body)
     if duplicates:
         bodies.report_strictness(duplicates[:_MOST_DUPLICATES], call.strategy.resource.kind, call)
+
+
+async def in_turns(call: Call, work: Callable[[], R]) -> R:
+    """Work that grows with the body, and touches nothing but its own request. A large body's goes to a thread."""
+    return await asyncio.to_thread(work) if len(call.request.body) > _LARGEST_INLINE else work()
 
 
 def check_shape(data: bytes, what: str = "the request body") -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from minikube_py.apiserver.rest import serve_https
@@ -31,6 +31,7 @@ async def serving(
     store: Path, settings: Settings, doors: Doors, clock: Clock | None = None
 ) -> AsyncIterator[ApiServer]:
     """Serves for the length of the block. A store or a port that cannot be had is an `OSError`."""
+    settings = replace(settings, https_port=doors.https_port or settings.https_port)
     async with AsyncExitStack() as stack:
         try:
             server = await stack.enter_async_context(ApiServer(DiskStore(store), settings, clock).running())

@@ -20,7 +20,7 @@ from minikube_py.apiserver.cache import Collection, Entry, stamp
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import View
-from minikube_py.apiserver.intake import check_shape
+from minikube_py.apiserver.intake import check_shape, in_turns
 from minikube_py.apiserver.listing import Lister, requested_revision
 from minikube_py.apiserver.patch import ownership
 from minikube_py.apiserver.preconditions import addressed, check_preconditions, check_version
@@ -89,10 +89,10 @@ class Registry:
     # Writes.
 
     async def create(self, call: Call, view: View) -> Response:
-        sent = addressed(call, view.decode(call.request.body, call))
+        sent = addressed(call, await in_turns(call, partial(view.decode, call.request.body, call)))
         if sent.metadata.resource_version:
             raise BadRequest("resourceVersion should not be set on objects to be created")
-        proposed = self._proposal(call, view, None, sent)
+        proposed = await in_turns(call, partial(self._proposal, call, view, None, sent))
         for _ in range(1 if sent.metadata.name else _NAME_ATTEMPTS):
             name = sent.metadata.name or (sent.metadata.generate_name and self._fresh_name(sent))
             try:
@@ -104,7 +104,7 @@ class Registry:
         raise AlreadyExists.of(call.strategy.resource, name, deleting=deleting)
 
     async def update(self, call: Call, view: View) -> Response:
-        sent = addressed(call, view.decode(call.request.body, call))
+        sent = addressed(call, await in_turns(call, partial(view.decode, call.request.body, call)))
 
         def propose(old: Any) -> Any:
             needs_version = call.strategy.needs_version_to_update and view.type is None
@@ -141,7 +141,7 @@ class Registry:
                 return await self._replace(call, view, entry, old, proposed)
             if not may_create:
                 raise NotFound.of(call.strategy.resource, call.request.name)
-            return await self._insert(call, propose(None), call.request.name)
+            return await self._insert(call, await in_turns(call, partial(propose, None)), call.request.name)
 
         return await self.until_committed(call, attempt)
 
@@ -237,7 +237,8 @@ class Registry:
                 obj = replace(obj, status=strategy.status_on_create(obj))
             attempt.object = obj = strategy.prepare_create(obj, call)
             about_metadata = validation.new_metadata(obj.metadata, strategy.name_check)
-            validation.refuse(obj, about_metadata, strategy.validate(obj), strategy.validate_create(obj))
+            errors = about_metadata, strategy.validate(obj), strategy.validate_create(obj)
+            await in_turns(call, partial(validation.refuse, obj, *errors))
             call.warnings += strategy.warnings(obj)
             await self.admission.validate(attempt)
             return self.respond(call, *await self.commit(call, attempt.object, 0), code=201)
@@ -248,7 +249,7 @@ class Registry:
             await self.admission.mutate(attempt)
             attempt.object = new = view.prepare(strategy, old, _with_history(old, attempt.object))
             about_metadata = validation.changed_metadata(old.metadata, new.metadata)
-            validation.refuse(new, about_metadata, view.validate(strategy, old, new))
+            await in_turns(call, lambda: validation.refuse(new, about_metadata, view.validate(strategy, old, new)))
             if not view.name and strategy.is_new_generation(old, new):
                 call.warnings += strategy.warnings(new)
             await self.admission.validate(attempt)

@@ -1,7 +1,7 @@
 """The vocabulary of validation: Kubernetes' kinds of field error, and the checks that many kinds share."""
 
 from collections.abc import Collection, Iterable, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from minikube_py.api import names
@@ -59,9 +59,14 @@ def too_many(path: str, count: int, limit: int) -> Cause:
     return _cause("TooMany", path, "Too many", str(count), f"must have at most {limit} item{'s' * (limit != 1)}")
 
 
-def refuse(obj: Object, errors: Errors) -> None:
+def gathered(*errors: Errors) -> tuple[Cause, ...]:
+    """As many as a refusal can give. The checks behind the rest are never run."""
+    return tuple(islice(chain(*errors), MOST_CAUSES))
+
+
+def refuse(obj: Object, *errors: Errors) -> None:
     """Raises all the errors at once, if there are any."""
-    if found := tuple(islice(errors, MOST_CAUSES)):
+    if found := gathered(*errors):
         raise Invalid.of(obj.kind, group_of(obj.api_version), obj.metadata.name, found)
 
 

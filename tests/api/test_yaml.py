@@ -53,6 +53,18 @@ def test_a_file_as_editors_save_it(encoding):
     assert load_all(text.encode(encoding)) == [{"a": "é", "b": "x\n"}]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_encoding_changes_neither_what_is_read_nor_what_is_said(encoding):
+    assert load_all('{"a": 1}\r\n{"b": 2}\r\n'.encode(encoding)) == [{"a": 1}, {"b": 2}]
+    with pytest.raises(YamlError, match="line 2: a tab is used to indent"):
+        load_all("a:\n\tb: 1\n".encode(encoding))
+
+
+def test_files_with_byte_order_marks_can_be_joined():
+    joined = "\ufeffa: 1\r\n---\r\n\ufeffb: 2\n\ufeff---\nc: 3\n"
+    assert load_all(joined.encode()) == [{"a": 1}, {"b": 2}, {"c": 3}]
+
+
 def test_json_is_yaml():
     value = {"emoji": "\N{ROCKET}", "its escape": "\\ud83d\\ude80", "numbers": [1.5e-7, -2], "none": None}
     assert load_all(json.dumps(value, indent="\t").encode()) == [value]

@@ -15,7 +15,7 @@ import yaml
 from msgspec.structs import replace
 
 from minikube_py.api import Unauthorized
-from minikube_py.api.types.core_v1 import Node
+from minikube_py.api.types.core_v1 import Node, Service
 from minikube_py.client import connect, kubeconfig
 from minikube_py.cluster.config import read_config
 from tests.support.processes import is_alive, process_cluster, wait_for
@@ -97,6 +97,15 @@ def test_of_several_ups_at_once_one_starts_the_cluster(stopped):
     outputs = [each.communicate()[0] for each in ups]
     assert [each.returncode for each in ups] == [0, 0, 0], outputs
     assert sorted("up already" in output for output in outputs) == [False, True, True]
+
+
+async def test_the_kubernetes_service_follows_the_https_port(stopped):
+    for _ in range(2):
+        stopped.mkp("up", "--port", 0)
+        async with stopped.client() as client:
+            service = await client.get(Service, "kubernetes", "default")
+        assert service.spec.ports[0].target_port == urlsplit(stopped.status()["server"]).port
+        stopped.mkp("down")
 
 
 def test_a_port_in_use_is_refused_and_a_free_one_is_used(stopped):

@@ -31,6 +31,24 @@ async def reasons(cluster, pod):
     return [each.reason for each in await events_of(cluster, pod) if each.source.component == "kubelet"]
 
 
+async def test_a_running_pod_is_resized_in_place(cluster):
+    helper = {"name": "helper", "image": "helper:1"}
+    await create(cluster, pod(containers=[*web(resources={"requests": {"cpu": "1"}}), helper]))
+
+    more = {"spec": {"containers": [{"name": "web", "resources": {"requests": {"cpu": "2"}}}]}}
+    await cluster.client.patch(Pod, "web", more, patch_type="strategic", subresource="resize")
+
+    status = (await pod_after(cluster, 0)).status.container_statuses[1]
+    assert (status.resources.requests, status.allocated_resources) == ({"cpu": "2"}, {"cpu": "2"})
+    assert status.restart_count == 0
+
+
+async def test_a_pod_without_requests_reports_no_resources(cluster):
+    [status] = (await create(cluster, pod())).status.container_statuses
+
+    assert (status.resources, status.allocated_resources) == (None, {})
+
+
 async def test_an_unscripted_pod_is_ready_at_once_whatever_its_probes_say(cluster):
     made = await create(cluster, pod(containers=web(readinessProbe=PROBE | {"initialDelaySeconds": 300})))
 

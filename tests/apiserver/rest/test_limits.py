@@ -1,11 +1,12 @@
 import json
+from itertools import repeat
 
 import pytest
 
 from minikube_py.api.messages import MAX_DEPTH, MAX_REQUEST_BYTES
 from minikube_py.apiserver.intake import MAX_VALUES
 from minikube_py.apiserver.registry import MAX_OBJECT_BYTES
-from minikube_py.apiserver.validation import MOST_CAUSES
+from minikube_py.apiserver.validation import MOST_CAUSES, gathered, required
 from tests.support.rawhttp import JSON_PATCH, labelled
 
 MAPS = "/api/v1/namespaces/default/configmaps"
@@ -32,6 +33,7 @@ def nested(levels):
         pytest.param(b"[" * 1_000_000, None, 400, "100 levels", id="deep JSON"),
         pytest.param(b"- " * 500_000, YAML, 400, "100 levels", id="deep YAML"),
         pytest.param(b"- a\n" * (MAX_VALUES + 1) + b"[", YAML, 413, "fields and items", id="wide YAML"),
+        pytest.param(b"--- a\n" * (MAX_VALUES + 2), YAML, 413, "fields and items", id="many documents"),
         pytest.param(ALIASES.encode(), YAML, 400, "aliases expand", id="aliases"),
     ],
 )
@@ -75,3 +77,15 @@ async def test_a_refusal_is_of_bounded_size(http):
     answer = await http("POST", MAPS, labelled("a", data={f"bad key {n}": "" for n in range(2 * MOST_CAUSES)}))
 
     assert len(answer.causes) == MOST_CAUSES
+
+
+def test_checks_stop_at_the_last_cause_that_fits():
+    assert len(gathered(repeat(required("a")))) == MOST_CAUSES
+
+
+async def test_a_body_that_is_checked_on_a_thread_is_refused_like_any_other(http):
+    pod = labelled("a", spec={"containers": [{}] * 30_000})
+
+    answer = await http("POST", "/api/v1/namespaces/default/pods", pod)
+
+    assert (answer.code, len(answer.causes)) == (422, MOST_CAUSES)

@@ -111,7 +111,8 @@ class Resize(View):
         yield from strategy.validate(new)
         if qos_class(new.spec) != old.status.qos_class:
             yield check.invalid("spec", old.status.qos_class, "Pod QOS Class may not change as a result of resizing")
-        if any(each.state.running and each.resources is None for each in old.status.container_statuses):
+        unreported = any(each.state.running and each.resources is None for each in old.status.container_statuses)
+        if unreported and old.status.qos_class != "BestEffort":  # Such a pod has no resources to report.
             yield check.forbidden("spec", "Pod running on node without support for resize")
         yield from _resize_errors("containers", old.spec.containers, new.spec.containers)
         yield from _resize_errors("initContainers", old.spec.init_containers, new.spec.init_containers)

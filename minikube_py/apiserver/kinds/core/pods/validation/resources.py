@@ -1,6 +1,7 @@
 """Requests, limits and claims, of a container and of a whole pod."""
 
 from collections.abc import Collection
+from itertools import islice
 
 from minikube_py.api import names
 from minikube_py.api.pods import container_totals
@@ -17,6 +18,8 @@ from minikube_py.apiserver.kinds.core.amounts import (
 from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, repeats
 from minikube_py.apiserver.validation import Errors
+
+_MOST_CHOICES = 32  # Named in one message.
 
 
 def requirement_errors(
@@ -81,7 +84,7 @@ def _claim_uses(path: str, uses: tuple[v1.ResourceClaim, ...], pod_claims: Colle
             in_part.add(use.name)
         if use.name not in pod_claims:
             missing = check.not_found(at, use.name)
-            choices = f": {', '.join(sorted(pod_claims))}" if pod_claims else " which is empty"
+            choices = f": {', '.join(sorted(islice(pod_claims, _MOST_CHOICES)))}" if pod_claims else " which is empty"
             why = f"must be one of the names in pod.spec.resourceClaims{choices}"
             yield missing._replace(message=f"{missing.message}: {why}")
 

@@ -4,6 +4,7 @@ from minikube_py.api import names
 from minikube_py.api.codec import memoized_by_value
 from minikube_py.api.errors import Cause
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import annotation_errors, profile_mismatches
 from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, between, indexed, optional_name
@@ -35,23 +36,23 @@ def new_pod_errors(pod: v1.Pod) -> Errors:
 
 @memoized_by_value
 def template_errors(template: v1.PodTemplateSpec, path: str) -> tuple[Cause, ...]:
-    meta, spec = template.metadata, template.spec
-    errors = [
-        *check.labels(f"{path}.labels", meta.labels),
-        *check.annotations(f"{path}.annotations", meta.annotations),
-        *annotation_errors(f"{path}.annotations", meta.annotations, spec),
-        *_spec(f"{path}.spec", spec),
-        *profile_mismatches(f"{path}.spec", meta.annotations, spec),
-    ]
+    return check.gathered(_template(path, template.metadata, template.spec))
+
+
+def _template(path: str, meta: ObjectMeta, spec: v1.PodSpec) -> Errors:
+    yield from check.labels(f"{path}.labels", meta.labels)
+    yield from check.annotations(f"{path}.annotations", meta.annotations)
+    yield from annotation_errors(f"{path}.annotations", meta.annotations, spec)
+    yield from _spec(f"{path}.spec", spec)
+    yield from profile_mismatches(f"{path}.spec", meta.annotations, spec)
     if spec.ephemeral_containers:
         why = "ephemeral containers not allowed in pod template"
-        errors.append(check.forbidden(f"{path}.spec.ephemeralContainers", why))
-    return tuple(errors)
+        yield check.forbidden(f"{path}.spec.ephemeralContainers", why)
 
 
 @memoized_by_value
 def _pod_spec_errors(spec: v1.PodSpec) -> tuple[Cause, ...]:
-    return (*_spec("spec", spec), *_only_in_pods(spec))
+    return check.gathered(_spec("spec", spec), _only_in_pods(spec))
 
 
 def _spec(path: str, spec: v1.PodSpec) -> Errors:
