@@ -35,6 +35,8 @@ class Everything:
         self._discovery_handlers: list[Callable[[], None]] = []
         self._controller = manager.controller("discovery", self._rediscover)
         self._discovered = asyncio.Event()
+        self._changes = 0  # To what discovery depends on.
+        self._undefined: set[str] = set()  # Resources whose definitions have gone, if only for a moment.
         self._caught_up: dict[str, int] = {}  # The revision that each namespace's caches are known to have reached.
         self._catching_up = asyncio.Lock()
         self._controller.enqueue("all")
@@ -76,9 +78,11 @@ class Everything:
             await informer.reach(max((int(each.metadata.resource_version) for each in live), default=0))
 
     async def _rediscover(self, _: str) -> None:
+        changes = self._changes
         served = (await Discovery.load(self._client)).preferred("list", "watch", "delete")
         self.resources = {(resource.group, resource.kind): resource for resource in served}
-        for resource in self.informers.keys() - set(served):
+        undefined, self._undefined = self._undefined, set()
+        for resource in [each for each in self.informers if each not in served or each.full_name in undefined]:
             for obj in self.informers.pop(resource):
                 self._notify(resource, obj, None)
             self._manager.drop_informer(resource)
@@ -88,12 +92,20 @@ class Everything:
                 self.informers[resource] = self._manager.metadata_informer(resource)
                 self.informers[resource].on_change(partial(self._notify, resource))
                 if resource.full_name in _CHANGES_DISCOVERY:
-                    self._controller.watch(self.informers[resource], lambda _: ["all"])
+                    self.informers[resource].on_change(self._outdate)
         for informer in list(self.informers.values()):
             await informer.reach(0)
-        self._discovered.set()
+        if changes == self._changes:
+            self._discovered.set()
         for handler in self._discovery_handlers:
             handler()
+
+    def _outdate(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None:
+            self._undefined.add(old.metadata.name)
+        self._changes += 1
+        self._discovered.clear()  # Or a namespace could be let go while it holds objects of a new kind.
+        self._controller.enqueue("all")
 
     def _notify(self, resource: Resource, old: Object | None, new: Object | None) -> None:
         if old is not None and new is None and resource.full_name == "namespaces":

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from minikube_py.api import ApiError, Json, Key, NotFound, Object, Resource, decode, encode, replace
 from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, PartialObject
 from minikube_py.api.resources import group_of
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.api.types.meta_v1 import DeleteOptions, OwnerReference, Preconditions
 from minikube_py.runtime import Manager
 
@@ -45,6 +46,7 @@ class GarbageCollector(Loop):
         self._nodes: dict[str, Node] = {}
         self._dependents: defaultdict[str, dict[str, None]] = defaultdict(dict)  # By the owner's UID, in order.
         self._marked: dict[str, int] = {}  # The revision at which an object was first seen waiting or orphaning.
+        self._departed: dict[str, Resource] = {}  # Owners that left their caches, while they have dependents.
         self._lookups: dict[tuple[Resource, Key, str], asyncio.Task[Owner]] = {}
         self._controller = manager.controller(self.name, self.reconcile, workers=256)
         self._everything = manager.shared(Everything)
@@ -56,6 +58,8 @@ class GarbageCollector(Loop):
             if known := self._nodes.pop(old.metadata.uid, None):
                 self._unlink(known.object)
             self._marked.pop(old.metadata.uid, None)
+            if old.metadata.uid in self._dependents:
+                self._departed[old.metadata.uid] = resource
             self._wake_dependents(old)
             return
         meta = new.metadata
@@ -79,6 +83,7 @@ class GarbageCollector(Loop):
             self._dependents[reference.uid].pop(obj.metadata.uid, None)
             if not self._dependents[reference.uid]:
                 del self._dependents[reference.uid]
+                self._departed.pop(reference.uid, None)
             if (owner := self._nodes.get(reference.uid)) and _is_waiting(owner.object):
                 self._controller.enqueue(reference.uid)
 
@@ -157,6 +162,8 @@ class GarbageCollector(Loop):
         # The cache may only be behind, so nothing is deleted on its word.
         namespace = dependent.object.metadata.namespace
         if (resource := self._everything.resources.get((group_of(reference.api_version), reference.kind))) is None:
+            if (was := self._departed.get(reference.uid)) and await self._is_undefined(was):
+                return Owner.GONE
             raise ApiError(f"its owner's kind, {reference.kind} in {reference.api_version}, is not served")
         elsewhere = self._nodes.get(reference.uid)
         if resource.namespaced and (not namespace or (elsewhere and elsewhere.object.metadata.namespace != namespace)):
@@ -169,6 +176,17 @@ class GarbageCollector(Loop):
             self._lookups[wanted] = asyncio.create_task(self._live_state(*wanted))
             self._lookups[wanted].add_done_callback(lambda _: self._lookups.pop(wanted))
         return await self._lookups[wanted]
+
+    async def _is_undefined(self, resource: Resource) -> bool:
+        """A kind that has only stopped being served keeps its objects. One whose definition is deleted does not."""
+        definitions = CustomResourceDefinition.RESOURCE
+        try:
+            await self.client.send(
+                definitions.request("get", name=resource.full_name, view="metadata", agent=self.name)
+            )
+        except NotFound:
+            return True
+        return False
 
     async def _live_state(self, resource: Resource, key: Key, uid: str) -> Owner:
         try:

@@ -41,6 +41,15 @@ class Tally:
         self._record(request, began, code)
 
     @contextmanager
+    def reading(self) -> Iterator[None]:
+        """For a watch that has work under way, which must count against the server being idle."""
+        self.in_flight[0] += 1
+        try:
+            yield
+        finally:
+            self.in_flight[0] -= 1
+
+    @contextmanager
     def watching(self, request: Request) -> Iterator[None]:
         began, route = perf_counter(), _resource_route(request)
         self.watches[route] += 1

@@ -100,7 +100,8 @@ class Watch:
         if self._call.strategy.has_builtin_schema:
             return changes
         entries = {each.revision: each for change in changes for each in (change.before, change.after) if each}
-        ready = {each.revision: each for each in await self._call.strategy.converted(list(entries.values()))}
+        with self._tally.reading():
+            ready = {each.revision: each for each in await self._call.strategy.converted(list(entries.values()))}
         return [
             replace(each, before=each.before and ready[each.before.revision], after=ready[each.revision])
             for each in changes

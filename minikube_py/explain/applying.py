@@ -12,6 +12,7 @@ from minikube_py.api.errors import ApiError, Conflict, Forbidden, Invalid, NotFo
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import Response
 from minikube_py.client import Client
+from minikube_py.explain.custom_kinds import DEFINITIONS, foreseen, until_served
 from minikube_py.explain.manifests import BadManifests, Manifest, Mistake
 from minikube_py.explain.targets import Target
 
@@ -67,8 +68,8 @@ def applied_fields(obj: Json) -> Json:
 
 
 def wave_of(target: Target) -> int:
-    """Objects of one wave do not need each other. Namespaces come first, and what starts pods comes last."""
-    if target.resource.full_name == "namespaces":
+    """Objects of one wave do not need each other. Namespaces and kinds come first, and what starts pods last."""
+    if target.resource.full_name in ("namespaces", DEFINITIONS):
         return 0
     return 2 if target.resource.group in ("apps", "batch") or target.resource.full_name == "pods" else 1
 
@@ -79,8 +80,12 @@ async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> li
     A change may still carry a refusal that another object can lift, as a ServiceAccount does for its pod.
     """
     wanted = _last_of_each(located)
-    namespaces = {change.target.name for change in wanted if wave_of(change.target) == 0}
+    namespaces = {change.target.name for change in wanted if change.target.resource.full_name == "namespaces"}
     tried = await asyncio.gather(*(_rehearse(client, change, namespaces) for change in wanted))
+    definitions = {each.target.name: each for each, _ in tried if each.target.resource.full_name == DEFINITIONS}
+    for at, (change, is_final) in enumerate(tried):
+        if (definition := definitions.get(change.target.resource.full_name)) and definition.outcome != "unchanged":
+            tried[at] = _foresee(change, is_final, definition)
     if mistakes := [mistake for change, is_final in tried if is_final for mistake in change.mistakes]:
         raise BadManifests(mistakes)
     return [change for change, _ in tried]
@@ -132,6 +137,20 @@ async def _rehearse(client: Client, change: Change, namespaces: set[str]) -> tup
     return _answered(change, response), True
 
 
+def _foresee(change: Change, is_final: bool, definition: Change) -> tuple[Change, bool]:
+    """The server's word on an object does not count if its definition is about to change."""
+    if definition.after is None:
+        return change, is_final and definition.before is not None
+    after, mistakes = foreseen(change.manifest, _body(change), change.before, definition.after)
+    if change.before is None:
+        return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), True
+    # What the object will be also depends on fields that others own, so only the write can tell for sure.
+    if change.after is not None:
+        return change, True
+    after["metadata"] = change.before["metadata"] | after["metadata"]
+    return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), False
+
+
 async def _rehearse_elsewhere(client: Client, change: Change) -> Change:
     """An object's namespace is yet to be made, but whether it is valid can be asked in one that always exists."""
     body = _body(change)
@@ -159,6 +178,8 @@ async def _write(client: Client, change: Change) -> Change:
         return _refused(change, error)
     before = None if response.code == 201 else change.before or change.after
     written = _answered(replace(change, before=before), response)
+    if change.target.resource.full_name == DEFINITIONS and (problem := await until_served(client, change.target)):
+        written = replace(written, mistakes=(change.manifest.mistake((), problem),))
     return replace(written, revision=response.revision if written.outcome != "unchanged" else 0)
 
 

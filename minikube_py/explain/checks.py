@@ -1,6 +1,6 @@
 """The mistakes that can be found in a manifest before it is sent: in its fields, its kind and its namespace."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
@@ -10,6 +10,7 @@ from minikube_py.api.names import dns_label
 from minikube_py.api.resources import group_of
 from minikube_py.api.schema import Schema, builtin_schemas, schema_named
 from minikube_py.client.discovery import Discovery
+from minikube_py.explain.custom_kinds import defined_resources
 from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, wrong_type
 from minikube_py.explain.targets import Target
 
@@ -44,12 +45,14 @@ def checked(reading: Reading) -> list[Manifest]:
 
 
 def locate(
-    manifests: Iterable[Manifest], discovery: Discovery, namespace: str, *, insist: bool = False
+    manifests: Sequence[Manifest], discovery: Discovery, namespace: str, *, insist: bool = False
 ) -> list[tuple[Target, Manifest]]:
     """Where each manifest goes. With `insist`, one that names another namespace is a mistake."""
     located, mistakes = [], []
+    coming = {(each.api_version, each.kind): each for each in defined_resources(manifests)}
     for manifest in manifests:
-        if (resource := discovery.find_kind(manifest.api_version, manifest.kind)) is None:
+        identity = manifest.api_version, manifest.kind
+        if (resource := discovery.find_kind(*identity) or coming.get(identity)) is None:
             mistakes.append(_unknown_kind(manifest, discovery))
             continue
         target = Target(resource, (manifest.namespace or namespace) if resource.namespaced else "", manifest.name)

@@ -67,7 +67,7 @@ class Definitions:
                 self._server.storage.collection(name).wake_watchers()
         for name, definition in wanted.items():
             if name not in self._served:
-                kind = CustomKind(definition, None)
+                kind = CustomKind(definition, self._registry.webhooks)
                 versions = (CustomResources(kind, each) for each in definition.spec.versions if each.served)
                 strategies = [each for each in versions if each.resource.api_version not in self._builtin]
                 self._served[name] = kind, strategies
@@ -76,7 +76,6 @@ class Definitions:
 
     async def clean(self, wake: asyncio.Event) -> None:
         """Deletes the objects of definitions that are going. `wake` is set when one of those objects changes."""
-        self.serve()
         going = (each for each in self._registry.find_all(Definition) if each.is_deleting)
         await _each_in_turn(self._clean(each, wake) for each in going if CLEANUP_FINALIZER in each.metadata.finalizers)
 
@@ -102,8 +101,7 @@ class Definitions:
         if (status := terminating(False, "InstanceDeletionCompleted", "removed all instances")) != definition.status:
             return await self._write(replace(definition, status=status), "status")
         rest = tuple(each for each in definition.metadata.finalizers if each != CLEANUP_FINALIZER)
-        await self._write(with_metadata(definition, finalizers=rest), "")
-        return self.serve()
+        return await self._write(with_metadata(definition, finalizers=rest), "")
 
     async def _delete_objects(self, kind: CustomKind) -> None:
         strategy = CustomResources(kind, next(each for each in kind.definition.spec.versions if each.storage))

@@ -8,8 +8,6 @@ from email.utils import parseaddr
 from ipaddress import IPv4Address, IPv6Address, ip_interface
 from itertools import cycle
 
-from minikube_py.api import names
-
 Format = Callable[[str], object]  # Refuses by a false result, or by ValueError.
 
 _TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(z|[+-]\d\d:\d\d)", re.ASCII)
@@ -78,8 +76,6 @@ _FORMATS: dict[str, Format] = {
     "isbn": lambda text: _isbn10(text) or _isbn13(text),
     "isbn10": _isbn10,
     "isbn13": _isbn13,
-    "k8slongname": lambda text: not names.dns_subdomain(text),
-    "k8sshortname": lambda text: not names.dns_label(text),
     "mac": _like(r"[0-9a-f]{2}([:-])[0-9a-f]{2}((\1[0-9a-f]{2}){2}){2,3}|[0-9a-f]{4}(\.[0-9a-f]{4}){2,3}"),
     "password": lambda text: True,
     "rgbcolor": _like(rf"rgb\({_OCTET},{_OCTET},{_OCTET}\)"),

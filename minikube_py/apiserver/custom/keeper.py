@@ -28,6 +28,7 @@ class Keeper(Plugin):
 
     def __init__(self, server: ApiServer) -> None:
         self._server = server
+        self._may_serve = asyncio.Event()
         self._changed = asyncio.Event()
         self._may_clean = asyncio.Event()
         self._waiting: list[asyncio.Event] = []
@@ -51,11 +52,12 @@ class Keeper(Plugin):
     def start(self) -> list[asyncio.Task[None]]:
         """What is established is served by the time that this returns."""
         collection = self._server.storage.collection(Definition.RESOURCE.full_name)
-        collection.watchers |= {self._changed, self._may_clean}
+        collection.watchers |= {self._may_serve, self._changed, self._may_clean}
         if any(collection.entries()):
             self._definitions.serve()
             collection.wake_watchers()
         return [
+            asyncio.create_task(self._whenever(self._may_serve, self._serve)),
             asyncio.create_task(self._whenever(self._changed, self._establish)),
             asyncio.create_task(self._whenever(self._may_clean, lambda: self._definitions.clean(self._may_clean))),
         ]
@@ -71,6 +73,10 @@ class Keeper(Plugin):
             self._waiting.append(done := asyncio.Event())
             self._changed.set()
             await done.wait()
+
+    async def _serve(self) -> None:
+        """A task that never waits, so that whoever hears of a change finds it in discovery."""
+        self._definitions.serve()
 
     async def _establish(self) -> None:
         waiting, self._waiting = self._waiting, []

@@ -1,30 +1,22 @@
 """What the versions of one custom kind share: their schemas, and the way from one to another."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from minikube_py.api.codec import parse, strict_decoder
 from minikube_py.api.fields import Json
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
-from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver.custom.conversion import ConversionWebhook
 from minikube_py.apiserver.custom.nodes import root_of
-from minikube_py.apiserver.custom.objects import CustomObject, opening
+from minikube_py.apiserver.custom.objects import CustomObject, opening, parsed
 from minikube_py.apiserver.custom.shaping import Pruning, fill_defaults
+from minikube_py.apiserver.webhook_calls import WebhookCaller
 
 R = TypeVar("R")
 
-# From objects and the apiVersion that is wanted, to the same objects in it.
-Webhook = Callable[[Sequence[CustomObject], str], Awaitable[list[CustomObject]]]
-
 _REVISION = re.compile(rb'\{"resourceVersion":"(\d+)"')
-
-
-class _Stored(Struct):
-    metadata: ObjectMeta
 
 
 class _Unconverted(Exception):
@@ -32,13 +24,14 @@ class _Unconverted(Exception):
 
 
 class CustomKind:
-    def __init__(self, definition: CustomResourceDefinition, webhook: Webhook | None) -> None:
+    def __init__(self, definition: CustomResourceDefinition, caller: WebhookCaller) -> None:
         spec = definition.spec
         self.definition = definition
         self.names = definition.status.accepted_names
         self.schemas = {f"{spec.group}/{each.name}": root_of(each.schema) for each in spec.versions}
         self.storage_version = next(f"{spec.group}/{each.name}" for each in spec.versions if each.storage)
-        self.webhook = webhook
+        settings = spec.conversion and spec.conversion.webhook
+        self.webhook = ConversionWebhook(settings, caller) if settings else None
         self._openings = {version: opening(self.names.kind, version) for version in self.schemas}
         self._defined_at = int(definition.metadata.resource_version)
         self._answers: dict[tuple[bytes, str], CustomObject] | None = None
@@ -51,13 +44,11 @@ class CustomKind:
         stamp = self.is_in(stored, api_version) and _REVISION.match(stored, len(self._openings[api_version]))
         return bool(stamp and int(stamp[1]) > self._defined_at)
 
-    def read(self, stored: bytes, api_version: str = "") -> CustomObject:
-        """As in Kubernetes, it gets the defaults of the version that it was stored in, and is converted after."""
-        document = parse(stored)
-        obj = CustomObject.of(document, strict_decoder(_Stored)(stored).metadata)
-        if obj.api_version not in self.schemas or not self.is_ready(stored, obj.api_version):
-            obj = self.shaped(obj, with_defaults=True)
-        return self.convert(obj, api_version or obj.api_version)
+    def read(self, stored: bytes) -> CustomObject:
+        """In the version that it was stored in, and as in Kubernetes with the defaults of that one alone."""
+        obj = parsed(stored)
+        is_ready = obj.api_version in self.schemas and self.is_ready(stored, obj.api_version)
+        return obj if is_ready else self.shaped(obj, with_defaults=True)
 
     def shaped(self, obj: CustomObject, *, with_defaults: bool = False) -> CustomObject:
         if (schema := self.schemas.get(obj.api_version)) is None:
@@ -78,10 +69,11 @@ class CustomKind:
         return answer
 
     async def convert_all(self, objects: Sequence[CustomObject], api_version: str) -> list[CustomObject]:
-        """All of them are in other versions."""
-        if self.webhook is None or not objects:
+        others = [each for each in objects if each.api_version != api_version]
+        if self.webhook is None or not others:
             return [self.convert(each, api_version) for each in objects]
-        return [self.shaped(each) for each in await self.webhook(objects, api_version)]
+        answers = map(self.shaped, await self.webhook.convert(others, api_version))
+        return [each if each.api_version == api_version else next(answers) for each in objects]
 
     async def while_converting(self, work: Callable[[], R]) -> R:
         """Runs pure code again each time that it needs a conversion which has not been made yet."""

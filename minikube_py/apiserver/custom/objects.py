@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, to_dict
+from minikube_py.api.codec import encode, parse, strict_decoder, to_dict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object
 from minikube_py.api.types.meta_v1 import ObjectMeta
@@ -49,6 +50,14 @@ class CustomObject(Object, frozen=True, kw_only=True):
     def to_json(self) -> bytes:
         rest = b"," + encode(body)[1:] if (body := self.body) else b"}"
         return opening(self.kind, self.api_version) + encode(self.metadata) + rest
+
+
+class _Stored(Struct):
+    metadata: ObjectMeta
+
+
+def parsed(stored: bytes) -> CustomObject:
+    return CustomObject.of(parse(stored), strict_decoder(_Stored)(stored).metadata)
 
 
 def opening(kind: str, api_version: str) -> bytes:

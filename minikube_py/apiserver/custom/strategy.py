@@ -18,7 +18,7 @@ from minikube_py.apiserver.catalog import version_rank
 from minikube_py.apiserver.custom.columns import columns_of, field_reader
 from minikube_py.apiserver.custom.kind import CustomKind
 from minikube_py.apiserver.custom.nodes import ABSENT, is_same
-from minikube_py.apiserver.custom.objects import CustomObject
+from minikube_py.apiserver.custom.objects import CustomObject, parsed
 from minikube_py.apiserver.custom.rules import all_errors
 from minikube_py.apiserver.custom.scale import CustomScaling
 from minikube_py.apiserver.custom.shaping import Pruning, fill_defaults
@@ -83,10 +83,14 @@ class CustomResources(Strategy[CustomObject]):
         return obj.to_json()
 
     def load(self, stored: bytes) -> CustomObject:
-        return self._kind.read(stored, self._version)
+        return parsed(stored) if self._is_final(stored) else self._kind.convert(self._kind.read(stored), self._version)
 
     def from_storage(self, stored: bytes) -> bytes:
-        return stored if self._kind.is_ready(stored, self._version) else self.load(stored).to_json()
+        return stored if self._is_final(stored) else self.load(stored).to_json()
+
+    def _is_final(self, stored: bytes) -> bool:
+        """With a webhook, `converted` has done all the work."""
+        return (self._kind.is_in if self._kind.webhook else self._kind.is_ready)(stored, self._version)
 
     def is_outdated(self, stored: bytes) -> bool:
         return not self._kind.is_in(stored, self._kind.storage_version)
@@ -95,15 +99,14 @@ class CustomResources(Strategy[CustomObject]):
         kind = self._kind
         if kind.webhook is None:
             return entries
-        others = [each for each in entries if not kind.is_in(each.body, self._version)]
+        others = [each for each in entries if not kind.is_ready(each.body, self._version)]
         objects = await kind.convert_all([kind.read(each.body) for each in others], self._version)
         made = {id(entry): obj.to_json() for entry, obj in zip(others, objects, strict=True)}
         return [Entry(each.key, each.revision, made.get(id(each), each.body), each.time) for each in entries]
 
     async def stored_form(self, obj: CustomObject) -> bytes:
         kind = self._kind
-        if self._version != kind.storage_version:
-            [obj] = await kind.convert_all([obj], kind.storage_version)
+        [obj] = await kind.convert_all([obj], kind.storage_version)
         # With the defaults that a read would add, it can be served without being parsed.
         return kind.shaped(obj, with_defaults=True).to_json()
 

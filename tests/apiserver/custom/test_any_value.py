@@ -1,0 +1,42 @@
+"""Whatever is sent gets an answer or a clear refusal."""
+
+import asyncio
+from contextlib import suppress
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minikube_py.api.errors import BadRequest, Invalid
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client import Client
+from tests.support.custom import OPEN, TEXT, WHOLE, define, fields, items, ruled, version, widget
+
+SCHEMA = fields(
+    a=items(fields(a=TEXT, b=WHOLE | {"default": 1}) | {"required": ["a"]}, "map", "a"),
+    b=ruled(items({"type": "number", "multipleOf": 0.1, "maximum": 5}, "set"), "self == oldSelf"),
+    kind={"x-kubernetes-int-or-string": True, "nullable": True, "enum": [1, "a"]},
+    metadata={"type": "object", "additionalProperties": OPEN | {"x-kubernetes-embedded-resource": True}},
+)
+values = st.recursive(
+    st.sampled_from([None, True, 0, 1.5, 10**30, "", "a"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "b", "kind", "metadata"]), inner),
+    max_leaves=8,
+)
+specs = st.dictionaries(st.sampled_from(list(SCHEMA["properties"])), values, max_size=2)
+
+
+@given(st.lists(specs, min_size=5, max_size=5))
+def test_what_is_accepted_is_read_back_the_same(sent):
+    async def check():
+        async with ApiServer.in_memory().running() as server:
+            calls = await define(Client(LocalTransport(server)), version(SCHEMA))
+            last = await calls.apply(widget())
+            for index, spec in enumerate(sent):
+                with suppress(BadRequest, Invalid):
+                    last = await (
+                        calls.merge("a", {"spec": spec}) if index % 2 else calls.apply(widget(spec), force=True)
+                    )
+                assert await calls("get", "a") == last
+
+    asyncio.run(check())
