@@ -33,15 +33,21 @@ class Definitions:
         self._registry = server.registry
         self._catalog = server.catalog
         self._served: dict[str, tuple[CustomKind, list[CustomResources]]] = {}  # By the definition's name.
+        self._named: dict[str, Definition] = {}  # As they were when their names were last looked at.
         self._emptying: set[str] = set()  # The UIDs of definitions whose objects have all been told to go.
         builtin = [each.resource for each in self._catalog if each.has_builtin_schema]
         self._builtin = {name for each in builtin for name in (each.full_name, each.api_version)}
 
     async def establish(self) -> None:
         self.serve()
+        current = {each.metadata.name: each for each in self._registry.find_all(Definition)}
+        both = (*current.items(), *self._named.items())
+        groups = {each.spec.group for name, each in both if current.get(name) is not self._named.get(name)}
+        due = [each for each in current.values() if each.spec.group in groups]
         # One at a time and the oldest first, since each takes names from those that follow.
-        by_age = sorted(self._registry.find_all(Definition), key=lambda each: each.metadata.creation_timestamp or "")
-        await _each_in_turn(self._name(each.metadata.name) for each in by_age)
+        due.sort(key=lambda each: each.metadata.creation_timestamp or "")
+        await _each_in_turn(self._name(each.metadata.name) for each in due)
+        self._named = current
 
     async def _name(self, name: str) -> None:
         if (definition := self._registry.find(Definition, name)) is None:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from math import inf
+from time import thread_time
 from typing import Any, NamedTuple
 
 from minikube_py.api import cel
-from minikube_py.api.errors import Cause
+from minikube_py.api.errors import Cause, TooLarge
 from minikube_py.api.fields import Json
 from minikube_py.api.schema import Schema
 from minikube_py.apiserver import validation as check
@@ -35,15 +37,18 @@ class Rule(NamedTuple):
         return self.test is not None and "oldSelf" in self.test.variables
 
 
-def rules_of(node: Node) -> list[Rule]:
+def rules_of(node: Node, deadline: float = inf) -> list[Rule]:
+    """`deadline` is in the thread's processor time."""
     if node.rules is None:
         typed = cel.Typed(Schema(node.source), is_resource=node.is_resource)
-        node.rules = [_compiled(each, typed) for each in node.source.get(RULES, ())]
+        node.rules = [_compiled(each, typed, deadline) for each in node.source.get(RULES, ())]
     rules: list[Rule] = node.rules
     return rules
 
 
-def _compiled(source: Json, typed: cel.Typed) -> Rule:
+def _compiled(source: Json, typed: cel.Typed, deadline: float) -> Rule:
+    if thread_time() > deadline:
+        raise TooLarge("the rules of the schema take too long to compile")
     old = cel.Typed(typed.schema, is_optional=True) if source.get("optionalOldSelf") else typed
     errors = []
 
@@ -144,7 +149,7 @@ def _broken(value: Any, node: Node, path: str, old: Any, budget: cel.Budget, unc
 
 def _verdict(rule: Rule, variables: Json, node: Node, path: str, budget: cel.Budget) -> Iterator[Cause]:
     source, at = rule.source, path or NO_FIELD
-    called = source.get("message", source["rule"]).strip()
+    called = str(source.get("message", source["rule"])).strip()
     if rule.test is None:
         yield check.invalid(at, node.type, f"rule compile error: {rule.errors[0].message}")
         return

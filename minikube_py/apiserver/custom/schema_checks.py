@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from time import thread_time
 
 from minikube_py.api.codec import encode, parse
 from minikube_py.api.errors import Cause
@@ -16,6 +17,7 @@ from minikube_py.apiserver.custom.values import NO_FIELD
 from minikube_py.apiserver.validation import MOST_CAUSES, Errors
 
 MOST_RULES = 2000
+COMPILE_SECONDS = 5
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
 _UNSUPPORTED = ("id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref")
@@ -40,9 +42,17 @@ def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
         errors.append(check.too_many(f"{path}.{RULES}", count, MOST_RULES))
     return (
         errors
-        or list(rules.compile_errors(root, path))
+        or _compile_errors(root, path)
         or (each for at, node in nodes if node.default for each in _default_errors(node, f"{at}.default"))
     )
+
+
+def _compile_errors(root: Node, path: str) -> list[Cause]:
+    deadline = thread_time() + COMPILE_SECONDS
+    for _, node in _everywhere(root, path):
+        if RULES in node.source:
+            rules.rules_of(node, deadline)
+    return list(rules.compile_errors(root, path))
 
 
 def _everywhere(node: Node, path: str) -> Iterator[tuple[str, Node]]:
