@@ -70,7 +70,7 @@ class ApiServer:
         self._definitions = Keeper(self)
         self.registry.admission.add(self._definitions)
         self.tally = Tally(self.catalog)
-        self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer)
+        self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer, self.clock)
 
     @classmethod
     def in_memory(

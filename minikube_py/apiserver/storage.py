@@ -30,6 +30,7 @@ class Storage:
         self._history_bytes = 0
         self._chores_due = asyncio.Event()
         self._moved = asyncio.Event()
+        self._last_commit: asyncio.Future[int] | None = None
 
     async def open(self) -> None:
         snapshot = await self._store.open(self._absorb)
@@ -60,9 +61,17 @@ class Storage:
         self, collection: Collection, key: Key, value: bytes, *, previous: int, writer: str, deletes: bool = False
     ) -> Awaitable[int]:
         """Raises `CompareFailed` unless the key is at the revision `previous`, or absent for 0."""
-        return self._store.commit(
+        outcome = self._store.commit(
             Write(_store_key(collection, key), value, previous, deletes, writer, self._clock.now())
         )
+        if isinstance(outcome, asyncio.Future):
+            self._last_commit = outcome
+        return outcome
+
+    async def flushed(self) -> None:
+        """Waits for the writes that are on their way to the disk. They arrive in order."""
+        if self._last_commit is not None and not self._last_commit.done():
+            await asyncio.wait([self._last_commit])
 
     async def compact(self, revision: int) -> None:
         await self._store.compact(revision)

@@ -24,11 +24,11 @@ from minikube_py.cli.terminal import plain, say, table, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import Change, carry_out, plan
+from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.deleting import delete_all, find_strays
 from minikube_py.explain.readiness import Rollouts
 from minikube_py.explain.targets import Target
 from minikube_py.explain.trace import trace as read_trace
-from minikube_py.runtime.clock import Clock
 
 
 @click.command(cls=FileCommand)
@@ -117,7 +117,7 @@ async def _wait(client: Client, changes: Sequence[Change], timeout: float) -> bo
         return True
     from minikube_py.explain.why import Facts, why
 
-    facts = Facts(client, await Discovery.load(client), Clock().now())
+    facts = Facts(client, await Discovery.load(client), (await cluster_clock(client)).now())
     for target in unfinished:
         state = rollouts.states[target]
         warn(plain(f"error: {state.message}" if state.failed else state.message))

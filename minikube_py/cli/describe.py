@@ -14,9 +14,9 @@ from minikube_py.cli.selection import (
 )
 from minikube_py.cli.terminal import aligned, say
 from minikube_py.client import Client
+from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.describe import descriptions_of
 from minikube_py.explain.targets import Target, fetch
-from minikube_py.runtime.clock import Clock
 
 
 @click.command(cls=FileCommand)
@@ -35,10 +35,12 @@ async def describe(client: Client, selection: Selection, show_events: bool) -> i
     A name that no object has is taken as the start of names.
     """
 
+    clock = await cluster_clock(client)
+
     async def read(target: Target) -> list[str]:
         objects = await _named_or_prefixed(client, target)
         scope = target.of(objects[0]) if len(objects) == 1 else target._replace(name="")
-        return list(map(aligned, await descriptions_of(client, scope, objects, Clock().now(), with_events=show_events)))
+        return list(map(aligned, await descriptions_of(client, scope, objects, clock.now(), with_events=show_events)))
 
     targets = await selection.targets(client)
     outcome = Outcome()

@@ -13,10 +13,10 @@ from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import Columns, say, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
+from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.events import EVENTS, events_about, in_order, last_seen
 from minikube_py.explain.follow import follow
 from minikube_py.explain.targets import Target, parse_targets
-from minikube_py.runtime.clock import Clock
 
 
 @click.command()
@@ -42,7 +42,7 @@ async def events(
             present = in_order(obj for change, obj in changes if change != "DELETED")
             found = [each for each in present if not wanted or each.get("type", "").lower() in wanted]
             if printer is None:
-                table.print(found)
+                table.print(found, (await cluster_clock(client)).now())
             elif watch:
                 for event in found:
                     printer.one(event)
@@ -69,13 +69,13 @@ class _EventTable:
         self._first_column = 0 if namespaces else 1
         self._columns = Columns()
 
-    def print(self, found: list[Json]) -> None:
+    def print(self, found: list[Json], now: float) -> None:
         if found:
-            rows, self._headings = [*self._headings, *map(_row, found)], []
+            rows, self._headings = [*self._headings, *(_row(event, now) for event in found)], []
             say("\n".join(self._columns.lines(row[self._first_column :] for row in rows)))
 
 
-def _row(event: Json) -> list[str]:
+def _row(event: Json, now: float) -> list[str]:
     about = "/".join(event["involvedObject"].get(field, "") for field in ("kind", "name"))
     kind, reason, message = (event.get(field, "").strip() for field in ("type", "reason", "message"))
-    return [event["metadata"]["namespace"], last_seen(event, Clock().now()), kind, reason, about, message]
+    return [event["metadata"]["namespace"], last_seen(event, now), kind, reason, about, message]

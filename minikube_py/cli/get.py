@@ -26,7 +26,7 @@ from minikube_py.cli.selection import (
 from minikube_py.cli.terminal import Columns, say
 from minikube_py.client import Client
 from minikube_py.explain.follow import Change, follow, rows_of
-from minikube_py.explain.targets import Target, fetch, reference
+from minikube_py.explain.targets import Target, fetch, items_of, reference
 
 
 @dataclass
@@ -74,6 +74,7 @@ class TablePrinter:
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
 @click.option("--watch-only", is_flag=True, help="Print each change, without listing first.")
 @click.option("--output-watch-events", is_flag=True, help="Say whether each was added, modified or deleted.")
+@click.option("--at", type=click.IntRange(1, 2**63 - 1), metavar="REVISION", help="As they were at this revision.")
 @click.option("--sort-by", metavar="PATH", help="Sort by a JSONPath, such as .metadata.creationTimestamp.")
 @click.option("-L", "--label-columns", multiple=True, metavar="KEYS", help="Add a column for each of these labels.")
 @click.option("--show-labels", is_flag=True, help="Add a column with all labels.")
@@ -104,7 +105,9 @@ async def get(client: Client, selection: Selection, output: str, sort_by: str | 
     else:
         printer = ObjectPrinter(output, headers=not flags["no_headers"], managed_fields=flags["show_managed_fields"])
     if not (flags["watch"] or flags["watch_only"]):
-        return await _list(client, targets, printer, sort_by, quiet=flags["ignore_not_found"])
+        return await _list(client, targets, printer, sort_by, flags["at"], quiet=flags["ignore_not_found"])
+    if flags["at"]:
+        raise click.UsageError("--at shows one moment, so it cannot be watched")
     if len(targets) > 1 or sort_by:
         raise click.UsageError("a watch follows one type or one object, and cannot be sorted")
     if targets[0].name and not flags["ignore_not_found"]:
@@ -114,13 +117,19 @@ async def get(client: Client, selection: Selection, output: str, sort_by: str | 
 
 
 async def _list(
-    client: Client, targets: list[Target], printer: TablePrinter | ObjectPrinter, sort_by: str | None, *, quiet: bool
+    client: Client,
+    targets: list[Target],
+    printer: TablePrinter | ObjectPrinter,
+    sort_by: str | None,
+    at: int | None,
+    *,
+    quiet: bool,
 ) -> int:
     async def read(target: Target) -> list[Json]:
         try:
             if isinstance(printer, ObjectPrinter):
-                return await fetch(client, target)
-            return await _table_rows(client, target, whole=bool(sort_by))
+                return items_of(target, await _past(client, target, at)) if at else await fetch(client, target)
+            return await _table_rows(client, target, at, whole=bool(sort_by))
         except NotFound:
             if quiet:
                 return []
@@ -146,10 +155,17 @@ async def _list(
     return outcome.status
 
 
-async def _table_rows(client: Client, target: Target, *, whole: bool) -> list[Json]:
+async def _past(client: Client, target: Target, at: int, **options: Any) -> Json:
+    from minikube_py.explain.history import listed_at
+
+    return await listed_at(client, target, at, **options)
+
+
+async def _table_rows(client: Client, target: Target, at: int | None, *, whole: bool) -> list[Json]:
     """With `whole`, each row has all the fields of its object too."""
-    request = target.request("get" if target.name else "list", view="table", include_object="Object" if whole else "")
-    table = (await client.send(request)).json()
+    options = {"view": "table", "include_object": "Object" if whole else ""}
+    request = target.request("get" if target.name else "list", **options)
+    table = await _past(client, target, at, **options) if at else (await client.send(request)).json()
     return [source["object"] | row for source, row in zip(table.get("rows") or (), rows_of(table), strict=True)]
 
 

@@ -19,10 +19,10 @@ from minikube_py.cli.shell import CommandGroup, target_options
 from minikube_py.cli.terminal import aligned, say
 from minikube_py.client import Client
 from minikube_py.explain import revisions
+from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.follow import follow
 from minikube_py.explain.rollout import progress
 from minikube_py.explain.targets import Target
-from minikube_py.runtime.clock import Clock
 
 _PAUSABLE = {"deployments.apps"}
 
@@ -141,7 +141,7 @@ async def restart(client: Client, selection: Selection) -> int:
 
     async def stamp(target: Target, obj: Json) -> None:
         _refuse_if_paused(target, obj)
-        patch = revisions.restart_patch(Clock().now())
+        patch = revisions.restart_patch((await cluster_clock(client)).now())
         await client.send(target.request("patch", body=encode(patch), patch_type="merge"))
         say(f"{target} restarted")
 

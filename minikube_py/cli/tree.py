@@ -12,8 +12,8 @@ from minikube_py.cli.selection import (
 )
 from minikube_py.cli.terminal import drawable, say, table
 from minikube_py.client import Client
+from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.tree import Branch, load_family, members_of
-from minikube_py.runtime.clock import Clock
 
 
 @click.command()
@@ -33,16 +33,17 @@ async def tree(client: Client, selection: Selection) -> int:
         return outcome.status
     namespace = client.namespace if all(each.namespace for each in targets) else ""
     family = await load_family(client, discovery, namespace)
+    now = (await cluster_clock(client)).now()
     rows = [["NAMESPACE", "NAME", "READY", "STATUS", "AGE"]]
-    rows += [_row(branch) for root in roots for branch in family.branches(root)]
+    rows += [_row(branch, now) for root in roots for branch in family.branches(root)]
     say(table(row[1:] if namespace else row for row in rows))
     return outcome.status
 
 
-def _row(branch: Branch) -> list[str]:
+def _row(branch: Branch, now: float) -> list[str]:
     resource, metadata, cells = branch.member
     name = f"{drawable(branch.lines)}{resource.kind}/{metadata['name']}" + (" (shown above)" if branch.repeated else "")
     ready = "/".join(str(cells[column]) for column in ("Ready", "Desired") if cells.get(column) is not None)
     status = cells.get("Status") or ("Terminating" if "deletionTimestamp" in metadata else "-")
-    age = format_age(Clock().now() - Time(metadata["creationTimestamp"]).epoch)
+    age = format_age(now - Time(metadata["creationTimestamp"]).epoch)
     return [metadata.get("namespace", ""), name, ready if "Ready" in cells else "-", status, age]

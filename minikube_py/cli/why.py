@@ -6,7 +6,7 @@ from minikube_py.cli.selection import Outcome, Selection, all_namespaces_option,
 from minikube_py.cli.terminal import plain, say
 from minikube_py.client import Client
 from minikube_py.explain import why as inquiry
-from minikube_py.runtime.clock import Clock
+from minikube_py.explain.clock import cluster_clock
 
 
 @click.command()
@@ -21,7 +21,7 @@ async def why(client: Client, selection: Selection) -> int:
       mkp why -f app.yaml
     """
     discovery, targets = await selection.resolve(client)
-    outcome, facts = Outcome(), inquiry.Facts(client, discovery, Clock().now())
+    outcome, facts = Outcome(), inquiry.Facts(client, discovery, (await cluster_clock(client)).now())
     objects = await outcome.objects(client, targets)
     if not objects and not outcome.status:
         report_none_found(targets)

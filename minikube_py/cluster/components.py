@@ -8,17 +8,21 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import uvloop
 
 from minikube_py.client import Connection, KubeconfigError, connect, kubeconfig
+from minikube_py.client.clock import clock_offset
 from minikube_py.cluster.config import Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.protocol import ready_line, stop_signals
-from minikube_py.runtime import Clock, JumpingClock, Manager
+from minikube_py.cluster.timekeeping import KeptClock, saved_offset
+from minikube_py.runtime import Clock, Manager
+from minikube_py.runtime.clock import ShiftedClock
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.server import ApiServer
@@ -37,7 +41,7 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
     from minikube_py.apiserver.main import Doors, serving
     from minikube_py.apiserver.settings import Settings
 
-    config = read_config(folder)
+    config, clock = read_config(folder), clock or ShiftedClock(saved_offset(folder))
     tokens = {each.token: User(each.user, each.groups) for each in read(folder.tokens, dict[str, Identity]).values()}
     doors = Doors(
         https_port=config.port,
@@ -47,7 +51,13 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
         key=folder.server_key.read_bytes(),
         authority=folder.ca_certificate.read_bytes(),
     )
-    return serving(folder.store, Settings(tokens=tokens, signer=Signer(folder.signing_key.read_bytes())), doors, clock)
+    settings = Settings(
+        tokens=tokens,
+        signer=Signer(folder.signing_key.read_bytes()),
+        webhook_services=config.webhook_services,
+        skip_simulated_webhooks=config.skip_simulated_webhooks,
+    )
+    return serving(folder.store, settings, doors, clock)
 
 
 def controller_manager(connection: Connection, selection: str = "*") -> Running:
@@ -61,13 +71,15 @@ def node_agent(connection: Connection, nodes: int) -> Running:
 @asynccontextmanager
 async def single_process(folder: Folder) -> AsyncIterator[None]:
     from minikube_py.apiserver.local import LocalTransport
+    from minikube_py.cluster.inprocess import InProcessCluster
 
-    clock = JumpingClock()
+    clock = KeptClock(folder)
     async with apiserver(folder, clock) as server:
         manager = Manager(LocalTransport(server), clock=clock)
         _install("controllers", manager, root_ca=folder.ca_certificate.read_text())
         _install("nodeagent", manager, nodes=read_config(folder).nodes)
         async with manager.running():
+            server.paths.clock.mover = partial(clock.live_through, InProcessCluster(server, clock, manager))
             yield
 
 
@@ -109,9 +121,10 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
 @asynccontextmanager
 async def _client_of(connection: Connection, package: str, **options: object) -> AsyncIterator[None]:
     async with connect(connection) as client:
-        manager = Manager(client.transport)
+        manager = Manager(client.transport, clock=(clock := ShiftedClock()))
         _install(package, manager, **options)
         log.info("waiting for the API server at %s", connection.server)
+        clock.offset = await clock_offset(manager.client(package))
         async with manager.running():
             yield
 

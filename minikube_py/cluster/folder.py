@@ -23,6 +23,7 @@ class Folder:
         self.own = own = path / "mkp-cluster"
         self.config = own / "config.json"
         self.status = own / "status.json"
+        self.clock = own / "clock.json"
         self.store = own / "store.lmdb"
         self.ca_certificate = own / "ca.crt"
         self.ca_key = own / "ca.key"
@@ -84,7 +85,7 @@ class Folder:
     def purge(self) -> None:
         """Removes mkp's files by name, and then the folders that it made, if that empties them."""
         made_parent = self._parent_marker.exists()
-        files = [self.config, self.status, self.store, self.tokens, self._parent_marker]
+        files = [self.config, self.status, self.clock, self.store, self.tokens, self._parent_marker]
         files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key, self.signing_key]
         for name in (*PROCESSES, "supervisor"):
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]

@@ -52,6 +52,7 @@ class InProcessCluster:
         quiet_turns, revision, give_up = 0, self.server.storage.revision, monotonic() + patience
         while quiet_turns < _TURNS_TO_PROPAGATE:
             await asyncio.sleep(0)
+            await self.server.storage.flushed()
             if monotonic() > give_up:
                 raise TimeoutError
             is_quiet = (

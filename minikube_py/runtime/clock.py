@@ -47,6 +47,16 @@ class Clock:
             timer.cancel()
 
 
+class ShiftedClock(Clock):
+    """Runs `offset` seconds ahead of the wall."""
+
+    def __init__(self, offset: float = 0.0) -> None:
+        self.offset = offset
+
+    def now(self) -> float:
+        return time.time() + self.offset
+
+
 @dataclass(order=True, slots=True)
 class _Alarm:
     deadline: float

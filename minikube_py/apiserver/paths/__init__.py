@@ -15,10 +15,12 @@ from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.history import read_history
+from minikube_py.apiserver.paths.clock import ClockPath
 from minikube_py.apiserver.paths.discovery import discovery, discovery_paths
 from minikube_py.apiserver.paths.health import PROBES, Health
 from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.tally import Tally
+from minikube_py.runtime.clock import Clock
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.paths.openapi import OpenApi
@@ -29,34 +31,41 @@ _WITH_CHILDREN = frozenset({"api", "apis", "openapi", *PROBES})
 
 
 class Paths:
-    def __init__(self, catalog: Catalog, storage: Storage, tally: Tally, authorizer: Authorizer) -> None:
+    def __init__(self, catalog: Catalog, storage: Storage, tally: Tally, authorizer: Authorizer, clock: Clock) -> None:
         self._authorizer = authorizer
         self._catalog = catalog
         self._storage = storage
         self._tally = tally
         self.health = Health(storage)
+        self.clock = ClockPath(clock)
         # By the whole path without its outer slashes, or for `_WITH_CHILDREN` by the first segment.
         self.handlers: dict[str, PathHandler] = {
             "": self._index,
             "api": self._discovery,
             "apis": self._discovery,
+            "clock": self._time,
             "history": self._history,
             "metrics": self._metrics,
             "openapi": self._schemas,
             "version": self._version,
         } | dict.fromkeys(PROBES, self._health)
+        # What a POST does. These can change any object, so they take every right.
+        self.actions: dict[str, PathHandler] = {"clock": self._advance}
 
     def _route(self, path: str) -> str | None:
         """The key in `handlers`."""
         path = path.strip("/")
         if (first := path.partition("/")[0]) in _WITH_CHILDREN:
             return first
-        return path if path in self.handlers else None
+        return path if path in self.handlers or path in self.actions else None
 
     async def serve(self, user: User, request: Request) -> Response:
         if (route := self._route(request.path)) is None:
             raise NotFound.route()
-        if request.verb != "get":
+        if request.verb in ("post", "create") and route in self.actions:
+            self._authorizer.require(user, Action("*", "*", "*"))
+            return await self.actions[route](user, request)
+        if request.verb != "get" or route not in self.handlers:
             raise MethodNotAllowed.route()
         return await self.handlers[route](user, request)
 
@@ -65,6 +74,12 @@ class Paths:
         paths += [f"/{probe}/{check}" for probe in PROBES for check in self.health.checks]
         paths += ["/openapi/v2", "/openapi/v3", *discovery_paths(self._catalog)]
         return Response(encode({"paths": sorted(paths)}))
+
+    async def _time(self, user: User, request: Request) -> Response:
+        return self.clock.read()
+
+    async def _advance(self, user: User, request: Request) -> Response:
+        return self.clock.advance(request)
 
     async def _discovery(self, user: User, request: Request) -> Response:
         return Response(encode(discovery(self._catalog, request.path)))
@@ -86,7 +101,9 @@ class Paths:
         return self._openapi.answer(request)
 
     async def _version(self, user: User, request: Request) -> Response:
-        return Response(encode(version()))
+        # Here, since whoever shows an age needs it, whatever their rights.
+        asked = {"clockOffset": str(self.clock.offset)} if "clock" in (request.parameters or ()) else {}
+        return Response(encode(version() | asked))
 
     @cached_property
     def _openapi(self) -> "OpenApi":
