@@ -21,6 +21,7 @@ from .scheduler import Scheduler
 from .services import EndpointsController, LoadBalancers, SliceController, SliceMirror
 from .statefulset import StatefulSetController
 from .volumes import ClaimProtection, EphemeralClaims, VolumeProtection, bind_and_reclaim
+from .watchers import RunbookRunner, WatcherController
 
 
 def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
@@ -48,6 +49,8 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "persistentvolume-protection": VolumeProtection,
         "ephemeral-volume": EphemeralClaims,
         "resourcequota": QuotaController,
+        "watcher": WatcherController,
+        "runbook": RunbookRunner,
         "garbage-collector": GarbageCollector,
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,

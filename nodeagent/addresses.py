@@ -2,12 +2,14 @@
 
 from ipaddress import IPv4Address, IPv4Network
 
+from minikube_py.api.types.core_v1 import Pod
+
 
 class AddressPool:
     """Goes round the network, so that an address that is given back is not used again soon."""
 
-    def __init__(self, network: str) -> None:
-        self._network = IPv4Network(network)
+    def __init__(self, network: IPv4Network) -> None:
+        self._network = network
         self._taken: set[str] = set()
         self._last = 1
 
@@ -25,3 +27,26 @@ class AddressPool:
 
     def give_back(self, address: str) -> None:
         self._taken.discard(address)
+
+
+class PodNetwork:
+    def __init__(self) -> None:
+        self._pool = AddressPool("10.244.0.0/14")
+        self._address_of: dict[str, str] = {}  # By the pod's UID.
+
+    def join(self, pod: Pod, host_ip: str) -> str:
+        """Gives the pod's address, the same each time."""
+        if pod.spec.host_network:
+            return host_ip
+        if (address := self._address_of.get(pod.metadata.uid)) is None:
+            address = self._address_of[pod.metadata.uid] = self._pool.take()
+        return address
+
+    def rejoin(self, pod: Pod) -> None:
+        """With the address that its status shows."""
+        if pod.status.pod_ip and not pod.spec.host_network:
+            self._address_of[pod.metadata.uid] = pod.status.pod_ip
+            self._pool.mark_taken(pod.status.pod_ip)
+
+    def leave(self, uid: str) -> None:
+        self._pool.give_back(self._address_of.pop(uid, ""))

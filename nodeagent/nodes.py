@@ -6,6 +6,7 @@ from itertools import cycle
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api import Conflict, Key, NotFound, ObjectMeta, Time, replace, with_metadata
+from minikube_py.api.addresses import NODE_RANGE
 from minikube_py.api.nodes import LEASE_NAMESPACE, REMOVED_NODES, is_served, readiness, simulated_node
 from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
@@ -50,7 +51,7 @@ class NodeKeeper:
         self._clock = manager.clock
         self._client = manager.client(AGENT)
         self._events = manager.recorder(AGENT)
-        self._addresses = AddressPool("198.18.0.0/15")  # Set aside for test networks.
+        self._addresses = AddressPool(NODE_RANGE)
         self._leases: dict[Key, Lease] = {}
         manager.controller("node-status", self._report).watch(self.nodes)
         self._renewals = manager.controller("node-lease", self._renew)

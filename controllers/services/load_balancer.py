@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from minikube_py.api import Key, replace
+from minikube_py.api.addresses import LOAD_BALANCER_RANGES
 from minikube_py.api.types.core_v1 import LoadBalancerIngress, LoadBalancerStatus, Service
 from minikube_py.runtime import Manager, save_changes
 
 from ..common import Loop
 
-# The networks that RFC 5737 sets aside for documentation, so no address is somebody's machine.
-ADDRESSES = tuple(f"{network}.{host}" for network in ("203.0.113", "198.51.100", "192.0.2") for host in range(1, 255))
+ADDRESSES = tuple(str(address) for network in LOAD_BALANCER_RANGES for address in network.hosts())
 _WAITING = ""
 
 

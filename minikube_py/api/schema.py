@@ -7,13 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from minikube_py.api.addons.schemas import addon_schemas
 from minikube_py.api.fields import Json
 
 
 @cache
 def builtin_schemas() -> dict[str, Json]:
     """The OpenAPI v3 schemas by name. Kubernetes' own have no descriptions."""
+    from minikube_py.api.addons.schemas import addon_schemas
+
     generated = msgspec.json.decode((Path(__file__).parent / "types/schemas.json").read_bytes(), type=dict[str, Json])
     return generated | addon_schemas(generated)
 

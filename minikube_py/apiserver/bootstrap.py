@@ -4,23 +4,29 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE
+from minikube_py.api.addresses import SERVICE_RANGE
 from minikube_py.api.objects import Object
+from minikube_py.api.pods import PROCESS_CLASS
+from minikube_py.api.types.node_v1 import RuntimeClass
 from minikube_py.api.types.core_v1 import Namespace, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.networking_v1 import ServiceCIDR, ServiceCIDRSpec
-from minikube_py.apiserver.admission.claims import API_SERVICE, API_SERVICE_IP, SERVICE_RANGE
+from minikube_py.apiserver.admission.claims import API_SERVICE, API_SERVICE_IP
 from minikube_py.apiserver.auth.policy import default_policy, restored
 from minikube_py.apiserver.kinds.apiregistration import local_api_services
 from minikube_py.apiserver.kinds.scheduling import SYSTEM_CLASSES
 
 SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
+_PROCESS_CLASS = RuntimeClass(metadata=ObjectMeta(name=PROCESS_CLASS), handler=PROCESS_CLASS)
+
 
 def initial_objects(https_port: int) -> Iterator[list[Object]]:
     """In waves: the objects of one are created together, after those of the one before."""
-    yield [Namespace(metadata=ObjectMeta(name=name)) for name in SYSTEM_NAMESPACES]
+    yield [Namespace(metadata=ObjectMeta(name=name)) for name in (*SYSTEM_NAMESPACES, RUNBOOK_NAMESPACE)]
     addresses = _api_service(https_port), _service_range()
-    yield [*addresses, *SYSTEM_CLASSES.values(), *local_api_services(), *default_policy()]
+    yield [*addresses, *SYSTEM_CLASSES.values(), _PROCESS_CLASS, *local_api_services(), *default_policy()]
 
 
 def brought_up_to_date(found: Object, initial: Object) -> Object:

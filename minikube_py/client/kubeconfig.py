@@ -156,7 +156,17 @@ def load(path: str | os.PathLike[str], context: str | None = None) -> Connection
     raise KubeconfigError(f"cannot use the kubeconfig {path}: {why}")
 
 
-def _resolve(file: _File, context_name: str | None, folder: Path) -> Connection:
+def parse(data: bytes, context: str | None = None) -> Connection:
+    """For a kubeconfig that is not the user's own file. It may name no file and no program."""
+    from minikube_py.api import yaml
+
+    try:
+        return _resolve(msgspec.convert(next(iter(yaml.load_all(data)), {}), _File), context, None)
+    except (yaml.YamlError, ValueError) as error:
+        raise KubeconfigError(f"cannot use the kubeconfig: {error}") from None
+
+
+def _resolve(file: _File, context_name: str | None, folder: Path | None) -> Connection:
     if not (context_name := context_name or file.current_context):
         raise ValueError("it has no current-context")
     context = _pick("context", file.contexts, context_name).context or _Context()
@@ -167,6 +177,10 @@ def _resolve(file: _File, context_name: str | None, folder: Path) -> Connection:
     for field in ("auth_provider", "username", "as_uid", "as_user_extra"):
         if getattr(user, field):
             raise ValueError(f'the user "{context.user}" has {field.replace("_", "-")}, which mkp does not support')
+    if folder is None:
+        if user.exec or user.token_file or user.client_key or user.client_certificate or cluster.certificate_authority:
+            raise ValueError("it must hold its credentials and certificates itself, with no file and no exec plugin")
+        folder = Path()
 
     def contents(field: str, data: str | None, path: str | None) -> bytes:
         if not data:
@@ -234,7 +248,8 @@ def render(connection: Connection, name: str) -> str:
         insecure_skip_tls_verify=connection.insecure_skip_tls_verify or None,
         tls_server_name=connection.tls_server_name or None,
         proxy_url=connection.proxy_url or None,
-        extensions=[_Extension(name=key, extension=value) for key, value in extensions.items() if value is not None] or None,
+        extensions=[_Extension(name=key, extension=value) for key, value in extensions.items() if value is not None]
+        or None,
     )
     user = _User(
         token=None if connection.token_file else connection.token or None,

@@ -92,7 +92,7 @@ class Informer(Generic[ObjectT]):
                         must_list = False
                     await self._watch()
                 except ApiError as error:
-                    must_list = must_list or _has_lost_its_place(error)
+                    must_list = must_list or has_lost_its_place(error)
                     self._is_refused = not isinstance(error, Unreachable | Expired)
                     self._announce()
                     if self.is_optional and isinstance(error, NotFound):
@@ -179,6 +179,6 @@ class Informer(Generic[ObjectT]):
         self._progress.clear()
 
 
-def _has_lost_its_place(error: ApiError) -> bool:
+def has_lost_its_place(error: ApiError) -> bool:
     """The place was compacted, or lies in the future of a cluster that has been replaced."""
     return error.code == 410 or any(cause.reason == "ResourceVersionTooLarge" for cause in error.causes)

@@ -1,8 +1,9 @@
 """Holds a process's informers, controllers and recorders, and runs them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import Context
 from random import Random
 from typing import Any, Self, TypeVar
 
@@ -41,6 +42,20 @@ class Manager:
     @property
     def is_idle(self) -> bool:
         return not self._busy
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """For work that is done outside any controller: meanwhile the manager is not idle."""
+        self._busy.add(token := object())
+        try:
+            yield
+        finally:
+            self._busy.remove(token)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """A task that ends with the manager, which must be running. If the task fails, so does the manager."""
+        assert self._tasks is not None
+        return self._tasks.create_task(work, context=Context())
 
     def client(self, agent: str, field_manager: str = "") -> Client:
         """Its requests wait out a server that is down."""
@@ -81,7 +96,7 @@ class Manager:
         """Has `work` run for as long as the manager does, from when the caches are full."""
 
         async def start() -> None:
-            self._spawn(work())
+            self.spawn(work())
 
         self.on_start(start)
 
@@ -99,14 +114,14 @@ class Manager:
         """Until cancelled."""
         async with asyncio.TaskGroup() as self._tasks:
             for name, informer in self._informers.items():
-                self._informer_tasks[name] = self._spawn(informer.run())
+                self._informer_tasks[name] = self.spawn(informer.run())
             for informer in list(self._informers.values()):
                 await informer.synced.wait()
             await asyncio.gather(*(hook() for hook in self._start_hooks))
             for recorder in self._recorders:
-                self._spawn(recorder.run())
+                self.spawn(recorder.run())
             for controller in self.controllers:
-                self._spawn(controller.run())
+                self.spawn(controller.run())
             self._started.set()
 
     @asynccontextmanager
@@ -132,13 +147,10 @@ class Manager:
     def _informer(self, resource: Resource, kind: type[Any]) -> Informer[Any]:
         if (name := resource.full_name) not in self._informers:
             self._informers[name] = Informer(self._direct, resource, kind, self.clock, self.random)
+            self._informers[name].is_optional = resource.group == "mkp.local"  # Real Kubernetes does not serve it.
             if self._tasks is not None:
-                self._informer_tasks[name] = self._spawn(self._informers[name].run())
+                self._informer_tasks[name] = self.spawn(self._informers[name].run())
         return self._informers[name]
 
     def _informer_of(self, request: Request) -> Informer[Any] | None:
         return self._informers.get(qualified(request.resource, group_of(request.api_version)))
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        assert self._tasks is not None
-        return self._tasks.create_task(work)

@@ -9,20 +9,23 @@ from msgspec.structs import fields
 
 from minikube_py.api.addons.metrics_v1beta1 import NodeMetrics, PodMetrics
 from minikube_py.api.addons.mkp_v1 import PodBehavior, Relay
-from minikube_py.api.fields import Int32, Json
+from minikube_py.api.addons.watchers_v1 import Interception, Runbook, WatchedCluster, Watcher
+from minikube_py.api.fields import Int32, Int64, Json
 
+_SHARED = ("io.k8s.apimachinery.", "io.k8s.api.batch.v1.")
 _PLAIN: dict[Any, Json] = {
     str: {"type": "string"},
     bool: {"type": "boolean"},
     bytes: {"type": "string", "format": "byte"},
     Int32: {"type": "integer", "format": "int32"},
-    Json: {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
+    Int64: {"type": "integer", "format": "int64"},
+    Json: {"type": "object", "x-kubernetes-map-type": "atomic", "x-kubernetes-preserve-unknown-fields": True},
 }
 
 
 def addon_schemas(generated: Iterable[str]) -> dict[str, Json]:
     """`generated` names the schemas that these may refer to."""
-    shared = {name.rpartition(".")[2]: name for name in generated if name.startswith("io.k8s.apimachinery.")}
+    shared = {name.rpartition(".")[2]: name for name in generated if name.startswith(_SHARED)}
 
     def describe(kind: Any) -> Json:
         origin, arguments = get_origin(kind), get_args(kind)
@@ -42,7 +45,7 @@ def addon_schemas(generated: Iterable[str]) -> dict[str, Json]:
         )
 
     schemas = {}
-    for kind in (PodBehavior, Relay, PodMetrics, NodeMetrics):
+    for kind in (PodBehavior, Relay, Runbook, Watcher, Interception, WatchedCluster, PodMetrics, NodeMetrics):
         identity = {"group": kind.RESOURCE.group, "kind": kind.RESOURCE.kind, "version": kind.RESOURCE.version}
         schemas[kind.SCHEMA] = describe(kind) | {"x-kubernetes-group-version-kind": [identity]}
     return schemas

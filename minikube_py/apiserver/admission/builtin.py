@@ -3,6 +3,8 @@
 from minikube_py.apiserver.admission.certificates import CertificateDecisions, CertificateSubjects
 from minikube_py.apiserver.admission.chain import Plugin
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
+from minikube_py.apiserver.admission.dynamic.policies import Policies
+from minikube_py.apiserver.admission.dynamic.webhooks import MutatingWebhooks, ValidatingWebhooks
 from minikube_py.apiserver.admission.limit_ranges import LimitRanger
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from minikube_py.apiserver.admission.priority import PodPriority, PriorityClassRules
@@ -12,6 +14,7 @@ from minikube_py.apiserver.admission.service_accounts import ServiceAccounts
 from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
 from minikube_py.apiserver.admission.taints import DefaultTolerations, NotReadyTaint
 from minikube_py.apiserver.admission.volumes import ClaimResize, StorageProtection, VolumePhaseTime
+from minikube_py.apiserver.admission.watchers import WatcherStart
 from minikube_py.apiserver.registry import Registry
 
 
@@ -33,5 +36,9 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         CertificateSubjects(),
         DefaultIngressClass(registry),
         ServiceAddresses(registry),
+        WatcherStart(registry),
+        MutatingWebhooks(registry),
+        Policies(registry),
+        ValidatingWebhooks(registry),
         Quotas(registry),  # Last, so that a write which something else refuses is never charged.
     ]

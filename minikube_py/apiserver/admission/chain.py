@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Self
 
 from minikube_py.api.errors import Forbidden
-from minikube_py.api.objects import Object
+from minikube_py.api.objects import Object, ObjectT
 from minikube_py.api.resources import Resource
 from minikube_py.apiserver.call import Call
 
@@ -74,6 +75,19 @@ class Chain:
     async def validate(self, attempt: Attempt) -> None:
         for step in self._steps_for("validate", attempt):
             await step(attempt)
+
+    async def mutate_before(self, plugin: Plugin, attempt: Attempt) -> None:
+        """Runs again the plugins that come before this one."""
+        for step in takewhile(lambda each: each != plugin.mutate, self._steps_for("mutate", attempt)):
+            await step(attempt)
+
+    async def admit(self, call: Call, sent: ObjectT) -> ObjectT:
+        """For what is posted and acted on but not stored, such as a Binding."""
+        attempt = Attempt(call, "CREATE", None, sent)
+        await self.mutate(attempt)
+        await self.validate(attempt)
+        admitted: ObjectT = attempt.object
+        return admitted
 
     def _steps_for(self, phase: str, attempt: Attempt) -> Sequence[Step]:
         if attempt.call.skips_admission:

@@ -8,11 +8,12 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address
 from itertools import chain
 from random import Random
 from uuid import UUID
 
+from minikube_py.api.addresses import SERVICE_RANGE
 from minikube_py.api.codec import decode, encode
 from minikube_py.api.errors import InternalError
 from minikube_py.api.resources import Key
@@ -26,7 +27,6 @@ from minikube_py.store import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
 
-SERVICE_RANGE = IPv4Network("10.96.0.0/16")
 API_SERVICE, API_SERVICE_IP = Key("default", "kubernetes"), str(SERVICE_RANGE[1])
 REPAIR_SECONDS = 180
 

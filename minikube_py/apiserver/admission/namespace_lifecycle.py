@@ -16,7 +16,7 @@ class NamespaceLifecycle(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         if resource == Namespace.RESOURCE:
             return operation == "DELETE"
-        return resource.namespaced and operation == "CREATE"
+        return resource.namespaced and operation == "CREATE" and not subresource
 
     async def mutate(self, attempt: Attempt) -> None:
         request, resource = attempt.call.request, attempt.call.strategy.resource

@@ -5,6 +5,16 @@ from typing import Any
 from minikube_py.apiserver.kinds.addons.metrics import NodeUsage, PodUsage
 from minikube_py.apiserver.kinds.addons.pod_behaviors import PodBehaviors
 from minikube_py.apiserver.kinds.addons.relays import Relays
+from minikube_py.apiserver.kinds.addons.watchers import Interceptions, Runbooks, WatchedClusters, Watchers
 from minikube_py.apiserver.strategy import Strategy
 
-STRATEGIES: list[Strategy[Any]] = [PodBehaviors(), Relays(), PodUsage(), NodeUsage()]
+STRATEGIES: list[Strategy[Any]] = [
+    PodBehaviors(),
+    Runbooks(),
+    Watchers(),
+    Interceptions(),
+    WatchedClusters(),
+    Relays(),
+    PodUsage(),
+    NodeUsage(),
+]

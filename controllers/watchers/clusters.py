@@ -1,0 +1,91 @@
+"""A client for each WatchedCluster, and its health."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+from minikube_py.api import ApiError, Key, Request, replace
+from minikube_py.api.addons.watchers_v1 import LOCAL, WatchedCluster
+from minikube_py.api.addresses import is_simulated_host
+from minikube_py.client import Client, Connection, KubeconfigError, connect, kubeconfig
+from minikube_py.runtime import Manager, save_changes
+
+from ..common import Loop
+from .common import Missing, secret_value, with_readiness
+
+CHECK_SECONDS = 10  # Also how soon a change to the Secret is noticed.
+ANSWER_SECONDS = 5
+
+
+class Clusters(Loop):
+    """Get it with `manager.shared(Clusters)`."""
+
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "watched-cluster-controller")
+        self.informer = manager.informer(WatchedCluster)
+        self._remotes: dict[str, tuple[Connection, Client]] = {}
+        self._controller = manager.controller(self.name, self.reconcile)
+        self.informer.on_change(self._changed)
+        manager.run_beside(self._close_in_the_end)
+
+    def names(self) -> list[str]:
+        return [LOCAL, *sorted(each.metadata.name for each in self.informer)]
+
+    def client_of(self, name: str, local: Client) -> Client:
+        if name == LOCAL:
+            return local
+        if name not in self._remotes:
+            known = self.informer.get(Key("", name))
+            raise Missing(f'the WatchedCluster "{name}" {"is not connected" if known else "does not exist"}')
+        return self._remotes[name][1]
+
+    async def reconcile(self, key: Key) -> float | None:
+        if (cluster := self.informer.get(key)) is None:
+            await self._disconnect(key.name)
+            return None
+        status, reason, message = cluster.status, "Connected", ""
+        try:
+            connection, client = await self._connect(cluster)
+            status = replace(status, server=connection.server)
+            async with asyncio.timeout(ANSWER_SECONDS):
+                # Anyone may read the version, so discovery is what shows that the credentials hold.
+                await client.send(Request(verb="get", path="/api", agent=self.name))
+                version = (await client.send(Request(verb="get", path="/version", agent=self.name))).json()
+            status = replace(status, version=str(version.get("gitVersion", "")))
+        except (Missing, KubeconfigError) as error:
+            await self._disconnect(key.name)
+            reason, message = "BadKubeconfig", str(error)
+        except (ApiError, TimeoutError, ValueError) as error:
+            reason, message = "Unreachable", str(error) or f"it did not answer within {ANSWER_SECONDS} seconds"
+        conditions = with_readiness(cluster, status.conditions, not message, reason, message, self.clock.timestamp())
+        new = replace(cluster, status=replace(status, conditions=conditions))
+        await save_changes(self.client, cluster, new, subresource="status")
+        return CHECK_SECONDS
+
+    async def _connect(self, cluster: WatchedCluster) -> tuple[Connection, Client]:
+        name, text = (
+            cluster.metadata.name,
+            await secret_value(self.client, cluster.spec.kubeconfig_secret, "kubeconfig"),
+        )
+        connection = kubeconfig.parse(text, cluster.spec.context)
+        for url in filter(None, (connection.server, connection.proxy_url)):
+            if is_simulated_host(urlsplit(url if "//" in url else f"//{url}").hostname or ""):
+                raise KubeconfigError(f"{url} is a simulated address, which is never dialled")
+        if name not in self._remotes or self._remotes[name][0] != connection:
+            await self._disconnect(name)
+            self._remotes[name] = connection, connect(connection, agent="mkp-watcher", door="https")
+        return self._remotes[name]
+
+    async def _disconnect(self, name: str) -> None:
+        if remote := self._remotes.pop(name, None):
+            await remote[1].transport.close()
+
+    async def _close_in_the_end(self) -> None:
+        try:
+            await asyncio.Event().wait()
+        finally:
+            for name in list(self._remotes):
+                await self._disconnect(name)
+
+    def _changed(self, old: WatchedCluster | None, new: WatchedCluster | None) -> None:
+        if (either := new or old) and (old is None or new is None or old.spec != new.spec):
+            self._controller.enqueue(either.key)

@@ -1,0 +1,195 @@
+"""Every change to one kind in one cluster, from a revision on, each with the state that came before it.
+
+An informer would not do: it may skip states, and it starts from the present. To know the former states after a
+restart, a feed lists the kind as it was at its place, and watches from there.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
+from typing import NamedTuple, Protocol
+
+from minikube_py.api import ApiError, Forbidden, Key, NotFound, Request, Resource, decode
+from minikube_py.api.addons.watchers_v1 import LOCAL
+from minikube_py.api.codec import parse
+from minikube_py.api.messages import RawEvent
+from minikube_py.api.objects import PartialObject
+from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.api.watching import Change
+from minikube_py.client import Client
+from minikube_py.client.client import RawList
+from minikube_py.client.discovery import Discovery
+from minikube_py.client.transport import EventStream
+from minikube_py.runtime import Manager
+from minikube_py.runtime.backoff import Backoff
+from minikube_py.runtime.informer import has_lost_its_place
+
+from .common import Missing
+
+log = logging.getLogger(__name__)
+
+LOOK_AGAIN_SECONDS = 5  # For a kind that another cluster does not serve. Here, a new CRD says so at once.
+_WATCH_SECONDS = 300  # So that a connection which has died in silence is noticed.
+_PAGE = 500
+_RECHECK_SECONDS = 60
+
+
+class Source(NamedTuple):
+    cluster: str
+    api_version: str
+    kind: str
+
+    def __str__(self) -> str:
+        return self.kind if self.cluster == LOCAL else f'{self.kind} in "{self.cluster}"'
+
+
+class Trouble(NamedTuple):
+    reason: str
+    message: str
+
+
+class Reader(Protocol):
+    async def take(self, feed: "Feed", change: Change) -> None:
+        """When it returns, the change has been dealt with for good."""
+
+    def missed(self, feed: "Feed", after: int) -> None: ...
+
+    def notice(self, *, is_urgent: bool) -> None:
+        """A feed's place or trouble has changed."""
+
+
+class Feed:
+    def __init__(
+        self, source: Source, revision: int, client: Callable[[], Client], reader: Reader, manager: Manager
+    ) -> None:
+        """With the revision 0, it begins at the present."""
+        self.source = source
+        self.revision = revision
+        self.trouble: Trouble | None = Trouble("Starting", f"the watch of {source} is starting")
+        self.kinds_changed = asyncio.Event()
+        self._client = client
+        self._reader = reader
+        self._clock = manager.clock
+        self._backoff = Backoff(manager.random, longest=LOOK_AGAIN_SECONDS)
+        # Another cluster may be down, so only work on this one keeps the manager from being idle.
+        self._reading: Callable[[], AbstractContextManager[None]] = (
+            manager.working if source.cluster == LOCAL else nullcontext
+        )
+        self._known: dict[Key, bytes] | None = None  # The objects at `revision`.
+        self._absent_at = 0
+
+    async def run(self) -> None:
+        while True:
+            try:
+                await self._follow()
+                continue
+            except (ApiError, Missing, TimeoutError) as error:
+                self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {error or 'no answer'}"))
+            except Exception as error:
+                log.exception("the watch of %s failed", self.source)
+                self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {error!r}"))
+            await self._clock.sleep(self._backoff.next())
+
+    async def _follow(self) -> None:
+        client = self._client()
+        with self._reading():
+            resource = await self._resource(client)
+        if resource is None:
+            await self._wait_for_kind()
+            return
+        try:
+            with self._reading():
+                if self._known is None:
+                    self._known, revision = await self._snapshot(client, resource, self.revision)
+                    self._move_to(revision, is_urgent=True)
+            await self._watch(client, resource, self._known)
+        except ApiError as error:
+            if not has_lost_its_place(error):
+                raise
+            with self._reading():
+                self._known, revision = await self._snapshot(client, resource, 0)
+                after, self.revision = self.revision, revision
+                self._reader.missed(self, after)
+
+    async def _resource(self, client: Client) -> Resource | None:
+        self.kinds_changed.clear()
+        if resource := await _look_up(client, self.source):
+            return resource
+        # A kind that is not served has no changes, so the place moves on, lest it be compacted. Kubernetes' discovery
+        # lags a little behind a new CRD, which is why the revision is that of the look before this one.
+        self._known = None
+        self._move_to(max(self.revision, self._absent_at))
+        with suppress(Forbidden):
+            present = int((await client.list(Namespace, limit=1)).resource_version)
+            if resource := await _look_up(client, self.source):
+                return resource
+            self._absent_at = present
+            self._move_to(self.revision or present)
+        return None
+
+    async def _wait_for_kind(self) -> None:
+        self._set_trouble(Trouble("WaitingForKind", f"{self.source} is not served in {self.source.api_version}"))
+        seconds = _RECHECK_SECONDS if self.source.cluster == LOCAL else LOOK_AGAIN_SECONDS
+        timer = self._clock.call_later(seconds, self.kinds_changed.set)
+        try:
+            await self.kinds_changed.wait()
+        finally:
+            timer.cancel()
+
+    async def _snapshot(self, client: Client, resource: Resource, revision: int) -> tuple[dict[Key, bytes], int]:
+        exact = {"resource_version": str(revision), "resource_version_match": "Exact"} if revision else {}
+        request, known = resource.request("list", agent=client.agent, limit=_PAGE, **exact), {}
+        while True:
+            page = decode(RawList, (await client.send(request)).body)
+            known |= {decode(PartialObject, data).key: data for data in map(bytes, page.items or ())}
+            if not page.metadata.continue_:
+                return known, revision or int(page.metadata.resource_version)
+            request = resource.request("list", agent=client.agent, limit=_PAGE, continue_token=page.metadata.continue_)
+
+    async def _watch(self, client: Client, resource: Resource, known: dict[Key, bytes]) -> None:
+        place = {"resource_version": str(self.revision), "allow_watch_bookmarks": True}
+        request = resource.request("watch", agent=client.agent, timeout_seconds=_WATCH_SECONDS, **place)
+        # A list's items need not name their type.
+        identity = {"apiVersion": resource.api_version, "kind": resource.kind}
+        async with aclosing(client.transport.watch(request)) as batches:
+            while (batch := await _next(batches)) is not None:
+                self._backoff.reset()
+                self._set_trouble(None)
+                for event, data in batch:
+                    obj = decode(PartialObject, data)
+                    if event != "BOOKMARK":
+                        state = identity | parse(data)
+                        before = identity | parse(known[obj.key]) if obj.key in known else None
+                        await self._reader.take(
+                            self, Change.of(state, None) if event == "DELETED" else Change.of(before, state)
+                        )
+                        if event == "DELETED":
+                            known.pop(obj.key, None)
+                        else:
+                            known[obj.key] = data
+                    self._move_to(int(obj.metadata.resource_version))
+
+    def _move_to(self, revision: int, *, is_urgent: bool = False) -> None:
+        if revision != self.revision:
+            self.revision = revision
+            self._reader.notice(is_urgent=is_urgent)
+
+    def _set_trouble(self, trouble: Trouble | None) -> None:
+        if trouble != self.trouble:
+            self.trouble = trouble
+            self._reader.notice(is_urgent=True)
+
+
+async def _next(batches: EventStream) -> Sequence[RawEvent] | None:
+    async with asyncio.timeout(_WATCH_SECONDS + 30):
+        return await anext(batches, None)
+
+
+async def _look_up(client: Client, source: Source) -> Resource | None:
+    path = f"/apis/{source.api_version}" if "/" in source.api_version else f"/api/{source.api_version}"
+    try:
+        listed = (await client.send(Request(verb="get", path=path, agent=client.agent))).json()
+    except NotFound:
+        return None
+    return Discovery([listed]).find_kind(source.api_version, source.kind)

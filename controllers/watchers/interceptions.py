@@ -1,0 +1,93 @@
+"""Makes the one Interception of a change. Its name follows from the change, so a second try makes no second one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+
+from minikube_py.api import AlreadyExists, BadRequest, Json, NotFound, ObjectMeta, Time, encode, replace
+from minikube_py.api.addons import watchers_v1 as v1
+from minikube_py.api.errors import TooLarge
+from minikube_py.api.objects import controller_reference
+from minikube_py.api.types.core_v1 import ConfigMap, Namespace
+from minikube_py.api.watching import PART_KEY, Change, interception_prefix
+from minikube_py.client import Client
+
+# Linux allows 128 KiB for one environment variable, with its name.
+LARGEST_VARIABLE = 128 * 1024 - len(v1.INITIAL) - 2
+_PART_BYTES = 1024 * 1024 - len(PART_KEY)  # What a ConfigMap holds.
+
+
+def interception_of(watcher: v1.Watcher, cluster: str, change: Change, now: Time) -> v1.Interception:
+    assert watcher.spec.runbook
+    obj, meta = change.object, change.metadata
+    changed = v1.ChangedObject(
+        api_version=obj["apiVersion"],
+        kind=obj["kind"],
+        name=meta["name"],
+        uid=meta.get("uid", ""),
+        resource_version=meta["resourceVersion"],
+    )
+    identity = sha256(encode([watcher.metadata.uid, cluster, changed.kind, changed.uid, changed.resource_version]))
+    name = interception_prefix(watcher.metadata.name) + identity.hexdigest()[:14]
+    return v1.Interception(
+        metadata=ObjectMeta(name=name, labels={v1.WATCHER_LABEL: watcher.metadata.uid, v1.INTERCEPTION_LABEL: name}),
+        spec=v1.InterceptionSpec(
+            watcher=watcher.metadata.name,
+            cluster=cluster,
+            namespace=meta.get("namespace", ""),
+            object=changed,
+            action=change.action,
+            time=now,
+            initial_manifest=change.initial,
+            final_manifest=change.final,
+            runbook=watcher.spec.runbook,
+        ),
+    )
+
+
+async def store(client: Client, interception: v1.Interception) -> None:
+    try:
+        await _store(client, interception, LARGEST_VARIABLE)
+    except (BadRequest, TooLarge):
+        await _store(client, interception, 0)  # Within another object, a manifest is nested too deeply.
+
+
+async def ensure_namespace(client: Client) -> None:
+    with suppress(AlreadyExists):
+        await client.create(Namespace(metadata=ObjectMeta(name=v1.RUNBOOK_NAMESPACE)))
+
+
+async def _store(client: Client, interception: v1.Interception, largest: int) -> None:
+    spec, name = interception.spec, interception.metadata.name
+    initial = dict(_parts(f"{name}-initial", spec.initial_manifest, largest))
+    final = dict(_parts(f"{name}-final", spec.final_manifest, largest))
+    spec = replace(
+        spec,
+        initial_manifest=None if initial else spec.initial_manifest,
+        final_manifest=None if final else spec.final_manifest,
+        initial_parts=tuple(initial),
+        final_parts=tuple(final),
+    )
+    with suppress(AlreadyExists):
+        await client.write("create", replace(interception, spec=spec))
+    if initial or final:
+        await _store_parts(client, await client.get(v1.Interception, name), initial | final)
+
+
+async def _store_parts(client: Client, owner: v1.Interception, parts: dict[str, bytes]) -> None:
+    home = ObjectMeta(
+        namespace=v1.RUNBOOK_NAMESPACE, labels=owner.metadata.labels, owner_references=(controller_reference(owner),)
+    )
+    for name, data in parts.items():
+        try:
+            with suppress(AlreadyExists):
+                await client.write("create", ConfigMap(metadata=replace(home, name=name), binary_data={PART_KEY: data}))
+        except NotFound:
+            await ensure_namespace(client)
+            raise
+
+
+def _parts(stem: str, manifest: Json | None, largest: int) -> Iterator[tuple[str, bytes]]:
+    if manifest is not None and len(data := encode(manifest)) > largest:
+        for number, start in enumerate(range(0, len(data), _PART_BYTES)):
+            yield f"{stem}-{number}", data[start : start + _PART_BYTES]

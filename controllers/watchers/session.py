@@ -1,0 +1,142 @@
+"""One Watcher at work: its feeds, its cooldowns, its pace, and its counts.
+
+Counts and places are saved together. After a crash the feeds go back to the saved places, and the changes since then
+are counted again, but find their Interceptions already there.
+"""
+
+import asyncio
+from typing import Any
+
+from minikube_py.api import ApiError, Key, replace
+from minikube_py.api.addons.watchers_v1 import Gap, Interception, Place, Watcher, WatcherStatus
+from minikube_py.api.times import parse_duration
+from minikube_py.api.watching import Change, Rule, RuleError
+from minikube_py.runtime import Controller, Manager
+from minikube_py.runtime.backoff import Backoff
+
+from ..common import Loop
+from .common import by_watcher_and_end
+from .feed import Feed, Source, Trouble
+from .interceptions import interception_of, store
+
+# A Watcher may intercept this many changes at once, and after that so many a second. The rest wait in the log.
+BURST, RATE = 500, 1.0
+MOST_IN_PROGRESS = 1000
+SAVE_SECONDS = 10  # For a place that has moved with nothing else to show.
+_CALM_SECONDS = 10
+_MOST_GAPS = 10
+_LONGEST_ERROR = 1000
+
+_Subject = tuple[str, str, str, str]  # Cluster, kind, namespace and name.
+
+
+class Session:
+    def __init__(self, watcher: Watcher, loop: Loop, controller: Controller[Key], manager: Manager) -> None:
+        self.rule = Rule(watcher)
+        self.status = watcher.status
+        self.feeds: dict[Source, tuple[Feed, asyncio.Task[None]]] = {}
+        self._loop = loop
+        self._clock = manager.clock
+        self._controller = controller
+        self._working = manager.working
+        self._interceptions = manager.informer(Interception)
+        self._by_end = self._interceptions.index(by_watcher_and_end)
+        self._allowance, self._refilled = float(BURST), self._clock.now()
+        self._held: tuple[float, Trouble] | None = None
+        earlier = (each for is_over in (False, True) for each in self._by_end[watcher.metadata.name, is_over])
+        self._fired: dict[_Subject, float] = {}  # The oldest first.
+        for time, subject in sorted((each.spec.time.epoch, _subject(each)) for each in earlier if each.spec.time):
+            self._fired.pop(subject, None)
+            self._fired[subject] = time
+
+    @property
+    def watcher(self) -> Watcher:
+        return self.rule.watcher
+
+    def troubles(self) -> list[Trouble]:
+        held = [self._held[1]] if self._held and self._clock.now() < self._held[0] + _CALM_SECONDS else []
+        return held + [feed.trouble for feed, _ in self.feeds.values() if feed.trouble]
+
+    def report(self) -> WatcherStatus:
+        places = (Place(**source._asdict(), revision=feed.revision) for source, (feed, _) in self.feeds.items())
+        return replace(self.status, places=tuple(each for each in places if each.revision))
+
+    def notice(self, *, is_urgent: bool) -> None:
+        if is_urgent:
+            self._controller.enqueue(self.watcher.key)
+        else:
+            self._controller.queue.add_after(self.watcher.key, SAVE_SECONDS)
+
+    def missed(self, feed: Feed, after: int) -> None:
+        source = feed.source
+        gap = Gap(
+            cluster=source.cluster, kind=source.kind, after=after, until=feed.revision, noticed=self._clock.timestamp()
+        )
+        self._count(missed=(*self.status.missed, gap)[-_MOST_GAPS:])
+        why = f"any changes to {source} from revision {after} to {feed.revision} were compacted before they were seen"
+        self._loop.events.warning(self.watcher, "ChangesMissed", why)
+
+    async def take(self, feed: Feed, change: Change) -> None:
+        try:
+            if not self.rule.matches(change) or not self.watcher.spec.runbook:
+                return
+        except RuleError as error:
+            about = f"{feed.source.kind} {Key(change.metadata.get('namespace', ''), change.metadata['name'])}"
+            self._count(errors=self.status.errors + 1, last_error=f"{about}: {error}"[:_LONGEST_ERROR])
+            return
+        made = interception_of(self.watcher, feed.source.cluster, change, self._clock.timestamp())
+        is_new = self._interceptions.get(made.key) is None
+        if is_new and self._is_cooling(_subject(made)):
+            self._count(dropped=self.status.dropped + 1)
+            return
+        if is_new:
+            await self._wait_for_turn()
+        await self._store(made)
+        self._count(intercepted=self.status.intercepted + 1)
+
+    def _is_cooling(self, subject: _Subject) -> bool:
+        now, cooldown = self._clock.now(), parse_duration(self.watcher.spec.cooldown or "0")
+        while self._fired and self._fired[oldest := next(iter(self._fired))] <= now - cooldown:
+            del self._fired[oldest]
+        if subject in self._fired:
+            return True
+        self._fired[subject] = now
+        return False
+
+    async def _wait_for_turn(self) -> None:
+        while True:
+            now = self._clock.now()
+            self._allowance, self._refilled = min(self._allowance + (now - self._refilled) * RATE, BURST), now
+            if self._allowance < 1:
+                self._hold("Throttled", f"it has used up its burst of {BURST}, and is held to {RATE:g} a second")
+            elif len(self._by_end[self.watcher.metadata.name, False]) >= MOST_IN_PROGRESS:
+                self._hold("Throttled", f"{MOST_IN_PROGRESS} of its runs are in progress, so later changes wait")
+            else:
+                self._allowance -= 1
+                return
+            await self._clock.sleep(1 / RATE)
+
+    async def _store(self, interception: Interception) -> None:
+        backoff = Backoff(self._loop.random, longest=_CALM_SECONDS / 2)
+        while True:
+            try:
+                with self._working():
+                    return await store(self._loop.client, interception)
+            except ApiError as error:
+                self._hold("CannotIntercept", f"cannot store an Interception: {error}"[:_LONGEST_ERROR])
+            await self._clock.sleep(backoff.next())
+
+    def _hold(self, reason: str, message: str) -> None:
+        if Trouble(reason, message) not in self.troubles():
+            self._loop.events.warning(self.watcher, reason, message)
+            self.notice(is_urgent=True)
+        self._held = self._clock.now(), Trouble(reason, message)
+
+    def _count(self, **changes: Any) -> None:
+        self.status = replace(self.status, **changes)
+        self.notice(is_urgent=True)
+
+
+def _subject(interception: Interception) -> _Subject:
+    spec = interception.spec
+    return spec.cluster, spec.object.kind, spec.namespace, spec.object.name

@@ -1,0 +1,107 @@
+"""Keeps a session for each Watcher, with a feed for each of its kinds in each of its clusters, and saves its status."""
+
+from contextlib import aclosing, suppress
+from functools import partial
+
+from minikube_py.api import Expired, Key, Object, Resource, replace
+from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Runbook, Watcher
+from minikube_py.api.watching import Rule
+from minikube_py.runtime import Manager, save_changes
+
+from ..common import Loop
+from .clusters import Clusters
+from .common import with_readiness
+from .feed import Feed, Source, Trouble
+from .session import SAVE_SECONDS, Session
+
+_DEFINITIONS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False)
+
+
+class WatcherController(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "watcher-controller")
+        self._manager = manager
+        self._watchers = manager.informer(Watcher)
+        self._runbooks = manager.informer(Runbook)
+        self._clusters = manager.shared(Clusters)
+        self._sessions: dict[Key, Session] = {}
+        self._edited_at: dict[Key, int] = {}  # The revision at which each one's spec last changed.
+        self._controller = manager.controller(self.name, self.reconcile)
+        self._watchers.on_change(self._watcher_changed)
+        self._controller.watch(self._runbooks, lambda _: self._sessions)
+        self._controller.watch(self._clusters.informer, lambda _: self._sessions)
+        manager.informer(Interception)  # For the sessions.
+        manager.metadata_informer(_DEFINITIONS).on_change(self._definition_changed)
+
+    async def reconcile(self, key: Key) -> float | None:
+        watcher, session = self._watchers.get(key), self._sessions.get(key)
+        if session and (watcher is None or watcher.metadata.uid != session.watcher.metadata.uid):
+            for _, task in self._sessions.pop(key).feeds.values():
+                task.cancel()
+            session = None
+        if watcher is None:
+            return None
+        if session is None:
+            session = Session(watcher, self, self._controller, self._manager)
+        elif session.watcher.metadata.generation != watcher.metadata.generation:
+            session.rule = Rule(watcher)
+        await self._align_feeds(watcher, session)
+        self._sessions[key] = session
+
+        troubles = self._troubles(watcher) + session.troubles()
+        reason, message = troubles[0].reason if troubles else "Watching", "; ".join(each.message for each in troubles)
+        conditions = with_readiness(
+            watcher, watcher.status.conditions, not troubles, reason, message, self.clock.timestamp()
+        )
+        status = replace(session.report(), observed_generation=watcher.metadata.generation, conditions=conditions)
+        await save_changes(self.client, watcher, replace(watcher, status=status), subresource="status")
+        return SAVE_SECONDS if reason in ("Throttled", "CannotIntercept") else None
+
+    async def _align_feeds(self, watcher: Watcher, session: Session) -> None:
+        spec, start = watcher.spec, self._edited_at.get(watcher.key, 0)
+        clusters = dict.fromkeys(spec.clusters or self._clusters.names()) if spec.runbook else {}
+        wanted = [Source(cluster, each.api_version, each.kind) for cluster in clusters for each in spec.resources]
+        if not watcher.status.observed_generation and not session.feeds:
+            start = await self._created_at(watcher)
+        saved = {Source(each.cluster, each.api_version, each.kind): each.revision for each in watcher.status.places}
+        for source in session.feeds.keys() - set(wanted):
+            session.feeds.pop(source)[1].cancel()
+        for source in wanted:
+            if source not in session.feeds:
+                revision = saved.get(source) or (start if source.cluster == LOCAL else 0)
+                client = partial(self._clusters.client_of, source.cluster, self.client)
+                feed = Feed(source, revision, client, session, self._manager)
+                session.feeds[source] = feed, self._manager.spawn(feed.run())
+
+    async def _created_at(self, watcher: Watcher) -> int:
+        """Its status has the revision at which it was admitted. Other writes may have come between that and its own."""
+        since, name = watcher.status.since, watcher.metadata.name
+        if not since:
+            return int(watcher.metadata.resource_version)
+        with suppress(Expired):
+            async with aclosing(self.client.watch(Watcher, name=name, resource_version=str(since))) as changes:
+                async for _, first in changes:
+                    if first.metadata.uid == watcher.metadata.uid:
+                        return int(first.metadata.resource_version)
+        return since
+
+    def _troubles(self, watcher: Watcher) -> list[Trouble]:
+        if (call := watcher.spec.runbook) is None:
+            return [Trouble("NoRunbook", "it has no runbook, so it intercepts nothing")]
+        if self._runbooks.get(Key("", call.name)) is None:
+            return [Trouble("RunbookNotFound", f'the Runbook "{call.name}" does not exist, so its runs wait')]
+        return []
+
+    def _watcher_changed(self, old: Watcher | None, new: Watcher | None) -> None:
+        if new is None:
+            assert old is not None
+            del self._edited_at[old.key]
+            self._controller.enqueue(old.key)
+        elif old is None or old.metadata.generation != new.metadata.generation:
+            self._edited_at[new.key] = int(new.metadata.resource_version)
+            self._controller.enqueue(new.key)
+
+    def _definition_changed(self, old: Object | None, new: Object | None) -> None:
+        for session in self._sessions.values():
+            for feed, _ in session.feeds.values():
+                feed.kinds_changed.set()

@@ -1,0 +1,206 @@
+"""mkp.local/v1: the kinds by which a change to a resource runs a job."""
+
+from typing import ClassVar
+
+from minikube_py.api.fields import Int32, Int64, Json, Model, always
+from minikube_py.api.objects import Object
+from minikube_py.api.resources import Resource
+from minikube_py.api.times import Time
+from minikube_py.api.types.batch_v1 import JobSpec
+from minikube_py.api.types.meta_v1 import Condition
+
+_VERSION = "mkp.local/v1"
+
+LOCAL = "local"  # The cluster that the Watcher is in.
+RUNBOOK_NAMESPACE = "mkp-runbooks"
+ACTIONS = ("Created", "Updated", "Deleted")
+INITIAL, FINAL = "DEVTRON_INITIAL_MANIFEST", "DEVTRON_FINAL_MANIFEST"
+# On an Interception and on all that is made for it: the Watcher's UID, and the Interception's name.
+WATCHER_LABEL, INTERCEPTION_LABEL = "mkp.local/watcher", "mkp.local/interception"
+
+
+class SecretKey(Model, frozen=True, kw_only=True):
+    """One value of a Secret. The namespace is mkp-runbooks unless it is given."""
+
+    namespace: str = ""
+    name: str = always("")
+    key: str = ""
+
+
+class Webhook(Model, frozen=True, kw_only=True):
+    """A POST. In the URL, the headers and the body, `$(NAME)` stands for a secret, a parameter or a job's variable."""
+
+    url: str = always("")
+    headers: dict[str, str] = {}
+    body: str = ""
+    secrets: dict[str, SecretKey] = {}
+
+
+class RunbookSpec(Model, frozen=True, kw_only=True):
+    description: str = ""
+    job: JobSpec | None = None
+    webhook: Webhook | None = None
+
+
+class Runbook(Object, frozen=True, kw_only=True):
+    """What to do about a change: run a Job, or call a webhook."""
+
+    RESOURCE: ClassVar[Resource] = Resource(_VERSION, "Runbook", "runbooks", namespaced=False)
+    SCHEMA: ClassVar[str] = "local.mkp.v1.Runbook"
+    kind: str = always("Runbook")
+    api_version: str = always(_VERSION)
+    spec: RunbookSpec = always(RunbookSpec())
+
+
+class Namespaces(Model, frozen=True, kw_only=True):
+    """Either of the two. Objects that have no namespace always pass."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+class WatchedKind(Model, frozen=True, kw_only=True):
+    api_version: str = always("")
+    kind: str = always("")
+
+
+class RunbookCall(Model, frozen=True, kw_only=True):
+    """With `inSource`, the Job runs in the cluster and the namespace of the change."""
+
+    name: str = always("")
+    in_source: bool = False
+    parameters: dict[str, str] = {}
+
+
+class WatcherSpec(Model, frozen=True, kw_only=True):
+    """Clusters, namespaces and events that are left out mean all. `when` is CEL over initial, final and action."""
+
+    description: str = ""
+    clusters: tuple[str, ...] = ()
+    namespaces: Namespaces | None = None
+    resources: tuple[WatchedKind, ...] = ()
+    events: tuple[str, ...] = ()
+    when: str = ""
+    only_on_transition: bool = False
+    cooldown: str = ""
+    runbook: RunbookCall | None = None
+
+
+class Place(Model, frozen=True, kw_only=True):
+    """Every change to this kind in this cluster has been dealt with, up to the revision."""
+
+    cluster: str = always("")
+    api_version: str = always("")
+    kind: str = always("")
+    revision: Int64 = always(0)
+
+
+class Gap(Model, frozen=True, kw_only=True):
+    """Changes after one revision and up to another, if there were any, were compacted before they were seen."""
+
+    cluster: str = always("")
+    kind: str = always("")
+    after: Int64 = always(0)
+    until: Int64 = always(0)
+    noticed: Time | None = None
+
+
+class WatcherStatus(Model, frozen=True, kw_only=True):
+    observed_generation: Int64 = 0
+    conditions: tuple[Condition, ...] = ()
+    intercepted: Int64 = always(0)
+    dropped: Int64 = always(0)  # By the cooldown.
+    errors: Int64 = always(0)  # Of `when`.
+    last_error: str = ""
+    missed: tuple[Gap, ...] = ()
+    since: Int64 = 0  # The cluster's revision when the Watcher was created.
+    places: tuple[Place, ...] = ()
+
+
+class Watcher(Object, frozen=True, kw_only=True):
+    """Which changes to intercept, and the runbook for them."""
+
+    RESOURCE: ClassVar[Resource] = Resource(_VERSION, "Watcher", "watchers", namespaced=False)
+    SCHEMA: ClassVar[str] = "local.mkp.v1.Watcher"
+    kind: str = always("Watcher")
+    api_version: str = always(_VERSION)
+    spec: WatcherSpec = always(WatcherSpec())
+    status: WatcherStatus = always(WatcherStatus())
+
+
+class ChangedObject(Model, frozen=True, kw_only=True):
+    api_version: str = always("")
+    kind: str = always("")
+    name: str = always("")
+    uid: str = ""
+    resource_version: str = ""
+
+
+class InterceptionSpec(Model, frozen=True, kw_only=True):
+    """A large manifest is in the ConfigMaps of mkp-runbooks that its `Parts` name. Raise `reruns` to run again."""
+
+    watcher: str = always("")
+    cluster: str = always("")
+    namespace: str = ""
+    object: ChangedObject = always(ChangedObject())
+    action: str = always("")
+    time: Time | None = None
+    initial_manifest: Json | None = None
+    final_manifest: Json | None = None
+    initial_parts: tuple[str, ...] = ()
+    final_parts: tuple[str, ...] = ()
+    runbook: RunbookCall = always(RunbookCall())
+    reruns: Int32 = 0
+
+
+class JobAddress(Model, frozen=True, kw_only=True):
+    cluster: str = always("")
+    namespace: str = always("")
+    name: str = always("")
+
+
+class InterceptionStatus(Model, frozen=True, kw_only=True):
+    """Of the latest run. The phase is InProgress, Succeeded or Failed."""
+
+    phase: str = ""
+    message: str = ""
+    reruns: Int32 = 0
+    job: JobAddress | None = None
+    attempts: Int32 = 0  # Of a webhook.
+    next_attempt: Time | None = None
+    finished: Time | None = None
+
+
+class Interception(Object, frozen=True, kw_only=True):
+    """One change that a Watcher matched, and how its runbook went."""
+
+    RESOURCE: ClassVar[Resource] = Resource(_VERSION, "Interception", "interceptions", namespaced=False)
+    SCHEMA: ClassVar[str] = "local.mkp.v1.Interception"
+    kind: str = always("Interception")
+    api_version: str = always(_VERSION)
+    spec: InterceptionSpec = always(InterceptionSpec())
+    status: InterceptionStatus = always(InterceptionStatus())
+
+
+class WatchedClusterSpec(Model, frozen=True, kw_only=True):
+    """The key is `kubeconfig` unless it is given. The kubeconfig may name no file and no program."""
+
+    kubeconfig_secret: SecretKey = always(SecretKey())
+    context: str = ""
+
+
+class WatchedClusterStatus(Model, frozen=True, kw_only=True):
+    conditions: tuple[Condition, ...] = ()
+    server: str = ""
+    version: str = ""
+
+
+class WatchedCluster(Object, frozen=True, kw_only=True):
+    """Another cluster for Watchers to watch: an mkp, or real Kubernetes."""
+
+    RESOURCE: ClassVar[Resource] = Resource(_VERSION, "WatchedCluster", "watchedclusters", namespaced=False)
+    SCHEMA: ClassVar[str] = "local.mkp.v1.WatchedCluster"
+    kind: str = always("WatchedCluster")
+    api_version: str = always(_VERSION)
+    spec: WatchedClusterSpec = always(WatchedClusterSpec())
+    status: WatchedClusterStatus = always(WatchedClusterStatus())

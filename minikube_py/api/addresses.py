@@ -1,0 +1,19 @@
+"""The networks that simulated addresses come from. On a user's network, one may be somebody's machine."""
+
+from ipaddress import IPv4Network, ip_address
+
+SERVICE_RANGE = IPv4Network("10.96.0.0/16")
+POD_RANGE = IPv4Network("10.244.0.0/14")
+NODE_RANGE = IPv4Network("198.18.0.0/15")  # Set aside for test networks.
+# Set aside for documentation.
+LOAD_BALANCER_RANGES = tuple(IPv4Network(f"{each}.0/24") for each in ("203.0.113", "198.51.100", "192.0.2"))
+
+
+def is_simulated_host(host: str) -> bool:
+    """Whether it is the address or the name of something that exists only in the simulation."""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.lower().rstrip(".").endswith((".svc", ".cluster.local"))
+    address = getattr(address, "ipv4_mapped", None) or address
+    return any(address in network for network in (SERVICE_RANGE, POD_RANGE, NODE_RANGE, *LOAD_BALANCER_RANGES))

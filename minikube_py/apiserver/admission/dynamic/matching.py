@@ -1,0 +1,101 @@
+"""Whether a webhook, a policy or a binding applies to a write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from minikube_py.api.selectors import Selector
+from minikube_py.api.types import admissionregistration_v1 as v1
+from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.apiserver.admission.chain import Attempt
+from minikube_py.apiserver.auth.user import API_SERVER
+from minikube_py.apiserver.endpoints import View
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.strategy import Strategy
+
+Rule = v1.RuleWithOperations | v1.NamedRuleWithOperations
+
+
+class Matcher:
+    def __init__(
+        self, registry: Registry, source: v1.MatchResources | v1.MutatingWebhook | v1.ValidatingWebhook
+    ) -> None:
+        self._registry = registry
+        self._namespaces = Selector.of(source.namespace_selector)
+        self._objects = Selector.of(source.object_selector)
+        self._is_exact = source.match_policy == "Exact"
+        self._included: Sequence[Rule]
+        self._excluded: Sequence[Rule] = ()
+        if isinstance(source, v1.MatchResources):
+            self._included, self._excluded = source.resource_rules or (_EVERYTHING,), source.exclude_resource_rules
+        else:
+            self._included = source.rules
+
+    def version_for(self, attempt: Attempt) -> Strategy[Any] | None:
+        """The version in which the write is wanted, or None if it is not."""
+        if attempt.call.user is API_SERVER:  # Or a webhook that is down could keep the server from starting.
+            return None
+        wanted = self._first_covered(self._included, attempt)
+        if wanted is None or self._first_covered(self._excluded, attempt):
+            return None
+        return wanted if self._selects_namespace(attempt) and self._selects_object(attempt) else None
+
+    def _first_covered(self, rules: Sequence[Rule], attempt: Attempt) -> Strategy[Any] | None:
+        own = attempt.call.strategy
+        rules = [rule for rule in rules if _covers_request(rule, attempt)]
+        if any(_covers_version(rule, own) for rule in rules):
+            return own
+        if self._is_exact:
+            return None
+        return next(
+            (each for rule in rules for each in self._equivalents(attempt) if _covers_version(rule, each)), None
+        )
+
+    def _equivalents(self, attempt: Attempt) -> Iterator[Strategy[Any]]:
+        stored_as, subresource = attempt.call.strategy.stored_as, attempt.call.request.subresource
+        return (
+            each for each in self._registry.catalog if each.stored_as == stored_as and subresource in each.endpoints
+        )
+
+    def _selects_namespace(self, attempt: Attempt) -> bool:
+        if isinstance(obj := attempt.object or attempt.old, Namespace):
+            return self._namespaces.matches(obj.metadata.labels)
+        if not self._namespaces or not (name := attempt.call.request.namespace):
+            return True
+        namespace = self._registry.find(Namespace, name)
+        return self._namespaces.matches(namespace.metadata.labels if namespace else {})
+
+    def _selects_object(self, attempt: Attempt) -> bool:
+        return any(self._objects.matches(_labels(attempt, each)) for each in (attempt.object, attempt.old) if each)
+
+
+_EVERYTHING = v1.NamedRuleWithOperations(
+    operations=("*",), api_groups=("*",), api_versions=("*",), resources=("*/*",), scope="*"
+)
+
+
+def _labels(attempt: Attempt, obj: Any) -> Mapping[str, str]:
+    endpoint = attempt.call.strategy.endpoints[attempt.call.request.subresource]
+    return (endpoint.read(obj) if isinstance(endpoint, View) else obj).metadata.labels
+
+
+def _covers_request(rule: Rule, attempt: Attempt) -> bool:
+    """All of the rule but its groups and versions."""
+    request, resource = attempt.call.request, attempt.call.strategy.resource
+    names = rule.resource_names if isinstance(rule, v1.NamedRuleWithOperations) else ()
+    return (
+        any(
+            plural in ("*", resource.plural) and subresource in ("*", request.subresource)
+            for plural, _, subresource in (each.partition("/") for each in rule.resources)
+        )
+        and _lists(rule.operations, attempt.operation)
+        and rule.scope in ("*", "Namespaced" if resource.namespaced else "Cluster")
+        and (not names or (request.name or attempt.object.metadata.name) in names)
+    )
+
+
+def _covers_version(rule: Rule, strategy: Strategy[Any]) -> bool:
+    return _lists(rule.api_groups, strategy.resource.group) and _lists(rule.api_versions, strategy.resource.version)
+
+
+def _lists(values: Sequence[str], value: str) -> bool:
+    return "*" in values or value in values

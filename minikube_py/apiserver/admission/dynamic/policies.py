@@ -1,0 +1,142 @@
+"""Applies each ValidatingAdmissionPolicy through its bindings, once for each parameter object."""
+
+from functools import cached_property
+from typing import Any
+
+from minikube_py.api import cel
+from minikube_py.api.codec import decode, parse, to_dict
+from minikube_py.api.errors import ApiError, Cause, Forbidden, Invalid, TooLarge
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import PartialObject
+from minikube_py.api.resources import Key, Resource
+from minikube_py.api.selectors import Selector
+from minikube_py.api.types.admissionregistration_v1 import ParamKind, ParamRef
+from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicy as Policy
+from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicyBinding as Binding
+from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.admission.dynamic.conditions import request_values
+from minikube_py.apiserver.admission.dynamic.matching import Matcher
+from minikube_py.apiserver.admission.dynamic.programs import Program, Violation
+from minikube_py.apiserver.admission.dynamic.subject import Subject
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.strategy import Strategy
+
+_FAMILIES = {family.reason: family for family in (Forbidden, Invalid, TooLarge)}
+
+
+class _Misconfigured(Exception):
+    """A binding's parameters cannot be had."""
+
+
+class _BoundPolicy:
+    def __init__(self, registry: Registry, policy: Policy) -> None:
+        assert policy.spec.match_constraints is not None
+        self.policy = policy
+        self.bindings: list[tuple[Binding, Matcher | None]] = []
+        self._registry = registry
+        self._matcher = Matcher(registry, policy.spec.match_constraints)
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self.policy.spec)
+
+    async def enforce(self, attempt: Attempt) -> None:
+        if (version := self._matcher.version_for(attempt)) is None:
+            return
+        name, kind = self.policy.metadata.name, self.policy.spec.param_kind
+        source = kind and _strategy_of(self._registry, kind)
+        if kind and source is None:
+            wanted = f"{kind.api_version if '/' in kind.api_version else f'/{kind.api_version}'}, Kind={kind.kind}"
+            why = f"failed to configure policy: failed to find resource referenced by paramKind: '{wanted}'"
+            self._fail(attempt, f"ValidatingAdmissionPolicy '{name}'", why)
+            return
+        for binding, matcher in self.bindings:
+            if matcher is None or matcher.version_for(attempt):
+                await self._enforce_binding(await Subject.of(attempt, version), binding, source)
+
+    async def _enforce_binding(self, subject: Subject, binding: Binding, source: Strategy[Any] | None) -> None:
+        attempt, registry, ref = subject.attempt, self._registry, binding.spec.param_ref
+        who = f"ValidatingAdmissionPolicy '{self.policy.metadata.name}' with binding '{binding.metadata.name}'"
+        try:
+            params = await _params(registry, source, ref, attempt.call.request.namespace) if source and ref else [None]
+        except _Misconfigured as error:
+            self._fail(attempt, who, f"failed to configure binding: {error}")
+            return
+        namespace = registry.find(Namespace, attempt.call.request.namespace)
+        values = request_values(registry, subject) | {"namespaceObject": namespace and to_dict(namespace)}
+        budget = cel.Budget()
+        for each in params:
+            for violation in self._program.violations(values | {"params": each}, budget):
+                if "Deny" in binding.spec.validation_actions:
+                    raise _refusal(attempt, who, violation)
+                if "Warn" in binding.spec.validation_actions:
+                    attempt.call.warnings.append(f"Validation failed for {who}: {violation.message}")
+
+    def _fail(self, attempt: Attempt, who: str, why: str) -> None:
+        if self.policy.spec.failure_policy != "Ignore":
+            raise _refusal(attempt, who, Violation(why))
+
+
+class Policies(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._policies, self._bindings = (
+            registry.storage.collection(it.RESOURCE.full_name) for it in (Policy, Binding)
+        )
+        self._revision = -1
+        self._bound: list[_BoundPolicy] = []
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        """A policy must not stand in the way of its own removal."""
+        return resource not in (Policy.RESOURCE, Binding.RESOURCE)
+
+    async def validate(self, attempt: Attempt) -> None:
+        if (revision := self._policies.revision + self._bindings.revision) != self._revision:
+            self._revision, self._bound = revision, self._load()
+        for policy in self._bound:
+            await policy.enforce(attempt)
+
+    def _load(self) -> list[_BoundPolicy]:
+        """A policy that has not changed keeps its compiled expressions."""
+        registry, known = self._registry, {each.policy.metadata.resource_version: each for each in self._bound}
+        bindings = sorted(registry.find_all(Binding), key=lambda each: each.key)
+        bound = []
+        for policy in sorted(registry.find_all(Policy), key=lambda each: each.key):
+            loaded = known.get(policy.metadata.resource_version) or _BoundPolicy(registry, policy)
+            loaded.bindings = [
+                (each, Matcher(registry, match) if (match := each.spec.match_resources) else None)
+                for each in bindings
+                if each.spec.policy_name == policy.metadata.name
+            ]
+            if loaded.bindings:
+                bound.append(loaded)
+        return bound
+
+
+def _strategy_of(registry: Registry, kind: ParamKind) -> Strategy[Any] | None:
+    return next((each for each in registry.catalog.within(kind.api_version) if each.resource.kind == kind.kind), None)
+
+
+async def _params(registry: Registry, source: Strategy[Any], ref: ParamRef, home: str) -> list[Json | None]:
+    """`home` is the namespace of the write."""
+    if ref.namespace and not source.resource.namespaced:
+        raise _Misconfigured("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
+    namespace = (ref.namespace or home) if source.resource.namespaced else ""
+    if source.resource.namespaced and not namespace:
+        raise _Misconfigured("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
+    stored, selector = registry.collection(source), Selector.of(ref.selector)
+    if ref.name:
+        found = [entry] if (entry := stored.get(Key(namespace, ref.name))) else []
+    else:
+        entries = sorted(stored.entries(namespace), key=lambda each: each.key)
+        found = [each for each in entries if selector.matches(decode(PartialObject, each.body).metadata.labels)]
+    if not found and ref.parameter_not_found_action == "Deny":
+        raise _Misconfigured("no params found for policy binding with `Deny` parameterNotFoundAction")
+    return [parse(source.from_storage(each.body)) for each in await source.converted(found)]
+
+
+def _refusal(attempt: Attempt, who: str, violation: Violation) -> ApiError:
+    why = f"{who} denied request: {violation.message}"
+    forbidden = attempt.forbidden(why)
+    return _FAMILIES[violation.reason](forbidden.message, forbidden.details, [Cause("", "", why)])

@@ -1,0 +1,99 @@
+"""A ValidatingAdmissionPolicy's expressions, compiled, and what they find wrong with a write."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from minikube_py.api import cel
+from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec, Validation
+from minikube_py.apiserver.admission.dynamic.conditions import Conditions, Values, evaluate
+from minikube_py.apiserver.kinds.admissionregistration import expressions
+
+_LONGEST_MESSAGE = 5 * 1024
+
+
+class Violation(NamedTuple):
+    message: str
+    reason: str = "Invalid"
+
+
+class _Check(NamedTuple):
+    source: Validation
+    rule: cel.Expression
+    message: cel.Expression | None
+
+
+class Program:
+    def __init__(self, spec: ValidatingAdmissionPolicySpec) -> None:
+        self._ignores_errors = spec.failure_policy == "Ignore"
+        self._conditions = Conditions(spec.match_conditions, expressions.condition_variables(spec))
+        self._variables: dict[str, cel.Expression] = {}
+        types: dict[str, str] = {}
+        for each in spec.variables:
+            compiled = cel.compile_expression(each.expression, expressions.policy_variables(spec, types))
+            self._variables[each.name], types[each.name] = compiled, compiled.type
+        known = expressions.policy_variables(spec, types)
+        self._checks = [_compiled(each, known) for each in spec.validations]
+
+    def violations(self, values: Values, budget: cel.Budget) -> Iterator[Violation]:
+        try:
+            if self._conditions.hold(values):
+                values = dict(values)
+                values["variables"] = _LazyVariables(self._variables, values, budget)
+                for check in self._checks:
+                    yield from self._run(check, values, budget)
+        except cel.OverBudget:
+            yield from self._failed("validation failed due to running out of cost budget")
+        except cel.CelError as error:
+            yield from self._failed(str(error))
+
+    def _run(self, check: _Check, values: Values, budget: cel.Budget) -> Iterator[Violation]:
+        try:
+            if not evaluate(check.rule, values, budget):
+                yield Violation(_message(check, values, budget), check.source.reason or "Invalid")
+        except cel.EvaluationError as error:
+            yield from self._failed(str(error))
+
+    def _failed(self, why: str) -> Iterator[Violation]:
+        if not self._ignores_errors:
+            yield Violation(why)
+
+
+def _compiled(validation: Validation, known: expressions.Variables) -> _Check:
+    rule = cel.compile_expression(validation.expression, known, expressions.CONDITION)
+    if not (text := validation.message_expression):
+        return _Check(validation, rule, None)
+    return _Check(validation, rule, cel.compile_expression(text, known, expressions.MESSAGE))
+
+
+def _message(check: _Check, values: Values, budget: cel.Budget) -> str:
+    """A messageExpression that does not give one short line is passed over."""
+    with suppress(cel.CelError):
+        text: str = check.message.evaluate(values, budget).strip() if check.message else ""
+        if text and "\n" not in text and len(text) <= _LONGEST_MESSAGE:
+            return text
+    return check.source.message.strip() or f"failed expression: {check.source.expression.strip()}"
+
+
+class _LazyVariables(Mapping[str, Any]):
+    """Each is evaluated when it is first read, so one that would fail does no harm where it is not needed."""
+
+    def __init__(self, definitions: Mapping[str, cel.Expression], values: Values, budget: cel.Budget) -> None:
+        self._definitions = definitions
+        self._values = values
+        self._budget = budget
+        self._known: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._known:
+            try:
+                self._known[name] = self._definitions[name].evaluate(self._values, self._budget)
+            except cel.EvaluationError as error:
+                raise cel.EvaluationError(f'composited variable "{name}" fails to evaluate: {error}') from None
+        return self._known[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._definitions)
+
+    def __len__(self) -> int:
+        return len(self._definitions)

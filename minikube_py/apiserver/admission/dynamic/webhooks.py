@@ -1,0 +1,164 @@
+"""Calls the mutating webhooks one after another, and the validating ones all at once."""
+
+import asyncio
+import logging
+from functools import cached_property
+from typing import Any, ClassVar
+
+import msgspec
+
+from minikube_py.api import cel
+from minikube_py.api.codec import encode, parse
+from minikube_py.api.errors import ApiError, Cause, InternalError
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import with_metadata
+from minikube_py.api.resources import Resource
+from minikube_py.api.types import admissionregistration_v1 as v1
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.admission.dynamic.conditions import Conditions, request_values
+from minikube_py.apiserver.admission.dynamic.matching import Matcher
+from minikube_py.apiserver.admission.dynamic.reviews import Verdict, Webhook, review
+from minikube_py.apiserver.admission.dynamic.subject import Subject
+from minikube_py.apiserver.intake import check_shape
+from minikube_py.apiserver.kinds.admissionregistration.expressions import request_variables
+from minikube_py.apiserver.patch.ownership import is_well_formed
+from minikube_py.apiserver.patch.plain import json_patch
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.webhook_calls import WebhookError
+
+log = logging.getLogger(__name__)
+
+
+class _Hook:
+    def __init__(self, registry: Registry, spec: Webhook) -> None:
+        self.spec = spec
+        self._registry = registry
+        self._matcher = Matcher(registry, spec)
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        return Conditions(self.spec.match_conditions, request_variables())
+
+    async def subject_of(self, attempt: Attempt) -> Subject | None:
+        """None if the webhook does not want to hear of the write."""
+        if (version := self._matcher.version_for(attempt)) is None:
+            return None
+        subject = await Subject.of(attempt, version)
+        try:
+            is_wanted = not self.spec.match_conditions or self._conditions.hold(request_values(self._registry, subject))
+        except cel.CelError as error:
+            if self.spec.failure_policy == "Ignore":
+                return None
+            raise attempt.forbidden(str(error)) from None
+        return subject if is_wanted else None
+
+    async def ask(self, subject: Subject) -> Verdict | None:
+        """Raises unless the write may go on. None is for a failure that is to be ignored."""
+        try:
+            verdict = await review(self._registry.webhooks, self.spec, subject)
+        except WebhookError as error:
+            self.fail(str(error))
+            return None
+        if not verdict.allowed:
+            raise verdict.refusal(self.spec)
+        return verdict
+
+    def fail(self, why: str) -> None:
+        message = f'failed calling webhook "{self.spec.name}": {why}'
+        if self.spec.failure_policy != "Ignore":
+            raise _internal(message)
+        log.warning("ignored: %r", message)
+
+
+class _Webhooks(Plugin):
+    kind: ClassVar[type[v1.MutatingWebhookConfiguration | v1.ValidatingWebhookConfiguration]]
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._stored = registry.storage.collection(self.kind.RESOURCE.full_name)
+        self._loaded: tuple[int, list[_Hook]] = (-1, [])
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        """A webhook that is broken must not stand in the way of its own removal."""
+        return resource.group != self.kind.RESOURCE.group
+
+    def _hooks(self) -> list[_Hook]:
+        """By the name of their configuration, and within it as they are listed."""
+        if self._loaded[0] != self._stored.revision:
+            registry = self._registry
+            configurations: list[Any] = sorted(registry.find_all(self.kind), key=lambda each: each.key)
+            specs = (spec for each in configurations for spec in each.webhooks)
+            hooks = [_Hook(registry, spec) for spec in specs if not registry.webhooks.skips(spec.client_config)]
+            self._loaded = self._stored.revision, hooks
+        return self._loaded[1]
+
+
+class MutatingWebhooks(_Webhooks):
+    kind = v1.MutatingWebhookConfiguration
+
+    async def mutate(self, attempt: Attempt) -> None:
+        if not (hooks := self._hooks()):
+            return
+        original = attempt.object
+        last_saw: dict[_Hook, Any] = {}
+        for hook in hooks:
+            was_called = await _mutate_by(hook, attempt)
+            if was_called and getattr(hook.spec, "reinvocation_policy", None) == "IfNeeded":
+                last_saw[hook] = attempt.object
+        if attempt.object is original:
+            return
+        # What a webhook has added, such as a container, gets what the built-in plugins give.
+        await self._registry.admission.mutate_before(self, attempt)
+        for hook, seen in last_saw.items():
+            if attempt.object != seen:
+                await _mutate_by(hook, attempt)
+
+
+class ValidatingWebhooks(_Webhooks):
+    kind = v1.ValidatingWebhookConfiguration
+
+    async def validate(self, attempt: Attempt) -> None:
+        if not (hooks := self._hooks()):
+            return
+        wanted = [(hook, subject) for hook in hooks if (subject := await hook.subject_of(attempt))]
+        for outcome in await asyncio.gather(*(hook.ask(subject) for hook, subject in wanted), return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+
+
+async def _mutate_by(hook: _Hook, attempt: Attempt) -> bool:
+    """Says whether the webhook was called."""
+    if (subject := await hook.subject_of(attempt)) is None:
+        return False
+    if (verdict := await hook.ask(subject)) and verdict.patch:
+        try:
+            check_shape(verdict.patch, "the patch")
+            operations = msgspec.json.decode(verdict.patch, type=list[Json] | None)
+        except (ApiError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            hook.fail(f"received undecodable patch in webhook response: {error}")
+        else:
+            if operations:
+                await _patch(hook.spec.name, subject, operations)
+    return True
+
+
+async def _patch(name: str, subject: Subject, operations: list[Json]) -> None:
+    """As in Kubernetes, no manager owns what a webhook adds, and a patch that does not fit is never ignored."""
+    attempt, before = subject.attempt, subject.attempt.object
+    if before is None:
+        raise _internal(
+            f'admission webhook "{name}" attempted to modify the object, which is not supported for this operation'
+        )
+    unpatched = encode(subject.object)
+    try:
+        if (patched := encode(json_patch(parse(unpatched), operations))) != unpatched:
+            await subject.replace_object(patched)
+    except ApiError as error:
+        raise _internal(f'the patch from admission webhook "{name}" does not fit: {error.message}') from None
+    if not is_well_formed(attempt.object.metadata.managed_fields):
+        attempt.call.warnings.append(f'admission webhook "{name}" made .metadata.managedFields invalid, so it is kept')
+        attempt.object = with_metadata(attempt.object, managed_fields=before.metadata.managed_fields)
+
+
+def _internal(message: str) -> InternalError:
+    return InternalError(f"Internal error occurred: {message}", {}, [Cause("", "", message)])

@@ -1,0 +1,141 @@
+"""Trying a Watcher's rule without running anything, and looking into an Interception."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from minikube_py.api.addons.watchers_v1 import LOCAL, RUNBOOK_NAMESPACE, Interception, WatchedCluster, Watcher
+from minikube_py.api.codec import parse
+from minikube_py.api.errors import BadRequest, Conflict, NotFound
+from minikube_py.api.fields import Json
+from minikube_py.api.messages import Request
+from minikube_py.api.resources import Resource
+from minikube_py.api.times import parse_duration
+from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.api.watching import PART_KEY, Change, Rule, RuleError
+from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
+
+_PAGE = 500
+
+
+class Occurrence(NamedTuple):
+    change: Change
+    revision: int = 0
+    time: float = 0.0
+
+
+@dataclass
+class Preview:
+    examined: int = 0
+    matches: list[Occurrence] = field(default_factory=list)
+    dropped: list[Occurrence] = field(default_factory=list)  # By the cooldown.
+    errors: list[tuple[Occurrence, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # What could not be tried.
+
+
+def try_rule(watcher: Watcher, occurrences: Iterable[Occurrence]) -> Preview:
+    """Raises `RuleError` if `when` does not compile."""
+    rule, cooldown, found = Rule(watcher), parse_duration(watcher.spec.cooldown or "0"), Preview()
+    fired: dict[tuple[str, ...], float] = {}
+    for each in occurrences:
+        found.examined += 1
+        try:
+            if not rule.matches(each.change):
+                continue
+        except RuleError as error:
+            found.errors.append((each, str(error)))
+            continue
+        meta = each.change.metadata
+        subject = (each.change.object.get("kind", ""), meta.get("namespace", ""), meta.get("name", ""))
+        if subject in fired and each.time < fired[subject] + cooldown:
+            found.dropped.append(each)
+        else:
+            fired[subject] = each.time
+            found.matches.append(each)
+    return found
+
+
+async def preview(client: Client, watcher: Watcher) -> Preview:
+    """What the rule would have matched in this cluster's retained history."""
+    Rule(watcher)
+    discovery, occurrences, notes = await Discovery.load(client), [], []
+    clusters = watcher.spec.clusters or [
+        LOCAL,
+        *(each.metadata.name for each in (await client.list(WatchedCluster)).items),
+    ]
+    if others := [name for name in clusters if name != LOCAL]:
+        notes.append(f"The history of {', '.join(others)} is not here to try.")
+    for wanted in watcher.spec.resources if LOCAL in clusters else ():
+        if resource := discovery.find_kind(wanted.api_version, wanted.kind):
+            occurrences += [each async for each in _history(client, resource)]
+        else:
+            notes.append(f"{wanted.kind} is not served in {wanted.api_version}.")
+    found = await asyncio.to_thread(try_rule, watcher, sorted(occurrences, key=lambda each: each.revision))
+    found.notes = notes
+    return found
+
+
+async def _history(client: Client, resource: Resource) -> AsyncIterator[Occurrence]:
+    after, about = "", {"resource": resource.full_name, "version": resource.api_version}
+    while True:
+        request = Request(
+            verb="get", path="/history", resource_version=after, limit=_PAGE, parameters=about, agent=client.agent
+        )
+        try:
+            changes = (await client.send(request)).json()["changes"]
+        except NotFound:
+            raise ValueError("this cluster is not mkp's, so it keeps no history") from None
+        for each in changes:
+            pair = (each["object"], None) if each["type"] == "DELETED" else (each.get("previous"), each["object"])
+            yield Occurrence(Change.of(*pair), each["revision"], each["time"])
+        if len(changes) < _PAGE:
+            return
+        after = str(changes[-1]["revision"])
+
+
+async def manifests_of(client: Client, interception: Interception) -> Change:
+    """Also those that are stored beside it."""
+
+    async def whole(manifest: Json | None, parts: tuple[str, ...]) -> Json | None:
+        stored = [await client.get(ConfigMap, name, RUNBOOK_NAMESPACE) for name in parts]
+        return parse(b"".join(each.binary_data.get(PART_KEY, b"") for each in stored)) if parts else manifest
+
+    spec = interception.spec
+    return Change(
+        await whole(spec.initial_manifest, spec.initial_parts), await whole(spec.final_manifest, spec.final_parts)
+    )
+
+
+async def job_log(client: Client, interception: Interception) -> str:
+    """What its Job's containers have printed, under a heading each if they are several. Otherwise its message."""
+    job, message = interception.status.job, interception.status.message
+    if job is None:
+        return message
+    if job.cluster != LOCAL:
+        return f'The Job {job.namespace}/{job.name} and its log are in the cluster "{job.cluster}".'
+    pods = (await client.list(Pod, job.namespace, label_selector=f"batch.kubernetes.io/job-name={job.name}")).items
+    logs = {}
+    for pod in sorted(pods, key=lambda each: each.metadata.creation_timestamp or ""):
+        for container in pod.spec.init_containers + pod.spec.containers:
+            options = {"name": pod.metadata.name, "subresource": "log", "parameters": {"container": container.name}}
+            with suppress(BadRequest, NotFound):  # It has not started, or has gone.
+                text = (await client.send(client.request("get", Pod, job.namespace, **options))).body
+                logs[f"{pod.metadata.name}/{container.name}"] = text.decode(errors="replace")
+    return "".join(f"==> {source} <==\n{text}" if len(logs) > 1 else text for source, text in logs.items())
+
+
+async def rerun(client: Client, name: str) -> None:
+    while True:
+        found = await client.get(Interception, name)
+        if found.status.phase == "InProgress" or found.status.reruns != found.spec.reruns:
+            raise ValueError(f'the Interception "{name}" is still in progress')
+        patch = {
+            "metadata": {"resourceVersion": found.metadata.resource_version},
+            "spec": {"reruns": found.spec.reruns + 1},
+        }
+        with suppress(Conflict):
+            await client.patch(Interception, name, patch)
+            return
