@@ -1,29 +1,49 @@
 """The node agent: one process that is the kubelet of every simulated node."""
 
 from collections.abc import AsyncGenerator
+from pathlib import Path
 
 from minikube_py.api import encode
 from minikube_py.api.questions import LogQuestion, UsageQuestion
+from minikube_py.client import Connection
 from minikube_py.runtime import Manager
 
+from .cri import Processes
 from .logs import Logs
 from .nodes import NodeKeeper, default_nodes
 from .pods import PodRunner
 from .relay import Responder
 from .scripts import Scripts
-from .simulated import SimulatedRuntime
 from .usage import Usage
 
 DEFAULT_NODE_COUNT = 3
 
 
-def install(manager: Manager, nodes: int = DEFAULT_NODE_COUNT) -> None:
-    """Registers node-1 to node-N if they are missing, and serves every node that is marked as simulated."""
+def install(
+    manager: Manager,
+    nodes: int = DEFAULT_NODE_COUNT,
+    *,
+    allow_processes: bool = False,
+    pods_folder: Path | None = None,
+    connection: Connection | None = None,
+) -> None:
+    """Registers node-1 to node-N if they are missing, and serves every node that is marked as simulated.
+
+    Pods that run processes keep their files in `pods_folder`, and are told where the server of `connection` is.
+    """
+    cluster = connection and Connection(
+        server=connection.server,
+        is_mkp=connection.is_mkp,
+        rpc_address=connection.rpc_address,
+        ca=connection.ca,
+        insecure_skip_tls_verify=connection.insecure_skip_tls_verify,
+        tls_server_name=connection.tls_server_name,
+    )
     keeper = NodeKeeper(manager, default_nodes(nodes))
     scripts = Scripts(manager)
-    runner = PodRunner(manager, keeper, SimulatedRuntime(manager.clock, scripts), scripts)
+    runner = PodRunner(manager, keeper, scripts, Processes(allow_processes, pods_folder, cluster))
 
     async def measure(question: UsageQuestion) -> AsyncGenerator[bytes, None]:
         yield encode(Usage(runner, keeper, scripts, manager.clock).answer(question))
 
-    Responder(manager, {LogQuestion: Logs(runner, keeper).read, UsageQuestion: measure})
+    Responder(manager, {LogQuestion: Logs(runner).read, UsageQuestion: measure})

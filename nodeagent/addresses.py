@@ -2,6 +2,7 @@
 
 from ipaddress import IPv4Address, IPv4Network
 
+from minikube_py.api.addresses import POD_RANGE
 from minikube_py.api.types.core_v1 import Pod
 
 
@@ -31,7 +32,7 @@ class AddressPool:
 
 class PodNetwork:
     def __init__(self) -> None:
-        self._pool = AddressPool("10.244.0.0/14")
+        self._pool = AddressPool(POD_RANGE)
         self._address_of: dict[str, str] = {}  # By the pod's UID.
 
     def join(self, pod: Pod, host_ip: str) -> str:

@@ -47,7 +47,8 @@ def next_step(pod: Pod, record: Record, now: float) -> Step | None:
         may_run = not is_held or role == EPHEMERAL or slot.run is not None
         if may_run and (action := _towards_running(pod, container, slot, now)):
             return Step(action, container)
-        is_held = is_held or (role in (INIT, SIDECAR) and not has_done_its_part(slot))
+        if not is_held and role in (INIT, SIDECAR):
+            is_held = not has_done_its_part(slot) and not has_begun_its_work(record)
     return None
 
 
@@ -58,6 +59,8 @@ def next_deadline(pod: Pod, record: Record, now: float) -> float:
     moments = [active_until(pod, record)]
     for slot in record.slots.values():
         moments += (slot.restart_at or inf, slot.pull_again_at or inf)
+        if slot.refusal:
+            moments.append(now + slot.refusal.retry_seconds)
         if slot.pull and slot.pull.error and slot.pull.ended:
             moments.append(slot.pull.ended + PULL_ERROR_SECONDS)
     return min((each for each in moments if each > now), default=inf)
@@ -84,6 +87,8 @@ def is_over(pod: Pod, slot: Slot) -> bool:
     """Whether the container has ended, and its restart policy lets it rest."""
     if slot.run is None or slot.ending is None or slot.role == SIDECAR:
         return False
+    if slot.run.is_outdated:
+        return False  # Whatever the policy, it runs again with its new image.
     policy = pod.spec.restart_policy
     if policy == "Never" or slot.role == EPHEMERAL:
         return True
@@ -91,9 +96,16 @@ def is_over(pod: Pod, slot: Slot) -> bool:
     return slot.has_succeeded and slot.run.asked_to_stop is None and (policy == "OnFailure" or slot.role == INIT)
 
 
+def has_begun_its_work(record: Record) -> bool:
+    """Once a main container has run, no init container holds up the others, not even a sidecar that has crashed."""
+    return any(slot.run for slot in record.slots.values() if slot.role == MAIN)
+
+
 def has_done_its_part(slot: Slot) -> bool:
     """Whether the container after this init container may start."""
-    return slot.is_running if slot.role == SIDECAR else slot.has_succeeded
+    if slot.role == SIDECAR:
+        return slot.run is not None and slot.run.is_running and slot.run.has_started_up
+    return slot.has_succeeded
 
 
 def _towards_running(pod: Pod, container: AnyContainer, slot: Slot, now: float) -> Action | None:
@@ -104,9 +116,9 @@ def _towards_running(pod: Pod, container: AnyContainer, slot: Slot, now: float) 
     if run.ending is None:
         if run.asked_to_stop is not None:
             return None
-        if run.image != container.image:
+        if run.image != container.image and slot.role != INIT:
             return Action.STOP_OUTDATED
-        return None if run.is_alive else Action.STOP_UNHEALTHY
+        return Action.STOP_UNHEALTHY if run.failed_check else None
     if is_over(pod, slot):
         return None
     if run.image == container.image:  # A new image is tried at once.
@@ -123,7 +135,7 @@ def _towards_created(container: AnyContainer, slot: Slot, now: float) -> Action 
     if pull.ended is None:
         return None
     if not pull.error:
-        return None if slot.config_error else Action.CREATE
+        return None if slot.refusal else Action.CREATE
     if slot.pull_again_at is None:
         return Action.BACK_OFF_PULL if now >= pull.ended + PULL_ERROR_SECONDS else None
     return Action.PULL if now >= slot.pull_again_at else None

@@ -3,19 +3,20 @@
 import asyncio
 from math import inf
 
-from minikube_py.api import Key, replace
+from minikube_py.api import Key, NotFound, replace
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.behaviors import matches
 from minikube_py.api.needs import volume_needs
-from minikube_py.api.pods import is_finished
+from minikube_py.api.pods import is_finished, runs_processes
 from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
-from .cri import ContainerRuntime
+from .cri import Processes
 from .lifecycle import active_until, has_run_its_course, is_ending, next_deadline, next_step
 from .nodes import AGENT, NodeKeeper, address_of
 from .record import Record, containers_of, recovered
+from .runtimes import Runtimes
 from .scripts import Scripts
 from .status import DEADLINE_MESSAGE, pod_status
 from .steps import Steps
@@ -23,30 +24,46 @@ from .supplies import Supplies
 
 
 class PodRunner:
-    def __init__(self, manager: Manager, keeper: NodeKeeper, runtime: ContainerRuntime, scripts: Scripts) -> None:
+    def __init__(self, manager: Manager, keeper: NodeKeeper, scripts: Scripts, processes: Processes) -> None:
         self.pods = manager.informer(Pod)
         self.records: dict[str, Record] = {}  # By UID.
         self._keeper = keeper
-        self._runtime = runtime
+        self._runtimes = Runtimes(manager, scripts, processes, self)
         self._clock = manager.clock
         self._client = manager.client(AGENT)
         self._events = manager.recorder(AGENT)
         self._on_node = self.pods.index(by_node)
         self._controller = manager.controller("pods", self.reconcile, workers=256)
-        self._sweeper = manager.controller("sandboxes", self._remove)
+        self._departed: dict[Key, list[str]] = {}  # The UIDs of pods that have gone, and still have records.
         self._supplies = Supplies(manager, self._controller.enqueue)
-        self._steps = Steps(runtime, self._supplies, self._events, self._clock)
+        self._steps = Steps(self._supplies, self._events, self._clock)
         self._followers: dict[str, asyncio.Event] = {}
         self.pods.on_change(self._pod_changed)
         keeper.nodes.on_change(self._node_changed)
         scripts.on_change(self._rule_changed)
         manager.on_start(self._recover)
 
-    async def next_change(self, uid: str) -> None:
-        """Waits for the pod's next pass, or for its removal."""
-        await self._followers.setdefault(uid, asyncio.Event()).wait()
+    def next_change(self, uid: str) -> asyncio.Event:
+        """For a pod that has a record. It is set at the pod's next pass, its next output, or its removal."""
+        return self._followers.setdefault(uid, asyncio.Event())
+
+    def changed(self, pod: Key) -> None:
+        self._controller.enqueue(pod)
+
+    def printed(self, uid: str) -> None:
+        self._tell_followers(uid)
+
+    def find(self, key: Key, uid: str) -> Pod:
+        """The pod that a question is about."""
+        pod = self.pods.get(key)
+        if pod is None or pod.metadata.uid != uid or not self._keeper.served(pod.spec.node_name):
+            raise NotFound.of(Pod.RESOURCE, key.name)
+        return pod
 
     async def reconcile(self, key: Key) -> float | None:
+        # Here, so that a removal never runs beside a pass that is still starting something.
+        for uid in self._departed.pop(key, ()):
+            await self._remove(uid)
         if (pod := self.pods.get(key)) is None:
             return None
         if (node := self._keeper.served(pod.spec.node_name)) is None or not (host_ip := address_of(node)):
@@ -69,19 +86,19 @@ class PodRunner:
         """Takes every step that is due, and gives the time when another will be."""
         self._supplies.forget(pod.key)
         for slot in record.slots.values():
-            slot.config_error = ""
+            slot.refusal = None
         is_supplied = True
         while True:
             now, look_again = self._clock.now(), inf
             for container, _ in containers_of(pod):
-                look_again = min(look_again, self._steps.observe(pod, container, record.slots[container.name]))
+                look_again = min(look_again, self._steps.observe(pod, container, record))
             self._note_ending(pod, record, now)
             if is_supplied and not record.ip and record.stop_by == inf and (is_supplied := await self._mount(pod)):
-                record.ip = await self._runtime.create_sandbox(pod, host_ip)
+                record.ip = await record.runtime.create_sandbox(pod, host_ip)
             if (step := next_step(pod, record, now)) is None:
                 break
             await self._steps.take(step, pod, record)
-        if is_supplied and not any(slot.config_error for slot in record.slots.values()):
+        if is_supplied and not any(slot.refusal for slot in record.slots.values()):
             self._supplies.forget(pod.key)
         return min(look_again, next_deadline(pod, record, now))
 
@@ -107,35 +124,37 @@ class PodRunner:
 
     def _record_of(self, pod: Pod) -> Record:
         if (record := self.records.get(pod.metadata.uid)) is None:
-            record = self.records[pod.metadata.uid] = Record(self._clock.now())
+            # One that is new here may yet have a past: before a restart of the agent, or in a snapshot.
+            runtime, now = self._runtimes.of(pod), self._clock.now()
+            record = recovered(pod, runtime, now) if _may_have_run(pod) else Record(runtime, now)
+            self.records[pod.metadata.uid] = record
         record.add_slots(pod)
         return record
 
     async def _recover(self) -> None:
         """Also the pods of nodes that are stopped, whose addresses are still taken."""
         for pod in self.pods:
-            if pod.spec.node_name and pod.status.start_time:
-                record = self.records[pod.metadata.uid] = recovered(pod, pod.status.start_time)
-                runs = {name: [run for run in (slot.run, slot.previous) if run] for name, slot in record.slots.items()}
-                self._runtime.recover(pod, runs)
+            if pod.spec.node_name and _may_have_run(pod):
+                self._record_of(pod)
+        self._runtimes.discard_all_but(self.pods)
 
     async def _remove(self, uid: str) -> None:
-        self.records.pop(uid, None)
+        record = self.records.pop(uid)
         self._tell_followers(uid)
-        await self._runtime.remove_sandbox(uid)
+        await record.runtime.remove_sandbox(uid)
 
     def _tell_followers(self, uid: str) -> None:
         if changed := self._followers.pop(uid, None):
             changed.set()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if new is None:
-            assert old is not None
+        if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
             self._supplies.forget(old.key)
             self._controller.queue.cancel_timer(old.key)
             if old.metadata.uid in self.records:
-                self._sweeper.enqueue(old.metadata.uid)
-        elif new.spec.node_name and not (old and self._is_echo(old, new)):
+                self._departed.setdefault(old.key, []).append(old.metadata.uid)
+                self._controller.enqueue(old.key)
+        if new is not None and new.spec.node_name and not (old and self._is_echo(old, new)):
             self._controller.enqueue(new.key)
 
     def _is_echo(self, old: Pod, new: Pod) -> bool:
@@ -167,6 +186,11 @@ class PodRunner:
                     self._controller.enqueue(pod.key)
                     if lifts and (slot := record.slots.get(container.name)):
                         slot.forgive()
+
+
+def _may_have_run(pod: Pod) -> bool:
+    """A process may have run without a word of it in the status."""
+    return pod.status.start_time is not None or runs_processes(pod)
 
 
 def _failures(rule: PodBehavior) -> tuple[object, ...]:

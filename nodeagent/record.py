@@ -1,4 +1,4 @@
-"""What the kubelet knows of one pod. All that matters of it can be read back from the pod's status."""
+"""What the kubelet knows of one pod. All that matters of it can be read back from the pod's status and its runtime."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from minikube_py.api.pods import is_sidecar
 from minikube_py.api.times import Time
 from minikube_py.api.types.core_v1 import ContainerState, ContainerStatus, Pod, PodStatus
 
-from .cri import AnyContainer, Ending, Pull, Run
+from .cri import AnyContainer, CannotCreate, ContainerRuntime, Ending, Pull, Run
 
 FIRST_BACK_OFF_SECONDS = 10
 LONGEST_BACK_OFF_SECONDS = 300
@@ -30,7 +30,7 @@ class Slot:
     restart_at: float | None = None
     pull_back_off: int = 0
     pull_again_at: float | None = None
-    config_error: str = ""  # Such as a Secret that is missing.
+    refusal: CannotCreate | None = None  # Such as for a Secret that is missing.
 
     @property
     def is_running(self) -> bool:
@@ -54,6 +54,7 @@ class Slot:
 
 @dataclass(slots=True)
 class Record:
+    runtime: ContainerRuntime
     accepted: float
     ip: str = ""  # Set once the pod has a sandbox.
     slots: dict[str, Slot] = field(default_factory=dict)  # By the container's name.
@@ -81,20 +82,25 @@ def longer(back_off: int) -> int:
     return min(2 * back_off or FIRST_BACK_OFF_SECONDS, LONGEST_BACK_OFF_SECONDS)
 
 
-def recovered(pod: Pod, started: Time) -> Record:
+def recovered(pod: Pod, runtime: ContainerRuntime, now: float) -> Record:
+    """From the pod's status, and from what the runtime knows that had not been reported."""
     status = pod.status
-    record = Record(started.epoch, status.pod_ip, is_past_deadline=status.reason == "DeadlineExceeded")
+    accepted = status.start_time.epoch if status.start_time else now
+    record = Record(runtime, accepted, status.pod_ip, is_past_deadline=status.reason == "DeadlineExceeded")
     record.add_slots(pod)
+    runs: dict[str, list[Run]] = {name: [] for name in record.slots}
     for each in (*status.init_container_statuses, *status.container_statuses, *status.ephemeral_container_statuses):
-        if (slot := record.slots.get(each.name)) is None or not each.container_id:
-            continue
-        # One that waits for its next run shows its latest as the last state.
-        states = [state for state in (each.state, each.last_state) if state.running or state.terminated]
-        runs = [_run(each, state, each.restart_count - age) for age, state in enumerate(states)]
-        slot.run, slot.previous = (*runs, None, None)[:2]
-        slot.pull = Pull(each.image, record.accepted, record.accepted)
-        for _ in range(min(each.restart_count, 8)):
-            slot.restart_back_off = longer(slot.restart_back_off)
+        if each.name in runs and each.container_id:
+            # One that waits for its next run shows its latest as the last state.
+            states = [state for state in (each.state, each.last_state) if state.running or state.terminated]
+            runs[each.name] = [_run(each, state, each.restart_count - age) for age, state in enumerate(states)]
+    runtime.recover(pod, runs)
+    for name, slot in record.slots.items():
+        slot.run, slot.previous = (*runs[name], None, None)[:2]
+        if slot.run:
+            slot.pull = Pull(slot.run.image, accepted, accepted)
+            for _ in range(min(slot.run.number, 8)):
+                slot.restart_back_off = longer(slot.restart_back_off)
     return record
 
 
@@ -102,9 +108,10 @@ def _run(status: ContainerStatus, state: ContainerState, number: int) -> Run:
     run = Run(status.container_id, status.image, status.image_id, number)
     if ended := state.terminated:
         run.id, run.started = ended.container_id, _epoch(ended.started_at)
-        run.ending = Ending(ended.exit_code, ended.reason, _epoch(ended.finished_at))
+        run.ending = Ending(ended.exit_code, ended.reason, _epoch(ended.finished_at), ended.message)
     elif state.running:
         run.started, run.is_ready = _epoch(state.running.started_at), status.ready
+        run.has_started_up = status.started is not False
     return run
 
 

@@ -1,17 +1,20 @@
 """A runtime in which nothing runs. A container's state follows from its script and the time."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import lru_cache
 from hashlib import sha256
 from math import inf
 
+from minikube_py.api import BadRequest
 from minikube_py.api.behaviors import seconds
 from minikube_py.api.pods import is_sidecar
 from minikube_py.api.types.core_v1 import Container, Pod, Probe
 from minikube_py.runtime import Clock
 
-from .addresses import AddressPool
-from .cri import AnyContainer, Ending, LogLine, Pull, Run
+from .addresses import PodNetwork
+from .cri import AnyContainer, Command, Ending, LogLine, LogSource, Pull, Run
 from .record import containers_of
 from .scripts import Script, Scripts
 
@@ -19,28 +22,22 @@ _KILLED, _INTERRUPTED = 137, 143  # By SIGKILL and by SIGTERM.
 
 
 class SimulatedRuntime:
-    def __init__(self, clock: Clock, scripts: Scripts) -> None:
+    def __init__(self, clock: Clock, scripts: Scripts, network: PodNetwork) -> None:
         self._clock = clock
         self._scripts = scripts
-        self._addresses = AddressPool("10.244.0.0/14")
-        # Both by the pod's UID. Exits are counted by container and rule.
-        self._address_of: dict[str, str] = {}
+        self._network = network
+        # By the pod's UID, and then by container and rule.
         self._exits: dict[str, Counter[tuple[str, str]]] = {}
 
     async def create_sandbox(self, pod: Pod, host_ip: str) -> str:
-        if pod.spec.host_network:
-            return host_ip
-        self._address_of[pod.metadata.uid] = address = self._addresses.take()
-        return address
+        return self._network.join(pod, host_ip)
 
     async def remove_sandbox(self, uid: str) -> None:
-        self._addresses.give_back(self._address_of.pop(uid, ""))
+        self._network.leave(uid)
         self._exits.pop(uid, None)
 
     def recover(self, pod: Pod, runs: dict[str, list[Run]]) -> None:
-        if pod.status.pod_ip and not pod.spec.host_network:
-            self._address_of[pod.metadata.uid] = pod.status.pod_ip
-            self._addresses.mark_taken(pod.status.pod_ip)
+        self._network.rejoin(pod)
         for container, _ in containers_of(pod):
             script = self._scripts.of(pod, container)
             for run in runs[container.name]:
@@ -73,7 +70,12 @@ class SimulatedRuntime:
         ready_at, failing_from = run.started + script.ready_after, run.started + script.unhealthy_after
         unready_at = failing_from + _time_to_notice(container.readiness_probe)
         dead_at = failing_from + _time_to_notice(container.liveness_probe)
-        run.is_ready, run.is_alive = ready_at <= now < unready_at, run.is_alive and now < dead_at
+        if run.is_ready and now >= unready_at:
+            run.complaints += (("Unhealthy", "Readiness probe failed"),)
+        if now >= dead_at and not run.failed_check and run.asked_to_stop is None:
+            run.failed_check = "liveness probe"
+            run.complaints += (("Unhealthy", "Liveness probe failed"),)
+        run.is_ready = ready_at <= now < unready_at
 
         by_itself, is_scripted = self._own_ending(pod, container, run.started, script)
         ending = min(by_itself, _forced_ending(pod, container, run, script), key=lambda each: each.time)
@@ -83,6 +85,21 @@ class SimulatedRuntime:
         if is_scripted and ending is by_itself:
             self._exits.setdefault(pod.metadata.uid, Counter())[container.name, script.exit_rule] += 1
         return inf
+
+    def open_log(self, pod: Pod, container: AnyContainer, run: Run) -> LogSource:
+        seen = 0
+
+        async def fresh() -> Sequence[LogLine]:
+            nonlocal seen
+            lines, seen = run.log[seen:], len(run.log)
+            return lines
+
+        return fresh
+
+    def execute(
+        self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
+    ) -> AbstractAsyncContextManager[Command]:
+        raise BadRequest(f"the pod {pod.metadata.name} is simulated, so it has nothing to run")
 
     def _own_ending(self, pod: Pod, container: AnyContainer, started: float, script: Script) -> tuple[Ending, bool]:
         """How it ends if it is left alone, and whether a rule says so."""
@@ -107,7 +124,7 @@ def _forced_ending(pod: Pod, container: AnyContainer, run: Run, script: Script) 
         return _ending(0, inf)
     if (stopped := run.asked_to_stop + script.stop_time) > run.killed_at and script.stop_time:
         return _ending(_KILLED, run.killed_at)
-    if not run.is_alive:
+    if run.failed_check:
         return _ending(_KILLED, stopped)
     return _ending(_INTERRUPTED if _is_meant_to_finish(pod, container) else 0, stopped)
 

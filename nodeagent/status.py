@@ -18,7 +18,7 @@ from minikube_py.api.types.core_v1 import (
 )
 
 from .cri import AnyContainer, Run
-from .lifecycle import has_done_its_part, is_ending, is_over
+from .lifecycle import has_begun_its_work, has_done_its_part, is_ending, is_over
 from .record import INIT, MAIN, SIDECAR, Record, Slot
 
 DEADLINE_MESSAGE = "Pod was active on the node longer than the specified deadline"
@@ -42,7 +42,7 @@ def pod_status(pod: Pod, record: Record, host_ip: str, now: Time) -> PodStatus:
     is_final = phase in ("Succeeded", "Failed")
 
     def statuses(containers: tuple[AnyContainer, ...]) -> tuple[ContainerStatus, ...]:
-        return tuple([container_status(pod, each, record.slots[each.name], is_final) for each in containers])
+        return tuple([container_status(pod, each, record, is_final) for each in containers])
 
     containers_ready = _containers_ready(record, phase)
     verdicts = {
@@ -82,9 +82,12 @@ def phase_of(pod: Pod, record: Record) -> str:
     return "Running" if all(slot.run for slot in mains) else "Pending"
 
 
-def container_status(pod: Pod, container: AnyContainer, slot: Slot, is_final: bool) -> ContainerStatus:
+def container_status(pod: Pod, container: AnyContainer, record: Record, is_final: bool) -> ContainerStatus:
+    slot = record.slots[container.name]
     if (run := slot.run) is None:
-        state = _NEVER_RAN if is_final else ContainerState(waiting=_waiting(pod, container, slot))
+        # In a pod that ends before it is initialized, those whose turn never came go on waiting.
+        was_due = is_final and slot.role == MAIN and not _incomplete(pod, record)
+        state = _NEVER_RAN if was_due else ContainerState(waiting=_waiting(pod, container, slot))
         return ContainerStatus(name=container.name, image=container.image, started=False, state=state)
     state, last_state = _state(run), _state(slot.previous)
     is_held_up = slot.restart_at is not None or run.image != container.image
@@ -99,7 +102,7 @@ def container_status(pod: Pod, container: AnyContainer, slot: Slot, is_final: bo
         image=run.image,
         image_id=run.image_id,
         container_id=run.id,
-        started=run.is_running,
+        started=run.is_running and run.has_started_up,
         # The API server lets a pod be resized only if its node reports these.
         resources=None if pod.status.qos_class == "BestEffort" else container.resources,
         allocated_resources=container.resources.requests,
@@ -121,6 +124,7 @@ def _state(run: Run | None) -> ContainerState:
         terminated=ContainerStateTerminated(
             exit_code=ending.code,
             reason=ending.reason,
+            message=ending.message,
             started_at=_time(run.started),
             finished_at=_time(ending.time),
             container_id=run.id,
@@ -130,8 +134,8 @@ def _state(run: Run | None) -> ContainerState:
 
 def _waiting(pod: Pod, container: AnyContainer, slot: Slot) -> ContainerStateWaiting:
     reason, message = "PodInitializing" if pod.spec.init_containers else "ContainerCreating", ""
-    if slot.config_error:
-        reason, message = "CreateContainerConfigError", slot.config_error
+    if slot.refusal:
+        reason, message = slot.refusal.reason, str(slot.refusal)
     elif slot.pull and slot.pull.error and slot.pull_again_at is None:
         reason, message = "ErrImagePull", slot.pull.error
     elif slot.pull and slot.pull.error:
@@ -157,10 +161,16 @@ def _time(moment: float) -> Time:
 def _initialized(pod: Pod, record: Record, phase: str) -> Verdict:
     if phase == "Succeeded":
         return True, "PodCompleted", ""
-    incomplete = [each.name for each in pod.spec.init_containers if not has_done_its_part(record.slots[each.name])]
-    if not incomplete or condition_holds(pod.status.conditions, "Initialized"):
+    if not (incomplete := _incomplete(pod, record)):
         return _HOLDS
     return False, "ContainersNotInitialized", f"containers with incomplete status: [{' '.join(incomplete)}]"
+
+
+def _incomplete(pod: Pod, record: Record) -> list[str]:
+    """The init containers that the pod waits for."""
+    names = [each.name for each in pod.spec.init_containers if not has_done_its_part(record.slots[each.name])]
+    is_past_them = names and (has_begun_its_work(record) or condition_holds(pod.status.conditions, "Initialized"))
+    return [] if is_past_them else names
 
 
 def _containers_ready(record: Record, phase: str) -> Verdict:

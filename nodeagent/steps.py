@@ -6,7 +6,7 @@ from minikube_py.api.needs import environment_needs
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Clock, Recorder
 
-from .cri import AnyContainer, ContainerRuntime, Run
+from .cri import AnyContainer, CannotCreate, ContainerRuntime, Run
 from .lifecycle import Action, Step
 from .record import EPHEMERAL, LONGEST_BACK_OFF_SECONDS, MAIN, Record, Slot, longer
 from .status import full_name
@@ -17,8 +17,7 @@ _FORGIVEN_AFTER_SECONDS = 2 * LONGEST_BACK_OFF_SECONDS
 
 
 class Steps:
-    def __init__(self, runtime: ContainerRuntime, supplies: Supplies, events: Recorder, clock: Clock) -> None:
-        self._runtime = runtime
+    def __init__(self, supplies: Supplies, events: Recorder, clock: Clock) -> None:
         self._supplies = supplies
         self._events = events
         self._clock = clock
@@ -28,39 +27,43 @@ class Steps:
         slot = record.slots[container.name]
         match step.action, slot.run:
             case Action.PULL, _:
-                await self._pull(pod, container, slot)
+                await self._pull(record.runtime, pod, container, slot)
             case Action.BACK_OFF_PULL, _:
                 self._back_off_pull(pod, container, slot)
             case Action.CREATE, _:
-                await self._create(pod, container, slot)
+                await self._create(record.runtime, pod, container, slot)
             case Action.START, Run() as run:
-                await self._runtime.start_container(pod, container, run)
-                self._tell(pod, container, slot, "Started", f"Started container {container.name}")
+                await record.runtime.start_container(pod, container, run)
+                if run.ending and run.ending.reason == "StartError":
+                    self._warn(pod, container, slot, "Failed", f"Error: {run.ending.message}")
+                else:
+                    self._tell(pod, container, slot, "Started", f"Started container {container.name}")
             case Action.BACK_OFF_RESTART, Run() as run:
                 self._back_off_restart(pod, container, slot, run)
             case action, Run() as run:
                 await self._stop(action, pod, container, record, run)
 
-    def observe(self, pod: Pod, container: AnyContainer, slot: Slot) -> float:
+    def observe(self, pod: Pod, container: AnyContainer, record: Record) -> float:
         """Asks the runtime how the container is doing, and gives the time at which to ask again."""
+        slot = record.slots[container.name]
         if (pull := slot.pull) and pull.ended is None:
-            again = self._runtime.observe(pod, container, pull)
+            again = record.runtime.observe(pod, container, pull)
             if pull.error:
                 self._warn(pod, container, slot, "Failed", f'Failed to pull image "{pull.image}": {pull.error}')
                 self._warn(pod, container, slot, "Failed", "Error: ErrImagePull")
             return again
         if (run := slot.run) is None or not run.is_running:
             return inf
-        was_ready = run.is_ready
-        again = self._runtime.observe(pod, container, run)
-        if was_ready and not run.is_ready and run.is_running and container.readiness_probe:
-            self._warn(pod, container, slot, "Unhealthy", "Readiness probe failed")
+        again = record.runtime.observe(pod, container, run)
+        for reason, message in run.complaints:
+            self._warn(pod, container, slot, reason, message)
+        run.complaints = ()
         return again
 
-    async def _pull(self, pod: Pod, container: AnyContainer, slot: Slot) -> None:
+    async def _pull(self, runtime: ContainerRuntime, pod: Pod, container: AnyContainer, slot: Slot) -> None:
         if slot.pull and slot.pull.image != container.image:
             slot.pull_back_off = 0
-        slot.pull, slot.pull_again_at = await self._runtime.pull_image(pod, container), None
+        slot.pull, slot.pull_again_at = await runtime.pull_image(pod, container), None
         if slot.pull.ended is None:
             self._tell(pod, container, slot, "Pulling", f'Pulling image "{container.image}"')
 
@@ -71,7 +74,7 @@ class Steps:
         self._tell(pod, container, slot, "BackOff", f'Back-off pulling image "{container.image}"')
         self._warn(pod, container, slot, "Failed", "Error: ImagePullBackOff")
 
-    async def _create(self, pod: Pod, container: AnyContainer, slot: Slot) -> None:
+    async def _create(self, runtime: ContainerRuntime, pod: Pod, container: AnyContainer, slot: Slot) -> None:
         pull = slot.pull
         assert pull and pull.ended
         if took := pull.ended - pull.began:
@@ -79,14 +82,16 @@ class Steps:
             self._tell(pod, container, slot, "Pulled", f'Successfully pulled image "{pull.image}" in {took:.4g}s')
         else:
             self._tell(pod, container, slot, "Pulled", f'Container image "{pull.image}" already present on machine')
-        if (container.env or container.env_from) and (
-            unmet := await self._supplies.unmet(pod, environment_needs(container))
-        ):
-            slot.config_error = unmet[0][1]
-            self._warn(pod, container, slot, "Failed", f"Error: {slot.config_error}")
-            return
         former = slot.run
-        slot.run = await self._runtime.create_container(pod, container, former.number + 1 if former else 0)
+        try:
+            if container.env or container.env_from:
+                for _, why in await self._supplies.unmet(pod, environment_needs(container)):
+                    raise CannotCreate(why)
+            slot.run = await runtime.create_container(pod, container, former.number + 1 if former else 0)
+        except CannotCreate as refusal:
+            slot.refusal = refusal
+            self._warn(pod, container, slot, "Failed", f"Error: {refusal}")
+            return
         slot.previous, slot.restart_at = former, None
         slot.restart_back_off = longer(slot.restart_back_off) if former and former.image == container.image else 0
         self._tell(pod, container, slot, "Created", f"Created container: {container.name}")
@@ -103,18 +108,20 @@ class Steps:
     async def _stop(self, action: Action, pod: Pod, container: AnyContainer, record: Record, run: Run) -> None:
         slot, grace = record.slots[container.name], pod.spec.termination_grace_period_seconds or 0
         if action is Action.STOP_UNHEALTHY:
-            if container.liveness_probe and container.liveness_probe.termination_grace_period_seconds:
-                grace = container.liveness_probe.termination_grace_period_seconds
-            self._warn(pod, container, slot, "Unhealthy", "Liveness probe failed")
-            message = f"Container {container.name} failed liveness probe, will be restarted"
+            probes = {"liveness probe": container.liveness_probe, "startup probe": container.startup_probe}
+            if (probe := probes.get(run.failed_check)) and probe.termination_grace_period_seconds:
+                grace = probe.termination_grace_period_seconds
+            message = f"Container {container.name} failed {run.failed_check}"
+            message += "" if pod.spec.restart_policy == "Never" else ", will be restarted"
         elif action is Action.STOP_OUTDATED:
+            run.is_outdated = True
             message = f"Container {container.name} definition changed, will be restarted"
         else:
             message = f"Stopping container {container.name}"
         if run.asked_to_stop is None:
             self._tell(pod, container, slot, "Killing", message)
         deadline = record.stop_by if action is Action.STOP else self._clock.now() + grace
-        await self._runtime.stop_container(pod, container, run, deadline)
+        await record.runtime.stop_container(pod, container, run, deadline)
 
     def _tell(self, pod: Pod, container: AnyContainer, slot: Slot, reason: str, message: str) -> None:
         self._events.normal(pod, reason, message, part=_field_path(container, slot), host=pod.spec.node_name)

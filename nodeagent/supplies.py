@@ -10,11 +10,18 @@ from functools import partial
 from minikube_py.api import Key, Object
 from minikube_py.api.needs import Need, Needed
 from minikube_py.api.types.core_v1 import Pod
+from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
 from .nodes import AGENT
 
 _Subject = tuple[type[Needed], Key]
+
+
+async def read_needed(client: Client, kind: type[Needed], key: Key) -> Needed | None:
+    if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
+        return None  # A volume's reference is not validated, and these could not be asked for.
+    return await client.find(kind, key.name, key.namespace)
 
 
 class Supplies:
@@ -36,7 +43,8 @@ class Supplies:
         for subject in distinct:
             self._waiting.setdefault(subject, set()).add(pod.key)
         self._awaited_by.setdefault(pod.key, set()).update(distinct)
-        found = dict(zip(distinct, await asyncio.gather(*map(self._read, distinct)), strict=True))
+        reads = (read_needed(self._client, kind, key) for kind, key in distinct)
+        found = dict(zip(distinct, await asyncio.gather(*reads), strict=True))
         unmet = [(need, why) for need, subject in subjects.items() if (why := need.complaint(found[subject]))]
         for kind in {need.kind for need, _ in unmet} - self._watched:
             self._watched.add(kind)
@@ -48,12 +56,6 @@ class Supplies:
             self._waiting[subject].discard(pod)
             if not self._waiting[subject]:
                 del self._waiting[subject]
-
-    async def _read(self, subject: _Subject) -> Needed | None:
-        kind, key = subject
-        if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
-            return None  # A volume's reference is not validated, and these could not be asked for.
-        return await self._client.find(kind, key.name, key.namespace)
 
     def _changed(self, kind: type[Needed], old: Object | None, new: Object | None) -> None:
         for pod in self._waiting.get((kind, new.key), ()) if new else ():

@@ -12,6 +12,13 @@ from minikube_py.api.types.core_v1 import Container, Pod, PodSpec, ResourceRequi
 # Thousandths of each resource, by name.
 Amounts = Counter[str]
 
+PROCESS_CLASS = "process"  # The RuntimeClass of the pods that really run.
+PROCESSES_NOT_ALLOWED = "ProcessesNotAllowed"  # Why their containers wait, unless the cluster allows them.
+
+
+def runs_processes(pod: Pod) -> bool:
+    return pod.spec.runtime_class_name == PROCESS_CLASS
+
 
 def is_finished(pod: Pod) -> bool:
     return pod.status.phase in ("Succeeded", "Failed")

@@ -4,14 +4,15 @@ import json
 import os
 import shlex
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
 from minikube_py.cli.terminal import say, table, warn
-from minikube_py.cluster import control
-from minikube_py.cluster.config import read_config
+from minikube_py.cluster import control, locks
+from minikube_py.cluster.config import WebhookOptions, read_config
 from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.folder import SINGLE_PROCESS, Folder
 from minikube_py.cluster.status import Status, read_status
 
 _NODES = click.IntRange(0, 5000)
@@ -22,8 +23,43 @@ dir_option = click.option(
 _kubeconfig_option = click.option(
     "--kubeconfig", type=click.Path(), metavar="FILE", help="Use the cluster that this file names."
 )
+_processes_option = click.option(
+    "--allow-processes",
+    is_flag=True,
+    help="Let pods with `runtimeClassName: process` run programs on this machine, as you. It is no sandbox.",
+)
 _port_option = click.option(
     "--port", type=click.IntRange(0, 65535), metavar="P", help="The HTTPS port. [default: as last time, or a free one]"
+)
+
+
+def _webhook_services(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    if given in ((), ("none",)):
+        return {} if given else None
+    from minikube_py.apiserver.settings import check_webhook_service
+
+    pairs = [each.partition("=")[::2] for each in given]
+    try:
+        for service, address in pairs:
+            check_webhook_service(service, address)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    return dict(pairs)
+
+
+_webhook_service_option = click.option(
+    "--webhook-service",
+    "services",
+    multiple=True,
+    callback=_webhook_services,
+    metavar="NS/NAME=127.0.0.1:PORT",
+    help="Call this Service's webhooks there. Repeatable; 'none' clears. [default: as last time]",
+)
+_skip_webhooks_option = click.option(
+    "--skip-simulated-webhooks/--no-skip-simulated-webhooks",
+    "skip",
+    default=None,
+    help="Pass over admission webhooks behind any other Service. [default: as last time, or no]",
 )
 
 
@@ -33,30 +69,63 @@ _port_option = click.option(
 @_port_option
 @click.option("--foreground", is_flag=True, help="Stay attached and show the logs, until Ctrl-C.")
 @click.option("--single-process", is_flag=True, help="Run all three components in one process.")
-def up(dir: str | None, nodes: int | None, port: int | None, foreground: bool, single_process: bool) -> None:
+@_webhook_service_option
+@_skip_webhooks_option
+@_processes_option
+def up(
+    dir: str | None,
+    nodes: int | None,
+    port: int | None,
+    foreground: bool,
+    single_process: bool,
+    services: dict[str, str] | None,
+    skip: bool | None,
+    allow_processes: bool,
+) -> None:
     """Start a cluster, and return once a pod could run."""
-    folder = Folder.resolve(dir)
+    folder, webhooks = Folder.resolve(dir), WebhookOptions(services, skip)
     nodes_before = read_config(folder).nodes if folder.has_cluster() and folder.store.exists() else 0
 
     def announce() -> None:
         say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.")
         say(f"For kubectl and other tools: {_export_line(folder)}")
+        if allow_processes:
+            warn("warning: whoever may create pods in this cluster can run programs as you.")
         if nodes is not None and nodes < nodes_before:
             warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp node remove` them.")
 
     try:
         if foreground:
-            control.run_in_foreground(folder, nodes=nodes, port=port, single_process=single_process, on_ready=announce)
+            control.run_in_foreground(
+                folder,
+                nodes=nodes,
+                port=port,
+                single_process=single_process,
+                webhooks=webhooks,
+                allow_processes=allow_processes,
+                on_ready=announce,
+            )
         else:
-            control.up(folder, nodes=nodes, port=port, single_process=single_process)
+            control.up(
+                folder,
+                nodes=nodes,
+                port=port,
+                single_process=single_process,
+                webhooks=webhooks,
+                allow_processes=allow_processes,
+            )
             announce()
     except control.AlreadyUp as already:
         _refuse_if_unfit(folder, already.status)
         config = read_config(folder)
         say(f"The cluster in {folder.path} is up already.")
         is_single = len({each.pid for each in already.status.components}) == 1
-        if nodes not in (None, config.nodes) or port not in (None, 0, config.port) or single_process > is_single:
+        differs = nodes not in (None, config.nodes) or port not in (None, 0, config.port)
+        if differs or single_process > is_single or webhooks.applied_to(config) != config:
             warn("warning: it keeps the settings that it was started with. To change them, run `mkp down` first.")
+        if allow_processes != config.allows_processes:
+            state = "still allows" if config.allows_processes else "does not allow"
+            warn(f"warning: it {state} pods to run processes. To change that, run `mkp down` first.")
 
 
 @click.command()
@@ -115,9 +184,11 @@ def env(dir: str | None) -> None:
 @click.command()
 @dir_option
 @_port_option
-def apiserver(dir: str | None, port: int | None) -> None:
+@_webhook_service_option
+@_skip_webhooks_option
+def apiserver(dir: str | None, port: int | None, services: dict[str, str] | None, skip: bool | None) -> None:
     """Run only the API server, in the foreground."""
-    control.run_apiserver_alone(Folder.resolve(dir), port=port)
+    control.run_apiserver_alone(Folder.resolve(dir), port=port, webhooks=WebhookOptions(services, skip))
 
 
 @click.command("controller-manager")
@@ -138,15 +209,31 @@ def controller_manager(dir: str | None, kubeconfig: str | None, controllers: str
 @dir_option
 @_kubeconfig_option
 @click.option("--nodes", type=_NODES, metavar="N", help="How many nodes to simulate. [default: the cluster's, or 3]")
-def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None) -> None:
+@_processes_option
+def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None, allow_processes: bool) -> None:
     """Run only the simulated nodes, in the foreground."""
     from minikube_py.cli.target import kubeconfig_path, target_connection
     from minikube_py.cluster import components
 
     connection = target_connection(kubeconfig, dir)
+    folder = Folder(kubeconfig_path(kubeconfig, dir).parent.absolute())
     if nodes is None:
-        nodes = read_config(Folder(kubeconfig_path(kubeconfig, dir).parent)).nodes
-    components.run("node-agent", components.node_agent(connection, nodes))
+        nodes = read_config(folder).nodes
+    pods_folder = _claim_pods_folder(folder, connection.server) if allow_processes else None
+    components.run("node-agent", components.node_agent(connection, nodes, pods_folder, allow_processes))
+
+
+def _claim_pods_folder(folder: Folder, server: str) -> Path:
+    """The same one at each start, and never that of another agent which is running."""
+    if not folder.has_cluster():
+        import platformdirs
+
+        folder = Folder(platformdirs.user_state_path("mkp") / quote(server, safe=""))
+        folder.own.mkdir(0o700, parents=True, exist_ok=True)
+    if locks.holder(folder.lock(SINGLE_PROCESS)):
+        raise ClusterError(f"the cluster in {folder.path} has a node agent already: run `mkp down` first")
+    locks.hold(folder.lock("node-agent"))
+    return folder.pods
 
 
 def _refuse_if_unfit(folder: Folder, running: Status) -> None:

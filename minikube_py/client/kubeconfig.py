@@ -252,7 +252,7 @@ def render(connection: Connection, name: str) -> str:
         or None,
     )
     user = _User(
-        token=None if connection.token_file else connection.token or None,
+        token=connection.token or None,  # Beside a file too, for the clients that cannot read one.
         token_file=connection.token_file or None,
         client_certificate_data=_base64(connection.client_certificate),
         client_key_data=_base64(connection.client_key),

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import uvloop
@@ -64,8 +65,11 @@ def controller_manager(connection: Connection, selection: str = "*") -> Running:
     return _client_of(connection, "controllers", selection=selection, root_ca=connection.ca.decode())
 
 
-def node_agent(connection: Connection, nodes: int) -> Running:
-    return _client_of(connection, "nodeagent", nodes=nodes)
+def node_agent(
+    connection: Connection, nodes: int, pods_folder: Path | None = None, allow_processes: bool = False
+) -> Running:
+    options = {"pods_folder": pods_folder, "allow_processes": allow_processes, "connection": connection}
+    return _client_of(connection, "nodeagent", nodes=nodes, **options)
 
 
 @asynccontextmanager
@@ -77,7 +81,15 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
     async with apiserver(folder, clock) as server:
         manager = Manager(LocalTransport(server), clock=clock)
         _install("controllers", manager, root_ca=folder.ca_certificate.read_text())
-        _install("nodeagent", manager, nodes=read_config(folder).nodes)
+        config = read_config(folder)
+        _install(
+            "nodeagent",
+            manager,
+            nodes=config.nodes,
+            pods_folder=folder.pods,
+            allow_processes=config.allows_processes,
+            connection=_connection_of("node-agent", folder) if config.allows_processes else None,
+        )
         async with manager.running():
             server.paths.clock.mover = partial(clock.live_through, InProcessCluster(server, clock, manager))
             yield
@@ -91,7 +103,8 @@ def of_cluster(name: str, folder: Folder) -> Running:
         case "controller-manager":
             return controller_manager(_connection_of(name, folder))
         case "node-agent":
-            return node_agent(_connection_of(name, folder), read_config(folder).nodes)
+            config = read_config(folder)
+            return node_agent(_connection_of(name, folder), config.nodes, folder.pods, config.allows_processes)
         case _:
             return single_process(folder)
 
@@ -119,7 +132,7 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
 
 
 @asynccontextmanager
-async def _client_of(connection: Connection, package: str, **options: object) -> AsyncIterator[None]:
+async def _client_of(connection: Connection, package: str, /, **options: object) -> AsyncIterator[None]:
     async with connect(connection) as client:
         manager = Manager(client.transport, clock=(clock := ShiftedClock()))
         _install(package, manager, **options)

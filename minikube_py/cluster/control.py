@@ -10,6 +10,7 @@ from functools import partial
 from select import select
 
 from minikube_py.cluster import locks
+from minikube_py.cluster.config import AS_LAST_TIME, WebhookOptions
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, Folder
 from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line
@@ -26,22 +27,37 @@ class AlreadyUp(ClusterError):
         self.status = status
 
 
-def up(folder: Folder, *, nodes: int | None = None, port: int | None = None, single_process: bool = False) -> None:
+def up(
+    folder: Folder,
+    *,
+    nodes: int | None = None,
+    port: int | None = None,
+    single_process: bool = False,
+    webhooks: WebhookOptions = AS_LAST_TIME,
+    allow_processes: bool = False,
+) -> None:
     """Starts the cluster in the background, and returns once a pod could run."""
     with folder.claimed():
-        _make_ready_to_start(folder, nodes, port)
+        _make_ready_to_start(folder, nodes, port, webhooks, allow_processes)
         _detach_supervisor(folder, single_process)
 
 
 def run_in_foreground(
-    folder: Folder, *, nodes: int | None, port: int | None, single_process: bool, on_ready: Callable[[], None]
+    folder: Folder,
+    *,
+    nodes: int | None,
+    port: int | None,
+    single_process: bool,
+    webhooks: WebhookOptions,
+    allow_processes: bool,
+    on_ready: Callable[[], None],
 ) -> None:
     """Makes this process the cluster's supervisor, until a signal stops it."""
     from minikube_py.cluster.supervisor import supervise
 
     with ExitStack() as starting:
         starting.enter_context(folder.claimed())
-        _make_ready_to_start(folder, nodes, port)
+        _make_ready_to_start(folder, nodes, port, webhooks, allow_processes)
 
         def started() -> None:
             starting.close()
@@ -50,13 +66,13 @@ def run_in_foreground(
         supervise(folder, single_process=single_process, echo=True, on_ready=started)
 
 
-def run_apiserver_alone(folder: Folder, *, port: int | None) -> None:
+def run_apiserver_alone(folder: Folder, *, port: int | None, webhooks: WebhookOptions) -> None:
     """Makes this process the folder's API server. It takes the supervisor's place for `status` and `down`."""
     from minikube_py.cluster import components
 
     with ExitStack() as starting:
         starting.enter_context(folder.claimed())
-        _make_ready_to_start(folder, None, port)
+        _make_ready_to_start(folder, None, port, webhooks)
         locks.hold(folder.lock("supervisor"))
 
         def on_ready() -> None:
@@ -73,6 +89,7 @@ def down(folder: Folder, *, purge: bool = False) -> bool:
     with folder.exclusive():
         # The supervisor stops the others, one after another. Any that are left had lost theirs.
         was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS) | _stop_orphans(folder)
+        folder.stop_pods()
         if purge and folder.has_cluster():
             from minikube_py.cluster.prepare import can_discard_kubeconfig
 
@@ -82,7 +99,9 @@ def down(folder: Folder, *, purge: bool = False) -> bool:
     return was_up
 
 
-def _make_ready_to_start(folder: Folder, nodes: int | None, port: int | None) -> None:
+def _make_ready_to_start(
+    folder: Folder, nodes: int | None, port: int | None, webhooks: WebhookOptions, allow_processes: bool = False
+) -> None:
     from minikube_py.cluster.prepare import prepare
 
     # A cluster that is up may be in the middle of restarting a component.
@@ -90,7 +109,7 @@ def _make_ready_to_start(folder: Folder, nodes: int | None, port: int | None) ->
     if status := read_status(folder):
         raise AlreadyUp(folder, status)
     _stop_orphans(folder)
-    prepare(folder, nodes=nodes, port=port)
+    prepare(folder, nodes=nodes, port=port, webhooks=webhooks, allow_processes=allow_processes)
 
 
 def _detach_supervisor(folder: Folder, single_process: bool) -> None:

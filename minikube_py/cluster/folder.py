@@ -4,7 +4,9 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Self
 
 from minikube_py.cluster.errors import ClusterError
@@ -12,6 +14,10 @@ from minikube_py.cluster.errors import ClusterError
 COMPONENTS = ("apiserver", "controller-manager", "node-agent")
 SINGLE_PROCESS = "single-process"
 PROCESSES = (*COMPONENTS, SINGLE_PROCESS)
+
+
+def _runs() -> ModuleType:
+    return import_module("minikube_py.nodeagent.process.runfolder")
 
 
 class Folder:
@@ -31,6 +37,7 @@ class Folder:
         self.server_key = own / "server.key"
         self.signing_key = own / "service-accounts.key"
         self.tokens = own / "tokens.json"
+        self.pods = own / "pods"  # The files and logs of the pods that run processes.
         self._marker = own / ".made-by-mkp"
         self._parent_marker = own / ".parent-made-by-mkp"
 
@@ -82,6 +89,11 @@ class Folder:
                 self._parent_marker.touch(0o600)
             yield
 
+    def stop_pods(self) -> None:
+        """Ends the processes that a node agent which was killed has left."""
+        if folders := list(self.pods.glob("*")):
+            _runs().stop_all(*folders)
+
     def purge(self) -> None:
         """Removes mkp's files by name, and then the folders that it made, if that empties them."""
         made_parent = self._parent_marker.exists()
@@ -91,6 +103,8 @@ class Folder:
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]
         for file in [*files, *map(self._draft_of, [*files, self.kubeconfig])]:
             file.unlink(missing_ok=True)
+        if self.pods.exists():
+            _runs().remove_tree(self.pods)
         if list(self.own.iterdir()) == [self._marker]:
             self._marker.unlink()
             self.own.rmdir()

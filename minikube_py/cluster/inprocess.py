@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
 from math import inf
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from time import monotonic
 
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
-from minikube_py.client import Client
+from minikube_py.client import Client, Connection
 from minikube_py.runtime import JumpingClock, Manager
 
 # A commit wakes a watch, which wakes a controller, in as many turns of the loop.
@@ -74,15 +76,32 @@ async def in_process_cluster(
     clock: JumpingClock | None = None,
     settings: Settings | None = None,
     root_ca: str = "",
+    allow_processes: bool = False,
 ) -> AsyncIterator[InProcessCluster]:
-    """A fresh cluster in memory, settled."""
+    """A fresh cluster in memory, settled. It never waits for a pod's process to end, or to pass a probe."""
     clock, random = clock or JumpingClock(), Random(seed)
-    async with ApiServer.in_memory(settings, clock, random).running() as server:
+    async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
         manager = Manager(LocalTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca)
         if node_agent:
-            import_module("minikube_py.nodeagent").install(manager, nodes)
+            options = await _for_processes(server, stack) if allow_processes else {}
+            import_module("minikube_py.nodeagent").install(manager, nodes, **options)
         async with manager.running():
             cluster = InProcessCluster(server, clock, manager)
             await cluster.settle()
             yield cluster
+
+
+async def _for_processes(server: ApiServer, stack: AsyncExitStack) -> dict[str, object]:
+    """Processes need a folder, and a port by which to reach the server."""
+    from minikube_py.apiserver.rest import serve_https
+    from minikube_py.cluster.certificates import make_authority, make_server_certificate
+
+    authority = make_authority()
+    door = serve_https(server, port=0, authority=authority.certificate, **make_server_certificate(authority)._asdict())
+    address = f"https://127.0.0.1:{await stack.enter_async_context(door)}"
+    return {
+        "allow_processes": True,
+        "pods_folder": Path(stack.enter_context(TemporaryDirectory(prefix="mkp-pods-"))),
+        "connection": Connection(server=address, is_mkp=True, ca=authority.certificate),
+    }

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from minikube_py.client import kubeconfig
 from minikube_py.client.kubeconfig import Connection, KubeconfigError
-from minikube_py.cluster.config import Config, Identity, read, read_config
+from minikube_py.cluster.config import AS_LAST_TIME, Config, Identity, WebhookOptions, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 
@@ -21,13 +21,20 @@ _USERS = {
 }
 
 
-def prepare(folder: Folder, *, nodes: int | None, port: int | None) -> None:
+def prepare(
+    folder: Folder,
+    *,
+    nodes: int | None,
+    port: int | None,
+    webhooks: WebhookOptions = AS_LAST_TIME,
+    allow_processes: bool = False,
+) -> None:
     """None leaves a setting as it was last time, and the port 0 asks for a free one."""
     has_kubeconfig = os.path.lexists(folder.kubeconfig)
     if has_kubeconfig and not _kubeconfig_is_ours(folder):
         raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
 
-    config = read_config(folder)
+    config = replace(webhooks.applied_to(read_config(folder)), allows_processes=allow_processes)
     if nodes is not None:
         config = replace(config, nodes=nodes)
     if port is not None:

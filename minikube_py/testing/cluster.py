@@ -55,13 +55,16 @@ class Cluster:
         seed: int | None = None,
         crds: Source = (),
         timeout: float = 30,
+        allow_processes: bool = False,
         skip_simulated_webhooks: bool = False,
         webhook_services: Mapping[str, str] | None = None,
     ) -> None:
         self.timeout = timeout
         self.aio = _Awaitable(self)
         self._crds = crds
-        self._start = partial(Host, {}, nodes=nodes, controllers=controllers, seed=seed)
+        self._start = partial(
+            Host, {}, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
+        )
         self._discovery = Discovery([])
 
     def __enter__(self) -> Self:

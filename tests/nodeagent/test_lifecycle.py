@@ -81,7 +81,7 @@ async def test_init_containers_run_in_order_and_a_sidecar_only_has_to_start(clus
 @pytest.mark.parametrize(
     ("policy", "phase", "expected"),
     [
-        ("Never", "Failed", ["Error", "ContainerStatusUnknown"]),
+        ("Never", "Failed", ["Error", "PodInitializing"]),
         ("Always", "Pending", ["CrashLoopBackOff", "PodInitializing"]),
     ],
 )

@@ -135,6 +135,7 @@ _NODE_AGENT = (
     _rule("patch update", "", "nodes/status pods/status"),
     _rule("create patch", "", "events"),
     _rule(_READ, "", "configmaps persistentvolumeclaims secrets"),
+    _rule("create", "", "serviceaccounts/token"),
     _rule(_READ, "node.k8s.io", "runtimeclasses"),
     _rule(_READ, "mkp.local", "podbehaviors"),
     _rule("create update", "mkp.local", "relays"),

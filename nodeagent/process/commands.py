@@ -1,0 +1,123 @@
+"""Commands that run beside a container, for `exec`, for probes and for hooks."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import termios
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+
+from minikube_py.api.channels import STDERR, STDOUT
+
+from . import pipes, tether
+from .runfolder import RunFolder
+
+_POLL_SECONDS = 0.005
+_LINGER_SECONDS = 0.5
+_END_OF_FILE = b"\x04"
+
+
+class TetheredCommand:
+    def __init__(self, run: RunFolder, command: Sequence[str], *, tty: bool) -> None:
+        self._tty = tty
+        self._open: set[int] = set()  # This side's descriptors.
+        try:
+            with ExitStack() as theirs:
+                lifeline, self._lifeline = self._pair(os.pipe(), 1, theirs)
+                if tty:
+                    terminal, self._input = self._pair(os.openpty(), 0, theirs)
+                    streams, self._outputs = [terminal] * 3, {STDOUT: os.dup(self._input)}
+                    self._open.add(self._outputs[STDOUT])
+                else:
+                    stdin, self._input = self._pair(os.pipe(), 1, theirs)
+                    (stdout, out), (stderr, err) = (self._pair(os.pipe(), 0, theirs) for _ in range(2))
+                    streams, self._outputs = [stdin, stdout, stderr], {STDOUT: out, STDERR: err}
+                program = [sys.executable, "-I", "-S", "-X", "utf8", tether.__file__]
+                self._process = subprocess.Popen(
+                    [*program, str(run.launch_file), str(lifeline), *command],
+                    env={},
+                    stdin=streams[0],
+                    stdout=streams[1],
+                    stderr=streams[2],
+                    pass_fds=[lifeline],
+                    start_new_session=True,
+                )
+        except BaseException:
+            self._close(*self._open)
+            raise
+
+    async def write(self, data: bytes) -> None:
+        if self._input in self._open:
+            await pipes.write(self._input, data)
+
+    async def end_input(self) -> None:
+        if self._tty:
+            await self.write(_END_OF_FILE)
+        else:
+            self._close(self._input)
+
+    def resize(self, rows: int, columns: int) -> None:
+        if self._tty:
+            termios.tcsetwinsize(self._input, (rows, columns))
+
+    async def output(self) -> AsyncGenerator[tuple[int, bytes], None]:
+        reads = {asyncio.create_task(pipes.read(source)): channel for channel, source in self._outputs.items()}
+        try:
+            while reads:
+                was_over = self._process.poll() is not None
+                done, _ = await asyncio.wait(reads, timeout=_LINGER_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                if was_over and not done:
+                    return  # A process that has left the group holds the stream open.
+                for task in done:
+                    channel = reads.pop(task)
+                    if data := task.result():
+                        yield channel, data
+                        reads[asyncio.create_task(pipes.read(self._outputs[channel]))] = channel
+        finally:
+            for task in reads:
+                task.cancel()
+            await asyncio.gather(*reads, return_exceptions=True)
+
+    async def wait(self) -> int:
+        return await exit_of(self._process)
+
+    def kill(self) -> None:
+        self._close(self._lifeline)
+
+    async def close(self) -> None:
+        self._close(*self._open)
+        await self.wait()
+
+    def _pair(self, ends: tuple[int, int], ours: int, theirs: ExitStack) -> tuple[int, int]:
+        """Gives the command's end, and then ours."""
+        os.set_blocking(ends[ours], False)
+        self._open.add(ends[ours])
+        theirs.callback(os.close, ends[1 - ours])
+        return ends[1 - ours], ends[ours]
+
+    def _close(self, *descriptors: int) -> None:
+        for descriptor in self._open.intersection(descriptors):
+            self._open.remove(descriptor)
+            with suppress(OSError):
+                os.close(descriptor)
+
+
+@asynccontextmanager
+async def tethered(
+    run: RunFolder, command: Sequence[str], peers: set[TetheredCommand], *, tty: bool
+) -> AsyncIterator[TetheredCommand]:
+    """It is among `peers` while it runs, and is killed when the block ends."""
+    peers.add(started := TetheredCommand(run, command, tty=tty))
+    try:
+        yield started
+    finally:
+        peers.remove(started)
+        await started.close()
+
+
+async def exit_of(process: subprocess.Popen[bytes]) -> int:
+    """For a process that is about to end."""
+    while (code := process.poll()) is None:
+        await asyncio.sleep(_POLL_SECONDS)
+    return code

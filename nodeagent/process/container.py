@@ -1,0 +1,125 @@
+"""One run of a container, as the agent follows it through its shim."""
+
+import asyncio
+import os
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from math import inf
+
+from minikube_py.api import BadRequest
+from minikube_py.runtime import Clock
+
+from ..cri import AnyContainer, Command, Ending, Run
+from . import pipes, shim
+from .commands import TetheredCommand, exit_of, tethered
+from .environment import why_it_cannot_run
+from .probes import Prober
+from .runfolder import Ended, Launch, RunFolder
+
+_LOOK_SECONDS = 2  # Not every system tells when the writer of a named pipe has gone.
+_LOST = "The container could not be located when the pod was terminated"
+
+
+class Container:
+    def __init__(
+        self,
+        spec: AnyContainer,
+        run: Run,
+        folder: RunFolder,
+        launch: Launch,
+        clock: Clock,
+        changed: Callable[[], None],
+        printed: Callable[[], None],
+    ) -> None:
+        self.run = run
+        self.folder = folder
+        self.has_begun = asyncio.Event()  # Or has failed to.
+        self.stop_wanted = asyncio.Event()
+        self._launch = launch
+        self._clock = clock
+        self._changed = changed
+        self._printed = printed
+        self._ended: Ended | None = None
+        self._commands: set[TetheredCommand] = set()
+        self._prober = Prober(spec, run, self.execute, clock, changed)
+
+    async def live(self, *, is_new: bool) -> None:
+        """Starts the shim, or takes up the one that is there, and follows it to its end."""
+        launch = self._launch
+        try:
+            if is_new and (why := why_it_cannot_run(launch.command, launch.environment, launch.directory)):
+                self._ended = self.folder.record(Ended(time.time(), shim.START_ERROR, why))
+            else:
+                await self._follow(is_new)
+        except OSError as error:
+            self.folder.order(shim.KILL)
+            self._ended = self.folder.record(Ended(time.time(), shim.START_ERROR, str(error)))
+        finally:
+            for command in self._commands:
+                command.kill()
+            self.has_begun.set()
+            self._changed()
+
+    def observe(self) -> float:
+        now = self._clock.now()
+        if self._ended:
+            conclude(self.run, self._ended, now)
+        elif now < self.run.killed_at:
+            return self.run.killed_at
+        else:
+            self.folder.order(shim.KILL)
+        return inf
+
+    def execute(self, command: Sequence[str], *, tty: bool = False) -> AbstractAsyncContextManager[Command]:
+        if self._ended:
+            raise BadRequest("the container is not running")
+        if why := why_it_cannot_run(command, self._launch.environment, self._launch.directory):
+            raise BadRequest(why)
+        return tethered(self.folder, command, self._commands, tty=tty)
+
+    async def _follow(self, is_new: bool) -> None:
+        news = self.folder.listen()
+        process: subprocess.Popen[bytes] | None = None
+        try:
+            process = self.folder.spawn() if is_new else None
+            while not self.folder.started() and await self._hears(news):
+                pass
+            if self.folder.started():
+                self.has_begun.set()
+                async with asyncio.TaskGroup() as chores:
+                    started = [chores.create_task(each) for each in (self._prober.watch(), self._stop_when_wanted())]
+                    while await self._hears(news):
+                        self._printed()
+                    for chore in started:
+                        chore.cancel()
+            self._ended = self.folder.conclude()
+        finally:
+            os.close(news)
+            if process:
+                self.folder.order(shim.QUIT)
+                await exit_of(process)
+
+    async def _hears(self, news: int) -> bool:
+        """Waits for news. False once the shim has gone."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LOOK_SECONDS):
+                return bool(await pipes.read(news))
+        return self.folder.has_shim()
+
+    async def _stop_when_wanted(self) -> None:
+        await self.stop_wanted.wait()
+        await self._prober.before_stop()
+        self.folder.order(shim.TERMINATE)
+
+
+def conclude(run: Run, ended: Ended, moment: float) -> None:
+    if ended.was_asked_to_stop and run.asked_to_stop is None:
+        run.asked_to_stop = moment
+    if ended.is_lost:
+        run.ending = Ending(ended.code, "ContainerStatusUnknown", moment, _LOST)
+    elif ended.error:
+        run.ending = Ending(ended.code, "StartError", moment, ended.error)
+    else:
+        run.ending = Ending(ended.code, "Error" if ended.code else "Completed", moment)

@@ -1,0 +1,90 @@
+"""A container's variables, and the command line that they are put into. Pure."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from minikube_py.api.needs import Needed
+from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Secret
+
+from ..cri import AnyContainer, CannotCreate
+from .downward import Downward
+
+# What the pod's ConfigMaps and Secrets hold, by kind and name. Those that do not exist are left out.
+Sources = Mapping[tuple[type[Needed], str], ConfigMap | Secret]
+
+LONGEST_STRING = 128 * 1024 - 1  # Linux's limit on one argument, and on one NAME=VALUE.
+
+_INHERITED = ("PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR", "USER", "LOGNAME")
+_REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """`$(NAME)` becomes the value, or stays if there is none. `$$` becomes `$`. A value is not looked into."""
+    # Past the last bracket no reference can close, and searching for one from each `$(` would be quadratic.
+    closed = text.rfind(")") + 1
+    expanded = _REFERENCE.sub(lambda at: "$" if at[1] is None else variables.get(at[1], at[0]), text[:closed])
+    return expanded + text[closed:].replace("$$", "$")
+
+
+def inherited() -> dict[str, str]:
+    """What takes the place of an image's variables. As with those, `$(NAME)` does not see them."""
+    kept = {name: value for name, value in os.environ.items() if name in _INHERITED or name.startswith("LC_")}
+    path, beside_mkp = kept.get("PATH", os.defpath).split(os.pathsep), str(Path(sys.executable).parent)
+    return kept | {"PATH": os.pathsep.join(dict.fromkeys([*path, beside_mkp]))}
+
+
+def variables_of(
+    container: AnyContainer, given: Mapping[str, str], sources: Sources, downward: Downward
+) -> dict[str, str]:
+    """`given`, then `envFrom`, then `env`. Each sees, and overrides, those before it."""
+    variables = dict(given)
+    for source in container.env_from:
+        for kind, reference in ((ConfigMap, source.config_map_ref), (Secret, source.secret_ref)):
+            if reference and (found := sources.get((kind, reference.name))):
+                variables |= {source.prefix + key: _text(value) for key, value in found.data.items()}
+    for variable in container.env:
+        if variable.value_from is None:
+            variables[variable.name] = expand(variable.value, variables)
+        elif (value := _value_from(variable.value_from, container, sources, downward)) is not None:
+            variables[variable.name] = value
+    return variables
+
+
+def why_it_cannot_run(command: Sequence[str], environment: Mapping[str, str], directory: str) -> str:
+    """Empty if no reason is known."""
+    strings = {f"the variable {name}": f"{name}={value}" for name, value in environment.items()}
+    strings |= {f"argument {index}": argument for index, argument in enumerate(command)}
+    program = command[0]
+    for what, text in strings.items():
+        if "\0" in text:
+            return f"exec {program}: invalid argument: {what} holds a NUL byte"
+        if len(text.encode()) > LONGEST_STRING:
+            return f"exec {program}: argument list too long: {what} is over {LONGEST_STRING} bytes"
+    if not os.path.isdir(directory):
+        return f'chdir to cwd ("{directory}") failed: no such directory'
+    if "/" not in program:
+        path = os.pathsep.join(os.path.join(directory, each) for each in environment["PATH"].split(os.pathsep))
+        return "" if shutil.which(program, path=path) else f'exec: "{program}": executable file not found in $PATH'
+    if not os.path.exists(file := os.path.join(directory, program)):
+        return f'exec: "{program}": stat {program}: no such file or directory'
+    return "" if shutil.which(file) else f'exec: "{program}": permission denied'
+
+
+def _value_from(origin: EnvVarSource, container: AnyContainer, sources: Sources, downward: Downward) -> str | None:
+    if origin.field_ref:
+        return downward.field(origin.field_ref.field_path)
+    if origin.resource_field_ref:
+        return downward.resource(origin.resource_field_ref, container.name)
+    for kind, reference in ((ConfigMap, origin.config_map_key_ref), (Secret, origin.secret_key_ref)):
+        if reference:
+            found = sources.get((kind, reference.name))
+            return _text(found.data[reference.key]) if found and reference.key in found.data else None
+    raise CannotCreate("a variable's valueFrom names no source that mkp knows")
+
+
+def _text(value: str | bytes) -> str:
+    return value if isinstance(value, str) else value.decode(errors="replace")

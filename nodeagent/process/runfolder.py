@@ -1,0 +1,170 @@
+"""The folder of one run of a container: what the agent and the run's shim tell each other."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from . import shim
+
+T = TypeVar("T")
+
+ID_VARIABLE = "MKP_CONTAINER_ID"
+
+_POLL_SECONDS = 0.01
+_PATIENCE_SECONDS = shim.QUIT_SECONDS + 3
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    id: str
+    image: str
+    command: tuple[str, ...]
+    environment: dict[str, str]
+    directory: str
+    keeps_stdin: bool = False
+
+
+class Started(Struct, frozen=True):
+    time: float
+    group: int
+    session: int
+
+
+class Ended(Struct, frozen=True):
+    time: float
+    code: int
+    error: str = ""  # Why it could not start.
+    was_asked_to_stop: bool = False
+    is_lost: bool = False  # Its shim was killed, so the code is not known.
+
+
+class RunFolder:
+    """ROOT/POD-UID/runs/CONTAINER/NUMBER."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.launch_file = path / shim.LAUNCH
+        self._orders = path / "orders"
+        self._news = path / "news"
+
+    def launch(self) -> Launch | None:
+        return self._read(shim.LAUNCH, Launch)
+
+    def started(self) -> Started | None:
+        return self._read(shim.STARTED, Started)
+
+    def ended(self) -> Ended | None:
+        return self._read(shim.ENDED, Ended)
+
+    def create(self, launch: Launch) -> None:
+        remove_tree(self.path)
+        self.path.mkdir(0o700, parents=True)
+        self.launch_file.touch(0o600)
+        self.launch_file.write_bytes(msgspec.json.encode(launch))
+        os.mkfifo(self._orders, 0o600)
+        os.mkfifo(self._news, 0o600)
+
+    def listen(self) -> int:
+        """A descriptor that has a byte to read when there is news, and is at its end when there is no shim."""
+        return os.open(self._news, os.O_RDONLY | os.O_NONBLOCK)
+
+    def spawn(self) -> subprocess.Popen[bytes]:
+        """Somebody must `listen` first. The shim inherits the pipes, so it can be found from its first moment."""
+        ends: list[int] = []
+        try:
+            ends.append(os.open(self._orders, os.O_RDWR))
+            ends.append(os.open(self._news, os.O_WRONLY | os.O_NONBLOCK))
+            return subprocess.Popen(
+                [sys.executable, "-I", "-S", "-X", "utf8", shim.__file__, str(self.path), *map(str, ends)],
+                env={},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=ends,
+                start_new_session=True,
+            )
+        finally:
+            for end in ends:
+                os.close(end)
+
+    def order(self, order: bytes) -> bool:
+        """Says whether there is a shim to hear it."""
+        try:
+            pipe = os.open(self._orders, os.O_WRONLY | os.O_NONBLOCK)
+        except OSError:
+            return False
+        with suppress(OSError):
+            os.write(pipe, order)
+        os.close(pipe)
+        return True
+
+    def has_shim(self) -> bool:
+        return self.order(b"")
+
+    def conclude(self) -> Ended:
+        """How a run ended that has no shim any more. If that was killed, so is what it left."""
+        if (ended := self.ended()) is None:
+            if (started := self.started()) and (launch := self.launch()):
+                _kill_group(started, launch.id)
+            ended = self.record(Ended(time.time(), 128 + signal.SIGKILL, is_lost=True))
+        return ended
+
+    def record(self, ended: Ended) -> Ended:
+        with suppress(OSError):
+            (self.path / shim.ENDED).write_bytes(msgspec.json.encode(ended))
+        return ended
+
+    def _read(self, name: str, shape: type[T]) -> T | None:
+        try:
+            return msgspec.json.decode((self.path / name).read_bytes(), type=shape)
+        except (OSError, msgspec.DecodeError):
+            return None
+
+
+def runs_in(pod_folder: Path) -> Iterator[RunFolder]:
+    return (RunFolder(path) for path in pod_folder.glob("runs/*/*") if path.name.isdecimal())
+
+
+def stop_all(*pod_folders: Path) -> None:
+    """Ends every container of those pods, and blocks until they have gone."""
+    runs = [run for folder in pod_folders for run in runs_in(folder) if not run.ended()]
+    left = [run for run in runs if run.order(shim.QUIT)]
+    give_up = time.monotonic() + _PATIENCE_SECONDS
+    while (left := [run for run in left if run.has_shim()]) and time.monotonic() < give_up:
+        time.sleep(_POLL_SECONDS)
+    for run in runs:
+        if run.started():
+            run.conclude()
+
+
+def remove_tree(path: Path) -> None:
+    """Also the folders that a process has made read-only. Links are not followed."""
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                with suppress(OSError):
+                    folder.chmod(0o700)
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def _kill_group(started: Started, container_id: str) -> None:
+    """The numbers may have gone to strangers, so a member has to prove that the group is the container's."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if (os.getpgid(process.pid), os.getsid(process.pid)) != (started.group, started.session):
+                continue
+            is_leader = process.pid == started.group and abs(process.create_time() - started.time) < 2
+            if is_leader or process.environ().get(ID_VARIABLE) == container_id:
+                os.killpg(started.group, signal.SIGKILL)
+                return

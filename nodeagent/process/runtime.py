@@ -1,0 +1,214 @@
+"""The runtime interface, over sandboxes and shims."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Coroutine, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from contextvars import Context
+from functools import partial
+from math import inf
+from pathlib import Path
+from secrets import token_hex
+
+from minikube_py.api import ApiError, Key
+from minikube_py.api.pods import PROCESSES_NOT_ALLOWED, is_finished
+from minikube_py.api.types.core_v1 import Node, Pod
+from minikube_py.runtime import Manager
+
+from ..addresses import PodNetwork
+from ..cri import AnyContainer, CannotCreate, Command, Listener, LogSource, Processes, Pull, Run
+from ..nodes import AGENT, address_of
+from ..record import containers_of
+from . import shim
+from .container import Container, conclude
+from .downward import Downward
+from .logfiles import LogReader
+from .runfolder import Ended, Launch, RunFolder, remove_tree, runs_in, stop_all
+from .sandbox import Sandbox
+
+log = logging.getLogger(__name__)
+
+REFRESH_SECONDS = 60  # Of volumes and tokens.
+_RETRY_SECONDS = 5
+_SCHEME = "process://"
+_NOT_ALLOWED = "this pod would run a program on this machine, and the cluster was not started with --allow-processes"
+
+
+class ProcessRuntime:
+    """Where processes are not allowed, it still tells how those of an earlier start ended."""
+
+    def __init__(self, manager: Manager, settings: Processes, network: PodNetwork, listener: Listener) -> None:
+        self._settings = settings
+        self._root = settings.folder.resolve() if settings.folder else None
+        self._network = network
+        self._listener = listener
+        self._clock = manager.clock
+        self._client = manager.client(AGENT)
+        self._pods, self._nodes = manager.informer(Pod), manager.informer(Node)
+        # All by the pod's UID.
+        self._sandboxes: dict[str, Sandbox] = {}
+        self._containers: dict[str, dict[str, Container]] = {}
+        self._refreshers: dict[str, asyncio.Task[None]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def create_sandbox(self, pod: Pod, host_ip: str) -> str:
+        return self._network.join(pod, host_ip)
+
+    async def remove_sandbox(self, uid: str) -> None:
+        self._network.leave(uid)
+        self._containers.pop(uid, None)
+        if refresher := self._refreshers.pop(uid, None):
+            refresher.cancel()
+        if sandbox := self._sandboxes.pop(uid, None):
+            self._spawn(self._discard(sandbox.path))
+
+    def discard_all_but(self, uids: Iterable[str]) -> None:
+        """Ends what is left of the pods that were deleted while no agent ran."""
+        for path in set(self._pod_folders()) - {self._sandbox(uid).path for uid in uids if self._root}:
+            self._spawn(self._discard(path))
+
+    def recover(self, pod: Pod, runs: dict[str, list[Run]]) -> None:
+        self._network.rejoin(pod)
+        folders = runs_in(self._sandbox(pod.metadata.uid).path) if self._root else ()
+        on_disk = {(each.path.parent.name, int(each.path.name)): each for each in folders}
+        for spec, _ in containers_of(pod):
+            known = {run.number: run for run in runs[spec.name]}
+            for (name, number), folder in on_disk.items():
+                if name == spec.name and (run := self._take_up(pod, spec, folder, known.get(number))):
+                    known[number] = run
+            for run in known.values():
+                if run.is_running and not self._container(pod, spec, run):
+                    conclude(run, Ended(0, 137, is_lost=True), self._clock.now())
+            runs[spec.name] = [known[number] for number in sorted(known, reverse=True)]
+
+    async def pull_image(self, pod: Pod, container: AnyContainer) -> Pull:
+        return Pull(container.image, self._clock.now(), self._clock.now())
+
+    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> Run:
+        if not (self._settings.are_allowed and self._root):
+            raise CannotCreate(_NOT_ALLOWED, PROCESSES_NOT_ALLOWED)
+        if not container.command and not container.args:
+            raise CannotCreate("no command specified: a process has no image to take one from", "CreateContainerError")
+        sandbox = self._sandbox(pod.metadata.uid)
+        folder = sandbox.run_folder(container.name, number)
+        try:
+            self._root.mkdir(0o700, parents=True, exist_ok=True)
+            launch = await sandbox.prepare(self._downward(pod), container, token_hex(32))
+            folder.create(launch)
+        except (OSError, ValueError, ApiError) as error:
+            raise CannotCreate(str(error), "CreateContainerError", retry_seconds=_RETRY_SECONDS) from error
+        except CannotCreate as error:
+            error.retry_seconds = REFRESH_SECONDS
+            raise
+        remove_tree(sandbox.run_folder(container.name, number - 2).path)
+        run = _new_run(container, launch, number)
+        self._keep(pod, container, run, folder, launch)
+        return run
+
+    async def start_container(self, pod: Pod, container: AnyContainer, run: Run) -> None:
+        kept = self._containers[pod.metadata.uid][container.name]
+        run.started = self._clock.now()
+        self._spawn(kept.live(is_new=True))
+        await kept.has_begun.wait()
+        kept.observe()
+
+    async def stop_container(self, pod: Pod, container: AnyContainer, run: Run, deadline: float) -> None:
+        run.asked_to_stop, run.killed_at = run.asked_to_stop or self._clock.now(), deadline
+        self._containers[pod.metadata.uid][container.name].stop_wanted.set()
+
+    def observe(self, pod: Pod, container: AnyContainer, subject: Pull | Run) -> float:
+        return self._containers[pod.metadata.uid][container.name].observe() if isinstance(subject, Run) else inf
+
+    def open_log(self, pod: Pod, container: AnyContainer, run: Run) -> LogSource:
+        sandbox = self._sandboxes.get(pod.metadata.uid)
+        return LogReader(sandbox and sandbox.run_folder(container.name, run.number).path, self._clock_offset())
+
+    def execute(
+        self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
+    ) -> AbstractAsyncContextManager[Command]:
+        return self._containers[pod.metadata.uid][container].execute(command, tty=tty)
+
+    async def close(self) -> None:
+        """Ends every process. How each ended is on disk for the next agent."""
+        await asyncio.to_thread(stop_all, *self._pod_folders())
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _take_up(self, pod: Pod, spec: AnyContainer, folder: RunFolder, reported: Run | None) -> Run | None:
+        has_shim = folder.has_shim()
+        started, launch = folder.started(), folder.launch()
+        if launch is None or not (has_shim or started or folder.ended()):
+            return None  # It was created, and never started.
+        run = reported or _new_run(spec, launch, int(folder.path.name))
+        if run.started is None:
+            run.started = (started.time if started else time.time()) + self._clock_offset()
+        if has_shim and not folder.ended():
+            self._spawn(self._keep(pod, spec, run, folder, launch).live(is_new=False))
+            if not self._settings.are_allowed or run.ending or is_finished(pod):
+                folder.order(shim.QUIT)
+        else:
+            ended = folder.conclude()
+            conclude(run, ended, run.ending.time if run.ending else ended.time + self._clock_offset())
+        return run
+
+    def _keep(self, pod: Pod, spec: AnyContainer, run: Run, folder: RunFolder, launch: Launch) -> Container:
+        uid = pod.metadata.uid
+        changed, printed = partial(self._listener.changed, pod.key), partial(self._listener.printed, uid)
+        kept = Container(spec, run, folder, launch, self._clock, changed, printed)
+        self._containers.setdefault(uid, {})[spec.name] = kept
+        if uid not in self._refreshers:
+            self._refreshers[uid] = self._spawn(self._keep_fresh(pod.key, uid))
+        return kept
+
+    def _container(self, pod: Pod, spec: AnyContainer, run: Run) -> Container | None:
+        kept = self._containers.get(pod.metadata.uid, {}).get(spec.name)
+        return kept if kept and kept.run is run else None
+
+    async def _keep_fresh(self, key: Key, uid: str) -> None:
+        # After a restart of the agent, a token may be nearly spent.
+        delay = REFRESH_SECONDS if self._sandboxes[uid].has_credentials else 0
+        while True:
+            await self._clock.sleep(delay)
+            delay = REFRESH_SECONDS
+            if (pod := self._pods.get(key)) is None or pod.metadata.uid != uid or is_finished(pod):
+                return
+            try:
+                await self._sandboxes[uid].refresh(self._downward(pod))
+            except (OSError, ValueError, ApiError, CannotCreate) as error:
+                log.warning("the files of the pod %s are out of date: %s", key, error)
+
+    async def _discard(self, path: Path) -> None:
+        await asyncio.to_thread(stop_all, path)
+        await asyncio.to_thread(remove_tree, path)
+
+    def _sandbox(self, uid: str) -> Sandbox:
+        assert self._root is not None
+        if uid not in self._sandboxes:
+            self._sandboxes[uid] = Sandbox(self._root / uid, self._client, self._clock, self._settings.cluster)
+        return self._sandboxes[uid]
+
+    def _downward(self, pod: Pod) -> Downward:
+        node = self._nodes.get(Key("", pod.spec.node_name)) or Node()
+        host_ip = address_of(node)
+        return Downward(pod, self._network.join(pod, host_ip), host_ip, node.status.allocatable)
+
+    def _pod_folders(self) -> list[Path]:
+        return list(self._root.glob("*-*")) if self._root else []
+
+    def _clock_offset(self) -> float:
+        """Shims know only the wall clock."""
+        return round(self._clock.now() - time.time(), 2)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        # It outlives the pass that starts it, whose writes are not its own.
+        self._tasks.add(task := asyncio.create_task(work, context=Context()))
+        task.add_done_callback(self._tasks.remove)
+        return task
+
+
+def _new_run(spec: AnyContainer, launch: Launch, number: int) -> Run:
+    has_started_up = not (spec.startup_probe or (spec.lifecycle and spec.lifecycle.post_start))
+    is_ready = has_started_up and not spec.readiness_probe
+    return Run(_SCHEME + launch.id, launch.image, "", number, is_ready=is_ready, has_started_up=has_started_up)

@@ -1,0 +1,173 @@
+"""The parent of one container: `python -I -S shim.py FOLDER ORDERS NEWS`. It imports nothing of mkp's.
+
+It starts the process, writes its log, signals its group when told to, and records how it ended. ORDERS and NEWS are
+descriptors of the folder's two named pipes, through which any later agent can take over. So nobody else has to signal
+a pid, which by then might be a stranger's.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from select import select
+
+LAUNCH, STARTED, ENDED = "launch.json", "started.json", "ended.json"
+TERMINATE, KILL, QUIT = b"T", b"K", b"Q"  # The last is the first, and after QUIT_SECONDS the second.
+QUIT_SECONDS = 1.5
+ABANDONED_SECONDS = 30  # With no agent for this long, it quits.
+LOG_BYTES = 5 * 1024 * 1024  # Of each of the two files that are kept.
+START_ERROR = 128
+
+_LINE_BYTES = 16 * 1024
+_DRAIN_SECONDS = 0.5
+_TICK_SECONDS = 1.0
+_NEVER = float("inf")
+
+
+class LogWriter:
+    """Writes 0.log, 1.log and so on. A record is `TIME F TEXT`, or `TIME P TEXT` if no line ends there."""
+
+    def __init__(self) -> None:
+        self._number = self._size = 0
+        self._unfinished = b""
+
+    def add(self, data: bytes) -> None:
+        *lines, self._unfinished = (self._unfinished + data).split(b"\n")
+        stamp = b"%.6f" % time.time()
+        self._append(b"".join([b"%s F %s\n" % (stamp, line) for line in lines]))
+        if len(self._unfinished) >= _LINE_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unfinished:
+            self._append(b"%.6f P %s\n" % (time.time(), self._unfinished))
+            self._unfinished = b""
+
+    def _append(self, records: bytes) -> None:
+        with suppress(OSError):  # A full disk loses output, but does not stop the container.
+            if self._size and self._size + len(records) > LOG_BYTES:
+                self._number, self._size = self._number + 1, 0
+                if self._number >= 2:
+                    os.unlink(f"{self._number - 2}.log")
+            with open(f"{self._number}.log", "ab") as file:
+                self._size += file.write(records)
+
+
+class Shim:
+    def __init__(self, process: "subprocess.Popen[bytes]", orders: int, news: int) -> None:
+        assert process.stdout is not None
+        self.was_asked_to_stop = False
+        self._process = process
+        self._output = process.stdout.fileno()
+        self._orders = orders
+        self._news = news
+        self._log = LogWriter()
+        self._kill_at = _NEVER
+        self._last_heard = time.monotonic()
+
+    def supervise(self, signals: int) -> int:
+        """Gives the exit code, once nothing is left of the group."""
+        sources = [self._output, self._orders, signals]
+        try:
+            while self._process.poll() is None:
+                patience = max(min(_TICK_SECONDS, self._kill_at - time.monotonic()), 0)
+                for source in select(sources, [], [], patience)[0]:
+                    data = os.read(source, 64 * 1024)
+                    if source != self._output:
+                        self._obey(data if source == self._orders else QUIT * (signal.SIGTERM in data))
+                    elif data:
+                        self._log.add(data)
+                    else:
+                        sources.remove(source)
+                self._keep_in_touch()
+        finally:
+            self._signal(signal.SIGKILL)
+        self._drain()
+        code = self._process.wait()
+        return 128 - code if code < 0 else code
+
+    def _obey(self, orders: bytes) -> None:
+        if orders and not self.was_asked_to_stop:
+            self.was_asked_to_stop = True
+            self._signal(signal.SIGTERM)
+        if QUIT in orders:
+            self._kill_at = min(self._kill_at, time.monotonic() + QUIT_SECONDS)
+        if KILL in orders:
+            self._signal(signal.SIGKILL)
+
+    def _keep_in_touch(self) -> None:
+        now = time.monotonic()
+        if tell(self._news):
+            self._last_heard = now
+        elif now > self._last_heard + ABANDONED_SECONDS:
+            self._obey(QUIT)
+        if now >= self._kill_at:
+            self._kill_at = _NEVER
+            self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, number)
+
+    def _drain(self) -> None:
+        """A process that has left the group may hold the pipe open for ever."""
+        give_up = time.monotonic() + _DRAIN_SECONDS
+        while select([self._output], [], [], max(give_up - time.monotonic(), 0))[0]:
+            self._log.add(data := os.read(self._output, 64 * 1024))
+            if not data or time.monotonic() > give_up:
+                break
+        self._log.flush()
+
+
+def tell(news: int) -> bool:
+    """Has the agent look at the folder, and says whether there is an agent."""
+    try:
+        with suppress(BlockingIOError):
+            os.write(news, b".")
+    except BrokenPipeError:
+        return False
+    return True
+
+
+def record(name: str, **facts: object) -> None:
+    with open(f"{name}.draft", "w") as file:
+        json.dump({"time": time.time(), **facts}, file)
+    os.replace(f"{name}.draft", name)
+
+
+def main(folder: str, orders: int, news: int) -> None:
+    os.chdir(folder)
+    signals, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    # With handlers here, the container starts with these at their defaults, even if the agent ignores them.
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, lambda *_: None)
+    with open(LAUNCH, "rb") as file:
+        launch = json.load(file)
+    try:
+        process = subprocess.Popen(
+            launch["command"],
+            env=launch["environment"],
+            cwd=launch["directory"],
+            stdin=subprocess.PIPE if launch["keeps_stdin"] else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        )
+    except (OSError, ValueError) as error:
+        record(ENDED, code=START_ERROR, error=f"exec {launch['command'][0]}: {error}")
+    else:
+        with suppress(OSError):
+            record(STARTED, group=process.pid, session=os.getpid())
+        tell(news)
+        shim = Shim(process, orders, news)
+        record(ENDED, code=shim.supervise(signals), was_asked_to_stop=shim.was_asked_to_stop)
+    tell(news)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
