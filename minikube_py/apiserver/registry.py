@@ -218,13 +218,19 @@ class Registry:
     def _fresh_name(self, obj: Object) -> str:
         return generate_name(obj.metadata.generate_name, self.random)
 
+    def _name_once_admitted(self, proposed: Object, admitted: Object, name: str) -> str:
+        """A webhook may name the object, or change its generateName."""
+        meta = admitted.metadata
+        is_prefix_new = meta.generate_name not in ("", proposed.metadata.generate_name)
+        return meta.name or (self._fresh_name(admitted) if is_prefix_new else name)
+
     async def _insert(self, call: Call, proposed: Any, name: str) -> Response:
         strategy = call.strategy
         async with Attempt(call, "CREATE", None, proposed) as attempt:
             await self.admission.mutate(attempt)
             obj = with_metadata(
                 attempt.object,
-                name=name,
+                name=self._name_once_admitted(proposed, attempt.object, name),
                 uid=str(UUID(int=self.random.getrandbits(128), version=4)),
                 creation_timestamp=self.clock.timestamp(),
                 generation=int(strategy.counts_generations),

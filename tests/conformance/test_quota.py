@@ -111,9 +111,8 @@ async def test_a_resize_is_charged_the_difference(kube):
         return kube.patch("pods", "one", change, "strategic", subresource="resize")
 
     assert await refusal(resize(2)) == "exceeded quota: q, requested: cpu=1600m, used: cpu=400m, limited: cpu=1"
-    for cpu in ("1", "100m"):
-        await resize(cpu)
-        await until_used(kube, {"cpu": cpu})
+    await resize(1)
+    await until_used(kube, {"cpu": "1"})
 
 
 async def test_scopes_choose_the_pods(kube):

@@ -4,7 +4,7 @@ from minikube_py.controllers.quota import UNEXPLAINED_SECONDS
 from minikube_py.api import from_dict
 from minikube_py.api.types.core_v1 import LimitRange, Pod, ResourceQuota
 from tests.support.samples import pod, pod_spec
-from tests.support.workloads import change, create, current, delete, every, replica_set, verdict
+from tests.support.workloads import change, container, create, current, delete, every, replica_set, verdict
 
 
 def quota(**hard):
@@ -61,6 +61,17 @@ async def test_a_charge_that_no_object_follows_is_taken_back(cluster):
     assert (await current(cluster, limit)).status.used == {"pods": "2"}
     await cluster.advance(1)
     assert (await current(cluster, limit)).status.used == {"pods": "0"}
+
+
+async def test_a_pod_that_is_made_smaller_gives_back(cluster):
+    limit = await create(cluster, quota(cpu=1))
+    await create(cluster, pod(containers=[container(cpu="800m")]))
+
+    smaller = {"spec": {"containers": [container(cpu="100m")]}}
+    await cluster.client.patch(Pod, "web", smaller, subresource="resize", patch_type="strategic")
+    await cluster.settle()
+
+    assert (await current(cluster, limit)).status.used == {"cpu": "100m"}
 
 
 async def test_an_undercount_is_mended_at_once(cluster):

@@ -80,7 +80,7 @@ class Planner:
                 value, wraps = _lookup(owner.value, unescaped) if owner.has_value else _ABSENT, True
             else:
                 value = _lookup(owner, name)
-            is_absent = value is _ABSENT or (value is None and is_object)
+            is_absent = value is _ABSENT or (value is None and is_object and type(owner) in (dict, Optional))
             if how == "has":
                 return not is_absent
             if wraps:

@@ -102,6 +102,13 @@ def same_but_for_times(one: Managers, other: Managers) -> bool:
     return one == other or timeless(one) == timeless(other)
 
 
+def is_well_formed(managers: Managers) -> bool:
+    try:
+        return all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in managers)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
+
+
 def _starting_managers(call: Call, old: Object | None, new: Object) -> Managers:
     """A client may rewrite managedFields, though not through a subresource. What is malformed is passed over."""
     stored, sent = old.metadata.managed_fields if old else (), new.metadata.managed_fields
@@ -109,12 +116,7 @@ def _starting_managers(call: Call, old: Object | None, new: Object) -> Managers:
         return stored
     if sent == _FORGET_ALL:
         return ()
-    try:
-        if all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in sent):
-            return _listed(_owning(each, _fields(each)) for each in sent)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        pass
-    return stored
+    return _listed(_owning(each, _fields(each)) for each in sent) if is_well_formed(sent) else stored
 
 
 def _is_tree(node: Any) -> bool:

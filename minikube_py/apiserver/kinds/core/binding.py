@@ -27,6 +27,7 @@ class Bind(Endpoint):
         binding = bodies.decode(Binding, call.request.body, call)
         if binding.metadata.name != call.request.name:
             raise BadRequest("name in URL does not match name in Binding object")
+        binding = await registry.admission.admit(call, binding)
         check.refuse(binding, _errors(binding))
 
         async def attempt(entry: Entry | None) -> Response:

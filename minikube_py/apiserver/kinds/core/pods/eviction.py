@@ -32,6 +32,7 @@ class Evict(Endpoint):
         eviction = bodies.decode(Eviction, call.request.body, call)
         if eviction.metadata.name != call.request.name:
             raise BadRequest("name in URL does not match name in Eviction object")
+        eviction = await registry.admission.admit(call, eviction)
         if (pod := registry.find(Pod, call.request.name, call.request.namespace)) is None:
             raise NotFound.of(Pod.RESOURCE, call.request.name)
         options = eviction.delete_options or DeleteOptions()
@@ -116,4 +117,4 @@ async def _mark(registry: Registry, call: Call, same_pod: Preconditions) -> None
 
 async def _delete(registry: Registry, call: Call, options: DeleteOptions, *, dry_run: bool) -> int:
     request = replace(call.request, verb="delete", subresource="", body=encode(options), view="none", dry_run=dry_run)
-    return (await deletion.delete(registry, Call(call.user, request, call.strategy))).revision
+    return (await deletion.delete(registry, Call(call.user, request, call.strategy, skips_admission=True))).revision
