@@ -32,7 +32,7 @@ class QuotaController(Loop):
         self._usages: dict[Key, dict[str, Usage]] = {}  # For each quota, by the resourceVersion of the object.
         self._lower_from: dict[Key, float] = {}  # When each quota's `used` may go down.
         self._quotas.on_change(self._on_quota)
-        manager.informer(LimitRange).on_change(lambda old, new: (rule := old or new) and self._wake_refused(rule))
+        manager.informer(LimitRange).on_change(self._on_limit_range)
         self._everything.on_change(self._on_object)
         self._everything.on_discovery(self._on_discovery)
 
@@ -59,7 +59,8 @@ class QuotaController(Loop):
 
     def _count(self, quota: ResourceQuota, now: float) -> Quantities:
         """A name that no served resource uses is left out."""
-        known, current = self._usages.get(quota.key, {}), {}
+        known = self._usages.get(quota.key, {})
+        current: dict[str, Usage] = {}
         counted: Quantities = {}
         for resource, informer, names in self._limited(quota):
             usages = {
@@ -90,6 +91,10 @@ class QuotaController(Loop):
             self._recount(quota.key, may_lower=old is None or new is None or old.spec != new.spec)
         if old is not None and (new is None or _has_more_room(old.status, new.status)):
             self._wake_refused(old)
+
+    def _on_limit_range(self, old: LimitRange | None, new: LimitRange | None) -> None:
+        if limit_range := new or old:
+            self._wake_refused(limit_range)
 
     def _on_discovery(self) -> None:
         for quota in self._quotas:

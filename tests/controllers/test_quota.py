@@ -1,8 +1,9 @@
 import pytest
 from minikube_py.controllers.quota import UNEXPLAINED_SECONDS
 
-from minikube_py.api import from_dict
+from minikube_py.api import Forbidden, from_dict
 from minikube_py.api.types.core_v1 import LimitRange, Pod, ResourceQuota
+from tests.support.custom import define, definitions, widget, widgets
 from tests.support.samples import pod, pod_spec
 from tests.support.workloads import change, container, create, current, delete, every, replica_set, verdict
 
@@ -91,3 +92,23 @@ async def test_a_pod_stuck_in_deletion_is_charged_for_twice_its_grace(cluster):
     await cluster.advance(1)
     assert (await current(cluster, limit)).status.used == {"pods": "0"}
     assert len(await every(cluster, Pod)) == 1
+
+
+async def test_a_custom_kind_is_counted_for_as_long_as_it_is_served(cluster):
+    name = "count/widgets.example.com"
+    limit = await create(cluster, quota(**{name: 1}))
+    assert limit.status.used == {}
+
+    await define(cluster.client)
+    await cluster.settle()
+    await widgets(cluster.client).create(widget())
+    with pytest.raises(Forbidden, match="exceeded quota"):
+        await widgets(cluster.client).create(widget(name="b"))
+
+    await widgets(cluster.client)("delete", "a")
+    await cluster.settle()
+    assert (await current(cluster, limit)).status.used == {name: "0"}
+
+    await definitions(cluster.client)("delete", "widgets.example.com")
+    await cluster.settle()
+    assert (await current(cluster, limit)).status.used == {}

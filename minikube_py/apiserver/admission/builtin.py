@@ -6,7 +6,7 @@ from minikube_py.apiserver.admission.default_classes import DefaultIngressClass,
 from minikube_py.apiserver.admission.dynamic.policies import Policies
 from minikube_py.apiserver.admission.dynamic.webhooks import MutatingWebhooks, ValidatingWebhooks
 from minikube_py.apiserver.admission.limit_ranges import LimitRanger
-from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
+from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle, NamespaceStillOpen
 from minikube_py.apiserver.admission.priority import PodPriority, PriorityClassRules
 from minikube_py.apiserver.admission.quota import Quotas
 from minikube_py.apiserver.admission.runtime_classes import RuntimeClasses
@@ -40,5 +40,6 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         MutatingWebhooks(registry),
         Policies(registry),
         ValidatingWebhooks(registry),
+        NamespaceStillOpen(registry),
         Quotas(registry),  # Last, so that a write which something else refuses is never charged.
     ]

@@ -23,13 +23,31 @@ class NamespaceLifecycle(Plugin):
         if attempt.operation == "DELETE":
             if request.name in _IMMORTAL:
                 raise Forbidden.of(resource, request.name, "this namespace may not be deleted")
-            return
-        if (namespace := self._registry.find(Namespace, request.namespace)) is None:
-            raise NotFound.of(Namespace.RESOURCE, request.namespace)
-        if namespace.is_deleting:
-            name = attempt.object.metadata.name or attempt.object.metadata.generate_name
-            why = f"unable to create new content in namespace {request.namespace} because it is being terminated"
-            cause = Cause(
-                "NamespaceTerminating", "metadata.namespace", f"namespace {request.namespace} is being terminated"
-            )
-            raise Forbidden.of(resource, name, why, [cause])
+        else:
+            _require_open_namespace(self._registry, attempt)
+
+
+class NamespaceStillOpen(Plugin):
+    """A namespace can be emptied and removed in the time that a webhook takes to answer."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource.namespaced and operation == "CREATE" and not subresource
+
+    async def validate(self, attempt: Attempt) -> None:
+        _require_open_namespace(self._registry, attempt)
+
+
+def _require_open_namespace(registry: Registry, attempt: Attempt) -> None:
+    request, resource = attempt.call.request, attempt.call.strategy.resource
+    if (namespace := registry.find(Namespace, request.namespace)) is None:
+        raise NotFound.of(Namespace.RESOURCE, request.namespace)
+    if namespace.is_deleting:
+        name = attempt.object.metadata.name or attempt.object.metadata.generate_name
+        why = f"unable to create new content in namespace {request.namespace} because it is being terminated"
+        cause = Cause(
+            "NamespaceTerminating", "metadata.namespace", f"namespace {request.namespace} is being terminated"
+        )
+        raise Forbidden.of(resource, name, why, [cause])

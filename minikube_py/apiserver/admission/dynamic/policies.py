@@ -45,7 +45,7 @@ class _BoundPolicy:
         if (version := self._matcher.version_for(attempt)) is None:
             return
         name, kind = self.policy.metadata.name, self.policy.spec.param_kind
-        source = kind and _strategy_of(self._registry, kind)
+        source = _strategy_of(self._registry, kind) if kind else None
         if kind and source is None:
             wanted = f"{kind.api_version if '/' in kind.api_version else f'/{kind.api_version}'}, Kind={kind.kind}"
             why = f"failed to configure policy: failed to find resource referenced by paramKind: '{wanted}'"
