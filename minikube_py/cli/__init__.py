@@ -18,6 +18,7 @@ _SECTIONS = {
     "Change nodes": {"node": "node"},
     "Look at objects": {name: name for name in ["get", "describe", "why", "logs", "tree", "events", "wait"]},
     "Time and state": {name: name for name in ["clock", "history", "snapshot"]},
+    "Act on changes": {"watcher": "watcher"},
     "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),
     "Set up a shell": {"completion": "completion"},
 }

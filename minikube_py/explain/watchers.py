@@ -70,7 +70,9 @@ async def preview(client: Client, watcher: Watcher) -> Preview:
         notes.append(f"The history of {', '.join(others)} is not here to try.")
     for wanted in watcher.spec.resources if LOCAL in clusters else ():
         if resource := discovery.find_kind(wanted.api_version, wanted.kind):
-            occurrences += [each async for each in _history(client, resource)]
+            occurrences += (found_here := [each async for each in _history(client, resource)])
+            if stored := {each.change.object["apiVersion"] for each in found_here} - {wanted.api_version}:
+                notes.append(f"The history has {wanted.kind} as it is stored, in {min(stored)}.")
         else:
             notes.append(f"{wanted.kind} is not served in {wanted.api_version}.")
     found = await asyncio.to_thread(try_rule, watcher, sorted(occurrences, key=lambda each: each.revision))
@@ -79,7 +81,7 @@ async def preview(client: Client, watcher: Watcher) -> Preview:
 
 
 async def _history(client: Client, resource: Resource) -> AsyncIterator[Occurrence]:
-    after, about = "", {"resource": resource.full_name, "version": resource.api_version}
+    after, about = "", {"resource": resource.full_name}
     while True:
         request = Request(
             verb="get", path="/history", resource_version=after, limit=_PAGE, parameters=about, agent=client.agent
