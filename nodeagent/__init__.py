@@ -4,11 +4,12 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from minikube_py.api import encode
-from minikube_py.api.questions import LogQuestion, UsageQuestion
+from minikube_py.api.questions import ExecQuestion, LogQuestion, UsageQuestion
 from minikube_py.client import Connection
 from minikube_py.runtime import Manager
 
 from .cri import Processes
+from .execs import Execs
 from .logs import Logs
 from .nodes import NodeKeeper, default_nodes
 from .pods import PodRunner
@@ -46,4 +47,5 @@ def install(
     async def measure(question: UsageQuestion) -> AsyncGenerator[bytes, None]:
         yield encode(Usage(runner, keeper, scripts, manager.clock).answer(question))
 
-    Responder(manager, {LogQuestion: Logs(runner).read, UsageQuestion: measure})
+    execs = Execs(runner)
+    Responder(manager, {LogQuestion: Logs(runner).read, UsageQuestion: measure, ExecQuestion: execs.run}, execs.receive)

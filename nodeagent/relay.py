@@ -9,7 +9,8 @@ from typing import Any
 from minikube_py.api import ApiError, NotFound, Unreachable, encode
 from minikube_py.api.addons.mkp_v1 import Relay
 from minikube_py.api.codec import strict_decoder
-from minikube_py.api.questions import AnyQuestion, Question, Withdrawal
+from minikube_py.api.errors import InternalError
+from minikube_py.api.questions import AnyQuestion, Input, Question, Withdrawal
 from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff
 
@@ -23,7 +24,10 @@ _PIECE_BYTES = 1024 * 1024
 
 
 class Responder:
-    def __init__(self, manager: Manager, answerers: Mapping[type[Question], Answerer]) -> None:
+    def __init__(
+        self, manager: Manager, answerers: Mapping[type[Question], Answerer], on_input: Callable[[Input], None]
+    ) -> None:
+        self._on_input = on_input
         self._client = manager.client(AGENT)
         self._clock = manager.clock
         self._backoff = Backoff(manager.random)
@@ -52,7 +56,9 @@ class Responder:
                     self._backoff.reset()
                     *lines, unfinished = (unfinished + piece).split(b"\n")
                     for question in map(decode, lines):
-                        if not isinstance(question, Withdrawal):
+                        if isinstance(question, Input):
+                            self._on_input(question)
+                        elif not isinstance(question, Withdrawal):
                             answering[question.id] = task = asyncio.create_task(
                                 self._answer(question), name=question.id
                             )
@@ -73,6 +79,9 @@ class Responder:
                             await self._send(question.id, Relay(data=piece[start : start + _PIECE_BYTES]))
             except ApiError as error:
                 last = Relay(last=True, failure=error.to_status())
+            except Exception as error:
+                log.exception("failed to answer a %s", type(question).__name__)
+                last = Relay(last=True, failure=InternalError(f"Internal error occurred: {error!r}").to_status())
             await self._send(question.id, last)
 
     async def _send(self, name: str, piece: Relay) -> None:

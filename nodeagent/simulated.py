@@ -7,9 +7,8 @@ from functools import lru_cache
 from hashlib import sha256
 from math import inf
 
-from minikube_py.api import BadRequest
 from minikube_py.api.behaviors import seconds
-from minikube_py.api.pods import is_sidecar
+from minikube_py.api.pods import is_sidecar, nothing_to_run
 from minikube_py.api.types.core_v1 import Container, Pod, Probe
 from minikube_py.runtime import Clock
 
@@ -99,7 +98,7 @@ class SimulatedRuntime:
     def execute(
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
     ) -> AbstractAsyncContextManager[Command]:
-        raise BadRequest(f"the pod {pod.metadata.name} is simulated, so it has nothing to run")
+        raise nothing_to_run(pod)
 
     def _own_ending(self, pod: Pod, container: AnyContainer, started: float, script: Script) -> tuple[Ending, bool]:
         """How it ends if it is left alone, and whether a rule says so."""

@@ -3,7 +3,7 @@
 proto/mkp.proto documents each field.
 """
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -66,6 +66,7 @@ class Response(Struct, frozen=True, gc=False):
     warnings: tuple[str, ...] = ()
     content_type: str = JSON
     stream: AsyncGenerator[bytes, None] | None = None  # More of the body, to be sent as it comes.
+    feed: Callable[[bytes], Awaitable[None]] | None = None  # Takes what the client sends meanwhile, as in an exec.
 
     async def pieces(self) -> AsyncGenerator[bytes, None]:
         """The whole body, streamed or not."""

@@ -38,4 +38,23 @@ class UsageQuestion(Question, frozen=True, kw_only=True):
     label_selector: str = ""
 
 
-AnyQuestion = Withdrawal | LogQuestion | UsageQuestion
+class ExecQuestion(Question, frozen=True, kw_only=True):
+    """After an empty piece, each piece of the answer is one frame of `channels`. The last is the status."""
+
+    pod: Key
+    uid: str
+    container: str
+    command: tuple[str, ...]
+    stdin: bool = False
+    stdout: bool = False
+    stderr: bool = False
+    tty: bool = False
+
+
+class Input(Question, frozen=True, kw_only=True):
+    """A client's frame for the exec with this id. An empty frame of stdin in the answer says that it was taken."""
+
+    frame: bytes
+
+
+AnyQuestion = Withdrawal | Input | ExecQuestion | LogQuestion | UsageQuestion

@@ -28,6 +28,7 @@ class Endpoint(ABC):
     name: str
     verbs: tuple[str, ...]
     type: type[Object] | None = None  # What it takes and gives, if that is not the resource's own kind.
+    kind = ""  # For discovery, of one that takes its options from the query and has no `type`.
 
     @abstractmethod
     async def serve(self, registry: Registry, call: Call) -> Response: ...

@@ -32,7 +32,7 @@ class Line:
 
     async def ask(self, question: Question) -> AsyncGenerator[bytes, None]:
         """The pieces of the answer. The first, which may be empty, shows that the agent has not refused."""
-        name = token_hex(16)
+        name = question.id or token_hex(16)
         answer = self.answers[name] = _Answer()
         self.questions.put_nowait(replace(question, id=name))
         piece = None

@@ -13,7 +13,7 @@ from minikube_py.api.channels import STDERR, STDOUT
 from . import pipes, tether
 from .runfolder import RunFolder
 
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.001
 _LINGER_SECONDS = 0.5
 _END_OF_FILE = b"\x04"
 
@@ -117,7 +117,8 @@ async def tethered(
 
 
 async def exit_of(process: subprocess.Popen[bytes]) -> int:
-    """For a process that is about to end."""
+    """For a process that has closed its output, and so is most likely about to end."""
+    delay = _POLL_SECONDS
     while (code := process.poll()) is None:
-        await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(delay := min(2 * delay, _LINGER_SECONDS))
     return code

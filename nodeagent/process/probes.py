@@ -56,7 +56,7 @@ class Prober:
             async with aclosing(self._verdicts("Liveness", probe)) as verdicts:
                 async for is_alive in verdicts:
                     if self._run.asked_to_stop is not None:
-                        return None
+                        return
                     if not is_alive:
                         self._condemn("liveness probe")
                         return

@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from contextvars import Context
 from functools import partial
+from hashlib import sha256
 from math import inf
 from pathlib import Path
 from secrets import token_hex
@@ -175,7 +177,7 @@ class ProcessRuntime:
             if (pod := self._pods.get(key)) is None or pod.metadata.uid != uid or is_finished(pod):
                 return
             try:
-                await self._sandboxes[uid].refresh(self._downward(pod))
+                await self._sandboxes[uid].refresh(self._downward(pod), self._containers[uid])
             except (OSError, ValueError, ApiError, CannotCreate) as error:
                 log.warning("the files of the pod %s are out of date: %s", key, error)
 
@@ -186,7 +188,9 @@ class ProcessRuntime:
     def _sandbox(self, uid: str) -> Sandbox:
         assert self._root is not None
         if uid not in self._sandboxes:
-            self._sandboxes[uid] = Sandbox(self._root / uid, self._client, self._clock, self._settings.cluster)
+            self._sandboxes[uid] = Sandbox(
+                self._root / _folder_name(uid), self._client, self._clock, self._settings.cluster
+            )
         return self._sandboxes[uid]
 
     def _downward(self, pod: Pod) -> Downward:
@@ -206,6 +210,11 @@ class ProcessRuntime:
         self._tasks.add(task := asyncio.create_task(work, context=Context()))
         task.add_done_callback(self._tasks.remove)
         return task
+
+
+def _folder_name(uid: str) -> str:
+    """A UID that comes from a snapshot could be any text."""
+    return uid if re.fullmatch(r"[0-9a-f]+(-[0-9a-f]+)+", uid) else f"uid-{sha256(uid.encode()).hexdigest()}"
 
 
 def _new_run(spec: AnyContainer, launch: Launch, number: int) -> Run:

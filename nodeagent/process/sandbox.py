@@ -2,7 +2,7 @@
 
 import asyncio
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,11 +62,11 @@ class Sandbox:
             keeps_stdin=container.stdin,
         )
 
-    async def refresh(self, downward: Downward) -> None:
+    async def refresh(self, downward: Downward, created: Container[str]) -> None:
         """As with the kubelet, a `subPath` keeps what it had at the start."""
         pod = downward.pod
         await self._write_credentials(pod)
-        mounts = (mount for container, _ in containers_of(pod) for mount in container.volume_mounts)
+        mounts = (mount for each, _ in containers_of(pod) if each.name in created for mount in each.volume_mounts)
         whole = {each.mount_path: each.name for each in mounts if not (each.sub_path or each.sub_path_expr)}
         for path, name in whole.items():
             if has_files(volume := _volume(pod, name)):

@@ -43,6 +43,25 @@ async def test_a_running_pod_is_resized_in_place(cluster):
     assert status.restart_count == 0
 
 
+async def test_a_new_image_runs_even_if_the_pod_never_restarts(cluster):
+    await script(cluster, exit={"after": "never"})
+    await create(cluster, pod(containers=web(), restartPolicy="Never"))
+
+    changed = await set_image(cluster, "nginx:1.28")
+
+    assert (changed.status.phase, states(changed), restarts(changed)) == ("Running", ["Running"], 1)
+
+
+async def test_a_new_image_does_not_interrupt_an_init_container(cluster):
+    await script(cluster, match={"container": "setup"}, exit={"after": "10s"})
+    await create(cluster, pod(initContainers=[SETUP], restartPolicy="Never"))
+
+    newer = {"spec": {"initContainers": [SETUP | {"image": "setup:2"}]}}
+    await cluster.client.patch(Pod, "web", newer, patch_type="strategic")
+
+    assert (await pod_after(cluster, 10)).status.phase == "Succeeded"
+
+
 async def test_a_pod_without_requests_reports_no_resources(cluster):
     [status] = (await create(cluster, pod())).status.container_statuses
 

@@ -177,6 +177,9 @@ def test_delete(kubectl, web):
     assert 'deployments.apps "web" not found' in kubectl.fails("delete", "deployment/web")
 
 
-@pytest.mark.parametrize("command", ["exec deployment/web -- true", "attach deployment/web"])
-def test_there_is_no_process_to_reach(kubectl, web, command):
-    assert "mkp does not upgrade to WebSocket or SPDY" in kubectl.fails(*command.split())
+@pytest.mark.parametrize(
+    ("command", "answer"),
+    [("exec deployment/web -- true", "has nothing to run"), ("attach deployment/web", "only for exec")],
+)
+def test_there_is_no_process_to_reach(kubectl, web, command, answer):
+    assert answer in kubectl.fails(*command.split())

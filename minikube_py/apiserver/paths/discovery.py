@@ -52,7 +52,7 @@ def _resource_list(catalog: Catalog, api_version: str) -> Json:
 
 def _row(strategy: Strategy[Any], endpoint: Endpoint) -> Json:
     resource = strategy.resource
-    row: Json = {"namespaced": resource.namespaced, "kind": resource.kind, "verbs": endpoint.verbs}
+    row: Json = {"namespaced": resource.namespaced, "kind": endpoint.kind or resource.kind, "verbs": endpoint.verbs}
     if not endpoint.name:
         extras = {"shortNames": resource.short_names, "categories": resource.categories}
         names = {"name": resource.plural, "singularName": strategy.singular}

@@ -45,7 +45,7 @@ def view(form: Form | None, verb: str, is_path: bool) -> str:
 def refuse_upgrade(protocol: str) -> None:
     """Other offers, such as that of HTTP/2, may be passed over. These clients cannot do without."""
     if protocol.lower().startswith(("websocket", "spdy")):
-        raise BadRequest("mkp does not upgrade to WebSocket or SPDY, which exec, attach, cp and port-forward need")
+        raise BadRequest("mkp upgrades to WebSocket only for exec: it serves neither attach nor port-forward")
 
 
 def not_acceptable(streaming: bool = False) -> NotAcceptable:

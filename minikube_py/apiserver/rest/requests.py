@@ -83,7 +83,8 @@ def address(method: str, path: str, query: Query) -> Fields:
         problem = "may not contain '%'" if "%" in name else f"may not be '{name}'"
         raise BadRequest(f"Name parameter invalid: {validation.shown(name)}: {problem}")
 
-    verb = "create" if subresource and method == "POST" else _VERBS.get((method, bool(name)))
+    opens_exec = method == "GET" and (api_version, resource, subresource) == ("v1", "pods", "exec")
+    verb = "create" if opens_exec or (subresource and method == "POST") else _VERBS.get((method, bool(name)))
     if verb is None or (is_legacy_watch and method != "GET"):
         raise MethodNotAllowed.route()
     if is_legacy_watch or (verb == "list" and "watch" in query and flag(query["watch"][0])):

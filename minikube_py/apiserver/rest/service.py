@@ -17,7 +17,7 @@ from minikube_py.api.messages import JSON, MAX_REQUEST_BYTES, WRITE_VERBS, YAML,
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.door import Cursor, Served
 from minikube_py.apiserver.parameters import flag
-from minikube_py.apiserver.rest import media, requests
+from minikube_py.apiserver.rest import media, requests, websocket
 
 Http = web_request.BaseRequest
 Reply = web_response.StreamResponse
@@ -58,7 +58,7 @@ class HttpService(web_server.Server):
             user = self._server.authenticate(Credentials.from_headers(pairs, _certificate(http)))
             fields = requests.address(http.method, path, query)
             verb, media_type = fields["verb"], JSON
-            if "upgrade" in headers and "path" not in fields:
+            if "upgrade" in headers and "path" not in fields and fields["subresource"] != "exec":
                 media.refuse_upgrade(headers["upgrade"])
             if verb == "watch" and (form := media.negotiate(accept, streaming=True)) is None:
                 raise media.not_acceptable(streaming=True)
@@ -71,6 +71,8 @@ class HttpService(web_server.Server):
                     media_type = YAML if fields["patch_type"] == "apply" else JSON
                 elif fields["body"]:
                     media_type = media.body_type(headers.get("content-type", ""))
+            elif verb == "post":
+                fields["body"] = await _body(http, headers)
             if query:
                 fields |= requests.options(fields, query)
             request = Request(**fields, agent=_program(agent), view=media.view(form, verb, "path" in fields))
@@ -80,6 +82,8 @@ class HttpService(web_server.Server):
             else:
                 answering = self._server.handle(user, request, media_type)
                 response = await (_within(patience, answering) if patience > 0 else answering)
+            if response.stream and response.feed:
+                return await self._converse(http, response.stream, response.feed)
             if response.stream:
                 return await self._stream(http, response, response.stream)
             # Only now is it known whether a read gives an object, or text that any client may have.
@@ -109,6 +113,17 @@ class HttpService(web_server.Server):
                 finally:
                     self._streams.pop(http.protocol, None)
         return reply
+
+    async def _converse(self, http: Http, frames: AsyncGenerator[bytes, None], feed: websocket.Feed) -> Reply:
+        socket = websocket.offered_by(http)
+        with suppress(ConnectionError, TimeoutError):
+            async with asyncio.timeout(None) as self._streams[http.protocol]:
+                try:
+                    await socket.prepare(http)
+                    await websocket.converse(socket, frames, feed)
+                finally:
+                    self._streams.pop(http.protocol, None)
+        return socket
 
     def _end_stream(self, connection: RequestHandler) -> None:
         if deadline := self._streams.pop(connection, None):

@@ -7,7 +7,7 @@ from minikube_py.api.behaviors import winner
 from minikube_py.api.needs import Need, environment_needs, volume_needs
 from minikube_py.api.nodes import is_served, is_simulated, readiness
 from minikube_py.api.objects import condition_holds, find_condition
-from minikube_py.api.pods import is_finished
+from minikube_py.api.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
 from minikube_py.explain.why.facts import Cause, Clues, Facts, Subject
 from minikube_py.explain.why.placement import no_place
@@ -134,6 +134,15 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"):
         remedy = await scripted(pod, container, "pull_error", facts) or "check the image's name, tag and pull secret"
         return Cause(f'{it} cannot pull the image "{container.image}" (ImagePullBackOff)', remedy)
+    if reason == PROCESSES_NOT_ALLOWED:
+        remedy = "`mkp down`, then `mkp up --allow-processes`, which lets whoever may create pods run programs as you"
+        return Cause(f"{it} would run as a process, and this cluster does not allow that", remedy)
+    if (
+        (ended := status.state.terminated or status.last_state.terminated)
+        and not status.state.running
+        and ended.reason == "StartError"
+    ):
+        return Cause(f"{it} cannot start: {ended.message}", "change what the message names")
     if crash := await _crash(pod, container, status, facts):
         return crash
     if waiting and reason not in ("ContainerCreating", "PodInitializing"):

@@ -35,7 +35,7 @@ class Log(Endpoint):
         question = LogQuestion(
             pod=pod.key,
             uid=pod.metadata.uid,
-            container=_container(pod, options.get("container", "")),
+            container=chosen_container(pod, options.get("container", "")),
             follow=flag(options.get("follow", "false")),
             previous=flag(options.get("previous", "false")),
             timestamps=flag(options.get("timestamps", "false")),
@@ -72,7 +72,7 @@ def _option_errors(options: Mapping[str, str], numbers: Mapping[str, int]) -> ch
         yield check.forbidden("stream", "may not be specified")
 
 
-def _container(pod: Pod, wanted: str) -> str:
+def chosen_container(pod: Pod, wanted: str) -> str:
     spec, name = pod.spec, pod.metadata.name
     known = [each.name for each in spec.init_containers + spec.containers]
     known += [each.name for each in spec.ephemeral_containers]

@@ -13,6 +13,7 @@ from minikube_py.apiserver.kinds.core.pods.columns import COLUMNS
 from minikube_py.apiserver.kinds.core.pods.creation import with_app_armor_fields, with_label_keys_merged
 from minikube_py.apiserver.kinds.core.pods.defaults import with_pod_defaults
 from minikube_py.apiserver.kinds.core.pods.eviction import Evict
+from minikube_py.apiserver.kinds.core.pods.exec import Exec
 from minikube_py.apiserver.kinds.core.pods.gates import without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.log import Log
 from minikube_py.apiserver.kinds.core.pods.subresources import EphemeralContainers, PodStatusView, Resize
@@ -35,7 +36,7 @@ _qos_class = memoized_by_value(qos_class)
 
 class Pods(Strategy[Pod]):
     type = Pod
-    subresources = (PodStatusView(), Bind(), Evict(), EphemeralContainers(), Resize(), Log())
+    subresources = (PodStatusView(), Bind(), Evict(), EphemeralContainers(), Resize(), Log(), Exec())
     columns = COLUMNS
     selectable_fields = {
         "spec.nodeName": lambda pod: pod.spec.node_name,

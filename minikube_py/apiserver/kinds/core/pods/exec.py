@@ -1,0 +1,95 @@
+"""pods/exec. The node agent runs the command, and the door carries its frames."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from secrets import token_hex
+
+from minikube_py.api.channels import STDIN
+from minikube_py.api.errors import BadRequest, NotFound, Unavailable
+from minikube_py.api.messages import Response
+from minikube_py.api.pods import is_finished, nothing_to_run, runs_processes
+from minikube_py.api.questions import ExecQuestion, Input
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.kinds.core.pods.log import chosen_container
+from minikube_py.apiserver.parameters import flag
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.switchboard import Line
+
+_FRAME_BYTES = 64 * 1024
+_FRAMES_AHEAD = 16  # Past this many that the command has not taken, the client has to wait.
+
+
+class Exec(Endpoint):
+    name = "exec"
+    kind = "PodExecOptions"
+    verbs = ("create", "get")
+
+    async def serve(self, registry: Registry, call: Call) -> Response:
+        # The HTTP door makes a GET a `create`, so that the right to read pods' subresources runs nothing.
+        if call.request.verb != "create" or not call.over_http:
+            raise BadRequest("exec needs a WebSocket")
+        if call.request.dry_run:
+            raise BadRequest("dryRun is not supported for exec")
+        if (pod := registry.find(Pod, call.request.name, call.request.namespace)) is None:
+            raise NotFound.of(Pod.RESOURCE, call.request.name)
+        options = call.request.parameters or {}
+        container = chosen_container(pod, options.get("container", ""))
+        streams = {name: flag(options.get(name, "false")) for name in ("stdin", "stdout", "stderr")}
+        if not runs_processes(pod):
+            raise nothing_to_run(pod)
+        if not pod.spec.node_name:
+            raise BadRequest(f"pod {pod.metadata.name} does not have a host assigned")
+        if is_finished(pod):
+            raise BadRequest(f"cannot exec into a container in a completed pod; current phase is {pod.status.phase}")
+        if not options.get("command"):
+            raise BadRequest("you must specify at least one command for the container")
+        if not any(streams.values()):
+            raise BadRequest("you must specify at least 1 of stdin, stdout, stderr")
+        question = ExecQuestion(
+            id=token_hex(16),
+            pod=pod.key,
+            uid=pod.metadata.uid,
+            container=container,
+            command=tuple(options["command"].split("\0")),
+            tty=flag(options.get("tty", "false")),
+            **streams,
+        )
+        session = _Session(question, pod.spec.node_name, registry.switchboard.lines())
+        return Response(b"", 101, stream=session.output(), feed=session.feed)
+
+
+class _Session:
+    """Nothing runs until the output is read."""
+
+    def __init__(self, question: ExecQuestion, node: str, lines: list[Line]) -> None:
+        self._question = question
+        self._node = node
+        self._lines = lines
+        self._taker: Line | None = None
+        self._room = asyncio.Semaphore(0)
+
+    async def output(self) -> AsyncGenerator[bytes, None]:
+        for line in self._lines:
+            with suppress(NotFound):
+                async with aclosing(line.ask(self._question)) as frames:
+                    await anext(frames)
+                    self._taker = line
+                    for _ in range(_FRAMES_AHEAD):
+                        self._room.release()
+                    async for frame in frames:
+                        if frame == bytes([STDIN]):
+                            self._room.release()
+                        elif frame:
+                            yield frame
+                return
+        raise Unavailable(f'the node "{self._node}" does not answer')
+
+    async def feed(self, frame: bytes) -> None:
+        for start in range(1, len(frame), _FRAME_BYTES):
+            await self._room.acquire()
+            assert self._taker is not None
+            piece = frame[:1] + frame[start : start + _FRAME_BYTES]
+            self._taker.questions.put_nowait(Input(id=self._question.id, frame=piece))

@@ -1,0 +1,94 @@
+"""Answers requests to run a command beside a container."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from typing import Annotated
+
+import msgspec
+
+from minikube_py.api import BadRequest, encode
+from minikube_py.api.channels import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT
+from minikube_py.api.questions import ExecQuestion, Input
+
+from .cri import Command
+from .pods import PodRunner
+
+_Cells = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+
+
+class _Size(msgspec.Struct, rename="pascal"):
+    height: _Cells = 0
+    width: _Cells = 0
+
+
+class Execs:
+    def __init__(self, runner: PodRunner) -> None:
+        self._runner = runner
+        self._inboxes: dict[str, asyncio.Queue[bytes]] = {}  # By the question's id.
+
+    def receive(self, given: Input) -> None:
+        if inbox := self._inboxes.get(given.id):
+            inbox.put_nowait(given.frame)
+
+    async def run(self, question: ExecQuestion) -> AsyncGenerator[bytes, None]:
+        pod = self._runner.find(question.pod, question.uid)
+        record = self._runner.records.get(question.uid)
+        if record is None or not (slot := record.slots.get(question.container)) or not slot.is_running:
+            raise BadRequest(f'container not found ("{question.container}")')
+        async with record.runtime.execute(pod, question.container, question.command, tty=question.tty) as command:
+            inbox = self._inboxes[question.id] = asyncio.Queue()
+            outbox = asyncio.Queue[bytes](maxsize=4)
+            work = _pass_input(question, command, inbox, outbox), _pass_output(question, command, outbox)
+            pumps = [asyncio.create_task(each) for each in work]
+            try:
+                frame = b""
+                while not frame.startswith(bytes([STATUS])):
+                    yield frame
+                    frame = await outbox.get()
+                yield frame
+            finally:
+                del self._inboxes[question.id]
+                for pump in pumps:
+                    pump.cancel()
+                await asyncio.wait(pumps)
+
+
+async def _pass_input(
+    question: ExecQuestion, command: Command, inbox: asyncio.Queue[bytes], outbox: asyncio.Queue[bytes]
+) -> None:
+    if not question.stdin and not question.tty:
+        await command.end_input()
+    while frame := await inbox.get():
+        if frame[0] == STDIN and question.stdin:
+            await command.write(frame[1:])
+        elif frame == bytes([CLOSE, STDIN]) and question.stdin:
+            await command.end_input()
+        elif frame[0] == RESIZE:
+            with suppress(msgspec.DecodeError):
+                for size in msgspec.json.Decoder(_Size).decode_lines(frame[1:]):
+                    command.resize(size.height, size.width)
+        await outbox.put(bytes([STDIN]))
+
+
+async def _pass_output(question: ExecQuestion, command: Command, outbox: asyncio.Queue[bytes]) -> None:
+    is_wanted = {STDOUT: question.stdout, STDERR: question.stderr}
+    async with aclosing(command.output()) as output:
+        async for channel, data in output:
+            if is_wanted[channel]:
+                await outbox.put(bytes([channel]) + data)
+    await outbox.put(bytes([STATUS]) + _outcome(await command.wait()))
+
+
+def _outcome(code: int) -> bytes:
+    if code == 0:
+        return encode({"metadata": {}, "status": "Success"})
+    return encode(
+        {
+            "metadata": {},
+            "status": "Failure",
+            "message": f"command terminated with non-zero exit code: exit code {code}",
+            "reason": "NonZeroExitCode",
+            "details": {"causes": [{"reason": "ExitCode", "message": str(code)}]},
+        }
+    )
