@@ -38,9 +38,13 @@ def decode(kind: type[T], data: bytes) -> T:
     try:
         return decoder(data)
     except msgspec.ValidationError:
-        if not (schema := getattr(kind, "SCHEMA", "")):
+        if not (schema := getattr(kind, "SCHEMA", "")) and not hasattr(kind, "RESOURCE"):
             raise
-    return decoder(encode(conform(parse(data), schema_named(schema))[0]))
+    if schema:
+        return decoder(encode(conform(parse(data), schema_named(schema))[0]))
+    from minikube_py.api.trimming import trimmed
+
+    return decoder(encode(trimmed(parse(data), kind)))
 
 
 def to_dict(value: Any) -> Any:

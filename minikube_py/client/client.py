@@ -6,6 +6,7 @@ from contextlib import aclosing
 from typing import Any, Generic, NamedTuple, Self
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from minikube_py.api.codec import decode, encode
 from minikube_py.api.errors import NotFound
@@ -158,6 +159,8 @@ class Client:
                 raise
 
     def _carrying(self, verb: str, obj: Object, options: Json) -> Request:
+        if not obj.kind:  # A user's type names it only in its RESOURCE.
+            obj = replace(obj, kind=obj.RESOURCE.kind, api_version=obj.RESOURCE.api_version)
         name = "" if verb == "create" else obj.metadata.name
         return self.request(verb, type(obj), obj.metadata.namespace or None, name=name, body=encode(obj), **options)
 

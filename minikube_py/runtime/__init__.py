@@ -5,7 +5,9 @@ from minikube_py.runtime.controller import Controller
 from minikube_py.runtime.events import Recorder
 from minikube_py.runtime.index import Index, by_controller, by_namespace
 from minikube_py.runtime.informer import Informer
+from minikube_py.runtime.main import run
 from minikube_py.runtime.manager import Manager
+from minikube_py.runtime.operators import add_finalizer, apply_owned, remove_finalizer, save_status, updated_conditions
 from minikube_py.runtime.patches import save_changes
 
 __all__ = [
@@ -16,7 +18,13 @@ __all__ = [
     "JumpingClock",
     "Manager",
     "Recorder",
+    "add_finalizer",
+    "apply_owned",
     "by_controller",
     "by_namespace",
+    "remove_finalizer",
+    "run",
     "save_changes",
+    "save_status",
+    "updated_conditions",
 ]

@@ -2,7 +2,8 @@
 
 What it promises: the cache only moves forward; handlers run after the cache shows their change, in order;
 and after a gap every difference is reported, deletions too. States within a gap are skipped. An object that
-was deleted and made again is reported as those two changes.
+was deleted and made again is reported as those two changes. A state that does not fit the type is skipped too,
+since one such object must not stop the work on all others.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from contextlib import aclosing
 from random import Random
 from typing import Generic
 
+from msgspec import ValidationError
 from msgspec.structs import force_setattr
 
 from minikube_py.api.codec import decode
@@ -108,7 +110,8 @@ class Informer(Generic[ObjectT]):
 
     async def _list(self) -> None:
         listed = decode(RawList, (await self._transport.send(self.resource.request("list", view=self._view))).body)
-        fresh = {(obj := self._decode(bytes(data))).key: obj for data in listed.items or ()}
+        decoded = (self._decode(bytes(data)) or self._last_known(bytes(data)) for data in listed.items or ())
+        fresh = {obj.key: obj for obj in decoded if obj is not None}
         changes: list[tuple[ObjectT | None, ObjectT | None]] = []
         for key, old in list(self._objects.items()):
             if key not in fresh or fresh[key].metadata.uid != old.metadata.uid:
@@ -138,17 +141,28 @@ class Informer(Generic[ObjectT]):
 
     def _absorb(self, batch: Sequence[RawEvent]) -> None:
         for change, data in batch:
-            obj = self._decode(data)
+            obj = None if change == "BOOKMARK" else self._decode(data)
+            named = obj or decode(PartialObject, data)
             if change == "DELETED":
                 # Indexes know the cached state, while handlers get the last one.
-                if self._store(obj.key, None) is not None:
-                    self._notify(obj, None)
-            elif change != "BOOKMARK":
+                if (cached := self._store(named.key, None)) is not None:
+                    self._notify(obj or cached, None)
+            elif obj is not None:
                 self._notify(self._store(obj.key, obj), obj)
-        self._advance(obj.metadata.resource_version)
+        self._advance(named.metadata.resource_version)
 
-    def _decode(self, data: bytes) -> ObjectT:
-        obj = decode(self.kind, data)
+    def _last_known(self, data: bytes) -> ObjectT | None:
+        named = decode(PartialObject, data)
+        cached = self._objects.get(named.key)
+        return cached if cached and cached.metadata.uid == named.metadata.uid else None
+
+    def _decode(self, data: bytes) -> ObjectT | None:
+        try:
+            obj = decode(self.kind, data)
+        except ValidationError as error:
+            key = decode(PartialObject, data).key
+            log.error("passing over %s %s, which does not fit its type: %s", self.resource.full_name, key, error)
+            return None
         # They are half of an object's size, and an update that leaves them out keeps them.
         force_setattr(obj.metadata, "managed_fields", ())
         return obj
