@@ -48,6 +48,10 @@ def stamp(value: bytes, revision: int) -> bytes:
     return value.replace(b'"metadata":{', b'"metadata":{"resourceVersion":"%d",' % revision, 1)
 
 
+def unstamp(entry: Entry) -> bytes:
+    return entry.body.replace(b'"resourceVersion":"%d",' % entry.revision, b"", 1)
+
+
 def restamp(entry: Entry, revision: int) -> bytes:
     return entry.body.replace(b'"resourceVersion":"%d"' % entry.revision, b'"resourceVersion":"%d"' % revision, 1)
 

@@ -17,14 +17,12 @@ from minikube_py.api.times import parse_duration
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain import nodes as node_actions
-from minikube_py.explain.applying import carry_out, plan
-from minikube_py.explain.checks import checked, locate
-from minikube_py.explain.manifests import BadManifests
-from minikube_py.explain.rollout import condition
+from minikube_py.explain.checks import checked
 from minikube_py.explain.targets import Target, fetch, parse_targets
+from minikube_py.explain.waiting import parse_wish
 from minikube_py.explain.why import Facts, why
 from minikube_py.runtime import Manager
-from minikube_py.testing import diagnosis, sources
+from minikube_py.testing import definitions, diagnosis, sources
 from minikube_py.testing.faults import VERBS, Fault, Recorded
 from minikube_py.testing.host import Host
 from minikube_py.testing.sources import Source
@@ -62,8 +60,9 @@ class Cluster:
         self.timeout = timeout
         self.aio = _Awaitable(self)
         self._crds = crds
+        settings = {"skip_simulated_webhooks": skip_simulated_webhooks, "webhook_services": webhook_services or {}}
         self._start = partial(
-            Host, {}, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
+            Host, settings, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
         )
         self._discovery = Discovery([])
 
@@ -72,7 +71,7 @@ class Cluster:
         self._cluster, self._client = self._host.cluster, self._host.cluster.client
         try:
             if self._crds:
-                self.apply(self._crds)
+                self._host.run(lambda: definitions.install(self._cluster, self._crds))
                 self.settle()
         except BaseException:
             self._host.stop()
@@ -102,16 +101,7 @@ class Cluster:
         """Applies a path, a folder, YAML text, a dict, or a list of those, and gives the objects."""
         __tracebackhide__ = True
         manifests = checked(sources.read(source))
-
-        async def apply() -> Objects:
-            self._discovery = await Discovery.load(self._client)
-            planned = await plan(self._client, locate(manifests, self._discovery, namespace, insist=False))
-            changes = await carry_out(self._client, planned)
-            if mistakes := [mistake for change in changes for mistake in change.mistakes]:
-                raise BadManifests(mistakes)
-            return [change.after for change in changes if change.after]
-
-        return self._host.run(apply)
+        return self._host.run(lambda: sources.apply(self._client, manifests, namespace))
 
     def get(self, kind: str, name: str = "", *, namespace: str = "default") -> Json:
         """Raises `NotFound` if there is no such object."""
@@ -191,7 +181,7 @@ class Cluster:
         """
         __tracebackhide__ = True
         check = subject if callable(subject) else partial(self._if_it_holds, subject, until, namespace)
-        deadline = time.monotonic() + (timeout := timeout or self.timeout)
+        deadline = time.monotonic() + (timeout := self.timeout if timeout is None else timeout)
         while True:
             revision, missing = self._cluster.server.storage.revision, ""
             try:
@@ -228,10 +218,7 @@ class Cluster:
             raise ValueError(f'unknown verb "{verb}": use one of {", ".join(VERBS)}')
         if code is not None and not (code >= 400 and code in tuple(HTTPStatus)):
             raise ValueError(f"{code} is not the code of an HTTP error")
-        if min(options.get("times") or 1, options.get("nth") or 1) < 1 or 0 in (
-            options.get("times"),
-            options.get("nth"),
-        ):
+        if any(count is not None and count < 1 for count in (options.get("times"), options.get("nth"))):
             raise ValueError("times and nth count from 1")
         kind, slash, subresource = resource.partition("/")
         fault = Fault(
@@ -271,7 +258,7 @@ class Cluster:
             except NotFound:
                 return True
         obj = self.get(subject, namespace=namespace)
-        holds = condition(obj["status"], until)["status"] == "True" if isinstance(until, str) else until(obj)
+        holds = not parse_wish(f"condition={until}").obstacle(obj) if isinstance(until, str) else until(obj)
         return bool(holds) and obj
 
     async def _next_write(self, after: int) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -18,6 +20,19 @@ _SETTINGS = {
     "timeout": (float, "Seconds of real time after which a wait fails."),
 }
 _CRDS = "Files or folders of CustomResourceDefinitions that each cluster starts with."
+
+
+class _PlainImports:
+    """pytest would rewrite the asserts of a plugin's whole package, which takes a second whenever it has no cache."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("minikube_py.") else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := _PlainImports())
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -49,7 +64,11 @@ def mkp(request: pytest.FixtureRequest) -> Iterator[Cluster]:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed and (cluster := item.stash.get(_CLUSTER, None)):
-        report.sections.append(("mkp cluster", cluster.report()))
+        try:
+            state = cluster.report()
+        except Exception as error:  # Raised from here, it would end the whole run and hide the test's own failure.
+            state = f"It could not be looked at: {error!r}"
+        report.sections.append(("mkp cluster", state))
     return report
 
 

@@ -1,29 +1,60 @@
 """Manifests in any of the forms that a test may give them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from minikube_py.api.codec import encode
+from minikube_py.api.codec import encode, to_dict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object
-from minikube_py.explain.manifests import Mistake, Reading, parse_manifests, read_manifests
+from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
+from minikube_py.explain.applying import carry_out, plan
+from minikube_py.explain.checks import locate
+from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, parse_manifests, read_manifests
 
-Source: TypeAlias = "str | os.PathLike[str] | Json | Object | Iterable[Source]"
+Part: TypeAlias = str | os.PathLike[str] | Json | Object
+Source: TypeAlias = "Part | Iterable[Source]"
+
+
+def parts(source: Source) -> Iterator[Part]:
+    if isinstance(source, str | os.PathLike | dict | Object):
+        yield source
+    elif isinstance(source, Iterable) and not isinstance(source, bytes):
+        for each in source:
+            yield from parts(each)
+    else:
+        raise TypeError(f"manifests are a path, YAML text, a dict or a list of those, not {type(source).__name__}")
 
 
 def read(source: Source) -> Reading:
-    if isinstance(source, dict | Object):
-        return parse_manifests(encode(source), "<dict>")
-    if isinstance(source, str) and _is_text(source):
-        reading = parse_manifests(source.encode())
-        return reading if any(reading) else Reading([], [Mistake("<text>", 0, "there are no objects in it")])
-    if isinstance(source, str | os.PathLike):
-        return read_manifests([os.fspath(source)], recursive=True)
-    readings = [read(each) for each in source]
-    return Reading(*([item for reading in readings for item in reading[part]] for part in (0, 1)))  # type: ignore[misc]
+    whole = Reading([], [])
+    for manifests, mistakes in map(_read, parts(source)):
+        whole.manifests.extend(manifests)
+        whole.mistakes.extend(mistakes)
+    return whole
 
 
-def _is_text(source: str) -> bool:
+def is_text(source: str) -> bool:
     """No manifest fits on one line without braces, and no path has a line break."""
     return "\n" in source or source.lstrip().startswith("{")
+
+
+async def apply(client: Client, manifests: Sequence[Manifest], namespace: str) -> list[Json]:
+    """As `mkp apply` does. Raises `BadManifests` if any is refused."""
+    planned = await plan(client, locate(manifests, await Discovery.load(client), namespace))
+    changes = await carry_out(client, planned)
+    if mistakes := [mistake for change in changes for mistake in change.mistakes]:
+        raise BadManifests(mistakes)
+    return [change.after for change in changes if change.after]
+
+
+def _read(part: Part) -> Reading:
+    if isinstance(part, Object):
+        part = {"apiVersion": part.RESOURCE.api_version, "kind": part.RESOURCE.kind} | to_dict(part)
+    if isinstance(part, dict):
+        return parse_manifests(encode(part), "<dict>")
+    if isinstance(part, str) and is_text(part):
+        reading = parse_manifests(part.encode())
+        return reading if any(reading) else Reading([], [Mistake("<text>", 0, "there are no objects in it")])
+    return read_manifests([os.fspath(part)], recursive=True)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,16 @@ def test_it(mkp):
 
     assert " mkp cluster " in shown and "it lacks the label disk=ssd" in shown
     assert "Pod/web: FailedScheduling" in shown
+
+
+def test_the_manuals_first_example_passes_and_pytest_leaves_our_modules_as_they_are(project):
+    manual = (Path(__file__).parents[2] / "docs/testing.md").read_text()
+    example = manual.split("```python\n")[1].split("```")[0]
+    plain = """
+def test_plain_imports(mkp):
+    import sys
+    assert not hasattr(sys.modules["minikube_py.apiserver.server"], "@pytest_ar")
+"""
+    # An installed wheel has pytest mark the whole package, and an editable one may not.
+    marking = "import pytest; pytest.register_assert_rewrite('minikube_py.apiserver')\n"
+    assert "2 passed" in project(marking + example + plain).stdout
