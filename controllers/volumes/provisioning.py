@@ -44,7 +44,8 @@ def _affinity(storage_class: StorageClass, node: v1.Node | None) -> v1.VolumeNod
         terms = [{each.key: each.values for each in term.match_label_expressions} for term in allowed]
     else:
         labels = node.metadata.labels
-        terms = [{key: (labels[key],)} for key in (ZONE, HOSTNAME) if key in labels][:1]
+        label = ZONE if ZONE in labels else HOSTNAME
+        terms = [{label: (labels[label],)}] if label in labels else []
     if not terms:
         return None
     return v1.VolumeNodeAffinity(required=v1.NodeSelector(node_selector_terms=tuple(map(_term, terms))))
