@@ -1,7 +1,9 @@
 """The controller-manager: one module or package a loop."""
 
 from collections.abc import Callable
+from zlib import crc32
 
+from minikube_py.api import Key
 from minikube_py.runtime import Manager
 
 from .autoscaler import Autoscaler
@@ -59,12 +61,23 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
     }
 
 
-def install(manager: Manager, selection: str = "*", *, root_ca: str = "") -> None:
+def chosen(selection: str) -> list[str]:
     """`selection` is a list such as `*,-scheduler`: a name turns a loop on, `-name` off, and `*` all the rest on."""
-    available = loops(root_ca)
+    available = loops()
     words = {word.strip() for word in selection.split(",")} - {""}
     if unknown := sorted({word.removeprefix("-") for word in words - {"*"}} - available.keys()):
         raise ValueError(f"unknown controller {', '.join(unknown)}; there are: {', '.join(available)}")
-    for name, start in available.items():
-        if f"-{name}" not in words and words & {name, "*"}:
-            start(manager)
+    return [name for name in available if f"-{name}" not in words and words & {name, "*"}]
+
+
+def lease_of(selection: str) -> Key:
+    """Processes that run the same loops compete for one lease. Those that share the loops out do not."""
+    names = chosen(selection)
+    suffix = "" if len(names) == len(loops()) else f"-{crc32(','.join(names).encode()):08x}"
+    return Key("kube-system", f"kube-controller-manager{suffix}")
+
+
+def install(manager: Manager, selection: str = "*", *, root_ca: str = "") -> None:
+    available = loops(root_ca)
+    for name in chosen(selection):
+        available[name](manager)

@@ -43,6 +43,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     field_manager: str = ""
     field_validation: str = ""
     force: bool = False
+    fence: str = ""
 
     label_selector: str = ""
     field_selector: str = ""

@@ -14,6 +14,7 @@ from minikube_py.api.messages import Response
 from minikube_py.api.names import generate_name
 from minikube_py.api.objects import Object, ObjectT, with_metadata
 from minikube_py.api.resources import Key
+from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver import deletion, patch, validation
 from minikube_py.apiserver.admission.chain import Attempt, Chain
 from minikube_py.apiserver.cache import Collection, Entry, stamp
@@ -162,6 +163,8 @@ class Registry:
         if len(value) > MAX_OBJECT_BYTES and not deletes:
             raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
         check_shape(value, "the object")  # Patches can build what no one request could hold.
+        if call.request.fence:
+            self._check_fence(call)
         collection = self.collection(call.strategy)
         if call.request.dry_run:
             if not previous and collection.get(obj.key):
@@ -214,6 +217,13 @@ class Registry:
             return ownership.update(call, old, view.write(strategy, old, sent), self.clock.timestamp())
         tracked = ownership.update(call, None, view.write(strategy, strategy.empty, sent), self.clock.timestamp())
         return replace(sent, metadata=tracked.metadata)
+
+    def _check_fence(self, call: Call) -> None:
+        """Refuses the write of a leader that has been replaced since it decided on it."""
+        namespace, name, holder = (*call.request.fence.split("/", 2), "", "")[:3]
+        if (lease := self.find(Lease, name, namespace)) is None or lease.spec.holder_identity != holder:
+            why = f"the writer does not hold the lease {namespace}/{name}"
+            raise Conflict.of(call.strategy.resource, call.request.name, why)
 
     def _fresh_name(self, obj: Object) -> str:
         return generate_name(obj.metadata.generate_name, self.random)

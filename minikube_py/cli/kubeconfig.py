@@ -35,7 +35,9 @@ def kubeconfig(dir: str | None, user: str | None, groups: tuple[str, ...], servi
     if not (folder.has_cluster() and folder.ca_key.exists()):
         raise ClusterError(f"there is no cluster in {folder.path}: start one with `mkp up`")
     config = read_config(folder)
-    cluster = Connection(server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes())
+    cluster = Connection(
+        is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes()
+    )
     if user is not None:
         connection = _as_user(
             replace(cluster, rpc_certificate_address=config.rpc_certificate_address), folder, user, groups

@@ -6,16 +6,18 @@ Each imports only what it needs, since three of them start side by side.
 import asyncio
 import gc
 import logging
+import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 import uvloop
 
-from minikube_py.client import Connection, KubeconfigError, connect, kubeconfig
+from minikube_py.client import Connection, KubeconfigError, Transport, connect, kubeconfig
 from minikube_py.client.clock import clock_offset
 from minikube_py.cluster.config import Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
@@ -24,6 +26,7 @@ from minikube_py.cluster.protocol import ready_line, stop_signals
 from minikube_py.cluster.timekeeping import KeptClock, saved_offset
 from minikube_py.runtime import Clock, Manager
 from minikube_py.runtime.clock import ShiftedClock
+from minikube_py.runtime.tasks import beside
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.server import ApiServer
@@ -61,8 +64,24 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
     return serving(folder.store, settings, doors, clock)
 
 
-def controller_manager(connection: Connection, selection: str = "*") -> Running:
-    return _client_of(connection, "controllers", selection=selection, root_ca=connection.ca.decode())
+@asynccontextmanager
+async def controller_manager(connection: Connection, selection: str = "*", seat: str = "") -> AsyncIterator[None]:
+    """It is ready once it leads and its controllers run, or once it has found another leading."""
+    from minikube_py.runtime.election import Election
+
+    lease = import_module("minikube_py.controllers").lease_of(selection)
+    async with connect(connection) as client:
+        is_ready = asyncio.Event()
+
+        async def serve_term(transport: Transport) -> None:
+            async with _managing(transport, "controllers", selection=selection, root_ca=connection.ca.decode()):
+                is_ready.set()
+                await asyncio.Event().wait()
+
+        log.info("waiting for the API server at %s", connection.server)
+        async with beside(Election(client.transport, lease, seat=seat).run(serve_term, on_standby=is_ready.set)):
+            await is_ready.wait()
+            yield
 
 
 def node_agent(
@@ -101,7 +120,8 @@ def of_cluster(name: str, folder: Folder) -> Running:
         case "apiserver":
             return apiserver(folder)
         case "controller-manager":
-            return controller_manager(_connection_of(name, folder))
+            seat = f"{socket.gethostname()}-{crc32(bytes(folder.kubeconfig)):08x}"  # A lock keeps it to one process.
+            return controller_manager(_connection_of(name, folder), seat=seat)
         case "node-agent":
             config = read_config(folder)
             return node_agent(_connection_of(name, folder), config.nodes, folder.pods, config.allows_processes)
@@ -133,13 +153,18 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
 
 @asynccontextmanager
 async def _client_of(connection: Connection, package: str, /, **options: object) -> AsyncIterator[None]:
-    async with connect(connection) as client:
-        manager = Manager(client.transport, clock=(clock := ShiftedClock()))
-        _install(package, manager, **options)
-        log.info("waiting for the API server at %s", connection.server)
-        clock.offset = await clock_offset(manager.client(package))
-        async with manager.running():
-            yield
+    log.info("waiting for the API server at %s", connection.server)
+    async with connect(connection) as client, _managing(client.transport, package, **options):
+        yield
+
+
+@asynccontextmanager
+async def _managing(transport: Transport, package: str, /, **options: object) -> AsyncIterator[None]:
+    manager = Manager(transport, clock=(clock := ShiftedClock()))
+    _install(package, manager, **options)
+    clock.offset = await clock_offset(manager.client(package))
+    async with manager.running():
+        yield
 
 
 def _install(package: str, manager: Manager, **options: object) -> None:

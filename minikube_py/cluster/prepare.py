@@ -43,7 +43,9 @@ def prepare(
 
     _ensure_certificates(folder)
     _ensure_signing_key(folder)
-    cluster = Connection(server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes())
+    cluster = Connection(
+        is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes()
+    )
     connections = {name: replace(cluster, token=each.token) for name, each in _identities(folder).items()}
     _write_admin_kubeconfig(folder, connections.pop("admin"))
     for component, connection in connections.items():

@@ -16,6 +16,7 @@ from minikube_py.runtime.controller import Controller, Reconciler
 from minikube_py.runtime.events import Recorder
 from minikube_py.runtime.informer import Informer
 from minikube_py.runtime.queue import K, WorkQueue
+from minikube_py.runtime.tasks import beside
 from minikube_py.runtime.writes import SteadyTransport
 
 T = TypeVar("T")
@@ -127,22 +128,9 @@ class Manager:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         """Runs for the length of the block, which begins once the controllers have. A crash ends the block."""
-        host, task = asyncio.current_task(), asyncio.create_task(self.run())
-
-        def interrupt_host(ended: asyncio.Task[None]) -> None:
-            if host and not ended.cancelled() and ended.exception():
-                host.cancel()
-
-        task.add_done_callback(interrupt_host)
-        try:
+        async with beside(self.run()):
             await self._started.wait()
             yield self
-        finally:
-            task.remove_done_callback(interrupt_host)
-            task.cancel()
-            await asyncio.wait([task])
-            if not task.cancelled():
-                task.result()
 
     def _informer(self, resource: Resource, kind: type[Any]) -> Informer[Any]:
         if (name := resource.full_name) not in self._informers:

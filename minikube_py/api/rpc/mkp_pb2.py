@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dminikube_py/api/rpc/mkp.proto\x12\x06mkp.v1\"\xa1\x05\n\x07Request\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04verb\x18\x02 \x01(\t\x12\x13\n\x0b\x61pi_version\x18\x03 \x01(\t\x12\x10\n\x08resource\x18\x04 \x01(\t\x12\x11\n\tnamespace\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x13\n\x0bsubresource\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\r\n\x05\x61gent\x18\x1b \x01(\t\x12\x0c\n\x04\x62ody\x18\t \x01(\x0c\x12\x12\n\npatch_type\x18\n \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x0b \x01(\x08\x12\x15\n\rfield_manager\x18\x0c \x01(\t\x12\x18\n\x10\x66ield_validation\x18\r \x01(\t\x12\r\n\x05\x66orce\x18\x0e \x01(\x08\x12\x16\n\x0elabel_selector\x18\x0f \x01(\t\x12\x16\n\x0e\x66ield_selector\x18\x10 \x01(\t\x12\x18\n\x10resource_version\x18\x11 \x01(\t\x12\x1e\n\x16resource_version_match\x18\x12 \x01(\t\x12\r\n\x05limit\x18\x13 \x01(\x03\x12\x16\n\x0e\x63ontinue_token\x18\x14 \x01(\t\x12\x17\n\x0ftimeout_seconds\x18\x15 \x01(\x03\x12\x1d\n\x15\x61llow_watch_bookmarks\x18\x16 \x01(\x08\x12 \n\x13send_initial_events\x18\x17 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04view\x18\x18 \x01(\t\x12\x16\n\x0einclude_object\x18\x19 \x01(\t\x12\x33\n\nparameters\x18\x1a \x03(\x0b\x32\x1f.mkp.v1.Request.ParametersEntry\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x16\n\x14_send_initial_events\"V\n\x08Response\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x05\x12\x0c\n\x04\x62ody\x18\x03 \x01(\x0c\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x10\n\x08warnings\x18\x05 \x03(\t\"%\n\x05\x45vent\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0e\n\x06object\x18\x02 \x01(\x0c\"*\n\x08Requests\x12\x1e\n\x05items\x18\x01 \x03(\x0b\x32\x0f.mkp.v1.Request\",\n\tResponses\x12\x1f\n\x05items\x18\x01 \x03(\x0b\x32\x10.mkp.v1.Response\"&\n\x06\x45vents\x12\x1c\n\x05items\x18\x01 \x03(\x0b\x32\r.mkp.v1.Event2\xc0\x01\n\x03\x41pi\x12)\n\x04\x43\x61ll\x12\x0f.mkp.v1.Request\x1a\x10.mkp.v1.Response\x12\x33\n\x08\x45xchange\x12\x10.mkp.v1.Requests\x1a\x11.mkp.v1.Responses(\x01\x30\x01\x12*\n\x05Watch\x12\x0f.mkp.v1.Request\x1a\x0e.mkp.v1.Events0\x01\x12-\n\x06Stream\x12\x0f.mkp.v1.Request\x1a\x10.mkp.v1.Response0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dminikube_py/api/rpc/mkp.proto\x12\x06mkp.v1\"\xb0\x05\n\x07Request\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04verb\x18\x02 \x01(\t\x12\x13\n\x0b\x61pi_version\x18\x03 \x01(\t\x12\x10\n\x08resource\x18\x04 \x01(\t\x12\x11\n\tnamespace\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x13\n\x0bsubresource\x18\x07 \x01(\t\x12\x0c\n\x04path\x18\x08 \x01(\t\x12\r\n\x05\x61gent\x18\x1b \x01(\t\x12\x0c\n\x04\x62ody\x18\t \x01(\x0c\x12\x12\n\npatch_type\x18\n \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x0b \x01(\x08\x12\x15\n\rfield_manager\x18\x0c \x01(\t\x12\x18\n\x10\x66ield_validation\x18\r \x01(\t\x12\r\n\x05\x66orce\x18\x0e \x01(\x08\x12\r\n\x05\x66\x65nce\x18\x1c \x01(\t\x12\x16\n\x0elabel_selector\x18\x0f \x01(\t\x12\x16\n\x0e\x66ield_selector\x18\x10 \x01(\t\x12\x18\n\x10resource_version\x18\x11 \x01(\t\x12\x1e\n\x16resource_version_match\x18\x12 \x01(\t\x12\r\n\x05limit\x18\x13 \x01(\x03\x12\x16\n\x0e\x63ontinue_token\x18\x14 \x01(\t\x12\x17\n\x0ftimeout_seconds\x18\x15 \x01(\x03\x12\x1d\n\x15\x61llow_watch_bookmarks\x18\x16 \x01(\x08\x12 \n\x13send_initial_events\x18\x17 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04view\x18\x18 \x01(\t\x12\x16\n\x0einclude_object\x18\x19 \x01(\t\x12\x33\n\nparameters\x18\x1a \x03(\x0b\x32\x1f.mkp.v1.Request.ParametersEntry\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x16\n\x14_send_initial_events\"V\n\x08Response\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x05\x12\x0c\n\x04\x62ody\x18\x03 \x01(\x0c\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x10\n\x08warnings\x18\x05 \x03(\t\"%\n\x05\x45vent\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0e\n\x06object\x18\x02 \x01(\x0c\"*\n\x08Requests\x12\x1e\n\x05items\x18\x01 \x03(\x0b\x32\x0f.mkp.v1.Request\",\n\tResponses\x12\x1f\n\x05items\x18\x01 \x03(\x0b\x32\x10.mkp.v1.Response\"&\n\x06\x45vents\x12\x1c\n\x05items\x18\x01 \x03(\x0b\x32\r.mkp.v1.Event2\xc0\x01\n\x03\x41pi\x12)\n\x04\x43\x61ll\x12\x0f.mkp.v1.Request\x1a\x10.mkp.v1.Response\x12\x33\n\x08\x45xchange\x12\x10.mkp.v1.Requests\x1a\x11.mkp.v1.Responses(\x01\x30\x01\x12*\n\x05Watch\x12\x0f.mkp.v1.Request\x1a\x0e.mkp.v1.Events0\x01\x12-\n\x06Stream\x12\x0f.mkp.v1.Request\x1a\x10.mkp.v1.Response0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,19 +34,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REQUEST_PARAMETERSENTRY']._loaded_options = None
   _globals['_REQUEST_PARAMETERSENTRY']._serialized_options = b'8\001'
   _globals['_REQUEST']._serialized_start=42
-  _globals['_REQUEST']._serialized_end=715
-  _globals['_REQUEST_PARAMETERSENTRY']._serialized_start=642
-  _globals['_REQUEST_PARAMETERSENTRY']._serialized_end=691
-  _globals['_RESPONSE']._serialized_start=717
-  _globals['_RESPONSE']._serialized_end=803
-  _globals['_EVENT']._serialized_start=805
-  _globals['_EVENT']._serialized_end=842
-  _globals['_REQUESTS']._serialized_start=844
-  _globals['_REQUESTS']._serialized_end=886
-  _globals['_RESPONSES']._serialized_start=888
-  _globals['_RESPONSES']._serialized_end=932
-  _globals['_EVENTS']._serialized_start=934
-  _globals['_EVENTS']._serialized_end=972
-  _globals['_API']._serialized_start=975
-  _globals['_API']._serialized_end=1167
+  _globals['_REQUEST']._serialized_end=730
+  _globals['_REQUEST_PARAMETERSENTRY']._serialized_start=657
+  _globals['_REQUEST_PARAMETERSENTRY']._serialized_end=706
+  _globals['_RESPONSE']._serialized_start=732
+  _globals['_RESPONSE']._serialized_end=818
+  _globals['_EVENT']._serialized_start=820
+  _globals['_EVENT']._serialized_end=857
+  _globals['_REQUESTS']._serialized_start=859
+  _globals['_REQUESTS']._serialized_end=901
+  _globals['_RESPONSES']._serialized_start=903
+  _globals['_RESPONSES']._serialized_end=947
+  _globals['_EVENTS']._serialized_start=949
+  _globals['_EVENTS']._serialized_end=987
+  _globals['_API']._serialized_start=990
+  _globals['_API']._serialized_end=1182
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Request(_message.Message):
-    __slots__ = ("id", "verb", "api_version", "resource", "namespace", "name", "subresource", "path", "agent", "body", "patch_type", "dry_run", "field_manager", "field_validation", "force", "label_selector", "field_selector", "resource_version", "resource_version_match", "limit", "continue_token", "timeout_seconds", "allow_watch_bookmarks", "send_initial_events", "view", "include_object", "parameters")
+    __slots__ = ("id", "verb", "api_version", "resource", "namespace", "name", "subresource", "path", "agent", "body", "patch_type", "dry_run", "field_manager", "field_validation", "force", "fence", "label_selector", "field_selector", "resource_version", "resource_version_match", "limit", "continue_token", "timeout_seconds", "allow_watch_bookmarks", "send_initial_events", "view", "include_object", "parameters")
     class ParametersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Request(_message.Message):
     FIELD_MANAGER_FIELD_NUMBER: _ClassVar[int]
     FIELD_VALIDATION_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
+    FENCE_FIELD_NUMBER: _ClassVar[int]
     LABEL_SELECTOR_FIELD_NUMBER: _ClassVar[int]
     FIELD_SELECTOR_FIELD_NUMBER: _ClassVar[int]
     RESOURCE_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -57,6 +58,7 @@ class Request(_message.Message):
     field_manager: str
     field_validation: str
     force: bool
+    fence: str
     label_selector: str
     field_selector: str
     resource_version: str
@@ -69,7 +71,7 @@ class Request(_message.Message):
     view: str
     include_object: str
     parameters: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[int] = ..., verb: _Optional[str] = ..., api_version: _Optional[str] = ..., resource: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., subresource: _Optional[str] = ..., path: _Optional[str] = ..., agent: _Optional[str] = ..., body: _Optional[bytes] = ..., patch_type: _Optional[str] = ..., dry_run: _Optional[bool] = ..., field_manager: _Optional[str] = ..., field_validation: _Optional[str] = ..., force: _Optional[bool] = ..., label_selector: _Optional[str] = ..., field_selector: _Optional[str] = ..., resource_version: _Optional[str] = ..., resource_version_match: _Optional[str] = ..., limit: _Optional[int] = ..., continue_token: _Optional[str] = ..., timeout_seconds: _Optional[int] = ..., allow_watch_bookmarks: _Optional[bool] = ..., send_initial_events: _Optional[bool] = ..., view: _Optional[str] = ..., include_object: _Optional[str] = ..., parameters: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., verb: _Optional[str] = ..., api_version: _Optional[str] = ..., resource: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., subresource: _Optional[str] = ..., path: _Optional[str] = ..., agent: _Optional[str] = ..., body: _Optional[bytes] = ..., patch_type: _Optional[str] = ..., dry_run: _Optional[bool] = ..., field_manager: _Optional[str] = ..., field_validation: _Optional[str] = ..., force: _Optional[bool] = ..., fence: _Optional[str] = ..., label_selector: _Optional[str] = ..., field_selector: _Optional[str] = ..., resource_version: _Optional[str] = ..., resource_version_match: _Optional[str] = ..., limit: _Optional[int] = ..., continue_token: _Optional[str] = ..., timeout_seconds: _Optional[int] = ..., allow_watch_bookmarks: _Optional[bool] = ..., send_initial_events: _Optional[bool] = ..., view: _Optional[str] = ..., include_object: _Optional[str] = ..., parameters: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Response(_message.Message):
     __slots__ = ("id", "code", "body", "revision", "warnings")
