@@ -24,6 +24,7 @@ from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.claims import repair_claims
 from minikube_py.apiserver.admission.escalation import CreationByUpdate, NoEscalation
+from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
 from minikube_py.apiserver.auth.authentication import identify
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
@@ -39,6 +40,7 @@ from minikube_py.apiserver.intake import check_shape, take_in
 from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.options import SENDING_VERBS, check_write_options
 from minikube_py.apiserver.paths import Paths
+from minikube_py.apiserver.paths.restore import RestorePath
 from minikube_py.apiserver.presenter import check_view
 from minikube_py.apiserver.registry import Registry
 from minikube_py.apiserver.settings import Settings
@@ -71,6 +73,8 @@ class ApiServer:
         self.registry.admission.add(self._definitions)
         self.tally = Tally(self.catalog)
         self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer, self.clock)
+        self._restore = RestorePath(self.registry, ServiceAddresses(self.registry), self._definitions)
+        self.paths.actions["restore"] = self._restore.serve
 
     @classmethod
     def in_memory(
@@ -127,6 +131,8 @@ class ApiServer:
                 return await self.paths.serve(user, request)
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
+            if self._restore.under_way and user is not API_SERVER:
+                await self._restore.hold(request)
             call, endpoint = self._route(user, request)
             call.over_http = bool(media_type)
             if media_type and request.body:

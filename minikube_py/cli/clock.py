@@ -58,7 +58,12 @@ async def advance(client: Client, duration: str) -> None:
 
 async def _show(client: Client) -> None:
     now, offset, _ = await cluster_time.read_clock(client)
-    lead = f"{format_age(offset)} ahead of" if offset >= 1 else "the same as"
+    # The real time that an advance takes is part of it, so an hour would show as 59m.
+    lead = (
+        f"{format_age(round(offset / 60) * 60 if offset > 570 else round(offset))} ahead of"
+        if offset >= 1
+        else "the same as"
+    )
     say(f"The cluster's time is {Time.at(now)}, {lead} real time.")
 
 

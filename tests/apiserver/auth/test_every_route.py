@@ -21,6 +21,8 @@ def routes(server):
     for first in (*server.paths.handlers, "unknown"):
         for rest in ("", "/", "/below"):
             yield Request(verb="get", path=f"/{first}{rest}".replace("//", "/"))
+    for action in server.paths.actions:
+        yield Request(verb="create", path=f"/{action}", body=b"[]")
     for strategy in server.catalog:
         for endpoint in strategy.endpoints.values():
             for verb in endpoint.verbs:

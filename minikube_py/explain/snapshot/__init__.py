@@ -1,0 +1,1 @@
+"""A cluster's objects in one YAML file, and back."""
