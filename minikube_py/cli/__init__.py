@@ -17,6 +17,7 @@ _SECTIONS = {
     "Change objects": {name: name for name in ["apply", "diff", "delete", "scale", "rollout"]},
     "Change nodes": {"node": "node"},
     "Look at objects": {name: name for name in ["get", "describe", "why", "logs", "tree", "events", "wait"]},
+    "Look in a browser": {"dashboard": "dashboard"},
     "Time and state": {name: name for name in ["clock", "history", "snapshot"]},
     "Act on changes": {"watcher": "watcher"},
     "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),

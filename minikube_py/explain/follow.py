@@ -20,11 +20,13 @@ class Change(NamedTuple):
     object: Json  # In the table view, a row: its `cells` and `columns`, with the object's `metadata`.
 
 
-async def follow(client: Client, target: Target, *, view: str = "") -> AsyncGenerator[list[Change], None]:
+async def follow(
+    client: Client, target: Target, *, view: str = "", patience: float = _PATIENCE_SECONDS
+) -> AsyncGenerator[list[Change], None]:
     """Yields the objects that are there, in one batch that may be empty, and then batches of changes.
 
     After a lost connection it resumes; after a 410 it lists again, and reports what it missed.
-    It raises `Unreachable` if the server is down at the start, or later stays away for half a minute.
+    It raises `Unreachable` if the server is down at the start, or later stays away for `patience` seconds.
     """
     follower = _Follower(client, target, view)
     yield await follower.relist()
@@ -41,7 +43,7 @@ async def follow(client: Client, target: Target, *, view: str = "") -> AsyncGene
         except Expired:
             follower.revision = ""
         except Unavailable:
-            if (away := away + _RECONNECT_SECONDS) > _PATIENCE_SECONDS:
+            if (away := away + _RECONNECT_SECONDS) > patience:
                 raise
         await asyncio.sleep(_RECONNECT_SECONDS)
 

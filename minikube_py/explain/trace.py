@@ -1,6 +1,6 @@
 """The chain of writes that an apply set off, read from the store's log."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from minikube_py.api.fields import Json
@@ -34,9 +34,17 @@ async def trace(client: Client, changes: Sequence[Change]) -> list[Step]:
     chain = {change.after["metadata"]["uid"]: change.before for change in written if change.after}
     new_namespaces = {each.target.name for each in written if each.target.resource.full_name == "namespaces"}
     new_namespaces -= {each.target.name for each in written if each.before}
+    return await trace_from(client, min(change.revision for change in written), chain, new_namespaces)
+
+
+async def trace_from(
+    client: Client, revision: int, roots: Mapping[str, Json | None], new_namespaces: Collection[str] = ()
+) -> list[Step]:
+    """`roots` has the objects that the chain starts from, by UID, as they were before that revision."""
+    chain = dict(roots)
     steps: list[Step] = []
     began = None
-    async for entry in _log(client, after=min(change.revision for change in written) - 1):
+    async for entry in _log(client, after=revision - 1):
         obj, metadata = entry["object"], entry["object"]["metadata"]
         owners = [owner["uid"] for owner in metadata.get("ownerReferences", ())]
         follows = any(uid in chain for uid in (metadata["uid"], *owners)) or metadata.get("namespace") in new_namespaces

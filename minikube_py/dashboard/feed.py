@@ -1,0 +1,148 @@
+"""One WebSocket a page, which carries the changes of all that the page follows.
+
+A message is `{"clockOffset": seconds, "feeds": {name: news}}`, where the news is an `_Update`.
+The page may send a `_Wish`, to follow one more list or object.
+"""
+
+import asyncio
+from contextlib import aclosing, suppress
+from typing import Literal
+
+import msgspec
+from aiohttp import WSMsgType, web
+from msgspec import Struct
+
+from minikube_py.api.errors import ApiError, Forbidden, NotFound, Unavailable
+from minikube_py.api.fields import Json
+from minikube_py.client import Client
+from minikube_py.client.clock import clock_offset
+from minikube_py.client.discovery import Discovery
+from minikube_py.dashboard.calls import CLIENT
+from minikube_py.dashboard.guard import SOCKET_PROTOCOL
+from minikube_py.dashboard.rows import SOURCES, Source, table_row
+from minikube_py.explain.follow import follow
+from minikube_py.explain.targets import Target
+
+routes = web.RouteTableDef()
+
+_BATCH_SECONDS = 0.1
+_RETRY_SECONDS = 1.0
+
+
+class _Wish(Struct):
+    """It replaces the last wish for that feed. Without a resource, it only ends it."""
+
+    feed: Literal["browsed", "inspected"]
+    resource: str = ""
+    namespace: str = ""
+    name: str = ""
+
+
+class _Update(Struct, omit_defaults=True):
+    rows: dict[str, Json | None] = {}  # By UID, and None for one that has gone.
+    state: str = ""  # With "live", the rows replace all that the page has. Otherwise why there are none.
+    message: str = ""
+    wish: _Wish | None = None  # That it answers, since the page may have moved on.
+
+
+@routes.get("/api/feed")
+async def feed(request: web.Request) -> web.WebSocketResponse:
+    socket = web.WebSocketResponse(protocols=[SOCKET_PROTOCOL], compress=False, max_msg_size=64 * 1024)
+    await socket.prepare(request)
+    feeds = _Feeds(request.app[CLIENT])
+    async with asyncio.TaskGroup() as group:
+        tasks = {name: group.create_task(feeds.keep(name)) for name in SOURCES}
+        tasks["sender"] = group.create_task(feeds.send_to(socket))
+        async for message in socket:
+            if (wish := _wish_in(message.data) if message.type is WSMsgType.TEXT else None) is None:
+                break
+            if wish.feed in tasks:
+                tasks.pop(wish.feed).cancel()
+            if wish.resource:
+                tasks[wish.feed] = group.create_task(feeds.keep(wish.feed, wish))
+        for task in tasks.values():
+            task.cancel()
+    return socket
+
+
+def _wish_in(text: str) -> _Wish | None:
+    try:
+        return msgspec.json.decode(text, type=_Wish)
+    except ValueError:
+        return None
+
+
+class _Feeds:
+    """Changes to one object merge while they wait, so a slow page costs no more than the objects themselves."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._waiting: dict[str, _Update] = {}
+        self._has_news = asyncio.Event()
+
+    async def send_to(self, socket: web.WebSocketResponse) -> None:
+        offset = 0.0
+        with suppress(ConnectionError):
+            while await self._has_news.wait():
+                # The clock has no watch, but moving it makes news.
+                with suppress(ApiError, TimeoutError):
+                    offset = await asyncio.wait_for(clock_offset(self._client), _RETRY_SECONDS)
+                self._has_news.clear()
+                updates, self._waiting = self._waiting, {}
+                await socket.send_frame(msgspec.json.encode({"clockOffset": offset, "feeds": updates}), WSMsgType.TEXT)
+                await asyncio.sleep(_BATCH_SECONDS)
+
+    async def keep(self, name: str, wish: _Wish | None = None) -> None:
+        """Follows until it is cancelled, or refused for a reason that waiting does not mend."""
+        while True:
+            try:
+                await self._follow_what_is_allowed(name, wish)
+            except (ApiError, ValueError) as error:
+                self._replace(name, _Update(state=_state_after(error), message=str(error), wish=wish))
+                if isinstance(error, Forbidden | NotFound | ValueError):
+                    return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _follow_what_is_allowed(self, name: str, wish: _Wish | None) -> None:
+        if wish is None:
+            source, target = SOURCES[name], Target(SOURCES[name].resource)
+        else:
+            resource = (await Discovery.load(self._client)).resolve(wish.resource)
+            source, target = Source(resource, table_row, "table"), Target(resource, wish.namespace, wish.name)
+        try:
+            await self._follow(name, source, target, _Update(state="live", wish=wish))
+        except Forbidden:
+            if target.namespace or not target.resource.namespaced:
+                raise
+            own = self._client.namespace
+            note = f"You may not list {target.resource.plural} everywhere, so this shows only the namespace {own}."
+            await self._follow(name, source, target._replace(namespace=own), _Update({}, "live", note, wish))
+
+    async def _follow(self, name: str, source: Source, target: Target, first: _Update) -> None:
+        async with aclosing(follow(self._client, target, view=source.view, patience=0)) as batches:
+            first.rows = {obj["metadata"]["uid"]: source.row(obj) for _, obj in await anext(batches)}
+            told = dict(first.rows)
+            self._replace(name, first)
+            async for changes in batches:
+                for change, obj in changes:
+                    uid, row = obj["metadata"]["uid"], None if change == "DELETED" else source.row(obj)
+                    if told.pop(uid, None) != row:
+                        self._waiting.setdefault(name, _Update(wish=first.wish)).rows[uid] = row
+                        self._has_news.set()
+                    if row:
+                        told[uid] = row
+
+    def _replace(self, name: str, update: _Update) -> None:
+        self._waiting[name] = update
+        self._has_news.set()
+
+
+def _state_after(error: Exception) -> str:
+    match error:
+        case Forbidden():
+            return "forbidden"
+        case NotFound() | ValueError():
+            return "absent"
+        case Unavailable():
+            return "away"
+    return "failed"

@@ -1,0 +1,33 @@
+// What stands in for content that is not there: yet, at all, or for this user.
+
+import { h } from "../lib/dom.js";
+import { icon } from "./icons.js";
+
+export function empty(symbol, title, ...explanation) {
+  return h("div.empty", icon(symbol), h("strong", title), explanation.map((each) => each && h("p", each)));
+}
+
+export function notice(health, ...content) {
+  const role = health === "bad" ? "alert" : "status";
+  return h("div.notice", { class: health, role }, icon(health === "good" ? "check" : "warning"), h("div", content));
+}
+
+const loading = () => h("div.loading", { role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
+const forbidden = (message) => empty("lock", "You are not allowed to see this", message);
+
+// Draws the value of a call, once there is one.
+export function whenAnswered({ value, error }, draw) {
+  if (value !== undefined) return draw(value);
+  if (!error) return loading();
+  if (error.reason === "Forbidden") return forbidden(error.message);
+  return empty("warning", error.reason === "NotFound" ? "Not found" : "This cannot be shown", error.message);
+}
+
+// Draws the rows of a feed, once it has them.
+export function whenLive({ state, message, rows }, draw) {
+  if (state === "live") return [message && notice("busy", message), draw(rows)];
+  if (state === "away" && rows.length) return draw(rows);
+  if (state === "loading") return loading();
+  if (state === "forbidden") return forbidden(message);
+  return empty("warning", state === "absent" ? "This cluster does not have this kind" : "No answer from the cluster", message);
+}

@@ -1,0 +1,116 @@
+"""What the Watcher form asks: to check an expression, preview a rule, and save or delete a Watcher."""
+
+from difflib import unified_diff
+
+from aiohttp import web
+from msgspec import Struct
+
+from minikube_py.api.addons.watchers_v1 import Runbook, RunbookSpec, Watcher, WatcherSpec
+from minikube_py.api.codec import from_dict
+from minikube_py.api.errors import Conflict
+from minikube_py.api.fields import Json
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.api.watching import RuleError, compile_when
+from minikube_py.client import Client
+from minikube_py.dashboard.calls import CLIENT, body_of, reply, required
+from minikube_py.dashboard.comparison import yaml_lines
+from minikube_py.explain.watchers import Occurrence, preview
+
+routes = web.RouteTableDef()
+
+_MOST_MATCHES = 20
+_MOST_DIFF_LINES = 200
+
+
+class _Expression(Struct):
+    when: str
+
+
+class _Edited(Struct):
+    """The Watcher as the form found it. Its resourceVersion would not do, since its status keeps moving that."""
+
+    uid: str
+    generation: int
+
+
+class _Submission(Struct, rename="camel"):
+    name: str
+    spec: Json
+    editing: _Edited | None = None
+    new_runbook: Json | None = None  # Its spec. Its name is the one that the Watcher calls.
+
+
+@routes.post("/api/watcher/check")
+async def check(request: web.Request) -> web.Response:
+    try:
+        compile_when((await body_of(request, _Expression)).when)
+    except RuleError as error:
+        return reply({"problem": str(error)})
+    return reply({"problem": ""})
+
+
+@routes.post("/api/watcher/preview")
+async def preview_rule(request: web.Request) -> web.Response:
+    spec = from_dict(WatcherSpec, await body_of(request, Json))
+    try:
+        found = await preview(request.app[CLIENT], Watcher(spec=spec))
+    except RuleError as error:
+        return reply({"problem": str(error)})
+    return reply(
+        {
+            "examined": found.examined,
+            "matched": len(found.matches),
+            "matches": [_match(each) for each in reversed(found.matches[-_MOST_MATCHES:])],
+            "dropped": len(found.dropped),
+            "errors": len(found.errors),
+            "lastError": found.errors[-1][1] if found.errors else "",
+            "notes": found.notes,
+        }
+    )
+
+
+@routes.put("/api/watcher")
+async def save(request: web.Request) -> web.Response:
+    client, submission = request.app[CLIENT], await body_of(request, _Submission)
+    spec = from_dict(WatcherSpec, submission.spec)
+    if submission.new_runbook is not None and spec.runbook:
+        await _write(client, submission, spec, dry_run=True)  # So that a refused Watcher leaves no Runbook behind.
+        runbook = from_dict(RunbookSpec, submission.new_runbook)
+        await client.create(Runbook(metadata=ObjectMeta(name=spec.runbook.name), spec=runbook))
+    await _write(client, submission, spec)
+    return reply({})
+
+
+@routes.delete("/api/watcher")
+async def delete(request: web.Request) -> web.Response:
+    await request.app[CLIENT].delete(Watcher, required(request, "name"), uid=required(request, "uid"))
+    return reply({})
+
+
+async def _write(client: Client, submission: _Submission, spec: WatcherSpec, *, dry_run: bool = False) -> None:
+    name, edited = submission.name, submission.editing
+    if edited is None:
+        await client.create(Watcher(metadata=ObjectMeta(name=name), spec=spec), dry_run=dry_run)
+        return
+    found = (await client.get(Watcher, name)).metadata
+    if (found.uid, found.generation) != (edited.uid, edited.generation):
+        raise Conflict(f'the Watcher "{name}" has changed since this form was opened: reload to edit the new one')
+    patch: list[Json] = [
+        {"op": "test", "path": "/metadata/generation", "value": edited.generation},
+        {"op": "replace", "path": "/spec", "value": spec},
+    ]
+    await client.patch(Watcher, name, patch, patch_type="json", dry_run=dry_run)
+
+
+def _match(occurrence: Occurrence) -> Json:
+    change = occurrence.change
+    diff = list(unified_diff(yaml_lines(change.initial), yaml_lines(change.final), n=2, lineterm=""))
+    return {
+        "revision": occurrence.revision,
+        "time": occurrence.time,
+        "action": change.action,
+        "kind": change.object["kind"],
+        "namespace": change.metadata.get("namespace", ""),
+        "name": change.metadata["name"],
+        "diff": diff[2:_MOST_DIFF_LINES],
+    }
