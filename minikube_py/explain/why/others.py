@@ -88,7 +88,7 @@ async def _claim(subject: Subject, facts: Facts) -> Clues:
         if not await _users_of(subject, facts):
             yield Cause("is unbound: its class waits for the first pod that uses it", "create such a pod")
     else:
-        remedy = "create a volume that fits, or leave storageClassName out and the selector too"
+        remedy = "create a volume that fits, or leave storageClassName out"
         yield Cause("is unbound: no free volume has its class, size, access modes and labels", remedy)
 
 
