@@ -61,7 +61,7 @@ class Collection:
         self.name = name
         self.compacted = compacted  # The log has every change after this revision.
         self.revision = compacted  # Of its latest change.
-        self.watchers: set[asyncio.Event] = set()
+        self.watchers: dict[asyncio.Event, None] = {}  # Not a set, whose order no seed could replay.
         self._namespaces: dict[str, dict[str, Entry]] = {}
         self._log: list[Transition] = []
 

@@ -9,7 +9,7 @@ from minikube_py.api.resources import Key
 from minikube_py.apiserver.cache import Collection, Entry, Transition, restamp, stamp
 from minikube_py.apiserver.settings import Settings
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import Change, Store, StoreError, Write
+from minikube_py.store import Change, Shared, Store, StoreError, Write
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ class Storage:
         self.compacted = 0
         self.history: deque[Transition] = deque()  # Of every resource, after `compacted`.
         self.bookmark_round = 0  # When this moves, watches send a bookmark.
+        self.shared = store if isinstance(store, Shared) else None
         self._store = store
         self._clock = clock
         self._settings = settings
@@ -39,6 +40,11 @@ class Storage:
 
     async def close(self) -> None:
         await self._store.close()
+
+    async def catch_up(self) -> None:
+        """Afterwards the caches show what other servers have acknowledged."""
+        if self.shared:
+            await self.shared.catch_up()
 
     def collection(self, resource: str) -> Collection:
         """By the resource's full name, such as `deployments.apps`."""
@@ -116,7 +122,7 @@ class Storage:
         return last
 
     def _absorb(self, changes: Sequence[Change]) -> None:
-        touched = set()
+        touched: dict[Collection, None] = {}
         for revision, write in changes:
             resource, namespace, name = write.key.split("/", 2)
             collection, key = self.collection(resource), Key(namespace, name)
@@ -131,7 +137,7 @@ class Storage:
             self.history.append(change)
             self._history_bytes += _weight(change)
             self.revision = revision
-            touched.add(collection)
+            touched[collection] = None
         for collection in touched:
             collection.wake_watchers()
         self._moved.set()

@@ -79,12 +79,12 @@ class Watch:
     def _listening(self) -> Iterator[None]:
         timeout = self._request.timeout_seconds
         timer = asyncio.get_running_loop().call_later(timeout, self.end) if timeout > 0 else None
-        self._collection.watchers.add(self._wake)
+        self._collection.watchers[self._wake] = None
         try:
             with self._tally.watching(self._request):
                 yield
         finally:
-            self._collection.watchers.discard(self._wake)
+            del self._collection.watchers[self._wake]
             if timer:
                 timer.cancel()
 

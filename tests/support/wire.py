@@ -18,7 +18,7 @@ class Wire:
         self.loses_reply = lambda request: False
         self.error_for = lambda request: None
         self._held = set()
-        self._watches = set()
+        self._watches = []
         self._moved = asyncio.Event()
         self.connect(server)
 
@@ -54,7 +54,7 @@ class Wire:
     async def watch(self, request):
         self._check()
         self.answered["watch", request.resource] += 1
-        self._watches.add(watch := self._server.watch(ADMIN, request))
+        self._watches.append(watch := self._server.watch(ADMIN, request))
         try:
             async with aclosing(watch.batches()) as batches:
                 async for batch in batches:

@@ -96,13 +96,13 @@ class Definitions:
             if status != definition.status:
                 # This write comes after every create that was let in, so the next pass sees them all.
                 return await self._write(replace(definition, status=status), "status")
-            collection.watchers.add(wake)
+            collection.watchers[wake] = None
             if definition.metadata.uid not in self._emptying:
                 await self._delete_objects(served[0])
                 self._emptying.add(definition.metadata.uid)
             if any(collection.entries()):
                 return None
-            collection.watchers.discard(wake)
+            collection.watchers.pop(wake, None)
             self._emptying.discard(definition.metadata.uid)
         if (status := terminating(False, "InstanceDeletionCompleted", "removed all instances")) != definition.status:
             return await self._write(replace(definition, status=status), "status")

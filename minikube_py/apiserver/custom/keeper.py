@@ -52,7 +52,7 @@ class Keeper(Plugin):
     def start(self) -> list[asyncio.Task[None]]:
         """What is established is served by the time that this returns."""
         collection = self._server.storage.collection(Definition.RESOURCE.full_name)
-        collection.watchers |= {self._may_serve, self._changed, self._may_clean}
+        collection.watchers |= dict.fromkeys((self._may_serve, self._changed, self._may_clean))
         if any(collection.entries()):
             self._definitions.serve()
             collection.wake_watchers()
