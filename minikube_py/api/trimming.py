@@ -1,11 +1,12 @@
 """Cuts JSON down to what a type names, for the kinds that users define, which have no schema here."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from msgspec import inspect
 
-_shape_of = cache(inspect.type_info)
+_shape_of: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def trimmed(value: Any, kind: type[Any]) -> Any:

@@ -32,6 +32,8 @@ Duration = str | float | timedelta
 Objects = list[Json]
 Requests = list[Recorded]
 
+__tracebackhide__ = True  # pytest shows a failure at the line of the test that made the call.
+
 _LOOK_AGAIN_SECONDS = 0.05  # A condition may also depend on something that no write announces.
 
 
@@ -99,7 +101,6 @@ class Cluster:
 
     def apply(self, source: Source, *, namespace: str = "default") -> Objects:
         """Applies a path, a folder, YAML text, a dict, or a list of those, and gives the objects."""
-        __tracebackhide__ = True
         manifests = checked(sources.read(source))
         return self._host.run(lambda: sources.apply(self._client, manifests, namespace))
 
@@ -155,12 +156,10 @@ class Cluster:
 
     def settle(self, *, timeout: float | None = None) -> None:
         """Returns when the cluster has nothing to do until more time passes."""
-        __tracebackhide__ = True
         self._in_time(self._cluster.settle, timeout, "the cluster did not settle")
 
     def advance(self, duration: Duration, *, timeout: float | None = None) -> None:
         """Lives through that much cluster time, and settles. The time-out is for each moment on the way."""
-        __tracebackhide__ = True
         if (seconds := _seconds(duration)) < 0:
             raise ValueError("time cannot go back")
         self._in_time(partial(self._cluster.advance, seconds), timeout, "the cluster did not settle")
@@ -179,7 +178,6 @@ class Cluster:
         and `until` holds: a function of it, the type of a condition such as "Ready", or "deleted". An object or a
         field that is not there yet counts as false.
         """
-        __tracebackhide__ = True
         check = subject if callable(subject) else partial(self._if_it_holds, subject, until, namespace)
         deadline = time.monotonic() + (timeout := self.timeout if timeout is None else timeout)
         while True:
@@ -198,12 +196,11 @@ class Cluster:
 
     def start_operator(self, install: Callable[[Manager], object]) -> None:
         """Runs an operator made with `minikube_py.runtime` on the cluster's clock, where `settle` sees its work."""
-        __tracebackhide__ = True
 
         def start(patience: float) -> Awaitable[None]:
             return asyncio.wait_for(self._host.start_operator(install), patience)
 
-        self._in_time(start, None, "the operator's caches did not fill")
+        self._in_time(start, None, "the operator could not list its kinds (is a CRD missing?)")
 
     @contextmanager
     def fail(
@@ -245,7 +242,6 @@ class Cluster:
         return self._host.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
 
     def _in_time(self, work: Callable[[float], Awaitable[None]], timeout: float | None, failure: str) -> None:
-        __tracebackhide__ = True
         timeout = timeout or self.timeout
         with suppress(TimeoutError):
             return self._host.run(partial(work, timeout))

@@ -112,6 +112,9 @@ class Saboteur:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.closing.wait(), seconds)
 
+    async def catch_up(self) -> None:
+        await self._server.catch_up()
+
     def authenticate(self, credentials: Credentials) -> User:
         return self._server.authenticate(credentials)
 

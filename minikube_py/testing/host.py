@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
+from minikube_py.api.errors import ApiError
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.rest import serve_https
@@ -21,10 +22,13 @@ from minikube_py.apiserver.settings import Settings
 from minikube_py.client import Connection, kubeconfig
 from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
+from minikube_py.explain.manifests import BadManifests
 from minikube_py.runtime import Manager
 from minikube_py.testing.faults import Saboteur
 
 T = TypeVar("T")
+
+__tracebackhide__ = True
 
 
 @cache
@@ -63,6 +67,8 @@ class Host:
         outcome = asyncio.run_coroutine_threadsafe(done(), self._loop)
         try:
             return outcome.result()
+        except (ApiError, BadManifests) as refusal:
+            raise refusal.with_traceback(None) from None  # Where in the server it arose is of no use to a test.
         finally:
             outcome.cancel()  # On Ctrl-C.
 

@@ -18,7 +18,7 @@ STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
 VARYING = {
     r"\d{4}-\d\d-\d\dT[\d:]+Z": "TIME",
     r"(?<=[0-9a-z]{6})-[0-9a-z]{5}\b": "-SUFFIX",
-    r"\b(\d+[smh])+(?=$| ago| ahead|\))": "AGE",
+    r"\b(\d+[smh])+(?=$| ahead| +v\d)": "AGE",
     r" +": " ",
 }
 

@@ -86,3 +86,8 @@ def test_plain_imports(mkp):
     # An installed wheel has pytest mark the whole package, and an editable one may not.
     marking = "import pytest; pytest.register_assert_rewrite('minikube_py.apiserver')\n"
     assert "2 passed" in project(marking + example + plain).stdout
+
+
+def test_a_refusal_is_shown_at_the_tests_own_line(project):
+    shown = project("def test_it(mkp):\n    mkp.get('pod/missing')").stdout
+    assert 'pods "missing" not found' in shown and "minikube_py/" not in shown
