@@ -1,23 +1,26 @@
-"""An API server as a process runs it: on the disk store, with its doors open."""
+"""An API server as a process runs it: on a durable store, with its doors open."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from minikube_py.api.errors import Timeout, Unavailable
 from minikube_py.apiserver.rest import serve_https
 from minikube_py.apiserver.rpc import serve_rpc
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
+from minikube_py.apiserver.stores import OnEtcd, make_store
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import StoreError
-from minikube_py.store.disk import DiskStore
 
 
 @dataclass(frozen=True, kw_only=True)
 class Doors:
-    """The loopback ports to listen on, and the PEM certificate and key that both doors show."""
+    """Where to listen, and the PEM certificate and key that both doors show."""
 
+    host: str = "127.0.0.1"
     https_port: int
     rpc_port: int
     rpc_certificate_port: int = 0  # For gRPC callers with a client certificate.
@@ -28,18 +31,37 @@ class Doors:
 
 @asynccontextmanager
 async def serving(
-    store: Path, settings: Settings, doors: Doors, clock: Clock | None = None
+    store: Path | OnEtcd, settings: Settings, doors: Doors, clock: Clock | None = None
 ) -> AsyncIterator[ApiServer]:
-    """Serves for the length of the block. A store or a port that cannot be had is an `OSError`."""
+    """Serves for the length of the block. A store or a port that cannot be had or kept is an `OSError`."""
     settings = replace(settings, https_port=doors.https_port or settings.https_port)
     async with AsyncExitStack() as stack:
+        opened = make_store(store, await stack.enter_async_context(_abortable()))
         try:
-            server = await stack.enter_async_context(ApiServer(DiskStore(store), settings, clock).running())
-        except StoreError as error:
+            server = await stack.enter_async_context(ApiServer(opened, settings, clock).running())
+        except (StoreError, Unavailable, Timeout) as error:
             raise OSError(str(error)) from error
-        tls = {"certificate": doors.certificate, "key": doors.key, "authority": doors.authority}
+        common = {"host": doors.host, "certificate": doors.certificate, "key": doors.key, "authority": doors.authority}
         await stack.enter_async_context(
-            serve_rpc(server, port=doors.rpc_port, certificate_port=doors.rpc_certificate_port, **tls)
+            serve_rpc(server, port=doors.rpc_port, certificate_port=doors.rpc_certificate_port, **common)
         )
-        await stack.enter_async_context(serve_https(server, port=doors.https_port, **tls))
+        await stack.enter_async_context(serve_https(server, port=doors.https_port, **common))
         yield server
+
+
+@asynccontextmanager
+async def _abortable() -> AsyncIterator[Callable[[Exception], None]]:
+    """Gives a function that ends the block with an `OSError`."""
+    causes: list[Exception] = []
+
+    def abort(cause: Exception) -> None:
+        causes.append(cause)
+        scope.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as scope:
+            yield abort
+    except TimeoutError:
+        if causes:
+            raise OSError(str(causes[0])) from None
+        raise

@@ -3,18 +3,22 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from random import Random
 from typing import Self
 
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import (
+    AlreadyExists,
     ApiError,
     BadRequest,
+    Conflict,
     InternalError,
+    Invalid,
     MethodNotAllowed,
     NotFound,
+    Timeout,
     TooLarge,
     Unavailable,
 )
@@ -48,12 +52,14 @@ from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.tally import Tally
 from minikube_py.apiserver.watch import Watch
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import Store, StoreError
+from minikube_py.store import OutcomeUnknown, Store, StoreError, WriteTooLarge
 from minikube_py.store.memory import MemoryStore
 
 log = logging.getLogger(__name__)
 
 _NEEDS_NAME = frozenset({"get", "update", "patch", "delete"})
+_ABOUT_THIS_SERVER = ("/healthz", "/livez", "/readyz", "/metrics", "/version")  # Answered while etcd is away, too.
+_START_ATTEMPTS = 10
 _SPANS_NAMESPACES = frozenset({"list", "watch"})
 
 
@@ -94,7 +100,7 @@ class ApiServer:
             for wave in initial_objects(self.settings.https_port):
                 await asyncio.gather(*map(self._ensure, wave))
             chores.append(asyncio.create_task(self.storage.keep_house()))
-            chores.append(asyncio.create_task(expire_events(self.storage, self.clock, self.settings.event_seconds)))
+            chores.append(asyncio.create_task(expire_events(self.storage, self.clock, self.settings)))
             chores.append(asyncio.create_task(repair_claims(self.registry)))
             yield self
         finally:
@@ -103,6 +109,12 @@ class ApiServer:
             await asyncio.gather(*chores, return_exceptions=True)
             await self.registry.webhooks.close()
             await self.storage.close()
+
+    async def catch_up(self) -> None:
+        try:
+            await self.storage.catch_up()
+        except StoreError as error:
+            raise Unavailable(str(error)) from error
 
     def authenticate(self, credentials: Credentials) -> User:
         user = identify(self.registry, credentials)
@@ -126,6 +138,8 @@ class ApiServer:
 
     async def _answer(self, user: User, request: Request, media_type: str) -> Response:
         try:
+            if self.storage.shared and not request.path.startswith(_ABOUT_THIS_SERVER):
+                await self.catch_up()
             self.authorizer.check(user, request)
             if request.path:
                 return await self.paths.serve(user, request)
@@ -142,6 +156,10 @@ class ApiServer:
             return await endpoint.serve(self.registry, call)
         except ApiError:
             raise
+        except OutcomeUnknown as error:
+            raise Timeout(f"Timeout: {error}") from error
+        except WriteTooLarge as error:
+            raise TooLarge(str(error)) from error
         except StoreError as error:
             self.paths.health.note_store_failure()
             raise Unavailable(str(error)) from error
@@ -178,6 +196,12 @@ class ApiServer:
         return Call(user, request, strategy, [strategy.deprecation] if strategy.deprecation else []), endpoint
 
     async def _ensure(self, obj: Object) -> None:
+        for _ in range(_START_ATTEMPTS - 1):
+            with suppress(AlreadyExists, Conflict, Invalid):  # Another server is writing it, or claiming its address.
+                return await self._write_initial(obj)
+        return await self._write_initial(obj)
+
+    async def _write_initial(self, obj: Object) -> None:
         name, namespace = obj.metadata.name, obj.metadata.namespace
         if (home := self.registry.find(Namespace, namespace)) and home.is_deleting:
             return  # It would refuse the write, and the server must start for the deletion to end.

@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 import click
 
+from minikube_py.cli.store_options import server_options, store_options
 from minikube_py.cli.terminal import say, table, warn
 from minikube_py.cluster import control, locks
-from minikube_py.cluster.config import WebhookOptions, read_config
+from minikube_py.cluster.config import LOCAL_STORE, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import SINGLE_PROCESS, Folder
 from minikube_py.cluster.status import Status, read_status
@@ -71,6 +72,7 @@ _skip_webhooks_option = click.option(
 @click.option("--single-process", is_flag=True, help="Run all three components in one process.")
 @_webhook_service_option
 @_skip_webhooks_option
+@store_options
 @_processes_option
 def up(
     dir: str | None,
@@ -81,10 +83,12 @@ def up(
     services: dict[str, str] | None,
     skip: bool | None,
     allow_processes: bool,
+    **placement: str | None,
 ) -> None:
     """Start a cluster, and return once a pod could run."""
-    folder, webhooks = Folder.resolve(dir), WebhookOptions(services, skip)
-    nodes_before = read_config(folder).nodes if folder.has_cluster() and folder.store.exists() else 0
+    folder, options = Folder.resolve(dir), server_options(services, skip, **placement)
+    has_data = folder.has_cluster() and (folder.store.exists() or folder.has_used_etcd.exists())
+    nodes_before = read_config(folder).nodes if has_data else 0
 
     def announce() -> None:
         say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.")
@@ -101,7 +105,7 @@ def up(
                 nodes=nodes,
                 port=port,
                 single_process=single_process,
-                webhooks=webhooks,
+                options=options,
                 allow_processes=allow_processes,
                 on_ready=announce,
             )
@@ -111,7 +115,7 @@ def up(
                 nodes=nodes,
                 port=port,
                 single_process=single_process,
-                webhooks=webhooks,
+                options=options,
                 allow_processes=allow_processes,
             )
             announce()
@@ -121,7 +125,7 @@ def up(
         say(f"The cluster in {folder.path} is up already.")
         is_single = len({each.pid for each in already.status.components}) == 1
         differs = nodes not in (None, config.nodes) or port not in (None, 0, config.port)
-        if differs or single_process > is_single or webhooks.applied_to(config) != config:
+        if differs or single_process > is_single or options.applied_to(config) != config:
             warn("warning: it keeps the settings that it was started with. To change them, run `mkp down` first.")
         if allow_processes != config.allows_processes:
             state = "still allows" if config.allows_processes else "does not allow"
@@ -137,9 +141,12 @@ def down(dir: str | None, purge: bool) -> None:
     if not folder.has_cluster():
         say(f"There is no cluster in {folder.path}.")
         return
+    store = read_config(folder).store if purge and folder.has_used_etcd.exists() else LOCAL_STORE
     was_up = control.down(folder, purge=purge)
     outcome = "deleted" if purge else "down, and its data is kept" if was_up else "down already"
     say(f"The cluster in {folder.path} is {outcome}.")
+    if store != LOCAL_STORE:
+        warn(f"warning: its objects are still in {store}, which other API servers may be using.")
 
 
 @click.command()
@@ -186,9 +193,19 @@ def env(dir: str | None) -> None:
 @_port_option
 @_webhook_service_option
 @_skip_webhooks_option
-def apiserver(dir: str | None, port: int | None, services: dict[str, str] | None, skip: bool | None) -> None:
+@store_options
+@click.option("--join", metavar="DIR", help="Be one more API server of the cluster in that folder, which is on etcd.")
+def apiserver(
+    dir: str | None,
+    port: int | None,
+    services: dict[str, str] | None,
+    skip: bool | None,
+    join: str | None,
+    **placement: str | None,
+) -> None:
     """Run only the API server, in the foreground."""
-    control.run_apiserver_alone(Folder.resolve(dir), port=port, webhooks=WebhookOptions(services, skip))
+    options, joining = server_options(services, skip, **placement), Folder.resolve(join) if join else None
+    control.run_apiserver_alone(Folder.resolve(dir), port=port, options=options, joining=joining)
 
 
 @click.command("controller-manager")

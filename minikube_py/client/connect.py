@@ -3,7 +3,10 @@
 import os
 from typing import Literal
 
+from msgspec.structs import asdict, replace
+
 from minikube_py.client.client import Client
+from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
 from minikube_py.client.transport import Transport
 
@@ -16,7 +19,11 @@ def connect(target: Connection | str | os.PathLike[str], *, agent: str = "mkp", 
     Call it on the event loop that will use it, and close it with `async with`.
     """
     connection = target if isinstance(target, Connection) else load(target)
-    return Client(_transport(connection, door), namespace=connection.namespace, agent=agent)
+    transport = _transport(connection, door)
+    if connection.peers:
+        others = [_transport(replace(connection, **asdict(peer)), door) for peer in connection.peers]
+        transport = FailoverTransport([transport, *others])
+    return Client(transport, namespace=connection.namespace, agent=agent)
 
 
 def _transport(connection: Connection, door: Door | None) -> Transport:

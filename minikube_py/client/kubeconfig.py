@@ -29,6 +29,14 @@ class ExecPlugin(Struct, frozen=True, kw_only=True):
     cluster_config: Any = None
 
 
+class Peer(Struct, frozen=True, omit_defaults=True, rename="kebab"):
+    """Another API server of the same cluster."""
+
+    server: str
+    rpc_address: str = ""
+    rpc_certificate_address: str = ""
+
+
 class Connection(Struct, frozen=True, kw_only=True):
     """One context of a kubeconfig, with the files that it names read. Certificates and keys are PEM."""
 
@@ -36,6 +44,7 @@ class Connection(Struct, frozen=True, kw_only=True):
     is_mkp: bool = False  # Whether mkp wrote the kubeconfig. One with an `rpc_address` is marked so too.
     rpc_address: str = ""
     rpc_certificate_address: str = ""  # The same door, for callers with a client certificate.
+    peers: tuple[Peer, ...] = ()  # To fail over to.
     namespace: str = "default"
 
     ca: bytes = b""  # Without one, the system's authorities are trusted.
@@ -71,6 +80,7 @@ class _Extension(_Named):
 class _MkpExtension(_Section):
     rpc_address: str = ""
     rpc_certificate_address: str = ""
+    peers: tuple[Peer, ...] = ()
 
 
 class _Cluster(_Section):
@@ -197,6 +207,7 @@ def _resolve(file: _File, context_name: str | None, folder: Path | None) -> Conn
         is_mkp=MKP_EXTENSION in extensions,
         rpc_address=ours.rpc_address,
         rpc_certificate_address=ours.rpc_certificate_address,
+        peers=ours.peers,
         namespace=context.namespace or "default",
         ca=contents("certificate-authority", cluster.certificate_authority_data, cluster.certificate_authority),
         insecure_skip_tls_verify=bool(cluster.insecure_skip_tls_verify),
@@ -237,9 +248,13 @@ def render(connection: Connection, name: str) -> str:
     from minikube_py.api import yaml
 
     plugin = connection.exec_plugin
-    ours = _MkpExtension(rpc_address=connection.rpc_address, rpc_certificate_address=connection.rpc_certificate_address)
+    ours = _MkpExtension(
+        rpc_address=connection.rpc_address,
+        rpc_certificate_address=connection.rpc_certificate_address,
+        peers=connection.peers,
+    )
     extensions = {
-        MKP_EXTENSION: ours if connection.is_mkp or connection.rpc_address else None,
+        MKP_EXTENSION: ours if connection.is_mkp or connection.rpc_address or connection.peers else None,
         _EXEC_EXTENSION: plugin and plugin.cluster_config,
     }
     cluster = _Cluster(

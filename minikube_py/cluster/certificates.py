@@ -27,8 +27,8 @@ def make_authority() -> Pair:
     return _pair(draft.sign(key, hashes.SHA256()), key)
 
 
-def make_server_certificate(authority: Pair, host: str = "localhost") -> Pair:
-    addresses = x509.SubjectAlternativeName([x509.DNSName(host), x509.IPAddress(ip_address("127.0.0.1"))])
+def make_server_certificate(authority: Pair, host: str = "localhost", address: str = "127.0.0.1") -> Pair:
+    addresses = x509.SubjectAlternativeName([x509.DNSName(host), x509.IPAddress(ip_address(address))])
     purpose = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
     return _issue(authority, _name("mkp-apiserver"), purpose, addresses)
 

@@ -19,7 +19,7 @@ import uvloop
 
 from minikube_py.client import Connection, KubeconfigError, Transport, connect, kubeconfig
 from minikube_py.client.clock import clock_offset
-from minikube_py.cluster.config import Identity, read, read_config
+from minikube_py.cluster.config import LOCAL_STORE, Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.protocol import ready_line, stop_signals
@@ -39,15 +39,18 @@ Running = AbstractAsyncContextManager[object]
 _GC_THRESHOLDS = (50_000, 20, 100)
 
 
-def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContextManager["ApiServer"]:
+@asynccontextmanager
+async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator["ApiServer"]:
     from minikube_py.apiserver.auth.signer import Signer
     from minikube_py.apiserver.auth.user import User
     from minikube_py.apiserver.main import Doors, serving
     from minikube_py.apiserver.settings import Settings
+    from minikube_py.apiserver.stores import Address, OnEtcd, Tls
 
     config, clock = read_config(folder), clock or ShiftedClock(saved_offset(folder))
     tokens = {each.token: User(each.user, each.groups) for each in read(folder.tokens, dict[str, Identity]).values()}
     doors = Doors(
+        host=config.address,
         https_port=config.port,
         rpc_port=config.rpc_port,
         rpc_certificate_port=config.rpc_certificate_port,
@@ -61,7 +64,14 @@ def apiserver(folder: Folder, clock: Clock | None = None) -> AbstractAsyncContex
         webhook_services=config.webhook_services,
         skip_simulated_webhooks=config.skip_simulated_webhooks,
     )
-    return serving(folder.store, settings, doors, clock)
+    etcd = None
+    if config.store != LOCAL_STORE:
+        files = [Path(each).read_bytes() if each else None for each in config.store_tls]
+        etcd = OnEtcd(Address.parse(config.store), Tls(*files) if any(files) else None)
+    async with serving(etcd or folder.store, settings, doors, clock) as server:
+        if etcd:
+            folder.has_used_etcd.touch(0o600)  # Until now, a mistyped --store could be put right.
+        yield server
 
 
 @asynccontextmanager

@@ -1,7 +1,7 @@
 """What a cluster remembers from one `up` to the next."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -13,42 +13,64 @@ from minikube_py.cluster.folder import Folder
 T = TypeVar("T")
 
 DEFAULT_NODES = 3
+LOCAL_STORE = "local"
+LOOPBACK = "127.0.0.1"
+
+
+class StoreTls(NamedTuple):
+    """The paths of PEM files. With none of them, etcd is spoken to in plaintext."""
+
+    authority: str = ""
+    certificate: str = ""
+    key: str = ""
 
 
 class Config(Struct, frozen=True, kw_only=True):
     nodes: int = DEFAULT_NODES
     allows_processes: bool = False  # Each `up` sets it anew.
+    address: str = LOOPBACK
     port: int = 0  # Of the HTTPS door.
     port_is_chosen: bool = False  # By the user, so it is never swapped for another.
     rpc_port: int = 0
     rpc_certificate_port: int = 0
     webhook_services: dict[str, str] = {}
     skip_simulated_webhooks: bool = False
+    store: str = LOCAL_STORE
+    store_tls: StoreTls = StoreTls()
+    name: str = ""  # Tells this API server from the others, whatever its ports are.
+    peers: dict[str, tuple[str, str]] = {}  # The others' doors, by name.
+
+    @property
+    def doors(self) -> tuple[str, str]:
+        return self.server, self.rpc_address
 
     @property
     def server(self) -> str:
-        return f"https://127.0.0.1:{self.port}"
+        return f"https://{self.address}:{self.port}"
 
     @property
     def rpc_address(self) -> str:
-        return f"127.0.0.1:{self.rpc_port}"
+        return f"{self.address}:{self.rpc_port}"
 
     @property
     def rpc_certificate_address(self) -> str:
-        return f"127.0.0.1:{self.rpc_certificate_port}"
+        return f"{self.address}:{self.rpc_certificate_port}"
 
 
-class WebhookOptions(Struct, frozen=True):
+class ServerOptions(Struct, frozen=True):
     """None leaves a setting as it was last time."""
 
     webhook_services: dict[str, str] | None = None
     skip_simulated_webhooks: bool | None = None
+    store: str | None = None
+    store_tls: StoreTls | None = None
+    address: str | None = None
 
     def applied_to(self, config: Config) -> Config:
         return replace(config, **{name: value for name, value in asdict(self).items() if value is not None})
 
 
-AS_LAST_TIME = WebhookOptions()
+AS_LAST_TIME = ServerOptions()
 
 
 class Identity(Struct, frozen=True):

@@ -10,7 +10,7 @@ from functools import partial
 from select import select
 
 from minikube_py.cluster import locks
-from minikube_py.cluster.config import AS_LAST_TIME, WebhookOptions
+from minikube_py.cluster.config import AS_LAST_TIME, ServerOptions
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, Folder
 from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line
@@ -33,12 +33,12 @@ def up(
     nodes: int | None = None,
     port: int | None = None,
     single_process: bool = False,
-    webhooks: WebhookOptions = AS_LAST_TIME,
+    options: ServerOptions = AS_LAST_TIME,
     allow_processes: bool = False,
 ) -> None:
     """Starts the cluster in the background, and returns once a pod could run."""
     with folder.claimed():
-        _make_ready_to_start(folder, nodes, port, webhooks, allow_processes)
+        _make_ready_to_start(folder, nodes, port, options, allow_processes)
         _detach_supervisor(folder, single_process)
 
 
@@ -48,7 +48,7 @@ def run_in_foreground(
     nodes: int | None,
     port: int | None,
     single_process: bool,
-    webhooks: WebhookOptions,
+    options: ServerOptions,
     allow_processes: bool,
     on_ready: Callable[[], None],
 ) -> None:
@@ -57,7 +57,7 @@ def run_in_foreground(
 
     with ExitStack() as starting:
         starting.enter_context(folder.claimed())
-        _make_ready_to_start(folder, nodes, port, webhooks, allow_processes)
+        _make_ready_to_start(folder, nodes, port, options, allow_processes)
 
         def started() -> None:
             starting.close()
@@ -66,16 +66,21 @@ def run_in_foreground(
         supervise(folder, single_process=single_process, echo=True, on_ready=started)
 
 
-def run_apiserver_alone(folder: Folder, *, port: int | None, webhooks: WebhookOptions) -> None:
+def run_apiserver_alone(
+    folder: Folder, *, port: int | None, options: ServerOptions, joining: Folder | None = None
+) -> None:
     """Makes this process the folder's API server. It takes the supervisor's place for `status` and `down`."""
     from minikube_py.cluster import components
+    from minikube_py.cluster.prepare import introduce
 
     with ExitStack() as starting:
         starting.enter_context(folder.claimed())
-        _make_ready_to_start(folder, None, port, webhooks)
+        _make_ready_to_start(folder, None, port, options, joining=joining)
         locks.hold(folder.lock("supervisor"))
 
         def on_ready() -> None:
+            if joining:
+                introduce(folder, joining)
             publish(folder, os.getpid(), [Component("apiserver", os.getpid(), ready=True)])
             starting.close()
 
@@ -100,7 +105,12 @@ def down(folder: Folder, *, purge: bool = False) -> bool:
 
 
 def _make_ready_to_start(
-    folder: Folder, nodes: int | None, port: int | None, webhooks: WebhookOptions, allow_processes: bool = False
+    folder: Folder,
+    nodes: int | None,
+    port: int | None,
+    options: ServerOptions,
+    allow_processes: bool = False,
+    joining: Folder | None = None,
 ) -> None:
     from minikube_py.cluster.prepare import prepare
 
@@ -109,7 +119,7 @@ def _make_ready_to_start(
     if status := read_status(folder):
         raise AlreadyUp(folder, status)
     _stop_orphans(folder)
-    prepare(folder, nodes=nodes, port=port, webhooks=webhooks, allow_processes=allow_processes)
+    prepare(folder, nodes=nodes, port=port, options=options, allow_processes=allow_processes, joining=joining)
 
 
 def _detach_supervisor(folder: Folder, single_process: bool) -> None:

@@ -31,6 +31,7 @@ class Folder:
         self.status = own / "status.json"
         self.clock = own / "clock.json"
         self.store = own / "store.lmdb"
+        self.has_used_etcd = own / ".has-used-etcd"
         self.ca_certificate = own / "ca.crt"
         self.ca_key = own / "ca.key"
         self.server_certificate = own / "server.crt"
@@ -97,7 +98,7 @@ class Folder:
     def purge(self) -> None:
         """Removes mkp's files by name, and then the folders that it made, if that empties them."""
         made_parent = self._parent_marker.exists()
-        files = [self.config, self.status, self.clock, self.store, self.tokens, self._parent_marker]
+        files = [self.config, self.status, self.clock, self.store, self.has_used_etcd, self.tokens, self._parent_marker]
         files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key, self.signing_key]
         for name in (*PROCESSES, "supervisor"):
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]

@@ -1,5 +1,6 @@
 """Readies a folder for a start: ports, credentials and kubeconfigs. What is there already is kept."""
 
+import errno
 import os
 import secrets
 import socket
@@ -9,8 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from minikube_py.client import kubeconfig
-from minikube_py.client.kubeconfig import Connection, KubeconfigError
-from minikube_py.cluster.config import AS_LAST_TIME, Config, Identity, WebhookOptions, read, read_config
+from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
+from minikube_py.cluster import sharing
+from minikube_py.cluster.config import AS_LAST_TIME, Config, Identity, ServerOptions, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 
@@ -26,31 +28,55 @@ def prepare(
     *,
     nodes: int | None,
     port: int | None,
-    webhooks: WebhookOptions = AS_LAST_TIME,
+    options: ServerOptions = AS_LAST_TIME,
     allow_processes: bool = False,
+    joining: Folder | None = None,
 ) -> None:
     """None leaves a setting as it was last time, and the port 0 asks for a free one."""
     has_kubeconfig = os.path.lexists(folder.kubeconfig)
     if has_kubeconfig and not _kubeconfig_is_ours(folder):
         raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
 
-    config = replace(webhooks.applied_to(read_config(folder)), allows_processes=allow_processes)
+    before = read_config(folder)
+    config = options.applied_to(sharing.join(folder, joining) if joining else before)
+    config = replace(config, allows_processes=allow_processes, name=config.name or secrets.token_hex(4))
+    sharing.check_store(folder, before, config, options)
     if nodes is not None:
         config = replace(config, nodes=nodes)
     if port is not None:
         config = replace(config, port=port, port_is_chosen=port != 0)
     config = _with_free_ports(config)
 
-    _ensure_certificates(folder)
+    if config.address != before.address or not folder.config.exists():
+        folder.server_certificate.unlink(missing_ok=True)
+    _ensure_certificates(folder, config.address)
     _ensure_signing_key(folder)
+    _write_kubeconfigs(folder, config)
+    folder.write(folder.config, msgspec.json.encode(config))
+
+
+def introduce(folder: Folder, first: Folder) -> None:
+    """Has the folder that was joined list the new API server too."""
+    with first.exclusive():
+        ours, theirs = read_config(folder), read_config(first)
+        theirs = replace(theirs, peers=theirs.peers | {ours.name: ours.doors})
+        _write_kubeconfigs(first, theirs)
+        first.write(first.config, msgspec.json.encode(theirs))
+
+
+def _write_kubeconfigs(folder: Folder, config: Config) -> None:
+    peers = tuple(Peer(*doors) for name, doors in config.peers.items() if name != config.name)
     cluster = Connection(
-        is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes()
+        is_mkp=True,
+        server=config.server,
+        rpc_address=config.rpc_address,
+        peers=peers,
+        ca=folder.ca_certificate.read_bytes(),
     )
     connections = {name: replace(cluster, token=each.token) for name, each in _identities(folder).items()}
     _write_admin_kubeconfig(folder, connections.pop("admin"))
     for component, connection in connections.items():
         folder.write(folder.kubeconfig_of(component), kubeconfig.render(connection, "mkp").encode())
-    folder.write(folder.config, msgspec.json.encode(config))
 
 
 def can_discard_kubeconfig(folder: Folder) -> bool:
@@ -92,8 +118,10 @@ def _with_free_ports(config: Config) -> Config:
 
         def bind(port: int, *, insist: bool = False) -> int:
             try:
-                return int(held.enter_context(socket.create_server(("127.0.0.1", port))).getsockname()[1])
+                return int(held.enter_context(socket.create_server((config.address, port))).getsockname()[1])
             except OSError as error:
+                if error.errno == errno.EADDRNOTAVAIL:
+                    raise ClusterError(f"{config.address} is not this machine's: choose another --address") from None
                 if insist or not port:
                     why = os.strerror(error.errno or 0).lower()
                     raise ClusterError(f"cannot listen on port {port}: {why}. Choose another with --port") from None
@@ -107,7 +135,7 @@ def _with_free_ports(config: Config) -> Config:
         )
 
 
-def _ensure_certificates(folder: Folder) -> None:
+def _ensure_certificates(folder: Folder, address: str) -> None:
     has_authority = folder.ca_certificate.exists() and folder.ca_key.exists()
     if has_authority and folder.server_certificate.exists() and folder.server_key.exists():
         return
@@ -119,7 +147,7 @@ def _ensure_certificates(folder: Folder) -> None:
         authority = make_authority()
         folder.write(folder.ca_key, authority.key)
         folder.write(folder.ca_certificate, authority.certificate)
-    server = make_server_certificate(authority)
+    server = make_server_certificate(authority, address=address)
     folder.write(folder.server_key, server.key)
     folder.write(folder.server_certificate, server.certificate)
 

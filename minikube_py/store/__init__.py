@@ -1,5 +1,25 @@
 """Versioned bytes under keys. It knows nothing of Kubernetes."""
 
-from minikube_py.store.contract import Change, CompareFailed, Snapshot, Store, StoreError, Write
+from minikube_py.store.contract import (
+    Change,
+    CompareFailed,
+    OutcomeUnknown,
+    Shared,
+    Snapshot,
+    Store,
+    StoreError,
+    Write,
+    WriteTooLarge,
+)
 
-__all__ = ["Change", "CompareFailed", "Snapshot", "Store", "StoreError", "Write"]
+__all__ = [
+    "Change",
+    "CompareFailed",
+    "OutcomeUnknown",
+    "Shared",
+    "Snapshot",
+    "Store",
+    "StoreError",
+    "Write",
+    "WriteTooLarge",
+]

@@ -1,7 +1,7 @@
-"""What every store promises. Each promise is one that etcd can keep too."""
+"""What every store promises. Revisions only grow, and may have holes."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -42,6 +42,14 @@ class StoreError(Exception):
     """The store cannot be opened, or cannot take a write. A write that failed has left no trace."""
 
 
+class WriteTooLarge(StoreError):
+    """The store takes no value of this size."""
+
+
+class OutcomeUnknown(StoreError):
+    """Unlike after any other error, the write may have happened, or may yet. If it does, the feed shows it."""
+
+
 class CompareFailed(Exception):
     """The key is not at the revision that the write expected."""
 
@@ -60,3 +68,14 @@ class Store(Protocol):
         """Forgets every value that was replaced or deleted at or before `revision`."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Shared(Protocol):
+    """A store that other servers write to as well, so that the feed can be behind."""
+
+    @property
+    def is_reachable(self) -> bool: ...
+
+    async def catch_up(self) -> None:
+        """Waits until the feed has had every write that was acknowledged, to anyone, before this call."""

@@ -9,6 +9,7 @@ from minikube_py.api.errors import Forbidden
 from minikube_py.api.objects import Object, ObjectT
 from minikube_py.api.resources import Resource
 from minikube_py.apiserver.call import Call
+from minikube_py.store import OutcomeUnknown
 
 
 @dataclass(slots=True)
@@ -18,6 +19,7 @@ class Attempt:
     old: Any  # None on create.
     object: Any  # None on delete. A plugin changes the write by assigning to it.
     removes: bool = False  # Known by the end: whether the write takes the object out of the store.
+    is_in_doubt: bool = False  # Known by the end: whether the write, though it failed, may yet happen.
     # For a plugin that claims something: each is told, last first, whether the write succeeded.
     afterwards: list[Callable[[bool], Awaitable[None]]] = field(default_factory=list)
 
@@ -29,6 +31,7 @@ class Attempt:
         return self
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: Any) -> None:
+        self.is_in_doubt = error_type is OutcomeUnknown
         for finish in reversed(self.afterwards):
             await finish(error_type is None)
 

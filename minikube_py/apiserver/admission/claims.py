@@ -96,6 +96,9 @@ class Claims:
         self._is_new = old is None
         self._dry_run = dry_run
         self._mine = {(pool, value) for pool in _POOLS for value in (pool.held_by(old.spec) if old else ())}
+        # Only these very claims are ever freed: one made anew since is another attempt's, perhaps on another server.
+        self._inherited = [(pool, entry) for pool, value in self._mine if (entry := _claim_on(registry, pool, value))]
+        self._made: list[tuple[Pool, Entry]] = []
 
     async def take(self, pool: Pool, value: str) -> None:
         if (pool, value) in self._mine:
@@ -113,15 +116,14 @@ class Claims:
                 return value
         raise InternalError(f"Internal error occurred: {pool.exhausted}")
 
-    async def settle(self) -> None:
+    async def settle(self, succeeded: bool) -> None:
         """Frees what the stored Service does not hold, which is right however the attempt ended."""
         if self._dry_run:
             return
         storage = self._registry.storage
-        for pool, value in sorted(self._mine, key=lambda claim: claim[1]):
+        for pool, entry in sorted(self._made + self._inherited * succeeded, key=lambda claim: claim[1].key):
             await storage.latest(storage.collection(Service.RESOURCE.full_name), self._owner)
-            entry = _claim_on(self._registry, pool, value)
-            if entry and not _holds(self._registry, self._owner, pool, value) and _owner_of(entry) == self._owner:
+            if not _holds(self._registry, self._owner, pool, entry.key.name) and _owner_of(entry) == self._owner:
                 with suppress(StoreError):  # It has leaked, until the next repair.
                     await _release(self._registry, pool, entry)
 
@@ -133,8 +135,12 @@ class Claims:
     async def _put(self, pool: Pool, value: str, previous: int) -> bool:
         if value == API_SERVICE_IP and self._owner != API_SERVICE:
             return False
-        if not self._dry_run and not await _record(self._registry, pool, value, self._owner, previous):
-            return False
+        if not self._dry_run:
+            if not (revision := await _record(self._registry, pool, value, self._owner, previous)):
+                return False
+            # A leftover that was taken over stays, since the attempt that made it may still be under way.
+            if not previous and (entry := _claim_on(self._registry, pool, value)) and entry.revision == revision:
+                self._made.append((pool, entry))
         self._mine.add((pool, value))
         return True
 
@@ -145,6 +151,7 @@ async def repair_claims(registry: Registry) -> None:
         await registry.clock.sleep(REPAIR_SECONDS)
         try:
             for pool in _POOLS:
+                await registry.storage.catch_up()
                 await _repair(registry, pool)
         except StoreError as error:
             log.warning("cannot repair the claims of Services: %s", error)
@@ -179,7 +186,8 @@ def _owner_of(entry: Entry) -> Key | None:
     return Key(parent.namespace, parent.name) if parent and _LABELS.items() <= claim.metadata.labels.items() else None
 
 
-async def _record(registry: Registry, pool: Pool, value: str, owner: Key, previous: int) -> bool:
+async def _record(registry: Registry, pool: Pool, value: str, owner: Key, previous: int) -> int:
+    """The claim's revision, or 0 if somebody else was first."""
     uid = str(UUID(int=registry.random.getrandbits(128), version=4))
     claim = IPAddress(
         metadata=ObjectMeta(name=value, uid=uid, creation_timestamp=registry.clock.timestamp(), labels=_LABELS),
@@ -187,10 +195,9 @@ async def _record(registry: Registry, pool: Pool, value: str, owner: Key, previo
     )
     collection = registry.storage.collection(pool.collection)
     try:
-        await registry.storage.commit(collection, claim.key, encode(claim), previous=previous, writer=_WRITER)
+        return await registry.storage.commit(collection, claim.key, encode(claim), previous=previous, writer=_WRITER)
     except CompareFailed:
-        return False
-    return True
+        return 0
 
 
 async def _release(registry: Registry, pool: Pool, entry: Entry) -> None:

@@ -29,7 +29,12 @@ class ServiceAddresses(Plugin):
         """It writes in this phase, since a claim needs the Service's name, and an invalid one should take nothing."""
         service: Service = attempt.object or attempt.old
         claims = Claims(self._registry, service.key, attempt.old, dry_run=attempt.call.request.dry_run)
-        attempt.afterwards.append(lambda _: claims.settle())
+
+        async def settle(succeeded: bool) -> None:
+            if not attempt.is_in_doubt:
+                await claims.settle(succeeded)
+
+        attempt.afterwards.append(settle)
         if attempt.object is not None and not attempt.call.request.subresource:
             attempt.object = await _with_node_ports(await _with_cluster_ip(service, claims), claims)
 

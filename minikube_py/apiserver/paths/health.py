@@ -40,7 +40,9 @@ class Health:
         return _text("\n".join(lines), 500 if failed else 200)
 
     def _store_works(self) -> bool:
-        """False from a write that the store failed until one that it took."""
+        """False from a write that the store failed until one that it took, or while etcd is out of reach."""
+        if self._storage.shared:
+            return self._storage.shared.is_reachable
         return self._storage.revision > self._failed_at
 
 

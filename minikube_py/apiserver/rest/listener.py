@@ -17,18 +17,18 @@ _HEAD_START_SECONDS = 1.0
 
 @asynccontextmanager
 async def serve_https(
-    server: Served, *, port: int, certificate: bytes, key: bytes, authority: bytes
+    server: Served, *, port: int, certificate: bytes, key: bytes, authority: bytes, host: str = "127.0.0.1"
 ) -> AsyncIterator[int]:
-    """Serves on loopback for the length of the block, and gives the port, which 0 leaves to the system."""
+    """Serves for the length of the block, and gives the port, which 0 leaves to the system."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     load_pair(tls, certificate, key)
     tls.load_verify_locations(cadata=authority.decode())
     tls.verify_mode = ssl.CERT_OPTIONAL
     tls.set_alpn_protocols(["http/1.1"])
     try:
-        listening = socket.create_server(("127.0.0.1", port), backlog=_BACKLOG)
+        listening = socket.create_server((host, port), backlog=_BACKLOG)
     except OSError as error:
-        raise OSError(f"cannot listen on 127.0.0.1:{port}: the port is in use") from error
+        raise OSError(f"cannot listen on {host}:{port}: the port is in use") from error
     with listening:
         serving = asyncio.create_task(_serve(server, listening, tls))
         try:

@@ -15,7 +15,7 @@ from minikube_py.api.codec import parse
 from minikube_py.api.errors import ApiError, BadRequest, Timeout, TooLarge, Unreachable
 from minikube_py.api.messages import JSON, MAX_REQUEST_BYTES, WRITE_VERBS, YAML, Request, Response
 from minikube_py.apiserver.auth.credentials import Credentials
-from minikube_py.apiserver.door import Cursor, Served
+from minikube_py.apiserver.door import Cursor, Served, identified
 from minikube_py.apiserver.parameters import flag
 from minikube_py.apiserver.rest import media, requests, websocket
 
@@ -55,7 +55,7 @@ class HttpService(web_server.Server):
         form = media.negotiate(accept)
         pretty = flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
         try:
-            user = self._server.authenticate(Credentials.from_headers(pairs, _certificate(http)))
+            user = await identified(self._server, Credentials.from_headers(pairs, _certificate(http)))
             fields = requests.address(http.method, path, query)
             verb, media_type = fields["verb"], JSON
             if "upgrade" in headers and "path" not in fields and fields["subresource"] != "exec":
@@ -78,6 +78,7 @@ class HttpService(web_server.Server):
             request = Request(**fields, agent=_program(agent), view=media.view(form, verb, "path" in fields))
             patience = requests.patience(query) if query else 0
             if verb == "watch":
+                await self._server.catch_up()
                 response = Response(b"", stream=_event_lines(self._server.watch(user, request)))
             else:
                 answering = self._server.handle(user, request, media_type)

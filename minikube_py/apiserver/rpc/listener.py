@@ -41,9 +41,16 @@ class _Reflection(reflection.aio.ReflectionServicer):  # type: ignore[misc]
 
 @asynccontextmanager
 async def serve_rpc(
-    server: ApiServer, *, port: int, certificate_port: int, certificate: bytes, key: bytes, authority: bytes
+    server: ApiServer,
+    *,
+    port: int,
+    certificate_port: int,
+    certificate: bytes,
+    key: bytes,
+    authority: bytes,
+    host: str = "127.0.0.1",
 ) -> AsyncIterator[tuple[int, int]]:
-    """Serves on loopback for the length of the block, and gives the two ports, which 0 leaves to the system.
+    """Serves for the length of the block, and gives the two ports, which 0 leaves to the system.
 
     grpcio either demands a client's certificate or never asks for one, so those who have one get a port of their own.
     """
@@ -55,8 +62,12 @@ async def serve_rpc(
     health_pb2_grpc.add_HealthServicer_to_server(checks, listener)
     pairs = [(key, certificate)]
     bound = (
-        _bind(listener, port, grpc.ssl_server_credentials(pairs)),
-        _bind(listener, certificate_port, grpc.ssl_server_credentials(pairs, authority, require_client_auth=True)),
+        _bind(listener, f"{host}:{port}", grpc.ssl_server_credentials(pairs)),
+        _bind(
+            listener,
+            f"{host}:{certificate_port}",
+            grpc.ssl_server_credentials(pairs, authority, require_client_auth=True),
+        ),
     )
     await listener.start()
     try:
@@ -65,8 +76,8 @@ async def serve_rpc(
         await listener.stop(grace=None)
 
 
-def _bind(listener: grpc.aio.Server, port: int, tls: grpc.ServerCredentials) -> int:
+def _bind(listener: grpc.aio.Server, address: str, tls: grpc.ServerCredentials) -> int:
     try:
-        return listener.add_secure_port(f"127.0.0.1:{port}", tls)
+        return listener.add_secure_port(address, tls)
     except RuntimeError as error:
-        raise OSError(f"cannot listen on 127.0.0.1:{port}: the port is in use") from error
+        raise OSError(f"cannot listen on {address}: the port is in use") from error

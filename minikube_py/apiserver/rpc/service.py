@@ -14,6 +14,7 @@ from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.outbox import Outbox
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import ANONYMOUS, User
+from minikube_py.apiserver.door import identified
 from minikube_py.apiserver.server import ApiServer
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -21,13 +22,17 @@ Context = grpc.aio.ServicerContext[Any, Any]
 # Past this many unanswered requests a stream is no longer read, and gRPC holds its sender back.
 MOST_IN_FLIGHT = 1024
 
-_REFUSALS = {401: grpc.StatusCode.UNAUTHENTICATED, 403: grpc.StatusCode.PERMISSION_DENIED}
+_REFUSALS = {
+    401: grpc.StatusCode.UNAUTHENTICATED,
+    403: grpc.StatusCode.PERMISSION_DENIED,
+    503: grpc.StatusCode.UNAVAILABLE,
+}
 
 
 async def authenticate(server: ApiServer, context: Context, credentials: Credentials | None = None) -> User:
     """Nobody is anonymous here: the one public thing, health, is a service of its own."""
     try:
-        user = server.authenticate(credentials or _credentials(context))
+        user = await identified(server, credentials or _credentials(context))
     except ApiError as error:
         await refuse(context, error)
     if user is ANONYMOUS:
@@ -81,6 +86,7 @@ class ApiService:
     async def Watch(self, message: pb.Request, context: Context) -> None:
         user = await authenticate(self._server, context)
         try:
+            await self._server.catch_up()
             async with aclosing(self._server.watch(user, _request(message)).batches()) as batches:
                 async for batch in batches:
                     await context.write(pb.Events(items=[{"type": kind, "object": body} for kind, body in batch]))

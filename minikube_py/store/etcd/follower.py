@@ -1,0 +1,155 @@
+"""Follows etcd's changes: each once and in order, across broken watches and from member to member."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import grpc
+import msgspec
+from aetcd.rpc import rpc_pb2 as pb
+
+from minikube_py.store.contract import Change, Feed, StoreError
+from minikube_py.store.etcd.layout import Layout, decode_head, decode_write, revision_of
+from minikube_py.store.etcd.members import NEEDS_LEADER, PAUSE_SECONDS, Members
+
+log = logging.getLogger(__name__)
+
+_PAGE_KEYS = 500
+_PAGE_SECONDS = 30.0
+
+
+class PlaceLost(StoreError):
+    """The feed cannot go on without a hole."""
+
+
+class Follower:
+    def __init__(self, members: Members, layout: Layout) -> None:
+        self.revision = 0  # Of the last change that was fed.
+        self.tickets: dict[bytes, int] = {}  # Of this server's writes that are under way: the revision, once seen.
+        self.failure: PlaceLost | None = None
+        self.feed: Feed = lambda _: None
+        self._members = members
+        self._layout = layout
+        self._place = 0  # etcd has nothing for us between `revision` and this.
+        self._writes = 0  # The head's version at `revision`.
+        self._moved = asyncio.Event()
+        self._stop_watch: Callable[[], object] = lambda: None
+        members.on_leaving = lambda: self._stop_watch()
+
+    async def start_at(self, place: int) -> list[Change]:
+        """Every value at that revision of etcd's."""
+        values, start, self._place = [], self._layout.head, place
+        while True:
+            request = pb.RangeRequest(key=start, range_end=self._layout.data_end, revision=place, limit=_PAGE_KEYS)
+            page = await self._members.read(request, _PAGE_SECONDS)
+            for each in page.kvs:
+                if each.key == self._layout.head:
+                    self.revision, self._writes = each.mod_revision, each.version
+                    continue
+                try:
+                    values.append(Change(each.mod_revision, decode_write(each.value)))
+                except msgspec.DecodeError:
+                    raise StoreError(f"the key {each.key!r} in etcd was not written by mkp") from None
+            if not page.more:
+                return sorted(values, key=lambda change: change.revision)
+            start = page.kvs[-1].key + b"\0"
+
+    async def oldest_place(self) -> int:
+        """etcd tells how far it is compacted only to a watch that starts before that."""
+        call = self._watch(1)
+        try:
+            async with asyncio.timeout(_PAGE_SECONDS):
+                async for reply in call:
+                    if reply.compact_revision:
+                        return int(reply.compact_revision)
+        except (grpc.aio.AioRpcError, TimeoutError):
+            pass
+        finally:
+            call.cancel()
+        raise StoreError("etcd did not say how far it is compacted")
+
+    async def reach(self, revision: int, seconds: float | None) -> None:
+        """Waits until the feed has had that revision."""
+        if self.revision < revision:
+            member = self._members.current
+            try:
+                async with asyncio.timeout(seconds):
+                    while self.revision < revision and not self.failure:
+                        self._moved.clear()
+                        await self._moved.wait()
+            except TimeoutError:
+                self._members.leave(member)
+                raise StoreError("etcd's changes do not reach this server in time") from None
+        if self.failure:
+            raise PlaceLost(*self.failure.args)
+
+    def give_up(self, why: str) -> None:
+        self.failure = self.failure or PlaceLost(f"this server has lost its place in etcd: {why}")
+        self._stop_watch()
+        self._moved.set()
+
+    async def run(self) -> None:
+        """Returns only with a `failure`."""
+        while not self.failure:
+            watching = asyncio.create_task(self._follow_one_watch())
+            self._stop_watch = watching.cancel
+            try:
+                await asyncio.wait([watching])
+            finally:
+                watching.cancel()
+            if not watching.cancelled() and (error := watching.exception()):
+                self.give_up(str(error) if isinstance(error, PlaceLost) else repr(error))
+            elif not self.failure:
+                await asyncio.sleep(PAUSE_SECONDS)
+
+    def _watch(self, start: int) -> Any:
+        wanted = pb.WatchCreateRequest(key=self._layout.head, range_end=self._layout.data_end, start_revision=start)
+        requests = iter([pb.WatchRequest(create_request=wanted)])
+        return self._members.current.watches.Watch(requests, metadata=NEEDS_LEADER)
+
+    async def _follow_one_watch(self) -> None:
+        # It starts at a revision that we have had: etcd leaves out a deletion at the very one it is compacted to.
+        call = self._watch(self._place)
+        try:
+            async for reply in call:
+                if reply.compact_revision:
+                    return await self._step_over_compaction()
+                if reply.canceled:
+                    return None
+                self._absorb(reply.events)
+        except grpc.aio.AioRpcError as error:
+            log.debug("the watch of etcd broke: %s", error.details())  # The next read picks a member that works.
+        finally:
+            call.cancel()
+
+    async def _step_over_compaction(self) -> None:
+        """What was compacted may all have been other people's."""
+        head = None
+        with suppress(StoreError):
+            head = await self._members.read(self._layout.head_request)
+        if head is not None:
+            if revision_of(head) != self.revision:
+                raise PlaceLost("changes that it had not seen are compacted")
+            self._place = head.header.revision
+
+    def _absorb(self, events: Sequence[Any]) -> None:
+        changes = []
+        for revision, group in groupby(events, lambda event: event.kv.mod_revision):
+            if revision > self._place:
+                changes.append(self._change(revision, [event.kv for event in group]))
+        if changes:
+            self.feed(changes)
+            self.revision = self._place = changes[-1].revision
+            self._moved.set()
+
+    def _change(self, revision: int, pairs: list[Any]) -> Change:
+        if len(pairs) != 2 or pairs[1].key != self._layout.head or pairs[1].version != self._writes + 1:
+            raise PlaceLost(f"the revision {revision} was not written by mkp, or one before it is missing")
+        self._writes += 1
+        head = decode_head(pairs[1].value)
+        if head.ticket in self.tickets:
+            self.tickets[head.ticket] = revision
+        return Change(revision, head.deletion or decode_write(pairs[0].value))

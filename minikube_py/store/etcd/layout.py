@@ -1,0 +1,63 @@
+"""The keys and values in etcd. They are the stored format.
+
+Every write also puts the head, in the same transaction. So the head's revision is the cluster's newest, whoever else
+uses that etcd, and its version counts the writes, which shows a hole.
+"""
+
+from typing import Any
+
+import msgspec
+from aetcd.rpc import rpc_pb2 as pb
+
+from minikube_py.store.contract import Write
+
+
+class Head(msgspec.Struct, frozen=True, array_like=True):
+    ticket: bytes  # By this a server knows its own write in the feed, when etcd's answer was lost.
+    deletion: Write | None = None  # A deleted key has no value to hold it.
+
+
+_encode = msgspec.msgpack.Encoder().encode
+decode_head = msgspec.msgpack.Decoder(Head).decode
+decode_write = msgspec.msgpack.Decoder(Write).decode
+
+
+class Layout:
+    def __init__(self, prefix: str) -> None:
+        # No prefix has an @, so one cluster's keys are never among those of another.
+        self.start, self.end = f"{prefix}/@".encode(), f"{prefix}/A".encode()
+        self.format = self.start + b"format"
+        self.compacted = self.start + b"compacted"
+        self.head = self.start + b"data"  # The values follow it, as `data/KEY`.
+        self.data_end = self.head + b"0"
+        self.head_request = pb.RangeRequest(key=self.head, keys_only=True)
+
+    def transaction(self, write: Write, ticket: bytes) -> Any:
+        """If the comparison fails it reads the head, which says how far the feed must come to explain that."""
+        key = b"%b/%b" % (self.head, write.key.encode())
+        if write.deletes:
+            change = pb.RequestOp(request_delete_range=pb.DeleteRangeRequest(key=key))
+        else:
+            change = _put(key, _encode(write))
+        return pb.TxnRequest(
+            compare=[_is_at(key, write.previous)],
+            success=[change, _put(self.head, _encode(Head(ticket, write if write.deletes else None)))],
+            failure=[pb.RequestOp(request_range=self.head_request)],
+        )
+
+
+def put_number(key: bytes, number: int, previous: int) -> Any:
+    return pb.TxnRequest(compare=[_is_at(key, previous)], success=[_put(key, b"%d" % number)])
+
+
+def revision_of(reply: Any) -> int:
+    """Of the one key that a range asked for, or 0 if it is absent."""
+    return int(reply.kvs[0].mod_revision) if reply.kvs else 0
+
+
+def _is_at(key: bytes, revision: int) -> Any:
+    return pb.Compare(key=key, target=pb.Compare.MOD, result=pb.Compare.EQUAL, mod_revision=revision)
+
+
+def _put(key: bytes, value: bytes) -> Any:
+    return pb.RequestOp(request_put=pb.PutRequest(key=key, value=value))

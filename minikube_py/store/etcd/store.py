@@ -1,0 +1,236 @@
+"""The store on etcd. Its revisions are etcd's, so they have holes."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import grpc
+from aetcd.rpc import rpc_pb2 as pb
+from msgspec.structs import replace
+
+from minikube_py.store.contract import (
+    FORMAT_VERSION,
+    Change,
+    CompareFailed,
+    Feed,
+    OutcomeUnknown,
+    Snapshot,
+    StoreError,
+    Write,
+    WriteTooLarge,
+)
+from minikube_py.store.etcd.address import Address, Tls
+from minikube_py.store.etcd.follower import Follower, PlaceLost
+from minikube_py.store.etcd.layout import Layout, put_number, revision_of
+from minikube_py.store.etcd.members import NEEDS_LEADER, Compacted, Members
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_WRITE_SECONDS = 5.0
+_FEED_SECONDS = 5.0
+_REPLAY_SECONDS = 60.0
+_HEARTBEAT_SECONDS = 1.0
+
+
+class EtcdStore:
+    def __init__(self, address: Address, tls: Tls | None = None) -> None:
+        self.on_lost: Callable[[StoreError], None] = lambda _: None  # The server must then start afresh.
+        self._address = address
+        self._tls = tls
+        self._layout = Layout(address.prefix)
+        self._is_open = False
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._writing: dict[str, asyncio.Task[int]] = {}
+        self._next_look: asyncio.Task[None] | None = None
+        self._looking = asyncio.Lock()
+        self._has_warned = False
+
+    @property
+    def is_reachable(self) -> bool:
+        return self._is_open and self._members.are_reachable and not self._follower.failure
+
+    async def open(self, feed: Feed) -> Snapshot:
+        self._members = Members(self._address, self._tls)
+        self._is_open = True
+        try:
+            snapshot, following = await self._load(await self._start_of_history())
+        except BaseException as error:
+            await self.close()
+            if isinstance(error, StoreError):
+                raise StoreError(f"cannot open the store {self._address}: {error}") from None
+            raise
+        self._follower.feed = feed
+        following.add_done_callback(lambda _: self._follower.failure and self.on_lost(self._follower.failure))
+        self._spawn(self._keep_in_touch())
+        return snapshot
+
+    def commit(self, write: Write) -> Awaitable[int]:
+        self._require_open()
+        task = self._writing[write.key] = self._spawn(self._commit(write))
+        task.add_done_callback(lambda _: self._writing.get(write.key) is task and self._writing.pop(write.key))
+        return asyncio.shield(task)
+
+    def busy(self, key: str) -> Awaitable[None] | None:
+        return _ended(task) if (task := self._writing.get(key)) else None
+
+    async def catch_up(self) -> None:
+        """Callers share a look at the head, but never one that began before they asked."""
+        self._require_open()
+        if self._next_look is None:
+            self._next_look = self._spawn(self._look())
+        await asyncio.shield(self._next_look)
+
+    async def compact(self, revision: int) -> None:
+        """Moves the start of this cluster's history. etcd can only compact everybody's, so it may have to keep it."""
+        self._require_open()
+        revision, key = min(revision, self._follower.revision), self._layout.compacted
+        while revision > _number(mark := await self._members.read(pb.RangeRequest(key=key))):
+            if (await self._ask("Txn", put_number(key, revision, revision_of(mark)))).succeeded:
+                break
+        else:
+            return
+        if await self._has_etcd_to_itself():
+            with suppress(Compacted):
+                await self._ask("Compact", pb.CompactionRequest(revision=revision))
+        elif not self._has_warned:
+            self._has_warned = True
+            log.warning("etcd holds other keys too, so mkp leaves it uncompacted: use its --auto-compaction-retention")
+
+    async def close(self) -> None:
+        if self._is_open:
+            if self._writing:
+                await asyncio.wait(self._writing.values())
+            self._is_open = False
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self._members.close()
+
+    async def _start_of_history(self) -> int:
+        key = self._layout.format
+        while not (found := await self._members.read(pb.RangeRequest(key=key))).kvs:
+            await self._ask("Txn", put_number(key, FORMAT_VERSION, 0))
+        if (version := _number(found)) != FORMAT_VERSION:
+            raise StoreError(f"it has format {version}, and this mkp reads format {FORMAT_VERSION}: upgrade mkp")
+        return max(revision_of(found), _number(await self._members.read(pb.RangeRequest(key=self._layout.compacted))))
+
+    async def _load(self, place: int) -> tuple[Snapshot, asyncio.Task[None]]:
+        """The values at `place` and the changes since, or from as far back as etcd has them whole."""
+        while True:
+            self._follower = follower = Follower(self._members, self._layout)
+            head = await self._members.read(self._layout.head_request)
+            try:
+                changes: list[Change] = await follower.start_at(place)
+                compacted, follower.feed = follower.revision, changes.extend
+                following = self._spawn(follower.run())
+                await follower.reach(revision_of(head), _REPLAY_SECONDS)
+                return Snapshot(compacted, changes), following
+            except Compacted:
+                place = await follower.oldest_place()
+            except PlaceLost:
+                place = head.header.revision
+
+    async def _keep_in_touch(self) -> None:
+        """A member can fall silent under a watch, and only a read shows that."""
+        while True:
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            with suppress(StoreError):
+                await self.catch_up()
+
+    async def _look(self) -> None:
+        async with self._looking:
+            self._next_look, known = None, self._follower.revision
+            newest = revision_of(await self._members.read(self._layout.head_request))
+        if newest < known:
+            self._follower.give_up("etcd has gone back in time, or the cluster's keys were deleted")
+        await self._follower.reach(newest, _FEED_SECONDS)
+
+    async def _commit(self, write: Write) -> int:
+        if not write.fits(write.previous):
+            raise CompareFailed(write.key)
+        if not (self.is_reachable and self._members.current.is_connected):
+            await self.catch_up()  # A write that is never sent has a known outcome.
+        self._follower.tickets[ticket := os.urandom(12)] = 0
+        try:
+            return await self._send(write, ticket)
+        except WriteTooLarge:
+            if not (write.deletes and write.value):
+                raise
+            return await self._send(replace(write, value=b""), ticket)  # Whatever was stored can be deleted.
+        finally:
+            del self._follower.tickets[ticket]
+
+    async def _send(self, write: Write, ticket: bytes) -> int:
+        member, request = self._members.current, self._layout.transaction(write, ticket)
+        try:
+            reply = await member.kv.Txn(request, timeout=_WRITE_SECONDS, metadata=NEEDS_LEADER)
+        except grpc.aio.AioRpcError as error:
+            if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+                self._members.leave(member)
+            return await self._outcome_after(error, ticket)
+        if not reply.succeeded:
+            await self._follower.reach(revision_of(reply.responses[0].response_range), _FEED_SECONDS)
+            raise CompareFailed(write.key)
+        try:
+            await self._follower.reach(reply.header.revision, _FEED_SECONDS)
+        except StoreError as error:
+            raise OutcomeUnknown(f"the write cannot be confirmed: {error}") from None
+        return int(reply.header.revision)
+
+    async def _outcome_after(self, error: grpc.aio.AioRpcError, ticket: bytes) -> int:
+        """The write is not sent again: a create could then happen twice, around somebody's delete."""
+        why = error.details() or error.code().name
+        if "request is too large" in why or "larger than max" in why:
+            raise WriteTooLarge(f"the object is too large for etcd, whose --max-request-bytes sets the limit: {why}")
+        if why in ("etcdserver: no leader", "etcdserver: too many requests", "etcdserver: permission denied"):
+            raise StoreError(f"etcd refused the write: {why}")
+        is_settled = False
+        with suppress(StoreError):
+            await self.catch_up()
+            is_settled = "database space exceeded" in why  # etcd says this of the write that filled it, too.
+        if (revision := self._follower.tickets[ticket]) and revision <= self._follower.revision:
+            return revision
+        if is_settled:
+            raise StoreError(f"etcd refused the write: {why}")
+        raise OutcomeUnknown(f"etcd did not answer, so the write may or may not happen: {why}")
+
+    async def _has_etcd_to_itself(self) -> bool:
+        for start, end in ((b"\0", self._layout.start), (self._layout.end, b"\0")):
+            try:
+                if (await self._members.read(pb.RangeRequest(key=start, range_end=end, limit=1, keys_only=True))).kvs:
+                    return False
+            except StoreError:
+                return False
+        return True
+
+    async def _ask(self, method: str, request: Any) -> Any:
+        try:
+            call = getattr(self._members.current.kv, method)
+            return await call(request, timeout=_WRITE_SECONDS, metadata=NEEDS_LEADER)
+        except grpc.aio.AioRpcError as error:
+            kind = Compacted if error.code() == grpc.StatusCode.OUT_OF_RANGE else StoreError
+            raise kind(f"etcd failed: {error.details()}") from None
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise StoreError("the store is closed")
+
+
+async def _ended(task: asyncio.Task[int]) -> None:
+    await asyncio.wait([task])
+
+
+def _number(reply: Any) -> int:
+    if reply.kvs and not reply.kvs[0].value.isdigit():
+        raise StoreError(f"the key {reply.kvs[0].key!r} in etcd was not written by mkp")
+    return int(reply.kvs[0].value) if reply.kvs else 0
