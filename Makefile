@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO := .demo
 STUBS := minikube_py/api/rpc
 
-.PHONY: demo demo-down test lint bench generate stubs types
+.PHONY: demo demo-down test lint bench soak kills generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -26,6 +26,9 @@ lint: .venv/dev
 bench: .venv/dev
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.fixture
+
+soak: .venv/dev
+	$(BIN)/python -m bench.soak --minutes $(or $(MINUTES),20)
 
 generate: stubs types
 

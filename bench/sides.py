@@ -26,9 +26,9 @@ class Cluster:
     began: float  # By `time.perf_counter`, the moment before it was started.
     processes: Callable[[], Iterable[psutil.Process]]
 
-    def client(self) -> Client:
+    def client(self, door: Door | None = None) -> Client:
         """Each has a connection of its own."""
-        return connect(self.connection, agent="bench", door=self.door)
+        return connect(self.connection, agent="bench", door=door or self.door)
 
     def megabytes(self) -> float:
         """PSS, which counts a shared page once. Only Linux has it; elsewhere this is USS."""
@@ -45,13 +45,23 @@ def reference(nodes: int) -> Iterator[Cluster]:
 
 @contextmanager
 def mkp(nodes: int, door: Door) -> Iterator[Cluster]:
-    with TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        try:
-            _mkp("up", "--dir", folder, "--nodes", str(nodes))
-            yield Cluster(kubeconfig.load(Path(folder, "kubeconfig")), door, began, lambda: _mkp_processes(folder))
-        finally:
-            _mkp("down", "--dir", folder)
+    with TemporaryDirectory() as folder, mkp_in(folder, nodes, door) as cluster:
+        yield cluster
+
+
+@contextmanager
+def mkp_in(folder: str, nodes: int, door: Door) -> Iterator[Cluster]:
+    began = time.perf_counter()
+    try:
+        _mkp("up", "--dir", folder, "--nodes", str(nodes))
+        yield Cluster(kubeconfig.load(Path(folder, "kubeconfig")), door, began, lambda: _mkp_processes(folder))
+    finally:
+        _mkp("down", "--dir", folder)
+
+
+def mkp_pids(folder: str) -> dict[str, int]:
+    status = json.loads(_mkp("status", "--dir", folder, "-o", "json"))
+    return {"supervisor": status["pid"]} | {each["name"]: each["pid"] for each in status["components"]}
 
 
 def _mkp_processes(folder: str) -> set[psutil.Process]:

@@ -1,4 +1,4 @@
-"""Removes Events that have not been written for a while.
+"""Removes Events that have not been written for a while, and sooner when there are many.
 
 As in Kubernetes this is the server's job: a controller would have to watch and decode every Event to do it.
 """
@@ -6,19 +6,24 @@ As in Kubernetes this is the server's job: a controller would have to watch and 
 import asyncio
 import logging
 from contextlib import suppress
+from operator import attrgetter
 
-from minikube_py.apiserver.cache import Entry
+from minikube_py.apiserver.cache import Collection, Entry
+from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
 
-# Sweeps are at least this far apart, so that a steady trickle of Events does not cost a scan each.
+# Sweeps are this far apart, so that a steady trickle of Events does not cost a scan each.
 SLACK_SECONDS = 60
+# However many there are, an Event lives this long: a burst of work keeps its whole story while someone looks at it.
+SHORTEST_SECONDS = 300
+_REMOVED_AT_ONCE = 256
 
 
-async def expire_events(storage: Storage, clock: Clock, lifetime: float) -> None:
+async def expire_events(storage: Storage, clock: Clock, settings: Settings) -> None:
     events = storage.collection("events")
 
     async def remove(entry: Entry) -> None:
@@ -26,9 +31,22 @@ async def expire_events(storage: Storage, clock: Clock, lifetime: float) -> None
             await storage.commit(events, entry.key, b"", previous=entry.revision, writer="event-expiry", deletes=True)
 
     while True:
+        due = _due(events, clock.now(), settings)
         try:
-            await asyncio.gather(*[remove(each) for each in events.entries() if each.time + lifetime <= clock.now()])
+            while due:
+                await asyncio.gather(*map(remove, due[:_REMOVED_AT_ONCE]))
+                del due[:_REMOVED_AT_ONCE]
         except StoreError as error:
             log.warning("cannot expire events: %s", error)
-        oldest = min((entry.time for entry in events.entries()), default=clock.now())
-        await clock.sleep(max(oldest + lifetime - clock.now(), SLACK_SECONDS))
+        await clock.sleep(SLACK_SECONDS)
+
+
+def _due(events: Collection, now: float, settings: Settings) -> list[Entry]:
+    oldest_first = sorted(events.entries(), key=attrgetter("time"))
+    excess = len(oldest_first) - settings.event_count
+    early = min(SHORTEST_SECONDS, settings.event_seconds)
+    return [
+        entry
+        for place, entry in enumerate(oldest_first)
+        if entry.time + (early if place < excess else settings.event_seconds) <= now
+    ]

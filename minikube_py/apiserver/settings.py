@@ -18,6 +18,7 @@ class Settings:
     history_bytes: int = 48 * 1024 * 1024
     history_seconds: float = 24 * 3600
     event_seconds: float = 3600  # How long an Event outlives its last write.
+    event_count: int = 10_000  # Past this many, the oldest Events expire early.
     # Where the webhook behind a Service really listens, as in {"shop/policy": "127.0.0.1:9443"}.
     webhook_services: Mapping[str, str] = field(default_factory=dict)
     skip_simulated_webhooks: bool = False  # Whether admission passes over those behind any other Service.
