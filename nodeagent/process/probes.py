@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from minikube_py.api import replace
-from minikube_py.api.types.core_v1 import LifecycleHandler, Probe
+from minikube_py.api.types.core_v1 import Lifecycle, LifecycleHandler, Probe
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, Run
@@ -21,6 +21,7 @@ class Prober:
         self, container: AnyContainer, run: Run, execute: Execute, clock: Clock, changed: Callable[[], None]
     ) -> None:
         self._container = container
+        self._hooks = container.lifecycle or Lifecycle()
         self._run = run
         self._execute = execute
         self._clock = clock
@@ -30,7 +31,7 @@ class Prober:
         """Until cancelled. A run that is taken up after a restart of the agent does not start up again."""
         container, run = self._container, self._run
         if not run.has_started_up:
-            if not await self._hook("PostStart", container.lifecycle and container.lifecycle.post_start):
+            if not await self._hook("PostStart", self._hooks.post_start):
                 self._condemn("postStart hook")
                 return
             if container.startup_probe and not await self._first_verdict("Startup", container.startup_probe):
@@ -42,7 +43,7 @@ class Prober:
         await asyncio.gather(self._watch_readiness(), self._watch_liveness())
 
     async def before_stop(self) -> None:
-        await self._hook("PreStop", self._container.lifecycle and self._container.lifecycle.pre_stop)
+        await self._hook("PreStop", self._hooks.pre_stop)
 
     async def _watch_readiness(self) -> None:
         if probe := self._container.readiness_probe:

@@ -124,7 +124,8 @@ class ProcessRuntime:
 
     def open_log(self, pod: Pod, container: AnyContainer, run: Run) -> LogSource:
         sandbox = self._sandboxes.get(pod.metadata.uid)
-        return LogReader(sandbox and sandbox.run_folder(container.name, run.number).path, self._clock_offset())
+        folder = sandbox.run_folder(container.name, run.number).path if sandbox else None
+        return LogReader(folder, self._clock_offset())
 
     def execute(
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
