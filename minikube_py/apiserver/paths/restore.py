@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 
 from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, Conflict, TooLarge
+from minikube_py.api.errors import BadRequest, Conflict, TooLarge, TooManyRequests
 from minikube_py.api.messages import WRITE_VERBS, Request, Response
 from minikube_py.apiserver.admission.chain import Chain, Plugin
 from minikube_py.apiserver.auth.user import User
@@ -28,11 +28,14 @@ class RestorePath:
         self._bodies: list[bytes] = []
 
     async def hold(self, request: Request) -> None:
-        """A write is refused in the end, since it may have been decided on half of the objects."""
+        """A write is refused in the end, since it may have been decided on half of the objects.
+
+        Not with a conflict, which a controller may take to mean that someone else has done its work.
+        """
         while self.under_way:
             await asyncio.wait([self.under_way])
-        if request.verb in WRITE_VERBS:
-            raise Conflict("a snapshot was being loaded: try again")
+        if request.verb in WRITE_VERBS and request.resource != "events":
+            raise TooManyRequests("a snapshot was being loaded: try again")
 
     async def serve(self, user: User, request: Request) -> Response:
         parameters = request.parameters or {}

@@ -61,6 +61,8 @@ async def plan_load(client: Client, contents: Contents, now: Time, *, trust: boo
         plan.orphans += ((target, owner) for owner in _relink(manifest.body, uids))
         if target.resource == Node.RESOURCE and contents.saved_at is None:
             manifest.body["metadata"].setdefault("annotations", {})[SIMULATED] = "true"
+        if target.resource == Pod.RESOURCE and contents.saved_at is None:
+            _name_containers(manifest.body.get("status", {}))
     known = {*present, *(_identity(target) for target, _ in plan.objects)}
     for target, manifest in list(_needed(plan.objects)):
         if _identity(target) not in known:
@@ -143,6 +145,13 @@ def _relink(obj: Json, uids: dict[str, str]) -> list[str]:
         if isinstance(link, dict) and isinstance(uid := link.get("uid"), str):
             link["uid"] = uids.get(uid, uid)
     return missing
+
+
+def _name_containers(status: Json) -> None:
+    """The node agent takes up only the runs that have an ID, and other simulators give none."""
+    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        if each.get("state", {}).keys() & {"running", "terminated"}:
+            each.setdefault("containerID", f"mkp://{uuid4().hex}")
 
 
 def _needed(objects: Located) -> Iterator[tuple[Target, Manifest]]:
