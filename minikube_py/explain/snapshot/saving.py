@@ -45,6 +45,7 @@ def is_clusters_own(obj: Json) -> bool:
             | ("v1", "Service" | "Endpoints", "default", "kubernetes")
             | ("discovery.k8s.io/v1", "EndpointSlice", "default", "kubernetes")
             | ("networking.k8s.io/v1", "ServiceCIDR", _, "kubernetes")
+            | ("node.k8s.io/v1", "RuntimeClass", _, "process")
             | ("scheduling.k8s.io/v1", "PriorityClass", _, "system-node-critical" | "system-cluster-critical")
         ):
             return True
