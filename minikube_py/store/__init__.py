@@ -8,6 +8,7 @@ from minikube_py.store.contract import (
     Snapshot,
     Store,
     StoreError,
+    StoreFull,
     Write,
     WriteTooLarge,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "Snapshot",
     "Store",
     "StoreError",
+    "StoreFull",
     "Write",
     "WriteTooLarge",
 ]

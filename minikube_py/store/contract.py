@@ -50,6 +50,10 @@ class OutcomeUnknown(StoreError):
     """Unlike after any other error, the write may have happened, or may yet. If it does, the feed shows it."""
 
 
+class StoreFull(StoreError):
+    """There is no room for the write. Compaction may make some."""
+
+
 class CompareFailed(Exception):
     """The key is not at the revision that the write expected."""
 

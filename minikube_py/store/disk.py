@@ -8,37 +8,26 @@ would have to win the GIL back for each of them.
 import asyncio
 import fcntl
 import os
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import lmdb
-import msgspec
 
-from minikube_py.store.contract import FORMAT_VERSION, Change, CompareFailed, Feed, Snapshot, StoreError, Write
+from minikube_py.store import records
+from minikube_py.store.contract import Change, CompareFailed, Feed, Snapshot, StoreError, StoreFull, Write
 from minikube_py.store.ledger import Ledger
+from minikube_py.store.room import MAP_BYTES, RESERVE_BYTES, Room
 
-# Address space, not disk: the file grows with its content, and the map never has to.
-_MAP_BYTES = 1 << 40
-# Revisions start at 1, which leaves the first key for the header.
-_HEADER_KEY = bytes(8)
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode_write = msgspec.msgpack.Decoder(Write).decode
-
-
-class _Header(msgspec.Struct):
-    format: int
-    compacted: int = 0
+_REVISIONS_A_STEP = 32  # Of a compaction on a full disk, where each step lives on the pages that earlier ones freed.
 
 
 @dataclass
 class _Batch:
     changes: list[Change] = field(default_factory=list)
     replies: list[asyncio.Future[int]] = field(default_factory=list)
-    compact_to: int = 0
     failure: StoreError | None = None
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -47,7 +36,7 @@ class _Batch:
             if reply.done():
                 continue  # Its caller has left.
             if failure:
-                reply.set_exception(StoreError(*failure.args))
+                reply.set_exception(type(failure)(*failure.args))
             else:
                 reply.set_result(change.revision)
         self.failure = failure
@@ -56,7 +45,7 @@ class _Batch:
     async def outcome(self) -> None:
         await self.ended.wait()
         if self.failure:
-            raise StoreError(*self.failure.args)
+            raise type(self.failure)(*self.failure.args)
 
 
 class DiskStore:
@@ -65,6 +54,8 @@ class DiskStore:
         self._ledger = Ledger()  # Durable state only.
         self._pending: dict[str, tuple[int, _Batch]] = {}  # Where each key will be, and which batch takes it there.
         self._last_assigned = 0
+        self._was_full = False  # Since the last compaction.
+        self._compactions: list[tuple[int, asyncio.Future[None]]] = []  # Asked for, and not yet begun.
         self._filling = _Batch()
         self._flusher: asyncio.Task[None] | None = None
         self._held: ExitStack | None = None
@@ -73,14 +64,17 @@ class DiskStore:
         self._feed = feed
         with ExitStack() as held:
             try:
-                self._lock(held)
-                self._env = held.enter_context(
-                    lmdb.open(str(self._path), map_size=_MAP_BYTES, subdir=False, lock=False, mode=0o600, lib_version=0)
-                )
-                snapshot = self._read()
-            except (OSError, lmdb.Error, msgspec.DecodeError) as error:
+                if not self._path.exists():
+                    _create(self._path)
+                descriptor = self._lock(held)
+                records.check_structure(self._path)
+                self._env = held.enter_context(_environment(self._path))
+                with self._env.begin() as transaction:
+                    snapshot = records.read(self._path, transaction)
+            except (OSError, lmdb.Error) as error:
                 raise StoreError(f"cannot open the store {self._path}: {error}") from error
             self._thread = held.enter_context(ThreadPoolExecutor(1, "store"))
+            self._room = Room(self._env, descriptor, self._thread)
             self._held = held.pop_all()
         self._ledger = Ledger(snapshot.compacted)
         self._ledger.record(snapshot.changes)
@@ -106,9 +100,9 @@ class DiskStore:
     async def compact(self, revision: int) -> None:
         if self._held is None:
             raise StoreError("the store is closed")
-        batch = self._next_batch()
-        batch.compact_to = max(batch.compact_to, min(revision, self._ledger.revision))
-        await batch.outcome()
+        self._next_batch()
+        self._compactions.append((min(revision, self._ledger.revision), done := asyncio.Future[None]()))
+        await done
 
     async def close(self) -> None:
         held, self._held = self._held, None
@@ -117,28 +111,14 @@ class DiskStore:
         if held is not None:
             held.close()
 
-    def _lock(self, held: ExitStack) -> None:
-        descriptor = os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o600)
+    def _lock(self, held: ExitStack) -> int:
+        descriptor = os.open(self._path, os.O_RDWR)
         held.callback(os.close, descriptor)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StoreError(f"the store {self._path} is in use by another API server") from None
-
-    def _read(self) -> Snapshot:
-        if not self._env.stat()["entries"]:
-            with self._env.begin(write=True) as transaction:
-                transaction.put(_HEADER_KEY, _encode(_Header(FORMAT_VERSION)))
-        with self._env.begin() as transaction:
-            header = msgspec.msgpack.decode(transaction.get(_HEADER_KEY) or b"", type=_Header)
-            if header.format != FORMAT_VERSION:
-                raise StoreError(
-                    f"the store {self._path} has format {header.format}, and this mkp reads format "
-                    f"{FORMAT_VERSION}: upgrade mkp"
-                )
-            records = (each for each in transaction.cursor() if each[0] != _HEADER_KEY)
-            changes = [Change(int.from_bytes(key), _decode_write(value)) for key, value in records]
-        return Snapshot(header.compacted, changes)
+        return descriptor
 
     async def _refuse(self, write: Write, cause: _Batch | None) -> int:
         if cause is not None:
@@ -152,34 +132,72 @@ class DiskStore:
 
     async def _flush(self) -> None:
         while True:
+            while self._compactions:
+                await self._answer_compaction(*self._compactions.pop(0))
             batch, self._filling = self._filling, _Batch()
             try:
-                await self._write(batch)
+                if batch.changes:
+                    await self._append(batch.changes)
             except lmdb.Error as error:
-                self._abandon(batch, StoreError(f"cannot write to the store {self._path} (is the disk full?): {error}"))
+                self._abandon(batch, self._failure(error))
             else:
                 self._publish(batch)
-            if not (self._filling.changes or self._filling.compact_to):
+            if not (self._filling.changes or self._compactions):
                 self._filling.end()
                 self._filling, self._flusher = _Batch(), None
                 return
 
-    async def _write(self, batch: _Batch) -> None:
+    def _failure(self, error: lmdb.Error) -> StoreError:
+        if self._room.is_short:
+            self._was_full = True
+            return StoreFull(f"cannot write to the store {self._path}: it cannot grow (is the disk full?)")
+        return StoreError(f"cannot write to the store {self._path} (is the disk full?): {error}")
+
+    async def _append(self, changes: list[Change]) -> None:
+        puts = [(key := revision.to_bytes(8), records.record(key, write)) for revision, write in changes]
+        only_deletes = all(write.deletes for _, write in changes)
+        await self._room.make(sum(len(value) for _, value in puts), sparing=RESERVE_BYTES // (2 if only_deletes else 1))
+        await self._transact(puts)
+
+    async def _answer_compaction(self, revision: int, done: asyncio.Future[None]) -> None:
+        """It shares no fate with the writes around it: when they fail, it may be what they need."""
+        try:
+            if revision > self._ledger.compacted:
+                await self._compact(revision)
+        except lmdb.Error as error:
+            if not done.done():
+                done.set_exception(self._failure(error))
+        if not done.done():
+            done.set_result(None)
+
+    async def _compact(self, revision: int) -> None:
+        was_full, self._was_full = self._was_full, False
+        await self._room.make(0, sparing=0)
+        if not (was_full or self._room.is_short):
+            with suppress(lmdb.Error):
+                await self._compact_at_once(revision)
+                return
+        steps = range(self._ledger.compacted + _REVISIONS_A_STEP, revision, _REVISIONS_A_STEP)
+        for step in (*steps, revision, revision, revision):  # LMDB reuses a page two transactions after freeing it.
+            await self._compact_at_once(step)
+
+    async def _compact_at_once(self, revision: int) -> None:
+        await self._transact([(records.HEADER_KEY, records.header(revision))], self._ledger.garbage_at(revision))
+        self._ledger.compact(revision)
+
+    async def _transact(self, puts: list[tuple[bytes, bytes]], garbage: Iterable[int] = ()) -> None:
         transaction = self._env.begin(write=True)
         try:
-            for revision, write in batch.changes:
-                transaction.put(revision.to_bytes(8), _encode(write), append=True)
-            if batch.compact_to > self._ledger.compacted:
-                for record in self._ledger.garbage_at(batch.compact_to):
-                    transaction.delete(record.to_bytes(8))
-                transaction.put(_HEADER_KEY, _encode(_Header(FORMAT_VERSION, batch.compact_to)))
+            for key, value in puts:
+                transaction.put(key, value, append=key != records.HEADER_KEY)
+            for revision in garbage:
+                transaction.delete(revision.to_bytes(8))
         except lmdb.Error:
             transaction.abort()
             raise
         await asyncio.get_running_loop().run_in_executor(self._thread, transaction.commit)
 
     def _publish(self, batch: _Batch) -> None:
-        self._ledger.compact(batch.compact_to)
         self._ledger.record(batch.changes)
         for _, write in batch.changes:
             if (pending := self._pending.get(write.key)) and pending[1] is batch:
@@ -195,3 +213,21 @@ class DiskStore:
         self._filling = _Batch()
         self._pending.clear()
         self._last_assigned = self._ledger.revision
+
+
+def _environment(path: Path) -> lmdb.Environment:
+    return lmdb.open(str(path), map_size=MAP_BYTES, subdir=False, lock=False, mode=0o600, lib_version=0)
+
+
+def _create(path: Path) -> None:
+    """The file appears whole or not at all, so one that is empty or has no header is known to be damaged."""
+    draft = path.with_name(f"{path.name}.draft")
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        draft.unlink(missing_ok=True)
+        with _environment(draft) as env, env.begin(write=True) as transaction:
+            transaction.put(records.HEADER_KEY, records.header(0))
+        draft.replace(path)
+        os.fsync(folder)
+    finally:
+        os.close(folder)

@@ -12,7 +12,7 @@ import lmdb
 import msgspec
 import pytest
 
-from minikube_py.store import CompareFailed, StoreError, Write
+from minikube_py.store import CompareFailed, StoreError, StoreFull, Write
 from minikube_py.store.contract import FORMAT_VERSION
 from minikube_py.store.disk import DiskStore
 
@@ -98,7 +98,7 @@ async def test_a_failed_commit_fails_those_behind_it_and_leaves_no_trace(store, 
         await asyncio.sleep(0)
         behind, conflicting = store.commit(Write("behind", b"v", 0)), store.commit(Write("big", b"v", 0))
         outcomes = await asyncio.gather(*doomed, behind, conflicting, return_exceptions=True)
-    assert [type(each) for each in outcomes] == [StoreError] * 4
+    assert [type(each) for each in outcomes] == [StoreFull] * 4
     assert "is the disk full?" in str(outcomes[0])
     assert len(batches) == 1
 

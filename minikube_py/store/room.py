@@ -1,0 +1,42 @@
+"""Keeps room at the end of the store's file, since in LMDB even freeing pages takes new ones."""
+
+import asyncio
+import os
+from concurrent.futures import Executor
+from contextlib import suppress
+from mmap import PAGESIZE
+
+import lmdb
+
+# Address space, not disk: the file grows with its content.
+MAP_BYTES = 1 << 40
+RESERVE_BYTES = 1024 * 1024  # On a full disk, deletions may use half of it, and compaction all.
+_GROWTH_BYTES = 256 * 1024
+
+
+class Room:
+    def __init__(self, env: lmdb.Environment, descriptor: int, thread: Executor) -> None:
+        self.is_short = False  # Whether the disk refused the last growth that was needed.
+        self._env = env
+        self._thread = thread
+        self._descriptor = descriptor
+        self._page_bytes = env.stat()["psize"]
+        self._file_bytes = os.fstat(descriptor).st_size
+        self._limit = MAP_BYTES
+
+    async def make(self, size: int, *, sparing: int) -> None:
+        """For a transaction of that size. If the file cannot grow, LMDB is kept out of its last `sparing` bytes."""
+        wanted = (self._env.info()["last_pgno"] + 1) * self._page_bytes + 2 * size + RESERVE_BYTES
+        if self._file_bytes < wanted:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._grow, wanted + _GROWTH_BYTES)
+        self.is_short = self._file_bytes < wanted
+        limit = max(self._file_bytes - sparing, PAGESIZE) // PAGESIZE * PAGESIZE if self.is_short else MAP_BYTES
+        if limit != self._limit:
+            self._env.set_mapsize(limit)
+            self._limit = limit
+
+    def _grow(self, size: int) -> None:
+        self._file_bytes = os.fstat(self._descriptor).st_size
+        with suppress(OSError):
+            while self._file_bytes < size:
+                self._file_bytes += os.pwrite(self._descriptor, bytes(_GROWTH_BYTES), self._file_bytes)

@@ -1,0 +1,89 @@
+"""The disk store on a full disk, and on a file that is damaged."""
+
+import asyncio
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from minikube_py.store import StoreError, StoreFull, Write
+from minikube_py.store.disk import DiskStore
+from tests.store.test_disk import files_limited_to
+
+PAGE = 4096
+
+
+async def contents(path):
+    store = DiskStore(path)
+    snapshot = await store.open(len)
+    await store.close()
+    return snapshot
+
+
+@pytest.fixture
+async def path(tmp_path):
+    store = DiskStore(path := tmp_path / "store")
+    await store.open(len)
+    revisions = await asyncio.gather(*(store.commit(Write(f"k{n}", b"<%d>" % n * 9 * n, 0)) for n in range(150)))
+    await asyncio.gather(*(store.commit(Write(f"k{n}", b"new", revisions[n])) for n in range(0, 150, 3)))
+    await store.compact(170)
+    await store.close()
+    return path
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "cut within the first page": lambda data: data[:100],
+    "cut after the first pages": lambda data: data[: 2 * PAGE],
+    "cut in the middle": lambda data: data[: 30 * PAGE + 7],
+    "zeroed": lambda data: bytes(len(data)),
+    "zeroed in the middle": lambda data: data[: 10 * PAGE] + bytes(20 * PAGE) + data[30 * PAGE :],
+    "overwritten in the middle": lambda data: data[: 10 * PAGE] + Random(1).randbytes(20 * PAGE) + data[30 * PAGE :],
+    "one digit of a value": lambda data: data.replace(b"<100><100>", b"<100><101>", 1),
+    "the compacted revision": lambda data: data.replace(b"compacted\xcc\xaa", b"compacted\xcc\xab"),
+}
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+async def test_a_damaged_file_is_refused_and_left_as_it_is(path, how):
+    path.write_bytes(damaged := DAMAGE[how](path.read_bytes()))
+    with pytest.raises(StoreError, match="it is damaged"):
+        await contents(path)
+    assert path.read_bytes() == damaged
+
+
+async def test_damage_anywhere_past_the_two_root_pages_is_noticed_or_harmless(path):
+    whole, data, random, noticed = await contents(path), path.read_bytes().rstrip(b"\0"), Random(7), 0
+    for _ in range(150):
+        at = random.randrange(2, len(data) // PAGE) * PAGE + random.choice(
+            [random.randrange(40), random.randrange(4090)]
+        )
+        path.write_bytes(data[:at] + random.randbytes(4) + data[at + 4 :] + bytes(4 * PAGE))
+        try:
+            assert await contents(path) == whole
+        except StoreError:
+            noticed += 1
+    assert noticed > 50
+
+
+async def test_a_full_disk_takes_deletions_and_compaction_and_that_makes_room(path):
+    store = DiskStore(path)
+    await store.open(len)
+    revision = await store.commit(Write("churn", b"", 0))
+
+    async def fill():
+        nonlocal revision
+        first = revision
+        with suppress(StoreFull):
+            while True:
+                revision = await store.commit(Write("churn", bytes(3000), revision))
+        return revision - first
+
+    with files_limited_to(path.stat().st_size + 512 * 1024):
+        for round in range(3):
+            assert await fill() > 50
+            await store.compact(await store.commit(Write(f"k{3 * round + 1}", b"", 3 * round + 2, deletes=True)))
+        await fill()
+    assert await store.commit(Write("after", bytes(1 << 20), 0)) == revision + 1
+    await store.close()
+    assert (await contents(path)).changes[-1].write.key == "after"
