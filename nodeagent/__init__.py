@@ -4,16 +4,16 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from minikube_py.api import encode
-from minikube_py.api.questions import ExecQuestion, LogQuestion, UsageQuestion
+from minikube_py.api.questions import ExecQuestion, LogQuestion, Question, UsageQuestion
 from minikube_py.client import Connection
 from minikube_py.runtime import Manager
 
 from .cri import Processes
 from .execs import Execs
 from .logs import Logs
-from .nodes import NodeKeeper, default_nodes
+from .nodes import AGENT, NodeKeeper, default_nodes
 from .pods import PodRunner
-from .relay import Responder
+from .relay import Answerer, Responder
 from .scripts import Scripts
 from .usage import Usage
 
@@ -48,4 +48,10 @@ def install(
         yield encode(Usage(runner, keeper, scripts, manager.clock).answer(question))
 
     execs = Execs(runner)
-    Responder(manager, {LogQuestion: Logs(runner).read, UsageQuestion: measure, ExecQuestion: execs.run}, execs.receive)
+    answerers: dict[type[Question], Answerer] = {
+        LogQuestion: Logs(runner).read,
+        UsageQuestion: measure,
+        ExecQuestion: execs.run,
+    }
+    for client in manager.client_of_each_server(AGENT):
+        Responder(manager, client, answerers, execs.receive)

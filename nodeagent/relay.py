@@ -11,10 +11,9 @@ from minikube_py.api.addons.mkp_v1 import Relay
 from minikube_py.api.codec import strict_decoder
 from minikube_py.api.errors import InternalError
 from minikube_py.api.questions import AnyQuestion, Input, Question, Withdrawal
+from minikube_py.client import Client
 from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff
-
-from .nodes import AGENT
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +24,14 @@ _PIECE_BYTES = 1024 * 1024
 
 class Responder:
     def __init__(
-        self, manager: Manager, answerers: Mapping[type[Question], Answerer], on_input: Callable[[Input], None]
+        self,
+        manager: Manager,
+        client: Client,
+        answerers: Mapping[type[Question], Answerer],
+        on_input: Callable[[Input], None],
     ) -> None:
         self._on_input = on_input
-        self._client = manager.client(AGENT)
+        self._client = client
         self._clock = manager.clock
         self._backoff = Backoff(manager.random)
         self._answerers = answerers

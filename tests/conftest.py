@@ -39,6 +39,15 @@ def real_api_server():
         yield reference
 
 
+@pytest.fixture(scope="session")
+def shared_etcd(tmp_path_factory):
+    """One member. Tests share it, so each takes a `fresh_url` and none stops it."""
+    from tests.support.etcd import running_etcd
+
+    with running_etcd(tmp_path_factory.mktemp("etcd")) as etcd:
+        yield etcd
+
+
 @pytest.fixture
 def client(server):
     return Client(LocalTransport(server), agent="test")

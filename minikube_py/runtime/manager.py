@@ -11,6 +11,7 @@ from minikube_py.api.messages import Request
 from minikube_py.api.objects import ObjectT, PartialObject
 from minikube_py.api.resources import Resource, group_of, qualified
 from minikube_py.client import Client, Transport
+from minikube_py.client.failover import FailoverTransport
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.controller import Controller, Reconciler
 from minikube_py.runtime.events import Recorder
@@ -61,6 +62,12 @@ class Manager:
     def client(self, agent: str, field_manager: str = "") -> Client:
         """Its requests wait out a server that is down."""
         return Client(self._steady, agent=agent, field_manager=field_manager)
+
+    def client_of_each_server(self, agent: str) -> list[Client]:
+        """For what concerns one API server and not the cluster. None of them fails over."""
+        servers = self._direct.servers if isinstance(self._direct, FailoverTransport) else [self._direct]
+        steady = (SteadyTransport(each, self._informer_of, self.clock, self.random) for each in servers)
+        return [Client(each, agent=agent) for each in steady]
 
     def recorder(self, component: str, field_manager: str = "") -> Recorder:
         self._recorders.append(

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.codec import decode
-from minikube_py.api.errors import AlreadyExists, Unreachable
+from minikube_py.api.errors import AlreadyExists, Timeout, Unavailable, Unreachable
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.objects import PartialObject
 from minikube_py.api.resources import Key
@@ -71,6 +71,10 @@ class SteadyTransport:
             response = await self._inner.send(request)
         except Unreachable:
             response = await self._resend(request)
+        except Timeout:
+            if request.verb != "create":
+                raise
+            response = await self._resend(request)  # It may have happened, and only its name can tell.
         writes = current_writes.get()
         if (
             writes
@@ -96,8 +100,9 @@ class SteadyTransport:
             await self._clock.sleep(backoff.next())
             try:
                 return await self._send_again(request)
-            except Unreachable:
-                continue
+            except (Unavailable, Timeout) as error:
+                if request.verb != "create" and not isinstance(error, Unreachable):
+                    raise
 
     async def _send_again(self, request: Request) -> Response:
         try:

@@ -85,7 +85,7 @@ class _Charge:
 
     async def _finish(self, succeeded: bool) -> None:
         del self._books.under_way[self]
-        if not succeeded:
+        if not succeeded and not self._attempt.is_in_doubt:
             async with self._books.turn:
                 for key, taken in self._taken.items():
                     with suppress(StoreError):  # The controller will find the difference.
