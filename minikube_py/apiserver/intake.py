@@ -47,8 +47,11 @@ async def in_turns(call: Call, work: Callable[[], R]) -> R:
 
 def check_shape(data: bytes, what: str = "the request body") -> None:
     """Measures JSON without parsing it: deep nesting would overflow a parser, and each value takes everyone's time."""
-    if len(data) <= MAX_VALUES and data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
-        return
+    if len(data) <= MAX_VALUES:
+        # Only what holds something can lead deeper, and half of the braces in managedFields hold nothing.
+        marks = data.translate(_STEPS, _NOT_STRUCTURE)
+        if marks.count(1) - marks.count(b"\x01\xff") < MAX_DEPTH:
+            return
     marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE)
     outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     brackets = outside_strings.replace(b",", b"")

@@ -24,6 +24,7 @@ from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.protocol import ready_line, stop_signals
 from minikube_py.cluster.timekeeping import KeptClock, saved_offset
+from minikube_py.cluster.tuning import tune_memory
 from minikube_py.runtime import Clock, Manager
 from minikube_py.runtime.clock import ShiftedClock
 from minikube_py.runtime.tasks import beside
@@ -34,9 +35,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Running = AbstractAsyncContextManager[object]
-
-# Cached objects are many, long-lived and free of cycles, so frequent collections would only walk them in vain.
-_GC_THRESHOLDS = (50_000, 20, 100)
 
 
 @asynccontextmanager
@@ -156,8 +154,7 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
                 await asyncio.Event().wait()
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    gc.set_threshold(*_GC_THRESHOLDS)
-    gc.enable()
+    tune_memory()
     uvloop.run(main())
 
 
