@@ -1,5 +1,6 @@
 """Makes a controller's writes safe to build on: their outcome is known, and its next pass sees them."""
 
+import asyncio
 from collections.abc import Callable
 from contextvars import ContextVar
 from random import Random
@@ -8,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.codec import decode
-from minikube_py.api.errors import AlreadyExists, Timeout, Unavailable, Unreachable
+from minikube_py.api.errors import AlreadyExists, ApiError, NotFound, Timeout, Unavailable, Unreachable
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.objects import PartialObject
 from minikube_py.api.resources import Key
@@ -31,11 +32,17 @@ class OwnWrites:
 
     def note(self, informer: Informer[Any], request: Request, response: Response) -> None:
         if response.revision:
-            self._revisions[informer] = max(response.revision, self._revisions.get(informer, 0))
+            self.note_revision(informer, response.revision)
         elif request.verb == "delete" and response.body:
             # Real Kubernetes names no revision for a deletion, only the UID that is gone.
             uid = response.json().get("details", {}).get("uid", "")
-            self._removed.append((informer, Key(request.namespace, request.name), uid))
+            self.note_removal(informer, Key(request.namespace, request.name), uid)
+
+    def note_revision(self, informer: Informer[Any], revision: int) -> None:
+        self._revisions[informer] = max(revision, self._revisions.get(informer, 0))
+
+    def note_removal(self, informer: Informer[Any], key: Key, uid: str) -> None:
+        self._removed.append((informer, key, uid))
 
     async def until_cached(self) -> None:
         for informer, revision in self._revisions.items():
@@ -75,13 +82,7 @@ class SteadyTransport:
             if request.verb != "create":
                 raise
             response = await self._resend(request)  # It may have happened, and only its name can tell.
-        writes = current_writes.get()
-        if (
-            writes
-            and request.verb in _TRACKED_VERBS
-            and not request.dry_run
-            and (informer := self._informer_of(request))
-        ):
+        if (writes := current_writes.get()) and (informer := self._shown_by(request)):
             writes.note(informer, request, response)
         return response
 
@@ -97,12 +98,35 @@ class SteadyTransport:
     async def _resend(self, request: Request) -> Response:
         backoff = Backoff(self._random)
         while True:
+            # A pass that is being stopped may write from a `finally` block, and no second cancellation would come.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
             await self._clock.sleep(backoff.next())
             try:
                 return await self._send_again(request)
-            except (Unavailable, Timeout) as error:
-                if request.verb != "create" and not isinstance(error, Unreachable):
+            except ApiError as error:
+                if not isinstance(error, Unavailable | Timeout if request.verb == "create" else Unreachable):
+                    await self._note_what_is_there(request)
                     raise
+
+    async def _note_what_is_there(self, request: Request) -> None:
+        """A repeat may be refused just because the first try went through, so the next pass must see the object."""
+        if not ((writes := current_writes.get()) and (informer := self._shown_by(request))):
+            return
+        key = Key(request.namespace, request.name or decode(PartialObject, request.body).metadata.name)
+        cached = informer.get(key)
+        read = informer.resource.request(
+            "get", namespace=key.namespace, name=key.name, view="metadata", agent=request.agent
+        )
+        try:
+            found = decode(PartialObject, (await self.send(read)).body)
+            writes.note_revision(informer, int(found.metadata.resource_version))
+        except ApiError as error:
+            if cached and isinstance(error, NotFound):
+                writes.note_removal(informer, key, cached.metadata.uid)
+
+    def _shown_by(self, request: Request) -> Informer[Any] | None:
+        return self._informer_of(request) if request.verb in _TRACKED_VERBS and not request.dry_run else None
 
     async def _send_again(self, request: Request) -> Response:
         try:

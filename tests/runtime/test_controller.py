@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from minikube_py.api import ApiError, Conflict, Key, replace, with_metadata
+from minikube_py.api import ApiError, Conflict, Forbidden, Key, replace, with_metadata
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.queue import WorkQueue
@@ -158,3 +158,71 @@ async def test_changes_never_reach_a_namesake(client):
     await client.create(config_map())
     with pytest.raises(ApiError, match=r"(?i)uid"):
         await save_changes(client, old, replace(old, data={"mine": "1"}))
+
+
+async def test_a_reconciler_that_raises_on_one_object_does_not_stop_the_others(cluster):
+    done = []
+
+    async def reconcile(key):
+        if key.name == "poison":
+            raise KeyError("a bug")
+        done.append(key.name)
+
+    def install(manager):
+        manager.controller("test", reconcile, workers=1).watch(manager.informer(ConfigMap))
+
+    async with component(cluster, install):
+        for name in ("poison", "after"):
+            await cluster.client.create(config_map(name))
+        await cluster.advance(600)
+        await cluster.client.create(config_map("much-later"))
+        await cluster.settle()
+        assert list(cluster.managers[-1].controllers[0].errors) == [Key("default", "poison")]
+    assert done[-2:] == ["after", "much-later"]
+
+
+@pytest.mark.parametrize("verb", ["create", "update", "delete"])
+async def test_a_write_whose_reply_is_lost_is_waited_for_though_its_repeat_is_refused(server, client, verb):
+    settings = config_map() if verb == "create" else await client.create(config_map())
+    manager, seen = Manager(wire := Wire(server)), []
+    cache, writer = manager.informer(ConfigMap), manager.client("test")
+
+    async def reconcile(key):
+        seen.append(cache.get(key))
+        if len(seen) == 1 and verb == "delete":
+            await writer.delete(ConfigMap, key.name)
+        elif len(seen) == 1:
+            await writer.write(verb, replace(settings, data={"new": "yes"}))
+
+    def lose_it(request):
+        wire.error_for = lambda again: Forbidden("exceeded quota") if again.verb == "create" else None
+        return request.verb == verb
+
+    controller = manager.controller("test", reconcile)
+    async with manager.running():
+        with wire.holding("configmaps"):
+            wire.loses_reply = lose_it
+            controller.enqueue(key := Key("default", "settings"))
+            await until(lambda: controller.errors)
+            controller.enqueue(key)
+            await let_others_run()
+        await until(lambda: len(seen) > 1)
+    now = await client.find(ConfigMap, "settings")
+    assert (seen[1] and seen[1].data) == (now and now.data)
+
+
+async def test_a_manager_stops_though_a_pass_wants_a_last_word_with_a_server_that_is_down():
+    manager = Manager(wire := Wire(None))
+
+    async def reconcile(key):
+        try:
+            await manager.client("test").create(config_map())
+        finally:
+            await manager.client("test").create(config_map("status"))
+
+    manager.controller("test", reconcile).enqueue("key")
+    running = asyncio.create_task(manager.run())
+    await until(lambda: wire.refused)
+    running.cancel()
+    await let_others_run()
+    assert running.cancelled()
