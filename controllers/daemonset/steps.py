@@ -29,6 +29,7 @@ class _Slot(NamedTuple):
     is_wanted: bool
     old: Pod | None
     new: Pod | None
+    is_crowded: bool = False  # It has others besides, which are about to be deleted.
 
 
 class Survey:
@@ -95,14 +96,14 @@ class Survey:
                 keepable = running if may_surge else running[:1]
                 old = next((pod for pod in keepable if not self._is_new(pod)), None)
                 new = next(filter(self._is_new, keepable), None)
-                step.delete += [pod for pod in running if pod is not old and pod is not new]
+                step.delete += (extra := [pod for pod in running if pod is not old and pod is not new])
                 if fit is Fit.WANTED or old or new:
-                    slots.append(_Slot(node, fit is Fit.WANTED, old, new))
+                    slots.append(_Slot(node, fit is Fit.WANTED, old, new, bool(extra)))
         return slots
 
     def _remove_then_add(self, step: Step, slots: Iterable[_Slot], most_unavailable: int) -> None:
         room, serving = most_unavailable, []
-        for _, _, old, new in slots:
+        for _, _, old, new, _ in slots:
             if not ((pod := old or new) and self._is_available(pod)):
                 room -= 1
                 step.delete += [old] if old else []  # There is nothing to lose by it.
@@ -113,8 +114,10 @@ class Survey:
     def _add_then_remove(self, step: Step, slots: Iterable[_Slot], most_surging: int) -> None:
         room = most_surging
         serving: list[str] = []
-        for node, is_wanted, old, new in slots:
-            if old is None:
+        for node, is_wanted, old, new, is_crowded in slots:
+            if is_crowded:
+                room -= 1
+            if is_crowded or old is None:
                 continue
             if not is_wanted and not new:
                 step.delete.append(old)

@@ -182,7 +182,9 @@ async def test_a_second_release_amid_a_surge_replaces_the_first(cluster):
     await change(cluster, web, spec=with_image("bad"))
     await change(cluster, web, spec=with_image("v3"))
     assert await images(cluster) == {"v3": 3}
-    assert min(serving(pods) for _, pods in await recording.states(Pod, before)) == 3
+    states = [pods for _, pods in await recording.states(Pod, before)]
+    assert min(map(serving, states)) == 3
+    assert max(sum(map(is_active, pods)) for pods in states) == 4
 
 
 async def test_failed_pods_are_replaced_ever_more_slowly(cluster):
