@@ -33,6 +33,8 @@ LOOK_AGAIN_SECONDS = 5  # For a kind that another cluster does not serve. Here, 
 _WATCH_SECONDS = 300  # So that a connection which has died in silence is noticed.
 _PAGE = 500
 _RECHECK_SECONDS = 60
+# Here the log is long, so a place that has passed no change is worth saving only when it has come this far.
+_IDLE_REVISIONS, _IDLE_SECONDS = 1000, 3600
 
 
 class Source(NamedTuple):
@@ -78,6 +80,7 @@ class Feed:
         )
         self._known: dict[Key, bytes] | None = None  # The objects at `revision`.
         self._absent_at = 0
+        self._announced = revision, self._clock.now()
 
     async def run(self) -> None:
         while True:
@@ -119,7 +122,7 @@ class Feed:
         # A kind that is not served has no changes, so the place moves on, lest it be compacted. Kubernetes' discovery
         # lags a little behind a new CRD, which is why the revision is that of the look before this one.
         self._known = None
-        self._move_to(max(self.revision, self._absent_at))
+        self._move_to(max(self.revision, self._absent_at), is_idle=True)
         with suppress(Forbidden):
             present = int((await client.list(Namespace, limit=1)).resource_version)
             if resource := await _look_up(client, self.source):
@@ -168,11 +171,14 @@ class Feed:
                             known.pop(obj.key, None)
                         else:
                             known[obj.key] = data
-                    self._move_to(int(obj.metadata.resource_version))
+                    self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
 
-    def _move_to(self, revision: int, *, is_urgent: bool = False) -> None:
-        if revision != self.revision:
-            self.revision = revision
+    def _move_to(self, revision: int, *, is_urgent: bool = False, is_idle: bool = False) -> None:
+        has_moved, self.revision = revision != self.revision, revision
+        (last, when), now = self._announced, self._clock.now()
+        is_near = self.source.cluster == LOCAL and revision < last + _IDLE_REVISIONS and now < when + _IDLE_SECONDS
+        if has_moved and not (is_idle and is_near):
+            self._announced = revision, now
             self._reader.notice(is_urgent=is_urgent)
 
     def _set_trouble(self, trouble: Trouble | None) -> None:

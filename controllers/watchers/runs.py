@@ -52,6 +52,11 @@ class RunbookRunner(Loop):
             return None
         status, since = interception.status, interception.status.finished or interception.metadata.creation_timestamp
         if is_finished(interception) and since:
+            # The pass that recorded the outcome may have got no further.
+            if (at := status.job) and at.cluster == v1.LOCAL:
+                job = self._jobs.get(Key(at.namespace, at.name))
+                if job and job.spec.ttl_seconds_after_finished is None:
+                    await self._let_job_expire(interception, at)
             if (left := since.epoch + KEPT_SECONDS - self.clock.now()) > 0:
                 return left
             await self._delete(interception)

@@ -293,3 +293,13 @@ async def test_a_deleted_watcher_stops_and_its_interceptions_stay(cluster):
     await create(cluster, config_map("b"))
 
     assert await seen(cluster) == [("Created", "a")]
+
+
+async def test_an_idle_watcher_saves_its_place_only_now_and_then(cluster):
+    guard = await watch(cluster)
+
+    await cluster.advance(600)
+    assert await current(cluster, guard) == guard
+
+    await cluster.advance(3200)
+    assert (await current(cluster, guard)).status.places[0].revision > guard.status.places[0].revision

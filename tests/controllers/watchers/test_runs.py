@@ -6,7 +6,7 @@ import pytest
 from minikube_py.controllers.watchers import runs
 
 from minikube_py import controllers
-from minikube_py.api import Invalid, from_dict, to_dict
+from minikube_py.api import ApiError, Invalid, from_dict, to_dict
 from minikube_py.api.addons.watchers_v1 import Interception
 from minikube_py.api.addresses import is_simulated_host
 from minikube_py.api.types.batch_v1 import Job
@@ -220,3 +220,17 @@ async def test_values_are_escaped_for_their_place_and_secrets_are_not_recorded(c
 @pytest.mark.parametrize("url", ["http://10.244.0.5/", "http://alerts.default.svc:80/", "http://[::ffff:10.96.0.9]/"])
 def test_a_simulated_address_is_known_as_such(url):
     assert is_simulated_host(urlsplit(url).hostname) and not is_simulated_host("127.0.0.1")
+
+
+async def test_a_job_gets_its_time_to_live_though_the_first_try_fails(clock):
+    async with in_process_cluster(seed=1, clock=clock, controllers="*,-runbook") as cluster:
+        await watch(cluster, runbook(job=JOB | {"ttlSecondsAfterFinished": 0}))
+        async with component(cluster, partial(controllers.install, selection="runbook")) as wire:
+            failures = iter([ApiError("the commit failed")])
+            wire.error_for = lambda request: (
+                (request.verb, request.resource) == ("patch", "jobs") and next(failures, None)
+            )
+            await create(cluster, config_map())
+
+        assert (await only_interception(cluster)).status.phase == "Succeeded"
+        assert await every(cluster, Job, "") == []
