@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SEEDS ?= 1000
 DEMO := .demo
 STUBS := minikube_py/api/rpc
 
-.PHONY: demo demo-down test lint bench soak kills generate stubs types
+.PHONY: demo demo-down test simulate lint bench soak kills generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -16,6 +17,9 @@ demo-down: .venv/run
 
 test: .venv/dev
 	$(BIN)/pytest -n auto
+
+simulate: .venv/dev
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ Each imports only what it needs, since three of them start side by side.
 import asyncio
 import gc
 import logging
+import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -59,6 +60,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
     settings = Settings(
         tokens=tokens,
         signer=Signer(folder.signing_key.read_bytes()),
+        history_bytes=_history_bytes() or Settings.history_bytes,
         webhook_services=config.webhook_services,
         skip_simulated_webhooks=config.skip_simulated_webhooks,
     )
@@ -177,6 +179,14 @@ async def _managing(transport: Transport, package: str, /, **options: object) ->
 def _install(package: str, manager: Manager, **options: object) -> None:
     # By name, since type checkers do not see where the two top-level folders are installed.
     import_module(f"minikube_py.{package}").install(manager, **options)
+
+
+def _history_bytes() -> int | None:
+    if not (text := os.environ.get("MKP_HISTORY_BYTES")):
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) >= _LEAST_HISTORY_BYTES):
+        raise ClusterError(f"MKP_HISTORY_BYTES is {text!r}: give a number of bytes, {_LEAST_HISTORY_BYTES} or more")
+    return int(text)
 
 
 def _connection_of(component: str, folder: Folder) -> Connection:
