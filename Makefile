@@ -34,6 +34,9 @@ bench: .venv/dev
 soak: .venv/dev
 	$(BIN)/python -m bench.soak --minutes $(or $(MINUTES),20)
 
+kills: .venv/dev
+	$(BIN)/python -m tests.checkers.kills --rounds $(or $(ROUNDS),100) --store $(or $(STORE),lmdb)
+
 generate: stubs types
 
 stubs: .venv/dev

@@ -37,6 +37,8 @@ log = logging.getLogger(__name__)
 
 Running = AbstractAsyncContextManager[object]
 
+_LEAST_HISTORY_BYTES = 100_000  # With less, a watch could hardly start before its place was gone.
+
 
 @asynccontextmanager
 async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator["ApiServer"]:
