@@ -1,47 +1,51 @@
 """What every store promises, checked on each."""
 
 import asyncio
+from functools import partial
 from random import Random
 
 import pytest
 
 from minikube_py.store import Change, CompareFailed, StoreError, Write
 from minikube_py.store.disk import DiskStore
+from minikube_py.store.etcd.address import Address
+from minikube_py.store.etcd.store import EtcdStore
 from minikube_py.store.memory import MemoryStore
+from tests.support.stores import Opened
 
 
-class Opened:
-    """A store, and all that its feed has said since it was last opened."""
-
-    def __init__(self, make):
-        self._make = make
-        self.store = None
-
-    async def reopen(self):
-        if self.store is not None:
-            await self.store.close()
-        self.store, self.fed = self._make(), []
-        return await self.store.open(self.fed.extend)
-
-    async def put(self, key, value=b"v", previous=0):
-        return await self.store.commit(Write(key, value, previous))
-
-    async def delete(self, key, previous):
-        return await self.store.commit(Write(key, b"", previous, deletes=True))
-
-
-@pytest.fixture(params=["memory", "disk"])
-async def opened(request, tmp_path):
+@pytest.fixture(params=["memory", "disk", "etcd"])
+def make(request, tmp_path):
+    if request.param == "etcd":
+        return partial(EtcdStore, Address.parse(request.getfixturevalue("shared_etcd").fresh_url()))
     memory = MemoryStore()
-    opened = Opened(lambda: memory if request.param == "memory" else DiskStore(tmp_path / "store"))
+    return partial(DiskStore, tmp_path / "store") if request.param == "disk" else lambda: memory
+
+
+@pytest.fixture
+async def opened(make):
+    opened = Opened(make)
     assert await opened.reopen() == (0, [])
     yield opened
     await opened.store.close()
 
 
 async def test_each_write_takes_the_next_revision(opened):
-    revisions = [await opened.put("a"), await opened.put("b"), await opened.put("a", previous=1)]
-    assert [*revisions, await opened.delete("b", 2)] == [1, 2, 3, 4]
+    a, b = await opened.put("a"), await opened.put("b")
+    assert [b, await opened.put("a", previous=a), await opened.delete("b", b)] == [a + 1, a + 2, a + 3]
+
+
+@pytest.mark.parametrize("make", ["memory", "disk"], indirect=True)
+async def test_a_local_store_counts_from_1_in_the_order_of_the_calls(opened):
+    assert await asyncio.gather(*(opened.put(f"key-{n}") for n in range(200))) == list(range(1, 201))
+
+
+@pytest.mark.parametrize("last_word", [b"", b"farewell"])
+async def test_a_deletion_keeps_its_writer_time_and_last_word(opened, last_word):
+    write = Write("a", last_word, await opened.put("a"), deletes=True, writer="collector", time=7.5)
+    change = Change(await opened.store.commit(write), write)
+    assert opened.fed[-1] == change
+    assert (await opened.reopen()).changes[-1] == change
 
 
 async def test_the_feed_has_a_change_before_its_writer_hears_of_it(opened):
@@ -54,10 +58,11 @@ async def test_the_feed_has_a_change_before_its_writer_hears_of_it(opened):
 @pytest.mark.parametrize(("key", "previous"), [("a", 0), ("a", 1), ("a", 3), ("missing", 2)])
 @pytest.mark.parametrize("deletes", [False, True])
 async def test_a_write_that_expects_another_revision_is_refused_and_takes_none(opened, key, previous, deletes):
-    await opened.put("a", previous=await opened.put("a"))
+    first = await opened.put("a")
+    await opened.put("a", previous=first)
     with pytest.raises(CompareFailed):
-        await opened.store.commit(Write(key, b"x", previous, deletes))
-    assert await opened.put("b") == 3
+        await opened.store.commit(Write(key, b"x", previous and previous + first - 1, deletes))
+    assert await opened.put("b") == first + 2
     assert [change.write.key for change in opened.fed] == ["a", "a", "b"]
 
 
@@ -69,15 +74,17 @@ async def test_a_deleted_key_is_absent(opened):
 
 
 async def test_what_is_absent_cannot_be_deleted(opened):
+    first = await opened.put("a")
     with pytest.raises(CompareFailed):
         await opened.delete("missing", 0)
-    assert await opened.put("a") == 1
+    assert await opened.put("b") == first + 1
 
 
 async def test_concurrent_writes_are_fed_once_each_in_order(opened):
     revisions = await asyncio.gather(*(opened.put(f"key-{n}") for n in range(200)))
-    assert sorted(revisions) == [change.revision for change in opened.fed] == list(range(1, 201))
-    assert [opened.fed[revision - 1].write.key for revision in revisions] == [f"key-{n}" for n in range(200)]
+    first = min(revisions)
+    assert sorted(revisions) == [change.revision for change in opened.fed] == list(range(first, first + 200))
+    assert [opened.fed[revision - first].write.key for revision in revisions] == [f"key-{n}" for n in range(200)]
 
 
 async def test_one_of_many_racers_wins_and_the_losers_can_see_why(opened):
@@ -88,25 +95,26 @@ async def test_one_of_many_racers_wins_and_the_losers_can_see_why(opened):
             return f"lost to {opened.fed[0].write.value}"
 
     outcomes = await asyncio.gather(*(race(b"%d" % n) for n in range(10)))
-    assert outcomes == [1] + ["lost to b'0'"] * 9
+    [(revision, winner)] = opened.fed
+    assert outcomes == [revision if winner.value == b"%d" % n else f"lost to {winner.value}" for n in range(10)]
 
 
 async def test_compaction_forgets_only_what_was_replaced_or_deleted_by_then(opened):
-    await opened.put("quiet")  # 1
-    await opened.put("busy", previous=await opened.put("busy"))  # 2, 3
-    await opened.delete("gone", await opened.put("gone"))  # 4, 5
-    await opened.put("busy", previous=3)  # 6
-    await opened.store.compact(5)
+    quiet = await opened.put("quiet")
+    busy = await opened.put("busy", previous=await opened.put("busy"))
+    gone = await opened.delete("gone", await opened.put("gone"))
+    later = await opened.put("busy", previous=busy)
+    await opened.store.compact(gone)
     snapshot = await opened.reopen()
-    assert (snapshot.compacted, [change.revision for change in snapshot.changes]) == (5, [1, 3, 6])
+    assert (snapshot.compacted, [change.revision for change in snapshot.changes]) == (gone, [quiet, busy, later])
 
 
 async def test_revisions_go_on_after_every_record_is_compacted_away(opened):
-    await opened.delete("a", await opened.put("a"))
-    await opened.store.compact(1000)
+    gone = await opened.delete("a", await opened.put("a"))
+    await opened.store.compact(gone + 1000)
     await opened.store.compact(1)
-    assert await opened.reopen() == (2, [])
-    assert await opened.put("a") == 3
+    assert await opened.reopen() == (gone, [])
+    assert await opened.put("a") > gone
 
 
 async def test_a_closed_store_takes_nothing(opened):
@@ -123,16 +131,16 @@ async def test_random_writes_compactions_and_restarts_agree_with_a_plain_log(ope
     for _ in range(120):
         key, roll = random.choice("abcd"), random.random()
         if roll < 0.1:
-            compacted = max(compacted, revision := random.randint(0, len(log)))
-            await opened.store.compact(revision)
+            compacted = max(compacted, count := random.randint(0, len(log)))
+            await opened.store.compact(log[count - 1].revision if count else 0)
         elif roll < 0.2:
             then = {change.write.key: change for change in log[:compacted]}
             kept = sorted(change for change in then.values() if not change.write.deletes)
-            assert await opened.reopen() == (compacted, kept + log[compacted:])
+            assert await opened.reopen() == (log[compacted - 1].revision if compacted else 0, kept + log[compacted:])
         else:
             write = Write(key, random.randbytes(4), current.pop(key, 0))
             if write.previous and roll > 0.7:
                 write = Write(key, b"", write.previous, deletes=True)
             log.append(Change(await opened.store.commit(write), write))
-            assert log[-1].revision == len(log)
-            current |= {} if write.deletes else {key: len(log)}
+            assert all(earlier.revision < log[-1].revision for earlier in log[:-1])
+            current |= {} if write.deletes else {key: log[-1].revision}

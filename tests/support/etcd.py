@@ -1,12 +1,15 @@
 """A real etcd on loopback, of one member or several, any of which a test can stop."""
 
+import asyncio
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 
+from minikube_py.api.errors import Timeout, Unavailable
+from minikube_py.store import StoreError
 from scripts.reference import free_port
-from tests.support.processes import wait_for
+from tests.support.processes import PATIENCE, wait_for
 from tests.support.programs import program
 
 
@@ -89,3 +92,55 @@ def running_etcd(folder, size=1, options=(), tls=None):
         yield etcd
     finally:
         etcd.kill()
+
+
+async def until_answered(ask):
+    """Asks again for as long as etcd is away, which no watch can report."""
+    async with asyncio.timeout(PATIENCE):
+        while True:
+            with suppress(StoreError, Unavailable, Timeout):
+                return await ask()
+            await asyncio.sleep(0.02)
+
+
+class Wire:
+    """A way to a member that a test can cut, or have delay or lose what the member says."""
+
+    def __init__(self, member, lag=0):
+        self._lag = lag
+        self.loses_answers = False
+        self._member = member.split(":")
+        self._is_cut = False
+        self._ends = []
+
+    async def __aenter__(self):
+        self._listener = await asyncio.start_server(self._connect, "127.0.0.1", 0)
+        self.address = f"127.0.0.1:{self._listener.sockets[0].getsockname()[1]}"
+        return self
+
+    async def __aexit__(self, *_):
+        self.cut()
+        self._listener.close()
+
+    def cut(self):
+        self._is_cut = True
+        while self._ends:
+            self._ends.pop().transport.abort()
+
+    def mend(self):
+        self._is_cut = self.loses_answers = False
+
+    async def _connect(self, questions, to_client):
+        answers, to_member = await asyncio.open_connection(*self._member)
+        self._ends += [to_client, to_member]
+        if self._is_cut:
+            self.cut()
+        await asyncio.gather(self._carry(questions, to_member, False), self._carry(answers, to_client, True))
+
+    async def _carry(self, source, target, are_answers):
+        with suppress(ConnectionError):
+            while data := await source.read(65536):
+                await asyncio.sleep(self._lag * are_answers)
+                if not (are_answers and self.loses_answers):
+                    target.write(data)
+        target.close()

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -116,7 +115,7 @@ class Follower:
         try:
             async for reply in call:
                 if reply.compact_revision:
-                    return await self._step_over_compaction()
+                    return await self._step_over(reply.compact_revision)
                 if reply.canceled:
                     return None
                 self._absorb(reply.events)
@@ -125,15 +124,15 @@ class Follower:
         finally:
             call.cancel()
 
-    async def _step_over_compaction(self) -> None:
+    async def _step_over(self, compacted: int) -> None:
         """What was compacted may all have been other people's."""
-        head = None
-        with suppress(StoreError):
-            head = await self._members.read(self._layout.head_request)
-        if head is not None:
-            if revision_of(head) != self.revision:
-                raise PlaceLost("changes that it had not seen are compacted")
-            self._place = head.header.revision
+        try:
+            head = await self._members.read(pb.RangeRequest(key=self._layout.head, revision=compacted, keys_only=True))
+        except StoreError:
+            return  # The next watch ends here again.
+        if revision_of(head) != self.revision:
+            raise PlaceLost("changes that it had not seen are compacted")
+        self._place = compacted
 
     def _absorb(self, events: Sequence[Any]) -> None:
         changes = []

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_MOST_WRITES = 128  # The rest wait here, where no time limit runs and no outcome can come into doubt.
 _WRITE_SECONDS = 5.0
 _FEED_SECONDS = 5.0
 _REPLAY_SECONDS = 60.0
@@ -48,6 +49,7 @@ class EtcdStore:
         self._writing: dict[str, asyncio.Task[int]] = {}
         self._next_look: asyncio.Task[None] | None = None
         self._looking = asyncio.Lock()
+        self._slots = asyncio.Semaphore(_MOST_WRITES)
         self._has_warned = False
 
     @property
@@ -153,8 +155,12 @@ class EtcdStore:
     async def _commit(self, write: Write) -> int:
         if not write.fits(write.previous):
             raise CompareFailed(write.key)
-        if not (self.is_reachable and self._members.current.is_connected):
-            await self.catch_up()  # A write that is never sent has a known outcome.
+        async with self._slots:
+            if not (self.is_reachable and self._members.current.is_connected):
+                await self.catch_up()  # A write that is never sent has a known outcome.
+            return await self._send_with_ticket(write)
+
+    async def _send_with_ticket(self, write: Write) -> int:
         self._follower.tickets[ticket := os.urandom(12)] = 0
         try:
             return await self._send(write, ticket)
