@@ -33,7 +33,6 @@ class Scripts:
     def __init__(self, manager: Manager) -> None:
         self.rules: dict[str, PodBehavior] = {}
         self._informer = manager.informer(PodBehavior)
-        self._informer.is_optional = True  # The agent also runs on real Kubernetes.
         self._informer.on_change(self._track)
 
     def on_change(self, handler: Callable[[PodBehavior | None, PodBehavior | None], object]) -> None:
