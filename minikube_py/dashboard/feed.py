@@ -12,7 +12,16 @@ import msgspec
 from aiohttp import WSMsgType, web
 from msgspec import Struct
 
-from minikube_py.api.errors import ApiError, Forbidden, NotFound, Unavailable
+from minikube_py.api.errors import (
+    ApiError,
+    Forbidden,
+    InternalError,
+    NotFound,
+    Timeout,
+    TooManyRequests,
+    Unauthorized,
+    Unavailable,
+)
 from minikube_py.api.fields import Json
 from minikube_py.client import Client
 from minikube_py.client.clock import clock_offset
@@ -27,6 +36,7 @@ routes = web.RouteTableDef()
 
 _BATCH_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
+_PASSING = (Unavailable, Unauthorized, Timeout, TooManyRequests, InternalError)
 
 
 class _Wish(Struct):
@@ -99,7 +109,7 @@ class _Feeds:
                 await self._follow_what_is_allowed(name, wish)
             except (ApiError, ValueError) as error:
                 self._replace(name, _Update(state=_state_after(error), message=str(error), wish=wish))
-                if isinstance(error, Forbidden | NotFound | ValueError):
+                if not isinstance(error, _PASSING):
                     return
             await asyncio.sleep(_RETRY_SECONDS)
 

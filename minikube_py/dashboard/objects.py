@@ -6,6 +6,7 @@ from aiohttp import web
 
 from minikube_py.api.errors import ApiError, NotFound
 from minikube_py.api.fields import Json
+from minikube_py.api.resources import Resource
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.watching import Change
 from minikube_py.client import Client
@@ -29,12 +30,7 @@ _LOG_LINES = 2000
 @routes.get("/api/kinds")
 async def kinds(request: web.Request) -> web.Response:
     resources = (await Discovery.load(request.app[CLIENT])).preferred("list", "watch")
-    return reply(
-        [
-            {"apiVersion": each.api_version, "kind": each.kind, "resource": each.full_name}
-            for each in sorted(resources, key=lambda each: each.kind)
-        ]
-    )
+    return reply([_named(each) for each in sorted(resources, key=lambda each: each.kind)])
 
 
 @routes.get("/api/object")
@@ -52,9 +48,7 @@ async def why(request: web.Request) -> web.Response:
     [obj] = await fetch(client, target)
     facts = inquiry.Facts(client, discovery, (await cluster_clock(client)).now())
     answer = await inquiry.why(facts, target.resource, obj)
-    findings = [
-        vars(each) | {"resource": each.resource.full_name, "kind": each.resource.kind} for each in answer.findings
-    ]
+    findings = [vars(each) | _named(each.resource) for each in answer.findings]
     return reply({"headline": answer.headline, "findings": findings})
 
 
@@ -123,6 +117,11 @@ async def _subject(request: web.Request) -> tuple[Client, Discovery, Target]:
     resource = discovery.resolve(required(request, "resource"))
     namespace = required(request, "namespace") if resource.namespaced else ""
     return client, discovery, Target(resource, namespace, required(request, "name"))
+
+
+def _named(resource: Resource) -> Json:
+    names = {"apiVersion": resource.api_version, "kind": resource.kind, "resource": resource.full_name}
+    return names | {"namespaced": resource.namespaced}
 
 
 def _last_intent(revisions: list[Revision]) -> int:

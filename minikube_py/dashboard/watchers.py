@@ -13,7 +13,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.watching import RuleError, compile_when
 from minikube_py.client import Client
 from minikube_py.dashboard.calls import CLIENT, body_of, reply, required
-from minikube_py.dashboard.comparison import yaml_lines
+from minikube_py.dashboard.comparison import comparable_lines
 from minikube_py.explain.watchers import Occurrence, preview
 
 routes = web.RouteTableDef()
@@ -104,7 +104,7 @@ async def _write(client: Client, submission: _Submission, spec: WatcherSpec, *, 
 
 def _match(occurrence: Occurrence) -> Json:
     change = occurrence.change
-    diff = list(unified_diff(yaml_lines(change.initial), yaml_lines(change.final), n=2, lineterm=""))
+    diff = list(unified_diff(comparable_lines(change.initial), comparable_lines(change.final), n=2, lineterm=""))
     return {
         "revision": occurrence.revision,
         "time": occurrence.time,

@@ -5,7 +5,15 @@ import { feed } from "./live.js";
 import { route } from "./route.js";
 import { remember } from "./screen.js";
 
-const WORKLOADS = ["deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "replicasets", "replicationcontrollers"];
+const WORKLOADS = [
+  "deployments",
+  "statefulsets",
+  "daemonsets",
+  "cronjobs",
+  "jobs",
+  "replicasets",
+  "replicationcontrollers",
+];
 const ON_ITS_WAY = /^(Pending|ContainerCreating|PodInitializing|SchedulingGated|Running|NotReady|Init:\d+\/\d+)$/;
 
 export const inNamespace = (row) => !route.params.namespace || row.namespace === route.params.namespace;
@@ -14,7 +22,10 @@ export const inNamespace = (row) => !route.params.namespace || row.namespace ===
 export function isFound(...texts) {
   if (!route.params.search) return true;
   const all = texts.join(" ").toLowerCase();
-  return route.params.search.toLowerCase().split(/\s+/).every((word) => all.includes(word));
+  return route.params.search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => all.includes(word));
 }
 
 function index() {
@@ -27,7 +38,10 @@ function index() {
     return {
       members,
       roots: members.filter((each) => !uids.has(each.owner)),
-      owned: Map.groupBy(members.toSorted((a, b) => b.revision - a.revision || 0), (each) => each.owner),
+      owned: Map.groupBy(
+        members.toSorted((a, b) => b.revision - a.revision || 0),
+        (each) => each.owner,
+      ),
       silentNodes: new Set(feed("nodes").rows.flatMap((node) => (node.ready ? [] : node.name))),
     };
   });
@@ -57,7 +71,9 @@ export function workloadState(row) {
   if (row.progress.failed) return ["bad", row.kind === "Job" ? "Failed" : "Stalled"];
   if (row.kind === "Job") return row.progress.done ? ["idle", "Complete"] : ["busy", "Running"];
   if (row.progress.done) return row.wanted ? ["good", "Ready"] : ["idle", "Scaled to 0"];
-  const failing = podsOf(row).map(podState).find(([health]) => health === "bad");
+  const failing = podsOf(row)
+    .map(podState)
+    .find(([health]) => health === "bad");
   return failing ?? ["busy", "Rolling out"];
 }
 
@@ -65,6 +81,6 @@ export const stateOf = (row) => (row.kind === "Pod" ? podState(row) : workloadSt
 
 export function nodeState({ ready, stopped, cordoned }) {
   if (!ready) return ["bad", stopped ? "Stopped" : "Not ready"];
-  if (stopped) return ["busy", "Stopped, not yet missed"];
+  if (stopped) return ["busy", "Stopped"];
   return cordoned ? ["busy", "Cordoned"] : ["good", "Ready"];
 }

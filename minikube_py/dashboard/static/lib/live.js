@@ -16,6 +16,7 @@ class Feed {
   state = "loading"; // Then live, forbidden, absent, away or failed.
   message = "";
   version = 0;
+  isKnown = false; // Whether the rows are, or were when the cluster last answered, all that there is.
   byUid = new Map();
   #sorted = [];
 
@@ -26,7 +27,7 @@ class Feed {
   take({ state, message = "", rows = {} }) {
     if (state === "live" && this.state === "away") link.epoch++;
     if (state) Object.assign(this, { state, message });
-    if (state && state !== "away") this.byUid.clear(); // While the cluster is away, what was last known stays.
+    if (state && state !== "away") Object.assign(this, { byUid: new Map(), isKnown: state === "live" });
     for (const [uid, row] of Object.entries(rows)) row ? this.byUid.set(uid, row) : this.byUid.delete(uid);
     this.#sorted = null;
     this.version++;

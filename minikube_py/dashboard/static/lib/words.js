@@ -3,7 +3,11 @@
 import { h } from "./dom.js";
 import { now } from "./live.js";
 
-const UNITS = [["d", 86400], ["h", 3600], ["m", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+];
 const numbers = new Intl.NumberFormat("en");
 
 export const number = (amount) => numbers.format(amount);

@@ -19,7 +19,13 @@ export function section(title, aside, ...content) {
 }
 
 export function table(label, columns, rows) {
-  const head = h("thead", h("tr", columns.map((name) => h("th", { scope: "col" }, name))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      columns.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
   return h("div.sheet.card", h("table", { "aria-label": label }, head, h("tbody", rows)));
 }
 

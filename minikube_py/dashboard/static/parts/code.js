@@ -15,7 +15,11 @@ function coloured(line) {
 }
 
 export function yamlView(lines) {
-  const draw = (shown) => h("div.code.numbered", shown.map((line) => h("div", h("span", coloured(line)))));
+  const draw = (shown) =>
+    h(
+      "div.code.numbered",
+      shown.map((line) => h("div", h("span", coloured(line)))),
+    );
   return paged("yaml", lines, PAGE, draw);
 }
 
@@ -37,11 +41,19 @@ export function sideBySide(name, pairs) {
     else runs.push(Number.isInteger(runs.at(-1)) ? runs.pop() + 1 : 1);
   });
   const unfold = () => change(state, { isWhole: true });
-  const fold = (size) => h("tr.fold", h("td", { colspan: 2 }, h("button", { onclick: unfold }, count(size, "unchanged line"))));
+  const fold = (size) =>
+    h("tr.fold", h("td", { colspan: 2 }, h("button", { onclick: unfold }, count(size, "unchanged line"))));
   return paged("diff", runs, PAGE, (shown) =>
-    h("table.code.sides", { "aria-label": "The manifest before and after" },
+    h(
+      "table.code.sides",
+      { "aria-label": "The manifest before and after" },
       h("thead", h("tr", h("th", { scope: "col" }, "Before"), h("th", { scope: "col" }, "After"))),
-      h("tbody", shown.map((run) => (Array.isArray(run) ? pairRow(...run) : fold(run))))));
+      h(
+        "tbody",
+        shown.map((run) => (Array.isArray(run) ? pairRow(...run) : fold(run))),
+      ),
+    ),
+  );
 }
 
 function pairRow(before, after) {

@@ -18,15 +18,23 @@ export function drawer({ above, title, facts, actions, tabs, isWide }) {
   const current = titles.find((each) => each.toLowerCase() === route.params.tab) ?? titles[0];
   const close = { "aria-label": "Close", "aria-keyshortcuts": "Escape", onclick: () => go(linkWith(CLOSED)) };
   const props = { role: "dialog", "aria-label": title, tabindex: -1, mounted: (element) => element.focus() };
-  return h("aside.drawer", { ...props, key: above + title, class: isWide && "wide" },
-    h("header",
+  return h(
+    "aside.drawer",
+    { ...props, key: above + title, class: isWide && "wide" },
+    h(
+      "header",
       h("div", h("p.above", above), h("h2", title)),
       actions,
-      h("button.close.button.quiet", close, icon("close"))),
+      h("button.close.button.quiet", close, icon("close")),
+    ),
     h("div.facts", facts),
-    h("div.tabs", { role: "tablist", onkeydown: arrows("[role=tab]", (each) => each.click()) },
-      titles.map((each) => tab(each, each === current))),
-    h("div.panel", { key: current, role: "tabpanel", "aria-label": current, tabindex: 0 }, tabs[current]()));
+    h(
+      "div.tabs",
+      { role: "tablist", onkeydown: arrows("[role=tab]", (each) => each.click()) },
+      titles.map((each) => tab(each, each === current)),
+    ),
+    h("div.panel", { key: current, role: "tabpanel", "aria-label": current, tabindex: 0 }, tabs[current]()),
+  );
 }
 
 function tab(title, isCurrent) {

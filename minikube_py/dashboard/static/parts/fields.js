@@ -27,7 +27,13 @@ export function selectField(draft, name, label, choices, hint) {
 export function checkField(draft, name, label, hint) {
   const onchange = ({ target }) => change(draft, { [name]: target.checked });
   const box = h("input", { ...labelled(name, hint), type: "checkbox", checked: draft[name], onchange });
-  return h("div.check", { key: name }, box, h("label", { for: name }, label), h("div.hint", { id: `${name}-hint` }, hint));
+  return h(
+    "div.check",
+    { key: name },
+    box,
+    h("label", { for: name }, label),
+    h("div.hint", { id: `${name}-hint` }, hint),
+  );
 }
 
 // Radio buttons or, where the property is a list, checkboxes.
@@ -65,14 +71,37 @@ export function listField(draft, name, label, { suggestions, hint, placeholder, 
       change(draft, { [name]: draft[name].filter((each) => each !== word) });
       document.getElementById(name).focus();
     };
-    return h("span.chip", { key: word }, word, h("button", { type: "button", "aria-label": `Remove ${word}`, onclick }, icon("close")));
+    return h(
+      "span.chip",
+      { key: word },
+      word,
+      h("button", { type: "button", "aria-label": `Remove ${word}`, onclick }, icon("close")),
+    );
   };
-  const props = { list: `${name}-list`, placeholder, autocomplete: "off", value: typed.text, oninput, onkeydown, onblur: add };
-  return field(name, label, hint,
-    h("div.chips",
+  const props = {
+    list: `${name}-list`,
+    placeholder,
+    autocomplete: "off",
+    value: typed.text,
+    oninput,
+    onkeydown,
+    onblur: add,
+  };
+  return field(
+    name,
+    label,
+    hint,
+    h(
+      "div.chips",
       draft[name].map(chip),
       h("input", { ...labelled(name, hint), ...props }),
-      h("datalist", { id: `${name}-list` }, suggestions.map((value) => h("option", { value })))));
+      h(
+        "datalist",
+        { id: `${name}-list` },
+        suggestions.map((value) => h("option", { value })),
+      ),
+    ),
+  );
 }
 
 // A list of [name, value].
@@ -80,11 +109,26 @@ export function pairsField(draft, name, label, noun) {
   const set = (pairs) => change(draft, { [name]: pairs });
   const box = (at, side, what) => {
     const oninput = ({ target }) => set(draft[name].with(at, draft[name][at].with(side, target.value)));
-    return h("input", { "aria-label": `${what} of ${noun} ${at + 1}`, placeholder: what, value: draft[name][at][side], oninput });
+    return h("input", {
+      "aria-label": `${what} of ${noun} ${at + 1}`,
+      placeholder: what,
+      value: draft[name][at][side],
+      oninput,
+    });
   };
-  const remove = (at) => button(icon("close"), () => set(draft[name].toSpliced(at, 1)), { class: "quiet", "aria-label": `Remove ${noun} ${at + 1}` });
-  return h("fieldset.field", { key: name },
+  const remove = (at) =>
+    button(icon("close"), () => set(draft[name].toSpliced(at, 1)), {
+      class: "quiet",
+      "aria-label": `Remove ${noun} ${at + 1}`,
+    });
+  return h(
+    "fieldset.field",
+    { key: name },
     h("legend", label),
     draft[name].map((_, at) => h("div.pair", box(at, 0, "Name"), box(at, 1, "Value"), remove(at))),
-    h("div.add", button([icon("plus"), `Add a ${noun}`], () => set([...draft[name], ["", ""]]))));
+    h(
+      "div.add",
+      button([icon("plus"), `Add a ${noun}`], () => set([...draft[name], ["", ""]])),
+    ),
+  );
 }

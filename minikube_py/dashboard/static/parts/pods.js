@@ -8,7 +8,7 @@ import { number } from "../lib/words.js";
 import { addressOf, inspectLink } from "./basics.js";
 
 const LEGEND = { good: "Ready", busy: "Starting", bad: "Failing", idle: "Ending or ended" };
-const MOST_IN_A_STRIP = 24;
+const MOST_IN_A_STRIP = 12;
 
 export function podGrid(label, pods) {
   const onclick = ({ target }) => target.dataset.index && go(inspectLink(pods[target.dataset.index]));
@@ -37,5 +37,8 @@ export function podStrip(pods) {
 }
 
 export function podLegend() {
-  return h("ul.legend", Object.entries(LEGEND).map(([health, text]) => h("li", h("i.pod", { class: health }), text)));
+  return h(
+    "ul.legend",
+    Object.entries(LEGEND).map(([health, text]) => h("li", h("i.pod", { class: health }), text)),
+  );
 }

@@ -4,7 +4,12 @@ import { h } from "../lib/dom.js";
 import { icon } from "./icons.js";
 
 export function empty(symbol, title, ...explanation) {
-  return h("div.empty", icon(symbol), h("strong", title), explanation.map((each) => each && h("p", each)));
+  return h(
+    "div.empty",
+    icon(symbol),
+    h("strong", title),
+    explanation.map((each) => each && h("p", each)),
+  );
 }
 
 export function notice(health, ...content) {
@@ -24,10 +29,13 @@ export function whenAnswered({ value, error }, draw) {
 }
 
 // Draws the rows of a feed, once it has them.
-export function whenLive({ state, message, rows }, draw) {
-  if (state === "live") return [message && notice("busy", message), draw(rows)];
-  if (state === "away" && rows.length) return draw(rows);
+export function whenLive({ state, isKnown, message, rows }, draw) {
+  if (isKnown) return [state === "live" && message && notice("busy", message), draw(rows)];
   if (state === "loading") return loading();
   if (state === "forbidden") return forbidden(message);
-  return empty("warning", state === "absent" ? "This cluster does not have this kind" : "No answer from the cluster", message);
+  return empty(
+    "warning",
+    state === "absent" ? "This cluster does not have this kind" : "No answer from the cluster",
+    message,
+  );
 }

@@ -16,8 +16,17 @@ import { watcherForm } from "./watcher-form.js";
 import { watchers } from "./watchers.js";
 import { workloads } from "./workloads.js";
 
-const VIEWS = new Map(Object.entries({ overview, workloads, events, objects, watchers, watcher: watcherForm, changes }));
-const TITLES = { overview: "Overview", workloads: "Workloads", events: "Events", objects: "Objects", watchers: "Watchers", changes: "Intercepted changes" };
+const VIEWS = new Map(
+  Object.entries({ overview, workloads, events, objects, watchers, watcher: watcherForm, changes }),
+);
+const TITLES = {
+  overview: "Overview",
+  workloads: "Workloads",
+  events: "Events",
+  objects: "Objects",
+  watchers: "Watchers",
+  changes: "Intercepted changes",
+};
 
 export function frame() {
   if (link.state === "locked") return locked();
@@ -25,12 +34,15 @@ export function frame() {
   const [state, trouble] = connection();
   const mounted = (main) => {
     document.title = `${main.querySelector("h1")?.textContent ?? "Dashboard"} · mkp`;
+    if (document.activeElement === document.body) main.focus();
   };
-  return h("div.frame",
+  return h(
+    "div.frame",
     button("Skip to the content", () => document.querySelector("main").focus(), { class: "skip" }),
     sidebar(state),
     h("main", { key: route.view, tabindex: -1, mounted }, trouble && notice("bad", trouble), view()),
-    route.params.object ? inspector() : route.params.change && changeDrawer());
+    route.params.object ? inspector() : route.params.change && changeDrawer(),
+  );
 }
 
 function connection() {
@@ -45,19 +57,32 @@ function sidebar(state) {
   const item = (view, params, amount) => {
     const isCurrent = view === (route.view === "watcher" ? "watchers" : route.view);
     const props = { href: linkTo(view, params), title: TITLES[view], "aria-current": isCurrent ? "page" : null };
-    return h("a", props, icon(view), h("span", TITLES[view]), amount > 0 && h("small", { "aria-hidden": true }, number(amount)));
+    return h(
+      "a",
+      props,
+      icon(view),
+      h("span", TITLES[view]),
+      amount > 0 && h("small", { "aria-hidden": true }, number(amount)),
+    );
   };
-  return h("div.sidebar",
+  return h(
+    "div.sidebar",
     h("div.brand", h("img", { src: "/logo.svg", alt: "" }), h("span", "mkp")),
-    h("nav", { "aria-label": "Pages" },
+    h(
+      "nav",
+      { "aria-label": "Pages" },
       h("p", "Cluster"),
       ["overview", "workloads", "events", "objects"].map((view) => item(view, { namespace: route.params.namespace })),
       h("p", "Automation"),
       item("watchers", {}, feed("watchers").byUid.size),
-      item("changes", {}, feed("interceptions").byUid.size)),
-    h("footer",
+      item("changes", {}, feed("interceptions").byUid.size),
+    ),
+    h(
+      "footer",
       h("span", { role: "status", "aria-label": "Connection" }, badge(state)),
-      button(icon("theme"), switchTheme, { class: "quiet", "aria-label": "Switch between light and dark" })));
+      button(icon("theme"), switchTheme, { class: "quiet", "aria-label": "Switch between light and dark" }),
+    ),
+  );
 }
 
 function switchTheme() {

@@ -18,12 +18,18 @@ const VERBS = { created: "good", updated: "idle", deleted: "bad" };
 export function inspector() {
   const [resource, namespace = "", name = ""] = route.params.object.split("/");
   const address = { resource, namespace, name };
-  const { rows: [row], state, version } = followed("inspected", address);
+  const {
+    rows: [row],
+    state,
+    version,
+  } = followed("inspected", address);
   const member = row && findMember(row.uid);
   const own = `${link.epoch} ${version}`;
   const withPods = `${own} ${feed("pods").version}`;
-  const tab = (path, draw, at, params) => () => whenAnswered(fetched(`/api/object${path}`, { ...address, ...params }, at), draw);
-  const isAbout = ({ about }) => about.name === name && about.namespace === namespace && (!row || about.kind === row.kind);
+  const tab = (path, draw, at, params) => () =>
+    whenAnswered(fetched(`/api/object${path}`, { ...address, ...params }, at), draw);
+  const isAbout = ({ about }) =>
+    about.name === name && about.namespace === namespace && (!row || about.kind === row.kind);
   return drawer({
     above: [row?.kind ?? resource, namespace].filter(Boolean).join(" · "),
     title: name,
@@ -44,34 +50,56 @@ function facts(row, member) {
   const cells = row.cells.filter(([name]) => !member || name !== "Status");
   return [
     member && badge(stateOf(member)),
-    cells.map(([name, value]) => fact(name, String(value ?? ""))),
+    cells.map(([name, value]) => fact(name, name === "Restarts" ? parseInt(value) : String(value ?? ""))),
     member?.node && fact("Node", objectLink({ resource: "nodes", name: member.node })),
     fact("Age", age(row.created)),
   ];
 }
 
 function why({ headline, findings }, namespace) {
-  const finding = ({ resource, kind, names, problem, details, remedy }) =>
-    h("article.finding.card",
-      h("header", tag(kind), objectLink({ resource, namespace, name: names[0] }), names.length > 1 && h("small", `and ${number(names.length - 1)} more`)),
-      h("p", problem),
+  const finding = ({ resource, kind, namespaced, names, problem, details, remedy }) =>
+    h(
+      "article.finding.card",
+      h(
+        "header",
+        tag(kind),
+        namespaced && !namespace
+          ? h("span.name", names[0])
+          : objectLink({ resource, namespace: namespaced ? namespace : "", name: names[0] }),
+        names.length > 1 && h("small", `and ${number(names.length - 1)} more`),
+      ),
+      h("p", withCode(problem)),
       details.length > 0 && h("pre.code", details.join("\n")),
-      h("p.remedy", h("strong", "To mend it: "), remedy));
+      h("p.remedy", h("strong", "To mend it: "), withCode(remedy)),
+    );
   return [notice(headline.startsWith("Nothing is wrong") ? "good" : "busy", headline), findings.map(finding)];
 }
 
+const withCode = (text) => text.split("`").map((piece, index) => (index % 2 ? h("code", piece) : piece));
+
 function tree(branches) {
-  const line = (each) => h("div", each.lines, h("span.dim", `${each.kind}/`), objectLink(each, "tree"), " ", h("span.dim", each.status));
+  const line = (each) =>
+    h("div", each.lines, h("span.dim", `${each.kind}/`), objectLink(each, "tree"), " ", h("span.dim", each.status));
   return paged("tree", branches, 300, (shown) => h("div.code.unified", shown.map(line)));
 }
 
 function history({ revisions, total, compacted }) {
-  if (!total) return empty("events", "No change is on record", `History up to revision ${compacted} has been compacted away.`);
+  if (!total)
+    return empty("events", "No change is on record", `History up to revision ${compacted} has been compacted away.`);
   const entry = ({ number: revision, verb, writer, time, diff }) =>
-    h("details.entry.card", { key: revision, open: verb === "updated" },
-      h("summary", badge([VERBS[verb], verb]), h("strong", `Revision ${revision}`), h("span.dim", `by ${writer}`), ago(time)),
+    h(
+      "details.entry.card",
+      { key: revision, open: verb === "updated" },
+      h(
+        "summary",
+        badge([VERBS[verb], verb]),
+        h("strong", `Revision ${revision}`),
+        h("span.dim", `by ${writer}`),
+        ago(time),
+      ),
       diff.length ? unifiedDiff(diff) : h("p", "Only managedFields changed."),
-      h("p", h("a", { href: linkWith({ tab: "trace", from: revision }) }, "Trace what followed")));
+      h("p", h("a", { href: linkWith({ tab: "trace", from: revision }) }, "Trace what followed")),
+    );
   return [
     total > revisions.length && h("p.dim", `The newest ${revisions.length} of ${count(total, "change")}.`),
     paged("history", revisions, 20, (shown) => shown.map(entry)),
@@ -81,12 +109,21 @@ function history({ revisions, total, compacted }) {
 function trace({ from, steps, total }) {
   if (!total) return empty("events", "No write is on record");
   const row = ({ milliseconds, writer, verb, subject, detail }) =>
-    h("tr",
-      h("td.dim.tight", milliseconds < 1000 ? `+${milliseconds.toFixed(1)} ms` : `+${(milliseconds / 1000).toFixed(1)} s`),
+    h(
+      "tr",
+      h(
+        "td.dim.tight",
+        milliseconds < 1000 ? `+${milliseconds.toFixed(1)} ms` : `+${(milliseconds / 1000).toFixed(1)} s`,
+      ),
       h("td.tight", writer),
-      h("td", `${verb} `, h("code", subject), h("small", detail)));
+      h("td", `${verb} `, h("code", subject), h("small", detail)),
+    );
   return [
-    h("p.dim", `${count(total, "write")} to this object and what it owns, from revision ${from}.`, total > steps.length && ` Here are the first ${steps.length}.`),
+    h(
+      "p.dim",
+      `${count(total, "write")} to this object and what it owns, from revision ${from}.`,
+      total > steps.length && ` Here are the first ${steps.length}.`,
+    ),
     table("Trace", ["After", "Writer", "Write"], steps.map(row)),
   ];
 }

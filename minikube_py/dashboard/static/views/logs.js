@@ -5,22 +5,38 @@ import { podState, podsOf } from "../lib/cluster.js";
 import { h } from "../lib/dom.js";
 import { link } from "../lib/live.js";
 import { route } from "../lib/route.js";
+import { remember } from "../lib/screen.js";
 import { logView } from "../parts/code.js";
 import { filter } from "../parts/filters.js";
 import { empty, whenAnswered } from "../parts/states.js";
 
 export function podLogs(owner) {
   const pods = owner ? podsOf(owner) : [];
-  const pod = pods.find((each) => each.name === route.params.pod) ?? pods.find((each) => podState(each)[0] === "bad") ?? pods[0];
+  const shown = remember("pod of the log", () => ({})); // Or the log would jump to whichever pod fails next.
+  const named = (name) => pods.find((each) => each.name === name);
+  const pod =
+    named(route.params.pod) ?? named(shown.name) ?? pods.find((each) => podState(each)[0] === "bad") ?? pods[0];
   if (!pod) return empty("log", "There is no pod, so there is no log");
+  shown.name = pod.name;
   const { resource, namespace, name } = pod;
   return whenAnswered(fetched("/api/object", { resource, namespace, name }, link.epoch), ({ containers }) => {
     const container = containers.includes(route.params.container) ? route.params.container : containers[0];
     return [
-      h("div.tools",
-        pods.length > 1 && filter("Pod", "pod", pods.map((each) => each.name), name),
+      h(
+        "div.tools",
+        pods.length > 1 &&
+          filter(
+            "Pod",
+            "pod",
+            pods.map((each) => each.name),
+            name,
+          ),
         filter("Container", "container", containers, container),
-        filter("Run", "previous", [["", "Current run"], ["true", "Previous run"]])),
+        filter("Run", "previous", [
+          ["", "Current run"],
+          ["true", "Previous run"],
+        ]),
+      ),
       liveLog(pod, { container, previous: route.params.previous }),
     ];
   });

@@ -19,7 +19,13 @@ export function objects() {
   return [
     heading("Objects", "Every kind that the cluster serves.", searchBox("Find objects"), kind, namespaceFilter()),
     whenLive(followed("browsed", { resource, namespace }), (rows) => {
-      const found = rows.filter((each) => isFound(each.name, each.namespace, each.cells.map(([, value]) => value)));
+      const found = rows.filter((each) =>
+        isFound(
+          each.name,
+          each.namespace,
+          each.cells.map(([, value]) => value),
+        ),
+      );
       if (!found.length) return empty("objects", rows.length ? "No object matches" : `There are no ${resource} here`);
       const columns = ["Name", found[0].namespace && "Namespace", ...found[0].cells.map(([name]) => name), "Age"];
       return paged("objects", found, 100, (shown) => table("Objects", columns.filter(Boolean), shown.map(row)));
@@ -28,9 +34,12 @@ export function objects() {
 }
 
 function row(object) {
-  return h("tr", { key: object.uid },
+  return h(
+    "tr",
+    { key: object.uid },
     h("td", objectLink(object, "yaml")),
     object.namespace && h("td.dim", object.namespace),
     object.cells.map(([, value]) => h("td", String(value ?? ""))),
-    h("td.dim.tight", age(object.created)));
+    h("td.dim.tight", age(object.created)),
+  );
 }

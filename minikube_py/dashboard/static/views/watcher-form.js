@@ -34,19 +34,26 @@ function form(draft) {
     if (missing) change(draft, { problem: missing });
     else submit(draft, "PUT", {}, submissionOf(draft));
   };
-  return h("div.editor",
-    h("form", { "aria-label": "Watcher", onsubmit },
+  return h(
+    "div.editor",
+    h(
+      "form",
+      { "aria-label": "Watcher", onsubmit },
       part(1, "Details", details(draft)),
       part(2, "Namespaces", namespaces(draft)),
       part(3, "Change to intercept", rule(draft)),
       part(4, "Runbook", runbook(draft)),
-      h("footer",
+      h(
+        "footer",
         draft.problem && notice("bad", draft.problem),
         h("button.button.primary", { type: "submit" }, draft.editing ? "Save changes" : "Create watcher"),
         h("a.button", { href: linkTo("watchers") }, "Cancel"),
-        draft.editing && button("Delete", () => change(draft, { isAsking: true }), { class: "danger" }))),
+        draft.editing && button("Delete", () => change(draft, { isAsking: true }), { class: "danger" }),
+      ),
+    ),
     preview(draft),
-    draft.isAsking && confirmation(draft));
+    draft.isAsking && confirmation(draft),
+  );
 }
 
 async function submit(draft, method, params, body) {
@@ -66,15 +73,25 @@ function part(number, title, fields) {
 
 function details(draft) {
   const hint = "Lower-case letters, digits and dashes.";
-  return h("div.row",
+  return h(
+    "div.row",
     textField(draft, "name", "Name", { required: true, readonly: Boolean(draft.editing), hint }),
-    textField(draft, "description", "Description"));
+    textField(draft, "description", "Description"),
+  );
 }
 
 function namespaces(draft) {
   return [
-    choiceField(draft, "scope", "Watch in", [["all", "All namespaces"], ["include", "Only these"], ["exclude", "All but these"]]),
-    draft.scope !== "all" && listField(draft, "namespaces", "Namespace names", { suggestions: namesIn("namespaces"), placeholder: "Add a namespace" }),
+    choiceField(draft, "scope", "Watch in", [
+      ["all", "All namespaces"],
+      ["include", "Only these"],
+      ["exclude", "All but these"],
+    ]),
+    draft.scope !== "all" &&
+      listField(draft, "namespaces", "Namespace names", {
+        suggestions: namesIn("namespaces"),
+        placeholder: "Add a namespace",
+      }),
     listField(draft, "clusters", "Clusters", {
       suggestions: ["local", ...namesIn("watchedclusters")],
       placeholder: draft.clusters.length ? "Add a cluster" : "All clusters, present and future",
@@ -89,16 +106,26 @@ function rule(draft) {
   const problem = draft.when.trim() && (check.value?.problem ?? check.error?.message);
   return [
     listField(draft, "kinds", "Kinds", { suggestions, complete, placeholder: "Deployment, or example.com/v1/Widget" }),
-    choiceField(draft, "events", "Actions", ACTIONS.map((each) => [each, each])),
+    choiceField(
+      draft,
+      "events",
+      "Actions",
+      ACTIONS.map((each) => [each, each]),
+    ),
     textField(draft, "when", "Expression", {
       rows: 3,
       placeholder: "final.spec.replicas > initial.spec.replicas",
       "aria-invalid": Boolean(problem),
       hint: h("div", { role: "status" }, verdict(draft.when, problem, check.isStale)),
     }),
-    h("div.row",
+    h(
+      "div.row",
       checkField(draft, "onlyOnTransition", "Only when it turns true", "Not again while it stays true for an object."),
-      textField(draft, "cooldown", "Cooldown", { placeholder: "5m", hint: "The least time between runs for one object." })),
+      textField(draft, "cooldown", "Cooldown", {
+        placeholder: "5m",
+        hint: "The least time between runs for one object.",
+      }),
+    ),
   ];
 }
 
@@ -111,19 +138,36 @@ function verdict(when, problem, isStale) {
 function runbook(draft) {
   const existing = new Map(feed("runbooks").rows.map(({ name, type }) => [name, `${name} (${type})`]));
   const isNew = [NEW_JOB, NEW_WEBHOOK].includes(draft.runbook);
-  if (draft.runbook && !isNew && !existing.has(draft.runbook)) existing.set(draft.runbook, `${draft.runbook} (missing)`);
+  if (draft.runbook && !isNew && !existing.has(draft.runbook))
+    existing.set(draft.runbook, `${draft.runbook} (missing)`);
   const choices = [[NEW_JOB, "A new Job"], [NEW_WEBHOOK, "A new webhook"], ...existing, ["", "Nothing yet"]];
   return [
-    h("div.row",
-      selectField(draft, "runbook", "Run", choices, !draft.runbook && "Without a runbook, the Watcher intercepts nothing."),
-      isNew && textField(draft, "runbookName", "Runbook name", { placeholder: draft.name })),
+    h(
+      "div.row",
+      selectField(
+        draft,
+        "runbook",
+        "Run",
+        choices,
+        !draft.runbook && "Without a runbook, the Watcher intercepts nothing.",
+      ),
+      isNew && textField(draft, "runbookName", "Runbook name", { placeholder: draft.name }),
+    ),
     draft.runbook === NEW_JOB && newJob(draft),
     draft.runbook === NEW_WEBHOOK && [
       textField(draft, "url", "URL", { required: true }),
-      textField(draft, "body", "Body", { rows: 3, hint: "$(NAME) stands for a parameter, or for a variable such as DEVTRON_FINAL_MANIFEST." }),
+      textField(draft, "body", "Body", {
+        rows: 3,
+        hint: "$(NAME) stands for a parameter, or for a variable such as DEVTRON_FINAL_MANIFEST.",
+      }),
     ],
     draft.runbook && [
-      checkField(draft, "inSource", "Run the Job where the change happened", "Otherwise it runs in the namespace mkp-runbooks."),
+      checkField(
+        draft,
+        "inSource",
+        "Run the Job where the change happened",
+        "Otherwise it runs in the namespace mkp-runbooks.",
+      ),
       pairsField(draft, "parameters", "Parameters", "parameter"),
     ],
   ];
@@ -132,20 +176,38 @@ function runbook(draft) {
 function newJob(draft) {
   const hint = "One argument a line. The manifests are in DEVTRON_INITIAL_MANIFEST and DEVTRON_FINAL_MANIFEST.";
   return [
-    h("div.row",
+    h(
+      "div.row",
       textField(draft, "image", "Image", { required: true }),
-      textField(draft, "serviceAccount", "Service account", { placeholder: "default" })),
+      textField(draft, "serviceAccount", "Service account", { placeholder: "default" }),
+    ),
     textField(draft, "command", "Command", { rows: 3, required: draft.asProcess, hint }),
-    checkField(draft, "asProcess", "Really run it, as a process on the cluster's machine", "The cluster needs --allow-processes. Otherwise the pod is simulated."),
+    checkField(
+      draft,
+      "asProcess",
+      "Really run it, as a process on the cluster's machine",
+      "The cluster needs --allow-processes. Otherwise the pod is simulated.",
+    ),
   ];
 }
 
 function confirmation(draft) {
-  const props = { "aria-label": "Delete the Watcher", mounted: (dialog) => dialog.showModal(), onclose: () => change(draft, { isAsking: false }) };
-  return h("dialog.card", props,
+  const props = {
+    "aria-label": "Delete the Watcher",
+    mounted: (dialog) => dialog.showModal(),
+    onclose: () => change(draft, { isAsking: false }),
+  };
+  return h(
+    "dialog.card",
+    props,
     h("h2", `Delete ${draft.name}?`),
     h("p", "It stops intercepting changes. Its Runbook stays."),
-    h("div.tools",
+    h(
+      "div.tools",
       button("Keep it", ({ target }) => target.closest("dialog").close()),
-      button("Delete watcher", () => submit(draft, "DELETE", { name: draft.name, uid: draft.editing.uid }), { class: "danger" })));
+      button("Delete watcher", () => submit(draft, "DELETE", { name: draft.name, uid: draft.editing.uid }), {
+        class: "danger",
+      }),
+    ),
+  );
 }

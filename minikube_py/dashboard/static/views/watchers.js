@@ -17,8 +17,15 @@ export function watchers() {
   return [
     heading("Watchers", "When a resource changes like so, run that job.", searchBox("Find watchers"), create),
     whenLive(feed("watchers"), (rows) => {
-      const found = rows.filter(({ name, spec }) => isFound(name, spec.description, spec.when, spec.runbook?.name, kindsOf(spec)));
-      if (!rows.length) return empty("watchers", "There are no Watchers yet", "A Watcher runs a Job or calls a webhook for each change that fits its rule.");
+      const found = rows.filter(({ name, spec }) =>
+        isFound(name, spec.description, spec.when, spec.runbook?.name, kindsOf(spec)),
+      );
+      if (!rows.length)
+        return empty(
+          "watchers",
+          "There are no Watchers yet",
+          "A Watcher runs a Job or calls a webhook for each change that fits its rule.",
+        );
       if (!found.length) return empty("search", "No Watcher matches");
       return paged("watchers", found, 100, (shown) => table("Watchers", COLUMNS, shown.map(row)));
     }),
@@ -29,17 +36,28 @@ const kindsOf = (spec) => (spec.resources ?? []).map((each) => each.kind);
 
 function row(watcher) {
   const { uid, name, spec, intercepted, dropped } = watcher;
-  return h("tr", { key: uid },
+  return h(
+    "tr",
+    { key: uid },
     h("td", h("a.name", { href: linkTo("watcher", { name }) }, name), h("small", spec.description)),
-    h("td",
-      h("div.pair", kindsOf(spec).map((kind) => tag(kind)), h("span.dim", spec.events?.join(", ") || "Any change")),
-      spec.when && h("small", h("code", spec.when))),
-    h("td", namespacesOf(spec), h("small", spec.clusters?.join(", ") || "All clusters")),
+    h(
+      "td",
+      h(
+        "div.pair",
+        kindsOf(spec).map((kind) => tag(kind)),
+        h("span.dim", spec.events?.join(", ") || "Any change"),
+      ),
+      spec.when && h("small", h("code", spec.when)),
+    ),
+    h("td.where", namespacesOf(spec), h("small", spec.clusters?.join(", ") || "All clusters")),
     h("td.tight", spec.runbook?.name ?? h("span.dim", "None")),
     h("td", status(watcher)),
-    h("td.tight",
+    h(
+      "td.tight",
       h("a", { href: linkTo("changes", { watcher: name }) }, `${number(intercepted)} intercepted`),
-      dropped > 0 && h("small", `${number(dropped)} dropped`)));
+      dropped > 0 && h("small", `${number(dropped)} dropped`),
+    ),
+  );
 }
 
 function namespacesOf({ namespaces: { include, exclude } = {} }) {

@@ -19,9 +19,18 @@ const opened = new Map(); // By UID.
 const isUnwell = (row) => ["bad", "busy"].includes(stateOf(row)[0]);
 
 export function workloads() {
-  const health = filter("Health", "health", [["", "Any health"], ["unwell", "Not ready"]]);
+  const health = filter("Health", "health", [
+    ["", "Any health"],
+    ["unwell", "Not ready"],
+  ]);
   return [
-    heading("Workloads", "Each workload, and all that it owns.", searchBox("Find workloads"), health, namespaceFilter()),
+    heading(
+      "Workloads",
+      "Each workload, and all that it owns.",
+      searchBox("Find workloads"),
+      health,
+      namespaceFilter(),
+    ),
     whenLive(feed("pods"), tree),
   ];
 }
@@ -31,14 +40,23 @@ function tree() {
     inNamespace(row) &&
     (!route.params.health || isUnwell(row)) &&
     (isFound(row.kind, row.namespace, row.name, row.images) || podsOf(row).some((pod) => isFound(pod.name)));
-  const lines = roots().filter(isWanted).flatMap((root) => branch(root, 1));
+  const lines = roots()
+    .filter(isWanted)
+    .flatMap((root) => branch(root, 1));
   if (!roots().length) return empty("workloads", "Nothing is running yet", "Start something with: mkp apply -f FILE");
   if (!lines.length) return empty("search", "No workload matches");
   const columns = ["Name", "Namespace", "Status", "Pods", "Image or node", "Age"];
   return paged("workloads", lines, 200, (shown) =>
-    h("div.tree.card",
-      h("div.columns", { "aria-hidden": true }, columns.map((name) => h("span", name))),
-      h("div", { role: "tree", "aria-label": "Workloads", onkeydown: arrows("[role=treeitem]") }, shown.map(item))));
+    h(
+      "div.tree.card",
+      h(
+        "div.columns",
+        { "aria-hidden": true },
+        columns.map((name) => h("span", name)),
+      ),
+      h("div", { role: "tree", "aria-label": "Workloads", onkeydown: arrows("[role=treeitem]") }, shown.map(item)),
+    ),
+  );
 }
 
 function branch(row, level) {
@@ -60,14 +78,31 @@ function item({ row, level, isOpen }, position) {
     if (event.key === "Enter") onclick();
     else if (isOpen !== null && event.key === (isOpen ? "ArrowLeft" : "ArrowRight")) setOpen(event, !isOpen);
   };
-  const aria = { "aria-level": level, "aria-expanded": isOpen, "aria-selected": route.params.object === addressOf(row) };
-  const twist = isOpen === null ? h("span.twist") : h("span.twist", { onclick: (event) => setOpen(event, !isOpen) }, icon("chevron"));
-  return h("div", { key: row.uid, role: "treeitem", ...aria, tabindex: position ? -1 : 0, onclick, onkeydown },
-    h("span.what", { style: { "--level": level - 1 } }, twist, tag(row.kind), h("span.name", row.name), row.revision && level > 1 && h("small", `rev ${row.revision}`)),
+  const aria = {
+    "aria-level": level,
+    "aria-expanded": isOpen,
+    "aria-selected": route.params.object === addressOf(row),
+  };
+  const twist =
+    isOpen === null
+      ? h("span.twist")
+      : h("span.twist", { onclick: (event) => setOpen(event, !isOpen) }, icon("chevron"));
+  return h(
+    "div",
+    { key: row.uid, role: "treeitem", ...aria, tabindex: position ? -1 : 0, onclick, onkeydown },
+    h(
+      "span.what",
+      { style: { "--level": level - 1 } },
+      twist,
+      tag(row.kind),
+      h("span.name", row.name),
+      row.revision && level > 1 && h("small", `rev ${row.revision}`),
+    ),
     h("span.dim", level === 1 && row.namespace),
     h("span", badge(stateOf(row))),
     row.kind === "Pod" ? podCells(row) : workloadCells(row),
-    h("span.dim", age(row.created)));
+    h("span.dim", age(row.created)),
+  );
 }
 
 function podCells({ ready, restarts, node }) {

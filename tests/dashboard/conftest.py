@@ -1,0 +1,35 @@
+"""A dashboard on an in-process cluster, and a Chromium to open it in."""
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from minikube_py.dashboard.server import serving
+from tests.support.processes import PATIENCE
+from tests.support.programs import program
+
+
+@pytest.fixture
+async def dashboard(cluster):
+    async with serving(cluster.client) as guard:
+        yield guard
+
+
+@pytest.fixture
+async def tab():
+    """A blank page. An exception in it, or a breach of the Content-Security-Policy, fails the test."""
+    chromium = program("chromium", "`apt-get install chromium` fetches it")
+    expect.set_options(timeout=PATIENCE * 1000)
+    async with async_playwright() as playwright, await playwright.chromium.launch(executable_path=chromium) as browser:
+        page, faults = await (await browser.new_context()).new_page(), []
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        yield page
+        assert not faults
+
+
+@pytest.fixture
+async def page(dashboard, tab):
+    await tab.goto(dashboard.new_link())
+    await expect(tab.get_by_role("status", name="Connection")).to_have_text("Live")
+    return tab
