@@ -1,0 +1,22 @@
+"""From a reply that is not a success to an error, whichever door it came through."""
+
+import re
+
+import msgspec
+
+from minikube_py.api.errors import ApiError
+from minikube_py.api.fields import Json
+
+
+def refusal(code: int, body: bytes, retry_after: str = "") -> ApiError:
+    """A proxy in between, or a path outside the API, answers with something other than a Status."""
+    try:
+        status = msgspec.json.decode(body, type=Json)
+    except ValueError:
+        status = {}
+    if status.get("kind") != "Status":
+        text = "a redirect, which is not followed" if code < 400 else repr(body[:500].decode(errors="replace").strip())
+        status = {"message": f"the server answered {code}: {text}"}
+        if re.fullmatch("[0-9]{1,9}", retry_after):
+            status["details"] = {"retryAfterSeconds": int(retry_after)}
+    return ApiError.from_status({"code": code} | status)
