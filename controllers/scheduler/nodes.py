@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from minikube_py.api import Quantity, encode
+from minikube_py.api import Quantity, encode, replace
 from minikube_py.api.codec import memoized_by_value
 from minikube_py.api.pods import Amounts, amounts, is_sidecar, pod_requests
 from minikube_py.api.types.core_v1 import Node, Pod, PodSpec
@@ -35,7 +35,7 @@ class Demand(NamedTuple):
 
 
 def demand_of(pod: Pod) -> Demand:
-    return _demand(pod.spec, pod.metadata.namespace)
+    return _demand(replace(pod.spec, node_name=""), pod.metadata.namespace)  # The same for all of a template's pods.
 
 
 @memoized_by_value

@@ -21,11 +21,13 @@ from minikube_py.api.errors import ApiError, Expired, NotFound, Unreachable
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.objects import ObjectT, PartialObject
 from minikube_py.api.resources import Key, Resource
+from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.client import RawList
 from minikube_py.client.transport import Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.index import Index, Indexer
+from minikube_py.runtime.sharing import PodSharing
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,7 @@ class Informer(Generic[ObjectT]):
         self._indexes: dict[Indexer[ObjectT], Index[ObjectT]] = {}
         self._handlers: list[Handler[ObjectT]] = []
         self._progress = asyncio.Event()
+        self._sharing = PodSharing()
         self._stopped = False
         self._is_refused = False
 
@@ -165,6 +168,8 @@ class Informer(Generic[ObjectT]):
             return None
         # They are half of an object's size, and an update that leaves them out keeps them.
         force_setattr(obj.metadata, "managed_fields", ())
+        if type(obj) is Pod:
+            self._sharing.share(obj)
         return obj
 
     def _store(self, key: Key, new: ObjectT | None) -> ObjectT | None:

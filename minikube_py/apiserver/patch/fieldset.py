@@ -14,6 +14,7 @@ FieldSet = dict[str, Any]
 
 LEAF: FieldSet = {}
 _ABSENT: Any = object()
+_WHOLES = frozenset({dict, list})  # The values that may have parts.
 
 
 def is_member(node: FieldSet) -> bool:
@@ -95,9 +96,13 @@ def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[F
     removed: FieldSet = {}
     for name, value in new.items():
         if (before := old.get(name, _ABSENT)) is _ABSENT:
-            changed[f"f:{name}"] = _everything(value, schema.child(name))
-        elif before != value:
+            changed[f"f:{name}"] = _everything(value, schema.child(name)) if type(value) in _WHOLES else LEAF
+        elif before == value:
+            continue
+        elif type(value) in _WHOLES or type(before) in _WHOLES:
             _note(f"f:{name}", before, value, schema.child(name), changed, removed)
+        else:
+            changed[f"f:{name}"] = LEAF
     for name in old.keys() - new.keys():
         removed[f"f:{name}"] = _everything(old[name], schema.child(name))
     return changed, removed

@@ -12,6 +12,7 @@ from minikube_py.api.codec import encode, parse
 from minikube_py.api.errors import Cause, Conflict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object, ObjectT, with_metadata
+from minikube_py.api.schema import Schema
 from minikube_py.api.times import Time
 from minikube_py.api.types.autoscaling_v1 import Scale
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
@@ -139,8 +140,20 @@ def _changes(strategy: Strategy[Any], old: Any, new: Any) -> tuple[FieldSet, Fie
     was, now = _ownable_metadata(old.metadata), _ownable_metadata(new.metadata)
     if was == now:
         was = now = empty.metadata
-    before = parse(strategy.encode(replace(old, metadata=was, **same)))
-    return compare(before, parse(strategy.encode(replace(new, metadata=now, **same))), strategy.schema)
+    before, after = (
+        strategy.encode(replace(old, metadata=was, **same)),
+        strategy.encode(replace(new, metadata=now, **same)),
+    )
+    # The objects of one template differ only in their names, which nobody owns.
+    is_one_of_many = old is empty and now.generate_name and len(after) <= _CACHED_BYTES
+    return (_compared_before if is_one_of_many else _compared)(before, after, strategy.schema)
+
+
+def _compared(before: bytes, after: bytes, schema: Schema) -> tuple[FieldSet, FieldSet]:
+    return compare(parse(before), parse(after), schema)
+
+
+_compared_before = lru_cache(maxsize=256)(_compared)
 
 
 def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:

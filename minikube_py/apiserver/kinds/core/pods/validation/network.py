@@ -11,6 +11,8 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present
 from minikube_py.apiserver.validation import Errors
 
+# Every pod's status has one, and this is many times faster than parsing it.
+_PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
 _DNS_POLICIES = ("ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
 _SEARCH_LABEL = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
 _search_domain = names.syntax(
@@ -36,7 +38,7 @@ def _parse_ip(text: str) -> IPv4Address | IPv6Address:
 
 
 def ip_errors(path: str, text: str) -> Errors:
-    if parse_ip(text) is None:
+    if not _PLAIN_IPV4.fullmatch(text) and parse_ip(text) is None:
         yield check.invalid(path, text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
 
 
