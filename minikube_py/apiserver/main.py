@@ -5,8 +5,10 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from minikube_py.api.errors import Timeout, Unavailable
+from minikube_py.apiserver.flow import raise_file_limit
 from minikube_py.apiserver.rest import serve_https
 from minikube_py.apiserver.rpc import serve_rpc
 from minikube_py.apiserver.server import ApiServer
@@ -35,13 +37,19 @@ async def serving(
 ) -> AsyncIterator[ApiServer]:
     """Serves for the length of the block. A store or a port that cannot be had or kept is an `OSError`."""
     settings = replace(settings, https_port=doors.https_port or settings.https_port)
+    raise_file_limit()
     async with AsyncExitStack() as stack:
         opened = make_store(store, await stack.enter_async_context(_abortable()))
         try:
             server = await stack.enter_async_context(ApiServer(opened, settings, clock).running())
         except (StoreError, Unavailable, Timeout) as error:
             raise OSError(str(error)) from error
-        common = {"host": doors.host, "certificate": doors.certificate, "key": doors.key, "authority": doors.authority}
+        common: dict[str, Any] = {
+            "host": doors.host,
+            "certificate": doors.certificate,
+            "key": doors.key,
+            "authority": doors.authority,
+        }
         await stack.enter_async_context(
             serve_rpc(server, port=doors.rpc_port, certificate_port=doors.rpc_certificate_port, **common)
         )

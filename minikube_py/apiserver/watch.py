@@ -21,7 +21,7 @@ from minikube_py.client.transport import EventStream
 from minikube_py.runtime.clock import Clock
 
 BATCH_EVENTS = 256
-BATCH_BYTES = 1024 * 1024
+BATCH_BYTES = 128 * 1024  # About what a watcher that does not read keeps in memory, two or three times over.
 
 
 class Watch:
@@ -53,6 +53,7 @@ class Watch:
             yield []
             for batch in self._current(await self._call.strategy.converted(opening)):
                 yield batch
+            del opening  # Or the watch would keep those versions alive for as long as it lasts.
             bookmark_round, told = self._storage.bookmark_round, self._cursor
             while not self._ending:
                 self._wake.clear()

@@ -12,11 +12,12 @@ from msgspec import Raw, Struct
 from yarl import URL
 
 from minikube_py.api.errors import ApiError, BadRequest, InternalError, Unreachable
-from minikube_py.api.fields import Json
 from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.client.credentials import Credentials
 from minikube_py.client.http_form import http_form
 from minikube_py.client.kubeconfig import Connection, KubeconfigError
+from minikube_py.client.patience import patiently
+from minikube_py.client.refusals import refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
 # Each request in flight takes a connection. Watches do not count, or they could starve the rest.
@@ -54,6 +55,9 @@ class HttpsTransport:
         self._impersonation += [("Impersonate-Group", group) for group in connection.as_groups]
 
     async def send(self, request: Request) -> Response:
+        return await patiently(self._send_once, request)
+
+    async def _send_once(self, request: Request) -> Response:
         if request.verb == "watch":
             raise BadRequest("a watch needs a stream of its own")
         async with self._slots, self._open(request, _CALL_TIMEOUT) as reply:
@@ -125,7 +129,7 @@ class HttpsTransport:
                 if reply.status == 401:
                     self._credentials.reject(credential)
                 if reply.status >= 300:
-                    raise _refusal(reply.status, await reply.read())
+                    raise refusal(reply.status, await reply.read(), reply.headers.get("Retry-After", ""))
                 yield reply
         except (aiohttp.ClientError, OSError) as error:
             raise self._unreachable(str(error) or type(error).__name__) from None
@@ -153,21 +157,9 @@ def _events(lines: bytearray) -> tuple[list[RawEvent], ApiError | None]:
     events: list[RawEvent] = []
     for event in decoded:
         if event.type == "ERROR":
-            return events, _refusal(500, bytes(event.object))
+            return events, refusal(500, bytes(event.object))
         events.append((event.type, bytes(event.object)))
     return events, None
-
-
-def _refusal(code: int, body: bytes) -> ApiError:
-    """A proxy in between, or a path outside the API, answers with something other than a Status."""
-    try:
-        status = msgspec.json.decode(body, type=Json)
-    except ValueError:
-        status = {}
-    if status.get("kind") != "Status":
-        text = "a redirect, which is not followed" if code < 400 else repr(body[:500].decode(errors="replace").strip())
-        status = {"message": f"the server answered {code}: {text}"}
-    return ApiError.from_status({"code": code} | status)
 
 
 def _revision(body: bytes) -> int:

@@ -8,12 +8,13 @@ from typing import Any
 import grpc
 import msgspec
 
-from minikube_py.api.codec import parse
 from minikube_py.api.errors import ApiError, BadRequest, TooLarge, Unauthorized, Unreachable
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
 from minikube_py.api.rpc.outbox import Outbox
+from minikube_py.client.patience import patiently
+from minikube_py.client.refusals import refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
 _MOST_BESIDE_BODY = 1024 * 1024
@@ -43,6 +44,9 @@ class RpcTransport:
         self._exchange: _Exchange | None = None
 
     async def send(self, request: Request) -> Response:
+        return await patiently(self._send_once, request)
+
+    async def _send_once(self, request: Request) -> Response:
         message, size = _encoded(request)
         if self._exchange is None or self._exchange.task.done():
             self._exchange = _Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
@@ -52,7 +56,7 @@ class RpcTransport:
             await self._check_credential()
             raise
         if reply.code >= 400:
-            raise ApiError.from_status(parse(reply.body))
+            raise refusal(reply.code, reply.body)
         return Response(reply.body, reply.code, reply.revision, tuple(reply.warnings))
 
     async def watch(self, request: Request) -> EventStream:
@@ -61,7 +65,7 @@ class RpcTransport:
             async for message in call:
                 events = [(event.type, event.object) for event in message.items]
                 if events and events[-1][0] == "ERROR":
-                    raise ApiError.from_status(parse(events[-1][1]))
+                    raise refusal(500, events[-1][1])
                 yield events
         except grpc.aio.AioRpcError as error:
             raise self._failure(error) from None
@@ -73,7 +77,7 @@ class RpcTransport:
         try:
             async for piece in call:
                 if piece.code >= 400:
-                    raise ApiError.from_status(parse(piece.body))
+                    raise refusal(piece.code, piece.body)
                 yield piece.body
         except grpc.aio.AioRpcError as error:
             raise self._failure(error) from None

@@ -10,7 +10,7 @@ from importlib import import_module
 from minikube_py.apiserver.door import Served
 from minikube_py.client.tls import load_pair
 
-_BACKLOG = 1024
+_BACKLOG = 4096
 # The import takes as long as the rest of a start, so it waits this long for the cluster to settle, or for a caller.
 _HEAD_START_SECONDS = 1.0
 
@@ -51,9 +51,8 @@ async def _serve(server: Served, listening: socket.socket, tls: ssl.SSLContext) 
         loop.remove_reader(listening.fileno())
     service = await asyncio.to_thread(import_module, "minikube_py.apiserver.rest.service")
     door = service.HttpService(server)
-    listener = await loop.create_server(door, sock=listening, ssl=tls, backlog=_BACKLOG)
     try:
-        await asyncio.Event().wait()
+        await door.callers.accept_forever(listening, tls)
     finally:
-        listener.close()
+        listening.close()
         await door.stop()

@@ -3,26 +3,29 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qs, unquote
 
 import msgspec
-from aiohttp import HttpVersion11, web_request, web_response, web_server
-from aiohttp.http import HttpProcessingError
-from aiohttp.web_protocol import RequestHandler, RequestPayloadError
+from aiohttp import web_request, web_response, web_server
+from aiohttp.web_protocol import RequestHandler
 
 from minikube_py.api.codec import parse
-from minikube_py.api.errors import ApiError, BadRequest, Timeout, TooLarge, Unreachable
-from minikube_py.api.messages import JSON, MAX_REQUEST_BYTES, WRITE_VERBS, YAML, Request, Response
+from minikube_py.api.errors import ApiError, Timeout, Unreachable
+from minikube_py.api.messages import JSON, WRITE_VERBS, YAML, Request, Response
+from minikube_py.apiserver import flow
 from minikube_py.apiserver.auth.credentials import Credentials
-from minikube_py.apiserver.door import Cursor, Served, identified
+from minikube_py.apiserver.door import Served, identified
 from minikube_py.apiserver.parameters import flag
 from minikube_py.apiserver.rest import media, requests, websocket
+from minikube_py.apiserver.rest.body import read_body
+from minikube_py.apiserver.rest.connections import Connection, Connections
+from minikube_py.client.transport import EventStream
 
 Http = web_request.BaseRequest
 Reply = web_response.StreamResponse
 
-_LONGEST_LINE = 64 * 1024  # Of the request line and of a header. Selectors and tokens can be long.
+_PIECE_BYTES = 256 * 1024  # A larger answer is sent in pieces, and counted until it has gone.
 _SECONDS_TO_FINISH = 2.0
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 
@@ -31,9 +34,10 @@ class HttpService(web_server.Server):
     """aiohttp does not cancel a handler whose client has left, so a write runs to its end. Streams are ended here."""
 
     def __init__(self, server: Served) -> None:
-        limits = {"max_line_size": _LONGEST_LINE, "max_field_size": _LONGEST_LINE}
-        super().__init__(self._answer, access_log=None, auto_decompress=False, **limits)  # type: ignore[arg-type]
+        super().__init__(self._serve)
         self._server = server
+        self._flow = flow.Flow(server, connection_each=True)
+        self.callers = Connections(self, self._flow.bodies)
         self._streams: dict[RequestHandler, asyncio.Timeout] = {}
 
     def connection_lost(self, handler: RequestHandler, exc: BaseException | None = None) -> None:
@@ -45,6 +49,31 @@ class HttpService(web_server.Server):
             self._end_stream(connection)
         self.pre_shutdown()
         await self.shutdown(_SECONDS_TO_FINISH)
+
+    async def _serve(self, http: Http) -> Reply:
+        connection = cast(Connection, http.protocol)
+        connection.mark_busy()
+        try:
+            reply = await self._answer(http)
+            if isinstance(reply, web_response.Response) and len(cast(bytes, reply.body)) > _PIECE_BYTES:
+                return await self._in_pieces(http, reply)
+            return reply
+        finally:
+            connection.mark_idle()
+
+    async def _in_pieces(self, http: Http, whole: web_response.Response) -> Reply:
+        body = memoryview(cast(bytes, whole.body))
+        reply = Reply(status=whole.status, headers=whole.headers)
+        reply.content_length = len(body)
+        try:
+            with self._flow.lists.holding(len(body)):
+                await reply.prepare(http)
+                for start in range(0, len(body) if http.method != "HEAD" else 0, _PIECE_BYTES):
+                    async with asyncio.timeout(flow.STALL_SECONDS):
+                        await reply.write(body[start : start + _PIECE_BYTES])
+        except (ConnectionError, TimeoutError):
+            cast(Connection, http.protocol).cut()
+        return reply
 
     async def _answer(self, http: Http) -> Reply:
         # A later header must not hide an earlier Impersonate-Group, so the credentials read the list.
@@ -65,23 +94,22 @@ class HttpService(web_server.Server):
             if verb in WRITE_VERBS and "path" not in fields:
                 if form is None:
                     raise media.not_acceptable()
-                fields["body"] = await _body(http, headers)
+                fields["body"] = await read_body(http, headers, self._flow.bodies)
                 if verb == "patch":
                     fields["patch_type"] = media.patch_type(headers.get("content-type", ""))
                     media_type = YAML if fields["patch_type"] == "apply" else JSON
                 elif fields["body"]:
                     media_type = media.body_type(headers.get("content-type", ""))
             elif verb == "post":
-                fields["body"] = await _body(http, headers)
+                fields["body"] = await read_body(http, headers, self._flow.bodies)
             if query:
                 fields |= requests.options(fields, query)
             request = Request(**fields, agent=_program(agent), view=media.view(form, verb, "path" in fields))
             patience = requests.patience(query) if query else 0
             if verb == "watch":
-                await self._server.catch_up()
-                response = Response(b"", stream=_event_lines(self._server.watch(user, request)))
+                response = Response(b"", stream=_event_lines(await self._flow.watch(user, request)))
             else:
-                answering = self._server.handle(user, request, media_type)
+                answering = self._flow.handle(user, request, media_type)
                 response = await (_within(patience, answering) if patience > 0 else answering)
             if response.stream and response.feed:
                 return await self._converse(http, response.stream, response.feed)
@@ -139,9 +167,9 @@ async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
         raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
 
 
-async def _event_lines(watch: Cursor) -> AsyncGenerator[bytes, None]:
+async def _event_lines(batches: EventStream) -> AsyncGenerator[bytes, None]:
     try:
-        async with aclosing(watch.batches()) as batches:
+        async with aclosing(batches):
             async for batch in batches:
                 yield b"".join([b'{"type":"%s","object":%s}\n' % (kind.encode(), body) for kind, body in batch])
     except Unreachable:
@@ -164,22 +192,6 @@ def _certificate(http: Http) -> bytes:
 def _program(user_agent: str) -> str:
     """`kubectl` of `kubectl/v1.34.3 (linux/amd64)`, made fit to be a field manager."""
     return "".join(filter(str.isprintable, user_agent.partition("/")[0][:128]))
-
-
-async def _body(http: Http, headers: dict[str, str]) -> bytes:
-    too_large = (http.content_length or 0) > MAX_REQUEST_BYTES
-    body = bytearray()
-    try:
-        if not too_large and headers.get("expect", "").lower() == "100-continue" and http.version == HttpVersion11:
-            await http.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        while not too_large and not http.content.at_eof():
-            body += await http.content.readany()
-            too_large = len(body) > MAX_REQUEST_BYTES
-    except (OSError, HttpProcessingError, RequestPayloadError) as error:
-        raise BadRequest(f"the request body could not be read: {error!r}") from None
-    if too_large:
-        raise TooLarge.request()
-    return bytes(body)
 
 
 def _reply(response: Response, form: media.Form | None, pretty: bool) -> Reply:

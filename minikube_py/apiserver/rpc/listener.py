@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from minikube_py.api.errors import Forbidden
 from minikube_py.api.messages import MAX_REQUEST_BYTES
 from minikube_py.api.rpc import mkp_pb2, mkp_pb2_grpc
+from minikube_py.apiserver import flow
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.rpc.service import ApiService, Context, authenticate, refuse
 from minikube_py.apiserver.server import ApiServer
@@ -20,6 +21,9 @@ _OPTIONS = [
     ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
     ("grpc.max_receive_message_length", 2 * MAX_REQUEST_BYTES),
     ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+    # gRPC cancels calls that are waiting for Python past 1,000, as when that many watchers return together.
+    ("grpc.server.max_pending_requests", 2 * flow.MOST_WATCHES),
+    ("grpc.server.max_pending_requests_hard_limit", 4 * flow.MOST_WATCHES),
 ]
 
 
@@ -54,7 +58,11 @@ async def serve_rpc(
 
     grpcio either demands a client's certificate or never asks for one, so those who have one get a port of their own.
     """
-    listener = grpc.aio.server(options=_OPTIONS)
+    bounds = [
+        ("grpc.max_allowed_incoming_connections", flow.most_connections() // 2),  # For each port.
+        ("grpc.server_handshake_timeout_ms", int(flow.HANDSHAKE_SECONDS * 1000)),
+    ]
+    listener = grpc.aio.server(options=[*_OPTIONS, *bounds])
     mkp_pb2_grpc.add_ApiServicer_to_server(ApiService(server), listener)  # type: ignore[no-untyped-call]
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(server), listener)
     checks = health.aio.HealthServicer()

@@ -1,0 +1,133 @@
+"""How much one door takes on. What is past a bound waits or gets a 429, so that leases and probes get through."""
+
+import asyncio
+import resource
+from contextlib import aclosing, suppress
+
+from minikube_py.api.errors import TooManyRequests
+from minikube_py.api.messages import Request, Response
+from minikube_py.apiserver.auth.policy import CONTROLLER_MANAGER, NODE_AGENT
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.door import Served
+from minikube_py.apiserver.turns import Budget, Turns
+from minikube_py.client.transport import EventStream
+
+MOST_CONNECTIONS = 10_000
+MOST_REQUESTS = 4096  # Waiting or under way. Leases and probes have as many places again.
+MOST_WATCHES = 4096
+MOST_BODY_BYTES = 64 * 1024 * 1024  # Of requests that are arriving or under way.
+MOST_LIST_BYTES = 128 * 1024 * 1024  # Of answers that their callers have yet to read.
+SMALL_BYTES = 16 * 1024  # A body of this size is bounded well enough by the number of requests.
+LIST_GUESS_BYTES = 2 * 1024 * 1024  # What a list counts for until it has been made.
+
+HANDSHAKE_SECONDS = 10.0
+ARRIVAL_SECONDS = 30.0  # For a request's head, and again for its body.
+STALL_SECONDS = 15.0  # For a caller to take the next piece of a large answer.
+LIST_WAIT_SECONDS = 30.0
+RETRY_AFTER_SECONDS = 1
+
+_SPARE_FILES = 256  # For the store, webhooks and connections that are closing.
+_MANY_EVENTS = 16
+_COMPONENTS = frozenset({CONTROLLER_MANAGER, NODE_AGENT})
+_PROBES = ("/healthz", "/livez", "/readyz")
+
+
+def raise_file_limit() -> None:
+    """Many systems start a process with 256 or 1,024 files, and let it ask for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * MOST_CONNECTIONS + _SPARE_FILES
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (wanted if hard == resource.RLIM_INFINITY else min(wanted, hard), hard)
+            )
+
+
+def most_connections() -> int:
+    """Of one door, which may have half of the process's files."""
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if files == resource.RLIM_INFINITY:
+        return MOST_CONNECTIONS
+    return min(MOST_CONNECTIONS, max(files - _SPARE_FILES, files // 2) // 2)
+
+
+def overloaded(what: str) -> TooManyRequests:
+    message = f"Too many requests, please try again later: the server has too many {what}"
+    return TooManyRequests(message, {"retryAfterSeconds": RETRY_AFTER_SECONDS})
+
+
+class Flow:
+    """The controller-manager and the node agent bound themselves, and are never held up."""
+
+    def __init__(self, server: Served, *, connection_each: bool = False) -> None:
+        """Where each request or watch takes a connection, together they must leave some free."""
+        share = most_connections() * 2 // 5 if connection_each else MOST_CONNECTIONS
+        self.bodies = Budget(MOST_BODY_BYTES)
+        self.lists = Budget(MOST_LIST_BYTES)  # The door adds each answer, for as long as it holds it.
+        self._server = server
+        self._most_requests, self._most_watches = min(MOST_REQUESTS, share), min(MOST_WATCHES, share)
+        self._requests = self._watches = 0
+        # Apart, so that a crowd of one kind does not stand in the way of the others.
+        self._request_turns, self._list_turns, self._watch_turns = Turns(), Turns(), Turns()
+
+    async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
+        if user.name in _COMPONENTS:
+            return await self._server.handle(user, request, media_type)
+        size = len(request.body) if len(request.body) > SMALL_BYTES else 0
+        is_vital = not size and _is_vital(request)
+        if self._requests >= self._most_requests * (2 if is_vital else 1):
+            raise overloaded("requests under way")
+        if size and self.bodies.is_spent:
+            raise overloaded("large requests under way")
+        self._requests += 1
+        self.bodies.held += size
+        try:
+            if request.verb == "list":
+                return await self._list(user, request, media_type)
+            if not (is_vital or self._request_turns.is_free()):
+                await self._request_turns.wait()
+            return await self._server.handle(user, request, media_type)
+        finally:
+            self._requests -= 1
+            self.bodies.held -= size
+
+    async def watch(self, user: User, request: Request) -> EventStream:
+        """Checks the request, and gives its batches."""
+        await self._server.catch_up()
+        if user.name in _COMPONENTS:
+            return self._server.watch(user, request).batches()
+        if self._watches >= self._most_watches:
+            raise overloaded("watches")
+        return self._paced(self._server.watch(user, request).batches())
+
+    async def _list(self, user: User, request: Request, media_type: str) -> Response:
+        try:
+            async with asyncio.timeout(LIST_WAIT_SECONDS):
+                if not self._list_turns.is_free():
+                    await self._list_turns.wait()
+                await self.lists.wait()
+        except TimeoutError:
+            raise overloaded("lists to send") from None
+        with self.lists.holding(LIST_GUESS_BYTES):
+            return await self._server.handle(user, request, media_type)
+
+    async def _paced(self, batches: EventStream) -> EventStream:
+        """A watch takes turns while it opens or catches up. One that keeps up never waits."""
+        self._watches += 1
+        try:
+            async with aclosing(batches):
+                if not self._watch_turns.is_free():
+                    await self._watch_turns.wait()
+                async for batch in batches:
+                    yield batch
+                    keeps_up = 0 < len(batch) < _MANY_EVENTS and len(batch[0][1]) < SMALL_BYTES
+                    if not (keeps_up or self._watch_turns.is_free()):
+                        await self._watch_turns.wait()
+        finally:
+            self._watches -= 1
+
+
+def _is_vital(request: Request) -> bool:
+    if request.path:
+        return request.path.startswith(_PROBES)
+    return request.resource == "leases" and request.verb in ("get", "create", "update", "patch")
