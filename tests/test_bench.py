@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from bench.soak import is_level
 from tests.support.programs import program
 
 
@@ -13,3 +14,15 @@ def test_both_sides_do_the_work_and_are_compared(pytestconfig):
     heading, *rows = table.splitlines()
     assert heading.split()[:3] == ["Work", "mkp", "reference"]
     assert [row.rstrip()[-1] for row in rows] == ["x"] * 5
+
+
+def test_a_short_soak_does_each_kind_of_work(pytestconfig):
+    command = [sys.executable, "-m", "bench.soak", "--minutes", "0.3"]
+    result = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
+    assert all(f" {work}" in result.stdout for work in ("jobs", "namespaces", "rollouts", "watches", "writes"))
+    assert result.stdout.count(" MB") > 100, result.stderr
+
+
+def test_the_soak_tells_a_leak_from_a_log_that_is_cut_back():
+    assert is_level([min(step, 40) + step % 7 for step in range(100)])
+    assert not is_level([100 + step / 5 + step % 7 for step in range(100)])

@@ -11,6 +11,7 @@ from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.client import Client
+from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.store.disk import DiskStore
 from tests.support.samples import config_map, names, watching
 
@@ -93,6 +94,20 @@ async def test_the_log_is_bounded_by_age(api, api_server, clock):
         assert names(await api.list(ConfigMap)) == ["a", "b"]
     with pytest.raises(Expired):
         await anext(api.watch(ConfigMap, resource_version=first.metadata.resource_version))
+
+
+async def test_past_a_count_the_oldest_events_expire_early_but_not_within_five_minutes(clock):
+    async with in_process_cluster(seed=1, clock=clock, nodes=0, settings=Settings(event_count=2)) as cluster:
+        client, about = cluster.client, {"kind": "Pod", "namespace": "default", "name": "web"}
+        for name in "dcba":
+            await client.create(from_dict(Event, {"metadata": {"name": name}, "involvedObject": about}))
+            await cluster.advance(1)
+        await cluster.advance(290)
+        assert names(await client.list(Event)) == ["a", "b", "c", "d"]
+        await cluster.advance(70)
+        assert names(await client.list(Event)) == ["a", "b"]
+        await cluster.advance(3000)
+        assert names(await client.list(Event)) == ["a", "b"]
 
 
 async def test_an_event_expires_an_hour_after_its_last_write(api, clock):
