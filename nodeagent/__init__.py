@@ -24,12 +24,14 @@ def install(
     manager: Manager,
     nodes: int = DEFAULT_NODE_COUNT,
     *,
+    name: str = "",
     allow_processes: bool = False,
     pods_folder: Path | None = None,
     connection: Connection | None = None,
 ) -> None:
     """Registers node-1 to node-N if they are missing, and serves every node that is marked as simulated.
 
+    With a `name`, its nodes are NAME-1 to NAME-N, and it serves only those that are marked with that name.
     Pods that run processes keep their files in `pods_folder`, and are told where the server of `connection` is.
     """
     cluster = connection and Connection(
@@ -40,7 +42,7 @@ def install(
         insecure_skip_tls_verify=connection.insecure_skip_tls_verify,
         tls_server_name=connection.tls_server_name,
     )
-    keeper = NodeKeeper(manager, default_nodes(nodes))
+    keeper = NodeKeeper(manager, default_nodes(nodes, name), name)
     scripts = Scripts(manager)
     runner = PodRunner(manager, keeper, scripts, Processes(allow_processes, pods_folder, cluster))
 
@@ -54,4 +56,4 @@ def install(
         ExecQuestion: execs.run,
     }
     for client in manager.client_of_each_server(AGENT):
-        Responder(manager, client, answerers, execs.receive)
+        Responder(manager, client, answerers, execs.receive, name)

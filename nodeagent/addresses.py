@@ -2,17 +2,22 @@
 
 from ipaddress import IPv4Address, IPv4Network
 
-from minikube_py.api.addresses import POD_RANGE
+from minikube_py.api.addresses import NODE_RANGE, POD_RANGE, share_of
 from minikube_py.api.types.core_v1 import Pod
+from minikube_py.runtime import Manager
 
 
 class AddressPool:
     """Goes round the network, so that an address that is given back is not used again soon."""
 
     def __init__(self, network: IPv4Network) -> None:
-        self._network = network
+        self._whole = network
+        self._network = share_of(network, None)
         self._taken: set[str] = set()
         self._last = 1
+
+    def use_slot(self, slot: int) -> None:
+        self._network = share_of(self._whole, slot)
 
     def take(self) -> str:
         for _ in range(self._network.num_addresses):
@@ -30,9 +35,16 @@ class AddressPool:
         self._taken.discard(address)
 
 
+class Pools:
+    """One agent's, which its parts share."""
+
+    def __init__(self, _: Manager) -> None:
+        self.nodes, self.pods = AddressPool(NODE_RANGE), AddressPool(POD_RANGE)
+
+
 class PodNetwork:
-    def __init__(self) -> None:
-        self._pool = AddressPool(POD_RANGE)
+    def __init__(self, pool: AddressPool) -> None:
+        self._pool = pool
         self._address_of: dict[str, str] = {}  # By the pod's UID.
 
     def join(self, pod: Pod, host_ip: str) -> str:

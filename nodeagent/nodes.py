@@ -6,15 +6,15 @@ from itertools import cycle
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api import Conflict, Key, NotFound, ObjectMeta, Time, replace, with_metadata
-from minikube_py.api.addresses import NODE_RANGE
-from minikube_py.api.nodes import LEASE_NAMESPACE, REMOVED_NODES, is_served, readiness, simulated_node
+from minikube_py.api.nodes import LEASE_NAMESPACE, REMOVED_NODES, agent_of, is_served, readiness, simulated_node
 from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.core_v1 import ConfigMap, Node, NodeAddress, NodeCondition, NodeSystemInfo
 from minikube_py.api.types.meta_v1 import OwnerReference
 from minikube_py.runtime import Manager, save_changes
 
-from .addresses import AddressPool
+from .addresses import Pools
+from .slots import claim_slot
 
 AGENT = "kubelet"
 LEASE_SECONDS = 40
@@ -35,9 +35,11 @@ _SYSTEM = NodeSystemInfo(
 )
 
 
-def default_nodes(count: int) -> list[Node]:
+def default_nodes(count: int, agent: str = "") -> list[Node]:
     zones = cycle(("zone-a", "zone-b", "zone-c"))
-    return [simulated_node(f"node-{number}", zone=next(zones)) for number in range(1, count + 1)]
+    return [
+        simulated_node(f"{agent or 'node'}-{number}", zone=next(zones), agent=agent) for number in range(1, count + 1)
+    ]
 
 
 def address_of(node: Node) -> str:
@@ -45,13 +47,15 @@ def address_of(node: Node) -> str:
 
 
 class NodeKeeper:
-    def __init__(self, manager: Manager, wanted: Sequence[Node]) -> None:
+    def __init__(self, manager: Manager, wanted: Sequence[Node], name: str = "") -> None:
+        self.name = name
         self.nodes = manager.informer(Node)
         self._wanted = wanted
         self._clock = manager.clock
         self._client = manager.client(AGENT)
         self._events = manager.recorder(AGENT)
-        self._addresses = AddressPool(NODE_RANGE)
+        self._pools = manager.shared(Pools)
+        self._addresses = self._pools.nodes
         self._leases: dict[Key, Lease] = {}
         manager.controller("node-status", self._report).watch(self.nodes)
         self._renewals = manager.controller("node-lease", self._renew)
@@ -61,9 +65,20 @@ class NodeKeeper:
 
     def served(self, name: str) -> Node | None:
         node = self.nodes.get(Key("", name))
-        return node if node and is_served(node) else None
+        return node if node and self._serves(node) else None
+
+    def is_anothers(self, name: str) -> bool:
+        node = self.nodes.get(Key("", name))
+        return node is not None and agent_of(node) != self.name
+
+    def _serves(self, node: Node) -> bool:
+        return is_served(node) and agent_of(node) == self.name
 
     async def _register(self) -> None:
+        if self.name:
+            slot = await claim_slot(self._client, self.name)
+            self._pools.nodes.use_slot(slot)
+            self._pools.pods.use_slot(slot)
         missing = [node for node in self._wanted if self.nodes.get(node.key) is None]
         if missing and (removed := await self._client.find(ConfigMap, REMOVED_NODES.name, REMOVED_NODES.namespace)):
             missing = [node for node in missing if node.metadata.name not in removed.data]
@@ -109,8 +124,8 @@ class NodeKeeper:
     def _notice(self, old: Node | None, new: Node | None) -> None:
         if old is not None and new is None:
             self._leases.pop(old.key, None)
-        if new is not None and is_served(new):
-            if old is None or not is_served(old):
+        if new is not None and self._serves(new):
+            if old is None or not self._serves(old):
                 self._renewals.enqueue(new.key)
             if old is not None and readiness(old) != readiness(new) == "True":
                 self._announce(new, "NodeReady")

@@ -12,6 +12,7 @@ from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
+from .addresses import Pools
 from .cri import Processes
 from .lifecycle import active_until, has_run_its_course, is_ending, next_deadline, next_step
 from .nodes import AGENT, NodeKeeper, address_of
@@ -28,6 +29,7 @@ class PodRunner:
         self.pods = manager.informer(Pod)
         self.records: dict[str, Record] = {}  # By UID.
         self._keeper = keeper
+        self._addresses = manager.shared(Pools).pods
         self._runtimes = Runtimes(manager, scripts, processes, self)
         self._clock = manager.clock
         self._client = manager.client(AGENT)
@@ -134,7 +136,9 @@ class PodRunner:
     async def _recover(self) -> None:
         """Also the pods of nodes that are stopped, whose addresses are still taken."""
         for pod in self.pods:
-            if pod.spec.node_name and _may_have_run(pod):
+            if self._keeper.is_anothers(pod.spec.node_name):
+                self._addresses.mark_taken(pod.status.pod_ip)  # It is one of ours if its node once was.
+            elif pod.spec.node_name and _may_have_run(pod):
                 self._record_of(pod)
         self._runtimes.discard_all_but(self.pods)
 

@@ -29,7 +29,9 @@ class Responder:
         client: Client,
         answerers: Mapping[type[Question], Answerer],
         on_input: Callable[[Input], None],
+        agent: str = "",
     ) -> None:
+        self._greeting = encode(Relay(data=agent.encode()))
         self._on_input = on_input
         self._client = client
         self._clock = manager.clock
@@ -53,7 +55,7 @@ class Responder:
         unfinished = b""
         try:
             async with aclosing(
-                self._client.transport.stream(self._client.request("create", Relay, body=b"{}"))
+                self._client.transport.stream(self._client.request("create", Relay, body=self._greeting))
             ) as pieces:
                 async for piece in pieces:
                     self._backoff.reset()

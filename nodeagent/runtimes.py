@@ -8,7 +8,7 @@ from minikube_py.api.pods import runs_processes
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 
-from .addresses import PodNetwork
+from .addresses import PodNetwork, Pools
 from .cri import ContainerRuntime, Listener, Processes
 from .scripts import Scripts
 from .simulated import SimulatedRuntime
@@ -22,7 +22,7 @@ class Runtimes:
         self._manager = manager
         self._settings = settings
         self._listener = listener
-        self._network = PodNetwork()
+        self._network = PodNetwork(manager.shared(Pools).pods)
         self._simulated = SimulatedRuntime(manager.clock, scripts, self._network)
         self._loaded: ProcessRuntime | None = None
         manager.run_beside(self._close_at_the_end)

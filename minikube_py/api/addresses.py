@@ -7,6 +7,13 @@ POD_RANGE = IPv4Network("10.244.0.0/14")
 NODE_RANGE = IPv4Network("198.18.0.0/15")  # Set aside for test networks.
 # Set aside for documentation.
 LOAD_BALANCER_RANGES = tuple(IPv4Network(f"{each}.0/24") for each in ("203.0.113", "198.51.100", "192.0.2"))
+AGENT_SLOTS = 16  # How many node agents can have a name.
+
+
+def share_of(network: IPv4Network, slot: int | None) -> IPv4Network:
+    """The lower half is for the node agent with no name and no slot. The slots divide the upper half."""
+    lower, upper = network.subnets()
+    return lower if slot is None else list(upper.subnets(AGENT_SLOTS.bit_length() - 1))[slot]
 
 
 def is_simulated_host(host: str) -> bool:

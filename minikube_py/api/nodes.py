@@ -12,6 +12,8 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 SIMULATED = "mkp.local/simulated"
 # A simulated node that carries this one is switched off: it sends no heartbeat, and nothing happens to its pods.
 STOPPED = "mkp.local/stopped"
+# This one names the agent that serves the node. Without it, that is the agent with no name.
+AGENT_NAME = "mkp.local/agent"
 # The keys of this ConfigMap name the nodes that were removed for good, which the agent does not register again.
 REMOVED_NODES = Key("kube-system", "mkp-removed-nodes")
 LEASE_NAMESPACE = "kube-node-lease"
@@ -27,6 +29,7 @@ def simulated_node(
     memory: str = "128Gi",
     pods: int = 110,
     labels: Mapping[str, str] | None = None,
+    agent: str = "",
 ) -> Node:
     """The same on every machine, so that manifests schedule alike wherever mkp runs."""
     platform = {"os": "linux", "arch": "amd64"}
@@ -39,7 +42,9 @@ def simulated_node(
     }
     return Node(
         metadata=ObjectMeta(
-            name=name, labels={**usual, HOSTNAME: name, ZONE: zone, **(labels or {})}, annotations={SIMULATED: "true"}
+            name=name,
+            labels={**usual, HOSTNAME: name, ZONE: zone, **(labels or {})},
+            annotations={SIMULATED: "true"} | ({AGENT_NAME: agent} if agent else {}),
         ),
         status=NodeStatus(capacity=size, allocatable=size),
     )
@@ -49,8 +54,12 @@ def is_simulated(node: Node) -> bool:
     return node.metadata.annotations.get(SIMULATED) == "true"
 
 
+def agent_of(node: Node | None) -> str:
+    return node.metadata.annotations.get(AGENT_NAME, "") if node else ""
+
+
 def is_served(node: Node) -> bool:
-    """Whether the node agent acts as this node's kubelet."""
+    """Whether a node agent acts as this node's kubelet."""
     return is_simulated(node) and node.metadata.annotations.get(STOPPED) != "true"
 
 

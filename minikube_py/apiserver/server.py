@@ -52,7 +52,7 @@ from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.tally import Tally
 from minikube_py.apiserver.watch import Watch
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import OutcomeUnknown, Store, StoreError, WriteTooLarge
+from minikube_py.store import OutcomeUnknown, Store, StoreError, StoreFull, WriteTooLarge
 from minikube_py.store.memory import MemoryStore
 
 log = logging.getLogger(__name__)
@@ -161,7 +161,9 @@ class ApiServer:
         except WriteTooLarge as error:
             raise TooLarge(str(error)) from error
         except StoreError as error:
-            self.paths.health.note_store_failure()
+            self.paths.health.note_store_failure(error)
+            if isinstance(error, StoreFull):
+                self.storage.make_room()
             raise Unavailable(str(error)) from error
         except RecursionError:
             raise BadRequest("the request body is nested too deeply") from None

@@ -29,6 +29,7 @@ class Storage:
         self._settings = settings
         self._collections: dict[str, Collection] = {}
         self._history_bytes = 0
+        self._needs_room = False
         self._chores_due = asyncio.Event()
         self._moved = asyncio.Event()
         self._last_commit: asyncio.Future[int] | None = None
@@ -87,6 +88,12 @@ class Storage:
         for collection in self._collections.values():
             collection.compact(revision)
 
+    def make_room(self) -> None:
+        """On a full disk, history gives way to new writes."""
+        if self.history:
+            self._needs_room = True
+            self._chores_due.set()
+
     def request_bookmarks(self) -> None:
         self.bookmark_round += 1
         for collection in self._collections.values():
@@ -109,6 +116,9 @@ class Storage:
             self._chores_due.clear()
 
     def _last_to_forget(self) -> int:
+        if self._needs_room:
+            self._needs_room = False
+            return self.revision
         oldest_wanted = self._clock.now() - self._settings.history_seconds
         over_budget = self._history_bytes > self._settings.history_bytes
         # Going well under the budget keeps compactions few.

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from minikube_py.api.addons.mkp_v1 import Relay
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import ApiError, NotFound, Timeout, Unavailable
+from minikube_py.api.nodes import agent_of
 from minikube_py.api.questions import Question, Withdrawal
+from minikube_py.api.types.core_v1 import Node
 
 ANSWER_SECONDS = 20  # For the first piece. A log that is followed may then be silent for any time.
 _PIECES_AHEAD = 16  # Past this many unread pieces, the agent has to wait.
@@ -27,6 +29,7 @@ class _Answer:
 class Line:
     """One agent's connection."""
 
+    agent: str = ""  # Its name, if it has one.
     questions: asyncio.Queue[Question] = field(default_factory=asyncio.Queue)
     answers: dict[str, _Answer] = field(default_factory=dict)
 
@@ -64,9 +67,13 @@ class Switchboard:
             raise Unavailable("no node agent is connected")
         return list(self._lines)
 
-    async def connect(self) -> AsyncGenerator[bytes, None]:
+    def lines_to(self, node: Node | None) -> list[Line]:
+        """Only those of the node's agent, so that another which is paused holds nothing up."""
+        return [each for each in self.lines() if each.agent == agent_of(node)]
+
+    async def connect(self, agent: str = "") -> AsyncGenerator[bytes, None]:
         """What an agent reads: a question a line."""
-        self._lines.append(line := Line())
+        self._lines.append(line := Line(agent))
         try:
             yield b""
             while True:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import click
 
+from minikube_py.cli.agents import agent_name
 from minikube_py.cli.store_options import server_options, store_options
 from minikube_py.cli.terminal import say, table, warn
 from minikube_py.cluster import control, locks
@@ -157,14 +158,19 @@ def status(dir: str | None, output: str | None) -> None:
 
     The exit status is 1 if the cluster is down.
     """
+    from minikube_py.cluster import condition
+
     folder = target_folder(dir)
     running = read_status(folder)
+    problems = condition.problems(folder, running) if running else []
     if output == "json":
-        click.echo(json.dumps(_status_document(folder, running), indent=2))
+        click.echo(json.dumps(_status_document(folder, running, problems), indent=2))
     elif running:
         say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.\n")
         rows = [(c.name, c.pid or "-", _state(c.pid, c.ready), c.restarts, c.log or "-") for c in running.components]
         say(table([("NAME", "PID", "STATE", "RESTARTS", "LOG"), *rows]))
+        for problem in problems:
+            warn(f"warning: {problem}")
     else:
         say(
             f"The cluster in {folder.path} is down."
@@ -226,8 +232,13 @@ def controller_manager(dir: str | None, kubeconfig: str | None, controllers: str
 @dir_option
 @_kubeconfig_option
 @click.option("--nodes", type=_NODES, metavar="N", help="How many nodes to simulate. [default: the cluster's, or 3]")
+@click.option(
+    "--name", type=agent_name, metavar="NAME", help="Be one more agent, which serves NAME-1 to NAME-N and no others."
+)
 @_processes_option
-def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None, allow_processes: bool) -> None:
+def node_agent(
+    dir: str | None, kubeconfig: str | None, nodes: int | None, name: str | None, allow_processes: bool
+) -> None:
     """Run only the simulated nodes, in the foreground."""
     from minikube_py.cli.target import kubeconfig_path, target_connection
     from minikube_py.cluster import components
@@ -236,21 +247,36 @@ def node_agent(dir: str | None, kubeconfig: str | None, nodes: int | None, allow
     folder = Folder(kubeconfig_path(kubeconfig, dir).parent.absolute())
     if nodes is None:
         nodes = read_config(folder).nodes
-    pods_folder = _claim_pods_folder(folder, connection.server) if allow_processes else None
-    components.run("node-agent", components.node_agent(connection, nodes, pods_folder, allow_processes))
+    if name:
+        pods_folder = _claim_named(_agents_home(folder, connection.server), name)
+    elif folder.has_cluster() and any(locks.holder(folder.lock(each)) for each in (SINGLE_PROCESS, "node-agent")):
+        raise ClusterError(f"the cluster in {folder.path} has a node agent already: give this one a --name")
+    elif allow_processes:
+        locks.hold((home := _agents_home(folder, connection.server)).lock("node-agent"))
+        pods_folder = home.pods
+    agent = components.node_agent(
+        connection, nodes, pods_folder if allow_processes else None, allow_processes, name or ""
+    )
+    components.run("node-agent", agent)
 
 
-def _claim_pods_folder(folder: Folder, server: str) -> Path:
-    """The same one at each start, and never that of another agent which is running."""
+def _agents_home(folder: Folder, server: str) -> Folder:
+    """The same one at each start, so that an agent finds its pods again."""
     if not folder.has_cluster():
         import platformdirs
 
         folder = Folder(platformdirs.user_state_path("mkp") / quote(server, safe=""))
         folder.own.mkdir(0o700, parents=True, exist_ok=True)
-    if locks.holder(folder.lock(SINGLE_PROCESS)):
-        raise ClusterError(f"the cluster in {folder.path} has a node agent already: run `mkp down` first")
-    locks.hold(folder.lock("node-agent"))
-    return folder.pods
+    return folder
+
+
+def _claim_named(home: Folder, name: str) -> Path:
+    """Gives the folder of the agent's pods."""
+    (own := home.agents / name).mkdir(0o700, parents=True, exist_ok=True)
+    if pid := locks.holder(own / "lock"):
+        raise ClusterError(f"the node agent {name} is running already (pid {pid})")
+    locks.hold(own / "lock")
+    return own / "pods"
 
 
 def _refuse_if_unfit(folder: Folder, running: Status) -> None:
@@ -265,14 +291,17 @@ def _export_line(folder: Folder) -> str:
 
 
 def _state(pid: int | None, ready: bool) -> str:
-    return "Ready" if ready else "Starting" if pid else "Restarting"
+    from minikube_py.cluster.condition import is_paused
+
+    return "Paused" if is_paused(pid) else "Ready" if ready else "Starting" if pid else "Restarting"
 
 
-def _status_document(folder: Folder, running: Status | None) -> dict[str, object]:
+def _status_document(folder: Folder, running: Status | None, problems: list[str]) -> dict[str, object]:
     document: dict[str, object] = {"dir": str(folder.path), "up": bool(running), "ready": False, "components": []}
     if running:
         document |= {
-            "ready": running.ready,
+            "ready": running.ready and not problems,
+            "problems": problems,
             "pid": running.pid,
             "server": read_config(folder).server,
             "kubeconfig": str(folder.kubeconfig),

@@ -10,6 +10,7 @@ from minikube_py.api.nodes import readiness
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.times import parse_duration
 from minikube_py.api.types.core_v1 import Node
+from minikube_py.cli.agents import agent_name
 from minikube_py.cli.shell import CommandGroup, target_options
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import say, warn
@@ -47,6 +48,9 @@ def node(**handed_on: str | None) -> None:
 @click.option("--pods", type=click.IntRange(0), default=110, show_default=True, metavar="N", help="The most it holds.")
 @click.option("--zone", default="zone-a", show_default=True, metavar="NAME")
 @click.option("--label", "-l", "labels", type=_label, multiple=True, metavar="KEY=VALUE", help="May be repeated.")
+@click.option(
+    "--agent", type=agent_name, metavar="NAME", help="The node agent that serves them. [default: the unnamed one]"
+)
 @cluster_command
 async def add(
     client: Client,
@@ -56,6 +60,7 @@ async def add(
     pods: int,
     zone: str,
     labels: tuple[tuple[str, str], ...],
+    agent: str | None,
 ) -> None:
     """Add simulated nodes.
 
@@ -63,7 +68,9 @@ async def add(
       mkp node add small --cpu 2 --memory 4Gi --zone zone-b --label disk=ssd
     """
     for name in names:
-        await nodes.add_node(client, name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=dict(labels))
+        await nodes.add_node(
+            client, name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=dict(labels), agent=agent or ""
+        )
         say(f"node/{name} added")
     await _until_ready(client, names)
 

@@ -97,10 +97,10 @@ async def controller_manager(connection: Connection, selection: str = "*", seat:
 
 
 def node_agent(
-    connection: Connection, nodes: int, pods_folder: Path | None = None, allow_processes: bool = False
+    connection: Connection, nodes: int, pods_folder: Path | None = None, allow_processes: bool = False, name: str = ""
 ) -> Running:
     options = {"pods_folder": pods_folder, "allow_processes": allow_processes, "connection": connection}
-    return _client_of(connection, "nodeagent", nodes=nodes, **options)
+    return _client_of(connection, "nodeagent", nodes=nodes, name=name, **options)
 
 
 @asynccontextmanager

@@ -39,6 +39,7 @@ class Folder:
         self.signing_key = own / "service-accounts.key"
         self.tokens = own / "tokens.json"
         self.pods = own / "pods"  # The files and logs of the pods that run processes.
+        self.agents = own / "agents"  # A folder for each named node agent, with its lock and its pods.
         self._marker = own / ".made-by-mkp"
         self._parent_marker = own / ".parent-made-by-mkp"
 
@@ -104,8 +105,9 @@ class Folder:
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]
         for file in [*files, *map(self._draft_of, [*files, self.kubeconfig])]:
             file.unlink(missing_ok=True)
-        if self.pods.exists():
-            _runs().remove_tree(self.pods)
+        for tree in (self.pods, self.agents):
+            if tree.exists():
+                _runs().remove_tree(tree)
         if list(self.own.iterdir()) == [self._marker]:
             self._marker.unlink()
             self.own.rmdir()
@@ -115,6 +117,9 @@ class Folder:
 
     def write(self, file: Path, data: bytes) -> None:
         """Replaces the file in one step, with one that only its owner can read."""
+        with suppress(OSError):
+            if file.read_bytes() == data and not file.stat().st_mode & 0o077:
+                return  # So a cluster can start on a full disk.
         draft = self._draft_of(file)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
             stream.write(data)

@@ -26,7 +26,12 @@ class Status(NamedTuple):
 
 
 def publish(folder: Folder, pid: int, components: Iterable[Component]) -> None:
-    folder.write(folder.status, json.dumps({"pid": pid, "components": [c._asdict() for c in components]}).encode())
+    data = json.dumps({"pid": pid, "components": [c._asdict() for c in components]}).encode()
+    try:
+        folder.write(folder.status, data)
+    except OSError:  # A full disk has no room for a draft, but the old file has its block.
+        with folder.status.open("r+b", buffering=0) as file:
+            file.write(data.ljust(folder.status.stat().st_size))
 
 
 def read_status(folder: Folder) -> Status | None:

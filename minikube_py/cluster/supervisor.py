@@ -56,10 +56,12 @@ class Child:
             self._stopping.set()
         if self._process is not None:
             self._process.terminate()
+            self._process.send_signal(signal.SIGCONT)
             self._thread.join(STOP_SECONDS)
             self._process.kill()
         self._thread.join()
-        self._handler.close()
+        with suppress(OSError):  # On a full disk the last lines are lost, and the others must still be stopped.
+            self._handler.close()
 
     def _keep_running(self) -> None:
         delay = 0.0
@@ -115,6 +117,7 @@ class Child:
 def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Callable[[], None]) -> None:
     """Runs the cluster until a signal stops it. If a process fails before all have been ready, that is raised."""
     lock = locks.hold(folder.lock("supervisor"))
+    logging.raiseExceptions = False  # A line that the disk has no room for is dropped.
     events = SimpleQueue[str]()
     for number in stop_signals():
         signal.signal(number, lambda *_: events.put("stop"))

@@ -25,9 +25,12 @@ async def add_node(
     memory: str = "128Gi",
     pods: int = 110,
     labels: Mapping[str, str] | None = None,
+    agent: str = "",
 ) -> Node:
     """The node agent then reports it Ready."""
-    node = await client.create(simulated_node(name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=labels))
+    node = await client.create(
+        simulated_node(name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=labels, agent=agent)
+    )
     with suppress(NotFound):
         await client.patch(ConfigMap, REMOVED_NODES.name, {"data": {name: None}}, REMOVED_NODES.namespace)
     return node

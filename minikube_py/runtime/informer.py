@@ -23,6 +23,7 @@ from minikube_py.api.objects import ObjectT, PartialObject
 from minikube_py.api.resources import Key, Resource
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.client import RawList
+from minikube_py.client.patience import retry_after
 from minikube_py.client.transport import Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
@@ -106,6 +107,8 @@ class Informer(Generic[ObjectT]):
                         continue
                     level = logging.WARNING if self._is_refused else logging.DEBUG
                     log.log(level, "watching %s: %s", self.resource.full_name, error)
+                    if seconds := retry_after(error):
+                        await self._clock.sleep(seconds)
                 await self._clock.sleep(self._backoff.next())
         finally:
             self._stopped = True

@@ -6,19 +6,23 @@ from minikube_py.api.codec import encode
 from minikube_py.api.errors import NotFound
 from minikube_py.api.messages import TEXT, Request, Response
 from minikube_py.apiserver.storage import Storage
+from minikube_py.store import StoreError, StoreFull
 
 PROBES = ("healthz", "livez", "readyz")
+_WITHHELD = "reason withheld"  # Anyone may ask, and an error may name a path or an address.
 
 
 class Health:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._failed_at = -1
+        self._reason = _WITHHELD
         # Tools ask for the store by the name of Kubernetes' own.
         self.checks: dict[str, Callable[[], bool]] = {"ping": lambda: True, "etcd": self._store_works}
 
-    def note_store_failure(self) -> None:
+    def note_store_failure(self, error: StoreError) -> None:
         self._failed_at = self._storage.revision
+        self._reason = "the disk is full" if isinstance(error, StoreFull) else _WITHHELD
 
     def answer(self, request: Request) -> Response:
         probe, _, only = request.path.strip("/").partition("/")
@@ -32,7 +36,7 @@ class Health:
         failed = [name for name, passes in self.checks.items() if name not in excluded and not passes()]
         if not failed and "verbose" not in parameters:
             return _text("ok")
-        lines = [_line(name, name in excluded, name in failed) for name in self.checks]
+        lines = [_line(name, name in excluded, self._reason if name in failed else "") for name in self.checks]
         if unknown := sorted(excluded - self.checks.keys()):
             names = ",".join(encode(name).decode() for name in unknown)
             lines.append(f"warn: some health checks cannot be excluded: no matches for {names}")
@@ -46,9 +50,9 @@ class Health:
         return self._storage.revision > self._failed_at
 
 
-def _line(name: str, is_excluded: bool, has_failed: bool) -> str:
-    if has_failed:
-        return f"[-]{name} failed: reason withheld"
+def _line(name: str, is_excluded: bool, failure: str) -> str:
+    if failure:
+        return f"[-]{name} failed: {failure}"
     return f"[+]{name} excluded: ok" if is_excluded else f"[+]{name} ok"
 
 

@@ -35,9 +35,12 @@ class _Measure(Endpoint):
         async def ask(line: Line) -> Any:
             return strict_decoder(list[kind])(b"".join([piece async for piece in line.ask(question)]))  # type: ignore[valid-type]
 
-        measured = {
-            each.key: each for found in await asyncio.gather(*map(ask, registry.switchboard.lines())) for each in found
-        }
+        # An agent that has gone or is paused leaves out its own nodes, and no more.
+        answers = await asyncio.gather(*map(ask, registry.switchboard.lines()), return_exceptions=True)
+        failures = [each for each in answers if isinstance(each, BaseException)]
+        if len(failures) == len(answers):
+            raise failures[0]
+        measured = {each.key: each for found in answers if not isinstance(found, BaseException) for each in found}
         entries = (Entry(key, 0, encode(measured[key]), 0) for key in sorted(measured))
         bodies = [entry.body for entry in filter(selection.matches, entries)]
         if request.verb == "list":

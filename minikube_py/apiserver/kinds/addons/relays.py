@@ -19,7 +19,7 @@ class _Connect(Endpoint):
             raise BadRequest("dryRun is not supported for relays")
         piece = bodies.decode(Relay, call.request.body, call)
         if call.request.verb == "create":
-            return Response(b"", stream=registry.switchboard.connect())
+            return Response(b"", stream=registry.switchboard.connect(piece.data.decode(errors="replace")))
         await registry.switchboard.deliver(call.request.name, piece)
         return Response(b"{}")
 

@@ -10,7 +10,7 @@ from minikube_py.api.errors import BadRequest, NotFound, Unavailable
 from minikube_py.api.messages import Response
 from minikube_py.api.pods import is_finished, nothing_to_run, runs_processes
 from minikube_py.api.questions import ExecQuestion, Input
-from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import Endpoint
 from minikube_py.apiserver.kinds.core.pods.log import chosen_container
@@ -57,7 +57,9 @@ class Exec(Endpoint):
             tty=flag(options.get("tty", "false")),
             **streams,
         )
-        session = _Session(question, pod.spec.node_name, registry.switchboard.lines())
+        session = _Session(
+            question, pod.spec.node_name, registry.switchboard.lines_to(registry.find(Node, pod.spec.node_name))
+        )
         return Response(b"", 101, stream=session.output(), feed=session.feed)
 
 

@@ -7,7 +7,7 @@ from minikube_py.api.errors import BadRequest, Invalid, NotFound, Unavailable
 from minikube_py.api.messages import TEXT, Response
 from minikube_py.api.questions import LogQuestion
 from minikube_py.api.times import Time
-from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import Endpoint
@@ -51,7 +51,7 @@ class Log(Endpoint):
 
 
 async def _text(registry: Registry, question: LogQuestion, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
-    for line in registry.switchboard.lines():
+    for line in registry.switchboard.lines_to(registry.find(Node, node)):
         with suppress(NotFound):
             async with aclosing(line.ask(question)) as pieces:
                 async for piece in pieces:
