@@ -89,6 +89,7 @@ class _Feeds:
         self._client = client
         self._waiting: dict[str, _Update] = {}
         self._has_news = asyncio.Event()
+        self._has_sent_pods = asyncio.Event()
 
     async def send_to(self, socket: web.WebSocketResponse) -> None:
         offset = 0.0
@@ -100,10 +101,14 @@ class _Feeds:
                 self._has_news.clear()
                 updates, self._waiting = self._waiting, {}
                 await socket.send_frame(msgspec.json.encode({"clockOffset": offset, "feeds": updates}), WSMsgType.TEXT)
+                if "pods" in updates:
+                    self._has_sent_pods.set()
                 await asyncio.sleep(_BATCH_SECONDS)
 
     async def keep(self, name: str, wish: _Wish | None = None) -> None:
         """Follows until it is cancelled, or refused for a reason that waiting does not mend."""
+        if name == "events":  # There are several for each pod, and they would hold up the first picture.
+            await self._has_sent_pods.wait()
         while True:
             try:
                 await self._follow_what_is_allowed(name, wish)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import aiohttp
@@ -11,8 +12,11 @@ from yarl import URL
 from minikube_py.api import from_dict
 from minikube_py.api.addons.watchers_v1 import Runbook, Watcher
 from minikube_py.api.types.core_v1 import Pod, Secret
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.client import Client
 from minikube_py.dashboard import feed, interceptions, objects, server, watchers
-from tests.support.samples import config_map, pod
+from minikube_py.testing.faults import Fault, Saboteur
+from tests.support.samples import pod
 from tests.support.workloads import create
 
 ROUTES = [(each.method, each.path) for part in (feed, interceptions, objects, watchers) for each in part.routes]
@@ -30,10 +34,17 @@ async def stranger(dashboard):
         yield session
 
 
+@asynccontextmanager
+async def signed_in(dashboard):
+    async with aiohttp.ClientSession(dashboard.address) as session:
+        key = (await (await session.post("/open", json=ticket_of(dashboard))).json())["key"]
+        session.headers["Authorization"] = f"Bearer {key}"
+        yield session
+
+
 @pytest.fixture
-async def user(dashboard, stranger):
-    key = (await (await stranger.post("/open", json=ticket_of(dashboard))).json())["key"]
-    async with aiohttp.ClientSession(dashboard.address, headers={"Authorization": f"Bearer {key}"}) as session:
+async def user(dashboard):
+    async with signed_in(dashboard) as session:
         yield session
 
 
@@ -111,13 +122,18 @@ async def test_the_feed_sends_the_rows_and_then_only_what_changes_in_them(cluste
         assert list((await news_of(socket, "pods"))["rows"]) == [second.metadata.uid]
 
 
-async def test_the_feed_catches_up_when_its_place_is_compacted(cluster, user):
-    async with user.ws_connect("/api/feed") as socket:
-        await socket.send_json({"feed": "browsed", "resource": "configmaps", "namespace": "default"})
-        assert (await news_of(socket, "browsed"))["state"] == "live"
-        made = await cluster.client.create(config_map("missed"))
-        await cluster.server.storage.compact(cluster.server.storage.revision)
-        assert (await news_of(socket, "browsed"))["rows"][made.metadata.uid]["name"] == "missed"
+async def test_the_feed_catches_up_after_a_410(cluster):
+    saboteur, expiry = Saboteur(cluster.server), Fault(verb="watch", resource=Pod.RESOURCE, code=410)
+    saboteur.arm(expiry)
+    async with (
+        server.serving(Client(LocalTransport(saboteur))) as dashboard,
+        signed_in(dashboard) as user,
+        user.ws_connect("/api/feed") as socket,
+    ):
+        assert await news_of(socket, "pods") == {"state": "live"}
+        missed = await create(cluster, pod("missed"))
+        assert (await news_of(socket, "pods"))["rows"][missed.metadata.uid]["name"] == "missed"
+    assert expiry.hits
 
 
 async def test_a_secrets_values_are_in_no_answer(cluster, user):

@@ -29,7 +29,7 @@ export function isFound(...texts) {
 }
 
 function index() {
-  const names = [...WORKLOADS, "pods", "nodes"];
+  const names = [...WORKLOADS, "pods"];
   const version = names.map((name) => feed(name).version).join();
   return remember(`index ${version}`, () => {
     const workloads = WORKLOADS.flatMap((name) => feed(name).rows);
@@ -42,9 +42,13 @@ function index() {
         members.toSorted((a, b) => b.revision - a.revision || 0),
         (each) => each.owner,
       ),
-      silentNodes: new Set(feed("nodes").rows.flatMap((node) => (node.ready ? [] : node.name))),
     };
   });
+}
+
+function silentNodes() {
+  const { version, rows } = feed("nodes");
+  return remember(`silent ${version}`, () => new Set(rows.filter((node) => !node.ready).map((node) => node.name)));
 }
 
 export const roots = () => index().roots;
@@ -60,7 +64,7 @@ export function podsOf(row, seen = new Set()) {
 export function podState({ status, ready, node }) {
   if (status === "Completed" || status === "Succeeded" || status === "Terminating") return ["idle", status];
   // A silent node cannot report on its pods, so their own status is out of date.
-  if (node && index().silentNodes.has(node)) return ["bad", "Node not ready"];
+  if (node && silentNodes().has(node)) return ["bad", "Node not ready"];
   const [serving, all] = ready.split("/");
   if (status === "Running") return serving === all ? ["good", status] : ["busy", "Not ready"];
   return [ON_ITS_WAY.test(status) ? "busy" : "bad", status];
