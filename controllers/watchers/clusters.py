@@ -1,6 +1,8 @@
 """A client for each WatchedCluster, and its health."""
 
 import asyncio
+import re
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from minikube_py.api import ApiError, Key, Request, replace
@@ -22,6 +24,7 @@ class Clusters(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "watched-cluster-controller")
         self.informer = manager.informer(WatchedCluster)
+        self.on_disconnect: list[Callable[[str], None]] = []
         self._remotes: dict[str, tuple[Connection, Client]] = {}
         self._controller = manager.controller(self.name, self.reconcile)
         self.informer.on_change(self._changed)
@@ -45,7 +48,7 @@ class Clusters(Loop):
         status, reason, message = cluster.status, "Connected", ""
         try:
             connection, client = await self._connect(cluster)
-            status = replace(status, server=connection.server)
+            status = replace(status, server=_without_password(connection.server))
             async with asyncio.timeout(ANSWER_SECONDS):
                 # Anyone may read the version, so discovery is what shows that the credentials hold.
                 await client.send(Request(verb="get", path="/api", agent=self.name))
@@ -69,7 +72,7 @@ class Clusters(Loop):
         connection = kubeconfig.parse(text, cluster.spec.context)
         for url in filter(None, (connection.server, connection.proxy_url)):
             if is_simulated_host(urlsplit(url if "//" in url else f"//{url}").hostname or ""):
-                raise KubeconfigError(f"{url} is a simulated address, which is never dialled")
+                raise KubeconfigError(f"{_without_password(url)} is a simulated address, which is never dialled")
         if name not in self._remotes or self._remotes[name][0] != connection:
             await self._disconnect(name)
             self._remotes[name] = connection, connect(connection, agent="mkp-watcher", door="https")
@@ -77,6 +80,8 @@ class Clusters(Loop):
 
     async def _disconnect(self, name: str) -> None:
         if remote := self._remotes.pop(name, None):
+            for tell in self.on_disconnect:
+                tell(name)
             await remote[1].transport.close()
 
     async def _close_in_the_end(self) -> None:
@@ -89,3 +94,7 @@ class Clusters(Loop):
     def _changed(self, old: WatchedCluster | None, new: WatchedCluster | None) -> None:
         if (either := new or old) and (old is None or new is None or old.spec != new.spec):
             self._controller.enqueue(either.key)
+
+
+def _without_password(url: str) -> str:
+    return re.sub(r"[^/]*@", "", url)

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
 from typing import NamedTuple, Protocol
 
 from minikube_py.api import ApiError, Forbidden, Key, NotFound, Request, Resource, decode
-from minikube_py.api.addons.watchers_v1 import LOCAL
+from minikube_py.api.addons.watchers_v1 import LOCAL, Place
 from minikube_py.api.codec import parse
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.objects import PartialObject
@@ -52,22 +52,25 @@ class Trouble(NamedTuple):
 
 
 class Reader(Protocol):
+    async def prepare(self) -> None:
+        """Changes have arrived, and are about to be taken."""
+
     async def take(self, feed: "Feed", change: Change) -> None:
         """When it returns, the change has been dealt with for good."""
 
-    def missed(self, feed: "Feed", after: int) -> None: ...
+    def missed(self, feed: "Feed", after: int, because: str) -> None: ...
 
     def notice(self, *, is_urgent: bool) -> None:
         """A feed's place or trouble has changed."""
 
 
 class Feed:
-    def __init__(
-        self, source: Source, revision: int, client: Callable[[], Client], reader: Reader, manager: Manager
-    ) -> None:
+    def __init__(self, place: Place, client: Callable[[], Client], reader: Reader, manager: Manager) -> None:
         """With the revision 0, it begins at the present."""
-        self.source = source
-        self.revision = revision
+        self.source = source = Source(place.cluster, place.api_version, place.kind)
+        self.revision = place.revision
+        self._cluster_uid = place.cluster_uid
+        self._was_served = place.served
         self.trouble: Trouble | None = Trouble("Starting", f"the watch of {source} is starting")
         self.kinds_changed = asyncio.Event()
         self._client = client
@@ -80,7 +83,18 @@ class Feed:
         )
         self._known: dict[Key, bytes] | None = None  # The objects at `revision`.
         self._absent_at = 0
-        self._announced = revision, self._clock.now()
+        self._patience: asyncio.Timeout | None = None  # While it waits for changes.
+        self._announced = place.revision, self._clock.now()
+
+    @property
+    def place(self) -> Place:
+        source = self.source._asdict()
+        return Place(**source, revision=self.revision, cluster_uid=self._cluster_uid, served=self._was_served)
+
+    def reconnect(self) -> None:
+        """Its client has been closed, which does not end a watch that is open."""
+        if self._patience and not self._patience.expired():
+            self._patience.reschedule(0)
 
     async def run(self) -> None:
         while True:
@@ -88,7 +102,7 @@ class Feed:
                 await self._follow()
                 continue
             except (ApiError, Missing, TimeoutError) as error:
-                self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {error or 'no answer'}"))
+                self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {str(error) or 'no answer'}"))
             except Exception as error:
                 log.exception("the watch of %s failed", self.source)
                 self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {error!r}"))
@@ -96,6 +110,8 @@ class Feed:
 
     async def _follow(self) -> None:
         client = self._client()
+        if self.source.cluster != LOCAL:
+            await self._recognize_cluster(client)
         with self._reading():
             resource = await self._resource(client)
         if resource is None:
@@ -105,6 +121,7 @@ class Feed:
             with self._reading():
                 if self._known is None:
                     self._known, revision = await self._snapshot(client, resource, self.revision)
+                    self._was_served = True
                     self._move_to(revision, is_urgent=True)
             await self._watch(client, resource, self._known)
         except ApiError as error:
@@ -112,8 +129,21 @@ class Feed:
                 raise
             with self._reading():
                 self._known, revision = await self._snapshot(client, resource, 0)
-                after, self.revision = self.revision, revision
-                self._reader.missed(self, after)
+                self._was_served = True
+                self._skip_to(revision, "they were compacted")
+
+    async def _recognize_cluster(self, client: Client) -> None:
+        """One that has been made anew has revisions of its own, so the feed begins again at its present."""
+        with suppress(Forbidden, NotFound):
+            uid = (await client.get(Namespace, "kube-system")).metadata.uid
+            if self.revision and self._cluster_uid not in ("", uid):
+                self._known, self._absent_at, self._was_served = None, 0, False
+                self._skip_to(0, "another cluster has taken its place")
+            self._cluster_uid = uid
+
+    def _skip_to(self, revision: int, because: str) -> None:
+        after, self.revision = self.revision, revision
+        self._reader.missed(self, after, because)
 
     async def _resource(self, client: Client) -> Resource | None:
         self.kinds_changed.clear()
@@ -121,6 +151,11 @@ class Feed:
             return resource
         # A kind that is not served has no changes, so the place moves on, lest it be compacted. Kubernetes' discovery
         # lags a little behind a new CRD, which is why the revision is that of the look before this one.
+        if self._known == {}:  # Every deletion was seen.
+            self._was_served = False
+        elif self._was_served and self._absent_at > self.revision:
+            self._was_served = False
+            self._skip_to(self._absent_at, "the kind is no longer served")
         self._known = None
         self._move_to(max(self.revision, self._absent_at), is_idle=True)
         with suppress(Forbidden):
@@ -142,7 +177,8 @@ class Feed:
 
     async def _snapshot(self, client: Client, resource: Resource, revision: int) -> tuple[dict[Key, bytes], int]:
         exact = {"resource_version": str(revision), "resource_version_match": "Exact"} if revision else {}
-        request, known = resource.request("list", agent=client.agent, limit=_PAGE, **exact), {}
+        request = resource.request("list", agent=client.agent, limit=_PAGE, **exact)
+        known: dict[Key, bytes] = {}
         while True:
             page = decode(RawList, (await client.send(request)).body)
             known |= {decode(PartialObject, data).key: data for data in map(bytes, page.items or ())}
@@ -156,9 +192,11 @@ class Feed:
         # A list's items need not name their type.
         identity = {"apiVersion": resource.api_version, "kind": resource.kind}
         async with aclosing(client.transport.watch(request)) as batches:
-            while (batch := await _next(batches)) is not None:
+            while self._client() is client and (batch := await self._next(batches)) is not None:
                 self._backoff.reset()
                 self._set_trouble(None)
+                if any(event != "BOOKMARK" for event, _ in batch):
+                    await self._reader.prepare()
                 for event, data in batch:
                     obj = decode(PartialObject, data)
                     if event != "BOOKMARK":
@@ -173,6 +211,13 @@ class Feed:
                             known[obj.key] = data
                     self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
 
+    async def _next(self, batches: EventStream) -> Sequence[RawEvent] | None:
+        try:
+            async with asyncio.timeout(_WATCH_SECONDS + 30) as self._patience:
+                return await anext(batches, None)
+        finally:
+            self._patience = None
+
     def _move_to(self, revision: int, *, is_urgent: bool = False, is_idle: bool = False) -> None:
         has_moved, self.revision = revision != self.revision, revision
         (last, when), now = self._announced, self._clock.now()
@@ -185,11 +230,6 @@ class Feed:
         if trouble != self.trouble:
             self.trouble = trouble
             self._reader.notice(is_urgent=True)
-
-
-async def _next(batches: EventStream) -> Sequence[RawEvent] | None:
-    async with asyncio.timeout(_WATCH_SECONDS + 30):
-        return await anext(batches, None)
 
 
 async def _look_up(client: Client, source: Source) -> Resource | None:

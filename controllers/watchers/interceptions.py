@@ -29,8 +29,10 @@ def interception_of(watcher: v1.Watcher, cluster: str, change: Change, now: Time
     )
     identity = sha256(encode([watcher.metadata.uid, cluster, changed.kind, changed.uid, changed.resource_version]))
     name = interception_prefix(watcher.metadata.name) + identity.hexdigest()[:14]
+    labels = {v1.WATCHER_LABEL: watcher.metadata.uid, v1.INTERCEPTION_LABEL: name}
+    labels |= {v1.CAUSE_PREFIX + uid: "" for uid in sorted(change.causes)}
     return v1.Interception(
-        metadata=ObjectMeta(name=name, labels={v1.WATCHER_LABEL: watcher.metadata.uid, v1.INTERCEPTION_LABEL: name}),
+        metadata=ObjectMeta(name=name, labels=labels),
         spec=v1.InterceptionSpec(
             watcher=watcher.metadata.name,
             cluster=cluster,

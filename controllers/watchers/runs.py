@@ -67,7 +67,7 @@ class RunbookRunner(Loop):
             status, wait = await self._advance(interception, status)
         except (ApiError, Missing, TimeoutError) as error:
             status, wait = (
-                replace(status, message=f"waiting: {error or 'the cluster does not answer'}"),
+                replace(status, message=f"waiting: {str(error) or 'the cluster does not answer'}"),
                 _LOOK_AGAIN_SECONDS,
             )
         await save_changes(self.client, interception, replace(interception, status=status), subresource="status")

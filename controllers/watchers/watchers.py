@@ -4,8 +4,7 @@ from contextlib import aclosing, suppress
 from functools import partial
 
 from minikube_py.api import Expired, Key, Object, Resource, replace
-from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Runbook, Watcher
-from minikube_py.api.watching import Rule
+from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Place, Runbook, Watcher
 from minikube_py.runtime import Manager, save_changes
 
 from ..common import Loop
@@ -27,6 +26,7 @@ class WatcherController(Loop):
         self._sessions: dict[Key, Session] = {}
         self._edited_at: dict[Key, int] = {}  # The revision at which each one's spec last changed.
         self._controller = manager.controller(self.name, self.reconcile)
+        self._clusters.on_disconnect.append(self._disconnected)
         self._watchers.on_change(self._watcher_changed)
         self._controller.watch(self._runbooks, lambda _: self._sessions)
         self._controller.watch(self._clusters.informer, lambda _: self._sessions)
@@ -43,8 +43,7 @@ class WatcherController(Loop):
             return None
         if session is None:
             session = Session(watcher, self, self._controller, self._manager)
-        elif session.watcher.metadata.generation != watcher.metadata.generation:
-            session.rule = Rule(watcher)
+        await session.catch_up(watcher)
         await self._align_feeds(watcher, session)
         self._sessions[key] = session
 
@@ -63,14 +62,14 @@ class WatcherController(Loop):
         wanted = [Source(cluster, each.api_version, each.kind) for cluster in clusters for each in spec.resources]
         if not watcher.status.observed_generation and not session.feeds:
             start = await self._created_at(watcher)
-        saved = {Source(each.cluster, each.api_version, each.kind): each.revision for each in watcher.status.places}
+        saved = {Source(each.cluster, each.api_version, each.kind): each for each in watcher.status.places}
         for source in session.feeds.keys() - set(wanted):
             session.feeds.pop(source)[1].cancel()
         for source in wanted:
             if source not in session.feeds:
-                revision = saved.get(source) or (start if source.cluster == LOCAL else 0)
+                place = saved.get(source) or Place(**source._asdict(), revision=start if source.cluster == LOCAL else 0)
                 client = partial(self._clusters.client_of, source.cluster, self.client)
-                feed = Feed(source, revision, client, session, self._manager)
+                feed = Feed(place, client, session, self._manager)
                 session.feeds[source] = feed, self._manager.spawn(feed.run())
 
     async def _created_at(self, watcher: Watcher) -> int:
@@ -100,6 +99,12 @@ class WatcherController(Loop):
         elif old is None or old.metadata.generation != new.metadata.generation:
             self._edited_at[new.key] = int(new.metadata.resource_version)
             self._controller.enqueue(new.key)
+
+    def _disconnected(self, cluster: str) -> None:
+        for session in self._sessions.values():
+            for feed, _ in session.feeds.values():
+                if feed.source.cluster == cluster:
+                    feed.reconnect()
 
     def _definition_changed(self, old: Object | None, new: Object | None) -> None:
         for session in self._sessions.values():

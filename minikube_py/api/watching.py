@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from minikube_py.api.addons.watchers_v1 import FINAL, INITIAL, WATCHER_LABEL, Namespaces, Watcher
+from minikube_py.api.addons.watchers_v1 import CAUSE_PREFIX, FINAL, INITIAL, WATCHER_LABEL, Namespaces, Watcher
 from minikube_py.api.fields import Json
 from minikube_py.api.secrets import masked_pair
 
@@ -41,6 +41,13 @@ class Change(NamedTuple):
     def metadata(self) -> Json:
         metadata: Json = self.object.get("metadata", {})
         return metadata
+
+    @property
+    def causes(self) -> set[str]:
+        """The UIDs of the Watchers whose work led to the object."""
+        labels = self.metadata.get("labels") or {}
+        earlier = (key.removeprefix(CAUSE_PREFIX) for key in labels if key.startswith(CAUSE_PREFIX))
+        return set(filter(None, (labels.get(WATCHER_LABEL), *earlier)))
 
 
 class RuleError(ValueError):
@@ -101,14 +108,13 @@ class Rule:
             raise RuleError(str(error)) from None
 
     def _is_own(self, change: Change) -> bool:
-        """The Watcher itself, what it has made, and Events about those."""
+        """The Watcher itself, what it has made, what others have made because of that, and Events about its own."""
         ours = self.watcher.metadata
-        if ours.uid and ours.uid in (
-            change.metadata.get("uid"),
-            (change.metadata.get("labels") or {}).get(WATCHER_LABEL),
-        ):
+        if ours.uid and ours.uid in (change.metadata.get("uid"), *change.causes):
             return True
         if change.object.get("kind") != "Event":
             return False
         about = change.object.get("involvedObject") or change.object.get("regarding") or {}
+        if (about.get("kind"), about.get("name")) == (Watcher.RESOURCE.kind, ours.name):
+            return True
         return about.get("kind") in ("Job", "Pod") and about.get("name", "").startswith(interception_prefix(ours.name))

@@ -172,7 +172,9 @@ def parse(data: bytes, context: str | None = None) -> Connection:
 
     try:
         return _resolve(msgspec.convert(next(iter(yaml.load_all(data)), {}), _File), context, None)
-    except (yaml.YamlError, ValueError) as error:
+    except yaml.YamlError as error:  # Its text may quote a credential.
+        raise KubeconfigError(f"cannot use the kubeconfig: line {error.line} is not valid YAML") from None
+    except ValueError as error:
         raise KubeconfigError(f"cannot use the kubeconfig: {error}") from None
 
 

@@ -17,6 +17,7 @@ ACTIONS = ("Created", "Updated", "Deleted")
 INITIAL, FINAL = "DEVTRON_INITIAL_MANIFEST", "DEVTRON_FINAL_MANIFEST"
 # On an Interception and on all that is made for it: the Watcher's UID, and the Interception's name.
 WATCHER_LABEL, INTERCEPTION_LABEL = "mkp.local/watcher", "mkp.local/interception"
+CAUSE_PREFIX = "cause.mkp.local/"  # With a UID, a label for each other Watcher whose work led to it.
 
 
 class SecretKey(Model, frozen=True, kw_only=True):
@@ -93,10 +94,12 @@ class Place(Model, frozen=True, kw_only=True):
     api_version: str = always("")
     kind: str = always("")
     revision: Int64 = always(0)
+    cluster_uid: str = ""  # That of its kube-system namespace, since a revision means nothing in another cluster.
+    served: bool = False  # Whether there may have been objects of the kind.
 
 
 class Gap(Model, frozen=True, kw_only=True):
-    """Changes after one revision and up to another, if there were any, were compacted before they were seen."""
+    """Changes after one revision and up to another, if there were any, could no longer be read."""
 
     cluster: str = always("")
     kind: str = always("")

@@ -69,6 +69,45 @@ def test_a_broken_connection_loses_and_repeats_nothing(mkp, edge):
     assert mkp.wait_for("watcher/guard", "Ready")["status"]["intercepted"] == 2
 
 
+def test_the_past_of_a_cluster_that_takes_anothers_place_sets_nothing_off(mkp, edge):
+    connect_to(mkp, "edge", edge.kubeconfig.read_text())
+    mkp.apply([runbook(), watcher(clusters=["edge"])])
+    mkp.wait_for("watcher/guard", "Ready")
+    with Cluster() as newer:
+        for level in range(50):
+            newer.apply(config_map(data={"level": str(level)}))
+
+        connect_to(mkp, "newer", newer.kubeconfig.read_text())
+        mkp.patch("watchedcluster", "edge", {"spec": {"kubeconfigSecret": {"name": "newer"}}})
+        mkp.wait_for(
+            "watcher/guard",
+            lambda guard: (
+                "missed" in guard["status"] and ready(guard)["status"] == "True" and "places" in guard["status"]
+            ),
+        )
+        newer.delete("cm/settings")
+
+        assert [spec["action"] for spec in caught(mkp, 1)] == ["Deleted"]
+
+
+def test_a_cluster_that_is_deleted_is_watched_no_longer(mkp, edge):
+    connect_to(mkp, "edge", edge.kubeconfig.read_text())
+    mkp.apply([runbook(), watcher(clusters=["edge"])])
+    mkp.wait_for("watcher/guard", "Ready")
+
+    mkp.delete("watchedcluster/edge")
+
+    mkp.wait_for("watcher/guard", lambda guard: 'WatchedCluster "edge" does not exist' in ready(guard)["message"])
+
+
+def test_the_status_quotes_no_credential(mkp, edge):
+    nobody = replace(kubeconfig.load(edge.kubeconfig), server=f"https://me:hunter2@127.0.0.1:{free_port()}")
+    for name, text in (("url", kubeconfig.render(nobody, "url")), ("yaml", "users: [{user: {token: *hunter2}}]")):
+        connect_to(mkp, name, text)
+
+        assert "hunter2" not in str(mkp.wait_for(f"watchedcluster/{name}", lambda each: "conditions" in each["status"]))
+
+
 def test_one_that_is_down_shows_so_and_holds_up_no_other(mkp, edge):
     nobody = replace(kubeconfig.load(edge.kubeconfig), server=f"https://127.0.0.1:{free_port()}")
     connect_to(mkp, "down", kubeconfig.render(nobody, "down"))
