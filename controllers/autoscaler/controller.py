@@ -56,19 +56,21 @@ class Autoscaler(Loop):
         self._autoscalers = manager.informer(HorizontalPodAutoscaler)
         self._pods = manager.informer(Pod)
         self._pasts: dict[Key, Past] = {}
+        self._selectors: dict[str, dict[str, Selector]] = {}  # Of each one's target, by namespace and name.
         self._discovery = Discovery([])
         self._controller = manager.controller(self.name, self.reconcile)
         self._autoscalers.on_change(self._changed)
 
     async def reconcile(self, key: Key) -> float | None:
         if (hpa := self._autoscalers.get(key)) is None:
-            self._pasts.pop(key, None)
+            self._forget(key)
             return None
         verdict = _Verdict(hpa, self.clock)
         try:
             request = await self._scale_request(hpa)
             scale = decode(Scale, (await self.client.send(request)).body)
         except (ApiError, LookupError) as error:
+            self._selectors.get(key.namespace, {}).pop(key.name, None)
             self.events.warning(hpa, "FailedGetScale", str(error))
             why = f"the HPA controller was unable to get the target's current scale: {error}"
             verdict.condition("AbleToScale", False, "FailedGetScale", why)
@@ -125,6 +127,11 @@ class Autoscaler(Loop):
             self.events.warning(hpa, "SelectorRequired", "selector is required")
             verdict.condition("ScalingActive", False, "InvalidSelector", "the HPA target's scale is missing a selector")
             return None
+        if len(rivals := self._claim(hpa.key, Selector.parse(scale.status.selector))) > 1:
+            why = f"pods by selector {scale.status.selector} are controlled by multiple HPAs: [{' '.join(rivals)}]"
+            self.events.warning(hpa, "AmbiguousSelector", why)
+            verdict.condition("ScalingActive", False, "AmbiguousSelector", why)
+            return None
         outcomes = await self._read_metrics(hpa, scale)
         readings = [each for each in outcomes if isinstance(each, Reading)]
         failures = [
@@ -141,6 +148,10 @@ class Autoscaler(Loop):
         # A metric that cannot be read might be the one that asks for more, so it forbids scaling down.
         if highest is None or (failures and highest.replicas < scale.spec.replicas):
             for reason, why in failures[:1]:
+                count = f"{len(failures)} invalid out of {len(outcomes)}"
+                self.events.warning(
+                    hpa, "FailedComputeMetricsReplicas", f"invalid metrics ({count}), first error is: {why}"
+                )
                 verdict.condition(
                     "ScalingActive", False, reason, f"the HPA was unable to compute the replica count: {why}"
                 )
@@ -149,15 +160,33 @@ class Autoscaler(Loop):
         verdict.condition("ScalingActive", True, "ValidMetricFound", found)
         return highest
 
+    def _claim(self, key: Key, selector: Selector) -> list[str]:
+        """Notes what an autoscaler selects, and names all those that select any of its pods."""
+        selectors, pods = self._selectors.setdefault(key.namespace, {}), self._pods_of(key.namespace, selector)
+        selectors[key.name] = selector
+        return [
+            str(Key(key.namespace, name))
+            for name, each in sorted(selectors.items())
+            if any(each.matches(pod.metadata.labels) for pod in pods)
+        ]
+
+    def _pods_of(self, namespace: str, selector: Selector) -> list[Pod]:
+        # The index is made on first use, so that a cluster with no autoscaler does not keep it.
+        return [pod for pod in self._pods.index(by_namespace)[namespace] if selector.matches(pod.metadata.labels)]
+
+    def _forget(self, key: Key) -> None:
+        self._pasts.pop(key, None)
+        self._selectors.get(key.namespace, {}).pop(key.name, None)
+        if not self._selectors.get(key.namespace):
+            self._selectors.pop(key.namespace, None)
+
     async def _read_metrics(self, hpa: HorizontalPodAutoscaler, scale: Scale) -> list[Reading | NoReading]:
         namespace, selector = hpa.metadata.namespace, scale.status.selector
         try:
             listed = await self.client.list(PodMetrics, namespace, label_selector=selector)
         except ApiError as error:
             return [NoReading(f"unable to fetch metrics from resource metrics API: {error}") for _ in hpa.spec.metrics]
-        # The index is made on first use, so that a cluster with no autoscaler does not keep it.
-        matches = Selector.parse(selector).matches
-        pods = [pod for pod in self._pods.index(by_namespace)[namespace] if matches(pod.metadata.labels)]
+        pods = self._pods_of(namespace, Selector.parse(selector))
         measured = {each.metadata.name: each for each in listed.items}
         outcomes: list[Reading | NoReading] = []
         for metric in hpa.spec.metrics:
@@ -200,6 +229,6 @@ class Autoscaler(Loop):
     def _changed(self, old: HorizontalPodAutoscaler | None, new: HorizontalPodAutoscaler | None) -> None:
         """A change of status alone waits for the next period."""
         if new is None and old is not None:
-            self._pasts.pop(old.key, None)
+            self._forget(old.key)
         elif new is not None and (old is None or old.spec != new.spec):
             self._controller.enqueue(new.key)
