@@ -2,14 +2,19 @@ import pytest
 
 from minikube_py.api import from_dict, to_dict
 from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
-from minikube_py.api.types.batch_v1 import Job
-from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, ResourceQuota, Secret, Service
+from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler
+from minikube_py.api.types.batch_v1 import CronJob, Job
+from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolumeClaim, ResourceQuota, Secret, Service
 from minikube_py.api.types.networking_v1 import Ingress
+from minikube_py.api.types.policy_v1 import PodDisruptionBudget
+from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.why import Facts, why
 from tests.support.behaviors import script
 from tests.support.samples import config_map, deployment, deployment_manifest, namespace, pod
-from tests.support.workloads import change, container, create, current, delete, every, template
+from tests.support.scheduling import apart, beside, host_port, spread, term
+from tests.support.watching import interceptions, receiver, runbook, watch
+from tests.support.workloads import change, container, create, current, delete, every, labelled_pod, template
 
 
 async def ask(cluster, obj):
@@ -216,3 +221,108 @@ async def test_a_daemon_set_that_suits_no_node(cluster):
     made = await create(cluster, from_dict(DaemonSet, deployment_manifest(template=template(nodeSelector={"a": "b"}))))
 
     assert (await only_finding(cluster, made)).problem == "no node suits its pods"
+
+
+@pytest.mark.parametrize(
+    ("spec", "reason"),
+    [
+        ({"affinity": apart(term("web"))}, "the pod's anti-affinity keeps it from pod/web-"),
+        ({"affinity": beside(term("db"))}, "the pod's affinity asks for a pod with app=db in the same"),
+        ({"containers": [container() | {"ports": [host_port(80)]}]}, "its port 80 is taken by pod/web-"),
+        ({"topologySpreadConstraints": [spread("web", minDomains=4)]}, "would be 2, and maxSkew is 1"),
+        ({"topologySpreadConstraints": [spread("web", "rack")]}, "it lacks the label rack"),
+        ({"volumes": DATA}, 'the claim "data" is ReadWriteOncePod, and pod/web-'),
+    ],
+)
+async def test_each_nodes_reason_names_the_pod_or_rule_in_the_way(cluster, spec, reason):
+    await create(cluster, claim(accessModes=["ReadWriteOncePod"]))
+
+    finding = await only_finding(cluster, await web(cluster, 4, **spec))
+
+    assert finding.details and all(reason in each for each in finding.details)
+    assert finding.problem.endswith(".") and "deallocate" not in finding.problem
+
+
+async def test_the_anti_affinity_of_another_pod(cluster):
+    await create(cluster, labelled_pod("hermit", {}, affinity=apart(term("web", "kubernetes.io/os"))))
+
+    finding = await only_finding(cluster, await web(cluster))
+
+    assert finding.details == ("node-1, node-2, node-3: the anti-affinity of pod/hermit keeps the pod away",)
+
+
+async def test_a_namespace_answers_for_what_it_holds_and_a_size_of_zero_is_said(cluster):
+    made = await web(cluster, nodeSelector={"disk": "ssd"})
+    assert len((await only_finding(cluster, await cluster.client.get(Namespace, "default"))).names) == 2
+
+    await change(cluster, made, spec={"replicas": 0})
+
+    assert str(await ask(cluster, made)) == "deployment.apps/web is scaled to zero, so it runs no pods."
+
+
+async def test_a_class_that_an_annotation_names(cluster):
+    metadata = {"name": "data", "annotations": {"volume.beta.kubernetes.io/storage-class": "slow"}}
+    made = await create(cluster, from_dict(PersistentVolumeClaim, to_dict(claim()) | {"metadata": metadata}))
+
+    assert (await only_finding(cluster, made)).problem == 'is unbound: the StorageClass "slow" does not exist'
+
+
+async def test_a_claim_that_waits_for_a_volume_which_nobody_makes(cluster):
+    by_hand = {"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"}
+    await create(cluster, named(StorageClass, "local", **by_hand))
+    made = await create(cluster, claim(storageClassName="local"))
+    await web(cluster, volumes=DATA)
+
+    assert (await only_finding(cluster, made)).problem.startswith("is unbound: no free volume")
+
+
+async def test_a_stateful_set_that_is_stuck_on_a_template_which_has_been_mended(cluster):
+    made = await create(
+        cluster, from_dict(StatefulSet, deployment_manifest(template=template(nodeSelector={"a": "b"})))
+    )
+    await change(cluster, made, spec={"template": {"spec": {"nodeSelector": None}}})
+
+    assert (await ask(cluster, made)).findings[0].remedy.endswith("`mkp delete pod web-0 -n default`")
+
+
+async def test_a_cron_job_that_skips_its_runs_or_is_refused_after_earlier_ones(cluster):
+    await script(cluster, exit={"code": 0, "after": "90s"})
+    job = {"spec": {"template": template(restartPolicy="Never")}}
+    made = await create(
+        cluster, named(CronJob, spec={"schedule": "* * * * *", "concurrencyPolicy": "Forbid", "jobTemplate": job})
+    )
+    await cluster.advance(61)
+    assert "concurrencyPolicy is Forbid" in (await only_finding(cluster, made)).problem
+
+    await create(cluster, named(ResourceQuota, "small", spec={"hard": {"count/jobs.batch": "1"}}))
+    await cluster.advance(180)
+
+    assert (await only_finding(cluster, made)).problem.startswith("cannot create its Jobs: exceeded quota: small")
+
+
+async def test_a_budget_that_selects_nothing_or_allows_nothing(cluster):
+    spec = {"minAvailable": 2, "selector": {"matchLabels": {"app": "web"}}}
+    budget = await create(cluster, named(PodDisruptionBudget, spec=spec))
+    assert (await only_finding(cluster, budget)).problem.startswith("its selector matches no pod")
+
+    await web(cluster)
+
+    assert (await only_finding(cluster, budget)).problem == "allows no eviction: it needs 2 healthy pods, and has 2"
+
+
+async def test_an_autoscaler_is_followed_to_its_target(cluster):
+    await web(cluster, nodeSelector={"disk": "ssd"})
+    spec = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 3}
+
+    own, pods = (await ask(cluster, await create(cluster, named(HorizontalPodAutoscaler, spec=spec)))).findings
+
+    assert own.remedy == "get its pods running" and pods.problem.startswith("no node can take it")
+
+
+async def test_an_interception_whose_webhook_was_refused(cluster):
+    with receiver(403) as hook:
+        await watch(cluster, runbook(webhook={"url": hook.url}))
+        await create(cluster, config_map())
+        [made] = await interceptions(cluster)
+
+    assert (await only_finding(cluster, made)).problem == "its run has failed: the webhook answered 403"

@@ -8,12 +8,17 @@ from minikube_py.api.fields import Json
 from minikube_py.api.resources import Resource
 from minikube_py.explain.rollout import progress
 from minikube_py.explain.targets import reference
-from minikube_py.explain.why import others, pods, workloads
+from minikube_py.explain.why import others, pods, steering, workloads
 from minikube_py.explain.why.facts import Cause, Examiner, Facts, Subject
 
 __all__ = ["Answer", "Facts", "Finding", "why"]
 
-_EXAMINERS: dict[str, Examiner] = {"pods": pods.examine, **workloads.EXAMINERS, **others.EXAMINERS}
+_EXAMINERS: dict[str, Examiner] = {
+    "pods": pods.examine,
+    **workloads.EXAMINERS,
+    **steering.EXAMINERS,
+    **others.EXAMINERS,
+}
 
 
 @dataclass
@@ -72,4 +77,8 @@ def _headline(resource: Resource, obj: Json, has_findings: bool) -> str:
         return f"{name} is being deleted."
     if resource.full_name != "pods" and (state := progress(obj)) and not state.done:
         return state.message
-    return f"{name} needs attention." if has_findings else f"Nothing is wrong with {name}."
+    if has_findings:
+        return f"{name} needs attention."
+    if resource.full_name in workloads.EXAMINERS and obj["spec"].get("replicas") == 0:
+        return f"{name} is scaled to zero, so it runs no pods."
+    return f"Nothing is wrong with {name}."

@@ -1,17 +1,19 @@
-"""What is wrong with a Service, a claim, an autoscaler or a node, with any other kind, and with a deletion."""
+"""What is wrong with a Service, a claim, a node or a namespace, with any other kind, and with a deletion."""
 
 from minikube_py.api.needs import volume_needs
-from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
+from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, find_condition
 from minikube_py.api.pods import is_finished
 from minikube_py.api.selectors import Selector
-from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, Service
+from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod, Service
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.explain.rollout import condition
+from minikube_py.api.volumes import CLAIM_PROTECTION, can_provision, class_of, matches, waits_for_consumer
 from minikube_py.explain.targets import reference
+from minikube_py.explain.why import workloads
 from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
 from minikube_py.explain.why.pods import node_trouble, scripted, silent_node
 
-_CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+# What a namespace is asked about. The rest is reached through these.
+_TELLING = {*workloads.EXAMINERS, "pods", "services", "persistentvolumeclaims", "ingresses.networking.k8s.io"}
 
 
 async def examine_any(subject: Subject, facts: Facts) -> Clues:
@@ -42,7 +44,7 @@ async def examine_deletion(subject: Subject, facts: Facts) -> Clues:
         if finalizer in (FOREGROUND_FINALIZER, ORPHAN_FINALIZER):
             for each in await facts.owned_by(subject):
                 yield each
-        elif finalizer == _CLAIM_PROTECTION and (users := await _users_of(subject, facts)):
+        elif finalizer == CLAIM_PROTECTION and (users := await _users_of(subject, facts)):
             yield Cause(
                 f'its deletion is held by the finalizer "{finalizer}", as pod/{users[0]} uses it', "delete that pod"
             )
@@ -58,6 +60,8 @@ async def _stopping(pod: Pod, facts: Facts) -> Cause:
         return silence._replace(problem=f"cannot be stopped, as {silence.problem.replace('is bound', 'it is bound')}")
     remedies = [await scripted(pod, each, "stop_time", facts) for each in pod.spec.containers]
     problem = f"is stopping, within its grace period of {pod.metadata.deletion_grace_period_seconds}s"
+    if (disruption := find_condition(pod.status.conditions, "DisruptionTarget")) and disruption.status == "True":
+        problem += f" ({disruption.message or disruption.reason})"
     return Cause(problem, next(filter(None, remedies), "wait"))
 
 
@@ -71,10 +75,11 @@ async def _users_of(claim: Subject, facts: Facts) -> list[str]:
 
 async def _claim(subject: Subject, facts: Facts) -> Clues:
     claim = subject.as_a(PersistentVolumeClaim)
-    spec, wanted = claim.spec, claim.spec.storage_class_name
+    spec, wanted = claim.spec, class_of(claim)
     if claim.status.phase == "Bound":
         return
     found = await facts.find(StorageClass.RESOURCE, wanted) if wanted else None
+    kind = found.as_a(StorageClass) if found else None
     if claim.status.phase == "Lost":
         yield Cause(f'has lost its volume "{spec.volume_name}"', "create the claim anew")
     elif spec.volume_name:
@@ -84,7 +89,9 @@ async def _claim(subject: Subject, facts: Facts) -> Clues:
     elif wanted and found is None:
         remedy = "create that class or a volume of it, or leave storageClassName out"
         yield Cause(f'is unbound: the StorageClass "{wanted}" does not exist', remedy)
-    elif found and found.as_a(StorageClass).volume_binding_mode == "WaitForFirstConsumer":
+    elif waits_for_consumer(kind) and (
+        can_provision(claim, kind) or any(matches(each, claim) for each in await facts.all(PersistentVolume))
+    ):
         if not await _users_of(subject, facts):
             yield Cause("is unbound: its class waits for the first pod that uses it", "create such a pod")
     else:
@@ -133,14 +140,10 @@ async def _ingress(subject: Subject, facts: Facts) -> Clues:
             yield await facts.find(Service.RESOURCE, name, subject.namespace) or missing
 
 
-async def _autoscaler(subject: Subject, facts: Facts) -> Clues:
-    status = subject.json.get("status", {})
-    remedies = {"AbleToScale": "check its scaleTargetRef", "ScalingActive": "give it what the message asks for"}
-    for kind, remedy in remedies.items():
-        if (found := condition(status, kind)).get("status") == "False":
-            yield Cause(f"cannot scale: {found.get('message')}", remedy)
-    if condition(status, "ScalingLimited").get("reason") == "TooManyReplicas":
-        yield Cause(f"wants more than its maximum of {subject.json['spec']['maxReplicas']}", "raise maxReplicas")
+async def _namespace(subject: Subject, facts: Facts) -> Clues:
+    for each in await facts.contents(subject.name):
+        if not each.metadata.get("ownerReferences") and each.resource.full_name in _TELLING:
+            yield await facts.whole(each)
 
 
 async def _node(subject: Subject, facts: Facts) -> Clues:
@@ -155,6 +158,6 @@ EXAMINERS: dict[str, Examiner] = {
     "persistentvolumeclaims": _claim,
     "services": _service,
     "ingresses.networking.k8s.io": _ingress,
-    "horizontalpodautoscalers.autoscaling": _autoscaler,
+    "namespaces": _namespace,
     "nodes": _node,
 }

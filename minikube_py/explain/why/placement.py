@@ -1,36 +1,42 @@
 """Why no node takes a pod: each node's own reason, where that can be told without the scheduler."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from minikube_py.api.codec import encode
+from minikube_py.api.nodes import is_served, is_simulated
 from minikube_py.api.placement import admits
 from minikube_py.api.pods import Amounts, amounts, is_finished, is_tolerated, pod_requests
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types.core_v1 import Node, Pod, Taint
+from minikube_py.api.volumes import claim_names
 from minikube_py.explain.why.facts import Cause, Facts
+from minikube_py.explain.why.neighbours import Objection, barring_taints, objections_by_node
 
 _CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 _MOST_NAMES = 4
 _MOST_GROUPS = 6
-_OTHER_RULE = "it is ruled out by affinity, spread, host ports or volumes"
+_OTHER_RULE = "only the scheduler's message tells why not", "change what that message names"
+_AFTERTHOUGHTS = re.compile(r"(?<=\.) (?:not found$|no new claims to deallocate|preemption: )")
 
 
 async def no_place(pod: Pod, scheduler_says: str, facts: Facts) -> Cause:
-    spec = pod.spec
-    alike = encode([scheduler_says, pod_requests(spec), spec.tolerations, spec.node_selector, spec.affinity])
-    return await facts.once(
-        alike, lambda: _no_place(pod, scheduler_says.partition(" preemption: ")[0].removesuffix(" not found"), facts)
-    )
+    spec, meta, summary = pod.spec, pod.metadata, _AFTERTHOUGHTS.split(scheduler_says)[0]
+    rules = spec.tolerations, spec.node_selector, spec.affinity, spec.topology_spread_constraints
+    needs = pod_requests(spec), [each.ports for each in spec.containers], list(claim_names(pod))
+    alike = encode([summary, meta.namespace, meta.labels, rules, needs])
+    return await facts.once(alike, lambda: _no_place(pod, summary, facts))
 
 
 async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
     used = await facts.once(_used, lambda: _used(facts))
-    nodes_by_reason = defaultdict(list)
+    from_neighbours, nodes_by_reason = await objections_by_node(pod, facts), defaultdict(list)
     remedies: dict[str, None] = {}
     for node in await facts.all(Node):
-        reason, remedy = next(_objections(pod, node, used[node.metadata.name]), (_OTHER_RULE, "loosen that rule"))
-        nodes_by_reason[reason].append(node.metadata.name)
+        name = node.metadata.name
+        reason, remedy = [*_objections(pod, node, used[name]), *from_neighbours[name], _OTHER_RULE][0]
+        nodes_by_reason[reason].append(name)
         remedies[remedy] = None
     groups = sorted(nodes_by_reason.items(), key=lambda group: -len(group[1]))
     details = [f"{_some_of(names)}: {reason}" for reason, names in groups[:_MOST_GROUPS]]
@@ -40,15 +46,16 @@ async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
     return Cause(f"no node can take it: {summary}", remedy, tuple(details))
 
 
-def _objections(pod: Pod, node: Node, used: Amounts) -> Iterator[tuple[str, str]]:
-    """Each with its remedy, in the order that the scheduler looks."""
+def _objections(pod: Pod, node: Node, used: Amounts) -> Iterator[Objection]:
+    """In the order that the scheduler looks."""
     name = node.metadata.name
     if node.spec.unschedulable and not is_tolerated(_CORDON, pod.spec.tolerations):
         yield "it is cordoned", f"`mkp node uncordon {name}`"
-    for taint in node.spec.taints:
-        if taint.effect != "PreferNoSchedule" and not is_tolerated(taint, pod.spec.tolerations):
-            spelt = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
-            yield f"it has the taint {spelt}", f"tolerate or remove the taint {taint.key}"
+    if is_simulated(node) and not is_served(node) and any(barring_taints(pod, node)):
+        yield "it is stopped", f"`mkp node start {name}`"
+    for taint in barring_taints(pod, node):
+        spelt = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
+        yield f"it has the taint {spelt}", f"tolerate or remove the taint {taint.key}"
     if not admits(pod.spec, node):
         lacking = [
             f"{key}={value}" for key, value in pod.spec.node_selector.items() if node.metadata.labels.get(key) != value

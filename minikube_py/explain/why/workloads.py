@@ -8,6 +8,7 @@ from minikube_py.explain.events import in_order
 from minikube_py.explain.rollout import condition, progress
 from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
 
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
 _REMEDIES = {
     r"exceeded quota: ([^,]+),": 'raise the ResourceQuota "{}", or ask for less',
     r"failed quota: ([^:]+): must specify": 'set what the ResourceQuota "{}" counts, or add a LimitRange',
@@ -43,6 +44,38 @@ async def _pod_keeper(subject: Subject, facts: Facts) -> Clues:
         yield each
 
 
+async def _stateful_set(subject: Subject, facts: Facts) -> Clues:
+    spec, wanted = subject.json["spec"], subject.json.get("status", {}).get("updateRevision")
+    pods = [each for each in await facts.owned_by(subject) if each.resource == Pod.RESOURCE]
+    outdated = [
+        each
+        for each in pods
+        if each.metadata.get("labels", {}).get("controller-revision-hash") != wanted
+        and "deletionTimestamp" not in each.metadata
+    ]
+    strategy = spec.get("updateStrategy", {})
+    if outdated and strategy.get("type") == "OnDelete":
+        yield Cause(
+            "has pods of an older template, which its strategy OnDelete keeps",
+            f"delete them, as with `{_delete(outdated[0])}`",
+        )
+    elif spec.get("podManagementPolicy") == "OrderedReady":
+        first = spec.get("ordinals", {}).get("start", 0) + strategy.get("rollingUpdate", {}).get("partition", 0)
+        for pod in outdated:
+            if (
+                int(pod.name.rpartition("-")[2]) >= first
+                and condition(pod.json["status"], "Ready").get("status") != "True"
+            ):
+                problem = f"pod/{pod.name} has an older template, and is not replaced until it is ready"
+                yield Cause(problem, f"if the present template mends it, `{_delete(pod)}`")
+    async for clue in _pod_keeper(subject, facts):
+        yield clue
+
+
+def _delete(pod: Subject) -> str:
+    return f"mkp delete pod {pod.name} -n {pod.namespace}"
+
+
 async def _job(subject: Subject, facts: Facts) -> Clues:
     spec, status, state = subject.json["spec"], subject.json.get("status", {}), progress(subject.json)
     if state and state.done:
@@ -53,22 +86,30 @@ async def _job(subject: Subject, facts: Facts) -> Clues:
         )
     elif spec.get("suspend"):
         yield Cause("is suspended", "set spec.suspend to false")
-    elif not status.get("active") and (cause := await _refusal(subject, facts)):
+    elif spec.get("parallelism") == 0:
+        yield Cause("has a parallelism of 0", "raise spec.parallelism")
+    elif (manager := spec.get("managedBy", _JOB_CONTROLLER)) != _JOB_CONTROLLER and not status:
+        yield Cause(f'waits for the controller "{manager}"', "run it, or create the Job anew without spec.managedBy")
+    elif status.get("active", 0) < spec.get("parallelism", 1) and (cause := await _refusal(subject, facts)):
         yield cause
     for each in await facts.owned_by(subject):
         yield each
 
 
 async def _cron_job(subject: Subject, facts: Facts) -> Clues:
-    if subject.json["spec"].get("suspend"):
+    spec, active = subject.json["spec"], subject.json.get("status", {}).get("active")
+    if spec.get("suspend"):
         yield Cause("is suspended", "set spec.suspend to false")
+    elif cause := await _refusal(subject, facts, "Jobs"):
+        yield cause
+    elif active and spec.get("concurrencyPolicy") == "Forbid":
+        problem = f"starts no Job while job/{active[0]['name']} runs, as its concurrencyPolicy is Forbid"
+        yield Cause(problem, "wait for that Job, or delete it")
     if jobs := await facts.owned_by(subject):
         yield max(jobs, key=lambda job: (job.metadata["creationTimestamp"], job.name))
-    elif cause := await _refusal(subject, facts):
-        yield cause
 
 
-async def _refusal(subject: Subject, facts: Facts) -> Cause | None:
+async def _refusal(subject: Subject, facts: Facts, what: str = "pods") -> Cause | None:
     """Why the API server last turned down something that this workload tried to create."""
     message = condition(subject.json.get("status", {}), "ReplicaFailure").get("message", "")
     if not message:
@@ -83,7 +124,8 @@ async def _refusal(subject: Subject, facts: Facts) -> Cause | None:
     remedies = (
         remedy.format(*found.groups()) for text, remedy in _REMEDIES.items() if (found := re.search(text, reason))
     )
-    return Cause(f"cannot create its pods: {reason}", next(remedies, "change the template so that it is accepted"))
+    what = "claims" if message.startswith("create Claim ") else what
+    return Cause(f"cannot create its {what}: {reason}", next(remedies, "change the template so that it is accepted"))
 
 
 def _latest_failure(events: Iterable[Subject]) -> str:
@@ -102,7 +144,7 @@ EXAMINERS: dict[str, Examiner] = {
     "deployments.apps": _deployment,
     "replicasets.apps": _pod_keeper,
     "replicationcontrollers": _pod_keeper,
-    "statefulsets.apps": _pod_keeper,
+    "statefulsets.apps": _stateful_set,
     "daemonsets.apps": _pod_keeper,
     "jobs.batch": _job,
     "cronjobs.batch": _cron_job,
