@@ -61,6 +61,10 @@ def test_an_interception_is_listed_and_run_again(mkp, save):
     row = next(line for line in following.stdout if "Succeeded" in line).split()
     assert row[1:7] == [name, "Created", "ConfigMap/settings", name, "local", "Succeeded"]
 
+    described = " ".join(mkp("describe", f"watcher/{name}", f"interception/{row[0]}").split())
+    assert "Changes: 1 intercepted | 0 dropped | 0 errors" in described
+    assert "Change: Created ConfigMap/settings" in described and "+kind: ConfigMap" in described
+
     assert mkp("watcher", "rerun", row[0]) == f"interception.mkp.local/{row[0]} runs again\n"
 
     mkp("wait", f"interception/{row[0]}", "--for=jsonpath={.status.job.name}=" + f"{row[0]}-1")

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from minikube_py.api.errors import Forbidden
 from minikube_py.api.fields import Json
 from minikube_py.client import Client
-from minikube_py.explain.describe import nodes, others, pods, workloads
+from minikube_py.explain.describe import nodes, others, pods, watchers, workloads
 from minikube_py.explain.describe.lines import NONE, Line, Lines, grid, section
 from minikube_py.explain.events import events_about, in_order, last_seen, source_of
 from minikube_py.explain.targets import Target, fetch
@@ -17,6 +17,8 @@ _FROM_OBJECT: dict[str, Callable[[Json], Lines]] = {
     "secrets": others.secret,
     "services": others.service,
     "namespaces": others.namespace,
+    "watchers.mkp.local": watchers.watcher,
+    "interceptions.mkp.local": watchers.interception,
 }
 _WITH_RELATIVES: dict[str, Callable[[Client, Json, float], Awaitable[list[Line]]]] = {
     "deployments.apps": workloads.deployment,
