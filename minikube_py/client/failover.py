@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing
 from typing import TypeVar
 
-from minikube_py.api.errors import ApiError, Forbidden, Unauthorized, Unavailable, Unreachable
+from minikube_py.api.errors import ApiError, Unavailable, Unreachable
 from minikube_py.api.messages import Request, Response
 from minikube_py.client.transport import ByteStream, EventStream, Transport
 
 T = TypeVar("T")
 
 _READY = Request(verb="get", path="/readyz")
+_LEFT = "the API server is not ready, so this client has moved to another"
 _PROBE_SECONDS = 3.0
 _TRUST_SECONDS = 1.0  # After a longer silence the server is probed, so that no write is sent to one long dead.
 
@@ -25,13 +26,15 @@ class FailoverTransport:
         self._current = servers[0]
         self._trusted_until = 0.0
         self._choosing: asyncio.Task[None] | None = None
+        self._guarding: asyncio.Task[None] | None = None
+        self._waits: set[asyncio.Timeout] = set()  # For the current server.
 
     async def send(self, request: Request) -> Response:
         spare_tries = len(self.servers) - 1 if request.verb in ("get", "list") else 0
         while True:
             server = await self._chosen()
             try:
-                response = await server.send(request)
+                response = await self._unless_left(server.send(request))
             except Unavailable:
                 self._trusted_until = 0.0
                 if not spare_tries or await self._chosen() is server:
@@ -49,20 +52,51 @@ class FailoverTransport:
         return self._streamed(lambda server: server.stream(request))
 
     async def close(self) -> None:
-        if self._choosing is not None:
-            self._choosing.cancel()
-            await asyncio.wait([self._choosing])
+        for task in filter(None, (self._guarding, self._choosing)):
+            task.cancel()
+            await asyncio.wait([task])
         for server in self.servers:
             await server.close()
 
     async def _streamed(self, start: Callable[[Transport], AsyncGenerator[T, None]]) -> AsyncGenerator[T, None]:
+        server = await self._chosen()
         try:
-            async with aclosing(start(await self._chosen())) as items:
-                async for item in items:
-                    yield item
+            async with aclosing(start(server)) as items:
+                while server is self._current:
+                    yield await self._unless_left(anext(items))
+        except StopAsyncIteration:
+            return
         except Unavailable:
             self._trusted_until = 0.0
             raise
+        raise Unreachable(_LEFT)
+
+    async def _unless_left(self, answer: Awaitable[T]) -> T:
+        """A server that is frozen, or cut off from its store, would keep a call or a watch waiting for ever."""
+        if self._guarding is None or self._guarding.done():
+            self._guarding = asyncio.create_task(self._guard())
+        try:
+            async with asyncio.timeout(None) as wait:
+                self._waits.add(wait)
+                try:
+                    return await answer
+                finally:
+                    self._waits.discard(wait)
+        except TimeoutError:
+            raise Unreachable(_LEFT) from None
+
+    async def _guard(self) -> None:
+        while True:
+            await asyncio.sleep(_TRUST_SECONDS)
+            if not self._waits:
+                return
+            await self._chosen()
+
+    def _move_to(self, server: Transport) -> None:
+        if server is not self._current:
+            self._current = server
+            while self._waits:
+                self._waits.pop().reschedule(0)
 
     async def _chosen(self) -> Transport:
         if time.monotonic() >= self._trusted_until:
@@ -75,14 +109,20 @@ class FailoverTransport:
         """The first that is ready, from the current one on. Failing that, one that can at least say what is wrong."""
         start, answering = self.servers.index(self._current), None
         for server in (*self.servers[start:], *self.servers[:start]):
-            try:
-                with suppress(Unauthorized, Forbidden):  # The request itself will be told so.
-                    await asyncio.wait_for(server.send(_READY), _PROBE_SECONDS)
-            except (Unreachable, TimeoutError):
-                continue
-            except ApiError:
-                answering = answering or server
-            else:
-                self._current, self._trusted_until = server, time.monotonic() + _TRUST_SECONDS
+            if is_ready := await _is_ready(server):
+                self._move_to(server)
+                self._trusted_until = time.monotonic() + _TRUST_SECONDS
                 return
-        self._current = answering or self._current
+            if is_ready is not None:
+                answering = answering or server
+        self._move_to(answering or self._current)
+
+
+async def _is_ready(server: Transport) -> bool | None:
+    """None if it does not answer."""
+    try:
+        return (await asyncio.wait_for(server.send(_READY), _PROBE_SECONDS)).code == 200
+    except (Unreachable, TimeoutError):
+        return None
+    except ApiError as error:
+        return error.code < 500  # If it is the caller that is refused, the request itself will be told so.

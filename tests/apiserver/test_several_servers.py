@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from minikube_py.api import Request, encode
-from minikube_py.api.errors import Forbidden, Invalid, NotFound, Timeout, TooLarge, Unavailable
+from minikube_py.api.errors import Forbidden, Invalid, NotFound, Timeout, TooLarge, Unavailable, Unreachable
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.networking_v1 import IPAddress
@@ -17,6 +17,7 @@ from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client import Client, connect
+from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.kubeconfig import Peer
 from minikube_py.store import OutcomeUnknown
 from minikube_py.store.etcd.address import Address
@@ -224,6 +225,25 @@ async def test_without_a_quorum_requests_get_503_and_with_it_a_watch_goes_on(tmp
                 assert (await client.send(ready)).code == 200
                 await client.create(config_map("after"))
                 assert (await anext(events)).object.metadata.name == "after"
+
+
+@pytest.mark.parametrize("door", [rpc, https])
+async def test_a_watch_is_taken_from_a_server_that_has_lost_etcd(shared_etcd, door):
+    url = shared_etcd.fresh_url()
+    async with (
+        Wire(shared_etcd.members[0]) as wire,
+        server_at(url.replace(shared_etcd.members[0], wire.address)).running() as cut_off,
+        server_at(url).running() as sound,
+        door(cut_off) as first,
+        Client(FailoverTransport([first, LocalTransport(sound)])) as client,
+    ):
+        await client.create(config_map("a"))
+        async with aclosing(client.watch(ConfigMap)) as events:
+            await anext(events)
+            wire.cut()
+            with pytest.raises(Unreachable, match="moved to another"):
+                await anext(events)
+        assert await client.create(config_map("b")) == await Client(LocalTransport(sound)).get(ConfigMap, "b")
 
 
 @pytest.mark.parametrize(("door", "listener"), [("rpc", rpc_listener), ("https", https_listener)])

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing, suppress
 from itertools import groupby
 from typing import Any
 
@@ -58,16 +59,11 @@ class Follower:
 
     async def oldest_place(self) -> int:
         """etcd tells how far it is compacted only to a watch that starts before that."""
-        call = self._watch(1)
-        try:
-            async with asyncio.timeout(_PAGE_SECONDS):
-                async for reply in call:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PAGE_SECONDS), aclosing(self._watch(1)) as replies:
+                async for reply in replies:
                     if reply.compact_revision:
                         return int(reply.compact_revision)
-        except (grpc.aio.AioRpcError, TimeoutError):
-            pass
-        finally:
-            call.cancel()
         raise StoreError("etcd did not say how far it is compacted")
 
     async def reach(self, revision: int, seconds: float | None) -> None:
@@ -104,25 +100,28 @@ class Follower:
             elif not self.failure:
                 await asyncio.sleep(PAUSE_SECONDS)
 
-    def _watch(self, start: int) -> Any:
+    async def _watch(self, start: int) -> AsyncGenerator[Any, None]:
+        """It ends when it breaks. The next read picks a member that works."""
         wanted = pb.WatchCreateRequest(key=self._layout.head, range_end=self._layout.data_end, start_revision=start)
-        requests = iter([pb.WatchRequest(create_request=wanted)])
-        return self._members.current.watches.Watch(requests, metadata=NEEDS_LEADER)
+        call = self._members.current.watches.Watch(metadata=NEEDS_LEADER)
+        try:
+            await call.write(pb.WatchRequest(create_request=wanted))
+            while (reply := await call.read()) is not grpc.aio.EOF:
+                yield reply
+        except (grpc.aio.AioRpcError, asyncio.InvalidStateError) as error:
+            log.debug("the watch of etcd broke: %s", error)
+        finally:
+            call.cancel()
 
     async def _follow_one_watch(self) -> None:
         # It starts at a revision that we have had: etcd leaves out a deletion at the very one it is compacted to.
-        call = self._watch(self._place)
-        try:
-            async for reply in call:
+        async with aclosing(self._watch(self._place)) as replies:
+            async for reply in replies:
                 if reply.compact_revision:
-                    return await self._step_over(reply.compact_revision)
-                if reply.canceled:
-                    return None
+                    await self._step_over(reply.compact_revision)
+                if reply.compact_revision or reply.canceled:
+                    return
                 self._absorb(reply.events)
-        except grpc.aio.AioRpcError as error:
-            log.debug("the watch of etcd broke: %s", error.details())  # The next read picks a member that works.
-        finally:
-            call.cancel()
 
     async def _step_over(self, compacted: int) -> None:
         """What was compacted may all have been other people's."""

@@ -1,0 +1,114 @@
+"""`--store`, `--address` and `--join`, with real processes."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from minikube_py.client import kubeconfig
+from minikube_py.store.etcd.address import Address
+from scripts.reference import free_port
+from tests.support.processes import PATIENCE, process_cluster
+from tests.support.programs import program
+from tests.support.samples import deployment_manifest
+
+NOWHERE = f"etcd://127.0.0.1:{free_port()}"
+WEB = json.dumps({"apiVersion": "apps/v1", "kind": "Deployment"} | deployment_manifest(replicas=3))
+
+
+def uids(cluster):
+    found = json.loads(cluster.mkp("get", "deploy,rs,pods", "-o", "json").stdout)["items"]
+    return sorted(each["metadata"]["uid"] for each in found)
+
+
+def test_a_snapshot_moves_a_cluster_to_etcd_and_back_where_a_plain_switch_is_refused(shared_etcd, tmp_path):
+    url, file = shared_etcd.fresh_url(), tmp_path / "snapshot.yaml"
+    with process_cluster(tmp_path / "disk", "--single-process") as disk:
+        disk.mkp("apply", "-f", "-", "--wait", input=WEB)
+        before = uids(disk)
+        disk.mkp("snapshot", "save", file)
+        disk.mkp("down")
+        assert "mkp snapshot save" in disk.mkp("up", "--store", url, check=False).stderr
+
+    with process_cluster(tmp_path / "etcd", "--single-process", "--store", url) as on_etcd:
+        on_etcd.mkp("snapshot", "load", file)
+        on_etcd.mkp("down")
+        for other in ("local", shared_etcd.fresh_url()):
+            assert f"keeps its data in {url}" in on_etcd.mkp("up", "--store", other, check=False).stderr
+        on_etcd.mkp("up", "--single-process")
+        assert uids(on_etcd) == before and not on_etcd.folder.store.exists()
+        on_etcd.mkp("snapshot", "save", file)
+        assert f"still in {url}" in on_etcd.mkp("down", "--purge").stderr
+        assert not on_etcd.folder.path.exists()
+
+    with process_cluster(tmp_path / "back", "--single-process") as back:
+        back.mkp("snapshot", "load", file)
+        assert uids(back) == before
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_the_cluster_goes_on_at_a_second_server(shared_etcd, tmp_path, blow):
+    with process_cluster(tmp_path / "a", start=False) as a, process_cluster(tmp_path / "b", start=False) as b:
+        first = a.spawn("apiserver", "--store", shared_etcd.fresh_url(), until="is ready")
+        b.spawn("apiserver", "--join", a.folder.path, "--address", "127.0.0.2", until="is ready")
+        a.spawn("controller-manager", until="is ready")
+        a.spawn("node-agent", until="is ready")
+        a.mkp("apply", "-f", "-", "--wait", input=WEB)
+        assert kubeconfig.load(b.kubeconfig).server.startswith("https://127.0.0.2:")
+
+        def kubectl(cluster, *arguments):
+            command = [program("kubectl"), f"--kubeconfig={cluster.kubeconfig}", f"--cache-dir={tmp_path}", *arguments]
+            return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+        assert kubectl(b, "logs", "deploy/web") == kubectl(a, "logs", "deploy/web")
+        token = kubectl(a, "create", "token", "default").strip()
+        assert "system:serviceaccount:default:default" in kubectl(b, "auth", "whoami", f"--token={token}")
+
+        first.send_signal(blow)
+        a.mkp("scale", "deploy/web", "--replicas=5")
+        a.mkp("rollout", "status", "deploy/web")
+        assert kubectl(b, "get", "deploy/web", "-o=jsonpath={.status.readyReplicas}") == "5"
+        first.kill()
+
+
+def test_a_server_that_has_lost_its_place_exits_and_says_why(shared_etcd, tmp_path):
+    url = shared_etcd.fresh_url()
+    with process_cluster(tmp_path, start=False) as cluster:
+        server = cluster.spawn("apiserver", "--store", url, until="is ready")
+        shared_etcd.ctl("del", "--prefix", f"{Address.parse(url).prefix}/@")
+        assert server.wait(PATIENCE) == 1
+        said = server.stdout.read()
+        assert "lost its place in etcd" in said and "Traceback" not in said
+
+
+def test_a_store_that_never_answered_can_be_put_right_and_the_certificate_follows_the_address(tmp_path):
+    with process_cluster(tmp_path, start=False) as cluster:
+        failed = cluster.mkp("up", "--single-process", "--store", f"etcd://127.0.0.1:{free_port()}", check=False)
+        assert "etcd cannot be reached" in failed.stderr and "Traceback" not in failed.stderr
+        assert "https://127.0.0.3:" in cluster.mkp("up", "--store", "local", "--address", "127.0.0.3").stdout
+        assert "node-1" in cluster.mkp("get", "nodes").stdout
+        refused = cluster.mkp("apiserver", "--dir", tmp_path / "second", "--join", tmp_path, check=False)
+        assert "is not on etcd" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--store", "postgres://db"], "etcd://HOST:PORT"),
+        (["--address", "localhost"], "--address"),
+        (["--store-ca", __file__], "need --store etcd://"),
+        (["--store", NOWHERE, "--store-ca", __file__], "is not a PEM file"),
+        (["--store", NOWHERE, "--store-key", __file__], "go together"),
+    ],
+)
+def test_bad_options_are_explained(tmp_path, options, message):
+    with process_cluster(tmp_path, start=False) as cluster:
+        assert message in cluster.mkp("up", *options, check=False).stderr
+
+
+def test_without_the_extra_it_says_how_to_get_it(tmp_path):
+    script = "import sys; sys.modules['aetcd'] = None; from minikube_py.cli import main; main()"
+    command = [sys.executable, "-c", script, "up", "--dir", tmp_path, "--store", NOWHERE]
+    assert "pip install 'minikube-py[etcd]'" in subprocess.run(command, capture_output=True, text=True).stderr
