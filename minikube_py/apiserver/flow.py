@@ -21,7 +21,9 @@ SMALL_BYTES = 16 * 1024  # A body of this size is bounded well enough by the num
 LIST_GUESS_BYTES = 2 * 1024 * 1024  # What a list counts for until it has been made.
 
 HANDSHAKE_SECONDS = 10.0
-ARRIVAL_SECONDS = 30.0  # For a request's head, and again for its body.
+HEAD_SECONDS = 30.0
+BODY_SECONDS = 30.0
+IDLE_SECONDS = 120.0  # Between requests. Go's clients let go after 90, so they never meet a closing connection.
 STALL_SECONDS = 15.0  # For a caller to take the next piece of a large answer.
 LIST_WAIT_SECONDS = 30.0
 RETRY_AFTER_SECONDS = 1

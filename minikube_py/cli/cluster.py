@@ -247,6 +247,7 @@ def node_agent(
     folder = Folder(kubeconfig_path(kubeconfig, dir).parent.absolute())
     if nodes is None:
         nodes = read_config(folder).nodes
+    pods_folder = None
     if name:
         pods_folder = _claim_named(_agents_home(folder, connection.server), name)
     elif folder.has_cluster() and any(locks.holder(folder.lock(each)) for each in (SINGLE_PROCESS, "node-agent")):

@@ -37,7 +37,7 @@ def _ask_server(folder: Folder) -> str:
         tls = ssl.create_default_context(cafile=folder.ca_certificate)
         server = http.client.HTTPSConnection(config.address, config.port, timeout=ANSWER_SECONDS, context=tls)
         with closing(server):
-            server.request("GET", "/readyz/etcd")
+            server.request("GET", "/readyz")
             if server.getresponse().status != http.client.INTERNAL_SERVER_ERROR:
                 return ""
     except (OSError, http.client.HTTPException) as error:

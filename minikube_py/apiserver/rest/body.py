@@ -25,7 +25,7 @@ async def read_body(http: BaseRequest, headers: dict[str, str], budget: Budget) 
         if not http.content.at_eof():
             body = await _rest(http, bytearray(body), budget)
     except TimeoutError:
-        raise Timeout(f"Timeout: the request body did not arrive within {flow.ARRIVAL_SECONDS:g}s") from None
+        raise Timeout(f"Timeout: the request body did not arrive within {flow.BODY_SECONDS:g}s") from None
     except (OSError, HttpProcessingError, RequestPayloadError) as error:
         raise BadRequest(f"the request body could not be read: {error!r}") from None
     if len(body) > MAX_REQUEST_BYTES:
@@ -37,7 +37,7 @@ async def _rest(http: BaseRequest, body: bytearray, budget: Budget) -> bytes:
     connection, held = cast(Connection, http.protocol), 0
     connection.mark_idle()
     try:
-        async with asyncio.timeout(flow.ARRIVAL_SECONDS):
+        async with asyncio.timeout(flow.BODY_SECONDS):
             while len(body) <= MAX_REQUEST_BYTES and not http.content.at_eof():
                 body += await http.content.readany()
                 if len(body) > flow.SMALL_BYTES:

@@ -27,6 +27,7 @@ class Connection(RequestHandler):
             loop=asyncio.get_running_loop(),
             access_log=None,  # type: ignore[arg-type]
             auto_decompress=False,
+            keepalive_timeout=flow.IDLE_SECONDS,
             max_line_size=_LONGEST_LINE,
             max_field_size=_LONGEST_LINE,
             read_bufsize=_BUFFER_BYTES,
@@ -75,7 +76,7 @@ class Connection(RequestHandler):
 
     def _await_head(self) -> None:
         if self._head_deadline is None:
-            self._head_deadline = asyncio.get_running_loop().call_later(flow.ARRIVAL_SECONDS, self.cut)
+            self._head_deadline = asyncio.get_running_loop().call_later(flow.HEAD_SECONDS, self.cut)
 
 
 class Connections:

@@ -24,6 +24,7 @@ _OPTIONS = [
     # gRPC cancels calls that are waiting for Python past 1,000, as when that many watchers return together.
     ("grpc.server.max_pending_requests", 2 * flow.MOST_WATCHES),
     ("grpc.server.max_pending_requests_hard_limit", 4 * flow.MOST_WATCHES),
+    ("grpc.server_max_unrequested_time_in_server", 300),  # Seconds.
 ]
 
 
