@@ -100,11 +100,10 @@ class Record:
         self._digest.update(f"{write.key} {write.deletes} {write.writer} {write.time}".encode() + write.value)
 
         resource, *key = write.key.split("/", 2)
-        is_renewal = resource == "leases.coordination.k8s.io" and write.previous and not write.deletes
-        if is_renewal or write.writer == "event-expiry":
+        if write.writer == "event-expiry":
             return None
-        self.last_work = write.time
         if resource == "events":
+            self.last_work = write.time
             self.story.append((write.time, f"{write.writer} writes {write.key}"))
             return None
         objects, key = self._objects[resource], Key(*key)
@@ -114,5 +113,9 @@ class Record:
         else:
             new = objects[key] = decode(_KINDS.get(resource, PartialObject), write.value)
             self.by_uid[new.metadata.uid] = new
+        is_lease = resource == "leases.coordination.k8s.io"
+        if is_lease and old and new and old.metadata.owner_references == new.metadata.owner_references:
+            return None
+        self.last_work = write.time
         self.story.append(change := Change(revision, write.time, write.writer, resource, old, new))
         return change
