@@ -15,7 +15,7 @@ async def claim_slot(client: Client, agent: str) -> int:
 
     async def holder(slot: int) -> str | None:
         lease = await client.find(Lease, _lease_name(slot), LEASE_NAMESPACE)
-        return lease and (lease.spec.holder_identity or "")
+        return None if lease is None else lease.spec.holder_identity or ""
 
     while agent not in (holders := await asyncio.gather(*map(holder, range(AGENT_SLOTS)))):
         if None not in holders:
