@@ -100,6 +100,8 @@ async def _read(client: Client, path: str) -> Json:
         document: Json = (await client.send(Request(verb="get", path=path, agent=client.agent))).json()
     except Unreachable:
         raise
-    except (NotFound, Unavailable):
+    except (NotFound, Unavailable) as error:
+        if isinstance(error, Unavailable) and not path.startswith("/apis/"):
+            raise  # It is the API server itself that cannot answer.
         return {}  # A group that has just gone, or whose own server is down, must not hide the others.
     return document

@@ -17,6 +17,7 @@ from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client import Client, connect
+from minikube_py.client.discovery import Discovery
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.kubeconfig import Peer
 from minikube_py.store import OutcomeUnknown
@@ -218,6 +219,8 @@ async def test_without_a_quorum_requests_get_503_and_with_it_a_watch_goes_on(tmp
                 for asking in (client.get(ConfigMap, "before"), client.create(config_map("refused"))):
                     with pytest.raises(Unavailable, match="quorum"):
                         await asking
+                with pytest.raises(Unavailable, match="quorum"):
+                    await Discovery.load(client)
                 assert (await client.send(ready)).code == 500
 
                 await asyncio.to_thread(etcd.start, 0)
