@@ -16,7 +16,7 @@ from minikube_py.store import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
 
-# Sweeps are this far apart, so that a steady trickle of Events does not cost a scan each.
+# Sweeps are at least this far apart, so that a steady trickle of Events does not cost a scan each.
 SLACK_SECONDS = 60
 # However many there are, an Event lives this long: a burst of work keeps its whole story while someone looks at it.
 SHORTEST_SECONDS = 300
@@ -38,7 +38,9 @@ async def expire_events(storage: Storage, clock: Clock, settings: Settings) -> N
                 del due[:_REMOVED_AT_ONCE]
         except StoreError as error:
             log.warning("cannot expire events: %s", error)
-        await clock.sleep(SLACK_SECONDS)
+        oldest = min((entry.time for entry in events.entries()), default=clock.now())
+        left = oldest + settings.event_seconds - clock.now()
+        await clock.sleep(left if SLACK_SECONDS < left < 2 * SLACK_SECONDS else SLACK_SECONDS)
 
 
 def _due(events: Collection, now: float, settings: Settings) -> list[Entry]:

@@ -26,6 +26,7 @@ DISTINCT_MESSAGES = 10
 COMBINING_SECONDS = 600
 
 _REMEMBERED_OBJECTS = 4096
+_REMEMBERED_WHEN_QUIET = 256  # Past this many, those that have long had no event are forgotten. Most are deleted.
 _MOST_UNSENT = 100_000
 _WRITES_AT_ONCE = 32  # Few, so that events give way to the writes that they are about.
 
@@ -110,13 +111,19 @@ class Recorder:
     def _story(self, key: Hashable, now: float) -> _Story:
         story = self._stories.setdefault(key, _Story(now))
         self._stories.move_to_end(key)
-        if len(self._stories) > _REMEMBERED_OBJECTS:
-            self._stories.popitem(last=False)
         if (quiet := now - story.last_seen) > COMBINING_SECONDS:
             story.series = {topic: each for topic, each in story.series.items() if len(each) < DISTINCT_MESSAGES - 1}
         story.allowance = min(story.allowance + quiet / REFILL_SECONDS, BURST)
         story.last_seen = now
+        self._forget_some(now)
         return story
+
+    def _forget_some(self, now: float) -> None:
+        while len(self._stories) > _REMEMBERED_WHEN_QUIET:
+            is_quiet = now - next(iter(self._stories.values())).last_seen > COMBINING_SECONDS
+            if not is_quiet and len(self._stories) <= _REMEMBERED_OBJECTS:
+                return
+            self._stories.popitem(last=False)
 
     def _name(self, obj: Object, at: int) -> str:
         return f"{obj.metadata.name[:236].rstrip('.-')}.{at or self.moment():x}"

@@ -66,6 +66,17 @@ async def test_an_event_expires_an_hour_after_its_last_write_and_a_repeat_brings
     assert [each.count for each in await events_of(cluster, subject)] == [3]
 
 
+@pytest.mark.parametrize(("others", "quiet_for", "counts"), [(300, 599, [2]), (300, 601, [1, 1]), (200, 601, [2])])
+async def test_among_many_objects_a_long_quiet_one_is_forgotten(cluster, recorder, subject, others, quiet_for, counts):
+    recorder.normal(subject, "Seen", "again")
+    await cluster.advance(quiet_for)
+    for number in range(others):
+        recorder.normal(config_map(f"other-{number}", namespace="kube-system", uid=str(number)), "Seen", "once")
+    recorder.normal(subject, "Seen", "again")
+    await cluster.settle()
+    assert [each.count for each in await events_of(cluster, subject)] == counts
+
+
 async def test_an_object_with_the_longest_name_gets_events(cluster, recorder):
     subject = await create(cluster, config_map("a" * 235 + "." + "b" * 17))
     recorder.normal(subject, "Seen", "once")
