@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from minikube_py.api.errors import BadRequest, TooLarge, Unauthorized
+from minikube_py.api.errors import BadRequest, InternalError, TooLarge, Unauthorized
+from minikube_py.api.messages import Request
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
@@ -38,3 +39,11 @@ async def test_a_wrong_token_is_reported_even_if_the_refusal_overtakes_the_reque
         for _ in range(200):
             with pytest.raises(Unauthorized):
                 await client.list(Namespace)
+
+
+async def test_a_failure_that_is_text_is_an_api_error_too():
+    server = ApiServer.in_memory(Settings(tokens={ADMIN_TOKEN: ADMIN}))
+    server.paths.health.checks["etcd"] = lambda: False
+    async with server.running(), rpc_listener(server) as connection, connect(connection) as client:
+        with pytest.raises(InternalError, match="readyz check failed"):
+            await client.send(Request(verb="get", path="/readyz"))
