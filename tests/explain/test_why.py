@@ -1,12 +1,14 @@
 import pytest
 
 from minikube_py.api import from_dict, to_dict
+from minikube_py.api.addons.watchers_v1 import Interception
 from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolumeClaim, ResourceQuota, Secret, Service
 from minikube_py.api.types.networking_v1 import Ingress
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
+from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.why import Facts, why
@@ -326,3 +328,25 @@ async def test_an_interception_whose_webhook_was_refused(cluster):
         [made] = await interceptions(cluster)
 
     assert (await only_finding(cluster, made)).problem == "its run has failed: the webhook answered 403"
+
+
+async def test_both_sides_of_a_preemption(cluster):
+    await script(cluster, stopTime="20s")
+    await create(cluster, named(PriorityClass, "top", value=10))
+    large = {"containers": [container(cpu="20")], "nodeSelector": {"kubernetes.io/hostname": "node-1"}}
+    victim = await create(cluster, labelled_pod("victim", {}, **large))
+
+    urgent = await create(cluster, labelled_pod("urgent", {}, priorityClassName="top", **large))
+
+    assert (await only_finding(cluster, urgent)).problem == 'waits for the pods that it preempted to leave "node-1"'
+    assert "preempting" in (await only_finding(cluster, victim)).problem
+
+
+async def test_an_interception_whose_job_is_elsewhere(cluster):
+    job = {"cluster": "edge", "namespace": "shop", "name": "run"}
+    made = named(Interception, status={"phase": "InProgress", "job": job})
+    facts = Facts(cluster.client, await Discovery.load(cluster.client), cluster.clock.now())
+
+    answer = await why(facts, made.RESOURCE, to_dict(made) | {"metadata": {"name": "run", "uid": "1"}})
+
+    assert [each.remedy for each in answer.findings] == ["ask there, with `mkp why job/run -n shop`"]

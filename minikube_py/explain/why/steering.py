@@ -68,7 +68,10 @@ async def _interception(subject: Subject, facts: Facts) -> Clues:
         yield Cause(f"its run is {status.message}", "provide that, and it goes on by itself")
     elif status.next_attempt:
         yield Cause(f"its call is tried again at {status.next_attempt}: {status.message}", "mend the receiver")
-    if (at := status.job) and at.cluster == LOCAL and (job := await facts.find(Job.RESOURCE, at.name, at.namespace)):
+    if (at := status.job) and at.cluster != LOCAL:
+        command = f"mkp why job/{at.name} -n {at.namespace}"
+        yield Cause(f'its Job in the cluster "{at.cluster}" has not succeeded', f"ask there, with `{command}`")
+    elif at and (job := await facts.find(Job.RESOURCE, at.name, at.namespace)):
         yield job
 
 
