@@ -20,7 +20,7 @@ MOST_LIST_BYTES = 128 * 1024 * 1024  # Of answers that their callers have yet to
 SMALL_BYTES = 16 * 1024  # A body of this size is bounded well enough by the number of requests.
 LIST_GUESS_BYTES = 2 * 1024 * 1024  # What a list counts for until it has been made.
 
-HANDSHAKE_SECONDS = 10.0
+HANDSHAKE_SECONDS = 30.0  # A thousand callers who return together on a busy machine need more than 10.
 HEAD_SECONDS = 30.0
 BODY_SECONDS = 30.0
 IDLE_SECONDS = 120.0  # Between requests. Go's clients let go after 90, so they never meet a closing connection.
