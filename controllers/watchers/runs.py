@@ -76,6 +76,8 @@ class RunbookRunner(Loop):
         return wait
 
     async def _advance(self, interception: v1.Interception, status: Status) -> tuple[Status, float | None]:
+        if status.job and (cluster := status.job.cluster) not in self._clusters.names():
+            return self._ended(status, False, f'the WatchedCluster "{cluster}" was deleted while its Job ran'), None
         if status.job:
             return await self._follow_job(status, status.job)
         if (runbook := self._runbooks.get(Key("", name := interception.spec.runbook.name))) is None:

@@ -10,6 +10,7 @@ from minikube_py.api.types.core_v1 import ConfigMap, Secret
 from minikube_py.client import connect, kubeconfig
 from minikube_py.testing import Cluster
 from scripts.reference import free_port
+from tests.support.behaviors import behavior
 from tests.support.samples import config_map, namespace
 from tests.support.watching import runbook, watcher
 
@@ -148,3 +149,17 @@ async def test_a_change_on_real_kubernetes_is_caught(mkp, real_api_server):
         ("ConfigMap", "1"),
         ("ConfigMap", "2"),
     ]
+
+
+def test_a_run_fails_if_its_cluster_is_given_up(mkp, edge):
+    edge.apply(behavior(exit={"after": "never"}))
+    connect_to(mkp, "edge", edge.kubeconfig.read_text())
+    mkp.apply([runbook(), watcher(clusters=["edge"], runbook={"name": "book", "inSource": True})])
+    mkp.wait_for("watcher/guard", "Ready")
+    edge.apply(config_map())
+    mkp.wait_for(lambda: mkp.list("interceptions")[0]["status"]["job"])
+
+    mkp.delete("watchedcluster/edge")
+
+    [run] = mkp.wait_for(lambda: mkp.list("interceptions", field_selector="status.phase=Failed"))
+    assert run["status"]["message"] == 'the WatchedCluster "edge" was deleted while its Job ran'
