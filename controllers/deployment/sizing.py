@@ -42,7 +42,9 @@ def available(rs: ReplicaSet) -> int:
 
 def rolling_step(bounds: Bounds, new: ReplicaSet, old: Sequence[ReplicaSet]) -> Sizes:
     """Grows the new ReplicaSet into the room that there is, or else shrinks the old ones as far as is safe."""
-    if (grown := grown_size(bounds, size(new), old)) != size(new):
+    # After a rollback its status may count pods that have just been deleted. If it grew now, they would pass for real.
+    may_grow = new.status.available_replicas <= size(new)
+    if (grown := grown_size(bounds, size(new), old)) < size(new) or (grown > size(new) and may_grow):
         return {new.metadata.name: grown}
 
     sizes = {rs.metadata.name: size(rs) for rs in old}
