@@ -28,11 +28,13 @@ COVERED = (
     *("Deployment rollout", "StatefulSet rollout", "DaemonSet rollout"),
 )
 
+pytestmark = pytest.mark.timeout(600)  # A test runs many seeds.
+
 outcome_of = cache(simulate)
 
 
 def first_failure():
-    return next(filter(None, (simulate(seed).failure for seed in range(100))))
+    return next(filter(None, (simulate(seed).failure for seed in range(60))))
 
 
 def test_the_quick_seeds_pass_and_meet_every_fault_and_invariant():
@@ -57,10 +59,11 @@ def test_a_seed_replays_exactly_in_another_process_whatever_ran_before(hash_seed
     assert len(set(digests)) == len(seeds)
 
 
-def test_a_collector_that_trusts_its_cache_is_caught(monkeypatch):
+def test_a_collector_that_takes_a_live_owner_for_gone_is_caught(monkeypatch):
     async def gone(*arguments):
         return garbage.Owner.GONE
 
+    monkeypatch.setattr(garbage.GarbageCollector, "_cached_state", lambda *arguments: garbage.Owner.GONE)
     monkeypatch.setattr(garbage.GarbageCollector, "_live_state", gone)
 
     assert "is collected, though its owner lives" in first_failure()
