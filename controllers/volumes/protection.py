@@ -3,7 +3,7 @@
 import asyncio
 
 from minikube_py.api import Key, Object, controller_of, decode, with_metadata
-from minikube_py.api.objects import PartialObject
+from minikube_py.api.objects import FOREGROUND_FINALIZER, PartialObject
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
 from minikube_py.client import Client
@@ -67,7 +67,10 @@ def _holds(pod: Pod, claim: PersistentVolumeClaim) -> bool:
         return False
     name, owner = claim.metadata.name, controller_of(claim)
     is_shut_down = pod.is_deleting and pod.metadata.deletion_grace_period_seconds == 0
-    has_ephemeral = owner is not None and owner.uid == pod.metadata.uid and not is_shut_down
+    is_owner = owner is not None and owner.uid == pod.metadata.uid
+    if is_owner and is_shut_down and FOREGROUND_FINALIZER in pod.metadata.finalizers:
+        return False  # The pod waits for the claim to go, so the claim must not wait for the pod.
+    has_ephemeral = is_owner and not is_shut_down
     return any(
         volume.persistent_volume_claim.claim_name == name
         if volume.persistent_volume_claim
