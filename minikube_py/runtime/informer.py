@@ -171,7 +171,7 @@ class Informer(Generic[ObjectT]):
             return None
         # They are half of an object's size, and an update that leaves them out keeps them.
         force_setattr(obj.metadata, "managed_fields", ())
-        if type(obj) is Pod:
+        if isinstance(obj, Pod):
             self._sharing.share(obj)
         return obj
 
