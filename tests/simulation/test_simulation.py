@@ -34,7 +34,7 @@ outcome_of = cache(simulate)
 
 
 def first_failure():
-    return next(filter(None, (simulate(seed).failure for seed in range(60))))
+    return next(filter(None, (simulate(seed).failure for seed in range(200))))
 
 
 def test_the_quick_seeds_pass_and_meet_every_fault_and_invariant():
