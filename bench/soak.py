@@ -1,6 +1,6 @@
 """Keeps a real cluster under steady churn, and says whether its memory and its data folder levelled off.
 
-The log and the Events take about ten minutes to reach their bounds, so a shorter run ends while they still grow.
+The log, the Events and the caches take 13 minutes to reach their bounds, so a shorter run ends while they still grow.
 """
 
 import argparse
