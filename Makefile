@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 SEEDS ?= 1000
 DEMO := .demo
+# As pip does for a wheel. Where Python may not write bytecode, every start would compile the source again.
+COMPILE := $(BIN)/python -m compileall -q minikube_py controllers nodeagent
 STUBS := minikube_py/api/rpc
 
 .PHONY: demo demo-down test simulate lint bench soak kills generate stubs types
@@ -28,6 +30,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 bench: .venv/dev
+	$(COMPILE)
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.fixture
 
@@ -52,8 +55,10 @@ $(BIN)/python:
 
 .venv/run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/run

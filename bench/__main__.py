@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="(default: all)")
     add("--side", choices=["mkp", "reference"], help="run only this one")
-    add("--door", choices=["rpc", "https"], default="rpc", help="how mkp is reached (default: %(default)s)")
+    add("--door", choices=["rpc", "https"], default="https", help="how mkp is reached (default: %(default)s)")
     add("--repeats", type=positive, default=1, metavar="N", help="show the median of N runs (default: %(default)s)")
     add("--timeout", type=positive, default=900, metavar="S", help="seconds for one run (default: %(default)s)")
     for size in fields(Sizes):

@@ -47,7 +47,7 @@ class Dependents(Generic[ObjectT]):
                         controller.enqueue(owner.key)
 
         controller.owns(dependents, owners.kind)
-        dependents.on_change(possible_adopters)
+        dependents.on_change(possible_adopters, owner_kind="")
 
     def of(self, owner: Object) -> Iterable[ObjectT]:
         return self._by_controller[owner.metadata.namespace, owner.metadata.uid]

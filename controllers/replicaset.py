@@ -39,9 +39,10 @@ class ReplicaSetController(Loop):
         pods = list(filter(is_active, await self._pods.claim(rs, eligible=is_active)))
         # Replacing the pods of one that is being deleted would fight the garbage collector.
         missing = 0 if rs.is_deleting else (rs.spec.replicas or 0) - len(pods)
-        failure = None
+        failure, made = None, 0
         try:
             await self._resize(rs, pods, missing)
+            made = min(max(missing, 0), MOST_AT_ONCE)  # Counting them now saves the next pass a write.
         except ApiError as error:
             failure = None if is_namespace_terminating(error) else error
 
@@ -50,8 +51,8 @@ class ReplicaSetController(Loop):
         ready = sum(map(is_ready, pods))
         status = replace(
             rs.status,
-            replicas=len(pods),
-            fully_labeled_replicas=sum(has_template_labels(pod.metadata.labels) for pod in pods),
+            replicas=len(pods) + made,
+            fully_labeled_replicas=made + sum(has_template_labels(pod.metadata.labels) for pod in pods),
             ready_replicas=ready,
             available_replicas=ready - len(waits),
             observed_generation=rs.metadata.generation,

@@ -40,11 +40,10 @@ class Backends:
             yield from by_values.get(tuple(map(pod.metadata.labels.get, labels)), ())
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        is_relabelled = old is None or new is None or old.metadata.labels != new.metadata.labels
-        if is_relabelled:
-            self._relabel(old, new)
         if not self._selecting:
             return
+        if is_relabelled := old is None or new is None or old.metadata.labels != new.metadata.labels:
+            self._relabel(old, new)
         services = [key for pod in (old, new) if pod and _has_address(pod) for key in self.services_of(pod)]
         if services and (is_relabelled or _standing(old) != _standing(new)):
             for listener in self._listeners:
@@ -65,6 +64,10 @@ class Backends:
                 self._labelled.setdefault((key.namespace, *label), set()).add(key)
 
     def _service_changed(self, old: Service | None, new: Service | None) -> None:
+        if not self._selecting and new and selects_pods(new):
+            self._labelled.clear()  # It is not kept up while no Service selects anything.
+            for pod in self._pods:
+                self._relabel(None, pod)
         if old and selects_pods(old):
             labels, values = _split(old)
             by_labels = self._selecting[old.metadata.namespace]

@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 
 from minikube_py.api.errors import TooManyRequests
 from minikube_py.api.messages import Request, Response
-from minikube_py.apiserver.auth.policy import CONTROLLER_MANAGER, NODE_AGENT
+from minikube_py.apiserver.auth.policy import COMPONENTS
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.door import Served
 from minikube_py.apiserver.turns import Budget, Turns
@@ -30,7 +30,6 @@ RETRY_AFTER_SECONDS = 1
 
 _SPARE_FILES = 256  # For the store, webhooks and connections that are closing.
 _MANY_EVENTS = 16
-_COMPONENTS = frozenset({CONTROLLER_MANAGER, NODE_AGENT})
 _PROBES = ("/healthz", "/livez", "/readyz")
 
 
@@ -73,7 +72,7 @@ class Flow:
         self._request_turns, self._list_turns, self._watch_turns = Turns(), Turns(), Turns()
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
-        if user.name in _COMPONENTS:
+        if user.name in COMPONENTS:
             return await self._server.handle(user, request, media_type)
         size = len(request.body) if len(request.body) > SMALL_BYTES else 0
         is_vital = not size and _is_vital(request)
@@ -96,7 +95,7 @@ class Flow:
     async def watch(self, user: User, request: Request) -> EventStream:
         """Checks the request, and gives its batches."""
         await self._server.catch_up()
-        if user.name in _COMPONENTS:
+        if user.name in COMPONENTS:
             return self._server.watch(user, request).batches()
         if self._watches >= self._most_watches:
             raise overloaded("watches")

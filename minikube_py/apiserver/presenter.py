@@ -1,5 +1,6 @@
 """Stored bytes in the form that a request asked for: whole, as a table, or as metadata alone."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,9 @@ from minikube_py.apiserver.tables import NAME, Column
 from minikube_py.runtime.clock import Clock
 
 _META = "meta.k8s.io/v1"
+_MANAGERS = b',"managedFields":[{'
+# A field set has no arrays, and a quote that a letter follows cannot end a string. So no text can pass for this.
+_END_OF_METADATA = re.compile(rb'\}\]\},"[a-z]')
 
 
 class _WithMetadata(Struct):
@@ -24,8 +28,8 @@ class _WithMetadata(Struct):
 
 def check_view(request: Request) -> None:
     """Comes before the work, so that no write is refused after it has been made."""
-    if request.view not in ("", "none", "table", "metadata"):
-        raise BadRequest(f'unknown view "{request.view}": use table, metadata or none')
+    if request.view not in ("", "none", "lean", "table", "metadata"):
+        raise BadRequest(f'unknown view "{request.view}": use lean, table, metadata or none')
     if request.view == "table" and request.include_object not in ("", "None", "Metadata", "Object"):
         raise BadRequest(f'unrecognized includeObject value: "{request.include_object}"')
 
@@ -33,7 +37,8 @@ def check_view(request: Request) -> None:
 class Presenter:
     def __init__(self, call: Call, clock: Clock) -> None:
         self._strategy = call.strategy
-        self._view = call.request.view
+        self._is_lean = call.request.view == "lean" and call.strategy.stored_as == "pods"
+        self._view = "" if call.request.view == "lean" else call.request.view
         self._include = call.request.include_object or "Metadata"
         self._clock = clock
         self._omits_item_kinds = call.over_http and call.strategy.has_builtin_schema and not self._view
@@ -41,7 +46,7 @@ class Presenter:
 
     def one(self, stored: bytes, revision: int) -> bytes:
         if not self._view:
-            return self._strategy.from_storage(stored)
+            return self._whole(stored)
         if self._view == "table":
             return self._table([stored], {"resourceVersion": str(revision)} if revision else {})
         return _metadata_of(stored) if self._view == "metadata" else b""
@@ -58,7 +63,7 @@ class Presenter:
         if self._view == "table":
             return self._table(stored, metadata)
         kind, api_version = self._identity()
-        items: Iterable[bytes] = map(_metadata_of if self._view == "metadata" else self._strategy.from_storage, stored)
+        items: Iterable[bytes] = map(_metadata_of if self._view == "metadata" else self._whole, stored)
         if self._omits_item_kinds:
             # Only Kubernetes' JSON does so, and what works here must work there.
             header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
@@ -66,6 +71,10 @@ class Presenter:
         list_kind = f"{kind}List" if self._view == "metadata" else self._strategy.list_kind
         opening = (encode(list_kind), encode(api_version), encode(metadata))
         return b"".join((b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % opening, b",".join(items), b"]}"))
+
+    def _whole(self, stored: bytes) -> bytes:
+        body = self._strategy.from_storage(stored)
+        return _without_managers(body) if self._is_lean else body
 
     def bookmark(self, metadata: Json) -> bytes:
         if self._view == "table":
@@ -109,3 +118,11 @@ class Presenter:
 def _metadata_of(stored: bytes) -> bytes:
     metadata = bytes(strict_decoder(_WithMetadata)(stored).metadata)
     return b'{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":%s}' % metadata
+
+
+def _without_managers(body: bytes) -> bytes:
+    """Cuts them out of a pod's bytes, where they end the metadata. Other kinds may hold JSON that looks like them."""
+    if (start := body.find(_MANAGERS)) < 0 or body.count(b'"metadata":{', 0, start) > 1:
+        return body  # It has none of its own.
+    end = _END_OF_METADATA.search(body, start)
+    return body[:start] + body[end.start() + 2 :] if end else body

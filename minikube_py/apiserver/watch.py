@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import RawEvent, Request
 from minikube_py.apiserver import validation
+from minikube_py.apiserver.auth.policy import COMPONENTS
 from minikube_py.apiserver.cache import Entry, Transition, restamp
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
@@ -22,6 +23,7 @@ from minikube_py.runtime.clock import Clock
 
 BATCH_EVENTS = 256
 BATCH_BYTES = 128 * 1024  # About what a watcher that does not read keeps in memory, two or three times over.
+_COMPONENT_BATCH_BYTES = 1024 * 1024  # They are few, and for them the cost of each message matters.
 
 
 class Watch:
@@ -39,6 +41,7 @@ class Watch:
         self._collection = storage.collection(call.strategy.stored_as)
         self._selection = Selection(call)
         self._presenter = Presenter(call, clock)
+        self._batch_bytes = _COMPONENT_BATCH_BYTES if call.user.name in COMPONENTS else BATCH_BYTES
         self._wake = asyncio.Event()
         self._ending = False
         self._cursor = 0
@@ -122,7 +125,7 @@ class Watch:
         size = 0
         for entry in filter(self._selection.matches, entries):
             batch.append(("ADDED", self._presenter.one(entry.body, entry.revision)))
-            if (size := size + len(entry.body)) > BATCH_BYTES:
+            if (size := size + len(entry.body)) > self._batch_bytes:
                 yield batch
                 batch, size = [], 0
         if self._request.send_initial_events and self._request.allow_watch_bookmarks:
@@ -144,7 +147,7 @@ class Watch:
             else:
                 continue
             events.append((kind, self._presenter.one(body, change.revision)))
-            if (size := size + len(body)) > BATCH_BYTES:
+            if (size := size + len(body)) > self._batch_bytes:
                 break
         return events
 

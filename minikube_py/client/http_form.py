@@ -92,14 +92,14 @@ def _query(request: Request) -> dict[str, str | int]:
 
 def _accept(request: Request) -> str:
     match request.view:
-        case "" | "none":
+        case "" | "none" | "lean":
             return "application/json, */*"  # Logs and health checks are plain text.
         case "table":
             kind = "Table"
         case "metadata":
             kind = "PartialObjectMetadata" + ("List" if request.verb in ("list", "deletecollection") else "")
         case unknown:
-            raise BadRequest(f'unknown view "{unknown}": use table, metadata or none')
+            raise BadRequest(f'unknown view "{unknown}": use lean, table, metadata or none')
     return f"application/json;as={kind};g=meta.k8s.io;v=v1, application/json"
 
 

@@ -37,6 +37,8 @@ log = logging.getLogger(__name__)
 
 Running = AbstractAsyncContextManager[object]
 
+_SERVER_START_SECONDS = 2
+
 _LEAST_HISTORY_BYTES = 100_000  # With less, a watch could hardly start before its place was gone.
 
 
@@ -82,6 +84,7 @@ async def controller_manager(connection: Connection, selection: str = "*", seat:
     from minikube_py.runtime.election import Election
 
     lease = import_module("minikube_py.controllers").lease_of(selection)
+    await _give_the_server_time(connection)
     async with connect(connection) as client:
         is_ready = asyncio.Event()
 
@@ -90,7 +93,6 @@ async def controller_manager(connection: Connection, selection: str = "*", seat:
                 is_ready.set()
                 await asyncio.Event().wait()
 
-        log.info("waiting for the API server at %s", connection.server)
         async with beside(Election(client.transport, lease, seat=seat).run(serve_term, on_standby=is_ready.set)):
             await is_ready.wait()
             yield
@@ -164,9 +166,26 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
 
 @asynccontextmanager
 async def _client_of(connection: Connection, package: str, /, **options: object) -> AsyncIterator[None]:
-    log.info("waiting for the API server at %s", connection.server)
+    import_module(f"minikube_py.{package}")  # While the server is still starting.
+    await _give_the_server_time(connection)
     async with connect(connection) as client, _managing(client.transport, package, **options):
         yield
+
+
+async def _give_the_server_time(connection: Connection) -> None:
+    """One that starts beside us is about to listen. A client that had found it down would be backing off by then."""
+    log.info("waiting for the API server at %s", connection.server)
+    if not connection.rpc_address:
+        return
+    import_module("minikube_py.client.rpc")
+    host, _, port = connection.rpc_address.rpartition(":")
+    with suppress(TimeoutError, ValueError):
+        async with asyncio.timeout(_SERVER_START_SECONDS):
+            while True:
+                with suppress(OSError):
+                    (await asyncio.open_connection(host, int(port)))[1].close()
+                    return
+                await asyncio.sleep(0.005)
 
 
 @asynccontextmanager

@@ -55,13 +55,12 @@ class Controller(Generic[K]):
         """On each change, enqueues the object's managing owner if that is of the kind `owner`."""
         kind, group, namespaced = owner.RESOURCE.kind, owner.RESOURCE.group, owner.RESOURCE.namespaced
 
-        def owner_key(obj: Object) -> Iterable[Key]:
-            reference = controller_of(obj)
-            if reference is None or reference.kind != kind or group_of(reference.api_version) != group:
-                return ()
-            return (Key(obj.metadata.namespace if namespaced else "", reference.name),)
+        def handle(old: Object | None, new: Object | None) -> None:
+            for obj in (old, new):
+                if obj and (owner := controller_of(obj)) and (owner.kind, group_of(owner.api_version)) == (kind, group):
+                    self.enqueue(Key(obj.metadata.namespace if namespaced else "", owner.name))
 
-        self.watch(informer, owner_key)
+        informer.on_change(handle, owner_kind=kind)
 
     async def run(self) -> None:
         try:

@@ -10,6 +10,8 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing
+from heapq import heappop, heappush
+from itertools import count
 from random import Random
 from typing import Generic
 
@@ -19,7 +21,7 @@ from msgspec.structs import force_setattr
 from minikube_py.api.codec import decode
 from minikube_py.api.errors import ApiError, Expired, NotFound, Unreachable
 from minikube_py.api.messages import RawEvent
-from minikube_py.api.objects import ObjectT, PartialObject
+from minikube_py.api.objects import Object, ObjectT, PartialObject, controller_of
 from minikube_py.api.resources import Key, Resource
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.client import RawList
@@ -50,11 +52,14 @@ class Informer(Generic[ObjectT]):
         self._transport = transport
         self._clock = clock
         self._backoff = Backoff(random)
-        self._view = "metadata" if kind is PartialObject else ""
+        self._view = "metadata" if kind is PartialObject else "lean"
         self._objects: dict[Key, ObjectT] = {}
         self._indexes: dict[Indexer[ObjectT], Index[ObjectT]] = {}
         self._handlers: list[Handler[ObjectT]] = []
+        self._by_owner_kind: dict[str, list[Handler[ObjectT]]] = {}
         self._progress = asyncio.Event()
+        self._awaited: list[tuple[int, int, asyncio.Future[None]]] = []  # A heap, by revision.
+        self._arrivals = count()
         self._sharing = PodSharing()
         self._stopped = False
         self._is_refused = False
@@ -73,16 +78,27 @@ class Informer(Generic[ObjectT]):
                 index.move(key, None, obj)
         return self._indexes[indexer]
 
-    def on_change(self, handler: Handler[ObjectT]) -> None:
-        """A handler must be quick and must not wait: it enqueues keys. It first hears of what is there."""
-        self._handlers.append(handler)
+    def on_change(self, handler: Handler[ObjectT], *, owner_kind: str | None = None) -> None:
+        """A handler must be quick and must not wait: it enqueues keys. It first hears of what is there.
+
+        With `owner_kind`, it hears only of objects whose managing owner is or was of that kind, or for "" had none.
+        """
+        (self._handlers if owner_kind is None else self._by_owner_kind.setdefault(owner_kind, [])).append(handler)
         for obj in self._objects.values():
-            handler(None, obj)
+            if owner_kind in (None, _owner_kind(obj)):
+                handler(None, obj)
 
     async def until(self, holds: Callable[[], bool]) -> None:
         """Waits for something to be true of the cache, or for the informer to stop."""
         while not (holds() or self._stopped):
             await self._progress.wait()
+
+    async def until_revision(self, revision: int) -> None:
+        """Like `until`, for the thousands that may wait for a revision each: a change wakes only those that are due."""
+        if self.revision < revision and not self._stopped:
+            reached = asyncio.get_running_loop().create_future()
+            heappush(self._awaited, (revision, next(self._arrivals), reached))
+            await reached
 
     async def reach(self, revision: int) -> None:
         """Waits for the cache to show that revision of its resource, unless the server refuses to serve it."""
@@ -113,6 +129,7 @@ class Informer(Generic[ObjectT]):
         finally:
             self._stopped = True
             self._progress.set()
+            self._wake_awaiting()
 
     async def _list(self) -> None:
         listed = decode(RawList, (await self._transport.send(self.resource.request("list", view=self._view))).body)
@@ -169,7 +186,7 @@ class Informer(Generic[ObjectT]):
             key = decode(PartialObject, data).key
             log.error("passing over %s %s, which does not fit its type: %s", self.resource.full_name, key, error)
             return None
-        # They are half of an object's size, and an update that leaves them out keeps them.
+        # They are half of an object's size, and an update that leaves them out keeps them. Over HTTPS they still come.
         force_setattr(obj.metadata, "managed_fields", ())
         if isinstance(obj, Pod):
             self._sharing.share(obj)
@@ -186,7 +203,11 @@ class Informer(Generic[ObjectT]):
         return old
 
     def _notify(self, old: ObjectT | None, new: ObjectT | None) -> None:
-        for handler in self._handlers:
+        handlers = self._handlers
+        if self._by_owner_kind:
+            for kind in dict.fromkeys([_owner_kind(each) for each in (old, new) if each is not None]):
+                handlers = handlers + self._by_owner_kind.get(kind, [])
+        for handler in handlers:
             try:
                 handler(old, new)
             except Exception:
@@ -195,10 +216,20 @@ class Informer(Generic[ObjectT]):
     def _advance(self, resource_version: str) -> None:
         self.revision = int(resource_version)
         self._announce()
+        self._wake_awaiting()
+
+    def _wake_awaiting(self) -> None:
+        while self._awaited and (self._stopped or self._awaited[0][0] <= self.revision):
+            if not (reached := heappop(self._awaited)[-1]).done():
+                reached.set_result(None)
 
     def _announce(self) -> None:
         self._progress.set()
         self._progress.clear()
+
+
+def _owner_kind(obj: Object) -> str:
+    return owner.kind if (owner := controller_of(obj)) else ""
 
 
 def has_lost_its_place(error: ApiError) -> bool:

@@ -18,8 +18,9 @@ class PodSharing:
 
     def share(self, pod: Pod) -> None:
         """For a pod that has just been decoded, and that nobody has seen yet."""
-        if not (template := pod.metadata.generate_name):
-            return
+        template = pod.metadata.generate_name
+        if not template or pod.status.phase == "Pending" or pod.is_deleting:
+            return  # It has no like, or this state of it will not stay long.
         if like := self._latest.get(template):
             for section, names in _PARTS:
                 ours, theirs = getattr(pod, section), getattr(like, section)

@@ -46,13 +46,9 @@ class OwnWrites:
 
     async def until_cached(self) -> None:
         for informer, revision in self._revisions.items():
-            await _until_revision(informer, revision)
+            await informer.until_revision(revision)
         for informer, key, uid in self._removed:
             await _until_gone(informer, key, uid)
-
-
-async def _until_revision(informer: Informer[Any], revision: int) -> None:
-    await informer.until(lambda: informer.revision >= revision)
 
 
 async def _until_gone(informer: Informer[Any], key: Key, uid: str) -> None:

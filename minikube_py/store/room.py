@@ -12,6 +12,7 @@ import lmdb
 MAP_BYTES = 1 << 40
 RESERVE_BYTES = 1024 * 1024  # On a full disk, deletions may use half of it, and compaction all.
 _GROWTH_BYTES = 256 * 1024
+_MOST_AHEAD_BYTES = 4 * 1024 * 1024
 
 
 class Room:
@@ -28,7 +29,10 @@ class Room:
         """For a transaction of that size. If the file cannot grow, LMDB is kept out of its last `sparing` bytes."""
         wanted = (self._env.info()["last_pgno"] + 1) * self._page_bytes + 2 * size + RESERVE_BYTES
         if self._file_bytes < wanted:
-            await asyncio.get_running_loop().run_in_executor(self._thread, self._grow, wanted + _GROWTH_BYTES)
+            ahead = _GROWTH_BYTES + min(
+                8 * size, _MOST_AHEAD_BYTES
+            )  # Or each batch of a burst would wait for a growth.
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._grow, wanted + ahead)
         self.is_short = self._file_bytes < wanted
         limit = max(self._file_bytes - sparing, PAGESIZE) // PAGESIZE * PAGESIZE if self.is_short else MAP_BYTES
         if limit != self._limit:

@@ -25,6 +25,7 @@ _Binding = RoleBinding | ClusterRoleBinding
 
 CONTROLLER_MANAGER = "system:kube-controller-manager"
 NODE_AGENT = "system:node-agent"
+COMPONENTS = frozenset({CONTROLLER_MANAGER, NODE_AGENT})
 
 _RBAC = Role.RESOURCE.group
 _AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
