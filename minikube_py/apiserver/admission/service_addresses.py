@@ -8,7 +8,7 @@ from minikube_py.api.types.core_v1 import Service, ServicePort
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.admission.claims import CLUSTER_IPS, NODE_PORTS, Claims, Refused
-from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.addressing import parse_ip
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
     has_cluster_ip,

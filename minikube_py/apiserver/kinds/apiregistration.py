@@ -16,7 +16,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors

@@ -14,8 +14,7 @@ from minikube_py.api.types.certificates_v1 import CertificateSigningRequestCondi
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, required_choice
+from minikube_py.apiserver.kinds.checks import duplicates, indexed, present, required_choice
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors

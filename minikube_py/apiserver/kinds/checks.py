@@ -1,17 +1,21 @@
-"""Checks and cells that several API groups share."""
+"""Checks that several API groups share."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence, Sized
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence, Sized
+from typing import Any, TypeVar
+
+from msgspec.structs import astuple
 
 from minikube_py.api import names
+from minikube_py.api.errors import Cause
+from minikube_py.api.fields import Model
 from minikube_py.api.types.meta_v1 import Condition
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats, required_name
 from minikube_py.apiserver.validation import Errors
 
-UNSET_CELL = "<unset>"
+T = TypeVar("T")
+INT32_MAX = 2**31 - 1
 
-_MOST_SHOWN = 3
 _REASON = "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?"
 _MALFORMED_REASON = (
     "a condition reason must start with alphabetic character, optionally followed by a string of alphanumeric "
@@ -20,9 +24,57 @@ _MALFORMED_REASON = (
 )
 
 
-def abridged(items: Sequence[str]) -> str:
-    rest = len(items) - _MOST_SHOWN
-    return ",".join(items[:_MOST_SHOWN]) + (f" + {rest} more..." if rest > 0 else "")
+def indexed(path: str, items: Iterable[T]) -> Iterator[tuple[str, T]]:
+    return ((f"{path}[{index}]", item) for index, item in enumerate(items))
+
+
+def by_json_name(value: Model) -> dict[str, Any]:
+    return dict(zip(value.__struct_encode_fields__, astuple(value), strict=True))
+
+
+def alternatives(value: Model) -> dict[str, Any]:
+    """Those that are set, of a type that offers several. By their names in JSON."""
+    return {name: part for name, part in by_json_name(value).items() if isinstance(part, Model)}
+
+
+def repeats(value: Hashable, seen: set[Any]) -> bool:
+    """Whether `value` was in `seen`. Afterwards it is."""
+    found = value in seen
+    seen.add(value)
+    return found
+
+
+def present(path: str, value: object, detail: str = "") -> Errors:
+    return () if value else (check.required(path, detail),)
+
+
+def required_name(path: str, text: str, rule: names.NameCheck = names.dns_label) -> Errors:
+    return check.spelling(path, text, rule) if text else (check.required(path),)
+
+
+def optional_name(path: str, text: str | None, rule: names.NameCheck = names.dns_subdomain) -> Errors:
+    return check.spelling(path, text, rule) if text else ()
+
+
+def required_choice(path: str, value: str, supported: Collection[str], detail: str = "") -> Errors:
+    return check.one_of(path, value, supported) if value else (check.required(path, detail),)
+
+
+def between(path: str, value: int | None, lowest: int, highest: int) -> Errors:
+    if value is None or lowest <= value <= highest:
+        return ()
+    return (check.invalid(path, value, f"must be between {lowest} and {highest}, inclusive"),)
+
+
+def invalid_as_a_whole(path: str, detail: str) -> Cause:
+    """Like `check.invalid`, where no one value is to blame."""
+    return Cause("FieldValueInvalid", path, f"Invalid value: {detail}")
+
+
+def count_errors(path: str, value: Model, *fields: str) -> Errors:
+    """None of these fields, named as in JSON, may be negative."""
+    values = by_json_name(value)
+    return [error for name in fields for error in check.non_negative(f"{path}.{name}", values[name])]
 
 
 def at_most(path: str, items: Sized, limit: int) -> Errors:

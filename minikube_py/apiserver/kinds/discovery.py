@@ -10,10 +10,17 @@ from minikube_py.api.types.discovery_v1 import Endpoint, EndpointHints, Endpoint
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.checks import UNSET_CELL, abridged, at_most, domain_errors, duplicates
-from minikube_py.apiserver.kinds.core.addressing import ip_warnings, routable_ip_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present, required_choice
-from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.addressing import ip_warnings, parse_ip, routable_ip_errors
+from minikube_py.apiserver.kinds.cells import UNSET, abridged
+from minikube_py.apiserver.kinds.checks import (
+    at_most,
+    domain_errors,
+    duplicates,
+    indexed,
+    optional_name,
+    present,
+    required_choice,
+)
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -22,14 +29,11 @@ constant_defaults(EndpointPort, name="", protocol="TCP")
 
 
 def _ports(endpoints: EndpointSlice, now: float) -> str:
-    return (
-        abridged([(port.name or "*") if port.port is None else str(port.port) for port in endpoints.ports])
-        or UNSET_CELL
-    )
+    return abridged([(port.name or "*") if port.port is None else str(port.port) for port in endpoints.ports]) or UNSET
 
 
 def _addresses(endpoints: EndpointSlice, now: float) -> str:
-    return abridged([address for each in endpoints.endpoints for address in each.addresses]) or UNSET_CELL
+    return abridged([address for each in endpoints.endpoints for address in each.addresses]) or UNSET
 
 
 class EndpointSlices(Strategy[EndpointSlice]):

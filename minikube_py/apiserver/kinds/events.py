@@ -7,9 +7,9 @@ from minikube_py.api.codec import encode, parse, strict_decoder
 from minikube_py.api.types import core_v1
 from minikube_py.api.types.events_v1 import Event, EventSeries
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.cells import columns_through
 from minikube_py.apiserver.kinds.core import events as core
 from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import Column
 from minikube_py.apiserver.validation import Errors
 
 # Each field's name in the core group. The metadata and the series aside, these are all.
@@ -40,15 +40,11 @@ def _from_core(event: core_v1.Event) -> Event:
     return Event(metadata=event.metadata, **fields)
 
 
-def _converting(column: Column[core_v1.Event]) -> Column[Event]:
-    return Column(column.name, lambda event, now: column.cell(_to_core(event), now), *column[2:])
-
-
 class Events(Strategy[Event]):
     type = Event
     stored_as = core_v1.Event.RESOURCE.full_name
     creates_on_update = True
-    columns = tuple(map(_converting, core.Events.columns))
+    columns = columns_through(_to_core, core.Events.columns)
     selectable_fields = {
         **{f"regarding.{name}": attrgetter(f"regarding.{at}") for name, at in core.REFERENCE_FIELDS.items()},
         "reason": attrgetter("reason"),

@@ -6,8 +6,8 @@ from minikube_py.api import names
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import condition_errors
-from minikube_py.apiserver.kinds.core.workloads import count_errors, share_errors
+from minikube_py.apiserver.kinds.checks import condition_errors, count_errors
+from minikube_py.apiserver.kinds.core.workloads import share_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors

@@ -7,7 +7,7 @@ from minikube_py.api import names
 from minikube_py.api.types import admissionregistration_v1, apiextensions_v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats
+from minikube_py.apiserver.kinds.checks import indexed, present, repeats
 from minikube_py.apiserver.validation import Errors
 from minikube_py.apiserver.webhook_calls import ClientConfig
 

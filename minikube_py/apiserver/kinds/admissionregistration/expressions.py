@@ -8,7 +8,7 @@ from minikube_py.api.fields import Json
 from minikube_py.api.schema import Schema, schema_named
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.checks import indexed
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.validation import Errors
 

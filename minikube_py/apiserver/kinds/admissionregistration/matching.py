@@ -8,8 +8,7 @@ from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.checks import at_most, duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, required_name
+from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, present, required_name
 from minikube_py.apiserver.validation import Errors
 
 FAILURE_POLICIES = ("Fail", "Ignore")

@@ -8,8 +8,10 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
-from minikube_py.apiserver.kinds.checks import UNSET_CELL, condition_errors, duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
+from minikube_py.apiserver.kinds.cells import UNSET
+from minikube_py.apiserver.kinds.checks import (
+    condition_errors,
+    duplicates,
     indexed,
     optional_name,
     present,
@@ -28,7 +30,7 @@ constant_defaults(v1.ValidatingAdmissionPolicySpec, failure_policy="Fail")
 
 def _param_kind(policy: v1.ValidatingAdmissionPolicy, now: float) -> str:
     kind = policy.spec.param_kind
-    return f"{kind.api_version}/{kind.kind}" if kind else UNSET_CELL
+    return f"{kind.api_version}/{kind.kind}" if kind else UNSET
 
 
 class Policies(Strategy[v1.ValidatingAdmissionPolicy]):
@@ -122,7 +124,7 @@ def _audit_annotation_errors(path: str, policy: v1.ValidatingAdmissionPolicy) ->
 
 def _param_ref(binding: v1.ValidatingAdmissionPolicyBinding, now: float) -> str:
     if (ref := binding.spec.param_ref) is None:
-        return UNSET_CELL
+        return UNSET
     return f"{ref.namespace or '*'}/{ref.name}" if ref.name else check.shown(ref.selector)
 
 

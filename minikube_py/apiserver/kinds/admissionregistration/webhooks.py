@@ -6,8 +6,7 @@ from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
-from minikube_py.apiserver.kinds.checks import domain_errors, duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.checks import domain_errors, duplicates, indexed
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.webhook_clients import client_config_errors, review_version_errors
 from minikube_py.apiserver.strategy import Strategy

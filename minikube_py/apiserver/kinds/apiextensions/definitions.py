@@ -11,7 +11,7 @@ from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.apiextensions import naming
 from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
 from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, required_choice
+from minikube_py.apiserver.kinds.checks import indexed, required_choice
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.validation import Errors
 

@@ -6,8 +6,7 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import at_most, duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, required_choice
+from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, present, required_choice
 from minikube_py.apiserver.kinds.webhook_clients import client_config_errors, review_version_errors
 from minikube_py.apiserver.validation import Errors
 

@@ -10,6 +10,7 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
@@ -74,14 +75,14 @@ class DaemonSets(Workload[DaemonSet]):
             yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
         yield from template_errors(spec.template, "spec.template")
         yield from workloads.lasting_pod_errors(spec.template, "DaemonSet")
-        yield from workloads.count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit")
+        yield from count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit")
         yield from _strategy_errors(spec.update_strategy)
 
     def validate_update(self, old: DaemonSet, new: DaemonSet) -> Errors:
         return check.immutable("spec.selector", old.spec.selector, new.spec.selector)
 
     def validate_status(self, old: DaemonSet, new: DaemonSet) -> Errors:
-        yield from workloads.count_errors("status", new.status, *_COUNTS)
+        yield from count_errors("status", new.status, *_COUNTS)
         yield from workloads.collision_errors(old.status.collision_count, new.status.collision_count)
 
 

@@ -16,6 +16,7 @@ from minikube_py.api.types.apps_v1 import (
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.endpoints import Scaling, Status
+from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
 from minikube_py.apiserver.strategy import Strategy
@@ -61,9 +62,7 @@ class Deployments(Workload[Deployment]):
         yield from check.non_negative("spec.replicas", spec.replicas)
         yield from workloads.replica_errors(spec.selector, spec.template)
         yield from _strategy_errors(spec.strategy)
-        yield from workloads.count_errors(
-            "spec", spec, "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds"
-        )
+        yield from count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds")
         if (deadline := spec.progress_deadline_seconds or 0) <= spec.min_ready_seconds:
             yield check.invalid("spec.progressDeadlineSeconds", deadline, "must be greater than minReadySeconds")
 
@@ -72,7 +71,7 @@ class Deployments(Workload[Deployment]):
 
     def validate_status(self, old: Deployment, new: Deployment) -> Errors:
         yield from workloads.replica_status_errors(new.status, "updatedReplicas")
-        yield from workloads.count_errors("status", new.status, "unavailableReplicas", "collisionCount")
+        yield from count_errors("status", new.status, "unavailableReplicas", "collisionCount")
         yield from workloads.collision_errors(old.status.collision_count, new.status.collision_count)
 
 
@@ -95,7 +94,7 @@ class ReplicaSets(Workload[ReplicaSet]):
     columns = (*workloads.REPLICA_COLUMNS, *TEMPLATE_COLUMNS)
 
     def validate(self, replica_set: ReplicaSet) -> Errors:
-        yield from workloads.count_errors("spec", replica_set.spec, "replicas", "minReadySeconds")
+        yield from count_errors("spec", replica_set.spec, "replicas", "minReadySeconds")
         yield from workloads.replica_errors(replica_set.spec.selector, replica_set.spec.template)
 
     def validate_update(self, old: ReplicaSet, new: ReplicaSet) -> Errors:

@@ -12,9 +12,9 @@ from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.endpoints import Scaling, Status
+from minikube_py.apiserver.kinds.checks import count_errors, indexed, optional_name
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
 from minikube_py.apiserver.kinds.core.workloads import Workload
@@ -80,7 +80,7 @@ class StatefulSets(Workload[apps.StatefulSet]):
             path = "spec.persistentVolumeClaimRetentionPolicy"
             yield from check.one_of(f"{path}.whenDeleted", policy.when_deleted, ("Retain", "Delete"))
             yield from check.one_of(f"{path}.whenScaled", policy.when_scaled, ("Retain", "Delete"))
-        yield from workloads.count_errors("spec", spec, "replicas", "minReadySeconds")
+        yield from count_errors("spec", spec, "replicas", "minReadySeconds")
         yield from check.non_negative("spec.ordinals.start", spec.ordinals.start if spec.ordinals else None)
         yield from workloads.selector_errors(spec.selector, "statefulset")
         if workloads.is_valid_selector(spec.selector):

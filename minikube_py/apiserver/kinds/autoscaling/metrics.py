@@ -5,15 +5,15 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import autoscaling_v2 as v2
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import positive
-from minikube_py.apiserver.kinds.core.amounts import container_resource_name_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
+from minikube_py.apiserver.kinds.checks import (
     alternatives,
     by_json_name,
     optional_name,
+    positive,
     present,
     required_name,
 )
+from minikube_py.apiserver.kinds.core.amounts import container_resource_name_errors
 from minikube_py.apiserver.validation import Errors
 
 # The field that each type of metric fills in.

@@ -15,8 +15,8 @@ from minikube_py.apiserver.defaults import fill
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.autoscaling import v2
 from minikube_py.apiserver.kinds.autoscaling.metrics import SOURCES, cpu_metric
+from minikube_py.apiserver.kinds.cells import columns_through
 from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import Column
 from minikube_py.apiserver.validation import Errors
 
 _PREFIX = "autoscaling.alpha.kubernetes.io/"
@@ -136,14 +136,10 @@ def _carried_value(name: str, value: Any) -> Any:
     return _respelt(value, str.lower)
 
 
-def _converting(column: Column[v2.Autoscaler]) -> Column[Autoscaler]:
-    return Column(column.name, lambda autoscaler, now: column.cell(_to_v2(autoscaler), now), *column[2:])
-
-
 class Autoscalers(Strategy[Autoscaler]):
     type = Autoscaler
     subresources = (Status(),)
-    columns = tuple(map(_converting, _STORED.columns))
+    columns = columns_through(_to_v2, _STORED.columns)
 
     def default(self, autoscaler: Autoscaler) -> Autoscaler:
         return replace(autoscaler, spec=fill(autoscaler.spec, min_replicas=1))

@@ -8,9 +8,7 @@ from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric, format_targets, metric_errors, reference_errors
-from minikube_py.apiserver.kinds.checks import positive
-from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, indexed
-from minikube_py.apiserver.kinds.core.workloads import count_errors
+from minikube_py.apiserver.kinds.checks import alternatives, count_errors, indexed, positive
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors

@@ -15,6 +15,7 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
@@ -69,7 +70,7 @@ class CronJobs(workloads.Workload[CronJob]):
             yield check.invalid(f"{path}.selector", job.selector, "`selector` will be auto-generated")
         if job.manual_selector:
             yield check.unsupported(f"{path}.manualSelector", True, ("nil", "false"))
-        yield from workloads.count_errors("spec", spec, "successfulJobsHistoryLimit", "failedJobsHistoryLimit")
+        yield from count_errors("spec", spec, "successfulJobsHistoryLimit", "failedJobsHistoryLimit")
 
     def validate_create(self, cron_job: CronJob) -> Errors:
         if len(name := cron_job.metadata.name) > _LONGEST_NAME:

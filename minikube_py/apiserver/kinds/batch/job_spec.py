@@ -7,9 +7,15 @@ from minikube_py.api.jobs import parse_indexes
 from minikube_py.api.types import batch_v1 as batch
 from minikube_py.api.types.core_v1 import PodSpec
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats, required_choice
+from minikube_py.apiserver.kinds.checks import (
+    count_errors,
+    indexed,
+    invalid_as_a_whole,
+    present,
+    repeats,
+    required_choice,
+)
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
-from minikube_py.apiserver.kinds.core.workloads import count_errors, invalid_as_a_whole
 from minikube_py.apiserver.validation import Errors
 
 _COUNTS = (

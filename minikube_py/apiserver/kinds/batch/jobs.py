@@ -16,8 +16,8 @@ from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
+from minikube_py.apiserver.kinds.checks import INT32_MAX, by_json_name
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, by_json_name
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
 

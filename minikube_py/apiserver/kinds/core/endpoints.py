@@ -4,12 +4,11 @@ from minikube_py.api import names
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.core.addressing import listed_port_errors, routable_ip_errors
+from minikube_py.apiserver.kinds.addressing import listed_port_errors, routable_ip_errors
+from minikube_py.apiserver.kinds.cells import MOST_SHOWN, abridged
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
-
-_MOST_SHOWN = 3
 
 constant_defaults(EndpointPort, protocol="TCP")
 
@@ -21,10 +20,10 @@ def _summary(endpoints: Endpoints, now: float) -> str:
     count = 0
     for subset in endpoints.subsets:
         count += len(subset.addresses) * (len(subset.ports) or 1)
-        ips = [address.ip for address in subset.addresses[:_MOST_SHOWN]]
+        ips = [address.ip for address in subset.addresses[:MOST_SHOWN]]
         hosts = [f"[{ip}]" if ":" in ip else ip for ip in ips]
-        shown += [f"{host}:{port.port}" for port in subset.ports[:_MOST_SHOWN] for host in hosts] or ips
-    return ",".join(shown[:_MOST_SHOWN]) + (f" + {count - _MOST_SHOWN} more..." if count > _MOST_SHOWN else "")
+        shown += [f"{host}:{port.port}" for port in subset.ports[:MOST_SHOWN] for host in hosts] or ips
+    return abridged(shown, count)
 
 
 class ServiceEndpoints(Strategy[Endpoints]):

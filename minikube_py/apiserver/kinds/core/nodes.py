@@ -9,7 +9,7 @@ from minikube_py.api.objects import find_condition
 from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.core.addressing import cidr_errors, cidr_warnings
+from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings
 from minikube_py.apiserver.kinds.core.amounts import amount_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.strategy import Strategy

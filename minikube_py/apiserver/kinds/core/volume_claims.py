@@ -16,13 +16,12 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import fill
 from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
-
-UNSET = "<unset>"
 
 _SHORT_MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
 _ORIGINAL_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))

@@ -12,13 +12,14 @@ from minikube_py.api.volumes import class_of
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import fill
 from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.cells import UNSET
+from minikube_py.apiserver.kinds.checks import alternatives, optional_name, present, required_name
 from minikube_py.apiserver.kinds.core.claim_spec import access_mode_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
-from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, optional_name, present, required_name
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import DEPRECATED_VOLUMES
-from minikube_py.apiserver.kinds.core.volume_claims import UNSET, format_access_modes
+from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors

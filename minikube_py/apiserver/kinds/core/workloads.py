@@ -6,7 +6,6 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import Cause
 from minikube_py.api.fields import IntOrString, Model
 from minikube_py.api.objects import ObjectT
 from minikube_py.api.selectors import Selector
@@ -14,8 +13,8 @@ from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.kinds.checks import by_json_name, count_errors
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
-from minikube_py.apiserver.kinds.core.pods.validation.common import by_json_name
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
 from minikube_py.apiserver.strategy import Strategy
@@ -48,11 +47,6 @@ class Workload(Strategy[ObjectT]):
     def warnings(self, obj: Any) -> Sequence[str]:
         about_name = name_warnings(obj, "Pod names and hostnames") if self.names_its_pods else ()
         return (*about_name, *template_warnings(obj.spec.template, "spec.template"))
-
-
-def invalid_as_a_whole(path: str, detail: str) -> Cause:
-    """Like `check.invalid`, where no one value is to blame."""
-    return Cause("FieldValueInvalid", path, f"Invalid value: {detail}")
 
 
 def selector_errors(selector: LabelSelector | None, kind: str) -> Errors:
@@ -89,12 +83,6 @@ def replica_errors(selector: LabelSelector | None, template: PodTemplateSpec) ->
     yield from selection_errors("spec.template", Selector.of(selector), template)
     yield from template_errors(template, "spec.template")
     yield from lasting_pod_errors(template, "ReplicaSet")
-
-
-def count_errors(path: str, value: Model, *fields: str) -> Errors:
-    """None of these fields, named as in JSON, may be negative."""
-    values = by_json_name(value)
-    return [error for name in fields for error in check.non_negative(f"{path}.{name}", values[name])]
 
 
 def replica_status_errors(status: Model, *own_counts: str, ready_path: str = "readyReplicas") -> Errors:

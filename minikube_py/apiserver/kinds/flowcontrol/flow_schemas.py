@@ -11,8 +11,7 @@ from minikube_py.api.types.flowcontrol_v1 import FlowSchema
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import defaults_for
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import positive
-from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, indexed, present, required_name
+from minikube_py.apiserver.kinds.checks import alternatives, indexed, positive, present, required_name
 from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column

@@ -8,8 +8,7 @@ from minikube_py.api.types.flowcontrol_v1 import PriorityLevelConfiguration as P
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import duplicates, positive
-from minikube_py.apiserver.kinds.core.pods.validation.common import between, indexed, present
+from minikube_py.apiserver.kinds.checks import between, duplicates, indexed, positive, present
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors

@@ -6,9 +6,8 @@ from minikube_py.api import names
 from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.core.addressing import cidr_errors, parse_cidr
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present, required_name
-from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.addressing import cidr_errors, parse_cidr, parse_ip
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors

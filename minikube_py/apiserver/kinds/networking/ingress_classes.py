@@ -7,7 +7,7 @@ from minikube_py.api.types.core_v1 import TypedLocalObjectReference
 from minikube_py.api.types.networking_v1 import IngressClass, IngressClassParametersReference
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.core.pods.validation.common import required_name
+from minikube_py.apiserver.kinds.checks import required_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors

@@ -6,16 +6,9 @@ from minikube_py.api import names
 from minikube_py.api.types.networking_v1 import HTTPIngressPath, Ingress, IngressBackend, IngressRule
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import abridged
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    between,
-    indexed,
-    optional_name,
-    port_name,
-    present,
-    required_name,
-)
-from minikube_py.apiserver.kinds.core.pods.validation.network import ip_errors, parse_ip
+from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_name
+from minikube_py.apiserver.kinds.cells import abridged
+from minikube_py.apiserver.kinds.checks import between, indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.networking.ingress_classes import reference_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column

@@ -11,8 +11,8 @@ from minikube_py.api.types.networking_v1 import (
 )
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.kinds.core.addressing import cidr_errors, cidr_warnings, parse_cidr
-from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, between, indexed, port_name, present
+from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings, parse_cidr, port_name
+from minikube_py.apiserver.kinds.checks import alternatives, between, indexed, present
 from minikube_py.apiserver.kinds.core.workloads import format_selector
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column

@@ -5,8 +5,15 @@ from collections.abc import Sequence
 from minikube_py.api import names
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import at_most, condition_errors, driver_name_errors, duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, required_choice
+from minikube_py.apiserver.kinds.checks import (
+    at_most,
+    condition_errors,
+    driver_name_errors,
+    duplicates,
+    indexed,
+    present,
+    required_choice,
+)
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.resource.common import (
     MOST_ITEMS,

@@ -9,8 +9,7 @@ from minikube_py.api.types import resource_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import at_most, duplicates, positive
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, required_name
+from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, optional_name, positive, required_name
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.allocations import reference_errors, status_errors
 from minikube_py.apiserver.kinds.resource.common import (

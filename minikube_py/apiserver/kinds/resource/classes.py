@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.types.resource_v1 import DeviceClass, DeviceClassSpec
 from minikube_py.apiserver.defaults import defaults_for
-from minikube_py.apiserver.kinds.checks import at_most
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.checks import at_most, indexed
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, configuration_errors, selector_errors
 from minikube_py.apiserver.strategy import Strategy

@@ -8,8 +8,7 @@ from minikube_py.api.codec import encode
 from minikube_py.api.schema import Schema
 from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present
+from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, indexed, present
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.validation import Errors
 

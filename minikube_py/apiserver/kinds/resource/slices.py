@@ -7,8 +7,7 @@ from minikube_py.api.semver import parse_semver
 from minikube_py.api.types.resource_v1 import Device, DeviceAttribute, ResourceSlice, ResourceSliceSpec
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import defaults_for
-from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, duplicates, positive
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
+from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, duplicates, indexed, positive
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, attribute_name_errors, pool_name_errors
 from minikube_py.apiserver.strategy import Strategy

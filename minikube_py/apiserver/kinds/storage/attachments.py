@@ -4,8 +4,7 @@ from minikube_py.api import names
 from minikube_py.api.types.storage_v1 import VolumeAttachment
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import driver_name_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import present
+from minikube_py.apiserver.kinds.checks import driver_name_errors, present
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors

@@ -8,14 +8,7 @@ from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.checks import duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    by_json_name,
-    indexed,
-    present,
-    repeats,
-    required_name,
-)
+from minikube_py.apiserver.kinds.checks import by_json_name, duplicates, indexed, present, repeats, required_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors

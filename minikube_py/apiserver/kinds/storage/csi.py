@@ -8,8 +8,8 @@ from minikube_py.api.types.storage_v1 import CSIDriver, CSIDriverSpec, CSINode, 
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.checks import UNSET_CELL, driver_name_errors, duplicates
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats
+from minikube_py.apiserver.kinds.cells import UNSET
+from minikube_py.apiserver.kinds.checks import driver_name_errors, duplicates, indexed, present, repeats
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -28,7 +28,7 @@ constant_defaults(
 
 def _audiences(driver: CSIDriver, now: float) -> str:
     requests = driver.spec.token_requests
-    return ",".join(each.audience for each in requests) if requests else UNSET_CELL
+    return ",".join(each.audience for each in requests) if requests else UNSET
 
 
 def _without_update_period(driver: CSIDriver) -> CSIDriver:

@@ -10,8 +10,8 @@ from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import Status, View
+from minikube_py.apiserver.kinds.checks import indexed
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import MIRROR
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.validation import Errors
 

@@ -8,6 +8,8 @@ from minikube_py.api.codec import memoized_by_value
 from minikube_py.api.objects import Object
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
+from minikube_py.apiserver.kinds.addressing import parse_ip
+from minikube_py.apiserver.kinds.checks import alternatives, indexed, repeats
 from minikube_py.apiserver.kinds.core.pods.overlaps import file_warnings
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
     APP_ARMOR,
@@ -15,14 +17,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
     POD_SECCOMP,
     annotated_profile,
 )
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    AnyContainer,
-    all_containers,
-    alternatives,
-    indexed,
-    repeats,
-)
-from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, all_containers
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import PREFERRED, REQUIRED
 from minikube_py.apiserver.validation import shown
 

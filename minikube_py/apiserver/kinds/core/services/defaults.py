@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.types.core_v1 import ClientIPConfig, Service, ServiceSpec, SessionAffinityConfig
 from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.kinds.core.pods.validation.network import parse_ip
+from minikube_py.apiserver.kinds.addressing import parse_ip
 
 HEADLESS = "None"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from minikube_py.api import names
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core import addressing
-from minikube_py.apiserver.kinds.core.pods.validation.common import between, port_name, repeats
-from minikube_py.apiserver.kinds.core.pods.validation.network import ip_errors, parse_ip
+from minikube_py.apiserver.kinds import addressing
+from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_name
+from minikube_py.apiserver.kinds.checks import between, repeats
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
     has_cluster_ip,

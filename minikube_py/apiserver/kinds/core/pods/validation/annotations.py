@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, all_containers, descending_path
+from minikube_py.apiserver.kinds.checks import INT32_MAX
+from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
 from minikube_py.apiserver.validation import Errors
 
 MIRROR = "kubernetes.io/config.mirror"

@@ -5,18 +5,17 @@ from collections.abc import Collection, Iterable, Mapping
 from minikube_py.api.pods import is_sidecar
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    AnyContainer,
+from minikube_py.apiserver.kinds.addressing import port_name
+from minikube_py.apiserver.kinds.checks import (
     between,
     by_json_name,
-    descending_path,
     indexed,
-    port_name,
     present,
     repeats,
     required_choice,
     required_name,
 )
+from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.env import env_errors
 from minikube_py.apiserver.kinds.core.pods.validation.probes import hooks_and_probes, probe_errors
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors

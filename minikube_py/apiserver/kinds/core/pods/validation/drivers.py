@@ -6,15 +6,8 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    between,
-    by_json_name,
-    descending_path,
-    optional_name,
-    present,
-    required_name,
-    without_backsteps,
-)
+from minikube_py.apiserver.kinds.checks import between, by_json_name, optional_name, present, required_name
+from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path, without_backsteps
 from minikube_py.apiserver.validation import Errors
 
 _REQUIRED: dict[type, tuple[str, ...]] = {

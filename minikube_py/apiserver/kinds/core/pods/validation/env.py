@@ -5,7 +5,8 @@ import re
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, alternatives, indexed, required_name
+from minikube_py.apiserver.kinds.checks import alternatives, indexed, required_name
+from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer
 from minikube_py.apiserver.validation import Errors
 
 _IDENTITY = ("metadata.name", "metadata.namespace", "metadata.uid")

@@ -1,18 +1,12 @@
 """A pod's host name, DNS settings and addresses."""
 
-import re
-from contextlib import suppress
-from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address
-
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, optional_name, present
+from minikube_py.apiserver.kinds.addressing import ip_errors
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
 from minikube_py.apiserver.validation import Errors
 
-# Every pod's status has one, and this is many times faster than parsing it.
-_PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
 _DNS_POLICIES = ("ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
 _SEARCH_LABEL = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
 _search_domain = names.syntax(
@@ -22,24 +16,6 @@ _search_domain = names.syntax(
     "and must start and end with an alphanumeric character",
     "example.com",
 )
-
-
-def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
-    """As in Kubernetes' older fields, leading zeros are allowed and a zone is not."""
-    if "%" not in text and len(text) <= 64:
-        with suppress(ValueError):
-            return _parse_ip(text)
-    return None
-
-
-@lru_cache(maxsize=4096)
-def _parse_ip(text: str) -> IPv4Address | IPv6Address:
-    return ip_address(re.sub(r"\b0+(?=[0-9])", "", text))
-
-
-def ip_errors(path: str, text: str) -> Errors:
-    if not _PLAIN_IPV4.fullmatch(text) and parse_ip(text) is None:
-        yield check.invalid(path, text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
 
 
 def network_errors(path: str, spec: v1.PodSpec) -> Errors:

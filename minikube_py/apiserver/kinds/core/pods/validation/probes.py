@@ -5,7 +5,8 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import alternatives, between, port_name, present
+from minikube_py.apiserver.kinds.addressing import port_name
+from minikube_py.apiserver.kinds.checks import alternatives, between, present
 from minikube_py.apiserver.validation import Errors
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")

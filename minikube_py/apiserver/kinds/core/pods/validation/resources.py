@@ -8,6 +8,7 @@ from minikube_py.api.pods import container_totals
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import indexed, repeats
 from minikube_py.apiserver.kinds.core.amounts import (
     HUGE_PAGES,
     amount_errors,
@@ -16,7 +17,6 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, repeats
 from minikube_py.apiserver.validation import Errors
 
 _MOST_CHOICES = 32  # Named in one message.

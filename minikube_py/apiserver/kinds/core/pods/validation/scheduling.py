@@ -4,7 +4,7 @@ from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import indexed, present, repeats
+from minikube_py.apiserver.kinds.checks import indexed, present, repeats
 from minikube_py.apiserver.validation import Errors
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

@@ -4,15 +4,8 @@ import re
 
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    INT32_MAX,
-    all_containers,
-    between,
-    descending_path,
-    indexed,
-    repeats,
-    required_choice,
-)
+from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed, repeats, required_choice
+from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.systems import windows_option_errors
 from minikube_py.apiserver.validation import Errors
 

@@ -6,8 +6,8 @@ from minikube_py.api.errors import Cause
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed, optional_name
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import annotation_errors, profile_mismatches
-from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, between, indexed, optional_name
 from minikube_py.apiserver.kinds.core.pods.validation.containers import container_errors
 from minikube_py.apiserver.kinds.core.pods.validation.network import network_errors
 from minikube_py.apiserver.kinds.core.pods.validation.resources import pod_resource_errors

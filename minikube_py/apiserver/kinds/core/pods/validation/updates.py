@@ -9,7 +9,7 @@ from minikube_py.api.codec import encode
 from minikube_py.api.quantity import equivalent
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import INT32_MAX, between, indexed
+from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import REQUIRED
 from minikube_py.apiserver.validation import Errors
 

@@ -5,16 +5,9 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import alternatives, by_json_name, indexed, present, repeats, required_name
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
-from minikube_py.apiserver.kinds.core.pods.validation.common import (
-    alternatives,
-    by_json_name,
-    descending_path,
-    indexed,
-    present,
-    repeats,
-    required_name,
-)
+from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.env import (
     VOLUME_FIELDS,

@@ -1,15 +1,37 @@
-"""Checks of the IP addresses, CIDRs and ports in Services, Endpoints and Nodes."""
+"""Checks of IP addresses, CIDRs and ports."""
 
 import re
 from collections.abc import Iterator
-from ipaddress import IPv4Interface, IPv6Interface, ip_interface
+from contextlib import suppress
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface, ip_address, ip_interface
 
 from minikube_py.api import names
 from minikube_py.api.types.core_v1 import EndpointPort, ServicePort
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.core.pods.validation.common import between
-from minikube_py.apiserver.kinds.core.pods.validation.network import ip_errors, parse_ip
+from minikube_py.apiserver.kinds.checks import between
 from minikube_py.apiserver.validation import Errors
+
+# Every pod's status has one, and this is many times faster than parsing it.
+_PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
+
+
+def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
+    """As in Kubernetes' older fields, leading zeros are allowed and a zone is not."""
+    if "%" not in text and len(text) <= 64:
+        with suppress(ValueError):
+            return _parse_ip(text)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _parse_ip(text: str) -> IPv4Address | IPv6Address:
+    return ip_address(re.sub(r"\b0+(?=[0-9])", "", text))
+
+
+def ip_errors(path: str, text: str) -> Errors:
+    if not _PLAIN_IPV4.fullmatch(text) and parse_ip(text) is None:
+        yield check.invalid(path, text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
 
 
 def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:
@@ -52,6 +74,17 @@ def cidr_warnings(path: str, text: str) -> Iterator[str]:
     if (cidr := parse_cidr(text)) and cidr.ip != cidr.network.network_address:
         readings = f'"{cidr.network}" or "{cidr.ip}/{cidr.max_prefixlen}"'
         yield f'{path}: CIDR value "{text}" is ambiguous in this context (should be {readings}?)'
+
+
+def port_name(text: str) -> tuple[str, ...]:
+    faults = {
+        "must be no more than 15 characters": len(text) > 15,
+        "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)": not re.fullmatch("[-a-z0-9]+", text),
+        "must contain at least one letter (a-z)": not re.search("[a-z]", text),
+        "must not contain consecutive hyphens": "--" in text,
+        "must not begin or end with a hyphen": text != text.strip("-"),
+    }
+    return tuple(complaint for complaint, applies in faults.items() if applies)
 
 
 def listed_port_errors(path: str, port: ServicePort | EndpointPort, *, is_alone: bool) -> Errors:

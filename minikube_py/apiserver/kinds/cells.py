@@ -1,0 +1,27 @@
+"""Cells and columns that several API groups share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from minikube_py.apiserver.tables import Column
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+UNSET = "<unset>"
+MOST_SHOWN = 3
+
+
+def abridged(items: Sequence[str], total: int | None = None) -> str:
+    """With `total`, the items may be only the first few."""
+    rest = (len(items) if total is None else total) - MOST_SHOWN
+    return ",".join(items[:MOST_SHOWN]) + (f" + {rest} more..." if rest > 0 else "")
+
+
+def columns_through(convert: Callable[[A], B], columns: Iterable[Column[B]]) -> tuple[Column[A], ...]:
+    """The columns of another version of the kind."""
+
+    def converting(column: Column[B]) -> Column[A]:
+        return Column(column.name, lambda obj, now: column.cell(convert(obj), now), *column[2:])
+
+    return tuple(map(converting, columns))
