@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from minikube_py.api import replace
-from minikube_py.api.placement import admits
+from minikube_py.api.placement import admits, required_nodes
 from minikube_py.api.pods import is_tolerated
 from minikube_py.api.types.core_v1 import (
     Affinity,
@@ -67,8 +67,7 @@ def node_of(pod: Pod) -> str:
     """Where it is or is going, or "" for an adopted pod that names no node."""
     if pod.spec.node_name:
         return pod.spec.node_name
-    affinity = pod.spec.affinity.node_affinity if pod.spec.affinity else None
-    required = affinity.required_during_scheduling_ignored_during_execution if affinity else None
+    required = required_nodes(pod.spec)
     for term in required.node_selector_terms if required else ():
         for field in term.match_fields:
             if (field.key, field.operator, len(field.values)) == ("metadata.name", "In", 1):

@@ -8,7 +8,7 @@ ApiError
     └── Unreachable: no answer came
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import msgspec
@@ -61,6 +61,11 @@ class ApiError(Exception):
         error = family(status.get("message", ""), details if "details" in status else None, causes)
         error.code, error.reason = code, reason
         return error
+
+
+def aggregated(texts: Sequence[str]) -> str:
+    """As Kubernetes joins several errors into one."""
+    return f"[{', '.join(texts)}]" if len(texts) > 1 else "".join(texts)
 
 
 def object_details(resource: Resource, name: str) -> Json:
@@ -151,8 +156,7 @@ class Invalid(ApiError):
     @classmethod
     def of(cls, kind: str, group: str, name: str, causes: Iterable[Cause]) -> Self:
         causes = tuple(causes)
-        texts = list(dict.fromkeys(map(str, causes)))
-        summary = texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
+        summary = aggregated(list(dict.fromkeys(map(str, causes))))
         details = {key: value for key, value in (("name", name), ("group", group), ("kind", kind)) if value}
         return cls(f'{qualified(kind, group)} "{name}" is invalid: {summary}', details, causes)
 

@@ -19,6 +19,11 @@ def generate_name(prefix: str, random: Random) -> str:
     return prefix[: 63 - _SUFFIX_LENGTH] + "".join(random.choices(SUFFIX_ALPHABET, k=_SUFFIX_LENGTH))
 
 
+def as_prefix(check: NameCheck) -> NameCheck:
+    """For the start of a name, which may end in a hyphen."""
+    return lambda text: check(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
+
+
 def syntax(pattern: str, longest: int, rule: str, *examples: str) -> NameCheck:
     matches = re.compile(pattern).fullmatch
     shown = " or ".join(f"'{example}', " for example in examples)

@@ -16,8 +16,11 @@ def selects(selector: NodeSelector | None, node: Node) -> bool:
     return selector is None or any(term_matches(term, node) for term in selector.node_selector_terms or ())
 
 
+def required_nodes(spec: PodSpec) -> NodeSelector | None:
+    affinity = spec.affinity.node_affinity if spec.affinity else None
+    return affinity.required_during_scheduling_ignored_during_execution if affinity else None
+
+
 def admits(spec: PodSpec, node: Node) -> bool:
     """Whether the node meets the pod's `nodeSelector` and its required node affinity."""
-    affinity = spec.affinity.node_affinity if spec.affinity else None
-    required = affinity.required_during_scheduling_ignored_during_execution if affinity else None
-    return Selector.of(spec.node_selector).matches(node.metadata.labels) and selects(required, node)
+    return Selector.of(spec.node_selector).matches(node.metadata.labels) and selects(required_nodes(spec), node)

@@ -11,6 +11,7 @@ from minikube_py.api.pods import container_totals, is_finished, qos_class
 from minikube_py.api.quantity import Quantity, larger, total
 from minikube_py.api.resources import Resource
 from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
+from minikube_py.api.volumes import class_of
 
 Quantities = dict[str, Quantity]
 
@@ -18,10 +19,10 @@ Quantities = dict[str, Quantity]
 MEASURED_KINDS = (Pod, Service, PersistentVolumeClaim)
 
 _ONE = Quantity(1)
-_COMPUTE = ("cpu", "memory", "ephemeral-storage")
-_OF_PODS = frozenset(prefix + name for prefix in ("", "requests.", "limits.") for name in _COMPUTE)
+COMPUTE = ("cpu", "memory", "ephemeral-storage")
+COMPUTE_IN_QUOTAS = frozenset(prefix + name for prefix in ("", "requests.", "limits.") for name in COMPUTE)
 _PER_CLASS = ".storageclass.storage.k8s.io/"
-_COUNTED_BY_PLURAL = frozenset(
+COUNTED_BY_PLURAL = frozenset(
     {"pods", "services", "secrets", "configmaps", "replicationcontrollers", "persistentvolumeclaims", "resourcequotas"}
 )
 
@@ -44,7 +45,7 @@ def is_used_by(resource: Resource, name: str) -> bool:
     match resource.full_name:
         case "pods":
             is_extended = name.startswith("requests.") and "/" in name and "kubernetes.io/" not in name
-            return name in _OF_PODS or is_extended or name.removeprefix("requests.").startswith("hugepages-")
+            return name in COMPUTE_IN_QUOTAS or is_extended or name.removeprefix("requests.").startswith("hugepages-")
         case "services":
             return name in ("services.nodeports", "services.loadbalancers")
         case "persistentvolumeclaims":
@@ -72,7 +73,7 @@ def pod_totals(spec: PodSpec, field: str) -> Quantities:
 
 def _count_names(resource: Resource) -> tuple[str, ...]:
     name = resource.full_name
-    return (f"count/{name}", name) if name in _COUNTED_BY_PLURAL else (f"count/{name}",)
+    return (f"count/{name}", name) if name in COUNTED_BY_PLURAL else (f"count/{name}",)
 
 
 def _compute(pod: Pod) -> Quantities:
@@ -83,9 +84,9 @@ def _compute(pod: Pod) -> Quantities:
         if name in limits:
             limits[name] = total([limits[name], overhead])
     return (
-        {name: amount for name, amount in requests.items() if name in _COMPUTE or name.startswith("hugepages-")}
+        {name: amount for name, amount in requests.items() if name in COMPUTE or name.startswith("hugepages-")}
         | {f"requests.{name}": amount for name, amount in requests.items()}
-        | {f"limits.{name}": amount for name, amount in limits.items() if name in _COMPUTE}
+        | {f"limits.{name}": amount for name, amount in limits.items() if name in COMPUTE}
     )
 
 
@@ -145,7 +146,7 @@ def _exposure(service: Service) -> Quantities:
 def _storage(claim: PersistentVolumeClaim) -> Quantities:
     size = _most(claim.spec.resources.requests, claim.status.allocated_resources).get("storage", Quantity(0))
     amounts = {"requests.storage": Quantity(size.value) if size.milli % 1000 else size}
-    if name := claim.metadata.annotations.get("volume.beta.kubernetes.io/storage-class", claim.spec.storage_class_name):
+    if name := class_of(claim):
         amounts[f"{name}{_PER_CLASS}requests.storage"] = amounts["requests.storage"]
         amounts[f"{name}{_PER_CLASS}persistentvolumeclaims"] = _ONE
     return amounts

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from minikube_py.api.errors import aggregated
 from minikube_py.api.resources import Key
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, Subject
 from minikube_py.apiserver.auth.action import Action, quoted
@@ -44,8 +45,7 @@ class Rights:
     def error(self) -> str:
         """Names the roles that are bound but do not exist."""
         roles = dict.fromkeys(grant.binding.role_ref for grant in self._grants if grant.rules is None)
-        missing = [f"{role.kind.lower()}.{role.api_group} {quoted(role.name)} not found" for role in roles]
-        return f"[{', '.join(missing)}]" if len(missing) > 1 else "".join(missing)
+        return aggregated([f"{role.kind.lower()}.{role.api_group} {quoted(role.name)} not found" for role in roles])
 
     def cover(self, action: Action) -> bool:
         """Whether the action is allowed. Without a name, it must be so for every name."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from minikube_py.api.errors import aggregated
 from minikube_py.api.objects import condition_holds, find_condition, with_condition
 from minikube_py.api.times import Time
 from minikube_py.api.types import apiextensions_v1 as v1
@@ -58,7 +59,7 @@ def _accepted(wanted: Names, accepted: Names, neighbours: Iterable[Names]) -> tu
             f'"{each[1]}" is already in use' for each in _claims(wanted, field) if each in taken and each not in held
         ]
         if lost:
-            reason, message = conflict, lost[0] if len(lost) == 1 else f"[{', '.join(lost)}]"
+            reason, message = conflict, aggregated(lost)
         else:
             accepted = replace(accepted, **{field: getattr(wanted, field)})
     return replace(accepted, categories=wanted.categories), reason, message

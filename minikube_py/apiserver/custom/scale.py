@@ -15,13 +15,12 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.custom.objects import CustomObject, value_at
 from minikube_py.apiserver.endpoints import Scaling
+from minikube_py.apiserver.kinds.checks import INT32_MAX
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.validation import Errors
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.registry import Registry
-
-_MOST_REPLICAS = 2**31 - 1
 
 
 class CustomScaling(Scaling):
@@ -39,10 +38,8 @@ class CustomScaling(Scaling):
 
     def counts(self, obj: CustomObject) -> tuple[ScaleSpec, ScaleStatus]:
         wanted, actual = (count if type(count := _at(obj, path)) is int else 0 for path in (self._wanted, self._actual))
-        selector = _at(obj, self._selector)
-        return ScaleSpec(replicas=wanted), ScaleStatus(
-            replicas=actual, selector=selector if type(selector) is str else ""
-        )
+        selector = text if type(text := _at(obj, self._selector)) is str else ""
+        return ScaleSpec(replicas=wanted), ScaleStatus(replicas=actual, selector=selector)
 
     def write(self, strategy: Strategy[Any], old: CustomObject, sent: Scale) -> Any:
         return strategy.default(replace(old, content=_with(old.content, _steps(self._wanted), sent.spec.replicas)))
@@ -60,8 +57,8 @@ class CustomScaling(Scaling):
                 yield check.invalid(path, count, "should be an integer")
             elif count < 0:
                 yield check.invalid(path, count, "should be a non-negative integer")
-            elif count > _MOST_REPLICAS:
-                yield check.invalid(path, count, f"should be less than or equal to {_MOST_REPLICAS}")
+            elif count > INT32_MAX:
+                yield check.invalid(path, count, f"should be less than or equal to {INT32_MAX}")
         if not isinstance(selector := _at(obj, self._selector), str | None):
             yield check.invalid(self._selector, selector, "should be a string")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from time import thread_time
 
 from minikube_py.api.codec import encode, parse
@@ -12,9 +11,9 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.custom import formats, rules
 from minikube_py.apiserver.custom.nodes import EMBEDDED, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVES, RULES, Node
 from minikube_py.apiserver.custom.shaping import Pruning
-from minikube_py.apiserver.custom.structural import structural_errors
+from minikube_py.apiserver.custom.structural import must_be, structural_errors
 from minikube_py.apiserver.custom.values import NO_FIELD
-from minikube_py.apiserver.validation import MOST_CAUSES, Errors
+from minikube_py.apiserver.validation import Errors
 
 MOST_RULES = 2000
 COMPILE_SECONDS = 5
@@ -27,7 +26,7 @@ _NOT_BESIDE_STATUS = ("allOf", "anyOf", "oneOf", "not", "default", "enum", "maxP
 
 @lru_cache(maxsize=256)
 def schema_errors(root: Node, path: str, has_status: bool) -> tuple[Cause, ...]:
-    return tuple(islice(_schema_errors(root, path, has_status), MOST_CAUSES))
+    return check.gathered(_schema_errors(root, path, has_status))
 
 
 def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
@@ -97,19 +96,15 @@ def _keyword_errors(node: Node, path: str) -> Errors:
         (LIST_TYPE, "array", ("atomic", "set", "map")),
     ):
         if keyword in source and node.type != kind:
-            yield _must_be(f"{path}.type", node.type, f"must be {kind} if {keyword} is specified")
+            yield must_be(f"{path}.type", node.type, f"must be {kind} if {keyword} is specified")
         yield from check.one_of(f"{path}.{keyword}", source.get(keyword), choices)
     yield from _list_errors(node, path)
     yield from rules.wording_errors(node, path)
 
 
-def _must_be(path: str, found: str | None, why: str) -> Cause:
-    return check.invalid(path, found, why) if found else check.required(path, why)
-
-
 def _list_errors(node: Node, path: str) -> Errors:
     if node.keys and node.list_type != "map":
-        yield _must_be(f"{path}.{LIST_TYPE}", node.source.get(LIST_TYPE), f"must be map if {LIST_KEYS} is non-empty")
+        yield must_be(f"{path}.{LIST_TYPE}", node.source.get(LIST_TYPE), f"must be map if {LIST_KEYS} is non-empty")
     if node.list_type == "map" and not node.keys:
         yield check.required(f"{path}.{LIST_KEYS}", f"must not be empty if {LIST_TYPE} is map")
     if not (items := node.items) or node.list_type not in ("set", "map"):

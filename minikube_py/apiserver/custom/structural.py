@@ -1,6 +1,7 @@
 """Whether a schema is structural: every field has one type, said outside `allOf`, `anyOf`, `oneOf` and `not`."""
 
 from minikube_py.api.cel import EvaluationError
+from minikube_py.api.errors import Cause
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.custom.nodes import (
     EMBEDDED,
@@ -49,8 +50,7 @@ def structural_errors(node: Node, path: str, place: str = "at the root") -> Erro
 def _type_errors(node: Node, path: str, place: str) -> Errors:
     at = f"{path}.type"
     if EMBEDDED in node.source and node.type != "object":
-        why = f"must be object if {EMBEDDED} is true"
-        yield check.invalid(at, node.type, why) if node.type else check.required(at, why)
+        yield must_be(at, node.type, f"must be object if {EMBEDDED} is true")
     elif not (node.type or node.preserves or INT_OR_STRING in node.source):
         yield check.required(at, f"must not be empty {place}")
     if node.is_root and node.type not in ("", "object"):
@@ -114,3 +114,7 @@ def _undeclared(condition: Node, condition_path: str, node: Node | None, path: s
     for name, inner in condition.properties.items():
         step = f".properties[{name}]"
         yield from _undeclared(inner, condition_path + step, node.child(name), path + step)
+
+
+def must_be(path: str, found: str | None, why: str) -> Cause:
+    return check.invalid(path, found, why) if found else check.required(path, why)

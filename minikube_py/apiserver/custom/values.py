@@ -1,5 +1,6 @@
 """Holds a value to its schema, in Kubernetes' words."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from math import isclose, remainder
@@ -177,10 +178,10 @@ def _parts(value: Any, node: Node, path: str) -> Iterator[tuple[Any, Node, str]]
 
 def _duplicates(value: Any, node: Node, path: str) -> Errors:
     if isinstance(value, list) and node.list_type != "atomic":
-        counts: dict[bytes, int] = {}
+        counts = Counter[bytes]()
         for index, item in enumerate(value):
             key = encode(identity := node.key_of(item) if node.keys else item)
-            counts[key] = counts.get(key, 0) + 1
+            counts[key] += 1
             if counts[key] == 2:
                 yield check.duplicate(f"{path}[{index}]", identity)
     for part in _parts(value, node, path):

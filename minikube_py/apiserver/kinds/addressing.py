@@ -87,12 +87,23 @@ def port_name(text: str) -> tuple[str, ...]:
     return tuple(complaint for complaint, applies in faults.items() if applies)
 
 
+def port_errors(path: str, port: int | str | None) -> Errors:
+    """By its number or by its name. None, for one that is left out, passes."""
+    return check.spelling(path, port, port_name) if isinstance(port, str) else between(path, port, 1, 65535)
+
+
+def service_port_errors(path: str, port: int | None) -> Errors:
+    """Of the Service behind a webhook or an APIService."""
+    if not 1 <= (port or 0) <= 65535:
+        yield check.invalid(path, port, "port is not valid: must be between 1 and 65535, inclusive")
+
+
 def listed_port_errors(path: str, port: ServicePort | EndpointPort, *, is_alone: bool) -> Errors:
     if port.name:
         yield from check.spelling(f"{path}.name", port.name, names.dns_label)
     elif not is_alone:
         yield check.required(f"{path}.name")
-    yield from between(f"{path}.port", port.port, 1, 65535)
+    yield from port_errors(f"{path}.port", port.port)
     yield from check.one_of(f"{path}.protocol", port.protocol, ("SCTP", "TCP", "UDP"))
     if port.app_protocol is not None:
         yield from check.spelling(f"{path}.appProtocol", port.app_protocol, names.qualified_name)

@@ -16,6 +16,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.kinds.addressing import service_port_errors
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
@@ -126,10 +127,7 @@ def _backend_errors(spec: APIServiceSpec) -> Errors:
         return
     yield from present("spec.service.namespace", service.namespace)
     yield from present("spec.service.name", service.name)
-    if not 1 <= (service.port or 0) <= 65535:
-        yield check.invalid(
-            "spec.service.port", service.port, "port is not valid: must be between 1 and 65535, inclusive"
-        )
+    yield from service_port_errors("spec.service.port", service.port)
     if spec.insecure_skip_tls_verify and spec.ca_bundle:
         yield check.invalid("spec.insecureSkipTLSVerify", True, "may not be true if caBundle is present")
 

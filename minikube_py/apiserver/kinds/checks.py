@@ -16,6 +16,7 @@ from minikube_py.apiserver.validation import Errors
 T = TypeVar("T")
 INT32_MAX = 2**31 - 1
 
+_URL_PATH = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+"
 _REASON = "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?"
 _MALFORMED_REASON = (
     "a condition reason must start with alphabetic character, optionally followed by a string of alphanumeric "
@@ -81,6 +82,10 @@ def at_most(path: str, items: Sized, limit: int) -> Errors:
     return (check.too_many(path, len(items), limit),) if len(items) > limit else ()
 
 
+def short_enough(path: str, text: str | None, limit: int) -> Errors:
+    return (check.too_long(path, limit),) if text and len(text) > limit else ()
+
+
 def positive(path: str, value: int | None, detail: str = "must be greater than zero") -> Errors:
     return (check.invalid(path, value, detail),) if value is not None and value <= 0 else ()
 
@@ -99,10 +104,32 @@ def domain_errors(path: str, name: str, segments: int = 2) -> Errors:
         yield check.invalid(path, name, f"should be a domain with at least {count} segments separated by dots")
 
 
+def domain_path_errors(path: str, text: str) -> Errors:
+    domain, _, rest = text.partition("/")
+    if not text:
+        yield check.required(path)
+    elif not domain or not rest:
+        yield check.invalid(path, text, 'must be a domain-prefixed path (such as "acme.io/foo")')
+    else:
+        yield from check.spelling(path, domain, names.dns_subdomain)
+        if not re.fullmatch(_URL_PATH, rest):
+            yield check.invalid(path, rest, f"Invalid path (regex used for validation is '{_URL_PATH}')")
+
+
+def lone_wildcard(path: str, values: Sequence[str], plural: str) -> Errors:
+    if "*" in values and len(values) > 1:
+        yield check.invalid(path, values, f"if '*' is present, must not specify other {plural}")
+
+
+def token_lifetime_errors(path: str, seconds: int | None) -> Errors:
+    if seconds is not None and not 600 <= seconds <= 2**32:
+        bound = "less than 10 minutes" if seconds < 600 else "larger than 2^32 seconds"
+        yield check.invalid(path, seconds, f"may not specify a duration {bound}")
+
+
 def driver_name_errors(path: str, name: str) -> Errors:
     yield from present(path, name)
-    if len(name) > 63:
-        yield check.too_long(path, 63)
+    yield from short_enough(path, name, 63)
     yield from (check.invalid(path, name, complaint) for complaint in names.dns_subdomain(name.lower()))
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import positive
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -23,8 +24,7 @@ class Leases(Strategy[Lease]):
 
     def validate(self, lease: Lease) -> Errors:
         spec = lease.spec
-        if spec.lease_duration_seconds is not None and spec.lease_duration_seconds <= 0:
-            yield check.invalid("spec.leaseDurationSeconds", spec.lease_duration_seconds, "must be greater than 0")
+        yield from positive("spec.leaseDurationSeconds", spec.lease_duration_seconds, "must be greater than 0")
         yield from check.non_negative("spec.leaseTransitions", spec.lease_transitions)
 
 

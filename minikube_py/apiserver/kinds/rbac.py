@@ -14,6 +14,7 @@ from minikube_py.api.types.rbac_v1 import (
 )
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.kinds.checks import indexed, present, required_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -40,8 +41,8 @@ class _Roles(Strategy[RoleT]):
         return fill(role, rules=None)  # Kubernetes shows no rules as null.
 
     def validate(self, role: RoleT) -> Errors:
-        for index, rule in enumerate(role.rules or ()):
-            yield from _rule_errors(f"rules[{index}]", rule, self.resource.namespaced)
+        for at, rule in indexed("rules", role.rules or ()):
+            yield from _rule_errors(at, rule, self.resource.namespaced)
 
 
 class Roles(_Roles[Role]):
@@ -58,15 +59,14 @@ class ClusterRoles(_Roles[ClusterRole]):
         path = "aggregationRule.clusterRoleSelectors"
         if not role.aggregation_rule.cluster_role_selectors:
             yield check.required(path, "at least one clusterRoleSelector required if aggregationRule is non-nil")
-        for index, selector in enumerate(role.aggregation_rule.cluster_role_selectors):
-            if errors := list(check.label_selector(f"{path}[{index}]", selector)):
+        for at, selector in indexed(path, role.aggregation_rule.cluster_role_selectors):
+            if errors := list(check.label_selector(at, selector)):
                 yield from errors
-                yield check.invalid(f"{path}[{index}]", None, "invalid label selector.")
+                yield check.invalid(at, None, "invalid label selector.")
 
 
 def _rule_errors(path: str, rule: PolicyRule, namespaced: bool) -> Errors:
-    if not rule.verbs:
-        yield check.required(f"{path}.verbs", "verbs must contain at least one value")
+    yield from present(f"{path}.verbs", rule.verbs, "verbs must contain at least one value")
     if urls := rule.non_resource_urls:
         if namespaced:
             yield check.invalid(f"{path}.nonResourceURLs", urls, "namespaced rules cannot apply to non-resource URLs")
@@ -74,10 +74,8 @@ def _rule_errors(path: str, rule: PolicyRule, namespaced: bool) -> Errors:
             why = "rules cannot apply to both regular resources and non-resource URLs"
             yield check.invalid(f"{path}.nonResourceURLs", urls, why)
         return
-    if not rule.api_groups:
-        yield check.required(f"{path}.apiGroups", "resource rules must supply at least one api group")
-    if not rule.resources:
-        yield check.required(f"{path}.resources", "resource rules must supply at least one resource")
+    yield from present(f"{path}.apiGroups", rule.api_groups, "resource rules must supply at least one api group")
+    yield from present(f"{path}.resources", rule.resources, "resource rules must supply at least one resource")
 
 
 def _subjects_column(title: str, kind: str) -> Column[Any]:
@@ -104,12 +102,9 @@ class _Bindings(Strategy[BindingT]):
         role = binding.role_ref
         yield from check.one_of("roleRef.apiGroup", role.api_group, (_RBAC,))
         yield from check.one_of("roleRef.kind", role.kind, self.role_kinds)
-        if not role.name:
-            yield check.required("roleRef.name")
-        else:
-            yield from check.spelling("roleRef.name", role.name, names.path_segment)
-        for index, subject in enumerate(binding.subjects):
-            yield from _subject_errors(f"subjects[{index}]", subject, self.resource.namespaced)
+        yield from required_name("roleRef.name", role.name, names.path_segment)
+        for at, subject in indexed("subjects", binding.subjects):
+            yield from _subject_errors(at, subject, self.resource.namespaced)
 
     def validate_update(self, old: BindingT, new: BindingT) -> Errors:
         if (role := new.role_ref) != old.role_ref:

@@ -7,6 +7,7 @@ from minikube_py.api import names
 from minikube_py.api.types import admissionregistration_v1, apiextensions_v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.kinds.addressing import service_port_errors
 from minikube_py.apiserver.kinds.checks import indexed, present, repeats
 from minikube_py.apiserver.validation import Errors
 from minikube_py.apiserver.webhook_calls import ClientConfig
@@ -22,9 +23,7 @@ def client_config_errors(path: str, config: ClientConfig) -> Errors:
     elif config.url is None and (service := config.service):
         yield from present(f"{path}.service.name", service.name)
         yield from present(f"{path}.service.namespace", service.namespace)
-        if not 1 <= (service.port or 0) <= 65535:
-            why = "port is not valid: must be between 1 and 65535, inclusive"
-            yield check.invalid(f"{path}.service.port", service.port, why)
+        yield from service_port_errors(f"{path}.service.port", service.port)
         yield from _url_path_errors(f"{path}.service.path", service.path or "/")
     else:
         yield check.required(path, "exactly one of url or service is required")

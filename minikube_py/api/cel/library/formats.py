@@ -25,10 +25,6 @@ class Format:
 TYPE_NAMES[Format] = "kubernetes.NamedFormat"
 
 
-def _prefix(check: names.NameCheck) -> names.NameCheck:
-    return lambda text: check(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
-
-
 def _parsed_by(parse: Callable[[str], object], complaint: str) -> names.NameCheck:
     def check(text: str) -> tuple[str, ...]:
         try:
@@ -46,7 +42,7 @@ _LABELS = {
 }
 _CHECKS: dict[str, names.NameCheck] = {
     **_LABELS,
-    **{f"{name}Prefix": _prefix(check) for name, check in _LABELS.items()},
+    **{f"{name}Prefix": names.as_prefix(check) for name, check in _LABELS.items()},
     "qualifiedName": names.qualified_name.__wrapped__,  # Past its cache, which would keep long texts alive.
     "labelValue": names.label_value,
     "uri": _parsed_by(parse_url, "invalid URI"),

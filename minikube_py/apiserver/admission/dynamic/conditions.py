@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from minikube_py.api import cel
+from minikube_py.api.errors import aggregated
 from minikube_py.api.resources import Key
 from minikube_py.api.types.admissionregistration_v1 import MatchCondition
 from minikube_py.apiserver.admission.dynamic.subject import Subject
@@ -32,7 +33,7 @@ class Conditions:
             except cel.CelError as error:
                 faults.append(str(error))
         if faults:
-            raise cel.EvaluationError(faults[0] if len(faults) == 1 else f"[{', '.join(faults)}]")
+            raise cel.EvaluationError(aggregated(faults))
         return True
 
 

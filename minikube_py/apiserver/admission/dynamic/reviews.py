@@ -10,9 +10,8 @@ from minikube_py.api.errors import ApiError
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.admission.dynamic.subject import Subject
 from minikube_py.apiserver.intake import check_shape
+from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
 from minikube_py.apiserver.webhook_calls import WebhookCaller, WebhookError
-
-Webhook = v1.MutatingWebhook | v1.ValidatingWebhook
 
 _GROUP = "admission.k8s.io"
 _MOST_WARNINGS = 100
@@ -81,9 +80,8 @@ async def review(caller: WebhookCaller, webhook: Webhook, subject: Subject) -> V
         raise WebhookError("received invalid webhook response: webhook response was absent")
     if version == "v1" and (fault := _fault(webhook, uid, reply, verdict)):
         raise WebhookError(f"received invalid webhook response: {fault}")
-    subject.attempt.call.warnings += [each[:_LONGEST_WARNING] for each in verdict.warnings or () if each][
-        :_MOST_WARNINGS
-    ]
+    warnings = [each[:_LONGEST_WARNING] for each in verdict.warnings or () if each]
+    subject.attempt.call.warnings += warnings[:_MOST_WARNINGS]
     return verdict
 
 

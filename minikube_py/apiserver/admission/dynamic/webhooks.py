@@ -17,10 +17,11 @@ from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.admission.dynamic.conditions import Conditions, request_values
 from minikube_py.apiserver.admission.dynamic.matching import Matcher
-from minikube_py.apiserver.admission.dynamic.reviews import Verdict, Webhook, review
+from minikube_py.apiserver.admission.dynamic.reviews import Verdict, review
 from minikube_py.apiserver.admission.dynamic.subject import Subject
 from minikube_py.apiserver.intake import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.expressions import request_variables
+from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
 from minikube_py.apiserver.patch.ownership import is_well_formed
 from minikube_py.apiserver.patch.plain import json_patch
 from minikube_py.apiserver.registry import Registry

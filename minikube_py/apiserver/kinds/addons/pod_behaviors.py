@@ -6,6 +6,7 @@ from minikube_py.api.codec import to_dict
 from minikube_py.api.selectors import Selector
 from minikube_py.api.times import parse_duration
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import optional_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
@@ -32,8 +33,7 @@ class PodBehaviors(Strategy[PodBehavior]):
         spec = rule.spec
         if match := spec.match:
             for field, name in (("namespace", match.namespace), ("container", match.container)):
-                if name:
-                    yield from check.spelling(f"spec.match.{field}", name, names.dns_label)
+                yield from optional_name(f"spec.match.{field}", name, names.dns_label)
             yield from check.label_selector("spec.match.selector", match.selector)
         yield from _duration("spec.pullTime", spec.pull_time)
         yield from _duration("spec.readyAfter", spec.ready_after)

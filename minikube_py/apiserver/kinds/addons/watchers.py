@@ -13,6 +13,7 @@ from minikube_py.api.watching import RuleError, compile_when
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
@@ -70,8 +71,7 @@ def _webhook_errors(webhook: v1.Webhook) -> Errors:
     for name, source in webhook.secrets.items():
         yield from _variable_errors("spec.webhook.secrets", name)
         yield from _secret_errors(f"spec.webhook.secrets[{name}]", source)
-        if not source.key:
-            yield check.required(f"spec.webhook.secrets[{name}].key")
+        yield from present(f"spec.webhook.secrets[{name}].key", source.key)
 
 
 def _variable_errors(path: str, name: str) -> Errors:
@@ -82,13 +82,8 @@ def _variable_errors(path: str, name: str) -> Errors:
 
 
 def _secret_errors(path: str, source: v1.SecretKey) -> Errors:
-    yield from _name_errors(f"{path}.name", source.name)
-    if source.namespace:
-        yield from check.spelling(f"{path}.namespace", source.namespace, names.dns_label)
-
-
-def _name_errors(path: str, name: str) -> Errors:
-    return check.spelling(path, name, names.dns_subdomain) if name else (check.required(path),)
+    yield from required_name(f"{path}.name", source.name, names.dns_subdomain)
+    yield from optional_name(f"{path}.namespace", source.namespace, names.dns_label)
 
 
 class Watchers(Strategy[v1.Watcher]):
@@ -108,13 +103,13 @@ class Watchers(Strategy[v1.Watcher]):
 
     def validate(self, watcher: v1.Watcher) -> Errors:
         spec = watcher.spec
-        for index, cluster in enumerate(spec.clusters):
-            yield from _name_errors(f"spec.clusters[{index}]", cluster)
+        for at, cluster in indexed("spec.clusters", spec.clusters):
+            yield from required_name(at, cluster, names.dns_subdomain)
         if spec.namespaces:
             yield from _namespace_errors(spec.namespaces)
         yield from _kind_errors(spec.resources)
-        for index, action in enumerate(spec.events):
-            yield from check.one_of(f"spec.events[{index}]", action, v1.ACTIONS)
+        for at, action in indexed("spec.events", spec.events):
+            yield from check.one_of(at, action, v1.ACTIONS)
         try:
             compile_when(spec.when)
         except RuleError as error:
@@ -136,8 +131,8 @@ def _namespace_errors(among: v1.Namespaces) -> Errors:
     if among.include and among.exclude:
         yield check.forbidden("spec.namespaces.exclude", "may not be set together with `include`")
     for field, listed in (("include", among.include), ("exclude", among.exclude)):
-        for index, name in enumerate(listed):
-            yield from check.spelling(f"spec.namespaces.{field}[{index}]", name, names.dns_label)
+        for at, name in indexed(f"spec.namespaces.{field}", listed):
+            yield from check.spelling(at, name, names.dns_label)
 
 
 def _kind_errors(kinds: tuple[v1.WatchedKind, ...]) -> Errors:
@@ -159,7 +154,7 @@ def _kind_errors(kinds: tuple[v1.WatchedKind, ...]) -> Errors:
 
 
 def _call_errors(call: v1.RunbookCall) -> Errors:
-    yield from _name_errors("spec.runbook.name", call.name)
+    yield from required_name("spec.runbook.name", call.name, names.dns_subdomain)
     for name in call.parameters:
         yield from _variable_errors("spec.runbook.parameters", name)
 

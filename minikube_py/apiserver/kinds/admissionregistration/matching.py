@@ -8,7 +8,7 @@ from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, present, required_name
+from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, lone_wildcard, present, required_name
 from minikube_py.apiserver.validation import Errors
 
 FAILURE_POLICIES = ("Fail", "Ignore")
@@ -46,8 +46,7 @@ def rule_errors(path: str, rule: v1.RuleWithOperations | v1.NamedRuleWithOperati
     )
     for field, label, values in lists:
         yield from present(f"{path}.{field}", values)
-        if len(values) > 1 and "*" in values:
-            yield check.invalid(f"{path}.{field}", values, f"if '*' is present, must not specify other {label}")
+        yield from lone_wildcard(f"{path}.{field}", values, label)
     for at, operation in indexed(f"{path}.operations", rule.operations):
         yield from check.one_of(at, operation, ("*", "CONNECT", "CREATE", "DELETE", "UPDATE"))
     for at, version in indexed(f"{path}.apiVersions", rule.api_versions):

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import find_condition, with_metadata
+from minikube_py.api.objects import condition_holds, find_condition, with_metadata
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.apiserver import validation as check
@@ -69,7 +69,7 @@ class CustomResourceDefinitions(Strategy[Definition]):
     def validate_update(self, old: Definition, new: Definition) -> Errors:
         yield from check.immutable("spec.group", old.spec.group, new.spec.group)
         yield from check.immutable("spec.names.plural", old.spec.names.plural, new.spec.names.plural)
-        if any(each.type == "Established" and each.status == "True" for each in old.status.conditions):
+        if condition_holds(old.status.conditions, "Established"):
             yield from check.immutable("spec.scope", old.spec.scope, new.spec.scope)
             yield from check.immutable("spec.names.kind", old.spec.names.kind, new.spec.names.kind)
 

@@ -32,10 +32,8 @@ _OF_RESOURCES = {"name": "name", "#AverageUtilization": "#.averageUtilization", 
 _FIELDS = {
     "resource": _OF_RESOURCES,
     "containerResource": _OF_RESOURCES | {"container": "container"},
-    "pods": {"metricName": "metric.name", "#AverageValue": "#.averageValue"} | _NAMED,
-    "object": {"target": "describedObject", "metricName": "metric.name", "#Value": "#.value"}
-    | _NAMED
-    | {"averageValue": "#.averageValue"},
+    "pods": _NAMED | {"#AverageValue": "#.averageValue"},
+    "object": _NAMED | {"target": "describedObject", "#Value": "#.value", "averageValue": "#.averageValue"},
     "external": {
         "metricName": "metric.name",
         "metricSelector": "metric.selector",

@@ -1,19 +1,20 @@
 """The spec of a Job, which a CronJob embeds."""
 
-import re
-
 from minikube_py.api import names
 from minikube_py.api.jobs import parse_indexes
 from minikube_py.api.types import batch_v1 as batch
 from minikube_py.api.types.core_v1 import PodSpec
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import (
+    at_most,
     count_errors,
+    domain_path_errors,
     indexed,
     invalid_as_a_whole,
     present,
     repeats,
     required_choice,
+    short_enough,
 )
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.validation import Errors
@@ -38,7 +39,8 @@ def job_spec_errors(path: str, spec: batch.JobSpec) -> Errors:
     if spec.max_failed_indexes is not None and spec.backoff_limit_per_index is None:
         yield check.required(f"{path}.backoffLimitPerIndex", "when maxFailedIndexes is specified")
     if spec.managed_by is not None:
-        yield from _manager(f"{path}.managedBy", spec.managed_by)
+        yield from domain_path_errors(f"{path}.managedBy", spec.managed_by)
+        yield from short_enough(f"{path}.managedBy", spec.managed_by, 63)
     yield from check.one_of(f"{path}.completionMode", spec.completion_mode, ("NonIndexed", "Indexed"))
     yield from _indexed(path, spec) if spec.completion_mode == "Indexed" else _not_indexed(path, spec)
     if spec.pod_failure_policy:
@@ -55,20 +57,6 @@ def job_spec_errors(path: str, spec: batch.JobSpec) -> Errors:
         yield from check.one_of(at, policy, ("OnFailure", "Never"))
 
 
-def _manager(path: str, manager: str) -> Errors:
-    domain, _, rest = manager.partition("/")
-    if not manager:
-        yield check.required(path)
-    elif not domain or not rest:
-        yield check.invalid(path, manager, 'must be a domain-prefixed path (such as "acme.io/foo")')
-    else:
-        yield from check.spelling(path, domain, names.dns_subdomain)
-        if not re.fullmatch(pattern := r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+", rest):
-            yield check.invalid(path, rest, f"Invalid path (regex used for validation is '{pattern}')")
-    if len(manager) > 63:
-        yield check.too_long(path, 63)
-
-
 def _not_indexed(path: str, spec: batch.JobSpec) -> Errors:
     for name, value in (
         ("backoffLimitPerIndex", spec.backoff_limit_per_index),
@@ -80,16 +68,16 @@ def _not_indexed(path: str, spec: batch.JobSpec) -> Errors:
 
 
 def _indexed(path: str, spec: batch.JobSpec) -> Errors:
-    def at_most(name: str, value: int | None, limit: int, when: str = "") -> Errors:
+    def up_to(name: str, value: int | None, limit: int, when: str = "") -> Errors:
         if value is not None and value > limit:
             yield check.invalid(f"{path}.{name}", value, f"must be less than or equal to {limit}{when}")
 
     failed = spec.max_failed_indexes
     yield from present(f"{path}.completions", spec.completions is not None, "when completion mode is Indexed")
-    yield from at_most("parallelism", spec.parallelism, _MANY_INDEXES, " when completion mode is Indexed")
+    yield from up_to("parallelism", spec.parallelism, _MANY_INDEXES, " when completion mode is Indexed")
     if failed is not None and spec.completions is not None and failed > spec.completions:
         yield check.invalid(f"{path}.maxFailedIndexes", failed, "must be less than or equal to completions")
-    yield from at_most("maxFailedIndexes", failed, _MANY_INDEXES)
+    yield from up_to("maxFailedIndexes", failed, _MANY_INDEXES)
     if (spec.completions or 0) > _MANY_INDEXES and spec.backoff_limit_per_index is not None:
         when = f" when completions are above {_MANY_INDEXES} and used with backoff limit per index"
         yield from present(
@@ -97,18 +85,14 @@ def _indexed(path: str, spec: batch.JobSpec) -> Errors:
             failed is not None,
             f"must be specified when completions is above {_MANY_INDEXES}",
         )
-        yield from at_most("parallelism", spec.parallelism, _LIMIT_WITH_MANY_INDEXES, when)
-        yield from at_most("maxFailedIndexes", failed, _LIMIT_WITH_MANY_INDEXES, when)
+        yield from up_to("parallelism", spec.parallelism, _LIMIT_WITH_MANY_INDEXES, when)
+        yield from up_to("maxFailedIndexes", failed, _LIMIT_WITH_MANY_INDEXES, when)
     if spec.success_policy:
         yield from _success_policy(f"{path}.successPolicy.rules", spec.success_policy, spec.completions or 0)
 
 
-def _too_many(path: str, items: tuple[object, ...], limit: int = _MOST_RULES) -> Errors:
-    return (check.too_many(path, len(items), limit),) if len(items) > limit else ()
-
-
 def _failure_policy(path: str, policy: batch.PodFailurePolicy, spec: batch.JobSpec) -> Errors:
-    yield from _too_many(path, policy.rules)
+    yield from at_most(path, policy.rules, _MOST_RULES)
     actions = ("Count", "FailIndex", "FailJob", "Ignore")
     for at, rule in indexed(path, policy.rules):
         yield from _choice(f"{at}.action", rule.action, actions)
@@ -116,7 +100,7 @@ def _failure_policy(path: str, policy: batch.PodFailurePolicy, spec: batch.JobSp
             yield check.invalid(f"{at}.action", rule.action, "requires the backoffLimitPerIndex to be set")
         if rule.on_exit_codes:
             yield from _exit_codes(f"{at}.onExitCodes", rule.on_exit_codes, spec.template.spec)
-        yield from _too_many(f"{at}.onPodConditions", rule.on_pod_conditions)
+        yield from at_most(f"{at}.onPodConditions", rule.on_pod_conditions, _MOST_RULES)
         for pattern_at, pattern in indexed(f"{at}.onPodConditions", rule.on_pod_conditions):
             yield from check.spelling(f"{pattern_at}.type", pattern.type, names.qualified_name)
             yield from _choice(f"{pattern_at}.status", pattern.status, ("False", "True", "Unknown"))
@@ -137,7 +121,7 @@ def _exit_codes(path: str, codes: batch.PodFailurePolicyOnExitCodesRequirement, 
         yield check.invalid(f"{path}.containerName", codes.container_name, why)
     if not codes.values:
         yield check.invalid(f"{path}.values", None, "at least one value is required")
-    yield from _too_many(f"{path}.values", codes.values, 255)
+    yield from at_most(f"{path}.values", codes.values, 255)
     seen: set[int] = set()
     for at, code in indexed(f"{path}.values", codes.values):
         if codes.operator == "In" and code == 0:
@@ -150,7 +134,7 @@ def _exit_codes(path: str, codes: batch.PodFailurePolicyOnExitCodesRequirement, 
 
 def _success_policy(path: str, policy: batch.SuccessPolicy, completions: int) -> Errors:
     yield from present(path, policy.rules, "at least one rules must be specified when the successPolicy is specified")
-    yield from _too_many(path, policy.rules)
+    yield from at_most(path, policy.rules, _MOST_RULES)
     for at, rule in indexed(path, policy.rules):
         indexes, count, listed = rule.succeeded_indexes, rule.succeeded_count, 0
         if indexes is None and count is None:

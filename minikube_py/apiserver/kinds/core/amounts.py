@@ -2,21 +2,13 @@
 
 from minikube_py.api import names
 from minikube_py.api.quantity import Quantity
+from minikube_py.api.usage import COMPUTE, COMPUTE_IN_QUOTAS, COUNTED_BY_PLURAL
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.validation import Errors
 
 HUGE_PAGES = "hugepages-"
-
-_OF_CONTAINERS = ("cpu", "memory", "ephemeral-storage")
-_COUNTED = {
-    *("pods", "services", "secrets", "configmaps", "replicationcontrollers", "persistentvolumeclaims"),
-    *("resourcequotas", "services.nodeports", "services.loadbalancers"),
-}
-_OF_QUOTAS = {
-    *(prefix + name for prefix in ("", "requests.", "limits.") for name in _OF_CONTAINERS),
-    *_COUNTED,
-    "requests.storage",
-}
+_COUNTED = COUNTED_BY_PLURAL | {"services.nodeports", "services.loadbalancers"}
+_OF_QUOTAS = COMPUTE_IN_QUOTAS | _COUNTED | {"requests.storage"}
 
 
 def is_native(name: str) -> bool:
@@ -44,7 +36,7 @@ def resource_name_errors(path: str, name: str) -> Errors:
 
 def container_resource_name_errors(path: str, name: str) -> Errors:
     yield from resource_name_errors(path, name)
-    if "/" not in name and name not in _OF_CONTAINERS and not name.startswith(HUGE_PAGES):
+    if "/" not in name and name not in COMPUTE and not name.startswith(HUGE_PAGES):
         yield check.invalid(path, name, "must be a standard resource for containers")
     elif not is_native(name) and not is_extended(name):
         yield check.invalid(path, name, "doesn't follow extended resource name standard")

@@ -3,26 +3,24 @@
 from minikube_py.api import names
 from minikube_py.api.types.core_v1 import PersistentVolumeClaimSpec, TypedLocalObjectReference, TypedObjectReference
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.kinds.checks import optional_name, present
 from minikube_py.apiserver.validation import Errors
 
 ACCESS_MODES = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
 
 
 def claim_spec_errors(path: str, spec: PersistentVolumeClaimSpec) -> Errors:
-    if not spec.access_modes:
-        yield check.required(f"{path}.accessModes", "at least 1 access mode is required")
+    yield from present(f"{path}.accessModes", spec.access_modes, "at least 1 access mode is required")
     yield from check.label_selector(f"{path}.selector", spec.selector)
     yield from access_mode_errors(f"{path}.accessModes", spec.access_modes)
     if (storage := spec.resources.requests.get("storage")) is None:
         yield check.required(f"{path}.resources[storage]")
     elif storage.nano <= 0:
         yield check.invalid(f"{path}.resources[storage]", storage, "must be greater than zero")
-    if spec.storage_class_name:
-        yield from check.spelling(f"{path}.storageClassName", spec.storage_class_name, names.dns_subdomain)
+    yield from optional_name(f"{path}.storageClassName", spec.storage_class_name)
     yield from check.one_of(f"{path}.volumeMode", spec.volume_mode, ("Block", "Filesystem"))
     yield from _data_sources(path, spec.data_source, spec.data_source_ref)
-    if attributes := spec.volume_attributes_class_name:
-        yield from check.spelling(f"{path}.volumeAttributesClassName", attributes, names.dns_subdomain)
+    yield from optional_name(f"{path}.volumeAttributesClassName", spec.volume_attributes_class_name)
 
 
 def access_mode_errors(path: str, modes: tuple[str, ...]) -> Errors:
@@ -47,10 +45,8 @@ def _data_sources(path: str, source: TypedLocalObjectReference | None, ref: Type
 
 
 def _data_source(path: str, source: TypedLocalObjectReference | TypedObjectReference) -> Errors:
-    if not source.name:
-        yield check.required(f"{path}.name")
-    if not source.kind:
-        yield check.required(f"{path}.kind")
+    yield from present(f"{path}.name", source.name)
+    yield from present(f"{path}.kind", source.kind)
     if source.api_group:
         yield from check.spelling(f"{path}.apiGroup", source.api_group, names.dns_subdomain)
     elif source.kind != "PersistentVolumeClaim":

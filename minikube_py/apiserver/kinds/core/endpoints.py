@@ -6,6 +6,7 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.kinds.addressing import listed_port_errors, routable_ip_errors
 from minikube_py.apiserver.kinds.cells import MOST_SHOWN, abridged
+from minikube_py.apiserver.kinds.checks import indexed, optional_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
@@ -33,23 +34,18 @@ class ServiceEndpoints(Strategy[Endpoints]):
     deprecation = "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice"
 
     def validate(self, endpoints: Endpoints) -> Errors:
-        for position, subset in enumerate(endpoints.subsets):
-            path = f"subsets[{position}]"
+        for path, subset in indexed("subsets", endpoints.subsets):
             if not subset.addresses and not subset.not_ready_addresses:
                 yield check.required(path, "must specify `addresses` or `notReadyAddresses`")
-            for field, addresses in (
-                ("addresses", subset.addresses),
-                ("notReadyAddresses", subset.not_ready_addresses),
-            ):
-                for index, address in enumerate(addresses):
-                    yield from _address_errors(f"{path}.{field}[{index}]", address)
-            for index, port in enumerate(subset.ports):
-                yield from listed_port_errors(f"{path}.ports[{index}]", port, is_alone=len(subset.ports) == 1)
+            ready = indexed(f"{path}.addresses", subset.addresses)
+            for at, address in (*ready, *indexed(f"{path}.notReadyAddresses", subset.not_ready_addresses)):
+                yield from _address_errors(at, address)
+            for at, port in indexed(f"{path}.ports", subset.ports):
+                yield from listed_port_errors(at, port, is_alone=len(subset.ports) == 1)
 
 
 def _address_errors(path: str, address: EndpointAddress) -> Errors:
     yield from routable_ip_errors(f"{path}.ip", address.ip)
-    if address.hostname:
-        yield from check.spelling(f"{path}.hostname", address.hostname, names.dns_label)
+    yield from optional_name(f"{path}.hostname", address.hostname, names.dns_label)
     if address.node_name is not None:
         yield from check.spelling(f"{path}.nodeName", address.node_name, names.dns_subdomain)

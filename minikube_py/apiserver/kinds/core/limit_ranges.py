@@ -8,6 +8,7 @@ from minikube_py.api import names
 from minikube_py.api.types.core_v1 import LimitRange, LimitRangeItem
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import defaults_for
+from minikube_py.apiserver.kinds.checks import indexed, repeats
 from minikube_py.apiserver.kinds.core.amounts import (
     container_resource_name_errors,
     may_overcommit,
@@ -42,12 +43,10 @@ class LimitRanges(Strategy[LimitRange]):
     creates_on_update = True
 
     def validate(self, limit_range: LimitRange) -> Errors:
-        seen = set()
-        for index, item in enumerate(limit_range.spec.limits):
-            path = f"spec.limits[{index}]"
-            if item.type in seen:
+        seen: set[str] = set()
+        for path, item in indexed("spec.limits", limit_range.spec.limits):
+            if repeats(item.type, seen):
                 yield check.duplicate(f"{path}.type", item.type)
-            seen.add(item.type)
             yield from _type_errors(path, item)
             yield from _bound_errors(path, item)
             yield from _ratio_errors(path, item)

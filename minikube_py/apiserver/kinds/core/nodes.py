@@ -10,6 +10,7 @@ from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings
+from minikube_py.apiserver.kinds.checks import duplicates, indexed, required_choice
 from minikube_py.apiserver.kinds.core.amounts import amount_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.strategy import Strategy
@@ -72,8 +73,8 @@ class Nodes(Strategy[Node]):
         yield from _taint_errors(node.spec.taints)
         yield from _resource_errors(node.status)
         cidrs = node.spec.pod_cidrs
-        for index, cidr in enumerate(cidrs):
-            yield from cidr_errors(f"spec.podCIDRs[{index}]", cidr)
+        for at, cidr in indexed("spec.podCIDRs", cidrs):
+            yield from cidr_errors(at, cidr)
         if len({":" in cidr for cidr in cidrs}) < len(cidrs):
             yield check.invalid("spec.podCIDRs", cidrs, "may specify no more than one CIDR for each IP family")
 
@@ -88,18 +89,14 @@ class Nodes(Strategy[Node]):
 
     def validate_status(self, old: Node, new: Node) -> Errors:
         yield from _resource_errors(new.status)
-        seen = set()
-        for index, address in enumerate(new.status.addresses):
-            if address in seen:
-                yield check.duplicate(f"status.addresses[{index}]", address)
-            seen.add(address)
+        yield from duplicates("status.addresses", new.status.addresses)
 
     def warnings(self, node: Node) -> Sequence[str]:
         found = []
         if node.spec.external_id:
             found.append("spec.externalID: this field is deprecated, and is unused by Kubernetes")
-        for index, cidr in enumerate(node.spec.pod_cidrs):
-            found += cidr_warnings(f"spec.podCIDRs[{index}]", cidr)
+        for at, cidr in indexed("spec.podCIDRs", node.spec.pod_cidrs):
+            found += cidr_warnings(at, cidr)
         return found
 
 
@@ -109,10 +106,7 @@ def _taint_errors(taints: tuple[Taint, ...]) -> Errors:
         path = f"metadata.taints[{index}]"  # Kubernetes reports them here, though they are in the spec.
         yield from check.spelling(f"{path}.key", taint.key, names.qualified_name)
         yield from check.spelling(f"{path}.value", taint.value, names.label_value)
-        if taint.effect:
-            yield from check.one_of(f"{path}.effect", taint.effect, ("NoSchedule", "PreferNoSchedule", "NoExecute"))
-        else:
-            yield check.required(f"{path}.effect")
+        yield from required_choice(f"{path}.effect", taint.effect, ("NoSchedule", "PreferNoSchedule", "NoExecute"))
         if (taint.key, taint.effect) in seen:
             repeated = check.duplicate(path, taint)
             yield repeated._replace(message=f"{repeated.message}: taints must be unique by key and effect pair")

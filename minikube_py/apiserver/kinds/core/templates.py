@@ -11,7 +11,7 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import defaults_for, fill
 from minikube_py.apiserver.endpoints import Scaling, Status
-from minikube_py.apiserver.kinds.checks import count_errors
+from minikube_py.apiserver.kinds.checks import count_errors, present
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
@@ -63,8 +63,7 @@ class ReplicationControllers(workloads.Workload[ReplicationController]):
     def validate(self, controller: ReplicationController) -> Errors:
         spec = controller.spec
         yield from count_errors("spec", spec, "minReadySeconds", "replicas")
-        if not spec.selector:
-            yield check.required("spec.selector")
+        yield from present("spec.selector", spec.selector)
         if spec.template is None:
             yield check.required("spec.template")
             return

@@ -18,7 +18,7 @@ from minikube_py.apiserver.kinds.core.claim_spec import access_mode_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
-from minikube_py.apiserver.kinds.core.pods.warnings import DEPRECATED_VOLUMES
+from minikube_py.apiserver.kinds.core.pods.warnings import source_warnings
 from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
@@ -99,10 +99,7 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
             yield check.invalid("nodeAffinity", now.node_affinity, why)
 
     def warnings(self, volume: v1.PersistentVolume) -> Sequence[str]:
-        found = [
-            f"spec.{'storageOS' if name == 'storageos' else name}: {DEPRECATED_VOLUMES[name]}"
-            for name in _sources(volume.spec).keys() & DEPRECATED_VOLUMES
-        ]
+        found = list(source_warnings("spec", _sources(volume.spec)))
         if volume.spec.persistent_volume_reclaim_policy == "Recycle":
             found.append(
                 "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. "

@@ -11,7 +11,15 @@ from minikube_py.api.types.flowcontrol_v1 import FlowSchema
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import defaults_for
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.checks import alternatives, indexed, positive, present, required_name
+from minikube_py.apiserver.kinds.checks import (
+    alternatives,
+    indexed,
+    lone_wildcard,
+    optional_name,
+    positive,
+    present,
+    required_name,
+)
 from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
@@ -59,7 +67,7 @@ class FlowSchemas(Strategy[FlowSchema]):
             yield check.unsupported("spec.distinguisherMethod.type", method, methods)
         at, level = "spec.priorityLevelConfiguration.name", spec.priority_level_configuration.name
         yield from present(at, level, "must reference a priority level")
-        yield from check.spelling(at, level, names.dns_subdomain) if level else ()
+        yield from optional_name(at, level)
         for at, rule in indexed("spec.rules", spec.rules):
             yield from _rule_errors(at, rule)
 
@@ -79,7 +87,7 @@ def _rule_errors(path: str, rule: flow.PolicyRulesWithSubjects) -> Errors:
         urls = for_paths.non_resource_urls
         yield from _verb_errors(f"{at}.verbs", for_paths.verbs)
         yield from present(f"{at}.nonResourceURLs", urls, "nonResourceURLs must contain at least one value")
-        yield from _lone_wildcard(f"{at}.nonResourceURLs", urls, "non-resource URLs")
+        yield from lone_wildcard(f"{at}.nonResourceURLs", urls, "non-resource URLs")
         for url_at, url in indexed(f"{at}.nonResourceURLs", () if "*" in urls else urls):
             if complaint := _url_complaint(url):
                 yield check.invalid(url_at, url, complaint)
@@ -95,7 +103,7 @@ def _subject_errors(path: str, subject: flow.Subject) -> Errors:
     elif isinstance(who, flow.ServiceAccountSubject):
         yield from () if who.name == "*" else required_name(f"{at}.name", who.name, names.dns_subdomain)
         yield from present(f"{at}.namespace", who.namespace, "must specify namespace for service account")
-        yield from check.spelling(f"{at}.namespace", who.namespace, names.dns_label) if who.namespace else ()
+        yield from optional_name(f"{at}.namespace", who.namespace, names.dns_label)
     else:
         yield from present(f"{at}.name", who.name)
     for kind, field in _SUBJECT_FIELDS.items():
@@ -107,11 +115,11 @@ def _resource_rule_errors(path: str, rule: flow.ResourcePolicyRule) -> Errors:
     yield from _verb_errors(f"{path}.verbs", rule.verbs)
     for field, values, noun in (("apiGroups", rule.api_groups, "api group"), ("resources", rule.resources, "resource")):
         yield from present(f"{path}.{field}", values, f"resource rules must supply at least one {noun}")
-        yield from _lone_wildcard(f"{path}.{field}", values, f"{noun}s")
+        yield from lone_wildcard(f"{path}.{field}", values, f"{noun}s")
     at, namespaces = f"{path}.namespaces", rule.namespaces or ()
     why = "resource rules that are not cluster scoped must supply at least one namespace"
     yield from present(at, namespaces or rule.cluster_scope, why)
-    yield from _lone_wildcard(at, namespaces, "namespaces")
+    yield from lone_wildcard(at, namespaces, "namespaces")
     for name_at, name in indexed(at, () if "*" in namespaces else namespaces):
         for complaint in names.dns_label(name):
             yield check.invalid(name_at, name, f"each member of this list must be '*' or a DNS-1123 label; {complaint}")
@@ -119,14 +127,9 @@ def _resource_rule_errors(path: str, rule: flow.ResourcePolicyRule) -> Errors:
 
 def _verb_errors(path: str, verbs: Sequence[str]) -> Errors:
     yield from present(path, verbs, "verbs must contain at least one value")
-    yield from _lone_wildcard(path, verbs, "verbs")
+    yield from lone_wildcard(path, verbs, "verbs")
     if "*" not in verbs and not set(verbs) <= set(_VERBS):
         yield check.unsupported(path, verbs, _VERBS)
-
-
-def _lone_wildcard(path: str, values: Sequence[str], plural: str) -> Errors:
-    if "*" in values and len(values) > 1:
-        yield check.invalid(path, values, f"if '*' is present, must not specify other {plural}")
 
 
 def _url_complaint(url: str) -> str:

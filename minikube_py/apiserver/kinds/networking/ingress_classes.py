@@ -1,18 +1,14 @@
 """IngressClasses."""
 
-import re
-
 from minikube_py.api import names
 from minikube_py.api.types.core_v1 import TypedLocalObjectReference
 from minikube_py.api.types.networking_v1 import IngressClass, IngressClassParametersReference
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.checks import required_name
+from minikube_py.apiserver.kinds.checks import domain_path_errors, required_name, short_enough
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
-
-_URL_PATH = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+"
 
 constant_defaults(IngressClassParametersReference, scope="Cluster")
 
@@ -29,7 +25,8 @@ class IngressClasses(Strategy[IngressClass]):
     columns = (Column("Controller", lambda each, _: each.spec.controller), Column("Parameters", _parameters), AGE)
 
     def validate(self, ingress_class: IngressClass) -> Errors:
-        yield from _controller_errors("spec.controller", ingress_class.spec.controller)
+        yield from short_enough("spec.controller", ingress_class.spec.controller, 250)
+        yield from domain_path_errors("spec.controller", ingress_class.spec.controller)
         if (target := ingress_class.spec.parameters) is None:
             return
         yield from reference_errors("spec.parameters", target)
@@ -52,17 +49,3 @@ def reference_errors(path: str, target: TypedLocalObjectReference | IngressClass
         yield from check.spelling(f"{path}.apiGroup", target.api_group, names.dns_subdomain)
     yield from required_name(f"{path}.kind", target.kind, names.path_segment)
     yield from required_name(f"{path}.name", target.name, names.path_segment)
-
-
-def _controller_errors(path: str, controller: str) -> Errors:
-    if len(controller) > 250:
-        yield check.too_long(path, 250)
-    domain, _, rest = controller.partition("/")
-    if not controller:
-        yield check.required(path)
-    elif not domain or not rest:
-        yield check.invalid(path, controller, 'must be a domain-prefixed path (such as "acme.io/foo")')
-    else:
-        yield from check.spelling(path, domain, names.dns_subdomain)
-        if not re.fullmatch(_URL_PATH, rest):
-            yield check.invalid(path, rest, f"Invalid path (regex used for validation is '{_URL_PATH}')")

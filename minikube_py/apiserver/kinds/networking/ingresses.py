@@ -6,9 +6,9 @@ from minikube_py.api import names
 from minikube_py.api.types.networking_v1 import HTTPIngressPath, Ingress, IngressBackend, IngressRule
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_name
+from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_errors
 from minikube_py.apiserver.kinds.cells import abridged
-from minikube_py.apiserver.kinds.checks import between, indexed, optional_name, present, required_name
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.networking.ingress_classes import reference_errors
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
@@ -120,9 +120,9 @@ def _backend_errors(path: str, backend: IngressBackend) -> Errors:
         if service.port.name and service.port.number:
             yield check.invalid(path, "", "cannot set both port name & port number")
         elif service.port.name:
-            yield from check.spelling(f"{path}.service.port.name", service.port.name, port_name)
+            yield from port_errors(f"{path}.service.port.name", service.port.name)
         elif service.port.number:
-            yield from between(f"{path}.service.port.number", service.port.number, 1, 65535)
+            yield from port_errors(f"{path}.service.port.number", service.port.number)
         else:
             yield check.required(path, "port name or number is required")
     else:

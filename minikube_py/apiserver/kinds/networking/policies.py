@@ -11,8 +11,8 @@ from minikube_py.api.types.networking_v1 import (
 )
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings, parse_cidr, port_name
-from minikube_py.apiserver.kinds.checks import alternatives, between, indexed, present
+from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings, parse_cidr, port_errors
+from minikube_py.apiserver.kinds.checks import alternatives, indexed, present
 from minikube_py.apiserver.kinds.core.workloads import format_selector
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
@@ -69,16 +69,15 @@ def _port_errors(path: str, ports: NetworkPolicyPort) -> Errors:
     yield from check.one_of(f"{path}.protocol", ports.protocol, ("TCP", "UDP", "SCTP"))
     first, last, last_at = ports.port, ports.end_port, f"{path}.endPort"
     if isinstance(first, int):
-        yield from between(f"{path}.port", first, 1, 65535)
+        yield from port_errors(f"{path}.port", first)
         if last is not None and last < first:
             yield check.invalid(last_at, first, "must be greater than or equal to `port`")
-        yield from between(last_at, last, 1, 65535)
+        yield from port_errors(last_at, last)
         return
     if last is not None:
         state = "not specified" if first is None else "non-numeric"
         yield check.invalid(last_at, last, f"may not be specified when `port` is {state}")
-    if first is not None:
-        yield from check.spelling(f"{path}.port", first, port_name)
+    yield from port_errors(f"{path}.port", first)
 
 
 def _peer_errors(path: str, peer: NetworkPolicyPeer) -> Errors:

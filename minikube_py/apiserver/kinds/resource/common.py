@@ -8,7 +8,14 @@ from minikube_py.api.codec import encode
 from minikube_py.api.schema import Schema
 from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, indexed, present
+from minikube_py.apiserver.kinds.checks import (
+    at_most,
+    driver_name_errors,
+    indexed,
+    optional_name,
+    present,
+    short_enough,
+)
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.validation import Errors
 
@@ -32,8 +39,7 @@ _c_identifier = names.syntax(
 
 def pool_name_errors(path: str, name: str) -> Errors:
     yield from present(path, name)
-    if len(name) > 253:
-        yield check.too_long(path, 253)
+    yield from short_enough(path, name, 253)
     for part in name.split("/") if name else ():
         yield from check.spelling(path, part, names.dns_subdomain)
 
@@ -47,10 +53,8 @@ def attribute_name_errors(path: str, name: str) -> Errors:
     if slash:
         yield from driver_name_errors(path, domain) if domain else present(path, "", "the domain must not be empty")
     yield from present(path, identifier, "the name must not be empty")
-    if len(identifier) > 32:
-        yield check.too_long(path, 32)
-    if identifier:
-        yield from check.spelling(path, identifier, _c_identifier)
+    yield from short_enough(path, identifier, 32)
+    yield from optional_name(path, identifier, _c_identifier)
 
 
 def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Compiler) -> Errors:

@@ -9,7 +9,14 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import constant_defaults
 from minikube_py.apiserver.kinds.cells import UNSET
-from minikube_py.apiserver.kinds.checks import driver_name_errors, duplicates, indexed, present, repeats
+from minikube_py.apiserver.kinds.checks import (
+    driver_name_errors,
+    duplicates,
+    indexed,
+    present,
+    repeats,
+    token_lifetime_errors,
+)
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
 from minikube_py.apiserver.validation import Errors
@@ -62,9 +69,7 @@ class CSIDrivers(Strategy[CSIDriver]):
         yield from check.one_of("spec.fsGroupPolicy", spec.fs_group_policy, ("File", "None", "ReadWriteOnceWithFSType"))
         yield from duplicates("spec.tokenRequests", (each.audience for each in spec.token_requests), ".audience")
         for at, request in indexed("spec.tokenRequests", spec.token_requests):
-            if (seconds := request.expiration_seconds) is not None and not 600 <= seconds <= 2**32:
-                bound = "less than 10 minutes" if seconds < 600 else "larger than 2^32 seconds"
-                yield check.invalid(f"{at}.expirationSeconds", seconds, f"may not specify a duration {bound}")
+            yield from token_lifetime_errors(f"{at}.expirationSeconds", request.expiration_seconds)
         for mode in spec.volume_lifecycle_modes:
             yield from check.one_of("spec.volumeLifecycleModes", mode, ("Persistent", "Ephemeral"))
 

@@ -1,6 +1,6 @@
 """What is legal in a pod spec, but deprecated or probably a mistake."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from ipaddress import IPv6Address
 
 from minikube_py.api import names
@@ -36,7 +36,7 @@ _ANNOTATIONS = {
     "security.alpha.kubernetes.io/sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
     "security.alpha.kubernetes.io/unsafe-sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
 }
-DEPRECATED_VOLUMES = {
+_DEPRECATED_VOLUMES = {
     "photonPersistentDisk": "deprecated in v1.11, non-functional in v1.16+",
     "gitRepo": "deprecated in v1.11, and disabled by default in v1.33+",
     "scaleIO": "deprecated in v1.16, non-functional in v1.22+",
@@ -132,11 +132,15 @@ def _selector(path: str, selector: LabelSelector | None) -> Warnings:
 
 def _volumes(path: str, spec: v1.PodSpec) -> Warnings:
     for at, volume in indexed(f"{path}.volumes", spec.volumes):
-        for name in alternatives(volume).keys() & DEPRECATED_VOLUMES:
-            yield f"{at}.{name.replace('storageos', 'storageOS')}: {DEPRECATED_VOLUMES[name]}"
+        yield from source_warnings(at, alternatives(volume))
         yield from file_warnings(volume)
         if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):
             yield from claim_spec_warnings(f"{at}.ephemeral.volumeClaimTemplate.spec", template.spec)
+
+
+def source_warnings(path: str, sources: Iterable[str]) -> Warnings:
+    for name in filter(_DEPRECATED_VOLUMES.__contains__, sources):
+        yield f"{path}.{name.replace('storageos', 'storageOS')}: {_DEPRECATED_VOLUMES[name]}"
 
 
 def claim_spec_warnings(path: str, spec: v1.PersistentVolumeClaimSpec) -> Warnings:

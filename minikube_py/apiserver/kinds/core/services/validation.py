@@ -5,9 +5,17 @@ from collections.abc import Iterator
 from minikube_py.api import names
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds import addressing
-from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_name
-from minikube_py.apiserver.kinds.checks import between, repeats
+from minikube_py.apiserver.kinds.addressing import (
+    cidr_errors,
+    cidr_warnings,
+    ip_errors,
+    ip_warnings,
+    listed_port_errors,
+    parse_ip,
+    port_errors,
+    routable_ip_errors,
+)
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
     has_cluster_ip,
@@ -37,10 +45,10 @@ def service_errors(service: Service) -> Errors:
         yield from list(_cluster_ip_errors(spec)) or _single_stack_errors(spec)
     else:
         yield from _external_name_errors(spec)
-    yield from _port_errors(spec)
+    yield from _all_port_errors(spec)
     yield from check.labels("spec.selector", spec.selector)
-    for index, address in enumerate(spec.external_ips):
-        yield from addressing.routable_ip_errors(f"spec.externalIPs[{index}]", address)
+    for at, address in indexed("spec.externalIPs", spec.external_ips):
+        yield from routable_ip_errors(at, address)
     yield from _load_balancer_errors(spec)
     yield from _traffic_errors(spec)
 
@@ -59,15 +67,13 @@ def status_errors(service: Service) -> Errors:
     if ingress and not is_load_balancer(service.spec):
         yield check.forbidden(path, "may only be used when `spec.type` is 'LoadBalancer'")
         return
-    for index, each in enumerate(ingress):
-        at = f"{path}[{index}]"
+    for at, each in indexed(path, ingress):
         if each.ip:
             yield from ip_errors(f"{at}.ip", each.ip)
             yield from check.one_of(f"{at}.ipMode", each.ip_mode, ("Proxy", "VIP"))
         elif each.ip_mode is not None:
             yield check.forbidden(f"{at}.ipMode", "may not be specified when `ip` is not set")
-        if each.hostname:
-            yield from check.spelling(f"{at}.hostname", each.hostname, names.dns_subdomain)
+        yield from optional_name(f"{at}.hostname", each.hostname)
         if parse_ip(each.hostname):
             yield check.invalid(f"{at}.hostname", each.hostname, "must be a DNS name, not an IP address")
 
@@ -83,10 +89,10 @@ def warnings(service: Service) -> Iterator[str]:
             "SessionAffinity": spec.session_affinity != "None",
         }
         yield from (f"spec.{name} is ignored for headless services" for name, is_set in ignored.items() if is_set)
-    for index, address in enumerate(spec.external_ips):
-        yield from addressing.ip_warnings(f"spec.externalIPs[{index}]", address)
-    for index, cidr in enumerate(spec.load_balancer_source_ranges):
-        yield from addressing.cidr_warnings(f"spec.loadBalancerSourceRanges[{index}]", cidr)
+    for at, address in indexed("spec.externalIPs", spec.external_ips):
+        yield from ip_warnings(at, address)
+    for at, cidr in indexed("spec.loadBalancerSourceRanges", spec.load_balancer_source_ranges):
+        yield from cidr_warnings(at, cidr)
     if spec.type == "ExternalName" and spec.external_ips:
         yield 'spec.externalIPs is ignored when spec.type is "ExternalName"'
     if spec.type != "ExternalName" and spec.external_name:
@@ -100,10 +106,10 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
     elif addresses and addresses[0] != spec.cluster_ip:
         yield check.invalid("spec.clusterIPs", addresses, "first value must match `clusterIP`")
     seen: set[str] = set()
-    for index, family in enumerate(families):
-        yield from check.one_of(f"spec.ipFamilies[{index}]", family, ("IPv4", "IPv6"))
+    for at, family in indexed("spec.ipFamilies", families):
+        yield from check.one_of(at, family, ("IPv4", "IPv6"))
         if repeats(family, seen) and len(addresses) < 2:
-            yield check.duplicate(f"spec.ipFamilies[{index}]", family)
+            yield check.duplicate(at, family)
     policies = ("PreferDualStack", "RequireDualStack", "SingleStack")
     yield from check.one_of("spec.ipFamilyPolicy", spec.ip_family_policy, policies)
     if addresses[:1] == (HEADLESS,):
@@ -152,17 +158,13 @@ def _external_name_errors(spec: ServiceSpec) -> Errors:
         yield check.required("spec.externalName")
 
 
-def _port_errors(spec: ServiceSpec) -> Errors:
+def _all_port_errors(spec: ServiceSpec) -> Errors:
     if not spec.ports and has_cluster_ip(spec) and spec.cluster_ip != HEADLESS:
         yield check.required("spec.ports")
     seen: set[tuple[str | int, ...]] = set()
-    for index, port in enumerate(spec.ports):
-        path = f"spec.ports[{index}]"
-        yield from addressing.listed_port_errors(path, port, is_alone=len(spec.ports) == 1)
-        if isinstance(port.target_port, int):
-            yield from between(f"{path}.targetPort", port.target_port, 1, 65535)
-        else:
-            yield from check.spelling(f"{path}.targetPort", port.target_port, port_name)
+    for path, port in indexed("spec.ports", spec.ports):
+        yield from listed_port_errors(path, port, is_alone=len(spec.ports) == 1)
+        yield from port_errors(f"{path}.targetPort", port.target_port)
         if port.node_port and spec.type == "ClusterIP":
             yield check.forbidden(f"{path}.nodePort", "may not be used when `type` is 'ClusterIP'")
         name, number, node_port = (port.name,), (port.protocol, port.port), ("node", port.protocol, port.node_port)
@@ -176,8 +178,8 @@ def _port_errors(spec: ServiceSpec) -> Errors:
 
 
 def _load_balancer_errors(spec: ServiceSpec) -> Errors:
-    for index, cidr in enumerate(spec.load_balancer_source_ranges):
-        yield from addressing.cidr_errors(f"spec.LoadBalancerSourceRanges[{index}]", cidr.strip())
+    for at, cidr in indexed("spec.LoadBalancerSourceRanges", spec.load_balancer_source_ranges):
+        yield from cidr_errors(at, cidr.strip())
     if is_load_balancer(spec):
         if spec.load_balancer_class is not None:
             yield from check.spelling("spec.loadBalancerClass", spec.load_balancer_class, names.qualified_name)

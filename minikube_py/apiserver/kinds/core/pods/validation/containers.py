@@ -5,16 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from minikube_py.api.pods import is_sidecar
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.addressing import port_name
-from minikube_py.apiserver.kinds.checks import (
-    between,
-    by_json_name,
-    indexed,
-    present,
-    repeats,
-    required_choice,
-    required_name,
-)
+from minikube_py.apiserver.kinds.addressing import port_errors, port_name
+from minikube_py.apiserver.kinds.checks import by_json_name, indexed, present, repeats, required_choice, required_name
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.env import env_errors
 from minikube_py.apiserver.kinds.core.pods.validation.probes import hooks_and_probes, probe_errors
@@ -104,8 +96,8 @@ def _ports(path: str, ports: tuple[v1.ContainerPort, ...]) -> Errors:
         elif port.name and repeats(port.name, seen):
             yield check.duplicate(f"{at}.name", port.name)
         yield from present(f"{at}.containerPort", port.container_port)
-        yield from between(f"{at}.containerPort", port.container_port or None, 1, 65535)
-        yield from between(f"{at}.hostPort", port.host_port or None, 1, 65535)
+        yield from port_errors(f"{at}.containerPort", port.container_port or None)
+        yield from port_errors(f"{at}.hostPort", port.host_port or None)
         yield from check.one_of(f"{at}.protocol", port.protocol, ("SCTP", "TCP", "UDP"))
 
 

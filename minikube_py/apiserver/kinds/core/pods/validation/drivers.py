@@ -6,7 +6,14 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import between, by_json_name, optional_name, present, required_name
+from minikube_py.apiserver.kinds.checks import (
+    between,
+    by_json_name,
+    driver_name_errors,
+    optional_name,
+    present,
+    required_name,
+)
 from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path, without_backsteps
 from minikube_py.apiserver.validation import Errors
 
@@ -16,7 +23,6 @@ _REQUIRED: dict[type, tuple[str, ...]] = {
     v1.AzureFileVolumeSource: ("secretName", "shareName"),
     v1.CephFSVolumeSource: ("monitors",),
     v1.CinderVolumeSource: ("volumeID",),
-    v1.CSIVolumeSource: ("driver",),
     v1.FlexVolumeSource: ("driver",),
     v1.GCEPersistentDiskVolumeSource: ("pdName",),
     v1.GitRepoVolumeSource: ("repository",),
@@ -78,13 +84,9 @@ def driver_errors(path: str, source: Any) -> Errors:
 
 
 def _csi(path: str, source: v1.CSIVolumeSource) -> Errors:
-    if len(source.driver) > 63:
-        yield check.too_long(f"{path}.driver", 63)
-    for complaint in names.dns_subdomain(source.driver.lower()):
-        yield check.invalid(f"{path}.driver", source.driver, complaint)
+    yield from driver_name_errors(f"{path}.driver", source.driver)
     if secret := source.node_publish_secret_ref:
-        if not secret.name:
-            yield check.required(f"{path}.nodePublishSecretRef.name")
+        yield from present(f"{path}.nodePublishSecretRef.name", secret.name)
         yield from optional_name(f"{path}.name", secret.name)
 
 

@@ -5,7 +5,7 @@ import re
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import alternatives, indexed, required_name
+from minikube_py.apiserver.kinds.checks import alternatives, indexed, optional_name, required_name
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer
 from minikube_py.apiserver.validation import Errors
 
@@ -33,11 +33,10 @@ def env_errors(path: str, container: AnyContainer) -> Errors:
         if variable.value_from:
             yield from _value_from(f"{at}.valueFrom", variable.value_from, has_value=bool(variable.value))
     for at, source in indexed(f"{path}.envFrom", container.env_from):
-        if source.prefix:
-            yield from check.spelling(f"{at}.prefix", source.prefix, _variable_name)
+        yield from optional_name(f"{at}.prefix", source.prefix, _variable_name)
         references = alternatives(source)
         for name, reference in references.items():
-            yield from required_name(f"{at}.{name}.name", reference.name, _name_prefix)
+            yield from required_name(f"{at}.{name}.name", reference.name, names.as_prefix(names.dns_subdomain))
         if not references:
             yield check.invalid(f"{path}.envFrom", "", "must specify one of: `configMapRef` or `secretRef`")
         elif len(references) > 1:
@@ -48,10 +47,6 @@ def _variable_name(text: str) -> tuple[str, ...]:
     if text.isascii() and text.isprintable() and "=" not in text:
         return ()
     return ("a valid environment variable name must consist only of printable ASCII characters other than '='",)
-
-
-def _name_prefix(text: str) -> tuple[str, ...]:
-    return names.dns_subdomain(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
 
 
 def _value_from(path: str, source: v1.EnvVarSource, *, has_value: bool) -> Errors:

@@ -5,8 +5,8 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.addressing import port_name
-from minikube_py.apiserver.kinds.checks import alternatives, between, present
+from minikube_py.apiserver.kinds.addressing import port_errors
+from minikube_py.apiserver.kinds.checks import alternatives, positive, present
 from minikube_py.apiserver.validation import Errors
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")
@@ -43,8 +43,7 @@ def _timing(path: str, probe: v1.Probe, *, is_readiness: bool) -> Errors:
     yield from check.non_negative(f"{path}.successThreshold", probe.success_threshold)
     yield from check.non_negative(f"{path}.failureThreshold", probe.failure_threshold)
     grace = probe.termination_grace_period_seconds
-    if grace is not None and grace <= 0:
-        yield check.invalid(f"{path}.terminationGracePeriodSeconds", grace, "must be greater than 0")
+    yield from positive(f"{path}.terminationGracePeriodSeconds", grace, "must be greater than 0")
     if grace is not None and is_readiness:
         yield check.invalid(f"{path}.terminationGracePeriodSeconds", grace, "must not be set for readinessProbes")
     if probe.success_threshold != 1 and not is_readiness:
@@ -61,18 +60,14 @@ def _handler(path: str, handler: v1.Probe | v1.LifecycleHandler, grace_period: i
         case v1.ExecAction():
             yield from present(f"{at}.command", action.command)
         case v1.HTTPGetAction():
-            yield from _port(f"{at}.port", action.port)
+            yield from port_errors(f"{at}.port", action.port)
             yield from check.one_of(f"{at}.scheme", action.scheme, ("HTTP", "HTTPS"))
             for header in action.http_headers:
                 yield from check.spelling(f"{at}.httpHeaders", header.name, _header_name)
         case v1.TCPSocketAction() | v1.GRPCAction():
-            yield from _port(f"{at}.port", action.port)
+            yield from port_errors(f"{at}.port", action.port)
         case v1.SleepAction() if not 0 <= action.seconds <= grace_period:
             why = f"must be non-negative and less than terminationGracePeriodSeconds ({grace_period})"
             yield check.invalid(at, action.seconds, why)
     for name in others:
         yield check.forbidden(f"{path}.{name}", "may not specify more than 1 handler type")
-
-
-def _port(path: str, port: int | str) -> Errors:
-    return between(path, port, 1, 65535) if isinstance(port, int) else check.spelling(path, port, port_name)

@@ -8,7 +8,7 @@ from minikube_py.api.pods import container_totals
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import indexed, repeats
+from minikube_py.apiserver.kinds.checks import indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.core.amounts import (
     HUGE_PAGES,
     amount_errors,
@@ -77,8 +77,7 @@ def _claim_uses(path: str, uses: tuple[v1.ResourceClaim, ...], pod_claims: Colle
         if use.name in seen:
             yield check.duplicate(at, use.name)
         else:
-            if use.request:
-                yield from check.spelling(f"{at}.request", use.request, names.dns_label)
+            yield from optional_name(f"{at}.request", use.request, names.dns_label)
             if repeats(key, seen) or key in in_part:
                 yield check.duplicate(at, key)
             in_part.add(use.name)

@@ -4,7 +4,7 @@ from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import indexed, present, repeats
+from minikube_py.apiserver.kinds.checks import indexed, positive, present, repeats
 from minikube_py.apiserver.validation import Errors
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -122,14 +122,12 @@ def _topology_spread(path: str, constraints: tuple[v1.TopologySpreadConstraint, 
     last = {(each.topology_key, each.when_unsatisfiable): index for index, each in enumerate(constraints)}
     for index, each in enumerate(constraints):
         at, action = f"{path}[{index}]", each.when_unsatisfiable
-        if each.max_skew <= 0:
-            yield check.invalid(f"{at}.maxSkew", each.max_skew, "must be greater than zero")
+        yield from positive(f"{at}.maxSkew", each.max_skew)
         yield from present(f"{at}.topologyKey", each.topology_key, "can not be empty")
         yield from check.one_of(f"{at}.whenUnsatisfiable", action, ("DoNotSchedule", "ScheduleAnyway"))
         if last[each.topology_key, action] != index:
             yield check.duplicate(f"{at}.{{topologyKey, whenUnsatisfiable}}", f"{{{each.topology_key}, {action}}}")
-        if each.min_domains is not None and each.min_domains <= 0:
-            yield check.invalid(f"{at}.minDomains", each.min_domains, "must be greater than zero")
+        yield from positive(f"{at}.minDomains", each.min_domains)
         if each.min_domains is not None and action != "DoNotSchedule":
             why = f"can only use minDomains if whenUnsatisfiable=DoNotSchedule, not {action}"
             yield check.invalid(f"{at}.minDomains", each.min_domains, why)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from minikube_py.api.codec import encode
+from minikube_py.api.placement import required_nodes
 from minikube_py.api.quantity import equivalent
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
@@ -86,9 +87,7 @@ def _narrowed_placement(old: v1.PodSpec, new: v1.PodSpec) -> Errors:
 
 
 def _required_terms(spec: v1.PodSpec) -> tuple[v1.NodeSelectorTerm, ...]:
-    affinity = spec.affinity.node_affinity if spec.affinity else None
-    required = affinity.required_during_scheduling_ignored_during_execution if affinity else None
-    return required.node_selector_terms if required else ()
+    return required.node_selector_terms if (required := required_nodes(spec)) else ()
 
 
 def _without_allowed_changes(old: v1.PodSpec, new: v1.PodSpec) -> v1.PodSpec:

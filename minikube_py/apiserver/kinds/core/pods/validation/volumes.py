@@ -5,7 +5,15 @@ from typing import Any
 from minikube_py.api import names
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.kinds.checks import alternatives, by_json_name, indexed, present, repeats, required_name
+from minikube_py.apiserver.kinds.checks import (
+    alternatives,
+    by_json_name,
+    indexed,
+    present,
+    repeats,
+    required_name,
+    token_lifetime_errors,
+)
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
@@ -113,7 +121,8 @@ def _projected(path: str, volume: v1.ProjectedVolumeSource) -> Errors:
         sources = alternatives(projection)
         for name, source in sources.items():
             if isinstance(source, v1.ServiceAccountTokenProjection):
-                yield from _token(f"{at}.{name}", source, path)
+                yield from token_lifetime_errors(f"{at}.{name}.expirationSeconds", source.expiration_seconds)
+                yield from _file_name(f"{path}.path", source.path)
                 continue
             if name != "downwardAPI":
                 yield from present(f"{at}.{name}.name", source.name)
@@ -123,15 +132,6 @@ def _projected(path: str, volume: v1.ProjectedVolumeSource) -> Errors:
                     yield check.invalid(path, getattr(source, "name", item.path), "conflicting duplicate paths")
         if len(sources) > 1:
             yield check.forbidden(at, "may not specify more than 1 volume type per source")
-
-
-def _token(path: str, token: v1.ServiceAccountTokenProjection, volume_path: str) -> Errors:
-    seconds = token.expiration_seconds or 0
-    if seconds < 600:
-        yield check.invalid(f"{path}.expirationSeconds", seconds, "may not specify a duration less than 10 minutes")
-    if seconds > 2**32:
-        yield check.invalid(f"{path}.expirationSeconds", seconds, "may not specify a duration larger than 2^32 seconds")
-    yield from _file_name(f"{volume_path}.path", token.path)
 
 
 def _claim_template(path: str, template: v1.PersistentVolumeClaimTemplate | None) -> Errors:
