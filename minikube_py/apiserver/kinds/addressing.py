@@ -12,12 +12,13 @@ from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import between
 from minikube_py.apiserver.validation import Errors
 
+_NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
 # Every pod's status has one, and this is many times faster than parsing it.
 _PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
 
 
 def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
-    """As in Kubernetes' older fields, leading zeros are allowed and a zone is not."""
+    """As in Kubernetes' older fields: leading zeros are allowed, a zone is not, and ::ffff:1.2.3.4 is IPv4."""
     if "%" not in text and len(text) <= 64:
         with suppress(ValueError):
             return _parse_ip(text)
@@ -26,12 +27,24 @@ def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
 
 @lru_cache(maxsize=4096)
 def _parse_ip(text: str) -> IPv4Address | IPv6Address:
-    return ip_address(re.sub(r"\b0+(?=[0-9])", "", text))
+    address = ip_address(re.sub(r"\b0+(?=[0-9])", "", text))
+    return getattr(address, "ipv4_mapped", None) or address
 
 
 def ip_errors(path: str, text: str) -> Errors:
     if not _PLAIN_IPV4.fullmatch(text) and parse_ip(text) is None:
-        yield check.invalid(path, text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
+        yield check.invalid(path, text, _NOT_AN_IP)
+
+
+def canonical_ip(text: str) -> tuple[str, ...]:
+    """The newer fields take only one spelling."""
+    if (address := parse_ip(text)) is None:
+        return (_NOT_AN_IP,)
+    if str(address) == text:
+        return ()
+    if address.version == 6:
+        return (f'must be in canonical form ("{address}")',)
+    return ("must not be an IPv4-mapped IPv6 address" if ":" in text else "must not have leading 0s",)
 
 
 def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:

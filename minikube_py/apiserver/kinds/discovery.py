@@ -10,7 +10,7 @@ from minikube_py.api.types.discovery_v1 import Endpoint, EndpointHints, Endpoint
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.kinds.addressing import ip_warnings, parse_ip, routable_ip_errors
+from minikube_py.apiserver.kinds.addressing import canonical_ip, ip_warnings, parse_ip, routable_ip_errors
 from minikube_py.apiserver.kinds.cells import UNSET, abridged
 from minikube_py.apiserver.kinds.checks import (
     at_most,
@@ -97,6 +97,8 @@ def _endpoint_errors(path: str, endpoint: Endpoint, address_type: str) -> Errors
     for at, text in indexed(f"{path}.addresses", endpoint.addresses):
         if address_type == "FQDN":
             yield from domain_errors(at, text.removesuffix("."))
+        elif address_type == "IPv6" and canonical_ip(text):
+            yield from check.spelling(at, text, canonical_ip)
         elif address_type in ("IPv4", "IPv6"):
             if (address := parse_ip(text)) and f"IPv{address.version}" != address_type:
                 yield check.invalid(f"{path}.addresses", text, f"must be an {address_type} address")

@@ -181,6 +181,15 @@
   filled: {spec: {clusterIPs: [None], type: ClusterIP, externalTrafficPolicy: Cluster, sessionAffinityConfig: {clientIP: {
           timeoutSeconds: 10800}}, ipFamilies: [IPv4], ipFamilyPolicy: SingleStack, internalTrafficPolicy: Cluster}}
 - resource: services
+  sent: {spec: {ports: [{port: 80}], externalIPs: ['::ffff:1.2.3.4']}}
+  warnings:
+  - 'spec.externalIPs[0]: non-standard IP address "::ffff:1.2.3.4" will be considered invalid in a future Kubernetes release:
+    use "1.2.3.4"'
+- resource: services
+  sent: {spec: {ports: [{port: 80}], externalIPs: ['::ffff:127.0.0.1']}}
+  refused:
+  - 'spec.externalIPs[0]: Invalid value: "::ffff:127.0.0.1": may not be in the loopback range (127.0.0.0/8, ::1/128)'
+- resource: services
   sent: {metadata: {name: 1a, annotations: {service.kubernetes.io/topology-aware-hints: a, service.kubernetes.io/topology-mode: b}},
     spec: {ports: [{port: 80}]}}
   refused:

@@ -399,6 +399,10 @@
   refused:
   - 'metadata.name: Invalid value: "sample": must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)'
   - 'spec.parentRef: Required value'
+- resource: ipaddresses.networking.k8s.io
+  sent: {metadata: {name: '::ffff:1.2.3.4'}, spec: {parentRef: {resource: a, name: a}}}
+  refused:
+  - 'metadata.name: Invalid value: "::ffff:1.2.3.4": must not be an IPv4-mapped IPv6 address'
 - resource: servicecidrs.networking.k8s.io
   sent: {spec: {cidrs: [192.0.2.0/28]}}
   row: {CIDRs: 192.0.2.0/28}
@@ -489,6 +493,16 @@
   - 'endpoints[1].hostname: Invalid value: "A": a lowercase RFC 1123 label'
   - 'ports[0].protocol: Unsupported value: "x": supported values: "SCTP", "TCP", "UDP"'
   - 'ports[1].name: Duplicate value: ""'
+- resource: endpointslices.discovery.k8s.io
+  sent: {addressType: IPv4, endpoints: [{addresses: ['::ffff:1.2.3.4']}]}
+  warnings:
+  - 'endpoints[0].addresses[0]: non-standard IP address "::ffff:1.2.3.4" will be considered invalid in a future Kubernetes
+    release: use "1.2.3.4"'
+- resource: endpointslices.discovery.k8s.io
+  sent: {addressType: IPv6, endpoints: [{addresses: ['::ffff:1.2.3.4', '2001:0db8::1']}]}
+  refused:
+  - 'endpoints[0].addresses[0]: Invalid value: "::ffff:1.2.3.4": must not be an IPv4-mapped IPv6 address'
+  - 'endpoints[0].addresses[1]: Invalid value: "2001:0db8::1": must be in canonical form ("2001:db8::1")'
 - resource: storageclasses.storage.k8s.io
   sent: {provisioner: a.b/c, parameters: {a: b}}
   filled: {reclaimPolicy: Delete, volumeBindingMode: Immediate}

@@ -6,19 +6,11 @@ from minikube_py.api import names
 from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.kinds.addressing import cidr_errors, parse_cidr, parse_ip
+from minikube_py.apiserver.kinds.addressing import canonical_ip, cidr_errors, parse_cidr
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
-
-
-def _canonical_ip(text: str) -> tuple[str, ...]:
-    if (address := parse_ip(text)) is None:
-        return ("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)",)
-    if str(address) == text:
-        return ()
-    return ("must not have leading 0s" if address.version == 4 else f'must be in canonical form ("{address}")',)
 
 
 def _parent(address: IPAddress, now: float) -> str:
@@ -30,7 +22,7 @@ def _parent(address: IPAddress, now: float) -> str:
 
 class IPAddresses(Strategy[IPAddress]):
     type = IPAddress
-    name_check = staticmethod(_canonical_ip)
+    name_check = staticmethod(canonical_ip)
     columns = (Column("ParentRef", _parent),)
 
     def validate(self, address: IPAddress) -> Errors:

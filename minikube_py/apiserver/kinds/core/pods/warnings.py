@@ -1,14 +1,13 @@
 """What is legal in a pod spec, but deprecated or probably a mistake."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from ipaddress import IPv6Address
 
 from minikube_py.api import names
 from minikube_py.api.codec import memoized_by_value
 from minikube_py.api.objects import Object
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver.kinds.addressing import parse_ip
+from minikube_py.apiserver.kinds.addressing import ip_warnings
 from minikube_py.apiserver.kinds.checks import alternatives, indexed, repeats
 from minikube_py.apiserver.kinds.core.pods.overlaps import file_warnings
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
@@ -199,9 +198,9 @@ def _settings(path: str, spec: v1.PodSpec) -> Warnings:
     for at, alias in indexed(f"{path}.hostAliases", spec.host_aliases):
         if repeats(alias.ip, seen):
             yield f"{at}.ip: duplicate ip {shown(alias.ip)}"
-        yield from _address(f"{at}.ip", alias.ip)
+        yield from ip_warnings(f"{at}.ip", alias.ip)
     for at, server in indexed(f"{path}.dnsConfig.nameservers", spec.dns_config.nameservers if spec.dns_config else ()):
-        yield from _address(at, server)
+        yield from ip_warnings(at, server)
     seen = set()
     for at, secret in indexed(f"{path}.imagePullSecrets", spec.image_pull_secrets):
         if not secret.name:
@@ -211,13 +210,3 @@ def _settings(path: str, spec: v1.PodSpec) -> Warnings:
     if (spec.termination_grace_period_seconds or 0) < 0:
         fate = "negative values are invalid and will be treated as 1"
         yield f"{path}.terminationGracePeriodSeconds: must be >= 0; {fate}"
-
-
-def _address(path: str, text: str) -> Warnings:
-    address = parse_ip(text)
-    if isinstance(address, IPv6Address) and not address.ipv4_mapped:
-        if str(address) != text:
-            yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
-    elif (plain := str(getattr(address, "ipv4_mapped", address))) != text:
-        fate = "will be considered invalid in a future Kubernetes release"
-        yield f'{path}: non-standard IP address "{text}" {fate}: use "{plain}"'
