@@ -9,6 +9,7 @@ from minikube_py.api import (
     AlreadyExists,
     ApiError,
     Key,
+    Object,
     ObjectMeta,
     controller_of,
     controller_reference,
@@ -91,6 +92,10 @@ class History:
     async def _forget(self, revision: ControllerRevision) -> None:
         meta = revision.metadata
         await self._client.delete(ControllerRevision, meta.name, meta.namespace, uid=meta.uid, missing_ok=True)
+
+
+def revision_of(obj: Object) -> str:
+    return obj.metadata.labels.get(REVISION_LABEL, "")
 
 
 def template_hash(template: PodTemplateSpec, collisions: int) -> str:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from minikube_py.api import ApiError, Key, NotFound, Object, Resource, Time, replace
-from minikube_py.api.objects import find_condition, with_condition
+from minikube_py.api.transitions import restated
 from minikube_py.api.types.core_v1 import Namespace, NamespaceCondition, NamespaceSpec, NamespaceStatus
 from minikube_py.runtime import Manager, by_namespace, save_changes
 
@@ -85,51 +85,39 @@ class NamespaceController(Loop):
 
 
 def _report(status: NamespaceStatus, remaining: Content, failures: Sequence[ApiError], now: Time) -> NamespaceStatus:
-    counts = sorted(
-        f"{each.plural}.{each.group} has {len(objects)} resource instances" for each, objects in remaining.items()
-    )
-    finalizers = Counter(name for objects in remaining.values() for obj in objects for name in obj.metadata.finalizers)
-    holds = sorted(f"{name} in {count} resource instances" for name, count in finalizers.items())
-    refusals = ", ".join(sorted(each.message for each in failures))
-    verdicts = {
-        "NamespaceDeletionDiscoveryFailure": ("False", "ResourcesDiscovered", "All resources successfully discovered"),
-        "NamespaceDeletionGroupVersionParsingFailure": (
-            "False",
-            "ParsedGroupVersions",
-            "All legacy kube types successfully parsed",
-        ),
-        "NamespaceDeletionContentFailure": (
-            "True",
-            "ContentDeletionFailed",
-            f"Failed to delete all resource types, {len(failures)} remaining: {refusals}",
-        )
-        if failures
-        else (
-            "False",
-            "ContentDeleted",
-            "All content successfully deleted, may be waiting on finalization",
-        ),
-        "NamespaceContentRemaining": (
-            "True",
-            "SomeResourcesRemain",
-            f"Some resources are remaining: {', '.join(counts)}",
-        )
-        if counts
-        else ("False", "ContentRemoved", "All content successfully removed"),
-        "NamespaceFinalizersRemaining": (
-            "True",
-            "SomeFinalizersRemain",
-            f"Some content in the namespace has finalizers remaining: {', '.join(holds)}",
-        )
-        if holds
-        else ("False", "ContentHasNoFinalizers", "All content-preserving finalizers finished"),
-    }
     conditions = status.conditions
-    for kind, (verdict, reason, message) in verdicts.items():
-        current = find_condition(conditions, kind)
-        since = current.last_transition_time if current and current.status == verdict else now
-        condition = NamespaceCondition(
-            type=kind, status=verdict, reason=reason, message=message, last_transition_time=since
-        )
-        conditions = with_condition(conditions, condition)
+    for kind, holds, reason, message in _findings(remaining, failures):
+        new = NamespaceCondition(type=kind, status=str(holds), reason=reason, message=message, last_transition_time=now)
+        conditions = restated(conditions, new)
     return replace(status, conditions=conditions)
+
+
+def _findings(remaining: Content, failures: Sequence[ApiError]) -> Iterator[tuple[str, bool, str, str]]:
+    yield "NamespaceDeletionDiscoveryFailure", False, "ResourcesDiscovered", "All resources successfully discovered"
+    kind = "NamespaceDeletionGroupVersionParsingFailure"
+    yield kind, False, "ParsedGroupVersions", "All legacy kube types successfully parsed"
+
+    kind = "NamespaceDeletionContentFailure"
+    if failures:
+        refusals = f"{len(failures)} remaining: {_listed(each.message for each in failures)}"
+        yield kind, True, "ContentDeletionFailed", f"Failed to delete all resource types, {refusals}"
+    else:
+        yield kind, False, "ContentDeleted", "All content successfully deleted, may be waiting on finalization"
+
+    kind = "NamespaceContentRemaining"
+    counts = _listed(f"{each.plural}.{each.group} has {len(remaining[each])} resource instances" for each in remaining)
+    if counts:
+        yield kind, True, "SomeResourcesRemain", f"Some resources are remaining: {counts}"
+    else:
+        yield kind, False, "ContentRemoved", "All content successfully removed"
+
+    kind = "NamespaceFinalizersRemaining"
+    finalizers = Counter(name for objects in remaining.values() for obj in objects for name in obj.metadata.finalizers)
+    if held := _listed(f"{name} in {count} resource instances" for name, count in finalizers.items()):
+        yield kind, True, "SomeFinalizersRemain", f"Some content in the namespace has finalizers remaining: {held}"
+    else:
+        yield kind, False, "ContentHasNoFinalizers", "All content-preserving finalizers finished"
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return ", ".join(sorted(texts))

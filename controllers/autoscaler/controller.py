@@ -4,13 +4,11 @@ from typing import Any
 
 from minikube_py.api import ApiError, Conflict, Key, Request, Selector, decode, encode, replace
 from minikube_py.api.addons.metrics_v1beta1 import PodMetrics
-from minikube_py.api.objects import find_condition, with_condition
+from minikube_py.api.objects import with_condition
+from minikube_py.api.resources import group_of
+from minikube_py.api.transitions import dated
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec
-from minikube_py.api.types.autoscaling_v2 import (
-    HorizontalPodAutoscaler,
-    HorizontalPodAutoscalerCondition,
-    MetricStatus,
-)
+from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler, HorizontalPodAutoscalerCondition, MetricStatus
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Clock, Manager, by_namespace, save_changes
@@ -42,12 +40,10 @@ class _Verdict:
         self.status = replace(self.status, **fields)
 
     def condition(self, kind: str, holds: bool, reason: str, message: str) -> None:
-        old = find_condition(self._before, kind)
-        since = old.last_transition_time if old and old.status == str(holds) else self.now
         new = HorizontalPodAutoscalerCondition(
-            type=kind, status=str(holds), reason=reason, message=message, last_transition_time=since
+            type=kind, status=str(holds), reason=reason, message=message, last_transition_time=self.now
         )
-        self.set(conditions=with_condition(self.status.conditions, new))
+        self.set(conditions=with_condition(self.status.conditions, dated(new, self._before)))
 
 
 class Autoscaler(Loop):
@@ -89,7 +85,7 @@ class Autoscaler(Loop):
         if self._discovery.find_kind(target.api_version, target.kind, any_version=True) is None:
             self._discovery = await Discovery.load(self.client)
         if (resource := self._discovery.find_kind(target.api_version, target.kind, any_version=True)) is None:
-            raise LookupError(f'no matches for kind "{target.kind}" in group "{target.api_version.rpartition("/")[0]}"')
+            raise LookupError(f'no matches for kind "{target.kind}" in group "{group_of(target.api_version)}"')
         where = {"namespace": hpa.metadata.namespace, "name": target.name, "subresource": "scale"}
         return resource.request("get", agent=self.name, **where)
 

@@ -9,7 +9,7 @@ from minikube_py.runtime import Manager, save_changes
 
 from ..availability import Availability
 from ..common import Loop, is_namespace_terminating, together
-from ..history import REVISION_LABEL, History, template_hash
+from ..history import REVISION_LABEL, History, revision_of, template_hash
 from ..ownership import Dependents
 from ..pod_control import MOST_AT_ONCE, PodControl
 from . import placement
@@ -75,7 +75,7 @@ class DaemonSetController(Loop):
     async def _advance(self, ds: DaemonSet) -> list[float]:
         """Gives the delays after which there will be more to do."""
         revisions = await self._history.record(ds)
-        latest = _hash_of(revisions.latest) or template_hash(ds.spec.template, revisions.collisions)
+        latest = revision_of(revisions.latest) or template_hash(ds.spec.template, revisions.collisions)
         pods = await self._pods.claim(ds)
         territory, availability = self._territory(ds), Availability(ds.spec.min_ready_seconds, self.clock.now())
         survey = Survey(ds, territory.fits, pods, latest, availability)
@@ -90,8 +90,8 @@ class DaemonSetController(Loop):
             )
         finally:
             await save_changes(self.client, ds, replace(ds, status=status), subresource="status")
-        used = set(map(_hash_of, pods))
-        await self._history.prune(ds, revisions, lambda each: _hash_of(each) in used)
+        used = set(map(revision_of, pods))
+        await self._history.prune(ds, revisions, lambda each: revision_of(each) in used)
         return pauses + availability.waits(pods)
 
     def _sweep(self, ds: DaemonSet, territory: Territory, step: Step) -> list[float]:
@@ -129,7 +129,3 @@ class DaemonSetController(Loop):
             for key, territory in self._territories.items():
                 if territory.note(node.metadata.name, new):
                     self._controller.enqueue(key)
-
-
-def _hash_of(obj: Pod | ControllerRevision) -> str:
-    return obj.metadata.labels.get(REVISION_LABEL, "")

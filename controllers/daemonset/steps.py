@@ -11,7 +11,7 @@ from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetStatus
 from minikube_py.api.types.core_v1 import Pod
 
 from ..availability import Availability
-from ..history import REVISION_LABEL
+from ..history import revision_of
 from .placement import Fit, node_of
 
 
@@ -137,7 +137,7 @@ class Survey:
         return share_of(amount or 0, len(self._wanted), round_up=True)
 
     def _is_new(self, pod: Pod) -> bool:
-        return pod.metadata.labels.get(REVISION_LABEL) == self._latest
+        return revision_of(pod) == self._latest
 
     def _seniority(self, pod: Pod) -> tuple[bool, str, bool, str]:
         # Timestamps are whole seconds, and here a rollout can fall within one.

@@ -9,7 +9,7 @@ from minikube_py.runtime import Manager, save_changes
 
 from ..availability import Availability
 from ..common import Loop, is_namespace_terminating, together
-from ..history import History, Revisions, template_of
+from ..history import History, Revisions, revision_of, template_of
 from ..ownership import Dependents
 from ..pod_control import in_growing_batches
 from . import identity, steps
@@ -62,7 +62,7 @@ class StatefulSetController(Loop):
             status = steps.counted(sts, pods, current.metadata.name, latest.metadata.name, availability)
             status = replace(status, collision_count=revisions.collisions)
             await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
-        used = {status.current_revision, *map(identity.revision_of, pods.values())}
+        used = {status.current_revision, *map(revision_of, pods.values())}
         await self._history.prune(sts, revisions, lambda each: each.metadata.name in used)
 
     async def _take(

@@ -41,10 +41,6 @@ def by_ordinal(sts: StatefulSet, pods: Iterable[Pod]) -> dict[int, Pod]:
     return {ordinal: pod for pod in pods if (ordinal := ordinal_of(sts, pod)) is not None}
 
 
-def revision_of(pod: Pod) -> str:
-    return pod.metadata.labels.get(REVISION_LABEL, "")
-
-
 def with_identity(pod: Pod, ordinal: int) -> Pod:
     return with_metadata(pod, labels=pod.metadata.labels | {NAME_LABEL: pod.metadata.name, INDEX_LABEL: str(ordinal)})
 

@@ -10,8 +10,9 @@ from minikube_py.api.types.apps_v1 import StatefulSet, StatefulSetStatus
 from minikube_py.api.types.core_v1 import Pod
 
 from ..availability import Availability
+from ..history import revision_of
 from ..pod_control import MOST_AT_ONCE
-from .identity import revision_of, wanted_ordinals
+from .identity import wanted_ordinals
 
 # By ordinal.
 Pods = Mapping[int, Pod]

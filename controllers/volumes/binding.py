@@ -12,7 +12,7 @@ from minikube_py.api.objects import ObjectT
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.api.volumes import BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, capacity_bytes, class_of
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Manager, save_changes, save_status
 
 from ..common import Loop
 from .indexes import claim_of_volume, class_if_free, class_if_waiting, volume_of_claim
@@ -131,9 +131,7 @@ class ClaimBinder(Loop):
     async def _bind(self, claim: PersistentVolumeClaim, volume: PersistentVolume) -> None:
         if not (volume.spec.claim_ref and volume.spec.claim_ref.uid):
             await self._take(volume, claim)
-        await save_changes(
-            self.client, volume, replace(volume, status=replace(volume.status, phase="Bound")), subresource="status"
-        )
+        await save_status(self.client, volume, phase="Bound")
         marks = (BIND_COMPLETED,) if claim.spec.volume_name else (BIND_COMPLETED, BOUND_BY_CONTROLLER)
         named = replace(claim, spec=replace(claim.spec, volume_name=volume.metadata.name))
         await save_changes(self.client, claim, _marked(named, *marks))
@@ -164,14 +162,12 @@ class ClaimBinder(Loop):
             await save_changes(self.client, volume, replace(volume, spec=replace(volume.spec, capacity=capacity)))
         else:
             capacity = volume.spec.capacity
-        grown = replace(claim, status=replace(claim.status, capacity=capacity))
-        await save_changes(self.client, claim, grown, subresource="status")
+        await save_status(self.client, claim, capacity=capacity)
         return self.events.normal(claim, "VolumeResizeSuccessful", "Resize volume succeeded")
 
     async def _lose(self, claim: PersistentVolumeClaim, reason: str, message: str) -> None:
         if claim.status.phase != "Lost":
-            lost = replace(claim, status=replace(claim.status, phase="Lost", access_modes=(), capacity={}))
-            await save_changes(self.client, claim, lost, subresource="status")
+            await save_status(self.client, claim, phase="Lost", access_modes=(), capacity={})
             self.events.warning(claim, reason, message)
 
     def _class(self, claim: PersistentVolumeClaim) -> StorageClass | None:

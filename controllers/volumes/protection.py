@@ -2,13 +2,13 @@
 
 import asyncio
 
-from minikube_py.api import Key, Object, controller_of, decode, with_metadata
+from minikube_py.api import Key, Object, controller_of, decode
 from minikube_py.api.objects import FOREGROUND_FINALIZER, PartialObject
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
 from ..common import Loop
 from .indexes import claims_of_pod
@@ -80,9 +80,4 @@ def _holds(pod: Pod, claim: PersistentVolumeClaim) -> bool:
 
 
 async def _protect_until_deleted(client: Client, obj: Object, finalizer: str) -> None:
-    present = obj.metadata.finalizers
-    if obj.is_deleting:
-        wanted = tuple(each for each in present if each != finalizer)
-    else:
-        wanted = present if finalizer in present else (*present, finalizer)
-    await save_changes(client, obj, with_metadata(obj, finalizers=wanted), guarded=True)
+    await (remove_finalizer if obj.is_deleting else add_finalizer)(client, obj, finalizer)

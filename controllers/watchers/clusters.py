@@ -9,10 +9,10 @@ from minikube_py.api import ApiError, Key, Request, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, WatchedCluster
 from minikube_py.api.addresses import is_simulated_host
 from minikube_py.client import Client, Connection, KubeconfigError, connect, kubeconfig
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Manager, save_changes, updated_conditions
 
 from ..common import Loop
-from .common import Missing, secret_value, with_readiness
+from .common import Missing, secret_value
 
 CHECK_SECONDS = 10  # Also how soon a change to the Secret is noticed.
 ANSWER_SECONDS = 5
@@ -59,16 +59,14 @@ class Clusters(Loop):
             reason, message = "BadKubeconfig", str(error)
         except (ApiError, TimeoutError, ValueError) as error:
             reason, message = "Unreachable", str(error) or f"it did not answer within {ANSWER_SECONDS} seconds"
-        conditions = with_readiness(cluster, status.conditions, not message, reason, message, self.clock.timestamp())
+        conditions = updated_conditions(cluster, self.clock, ("Ready", not message, reason, message))
         new = replace(cluster, status=replace(status, conditions=conditions))
         await save_changes(self.client, cluster, new, subresource="status")
         return CHECK_SECONDS
 
     async def _connect(self, cluster: WatchedCluster) -> tuple[Connection, Client]:
-        name, text = (
-            cluster.metadata.name,
-            await secret_value(self.client, cluster.spec.kubeconfig_secret, "kubeconfig"),
-        )
+        name = cluster.metadata.name
+        text = await secret_value(self.client, cluster.spec.kubeconfig_secret, "kubeconfig")
         connection = kubeconfig.parse(text, cluster.spec.context)
         for url in filter(None, (connection.server, connection.proxy_url)):
             if is_simulated_host(urlsplit(url if "//" in url else f"//{url}").hostname or ""):

@@ -1,10 +1,7 @@
 """What the loops of this package share."""
 
-from minikube_py.api import Object, Time
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE, Interception, SecretKey
-from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.types.core_v1 import Secret
-from minikube_py.api.types.meta_v1 import Condition
 from minikube_py.client import Client
 
 
@@ -19,21 +16,6 @@ async def secret_value(client: Client, source: SecretKey, usual_key: str = "") -
     if key not in secret.data:
         raise Missing(f'the Secret {namespace}/{source.name} has no key "{key}"')
     return secret.data[key]
-
-
-def with_readiness(
-    obj: Object, conditions: tuple[Condition, ...], holds: bool, reason: str, message: str, now: Time
-) -> tuple[Condition, ...]:
-    old = find_condition(conditions, "Ready")
-    new = Condition(
-        type="Ready",
-        status=str(holds),
-        reason=reason,
-        message=message,
-        observed_generation=obj.metadata.generation,
-        last_transition_time=old.last_transition_time if old and old.status == str(holds) else now,
-    )
-    return with_condition(conditions, new)
 
 
 def is_finished(interception: Interception) -> bool:

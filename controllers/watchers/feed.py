@@ -189,8 +189,6 @@ class Feed:
     async def _watch(self, client: Client, resource: Resource, known: dict[Key, bytes]) -> None:
         place = {"resource_version": str(self.revision), "allow_watch_bookmarks": True}
         request = resource.request("watch", agent=client.agent, timeout_seconds=_WATCH_SECONDS, **place)
-        # A list's items need not name their type.
-        identity = {"apiVersion": resource.api_version, "kind": resource.kind}
         async with aclosing(client.transport.watch(request)) as batches:
             while self._client() is client and (batch := await self._next(batches)) is not None:
                 self._backoff.reset()
@@ -199,16 +197,12 @@ class Feed:
                     await self._reader.prepare()
                 for event, data in batch:
                     obj = decode(PartialObject, data)
-                    if event != "BOOKMARK":
-                        state = identity | parse(data)
-                        before = identity | parse(known[obj.key]) if obj.key in known else None
-                        await self._reader.take(
-                            self, Change.of(state, None) if event == "DELETED" else Change.of(before, state)
-                        )
-                        if event == "DELETED":
-                            known.pop(obj.key, None)
-                        else:
-                            known[obj.key] = data
+                    if event == "DELETED":
+                        await self._reader.take(self, _change(resource, data, None))
+                        known.pop(obj.key, None)
+                    elif event != "BOOKMARK":
+                        await self._reader.take(self, _change(resource, known.get(obj.key), data))
+                        known[obj.key] = data
                     self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
 
     async def _next(self, batches: EventStream) -> Sequence[RawEvent] | None:
@@ -230,6 +224,12 @@ class Feed:
         if trouble != self.trouble:
             self.trouble = trouble
             self._reader.notice(is_urgent=True)
+
+
+def _change(resource: Resource, before: bytes | None, after: bytes | None) -> Change:
+    # A list's items need not name their type.
+    identity = {"apiVersion": resource.api_version, "kind": resource.kind}
+    return Change.of(*(None if data is None else identity | parse(data) for data in (before, after)))
 
 
 async def _look_up(client: Client, source: Source) -> Resource | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 
-from minikube_py.api import AlreadyExists, BadRequest, Json, NotFound, ObjectMeta, Time, encode, replace
+from minikube_py.api import AlreadyExists, BadRequest, Json, Key, NotFound, Object, ObjectMeta, Time, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.errors import TooLarge
 from minikube_py.api.objects import controller_reference
@@ -54,6 +54,18 @@ async def store(client: Client, interception: v1.Interception) -> None:
         await _store(client, interception, 0)  # Within another object, a manifest is nested too deeply.
 
 
+async def store_part(client: Client, owner: Object, key: Key, data: bytes) -> None:
+    """A ConfigMap that holds some of a large manifest."""
+    metadata = ObjectMeta(
+        name=key.name,
+        namespace=key.namespace,
+        labels=owner.metadata.labels,
+        owner_references=(controller_reference(owner),),
+    )
+    with suppress(AlreadyExists):
+        await client.write("create", ConfigMap(metadata=metadata, binary_data={PART_KEY: data}))
+
+
 async def ensure_namespace(client: Client) -> None:
     with suppress(AlreadyExists):
         await client.create(Namespace(metadata=ObjectMeta(name=v1.RUNBOOK_NAMESPACE)))
@@ -73,17 +85,10 @@ async def _store(client: Client, interception: v1.Interception, largest: int) ->
     with suppress(AlreadyExists):
         await client.write("create", replace(interception, spec=spec))
     if initial or final:
-        await _store_parts(client, await client.get(v1.Interception, name), initial | final)
-
-
-async def _store_parts(client: Client, owner: v1.Interception, parts: dict[str, bytes]) -> None:
-    home = ObjectMeta(
-        namespace=v1.RUNBOOK_NAMESPACE, labels=owner.metadata.labels, owner_references=(controller_reference(owner),)
-    )
-    for name, data in parts.items():
+        owner = await client.get(v1.Interception, name)
         try:
-            with suppress(AlreadyExists):
-                await client.write("create", ConfigMap(metadata=replace(home, name=name), binary_data={PART_KEY: data}))
+            for part, data in (initial | final).items():
+                await store_part(client, owner, Key(v1.RUNBOOK_NAMESPACE, part), data)
         except NotFound:
             await ensure_namespace(client)
             raise

@@ -3,6 +3,7 @@
 from minikube_py.api import ObjectMeta, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.objects import controller_reference
+from minikube_py.api.pods import PROCESS_CLASS
 from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.batch_v1 import Job, JobSpec
 from minikube_py.api.watching import PART_KEY
@@ -59,7 +60,7 @@ def job_of(interception: v1.Interception, spec: JobSpec) -> Job:
 def _informed(pod: core.PodSpec, interception: v1.Interception) -> core.PodSpec:
     # The kubelet expands `$(NAME)` in a value, and turns `$$` into `$`.
     given = {name: value.replace("$", "$$") for name, value in variables(interception).items()}
-    folder = f"$(MKP_POD_DIR){_FOLDER}" if pod.runtime_class_name == "process" else _FOLDER
+    folder = f"$(MKP_POD_DIR){_FOLDER}" if pod.runtime_class_name == PROCESS_CLASS else _FOLDER
     parts = parts_of(interception)
     given |= {f"{name}_FILE": ":".join(f"{folder}/{part}" for part in files) for name, files in parts.items()}
     mounts = (core.VolumeMount(name=_VOLUME, mount_path=_FOLDER, read_only=True),) if parts else ()

@@ -4,11 +4,10 @@ import asyncio
 from contextlib import suppress
 from math import ceil
 
-from minikube_py.api import AlreadyExists, ApiError, BadRequest, Invalid, Key, NotFound, ObjectMeta, Time, replace
+from minikube_py.api import AlreadyExists, ApiError, BadRequest, Invalid, Key, NotFound, Time, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.errors import TooLarge
 from minikube_py.api.jobs import final_condition
-from minikube_py.api.objects import controller_reference
 from minikube_py.api.types.batch_v1 import Job, JobSpec
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.api.watching import PART_KEY
@@ -19,7 +18,7 @@ from ..common import Loop, is_namespace_terminating, together
 from . import jobs, webhooks
 from .clusters import ANSWER_SECONDS, Clusters
 from .common import Missing, by_watcher_and_end, is_finished, secret_value
-from .interceptions import ensure_namespace
+from .interceptions import ensure_namespace, store_part
 
 KEPT_SECONDS = 7 * 24 * 3600
 KEPT_FOR_EACH_WATCHER = 1000
@@ -43,9 +42,8 @@ class RunbookRunner(Loop):
         controller.watch(self._jobs, _interception_of)
         by_runbook = self._interceptions.index(lambda each: () if is_finished(each) else (each.spec.runbook.name,))
         controller.watch(self._runbooks, lambda runbook: [each.key for each in by_runbook[runbook.metadata.name]])
-        manager.controller("interception-limit", self._trim).watch(
-            self._interceptions, lambda each: [each.spec.watcher]
-        )
+        trimmer = manager.controller("interception-limit", self._trim)
+        trimmer.watch(self._interceptions, lambda each: [each.spec.watcher])
 
     async def reconcile(self, key: Key) -> float | None:
         if (interception := self._interceptions.get(key)) is None or interception.is_deleting:
@@ -66,10 +64,8 @@ class RunbookRunner(Loop):
         try:
             status, wait = await self._advance(interception, status)
         except (ApiError, Missing, TimeoutError) as error:
-            status, wait = (
-                replace(status, message=f"waiting: {str(error) or 'the cluster does not answer'}"),
-                _LOOK_AGAIN_SECONDS,
-            )
+            status = replace(status, message=f"waiting: {str(error) or 'the cluster does not answer'}")
+            wait = _LOOK_AGAIN_SECONDS
         await save_changes(self.client, interception, replace(interception, status=status), subresource="status")
         if status.finished and status.job:
             await self._let_job_expire(interception, status.job)
@@ -111,13 +107,8 @@ class RunbookRunner(Loop):
     async def _copy_parts(self, interception: v1.Interception, client: Client, address: v1.JobAddress) -> None:
         if names := [name for parts in jobs.parts_of(interception).values() for name in parts]:
             job = await client.get(Job, address.name, address.namespace)
-            home = ObjectMeta(
-                namespace=address.namespace, labels=job.metadata.labels, owner_references=(controller_reference(job),)
-            )
             for name in names:
-                with suppress(AlreadyExists):
-                    copy = ConfigMap(metadata=replace(home, name=name), binary_data={PART_KEY: await self._part(name)})
-                    await client.write("create", copy)
+                await store_part(client, job, Key(address.namespace, name), await self._part(name))
 
     async def _part(self, name: str) -> bytes:
         part = await self.client.find(ConfigMap, name, v1.RUNBOOK_NAMESPACE)
@@ -128,18 +119,16 @@ class RunbookRunner(Loop):
     async def _follow_job(self, status: Status, address: v1.JobAddress) -> tuple[Status, float | None]:
         is_local = address.cluster == v1.LOCAL
         job = self._jobs.get(Key(address.namespace, address.name)) if is_local else None
+        client = self._clusters.client_of(address.cluster, self.client)
         async with asyncio.timeout(None if is_local else ANSWER_SECONDS):
-            job = job or await self._clusters.client_of(address.cluster, self.client).find(
-                Job, address.name, address.namespace
-            )
+            job = job or await client.find(Job, address.name, address.namespace)
         if job is None:
             return self._ended(status, False, "its Job was deleted before it had finished"), None
         if status.message.startswith("waiting: "):
             status = replace(status, message="")
         if end := final_condition(job):
-            return self._ended(
-                status, end.type == "Complete", status.message if end.type == "Complete" else end.message
-            ), None
+            has_succeeded = end.type == "Complete"
+            return self._ended(status, has_succeeded, status.message if has_succeeded else end.message), None
         return status, None if is_local else _LOOK_AGAIN_SECONDS
 
     async def _let_job_expire(self, interception: v1.Interception, address: v1.JobAddress) -> None:
@@ -149,9 +138,8 @@ class RunbookRunner(Loop):
         if seconds is not None or address.cluster != v1.LOCAL:
             patch = {"spec": {"ttlSecondsAfterFinished": KEPT_SECONDS if seconds is None else seconds}}
             with suppress(NotFound, Missing):
-                await self._clusters.client_of(address.cluster, self.client).patch(
-                    Job, address.name, patch, address.namespace
-                )
+                client = self._clusters.client_of(address.cluster, self.client)
+                await client.patch(Job, address.name, patch, address.namespace)
 
     async def _call(
         self, interception: v1.Interception, status: Status, webhook: v1.Webhook

@@ -5,11 +5,10 @@ from functools import partial
 
 from minikube_py.api import Expired, Key, Object, Resource, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Place, Runbook, Watcher
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Manager, save_changes, updated_conditions
 
 from ..common import Loop
 from .clusters import Clusters
-from .common import with_readiness
 from .feed import Feed, Source, Trouble
 from .session import SAVE_SECONDS, Session
 
@@ -49,9 +48,7 @@ class WatcherController(Loop):
 
         troubles = self._troubles(watcher) + session.troubles()
         reason, message = troubles[0].reason if troubles else "Watching", "; ".join(each.message for each in troubles)
-        conditions = with_readiness(
-            watcher, watcher.status.conditions, not troubles, reason, message, self.clock.timestamp()
-        )
+        conditions = updated_conditions(watcher, self.clock, ("Ready", not troubles, reason, message))
         status = replace(session.report(), observed_generation=watcher.metadata.generation, conditions=conditions)
         await save_changes(self.client, watcher, replace(watcher, status=status), subresource="status")
         return SAVE_SECONDS if reason in ("Throttled", "CannotIntercept") else None

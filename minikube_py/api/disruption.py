@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import find_condition, with_condition
 from minikube_py.api.times import Time
+from minikube_py.api.transitions import restated
 from minikube_py.api.types.core_v1 import Pod, PodCondition
 from minikube_py.api.types.meta_v1 import Condition
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
@@ -15,25 +15,22 @@ SYNC_FAILED = "SyncFailed"
 
 def as_disruption_target(pod: Pod, reason: str, message: str, now: Time) -> Pod:
     """The pod, saying that it is about to be ended through no fault of its own."""
-    before = find_condition(pod.status.conditions, DISRUPTION_TARGET)
-    since = before.last_transition_time if before and before.status == "True" else now
     target = PodCondition(
-        type=DISRUPTION_TARGET, status="True", reason=reason, message=message, last_transition_time=since
+        type=DISRUPTION_TARGET, status="True", reason=reason, message=message, last_transition_time=now
     )
-    return replace(pod, status=replace(pod.status, conditions=with_condition(pod.status.conditions, target)))
+    return replace(pod, status=replace(pod.status, conditions=restated(pod.status.conditions, target)))
 
 
 def with_allowance(budget: PodDisruptionBudget, allowed: int, now: Time, *, failure: str = "") -> PodDisruptionBudget:
     """The budget with that many disruptions allowed, and the condition that says so."""
-    status, verdict = budget.status, str(allowed > 0)
-    before = find_condition(status.conditions, DISRUPTION_ALLOWED)
+    status = budget.status
     condition = Condition(
         type=DISRUPTION_ALLOWED,
-        status=verdict,
+        status=str(allowed > 0),
         reason=SYNC_FAILED if failure else "SufficientPods" if allowed > 0 else "InsufficientPods",
         message=failure,
         observed_generation=status.observed_generation,
-        last_transition_time=before.last_transition_time if before and before.status == verdict else now,
+        last_transition_time=now,
     )
-    conditions = with_condition(status.conditions, condition)
+    conditions = restated(status.conditions, condition)
     return replace(budget, status=replace(status, disruptions_allowed=allowed, conditions=conditions))

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from minikube_py.api.errors import aggregated
-from minikube_py.api.objects import condition_holds, find_condition, with_condition
+from minikube_py.api.objects import condition_holds
 from minikube_py.api.times import Time
+from minikube_py.api.transitions import restated
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.apiserver.kinds.apiextensions.naming import APPROVAL, is_protected
 
@@ -23,12 +24,10 @@ _CLAIMS = {
 
 
 def stating(status: Status, kind: str, holds: bool, reason: str, message: str, now: Time | None) -> Status:
-    state, before = str(holds), find_condition(status.conditions, kind)
-    since = before.last_transition_time if before and before.status == state else now
     condition = v1.CustomResourceDefinitionCondition(
-        type=kind, status=state, last_transition_time=since, reason=reason, message=message
+        type=kind, status=str(holds), last_transition_time=now, reason=reason, message=message
     )
-    return replace(status, conditions=with_condition(status.conditions, condition))
+    return replace(status, conditions=restated(status.conditions, condition))
 
 
 def due_status(definition: v1.CustomResourceDefinition, neighbours: Iterable[Names], now: Time) -> Status:
