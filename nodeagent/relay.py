@@ -53,10 +53,9 @@ class Responder:
         decode: Callable[[bytes], AnyQuestion] = strict_decoder(AnyQuestion)
         answering: dict[str, asyncio.Task[None]] = {}
         unfinished = b""
+        opening = self._client.request("create", Relay, body=self._greeting)
         try:
-            async with aclosing(
-                self._client.transport.stream(self._client.request("create", Relay, body=self._greeting))
-            ) as pieces:
+            async with aclosing(self._client.transport.stream(opening)) as pieces:
                 async for piece in pieces:
                     self._backoff.reset()
                     *lines, unfinished = (unfinished + piece).split(b"\n")
@@ -64,9 +63,8 @@ class Responder:
                         if isinstance(question, Input):
                             self._on_input(question)
                         elif not isinstance(question, Withdrawal):
-                            answering[question.id] = task = asyncio.create_task(
-                                self._answer(question), name=question.id
-                            )
+                            task = asyncio.create_task(self._answer(question), name=question.id)
+                            answering[question.id] = task
                             task.add_done_callback(lambda done: answering.pop(done.get_name()))
                         elif question.id in answering:
                             answering[question.id].cancel()

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 import termios
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -11,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from minikube_py.api.channels import STDERR, STDOUT
 
 from . import pipes, tether
-from .runfolder import RunFolder
+from .runfolder import BARE_PYTHON, RunFolder
 
 _POLL_SECONDS = 0.001
 _LINGER_SECONDS = 0.5
@@ -33,9 +32,8 @@ class TetheredCommand:
                     stdin, self._input = self._pair(os.pipe(), 1, theirs)
                     (stdout, out), (stderr, err) = (self._pair(os.pipe(), 0, theirs) for _ in range(2))
                     streams, self._outputs = [stdin, stdout, stderr], {STDOUT: out, STDERR: err}
-                program = [sys.executable, "-I", "-S", "-X", "utf8", tether.__file__]
                 self._process = subprocess.Popen(
-                    [*program, str(run.launch_file), str(lifeline), *command],
+                    [*BARE_PYTHON, tether.__file__, str(run.launch_file), str(lifeline), *command],
                     env={},
                     stdin=streams[0],
                     stdout=streams[1],

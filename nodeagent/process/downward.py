@@ -42,9 +42,8 @@ class Downward(NamedTuple):
 
     def resource(self, selector: ResourceFieldSelector, own_name: str = "") -> str:
         name, spec = selector.container_name or own_name, self.pod.spec
-        if (
-            container := next((each for each in spec.init_containers + spec.containers if each.name == name), None)
-        ) is None:
+        container = next((each for each in spec.init_containers + spec.containers if each.name == name), None)
+        if container is None:
             raise CannotCreate(f"container {name} not found")
         side, _, resource = selector.resource.partition(".")
         amount = (container.resources.limits if side == "limits" else container.resources.requests).get(resource)

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from minikube_py.api import replace
-from minikube_py.api.types.core_v1 import Lifecycle, LifecycleHandler, Probe
+from minikube_py.api.types.core_v1 import ExecAction, Lifecycle, LifecycleHandler, Probe
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, Run
@@ -70,9 +70,7 @@ class Prober:
         """The result of each try that has come out the same often enough in a row."""
         if probe.exec:
             literal = {each.name: each.value for each in self._container.env}  # All that the kubelet expands here.
-            probe = replace(
-                probe, exec=replace(probe.exec, command=tuple(expand(each, literal) for each in probe.exec.command))
-            )
+            probe = replace(probe, exec=ExecAction(command=tuple(expand(each, literal) for each in probe.exec.command)))
         if (delay := (self._run.started or 0) + probe.initial_delay_seconds - self._clock.now()) > 0:
             await self._clock.sleep(delay)
         passed, streak, is_eager = False, 0, kind == "Readiness"
@@ -85,9 +83,8 @@ class Prober:
                 self._complain("Unhealthy", f"{kind} probe failed: {failure}")
             if streak >= (probe.success_threshold if passed else probe.failure_threshold):
                 yield passed
-            await self._clock.sleep(
-                max(began + (_EAGER_SECONDS if is_eager else probe.period_seconds) - self._clock.now(), 0)
-            )
+            period = _EAGER_SECONDS if is_eager else probe.period_seconds
+            await self._clock.sleep(max(began + period - self._clock.now(), 0))
 
     async def _hook(self, kind: str, hook: LifecycleHandler | None) -> bool:
         if hook is None:

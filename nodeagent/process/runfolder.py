@@ -19,6 +19,7 @@ from . import shim
 T = TypeVar("T")
 
 ID_VARIABLE = "MKP_CONTAINER_ID"
+BARE_PYTHON = (sys.executable, "-I", "-S", "-X", "utf8")  # It starts quickly, and heeds no variable.
 
 _POLL_SECONDS = 0.01
 _PATIENCE_SECONDS = shim.QUIT_SECONDS + 3
@@ -84,7 +85,7 @@ class RunFolder:
             ends.append(os.open(self._orders, os.O_RDWR))
             ends.append(os.open(self._news, os.O_WRONLY | os.O_NONBLOCK))
             return subprocess.Popen(
-                [sys.executable, "-I", "-S", "-X", "utf8", shim.__file__, str(self.path), *map(str, ends)],
+                [*BARE_PYTHON, shim.__file__, str(self.path), *map(str, ends)],
                 env={},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
