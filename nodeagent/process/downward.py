@@ -30,6 +30,7 @@ class Downward(NamedTuple):
             "metadata.labels": _listed(meta.labels),
             "metadata.annotations": _listed(meta.annotations),
             "spec.nodeName": spec.node_name,
+            "spec.host": spec.node_name,  # Its old name, which the API still accepts.
             "spec.serviceAccountName": spec.service_account_name,
             "status.hostIP": self.host_ip,
             "status.hostIPs": self.host_ip,

@@ -76,6 +76,7 @@ async def test_the_environment(real, monkeypatch):
         {"name": "ABSENT", "valueFrom": {"configMapKeyRef": {"name": "none", "key": "k", "optional": True}}},
         {"name": "APP", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['app']"}}},
         {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}},
+        {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.host"}}},
         {"name": "CPU", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}},
         {"name": "MEMORY", "valueFrom": {"resourceFieldRef": {"resource": "requests.memory", "divisor": "1Mi"}}},
     ]
@@ -87,6 +88,7 @@ async def test_the_environment(real, monkeypatch):
     assert arguments == ["hunter2", "$(LATER)", "a b; *", ""]
     assert seen["WHERE"] == f"{directory}/x $(LATER) $(PATH) $(A)"
     assert [seen[name] for name in ("APP", "IP", "CPU", "MEMORY")] == ["a", pod.status.pod_ip, "2", "1024"]
+    assert seen["NODE"] == pod.spec.node_name
     assert not {"ABSENT", "AGENT_SECRET"} & seen.keys()
     assert stat.S_IMODE(os.stat(directory).st_mode) == 0o700
 
