@@ -14,6 +14,7 @@ from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Secret
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.explain.watchers import job_log, manifests_of, rerun
 from tests.support.behaviors import script
+from tests.support.jobs import job_spec
 from tests.support.samples import config_map, namespace
 from tests.support.watching import JOB, interceptions, receiver, runbook, watch, watcher
 from tests.support.wire import component
@@ -98,6 +99,14 @@ async def test_a_run_waits_for_its_runbook_and_for_its_namespace(cluster):
     await cluster.advance(2)
 
     assert (await only_interception(cluster)).status.phase == "Succeeded"
+
+
+async def test_a_runbook_drops_the_gated_fields_that_a_job_drops(cluster):
+    volumes = [{"name": "picture", "image": {"reference": "a"}}, {"name": "scratch", "emptyDir": {}}]
+
+    book = await create(cluster, runbook(job=job_spec(pod={"volumes": volumes})))
+
+    assert [each.name for each in book.spec.job.template.spec.volumes] == ["scratch"]
 
 
 @pytest.mark.parametrize("in_source", [False, True])

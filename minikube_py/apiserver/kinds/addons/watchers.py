@@ -11,9 +11,11 @@ from minikube_py.api.objects import find_condition
 from minikube_py.api.times import parse_duration
 from minikube_py.api.watching import RuleError, compile_when
 from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.defaults import fill
 from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
+from minikube_py.apiserver.kinds.core.pods.gates import without_gated_fields
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
@@ -42,9 +44,10 @@ class Runbooks(Strategy[v1.Runbook]):
     )
 
     def default(self, runbook: v1.Runbook) -> v1.Runbook:
-        """A pod's usual policy is one that no Job may have."""
-        if (job := runbook.spec.job) and not job.template.spec.restart_policy:
-            template = replace(job.template, spec=replace(job.template.spec, restart_policy="Never"))
+        if job := runbook.spec.job:
+            # A pod's usual policy is one that no Job may have.
+            pod = fill(without_gated_fields(job.template.spec), restart_policy="Never")
+            template = replace(job.template, spec=pod)
             runbook = replace(runbook, spec=replace(runbook.spec, job=replace(job, template=template)))
         return super().default(runbook)
 
