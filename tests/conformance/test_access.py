@@ -1,6 +1,5 @@
 """Tokens, reviews, impersonation and RBAC."""
 
-import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from minikube_py.api import Unauthorized, replace
 from minikube_py.api.errors import ApiError, Forbidden, Invalid
 from minikube_py.client import connect, kubeconfig
-from tests.support.blackbox import PATIENCE, BlackBox
+from tests.support.blackbox import BlackBox, eventually
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -42,14 +41,6 @@ async def review(kube, group, kind, **spec):
 async def verdict(kube, verb, resource, user="alice", **attributes):
     about = {"verb": verb, "resource": resource, "namespace": kube.namespace} | attributes
     return await review(kube, "authorization", "SubjectAccessReview", user=user, resourceAttributes=about)
-
-
-async def eventually(question):
-    """Kubernetes authorizes from caches that lag, and no watch tells of them."""
-    async with asyncio.timeout(PATIENCE):
-        while not (answer := await question()):
-            pass
-    return answer
 
 
 async def grant(kube, *rules):

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from minikube_py.api.errors import Forbidden, Invalid, NotFound
-from tests.conformance.test_access import eventually
+from tests.support.blackbox import eventually
 from tests.support.samples import pod_spec
 
 

@@ -18,7 +18,7 @@ def verdicts(hpa):
 
 
 async def event(kube, reason):
-    found, *_ = await kube.until_all("events", bool, field_selector=f"reason={reason}")
+    found = await kube.event(reason)
     assert found["source"]["component"] == "horizontal-pod-autoscaler"
     return found["type"], found["message"]
 

@@ -9,7 +9,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from minikube_py.api.errors import Forbidden, Invalid
-from tests.conformance.test_access import acting, eventually
+from tests.conformance.test_access import acting
+from tests.support.blackbox import eventually
 
 APPROVED = {"type": "Approved", "status": "True"}
 

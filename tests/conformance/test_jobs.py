@@ -52,7 +52,7 @@ def settled(**counts):
 
 
 async def event(kube, reason):
-    found = (await kube.until_all("events", bool, field_selector=f"reason={reason}"))[0]
+    found = await kube.event(reason)
     return found["type"], found["source"]["component"], found["message"]
 
 

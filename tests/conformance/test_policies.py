@@ -2,7 +2,7 @@
 
 import pytest
 
-from minikube_py.api.errors import ApiError
+from tests.support.blackbox import refusal
 from tests.support.webhooks import ADMISSION, config_map, configuration, only_in, rule, until_refused, warnings_of
 
 SMALL = {"expression": "int(object.data.size) <= 5"}
@@ -32,12 +32,6 @@ async def enforce(kube, binding=None, constraints=None, **spec):
 async def limit(kube, name, most):
     metadata = {"name": name, "labels": {"limit": "yes"}, "annotations": {"most": str(most)}}
     await kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
-
-
-async def refusal(write):
-    with pytest.raises(ApiError) as caught:
-        await write
-    return caught.value
 
 
 async def complaint(kube, name="it", labels=None, **data):

@@ -45,10 +45,6 @@ async def refused(kube, name, labels=None, **spec):
     return found["message"]
 
 
-async def event(kube, reason):
-    return (await kube.until_all("events", bool, field_selector=f"reason={reason}"))[0]
-
-
 def own_port(kube):
     return [host_port(10000 + crc32(kube.namespace.encode()) % 20000)]
 
@@ -84,12 +80,12 @@ def claim(kind):
 )
 async def test_a_pod_that_fits_nowhere_is_told_why(kube, spec, message):
     assert await refused(kube, "web", **spec) == message
-    assert (await event(kube, "FailedScheduling"))["message"] == message
+    assert (await kube.event("FailedScheduling"))["message"] == message
 
 
 async def test_node_affinity_requires_and_prefers(kube):
     assert await placed(kube, "a", affinity=on_nodes(having(ZONE, "zone-a", "zone-c", operator="NotIn"))) == "node-2"
-    assert (await event(kube, "Scheduled"))["message"] == f"Successfully assigned {kube.namespace}/a to node-2"
+    assert (await kube.event("Scheduled"))["message"] == f"Successfully assigned {kube.namespace}/a to node-2"
     assert await placed(kube, "b", affinity=rather("nodeAffinity", having(ZONE, "zone-c"))) == "node-3"
 
 
@@ -139,14 +135,14 @@ async def test_a_higher_priority_preempts_for_a_host_port(kube):
     target = condition(low, "DisruptionTarget")
     assert target["reason"] == "PreemptionByScheduler"
     assert target["message"] == "default-scheduler: preempting to accommodate a higher priority pod"
-    assert (await event(kube, "Preempted"))["message"] == f"Preempted by pod {high['metadata']['uid']} on node node-1"
+    assert (await kube.event("Preempted"))["message"] == f"Preempted by pod {high['metadata']['uid']} on node node-1"
     await kube.patch("pods", "low", {"metadata": {"finalizers": None}})
     assert await node_of(kube, "high") == "node-1"
 
 
 async def test_an_unbound_immediate_claim_holds_its_pod(kube):
     await kube.create(claim(""))
-    await event(kube, "FailedBinding")
+    await kube.event("FailedBinding")
     await kube.create(manifest("web", volumes=using("data")))
     message = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims. not found"
     assert await kube.until("pods", "web", lambda pod: condition(pod, "PodScheduled")["message"] == message)

@@ -35,7 +35,7 @@ async def in_phase(kube, kind, name, phase):
 
 
 async def event(kube, reason):
-    found = (await kube.until_all("events", bool, field_selector=f"reason={reason}"))[0]
+    found = await kube.event(reason)
     return found["type"], found["message"]
 
 

@@ -3,7 +3,8 @@
 import pytest
 from aiohttp import web
 
-from minikube_py.api.errors import ApiError, Forbidden, InternalError, Invalid
+from minikube_py.api.errors import Forbidden, InternalError, Invalid
+from tests.support.blackbox import refusal
 from tests.support.samples import deployment_manifest, pod_spec
 from tests.support.webhooks import (
     add,
@@ -42,12 +43,6 @@ def install(kube, hooks):
         hooks.calls.clear()
 
     return install
-
-
-async def refusal(write, family=ApiError):
-    with pytest.raises(family) as caught:
-        await write
-    return caught.value
 
 
 def setting(key, value="yes"):

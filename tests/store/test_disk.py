@@ -1,12 +1,10 @@
 """What only the durable store has: a file, batches, and commits that can fail."""
 
 import asyncio
-import resource
 import signal
 import stat
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import lmdb
 import msgspec
@@ -15,6 +13,7 @@ import pytest
 from minikube_py.store import CompareFailed, StoreError, StoreFull, Write
 from minikube_py.store.contract import FORMAT_VERSION
 from minikube_py.store.disk import DiskStore
+from tests.support.stores import files_limited_to
 
 
 @pytest.fixture
@@ -40,17 +39,6 @@ async def keys_in(path):
     snapshot = await store.open(print)
     await store.close()
     return [(revision, write.key) for revision, write in snapshot.changes]
-
-
-@contextmanager
-def files_limited_to(size):
-    """As on a full disk, a file cannot grow. Python ignores the signal that comes with the error."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 async def test_writes_that_are_pending_together_share_a_commit(store, batches):

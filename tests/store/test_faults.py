@@ -8,7 +8,7 @@ import pytest
 
 from minikube_py.store import StoreError, StoreFull, Write
 from minikube_py.store.disk import DiskStore
-from tests.store.test_disk import files_limited_to
+from tests.support.stores import files_limited_to
 
 PAGE = 4096
 

@@ -3,8 +3,10 @@
 import asyncio
 from contextlib import aclosing, suppress
 
+import pytest
+
 from minikube_py.api.codec import encode, parse
-from minikube_py.api.errors import NotFound
+from minikube_py.api.errors import ApiError, NotFound
 from minikube_py.api.messages import Request
 from minikube_py.client.discovery import Discovery
 
@@ -102,6 +104,10 @@ class BlackBox:
         options["field_selector"] = f"metadata.name={name}"
         return (await self.until_all(kind, lambda found: holds(found[0]), **options))[0]
 
+    async def event(self, reason):
+        """The first with that reason, once there is one."""
+        return (await self.until_all("events", bool, field_selector=f"reason={reason}"))[0]
+
     async def until_gone(self, kind, name, **options):
         await self.until_all(kind, lambda found: not found, field_selector=f"metadata.name={name}", **options)
 
@@ -109,3 +115,17 @@ class BlackBox:
 def condition(obj, kind):
     """Raises KeyError if the object has no such condition, which a wait takes as "not yet"."""
     return {each["type"]: each for each in obj["status"]["conditions"]}[kind]
+
+
+async def eventually(question):
+    """Kubernetes decides from caches that lag, and no watch tells of them."""
+    async with asyncio.timeout(PATIENCE):
+        while not (answer := await question()):
+            pass
+    return answer
+
+
+async def refusal(write, family=ApiError):
+    with pytest.raises(family) as caught:
+        await write
+    return caught.value

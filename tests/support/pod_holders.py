@@ -48,3 +48,10 @@ async def faults(request):
     except Invalid as refusal:
         return sorted({f"{cause.reason.removeprefix('FieldValue')} {cause.field}" for cause in refusal.causes})
     return []
+
+
+def at_path(value, path):
+    """A path is like `containers.0.name`."""
+    for step in path.split("."):
+        value = value[int(step) if step.isdigit() else step]
+    return value

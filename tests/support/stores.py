@@ -1,5 +1,8 @@
 """A store in a test's hands."""
 
+import resource
+from contextlib import contextmanager
+
 from minikube_py.store import Write
 
 
@@ -21,3 +24,14 @@ class Opened:
 
     async def delete(self, key, previous):
         return await self.store.commit(Write(key, b"", previous, deletes=True))
+
+
+@contextmanager
+def files_limited_to(size):
+    """As on a full disk, a file cannot grow. Python ignores the signal that comes with the error."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

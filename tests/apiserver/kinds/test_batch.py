@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.pod_holders import create, faults, patch
+from tests.support.pod_holders import at_path, create, faults, patch
 
 
 @pytest.mark.parametrize(
@@ -15,10 +15,7 @@ from tests.support.pod_holders import create, faults, patch
     ],
 )
 async def test_defaults(client, kind, spec, path, expected):
-    value = (await create(client, kind, spec)).json()["spec"]
-    for step in path.split("."):
-        value = value[int(step) if step.isdigit() else step]
-    assert value == expected
+    assert at_path((await create(client, kind, spec)).json()["spec"], path) == expected
 
 
 @pytest.mark.parametrize(
