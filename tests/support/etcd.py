@@ -49,9 +49,6 @@ class Etcd:
     def pause(self, index):
         self._processes[index].send_signal(signal.SIGSTOP)
 
-    def resume(self, index):
-        self._processes[index].send_signal(signal.SIGCONT)
-
     def ctl(self, *arguments, member=None, check=True):
         """Runs etcdctl, by default on the first member that is up."""
         address = self.members[min(self._processes) if member is None else member]
