@@ -3,12 +3,13 @@
 proto/mkp.proto documents each field.
 """
 
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 MAX_REQUEST_BYTES = 3 * 1024 * 1024
 WRITE_VERBS = frozenset({"create", "update", "patch", "delete", "deletecollection"})
@@ -60,6 +61,13 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     parameters: dict[str, str] | None = None
 
 
+class Rest(NamedTuple):
+    """The rest of a long list. Each piece is made when it is asked for, so that other callers get their turns."""
+
+    pieces: Iterator[bytes]
+    size: int  # Of the stored objects that it holds on to.
+
+
 class Response(Struct, frozen=True, gc=False):
     body: bytes
     code: int = 200
@@ -68,11 +76,21 @@ class Response(Struct, frozen=True, gc=False):
     content_type: str = JSON
     stream: AsyncGenerator[bytes, None] | None = None  # More of the body, to be sent as it comes.
     feed: Callable[[bytes], Awaitable[None]] | None = None  # Takes what the client sends meanwhile, as in an exec.
+    rest: Rest | None = None  # Only a door sees this: a transport gives its caller the whole.
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + (self.rest.size if self.rest else 0)
+
+    def whole(self) -> "Response":
+        return replace(self, body=b"".join([self.body, *self.rest.pieces]), rest=None) if self.rest else self
 
     async def pieces(self) -> AsyncGenerator[bytes, None]:
         """The whole body, streamed or not."""
         if self.body or not self.stream:
             yield self.body
+        for piece in self.rest.pieces if self.rest else ():
+            yield piece
         if self.stream:
             async with aclosing(self.stream) as rest:
                 async for piece in rest:

@@ -80,14 +80,17 @@ class Collection:
 
     def snapshot(self, namespace: str, revision: int) -> list[Entry]:
         """The objects as they were at `revision`, in key order."""
-        state = {entry.key: entry for entry in self.entries(namespace)}
+        state = {
+            each: dict(self._namespaces.get(each, ())) for each in ([namespace] if namespace else self._namespaces)
+        }
         for change in reversed(self.since(revision)):
-            if namespace in ("", change.after.key.namespace):
+            home, name = change.after.key
+            if namespace in ("", home):
                 if change.before is None:
-                    del state[change.after.key]
+                    del state[home][name]
                 else:
-                    state[change.after.key] = change.before
-        return sorted(state.values(), key=attrgetter("key"))
+                    state.setdefault(home, {})[name] = change.before
+        return [names[name] for _, names in sorted(state.items()) for name in sorted(names)]
 
     def since(self, revision: int, limit: int | None = None) -> list[Transition]:
         if revision < self.compacted:

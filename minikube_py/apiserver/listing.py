@@ -1,9 +1,9 @@
 """Lists. Every page of one list shows the same revision."""
 
+import asyncio
 import base64
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.selection import Selection
 from minikube_py.apiserver.storage import Storage
 
+_MATCHED_A_TURN = 256
 _TOKEN_EXPIRED = "The provided continue parameter is too old to display a consistent list result. Start a new list."
 
 
@@ -83,12 +84,12 @@ class Lister:
 
         start = bisect_right(entries, place.after, key=attrgetter("key")) if place.after else 0
         candidates = await call.strategy.converted(entries) if selection.reads_content else entries
-        matching = filter(selection.matches, islice(candidates, start, None))
         # As in Kubernetes, a list that may come from a cache is not paged.
-        limit = request.limit if request.limit > 0 and request.resource_version != "0" else None
-        found = list(islice(matching, limit))
+        limit = request.limit if request.limit > 0 and request.resource_version != "0" else len(entries)
+        found = await _matching(selection, candidates, start, limit + 1)
         metadata: Json = {"resourceVersion": str(place.revision)}
-        if next(matching, None) is not None:
+        if len(found) > limit:
+            del found[limit:]
             metadata["continue"] = _Place(place.revision, found[-1].key).token()
             if not selection.has_selectors:
                 metadata["remainingItemCount"] = len(entries) - start - len(found)
@@ -117,6 +118,20 @@ class Lister:
         if self._paging and self._paging[0] == wanted and revision >= collection.compacted:
             return self._paging[1]
         return collection.snapshot(selection.namespace, revision)
+
+
+async def _matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:
+    """A selector may have to decode every object, so other callers get their turns meanwhile."""
+    if not (selection.has_selectors or selection.name):
+        return list(entries[start : start + enough])
+    found: list[Entry] = []
+    for at in range(start, len(entries), _MATCHED_A_TURN):
+        if at > start:
+            await asyncio.sleep(0)
+        found += filter(selection.matches, entries[at : at + _MATCHED_A_TURN])
+        if len(found) >= enough:
+            break
+    return found
 
 
 def _option_errors(request: Request) -> validation.Errors:

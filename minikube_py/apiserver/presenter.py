@@ -1,7 +1,7 @@
 """Stored bytes in the form that a request asked for: whole, as a table, or as metadata alone."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,11 @@ from minikube_py.api.objects import Object
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.tables import NAME, Column
 from minikube_py.runtime.clock import Clock
+
+PIECE_BYTES = 256 * 1024
+
+# How a list opens, and how a stored object becomes an item of it.
+_Form = tuple[bytes, Callable[[bytes], bytes]]
 
 _META = "meta.k8s.io/v1"
 _MANAGERS = b',"managedFields":[{'
@@ -48,7 +53,7 @@ class Presenter:
         if not self._view:
             return self._whole(stored)
         if self._view == "table":
-            return self._table([stored], {"resourceVersion": str(revision)} if revision else {})
+            return self.many([stored], {"resourceVersion": str(revision)} if revision else {})
         return _metadata_of(stored) if self._view == "metadata" else b""
 
     def part(self, shown: Object, columns: Sequence[Column[Any]]) -> bytes:
@@ -60,17 +65,47 @@ class Presenter:
         return _metadata_of(body) if self._view == "metadata" else body
 
     def many(self, stored: Iterable[bytes], metadata: Json) -> bytes:
-        if self._view == "table":
-            return self._table(stored, metadata)
+        return b"".join(self.in_pieces(stored, metadata))
+
+    def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
+        """A list, each piece made from about `PIECE_BYTES` of stored objects."""
+        opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
+        yield opening
+        items: list[bytes] = []
+        room = PIECE_BYTES
+        for body in stored:
+            if room < 0:
+                yield b",".join(items)
+                items, room = [b""], PIECE_BYTES
+            items.append(item(body))
+            room -= len(body)
+        yield b",".join(items) + b"]}"
+
+    def _list_form(self, metadata: Json) -> _Form:
         kind, api_version = self._identity()
-        items: Iterable[bytes] = map(_metadata_of if self._view == "metadata" else self._whole, stored)
-        if self._omits_item_kinds:
-            # Only Kubernetes' JSON does so, and what works here must work there.
-            header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
-            items = (each.replace(header, b"{", 1) if each.startswith(header) else each for each in items)
         list_kind = f"{kind}List" if self._view == "metadata" else self._strategy.list_kind
-        opening = (encode(list_kind), encode(api_version), encode(metadata))
-        return b"".join((b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % opening, b",".join(items), b"]}"))
+        names = (encode(list_kind), encode(api_version), encode(metadata))
+        opening = b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % names
+        if not self._omits_item_kinds:
+            return opening, _metadata_of if self._view == "metadata" else self._whole
+        # Only Kubernetes' JSON leaves them out, and what works here must work there.
+        header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
+
+        def without_kind(stored: bytes) -> bytes:
+            body = self._whole(stored)
+            return body.replace(header, b"{", 1) if body.startswith(header) else body
+
+        return opening, without_kind
+
+    def _table_form(self, metadata: Json) -> _Form:
+        now = self._clock.now()
+
+        def row(stored: bytes) -> bytes:
+            obj = self._strategy.load(stored)
+            shown = self._strategy.from_storage(stored) if self._include == "Object" else stored
+            return encode({"cells": [each.cell(obj, now) for each in self._columns], "object": self._row_object(shown)})
+
+        return self._framed(self._columns, [], metadata).removesuffix(b"]}"), row  # The rows sort last.
 
     def _whole(self, stored: bytes) -> bytes:
         body = self._strategy.from_storage(stored)
@@ -93,14 +128,6 @@ class Presenter:
     def _columns(self) -> Sequence[Column[Any]]:
         columns = self._strategy.columns
         return columns if any(column.format == "name" for column in columns) else (NAME, *columns)
-
-    def _table(self, stored: Iterable[bytes], metadata: Json) -> bytes:
-        now, rows = self._clock.now(), []
-        for body in stored:
-            obj = self._strategy.load(body)
-            shown = self._strategy.from_storage(body) if self._include == "Object" else body
-            rows.append({"cells": [each.cell(obj, now) for each in self._columns], "object": self._row_object(shown)})
-        return self._framed(self._columns, rows, metadata)
 
     def _framed(self, columns: Sequence[Column[Any]], rows: Sequence[Json], metadata: Json) -> bytes:
         # A watch names its columns once.

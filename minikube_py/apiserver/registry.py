@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, Invalid, NotFound, TooLarge
-from minikube_py.api.messages import Response
+from minikube_py.api.messages import Response, Rest
 from minikube_py.api.names import generate_name
 from minikube_py.api.objects import Object, ObjectT, with_metadata
 from minikube_py.api.resources import Key
@@ -25,7 +25,7 @@ from minikube_py.apiserver.intake import check_shape, in_turns
 from minikube_py.apiserver.listing import Lister, requested_revision
 from minikube_py.apiserver.patch import ownership
 from minikube_py.apiserver.preconditions import addressed, check_preconditions, check_version
-from minikube_py.apiserver.presenter import Presenter
+from minikube_py.apiserver.presenter import PIECE_BYTES, Presenter
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.strategy import Strategy
@@ -72,8 +72,10 @@ class Registry:
 
     async def list(self, call: Call, view: View) -> Response:
         page = await self.lister.page(call)
-        body = Presenter(call, self.clock).many((entry.body for entry in page.entries), page.metadata)
-        return Response(body, 200, page.revision, tuple(call.warnings))
+        stored = [entry.body for entry in page.entries]
+        rest = Rest(Presenter(call, self.clock).in_pieces(stored, page.metadata), sum(map(len, stored)))
+        response = Response(b"", 200, page.revision, tuple(call.warnings), rest=rest)
+        return response if rest.size > PIECE_BYTES else response.whole()
 
     def find(self, kind: type[ObjectT], name: str, namespace: str = "") -> ObjectT | None:
         """A stored object, for the server's own decisions. Each revision is decoded once."""

@@ -1,9 +1,7 @@
-"""The transport over mkp's gRPC door: all calls share one stream, and each watch has its own."""
+"""The transport over mkp's gRPC door: all calls and watches share one stream."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from itertools import count
-from typing import Any
+from contextlib import aclosing
 
 import grpc
 import msgspec
@@ -12,11 +10,12 @@ from minikube_py.api.errors import ApiError, BadRequest, TooLarge, Unauthorized,
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
-from minikube_py.api.rpc.outbox import Outbox
+from minikube_py.client.exchange import Exchange
 from minikube_py.client.patience import patiently
 from minikube_py.client.refusals import refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
+WINDOW_BYTES = 4 * 1024 * 1024  # What a watch that is not read keeps in memory here.
 _MOST_BESIDE_BODY = 1024 * 1024
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # A list is as large as the cluster.
@@ -41,36 +40,43 @@ class RpcTransport:
         self._channel = grpc.aio.secure_channel(address, tls, _CHANNEL_OPTIONS)
         self._stub = ApiStub(self._channel)  # type: ignore[no-untyped-call]
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
-        self._exchange: _Exchange | None = None
+        self._exchange: Exchange | None = None
 
     async def send(self, request: Request) -> Response:
         return await patiently(self._send_once, request)
 
     async def _send_once(self, request: Request) -> Response:
         message, size = _encoded(request)
-        if self._exchange is None or self._exchange.task.done():
-            self._exchange = _Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
         try:
-            reply = await self._exchange.ask(message, size)
+            if request.verb == "list":
+                message.in_pieces = True
+                pieces = [each async for each in self._open().follow(message, size)]
+                reply, body = pieces[0], b"".join([each.body for each in pieces])
+            else:
+                reply = await self._open().ask(message, size)
+                body = reply.body
         except _Obscured:
             await self._check_credential()
             raise
         if reply.code >= 400:
-            raise refusal(reply.code, reply.body)
-        return Response(reply.body, reply.code, reply.revision, tuple(reply.warnings))
+            raise refusal(reply.code, body)
+        return Response(body, reply.code, reply.revision, tuple(reply.warnings))
 
     async def watch(self, request: Request) -> EventStream:
-        call = self._stub.Watch(_encoded(request)[0], metadata=self._metadata)
+        if request.verb != "watch":
+            raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
+        message, size = _encoded(request)
+        message.window = WINDOW_BYTES
         try:
-            async for message in call:
-                events = [(event.type, event.object) for event in message.items]
-                if events and events[-1][0] == "ERROR":
-                    raise refusal(500, events[-1][1])
-                yield events
-        except grpc.aio.AioRpcError as error:
-            raise self._failure(error) from None
-        finally:
-            call.cancel()
+            async with aclosing(self._open().follow(message, size)) as responses:
+                async for response in responses:
+                    if response.code >= 400:
+                        raise refusal(response.code, response.body)
+                    if response.more:
+                        yield [(event.type, event.object) for event in response.events]
+        except _Obscured:
+            await self._check_credential()
+            raise
 
     async def stream(self, request: Request) -> ByteStream:
         call = self._stub.Stream(_encoded(request)[0], metadata=self._metadata)
@@ -90,6 +96,11 @@ class RpcTransport:
             await asyncio.wait([self._exchange.task])
         await self._channel.close()
 
+    def _open(self) -> Exchange:
+        if self._exchange is None or self._exchange.task.done():
+            self._exchange = Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
+        return self._exchange
+
     async def _check_credential(self) -> None:
         try:
             await self._stub.Call(pb.Request(verb="get", path="/version"), metadata=self._metadata)
@@ -102,48 +113,6 @@ class RpcTransport:
         why = error.details() if error is not None else "the connection was closed"
         kind = _Obscured if error is not None and error.code() == grpc.StatusCode.INTERNAL else Unreachable
         return kind(f"cannot reach the API server at {self._address}: {why}")
-
-
-class _Exchange:
-    """One Exchange stream. When it ends, every request that it still carries fails."""
-
-    def __init__(self, call: Any, failure: Callable[[grpc.aio.AioRpcError | None], ApiError]) -> None:
-        self._call = call
-        self._failure = failure
-        self._ids = count(1)
-        self._outbox = Outbox[pb.Request]()
-        self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
-        self.task = asyncio.create_task(self._run())
-
-    def ask(self, message: pb.Request, size: int) -> Awaitable[pb.Response]:
-        message.id = number = next(self._ids)
-        self._outbox.put(message, size)
-        self._waiting[number] = reply = asyncio.get_running_loop().create_future()
-        return reply
-
-    async def _run(self) -> None:
-        writer = asyncio.create_task(self._write())
-        cause = None
-        try:
-            async for message in self._call:
-                for response in message.items:
-                    if not (reply := self._waiting.pop(response.id)).done():
-                        reply.set_result(response)
-        except grpc.aio.AioRpcError as error:
-            cause = error
-        finally:
-            writer.cancel()
-            self._call.cancel()
-            for reply in self._waiting.values():
-                if not reply.done():
-                    reply.set_exception(self._failure(cause))
-
-    async def _write(self) -> None:
-        try:
-            while True:
-                await self._call.write(pb.Requests(items=await self._outbox.take()))
-        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
-            return  # The stream has ended, and the reader learns why.
 
 
 def _encoded(request: Request) -> tuple[pb.Request, int]:

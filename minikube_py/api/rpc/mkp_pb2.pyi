@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Request(_message.Message):
-    __slots__ = ("id", "verb", "api_version", "resource", "namespace", "name", "subresource", "path", "agent", "body", "patch_type", "dry_run", "field_manager", "field_validation", "force", "fence", "label_selector", "field_selector", "resource_version", "resource_version_match", "limit", "continue_token", "timeout_seconds", "allow_watch_bookmarks", "send_initial_events", "view", "include_object", "parameters")
+    __slots__ = ("id", "verb", "api_version", "resource", "namespace", "name", "subresource", "path", "agent", "body", "patch_type", "dry_run", "field_manager", "field_validation", "force", "fence", "label_selector", "field_selector", "resource_version", "resource_version_match", "limit", "continue_token", "timeout_seconds", "allow_watch_bookmarks", "send_initial_events", "view", "include_object", "parameters", "window", "in_pieces")
     class ParametersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +43,8 @@ class Request(_message.Message):
     VIEW_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_OBJECT_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    IN_PIECES_FIELD_NUMBER: _ClassVar[int]
     id: int
     verb: str
     api_version: str
@@ -71,21 +73,37 @@ class Request(_message.Message):
     view: str
     include_object: str
     parameters: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[int] = ..., verb: _Optional[str] = ..., api_version: _Optional[str] = ..., resource: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., subresource: _Optional[str] = ..., path: _Optional[str] = ..., agent: _Optional[str] = ..., body: _Optional[bytes] = ..., patch_type: _Optional[str] = ..., dry_run: _Optional[bool] = ..., field_manager: _Optional[str] = ..., field_validation: _Optional[str] = ..., force: _Optional[bool] = ..., fence: _Optional[str] = ..., label_selector: _Optional[str] = ..., field_selector: _Optional[str] = ..., resource_version: _Optional[str] = ..., resource_version_match: _Optional[str] = ..., limit: _Optional[int] = ..., continue_token: _Optional[str] = ..., timeout_seconds: _Optional[int] = ..., allow_watch_bookmarks: _Optional[bool] = ..., send_initial_events: _Optional[bool] = ..., view: _Optional[str] = ..., include_object: _Optional[str] = ..., parameters: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    window: int
+    in_pieces: bool
+    def __init__(self, id: _Optional[int] = ..., verb: _Optional[str] = ..., api_version: _Optional[str] = ..., resource: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., subresource: _Optional[str] = ..., path: _Optional[str] = ..., agent: _Optional[str] = ..., body: _Optional[bytes] = ..., patch_type: _Optional[str] = ..., dry_run: _Optional[bool] = ..., field_manager: _Optional[str] = ..., field_validation: _Optional[str] = ..., force: _Optional[bool] = ..., fence: _Optional[str] = ..., label_selector: _Optional[str] = ..., field_selector: _Optional[str] = ..., resource_version: _Optional[str] = ..., resource_version_match: _Optional[str] = ..., limit: _Optional[int] = ..., continue_token: _Optional[str] = ..., timeout_seconds: _Optional[int] = ..., allow_watch_bookmarks: _Optional[bool] = ..., send_initial_events: _Optional[bool] = ..., view: _Optional[str] = ..., include_object: _Optional[str] = ..., parameters: _Optional[_Mapping[str, str]] = ..., window: _Optional[int] = ..., in_pieces: _Optional[bool] = ...) -> None: ...
 
 class Response(_message.Message):
-    __slots__ = ("id", "code", "body", "revision", "warnings")
+    __slots__ = ("id", "code", "body", "revision", "warnings", "events", "more")
     ID_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     BODY_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     id: int
     code: int
     body: bytes
     revision: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[int] = ..., code: _Optional[int] = ..., body: _Optional[bytes] = ..., revision: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    more: bool
+    def __init__(self, id: _Optional[int] = ..., code: _Optional[int] = ..., body: _Optional[bytes] = ..., revision: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., more: _Optional[bool] = ...) -> None: ...
+
+class Grant(_message.Message):
+    __slots__ = ("id", "size", "ends")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    ENDS_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    size: int
+    ends: bool
+    def __init__(self, id: _Optional[int] = ..., size: _Optional[int] = ..., ends: _Optional[bool] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("type", "object")
@@ -96,10 +114,12 @@ class Event(_message.Message):
     def __init__(self, type: _Optional[str] = ..., object: _Optional[bytes] = ...) -> None: ...
 
 class Requests(_message.Message):
-    __slots__ = ("items",)
+    __slots__ = ("items", "grants")
     ITEMS_FIELD_NUMBER: _ClassVar[int]
+    GRANTS_FIELD_NUMBER: _ClassVar[int]
     items: _containers.RepeatedCompositeFieldContainer[Request]
-    def __init__(self, items: _Optional[_Iterable[_Union[Request, _Mapping]]] = ...) -> None: ...
+    grants: _containers.RepeatedCompositeFieldContainer[Grant]
+    def __init__(self, items: _Optional[_Iterable[_Union[Request, _Mapping]]] = ..., grants: _Optional[_Iterable[_Union[Grant, _Mapping]]] = ...) -> None: ...
 
 class Responses(_message.Message):
     __slots__ = ("items",)

@@ -69,6 +69,7 @@ class ApiServicer:
     def Exchange(self, request_iterator, context):
         """Any number of requests over one stream. Each side sends whatever it has ready as one message.
         Requests run concurrently, so responses come in any order and are matched by `id`.
+        It also carries watches that have a `window`, which end when the caller closes its side.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

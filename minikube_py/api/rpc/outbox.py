@@ -10,9 +10,11 @@ BATCH_BYTES = 512 * 1024
 
 
 class Outbox(Generic[T]):
-    """Gathers what is put in while the last message is being sent. It never waits to fill a batch."""
+    """Gathers what is put in while the last message is being sent. No timer ever holds a batch back."""
 
-    def __init__(self) -> None:
+    def __init__(self, rounds: int = 0) -> None:
+        """After the first item, the event loop gets that many `rounds` to add to it."""
+        self._rounds = rounds
         self._items: deque[tuple[T, int]] = deque()
         self._filled = asyncio.Event()
 
@@ -21,7 +23,10 @@ class Outbox(Generic[T]):
         self._filled.set()
 
     async def take(self) -> list[T]:
-        await self._filled.wait()
+        if not self._items:
+            await self._filled.wait()
+            for _ in range(self._rounds):
+                await asyncio.sleep(0)
         batch, room = [], BATCH_BYTES
         while self._items and room > 0:
             item, size = self._items.popleft()

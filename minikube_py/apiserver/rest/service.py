@@ -3,20 +3,22 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
+from itertools import chain
 from typing import Any, cast
 from urllib.parse import parse_qs, unquote
 
 import msgspec
 from aiohttp import web_request, web_response, web_server
 from aiohttp.web_protocol import RequestHandler
+from msgspec.structs import replace
 
-from minikube_py.api.codec import parse
 from minikube_py.api.errors import ApiError, Timeout, Unreachable
 from minikube_py.api.messages import JSON, WRITE_VERBS, YAML, Request, Response
 from minikube_py.apiserver import flow
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.door import Served, identified
 from minikube_py.apiserver.parameters import flag
+from minikube_py.apiserver.presenter import PIECE_BYTES
 from minikube_py.apiserver.rest import media, requests, websocket
 from minikube_py.apiserver.rest.body import read_body
 from minikube_py.apiserver.rest.connections import Connection, Connections
@@ -25,7 +27,6 @@ from minikube_py.client.transport import EventStream
 Http = web_request.BaseRequest
 Reply = web_response.StreamResponse
 
-_PIECE_BYTES = 256 * 1024  # A larger answer is sent in pieces, and counted until it has gone.
 _SECONDS_TO_FINISH = 2.0
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 
@@ -54,23 +55,26 @@ class HttpService(web_server.Server):
         connection = cast(Connection, http.protocol)
         connection.mark_busy()
         try:
-            reply = await self._answer(http)
-            if isinstance(reply, web_response.Response) and len(cast(bytes, reply.body)) > _PIECE_BYTES:
-                return await self._in_pieces(http, reply)
-            return reply
+            return await self._answer(http)
         finally:
             connection.mark_idle()
 
-    async def _in_pieces(self, http: Http, whole: web_response.Response) -> Reply:
-        body = memoryview(cast(bytes, whole.body))
-        reply = Reply(status=whole.status, headers=whole.headers)
-        reply.content_length = len(body)
+    async def _in_pieces(self, http: Http, response: Response) -> Reply:
+        """A large answer is counted until it has gone, and its caller must keep reading."""
+        reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
+        body = memoryview(response.body)
+        slices = (body[start : start + PIECE_BYTES] for start in range(0, len(body), PIECE_BYTES))
+        if response.rest is None:
+            reply.content_length = len(body)
         try:
-            with self._flow.lists.holding(len(body)):
+            with self._flow.lists.holding(response.size):
                 await reply.prepare(http)
-                for start in range(0, len(body) if http.method != "HEAD" else 0, _PIECE_BYTES):
+                for piece in (
+                    chain(slices, response.rest.pieces if response.rest else ()) if http.method != "HEAD" else ()
+                ):
                     async with asyncio.timeout(flow.STALL_SECONDS):
-                        await reply.write(body[start : start + _PIECE_BYTES])
+                        await reply.write(piece)
+                    await asyncio.sleep(0)
         except (ConnectionError, TimeoutError):
             cast(Connection, http.protocol).cut()
         return reply
@@ -122,11 +126,12 @@ class HttpService(web_server.Server):
             http.protocol.force_close()
             return Reply()
         except ApiError as error:
-            reply = _reply(Response(error.to_json(), error.code), form, pretty)
+            reply = _reply(_styled(Response(error.to_json(), error.code), form, pretty))
             if seconds := (error.details or {}).get("retryAfterSeconds"):
                 reply.headers["Retry-After"] = str(seconds)
             return reply
-        return _reply(response, form, pretty)
+        response = _styled(response, form, pretty)
+        return await self._in_pieces(http, response) if response.size > PIECE_BYTES else _reply(response)
 
     async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
@@ -194,15 +199,19 @@ def _program(user_agent: str) -> str:
     return "".join(filter(str.isprintable, user_agent.partition("/")[0][:128]))
 
 
-def _reply(response: Response, form: media.Form | None, pretty: bool) -> Reply:
-    body, content_type = response.body, response.content_type
-    if content_type == JSON and form and form.media_type == YAML:
+def _styled(response: Response, form: media.Form | None, pretty: bool) -> Response:
+    if response.content_type == JSON and form and form.media_type == YAML:
         from minikube_py.api import yaml
 
-        body, content_type = yaml.dump(parse(body)).encode(), YAML
-    elif content_type == JSON and pretty:
-        body = msgspec.json.format(body) + b"\n"
-    return web_response.Response(body=body, status=response.code, headers=_headers(content_type, response.warnings))
+        return replace(response, body=yaml.dump(response.whole().json()).encode(), content_type=YAML, rest=None)
+    if response.content_type == JSON and pretty:
+        return replace(response, body=msgspec.json.format(response.whole().body) + b"\n", rest=None)
+    return response
+
+
+def _reply(response: Response) -> Reply:
+    headers = _headers(response.content_type, response.warnings)
+    return web_response.Response(body=response.body, status=response.code, headers=headers)
 
 
 def _headers(content_type: str, warnings: tuple[str, ...]) -> list[tuple[str, str]]:

@@ -1,0 +1,88 @@
+"""The client's end of one Exchange stream. When it ends, every request and watch that it still carries fails."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from itertools import count
+from typing import Any
+
+import grpc
+
+from minikube_py.api.errors import ApiError
+from minikube_py.api.rpc import mkp_pb2 as pb
+from minikube_py.api.rpc.outbox import Outbox
+
+# A change takes this many rounds of the event loop to pass from an informer to a reconciler's write. Letting them
+# run puts that write in the same message, and so the same fsync, as those that the change's reply set off.
+_ROUNDS_TO_REACT = 3
+
+
+class Exchange:
+    def __init__(self, call: Any, failure: Callable[[grpc.aio.AioRpcError | None], ApiError]) -> None:
+        self._call = call
+        self._failure = failure
+        self._cause: grpc.aio.AioRpcError | None = None
+        self._ids = count(1)
+        self._outbox = Outbox[pb.Request | pb.Grant](_ROUNDS_TO_REACT)
+        self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
+        self._following: dict[int, asyncio.Queue[pb.Response | None]] = {}  # None is the end of the stream.
+        self.task = asyncio.create_task(self._run())
+        self.task.add_done_callback(self._fail_all)
+
+    def ask(self, message: pb.Request, size: int) -> Awaitable[pb.Response]:
+        message.id = number = next(self._ids)
+        self._outbox.put(message, size)
+        self._waiting[number] = reply = asyncio.get_running_loop().create_future()
+        return reply
+
+    async def follow(self, message: pb.Request, size: int) -> AsyncGenerator[pb.Response, None]:
+        """For an answer of several responses. A watch's window is renewed as its events are taken."""
+        message.id = number = next(self._ids)
+        self._outbox.put(message, size)
+        self._following[number] = responses = asyncio.Queue()
+        taken, has_more = 0, True
+        try:
+            while has_more:
+                if (response := await responses.get()) is None:
+                    raise self._failure(self._cause)
+                has_more = response.more
+                yield response
+                if message.window and (taken := taken + response.ByteSize()) > message.window // 2:
+                    self._outbox.put(pb.Grant(id=number, size=taken), 0)
+                    taken = 0
+        finally:
+            del self._following[number]
+            if has_more and message.window:
+                self._outbox.put(pb.Grant(id=number, ends=True), 0)
+
+    async def _run(self) -> None:
+        writer = asyncio.create_task(self._write())
+        try:
+            while (message := await self._call.read()) is not grpc.aio.EOF:  # type: ignore[attr-defined]
+                for response in message.items:
+                    if reply := self._waiting.pop(response.id, None):
+                        if not reply.done():
+                            reply.set_result(response)
+                    elif responses := self._following.get(response.id):
+                        responses.put_nowait(response)
+        except grpc.aio.AioRpcError as error:
+            self._cause = error
+        finally:
+            writer.cancel()
+
+    def _fail_all(self, _: object) -> None:
+        self._call.cancel()
+        for reply in self._waiting.values():
+            if not reply.done():
+                reply.set_exception(self._failure(self._cause))
+        for responses in self._following.values():
+            responses.put_nowait(None)
+
+    async def _write(self) -> None:
+        try:
+            while True:
+                batch = await self._outbox.take()
+                requests = [each for each in batch if isinstance(each, pb.Request)]
+                grants = [each for each in batch if isinstance(each, pb.Grant)] if len(requests) < len(batch) else []
+                await self._call.write(pb.Requests(items=requests, grants=grants))
+        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
+            return  # The stream has ended, and the reader learns why.
