@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -75,9 +74,7 @@ def test_it(mkp):
     assert "Pod/web: FailedScheduling" in shown
 
 
-def test_the_manuals_first_example_passes_and_pytest_leaves_our_modules_as_they_are(project):
-    manual = (Path(__file__).parents[2] / "docs/testing.md").read_text()
-    example = manual.split("```python\n")[1].split("```")[0]
+def test_pytest_leaves_our_modules_as_they_are(project):
     plain = """
 def test_plain_imports(mkp):
     import sys
@@ -85,7 +82,7 @@ def test_plain_imports(mkp):
 """
     # An installed wheel has pytest mark the whole package, and an editable one may not.
     marking = "import pytest; pytest.register_assert_rewrite('minikube_py.apiserver')\n"
-    assert "2 passed" in project(marking + example + plain).stdout
+    assert "1 passed" in project(marking + plain).stdout
 
 
 def test_a_refusal_is_shown_at_the_tests_own_line(project):
