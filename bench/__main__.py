@@ -22,7 +22,7 @@ from rich.table import Column, Table
 
 from bench import sides
 from bench.observe import NotDone
-from bench.workloads import WORKLOADS, Figure, Sizes, Workload, fleet
+from bench.workloads import WORKLOADS, Figure, Sizes, Workload, fleet, shown
 from minikube_py.api import ApiError
 from scripts.reference import binaries
 
@@ -60,10 +60,6 @@ def run(runner: asyncio.Runner, workload: Workload, side: Side, sizes: Sizes, ti
 
     with side(sizes.nodes if workload is fleet else USUAL_NODES) as cluster:
         return runner.run(collect(cluster))
-
-
-def shown(value: float, unit: str) -> str:
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def table(results: Results, names: list[str]) -> Table:

@@ -38,7 +38,21 @@ class _Glimpse(Struct, gc=False):
     status: _Status = _Status()
 
 
+class _Conditions(Struct, frozen=True, gc=False):
+    ready: bool = False
+
+
+class _Endpoint(Struct, gc=False):
+    conditions: _Conditions = _Conditions()
+
+
+class _Slice(Struct, gc=False):
+    metadata: _Metadata
+    endpoints: list[_Endpoint] | None = None
+
+
 _glimpse = msgspec.json.Decoder(_Glimpse).decode
+_slice = msgspec.json.Decoder(_Slice).decode
 
 
 def expect(what: str, found: int, wanted: int) -> None:
@@ -78,6 +92,21 @@ class Changes:
         while waiting:
             glimpses = (_glimpse(body) for _, body in await anext(self._batches))
             waiting -= {each.metadata.name for each in glimpses if each.status == complete}
+
+    async def revisions(self) -> list[int]:
+        """Those of the next changes to arrive."""
+        return [int(_glimpse(body).metadata.resource_version) for _, body in await anext(self._batches)]
+
+    async def ready_endpoints(self, wanted: int) -> None:
+        """Waits until the EndpointSlices that change hold that many."""
+        held: dict[str, int] = {}
+        total = 0
+        while total != wanted:
+            for change, body in await anext(self._batches):
+                found = _slice(body)
+                ready = 0 if change == "DELETED" else sum(each.conditions.ready for each in found.endpoints or ())
+                total += ready - held.get(found.metadata.name, 0)
+                held[found.metadata.name] = ready
 
     async def _follow(self) -> AsyncGenerator[Sequence[RawEvent], None]:
         version = (await self._client.list(self._kind, limit=1)).resource_version

@@ -23,6 +23,7 @@ MKP = Path(sys.executable).with_name("mkp")
 class Cluster:
     connection: Connection
     door: Door
+    kubeconfig: Path
     began: float  # By `time.perf_counter`, the moment before it was started.
     processes: Callable[[], Iterable[psutil.Process]]
 
@@ -40,7 +41,7 @@ class Cluster:
 def reference(nodes: int) -> Iterator[Cluster]:
     began = time.perf_counter()
     with scratch_reference(nodes=nodes, fast=True) as cluster:
-        yield Cluster(kubeconfig.load(cluster.kubeconfig), "https", began, cluster.processes)
+        yield Cluster(kubeconfig.load(cluster.kubeconfig), "https", cluster.kubeconfig, began, cluster.processes)
 
 
 @contextmanager
@@ -53,23 +54,24 @@ def mkp(nodes: int, door: Door) -> Iterator[Cluster]:
 def mkp_in(folder: str, nodes: int, door: Door) -> Iterator[Cluster]:
     began = time.perf_counter()
     try:
-        _mkp("up", "--dir", folder, "--nodes", str(nodes))
-        yield Cluster(kubeconfig.load(Path(folder, "kubeconfig")), door, began, lambda: _mkp_processes(folder))
+        run_mkp("up", "--dir", folder, "--nodes", str(nodes))
+        path = Path(folder, "kubeconfig")
+        yield Cluster(kubeconfig.load(path), door, path, began, lambda: _mkp_processes(folder))
     finally:
-        _mkp("down", "--dir", folder)
+        run_mkp("down", "--dir", folder)
 
 
 def mkp_pids(folder: str) -> dict[str, int]:
-    status = json.loads(_mkp("status", "--dir", folder, "-o", "json"))
+    status = json.loads(run_mkp("status", "--dir", folder, "-o", "json"))
     return {"supervisor": status["pid"]} | {each["name"]: each["pid"] for each in status["components"]}
 
 
 def _mkp_processes(folder: str) -> set[psutil.Process]:
     """The components, the supervisor that started them, and whatever else it has started."""
-    components = json.loads(_mkp("status", "--dir", folder, "-o", "json"))["components"]
+    components = json.loads(run_mkp("status", "--dir", folder, "-o", "json"))["components"]
     supervisors = {psutil.Process(psutil.Process(each["pid"]).ppid()) for each in components}
     return supervisors.union(*(each.children(recursive=True) for each in supervisors))
 
 
-def _mkp(*arguments: str) -> bytes:
+def run_mkp(*arguments: str) -> bytes:
     return subprocess.run([MKP, *arguments], check=True, stdout=subprocess.PIPE).stdout

@@ -8,15 +8,15 @@ from statistics import median
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from bench.manifests import IMAGE, NEXT_IMAGE, deployment, numbered, pod_spec
 from bench.observe import Changes, expect, expect_ready_pods
 from bench.sides import Cluster
-from minikube_py.api import Json, ObjectMeta, decode, encode, from_dict
+from minikube_py.api import ObjectMeta, decode, encode, from_dict
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
 
-IMAGE, NEXT_IMAGE = "nginx:1.27", "nginx:1.28"
 LISTS = 5
 
 
@@ -43,6 +43,10 @@ class Figure(NamedTuple):
     unit: str = "s"
 
 
+def shown(value: float, unit: str) -> str:
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
 Figures = AsyncIterator[Figure]
 Workload = Callable[[Cluster, Sizes], Figures]
 
@@ -50,7 +54,7 @@ Workload = Callable[[Cluster, Sizes], Figures]
 async def start(cluster: Cluster, sizes: Sizes) -> Figures:
     async with cluster.client() as client:
         async with Changes(client, Pod) as pods:
-            await client.write("create", from_dict(Pod, {"metadata": {"name": "first"}, "spec": _pod_spec()}))
+            await client.write("create", from_dict(Pod, {"metadata": {"name": "first"}, "spec": pod_spec()}))
             await pods.running()
         yield Figure("Start, from nothing to a ready pod", perf_counter() - cluster.began)
         await expect_ready_pods(client, 1, IMAGE)
@@ -61,9 +65,9 @@ async def start(cluster: Cluster, sizes: Sizes) -> Figures:
 async def single(cluster: Cluster, sizes: Sizes) -> Figures:
     times = []
     async with cluster.client() as client, Changes(client, Deployment) as changes:
-        for name in _names(sizes.samples):
-            deployment, began = _deployment(name, 1), perf_counter()
-            await client.write("create", deployment)
+        for name in numbered(sizes.samples):
+            wanted, began = deployment(name, 1), perf_counter()
+            await client.write("create", wanted)
             await changes.rolled_out([name], 1, generation=1)
             times.append(perf_counter() - began)
         await expect_ready_pods(client, sizes.samples, IMAGE)
@@ -71,12 +75,12 @@ async def single(cluster: Cluster, sizes: Sizes) -> Figures:
 
 
 async def fleet(cluster: Cluster, sizes: Sizes) -> Figures:
-    names, total = _names(sizes.deployments), sizes.deployments * sizes.replicas
+    names, total = numbered(sizes.deployments), sizes.deployments * sizes.replicas
     title = f"{sizes.nodes:,} nodes, {sizes.deployments:,} Deployments of {sizes.replicas:,} pods"
     async with cluster.client() as client:
         async with Changes(client, Deployment) as changes:
             began = perf_counter()
-            await asyncio.gather(*(client.write("create", _deployment(name, sizes.replicas)) for name in names))
+            await asyncio.gather(*(client.write("create", deployment(name, sizes.replicas)) for name in names))
             await changes.rolled_out(names, sizes.replicas, generation=1)
             yield Figure(f"{title}: all available", perf_counter() - began)
         yield Figure("  memory", cluster.megabytes(), "MB")
@@ -123,21 +127,6 @@ async def watchers(cluster: Cluster, sizes: Sizes) -> Figures:
 WORKLOADS: dict[str, Workload] = {each.__name__: each for each in (start, single, fleet, creates, watchers)}
 
 
-def _names(count: int) -> list[str]:
-    return [f"web-{number}" for number in range(count)]
-
-
-def _pod_spec() -> Json:
-    resources = {"requests": {"cpu": "100m", "memory": "64Mi"}}
-    return {"containers": [{"name": "web", "image": IMAGE, "ports": [{"containerPort": 80}], "resources": resources}]}
-
-
-def _deployment(name: str, replicas: int) -> Deployment:
-    template = {"metadata": {"labels": {"app": name}}, "spec": _pod_spec()}
-    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
-    return from_dict(Deployment, {"metadata": {"name": name}, "spec": spec})
-
-
 async def _time_list(client: Client, wanted: int) -> float:
     began = perf_counter()
     response = await client.send(client.request("list", Pod, resource_version="0"))
@@ -161,5 +150,5 @@ async def _create_config_maps(writers: list[Client], count: int) -> None:
             config_map = ConfigMap(metadata=ObjectMeta(name=name, labels={"bench": "yes"}), data={"key": name})
             await client.send(client.request("create", ConfigMap, body=encode(config_map)))
 
-    names = iter(_names(count))
+    names = iter(numbered(count))
     await asyncio.gather(*(write(client, names) for client in writers))

@@ -11,7 +11,7 @@ from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec, ReplicationContr
 from minikube_py.runtime import Informer, Manager, by_controller, save_changes
 
 from .availability import Availability
-from .common import Loop, is_namespace_terminating
+from .common import Loop, is_namespace_terminating, rest_after
 from .ownership import Dependents
 from .pod_control import MOST_AT_ONCE, PodControl
 from .pod_order import cheapest_to_lose
@@ -39,10 +39,11 @@ class ReplicaSetController(Loop):
         pods = list(filter(is_active, await self._pods.claim(rs, eligible=is_active)))
         # Replacing the pods of one that is being deleted would fight the garbage collector.
         missing = 0 if rs.is_deleting else (rs.spec.replicas or 0) - len(pods)
-        failure, made = None, 0
+        most = max(MOST_AT_ONCE, len(pods) // 4)  # The passes that it takes to fill a large one stay few.
+        change, failure, made = max(min(missing, most), -most), None, 0
         try:
-            await self._resize(rs, pods, missing)
-            made = min(max(missing, 0), MOST_AT_ONCE)  # Counting them now saves the next pass a write.
+            await self._resize(rs, pods, change)
+            made = max(change, 0)  # Counting them now saves the next pass a write.
         except ApiError as error:
             failure = None if is_namespace_terminating(error) else error
 
@@ -61,13 +62,15 @@ class ReplicaSetController(Loop):
         await save_changes(self.client, rs, replace(rs, status=status), subresource="status")
         if failure:
             raise failure
+        if change == missing:
+            await rest_after(len(pods))
         return min(waits, default=None)
 
-    async def _resize(self, rs: Replicated, pods: Sequence[Pod], missing: int) -> None:
-        count = min(abs(missing), MOST_AT_ONCE)
-        if missing > 0:
+    async def _resize(self, rs: Replicated, pods: Sequence[Pod], change: int) -> None:
+        count = abs(change)
+        if change > 0:
             await self._control.create(rs, [self._control.from_template(rs, _template(rs)) for _ in range(count)])
-        elif missing < 0:
+        elif change < 0:
             await self._control.delete(rs, cheapest_to_lose(pods, self._related_pods(rs), self.clock.now())[:count])
 
     def _related_pods(self, rs: Replicated) -> Iterable[Pod]:

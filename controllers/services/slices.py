@@ -17,7 +17,7 @@ from minikube_py.api.types.discovery_v1 import (
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
-from ..common import Loop
+from ..common import Loop, rest_after
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .packing import Shape
 from .slice_set import SliceSet
@@ -57,6 +57,7 @@ class SliceController(Loop):
             if not addressed:  # An empty slice tells readers that there is nothing to wait for.
                 wanted[Shape(family)] = []
         await self._slices.publish(service, wanted, inherited_labels(service))
+        await rest_after(len(pods))
 
     def _endpoint(self, pod: Pod, ip: str, service: Service) -> Endpoint:
         node, serving = pod.spec.node_name, is_ready(pod)

@@ -2,13 +2,14 @@
 
 import asyncio
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 
 from minikube_py.api.errors import Expired
+from minikube_py.api.messages import RawEvent
 from minikube_py.api.resources import Key
 
 _by_revision = attrgetter("revision")
@@ -62,6 +63,8 @@ class Collection:
         self.compacted = compacted  # The log has every change after this revision.
         self.revision = compacted  # Of its latest change.
         self.watchers: dict[asyncio.Event, None] = {}  # Not a set, whose order no seed could replay.
+        # For watches that are alike: the first and the last revision of the latest batch, and its events.
+        self.shown: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
         self._namespaces: dict[str, dict[str, Entry]] = {}
         self._log: list[Transition] = []
 
@@ -119,5 +122,6 @@ class Collection:
             del self._log[:count]
 
     def wake_watchers(self) -> None:
+        self.shown.clear()
         for watcher in self.watchers:
             watcher.set()

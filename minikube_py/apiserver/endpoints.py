@@ -50,7 +50,10 @@ class View(Endpoint):
     def decode(self, body: bytes, call: Call) -> Any:
         if self.type is not None:
             return bodies.decode(self.type, body, call)
-        return call.strategy.default(call.strategy.decode(body, call))
+        return self.default(call.strategy, call.strategy.decode(body, call))
+
+    def default(self, strategy: Strategy[Any], sent: Any) -> Any:
+        return strategy.default(sent)
 
     @abstractmethod
     def write(self, strategy: Strategy[Any], old: Any, sent: Any) -> Any:
@@ -89,8 +92,13 @@ class Status(View):
 
     name = "status"
 
-    def __init__(self, *, keeps: tuple[str, ...] = ()) -> None:
+    def __init__(self, *, keeps: tuple[str, ...] = (), has_defaults: bool = True) -> None:
+        """Only those of the status and the metadata count, since the spec that is sent is not kept."""
         self._keeps = keeps
+        self._has_defaults = has_defaults
+
+    def default(self, strategy: Strategy[Any], sent: Any) -> Any:
+        return strategy.default(sent) if self._has_defaults else sent
 
     def write(self, strategy: Strategy[Any], old: Any, sent: Any) -> Any:
         kept = {name: getattr(old.metadata, name) for name in self._keeps}
@@ -106,6 +114,9 @@ class Status(View):
 
     def validate(self, strategy: Strategy[Any], old: Any, new: Any) -> Errors:
         return strategy.validate_status(old, new)
+
+
+STATUS_ALONE = Status(keeps=("labels", "annotations", "finalizers", "owner_references"))
 
 
 class Scaling(View):

@@ -17,6 +17,7 @@ from minikube_py.apiserver.tables import NAME, Column
 from minikube_py.runtime.clock import Clock
 
 PIECE_BYTES = 256 * 1024
+_ROW_COST = 8  # Making a row takes about that many times as long as sending the object.
 
 # How a list opens, and how a stored object becomes an item of it.
 _Form = tuple[bytes, Callable[[bytes], bytes]]
@@ -68,15 +69,15 @@ class Presenter:
         return b"".join(self.in_pieces(stored, metadata))
 
     def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
-        """A list, each piece made from about `PIECE_BYTES` of stored objects."""
+        """A list, each piece of which takes about a millisecond to make and send."""
         opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
         yield opening
         items: list[bytes] = []
-        room = PIECE_BYTES
+        room = share = PIECE_BYTES // (_ROW_COST if self._view == "table" else 1)
         for body in stored:
             if room < 0:
                 yield b",".join(items)
-                items, room = [b""], PIECE_BYTES
+                items, room = [b""], share
             items.append(item(body))
             room -= len(body)
         yield b",".join(items) + b"]}"

@@ -4,14 +4,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from random import Random
 from typing import Any, TypeVar, cast
-from uuid import UUID
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode
 from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, Invalid, NotFound, TooLarge
 from minikube_py.api.messages import Response, Rest
-from minikube_py.api.names import generate_name
+from minikube_py.api.names import generate_name, generate_uid
 from minikube_py.api.objects import Object, ObjectT, with_metadata
 from minikube_py.api.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease
@@ -124,13 +122,8 @@ class Registry:
     async def patch(self, call: Call, view: View) -> Response:
         if call.request.patch_type == "apply":
             return await self._apply(call, view)
-        change = patch.parse(call, view)
-
-        def propose(old: Any) -> Any:
-            shown = encode(view.read(old)) if view.type else call.strategy.encode(old)
-            return self._proposal(call, view, old, addressed(call, view.decode(change(shown), call)))
-
-        return await self.modify(call, view, propose)
+        patched = patch.parse(call, view)
+        return await self.modify(call, view, lambda old: self._proposal(call, view, old, addressed(call, patched(old))))
 
     async def modify(
         self, call: Call, view: View, propose: Callable[[Any], Any], *, may_create: bool = False
@@ -243,7 +236,7 @@ class Registry:
             obj = with_metadata(
                 attempt.object,
                 name=self._name_once_admitted(proposed, attempt.object, name),
-                uid=str(UUID(int=self.random.getrandbits(128), version=4)),
+                uid=generate_uid(self.random),
                 creation_timestamp=self.clock.timestamp(),
                 generation=int(strategy.counts_generations),
                 resource_version="",

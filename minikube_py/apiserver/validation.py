@@ -17,6 +17,8 @@ Errors = Iterable[Cause]
 MOST_CAUSES = 1000
 ANNOTATION_BYTES = 256 * 1024
 
+_NO_METADATA = ObjectMeta()
+
 
 def _cause(reason: str, path: str, *parts: str) -> Cause:
     return Cause(f"FieldValue{reason}", path, ": ".join(filter(None, parts)))
@@ -71,7 +73,8 @@ def refuse(obj: Object, *errors: Errors) -> None:
 
 
 def spelling(path: str, text: str, check: names.NameCheck) -> Errors:
-    return [invalid(path, text, complaint) for complaint in check(text)]
+    complaints = check(text)
+    return [invalid(path, text, complaint) for complaint in complaints] if complaints else ()
 
 
 def one_of(path: str, value: str | None, supported: Collection[str]) -> Errors:
@@ -119,13 +122,12 @@ def label_selector(path: str, selector: LabelSelector | None) -> Errors:
 
 def new_metadata(meta: ObjectMeta, name_check: names.NameCheck) -> Errors:
     if prefix := meta.generate_name:
-        completed = prefix[:-1] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix
-        yield from (invalid("metadata.generateName", prefix, complaint) for complaint in name_check(completed))
+        yield from spelling("metadata.generateName", prefix, names.as_prefix(name_check))
     if meta.name:
         yield from spelling("metadata.name", meta.name, name_check)
     else:
         yield required("metadata.name", "name or generateName is required")
-    yield from _changeable_metadata(ObjectMeta(), meta)
+    yield from _changeable_metadata(_NO_METADATA, meta)
 
 
 def changed_metadata(old: ObjectMeta, new: ObjectMeta) -> Errors:

@@ -62,7 +62,7 @@ class Watch:
                 self._wake.clear()
                 is_served = self._follow_catalog()
                 if changes := self._collection.since(self._cursor, BATCH_EVENTS):
-                    if events := self._advance(await self._converted(changes)):
+                    if events := self._advance_with_others(await self._converted(changes)):
                         yield events
                     continue
                 if not is_served:
@@ -132,6 +132,21 @@ class Watch:
             batch.append(self._bookmark({"annotations": {"k8s.io/initial-events-end": "true"}}))
         if batch:
             yield batch
+
+    def _advance_with_others(self, changes: list[Transition]) -> list[RawEvent]:
+        """Watches that keep up and ask for the same get one and the same batch."""
+        call, request = self._call, self._request
+        if request.view == "table" or changes[-1].revision != self._collection.revision:
+            return self._advance(changes)
+        about = (call.strategy, request.namespace, request.name, request.label_selector, request.field_selector)
+        likeness = (*about, request.view, self._batch_bytes)
+        began, cursor, events = self._collection.shown.get(likeness, (0, 0, []))
+        if began == changes[0].revision:
+            self._cursor = cursor
+        else:
+            events = self._advance(changes)
+            self._collection.shown[likeness] = changes[0].revision, self._cursor, events
+        return events
 
     def _advance(self, changes: list[Transition]) -> list[RawEvent]:
         events: list[RawEvent] = []

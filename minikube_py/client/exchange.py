@@ -38,7 +38,7 @@ class Exchange:
         """For an answer of several responses. A watch's window is renewed as its events are taken."""
         message.id = number = next(self._ids)
         self._outbox.put(message, size)
-        self._following[number] = responses = asyncio.Queue()
+        self._following[number] = responses = asyncio.Queue[pb.Response | None]()
         taken, has_more = 0, True
         try:
             while has_more:
@@ -57,7 +57,7 @@ class Exchange:
     async def _run(self) -> None:
         writer = asyncio.create_task(self._write())
         try:
-            while (message := await self._call.read()) is not grpc.aio.EOF:  # type: ignore[attr-defined]
+            while (message := await self._call.read()) is not grpc.aio.EOF:
                 for response in message.items:
                     if reply := self._waiting.pop(response.id, None):
                         if not reply.done():

@@ -25,6 +25,7 @@ MOST_IN_FLIGHT = 64
 
 _CALL_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=90)  # Kubernetes gives up on a request after 60 s.
 _WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=30)
+_OPENING = re.compile(rb'\{"kind":"\w+","apiVersion":"[^"]+","metadata":\{"resourceVersion":"(\d{1,19})"')
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
 
 
@@ -101,6 +102,7 @@ class HttpsTransport:
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=self._connection.proxy_url or None,
             skip_auto_headers=["Accept-Encoding"],  # To a cluster nearby, gzip costs more than it saves.
+            read_bufsize=1024 * 1024,
             max_headers=1024,  # Each warning is one.
             max_field_size=256 * 1024,
         )
@@ -163,6 +165,8 @@ def _events(lines: bytearray) -> tuple[list[RawEvent], ApiError | None]:
 
 
 def _revision(body: bytes) -> int:
+    if opening := _OPENING.match(body):  # This spares a long list the parser.
+        return int(opening[1])
     try:
         return _decode_version(body).metadata.resource_version
     except ValueError:

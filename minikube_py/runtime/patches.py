@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from minikube_py.api.codec import encode, to_dict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object
 from minikube_py.client import Client
+
+_PARTS = ("metadata", "spec", "status")  # One that is equal need not be turned into JSON.
 
 
 async def save_changes(
@@ -16,7 +20,11 @@ async def save_changes(
     That is right for fields that only the caller writes. A list that others write too, such as the finalizers,
     needs `guarded`: the patch is then refused with `Conflict` if the object has changed at all.
     """
-    if old == new or not (patch := _difference(to_dict(old), to_dict(new))):
+    if old == new:
+        return
+    blank = type(old)() if old.SCHEMA else old  # A user's type may have fields without defaults.
+    same = {part: getattr(blank, part) for part in _PARTS if getattr(old, part, 0) == getattr(new, part, 1)}
+    if not (patch := _difference(to_dict(replace(old, **same)), to_dict(replace(new, **same)))):
         return
     meta = old.metadata
     guard = {"resourceVersion": meta.resource_version} if guarded else {"uid": meta.uid}

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 from itertools import chain
 from random import Random
-from uuid import UUID
 
 from minikube_py.api.addresses import SERVICE_RANGE
 from minikube_py.api.codec import decode, encode
 from minikube_py.api.errors import InternalError
+from minikube_py.api.names import generate_uid
 from minikube_py.api.resources import Key
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
@@ -188,7 +188,7 @@ def _owner_of(entry: Entry) -> Key | None:
 
 async def _record(registry: Registry, pool: Pool, value: str, owner: Key, previous: int) -> int:
     """The claim's revision, or 0 if somebody else was first."""
-    uid = str(UUID(int=registry.random.getrandbits(128), version=4))
+    uid = generate_uid(registry.random)
     claim = IPAddress(
         metadata=ObjectMeta(name=value, uid=uid, creation_timestamp=registry.clock.timestamp(), labels=_LABELS),
         spec=IPAddressSpec(parent_ref=ParentReference(resource="services", namespace=owner.namespace, name=owner.name)),

@@ -15,7 +15,7 @@ from minikube_py.api.types.apiregistration_v1 import (
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.addressing import service_port_errors
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
 from minikube_py.apiserver.strategy import Strategy
@@ -74,7 +74,7 @@ def _availability(api: APIService, now: float) -> str:
 class APIServices(Strategy[APIService]):
     type = APIService
     name_check = staticmethod(names.path_segment)
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     needs_version_to_update = True
     columns = (Column("Service", _service), Column("Available", _availability), AGE)
 

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from minikube_py.api.codec import encode
+from msgspec.structs import replace
+
+from minikube_py.api.codec import encode, to_dict
 from minikube_py.api.codec import parse as parse_trusted
 from minikube_py.api.errors import BadRequest, UnsupportedMediaType
 from minikube_py.api.fields import Json
+from minikube_py.api.objects import with_metadata
 from minikube_py.api.schema import Schema, schema_named
 from minikube_py.apiserver import bodies
 from minikube_py.apiserver.call import Call
@@ -16,13 +19,31 @@ from minikube_py.apiserver.patch.plain import json_patch, merge_patch
 from minikube_py.apiserver.patch.strategic import strategic_patch
 
 
-def parse(call: Call, view: View) -> Callable[[bytes], bytes]:
-    """The request's patch, as a function from an object's JSON to the patched JSON."""
-    change = _change(call, view)
-    if call.field_manager == turns.CLIENT_SIDE and call.request.patch_type != "json" and not view.name:
-        schema = call.strategy.schema
-        return lambda old: encode(turns.after_client_side_apply(parse_trusted(old), change(parse_trusted(old)), schema))
-    return lambda old: encode(change(parse_trusted(old)))
+def parse(call: Call, view: View) -> Callable[[Any], Any]:
+    """The request's patch, as a function from a stored object to what the view would be sent in an update."""
+    change, strategy = _change(call, view), call.strategy
+    if view.type:
+        return lambda old: view.decode(encode(change(to_dict(view.read(old)))), call)
+
+    def patched(old: Any) -> Any:
+        before = strategy.encode(old)
+        after = change(parse_trusted(before))
+        if call.field_manager == turns.CLIENT_SIDE and call.request.patch_type != "json" and not view.name:
+            after = turns.after_client_side_apply(parse_trusted(before), after, strategy.schema)
+        return view.decode(encode(after), call)
+
+    def merged(old: Any) -> Any:
+        """A merge cannot reach what it does not name, so that is spared the costly way through JSON."""
+        named = bodies.parse_object(call.request.body)
+        spared = [part for part in ("spec", "status") if part not in named and hasattr(old, part)]
+        touched = replace(old, **{part: getattr(strategy.empty, part) for part in spared})
+        if not (isinstance(metadata := named.get("metadata"), dict) and "managedFields" in metadata):
+            touched = with_metadata(touched, managed_fields=())  # An object that is sent without them keeps them.
+        sent = strategy.decode(encode(merge_patch(parse_trusted(strategy.encode(touched)), named)), call)
+        return view.default(strategy, replace(sent, **{part: getattr(old, part) for part in spared}))
+
+    is_plain = strategy.has_builtin_schema and call.field_manager != turns.CLIENT_SIDE
+    return merged if is_plain and call.request.patch_type == "merge" else patched
 
 
 def _change(call: Call, view: View) -> Callable[[Json], Any]:

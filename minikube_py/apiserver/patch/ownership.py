@@ -26,14 +26,16 @@ Managers = tuple[ManagedFieldsEntry, ...]
 MOST_UPDATERS = 10
 _OWNABLE_METADATA = ("generateName", "labels", "annotations", "ownerReferences", "finalizers")
 _FORGET_ALL = (ManagedFieldsEntry(),)
+_NO_FIELDS = ManagedFieldsEntry().fields_v1
 _CACHED_BYTES = 16 * 1024
 
 
 def update(call: Call, old: Object | None, new: ObjectT, now: Time) -> ObjectT:
     """A plain write takes the fields that it changes from whoever had them."""
-    managers = _starting_managers(call, old, new)
-    if old is not None and not managers:
-        return with_metadata(new, managed_fields=())  # Tracking was switched off, until the next apply.
+    if not (managers := _starting_managers(call, old, new)):
+        # If it is not new, tracking was switched off, until the next apply.
+        everything = None if old else _all_fields(call.strategy, new)
+        return with_metadata(new, managed_fields=(_entry(call, "Update", now, everything),) if everything else ())
     changed, removed = _changes(call.strategy, old or call.strategy.empty, new)
     me = _entry(call, "Update", now)
     mine, others = _split(managers, me)
@@ -140,20 +142,24 @@ def _changes(strategy: Strategy[Any], old: Any, new: Any) -> tuple[FieldSet, Fie
     was, now = _ownable_metadata(old.metadata), _ownable_metadata(new.metadata)
     if was == now:
         was = now = empty.metadata
-    before, after = (
-        strategy.encode(replace(old, metadata=was, **same)),
-        strategy.encode(replace(new, metadata=now, **same)),
-    )
+    before, after = replace(old, metadata=was, **same), replace(new, metadata=now, **same)
+    return compare(parse(strategy.encode(before)), parse(strategy.encode(after)), strategy.schema)
+
+
+def _all_fields(strategy: Strategy[Any], new: Any) -> Raw | None:
+    """What `_changes` would give for an object that was empty."""
+    data = strategy.encode(replace(new, metadata=_ownable_metadata(new.metadata)))
     # The objects of one template differ only in their names, which nobody owns.
-    is_one_of_many = old is empty and now.generate_name and len(after) <= _CACHED_BYTES
-    return (_compared_before if is_one_of_many else _compared)(before, after, strategy.schema)
+    is_one_of_many = new.metadata.generate_name and len(data) <= _CACHED_BYTES
+    return (_added_before if is_one_of_many else _added)(strategy.encode(strategy.empty), data, strategy.schema)
 
 
-def _compared(before: bytes, after: bytes, schema: Schema) -> tuple[FieldSet, FieldSet]:
-    return compare(parse(before), parse(after), schema)
+def _added(empty: bytes, data: bytes, schema: Schema) -> Raw | None:
+    fields = compare(_parse_remembered(empty), parse(data), schema)[0]
+    return Raw(encode(fields)) if fields else None
 
 
-_compared_before = lru_cache(maxsize=256)(_compared)
+_added_before = lru_cache(maxsize=256)(_added)
 
 
 def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
@@ -173,13 +179,14 @@ def _ownable(obj: Json) -> Json:
     return rest | {"metadata": metadata} if metadata else rest
 
 
-def _entry(call: Call, operation: str, now: Time) -> ManagedFieldsEntry:
+def _entry(call: Call, operation: str, now: Time, fields: Raw = _NO_FIELDS) -> ManagedFieldsEntry:
     return ManagedFieldsEntry(
         manager=call.field_manager,
         operation=operation,
         api_version=call.strategy.resource.api_version,
         time=None if call.request.subresource == "scale" else now,  # Kubernetes drops it on the way to the parent.
         fields_type="FieldsV1",
+        fields_v1=fields,
         subresource=call.request.subresource,
     )
 

@@ -32,6 +32,7 @@ class Connection(RequestHandler):
             max_field_size=_LONGEST_LINE,
             read_bufsize=_BUFFER_BYTES,
         )
+        self.certificate = b""  # The caller's, as DER.
         self._owner = owner
         self._wire: Any = None
         self._head_bytes = 0
@@ -39,6 +40,7 @@ class Connection(RequestHandler):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        self.certificate = transport.get_extra_info("ssl_object").getpeercert(binary_form=True) or b""
         self._wire = transport
         self._wire.set_write_buffer_limits(_BUFFER_BYTES)
         self._owner.established.add(self)

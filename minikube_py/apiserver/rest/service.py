@@ -1,10 +1,11 @@
 """Turns HTTP into a `Request`, and the server's answer back into HTTP."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable, Iterator
 from contextlib import aclosing, suppress
+from functools import lru_cache
 from itertools import chain
-from typing import Any, cast
+from typing import cast
 from urllib.parse import parse_qs, unquote
 
 import msgspec
@@ -27,6 +28,7 @@ from minikube_py.client.transport import EventStream
 Http = web_request.BaseRequest
 Reply = web_response.StreamResponse
 
+_LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 
@@ -64,14 +66,13 @@ class HttpService(web_server.Server):
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
         body = memoryview(response.body)
         slices = (body[start : start + PIECE_BYTES] for start in range(0, len(body), PIECE_BYTES))
+        pieces: Iterator[bytes | memoryview] = chain(slices, response.rest.pieces if response.rest else ())
         if response.rest is None:
             reply.content_length = len(body)
         try:
             with self._flow.lists.holding(response.size):
                 await reply.prepare(http)
-                for piece in (
-                    chain(slices, response.rest.pieces if response.rest else ()) if http.method != "HEAD" else ()
-                ):
+                for piece in pieces if http.method != "HEAD" else ():
                     async with asyncio.timeout(flow.STALL_SECONDS):
                         await reply.write(piece)
                     await asyncio.sleep(0)
@@ -88,7 +89,9 @@ class HttpService(web_server.Server):
         form = media.negotiate(accept)
         pretty = flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
         try:
-            user = await identified(self._server, Credentials.from_headers(pairs, _certificate(http)))
+            user = await identified(
+                self._server, Credentials.from_headers(pairs, cast(Connection, http.protocol).certificate)
+            )
             fields = requests.address(http.method, path, query)
             verb, media_type = fields["verb"], JSON
             if "upgrade" in headers and "path" not in fields and fields["subresource"] != "exec":
@@ -108,7 +111,9 @@ class HttpService(web_server.Server):
                 fields["body"] = await read_body(http, headers, self._flow.bodies)
             if query:
                 fields |= requests.options(fields, query)
-            request = Request(**fields, agent=_program(agent), view=media.view(form, verb, "path" in fields))
+            request = Request(
+                **fields, agent=_program(agent[:_LONGEST_MANAGER]), view=media.view(form, verb, "path" in fields)
+            )
             patience = requests.patience(query) if query else 0
             if verb == "watch":
                 response = Response(b"", stream=_event_lines(await self._flow.watch(user, request)))
@@ -189,14 +194,10 @@ def _target(http: Http) -> tuple[str, requests.Query]:
     return unquote(path), parse_qs(query, keep_blank_values=True) if query else {}
 
 
-def _certificate(http: Http) -> bytes:
-    tls: Any = http.get_extra_info("ssl_object")
-    return (tls and tls.getpeercert(binary_form=True)) or b""
-
-
+@lru_cache(maxsize=64)
 def _program(user_agent: str) -> str:
     """`kubectl` of `kubectl/v1.34.3 (linux/amd64)`, made fit to be a field manager."""
-    return "".join(filter(str.isprintable, user_agent.partition("/")[0][:128]))
+    return "".join(filter(str.isprintable, user_agent.partition("/")[0]))
 
 
 def _styled(response: Response, form: media.Form | None, pretty: bool) -> Response:

@@ -6,7 +6,7 @@ from minikube_py.api import names
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
 from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.checks import (
@@ -35,7 +35,7 @@ def _param_kind(policy: v1.ValidatingAdmissionPolicy, now: float) -> str:
 
 class Policies(Strategy[v1.ValidatingAdmissionPolicy]):
     type = v1.ValidatingAdmissionPolicy
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     counts_generations = True
     needs_version_to_update = True
     columns = (

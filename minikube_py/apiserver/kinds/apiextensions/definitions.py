@@ -7,7 +7,7 @@ from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import fill, with_defaults
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.apiextensions import naming
 from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
 from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
@@ -24,7 +24,7 @@ def _storage_versions(definition: Definition) -> list[str]:
 
 class CustomResourceDefinitions(Strategy[Definition]):
     type = Definition
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     counts_generations = True
     returns_deleted_object = True
     needs_version_to_update = True

@@ -44,7 +44,7 @@ class _ReplicaStatus(Status):
 
 class Deployments(Workload[Deployment]):
     type = Deployment
-    subresources = (_ReplicaStatus(keeps=("labels",)), Scaling())
+    subresources = (_ReplicaStatus(keeps=("labels",), has_defaults=False), Scaling())
     columns = (
         Column("Ready", lambda each, _: f"{each.status.ready_replicas}/{each.spec.replicas}"),
         Column("Up-to-date", lambda each, _: each.status.updated_replicas),
@@ -90,7 +90,7 @@ def _strategy_errors(strategy: DeploymentStrategy) -> Errors:
 
 class ReplicaSets(Workload[ReplicaSet]):
     type = ReplicaSet
-    subresources = (_ReplicaStatus(), Scaling())
+    subresources = (_ReplicaStatus(has_defaults=False), Scaling())
     columns = (*workloads.REPLICA_COLUMNS, *TEMPLATE_COLUMNS)
 
     def validate(self, replica_set: ReplicaSet) -> Errors:

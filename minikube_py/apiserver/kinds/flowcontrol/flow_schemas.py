@@ -10,7 +10,7 @@ from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import FlowSchema
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import defaults_for
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.checks import (
     alternatives,
     indexed,
@@ -45,7 +45,7 @@ def _is_dangling(schema: FlowSchema, now: float) -> str:
 
 class FlowSchemas(Strategy[FlowSchema]):
     type = FlowSchema
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     counts_generations = True
     columns = (
         Column("PriorityLevel", lambda schema, _: schema.spec.priority_level_configuration.name),

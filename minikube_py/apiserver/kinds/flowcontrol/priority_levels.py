@@ -7,7 +7,7 @@ from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import PriorityLevelConfiguration as PriorityLevel
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.checks import between, duplicates, indexed, positive, present
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
@@ -41,7 +41,7 @@ def _queuing_column(name: str, read: Callable[[flow.QueuingConfiguration], int])
 
 class PriorityLevels(Strategy[PriorityLevel]):
     type = PriorityLevel
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     counts_generations = True
     columns = (
         Column("Type", lambda level, _: level.spec.type),

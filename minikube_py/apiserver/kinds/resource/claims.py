@@ -8,7 +8,7 @@ from minikube_py.api import names
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import constant_defaults, defaults_for
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, optional_name, positive, required_name
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.allocations import reference_errors, status_errors
@@ -52,7 +52,7 @@ def _state(claim: v1.ResourceClaim, now: float) -> str:
 
 class ResourceClaims(Strategy[v1.ResourceClaim]):
     type = v1.ResourceClaim
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     returns_deleted_object = True
     columns = (Column("State", _state), AGE)
 

@@ -3,7 +3,7 @@
 from minikube_py.api import names
 from minikube_py.api.types.storage_v1 import VolumeAttachment
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.checks import driver_name_errors, present
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, Column
@@ -12,7 +12,7 @@ from minikube_py.apiserver.validation import Errors
 
 class VolumeAttachments(Strategy[VolumeAttachment]):
     type = VolumeAttachment
-    subresources = (Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (STATUS_ALONE,)
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (

@@ -8,7 +8,6 @@ from minikube_py.api.fields import Json
 from minikube_py.api.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import Status, View
 from minikube_py.apiserver.kinds.checks import indexed
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import MIRROR
@@ -22,10 +21,7 @@ _RESIZABLE = ("cpu", "memory")
 
 class PodStatusView(Status):
     def __init__(self) -> None:
-        super().__init__(keeps=("owner_references", "deletion_timestamp"))
-
-    def decode(self, body: bytes, call: Call) -> Any:
-        return call.strategy.decode(body, call)  # The spec is not kept, so it needs no defaults.
+        super().__init__(keeps=("owner_references", "deletion_timestamp"), has_defaults=False)
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> Any:
         status = sent.status
