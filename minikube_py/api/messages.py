@@ -62,7 +62,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
 
 class Rest(NamedTuple):
-    """The rest of a long list. Each piece is made when it is asked for, so that other callers get their turns."""
+    """The body of a long list. Each piece is made when it is asked for, so that other callers get their turns."""
 
     pieces: Iterator[bytes]
     size: int  # Of the stored objects that it holds on to.

@@ -1,13 +1,14 @@
 """The verbs, once for every kind: decode, default, admit, validate, commit."""
 
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from random import Random
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, Invalid, NotFound, TooLarge
+from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, InternalError, Invalid, NotFound, TooLarge
 from minikube_py.api.messages import Response, Rest
 from minikube_py.api.names import generate_name, generate_uid
 from minikube_py.api.objects import Object, ObjectT, with_metadata
@@ -31,6 +32,8 @@ from minikube_py.apiserver.switchboard import Switchboard
 from minikube_py.apiserver.webhook_calls import WebhookCaller
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import CompareFailed
+
+log = logging.getLogger(__name__)
 
 R = TypeVar("R")
 
@@ -71,7 +74,9 @@ class Registry:
     async def list(self, call: Call, view: View) -> Response:
         page = await self.lister.page(call)
         stored = [entry.body for entry in page.entries]
-        rest = Rest(Presenter(call, self.clock).in_pieces(stored, page.metadata), sum(map(len, stored)))
+        rest = Rest(
+            _failing_as_answers(Presenter(call, self.clock).in_pieces(stored, page.metadata)), sum(map(len, stored))
+        )
         response = Response(b"", 200, page.revision, tuple(call.warnings), rest=rest)
         return response if rest.size > PIECE_BYTES else response.whole()
 
@@ -270,6 +275,15 @@ class Registry:
                 return self.respond(call, entry.body, entry.revision, view=view)
             attempt.removes = deletion.is_due(strategy, new)
             return self.respond(call, *await self.commit(call, new, entry.revision, deletes=attempt.removes), view=view)
+
+
+def _failing_as_answers(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """They are made after the server has handled the request, which is where any other mistake becomes a 500."""
+    try:
+        yield from pieces
+    except Exception as error:
+        log.exception("failed to make a list")
+        raise InternalError(f"Internal error occurred: {error!r}") from error
 
 
 def _with_history(old: Object, new: ObjectT) -> ObjectT:

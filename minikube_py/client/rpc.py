@@ -51,16 +51,15 @@ class RpcTransport:
             if request.verb == "list":
                 message.in_pieces = True
                 pieces = [each async for each in self._open().follow(message, size)]
-                reply, body = pieces[0], b"".join([each.body for each in pieces])
+                reply = pieces[-1]
             else:
-                reply = await self._open().ask(message, size)
-                body = reply.body
+                pieces = [reply := await self._open().ask(message, size)]
         except _Obscured:
             await self._check_credential()
             raise
         if reply.code >= 400:
-            raise refusal(reply.code, body)
-        return Response(body, reply.code, reply.revision, tuple(reply.warnings))
+            raise refusal(reply.code, reply.body)
+        return Response(b"".join([each.body for each in pieces]), reply.code, reply.revision, tuple(reply.warnings))
 
     async def watch(self, request: Request) -> EventStream:
         if request.verb != "watch":

@@ -23,6 +23,23 @@ async def test_a_list_is_in_key_order_within_one_namespace_or_all(api, five):
     assert names(await api.list(ConfigMap, "nowhere")) == []
 
 
+@pytest.mark.parametrize("view", ["", "metadata", "table"])
+async def test_a_list_of_many_pieces_is_whole_and_pages_with_a_selector(api, view):
+    wanted = [f"map-{number:03}" for number in range(700)]
+    for number, name in enumerate(wanted):
+        await api.write("create", config_map(name, {"text": "x" * 1000}, labels={"odd": str(number % 2)}))
+
+    async def listed(**options):
+        found = (await api.send(api.request("list", ConfigMap, view=view, **options))).json()
+        objects = [row["object"] for row in found["rows"]] if view == "table" else found["items"]
+        return [each["metadata"]["name"] for each in objects], found["metadata"].get("continue")
+
+    assert await listed() == (wanted, None)
+    first, token = await listed(label_selector="odd=1", limit=300)
+    assert first == wanted[1:600:2]
+    assert await listed(label_selector="odd=1", limit=50, continue_token=token) == (wanted[601::2], None)
+
+
 async def test_label_selectors(api, five):
     for selector, expected in {"tier=web": "ce", "tier!=web": "abd", "tier in (db,web)": "bcde", "!tier": "a"}.items():
         assert names(await api.list(ConfigMap, label_selector=selector)) == list(expected), selector

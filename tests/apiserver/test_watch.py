@@ -35,6 +35,22 @@ async def test_a_watch_resumes_after_any_revision(api):
                 assert (change, int(obj.metadata.resource_version)) == (expected, revision)
 
 
+async def test_watches_that_wake_together_each_get_what_they_asked_for(api):
+    async with (
+        watching(api, ConfigMap, label_selector="tier=web") as web,
+        watching(api, ConfigMap, label_selector="tier=web") as web_too,
+        watching(api, ConfigMap, label_selector="tier=db") as db,
+        watching(api, ConfigMap, field_selector="metadata.name=b") as named,
+        watching(api, ConfigMap, namespace="kube-system") as elsewhere,
+    ):
+        a = await api.create(config_map("a", labels={"tier": "web"}))
+        b = await api.create(config_map("b", labels={"tier": "db"}))
+        c = await api.create(config_map("c", namespace="kube-system"))
+        assert [(await each.next())[1] for each in (web, web_too, db, named)] == [a, a, b, b]
+        while (seen := (await elsewhere.next())[1]) != c:
+            assert seen.metadata.namespace == "kube-system"
+
+
 async def test_a_selectors_boundary_is_added_and_deleted(api):
     async with watching(api, ConfigMap, label_selector="tier=web") as watch:
         await api.create(config_map("a"))

@@ -58,6 +58,15 @@ async def test_it_makes_its_pods_counts_them_and_then_writes_nothing(cluster):
     assert await recording.changes(ReplicaSet, Pod) == []
 
 
+async def test_a_large_one_gets_exactly_its_pods_and_gives_them_up(clock):
+    async with in_process_cluster(nodes=0, controllers="serviceaccount,replicaset", clock=clock) as cluster:
+        rs = await create(cluster, replica_set(replicas=2600))
+        assert rs.status.replicas == len(await pods_of(cluster, rs)) == 2600
+        await cluster.client.patch(ReplicaSet, rs.metadata.name, {"spec": {"replicas": 10}})
+        await cluster.settle()
+        assert len(await pods_of(cluster, rs)) == 10
+
+
 async def test_it_adopts_only_orphans_that_match(cluster):
     other = reference_to(await create(cluster, config_map()), controller=True)
     await create(cluster, labelled_pod("orphan", WEB))

@@ -76,7 +76,7 @@ class HttpService(web_server.Server):
                     async with asyncio.timeout(flow.STALL_SECONDS):
                         await reply.write(piece)
                     await asyncio.sleep(0)
-        except (ConnectionError, TimeoutError):
+        except (ConnectionError, TimeoutError, ApiError):
             cast(Connection, http.protocol).cut()
         return reply
 
@@ -127,6 +127,7 @@ class HttpService(web_server.Server):
             # Only now is it known whether a read gives an object, or text that any client may have.
             if form is None and response.content_type == JSON:
                 raise media.not_acceptable()
+            response = _styled(response, form, pretty)
         except Unreachable:
             http.protocol.force_close()
             return Reply()
@@ -135,7 +136,6 @@ class HttpService(web_server.Server):
             if seconds := (error.details or {}).get("retryAfterSeconds"):
                 reply.headers["Retry-After"] = str(seconds)
             return reply
-        response = _styled(response, form, pretty)
         return await self._in_pieces(http, response) if response.size > PIECE_BYTES else _reply(response)
 
     async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:

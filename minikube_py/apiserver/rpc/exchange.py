@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import aclosing
 from typing import Any
 
+from msgspec.structs import replace
+
 from minikube_py.api.errors import ApiError, BadRequest
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.outbox import Outbox
@@ -33,9 +35,9 @@ class Exchange:
         self._reads = {asyncio.create_task(self._send_forever())}
         self._watches: dict[int, tuple[asyncio.Task[None], Budget]] = {}
         self._unread = Budget(MOST_UNREAD_BYTES)
-        # Each response, whether it is the first to its request, and who waits for it to have gone.
+        # Each response, whether it settles what is owed for a request, and who waits for it to have gone.
         self._outbox = Outbox[tuple[Fields, bool, asyncio.Future[None] | None]]()
-        self._owed = 0  # Requests that have had no response.
+        self._owed = 0  # Requests that have not been answered. A watch has been once it is open.
         self._sent = asyncio.Event()
 
     async def take(self, user: User, batch: pb.Requests) -> None:
@@ -78,18 +80,14 @@ class Exchange:
         try:
             with self._unread.holding(LIST_GUESS_BYTES):
                 response = await self._flow.handle(user, request_of(message))
-            reply = reply_of(message, response, whole=not message.in_pieces)
+            with self._unread.holding(response.size), self._flow.lists.holding(response.size):
+                if message.in_pieces and response.rest:
+                    for piece in response.rest.pieces:
+                        await self._send({"id": message.id, "body": piece, "more": True}, settles=False)
+                    response = replace(response, rest=None)
+                await self._send(reply_of(message, response))
         except ApiError as error:
             await self._send(refusal(message, error))
-            return
-        with self._unread.holding(response.size), self._flow.lists.holding(response.size):
-            if not (message.in_pieces and response.rest):
-                await self._send(reply)
-                return
-            await self._send(reply | {"more": True})
-            for piece in response.rest.pieces:
-                await self._send({"id": message.id, "body": piece, "more": True}, is_first=False)
-            await self._send({"id": message.id}, is_first=False)
 
     def _open_watch(self, user: User, message: pb.Request) -> None:
         if message.id in self._watches:
@@ -105,7 +103,7 @@ class Exchange:
                 async for batch in batches:
                     window.held += (size := sum([len(body) for _, body in batch]))
                     piece = {"id": message.id, "code": 200, "events": events_of(batch), "more": True}
-                    sent, is_first = self._send(piece, size, is_first=is_first), False
+                    sent, is_first = self._send(piece, size, settles=is_first), False
                     await sent
                     if window.is_spent:
                         await window.wait()
@@ -116,17 +114,17 @@ class Exchange:
             self._owed += not is_first  # Or a caller who never reads could pile these up.
             self._outbox.put((last, True, None), 0)
 
-    def _send(self, response: Fields, size: int = 0, *, is_first: bool = True) -> Awaitable[None]:
+    def _send(self, response: Fields, size: int = 0, *, settles: bool = True) -> Awaitable[None]:
         sent = asyncio.get_running_loop().create_future()
-        self._outbox.put((response, is_first, sent), size or len(response.get("body", b"")))
+        self._outbox.put((response, settles, sent), size or len(response.get("body", b"")))
         return sent
 
     async def _send_forever(self) -> None:
         while True:
             batch = await self._outbox.take()
             await self._write(pb.Responses(items=[response for response, _, _ in batch]))
-            for _, is_first, sent in batch:
-                self._owed -= is_first
+            for _, settles, sent in batch:
+                self._owed -= settles
                 if sent and not sent.done():
                     sent.set_result(None)
             self._sent.set()
