@@ -8,7 +8,8 @@ from importlib import import_module
 import click
 
 from minikube_py import KUBERNETES_VERSION, __version__
-from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.options import target_options
+from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.terminal import prepare_output
 
 # Under each heading of the help, the commands and the modules that define them.
@@ -20,7 +21,7 @@ _SECTIONS = {
     "Look in a browser": {"dashboard": "dashboard"},
     "Time and state": {name: name for name in ["clock", "history", "snapshot"]},
     "Act on changes": {"watcher": "watcher"},
-    "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "cluster"),
+    "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "components"),
     "Set up a shell": {"completion": "completion"},
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
@@ -31,17 +32,14 @@ class _Mkp(CommandGroup):
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in _MODULES else None
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in _SECTIONS.items():
-            with formatter.section(heading):
-                formatter.write_dl([(name, _load(name).get_short_help_str(100)) for name in names])
-
-
-def _load(name: str) -> click.Command:
-    command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name.replace("-", "_"))
-    return command
+            self.format_section(ctx, formatter, heading, list(names))
 
 
 @click.group("mkp", cls=_Mkp, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -7,18 +7,10 @@ import click
 
 from minikube_py.api.errors import Expired, NotFound
 from minikube_py.api.types.meta_v1 import DeleteOptions
-from minikube_py.cli.files import (
-    DRY_RUN_SUFFIXES,
-    FileCommand,
-    OptionalValue,
-    dry_run_option,
-    file_options,
-    load,
-    selected,
-    timeout_option,
-)
+from minikube_py.cli.failures import failure_text
+from minikube_py.cli.files import TOLERATING_ARGUMENTS, load, selected
+from minikube_py.cli.options import DRY_RUN_SUFFIXES, dry_run_option, file_options, switch, timeout_option
 from minikube_py.cli.progress import showing
-from minikube_py.cli.shell import failure_text
 from minikube_py.cli.target import cluster_command, given_namespace
 from minikube_py.cli.terminal import plain, say, table, warn
 from minikube_py.client import Client
@@ -31,14 +23,12 @@ from minikube_py.explain.targets import Target
 from minikube_py.explain.trace import trace as read_trace
 
 
-@click.command(cls=FileCommand)
+@click.command(context_settings=TOLERATING_ARGUMENTS)
 @file_options
 @dry_run_option
 @click.option("--prune", is_flag=True, help="Delete what mkp once applied, -l matches, and the files no longer hold.")
-@click.option(
-    "--wait", cls=OptionalValue, type=bool, default=False, flag_value="true", help="Wait until workloads are ready."
-)
-@timeout_option
+@switch("--wait", default=False, help="Wait until workloads are ready.")
+@timeout_option("5m")
 @click.option("--trace", is_flag=True, help="Wait, then show the chain of writes that the apply set off.")
 @cluster_command
 async def apply(
@@ -55,6 +45,10 @@ async def apply(
     """Create or update the objects in manifests.
 
     Every object is checked before any is written.
+
+    \b
+      mkp apply -f app.yaml --wait
+      helm template ./chart | mkp apply -f -
     """
     suffix = DRY_RUN_SUFFIXES[dry_run]
     if prune and not selector.strip():

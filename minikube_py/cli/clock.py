@@ -8,7 +8,8 @@ from time import monotonic
 import click
 
 from minikube_py.api.times import Time, format_age, parse_duration
-from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.options import target_options
+from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.target import cluster_command, with_client
 from minikube_py.cli.terminal import say, warn
 from minikube_py.client import Client

@@ -1,18 +1,61 @@
-"""The options that say where an API server keeps its data, and where it listens."""
+"""The options that `mkp up` shares with the commands that run one component."""
 
 import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import click
 
+from minikube_py.cli.options import stacked, whole
 from minikube_py.cluster import sharing
 from minikube_py.cluster.config import ServerOptions, StoreTls
 
-F = TypeVar("F", bound=Callable[..., Any])
+NODE_COUNT = whole(0, 5000)
+
+processes_option = click.option(
+    "--allow-processes",
+    is_flag=True,
+    help="Let pods with `runtimeClassName: process` run programs on this machine, as you. It is no sandbox.",
+)
+port_option = click.option(
+    "--port", type=whole(0, 65535), metavar="P", help="The HTTPS port. [default: as last time, or a free one]"
+)
+
+
+def _webhook_services(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    if given in ((), ("none",)):
+        return {} if given else None
+    from minikube_py.apiserver.settings import check_webhook_service
+
+    pairs = [each.partition("=")[::2] for each in given]
+    try:
+        for service, address in pairs:
+            check_webhook_service(service, address)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    return dict(pairs)
+
+
+_webhook_service_option = click.option(
+    "--webhook-service",
+    "services",
+    multiple=True,
+    callback=_webhook_services,
+    metavar="NS/NAME=127.0.0.1:PORT",
+    help="Call this Service's webhooks there. Repeatable; 'none' clears. [default: as last time]",
+)
+_skip_webhooks_option = click.option(
+    "--skip-simulated-webhooks/--no-skip-simulated-webhooks",
+    "skip",
+    default=None,
+    help="Pass over admission webhooks behind any other Service. [default: as last time, or no]",
+)
+
 
 _PEM_FILE = click.Path(exists=True, dir_okay=False)
-_OPTIONS = (
+apiserver_options = stacked(
+    _webhook_service_option,
+    _skip_webhooks_option,
     click.option(
         "--store",
         type=sharing.store_option,
@@ -31,14 +74,11 @@ _OPTIONS = (
 )
 
 
-def store_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+def server_options(given: Mapping[str, Any]) -> ServerOptions:
+    """From the values of `apiserver_options`.
 
-
-def server_options(services: dict[str, str] | None, skip: bool | None, **given: str | None) -> ServerOptions:
-    """The TLS options are remembered together, so that a `--store` alone never turns TLS off."""
+    The TLS options are remembered together, so that a `--store` alone never turns TLS off.
+    """
     files = [given["store_ca"], given["store_cert"], given["store_key"]]
     tls = StoreTls(*(os.path.abspath(each) if each else "" for each in files)) if any(files) else None
-    return ServerOptions(services, skip, given["store"], tls, given["address"])
+    return ServerOptions(given["services"], given["skip"], given["store"], tls, given["address"])

@@ -5,10 +5,12 @@ import os
 import sys
 import webbrowser
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from threading import Thread
 
 import click
 
+from minikube_py.cli.options import whole
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import say
 from minikube_py.client import Client
@@ -16,7 +18,7 @@ from minikube_py.client.clock import clock_offset
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="P", help="The port. [default: a free one]")
+@click.option("--port", type=whole(0, 65535), default=0, metavar="P", help="The port. [default: a free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @cluster_command
 async def dashboard(client: Client, port: int, no_browser: bool) -> None:
@@ -27,7 +29,12 @@ async def dashboard(client: Client, port: int, no_browser: bool) -> None:
     from minikube_py.dashboard.server import serving
 
     await clock_offset(client)  # A cluster that is down is better reported here than by an empty page.
-    async with serving(client, port) as guard:
+    async with AsyncExitStack() as stack:
+        try:
+            guard = await stack.enter_async_context(serving(client, port))
+        except OSError as error:
+            reason = os.strerror(error.errno or 0).lower()
+            raise click.ClickException(f"cannot listen on port {port}: {reason}. Choose another with --port") from None
         say(f"The dashboard is at {guard.new_link()}")
         can_ask = _on_enter(lambda: say(guard.new_link()))
         say(f"The link works once. {'Press Enter for another, or ' if can_ask else 'Press '}Ctrl-C to stop.")

@@ -8,30 +8,32 @@ import click
 from minikube_py.api.errors import NotFound
 from minikube_py.api.resources import qualified
 from minikube_py.api.types.meta_v1 import DeleteOptions
-from minikube_py.cli.files import (
+from minikube_py.cli.failures import failure_text
+from minikube_py.cli.files import load, selected
+from minikube_py.cli.options import (
     DRY_RUN_SUFFIXES,
-    FileCommand,
+    OBJECTS,
     OptionalValue,
+    all_option,
     dry_run_option,
+    field_selector_option,
     file_options,
-    load,
-    selected,
+    switch,
     timeout_option,
 )
-from minikube_py.cli.shell import failure_text
 from minikube_py.cli.target import cluster_command
-from minikube_py.cli.terminal import plain, say, warn
+from minikube_py.cli.terminal import if_slow, plain, say, still_waiting, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.deleting import Deletion, Departures, delete_all
 from minikube_py.explain.targets import Target, fetch, parse_targets
 
 
-@click.command(cls=FileCommand)
-@click.argument("words", nargs=-1, metavar="[TYPE/NAME... | TYPE [NAME...]]")
+@click.command()
+@click.argument("words", nargs=-1, metavar=OBJECTS)
 @file_options
-@click.option("--field-selector", default="", metavar="FIELDS", help="Only the objects with these fields.")
-@click.option("--all", "everything", is_flag=True, help="Every object of the type.")
+@field_selector_option
+@all_option
 @click.option("-A", "--all-namespaces", is_flag=True, help="With --all or a selector: in every namespace.")
 @click.option(
     "--cascade",
@@ -41,16 +43,14 @@ from minikube_py.explain.targets import Target, fetch, parse_targets
     flag_value="background",
     help="Delete what the object owns after it, before it, or not at all.",
 )
-@click.option("--grace-period", type=int, default=-1, metavar="SECONDS", help="[default: the object's own]")
+@click.option(
+    "--grace-period", type=int, default=-1, metavar="SECONDS", help="The time to end in. [default: the object's own]"
+)
 @click.option("--now", is_flag=True, help="The same as --grace-period=1.")
 @click.option("--force", is_flag=True, help="Remove pods at once, without waiting for their node.")
-@click.option(
-    "--ignore-not-found", cls=OptionalValue, type=bool, default=False, flag_value="true", help="A missing one is fine."
-)
-@click.option(
-    "--wait", cls=OptionalValue, type=bool, default=True, flag_value="true", help="--wait=false returns at once."
-)
-@timeout_option
+@switch("--ignore-not-found", default=False, help="A missing one is fine.")
+@switch("--wait", default=True, help="--wait=false returns at once.")
+@timeout_option("5m")
 @dry_run_option
 @cluster_command
 async def delete(
@@ -71,7 +71,13 @@ async def delete(
     timeout: float,
     dry_run: str,
 ) -> int:
-    """Delete objects by name, by label or by manifest, and wait until they are gone."""
+    """Delete objects by name, by label or by manifest, and wait until they are gone.
+
+    \b
+      mkp delete deploy/web
+      mkp delete pods -l app=web
+      mkp delete -f app.yaml
+    """
     suffix = DRY_RUN_SUFFIXES[dry_run]
     options = DeleteOptions(
         propagation_policy=cascade.title(),
@@ -132,7 +138,8 @@ def _farewell(target: Target, force: bool) -> str:
 async def _wait(client: Client, deletions: Sequence[Deletion], timeout: float) -> bool:
     departures = Departures(deletions)
     try:
-        await asyncio.wait_for(departures.wait(client), timeout or None)
+        with if_slow(lambda: still_waiting(departures.remaining())):
+            await asyncio.wait_for(departures.wait(client), timeout or None)
     except TimeoutError:
         for target, reason in departures.remaining():
             warn(plain(f"error: {target} is still there after {timeout:g}s: {reason}"))

@@ -4,14 +4,9 @@ import click
 
 from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
-from minikube_py.cli.files import FileCommand, OptionalValue
-from minikube_py.cli.selection import (
-    Outcome,
-    Selection,
-    all_namespaces_option,
-    report_none_found,
-    selection_command,
-)
+from minikube_py.cli.options import all_namespaces_option, switch
+from minikube_py.cli.outcome import Outcome
+from minikube_py.cli.selection import Selection, selection_command
 from minikube_py.cli.terminal import aligned, say
 from minikube_py.client import Client
 from minikube_py.explain.clock import cluster_clock
@@ -19,22 +14,14 @@ from minikube_py.explain.describe import descriptions_of
 from minikube_py.explain.targets import Target, fetch
 
 
-@click.command(cls=FileCommand)
-@click.option(
-    "--show-events",
-    cls=OptionalValue,
-    type=bool,
-    default=True,
-    flag_value="true",
-    help="--show-events=false leaves the events out.",
-)
+@click.command()
+@switch("--show-events", default=True, help="--show-events=false leaves the events out.")
 @selection_command(all_namespaces_option)
 async def describe(client: Client, selection: Selection, show_events: bool) -> int:
     """Show objects in detail, with their events.
 
     A name that no object has is taken as the start of names.
     """
-
     clock = await cluster_clock(client)
 
     async def read(target: Target) -> list[str]:
@@ -42,12 +29,9 @@ async def describe(client: Client, selection: Selection, show_events: bool) -> i
         scope = target.of(objects[0]) if len(objects) == 1 else target._replace(name="")
         return list(map(aligned, await descriptions_of(client, scope, objects, clock.now(), with_events=show_events)))
 
-    targets = await selection.targets(client)
-    outcome = Outcome()
-    if texts := [text for _, found in await outcome.found(targets, read) for text in found]:
+    outcome = Outcome(client, await selection.targets(client))
+    if texts := [text for _, text in await outcome.found(read)]:
         say("\n\n\n".join(texts))
-    elif not outcome.status:
-        report_none_found(targets)
     return outcome.status
 
 

@@ -5,21 +5,18 @@ from typing import Any
 
 import click
 
-from minikube_py.cli.files import FileCommand, file_options, load, selected
+from minikube_py.cli.files import TOLERATING_ARGUMENTS, load, selected
+from minikube_py.cli.options import file_options
 from minikube_py.cli.target import cluster_command
-from minikube_py.cli.terminal import plain, wants_color
+from minikube_py.cli.terminal import diff_line, wants_color
 from minikube_py.client import Client
 from minikube_py.explain.applying import plan
 from minikube_py.explain.diff import diff as diff_of
 from minikube_py.explain.manifests import BadManifests
 
-_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
-
-class _DiffCommand(FileCommand):
+class _DiffCommand(click.Command):
     """The status 1 says that there are differences, so no failure may use it."""
-
-    failure_status = 2
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -27,11 +24,11 @@ class _DiffCommand(FileCommand):
         except (click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
-            error.exit_code = self.failure_status  # type: ignore[attr-defined]
+            error.exit_code = 2  # type: ignore[attr-defined]
             raise
 
 
-@click.command(cls=_DiffCommand)
+@click.command(cls=_DiffCommand, context_settings=TOLERATING_ARGUMENTS)
 @file_options
 @cluster_command
 async def diff(client: Client, sources: Sequence[str], recursive: bool, selector: str) -> int:
@@ -43,7 +40,7 @@ async def diff(client: Client, sources: Sequence[str], recursive: bool, selector
     changes = await plan(client, selected(located, selector))
     if mistakes := [mistake for change in changes for mistake in change.mistakes]:
         raise BadManifests(mistakes)
-    lines = [plain(line) for change in changes for line in diff_of(change)]
+    lines = [line for change in changes for line in diff_of(change)]
     for line in lines:
-        click.echo(click.style(line, fg=_COLORS.get(line[0])) if wants_color() else line)
+        click.echo(diff_line(line), color=wants_color())
     return int(bool(lines))

@@ -6,9 +6,7 @@ import click
 
 from minikube_py.api.fields import Json
 from minikube_py.cli.formats import ObjectPrinter
-from minikube_py.cli.selection import (
-    all_namespaces_option,
-)
+from minikube_py.cli.options import all_namespaces_option
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import Columns, say, warn
 from minikube_py.client import Client

@@ -1,18 +1,61 @@
-"""What `-o` can ask for, other than the server's table."""
+"""What `-o` can ask for: the server's table, or the objects in some form."""
 
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import click
 
 from minikube_py.api.fields import Json
 from minikube_py.api.jsonpath import JsonPath, Template, as_text
-from minikube_py.api.resources import group_of, qualified
+from minikube_py.api.resources import Resource, group_of, qualified
 from minikube_py.cli.terminal import Columns, plain_json, plain_lines, say
+from minikube_py.explain.follow import Change
+from minikube_py.explain.targets import reference
 
-FORMATS = "wide, yaml, json, name, jsonpath=TEMPLATE or custom-columns=HEADING:PATH,..."
+FORMATS = "wide, yaml, json, name, jsonpath=TEMPLATE or custom-columns=HEADING:PATH[,...]"
+
+
+@dataclass
+class TablePrinter:
+    """Prints the server's columns, and those that the options add."""
+
+    wide: bool
+    headers: bool
+    namespaces: bool
+    kinds: bool
+    labels: bool
+    label_keys: Sequence[str]
+    _layouts: dict[Resource, Columns] = field(default_factory=dict)
+
+    def print(self, resource: Resource, changes: Sequence[Change]) -> None:
+        """Rows are given as changes; where their type is not "", it gets a column."""
+        if not changes:
+            return
+        rows = [self._cells(resource, *change) for change in changes]
+        lines = [[value for _, value in row] for row in rows]
+        if resource not in self._layouts and self.headers:
+            if self._layouts:
+                say("")
+            lines.insert(0, [heading.upper() for heading, _ in rows[0]])
+        say("\n".join(self._layouts.setdefault(resource, Columns()).lines(lines)))
+
+    def _cells(self, resource: Resource, event: str, row: Json) -> list[tuple[str, str]]:
+        labels = row["metadata"].get("labels", {})
+        cells = [("Event", event)] if event else []
+        if self.namespaces and resource.namespaced:
+            cells.append(("Namespace", row["metadata"]["namespace"]))
+        for column, value in zip(row["columns"], row["cells"], strict=False):
+            if self.kinds and column.get("format") == "name":
+                cells.append((column["name"], reference(resource, value)))
+            elif self.wide or not column.get("priority"):
+                cells.append((column["name"], "" if value is None else as_text(value)))
+        cells += [(key.rpartition("/")[2], labels.get(key, "")) for key in self.label_keys]
+        if self.labels:
+            cells.append(("Labels", ",".join(f"{key}={value}" for key, value in sorted(labels.items())) or "<none>"))
+        return cells
 
 
 class ObjectPrinter:

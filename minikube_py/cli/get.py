@@ -1,9 +1,8 @@
 """`mkp get`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -13,60 +12,13 @@ from minikube_py.api.errors import NotFound
 from minikube_py.api.fields import Json
 from minikube_py.api.jsonpath import JsonPath, as_text
 from minikube_py.api.quantity import Quantity
-from minikube_py.api.resources import Resource
-from minikube_py.cli.formats import FORMATS, ObjectPrinter
-from minikube_py.cli.selection import (
-    Outcome,
-    Selection,
-    all_namespaces_option,
-    field_selector_option,
-    report_none_found,
-    selection_command,
-)
-from minikube_py.cli.terminal import Columns, say
+from minikube_py.cli.formats import FORMATS, ObjectPrinter, TablePrinter
+from minikube_py.cli.options import all_namespaces_option, field_selector_option, whole
+from minikube_py.cli.outcome import Outcome
+from minikube_py.cli.selection import Selection, selection_command
 from minikube_py.client import Client
 from minikube_py.explain.follow import Change, follow, rows_of
-from minikube_py.explain.targets import Target, fetch, items_of, reference
-
-
-@dataclass
-class TablePrinter:
-    """Prints the server's columns, and those that the options add."""
-
-    wide: bool
-    headers: bool
-    namespaces: bool
-    kinds: bool
-    labels: bool
-    label_keys: Sequence[str]
-    _layouts: dict[Resource, Columns] = field(default_factory=dict)
-
-    def print(self, resource: Resource, changes: Sequence[Change]) -> None:
-        """Rows are given as changes; where their type is not "", it gets a column."""
-        if not changes:
-            return
-        rows = [self._cells(resource, *change) for change in changes]
-        lines = [[value for _, value in row] for row in rows]
-        if resource not in self._layouts and self.headers:
-            if self._layouts:
-                say("")
-            lines.insert(0, [heading.upper() for heading, _ in rows[0]])
-        say("\n".join(self._layouts.setdefault(resource, Columns()).lines(lines)))
-
-    def _cells(self, resource: Resource, event: str, row: Json) -> list[tuple[str, str]]:
-        labels = row["metadata"].get("labels", {})
-        cells = [("Event", event)] if event else []
-        if self.namespaces and resource.namespaced:
-            cells.append(("Namespace", row["metadata"]["namespace"]))
-        for column, value in zip(row["columns"], row["cells"], strict=False):
-            if self.kinds and column.get("format") == "name":
-                cells.append((column["name"], reference(resource, value)))
-            elif self.wide or not column.get("priority"):
-                cells.append((column["name"], "" if value is None else as_text(value)))
-        cells += [(key.rpartition("/")[2], labels.get(key, "")) for key in self.label_keys]
-        if self.labels:
-            cells.append(("Labels", ",".join(f"{key}={value}" for key, value in sorted(labels.items())) or "<none>"))
-        return cells
+from minikube_py.explain.targets import Target, fetch, items_of
 
 
 @click.command()
@@ -74,7 +26,7 @@ class TablePrinter:
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
 @click.option("--watch-only", is_flag=True, help="Print each change, without listing first.")
 @click.option("--output-watch-events", is_flag=True, help="Say whether each was added, modified or deleted.")
-@click.option("--at", type=click.IntRange(1, 2**63 - 1), metavar="REVISION", help="As they were at this revision.")
+@click.option("--at", type=whole(1, 2**63 - 1), metavar="REVISION", help="As they were at this revision.")
 @click.option("--sort-by", metavar="PATH", help="Sort by a JSONPath, such as .metadata.creationTimestamp.")
 @click.option("-L", "--label-columns", multiple=True, metavar="KEYS", help="Add a column for each of these labels.")
 @click.option("--show-labels", is_flag=True, help="Add a column with all labels.")
@@ -135,8 +87,9 @@ async def _list(
                 return []
             raise
 
-    outcome = Outcome()
-    found = [(target.resource, each) for target, objects in await outcome.found(targets, read) for each in objects]
+    outcome = Outcome(client, targets)
+    read_objects = await outcome.found(read, quiet=quiet or isinstance(printer, ObjectPrinter))
+    found = [(target.resource, each) for target, each in read_objects]
     if sort_by:
         key = _sort_key(JsonPath(sort_by))
         found.sort(key=lambda pair: key(pair[1]))
@@ -145,8 +98,6 @@ async def _list(
         found.sort(key=lambda pair: order.index(pair[0]))
         for resource, pairs in groupby(found, key=lambda pair: pair[0]):
             printer.print(resource, [Change("", row) for _, row in pairs])
-        if not found and not quiet and not outcome.status:
-            report_none_found(targets)
     elif len(targets) == 1 and targets[0].name:
         for _, obj in found:
             printer.one(obj)

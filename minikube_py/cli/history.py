@@ -4,13 +4,11 @@ import click
 
 from minikube_py.api.times import Time, format_age
 from minikube_py.cli.selection import Selection, selection_command
-from minikube_py.cli.terminal import plain, say, wants_color
+from minikube_py.cli.terminal import diff_line, plain, say, wants_color
 from minikube_py.client import Client
 from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.history import history_of
 from minikube_py.explain.targets import fetch
-
-_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
@@ -35,7 +33,7 @@ async def history(client: Client, selection: Selection) -> int:
     now, color = (await cluster_clock(client)).now(), wants_color()
     for index, (number, verb, writer, time, diff) in enumerate(revisions):
         heading = plain(f"revision {number}: {verb} by {writer} at {Time.at(time)} ({format_age(now - time)} ago)")
-        lines = [click.style(plain(line), fg=_COLORS.get(line[:1])) for line in diff]
+        lines = list(map(diff_line, diff))
         gap = [""] if index or compacted else []
         body = lines or ["(only managedFields changed)"]
         click.echo("\n".join([*gap, click.style(heading, bold=True), *body]), color=color)

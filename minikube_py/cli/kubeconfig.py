@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from minikube_py.api.codec import encode
 from minikube_py.api.types.core_v1 import ServiceAccount
-from minikube_py.cli.cluster import dir_option, target_folder
+from minikube_py.cli.folders import no_cluster, target_folder
+from minikube_py.cli.options import dir_option
 from minikube_py.cli.target import with_client
 from minikube_py.client import Client, Connection
 from minikube_py.client.kubeconfig import render
 from minikube_py.cluster.config import read_config
-from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 
 _TOKEN_SECONDS = 365 * 24 * 3600
@@ -33,7 +33,7 @@ def kubeconfig(dir: str | None, user: str | None, groups: tuple[str, ...], servi
         raise click.UsageError("--group goes with --user")
     folder = target_folder(dir)
     if not (folder.has_cluster() and folder.ca_key.exists()):
-        raise ClusterError(f"there is no cluster in {folder.path}: start one with `mkp up`")
+        raise no_cluster(folder.kubeconfig)
     config = read_config(folder)
     cluster = Connection(
         is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes()

@@ -9,14 +9,15 @@ from math import ceil
 import click
 
 from minikube_py.api import from_dict
-from minikube_py.api.times import parse_duration
+from minikube_py.api.errors import NotFound
 from minikube_py.api.types.core_v1 import Pod
+from minikube_py.cli.options import duration
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import plain, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.revisions import selector_of
-from minikube_py.explain.targets import fetch, parse_targets
+from minikube_py.explain.targets import fetch, lookalike, parse_targets
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
@@ -29,7 +30,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the container ends.")
 @click.option("-p", "--previous", is_flag=True, help="The run before the latest restart.")
 @click.option("--tail", type=int, default=-1, metavar="N", help="Only the last N lines.")
-@click.option("--since", default="", metavar="DURATION", help="Only the lines of that long, as in 5m.")
+@click.option("--since", type=duration, metavar="DURATION", help="Only the lines of that long, as in 5m.")
 @click.option("--timestamps", is_flag=True, help="Begin each line with its time.")
 @click.option("--prefix", is_flag=True, help="Begin each line with its pod and container.")
 @cluster_command
@@ -40,7 +41,7 @@ async def logs(
     all_containers: bool,
     selector: str,
     tail: int,
-    since: str,
+    since: float | None,
     prefix: bool,
     **switches: bool,
 ) -> None:
@@ -55,8 +56,8 @@ async def logs(
     options = {name: "true" for name, is_on in switches.items() if is_on}
     if tail >= 0:
         options["tailLines"] = str(tail)
-    if since:
-        options["sinceSeconds"] = str(ceil(parse_duration(since)))
+    if since is not None:
+        options["sinceSeconds"] = str(ceil(since))
     pods = [await _pod_of(client, subject)] if subject else (await client.list(Pod, label_selector=selector)).items
     if not pods:
         warn(f"No resources found in {client.namespace} namespace.")
@@ -69,7 +70,11 @@ async def logs(
 async def _pod_of(client: Client, subject: str) -> Pod:
     words = [subject] if "/" in subject else ["pods", subject]
     [target] = parse_targets(await Discovery.load(client), words, client.namespace)
-    [obj] = await fetch(client, target)
+    try:
+        [obj] = await fetch(client, target)
+    except NotFound as error:
+        error.message += await lookalike(client, target)
+        raise
     if target.resource.full_name == "pods":
         return from_dict(Pod, obj)
     if not (selector := selector_of(obj)):

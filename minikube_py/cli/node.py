@@ -8,10 +8,10 @@ import click
 
 from minikube_py.api.nodes import readiness
 from minikube_py.api.quantity import Quantity
-from minikube_py.api.times import parse_duration
 from minikube_py.api.types.core_v1 import Node
 from minikube_py.cli.agents import agent_name
-from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.options import target_options, timeout_option, whole
+from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import say, warn
 from minikube_py.client import Client
@@ -23,7 +23,11 @@ _names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=
 
 
 def _quantity(text: str) -> str:
-    if Quantity(text).milli < 0:
+    try:
+        milli = Quantity(text).milli
+    except ValueError:
+        raise ValueError(f'"{text}" is not a quantity, such as 2, 500m or 4Gi') from None
+    if milli < 0:
         raise ValueError("it must not be negative")
     return text
 
@@ -38,15 +42,18 @@ def _label(text: str) -> tuple[str, str]:
 @click.group(cls=CommandGroup)
 @target_options
 def node(**handed_on: str | None) -> None:
-    """Add, remove, stop, taint or drain nodes."""
+    """Add, remove, stop, taint or drain nodes.
+
+    `mkp get nodes` lists them.
+    """
 
 
 @node.command()
 @_names_argument
-@click.option("--cpu", type=_quantity, default="32", show_default=True, metavar="QUANTITY")
-@click.option("--memory", type=_quantity, default="128Gi", show_default=True, metavar="QUANTITY")
-@click.option("--pods", type=click.IntRange(0), default=110, show_default=True, metavar="N", help="The most it holds.")
-@click.option("--zone", default="zone-a", show_default=True, metavar="NAME")
+@click.option("--cpu", type=_quantity, default="32", show_default=True, metavar="QUANTITY", help="Its cores.")
+@click.option("--memory", type=_quantity, default="128Gi", show_default=True, metavar="QUANTITY", help="Its memory.")
+@click.option("--pods", type=whole(), default=110, show_default=True, metavar="N", help="The most it holds.")
+@click.option("--zone", default="zone-a", show_default=True, metavar="NAME", help="Its zone label.")
 @click.option("--label", "-l", "labels", type=_label, multiple=True, metavar="KEY=VALUE", help="May be repeated.")
 @click.option(
     "--agent", type=agent_name, metavar="NAME", help="The node agent that serves them. [default: the unnamed one]"
@@ -142,10 +149,8 @@ async def taint(client: Client, name: str, changes: tuple[str, ...], overwrite: 
 @node.command()
 @click.argument("name")
 @click.option("--force", is_flag=True, help="Also evict pods that no controller would replace.")
-@click.option("--grace-period", type=click.IntRange(0), metavar="SECONDS", help="[default: each pod's own]")
-@click.option(
-    "--timeout", type=parse_duration, metavar="DURATION", default="0", help="Give up after this long, such as 90s."
-)
+@click.option("--grace-period", type=whole(), metavar="SECONDS", help="The time to end in. [default: each pod's own]")
+@timeout_option("0")
 @cluster_command
 async def drain(client: Client, name: str, force: bool, grace_period: int | None, timeout: float) -> None:
     """Cordon a node and evict its pods, within their disruption budgets. DaemonSets' pods stay."""
@@ -156,6 +161,9 @@ async def drain(client: Client, name: str, force: bool, grace_period: int | None
             await drain_node(client, name, force=force, grace_seconds=grace_period, report=say)
     except TimeoutError:
         raise click.ClickException(f"timed out draining {name}; it stays cordoned") from None
+    except asyncio.CancelledError:
+        warn(f"Stopped. `mkp node uncordon {name}` lets the node take pods again.")
+        raise
     say(f"node/{name} drained")
 
 

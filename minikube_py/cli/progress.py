@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Report = Callable[[Target], object]
 
 _BAR_WIDTH = 20
+_FIXED_WIDTH = 14  # The spinner, a count such as 100/100, and the gaps.
 
 
 def showing(rollouts: Rollouts) -> AbstractContextManager[Report]:
@@ -60,21 +62,25 @@ def _board(rollouts: Rollouts, spinner: Spinner) -> Table:
     from rich.table import Column, Table
     from rich.text import Text
 
+    # On a narrow terminal the message gives way first, then the bar, and then the name.
+    width, targets = shutil.get_terminal_size().columns, rollouts.unfinished()
+    name_width = min(max((len(str(each)) for each in targets), default=0), width - _FIXED_WIDTH)
+    bar_width = min(_BAR_WIDTH, max(width - _FIXED_WIDTH - name_width, 1))
     board = Table.grid(
         Column(width=1),
-        Column(no_wrap=True),
-        Column(width=_BAR_WIDTH),
+        Column(no_wrap=True, width=max(name_width, 1)),
+        Column(width=bar_width),
         Column(no_wrap=True),
         Column(no_wrap=True, ratio=1),
         padding=(0, 1),
         expand=True,
     )
-    for target in rollouts.unfinished():
+    for target in targets:
         state, (ready, wanted) = rollouts.states[target], _counts(rollouts.objects[target])
         board.add_row(
             Text("✗", "red") if state.failed else spinner,
             Text(plain(str(target))),
-            ProgressBar(total=wanted or 1, completed=ready, width=_BAR_WIDTH),
+            ProgressBar(total=wanted or 1, completed=ready, width=bar_width),
             Text(f"{ready}/{wanted}"),
             Text(plain(state.message.partition(": ")[2] or state.message), "dim"),
         )

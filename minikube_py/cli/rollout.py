@@ -8,14 +8,10 @@ import click
 
 from minikube_py.api.codec import encode
 from minikube_py.api.fields import Json
-from minikube_py.api.times import parse_duration
-from minikube_py.cli.files import DRY_RUN_SUFFIXES, FileCommand, OptionalValue, dry_run_option
-from minikube_py.cli.selection import (
-    Outcome,
-    Selection,
-    selection_command,
-)
-from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.options import DRY_RUN_SUFFIXES, dry_run_option, switch, target_options, timeout_option, whole
+from minikube_py.cli.outcome import Outcome
+from minikube_py.cli.selection import Selection, selection_command
+from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.terminal import aligned, say
 from minikube_py.client import Client
 from minikube_py.explain import revisions
@@ -33,20 +29,10 @@ def rollout(**handed_on: str | None) -> None:
     """Follow, undo, restart or pause a rollout."""
 
 
-@rollout.command(cls=FileCommand)
-@click.option(
-    "--watch",
-    "-w",
-    cls=OptionalValue,
-    type=bool,
-    default=True,
-    flag_value="true",
-    help="--watch=false looks only once.",
-)
-@click.option("--revision", type=click.IntRange(0), default=0, metavar="N", help="Fail if another revision takes over.")
-@click.option(
-    "--timeout", type=parse_duration, metavar="DURATION", default="0", help="Give up after this long, such as 90s."
-)
+@rollout.command()
+@switch("--watch", "-w", default=True, help="--watch=false looks only once.")
+@click.option("--revision", type=whole(), default=0, metavar="N", help="Fail if another revision takes over.")
+@timeout_option("0")
 @selection_command()
 async def status(client: Client, selection: Selection, watch: bool, revision: int, timeout: float) -> int:
     """Wait until a rollout is done, and show how far it has got."""
@@ -62,7 +48,7 @@ async def status(client: Client, selection: Selection, watch: bool, revision: in
         except TimeoutError:
             raise ValueError(f"timed out waiting for the condition on {target}") from None
 
-    return await Outcome().for_each(client, await selection.targets(client), report)
+    return await Outcome(client, await selection.targets(client)).for_each(report)
 
 
 class _Reporter:
@@ -96,7 +82,7 @@ class _Reporter:
 
 
 @rollout.command()
-@click.option("--revision", type=click.IntRange(0), default=0, metavar="N", help="Show this revision's pod template.")
+@click.option("--revision", type=whole(), default=0, metavar="N", help="Show this revision's pod template.")
 @selection_command()
 async def history(client: Client, selection: Selection, revision: int) -> int:
     """List the revisions that can be gone back to."""
@@ -113,8 +99,8 @@ async def history(client: Client, selection: Selection, revision: int) -> int:
     return await _for_each(client, selection, revisions.RECORDS, "have no rollout history", show)
 
 
-@rollout.command(cls=FileCommand)
-@click.option("--to-revision", type=click.IntRange(0), default=0, metavar="N", help="[default: the one before]")
+@rollout.command()
+@click.option("--to-revision", type=whole(), default=0, metavar="N", help="Which. [default: the one before]")
 @dry_run_option
 @selection_command()
 async def undo(client: Client, selection: Selection, to_revision: int, dry_run: str) -> int:
@@ -192,4 +178,4 @@ async def _for_each(
     for target in targets:
         if target.resource.full_name not in supported:
             raise click.ClickException(f"{target.resource.full_name} {refusal}")
-    return await Outcome().for_each(client, targets, action)
+    return await Outcome(client, targets).for_each(action)

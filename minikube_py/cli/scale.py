@@ -5,21 +5,17 @@ import click
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import Conflict
 from minikube_py.api.fields import Json
-from minikube_py.cli.files import DRY_RUN_SUFFIXES, FileCommand, dry_run_option
-from minikube_py.cli.selection import (
-    Outcome,
-    Selection,
-    all_option,
-    selection_command,
-)
+from minikube_py.cli.options import DRY_RUN_SUFFIXES, all_option, dry_run_option, whole
+from minikube_py.cli.outcome import Outcome
+from minikube_py.cli.selection import Selection, selection_command
 from minikube_py.cli.terminal import say
 from minikube_py.client import Client
 from minikube_py.explain.targets import Target
 
 
-@click.command(cls=FileCommand)
-@click.option("--replicas", type=click.IntRange(0, 2**31 - 1), required=True, metavar="N", help="How many to have.")
-@click.option("--current-replicas", type=click.IntRange(0), metavar="N", help="Only if it has this many now.")
+@click.command()
+@click.option("--replicas", type=whole(), required=True, metavar="N", help="How many to have.")
+@click.option("--current-replicas", type=whole(), metavar="N", help="Only if it has this many now.")
 @dry_run_option
 @selection_command(all_option)
 async def scale(
@@ -54,7 +50,7 @@ async def scale(
                     raise
         say(f"{target} scaled{DRY_RUN_SUFFIXES[dry_run]}")
 
-    return await Outcome().for_each(client, targets, resize)
+    return await Outcome(client, targets).for_each(resize)
 
 
 async def _precondition(client: Client, target: Target, expected: int | None) -> Json:

@@ -4,20 +4,19 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from minikube_py.api.errors import ApiError, NotFound, Unreachable
-from minikube_py.api.fields import Json
-from minikube_py.cli.shell import failure_text
+from minikube_py.api.errors import ApiError
+from minikube_py.cli.options import OBJECTS, file_options, stacked
 from minikube_py.cli.target import cluster_command, with_client
-from minikube_py.cli.terminal import plain, warn
+from minikube_py.cli.terminal import plain
 from minikube_py.client import Client, KubeconfigError
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.targets import Target, fetch, parse_targets
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.explain.targets import Target, parse_targets
 
-T = TypeVar("T")
 Action = Callable[..., Awaitable[int]]
 
 _COMPLETION_SECONDS = 2
@@ -41,7 +40,7 @@ def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[st
         found = with_client(
             candidates, ctx.params.get("kubeconfig"), ctx.params.get("dir"), ctx.params.get("namespace")
         )
-    except (click.ClickException, ApiError, KubeconfigError, ValueError, TimeoutError):
+    except (click.ClickException, ClusterError, ApiError, KubeconfigError, ValueError, TimeoutError):
         return []  # A complaint would land in the middle of the line being typed.
     return [plain(each) for each in found if each.startswith(typed) and each not in words]
 
@@ -75,33 +74,16 @@ class Selection:
 
     async def _from_files(self, client: Client) -> tuple[Discovery, list[Target]]:
         from minikube_py.cli.files import load, selected
-        from minikube_py.explain.manifests import BadManifests
 
         if self.words or self.field_selector or self.all_namespaces or self.everything:
             raise click.UsageError("-f names the objects, so only -l can be added to it")
-        try:
-            discovery, located = await load(client, self.sources, self.recursive, check_fields=False)
-        except BadManifests as bad:
-            raise ValueError(str(bad.mistakes[0])) from None
+        discovery, located = await load(client, self.sources, self.recursive, check_fields=False)
         return discovery, [target for target, _ in selected(located, self.selector)]
-
-
-field_selector_option = click.option(
-    "--field-selector", default="", metavar="FIELDS", help="Only the objects with these fields, as in type=Warning."
-)
-all_option = click.option("--all", "everything", is_flag=True, help="Every object of the type.")
-all_namespaces_option = click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
 
 
 def selection_command(*extra_options: Callable[[Any], Any]) -> Callable[[Action], Callable[..., None]]:
     """A `cluster_command` whose function takes a `Selection` after the client."""
-    options = [
-        click.argument("words", nargs=-1, metavar="[TYPE/NAME... | TYPE [NAME...]]", shell_complete=_complete),
-        click.option("-f", "--filename", "sources", multiple=True, type=click.Path(), help="Those in this manifest."),
-        click.option("-R", "--recursive", is_flag=True, help="With -f, look in subfolders too."),
-        click.option("-l", "--selector", default="", metavar="LABELS", help="Only the objects with these labels."),
-        *extra_options,
-    ]
+    words = click.argument("words", nargs=-1, metavar=OBJECTS, shell_complete=_complete)
 
     def decorate(function: Action) -> Callable[..., None]:
         @wraps(function)
@@ -109,61 +91,6 @@ def selection_command(*extra_options: Callable[[Any], Any]) -> Callable[[Action]
             chosen = {each.name: given.pop(each.name) for each in fields(Selection) if each.name in given}
             return function(client, Selection(**chosen), **given)
 
-        callback = cluster_command(gathered)
-        for option in reversed(options):
-            callback = option(callback)
-        return callback
+        return stacked(words, file_options, *extra_options)(cluster_command(gathered))
 
     return decorate
-
-
-def report_none_found(targets: Sequence[Target]) -> None:
-    namespace = next((each.namespace for each in targets if each.namespace), "")
-    warn(f"No resources found in {namespace} namespace." if namespace else "No resources found")
-
-
-class Outcome:
-    """Lets a command carry on past an object that fails, as kubectl does, and fail in the end."""
-
-    def __init__(self) -> None:
-        self.status = 0
-
-    def fail(self, error: Exception) -> None:
-        warn(failure_text(error))
-        self.status = 1
-
-    async def found(self, targets: Sequence[Target], read: Callable[[Target], Awaitable[T]]) -> list[tuple[Target, T]]:
-        """What `read` gives for each target. One that is missing is reported."""
-        results = []
-        for target, result in zip(
-            targets, await asyncio.gather(*map(read, targets), return_exceptions=True), strict=True
-        ):
-            if isinstance(result, NotFound):
-                self.fail(result)
-            elif isinstance(result, BaseException):
-                raise result
-            else:
-                results.append((target, result))
-        return results
-
-    async def objects(self, client: Client, targets: Sequence[Target]) -> list[tuple[Target, Json]]:
-        """Each object that the targets match, with a target of its own."""
-        found = await self.found(targets, lambda target: fetch(client, target))
-        return [(target.of(obj), obj) for target, objects in found for obj in objects]
-
-    async def for_each(
-        self, client: Client, targets: Sequence[Target], action: Callable[[Target, Json], Awaitable[None]]
-    ) -> int:
-        """Acts on each object, and gives the exit status."""
-        objects = await self.objects(client, targets)
-        if not objects and not self.status:
-            report_none_found(targets)
-            return 1
-        for target, obj in objects:
-            try:
-                await action(target, obj)
-            except Unreachable:
-                raise
-            except (ApiError, ValueError) as error:
-                self.fail(error)
-        return self.status

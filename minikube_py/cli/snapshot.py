@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from minikube_py.api.times import Time, format_age
-from minikube_py.cli.files import FileCommand
-from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.files import reading_from
+from minikube_py.cli.options import target_options
+from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import plain, say, warn
 from minikube_py.client import Client
@@ -49,7 +50,7 @@ async def save(client: Client, file: str) -> None:
         warn(f"warning: this is more than the {MAX_FILE_BYTES >> 20} MiB that `mkp snapshot load` takes.")
 
 
-@snapshot.command(cls=FileCommand)
+@snapshot.command()
 @click.argument("file", type=click.Path(allow_dash=True, readable=False))
 @click.option("--trust", is_flag=True, help="Also load what can run a program or call out, such as webhooks.")
 @cluster_command
@@ -62,7 +63,8 @@ async def load(client: Client, file: str, trust: bool) -> None:
       mkp snapshot load before.yaml
       kubectl get all,cm -o yaml | mkp snapshot load -
     """
-    contents = read_snapshot(file)
+    with reading_from([file]):
+        contents = read_snapshot(file)
     now = (await read_clock(client)).now
     if contents.saved_at and (lead := contents.saved_at - now) > _TOLERATED_LEAD_SECONDS:
         raise click.ClickException(

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Any, TypeVar
 import click
 
 from minikube_py.api.errors import Unreachable
-from minikube_py.cli.shell import target_options
+from minikube_py.cli.folders import no_cluster, up_command
+from minikube_py.cli.options import target_options
 from minikube_py.client import Client, connect
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
 from minikube_py.cluster.folder import Folder
@@ -67,7 +67,6 @@ def given_namespace() -> str | None:
 def with_client(
     work: Callable[[Client], Awaitable[T]], kubeconfig: str | None, folder: str | None, namespace: str | None
 ) -> T:
-    path = kubeconfig_path(kubeconfig, folder)
     connection = target_connection(kubeconfig, folder)
 
     async def connected() -> T:
@@ -80,21 +79,14 @@ def with_client(
     except Unreachable as error:
         if not connection.rpc_address:
             raise
-        raise click.ClickException(
-            f"the cluster does not answer at {connection.rpc_address}: start it with `{_up_command(path)}`"
-        ) from error
+        remedy = f"start it with `{up_command(kubeconfig_path(kubeconfig, folder))}`"
+        raise click.ClickException(f"the cluster does not answer at {connection.rpc_address}: {remedy}") from error
 
 
 def _own_cluster(path: Path) -> Connection:
     if not path.exists():
-        raise click.ClickException(f"there is no cluster in {path.parent}: start one with `{_up_command(path)}`")
+        raise no_cluster(path)
     connection = load(path)
     if not connection.is_mkp:
         raise click.ClickException(f"mkp did not write {path}: to use that cluster, name the file with --kubeconfig")
     return connection
-
-
-def _up_command(kubeconfig: Path) -> str:
-    if kubeconfig == Folder.resolve(None).kubeconfig or kubeconfig != Folder.resolve(str(kubeconfig.parent)).kubeconfig:
-        return "mkp up"
-    return f"mkp up --dir {shlex.quote(str(kubeconfig.parent))}"

@@ -4,7 +4,9 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from unicodedata import combining, east_asian_width
 
@@ -12,6 +14,8 @@ import click
 
 # Control characters, line separators, lone surrogates, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+_PATIENT_SECONDS = 2
 _GAP = 3
 _NARROWEST = 6
 
@@ -48,6 +52,29 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     click.echo(plain_lines(text), err=True)
+
+
+@contextmanager
+def if_slow(notice: Callable[[], str]) -> Iterator[None]:
+    """Tells someone at a terminal what a silent command is doing. `notice` is called on another thread."""
+    timer = threading.Timer(_PATIENT_SECONDS, lambda: warn(plain(notice())))
+    if sys.stderr and sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def still_waiting(obstacles: Sequence[tuple[object, str]]) -> str:
+    """From objects, each with what holds it."""
+    first = "".join(f" for {subject}: {obstacle}" for subject, obstacle in obstacles[:1])
+    return f"Still waiting{first}" + (f" (and for {len(obstacles) - 1} more)" if obstacles[1:] else "")
+
+
+def diff_line(line: str) -> str:
+    """Print it with `color=wants_color()`."""
+    return click.style(plain(line), fg=_DIFF_COLORS.get(line[:1]))
 
 
 def wants_color() -> bool:

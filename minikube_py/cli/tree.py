@@ -3,13 +3,9 @@
 import click
 
 from minikube_py.api.times import Time, format_age
-from minikube_py.cli.selection import (
-    Outcome,
-    Selection,
-    all_namespaces_option,
-    report_none_found,
-    selection_command,
-)
+from minikube_py.cli.options import all_namespaces_option
+from minikube_py.cli.outcome import Outcome
+from minikube_py.cli.selection import Selection, selection_command
 from minikube_py.cli.terminal import drawable, say, table
 from minikube_py.client import Client
 from minikube_py.explain.clock import cluster_clock
@@ -25,11 +21,8 @@ async def tree(client: Client, selection: Selection) -> int:
       mkp tree deploy/web
     """
     discovery, targets = await selection.resolve(client)
-    outcome = Outcome()
-    roots = [root for _, found in await outcome.found(targets, lambda each: members_of(client, each)) for root in found]
-    if not roots:
-        if not outcome.status:
-            report_none_found(targets)
+    outcome = Outcome(client, targets)
+    if not (roots := [root for _, root in await outcome.found(lambda each: members_of(client, each))]):
         return outcome.status
     namespace = client.namespace if all(each.namespace for each in targets) else ""
     family = await load_family(client, discovery, namespace)

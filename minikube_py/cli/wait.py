@@ -2,24 +2,16 @@
 
 import click
 
-from minikube_py.api.times import parse_duration
-from minikube_py.cli.selection import (
-    Selection,
-    all_namespaces_option,
-    all_option,
-    field_selector_option,
-    selection_command,
-)
-from minikube_py.cli.terminal import plain, say, warn
+from minikube_py.cli.options import all_namespaces_option, all_option, field_selector_option, timeout_option
+from minikube_py.cli.selection import Selection, selection_command
+from minikube_py.cli.terminal import if_slow, plain, say, still_waiting, warn
 from minikube_py.client import Client
 from minikube_py.explain.waiting import Waiter, parse_wish
 
 
 @click.command()
 @click.option("--for", "condition", required=True, metavar="CONDITION", help="What to wait for; see above.")
-@click.option(
-    "--timeout", type=parse_duration, metavar="DURATION", default="30s", help="0 looks only once. [default: 30s]"
-)
+@timeout_option("30s", "How long to wait; 0 looks only once.")
 @selection_command(field_selector_option, all_option, all_namespaces_option)
 async def wait(client: Client, selection: Selection, condition: str, timeout: float) -> int:
     """Wait until objects meet a condition.
@@ -32,7 +24,9 @@ async def wait(client: Client, selection: Selection, condition: str, timeout: fl
     """
     wish = parse_wish(condition)
     targets = await selection.targets(client)
-    unmet = await Waiter(client, wish, on_met=lambda target: say(f"{target} condition met")).wait(targets, timeout)
+    waiter = Waiter(client, wish, on_met=lambda target: say(f"{target} condition met"))
+    with if_slow(lambda: still_waiting(list(waiter.unmet.items()))):
+        unmet = await waiter.wait(targets, timeout)
     for target, obstacle in unmet.items():
         subject = f"{target.resource.plural}/{target.name}".rstrip("/")
         warn(plain(f"error: timed out waiting for the condition on {subject}: {obstacle}"))

@@ -7,8 +7,8 @@ import click
 from minikube_py.api import Json, Time, from_dict
 from minikube_py.api.addons.watchers_v1 import Interception, Watcher
 from minikube_py.api.watching import Change, RuleError, compile_when
-from minikube_py.cli.files import FileCommand
-from minikube_py.cli.shell import CommandGroup, target_options
+from minikube_py.cli.options import target_options
+from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.target import cluster_command, with_client
 from minikube_py.cli.terminal import plain, say, table
 from minikube_py.client import Client
@@ -27,7 +27,7 @@ def watcher(**handed_on: str | None) -> None:
     """Try a Watcher's rule, or look into what it ran."""
 
 
-@watcher.command("test", cls=FileCommand)
+@watcher.command("test")
 @click.argument("file", type=_FILE)
 @click.option("--before", type=_FILE, metavar="FILE", help="An object as it was. Alone, it stands for a deletion.")
 @click.option("--after", type=_FILE, metavar="FILE", help="An object as it became. Alone, it stands for a creation.")

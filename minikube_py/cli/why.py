@@ -2,7 +2,9 @@
 
 import click
 
-from minikube_py.cli.selection import Outcome, Selection, all_namespaces_option, report_none_found, selection_command
+from minikube_py.cli.options import all_namespaces_option
+from minikube_py.cli.outcome import Outcome
+from minikube_py.cli.selection import Selection, selection_command
 from minikube_py.cli.terminal import plain, say
 from minikube_py.client import Client
 from minikube_py.explain import why as inquiry
@@ -21,11 +23,8 @@ async def why(client: Client, selection: Selection) -> int:
       mkp why -f app.yaml
     """
     discovery, targets = await selection.resolve(client)
-    outcome, facts = Outcome(), inquiry.Facts(client, discovery, (await cluster_clock(client)).now())
-    objects = await outcome.objects(client, targets)
-    if not objects and not outcome.status:
-        report_none_found(targets)
-    for target, obj in objects:
+    outcome, facts = Outcome(client, targets), inquiry.Facts(client, discovery, (await cluster_clock(client)).now())
+    for target, obj in await outcome.objects():
         for line in (await inquiry.why(facts, target.resource, obj)).lines():
             say(plain(line))
     return outcome.status

@@ -8,7 +8,8 @@ from minikube_py.api.errors import NotFound, Unavailable, Unreachable
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import Request
 from minikube_py.api.resources import Resource, group_of, qualified
-from minikube_py.client import Client
+from minikube_py.api.spelling import closest, did_you_mean
+from minikube_py.client.client import Client
 
 
 class UnknownResource(ValueError):
@@ -26,9 +27,8 @@ class Discovery:
                     self._subresources.add((listed["groupVersion"], row["name"]))
                     continue
                 aliases = tuple(row.get("shortNames") or ()), tuple(row.get("categories") or ())
-                self._rows[Resource(listed["groupVersion"], row["kind"], row["name"], row["namespaced"], *aliases)] = (
-                    row
-                )
+                resource = Resource(listed["groupVersion"], row["kind"], row["name"], row["namespaced"], *aliases)
+                self._rows[resource] = row
 
     @classmethod
     async def load(cls, client: Client) -> Self:
@@ -70,10 +70,8 @@ class Discovery:
         short_names = (each for each in in_group if name in each.short_names)
         if found := next(full_names, None) or next(short_names, None):
             return found
-        from difflib import get_close_matches
-
         known = {alias for each in self._rows for alias in (*self._full_names(each), *each.short_names)}
-        hint = "".join(f' (did you mean "{each}"?)' for each in get_close_matches(name, sorted(known), n=1))
+        hint = did_you_mean(closest(name, known, 0.6)) or " (an object is named with its type, as in pod/NAME)"
         raise UnknownResource(f'the server doesn\'t have a resource type "{text}"{hint}')
 
     def expand(self, text: str) -> list[Resource]:

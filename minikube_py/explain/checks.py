@@ -1,14 +1,14 @@
 """The mistakes that can be found in a manifest before it is sent: in its fields, its kind and its namespace."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import cache
 
 from minikube_py.api.conform import Misfit, conform, format_path, json_type
 from minikube_py.api.names import dns_label
 from minikube_py.api.resources import group_of
 from minikube_py.api.schema import Schema, builtin_schemas, schema_named
+from minikube_py.api.spelling import closest, did_you_mean
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.custom_kinds import defined_resources
 from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, wrong_type
@@ -86,9 +86,9 @@ def _problem(misfit: Misfit) -> str:
             return f"{misfit.problem} (a Secret takes plain text under stringData)"
         return wrong_type(misfit.problem, misfit.value)
     name = str(misfit.path[-1])
-    if homes := [home for home in _homes(name, misfit.schema) if not _closest(name, misfit.schema.fields, 0.8)]:
+    if homes := [home for home in _homes(name, misfit.schema) if not closest(name, misfit.schema.fields, 0.8)]:
         return f"unknown field (does it belong under {format_path((*misfit.path[:-1], *homes[0]))}?)"
-    return f"unknown field{_did_you_mean(_closest(name, misfit.schema.fields))}"
+    return f"unknown field{did_you_mean(closest(name, misfit.schema.fields))}"
 
 
 def _homes(name: str, schema: Schema) -> Iterator[tuple[str, ...]]:
@@ -107,15 +107,6 @@ def _homes(name: str, schema: Schema) -> Iterator[tuple[str, ...]]:
             return
 
 
-def _closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str:
-    by_lower = {choice.lower(): choice for choice in choices}
-    return "".join(by_lower[each] for each in get_close_matches(word.lower()[:100], by_lower, 1, cutoff))
-
-
-def _did_you_mean(word: str) -> str:
-    return f' (did you mean "{word}"?)' if word else ""
-
-
 def _unknown_kind(manifest: Manifest, discovery: Discovery) -> Mistake:
     version, kind = manifest.api_version, manifest.kind
     known = [*((each.api_version, each.kind) for each in discovery.resources), *_builtin_kinds()]
@@ -132,5 +123,5 @@ def _unknown_kind(manifest: Manifest, discovery: Discovery) -> Mistake:
     if is_custom:
         return manifest.mistake(("kind",), f"{version} is not served: {kind} needs its CustomResourceDefinition")
     if others:
-        return manifest.mistake(("apiVersion",), f'there is no {kind} in "{version}"{_did_you_mean(others[0])}')
-    return manifest.mistake(("kind",), f"unknown kind{_did_you_mean(_closest(kind, (each for _, each in known)))}")
+        return manifest.mistake(("apiVersion",), f'there is no {kind} in "{version}"{did_you_mean(others[0])}')
+    return manifest.mistake(("kind",), f"unknown kind{did_you_mean(closest(kind, (each for _, each in known)))}")

@@ -59,7 +59,7 @@ class Departures:
 
     def remaining(self) -> list[tuple[Target, str]]:
         """What is still there, and what holds it."""
-        return [(each.of(obj), _hold(obj)) for each, left in self._left.items() for obj in left.values()]
+        return [(each.of(obj), _hold(obj)) for each, left in self._left.items() for obj in list(left.values())]
 
     async def _see_off(self, client: Client, collection: Target) -> None:
         async with aclosing(follow(client, collection)) as batches:

@@ -1,13 +1,18 @@
 """The objects that a command is about: `TYPE/NAME...`, or `TYPE[,TYPE...] [NAME...]`."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from minikube_py.api.errors import ApiError
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import Request
 from minikube_py.api.resources import Resource, qualified
+from minikube_py.api.spelling import closest, did_you_mean
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
+
+_MOST_COMPARED = 500
 
 
 class Target(NamedTuple):
@@ -55,6 +60,8 @@ def parse_targets(
     """Raises `ValueError` with a message for the user."""
     if not words:
         raise ValueError("name a type of resource, such as `pods` or `deployment/web`")
+    if words[0].endswith((".yaml", ".yml", ".json")) and os.path.isfile(words[0]):
+        raise ValueError(f'"{words[0]}" is a file: write -f before it')
     if "/" in words[0]:
         pairs = [_type_and_name(discovery, word) for word in words]
     elif slashed := [word for word in words if "/" in word]:
@@ -86,6 +93,26 @@ async def fetch(client: Client, target: Target) -> list[Json]:
     if target.name:
         return [(await client.send(target.request("get"))).json()]
     return items_of(target, (await client.send(target.request("list"))).json())
+
+
+async def lookalike(client: Client, missing: Target) -> str:
+    """An ending for the message that an object was not found: what may have been meant, if anything."""
+
+    async def listed(target: Target) -> list[Json]:
+        try:
+            reply = await client.send(target.request("list", view="metadata", limit=_MOST_COMPARED))
+        except ApiError:
+            return []
+        return [each["metadata"] for each in reply.json().get("items") or ()]
+
+    if not missing.name:
+        return ""
+    if missing.namespace and (namesakes := await listed(missing._replace(namespace=""))):
+        elsewhere = namesakes[0]["namespace"]
+        return f" (there is one in another namespace: -n {elsewhere})" if elsewhere != missing.namespace else ""
+    names = [each["name"] for each in await listed(missing._replace(name="")) if each["name"] != missing.name]
+    generated = (name for name in names if name.startswith(f"{missing.name}-"))
+    return did_you_mean(next(generated, "") or closest(missing.name, names, 0.65))
 
 
 def items_of(target: Target, listed: Json) -> list[Json]:

@@ -73,23 +73,23 @@ class Waiter:
         self._wish = wish
         self._on_met = on_met
         self._uids: dict[Target, str] = {}
-        self._unmet: dict[Target, str] = {}
+        self.unmet: dict[Target, str] = {}
 
     async def wait(self, targets: Sequence[Target], seconds: float) -> dict[Target, str]:
         """Waits for the objects that the targets match now. Returns those still unmet in the end, each with why."""
         for target in targets:
             await self._look(target)
-        if not self._uids and not self._unmet and self._wish.kind != "delete":
+        if not self._uids and not self.unmet and self._wish.kind != "delete":
             raise ValueError("no matching resources found")
         # One watch for each resource, and without the selectors: an object that stops matching is not gone.
         groups: dict[Target, list[Target]] = defaultdict(list)
-        for each in self._unmet:
+        for each in self.unmet:
             groups[Target(each.resource, each.namespace) if each.name else each].append(each)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds), asyncio.TaskGroup() as tasks:
                 for collection, members in groups.items():
                     tasks.create_task(self._follow(collection if members[1:] else members[0], members))
-        return self._unmet
+        return self.unmet
 
     async def _look(self, target: Target) -> None:
         try:
@@ -99,7 +99,7 @@ class Waiter:
                 raise
             objects = []
         if not objects and self._wish.kind == "create":
-            self._unmet[target] = "it does not exist"
+            self.unmet[target] = "it does not exist"
         for obj in objects:
             self._uids[target.of(obj)] = obj["metadata"]["uid"]
             self._judge(target.of(obj), obj)
@@ -109,7 +109,7 @@ class Waiter:
         async with aclosing(follow(self._client, watched)) as batches:
             async for changes in batches:
                 if watched in pending and not watched.name and changes:
-                    del self._unmet[watched]  # Any object of the selection was wanted.
+                    del self.unmet[watched]  # Any object of the selection was wanted.
                     return self._on_met(watched.of(changes[0].object))
                 states = [(watched.of(obj), None if kind == "DELETED" else obj) for kind, obj in changes]
                 if first:
@@ -128,8 +128,8 @@ class Waiter:
         else:
             obstacle = "it does not exist" if obj is None else self._wish.obstacle(obj)
         if obstacle:
-            self._unmet[target] = obstacle
+            self.unmet[target] = obstacle
         else:
-            self._unmet.pop(target, None)
+            self.unmet.pop(target, None)
             self._on_met(target)
         return not obstacle

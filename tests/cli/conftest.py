@@ -1,6 +1,7 @@
 """One real cluster for all the tests of the CLI, with a namespace for each."""
 
 import json
+import signal
 import subprocess
 import sys
 from itertools import count
@@ -15,6 +16,11 @@ from minikube_py.cli.target import with_client
 
 MKP = str(Path(sys.executable).with_name("mkp"))
 _numbers = count(1)
+
+
+def _heed_ctrl_c():
+    """A test run in the background inherits an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Mkp:
@@ -48,6 +54,7 @@ class Mkp:
     def spawn(self, *args, **options):
         """Starts a real process, with its output in pipes. It is ended with the test."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        options.setdefault("preexec_fn", _heed_ctrl_c)
         self.processes.append(subprocess.Popen([MKP, *self.target, *map(str, args)], **options))
         return self.processes[-1]
 

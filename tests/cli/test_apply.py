@@ -3,6 +3,8 @@ import pty
 import re
 from contextlib import suppress
 
+import pytest
+
 from tests.support.manifests import WEB, config_map
 
 TOO_BIG = WEB.replace("cpu: 10m", "cpu: 1000")
@@ -83,10 +85,13 @@ def test_a_workload_that_is_deleted_ends_the_wait(mkp, tmp_path):
     assert process.returncode == 1
 
 
-def test_progress_on_a_terminal(mkp, tmp_path):
+@pytest.mark.parametrize("columns", ["25", "80"])
+def test_progress_on_a_terminal(mkp, tmp_path, columns):
     (tmp_path / "web.yaml").write_text(WEB)
     screen, terminal = pty.openpty()
-    process = mkp.spawn("apply", "-f", tmp_path, "--wait", stdout=terminal, env=os.environ | {"TERM": "xterm"})
+    process = mkp.spawn(
+        "apply", "-f", tmp_path, "--wait", stdout=terminal, env=os.environ | {"TERM": "xterm", "COLUMNS": columns}
+    )
     os.close(terminal)
     shown = b""
     with open(screen, "rb", buffering=0) as stream, suppress(OSError):  # Linux ends a terminal with EIO.
@@ -94,7 +99,7 @@ def test_progress_on_a_terminal(mkp, tmp_path):
             shown += chunk
     assert process.wait() == 0
     assert "0/2" in shown.decode()
-    assert 'deployment "web" successfully rolled out' in shown.decode()
+    assert 'deployment "web" successfully rolled out' in " ".join(shown.decode().split())
     assert b"\x1b[?25h" in shown  # The cursor is back.
 
 

@@ -1,6 +1,7 @@
 """`mkp node`, on a cluster of its own, since nodes are shared by all namespaces."""
 
 import json
+import signal
 import subprocess
 
 import pytest
@@ -91,6 +92,11 @@ def test_drain_stops_at_a_bare_pod_and_at_a_budget(mkp):
     assert "SchedulingDisabled" not in mkp("get", "node", "node-1")
     assert "timed out" in mkp.fails("node", "drain", "node-1", "--force", "--timeout", "200ms")
     assert "node-1" in nodes_in_use(mkp)
+
+    drain = mkp.spawn("node", "drain", "node-1")
+    assert "must wait" in drain.stdout.readline()
+    drain.send_signal(signal.SIGINT)
+    assert (drain.wait(), "`mkp node uncordon node-1`" in drain.stderr.read()) == (130, True)
 
     mkp("delete", "pdb", "web")
     assert mkp("node", "drain", "node-1", "--force").endswith("evicted\nnode/node-1 drained\n")

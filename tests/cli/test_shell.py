@@ -103,6 +103,16 @@ def test_options_may_stand_before_or_after_a_command_and_the_last_wins(cluster_f
         (["rollout", "stauts"], 2, 'did you mean "status"?'),
         (["get", "pods", "--nope"], 2, "mkp get --help"),
         (["--nope"], 2, "mkp --help"),
+        (["get", "pods", "--namespce", "a"], 2, 'unknown flag --namespce (did you mean "--namespace"?). See'),
+        (["get", "pods", "\N{EN DASH}o", "wide"], 2, "starts with a typographic dash"),
+        (["start"], 2, "use `mkp up`"),
+        (["drain", "node-1"], 2, "use `mkp node drain`"),
+        (["edit", "deploy/web"], 2, "and then `kubectl edit`"),
+        (["apply", "-k", "."], 2, "kubectl kustomize FOLDER | mkp apply -f -"),
+        (["completion"], 2, "Choose from: bash, zsh, fish. See"),
+        (["up", "--nodes", "-1"], 2, '"-1" is not a whole number from 0 to 5000'),
+        (["node", "add", "a", "--memory", "4GB"], 2, '"4GB" is not a quantity, such as'),
+        (["env", "--dir", "/no/such"], 1, "start one with `mkp up --dir /no/such`"),
         (["wait", "pod/a", "--for", "delete", "--timeout", "5"], 2, "30s"),
         (["get", "pods", "--kubeconfig", "missing\x1b"], 1, "missing\\x1b: No such file"),
     ],
@@ -111,6 +121,40 @@ def test_a_mistake_is_one_line(args, status, words):
     result = run(*args)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (status, "", 1)
     assert words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["apply", "a.yaml"], '"a.yaml": write -f before each file'),
+        (["diff", "-f", "a.yaml", "b.yaml"], '"b.yaml": write -f before each file'),
+        (["apply", "-f", "a.yaml", "--dry-run", "server"], "join it to its flag with ="),
+        (["delete", "a.yaml"], '"a.yaml" is a file: write -f before it'),
+        (["why", "frontend"], "an object is named with its type"),
+    ],
+)
+def test_a_misplaced_argument_is_explained(mkp, tmp_path, monkeypatch, args, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.yaml").touch()
+    assert words in mkp.fails(*args)
+
+
+def test_a_missing_object_is_met_with_the_one_that_may_be_meant(mkp):
+    mkp.send("create", "v1", "configmaps", {"metadata": {"name": "settings"}})
+    assert mkp.fails("get", "cm/setings").endswith('"setings" not found (did you mean "settings"?)\n')
+    assert mkp.fails("get", "cm/other").endswith('"other" not found\n')
+    assert mkp.fails("describe", "svc/kubernetes").endswith("(there is one in another namespace: -n default)\n")
+
+
+def test_a_flag_takes_true_or_false(mkp):
+    assert mkp("get", "node/node-1", "--no-headers=true").startswith("node-1")
+    assert mkp("get", "node/node-1", "--no-headers=false").startswith("NAME")
+
+
+def test_a_dashboard_port_that_is_taken(mkp):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        complaint = mkp.fails("dashboard", "--no-browser", "--port", taken.getsockname()[1])
+    assert complaint.endswith("address already in use. Choose another with --port\n")
 
 
 def test_version_and_help():
@@ -130,10 +174,32 @@ def test_get_imports_nothing_heavy(cluster_folder):
 
 
 def test_ctrl_c_ends_a_watch_quietly(mkp):
-    watch = mkp.spawn("get", "nodes", "-w", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    watch = mkp.spawn("get", "nodes", "-w")
     assert watch.stdout.readline().startswith("NAME")
     watch.send_signal(signal.SIGINT)
     assert (watch.wait(), watch.stderr.read()) == (130, "")
+
+
+@pytest.fixture
+def terminal():
+    """The end that a test reads, and the end that a command is given."""
+    screen, device = pty.openpty()
+    with open(screen, encoding="utf-8") as shown, open(device, "wb") as given:
+        yield shown, given
+
+
+def test_ctrl_c_ends_a_wait_for_typed_manifests(mkp, terminal):
+    process = mkp.spawn("apply", "-f", "-", stdin=terminal[1])
+    assert "Ctrl-D" in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    assert (process.wait(), process.stderr.read()) == (130, "")
+
+
+@pytest.mark.parametrize("command", [["delete"], ["wait", "--for=delete"]])
+def test_a_long_wait_tells_a_terminal_what_holds_it(mkp, terminal, command):
+    mkp.send("create", "v1", "configmaps", {"metadata": {"name": "held", "finalizers": ["example.com/hold"]}})
+    mkp.spawn(*command, "cm/held", stderr=terminal[1])
+    assert terminal[0].readline().startswith("Still waiting for configmap/held: ")
 
 
 def test_a_closed_pipe_ends_a_command_quietly(mkp):
