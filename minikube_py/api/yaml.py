@@ -7,20 +7,22 @@ import base64
 import json
 import math
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import yaml
 
+from minikube_py.api import yaml_slips
 from minikube_py.api.conform import Path
 from minikube_py.api.messages import MAX_DEPTH
+from minikube_py.api.yaml_slips import Doubt
 
 MAX_ALIASED_BYTES = 3 * 1024 * 1024  # What the aliases of one input may expand to.
 _BYTES_PER_NODE = 8
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
+_FIRST_KEYS = ("apiVersion", "kind")
 _TAG = "tag:yaml.org,2002:"
 _WORDS: dict[str, bool | None] = {
     spelling: meaning
@@ -31,21 +33,17 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
-_JSON_ESCAPE = re.compile(rb"\\\\|(?P<pair>\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
+_JSON_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_JSON_TOKENS = rf"\s*\{{(?:{_JSON_STRING}|[\s{{}}\[\],:0-9.eE+-]++|true|false|null)*+"
+# Within JSON's strings: an emoji as two escapes, and what YAML would refuse or take for a line break.
+_UNLIKE_YAML = r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]"
 # Files that each start with a byte order mark are often joined with `---`.
-_MARK_BEFORE_DOCUMENT = re.compile(rb"(\A|\n---\r?\n|\n(?=...---))\xef\xbb\xbf")
+_MARK_BEFORE_DOCUMENT = r"(\A|\n---\r?\n|\n(?=.---))\ufeff"
 _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
     f"{_TAG}int": (int,),
     f"{_TAG}float": (int, float),
     f"{_TAG}bool": (bool,),
     f"{_TAG}null": (type(None),),
-}
-
-# What a line with a syntax error may start with, where libyaml's own words would not help.
-_USUAL_FAULTS = {
-    rb"(?:[ -]*|[^:#]*:)\xc2\xa0": "a no-break space (U+00A0) stands where a plain space is needed",
-    rb"```": "a Markdown fence (```) is not YAML",
-    rb"//": "// does not start a comment in YAML or JSON",
 }
 
 
@@ -86,21 +84,30 @@ def load_all(data: bytes) -> list[Any]:
     return [document.value for document in load_documents(data)]
 
 
-def load_documents(data: bytes, duplicates: list[str] | None = None, most_values: float = math.inf) -> list[Document]:
-    """Like `load_all`, with line numbers. Given `duplicates`, a repeated key is noted there, and the last one wins."""
-    data = _MARK_BEFORE_DOCUMENT.sub(rb"\1", _as_utf8(data))
-    if data.lstrip().startswith(b"{"):
-        data = _JSON_ESCAPE.sub(_without_surrogates, data)
-        data = re.sub(rb"(\}\s*\n)\{", rb"\1--- {", data)  # One JSON object after another, as jq prints them.
+def load_documents(
+    data: bytes, duplicates: list[str] | None = None, most_values: float = math.inf, doubts: list[Doubt] | None = None
+) -> list[Document]:
+    """Like `load_all`, with line numbers.
+
+    Given `duplicates`, a repeated key is noted there, and the last one wins. `doubts` is for what a person wrote.
+    """
+    text = re.sub(_MARK_BEFORE_DOCUMENT, r"\1", _decoded(data))
+    text, is_series = _from_json(text) if text.lstrip().startswith("{") else (text, False)
     try:
-        if len(data) > most_values:
-            _check_width(data, most_values)
-        return [each for each in _Builder(data, duplicates).documents() if each.value is not None]
+        if len(text) > most_values:
+            _check_width(text, most_values)
+        documents = list(_Builder(text, duplicates, doubts).documents())
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, data) from None
+        if error.problem == "exceeded maximum nesting depth":  # libyaml reads ahead, and has a limit of its own.
+            raise YamlError(_TOO_DEEP, error.problem_mark.line + 1 if error.problem_mark else 1) from None
+        raise YamlError(*yaml_slips.explained(error, text.splitlines())) from None
     except yaml.reader.ReaderError as error:
-        line = data.count(b"\n", 0, error.position) + 1
-        raise YamlError(f"this is not UTF-8 text: {error.reason}", line) from None
+        problem = f"the control character U+{error.character:04X} cannot be in YAML"
+        remedy = "save the text without colours" if error.character == 0x1B else "remove it, if this is a text file"
+        raise YamlError(f"{problem}; {remedy}", text.encode().count(b"\n", 0, error.position) + 1) from None
+    if is_series:
+        documents = list(map(Document, documents[0].value, documents[0].place.parts.values()))
+    return [each for each in documents if each.value is not None]
 
 
 def dump(value: Any) -> str:
@@ -108,19 +115,32 @@ def dump(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, width=2**30)
 
 
-def _as_utf8(data: bytes) -> bytes:
-    if not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return data
+def _decoded(data: bytes) -> str:
     try:
-        return data.decode("utf-16").encode()
+        return data.decode(json.detect_encoding(data))  # YAML allows the same encodings as JSON, by the same signs.
     except UnicodeDecodeError as error:
-        raise YamlError(f"this is not UTF-16 text: {error.reason}", data.count(b"\n", 0, error.start) + 1) from None
+        problem = f"the byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()}; save the file as UTF-8"
+        raise YamlError(problem, error.object.count(b"\n", 0, error.start) + 1) from None
 
 
-def _check_width(data: bytes, most_values: float) -> None:
+def _from_json(text: str) -> tuple[str, bool]:
+    """JSON as YAML that means the same on the same lines. One object after another becomes a list, and gives True."""
+    if not re.fullmatch(_JSON_TOKENS, text):
+        return text, False
+    text = re.sub(_UNLIKE_YAML, _yaml_escape, text)
+    joined = re.sub(rf"({_JSON_STRING})|(\}})(?=\s*\{{)", lambda found: found[1] or "},", text)
+    return (text, False) if joined == text else (f"[{joined}]", True)
+
+
+def _yaml_escape(found: re.Match[str]) -> str:
+    character = json.loads(f'"{found[0]}"')
+    return f"\\U{ord(character):08x}"
+
+
+def _check_width(text: str, most_values: float) -> None:
     """Counts documents, fields and items, which costs a fraction of building them."""
     count, weights = -1.0, [1.0]  # In a mapping, a key and its value are half a field each.
-    for event in iter(yaml.CSafeLoader(data).get_event, None):
+    for event in iter(yaml.CSafeLoader(text).get_event, None):
         if isinstance(event, yaml.CollectionEndEvent):
             weights.pop()
         elif isinstance(event, yaml.NodeEvent):
@@ -130,11 +150,6 @@ def _check_width(data: bytes, most_values: float) -> None:
                 weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1)
                 if len(weights) > MAX_DEPTH + 2:
                     return  # Building will refuse it here.
-
-
-def _without_surrogates(escape: re.Match[bytes]) -> bytes:
-    """JSON writes an emoji as two escapes, and libyaml wants one."""
-    return b"\\U%08x" % ord(json.loads(b'"%b"' % escape[0])) if escape["pair"] else escape[0]
 
 
 def _plain_scalar(text: str) -> Any:
@@ -171,9 +186,11 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, data: bytes, duplicates: list[str] | None) -> None:
+    def __init__(self, text: str, duplicates: list[str] | None, doubts: list[Doubt] | None) -> None:
+        self._lines = text.splitlines() if doubts is not None else []
+        self._doubts = doubts
         self._duplicates = duplicates
-        self._events: Iterator[Any] = yaml.parse(data, yaml.CSafeLoader)
+        self._events: Iterator[Any] = yaml.parse(text, yaml.CSafeLoader)
         self._anchors: dict[str, _Anchored] = {}
         self._size = 0  # Of everything so far, with aliases expanded.
         self._aliased = 0
@@ -198,6 +215,8 @@ class _Builder:
                 value = _scalar(event)
             except ValueError as error:
                 raise YamlError(str(error), place.line) from None
+            if self._doubts is not None and (doubt := yaml_slips.doubt_about(event, self._lines)):
+                self._doubts.append(doubt)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(place, depth + 1)
         else:
@@ -223,9 +242,16 @@ class _Builder:
                 # As in kubectl, a merge overrides the keys above it and yields to those below.
                 fields |= _merged(value, line)
                 continue
-            if (name := _key_text(key, line)) in place.parts:
+            name = _key_text(key, line)
+            if self._doubts is not None and isinstance(event, yaml.ScalarEvent) and not event.style:
+                if problem := yaml_slips.odd_key(name):
+                    raise YamlError(problem, line)
+                if name != event.value:
+                    self._doubts.append(Doubt(line, f'the key {event.value} is read as "{name}"; put it in quotes'))
+            if name in place.parts:
                 if self._duplicates is None:
-                    raise YamlError(f'duplicate key "{name}" (first on line {place.parts[name].line})', line)
+                    hint = "; is a --- missing between two objects?" if depth == 1 and name in _FIRST_KEYS else ""
+                    raise YamlError(f'duplicate key "{name}" (first on line {place.parts[name].line}){hint}', line)
                 self._duplicates.append(f'line {line}: key "{name}" already set in map')
             fields[name], place.parts[name] = value, Place(line, parts)
         return fields
@@ -248,7 +274,7 @@ class _Builder:
 
 def _key_text(key: Any, line: int) -> str:
     if isinstance(key, dict):
-        raise YamlError("a key must be text, not a mapping; is this a template with {{ }} left in it?", line)
+        raise YamlError(yaml_slips.TEMPLATE, line)
     if key is None or isinstance(key, list):
         raise YamlError(f"a key must be text, not {'null' if key is None else 'a list'}", line)
     return str(key).lower() if isinstance(key, bool) else str(key)
@@ -261,23 +287,6 @@ def _merged(value: Any, line: int) -> dict[str, Any]:
     return {name: each for source in reversed(sources) for name, each in source.items()}
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, data: bytes) -> YamlError:
-    line = error.problem_mark.line + 1 if error.problem_mark else 1
-    if error.problem == "exceeded maximum nesting depth":  # libyaml reads ahead, and has a limit of its own.
-        return YamlError(_TOO_DEEP, line)
-    lines = data.splitlines()[:line]
-    if len(lines) == line and re.match(rb"[ -]*\t", lines[-1]) and "expected ','" not in str(error.problem):
-        return YamlError("a tab is used to indent; YAML allows only spaces", line)
-    # The parser may stumble only a line or two after the fault.
-    for number, text in list(enumerate(lines, 1))[-3:]:
-        for pattern, problem in _USUAL_FAULTS.items():
-            if re.match(pattern, text):
-                return YamlError(problem, number)
-    if error.context_mark is None or error.context_mark.line + 1 == line:
-        return YamlError(f"invalid YAML: {error.problem}", line)
-    return YamlError(f"invalid YAML: {error.problem} {error.context} from line {error.context_mark.line + 1}", line)
-
-
 class _Dumper(yaml.CSafeDumper):
     """Quotes what PyYAML would misread, and `_represent_text` adds what only kubectl would."""
 
@@ -286,7 +295,8 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    misread = _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
+    doubtful = not text.isascii() and "\n" not in text and yaml_slips.doubt_about_text(text, None)
+    misread = doubtful or _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
     return dumper.represent_scalar(f"{_TAG}str", str.__str__(text), '"' if misread else "|" if "\n" in text else None)
 
 

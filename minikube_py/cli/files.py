@@ -14,10 +14,11 @@ from minikube_py.cli.target import given_namespace
 from minikube_py.cli.terminal import plain, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.checks import checked, locate
+from minikube_py.explain.checks import cautions, checked, locate
 from minikube_py.explain.manifests import BadManifests, Manifest, read_manifests
 from minikube_py.explain.targets import Target
 
+_MOST_CAUTIONS = 20
 # For a command without arguments, so that `load` can say that they lack their -f.
 TOLERATING_ARGUMENTS = {"allow_extra_args": True}
 
@@ -32,6 +33,8 @@ async def load(
         raise click.UsageError("name the manifests with -f")
     with reading_from(sources):
         reading = read_manifests(sources, recursive=recursive)
+        for caution in cautions(reading)[:_MOST_CAUTIONS]:
+            warn(plain(f"Warning: {caution}"))
         if reading.mistakes and not check_fields:
             raise BadManifests(reading.mistakes)
         manifests = checked(reading) if check_fields else reading.manifests

@@ -1,10 +1,11 @@
 """The mistakes that can be found in a manifest before it is sent: in its fields, its kind and its namespace."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from minikube_py.api.conform import Misfit, conform, format_path, json_type
+from minikube_py.api.conform import Misfit, Path, conform, format_path, json_type
 from minikube_py.api.names import dns_label
 from minikube_py.api.resources import group_of
 from minikube_py.api.schema import Schema, builtin_schemas, schema_named
@@ -35,13 +36,20 @@ def checked(reading: Reading) -> list[Manifest]:
     manifests, mistakes = [], list(reading.mistakes)
     for manifest in reading.manifests:
         if name := _builtin_kinds().get((manifest.api_version, manifest.kind)):
-            body, misfits = conform(manifest.body, schema_named(name))
-            mistakes += (manifest.mistake(each.path, _problem(each)) for each in misfits[:_MOST_MISFITS])
+            body, misfits = conform(manifest.body, root := schema_named(name))
+            mistakes += (manifest.mistake(each.path, _problem(each, root)) for each in misfits[:_MOST_MISFITS])
             manifest = replace(manifest, body=body)
         manifests.append(manifest)
     if mistakes:
         raise BadManifests(sorted(mistakes, key=lambda each: (each.file, each.line)))
     return manifests
+
+
+def cautions(reading: Reading) -> list[Mistake]:
+    """What Kubernetes would take, though it is hardly meant. A line has at most one."""
+    images = (each for manifest in reading.manifests for each in _impossible_images(manifest))
+    by_line = {(each.file, each.line): each for each in (*images, *reading.cautions)}
+    return [by_line[place] for place in sorted(by_line)]
 
 
 def locate(
@@ -67,6 +75,22 @@ def locate(
     return located
 
 
+def _impossible_images(manifest: Manifest) -> Iterator[Mistake]:
+    """A simulated node pulls nothing, so it would run a pod that a real one refuses."""
+    path: Path = ("spec",)
+    spec = manifest.body.get("spec")
+    for holder in ("jobTemplate", "template"):
+        if isinstance(spec, dict) and isinstance(inner := spec.get(holder), dict):
+            path, spec = (*path, holder, "spec"), inner.get("spec")
+    for field in ("initContainers", "containers"):
+        containers = spec.get(field) if isinstance(spec, dict) else None
+        for at, container in enumerate(containers if isinstance(containers, list) else ()):
+            match container:
+                case {"image": str(image)} if re.search(r"[^\w.:/@+\[\]-]", image, re.ASCII):
+                    problem = f'"{image}" cannot be the name of an image; is a placeholder left in it?'
+                    yield manifest.mistake((*path, field, at, "image"), problem)
+
+
 @cache
 def _builtin_kinds() -> dict[tuple[str, str], str]:
     """The name of the schema of each apiVersion and kind."""
@@ -78,17 +102,31 @@ def _builtin_kinds() -> dict[tuple[str, str], str]:
     }
 
 
-def _problem(misfit: Misfit) -> str:
+def _problem(misfit: Misfit, root: Schema) -> str:
     if not misfit.is_unknown_field:
         if misfit.schema.name == "IntOrString" and not isinstance(misfit.value, int):
             return f"expected integer or string, got {json_type(misfit.value)}"
         if misfit.schema.source.get("format") == "byte" and "base64" in misfit.problem:
             return f"{misfit.problem} (a Secret takes plain text under stringData)"
+        if misfit.schema.name == "Quantity" and isinstance(misfit.value, str):
+            return f'"{misfit.value[:40]}" is not a quantity, such as 2, 500m, 64Mi or 1G'
         return wrong_type(misfit.problem, misfit.value)
     name = str(misfit.path[-1])
-    if homes := [home for home in _homes(name, misfit.schema) if not closest(name, misfit.schema.fields, 0.8)]:
-        return f"unknown field (does it belong under {format_path((*misfit.path[:-1], *homes[0]))}?)"
+    if not closest(name, misfit.schema.fields, 0.8):
+        inner = ((*misfit.path[:-1], *home) for home in _homes(name, misfit.schema))
+        if (home := next(inner, None) or _outer_home(misfit.path, root)) is not None:
+            return f"unknown field (does it belong {f'under {format_path(home)}' if home else 'at the top'}?)"
     return f"unknown field{did_you_mean(closest(name, misfit.schema.fields))}"
+
+
+def _outer_home(path: Path, schema: Schema) -> Path | None:
+    """The nearest object around the field that has one of its name: it may only be indented too much."""
+    home = None
+    for depth, step in enumerate(path[:-1]):
+        if path[-1] in schema.fields:
+            home = path[:depth]
+        schema = schema.items if isinstance(step, int) else schema.fields.get(step) or schema.values or schema
+    return home
 
 
 def _homes(name: str, schema: Schema) -> Iterator[tuple[str, ...]]:

@@ -29,7 +29,7 @@ def parts(source: Source) -> Iterator[Part]:
 
 def read(source: Source) -> Reading:
     whole = Reading([], [])
-    for manifests, mistakes in map(_read, parts(source)):
+    for manifests, mistakes, _ in map(_read, parts(source)):
         whole.manifests.extend(manifests)
         whole.mistakes.extend(mistakes)
     return whole

@@ -47,7 +47,7 @@ def test_scalars_mean_what_they_mean_to_kubectl(text, meaning):
     assert type(document["value"]) is type(meaning)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_a_file_as_editors_save_it(encoding):
     text = "# note\r\n---\r\n---\r\na: é\r\nb: |\r\n  x\r\n---\r\n# nothing\r\n"
     assert load_all(text.encode(encoding)) == [{"a": "é", "b": "x\n"}]
@@ -69,6 +69,18 @@ def test_json_is_yaml():
     value = {"emoji": "\N{ROCKET}", "its escape": "\\ud83d\\ude80", "numbers": [1.5e-7, -2], "none": None}
     assert load_all(json.dumps(value, indent="\t").encode()) == [value]
     assert load_all(f"{json.dumps(value)}\n{json.dumps(value, indent=2)}".encode()) == [value, value]
+
+
+@pytest.mark.parametrize("between", ["", " ", "\n", "\n---\n"])
+def test_json_objects_follow_one_another_and_keep_their_lines(between):
+    first, second = load_documents(f'{{"a": "}}{{"}}{between}{{\n"b": 2}}'.encode())
+    assert (first.value, second.value) == ({"a": "}{"}, {"b": 2})
+    assert second.place.find(("b",)).line == 2 + between.count("\n")
+
+
+@given(st.text() | st.text(" \x7f\x85\u2028\ufeff\uffff\\u}{\N{ROCKET}"), st.booleans())
+def test_a_string_in_json_means_what_it_means_to_json(text, escaped):
+    assert load_all(json.dumps({"a": text}, ensure_ascii=escaped).encode()) == [{"a": text}]
 
 
 def test_an_alias_is_a_copy():
@@ -96,12 +108,28 @@ TOWER = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range
         (b"a:\n\tb: 1", 2, "a tab is used to indent"),
         (b"a:\n  b: 1\n\tc: 1", 3, "a tab is used to indent"),
         (b"a: 1\nb: 'open\nc: 2\n", 4, "quoted scalar from line 2"),
-        (b"a: 1\nb: caf\xe9 x\n", 2, "not UTF-8"),
+        (b"a: 1\nb: caf\xe9 x\n", 2, "0xE9 is not UTF-8; save the file as UTF-8"),
         (b"a:\xc2\xa01\nb: 2", 1, "no-break space"),
         (b"```yaml\na: 1\n```", 1, "Markdown fence"),
         (b'// note\n{\n"a": 1}', 1, "does not start a comment"),
         (b'{\n\t"a": 1\n\t"b": 2}', 3, "expected ',' or '}'"),
-        (b"make: |\n  all:\n  \ttrue\nb: c: d", 4, "mapping values are not allowed"),
+        (b'{\n"a": "b" // note\n}', 2, "does not start a comment"),
+        (b"a: 1\n\x1b[36mb: 2", 2, "save the text without colours"),
+        (b"kind: A\nkind: B", 2, "is a --- missing"),
+        (b"a: 1\n----\nb: 2", 2, "separated by --- alone"),
+        (b"a: 1\n<<<<<<< HEAD\nb: 2", 2, "merge conflict"),
+        (b"cat <<EOF | kubectl apply -f -\na: 1", 1, "shell command"),
+        (b"<!DOCTYPE html>\n<style>a: b</style>", 1, "web page"),
+        (b"{{- if .Values.a }}\na: 1", 1, "helm template"),
+        ("a:\n  \N{EN DASH} b\n  c: 1".encode(), 2, "plain hyphen"),
+        (b"a:\n  b:1\n  c: 2", 2, "the space after it"),
+        (b"a: 1\nb:2\nc: 3", 2, "the space after it"),
+        (b"a: 1\n  b: 2", 2, "indented more than line 1"),
+        (b"a:\n  - b: 1\n  c: 2", 3, "does not line up with the block that starts on line 2"),
+        (b'a: 1\nb: "x" y', 2, "put the whole value in quotes"),
+        (b"a: */5 * * * *", 1, "must be in quotes"),
+        (b'a: "C:\\Users"', 1, "backslash"),
+        (b"make: |\n  all:\n  \ttrue\nb: c: d", 4, 'a value with ": " in it must be in quotes'),
         (b"a: .inf", 1, "not a number that JSON can hold"),
         (b"a: !!int x", 1, "is not a !!int"),
         (b"a: {{ .Values.a }}", 1, "template"),
@@ -117,6 +145,44 @@ def test_refusals(data, line, problem):
         load_all(data)
     assert problem in refusal.value.problem
     assert refusal.value.line == line
+
+
+def doubts_in(text):
+    load_documents(text.encode(), doubts=(doubts := []))
+    return doubts
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "problem"),
+    [
+        ("a: 1\nb: \u201c1\u201d", 2, "typographic quote"),
+        ("a: b\xa0", 1, "no-break space (U+00A0)"),
+        ("a: b\xa0# note", 1, "no-break space"),
+        ("a: |\n  b:\n  \xa0\xa0c: 1", 1, "no-break space"),
+        ("a: b\u200bc", 1, "zero width space"),
+        ('a: "b:{{ .Values.tag }}"', 1, "template"),
+        ("a: !hunter2", 1, "is a tag"),
+        ("a: &hunter2", 1, "is an anchor"),
+        ("a: #hunter2", 1, "is a comment"),
+        ("a:\n- b\n  - c", 3, "continues the text on line 2"),
+        ("a: 1\non: b", 2, 'the key on is read as "true"'),
+        ("1.10: b", 1, 'the key 1.10 is read as "1.1"'),
+    ],
+)
+def test_valid_yaml_that_is_hardly_meant_is_doubted(text, line, problem):
+    [doubt] = doubts_in(text)
+    assert (doubt.line, problem in doubt.problem, "hunter2" in doubt.problem) == (line, True, False)
+
+
+def test_what_is_meant_is_not_doubted():
+    prose = "a: he said \u201cno\u201d, 10\xa0km\n  away\nb: '\u201cx\u201d'\n'on': # none\n80: &x !!str 1\n"
+    assert doubts_in(prose + "c: '{{ $labels.pod }}'\nd: |\n  {{ .Values.a }}\n  - e\n") == []
+    assert doubts_in(dump({"\xa0a": "\u201cx\u201d", "on": "!b", "c": "d\u200b"})) == []
+
+
+def test_indenting_with_no_break_spaces_is_refused():
+    with pytest.raises(YamlError, match="line 2: the no-break space"):
+        doubts_in("a:\n\xa0\xa0b: 1")
 
 
 texts = st.text() | st.sampled_from([*SCALARS, "<<", ".inf", "a\n", " a\n\nb \n\n"]) | st.text("01._e+-xo:\n ")

@@ -37,6 +37,15 @@ def test_a_files_text_cannot_command_the_terminal(mkp):
     assert complaint == "<stdin>:6: ConfigMap/a: \\x1b[2J\\nx: unknown field\n"
 
 
+def test_what_is_hardly_meant_is_applied_as_kubectl_would_with_a_warning(mkp):
+    result = mkp.run("apply", "-f", "-", input=WEB.replace("1.27", "${TAG}") + config_map("a", "{a: \u201cb\u201d}"))
+    image, quote = result.stderr.splitlines()
+    assert image.startswith("Warning: <stdin>:17: Deployment/web: ")
+    assert '"nginx:${TAG}" cannot be the name of an image' in image
+    assert quote.startswith("Warning: <stdin>:24: the typographic quote")
+    assert mkp.json("cm/a")["data"] == {"a": "\u201cb\u201d"}
+
+
 def test_another_namespace_than_the_one_asked_for(mkp):
     assert "does not match" in mkp.fails("apply", "-f", "-", input=config_map("a", metadata="namespace: default"))
 

@@ -23,6 +23,27 @@ def test_a_folder_is_read_in_order_and_subfolders_on_request(tmp_path):
     assert names(read_manifests([str(tmp_path)], recursive=True)) == ["a", "b", "c", "d"]
 
 
+def test_stray_files_in_a_folder_are_passed_over_aloud(tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git/x.yml").write_text("a: 1")
+    (tmp_path / "._a.yaml").write_bytes(b"\0\5\26\7")
+    for name in ("a.yaml", "a.yaml~", "B.YAML", "c.yaml.txt"):
+        (tmp_path / name).write_text(config_map(name[0].lower()))
+    reading = read_manifests([str(tmp_path)], recursive=True)
+    assert names(reading) == ["a"]
+    assert [each.file for each in reading.cautions] == [f"{tmp_path}/{n}" for n in ("._a.yaml", "B.YAML", "c.yaml.txt")]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [("Chart.yaml", "helm template"), ("kustomization.yaml", "kubectl kustomize")]
+)
+def test_a_folder_that_is_for_another_tool_is_one_mistake(tmp_path, name, tool):
+    for each in (name, "values.yaml"):
+        (tmp_path / each).write_text("a: 1")
+    [mistake] = read_manifests([str(tmp_path)]).mistakes
+    assert f"{tool} FOLDER | mkp apply -f -" in mistake.problem
+
+
 def test_lists_are_opened():
     inner = "{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: a}}]}"
     text = f"apiVersion: v1\nkind: List\nitems:\n- {inner}\n- {{apiVersion: v1, kind: Secret, metadata: {{name: b}}}}"
@@ -36,8 +57,9 @@ def test_every_unreadable_source_is_named(tmp_path, monkeypatch):
     (tmp_path / "empty.yaml").write_text("---\n# only a comment\n")
     with open("huge.yaml", "wb") as huge:
         huge.truncate(MAX_FILE_BYTES + 1)
-    assert list(map(str, read_manifests(["gone.yaml", "empty.yaml", "bare", "huge.yaml"]).mistakes)) == [
+    assert list(map(str, read_manifests(["gone.yaml", "empty.yml", "empty.yaml", "bare", "huge.yaml"]).mistakes)) == [
         "gone.yaml: no such file or directory",
+        'empty.yml: no such file or directory (did you mean "empty.yaml"?)',
         "empty.yaml: there are no objects in it",
         "bare: there is no .yaml, .yml or .json file in this folder (-R looks in its subfolders too)",
         "huge.yaml: the file is larger than 64 MiB",
@@ -55,7 +77,7 @@ MISTAKES = [
     (
         "          image",
         "      image",
-        "18: invalid YAML: mapping values are not allowed in this context",
+        "18: this line is indented more than line 17, which has its value already; line the two up",
     ),
     (
         "resources:\n            requests",
@@ -96,6 +118,27 @@ MISTAKES = [
     ),
     ("  replicas: 2", "  replicas: 2\n  replicas: 3", '8: duplicate key "replicas" (first on line 7)'),
     ("  replicas", "\treplicas", "7: a tab is used to indent; YAML allows only spaces"),
+    (
+        "10m",
+        "1 core",
+        f'19: {CONTAINER}.resources.requests.cpu: "1 core" is not a quantity, such as 2, 500m, 64Mi or 1G',
+    ),
+    (
+        "requests: {cpu: 10m}",
+        "args: [a]",
+        f"19: {CONTAINER}.resources.args: unknown field (does it belong under spec.template.spec.containers[0]?)",
+    ),
+    ("image: nginx:1.27", "args: a b", f'17: {CONTAINER}.args: expected array, got string (start each item with "- ")'),
+    (
+        "s: 2",
+        "s: ${N}",
+        "7: Deployment/web: spec.replicas: expected integer, got string "
+        "(mkp does not fill in variables; pipe the file through envsubst)",
+    ),
+    ("\nmetadata", "\nmetdata", '1: Deployment: metadata: required (is "metdata" meant to be it?)'),
+    ("  name: web\n  labels", "name: web\nlabels", "4: Deployment: name: it belongs under metadata; indent it"),
+    (WEB, "404: Not Found", "1: this is no Kubernetes object: it has neither apiVersion nor kind"),
+    (WEB, "kind: List\nitem: []", '1: List: items: required (is "item" meant to be it?)'),
     (WEB, "just words", "1: expected an object with apiVersion and kind, got string"),
     (WEB, "kind: List\nitems: 3", "2: List: items: expected array, got integer"),
 ]

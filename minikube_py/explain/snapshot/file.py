@@ -50,7 +50,7 @@ def write_privately(path: Path, text: str) -> None:
 
 def read_snapshot(source: str) -> Contents:
     """Also reads what `kubectl get -o yaml` prints. Raises `BadManifests`."""
-    found, mistakes = read_manifests([source])
+    found, mistakes, _ = read_manifests([source])
     headers = [each for each in found if _HEADER.items() <= each.body.items()]
     manifests = [each for each in found if not _HEADER.items() <= each.body.items()]
     if not mistakes and headers and (mistakes := list(_header_mistakes(headers, len(manifests)))):
