@@ -9,13 +9,14 @@ import yaml
 
 TEMPLATE = "this is a template with {{ }} left in it; render it first, as in: helm template CHART | mkp apply -f -"
 
+# The patterns are compiled when first used, since every command reads a kubeconfig.
 _ODD_SPACES = "\xa0\u2000-\u200a\u202f\u3000"
 _INVISIBLE = "\u200b\u2060\ufeff"
 _UNSEEN = f"[{_ODD_SPACES}{_INVISIBLE}]"
-_UNSEEN_IN_PLAIN = re.compile(f"^{_UNSEEN}|{_UNSEEN}(?=#|$)|[{_INVISIBLE}]|(?<=:){_UNSEEN}")
-_ODD_INDENT = re.compile(f"^ *({_UNSEEN})", re.MULTILINE)
+_UNSEEN_IN_PLAIN = f"^{_UNSEEN}|{_UNSEEN}(?=#|$)|[{_INVISIBLE}]|(?<=:){_UNSEEN}"
+_ODD_INDENT = f"(?m)^ *({_UNSEEN})"
 _TYPOGRAPHIC_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
-_HELM_ACTION = re.compile(r"\{\{-? *(?:\$?\.(?:Values|Release|Chart)\b|include )")
+_HELM_ACTION = r"\{\{-? *(?:\$?\.(?:Values|Release|Chart)\b|include )"
 
 # What a line at or just above a syntax error may start with. The parser often stumbles only later.
 _FAULTY_LINES = {
@@ -91,14 +92,14 @@ def doubt_about(scalar: Any, lines: Sequence[str]) -> Doubt | None:
 def doubt_about_text(text: str, style: str | None) -> str:
     """Why a valid string may not be what its author sees."""
     if style in ("|", ">"):
-        return _unseen(found[1]) if not text.isascii() and (found := _ODD_INDENT.search(text)) else ""
-    if "{{" in text and _HELM_ACTION.search(text):
+        return _unseen(found[1]) if not text.isascii() and (found := re.search(_ODD_INDENT, text)) else ""
+    if "{{" in text and re.search(_HELM_ACTION, text):
         return TEMPLATE
     if style or text.isascii():
         return ""
     if text.startswith(_TYPOGRAPHIC_QUOTES):
         return f"the typographic quote {text[0]} is kept as part of the value; to quote it, type \" or '"
-    return _unseen(found[0]) if (found := _UNSEEN_IN_PLAIN.search(text)) else ""
+    return _unseen(found[0]) if (found := re.search(_UNSEEN_IN_PLAIN, text)) else ""
 
 
 def _fault_in(line: str) -> str:

@@ -1,7 +1,5 @@
 """The `mkp` command. A command's module is imported only when it is needed, since start time matters."""
 
-import atexit
-import gc
 import os
 from importlib import import_module
 
@@ -50,5 +48,3 @@ def main(**handed_on: str | None) -> None:
     prepare_output()
     # Or gRPC's C core writes a line of its own to the terminal whenever a server stops.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
-    # Python's last collection of garbage would take a tenth of a short command's time.
-    atexit.register(gc.freeze)

@@ -170,6 +170,7 @@ def test_get_imports_nothing_heavy(cluster_folder):
     modules = subprocess.check_output([sys.executable, "-c", code, "--dir", cluster_folder, "get", "no"], text=True)
     assert "node-1" in modules
     heavy = {"rich", "aiohttp", "cryptography", "psutil", "minikube_py.api.types.core_v1", "minikube_py.apiserver"}
+    heavy |= {"difflib", "minikube_py.cluster.control", "minikube_py.explain.manifests", "minikube_py.runtime"}
     assert not heavy & set(modules.split())
 
 
