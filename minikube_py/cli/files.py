@@ -15,7 +15,8 @@ from minikube_py.cli.terminal import plain, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.checks import cautions, checked, locate
-from minikube_py.explain.manifests import BadManifests, Manifest, read_manifests
+from minikube_py.explain.files import read_manifests
+from minikube_py.explain.manifests import BadManifests, Manifest
 from minikube_py.explain.targets import Target
 
 _MOST_CAUTIONS = 20

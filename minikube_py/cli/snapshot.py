@@ -13,7 +13,7 @@ from minikube_py.cli.target import cluster_command
 from minikube_py.cli.terminal import plain, say, warn
 from minikube_py.client import Client
 from minikube_py.explain.clock import cluster_clock, read_clock
-from minikube_py.explain.manifests import MAX_FILE_BYTES
+from minikube_py.explain.files import MAX_FILE_BYTES
 from minikube_py.explain.snapshot.file import as_text, read_snapshot, write_privately
 from minikube_py.explain.snapshot.loading import restore
 from minikube_py.explain.snapshot.planning import plan_load, shown

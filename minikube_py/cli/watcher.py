@@ -14,7 +14,8 @@ from minikube_py.cli.terminal import plain, say, table
 from minikube_py.client import Client
 from minikube_py.explain import watchers
 from minikube_py.explain.checks import checked
-from minikube_py.explain.manifests import BadManifests, read_manifests
+from minikube_py.explain.files import read_manifests
+from minikube_py.explain.manifests import BadManifests
 from minikube_py.explain.watchers import Occurrence, Preview
 
 _MOST_ROWS = 50

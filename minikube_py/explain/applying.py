@@ -14,12 +14,12 @@ from minikube_py.api.messages import Response
 from minikube_py.client import Client
 from minikube_py.explain.custom_kinds import DEFINITIONS, foreseen, until_served
 from minikube_py.explain.manifests import BadManifests, Manifest, Mistake
+from minikube_py.explain.revisions import LAST_APPLIED
 from minikube_py.explain.targets import Target
 
 MANAGER = "mkp"
 
 _WHO = re.compile(r'conflict with "(.*?)"(?: with subresource "(.*?)")?')
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _SERVER_METADATA = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
 
 
@@ -203,8 +203,8 @@ def _body(change: Change) -> Json:
     metadata = {key: value for key, value in change.manifest.body["metadata"].items() if key not in dropped}
     if change.target.namespace:
         metadata["namespace"] = change.target.namespace
-    if isinstance(annotations := metadata.get("annotations"), dict) and _LAST_APPLIED in annotations:
-        metadata["annotations"] = {key: text for key, text in annotations.items() if key != _LAST_APPLIED}
+    if isinstance(annotations := metadata.get("annotations"), dict) and LAST_APPLIED in annotations:
+        metadata["annotations"] = {key: text for key, text in annotations.items() if key != LAST_APPLIED}
     return _without_string_data(change.manifest.body) | {"metadata": metadata}
 
 

@@ -10,6 +10,7 @@ from minikube_py.api.resources import Resource
 from minikube_py.client import Client
 from minikube_py.explain.follow import follow
 from minikube_py.explain.manifests import Manifest, Mistake
+from minikube_py.explain.rollout import condition
 from minikube_py.explain.targets import Target
 
 DEFINITIONS = "customresourcedefinitions.apiextensions.k8s.io"
@@ -58,9 +59,9 @@ async def until_served(client: Client, definition: Target) -> str:
         async with asyncio.timeout(_PATIENCE_SECONDS), aclosing(follow(client, definition)) as batches:
             async for changes in batches:
                 for _, obj in changes:
-                    conditions = {each["type"]: each for each in obj.get("status", {}).get("conditions") or ()}
-                    if conditions.get("Established", {}).get("status") == "True":
+                    status = obj.get("status", {})
+                    if condition(status, "Established").get("status") == "True":
                         return ""
-                    if (names := conditions.get("NamesAccepted", {})).get("status") == "False":
+                    if (names := condition(status, "NamesAccepted")).get("status") == "False":
                         return f"its kind is not served: {names.get('message')}"
     return f"it was not established within {_PATIENCE_SECONDS}s"

@@ -1,28 +1,17 @@
-"""Reads manifests from files, and remembers where each field is written so that a mistake can point at it."""
+"""Finds the objects in a text, and remembers where each field is written so that a mistake can point at it."""
 
-import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from minikube_py.api.conform import Path, format_path, json_type
 from minikube_py.api.fields import Json
-from minikube_py.api.spelling import closest, did_you_mean
+from minikube_py.api.spelling import closest
 from minikube_py.api.yaml import Place, YamlError, load_documents
 from minikube_py.api.yaml_slips import Doubt
 
-SUFFIXES = (".yaml", ".yml", ".json")
-MAX_FILE_BYTES = 64 * 1024 * 1024
-
-_KUSTOMIZE = "this is for kustomize; use: kubectl kustomize FOLDER | mkp apply -f -"
-_FOR_OTHER_TOOLS = {
-    "Chart.yaml": "this is a Helm chart; use: helm template FOLDER | mkp apply -f -",
-    "kustomization.yaml": _KUSTOMIZE,
-    "kustomization.yml": _KUSTOMIZE,
-}
+FOR_KUSTOMIZE = "this is for kustomize; use: kubectl kustomize FOLDER | mkp apply -f -"
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
 
 
@@ -92,96 +81,20 @@ class Reading(NamedTuple):
     mistakes: list[Mistake]
     cautions: Sequence[Mistake] = ()
 
-
-def read_manifests(sources: Iterable[str], *, recursive: bool = False) -> Reading:
-    """A source is a file, a folder, or "-" for standard input."""
-    found: list[Manifest | Mistake] = []
-    for source in dict.fromkeys(sources):
-        from_source = list(_read_source(source, recursive))
-        found += from_source
-        if all(isinstance(each, Caution) for each in from_source):
-            found.append(Mistake(_shown(source), 0, "there are no objects in it"))
-    return _sorted_out(found)
+    @classmethod
+    def of(cls, found: Sequence[Manifest | Mistake]) -> "Reading":
+        return cls(
+            [each for each in found if isinstance(each, Manifest)],
+            [each for each in found if type(each) is Mistake],
+            [each for each in found if isinstance(each, Caution)],
+        )
 
 
 def parse_manifests(data: bytes, file: str = "<text>") -> Reading:
-    return _sorted_out(list(_parse(data, file)))
+    return Reading.of(list(manifests_in(data, file)))
 
 
-def _sorted_out(found: list[Manifest | Mistake]) -> Reading:
-    return Reading(
-        [each for each in found if isinstance(each, Manifest)],
-        [each for each in found if type(each) is Mistake],
-        [each for each in found if isinstance(each, Caution)],
-    )
-
-
-def _shown(source: str) -> str:
-    return "<stdin>" if source == "-" else source
-
-
-def _read_source(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
-    if not source:
-        yield Mistake('""', 0, "the file name is empty")
-    elif re.match("https?://", source):
-        yield Mistake(source, 0, "mkp does not download manifests; pipe it in with: curl -L URL | mkp apply -f -")
-    elif source == "-" and sys.stdin is None:
-        yield Mistake(_shown(source), 0, "standard input is closed; pipe the manifest in, or name its file")
-    elif source != "-" and os.path.isdir(source):
-        yield from _read_folder(source, recursive)
-    else:
-        yield from _read_file(source)
-
-
-def _read_folder(folder: str, recursive: bool) -> Iterator[Manifest | Mistake]:
-    refusals: list[OSError] = []
-    files: list[str] = []
-    for parent, subfolders, names in os.walk(folder, onerror=refusals.append):
-        subfolders[:] = [name for name in subfolders if recursive and not name.startswith(".")]
-        if tool := next(filter(None, map(_FOR_OTHER_TOOLS.get, names)), None):
-            yield Mistake(parent, 0, tool)
-            return
-        for name in sorted(names):
-            if name.endswith(SUFFIXES) and not name.startswith("."):
-                files.append(os.path.join(parent, name))
-            elif name.lower().removesuffix(".txt").endswith(SUFFIXES):
-                why = "it is hidden" if name.startswith(".") else "its name does not end in .yaml, .yml or .json"
-                yield Caution(os.path.join(parent, name), 0, f"passed over, since {why}")
-    yield from (Mistake(error.filename, 0, _reason(error)) for error in refusals)
-    if not files and not refusals:
-        hint = "" if recursive else " (-R looks in its subfolders too)"
-        yield Mistake(folder, 0, f"there is no .yaml, .yml or .json file in this folder{hint}")
-    for file in sorted(files, key=lambda file: file.split(os.sep)):
-        yield from _read_file(file)
-
-
-def _read_file(file: str) -> Iterator[Manifest | Mistake]:
-    try:
-        with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        hint = did_you_mean(_neighbour(file)) if isinstance(error, FileNotFoundError) else ""
-        yield Mistake(_shown(file), 0, _reason(error) + hint)
-        return
-    if len(data) > MAX_FILE_BYTES:
-        yield Mistake(_shown(file), 0, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB")
-    else:
-        yield from _parse(data, _shown(file))
-
-
-def _neighbour(missing: str) -> str:
-    folder, name = os.path.split(missing)
-    with suppress(OSError):
-        if near := closest(name, set(os.listdir(folder or ".")) - {name}, 0.8):
-            return os.path.join(folder, near)
-    return ""
-
-
-def _reason(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()
-
-
-def _parse(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
+def manifests_in(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
     doubts: list[Doubt] = []
     try:
         documents = load_documents(data, doubts=doubts)
@@ -216,7 +129,7 @@ def _objects(value: Any, file: str, place: Place) -> Iterator[Manifest | Mistake
 
 def _identity_mistakes(manifest: Manifest) -> Iterator[Mistake]:
     if manifest.kind == "Kustomization" and manifest.api_version.startswith("kustomize.config.k8s.io/"):
-        yield manifest.mistake((), _KUSTOMIZE)
+        yield manifest.mistake((), FOR_KUSTOMIZE)
         return
     if not any(closest(name, manifest.body, 0.75) for name in ("apiVersion", "kind")):
         yield manifest.mistake((), "this is no Kubernetes object: it has neither apiVersion nor kind")

@@ -15,6 +15,7 @@ REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
 CONTROLLER_REVISIONS = Resource("apps/v1", "ControllerRevision", "controllerrevisions")
 REVISION = "deployment.kubernetes.io/revision"
 CHANGE_CAUSE = "kubernetes.io/change-cause"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 # Where each kind of workload keeps its history.
@@ -29,7 +30,7 @@ _BOOKKEEPING = {
     "deployment.kubernetes.io/revision-history",
     "deployment.kubernetes.io/desired-replicas",
     "deployment.kubernetes.io/max-replicas",
-    "kubectl.kubernetes.io/last-applied-configuration",
+    LAST_APPLIED,
 }
 
 

@@ -11,7 +11,8 @@ from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import carry_out, plan
 from minikube_py.explain.checks import locate
-from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, parse_manifests, read_manifests
+from minikube_py.explain.files import read_manifests
+from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, parse_manifests
 
 Part: TypeAlias = str | os.PathLike[str] | Json | Object
 Source: TypeAlias = "Part | Iterable[Source]"

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from minikube_py.api.yaml import load_all
-from minikube_py.explain.manifests import MAX_FILE_BYTES, BadManifests, parse_manifests, read_manifests
+from minikube_py.explain.files import MAX_FILE_BYTES, read_manifests
+from minikube_py.explain.manifests import BadManifests, parse_manifests
 from tests.support.manifests import WEB, config_map, planned
 
 

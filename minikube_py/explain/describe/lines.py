@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any
 
 from minikube_py.api.fields import Json
+from minikube_py.explain.revisions import LAST_APPLIED
 
 Line = tuple[object, ...]
 Lines = Iterator[Line]
 
 NONE = "<none>"
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _ANNOTATION_WIDTH = 140
 _ACRONYMS = {"api", "url", "uid", "os", "id", "uuid", "guid"}
 
@@ -60,7 +60,7 @@ def labels_and_annotations(metadata: Json) -> Lines:
 def annotations(metadata: Json) -> Lines:
     values = []
     for key, value in sorted(metadata.get("annotations", {}).items()):
-        if key == _LAST_APPLIED:
+        if key == LAST_APPLIED:
             continue
         if "\n" in value.rstrip("\n") or len(key) + len(value) + 2 > _ANNOTATION_WIDTH:
             values += [f"{key}:", *(f"  {_shortened(line)}" for line in value.splitlines())]

@@ -12,7 +12,8 @@ from minikube_py.api.fields import Json
 from minikube_py.api.times import Time
 from minikube_py.api.yaml import dump
 from minikube_py.explain.checks import checked
-from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, read_manifests
+from minikube_py.explain.files import read_manifests
+from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading
 
 FORMAT = 1
 _HEADER = {"apiVersion": "mkp.local/v1", "kind": "Snapshot"}
