@@ -18,11 +18,6 @@ MKP = str(Path(sys.executable).with_name("mkp"))
 _numbers = count(1)
 
 
-def _heed_ctrl_c():
-    """A test run in the background inherits an order to ignore it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 class Mkp:
     """Runs commands against one namespace of the cluster. Use it from tests that are not async."""
 
@@ -52,9 +47,11 @@ class Mkp:
         return json.loads(self("get", *args, "-o", "json"))
 
     def spawn(self, *args, **options):
-        """Starts a real process, with its output in pipes. It is ended with the test."""
+        """Starts a real process, with its output in pipes. It is ended with the test.
+
+        Give no `preexec_fn`: it restarts gRPC's threads in the child, which now and then abort it.
+        """
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-        options.setdefault("preexec_fn", _heed_ctrl_c)
         self.processes.append(subprocess.Popen([MKP, *self.target, *map(str, args)], **options))
         return self.processes[-1]
 
@@ -80,7 +77,10 @@ def cluster_folder(tmp_path_factory):
 def mkp(cluster_folder):
     runner = Mkp(cluster_folder, f"test-{next(_numbers)}")
     runner.send("create", "v1", "namespaces", {"metadata": {"name": runner.namespace}}, namespace="")
+    # Commands would inherit an order to ignore Ctrl-C, which a test run in the background has.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield runner
+    signal.signal(signal.SIGINT, inherited)
     for process in runner.processes:
         with process:
             process.kill()

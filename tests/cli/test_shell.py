@@ -210,8 +210,9 @@ def test_a_closed_pipe_ends_a_command_quietly(mkp):
 
 
 def test_a_closed_standard_input_is_named(mkp):
-    process = mkp.spawn("apply", "-f", "-", preexec_fn=lambda: os.close(0))
-    assert (process.wait(), "standard input is closed" in process.stderr.read()) == (1, True)
+    command = [sys.executable, "-m", "minikube_py", *mkp.target, "apply", "-f", "-"]
+    process = subprocess.run(["sh", "-c", 'exec "$@" <&-', "sh", *command], capture_output=True, text=True)
+    assert (process.returncode, "standard input is closed" in process.stderr) == (1, True)
 
 
 def test_output_in_a_latin_1_locale(mkp):
