@@ -1,7 +1,6 @@
 """One real cluster for all the tests of the CLI, with a namespace for each."""
 
 import json
-import signal
 import subprocess
 import sys
 from itertools import count
@@ -77,10 +76,7 @@ def cluster_folder(tmp_path_factory):
 def mkp(cluster_folder):
     runner = Mkp(cluster_folder, f"test-{next(_numbers)}")
     runner.send("create", "v1", "namespaces", {"metadata": {"name": runner.namespace}}, namespace="")
-    # Commands would inherit an order to ignore Ctrl-C, which a test run in the background has.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield runner
-    signal.signal(signal.SIGINT, inherited)
     for process in runner.processes:
         with process:
             process.kill()
