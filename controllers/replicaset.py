@@ -12,6 +12,7 @@ from minikube_py.runtime import Informer, Manager, by_controller, save_changes
 
 from .availability import Availability
 from .common import Loop, is_namespace_terminating, rest_after
+from .first_report import FirstReports
 from .ownership import Dependents
 from .pod_control import MOST_AT_ONCE, PodControl
 from .pod_order import cheapest_to_lose
@@ -32,9 +33,11 @@ class ReplicaSetController(Loop):
         controller.watch(self._replica_sets)
         self._pods = Dependents(self.client, controller, self._replica_sets, manager.informer(Pod))
         self._control = PodControl(self)
+        self._reports = FirstReports(controller, self.clock)
 
     async def reconcile(self, key: Key) -> float | None:
         if (rs := self._replica_sets.get(key)) is None:
+            self._reports.forget(key)
             return None
         pods = list(filter(is_active, await self._pods.claim(rs, eligible=is_active)))
         # Replacing the pods of one that is being deleted would fight the garbage collector.
@@ -43,13 +46,17 @@ class ReplicaSetController(Loop):
         change, failure, made = max(min(missing, most), -most), None, 0
         try:
             await self._resize(rs, pods, change)
-            made = max(change, 0)  # Counting them now saves the next pass a write.
+            made = max(change, 0)
         except ApiError as error:
             failure = None if is_namespace_terminating(error) else error
 
+        ready = sum(map(is_ready, pods))
+        if made:
+            self._reports.begin(key)
+        if self._reports.put_off(key, is_starting=not failure and ready < len(pods) + made):
+            return None
         waits = Availability(rs.spec.min_ready_seconds, self.clock.now()).waits(pods)
         has_template_labels = Selector.of(_template(rs).metadata.labels).matches
-        ready = sum(map(is_ready, pods))
         status = replace(
             rs.status,
             replicas=len(pods) + made,

@@ -10,6 +10,7 @@ from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, by_controller, save_changes
 
 from ..common import Loop, is_namespace_terminating, together
+from ..first_report import FirstReports
 from ..ownership import Dependents
 from . import revisions, sizing, status
 from .sizing import Bounds, Sizes, size
@@ -39,17 +40,28 @@ class DeploymentController(Loop):
         pods = manager.informer(Pod)
         self._pods = pods.index(by_controller)
         pods.on_change(self._pod_changed)
+        self._reports = FirstReports(self._controller, self.clock)
+        self._unreported: dict[Key, Deployment] = {}
 
     async def reconcile(self, key: Key) -> float | None:
+        unreported = self._unreported.pop(key, None)
         if (deployment := self._deployments.get(key)) is None:
+            self._reports.forget(key)
             return None
         owned = revisions.oldest_first(await self._replica_sets.claim(deployment))
         new = next((rs for rs in owned if revisions.runs_template(rs, deployment)), None)
         rollout = Rollout(deployment, new, [rs for rs in owned if rs is not new])
+        if unreported and unreported.metadata.uid == deployment.metadata.uid:
+            rollout.deployment = replace(deployment, status=unreported.status)
         try:
             await self._advance(rollout)
-        finally:
+        except ApiError:
             await save_changes(self.client, deployment, rollout.deployment, subresource="status")
+            raise
+        if self._reports.put_off(key, is_starting=not status.is_complete(deployment, rollout.deployment.status)):
+            self._unreported[key] = rollout.deployment
+            return None
+        await save_changes(self.client, deployment, rollout.deployment, subresource="status")
         if deployment.is_deleting:
             return None
         if deployment.spec.paused or status.is_complete(deployment, rollout.deployment.status):
@@ -119,6 +131,8 @@ class DeploymentController(Loop):
             self._note_progress(rollout, "False", "ReplicaSetCreateError", message)
             self.events.warning(deployment, "ReplicaSetCreateError", message)
             raise
+        if replicas and not rollout.old:
+            self._reports.begin(deployment.key)
         if replicas:
             self.events.normal(deployment, "ScalingReplicaSet", f"Scaled up replica set {name} from 0 to {replicas}")
         _note_revision(rollout, wanted)

@@ -66,7 +66,9 @@ class Selector(tuple[Requirement, ...]):
         if source is None:
             return cls([Requirement("", "In")])
         if not isinstance(source, LabelSelector):
-            return cls(Requirement(key, "In", (value,)) for key, value in sorted(source.items()))
+            return cls([Requirement(key, "In", (value,)) for key, value in sorted(source.items())])
+        if not source.match_expressions:
+            return cls.of(source.match_labels)
         expressions = (Requirement(each.key, each.operator, each.values) for each in source.match_expressions)
         return cls(sorted([*cls.of(source.match_labels), *expressions]))
 

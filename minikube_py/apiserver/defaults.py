@@ -9,6 +9,7 @@ from msgspec.structs import astuple, replace
 from minikube_py.api.codec import memoized_by_value
 from minikube_py.api.fields import Model
 from minikube_py.api.objects import ObjectT
+from minikube_py.api.types.core_v1 import PodTemplateSpec
 
 M = TypeVar("M", bound=Model)
 
@@ -52,7 +53,8 @@ def _defaulted(value: Any) -> Any:
         return tuple(map(_defaulted, value))
     if rule := _RULES.get(type(value)):
         value = rule(value)
-    return _with_parts(value, _defaulted)
+    # Workloads that differ, as a Deployment and its ReplicaSet do, often hold the same pod spec.
+    return _with_parts(value, _remembered if type(value) is PodTemplateSpec else _defaulted)
 
 
 _remembered = memoized_by_value(_defaulted)

@@ -11,10 +11,6 @@ from minikube_py.api.errors import ApiError
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.outbox import Outbox
 
-# A change takes this many rounds of the event loop to pass from an informer to a reconciler's write. Letting them
-# run puts that write in the same message, and so the same fsync, as those that the change's reply set off.
-_ROUNDS_TO_REACT = 3
-
 
 class Exchange:
     def __init__(self, call: Any, failure: Callable[[grpc.aio.AioRpcError | None], ApiError]) -> None:
@@ -22,7 +18,7 @@ class Exchange:
         self._failure = failure
         self._cause: grpc.aio.AioRpcError | None = None
         self._ids = count(1)
-        self._outbox = Outbox[pb.Request | pb.Grant](_ROUNDS_TO_REACT)
+        self._outbox = Outbox[pb.Request | pb.Grant]()
         self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
         self._following: dict[int, asyncio.Queue[pb.Response | None]] = {}  # None is the end of the stream.
         self.task = asyncio.create_task(self._run())

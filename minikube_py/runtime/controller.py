@@ -33,11 +33,17 @@ class Controller(Generic[K]):
         self._reconcile = reconcile
         self._workers = asyncio.Semaphore(workers)
         self._failures: dict[K, int] = {}
+        self._put_off: set[K] = set()
 
     @property
     def is_about_to_retry(self) -> bool:
-        """Whether a key has only just failed, as after a conflict, and will run again in a moment."""
-        return any(count <= _QUICK_RETRIES for count in self._failures.values())
+        """Whether a key will run again in a moment: it has only just failed, as after a conflict, or was put off."""
+        return bool(self._put_off) or any(count <= _QUICK_RETRIES for count in self._failures.values())
+
+    def put_off(self, key: K, seconds: float) -> None:
+        """For a pass that leaves work to the next, a moment later. Until then a test's cluster has not settled."""
+        self._put_off.add(key)
+        self.queue.add_after(key, seconds)
 
     def watch(self, informer: Informer[ObjectT], keys: Callable[[ObjectT], Iterable[K]] | None = None) -> None:
         """On each change, enqueues the object's own key, or the `keys` of its old and its new state."""
@@ -74,6 +80,7 @@ class Controller(Generic[K]):
     async def _process(self, key: K) -> None:
         current_writes.set(writes := OwnWrites())
         self.queue.cancel_timer(key)
+        self._put_off.discard(key)
         try:
             delay = await self._reconcile(key)
             if self._failures.pop(key, None):

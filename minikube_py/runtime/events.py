@@ -58,7 +58,9 @@ class _Story:
 
 
 class Recorder:
-    def __init__(self, client: Client, clock: Clock, component: str, busy: set[object]) -> None:
+    def __init__(self, client: Client, clock: Clock, component: str, busy: set[object], pause: float = 0) -> None:
+        """Events that come within `pause` real seconds of the last write gather until that is over."""
+        self._pause = pause
         self._busy = busy  # It is in there while it has events to write.
         self._client = client
         self._clock = clock
@@ -88,6 +90,8 @@ class Recorder:
                 await asyncio.gather(*map(self._write, batch))
             self._has_work.clear()
             self._busy.remove(self)
+            if self._pause:
+                await asyncio.sleep(self._pause)
 
     def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str, at: int = 0) -> None:
         now = self._clock.now()

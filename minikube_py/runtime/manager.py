@@ -30,6 +30,7 @@ class Manager:
         self.clock = clock or Clock()
         self.random = random or Random()
         self.controllers: list[Controller[Any]] = []
+        self.event_pause = 0.0  # For the recorders that are made from now on.
         self._direct = transport
         self._steady = SteadyTransport(transport, self._informer_of, self.clock, self.random)
         self._informers: dict[str, Informer[Any]] = {}
@@ -70,9 +71,8 @@ class Manager:
         return [Client(each, agent=agent) for each in steady]
 
     def recorder(self, component: str, field_manager: str = "") -> Recorder:
-        self._recorders.append(
-            recorder := Recorder(self.client(component, field_manager), self.clock, component, self._busy)
-        )
+        recorder = Recorder(self.client(component, field_manager), self.clock, component, self._busy, self.event_pause)
+        self._recorders.append(recorder)
         return recorder
 
     def informer(self, kind: type[ObjectT]) -> Informer[ObjectT]:

@@ -2,17 +2,19 @@
 
 Writes that arrive while one batch is on its way to disk form the next batch, and share its fsync.
 Records are put on the event loop and only the commit runs on a thread: a thread that did the puts
-would have to win the GIL back for each of them.
+would have to win the GIL back for each of them. While the disk is quick, a few records are committed
+on the loop too, since waking a thread and being woken by it would take about as long again.
 """
 
 import asyncio
 import fcntl
 import os
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import perf_counter
 
 import lmdb
 
@@ -21,6 +23,8 @@ from minikube_py.store.contract import Change, CompareFailed, Feed, Snapshot, St
 from minikube_py.store.ledger import Ledger
 from minikube_py.store.room import MAP_BYTES, RESERVE_BYTES, Room
 
+_FEW_RECORDS = 8
+_QUICK_SECONDS = 0.002
 _REVISIONS_A_STEP = 32  # Of a compaction on a full disk, where each step lives on the pages that earlier ones freed.
 
 
@@ -54,6 +58,7 @@ class DiskStore:
         self._ledger = Ledger()  # Durable state only.
         self._pending: dict[str, tuple[int, _Batch]] = {}  # Where each key will be, and which batch takes it there.
         self._last_assigned = 0
+        self._is_quick = False  # Whether the last commit was.
         self._was_full = False  # Since the last compaction.
         self._compactions: list[tuple[int, asyncio.Future[None]]] = []  # Asked for, and not yet begun.
         self._filling = _Batch()
@@ -185,7 +190,7 @@ class DiskStore:
         await self._transact([(records.HEADER_KEY, records.header(revision))], self._ledger.garbage_at(revision))
         self._ledger.compact(revision)
 
-    async def _transact(self, puts: list[tuple[bytes, bytes]], garbage: Iterable[int] = ()) -> None:
+    async def _transact(self, puts: list[tuple[bytes, bytes]], garbage: Sequence[int] = ()) -> None:
         transaction = self._env.begin(write=True)
         try:
             for key, value in puts:
@@ -195,7 +200,15 @@ class DiskStore:
         except lmdb.Error:
             transaction.abort()
             raise
-        await asyncio.get_running_loop().run_in_executor(self._thread, transaction.commit)
+        if self._is_quick and not garbage and len(puts) <= _FEW_RECORDS:
+            self._commit(transaction)
+        else:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, transaction)
+
+    def _commit(self, transaction: "lmdb.Transaction[bytes]") -> None:
+        began = perf_counter()
+        transaction.commit()
+        self._is_quick = perf_counter() - began < _QUICK_SECONDS
 
     def _publish(self, batch: _Batch) -> None:
         self._ledger.record(batch.changes)

@@ -12,9 +12,7 @@ BATCH_BYTES = 512 * 1024
 class Outbox(Generic[T]):
     """Gathers what is put in while the last message is being sent. No timer ever holds a batch back."""
 
-    def __init__(self, rounds: int = 0) -> None:
-        """After the first item, the event loop gets that many `rounds` to add to it."""
-        self._rounds = rounds
+    def __init__(self) -> None:
         self._items: deque[tuple[T, int]] = deque()
         self._filled = asyncio.Event()
 
@@ -25,8 +23,6 @@ class Outbox(Generic[T]):
     async def take(self) -> list[T]:
         if not self._items:
             await self._filled.wait()
-            for _ in range(self._rounds):
-                await asyncio.sleep(0)
         batch, room = [], BATCH_BYTES
         while self._items and room > 0:
             item, size = self._items.popleft()

@@ -22,6 +22,8 @@ from minikube_py.apiserver.turns import Budget
 MOST_IN_FLIGHT = 1024
 # Past this many bytes of unread lists, a stream's next list waits. One that is not read holds up only itself.
 MOST_UNREAD_BYTES = 16 * 1024 * 1024
+# The rest of a large message waits a round, so that commits and other callers go on meanwhile.
+_BEGUN_A_ROUND = 64
 
 
 class Exchange:
@@ -41,7 +43,9 @@ class Exchange:
         self._sent = asyncio.Event()
 
     async def take(self, user: User, batch: pb.Requests) -> None:
-        for message in batch.items:
+        for number, message in enumerate(batch.items, 1):
+            if number % _BEGUN_A_ROUND == 0:
+                await asyncio.sleep(0)
             if self._owed >= MOST_IN_FLIGHT:
                 await self.until_owing(MOST_IN_FLIGHT // 2)
             self._owed += 1

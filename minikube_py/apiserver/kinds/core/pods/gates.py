@@ -4,11 +4,13 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from minikube_py.api.codec import memoized_by_value
 from minikube_py.api.types import core_v1 as v1
 
 ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)
 
 
+@memoized_by_value
 def without_gated_fields(spec: v1.PodSpec) -> v1.PodSpec:
     images = {each.name for each in spec.volumes if each.image}
     return replace(

@@ -32,7 +32,6 @@ _GATED = PodCondition(
     message="Scheduling is blocked due to non-empty scheduling gates",
 )
 _qos_class = memoized_by_value(qos_class)
-_without_gated_fields = memoized_by_value(without_gated_fields)
 
 
 class Pods(Strategy[Pod]):
@@ -64,7 +63,7 @@ class Pods(Strategy[Pod]):
         return PodStatus(phase="Pending", conditions=gated, qos_class=_qos_class(pod.spec))
 
     def prepare_create(self, pod: Pod, call: Call) -> Pod:
-        spec = with_label_keys_merged(_without_gated_fields(pod.spec), pod.metadata.labels)
+        spec = with_label_keys_merged(without_gated_fields(pod.spec), pod.metadata.labels)
         return replace(pod, spec=with_app_armor_fields(spec, pod.metadata.annotations))
 
     def prepare_update(self, old: Pod, new: Pod) -> Pod:

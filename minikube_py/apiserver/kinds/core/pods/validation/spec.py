@@ -34,7 +34,6 @@ def new_pod_errors(pod: v1.Pod) -> Errors:
         yield from profile_mismatches("spec", pod.metadata.annotations, pod.spec)
 
 
-@memoized_by_value
 def template_errors(template: v1.PodTemplateSpec, path: str) -> tuple[Cause, ...]:
     return check.gathered(_template(path, template.metadata, template.spec))
 
@@ -43,11 +42,16 @@ def _template(path: str, meta: ObjectMeta, spec: v1.PodSpec) -> Errors:
     yield from check.labels(f"{path}.labels", meta.labels)
     yield from check.annotations(f"{path}.annotations", meta.annotations)
     yield from annotation_errors(f"{path}.annotations", meta.annotations, spec)
-    yield from _spec(f"{path}.spec", spec)
+    yield from _template_spec_errors(spec, f"{path}.spec")
     yield from profile_mismatches(f"{path}.spec", meta.annotations, spec)
     if spec.ephemeral_containers:
         why = "ephemeral containers not allowed in pod template"
         yield check.forbidden(f"{path}.spec.ephemeralContainers", why)
+
+
+@memoized_by_value
+def _template_spec_errors(spec: v1.PodSpec, path: str) -> tuple[Cause, ...]:
+    return check.gathered(_spec(path, spec))
 
 
 @memoized_by_value
