@@ -8,7 +8,7 @@ from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.behaviors import matches
 from minikube_py.api.needs import volume_needs
 from minikube_py.api.pods import is_finished, runs_processes
-from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod
+from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, PodSpec
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
@@ -22,6 +22,8 @@ from .scripts import Scripts
 from .status import DEADLINE_MESSAGE, pod_status
 from .steps import Steps
 from .supplies import Supplies
+
+_NO_SPEC = PodSpec()  # A write of the status ignores the spec, so it need not be sent.
 
 
 class PodRunner:
@@ -78,7 +80,8 @@ class PodRunner:
         if not may_go or pod.metadata.finalizers:
             record.reported = pod_status(pod, record, host_ip, self._clock.timestamp())
             if record.reported != pod.status:
-                await self._client.write("update", replace(pod, status=record.reported), subresource="status")
+                report = replace(pod, spec=_NO_SPEC, status=record.reported)
+                await self._client.write("update", report, subresource="status")
         if may_go and pod.metadata.deletion_grace_period_seconds:
             uid = pod.metadata.uid
             await self._client.delete(Pod, key.name, key.namespace, uid=uid, grace_seconds=0, missing_ok=True)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from bench.scale import SHAPES
 from bench.soak import is_level
 from tests.support.programs import program
 
@@ -26,3 +27,16 @@ def test_a_short_soak_does_each_kind_of_work(pytestconfig):
 def test_the_soak_tells_a_leak_from_a_log_that_is_cut_back():
     assert is_level([min(step, 40) + step % 7 for step in range(100)])
     assert not is_level([100 + step / 5 + step % 7 for step in range(100)])
+
+
+def test_each_shape_comes_up_at_two_sizes(pytestconfig):
+    command = [sys.executable, "-m", "bench.scale", "--nodes", "4", "8"]
+    heading, *rows = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).splitlines()
+    assert "120 pods" in heading and "240 pods" in heading
+    assert [row.rstrip()[-1] for row in rows] == ["x"] * len(SHAPES)
+
+
+def test_a_held_cluster_is_measured(pytestconfig):
+    command = [sys.executable, "-m", "bench.holding", "--nodes", "4", "--seconds", "1"]
+    table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
+    assert table.count("p99 of") == 4 and "restart" in table

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from math import ceil
 
-from minikube_py.api import AlreadyExists, ApiError, BadRequest, Invalid, Key, NotFound, Time, replace
+from minikube_py.api import AlreadyExists, ApiError, BadRequest, Invalid, Key, NotFound, Object, Time, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.errors import TooLarge
 from minikube_py.api.jobs import final_condition
@@ -40,6 +40,8 @@ class RunbookRunner(Loop):
         controller = manager.controller(self.name, self.reconcile, workers=4096)
         controller.watch(self._interceptions)
         controller.watch(self._jobs, _interception_of)
+        # The parts of a large manifest are stored after their Interception, which owns them.
+        controller.watch(manager.informer(ConfigMap), _interception_of)
         by_runbook = self._interceptions.index(lambda each: () if is_finished(each) else (each.spec.runbook.name,))
         controller.watch(self._runbooks, lambda runbook: [each.key for each in by_runbook[runbook.metadata.name]])
         trimmer = manager.controller("interception-limit", self._trim)
@@ -173,5 +175,5 @@ class RunbookRunner(Loop):
         await self.client.delete(v1.Interception, meta.name, resource_version=meta.resource_version, missing_ok=True)
 
 
-def _interception_of(job: Job) -> list[Key]:
-    return [Key("", name)] if (name := job.metadata.labels.get(v1.INTERCEPTION_LABEL)) else []
+def _interception_of(obj: Object) -> list[Key]:
+    return [Key("", name)] if (name := obj.metadata.labels.get(v1.INTERCEPTION_LABEL)) else []

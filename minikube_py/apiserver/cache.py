@@ -66,6 +66,7 @@ class Collection:
         # For watches that are alike: the first and the last revision of the latest batch, and its events.
         self.shown: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
         self._namespaces: dict[str, dict[str, Entry]] = {}
+        self._unsorted: set[str] = set()  # Namespaces that have had an addition since their last list.
         self._log: list[Transition] = []
 
     def get(self, key: Key) -> Entry | None:
@@ -83,17 +84,27 @@ class Collection:
 
     def snapshot(self, namespace: str, revision: int) -> list[Entry]:
         """The objects as they were at `revision`, in key order."""
-        state = {
-            each: dict(self._namespaces.get(each, ())) for each in ([namespace] if namespace else self._namespaces)
-        }
-        for change in reversed(self.since(revision)):
-            home, name = change.after.key
-            if namespace in ("", home):
-                if change.before is None:
-                    del state[home][name]
-                else:
-                    state.setdefault(home, {})[name] = change.before
-        return [names[name] for _, names in sorted(state.items()) for name in sorted(names)]
+        later = [change for change in self.since(revision) if namespace in ("", change.after.key.namespace)]
+        current: list[Entry] = []
+        for each in [namespace] if namespace else sorted(self._namespaces):
+            current += self._in_order(each).values()
+        if not later:
+            return current
+        state = {entry.key: entry for entry in current}
+        for change in reversed(later):
+            if change.before is None:
+                del state[change.after.key]
+            else:
+                state[change.after.key] = change.before
+        return sorted(state.values(), key=attrgetter("key"))
+
+    def _in_order(self, namespace: str) -> dict[str, Entry]:
+        """The order is kept from one list to the next, since nobody else is served during a sort."""
+        names = self._namespaces.get(namespace, {})
+        if namespace in self._unsorted:
+            self._unsorted.remove(namespace)
+            names = self._namespaces[namespace] = {name: names[name] for name in sorted(names)}
+        return names
 
     def since(self, revision: int, limit: int | None = None) -> list[Transition]:
         if revision < self.compacted:
@@ -102,7 +113,10 @@ class Collection:
         return self._log[start : limit and start + limit]
 
     def put(self, entry: Entry) -> None:
-        self._namespaces.setdefault(entry.key.namespace, {})[entry.key.name] = entry
+        namespace, name = entry.key
+        if name not in (names := self._namespaces.setdefault(namespace, {})):
+            self._unsorted.add(namespace)
+        names[name] = entry
 
     def record(self, change: Transition) -> None:
         self._log.append(change)
@@ -114,6 +128,7 @@ class Collection:
         del self._namespaces[namespace][name]
         if not self._namespaces[namespace]:
             del self._namespaces[namespace]
+            self._unsorted.discard(namespace)
 
     def compact(self, revision: int) -> None:
         # A quiet resource loses nothing, so its watches outlive the compaction of busier ones.

@@ -162,7 +162,8 @@ class Registry:
         value = await call.strategy.stored_form(with_metadata(obj, resource_version=""))
         if len(value) > MAX_OBJECT_BYTES and not deletes:
             raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
-        check_shape(value, "the object")  # Patches can build what no one request could hold.
+        if not deletes:
+            check_shape(value, "the object")  # Patches can build what no one request could hold.
         if call.request.fence:
             self._check_fence(call)
         collection = self.collection(call.strategy)

@@ -6,6 +6,7 @@ from minikube_py.api import controller_of, with_metadata
 from minikube_py.api.pods import is_active, is_ready, ready_since
 from minikube_py.api.types.apps_v1 import ReplicaSet
 from minikube_py.api.types.core_v1 import Pod
+from tests.support.behaviors import script
 from tests.support.samples import deployment
 from tests.support.workloads import (
     REVISION,
@@ -41,6 +42,22 @@ async def test_a_deployment_becomes_available_and_then_writes_nothing(cluster):
     recording = Recording(cluster)
     await cluster.advance(700)
     assert await recording.changes(type(web), ReplicaSet, Pod) == []
+
+
+async def test_pods_that_are_ready_at_once_cost_their_owners_one_status_each(cluster):
+    recording = Recording(cluster)
+    web = await create(cluster, deployment(replicas=3))
+    for kind in (type(web), ReplicaSet):
+        assert [each.object.status.ready_replicas for each in await recording.changes(kind)] == [0, 3]
+
+
+async def test_pods_that_are_slow_are_reported_after_a_twentieth_of_a_second(cluster):
+    await script(cluster, readyAfter="10s")
+    began, recording = cluster.clock.now(), Recording(cluster)
+    web = await create(cluster, deployment(replicas=3))
+    assert (web.status.replicas, web.status.ready_replicas) == (3, 0)
+    assert verdict(web, "Available") == ("False", "MinimumReplicasUnavailable")
+    assert (await recording.changes(type(web)))[-1].time - began == pytest.approx(0.05, abs=0.002)
 
 
 async def test_a_rollout_records_the_events_that_kubernetes_does(cluster):

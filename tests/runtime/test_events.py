@@ -82,3 +82,17 @@ async def test_an_object_with_the_longest_name_gets_events(cluster, recorder):
     recorder.normal(subject, "Seen", "once")
     await cluster.settle()
     assert len(await events_of(cluster, subject)) == 1
+
+
+async def test_events_that_gather_during_a_pause_are_all_written(cluster, subject):
+    made = []
+
+    def install(manager):
+        manager.event_pause = 0.01
+        made.append(manager.recorder("tester"))
+
+    async with component(cluster, install):
+        for reason in ("First", "Second", "Third"):
+            made[0].normal(subject, reason, "It happened")
+            await cluster.settle()
+        assert [each.reason for each in await events_of(cluster, subject)] == ["First", "Second", "Third"]

@@ -6,7 +6,7 @@ import pytest
 from minikube_py.controllers.watchers import runs
 
 from minikube_py import controllers
-from minikube_py.api import ApiError, Invalid, from_dict, to_dict
+from minikube_py.api import ApiError, Invalid, from_dict, to_dict, with_metadata
 from minikube_py.api.addons.watchers_v1 import Interception
 from minikube_py.api.addresses import is_simulated_host
 from minikube_py.api.types.batch_v1 import Job
@@ -127,6 +127,19 @@ async def test_large_manifests_are_stored_beside_it_and_handed_over_as_files(clu
     assert [
         each.metadata.name for each in await every(cluster, ConfigMap, "", label_selector="mkp.local/watcher")
     ] == []
+
+
+async def test_a_run_that_comes_before_the_parts_of_its_manifest_goes_on_when_they_are_stored(cluster):
+    await watch(cluster, runbook={"name": "later", "inSource": True})
+    await create(cluster, config_map(data={"a": "x" * 200_000}))
+    [part] = await every(cluster, ConfigMap, "mkp-runbooks", label_selector="mkp.local/watcher")
+    await delete(cluster, part)
+    await create(cluster, with_metadata(runbook(), name="later"))
+    assert "which holds a manifest, does not exist" in (await only_interception(cluster)).status.message
+
+    await create(cluster, with_metadata(part, resource_version="", uid=""))
+
+    assert (await only_interception(cluster)).status.phase == "Succeeded"
 
 
 async def test_in_a_namespace_that_is_going_the_run_fails_and_says_why(cluster):
