@@ -48,7 +48,8 @@ SHAPES = {
 
 async def bring_up(cluster: sides.Cluster, shape: Shape, pods: int) -> float:
     """The seconds until every pod is available, and is a ready endpoint if there are Services."""
-    replicas = min(shape.replicas or pods, pods)
+    room = pods // PODS_A_NODE if shape.placement is manifests.one_a_node else pods
+    replicas = min(shape.replicas or pods, room)
     names = manifests.numbered(pods // replicas)
 
     async def create(client: Client, waiting: Iterator[str]) -> None:
