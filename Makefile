@@ -6,7 +6,7 @@ DEMO := .demo
 COMPILE := $(BIN)/python -m compileall -q minikube_py controllers nodeagent
 STUBS := minikube_py/api/rpc
 
-.PHONY: demo demo-down test simulate lint bench soak kills generate stubs types
+.PHONY: demo demo-down test simulate lint bench scale soak kills generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -33,6 +33,11 @@ bench: .venv/dev
 	$(COMPILE)
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.fixture
+
+scale: .venv/dev
+	$(COMPILE)
+	$(BIN)/python -m bench.scale
+	$(BIN)/python -m bench.holding
 
 soak: .venv/dev
 	$(BIN)/python -m bench.soak --minutes $(or $(MINUTES),20)
