@@ -52,7 +52,6 @@ class Informer(Generic[ObjectT]):
         self._transport = transport
         self._clock = clock
         self._backoff = Backoff(random)
-        self._view = "metadata" if kind is PartialObject else "lean"
         self._objects: dict[Key, ObjectT] = {}
         self._indexes: dict[Indexer[ObjectT], Index[ObjectT]] = {}
         self._handlers: list[Handler[ObjectT]] = []
@@ -66,6 +65,10 @@ class Informer(Generic[ObjectT]):
 
     def __iter__(self) -> Iterator[ObjectT]:
         return iter(self._objects.values())
+
+    @property
+    def _view(self) -> str:
+        return "metadata" if self.kind is PartialObject else "lean"
 
     def get(self, key: Key) -> ObjectT | None:
         return self._objects.get(key)

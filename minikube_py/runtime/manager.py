@@ -78,6 +78,8 @@ class Manager:
     def informer(self, kind: type[ObjectT]) -> Informer[ObjectT]:
         """The process's one informer of that resource."""
         informer = self._informer(kind.RESOURCE, kind)
+        if informer.kind is PartialObject and kind.RESOURCE.full_name not in self._informer_tasks:
+            informer.kind = kind  # It has read nothing yet, and whole objects serve a reader of metadata too.
         if informer.kind is not kind:
             raise TypeError(f"{kind.RESOURCE.full_name} are cached as {informer.kind}, not as {kind}")
         return informer

@@ -142,3 +142,12 @@ async def test_a_failing_handler_does_not_stop_the_others(server, client, caplog
         await client.create(config_map())
         await until(lambda: "settings" in later)
         assert "ZeroDivisionError" in caplog.text
+
+
+async def test_whole_objects_may_be_asked_for_after_their_metadata(cluster):
+    await cluster.client.create(config_map("one", data={"a": "b"}))
+    manager = Manager(Wire(cluster.server))
+    of_metadata = manager.metadata_informer(ConfigMap.RESOURCE)
+    assert manager.informer(ConfigMap) is of_metadata
+    async with manager.running():
+        assert of_metadata.get(Key("default", "one")).data == {"a": "b"}
