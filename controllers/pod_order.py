@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from minikube_py.api.annotations import DELETION_COST
 from minikube_py.api.pods import is_active, is_ready, ready_since
 from minikube_py.api.types.core_v1 import Pod
 
-DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _PHASE_RANK = {"Unknown": 1, "Running": 2}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from minikube_py.api import AlreadyExists, ApiError, Key, controller_of, replace, with_metadata
+from minikube_py.api.annotations import DESIRED_REPLICAS, MAX_REPLICAS, REVISION
 from minikube_py.api.pods import is_finished
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 from minikube_py.api.types.core_v1 import Pod
@@ -191,11 +192,11 @@ class DeploymentController(Loop):
 def _sized(rs: ReplicaSet, replicas: int, deployment: Deployment) -> ReplicaSet:
     """The annotations remember the Deployment's size at this moment, for scaling in proportion later."""
     bounds = Bounds.of(deployment)
-    remembered = {revisions.DESIRED_REPLICAS: str(bounds.wanted), revisions.MAX_REPLICAS: str(bounds.most_pods)}
+    remembered = {DESIRED_REPLICAS: str(bounds.wanted), MAX_REPLICAS: str(bounds.most_pods)}
     annotated = with_metadata(rs, annotations=rs.metadata.annotations | remembered)
     return replace(annotated, spec=replace(rs.spec, replicas=replicas))
 
 
 def _note_revision(rollout: Rollout, new: ReplicaSet) -> None:
-    annotations = rollout.deployment.metadata.annotations | {revisions.REVISION: str(revisions.revision_of(new))}
+    annotations = rollout.deployment.metadata.annotations | {REVISION: str(revisions.revision_of(new))}
     rollout.deployment = with_metadata(rollout.deployment, annotations=annotations)

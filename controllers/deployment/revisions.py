@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from minikube_py.api import Object, ObjectMeta, controller_reference, replace, with_metadata
+from minikube_py.api.annotations import NOT_HANDED_ON, REVISION, REVISION_HISTORY
 from minikube_py.api.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, ReplicaSetSpec
 from minikube_py.api.types.core_v1 import PodTemplateSpec
@@ -11,18 +12,6 @@ from minikube_py.api.types.meta_v1 import LabelSelector
 from ..history import template_hash
 
 HASH_LABEL = "pod-template-hash"
-REVISION = "deployment.kubernetes.io/revision"
-REVISION_HISTORY = "deployment.kubernetes.io/revision-history"
-DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas"
-MAX_REPLICAS = "deployment.kubernetes.io/max-replicas"
-
-_NOT_INHERITED = {
-    "kubectl.kubernetes.io/last-applied-configuration",
-    REVISION,
-    REVISION_HISTORY,
-    DESIRED_REPLICAS,
-    MAX_REPLICAS,
-}
 _LONGEST_HISTORY = 300
 
 
@@ -70,7 +59,7 @@ def new_replica_set(deployment: Deployment) -> ReplicaSet:
 def as_latest(rs: ReplicaSet, deployment: Deployment, older: Sequence[ReplicaSet]) -> ReplicaSet:
     """Gives the current ReplicaSet the highest revision, which after a rollback it does not have."""
     annotations = rs.metadata.annotations | {
-        key: value for key, value in deployment.metadata.annotations.items() if key not in _NOT_INHERITED
+        key: value for key, value in deployment.metadata.annotations.items() if key not in NOT_HANDED_ON
     }
     latest = max(map(revision_of, older), default=0) + 1
     if (previous := revision_of(rs)) < latest:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from minikube_py.api.annotations import DESIRED_REPLICAS, MAX_REPLICAS
 from minikube_py.api.pods import share_of
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 
-from .revisions import DESIRED_REPLICAS, MAX_REPLICAS, is_observed, number
+from .revisions import is_observed, number
 
 # By the ReplicaSet's name. One that is left out stays as it is.
 Sizes = dict[str, int]

@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 
 from minikube_py.api import Key, replace
+from minikube_py.api.nodes import CORDON, NOT_READY, UNREACHABLE
 from minikube_py.api.types.core_v1 import Node, Taint
 from minikube_py.runtime import Manager, save_changes
 
 from ..common import Loop
 from .outage import Outage
 
-_UNSCHEDULABLE = "node.kubernetes.io/unschedulable"
 _TAINT_OF_CONDITION = {
-    ("Ready", "False"): "node.kubernetes.io/not-ready",
-    ("Ready", "Unknown"): "node.kubernetes.io/unreachable",
+    ("Ready", "False"): NOT_READY,
+    ("Ready", "Unknown"): UNREACHABLE,
     ("MemoryPressure", "True"): "node.kubernetes.io/memory-pressure",
     ("DiskPressure", "True"): "node.kubernetes.io/disk-pressure",
     ("PIDPressure", "True"): "node.kubernetes.io/pid-pressure",
     ("NetworkUnavailable", "True"): "node.kubernetes.io/network-unavailable",
 }
 _MANAGED = {
-    *((key, "NoSchedule") for key in (*_TAINT_OF_CONDITION.values(), _UNSCHEDULABLE)),
+    *((key, "NoSchedule") for key in (*_TAINT_OF_CONDITION.values(), CORDON.key)),
     *((key, "NoExecute") for (kind, _), key in _TAINT_OF_CONDITION.items() if kind == "Ready"),
 }
 
@@ -51,4 +51,4 @@ class ConditionTainter(Loop):
                 if condition.type == "Ready" and not self._outage.is_on:
                     yield name, "NoExecute"
         if node.spec.unschedulable:
-            yield _UNSCHEDULABLE, "NoSchedule"
+            yield CORDON.key, "NoSchedule"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from ipaddress import ip_address
 
 from minikube_py.api import Key
+from minikube_py.api.annotations import LAST_APPLIED
 from minikube_py.api.types.core_v1 import Endpoints, Service
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointConditions, EndpointPort
 from minikube_py.runtime import Manager
@@ -16,7 +17,7 @@ from .slice_set import SliceSet
 
 SKIP_MIRROR = "endpointslice.kubernetes.io/skip-mirror"
 _LEADER = "control-plane.alpha.kubernetes.io/leader"
-_NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration", "endpoints.kubernetes.io/last-change-trigger-time")
+_NOT_COPIED = (LAST_APPLIED, "endpoints.kubernetes.io/last-change-trigger-time")
 
 
 class SliceMirror(Loop):

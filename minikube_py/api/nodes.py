@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from minikube_py.api.objects import find_condition
 from minikube_py.api.quantity import Quantity
 from minikube_py.api.resources import Key
-from minikube_py.api.types.core_v1 import Node, NodeStatus
+from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
 from minikube_py.api.types.meta_v1 import ObjectMeta
 
 # The node agent serves the nodes that carry this annotation, and leaves all others alone.
@@ -19,6 +19,9 @@ REMOVED_NODES = Key("kube-system", "mkp-removed-nodes")
 LEASE_NAMESPACE = "kube-node-lease"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+NOT_READY = "node.kubernetes.io/not-ready"
+UNREACHABLE = "node.kubernetes.io/unreachable"
+CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
 def simulated_node(

@@ -1,9 +1,9 @@
 """Secrets as they may be shown: which values differ, and not what they are."""
 
+from minikube_py.api.annotations import LAST_APPLIED
 from minikube_py.api.fields import Json
 
 # Where `kubectl apply` keeps the whole manifest, values included.
-_KUBECTL_COPY = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def masked_pair(before: Json | None, after: Json | None) -> tuple[Json | None, Json | None]:
@@ -20,6 +20,6 @@ def _masked(secret: Json | None, other: Json | None, side: str) -> Json | None:
             key: "***" if theirs.get(key, value) == value else f"*** ({side})"
             for key, value in (secret[part] or {}).items()
         }
-    if _KUBECTL_COPY in (annotations := secret["metadata"].get("annotations") or {}):
-        masked["metadata"] = secret["metadata"] | {"annotations": annotations | {_KUBECTL_COPY: "***"}}
+    if LAST_APPLIED in (annotations := secret["metadata"].get("annotations") or {}):
+        masked["metadata"] = secret["metadata"] | {"annotations": annotations | {LAST_APPLIED: "***"}}
     return masked

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from minikube_py.api.addons.watchers_v1 import Interception, Runbook, WatchedCluster, Watcher
+from minikube_py.api.annotations import REVISION
 from minikube_py.api.fields import Json
 from minikube_py.api.nodes import STOPPED, ZONE
 from minikube_py.api.resources import Resource
@@ -13,8 +14,6 @@ from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Event, Namespace, Node, Pod, ReplicationController
 from minikube_py.explain.events import source_of
 from minikube_py.explain.rollout import condition, progress
-
-_REVISION = "deployment.kubernetes.io/revision"
 
 
 class Source(NamedTuple):
@@ -86,7 +85,7 @@ def _workload(obj: Json) -> Json:
         "wanted": wanted,
         "schedule": spec.get("schedule", ""),
         "images": [each.get("image", "") for each in template.get("spec", {}).get("containers", ())],
-        "revision": obj["metadata"].get("annotations", {}).get(_REVISION, ""),
+        "revision": obj["metadata"].get("annotations", {}).get(REVISION, ""),
         "progress": state._asdict() if state else {"message": "", "done": ready >= wanted, "failed": False},
     }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from minikube_py.api.annotations import LAST_APPLIED
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import ApiError, Conflict, Forbidden, Invalid, NotFound, Unauthorized, Unavailable
 from minikube_py.api.fields import Json
@@ -14,7 +15,6 @@ from minikube_py.api.messages import Response
 from minikube_py.client import Client
 from minikube_py.explain.custom_kinds import DEFINITIONS, foreseen, until_served
 from minikube_py.explain.manifests import BadManifests, Manifest, Mistake
-from minikube_py.explain.revisions import LAST_APPLIED
 from minikube_py.explain.targets import Target
 
 MANAGER = "mkp"

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 
+from minikube_py.api.annotations import MIRROR
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import Conflict, Expired, NotFound, TooManyRequests
 from minikube_py.api.objects import Object, controller_of
@@ -13,8 +14,6 @@ from minikube_py.api.types.meta_v1 import DeleteOptions, ObjectMeta, Preconditio
 from minikube_py.api.types.policy_v1 import Eviction, PodDisruptionBudget
 from minikube_py.client import Client
 from minikube_py.explain.nodes import cordon_node
-
-_MIRROR = "kubernetes.io/config.mirror"
 
 
 async def drain_node(
@@ -60,7 +59,7 @@ async def _pods_to_evict(client: Client, node: str, force: bool) -> list[Pod]:
 
 def _belongs_to_the_node(pod: Pod) -> bool:
     owner = controller_of(pod)
-    return (owner is not None and owner.kind == "DaemonSet") or _MIRROR in pod.metadata.annotations
+    return (owner is not None and owner.kind == "DaemonSet") or MIRROR in pod.metadata.annotations
 
 
 async def _see_off(client: Client, pod: Pod, grace_seconds: int | None, report: Callable[[str], None]) -> None:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from minikube_py.api.annotations import NOT_HANDED_ON, REVISION
 from minikube_py.api.codec import from_dict
 from minikube_py.api.fields import Json
 from minikube_py.api.resources import Resource
@@ -13,9 +14,7 @@ from minikube_py.explain.targets import Target, fetch
 
 REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
 CONTROLLER_REVISIONS = Resource("apps/v1", "ControllerRevision", "controllerrevisions")
-REVISION = "deployment.kubernetes.io/revision"
 CHANGE_CAUSE = "kubernetes.io/change-cause"
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 # Where each kind of workload keeps its history.
@@ -23,14 +22,6 @@ RECORDS = {
     "deployments.apps": REPLICA_SETS,
     "statefulsets.apps": CONTROLLER_REVISIONS,
     "daemonsets.apps": CONTROLLER_REVISIONS,
-}
-# Annotations that are about the Deployment as it is now, so a rollback leaves them alone.
-_BOOKKEEPING = {
-    REVISION,
-    "deployment.kubernetes.io/revision-history",
-    "deployment.kubernetes.io/desired-replicas",
-    "deployment.kubernetes.io/max-replicas",
-    LAST_APPLIED,
 }
 
 
@@ -108,8 +99,8 @@ def rollback_patch(workload: Json, revision: Revision) -> list[Json]:
     """A JSON patch, since a merge would keep what the newer template added."""
     patch = [{"op": "replace", "path": "/spec/template", "value": _without_hash(revision.template)}]
     if revision.record["kind"] == REPLICA_SETS.kind:
-        kept = {key: value for key, value in annotations_of(workload).items() if key in _BOOKKEEPING}
-        restored = {key: value for key, value in annotations_of(revision.record).items() if key not in _BOOKKEEPING}
+        kept = {key: value for key, value in annotations_of(workload).items() if key in NOT_HANDED_ON}
+        restored = {key: value for key, value in annotations_of(revision.record).items() if key not in NOT_HANDED_ON}
         patch.append({"op": "add", "path": "/metadata/annotations", "value": kept | restored})
     return patch
 

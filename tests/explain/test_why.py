@@ -70,7 +70,16 @@ async def test_fifty_pods_with_no_room_are_one_finding_with_each_nodes_reason(cl
 async def test_a_node_selector(cluster):
     finding = await only_finding(cluster, await web(cluster, nodeSelector={"disk": "ssd"}))
 
-    assert finding.details == ("node-1, node-2, node-3: it lacks the label disk=ssd",)
+    assert finding.details == ("node-1, node-2, node-3: each lacks the label disk=ssd",)
+
+
+async def test_a_cordoned_node_that_is_too_small_is_not_worth_uncordoning(cluster):
+    await change(cluster, (await every(cluster, Node))[0], spec={"unschedulable": True})
+
+    finding = await only_finding(cluster, await web(cluster, containers=[container(cpu="40")]))
+
+    assert "node-1: it is cordoned, and has 32 cpu free of the 40 needed" in finding.details
+    assert finding.remedy.startswith("ask for less cpu") and "uncordon" not in finding.remedy
 
 
 @pytest.mark.parametrize(
@@ -232,7 +241,7 @@ async def test_a_daemon_set_that_suits_no_node(cluster):
         ({"affinity": beside(term("db"))}, "the pod's affinity asks for a pod with app=db in the same"),
         ({"containers": [container() | {"ports": [host_port(80)]}]}, "its port 80 is taken by pod/web-"),
         ({"topologySpreadConstraints": [spread("web", minDomains=4)]}, "would be 2, and maxSkew is 1"),
-        ({"topologySpreadConstraints": [spread("web", "rack")]}, "it lacks the label rack"),
+        ({"topologySpreadConstraints": [spread("web", "rack")]}, "each lacks the label rack"),
         ({"volumes": DATA}, 'the claim "data" is ReadWriteOncePod, and pod/web-'),
     ],
 )

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from minikube_py.api.nodes import CORDON
 from minikube_py.api.pods import is_tolerated
-from minikube_py.api.types.core_v1 import PodSpec, Taint
+from minikube_py.api.types.core_v1 import PodSpec
 
 from ..cluster import Cluster
 from ..framework import MAX_SCORE, Filter, Refusal, Scorer, Subject, shares_of_most
 from ..nodes import NodeInfo
 
-_CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
-_CORDONED = Refusal(("node(s) were unschedulable",))
+CORDONED = Refusal(("node(s) were unschedulable",))
 _TAINTED = Refusal(("node(s) had untolerated taint(s)",))
 _SOFT = "PreferNoSchedule"
 
@@ -18,8 +18,8 @@ _SOFT = "PreferNoSchedule"
 def not_cordoned(subject: Subject) -> Iterator[Filter]:
     nodes = subject.cluster.nodes.values()
     has_cordons = subject.cluster.fact("cordons", lambda: any(each.node.spec.unschedulable for each in nodes))
-    if has_cordons and not is_tolerated(_CORDON, subject.pod.spec.tolerations):
-        yield Filter(lambda node: _CORDONED if node.node.spec.unschedulable else None)
+    if has_cordons and not is_tolerated(CORDON, subject.pod.spec.tolerations):
+        yield Filter(lambda node: CORDONED if node.node.spec.unschedulable else None)
 
 
 def tolerated(subject: Subject) -> Iterator[Filter]:

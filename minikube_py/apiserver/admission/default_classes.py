@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from minikube_py.api.annotations import INGRESS_CLASS
 from minikube_py.api.objects import Object
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim
 from minikube_py.api.types.networking_v1 import Ingress, IngressClass
@@ -35,10 +36,7 @@ class DefaultIngressClass(OnCreate):
 
     async def mutate(self, attempt: Attempt) -> None:
         ingress: Ingress = attempt.object
-        if (
-            ingress.spec.ingress_class_name is None
-            and "kubernetes.io/ingress.class" not in ingress.metadata.annotations
-        ):
+        if ingress.spec.ingress_class_name is None and INGRESS_CLASS not in ingress.metadata.annotations:
             name = _default_among(self._registry.find_all(IngressClass), "ingressclass.kubernetes.io/is-default-class")
             attempt.object = replace(ingress, spec=replace(ingress.spec, ingress_class_name=name))
 

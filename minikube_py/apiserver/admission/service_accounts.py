@@ -5,6 +5,7 @@ from random import Random
 
 from msgspec.structs import replace
 
+from minikube_py.api.annotations import MIRROR
 from minikube_py.api.names import generate_name
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.admission.chain import Attempt, OnCreate
@@ -45,7 +46,7 @@ class ServiceAccounts(OnCreate):
     async def mutate(self, attempt: Attempt) -> None:
         pod: v1.Pod = attempt.object
         meta, spec = pod.metadata, pod.spec
-        if "kubernetes.io/config.mirror" in meta.annotations:
+        if MIRROR in meta.annotations:
             return
         name = spec.service_account_name or "default"
         account = self._registry.find(v1.ServiceAccount, name, meta.namespace)

@@ -2,15 +2,16 @@
 
 from msgspec.structs import replace
 
+from minikube_py.api.nodes import NOT_READY, UNREACHABLE
 from minikube_py.api.objects import condition_holds
 from minikube_py.api.resources import Resource
 from minikube_py.api.types.core_v1 import Node, Pod, Taint, Toleration
 from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
 
-_NOT_READY = Taint(key="node.kubernetes.io/not-ready", effect="NoSchedule")
+_UNTIL_READY = Taint(key=NOT_READY, effect="NoSchedule")
 _DEFAULT_TOLERATIONS = tuple(
     Toleration(key=key, operator="Exists", effect="NoExecute", toleration_seconds=300)
-    for key in (_NOT_READY.key, "node.kubernetes.io/unreachable")
+    for key in (NOT_READY, UNREACHABLE)
 )
 
 
@@ -21,9 +22,9 @@ class NotReadyTaint(OnCreate):
 
     async def mutate(self, attempt: Attempt) -> None:
         node: Node = attempt.object
-        has_it = any((each.key, each.effect) == (_NOT_READY.key, _NOT_READY.effect) for each in node.spec.taints)
+        has_it = any((each.key, each.effect) == (_UNTIL_READY.key, _UNTIL_READY.effect) for each in node.spec.taints)
         if not has_it and not condition_holds(node.status.conditions, "Ready"):
-            attempt.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _NOT_READY)))
+            attempt.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _UNTIL_READY)))
 
 
 class DefaultTolerations(Plugin):

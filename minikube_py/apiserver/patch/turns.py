@@ -9,6 +9,7 @@ from functools import reduce
 
 import msgspec
 
+from minikube_py.api.annotations import LAST_APPLIED
 from minikube_py.api.codec import encode, parse
 from minikube_py.api.fields import Json
 from minikube_py.api.schema import Schema
@@ -16,7 +17,6 @@ from minikube_py.api.types.meta_v1 import ManagedFieldsEntry
 from minikube_py.apiserver.patch import structural
 from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, mentioned, union
 
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 CLIENT_SIDE = "kubectl-client-side-apply"
 
 _MOST_ANNOTATION_BYTES = 256 * 1024

@@ -5,16 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from minikube_py.api.codec import encode
-from minikube_py.api.nodes import is_served, is_simulated
+from minikube_py.api.nodes import CORDON, is_served, is_simulated
 from minikube_py.api.placement import admits
 from minikube_py.api.pods import Amounts, amounts, is_finished, is_tolerated, pod_requests
 from minikube_py.api.quantity import Quantity
-from minikube_py.api.types.core_v1 import Node, Pod, Taint
+from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.api.volumes import claim_names
 from minikube_py.explain.why.facts import Cause, Facts
 from minikube_py.explain.why.neighbours import Objection, barring_taints, objections_by_node
 
-_CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 _MOST_NAMES = 4
 _MOST_GROUPS = 6
 _OTHER_RULE = "only the scheduler's message tells why not", "change what that message names"
@@ -35,27 +34,34 @@ async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
     remedies: dict[str, None] = {}
     for node in await facts.all(Node):
         name = node.metadata.name
-        reason, remedy = [*_objections(pod, node, used[name]), *from_neighbours[name], _OTHER_RULE][0]
+        bar, misfit = next(_bars(pod, node), None), next(_misfits(pod, node, used[name]), None)
+        if bar and misfit:  # Lifting the bar would not help.
+            reason, remedy = f"{bar[0]}, and {misfit[0].removeprefix('it ')}", misfit[1]
+        else:
+            reason, remedy = bar or misfit or [*from_neighbours[name], _OTHER_RULE][0]
         nodes_by_reason[reason].append(name)
         remedies[remedy] = None
     groups = sorted(nodes_by_reason.items(), key=lambda group: -len(group[1]))
-    details = [f"{_some_of(names)}: {reason}" for reason, names in groups[:_MOST_GROUPS]]
+    details = [_said_of(names, reason) for reason, names in groups[:_MOST_GROUPS]]
     if others := sum(len(names) for _, names in groups[_MOST_GROUPS:]):
         details.append(f"{others} more nodes, for like reasons")
     remedy = ", or ".join([*list(remedies)[:3], "add a node that fits with `mkp node add`"])
     return Cause(f"no node can take it: {summary}", remedy, tuple(details))
 
 
-def _objections(pod: Pod, node: Node, used: Amounts) -> Iterator[Objection]:
-    """In the order that the scheduler looks."""
+def _bars(pod: Pod, node: Node) -> Iterator[Objection]:
+    """What keeps the pod off the node, in the order that the scheduler looks."""
     name = node.metadata.name
-    if node.spec.unschedulable and not is_tolerated(_CORDON, pod.spec.tolerations):
+    if node.spec.unschedulable and not is_tolerated(CORDON, pod.spec.tolerations):
         yield "it is cordoned", f"`mkp node uncordon {name}`"
     if is_simulated(node) and not is_served(node) and any(barring_taints(pod, node)):
         yield "it is stopped", f"`mkp node start {name}`"
     for taint in barring_taints(pod, node):
         spelt = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
         yield f"it has the taint {spelt}", f"tolerate or remove the taint {taint.key}"
+
+
+def _misfits(pod: Pod, node: Node, used: Amounts) -> Iterator[Objection]:
     if not admits(pod.spec, node):
         lacking = [
             f"{key}={value}" for key, value in pod.spec.node_selector.items() if node.metadata.labels.get(key) != value
@@ -84,6 +90,10 @@ async def _used(facts: Facts) -> dict[str, Amounts]:
 
 def _amount(milli: int, resource: str) -> str:
     return Quantity.from_milli(milli, binary=resource != "cpu")
+
+
+def _said_of(names: list[str], reason: str) -> str:
+    return f"{_some_of(names)}: {reason if len(names) == 1 else re.sub('^it ', 'each ', reason)}"
 
 
 def _some_of(names: list[str]) -> str:

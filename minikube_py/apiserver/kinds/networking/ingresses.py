@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from minikube_py.api import names
+from minikube_py.api.annotations import INGRESS_CLASS
 from minikube_py.api.types.networking_v1 import HTTPIngressPath, Ingress, IngressBackend, IngressRule
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status
@@ -14,7 +15,6 @@ from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.tables import AGE, NONE, Column
 from minikube_py.apiserver.validation import Errors
 
-_CLASS_ANNOTATION = "kubernetes.io/ingress.class"
 _NOT_AN_IP = "must be a DNS name, not an IP address"
 _MALFORMED_WILDCARD = (
     "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must consist of "
@@ -59,10 +59,10 @@ class Ingresses(Strategy[Ingress]):
             yield from check.spelling("spec.ingressClassName", spec.ingress_class_name, names.dns_subdomain)
 
     def validate_create(self, ingress: Ingress) -> Errors:
-        annotated, named = ingress.metadata.annotations.get(_CLASS_ANNOTATION), ingress.spec.ingress_class_name
+        annotated, named = ingress.metadata.annotations.get(INGRESS_CLASS), ingress.spec.ingress_class_name
         if None not in (annotated, named) and annotated != named:
             why = "must match `ingressClassName` when both are specified"
-            yield check.invalid(f"annotations.{_CLASS_ANNOTATION}", annotated, why)
+            yield check.invalid(f"annotations.{INGRESS_CLASS}", annotated, why)
 
     def validate_status(self, old: Ingress, new: Ingress) -> Errors:
         for at, each in indexed("status.loadBalancer.ingress", new.status.load_balancer.ingress):
@@ -73,9 +73,9 @@ class Ingresses(Strategy[Ingress]):
                 yield check.invalid(f"{at}.hostname", each.hostname, _NOT_AN_IP)
 
     def warnings(self, ingress: Ingress) -> Sequence[str]:
-        is_annotated = _CLASS_ANNOTATION in ingress.metadata.annotations
+        is_annotated = INGRESS_CLASS in ingress.metadata.annotations
         if is_annotated and ingress.spec.ingress_class_name is None and ingress.metadata.generation == 1:
-            return [f"annotation \"{_CLASS_ANNOTATION}\" is deprecated, please use 'spec.ingressClassName' instead"]
+            return [f"annotation \"{INGRESS_CLASS}\" is deprecated, please use 'spec.ingressClassName' instead"]
         return ()
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.annotations import MIRROR
 from minikube_py.api.fields import Json
 from minikube_py.api.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.endpoints import Status, View
 from minikube_py.apiserver.kinds.checks import indexed
-from minikube_py.apiserver.kinds.core.pods.validation.annotations import MIRROR
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.validation import Errors
 

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Mapping
 
+from minikube_py.api.annotations import DELETION_COST, MIRROR
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import INT32_MAX
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
 from minikube_py.apiserver.validation import Errors
 
-MIRROR = "kubernetes.io/config.mirror"
 APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
-_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _PROFILE_TYPES = {"runtime/default": "RuntimeDefault", "docker/default": "RuntimeDefault", "unconfined": "Unconfined"}
 
 
@@ -30,7 +29,7 @@ def annotation_errors(path: str, annotations: Mapping[str, str], spec: v1.PodSpe
         at = f"{path}[{key}]"
         if key == MIRROR and not spec.node_name:
             yield check.invalid(at, value, "must set spec.nodeName if mirror pod annotation is set")
-        elif key == _DELETION_COST and not _is_int32(value):
+        elif key == DELETION_COST and not _is_int32(value):
             yield check.invalid(at, value, "must be a 32bit integer")
         elif key == POD_SECCOMP or key.startswith(CONTAINER_SECCOMP):
             if (profile := annotated_profile(value)) is None:

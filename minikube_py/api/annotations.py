@@ -1,0 +1,13 @@
+"""Kubernetes' annotations that more than one component reads or writes."""
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+MIRROR = "kubernetes.io/config.mirror"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+INGRESS_CLASS = "kubernetes.io/ingress.class"
+
+REVISION = "deployment.kubernetes.io/revision"
+REVISION_HISTORY = "deployment.kubernetes.io/revision-history"
+DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas"
+MAX_REPLICAS = "deployment.kubernetes.io/max-replicas"
+# These are about the one object that carries them: no ReplicaSet inherits them, and no rollback brings them back.
+NOT_HANDED_ON = frozenset({LAST_APPLIED, REVISION, REVISION_HISTORY, DESIRED_REPLICAS, MAX_REPLICAS})
