@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 SLACK_SECONDS = 60
 # However many there are, an Event lives this long: a burst of work keeps its whole story while someone looks at it.
 SHORTEST_SECONDS = 300
-_REMOVED_AT_ONCE = 256
+_READ_AT_ONCE = 4096
+_REMOVED_AT_ONCE = 64
 
 
 async def expire_events(storage: Storage, clock: Clock, settings: Settings) -> None:
@@ -31,24 +32,30 @@ async def expire_events(storage: Storage, clock: Clock, settings: Settings) -> N
             await storage.commit(events, entry.key, b"", previous=entry.revision, writer="event-expiry", deletes=True)
 
     while True:
-        due = _due(events, clock.now(), settings)
+        due = await _due(events, clock.now(), settings)
         try:
             while due:
                 await asyncio.gather(*map(remove, due[:_REMOVED_AT_ONCE]))
                 del due[:_REMOVED_AT_ONCE]
         except StoreError as error:
             log.warning("cannot expire events: %s", error)
-        oldest = min((entry.time for entry in events.entries()), default=clock.now())
-        left = oldest + settings.event_seconds - clock.now()
+        soon = await _written_by(list(events.entries()), clock.now() + 2 * SLACK_SECONDS - settings.event_seconds)
+        left = (soon[0].time if soon else clock.now()) + settings.event_seconds - clock.now()
         await clock.sleep(left if SLACK_SECONDS < left < 2 * SLACK_SECONDS else SLACK_SECONDS)
 
 
-def _due(events: Collection, now: float, settings: Settings) -> list[Entry]:
-    oldest_first = sorted(events.entries(), key=attrgetter("time"))
-    excess = len(oldest_first) - settings.event_count
-    early = min(SHORTEST_SECONDS, settings.event_seconds)
-    return [
-        entry
-        for place, entry in enumerate(oldest_first)
-        if entry.time + (early if place < excess else settings.event_seconds) <= now
-    ]
+async def _due(events: Collection, now: float, settings: Settings) -> list[Entry]:
+    entries = list(events.entries())
+    excess = len(entries) - settings.event_count
+    aged = await _written_by(entries, now - min(SHORTEST_SECONDS, settings.event_seconds))
+    return [entry for place, entry in enumerate(aged) if place < excess or entry.time + settings.event_seconds <= now]
+
+
+async def _written_by(entries: list[Entry], moment: float) -> list[Entry]:
+    """Oldest first. A burst of work leaves a hundred thousand Events, so requests are served during the search."""
+    found: list[Entry] = []
+    for start in range(0, len(entries), _READ_AT_ONCE):
+        if start:
+            await asyncio.sleep(0)
+        found += [entry for entry in entries[start : start + _READ_AT_ONCE] if entry.time <= moment]
+    return sorted(found, key=attrgetter("time"))

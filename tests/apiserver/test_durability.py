@@ -96,7 +96,9 @@ async def test_the_log_is_bounded_by_age(api, api_server, clock):
         await anext(api.watch(ConfigMap, resource_version=first.metadata.resource_version))
 
 
-async def test_past_a_count_the_oldest_events_expire_early_but_not_within_five_minutes(clock):
+@pytest.mark.parametrize("at_once", [3, 4096])
+async def test_past_a_count_the_oldest_events_expire_early_but_not_within_five_minutes(clock, at_once, monkeypatch):
+    monkeypatch.setattr("minikube_py.apiserver.expiry._READ_AT_ONCE", at_once)
     async with in_process_cluster(seed=1, clock=clock, nodes=0, settings=Settings(event_count=2)) as cluster:
         client, about = cluster.client, {"kind": "Pod", "namespace": "default", "name": "web"}
         for name in "dcba":
