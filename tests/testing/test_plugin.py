@@ -70,7 +70,7 @@ def test_it(mkp):
 """
     shown = project(tests).stdout
 
-    assert " mkp cluster " in shown and "it lacks the label disk=ssd" in shown
+    assert " mkp cluster " in shown and "each lacks the label disk=ssd" in shown
     assert "Pod/web: FailedScheduling" in shown
 
 
