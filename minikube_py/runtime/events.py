@@ -28,7 +28,10 @@ COMBINING_SECONDS = 600
 _REMEMBERED_OBJECTS = 4096
 _REMEMBERED_WHEN_QUIET = 256  # Past this many, those that have long had no event are forgotten. Most are deleted.
 _MOST_UNSENT = 100_000
-_WRITES_AT_ONCE = 32  # Few, so that events give way to the writes that they are about.
+_WRITES_AT_ONCE = 32
+# A batch that takes this long has waited for other writes, and events give way to the writes that they are about.
+_CROWDED_SECONDS = 0.03
+_WRITES_IN_A_CROWD = 4
 
 
 @dataclass(slots=True, eq=False)
@@ -83,11 +86,13 @@ class Recorder:
     async def run(self) -> None:
         while True:
             await self._has_work.wait()
+            size = _WRITES_AT_ONCE
             while self._unsent:
-                batch = list(islice(self._unsent, _WRITES_AT_ONCE))
+                batch, began = list(islice(self._unsent, size)), self._clock.now()
                 for series in batch:
                     del self._unsent[series]
                 await asyncio.gather(*map(self._write, batch))
+                size = _WRITES_IN_A_CROWD if self._clock.now() - began > _CROWDED_SECONDS else _WRITES_AT_ONCE
             self._has_work.clear()
             self._busy.remove(self)
             if self._pause:

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from minikube_py.cluster.inprocess import in_process_cluster
@@ -96,3 +98,20 @@ async def test_events_that_gather_during_a_pause_are_all_written(cluster, subjec
             made[0].normal(subject, reason, "It happened")
             await cluster.settle()
         assert [each.reason for each in await events_of(cluster, subject)] == ["First", "Second", "Third"]
+
+
+async def test_events_go_a_few_at_a_time_while_the_server_is_slow_and_none_is_lost(cluster):
+    subjects, made, left = [await create(cluster, config_map(f"map-{number}")) for number in range(100)], [], []
+
+    def slow_at_first(_):
+        left.append(len(made[0]._unsent))
+        if len(left) <= 36:
+            cluster.clock.jump_to(cluster.clock.now() + 0.05)
+
+    async with component(cluster, lambda manager: made.append(manager.recorder("tester"))) as wire:
+        wire.error_for = slow_at_first
+        for subject in subjects:
+            made[0].normal(subject, "Seen", "once")
+        await cluster.settle()
+    assert list(Counter(left).values()) == [32, 4, 4, 32, 28]
+    assert wire.answered["create", "events"] == 100
