@@ -1,8 +1,8 @@
 """Addresses for simulated nodes and pods. They are only ever data: nothing listens on them or dials them."""
 
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address
 
-from minikube_py.api.addresses import NODE_RANGE, POD_RANGE, share_of
+from minikube_py.api.addresses import NODE_RANGE, POD_RANGE, Range, share_of
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 
@@ -10,29 +10,34 @@ from minikube_py.runtime import Manager
 class AddressPool:
     """Goes round the network, so that an address that is given back is not used again soon."""
 
-    def __init__(self, network: IPv4Network) -> None:
-        self._whole = network
-        self._network = share_of(network, None)
+    def __init__(self, whole: Range) -> None:
+        self._whole = whole
+        self._network = share_of(whole, None)
+        self._is_used_up = False  # Or each pod that waits would search the whole network again.
         self._taken: set[str] = set()
         self._last = 1
 
     def use_slot(self, slot: int) -> None:
         self._network = share_of(self._whole, slot)
+        self._is_used_up = False
 
     def take(self) -> str:
-        for _ in range(self._network.num_addresses):
+        for _ in range(0 if self._is_used_up else self._network.num_addresses):
             self._last = (self._last + 1) % self._network.num_addresses
             address = str(IPv4Address(int(self._network.network_address) + self._last))
             if self._last % 256 not in (0, 255) and address not in self._taken:
                 self._taken.add(address)
                 return address
+        self._is_used_up = True
         raise LookupError(f"no address is left in {self._network}")
 
     def mark_taken(self, address: str) -> None:
         self._taken.add(address)
 
     def give_back(self, address: str) -> None:
-        self._taken.discard(address)
+        if address in self._taken:
+            self._taken.remove(address)
+            self._is_used_up = False
 
 
 class Pools:

@@ -1,19 +1,24 @@
 """The networks that simulated addresses come from. On a user's network, one may be somebody's machine."""
 
 from ipaddress import IPv4Network, ip_address
+from typing import NamedTuple
+
+
+class Range(NamedTuple):
+    usual: IPv4Network  # For the node agent with no name and no slot.
+    slotted: IPv4Network
+
 
 SERVICE_RANGE = IPv4Network("10.96.0.0/16")
-POD_RANGE = IPv4Network("10.244.0.0/14")
-NODE_RANGE = IPv4Network("198.18.0.0/15")  # Set aside for test networks.
+POD_RANGE = Range(IPv4Network("10.244.0.0/14"), IPv4Network("10.248.0.0/15"))
+NODE_RANGE = Range(IPv4Network("198.18.0.0/16"), IPv4Network("198.19.0.0/16"))  # Set aside for test networks.
 # Set aside for documentation.
 LOAD_BALANCER_RANGES = tuple(IPv4Network(f"{each}.0/24") for each in ("203.0.113", "198.51.100", "192.0.2"))
 AGENT_SLOTS = 16  # How many node agents can have a name.
 
 
-def share_of(network: IPv4Network, slot: int | None) -> IPv4Network:
-    """The lower half is for the node agent with no name and no slot. The slots divide the upper half."""
-    lower, upper = network.subnets()
-    return lower if slot is None else list(upper.subnets(AGENT_SLOTS.bit_length() - 1))[slot]
+def share_of(whole: Range, slot: int | None) -> IPv4Network:
+    return whole.usual if slot is None else list(whole.slotted.subnets(AGENT_SLOTS.bit_length() - 1))[slot]
 
 
 def is_simulated_host(host: str) -> bool:
@@ -23,4 +28,4 @@ def is_simulated_host(host: str) -> bool:
     except ValueError:
         return host.lower().rstrip(".").endswith((".svc", ".cluster.local"))
     address = getattr(address, "ipv4_mapped", None) or address
-    return any(address in network for network in (SERVICE_RANGE, POD_RANGE, NODE_RANGE, *LOAD_BALANCER_RANGES))
+    return any(address in network for network in (SERVICE_RANGE, *POD_RANGE, *NODE_RANGE, *LOAD_BALANCER_RANGES))

@@ -74,5 +74,5 @@ async def test_agents_that_start_together_get_a_slot_each_until_none_is_left(ser
 @pytest.mark.parametrize("network", [POD_RANGE, NODE_RANGE])
 def test_no_two_shares_overlap(network):
     shares = [share_of(network, slot) for slot in (None, *range(AGENT_SLOTS))]
-    assert all(each.subnet_of(network) for each in shares)
+    assert all(any(map(each.subnet_of, network)) for each in shares)
     assert not any(a.overlaps(b) for a, b in combinations(shares, 2))
