@@ -149,6 +149,17 @@ async def test_a_quota(cluster, kind):
     assert finding.remedy.startswith('raise the ResourceQuota "small"')
 
 
+async def test_a_pod_security_standard(cluster):
+    await cluster.client.patch(
+        Namespace, "default", {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}}
+    )
+
+    finding = await only_finding(cluster, await web(cluster, hostNetwork=True))
+
+    assert finding.problem.endswith('violates PodSecurity "baseline:latest": host namespaces (hostNetwork=true)')
+    assert finding.remedy.startswith("make the pod meet the baseline standard")
+
+
 async def test_an_unbound_claim(cluster):
     await create(cluster, claim(storageClassName="fast"))
 

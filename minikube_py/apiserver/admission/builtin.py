@@ -7,6 +7,7 @@ from minikube_py.apiserver.admission.dynamic.policies import Policies
 from minikube_py.apiserver.admission.dynamic.webhooks import MutatingWebhooks, ValidatingWebhooks
 from minikube_py.apiserver.admission.limit_ranges import LimitRanger
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle, NamespaceStillOpen
+from minikube_py.apiserver.admission.pod_security import PodSecurity, PodSecurityLabels, TemplateSecurity
 from minikube_py.apiserver.admission.priority import PodPriority, PriorityClassRules
 from minikube_py.apiserver.admission.quota import Quotas
 from minikube_py.apiserver.admission.runtime_classes import RuntimeClasses
@@ -24,6 +25,9 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         LimitRanger(registry),
         ServiceAccounts(registry),
         NotReadyTaint(),
+        PodSecurity(registry),
+        TemplateSecurity(registry),
+        PodSecurityLabels(registry),
         PodPriority(registry),
         PriorityClassRules(registry),
         DefaultTolerations(),

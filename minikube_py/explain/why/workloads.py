@@ -16,6 +16,7 @@ _REMEDIES = {
     r'serviceaccount "([^"]+)" not found': 'create the ServiceAccount "{}"',
     r"no PriorityClass with name (\S+) was found": 'create the PriorityClass "{}"',
     r'RuntimeClass "([^"]+)" not found': 'create the RuntimeClass "{}"',
+    r'violates PodSecurity "(\w+):': "make the pod meet the {} standard, or relax the namespace's pod-security labels",
     r'webhook "([^"]+)"': 'satisfy or remove the webhook "{}"',
 }
 

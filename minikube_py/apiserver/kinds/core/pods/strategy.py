@@ -21,7 +21,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed
 from minikube_py.apiserver.kinds.core.pods.validation.spec import new_pod_errors, pod_errors
 from minikube_py.apiserver.kinds.core.pods.validation.status import status_errors
 from minikube_py.apiserver.kinds.core.pods.validation.updates import changed_spec_errors
-from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, pod_warnings
+from minikube_py.apiserver.kinds.core.pods.warnings import app_armor_warnings, name_warnings, pod_warnings
 from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.validation import Errors
 
@@ -63,6 +63,7 @@ class Pods(Strategy[Pod]):
         return PodStatus(phase="Pending", conditions=gated, qos_class=_qos_class(pod.spec))
 
     def prepare_create(self, pod: Pod, call: Call) -> Pod:
+        call.warnings += app_armor_warnings(pod)
         spec = with_label_keys_merged(without_gated_fields(pod.spec), pod.metadata.labels)
         return replace(pod, spec=with_app_armor_fields(spec, pod.metadata.annotations))
 

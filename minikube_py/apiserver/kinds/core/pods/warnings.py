@@ -65,7 +65,8 @@ def pod_warnings(pod: v1.Pod) -> tuple[str, ...]:
 
 def template_warnings(template: v1.PodTemplateSpec, path: str) -> tuple[str, ...]:
     at, annotations = f"{path}.metadata.annotations", template.metadata.annotations
-    return (*_annotations(at, annotations, template.spec), *_spec_warnings(template.spec, f"{path}.spec"))
+    about_annotations = *_annotations(at, annotations, template.spec), *app_armor_warnings(template, at)
+    return (*about_annotations, *_spec_warnings(template.spec, f"{path}.spec"))
 
 
 @memoized_by_value
@@ -79,13 +80,24 @@ def _annotations(path: str, annotations: Mapping[str, str], spec: v1.PodSpec) ->
     use_field = 'non-functional in v1.27+; use the "seccompProfile" field instead'
     if POD_SECCOMP in annotations and not of_pod.seccomp_profile:
         yield f"{path}[{POD_SECCOMP}]: {use_field}"
-    shared = of_pod.app_armor_profile and (of_pod.app_armor_profile.type, of_pod.app_armor_profile.localhost_profile)
     for _, container in all_containers("", spec):
         own = container.security_context or v1.SecurityContext()
         if (key := CONTAINER_SECCOMP + container.name) in annotations and not own.seccomp_profile:
             yield f"{path}[{key}]: {use_field}"
-        if (key := APP_ARMOR + container.name) in annotations and not (
-            shared and shared == annotated_profile(annotations[key])
+
+
+def app_armor_warnings(pod: v1.Pod | v1.PodTemplateSpec, path: str = "metadata.annotations") -> Warnings:
+    """Of annotations that no field stands in for. Ask before a new pod's annotations are copied to its fields."""
+    annotations, spec, is_template = pod.metadata.annotations, pod.spec, isinstance(pod, v1.PodTemplateSpec)
+    if not annotations or (not is_template and spec.os and spec.os.name == "windows"):
+        return
+    shared = (spec.security_context or v1.PodSecurityContext()).app_armor_profile
+    for _, container in all_containers("", spec):
+        own = container.security_context or v1.SecurityContext()
+        if (key := APP_ARMOR + container.name) not in annotations or own.app_armor_profile:
+            continue
+        if not shared or not (
+            is_template or (shared.type, shared.localhost_profile) == annotated_profile(annotations[key])
         ):
             yield f'{path}[{key}]: deprecated since v1.30; use the "appArmorProfile" field instead'
 

@@ -1,0 +1,108 @@
+"""Refuses a pod that breaks its namespace's standard, and warns of the templates and the pods that would."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping
+from operator import attrgetter
+
+from minikube_py.api.codec import decode
+from minikube_py.api.errors import Invalid
+from minikube_py.api.resources import Resource
+from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
+from minikube_py.api.types.batch_v1 import CronJob, Job
+from minikube_py.api.types.core_v1 import Namespace, Pod, PodTemplate, PodTemplateSpec, ReplicationController
+from minikube_py.apiserver.admission.chain import Attempt, Plugin
+from minikube_py.apiserver.admission.pod_security.labels import Standard, enforced, label_errors, warned_of
+from minikube_py.apiserver.admission.pod_security.standards import violations
+from minikube_py.apiserver.registry import Registry
+
+_MOST_PODS_CHECKED = 3000
+_TEMPLATES = {
+    PodTemplate.RESOURCE: attrgetter("template"),
+    CronJob.RESOURCE: attrgetter("spec.job_template.spec.template"),
+} | {
+    kind.RESOURCE: attrgetter("spec.template")
+    for kind in (DaemonSet, Deployment, Job, ReplicaSet, ReplicationController, StatefulSet)
+}
+
+
+class _InNamespace(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def _labels(self, attempt: Attempt) -> Mapping[str, str]:
+        namespace = self._registry.find(Namespace, attempt.call.request.namespace)
+        return namespace.metadata.labels if namespace else {}
+
+
+class PodSecurity(_InNamespace):
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == Pod.RESOURCE and subresource in ("", "ephemeralcontainers") and operation != "DELETE"
+
+    async def validate(self, attempt: Attempt) -> None:
+        # A pod that is already there must still be able to change its labels and lose its finalizers.
+        if attempt.old and _images(attempt.old) == _images(attempt.object):
+            return
+        labels = self._labels(attempt)
+        if verdict := _verdict(enforced(labels), attempt.object):
+            raise attempt.forbidden(f"violates {verdict}")
+        if verdict := _verdict(warned_of(labels), attempt.object):
+            attempt.call.warnings.append(f"would violate {verdict}")
+
+
+class TemplateSecurity(_InNamespace):
+    """Never refuses, since a webhook may yet mend the pods that are made from the template."""
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource in _TEMPLATES and not subresource and operation != "DELETE"
+
+    async def validate(self, attempt: Attempt) -> None:
+        template = _TEMPLATES[attempt.call.strategy.resource](attempt.object)
+        if verdict := _verdict(warned_of(self._labels(attempt)), template):
+            attempt.call.warnings.append(f"would violate {verdict}")
+
+
+class PodSecurityLabels(Plugin):
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == Namespace.RESOURCE and not subresource and operation != "DELETE"
+
+    async def validate(self, attempt: Attempt) -> None:
+        name, labels = attempt.object.metadata.name, attempt.object.metadata.labels
+        before = attempt.old.metadata.labels if attempt.old else {}
+        if (errors := list(label_errors(labels))) and errors != list(label_errors(before)):
+            raise Invalid.of(Namespace.RESOURCE.kind, "", name, errors)
+        old, new = enforced(before), enforced(labels)
+        if new.strictness > old.strictness or (new.strictness and new.version != old.version):
+            attempt.call.warnings += [each async for each in self._about_existing_pods(name, new)]
+
+    async def _about_existing_pods(self, namespace: str, standard: Standard) -> AsyncIterator[str]:
+        pods = list(self._registry.storage.collection(Pod.RESOURCE.full_name).entries(namespace))
+        offenders = defaultdict(list)
+        for entry in pods[:_MOST_PODS_CHECKED]:
+            await asyncio.sleep(0)  # Others are served meanwhile.
+            if found := violations(standard, decode(Pod, entry.body)):
+                offenders[", ".join(each.reason for each in found)].append(entry.key.name)
+        if len(pods) > _MOST_PODS_CHECKED:
+            checked = f"the first {_MOST_PODS_CHECKED} of {len(pods)} existing pods"
+            yield f"new PodSecurity enforce level only checked against {checked}"
+        if offenders:
+            yield f'existing pods in namespace "{namespace}" violate the new PodSecurity enforce level {standard}'
+        for warning in sorted(f"{_first_of(names)}: {reasons}" for reasons, names in offenders.items()):
+            yield warning
+
+
+def _verdict(standard: Standard, pod: Pod | PodTemplateSpec) -> str:
+    found = violations(standard, pod)
+    return f"PodSecurity {standard}: {', '.join(map(str, found))}" if found else ""
+
+
+def _images(pod: Pod) -> list[str]:
+    return [each.image for each in (*pod.spec.init_containers, *pod.spec.containers, *pod.spec.ephemeral_containers)]
+
+
+def _first_of(names: list[str]) -> str:
+    others = len(names) - 1
+    return f"{min(names)} (and {others} other pod{'s' * (others > 1)})" if others else names[0]
