@@ -6,6 +6,7 @@ from zlib import crc32
 from minikube_py.api import Key
 from minikube_py.runtime import Manager
 
+from .account_tokens import TokenController
 from .autoscaler import Autoscaler
 from .cronjob import CronJobController
 from .daemonset import DaemonSetController
@@ -56,6 +57,7 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "garbage-collector": GarbageCollector,
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,
+        "serviceaccount-token": lambda manager: TokenController(manager, root_ca),
         "clusterrole-aggregation": RoleAggregator,
         "root-ca-publisher": lambda manager: RootCaPublisher(manager, root_ca),
     }

@@ -1,9 +1,14 @@
 """Secrets as they may be shown: which values differ, and not what they are."""
 
+import re
+
 from minikube_py.api.annotations import LAST_APPLIED
 from minikube_py.api.fields import Json
 
-# Where `kubectl apply` keeps the whole manifest, values included.
+TOKEN_TYPE = "kubernetes.io/service-account-token"
+
+# kubectl, kopf and kapp each keep a copy of the manifest in an annotation, values included.
+_COPIED_VALUES = re.compile(r'"(data|stringData)"\s*:')
 
 
 def masked_pair(before: Json | None, after: Json | None) -> tuple[Json | None, Json | None]:
@@ -20,6 +25,7 @@ def _masked(secret: Json | None, other: Json | None, side: str) -> Json | None:
             key: "***" if theirs.get(key, value) == value else f"*** ({side})"
             for key, value in (secret[part] or {}).items()
         }
-    if LAST_APPLIED in (annotations := secret["metadata"].get("annotations") or {}):
-        masked["metadata"] = secret["metadata"] | {"annotations": annotations | {LAST_APPLIED: "***"}}
+    annotations = secret["metadata"].get("annotations") or {}
+    if copies := [key for key, text in annotations.items() if key == LAST_APPLIED or _COPIED_VALUES.search(str(text))]:
+        masked["metadata"] = secret["metadata"] | {"annotations": annotations | dict.fromkeys(copies, "***")}
     return masked

@@ -27,11 +27,12 @@ _DEFINITIONS = "customresourcedefinitions.apiextensions.k8s.io"
 # A controller must see what an object owns before the object, or it would make that again. All else is wave 1.
 _WAVES = {
     "namespaces": 0,
-    "pods": 2,
-    "replicasets.apps": 3,
-    "jobs.batch": 3,
-    **dict.fromkeys(["services", "replicationcontrollers", "cronjobs.batch"], 4),
-    **dict.fromkeys(["deployments.apps", "statefulsets.apps", "daemonsets.apps"], 4),
+    "secrets": 2,  # A token's Secret that came before its account would be deleted.
+    "pods": 3,
+    "replicasets.apps": 4,
+    "jobs.batch": 4,
+    **dict.fromkeys(["services", "replicationcontrollers", "cronjobs.batch"], 5),
+    **dict.fromkeys(["deployments.apps", "statefulsets.apps", "daemonsets.apps"], 5),
 }
 _AT_ONCE = 500
 

@@ -71,7 +71,9 @@ def wave_of(target: Target) -> int:
     """Objects of one wave do not need each other. Namespaces and kinds come first, and what starts pods last."""
     if target.resource.full_name in ("namespaces", DEFINITIONS):
         return 0
-    return 2 if target.resource.group in ("apps", "batch") or target.resource.full_name == "pods" else 1
+    if target.resource.full_name == "serviceaccounts":
+        return 1  # A token's Secret that came before its account would be deleted.
+    return 3 if target.resource.group in ("apps", "batch") or target.resource.full_name == "pods" else 2
 
 
 async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> list[Change]:

@@ -140,3 +140,16 @@ def test_the_exit_status_of_diff(mkp):
     assert diff(config_map("a", "{a: 1}")) == (2, [])
     assert mkp.run("diff", "-f", "-", "-l", "((", input=config_map("a")).exit_code == 2
     assert diff(config_map("a")) == (0, [])
+
+
+def test_a_tokens_secret_may_stand_before_its_account(mkp):
+    secret = """
+apiVersion: v1
+kind: Secret
+metadata: {name: robot, annotations: {kubernetes.io/service-account.name: robot}}
+type: kubernetes.io/service-account-token
+"""
+    mkp("apply", "-f", "-", input=secret + "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}")
+
+    mkp("wait", "secret/robot", "--for", "jsonpath={.data.token}")
+    assert mkp.json("secret/robot")["data"].keys() == {"ca.crt", "namespace", "token"}

@@ -1,5 +1,6 @@
 """Tokens, reviews, impersonation and RBAC."""
 
+from base64 import b64decode
 from contextlib import asynccontextmanager
 
 import pytest
@@ -119,6 +120,38 @@ async def test_a_token_ends_with_the_object_that_it_is_bound_to(kube):
         return (await review(kube, "authentication", "TokenReview", token=issued)).get("error")
 
     assert await eventually(error) == "[invalid bearer token, service account token has been invalidated]"
+
+
+def token_secret(account, **fields):
+    sent = manifest("v1", "Secret", type="kubernetes.io/service-account-token", **fields)
+    return sent | {"metadata": {"name": "robot-token", "annotations": {"kubernetes.io/service-account.name": account}}}
+
+
+async def test_a_secret_gets_the_token_that_it_asks_for_and_goes_with_its_account(kube):
+    account = await kube.create(manifest("v1", "ServiceAccount", "robot"))
+    await kube.create(token_secret("robot", stringData={"note": "kept"}))
+
+    secret = await kube.until("secrets", "robot-token", lambda it: it["data"]["token"])
+
+    data = {key: b64decode(value).decode() for key, value in secret["data"].items()}
+    root = await kube.until("configmaps", "kube-root-ca.crt")
+    assert data == {"note": "kept", "namespace": kube.namespace, "token": data["token"]} | root["data"]
+    assert secret["metadata"]["annotations"]["kubernetes.io/service-account.uid"] == account["metadata"]["uid"]
+
+    async def holder():
+        return (await review(kube, "authentication", "TokenReview", token=data["token"]))["user"].get("username")
+
+    assert await eventually(holder) == f"system:serviceaccount:{kube.namespace}:robot"
+
+    await kube.delete("serviceaccounts", "robot")
+
+    await kube.until_gone("secrets", "robot-token")
+
+
+async def test_a_secret_for_the_token_of_a_missing_account_is_deleted(kube):
+    await kube.create(token_secret("nobody"))
+
+    await kube.until_gone("secrets", "robot-token")
 
 
 @pytest.mark.parametrize(

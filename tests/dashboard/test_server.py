@@ -138,7 +138,7 @@ async def test_the_feed_catches_up_after_a_410(cluster):
 
 async def test_a_secrets_values_are_in_no_answer(cluster, user):
     await user.put("/api/watcher", json={"name": "secrets", "spec": RULE, "newRunbook": JOB})
-    copy = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
+    copy = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "kopf": '{"data": {"a": "hunter2"}}'}
     manifest = {"metadata": {"name": "login", "annotations": copy}, "stringData": {"password": "hunter2"}}
     await create(cluster, from_dict(Secret, manifest))
     about = {"resource": "secrets", "namespace": "default", "name": "login"}

@@ -14,6 +14,7 @@ from minikube_py.api.types.core_v1 import Namespace, Pod, PodTemplate, PodTempla
 from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.admission.pod_security.labels import Standard, enforced, label_errors, warned_of
 from minikube_py.apiserver.admission.pod_security.standards import violations
+from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers
 from minikube_py.apiserver.registry import Registry
 
 _MOST_PODS_CHECKED = 3000
@@ -100,7 +101,7 @@ def _verdict(standard: Standard, pod: Pod | PodTemplateSpec) -> str:
 
 
 def _images(pod: Pod) -> list[str]:
-    return [each.image for each in (*pod.spec.init_containers, *pod.spec.containers, *pod.spec.ephemeral_containers)]
+    return [each.image for _, each in all_containers("", pod.spec)]
 
 
 def _first_of(names: list[str]) -> str:

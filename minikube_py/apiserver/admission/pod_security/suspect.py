@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from minikube_py.api.types.core_v1 import PodSecurityContext, PodSpec, SecurityContext
 from minikube_py.apiserver.auth.action import quoted
-from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer
+from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers
 
 AnyContext = PodSecurityContext | SecurityContext
 
@@ -24,7 +24,7 @@ class Suspect:
         self.spec = spec
         self.minor = minor  # Of the version of the standard.
         self.own = spec.security_context or PodSecurityContext()
-        self.containers: list[AnyContainer] = [*spec.init_containers, *spec.containers, *spec.ephemeral_containers]
+        self.containers = [each for _, each in all_containers("", spec)]
         self.contexts = [(each.name, each.security_context or SecurityContext()) for each in self.containers]
 
     @property

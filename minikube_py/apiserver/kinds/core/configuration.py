@@ -6,6 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from minikube_py.api import names
+from minikube_py.api.annotations import ACCOUNT_NAME
+from minikube_py.api.secrets import TOKEN_TYPE
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.defaults import fill
@@ -16,7 +18,6 @@ from minikube_py.apiserver.validation import Errors
 MAX_DATA_BYTES = 1024 * 1024
 
 _FROZEN = "field is immutable when `immutable` is set"
-_ACCOUNT_NAME = "kubernetes.io/service-account.name"
 _DOCKER_KEYS = {"kubernetes.io/dockercfg": ".dockercfg", "kubernetes.io/dockerconfigjson": ".dockerconfigjson"}
 
 
@@ -52,8 +53,8 @@ class Secrets(Strategy[Secret]):
         if sum(map(len, secret.data.values())) > MAX_DATA_BYTES:
             yield check.too_long("data", MAX_DATA_BYTES)
         yield from (check.required(f"data[{key}]") for key in _missing_keys(secret))
-        if secret.type == "kubernetes.io/service-account-token" and not secret.metadata.annotations.get(_ACCOUNT_NAME):
-            yield check.required(f"metadata.annotations[{_ACCOUNT_NAME}]")
+        if secret.type == TOKEN_TYPE and not secret.metadata.annotations.get(ACCOUNT_NAME):
+            yield check.required(f"metadata.annotations[{ACCOUNT_NAME}]")
         if (key := _DOCKER_KEYS.get(secret.type, "")) and key in secret.data:
             try:
                 msgspec.json.decode(secret.data[key], type=dict | None)
