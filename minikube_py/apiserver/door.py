@@ -6,6 +6,7 @@ from minikube_py.api.errors import Unauthorized
 from minikube_py.api.messages import Request, Response
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.turns import RightOfWay
 from minikube_py.client.transport import EventStream
 
 
@@ -17,6 +18,8 @@ class Cursor(Protocol):
 
 class Served(Protocol):
     """To have the connection cut without an answer, it raises `Unreachable`."""
+
+    right_of_way: RightOfWay  # One for all doors, since they share the event loop.
 
     async def catch_up(self) -> None:
         """With the other servers on its store. `handle` does so itself, and a door does before it calls `watch`."""

@@ -58,13 +58,14 @@ def overloaded(what: str) -> TooManyRequests:
 
 
 class Flow:
-    """The controller-manager and the node agent bound themselves, and are never held up."""
+    """The controller-manager and the node agent bound themselves, and only their Events are ever held up."""
 
     def __init__(self, server: Served, *, connection_each: bool = False) -> None:
         """Where each request or watch takes a connection, together they must leave some free."""
         share = most_connections() * 2 // 5 if connection_each else MOST_CONNECTIONS
         self.bodies = Budget(MOST_BODY_BYTES)
         self.lists = Budget(MOST_LIST_BYTES)  # The door adds each answer, for as long as it holds it.
+        self.right_of_way = server.right_of_way  # The door claims it for each piece of a large answer.
         self._server = server
         self._most_requests, self._most_watches = min(MOST_REQUESTS, share), min(MOST_WATCHES, share)
         self._requests = self._watches = 0
@@ -73,6 +74,8 @@ class Flow:
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
         if user.name in COMPONENTS:
+            if request.resource == "events" and request.verb in ("create", "patch"):
+                await self.right_of_way.give()
             return await self._server.handle(user, request, media_type)
         size = len(request.body) if len(request.body) > SMALL_BYTES else 0
         is_vital = not size and _is_vital(request)

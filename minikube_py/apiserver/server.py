@@ -50,6 +50,7 @@ from minikube_py.apiserver.registry import Registry
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.tally import Tally
+from minikube_py.apiserver.turns import RightOfWay
 from minikube_py.apiserver.watch import Watch
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import OutcomeUnknown, Store, StoreError, StoreFull, WriteTooLarge
@@ -78,6 +79,7 @@ class ApiServer:
         self._definitions = Keeper(self)
         self.registry.admission.add(self._definitions)
         self.tally = Tally(self.catalog)
+        self.right_of_way = RightOfWay()
         self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer, self.clock)
         self._restore = RestorePath(self.registry, ServiceAddresses(self.registry), self._definitions)
         self.paths.actions["restore"] = self._restore.serve

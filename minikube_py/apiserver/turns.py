@@ -1,4 +1,4 @@
-"""Two ways to make a caller wait: for the event loop's time, and for memory."""
+"""Ways to make a caller wait: for the event loop's time, for a large answer to pass, and for memory."""
 
 import asyncio
 from collections import deque
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from time import perf_counter
 
 ROUND_SECONDS = 0.01
+CLAIM_SECONDS = 0.01
+GIVE_WAY_SECONDS = 0.05
 _WOKEN_A_ROUND = 128
 
 
@@ -59,6 +61,21 @@ class Turns:
                 if not (turn := self._waiting.popleft()).done():
                     turn.set_result(None)
             self._schedule()
+
+
+class RightOfWay:
+    """Lets a large answer go before work that nobody waits for. One that is not being read soon loses its claim."""
+
+    def __init__(self) -> None:
+        self._claimed_until = 0.0
+
+    def claim(self) -> None:
+        self._claimed_until = perf_counter() + CLAIM_SECONDS
+
+    async def give(self) -> None:
+        """Waits once, so that lists without end slow that work down but never stop it."""
+        if perf_counter() < self._claimed_until:
+            await asyncio.sleep(GIVE_WAY_SECONDS)
 
 
 class Budget:

@@ -93,6 +93,7 @@ class Saboteur:
     def __init__(self, server: ApiServer) -> None:
         self.requests: list[Recorded] = []
         self.closing = asyncio.Event()  # Ends every delay.
+        self.right_of_way = server.right_of_way
         self._server = server
         self._faults: list[Fault] = []
         self._watches: dict[_Watch, None] = {}

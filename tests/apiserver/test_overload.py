@@ -8,14 +8,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import pytest
 
-from minikube_py.api import ObjectMeta
+from minikube_py.api import ObjectMeta, encode
 from minikube_py.api.errors import TooManyRequests
 from minikube_py.api.messages import Request
 from minikube_py.api.types.coordination_v1 import Lease
-from minikube_py.api.types.core_v1 import ConfigMap
+from minikube_py.api.types.core_v1 import ConfigMap, Event, ObjectReference, Pod
 from minikube_py.apiserver import flow, turns
 from minikube_py.apiserver.auth.policy import NODE_AGENT
-from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.auth.user import ADMIN, User
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.rest import connections
 from minikube_py.client import Client, patience
@@ -117,6 +117,40 @@ async def test_the_components_are_never_refused(api_server, bound):
     bound("MOST_REQUESTS", 0)
     request = ConfigMap.RESOURCE.request("list", namespace="default")
     assert (await flow.Flow(api_server).handle(User(NODE_AGENT), request)).code == 200
+
+
+@both_doors
+async def test_only_the_events_of_components_give_way_to_a_large_list(api_server, door, bound, large):
+    bound("CLAIM_SECONDS", 3600, turns)
+    bound("GIVE_WAY_SECONDS", 3600, turns)
+    other_door = flow.Flow(api_server)
+
+    def create(user, obj):
+        return other_door.handle(user, obj.RESOURCE.request("create", namespace="default", body=encode(obj)))
+
+    def event(name):
+        about = ObjectReference(kind="Pod", namespace="default", name="web")
+        return Event(metadata=ObjectMeta(name=name), involved_object=about)
+
+    async with door(api_server) as transport:
+        client = Client(transport)
+        await client.list(Event)
+        await create(User(NODE_AGENT), event("after-a-small-list"))
+        await client.list(ConfigMap)
+        held = asyncio.create_task(create(User(NODE_AGENT), event("after-a-large-list")))
+        await create(ADMIN, event("of-a-user"))
+        assert (await other_door.handle(User(NODE_AGENT), Pod.RESOURCE.request("list"))).code == 200
+        assert [each.metadata.name for each in (await client.list(Event)).items] == ["after-a-small-list", "of-a-user"]
+        assert held.cancel()
+
+
+async def test_who_gives_way_goes_on_though_the_claim_stands(bound):
+    bound("CLAIM_SECONDS", 3600, turns)
+    (right_of_way := turns.RightOfWay()).claim()
+    giving = asyncio.create_task(right_of_way.give())
+    await asyncio.sleep(0)
+    assert not giving.done()
+    await giving
 
 
 @both_doors

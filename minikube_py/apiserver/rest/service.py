@@ -73,6 +73,7 @@ class HttpService(web_server.Server):
             with self._flow.lists.holding(response.size):
                 await reply.prepare(http)
                 for piece in pieces if http.method != "HEAD" else ():
+                    self._flow.right_of_way.claim()
                     async with asyncio.timeout(flow.STALL_SECONDS):
                         await reply.write(piece)
                     await asyncio.sleep(0)

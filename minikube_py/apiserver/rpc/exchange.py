@@ -87,6 +87,7 @@ class Exchange:
             with self._unread.holding(response.size), self._flow.lists.holding(response.size):
                 if message.in_pieces and response.rest:
                     for piece in response.rest.pieces:
+                        self._flow.right_of_way.claim()
                         await self._send({"id": message.id, "body": piece, "more": True}, settles=False)
                     response = replace(response, rest=None)
                 await self._send(reply_of(message, response))
