@@ -90,3 +90,16 @@ async def test_mkp_and_kubectl_take_turns(kube, request):
     for number, tool in enumerate(turns):
         data = {"always": str(number), f"only-{number}": "1"}
         assert (await applied_by(tool, kube, settings(**data)))["data"] == data | {"theirs": "1"}, tool
+
+
+@pytest.mark.parametrize(("subresource", "part"), [("", "f:spec"), ("status", "f:status")])
+async def test_what_came_before_the_first_apply_is_owned_as_far_as_that_apply_could_reach(kube, subresource, part):
+    ingress = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": "a"}}
+    await kube.create(ingress | {"spec": {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}})
+    await kube.patch("ing", "a", {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}}, subresource="status")
+    await kube.patch("ing", "a", {"metadata": {"managedFields": [{}]}})
+    applied = await apply(kube, "ann", ingress, "ing", subresource=subresource)
+    assert [
+        (each["manager"], each.get("subresource", ""), set(each["fieldsV1"]))
+        for each in applied["metadata"]["managedFields"]
+    ] == [("before-first-apply", subresource, {part})]

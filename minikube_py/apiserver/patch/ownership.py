@@ -65,8 +65,7 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
     served = (each for each in old.metadata.managed_fields if each.api_version in strategy.versions) if old else ()
     mine, others = _split(tuple(served), me)
     if old is not None and not old.metadata.managed_fields:
-        earlier = replace(me, manager="before-first-apply", operation="Update", subresource="")
-        others = list(_listed([_owning(earlier, _changes(strategy, strategy.empty, old)[0])]))
+        others = list(_listed([_before_first_apply(strategy, old, me)]))
 
     def held_by(entry: ManagedFieldsEntry) -> FieldSet:
         return union(*versions.translated(_fields(entry), entry.api_version, call, old))
@@ -110,6 +109,15 @@ def is_well_formed(managers: Managers) -> bool:
         return all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in managers)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return False
+
+
+def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFieldsEntry) -> ManagedFieldsEntry | None:
+    """Owns what an untracked object holds, on the applier's side of the line between spec and status."""
+    subresource = "status" if applier.subresource == "status" else ""
+    fields = _changes(strategy, strategy.empty, old)[0]
+    if strategy.has_status:
+        fields = {step: inner for step, inner in fields.items() if step != ("f:spec" if subresource else "f:status")}
+    return _owning(replace(applier, manager="before-first-apply", operation="Update", subresource=subresource), fields)
 
 
 def _starting_managers(call: Call, old: Object | None, new: Object) -> Managers:
