@@ -14,13 +14,13 @@ from minikube_py.apiserver.admission.pod_security.suspect import (
     named,
     users,
 )
+from minikube_py.apiserver.kinds.core.pods.validation.annotations import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer
 
 Violations = Iterator[Violation]
 
 CONFINED = ("RuntimeDefault", "Localhost")
 
-_APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _DEFAULT_CAPABILITIES = {
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE"),
     *("SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"),
@@ -48,7 +48,7 @@ def app_armor(pod: Suspect) -> Violations:
         return {context.app_armor_profile.type}.difference(CONFINED) if context.app_armor_profile else set()
 
     by_annotation = assignments(
-        {key: value for key, value in pod.annotations.items() if key.startswith(_APP_ARMOR) and _is_open(value, "")}
+        {key: value for key, value in pod.annotations.items() if key.startswith(APP_ARMOR) and _is_open(value, "")}
     )
     if profiles := [*sorted(set().union(*map(unconfined, pod.every_context))), *by_annotation]:
         who = both(pod.parts_that(unconfined), counted("annotation", by_annotation) if by_annotation else "")
@@ -116,8 +116,7 @@ def seccomp(pod: Suspect) -> Violations:
     if pod.minor >= 19:
         yield from unconfined_seccomp(pod)
         return
-    keys = ["seccomp.security.alpha.kubernetes.io/pod"]
-    keys += [f"container.seccomp.security.alpha.kubernetes.io/{each.name}" for each in pod.containers]
+    keys = [POD_SECCOMP, *(CONTAINER_SECCOMP + each.name for each in pod.containers)]
     given = {key: pod.annotations[key] for key in keys if key in pod.annotations}
     if found := assignments({key: value for key, value in given.items() if _is_open(value, "docker/default")}):
         yield Violation("seccompProfile", f"forbidden {counted('annotation', found)} {', '.join(found)}")
