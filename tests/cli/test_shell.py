@@ -203,6 +203,21 @@ def test_a_long_wait_tells_a_terminal_what_holds_it(mkp, terminal, command):
     assert terminal[0].readline().startswith("Still waiting for configmap/held: ")
 
 
+@pytest.mark.parametrize("command", [["diff", "-f", "settings.yaml"], ["history", "cm/settings"]])
+@pytest.mark.parametrize(("variables", "colored"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
+def test_color_goes_only_to_a_terminal_that_wants_it(mkp, terminal, tmp_path, command, variables, colored):
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+    mkp.send("create", "v1", "configmaps", settings)
+    mkp.send("update", "v1", "configmaps", settings | {"data": {"size": "1"}}, name="settings")
+    (tmp_path / "settings.yaml").write_text(json.dumps(settings | {"data": {"size": "2"}}))
+    options = {"cwd": tmp_path, "env": os.environ | {"NO_COLOR": "", "TERM": "xterm"} | variables}
+
+    mkp.spawn(*command, stdout=terminal[1], **options)
+    assert ("\x1b[" in next(line for line in terminal[0] if "+  size:" in line)) == colored
+    piped = mkp.spawn(*command, **options).stdout.read()
+    assert ("+  size:" in piped, "\x1b" in piped) == (True, False)
+
+
 def test_a_closed_pipe_ends_a_command_quietly(mkp):
     process = mkp.spawn("get", "nodes", "-o", "yaml")
     process.stdout.close()

@@ -75,6 +75,19 @@ async def test_the_keyboard_reaches_a_pod_and_gets_its_place_back(cluster, page)
     await expect(items.last).to_be_focused()
 
 
+async def test_the_theme_follows_the_system_until_one_is_chosen(page):
+    body, light, dark = page.locator("body"), "rgb(246, 247, 250)", "rgb(14, 16, 22)"
+    await expect(body).to_have_css("background-color", light)
+    await page.emulate_media(color_scheme="dark")
+    await expect(body).to_have_css("background-color", dark)
+
+    await page.get_by_role("button", name="Switch between light and dark").click()
+    await expect(body).to_have_css("background-color", light)
+    await page.reload()
+    await expect(page.get_by_role("status", name="Connection")).to_have_text("Live")
+    await expect(body).to_have_css("background-color", light)
+
+
 async def test_it_shows_only_what_the_caller_may_see(cluster, tab):
     binding = {
         "metadata": {"name": "ann"},
