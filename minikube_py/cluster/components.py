@@ -75,7 +75,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
         etcd = OnEtcd(Address.parse(config.store), Tls(*files) if any(files) else None)
     async with serving(etcd or folder.store, settings, doors, clock) as server:
         if etcd:
-            folder.has_used_etcd.touch(0o600)  # Until now, a mistyped --store could be put right.
+            folder.write(folder.has_used_etcd, b"")  # Until now, a mistyped --store could be put right.
         yield server
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Self
 
+from minikube_py.cluster import durable
 from minikube_py.cluster.errors import ClusterError
 
 COMPONENTS = ("apiserver", "controller-manager", "node-agent")
@@ -80,16 +81,22 @@ class Folder:
     def claimed(self) -> Iterator[None]:
         """Like `exclusive`, and makes the folder and its subfolder where they are missing."""
         is_new = not self.path.exists()
-        self.path.mkdir(parents=True, exist_ok=True)
+        durable.make_folder(self.path)
         with self.exclusive():
             if not self.has_cluster():
-                if os.path.lexists(self.own):
-                    raise ClusterError(f"{self.own} was not made by mkp: move it away, or choose another --dir")
-                self.own.mkdir(mode=0o700, parents=True)
-                self._marker.touch(0o600)
+                self._make_subfolder()
             if is_new:
-                self._parent_marker.touch(0o600)
+                self.write(self._parent_marker, b"")
             yield
+
+    def _make_subfolder(self) -> None:
+        """It appears with its marker in it, or a crash could leave one that mkp takes for the user's."""
+        if os.path.lexists(self.own):
+            raise ClusterError(f"{self.own} was not made by mkp: move it away, or choose another --dir")
+        durable.make_folder(draft := self.path / ".mkp-cluster.draft", 0o700)
+        durable.write_file(draft / self._marker.name, b"", draft / "draft")
+        draft.rename(self.own)
+        durable.sync_folder(self.path)
 
     def stop_pods(self) -> None:
         """Ends the processes that a node agent which was killed has left."""
@@ -116,16 +123,8 @@ class Folder:
                 self.path.rmdir()
 
     def write(self, file: Path, data: bytes) -> None:
-        """Replaces the file in one step, with one that only its owner can read."""
-        with suppress(OSError):
-            if file.read_bytes() == data and not file.stat().st_mode & 0o077:
-                return  # So a cluster can start on a full disk.
-        draft = self._draft_of(file)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(file)
+        """Replaces the file in one step, durably, with one that only its owner can read."""
+        durable.write_file(file, data, self._draft_of(file))
 
     def _draft_of(self, file: Path) -> Path:
         return self.own / f"{file.name}.draft"
