@@ -47,6 +47,11 @@ def decode(kind: type[T], data: bytes) -> T:
     return decoder(encode(trimmed(parse(data), kind)))
 
 
+def is_same(one: Any, other: Any) -> bool:
+    """Whether two values are the same JSON. Python's `==` is not enough, since it takes `True` for `1`."""
+    return one is other or (one == other and (type(one) is str or encode(one) == encode(other)))
+
+
 def to_dict(value: Any) -> Any:
     return parse(encode(value))
 

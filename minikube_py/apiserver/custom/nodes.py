@@ -132,9 +132,5 @@ def field_of(old: Any, name: str) -> Any:
     return old.get(name, ABSENT) if isinstance(old, dict) else ABSENT
 
 
-def is_same(old: Any, new: Any) -> bool:
-    return bool(old == new) and encode(old) == encode(new)  # To Python, 1 == True.
-
-
 def below(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name

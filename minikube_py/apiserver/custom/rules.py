@@ -8,11 +8,12 @@ from time import thread_time
 from typing import Any, NamedTuple
 
 from minikube_py.api import cel
+from minikube_py.api.codec import is_same
 from minikube_py.api.errors import Cause, TooLarge
 from minikube_py.api.fields import Json
 from minikube_py.api.schema import Schema
 from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.custom.nodes import ABSENT, INT_OR_STRING, RULES, Node, below, field_of, is_same
+from minikube_py.apiserver.custom.nodes import ABSENT, INT_OR_STRING, RULES, Node, below, field_of
 from minikube_py.apiserver.custom.values import NO_FIELD, value_errors
 from minikube_py.apiserver.validation import MOST_CAUSES, Errors
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import from_dict
+from minikube_py.api.codec import from_dict, is_same
 from minikube_py.api.errors import BadRequest, Invalid
 from minikube_py.api.fields import Json
 from minikube_py.api.resources import Resource
@@ -17,7 +17,7 @@ from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import version_rank
 from minikube_py.apiserver.custom.columns import columns_of, field_reader
 from minikube_py.apiserver.custom.kind import CustomKind
-from minikube_py.apiserver.custom.nodes import ABSENT, is_same
+from minikube_py.apiserver.custom.nodes import ABSENT
 from minikube_py.apiserver.custom.objects import CustomObject, parsed
 from minikube_py.apiserver.custom.rules import all_errors
 from minikube_py.apiserver.custom.scale import CustomScaling

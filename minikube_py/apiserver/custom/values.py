@@ -8,14 +8,14 @@ from typing import Any
 
 from minikube_py.api import names
 from minikube_py.api.cel import Budget, OverBudget
-from minikube_py.api.codec import encode, from_dict
+from minikube_py.api.codec import encode, from_dict, is_same
 from minikube_py.api.conform import json_type
 from minikube_py.api.errors import Cause
 from minikube_py.api.fields import Json
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.custom.formats import has_format
-from minikube_py.apiserver.custom.nodes import ABSENT, INT_OR_STRING, Node, below, field_of, is_same
+from minikube_py.apiserver.custom.nodes import ABSENT, INT_OR_STRING, Node, below, field_of
 from minikube_py.apiserver.validation import MOST_CAUSES, Errors
 
 NO_FIELD = "<nil>"
@@ -79,7 +79,7 @@ class _Checker:
                 yield from self._object_errors(value, node, path, old)
         if choices := source.get("enum"):
             self.budget.spend(len(choices) // 10)
-            if value not in choices or (kind == "boolean" and not any(each is value for each in choices)):
+            if not any(each == value and isinstance(each, bool) == (kind == "boolean") for each in choices):
                 spelt = [each if isinstance(each, str) else check.shown(each) for each in choices]
                 yield check.unsupported(path or NO_FIELD, value, spelt)
         if value is not None and (node.all_of or node.any_of or node.one_of or node.negated):

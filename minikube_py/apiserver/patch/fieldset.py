@@ -7,7 +7,7 @@ a set. A path is a member if its node is empty or has the step ".". Trees are sh
 from collections.abc import Iterator
 from typing import Any
 
-from minikube_py.api.codec import encode, memoized_by_value, parse
+from minikube_py.api.codec import encode, is_same, memoized_by_value, parse
 from minikube_py.api.schema import Schema
 
 FieldSet = dict[str, Any]
@@ -97,7 +97,7 @@ def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[F
     for name, value in new.items():
         if (before := old.get(name, _ABSENT)) is _ABSENT:
             changed[f"f:{name}"] = _everything(value, schema.child(name)) if type(value) in _WHOLES else LEAF
-        elif before == value:
+        elif is_same(before, value):
             continue
         elif type(value) in _WHOLES or type(before) in _WHOLES:
             _note(f"f:{name}", before, value, schema.child(name), changed, removed)
@@ -114,7 +114,7 @@ def _compare_items(lists: tuple[list[Any], list[Any]], schema: Schema) -> tuple[
     changed = {step: _everything(item, schema.items) for step, item in new.items() if step not in old}
     removed = {step: _everything(item, schema.items) for step, item in old.items() if step not in new}
     for step in old.keys() & new.keys():
-        if old[step] != new[step]:
+        if not is_same(old[step], new[step]):
             _note(step, old[step], new[step], schema.items, changed, removed)
     return changed, removed
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, parse
+from minikube_py.api.codec import encode, is_same, parse
 from minikube_py.api.errors import Cause, Conflict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object, ObjectT, with_metadata
@@ -89,7 +89,7 @@ def apply(call: Call, old: Object | None, config: Json, now: Time) -> tuple[byte
         contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
         overlaps = [(each, intersection(_fields(each), contested[each.api_version])) for each in others]
         _refuse_conflicts([(_as_seen_through(me.subresource, each), fields) for each, fields in overlaps])
-    if merged == live:
+    if is_same(merged, live):
         me = replace(me, time=mine.time if mine else None)
     lost = {version: union(*both) for version, both in changes.items()}
     if not me.subresource:
@@ -145,7 +145,7 @@ def _changes(strategy: Strategy[Any], old: Any, new: Any) -> tuple[FieldSet, Fie
     same = {
         part: getattr(empty, part)
         for part in ("spec", "status")
-        if part in empty.__struct_fields__ and getattr(old, part) == getattr(new, part)
+        if part in empty.__struct_fields__ and is_same(getattr(old, part), getattr(new, part))
     }
     was, now = _ownable_metadata(old.metadata), _ownable_metadata(new.metadata)
     if was == now:

@@ -3,10 +3,11 @@
 import asyncio
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minikube_py.api.errors import BadRequest, Invalid
+from minikube_py.api.errors import BadRequest, Conflict, Invalid
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client import Client
@@ -40,3 +41,20 @@ def test_what_is_accepted_is_read_back_the_same(sent):
                 assert await calls("get", "a") == last
 
     asyncio.run(check())
+
+
+@pytest.mark.parametrize(("one", "other"), [(1, True), (False, 0), ([1], [True]), ({"a": 0}, {"a": False})])
+async def test_field_ownership_tells_a_number_from_a_boolean(api, one, other):
+    widgets = await define(api)
+    await widgets.apply(widget({"value": one}), "first")
+    with pytest.raises(Conflict, match='conflict with "first"'):
+        await widgets.apply(widget({"value": other}), "second")
+    patched = await widgets.merge("a", {"spec": {"value": other}}, field_manager="second")
+    assert "second" in [each["manager"] for each in patched["metadata"]["managedFields"]]
+
+
+async def test_an_enum_tells_a_number_from_a_boolean(api):
+    widgets = await define(api, version(fields(value={"x-kubernetes-preserve-unknown-fields": True, "enum": [True]})))
+    await widgets.create(widget({"value": True}))
+    with pytest.raises(Invalid, match="Unsupported value: 1"):
+        await widgets.create(widget({"value": 1}, "b"))
