@@ -1,7 +1,7 @@
 """The verbs, once for every kind: decode, default, admit, validate, commit."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from random import Random
 from typing import Any, TypeVar, cast
@@ -16,7 +16,7 @@ from minikube_py.api.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver import deletion, patch, validation
 from minikube_py.apiserver.admission.chain import Attempt, Chain
-from minikube_py.apiserver.cache import Collection, Entry, stamp
+from minikube_py.apiserver.cache import Collection, Entry, stamp, unstamp
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import View
@@ -31,7 +31,7 @@ from minikube_py.apiserver.strategy import Strategy
 from minikube_py.apiserver.switchboard import Switchboard
 from minikube_py.apiserver.webhook_calls import WebhookCaller
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import CompareFailed
+from minikube_py.store import CompareFailed, Guard, StoreFull
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,7 @@ R = TypeVar("R")
 
 MAX_OBJECT_BYTES = 1536 * 1024
 _NAME_ATTEMPTS = 8
+_DELETE_ATTEMPTS = 3
 
 
 class Registry:
@@ -157,24 +158,34 @@ class Registry:
             except CompareFailed:
                 continue
 
-    async def commit(self, call: Call, obj: Object, previous: int, *, deletes: bool = False) -> tuple[bytes, int]:
-        """Stores the object, unless this is a dry run, and returns it with its revision."""
+    async def commit(
+        self,
+        call: Call,
+        obj: Object,
+        previous: int,
+        *,
+        deletes: bool = False,
+        checks: Sequence[Callable[[], Guard]] = (),
+    ) -> tuple[bytes, int]:
+        """Stores the object, unless this is a dry run, and returns it with its revision.
+
+        The `checks` are about other objects. If one of those changes before the commit, they are made again.
+        """
         value = await call.strategy.stored_form(with_metadata(obj, resource_version=""))
         if len(value) > MAX_OBJECT_BYTES and not deletes:
             raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
         if not deletes:
             check_shape(value, "the object")  # Patches can build what no one request could hold.
         if call.request.fence:
-            self._check_fence(call)
-        collection = self.collection(call.strategy)
-        if call.request.dry_run:
-            if not previous and collection.get(obj.key):
-                raise CompareFailed(obj.key)
-            revision = previous
-        else:
-            revision = await self.storage.commit(
-                collection, obj.key, value, previous=previous, writer=call.writer, deletes=deletes
-            )
+            checks = (*checks, partial(self._check_fence, call))
+        guards = [check() for check in checks]
+        while True:
+            try:
+                revision = await self._store(call, obj.key, value, previous, deletes, guards)
+                break
+            except CompareFailed:
+                if guards == (guards := [check() for check in checks]):
+                    raise
         if call.request.view == "none":
             return b"", revision
         written = Entry(obj.key, revision, stamp(value, revision) if revision else value, self.clock.now())
@@ -191,6 +202,30 @@ class Registry:
 
     def collection(self, strategy: Strategy[Any]) -> Collection:
         return self.storage.collection(strategy.stored_as)
+
+    async def _store(
+        self, call: Call, key: Key, value: bytes, previous: int, deletes: bool, guards: Sequence[Guard]
+    ) -> int:
+        collection = self.collection(call.strategy)
+        if call.request.dry_run:
+            if not previous and collection.get(key):
+                raise CompareFailed(key)
+            return previous
+        commit = partial(
+            self.storage.commit, collection, key, previous=previous, writer=call.writer, deletes=deletes, guards=guards
+        )
+        if not deletes:
+            return await commit(value)
+        # On a full disk a deletion must still fit. So it repeats the object only if that has changed and there is
+        # room, and is tried again if it fails in one batch with other writes.
+        if (entry := collection.get(key)) and unstamp(entry) == value:
+            value = b""
+        for _ in range(_DELETE_ATTEMPTS - 1):
+            try:
+                return await commit(value)
+            except StoreFull:
+                value = b""
+        return await commit(value)
 
     async def _apply(self, call: Call, view: View) -> Response:
         config = patch.parse_configuration(call, view)
@@ -219,12 +254,13 @@ class Registry:
         tracked = ownership.update(call, None, view.write(strategy, strategy.empty, sent), self.clock.timestamp())
         return replace(sent, metadata=tracked.metadata)
 
-    def _check_fence(self, call: Call) -> None:
+    def _check_fence(self, call: Call) -> Guard:
         """Refuses the write of a leader that has been replaced since it decided on it."""
         namespace, name, holder = (*call.request.fence.split("/", 2), "", "")[:3]
         if (lease := self.find(Lease, name, namespace)) is None or lease.spec.holder_identity != holder:
             why = f"the writer does not hold the lease {namespace}/{name}"
             raise Conflict.of(call.strategy.resource, call.request.name, why)
+        return self.storage.guard(Lease.RESOURCE.full_name, Key(namespace, name))
 
     def _fresh_name(self, obj: Object) -> str:
         return generate_name(obj.metadata.generate_name, self.random)
@@ -258,7 +294,7 @@ class Registry:
             await in_turns(call, partial(validation.refuse, obj, *errors))
             call.warnings += strategy.warnings(obj)
             await self.admission.validate(attempt)
-            return self.respond(call, *await self.commit(call, attempt.object, 0), code=201)
+            return self.respond(call, *await self.commit(call, attempt.object, 0, checks=attempt.checks), code=201)
 
     async def _replace(self, call: Call, view: View, entry: Entry, old: Any, proposed: Any) -> Response:
         strategy = call.strategy

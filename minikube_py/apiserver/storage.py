@@ -9,7 +9,7 @@ from minikube_py.api.resources import Key
 from minikube_py.apiserver.cache import Collection, Entry, Transition, restamp, stamp
 from minikube_py.apiserver.settings import Settings
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import Change, Shared, Store, StoreError, Write
+from minikube_py.store import Change, Guard, Shared, Store, StoreError, Write
 
 log = logging.getLogger(__name__)
 
@@ -65,15 +65,28 @@ class Storage:
             await self._moved.wait()
 
     def commit(
-        self, collection: Collection, key: Key, value: bytes, *, previous: int, writer: str, deletes: bool = False
+        self,
+        collection: Collection,
+        key: Key,
+        value: bytes,
+        *,
+        previous: int,
+        writer: str,
+        deletes: bool = False,
+        guards: Sequence[Guard] = (),
     ) -> Awaitable[int]:
-        """Raises `CompareFailed` unless the key is at the revision `previous`, or absent for 0."""
+        """Raises `CompareFailed` unless the key is at the revision `previous`, or absent for 0, and the guards hold."""
         outcome = self._store.commit(
-            Write(_store_key(collection, key), value, previous, deletes, writer, self._clock.now())
+            Write(_store_key(collection, key), value, previous, deletes, writer, self._clock.now()), guards
         )
         if isinstance(outcome, asyncio.Future):
             self._last_commit = outcome
         return outcome
+
+    def guard(self, resource: str, key: Key) -> Guard:
+        """A guard that holds for as long as that object stays as the cache has it now."""
+        entry = (collection := self.collection(resource)).get(key)
+        return Guard(_store_key(collection, key), entry.revision if entry else 0)
 
     async def flushed(self) -> None:
         """Waits for the writes that are on their way to the disk. They arrive in order."""

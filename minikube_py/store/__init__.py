@@ -3,6 +3,7 @@
 from minikube_py.store.contract import (
     Change,
     CompareFailed,
+    Guard,
     OutcomeUnknown,
     Shared,
     Snapshot,
@@ -16,6 +17,7 @@ from minikube_py.store.contract import (
 __all__ = [
     "Change",
     "CompareFailed",
+    "Guard",
     "OutcomeUnknown",
     "Shared",
     "Snapshot",

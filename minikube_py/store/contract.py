@@ -23,6 +23,13 @@ class Write(Struct, frozen=True, gc=False, array_like=True):
         return revision == self.previous and (revision > 0 or not self.deletes)
 
 
+class Guard(NamedTuple):
+    """Another key that must be at this revision for a write to be made. It is not stored."""
+
+    key: str
+    revision: int
+
+
 class Change(NamedTuple):
     revision: int
     write: Write
@@ -55,14 +62,14 @@ class StoreFull(StoreError):
 
 
 class CompareFailed(Exception):
-    """The key is not at the revision that the write expected."""
+    """The key, or that of a guard, is not at the revision that the write expected."""
 
 
 class Store(Protocol):
     async def open(self, feed: Feed) -> Snapshot:
         """From now on `feed` gets every change once, in revision order, when it is durable."""
 
-    def commit(self, write: Write) -> Awaitable[int]:
+    def commit(self, write: Write, guards: Sequence[Guard] = ()) -> Awaitable[int]:
         """Compares and writes. The answer, a revision or `CompareFailed`, follows the feed that explains it."""
 
     def busy(self, key: str) -> Awaitable[None] | None:

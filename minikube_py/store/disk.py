@@ -19,9 +19,9 @@ from time import perf_counter
 import lmdb
 
 from minikube_py.store import records
-from minikube_py.store.contract import Change, CompareFailed, Feed, Snapshot, StoreError, StoreFull, Write
+from minikube_py.store.contract import Change, CompareFailed, Feed, Guard, Snapshot, StoreError, StoreFull, Write
 from minikube_py.store.ledger import Ledger
-from minikube_py.store.room import MAP_BYTES, RESERVE_BYTES, Room
+from minikube_py.store.room import RESERVE_BYTES, Room, map_bytes
 
 _FEW_RECORDS = 8
 _QUICK_SECONDS = 0.002
@@ -86,12 +86,16 @@ class DiskStore:
         self._last_assigned = self._ledger.revision
         return snapshot
 
-    def commit(self, write: Write) -> Awaitable[int]:
+    def commit(self, write: Write, guards: Sequence[Guard] = ()) -> Awaitable[int]:
         if self._held is None:
             raise StoreError("the store is closed")
-        revision, batch = self._pending.get(write.key) or (self._ledger.current.get(write.key, 0), None)
+        revision, batch = self._latest(write.key)
         if not write.fits(revision):
             return self._refuse(write, batch)
+        for guard in guards:
+            revision, batch = self._latest(guard.key)
+            if revision != guard.revision:
+                return self._refuse(write, batch)
         self._last_assigned += 1
         batch = self._next_batch()
         batch.changes.append(Change(self._last_assigned, write))
@@ -115,6 +119,10 @@ class DiskStore:
             await self._flusher
         if held is not None:
             held.close()
+
+    def _latest(self, key: str) -> tuple[int, _Batch | None]:
+        """The key's revision once the pending writes are made, and the batch that makes the last of them."""
+        return self._pending.get(key) or (self._ledger.current.get(key, 0), None)
 
     def _lock(self, held: ExitStack) -> int:
         descriptor = os.open(self._path, os.O_RDWR)
@@ -229,7 +237,8 @@ class DiskStore:
 
 
 def _environment(path: Path) -> lmdb.Environment:
-    return lmdb.open(str(path), map_size=MAP_BYTES, subdir=False, lock=False, mode=0o600, lib_version=0)
+    size = map_bytes(path.stat().st_size if path.exists() else 0)
+    return lmdb.open(str(path), map_size=size, subdir=False, lock=False, mode=0o600, lib_version=0)
 
 
 def _create(path: Path) -> None:

@@ -1,6 +1,8 @@
 """A store for tests and simulation. It commits inline, and outlives the server that opens it."""
 
-from minikube_py.store.contract import Change, CompareFailed, Feed, Snapshot, StoreError, Write
+from collections.abc import Sequence
+
+from minikube_py.store.contract import Change, CompareFailed, Feed, Guard, Snapshot, StoreError, Write
 from minikube_py.store.ledger import Ledger
 
 
@@ -14,10 +16,11 @@ class MemoryStore:
         self._feed = feed
         return Snapshot(self._ledger.compacted, [Change(*record) for record in self._records.items()])
 
-    async def commit(self, write: Write) -> int:
+    async def commit(self, write: Write, guards: Sequence[Guard] = ()) -> int:
         if self._feed is None:
             raise StoreError("the store is closed")
-        if not write.fits(self._ledger.current.get(write.key, 0)):
+        current = self._ledger.current
+        if not write.fits(current.get(write.key, 0)) or any(current.get(key, 0) != at for key, at in guards):
             raise CompareFailed(write.key)
         change = Change(self._ledger.revision + 1, write)
         self._records[change.revision] = write

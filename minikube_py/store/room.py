@@ -8,11 +8,15 @@ from mmap import PAGESIZE
 
 import lmdb
 
-# Address space, not disk: the file grows with its content.
-MAP_BYTES = 1 << 40
 RESERVE_BYTES = 1024 * 1024  # On a full disk, deletions may use half of it, and compaction all.
 _GROWTH_BYTES = 256 * 1024
 _MOST_AHEAD_BYTES = 4 * 1024 * 1024
+_SMALLEST_MAP_BYTES = 64 * 1024 * 1024
+
+
+def map_bytes(file_bytes: int) -> int:
+    """The address space to map for a file of that size. It grows by doubling, since `ulimit -v` may bound it."""
+    return max(_SMALLEST_MAP_BYTES, 2 << file_bytes.bit_length())
 
 
 class Room:
@@ -23,7 +27,7 @@ class Room:
         self._descriptor = descriptor
         self._page_bytes = env.stat()["psize"]
         self._file_bytes = os.fstat(descriptor).st_size
-        self._limit = MAP_BYTES
+        self._limit = env.info()["map_size"]
 
     async def make(self, size: int, *, sparing: int) -> None:
         """For a transaction of that size. If the file cannot grow, LMDB is kept out of its last `sparing` bytes."""
@@ -34,7 +38,10 @@ class Room:
             )  # Or each batch of a burst would wait for a growth.
             await asyncio.get_running_loop().run_in_executor(self._thread, self._grow, wanted + ahead)
         self.is_short = self._file_bytes < wanted
-        limit = max(self._file_bytes - sparing, PAGESIZE) // PAGESIZE * PAGESIZE if self.is_short else MAP_BYTES
+        if self.is_short:
+            limit = max(self._file_bytes - sparing, PAGESIZE) // PAGESIZE * PAGESIZE
+        else:
+            limit = map_bytes(self._file_bytes)
         if limit != self._limit:
             self._env.set_mapsize(limit)
             self._limit = limit

@@ -1,11 +1,12 @@
 """On the disk store, where a commit takes time: races, restarts and the bounds of the log."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 
 from minikube_py.api import AlreadyExists, Conflict, Expired, from_dict, replace
+from minikube_py.api.errors import Unavailable
 from minikube_py.api.types.core_v1 import ConfigMap, Event
 from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
@@ -14,6 +15,7 @@ from minikube_py.client import Client
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.store.disk import DiskStore
 from tests.support.samples import config_map, names, watching
+from tests.support.stores import files_limited_to
 
 RACERS = [f"racer-{n}" for n in range(20)]
 
@@ -122,3 +124,27 @@ async def test_an_event_expires_an_hour_after_its_last_write(api, clock):
         clock.jump_to(clock.now() + 1800)
         assert await watch.take(1) == [("DELETED", "quiet")]
     assert names(await api.list(Event)) == ["repeated"]
+
+
+async def test_a_large_object_can_be_deleted_from_a_full_disk_while_other_writes_fail(started, tmp_path):
+    data = {"text": "x" * 900_000}
+    async with started() as client:
+        await client.create(config_map("large", data))
+        await client.create(config_map("beside-others", data))
+        with files_limited_to((tmp_path / "store").stat().st_size):
+            for size in (100_000, 1000):
+                with suppress(Unavailable):
+                    for number in range(1000):
+                        await client.create(config_map(f"filler-{size}-{number}", {"text": "x" * size}))
+            async with watching(
+                client, ConfigMap, resource_version=(await client.list(Event)).resource_version
+            ) as watch:
+                await client.delete(ConfigMap, "large")
+                change, last_state = await watch.next()
+            assert (change, last_state.data) == ("DELETED", data)
+            writes = (
+                client.create(config_map("too-much", {"text": "x" * 1_040_000}, annotations={"a": "x" * 250_000})),
+                client.delete(ConfigMap, "beside-others"),
+            )
+            await asyncio.gather(*writes, return_exceptions=True)
+            assert await client.find(ConfigMap, "beside-others") is None

@@ -192,10 +192,10 @@ async def test_a_write_that_fails_leaves_the_address_that_its_twin_has_taken_ove
 
 async def test_a_service_that_may_yet_be_stored_keeps_its_address(shared_etcd):
     class Undecided(EtcdStore):
-        def commit(self, write):
+        def commit(self, write, guards):
             if write.key == "services/default/late":
                 raise OutcomeUnknown("no answer")
-            return super().commit(write)
+            return super().commit(write, guards)
 
     async with ApiServer(Undecided(Address.parse(shared_etcd.fresh_url()))).running() as server:
         client = Client(LocalTransport(server))

@@ -149,13 +149,13 @@ class FaultyStore:
 
         return await self._store.open(both)
 
-    async def commit(self, write):
+    async def commit(self, write, guards):
         # Other requests overtake this one, though the clock stands still.
         for _ in range(self._weather.random.randint(1, 6) if self._weather.brings("slow commit") else 0):
             await asyncio.sleep(0)
         if self.is_killed or (self.is_serving and self._weather.brings("failed commit")):
             raise StoreError("the commit failed")
-        revision = await self._store.commit(write)
+        revision = await self._store.commit(write, guards)
         if self.is_serving:
             self._fuse.burn()
         return revision

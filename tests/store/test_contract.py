@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from minikube_py.store import Change, CompareFailed, StoreError, Write
+from minikube_py.store import Change, CompareFailed, Guard, StoreError, Write
 from minikube_py.store.disk import DiskStore
 from minikube_py.store.etcd.address import Address
 from minikube_py.store.etcd.store import EtcdStore
@@ -144,3 +144,12 @@ async def test_random_writes_compactions_and_restarts_agree_with_a_plain_log(ope
             log.append(Change(await opened.store.commit(write), write))
             assert all(earlier.revision < log[-1].revision for earlier in log[:-1])
             current |= {} if write.deletes else {key: log[-1].revision}
+
+
+async def test_a_write_is_made_only_while_its_guards_hold(opened):
+    first = await opened.put("lease")
+    await opened.store.commit(Write("a", b"v", 0), [Guard("lease", first), Guard("absent", 0)])
+    await opened.put("lease", previous=first)
+    with pytest.raises(CompareFailed):
+        await opened.store.commit(Write("b", b"v", 0), [Guard("lease", first)])
+    assert [change.write.key for change in opened.fed] == ["lease", "a", "lease"]

@@ -1,6 +1,8 @@
 """The disk store on a full disk, and on a file that is damaged."""
 
 import asyncio
+import subprocess
+import sys
 from contextlib import suppress
 from random import Random
 
@@ -87,3 +89,23 @@ async def test_a_full_disk_takes_deletions_and_compaction_and_that_makes_room(pa
     assert await store.commit(Write("after", bytes(1 << 20), 0)) == revision + 1
     await store.close()
     assert (await contents(path)).changes[-1].write.key == "after"
+
+
+def test_the_store_opens_and_grows_under_a_limit_on_address_space(tmp_path):
+    program = """
+import asyncio, pathlib, resource, sys
+from minikube_py.store import Write
+from minikube_py.store.disk import DiskStore
+
+async def main():
+    for round in range(2):
+        store = DiskStore(pathlib.Path(sys.argv[1]))
+        print(len((await store.open(len)).changes))
+        for number in range(40):
+            await store.commit(Write(f"{round}-{number}", bytes(1 << 20), 0))
+        await store.close()
+
+resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+asyncio.run(main())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "store"]).split() == [b"0", b"40"]

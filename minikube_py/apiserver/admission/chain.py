@@ -9,7 +9,7 @@ from minikube_py.api.errors import Forbidden
 from minikube_py.api.objects import Object, ObjectT
 from minikube_py.api.resources import Resource
 from minikube_py.apiserver.call import Call
-from minikube_py.store import OutcomeUnknown
+from minikube_py.store import Guard, OutcomeUnknown
 
 
 @dataclass(slots=True)
@@ -20,6 +20,8 @@ class Attempt:
     object: Any  # None on delete. A plugin changes the write by assigning to it.
     removes: bool = False  # Known by the end: whether the write takes the object out of the store.
     is_in_doubt: bool = False  # Known by the end: whether the write, though it failed, may yet happen.
+    # Checks of other objects that must still hold at the commit. Each raises, or gives the guard for what it read.
+    checks: list[Callable[[], Guard]] = field(default_factory=list)
     # For a plugin that claims something: each is told, last first, whether the write succeeded.
     afterwards: list[Callable[[bool], Awaitable[None]]] = field(default_factory=list)
 

@@ -1,10 +1,13 @@
 """Nothing is created in a namespace that is missing or on its way out, and the system's own stay."""
 
+from functools import partial
+
 from minikube_py.api.errors import Cause, Forbidden, NotFound
-from minikube_py.api.resources import Resource
+from minikube_py.api.resources import Key, Resource
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.registry import Registry
+from minikube_py.store import Guard
 
 _IMMORTAL = ("default", "kube-system", "kube-public")
 
@@ -37,7 +40,11 @@ class NamespaceStillOpen(Plugin):
         return resource.namespaced and operation == "CREATE" and not subresource
 
     async def validate(self, attempt: Attempt) -> None:
+        attempt.checks.append(partial(self._check, attempt))
+
+    def _check(self, attempt: Attempt) -> Guard:
         _require_open_namespace(self._registry, attempt)
+        return self._registry.storage.guard("namespaces", Key("", attempt.call.request.namespace))
 
 
 def _require_open_namespace(registry: Registry, attempt: Attempt) -> None:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from minikube_py.api.errors import NotFound
-from minikube_py.api.resources import Resource
+from minikube_py.api.resources import Key, Resource
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.auth.user import API_SERVER
+from minikube_py.store import Guard
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.custom.definitions import Definitions
@@ -44,10 +45,16 @@ class Keeper(Plugin):
         if call.strategy.resource == Definition.RESOURCE:
             if call.user is not API_SERVER:
                 attempt.afterwards.append(self._until_in_step)
-        elif (definition := self._server.registry.find(Definition, call.strategy.stored_as)) is None:
+        else:
+            attempt.checks.append(partial(self._require_definition, attempt))
+
+    def _require_definition(self, attempt: Attempt) -> Guard:
+        name = attempt.call.strategy.stored_as
+        if (definition := self._server.registry.find(Definition, name)) is None:
             raise NotFound.route()
-        elif definition.is_deleting:
+        if definition.is_deleting:
             raise attempt.forbidden("create not allowed while custom resource definition is terminating")
+        return self._server.storage.guard(Definition.RESOURCE.full_name, Key("", name))
 
     def start(self) -> list[asyncio.Task[None]]:
         """What is established is served by the time that this returns."""

@@ -4,12 +4,13 @@ Every write also puts the head, in the same transaction. So the head's revision 
 uses that etcd, and its version counts the writes, which shows a hole.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from aetcd.rpc import rpc_pb2 as pb
 
-from minikube_py.store.contract import Write
+from minikube_py.store.contract import Guard, Write
 
 
 class Head(msgspec.Struct, frozen=True, array_like=True):
@@ -32,18 +33,21 @@ class Layout:
         self.data_end = self.head + b"0"
         self.head_request = pb.RangeRequest(key=self.head, keys_only=True)
 
-    def transaction(self, write: Write, ticket: bytes) -> Any:
+    def transaction(self, write: Write, guards: Sequence[Guard], ticket: bytes) -> Any:
         """If the comparison fails it reads the head, which says how far the feed must come to explain that."""
-        key = b"%b/%b" % (self.head, write.key.encode())
+        key = self._data_key(write.key)
         if write.deletes:
             change = pb.RequestOp(request_delete_range=pb.DeleteRangeRequest(key=key))
         else:
             change = _put(key, _encode(write))
         return pb.TxnRequest(
-            compare=[_is_at(key, write.previous)],
+            compare=[_is_at(key, write.previous), *(_is_at(self._data_key(other), at) for other, at in guards)],
             success=[change, _put(self.head, _encode(Head(ticket, write if write.deletes else None)))],
             failure=[pb.RequestOp(request_range=self.head_request)],
         )
+
+    def _data_key(self, key: str) -> bytes:
+        return b"%b/%b" % (self.head, key.encode())
 
 
 def put_number(key: bytes, number: int, previous: int) -> Any:

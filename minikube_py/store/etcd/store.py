@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from minikube_py.store.contract import (
     Change,
     CompareFailed,
     Feed,
+    Guard,
     OutcomeUnknown,
     Snapshot,
     StoreError,
@@ -71,9 +72,9 @@ class EtcdStore:
         self._spawn(self._keep_in_touch())
         return snapshot
 
-    def commit(self, write: Write) -> Awaitable[int]:
+    def commit(self, write: Write, guards: Sequence[Guard] = ()) -> Awaitable[int]:
         self._require_open()
-        task = self._writing[write.key] = self._spawn(self._commit(write))
+        task = self._writing[write.key] = self._spawn(self._commit(write, guards))
         task.add_done_callback(lambda _: self._writing.get(write.key) is task and self._writing.pop(write.key))
         return asyncio.shield(task)
 
@@ -152,27 +153,27 @@ class EtcdStore:
             self._follower.give_up("etcd has gone back in time, or the cluster's keys were deleted")
         await self._follower.reach(newest, _FEED_SECONDS)
 
-    async def _commit(self, write: Write) -> int:
+    async def _commit(self, write: Write, guards: Sequence[Guard]) -> int:
         if not write.fits(write.previous):
             raise CompareFailed(write.key)
         async with self._slots:
             if not (self.is_reachable and self._members.current.is_connected):
                 await self.catch_up()  # A write that is never sent has a known outcome.
-            return await self._send_with_ticket(write)
+            return await self._send_with_ticket(write, guards)
 
-    async def _send_with_ticket(self, write: Write) -> int:
+    async def _send_with_ticket(self, write: Write, guards: Sequence[Guard]) -> int:
         self._follower.tickets[ticket := os.urandom(12)] = 0
         try:
-            return await self._send(write, ticket)
+            return await self._send(write, guards, ticket)
         except WriteTooLarge:
             if not (write.deletes and write.value):
                 raise
-            return await self._send(replace(write, value=b""), ticket)  # Whatever was stored can be deleted.
+            return await self._send(replace(write, value=b""), guards, ticket)  # Whatever was stored can be deleted.
         finally:
             del self._follower.tickets[ticket]
 
-    async def _send(self, write: Write, ticket: bytes) -> int:
-        member, request = self._members.current, self._layout.transaction(write, ticket)
+    async def _send(self, write: Write, guards: Sequence[Guard], ticket: bytes) -> int:
+        member, request = self._members.current, self._layout.transaction(write, guards, ticket)
         try:
             reply = await member.kv.Txn(request, timeout=_WRITE_SECONDS, metadata=NEEDS_LEADER)
         except grpc.aio.AioRpcError as error:
