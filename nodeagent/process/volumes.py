@@ -1,7 +1,9 @@
 """What a pod's volumes hold, and writing that within the pod's folder."""
 
+import json
 import os
 import posixpath
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,6 +72,7 @@ class PodFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._written: dict[str, Files] = {}  # By mount path.
+        self._index = path.with_name("volumes.json")  # Their paths, for the next agent, which must remove stale ones.
 
     def inside(self, path: str) -> Path:
         """As at a root, `..` leads no higher."""
@@ -95,9 +98,15 @@ class PodFolder:
             files = {path.removeprefix(below): file for path, file in files.items() if path.startswith(below)}
         self._made(self.inside(mount_path))
         before = self._written.get(mount_path, {})
-        for path in before.keys() - files.keys():
+        index: dict[str, list[str]] = {}
+        with suppress(FileNotFoundError, ValueError):  # A power cut may leave it empty.
+            index = json.loads(self._index.read_bytes())
+        for path in index.get(mount_path, []) - files.keys():
             gone = self.inside(f"{mount_path}/{path}")
             (self._made(gone.parent) / gone.name).unlink(missing_ok=True)
+        if index.get(mount_path) != list(files):
+            (draft := self._index.with_suffix(".draft")).write_text(json.dumps(index | {mount_path: list(files)}))
+            draft.replace(self._index)
         for path, file in files.items():
             if before.get(path) != file:
                 self.write(f"{mount_path}/{path}", file)
