@@ -55,10 +55,13 @@ class Steps:
         if (run := slot.run) is None or not run.is_running:
             return inf
         again = record.runtime.observe(pod, container, run)
+        self._pass_on_complaints(pod, container, slot, run)
+        return again
+
+    def _pass_on_complaints(self, pod: Pod, container: AnyContainer, slot: Slot, run: Run) -> None:
         for reason, message in run.complaints:
             self._warn(pod, container, slot, reason, message)
         run.complaints = ()
-        return again
 
     async def _pull(self, runtime: ContainerRuntime, pod: Pod, container: AnyContainer, slot: Slot) -> None:
         if slot.pull and slot.pull.image != container.image:
@@ -95,6 +98,7 @@ class Steps:
         slot.previous, slot.restart_at = former, None
         slot.restart_back_off = longer(slot.restart_back_off) if former and former.image == container.image else 0
         self._tell(pod, container, slot, "Created", f"Created container: {container.name}")
+        self._pass_on_complaints(pod, container, slot, slot.run)
 
     def _back_off_restart(self, pod: Pod, container: AnyContainer, slot: Slot, run: Run) -> None:
         assert run.ending and run.started is not None

@@ -9,8 +9,8 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 
 from minikube_py.api.channels import STDERR, STDOUT
 
-from . import pipes, tether
-from .runfolder import BARE_PYTHON, RunFolder
+from . import bare, pipes
+from .runfolder import RunFolder
 
 _POLL_SECONDS = 0.001
 _LINGER_SECONDS = 0.5
@@ -33,7 +33,7 @@ class TetheredCommand:
                     (stdout, out), (stderr, err) = (self._pair(os.pipe(), 0, theirs) for _ in range(2))
                     streams, self._outputs = [stdin, stdout, stderr], {STDOUT: out, STDERR: err}
                 self._process = subprocess.Popen(
-                    [*BARE_PYTHON, tether.__file__, str(run.launch_file), str(lifeline), *command],
+                    bare.command("tether", run.pod_folder, run.launch_file, lifeline, *command),
                     env={},
                     stdin=streams[0],
                     stdout=streams[1],

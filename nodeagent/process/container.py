@@ -16,7 +16,7 @@ from . import pipes, shim
 from .commands import TetheredCommand, exit_of, tethered
 from .environment import why_it_cannot_run
 from .probes import Prober
-from .runfolder import Ended, Launch, RunFolder
+from .runfolder import Ended, Launch, RunFolder, kill_daemons
 
 _LOOK_SECONDS = 2  # Not every system tells when the writer of a named pipe has gone.
 _LOST = "The container could not be located when the pod was terminated"
@@ -94,6 +94,8 @@ class Container:
                         self._printed()
                     for chore in started:
                         chore.cancel()
+            if not self._launch.has_namespaces:
+                await asyncio.to_thread(kill_daemons, self.folder)
             self._ended = self.folder.conclude()
         finally:
             os.close(news)

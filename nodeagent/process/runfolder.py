@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,12 +13,11 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from . import shim
+from . import bare, shim
 
 T = TypeVar("T")
 
 ID_VARIABLE = "MKP_CONTAINER_ID"
-BARE_PYTHON = (sys.executable, "-I", "-S", "-X", "utf8")  # It starts quickly, and heeds no variable.
 
 _POLL_SECONDS = 0.01
 _PATIENCE_SECONDS = shim.QUIT_SECONDS + 3
@@ -32,6 +30,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     environment: dict[str, str]
     directory: str
     keeps_stdin: bool = False
+    has_namespaces: bool = False
 
 
 class Started(Struct, frozen=True):
@@ -53,6 +52,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.pod_folder = path.parent.parent.parent
         self.launch_file = path / shim.LAUNCH
         self._orders = path / "orders"
         self._news = path / "news"
@@ -85,7 +85,7 @@ class RunFolder:
             ends.append(os.open(self._orders, os.O_RDWR))
             ends.append(os.open(self._news, os.O_WRONLY | os.O_NONBLOCK))
             return subprocess.Popen(
-                [*BARE_PYTHON, shim.__file__, str(self.path), *map(str, ends)],
+                bare.command("shim", self.pod_folder, self.path, *ends),
                 env={},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -114,7 +114,7 @@ class RunFolder:
     def conclude(self) -> Ended:
         """How a run ended that has no shim any more. If that was killed, so is what it left."""
         if (ended := self.ended()) is None:
-            if (started := self.started()) and (launch := self.launch()):
+            if (started := self.started()) and (launch := self.launch()) and not launch.has_namespaces:
                 _kill_group(started, launch.id)
             ended = self.record(Ended(time.time(), 128 + signal.SIGKILL, is_lost=True))
         return ended
@@ -145,6 +145,20 @@ def stop_all(*pod_folders: Path) -> None:
     for run in runs:
         if run.started():
             run.conclude()
+    kill_daemons(*(run for folder in pod_folders for run in runs_in(folder)))
+
+
+def kill_daemons(*runs: RunFolder) -> None:
+    """Kills what has left the groups of runs that had no namespaces. It is known by the run's ID in its variables."""
+    ids = {launch.id for run in runs if (launch := run.launch()) and not launch.has_namespaces}
+    if not ids:
+        return
+    import psutil
+
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).environ().get(ID_VARIABLE) in ids:
+                process.kill()
 
 
 def remove_tree(path: Path) -> None:

@@ -13,7 +13,7 @@ from math import inf
 from pathlib import Path
 from secrets import token_hex
 
-from minikube_py.api import ApiError, Key
+from minikube_py.api import ApiError, Key, replace
 from minikube_py.api.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager
@@ -26,8 +26,9 @@ from . import shim
 from .container import Container, conclude
 from .downward import Downward
 from .logfiles import LogReader
-from .runfolder import Ended, Launch, RunFolder, remove_tree, runs_in, stop_all
+from .runfolder import Ended, Launch, RunFolder, kill_daemons, remove_tree, runs_in, stop_all
 from .sandbox import Sandbox
+from .support import why_no_pid_namespace
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +54,8 @@ class ProcessRuntime:
         self._containers: dict[str, dict[str, Container]] = {}
         self._refreshers: dict[str, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._trying_namespaces = asyncio.Lock()
+        self._has_namespaces = False
 
     async def create_sandbox(self, pod: Pod, host_ip: str) -> str:
         return self._network.join(pod, host_ip)
@@ -96,8 +99,9 @@ class ProcessRuntime:
         folder = sandbox.run_folder(container.name, number)
         try:
             self._root.mkdir(0o700, parents=True, exist_ok=True)
+            warning = await self._why_no_pid_namespace()
             launch = await sandbox.prepare(self._downward(pod), container, token_hex(32))
-            folder.create(launch)
+            folder.create(launch := replace(launch, has_namespaces=not warning))
         except (OSError, ValueError, ApiError) as error:
             raise CannotCreate(str(error), "CreateContainerError", retry_seconds=_RETRY_SECONDS) from error
         except CannotCreate as error:
@@ -105,6 +109,8 @@ class ProcessRuntime:
             raise
         remove_tree(sandbox.run_folder(container.name, number - 2).path)
         run = _new_run(container, launch, number)
+        if warning:
+            run.complaints = (("NoPIDNamespace", warning),)
         self._keep(pod, container, run, folder, launch)
         return run
 
@@ -139,6 +145,13 @@ class ProcessRuntime:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    async def _why_no_pid_namespace(self) -> str:
+        """A success is remembered, so a later failure stops a container and does not set it loose."""
+        async with self._trying_namespaces:
+            warning = "" if self._has_namespaces else await asyncio.to_thread(why_no_pid_namespace)
+            self._has_namespaces = not warning
+            return warning
+
     def _take_up(self, pod: Pod, spec: AnyContainer, folder: RunFolder, reported: Run | None) -> Run | None:
         has_shim = folder.has_shim()
         started, launch = folder.started(), folder.launch()
@@ -153,6 +166,8 @@ class ProcessRuntime:
                 folder.order(shim.QUIT)
         else:
             ended = folder.conclude()
+            if not launch.has_namespaces and not run.ending:
+                self._spawn(asyncio.to_thread(kill_daemons, folder))
             conclude(run, ended, run.ending.time if run.ending else ended.time + self._clock_offset())
         return run
 

@@ -1,4 +1,4 @@
-"""The parent of one container: `python -I -S shim.py FOLDER ORDERS NEWS`. It imports nothing of mkp's.
+"""The parent of one container: `shim POD_FOLDER FOLDER ORDERS NEWS`, in a bare Python.
 
 It starts the process, writes its log, signals its group when told to, and records how it ended. ORDERS and NEWS are
 descriptors of the folder's two named pipes, through which any later agent can take over. So nobody else has to signal
@@ -9,10 +9,11 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
-from contextlib import suppress
-from select import select
+from contextlib import ExitStack, suppress
+from selectors import EVENT_READ, DefaultSelector
+
+from . import namespaces
 
 LAUNCH, STARTED, ENDED = "launch.json", "started.json", "ended.json"
 TERMINATE, KILL, QUIT = b"T", b"K", b"Q"  # The last is the first, and after QUIT_SECONDS the second.
@@ -68,13 +69,13 @@ class Shim:
         self._kill_at = _NEVER
         self._last_heard = time.monotonic()
 
-    def supervise(self, signals: int) -> int:
-        """Gives the exit code, once nothing is left of the group."""
+    def supervise(self, signals: int, container: ExitStack) -> int:
+        """Gives the exit code, once nothing is left of the group, or of the container that it then closes."""
         sources = [self._output, self._orders, signals]
         try:
             while self._process.poll() is None:
                 patience = max(min(_TICK_SECONDS, self._kill_at - time.monotonic()), 0)
-                for source in select(sources, [], [], patience)[0]:
+                for source in readable(sources, patience):
                     data = os.read(source, 64 * 1024)
                     if source != self._output:
                         self._obey(data if source == self._orders else QUIT * (signal.SIGTERM in data))
@@ -85,6 +86,7 @@ class Shim:
                 self._keep_in_touch()
         finally:
             self._signal(signal.SIGKILL)
+            container.close()
         self._drain()
         code = self._process.wait()
         return 128 - code if code < 0 else code
@@ -113,13 +115,21 @@ class Shim:
             os.killpg(self._process.pid, number)
 
     def _drain(self) -> None:
-        """A process that has left the group may hold the pipe open for ever."""
+        """A process that has escaped may hold the pipe open for ever."""
         give_up = time.monotonic() + _DRAIN_SECONDS
-        while select([self._output], [], [], max(give_up - time.monotonic(), 0))[0]:
+        while readable([self._output], max(give_up - time.monotonic(), 0)):
             self._log.add(data := os.read(self._output, 64 * 1024))
             if not data or time.monotonic() > give_up:
                 break
         self._log.flush()
+
+
+def readable(sources: list[int], seconds: float | None = None) -> list[int]:
+    """Not `select`, which refuses a descriptor above 1023, as those from a busy agent are."""
+    with DefaultSelector() as selector:
+        for source in sources:
+            selector.register(source, EVENT_READ)
+        return [key.fd for key, _ in selector.select(seconds)]
 
 
 def tell(news: int) -> bool:
@@ -138,17 +148,26 @@ def record(name: str, **facts: object) -> None:
     os.replace(f"{name}.draft", name)
 
 
-def main(folder: str, orders: int, news: int) -> None:
-    os.chdir(folder)
+def catch_signals() -> int:
+    """Gives a pipe that gets each signal's number. A child starts with the defaults, even if the agent ignores some."""
     signals, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    # With handlers here, the container starts with these at their defaults, even if the agent ignores them.
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
-    with open(LAUNCH, "rb") as file:
+    return signals
+
+
+def main(pod_folder: str, folder: str, orders: str, news: str) -> None:
+    signals, container = catch_signals(), ExitStack()
+    with open(os.path.join(folder, LAUNCH), "rb") as file:
         launch = json.load(file)
     try:
+        try:
+            if launch["has_namespaces"]:
+                container.callback(namespaces.end_container, namespaces.create_container(pod_folder, launch["id"]))
+        finally:
+            os.chdir(folder)
         process = subprocess.Popen(
             launch["command"],
             env=launch["environment"],
@@ -163,11 +182,7 @@ def main(folder: str, orders: int, news: int) -> None:
     else:
         with suppress(OSError):
             record(STARTED, group=process.pid, session=os.getpid())
-        tell(news)
-        shim = Shim(process, orders, news)
-        record(ENDED, code=shim.supervise(signals), was_asked_to_stop=shim.was_asked_to_stop)
-    tell(news)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+        tell(int(news))
+        shim = Shim(process, int(orders), int(news))
+        record(ENDED, code=shim.supervise(signals, container), was_asked_to_stop=shim.was_asked_to_stop)
+    tell(int(news))

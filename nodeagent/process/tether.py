@@ -1,7 +1,7 @@
-"""The parent of a command that runs beside a container: `python -I -S tether.py LAUNCH LIFELINE COMMAND...`.
+"""The parent of a command that runs beside a container: `tether POD_FOLDER LAUNCH LIFELINE COMMAND...`.
 
-The command gets the container's variables and directory, and this process's streams. Its group is killed when it
-ends, or when the pipe LIFELINE closes, as it does however the agent goes.
+It runs in a bare Python. The command gets the container's namespaces, variables and directory, and this process's
+streams. Its group is killed when it ends, or when the pipe LIFELINE closes, as it does however the agent goes.
 """
 
 import fcntl
@@ -11,19 +11,21 @@ import signal
 import subprocess
 import sys
 import termios
-import threading
 from contextlib import suppress
+
+from . import namespaces
+from .shim import catch_signals, readable
 
 CANNOT_RUN = 126
 
 
-def main(launch_file: str, lifeline: int, command: list[str]) -> int:
+def main(pod_folder: str, launch_file: str, lifeline: str, *command: str) -> int:
     with open(launch_file, "rb") as file:
         launch = json.load(file)
-    has_terminal = os.isatty(1)
-    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
-        signal.signal(number, signal.SIG_DFL)
+    has_terminal, signals = os.isatty(1), catch_signals()
     try:
+        if launch.get("has_namespaces"):
+            namespaces.join_container(pod_folder, launch["id"])
         process = subprocess.Popen(
             command,
             env=({"TERM": "xterm"} if has_terminal else {}) | launch["environment"],
@@ -34,20 +36,11 @@ def main(launch_file: str, lifeline: int, command: list[str]) -> int:
     except OSError as error:
         print(f"exec {command[0]}: {error}", file=sys.stderr)
         return CANNOT_RUN
-
-    def kill() -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-    def kill_when_cut() -> None:
-        os.read(lifeline, 1)
-        kill()
-
-    threading.Thread(target=kill_when_cut, daemon=True).start()
+    while process.poll() is None:
+        is_cut = int(lifeline) in readable([int(lifeline), signals])
+        if is_cut or signal.SIGTERM in os.read(signals, 64):
+            break
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
     code = process.wait()
-    kill()
     return 128 - code if code < 0 else code
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3:]))

@@ -17,7 +17,7 @@ from minikube_py.client import kubeconfig
 from minikube_py.testing import Cluster
 from tests.support.processes import PATIENCE, is_alive, wait_for
 from tests.support.programs import program
-from tests.support.real_pods import FOREVER, python, real_pod
+from tests.support.real_pods import FOREVER, host_pid, python, real_pod
 
 V4, V5 = "v4.channel.k8s.io", "v5.channel.k8s.io"
 WAITER = python(FOREVER, env=[{"name": "GREETING", "value": "hello"}])
@@ -135,7 +135,7 @@ async def test_a_terminal_is_resized_and_interrupted(home, protocol):
 
 async def test_a_command_ends_when_its_client_leaves(home):
     async with opened(home, FOREVER) as socket:
-        pid = int(await line_of(socket))
+        pid = host_pid(await line_of(socket))
 
     wait_for(lambda: not is_alive(pid))
 
@@ -143,7 +143,7 @@ async def test_a_command_ends_when_its_client_leaves(home):
 async def test_a_command_ends_with_its_container(home):
     start(home, "brief")
     async with opened(home, FOREVER, pod="brief") as socket:
-        pid = int(await line_of(socket))
+        pid = host_pid(await line_of(socket))
         home.delete("pod", "brief")
         frames = [message.data async for message in socket]
 

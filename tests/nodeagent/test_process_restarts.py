@@ -6,15 +6,17 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 from minikube_py.nodeagent.process.runfolder import Launch, RunFolder
 
+from minikube_py.api import from_dict
 from minikube_py.api.pods import is_finished
-from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.types.core_v1 import Pod, Secret
 from tests.support.processes import is_alive, process_cluster, wait_for
-from tests.support.real_pods import FOREVER, first_line, log_of, python, real_pod, status_of, until
+from tests.support.real_pods import FOREVER, WHO, first_line, host_pid, log_of, python, real_pod, status_of, until
 
 
 @pytest.fixture
@@ -25,11 +27,11 @@ def live(tmp_path):
 
 async def started(client, code=FOREVER, name="job", **spec):
     await client.create(real_pod(python(code), name=name, **spec))
-    return int(await first_line(client, name))
+    return host_pid(await first_line(client, name))
 
 
 async def test_a_killed_agent_loses_nothing_and_repeats_nothing(live, tmp_path):
-    once = f"import os; open({str(tmp_path / 'runs')!r}, 'a').write('x'); print(os.getpid(), flush=True)"
+    once = f"import os; open({str(tmp_path / 'runs')!r}, 'a').write('x'); print({WHO}, flush=True)"
     once = f"import signal, time; signal.signal(signal.SIGUSR1, lambda *_: exit(0)); {once}; time.sleep(600)"
     async with live.client() as client:
         lasting, doomed = await started(client, name="lasting"), await started(client, name="doomed")
@@ -46,9 +48,23 @@ async def test_a_killed_agent_loses_nothing_and_repeats_nothing(live, tmp_path):
         assert (tmp_path / "runs").read_text() == "x"
         wait_for(lambda: not is_alive(doomed))
         live.wait_for_restart("node-agent", agent)
-        assert is_alive(lasting) and await log_of(client, "lasting") == f"{lasting}\n"
+        assert is_alive(lasting) and host_pid(await log_of(client, "lasting")) == lasting
         await client.delete(Pod, "lasting")
         wait_for(lambda: not is_alive(lasting))
+
+
+async def test_a_key_that_left_a_secret_leaves_the_volume_across_a_restart(live):
+    main = python(FOREVER, volumeMounts=[{"name": "keys", "mountPath": "/keys"}])
+    async with live.client() as client:
+        await client.create(from_dict(Secret, {"metadata": {"name": "keys"}, "stringData": {"old": "1"}}))
+        await client.create(real_pod(main, volumes=[{"name": "keys", "secret": {"secretName": "keys"}}]))
+        volume = Path(psutil.Process(host_pid(await first_line(client))).cwd(), "keys")
+
+        await client.patch(Secret, "keys", {"data": {"old": None}, "stringData": {"new": "2"}})
+    live.kill_and_wait_for_restart("node-agent")
+
+    wait_for((volume / "new").exists)
+    assert not (volume / "old").exists()
 
 
 async def test_down_ends_every_process_and_the_next_up_does_not_allow_them(live):

@@ -1,11 +1,14 @@
 import asyncio
 import json
 import os
+import resource
 import socket
 import stat
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 from minikube_py.nodeagent.process import shim
 from minikube_py.nodeagent.process.environment import expand
@@ -14,7 +17,7 @@ from minikube_py.api import from_dict
 from minikube_py.api.pods import is_finished, is_ready
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret
 from tests.support.processes import is_alive, wait_for
-from tests.support.real_pods import FOREVER, first_line, log_of, python, real_pod, status_of, until
+from tests.support.real_pods import FOREVER, first_line, host_pid, log_of, python, real_pod, status_of, until
 from tests.support.workloads import events_of
 
 SETTINGS = from_dict(ConfigMap, {"metadata": {"name": "settings"}, "data": {"A": "from the map", "B": "$(A)"}})
@@ -182,6 +185,17 @@ async def test_a_crash_restarts_it_and_the_previous_log_is_kept(real):
     assert await log_of(real.client) == "3\n"
 
 
+async def test_an_agent_with_over_1024_descriptors_still_runs_a_container(real):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as held:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+        held.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1024):
+            held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+
+        assert (await run(real, python("print('hello')"))).status.phase == "Succeeded"
+
+
 async def test_a_log_is_bounded(real):
     await run(real, python("[print(number, 'x' * 1000) for number in range(13_000)]"))
 
@@ -191,9 +205,12 @@ async def test_a_log_is_bounded(real):
 
 
 async def test_nothing_of_the_group_outlives_its_container(real):
-    await run(real, python("import os, time; print(child) if (child := os.fork()) else time.sleep(600)"))
+    await real.client.create(real_pod(python(f"import os, time; os.fork() and time.sleep(600); {FOREVER}")))
+    child = host_pid(await first_line(real.client))
 
-    await gone(int(await log_of(real.client)))
+    psutil.Process(child).parent().terminate()
+
+    await gone(child)
 
 
 async def test_deletion_asks_first_and_kills_when_the_grace_period_ends(real, tmp_path):
@@ -201,25 +218,26 @@ async def test_deletion_asks_first_and_kills_when_the_grace_period_ends(real, tm
         import os, signal, time
         signal.signal(signal.SIGTERM, lambda *_: open({str(tmp_path)!r} + f"/{{os.getpid()}}", "w"))
         if child := os.fork():
-            print(os.getpid(), child, os.getcwd(), flush=True)
+            print(os.environ["MKP_CONTAINER_ID"], os.getpid(), child, os.getcwd(), flush=True)
         time.sleep(600)
     """
     await real.client.create(real_pod(python(code)))
-    parent, child, home = (await first_line(real.client)).split()
+    container, *pids, home = (await first_line(real.client)).split()
+    parent, child = (host_pid(f"{container}:{each}") for each in pids)
 
     await real.client.delete(Pod, "job")
-    await asyncio.to_thread(wait_for, lambda: {each.name for each in tmp_path.iterdir()} == {parent, child})
+    await asyncio.to_thread(wait_for, lambda: {each.name for each in tmp_path.iterdir()} == set(pids))
     await real.advance(29)
-    assert is_alive(int(parent)) and is_alive(int(child))
+    assert is_alive(parent) and is_alive(child)
     await real.advance(1)
-    await gone(int(parent), int(child))
+    await gone(parent, child)
     await asyncio.to_thread(wait_for, lambda: not os.path.exists(home))
     assert await real.client.find(Pod, "job") is None
 
 
 async def test_a_forced_deletion_leaves_no_process(real):
     await real.client.create(real_pod(python(f"import signal; signal.signal(15, signal.SIG_IGN); {FOREVER}")))
-    pid = int(await first_line(real.client))
+    pid = host_pid(await first_line(real.client))
 
     await real.client.delete(Pod, "job", grace_seconds=0)
 
@@ -232,7 +250,7 @@ async def test_hooks_run_after_the_start_and_before_the_stop(real, tmp_path):
 
     await real.client.create(real_pod(python(FOREVER, lifecycle={"postStart": hook("hi"), "preStop": hook("bye")})))
     await until(real.client, is_ready)
-    pid = int(await first_line(real.client))
+    pid = host_pid(await first_line(real.client))
     await real.client.delete(Pod, "job")
 
     await gone(pid)

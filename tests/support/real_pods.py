@@ -2,14 +2,35 @@
 
 import asyncio
 import sys
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from pathlib import Path
 from textwrap import dedent
+
+import psutil
 
 from minikube_py.api import from_dict
 from minikube_py.api.types.core_v1 import Pod
 from tests.support.processes import PATIENCE
 
-FOREVER = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
+# A pod's pids mean nothing outside it. Its process prints WHO instead, and `host_pid` finds it by that.
+WHO = "os.environ['MKP_CONTAINER_ID'] + ':' + str(os.getpid())"
+FOREVER = f"import os, time; print({WHO}, flush=True); time.sleep(600)"
+
+
+def host_pid(who):
+    """Of a process that is alive."""
+    container, pid = who.strip().split(":")
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get("MKP_CONTAINER_ID") == container and _own_pid(process.pid) == int(pid):
+                return process.pid
+    raise AssertionError(f"there is no process {who}")
+
+
+def _own_pid(pid):
+    if sys.platform != "linux":
+        return pid
+    return int(Path(f"/proc/{pid}/status").read_text().partition("NSpid:")[2].splitlines()[0].split()[-1])
 
 
 def python(code, name="main", **fields):

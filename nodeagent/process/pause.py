@@ -1,0 +1,125 @@
+"""Process 1 of a pod, which holds the pod's namespaces. It runs in a bare Python.
+
+Shims and tethers stay outside the PID namespace, where the pod cannot see or signal them, and get the namespaces over
+a socket. A message is a container's ID. A shim's second one carries the mount namespace that it has made for the
+container: whatever is in there belongs to the container, and is killed when the shim hangs up. When the last
+connection closes this process exits, and the kernel kills all that is left in the pod.
+"""
+
+import errno
+import os
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from glob import iglob
+from select import select
+
+from . import syscalls
+
+RUNNING, NOT_RUNNING = b"R", b"N"  # An answer carries the namespaces of the container, or else of the pod.
+REFUSED = 77  # The exit code when the kernel gives no namespaces.
+KILL_SECONDS = 1.0
+
+_MESSAGE_BYTES = 1024
+_POLL_SECONDS = 0.002
+_PASSING_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
+
+
+class Pause:
+    def __init__(self, listener: socket.socket, shared: list[str]) -> None:
+        self._listener = listener
+        self._shared = [os.open(f"/proc/self/ns/{kind}", os.O_RDONLY) for kind in shared]
+        self._own_mounts = os.open("/proc/self/ns/mnt", os.O_RDONLY)
+        self._connections = [listener.accept()[0]]  # Whoever starts this process has connected already.
+        self._ids: dict[socket.socket, bytes] = {}
+        self._mounts: dict[bytes, int] = {}  # By the container's ID.
+
+    def serve(self) -> None:
+        """Until the last connection is about to close. It stays open, so that its shim hears of the exit."""
+        while True:
+            for source in select([*self._connections, self._listener], [], [])[0]:
+                if source is self._listener:
+                    self._connections.append(source.accept()[0])
+                elif not self._answer(source):
+                    if source in self._ids:
+                        _kill_all_in(mounts := self._mounts.pop(self._ids.pop(source)))
+                        os.close(mounts)
+                    if len(self._connections) == 1:
+                        return
+                    self._connections.remove(source)
+                    source.close()
+
+    def _answer(self, connection: socket.socket) -> bool:
+        """False if the other side has hung up."""
+        with suppress(ConnectionError):
+            container_id, given, _, _ = socket.recv_fds(connection, _MESSAGE_BYTES, 1)
+            if given:
+                self._ids[connection], self._mounts[container_id] = container_id, given[0]
+            if container_id:
+                state = RUNNING if container_id in self._mounts else NOT_RUNNING
+                socket.send_fds(connection, [state], [*self._shared, self._mounts.get(container_id, self._own_mounts)])
+                return True
+        return False
+
+
+def _kill_all_in(mounts: int) -> None:
+    """Looks again until none is left, since one may have forked meanwhile."""
+    namespace, give_up = os.fstat(mounts), time.monotonic() + KILL_SECONDS
+    while (members := _members_of(namespace)) and time.monotonic() < give_up:
+        for pid in members:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(_POLL_SECONDS)
+
+
+def _members_of(namespace: os.stat_result) -> set[int]:
+    members = set()
+    for thread in iglob("/proc/[0-9]*/task/*"):  # A process may outlive its first thread.
+        with suppress(OSError):
+            if os.path.samestat(os.stat(f"{thread}/ns/mnt"), namespace):
+                members.add(int(thread.split("/")[2]))
+    return members
+
+
+def _unshare() -> list[str]:
+    """Gives the kinds of namespace that containers share, in the order that they must be entered."""
+    wanted, uid, gid = syscalls.CLONE_NEWPID | syscalls.CLONE_NEWNS, os.geteuid(), os.getegid()
+    with suppress(PermissionError):
+        syscalls.unshare(wanted)  # Root needs no user namespace, and would lose its rights in one.
+        return ["pid"]
+    syscalls.unshare(wanted | syscalls.CLONE_NEWUSER)
+    for name, text in (("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"), ("gid_map", f"{gid} {gid} 1")):
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
+    return ["user", "pid"]
+
+
+def _mount_proc() -> None:
+    # The machine's later mounts reach the pod, and none of the pod's reaches the machine.
+    syscalls.mount(None, b"/", syscalls.MS_REC | syscalls.MS_SLAVE)
+    # In a user namespace, these must be as on the machine's /proc.
+    access_times = os.statvfs("/proc").f_flag & (syscalls.MS_NOATIME | syscalls.MS_NODIRATIME)
+    syscalls.mount(b"proc", b"/proc", syscalls.MS_NOSUID | syscalls.MS_NODEV | syscalls.MS_NOEXEC | access_times)
+
+
+def main(listener: str) -> int:
+    """The process that is started exits once its child is process 1 and ready, or says on stderr why it is not."""
+    is_ready, say_ready = os.pipe()
+    try:
+        shared = _unshare()
+        if child := os.fork():
+            os.close(say_ready)
+            return 0 if os.read(is_ready, 1) else os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        _mount_proc()
+    except OSError as error:
+        print(error.strerror, file=sys.stderr)
+        return 1 if error.errno in _PASSING_ERRORS else REFUSED
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps the pod's orphans.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A pod's signal reaches its process 1 only if that has a handler.
+    pause = Pause(socket.socket(fileno=int(listener)), shared)
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    os.write(say_ready, b".")
+    pause.serve()
+    os._exit(0)
