@@ -10,9 +10,12 @@ import pytest
 
 from minikube_py.store import StoreError, StoreFull, Write
 from minikube_py.store.disk import DiskStore
+from minikube_py.store.records import Damaged
 from tests.support.stores import files_limited_to
 
 PAGE = 4096
+# In each of LMDB's two root pages. Nothing follows the number.
+FREE_LIST_DEPTH_AT, COMMIT_NUMBER_AT = 46, 144
 
 
 async def contents(path):
@@ -66,6 +69,54 @@ async def test_damage_anywhere_past_the_two_root_pages_is_noticed_or_harmless(pa
         except StoreError:
             noticed += 1
     assert noticed > 50
+
+
+@pytest.mark.parametrize("more_commits", range(4))
+async def test_no_damage_to_the_number_of_a_root_page_undoes_a_commit(path, more_commits):
+    store = DiskStore(path)
+    await store.open(len)
+    for number in range(more_commits):
+        await store.commit(Write(f"more{number}", b"", 0))
+    await store.close()
+    whole, data = await contents(path), path.read_bytes()
+    for at in (COMMIT_NUMBER_AT, PAGE + COMMIT_NUMBER_AT):
+        for number in {*range(16), 255} - {data[at]}:
+            path.write_bytes(data[:at] + bytes([number]) + data[at + 1 :])
+            with suppress(Damaged):
+                assert await contents(path) == whole
+
+
+async def test_a_commit_that_lmdb_took_back_after_a_failed_write_of_its_root_leaves_no_trace(path):
+    whole, before = await contents(path), path.read_bytes()
+    store = DiskStore(path)
+    await store.open(len)
+    await store.commit(Write("failed", bytes(1 << 20), 0))
+    await store.close()
+    data = bytearray(path.read_bytes())
+    for at in (COMMIT_NUMBER_AT, PAGE + COMMIT_NUMBER_AT):
+        data[at - 8 : at + 8] = before[at - 8 : at + 8]  # The last page in use, and the number.
+    path.write_bytes(data)
+    assert await contents(path) == whole
+
+
+async def test_a_store_with_a_free_list_of_several_pages_opens(path):
+    store = DiskStore(path)
+    await store.open(len)
+    large = await store.commit(Write("large", bytes(8 << 20), 0))
+    await store.compact(await store.commit(Write("large", b"", large, deletes=True)))
+    for number in range(150):
+        last = await store.commit(Write(f"small{number}", b"", 0))
+    await store.close()
+    assert path.read_bytes()[FREE_LIST_DEPTH_AT] == 2
+    assert (await contents(path)).changes[-1].revision == last
+
+
+async def test_damage_to_any_byte_of_a_root_page_is_noticed_or_harmless(path):
+    whole, data, random = await contents(path), path.read_bytes().rstrip(b"\0") + bytes(4 * PAGE), Random(7)
+    for at in (page + offset for page in (0, PAGE) for offset in range(COMMIT_NUMBER_AT + 8)):
+        path.write_bytes(data[:at] + bytes([data[at] ^ 1 << random.randrange(8)]) + data[at + 1 :])
+        with suppress(StoreError):
+            assert await contents(path) == whole
 
 
 async def test_a_full_disk_takes_deletions_and_compaction_and_that_makes_room(path):
