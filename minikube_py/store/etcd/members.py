@@ -23,6 +23,11 @@ _OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
+    # TCP doubles its wait for as long as packets are lost, so a connection would stay silent long after a partition.
+    # One that is silent is dropped, and a new one is tried afresh.
+    ("grpc.keepalive_time_ms", 10_000),  # etcd allows a ping every 5 s.
+    ("grpc.keepalive_timeout_ms", 5_000),
+    ("grpc.min_reconnect_backoff_ms", 4_000),  # In spite of its name, how long one try to connect may take.
 ]
 
 
