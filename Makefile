@@ -6,7 +6,7 @@ DEMO := .demo
 COMPILE := $(BIN)/python -m compileall -q minikube_py controllers nodeagent
 STUBS := minikube_py/api/rpc
 
-.PHONY: demo demo-down test simulate lint bench scale soak kills generate stubs types
+.PHONY: demo demo-down test simulate lint bench scale soak kills partitions power-loss generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -44,6 +44,12 @@ soak: .venv/dev
 
 kills: .venv/dev
 	$(BIN)/python -m tests.checkers.kills --rounds $(or $(ROUNDS),100) --store $(or $(STORE),lmdb)
+
+partitions: .venv/dev
+	$(BIN)/python -m tests.checkers.partitions --rounds $(or $(ROUNDS),21)
+
+power-loss: .venv/dev
+	$(BIN)/python -m tests.checkers.power --losses $(or $(LOSSES),500)
 
 generate: stubs types
 

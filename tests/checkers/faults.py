@@ -5,11 +5,11 @@ import os
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from minikube_py.cluster.folder import COMPONENTS
 from minikube_py.cluster.status import read_status
-from tests.support.etcd import running_etcd
+from tests.support.etcd import Etcd
 from tests.support.processes import MKP, ProcessCluster, is_alive, wait_for
 
 # About two hundred changes, so the log is compacted every few tenths of a second.
@@ -18,7 +18,7 @@ HISTORY_BYTES = 250_000
 
 class OnDisk:
     def __init__(self, folder, random):
-        self.cluster = _cluster(folder / "first")
+        self.cluster = small_history_cluster(folder / "first")
         self.kubeconfigs = [self.cluster.kubeconfig]
         self._random = random
 
@@ -110,21 +110,21 @@ class OnEtcd(OnDisk):
     def __init__(self, folder, random):
         super().__init__(folder, random)
         self._folder = folder
-        self._second = _cluster(folder / "second")
+        self._second = small_history_cluster(folder / "second")
         self._second_process = None
         self.kubeconfigs.append(self._second.kubeconfig)
 
     @contextmanager
     def running(self):
-        with running_etcd(self._folder / "etcd", size=3) as self._etcd:
-            try:
-                self.cluster.mkp("up", "--store", self._etcd.url())
-                self._wait_until_ready()
-                yield self
-            finally:
-                if self._second_process:
-                    self._kill_second()
-                self.cluster.mkp("down")
+        self._etcd = self._new_etcd()
+        with ExitStack() as ending:
+            ending.callback(self._etcd.kill)
+            self._etcd.start()
+            ending.callback(self.cluster.mkp, "down")
+            self.cluster.mkp("up", "--store", self._etcd.url(), *self._options_of(0))
+            ending.callback(lambda: self._second_process and self._kill_second())
+            self._wait_until_ready()
+            yield self
 
     def faults(self):
         return [
@@ -144,9 +144,7 @@ class OnEtcd(OnDisk):
         self._lose(self._random.randrange(3))
 
     def kill_the_leader_of_etcd(self):
-        statuses = [self._etcd.ctl("endpoint", "status", "-w", "json", member=each).stdout for each in range(3)]
-        statuses = [json.loads(each)[0]["Status"] for each in statuses]
-        self._lose(*[n for n, each in enumerate(statuses) if each["leader"] == each["header"]["member_id"]] or [0])
+        self._lose(self._leader())
 
     def kill_the_quorum(self):
         self._lose(*self._random.sample(range(3), 2), seconds=8)
@@ -174,6 +172,20 @@ class OnEtcd(OnDisk):
         self.cluster.mkp("up")
         self._wait_until_ready(doomed)
 
+    def _new_etcd(self):
+        return Etcd(self._folder / "etcd", size=3)
+
+    def _options_of(self, server):
+        return []
+
+    def _second_command(self):
+        return [*MKP, "apiserver", "--join", self.cluster.folder.path, *self._options_of(1)]
+
+    def _leader(self):
+        statuses = [self._etcd.ctl("endpoint", "status", "-w", "json", member=each).stdout for each in range(3)]
+        statuses = [json.loads(each)[0]["Status"] for each in statuses]
+        return next((n for n, each in enumerate(statuses) if each["leader"] == each["header"]["member_id"]), 0)
+
     def _lose(self, *members, seconds=3):
         self._etcd.kill(*members)
         self._let_time_pass(seconds)
@@ -191,16 +203,15 @@ class OnEtcd(OnDisk):
         def is_ready():
             if self._second_process is None or self._second_process.poll() is not None:
                 with (self._folder / "second.log").open("ab") as log:
-                    command = [*MKP, "apiserver", "--join", self.cluster.folder.path]
                     self._second_process = subprocess.Popen(
-                        command, env=self._second.environment, stdout=log, stderr=log
+                        self._second_command(), env=self._second.environment, stdout=log, stderr=log
                     )
             return (status := read_status(self._second.folder)) and status.ready
 
         wait_for(is_ready, "the second API server")
 
 
-def _cluster(path):
+def small_history_cluster(path):
     cluster = ProcessCluster(path)
     cluster.environment["MKP_HISTORY_BYTES"] = str(HISTORY_BYTES)
     return cluster

@@ -72,12 +72,16 @@ def main():
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds is at least 1")
+    run_and_check(STORES[arguments.store], arguments.rounds)
+
+
+def run_and_check(make_target, rounds):
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     folder, random, began = Path(tempfile.mkdtemp(prefix="mkp-kills-")), Random(), time.monotonic()
     print(f"If this fails, the data and the logs stay in {folder}.", flush=True)
-    with STORES[arguments.store](folder, random).running() as target:
-        history = uvloop.run(run_rounds(target, arguments.rounds, random))
-    print(f"{arguments.rounds} rounds on {arguments.store} in {time.monotonic() - began:.0f} s: {history.summary()}.")
+    with make_target(folder, random).running() as target:
+        history = uvloop.run(run_rounds(target, rounds, random))
+    print(f"{rounds} rounds in {time.monotonic() - began:.0f} s: {history.summary()}.")
     if found := violations(history):
         sys.exit("\n".join([*found[:50], f"{len(found):,} violations."]))
     shutil.rmtree(folder)

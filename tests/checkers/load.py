@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager, suppress
 from itertools import count
+from time import monotonic
 
 from minikube_py.api import ObjectMeta
 from minikube_py.api.errors import Expired
@@ -19,10 +20,10 @@ NAMESPACES = ("contended", "kept")
 
 
 class Load:
-    def __init__(self, kubeconfigs, random):
+    def __init__(self, kubeconfigs, random, now=monotonic):
         """There is one kubeconfig for each API server."""
         self._kubeconfigs, self._random = kubeconfigs, random
-        self._recorder = Recorder()
+        self._recorder = Recorder(now)
         self._generation = 0
         self._kept = count()
         self._is_over = False

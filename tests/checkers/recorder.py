@@ -40,19 +40,20 @@ _OUTCOMES = {
 
 
 class Recorder:
-    def __init__(self):
+    def __init__(self, now=monotonic):
+        self._now = now
         self.history = History()
         self._values = map(str, count(1))
 
     async def get(self, client, key):
         """A read that fails says nothing, so it is raised and not recorded."""
-        began = monotonic()
+        began = self._now()
         try:
             answer = _state(await _send(client, "get", key))
         except errors.NotFound:
             answer = None
         self.history.operations.append(
-            Operation("get", key, began, monotonic(), OK if answer else MISSING, answer=answer)
+            Operation("get", key, began, self._now(), OK if answer else MISSING, answer=answer)
         )
         return answer
 
@@ -69,17 +70,17 @@ class Recorder:
             metadata |= precondition | {"labels": {"color": color}}
             whole = {"apiVersion": "v1", "kind": "PodTemplate", "metadata": metadata, "template": _TEMPLATE}
             options = {"body": encode(whole)}
-        began, answer = monotonic(), None
+        began, answer = self._now(), None
         try:
             outcome, answer = OK, _state(await _send(client, verb, key, **options))._replace(deleted=verb == "delete")
         except (*_OUTCOMES, *FAILURES) as error:
             outcome = _OUTCOMES.get(type(error), UNKNOWN)  # By its exact type, since Unreachable is an Unavailable.
-        operation = Operation(verb, key, began, monotonic(), outcome, value, over and over.value, answer)
+        operation = Operation(verb, key, began, self._now(), outcome, value, over and over.value, answer)
         self.history.operations.append(operation)
         return operation
 
     async def list(self, client, selector, limit=0, exactly_at=0, between_pages=0.0):
-        listing = Listing(selector, monotonic(), [], exactly_at)
+        listing = Listing(selector, self._now(), [], exactly_at)
         place = {"resource_version": str(exactly_at), "resource_version_match": "Exact"} if exactly_at else {}
         while True:
             found = await _send(client, "list", selector.prefix, limit=limit, **_labels(selector), **place)
