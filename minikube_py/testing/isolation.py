@@ -1,45 +1,85 @@
-"""Keeps the code under test away from the user's own clusters."""
+"""Keeps a test and its fixtures away from the user's own clusters.
 
-import os
-import sys
+A fixture of a wider scope outlives the test that sets it up. Its teardown is isolated if its setup was, whichever
+test happens to be the last, and what it sets for other tests reaches them.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import pytest
-
-# Each of these would win over KUBECONFIG, for mkp, for in-cluster configuration or for Helm.
-_OVERRIDES = ("MKP_DIR", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "KUBERNETES_MASTER", "HELM_NAMESPACE")
-# These read KUBECONFIG once, as they are imported, and keep a default configuration.
-_CLIENTS = ("kubernetes", "kubernetes_asyncio", "kubernetes.aio")
-_LOCATION = "KUBE_CONFIG_DEFAULT_LOCATION"
+from minikube_py.client import Connection, kubeconfig
+from minikube_py.testing import clients
+from minikube_py.testing.clients import Destination, State
 
 
-@contextmanager
-def only_cluster(kubeconfig: Path) -> Iterator[None]:
-    usual = os.environ.get("KUBECONFIG", "~/.kube/config")
-    imported = [name for name in _CLIENTS if f"{name}.config" in sys.modules]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(kubeconfig))
-        patch.setenv("KUBECACHEDIR", str(kubeconfig.parent / "cache"))  # kubectl keeps discovery by the port.
-        for name in [name for name in os.environ if name in _OVERRIDES or name.startswith("HELM_KUBE")]:
-            patch.delenv(name)
-        for client in imported:
-            for holder, name, value in _state(client, str(kubeconfig)):
-                patch.setattr(holder, name, value, raising=False)
+class Changes:
+    """What one fixture's setup changed, and the values that this replaced outside the isolation."""
+
+    def __init__(self) -> None:
+        self.new: State = {}
+        self.old: State = {}
+
+
+class Isolation:
+    """From its creation until `end`, clients reach only that cluster. It does not own the cluster."""
+
+    def __init__(self, destination: Destination) -> None:
+        self._destination = destination
+        self._outside = clients.read()
+        self.renew()
+
+    def renew(self) -> None:
+        """Undoes whatever has pointed a client elsewhere since."""
+        clients.point_at(self._destination)
+
+    def end(self) -> None:
+        clients.write(self._outside)
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """For the teardown of a fixture that was set up for the user's own cluster."""
+        inside = clients.read()
+        self.end()
         try:
             yield
         finally:
-            # One that the test imported is left as if it had been imported outside.
-            for client in _CLIENTS:
-                for holder, name, value in () if client in imported else _state(client, usual):
-                    setattr(holder, name, value)
+            self._outside = clients.read()
+            clients.write(inside)
+
+    @contextmanager
+    def exporting_changes(self) -> Iterator[Changes]:
+        """What the block changes takes effect when the isolation ends, and not before."""
+        before, changes = clients.read(), Changes()
+        try:
+            yield changes
+        finally:
+            changes.new = clients.changes_since(before)
+            changes.old = {key: self._outside[key] for key in changes.new if key in self._outside}
+            self._outside |= changes.new
+            self.renew()
+
+    @contextmanager
+    def undoing(self, changes: Changes) -> Iterator[None]:
+        """For the teardown of the fixture that made the changes: it sees them, and they end with it."""
+        inside = clients.read()
+        clients.write(inside | changes.new)
+        try:
+            yield
+        finally:
+            self._outside = {key: value for key, value in self._outside.items() if key not in changes.new} | changes.old
+            clients.write(inside)
 
 
-def _state(client: str, kubeconfig: str) -> Iterator[tuple[object, str, object]]:
-    """The attributes by which a client library finds that kubeconfig, and has forgotten any other."""
-    for module in (f"{client}.config", f"{client}.config.kube_config"):
-        if module in sys.modules:
-            yield sys.modules[module], _LOCATION, kubeconfig
-    if configuration := sys.modules.get(f"{client}.client.configuration"):
-        yield configuration.Configuration, "_default", None
+@contextmanager
+def without_a_cluster() -> Iterator[Isolation]:
+    """The kubeconfig names a port that cannot be open. Without one, kubectl would try localhost:8080."""
+    nowhere = Connection(server="https://127.0.0.1:0", is_mkp=True, token="none")
+    with TemporaryDirectory(prefix="mkp-") as folder:
+        (path := Path(folder, "kubeconfig")).write_text(kubeconfig.render(nowhere, "mkp"))
+        isolation = Isolation(Destination(path, nowhere.server))
+        try:
+            yield isolation
+        finally:
+            isolation.end()

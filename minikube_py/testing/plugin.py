@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +13,19 @@ import pytest
 
 if TYPE_CHECKING:
     from minikube_py.testing.cluster import Cluster
+    from minikube_py.testing.isolation import Changes, Isolation
 
-_CLUSTER: pytest.StashKey[Cluster] = pytest.StashKey()
+
+@dataclass
+class _Running:
+    """The test that is running, from before its first setup until after its last teardown."""
+
+    cluster: Cluster | None = None
+    isolation: Isolation | None = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+
+_RUNNING: pytest.StashKey[_Running] = pytest.StashKey()
 _SETTINGS = {
     "nodes": (int, "How many nodes each cluster has."),
     "controllers": (str, "Which controllers run, as in '*,-scheduler'."),
@@ -46,24 +59,67 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "mkp(nodes, controllers, seed, crds, timeout, ...): sets up the mkp fixture")
+    config.stash[_RUNNING] = _Running()
+    config.add_cleanup(lambda: _finish(config))  # After Ctrl-C, fixtures are torn down as the session ends.
 
 
 @pytest.fixture
-def mkp(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+def mkp(request: pytest.FixtureRequest) -> Cluster:
     """A fresh Kubernetes cluster in this process. For the length of the test, it is the one that KUBECONFIG names."""
-    from minikube_py.testing.cluster import Cluster
-    from minikube_py.testing.isolation import only_cluster
+    running = request.config.stash[_RUNNING]
+    if running.isolation:
+        running.isolation.renew()
+    return running.cluster or _start(request.node)  # Nothing announces `request.getfixturevalue`.
 
-    with Cluster(**_settings(request)) as cluster, only_cluster(cluster.kubeconfig):
-        request.node.stash[_CLUSTER] = cluster
-        yield cluster
-        del request.node.stash[_CLUSTER]
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Runs after pytest has decided on skipping, and before it sets up any fixture."""
+    if _uses(item, "mkp"):
+        _start(item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
+    try:
+        return (yield)
+    finally:
+        _finish(item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, object, object]:
+    """Prepares the teardown of each fixture that begins before a test's isolation, or ends after it."""
+    running, is_wide = request.config.stash[_RUNNING], request.scope != "function"
+    if running.isolation and not is_wide:
+        return (yield)
+    changes: Changes | None = None
+    around_teardown = ExitStack()
+
+    def before_teardown() -> None:
+        if changes:
+            from minikube_py.testing.isolation import without_a_cluster
+
+            isolation = running.isolation or around_teardown.enter_context(without_a_cluster())
+            around_teardown.enter_context(isolation.undoing(changes))
+        elif running.isolation and is_wide:
+            around_teardown.enter_context(running.isolation.lifted())
+        elif running.isolation:
+            around_teardown.enter_context(running.isolation.exporting_changes())
+
+    request.addfinalizer(around_teardown.close)  # Finalizers run in reverse, so these two enclose the fixture's own.
+    try:
+        if not running.isolation:
+            return (yield)
+        with running.isolation.exporting_changes() as changes:
+            return (yield)
+    finally:
+        request.addfinalizer(before_teardown)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and (cluster := item.stash.get(_CLUSTER, None)):
+    if report.failed and (cluster := item.config.stash[_RUNNING].cluster):
         try:
             state = cluster.report()
         except Exception as error:  # Raised from here, it would end the whole run and hide the test's own failure.
@@ -72,9 +128,38 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
-def _settings(request: pytest.FixtureRequest) -> dict[str, Any]:
+def _uses(item: pytest.Item, name: str) -> bool:
+    """Whether the test needs this plugin's fixture, and not just one of the user's with the same name."""
+    info = getattr(item, "_fixtureinfo", None)
+    for definition in reversed(info.name2fixturedefs.get(name, ()) if info else ()):
+        if definition.func.__module__ == __name__:
+            return True
+        if name not in definition.argnames:
+            break
+    return False
+
+
+def _start(item: pytest.Item) -> Cluster:
+    from minikube_py.testing.clients import Destination
+    from minikube_py.testing.cluster import Cluster
+    from minikube_py.testing.isolation import Isolation
+
+    running = item.config.stash[_RUNNING]
+    cluster = running.cluster = running.cleanup.enter_context(Cluster(**_settings(item)))
+    running.isolation = Isolation(Destination(cluster.kubeconfig, cluster._host.connection.server))
+    running.cleanup.callback(running.isolation.end)
+    return cluster
+
+
+def _finish(config: pytest.Config) -> None:
+    running = config.stash[_RUNNING]
+    running.cluster = running.isolation = None
+    running.cleanup.close()
+
+
+def _settings(item: pytest.Item) -> dict[str, Any]:
     """The closest marker wins over the command line, and that over the configuration file."""
-    config = request.config
+    config = item.config
     found: dict[str, Any] = {}
     for name, (kind, _) in _SETTINGS.items():
         given = config.getoption(f"mkp_{name}")
@@ -82,7 +167,7 @@ def _settings(request: pytest.FixtureRequest) -> dict[str, Any]:
             found[name] = kind(given)
     given = [config.invocation_params.dir / each for each in config.getoption("mkp_crds") or ()]
     found["crds"] = given or config.getini("mkp_crds")
-    for marker in reversed(list(request.node.iter_markers("mkp"))):
+    for marker in reversed(list(item.iter_markers("mkp"))):
         if marker.args:
             raise TypeError("the mkp marker takes keywords only, as in @pytest.mark.mkp(nodes=5)")
         found |= marker.kwargs
