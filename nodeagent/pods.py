@@ -161,6 +161,8 @@ class PodRunner:
             if old.metadata.uid in self.records:
                 self._departed.setdefault(old.key, []).append(old.metadata.uid)
                 self._controller.enqueue(old.key)
+        if old is None and new is not None and new.status.pod_ip:
+            self._addresses.mark_taken(new.status.pod_ip)  # It comes from a snapshot, and its node may be stopped.
         if new is not None and new.spec.node_name and not (old and self._is_echo(old, new)):
             self._controller.enqueue(new.key)
 

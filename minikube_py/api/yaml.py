@@ -7,8 +7,10 @@ import base64
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
+from functools import lru_cache
+from io import StringIO
 from typing import Any, NamedTuple
 
 import yaml
@@ -45,6 +47,10 @@ _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
     f"{_TAG}bool": (bool,),
     f"{_TAG}null": (type(None),),
 }
+_LONGEST_REMEMBERED = 100
+_RESOLVER: Any = yaml.resolver.Resolver()
+_MAPPING_START, _MAPPING_END = yaml.MappingStartEvent(None, None, True), yaml.MappingEndEvent()
+_SEQUENCE_START, _SEQUENCE_END = yaml.SequenceStartEvent(None, None, True), yaml.SequenceEndEvent()
 
 
 class YamlError(ValueError):
@@ -112,7 +118,13 @@ def load_documents(
 
 def dump(value: Any) -> str:
     """One document with sorted keys, which this module, kubectl and PyYAML all read back as `value`."""
-    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, width=2**30)
+    emit = yaml.CSafeDumper(text := StringIO(), allow_unicode=True, width=2**30).emit
+    emit(yaml.StreamStartEvent())
+    emit(yaml.DocumentStartEvent())
+    _emit_value(value, emit)
+    emit(yaml.DocumentEndEvent())
+    emit(yaml.StreamEndEvent())
+    return text.getvalue()
 
 
 def _decoded(data: bytes) -> str:
@@ -287,18 +299,34 @@ def _merged(value: Any, line: int) -> dict[str, Any]:
     return {name: each for source in reversed(sources) for name, each in source.items()}
 
 
-class _Dumper(yaml.CSafeDumper):
-    """Quotes what PyYAML would misread, and `_represent_text` adds what only kubectl would."""
+def _emit_value(value: Any, emit: Callable[[yaml.Event], None]) -> None:
+    """Gives libyaml its events directly, which is several times as fast as PyYAML's tree of nodes."""
+    if isinstance(value, str):
+        emit(_short_text_event(value) if len(value) <= _LONGEST_REMEMBERED else _text_event(value))
+    elif isinstance(value, dict):
+        emit(_MAPPING_START)
+        for key in sorted(value):
+            _emit_value(key, emit)
+            _emit_value(value[key], emit)
+        emit(_MAPPING_END)
+    elif isinstance(value, list | tuple):
+        emit(_SEQUENCE_START)
+        for item in value:
+            _emit_value(item, emit)
+        emit(_SEQUENCE_END)
+    else:
+        emit(
+            yaml.ScalarEvent(None, None, (True, False), yaml.representer.SafeRepresenter().represent_data(value).value)
+        )
 
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
 
-
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+def _text_event(text: str) -> yaml.ScalarEvent:
+    """Quotes what kubectl or PyYAML would misread."""
     doubtful = not text.isascii() and "\n" not in text and yaml_slips.doubt_about_text(text, None)
     misread = doubtful or _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
-    return dumper.represent_scalar(f"{_TAG}str", str.__str__(text), '"' if misread else "|" if "\n" in text else None)
+    may_be_plain = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) == f"{_TAG}str"
+    style = '"' if misread else "|" if "\n" in text else None
+    return yaml.ScalarEvent(None, None, (may_be_plain, True), str.__str__(text), style=style)
 
 
-_Dumper.add_representer(str, _represent_text)
-_Dumper.add_multi_representer(str, _represent_text)
+_short_text_event = lru_cache(4096)(_text_event)

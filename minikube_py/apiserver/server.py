@@ -45,8 +45,10 @@ from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.options import SENDING_VERBS, check_write_options
 from minikube_py.apiserver.paths import Paths
 from minikube_py.apiserver.paths.restore import RestorePath
+from minikube_py.apiserver.paths.stored import StoredPath
 from minikube_py.apiserver.presenter import check_view
 from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.restoring.gate import Gate, TrackedWatch
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage import Storage
 from minikube_py.apiserver.tally import Tally
@@ -81,7 +83,9 @@ class ApiServer:
         self.tally = Tally(self.catalog)
         self.right_of_way = RightOfWay()
         self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer, self.clock)
-        self._restore = RestorePath(self.registry, ServiceAddresses(self.registry), self._definitions)
+        self._gate = Gate(self.storage)
+        self._restore = RestorePath(self.registry, self._gate, ServiceAddresses(self.registry), self._definitions)
+        self.paths.handlers["stored"] = StoredPath(self.registry, self.authorizer, self._gate).serve
         self.paths.actions["restore"] = self._restore.serve
 
     @classmethod
@@ -97,8 +101,10 @@ class ApiServer:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         await self.storage.open()
-        chores = self._definitions.start()
+        chores: list[asyncio.Task[None]] = []
         try:
+            chores.append(await self._gate.start())
+            chores += self._definitions.start()
             for wave in initial_objects(self.settings.https_port):
                 await asyncio.gather(*map(self._ensure, wave))
             chores.append(asyncio.create_task(self.storage.keep_house()))
@@ -106,6 +112,7 @@ class ApiServer:
             chores.append(asyncio.create_task(repair_claims(self.registry)))
             yield self
         finally:
+            await self._restore.close()
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*chores, return_exceptions=True)
@@ -147,8 +154,8 @@ class ApiServer:
                 return await self.paths.serve(user, request)
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
-            if self._restore.under_way and user is not API_SERVER:
-                await self._restore.hold(request)
+            if self._gate.is_closed:
+                await self._gate.hold(user, request)
             call, endpoint = self._route(user, request)
             call.over_http = bool(media_type)
             if media_type and request.body:
@@ -179,7 +186,9 @@ class ApiServer:
         if request.path:
             raise BadRequest("only a resource can be watched, not a path")
         self.authorizer.check(user, request)
-        return Watch(self._route(user, request)[0], self.catalog, self.storage, self.clock, self.tally)
+        watch = TrackedWatch(self._route(user, request)[0], self.catalog, self.storage, self.clock, self.tally)
+        self._gate.watches[watch] = None
+        return watch
 
     def _route(self, user: User, request: Request) -> tuple[Call, Endpoint]:
         strategy = self.catalog.lookup(request.api_version, request.resource)

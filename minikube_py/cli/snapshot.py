@@ -1,7 +1,6 @@
 """`mkp snapshot`."""
 
-from collections.abc import Sequence
-from pathlib import Path
+import tempfile
 
 import click
 
@@ -10,17 +9,18 @@ from minikube_py.cli.files import reading_from
 from minikube_py.cli.options import target_options
 from minikube_py.cli.shell import CommandGroup
 from minikube_py.cli.target import cluster_command
-from minikube_py.cli.terminal import plain, say, warn
+from minikube_py.cli.terminal import plain, say
 from minikube_py.client import Client
 from minikube_py.explain.clock import cluster_clock, read_clock
-from minikube_py.explain.files import MAX_FILE_BYTES
-from minikube_py.explain.snapshot.file import as_text, read_snapshot, write_privately
+from minikube_py.explain.manifests import BadManifests, Mistake
+from minikube_py.explain.snapshot.file import read_snapshot, write_snapshot
 from minikube_py.explain.snapshot.loading import restore
 from minikube_py.explain.snapshot.planning import plan_load, shown
-from minikube_py.explain.snapshot.saving import all_objects
+from minikube_py.explain.snapshot.saving import download, objects_to_save
 
 _MOST_LISTED = 20
 _TOLERATED_LEAD_SECONDS = 5
+_EDITED = "it has been edited, so objects are checked as new ones; to load them as saved, remove the header's checksum"
 
 
 @click.group(cls=CommandGroup)
@@ -39,15 +39,16 @@ async def save(client: Client, file: str) -> None:
     """
     if not file:
         raise click.UsageError("the file name is empty")
-    objects = await all_objects(client)
-    text = as_text(objects, (await cluster_clock(client)).timestamp())
-    if file == "-":
-        click.echo(text, nl=False)
-    else:
-        write_privately(Path(file), text)
-        say(plain(f"Saved {_counted(objects)} to {file}."))
-    if len(text.encode()) > MAX_FILE_BYTES:
-        warn(f"warning: this is more than the {MAX_FILE_BYTES >> 20} MiB that `mkp snapshot load` takes.")
+    with tempfile.TemporaryFile() as lines:
+        try:
+            await download(client, lines)
+            time = (await cluster_clock(client)).timestamp()
+            with reading_from([]):
+                count = write_snapshot(objects_to_save(lines), time, file)
+        except ValueError as error:
+            raise click.ClickException(f"nothing is saved: {error}") from None
+    if file != "-":
+        say(plain(f"Saved {_counted(count)} to {file}."))
 
 
 @snapshot.command()
@@ -72,18 +73,23 @@ async def load(client: Client, file: str, trust: bool) -> None:
             f"Catch up first, on a --single-process cluster: mkp clock advance {lead:.0f}s"
         )
     plan = await plan_load(client, contents, Time.at(now), trust=trust)
-    readdressed = await restore(client, plan.objects)
-    say(f"Loaded {_counted(plan.objects)}.")
+    try:
+        notes = await restore(client, plan.objects)
+    except BadManifests as error:
+        raise BadManifests([*error.mistakes, *[Mistake(file, 0, _EDITED)] * contents.is_edited]) from None
+    say(f"Loaded {_counted(len(plan.objects.targets))}.")
     _list("Kept as the cluster has them", [shown(each) for each in plan.kept])
     _list("Made, since the file needs them and lacks them", [shown(each) for each in plan.stand_ins])
     _list("Loaded without an owner that is missing", [f"{shown(each)}: {owner}" for each, owner in plan.orphans])
-    _list("Given new addresses, since theirs are taken or out of range", [shown(each) for each in readdressed])
-    left_out = [f"{each.file}:{each.place.line}: {each.kind}/{each.name}: {why}" for each, why in plan.left_out]
+    _list("Given new addresses, since theirs are taken or out of range", [shown(each) for each in notes.readdressed])
+    _list("Loaded as saved, though they would be refused if they were new", [shown(each) for each in notes.outdated])
+    _list("Loaded without the fields that the cluster's own definition lacks", [shown(each) for each in notes.pruned])
+    left_out = [str(each) for each in plan.left_out]
     _list("Left out, unless you load with --trust", left_out, most=len(left_out))
 
 
-def _counted(objects: Sequence[object]) -> str:
-    return f"{len(objects)} object{'s' * (len(objects) != 1)}"
+def _counted(count: int) -> str:
+    return f"{count} object{'s' * (count != 1)}"
 
 
 def _list(heading: str, lines: list[str], most: int = _MOST_LISTED) -> None:

@@ -103,10 +103,10 @@ def manifests_in(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
         return
     yield from (Caution(file, *doubt) for doubt in doubts)
     for value, place in documents:
-        yield from _objects(value, file, place)
+        yield from objects_in(value, file, place)
 
 
-def _objects(value: Any, file: str, place: Place) -> Iterator[Manifest | Mistake]:
+def objects_in(value: Any, file: str, place: Place) -> Iterator[Manifest | Mistake]:
     if not isinstance(value, dict):
         hint = " (put --- between objects, or make them the items of a kind: List)" if isinstance(value, list) else ""
         yield Mistake(file, place.line, f"expected an object with apiVersion and kind, got {json_type(value)}{hint}")
@@ -124,7 +124,7 @@ def _objects(value: Any, file: str, place: Place) -> Iterator[Manifest | Mistake
         implied = {"apiVersion": manifest.api_version, "kind": manifest.kind.removesuffix("List")}
         for at, item in enumerate(items):
             whole = implied | item if implied["kind"] and isinstance(item, dict) else item
-            yield from _objects(whole, file, place.find(("items", at)))
+            yield from objects_in(whole, file, place.find(("items", at)))
 
 
 def _identity_mistakes(manifest: Manifest) -> Iterator[Mistake]:

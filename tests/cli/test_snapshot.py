@@ -14,27 +14,9 @@ from minikube_py.client import Client
 from tests.cli.conftest import Mkp
 from tests.support.processes import process_cluster
 from tests.support.samples import deployment_manifest
+from tests.support.snapshots import SPEC, definition, held, text
 
-SPEC = {"containers": [{"name": "web", "image": "nginx"}]}
 HEADER = {"apiVersion": "mkp.local/v1", "kind": "Snapshot", "metadata": {"name": "snapshot"}, "format": 1}
-
-
-def held(version, kind, name, metadata=(), **fields):
-    """An object as some cluster has held it."""
-    metadata = {"name": name, "uid": str(uuid4()), "creationTimestamp": "2025-01-01T00:00:00Z", **dict(metadata)}
-    return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
-
-
-def definition(group, **spec):
-    schema = {"type": "object", "properties": {"size": {"type": "integer"}}}
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
-    spec |= {"group": group, "scope": "Namespaced", "names": {"kind": "Toy", "plural": "toys"}, "versions": [version]}
-    return held("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"toys.{group}", spec=spec)
-
-
-def text(*objects):
-    """Object N is on line 2N + 1."""
-    return "\n---\n".join(map(json.dumps, objects))
 
 
 @pytest.fixture

@@ -1,79 +1,91 @@
 """The path /restore, which takes a snapshot's objects in parts and then stores them while all others wait."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, Conflict, TooLarge, TooManyRequests
-from minikube_py.api.messages import WRITE_VERBS, Request, Response
+from minikube_py.api.errors import ApiError, BadRequest, Conflict, TooLarge
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.snapshots import MAX_SNAPSHOT_BYTES
 from minikube_py.apiserver.admission.chain import Chain, Plugin
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.intake import check_shape
 from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.restoring.gate import Gate
 
-MAX_LOAD_BYTES = 128 * 1024 * 1024
-# For watchers' caches to catch up before their owners act. They may be in other processes, so this is real time.
-_PAUSE_SECONDS, _PAUSE_SECONDS_EACH = 0.05, 0.0005
+if TYPE_CHECKING:
+    from minikube_py.apiserver.restoring.restoration import Restoration
+
+_ABANDONED_SECONDS = 120  # Parts are dropped if the next does not come, since they may be most of the server's memory.
 
 
 class RestorePath:
-    def __init__(self, registry: Registry, *plugins: Plugin) -> None:
-        """The `plugins` are those that keep books, and must see every write."""
-        self.under_way: asyncio.Task[Response] | None = None
+    def __init__(self, registry: Registry, gate: Gate, *plugins: Plugin) -> None:
+        """The `plugins` are those that keep books, and must see the writes of Services and definitions."""
         self._registry = registry
+        self._gate = gate
         self._chain = Chain()
         self._chain.add(*plugins)
-        self._load = ""
-        self._bodies: list[bytes] = []
-
-    async def hold(self, request: Request) -> None:
-        """A write is refused in the end, since it may have been decided on half of the objects.
-
-        Not with a conflict, which a controller may take to mean that someone else has done its work.
-        """
-        while self.under_way:
-            await asyncio.wait([self.under_way])
-        if request.verb in WRITE_VERBS and request.resource != "events":
-            raise TooManyRequests("a snapshot was being loaded: try again")
+        self._writing: asyncio.Task[Response] | None = None
+        self._waiting: tuple[str, Restoration, asyncio.TimerHandle] | None = None  # For its next part.
 
     async def serve(self, user: User, request: Request) -> Response:
         parameters = request.parameters or {}
-        if self.under_way:
-            raise Conflict("another snapshot is being loaded")
         if request.dry_run or "dryRun" in parameters:
             raise BadRequest("a load has no dry run")
-        self._add(parameters.get("load", ""), parameters.get("from", "0"), request.body)
-        if parameters.get("more") == "true":
-            return Response(encode({"received": len(self._bodies)}))
-        bodies, self._bodies = self._bodies, []
-        self.under_way = asyncio.create_task(self._restore(user, request, bodies))
-        return await asyncio.shield(self.under_way)  # A caller who leaves must not leave half a load.
-
-    def _add(self, load: str, start: str, body: bytes) -> None:
-        if start == "0":
-            self._load, self._bodies = load, []
-        elif (load, start) != (self._load, str(len(self._bodies))):
-            raise Conflict("the earlier parts of this load are gone, since another has begun: start again")
-        check_shape(body)
+        restoration = self._restoration_for(user, request)
         try:
-            self._bodies += map(bytes, msgspec.json.decode(body, type=list[msgspec.Raw]))
-        except ValueError as error:
+            await restoration.add([bytes(each) for each in msgspec.json.decode(request.body, type=list[msgspec.Raw])])
+        except msgspec.DecodeError as error:
             raise BadRequest(f"the request body is not a JSON array of objects: {error}") from None
-        if sum(map(len, self._bodies)) > MAX_LOAD_BYTES:
-            self._bodies = []
-            raise TooLarge(f"one load is at most {MAX_LOAD_BYTES >> 20} MiB")
+        if restoration.size > MAX_SNAPSHOT_BYTES:
+            raise TooLarge(f"one load is at most {MAX_SNAPSHOT_BYTES >> 30} GiB")
+        self._drop_parts()
+        if parameters.get("more") == "true":
+            timer = asyncio.get_running_loop().call_later(_ABANDONED_SECONDS, self._drop_parts)
+            self._waiting = parameters.get("load", ""), restoration, timer
+            return Response(encode({"received": restoration.count}))
+        if self._writing:
+            raise Conflict("another snapshot is being loaded")
+        self._writing = asyncio.create_task(self._write(restoration))
+        return await asyncio.shield(self._writing)  # The load goes on if its caller leaves.
 
-    async def _restore(self, user: User, request: Request, bodies: list[bytes]) -> Response:
+    async def close(self) -> None:
+        """A load that is cut short here is undone at the next start."""
+        self._drop_parts()
+        if self._writing:
+            self._writing.cancel()
+            await asyncio.wait([self._writing])
+
+    def _restoration_for(self, user: User, request: Request) -> "Restoration":
+        from minikube_py.apiserver.restoring.checking import Checker
+        from minikube_py.apiserver.restoring.restoration import Restoration
+
+        parameters = request.parameters or {}
+        if (start := parameters.get("from", "0")) == "0":
+            checker = Checker(self._registry, user, request, as_saved=parameters.get("saved") == "true")
+            return Restoration(self._registry, self._chain, self._gate, checker)
+        if not self._waiting or (parameters.get("load", ""), start) != (self._waiting[0], str(self._waiting[1].count)):
+            raise Conflict("the earlier parts of this load are gone, since another began or the server restarted")
+        restoration = self._waiting[1]
+        self._drop_parts()
+        return restoration
+
+    def _drop_parts(self) -> None:
+        if self._waiting:
+            self._waiting[2].cancel()
+            self._waiting = None
+
+    async def _write(self, restoration: "Restoration") -> Response:
         try:
-            from minikube_py.apiserver.restoring import Restoration
-
-            restoration = Restoration(self._registry, self._chain, user, request)
-            await restoration.check(bodies)
-            try:
-                await restoration.write()
-            finally:
-                await asyncio.sleep(_PAUSE_SECONDS + _PAUSE_SECONDS_EACH * len(bodies))
-            return Response(encode({"restored": len(bodies), "readdressed": sorted(restoration.readdressed)}))
+            await restoration.write()
+        except ApiError:
+            await self._gate.until_open()  # So that the caller's next write is not refused.
+            raise
         finally:
-            self.under_way = None
+            self._writing = None
+        await self._gate.until_open()
+        checker = restoration.checker
+        notes = {"readdressed": restoration.readdressed, "outdated": checker.outdated, "pruned": checker.pruned}
+        return Response(encode({"restored": restoration.count} | {key: sorted(each) for key, each in notes.items()}))

@@ -1,6 +1,6 @@
 """What a stranger's snapshot must not bring in: whatever could run a program or call out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from minikube_py.api.fields import Json
@@ -19,16 +19,29 @@ _CALLS_OUT = {
 _STRANGERS = ("system:anonymous", "system:unauthenticated")
 
 
-def untrusted(manifests: Sequence[Manifest], runtime_classes: Iterable[Json]) -> dict[int, str]:
-    """Why, by position. `runtime_classes` are those that the cluster has."""
-    classes = [*runtime_classes, *(each.body for each in manifests if each.kind == "RuntimeClass")]
-    real = {_PROCESS, *(each["metadata"]["name"] for each in classes if each.get("handler") == _PROCESS)}
-    reasons = {index: why for index, each in enumerate(manifests) if (why := _danger(each, real))}
-    undefined = {kind for index in reasons if (kind := defined_kind(manifests[index].body))}
-    for index, each in enumerate(manifests):
-        if (group_of(each.api_version), each.kind) in undefined:
-            reasons.setdefault(index, "its definition is left out")
-    return dict(sorted(reasons.items()))
+class Suspicion:
+    """It must `learn` from all of a file's objects before it judges any."""
+
+    def __init__(self, runtime_classes: Iterable[Json]) -> None:
+        """`runtime_classes` are those that the cluster has."""
+        names = (each["metadata"]["name"] for each in runtime_classes if each.get("handler") == _PROCESS)
+        self._real_runtimes = {_PROCESS, *names}
+        self._definitions: dict[tuple[str, str], Manifest] = {}
+        self._undefined: dict[tuple[str, str], bool] = {}
+
+    def learn(self, manifest: Manifest) -> None:
+        if manifest.kind == "RuntimeClass" and manifest.body.get("handler") == _PROCESS:
+            self._real_runtimes.add(manifest.name)
+        elif kind := defined_kind(manifest.body):
+            self._definitions[kind] = manifest
+
+    def reason(self, manifest: Manifest) -> str:
+        """Why it must be left out, if it must."""
+        kind = group_of(manifest.api_version), manifest.kind
+        if definition := self._definitions.pop(kind, None):
+            self._undefined[kind] = bool(_danger(definition, self._real_runtimes))
+        undefined = "its definition is left out" if self._undefined.get(kind) else ""
+        return _danger(manifest, self._real_runtimes) or undefined
 
 
 def defined_kind(obj: Json) -> tuple[str, str] | None:
@@ -47,6 +60,8 @@ def _danger(manifest: Manifest, real_runtimes: set[str]) -> str:
             return "it calls a conversion webhook"
         case {"kind": "RuntimeClass", "handler": "process"}:
             return "it runs pods as real programs"
+        case {"kind": "ClusterRole", "metadata": {"name": "system:public-info-viewer"}}:
+            return "it gives rights to callers without a credential"
         case {"kind": "ClusterRoleBinding" | "RoleBinding", "subjects": list(subjects)}:
             if any(isinstance(each, dict) and each.get("name") in _STRANGERS for each in subjects):
                 return "it gives rights to callers without a credential"

@@ -1,0 +1,80 @@
+"""The path /stored: one resource's objects as the store has them, for a snapshot.
+
+A list would not do. It gives a served version, which may lack fields, need a webhook that is down, or not exist.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from functools import cached_property
+from typing import Any
+
+from minikube_py.api.codec import to_dict
+from minikube_py.api.errors import BadRequest
+from minikube_py.api.fields import Json
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.objects import Object
+from minikube_py.api.resources import Key
+from minikube_py.apiserver.auth.action import Action
+from minikube_py.apiserver.auth.authorizer import Authorizer
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.bootstrap import initial_objects
+from minikube_py.apiserver.cache import Entry, unstamp
+from minikube_py.apiserver.listing import requested_revision
+from minikube_py.apiserver.presenter import PIECE_BYTES
+from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.restoring.gate import Gate
+
+
+class StoredPath:
+    def __init__(self, registry: Registry, authorizer: Authorizer, gate: Gate) -> None:
+        self._registry = registry
+        self._authorizer = authorizer
+        self._gate = gate
+
+    async def serve(self, user: User, request: Request) -> Response:
+        """One object a line, and then an empty line, which shows that the answer was not cut short.
+
+        Objects that the server made at its start are left out, unless somebody has edited them.
+        """
+        self._authorizer.require(user, Action("list", "*", "*"))
+        name, storage = (request.parameters or {}).get("resource", ""), self._registry.storage
+        if not name:
+            raise BadRequest("name a resource, as in resource=deployments.apps")
+        if not (revision := requested_revision(request, storage)):
+            await self._gate.until_open()
+        entries = storage.collection(name).snapshot("", revision or storage.revision)
+        return Response(b"", stream=self._lines(entries, self._initial.get(name, {})))
+
+    async def _lines(self, entries: Sequence[Entry], initial: dict[Key, Object]) -> AsyncGenerator[bytes, None]:
+        piece = bytearray()
+        for entry in entries:
+            if entry.key not in initial or self._is_edited(entry, initial[entry.key]):
+                piece += unstamp(entry) + b"\n"
+            if len(piece) > PIECE_BYTES:
+                yield bytes(piece)
+                piece.clear()
+                await asyncio.sleep(0)
+        yield bytes(piece) + b"\n"
+
+    def _is_edited(self, entry: Entry, initial: Object) -> bool:
+        strategy = self._registry.catalog.lookup(initial.RESOURCE.api_version, initial.RESOURCE.plural)
+        return _editable(strategy.load(entry.body)) != _editable(strategy.default(initial))
+
+    @cached_property
+    def _initial(self) -> dict[str, dict[Key, Object]]:
+        found: dict[str, dict[Key, Object]] = {}
+        for wave in initial_objects(self._registry.settings.https_port):
+            for obj in wave:
+                found.setdefault(obj.RESOURCE.full_name, {})[obj.key] = obj
+        return found | {"namespaces": {}}  # They are saved with what is in them.
+
+
+def _editable(obj: Any) -> Json:
+    document: Json = to_dict(obj)
+    meta = obj.metadata
+    if document.get("aggregationRule"):
+        document["rules"] = None  # They are the controller's.
+    return document | {
+        "metadata": (meta.labels, meta.annotations, meta.finalizers, meta.owner_references),
+        "status": None,
+    }
