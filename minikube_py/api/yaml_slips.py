@@ -82,7 +82,7 @@ def doubt_about(scalar: Any, lines: Sequence[str]) -> Doubt | None:
             return Doubt(first, _dropped("&", "an anchor"))
         if first <= len(lines) and re.search(r": +#[^\s#]", lines[first - 1]):
             return Doubt(first, _dropped("#", "a comment"))
-    elif not scalar.style:
+    elif not scalar.style and last > first and _is_item(scalar, lines):  # Under a key, it is wrapped text.
         for line in range(first + 1, last + 1):
             if lines[line - 1].lstrip().startswith("- "):
                 return Doubt(line, f"this continues the text on line {first}; if it is an item, indent it less")
@@ -100,6 +100,11 @@ def doubt_about_text(text: str, style: str | None) -> str:
     if text.startswith(_TYPOGRAPHIC_QUOTES):
         return f"the typographic quote {text[0]} is kept as part of the value; to quote it, type \" or '"
     return _unseen(found[0]) if (found := re.search(_UNSEEN_IN_PLAIN, text)) else ""
+
+
+def _is_item(scalar: Any, lines: Sequence[str]) -> bool:
+    before: str = lines[scalar.start_mark.line][: scalar.start_mark.column]
+    return before.rstrip().endswith("-")
 
 
 def _fault_in(line: str) -> str:

@@ -180,6 +180,11 @@ def test_what_is_meant_is_not_doubted():
     assert doubts_in(dump({"\xa0a": "\u201cx\u201d", "on": "!b", "c": "d\u200b"})) == []
 
 
+@pytest.mark.parametrize("start", ["description: one or", "- description: one or", "description:\n    one or"])
+def test_wrapped_text_may_go_on_with_a_hyphen(start):
+    assert doubts_in(f"{start}\n    - if you like - two\n") == []
+
+
 def test_indenting_with_no_break_spaces_is_refused():
     with pytest.raises(YamlError, match="line 2: the no-break space"):
         doubts_in("a:\n\xa0\xa0b: 1")
