@@ -17,7 +17,8 @@ from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import Change, carry_out, plan
 from minikube_py.explain.clock import cluster_clock
-from minikube_py.explain.deleting import delete_all, find_strays
+from minikube_py.explain.deleting import delete_all
+from minikube_py.explain.pruning import plan_prune
 from minikube_py.explain.readiness import Rollouts
 from minikube_py.explain.targets import Target
 from minikube_py.explain.trace import trace as read_trace
@@ -66,7 +67,9 @@ async def apply(
     succeeded = True
     if prune:
         keep = [target for target, _ in located]
-        strays = await find_strays(client, discovery, selector, keep, filter(None, [given_namespace()]))
+        strays, spared = await plan_prune(client, discovery, selector, keep, filter(None, [given_namespace()]))
+        for target, reason in spared.items():
+            warn(plain(f"Warning: {target} is not pruned, since {reason}. To delete it anyway, use `mkp delete`"))
         succeeded &= await _prune(client, strays, suffix)
     if (wait or trace) and not suffix:
         succeeded &= await _wait(client, changes, timeout)

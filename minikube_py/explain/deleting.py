@@ -1,20 +1,19 @@
-"""Deleting objects, waiting until they are gone, and finding those that the manifests no longer mention."""
+"""Deleting objects, and waiting until they are gone."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import aclosing
 from typing import NamedTuple
 
 from minikube_py.api.codec import encode
-from minikube_py.api.errors import ApiError, Forbidden, Unauthorized, Unavailable
+from minikube_py.api.errors import ApiError, Unauthorized, Unavailable
 from minikube_py.api.fields import Json
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.client import Client
-from minikube_py.client.discovery import Discovery
-from minikube_py.explain.applying import applied_fields, wave_of
+from minikube_py.explain.applying import wave_of
 from minikube_py.explain.follow import follow
-from minikube_py.explain.targets import Target, fetch
+from minikube_py.explain.targets import Target
 
 
 class Deletion(NamedTuple):
@@ -80,37 +79,3 @@ def _hold(obj: Json) -> str:
         causes = [each["message"] for each in obj.get("status", {}).get("conditions", ()) if each["status"] == "True"]
         return "; ".join(causes) or "it is being emptied"
     return "it is still terminating"
-
-
-async def find_strays(
-    client: Client, discovery: Discovery, selector: str, keep: Collection[Target], namespaces: Iterable[str] = ()
-) -> list[Target]:
-    """The objects that mkp once applied, that `selector` matches and that are not in `keep`.
-
-    It looks at cluster-scoped objects, in the namespaces of `keep`, and in `namespaces`.
-    """
-    in_use = {target.namespace for target in keep if target.namespace}
-    kept = {(target.resource.full_name, target.namespace, target.name) for target in keep}
-    kept |= {("namespaces", "", name) for name in in_use}
-    collections = [
-        Target(resource, namespace, label_selector=selector)
-        for resource in discovery.preferred("list", "delete")
-        if resource.full_name != "events.events.k8s.io"  # The core Events, under another name.
-        for namespace in (sorted(in_use.union(namespaces)) if resource.namespaced else [""])
-    ]
-    listed = await asyncio.gather(*(_visible(client, each) for each in collections))
-    return [
-        collection.of(obj)
-        for collection, objects in zip(collections, listed, strict=True)
-        for obj in objects
-        if (collection.resource.full_name, collection.namespace, obj["metadata"]["name"]) not in kept
-        and applied_fields(obj)
-        and "deletionTimestamp" not in obj["metadata"]
-    ]
-
-
-async def _visible(client: Client, collection: Target) -> list[Json]:
-    try:
-        return await fetch(client, collection)
-    except Forbidden:
-        return []

@@ -5,9 +5,9 @@ from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.api.yaml import dump
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.applying import TakenField, carry_out
-from minikube_py.explain.deleting import find_strays
 from minikube_py.explain.diff import diff
 from minikube_py.explain.manifests import BadManifests
+from minikube_py.explain.pruning import plan_prune
 from tests.support.manifests import WEB, applied, config_map, namespace, planned
 
 SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {kept: same, password: hunter2}"
@@ -113,7 +113,7 @@ async def test_strays_are_only_what_mkp_applied(client):
     await applied(client, namespace("shop", label) + kept + others + config_map("elsewhere", metadata=label))
     await client.apply(ConfigMap, {"metadata": {"name": "theirs", "namespace": "shop", "labels": {"set": "x"}}})
     keep = [change.target for change in await planned(client, kept)]
-    strays = await find_strays(client, await Discovery.load(client), "set=x", keep)
+    strays, _ = await plan_prune(client, await Discovery.load(client), "set=x", keep)
     assert list(map(str, strays)) == ["configmap/stray"]
 
 
