@@ -29,7 +29,9 @@ async def load(
 ) -> tuple[Discovery, list[tuple[Target, Manifest]]]:
     """Every file is read and checked before the first request."""
     if strays := click.get_current_context().args:
-        raise click.UsageError(_stray_argument(strays[0]))
+        raise click.UsageError(
+            f'unexpected argument "{strays[0]}": write -f before each file, or name their folder with -f'
+        )
     if not sources:
         raise click.UsageError("name the manifests with -f")
     with reading_from(sources):
@@ -63,12 +65,6 @@ def selected(located: list[tuple[Target, Manifest]], selector: str) -> list[tupl
     if chosen := [(target, manifest) for target, manifest in located if wanted.matches(_labels(manifest))]:
         return chosen
     raise click.ClickException(f'no object in the manifests matches "{plain(selector)}"')
-
-
-def _stray_argument(word: str) -> str:
-    if word in ("none", "client", "server", "true", "false"):
-        return f'unexpected argument "{word}": join it to its flag with =, as in --dry-run=server or --wait=false'
-    return f'unexpected argument "{word}": write -f before each file, or name their folder with -f'
 
 
 def _labels(manifest: Manifest) -> Json:

@@ -1,6 +1,7 @@
 """Reading a command line as kubectl does, where click would read it otherwise."""
 
 import re
+from itertools import pairwise, takewhile
 from typing import Any
 
 import click
@@ -28,6 +29,8 @@ class CommandGroup(click.Group):
             ctx.fail(unknown_command(ctx.command.name, args[0], known))
         name, command, rest = super().resolve_command(ctx, args)
         handed_on = [f"--{option}={value}" for option, value in ctx.params.items() if value is not None]
+        if command and not ctx.resilient_parsing:
+            _refuse_detached_values(ctx, command, rest)
         respelt = _spellings(command) if command else {}
         return name, command, handed_on + [each for word in rest for each in respelt.get(word, [word])]
 
@@ -45,6 +48,20 @@ class CommandGroup(click.Group):
         commands = [(name, self.get_command(ctx, name)) for name in names]
         with formatter.section(heading):
             formatter.write_dl([(name, each.get_short_help_str(120)) for name, each in commands if each])
+
+
+def _refuse_detached_values(ctx: click.Context, command: click.Command, words: list[str]) -> None:
+    """In `delete deploy web --cascade orphan`, `orphan` would be one more name, and web's pods would go."""
+    values = {
+        name: option.type.choices if isinstance(option.type, click.Choice) else ("true", "false")
+        for option in command.params
+        if isinstance(option, OptionalValue) or (isinstance(option, click.Option) and option.is_flag)
+        for name in option.opts
+    }
+    for flag, word in pairwise(takewhile("--".__ne__, words)):
+        if word.lower() in values.get(flag, ()):
+            problem = f'unexpected argument "{word}": join it to its flag with =, as in {flag}={word.lower()}'
+            raise click.UsageError(problem, click.Context(command, ctx, command.name))
 
 
 def _spellings(command: click.Command) -> dict[str, list[str]]:

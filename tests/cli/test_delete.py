@@ -60,3 +60,11 @@ def test_a_finalizer_is_named_on_a_time_out(mkp):
     assert complaint == "error: configmap/a is still there after 0.1s: it waits for the finalizers example.com/hold\n"
     mkp("apply", "-f", "-", input=config_map("a"))
     assert "not found" in mkp.fails("delete", "cm/a")
+
+
+@pytest.mark.parametrize("flag", ["--cascade orphan", "--dry-run none", "--wait false", "--force False"])
+def test_a_value_without_its_equals_sign_is_not_taken_for_a_name(mkp, flag):
+    mkp.send("create", "v1", "configmaps", {"metadata": {"name": "kept"}})
+    complaint = mkp.fails("delete", "configmap", "kept", *flag.split())
+    assert flag.lower().replace(" ", "=") in complaint and "mkp delete --help" in complaint
+    mkp("get", "configmap/kept")
