@@ -3,16 +3,19 @@
 import json
 import os
 import shlex
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from minikube_py.cli.cluster_options import NODE_COUNT, apiserver_options, port_option, processes_option, server_options
-from minikube_py.cli.folders import no_cluster, target_folder
+from minikube_py.cli.folders import is_named, no_cluster, own_folder, target_folder
 from minikube_py.cli.options import dir_option
 from minikube_py.cli.terminal import if_slow, say, table, warn
 from minikube_py.cluster import control
-from minikube_py.cluster.config import LOCAL_STORE, read_config
+from minikube_py.cluster.config import read_config
+from minikube_py.cluster.copies import refuse_copy
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.status import Status, read_status
@@ -36,8 +39,8 @@ def up(
     **given: Any,
 ) -> None:
     """Start a cluster, and return once a pod could run."""
-    folder, options = Folder.resolve(dir), server_options(given)
-    has_data = folder.has_cluster() and (folder.store.exists() or folder.has_used_etcd.exists())
+    folder, options = own_folder(dir), server_options(given)
+    has_data = folder.has_cluster() and folder.has_data()
     nodes_before = read_config(folder).nodes if has_data else 0
 
     def announce() -> None:
@@ -84,15 +87,14 @@ def down(dir: str | None, purge: bool) -> None:
     """Stop a cluster, and keep its data."""
     folder = target_folder(dir)
     if not folder.has_cluster():
+        if is_named(dir):
+            raise ClusterError(f"there is no cluster in {folder.path}")
         say(f"There is no cluster in {folder.path}.")
         return
-    store = read_config(folder).store if purge and folder.has_used_etcd.exists() else LOCAL_STORE
     with if_slow(lambda: "Still stopping."):
-        was_up = control.down(folder, purge=purge)
+        was_up = control.down(folder, purge=purge, warn=lambda text: warn(f"warning: {text}"))
     outcome = "deleted" if purge else "down, and its data is kept" if was_up else "down already"
     say(f"The cluster in {folder.path} is {outcome}.")
-    if store != LOCAL_STORE:
-        warn(f"warning: its objects are still in {store}, which other API servers may be using.")
 
 
 @click.command()
@@ -134,8 +136,15 @@ def env(dir: str | None) -> None:
     Use it as: eval "$(mkp env)"
     """
     folder = target_folder(dir)
-    if not (folder.has_cluster() and folder.kubeconfig.exists()):
-        raise no_cluster(folder.kubeconfig)
+    try:
+        if not (folder.has_cluster() and folder.kubeconfig.exists()):
+            raise no_cluster(folder.kubeconfig)
+        refuse_copy(folder)
+    except ClusterError:
+        if not sys.stdout.isatty():  # `eval` ignores our exit status, and would leave the shell on its former cluster.
+            nowhere = folder.own / "no-kubeconfig" if folder.kubeconfig.exists() else folder.kubeconfig
+            click.echo(os.fsencode(f"{_export_line(folder, nowhere)}; false"))
+        raise
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
 
 
@@ -146,8 +155,11 @@ def _refuse_if_unfit(folder: Folder, running: Status) -> None:
         raise ClusterError(f"an API server runs alone in {folder.path} (pid {running.pid}): run `mkp down` first")
 
 
-def _export_line(folder: Folder) -> str:
-    return f"export KUBECONFIG={shlex.quote(str(folder.kubeconfig))}"
+def _export_line(folder: Folder, kubeconfig: Path | None = None) -> str:
+    line = f"export KUBECONFIG={shlex.quote(str(kubeconfig or folder.kubeconfig))}"
+    if os.environ.get("MKP_DIR") and Folder.resolve().path != folder.path:  # It would outrank KUBECONFIG.
+        line += f" MKP_DIR={shlex.quote(str(folder.path))}"
+    return line
 
 
 def _state(pid: int | None, ready: bool) -> str:

@@ -66,6 +66,9 @@ apiserver_options = stacked(
     click.option("--store-cert", type=_PEM_FILE, metavar="FILE", help="The client certificate to show to etcd."),
     click.option("--store-key", type=_PEM_FILE, metavar="FILE", help="The key of that certificate."),
     click.option(
+        "--adopt-store", is_flag=True, help="Take over the objects in etcd of a cluster whose folder is lost."
+    ),
+    click.option(
         "--address",
         type=sharing.address_option,
         metavar="IP",
@@ -81,4 +84,6 @@ def server_options(given: Mapping[str, Any]) -> ServerOptions:
     """
     files = [given["store_ca"], given["store_cert"], given["store_key"]]
     tls = StoreTls(*(os.path.abspath(each) if each else "" for each in files)) if any(files) else None
-    return ServerOptions(given["services"], given["skip"], given["store"], tls, given["address"])
+    return ServerOptions(
+        given["services"], given["skip"], given["store"], tls, given["address"], given["adopt_store"] or None
+    )

@@ -11,6 +11,7 @@ from minikube_py.cli.target import with_client
 from minikube_py.client import Client, Connection
 from minikube_py.client.kubeconfig import render
 from minikube_py.cluster.config import read_config
+from minikube_py.cluster.copies import refuse_copy
 from minikube_py.cluster.folder import Folder
 
 _TOKEN_SECONDS = 365 * 24 * 3600
@@ -34,6 +35,7 @@ def kubeconfig(dir: str | None, user: str | None, groups: tuple[str, ...], servi
     folder = target_folder(dir)
     if not (folder.has_cluster() and folder.ca_key.exists()):
         raise no_cluster(folder.kubeconfig)
+    refuse_copy(folder)
     config = read_config(folder)
     cluster = Connection(
         is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes()

@@ -59,7 +59,7 @@ def timeout_option(default: str, help: str = "How long to wait; 0 is without end
     return click.option("--timeout", type=duration, default=default, metavar="DURATION", show_default=True, help=help)
 
 
-def _not_empty(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+def not_empty(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
     # An unset shell variable must not turn `-n "$NAMESPACE"` into the default namespace.
     if value == "":
         raise click.BadParameter("it is empty")
@@ -69,16 +69,16 @@ def _not_empty(ctx: click.Context, param: click.Parameter, value: str | None) ->
 dir_option = click.option(
     "--dir",
     type=click.Path(file_okay=False),
-    callback=_not_empty,
+    callback=not_empty,
     metavar="DIR",
     help="The cluster's folder. [env: MKP_DIR]",
 )
 kubeconfig_option = click.option(
-    "--kubeconfig", type=click.Path(), callback=_not_empty, metavar="FILE", help="Use the cluster that this file names."
+    "--kubeconfig", type=click.Path(), callback=not_empty, metavar="FILE", help="Use the cluster that this file names."
 )
 target_options = stacked(
     click.option(
-        "-n", "--namespace", callback=_not_empty, metavar="NAME", help="The namespace. [default: the kubeconfig's]"
+        "-n", "--namespace", callback=not_empty, metavar="NAME", help="The namespace. [default: the kubeconfig's]"
     ),
     dir_option,
     kubeconfig_option,

@@ -1,7 +1,6 @@
 """Which cluster a command talks to. Only `--kubeconfig` can name one that is not mkp's."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
@@ -10,37 +9,36 @@ from typing import Any, TypeVar
 import click
 
 from minikube_py.api.errors import Unreachable
-from minikube_py.cli.folders import no_cluster, up_command
+from minikube_py.cli.folders import exported_kubeconfig, is_missing, no_cluster, own_folder, up_command
 from minikube_py.cli.options import target_options
 from minikube_py.client import Client, connect
-from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
+from minikube_py.client.kubeconfig import Connection, load
+from minikube_py.cluster import locks
 from minikube_py.cluster.folder import Folder
 
 T = TypeVar("T")
 
 
 def kubeconfig_path(kubeconfig: str | None, folder: str | None) -> Path:
-    """`--kubeconfig`, else `--dir` or MKP_DIR, else KUBECONFIG if mkp wrote that file, else the default folder."""
+    """`--kubeconfig`, else `--dir` or MKP_DIR, else KUBECONFIG unless it is another cluster's, else the default."""
     if kubeconfig is not None:
         return Path(kubeconfig).expanduser()
-    if folder is None and not os.environ.get("MKP_DIR"):
-        # Of several files, kubectl takes its current context from the first.
-        first = Path(os.environ.get("KUBECONFIG", "").strip(os.pathsep).partition(os.pathsep)[0])
-        if _written_by_mkp(first):
-            return first
-    return Folder.resolve(folder).kubeconfig
+    return exported_kubeconfig(folder) or own_folder(folder).kubeconfig
 
 
-def target_connection(kubeconfig: str | None, folder: str | None) -> Connection:
+def target_connection(kubeconfig: str | None, folder: str | None, *, may_be_down: bool = False) -> Connection:
+    """A folder's ports say nothing of who listens there now, so the folder itself must show that it is up."""
     path = kubeconfig_path(kubeconfig, folder)
-    return load(path) if kubeconfig is not None else _own_cluster(path)
+    connection = load(path) if kubeconfig is not None else _own_cluster(path)
+    file = path if Folder(path.parent).has_cluster() else path.resolve()
+    home = Folder(file.parent)
+    if home.kubeconfig == file and home.has_cluster() and not locks.is_held(home.lock("supervisor")):
+        from minikube_py.cluster.copies import refuse_copy
 
-
-def _written_by_mkp(path: Path) -> bool:
-    try:
-        return path.is_file() and load(path).is_mkp
-    except (OSError, KubeconfigError):
-        return False
+        refuse_copy(home)
+        if not (may_be_down or kubeconfig is not None or connection.peers):
+            raise click.ClickException(f"the cluster in {home.path} is down: start it with `{up_command(file)}`")
+    return connection
 
 
 def cluster_command(function: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
@@ -84,7 +82,7 @@ def with_client(
 
 
 def _own_cluster(path: Path) -> Connection:
-    if not path.exists():
+    if is_missing(path):
         raise no_cluster(path)
     connection = load(path)
     if not connection.is_mkp:

@@ -18,11 +18,12 @@ from zlib import crc32
 
 import uvloop
 
-from minikube_py.client import Connection, KubeconfigError, Transport, connect, kubeconfig
+from minikube_py.client import Connection, KubeconfigError, Transport, kubeconfig
 from minikube_py.client.clock import clock_offset
 from minikube_py.cluster.config import LOCAL_STORE, Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.foreign import component_transport
 from minikube_py.cluster.protocol import ready_line, stop_signals
 from minikube_py.cluster.timekeeping import KeptClock, saved_offset
 from minikube_py.cluster.tuning import tune_memory
@@ -49,7 +50,6 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
     from minikube_py.apiserver.auth.user import User
     from minikube_py.apiserver.main import Doors, serving
     from minikube_py.apiserver.settings import Settings
-    from minikube_py.apiserver.stores import Address, OnEtcd, Tls
 
     config, clock = read_config(folder), clock or ShiftedClock(saved_offset(folder))
     tokens = {each.token: User(each.user, each.groups) for each in read(folder.tokens, dict[str, Identity]).values()}
@@ -71,22 +71,23 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
     )
     etcd = None
     if config.store != LOCAL_STORE:
-        files = [Path(each).read_bytes() if each else None for each in config.store_tls]
-        etcd = OnEtcd(Address.parse(config.store), Tls(*files) if any(files) else None)
+        from minikube_py.cluster.on_etcd import claimed_store
+
+        etcd = await claimed_store(folder, config)
     async with serving(etcd or folder.store, settings, doors, clock) as server:
-        if etcd:
-            folder.write(folder.has_used_etcd, b"")  # Until now, a mistyped --store could be put right.
         yield server
 
 
 @asynccontextmanager
-async def controller_manager(connection: Connection, selection: str = "*", seat: str = "") -> AsyncIterator[None]:
+async def controller_manager(
+    connection: Connection, selection: str = "*", seat: str = "", *, allows_foreign: bool = False
+) -> AsyncIterator[None]:
     """It is ready once it leads and its controllers run, or once it has found another leading."""
     from minikube_py.runtime.election import Election
 
     lease = import_module("minikube_py.controllers").lease_of(selection)
     await _give_the_server_time(connection)
-    async with connect(connection) as client:
+    async with component_transport(connection, allows_foreign) as direct:
         is_ready = asyncio.Event()
 
         async def serve_term(transport: Transport) -> None:
@@ -94,16 +95,22 @@ async def controller_manager(connection: Connection, selection: str = "*", seat:
                 is_ready.set()
                 await asyncio.Event().wait()
 
-        async with beside(Election(client.transport, lease, seat=seat).run(serve_term, on_standby=is_ready.set)):
+        async with beside(Election(direct, lease, seat=seat).run(serve_term, on_standby=is_ready.set)):
             await is_ready.wait()
             yield
 
 
 def node_agent(
-    connection: Connection, nodes: int, pods_folder: Path | None = None, allow_processes: bool = False, name: str = ""
+    connection: Connection,
+    nodes: int,
+    pods_folder: Path | None = None,
+    allow_processes: bool = False,
+    name: str = "",
+    *,
+    allows_foreign: bool = False,
 ) -> Running:
     options = {"pods_folder": pods_folder, "allow_processes": allow_processes, "connection": connection}
-    return _client_of(connection, "nodeagent", nodes=nodes, name=name, **options)
+    return _client_of(connection, "nodeagent", allows_foreign, nodes=nodes, name=name, **options)
 
 
 @asynccontextmanager
@@ -166,10 +173,12 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
 
 
 @asynccontextmanager
-async def _client_of(connection: Connection, package: str, /, **options: object) -> AsyncIterator[None]:
+async def _client_of(
+    connection: Connection, package: str, allows_foreign: bool, /, **options: object
+) -> AsyncIterator[None]:
     import_module(f"minikube_py.{package}")  # While the server is still starting.
     await _give_the_server_time(connection)
-    async with connect(connection) as client, _managing(client.transport, package, **options):
+    async with component_transport(connection, allows_foreign) as transport, _managing(transport, package, **options):
         yield
 
 

@@ -37,6 +37,7 @@ class Config(Struct, frozen=True, kw_only=True):
     skip_simulated_webhooks: bool = False
     store: str = LOCAL_STORE
     store_tls: StoreTls = StoreTls()
+    adopts_store: bool = False  # Each start sets it anew.
     name: str = ""  # Tells this API server from the others, whatever its ports are.
     peers: dict[str, tuple[str, str]] = {}  # The others' doors, by name.
 
@@ -65,6 +66,7 @@ class ServerOptions(Struct, frozen=True):
     store: str | None = None
     store_tls: StoreTls | None = None
     address: str | None = None
+    adopts_store: bool | None = None
 
     def applied_to(self, config: Config) -> Config:
         return replace(config, **{name: value for name, value in asdict(self).items() if value is not None})

@@ -9,8 +9,8 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from select import select
 
-from minikube_py.cluster import locks
-from minikube_py.cluster.config import AS_LAST_TIME, ServerOptions
+from minikube_py.cluster import copies, locks
+from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, ServerOptions, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, Folder
 from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line
@@ -87,21 +87,36 @@ def run_apiserver_alone(
         components.run("apiserver", components.apiserver(folder), on_ready)
 
 
-def down(folder: Folder, *, purge: bool = False) -> bool:
-    """Ends every process of the cluster, and says whether there was one."""
+def down(folder: Folder, *, purge: bool = False, warn: Callable[[str], None] = lambda _: None) -> bool:
+    """Ends every process of the cluster, and says whether there was one. `warn` is told of what a purge leaves."""
     if not folder.has_cluster():
         return False
     with folder.exclusive():
         # The supervisor stops the others, one after another. Any that are left had lost theirs.
         was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS) | _stop_orphans(folder)
-        folder.stop_pods()
+        if folder.has_cluster() and not copies.is_copy(folder):  # A copy's records name the original's processes.
+            folder.stop_pods()
         if purge and folder.has_cluster():
             from minikube_py.cluster.prepare import can_discard_kubeconfig
 
+            _purge_etcd(folder, warn)
             if can_discard_kubeconfig(folder):
                 folder.kubeconfig.unlink()
             folder.purge()
     return was_up
+
+
+def _purge_etcd(folder: Folder, warn: Callable[[str], None]) -> None:
+    if not folder.has_used_etcd.exists() or (config := read_config(folder)).store == LOCAL_STORE:
+        return
+    try:
+        from minikube_py.cluster.on_etcd import leave_store
+    except ImportError:
+        why = "etcd's client is not installed"
+    else:
+        why = leave_store(folder, config)
+    if why:
+        warn(f"its objects are still in {config.store}: {why}")
 
 
 def _make_ready_to_start(

@@ -30,6 +30,7 @@ class Folder:
         self.own = own = path / "mkp-cluster"
         self.config = own / "config.json"
         self.status = own / "status.json"
+        self.place = own / "place.json"
         self.clock = own / "clock.json"
         self.store = own / "store.lmdb"
         self.has_used_etcd = own / ".has-used-etcd"
@@ -67,6 +68,12 @@ class Folder:
     def has_cluster(self) -> bool:
         return self._marker.exists()
 
+    def has_data(self) -> bool:
+        return self.store.exists() or self.has_used_etcd.exists()
+
+    def has_authority_of(self, other: "Folder") -> bool:
+        return self.ca_certificate.read_bytes() == other.ca_certificate.read_bytes()
+
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Has an `up` or a `down` wait for the one before it."""
@@ -80,6 +87,8 @@ class Folder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Like `exclusive`, and makes the folder and its subfolder where they are missing."""
+        if str(self.path).encode(errors="ignore") != bytes(self.path) and not self.has_used_etcd.exists():
+            raise ClusterError(f"the path {self.path} is not UTF-8, which the store needs: choose another --dir")
         is_new = not self.path.exists()
         durable.make_folder(self.path)
         with self.exclusive():
@@ -103,11 +112,23 @@ class Folder:
         if folders := list(self.pods.glob("*")):
             _runs().stop_all(*folders)
 
+    def forget_runs(self) -> None:
+        """Drops the records of pods' processes, and ends none: in a copy, they are the original's."""
+        for runs in (*self.pods.glob("*/runs"), *self.agents.glob("*/pods/*/runs")):
+            _runs().remove_tree(runs)
+
     def purge(self) -> None:
         """Removes mkp's files by name, and then the folders that it made, if that empties them."""
         made_parent = self._parent_marker.exists()
         files = [self.config, self.status, self.clock, self.store, self.has_used_etcd, self.tokens, self._parent_marker]
-        files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key, self.signing_key]
+        files += [
+            self.place,
+            self.ca_certificate,
+            self.ca_key,
+            self.server_certificate,
+            self.server_key,
+            self.signing_key,
+        ]
         for name in (*PROCESSES, "supervisor"):
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]
         for file in [*files, *map(self._draft_of, [*files, self.kubeconfig])]:

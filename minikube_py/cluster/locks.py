@@ -31,6 +31,13 @@ def hold(lock: Path) -> int:
     return descriptor
 
 
+def is_held(lock: Path) -> bool:
+    try:
+        return holder(lock) is not None
+    except ClusterError:  # By a process that this one cannot see.
+        return True
+
+
 def holder(lock: Path) -> int | None:
     """The pid of the lock's holder, who must not ask: closing any descriptor of the file gives the lock up."""
     question = struct.pack(_LAYOUT, *(fcntl.F_WRLCK if field == "type" else 0 for field in _FIELDS))

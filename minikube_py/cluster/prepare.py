@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from minikube_py.client import kubeconfig
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
-from minikube_py.cluster import sharing
-from minikube_py.cluster.config import AS_LAST_TIME, Config, Identity, ServerOptions, read, read_config
+from minikube_py.cluster import copies, sharing
+from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, Config, Identity, ServerOptions, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 
@@ -37,8 +37,14 @@ def prepare(
     if has_kubeconfig and not _kubeconfig_is_ours(folder):
         raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
 
-    before = read_config(folder)
-    config = options.applied_to(sharing.join(folder, joining) if joining else before)
+    before = config = read_config(folder)
+    if joining:
+        if joining.path != folder.path and not folder.has_data():
+            _drop_unused_authority(folder)
+        config = sharing.join(folder, joining)
+    if copies.is_copy(folder):
+        config = _set_apart(folder, config, is_joining=joining is not None)
+    config = options.applied_to(replace(config, adopts_store=False))
     config = replace(config, allows_processes=allow_processes, name=config.name or secrets.token_hex(4))
     sharing.check_store(folder, before, config, options)
     if nodes is not None:
@@ -53,6 +59,29 @@ def prepare(
     _ensure_signing_key(folder)
     _write_kubeconfigs(folder, config)
     folder.write(folder.config, msgspec.json.encode(config))
+    copies.record_place(folder)
+
+
+def _set_apart(folder: Folder, config: Config, *, is_joining: bool) -> Config:
+    """Gives a copy its own ports and tokens, so that no kubeconfig of one folder leads to the other's cluster."""
+    original = copies.original_of(folder)
+    if config.store == LOCAL_STORE or not folder.has_data():
+        folder.tokens.unlink(missing_ok=True)
+    elif original and not is_joining:
+        raise ClusterError(
+            f"{folder.path} is a copy of {original.path}, but the data in {config.store} was not copied. "
+            "For a second cluster, use `mkp snapshot`; for a second API server, `mkp apiserver --join`"
+        )
+    folder.forget_runs()
+    config = replace(config, name="", rpc_port=0, rpc_certificate_port=0)
+    return config if config.port_is_chosen and not original else replace(config, port=0, port_is_chosen=False)
+
+
+def _drop_unused_authority(folder: Folder) -> None:
+    """A folder whose start was refused for want of `--join` can still join."""
+    if can_discard_kubeconfig(folder):
+        for file in (folder.kubeconfig, folder.server_certificate, folder.ca_certificate):
+            file.unlink()
 
 
 def introduce(folder: Folder, first: Folder) -> None:

@@ -36,6 +36,8 @@ def check_store(folder: Folder, before: Config, config: Config, options: ServerO
     if is_on_etcd and _prefix(before.store) != _prefix(config.store):
         raise ClusterError(f"the cluster in {folder.path} keeps its data in {before.store}. {_HOW_TO_MOVE}")
     if config.store == LOCAL_STORE:
+        if options.adopts_store:
+            raise ClusterError("--adopt-store needs --store etcd://...")
         if options.store_tls and any(options.store_tls):
             raise ClusterError("--store-ca, --store-cert and --store-key need --store etcd://...")
         return
@@ -56,10 +58,12 @@ def join(folder: Folder, first: Folder) -> Config:
         raise ClusterError(f"there is no cluster in {first.path} to join")
     if (theirs := read_config(first)).store == LOCAL_STORE:
         raise ClusterError(f"the cluster in {first.path} is not on etcd, so it can have only one API server")
-    if folder.ca_certificate.exists() and not _same_cluster(folder, first):
+    if folder.ca_certificate.exists() and not folder.has_authority_of(first):
         raise ClusterError(f"{folder.path} holds another cluster: choose another --dir")
     for name in ("signing_key", "tokens", "ca_key", "ca_certificate"):
         folder.write(getattr(folder, name), getattr(first, name).read_bytes())
+    if first.has_used_etcd.exists():
+        folder.write(folder.has_used_etcd, b"")
     ours = read_config(folder)
     return replace(
         ours,
@@ -73,7 +77,3 @@ def join(folder: Folder, first: Folder) -> Config:
 
 def _prefix(store: str) -> str:
     return store.removeprefix("etcd://").partition("/")[2]
-
-
-def _same_cluster(folder: Folder, other: Folder) -> bool:
-    return folder.ca_certificate.read_bytes() == other.ca_certificate.read_bytes()

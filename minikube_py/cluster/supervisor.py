@@ -129,8 +129,8 @@ def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Cal
     children = [start(name) for name in ([SINGLE_PROCESS] if single_process else COMPONENTS)]
     started = False
     try:
-        # Once its folder is deleted, nothing else could find this cluster to stop it.
-        while os.fstat(lock).st_nlink:
+        # Once its folder is deleted or moved, its paths lead nowhere, or into the next cluster that is made there.
+        while _is_at(lock, folder.lock("supervisor")):
             try:
                 if events.get(timeout=_FOLDER_CHECK_SECONDS) == "stop":
                     break
@@ -147,6 +147,13 @@ def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Cal
     finally:
         for child in reversed(children):  # The API server goes last, so that no client sees it fail.
             child.stop()
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def _components_of(child: Child) -> list[Component]:

@@ -53,7 +53,7 @@ def test_the_order_of_targets(tmp_path, monkeypatch):
 def test_someone_elses_cluster_is_never_the_target_by_accident(tmp_path, monkeypatch):
     production = write_kubeconfig(tmp_path / "kubeconfig")
     (tmp_path / "broken").write_text("{")
-    for path in (production, tmp_path / "broken", tmp_path / "missing"):
+    for path in (production, tmp_path / "broken", os.devnull, ""):
         monkeypatch.setenv("KUBECONFIG", str(path))
         assert kubeconfig_path(None, None) == Folder.resolve().kubeconfig
 
@@ -64,6 +64,12 @@ def test_someone_elses_cluster_is_never_the_target_by_accident(tmp_path, monkeyp
 def test_an_empty_option_is_not_taken_for_the_default(option):
     result = run("get", "pods", option)
     assert (result.exit_code, "is empty" in result.stderr) == (2, True)
+
+
+def test_a_failed_env_points_the_shell_at_no_cluster():
+    result = run("env", "--dir", "/no/such")
+    assert (result.exit_code, result.stdout) == (1, "export KUBECONFIG=/no/such/kubeconfig; false\n")
+    assert result.stderr == "error: there is no cluster in /no/such: start one with `mkp up --dir /no/such`\n"
 
 
 def test_a_cluster_that_was_never_started(tmp_path):
@@ -112,7 +118,7 @@ def test_options_may_stand_before_or_after_a_command_and_the_last_wins(cluster_f
         (["completion"], 2, "Choose from: bash, zsh, fish. See"),
         (["up", "--nodes", "-1"], 2, '"-1" is not a whole number from 0 to 5000'),
         (["node", "add", "a", "--memory", "4GB"], 2, '"4GB" is not a quantity, such as'),
-        (["env", "--dir", "/no/such"], 1, "start one with `mkp up --dir /no/such`"),
+        (["kubeconfig", "--user=a", "--dir", "/no/such"], 1, "start one with `mkp up --dir /no/such`"),
         (["wait", "pod/a", "--for", "delete", "--timeout", "5"], 2, "30s"),
         (["get", "pods", "--kubeconfig", "missing\x1b"], 1, "missing\\x1b: No such file"),
     ],

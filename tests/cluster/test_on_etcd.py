@@ -1,6 +1,7 @@
 """`--store`, `--address` and `--join`, with real processes."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,6 +24,66 @@ def uids(cluster):
     return sorted(each["metadata"]["uid"] for each in found)
 
 
+def keys(etcd, url):
+    return etcd.ctl("get", "--prefix", "--keys-only", f"{Address.parse(url).prefix}/@").stdout.split()
+
+
+def test_a_store_is_for_one_cluster_and_goes_with_its_last_folder(shared_etcd, tmp_path):
+    url = shared_etcd.fresh_url()
+    with process_cluster(tmp_path / "a", start=False) as a, process_cluster(tmp_path / "b", start=False) as b:
+        a.spawn("apiserver", "--store", url, until="is ready")
+        a.mkp("apply", "-f", "-", input=WEB)
+        refused = b.mkp("up", "--single-process", "--store", url, check=False).stderr
+        assert "holds another cluster" in refused and "Traceback" not in refused
+
+        b.spawn("apiserver", "--join", a.folder.path, until="is ready")
+        assert f"still in {url}" in a.mkp("down", "--purge").stderr
+        assert "web" in b.mkp("get", "deploy").stdout
+        b.mkp("down", "--purge")
+        assert keys(shared_etcd, url) == []
+
+        a.spawn("apiserver", "--store", url, until="is ready")
+        assert "web" not in a.mkp("get", "deploy").stdout
+
+
+def test_a_copied_folder_neither_shares_nor_purges_the_store_and_a_lost_one_can_be_replaced(shared_etcd, tmp_path):
+    url = shared_etcd.fresh_url()
+    with process_cluster(tmp_path / "a", start=False) as a, process_cluster(tmp_path / "b", start=False) as b:
+        a.spawn("apiserver", "--store", url, until="is ready")
+        a.mkp("apply", "-f", "-", input=WEB)
+        shutil.copytree(a.folder.path, b.folder.path)
+        assert "is a copy of" in b.mkp("up", "--single-process", check=False).stderr
+        assert f"still in {url}" in b.mkp("down", "--purge").stderr
+        a.mkp("down")
+        shutil.rmtree(a.folder.path)
+        b.spawn("apiserver", "--store", url, "--adopt-store", until="is ready")
+        assert "web" in b.mkp("get", "deploy").stdout
+        b.mkp("down", "--purge")
+        assert keys(shared_etcd, url) == []
+
+
+def test_a_store_without_an_owner_opens_for_the_folders_that_used_it_and_no_other(shared_etcd, tmp_path):
+    url = shared_etcd.fresh_url()
+    with (
+        process_cluster(tmp_path / "a", start=False) as a,
+        process_cluster(tmp_path / "b", start=False) as b,
+        process_cluster(tmp_path / "c", start=False) as stranger,
+    ):
+        a.spawn("apiserver", "--store", url, until="is ready")
+        b.spawn("apiserver", "--join", a.folder.path, until="is ready")
+        a.mkp("apply", "-f", "-", input=WEB)
+        for each in (a, b):
+            each.mkp("down")
+        for added_since in ("owner", "folders/"):
+            shared_etcd.ctl("del", "--prefix", f"{Address.parse(url).prefix}/@{added_since}")
+
+        assert "holds another cluster" in stranger.mkp("up", "--single-process", "--store", url, check=False).stderr
+        for each in (b, a):
+            each.spawn("apiserver", until="is ready")
+            assert "web" in each.mkp("get", "deploy").stdout
+            assert f"still in {url}" in each.mkp("down", "--purge").stderr  # Nobody knows who else has joined.
+
+
 def test_a_snapshot_moves_a_cluster_to_etcd_and_back_where_a_plain_switch_is_refused(shared_etcd, tmp_path):
     url, file = shared_etcd.fresh_url(), tmp_path / "snapshot.yaml"
     with process_cluster(tmp_path / "disk", "--single-process") as disk:
@@ -40,7 +101,7 @@ def test_a_snapshot_moves_a_cluster_to_etcd_and_back_where_a_plain_switch_is_ref
         on_etcd.mkp("up", "--single-process")
         assert uids(on_etcd) == before and not on_etcd.folder.store.exists()
         on_etcd.mkp("snapshot", "save", file)
-        assert f"still in {url}" in on_etcd.mkp("down", "--purge").stderr
+        assert on_etcd.mkp("down", "--purge").stderr == "" and not keys(shared_etcd, url)
         assert not on_etcd.folder.path.exists()
 
     with process_cluster(tmp_path / "back", "--single-process") as back:

@@ -55,8 +55,10 @@ async def test_kubernetes_controllers_roll_out_on_our_api_server(tmp_path):
 async def test_our_controllers_roll_out_on_kubernetes(tmp_path):
     program("kube-apiserver")
     with scratch_reference(api_only=True) as reference, process_cluster(tmp_path, start=False) as ours:
-        ours.spawn("controller-manager", "--kubeconfig", reference.kubeconfig, until="is ready")
-        ours.spawn("node-agent", "--kubeconfig", reference.kubeconfig, "--nodes", 3, until="is ready")
+        ours.spawn("controller-manager", "--kubeconfig", reference.kubeconfig, "--foreign-cluster", until="is ready")
+        ours.spawn(
+            "node-agent", "--kubeconfig", reference.kubeconfig, "--foreign-cluster", "--nodes", 3, until="is ready"
+        )
         async with connect(reference.kubeconfig, agent="test") as client:
             await lives_a_deployments_life(client)
 

@@ -91,7 +91,8 @@ class ProcessCluster:
                 process.wait(PATIENCE)
             process.kill()
             process.stdout.close()
-        self.mkp("down")
+        if self.folder.has_cluster():
+            self.mkp("down")
         print(self.logs())  # pytest shows it beside a failure.
 
 

@@ -29,6 +29,8 @@ class Layout:
         self.start, self.end = f"{prefix}/@".encode(), f"{prefix}/A".encode()
         self.format = self.start + b"format"
         self.compacted = self.start + b"compacted"
+        self.owner = self.start + b"owner"
+        self.folders, self.folders_end = self.start + b"folders/", self.start + b"folders0"
         self.head = self.start + b"data"  # The values follow it, as `data/KEY`.
         self.data_end = self.head + b"0"
         self.head_request = pb.RangeRequest(key=self.head, keys_only=True)
@@ -36,13 +38,10 @@ class Layout:
     def transaction(self, write: Write, guards: Sequence[Guard], ticket: bytes) -> Any:
         """If the comparison fails it reads the head, which says how far the feed must come to explain that."""
         key = self._data_key(write.key)
-        if write.deletes:
-            change = pb.RequestOp(request_delete_range=pb.DeleteRangeRequest(key=key))
-        else:
-            change = _put(key, _encode(write))
+        change = delete(key) if write.deletes else put(key, _encode(write))
         return pb.TxnRequest(
-            compare=[_is_at(key, write.previous), *(_is_at(self._data_key(other), at) for other, at in guards)],
-            success=[change, _put(self.head, _encode(Head(ticket, write if write.deletes else None)))],
+            compare=[is_at(key, write.previous), *(is_at(self._data_key(other), at) for other, at in guards)],
+            success=[change, put(self.head, _encode(Head(ticket, write if write.deletes else None)))],
             failure=[pb.RequestOp(request_range=self.head_request)],
         )
 
@@ -51,7 +50,7 @@ class Layout:
 
 
 def put_number(key: bytes, number: int, previous: int) -> Any:
-    return pb.TxnRequest(compare=[_is_at(key, previous)], success=[_put(key, b"%d" % number)])
+    return pb.TxnRequest(compare=[is_at(key, previous)], success=[put(key, b"%d" % number)])
 
 
 def revision_of(reply: Any) -> int:
@@ -59,9 +58,13 @@ def revision_of(reply: Any) -> int:
     return int(reply.kvs[0].mod_revision) if reply.kvs else 0
 
 
-def _is_at(key: bytes, revision: int) -> Any:
-    return pb.Compare(key=key, target=pb.Compare.MOD, result=pb.Compare.EQUAL, mod_revision=revision)
+def is_at(key: bytes, revision: int, end: bytes = b"") -> Any:
+    return pb.Compare(key=key, range_end=end, target=pb.Compare.MOD, result=pb.Compare.EQUAL, mod_revision=revision)
 
 
-def _put(key: bytes, value: bytes) -> Any:
+def delete(key: bytes, end: bytes = b"") -> Any:
+    return pb.RequestOp(request_delete_range=pb.DeleteRangeRequest(key=key, range_end=end))
+
+
+def put(key: bytes, value: bytes) -> Any:
     return pb.RequestOp(request_put=pb.PutRequest(key=key, value=value))

@@ -14,6 +14,7 @@ from minikube_py.store.etcd.address import Address, Tls
 # A member without a leader then refuses at once, and ends its watches, instead of falling silent.
 NEEDS_LEADER = (("hasleader", "true"),)
 ANSWER_SECONDS = 2.0
+WRITE_SECONDS = 5.0
 PAUSE_SECONDS = 0.05
 
 _PATIENCE_SECONDS = 4.0  # Outlasts an election, at etcd's default timing.
@@ -87,6 +88,14 @@ class Members:
             else:
                 self.are_reachable = True
                 return reply
+
+    async def ask(self, method: str, request: Any) -> Any:
+        """One call of the current member, which is not repeated."""
+        try:
+            return await getattr(self.current.kv, method)(request, timeout=WRITE_SECONDS, metadata=NEEDS_LEADER)
+        except grpc.aio.AioRpcError as error:
+            kind = Compacted if error.code() == grpc.StatusCode.OUT_OF_RANGE else StoreError
+            raise kind(f"etcd failed: {error.details()}") from None
 
     async def close(self) -> None:
         for member in self._all:

@@ -26,14 +26,13 @@ from minikube_py.store.contract import (
 from minikube_py.store.etcd.address import Address, Tls
 from minikube_py.store.etcd.follower import Follower, PlaceLost
 from minikube_py.store.etcd.layout import Layout, put_number, revision_of
-from minikube_py.store.etcd.members import NEEDS_LEADER, Compacted, Members
+from minikube_py.store.etcd.members import NEEDS_LEADER, WRITE_SECONDS, Compacted, Members
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _MOST_WRITES = 128  # The rest wait here, where no time limit runs and no outcome can come into doubt.
-_WRITE_SECONDS = 5.0
 _FEED_SECONDS = 5.0
 _REPLAY_SECONDS = 60.0
 _HEARTBEAT_SECONDS = 1.0
@@ -93,13 +92,13 @@ class EtcdStore:
         self._require_open()
         revision, key = min(revision, self._follower.revision), self._layout.compacted
         while revision > _number(mark := await self._members.read(pb.RangeRequest(key=key))):
-            if (await self._ask("Txn", put_number(key, revision, revision_of(mark)))).succeeded:
+            if (await self._members.ask("Txn", put_number(key, revision, revision_of(mark)))).succeeded:
                 break
         else:
             return
         if await self._has_etcd_to_itself():
             with suppress(Compacted):
-                await self._ask("Compact", pb.CompactionRequest(revision=revision))
+                await self._members.ask("Compact", pb.CompactionRequest(revision=revision))
         elif not self._has_warned:
             self._has_warned = True
             log.warning("etcd holds other keys too, so mkp leaves it uncompacted: use its --auto-compaction-retention")
@@ -117,7 +116,7 @@ class EtcdStore:
     async def _start_of_history(self) -> int:
         key = self._layout.format
         while not (found := await self._members.read(pb.RangeRequest(key=key))).kvs:
-            await self._ask("Txn", put_number(key, FORMAT_VERSION, 0))
+            await self._members.ask("Txn", put_number(key, FORMAT_VERSION, 0))
         if (version := _number(found)) != FORMAT_VERSION:
             raise StoreError(f"it has format {version}, and this mkp reads format {FORMAT_VERSION}: upgrade mkp")
         return max(revision_of(found), _number(await self._members.read(pb.RangeRequest(key=self._layout.compacted))))
@@ -175,7 +174,7 @@ class EtcdStore:
     async def _send(self, write: Write, guards: Sequence[Guard], ticket: bytes) -> int:
         member, request = self._members.current, self._layout.transaction(write, guards, ticket)
         try:
-            reply = await member.kv.Txn(request, timeout=_WRITE_SECONDS, metadata=NEEDS_LEADER)
+            reply = await member.kv.Txn(request, timeout=WRITE_SECONDS, metadata=NEEDS_LEADER)
         except grpc.aio.AioRpcError as error:
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 self._members.leave(member)
@@ -214,14 +213,6 @@ class EtcdStore:
             except StoreError:
                 return False
         return True
-
-    async def _ask(self, method: str, request: Any) -> Any:
-        try:
-            call = getattr(self._members.current.kv, method)
-            return await call(request, timeout=_WRITE_SECONDS, metadata=NEEDS_LEADER)
-        except grpc.aio.AioRpcError as error:
-            kind = Compacted if error.code() == grpc.StatusCode.OUT_OF_RANGE else StoreError
-            raise kind(f"etcd failed: {error.details()}") from None
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         self._tasks.add(task := asyncio.create_task(work))

@@ -1,0 +1,50 @@
+"""A folder's claim to its store on etcd. A cluster is known by its certificate authority, which `--join` shares."""
+
+import asyncio
+from hashlib import sha256
+from pathlib import Path
+
+from minikube_py.apiserver import store_ownership
+from minikube_py.apiserver.store_ownership import Claimant, OwnedByAnother, StoreError
+from minikube_py.apiserver.stores import Address, OnEtcd, Tls
+from minikube_py.cluster.config import Config
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import Folder
+
+
+async def claimed_store(folder: Folder, config: Config) -> OnEtcd:
+    etcd, has_used_it = _store(config), folder.has_used_etcd.exists()
+    who = _claimant(folder, config)
+    try:
+        await store_ownership.claim(etcd.address, etcd.tls, who, has_used_it=has_used_it, adopt=config.adopts_store)
+    except OwnedByAnother:
+        raise ClusterError(
+            f"{config.store} holds another cluster: give this one a prefix of its own, "
+            "or be one more API server of that one with `mkp apiserver --join DIR`. "
+            "If its folder is lost, --adopt-store takes its objects over"
+        ) from None
+    except StoreError as error:
+        raise ClusterError(f"cannot open the store {config.store}: {error}") from None
+    folder.write(folder.has_used_etcd, b"")  # Until now, a mistyped --store could be put right.
+    return etcd
+
+
+def leave_store(folder: Folder, config: Config) -> str:
+    """Deletes the cluster's keys if no other folder uses them. Returns why they are still there, if they are."""
+    try:
+        etcd = _store(config)
+        is_gone = asyncio.run(store_ownership.leave(etcd.address, etcd.tls, _claimant(folder, config)))
+    except (StoreError, OSError) as error:
+        return str(error)
+    return "" if is_gone else "other folders may be using them"
+
+
+def _store(config: Config) -> OnEtcd:
+    files = [Path(each).read_bytes() if each else None for each in config.store_tls]
+    return OnEtcd(Address.parse(config.store), Tls(*files) if any(files) else None)
+
+
+def _claimant(folder: Folder, config: Config) -> Claimant:
+    """The inode makes a copy another folder, so that purging it leaves the original's data."""
+    authority = sha256(folder.ca_certificate.read_bytes()).hexdigest()
+    return Claimant(cluster=authority, folder=f"{config.name}-{folder.own.stat().st_ino}")
