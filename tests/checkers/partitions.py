@@ -103,7 +103,7 @@ class Partitioned(OnEtcd):
             wait_for(answers_so, f"{wanted} from the API server on {server.address}")
 
     def _new_etcd(self):
-        return _EtcdOnHosts(self._folder / "etcd", self._members)
+        return EtcdOnHosts(self._folder / "etcd", self._members)
 
     def _options_of(self, server):
         return ["--address", self._servers[server].address]
@@ -112,7 +112,7 @@ class Partitioned(OnEtcd):
         return [*self._servers[1].enter, *super()._second_command()]
 
 
-class _EtcdOnHosts(Etcd):
+class EtcdOnHosts(Etcd):
     def __init__(self, folder, hosts):
         super().__init__(folder, len(hosts))
         self._hosts = hosts

@@ -29,6 +29,30 @@ with network(3) as (here, far, near):
         pass
 """
 
+_READ_THROUGH_A_CUT = """
+import asyncio, contextlib, pathlib, sys
+from aetcd.rpc import rpc_pb2 as pb
+from minikube_py.store import StoreError
+from minikube_py.store.etcd.address import Address
+from minikube_py.store.etcd.members import Members
+from tests.checkers.network import cut, network
+from tests.checkers.partitions import EtcdOnHosts
+
+async def main():
+    members = Members(Address.parse(etcd.url()), None)
+    await members.read(pb.RangeRequest(key=b"any"))
+    cut([here], [there])
+    async with asyncio.timeout(60):
+        while members.current.is_connected:
+            with contextlib.suppress(StoreError):
+                await members.read(pb.RangeRequest(key=b"any"))
+    print("dropped")
+
+with network(2) as (here, there):
+    (etcd := EtcdOnHosts(pathlib.Path(sys.argv[1]), [there])).start()
+    asyncio.run(main())
+"""
+
 
 @pytest.fixture
 def run(pytestconfig):
@@ -40,6 +64,12 @@ def test_a_cut_is_silent_and_only_a_new_namespace_is_configured(run):
     result = run(*isolated("-c", _CUT_AND_HEAL))
     assert result.stdout == "TimeoutError ConnectionRefusedError\nConnectionRefusedError\n", result.stderr
     assert "this network namespace is in use" in result.stderr
+
+
+def test_a_silent_connection_to_etcd_is_dropped_and_not_left_to_the_back_off_of_tcp(run, tmp_path):
+    program("etcd")
+    result = run(*isolated("-c", _READ_THROUGH_A_CUT, tmp_path))
+    assert result.stdout == "dropped\n", result.stderr
 
 
 def test_a_history_across_a_partition(run):
