@@ -12,7 +12,7 @@ from minikube_py.client.client import RawList
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Informer, Manager
 
-from .common import FIELD_MANAGER
+from .common import FIELD_MANAGER, off_loop
 
 Handler = Callable[[Resource, Object | None, Object | None], None]
 
@@ -69,8 +69,8 @@ class Everything:
     async def list_live(self, resource: Resource, namespace: str) -> list[Object]:
         """Only the metadata, from the server."""
         request = resource.request("list", namespace=namespace, view="metadata", agent=self._client.agent)
-        items = decode(RawList, (await self._client.send(request)).body).items
-        return [decode(PartialObject, bytes(each)) for each in items or ()]
+        items = decode(RawList, (await self._client.send(request)).body).items or ()
+        return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
 
     async def _catch_up(self, informer: Informer[Any], namespace: str) -> None:
         with suppress(ApiError):  # One resource that cannot be read must not hold up the rest.

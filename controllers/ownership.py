@@ -18,7 +18,7 @@ from minikube_py.api.objects import ObjectT
 from minikube_py.client import Client
 from minikube_py.runtime import Controller, Informer, by_controller, by_namespace, save_changes
 
-from .common import together
+from .common import off_loop, together
 
 
 class Dependents(Generic[ObjectT]):
@@ -54,18 +54,13 @@ class Dependents(Generic[ObjectT]):
 
     async def claim(self, owner: Any, eligible: Callable[[ObjectT], bool] = bool) -> list[ObjectT]:
         """The owner's dependents, once strays are released and `eligible` orphans adopted."""
-        matches = Selector.of(owner.spec.selector).matches
-        kept: list[ObjectT] = []
-        strays: list[ObjectT] = []
-        for each in self.of(owner):
-            (kept if matches(each.metadata.labels) else strays).append(each)
+        selector = Selector.of(owner.spec.selector)
+        owned, unowned = list(self.of(owner)), list(self._by_controller[owner.metadata.namespace, ""])
+        kept, strays = await off_loop(len(owned), lambda: _split(owned, selector))
         if owner.is_deleting:
             return kept
-        orphans = [
-            each
-            for each in self._by_controller[owner.metadata.namespace, ""]
-            if matches(each.metadata.labels) and not each.is_deleting and eligible(each)
-        ]
+        selected, _ = await off_loop(len(unowned), lambda: _split(unowned, selector))
+        orphans = [each for each in selected if not each.is_deleting and eligible(each)]
         if orphans:
             await self._confirm_alive(owner)
         if orphans or strays:
@@ -89,6 +84,15 @@ class Dependents(Generic[ObjectT]):
         with suppress(NotFound):
             released = with_metadata(stray, owner_references=_other_owners(stray, owner))
             await save_changes(self._client, stray, released, guarded=True)
+
+
+def _split(objects: Iterable[ObjectT], selector: Selector) -> tuple[list[ObjectT], list[ObjectT]]:
+    """Those that the selector matches, and the others."""
+    matching: list[ObjectT] = []
+    others: list[ObjectT] = []
+    for each in objects:
+        (matching if selector.matches(each.metadata.labels) else others).append(each)
+    return matching, others
 
 
 def _other_owners(obj: Object, owner: Object) -> tuple[Any, ...]:

@@ -43,6 +43,9 @@ class PodControl:
     async def create(self, owner: Object, pods: Sequence[Pod]) -> None:
         await in_growing_batches(lambda pod: self._create(owner, pod), pods)
 
+    async def create_copies(self, owner: Object, template: PodTemplateSpec, count: int) -> None:
+        await in_growing_batches(lambda _: self._create(owner, self.from_template(owner, template)), range(count))
+
     async def delete(self, owner: Object, pods: Sequence[Pod]) -> None:
         await together(self._delete(owner, pod) for pod in pods)
 

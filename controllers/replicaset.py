@@ -11,7 +11,7 @@ from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec, ReplicationContr
 from minikube_py.runtime import Informer, Manager, by_controller, save_changes
 
 from .availability import Availability
-from .common import Loop, is_namespace_terminating, rest_after
+from .common import Loop, is_namespace_terminating, off_loop, rest_after
 from .first_report import FirstReports
 from .ownership import Dependents
 from .pod_control import MOST_AT_ONCE, PodControl
@@ -74,11 +74,12 @@ class ReplicaSetController(Loop):
         return min(waits, default=None)
 
     async def _resize(self, rs: Replicated, pods: Sequence[Pod], change: int) -> None:
-        count = abs(change)
         if change > 0:
-            await self._control.create(rs, [self._control.from_template(rs, _template(rs)) for _ in range(count)])
+            await self._control.create_copies(rs, _template(rs), change)
         elif change < 0:
-            await self._control.delete(rs, cheapest_to_lose(pods, self._related_pods(rs), self.clock.now())[:count])
+            related, now = list(self._related_pods(rs)), self.clock.now()
+            in_order = await off_loop(len(pods) + len(related), lambda: cheapest_to_lose(pods, related, now))
+            await self._control.delete(rs, in_order[:-change])
 
     def _related_pods(self, rs: Replicated) -> Iterable[Pod]:
         if owner := controller_of(rs):

@@ -8,7 +8,7 @@ from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager, save_changes
 
 from ..availability import Availability
-from ..common import Loop, is_namespace_terminating, together
+from ..common import Loop, is_namespace_terminating, off_loop, together
 from ..history import REVISION_LABEL, History, revision_of, template_hash
 from ..ownership import Dependents
 from ..pod_control import MOST_AT_ONCE, PodControl
@@ -78,8 +78,10 @@ class DaemonSetController(Loop):
         latest = revision_of(revisions.latest) or template_hash(ds.spec.template, revisions.collisions)
         pods = await self._pods.claim(ds)
         territory, availability = self._territory(ds), Availability(ds.spec.min_ready_seconds, self.clock.now())
-        survey = Survey(ds, territory.fits, pods, latest, availability)
-        step, status = survey.next_step(), replace(survey.status(), collision_count=revisions.collisions or None)
+        fits = dict(territory.fits)
+        survey = await off_loop(len(fits), lambda: Survey(ds, fits, pods, latest, availability))
+        step = await off_loop(len(fits), survey.next_step)
+        status = replace(await off_loop(len(fits), survey.status), collision_count=revisions.collisions or None)
         pauses = self._sweep(ds, territory, step)
         try:
             await together(

@@ -11,7 +11,7 @@ from minikube_py.api.types.batch_v1 import Job, JobCondition, JobStatus
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop, is_namespace_terminating
+from ..common import Loop, is_namespace_terminating, off_loop
 from ..ownership import Dependents
 from ..pod_control import MOST_AT_ONCE, PodControl
 from . import sizing
@@ -42,7 +42,7 @@ class JobController(Loop):
         pods = await self._pods.claim(job)
         if not all(map(controller_of, pods)):
             return  # Some have just been adopted, which brings another pass.
-        census = Census(job, pods)
+        census = await off_loop(len(pods), lambda: Census(job, pods))
         streak.note(census)
         deadline = _deadline(job, self.clock.timestamp())
         if verdict := verdict_on(census, is_overdue=deadline is not None and deadline <= self.clock.now()):

@@ -19,7 +19,8 @@ _MOST_RANKINGS = 1024
 class Nominations:
     """The node on which each preempting pod waits for its victims to go."""
 
-    def __init__(self) -> None:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
         self._node_of: dict[str, str] = {}  # By UID.
         self._on_node: dict[str, dict[str, Placement]] = {}
 
@@ -33,18 +34,20 @@ class Nominations:
         self.drop(pod)
         self._node_of[pod.metadata.uid] = node
         self._on_node.setdefault(node, {})[pod.metadata.uid] = Placement(pod, node, demand_of(pod))
+        self._cluster.touch(node)
 
     def drop(self, pod: Pod) -> bool:
         if node := self._node_of.pop(pod.metadata.uid, ""):
             del self._on_node[node][pod.metadata.uid]
             if not self._on_node[node]:
                 del self._on_node[node]
+            self._cluster.touch(node)
         return bool(node)
 
 
 class Chooser:
     def __init__(self, cluster: Cluster, storage: Storage, random: Random) -> None:
-        self.nominations = Nominations()
+        self.nominations = Nominations(cluster)
         self._cluster = cluster
         self._storage = storage
         self._random = random
@@ -90,7 +93,9 @@ class Chooser:
         ]
         if not nominees:
             return None
-        with self._cluster.supposing(nominees):
+        with self._cluster.trial(nominees):
+            for each in nominees:
+                self._cluster.place(each)
             if (selected_by := self._cluster.terms_about(pod)) != subject.selected_by:
                 ranking = Ranking(subject._replace(selected_by=selected_by), self._random)
             return ranking.check(node)

@@ -1,7 +1,7 @@
 """The scheduler's picture of the cluster: the nodes, and the pods that are on them or on their way."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, takewhile, zip_longest
 from typing import Any, TypeVar
@@ -28,6 +28,7 @@ class Cluster:
         self.claim_users: dict[Key, int] = {}
         self.epoch = 0
         self.version = 0
+        self.moves = 0  # How often a pod has been placed or removed.
         self._recent: OrderedDict[str, NodeInfo] = OrderedDict()  # The last to change is last.
         self._awaited: dict[str, NodeInfo] = {}  # Nodes that have pods but do not exist.
         self._pods_at: defaultdict[Anchor, dict[str, Placement]] = defaultdict(dict)
@@ -37,6 +38,7 @@ class Cluster:
         self._terms_at: defaultdict[Anchor, list[Term]] = defaultdict(list)
         self._terms_in_use: set[Term] = set()  # Those to tidy when the epoch ends.
         self._facts: dict[Hashable, Any] = {}
+        self._trials = 0
 
     def begin_epoch(self) -> None:
         self.epoch += 1
@@ -79,15 +81,26 @@ class Cluster:
         return placement
 
     @contextmanager
-    def supposing(self, placements: list[Placement]) -> Iterator[None]:
-        """For the length of the block, these pods are placed too."""
-        for each in placements:
-            self.place(each)
+    def trial(self, placements: Collection[Placement]) -> Iterator[None]:
+        """The block may place and remove these pods. All is then put back, and no version has moved."""
+        before = {each.pod.metadata.uid: self.placements.get(each.pod.metadata.uid) for each in placements}
+        self._trials += 1
         try:
             yield
         finally:
-            for each in placements:
-                self.remove(each.pod.metadata.uid)
+            for uid, placement in before.items():
+                if placement is None:
+                    self.remove(uid)
+                elif self.placements.get(uid) is not placement:
+                    self.place(placement)
+            self._trials -= 1
+
+    def touch(self, name: str) -> None:
+        """Notes that the pods on a node, or those nominated for it, have changed."""
+        if node := self.nodes.get(name):
+            node.version = self.version = self.version + 1
+            self._recent[name] = node
+            self._recent.move_to_end(name)
 
     def changed_since(self, version: int) -> Iterable[NodeInfo]:
         return takewhile(lambda node: node.version > version, reversed(self._recent.values()))
@@ -157,12 +170,12 @@ class Cluster:
         pod, name, demand = placement
         node = self.nodes.get(name) or self._awaited.setdefault(name, NodeInfo(name))
         node.count(placement, sign)
-        if name in self.nodes:
-            node.version = self.version = self.version + 1
-            self._recent[name] = node
-            self._recent.move_to_end(name)
-        elif not node.pods:
-            del self._awaited[name]
+        if name not in self.nodes:
+            if not node.pods:
+                del self._awaited[name]
+        elif not self._trials:
+            self.moves += 1
+            self.touch(name)
         shift(self.priorities, demand.priority, sign)
         for claim in demand.claims:
             shift(self.claim_users, Key(pod.metadata.namespace, claim), sign)

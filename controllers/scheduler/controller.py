@@ -1,5 +1,7 @@
 """Follows pods and nodes, and binds each pending pod, makes room for it, or says why it cannot."""
 
+import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from minikube_py.api import ApiError, Conflict, Key, NotFound, ObjectMeta, encode, replace
@@ -34,12 +36,13 @@ class Scheduler(Loop):
         self._waiting = Waiting(self._controller.enqueue)
         self._cluster = Cluster()
         self._peers = Peers(manager)
-        storage = Storage(manager, self._waiting.wake)
+        storage = self._storage = Storage(manager, self._waiting.wake)
         self._chooser = Chooser(self._cluster, storage, self.random)
         self._nominations = self._chooser.nominations
         self._preemption = Preemption(manager, self._cluster, self._chooser)
         self._volumes = VolumeBinder(self.client, storage)
         self._orders: dict[str, Order] = {}  # By the pod's UID.
+        self._deciding = asyncio.Lock()  # One pod at a time, though a search for victims lets other tasks run.
         self._pods.on_change(self._pod_changed)
         manager.informer(Node).on_change(self._node_changed)
         manager.informer(Namespace).on_change(self._namespace_changed)
@@ -61,12 +64,15 @@ class Scheduler(Loop):
         return None
 
     async def _schedule(self, pod: Pod, *, is_nominated_for_volumes: bool) -> None:
-        ranking = self._chooser.ranking(pod, self._peers.of(pod))
-        node = self._chooser.choose(pod, ranking)
-        if node or is_nominated_for_volumes:
-            self._release_nomination(pod)
+        async with self._deciding:
+            self._check_unchanged(pod)
+            ranking = self._chooser.ranking(pod, self._peers.of(pod))
+            node = self._chooser.choose(pod, ranking)
+            if node or is_nominated_for_volumes:
+                self._release_nomination(pod)
+            writes = [] if node else await self._find_room(pod, ranking)
         if node is None:
-            await self._find_room(pod, ranking)
+            await together(writes)
             return
         # With no await since the choice, the next pod already finds this room taken.
         self._place(Placement(pod, node.name, ranking.subject.demand))
@@ -99,11 +105,16 @@ class Scheduler(Loop):
     def _await_claims(self, pod: Pod) -> None:
         self._waiting.add(pod.key, [ClaimTopic(Key(pod.metadata.namespace, name)) for name in claim_names(pod)])
 
-    async def _find_room(self, pod: Pod, ranking: Ranking) -> None:
+    async def _find_room(self, pod: Pod, ranking: Ranking) -> list[Awaitable[None]]:
+        """Nominates a node if preemption can free one. Gives the writes that evict its victims and report."""
         refusals = [refusal for refusal, _, _ in ranking.refusals()]
-        plan = None
+        plan, before = None, (self._cluster.version, self._storage.version)
         if not (about_preemption := self._preemption.why_not_eligible(pod, ranking)):
-            if isinstance(found := self._preemption.plan(pod, ranking), Plan):
+            found = await self._preemption.plan(pod, ranking)
+            self._check_unchanged(pod)
+            if (self._cluster.version, self._storage.version) != before:
+                self._controller.enqueue(pod.key)  # What it is about to wait for may have happened during the search.
+            if isinstance(found, Plan):
                 self._nominate(pod, (plan := found).node)
             else:
                 about_preemption = summary(len(self._cluster.nodes), found)
@@ -112,7 +123,11 @@ class Scheduler(Loop):
         self._waiting.add(pod.key, topics)
         message = why_none_fits(ranking, about_preemption) if self._cluster.nodes else NO_NODES
         evictions = [self._preempt(victim, pod, plan.node) for victim in plan.victims] if plan else []
-        await together([self._report(pod, message), *evictions])
+        return [self._report(pod, message), *evictions]
+
+    def _check_unchanged(self, pod: Pod) -> None:
+        if self._pods.get(pod.key) is not pod:
+            raise Conflict("the pod changed while it was being scheduled")
 
     def _nominate(self, pod: Pod, node: str) -> None:
         self._release_nomination(pod)

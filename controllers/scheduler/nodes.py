@@ -74,7 +74,7 @@ class NodeInfo:
     ports: Counter[HostPort] = field(default_factory=Counter)
     pods: dict[str, Placement] = field(default_factory=dict)  # By UID.
     load: bytes = b""  # Equal for nodes of one size that are equally used.
-    version: int = 0  # The cluster's, when its pods last changed.
+    version: int = 0  # The cluster's, when its pods or nominees last changed.
 
     @property
     def is_full(self) -> bool:

@@ -3,15 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from minikube_py.api import Selector
+from minikube_py.api import Conflict, Selector
 from minikube_py.api.disruption import DISRUPTION_TARGET
 from minikube_py.api.objects import find_condition
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_namespace
+from minikube_py.runtime.time_slice import TimeSlice
 
 from .chooser import Chooser
 from .cluster import Cluster
@@ -29,11 +32,7 @@ class Plan(NamedTuple):
     node: str
     victims: list[Pod]  # The most important first.
     broken_budgets: int  # How many of the victims a budget would have kept.
-
-    def harm(self) -> tuple[float, ...]:
-        # Lifted above zero, so that one more victim always adds to the sum.
-        priorities = [(victim.spec.priority or 0) + 2**31 for victim in self.victims]
-        return self.broken_budgets, priorities[0], sum(priorities), len(priorities), -_started(self.victims[0])
+    harm: tuple[float, ...]  # The plan with the least is chosen.
 
 
 class Preemption:
@@ -42,6 +41,11 @@ class Preemption:
         self._chooser = chooser
         self._pods = manager.informer(Pod)
         self._budgets = manager.informer(PodDisruptionBudget).index(by_namespace)
+        self._slice = TimeSlice(manager.clock)
+        # For pods of one kind and each node, the outcome of the last try and the state that it was based on.
+        self._known: WeakKeyDictionary[Ranking, dict[str, tuple[object, Plan | Refusal]]] = WeakKeyDictionary()
+        self._pods.on_change(self._forget_if_started)
+        manager.informer(PodDisruptionBudget).on_change(lambda old, new: self._known.clear())
 
     def why_not_eligible(self, pod: Pod, ranking: Ranking) -> str:
         if pod.spec.preemption_policy == "Never":
@@ -53,31 +57,54 @@ class Preemption:
             return "not eligible due to a terminating pod on the nominated node."
         return ""
 
-    def plan(self, pod: Pod, ranking: Ranking) -> Plan | Counter[str]:
-        """The best plan, or else how many nodes have each reason against one."""
-        priority = pod.spec.priority or 0
+    async def plan(self, pod: Pod, ranking: Ranking) -> Plan | Counter[str]:
+        """The best plan, or else how many nodes have each reason against one.
+
+        Other tasks run during a long search. It raises `Conflict` if they change what the plan rests on.
+        """
+        epoch, priority = self._cluster.epoch, pod.spec.priority or 0
         outranks_some = min(self._cluster.priorities, default=priority) < priority
-        plans: list[Plan] = []
+        candidates: list[NodeInfo] = []
         reasons: Counter[str] = Counter()
         for refusal, count, nodes in ranking.refusals():
-            if not (refusal.curable and outranks_some):
+            if refusal.curable and outranks_some:
+                candidates += nodes
+            else:
                 reasons[_NO_VICTIMS if refusal.curable else _HOPELESS] += count
+        plans: list[Plan] = []
+        for node in candidates:
+            await self._slice.wait()
+            if self._cluster.epoch != epoch:
+                raise Conflict("the nodes changed during the search for victims")
+            if isinstance(found := self._plan_on(node, pod, ranking), Refusal):
+                reasons.update(found.reasons)
                 continue
-            for node in nodes:
-                if isinstance(found := self._plan_on(node, pod, ranking), Refusal):
-                    reasons.update(found.reasons)
-                    continue
-                plans.append(found)
-                if len(plans) >= _ENOUGH_PLANS and not found.broken_budgets:
-                    return min(plans, key=Plan.harm)
-        return min(plans, key=Plan.harm) if plans else reasons
+            plans.append(found)
+            if len(plans) >= _ENOUGH_PLANS and not found.broken_budgets:
+                break
+        if not plans:
+            return reasons
+        best = self._cluster.nodes[min(plans, key=attrgetter("harm")).node]
+        if isinstance(plan := self._plan_on(best, pod, ranking), Refusal):
+            raise Conflict(f"{best.name} changed during the search for victims")
+        return plan._replace(victims=list(map(self._current, plan.victims)))
 
     def _plan_on(self, node: NodeInfo, pod: Pod, ranking: Ranking) -> Plan | Refusal:
+        """A pod changes the plan for one node, so the next pod like it need not try the others again."""
+        if node.name == self._chooser.nominations.node_of(pod):
+            return self._try(node, pod, ranking)  # The room that is held there is its own.
+        known = self._known.setdefault(ranking, {})
+        basis = node.version, ranking.is_local or self._cluster.moves
+        if node.name not in known or known[node.name][0] != basis:
+            known[node.name] = basis, self._try(node, pod, ranking)
+        return known[node.name][1]
+
+    def _try(self, node: NodeInfo, pod: Pod, ranking: Ranking) -> Plan | Refusal:
         """Takes all the lesser pods off, and lets back as many as can stay: first those that a budget protects."""
         if not (lesser := sorted(self._lesser_pods(pod, node), key=_importance)):
             return Refusal((_NO_VICTIMS,))
         taken: dict[str, Placement] = {each.metadata.uid: node.pods[each.metadata.uid] for each in lesser}
-        try:
+        with self._cluster.trial(taken.values()):
             for uid in taken:
                 self._cluster.remove(uid)
             if refusal := self._chooser.check(pod, ranking, node):
@@ -89,19 +116,25 @@ class Preemption:
                 if self._chooser.check(pod, ranking, node):
                     self._cluster.remove(each.metadata.uid)
                     victims.append(each)
-        finally:
-            for uid, placement in taken.items():
-                if uid not in node.pods:
-                    self._cluster.place(placement)
+        if not victims:
+            return Refusal((_NO_VICTIMS,))
+        victims.sort(key=_importance)
         broken = sum(each.metadata.uid in protected for each in victims)
-        return Plan(node.name, sorted(victims, key=_importance), broken) if victims else Refusal((_NO_VICTIMS,))
+        return Plan(node.name, victims, broken, _harm(victims, broken))
+
+    def _forget_if_started(self, old: Pod | None, new: Pod | None) -> None:
+        if self._known and old and new and old.status.start_time != new.status.start_time:
+            for known in self._known.values():
+                known.pop(new.spec.node_name, None)
 
     def _lesser_pods(self, pod: Pod, node: NodeInfo) -> Iterator[Pod]:
-        """As they are now: a placement does not follow its pod's status."""
-        for placed, _, demand in node.pods.values():
-            if demand.priority < (pod.spec.priority or 0):
-                current = self._pods.get(placed.key)
-                yield current if current and current.metadata.uid == placed.metadata.uid else placed
+        priority = pod.spec.priority or 0
+        return (self._current(placed) for placed, _, demand in node.pods.values() if demand.priority < priority)
+
+    def _current(self, pod: Pod) -> Pod:
+        """Neither a placement nor a plan follows its pods' status."""
+        current = self._pods.get(pod.key)
+        return current if current and current.metadata.uid == pod.metadata.uid else pod
 
     def _protected(self, pods: Iterable[Pod]) -> Iterator[str]:
         """The UIDs of those that would overdraw a budget if all went in this order."""
@@ -114,6 +147,12 @@ class Preemption:
                     spent[budget.metadata.uid] += 1
                     if spent[budget.metadata.uid] > budget.status.disruptions_allowed:
                         yield pod.metadata.uid
+
+
+def _harm(victims: list[Pod], broken_budgets: int) -> tuple[float, ...]:
+    # Lifted above zero, so that one more victim always adds to the sum.
+    priorities = [(victim.spec.priority or 0) + 2**31 for victim in victims]
+    return broken_budgets, priorities[0], sum(priorities), len(priorities), -_started(victims[0])
 
 
 def _is_being_preempted(pod: Pod) -> bool:

@@ -6,6 +6,8 @@ from itertools import count, islice
 from random import Random
 from typing import Any, NamedTuple
 
+from minikube_py.api.volumes import claim_names
+
 from .framework import Filter, Refusal, Scorer, Subject, Unplaceable
 from .nodes import NodeInfo
 from .plugins import FILTERS, SCORERS
@@ -48,6 +50,8 @@ class Ranking:
         scorers = [rule for plugin in SCORERS for rule in plugin(subject)]
         rules: list[Filter | Scorer] = [*self._filters, *scorers]
         self._judges = [rule.judge for rule in self._filters if rule.judge]
+        # Whether the verdict on a node depends on no pods but its own.
+        self.is_local = not self._judges and not any(claim_names(subject.pod))
         self._fixed = [rule for rule in scorers if rule.rank is None]
         self._ranked = [(rule.weight, rule.observe, rule.rank) for rule in scorers if rule.rank]
         self._observers = [rule.observe for rule in rules if not rule.by_load]
@@ -56,8 +60,8 @@ class Ranking:
         self._occupied: dict[_Group, None] = {}
         self._group_of: dict[NodeInfo, _Group] = {}
         self._pods_served = 1
-        self._set_aside: list[NodeInfo] = []
-        self._version = self._cluster.version
+        self._set_aside: dict[NodeInfo, None] = {}
+        self._version, self._moves = self._cluster.version, self._cluster.moves
         self._unseen = self._candidates()
         self._widen(len(self._cluster.nodes) if any(rule.seeks for rule in scorers) else SAMPLE)
 
@@ -67,9 +71,11 @@ class Ranking:
             stale = [node for node in self._cluster.changed_since(self._version) if node in self._group_of]
         else:
             stale = [node for node in self._group_of if node.version > self._version]
-        self._observe(stale + self._set_aside)
-        self._set_aside.clear()
-        self._version = self._cluster.version
+        if not self.is_local and self._moves != self._cluster.moves:
+            stale += self._set_aside
+            self._set_aside.clear()
+        self._observe(stale)
+        self._version, self._moves = self._cluster.version, self._cluster.moves
         self._pods_served += 1
         if self._pods_served > len(self._group_of):
             self._widen(1)
@@ -98,8 +104,8 @@ class Ranking:
         return None
 
     def set_aside(self, node: NodeInfo, refusal: Refusal) -> None:
-        """Refuses a node until the next `refresh`."""
-        self._set_aside.append(node)
+        """Refuses a node until `refresh` finds a change that could matter to it."""
+        self._set_aside[node] = None
         self._move(node, self._group(_Look((), refusal)))
 
     def refusals(self) -> Iterator[tuple[Refusal, int, Iterable[NodeInfo]]]:

@@ -8,6 +8,8 @@ from minikube_py.api.pods import is_finished, is_ready, is_sidecar
 from minikube_py.api.types.core_v1 import ObjectReference, Pod, Service, ServicePort
 from minikube_py.runtime import Manager
 
+from ..common import off_loop
+
 HEADLESS = "service.kubernetes.io/headless"
 
 _Words = tuple[str | None, ...]
@@ -28,16 +30,19 @@ class Backends:
         """It gets the key of each Service whose backends have changed."""
         self._listeners.append(listener)
 
-    def of(self, service: Service) -> list[Pod]:
+    async def of(self, service: Service) -> list[Pod]:
         """In the order of their names."""
         namespace, selector = service.metadata.namespace, service.spec.selector
         fewest, *others = sorted((self._labelled.get((namespace, *each), set()) for each in selector.items()), key=len)
-        pods = map(self._pods.get, sorted(fewest.intersection(*others)))
-        return [pod for pod in pods if pod and _has_address(pod)]
+        keys = fewest.intersection(*others)
+        return await off_loop(len(keys), lambda: self._with_addresses(sorted(keys)))
 
     def services_of(self, pod: Pod) -> Iterator[Key]:
         for labels, by_values in self._selecting.get(pod.metadata.namespace, {}).items():
             yield from by_values.get(tuple(map(pod.metadata.labels.get, labels)), ())
+
+    def _with_addresses(self, keys: Iterable[Key]) -> list[Pod]:
+        return [pod for pod in map(self._pods.get, keys) if pod and _has_address(pod)]
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if not self._selecting:

@@ -8,7 +8,7 @@ from minikube_py.api.pods import is_ready
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Pod, Service
 from minikube_py.runtime import Manager
 
-from ..common import Loop, rest_after
+from ..common import Loop, off_loop, rest_after
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .writing import reporting_failure
 
@@ -47,7 +47,7 @@ class EndpointsController(Loop):
     async def reconcile(self, key: Key) -> None:
         service, found = self._services.get(key), self._endpoints.get(key)
         if service and selects_pods(service):
-            await self._publish(service, pods := self._backends.of(service), found)
+            await self._publish(service, pods := await self._backends.of(service), found)
             await rest_after(len(pods))
         elif service is None and found and self._is_left_behind(found):
             await self.client.delete(Endpoints, key.name, key.namespace, uid=found.metadata.uid, missing_ok=True)
@@ -57,7 +57,7 @@ class EndpointsController(Loop):
         return meta.labels.get(MANAGED_BY) == self.name or self._left_behind.get(endpoints.key) == meta.uid
 
     async def _publish(self, service: Service, pods: Sequence[Pod], found: Endpoints | None) -> None:
-        subsets = _subsets(service, pods)
+        subsets = await off_loop(len(pods), lambda: _subsets(service, pods))
         base = found or Endpoints(metadata=ObjectMeta(name=service.metadata.name, namespace=service.metadata.namespace))
         annotations = {key: value for key, value in base.metadata.annotations.items() if key != OVER_CAPACITY}
         if sum(len(each.addresses) + len(each.not_ready_addresses) for each in subsets) > MOST_ADDRESSES:

@@ -8,7 +8,7 @@ from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointSlice
 from minikube_py.runtime import Controller, Manager
 
-from ..common import Loop, together
+from ..common import Loop, off_loop, together
 from .packing import Shape, pack
 from .writing import reporting_failure
 
@@ -43,8 +43,9 @@ class SliceSet:
         found = sorted(self._by_service[owner.key], key=lambda each: each.key)
         own = [each for each in found if (ref := controller_of(each)) and ref.uid == owner.metadata.uid]
         labels = labels | {SERVICE_NAME: owner.metadata.name, MANAGED_BY: self._managed_by}
+        contents = await off_loop(sum(map(len, wanted.values())), lambda: pack(wanted, own, self._size))
         writes, kept = [], set()
-        for content in pack(wanted, own, self._size):
+        for content in contents:
             new = with_metadata(content.put_in(content.slice or self._blank(owner)), labels=labels)
             if annotations is not None:
                 new = with_metadata(new, annotations=annotations)

@@ -17,7 +17,7 @@ from minikube_py.api.types.discovery_v1 import (
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
-from ..common import Loop, rest_after
+from ..common import Loop, off_loop, rest_after
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .packing import Shape
 from .slice_set import SliceSet
@@ -48,16 +48,20 @@ class SliceController(Loop):
         # The garbage collector takes the slices of a deleted Service. One that loses its selector keeps them.
         if (service := self._services.get(key)) is None or not selects_pods(service):
             return
+        pods = await self._backends.of(service)
+        wanted = await off_loop(len(pods), lambda: self._endpoints(service, pods))
+        await self._slices.publish(service, wanted, inherited_labels(service))
+        await rest_after(len(pods))
+
+    def _endpoints(self, service: Service, pods: list[Pod]) -> dict[Shape, list[Endpoint]]:
         wanted: dict[Shape, list[Endpoint]] = defaultdict(list)
-        pods = self._backends.of(service)
         for family in service.spec.ip_families:
             addressed = [(pod, ip) for pod in pods if (ip := address_of(pod, family))]
             for pod, ip in addressed:
                 wanted[Shape(family, _ports(pod, service))].append(self._endpoint(pod, ip, service))
             if not addressed:  # An empty slice tells readers that there is nothing to wait for.
                 wanted[Shape(family)] = []
-        await self._slices.publish(service, wanted, inherited_labels(service))
-        await rest_after(len(pods))
+        return wanted
 
     def _endpoint(self, pod: Pod, ip: str, service: Service) -> Endpoint:
         node, serving = pod.spec.node_name, is_ready(pod)

@@ -8,7 +8,7 @@ from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager, save_changes
 
 from ..availability import Availability
-from ..common import Loop, is_namespace_terminating, together
+from ..common import Loop, is_namespace_terminating, off_loop, together
 from ..history import History, Revisions, revision_of, template_of
 from ..ownership import Dependents
 from ..pod_control import in_growing_batches
@@ -37,7 +37,7 @@ class StatefulSetController(Loop):
         if (sts := self._sets.get(key)) is None:
             return None
         owned = await self._pods.claim(sts, eligible=lambda pod: identity.ordinal_of(sts, pod) is not None)
-        pods = identity.by_ordinal(sts, owned)
+        pods = await off_loop(len(owned), lambda: identity.by_ordinal(sts, owned))
         availability = Availability(sts.spec.min_ready_seconds, self.clock.now())
         if sts.is_deleting:
             status = steps.counted(sts, pods, sts.status.current_revision, sts.status.update_revision, availability)
@@ -53,7 +53,8 @@ class StatefulSetController(Loop):
     async def _advance(self, sts: StatefulSet, pods: Pods, availability: Availability) -> None:
         revisions = await self._history.record(sts)
         current, latest = _current_revision(sts, revisions), revisions.latest
-        step = steps.next_step(sts, pods, latest.metadata.name, availability)
+        size = max(len(pods), sts.spec.replicas or 0)
+        step = await off_loop(size, lambda: steps.next_step(sts, pods, latest.metadata.name, availability))
         try:
             # A claim must know its owner before its pod is deleted.
             await self._members.mend(sts, pods)

@@ -1,6 +1,6 @@
 """The writes to a StatefulSet's pods and claims, with the events that Kubernetes records."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager, suppress
 
 from minikube_py.api import AlreadyExists, ApiError, NotFound
@@ -8,7 +8,7 @@ from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Informer, save_changes
 
-from ..common import Loop, is_namespace_terminating, together
+from ..common import Loop, is_namespace_terminating, off_loop, together
 from . import claims
 from .identity import pod_name, with_identity
 from .steps import Pods
@@ -40,7 +40,11 @@ class Members:
 
     async def mend(self, sts: StatefulSet, pods: Pods) -> None:
         """Puts right the pods' labels and their claims' owners, and remakes a claim that a waiting pod has lost."""
-        writes = []
+        if writes := await off_loop(len(pods), lambda: self._repairs(sts, pods)):
+            await together(writes)
+
+    def _repairs(self, sts: StatefulSet, pods: Pods) -> list[Awaitable[object]]:
+        writes: list[Awaitable[object]] = []
         for ordinal, pod in pods.items():
             if not pod.is_deleting and (labelled := with_identity(pod, ordinal)).metadata != pod.metadata:
                 writes.append(self._update(sts, pod, labelled))
@@ -50,8 +54,7 @@ class Members:
                         writes.append(self._create_claim(sts, ordinal, template))
                 elif not claim.is_deleting and (owned := claims.with_owner(claim, sts, ordinal, pod)) is not claim:
                     writes.append(save_changes(self._client, claim, owned, guarded=True))
-        if writes:
-            await together(writes)
+        return writes
 
     async def _update(self, sts: StatefulSet, old: Pod, new: Pod) -> None:
         with self._reporting(sts, "update", old):

@@ -10,6 +10,7 @@ from minikube_py.api.objects import Object, ObjectT, controller_of
 from minikube_py.api.resources import Key, group_of
 from minikube_py.runtime.informer import Informer
 from minikube_py.runtime.queue import K, WorkQueue
+from minikube_py.runtime.time_slice import TimeSlice
 from minikube_py.runtime.writes import OwnWrites, current_writes
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class Controller(Generic[K]):
         self.errors: dict[K, Exception] = {}  # Of the keys whose last pass failed.
         self._reconcile = reconcile
         self._workers = asyncio.Semaphore(workers)
+        self._slice = TimeSlice(queue.clock)
         self._failures: dict[K, int] = {}
         self._put_off: set[K] = set()
 
@@ -73,11 +75,15 @@ class Controller(Generic[K]):
             async with asyncio.TaskGroup() as passes:
                 while True:
                     await self._workers.acquire()
-                    passes.create_task(self._process(await self.queue.take()))
+                    key = await self.queue.take()
+                    while self._slice.waiting:  # Or this key would overtake them.
+                        await asyncio.sleep(0)
+                    passes.create_task(self._process(key))
         finally:
             self.queue.cancel_timers()
 
     async def _process(self, key: K) -> None:
+        await self._slice.wait()  # Hundreds of passes may have been started in one turn.
         current_writes.set(writes := OwnWrites())
         self.queue.cancel_timer(key)
         self._put_off.discard(key)

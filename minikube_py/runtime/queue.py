@@ -21,7 +21,7 @@ class WorkQueue(Generic[K]):
         self, clock: Clock, priority: Callable[[K], int] | None = None, busy: set[object] | None = None
     ) -> None:
         self._busy = set() if busy is None else busy
-        self._clock = clock
+        self.clock = clock
         self._priority = priority
         self._arrivals = count()
         # A key is in `_line` exactly when it is dirty and not running.
@@ -48,11 +48,11 @@ class WorkQueue(Generic[K]):
 
     def add_after(self, key: K, delay: float) -> None:
         """A key has one timer: the earliest that was asked for."""
-        deadline = self._clock.now() + delay
+        deadline = self.clock.now() + delay
         if key in self._timers and self._timers[key][0] <= deadline:
             return
         self.cancel_timer(key)
-        self._timers[key] = deadline, self._clock.call_later(delay, lambda: self._ring(key))
+        self._timers[key] = deadline, self.clock.call_later(delay, lambda: self._ring(key))
 
     def cancel_timer(self, key: K) -> None:
         if waiting := self._timers.pop(key, None):

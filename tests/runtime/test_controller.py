@@ -5,6 +5,7 @@ import pytest
 
 from minikube_py.api import ApiError, Conflict, Forbidden, Key, replace, with_metadata
 from minikube_py.api.types.core_v1 import ConfigMap
+from minikube_py.apiserver.local import LocalTransport
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.queue import WorkQueue
 from tests.support.samples import config_map
@@ -226,3 +227,20 @@ async def test_a_manager_stops_though_a_pass_wants_a_last_word_with_a_server_tha
     running.cancel()
     await let_others_run()
     assert running.cancelled()
+
+
+async def test_costly_passes_share_the_loop_and_keep_their_order(server, clock):
+    manager, ran = Manager(LocalTransport(server), clock=clock), []
+
+    async def costly(key):
+        ran.append(key)
+        clock.jump_to(clock.now() + 0.004)
+
+    controller = manager.controller("costly", costly)
+    async with manager.running():
+        for key in range(200):
+            controller.enqueue(key)
+        while (before := len(ran)) < 200:
+            await asyncio.sleep(0)
+            assert len(ran) - before <= 6
+    assert ran == list(range(200))

@@ -1,0 +1,34 @@
+"""Shares the event loop between long work and everything else, such as the renewal of a lease."""
+
+import asyncio
+
+from minikube_py.runtime.clock import Clock
+
+SLICE_SECONDS = 0.01
+
+
+class TimeSlice:
+    """Limits how long some work runs in one turn of the event loop.
+
+    It reads the cluster's clock, so on one that stands still nothing waits, and a seeded simulation repeats exactly.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self.waiting = 0  # How many tasks are in `wait`.
+        self._clock = clock
+        self._began: float | None = None
+
+    async def wait(self) -> None:
+        """Returns at once if this turn has time left, and otherwise in a later turn that has."""
+        self.waiting += 1
+        try:
+            while self._began is not None and self._clock.now() - self._began > SLICE_SECONDS:
+                await asyncio.sleep(0)
+        finally:
+            self.waiting -= 1
+        if self._began is None:
+            self._began = self._clock.now()
+            asyncio.get_running_loop().call_soon(self._end)
+
+    def _end(self) -> None:
+        self._began = None
