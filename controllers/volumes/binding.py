@@ -33,6 +33,8 @@ class ClaimBinder(Loop):
         # Volumes that a pass is taking while the cache still shows them free. Other passes look further.
         self._being_taken: set[Key] = set()
         self._controller = manager.controller(self.name, self.reconcile)
+        # By class, so that many volumes that come together wake the waiting claims once.
+        self._offers = manager.controller(f"{self.name}-offers", self._wake_waiting)
         self._controller.watch(self._claims)
         self._controller.watch(self._classes, lambda changed: self._waiting_for(changed.metadata.name))
         self._volumes.on_change(self._volume_changed)
@@ -49,7 +51,10 @@ class ClaimBinder(Loop):
             self._offer(new)
 
     def _offer(self, volume: PersistentVolume) -> None:
-        for key in self._waiting_for(class_of(volume)):
+        self._offers.enqueue(class_of(volume))
+
+    async def _wake_waiting(self, storage_class: str) -> None:
+        for key in self._waiting_for(storage_class):
             self._controller.enqueue(key)
 
     async def reconcile(self, key: Key) -> None:

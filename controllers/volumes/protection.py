@@ -10,7 +10,7 @@ from minikube_py.client import Client
 from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
-from ..common import Loop
+from ..common import Loop, off_loop
 from .indexes import claims_of_pod
 
 
@@ -46,7 +46,7 @@ class ClaimProtection(Loop):
                 request = self.client.request("list", Pod, namespace, view="metadata")
                 items = decode(RawList, (await self.client.send(request)).body).items or ()
                 versions = (decode(PartialObject, bytes(each)).metadata.resource_version for each in items)
-                await self._pods.reach(max(map(int, versions), default=0))
+                await self._pods.reach(await off_loop(len(items), lambda: max(map(int, versions), default=0)))
                 self._caught_up = namespace, known
 
 

@@ -9,11 +9,12 @@ import pytest
 from minikube_py.controllers import common
 from minikube_py.controllers.scheduler.chooser import Chooser
 from minikube_py.controllers.scheduler.ranking import Ranking
+from minikube_py.controllers.volumes.binding import ClaimBinder
 
 from minikube_py.api import from_dict
 from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
 from minikube_py.api.types.batch_v1 import Job
-from minikube_py.api.types.core_v1 import Namespace, Pod, Service
+from minikube_py.api.types.core_v1 import Namespace, PersistentVolume, PersistentVolumeClaim, Pod, Service
 from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.runtime.tasks import beside
@@ -120,6 +121,22 @@ async def test_very_many_writes_are_issued_over_several_turns_and_end_with_their
         assert len(begun) < 500
     await asyncio.sleep(0)
     assert cancelled == begun
+
+
+async def test_volumes_that_come_together_do_not_each_wake_every_waiting_claim(cluster, monkeypatch):
+    common_spec = {"storageClassName": "manual", "accessModes": ["ReadWriteOnce"]}
+
+    async def make_many(kind, **spec):
+        made = (from_dict(kind, {"metadata": {"name": f"n{n}"}, "spec": common_spec | spec}) for n in range(30))
+        await asyncio.gather(*map(cluster.client.create, made))
+        await cluster.settle()
+
+    await make_many(PersistentVolumeClaim, resources={"requests": {"storage": "1Gi"}})
+    work = Work(monkeypatch, ClaimBinder, "_waiting_for")
+    async with beside(work.count_turns()):
+        await make_many(PersistentVolume, capacity={"storage": "1Gi"}, hostPath={"path": "/data"})
+    assert {claim.status.phase for claim in await every(cluster, PersistentVolumeClaim)} == {"Bound"}
+    assert max(work.in_turn.values()) == 1
 
 
 async def scale_down(cluster):
