@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakValueDictionary
 
 # The key is the name of an environment variable, or an object and the name of its attribute.
@@ -32,11 +32,6 @@ _OFFICIAL_CLIENTS = ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
 _LOOPBACK = "127.0.0.1"
 
 
-class Destination(NamedTuple):
-    kubeconfig: Path
-    server: str
-
-
 def read() -> State:
     state: State = {name: os.environ.get(name) for name in _VARIABLES}
     return state | {(holder, name): getattr(holder, name) for holder, name, _ in _as_imported()}
@@ -57,9 +52,8 @@ def changes_since(before: State) -> State:
     return {key: value for key, value in read().items() if key in before and value != before[key]}
 
 
-def point_at(destination: Destination) -> None:
+def point_at(kubeconfig: Path, server: str) -> None:
     """Makes it the cluster of every client that names no other. Default clients that already reach it are kept."""
-    kubeconfig, server = destination
     lower, upper = os.environ.get("no_proxy"), os.environ.get("NO_PROXY")
     state: State = dict.fromkeys(_OVERRIDES)
     state["KUBECONFIG"] = str(kubeconfig)

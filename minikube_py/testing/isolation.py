@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from minikube_py.client import Connection, kubeconfig
 from minikube_py.testing import clients
-from minikube_py.testing.clients import Destination, State
+from minikube_py.testing.clients import State
 
 
 class Changes:
@@ -23,16 +23,16 @@ class Changes:
 
 
 class Isolation:
-    """From its creation until `end`, clients reach only that cluster. It does not own the cluster."""
+    """From its creation until `end`, clients reach only that kubeconfig's cluster."""
 
-    def __init__(self, destination: Destination) -> None:
-        self._destination = destination
+    def __init__(self, path: Path) -> None:
+        self._path, self._server = path, kubeconfig.load(path).server
         self._outside = clients.read()
         self.renew()
 
     def renew(self) -> None:
         """Undoes whatever has pointed a client elsewhere since."""
-        clients.point_at(self._destination)
+        clients.point_at(self._path, self._server)
 
     def end(self) -> None:
         clients.write(self._outside)
@@ -73,13 +73,19 @@ class Isolation:
 
 
 @contextmanager
+def only_cluster(path: Path) -> Iterator[Isolation]:
+    isolation = Isolation(path)
+    try:
+        yield isolation
+    finally:
+        isolation.end()
+
+
+@contextmanager
 def without_a_cluster() -> Iterator[Isolation]:
     """The kubeconfig names a port that cannot be open. Without one, kubectl would try localhost:8080."""
     nowhere = Connection(server="https://127.0.0.1:0", is_mkp=True, token="none")
     with TemporaryDirectory(prefix="mkp-") as folder:
         (path := Path(folder, "kubeconfig")).write_text(kubeconfig.render(nowhere, "mkp"))
-        isolation = Isolation(Destination(path, nowhere.server))
-        try:
+        with only_cluster(path) as isolation:
             yield isolation
-        finally:
-            isolation.end()

@@ -140,14 +140,12 @@ def _uses(item: pytest.Item, name: str) -> bool:
 
 
 def _start(item: pytest.Item) -> Cluster:
-    from minikube_py.testing.clients import Destination
     from minikube_py.testing.cluster import Cluster
-    from minikube_py.testing.isolation import Isolation
+    from minikube_py.testing.isolation import only_cluster
 
     running = item.config.stash[_RUNNING]
     cluster = running.cluster = running.cleanup.enter_context(Cluster(**_settings(item)))
-    running.isolation = Isolation(Destination(cluster.kubeconfig, cluster._host.connection.server))
-    running.cleanup.callback(running.isolation.end)
+    running.isolation = running.cleanup.enter_context(only_cluster(cluster.kubeconfig))
     return cluster
 
 
