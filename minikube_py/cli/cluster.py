@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from minikube_py.cli.cluster_options import NODE_COUNT, apiserver_options, port_option, processes_option, server_options
-from minikube_py.cli.folders import is_named, no_cluster, own_folder, target_folder
+from minikube_py.cli.folders import is_named, no_cluster, target_folder
 from minikube_py.cli.options import dir_option
 from minikube_py.cli.terminal import if_slow, say, table, warn
 from minikube_py.cluster import control
@@ -39,7 +39,7 @@ def up(
     **given: Any,
 ) -> None:
     """Start a cluster, and return once a pod could run."""
-    folder, options = own_folder(dir), server_options(given)
+    folder, options = target_folder(dir), server_options(given)
     has_data = folder.has_cluster() and folder.has_data()
     nodes_before = read_config(folder).nodes if has_data else 0
 

@@ -8,7 +8,7 @@ import click
 
 from minikube_py.cli.agents import agent_name
 from minikube_py.cli.cluster_options import NODE_COUNT, apiserver_options, port_option, processes_option, server_options
-from minikube_py.cli.folders import own_folder
+from minikube_py.cli.folders import target_folder
 from minikube_py.cli.options import dir_option, kubeconfig_option, not_empty
 from minikube_py.cli.target import kubeconfig_path, target_connection
 from minikube_py.cluster import control, durable, locks
@@ -34,7 +34,7 @@ _foreign_option = click.option(
 def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any) -> None:
     """Run only the API server, in the foreground."""
     options, joining = server_options(given), Folder.resolve(join) if join else None
-    control.run_apiserver_alone(own_folder(dir), port=port, options=options, joining=joining)
+    control.run_apiserver_alone(target_folder(dir), port=port, options=options, joining=joining)
 
 
 @click.command("controller-manager")

@@ -84,6 +84,12 @@ def test_purging_twice_or_after_a_failed_env_spares_the_default(default, tmp_pat
     assert default.has_cluster() and not scratch.has_cluster()
 
 
+def test_up_starts_the_cluster_that_down_would_stop(default, tmp_path):
+    scratch = prepared(tmp_path / "scratch")
+    in_shell('eval "$(mkp env --dir scratch)"; mkp up --single-process --nodes 1; mkp down; unset KUBECONFIG; mkp down')
+    assert scratch.has_data() and not default.has_data()
+
+
 def test_env_outranks_an_earlier_mkp_dir(tmp_path):
     earlier, scratch = prepared(tmp_path / "earlier"), prepared(tmp_path / "scratch")
     in_shell('export MKP_DIR=earlier; eval "$(mkp env --dir scratch)"; mkp down --purge')
