@@ -8,6 +8,7 @@ import pytest
 from minikube_py.controllers.scheduler.chooser import Chooser
 from minikube_py.controllers.scheduler.cluster import Cluster
 from minikube_py.controllers.scheduler.nodes import Placement, demand_of
+from minikube_py.controllers.scheduler.preemption import Plan, Preemption
 from minikube_py.controllers.scheduler.storage import Storage
 
 from minikube_py.api import Selector, from_dict, to_dict
@@ -227,3 +228,40 @@ async def test_every_choice_is_among_the_best_by_a_naive_judgement(server, seed)
             if chosen:
                 placed[str(step)] = pod, chosen.name
                 cluster.place(Placement(pod, chosen.name, demand_of(pod)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+async def test_plans_and_refusals_that_are_kept_equal_fresh_ones(server, seed):
+    random, cluster, manager = Random(seed), Cluster(), Manager(LocalTransport(server), clock=server.clock)
+    chooser = Chooser(cluster, Storage(manager, lambda _: None), random)
+    preemption = Preemption(manager, cluster, chooser)
+    templates = [any_template(random) for _ in range(6)]
+    for priority, made in enumerate(templates):
+        made["spec"]["priority"] = priority
+        if priority % 2:
+            made["spec"] |= {"affinity": None, "topologySpreadConstraints": []}
+    for number in range(4):
+        cluster.set_node(any_node(random, f"node-{number}"))
+    nominees = []
+    for step in range(120):
+        if (roll := random.random()) < 0.15 and cluster.placements:
+            cluster.remove(random.choice(list(cluster.placements)))
+            continue
+        if roll < 0.35 and nominees:
+            pod = nominees.pop(random.randrange(len(nominees)))
+        else:
+            made = random.choice(templates)
+            pod = from_dict(Pod, made | {"metadata": made["metadata"] | {"name": f"p{step}", "uid": str(step)}})
+        ranking = chooser.ranking(pod, None)
+        chosen = chooser.choose(pod, ranking)
+        assert chosen in ([node for node in cluster.nodes.values() if not chooser.check(pod, ranking, node)] or [None])
+        if chosen:
+            chooser.nominations.drop(pod)
+            cluster.place(Placement(pod, chosen.name, demand_of(pod)))
+            continue
+        kept = await preemption.plan(pod, ranking)
+        assert kept == await Preemption(manager, cluster, chooser).plan(pod, ranking)
+        chooser.nominations.drop(pod)
+        if isinstance(kept, Plan):
+            chooser.nominations.add(pod, kept.node)
+            nominees.append(pod)
