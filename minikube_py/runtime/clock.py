@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,19 +11,25 @@ from typing import Protocol
 
 from minikube_py.api.times import MicroTime, Time, time_of_second
 
+_LEAST_STEP_SECONDS = 1.0  # Less may be only the time between reading the two clocks.
+
 
 class Timer(Protocol):
     def cancel(self) -> None: ...
 
 
 class Clock:
-    """The wall clock."""
+    """The wall clock. If the machine's clock is set back this one runs on, or every deadline would recede."""
 
     _last_unique = 0
+    _lead = -math.inf  # The most by which the wall has been ahead of the monotonic clock.
 
     def now(self) -> float:
         """Seconds since the epoch."""
-        return time.time()
+        wall, ticks = time.time(), time.monotonic()
+        if (lead := wall - ticks) > self._lead:
+            self._lead = lead
+        return wall if lead > self._lead - _LEAST_STEP_SECONDS else ticks + self._lead
 
     def timestamp(self) -> Time:
         return time_of_second(int(self.now()))
@@ -54,7 +61,7 @@ class ShiftedClock(Clock):
         self.offset = offset
 
     def now(self) -> float:
-        return time.time() + self.offset
+        return super().now() + self.offset
 
 
 @dataclass(order=True, slots=True)
@@ -78,7 +85,7 @@ class JumpingClock(Clock):
         self._wakeup: Timer | None = None
 
     def now(self) -> float:
-        return self._offset if self._frozen else time.time() + self._offset
+        return self._offset if self._frozen else super().now() + self._offset
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
         alarm = _Alarm(self.now() + delay, next(self._sequence), callback)
@@ -95,7 +102,7 @@ class JumpingClock(Clock):
     def jump_to(self, moment: float) -> None:
         """Moves forward, never back, and rings every timer that is then due."""
         if moment > self.now():
-            self._offset = moment if self._frozen else moment - time.time()
+            self._offset = moment if self._frozen else moment - super().now()
         due = max(moment, self.now())
         while (deadline := self.next_deadline()) is not None and deadline <= due:
             if callback := heapq.heappop(self._alarms).callback:
