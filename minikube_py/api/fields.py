@@ -24,4 +24,6 @@ class Model(
 def always(zero: T, *, name: str | None = None) -> T:
     """The default of a field that is written even when it holds that default."""
     # msgspec omits a plain default, but not one that comes from a factory.
+    if isinstance(zero, Struct):  # Each object gets its own, since it may hold dicts.
+        return field(default_factory=type(zero), name=name)
     return field(default_factory=repeat(zero).__next__, name=name)

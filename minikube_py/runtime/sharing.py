@@ -1,6 +1,13 @@
-"""The pods of one template are mostly alike, so a cache keeps one copy of each part that they have in common."""
+"""The pods of one template are mostly alike, so a cache keeps one copy of each part that they have in common.
 
-from msgspec.structs import force_setattr
+A dict can be changed, so each pod has its own, and its own copy of whatever holds one.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple, force_setattr, replace
 
 from minikube_py.api.types.core_v1 import Pod
 
@@ -9,24 +16,46 @@ _PARTS = (
     ("spec", ("containers", "init_containers", "volumes", "tolerations", "affinity", "topology_spread_constraints")),
     ("status", ("conditions",)),
 )
+_WITHOUT_DICTS = frozenset({"generate_name", "namespace", "owner_references", "tolerations", "conditions"})
 _MOST_TEMPLATES = 1024
+
+_Copier = Callable[[], Any]
 
 
 class PodSharing:
     def __init__(self) -> None:
-        self._latest: dict[str, Pod] = {}
+        # By template and by name, the latest value of each part, and what copies it if it holds a dict.
+        self._latest: dict[str, dict[str, tuple[Any, _Copier | None]]] = {}
 
     def share(self, pod: Pod) -> None:
         """For a pod that has just been decoded, and that nobody has seen yet."""
         template = pod.metadata.generate_name
         if not template or pod.status.phase == "Pending" or pod.is_deleting:
             return  # It has no like, or this state of it will not stay long.
-        if like := self._latest.get(template):
-            for section, names in _PARTS:
-                ours, theirs = getattr(pod, section), getattr(like, section)
-                for name in names:
-                    if (part := getattr(theirs, name)) and part == getattr(ours, name):
-                        force_setattr(ours, name, part)
-        elif len(self._latest) >= _MOST_TEMPLATES:
+        if template not in self._latest and len(self._latest) >= _MOST_TEMPLATES:
             self._latest.clear()
-        self._latest[template] = pod
+        latest = self._latest.setdefault(template, {})
+        for section, names in _PARTS:
+            ours = getattr(pod, section)
+            for name in names:
+                if not (part := getattr(ours, name)):
+                    continue
+                if name not in latest or latest[name][0] != part:
+                    latest[name] = part, None if name in _WITHOUT_DICTS else _copier(part)
+                part, copy = latest[name]
+                force_setattr(ours, name, copy() if copy else part)
+
+
+def _copier(value: Any) -> _Copier | None:
+    """Makes equal values that share all but their dicts. None if there is no dict. A pod's dicts hold only text."""
+    if isinstance(value, dict):
+        return value.copy
+    if isinstance(value, tuple):
+        items = [(each, _copier(each)) for each in value]
+        if any(copy for _, copy in items):
+            return lambda: tuple([copy() if copy else each for each, copy in items])
+    elif isinstance(value, Struct):
+        named = zip(value.__struct_fields__, astuple(value), strict=True)
+        if fields := [(name, copy) for name, each in named if each is not None and (copy := _copier(each))]:
+            return lambda: replace(value, **{name: copy() for name, copy in fields})
+    return None
