@@ -30,7 +30,8 @@ from .common import Missing
 log = logging.getLogger(__name__)
 
 LOOK_AGAIN_SECONDS = 5  # For a kind that another cluster does not serve. Here, a new CRD says so at once.
-_WATCH_SECONDS = 300  # So that a connection which has died in silence is noticed.
+_WATCH_SECONDS = 300
+_REMOTE_WATCH_SECONDS = 30  # An end that is overdue shows that the connection has died in silence.
 _PAGE = 500
 _RECHECK_SECONDS = 60
 # Here the log is long, so a place that has passed no change is worth saving only when it has come this far.
@@ -188,7 +189,8 @@ class Feed:
 
     async def _watch(self, client: Client, resource: Resource, known: dict[Key, bytes]) -> None:
         place = {"resource_version": str(self.revision), "allow_watch_bookmarks": True}
-        request = resource.request("watch", agent=client.agent, timeout_seconds=_WATCH_SECONDS, **place)
+        seconds = _WATCH_SECONDS if self.source.cluster == LOCAL else _REMOTE_WATCH_SECONDS
+        request = resource.request("watch", agent=client.agent, timeout_seconds=seconds, **place)
         async with aclosing(client.transport.watch(request)) as batches:
             while self._client() is client and (batch := await self._next(batches)) is not None:
                 self._backoff.reset()

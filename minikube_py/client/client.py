@@ -9,12 +9,16 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from minikube_py.api.codec import decode, encode
-from minikube_py.api.errors import NotFound
+from minikube_py.api.errors import Forbidden, NotFound
 from minikube_py.api.fields import Json
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.objects import Object, ObjectT
 from minikube_py.api.types.meta_v1 import DeleteOptions, ListMeta, Preconditions
 from minikube_py.client.transport import Transport
+from minikube_py.client.unnamed import with_unnamed_fields
+
+# Also the default field manager. It is not "mkp": that is `mkp apply`, which succeeds to what kubectl applied.
+DEFAULT_AGENT = "mkp-client"
 
 
 class Listing(NamedTuple, Generic[ObjectT]):
@@ -40,7 +44,7 @@ class Client:
     """
 
     def __init__(
-        self, transport: Transport, *, namespace: str = "default", agent: str = "mkp", field_manager: str = ""
+        self, transport: Transport, *, namespace: str = "default", agent: str = DEFAULT_AGENT, field_manager: str = ""
     ) -> None:
         self.transport = transport
         self.namespace = namespace
@@ -96,18 +100,21 @@ class Client:
                     yield WatchEvent(change, decode(kind, data))
 
     async def create(self, obj: ObjectT, **options: Any) -> ObjectT:
-        return await self._fetch(type(obj), self._carrying("create", obj, options))
+        return await self._fetch(type(obj), await self._carrying("create", obj, options))
 
     async def update(self, obj: ObjectT, **options: Any) -> ObjectT:
-        """Replaces the object, or raises `Conflict` if it has changed since it was read."""
-        return await self._fetch(type(obj), self._carrying("update", obj, options))
+        """Replaces the object, or raises `Conflict` if it has changed since it was read.
+
+        Fields that a user's type does not name are kept.
+        """
+        return await self._fetch(type(obj), await self._carrying("update", obj, options))
 
     async def update_status(self, obj: ObjectT, **options: Any) -> ObjectT:
         return await self.update(obj, subresource="status", **options)
 
     async def write(self, verb: str, obj: Object, **options: Any) -> int:
         """`create` or `update`, for a caller that needs only the revision, not the object, in reply."""
-        return (await self.send(self._carrying(verb, obj, options | {"view": "none"}))).revision
+        return (await self.send(await self._carrying(verb, obj, options | {"view": "none"}))).revision
 
     async def patch(
         self,
@@ -158,11 +165,26 @@ class Client:
             if not missing_ok:
                 raise
 
-    def _carrying(self, verb: str, obj: Object, options: Json) -> Request:
+    async def _carrying(self, verb: str, obj: Object, options: Json) -> Request:
         if not obj.kind:  # A user's type names it only in its RESOURCE.
             obj = replace(obj, kind=obj.RESOURCE.kind, api_version=obj.RESOURCE.api_version)
-        name = "" if verb == "create" else obj.metadata.name
-        return self.request(verb, type(obj), obj.metadata.namespace or None, name=name, body=encode(obj), **options)
+        name, namespace = "" if verb == "create" else obj.metadata.name, obj.metadata.namespace or None
+        body = encode(obj)
+        if name and not obj.SCHEMA and (stored := await read_whole(self, type(obj), name, namespace)):
+            body = encode(with_unnamed_fields(obj, stored))
+        return self.request(verb, type(obj), namespace, name=name, body=body, **options)
 
     async def _fetch(self, kind: type[ObjectT], request: Request) -> ObjectT:
         return decode(kind, (await self.send(request)).body)
+
+
+async def read_whole(client: Client, kind: type[Object], name: str, namespace: str | None) -> Json | None:
+    """An object as JSON, or None. An operator's role often allows `list`, for its informer, and not `get`."""
+    try:
+        found: Json = (await client.send(client.request("get", kind, namespace, name=name))).json()
+        return found
+    except NotFound:
+        return None
+    except Forbidden:
+        named = client.request("list", kind, namespace, field_selector=f"metadata.name={name}")
+        return next(iter((await client.send(named)).json().get("items") or ()), None)

@@ -5,15 +5,18 @@ from typing import Literal
 
 from msgspec.structs import asdict, replace
 
-from minikube_py.client.client import Client
+from minikube_py.client.client import DEFAULT_AGENT, Client
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
+from minikube_py.client.proxies import proxy_for
 from minikube_py.client.transport import Transport
 
 Door = Literal["rpc", "https"]
 
 
-def connect(target: Connection | str | os.PathLike[str], *, agent: str = "mkp", door: Door | None = None) -> Client:
+def connect(
+    target: Connection | str | os.PathLike[str], *, agent: str = DEFAULT_AGENT, door: Door | None = None
+) -> Client:
     """A client for a kubeconfig's cluster, over gRPC where that is possible and otherwise over HTTPS.
 
     Call it on the event loop that will use it, and close it with `async with`.
@@ -28,15 +31,29 @@ def connect(target: Connection | str | os.PathLike[str], *, agent: str = "mkp", 
 
 def _transport(connection: Connection, door: Door | None) -> Transport:
     # Each door's library is slow to import, so only the one in use is.
-    certificate, key = connection.client_certificate, connection.client_key
-    address = connection.rpc_certificate_address if certificate else connection.token and connection.rpc_address
-    rpc_is_possible = address and not connection.as_user
-    if door == "https" or (door is None and not rpc_is_possible):
+    has_certificate = bool(connection.client_certificate)
+    address = connection.rpc_certificate_address if has_certificate else connection.token and connection.rpc_address
+    if door == "https" or not address or _needs_https(connection):
+        if door == "rpc":
+            raise KubeconfigError(
+                "the gRPC door needs a kubeconfig that mkp wrote, with a credential, and with no impersonation, "
+                "proxy, certificate file or change to how the server is checked"
+            )
         from minikube_py.client.https import HttpsTransport
 
         return HttpsTransport(connection)
-    if not rpc_is_possible:
-        raise KubeconfigError("the gRPC door needs a kubeconfig that mkp wrote, with a credential and no impersonation")
     from minikube_py.client.rpc import RpcTransport
 
-    return RpcTransport(address, ca=connection.ca, token=connection.token, certificate=certificate, key=key)
+    return RpcTransport(address, connection)
+
+
+def _needs_https(connection: Connection) -> bool:
+    """Whether it has a setting that only the HTTPS transport honours."""
+    return bool(
+        connection.as_user
+        or connection.insecure_skip_tls_verify
+        or connection.tls_server_name
+        or connection.client_certificate_file
+        or connection.client_key_file
+        or proxy_for(connection)
+    )

@@ -8,7 +8,6 @@ import ssl
 import time
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -18,14 +17,14 @@ from minikube_py.api.codec import encode
 from minikube_py.api.errors import Unauthorized
 from minikube_py.api.fields import Json
 from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError
+from minikube_py.client.rotation import reread, reread_token
 from minikube_py.client.tls import load_pair
-
-TOKEN_FILE_SECONDS = 60
 
 
 class Credential(NamedTuple):
     token: str
     tls: ssl.SSLContext
+    has_certificate: bool
     expires: float = math.inf
 
 
@@ -45,10 +44,11 @@ class Credentials:
         self._connection = connection
         self._renewing = asyncio.Lock()
         try:
-            tls = _tls_context(connection, connection.client_certificate, connection.client_key)
+            tls = tls_context(connection, connection.client_certificate, connection.client_key)
         except (ssl.SSLError, ValueError) as error:
             raise KubeconfigError(f"cannot use the certificates for {connection.server}: {error}") from None
-        self._configured = Credential(connection.token, tls)
+        self._configured = Credential(connection.token, tls, bool(connection.client_certificate))
+        self._pair = connection.client_certificate, connection.client_key
         self._current: Credential | None = None
 
     async def current(self) -> Credential:
@@ -64,11 +64,9 @@ class Credentials:
 
     async def _renew(self) -> Credential:
         connection = self._connection
-        if connection.token_file:
-            with suppress(OSError, UnicodeDecodeError):  # In mid-rotation, the last token is the best guess.
-                token = Path(connection.token_file).read_text().strip()
-                self._configured = self._configured._replace(token=token or self._configured.token)
-            return self._configured._replace(expires=time.time() + TOKEN_FILE_SECONDS)
+        if connection.token_file or connection.client_certificate_file or connection.client_key_file:
+            self._read_files()
+            return self._configured._replace(expires=0)  # They cost little to read for each request.
         if (plugin := connection.exec_plugin) is None or connection.token or connection.client_certificate:
             return self._configured
         try:
@@ -77,16 +75,27 @@ class Credentials:
             hint = f"\n{plugin.install_hint}" if isinstance(error, FileNotFoundError) else ""
             raise Unauthorized(f"cannot get credentials from {plugin.command}: {error}{hint}".rstrip()) from None
 
+    def _read_files(self) -> None:
+        connection, last = self._connection, self._configured
+        self._configured = last._replace(token=reread_token(connection.token_file, last.token))
+        files = connection.client_certificate_file, connection.client_key_file
+        if (pair := (reread(files[0], self._pair[0]), reread(files[1], self._pair[1]))) != self._pair:
+            with suppress(ssl.SSLError):  # Only one of the two has been replaced so far.
+                self._configured = self._configured._replace(tls=tls_context(connection, *pair))
+                self._pair = pair
+
     def _from_plugin(self, output: bytes) -> Credential:
         issued = msgspec.json.decode(output, type=_ExecCredential).status
         tls = self._configured.tls  # Keeping the context keeps the open connections.
         if issued.client_certificate_data:
             pair = issued.client_certificate_data.encode(), issued.client_key_data.encode()
-            tls = _tls_context(self._connection, *pair)
+            tls = tls_context(self._connection, *pair)
         elif not issued.token:
             raise ValueError("it gave neither a token nor a certificate")
         expiry = issued.expiration_timestamp
-        return Credential(issued.token, tls, expiry.timestamp() if expiry else math.inf)
+        return Credential(
+            issued.token, tls, bool(issued.client_certificate_data), expiry.timestamp() if expiry else math.inf
+        )
 
 
 async def _run(plugin: ExecPlugin, connection: Connection) -> bytes:
@@ -119,7 +128,7 @@ async def _run(plugin: ExecPlugin, connection: Connection) -> bytes:
     return output
 
 
-def _tls_context(connection: Connection, certificate: bytes, key: bytes) -> ssl.SSLContext:
+def tls_context(connection: Connection, certificate: bytes, key: bytes) -> ssl.SSLContext:
     # Not the default context: from Python 3.13 on, that refuses the authorities of many clusters.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN

@@ -21,6 +21,7 @@ class Exchange:
         self._outbox = Outbox[pb.Request | pb.Grant]()
         self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
         self._following: dict[int, asyncio.Queue[pb.Response | None]] = {}  # None is the end of the stream.
+        self._is_retired = False
         self.task = asyncio.create_task(self._run())
         self.task.add_done_callback(self._fail_all)
 
@@ -49,6 +50,20 @@ class Exchange:
             del self._following[number]
             if has_more and message.window:
                 self._outbox.put(pb.Grant(id=number, ends=True), 0)
+            self._end_if_spent()
+
+    def retire(self) -> None:
+        """It will get no new request, and ends once it carries none."""
+        self._is_retired = True
+        self._end_if_spent()
+
+    async def close(self) -> None:
+        self._call.cancel()
+        await asyncio.wait([self.task])
+
+    def _end_if_spent(self) -> None:
+        if self._is_retired and not (self._waiting or self._following):
+            self._call.cancel()
 
     async def _run(self) -> None:
         writer = asyncio.create_task(self._write())
@@ -60,6 +75,7 @@ class Exchange:
                             reply.set_result(response)
                     elif responses := self._following.get(response.id):
                         responses.put_nowait(response)
+                self._end_if_spent()
         except grpc.aio.AioRpcError as error:
             self._cause = error
         finally:

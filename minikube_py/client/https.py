@@ -2,29 +2,38 @@
 
 import asyncio
 import re
+import socket
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import cached_property
+from ssl import SSLContext
 
 import aiohttp
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 from yarl import URL
 
-from minikube_py.api.errors import ApiError, BadRequest, InternalError, Unreachable
+from minikube_py.api.errors import ApiError, BadRequest, InternalError, Unauthorized, Unreachable
 from minikube_py.api.messages import RawEvent, Request, Response
-from minikube_py.client.credentials import Credentials
+from minikube_py.client.credentials import Credential, Credentials, tls_context
 from minikube_py.client.http_form import http_form
 from minikube_py.client.kubeconfig import Connection, KubeconfigError
 from minikube_py.client.patience import patiently
-from minikube_py.client.refusals import refusal
+from minikube_py.client.proxies import proxy_for
+from minikube_py.client.refusals import distrust, refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
 # Each request in flight takes a connection. Watches do not count, or they could starve the rest.
 MOST_IN_FLIGHT = 64
+WATCH_SECONDS = 30
+GRACE_SECONDS = 15  # For the server to end a watch whose time is up.
 
+_RENEWAL_SECONDS = 0.1  # At least, should the server end each watch at once.
+_KEEPALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPALIVE": 15, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}  # Linux's and macOS's.
 _CALL_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=90)  # Kubernetes gives up on a request after 60 s.
-_WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=30)
+_STREAM_TIMEOUT = aiohttp.ClientTimeout(connect=30)
 _OPENING = re.compile(rb'\{"kind":"\w+","apiVersion":"[^"]+","metadata":\{"resourceVersion":"(\d{1,19})"')
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
 
@@ -50,7 +59,9 @@ class HttpsTransport:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._server = _server_url(connection.server)
+        self._proxy = proxy_for(connection)
         self._credentials = Credentials(connection)
+        self._accepted: SSLContext | None = None  # The last that the server answered on.
         self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
         self._impersonation = [("Impersonate-User", connection.as_user)] if connection.as_user else []
         self._impersonation += [("Impersonate-Group", group) for group in connection.as_groups]
@@ -65,10 +76,29 @@ class HttpsTransport:
             body = await reply.read()
         return Response(b"" if request.view == "none" else body, reply.status, _revision(body), _warnings(reply))
 
-    async def watch(self, request: Request) -> EventStream:
+    def watch(self, request: Request) -> EventStream:
+        has_a_place = request.resource_version not in ("", "0") and not request.send_initial_events
+        return self._renewed(request) if has_a_place and not request.timeout_seconds else self._watch(request)
+
+    async def _renewed(self, request: Request) -> EventStream:
+        """One watch made of short ones. Only an end that is overdue shows that a connection has died in silence."""
+        short = replace(request, timeout_seconds=WATCH_SECONDS, allow_watch_bookmarks=True)
+        while True:
+            not_before = time.monotonic() + _RENEWAL_SECONDS
+            async with aclosing(self._watch(short)) as batches:
+                async for batch in batches:
+                    if batch and (revision := _revision(batch[-1][1])):
+                        short = replace(short, resource_version=str(revision))
+                    wanted = [each for each in batch if request.allow_watch_bookmarks or each[0] != "BOOKMARK"]
+                    if wanted or not batch:
+                        yield wanted
+            await asyncio.sleep(not_before - time.monotonic())
+
+    async def _watch(self, request: Request) -> EventStream:
         if request.verb != "watch":
             raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
-        async with self._open(request, _WATCH_TIMEOUT) as reply:
+        silence = request.timeout_seconds + GRACE_SECONDS if request.timeout_seconds > 0 else None
+        async with self._open(request, aiohttp.ClientTimeout(connect=30, sock_read=silence)) as reply:
             yield []
             unfinished = bytearray()
             async for chunk in reply.content.iter_any():
@@ -85,7 +115,7 @@ class HttpsTransport:
                 raise self._unreachable("the watch ended in the middle of an event")
 
     async def stream(self, request: Request) -> ByteStream:
-        async with self._open(request, _WATCH_TIMEOUT) as reply:
+        async with self._open(request, _STREAM_TIMEOUT) as reply:
             yield b""
             async for piece in reply.content.iter_any():
                 yield piece
@@ -98,9 +128,10 @@ class HttpsTransport:
     def _session(self) -> aiohttp.ClientSession:
         """Made at first use, since it needs a running event loop."""
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_probed_socket),
+            middlewares=[_once_only],
             cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=self._connection.proxy_url or None,
+            proxy=self._proxy or None,
             skip_auto_headers=["Accept-Encoding"],  # To a cluster nearby, gzip costs more than it saves.
             read_bufsize=1024 * 1024,
             max_headers=1024,  # Each warning is one.
@@ -128,16 +159,67 @@ class HttpsTransport:
                 allow_redirects=False,
                 timeout=timeout,
             ) as reply:
+                self._accepted = credential.tls
                 if reply.status == 401:
                     self._credentials.reject(credential)
                 if reply.status >= 300:
                     raise refusal(reply.status, await reply.read(), reply.headers.get("Retry-After", ""))
                 yield reply
-        except (aiohttp.ClientError, OSError) as error:
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise distrust(
+                self._server, str(error.certificate_error), has_authority=bool(self._connection.ca)
+            ) from None
+        except aiohttp.ClientHttpProxyError as error:  # Its own text may hold the proxy's password.
+            raise self._unreachable(f"the proxy answered {error.status}") from None
+        except (aiohttp.ClientError, OSError, _CutOff) as error:
+            if not isinstance(error, aiohttp.ClientConnectorError | TimeoutError) and await self._refuses(credential):
+                self._credentials.reject(credential)
+                why = "it is of another authority, or has expired"
+                raise Unauthorized(f"the API server at {self._server} refuses the client certificate: {why}") from None
             raise self._unreachable(str(error) or type(error).__name__) from None
+
+    async def _refuses(self, credential: Credential) -> bool:
+        """A server may refuse a certificate by hanging up. That shows in its answering a caller who has none."""
+        if not credential.has_certificate or credential.tls is self._accepted:
+            return False
+        return await self._answers(tls_context(self._connection, b"", b"")) and not await self._answers(credential.tls)
+
+    async def _answers(self, tls: SSLContext) -> bool:
+        name, timeout = self._connection.tls_server_name or None, aiohttp.ClientTimeout(total=5)
+        try:
+            async with self._session.get(
+                f"{self._server}/version", ssl=tls, server_hostname=name, allow_redirects=False, timeout=timeout
+            ):
+                return True
+        except (aiohttp.ClientError, OSError):
+            return False
 
     def _unreachable(self, why: str) -> Unreachable:
         return Unreachable(f"cannot reach the API server at {self._server}: {why}")
+
+
+class _CutOff(Exception):
+    """The connection of a write was lost."""
+
+
+async def _once_only(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """After these errors aiohttp would repeat a PUT or a DELETE, which could then meet another object."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        if request.method == "GET" or isinstance(error, aiohttp.ClientConnectorError):
+            raise
+        raise _CutOff(str(error)) from None
+
+
+def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """The kernel notices a peer that has vanished, for the streams that cannot be renewed."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _KEEPALIVE.items():
+        if hasattr(socket, name):
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return made
 
 
 def _server_url(server: str) -> str:

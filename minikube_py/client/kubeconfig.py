@@ -56,6 +56,8 @@ class Connection(Struct, frozen=True, kw_only=True):
     token_file: str = ""  # Where `token` came from, to be read again as it rotates.
     client_certificate: bytes = b""
     client_key: bytes = b""
+    client_certificate_file: str = ""  # Likewise for these two.
+    client_key_file: str = ""
     exec_plugin: ExecPlugin | None = None
 
     as_user: str = ""
@@ -202,6 +204,9 @@ def _resolve(file: _File, context_name: str | None, folder: Path | None) -> Conn
         except ValueError:
             raise ValueError(f"{field}-data is not base64") from None
 
+    def source(data: str | None, path: str | None) -> str:
+        return str(folder / path) if path and not data else ""
+
     extensions = {each.name: each.extension for each in cluster.extensions or ()}
     ours = msgspec.convert(extensions.get(MKP_EXTENSION) or {}, _MkpExtension)
     return Connection(
@@ -219,6 +224,8 @@ def _resolve(file: _File, context_name: str | None, folder: Path | None) -> Conn
         token_file=str(folder / user.token_file) if user.token_file else "",
         client_certificate=contents("client-certificate", user.client_certificate_data, user.client_certificate),
         client_key=contents("client-key", user.client_key_data, user.client_key),
+        client_certificate_file=source(user.client_certificate_data, user.client_certificate),
+        client_key_file=source(user.client_key_data, user.client_key),
         exec_plugin=_plugin(user.exec, folder, extensions.get(_EXEC_EXTENSION)) if user.exec else None,
         as_user=user.as_user or "",
         as_groups=tuple(user.as_groups or ()),

@@ -4,8 +4,18 @@ import re
 
 import msgspec
 
-from minikube_py.api.errors import ApiError
+from minikube_py.api.errors import ApiError, Unavailable
 from minikube_py.api.fields import Json
+
+
+def distrust(address: str, why: str, *, has_authority: bool) -> ApiError:
+    """For a server whose certificate fails the check. It is not `Unreachable`: it is up, and waiting will not help."""
+    cause = (
+        "it is not signed by the kubeconfig's certificate-authority, has expired, or is for another name"
+        if has_authority
+        else "the kubeconfig has no certificate-authority-data"
+    )
+    return Unavailable(f"cannot trust the certificate of the API server at {address}: {cause} ({why})")
 
 
 def refusal(code: int, body: bytes, retry_after: str = "") -> ApiError:

@@ -1,7 +1,9 @@
 """The transport over mkp's gRPC door: all calls and watches share one stream."""
 
 import asyncio
-from contextlib import aclosing
+import re
+from contextlib import aclosing, suppress
+from functools import partial
 
 import grpc
 import msgspec
@@ -10,13 +12,17 @@ from minikube_py.api.errors import ApiError, BadRequest, TooLarge, Unauthorized,
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
+from minikube_py.client.client import Client
 from minikube_py.client.exchange import Exchange
+from minikube_py.client.kubeconfig import Connection
 from minikube_py.client.patience import patiently
-from minikube_py.client.refusals import refusal
+from minikube_py.client.refusals import distrust, refusal
+from minikube_py.client.rotation import reread_token
 from minikube_py.client.transport import ByteStream, EventStream
 
 WINDOW_BYTES = 4 * 1024 * 1024  # What a watch that is not read keeps in memory here.
 _MOST_BESIDE_BODY = 1024 * 1024
+_DISTRUSTED = re.compile("CERTIFICATE_VERIFY_FAILED[^:]*|[Vv]erification (check )?failed|create security handshaker")
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # A list is as large as the cluster.
     ("grpc.enable_http_proxy", 0),
@@ -25,6 +31,8 @@ _CHANNEL_OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 100),
     ("grpc.keepalive_time_ms", 15_000),
+    ("grpc.keepalive_timeout_ms", 30_000),
+    ("grpc.http2.ping_timeout_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
 
@@ -34,13 +42,22 @@ class _Obscured(Unreachable):
 
 
 class RpcTransport:
-    def __init__(self, address: str, *, ca: bytes, token: str, certificate: bytes = b"", key: bytes = b"") -> None:
+    def __init__(self, address: str, connection: Connection) -> None:
         self._address = address
-        tls = grpc.ssl_channel_credentials(ca, key or None, certificate or None)
+        self._connection = connection
+        certificate = connection.client_certificate or None
+        if certificate:
+            from minikube_py.client.credentials import Credentials
+
+            Credentials(connection)  # It refuses a pair that is no good. On one with no key, gRPC aborts the process.
+        tls = grpc.ssl_channel_credentials(connection.ca or None, certificate and connection.client_key, certificate)
         self._channel = grpc.aio.secure_channel(address, tls, _CHANNEL_OPTIONS)
         self._stub = ApiStub(self._channel)  # type: ignore[no-untyped-call]
-        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        self._token = connection.token
+        self._has_called = False
+        self._streams: set[grpc.aio.Call] = set()
         self._exchange: Exchange | None = None
+        self._exchanges: set[Exchange] = set()  # With those of earlier tokens, which still carry something.
 
     async def send(self, request: Request) -> Response:
         return await patiently(self._send_once, request)
@@ -54,8 +71,8 @@ class RpcTransport:
                 reply = pieces[-1]
             else:
                 pieces = [reply := await self._open().ask(message, size)]
-        except _Obscured:
-            await self._check_credential()
+        except Unreachable as failure:
+            await self._check_credential(failure)
             raise
         if reply.code >= 400:
             raise refusal(reply.code, reply.body)
@@ -73,43 +90,84 @@ class RpcTransport:
                         raise refusal(response.code, response.body)
                     if response.more:
                         yield [(event.type, event.object) for event in response.events]
-        except _Obscured:
-            await self._check_credential()
+        except Unreachable as failure:
+            await self._check_credential(failure)
             raise
 
     async def stream(self, request: Request) -> ByteStream:
-        call = self._stub.Stream(_encoded(request)[0], metadata=self._metadata)
+        call = self._stub.Stream(_encoded(request)[0], metadata=self._metadata())
+        self._streams.add(call)
         try:
             async for piece in call:
                 if piece.code >= 400:
                     raise refusal(piece.code, piece.body)
                 yield piece.body
         except grpc.aio.AioRpcError as error:
-            raise self._failure(error) from None
+            raise self._failure(error, self._token) from None
         finally:
             call.cancel()
+            self._streams.discard(call)
 
     async def close(self) -> None:
-        if self._exchange is not None:
-            self._exchange.task.cancel()
-            await asyncio.wait([self._exchange.task])
+        for call in self._streams:
+            call.cancel()
+        await asyncio.gather(*(each.close() for each in self._exchanges))
+        if self._has_called:
+            self._has_called = False
+            # A cancelled call still reports to its event loop, and gRPC logs an error if that has closed by then.
+            # Reports come in order, so this call, which expires before it is sent, ends after them.
+            with suppress(grpc.aio.AioRpcError):
+                await self._stub.Call(pb.Request(verb="get", path="/version"), timeout=0)
         await self._channel.close()
 
+    def _metadata(self) -> list[tuple[str, str]]:
+        self._has_called = True
+        self._follow_token_file()
+        return [("authorization", f"Bearer {self._token}")] if self._token else []
+
+    def _follow_token_file(self) -> None:
+        """A stream keeps the token that opened it, so a new token takes a new stream."""
+        if (file := self._connection.token_file) and (token := reread_token(file, self._token)) != self._token:
+            if self._exchange is not None:
+                self._exchange.retire()
+            self._token, self._exchange = token, None
+
     def _open(self) -> Exchange:
+        self._follow_token_file()
         if self._exchange is None or self._exchange.task.done():
-            self._exchange = Exchange(self._stub.Exchange(metadata=self._metadata), self._failure)
+            call = self._stub.Exchange(metadata=self._metadata())
+            self._exchange = opened = Exchange(call, partial(self._failure, token=self._token))
+            self._exchanges.add(opened)
+            opened.task.add_done_callback(lambda _: self._exchanges.discard(opened))
         return self._exchange
 
-    async def _check_credential(self) -> None:
-        try:
-            await self._stub.Call(pb.Request(verb="get", path="/version"), metadata=self._metadata)
-        except grpc.aio.AioRpcError as error:
-            raise self._failure(error) from None
+    async def _check_credential(self, failure: Unreachable) -> None:
+        """Raises `Unauthorized` if that is what lies behind a failure which does not say so."""
+        request = Request(verb="get", path="/version")
+        if isinstance(failure, _Obscured):
+            try:
+                await self._stub.Call(_encoded(request)[0], metadata=self._metadata())
+            except grpc.aio.AioRpcError as error:
+                raise self._failure(error, self._token) from None
+        elif self._connection.client_certificate and self._connection.server and "Socket closed" in failure.message:
+            from minikube_py.client.https import HttpsTransport  # It can tell a refused certificate from a lost server.
 
-    def _failure(self, error: grpc.aio.AioRpcError | None) -> ApiError:
+            async with Client(HttpsTransport(self._connection)) as other_door:
+                try:
+                    await other_door.send(request)
+                except ApiError as error:
+                    if isinstance(error, Unauthorized):
+                        raise
+
+    def _failure(self, error: grpc.aio.AioRpcError | None, token: str) -> ApiError:
+        why = (error.details() if error is not None else None) or "the connection was closed"
         if error is not None and error.code() == grpc.StatusCode.UNAUTHENTICATED:
-            return Unauthorized("Unauthorized")
-        why = error.details() if error is not None else "the connection was closed"
+            self._follow_token_file()
+            if token == self._token:
+                return Unauthorized("Unauthorized")
+            why = "the stream's token has been replaced"
+        if distrusted := _DISTRUSTED.search(why):
+            return distrust(self._address, distrusted[0], has_authority=bool(self._connection.ca))
         kind = _Obscured if error is not None and error.code() == grpc.StatusCode.INTERNAL else Unreachable
         return kind(f"cannot reach the API server at {self._address}: {why}")
 

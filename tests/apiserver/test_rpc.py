@@ -7,7 +7,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from minikube_py.api import NotFound, Request, Unauthorized, Unreachable, replace
+from minikube_py.api import NotFound, Request, Unauthorized, Unavailable, Unreachable, replace
 from minikube_py.api.codec import parse
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
@@ -179,7 +179,7 @@ async def test_the_client_reports_a_wrong_token(connection):
 
 async def test_the_client_trusts_only_its_authority(connection):
     async with connect(replace(connection, ca=make_authority().certificate)) as client:
-        with pytest.raises(Unreachable):
+        with pytest.raises(Unavailable, match="cannot trust the certificate"):
             await client.list(ConfigMap)
 
 

@@ -15,7 +15,7 @@ from minikube_py.api import (
     NotFound,
     Request,
     Unauthorized,
-    Unreachable,
+    Unavailable,
     encode,
     replace,
 )
@@ -168,7 +168,7 @@ async def test_open_watches_do_not_starve_calls(real):
 async def test_whom_the_client_trusts(connection):
     stranger = replace(connection, ca=authority().certificate)
     for distrusted in (stranger, replace(connection, tls_server_name="another.test")):
-        with pytest.raises(Unreachable, match="certificate verify failed"):
+        with pytest.raises(Unavailable, match="certificate verify failed"):
             await reaches(distrusted)
     assert await reaches(replace(stranger, insecure_skip_tls_verify=True))
 

@@ -70,6 +70,7 @@ def test_the_current_context_with_files_beside_the_kubeconfig(path, encoding):
         client_key=b"key",
         token="secret",
         token_file=str(path.with_name("token")),
+        client_certificate_file=str(path.parent / "pki/me.crt"),
     )
 
 

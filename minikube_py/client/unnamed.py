@@ -1,0 +1,56 @@
+"""Keeps the fields of a stored object that a user's type does not name, when a changed copy is written back."""
+
+from typing import Any
+
+from msgspec import ValidationError
+
+from minikube_py.api.codec import from_dict, to_dict
+from minikube_py.api.fields import Json
+from minikube_py.api.objects import Object
+
+
+def with_unnamed_fields(obj: Object, stored: Json) -> Json:
+    """`obj` as JSON, with what its type could not see of `stored`."""
+    try:
+        seen = to_dict(from_dict(type(obj), stored))
+    except ValidationError:
+        from minikube_py.api.trimming import trimmed
+
+        seen = trimmed(stored, type(obj))
+    merged: Json = _merged(stored, seen, to_dict(obj))
+    return merged
+
+
+def _merged(stored: Any, seen: Any, new: Any) -> Any:
+    """`stored`, with the changes that lead from `seen` to `new`."""
+    if isinstance(stored, dict) and isinstance(new, dict):
+        seen = seen if isinstance(seen, dict) else {}
+        unseen = {name: value for name, value in stored.items() if name not in seen}
+        return unseen | {name: _merged(stored.get(name), seen.get(name), value) for name, value in new.items()}
+    if isinstance(stored, list) and isinstance(seen, list) and isinstance(new, list) and stored != seen:
+        places = _places(seen, new) if len(stored) == len(seen) else [None] * len(new)
+        return [
+            each if at is None else _merged(stored[at], seen[at], each) for at, each in zip(places, new, strict=True)
+        ]
+    return new
+
+
+def _places(old: list[Any], new: list[Any]) -> list[int | None]:
+    """Where each new item was: it is known by its value, or else its name, or else by having stayed in place."""
+    places: list[int | None] = [None] * len(new)
+    free = dict(enumerate(old))
+    for identity in (repr, _name):
+        candidates: dict[str, list[int]] = {}
+        for at in reversed(free):
+            candidates.setdefault(identity(free[at]), []).append(at)
+        for index, each in enumerate(new):
+            if places[index] is None and (key := identity(each)) and candidates.get(key):
+                places[index] = at = candidates[key].pop()
+                del free[at]
+    if len(old) == len(new) and all(at in (None, index) for index, at in enumerate(places)):
+        return [index if at is not None or not _name(new[index]) else None for index, at in enumerate(places)]
+    return places
+
+
+def _name(item: Any) -> str:
+    return str(item.get("name", "")) if isinstance(item, dict) else ""
