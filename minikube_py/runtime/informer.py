@@ -19,7 +19,7 @@ from msgspec import ValidationError
 from msgspec.structs import force_setattr
 
 from minikube_py.api.codec import decode
-from minikube_py.api.errors import ApiError, Expired, NotFound, Unreachable
+from minikube_py.api.errors import ApiError, Expired, Invalid, NotFound, Unreachable
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.objects import Object, ObjectT, PartialObject, controller_of
 from minikube_py.api.resources import Key, Resource
@@ -53,6 +53,7 @@ class Informer(Generic[ObjectT]):
         self._clock = clock
         self._backoff = Backoff(random)
         self._objects: dict[Key, ObjectT] = {}
+        self._misfits: dict[Key, str] = {}  # What is wrong with each.
         self._indexes: dict[Indexer[ObjectT], Index[ObjectT]] = {}
         self._handlers: list[Handler[ObjectT]] = []
         self._by_owner_kind: dict[str, list[Handler[ObjectT]]] = {}
@@ -71,6 +72,13 @@ class Informer(Generic[ObjectT]):
         return "metadata" if self.kind is PartialObject else "lean"
 
     def get(self, key: Key) -> ObjectT | None:
+        """Raises `Invalid` for an object that does not fit the type: neither its old state nor None would be true."""
+        if self._misfits and key in self._misfits:
+            raise Invalid(f"{self.resource.full_name} {key} does not fit its type: {self._misfits[key]}")
+        return self._objects.get(key)
+
+    def last_known(self, key: Key) -> ObjectT | None:
+        """The last state that did fit the type."""
         return self._objects.get(key)
 
     def index(self, indexer: Indexer[ObjectT]) -> Index[ObjectT]:
@@ -136,7 +144,8 @@ class Informer(Generic[ObjectT]):
 
     async def _list(self) -> None:
         listed = decode(RawList, (await self._transport.send(self.resource.request("list", view=self._view))).body)
-        decoded = (self._decode(bytes(data)) or self._last_known(bytes(data)) for data in listed.items or ())
+        self._misfits.clear()
+        decoded = (self._decode(bytes(data)) or self._kept(bytes(data)) for data in listed.items or ())
         fresh = {obj.key: obj for obj in decoded if obj is not None}
         changes: list[tuple[ObjectT | None, ObjectT | None]] = []
         for key, old in list(self._objects.items()):
@@ -170,6 +179,7 @@ class Informer(Generic[ObjectT]):
             obj = None if change == "BOOKMARK" else self._decode(data)
             named = obj or decode(PartialObject, data)
             if change == "DELETED":
+                self._misfits.pop(named.key, None)
                 # Indexes know the cached state, while handlers get the last one.
                 if (cached := self._store(named.key, None)) is not None:
                     self._notify(obj or cached, None)
@@ -177,7 +187,7 @@ class Informer(Generic[ObjectT]):
                 self._notify(self._store(obj.key, obj), obj)
         self._advance(named.metadata.resource_version)
 
-    def _last_known(self, data: bytes) -> ObjectT | None:
+    def _kept(self, data: bytes) -> ObjectT | None:
         named = decode(PartialObject, data)
         cached = self._objects.get(named.key)
         return cached if cached and cached.metadata.uid == named.metadata.uid else None
@@ -188,7 +198,10 @@ class Informer(Generic[ObjectT]):
         except ValidationError as error:
             key = decode(PartialObject, data).key
             log.error("passing over %s %s, which does not fit its type: %s", self.resource.full_name, key, error)
+            self._misfits[key] = str(error)
             return None
+        if self._misfits:
+            self._misfits.pop(obj.key, None)
         # They are half of an object's size, and an update that leaves them out keeps them. Over HTTPS they still come.
         force_setattr(obj.metadata, "managed_fields", ())
         if isinstance(obj, Pod):

@@ -27,7 +27,7 @@ def run(
     """
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     try:
-        asyncio.run(_serve(install, load(kubeconfig) if kubeconfig else find_connection(), lease))
+        asyncio.run(_serve(install, load(kubeconfig) if kubeconfig is not None else find_connection(), lease))
     except KubeconfigError as error:
         raise SystemExit(f"error: {error}") from None
 

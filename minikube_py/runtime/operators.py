@@ -5,24 +5,55 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import to_dict
-from minikube_py.api.errors import NotFound
+from minikube_py.api.codec import from_dict, to_dict
+from minikube_py.api.errors import AlreadyExists, NotFound
 from minikube_py.api.fields import Json
-from minikube_py.api.objects import Object, ObjectT, controller_reference, find_condition, with_condition, with_metadata
+from minikube_py.api.objects import (
+    Object,
+    ObjectT,
+    PartialObject,
+    controller_of,
+    controller_reference,
+    find_condition,
+    with_condition,
+    with_metadata,
+)
+from minikube_py.api.resources import group_of
 from minikube_py.api.types.meta_v1 import Condition
 from minikube_py.client import Client
+from minikube_py.client.client import read_whole
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.patches import save_changes
 
 
-async def apply_owned(client: Client, owner: Object, kind: type[ObjectT], manifest: Json) -> ObjectT:
-    """Makes the fields of `manifest` hold in an object that is deleted with `owner`, and by default named as it is."""
+async def apply_owned(
+    client: Client, owner: Object, kind: type[ObjectT], manifest: Json, *, adopt: bool = False
+) -> ObjectT:
+    """Makes the fields of `manifest` hold in an object that is deleted with `owner`, and by default named as it is.
+
+    Unless told to `adopt` it, this raises `AlreadyExists` for an object of that name which somebody else made.
+    """
     home = owner.metadata.namespace
     metadata = {"name": owner.metadata.name} | manifest.get("metadata", {})
     if home and (not kind.RESOURCE.namespaced or metadata.setdefault("namespace", home) != home):
         raise ValueError(f"{owner.kind} {owner.key} can own objects only in its own namespace")
     metadata["ownerReferences"] = [*metadata.get("ownerReferences", ()), to_dict(controller_reference(owner))]
+    if not adopt and (stored := await read_whole(client, kind, metadata["name"], metadata.get("namespace"))):
+        found = from_dict(PartialObject, stored)
+        if not _belongs_to(found, owner, client.field_manager or client.agent):
+            raise AlreadyExists(
+                f"{kind.RESOURCE.kind} {found.key} exists, and does not belong to {owner.kind} {owner.key}"
+            )
+        metadata["uid"] = found.metadata.uid
     return await client.apply(kind, manifest | {"metadata": metadata}, force=True)
+
+
+def _belongs_to(obj: Object, owner: Object, manager: str) -> bool:
+    """An owner that was made again succeeds to its namesake's objects, and to the orphans that this manager applied."""
+    if held_by := controller_of(obj):
+        names = group_of(held_by.api_version), held_by.kind, held_by.name
+        return names == (group_of(owner.api_version), owner.kind, owner.metadata.name)
+    return any((each.manager, each.operation) == (manager, "Apply") for each in obj.metadata.managed_fields)
 
 
 async def add_finalizer(client: Client, obj: Object, name: str) -> None:

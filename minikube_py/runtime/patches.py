@@ -1,5 +1,8 @@
 """Writes that change part of an object and leave the rest to others."""
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,6 +11,8 @@ from minikube_py.api.codec import encode, to_dict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object
 from minikube_py.client import Client
+from minikube_py.client.client import read_whole
+from minikube_py.client.unnamed import with_unnamed_fields
 
 _PARTS = ("metadata", "spec", "status")  # One that is equal need not be turned into JSON.
 
@@ -27,10 +32,23 @@ async def save_changes(
     if not (patch := _difference(to_dict(replace(old, **same)), to_dict(replace(new, **same)))):
         return
     meta = old.metadata
+    if not old.SCHEMA and (lists := list(_lists_of_objects(patch))):
+        # A merge patch replaces a list whole, and its items may have fields that the type does not name.
+        whole = with_unnamed_fields(new, await read_whole(client, type(old), meta.name, meta.namespace) or {})
+        for *parents, name in lists:
+            reduce(getitem, parents, patch)[name] = reduce(getitem, parents, whole)[name]
     guard = {"resourceVersion": meta.resource_version} if guarded else {"uid": meta.uid}
     patch["metadata"] = patch.get("metadata", {}) | guard
     options = {"name": meta.name, "subresource": subresource, "patch_type": "merge", "view": "none"}
     await client.send(client.request("patch", type(old), meta.namespace, body=encode(patch), **options))
+
+
+def _lists_of_objects(patch: Json, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    for name, value in patch.items():
+        if isinstance(value, dict) and (path or name != "metadata"):
+            yield from _lists_of_objects(value, (*path, name))
+        elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
+            yield *path, name
 
 
 def _difference(old: Json, new: Json, parent: str = "") -> Json:

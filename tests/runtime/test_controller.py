@@ -113,7 +113,8 @@ async def test_a_request_waits_out_a_server_that_is_down(server):
 async def test_a_create_whose_reply_is_lost_gives_the_object_that_it_made(server, client):
     wire = Wire(server)
     wire.loses_reply = lambda request: request.verb == "create"
-    assert await Manager(wire).client("test").create(config_map()) == await client.get(ConfigMap, "settings")
+    made = await Manager(wire).client("test").create(config_map(data={"a": "1"}))
+    assert made == await client.get(ConfigMap, "settings")
 
 
 async def test_a_repeated_create_does_not_take_another_owners_object_for_its_own(server, client):

@@ -7,7 +7,19 @@ import sys
 import pytest
 
 from minikube_py import runtime
-from minikube_py.api import Conflict, Key, Model, Object, ObjectMeta, Quantity, Resource, from_dict, replace
+from minikube_py.api import (
+    AlreadyExists,
+    Conflict,
+    Invalid,
+    Key,
+    Model,
+    Object,
+    ObjectMeta,
+    Quantity,
+    Resource,
+    from_dict,
+    replace,
+)
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.api.types.core_v1 import ConfigMap, Container, Namespace
 from minikube_py.api.types.meta_v1 import Condition
@@ -69,11 +81,14 @@ async def test_an_object_that_does_not_fit_its_type_holds_up_no_other(server, cl
         assert [each.key.name for each in gadgets] == ["a"]
         spoil = client.request("patch", Gadget, name="a", patch_type="merge", body=b'{"spec": {"size": "big"}}')
         await gadgets.reach((await client.send(spoil)).revision)
-        assert gadgets.get(gadget.key).spec.size == 1
+        for name in ("a", "bare"):  # Neither may be taken for unchanged, or for deleted.
+            with pytest.raises(Invalid, match="does not fit its type"):
+                gadgets.get(Key("default", name))
         server.storage.request_bookmarks()
         await client.delete(Gadget, "a")
-        await client.patch(Gadget, "bare", {"spec": {"size": 2}})
-        await gadgets.until(lambda: gadgets.get(Key("default", "bare")))
+        mended = await client.patch(Gadget, "bare", {"spec": {"size": 2}})
+        await gadgets.reach(int(mended.metadata.resource_version))
+        assert (gadgets.get(gadget.key), gadgets.get(mended.key).spec.size) == (None, 2)
         assert [each.spec.size for each in gadgets] == [2]
     assert "passing over gadgets.example.com default/a" in caplog.text and "$.spec.size" in caplog.text
 
@@ -156,3 +171,51 @@ def test_an_operator_without_a_cluster_says_so_in_one_line(tmp_path):
         1,
         "error: cannot use the kubeconfig missing: No such file or directory\n",
     )
+
+
+async def stored_spec(client):
+    return (await client.send(client.request("get", Gadget, name="a"))).json()["spec"]
+
+
+@pytest.mark.parametrize("how", ["update", "save_changes"])
+async def test_a_write_keeps_the_fields_that_the_type_does_not_name(client, gadget, how):
+    parts = [{"weight": "1", "colour": "red"}, {"weight": "2", "colour": "blue"}, {"weight": "3", "colour": "grey"}]
+    old = await client.patch(Gadget, "a", {"spec": {"more": 1, "part": {"weight": "1"}, "spares": {"x": parts}}})
+    _, second, _ = old.spec.spares["x"]
+    new = replace(old, spec=Spec(2, spares={"x": (second, Part(Quantity("4")), Part(Quantity("5")))}))
+
+    await (client.update(new) if how == "update" else runtime.save_changes(client, old, new))
+
+    assert await stored_spec(client) == {
+        "size": 2,
+        "more": 1,
+        "spares": {"x": [parts[1], {"weight": "4"}, {"weight": "5"}]},
+    }
+
+
+async def test_an_item_that_is_edited_in_place_keeps_its_other_fields(client, gadget):
+    old = await client.patch(Gadget, "a", {"spec": {"spares": {"x": [{"weight": "1", "colour": "red"}]}}})
+    await client.update(replace(old, spec=Spec(1, spares={"x": (Part(Quantity("2")),)})))
+    assert (await stored_spec(client))["spares"] == {"x": [{"weight": "2", "colour": "red"}]}
+    with pytest.raises(Conflict):
+        await client.update(old)
+
+
+async def test_an_object_of_somebody_else_is_not_taken_over(client, gadget):
+    theirs = await client.create(ConfigMap(metadata=ObjectMeta(name="a"), data={"k": "theirs"}))
+    other = await client.create(Gadget(metadata=ObjectMeta(name="b"), spec=Spec(1)))
+    await runtime.apply_owned(client, other, ConfigMap, {})
+
+    for name in "ab":
+        with pytest.raises(AlreadyExists, match="does not belong to Gadget default/a"):
+            await runtime.apply_owned(client, gadget, ConfigMap, {"metadata": {"name": name}, "data": {"k": "ours"}})
+    assert await client.get(ConfigMap, "a") == theirs
+    assert (await runtime.apply_owned(client, gadget, ConfigMap, {}, adopt=True)).metadata.owner_references
+
+
+async def test_an_owner_that_is_made_again_gets_its_objects_back(client, gadget):
+    await runtime.apply_owned(client, gadget, ConfigMap, {"data": {"k": "1"}})
+    await client.delete(Gadget, "a")
+    again = await client.create(Gadget(metadata=ObjectMeta(name="a"), spec=Spec(1)))
+    made = await runtime.apply_owned(client, again, ConfigMap, {"data": {"k": "1"}})
+    assert [each.uid for each in made.metadata.owner_references] == [again.metadata.uid]

@@ -1,0 +1,103 @@
+"""A write that got no answer is made once, and the caller is told nothing false about it."""
+
+from itertools import count
+
+import pytest
+
+from minikube_py.api import AlreadyExists, Conflict, ObjectMeta, Unreachable, encode
+from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.apiserver.local import LocalTransport
+from minikube_py.client import Client
+from minikube_py.runtime import Manager
+from tests.support.samples import config_map, pod
+
+
+class Losing(LocalTransport):
+    """Leaves the first write unanswered, before or after the server has it. Then `meanwhile` happens."""
+
+    def __init__(self, server, *, arrives, meanwhile=None):
+        super().__init__(server)
+        self._arrives, self._meanwhile, self._writes = arrives, meanwhile, count()
+
+    async def send(self, request):
+        if request.verb in ("get", "list") or next(self._writes):
+            return await super().send(request)
+        if self._arrives:
+            await super().send(request)
+        if self._meanwhile:
+            await self._meanwhile()
+        raise Unreachable("no answer")
+
+
+@pytest.fixture
+def losing(server, clock):
+    return lambda **how: Manager(Losing(server, **how), clock=_Impatient(clock)).client("mine")
+
+
+class _Impatient:
+    def __init__(self, clock):
+        self.now = clock.now
+
+    async def sleep(self, seconds):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("agent", "theirs", "ours", "age"),
+    [
+        ("other", {"a": "theirs"}, {"a": "ours"}, 0),
+        ("other", {"a": "1"}, {"a": "1"}, 0),
+        ("other", {}, {}, 0),
+        ("mine", {"a": "earlier"}, {"a": "ours"}, 0),
+        ("mine", {"a": "1"}, {"a": "1"}, 60),
+    ],
+)
+async def test_a_create_does_not_claim_what_another_made(server, clock, losing, agent, theirs, ours, age):
+    await Client(LocalTransport(server), agent=agent).create(config_map(data=theirs))
+    clock.jump_to(clock.now() + age)
+    with pytest.raises(AlreadyExists):
+        await losing(arrives=False).create(config_map(data=ours))
+
+
+async def test_a_create_knows_its_own_object_though_admission_added_to_it(losing, client):
+    assert await losing(arrives=True).create(pod("web")) == await client.get(Pod, "web")
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+async def test_generate_name_makes_one_object(losing, client, arrives):
+    made = await losing(arrives=arrives).create(ConfigMap(metadata=ObjectMeta(generate_name="run-")))
+    assert [each for each in (await client.list(ConfigMap)).items if each.metadata.generate_name] == [made]
+
+
+@pytest.mark.parametrize("how", ["delete", "evict", "collection"])
+async def test_a_deletion_spares_a_successor_of_the_same_name(losing, client, how):
+    await client.create(pod("web"))
+    mine = losing(arrives=True, meanwhile=lambda: client.create(pod("web")))
+    eviction = encode({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "web"}})
+    request = {
+        "delete": mine.request("delete", Pod, name="web"),
+        "evict": mine.request("create", Pod, name="web", subresource="eviction", body=eviction),
+        "collection": mine.request("deletecollection", Pod),
+    }[how]
+    with pytest.raises(Unreachable if how == "collection" else Conflict):
+        await mine.send(request)
+    assert await client.find(Pod, "web")
+
+
+async def test_a_delete_that_never_arrived_is_made(losing, client):
+    await client.create(config_map())
+    await losing(arrives=False).delete(ConfigMap, "settings")
+    assert await client.find(ConfigMap, "settings") is None
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+async def test_a_json_patch_is_made_once(losing, client, arrives):
+    await client.create(config_map(finalizers=["a.io/1", "a.io/2"]))
+    remove_first = [{"op": "remove", "path": "/metadata/finalizers/0"}]
+    patching = losing(arrives=arrives).patch(ConfigMap, "settings", remove_first, patch_type="json")
+    if arrives:
+        with pytest.raises(Unreachable, match="may have been made"):
+            await patching
+    else:
+        await patching
+    assert (await client.get(ConfigMap, "settings")).metadata.finalizers == ("a.io/2",)
