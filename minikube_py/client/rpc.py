@@ -22,6 +22,8 @@ from minikube_py.client.transport import ByteStream, EventStream
 
 WINDOW_BYTES = 4 * 1024 * 1024  # What a watch that is not read keeps in memory here.
 _MOST_BESIDE_BODY = 1024 * 1024
+_STATUS_TASK = "_handle_status_once_received"
+_ENDING_SECONDS = 0.05
 _DISTRUSTED = re.compile("CERTIFICATE_VERIFY_FAILED[^:]*|[Vv]erification (check )?failed|create security handshaker")
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # A list is as large as the cluster.
@@ -114,11 +116,18 @@ class RpcTransport:
         await asyncio.gather(*(each.close() for each in self._exchanges))
         if self._has_called:
             self._has_called = False
-            # A cancelled call still reports to its event loop, and gRPC logs an error if that has closed by then.
-            # Reports come in order, so this call, which expires before it is sent, ends after them.
-            with suppress(grpc.aio.AioRpcError):
-                await self._stub.Call(pb.Request(verb="get", path="/version"), timeout=0)
+            await self._until_calls_have_ended()
         await self._channel.close()
+
+    async def _until_calls_have_ended(self) -> None:
+        """A cancelled call still reports to its event loop, and gRPC logs an error if that has closed by then.
+
+        gRPC offers nothing to wait for but its own tasks. Those of another client on this loop do not end.
+        """
+        if tasks := [each for each in asyncio.all_tasks() if _STATUS_TASK in getattr(each.get_coro(), "__name__", "")]:
+            await asyncio.wait(tasks, timeout=_ENDING_SECONDS)
+        with suppress(grpc.aio.AioRpcError):  # It expires unsent, and its report queues behind the others.
+            await self._stub.Call(pb.Request(verb="get", path="/version"), timeout=0)
 
     def _metadata(self) -> list[tuple[str, str]]:
         self._has_called = True
