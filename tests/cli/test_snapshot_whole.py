@@ -71,6 +71,9 @@ def fill(mkp):
     patch(mkp, "networking.k8s.io/v1", "ingresses", "two", other_class, "default")
     patch(mkp, RBAC, "clusterroles", "system:basic-user", {"rules": RULES})
     mkp("rollout", "status", "deploy/web")
+    costly = {"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "dear"}}}
+    name = mkp.json("pods")["items"][0]["metadata"]["name"]
+    mkp.send("patch", "v1", "pods", costly, name=name, subresource="status", patch_type="merge")
 
 
 @pytest.fixture(scope="module")

@@ -27,6 +27,9 @@ from minikube_py.apiserver.registry import MAX_OBJECT_BYTES, Registry
 from minikube_py.apiserver.restoring.addresses import address_of
 from minikube_py.apiserver.strategy import Strategy
 
+# A write of the status can change these too, and is not checked as a write of the whole object is.
+_WRITTEN_WITH_STATUS = ("metadata.annotations", "metadata.labels", "status")
+
 
 class Item(Struct, gc=False):
     index: int  # Within the load.
@@ -93,11 +96,14 @@ class Checker:
         obj = with_metadata(obj, resource_version="", self_link="")
         if isinstance(obj, Definition):
             obj = replace(obj, status=self._status_of(obj, strategy))
-        errors = [*_metadata_errors(obj.metadata, strategy), *strategy.validate(obj)]
+        errors = list(_metadata_errors(obj.metadata, strategy))
+        doubts: list[Cause] = []
+        for each in strategy.validate(obj):
+            (doubts if each.field.startswith(_WRITTEN_WITH_STATUS) else errors).append(each)
         if isinstance(obj, Definition):
             errors += strategy.validate_create(obj)
-        validation.refuse(obj, errors)
-        doubts = [each for each in strategy.validate_create(obj) if each.field != "spec.ephemeralContainers"]
+        validation.refuse(obj, errors and errors + doubts)
+        doubts += (each for each in strategy.validate_create(obj) if each.field != "spec.ephemeralContainers")
         self._judge(index, obj, [*doubts, *(strategy.validate_status(obj, obj) if strategy.has_status else ())])
         if isinstance(obj, Definition) and obj.metadata.name not in self._reserved:
             named = obj.spec.group, obj.spec.names.kind
