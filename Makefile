@@ -38,6 +38,7 @@ scale: .venv/dev
 	$(COMPILE)
 	$(BIN)/python -m bench.scale
 	$(BIN)/python -m bench.holding
+	$(BIN)/python -m bench.stalls
 
 soak: .venv/dev
 	$(BIN)/python -m bench.soak --minutes $(or $(MINUTES),20)

@@ -45,7 +45,7 @@ async def at_rest(folder: str, seconds: int) -> Figures:
 
 async def under_change(folder: str, nodes: int, seconds: int) -> Figures:
     pods = nodes * scale.PODS_A_NODE
-    with sides.mkp_in(folder, nodes, "https") as cluster:
+    with sides.mkp_in(folder, nodes, "https", logs_stalls=True) as cluster:
         took = await scale.bring_up(cluster, scale.SHAPES["fleet"], pods)
         yield Figure(f"{pods:,} pods on {nodes:,} nodes: all available", took)
         async with cluster.client() as client:
@@ -57,6 +57,8 @@ async def under_change(folder: str, nodes: int, seconds: int) -> Figures:
             with _listing(cluster):
                 for figure in await _latencies(cluster, client, names, seconds, ", during lists of all pods"):
                     yield figure
+        assert cluster.stalls is not None
+        yield Figure("  the longest stall of any component", cluster.stalls.longest().milliseconds, "ms")
         for count in (1, 12):
             megabytes = float(subprocess.check_output(_bystander(cluster, "control", str(count))))
             yield Figure(f"  a process with {count} controller{'s' * (count > 1)} on Pods", megabytes, "MB")

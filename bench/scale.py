@@ -86,18 +86,26 @@ def main(runner: asyncio.Runner) -> None:
     arguments = parser.parse_args()
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
+    stalls: dict[Shape, sides.Stall] = {}
+
     def run(shape: Shape, nodes: int) -> float:
-        with sides.mkp(nodes, "https") as cluster:
+        with sides.mkp(nodes, "https", logs_stalls=True) as cluster:
+            assert cluster.stalls is not None
             seconds = runner.run(bring_up(cluster, shape, nodes * PODS_A_NODE))
+            stalls[shape] = max(stalls.get(shape, sides.Stall()), cluster.stalls.longest())
             print(f"{shape.title}, {nodes} nodes: {seconds:.1f} s, {cluster.megabytes():,.0f} MB", file=sys.stderr)
         return seconds
 
     sizes = [f"{nodes * PODS_A_NODE:,} pods" for nodes in arguments.nodes]
-    table = Table("Work", *(Column(each, justify="right") for each in (*sizes, "Last to first")), box=None)
+    table = Table(
+        "Work", *(Column(each, justify="right") for each in (*sizes, "Longest stall (CPU)", "Last to first")), box=None
+    )
     for shape in map(SHAPES.__getitem__, arguments.shapes):
         rounds = [[run(shape, nodes) for nodes in arguments.nodes] for _ in range(arguments.repeats)]
         times = [median(each) for each in zip(*rounds, strict=True)]
-        table.add_row(shape.title, *(shown(each, "s") for each in times), f"{times[-1] / times[0]:.1f}x")
+        table.add_row(
+            shape.title, *(shown(each, "s") for each in times), str(stalls[shape]), f"{times[-1] / times[0]:.1f}x"
+        )
     Console(width=120).print(table)
 
 

@@ -1,14 +1,17 @@
 """The two clusters that are compared, each started from nothing and gone afterwards."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import psutil
 
@@ -17,6 +20,32 @@ from minikube_py.client.connect import Door
 from scripts.reference import scratch_reference
 
 MKP = Path(sys.executable).with_name("mkp")
+COMPONENTS = ("apiserver", "controller-manager", "node-agent")
+
+
+class Stall(NamedTuple):
+    milliseconds: int = 0
+    cpu_milliseconds: int = 0  # The rest went to other threads and processes, or to the disk.
+
+    def __str__(self) -> str:
+        return f"{self.milliseconds} ms ({self.cpu_milliseconds})" if self.milliseconds else "under 20 ms"
+
+
+@dataclass
+class Stalls:
+    """Reads the stalls that a cluster's components have logged."""
+
+    logs: Path
+    _seen: dict[str, int] = field(default_factory=dict)
+
+    def longest(self, *components: str) -> Stall:
+        """Since they were last asked about."""
+        found = []
+        for name in components or COMPONENTS:
+            logged = re.findall(r"stalled for (\d+) ms, with (\d+)", (self.logs / f"{name}.log").read_text())
+            found += [Stall(*map(int, each)) for each in logged[self._seen.get(name, 0) :]]
+            self._seen[name] = len(logged)
+        return max(found, default=Stall())
 
 
 @dataclass(frozen=True)
@@ -26,6 +55,7 @@ class Cluster:
     kubeconfig: Path
     began: float  # By `time.perf_counter`, the moment before it was started.
     processes: Callable[[], Iterable[psutil.Process]]
+    stalls: Stalls | None = None
 
     def client(self, door: Door | None = None) -> Client:
         """Each has a connection of its own."""
@@ -45,18 +75,25 @@ def reference(nodes: int) -> Iterator[Cluster]:
 
 
 @contextmanager
-def mkp(nodes: int, door: Door) -> Iterator[Cluster]:
-    with TemporaryDirectory() as folder, mkp_in(folder, nodes, door) as cluster:
+def mkp(nodes: int, door: Door, *, logs_stalls: bool = False) -> Iterator[Cluster]:
+    with TemporaryDirectory() as folder, mkp_in(folder, nodes, door, logs_stalls=logs_stalls) as cluster:
         yield cluster
 
 
 @contextmanager
-def mkp_in(folder: str, nodes: int, door: Door) -> Iterator[Cluster]:
+def mkp_in(folder: str, nodes: int, door: Door, *, logs_stalls: bool = False) -> Iterator[Cluster]:
     began = time.perf_counter()
     try:
-        run_mkp("up", "--dir", folder, "--nodes", str(nodes))
+        run_mkp("up", "--dir", folder, "--nodes", str(nodes), MKP_LOG_STALLS="1" if logs_stalls else "")
         path = Path(folder, "kubeconfig")
-        yield Cluster(kubeconfig.load(path), door, path, began, lambda: _mkp_processes(folder))
+        yield Cluster(
+            kubeconfig.load(path),
+            door,
+            path,
+            began,
+            lambda: _mkp_processes(folder),
+            Stalls(Path(folder, "mkp-cluster")) if logs_stalls else None,
+        )
     finally:
         run_mkp("down", "--dir", folder)
 
@@ -73,5 +110,5 @@ def _mkp_processes(folder: str) -> set[psutil.Process]:
     return supervisors.union(*(each.children(recursive=True) for each in supervisors))
 
 
-def run_mkp(*arguments: str) -> bytes:
-    return subprocess.run([MKP, *arguments], check=True, stdout=subprocess.PIPE).stdout
+def run_mkp(*arguments: str, **variables: str) -> bytes:
+    return subprocess.run([MKP, *arguments], check=True, stdout=subprocess.PIPE, env=os.environ | variables).stdout

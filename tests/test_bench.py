@@ -40,3 +40,10 @@ def test_a_held_cluster_is_measured(pytestconfig):
     command = [sys.executable, "-m", "bench.holding", "--nodes", "4", "--seconds", "1"]
     table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
     assert table.count("p99 of") == 4 and "restart" in table
+
+
+def test_the_stalls_of_each_component_are_reported(pytestconfig):
+    command = [sys.executable, "-m", "bench.stalls", "--nodes", "3"]
+    heading, *rows = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).splitlines()
+    assert heading.split()[-3:] == ["apiserver", "controller-manager", "node-agent"]
+    assert [row.count(" ms") for row in rows] == [3] * 10

@@ -13,6 +13,7 @@ T = TypeVar("T")
 V = TypeVar("V")
 P = ParamSpec("P")
 
+_WIDE_MAP_KEYS = 512
 _MEMO_ENTRIES = 512
 _MEMO_LARGEST_KEY = 16 * 1024
 
@@ -45,6 +46,20 @@ def decode(kind: type[T], data: bytes) -> T:
     from minikube_py.api.trimming import trimmed
 
     return decoder(encode(trimmed(parse(data), kind)))
+
+
+def presorted(mapping: dict[str, T]) -> dict[str, T]:
+    """A map that has gained keys, made quick to `encode`.
+
+    msgspec's sort takes quadratic time on sorted keys that a small one follows, and holds the interpreter meanwhile.
+    """
+    return dict(sorted(mapping.items())) if len(mapping) > _WIDE_MAP_KEYS else mapping
+
+
+def presorted_throughout(value: Any) -> Any:
+    if isinstance(value, dict):
+        return presorted({key: presorted_throughout(each) for key, each in value.items()})
+    return [presorted_throughout(each) for each in value] if isinstance(value, list) else value
 
 
 def is_same(one: Any, other: Any) -> bool:

@@ -3,6 +3,7 @@
 proto/mkp.proto documents each field.
 """
 
+import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing
 from typing import Any, NamedTuple
@@ -84,6 +85,16 @@ class Response(Struct, frozen=True, gc=False):
 
     def whole(self) -> "Response":
         return replace(self, body=b"".join([self.body, *self.rest.pieces]), rest=None) if self.rest else self
+
+    async def gathered(self) -> "Response":
+        """Like `whole`, with a turn of the event loop after each piece."""
+        if self.rest is None:
+            return self
+        pieces = [self.body]
+        for piece in self.rest.pieces:
+            pieces.append(piece)
+            await asyncio.sleep(0)
+        return replace(self, body=b"".join(pieces), rest=None)
 
     async def pieces(self) -> AsyncGenerator[bytes, None]:
         """The whole body, streamed or not."""

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from minikube_py.api.messages import Request
 from minikube_py.api.resources import Key
 from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.offload import offload_if_large
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.strategy import Strategy
+
+R = TypeVar("R")
 
 
 @dataclass(slots=True)
@@ -21,6 +25,15 @@ class Call:
     warnings: list[str] = field(default_factory=list)
     over_http: bool = False
     skips_admission: bool = False
+    stored_bytes: int = 0  # Of the object that it changes, once that has been read.
+
+    @property
+    def size(self) -> int:
+        return len(self.request.body) + self.stored_bytes
+
+    def compute(self, work: Callable[[], R]) -> Awaitable[R]:
+        """Runs work that grows with the body or with the stored object, on a thread if they are large."""
+        return offload_if_large(self.size, work)
 
     @property
     def key(self) -> Key:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -20,13 +21,13 @@ from minikube_py.apiserver.admission.chain import Attempt
 from minikube_py.apiserver.cache import Entry
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.preconditions import check_before_delete
-from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.strategy import Strategy
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.registry import Registry
 
 _FINALIZER_OF = {"Orphan": ORPHAN_FINALIZER, "Foreground": FOREGROUND_FINALIZER, "Background": None}
+_DELETED_AT_ONCE = 128  # Of a collection. They share a commit, and other requests come in between.
 _LONGEST_GRACE = 100 * 365 * 86400  # Past this, a deletion time would not be a date.
 
 
@@ -38,7 +39,7 @@ async def delete(registry: Registry, call: Call, options: DeleteOptions | None =
     async def attempt_on(entry: Entry | None) -> Response:
         if entry is None:
             raise NotFound.of(call.strategy.resource, call.request.name)
-        old = call.strategy.load(entry.body)
+        old = await call.compute(partial(call.strategy.load, entry.body))
         if options.preconditions:
             check_before_delete(call, old, options.preconditions)
         async with Attempt(call, "DELETE", old, None) as attempt:
@@ -69,10 +70,13 @@ async def delete_collection(registry: Registry, call: Call) -> Response:
             return (await delete(registry, dataclasses.replace(call, request=request), options)).revision
         return 0
 
-    revisions = await asyncio.gather(*map(delete_one, page.entries))
-    listed = () if call.request.view == "none" else (entry.body for entry in page.entries)
-    body = Presenter(call, registry.clock).many(listed, page.metadata)
-    return Response(body, 200, max(revisions, default=0), tuple(dict.fromkeys(call.warnings)))
+    revision = 0
+    for start in range(0, len(page.entries), _DELETED_AT_ONCE):
+        revision = max(
+            revision, *await asyncio.gather(*map(delete_one, page.entries[start : start + _DELETED_AT_ONCE]))
+        )
+    listed = [] if call.request.view == "none" else [entry.body for entry in page.entries]
+    return registry.respond_with_list(call, listed, page.metadata, revision)
 
 
 def success(**fields: Any) -> bytes:

@@ -2,10 +2,12 @@
 
 import asyncio
 import resource
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 from minikube_py.api.errors import TooManyRequests
-from minikube_py.api.messages import Request, Response
+from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.apiserver.auth.policy import COMPONENTS
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.door import Served
@@ -17,7 +19,9 @@ MOST_REQUESTS = 4096  # Waiting or under way. Leases and probes have as many pla
 MOST_WATCHES = 4096
 MOST_BODY_BYTES = 64 * 1024 * 1024  # Of requests that are arriving or under way.
 MOST_LIST_BYTES = 128 * 1024 * 1024  # Of answers that their callers have yet to read.
+MOST_EVENT_BYTES = 256 * 1024 * 1024  # Of watch events that their callers have yet to read.
 SMALL_BYTES = 16 * 1024  # A body of this size is bounded well enough by the number of requests.
+LARGE_EVENT_BYTES = 64 * 1024  # HTTPS sends a larger one in slices, and copies smaller ones.
 LIST_GUESS_BYTES = 2 * 1024 * 1024  # What a list counts for until it has been made.
 
 HANDSHAKE_SECONDS = 30.0  # A thousand callers who return together on a busy machine need more than 10.
@@ -60,13 +64,19 @@ def overloaded(what: str) -> TooManyRequests:
 class Flow:
     """The controller-manager and the node agent bound themselves, and only their Events are ever held up."""
 
-    def __init__(self, server: Served, *, connection_each: bool = False) -> None:
-        """Where each request or watch takes a connection, together they must leave some free."""
+    def __init__(self, server: Served, *, connection_each: bool = False, shares_events: bool = False) -> None:
+        """Where each request or watch takes a connection, together they must leave some free.
+
+        A door that `shares_events` sends each from the server's one copy, so that it counts once for all its watchers.
+        """
         share = most_connections() * 2 // 5 if connection_each else MOST_CONNECTIONS
         self.bodies = Budget(MOST_BODY_BYTES)
         self.lists = Budget(MOST_LIST_BYTES)  # The door adds each answer, for as long as it holds it.
         self.right_of_way = server.right_of_way  # The door claims it for each piece of a large answer.
         self._server = server
+        self._events = Budget(MOST_EVENT_BYTES)
+        self._shares_events = shares_events
+        self._holders = Counter[int]()  # How many watches hold each part of `_events`.
         self._most_requests, self._most_watches = min(MOST_REQUESTS, share), min(MOST_WATCHES, share)
         self._requests = self._watches = 0
         # Apart, so that a crowd of one kind does not stand in the way of the others.
@@ -123,12 +133,37 @@ class Flow:
                 if not self._watch_turns.is_free():
                     await self._watch_turns.wait()
                 async for batch in batches:
-                    yield batch
+                    self._hold(unread := self._unread_bytes(batch, batches))
+                    try:
+                        yield batch
+                    finally:
+                        self._release(unread)
                     keeps_up = 0 < len(batch) < _MANY_EVENTS and len(batch[0][1]) < SMALL_BYTES
                     if not (keeps_up or self._watch_turns.is_free()):
                         await self._watch_turns.wait()
         finally:
             self._watches -= 1
+
+    def _unread_bytes(self, batch: Sequence[RawEvent], watch: EventStream) -> dict[int, int]:
+        """The memory that a batch keeps in use until it has been read, by the `id` of what owns it."""
+        if self._shares_events:
+            return {id(body): len(body) for _, body in batch if len(body) > LARGE_EVENT_BYTES}
+        size = sum([len(body) for _, body in batch])
+        return {id(watch): size} if size > SMALL_BYTES else {}
+
+    def _hold(self, unread: dict[int, int]) -> None:
+        if self._events.is_spent and not unread.keys() <= self._holders.keys():
+            raise overloaded("watch events to send")
+        for owner, size in unread.items():
+            self._events.held += 0 if owner in self._holders else size
+            self._holders[owner] += 1
+
+    def _release(self, unread: dict[int, int]) -> None:
+        for owner, size in unread.items():
+            self._holders[owner] -= 1
+            if not self._holders[owner]:
+                del self._holders[owner]
+                self._events.held -= size
 
 
 def _is_vital(request: Request) -> bool:

@@ -1,14 +1,14 @@
 """The path /history: the log of every resource, with who wrote each change and when."""
 
-from itertools import islice, takewhile
-from typing import Any
+from itertools import takewhile
 
 from msgspec import Raw
 
 from minikube_py.api.codec import encode
 from minikube_py.api.errors import Expired
-from minikube_py.api.messages import Request, Response
+from minikube_py.api.messages import Request, Response, Rest
 from minikube_py.apiserver.listing import requested_revision
+from minikube_py.apiserver.presenter import PIECE_BYTES, list_pieces
 from minikube_py.apiserver.storage import Storage
 
 PAGE = 2000
@@ -29,18 +29,23 @@ def read_history(storage: Storage, request: Request) -> Response:
         later = [change for change in later if change.resource == about["resource"]]
     if "name" in about:
         later = [change for change in later if change.after.key == (about.get("namespace", ""), about["name"])]
-    changes: list[dict[str, Any]] = [
-        {
-            "revision": change.revision,
-            "type": change.type,
-            "resource": change.resource,
-            "writer": change.writer,
-            "time": change.after.time,
-            "previousRevision": change.before.revision if change.before else 0,
-            "object": Raw(change.after.body),
-        }
-        | ({"previous": Raw(change.before.body)} if is_narrow and change.before else {})
-        for change in islice(reversed(later), request.limit if 0 < request.limit < PAGE else PAGE)
-    ]
-    page = {"compacted": storage.compacted, "revision": storage.revision, "changes": changes}
-    return Response(encode(page), 200, storage.revision)
+    wanted = later[: -1 - (request.limit if 0 < request.limit < PAGE else PAGE) : -1]
+    changes = (
+        encode(
+            {
+                "revision": change.revision,
+                "type": change.type,
+                "resource": change.resource,
+                "writer": change.writer,
+                "time": change.after.time,
+                "previousRevision": change.before.revision if change.before else 0,
+                "object": Raw(change.after.body),
+            }
+            | ({"previous": Raw(change.before.body)} if is_narrow and change.before else {})
+        )
+        for change in wanted
+    )
+    opening = b'{"compacted":%d,"revision":%d,"changes":[' % (storage.compacted, storage.revision)
+    rest = Rest(list_pieces(opening, changes, bytes, PIECE_BYTES), sum(len(change.after.body) for change in wanted))
+    response = Response(b"", 200, storage.revision, rest=rest)
+    return response if rest.size > PIECE_BYTES else response.whole()

@@ -2,25 +2,23 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, parse
+from minikube_py.api.codec import encode, parse, presorted_throughout
 from minikube_py.api.errors import BadRequest, TooLarge
 from minikube_py.api.messages import JSON, MAX_DEPTH, MAX_REQUEST_BYTES, PROTOBUF, YAML
 from minikube_py.apiserver import bodies
 from minikube_py.apiserver.call import Call
-
-R = TypeVar("R")
+from minikube_py.apiserver.offload import LARGEST_INLINE
 
 MAX_VALUES = 100_000
 _MOST_DUPLICATES = 100
-_LARGEST_INLINE = 64 * 1024  # A larger body is read on a thread, so that other clients get their turns.
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes: one level in, one level out.
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}",'))
 
@@ -30,7 +28,7 @@ async def take_in(call: Call, media_type: str) -> None:
     sent = call.request.body
     if media_type == YAML and _is_json(sent):
         media_type = JSON
-    if media_type == YAML or len(sent) > _LARGEST_INLINE:
+    if media_type == YAML or len(sent) > LARGEST_INLINE:
         body, duplicates = await asyncio.to_thread(_read, sent, media_type)
     else:
         body, duplicates = _read(sent, media_type)
@@ -38,11 +36,6 @@ async def take_in(call: Call, media_type: str) -> None:
         call.request = replace(call.request, body=body)
     if duplicates:
         bodies.report_strictness(duplicates[:_MOST_DUPLICATES], call.strategy.resource.kind, call)
-
-
-async def in_turns(call: Call, work: Callable[[], R]) -> R:
-    """Work that grows with the body, and touches nothing but its own request. A large body's goes to a thread."""
-    return await asyncio.to_thread(work) if len(call.request.body) > _LARGEST_INLINE else work()
 
 
 def check_shape(data: bytes, what: str = "the request body") -> None:
@@ -74,11 +67,18 @@ def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
         body, duplicates = to_json(sent), []
     else:
         check_shape(sent)
-        return sent, _json_duplicates(sent)
+        return _presorted(sent) if len(sent) > LARGEST_INLINE else sent, _json_duplicates(sent)
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge.request()
     check_shape(body)
     return body, duplicates
+
+
+def _presorted(body: bytes) -> bytes:
+    try:
+        return msgspec.json.encode(presorted_throughout(parse(body)))
+    except ValueError:
+        return body  # Whoever decodes the body says what is wrong with it.
 
 
 def _is_json(body: bytes) -> bool:
@@ -100,13 +100,13 @@ def _from_yaml(sent: bytes) -> tuple[bytes, list[str]]:
     except yaml.YamlError as error:
         raise BadRequest(f"the request body is not valid YAML: {error}") from None
     # As in Kubernetes, only the first document counts.
-    return encode(documents[0].value if documents else None), duplicates
+    return encode(presorted_throughout(documents[0].value) if documents else None), duplicates
 
 
 def _json_duplicates(body: bytes) -> list[str]:
     try:
         # Parsing drops a repeated key, and its colon with it. Only a colon written as an escape could make up for that.
-        if encode(parse(body)).count(b":") == body.count(b":") and b"\\u003a" not in body.lower():
+        if msgspec.json.encode(parse(body)).count(b":") == body.count(b":") and b"\\u003a" not in body.lower():
             return []
         pairs = json.loads(body, object_pairs_hook=tuple)
     except ValueError:

@@ -86,7 +86,7 @@ class Lister:
         candidates = await call.strategy.converted(entries) if selection.reads_content else entries
         # As in Kubernetes, a list that may come from a cache is not paged.
         limit = request.limit if request.limit > 0 and request.resource_version != "0" else len(entries)
-        found = await _matching(selection, candidates, start, limit + 1)
+        found = await matching(selection, candidates, start, limit + 1)
         metadata: Json = {"resourceVersion": str(place.revision)}
         if len(found) > limit:
             del found[limit:]
@@ -120,7 +120,7 @@ class Lister:
         return collection.snapshot(selection.namespace, revision)
 
 
-async def _matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:
+async def matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:
     """A selector may have to decode every object, so other callers get their turns meanwhile."""
     if not (selection.has_selectors or selection.name):
         return list(entries[start : start + enough])

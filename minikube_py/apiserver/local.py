@@ -17,7 +17,7 @@ class LocalTransport:
     async def send(self, request: Request) -> Response:
         # The memory store never waits, so a caller in a loop would otherwise starve every other task.
         await asyncio.sleep(0)
-        return (await self._server.handle(self._user, request)).whole()
+        return await (await self._server.handle(self._user, request)).gathered()
 
     def watch(self, request: Request) -> EventStream:
         return self._server.watch(self._user, request).batches()

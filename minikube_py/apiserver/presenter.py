@@ -17,6 +17,7 @@ from minikube_py.apiserver.tables import NAME, Column
 from minikube_py.runtime.clock import Clock
 
 PIECE_BYTES = 256 * 1024
+END_OF_LIST = b"]}"
 _ROW_COST = 8  # Making a row takes about that many times as long as sending the object.
 
 # How a list opens, and how a stored object becomes an item of it.
@@ -71,16 +72,7 @@ class Presenter:
     def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
         """A list, each piece of which takes about a millisecond to make and send."""
         opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
-        yield opening
-        items: list[bytes] = []
-        room = share = PIECE_BYTES // (_ROW_COST if self._view == "table" else 1)
-        for body in stored:
-            if room < 0:
-                yield b",".join(items)
-                items, room = [b""], share
-            items.append(item(body))
-            room -= len(body)
-        yield b",".join(items) + b"]}"
+        return list_pieces(opening, stored, item, PIECE_BYTES // (_ROW_COST if self._view == "table" else 1))
 
     def _list_form(self, metadata: Json) -> _Form:
         kind, api_version = self._identity()
@@ -106,7 +98,7 @@ class Presenter:
             shown = self._strategy.from_storage(stored) if self._include == "Object" else stored
             return encode({"cells": [each.cell(obj, now) for each in self._columns], "object": self._row_object(shown)})
 
-        return self._framed(self._columns, [], metadata).removesuffix(b"]}"), row  # The rows sort last.
+        return self._framed(self._columns, [], metadata).removesuffix(END_OF_LIST), row  # The rows sort last.
 
     def _whole(self, stored: bytes) -> bytes:
         body = self._strategy.from_storage(stored)
@@ -141,6 +133,22 @@ class Presenter:
         if self._include == "None":
             return None
         return Raw(_metadata_of(body) if self._include == "Metadata" else body)
+
+
+def list_pieces(
+    opening: bytes, sources: Iterable[bytes], item: Callable[[bytes], bytes], share: int
+) -> Iterator[bytes]:
+    """The opening, then the items of about `share` bytes of sources at a time. `END_OF_LIST` ends the last."""
+    yield opening
+    items: list[bytes] = []
+    room = share
+    for body in sources:
+        if room < 0:
+            yield b",".join(items)
+            items, room = [b""], share
+        items.append(item(body))
+        room -= len(body)
+    yield b",".join(items) + END_OF_LIST
 
 
 def _metadata_of(stored: bytes) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from msgspec.structs import replace
 
 from minikube_py.api.errors import AlreadyExists, BadRequest, Conflict, InternalError, Invalid, NotFound, TooLarge
+from minikube_py.api.fields import Json
 from minikube_py.api.messages import Response, Rest
 from minikube_py.api.names import generate_name, generate_uid
 from minikube_py.api.objects import Object, ObjectT, with_metadata
@@ -20,7 +21,7 @@ from minikube_py.apiserver.cache import Collection, Entry, stamp, unstamp
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
 from minikube_py.apiserver.endpoints import View
-from minikube_py.apiserver.intake import check_shape, in_turns
+from minikube_py.apiserver.intake import check_shape
 from minikube_py.apiserver.listing import Lister, requested_revision
 from minikube_py.apiserver.patch import ownership
 from minikube_py.apiserver.preconditions import addressed, check_preconditions, check_version
@@ -74,12 +75,7 @@ class Registry:
 
     async def list(self, call: Call, view: View) -> Response:
         page = await self.lister.page(call)
-        stored = [entry.body for entry in page.entries]
-        rest = Rest(
-            _failing_as_answers(Presenter(call, self.clock).in_pieces(stored, page.metadata)), sum(map(len, stored))
-        )
-        response = Response(b"", 200, page.revision, tuple(call.warnings), rest=rest)
-        return response if rest.size > PIECE_BYTES else response.whole()
+        return self.respond_with_list(call, [entry.body for entry in page.entries], page.metadata, page.revision)
 
     def find(self, kind: type[ObjectT], name: str, namespace: str = "") -> ObjectT | None:
         """A stored object, for the server's own decisions. Each revision is decoded once."""
@@ -96,10 +92,10 @@ class Registry:
     # Writes.
 
     async def create(self, call: Call, view: View) -> Response:
-        sent = addressed(call, await in_turns(call, partial(view.decode, call.request.body, call)))
+        sent = addressed(call, await call.compute(partial(view.decode, call.request.body, call)))
         if sent.metadata.resource_version:
             raise BadRequest("resourceVersion should not be set on objects to be created")
-        proposed = await in_turns(call, partial(self._proposal, call, view, None, sent))
+        proposed = await call.compute(partial(self._proposal, call, view, None, sent))
         for _ in range(1 if sent.metadata.name else _NAME_ATTEMPTS):
             name = sent.metadata.name or (sent.metadata.generate_name and self._fresh_name(sent))
             try:
@@ -111,7 +107,7 @@ class Registry:
         raise AlreadyExists.of(call.strategy.resource, name, deleting=deleting)
 
     async def update(self, call: Call, view: View) -> Response:
-        sent = addressed(call, await in_turns(call, partial(view.decode, call.request.body, call)))
+        sent = addressed(call, await call.compute(partial(view.decode, call.request.body, call)))
 
         def propose(old: Any) -> Any:
             needs_version = call.strategy.needs_version_to_update and view.type is None
@@ -138,12 +134,12 @@ class Registry:
 
         async def attempt(entry: Entry | None) -> Response:
             if entry is not None:
-                old = call.strategy.load(entry.body)
-                proposed = await call.strategy.while_converting(partial(propose, old))
+                old = await call.compute(partial(call.strategy.load, entry.body))
+                proposed = await call.strategy.while_converting(call, partial(propose, old))
                 return await self._replace(call, view, entry, old, proposed)
             if not may_create:
                 raise NotFound.of(call.strategy.resource, call.request.name)
-            return await self._insert(call, await in_turns(call, partial(propose, None)), call.request.name)
+            return await self._insert(call, await call.compute(partial(propose, None)), call.request.name)
 
         return await self.until_committed(call, attempt)
 
@@ -154,6 +150,7 @@ class Registry:
             try:
                 if entry := await self.storage.latest(collection, key):
                     [entry] = await call.strategy.converted([entry])
+                    call.stored_bytes = len(entry.body)
                 return await attempt(entry)
             except CompareFailed:
                 continue
@@ -171,7 +168,7 @@ class Registry:
 
         The `checks` are about other objects. If one of those changes before the commit, they are made again.
         """
-        value = await call.strategy.stored_form(with_metadata(obj, resource_version=""))
+        value = await call.strategy.stored_form(call, with_metadata(obj, resource_version=""))
         if len(value) > MAX_OBJECT_BYTES and not deletes:
             raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
         if not deletes:
@@ -199,6 +196,12 @@ class Registry:
         else:
             body = Presenter(call, self.clock).one(stored, revision)
         return Response(body, code, revision, tuple(dict.fromkeys(call.warnings)))
+
+    def respond_with_list(self, call: Call, stored: Sequence[bytes], metadata: Json, revision: int) -> Response:
+        pieces = _failing_as_answers(Presenter(call, self.clock).in_pieces(stored, metadata))
+        rest = Rest(pieces, sum(map(len, stored)))
+        response = Response(b"", 200, revision, tuple(dict.fromkeys(call.warnings)), rest=rest)
+        return response if rest.size > PIECE_BYTES else response.whole()
 
     def collection(self, strategy: Strategy[Any]) -> Collection:
         return self.storage.collection(strategy.stored_as)
@@ -228,7 +231,7 @@ class Registry:
         return await commit(value)
 
     async def _apply(self, call: Call, view: View) -> Response:
-        config = patch.parse_configuration(call, view)
+        config = await call.compute(partial(patch.parse_configuration, call, view))
 
         def propose(old: Any) -> Any:
             if old is not None:
@@ -289,10 +292,7 @@ class Registry:
             if strategy.has_status:
                 obj = replace(obj, status=strategy.status_on_create(obj))
             attempt.object = obj = strategy.prepare_create(obj, call)
-            about_metadata = validation.new_metadata(obj.metadata, strategy.name_check)
-            errors = about_metadata, strategy.validate(obj), strategy.validate_create(obj)
-            await in_turns(call, partial(validation.refuse, obj, *errors))
-            call.warnings += strategy.warnings(obj)
+            await call.compute(partial(_validate_create, call, obj))
             await self.admission.validate(attempt)
             return self.respond(call, *await self.commit(call, attempt.object, 0, checks=attempt.checks), code=201)
 
@@ -300,11 +300,7 @@ class Registry:
         strategy = call.strategy
         async with Attempt(call, "UPDATE", old, proposed) as attempt:
             await self.admission.mutate(attempt)
-            attempt.object = new = view.prepare(strategy, old, _with_history(old, attempt.object))
-            about_metadata = validation.changed_metadata(old.metadata, new.metadata)
-            await in_turns(call, lambda: validation.refuse(new, about_metadata, view.validate(strategy, old, new)))
-            if not view.name and strategy.is_new_generation(old, new):
-                call.warnings += strategy.warnings(new)
+            attempt.object = await call.compute(partial(_valid_update, call, view, old, attempt.object))
             await self.admission.validate(attempt)
             new = attempt.object
             stored = self.collection(strategy).get(entry.key) or entry
@@ -312,6 +308,22 @@ class Registry:
                 return self.respond(call, entry.body, entry.revision, view=view)
             attempt.removes = deletion.is_due(strategy, new)
             return self.respond(call, *await self.commit(call, new, entry.revision, deletes=attempt.removes), view=view)
+
+
+def _validate_create(call: Call, obj: Any) -> None:
+    strategy = call.strategy
+    about_metadata = validation.new_metadata(obj.metadata, strategy.name_check)
+    validation.refuse(obj, about_metadata, strategy.validate(obj), strategy.validate_create(obj))
+    call.warnings += strategy.warnings(obj)
+
+
+def _valid_update(call: Call, view: View, old: Any, admitted: Any) -> Any:
+    strategy = call.strategy
+    new = view.prepare(strategy, old, _with_history(old, admitted))
+    validation.refuse(new, validation.changed_metadata(old.metadata, new.metadata), view.validate(strategy, old, new))
+    if not view.name and strategy.is_new_generation(old, new):
+        call.warnings += strategy.warnings(new)
+    return new
 
 
 def _failing_as_answers(pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -101,12 +101,12 @@ class Strategy(Generic[ObjectT]):
         """Stored objects, made ready for `load` and `from_storage`."""
         return entries
 
-    async def stored_form(self, obj: ObjectT) -> bytes:
+    async def stored_form(self, call: Call, obj: ObjectT) -> bytes:
         return self.to_storage(obj)
 
-    async def while_converting(self, work: Callable[[], R]) -> R:
+    async def while_converting(self, call: Call, work: Callable[[], R]) -> R:
         """Runs pure code that takes objects to other `versions`."""
-        return work()
+        return await call.compute(work)
 
     # Endpoints.
 

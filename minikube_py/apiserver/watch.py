@@ -13,7 +13,7 @@ from minikube_py.apiserver.auth.policy import COMPONENTS
 from minikube_py.apiserver.cache import Entry, Transition, restamp
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.catalog import Catalog
-from minikube_py.apiserver.listing import parsed_revision, refuse_options, requested_revision
+from minikube_py.apiserver.listing import matching, parsed_revision, refuse_options, requested_revision
 from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.selection import Selection
 from minikube_py.apiserver.storage import Storage
@@ -22,7 +22,7 @@ from minikube_py.client.transport import EventStream
 from minikube_py.runtime.clock import Clock
 
 BATCH_EVENTS = 256
-BATCH_BYTES = 128 * 1024  # About what a watcher that does not read keeps in memory, two or three times over.
+BATCH_BYTES = 128 * 1024
 _COMPONENT_BATCH_BYTES = 1024 * 1024  # They are few, and for them the cost of each message matters.
 
 
@@ -54,7 +54,8 @@ class Watch:
         with self._listening():
             opening = self._opening()
             yield []
-            for batch in self._current(await self._call.strategy.converted(opening)):
+            opening = await matching(self._selection, await self._call.strategy.converted(opening), 0, len(opening))
+            for batch in self._current(opening):
                 yield batch
             del opening  # Or the watch would keep those versions alive for as long as it lasts.
             bookmark_round, told = self._storage.bookmark_round, self._cursor
@@ -62,8 +63,13 @@ class Watch:
                 self._wake.clear()
                 is_served = self._follow_catalog()
                 if changes := self._collection.since(self._cursor, BATCH_EVENTS):
-                    if events := self._advance_with_others(await self._converted(changes)):
+                    events = self._advance_with_others(await self._converted(changes))
+                    is_behind = len(changes) == BATCH_EVENTS
+                    del changes  # Or a reader that has stopped would keep them all alive.
+                    if events:
                         yield events
+                    elif is_behind:
+                        await asyncio.sleep(0)
                     continue
                 if not is_served:
                     return
@@ -123,7 +129,7 @@ class Watch:
     def _current(self, entries: Sequence[Entry]) -> Iterator[list[RawEvent]]:
         batch: list[RawEvent] = []
         size = 0
-        for entry in filter(self._selection.matches, entries):
+        for entry in entries:
             batch.append(("ADDED", self._presenter.one(entry.body, entry.revision)))
             if (size := size + len(entry.body)) > self._batch_bytes:
                 yield batch

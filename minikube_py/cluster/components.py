@@ -29,6 +29,7 @@ from minikube_py.cluster.timekeeping import KeptClock, saved_offset
 from minikube_py.cluster.tuning import tune_memory
 from minikube_py.runtime import Clock, Manager
 from minikube_py.runtime.clock import ShiftedClock
+from minikube_py.runtime.stalls import log_stalls
 from minikube_py.runtime.tasks import beside
 
 if TYPE_CHECKING:
@@ -162,6 +163,7 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
         with suppress(asyncio.CancelledError):
             async with component:
                 gc.freeze()
+                log_stalls()
                 if on_ready:
                     on_ready()
                 print(ready_line(name), flush=True)

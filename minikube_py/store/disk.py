@@ -19,7 +19,17 @@ from time import perf_counter
 import lmdb
 
 from minikube_py.store import records
-from minikube_py.store.contract import Change, CompareFailed, Feed, Guard, Snapshot, StoreError, StoreFull, Write
+from minikube_py.store.contract import (
+    Change,
+    CompareFailed,
+    Feed,
+    Guard,
+    OutcomeUnknown,
+    Snapshot,
+    StoreError,
+    StoreFull,
+    Write,
+)
 from minikube_py.store.ledger import Ledger
 from minikube_py.store.room import RESERVE_BYTES, Room, map_bytes
 
@@ -161,6 +171,10 @@ class DiskStore:
                 return
 
     def _failure(self, error: lmdb.Error) -> StoreError:
+        try:
+            self._env.begin().abort()
+        except lmdb.PanicError:  # LMDB could not write a root page, and only the next start shows what became of it.
+            return OutcomeUnknown(f"the disk failed while writing the store {self._path}: restart the API server")
         if self._room.is_short:
             self._was_full = True
             return StoreFull(f"cannot write to the store {self._path}: it cannot grow (is the disk full?)")

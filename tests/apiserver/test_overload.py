@@ -4,7 +4,7 @@ import asyncio
 import ssl
 import subprocess
 import sys
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 
 import pytest
 
@@ -340,3 +340,38 @@ async def test_work_past_a_round_waits_in_order_and_lets_the_loop_turn(bound):
 
     await asyncio.gather(*map(work, range(300)))
     assert order == [0, "lease", *range(1, 300)]
+
+
+async def test_unread_events_are_bounded_together_and_one_that_many_wait_for_counts_once(api_server, bound, large):
+    bound("MOST_EVENT_BYTES", 500_000)
+    doors = flow.Flow(api_server, shares_events=True), flow.Flow(api_server)
+
+    async def unread(door, name):
+        batches = await door.watch(ADMIN, ConfigMap.RESOURCE.request("watch", namespace="default", name=name))
+        await stack.enter_async_context(aclosing(batches))
+        assert [len(await anext(batches)) for _ in range(2)] == [0, 1]
+        return batches
+
+    async with AsyncExitStack() as stack:
+        first = [await unread(door, "large-0") for door in doors]
+        sharing = await unread(doors[0], "large-0")
+        for door, name in zip(doors, ("large-1", "large-0"), strict=True):
+            with pytest.raises(TooManyRequests):
+                await unread(door, name)
+        for each in (*first, sharing):
+            await each.aclose()
+        for door in doors:
+            await unread(door, "large-1")
+
+
+async def test_a_watcher_that_stalls_in_a_large_event_is_cut_off(api_server, bound, large):
+    bound("STALL_SECONDS", 0.2)
+    async with (
+        https_listener(api_server) as at,
+        raw_http(at) as http,
+        caller(at.server, head("GET", f"{MAPS}?watch=1"), ca=at.ca) as stuck,
+    ):
+        await stuck.readline()
+        while api_server.tally.watches.total():
+            await http.get("/readyz")
+        assert len(await until_closed(stuck)) < 24_000_000

@@ -7,8 +7,8 @@ cel-expr-python parses an expression and checks its types. The checked tree is r
 are: the library's own evaluator can be bounded neither in time nor in memory, and has no room for types such as IP.
 """
 
-from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.errors import CelError, CompileError, EvaluationError, OverBudget
+from minikube_py.api.cel.budget import Budget, briefly
+from minikube_py.api.cel.errors import CelError, CompileError, EvaluationError, Interrupted, OverBudget
 from minikube_py.api.cel.expression import Expression, compile_expression
 from minikube_py.api.cel.schemas import Typed
 from minikube_py.api.cel.values import AccessCheck, Decision
@@ -21,7 +21,9 @@ __all__ = [
     "Decision",
     "EvaluationError",
     "Expression",
+    "Interrupted",
     "OverBudget",
     "Typed",
+    "briefly",
     "compile_expression",
 ]

@@ -1,14 +1,39 @@
 """The bound on an evaluation's time and memory."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from time import thread_time
+from typing import TypeVar
 
-from minikube_py.api.cel.errors import OverBudget
+from minikube_py.api.cel.errors import Interrupted, OverBudget
+
+R = TypeVar("R")
 
 STEPS = 1_000_000
 CHARACTERS_A_STEP = 10
 CPU_SECONDS = 0.5
 
 _STEPS_BETWEEN_CLOCK_READS = 2_000
+_BRIEF_STEPS = 20_000
+
+_brief_steps_left = ContextVar[int | None]("brief_steps_left", default=None)
+
+
+def briefly(work: Callable[[], R]) -> R:
+    """Runs `work`, and raises `Interrupted` once its CEL has taken more than about 10 ms' worth of steps."""
+    token = _brief_steps_left.set(_BRIEF_STEPS)
+    try:
+        return work()
+    finally:
+        _brief_steps_left.reset(token)
+
+
+def count_as_work(steps: int) -> None:
+    """Counts towards the limit of `briefly`, if that is in force."""
+    if (left := _brief_steps_left.get()) is not None:
+        if steps > left:
+            raise Interrupted
+        _brief_steps_left.set(left - steps)
 
 
 class Budget:
@@ -39,6 +64,7 @@ class Budget:
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < self._next_clock_read:
+            count_as_work(self._next_clock_read - self._steps + _STEPS_BETWEEN_CLOCK_READS)
             self._next_clock_read = max(self._steps - _STEPS_BETWEEN_CLOCK_READS, 0)
             self._read_clock()
             self._stop_if_spent()

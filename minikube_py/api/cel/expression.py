@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from minikube_py.api.cel.budget import Budget
+from minikube_py.api.cel.budget import Budget, count_as_work
 from minikube_py.api.cel.errors import CompileError, EvaluationError
 from minikube_py.api.cel.schemas import Typed
 from minikube_py.api.cel.values import exported, type_name
+
+_STEPS_TO_COMPILE = 4_000
+_STEPS_TO_COMPILE_A_CHARACTER = 10
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def compile_expression(
     from minikube_py.api.cel.checker import check
     from minikube_py.api.cel.planner import Planner
 
+    count_as_work(_STEPS_TO_COMPILE + _STEPS_TO_COMPILE_A_CHARACTER * len(text))
     tree, kind = check(text, variables, allows_bind)
     if result and kind not in result:
         raise CompileError(_wrong_result(result, kind))

@@ -1,7 +1,8 @@
 """What the versions of one custom kind share: their schemas, and the way from one to another."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -17,6 +18,9 @@ from minikube_py.apiserver.webhook_calls import WebhookCaller
 R = TypeVar("R")
 
 _REVISION = re.compile(rb'\{"resourceVersion":"(\d+)"')
+
+# What the webhook has answered so far within `while_converting`, by the object's JSON and the version that is wanted.
+_answers = ContextVar[dict[tuple[bytes, str], CustomObject] | None]("answers", default=None)
 
 
 class _Unconverted(Exception):
@@ -34,7 +38,6 @@ class CustomKind:
         self.webhook = ConversionWebhook(settings, caller) if settings else None
         self._openings = {version: opening(self.names.kind, version) for version in self.schemas}
         self._defined_at = int(definition.metadata.resource_version)
-        self._answers: dict[tuple[bytes, str], CustomObject] | None = None
 
     def is_in(self, stored: bytes, api_version: str) -> bool:
         return stored.startswith(self._openings[api_version])
@@ -62,9 +65,9 @@ class CustomKind:
         """Without waiting. A webhook has its say only within `while_converting`."""
         if obj.api_version == api_version:
             return obj
-        if self._answers is None:
+        if (answers := _answers.get()) is None:
             return self.shaped(replace(obj, api_version=api_version))
-        if (answer := self._answers.get((obj.to_json(), api_version))) is None:
+        if (answer := answers.get((obj.to_json(), api_version))) is None:
             raise _Unconverted(obj, api_version)
         return answer
 
@@ -75,15 +78,15 @@ class CustomKind:
         answers = map(self.shaped, await self.webhook.convert(others, api_version))
         return [each if each.api_version == api_version else next(answers) for each in objects]
 
-    async def while_converting(self, work: Callable[[], R]) -> R:
+    async def while_converting(self, work: Callable[[], Awaitable[R]]) -> R:
         """Runs pure code again each time that it needs a conversion which has not been made yet."""
         answers: dict[tuple[bytes, str], CustomObject] = {}
         while True:
-            self._answers = answers if self.webhook else None
+            token = _answers.set(answers if self.webhook else None)
             try:
-                return work()
+                return await work()
             except _Unconverted as need:
                 obj, api_version = need.args
             finally:
-                self._answers = None
+                _answers.reset(token)
             [answers[obj.to_json(), api_version]] = await self.convert_all([obj], api_version)

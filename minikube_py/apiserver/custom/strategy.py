@@ -104,14 +104,14 @@ class CustomResources(Strategy[CustomObject]):
         made = {id(entry): obj.to_json() for entry, obj in zip(others, objects, strict=True)}
         return [Entry(each.key, each.revision, made.get(id(each), each.body), each.time) for each in entries]
 
-    async def stored_form(self, obj: CustomObject) -> bytes:
+    async def stored_form(self, call: Call, obj: CustomObject) -> bytes:
         kind = self._kind
         [obj] = await kind.convert_all([obj], kind.storage_version)
         # With the defaults that a read would add, it can be served without being parsed.
-        return kind.shaped(obj, with_defaults=True).to_json()
+        return await call.compute(lambda: kind.shaped(obj, with_defaults=True).to_json())
 
-    async def while_converting(self, work: Callable[[], R]) -> R:
-        return await self._kind.while_converting(work)
+    async def while_converting(self, call: Call, work: Callable[[], R]) -> R:
+        return await self._kind.while_converting(lambda: call.compute(work))
 
     # Writes.
 

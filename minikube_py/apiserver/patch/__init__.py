@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, to_dict
+from minikube_py.api.codec import encode, presorted_throughout, to_dict
 from minikube_py.api.codec import parse as parse_trusted
 from minikube_py.api.errors import BadRequest, UnsupportedMediaType
 from minikube_py.api.fields import Json
@@ -14,6 +14,7 @@ from minikube_py.api.schema import Schema, schema_named
 from minikube_py.apiserver import bodies
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import View
+from minikube_py.apiserver.offload import LARGEST_INLINE
 from minikube_py.apiserver.patch import turns
 from minikube_py.apiserver.patch.plain import json_patch, merge_patch
 from minikube_py.apiserver.patch.strategic import strategic_patch
@@ -30,7 +31,7 @@ def parse(call: Call, view: View) -> Callable[[Any], Any]:
         after = change(parse_trusted(before))
         if call.field_manager == turns.CLIENT_SIDE and call.request.patch_type != "json" and not view.name:
             after = turns.after_client_side_apply(parse_trusted(before), after, strategy.schema)
-        return view.decode(encode(after), call)
+        return view.decode(_encoded(after, call), call)
 
     def merged(old: Any) -> Any:
         """A merge cannot reach what it does not name, so that is spared the costly way through JSON."""
@@ -39,11 +40,15 @@ def parse(call: Call, view: View) -> Callable[[Any], Any]:
         touched = replace(old, **{part: getattr(strategy.empty, part) for part in spared})
         if not (isinstance(metadata := named.get("metadata"), dict) and "managedFields" in metadata):
             touched = with_metadata(touched, managed_fields=())  # An object that is sent without them keeps them.
-        sent = strategy.decode(encode(merge_patch(parse_trusted(strategy.encode(touched)), named)), call)
+        sent = strategy.decode(_encoded(merge_patch(parse_trusted(strategy.encode(touched)), named), call), call)
         return view.default(strategy, replace(sent, **{part: getattr(old, part) for part in spared}))
 
     is_plain = strategy.has_builtin_schema and call.field_manager != turns.CLIENT_SIDE
     return merged if is_plain and call.request.patch_type == "merge" else patched
+
+
+def _encoded(patched: Any, call: Call) -> bytes:
+    return encode(presorted_throughout(patched) if call.size > LARGEST_INLINE else patched)
 
 
 def _change(call: Call, view: View) -> Callable[[Json], Any]:

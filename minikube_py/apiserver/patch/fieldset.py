@@ -7,7 +7,7 @@ a set. A path is a member if its node is empty or has the step ".". Trees are sh
 from collections.abc import Iterator
 from typing import Any
 
-from minikube_py.api.codec import encode, is_same, memoized_by_value, parse
+from minikube_py.api.codec import encode, is_same, memoized_by_value, parse, presorted
 from minikube_py.api.schema import Schema
 
 FieldSet = dict[str, Any]
@@ -25,7 +25,7 @@ def _node(member: bool, children: FieldSet) -> FieldSet | None:
     children.pop(".", None)
     if member and children:
         children["."] = LEAF
-    return children if member or children else None
+    return presorted(children) if member or children else None
 
 
 def union(one: FieldSet, other: FieldSet) -> FieldSet:
@@ -140,5 +140,5 @@ def _everything(value: Any, schema: Schema) -> FieldSet:
     if type(value) is dict and schema.merges_fields:
         return {".": LEAF} | compare({}, value, schema)[0]
     if type(value) is list and schema.merges_items:
-        return {".": LEAF} | _compare_items(([], value), schema)[0]
+        return presorted({".": LEAF} | _compare_items(([], value), schema)[0])
     return LEAF

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from typing import Any
 
+from minikube_py.api.codec import presorted
 from minikube_py.api.errors import BadRequest
 from minikube_py.api.schema import Schema
 from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet, is_member, item_step, paths
@@ -13,9 +14,10 @@ def merge(live: Any, config: Any, schema: Schema, path: str = "") -> Any:
         return live or None  # A null clears a value, but says nothing of the entries that others keep in one.
     if isinstance(config, dict) and schema.merges_fields:
         base = live if isinstance(live, dict) else {}
-        return base | {
+        applied = {
             name: merge(base.get(name), value, schema.child(name), f"{path}.{name}") for name, value in config.items()
         }
+        return presorted(base | applied)
     if isinstance(config, list) and schema.merges_items:
         return _merge_items(live if isinstance(live, list) else [], config, schema, path)
     return config

@@ -1,14 +1,12 @@
 """Turns HTTP into a `Request`, and the server's answer back into HTTP."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
 from contextlib import aclosing, suppress
 from functools import lru_cache
-from itertools import chain
 from typing import cast
 from urllib.parse import parse_qs, unquote
 
-import msgspec
 from aiohttp import web_request, web_response, web_server
 from aiohttp.web_protocol import RequestHandler
 from msgspec.structs import replace
@@ -20,7 +18,7 @@ from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.door import Served, identified
 from minikube_py.apiserver.parameters import flag
 from minikube_py.apiserver.presenter import PIECE_BYTES
-from minikube_py.apiserver.rest import media, requests, websocket
+from minikube_py.apiserver.rest import media, requests, styles, websocket
 from minikube_py.apiserver.rest.body import read_body
 from minikube_py.apiserver.rest.connections import Connection, Connections
 from minikube_py.client.transport import EventStream
@@ -30,6 +28,7 @@ Reply = web_response.StreamResponse
 
 _LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
+_WATCH_WRITE_BYTES = 32 * 1024
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 
 
@@ -39,7 +38,7 @@ class HttpService(web_server.Server):
     def __init__(self, server: Served) -> None:
         super().__init__(self._serve)
         self._server = server
-        self._flow = flow.Flow(server, connection_each=True)
+        self._flow = flow.Flow(server, connection_each=True, shares_events=True)
         self.callers = Connections(self, self._flow.bodies)
         self._streams: dict[RequestHandler, asyncio.Timeout] = {}
 
@@ -61,18 +60,17 @@ class HttpService(web_server.Server):
         finally:
             connection.mark_idle()
 
-    async def _in_pieces(self, http: Http, response: Response) -> Reply:
+    async def _in_pieces(self, http: Http, response: Response, style: styles.Style | None) -> Reply:
         """A large answer is counted until it has gone, and its caller must keep reading."""
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
-        body = memoryview(response.body)
-        slices = (body[start : start + PIECE_BYTES] for start in range(0, len(body), PIECE_BYTES))
-        pieces: Iterator[bytes | memoryview] = chain(slices, response.rest.pieces if response.rest else ())
         if response.rest is None:
-            reply.content_length = len(body)
+            reply.content_length = len(response.body)
         try:
             with self._flow.lists.holding(response.size):
                 await reply.prepare(http)
-                for piece in pieces if http.method != "HEAD" else ():
+                if http.method == "HEAD":
+                    return reply
+                async for piece in _pieces(response, style):
                     self._flow.right_of_way.claim()
                     async with asyncio.timeout(flow.STALL_SECONDS):
                         await reply.write(piece)
@@ -117,10 +115,10 @@ class HttpService(web_server.Server):
             )
             patience = requests.patience(query) if query else 0
             if verb == "watch":
-                response = Response(b"", stream=_event_lines(await self._flow.watch(user, request)))
-            else:
-                answering = self._flow.handle(user, request, media_type)
-                response = await (_within(patience, answering) if patience > 0 else answering)
+                lines = _event_lines(await self._flow.watch(user, request), cast(Connection, http.protocol))
+                return await self._stream(http, Response(b""), lines)
+            answering = self._flow.handle(user, request, media_type)
+            response = await (_within(patience, answering) if patience > 0 else answering)
             if response.stream and response.feed:
                 return await self._converse(http, response.stream, response.feed)
             if response.stream:
@@ -128,16 +126,17 @@ class HttpService(web_server.Server):
             # Only now is it known whether a read gives an object, or text that any client may have.
             if form is None and response.content_type == JSON:
                 raise media.not_acceptable()
-            response = _styled(response, form, pretty)
+            style = _style(form, pretty) if response.content_type == JSON else None
+            response = await _styled(response, style)
         except Unreachable:
             http.protocol.force_close()
             return Reply()
         except ApiError as error:
-            reply = _reply(_styled(Response(error.to_json(), error.code), form, pretty))
+            reply = _reply(await _styled(Response(error.to_json(), error.code), _style(form, pretty)))
             if seconds := (error.details or {}).get("retryAfterSeconds"):
                 reply.headers["Retry-After"] = str(seconds)
             return reply
-        return await self._in_pieces(http, response) if response.size > PIECE_BYTES else _reply(response)
+        return await self._in_pieces(http, response, style) if response.size > PIECE_BYTES else _reply(response)
 
     async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
@@ -178,15 +177,38 @@ async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
         raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
 
 
-async def _event_lines(batches: EventStream) -> AsyncGenerator[bytes, None]:
+async def _event_lines(batches: EventStream, connection: Connection) -> AsyncGenerator[bytes, None]:
     try:
         async with aclosing(batches):
             async for batch in batches:
-                yield b"".join([b'{"type":"%s","object":%s}\n' % (kind.encode(), body) for kind, body in batch])
+                text = bytearray()
+                for kind, body in batch:
+                    if len(body) > flow.LARGE_EVENT_BYTES:
+                        yield b'%s{"type":"%s","object":' % (text, kind.encode())
+                        async with aclosing(_within_stall_limit(body, connection)) as slices:
+                            async for piece in slices:
+                                yield piece
+                        text = bytearray(b"}\n")
+                    else:
+                        text += b'{"type":"%s","object":%s}\n' % (kind.encode(), body)
+                        if len(text) > _WATCH_WRITE_BYTES:
+                            yield bytes(text)
+                            text.clear()
+                yield bytes(text)
     except Unreachable:
         raise
     except ApiError as error:
         yield b'{"type":"ERROR","object":%s}\n' % error.to_json()
+
+
+async def _within_stall_limit(body: bytes, connection: Connection) -> AsyncGenerator[bytes, None]:
+    """A large event in slices. A watcher that stops reading then holds no copy, and soon loses its connection."""
+    for piece in _slices(body, _WATCH_WRITE_BYTES):
+        deadline = asyncio.get_running_loop().call_later(flow.STALL_SECONDS, connection.cut)
+        try:
+            yield bytes(piece)
+        finally:
+            deadline.cancel()
 
 
 def _target(http: Http) -> tuple[str, requests.Query]:
@@ -201,14 +223,32 @@ def _program(user_agent: str) -> str:
     return "".join(filter(str.isprintable, user_agent.partition("/")[0]))
 
 
-def _styled(response: Response, form: media.Form | None, pretty: bool) -> Response:
-    if response.content_type == JSON and form and form.media_type == YAML:
-        from minikube_py.api import yaml
+def _style(form: media.Form | None, pretty: bool) -> styles.Style | None:
+    return styles.Yaml() if form and form.media_type == YAML else styles.Indented() if pretty else None
 
-        return replace(response, body=yaml.dump(response.whole().json()).encode(), content_type=YAML, rest=None)
-    if response.content_type == JSON and pretty:
-        return replace(response, body=msgspec.json.format(response.whole().body) + b"\n", rest=None)
-    return response
+
+async def _styled(response: Response, style: styles.Style | None) -> Response:
+    """A list that comes in pieces is restyled as it is sent."""
+    if style is None:
+        return response
+    body = b"" if response.rest else await styles.restyled(response.body, style)
+    return replace(response, body=body, content_type=style.media_type)
+
+
+async def _pieces(response: Response, style: styles.Style | None) -> AsyncIterator[bytes | memoryview]:
+    for piece in _slices(response.body, PIECE_BYTES):
+        yield piece
+    if response.rest and style:
+        async for text in styles.restyled_list(response, style):
+            yield text
+    elif response.rest:
+        for text in response.rest.pieces:
+            yield text
+
+
+def _slices(data: bytes, size: int) -> Iterator[memoryview]:
+    view = memoryview(data)
+    return (view[start : start + size] for start in range(0, len(view), size))
 
 
 def _reply(response: Response) -> Reply:

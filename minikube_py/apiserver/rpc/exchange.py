@@ -74,7 +74,7 @@ class Exchange:
 
     async def _answer(self, user: User, message: pb.Request) -> None:
         try:
-            reply = reply_of(message, await self._flow.handle(user, request_of(message)))
+            reply = await reply_of(message, await self._flow.handle(user, request_of(message)))
         except ApiError as error:
             reply = refusal(message, error)
         self._outbox.put((reply, True, None), len(reply["body"]))
@@ -90,7 +90,7 @@ class Exchange:
                         self._flow.right_of_way.claim()
                         await self._send({"id": message.id, "body": piece, "more": True}, settles=False)
                     response = replace(response, rest=None)
-                await self._send(reply_of(message, response))
+                await self._send(await reply_of(message, response))
         except ApiError as error:
             await self._send(refusal(message, error))
 

@@ -20,10 +20,10 @@ def request_of(message: pb.Request) -> Request:
     return Request(**fields)
 
 
-def reply_of(message: pb.Request, response: Response) -> Fields:
+async def reply_of(message: pb.Request, response: Response) -> Fields:
     if response.stream:
         raise BadRequest("this answer comes in pieces: ask for it with Stream")
-    body = response.whole().body
+    body = (await response.gathered()).body
     fields = {"id": message.id, "code": response.code, "body": body, "revision": response.revision}
     return fields | {"warnings": response.warnings} if response.warnings else fields
 

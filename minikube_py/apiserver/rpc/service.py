@@ -94,6 +94,6 @@ class ApiService:
 
     async def _answer(self, user: User, message: pb.Request) -> Fields:
         try:
-            return reply_of(message, await self._flow.handle(user, request_of(message)))
+            return await reply_of(message, await self._flow.handle(user, request_of(message)))
         except ApiError as error:
             return refusal(message, error)

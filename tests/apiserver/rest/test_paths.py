@@ -72,7 +72,7 @@ async def test_every_listed_path_answers(http):
 
 
 async def test_a_failed_write_is_ill_health_until_one_succeeds(http, store, monkeypatch):
-    async def full_disk(write):
+    async def full_disk(write, guards):
         raise StoreError("no space left")
 
     with monkeypatch.context() as patched:

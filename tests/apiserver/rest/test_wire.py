@@ -52,9 +52,9 @@ async def test_a_watch_whose_client_leaves_is_forgotten(http, api_server):
 async def test_a_write_outlasts_the_clients_timeout(http, api_server, store, monkeypatch):
     released, commit = asyncio.Event(), store.commit
 
-    async def slow_commit(write):
+    async def slow_commit(write, guards):
         await released.wait()
-        return await commit(write)
+        return await commit(write, guards)
 
     monkeypatch.setattr(store, "commit", slow_commit)
     assert (await http("POST", f"{MAPS}?timeout=10ms", labelled("a"))).outcome == (504, "Timeout")

@@ -1,6 +1,6 @@
 """Applies each ValidatingAdmissionPolicy through its bindings, once for each parameter object."""
 
-from functools import cached_property
+from functools import cache, partial
 from typing import Any
 
 from minikube_py.api import cel
@@ -36,10 +36,7 @@ class _BoundPolicy:
         self.bindings: list[tuple[Binding, Matcher | None]] = []
         self._registry = registry
         self._matcher = Matcher(registry, policy.spec.match_constraints)
-
-    @cached_property
-    def _program(self) -> Program:
-        return Program(self.policy.spec)
+        self._program = cache(partial(Program, policy.spec))
 
     async def enforce(self, attempt: Attempt) -> None:
         if (version := self._matcher.version_for(attempt)) is None:
@@ -65,13 +62,17 @@ class _BoundPolicy:
             return
         namespace = registry.find(Namespace, attempt.call.request.namespace)
         values = request_values(registry, subject) | {"namespaceObject": namespace and to_dict(namespace)}
-        budget = cel.Budget()
-        for each in params:
-            for violation in self._program.violations(values | {"params": each}, budget):
-                if "Deny" in binding.spec.validation_actions:
-                    raise _refusal(attempt, who, violation)
-                if "Warn" in binding.spec.validation_actions:
-                    attempt.call.warnings.append(f"Validation failed for {who}: {violation.message}")
+
+        def judge() -> None:
+            budget = cel.Budget()
+            for each in params:
+                for violation in self._program().violations(values | {"params": each}, budget):
+                    if "Deny" in binding.spec.validation_actions:
+                        raise _refusal(attempt, who, violation)
+                    if "Warn" in binding.spec.validation_actions:
+                        attempt.call.warnings.append(f"Validation failed for {who}: {violation.message}")
+
+        await attempt.call.compute(judge)
 
     def _fail(self, attempt: Attempt, who: str, why: str) -> None:
         if self.policy.spec.failure_policy != "Ignore":

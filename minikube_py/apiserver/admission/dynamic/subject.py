@@ -64,8 +64,8 @@ class Subject:
         if endpoint.type is not None:
             sent: Any = bodies.decode(endpoint.type, body, quiet)
         else:
-            sent = self.strategy.default(self.strategy.decode(body, quiet))
-            sent = await _converted(sent, self.strategy, own)
+            sent = await call.compute(lambda: self.strategy.default(self.strategy.decode(body, quiet)))
+            sent = await _converted(call, sent, self.strategy, own)
         sent = addressed(call, sent)
         if attempt.old is None or not isinstance(endpoint, View):
             attempt.object = sent
@@ -84,15 +84,15 @@ async def _shown(call: Call, obj: Any, strategy: Strategy[Any]) -> Json | None:
     if obj is None:
         return None
     if (endpoint := _endpoint(call)).type is None:
-        data = strategy.encode(await _converted(obj, call.strategy, strategy))
+        data = strategy.encode(await _converted(call, obj, call.strategy, strategy))
     else:
         data = encode(endpoint.read(obj) if isinstance(endpoint, View) else obj)
     shown: Json = parse(data)
     return shown
 
 
-async def _converted(obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Any:
-    return obj if source is target else await source.while_converting(lambda: target.load(source.to_storage(obj)))
+async def _converted(call: Call, obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Any:
+    return obj if source is target else await source.while_converting(call, lambda: target.load(source.to_storage(obj)))
 
 
 def _kind(strategy: Strategy[Any], subresource: str) -> Json:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from functools import cached_property
+from functools import cache
 from typing import Any, ClassVar
 
 import msgspec
@@ -35,10 +35,7 @@ class _Hook:
         self.spec = spec
         self._registry = registry
         self._matcher = Matcher(registry, spec)
-
-    @cached_property
-    def _conditions(self) -> Conditions:
-        return Conditions(self.spec.match_conditions, request_variables())
+        self._conditions = cache(lambda: Conditions(spec.match_conditions, request_variables()))
 
     async def subject_of(self, attempt: Attempt) -> Subject | None:
         """None if the webhook does not want to hear of the write."""
@@ -46,7 +43,9 @@ class _Hook:
             return None
         subject = await Subject.of(attempt, version)
         try:
-            is_wanted = not self.spec.match_conditions or self._conditions.hold(request_values(self._registry, subject))
+            is_wanted = not self.spec.match_conditions or await attempt.call.compute(
+                lambda: self._conditions().hold(request_values(self._registry, subject))
+            )
         except cel.CelError as error:
             if self.spec.failure_policy == "Ignore":
                 return None

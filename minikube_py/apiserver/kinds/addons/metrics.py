@@ -14,7 +14,6 @@ from minikube_py.api.questions import UsageQuestion
 from minikube_py.apiserver.cache import Entry
 from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.presenter import Presenter
 from minikube_py.apiserver.registry import Registry
 from minikube_py.apiserver.selection import Selection
 from minikube_py.apiserver.strategy import Strategy
@@ -44,7 +43,7 @@ class _Measure(Endpoint):
         entries = (Entry(key, 0, encode(measured[key]), 0) for key in sorted(measured))
         bodies = [entry.body for entry in filter(selection.matches, entries)]
         if request.verb == "list":
-            return Response(Presenter(call, registry.clock).many(bodies, {}))
+            return registry.respond_with_list(call, bodies, {}, 0)
         if not bodies:
             raise NotFound.of(replace(kind.RESOURCE, plural=kind.RESOURCE.kind.lower()), str(call.key))
         return registry.respond(call, bodies[0], 0)
