@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,8 @@ def up(
         say(f"For kubectl and other tools: {_export_line(folder)}")
         if allow_processes:
             warn("warning: whoever may create pods in this cluster can run programs as you.")
+            if why := import_module("minikube_py.nodeagent.process.support").warning_at_start():
+                warn(f"warning: {why}.")
         if nodes is not None and nodes < nodes_before:
             warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp node remove` them.")
 

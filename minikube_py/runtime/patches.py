@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, to_dict
+from minikube_py.api.codec import encode, is_same, to_dict
 from minikube_py.api.fields import Json
 from minikube_py.api.objects import Object
 from minikube_py.client import Client
@@ -25,10 +25,10 @@ async def save_changes(
     That is right for fields that only the caller writes. A list that others write too, such as the finalizers,
     needs `guarded`: the patch is then refused with `Conflict` if the object has changed at all.
     """
-    if old == new:
+    if is_same(old, new):
         return
     blank = type(old)() if old.SCHEMA else old  # A user's type may have fields without defaults.
-    same = {part: getattr(blank, part) for part in _PARTS if getattr(old, part, 0) == getattr(new, part, 1)}
+    same = {part: getattr(blank, part) for part in _PARTS if is_same(getattr(old, part, 0), getattr(new, part, 1))}
     if not (patch := _difference(to_dict(replace(old, **same)), to_dict(replace(new, **same)))):
         return
     meta = old.metadata
@@ -54,7 +54,7 @@ def _lists_of_objects(patch: Json, path: tuple[str, ...] = ()) -> Iterator[tuple
 def _difference(old: Json, new: Json, parent: str = "") -> Json:
     patch: dict[str, Any] = {}
     for name, value in new.items():
-        if value != (before := old.get(name)):
+        if not is_same(value, before := old.get(name)):
             are_maps = isinstance(before, dict) and isinstance(value, dict)
             patch[name] = _difference(old[name], value, name) if are_maps else value
     for name in old.keys() - new.keys():

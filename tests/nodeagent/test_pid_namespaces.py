@@ -218,8 +218,9 @@ def test_there_is_a_warning_for_up_only_where_the_kernel_refuses():
     assert "the kernel refuses" in refused and "can see and signal all of your processes" in refused
 
 
-async def test_where_the_kernel_refuses_the_pod_runs_with_a_warning_and_its_daemons_still_end(up):
+async def test_where_the_kernel_refuses_the_pod_runs_with_a_warning_and_its_daemons_still_end(up, capfd):
     cluster = up(*REFUSING)
+    assert "can see and signal all of your processes" in capfd.readouterr().err
     async with cluster.client() as client:
         await client.create(real_pod(python(DAEMON)))
         daemon = host_pid(await first_line(client))

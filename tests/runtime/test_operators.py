@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from typing import Any
 
 import pytest
 
@@ -27,6 +28,8 @@ from minikube_py.apiserver.local import LocalTransport
 from minikube_py.client import Connection, KubeconfigError
 from minikube_py.client.kubeconfig import render
 from minikube_py.client.surroundings import find_connection
+from minikube_py.runtime import save_changes
+from tests.support.custom import define, widget
 
 
 class Part(Model):
@@ -219,3 +222,15 @@ async def test_an_owner_that_is_made_again_gets_its_objects_back(client, gadget)
     again = await client.create(Gadget(metadata=ObjectMeta(name="a"), spec=Spec(1)))
     made = await runtime.apply_owned(client, again, ConfigMap, {"data": {"k": "1"}})
     assert [each.uid for each in made.metadata.owner_references] == [again.metadata.uid]
+
+
+async def test_a_change_from_1_to_true_is_saved(client):
+    class Widget(Object):
+        RESOURCE = Resource("example.com/v1", "Widget", "widgets")
+        spec: dict[str, Any]
+
+    widgets = await define(client)
+    await widgets.create(widget({"value": 1}))
+    old = await client.get(Widget, "a")
+    await save_changes(client, old, replace(old, spec={"value": True}))
+    assert (await widgets("get", "a"))["spec"]["value"] is True
