@@ -83,7 +83,7 @@ def main(runner: asyncio.Runner) -> None:
     # Neither a download nor our own imports may count towards a start time.
     if "reference" in names:
         binaries()
-    for module in ("minikube_py.client.https", "minikube_py.client.rpc", "minikube_py.api.yaml"):
+    for module in ("minikube_py.client.https", "minikube_py.client.rpc", "minikube_py.api.encoding.yaml"):
         importlib.import_module(module)
 
     results: Results = defaultdict(lambda: defaultdict(list))

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from minikube_py.api import Object
 from minikube_py.api.messages import RawEvent
-from minikube_py.api.pods import is_active, is_ready
+from minikube_py.api.rules.pods import is_active, is_ready
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 

@@ -6,13 +6,12 @@ from zlib import crc32
 from minikube_py.api import Key
 from minikube_py.runtime import Manager
 
-from .account_tokens import TokenController
 from .autoscaler import Autoscaler
 from .cronjob import CronJobController
 from .daemonset import DaemonSetController
 from .deployment import DeploymentController
 from .disruption import DisruptionController
-from .garbage import GarbageCollector
+from .garbage_collector import GarbageCollector
 from .job import FinishedJobExpiry, JobController
 from .namespace import NamespaceController
 from .namespace_defaults import RootCaPublisher, ServiceAccountController
@@ -21,6 +20,7 @@ from .quota import QuotaController
 from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
+from .service_account_tokens import TokenController
 from .services import EndpointsController, LoadBalancers, SliceController, SliceMirror
 from .statefulset import StatefulSetController
 from .volumes import ClaimProtection, EphemeralClaims, VolumeProtection, bind_and_reclaim

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from minikube_py.api import ApiError, Key, NotFound, Object, Resource, Time, replace
-from minikube_py.api.transitions import restated
+from minikube_py.api.meta.conditions import restated
 from minikube_py.api.types.core_v1 import Namespace, NamespaceCondition, NamespaceSpec, NamespaceStatus
 from minikube_py.runtime import Manager, by_namespace, save_changes
 
-from .common import Loop
-from .everything import RECHECK_SECONDS, Everything
+from .shared.base import Loop
+from .shared.discovery_informers import RECHECK_SECONDS, DiscoveryInformers
 
 FINALIZER = "kubernetes"
 
@@ -23,7 +23,7 @@ class NamespaceController(Loop):
         self._namespaces = manager.informer(Namespace)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._namespaces)
-        self._everything = manager.shared(Everything)
+        self._everything = manager.shared(DiscoveryInformers)
         self._everything.on_change(self._content_changed)
 
     def _content_changed(self, resource: Resource, old: Object | None, new: Object | None) -> None:

@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Generic
 
 from minikube_py.api import AlreadyExists, ApiError, Key, NotFound, ObjectMeta, replace, with_metadata
-from minikube_py.api.objects import ObjectT
+from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, ServiceAccount
 from minikube_py.runtime import Manager, save_changes
 
-from .common import Loop, is_namespace_terminating
+from .shared.base import Loop, is_namespace_terminating
 
 
 class _InEveryNamespace(Loop, ABC, Generic[ObjectT]):

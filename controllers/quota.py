@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from minikube_py.api import Forbidden, Key, Object, Resource, replace
-from minikube_py.api.quantity import equivalent, larger
-from minikube_py.api.quotas import names_limiting, total_usage
+from minikube_py.api.meta.quantity import equivalent, larger
+from minikube_py.api.rules.quota_usage import MEASURED_KINDS, Quantities, Usage, usage_of
+from minikube_py.api.rules.quotas import names_limiting, total_usage
 from minikube_py.api.types.core_v1 import LimitRange, ResourceQuota, ResourceQuotaStatus
-from minikube_py.api.usage import MEASURED_KINDS, Quantities, Usage, usage_of
 from minikube_py.runtime import Informer, Manager, save_changes
 from minikube_py.runtime.index import by_namespace
 
-from .common import Loop
-from .everything import Everything
+from .shared.base import Loop
+from .shared.discovery_informers import DiscoveryInformers
 
 # A charge comes before its object. One that no object has followed in this time is taken back.
 UNEXPLAINED_SECONDS = 5.0
@@ -27,7 +27,7 @@ class QuotaController(Loop):
         self._in_namespace = self._quotas.index(by_namespace)
         for kind in MEASURED_KINDS:
             manager.informer(kind)  # Of the other kinds, only the metadata is cached.
-        self._everything = manager.shared(Everything)
+        self._everything = manager.shared(DiscoveryInformers)
         self._controller = manager.controller(self.name, self.reconcile)
         self._usages: dict[Key, dict[str, Usage]] = {}  # For each quota, by the resourceVersion of the object.
         self._lower_from: dict[Key, float] = {}  # When each quota's `used` may go down.

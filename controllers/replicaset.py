@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from minikube_py.api import ApiError, Key, Selector, controller_of, replace
-from minikube_py.api.objects import find_condition, without_condition
-from minikube_py.api.pods import is_active, is_ready
+from minikube_py.api.meta.objects import find_condition, without_condition
+from minikube_py.api.rules.pods import is_active, is_ready
 from minikube_py.api.types.apps_v1 import ReplicaSet, ReplicaSetCondition
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec, ReplicationController, ReplicationControllerCondition
 from minikube_py.runtime import Informer, Manager, by_controller, save_changes
 
-from .availability import Availability
-from .common import Loop, is_namespace_terminating, off_loop, rest_after
-from .first_report import FirstReports
-from .ownership import Dependents
-from .pod_control import MOST_AT_ONCE, PodControl
-from .pod_order import cheapest_to_lose
+from .shared.availability import Availability
+from .shared.base import Loop, is_namespace_terminating, off_loop, rest_after
+from .shared.controller_ref import ControllerRefManager
+from .shared.first_report import FirstReports
+from .shared.pod_control import MOST_AT_ONCE, PodControl
+from .shared.pod_order import cheapest_to_lose
 
 Replicated = ReplicaSet | ReplicationController
 
@@ -31,7 +31,7 @@ class ReplicaSetController(Loop):
         self._siblings = self._replica_sets.index(by_controller)
         controller = manager.controller(self.name, self.reconcile)
         controller.watch(self._replica_sets)
-        self._pods = Dependents(self.client, controller, self._replica_sets, manager.informer(Pod))
+        self._pods = ControllerRefManager(self.client, controller, self._replica_sets, manager.informer(Pod))
         self._control = PodControl(self)
         self._reports = FirstReports(controller, self.clock)
 

@@ -1,11 +1,11 @@
 """Gives a ClusterRole with an aggregationRule the rules of the roles that it selects."""
 
 from minikube_py.api import Key
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types.rbac_v1 import ClusterRole
 from minikube_py.runtime import Manager
 
-from .common import Loop
+from .shared.base import Loop
 
 _NAME = "clusterrole-aggregation-controller"
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from minikube_py.api import encode
-from minikube_py.api.questions import ExecQuestion, LogQuestion, Question, UsageQuestion
+from minikube_py.api.kubelet import ExecQuestion, LogQuestion, Question, UsageQuestion
 from minikube_py.client import Connection
 from minikube_py.runtime import Manager
 

@@ -2,7 +2,7 @@
 
 from ipaddress import IPv4Address
 
-from minikube_py.api.addresses import NODE_RANGE, POD_RANGE, Range, share_of
+from minikube_py.api.rules.addresses import NODE_RANGE, POD_RANGE, Range, share_of
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 

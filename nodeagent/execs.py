@@ -8,8 +8,7 @@ from typing import Annotated
 import msgspec
 
 from minikube_py.api import BadRequest, encode
-from minikube_py.api.channels import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT
-from minikube_py.api.questions import ExecQuestion, Input
+from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecQuestion, Input
 
 from .cri import Command
 from .pods import PodRunner

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from math import inf
 from typing import NamedTuple
 
-from minikube_py.api.pods import is_finished
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.core_v1 import Pod
 
 from .cri import AnyContainer

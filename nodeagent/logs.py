@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Sequence
 
 from minikube_py.api import BadRequest, MicroTime
-from minikube_py.api.questions import LogQuestion
+from minikube_py.api.kubelet import LogQuestion
 
 from .cri import LogLine, LogSource, Run
 from .pods import PodRunner

@@ -6,8 +6,8 @@ from itertools import cycle
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api import Conflict, Key, NotFound, ObjectMeta, Time, replace, with_metadata
-from minikube_py.api.nodes import LEASE_NAMESPACE, REMOVED_NODES, agent_of, is_served, readiness, simulated_node
-from minikube_py.api.objects import find_condition, with_condition
+from minikube_py.api.meta.objects import find_condition, with_condition
+from minikube_py.api.rules.nodes import LEASE_NAMESPACE, REMOVED_NODES, agent_of, is_served, readiness, simulated_node
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.core_v1 import ConfigMap, Node, NodeAddress, NodeCondition, NodeSystemInfo
 from minikube_py.api.types.meta_v1 import OwnerReference

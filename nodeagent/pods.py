@@ -5,9 +5,9 @@ from math import inf
 
 from minikube_py.api import Key, NotFound, replace
 from minikube_py.api.addons.mkp_v1 import PodBehavior
-from minikube_py.api.behaviors import matches
-from minikube_py.api.needs import volume_needs
-from minikube_py.api.pods import is_finished, runs_processes
+from minikube_py.api.rules.pod_behaviors import matches
+from minikube_py.api.rules.pod_dependencies import volume_needs
+from minikube_py.api.rules.pods import is_finished, runs_processes
 from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, PodSpec
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
@@ -16,12 +16,12 @@ from .addresses import Pools
 from .cri import Processes
 from .lifecycle import active_until, has_run_its_course, is_ending, next_deadline, next_step
 from .nodes import AGENT, NodeKeeper, address_of
+from .pod_dependencies import Supplies
 from .record import Record, containers_of, recovered
 from .runtimes import Runtimes
 from .scripts import Scripts
 from .status import DEADLINE_MESSAGE, pod_status
 from .steps import Steps
-from .supplies import Supplies
 
 _NO_SPEC = PodSpec()  # A write of the status ignores the spec, so it need not be sent.
 

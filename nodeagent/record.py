@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf
 
-from minikube_py.api.pods import is_sidecar
-from minikube_py.api.times import Time
+from minikube_py.api.meta.times import Time
+from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types.core_v1 import ContainerState, ContainerStatus, Pod, PodStatus
 
 from .cri import AnyContainer, CannotCreate, ContainerRuntime, Ending, Pull, Run

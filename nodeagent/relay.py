@@ -8,9 +8,9 @@ from typing import Any
 
 from minikube_py.api import ApiError, NotFound, Unreachable, encode
 from minikube_py.api.addons.mkp_v1 import Relay
-from minikube_py.api.codec import strict_decoder
-from minikube_py.api.errors import InternalError
-from minikube_py.api.questions import AnyQuestion, Input, Question, Withdrawal
+from minikube_py.api.encoding.codec import strict_decoder
+from minikube_py.api.kubelet import AnyQuestion, Input, Question, Withdrawal
+from minikube_py.api.meta.errors import InternalError
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from minikube_py.api.pods import runs_processes
+from minikube_py.api.rules.pods import runs_processes
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 

@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from minikube_py.api.addons.mkp_v1 import ContainerExit, PodBehavior, PodBehaviorSpec
-from minikube_py.api.behaviors import seconds, winner
+from minikube_py.api.rules.pod_behaviors import seconds, winner
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 

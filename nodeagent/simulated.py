@@ -7,8 +7,8 @@ from functools import lru_cache
 from hashlib import sha256
 from math import inf
 
-from minikube_py.api.behaviors import seconds
-from minikube_py.api.pods import is_sidecar, nothing_to_run
+from minikube_py.api.rules.pod_behaviors import seconds
+from minikube_py.api.rules.pods import is_sidecar, nothing_to_run
 from minikube_py.api.types.core_v1 import Container, Pod, Probe
 from minikube_py.runtime import Clock
 

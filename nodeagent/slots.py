@@ -4,8 +4,8 @@ import asyncio
 from contextlib import suppress
 
 from minikube_py.api import AlreadyExists, ObjectMeta
-from minikube_py.api.addresses import AGENT_SLOTS
-from minikube_py.api.nodes import LEASE_NAMESPACE
+from minikube_py.api.rules.addresses import AGENT_SLOTS
+from minikube_py.api.rules.nodes import LEASE_NAMESPACE
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.client import Client
 

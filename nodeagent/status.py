@@ -1,9 +1,9 @@
 """A pod's status, from what exists of it. Pure."""
 
 from minikube_py.api import Time, replace
-from minikube_py.api.objects import condition_holds, find_condition
-from minikube_py.api.pods import is_finished
-from minikube_py.api.times import time_of_second
+from minikube_py.api.meta.objects import condition_holds, find_condition
+from minikube_py.api.meta.times import time_of_second
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.core_v1 import (
     ContainerState,
     ContainerStateRunning,

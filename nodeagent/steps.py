@@ -2,15 +2,15 @@
 
 from math import inf
 
-from minikube_py.api.needs import environment_needs
+from minikube_py.api.rules.pod_dependencies import environment_needs
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Clock, Recorder
 
 from .cri import AnyContainer, CannotCreate, ContainerRuntime, Run
 from .lifecycle import Action, Step
+from .pod_dependencies import Supplies
 from .record import EPHEMERAL, LONGEST_BACK_OFF_SECONDS, MAIN, Record, Slot, longer
 from .status import full_name
-from .supplies import Supplies
 
 _FIELD_OF = {MAIN: "containers", EPHEMERAL: "ephemeralContainers"}
 _FORGIVEN_AFTER_SECONDS = 2 * LONGEST_BACK_OFF_SECONDS

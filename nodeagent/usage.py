@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from minikube_py.api import ObjectMeta, Quantity, Selector
 from minikube_py.api.addons.metrics_v1beta1 import ContainerMetrics, NodeMetrics, PodMetrics
 from minikube_py.api.addons.mkp_v1 import PodBehavior
-from minikube_py.api.behaviors import winner
-from minikube_py.api.objects import Object
-from minikube_py.api.pods import Amounts, amounts
-from minikube_py.api.questions import UsageQuestion
+from minikube_py.api.kubelet import UsageQuestion
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.rules.pod_behaviors import winner
+from minikube_py.api.rules.pods import Amounts, amounts
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Clock, by_namespace
 from minikube_py.runtime.index import by_node

@@ -23,11 +23,11 @@ from typing import Any, ClassVar
 
 from msgspec import Raw, field
 
-from minikube_py.api.fields import Int32, Int64, IntOrString, Model, always
-from minikube_py.api.objects import Object
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.resources import Resource
-from minikube_py.api.times import MicroTime, Time
+from minikube_py.api.meta.model import Int32, Int64, IntOrString, Model, always
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.times import MicroTime, Time
 """
 NAMED_SCALARS = {name: name for name in ("Quantity", "Time", "MicroTime", "IntOrString")} | {"FieldsV1": "Raw"}
 PRIMITIVES = {

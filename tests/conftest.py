@@ -3,8 +3,8 @@ import signal
 import pytest
 from hypothesis import settings
 
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.runtime.clock import JumpingClock

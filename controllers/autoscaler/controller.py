@@ -4,16 +4,16 @@ from typing import Any
 
 from minikube_py.api import ApiError, Conflict, Key, Request, Selector, decode, encode, replace
 from minikube_py.api.addons.metrics_v1beta1 import PodMetrics
-from minikube_py.api.objects import with_condition
-from minikube_py.api.resources import group_of
-from minikube_py.api.transitions import dated
+from minikube_py.api.meta.conditions import dated
+from minikube_py.api.meta.objects import with_condition
+from minikube_py.api.meta.resources import group_of
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler, HorizontalPodAutoscalerCondition, MetricStatus
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Clock, Manager, by_namespace, save_changes
 
-from ..common import Loop
+from ..shared.base import Loop
 from .pace import Moment, Past
 from .readings import NoReading, Reading, read
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from minikube_py.api import Quantity
 from minikube_py.api.addons.metrics_v1beta1 import PodMetrics
-from minikube_py.api.pods import is_ready, is_sidecar
+from minikube_py.api.rules.pods import is_ready, is_sidecar
 from minikube_py.api.types.autoscaling_v2 import (
     ContainerResourceMetricStatus,
     MetricSpec,

@@ -14,14 +14,14 @@ from minikube_py.api import (
     controller_reference,
     replace,
 )
-from minikube_py.api.jobs import final_condition
-from minikube_py.api.objects import condition_holds
-from minikube_py.api.schedules import Schedule
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.rules.cron import Schedule
+from minikube_py.api.rules.jobs import final_condition
 from minikube_py.api.types.batch_v1 import CronJob, CronJobStatus, Job
 from minikube_py.runtime import Manager, by_controller, save_changes
 from minikube_py.runtime.events import object_reference
 
-from ..common import Loop, is_namespace_terminating, together
+from ..shared.base import Loop, is_namespace_terminating, together
 
 SCHEDULED_TIMESTAMP = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 MANY_MISSED = 100

@@ -7,11 +7,11 @@ from minikube_py.api.types.apps_v1 import ControllerRevision, DaemonSet
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager, save_changes
 
-from ..availability import Availability
-from ..common import Loop, is_namespace_terminating, off_loop, together
-from ..history import REVISION_LABEL, History, revision_of, template_hash
-from ..ownership import Dependents
-from ..pod_control import MOST_AT_ONCE, PodControl
+from ..shared.availability import Availability
+from ..shared.base import Loop, is_namespace_terminating, off_loop, together
+from ..shared.controller_ref import ControllerRefManager
+from ..shared.history import REVISION_LABEL, History, revision_of, template_hash
+from ..shared.pod_control import MOST_AT_ONCE, PodControl
 from . import placement
 from .steps import Step, Survey
 
@@ -56,7 +56,7 @@ class DaemonSetController(Loop):
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._sets)
         self._nodes.on_change(self._node_changed)
-        self._pods = Dependents(self.client, self._controller, self._sets, manager.informer(Pod))
+        self._pods = ControllerRefManager(self.client, self._controller, self._sets, manager.informer(Pod))
         revisions = manager.informer(ControllerRevision)
         self._history = History(self.client, self._controller, self._sets, revisions, REVISION_LABEL)
         self._control = PodControl(self)

@@ -3,8 +3,8 @@
 from enum import Enum, auto
 
 from minikube_py.api import replace
-from minikube_py.api.placement import admits, required_nodes
-from minikube_py.api.pods import is_tolerated
+from minikube_py.api.rules.node_affinity import admits, required_nodes
+from minikube_py.api.rules.pods import is_tolerated
 from minikube_py.api.types.core_v1 import (
     Affinity,
     Node,

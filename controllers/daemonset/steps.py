@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minikube_py.api import replace
-from minikube_py.api.pods import is_finished, is_ready, share_of
+from minikube_py.api.rules.pods import is_finished, is_ready, share_of
 from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetStatus
 from minikube_py.api.types.core_v1 import Pod
 
-from ..availability import Availability
-from ..history import revision_of
+from ..shared.availability import Availability
+from ..shared.history import revision_of
 from .placement import Fit, node_of
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from minikube_py.api import AlreadyExists, ApiError, Key, controller_of, replace, with_metadata
-from minikube_py.api.annotations import DESIRED_REPLICAS, MAX_REPLICAS, REVISION
-from minikube_py.api.pods import is_finished
+from minikube_py.api.meta.annotations import DESIRED_REPLICAS, MAX_REPLICAS, REVISION
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, by_controller, save_changes
 
-from ..common import Loop, is_namespace_terminating, together
-from ..first_report import FirstReports
-from ..ownership import Dependents
+from ..shared.base import Loop, is_namespace_terminating, together
+from ..shared.controller_ref import ControllerRefManager
+from ..shared.first_report import FirstReports
 from . import revisions, sizing, status
 from .sizing import Bounds, Sizes, size
 
@@ -37,7 +37,9 @@ class DeploymentController(Loop):
         self._all_replica_sets = manager.informer(ReplicaSet)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._deployments)
-        self._replica_sets = Dependents(self.client, self._controller, self._deployments, self._all_replica_sets)
+        self._replica_sets = ControllerRefManager(
+            self.client, self._controller, self._deployments, self._all_replica_sets
+        )
         pods = manager.informer(Pod)
         self._pods = pods.index(by_controller)
         pods.on_change(self._pod_changed)

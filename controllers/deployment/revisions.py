@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from minikube_py.api import Object, ObjectMeta, controller_reference, replace, with_metadata
-from minikube_py.api.annotations import NOT_HANDED_ON, REVISION, REVISION_HISTORY
-from minikube_py.api.quantity import equivalent
+from minikube_py.api.meta.annotations import NOT_HANDED_ON, REVISION, REVISION_HISTORY
+from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, ReplicaSetSpec
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 
-from ..history import template_hash
+from ..shared.history import template_hash
 
 HASH_LABEL = "pod-template-hash"
 _LONGEST_HISTORY = 300

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from minikube_py.api.annotations import DESIRED_REPLICAS, MAX_REPLICAS
-from minikube_py.api.pods import share_of
+from minikube_py.api.meta.annotations import DESIRED_REPLICAS, MAX_REPLICAS
+from minikube_py.api.rules.pods import share_of
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 
 from .revisions import is_observed, number

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from minikube_py.api import Time, replace
-from minikube_py.api.objects import find_condition, without_condition
+from minikube_py.api.meta.objects import find_condition, without_condition
 from minikube_py.api.types.apps_v1 import Deployment, DeploymentCondition, DeploymentStatus, ReplicaSet
 
 from .sizing import Bounds, size

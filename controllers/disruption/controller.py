@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 
 from minikube_py.api import Key, Selector, Time, controller_of, replace
-from minikube_py.api.disruption import DISRUPTION_TARGET, with_allowance
-from minikube_py.api.objects import condition_holds
-from minikube_py.api.pods import is_ready, share_of
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.rules.disruption import DISRUPTION_TARGET, with_allowance
+from minikube_py.api.rules.pods import is_ready, share_of
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget as Budget
 from minikube_py.runtime import Manager, by_namespace
 
-from ..common import Loop
+from ..shared.base import Loop
 from .scales import Scales, UnknownScale
 
 # A pod whose eviction was granted, and that is not being deleted after this long, counts as healthy again.

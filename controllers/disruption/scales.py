@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from minikube_py.api import Key, NotFound, controller_of
-from minikube_py.api.resources import group_of
+from minikube_py.api.meta.resources import group_of
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.core_v1 import Pod, ReplicationController
 from minikube_py.api.types.meta_v1 import OwnerReference

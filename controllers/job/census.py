@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from minikube_py.api.pods import is_active, is_finished
+from minikube_py.api.rules.pods import is_active, is_finished
 from minikube_py.api.types.batch_v1 import Job, UncountedTerminatedPods
 from minikube_py.api.types.core_v1 import Pod
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from itertools import islice
 
 from minikube_py.api import ApiError, Key, Time, controller_of, replace
-from minikube_py.api.jobs import final_condition
-from minikube_py.api.objects import condition_holds, with_condition
-from minikube_py.api.pods import is_ready
+from minikube_py.api.meta.objects import condition_holds, with_condition
+from minikube_py.api.rules.jobs import final_condition
+from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.batch_v1 import Job, JobCondition, JobStatus
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop, is_namespace_terminating, off_loop
-from ..ownership import Dependents
-from ..pod_control import MOST_AT_ONCE, PodControl
+from ..shared.base import Loop, is_namespace_terminating, off_loop
+from ..shared.controller_ref import ControllerRefManager
+from ..shared.pod_control import MOST_AT_ONCE, PodControl
 from . import sizing
 from .backoff import Streak, index_retry_time
 from .census import Census
@@ -28,7 +28,9 @@ class JobController(Loop):
         self._jobs = manager.informer(Job)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._jobs)
-        self._pods = Dependents(self.client, self._controller, self._jobs, manager.informer(Pod), on_adoption=tracked)
+        self._pods = ControllerRefManager(
+            self.client, self._controller, self._jobs, manager.informer(Pod), on_adoption=tracked
+        )
         self._control = PodControl(self)
         self._streaks: dict[str, Streak] = {}
         self._jobs.on_change(self._forget_streak)

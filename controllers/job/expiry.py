@@ -1,11 +1,11 @@
 """Deletes a Job, and its pods, `ttlSecondsAfterFinished` after it has finished."""
 
 from minikube_py.api import Key
-from minikube_py.api.jobs import final_condition
+from minikube_py.api.rules.jobs import final_condition
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.runtime import Manager
 
-from ..common import Loop
+from ..shared.base import Loop
 
 
 class FinishedJobExpiry(Loop):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from minikube_py.api.jobs import parse_indexes
+from minikube_py.api.rules.jobs import parse_indexes
 
 
 class Indexes:

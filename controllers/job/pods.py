@@ -3,8 +3,8 @@
 from random import Random
 
 from minikube_py.api import replace, with_metadata
-from minikube_py.api.names import generate_name
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta.names import generate_name
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Container, EnvVar, EnvVarSource, ObjectFieldSelector, Pod
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from minikube_py.api.types.core_v1 import Pod
 
-from ..pod_order import cheapest_to_lose
+from ..shared.pod_order import cheapest_to_lose
 from .backoff import index_retry_time
 from .census import Census
 from .indexes import Indexes

@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from minikube_py.api import Key, NotFound, controller_of, replace
-from minikube_py.api.codec import encode
-from minikube_py.api.jobs import final_condition
-from minikube_py.api.resources import group_of
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.resources import group_of
+from minikube_py.api.rules.jobs import final_condition
 from minikube_py.api.types.batch_v1 import Job, JobStatus, UncountedTerminatedPods
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import Manager, by_controller
 
-from ..common import Loop, together
+from ..shared.base import Loop, together
 from .census import Census
 from .pods import TRACKING_FINALIZER, is_tracked
 from .verdict import FAILURE, Verdict

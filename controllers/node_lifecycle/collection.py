@@ -3,14 +3,14 @@
 from contextlib import suppress
 
 from minikube_py.api import Key, NotFound, replace
-from minikube_py.api.disruption import as_disruption_target
-from minikube_py.api.nodes import readiness
-from minikube_py.api.pods import is_finished
+from minikube_py.api.rules.disruption import as_disruption_target
+from minikube_py.api.rules.nodes import readiness
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.index import by_node
 
-from ..common import Loop
+from ..shared.base import Loop
 from .countdown import Countdowns
 
 MISSING_NODE_SECONDS = 40  # A node that is only registering again keeps its pods.

@@ -4,13 +4,13 @@ from contextlib import suppress
 from math import inf
 
 from minikube_py.api import Key, NotFound
-from minikube_py.api.disruption import as_disruption_target
-from minikube_py.api.pods import tolerates
+from minikube_py.api.rules.disruption import as_disruption_target
+from minikube_py.api.rules.pods import tolerates
 from minikube_py.api.types.core_v1 import Node, Pod, Taint
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.index import by_node
 
-from ..common import Loop
+from ..shared.base import Loop
 from .countdown import Countdowns
 
 _EVENT = "TaintManagerEviction"

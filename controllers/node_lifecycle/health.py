@@ -4,14 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from minikube_py.api import Key, NotFound, Time, replace
-from minikube_py.api.nodes import LEASE_NAMESPACE, readiness
-from minikube_py.api.objects import find_condition, with_condition
+from minikube_py.api.meta.objects import find_condition, with_condition
+from minikube_py.api.rules.nodes import LEASE_NAMESPACE, readiness
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import Node, NodeCondition, Pod
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.index import by_node
 
-from ..common import Loop, together
+from ..shared.base import Loop, together
 from .outage import Outage
 
 GRACE_SECONDS = 50

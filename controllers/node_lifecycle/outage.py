@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from minikube_py.api import Key
-from minikube_py.api.nodes import readiness
+from minikube_py.api.rules.nodes import readiness
 from minikube_py.api.types.core_v1 import Node
 from minikube_py.runtime import Manager
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from minikube_py.api import Key, replace
-from minikube_py.api.nodes import CORDON, NOT_READY, UNREACHABLE
+from minikube_py.api.rules.nodes import CORDON, NOT_READY, UNREACHABLE
 from minikube_py.api.types.core_v1 import Node, Taint
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop
+from ..shared.base import Loop
 from .outage import Outage
 
 _TAINT_OF_CONDITION = {

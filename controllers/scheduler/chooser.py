@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from random import Random
 
 from minikube_py.api import Selector, controller_of, encode
+from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.api.volumes import claim_names
 
 from .cluster import Cluster
 from .framework import Refusal, Subject

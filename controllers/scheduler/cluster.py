@@ -7,7 +7,7 @@ from itertools import chain, takewhile, zip_longest
 from typing import Any, TypeVar
 
 from minikube_py.api import Key
-from minikube_py.api.nodes import ZONE
+from minikube_py.api.rules.nodes import ZONE
 from minikube_py.api.types.core_v1 import Node, Pod
 
 from .nodes import NodeInfo, Placement

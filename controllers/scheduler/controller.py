@@ -5,14 +5,14 @@ from collections.abc import Awaitable
 from contextlib import suppress
 
 from minikube_py.api import ApiError, Conflict, Key, NotFound, ObjectMeta, encode, replace
-from minikube_py.api.disruption import as_disruption_target
-from minikube_py.api.objects import find_condition, with_condition
-from minikube_py.api.pods import is_finished
+from minikube_py.api.meta.objects import find_condition, with_condition
+from minikube_py.api.rules.disruption import as_disruption_target
+from minikube_py.api.rules.pods import is_finished
+from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.types.core_v1 import Binding, Namespace, Node, ObjectReference, Pod, PodCondition
-from minikube_py.api.volumes import claim_names
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop, together
+from ..shared.base import Loop, together
 from .chooser import Chooser
 from .cluster import Cluster
 from .nodes import Placement, demand_of

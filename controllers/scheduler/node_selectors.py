@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from minikube_py.api.selectors import Requirement, Selector
+from minikube_py.api.meta.selectors import Requirement, Selector
 from minikube_py.api.types.core_v1 import NodeSelector, NodeSelectorRequirement, NodeSelectorTerm
 
 from .nodes import NodeInfo

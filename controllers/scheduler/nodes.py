@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minikube_py.api import Quantity, encode, replace
-from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.pods import Amounts, amounts, is_sidecar, pod_requests
+from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.rules.pods import Amounts, amounts, is_sidecar, pod_requests
 from minikube_py.api.types.core_v1 import Node, Pod, PodSpec
 
 from .terms import Term, terms_of

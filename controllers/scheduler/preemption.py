@@ -8,8 +8,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from minikube_py.api import Conflict, Selector
-from minikube_py.api.disruption import DISRUPTION_TARGET
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.rules.disruption import DISRUPTION_TARGET
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.runtime import Manager

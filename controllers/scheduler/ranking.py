@@ -6,7 +6,7 @@ from itertools import count, islice
 from random import Random
 from typing import Any, NamedTuple
 
-from minikube_py.api.volumes import claim_names
+from minikube_py.api.rules.volumes import claim_names
 
 from .framework import Filter, Refusal, Scorer, Subject, Unplaceable
 from .nodes import NodeInfo

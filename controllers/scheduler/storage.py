@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from minikube_py.api import Key
+from minikube_py.api.rules.volumes import SELECTED_NODE, capacity_bytes, class_of, matches, waits_for_consumer
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import SELECTED_NODE, capacity_bytes, class_of, matches, waits_for_consumer
 from minikube_py.runtime import Manager
 
 VOLUMES = "volumes"  # The topic of a change to any volume or class.

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from minikube_py.api import replace, with_metadata
+from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER, SELECTED_NODE, claim_reference, is_bound, is_reserved_for
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.api.volumes import BOUND_BY_CONTROLLER, SELECTED_NODE, claim_reference, is_bound, is_reserved_for
 from minikube_py.client import Client
 from minikube_py.runtime import save_changes
 
-from ..common import together
+from ..shared.base import together
 from .framework import Unplaceable
 from .nodes import NodeInfo
 from .plugins.volumes import Pairing, pairer, usable_claims

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from minikube_py.api import Key
-from minikube_py.api.pods import is_finished, is_ready, is_sidecar
+from minikube_py.api.rules.pods import is_finished, is_ready, is_sidecar
 from minikube_py.api.types.core_v1 import ObjectReference, Pod, Service, ServicePort
 from minikube_py.runtime import Manager
 
-from ..common import off_loop
+from ..shared.base import off_loop
 
 HEADLESS = "service.kubernetes.io/headless"
 

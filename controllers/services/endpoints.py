@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from minikube_py.api import Key, ObjectMeta, replace, with_metadata
-from minikube_py.api.pods import is_ready
+from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Pod, Service
 from minikube_py.runtime import Manager
 
-from ..common import Loop, off_loop, rest_after
+from ..shared.base import Loop, off_loop, rest_after
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .writing import reporting_failure
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from minikube_py.api import Key, replace
-from minikube_py.api.addresses import LOAD_BALANCER_RANGES
+from minikube_py.api.rules.addresses import LOAD_BALANCER_RANGES
 from minikube_py.api.types.core_v1 import LoadBalancerIngress, LoadBalancerStatus, Service
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop
+from ..shared.base import Loop
 
 ADDRESSES = tuple(str(address) for network in LOAD_BALANCER_RANGES for address in network.hosts())
 _WAITING = ""

@@ -4,12 +4,12 @@ from collections import defaultdict
 from ipaddress import ip_address
 
 from minikube_py.api import Key
-from minikube_py.api.annotations import LAST_APPLIED
+from minikube_py.api.meta.annotations import LAST_APPLIED
 from minikube_py.api.types.core_v1 import Endpoints, Service
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointConditions, EndpointPort
 from minikube_py.runtime import Manager
 
-from ..common import Loop
+from ..shared.base import Loop
 from .backends import family_of
 from .endpoints import MOST_ADDRESSES
 from .packing import Shape

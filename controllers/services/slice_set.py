@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from minikube_py.api import Key, Object, ObjectMeta, controller_of, controller_reference, with_metadata
-from minikube_py.api.names import generate_name
-from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
+from minikube_py.api.meta.names import generate_name
+from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointSlice
 from minikube_py.runtime import Controller, Manager
 
-from ..common import Loop, off_loop, together
+from ..shared.base import Loop, off_loop, together
 from .packing import Shape, pack
 from .writing import reporting_failure
 

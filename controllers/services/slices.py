@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from minikube_py.api import Key
-from minikube_py.api.nodes import ZONE
-from minikube_py.api.pods import is_ready
+from minikube_py.api.rules.nodes import ZONE
+from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import Node, Pod, Service
 from minikube_py.api.types.discovery_v1 import (
     Endpoint,
@@ -17,7 +17,7 @@ from minikube_py.api.types.discovery_v1 import (
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
-from ..common import Loop, off_loop, rest_after
+from ..shared.base import Loop, off_loop, rest_after
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .packing import Shape
 from .slice_set import SliceSet

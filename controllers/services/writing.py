@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from minikube_py.api import AlreadyExists, ApiError, Conflict, NotFound, Object
 
-from ..common import Loop, is_namespace_terminating
+from ..shared.base import Loop, is_namespace_terminating
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager, save_changes
 
-from ..availability import Availability
-from ..common import Loop, is_namespace_terminating, off_loop, together
-from ..history import History, Revisions, revision_of, template_of
-from ..ownership import Dependents
-from ..pod_control import in_growing_batches
+from ..shared.availability import Availability
+from ..shared.base import Loop, is_namespace_terminating, off_loop, together
+from ..shared.controller_ref import ControllerRefManager
+from ..shared.history import History, Revisions, revision_of, template_of
+from ..shared.pod_control import in_growing_batches
 from . import identity, steps
 from .claims import by_claim_prefix
 from .members import Members
@@ -28,7 +28,7 @@ class StatefulSetController(Loop):
         self._controller.watch(self._sets)
         self._controller.watch(claims, self._claimants)
         pods.on_change(self._name_freed)
-        self._pods = Dependents(self.client, self._controller, self._sets, pods)
+        self._pods = ControllerRefManager(self.client, self._controller, self._sets, pods)
         revisions = manager.informer(ControllerRevision)
         self._history = History(self.client, self._controller, self._sets, revisions, "controller.kubernetes.io/hash")
         self._members = Members(self, claims)

@@ -12,7 +12,7 @@ from minikube_py.api.types.core_v1 import (
     Volume,
 )
 
-from ..history import REVISION_LABEL
+from ..shared.history import REVISION_LABEL
 
 NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 INDEX_LABEL = "apps.kubernetes.io/pod-index"

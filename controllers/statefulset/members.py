@@ -8,7 +8,7 @@ from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Informer, save_changes
 
-from ..common import Loop, is_namespace_terminating, off_loop, together
+from ..shared.base import Loop, is_namespace_terminating, off_loop, together
 from . import claims
 from .identity import pod_name, with_identity
 from .steps import Pods

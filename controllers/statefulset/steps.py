@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 
 from minikube_py.api import replace
-from minikube_py.api.pods import is_active, is_finished, is_ready
+from minikube_py.api.rules.pods import is_active, is_finished, is_ready
 from minikube_py.api.types.apps_v1 import StatefulSet, StatefulSetStatus
 from minikube_py.api.types.core_v1 import Pod
 
-from ..availability import Availability
-from ..history import revision_of
-from ..pod_control import MOST_AT_ONCE
+from ..shared.availability import Availability
+from ..shared.history import revision_of
+from ..shared.pod_control import MOST_AT_ONCE
 from .identity import wanted_ordinals
 
 # By ordinal.

@@ -7,14 +7,15 @@ so two claims never get the same one.
 from collections.abc import Iterable
 from contextlib import suppress
 
-from minikube_py.api import AlreadyExists, ApiError, Conflict, Key, replace, volumes, with_metadata
-from minikube_py.api.objects import ObjectT
+from minikube_py.api import AlreadyExists, ApiError, Conflict, Key, replace, with_metadata
+from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api.rules import volumes
+from minikube_py.api.rules.volumes import BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, capacity_bytes, class_of
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, capacity_bytes, class_of
 from minikube_py.runtime import Manager, save_changes, save_status
 
-from ..common import Loop
+from ..shared.base import Loop
 from .indexes import claim_of_volume, class_if_free, class_if_waiting, volume_of_claim
 from .provisioning import volume_for
 

@@ -1,11 +1,11 @@
 """Makes the claim of each generic ephemeral volume. Its pod owns it, so it goes when the pod does."""
 
 from minikube_py.api import ApiError, Key, ObjectMeta, controller_of, controller_reference
+from minikube_py.api.rules.volumes import ephemeral_claim_name
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, PersistentVolumeClaimTemplate, Pod
-from minikube_py.api.volumes import ephemeral_claim_name
 from minikube_py.runtime import Manager
 
-from ..common import Loop, is_namespace_terminating
+from ..shared.base import Loop, is_namespace_terminating
 from .indexes import claims_of_pod
 
 

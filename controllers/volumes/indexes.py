@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from minikube_py.api import Key
+from minikube_py.api.rules.volumes import claim_names, class_of, is_bound
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
-from minikube_py.api.volumes import claim_names, class_of, is_bound
 
 
 def claims_of_pod(pod: Pod) -> Iterable[Key]:

@@ -3,14 +3,14 @@
 import asyncio
 
 from minikube_py.api import Key, Object, controller_of, decode
-from minikube_py.api.objects import FOREGROUND_FINALIZER, PartialObject
+from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, PartialObject
+from minikube_py.api.rules.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
-from minikube_py.api.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
-from ..common import Loop, off_loop
+from ..shared.base import Loop, off_loop
 from .indexes import claims_of_pod
 
 

@@ -1,10 +1,10 @@
 """The volume that is made for a claim. It is only an object: there is nothing on disk."""
 
 from minikube_py.api import ObjectMeta
-from minikube_py.api.nodes import HOSTNAME, ZONE
+from minikube_py.api.rules.nodes import HOSTNAME, ZONE
+from minikube_py.api.rules.volumes import claim_reference, class_of
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import claim_reference, class_of
 
 DRIVER = "simulated.mkp.local"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"

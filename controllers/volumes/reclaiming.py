@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from minikube_py.api import Key, replace, with_metadata
+from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER
 from minikube_py.api.types.core_v1 import ObjectReference, PersistentVolume, PersistentVolumeClaim
-from minikube_py.api.volumes import BOUND_BY_CONTROLLER
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop
+from ..shared.base import Loop
 from .indexes import claim_of_volume
 from .provisioning import PROVISIONED_BY
 

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from minikube_py.api import ApiError, Key, Request, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, WatchedCluster
-from minikube_py.api.addresses import is_simulated_host
+from minikube_py.api.rules.addresses import is_simulated_host
 from minikube_py.client import Client, Connection, KubeconfigError, connect, kubeconfig
 from minikube_py.runtime import Manager, save_changes, updated_conditions
 
-from ..common import Loop
+from ..shared.base import Loop
 from .common import Missing, secret_value
 
 CHECK_SECONDS = 10  # Also how soon a change to the Secret is noticed.

@@ -12,11 +12,11 @@ from typing import NamedTuple, Protocol
 
 from minikube_py.api import ApiError, Forbidden, Key, NotFound, Request, Resource, decode
 from minikube_py.api.addons.watchers_v1 import LOCAL, Place
-from minikube_py.api.codec import parse
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import RawEvent
-from minikube_py.api.objects import PartialObject
+from minikube_py.api.meta.objects import PartialObject
+from minikube_py.api.rules.watchers import Change
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.api.watching import Change
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
 from minikube_py.client.discovery import Discovery

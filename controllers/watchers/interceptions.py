@@ -6,10 +6,10 @@ from hashlib import sha256
 
 from minikube_py.api import AlreadyExists, BadRequest, Json, Key, NotFound, Object, ObjectMeta, Time, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
-from minikube_py.api.errors import TooLarge
-from minikube_py.api.objects import controller_reference
+from minikube_py.api.meta.errors import TooLarge
+from minikube_py.api.meta.objects import controller_reference
+from minikube_py.api.rules.watchers import PART_KEY, Change, interception_prefix
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
-from minikube_py.api.watching import PART_KEY, Change, interception_prefix
 from minikube_py.client import Client
 
 # Linux allows 128 KiB for one environment variable, with its name.

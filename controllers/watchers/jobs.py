@@ -2,11 +2,11 @@
 
 from minikube_py.api import ObjectMeta, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
-from minikube_py.api.objects import controller_reference
-from minikube_py.api.pods import PROCESS_CLASS
+from minikube_py.api.meta.objects import controller_reference
+from minikube_py.api.rules.pods import PROCESS_CLASS
+from minikube_py.api.rules.watchers import PART_KEY
 from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.batch_v1 import Job, JobSpec
-from minikube_py.api.watching import PART_KEY
 
 _VOLUME, _FOLDER = "mkp-manifests", "/var/run/mkp"
 

@@ -6,15 +6,15 @@ from math import ceil
 
 from minikube_py.api import AlreadyExists, ApiError, BadRequest, Invalid, Key, NotFound, Object, Time, replace
 from minikube_py.api.addons import watchers_v1 as v1
-from minikube_py.api.errors import TooLarge
-from minikube_py.api.jobs import final_condition
+from minikube_py.api.meta.errors import TooLarge
+from minikube_py.api.rules.jobs import final_condition
+from minikube_py.api.rules.watchers import PART_KEY
 from minikube_py.api.types.batch_v1 import Job, JobSpec
 from minikube_py.api.types.core_v1 import ConfigMap
-from minikube_py.api.watching import PART_KEY
 from minikube_py.client import Client
 from minikube_py.runtime import Manager, save_changes
 
-from ..common import Loop, is_namespace_terminating, together
+from ..shared.base import Loop, is_namespace_terminating, together
 from . import jobs, webhooks
 from .clusters import ANSWER_SECONDS, Clusters
 from .common import Missing, by_watcher_and_end, is_finished, secret_value

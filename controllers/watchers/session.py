@@ -10,12 +10,12 @@ from typing import Any
 
 from minikube_py.api import ApiError, Expired, Key, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, WATCHER_LABEL, Gap, Interception, Watcher, WatcherStatus
-from minikube_py.api.times import parse_duration
-from minikube_py.api.watching import Change, Rule, RuleError
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.rules.watchers import Change, Rule, RuleError
 from minikube_py.runtime import Controller, Manager
 from minikube_py.runtime.backoff import Backoff
 
-from ..common import Loop
+from ..shared.base import Loop
 from .common import by_watcher_and_end
 from .feed import Feed, Source, Trouble
 from .interceptions import interception_of, store

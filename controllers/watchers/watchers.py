@@ -7,7 +7,7 @@ from minikube_py.api import Expired, Key, Object, Resource, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Place, Runbook, Watcher
 from minikube_py.runtime import Manager, save_changes, updated_conditions
 
-from ..common import Loop
+from ..shared.base import Loop
 from .clusters import Clusters
 from .feed import Feed, Source, Trouble
 from .session import SAVE_SECONDS, Session

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from minikube_py.api import encode
 from minikube_py.api.addons.watchers_v1 import FINAL, INITIAL, Interception, Webhook
-from minikube_py.api.addresses import is_simulated_host
+from minikube_py.api.rules.addresses import is_simulated_host
 
 ANSWER_SECONDS = 10
 

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import decode, encode, from_dict, to_dict
-from minikube_py.api.errors import (
+from minikube_py.api.encoding.codec import decode, encode, from_dict, to_dict
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.meta.errors import (
     AlreadyExists,
     ApiError,
     BadRequest,
@@ -16,13 +17,12 @@ from minikube_py.api.errors import (
     Unavailable,
     Unreachable,
 )
-from minikube_py.api.fields import Json, Model
-from minikube_py.api.messages import Request, Response
-from minikube_py.api.objects import Object, controller_of, controller_reference, with_metadata
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.resources import Key, Resource
-from minikube_py.api.selectors import Selector
-from minikube_py.api.times import MicroTime, Time
+from minikube_py.api.meta.model import Json, Model
+from minikube_py.api.meta.objects import Object, controller_of, controller_reference, with_metadata
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.resources import Key, Resource
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.times import MicroTime, Time
 from minikube_py.api.types.meta_v1 import ObjectMeta
 
 __all__ = [

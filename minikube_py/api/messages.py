@@ -62,7 +62,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     parameters: dict[str, str] | None = None
 
 
-class Rest(NamedTuple):
+class ListBody(NamedTuple):
     """The body of a long list. Each piece is made when it is asked for, so that other callers get their turns."""
 
     pieces: Iterator[bytes]
@@ -77,7 +77,7 @@ class Response(Struct, frozen=True, gc=False):
     content_type: str = JSON
     stream: AsyncGenerator[bytes, None] | None = None  # More of the body, to be sent as it comes.
     feed: Callable[[bytes], Awaitable[None]] | None = None  # Takes what the client sends meanwhile, as in an exec.
-    rest: Rest | None = None  # Only a door sees this: a transport gives its caller the whole.
+    rest: ListBody | None = None  # Only a door sees this: a transport gives its caller the whole.
 
     @property
     def size(self) -> int:

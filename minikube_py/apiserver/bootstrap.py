@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE
-from minikube_py.api.addresses import SERVICE_RANGE
-from minikube_py.api.objects import Object
-from minikube_py.api.pods import PROCESS_CLASS
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.rules.addresses import SERVICE_RANGE
+from minikube_py.api.rules.pods import PROCESS_CLASS
 from minikube_py.api.types.core_v1 import Namespace, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.networking_v1 import ServiceCIDR, ServiceCIDRSpec
 from minikube_py.api.types.node_v1 import RuntimeClass
-from minikube_py.apiserver.admission.claims import API_SERVICE, API_SERVICE_IP
+from minikube_py.apiserver.admission.allocators import API_SERVICE, API_SERVICE_IP
 from minikube_py.apiserver.auth.policy import default_policy, restored
 from minikube_py.apiserver.kinds.apiregistration import local_api_services
 from minikube_py.apiserver.kinds.scheduling import SYSTEM_CLASSES

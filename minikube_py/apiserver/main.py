@@ -7,19 +7,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from minikube_py.api.errors import Timeout, Unavailable
-from minikube_py.apiserver.flow import raise_file_limit
-from minikube_py.apiserver.rest import serve_https
-from minikube_py.apiserver.rpc import serve_rpc
+from minikube_py.api.meta.errors import Timeout, Unavailable
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
-from minikube_py.apiserver.stores import OnEtcd, make_store
+from minikube_py.apiserver.storage.backends import OnEtcd, make_store
+from minikube_py.apiserver.transports.flow_control import raise_file_limit
+from minikube_py.apiserver.transports.rest import serve_https
+from minikube_py.apiserver.transports.rpc import serve_rpc
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import StoreError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Doors:
+class Listeners:
     """Where to listen, and the PEM certificate and key that both doors show."""
 
     host: str = "127.0.0.1"
@@ -33,10 +33,10 @@ class Doors:
 
 @asynccontextmanager
 async def serving(
-    store: Path | OnEtcd, settings: Settings, doors: Doors, clock: Clock | None = None
+    store: Path | OnEtcd, settings: Settings, listeners: Listeners, clock: Clock | None = None
 ) -> AsyncIterator[ApiServer]:
     """Serves for the length of the block. A store or a port that cannot be had or kept is an `OSError`."""
-    settings = replace(settings, https_port=doors.https_port or settings.https_port)
+    settings = replace(settings, https_port=listeners.https_port or settings.https_port)
     raise_file_limit()
     async with AsyncExitStack() as stack:
         opened = make_store(store, await stack.enter_async_context(_abortable()))
@@ -45,15 +45,15 @@ async def serving(
         except (StoreError, Unavailable, Timeout) as error:
             raise OSError(str(error)) from error
         common: dict[str, Any] = {
-            "host": doors.host,
-            "certificate": doors.certificate,
-            "key": doors.key,
-            "authority": doors.authority,
+            "host": listeners.host,
+            "certificate": listeners.certificate,
+            "key": listeners.key,
+            "authority": listeners.authority,
         }
         await stack.enter_async_context(
-            serve_rpc(server, port=doors.rpc_port, certificate_port=doors.rpc_certificate_port, **common)
+            serve_rpc(server, port=listeners.rpc_port, certificate_port=listeners.rpc_certificate_port, **common)
         )
-        await stack.enter_async_context(serve_https(server, port=doors.https_port, **common))
+        await stack.enter_async_context(serve_https(server, port=listeners.https_port, **common))
         yield server
 
 

@@ -8,8 +8,9 @@ from functools import partial
 from random import Random
 from typing import Self
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import (
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
+from minikube_py.api.meta.errors import (
     AlreadyExists,
     ApiError,
     BadRequest,
@@ -20,13 +21,14 @@ from minikube_py.api.errors import (
     NotFound,
     Timeout,
     TooLarge,
+    Unauthorized,
     Unavailable,
 )
-from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
-from minikube_py.api.objects import Object
+from minikube_py.api.meta.objects import Object
 from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.apiserver import handlers
+from minikube_py.apiserver.admission.allocators import repair_claims
 from minikube_py.apiserver.admission.builtin import builtin_plugins
-from minikube_py.apiserver.admission.claims import repair_claims
 from minikube_py.apiserver.admission.escalation import CreationByUpdate, NoEscalation
 from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
 from minikube_py.apiserver.auth.authentication import identify
@@ -35,25 +37,24 @@ from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.impersonation import impersonate
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import brought_up_to_date, initial_objects
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.catalog import Catalog
-from minikube_py.apiserver.custom.keeper import Keeper
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.expiry import expire_events
-from minikube_py.apiserver.intake import check_shape, take_in
+from minikube_py.apiserver.custom.crd_handler import CRDHandler
+from minikube_py.apiserver.encoding import request_body
+from minikube_py.apiserver.flowcontrol.queues import ListPriority
+from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options
+from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
+from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.kinds import builtin_strategies
-from minikube_py.apiserver.options import SENDING_VERBS, check_write_options
 from minikube_py.apiserver.paths import Paths
 from minikube_py.apiserver.paths.restore import RestorePath
+from minikube_py.apiserver.paths.restoring.gate import Gate, TrackedWatch
 from minikube_py.apiserver.paths.stored import StoredPath
-from minikube_py.apiserver.presenter import check_view
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.restoring.gate import Gate, TrackedWatch
+from minikube_py.apiserver.registry.catalog import Catalog
+from minikube_py.apiserver.registry.presenter import check_view
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, Subresource
 from minikube_py.apiserver.settings import Settings
-from minikube_py.apiserver.storage import Storage
-from minikube_py.apiserver.tally import Tally
-from minikube_py.apiserver.turns import RightOfWay
-from minikube_py.apiserver.watch import Watch
+from minikube_py.apiserver.storage.event_ttl import expire_events
+from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.runtime.clock import Clock
 from minikube_py.store import OutcomeUnknown, Store, StoreError, StoreFull, WriteTooLarge
 from minikube_py.store.memory import MemoryStore
@@ -72,17 +73,17 @@ class ApiServer:
     ) -> None:
         self.settings = settings or Settings()
         self.clock = clock or Clock()
-        self.storage = Storage(store, self.clock, self.settings)
+        self.storage = Storage(store, self.clock, self.settings.history_bytes, self.settings.history_seconds)
         self.catalog = Catalog(builtin_strategies())
         self.registry = Registry(self.catalog, self.storage, self.clock, random or Random(), self.settings)
-        self.authorizer = Authorizer(self.registry)
+        self.authorizer = Authorizer(self.storage)
         self.registry.admission.add(CreationByUpdate(self.authorizer), NoEscalation(self.registry, self.authorizer))
         self.registry.admission.add(*builtin_plugins(self.registry))
-        self._definitions = Keeper(self)
+        self._definitions = CRDHandler(self.registry, self.handle)
         self.registry.admission.add(self._definitions)
-        self.tally = Tally(self.catalog)
-        self.right_of_way = RightOfWay()
-        self.paths = Paths(self.catalog, self.storage, self.tally, self.authorizer, self.clock)
+        self.metrics = RequestMetrics(self.catalog)
+        self.list_priority = ListPriority()
+        self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock)
         self._gate = Gate(self.storage)
         self._restore = RestorePath(self.registry, self._gate, ServiceAddresses(self.registry), self._definitions)
         self.paths.handlers["stored"] = StoredPath(self.registry, self.authorizer, self._gate).serve
@@ -96,7 +97,7 @@ class ApiServer:
 
     @property
     def requests_in_flight(self) -> int:
-        return sum(self.tally.in_flight)
+        return sum(self.metrics.in_flight)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -107,8 +108,12 @@ class ApiServer:
             chores += self._definitions.start()
             for wave in initial_objects(self.settings.https_port):
                 await asyncio.gather(*map(self._ensure, wave))
-            chores.append(asyncio.create_task(self.storage.keep_house()))
-            chores.append(asyncio.create_task(expire_events(self.storage, self.clock, self.settings)))
+            chores.append(asyncio.create_task(self.storage.compact_periodically()))
+            chores.append(
+                asyncio.create_task(
+                    expire_events(self.storage, self.clock, self.settings.event_seconds, self.settings.event_count)
+                )
+            )
             chores.append(asyncio.create_task(repair_claims(self.registry)))
             yield self
         finally:
@@ -125,8 +130,16 @@ class ApiServer:
         except StoreError as error:
             raise Unavailable(str(error)) from error
 
+    async def identify(self, credentials: Credentials) -> User:
+        """Like `authenticate`, but it also knows an account that another server on the store has only just made."""
+        try:
+            return self.authenticate(credentials)
+        except Unauthorized:
+            await self.catch_up()
+            return self.authenticate(credentials)
+
     def authenticate(self, credentials: Credentials) -> User:
-        user = identify(self.registry, credentials)
+        user = identify(self.registry.tokens, credentials)
         return impersonate(self.authorizer, user, credentials.impersonation) if credentials.impersonation else user
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
@@ -134,7 +147,7 @@ class ApiServer:
 
         `media_type` is that of a body which came over HTTP.
         """
-        began, code = self.tally.begin(request), 0
+        began, code = self.metrics.begin(request), 0
         try:
             response = await self._answer(user, request, media_type)
             code = response.code
@@ -143,7 +156,7 @@ class ApiServer:
             code = error.code
             raise
         finally:
-            self.tally.end(request, began, code)
+            self.metrics.end(request, began, code)
 
     async def _answer(self, user: User, request: Request, media_type: str) -> Response:
         try:
@@ -156,13 +169,13 @@ class ApiServer:
                 raise BadRequest("a watch needs a stream of its own")
             if self._gate.is_closed:
                 await self._gate.hold(user, request)
-            call, endpoint = self._route(user, request)
-            call.over_http = bool(media_type)
+            ctx, subresource = self._route(user, request)
+            ctx.over_http = bool(media_type)
             if media_type and request.body:
-                await take_in(call, media_type)
+                await request_body.convert_to_json(ctx, media_type, ctx.strategy.resource.kind)
             else:
-                check_shape(request.body)
-            return await endpoint.serve(self.registry, call)
+                request_body.check_shape(request.body)
+            return await handlers.serve(self.registry, ctx, subresource)
         except ApiError:
             raise
         except OutcomeUnknown as error:
@@ -186,16 +199,16 @@ class ApiServer:
         if request.path:
             raise BadRequest("only a resource can be watched, not a path")
         self.authorizer.check(user, request)
-        watch = TrackedWatch(self._route(user, request)[0], self.catalog, self.storage, self.clock, self.tally)
+        watch = TrackedWatch(self._route(user, request)[0], self.catalog, self.storage, self.clock, self.metrics)
         self._gate.watches[watch] = None
         return watch
 
-    def _route(self, user: User, request: Request) -> tuple[Call, Endpoint]:
+    def _route(self, user: User, request: Request) -> tuple[RequestContext, Subresource]:
         strategy = self.catalog.lookup(request.api_version, request.resource)
-        endpoint = strategy.endpoints.get(request.subresource)
-        if endpoint is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:
+        subresource = strategy.routes.get(request.subresource)
+        if subresource is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:
             raise NotFound.route()
-        if request.verb not in endpoint.verbs:
+        if request.verb not in subresource.verbs:
             raise MethodNotAllowed.route()
         if strategy.resource.namespaced and not request.namespace and request.verb not in _SPANS_NAMESPACES:
             raise NotFound.route() if request.name else MethodNotAllowed.route()
@@ -206,7 +219,9 @@ class ApiServer:
         if request.verb in SENDING_VERBS:
             check_write_options(request)
         check_view(request)
-        return Call(user, request, strategy, [strategy.deprecation] if strategy.deprecation else []), endpoint
+        return RequestContext(
+            user, request, strategy, [strategy.deprecation] if strategy.deprecation else []
+        ), subresource
 
     async def _ensure(self, obj: Object) -> None:
         for _ in range(_START_ATTEMPTS - 1):
@@ -216,10 +231,10 @@ class ApiServer:
 
     async def _write_initial(self, obj: Object) -> None:
         name, namespace = obj.metadata.name, obj.metadata.namespace
-        if (home := self.registry.find(Namespace, namespace)) and home.is_deleting:
+        if (home := self.storage.find(Namespace, namespace)) and home.is_deleting:
             return  # It would refuse the write, and the server must start for the deletion to end.
         write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
-        if (found := self.registry.find(type(obj), name, namespace)) is None:
+        if (found := self.storage.find(type(obj), name, namespace)) is None:
             await self.handle(API_SERVER, write("create", body=encode(obj)))
         elif (mended := brought_up_to_date(found, obj)) != found:
             await self.handle(API_SERVER, write("update", name=name, body=encode(mended)))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
 from minikube_py.apiserver.auth.signer import Signer
 from minikube_py.apiserver.auth.user import User
 

@@ -6,9 +6,9 @@ from importlib import import_module
 import click
 
 from minikube_py import KUBERNETES_VERSION, __version__
-from minikube_py.cli.options import target_options
-from minikube_py.cli.shell import CommandGroup
-from minikube_py.cli.terminal import prepare_output
+from minikube_py.cli.arguments.options import target_options
+from minikube_py.cli.arguments.parsing import CommandGroup
+from minikube_py.cli.output.terminal import prepare_output
 
 # Under each heading of the help, the commands and the modules that define them.
 _SECTIONS = {
@@ -32,7 +32,9 @@ class _Mkp(CommandGroup):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+        command: click.Command = getattr(
+            import_module(f"{__name__}.commands.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_")
+        )
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

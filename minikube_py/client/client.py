@@ -8,11 +8,11 @@ from typing import Any, Generic, NamedTuple, Self
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from minikube_py.api.codec import decode, encode
-from minikube_py.api.errors import Forbidden, NotFound
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import decode, encode
 from minikube_py.api.messages import Request, Response
-from minikube_py.api.objects import Object, ObjectT
+from minikube_py.api.meta.errors import Forbidden, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object, ObjectT
 from minikube_py.api.types.meta_v1 import DeleteOptions, ListMeta, Preconditions
 from minikube_py.client.transport import Transport
 from minikube_py.client.unnamed import with_unnamed_fields

@@ -1,7 +1,7 @@
 """The time as a cluster has it."""
 
-from minikube_py.api.errors import Forbidden, NotFound
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import Forbidden, NotFound
 from minikube_py.client.client import Client
 
 

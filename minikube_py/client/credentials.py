@@ -13,9 +13,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import Unauthorized
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.errors import Unauthorized
+from minikube_py.api.meta.model import Json
 from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError
 from minikube_py.client.rotation import reread, reread_token
 from minikube_py.client.tls import load_pair

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterable
 from typing import Self
 
-from minikube_py.api.errors import NotFound, Unavailable, Unreachable
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.suggestions import closest, did_you_mean
 from minikube_py.api.messages import Request
-from minikube_py.api.resources import Resource, group_of, qualified
-from minikube_py.api.spelling import closest, did_you_mean
+from minikube_py.api.meta.errors import NotFound, Unavailable, Unreachable
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource, group_of, qualified
 from minikube_py.client.client import Client
 
 

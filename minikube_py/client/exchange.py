@@ -7,7 +7,7 @@ from typing import Any
 
 import grpc
 
-from minikube_py.api.errors import ApiError
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.outbox import Outbox
 

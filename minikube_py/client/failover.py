@@ -6,8 +6,8 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from typing import TypeVar
 
-from minikube_py.api.errors import ApiError, Unavailable, Unreachable
 from minikube_py.api.messages import Request, Response
+from minikube_py.api.meta.errors import ApiError, Unavailable, Unreachable
 from minikube_py.client.transport import ByteStream, EventStream, Transport
 
 T = TypeVar("T")

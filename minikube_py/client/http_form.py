@@ -5,10 +5,10 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, MethodNotAllowed, UnsupportedMediaType
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import PATCH_TYPES, Request
+from minikube_py.api.meta.errors import BadRequest, MethodNotAllowed, UnsupportedMediaType
+from minikube_py.api.meta.model import Json
 
 _METHODS = {
     "get": "GET",

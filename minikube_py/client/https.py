@@ -15,14 +15,14 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 from yarl import URL
 
-from minikube_py.api.errors import ApiError, BadRequest, InternalError, Unauthorized, Unreachable
 from minikube_py.api.messages import RawEvent, Request, Response
+from minikube_py.api.meta.errors import ApiError, BadRequest, InternalError, Unauthorized, Unreachable
 from minikube_py.client.credentials import Credential, Credentials, tls_context
 from minikube_py.client.http_form import http_form
 from minikube_py.client.kubeconfig import Connection, KubeconfigError
-from minikube_py.client.patience import patiently
 from minikube_py.client.proxies import proxy_for
-from minikube_py.client.refusals import distrust, refusal
+from minikube_py.client.retry_after import patiently
+from minikube_py.client.status_errors import distrust, refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
 # Each request in flight takes a connection. Watches do not count, or they could starve the rest.

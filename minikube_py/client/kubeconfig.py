@@ -155,7 +155,7 @@ NamedT = TypeVar("NamedT", bound=_Named)
 
 def load(path: str | os.PathLike[str], context: str | None = None) -> Connection:
     """The named context of one file, or else its current one."""
-    from minikube_py.api import yaml
+    from minikube_py.api.encoding import yaml
 
     path = Path(path)
     try:
@@ -170,7 +170,7 @@ def load(path: str | os.PathLike[str], context: str | None = None) -> Connection
 
 def parse(data: bytes, context: str | None = None) -> Connection:
     """For a kubeconfig that is not the user's own file. It may name no file and no program."""
-    from minikube_py.api import yaml
+    from minikube_py.api.encoding import yaml
 
     try:
         return _resolve(msgspec.convert(next(iter(yaml.load_all(data)), {}), _File), context, None)
@@ -254,7 +254,7 @@ def _plugin(section: _Exec, folder: Path, cluster_config: Any) -> ExecPlugin:
 
 def render(connection: Connection, name: str) -> str:
     """A kubeconfig whose one cluster, user and context are all called `name`."""
-    from minikube_py.api import yaml
+    from minikube_py.api.encoding import yaml
 
     plugin = connection.exec_plugin
     ours = _MkpExtension(

@@ -8,16 +8,16 @@ from functools import partial
 import grpc
 import msgspec
 
-from minikube_py.api.errors import ApiError, BadRequest, TooLarge, Unauthorized, Unreachable
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
+from minikube_py.api.meta.errors import ApiError, BadRequest, TooLarge, Unauthorized, Unreachable
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
 from minikube_py.client.client import Client
 from minikube_py.client.exchange import Exchange
 from minikube_py.client.kubeconfig import Connection
-from minikube_py.client.patience import patiently
-from minikube_py.client.refusals import distrust, refusal
+from minikube_py.client.retry_after import patiently
 from minikube_py.client.rotation import reread_token
+from minikube_py.client.status_errors import distrust, refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
 WINDOW_BYTES = 4 * 1024 * 1024  # What a watch that is not read keeps in memory here.

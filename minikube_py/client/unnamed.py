@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec import ValidationError
 
-from minikube_py.api.codec import from_dict, to_dict
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import Object
+from minikube_py.api.encoding.codec import from_dict, to_dict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object
 
 
 def with_unnamed_fields(obj: Object, stored: Json) -> Json:
@@ -14,7 +14,7 @@ def with_unnamed_fields(obj: Object, stored: Json) -> Json:
     try:
         seen = to_dict(from_dict(type(obj), stored))
     except ValidationError:
-        from minikube_py.api.trimming import trimmed
+        from minikube_py.api.encoding.trimming import trimmed
 
         seen = trimmed(stored, type(obj))
     merged: Json = _merged(stored, seen, to_dict(obj))

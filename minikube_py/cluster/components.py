@@ -49,12 +49,12 @@ _LEAST_HISTORY_BYTES = 100_000  # With less, a watch could hardly start before i
 async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator["ApiServer"]:
     from minikube_py.apiserver.auth.signer import Signer
     from minikube_py.apiserver.auth.user import User
-    from minikube_py.apiserver.main import Doors, serving
+    from minikube_py.apiserver.main import Listeners, serving
     from minikube_py.apiserver.settings import Settings
 
     config, clock = read_config(folder), clock or ShiftedClock(saved_offset(folder))
     tokens = {each.token: User(each.user, each.groups) for each in read(folder.tokens, dict[str, Identity]).values()}
-    doors = Doors(
+    doors = Listeners(
         host=config.address,
         https_port=config.port,
         rpc_port=config.rpc_port,
@@ -116,7 +116,7 @@ def node_agent(
 
 @asynccontextmanager
 async def single_process(folder: Folder) -> AsyncIterator[None]:
-    from minikube_py.apiserver.local import LocalTransport
+    from minikube_py.apiserver.transports.local import LocalTransport
     from minikube_py.cluster.inprocess import InProcessCluster
 
     clock = KeptClock(folder)

@@ -7,8 +7,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from minikube_py.api.errors import Forbidden, NotFound, Unavailable
 from minikube_py.api.messages import Request, Response
+from minikube_py.api.meta.errors import Forbidden, NotFound, Unavailable
 from minikube_py.client import Client, Connection, Transport, connect
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.transport import ByteStream, EventStream

@@ -10,9 +10,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client, Connection
 from minikube_py.runtime import JumpingClock, Manager
 
@@ -94,7 +94,7 @@ async def in_process_cluster(
 
 async def _for_processes(server: ApiServer, stack: AsyncExitStack) -> dict[str, object]:
     """Processes need a folder, and a port by which to reach the server."""
-    from minikube_py.apiserver.rest import serve_https
+    from minikube_py.apiserver.transports.rest import serve_https
     from minikube_py.cluster.certificates import make_authority, make_server_certificate
 
     authority = make_authority()

@@ -4,9 +4,9 @@ import asyncio
 from hashlib import sha256
 from pathlib import Path
 
-from minikube_py.apiserver import store_ownership
-from minikube_py.apiserver.store_ownership import Claimant, OwnedByAnother, StoreError
-from minikube_py.apiserver.stores import Address, OnEtcd, Tls
+from minikube_py.apiserver.storage import etcd_ownership
+from minikube_py.apiserver.storage.backends import Address, OnEtcd, Tls
+from minikube_py.apiserver.storage.etcd_ownership import Claimant, OwnedByAnother, StoreError
 from minikube_py.cluster.config import Config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
@@ -16,7 +16,7 @@ async def claimed_store(folder: Folder, config: Config) -> OnEtcd:
     etcd, has_used_it = _store(config), folder.has_used_etcd.exists()
     who = _claimant(folder, config)
     try:
-        await store_ownership.claim(etcd.address, etcd.tls, who, has_used_it=has_used_it, adopt=config.adopts_store)
+        await etcd_ownership.claim(etcd.address, etcd.tls, who, has_used_it=has_used_it, adopt=config.adopts_store)
     except OwnedByAnother:
         raise ClusterError(
             f"{config.store} holds another cluster: give this one a prefix of its own, "
@@ -33,7 +33,7 @@ def leave_store(folder: Folder, config: Config) -> str:
     """Deletes the cluster's keys if no other folder uses them. Returns why they are still there, if they are."""
     try:
         etcd = _store(config)
-        is_gone = asyncio.run(store_ownership.leave(etcd.address, etcd.tls, _claimant(folder, config)))
+        is_gone = asyncio.run(etcd_ownership.leave(etcd.address, etcd.tls, _claimant(folder, config)))
     except (StoreError, OSError) as error:
         return str(error)
     return "" if is_gone else "other folders may be using them"

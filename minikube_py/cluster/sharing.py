@@ -15,7 +15,7 @@ _HOW_TO_MOVE = "To move it, run `mkp snapshot save`, start a cluster in another 
 
 def store_option(text: str) -> str:
     """In one spelling. Raises `ValueError`."""
-    from minikube_py.apiserver.stores import Address
+    from minikube_py.apiserver.storage.backends import Address
 
     return text if text == LOCAL_STORE else str(Address.parse(text))
 

@@ -6,7 +6,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from minikube_py.api.errors import ApiError, BadRequest
+from minikube_py.api.meta.errors import ApiError, BadRequest
 from minikube_py.client import Client
 
 T = TypeVar("T")

@@ -3,8 +3,8 @@
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from minikube_py.api.fields import Json
-from minikube_py.api.yaml import dump
+from minikube_py.api.encoding.yaml import dump
+from minikube_py.api.meta.model import Json
 
 Pair = tuple[str | None, str | None]  # A line that only one side has is None on the other.
 

@@ -12,7 +12,9 @@ import msgspec
 from aiohttp import WSMsgType, web
 from msgspec import Struct
 
-from minikube_py.api.errors import (
+from minikube_py.actions.follow import follow
+from minikube_py.actions.targets import Target
+from minikube_py.api.meta.errors import (
     ApiError,
     Forbidden,
     InternalError,
@@ -22,15 +24,13 @@ from minikube_py.api.errors import (
     Unauthorized,
     Unavailable,
 )
-from minikube_py.api.fields import Json
+from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
 from minikube_py.client.clock import clock_offset
 from minikube_py.client.discovery import Discovery
 from minikube_py.dashboard.calls import CLIENT
 from minikube_py.dashboard.guard import SOCKET_PROTOCOL
 from minikube_py.dashboard.rows import SOURCES, Source, table_row
-from minikube_py.explain.follow import follow
-from minikube_py.explain.targets import Target
 
 routes = web.RouteTableDef()
 

@@ -10,7 +10,7 @@ from secrets import token_urlsafe
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from minikube_py.api.errors import Forbidden, Unauthorized
+from minikube_py.api.meta.errors import Forbidden, Unauthorized
 
 SOCKET_PROTOCOL = "mkp"
 

@@ -4,19 +4,19 @@ from contextlib import aclosing, suppress
 
 from aiohttp import web
 
-from minikube_py.api.errors import ApiError, NotFound
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import Resource
+from minikube_py.actions.clock import cluster_clock
+from minikube_py.actions.targets import Target, fetch, items_of
+from minikube_py.api.meta.errors import ApiError, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.watchers import Change
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.api.watching import Change
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.dashboard.calls import CLIENT, reply, required
 from minikube_py.dashboard.comparison import yaml_lines
 from minikube_py.explain import why as inquiry
-from minikube_py.explain.clock import cluster_clock
 from minikube_py.explain.history import Revision, history_of, listed_at
-from minikube_py.explain.targets import Target, fetch, items_of
 from minikube_py.explain.trace import trace_from
 from minikube_py.explain.tree import load_family, members_of
 

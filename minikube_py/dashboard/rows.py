@@ -4,16 +4,16 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
+from minikube_py.actions.rollout import condition, progress
 from minikube_py.api.addons.watchers_v1 import Interception, Runbook, WatchedCluster, Watcher
-from minikube_py.api.annotations import REVISION
-from minikube_py.api.fields import Json
-from minikube_py.api.nodes import STOPPED, ZONE
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.annotations import REVISION
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.nodes import STOPPED, ZONE
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Event, Namespace, Node, Pod, ReplicationController
 from minikube_py.explain.events import source_of
-from minikube_py.explain.rollout import condition, progress
 
 
 class Source(NamedTuple):

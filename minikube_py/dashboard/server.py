@@ -8,8 +8,8 @@ from pathlib import Path
 from aiohttp import web
 from msgspec import Struct
 
-from minikube_py.api.errors import NotFound
 from minikube_py.api.messages import MAX_REQUEST_BYTES
+from minikube_py.api.meta.errors import NotFound
 from minikube_py.client import Client
 from minikube_py.dashboard import feed, interceptions, objects, watchers
 from minikube_py.dashboard.calls import CLIENT, body_of, refusals_as_status, reply

@@ -6,11 +6,11 @@ from aiohttp import web
 from msgspec import Struct
 
 from minikube_py.api.addons.watchers_v1 import Runbook, RunbookSpec, Watcher, WatcherSpec
-from minikube_py.api.codec import from_dict
-from minikube_py.api.errors import Conflict
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import from_dict
+from minikube_py.api.meta.errors import Conflict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.watchers import RuleError, compile_when
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.api.watching import RuleError, compile_when
 from minikube_py.client import Client
 from minikube_py.dashboard.calls import CLIENT, body_of, reply, required
 from minikube_py.dashboard.comparison import comparable_lines

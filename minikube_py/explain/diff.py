@@ -2,11 +2,11 @@
 
 from difflib import unified_diff
 
-from minikube_py.api.fields import Json
-from minikube_py.api.secrets import masked_pair
-from minikube_py.api.yaml import dump
-from minikube_py.explain.applying import Change
-from minikube_py.explain.targets import Target
+from minikube_py.actions.apply import Change
+from minikube_py.actions.targets import Target
+from minikube_py.api.encoding.yaml import dump
+from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.secrets import masked_pair
 
 
 def diff(change: Change) -> list[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import Resource
-from minikube_py.api.times import format_age
-from minikube_py.explain.targets import Target, field_term
+from minikube_py.actions.targets import Target, field_term
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.times import format_age
 
 EVENTS = Resource("v1", "Event", "events")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from minikube_py.api.errors import Expired, NotFound, Timeout
-from minikube_py.api.fields import Json
+from minikube_py.actions.targets import Target
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import Expired, NotFound, Timeout
+from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
 from minikube_py.explain.diff import differences
-from minikube_py.explain.targets import Target
 
 _VERBS = {"ADDED": "created", "MODIFIED": "updated", "DELETED": "deleted"}
 

@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from minikube_py.api.fields import Json
+from minikube_py.actions.apply import Change
+from minikube_py.actions.rollout import condition
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
-from minikube_py.explain.applying import Change
-from minikube_py.explain.rollout import condition
 
 
 class Step(NamedTuple):

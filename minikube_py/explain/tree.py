@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from minikube_py.api.errors import Forbidden, NotFound
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import Resource
+from minikube_py.actions.follow import rows_of
+from minikube_py.actions.targets import Target
+from minikube_py.api.meta.errors import Forbidden, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.follow import rows_of
-from minikube_py.explain.targets import Target
 
 
 class Member(NamedTuple):

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minikube_py.api.addons.watchers_v1 import LOCAL, RUNBOOK_NAMESPACE, Interception, WatchedCluster, Watcher
-from minikube_py.api.codec import parse
-from minikube_py.api.errors import BadRequest, Conflict, NotFound
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import Request
-from minikube_py.api.resources import Resource
-from minikube_py.api.times import parse_duration
+from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.rules.watchers import PART_KEY, Change, Rule, RuleError
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
-from minikube_py.api.watching import PART_KEY, Change, Rule, RuleError
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 

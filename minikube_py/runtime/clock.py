@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
 
-from minikube_py.api.times import MicroTime, Time, time_of_second
+from minikube_py.api.meta.times import MicroTime, Time, time_of_second
 
 _LEAST_STEP_SECONDS = 1.0  # Less may be only the time between reading the two clocks.
 

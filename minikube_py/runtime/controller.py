@@ -5,9 +5,9 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Generic
 
-from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, NotFound
-from minikube_py.api.objects import Object, ObjectT, controller_of
-from minikube_py.api.resources import Key, group_of
+from minikube_py.api.meta.errors import AlreadyExists, ApiError, Conflict, NotFound
+from minikube_py.api.meta.objects import Object, ObjectT, controller_of
+from minikube_py.api.meta.resources import Key, group_of
 from minikube_py.runtime.informer import Informer
 from minikube_py.runtime.queue import K, WorkQueue
 from minikube_py.runtime.time_slice import TimeSlice

@@ -16,9 +16,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import AlreadyExists, ApiError, Conflict, Unreachable
 from minikube_py.api.messages import WRITE_VERBS, Request, Response
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.errors import AlreadyExists, ApiError, Conflict, Unreachable
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client, Transport

@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import ApiError, Forbidden, NotFound
-from minikube_py.api.objects import Object
-from minikube_py.api.times import Time, time_of_second
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.errors import ApiError, Forbidden, NotFound
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.times import Time, time_of_second
 from minikube_py.api.types.core_v1 import Event, EventSource, ObjectReference
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Generic
 
-from minikube_py.api.objects import Object, ObjectT, controller_of
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.objects import Object, ObjectT, controller_of
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.core_v1 import Pod
 
 Indexer = Callable[[ObjectT], Iterable[Hashable]]

@@ -18,14 +18,14 @@ from typing import Generic
 from msgspec import ValidationError
 from msgspec.structs import force_setattr
 
-from minikube_py.api.codec import decode
-from minikube_py.api.errors import ApiError, Expired, Invalid, NotFound, Unreachable
+from minikube_py.api.encoding.codec import decode
 from minikube_py.api.messages import RawEvent
-from minikube_py.api.objects import Object, ObjectT, PartialObject, controller_of
-from minikube_py.api.resources import Key, Resource
+from minikube_py.api.meta.errors import ApiError, Expired, Invalid, NotFound, Unreachable
+from minikube_py.api.meta.objects import Object, ObjectT, PartialObject, controller_of
+from minikube_py.api.meta.resources import Key, Resource
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.client import RawList
-from minikube_py.client.patience import retry_after
+from minikube_py.client.retry_after import retry_after
 from minikube_py.client.transport import Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock

@@ -7,10 +7,10 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.resources import Key
 from minikube_py.client import Connection, KubeconfigError, Transport, connect
+from minikube_py.client.environment import find_connection
 from minikube_py.client.kubeconfig import load
-from minikube_py.client.surroundings import find_connection
 from minikube_py.runtime.election import Election
 from minikube_py.runtime.manager import Manager
 

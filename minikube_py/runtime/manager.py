@@ -8,8 +8,8 @@ from random import Random
 from typing import Any, Self, TypeVar
 
 from minikube_py.api.messages import Request
-from minikube_py.api.objects import ObjectT, PartialObject
-from minikube_py.api.resources import Resource, group_of, qualified
+from minikube_py.api.meta.objects import ObjectT, PartialObject
+from minikube_py.api.meta.resources import Resource, group_of, qualified
 from minikube_py.client import Client, Transport
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.runtime.clock import Clock
@@ -18,7 +18,7 @@ from minikube_py.runtime.events import Recorder
 from minikube_py.runtime.informer import Informer
 from minikube_py.runtime.queue import K, WorkQueue
 from minikube_py.runtime.tasks import beside
-from minikube_py.runtime.writes import SteadyTransport
+from minikube_py.runtime.writes import RetryingTransport
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Manager:
         self.controllers: list[Controller[Any]] = []
         self.event_pause = 0.0  # For the recorders that are made from now on.
         self._direct = transport
-        self._steady = SteadyTransport(transport, self._informer_of, self.clock, self.random)
+        self._steady = RetryingTransport(transport, self._informer_of, self.clock, self.random)
         self._informers: dict[str, Informer[Any]] = {}
         self._informer_tasks: dict[str, asyncio.Task[None]] = {}
         self._recorders: list[Recorder] = []
@@ -67,7 +67,7 @@ class Manager:
     def client_of_each_server(self, agent: str) -> list[Client]:
         """For what concerns one API server and not the cluster. None of them fails over."""
         servers = self._direct.servers if isinstance(self._direct, FailoverTransport) else [self._direct]
-        steady = (SteadyTransport(each, self._informer_of, self.clock, self.random) for each in servers)
+        steady = (RetryingTransport(each, self._informer_of, self.clock, self.random) for each in servers)
         return [Client(each, agent=agent) for each in steady]
 
     def recorder(self, component: str, field_manager: str = "") -> Recorder:

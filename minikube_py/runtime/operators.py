@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import from_dict, to_dict
-from minikube_py.api.errors import AlreadyExists, NotFound
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import (
+from minikube_py.api.encoding.codec import from_dict, to_dict
+from minikube_py.api.meta.errors import AlreadyExists, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import (
     Object,
     ObjectT,
     PartialObject,
@@ -18,7 +18,7 @@ from minikube_py.api.objects import (
     with_condition,
     with_metadata,
 )
-from minikube_py.api.resources import group_of
+from minikube_py.api.meta.resources import group_of
 from minikube_py.api.types.meta_v1 import Condition
 from minikube_py.client import Client
 from minikube_py.client.client import read_whole

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, is_same, to_dict
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import Object
+from minikube_py.api.encoding.codec import encode, is_same, to_dict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object
 from minikube_py.client import Client
 from minikube_py.client.client import read_whole
 from minikube_py.client.unnamed import with_unnamed_fields

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minikube_py.api.codec import decode, encode, parse
+from minikube_py.api.encoding.codec import decode, encode, parse
 from minikube_py.api.messages import WRITE_VERBS, Request, Response
-from minikube_py.api.names import generate_name
-from minikube_py.api.objects import PartialObject
+from minikube_py.api.meta.names import generate_name
+from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.types.meta_v1 import ObjectMeta
 
 _SKEW_SECONDS = 2  # A timestamp is rounded down, and comes from another machine's clock.

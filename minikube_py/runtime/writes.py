@@ -7,8 +7,9 @@ from contextvars import ContextVar
 from random import Random
 from typing import Any
 
-from minikube_py.api.codec import decode
-from minikube_py.api.errors import (
+from minikube_py.api.encoding.codec import decode
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.meta.errors import (
     AlreadyExists,
     ApiError,
     Conflict,
@@ -19,9 +20,8 @@ from minikube_py.api.errors import (
     Unavailable,
     Unreachable,
 )
-from minikube_py.api.messages import Request, Response
-from minikube_py.api.objects import PartialObject
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.objects import PartialObject
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client.transport import ByteStream, EventStream, Transport
 from minikube_py.runtime import repeats
@@ -71,7 +71,7 @@ async def _until_gone(informer: Informer[Any], key: Key, uid: str) -> None:
 current_writes: ContextVar[OwnWrites | None] = ContextVar("current_writes", default=None)
 
 
-class SteadyTransport:
+class RetryingTransport:
     """Repeats an unanswered request where that is safe, and notes each write for the reconciler that made it."""
 
     def __init__(

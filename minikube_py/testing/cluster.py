@@ -10,16 +10,16 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import NotFound
-from minikube_py.api.fields import Json
-from minikube_py.api.times import parse_duration
+from minikube_py.actions import nodes as node_actions
+from minikube_py.actions.manifests.checks import checked
+from minikube_py.actions.targets import Target, fetch, parse_targets
+from minikube_py.actions.wait import parse_wish
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain import nodes as node_actions
-from minikube_py.explain.checks import checked
-from minikube_py.explain.targets import Target, fetch, parse_targets
-from minikube_py.explain.waiting import parse_wish
 from minikube_py.explain.why import Facts, why
 from minikube_py.runtime import Manager
 from minikube_py.testing import definitions, diagnosis, sources

@@ -5,17 +5,17 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from minikube_py.api.codec import encode
-from minikube_py.api.objects import Object
-from minikube_py.api.resources import Key
-from minikube_py.apiserver.cache import unstamp
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.actions.manifests.checks import checked
+from minikube_py.actions.manifests.custom_kinds import DEFINITIONS
+from minikube_py.actions.manifests.documents import Manifest
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.storage.watch_cache import unstamp
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.cluster.inprocess import InProcessCluster
-from minikube_py.explain.checks import checked
-from minikube_py.explain.custom_kinds import DEFINITIONS
-from minikube_py.explain.manifests import Manifest
 from minikube_py.testing import sources
 from minikube_py.testing.sources import Source
 
@@ -35,7 +35,7 @@ async def install(cluster: InProcessCluster, source: Source) -> None:
     stored, others = _prepared[key]
     storage = cluster.server.storage
     for name, value in stored.items():
-        await storage.commit(storage.collection(DEFINITIONS), name, value, previous=0, writer="mkp")
+        await storage.commit(storage.watch_cache(DEFINITIONS), name, value, previous=0, writer="mkp")
     await cluster.settle()
     if others:
         await sources.apply(cluster.client, others, "default")
@@ -46,7 +46,7 @@ async def _prepare(manifests: list[Manifest]) -> _Prepared:
     # The seed is one that no cluster has, so these UIDs are the same in every run and yet not made again.
     async with ApiServer.in_memory(random=Random(DEFINITIONS)).running() as server:
         await sources.apply(Client(LocalTransport(server)), definitions, "default")
-        stored = {entry.key: unstamp(entry) for entry in server.storage.collection(DEFINITIONS).entries()}
+        stored = {entry.key: unstamp(entry) for entry in server.storage.watch_cache(DEFINITIONS).entries()}
     return _Prepared(stored, [each for each in manifests if not _is_definition(each)])
 
 

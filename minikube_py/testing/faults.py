@@ -8,13 +8,13 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from minikube_py.api.codec import parse
-from minikube_py.api.errors import ApiError, Conflict, Expired, Unreachable
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import Request, Response
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.errors import ApiError, Conflict, Expired, Unreachable
+from minikube_py.api.meta.resources import Resource
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.door import Cursor
+from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client.transport import EventStream
 
@@ -93,7 +93,7 @@ class Saboteur:
     def __init__(self, server: ApiServer) -> None:
         self.requests: list[Recorded] = []
         self.closing = asyncio.Event()  # Ends every delay.
-        self.right_of_way = server.right_of_way
+        self.list_priority = server.list_priority
         self._server = server
         self._faults: list[Fault] = []
         self._watches: dict[_Watch, None] = {}
@@ -116,8 +116,8 @@ class Saboteur:
     async def catch_up(self) -> None:
         await self._server.catch_up()
 
-    def authenticate(self, credentials: Credentials) -> User:
-        return self._server.authenticate(credentials)
+    async def identify(self, credentials: Credentials) -> User:
+        return await self._server.identify(credentials)
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
         name, code = request.name or _name_in(request.body), 0
@@ -137,7 +137,7 @@ class Saboteur:
         finally:
             self._record(user, request, name, code)
 
-    def watch(self, user: User, request: Request) -> Cursor:
+    def watch(self, user: User, request: Request) -> "Watch | _Watch":
         fault = self._fault_for(request, request.name)
         error = fault.error(request, request.name)
         try:
@@ -168,7 +168,7 @@ _NO_FAULT = Fault()
 @dataclass(eq=False)
 class _Watch:
     request: Request
-    inner: Cursor
+    inner: Watch
     open_watches: dict["_Watch", None]
     pause: Callable[[], Awaitable[None]]
     error: ApiError | None

@@ -10,19 +10,20 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from threading import Thread, current_thread
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import uvloop
 
-from minikube_py.api.errors import ApiError
+from minikube_py.actions.manifests.documents import BadManifests
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.apiserver.auth.user import ADMIN
-from minikube_py.apiserver.local import LocalTransport
-from minikube_py.apiserver.rest import serve_https
+from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
+from minikube_py.apiserver.transports.local import LocalTransport
+from minikube_py.apiserver.transports.rest import serve_https
 from minikube_py.client import Connection, kubeconfig
 from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
-from minikube_py.explain.manifests import BadManifests
 from minikube_py.runtime import Manager
 from minikube_py.testing.faults import Saboteur
 
@@ -79,7 +80,7 @@ class Host:
 
     async def start_operator(self, install: Callable[[Manager], object]) -> None:
         random = Random(self.cluster.managers[0].random.getrandbits(64))
-        manager = Manager(LocalTransport(self.saboteur), clock=self.cluster.clock, random=random)
+        manager = Manager(LocalTransport(cast(ApiServer, self.saboteur)), clock=self.cluster.clock, random=random)
         install(manager)
         started = asyncio.Event()
 
@@ -116,7 +117,7 @@ class Host:
         starting = in_process_cluster(settings=settings, root_ca=authority.certificate.decode(), **options)
         self.cluster = await stack.enter_async_context(starting)
         self.saboteur = Saboteur(self.cluster.server)
-        door = serve_https(self.saboteur, port=0, authority=authority.certificate, **pair._asdict())
+        door = serve_https(cast(ApiServer, self.saboteur), port=0, authority=authority.certificate, **pair._asdict())
         port = await stack.enter_async_context(door)
         self.connection = Connection(
             server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token

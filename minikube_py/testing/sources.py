@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from minikube_py.api.codec import encode, to_dict
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import Object
+from minikube_py.actions.apply import carry_out, plan
+from minikube_py.actions.manifests.checks import locate
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, Reading, parse_manifests
+from minikube_py.actions.manifests.files import read_manifests
+from minikube_py.api.encoding.codec import encode, to_dict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.applying import carry_out, plan
-from minikube_py.explain.checks import locate
-from minikube_py.explain.files import read_manifests
-from minikube_py.explain.manifests import BadManifests, Manifest, Mistake, Reading, parse_manifests
 
 Part: TypeAlias = str | os.PathLike[str] | Json | Object
 Source: TypeAlias = "Part | Iterable[Source]"

@@ -7,7 +7,7 @@ import termios
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 
-from minikube_py.api.channels import STDERR, STDOUT
+from minikube_py.api.kubelet import STDERR, STDOUT
 
 from . import bare, pipes
 from .runfolder import RunFolder

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from minikube_py.api.needs import Needed
+from minikube_py.api.rules.pod_dependencies import Needed
 from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Secret
 
 from ..cri import AnyContainer, CannotCreate

@@ -14,7 +14,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from minikube_py.api import ApiError, Key, replace
-from minikube_py.api.pods import PROCESSES_NOT_ALLOWED, is_finished
+from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager
 

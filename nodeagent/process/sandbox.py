@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from minikube_py.api import Key, replace
-from minikube_py.api.needs import Needed, volume_needs
+from minikube_py.api.rules.pod_dependencies import Needed, volume_needs
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeProjection
 from minikube_py.client import Client, Connection, kubeconfig
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, CannotCreate
+from ..pod_dependencies import read_needed
 from ..record import containers_of
-from ..supplies import read_needed
 from .downward import Downward
 from .environment import Sources, expand, inherited, variables_of
 from .runfolder import ID_VARIABLE, Launch, RunFolder

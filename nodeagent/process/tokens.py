@@ -1,7 +1,7 @@
 """A pod's ServiceAccount tokens."""
 
 from minikube_py.api import encode
-from minikube_py.api.codec import decode
+from minikube_py.api.encoding.codec import decode
 from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequest, TokenRequestSpec
 from minikube_py.api.types.core_v1 import Pod, ServiceAccount
 from minikube_py.client import Client

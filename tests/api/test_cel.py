@@ -13,7 +13,7 @@ import yaml
 from minikube_py.api import cel
 from minikube_py.api.cel.functions import IMPLEMENTED
 from minikube_py.api.cel.values import NOTHING, Duration, Timestamp, UInt
-from minikube_py.api.schema import Schema, schema_named
+from minikube_py.api.encoding.schema import Schema, schema_named
 
 ANSWERS = yaml.load(Path(__file__).with_name("cel_answers.yaml").read_bytes(), yaml.CSafeLoader)
 SELF = cel.Typed(Schema(ANSWERS["schema"]))

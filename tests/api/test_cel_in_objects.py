@@ -2,8 +2,8 @@
 
 import pytest
 
-from minikube_py.api.codec import from_dict
-from minikube_py.api.errors import Invalid
+from minikube_py.api.encoding.codec import from_dict
+from minikube_py.api.meta.errors import Invalid
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicy, ValidatingWebhookConfiguration
 from minikube_py.api.types.resource_v1 import DeviceClass
 

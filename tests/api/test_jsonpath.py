@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minikube_py.api.jsonpath import Template
+from minikube_py.api.encoding.jsonpath import Template
 
 DOCUMENT = {
     "kind": "List",

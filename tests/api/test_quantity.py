@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minikube_py.api import BadRequest, Quantity, encode
-from minikube_py.api.quantity import equivalent
+from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ResourceRequirements
 from minikube_py.client import connect

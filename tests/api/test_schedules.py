@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minikube_py.api import Time
-from minikube_py.api.schedules import Schedule
+from minikube_py.api.rules.cron import Schedule
 
 FRIDAY = "2027-01-15T08:00"
 BERLIN = "Europe/Berlin"

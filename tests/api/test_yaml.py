@@ -5,7 +5,7 @@ import yaml as pyyaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minikube_py.api.yaml import MAX_DEPTH, YamlError, dump, load_all, load_documents
+from minikube_py.api.encoding.yaml import MAX_DEPTH, YamlError, dump, load_all, load_documents
 
 # What `kubectl patch --local -o json` 1.34 makes of each.
 SCALARS = {

@@ -3,7 +3,7 @@ import pytest
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client import Client
 from minikube_py.store.memory import MemoryStore
-from tests.support.doors import ADMIN_SETTINGS, DOORS
+from tests.support.transports import ADMIN_SETTINGS, DOORS
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from minikube_py.api import ApiError, ObjectMeta, Response, encode, replace
-from minikube_py.api.codec import parse
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Pod, ServiceAccount
 from minikube_py.client import connect

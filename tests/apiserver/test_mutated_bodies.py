@@ -10,11 +10,12 @@ from random import Random
 
 import pytest
 
-from minikube_py.api import ApiError, encode, yaml
-from minikube_py.api.codec import parse
-from minikube_py.api.conform import conform
+from minikube_py.api import ApiError, encode
+from minikube_py.api.encoding import yaml
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.encoding.conform import conform
+from minikube_py.api.encoding.schema import schema_named
 from minikube_py.api.messages import JSON, PROTOBUF, YAML
-from minikube_py.api.schema import schema_named
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.server import ApiServer
@@ -31,7 +32,7 @@ NEVER_STORED = {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"
 ADDRESSES = [
     pytest.param(strategy.resource, name, id=f"{strategy.resource.api_version}/{strategy.resource.plural}/{name}")
     for strategy in builtin_strategies()
-    for name, endpoint in strategy.endpoints.items()
+    for name, endpoint in strategy.routes.items()
     if {"create", "update"} & set(endpoint.verbs) and name not in ("exec", "attach", "portforward", "proxy")
 ]
 
@@ -87,7 +88,7 @@ class Mutator:
 
     async def run(self, server):
         self.server, self.strategy = server, server.catalog.serving(self.resource)
-        endpoint = self.strategy.endpoints[self.subresource]
+        endpoint = self.strategy.routes[self.subresource]
         kind = endpoint.type or self.strategy.type
         self.schema, self.whole = schema_named(kind.SCHEMA), seed_of(self.strategy.type)
         self.parent = self.parent or seed_of(kind) | {"metadata": self.whole["metadata"]}

@@ -14,7 +14,7 @@ from random import Random
 
 import uvloop
 
-from minikube_py.api.pods import is_ready
+from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import connect

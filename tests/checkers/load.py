@@ -6,7 +6,7 @@ from itertools import count
 from time import monotonic
 
 from minikube_py.api import ObjectMeta
-from minikube_py.api.errors import Expired
+from minikube_py.api.meta.errors import Expired
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.client import connect
 from tests.checkers.history import REFUSED, UNKNOWN, Selector, Watch

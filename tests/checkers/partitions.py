@@ -9,7 +9,7 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
-from minikube_py.api import errors
+from minikube_py.api.meta import errors
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.client import connect, kubeconfig
 from tests.checkers.faults import OnEtcd

@@ -7,8 +7,9 @@ import asyncio
 from itertools import count
 from time import monotonic
 
-from minikube_py.api import encode, errors
-from minikube_py.api.codec import parse
+from minikube_py.api import encode
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.meta import errors
 from minikube_py.api.types.core_v1 import PodTemplate
 from tests.checkers.history import (
     CONFLICT,

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from minikube_py.api import Request
 from minikube_py.cli import main
-from minikube_py.cli.target import with_client
+from minikube_py.cli.arguments.target import with_client
 
 MKP = str(Path(sys.executable).with_name("mkp"))
 _numbers = count(1)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from minikube_py.api import Request, Time
-from minikube_py.cli.target import with_client
+from minikube_py.cli.arguments.target import with_client
 from tests.cli.conftest import Mkp
 from tests.support.processes import process_cluster
 from tests.support.samples import deployment_manifest

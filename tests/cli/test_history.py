@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from minikube_py.actions.targets import Target
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.explain.history import history_of, listed_at
-from minikube_py.explain.targets import Target
 from tests.support.samples import config_map
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from minikube_py.api.yaml import load_all
+from minikube_py.api.encoding.yaml import load_all
 from tests.support.samples import deployment_manifest, pod_spec
 
 HOSTILE = "[red]\x1b]0;title\x07\x9b2J\r"

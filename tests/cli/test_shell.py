@@ -15,8 +15,8 @@ from click.testing import CliRunner
 from minikube_py import __version__
 from minikube_py.api import replace
 from minikube_py.cli import main
-from minikube_py.cli.target import kubeconfig_path
-from minikube_py.cli.terminal import aligned, plain, table
+from minikube_py.cli.arguments.target import kubeconfig_path
+from minikube_py.cli.output.terminal import aligned, plain, table
 from minikube_py.client.kubeconfig import Connection, load, render
 from minikube_py.cluster.folder import Folder
 
@@ -176,7 +176,12 @@ def test_get_imports_nothing_heavy(cluster_folder):
     modules = subprocess.check_output([sys.executable, "-c", code, "--dir", cluster_folder, "get", "no"], text=True)
     assert "node-1" in modules
     heavy = {"rich", "aiohttp", "cryptography", "psutil", "minikube_py.api.types.core_v1", "minikube_py.apiserver"}
-    heavy |= {"difflib", "minikube_py.cluster.control", "minikube_py.explain.manifests", "minikube_py.runtime"}
+    heavy |= {
+        "difflib",
+        "minikube_py.cluster.control",
+        "minikube_py.actions.manifests.documents",
+        "minikube_py.runtime",
+    }
     assert not heavy & set(modules.split())
 
 

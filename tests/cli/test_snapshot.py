@@ -7,9 +7,9 @@ from uuid import uuid4
 import pytest
 
 from minikube_py.api import Request
-from minikube_py.api.errors import Forbidden
+from minikube_py.api.meta.errors import Forbidden
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from tests.cli.conftest import Mkp
 from tests.support.processes import process_cluster

@@ -167,6 +167,6 @@ def test_a_file_past_the_limit_is_refused_unread(mkp, tmp_path):
 
 def test_a_cluster_past_the_limit_leaves_the_old_file(mkp, tmp_path, monkeypatch):
     (file := tmp_path / "saved.yaml").write_text("good")
-    monkeypatch.setattr("minikube_py.explain.snapshot.file.MAX_SNAPSHOT_OBJECTS", 3)
+    monkeypatch.setattr("minikube_py.actions.snapshot.file.MAX_SNAPSHOT_OBJECTS", 3)
     assert "nothing is saved: a snapshot holds at most 3 objects" in mkp.fails("snapshot", "save", file)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["good"]

@@ -4,10 +4,10 @@ import pytest
 
 from minikube_py.api import Conflict
 from minikube_py.api.types.core_v1 import ConfigMap
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client, connect
-from tests.support.doors import ADMIN_SETTINGS, https_listener
+from tests.support.transports import ADMIN_SETTINGS, https_listener
 
 NAMED = {"metadata": {"name": "settings"}}
 

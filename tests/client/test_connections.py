@@ -16,9 +16,9 @@ from minikube_py.client import KubeconfigError, connect, https, rpc
 from minikube_py.client.kubeconfig import load, render
 from minikube_py.cluster.certificates import make_authority
 from minikube_py.runtime import Manager
-from tests.support.doors import ADMIN_TOKEN, https_listener, rpc_listener
 from tests.support.links import link_to
 from tests.support.samples import config_map
+from tests.support.transports import ADMIN_TOKEN, https_listener, rpc_listener
 
 both_doors = pytest.mark.parametrize("door", ["rpc", "https"])
 

@@ -24,8 +24,8 @@ from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.client import connect
 from minikube_py.client.https import MOST_IN_FLIGHT
 from minikube_py.client.kubeconfig import ExecPlugin, load
-from tests.support.doors import authority
 from tests.support.samples import config_map, deployment, names, namespace, watching
+from tests.support.transports import authority
 
 
 @pytest.fixture

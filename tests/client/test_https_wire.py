@@ -12,7 +12,7 @@ from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.client import Connection, KubeconfigError, connect
 from minikube_py.client.kubeconfig import ExecPlugin
 from minikube_py.cluster.certificates import make_authority
-from tests.support.doors import authority, server_pair
+from tests.support.transports import authority, server_pair
 
 VERSION = Request(verb="get", path="/version")
 STREAM = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"

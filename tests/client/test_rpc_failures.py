@@ -2,14 +2,14 @@ import asyncio
 
 import pytest
 
-from minikube_py.api.errors import BadRequest, InternalError, TooLarge, Unauthorized
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import BadRequest, InternalError, TooLarge, Unauthorized
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.client import connect
-from tests.support.doors import ADMIN_TOKEN, rpc_listener
+from tests.support.transports import ADMIN_TOKEN, rpc_listener
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from msgspec.structs import replace
 
-from minikube_py.api.errors import Unavailable
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import Unavailable
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import Node
 from minikube_py.client import Connection, connect, kubeconfig

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from minikube_py.api.errors import Unauthorized
+from minikube_py.api.meta.errors import Unauthorized
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.cli import main
 from minikube_py.client import connect, kubeconfig

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from minikube_py.api import Unauthorized, replace
-from minikube_py.api.errors import ApiError, Forbidden, Invalid
+from minikube_py.api.meta.errors import ApiError, Forbidden, Invalid
 from minikube_py.client import connect, kubeconfig
 from tests.support.blackbox import BlackBox, eventually
 

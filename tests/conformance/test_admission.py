@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from minikube_py.api.errors import Forbidden, Invalid, NotFound
+from minikube_py.api.meta.errors import Forbidden, Invalid, NotFound
 from tests.support.blackbox import eventually
 from tests.support.samples import pod_spec
 

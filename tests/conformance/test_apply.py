@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import Conflict
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.errors import Conflict
 from tests.support.programs import MKP, program
 from tests.support.samples import deployment_manifest
 

@@ -8,7 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from minikube_py.api.errors import Forbidden, Invalid
+from minikube_py.api.meta.errors import Forbidden, Invalid
 from tests.conformance.test_access import acting
 from tests.support.blackbox import eventually
 

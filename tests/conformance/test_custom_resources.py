@@ -3,8 +3,8 @@ from contextlib import aclosing
 
 import pytest
 
-from minikube_py.api.codec import parse
-from minikube_py.api.errors import (
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.meta.errors import (
     ApiError,
     BadRequest,
     Conflict,

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from minikube_py.api.errors import ApiError, BadRequest, Conflict, NotFound, TooManyRequests
+from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict, NotFound, TooManyRequests
 from tests.support.blackbox import condition
 from tests.support.samples import deployment_manifest, pod_spec
 

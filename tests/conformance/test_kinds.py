@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from minikube_py.api.errors import BadRequest
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import autoscaling_v1
 
 KINDS = yaml.load(Path(__file__).with_name("kinds.yaml").read_bytes(), yaml.CSafeLoader)

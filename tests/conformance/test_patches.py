@@ -2,7 +2,7 @@
 
 import pytest
 
-from minikube_py.api.errors import ApiError, Conflict, Invalid, NotFound, TooLarge
+from minikube_py.api.meta.errors import ApiError, Conflict, Invalid, NotFound, TooLarge
 
 SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"a": "1", "b": "2"}}
 WEB = {"name": "web", "image": "web", "args": ["x", "y"], "env": [{"name": name} for name in "ABC"]}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from minikube_py.api.errors import Forbidden, Invalid
+from minikube_py.api.meta.errors import Forbidden, Invalid
 from tests.support.blackbox import condition, eventually, refusal
 from tests.support.samples import deployment_manifest, pod_spec
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from minikube_py.api.errors import AlreadyExists, Forbidden
+from minikube_py.api.meta.errors import AlreadyExists, Forbidden
 from tests.support.blackbox import condition
 from tests.support.samples import deployment_manifest
 

@@ -5,7 +5,7 @@ from zlib import crc32
 
 import pytest
 
-from minikube_py.api.nodes import HOSTNAME, ZONE
+from minikube_py.api.rules.nodes import HOSTNAME, ZONE
 from tests.support.blackbox import condition
 from tests.support.scheduling import (
     HOPELESS,

@@ -3,7 +3,7 @@
 import pytest
 from aiohttp import web
 
-from minikube_py.api.errors import Forbidden, InternalError, Invalid
+from minikube_py.api.meta.errors import Forbidden, InternalError, Invalid
 from tests.support.blackbox import refusal
 from tests.support.samples import deployment_manifest, pod_spec
 from tests.support.webhooks import (

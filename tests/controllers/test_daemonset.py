@@ -2,11 +2,11 @@ from collections import Counter
 
 import pytest
 
+from minikube_py.actions.nodes import add_node, cordon_node, remove_node, stop_node, taint_node
 from minikube_py.api import from_dict
-from minikube_py.api.pods import is_active, is_ready
+from minikube_py.api.rules.pods import is_active, is_ready
 from minikube_py.api.types.apps_v1 import ControllerRevision, DaemonSet
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.explain.nodes import add_node, cordon_node, remove_node, stop_node, taint_node
 from tests.support.behaviors import script
 from tests.support.sets import daemon_set, rolling_update, with_image
 from tests.support.workloads import (

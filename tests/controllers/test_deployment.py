@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from minikube_py.api import controller_of, with_metadata
-from minikube_py.api.pods import is_active, is_ready, ready_since
+from minikube_py.api.rules.pods import is_active, is_ready, ready_since
 from minikube_py.api.types.apps_v1 import ReplicaSet
 from minikube_py.api.types.core_v1 import Pod
 from tests.support.behaviors import script

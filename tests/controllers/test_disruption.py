@@ -4,14 +4,14 @@ import asyncio
 
 import pytest
 
+from minikube_py.actions.drain import drain_node, evict
+from minikube_py.actions.nodes import cordon_node, stop_node, uncordon_node
 from minikube_py.api import from_dict, with_metadata
-from minikube_py.api.errors import TooManyRequests
+from minikube_py.api.meta.errors import TooManyRequests
 from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.core_v1 import Node, Pod, ReplicationController
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.cluster.inprocess import in_process_cluster
-from minikube_py.explain.draining import drain_node, evict
-from minikube_py.explain.nodes import cordon_node, stop_node, uncordon_node
 from tests.support.samples import deployment, deployment_manifest, pod
 from tests.support.workloads import (
     Recording,

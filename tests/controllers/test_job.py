@@ -7,10 +7,10 @@ from minikube_py.controllers.job import JobController
 from minikube_py.controllers.job.indexes import Indexes
 
 from minikube_py.api import from_dict, with_metadata
-from minikube_py.api.errors import InternalError
+from minikube_py.api.meta.errors import InternalError
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.runtime import Manager
 from tests.support.behaviors import script

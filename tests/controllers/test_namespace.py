@@ -2,8 +2,8 @@ import pytest
 
 from minikube_py import controllers
 from minikube_py.api import with_metadata
-from minikube_py.api.errors import Forbidden
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta.errors import Forbidden
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.types.core_v1 import ConfigMap, Event, Namespace, Pod, ServiceAccount
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.samples import config_map, deployment, namespace, pod

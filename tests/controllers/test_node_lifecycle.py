@@ -3,13 +3,7 @@
 import pytest
 
 from minikube_py import controllers, nodeagent
-from minikube_py.api import from_dict
-from minikube_py.api.nodes import readiness
-from minikube_py.api.pods import is_ready
-from minikube_py.api.types.core_v1 import Event, Node, Pod
-from minikube_py.apiserver.local import LocalTransport
-from minikube_py.cluster.inprocess import InProcessCluster
-from minikube_py.explain.nodes import (
+from minikube_py.actions.nodes import (
     add_node,
     cordon_node,
     remove_node,
@@ -18,6 +12,12 @@ from minikube_py.explain.nodes import (
     taint_node,
     uncordon_node,
 )
+from minikube_py.api import from_dict
+from minikube_py.api.rules.nodes import readiness
+from minikube_py.api.rules.pods import is_ready
+from minikube_py.api.types.core_v1 import Event, Node, Pod
+from minikube_py.apiserver.transports.local import LocalTransport
+from minikube_py.cluster.inprocess import InProcessCluster
 from minikube_py.runtime import Manager
 from tests.support.samples import deployment, pod
 from tests.support.workloads import Recording, change, create, current, delete, events_of, every, verdict

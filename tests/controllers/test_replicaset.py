@@ -1,13 +1,13 @@
 from itertools import count
 
 import pytest
-from minikube_py.controllers.pod_order import cheapest_to_lose
+from minikube_py.controllers.shared.pod_order import cheapest_to_lose
 
 from minikube_py import controllers
 from minikube_py.api import Time, controller_of, from_dict, with_metadata
-from minikube_py.api.annotations import DELETION_COST
-from minikube_py.api.errors import Forbidden
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta.annotations import DELETION_COST
+from minikube_py.api.meta.errors import Forbidden
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.types.apps_v1 import ReplicaSet
 from minikube_py.api.types.core_v1 import Pod, ServiceAccount
 from minikube_py.cluster.inprocess import in_process_cluster

@@ -9,7 +9,7 @@ from minikube_py.controllers.services import load_balancer
 from minikube_py.controllers.services.packing import Shape, pack
 
 from minikube_py.api import ObjectMeta, from_dict, to_dict
-from minikube_py.api.nodes import ZONE
+from minikube_py.api.rules.nodes import ZONE
 from minikube_py.api.types.core_v1 import Endpoints, Node, Pod, Service
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointPort, EndpointSlice
 from minikube_py.cluster.inprocess import in_process_cluster

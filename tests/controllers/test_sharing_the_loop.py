@@ -6,9 +6,9 @@ from collections import Counter
 from importlib import import_module
 
 import pytest
-from minikube_py.controllers import common
 from minikube_py.controllers.scheduler.chooser import Chooser
 from minikube_py.controllers.scheduler.ranking import Ranking
+from minikube_py.controllers.shared import base
 from minikube_py.controllers.volumes.binding import ClaimBinder
 
 from minikube_py.api import from_dict
@@ -115,7 +115,7 @@ async def test_very_many_writes_are_issued_over_several_turns_and_end_with_their
         finally:
             cancelled.append(number)
 
-    async with beside(common.together(map(write, range(5000)))):
+    async with beside(base.together(map(write, range(5000)))):
         while not begun:
             await asyncio.sleep(0)
         assert len(begun) < 500
@@ -180,7 +180,7 @@ async def empty_a_namespace(cluster):
     ],
 )
 async def test_a_computation_over_very_many_objects_runs_beside_the_loop(cluster, monkeypatch, module, function, act):
-    monkeypatch.setattr(common, "_MOST_ON_THE_LOOP", 2, raising=False)  # So three are very many.
+    monkeypatch.setattr(base, "_MOST_ON_THE_LOOP", 2)  # So three are very many.
     holder = import_module(f"minikube_py.controllers.{module}")
     original, threads = getattr(holder, function), set()
 

@@ -1,10 +1,10 @@
 import pytest
 
+from minikube_py.actions.nodes import remove_node, stop_node
 from minikube_py.api import from_dict, replace, with_metadata
-from minikube_py.api.pods import is_active, is_ready
+from minikube_py.api.rules.pods import is_active, is_ready
 from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
-from minikube_py.explain.nodes import remove_node, stop_node
 from tests.support.behaviors import script
 from tests.support.sets import CLAIM, rolling_update, stateful_set, with_image
 from tests.support.workloads import (

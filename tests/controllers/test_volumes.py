@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from minikube_py.api import from_dict
-from minikube_py.api.nodes import ZONE
+from minikube_py.api.rules.nodes import ZONE
+from minikube_py.api.rules.volumes import NO_PROVISIONER, SELECTED_NODE
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import NO_PROVISIONER, SELECTED_NODE
 from tests.support.samples import pod
 from tests.support.workloads import change, create, current, delete, events_of, every
 

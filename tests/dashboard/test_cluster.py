@@ -7,7 +7,7 @@ from playwright.async_api import expect
 from minikube_py.api import from_dict
 from minikube_py.api.types.rbac_v1 import RoleBinding
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.dashboard.server import serving
 from tests.support.behaviors import script

@@ -12,7 +12,7 @@ from yarl import URL
 from minikube_py.api import from_dict
 from minikube_py.api.addons.watchers_v1 import Runbook, Watcher
 from minikube_py.api.types.core_v1 import Pod, Secret
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.dashboard import feed, interceptions, objects, server, watchers
 from minikube_py.testing.faults import Fault, Saboteur

@@ -8,10 +8,10 @@ from itertools import combinations
 import pytest
 
 from minikube_py.api.addons.metrics_v1beta1 import NodeMetrics
-from minikube_py.api.addresses import AGENT_SLOTS, NODE_RANGE, POD_RANGE, share_of
-from minikube_py.api.nodes import agent_of
+from minikube_py.api.rules.addresses import AGENT_SLOTS, NODE_RANGE, POD_RANGE, share_of
+from minikube_py.api.rules.nodes import agent_of
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from tests.e2e.workload import is_ready, until
 from tests.support.processes import process_cluster

@@ -9,7 +9,7 @@ import lmdb
 import msgspec
 import pytest
 
-from minikube_py.api.errors import Unavailable
+from minikube_py.api.meta.errors import Unavailable
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.client import kubeconfig
 from minikube_py.store.disk import DiskStore

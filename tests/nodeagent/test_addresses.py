@@ -3,7 +3,7 @@ from ipaddress import IPv4Network
 import pytest
 from minikube_py.nodeagent.addresses import AddressPool
 
-from minikube_py.api.addresses import POD_RANGE, Range
+from minikube_py.api.rules.addresses import POD_RANGE, Range
 
 
 def test_one_agent_has_addresses_for_as_many_pods_as_kubernetes_allows():

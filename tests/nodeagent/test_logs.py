@@ -7,8 +7,8 @@ from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.client import Client
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.behaviors import script
-from tests.support.doors import ADMIN_SETTINGS, DOORS
 from tests.support.samples import pod
+from tests.support.transports import ADMIN_SETTINGS, DOORS
 from tests.support.wire import until
 from tests.support.workloads import change, create, delete
 
@@ -63,7 +63,7 @@ async def test_following_shows_new_lines_and_ends_with_the_container(cluster, re
 
 async def test_a_follower_who_leaves_is_forgotten(cluster, reader):
     await create(cluster, pod())
-    [line] = cluster.server.registry.switchboard.lines()
+    [line] = cluster.server.registry.kubelets.lines()
 
     async with aclosing(reader.transport.stream(log_request(reader, follow=True))) as pieces:
         await anext(pieces)

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from minikube_py.api.pods import is_finished, is_ready
+from minikube_py.api.rules.pods import is_finished, is_ready
 from minikube_py.api.types.core_v1 import Event, Pod
 from tests.support.processes import MKP, PATIENCE, is_alive, process_cluster, wait_for
 from tests.support.programs import program

@@ -13,7 +13,7 @@ import pytest
 from minikube_py.nodeagent.process.runfolder import Launch, RunFolder
 
 from minikube_py.api import from_dict
-from minikube_py.api.pods import is_finished
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.core_v1 import Pod, Secret
 from tests.support.processes import is_alive, process_cluster, wait_for
 from tests.support.real_pods import FOREVER, WHO, first_line, host_pid, log_of, python, real_pod, status_of, until

@@ -14,7 +14,7 @@ from minikube_py.nodeagent.process import shim
 from minikube_py.nodeagent.process.environment import expand
 
 from minikube_py.api import from_dict
-from minikube_py.api.pods import is_finished, is_ready
+from minikube_py.api.rules.pods import is_finished, is_ready
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret
 from tests.support.processes import is_alive, wait_for
 from tests.support.real_pods import FOREVER, first_line, host_pid, log_of, python, real_pod, status_of, until

@@ -5,7 +5,7 @@ import pytest
 
 from minikube_py.api import ApiError, Conflict, Forbidden, Key, replace, with_metadata
 from minikube_py.api.types.core_v1 import ConfigMap
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.queue import WorkQueue
 from tests.support.samples import config_map

@@ -6,8 +6,8 @@ import pytest
 
 from minikube_py.api import Key, with_metadata
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 from minikube_py.runtime import informer as informer_module
@@ -65,7 +65,7 @@ async def test_twelve_controllers_share_one_watch_one_decode_and_one_list(compac
             await Client(LocalTransport(server)).create(pod("d"))
             await until(lambda: all("d" in notes for notes in seen))
             assert wire.answered["list", "pods"] == 1 + lists_after_restart
-            assert len(server.storage.collection("pods").watchers) == 1
+            assert len(server.storage.watch_cache("pods").watchers) == 1
 
 
 async def test_after_a_lost_connection_it_resumes_and_misses_no_change(server, client):

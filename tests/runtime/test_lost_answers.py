@@ -6,7 +6,7 @@ import pytest
 
 from minikube_py.api import AlreadyExists, Conflict, ObjectMeta, Unreachable, encode
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 from tests.support.samples import config_map, pod

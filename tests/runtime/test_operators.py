@@ -24,10 +24,10 @@ from minikube_py.api import (
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.api.types.core_v1 import ConfigMap, Container, Namespace
 from minikube_py.api.types.meta_v1 import Condition
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Connection, KubeconfigError
+from minikube_py.client.environment import find_connection
 from minikube_py.client.kubeconfig import render
-from minikube_py.client.surroundings import find_connection
 from minikube_py.runtime import save_changes
 from tests.support.custom import define, widget
 

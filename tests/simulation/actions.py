@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from minikube_py.actions import nodes
+from minikube_py.actions.drain import drain_node
 from minikube_py.api import NotFound, from_dict
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.addons.watchers_v1 import Watcher
@@ -9,8 +11,6 @@ from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
-from minikube_py.explain import nodes
-from minikube_py.explain.draining import drain_node
 from tests.simulation import manifests
 from tests.simulation.world import NODES
 from tests.support.samples import config_map, namespace

@@ -1,15 +1,15 @@
 """What is still not as it was asked for. Once the faults have stopped, the answer must become: nothing."""
 
 from minikube_py.api.addons.watchers_v1 import Interception, Watcher
-from minikube_py.api.jobs import final_condition
-from minikube_py.api.nodes import readiness
-from minikube_py.api.objects import condition_holds
-from minikube_py.api.pods import is_active, is_finished
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.rules.jobs import final_condition
+from minikube_py.api.rules.nodes import readiness
+from minikube_py.api.rules.pods import is_active, is_finished
+from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.discovery_v1 import EndpointSlice
-from minikube_py.api.volumes import claim_names
 from tests.simulation.invariants import fit_in, pods_on, usage_in
 from tests.simulation.record import title
 from tests.simulation.rollouts import is_serving, is_whole

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from minikube_py.api import controller_of
-from minikube_py.api.pods import is_finished
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, ResourceQuota, Service

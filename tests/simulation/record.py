@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from minikube_py.api import Key, controller_of, decode
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.addons.watchers_v1 import Interception, Watcher
-from minikube_py.api.objects import PartialObject
+from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.types import apps_v1 as apps
 from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.batch_v1 import CronJob, Job

@@ -9,7 +9,7 @@ each of those widens them by one.
 from dataclasses import dataclass
 
 from minikube_py.api import controller_of
-from minikube_py.api.pods import is_active, is_finished, is_ready
+from minikube_py.api.rules.pods import is_active, is_finished, is_ready
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.core_v1 import Node, Pod
 from tests.simulation.record import require, title

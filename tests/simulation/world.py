@@ -147,7 +147,7 @@ class _ApiProcess(_Process):
     def _check_nothing_is_lost(self):
         for key, revision in self._world.record.revisions.items():
             resource, *name = key.split("/", 2)
-            entry = self.server.storage.collection(resource).get(Key(*name))
+            entry = self.server.storage.watch_cache(resource).get(Key(*name))
             require(entry and entry.revision == revision, f"revision {revision} of {key} is lost in a restart")
 
     def _cut_off(self):

@@ -14,14 +14,14 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
+from minikube_py.actions.snapshot.file import as_text
+from minikube_py.actions.snapshot.saving import all_objects
 from minikube_py.api import encode
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.client.discovery import Discovery
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.prepare import prepare
-from minikube_py.explain.snapshot.file import as_text
-from minikube_py.explain.snapshot.saving import all_objects
 from minikube_py.runtime import JumpingClock
 from tests.stored.opening import NODES, every_object, fingerprint, history_digest, server_on, with_controllers
 from tests.support.samples import config_map

@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from random import Random
 
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.actions.targets import Target, items_of
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.cluster.inprocess import InProcessCluster
-from minikube_py.explain.targets import Target, items_of
 from minikube_py.runtime import Manager
 from minikube_py.store.disk import DiskStore
 

@@ -7,16 +7,16 @@ import tarfile
 
 import pytest
 
+from minikube_py.actions.snapshot.file import read_snapshot
+from minikube_py.actions.snapshot.loading import restore
+from minikube_py.actions.snapshot.planning import plan_load
 from minikube_py.api import Expired, Invalid, Time
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.cluster.folder import Folder
-from minikube_py.explain.snapshot.file import read_snapshot
-from minikube_py.explain.snapshot.loading import restore
-from minikube_py.explain.snapshot.planning import plan_load
 from minikube_py.runtime import JumpingClock
 from tests.stored.opening import (
     SAMPLES,

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from minikube_py.api import replace
-from minikube_py.api.codec import encode
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.types.core_v1 import ServiceAccount
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.rbac_v1 import (
@@ -17,7 +17,7 @@ from minikube_py.api.types.rbac_v1 import (
 )
 from minikube_py.client import connect
 from minikube_py.cluster.certificates import make_client_certificate
-from tests.support.doors import authority
+from tests.support.transports import authority
 
 RBAC = "rbac.authorization.k8s.io"
 

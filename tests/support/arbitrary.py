@@ -4,8 +4,8 @@ from base64 import b64decode
 from copy import deepcopy
 from datetime import datetime, timedelta
 
-from minikube_py.api.codec import encode
-from minikube_py.apiserver.protobuf import MAGIC, message_class, message_name, table
+from minikube_py.api.encoding.codec import encode
+from minikube_py.apiserver.encoding.protobuf import MAGIC, message_class, message_name, table
 
 WORDS = [
     *("", "a", "b", "web", "None", "*", "/", "/a", "..", "a.io/b", "A_B", "1", "-1", "50%", "%", "é☃", "²", " ", "\0"),

@@ -5,9 +5,9 @@ from contextlib import aclosing, suppress
 
 import pytest
 
-from minikube_py.api.codec import encode, parse
-from minikube_py.api.errors import ApiError, NotFound
+from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import ApiError, NotFound
 from minikube_py.client.discovery import Discovery
 
 PATIENCE = 60

@@ -1,7 +1,7 @@
 """CustomResourceDefinitions and their objects, as plain dicts."""
 
-from minikube_py.api.codec import encode
-from minikube_py.api.resources import Resource
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 
 TEXT = {"type": "string"}

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 from itertools import count
 
-from minikube_py.api.errors import Timeout, Unavailable
+from minikube_py.api.meta.errors import Timeout, Unavailable
 from minikube_py.store import StoreError
 from scripts.reference import free_port
 from tests.support.processes import PATIENCE, wait_for

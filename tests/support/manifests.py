@@ -1,9 +1,9 @@
 """Manifests as text, and the way from text to a plan."""
 
+from minikube_py.actions.apply import carry_out, plan
+from minikube_py.actions.manifests.checks import checked, locate
+from minikube_py.actions.manifests.documents import parse_manifests
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.applying import carry_out, plan
-from minikube_py.explain.checks import checked, locate
-from minikube_py.explain.manifests import parse_manifests
 
 WEB = """\
 apiVersion: apps/v1

@@ -2,9 +2,9 @@
 
 import yaml
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import Invalid
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import Invalid
 
 POD = {"containers": [{"name": "a", "image": "x"}], "automountServiceAccountToken": False}
 _TEMPLATE = {"metadata": {"labels": {"app": "a"}}, "spec": POD}

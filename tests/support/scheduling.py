@@ -1,6 +1,6 @@
 """Short ways to write what a pod asks of the scheduler."""
 
-from minikube_py.api.nodes import HOSTNAME
+from minikube_py.api.rules.nodes import HOSTNAME
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

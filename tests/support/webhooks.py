@@ -9,7 +9,7 @@ from inspect import isawaitable
 
 from aiohttp import web
 
-from minikube_py.api.errors import ApiError
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.cluster.certificates import make_authority, make_server_certificate
 from tests.support.blackbox import PATIENCE
 

@@ -5,9 +5,9 @@ from collections import Counter
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from random import Random
 
-from minikube_py.api.errors import Unreachable
+from minikube_py.api.meta.errors import Unreachable
 from minikube_py.apiserver.auth.user import ADMIN
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.runtime import Manager
 
 

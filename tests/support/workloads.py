@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from minikube_py.api import from_dict
 from minikube_py.api.messages import Request
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 from minikube_py.api.types.core_v1 import Event, Pod
 from minikube_py.api.types.meta_v1 import OwnerReference

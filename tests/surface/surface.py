@@ -100,7 +100,7 @@ def _kinds():
         resource = strategy.resource
         path = f"kind {resource.api_version} {resource.kind}"
         yield f"{path}: {resource.plural}, {'namespaced' if resource.namespaced else 'cluster-scoped'}"
-        yield from (f"{path}: subresource {name}" for name in strategy.endpoints if name)
+        yield from (f"{path}: subresource {name}" for name in strategy.routes if name)
         yield from _fields(msgspec.inspect.type_info(strategy.type), path)
 
 

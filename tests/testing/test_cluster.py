@@ -7,10 +7,10 @@ import kubernetes
 import psutil
 import pytest
 
+from minikube_py.actions.manifests.documents import BadManifests
 from minikube_py.api import NotFound, from_dict, replace
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.client import connect
-from minikube_py.explain.manifests import BadManifests
 from minikube_py.testing import Cluster, ClusterTimeout
 from tests.support.programs import MKP
 from tests.support.samples import config_map, deployment_manifest

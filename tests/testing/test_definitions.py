@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from minikube_py.explain.manifests import BadManifests
+from minikube_py.actions.manifests.documents import BadManifests
 from minikube_py.testing import Cluster, ClusterTimeout, sources
 
 EXAMPLE = Path(__file__).parents[2] / "examples/operator"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from minikube_py.api import Selector, encode
-from minikube_py.api.nodes import ZONE
+from minikube_py.api.rules.nodes import ZONE
 from minikube_py.api.types.core_v1 import Pod, TopologySpreadConstraint
 
 from ..framework import MAX_SCORE, Filter, Refusal, Scorer, Subject

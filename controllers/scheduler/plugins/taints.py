@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from minikube_py.api.nodes import CORDON
-from minikube_py.api.pods import is_tolerated
+from minikube_py.api.rules.nodes import CORDON
+from minikube_py.api.rules.pods import is_tolerated
 from minikube_py.api.types.core_v1 import PodSpec
 
 from ..cluster import Cluster

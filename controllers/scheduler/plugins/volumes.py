@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from minikube_py.api import Key, controller_of
+from minikube_py.api.rules.volumes import NO_PROVISIONER, claim_names, ephemeral_claim_name, is_bound, requested_bytes
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import NO_PROVISIONER, claim_names, ephemeral_claim_name, is_bound, requested_bytes
 
 from ..framework import Filter, Refusal, Subject, Unplaceable
 from ..node_selectors import node_test

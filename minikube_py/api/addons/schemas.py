@@ -10,7 +10,7 @@ from msgspec.structs import fields
 from minikube_py.api.addons.metrics_v1beta1 import NodeMetrics, PodMetrics
 from minikube_py.api.addons.mkp_v1 import PodBehavior, Relay
 from minikube_py.api.addons.watchers_v1 import Interception, Runbook, WatchedCluster, Watcher
-from minikube_py.api.fields import Int32, Int64, Json
+from minikube_py.api.meta.model import Int32, Int64, Json
 
 _SHARED = ("io.k8s.apimachinery.", "io.k8s.api.batch.v1.")
 _PLAIN: dict[Any, Json] = {

@@ -9,7 +9,7 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.descriptor_pool import DescriptorPool
 
 from minikube_py.api.cel.schemas import kind_of, property_name, property_schema
-from minikube_py.api.schema import ANYTHING, Schema
+from minikube_py.api.encoding.schema import ANYTHING, Schema
 
 _IMPORTS = (duration_pb2.DESCRIPTOR, struct_pb2.DESCRIPTOR, timestamp_pb2.DESCRIPTOR)
 _SCALARS = {

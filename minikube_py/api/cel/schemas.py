@@ -10,7 +10,7 @@ from typing import Any
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.timetext import parse_duration, parse_timestamp
 from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList
-from minikube_py.api.schema import Schema
+from minikube_py.api.encoding.schema import Schema
 
 Convert = Callable[[Any], Any]
 

@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar
 
-from minikube_py.api.fields import Int32, Int64, IntOrString, Model, always
-from minikube_py.api.objects import Object
-from minikube_py.api.resources import Resource
-from minikube_py.api.times import Time
+from minikube_py.api.meta.model import Int32, Int64, IntOrString, Model, always
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.times import Time
 from minikube_py.api.types import core_v1, meta_v1
 
 

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from msgspec import field
 
-from minikube_py.api.fields import Model, always
-from minikube_py.api.objects import Object
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.model import Model, always
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import meta_v1
 
 

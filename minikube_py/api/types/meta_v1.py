@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from msgspec import Raw
 
-from minikube_py.api.fields import Int32, Int64, Model, always
-from minikube_py.api.times import Time
+from minikube_py.api.meta.model import Int32, Int64, Model, always
+from minikube_py.api.meta.times import Time
 
 
 class Condition(Model, frozen=True, kw_only=True):

@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from minikube_py.api.fields import Model, always
-from minikube_py.api.objects import Object
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.model import Model, always
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import core_v1
 
 

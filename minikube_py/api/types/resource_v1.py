@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 from msgspec import field
 
-from minikube_py.api.fields import Int64, Model, always
-from minikube_py.api.objects import Object
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.resources import Resource
-from minikube_py.api.times import Time
+from minikube_py.api.meta.model import Int64, Model, always
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.times import Time
 from minikube_py.api.types import core_v1, meta_v1
 
 

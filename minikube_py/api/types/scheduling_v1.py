@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from minikube_py.api.fields import Int32, always
-from minikube_py.api.objects import Object
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.model import Int32, always
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.resources import Resource
 
 
 class PriorityClass(Object, frozen=True, kw_only=True):

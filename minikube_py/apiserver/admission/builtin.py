@@ -1,7 +1,6 @@
 """The built-in admission plugins, in the order that they run."""
 
 from minikube_py.apiserver.admission.certificates import CertificateDecisions, CertificateSubjects
-from minikube_py.apiserver.admission.chain import Plugin
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
 from minikube_py.apiserver.admission.dynamic.policies import Policies
 from minikube_py.apiserver.admission.dynamic.webhooks import MutatingWebhooks, ValidatingWebhooks
@@ -16,7 +15,8 @@ from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
 from minikube_py.apiserver.admission.taints import DefaultTolerations, NotReadyTaint
 from minikube_py.apiserver.admission.volumes import ClaimResize, StorageProtection, VolumePhaseTime
 from minikube_py.apiserver.admission.watchers import WatcherStart
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 
 def builtin_plugins(registry: Registry) -> list[Plugin]:

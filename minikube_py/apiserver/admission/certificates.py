@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import MASTERS
-from minikube_py.apiserver.defaults import fill
 from minikube_py.apiserver.kinds.certificates import parse_request
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate, Plugin
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.registry import Registry
 
 _CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
 
@@ -18,38 +18,38 @@ _CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
 class CertificateSubjects(OnCreate):
     kinds = (SigningRequest,)
 
-    async def validate(self, attempt: Attempt) -> None:
+    async def validate(self, attrs: Attributes) -> None:
         from cryptography.x509 import NameOID
 
-        if (spec := attempt.object.spec).signer_name == _CLIENT_SIGNER:
+        if (spec := attrs.object.spec).signer_name == _CLIENT_SIGNER:
             groups = parse_request(spec.request).subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME)
             if any(group.value == MASTERS for group in groups):
-                raise attempt.forbidden(f"use of {_CLIENT_SIGNER} signer with {MASTERS} group is not allowed")
+                raise attrs.forbidden(f"use of {_CLIENT_SIGNER} signer with {MASTERS} group is not allowed")
 
 
 class CertificateDecisions(Plugin):
     def __init__(self, registry: Registry) -> None:
         self._clock = registry.clock
-        self._authorizer = Authorizer(registry)
+        self._authorizer = Authorizer(registry.storage)
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == SigningRequest.RESOURCE and bool(subresource)
 
-    async def mutate(self, attempt: Attempt) -> None:
-        now, status = self._clock.timestamp(), attempt.object.status
-        since = {(each.type, each.status): each.last_transition_time for each in attempt.old.status.conditions}
+    async def mutate(self, attrs: Attributes) -> None:
+        now, status = self._clock.timestamp(), attrs.object.status
+        since = {(each.type, each.status): each.last_transition_time for each in attrs.old.status.conditions}
         conditions = tuple(
             fill(each, last_update_time=now, last_transition_time=since.get((each.type, each.status)) or now)
             for each in status.conditions
         )
-        attempt.object = replace(attempt.object, status=replace(status, conditions=conditions))
+        attrs.object = replace(attrs.object, status=replace(status, conditions=conditions))
 
-    async def validate(self, attempt: Attempt) -> None:
-        verb = "approve" if attempt.call.request.subresource == "approval" else "sign"
-        if verb == "sign" and attempt.object.status == attempt.old.status:
+    async def validate(self, attrs: Attributes) -> None:
+        verb = "approve" if attrs.ctx.request.subresource == "approval" else "sign"
+        if verb == "sign" and attrs.object.status == attrs.old.status:
             return
-        signer = attempt.old.spec.signer_name
+        signer = attrs.old.spec.signer_name
         names = (signer, f"{signer.partition('/')[0]}/*")
         actions = (Action(verb, SigningRequest.RESOURCE.group, "signers", name=name) for name in names)
-        if not any(self._authorizer.is_allowed(attempt.call.user, action) for action in actions):
-            raise attempt.forbidden(f'user not permitted to {verb} requests with signerName "{signer}"')
+        if not any(self._authorizer.is_allowed(attrs.ctx.user, action) for action in actions):
+            raise attrs.forbidden(f'user not permitted to {verb} requests with signerName "{signer}"')

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from minikube_py.api.annotations import INGRESS_CLASS
-from minikube_py.api.objects import Object
+from minikube_py.api.meta.annotations import INGRESS_CLASS
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.rules.volumes import CLASS_ANNOTATION
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim
 from minikube_py.api.types.networking_v1 import Ingress, IngressClass
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import CLASS_ANNOTATION
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate
 from minikube_py.apiserver.kinds.storage.classes import DEFAULT_CLASS_MARKS
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate
+from minikube_py.apiserver.registry.registry import Registry
 
 
 class DefaultStorageClass(OnCreate):
@@ -21,11 +21,11 @@ class DefaultStorageClass(OnCreate):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
-    async def mutate(self, attempt: Attempt) -> None:
-        claim: PersistentVolumeClaim = attempt.object
+    async def mutate(self, attrs: Attributes) -> None:
+        claim: PersistentVolumeClaim = attrs.object
         if claim.spec.storage_class_name is None and CLASS_ANNOTATION not in claim.metadata.annotations:
-            name = _default_among(self._registry.find_all(StorageClass), *DEFAULT_CLASS_MARKS)
-            attempt.object = replace(claim, spec=replace(claim.spec, storage_class_name=name))
+            name = _default_among(self._registry.storage.find_all(StorageClass), *DEFAULT_CLASS_MARKS)
+            attrs.object = replace(claim, spec=replace(claim.spec, storage_class_name=name))
 
 
 class DefaultIngressClass(OnCreate):
@@ -34,11 +34,13 @@ class DefaultIngressClass(OnCreate):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
-    async def mutate(self, attempt: Attempt) -> None:
-        ingress: Ingress = attempt.object
+    async def mutate(self, attrs: Attributes) -> None:
+        ingress: Ingress = attrs.object
         if ingress.spec.ingress_class_name is None and INGRESS_CLASS not in ingress.metadata.annotations:
-            name = _default_among(self._registry.find_all(IngressClass), "ingressclass.kubernetes.io/is-default-class")
-            attempt.object = replace(ingress, spec=replace(ingress.spec, ingress_class_name=name))
+            name = _default_among(
+                self._registry.storage.find_all(IngressClass), "ingressclass.kubernetes.io/is-default-class"
+            )
+            attrs.object = replace(ingress, spec=replace(ingress.spec, ingress_class_name=name))
 
 
 def _default_among(classes: Iterable[Object], *marks: str) -> str | None:

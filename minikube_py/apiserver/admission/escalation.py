@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from minikube_py.api.errors import NotFound
-from minikube_py.api.objects import Object, with_metadata
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.meta.objects import Object, with_metadata
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.auth.action import Action, quoted
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.policy import EVERYTHING
 from minikube_py.apiserver.auth.rbac import Rights, bound_rules
 from minikube_py.apiserver.auth.rules import actions_of, covers
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 # A rule multiplies its lists, so a short one can hold more than could ever be compared.
 MOST_PERMISSIONS = 10_000
@@ -31,9 +31,9 @@ class CreationByUpdate(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return operation == "CREATE"
 
-    async def mutate(self, attempt: Attempt) -> None:
-        if (request := attempt.call.request).verb != "create":
-            self._authorizer.require(attempt.call.user, Action.of(request)._replace(verb="create"))
+    async def mutate(self, attrs: Attributes) -> None:
+        if (request := attrs.ctx.request).verb != "create":
+            self._authorizer.require(attrs.ctx.user, Action.of(request)._replace(verb="create"))
 
 
 class NoEscalation(Plugin):
@@ -46,42 +46,40 @@ class NoEscalation(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource.group == _RBAC and operation != "DELETE"
 
-    async def validate(self, attempt: Attempt) -> None:
-        if attempt.old is not None and _without_collector_fields(attempt.old) == _without_collector_fields(
-            attempt.object
-        ):
+    async def validate(self, attrs: Attributes) -> None:
+        if attrs.old is not None and _without_collector_fields(attrs.old) == _without_collector_fields(attrs.object):
             return
-        if isinstance(attempt.object, Role | ClusterRole):
-            self._check_role(attempt, attempt.object)
+        if isinstance(attrs.object, Role | ClusterRole):
+            self._check_role(attrs, attrs.object)
         else:
-            self._check_binding(attempt, attempt.object)
+            self._check_binding(attrs, attrs.object)
 
-    def _check_role(self, attempt: Attempt, role: Role | ClusterRole) -> None:
+    def _check_role(self, attrs: Attributes, role: Role | ClusterRole) -> None:
         # As in Kubernetes, only the name in the address counts, and a create has none.
-        if self._authorizer.is_allowed(attempt.call.user, Action.of(attempt.call.request)._replace(verb="escalate")):
+        if self._authorizer.is_allowed(attrs.ctx.user, Action.of(attrs.ctx.request)._replace(verb="escalate")):
             return
-        if complaint := self._complaint(attempt, role.rules or ()):
-            raise attempt.forbidden(complaint)
-        aggregates = any(isinstance(each, ClusterRole) and each.aggregation_rule for each in (attempt.old, role))
-        if aggregates and self._complaint(attempt, EVERYTHING):
-            raise attempt.forbidden("must have cluster-admin privileges to use the aggregationRule")
+        if complaint := self._complaint(attrs, role.rules or ()):
+            raise attrs.forbidden(complaint)
+        aggregates = any(isinstance(each, ClusterRole) and each.aggregation_rule for each in (attrs.old, role))
+        if aggregates and self._complaint(attrs, EVERYTHING):
+            raise attrs.forbidden("must have cluster-admin privileges to use the aggregationRule")
 
-    def _check_binding(self, attempt: Attempt, binding: RoleBinding | ClusterRoleBinding) -> None:
+    def _check_binding(self, attrs: Attributes, binding: RoleBinding | ClusterRoleBinding) -> None:
         role = binding.role_ref
         bind = Action("bind", _RBAC, f"{role.kind.lower()}s", namespace=binding.metadata.namespace, name=role.name)
-        if self._authorizer.is_allowed(attempt.call.user, bind):
+        if self._authorizer.is_allowed(attrs.ctx.user, bind):
             return
-        if (rules := bound_rules(self._registry, binding)) is None:
+        if (rules := bound_rules(self._registry.storage, binding)) is None:
             raise NotFound.of(binding.RESOURCE, role.name)
-        if complaint := self._complaint(attempt, rules):
-            raise attempt.forbidden(complaint)
+        if complaint := self._complaint(attrs, rules):
+            raise attrs.forbidden(complaint)
 
-    def _complaint(self, attempt: Attempt, rules: Sequence[PolicyRule]) -> str:
+    def _complaint(self, attrs: Attributes, rules: Sequence[PolicyRule]) -> str:
         wanted = list(islice(actions_of(rules), MOST_PERMISSIONS + 1))
         if len(wanted) > MOST_PERMISSIONS:
             return f"granting more than {MOST_PERMISSIONS} permissions at once needs the verb escalate or bind"
-        user = attempt.call.user
-        rights = Rights(self._registry, user, attempt.call.request.namespace)
+        user = attrs.ctx.user
+        rights = Rights(self._registry.storage, user, attrs.ctx.request.namespace)
         held = set(rights.rules)
         if not (lacking := [each for each in wanted if not any(covers(rule, each) for rule in held)]):
             return ""

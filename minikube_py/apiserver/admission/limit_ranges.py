@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import with_metadata
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.quota_usage import pod_totals
 from minikube_py.api.types.core_v1 import Container, LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod
-from minikube_py.api.usage import pod_totals
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 _ANNOTATION = "kubernetes.io/limit-ranger"
 _HANDLED = {
@@ -30,21 +30,21 @@ class LimitRanger(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return (resource, subresource, operation) in _HANDLED
 
-    async def mutate(self, attempt: Attempt) -> None:
-        for item in (item for each in self._ranges(attempt) for item in each.spec.limits):
-            if item.type == "Container" and isinstance(attempt.object, Pod):
-                attempt.object = _with_defaults(attempt.object, item)
+    async def mutate(self, attrs: Attributes) -> None:
+        for item in (item for each in self._ranges(attrs) for item in each.spec.limits):
+            if item.type == "Container" and isinstance(attrs.object, Pod):
+                attrs.object = _with_defaults(attrs.object, item)
 
-    async def validate(self, attempt: Attempt) -> None:
-        for limit_range in self._ranges(attempt):
-            found = (each for item in limit_range.spec.limits for each in _breaches(attempt.object, item))
+    async def validate(self, attrs: Attributes) -> None:
+        for limit_range in self._ranges(attrs):
+            found = (each for item in limit_range.spec.limits for each in _breaches(attrs.object, item))
             if breaches := list(dict.fromkeys(found)):
-                raise attempt.forbidden(breaches[0] if len(breaches) == 1 else f"[{', '.join(breaches)}]")
+                raise attrs.forbidden(breaches[0] if len(breaches) == 1 else f"[{', '.join(breaches)}]")
 
-    def _ranges(self, attempt: Attempt) -> list[LimitRange]:
-        ranges = self._registry.find_all(LimitRange, attempt.call.request.namespace)
+    def _ranges(self, attrs: Attributes) -> list[LimitRange]:
+        ranges = self._registry.storage.find_all(LimitRange, attrs.ctx.request.namespace)
         # An object that is out of bounds must still be able to lose its finalizers.
-        return [] if not ranges or (attempt.old and attempt.old.is_deleting) else sorted(ranges, key=lambda it: it.key)
+        return [] if not ranges or (attrs.old and attrs.old.is_deleting) else sorted(ranges, key=lambda it: it.key)
 
 
 def _with_defaults(pod: Pod, item: LimitRangeItem) -> Pod:

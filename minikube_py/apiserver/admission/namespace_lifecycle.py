@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from minikube_py.api.errors import Cause, Forbidden, NotFound
-from minikube_py.api.resources import Key, Resource
+from minikube_py.api.meta.errors import Cause, Forbidden, NotFound
+from minikube_py.api.meta.resources import Key, Resource
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.store import Guard
 
 _IMMORTAL = ("default", "kube-system", "kube-public")
@@ -21,13 +21,13 @@ class NamespaceLifecycle(Plugin):
             return operation == "DELETE"
         return resource.namespaced and operation == "CREATE" and not subresource
 
-    async def mutate(self, attempt: Attempt) -> None:
-        request, resource = attempt.call.request, attempt.call.strategy.resource
-        if attempt.operation == "DELETE":
+    async def mutate(self, attrs: Attributes) -> None:
+        request, resource = attrs.ctx.request, attrs.ctx.strategy.resource
+        if attrs.operation == "DELETE":
             if request.name in _IMMORTAL:
                 raise Forbidden.of(resource, request.name, "this namespace may not be deleted")
         else:
-            _require_open_namespace(self._registry, attempt)
+            _require_open_namespace(self._registry, attrs)
 
 
 class NamespaceStillOpen(Plugin):
@@ -39,20 +39,20 @@ class NamespaceStillOpen(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource.namespaced and operation == "CREATE" and not subresource
 
-    async def validate(self, attempt: Attempt) -> None:
-        attempt.checks.append(partial(self._check, attempt))
+    async def validate(self, attrs: Attributes) -> None:
+        attrs.checks.append(partial(self._check, attrs))
 
-    def _check(self, attempt: Attempt) -> Guard:
-        _require_open_namespace(self._registry, attempt)
-        return self._registry.storage.guard("namespaces", Key("", attempt.call.request.namespace))
+    def _check(self, attrs: Attributes) -> Guard:
+        _require_open_namespace(self._registry, attrs)
+        return self._registry.storage.guard("namespaces", Key("", attrs.ctx.request.namespace))
 
 
-def _require_open_namespace(registry: Registry, attempt: Attempt) -> None:
-    request, resource = attempt.call.request, attempt.call.strategy.resource
-    if (namespace := registry.find(Namespace, request.namespace)) is None:
+def _require_open_namespace(registry: Registry, attrs: Attributes) -> None:
+    request, resource = attrs.ctx.request, attrs.ctx.strategy.resource
+    if (namespace := registry.storage.find(Namespace, request.namespace)) is None:
         raise NotFound.of(Namespace.RESOURCE, request.namespace)
     if namespace.is_deleting:
-        name = attempt.object.metadata.name or attempt.object.metadata.generate_name
+        name = attrs.object.metadata.name or attrs.object.metadata.generate_name
         why = f"unable to create new content in namespace {request.namespace} because it is being terminated"
         cause = Cause(
             "NamespaceTerminating", "metadata.namespace", f"namespace {request.namespace} is being terminated"

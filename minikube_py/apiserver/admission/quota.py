@@ -15,17 +15,16 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from minikube_py.api.quantity import Quantity, larger, total
-from minikube_py.api.quotas import covers, names_limiting, total_usage
-from minikube_py.api.resources import Key, Resource
+from minikube_py.api.meta.quantity import Quantity, larger, total
+from minikube_py.api.meta.resources import Key, Resource
+from minikube_py.api.rules.quota_usage import MEASURED_KINDS, Quantities, Usage, usage_of
+from minikube_py.api.rules.quotas import covers, names_limiting, total_usage
 from minikube_py.api.types.core_v1 import Pod, ResourceQuota
-from minikube_py.api.usage import MEASURED_KINDS, Quantities, Usage, usage_of
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.auth.user import API_SERVER
-from minikube_py.apiserver.cache import Entry
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.storage.watch_cache import Entry
 from minikube_py.store import CompareFailed, StoreError
 
 _ZERO = Quantity(0)
@@ -52,21 +51,21 @@ class Quotas(Plugin):
             return resource in _MEASURED and subresource in ("", "resize")
         return operation == "CREATE" and resource.namespaced and not subresource
 
-    async def validate(self, attempt: Attempt) -> None:
-        namespace = attempt.call.request.namespace
-        if self._registry.storage.collection(self._quotas).has_any(namespace):
-            await _Charge(self._registry, self._books.setdefault(namespace, _Books()), attempt).make()
+    async def validate(self, attrs: Attributes) -> None:
+        namespace = attrs.ctx.request.namespace
+        if self._registry.storage.watch_cache(self._quotas).has_any(namespace):
+            await _Charge(self._registry, self._books.setdefault(namespace, _Books()), attrs).make()
 
 
 class _Charge:
-    def __init__(self, registry: Registry, books: _Books, attempt: Attempt) -> None:
+    def __init__(self, registry: Registry, books: _Books, attrs: Attributes) -> None:
         self._registry = registry
         self._books = books
-        self._attempt = attempt
-        self._strategy = attempt.call.strategy
-        self._key: Key = attempt.object.key
-        self._usage = usage_of(self._strategy.resource, attempt.object)
-        self._former = None if attempt.old is None else usage_of(self._strategy.resource, attempt.old)
+        self._attrs = attrs
+        self._strategy = attrs.ctx.strategy
+        self._key: Key = attrs.object.key
+        self._usage = usage_of(self._strategy.resource, attrs.object)
+        self._former = None if attrs.old is None else usage_of(self._strategy.resource, attrs.old)
         self._taken: dict[Key, Quantities] = {}  # By quota.
 
     async def make(self) -> None:
@@ -75,35 +74,35 @@ class _Charge:
         async with self._books.turn:
             # All are asked before any is charged, so that a refusal writes nothing.
             charged = [quota.key for quota in self._quotas() if self._grown(quota)]
-            if self._attempt.call.request.dry_run:
+            if self._attrs.ctx.request.dry_run:
                 return
             self._books.under_way[self] = None
-            self._attempt.afterwards.append(self._finish)
+            self._attrs.on_finish.append(self._finish)
             for key in charged:
                 if quota := await self._rewrite(key, self._grown):
                     self._taken[key] = self._growth(quota)
 
     async def _finish(self, succeeded: bool) -> None:
         del self._books.under_way[self]
-        if not succeeded and not self._attempt.is_in_doubt:
+        if not succeeded and not self._attrs.is_in_doubt:
             async with self._books.turn:
                 for key, taken in self._taken.items():
                     with suppress(StoreError):  # The controller will find the difference.
                         await self._rewrite(key, partial(self._shrunk, taken))
 
     def _quotas(self) -> list[ResourceQuota]:
-        return sorted(self._registry.find_all(ResourceQuota, self._key.namespace), key=lambda quota: quota.key)
+        return sorted(self._registry.storage.find_all(ResourceQuota, self._key.namespace), key=lambda quota: quota.key)
 
     def _growth(self, quota: ResourceQuota) -> Quantities:
         """How much more the write needs. It raises if the quota cannot tell."""
         names = names_limiting(self._strategy.resource, quota.status.hard)
         if not names or not covers(quota, self._usage):
             return {}
-        if unspecified := _unspecified(self._attempt.object, names):
-            raise self._attempt.forbidden(f"failed quota: {quota.metadata.name}: must specify {unspecified}")
+        if unspecified := _unspecified(self._attrs.object, names):
+            raise self._attrs.forbidden(f"failed quota: {quota.metadata.name}: must specify {unspecified}")
         if not quota.status.used.keys() >= set(names):
             why = f"status unknown for quota: {quota.metadata.name}, resources: {','.join(names)}"
-            raise self._attempt.forbidden(why)
+            raise self._attrs.forbidden(why)
         now = self._registry.clock.now()
         had = total_usage(quota, names, [self._former] if self._former else [], now)
         has = total_usage(quota, names, [self._usage], now)
@@ -120,7 +119,7 @@ class _Charge:
             requested, before, limited = (
                 ",".join(f"{name}={amounts[name]}" for name in over) for amounts in (growth, used, hard)
             )
-            raise self._attempt.forbidden(
+            raise self._attrs.forbidden(
                 f"exceeded quota: {quota.metadata.name}, requested: {requested}, used: {before}, limited: {limited}"
             )
         return grown
@@ -139,7 +138,7 @@ class _Charge:
             for other in self._books.under_way
             if other._strategy.stored_as == self._strategy.stored_as and other._key != self._key
         }
-        for entry in self._registry.collection(self._strategy).entries(self._key.namespace):
+        for entry in self._registry.watch_cache(self._strategy).entries(self._key.namespace):
             stored = _stored_usage(self._strategy, entry)
             yield _union(stored, coming.pop(entry.key)) if entry.key in coming else stored
         yield from coming.values()
@@ -148,13 +147,13 @@ class _Charge:
         """Gives the quota as it was just before, or None if it has gone."""
         registry, resource = self._registry, ResourceQuota.RESOURCE
         request = resource.request("update", namespace=key.namespace, name=key.name, agent="kube-apiserver")
-        call = Call(API_SERVER, request, registry.catalog.lookup(resource.api_version, resource.plural))
-        while entry := await registry.storage.latest(registry.collection(call.strategy), key):
-            quota: ResourceQuota = call.strategy.load(entry.body)
+        ctx = RequestContext(API_SERVER, request, registry.catalog.lookup(resource.api_version, resource.plural))
+        while entry := await registry.storage.latest(registry.watch_cache(ctx.strategy), key):
+            quota: ResourceQuota = ctx.strategy.load(entry.body)
             status = replace(quota.status, used=quota.status.used | change(quota))
             with suppress(CompareFailed):
                 if status != quota.status:
-                    await registry.commit(call, replace(quota, status=status), entry.revision)
+                    await registry.commit(ctx, replace(quota, status=status), entry.revision)
                 return quota
         return None
 

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.pods import amounts
+from minikube_py.api.rules.pods import amounts
 from minikube_py.api.types.core_v1 import Pod, Toleration
 from minikube_py.api.types.node_v1 import RuntimeClass, Scheduling
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.registry import Registry
 
 
 class RuntimeClasses(OnCreate):
@@ -16,33 +16,31 @@ class RuntimeClasses(OnCreate):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
-    async def mutate(self, attempt: Attempt) -> None:
-        pod: Pod = attempt.object
+    async def mutate(self, attrs: Attributes) -> None:
+        pod: Pod = attrs.object
         spec, name = pod.spec, pod.spec.runtime_class_name
         if not name and not spec.overhead:
             return
-        runtime = self._registry.find(RuntimeClass, name) if name else RuntimeClass()
+        runtime = self._registry.storage.find(RuntimeClass, name) if name else RuntimeClass()
         if runtime is None:
-            raise attempt.forbidden(f'pod rejected: RuntimeClass "{name}" not found')
+            raise attrs.forbidden(f'pod rejected: RuntimeClass "{name}" not found')
         if runtime.overhead:
             spec = fill(spec, overhead=runtime.overhead.pod_fixed)
             if amounts(spec.overhead) != amounts(runtime.overhead.pod_fixed):
-                raise attempt.forbidden("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
+                raise attrs.forbidden("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
         elif spec.overhead:
-            raise attempt.forbidden(
-                "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead"
-            )
+            raise attrs.forbidden("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
 
         placement = runtime.scheduling or Scheduling()
         for key, value in placement.node_selector.items():
             if (own := spec.node_selector.get(key, value)) != value:
                 theirs = f"runtimeClass.scheduling.nodeSelector[{key}] = {value}"
-                raise attempt.forbidden(f"conflict: {theirs}; pod.spec.nodeSelector[{key}] = {own}")
+                raise attrs.forbidden(f"conflict: {theirs}; pod.spec.nodeSelector[{key}] = {own}")
         selector, tolerations = (
             spec.node_selector | placement.node_selector,
             _merged(spec.tolerations, placement.tolerations),
         )
-        attempt.object = replace(pod, spec=replace(spec, node_selector=selector, tolerations=tolerations))
+        attrs.object = replace(pod, spec=replace(spec, node_selector=selector, tolerations=tolerations))
 
 
 def _merged(own: tuple[Toleration, ...], added: tuple[Toleration, ...]) -> tuple[Toleration, ...]:

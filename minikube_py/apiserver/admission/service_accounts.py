@@ -5,11 +5,11 @@ from random import Random
 
 from msgspec.structs import replace
 
-from minikube_py.api.annotations import MIRROR
-from minikube_py.api.names import generate_name
+from minikube_py.api.meta.annotations import MIRROR
+from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate
+from minikube_py.apiserver.registry.registry import Registry
 
 TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -43,23 +43,23 @@ class ServiceAccounts(OnCreate):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
-    async def mutate(self, attempt: Attempt) -> None:
-        pod: v1.Pod = attempt.object
+    async def mutate(self, attrs: Attributes) -> None:
+        pod: v1.Pod = attrs.object
         meta, spec = pod.metadata, pod.spec
         if MIRROR in meta.annotations:
             return
         name = spec.service_account_name or "default"
-        account = self._registry.find(v1.ServiceAccount, name, meta.namespace)
+        account = self._registry.storage.find(v1.ServiceAccount, name, meta.namespace)
         if account is None and name != "default":
             why = f'error looking up service account {meta.namespace}/{name}: serviceaccount "{name}" not found'
-            raise attempt.forbidden(why)
+            raise attrs.forbidden(why)
         account = account or _DEFAULT_ACCOUNT
         wish = spec.automount_service_account_token
         if wish or (wish is None and account.automount_service_account_token is not False):
             spec = _with_token(spec, meta.generate_name or meta.name)
         secrets = spec.image_pull_secrets or account.image_pull_secrets
         spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
-        attempt.object = replace(pod, spec=spec)
+        attrs.object = replace(pod, spec=spec)
 
 
 def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:

@@ -2,12 +2,11 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import Cause
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.core_v1 import Service, ServicePort
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
-from minikube_py.apiserver.admission.claims import CLUSTER_IPS, NODE_PORTS, Claims, Refused
+from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, Claims, Refused
 from minikube_py.apiserver.kinds.addressing import parse_ip
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
@@ -15,7 +14,8 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     has_health_check,
     has_node_ports,
 )
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 
 class ServiceAddresses(Plugin):
@@ -25,18 +25,18 @@ class ServiceAddresses(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == Service.RESOURCE
 
-    async def validate(self, attempt: Attempt) -> None:
+    async def validate(self, attrs: Attributes) -> None:
         """It writes in this phase, since a claim needs the Service's name, and an invalid one should take nothing."""
-        service: Service = attempt.object or attempt.old
-        claims = Claims(self._registry, service.key, attempt.old, dry_run=attempt.call.request.dry_run)
+        service: Service = attrs.object or attrs.old
+        claims = Claims(self._registry, service.key, attrs.old, dry_run=attrs.ctx.request.dry_run)
 
         async def settle(succeeded: bool) -> None:
-            if not attempt.is_in_doubt:
+            if not attrs.is_in_doubt:
                 await claims.settle(succeeded)
 
-        attempt.afterwards.append(settle)
-        if attempt.object is not None and not attempt.call.request.subresource:
-            attempt.object = await _with_node_ports(await _with_cluster_ip(service, claims), claims)
+        attrs.on_finish.append(settle)
+        if attrs.object is not None and not attrs.ctx.request.subresource:
+            attrs.object = await _with_node_ports(await _with_cluster_ip(service, claims), claims)
 
 
 async def _with_cluster_ip(service: Service, claims: Claims) -> Service:

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.nodes import NOT_READY, UNREACHABLE
-from minikube_py.api.objects import condition_holds
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.nodes import NOT_READY, UNREACHABLE
 from minikube_py.api.types.core_v1 import Node, Pod, Taint, Toleration
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate, Plugin
 
 _UNTIL_READY = Taint(key=NOT_READY, effect="NoSchedule")
 _DEFAULT_TOLERATIONS = tuple(
@@ -20,19 +20,19 @@ class NotReadyTaint(OnCreate):
 
     kinds = (Node,)
 
-    async def mutate(self, attempt: Attempt) -> None:
-        node: Node = attempt.object
+    async def mutate(self, attrs: Attributes) -> None:
+        node: Node = attrs.object
         has_it = any((each.key, each.effect) == (_UNTIL_READY.key, _UNTIL_READY.effect) for each in node.spec.taints)
         if not has_it and not condition_holds(node.status.conditions, "Ready"):
-            attempt.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _UNTIL_READY)))
+            attrs.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _UNTIL_READY)))
 
 
 class DefaultTolerations(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == Pod.RESOURCE and not subresource and operation != "DELETE"
 
-    async def mutate(self, attempt: Attempt) -> None:
-        pod: Pod = attempt.object
+    async def mutate(self, attrs: Attributes) -> None:
+        pod: Pod = attrs.object
         covered = {each.key for each in pod.spec.tolerations if each.effect in ("", "NoExecute")}
         if "" not in covered and (missing := [each for each in _DEFAULT_TOLERATIONS if each.key not in covered]):
-            attempt.object = replace(pod, spec=replace(pod.spec, tolerations=(*pod.spec.tolerations, *missing)))
+            attrs.object = replace(pod, spec=replace(pod.spec, tolerations=(*pod.spec.tolerations, *missing)))

@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import with_metadata
-from minikube_py.api.resources import Resource
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, class_of, requested_bytes
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, class_of, requested_bytes
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate, Plugin
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 _FINALIZERS = {
     "PersistentVolume": VOLUME_PROTECTION,
@@ -19,10 +19,10 @@ _FINALIZERS = {
 class StorageProtection(OnCreate):
     kinds = (PersistentVolume, PersistentVolumeClaim)
 
-    async def mutate(self, attempt: Attempt) -> None:
-        finalizer, present = _FINALIZERS[attempt.object.kind], attempt.object.metadata.finalizers
+    async def mutate(self, attrs: Attributes) -> None:
+        finalizer, present = _FINALIZERS[attrs.object.kind], attrs.object.metadata.finalizers
         if finalizer not in present:
-            attempt.object = with_metadata(attempt.object, finalizers=(*present, finalizer))
+            attrs.object = with_metadata(attrs.object, finalizers=(*present, finalizer))
 
 
 class VolumePhaseTime(Plugin):
@@ -32,11 +32,11 @@ class VolumePhaseTime(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == PersistentVolume.RESOURCE and subresource == "status"
 
-    async def mutate(self, attempt: Attempt) -> None:
-        was, now = attempt.old.status, attempt.object.status
+    async def mutate(self, attrs: Attributes) -> None:
+        was, now = attrs.old.status, attrs.object.status
         if now.last_phase_transition_time in (None, was.last_phase_transition_time):
             since = was.last_phase_transition_time if now.phase == was.phase else self._clock.timestamp()
-            attempt.object = replace(attempt.object, status=replace(now, last_phase_transition_time=since))
+            attrs.object = replace(attrs.object, status=replace(now, last_phase_transition_time=since))
 
 
 class ClaimResize(Plugin):
@@ -46,11 +46,11 @@ class ClaimResize(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == PersistentVolumeClaim.RESOURCE and not subresource and operation == "UPDATE"
 
-    async def validate(self, attempt: Attempt) -> None:
-        if requested_bytes(attempt.object) > requested_bytes(attempt.old):
-            storage_class = self._registry.find(StorageClass, class_of(attempt.old))
+    async def validate(self, attrs: Attributes) -> None:
+        if requested_bytes(attrs.object) > requested_bytes(attrs.old):
+            storage_class = self._registry.storage.find(StorageClass, class_of(attrs.old))
             if storage_class is None or not storage_class.allow_volume_expansion:
-                raise attempt.forbidden(
+                raise attrs.forbidden(
                     "only dynamically provisioned pvc can be resized and "
                     "the storageclass that provisions the pvc must support resize"
                 )

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from minikube_py.api.addons.watchers_v1 import Watcher, WatcherStatus
-from minikube_py.apiserver.admission.chain import Attempt, OnCreate
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, OnCreate
+from minikube_py.apiserver.registry.registry import Registry
 
 
 class WatcherStart(OnCreate):
@@ -13,5 +13,5 @@ class WatcherStart(OnCreate):
     def __init__(self, registry: Registry) -> None:
         self._storage = registry.storage
 
-    async def validate(self, attempt: Attempt) -> None:
-        attempt.object = replace(attempt.object, status=WatcherStatus(since=self._storage.revision))
+    async def validate(self, attrs: Attributes) -> None:
+        attrs.object = replace(attrs.object, status=WatcherStatus(since=self._storage.revision))

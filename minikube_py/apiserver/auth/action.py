@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, Self
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, Forbidden
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request
-from minikube_py.api.resources import Resource, group_of
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta.errors import BadRequest, Forbidden
+from minikube_py.api.meta.resources import Resource, group_of
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.apiserver.auth.user import User
 
 

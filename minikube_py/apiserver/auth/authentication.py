@@ -4,15 +4,14 @@ import time
 from functools import lru_cache
 from hashlib import sha256
 
-from minikube_py.api.errors import Unauthorized
-from minikube_py.apiserver.auth import tokens
+from minikube_py.api.meta.errors import Unauthorized
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.signer import BadToken
+from minikube_py.apiserver.auth.tokens import Tokens
 from minikube_py.apiserver.auth.user import ANONYMOUS, AUTHENTICATED, CREDENTIAL_ID, User
-from minikube_py.apiserver.registry import Registry
 
 
-def identify(registry: Registry, credentials: Credentials) -> User:
+def identify(tokens: Tokens, credentials: Credentials) -> User:
     """A certificate counts before a token. Who shows neither is anonymous, and who shows a bad one is refused."""
     if credentials.certificate:
         user, expires = _holder(credentials.certificate)
@@ -21,7 +20,7 @@ def identify(registry: Registry, credentials: Credentials) -> User:
     elif not credentials.token:
         return ANONYMOUS
     try:
-        return tokens.verify(registry, credentials.token).user
+        return tokens.verify(credentials.token).user
     except BadToken:
         raise Unauthorized("Unauthorized") from None
 

@@ -5,7 +5,7 @@ from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, Role,
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import Rights, decide
 from minikube_py.apiserver.auth.user import MASTERS, User
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.storage.objects import Storage
 
 _MOST_REMEMBERED = 10_000
 _LONGEST_REMEMBERED = 1024  # Callers choose the words of a request, and must not fill the memory with them.
@@ -15,20 +15,20 @@ _Question = tuple[User, str, str, str, str, str, str]
 
 
 class Authorizer:
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self._roles, self._bindings, self._cluster_roles, self._cluster_bindings = (
-            registry.storage.collection(kind.RESOURCE.full_name)
+            storage.watch_cache(kind.RESOURCE.full_name)
             for kind in (Role, RoleBinding, ClusterRole, ClusterRoleBinding)
         )
         self._allowed: set[_Question] = set()
         self._policy_version = 0
 
     def is_allowed(self, user: User, action: Action) -> bool:
-        return decide(self._registry, user, action).allowed
+        return decide(self._storage, user, action).allowed
 
     def require(self, user: User, action: Action) -> None:
-        allowed, reason = decide(self._registry, user, action)
+        allowed, reason = decide(self._storage, user, action)
         if not allowed:
             raise action.refusal(user, reason)
 
@@ -60,7 +60,7 @@ class Authorizer:
         user, *words, namespace = question
         # Not the action's namespace: for an object that is itself a namespace, that comes from the name.
         scope = namespace if action.path is None else ""
-        if not Rights(self._registry, user, scope).cover(action._replace(name="")):
+        if not Rights(self._storage, user, scope).cover(action._replace(name="")):
             self.require(user, action)
         elif len(repr(user)) + sum(map(len, (*words, namespace))) <= _LONGEST_REMEMBERED:
             if len(self._allowed) >= _MOST_REMEMBERED:

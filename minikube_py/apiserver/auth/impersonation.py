@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import BadRequest
+from minikube_py.api.meta.errors import BadRequest
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import ANONYMOUS, AUTHENTICATED, UNAUTHENTICATED, User, account_groups, account_of

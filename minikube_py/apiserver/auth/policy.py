@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import Object
+from minikube_py.api.meta.objects import Object
 from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta
 from minikube_py.api.types.rbac_v1 import (
     AggregationRule,

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from minikube_py.api.errors import aggregated
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.errors import aggregated
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, Subject
 from minikube_py.apiserver.auth.action import Action, quoted
 from minikube_py.apiserver.auth.rules import allows, covers
 from minikube_py.apiserver.auth.user import MASTERS, User, account_name
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.storage.objects import Storage
 
 Binding = ClusterRoleBinding | RoleBinding
 
@@ -34,8 +34,8 @@ class Decision(NamedTuple):
 class Rights:
     """What bindings give one user in one namespace, or with "" in the whole cluster."""
 
-    def __init__(self, registry: Registry, user: User, namespace: str) -> None:
-        self._grants = list(_grants(registry, user, namespace))
+    def __init__(self, storage: Storage, user: User, namespace: str) -> None:
+        self._grants = list(_grants(storage, user, namespace))
 
     @property
     def rules(self) -> list[PolicyRule]:
@@ -58,30 +58,30 @@ class Rights:
         return Decision(False, self.error and f"RBAC: {self.error}")
 
 
-def decide(registry: Registry, user: User, action: Action) -> Decision:
+def decide(storage: Storage, user: User, action: Action) -> Decision:
     """The group system:masters needs no binding, so nobody can lock the administrator out."""
-    return Decision(True) if MASTERS in user.groups else Rights(registry, user, action.namespace).decide(action)
+    return Decision(True) if MASTERS in user.groups else Rights(storage, user, action.namespace).decide(action)
 
 
-def bound_rules(registry: Registry, binding: Binding) -> tuple[PolicyRule, ...] | None:
+def bound_rules(storage: Storage, binding: Binding) -> tuple[PolicyRule, ...] | None:
     """None if the role does not exist."""
     name = binding.role_ref.name
     role = (
-        registry.find(Role, name, binding.metadata.namespace)
+        storage.find(Role, name, binding.metadata.namespace)
         if binding.role_ref.kind == "Role"
-        else registry.find(ClusterRole, name)
+        else storage.find(ClusterRole, name)
     )
     return None if role is None else role.rules or ()
 
 
-def _grants(registry: Registry, user: User, namespace: str) -> Iterator[Grant]:
-    local = registry.find_all(RoleBinding, namespace) if namespace else ()
-    bindings: list[Binding] = [*registry.find_all(ClusterRoleBinding), *local]
+def _grants(storage: Storage, user: User, namespace: str) -> Iterator[Grant]:
+    local = storage.find_all(RoleBinding, namespace) if namespace else ()
+    bindings: list[Binding] = [*storage.find_all(ClusterRoleBinding), *local]
     groups = frozenset(user.groups)
     for binding in bindings:
         for subject in binding.subjects:
             if subject.name in groups if subject.kind == "Group" else user.name == _user_name(subject, binding):
-                yield Grant(binding, subject, bound_rules(registry, binding))
+                yield Grant(binding, subject, bound_rules(storage, binding))
                 break
 
 

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.resources import Key
+from minikube_py.api.meta import names
+from minikube_py.api.meta.resources import Key
 
 MASTERS = "system:masters"
 AUTHENTICATED = "system:authenticated"

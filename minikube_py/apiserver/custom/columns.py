@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from minikube_py.api.conform import json_type
-from minikube_py.api.jsonpath import JsonPath, as_text
-from minikube_py.api.times import Time
+from minikube_py.api.encoding.conform import json_type
+from minikube_py.api.encoding.jsonpath import JsonPath, as_text
+from minikube_py.api.meta.times import Time
 from minikube_py.api.types.apiextensions_v1 import CustomResourceColumnDefinition
 from minikube_py.apiserver.custom.objects import CustomObject, value_at
-from minikube_py.apiserver.tables import AGE, NAME, Column, since
+from minikube_py.apiserver.encoding.tables import AGE, NAME, Column, since
 
 
 def columns_of(declared: Sequence[CustomResourceColumnDefinition]) -> list[Column[CustomObject]]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import aggregated
-from minikube_py.api.objects import condition_holds
-from minikube_py.api.times import Time
-from minikube_py.api.transitions import restated
+from minikube_py.api.meta.conditions import restated
+from minikube_py.api.meta.errors import aggregated
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.meta.times import Time
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.apiserver.kinds.apiextensions.naming import APPROVAL, is_protected
 

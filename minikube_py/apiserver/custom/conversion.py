@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import InternalError
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import InternalError
+from minikube_py.api.meta.model import Json
 from minikube_py.api.types.apiextensions_v1 import WebhookClientConfig, WebhookConversion
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.custom.objects import CustomObject
-from minikube_py.apiserver.webhook_calls import MAX_REPLY_BYTES, WebhookCaller, WebhookError
+from minikube_py.apiserver.registry.webhook_client import MAX_REPLY_BYTES, WebhookClient, WebhookError
 
 _SECONDS = 30
 
@@ -45,7 +45,7 @@ class _Metadata(Struct):
 
 
 class ConversionWebhook:
-    def __init__(self, settings: WebhookConversion, caller: WebhookCaller) -> None:
+    def __init__(self, settings: WebhookConversion, caller: WebhookClient) -> None:
         self._client = settings.client_config or WebhookClientConfig()
         self._caller = caller
         understood = next(each for each in settings.conversion_review_versions if each in ("v1", "v1beta1"))
@@ -56,7 +56,7 @@ class ConversionWebhook:
         request = {"uid": uid, "desiredAPIVersion": api_version, "objects": [Raw(each.to_json()) for each in objects]}
         body = encode({"kind": "ConversionReview", "apiVersion": self._review_version, "request": request})
         try:
-            reply = await self._caller.call(self._client, body, _SECONDS, limit=MAX_REPLY_BYTES + 4 * len(body))
+            reply = await self._caller.post(self._client, body, _SECONDS, limit=MAX_REPLY_BYTES + 4 * len(body))
             answers = self._answers(msgspec.json.decode(reply, type=_Review), uid)
             if len(answers) != len(objects):
                 raise WebhookError(f"returned {len(answers)} objects, expected {len(objects)}")

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.fields import Json
+from minikube_py.api.meta.model import Json
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.apiserver.custom.conversion import ConversionWebhook
-from minikube_py.apiserver.custom.nodes import root_of
 from minikube_py.apiserver.custom.objects import CustomObject, opening, parsed
-from minikube_py.apiserver.custom.shaping import Pruning, fill_defaults
-from minikube_py.apiserver.webhook_calls import WebhookCaller
+from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
+from minikube_py.apiserver.registry.webhook_client import WebhookClient
 
 R = TypeVar("R")
 
@@ -28,7 +28,7 @@ class _Unconverted(Exception):
 
 
 class CustomKind:
-    def __init__(self, definition: CustomResourceDefinition, caller: WebhookCaller) -> None:
+    def __init__(self, definition: CustomResourceDefinition, caller: WebhookClient) -> None:
         spec = definition.spec
         self.definition = definition
         self.names = definition.status.accepted_names

@@ -5,12 +5,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, parse, strict_decoder, to_dict
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import Object
+from minikube_py.api.encoding.codec import encode, parse, strict_decoder, to_dict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import HEADER, Object
 from minikube_py.api.types.meta_v1 import ObjectMeta
-
-HEADER = ("apiVersion", "kind", "metadata")
 
 
 class CustomObject(Object, frozen=True, kw_only=True):

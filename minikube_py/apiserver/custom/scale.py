@@ -2,39 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import InternalError
-from minikube_py.api.fields import Json
-from minikube_py.api.messages import Response
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import InternalError
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceSubresourceScale
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec, ScaleStatus
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.custom.objects import CustomObject, value_at
-from minikube_py.apiserver.endpoints import Scaling
 from minikube_py.apiserver.kinds.checks import INT32_MAX
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
-
-if TYPE_CHECKING:
-    from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import ScaleSubresource
 
 
-class CustomScaling(Scaling):
+class CustomScaling(ScaleSubresource):
     def __init__(self, paths: CustomResourceSubresourceScale) -> None:
         self._wanted = paths.spec_replicas_path
         self._actual = paths.status_replicas_path
         self._selector = paths.label_selector_path or ""
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        if call.request.verb == "get" and (entry := registry.collection(call.strategy).get(call.key)):
-            [entry] = await call.strategy.converted([entry])
-            if _at(call.strategy.load(entry.body), self._wanted) is None:
-                raise InternalError(f'Internal error occurred: the spec replicas field "{self._wanted}" does not exist')
-        return await super().serve(registry, call)
+    def check_get(self, obj: CustomObject) -> None:
+        if _at(obj, self._wanted) is None:
+            raise InternalError(f'Internal error occurred: the spec replicas field "{self._wanted}" does not exist')
 
     def counts(self, obj: CustomObject) -> tuple[ScaleSpec, ScaleStatus]:
         wanted, actual = (count if type(count := _at(obj, path)) is int else 0 for path in (self._wanted, self._actual))

@@ -5,30 +5,30 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import from_dict, is_same
-from minikube_py.api.errors import BadRequest, Invalid
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import Resource
+from minikube_py.api.encoding.codec import from_dict, is_same
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import BadRequest, Invalid
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver import bodies, validation
-from minikube_py.apiserver.cache import Entry
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.catalog import version_rank
 from minikube_py.apiserver.custom.columns import columns_of, field_reader
 from minikube_py.apiserver.custom.kind import CustomKind
-from minikube_py.apiserver.custom.nodes import ABSENT
 from minikube_py.apiserver.custom.objects import CustomObject, parsed
-from minikube_py.apiserver.custom.rules import all_errors
 from minikube_py.apiserver.custom.scale import CustomScaling
-from minikube_py.apiserver.custom.shaping import Pruning, fill_defaults
-from minikube_py.apiserver.endpoints import Status
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
+from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT
+from minikube_py.apiserver.registry.catalog import version_rank
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
+from minikube_py.apiserver.storage.watch_cache import Entry
 
 R = TypeVar("R")
 
-_STATUS = Status(keeps=("generate_name", "labels", "annotations", "finalizers", "owner_references"))
+_STATUS = StatusSubresource(keeps=("generate_name", "labels", "annotations", "finalizers", "owner_references"))
 
 
 class CustomResources(Strategy[CustomObject]):
@@ -60,23 +60,23 @@ class CustomResources(Strategy[CustomObject]):
 
     # Reading and storing.
 
-    def decode(self, body: bytes, call: Call) -> CustomObject:
-        document, kind = bodies.parse_object(body), self.resource.kind
+    def decode(self, body: bytes, ctx: RequestContext) -> CustomObject:
+        document, kind = decoding.parse_object(body), self.resource.kind
         if not document.get("kind"):
             raise BadRequest(f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing")
-        self._prune(document, Pruning(), call)
+        self._prune(document, Pruning(), ctx)
         obj = CustomObject.of(document, from_dict(ObjectMeta, document.get("metadata", {})))
         if obj.kind != kind:
             wrong = validation.invalid("kind", obj.kind, f"must be {kind}")
             raise Invalid.of(obj.kind, self.resource.group, obj.metadata.name, [wrong])
         return obj
 
-    def fit(self, config: Json, call: Call) -> Json:
-        return self._prune(config, Pruning(keeps_nulls=True), call)
+    def fit(self, config: Json, ctx: RequestContext) -> Json:
+        return self._prune(config, Pruning(keeps_nulls=True), ctx)
 
-    def _prune(self, document: Json, pruning: Pruning, call: Call) -> Json:
+    def _prune(self, document: Json, pruning: Pruning, ctx: RequestContext) -> Json:
         pruning.prune(document, self._root)
-        bodies.report_misfits(pruning.malformed, sorted(pruning.unknown), self.resource.kind, call)
+        decoding.report_misfits(pruning.malformed, sorted(pruning.unknown), self.resource.kind, ctx)
         return document
 
     def encode(self, obj: CustomObject) -> bytes:
@@ -104,14 +104,14 @@ class CustomResources(Strategy[CustomObject]):
         made = {id(entry): obj.to_json() for entry, obj in zip(others, objects, strict=True)}
         return [Entry(each.key, each.revision, made.get(id(each), each.body), each.time) for each in entries]
 
-    async def stored_form(self, call: Call, obj: CustomObject) -> bytes:
+    async def stored_form(self, ctx: RequestContext, obj: CustomObject) -> bytes:
         kind = self._kind
         [obj] = await kind.convert_all([obj], kind.storage_version)
         # With the defaults that a read would add, it can be served without being parsed.
-        return await call.compute(lambda: kind.shaped(obj, with_defaults=True).to_json())
+        return await ctx.compute(lambda: kind.shaped(obj, with_defaults=True).to_json())
 
-    async def while_converting(self, call: Call, work: Callable[[], R]) -> R:
-        return await self._kind.while_converting(lambda: call.compute(work))
+    async def while_converting(self, ctx: RequestContext, work: Callable[[], R]) -> R:
+        return await self._kind.while_converting(lambda: ctx.compute(work))
 
     # Writes.
 

@@ -26,7 +26,7 @@ from minikube_py.apiserver.kinds import (
     scheduling,
     storage,
 )
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 _GROUPS = (
     core,

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from minikube_py.api import names
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiregistration_v1 import (
     APIService,
     APIServiceCondition,
@@ -13,14 +15,12 @@ from minikube_py.api.types.apiregistration_v1 import (
     ServiceReference,
 )
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.endpoints import STATUS_ALONE
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.addressing import service_port_errors
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 # The priority of each built-in version's group, and its own within the group.
 _PRIORITIES = {

@@ -4,33 +4,32 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import BadRequest
+from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.types import authentication_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.auth.signer import BadToken
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.kinds.reviews import Reviews
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
-def _review_token(registry: Registry, call: Call, review: v1.TokenReview) -> v1.TokenReview:
+def _review_token(registry: Registry, ctx: RequestContext, review: v1.TokenReview) -> v1.TokenReview:
     if not review.spec.token:
         raise BadRequest("token is required for TokenReview in authentication")
     try:
-        user, audiences = tokens.verify(registry, review.spec.token, review.spec.audiences or tokens.API_AUDIENCES)
+        user, audiences = registry.tokens.verify(review.spec.token, review.spec.audiences or tokens.API_AUDIENCES)
     except BadToken as why:
         error = f"[invalid bearer token, {why}]" if why.args else "invalid bearer token"
         return replace(review, status=v1.TokenReviewStatus(error=error))
     return replace(review, status=v1.TokenReviewStatus(authenticated=True, user=_info(user), audiences=audiences))
 
 
-def _review_caller(registry: Registry, call: Call, review: v1.SelfSubjectReview) -> v1.SelfSubjectReview:
+def _review_caller(registry: Registry, ctx: RequestContext, review: v1.SelfSubjectReview) -> v1.SelfSubjectReview:
     return v1.SelfSubjectReview(
         metadata=ObjectMeta(creation_timestamp=registry.clock.timestamp()),
-        status=v1.SelfSubjectReviewStatus(user_info=_info(call.user)),
+        status=v1.SelfSubjectReviewStatus(user_info=_info(ctx.user)),
     )
 
 

@@ -4,28 +4,27 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import BadRequest, Invalid
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import BadRequest, Invalid
 from minikube_py.api.types import authorization_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import Rights, decide
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.kinds.reviews import Reviews
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 AccessReview = v1.SubjectAccessReview | v1.LocalSubjectAccessReview | v1.SelfSubjectAccessReview
 ReviewT = TypeVar("ReviewT", bound=AccessReview)
 
 
-def _review_access(registry: Registry, call: Call, review: ReviewT) -> ReviewT:
+def _review_access(registry: Registry, ctx: RequestContext, review: ReviewT) -> ReviewT:
     if errors := list(_errors(review)):
         raise Invalid.of("", "", "", errors)
     spec = review.spec
-    user = User(spec.user, spec.groups) if isinstance(spec, v1.SubjectAccessReviewSpec) else call.user
-    allowed, reason = decide(registry, user, _action(review))
+    user = User(spec.user, spec.groups) if isinstance(spec, v1.SubjectAccessReviewSpec) else ctx.user
+    allowed, reason = decide(registry.storage, user, _action(review))
     return replace(review, status=v1.SubjectAccessReviewStatus(allowed=allowed, reason=reason))
 
 
@@ -56,10 +55,12 @@ def _errors(review: AccessReview) -> check.Errors:
         yield check.invalid("spec.nonResourceAttributes", shown_url, "disallowed on this kind of request")
 
 
-def _review_rules(registry: Registry, call: Call, review: v1.SelfSubjectRulesReview) -> v1.SelfSubjectRulesReview:
+def _review_rules(
+    registry: Registry, ctx: RequestContext, review: v1.SelfSubjectRulesReview
+) -> v1.SelfSubjectRulesReview:
     if not review.spec.namespace:
         raise BadRequest("no namespace on request")
-    rights = Rights(registry, call.user, review.spec.namespace)
+    rights = Rights(registry.storage, ctx.user, review.spec.namespace)
     status = v1.SubjectRulesReviewStatus(
         resource_rules=tuple(
             v1.ResourceRule(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from minikube_py.apiserver.tables import Column
+from minikube_py.apiserver.encoding.tables import Column
 
 A = TypeVar("A")
 B = TypeVar("B")

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.times import format_age
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.times import format_age
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequestCondition as Condition
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.checks import duplicates, indexed, present, required_choice
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 if TYPE_CHECKING:
     from cryptography import x509
@@ -59,7 +58,7 @@ def _progress(request: SigningRequest, now: float) -> str:
     return decision + ",Failed" * bool(_of_types(request, "Failed")) + ",Issued" * bool(request.status.certificate)
 
 
-class Signing(Status):
+class Signing(StatusSubresource):
     """A signer writes all of the status but the decision."""
 
     def write(self, strategy: Strategy[Any], old: SigningRequest, sent: SigningRequest) -> Any:
@@ -74,7 +73,7 @@ class Signing(Status):
                 yield check.forbidden("status.conditions", f'updates may not add a condition of type "{kind}"')
 
 
-class Approval(Status):
+class Approval(StatusSubresource):
     """An approver writes the conditions alone."""
 
     name = "approval"
@@ -98,8 +97,8 @@ class SigningRequests(Strategy[SigningRequest]):
         Column("Condition", _progress),
     )
 
-    def prepare_create(self, request: SigningRequest, call: Call) -> SigningRequest:
-        user = call.user
+    def prepare_create(self, request: SigningRequest, ctx: RequestContext) -> SigningRequest:
+        user = ctx.user
         spec = replace(request.spec, username=user.name, uid=user.uid, groups=user.groups, extra=dict(user.extra))
         return replace(request, spec=spec)
 

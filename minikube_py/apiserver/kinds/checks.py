@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from msgspec.structs import astuple
 
-from minikube_py.api import names
-from minikube_py.api.errors import Cause
-from minikube_py.api.fields import Model
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
+from minikube_py.api.meta.model import Model
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.meta_v1 import Condition
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.validation import Errors
 
 T = TypeVar("T")
 INT32_MAX = 2**31 - 1

@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.coordination_v1 import Lease
-from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import positive
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
 
 
 class Leases(Strategy[Lease]):

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointHints, EndpointPort, EndpointSlice
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.addressing import canonical_ip, ip_warnings, parse_ip, routable_ip_errors
 from minikube_py.apiserver.kinds.cells import UNSET, abridged
 from minikube_py.apiserver.kinds.checks import (
@@ -21,9 +21,8 @@ from minikube_py.apiserver.kinds.checks import (
     present,
     required_choice,
 )
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 constant_defaults(EndpointPort, name="", protocol="TCP")
 
@@ -46,7 +45,7 @@ class EndpointSlices(Strategy[EndpointSlice]):
         AGE,
     )
 
-    def prepare_create(self, endpoints: EndpointSlice, call: Call) -> EndpointSlice:
+    def prepare_create(self, endpoints: EndpointSlice, ctx: RequestContext) -> EndpointSlice:
         return _without_topology(endpoints)
 
     def prepare_update(self, old: EndpointSlice, new: EndpointSlice) -> EndpointSlice:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from time import thread_time
 
 from minikube_py.api import cel
-from minikube_py.api.errors import Cause
-from minikube_py.apiserver import validation as check
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
 
 CPU_SECONDS = 2
 

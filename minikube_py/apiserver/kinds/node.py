@@ -4,16 +4,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import ResourceRequirements
 from minikube_py.api.types.node_v1 import RuntimeClass
-from minikube_py.apiserver import validation as check
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import duplicates
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
 
 
 class RuntimeClasses(Strategy[RuntimeClass]):

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import condition_errors, count_errors
 from minikube_py.apiserver.kinds.core.workloads import share_errors
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _COUNTS = ("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")
 
@@ -22,7 +22,7 @@ def _bound(amount: int | str | None) -> str:
 class PodDisruptionBudgets(Strategy[PodDisruptionBudget]):
     type = PodDisruptionBudget
     name_check = staticmethod(names.path_segment)
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     counts_generations = True
     needs_version_to_update = True
     columns = (

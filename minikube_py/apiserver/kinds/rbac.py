@@ -2,7 +2,9 @@
 
 from typing import Any, TypeVar
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.rbac_v1 import (
     ClusterRole,
     ClusterRoleBinding,
@@ -12,12 +14,10 @@ from minikube_py.api.types.rbac_v1 import (
     RoleRef,
     Subject,
 )
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import indexed, present, required_name
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.strategy import Strategy
 
 RoleT = TypeVar("RoleT", bound=Role | ClusterRole)
 BindingT = TypeVar("BindingT", bound=RoleBinding | ClusterRoleBinding)

@@ -3,29 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
-from minikube_py.api.codec import encode
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
-from minikube_py.api.objects import ObjectT
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.preconditions import addressed
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.api.meta.objects import ObjectT
+from minikube_py.apiserver.handlers.preconditions import addressed
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
 class Reviews(Strategy[ObjectT]):
-    def __init__(self, kind: type[ObjectT], answer: Callable[[Registry, Call, ObjectT], ObjectT]) -> None:
+    def __init__(self, kind: type[ObjectT], answer: Callable[[Registry, RequestContext, ObjectT], ObjectT]) -> None:
         self.type = kind
         self.subresources = (_Question(answer),)
 
 
-class _Question(Endpoint):
+class _Question(SubresourceHandler):
     name = ""
     verbs = ("create",)
 
-    def __init__(self, answer: Callable[[Registry, Call, Any], Any]) -> None:
+    def __init__(self, answer: Callable[[Registry, RequestContext, Any], Any]) -> None:
         self._answer = answer
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        review = addressed(call, call.strategy.decode(call.request.body, call))
-        return Response(encode(self._answer(registry, call, review)), 201, warnings=tuple(call.warnings))
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        review = addressed(ctx, ctx.strategy.decode(ctx.request.body, ctx))
+        return Response(encode(self._answer(registry, ctx, review)), 201, warnings=tuple(ctx.warnings))

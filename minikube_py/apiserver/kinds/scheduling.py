@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.scheduling_v1 import PriorityClass
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
 
 HIGHEST_USER_PRIORITY = 1_000_000_000
 DEFAULT_PREEMPTION = "PreemptLowerPriority"

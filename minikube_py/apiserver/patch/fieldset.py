@@ -7,8 +7,8 @@ a set. A path is a member if its node is empty or has the step ".". Trees are sh
 from collections.abc import Iterator
 from typing import Any
 
-from minikube_py.api.codec import encode, is_same, memoized_by_value, parse, presorted
-from minikube_py.api.schema import Schema
+from minikube_py.api.encoding.codec import encode, is_same, memoized_by_value, parse, presorted
+from minikube_py.api.encoding.schema import Schema
 
 FieldSet = dict[str, Any]
 

@@ -4,10 +4,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, TooLarge
-from minikube_py.api.fields import Json
-from minikube_py.api.schema import Schema
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.encoding.schema import Schema
+from minikube_py.api.meta.errors import BadRequest, TooLarge
+from minikube_py.api.meta.model import Json
 
 MAX_REPEATS = 16  # Of one key in one list. Each repeat merges into the same item again, at that item's cost.
 

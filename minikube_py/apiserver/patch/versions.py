@@ -2,30 +2,29 @@
 
 from typing import Any
 
-from minikube_py.api.codec import encode, parse
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import with_metadata
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.patch import structural
+from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.apiserver.patch import structured_merge
 from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
-def changes_in(api_version: str, call: Call, old: Any, new: Any) -> tuple[FieldSet, FieldSet]:
+def changes_in(api_version: str, ctx: RequestContext, old: Any, new: Any) -> tuple[FieldSet, FieldSet]:
     """What changed and what was removed between two objects of the request's version, as the other version has it."""
-    other = call.strategy.versions[api_version]
-    return compare(_as_json(old, call.strategy, other), _as_json(new, call.strategy, other), other.schema)
+    other = ctx.strategy.versions[api_version]
+    return compare(_as_json(old, ctx.strategy, other), _as_json(new, ctx.strategy, other), other.schema)
 
 
-def translated(fields: FieldSet, api_version: str, call: Call, obj: Any) -> tuple[FieldSet, FieldSet]:
+def translated(fields: FieldSet, api_version: str, ctx: RequestContext, obj: Any) -> tuple[FieldSet, FieldSet]:
     """Fields of the other version in the request's: those that change, and those that go, once they are taken out."""
-    ours = call.strategy
+    ours = ctx.strategy
     if api_version == ours.resource.api_version:
         return {}, fields
     other = ours.versions[api_version]
     whole = _as_json(obj, ours, other)
     rest = difference(compare({}, whole, other.schema)[0], fields)
-    without = other.decode(encode(structural.prune(whole, other.schema, fields, rest)), call)
+    without = other.decode(encode(structured_merge.prune(whole, other.schema, fields, rest)), ctx)
     return compare(_as_json(obj, ours, ours), _as_json(without, other, ours), ours.schema)
 
 

@@ -7,19 +7,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from minikube_py import KUBERNETES_VERSION, __version__
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import MethodNotAllowed, NotFound
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request, Response
+from minikube_py.api.meta.errors import MethodNotAllowed, NotFound
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.catalog import Catalog
-from minikube_py.apiserver.history import read_history
+from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.paths.clock import ClockPath
 from minikube_py.apiserver.paths.discovery import discovery, discovery_paths
 from minikube_py.apiserver.paths.health import PROBES, Health
-from minikube_py.apiserver.storage import Storage
-from minikube_py.apiserver.tally import Tally
+from minikube_py.apiserver.paths.history import read_history
+from minikube_py.apiserver.registry.catalog import Catalog
+from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.runtime.clock import Clock
 
 if TYPE_CHECKING:
@@ -31,11 +31,13 @@ _WITH_CHILDREN = frozenset({"api", "apis", "openapi", *PROBES})
 
 
 class Paths:
-    def __init__(self, catalog: Catalog, storage: Storage, tally: Tally, authorizer: Authorizer, clock: Clock) -> None:
+    def __init__(
+        self, catalog: Catalog, storage: Storage, metrics: RequestMetrics, authorizer: Authorizer, clock: Clock
+    ) -> None:
         self._authorizer = authorizer
         self._catalog = catalog
         self._storage = storage
-        self._tally = tally
+        self._request_metrics = metrics
         self.health = Health(storage)
         self.clock = ClockPath(clock)
         # By the whole path without its outer slashes, or for `_WITH_CHILDREN` by the first segment.
@@ -95,7 +97,7 @@ class Paths:
     async def _metrics(self, user: User, request: Request) -> Response:
         from minikube_py.apiserver.paths.metrics import exposition
 
-        return exposition(self._tally, self._catalog, self._storage, version())
+        return exposition(self._request_metrics, self._catalog, self._storage, version())
 
     async def _schemas(self, user: User, request: Request) -> Response:
         return self._openapi.answer(request)

@@ -4,10 +4,10 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request, Response
-from minikube_py.api.times import parse_duration
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.api.meta.times import parse_duration
 from minikube_py.runtime.clock import Clock
 
 LONGEST_ADVANCE_HOURS = 365 * 24

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from minikube_py.api.errors import NotFound
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import group_of
-from minikube_py.apiserver.catalog import Catalog, version_rank
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import group_of
+from minikube_py.apiserver.registry.catalog import Catalog, version_rank
+from minikube_py.apiserver.registry.strategy import Strategy, Subresource
 
 
 def prefix_of(api_version: str) -> str:
@@ -45,12 +44,12 @@ def _groups(catalog: Catalog) -> dict[str, Json]:
 
 
 def _resource_list(catalog: Catalog, api_version: str) -> Json:
-    rows = [_row(each, endpoint) for each in catalog.within(api_version) for endpoint in each.endpoints.values()]
+    rows = [_row(each, endpoint) for each in catalog.within(api_version) for endpoint in each.routes.values()]
     rows.sort(key=lambda row: row["name"])
     return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": rows}
 
 
-def _row(strategy: Strategy[Any], endpoint: Endpoint) -> Json:
+def _row(strategy: Strategy[Any], endpoint: Subresource) -> Json:
     resource = strategy.resource
     row: Json = {"namespaced": resource.namespaced, "kind": endpoint.kind or resource.kind, "verbs": endpoint.verbs}
     if not endpoint.name:

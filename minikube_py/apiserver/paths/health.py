@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import NotFound
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import TEXT, Request, Response
-from minikube_py.apiserver.storage import Storage
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.store import StoreError, StoreFull
 
 PROBES = ("healthz", "livez", "readyz")

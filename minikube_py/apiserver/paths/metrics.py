@@ -10,9 +10,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from minikube_py.api.messages import Response
-from minikube_py.apiserver.catalog import Catalog
-from minikube_py.apiserver.storage import Storage
-from minikube_py.apiserver.tally import SECONDS_BUCKETS, Route, Tally
+from minikube_py.apiserver.handlers.request_metrics import SECONDS_BUCKETS, RequestMetrics, Route
+from minikube_py.apiserver.registry.catalog import Catalog
+from minikube_py.apiserver.storage.objects import Storage
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _LABELS = ("component", "group", "resource", "scope", "subresource", "verb", "version", "dry_run")
@@ -38,11 +38,11 @@ class _Snapshot(Collector):
         return self._metrics
 
 
-def exposition(tally: Tally, catalog: Catalog, storage: Storage, version: dict[str, str]) -> Response:
+def exposition(metrics: RequestMetrics, catalog: Catalog, storage: Storage, version: dict[str, str]) -> Response:
     build = GaugeMetricFamily("kubernetes_build_info", "The version that is served.", labels=list(_BUILD_LABELS))
     build.add_metric([version[key] for key in _BUILD_LABELS.values()], 1)
-    metrics = [*_answered(tally), *_under_way(tally), _objects(catalog, storage), build, *_process()]
-    return Response(generate_latest(_Snapshot(metrics)), content_type=_CONTENT_TYPE)
+    families = [*_answered(metrics), *_under_way(metrics), _objects(catalog, storage), build, *_process()]
+    return Response(generate_latest(_Snapshot(families)), content_type=_CONTENT_TYPE)
 
 
 def _labels(route: Route) -> tuple[str, ...]:
@@ -52,11 +52,11 @@ def _labels(route: Route) -> tuple[str, ...]:
     return component, group, resource, scope, subresource, verb, version, "All" if dry_run else ""
 
 
-def _answered(tally: Tally) -> Iterator[Metric]:
+def _answered(metrics: RequestMetrics) -> Iterator[Metric]:
     total = CounterMetricFamily("apiserver_request_total", "Requests answered.", labels=[*_LABELS, "code"])
     seconds = HistogramMetricFamily("apiserver_request_duration_seconds", "Time taken to answer.", labels=_LABELS)
     bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
-    for route, series in tally.answered.items():
+    for route, series in metrics.answered.items():
         labels = _labels(route)
         for code, count in series.codes.items():
             total.add_metric([*labels, str(code)], count)
@@ -64,13 +64,13 @@ def _answered(tally: Tally) -> Iterator[Metric]:
     yield from (total, seconds)
 
 
-def _under_way(tally: Tally) -> Iterator[Metric]:
+def _under_way(metrics: RequestMetrics) -> Iterator[Metric]:
     brief = GaugeMetricFamily("apiserver_current_inflight_requests", "Requests being served.", labels=["request_kind"])
-    for kind, count in zip(("readOnly", "mutating"), tally.in_flight, strict=True):
+    for kind, count in zip(("readOnly", "mutating"), metrics.in_flight, strict=True):
         brief.add_metric([kind], count)
     lasting = GaugeMetricFamily("apiserver_longrunning_requests", "Open watches.", labels=_LABELS[:-1])
     watches: Counter[tuple[str, ...]] = Counter()
-    for route, count in tally.watches.items():
+    for route, count in metrics.watches.items():
         watches[_labels(route)[:-1]] += count
     for labels, count in watches.items():
         lasting.add_metric(labels, count)
@@ -79,8 +79,8 @@ def _under_way(tally: Tally) -> Iterator[Metric]:
 
 def _objects(catalog: Catalog, storage: Storage) -> Metric:
     objects = GaugeMetricFamily("apiserver_storage_objects", "Objects that are stored.", labels=["resource"])
-    for name in sorted({each.stored_as for each in catalog if "watch" in each.endpoints[""].verbs}):
-        objects.add_metric([name], sum(1 for _ in storage.collection(name).entries()))
+    for name in sorted({each.stored_as for each in catalog if "watch" in each.routes[""].verbs}):
+        objects.add_metric([name], sum(1 for _ in storage.watch_cache(name).entries()))
     return objects
 
 

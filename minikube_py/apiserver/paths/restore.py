@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import ApiError, BadRequest, Conflict, TooLarge
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request, Response
-from minikube_py.api.snapshots import MAX_SNAPSHOT_BYTES
-from minikube_py.apiserver.admission.chain import Chain, Plugin
+from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict, TooLarge
+from minikube_py.api.rules.snapshots import MAX_SNAPSHOT_BYTES
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.restoring.gate import Gate
+from minikube_py.apiserver.paths.restoring.gate import Gate
+from minikube_py.apiserver.registry.admission import Chain, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 if TYPE_CHECKING:
-    from minikube_py.apiserver.restoring.restoration import Restoration
+    from minikube_py.apiserver.paths.restoring.restoration import Restoration
 
 _ABANDONED_SECONDS = 120  # Parts are dropped if the next does not come, since they may be most of the server's memory.
 
@@ -59,8 +59,8 @@ class RestorePath:
             await asyncio.wait([self._writing])
 
     def _restoration_for(self, user: User, request: Request) -> "Restoration":
-        from minikube_py.apiserver.restoring.checking import Checker
-        from minikube_py.apiserver.restoring.restoration import Restoration
+        from minikube_py.apiserver.paths.restoring.checking import Checker
+        from minikube_py.apiserver.paths.restoring.restoration import Restoration
 
         parameters = request.parameters or {}
         if (start := parameters.get("from", "0")) == "0":

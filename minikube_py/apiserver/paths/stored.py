@@ -8,21 +8,21 @@ from collections.abc import AsyncGenerator, Sequence
 from functools import cached_property
 from typing import Any
 
-from minikube_py.api.codec import to_dict
-from minikube_py.api.errors import BadRequest
-from minikube_py.api.fields import Json
+from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.messages import Request, Response
-from minikube_py.api.objects import Object
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.bootstrap import initial_objects
-from minikube_py.apiserver.cache import Entry, unstamp
-from minikube_py.apiserver.listing import requested_revision
-from minikube_py.apiserver.presenter import PIECE_BYTES
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.restoring.gate import Gate
+from minikube_py.apiserver.paths.restoring.gate import Gate
+from minikube_py.apiserver.registry.lister import requested_revision
+from minikube_py.apiserver.registry.presenter import PIECE_BYTES
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.storage.watch_cache import Entry, unstamp
 
 
 class StoredPath:
@@ -42,7 +42,7 @@ class StoredPath:
             raise BadRequest("name a resource, as in resource=deployments.apps")
         if not (revision := requested_revision(request, storage)):
             await self._gate.until_open()
-        entries = storage.collection(name).snapshot("", revision or storage.revision)
+        entries = storage.watch_cache(name).snapshot("", revision or storage.revision)
         return Response(b"", stream=self._lines(entries, self._initial.get(name, {})))
 
     async def _lines(self, entries: Sequence[Entry], initial: dict[Key, Object]) -> AsyncGenerator[bytes, None]:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 
-from minikube_py.api.errors import Forbidden
-from minikube_py.api.fields import Json
+from minikube_py.actions.targets import Target, fetch
+from minikube_py.api.meta.errors import Forbidden
+from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
 from minikube_py.explain.describe import nodes, others, pods, watchers, workloads
 from minikube_py.explain.describe.lines import NONE, Line, Lines, grid, section
 from minikube_py.explain.events import events_about, in_order, last_seen, source_of
-from minikube_py.explain.targets import Target, fetch
 
 _FROM_OBJECT: dict[str, Callable[[Json], Lines]] = {
     "pods": pods.pod,

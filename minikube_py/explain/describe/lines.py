@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from minikube_py.api.annotations import LAST_APPLIED
-from minikube_py.api.fields import Json
+from minikube_py.api.meta.annotations import LAST_APPLIED
+from minikube_py.api.meta.model import Json
 
 Line = tuple[object, ...]
 Lines = Iterator[Line]

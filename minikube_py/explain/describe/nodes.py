@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+from minikube_py.actions.targets import field_term
 from minikube_py.api import Json, Quantity, from_dict, replace
-from minikube_py.api.pods import Amounts, amounts, is_finished, pod_requests
-from minikube_py.api.times import format_age
+from minikube_py.api.meta.times import format_age
+from minikube_py.api.rules.pods import Amounts, amounts, is_finished, pod_requests
 from minikube_py.api.types.core_v1 import Container, Node, Pod, PodSpec, ResourceRequirements
 from minikube_py.client import Client
 from minikube_py.explain.describe.lines import (
@@ -22,7 +23,6 @@ from minikube_py.explain.describe.lines import (
     section,
 )
 from minikube_py.explain.describe.pods import taint
-from minikube_py.explain.targets import field_term
 
 _ROLE = "node-role.kubernetes.io/"
 

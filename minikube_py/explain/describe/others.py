@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 
-from minikube_py.api.fields import Json
+from minikube_py.api.meta.model import Json
 from minikube_py.explain.describe.lines import (
     NONE,
     Lines,

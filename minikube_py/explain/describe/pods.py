@@ -1,6 +1,6 @@
 """Pods and pod templates."""
 
-from minikube_py.api.fields import Json
+from minikube_py.api.meta.model import Json
 from minikube_py.explain.describe.lines import (
     NONE,
     Line,

@@ -3,9 +3,9 @@
 from difflib import unified_diff
 
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE, Interception, Namespaces, RunbookCall, Watcher
-from minikube_py.api.codec import from_dict
-from minikube_py.api.fields import Json
-from minikube_py.api.yaml import dump
+from minikube_py.api.encoding.codec import from_dict
+from minikube_py.api.encoding.yaml import dump
+from minikube_py.api.meta.model import Json
 from minikube_py.explain.describe.lines import (
     NONE,
     Lines,

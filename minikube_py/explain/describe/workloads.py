@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import Resource
+from minikube_py.actions.revisions import controlled_by, history, selector_of
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
 from minikube_py.client import Client
 from minikube_py.explain.describe.lines import (
     NONE,
@@ -21,7 +22,6 @@ from minikube_py.explain.describe.lines import (
     section,
 )
 from minikube_py.explain.describe.pods import template
-from minikube_py.explain.revisions import controlled_by, history, selector_of
 
 PODS = Resource("v1", "Pod", "pods")
 DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from minikube_py.api.fields import Json
-from minikube_py.api.resources import Resource
-from minikube_py.explain.rollout import progress
-from minikube_py.explain.targets import reference
+from minikube_py.actions.rollout import progress
+from minikube_py.actions.targets import reference
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
 from minikube_py.explain.why import others, pods, steering, workloads
 from minikube_py.explain.why.facts import Cause, Examiner, Facts, Subject
 

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
-from minikube_py.api.codec import from_dict
-from minikube_py.api.errors import Forbidden, NotFound
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import ObjectT
-from minikube_py.api.resources import Resource
+from minikube_py.actions.targets import Target, fetch
+from minikube_py.api.encoding.codec import from_dict
+from minikube_py.api.meta.errors import Forbidden, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api.meta.resources import Resource
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.targets import Target, fetch
 
 T = TypeVar("T")
 

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from minikube_py.api.placement import admits, selects
-from minikube_py.api.pods import is_finished, is_sidecar, is_tolerated
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.rules.node_affinity import admits, selects
+from minikube_py.api.rules.pods import is_finished, is_sidecar, is_tolerated
+from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.api.volumes import claim_names
 from minikube_py.explain.why.facts import Facts
 
 Objection = tuple[str, str]  # A reason and its remedy.

@@ -1,13 +1,13 @@
 """What is wrong with a Service, a claim, a node or a namespace, with any other kind, and with a deletion."""
 
-from minikube_py.api.needs import volume_needs
-from minikube_py.api.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, find_condition
-from minikube_py.api.pods import is_finished
-from minikube_py.api.selectors import Selector
+from minikube_py.actions.targets import reference
+from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, find_condition
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.rules.pod_dependencies import volume_needs
+from minikube_py.api.rules.pods import is_finished
+from minikube_py.api.rules.volumes import CLAIM_PROTECTION, can_provision, class_of, matches, waits_for_consumer
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod, Service
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import CLAIM_PROTECTION, can_provision, class_of, matches, waits_for_consumer
-from minikube_py.explain.targets import reference
 from minikube_py.explain.why import workloads
 from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
 from minikube_py.explain.why.pods import node_trouble, scripted, silent_node

@@ -4,13 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from minikube_py.api.codec import encode
-from minikube_py.api.nodes import CORDON, is_served, is_simulated
-from minikube_py.api.placement import admits
-from minikube_py.api.pods import Amounts, amounts, is_finished, is_tolerated, pod_requests
-from minikube_py.api.quantity import Quantity
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.rules.node_affinity import admits
+from minikube_py.api.rules.nodes import CORDON, is_served, is_simulated
+from minikube_py.api.rules.pods import Amounts, amounts, is_finished, is_tolerated, pod_requests
+from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.api.volumes import claim_names
 from minikube_py.explain.why.facts import Cause, Facts
 from minikube_py.explain.why.neighbours import Objection, barring_taints, objections_by_node
 

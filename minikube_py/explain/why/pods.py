@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator
 
 from minikube_py.api.addons.mkp_v1 import PodBehavior
-from minikube_py.api.behaviors import winner
-from minikube_py.api.needs import Need, environment_needs, volume_needs
-from minikube_py.api.nodes import is_served, is_simulated, readiness
-from minikube_py.api.objects import condition_holds, find_condition
-from minikube_py.api.pods import PROCESSES_NOT_ALLOWED, is_finished
+from minikube_py.api.meta.objects import condition_holds, find_condition
+from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
+from minikube_py.api.rules.pod_behaviors import winner
+from minikube_py.api.rules.pod_dependencies import Need, environment_needs, volume_needs
+from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
 from minikube_py.explain.why.facts import Cause, Clues, Facts, Subject
 from minikube_py.explain.why.placement import no_place

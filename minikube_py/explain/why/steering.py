@@ -1,12 +1,12 @@
 """What is wrong with the kinds that act on others: autoscalers, disruption budgets and Interceptions."""
 
+from minikube_py.actions.rollout import condition
 from minikube_py.api.addons.watchers_v1 import LOCAL, Interception
-from minikube_py.api.pods import is_finished
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
-from minikube_py.explain.rollout import condition
 from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
 
 # By what an autoscaler's condition says.

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from minikube_py.actions.rollout import condition, progress
 from minikube_py.api.types.core_v1 import Event, Pod
 from minikube_py.explain.events import in_order
-from minikube_py.explain.rollout import condition, progress
 from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"

@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from minikube_py.api import from_dict
-from minikube_py.api.errors import Forbidden
-from minikube_py.api.objects import with_metadata
+from minikube_py.api.meta.errors import Forbidden
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.types.core_v1 import Node, Pod, ServiceAccount
 from minikube_py.api.types.node_v1 import RuntimeClass
 from minikube_py.api.types.scheduling_v1 import PriorityClass

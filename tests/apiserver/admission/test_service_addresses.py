@@ -4,12 +4,12 @@ from ipaddress import ip_address, ip_network
 import pytest
 
 from minikube_py.api import from_dict
-from minikube_py.api.errors import AlreadyExists, InternalError, Invalid
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.errors import AlreadyExists, InternalError, Invalid
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.core_v1 import Service
-from minikube_py.apiserver.admission.claims import CLUSTER_IPS, NODE_PORTS, REPAIR_SECONDS, Claims
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, REPAIR_SECONDS, Claims
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.store.disk import DiskStore
 
@@ -26,7 +26,7 @@ def service(name="web", **spec):
 
 def claimed(server):
     pools = (CLUSTER_IPS, NODE_PORTS)
-    every = {entry.key.name for pool in pools for entry in server.storage.collection(pool.collection).entries()}
+    every = {entry.key.name for pool in pools for entry in server.storage.watch_cache(pool.collection).entries()}
     return every - {"10.96.0.1"}
 
 
@@ -125,7 +125,7 @@ async def test_a_create_that_a_crash_cut_short_can_be_sent_again(server, client)
 
 async def test_repair_frees_old_leaks_and_restores_lost_claims(server, client, clock):
     await client.create(service(**FIXED))
-    ports = server.storage.collection(NODE_PORTS.collection)
+    ports = server.storage.watch_cache(NODE_PORTS.collection)
     [lost] = ports.entries()
     await server.storage.commit(ports, lost.key, b"", previous=lost.revision, writer="test", deletes=True)
     await crash_after_claiming(server, "old", "10.96.0.11")

@@ -1,7 +1,7 @@
 import pytest
 
 from minikube_py.api import from_dict
-from minikube_py.api.errors import Forbidden, Invalid
+from minikube_py.api.meta.errors import Forbidden, Invalid
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.networking_v1 import Ingress, IngressClass
 from minikube_py.api.types.storage_v1 import StorageClass

@@ -10,13 +10,13 @@ import pytest
 from aiohttp import web
 
 from minikube_py.api import ApiError, Forbidden, Invalid, from_dict
-from minikube_py.api.errors import InternalError
+from minikube_py.api.meta.errors import InternalError
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.core_v1 import Namespace, ResourceQuota, Service
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.registry.webhook_client import MAX_REPLY_BYTES
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
-from minikube_py.apiserver.webhook_calls import MAX_REPLY_BYTES
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.cluster.certificates import make_authority
 from minikube_py.store.memory import MemoryStore

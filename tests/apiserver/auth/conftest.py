@@ -1,8 +1,8 @@
 import pytest
 
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
-from tests.support.doors import https_listener, rpc_listener
+from tests.support.transports import https_listener, rpc_listener
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import grpc
 import pytest
 
 from minikube_py.api import Unauthorized, Unreachable, replace
-from minikube_py.api.codec import encode, parse
-from minikube_py.api.errors import BadRequest, Forbidden
+from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.meta.errors import BadRequest, Forbidden
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
 from minikube_py.api.types.authentication_v1 import SelfSubjectReview
@@ -19,7 +19,7 @@ from minikube_py.apiserver.auth.signer import Signer
 from minikube_py.client import connect
 from minikube_py.cluster.certificates import make_authority
 from tests.support.access import caller, certified, grant, rule, token_for
-from tests.support.doors import ADMIN_TOKEN, rpc_listener, server_pair
+from tests.support.transports import ADMIN_TOKEN, rpc_listener, server_pair
 
 ROBOT = "system:serviceaccount:default:robot"
 
@@ -78,7 +78,7 @@ async def test_a_bound_token_outlives_a_held_deletion_by_a_minute(admin, robot, 
 
 async def test_a_token_that_is_expired_or_for_others_or_by_another_key_is_refused(api_server, admin, robot, door):
     good = await token_for(admin, "robot")
-    expired = tokens.issue(api_server.registry, robot, tokens.API_AUDIENCES, int(time.time()) - 1)
+    expired = api_server.registry.tokens.issue(robot, tokens.API_AUDIENCES, int(time.time()) - 1)
     for_others = await token_for(admin, "robot", audiences=["vault"])
     by_another = Signer().sign(api_server.settings.signer.claims(good))
     unsigned = f"eyJhbGciOiJub25lIn0.{good.split('.')[1]}."

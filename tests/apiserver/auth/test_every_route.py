@@ -6,11 +6,11 @@ from google.protobuf import descriptor_pool
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from minikube_py.api import Request, Unreachable, replace
-from minikube_py.api.errors import ApiError
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.types.rbac_v1 import ClusterRoleBinding
 from minikube_py.client import connect
 from tests.support.access import caller
-from tests.support.doors import ADMIN_TOKEN, https_listener, rpc_listener
+from tests.support.transports import ADMIN_TOKEN, https_listener, rpc_listener
 
 PUBLIC = {"/healthz", "/livez", "/readyz", "/version", "/version/"}
 DISCOVERY = ("/api", "/openapi")
@@ -24,7 +24,7 @@ def routes(server):
     for action in server.paths.actions:
         yield Request(verb="create", path=f"/{action}", body=b"[]")
     for strategy in server.catalog:
-        for endpoint in strategy.endpoints.values():
+        for endpoint in strategy.routes.values():
             for verb in endpoint.verbs:
                 has_name = endpoint.name or verb in ("get", "update", "patch", "delete")
                 request = strategy.resource.request(

@@ -4,16 +4,16 @@ import pytest
 
 from minikube_py import controllers, nodeagent
 from minikube_py.api import Request, replace
-from minikube_py.api.errors import BadRequest, Forbidden, NotFound
-from minikube_py.api.objects import with_metadata
+from minikube_py.api.meta.errors import BadRequest, Forbidden, NotFound
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Node, Pod, Secret
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, Role
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.policy import CONTROLLER_MANAGER, NODE_AGENT
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.cluster.inprocess import InProcessCluster
 from minikube_py.runtime import Manager
@@ -116,7 +116,7 @@ async def test_a_server_starts_while_the_namespace_of_a_default_role_is_being_de
         await admin.delete(Namespace, "kube-node-lease")
         await admin.delete(Role, NODE_AGENT)
     async with ApiServer(DiskStore(tmp_path / "store"), clock=clock).running() as server:
-        assert server.registry.find(Role, NODE_AGENT, "kube-node-lease") is None
+        assert server.registry.storage.find(Role, NODE_AGENT, "kube-node-lease") is None
 
 
 async def test_the_built_in_roles_start_out_aggregated(cluster):

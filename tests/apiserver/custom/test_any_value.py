@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minikube_py.api.errors import BadRequest, Conflict, Invalid
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.api.meta.errors import BadRequest, Conflict, Invalid
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from tests.support.custom import OPEN, TEXT, WHOLE, define, fields, items, ruled, version, widget
 

@@ -2,8 +2,8 @@ from contextlib import aclosing
 
 import pytest
 
-from minikube_py.api.codec import parse
-from minikube_py.api.errors import InternalError
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.meta.errors import InternalError
 from tests.support.conversion import VERSIONS, conversion_webhook
 from tests.support.custom import define, widget, widgets
 

@@ -4,11 +4,11 @@ from contextlib import aclosing
 
 import pytest
 
-from minikube_py.api.codec import parse
-from minikube_py.api.errors import BadRequest, Invalid, NotFound, TooLarge
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.meta.errors import BadRequest, Invalid, NotFound, TooLarge
 from minikube_py.api.types.networking_v1 import IngressClass
-from minikube_py.apiserver.local import LocalTransport
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.store.disk import DiskStore
 from tests.support.custom import (
@@ -155,5 +155,6 @@ asyncio.run(main())
 print(*(name for name in sys.modules if ".custom." in name))
 """
     assert (
-        subprocess.check_output([sys.executable, "-c", program], text=True) == "minikube_py.apiserver.custom.keeper\n"
+        subprocess.check_output([sys.executable, "-c", program], text=True)
+        == "minikube_py.apiserver.custom.crd_handler\n"
     )

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import Invalid
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.errors import Invalid
 from tests.support.samples import namespace
 
 FILES = [

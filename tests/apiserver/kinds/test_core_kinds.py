@@ -1,7 +1,7 @@
 import pytest
 
 from minikube_py.api import from_dict
-from minikube_py.api.errors import BadRequest, Invalid, NotFound
+from minikube_py.api.meta.errors import BadRequest, Invalid, NotFound
 from minikube_py.api.types import events_v1
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import Binding, ComponentStatus, ConfigMap, Endpoints, Event, Pod, Secret

@@ -5,13 +5,13 @@ from random import Random
 import pytest
 
 from minikube_py.api import replace
-from minikube_py.api.annotations import LAST_APPLIED
+from minikube_py.api.meta.annotations import LAST_APPLIED
 from minikube_py.api.types import autoscaling_v1, autoscaling_v2, core_v1, events_v1
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import ConfigMap, PodTemplate, Secret, Service
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
-from minikube_py.apiserver.patch.turns import CLIENT_SIDE
+from minikube_py.apiserver.patch.last_applied import CLIENT_SIDE
 from minikube_py.client import connect
 from tests.apiserver.test_like_kubernetes import SCALE, answer, apply, containers, create, merge, step
 from tests.support.samples import deployment_manifest, namespace, pod_spec

@@ -5,9 +5,9 @@ from copy import deepcopy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minikube_py.api.schema import schema_named
+from minikube_py.api.encoding.schema import schema_named
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.apiserver.patch.plain import json_patch, merge_patch
+from minikube_py.apiserver.patch.json_patch import json_patch, merge_patch
 from minikube_py.apiserver.patch.strategic import strategic_patch
 
 CONTAINER = schema_named(Pod.SCHEMA).child("spec").child("containers").items

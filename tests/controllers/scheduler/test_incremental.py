@@ -12,11 +12,11 @@ from minikube_py.controllers.scheduler.preemption import Plan, Preemption
 from minikube_py.controllers.scheduler.storage import Storage
 
 from minikube_py.api import Selector, from_dict, to_dict
-from minikube_py.api.nodes import HOSTNAME, ZONE
-from minikube_py.api.pods import is_tolerated, pod_requests
+from minikube_py.api.rules.nodes import HOSTNAME, ZONE
+from minikube_py.api.rules.pods import is_tolerated, pod_requests
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver.local import LocalTransport
+from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.runtime import Manager
 from tests.support.scheduling import PREFERRED, REQUIRED, apart, beside, host_port, manifest, rather, spread, term
 

@@ -3,13 +3,13 @@ from collections import Counter
 import pytest
 
 from minikube_py.api import from_dict
-from minikube_py.api.nodes import HOSTNAME, ZONE
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.rules.nodes import HOSTNAME, ZONE
+from minikube_py.api.rules.volumes import BIND_COMPLETED, SELECTED_NODE
 from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.api.volumes import BIND_COMPLETED, SELECTED_NODE
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.samples import deployment
 from tests.support.scheduling import (

@@ -8,7 +8,7 @@ from minikube_py.controllers.watchers import runs
 from minikube_py import controllers
 from minikube_py.api import ApiError, Invalid, from_dict, to_dict, with_metadata
 from minikube_py.api.addons.watchers_v1 import Interception
-from minikube_py.api.addresses import is_simulated_host
+from minikube_py.api.rules.addresses import is_simulated_host
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Secret
 from minikube_py.cluster.inprocess import in_process_cluster

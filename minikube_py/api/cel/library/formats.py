@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from minikube_py.api import names
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.library.network import parse_url
 from minikube_py.api.cel.timetext import parse_timestamp
 from minikube_py.api.cel.values import NOTHING, TYPE_NAMES, Optional
+from minikube_py.api.meta import names
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 

@@ -9,8 +9,8 @@ from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.library.parsed import define_parser
 from minikube_py.api.cel.values import TYPE_NAMES
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.semver import Semver, parse_semver
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.semver import Semver, parse_semver
 
 _NANO = 10**9
 _LONGEST = 1000

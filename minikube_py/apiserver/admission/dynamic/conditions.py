@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from minikube_py.api import cel
-from minikube_py.api.errors import aggregated
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.errors import aggregated
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.admissionregistration_v1 import MatchCondition
 from minikube_py.apiserver.admission.dynamic.subject import Subject
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import decide
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User, account_groups, account_name
 from minikube_py.apiserver.kinds.admissionregistration.expressions import CONDITION, Variables
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.registry import Registry
 
 Values = dict[str, Any]
 
@@ -46,14 +46,14 @@ def evaluate(expression: cel.Expression, values: Values, budget: cel.Budget) -> 
 
 
 def request_values(registry: Registry, subject: Subject) -> Values:
-    call = subject.attempt.call
-    authorizer = cel.AccessCheck(partial(_decide, registry, call.user))
+    ctx = subject.attrs.ctx
+    authorizer = cel.AccessCheck(partial(_decide, registry, ctx.user))
     about_this = replace(
         authorizer,
-        group=call.strategy.resource.group,
-        resource=call.strategy.resource.plural,
-        subresource=call.request.subresource,
-        namespace=call.request.namespace,
+        group=ctx.strategy.resource.group,
+        resource=ctx.strategy.resource.plural,
+        subresource=ctx.request.subresource,
+        namespace=ctx.request.namespace,
         name=subject.request.get("name", ""),
     )
     return {
@@ -73,4 +73,4 @@ def _decide(registry: Registry, user: User, check: cel.AccessCheck) -> cel.Decis
     action = Action(
         check.verb, check.group, check.resource, check.subresource, check.namespace, check.path or None, check.name
     )
-    return cel.Decision(*decide(registry, user, action))
+    return cel.Decision(*decide(registry.storage, user, action))

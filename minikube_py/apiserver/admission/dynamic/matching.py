@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.admission.chain import Attempt
 from minikube_py.apiserver.auth.user import API_SERVER
-from minikube_py.apiserver.endpoints import View
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.admission import Attributes
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
 
 Rule = v1.RuleWithOperations | v1.NamedRuleWithOperations
 
@@ -30,42 +29,38 @@ class Matcher:
         else:
             self._included = source.rules
 
-    def version_for(self, attempt: Attempt) -> Strategy[Any] | None:
+    def version_for(self, attrs: Attributes) -> Strategy[Any] | None:
         """The version in which the write is wanted, or None if it is not."""
-        if attempt.call.user is API_SERVER:  # Or a webhook that is down could keep the server from starting.
+        if attrs.ctx.user is API_SERVER:  # Or a webhook that is down could keep the server from starting.
             return None
-        wanted = self._first_covered(self._included, attempt)
-        if wanted is None or self._first_covered(self._excluded, attempt):
+        wanted = self._first_covered(self._included, attrs)
+        if wanted is None or self._first_covered(self._excluded, attrs):
             return None
-        return wanted if self._selects_namespace(attempt) and self._selects_object(attempt) else None
+        return wanted if self._selects_namespace(attrs) and self._selects_object(attrs) else None
 
-    def _first_covered(self, rules: Sequence[Rule], attempt: Attempt) -> Strategy[Any] | None:
-        own = attempt.call.strategy
-        rules = [rule for rule in rules if _covers_request(rule, attempt)]
+    def _first_covered(self, rules: Sequence[Rule], attrs: Attributes) -> Strategy[Any] | None:
+        own = attrs.ctx.strategy
+        rules = [rule for rule in rules if _covers_request(rule, attrs)]
         if any(_covers_version(rule, own) for rule in rules):
             return own
         if self._is_exact:
             return None
-        return next(
-            (each for rule in rules for each in self._equivalents(attempt) if _covers_version(rule, each)), None
-        )
+        return next((each for rule in rules for each in self._equivalents(attrs) if _covers_version(rule, each)), None)
 
-    def _equivalents(self, attempt: Attempt) -> Iterator[Strategy[Any]]:
-        stored_as, subresource = attempt.call.strategy.stored_as, attempt.call.request.subresource
-        return (
-            each for each in self._registry.catalog if each.stored_as == stored_as and subresource in each.endpoints
-        )
+    def _equivalents(self, attrs: Attributes) -> Iterator[Strategy[Any]]:
+        stored_as, subresource = attrs.ctx.strategy.stored_as, attrs.ctx.request.subresource
+        return (each for each in self._registry.catalog if each.stored_as == stored_as and subresource in each.routes)
 
-    def _selects_namespace(self, attempt: Attempt) -> bool:
-        if isinstance(obj := attempt.object or attempt.old, Namespace):
+    def _selects_namespace(self, attrs: Attributes) -> bool:
+        if isinstance(obj := attrs.object or attrs.old, Namespace):
             return self._namespaces.matches(obj.metadata.labels)
-        if not self._namespaces or not (name := attempt.call.request.namespace):
+        if not self._namespaces or not (name := attrs.ctx.request.namespace):
             return True
-        namespace = self._registry.find(Namespace, name)
+        namespace = self._registry.storage.find(Namespace, name)
         return self._namespaces.matches(namespace.metadata.labels if namespace else {})
 
-    def _selects_object(self, attempt: Attempt) -> bool:
-        return any(self._objects.matches(_labels(attempt, each)) for each in (attempt.object, attempt.old) if each)
+    def _selects_object(self, attrs: Attributes) -> bool:
+        return any(self._objects.matches(_labels(attrs, each)) for each in (attrs.object, attrs.old) if each)
 
 
 _EVERYTHING = v1.NamedRuleWithOperations(
@@ -73,23 +68,23 @@ _EVERYTHING = v1.NamedRuleWithOperations(
 )
 
 
-def _labels(attempt: Attempt, obj: Any) -> Mapping[str, str]:
-    endpoint = attempt.call.strategy.endpoints[attempt.call.request.subresource]
-    return (endpoint.read(obj) if isinstance(endpoint, View) else obj).metadata.labels
+def _labels(attrs: Attributes, obj: Any) -> Mapping[str, str]:
+    endpoint = attrs.ctx.strategy.routes[attrs.ctx.request.subresource]
+    return (endpoint.read(obj) if isinstance(endpoint, StoredSubresource) else obj).metadata.labels
 
 
-def _covers_request(rule: Rule, attempt: Attempt) -> bool:
+def _covers_request(rule: Rule, attrs: Attributes) -> bool:
     """All of the rule but its groups and versions."""
-    request, resource = attempt.call.request, attempt.call.strategy.resource
+    request, resource = attrs.ctx.request, attrs.ctx.strategy.resource
     names = rule.resource_names if isinstance(rule, v1.NamedRuleWithOperations) else ()
     return (
         any(
             plural in ("*", resource.plural) and subresource in ("*", request.subresource)
             for plural, _, subresource in (each.partition("/") for each in rule.resources)
         )
-        and _lists(rule.operations, attempt.operation)
+        and _lists(rule.operations, attrs.operation)
         and rule.scope in ("*", "Namespaced" if resource.namespaced else "Cluster")
-        and (not names or (request.name or attempt.object.metadata.name) in names)
+        and (not names or (request.name or attrs.object.metadata.name) in names)
     )
 
 

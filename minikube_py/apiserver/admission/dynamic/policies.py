@@ -4,23 +4,23 @@ from functools import cache, partial
 from typing import Any
 
 from minikube_py.api import cel
-from minikube_py.api.codec import decode, parse, to_dict
-from minikube_py.api.errors import ApiError, Cause, Forbidden, Invalid, TooLarge
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import PartialObject
-from minikube_py.api.resources import Key, Resource
-from minikube_py.api.selectors import Selector
+from minikube_py.api.encoding.codec import decode, parse, to_dict
+from minikube_py.api.meta.errors import ApiError, Cause, Forbidden, Invalid, TooLarge
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import PartialObject
+from minikube_py.api.meta.resources import Key, Resource
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types.admissionregistration_v1 import ParamKind, ParamRef
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicy as Policy
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicyBinding as Binding
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.admission.dynamic.conditions import request_values
 from minikube_py.apiserver.admission.dynamic.matching import Matcher
 from minikube_py.apiserver.admission.dynamic.programs import Program, Violation
 from minikube_py.apiserver.admission.dynamic.subject import Subject
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import Strategy
 
 _FAMILIES = {family.reason: family for family in (Forbidden, Invalid, TooLarge)}
 
@@ -38,29 +38,29 @@ class _BoundPolicy:
         self._matcher = Matcher(registry, policy.spec.match_constraints)
         self._program = cache(partial(Program, policy.spec))
 
-    async def enforce(self, attempt: Attempt) -> None:
-        if (version := self._matcher.version_for(attempt)) is None:
+    async def enforce(self, attrs: Attributes) -> None:
+        if (version := self._matcher.version_for(attrs)) is None:
             return
         name, kind = self.policy.metadata.name, self.policy.spec.param_kind
         source = _strategy_of(self._registry, kind) if kind else None
         if kind and source is None:
             wanted = f"{kind.api_version if '/' in kind.api_version else f'/{kind.api_version}'}, Kind={kind.kind}"
             why = f"failed to configure policy: failed to find resource referenced by paramKind: '{wanted}'"
-            self._fail(attempt, f"ValidatingAdmissionPolicy '{name}'", why)
+            self._fail(attrs, f"ValidatingAdmissionPolicy '{name}'", why)
             return
         for binding, matcher in self.bindings:
-            if matcher is None or matcher.version_for(attempt):
-                await self._enforce_binding(await Subject.of(attempt, version), binding, source)
+            if matcher is None or matcher.version_for(attrs):
+                await self._enforce_binding(await Subject.of(attrs, version), binding, source)
 
     async def _enforce_binding(self, subject: Subject, binding: Binding, source: Strategy[Any] | None) -> None:
-        attempt, registry, ref = subject.attempt, self._registry, binding.spec.param_ref
+        attrs, registry, ref = subject.attrs, self._registry, binding.spec.param_ref
         who = f"ValidatingAdmissionPolicy '{self.policy.metadata.name}' with binding '{binding.metadata.name}'"
         try:
-            params = await _params(registry, source, ref, attempt.call.request.namespace) if source and ref else [None]
+            params = await _params(registry, source, ref, attrs.ctx.request.namespace) if source and ref else [None]
         except _Misconfigured as error:
-            self._fail(attempt, who, f"failed to configure binding: {error}")
+            self._fail(attrs, who, f"failed to configure binding: {error}")
             return
-        namespace = registry.find(Namespace, attempt.call.request.namespace)
+        namespace = registry.storage.find(Namespace, attrs.ctx.request.namespace)
         values = request_values(registry, subject) | {"namespaceObject": namespace and to_dict(namespace)}
 
         def judge() -> None:
@@ -68,22 +68,22 @@ class _BoundPolicy:
             for each in params:
                 for violation in self._program().violations(values | {"params": each}, budget):
                     if "Deny" in binding.spec.validation_actions:
-                        raise _refusal(attempt, who, violation)
+                        raise _refusal(attrs, who, violation)
                     if "Warn" in binding.spec.validation_actions:
-                        attempt.call.warnings.append(f"Validation failed for {who}: {violation.message}")
+                        attrs.ctx.warnings.append(f"Validation failed for {who}: {violation.message}")
 
-        await attempt.call.compute(judge)
+        await attrs.ctx.compute(judge)
 
-    def _fail(self, attempt: Attempt, who: str, why: str) -> None:
+    def _fail(self, attrs: Attributes, who: str, why: str) -> None:
         if self.policy.spec.failure_policy != "Ignore":
-            raise _refusal(attempt, who, Violation(why))
+            raise _refusal(attrs, who, Violation(why))
 
 
 class Policies(Plugin):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._policies, self._bindings = (
-            registry.storage.collection(it.RESOURCE.full_name) for it in (Policy, Binding)
+            registry.storage.watch_cache(it.RESOURCE.full_name) for it in (Policy, Binding)
         )
         self._revision = -1
         self._bound: list[_BoundPolicy] = []
@@ -92,18 +92,18 @@ class Policies(Plugin):
         """A policy must not stand in the way of its own removal."""
         return resource not in (Policy.RESOURCE, Binding.RESOURCE)
 
-    async def validate(self, attempt: Attempt) -> None:
+    async def validate(self, attrs: Attributes) -> None:
         if (revision := self._policies.revision + self._bindings.revision) != self._revision:
             self._revision, self._bound = revision, self._load()
         for policy in self._bound:
-            await policy.enforce(attempt)
+            await policy.enforce(attrs)
 
     def _load(self) -> list[_BoundPolicy]:
         """A policy that has not changed keeps its compiled expressions."""
         registry, known = self._registry, {each.policy.metadata.resource_version: each for each in self._bound}
-        bindings = sorted(registry.find_all(Binding), key=lambda each: each.key)
+        bindings = sorted(registry.storage.find_all(Binding), key=lambda each: each.key)
         bound = []
-        for policy in sorted(registry.find_all(Policy), key=lambda each: each.key):
+        for policy in sorted(registry.storage.find_all(Policy), key=lambda each: each.key):
             loaded = known.get(policy.metadata.resource_version) or _BoundPolicy(registry, policy)
             loaded.bindings = [
                 (each, Matcher(registry, match) if (match := each.spec.match_resources) else None)
@@ -126,7 +126,7 @@ async def _params(registry: Registry, source: Strategy[Any], ref: ParamRef, home
     namespace = (ref.namespace or home) if source.resource.namespaced else ""
     if source.resource.namespaced and not namespace:
         raise _Misconfigured("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
-    stored, selector = registry.collection(source), Selector.of(ref.selector)
+    stored, selector = registry.watch_cache(source), Selector.of(ref.selector)
     if ref.name:
         found = [entry] if (entry := stored.get(Key(namespace, ref.name))) else []
     else:
@@ -137,7 +137,7 @@ async def _params(registry: Registry, source: Strategy[Any], ref: ParamRef, home
     return [parse(source.from_storage(each.body)) for each in await source.converted(found)]
 
 
-def _refusal(attempt: Attempt, who: str, violation: Violation) -> ApiError:
+def _refusal(attrs: Attributes, who: str, violation: Violation) -> ApiError:
     why = f"{who} denied request: {violation.message}"
-    forbidden = attempt.forbidden(why)
+    forbidden = attrs.forbidden(why)
     return _FAMILIES[violation.reason](forbidden.message, forbidden.details, [Cause("", "", why)])

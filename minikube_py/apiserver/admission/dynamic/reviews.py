@@ -5,13 +5,13 @@ from uuid import uuid4
 import msgspec
 from msgspec import Struct
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import ApiError
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.admission.dynamic.subject import Subject
-from minikube_py.apiserver.intake import check_shape
+from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
-from minikube_py.apiserver.webhook_calls import WebhookCaller, WebhookError
+from minikube_py.apiserver.registry.webhook_client import WebhookClient, WebhookError
 
 _GROUP = "admission.k8s.io"
 _MOST_WARNINGS = 100
@@ -64,14 +64,14 @@ class _Reply(Struct, rename="camel"):
     response: Verdict | None = None
 
 
-async def review(caller: WebhookCaller, webhook: Webhook, subject: Subject) -> Verdict:
+async def review(caller: WebhookClient, webhook: Webhook, subject: Subject) -> Verdict:
     """Passes on the webhook's warnings. Raises `WebhookError` if it gave no verdict."""
     version = next(each for each in webhook.admission_review_versions if each in ("v1", "v1beta1"))
     uid = str(uuid4())
     request = {"uid": uid, **subject.request, "object": subject.object, "oldObject": subject.old}
     body = encode({"kind": "AdmissionReview", "apiVersion": f"{_GROUP}/{version}", "request": request})
     try:
-        data = await caller.call(webhook.client_config, body, webhook.timeout_seconds or 10)
+        data = await caller.post(webhook.client_config, body, webhook.timeout_seconds or 10)
         check_shape(data, "the reply")
         reply = msgspec.json.decode(data, type=_Reply)
     except (WebhookError, ApiError, msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -81,7 +81,7 @@ async def review(caller: WebhookCaller, webhook: Webhook, subject: Subject) -> V
     if version == "v1" and (fault := _fault(webhook, uid, reply, verdict)):
         raise WebhookError(f"received invalid webhook response: {fault}")
     warnings = [each[:_LONGEST_WARNING] for each in verdict.warnings or () if each]
-    subject.attempt.call.warnings += warnings[:_MOST_WARNINGS]
+    subject.attrs.ctx.warnings += warnings[:_MOST_WARNINGS]
     return verdict
 
 

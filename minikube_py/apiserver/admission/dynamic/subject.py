@@ -4,41 +4,39 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from minikube_py.api.codec import encode, parse
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import with_metadata
-from minikube_py.api.resources import group_of
-from minikube_py.apiserver import bodies
-from minikube_py.apiserver.admission.chain import Attempt
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint, View
-from minikube_py.apiserver.intake import check_shape
-from minikube_py.apiserver.preconditions import addressed
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.resources import group_of
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.encoding.request_body import check_shape
+from minikube_py.apiserver.handlers.preconditions import addressed
+from minikube_py.apiserver.registry.admission import Attributes
+from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy, Subresource
 
 
 @dataclass
 class Subject:
-    attempt: Attempt
+    attrs: Attributes
     strategy: Strategy[Any]  # Of the version that is shown.
     object: Json | None
     old: Json | None
 
     @classmethod
-    async def of(cls, attempt: Attempt, strategy: Strategy[Any]) -> "Subject":
+    async def of(cls, attrs: Attributes, strategy: Strategy[Any]) -> "Subject":
         return cls(
-            attempt,
+            attrs,
             strategy,
-            await _shown(attempt.call, attempt.object, strategy),
-            await _shown(attempt.call, attempt.old, strategy),
+            await _shown(attrs.ctx, attrs.object, strategy),
+            await _shown(attrs.ctx, attrs.old, strategy),
         )
 
     @cached_property
     def request(self) -> Json:
         """An AdmissionRequest, less its UID and its objects."""
-        call, user = self.attempt.call, self.attempt.call.user
-        request, own = call.request, call.strategy
-        name = request.name or self.attempt.object.metadata.name
+        ctx, user = self.attrs.ctx, self.attrs.ctx.user
+        request, own = ctx.request, ctx.strategy
+        name = request.name or self.attrs.object.metadata.name
         who = {"username": user.name, "uid": user.uid, "groups": user.groups, "extra": dict(user.extra)}
         fields = {
             "kind": _kind(self.strategy, request.subresource),
@@ -49,54 +47,54 @@ class Subject:
             "requestSubResource": request.subresource,
             "name": name,
             "namespace": name if own.resource.full_name == "namespaces" else request.namespace,
-            "operation": self.attempt.operation,
+            "operation": self.attrs.operation,
             "userInfo": _without_empty(who),
-            "options": _options(self.attempt),
+            "options": _options(self.attrs),
         }
         return _without_empty(fields) | {"dryRun": request.dry_run}
 
     async def replace_object(self, body: bytes) -> None:
         """Makes the write be of this object. Like a client, a webhook changes only what the endpoint writes."""
-        attempt, call = self.attempt, self.attempt.call
-        own, endpoint = call.strategy, _endpoint(call)
+        attrs, ctx = self.attrs, self.attrs.ctx
+        own, endpoint = ctx.strategy, _endpoint(ctx)
         check_shape(body, "the object")
-        quiet = Call(call.user, own.resource.request("update", field_validation="Ignore"), self.strategy)
+        quiet = RequestContext(ctx.user, own.resource.request("update", field_validation="Ignore"), self.strategy)
         if endpoint.type is not None:
-            sent: Any = bodies.decode(endpoint.type, body, quiet)
+            sent: Any = decoding.decode(endpoint.type, body, quiet)
         else:
-            sent = await call.compute(lambda: self.strategy.default(self.strategy.decode(body, quiet)))
-            sent = await _converted(call, sent, self.strategy, own)
-        sent = addressed(call, sent)
-        if attempt.old is None or not isinstance(endpoint, View):
-            attempt.object = sent
+            sent = await ctx.compute(lambda: self.strategy.default(self.strategy.decode(body, quiet)))
+            sent = await _converted(ctx, sent, self.strategy, own)
+        sent = addressed(ctx, sent)
+        if attrs.old is None or not isinstance(endpoint, StoredSubresource):
+            attrs.object = sent
         elif endpoint.type is not None:
-            attempt.object = endpoint.write(own, attempt.object, sent)
+            attrs.object = endpoint.write(own, attrs.object, sent)
         else:
-            written = endpoint.write(own, attempt.old, sent)
-            attempt.object = with_metadata(written, managed_fields=sent.metadata.managed_fields)
+            written = endpoint.write(own, attrs.old, sent)
+            attrs.object = with_metadata(written, managed_fields=sent.metadata.managed_fields)
 
 
-def _endpoint(call: Call) -> Endpoint:
-    return call.strategy.endpoints[call.request.subresource]
+def _endpoint(ctx: RequestContext) -> Subresource:
+    return ctx.strategy.routes[ctx.request.subresource]
 
 
-async def _shown(call: Call, obj: Any, strategy: Strategy[Any]) -> Json | None:
+async def _shown(ctx: RequestContext, obj: Any, strategy: Strategy[Any]) -> Json | None:
     if obj is None:
         return None
-    if (endpoint := _endpoint(call)).type is None:
-        data = strategy.encode(await _converted(call, obj, call.strategy, strategy))
+    if (endpoint := _endpoint(ctx)).type is None:
+        data = strategy.encode(await _converted(ctx, obj, ctx.strategy, strategy))
     else:
-        data = encode(endpoint.read(obj) if isinstance(endpoint, View) else obj)
+        data = encode(endpoint.read(obj) if isinstance(endpoint, StoredSubresource) else obj)
     shown: Json = parse(data)
     return shown
 
 
-async def _converted(call: Call, obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Any:
-    return obj if source is target else await source.while_converting(call, lambda: target.load(source.to_storage(obj)))
+async def _converted(ctx: RequestContext, obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Any:
+    return obj if source is target else await source.while_converting(ctx, lambda: target.load(source.to_storage(obj)))
 
 
 def _kind(strategy: Strategy[Any], subresource: str) -> Json:
-    own_type = strategy.endpoints[subresource].type
+    own_type = strategy.routes[subresource].type
     empty = own_type() if own_type else strategy.empty
     return {"group": group_of(empty.api_version), "version": empty.api_version.rpartition("/")[2], "kind": empty.kind}
 
@@ -106,13 +104,13 @@ def _resource(strategy: Strategy[Any]) -> Json:
     return {"group": resource.group, "version": resource.version, "resource": resource.plural}
 
 
-def _options(attempt: Attempt) -> Json:
-    request = attempt.call.request
-    if attempt.operation == "DELETE":
-        given = bodies.parse_object(request.body or b"{}")
+def _options(attrs: Attributes) -> Json:
+    request = attrs.ctx.request
+    if attrs.operation == "DELETE":
+        given = decoding.parse_object(request.body or b"{}")
     else:
         given = _without_empty({"fieldManager": request.field_manager, "fieldValidation": request.field_validation})
-    header = {"kind": f"{attempt.operation.title()}Options", "apiVersion": "meta.k8s.io/v1"}
+    header = {"kind": f"{attrs.operation.title()}Options", "apiVersion": "meta.k8s.io/v1"}
     return given | header | ({"dryRun": ["All"]} if request.dry_run else {})
 
 

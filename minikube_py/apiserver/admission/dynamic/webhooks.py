@@ -8,24 +8,24 @@ from typing import Any, ClassVar
 import msgspec
 
 from minikube_py.api import cel
-from minikube_py.api.codec import encode, parse
-from minikube_py.api.errors import ApiError, Cause, InternalError
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import with_metadata
-from minikube_py.api.resources import Resource
+from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.meta.errors import ApiError, Cause, InternalError
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.admission.dynamic.conditions import Conditions, request_values
 from minikube_py.apiserver.admission.dynamic.matching import Matcher
 from minikube_py.apiserver.admission.dynamic.reviews import Verdict, review
 from minikube_py.apiserver.admission.dynamic.subject import Subject
-from minikube_py.apiserver.intake import check_shape
+from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.expressions import request_variables
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
-from minikube_py.apiserver.patch.ownership import is_well_formed
-from minikube_py.apiserver.patch.plain import json_patch
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.webhook_calls import WebhookError
+from minikube_py.apiserver.patch.json_patch import json_patch
+from minikube_py.apiserver.patch.managed_fields import is_well_formed
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.webhook_client import WebhookError
 
 log = logging.getLogger(__name__)
 
@@ -37,19 +37,19 @@ class _Hook:
         self._matcher = Matcher(registry, spec)
         self._conditions = cache(lambda: Conditions(spec.match_conditions, request_variables()))
 
-    async def subject_of(self, attempt: Attempt) -> Subject | None:
+    async def subject_of(self, attrs: Attributes) -> Subject | None:
         """None if the webhook does not want to hear of the write."""
-        if (version := self._matcher.version_for(attempt)) is None:
+        if (version := self._matcher.version_for(attrs)) is None:
             return None
-        subject = await Subject.of(attempt, version)
+        subject = await Subject.of(attrs, version)
         try:
-            is_wanted = not self.spec.match_conditions or await attempt.call.compute(
+            is_wanted = not self.spec.match_conditions or await attrs.ctx.compute(
                 lambda: self._conditions().hold(request_values(self._registry, subject))
             )
         except cel.CelError as error:
             if self.spec.failure_policy == "Ignore":
                 return None
-            raise attempt.forbidden(str(error)) from None
+            raise attrs.forbidden(str(error)) from None
         return subject if is_wanted else None
 
     async def ask(self, subject: Subject) -> Verdict | None:
@@ -75,7 +75,7 @@ class _Webhooks(Plugin):
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._stored = registry.storage.collection(self.kind.RESOURCE.full_name)
+        self._stored = registry.storage.watch_cache(self.kind.RESOURCE.full_name)
         self._loaded: tuple[int, list[_Hook]] = (-1, [])
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
@@ -86,7 +86,7 @@ class _Webhooks(Plugin):
         """By the name of their configuration, and within it as they are listed."""
         if self._loaded[0] != self._stored.revision:
             registry = self._registry
-            configurations: list[Any] = sorted(registry.find_all(self.kind), key=lambda each: each.key)
+            configurations: list[Any] = sorted(registry.storage.find_all(self.kind), key=lambda each: each.key)
             specs = (spec for each in configurations for spec in each.webhooks)
             hooks = [_Hook(registry, spec) for spec in specs if not registry.webhooks.skips(spec.client_config)]
             self._loaded = self._stored.revision, hooks
@@ -96,39 +96,39 @@ class _Webhooks(Plugin):
 class MutatingWebhooks(_Webhooks):
     kind = v1.MutatingWebhookConfiguration
 
-    async def mutate(self, attempt: Attempt) -> None:
+    async def mutate(self, attrs: Attributes) -> None:
         if not (hooks := self._hooks()):
             return
-        original = attempt.object
+        original = attrs.object
         last_saw: dict[_Hook, Any] = {}
         for hook in hooks:
-            was_called = await _mutate_by(hook, attempt)
+            was_called = await _mutate_by(hook, attrs)
             if was_called and getattr(hook.spec, "reinvocation_policy", None) == "IfNeeded":
-                last_saw[hook] = attempt.object
-        if attempt.object is original:
+                last_saw[hook] = attrs.object
+        if attrs.object is original:
             return
         # What a webhook has added, such as a container, gets what the built-in plugins give.
-        await self._registry.admission.mutate_before(self, attempt)
+        await self._registry.admission.mutate_before(self, attrs)
         for hook, seen in last_saw.items():
-            if attempt.object != seen:
-                await _mutate_by(hook, attempt)
+            if attrs.object != seen:
+                await _mutate_by(hook, attrs)
 
 
 class ValidatingWebhooks(_Webhooks):
     kind = v1.ValidatingWebhookConfiguration
 
-    async def validate(self, attempt: Attempt) -> None:
+    async def validate(self, attrs: Attributes) -> None:
         if not (hooks := self._hooks()):
             return
-        wanted = [(hook, subject) for hook in hooks if (subject := await hook.subject_of(attempt))]
+        wanted = [(hook, subject) for hook in hooks if (subject := await hook.subject_of(attrs))]
         for outcome in await asyncio.gather(*(hook.ask(subject) for hook, subject in wanted), return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
 
 
-async def _mutate_by(hook: _Hook, attempt: Attempt) -> bool:
+async def _mutate_by(hook: _Hook, attrs: Attributes) -> bool:
     """Says whether the webhook was called."""
-    if (subject := await hook.subject_of(attempt)) is None:
+    if (subject := await hook.subject_of(attrs)) is None:
         return False
     if (verdict := await hook.ask(subject)) and verdict.patch:
         try:
@@ -144,7 +144,7 @@ async def _mutate_by(hook: _Hook, attempt: Attempt) -> bool:
 
 async def _patch(name: str, subject: Subject, operations: list[Json]) -> None:
     """As in Kubernetes, no manager owns what a webhook adds, and a patch that does not fit is never ignored."""
-    attempt, before = subject.attempt, subject.attempt.object
+    attrs, before = subject.attrs, subject.attrs.object
     if before is None:
         raise _internal(
             f'admission webhook "{name}" attempted to modify the object, which is not supported for this operation'
@@ -155,9 +155,9 @@ async def _patch(name: str, subject: Subject, operations: list[Json]) -> None:
             await subject.replace_object(patched)
     except ApiError as error:
         raise _internal(f'the patch from admission webhook "{name}" does not fit: {error.message}') from None
-    if not is_well_formed(attempt.object.metadata.managed_fields):
-        attempt.call.warnings.append(f'admission webhook "{name}" made .metadata.managedFields invalid, so it is kept')
-        attempt.object = with_metadata(attempt.object, managed_fields=before.metadata.managed_fields)
+    if not is_well_formed(attrs.object.metadata.managed_fields):
+        attrs.ctx.warnings.append(f'admission webhook "{name}" made .metadata.managedFields invalid, so it is kept')
+        attrs.object = with_metadata(attrs.object, managed_fields=before.metadata.managed_fields)
 
 
 def _internal(message: str) -> InternalError:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from math import inf
 from typing import NamedTuple
 
-from minikube_py.api.errors import Cause
-from minikube_py.apiserver import validation as check
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
 
 PREFIX = "pod-security.kubernetes.io/"
 LEVELS = ("privileged", "baseline", "restricted")  # From the most lenient.

@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from operator import attrgetter
 
-from minikube_py.api.codec import decode
-from minikube_py.api.errors import Invalid
-from minikube_py.api.resources import Resource
+from minikube_py.api.encoding.codec import decode
+from minikube_py.api.meta.errors import Invalid
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Namespace, Pod, PodTemplate, PodTemplateSpec, ReplicationController
-from minikube_py.apiserver.admission.chain import Attempt, Plugin
 from minikube_py.apiserver.admission.pod_security.labels import Standard, enforced, label_errors, warned_of
 from minikube_py.apiserver.admission.pod_security.standards import violations
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.registry import Registry
 
 _MOST_PODS_CHECKED = 3000
 _TEMPLATES = {
@@ -31,8 +31,8 @@ class _InNamespace(Plugin):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
-    def _labels(self, attempt: Attempt) -> Mapping[str, str]:
-        namespace = self._registry.find(Namespace, attempt.call.request.namespace)
+    def _labels(self, attrs: Attributes) -> Mapping[str, str]:
+        namespace = self._registry.storage.find(Namespace, attrs.ctx.request.namespace)
         return namespace.metadata.labels if namespace else {}
 
 
@@ -40,15 +40,15 @@ class PodSecurity(_InNamespace):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == Pod.RESOURCE and subresource in ("", "ephemeralcontainers") and operation != "DELETE"
 
-    async def validate(self, attempt: Attempt) -> None:
+    async def validate(self, attrs: Attributes) -> None:
         # A pod that is already there must still be able to change its labels and lose its finalizers.
-        if attempt.old and _images(attempt.old) == _images(attempt.object):
+        if attrs.old and _images(attrs.old) == _images(attrs.object):
             return
-        labels = self._labels(attempt)
-        if verdict := _verdict(enforced(labels), attempt.object):
-            raise attempt.forbidden(f"violates {verdict}")
-        if verdict := _verdict(warned_of(labels), attempt.object):
-            attempt.call.warnings.append(f"would violate {verdict}")
+        labels = self._labels(attrs)
+        if verdict := _verdict(enforced(labels), attrs.object):
+            raise attrs.forbidden(f"violates {verdict}")
+        if verdict := _verdict(warned_of(labels), attrs.object):
+            attrs.ctx.warnings.append(f"would violate {verdict}")
 
 
 class TemplateSecurity(_InNamespace):
@@ -57,10 +57,10 @@ class TemplateSecurity(_InNamespace):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource in _TEMPLATES and not subresource and operation != "DELETE"
 
-    async def validate(self, attempt: Attempt) -> None:
-        template = _TEMPLATES[attempt.call.strategy.resource](attempt.object)
-        if verdict := _verdict(warned_of(self._labels(attempt)), template):
-            attempt.call.warnings.append(f"would violate {verdict}")
+    async def validate(self, attrs: Attributes) -> None:
+        template = _TEMPLATES[attrs.ctx.strategy.resource](attrs.object)
+        if verdict := _verdict(warned_of(self._labels(attrs)), template):
+            attrs.ctx.warnings.append(f"would violate {verdict}")
 
 
 class PodSecurityLabels(Plugin):
@@ -70,17 +70,17 @@ class PodSecurityLabels(Plugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == Namespace.RESOURCE and not subresource and operation != "DELETE"
 
-    async def validate(self, attempt: Attempt) -> None:
-        name, labels = attempt.object.metadata.name, attempt.object.metadata.labels
-        before = attempt.old.metadata.labels if attempt.old else {}
+    async def validate(self, attrs: Attributes) -> None:
+        name, labels = attrs.object.metadata.name, attrs.object.metadata.labels
+        before = attrs.old.metadata.labels if attrs.old else {}
         if (errors := list(label_errors(labels))) and errors != list(label_errors(before)):
             raise Invalid.of(Namespace.RESOURCE.kind, "", name, errors)
         old, new = enforced(before), enforced(labels)
         if new.strictness > old.strictness or (new.strictness and new.version != old.version):
-            attempt.call.warnings += [each async for each in self._about_existing_pods(name, new)]
+            attrs.ctx.warnings += [each async for each in self._about_existing_pods(name, new)]
 
     async def _about_existing_pods(self, namespace: str, standard: Standard) -> AsyncIterator[str]:
-        pods = list(self._registry.storage.collection(Pod.RESOURCE.full_name).entries(namespace))
+        pods = list(self._registry.storage.watch_cache(Pod.RESOURCE.full_name).entries(namespace))
         offenders = defaultdict(list)
         for entry in pods[:_MOST_PODS_CHECKED]:
             await asyncio.sleep(0)  # Others are served meanwhile.

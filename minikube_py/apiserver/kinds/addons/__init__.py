@@ -6,7 +6,7 @@ from minikube_py.apiserver.kinds.addons.metrics import NodeUsage, PodUsage
 from minikube_py.apiserver.kinds.addons.pod_behaviors import PodBehaviors
 from minikube_py.apiserver.kinds.addons.relays import Relays
 from minikube_py.apiserver.kinds.addons.watchers import Interceptions, Runbooks, WatchedClusters, Watchers
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 STRATEGIES: list[Strategy[Any]] = [
     PodBehaviors(),

@@ -6,36 +6,34 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.addons.metrics_v1beta1 import NodeMetrics, PodMetrics
-from minikube_py.api.codec import encode, strict_decoder
-from minikube_py.api.errors import NotFound
+from minikube_py.api.encoding.codec import encode, strict_decoder
+from minikube_py.api.kubelet import UsageQuestion
 from minikube_py.api.messages import Response
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.questions import UsageQuestion
-from minikube_py.apiserver.cache import Entry
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.selection import Selection
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.switchboard import Line
-from minikube_py.apiserver.tables import Column
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.apiserver.encoding.tables import Column
+from minikube_py.apiserver.registry.kubelet_connections import KubeletConnection
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.selection import Selection
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.storage.watch_cache import Entry
 
 
-class _Measure(Endpoint):
+class _Measure(SubresourceHandler):
     name = ""
     verbs = ("get", "list")
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        request, kind, selection = call.request, call.strategy.type, Selection(call)
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        request, kind, selection = ctx.request, ctx.strategy.type, Selection(ctx)
         question = UsageQuestion(
             of_nodes=kind is NodeMetrics, namespace=request.namespace, label_selector=request.label_selector
         )
 
-        async def ask(line: Line) -> Any:
+        async def ask(line: KubeletConnection) -> Any:
             return strict_decoder(list[kind])(b"".join([piece async for piece in line.ask(question)]))  # type: ignore[valid-type]
 
         # An agent that has gone or is paused leaves out its own nodes, and no more.
-        answers = await asyncio.gather(*map(ask, registry.switchboard.lines()), return_exceptions=True)
+        answers = await asyncio.gather(*map(ask, registry.kubelets.lines()), return_exceptions=True)
         failures = [each for each in answers if isinstance(each, BaseException)]
         if len(failures) == len(answers):
             raise failures[0]
@@ -43,10 +41,10 @@ class _Measure(Endpoint):
         entries = (Entry(key, 0, encode(measured[key]), 0) for key in sorted(measured))
         bodies = [entry.body for entry in filter(selection.matches, entries)]
         if request.verb == "list":
-            return registry.respond_with_list(call, bodies, {}, 0)
+            return registry.respond_with_list(ctx, bodies, {}, 0)
         if not bodies:
-            raise NotFound.of(replace(kind.RESOURCE, plural=kind.RESOURCE.kind.lower()), str(call.key))
-        return registry.respond(call, bodies[0], 0)
+            raise NotFound.of(replace(kind.RESOURCE, plural=kind.RESOURCE.kind.lower()), str(ctx.key))
+        return registry.respond(ctx, bodies[0], 0)
 
 
 def _pod_total(pod: PodMetrics, resource: str) -> Quantity:

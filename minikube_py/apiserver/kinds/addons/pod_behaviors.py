@@ -1,15 +1,15 @@
 """PodBehaviors."""
 
-from minikube_py.api import names
 from minikube_py.api.addons.mkp_v1 import NEVER, ContainerExit, ContainerMatch, PodBehavior
-from minikube_py.api.codec import to_dict
-from minikube_py.api.selectors import Selector
-from minikube_py.api.times import parse_duration
-from minikube_py.apiserver import validation as check
+from minikube_py.api.encoding.codec import to_dict
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.meta.validation import Errors
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.checks import optional_name
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
 
 _LONGEST_SECONDS = 100 * 365 * 86400
 

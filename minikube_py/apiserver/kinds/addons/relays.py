@@ -1,26 +1,24 @@
 """Relays: the node agents' side of the switchboard."""
 
 from minikube_py.api.addons.mkp_v1 import Relay
-from minikube_py.api.errors import BadRequest
 from minikube_py.api.messages import Response
-from minikube_py.apiserver import bodies
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
-class _Connect(Endpoint):
+class _Connect(SubresourceHandler):
     name = ""
     verbs = ("create", "update")
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        if call.request.dry_run:
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        if ctx.request.dry_run:
             raise BadRequest("dryRun is not supported for relays")
-        piece = bodies.decode(Relay, call.request.body, call)
-        if call.request.verb == "create":
-            return Response(b"", stream=registry.switchboard.connect(piece.data.decode(errors="replace")))
-        await registry.switchboard.deliver(call.request.name, piece)
+        piece = decoding.decode(Relay, ctx.request.body, ctx)
+        if ctx.request.verb == "create":
+            return Response(b"", stream=registry.kubelets.connect(piece.data.decode(errors="replace")))
+        await registry.kubelets.deliver(ctx.request.name, piece)
         return Response(b"{}")
 
 

@@ -5,20 +5,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
 from minikube_py.api.addons import watchers_v1 as v1
-from minikube_py.api.objects import find_condition
-from minikube_py.api.times import parse_duration
-from minikube_py.api.watching import RuleError, compile_when
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.watchers import RuleError, compile_when
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.core.pods.gates import without_gated_fields
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _HEADER = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
@@ -91,7 +91,7 @@ def _secret_errors(path: str, source: v1.SecretKey) -> Errors:
 
 class Watchers(Strategy[v1.Watcher]):
     type = v1.Watcher
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     counts_generations = True
     columns = (
         Column("Kinds", lambda each, _: ",".join(kind.kind for kind in each.spec.resources)),
@@ -156,16 +156,16 @@ def _kind_errors(kinds: tuple[v1.WatchedKind, ...]) -> Errors:
         seen.add((group, each.kind))
 
 
-def _call_errors(call: v1.RunbookCall) -> Errors:
-    yield from required_name("spec.runbook.name", call.name, names.dns_subdomain)
-    for name in call.parameters:
+def _call_errors(ctx: v1.RunbookCall) -> Errors:
+    yield from required_name("spec.runbook.name", ctx.name, names.dns_subdomain)
+    for name in ctx.parameters:
         yield from _variable_errors("spec.runbook.parameters", name)
 
 
 class Interceptions(Strategy[v1.Interception]):
     type = v1.Interception
     name_check = staticmethod(names.dns_label)
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     counts_generations = True
     selectable_fields = {
         "spec.watcher": lambda each: each.spec.watcher,
@@ -206,7 +206,7 @@ class Interceptions(Strategy[v1.Interception]):
 
 class WatchedClusters(Strategy[v1.WatchedCluster]):
     type = v1.WatchedCluster
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     counts_generations = True
     columns = (
         _STATE,

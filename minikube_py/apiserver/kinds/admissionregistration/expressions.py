@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from functools import cache
 
 from minikube_py.api import cel
-from minikube_py.api.fields import Json
-from minikube_py.api.schema import Schema, schema_named
+from minikube_py.api.encoding.schema import Schema, schema_named
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.kinds.checks import indexed
 from minikube_py.apiserver.kinds.expressions import Compiler
-from minikube_py.apiserver.validation import Errors
 
 Variables = Mapping[str, str | cel.Typed]
 

@@ -2,11 +2,11 @@
 
 import re
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.endpoints import STATUS_ALONE
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
 from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.checks import (
@@ -18,9 +18,9 @@ from minikube_py.apiserver.kinds.checks import (
     required_choice,
     required_name,
 )
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 _MOST_AUDIT_ANNOTATIONS = 20
 _LONGEST_AUDIT_EXPRESSION = 5 * 1024

@@ -2,16 +2,16 @@
 
 from typing import TypeVar
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
 from minikube_py.apiserver.kinds.checks import domain_errors, duplicates, indexed
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.webhook_clients import client_config_errors, review_version_errors
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
 
 Configuration = TypeVar("Configuration", bound=v1.MutatingWebhookConfiguration | v1.ValidatingWebhookConfiguration)
 Webhook = v1.MutatingWebhook | v1.ValidatingWebhook

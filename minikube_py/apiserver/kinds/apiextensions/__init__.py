@@ -3,6 +3,6 @@
 from typing import Any
 
 from minikube_py.apiserver.kinds.apiextensions.definitions import CustomResourceDefinitions
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 STRATEGIES: list[Strategy[Any]] = [CustomResourceDefinitions()]

@@ -2,18 +2,18 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import condition_holds, find_condition, with_metadata
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import condition_holds, find_condition, with_metadata
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import fill, with_defaults
-from minikube_py.apiserver.endpoints import STATUS_ALONE
 from minikube_py.apiserver.kinds.apiextensions import naming
 from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
 from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
 from minikube_py.apiserver.kinds.checks import indexed, required_choice
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import fill, with_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 

@@ -7,14 +7,14 @@ from typing import Any
 from msgspec import ValidationError
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, parse, strict_decoder, to_dict
-from minikube_py.api.conform import conform, json_type
-from minikube_py.api.errors import BadRequest
-from minikube_py.api.fields import Json
-from minikube_py.api.schema import schema_named
+from minikube_py.api.encoding.codec import encode, parse, strict_decoder, to_dict
+from minikube_py.api.encoding.conform import conform, json_type
+from minikube_py.api.encoding.schema import schema_named
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceValidation, JSONSchemaProps
 from minikube_py.apiserver.kinds.apiextensions.versions import Version, distinct_parts
-from minikube_py.apiserver.validation import Errors
 
 _PROPS = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaProps"
 
@@ -54,24 +54,24 @@ def _read(value: Any, name: str) -> Any:
 
 
 def schema_errors(versions: Sequence[Version]) -> Errors:
-    from minikube_py.apiserver.custom import schema_checks
-    from minikube_py.apiserver.custom.nodes import root_of
+    from minikube_py.apiserver.kinds.apiextensions.schema import checks
+    from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
 
     schemas = distinct_parts(versions, "schema", lambda each: each.schema)
     for index, (path, schema) in enumerate(schemas):
         if schema and schema.open_api_v3_schema:
             users = versions if len(schemas) == 1 else [versions[index]]
             has_status = any(each.subresources and each.subresources.status is not None for each in users)
-            yield from schema_checks.schema_errors(root_of(schema), f"{path}.openAPIV3Schema", has_status)
+            yield from checks.schema_errors(root_of(schema), f"{path}.openAPIV3Schema", has_status)
     selectable = distinct_parts(versions, "selectableFields", lambda each: each.selectable_fields)
     for index, version in enumerate(versions):
         if version.selectable_fields and (index == 0 or len(schemas) > 1 or len(selectable) > 1):
             path, fields = selectable[index % len(selectable)]
-            yield from schema_checks.selectable_errors(path, fields, root_of(version.schema))
+            yield from checks.selectable_errors(path, fields, root_of(version.schema))
 
 
 def schema_warnings(versions: Sequence[Version]) -> list[str]:
-    from minikube_py.apiserver.custom.nodes import root_of
-    from minikube_py.apiserver.custom.schema_checks import format_warnings
+    from minikube_py.apiserver.kinds.apiextensions.schema.checks import format_warnings
+    from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
 
     return [warning for each in versions for warning in format_warnings(root_of(each.schema))]

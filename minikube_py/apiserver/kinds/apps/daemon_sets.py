@@ -2,20 +2,20 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.objects import with_metadata
-from minikube_py.api.quantity import equivalent
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetSpec, DaemonSetUpdateStrategy, RollingUpdateDaemonSet
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column, format_labels
 from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
-from minikube_py.apiserver.tables import AGE, Column, format_labels
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _COUNTS = (
@@ -44,7 +44,7 @@ def _strategy(strategy: DaemonSetUpdateStrategy) -> DaemonSetUpdateStrategy:
 
 class DaemonSets(Workload[DaemonSet]):
     type = DaemonSet
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = (
         Column("Desired", lambda each, _: each.status.desired_number_scheduled, "integer"),
         Column("Current", lambda each, _: each.status.current_number_scheduled, "integer"),
@@ -57,9 +57,9 @@ class DaemonSets(Workload[DaemonSet]):
     )
     names_its_pods = False
 
-    def prepare_create(self, daemon_set: DaemonSet, call: Call) -> DaemonSet:
+    def prepare_create(self, daemon_set: DaemonSet, ctx: RequestContext) -> DaemonSet:
         return _at_template_generation(
-            super().prepare_create(daemon_set, call), max(_template_generation(daemon_set), 1)
+            super().prepare_create(daemon_set, ctx), max(_template_generation(daemon_set), 1)
         )
 
     def prepare_update(self, old: DaemonSet, new: DaemonSet) -> DaemonSet:

@@ -4,7 +4,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.quantity import equivalent
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apps_v1 import (
     Deployment,
     DeploymentSpec,
@@ -13,15 +15,13 @@ from minikube_py.api.types.apps_v1 import (
     ReplicaSetSpec,
     RollingUpdateDeployment,
 )
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.endpoints import Scaling, Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
 
 constant_defaults(DeploymentSpec, replicas=1, revision_history_limit=10, progress_deadline_seconds=600)
 constant_defaults(ReplicaSetSpec, replicas=1)
@@ -36,7 +36,7 @@ def _strategy(strategy: DeploymentStrategy) -> DeploymentStrategy:
     return replace(strategy, rolling_update=bounds)
 
 
-class _ReplicaStatus(Status):
+class _ReplicaStatus(StatusSubresource):
     def prepare(self, strategy: Strategy[Any], old: Any, new: Any) -> Any:
         # This field's feature gate is off in Kubernetes 1.34.
         return replace(new, status=replace(new.status, terminating_replicas=None))
@@ -44,7 +44,7 @@ class _ReplicaStatus(Status):
 
 class Deployments(Workload[Deployment]):
     type = Deployment
-    subresources = (_ReplicaStatus(keeps=("labels",), has_defaults=False), Scaling())
+    subresources = (_ReplicaStatus(keeps=("labels",), has_defaults=False), ScaleSubresource())
     columns = (
         Column("Ready", lambda each, _: f"{each.status.ready_replicas}/{each.spec.replicas}"),
         Column("Up-to-date", lambda each, _: each.status.updated_replicas),
@@ -90,7 +90,7 @@ def _strategy_errors(strategy: DeploymentStrategy) -> Errors:
 
 class ReplicaSets(Workload[ReplicaSet]):
     type = ReplicaSet
-    subresources = (_ReplicaStatus(has_defaults=False), Scaling())
+    subresources = (_ReplicaStatus(has_defaults=False), ScaleSubresource())
     columns = (*workloads.REPLICA_COLUMNS, *TEMPLATE_COLUMNS)
 
     def validate(self, replica_set: ReplicaSet) -> Errors:

@@ -1,12 +1,12 @@
 """ControllerRevisions: the earlier templates of a StatefulSet or a DaemonSet."""
 
-from minikube_py.api.objects import controller_of
-from minikube_py.api.resources import group_of, qualified
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import controller_of
+from minikube_py.api.meta.resources import group_of, qualified
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apps_v1 import ControllerRevision
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
+from minikube_py.apiserver.registry.strategy import Strategy
 
 
 def _controller(revision: ControllerRevision, now: float) -> str:

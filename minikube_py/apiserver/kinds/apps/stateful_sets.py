@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.quantity import equivalent
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apps_v1 as apps
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.endpoints import Scaling, Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import count_errors, indexed, optional_name
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
 from minikube_py.apiserver.kinds.core.workloads import Workload
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
 
 _FIXED_FIELDS = ("selector", "volume_claim_templates", "service_name", "pod_management_policy")
 _CHANGEABLE = (
@@ -57,7 +57,7 @@ def _strategy(strategy: apps.StatefulSetUpdateStrategy) -> apps.StatefulSetUpdat
 class StatefulSets(Workload[apps.StatefulSet]):
     type = apps.StatefulSet
     name_check = staticmethod(names.dns_label)
-    subresources = (Status(), Scaling())
+    subresources = (StatusSubresource(), ScaleSubresource())
     columns = (
         Column("Ready", lambda each, _: f"{each.status.ready_replicas}/{each.spec.replicas}"),
         AGE,

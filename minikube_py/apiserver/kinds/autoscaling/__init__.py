@@ -3,6 +3,6 @@
 from typing import Any
 
 from minikube_py.apiserver.kinds.autoscaling import v1, v2
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 STRATEGIES: list[Strategy[Any]] = [v2.Autoscalers(), v1.Autoscalers()]

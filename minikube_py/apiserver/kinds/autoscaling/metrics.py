@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import autoscaling_v2 as v2
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import (
     alternatives,
     by_json_name,
@@ -14,7 +15,6 @@ from minikube_py.apiserver.kinds.checks import (
     required_name,
 )
 from minikube_py.apiserver.kinds.core.amounts import container_resource_name_errors
-from minikube_py.apiserver.validation import Errors
 
 # The field that each type of metric fills in.
 SOURCES = {

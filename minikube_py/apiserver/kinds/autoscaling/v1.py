@@ -6,18 +6,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode, from_dict, parse
-from minikube_py.api.errors import ApiError
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import with_metadata
+from minikube_py.api.encoding.codec import encode, from_dict, parse
+from minikube_py.api.meta.errors import ApiError
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.autoscaling_v1 import HorizontalPodAutoscaler as Autoscaler
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.endpoints import Status
 from minikube_py.apiserver.kinds.autoscaling import v2
 from minikube_py.apiserver.kinds.autoscaling.metrics import SOURCES, cpu_metric
 from minikube_py.apiserver.kinds.cells import columns_through
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _PREFIX = "autoscaling.alpha.kubernetes.io/"
 _CARRIED = {
@@ -136,7 +136,7 @@ def _carried_value(name: str, value: Any) -> Any:
 
 class Autoscalers(Strategy[Autoscaler]):
     type = Autoscaler
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = columns_through(_to_v2, _STORED.columns)
 
     def default(self, autoscaler: Autoscaler) -> Autoscaler:

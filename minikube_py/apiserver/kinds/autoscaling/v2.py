@@ -2,16 +2,15 @@
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import autoscaling_v2 as v2
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric, format_targets, metric_errors, reference_errors
 from minikube_py.apiserver.kinds.checks import alternatives, count_errors, indexed, positive
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 Autoscaler = v2.HorizontalPodAutoscaler
 
@@ -32,7 +31,7 @@ def _behavior(behavior: v2.HorizontalPodAutoscalerBehavior) -> v2.HorizontalPodA
 
 class Autoscalers(Strategy[Autoscaler]):
     type = Autoscaler
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = (
         Column("Reference", lambda each, _: f"{each.spec.scale_target_ref.kind}/{each.spec.scale_target_ref.name}"),
         Column("Targets", format_targets),
@@ -42,7 +41,7 @@ class Autoscalers(Strategy[Autoscaler]):
         AGE,
     )
 
-    def prepare_create(self, autoscaler: Autoscaler, call: Call) -> Autoscaler:
+    def prepare_create(self, autoscaler: Autoscaler, ctx: RequestContext) -> Autoscaler:
         return _without_tolerance(autoscaler)
 
     def prepare_update(self, old: Autoscaler, new: Autoscaler) -> Autoscaler:

@@ -8,19 +8,19 @@ from zoneinfo import available_timezones
 
 from msgspec.structs import replace
 
-from minikube_py.api.schedules import MACROS
-from minikube_py.api.times import parse_duration
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.cron import MACROS
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
-from minikube_py.apiserver.tables import AGE, NONE, Column, since
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _LONGEST_NAME = 52  # A Job's name adds 11 characters, and must fit in a label.
 # cronsim knows more than Kubernetes: `L`, `#`, and 7 for Sunday.
@@ -41,7 +41,7 @@ def _last_schedule(cron_job: CronJob, now: float) -> str:
 
 class CronJobs(workloads.Workload[CronJob]):
     type = CronJob
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = (
         Column("Schedule", lambda each, _: each.spec.schedule),
         Column("Timezone", lambda each, _: each.spec.time_zone or NONE),

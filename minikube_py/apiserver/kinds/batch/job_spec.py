@@ -1,10 +1,11 @@
 """The spec of a Job, which a CronJob embeds."""
 
-from minikube_py.api import names
-from minikube_py.api.jobs import parse_indexes
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.jobs import parse_indexes
 from minikube_py.api.types import batch_v1 as batch
 from minikube_py.api.types.core_v1 import PodSpec
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import (
     at_most,
     count_errors,
@@ -17,7 +18,6 @@ from minikube_py.apiserver.kinds.checks import (
     short_enough,
 )
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
-from minikube_py.apiserver.validation import Errors
 
 _COUNTS = (
     "parallelism",

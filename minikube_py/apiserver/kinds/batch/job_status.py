@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
-from minikube_py.api.jobs import parse_indexes
-from minikube_py.api.objects import condition_holds
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.jobs import parse_indexes
 from minikube_py.api.types.batch_v1 import Job, JobStatus
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import count_errors, indexed, invalid_as_a_whole, repeats
-from minikube_py.apiserver.validation import Errors
 
 _FINAL = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet")
 _EXCLUSIVE = {

@@ -2,24 +2,24 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.objects import condition_holds
-from minikube_py.api.quantity import equivalent
-from minikube_py.api.selectors import Selector
-from minikube_py.api.times import format_age
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.times import format_age
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodConditionsPattern
 from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
 from minikube_py.apiserver.kinds.checks import INT32_MAX, by_json_name
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _UID_LABEL = "batch.kubernetes.io/controller-uid"
 _FIXED_FIELDS = ("selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy")
@@ -68,7 +68,7 @@ def _duration(job: Job, now: float) -> str:
 
 class Jobs(workloads.Workload[Job]):
     type = Job
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = (
         Column("Status", _status),
         Column("Completions", _completions),
@@ -83,8 +83,8 @@ class Jobs(workloads.Workload[Job]):
         job = super().default(job)
         return replace(job, metadata=fill(job.metadata, labels=job.spec.template.metadata.labels))
 
-    def prepare_create(self, job: Job, call: Call) -> Job:
-        job = super().prepare_create(job, call)
+    def prepare_create(self, job: Job, ctx: RequestContext) -> Job:
+        job = super().prepare_create(job, ctx)
         if job.spec.manual_selector:
             return job
         spec, template = job.spec, job.spec.template

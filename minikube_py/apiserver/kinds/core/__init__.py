@@ -17,7 +17,7 @@ from minikube_py.apiserver.kinds.core.templates import PodTemplates, Replication
 from minikube_py.apiserver.kinds.core.top_level_bindings import Bindings
 from minikube_py.apiserver.kinds.core.volume_claims import PersistentVolumeClaims
 from minikube_py.apiserver.kinds.core.volumes import PersistentVolumes
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 STRATEGIES: list[Strategy[Any]] = [
     Bindings(),

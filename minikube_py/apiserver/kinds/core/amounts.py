@@ -1,10 +1,10 @@
 """The names of resources such as `cpu` and `example.com/gpu`, and the amounts that each allows."""
 
-from minikube_py.api import names
-from minikube_py.api.quantity import Quantity
-from minikube_py.api.usage import COMPUTE, COMPUTE_IN_QUOTAS, COUNTED_BY_PLURAL
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.validation import Errors
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.quota_usage import COMPUTE, COMPUTE_IN_QUOTAS, COUNTED_BY_PLURAL
 
 HUGE_PAGES = "hugepages-"
 _COUNTED = COUNTED_BY_PLURAL | {"services.nodeports", "services.loadbalancers"}

@@ -2,48 +2,47 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.errors import BadRequest, Conflict, NotFound
 from minikube_py.api.messages import Response
-from minikube_py.api.objects import with_condition, with_metadata
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
+from minikube_py.api.meta.objects import with_condition, with_metadata
 from minikube_py.api.types.core_v1 import Binding, Pod, PodCondition
-from minikube_py.apiserver import bodies
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.cache import Entry
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.deletion import success
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.preconditions import check_preconditions
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.handlers.deletion import success
+from minikube_py.apiserver.handlers.preconditions import check_preconditions
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.storage.watch_cache import Entry
 
 _BINDINGS = replace(Pod.RESOURCE, plural="pods/binding")
 
 
-class Bind(Endpoint):
+class Bind(SubresourceHandler):
     name = "binding"
     verbs = ("create",)
     type = Binding
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        binding = bodies.decode(Binding, call.request.body, call)
-        if binding.metadata.name != call.request.name:
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        binding = decoding.decode(Binding, ctx.request.body, ctx)
+        if binding.metadata.name != ctx.request.name:
             raise BadRequest("name in URL does not match name in Binding object")
-        binding = await registry.admission.admit(call, binding)
+        binding = await registry.admission.admit(ctx, binding)
         check.refuse(binding, _errors(binding))
 
-        async def attempt(entry: Entry | None) -> Response:
+        async def try_write(entry: Entry | None) -> Response:
             if entry is None:
-                raise NotFound.of(Pod.RESOURCE, call.request.name)
-            pod = call.strategy.load(entry.body)
-            check_preconditions(call, pod, binding.metadata.uid, binding.metadata.resource_version)
+                raise NotFound.of(Pod.RESOURCE, ctx.request.name)
+            pod = ctx.strategy.load(entry.body)
+            check_preconditions(ctx, pod, binding.metadata.uid, binding.metadata.resource_version)
             if obstacle := _obstacle(pod):
                 raise Conflict.of(_BINDINGS, pod.metadata.name, f"pod {pod.metadata.name} {obstacle}")
             scheduled = PodCondition(
                 type="PodScheduled", status="True", last_transition_time=registry.clock.timestamp()
             )
-            _, revision = await registry.commit(call, _bound(pod, binding, scheduled), entry.revision)
-            return Response(b"" if call.request.view == "none" else success(code=201), 201, revision)
+            _, revision = await registry.commit(ctx, _bound(pod, binding, scheduled), entry.revision)
+            return Response(b"" if ctx.request.view == "none" else success(code=201), 201, revision)
 
-        return await registry.until_committed(call, attempt)
+        return await registry.guaranteed_update(ctx, try_write)
 
 
 def _errors(binding: Binding) -> check.Errors:

@@ -2,46 +2,44 @@
 
 from contextlib import suppress
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import NotFound
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
-from minikube_py.api.resources import Key
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ComponentCondition, ComponentStatus
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver.cache import Entry
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.presenter import Presenter
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.selection import Selection
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import Column
+from minikube_py.apiserver.encoding.tables import Column
+from minikube_py.apiserver.registry.presenter import Presenter
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.selection import Selection
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.storage.watch_cache import Entry
 from minikube_py.store import CompareFailed, StoreError
 
 
-class _Probe(Endpoint):
+class _Probe(SubresourceHandler):
     name = ""
     verbs = ("get", "list")
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        problems = _leader_problems(registry) | {"etcd-0": await _store_problem(registry, call)}
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        problems = _leader_problems(registry) | {"etcd-0": await _store_problem(registry, ctx)}
         entries = (Entry(Key("", name), 0, encode(_status(name, problem)), 0) for name, problem in problems.items())
-        bodies = [entry.body for entry in filter(Selection(call).matches, entries)]
-        presenter = Presenter(call, registry.clock)
-        if call.request.verb == "list":
-            return Response(presenter.many(bodies, {}), warnings=tuple(call.warnings))
+        bodies = [entry.body for entry in filter(Selection(ctx).matches, entries)]
+        presenter = Presenter(ctx, registry.clock)
+        if ctx.request.verb == "list":
+            return Response(presenter.many(bodies, {}), warnings=tuple(ctx.warnings))
         if not bodies:
-            raise NotFound.of(ComponentStatus.RESOURCE, call.request.name)
-        return registry.respond(call, bodies[0], 0)
+            raise NotFound.of(ComponentStatus.RESOURCE, ctx.request.name)
+        return registry.respond(ctx, bodies[0], 0)
 
 
-async def _store_problem(registry: Registry, call: Call) -> str:
+async def _store_problem(registry: Registry, ctx: RequestContext) -> str:
     """A write that must lose its comparison shows that the store answers, and changes nothing."""
-    nowhere = registry.collection(call.strategy)
+    nowhere = registry.watch_cache(ctx.strategy)
     try:
         with suppress(CompareFailed):
-            await registry.storage.commit(nowhere, Key("", "probe"), b"", previous=1, writer=call.writer, deletes=True)
+            await registry.storage.commit(nowhere, Key("", "probe"), b"", previous=1, writer=ctx.writer, deletes=True)
     except StoreError as error:
         return str(error)
     return ""
@@ -51,7 +49,7 @@ def _leader_problems(registry: Registry) -> dict[str, str]:
     """The server dials nobody, so it knows only of the components that hold a leader's lease."""
     problems = {}
     for name in ("controller-manager", "scheduler"):
-        if lease := registry.find(Lease, f"kube-{name}", "kube-system"):
+        if lease := registry.storage.find(Lease, f"kube-{name}", "kube-system"):
             renewed, seconds = lease.spec.renew_time, lease.spec.lease_duration_seconds or 0
             is_fresh = renewed is not None and registry.clock.now() <= renewed.epoch + seconds
             problems[name] = "" if is_fresh else f"the lease kube-system/kube-{name} has expired"

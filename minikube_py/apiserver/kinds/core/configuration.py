@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.annotations import ACCOUNT_NAME
-from minikube_py.api.secrets import TOKEN_TYPE
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.annotations import ACCOUNT_NAME
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.secrets import TOKEN_TYPE
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import Strategy
 
 MAX_DATA_BYTES = 1024 * 1024
 

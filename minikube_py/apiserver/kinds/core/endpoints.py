@@ -1,15 +1,15 @@
 """Endpoints, the older way to list what is behind a Service."""
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.addressing import listed_port_errors, routable_ip_errors
 from minikube_py.apiserver.kinds.cells import MOST_SHOWN, abridged
 from minikube_py.apiserver.kinds.checks import indexed, optional_name
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
 
 constant_defaults(EndpointPort, protocol="TCP")
 

@@ -2,12 +2,12 @@
 
 from operator import attrgetter
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Event
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import NAME, Column, since
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.encoding.tables import NAME, Column, since
+from minikube_py.apiserver.registry.strategy import Strategy
 
 REFERENCE_FIELDS = {
     "kind": "kind",

@@ -4,10 +4,10 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import LimitRange, LimitRangeItem
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import defaults_for
 from minikube_py.apiserver.kinds.checks import indexed, repeats
 from minikube_py.apiserver.kinds.core.amounts import (
     container_resource_name_errors,
@@ -15,8 +15,8 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import defaults_for
+from minikube_py.apiserver.registry.strategy import Strategy
 
 _WORDS = {"min": "min", "max": "max", "default": "default", "defaultRequest": "default request"}
 # The first may not exceed the second, and the third is blamed if it does.

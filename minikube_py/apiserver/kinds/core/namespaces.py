@@ -4,25 +4,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.fields import Json
-from minikube_py.api.objects import with_metadata
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Namespace, NamespaceSpec, NamespaceStatus
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.endpoints import Status, View, Whole
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import MainResource, RequestContext, StoredSubresource, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
-class _WithoutFinalizers(Whole):
+class _WithoutFinalizers(MainResource):
     def write(self, strategy: Strategy[Any], old: Namespace, sent: Namespace) -> Namespace:
         return replace(sent, spec=old.spec, status=old.status)
 
 
-class _Finalize(View):
+class _Finalize(StoredSubresource):
     """The only way to change spec.finalizers."""
 
     name = "finalize"
@@ -38,7 +37,7 @@ class _Finalize(View):
 class Namespaces(Strategy[Namespace]):
     type = Namespace
     name_check = staticmethod(names.dns_label)
-    subresources = (_WithoutFinalizers(without=("deletecollection",)), Status(), _Finalize())
+    subresources = (_WithoutFinalizers(without=("deletecollection",)), StatusSubresource(), _Finalize())
     columns = (Column("Status", lambda namespace, _: namespace.status.phase), AGE)
     selectable_fields = {"status.phase": lambda namespace: namespace.status.phase}
     returns_deleted_object = True
@@ -52,7 +51,7 @@ class Namespaces(Strategy[Namespace]):
     def status_on_create(self, namespace: Namespace) -> NamespaceStatus:
         return NamespaceStatus(phase="Active")
 
-    def prepare_create(self, namespace: Namespace, call: Call) -> Namespace:
+    def prepare_create(self, namespace: Namespace, ctx: RequestContext) -> Namespace:
         finalizers = tuple(dict.fromkeys((*namespace.spec.finalizers, "kubernetes")))
         return replace(self.default(namespace), spec=NamespaceSpec(finalizers=finalizers))
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings
 from minikube_py.apiserver.kinds.checks import duplicates, indexed, required_choice
 from minikube_py.apiserver.kinds.core.amounts import amount_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
 _UNKNOWN = "<unknown>"
@@ -39,7 +39,7 @@ def _address(node: Node, kind: str) -> str:
 
 class Nodes(Strategy[Node]):
     type = Node
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = (
         Column("Status", _status),
         Column("Roles", _roles),

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api.quantity import Quantity
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import ResourceQuota, ResourceQuotaStatus, ScopedResourceSelectorRequirement
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.amounts import amount_errors, is_quota_resource, resource_name_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _OF_PODS = {"pods", *(prefix + name for prefix in ("", "limits.", "requests.") for name in ("cpu", "memory"))}
 # The standard resources that each scope can limit.
@@ -36,7 +36,7 @@ def _usage(status: ResourceQuotaStatus, *, of_limits: bool) -> str:
 
 class ResourceQuotas(Strategy[ResourceQuota]):
     type = ResourceQuota
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
         Column("Request", lambda quota, _: _usage(quota.status, of_limits=False)),

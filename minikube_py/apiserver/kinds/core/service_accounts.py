@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from minikube_py.api.types.core_v1 import ObjectReference, ServiceAccount
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.token_requests import IssueToken
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
+from minikube_py.apiserver.registry.strategy import Strategy
 
 _ENFORCES_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 

@@ -4,21 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api.quantity import equivalent
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplate, ReplicationController
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import defaults_for, fill
-from minikube_py.apiserver.endpoints import Scaling, Status
+from minikube_py.apiserver.encoding.tables import Column, format_labels
 from minikube_py.apiserver.kinds.checks import count_errors, present
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import template_warnings
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import Column, format_labels
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import defaults_for, fill
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
 
 
 class PodTemplates(Strategy[PodTemplate]):
@@ -30,7 +29,7 @@ class PodTemplates(Strategy[PodTemplate]):
     counts_generations = True
     returns_deleted_object = True
 
-    def prepare_create(self, obj: PodTemplate, call: Call) -> PodTemplate:
+    def prepare_create(self, obj: PodTemplate, ctx: RequestContext) -> PodTemplate:
         return replace(obj, template=template_without_gated_fields(obj.template))
 
     def prepare_update(self, old: PodTemplate, new: PodTemplate) -> PodTemplate:
@@ -55,7 +54,7 @@ def _replication_controller(controller: ReplicationController) -> ReplicationCon
 
 class ReplicationControllers(workloads.Workload[ReplicationController]):
     type = ReplicationController
-    subresources = (Status(), Scaling())
+    subresources = (StatusSubresource(), ScaleSubresource())
     columns = (*workloads.REPLICA_COLUMNS, *workloads.TEMPLATE_COLUMNS)
     selectable_fields = {"status.replicas": lambda each: str(each.status.replicas)}
     default_propagation = "Orphan"

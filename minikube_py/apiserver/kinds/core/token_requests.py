@@ -4,35 +4,34 @@ import time
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import BadRequest, Conflict, Invalid, NotFound
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
-from minikube_py.api.objects import Object, ObjectT, with_metadata
-from minikube_py.api.resources import Resource, group_of
-from minikube_py.api.times import Time
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import BadRequest, Conflict, Invalid, NotFound
+from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
+from minikube_py.api.meta.resources import Resource, group_of
+from minikube_py.api.meta.times import Time
 from minikube_py.api.types import authentication_v1 as v1
 from minikube_py.api.types.core_v1 import Pod, ServiceAccount
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver import bodies
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.auth import tokens
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.checks import token_lifetime_errors
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 _TOKEN_REQUESTS = Resource("authentication.k8s.io/v1", "TokenRequest", "TokenRequest")
 
 
-class IssueToken(Endpoint):
+class IssueToken(SubresourceHandler):
     name = "token"
     verbs = ("create",)
     type = v1.TokenRequest
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        sent = bodies.decode(v1.TokenRequest, call.request.body, call)
-        account = _existing(registry, ServiceAccount, call.request.name, call.request.namespace)
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        sent = decoding.decode(v1.TokenRequest, ctx.request.body, ctx)
+        account = _existing(registry, ServiceAccount, ctx.request.name, ctx.request.namespace)
         spec = fill(sent.spec, audiences=tokens.API_AUDIENCES, expiration_seconds=3600)
         seconds = spec.expiration_seconds or 0
         _check_account(sent.metadata, account.metadata)
@@ -41,7 +40,7 @@ class IssueToken(Endpoint):
         bound = _bound_object(registry, account, spec.bound_object_ref) if spec.bound_object_ref else None
 
         expires = int(time.time()) + seconds
-        token = "" if call.request.dry_run else tokens.issue(registry, account, spec.audiences, expires, bound)
+        token = "" if ctx.request.dry_run else registry.tokens.issue(account, spec.audiences, expires, bound)
         status = v1.TokenRequestStatus(token=token, expiration_timestamp=Time.at(expires))
         meta = account.metadata
         reply = with_metadata(
@@ -51,7 +50,7 @@ class IssueToken(Endpoint):
             uid=meta.uid,
             creation_timestamp=registry.clock.timestamp(),
         )
-        return Response(encode(reply), 201, warnings=tuple(call.warnings))
+        return Response(encode(reply), 201, warnings=tuple(ctx.warnings))
 
 
 def _check_account(sent: ObjectMeta, account: ObjectMeta) -> None:
@@ -83,6 +82,6 @@ def _bound_object(registry: Registry, account: ServiceAccount, reference: v1.Bou
 
 
 def _existing(registry: Registry, kind: type[ObjectT], name: str, namespace: str) -> ObjectT:
-    if (found := registry.find(kind, name, namespace)) is None:
+    if (found := registry.storage.find(kind, name, namespace)) is None:
         raise NotFound.of(kind.RESOURCE, name)
     return found

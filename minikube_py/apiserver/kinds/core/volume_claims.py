@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.volumes import CLASS_ANNOTATION, class_of, requested_bytes
 from minikube_py.api.types.core_v1 import (
     PersistentVolumeClaim,
     PersistentVolumeClaimSpec,
@@ -11,17 +14,13 @@ from minikube_py.api.types.core_v1 import (
     TypedLocalObjectReference,
     TypedObjectReference,
 )
-from minikube_py.api.volumes import CLASS_ANNOTATION, class_of, requested_bytes
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _SHORT_MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
 _ORIGINAL_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
@@ -41,7 +40,7 @@ def _capacity(claim: PersistentVolumeClaim, now: float) -> str:
 
 class PersistentVolumeClaims(Strategy[PersistentVolumeClaim]):
     type = PersistentVolumeClaim
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
         Column("Status", lambda claim, _: "Terminating" if claim.is_deleting else claim.status.phase),
@@ -60,7 +59,7 @@ class PersistentVolumeClaims(Strategy[PersistentVolumeClaim]):
     def status_on_create(self, claim: PersistentVolumeClaim) -> PersistentVolumeClaimStatus:
         return PersistentVolumeClaimStatus(phase="Pending")
 
-    def prepare_create(self, claim: PersistentVolumeClaim, call: Call) -> PersistentVolumeClaim:
+    def prepare_create(self, claim: PersistentVolumeClaim, ctx: RequestContext) -> PersistentVolumeClaim:
         return replace(claim, spec=_with_both_sources(claim.spec))
 
     def prepare_update(self, old: PersistentVolumeClaim, new: PersistentVolumeClaim) -> PersistentVolumeClaim:

@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.volumes import class_of
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.api.volumes import class_of
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import fill
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.checks import alternatives, optional_name, present, required_name
 from minikube_py.apiserver.kinds.core.claim_spec import access_mode_errors
@@ -20,9 +20,9 @@ from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_erro
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import source_warnings
 from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 # These sources follow the rules of their twins in a pod.
 _TWINS: dict[type, Any] = {
@@ -45,7 +45,7 @@ def _claim(volume: v1.PersistentVolume, now: float) -> str:
 
 class PersistentVolumes(Strategy[v1.PersistentVolume]):
     type = v1.PersistentVolume
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
         Column("Capacity", lambda volume, _: volume.spec.capacity["storage"]),

@@ -6,20 +6,19 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from minikube_py.api.fields import IntOrString, Model
-from minikube_py.api.objects import ObjectT
-from minikube_py.api.selectors import Selector
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.model import IntOrString, Model
+from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.checks import by_json_name, count_errors
 from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _NOT_A_PERCENTAGE = (
     "a valid percent string must be a numeric string followed by an ending '%' "
@@ -33,7 +32,7 @@ class Workload(Strategy[ObjectT]):
     counts_generations = True
     names_its_pods = True
 
-    def prepare_create(self, obj: ObjectT, call: Call) -> ObjectT:
+    def prepare_create(self, obj: ObjectT, ctx: RequestContext) -> ObjectT:
         return self.without_gated_fields(obj)
 
     def prepare_update(self, old: ObjectT, new: ObjectT) -> ObjectT:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.objects import find_condition
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import FlowSchema
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import defaults_for
-from minikube_py.apiserver.endpoints import STATUS_ALONE
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.checks import (
     alternatives,
     indexed,
@@ -21,9 +21,9 @@ from minikube_py.apiserver.kinds.checks import (
     required_name,
 )
 from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import defaults_for
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 _LAST_PRECEDENCE = 10000
 _SUBJECT_FIELDS = {"Group": "group", "ServiceAccount": "serviceAccount", "User": "user"}

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from math import ceil, log2
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import PriorityLevelConfiguration as PriorityLevel
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for
-from minikube_py.apiserver.endpoints import STATUS_ALONE
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.checks import between, duplicates, indexed, positive, present
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 _MOST_QUEUES = 10_000_000
 _HASH_BITS = 60

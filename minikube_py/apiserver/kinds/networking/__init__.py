@@ -6,6 +6,6 @@ from minikube_py.apiserver.kinds.networking.addresses import IPAddresses, Servic
 from minikube_py.apiserver.kinds.networking.ingress_classes import IngressClasses
 from minikube_py.apiserver.kinds.networking.ingresses import Ingresses
 from minikube_py.apiserver.kinds.networking.policies import NetworkPolicies
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 STRATEGIES: list[Strategy[Any]] = [IngressClasses(), Ingresses(), IPAddresses(), NetworkPolicies(), ServiceCIDRs()]

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.addressing import canonical_ip, cidr_errors, parse_cidr
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
 def _parent(address: IPAddress, now: float) -> str:
@@ -40,7 +40,7 @@ class IPAddresses(Strategy[IPAddress]):
 
 class ServiceCIDRs(Strategy[ServiceCIDR]):
     type = ServiceCIDR
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     columns = (Column("CIDRs", lambda ranges, _: ",".join(ranges.spec.cidrs)), AGE)
 
     def status_on_create(self, ranges: ServiceCIDR) -> Any:

@@ -1,14 +1,14 @@
 """IngressClasses."""
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import TypedLocalObjectReference
 from minikube_py.api.types.networking_v1 import IngressClass, IngressClassParametersReference
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.checks import domain_path_errors, required_name, short_enough
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
 
 constant_defaults(IngressClassParametersReference, scope="Cluster")
 

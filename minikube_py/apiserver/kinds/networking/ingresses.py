@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from minikube_py.api import names
-from minikube_py.api.annotations import INGRESS_CLASS
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.annotations import INGRESS_CLASS
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.networking_v1 import HTTPIngressPath, Ingress, IngressBackend, IngressRule
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_errors
 from minikube_py.apiserver.kinds.cells import abridged
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.networking.ingress_classes import reference_errors
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _NOT_AN_IP = "must be a DNS name, not an IP address"
 _MALFORMED_WILDCARD = (
@@ -33,7 +33,7 @@ def _addresses(ingress: Ingress, now: float) -> str:
 
 class Ingresses(Strategy[Ingress]):
     type = Ingress
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     counts_generations = True
     columns = (
         Column("Class", lambda ingress, _: ingress.spec.ingress_class_name or NONE),

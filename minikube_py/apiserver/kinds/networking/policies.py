@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.networking_v1 import (
     IPBlock,
     NetworkPolicy,
@@ -9,14 +11,12 @@ from minikube_py.api.types.networking_v1 import (
     NetworkPolicyPort,
     NetworkPolicySpec,
 )
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings, parse_cidr, port_errors
 from minikube_py.apiserver.kinds.checks import alternatives, indexed, present
 from minikube_py.apiserver.kinds.core.workloads import format_selector
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
+from minikube_py.apiserver.registry.strategy import Strategy
 
 constant_defaults(NetworkPolicyPort, protocol="TCP")
 

@@ -5,6 +5,6 @@ from typing import Any
 from minikube_py.apiserver.kinds.resource.claims import ResourceClaims, ResourceClaimTemplates
 from minikube_py.apiserver.kinds.resource.classes import DeviceClasses
 from minikube_py.apiserver.kinds.resource.slices import ResourceSlices
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 
 STRATEGIES: list[Strategy[Any]] = [DeviceClasses(), ResourceClaims(), ResourceClaimTemplates(), ResourceSlices()]

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import (
     at_most,
     condition_errors,
@@ -21,7 +22,6 @@ from minikube_py.apiserver.kinds.resource.common import (
     json_object_errors,
     pool_name_errors,
 )
-from minikube_py.apiserver.validation import Errors
 
 _UNKNOWN_REQUEST = (
     "must be the name of a request in the claim or the name of a request and a subrequest separated by '/'"

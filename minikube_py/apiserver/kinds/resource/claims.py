@@ -4,11 +4,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for
-from minikube_py.apiserver.endpoints import STATUS_ALONE
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, optional_name, positive, required_name
 from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.allocations import reference_errors, status_errors
@@ -18,9 +18,9 @@ from minikube_py.apiserver.kinds.resource.common import (
     configuration_errors,
     selector_errors,
 )
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
+from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 Wanted = TypeVar("Wanted", bound=v1.ExactDeviceRequest | v1.DeviceSubRequest)
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from minikube_py.api import cel, names
-from minikube_py.api.codec import encode
-from minikube_py.api.schema import Schema
+from minikube_py.api import cel
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.encoding.schema import Schema
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import (
     at_most,
     driver_name_errors,
@@ -17,7 +19,6 @@ from minikube_py.apiserver.kinds.checks import (
     short_enough,
 )
 from minikube_py.apiserver.kinds.expressions import Compiler
-from minikube_py.apiserver.validation import Errors
 
 MOST_ITEMS = 32
 _LONGEST_TEXT = 10 * 1024

@@ -2,17 +2,17 @@
 
 from msgspec.structs import astuple, replace
 
-from minikube_py.api import names
-from minikube_py.api.semver import parse_semver
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.semver import parse_semver
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.resource_v1 import Device, DeviceAttribute, ResourceSlice, ResourceSliceSpec
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import defaults_for
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, duplicates, indexed, positive
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, attribute_name_errors, pool_name_errors
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import defaults_for
+from minikube_py.apiserver.registry.strategy import Strategy
 
 _LONGEST_VALUE = 64
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable, Mapping
 
-from minikube_py.api import names
-from minikube_py.api.objects import Object
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.checks import by_json_name, duplicates, indexed, present, repeats, required_name
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
 
 DEFAULT_CLASS_MARKS = (
     "storageclass.kubernetes.io/is-default-class",

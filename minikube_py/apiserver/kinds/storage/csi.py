@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
-from minikube_py.api.objects import with_metadata
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.storage_v1 import CSIDriver, CSIDriverSpec, CSINode, CSINodeDriver, CSIStorageCapacity
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.defaults import constant_defaults
+from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.checks import (
     driver_name_errors,
@@ -17,9 +17,8 @@ from minikube_py.apiserver.kinds.checks import (
     repeats,
     token_lifetime_errors,
 )
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, Column
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 constant_defaults(
     CSIDriverSpec,
@@ -58,7 +57,7 @@ class CSIDrivers(Strategy[CSIDriver]):
         AGE,
     )
 
-    def prepare_create(self, driver: CSIDriver, call: Call) -> CSIDriver:
+    def prepare_create(self, driver: CSIDriver, ctx: RequestContext) -> CSIDriver:
         return with_metadata(_without_update_period(driver), generation=0)  # It counts from the first change.
 
     def prepare_update(self, old: CSIDriver, new: CSIDriver) -> CSIDriver:

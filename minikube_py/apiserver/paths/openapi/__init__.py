@@ -4,13 +4,13 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from minikube_py.api.codec import encode
-from minikube_py.api.errors import NotFound
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request, Response
-from minikube_py.apiserver.catalog import Catalog
+from minikube_py.api.meta.errors import NotFound
 from minikube_py.apiserver.paths.discovery import prefix_of
 from minikube_py.apiserver.paths.openapi import v2, v3
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.catalog import Catalog
+from minikube_py.apiserver.registry.strategy import Strategy
 
 
 class _Document:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from minikube_py.api.codec import encode
-from minikube_py.api.fields import Json
-from minikube_py.api.schema import builtin_schemas
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.encoding.schema import builtin_schemas
+from minikube_py.api.meta.model import Json
+from minikube_py.apiserver.registry.strategy import Strategy
 
 KIND = "x-kubernetes-group-version-kind"
 META = "io.k8s.apimachinery.pkg.apis.meta.v1"
@@ -40,7 +40,7 @@ def components(strategies: Iterable[Strategy[Any]], paths: Json) -> dict[str, Js
         name = schema_name(strategy)
         if not strategy.has_builtin_schema:
             found[name] = _custom_schema(strategy)
-        if "list" in strategy.endpoints[""].verbs:
+        if "list" in strategy.routes[""].verbs:
             found[f"{name}List"] = _list_schema(strategy)
     wanted = _mentioned([paths, found])
     while wanted:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from minikube_py.api.fields import Json
+from minikube_py.api.meta.model import Json
 from minikube_py.apiserver.paths.openapi.schemas import COMPONENTS
 
 _ONLY_IN_VERSION_3 = ("allOf", "anyOf", "oneOf", "not", "nullable", "default")

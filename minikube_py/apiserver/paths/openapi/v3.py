@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minikube_py import KUBERNETES_VERSION
-from minikube_py.api.fields import Json
 from minikube_py.api.messages import JSON, PATCH_TYPES, YAML
-from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.api.meta.model import Json
 from minikube_py.apiserver.paths.discovery import prefix_of
 from minikube_py.apiserver.paths.openapi.schemas import KIND, META, components, kind_of, reference, schema_name
-from minikube_py.apiserver.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import Strategy, Subresource
 
 _WRITING = dict.fromkeys(["dryRun", "fieldManager", "fieldValidation"], "string")
 _DELETING = {
@@ -60,12 +59,12 @@ def document(strategies: Sequence[Strategy[Any]]) -> Json:
 def _operations(strategy: Strategy[Any]) -> Iterator[tuple[str, str, Json]]:
     resource = strategy.resource
     prefix = prefix_of(resource.api_version)
-    collection = f"{prefix}{'/namespaces/{namespace}' if resource.namespaced else ''}/{resource.plural}"
-    for endpoint in strategy.endpoints.values():
+    watch_cache = f"{prefix}{'/namespaces/{namespace}' if resource.namespaced else ''}/{resource.plural}"
+    for endpoint in strategy.routes.values():
         subject = f"{'Namespaced' if resource.namespaced else ''}{resource.kind}{endpoint.name.title()}"
         for verb in filter(_VERBS.__contains__, endpoint.verbs):
             is_of_many = not endpoint.name and verb in ("create", "list", "deletecollection")
-            path = collection if is_of_many else f"{collection}/{{name}}/{endpoint.name}".rstrip("/")
+            path = watch_cache if is_of_many else f"{watch_cache}/{{name}}/{endpoint.name}".rstrip("/")
             named = f"Collection{subject}" if verb == "deletecollection" else subject
             yield path, _VERBS[verb].method, _operation(strategy, endpoint, verb, named)
             if verb == "list" and resource.namespaced:
@@ -73,7 +72,7 @@ def _operations(strategy: Strategy[Any]) -> Iterator[tuple[str, str, Json]]:
                 yield f"{prefix}/{resource.plural}", "get", everywhere
 
 
-def _operation(strategy: Strategy[Any], endpoint: Endpoint, verb: str, subject: str) -> Json:
+def _operation(strategy: Strategy[Any], endpoint: Subresource, verb: str, subject: str) -> Json:
     resource, facts = strategy.resource, _VERBS[verb]
     schema, kind = schema_name(strategy), kind_of(resource.api_version, resource.kind)
     if endpoint.type is not None:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from minikube_py.api.objects import condition_holds, find_condition
-from minikube_py.api.pods import is_finished, is_ready, is_sidecar
+from minikube_py.api.meta.objects import condition_holds, find_condition
+from minikube_py.api.rules.pods import is_finished, is_ready, is_sidecar
 from minikube_py.api.types.core_v1 import ContainerStateTerminated, ContainerStatus, Pod
-from minikube_py.apiserver.tables import AGE, NONE, Column, since
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
 
 
 class _Progress(NamedTuple):

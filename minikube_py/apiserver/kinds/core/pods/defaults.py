@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.pods import container_totals
-from minikube_py.api.quantity import Quantity
+from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.rules.pods import container_totals
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.defaults import constant_defaults, defaults_for, fill, with_defaults
+from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill, with_defaults
 
 _PROBE = {"timeout_seconds": 1, "period_seconds": 10, "success_threshold": 1, "failure_threshold": 3}
 _PATH_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"

@@ -5,37 +5,35 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from secrets import token_hex
 
-from minikube_py.api.channels import STDIN
-from minikube_py.api.errors import BadRequest, NotFound, Unavailable
+from minikube_py.api.kubelet import STDIN, ExecQuestion, Input
 from minikube_py.api.messages import Response
-from minikube_py.api.pods import is_finished, nothing_to_run, runs_processes
-from minikube_py.api.questions import ExecQuestion, Input
+from minikube_py.api.meta.errors import BadRequest, NotFound, Unavailable
+from minikube_py.api.rules.pods import is_finished, nothing_to_run, runs_processes
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint
+from minikube_py.apiserver.handlers.options import flag
 from minikube_py.apiserver.kinds.core.pods.log import chosen_container
-from minikube_py.apiserver.parameters import flag
-from minikube_py.apiserver.registry import Registry
-from minikube_py.apiserver.switchboard import Line
+from minikube_py.apiserver.registry.kubelet_connections import KubeletConnection
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 _FRAME_BYTES = 64 * 1024
 _FRAMES_AHEAD = 16  # Past this many that the command has not taken, the client has to wait.
 
 
-class Exec(Endpoint):
+class Exec(SubresourceHandler):
     name = "exec"
     kind = "PodExecOptions"
     verbs = ("create", "get")
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         # The HTTP door makes a GET a `create`, so that the right to read pods' subresources runs nothing.
-        if call.request.verb != "create" or not call.over_http:
+        if ctx.request.verb != "create" or not ctx.over_http:
             raise BadRequest("exec needs a WebSocket")
-        if call.request.dry_run:
+        if ctx.request.dry_run:
             raise BadRequest("dryRun is not supported for exec")
-        if (pod := registry.find(Pod, call.request.name, call.request.namespace)) is None:
-            raise NotFound.of(Pod.RESOURCE, call.request.name)
-        options = call.request.parameters or {}
+        if (pod := registry.storage.find(Pod, ctx.request.name, ctx.request.namespace)) is None:
+            raise NotFound.of(Pod.RESOURCE, ctx.request.name)
+        options = ctx.request.parameters or {}
         container = chosen_container(pod, options.get("container", ""))
         streams = {name: flag(options.get(name, "false")) for name in ("stdin", "stdout", "stderr")}
         if not runs_processes(pod):
@@ -58,7 +56,7 @@ class Exec(Endpoint):
             **streams,
         )
         session = _Session(
-            question, pod.spec.node_name, registry.switchboard.lines_to(registry.find(Node, pod.spec.node_name))
+            question, pod.spec.node_name, registry.kubelets.lines_to(registry.storage.find(Node, pod.spec.node_name))
         )
         return Response(b"", 101, stream=session.output(), feed=session.feed)
 
@@ -66,11 +64,11 @@ class Exec(Endpoint):
 class _Session:
     """Nothing runs until the output is read."""
 
-    def __init__(self, question: ExecQuestion, node: str, lines: list[Line]) -> None:
+    def __init__(self, question: ExecQuestion, node: str, lines: list[KubeletConnection]) -> None:
         self._question = question
         self._node = node
         self._lines = lines
-        self._taker: Line | None = None
+        self._taker: KubeletConnection | None = None
         self._room = asyncio.Semaphore(0)
 
     async def output(self) -> AsyncGenerator[bytes, None]:

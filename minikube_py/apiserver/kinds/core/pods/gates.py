@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import memoized_by_value
+from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.types import core_v1 as v1
 
 ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)

@@ -3,35 +3,34 @@
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 
-from minikube_py.api.errors import BadRequest, Invalid, NotFound, Unavailable
+from minikube_py.api.kubelet import LogQuestion
 from minikube_py.api.messages import TEXT, Response
-from minikube_py.api.questions import LogQuestion
-from minikube_py.api.times import Time
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import BadRequest, Invalid, NotFound, Unavailable
+from minikube_py.api.meta.times import Time
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Endpoint
-from minikube_py.apiserver.parameters import flag, integer
-from minikube_py.apiserver.registry import Registry
+from minikube_py.apiserver.handlers.options import flag, integer
+from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 _LEAST = {"tailLines": 0, "limitBytes": 1, "sinceSeconds": 1}
 
 
-class Log(Endpoint):
+class Log(SubresourceHandler):
     name = "log"
     verbs = ("get",)
 
-    async def serve(self, registry: Registry, call: Call) -> Response:
-        options = call.request.parameters or {}
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        options = ctx.request.parameters or {}
         try:
             numbers = {name: integer(options[name]) for name in _LEAST if options.get(name)}
             since = Time(options["sinceTime"]).epoch if options.get("sinceTime") else 0.0
         except ValueError as error:
             raise BadRequest(str(error)) from None
         if errors := list(_option_errors(options, numbers)):
-            raise Invalid.of("PodLogOptions", "", call.request.name, errors)
-        if (pod := registry.find(Pod, call.request.name, call.request.namespace)) is None:
-            raise NotFound.of(Pod.RESOURCE, call.request.name)
+            raise Invalid.of("PodLogOptions", "", ctx.request.name, errors)
+        if (pod := registry.storage.find(Pod, ctx.request.name, ctx.request.namespace)) is None:
+            raise NotFound.of(Pod.RESOURCE, ctx.request.name)
         question = LogQuestion(
             pod=pod.key,
             uid=pod.metadata.uid,
@@ -51,7 +50,7 @@ class Log(Endpoint):
 
 
 async def _text(registry: Registry, question: LogQuestion, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
-    for line in registry.switchboard.lines_to(registry.find(Node, node)):
+    for line in registry.kubelets.lines_to(registry.storage.find(Node, node)):
         with suppress(NotFound):
             async with aclosing(line.ask(question)) as pieces:
                 async for piece in pieces:

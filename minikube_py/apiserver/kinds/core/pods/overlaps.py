@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.checks import alternatives
-from minikube_py.apiserver.validation import shown
 
 _KINDS = {
     "configMap": "ConfigMap",

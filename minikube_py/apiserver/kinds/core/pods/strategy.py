@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.pods import is_finished, qos_class
+from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.pods import is_finished, qos_class
 from minikube_py.api.types.core_v1 import Pod, PodCondition, PodStatus
-from minikube_py.apiserver.call import Call
 from minikube_py.apiserver.kinds.core.binding import Bind
 from minikube_py.apiserver.kinds.core.pods.columns import COLUMNS
 from minikube_py.apiserver.kinds.core.pods.creation import with_app_armor_fields, with_label_keys_merged
@@ -22,8 +22,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.spec import new_pod_errors
 from minikube_py.apiserver.kinds.core.pods.validation.status import status_errors
 from minikube_py.apiserver.kinds.core.pods.validation.updates import changed_spec_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import app_armor_warnings, name_warnings, pod_warnings
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _GATED = PodCondition(
     type="PodScheduled",
@@ -62,8 +61,8 @@ class Pods(Strategy[Pod]):
         )
         return PodStatus(phase="Pending", conditions=gated, qos_class=_qos_class(pod.spec))
 
-    def prepare_create(self, pod: Pod, call: Call) -> Pod:
-        call.warnings += app_armor_warnings(pod)
+    def prepare_create(self, pod: Pod, ctx: RequestContext) -> Pod:
+        ctx.warnings += app_armor_warnings(pod)
         spec = with_label_keys_merged(without_gated_fields(pod.spec), pod.metadata.labels)
         return replace(pod, spec=with_app_armor_fields(spec, pod.metadata.annotations))
 

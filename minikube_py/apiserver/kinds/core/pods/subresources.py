@@ -4,22 +4,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.annotations import MIRROR
-from minikube_py.api.fields import Json
-from minikube_py.api.pods import is_sidecar, qos_class
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.annotations import MIRROR
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver import validation as check
-from minikube_py.apiserver.endpoints import Status, View
 from minikube_py.apiserver.kinds.checks import indexed
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _Containers = tuple[v1.Container, ...]
 
 _RESIZABLE = ("cpu", "memory")
 
 
-class PodStatusView(Status):
+class PodStatusView(StatusSubresource):
     def __init__(self) -> None:
         super().__init__(keeps=("owner_references", "deletion_timestamp"), has_defaults=False)
 
@@ -60,7 +60,7 @@ def _only_in_spec(config: Json, *fields: str) -> Json:
     return {key: config[key] for key in ("apiVersion", "kind") if key in config} | {"spec": spec}
 
 
-class EphemeralContainers(View):
+class EphemeralContainers(StoredSubresource):
     name = "ephemeralcontainers"
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
@@ -82,7 +82,7 @@ class EphemeralContainers(View):
                 yield check.forbidden("spec.ephemeralContainers", why)
 
 
-class Resize(View):
+class Resize(StoredSubresource):
     name = "resize"
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from minikube_py.api import names
-from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.objects import Object
+from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.meta import names
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.kinds.addressing import ip_warnings
@@ -18,7 +19,6 @@ from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
 )
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, all_containers
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import PREFERRED, REQUIRED
-from minikube_py.apiserver.validation import shown
 
 Warnings = Iterator[str]
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceStatus
-from minikube_py.apiserver.call import Call
-from minikube_py.apiserver.endpoints import Status
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, format_labels
 from minikube_py.apiserver.kinds.core.services import defaults, validation
-from minikube_py.apiserver.strategy import Strategy
-from minikube_py.apiserver.tables import AGE, NONE, Column, format_labels
-from minikube_py.apiserver.validation import Errors
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
 def _external_ips(service: Service, now: float) -> str:
@@ -35,7 +34,7 @@ def _ports(service: Service, now: float) -> str:
 class Services(Strategy[Service]):
     type = Service
     name_check = staticmethod(names.dns_1035_label)
-    subresources = (Status(),)
+    subresources = (StatusSubresource(),)
     creates_on_update = True
     returns_deleted_object = True
     columns = (
@@ -54,7 +53,7 @@ class Services(Strategy[Service]):
     def default(self, service: Service) -> Service:
         return defaults.with_service_defaults(service)
 
-    def prepare_create(self, service: Service, call: Call) -> Service:
+    def prepare_create(self, service: Service, ctx: RequestContext) -> Service:
         return replace(service, spec=defaults.for_create(service.spec))
 
     def prepare_update(self, old: Service, new: Service) -> Service:

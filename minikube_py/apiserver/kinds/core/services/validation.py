@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.addressing import (
     cidr_errors,
     cidr_warnings,
@@ -25,7 +26,6 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     is_load_balancer,
     is_unmanaged,
 )
-from minikube_py.apiserver.validation import Errors
 
 _TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
 _TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"

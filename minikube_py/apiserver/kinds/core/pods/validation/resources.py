@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from itertools import islice
 
-from minikube_py.api import names
-from minikube_py.api.pods import container_totals
-from minikube_py.api.quantity import Quantity
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.pods import container_totals
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.core.amounts import (
     HUGE_PAGES,
@@ -17,7 +18,6 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
-from minikube_py.apiserver.validation import Errors
 
 _MOST_CHOICES = 32  # Named in one message.
 

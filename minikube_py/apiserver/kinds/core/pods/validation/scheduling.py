@@ -1,11 +1,11 @@
 """Where a pod may run: affinity, tolerations, topology spread and gates."""
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import indexed, positive, present, repeats
-from minikube_py.apiserver.validation import Errors
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

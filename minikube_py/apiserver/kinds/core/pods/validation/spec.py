@@ -1,11 +1,12 @@
 """A whole pod spec, in a Pod and in a template."""
 
-from minikube_py.api import names
-from minikube_py.api.codec import memoized_by_value
-from minikube_py.api.errors import Cause
+from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed, optional_name
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import annotation_errors, profile_mismatches
 from minikube_py.apiserver.kinds.core.pods.validation.containers import container_errors
@@ -15,7 +16,6 @@ from minikube_py.apiserver.kinds.core.pods.validation.scheduling import scheduli
 from minikube_py.apiserver.kinds.core.pods.validation.security import pod_security_errors
 from minikube_py.apiserver.kinds.core.pods.validation.systems import system_errors
 from minikube_py.apiserver.kinds.core.pods.validation.volumes import claim_name_errors, volume_errors
-from minikube_py.apiserver.validation import Errors
 
 
 def pod_errors(pod: v1.Pod) -> Errors:

@@ -5,14 +5,14 @@ from difflib import unified_diff
 import msgspec
 from msgspec.structs import replace
 
-from minikube_py.api.codec import encode
-from minikube_py.api.placement import required_nodes
-from minikube_py.api.quantity import equivalent
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.node_affinity import required_nodes
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import REQUIRED
-from minikube_py.apiserver.validation import Errors
 
 _CHANGEABLE = (
     "`spec.containers[*].image`",

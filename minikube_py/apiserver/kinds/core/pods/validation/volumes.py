@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from minikube_py.api import names
+from minikube_py.api.meta import names
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver import validation as check
 from minikube_py.apiserver.kinds.checks import (
     alternatives,
     by_json_name,
@@ -22,7 +23,6 @@ from minikube_py.apiserver.kinds.core.pods.validation.env import (
     field_reference_errors,
     resource_reference_errors,
 )
-from minikube_py.apiserver.validation import Errors
 
 # Of several sources, the first in this order counts and the others are refused.
 _SOURCES = """

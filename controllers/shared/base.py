@@ -1,0 +1,70 @@
+"""What most of the loops share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from minikube_py.api.meta.errors import ApiError
+from minikube_py.runtime import Manager
+
+T = TypeVar("T")
+
+# What managedFields calls these loops on real Kubernetes. The log names each by its own name.
+FIELD_MANAGER = "kube-controller-manager"
+
+_WRITES_A_TURN = 128
+_FEW_PODS = 1000
+_MOST_ON_THE_LOOP = 2000  # Objects. The costliest passes take about 10 ms for a thousand.
+_REST_SECONDS_A_POD = 50e-6  # Several times what a pass spends on one.
+
+
+class Loop:
+    """A named loop with a client and a recorder of its own."""
+
+    def __init__(self, manager: Manager, name: str, field_manager: str = FIELD_MANAGER) -> None:
+        self.name = name
+        self.clock = manager.clock
+        self.random = manager.random
+        self.client = manager.client(name, field_manager)
+        self.events = manager.recorder(name, field_manager)
+
+
+async def together(writes: Iterable[Awaitable[object]]) -> None:
+    """Issues writes at once, so that they share a message and an fsync. All end before the first failure is raised.
+
+    Other tasks run while very many are being issued, so `writes` must not be a live view of a cache.
+    """
+    started: list[asyncio.Future[object]] = []
+    try:
+        for write in writes:
+            started.append(asyncio.ensure_future(write))
+            if len(started) % _WRITES_A_TURN == 0:
+                await asyncio.sleep(0)
+    except BaseException:
+        for each in started:
+            each.cancel()
+        raise
+    for outcome in await asyncio.gather(*started, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+
+
+async def off_loop(objects: int, compute: Callable[[], T]) -> T:
+    """Runs a computation over that many objects, in a thread if they are so many that it would hold up the loop.
+
+    The caches change meanwhile, so it may look up a key in one but must iterate only over copies.
+    """
+    return compute() if objects <= _MOST_ON_THE_LOOP else await asyncio.to_thread(compute)
+
+
+async def rest_after(pods: int) -> None:
+    """Ends a pass over that many pods. If a large owner had one for every change, they would take all the time.
+
+    The rest is in real time, since it is the processor's time that it shares out.
+    """
+    if pods > _FEW_PODS:
+        await asyncio.sleep(pods * _REST_SECONDS_A_POD)
+
+
+def is_namespace_terminating(error: ApiError) -> bool:
+    return any(cause.reason == "NamespaceTerminating" for cause in error.causes)

@@ -1,0 +1,114 @@
+"""An informer for each resource that the server lists, started and stopped with discovery."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from minikube_py.api import ApiError, Object, Resource, decode
+from minikube_py.api.meta.objects import PartialObject
+from minikube_py.client.client import RawList
+from minikube_py.client.discovery import Discovery
+from minikube_py.runtime import Informer, Manager
+
+from .base import FIELD_MANAGER, off_loop
+
+Handler = Callable[[Resource, Object | None, Object | None], None]
+
+RECHECK_SECONDS = 30.0  # For an object that comes and goes while its watch is broken, and so is never reported.
+
+# Events own nothing, and outnumber everything else.
+_UNWATCHED = ("events", "events.events.k8s.io")
+_CHANGES_DISCOVERY = ("customresourcedefinitions.apiextensions.k8s.io", "apiservices.apiregistration.k8s.io")
+
+
+class DiscoveryInformers:
+    """Get it with `manager.shared(Everything)`."""
+
+    def __init__(self, manager: Manager) -> None:
+        self.resources: dict[tuple[str, str], Resource] = {}  # Those that can be deleted, by group and kind.
+        self.informers: dict[Resource, Informer[Any]] = {}
+        self._manager = manager
+        self._client = manager.client("discovery", FIELD_MANAGER)
+        self._handlers: list[Handler] = []
+        self._discovery_handlers: list[Callable[[], None]] = []
+        self._controller = manager.controller("discovery", self._rediscover)
+        self._discovered = asyncio.Event()
+        self._changes = 0  # To what discovery depends on.
+        self._undefined: set[str] = set()  # Resources whose definitions have gone, if only for a moment.
+        self._caught_up: dict[str, int] = {}  # The revision that each namespace's caches are known to have reached.
+        self._catching_up = asyncio.Lock()
+        self._controller.enqueue("all")
+
+    def on_change(self, handler: Handler) -> None:
+        self._handlers.append(handler)
+
+    def on_discovery(self, handler: Callable[[], None]) -> None:
+        """It is called when the served resources may have changed, and their caches are full."""
+        self._discovery_handlers.append(handler)
+
+    async def until_synced(self) -> None:
+        await self._discovered.wait()
+
+    async def catch_up(self, namespace: str, revision: int) -> None:
+        """Waits until every cache shows the objects that the namespace ("" for all) had at a past revision.
+
+        Each resource has its own watch, so a change in one says nothing of how far the others have come.
+        """
+        if self._caught_up.get(namespace, 0) >= revision:
+            return
+        async with self._catching_up:
+            if self._caught_up.get(namespace, 0) < revision:
+                # The lists come after all that the caches show now, so one round serves everyone who is waiting.
+                known = max(revision, *(each.revision for each in self.informers.values()))
+                wanted = [each for each in self.informers.values() if each.resource.namespaced or not namespace]
+                await asyncio.gather(*(self._catch_up(each, namespace) for each in wanted))
+                self._caught_up[namespace] = known
+
+    async def list_live(self, resource: Resource, namespace: str) -> list[Object]:
+        """Only the metadata, from the server."""
+        request = resource.request("list", namespace=namespace, view="metadata", agent=self._client.agent)
+        items = decode(RawList, (await self._client.send(request)).body).items or ()
+        return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
+
+    async def _catch_up(self, informer: Informer[Any], namespace: str) -> None:
+        with suppress(ApiError):  # One resource that cannot be read must not hold up the rest.
+            live = await self.list_live(informer.resource, namespace)
+            await informer.reach(max((int(each.metadata.resource_version) for each in live), default=0))
+
+    async def _rediscover(self, _: str) -> None:
+        changes = self._changes
+        served = (await Discovery.load(self._client)).preferred("list", "watch", "delete")
+        self.resources = {(resource.group, resource.kind): resource for resource in served}
+        undefined, self._undefined = self._undefined, set()
+        for resource in [each for each in self.informers if each not in served or each.full_name in undefined]:
+            for obj in self.informers.pop(resource):
+                self._notify(resource, obj, None)
+            self._manager.drop_informer(resource)
+        for resource in served:
+            if resource not in self.informers and resource.full_name not in _UNWATCHED:
+                self._caught_up.clear()
+                self.informers[resource] = self._manager.metadata_informer(resource)
+                self.informers[resource].on_change(partial(self._notify, resource))
+                if resource.full_name in _CHANGES_DISCOVERY:
+                    self.informers[resource].on_change(self._outdate)
+        for informer in list(self.informers.values()):
+            await informer.reach(0)
+        if changes == self._changes:
+            self._discovered.set()
+        for handler in self._discovery_handlers:
+            handler()
+
+    def _outdate(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None:
+            self._undefined.add(old.metadata.name)
+        self._changes += 1
+        self._discovered.clear()  # Or a namespace could be let go while it holds objects of a new kind.
+        self._controller.enqueue("all")
+
+    def _notify(self, resource: Resource, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None and resource.full_name == "namespaces":
+            self._caught_up.pop(old.metadata.name, None)
+        for handler in self._handlers:
+            handler(resource, old, new)

@@ -1,0 +1,71 @@
+"""Creating and deleting an owner's pods, with the events that Kubernetes records."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from minikube_py.api import ApiError, NotFound, Object, ObjectMeta, controller_reference
+from minikube_py.api.meta.names import generate_name
+from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
+
+from .base import Loop, is_namespace_terminating, together
+
+T = TypeVar("T")
+
+MOST_AT_ONCE = 500
+
+
+async def in_growing_batches(create: Callable[[T], Awaitable[object]], items: Sequence[T]) -> None:
+    """In batches of 1, 2, 4 and so on: what refuses one pod, such as a quota, would refuse them all."""
+    start = 0
+    while batch := items[start : 2 * start + 1]:
+        await together(map(create, batch))
+        start += len(batch)
+
+
+class PodControl:
+    def __init__(self, loop: Loop) -> None:
+        self._loop = loop
+
+    def from_template(self, owner: Object, template: PodTemplateSpec) -> Pod:
+        """The name is chosen here, so that a create whose answer is lost can be repeated safely."""
+        prefix = f"{owner.metadata.name}-"
+        metadata = ObjectMeta(
+            name=generate_name(prefix, self._loop.random),
+            generate_name=prefix,
+            namespace=owner.metadata.namespace,
+            labels=template.metadata.labels,
+            annotations=template.metadata.annotations,
+            finalizers=template.metadata.finalizers,
+            owner_references=(controller_reference(owner),),
+        )
+        return Pod(metadata=metadata, spec=template.spec)
+
+    async def create(self, owner: Object, pods: Sequence[Pod]) -> None:
+        await in_growing_batches(lambda pod: self._create(owner, pod), pods)
+
+    async def create_copies(self, owner: Object, template: PodTemplateSpec, count: int) -> None:
+        await in_growing_batches(lambda _: self._create(owner, self.from_template(owner, template)), range(count))
+
+    async def delete(self, owner: Object, pods: Sequence[Pod]) -> None:
+        await together(self._delete(owner, pod) for pod in pods)
+
+    async def _create(self, owner: Object, pod: Pod) -> None:
+        try:
+            await self._loop.client.write("create", pod)
+        except ApiError as error:
+            # Without the random suffix, repeats of one failure fold into one event.
+            error.message = error.message.replace(pod.metadata.name, pod.metadata.generate_name or pod.metadata.name)
+            if not is_namespace_terminating(error):
+                self._loop.events.warning(owner, "FailedCreate", f"Error creating: {error.message}")
+            raise
+        self._loop.events.normal(owner, "SuccessfulCreate", f"Created pod: {pod.metadata.name}")
+
+    async def _delete(self, owner: Object, pod: Pod) -> None:
+        try:
+            await self._loop.client.delete(Pod, pod.metadata.name, pod.metadata.namespace, uid=pod.metadata.uid)
+        except NotFound:
+            return
+        except ApiError as error:
+            self._loop.events.warning(owner, "FailedDelete", f"Error deleting: {error.message}")
+            raise
+        self._loop.events.normal(owner, "SuccessfulDelete", f"Deleted pod: {pod.metadata.name}")

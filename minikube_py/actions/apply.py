@@ -1,0 +1,255 @@
+"""Apply, in two steps: `plan` has the server try every object without storing it, and `carry_out` writes."""
+
+import asyncio
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from minikube_py.actions.manifests.custom_kinds import DEFINITIONS, foreseen, until_served
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake
+from minikube_py.actions.targets import Target
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.messages import Response
+from minikube_py.api.meta.annotations import LAST_APPLIED
+from minikube_py.api.meta.errors import ApiError, Conflict, Forbidden, Invalid, NotFound, Unauthorized, Unavailable
+from minikube_py.api.meta.model import Json
+from minikube_py.client import Client
+
+MANAGER = "mkp"
+
+_WHO = re.compile(r'conflict with "(.*?)"(?: with subresource "(.*?)")?')
+_SERVER_METADATA = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
+
+
+class TakenField(NamedTuple):
+    """A field that someone else had set to another value."""
+
+    field: str
+    manager: str
+    subresource: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    target: Target
+    manifest: Manifest
+    before: Json | None = None
+    after: Json | None = None  # None if the server refused.
+    revision: int = 0  # Of the write, once there has been one.
+    taken: tuple[TakenField, ...] = ()
+    warnings: tuple[str, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
+
+    @property
+    def outcome(self) -> Literal["created", "configured", "unchanged", "refused"]:
+        if self.after is None:
+            return "refused"
+        if self.before is None:
+            return "created"
+        before, after = self.compared()
+        return "unchanged" if encode(before) == encode(after) else "configured"
+
+    def compared(self) -> tuple[Json | None, Json | None]:
+        """The object before and after, less what servers and controllers write: they may have done so in between."""
+        ours = [applied_fields(each).get("f:metadata", {}) for each in (self.before, self.after) if each]
+        before, after = (_authored(each, ours) if each else None for each in (self.before, self.after))
+        return before, after
+
+
+def applied_fields(obj: Json) -> Json:
+    """The fields that mkp's apply has set, in the format of managedFields."""
+    for entry in obj["metadata"].get("managedFields", ()):
+        if (entry.get("manager"), entry.get("operation"), entry.get("subresource", "")) == (MANAGER, "Apply", ""):
+            fields: Json = entry["fieldsV1"]
+            return fields
+    return {}
+
+
+def wave_of(target: Target) -> int:
+    """Objects of one wave do not need each other. Namespaces and kinds come first, and what starts pods last."""
+    if target.resource.full_name in ("namespaces", DEFINITIONS):
+        return 0
+    if target.resource.full_name == "serviceaccounts":
+        return 1  # A token's Secret that came before its account would be deleted.
+    return 3 if target.resource.group in ("apps", "batch") or target.resource.full_name == "pods" else 2
+
+
+async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> list[Change]:
+    """What would happen, in the order of the files. Raises `BadManifests` if an object can only be refused.
+
+    A change may still carry a refusal that another object can lift, as a ServiceAccount does for its pod.
+    """
+    wanted = _last_of_each(located)
+    namespaces = {change.target.name for change in wanted if change.target.resource.full_name == "namespaces"}
+    tried = await asyncio.gather(*(_rehearse(client, change, namespaces) for change in wanted))
+    definitions = {each.target.name: each for each, _ in tried if each.target.resource.full_name == DEFINITIONS}
+    for at, (change, is_final) in enumerate(tried):
+        if (definition := definitions.get(change.target.resource.full_name)) and definition.outcome != "unchanged":
+            tried[at] = _foresee(change, is_final, definition)
+    if mistakes := [mistake for change, is_final in tried if is_final for mistake in change.mistakes]:
+        raise BadManifests(mistakes)
+    return [change for change, _ in tried]
+
+
+async def carry_out(client: Client, planned: Sequence[Change]) -> list[Change]:
+    """Writes wave by wave. An object that is refused has `mistakes`, and does not hold the others up."""
+    changes = list(planned)
+    for wave in sorted({wave_of(change.target) for change in planned}):
+        members = [at for at, change in enumerate(planned) if wave_of(change.target) == wave]
+        written = await asyncio.gather(*(_write(client, planned[at]) for at in members))
+        for at, change in zip(members, written, strict=True):
+            changes[at] = change
+    return changes
+
+
+def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[Change]:
+    """Two manifests of one object would undo each other at every apply."""
+    changes: dict[tuple[str, str, str], Change] = {}
+    for target, manifest in located:
+        key = (target.resource.full_name, target.namespace, target.name)
+        if (earlier := changes.get(key)) is None:
+            changes[key] = Change(target, manifest)
+        elif earlier.manifest.body != manifest.body:
+            warning = f"this replaces the different manifest at {earlier.manifest.file}:{earlier.manifest.place.line}"
+            changes[key] = Change(target, manifest, warnings=(warning,))
+    return list(changes.values())
+
+
+async def _rehearse(client: Client, change: Change, namespaces: set[str]) -> tuple[Change, bool]:
+    """The change as a dry run has it, and whether a refusal of it would stand whatever else is applied."""
+    try:
+        change = replace(change, before=await _find(client, change.target))
+        try:
+            response = await _apply(client, change, dry_run=True)
+        except Conflict as conflict:
+            if not (taken := tuple(_taken_fields(conflict))):
+                raise
+            change = replace(change, taken=taken)
+            response = await _apply(client, change, dry_run=True, force=True)
+        except NotFound:
+            if change.target.namespace not in namespaces:
+                raise
+            return await _rehearse_elsewhere(client, change), True
+    except (Unavailable, Unauthorized):
+        raise
+    except ApiError as error:
+        return _refused(change, error), not isinstance(error, Forbidden)
+    return _answered(change, response), True
+
+
+def _foresee(change: Change, is_final: bool, definition: Change) -> tuple[Change, bool]:
+    """The server's word on an object does not count if its definition is about to change."""
+    if definition.after is None:
+        return change, is_final and definition.before is not None
+    after, mistakes = foreseen(change.manifest, _body(change), change.before, definition.after)
+    if change.before is None:
+        return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), True
+    # What the object will be also depends on fields that others own, so only the write can tell for sure.
+    if change.after is not None:
+        return change, True
+    after["metadata"] = change.before["metadata"] | after["metadata"]
+    return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), False
+
+
+async def _rehearse_elsewhere(client: Client, change: Change) -> Change:
+    """An object's namespace is yet to be made, but whether it is valid can be asked in one that always exists."""
+    body = _body(change)
+    stand_in = body | {"metadata": body["metadata"] | {"namespace": "default"}}
+    request = change.target.resource.request(
+        "create", namespace="default", body=encode(stand_in), dry_run=True, agent=MANAGER, view="none"
+    )
+    try:
+        await client.send(request)
+    except (Invalid, Unavailable):
+        raise
+    except ApiError:
+        pass  # A name that is taken there, or a policy of that namespace, says nothing about this object.
+    return replace(change, after=body)
+
+
+async def _write(client: Client, change: Change) -> Change:
+    if change.before is not None and encode(change.before) == encode(change.after):
+        return change
+    try:
+        response = await _apply(client, change, force=True)
+    except (Unavailable, Unauthorized):
+        raise
+    except ApiError as error:
+        return _refused(change, error)
+    before = None if response.code == 201 else change.before or change.after
+    written = _answered(replace(change, before=before), response)
+    if change.target.resource.full_name == DEFINITIONS and (problem := await until_served(client, change.target)):
+        written = replace(written, mistakes=(change.manifest.mistake((), problem),))
+    return replace(written, revision=response.revision if written.outcome != "unchanged" else 0)
+
+
+async def _find(client: Client, target: Target) -> Json | None:
+    try:
+        found: Json = (await client.send(target.request("get"))).json()
+    except NotFound:
+        return None
+    return found
+
+
+async def _apply(client: Client, change: Change, **options: bool) -> Response:
+    body = encode(_body(change))
+    how = {"patch_type": "apply", "field_manager": MANAGER, "field_validation": "Strict"}
+    return await client.send(change.target.request("patch", body=body, **how, **options))
+
+
+def _body(change: Change) -> Json:
+    """A manifest that came from `get -o yaml` applies too. As in kubectl, its resourceVersion is a precondition."""
+    dropped = {"namespace", *_SERVER_METADATA} - ({"resourceVersion"} if change.before else set())
+    metadata = {key: value for key, value in change.manifest.body["metadata"].items() if key not in dropped}
+    if change.target.namespace:
+        metadata["namespace"] = change.target.namespace
+    if isinstance(annotations := metadata.get("annotations"), dict) and LAST_APPLIED in annotations:
+        metadata["annotations"] = {key: text for key, text in annotations.items() if key != LAST_APPLIED}
+    return _without_string_data(change.manifest.body) | {"metadata": metadata}
+
+
+def _without_string_data(body: Json) -> Json:
+    """A Secret's `stringData` is never stored, so a key that was applied through it could never be removed."""
+    match body:
+        case {"apiVersion": "v1", "kind": "Secret", "stringData": dict(texts), **rest}:
+            if isinstance(data := rest.get("data") or {}, dict) and all(isinstance(t, str) for t in texts.values()):
+                encoded = {key: b64encode(text.encode()).decode() for key, text in texts.items()}
+                return {"apiVersion": "v1", "kind": "Secret", **rest, "data": data | encoded}
+    return body
+
+
+def _answered(change: Change, response: Response) -> Change:
+    warnings = tuple(dict.fromkeys([*change.warnings, *response.warnings]))
+    return replace(change, after=response.json(), warnings=warnings, mistakes=())
+
+
+def _refused(change: Change, error: ApiError) -> Change:
+    manifest = change.manifest
+    if isinstance(error, Invalid) and error.causes:
+        mistakes = [manifest.mistake_in(cause.field, cause.message) for cause in error.causes]
+    elif isinstance(error, NotFound) and (error.details or {}).get("kind") == "namespaces":
+        mistakes = [manifest.mistake(("metadata", "namespace"), error.message)]
+    elif isinstance(error, Conflict) and "resourceVersion" in manifest.body["metadata"]:
+        problem = "the object has changed since this was saved; remove the field to overwrite it"
+        mistakes = [manifest.mistake(("metadata", "resourceVersion"), problem)]
+    else:
+        mistakes = [manifest.mistake((), error.message)]
+    return replace(change, after=None, taken=(), mistakes=tuple(mistakes))
+
+
+def _taken_fields(conflict: Conflict) -> Iterable[TakenField]:
+    for cause in conflict.causes:
+        if cause.reason == "FieldManagerConflict" and (who := _WHO.match(cause.message)):
+            yield TakenField(cause.field.removeprefix("."), who[1], who[2] or "")
+
+
+def _authored(obj: Json, ours: list[Json]) -> Json:
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_METADATA}
+    if "managedFields" in obj["metadata"]:  # Controllers keep their notes in annotations.
+        annotations = metadata.pop("annotations", {})
+        names = {name for fields in ours for name in fields.get("f:annotations", ())}
+        if kept := {key: value for key, value in annotations.items() if f"f:{key}" in names}:
+            metadata["annotations"] = kept
+    return {key: value for key, value in obj.items() if key != "status"} | {"metadata": metadata}

@@ -1,0 +1,44 @@
+"""Reads and moves a cluster's clock."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import NamedTuple
+
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.client import Client
+from minikube_py.client.clock import clock_offset
+from minikube_py.runtime.clock import Clock, ShiftedClock
+
+
+class ClockState(NamedTuple):
+    now: float
+    offset: float
+    movable: bool
+
+
+async def cluster_clock(client: Client) -> Clock:
+    """What ages are to be counted by."""
+    return ShiftedClock(await clock_offset(client))
+
+
+async def read_clock(client: Client) -> ClockState:
+    try:
+        state = (await client.send(Request(verb="get", path="/clock", agent=client.agent))).json()
+    except NotFound:
+        raise ValueError("this cluster is not mkp's, so it has no clock of its own") from None
+    return ClockState(state["now"], state["offset"], state["movable"])
+
+
+async def advance(client: Client, duration: str) -> AsyncGenerator[float, None]:
+    """Yields the seconds that have passed. Closing it stops the clock where it has got to."""
+    request = Request(verb="create", path="/clock", parameters={"advance": duration}, agent=client.agent)
+    unread = b""
+    async with aclosing(client.transport.stream(request)) as pieces:
+        async for piece in pieces:
+            *lines, unread = (unread + piece).split(b"\n")
+            for report in map(parse, lines):
+                if "error" in report:
+                    raise ValueError(report["error"])
+                yield report["passed"]

@@ -1,0 +1,1 @@
+"""Reading manifests, and finding their mistakes before they are sent."""

@@ -1,0 +1,67 @@
+"""Objects whose CustomResourceDefinition comes in the same manifests, so that the server cannot judge them yet."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import aclosing, suppress
+
+from minikube_py.actions.follow import follow
+from minikube_py.actions.manifests.documents import Manifest, Mistake
+from minikube_py.actions.rollout import condition
+from minikube_py.actions.targets import Target
+from minikube_py.api.encoding.codec import to_dict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource
+from minikube_py.client import Client
+
+DEFINITIONS = "customresourcedefinitions.apiextensions.k8s.io"
+
+_PATIENCE_SECONDS = 30
+
+
+def defined_resources(manifests: Iterable[Manifest]) -> Iterator[Resource]:
+    for manifest in manifests:
+        match manifest.body:
+            case {
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "spec": {"group": str(group), "names": {"kind": str(kind), "plural": str(plural)}} as spec,
+            } if isinstance(versions := spec.get("versions"), list):
+                for version in versions:
+                    if isinstance(version, dict) and version.get("served"):
+                        yield Resource(f"{group}/{version.get('name')}", kind, plural, spec.get("scope") != "Cluster")
+
+
+def foreseen(manifest: Manifest, body: Json, before: Json | None, definition: Json) -> tuple[Json, list[Mistake]]:
+    """The object with its defaults, and its mistakes, by the code that mkp's API server will use."""
+    from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
+    from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
+    from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, Node
+    from minikube_py.apiserver.kinds.apiextensions.schema.values import NO_FIELD
+
+    name = manifest.api_version.rpartition("/")[2]
+    if not (version := next((each for each in definition["spec"]["versions"] if each["name"] == name), None)):
+        return body, [manifest.mistake(("apiVersion",), "the definition no longer has this version")]
+    root = Node(version["schema"]["openAPIV3Schema"], is_root=True)
+    obj = (pruning := Pruning()).prune(to_dict(body), root)
+    mistakes = [manifest.mistake_in(path, "unknown field") for path in pruning.unknown]
+    if pruning.malformed:
+        return obj, mistakes + [manifest.mistake((), problem) for problem in pruning.malformed]
+    fill_defaults(obj, root)
+    if "status" in version.get("subresources", ()):
+        obj.pop("status", None)
+    errors = all_errors(obj, root, before or ABSENT)
+    return obj, mistakes + [manifest.mistake_in(each.field.removeprefix(NO_FIELD), each.message) for each in errors]
+
+
+async def until_served(client: Client, definition: Target) -> str:
+    """Waits for a definition to be established. Gives the reason if its names are refused."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_PATIENCE_SECONDS), aclosing(follow(client, definition)) as batches:
+            async for changes in batches:
+                for _, obj in changes:
+                    status = obj.get("status", {})
+                    if condition(status, "Established").get("status") == "True":
+                        return ""
+                    if (names := condition(status, "NamesAccepted")).get("status") == "False":
+                        return f"its kind is not served: {names.get('message')}"
+    return f"it was not established within {_PATIENCE_SECONDS}s"

@@ -1,0 +1,117 @@
+"""Adding, removing, stopping and tainting nodes, over any `Client`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from minikube_py.api.meta.errors import AlreadyExists, Conflict, NotFound
+from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.rules.nodes import REMOVED_NODES, STOPPED, is_simulated, simulated_node
+from minikube_py.api.types.core_v1 import ConfigMap, Node, Taint
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.client import Client
+from minikube_py.runtime import save_changes
+
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+async def add_node(
+    client: Client,
+    name: str,
+    *,
+    zone: str = "zone-a",
+    cpu: str = "32",
+    memory: str = "128Gi",
+    pods: int = 110,
+    labels: Mapping[str, str] | None = None,
+    agent: str = "",
+) -> Node:
+    """The node agent then reports it Ready."""
+    node = await client.create(
+        simulated_node(name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=labels, agent=agent)
+    )
+    with suppress(NotFound):
+        await client.patch(ConfigMap, REMOVED_NODES.name, {"data": {name: None}}, REMOVED_NODES.namespace)
+    return node
+
+
+async def remove_node(client: Client, name: str) -> None:
+    """Unlike a plain delete, it keeps the node agent from registering the node again when it next starts."""
+    if is_simulated(node := await client.get(Node, name)):
+        with suppress(AlreadyExists):
+            where = ObjectMeta(name=REMOVED_NODES.name, namespace=REMOVED_NODES.namespace)
+            await client.create(ConfigMap(metadata=where))
+        await client.patch(ConfigMap, REMOVED_NODES.name, {"data": {name: ""}}, REMOVED_NODES.namespace)
+    await client.delete(Node, name, uid=node.metadata.uid)
+
+
+async def stop_node(client: Client, name: str) -> bool:
+    """Pulls the node's plug. Like each function below, it returns whether anything changed."""
+    return await _edit(client, name, lambda node: _switched(node, {STOPPED: "true"}))
+
+
+async def start_node(client: Client, name: str) -> bool:
+    return await _edit(client, name, lambda node: _switched(node, {}))
+
+
+async def cordon_node(client: Client, name: str) -> bool:
+    return await _edit(client, name, lambda node: replace(node, spec=replace(node.spec, unschedulable=True)))
+
+
+async def uncordon_node(client: Client, name: str) -> bool:
+    return await _edit(client, name, lambda node: replace(node, spec=replace(node.spec, unschedulable=False)))
+
+
+async def taint_node(client: Client, name: str, changes: Sequence[str], *, overwrite: bool = False) -> bool:
+    """Each change is `key[=value]:effect` to add a taint, or `key[:effect]-` to remove it. All are made, or none."""
+
+    def tainted(node: Node) -> Node:
+        taints = node.spec.taints
+        for change in changes:
+            taints = _without(taints, change[:-1]) if change.endswith("-") else _with(taints, change, overwrite)
+        return replace(node, spec=replace(node.spec, taints=taints))
+
+    return await _edit(client, name, tainted)
+
+
+async def _edit(client: Client, name: str, change: Callable[[Node], Node]) -> bool:
+    while True:
+        node = await client.get(Node, name)
+        changed = change(node)
+        with suppress(Conflict):
+            await save_changes(client, node, changed, guarded=True)
+            return changed != node
+
+
+def _switched(node: Node, mark: dict[str, str]) -> Node:
+    if not is_simulated(node):
+        raise ValueError(f'node "{node.metadata.name}" is not simulated by mkp, so mkp cannot stop or start it')
+    others = {key: value for key, value in node.metadata.annotations.items() if key != STOPPED}
+    return with_metadata(node, annotations=others | mark)
+
+
+def _parse(text: str) -> Taint:
+    pair, _, effect = text.partition(":")
+    key, _, value = pair.partition("=")
+    return Taint(key=key, value=value, effect=effect)
+
+
+def _with(taints: tuple[Taint, ...], text: str, overwrite: bool) -> tuple[Taint, ...]:
+    new = _parse(text)
+    if not new.key or new.effect not in _EFFECTS:
+        raise ValueError(f'invalid taint "{text}": write KEY[=VALUE]:EFFECT, with one of {", ".join(_EFFECTS)}')
+    old = next((each for each in taints if (each.key, each.effect) == (new.key, new.effect)), None)
+    if old is None:
+        return (*taints, new)
+    if old.value != new.value and not overwrite:
+        raise ValueError(f"the node already has {old.key}={old.value}:{old.effect}; --overwrite replaces it")
+    return tuple(replace(each, value=new.value) if each is old else each for each in taints)
+
+
+def _without(taints: tuple[Taint, ...], text: str) -> tuple[Taint, ...]:
+    gone = _parse(text)
+    kept = tuple(each for each in taints if each.key != gone.key or gone.effect not in ("", each.effect))
+    if kept == taints:
+        raise ValueError(f'taint "{text}" not found')
+    return kept

@@ -1,0 +1,240 @@
+"""Fits a snapshot's objects to the cluster that they are to join. Of each, only its name and UID stay in memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import uuid4
+
+from minikube_py.actions.manifests.checks import locate
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake
+from minikube_py.actions.snapshot.builtin import comes_with_a_cluster, is_clusters_own, is_default
+from minikube_py.actions.snapshot.file import Contents
+from minikube_py.actions.snapshot.saving import pages, stored_objects
+from minikube_py.actions.snapshot.spool import Spool
+from minikube_py.actions.snapshot.trust import Suspicion, defined_kind
+from minikube_py.actions.targets import Target, fetch, reference
+from minikube_py.api.encoding.codec import to_dict
+from minikube_py.api.encoding.yaml import Place
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Resource, group_of
+from minikube_py.api.meta.times import Time
+from minikube_py.api.rules.nodes import SIMULATED, simulated_node
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
+from minikube_py.api.types.core_v1 import Namespace, Node, Pod
+from minikube_py.api.types.node_v1 import RuntimeClass
+from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
+
+_Identity = tuple[str, str, str]
+_MOST_MISTAKES = 100
+
+
+@dataclass
+class Shipment:
+    """The objects to send."""
+
+    is_as_saved: bool
+    targets: list[Target] = field(default_factory=list)
+    manifests: Spool = field(default_factory=Spool)
+
+    def add(self, target: Target, manifest: Manifest) -> None:
+        self.targets.append(target)
+        self.manifests.append(manifest)
+
+
+@dataclass
+class Plan:
+    objects: Shipment
+    left_out: list[Mistake] = field(default_factory=list)
+    kept: list[Target] = field(default_factory=list)  # The cluster has these already.
+    stand_ins: list[Target] = field(default_factory=list)  # Needed, and neither in the file nor in the cluster.
+    orphans: list[tuple[Target, str]] = field(default_factory=list)  # Each with the owner that is missing.
+
+
+class _Found(NamedTuple):
+    target: Target
+    uid: str
+    position: int  # In the file.
+
+
+class _Present(NamedTuple):
+    uid: str
+    gives_way: bool  # To the saved one.
+
+
+async def plan_load(client: Client, contents: Contents, now: Time, *, trust: bool) -> Plan:
+    """Raises `BadManifests`. It writes nothing."""
+    is_saved = contents.saved_at is not None
+    plan = Plan(Shipment(is_saved and not contents.is_edited))
+    discovery = await Discovery.load(client)
+    survey = _Survey(discovery, client.namespace)
+    async for definition in pages(client, Target(CustomResourceDefinition.RESOURCE)):
+        survey.define(definition)
+    suspicion = Suspicion(await fetch(client, Target(RuntimeClass.RESOURCE)))
+    for _, manifest in _loadable(contents):
+        survey.define(manifest.body)
+        suspicion.learn(manifest)
+    for position, manifest in _loadable(contents):
+        if not trust and (why := suspicion.reason(manifest)):
+            plan.left_out.append(manifest.mistake((), why))
+        else:
+            survey.add(position, manifest, contents.manifests)
+    survey.raise_any()
+    present = await _present(client, survey)
+
+    uids = {each.uid: each.uid for each in present.values()}  # What each UID in the file is in the cluster.
+    uids |= {each.uid: present[name].uid if name in present else each.uid for name, each in survey.found.items()}
+    needed: dict[Target, Manifest] = {}
+    for name, (target, uid, position) in survey.found.items():
+        if (ours := present.get(name)) and not (is_saved and ours.gives_way and ours.uid != uid):
+            plan.kept.append(target)
+            continue
+        manifest = contents.manifests[position]
+        manifest.body["metadata"] |= {"namespace": target.namespace, "uid": uids[uid]}
+        plan.orphans += ((target, owner) for owner in _relink(manifest.body, uids))
+        if target.resource == Node.RESOURCE and not is_saved:
+            manifest.body["metadata"].setdefault("annotations", {})[SIMULATED] = "true"
+        if target.resource == Pod.RESOURCE and not is_saved:
+            _name_containers(manifest.body.get("status", {}))
+        plan.objects.add(target, manifest)
+        for home in _homes(target, manifest):
+            if home not in needed and _identity(home) not in present and _identity(home) not in survey.found:
+                needed[home] = Manifest(_stand_in(home, now), manifest.file, Place(manifest.place.line, {}))
+    for target, manifest in needed.items():
+        plan.stand_ins.append(target)
+        plan.objects.add(target, manifest)
+    return plan
+
+
+def _loadable(contents: Contents) -> Iterator[tuple[int, Manifest]]:
+    """Another Kubernetes' built-in roles and classes are of no use here."""
+    for position, each in enumerate(contents.manifests):
+        if not (is_clusters_own(each.body) or (contents.saved_at is None and is_default(each.body))):
+            yield position, each
+
+
+class _Survey:
+    """Where each object goes. It is found once, though `kubectl get all,pods` prints some twice."""
+
+    def __init__(self, discovery: Discovery, namespace: str) -> None:
+        self.discovery = discovery
+        self.found: dict[_Identity, _Found] = {}
+        self.kinds = {("", "Namespace"), ("", "Node")}  # That the file holds, or names as owners.
+        self.defined: dict[tuple[str, str], Resource] = {}  # By group and kind, since a version need not be served.
+        self._namespace = namespace
+        self._served: dict[tuple[str, str], Resource] = {}  # By apiVersion and kind.
+        self._by_uid: dict[str, _Found] = {}
+        self._mistakes: list[Mistake] = []
+
+    def define(self, obj: Json) -> None:
+        if named := defined_kind(obj):
+            spec = obj["spec"]
+            is_refused = (obj.get("status", {}).get("acceptedNames") or spec["names"]).get("kind") != named[1]
+            if not (is_refused and named in self.defined):
+                plural, namespaced = spec["names"].get("plural", ""), spec.get("scope") == "Namespaced"
+                self.defined[named] = Resource(f"{named[0]}/v1", named[1], plural, namespaced)
+
+    def add(self, position: int, manifest: Manifest, file: Spool) -> None:
+        try:
+            target = self._target(manifest)
+        except BadManifests as error:
+            self._note(error.mistakes)
+            return
+        metadata = manifest.body["metadata"]
+        if not metadata.get("uid"):
+            problem = "required; for a manifest that no cluster has held, use mkp apply"
+            self._note([manifest.mistake(("metadata", "uid"), problem)])
+            return
+        first = self.found.setdefault(_identity(target), _Found(target, metadata["uid"], position))
+        holder = self._by_uid.setdefault(first.uid, first)
+        if first.uid != metadata["uid"] or holder is not first:
+            shared, other = ("name", first) if first.uid != metadata["uid"] else ("uid", holder)
+            problem = f"the object at line {file[other.position].place.line} has it too"
+            self._note([manifest.mistake(("metadata", shared), problem)])
+        self.kinds.add((target.resource.group, target.resource.kind))
+        owners = metadata.get("ownerReferences", ())
+        self.kinds.update((group_of(each.get("apiVersion", "")), each.get("kind", "")) for each in owners)
+
+    def raise_any(self) -> None:
+        if self._mistakes:
+            raise BadManifests(self._mistakes)
+
+    def _target(self, manifest: Manifest) -> Target:
+        named = manifest.api_version, manifest.kind
+        resource = self._served.get(named) or self.defined.get((group_of(manifest.api_version), manifest.kind))
+        if resource is None:
+            [(target, _)] = locate([manifest], self.discovery, self._namespace)
+            resource = self._served[named] = target.resource
+        return Target(resource, (manifest.namespace or self._namespace) if resource.namespaced else "", manifest.name)
+
+    def _note(self, mistakes: Iterable[Mistake]) -> None:
+        self._mistakes += mistakes
+        if len(self._mistakes) >= _MOST_MISTAKES:
+            self.raise_any()
+
+
+def _identity(target: Target) -> _Identity:
+    return target.resource.full_name.removesuffix(".events.k8s.io"), target.namespace, target.name
+
+
+async def _present(client: Client, survey: _Survey) -> dict[_Identity, _Present]:
+    """The cluster's objects, of the kinds that matter. Custom ones are read as stored, which needs no webhook."""
+    builtin = {(each.group, each.kind): each for each in survey.discovery.preferred("list")}
+    present = {}
+    for named, resource in (builtin | survey.defined).items():
+        if named in survey.kinds:
+            target, type_ = Target(resource), {"apiVersion": resource.api_version, "kind": resource.kind}
+            is_custom = named in survey.defined
+            async for obj in stored_objects(client, resource) if is_custom else pages(client, target, view="metadata"):
+                gives_way = comes_with_a_cluster(obj | type_)
+                present[_identity(target.of(obj))] = _Present(obj["metadata"].get("uid", ""), gives_way)
+    return present
+
+
+def _relink(obj: Json, uids: dict[str, str]) -> list[str]:
+    """Points references at the UIDs that the cluster will have. Missing owners are dropped, and returned."""
+    links = [obj.get("involvedObject")] if obj["kind"] == "Event" else []
+    if obj["kind"] == "PersistentVolume" and obj["apiVersion"] == "v1":
+        links.append(obj.get("spec", {}).get("claimRef"))
+    owners = obj["metadata"].pop("ownerReferences", [])
+    missing = [f"{each.get('kind')}/{each.get('name')}" for each in owners if each.get("uid") not in uids]
+    if owners := [each for each in owners if each.get("uid") in uids]:
+        obj["metadata"]["ownerReferences"] = owners
+    for link in (*owners, *links):
+        if isinstance(link, dict) and isinstance(uid := link.get("uid"), str):
+            link["uid"] = uids.get(uid, uid)
+    return missing
+
+
+def _name_containers(status: Json) -> None:
+    """The node agent takes up only the runs that have an ID, and other simulators give none."""
+    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        if each.get("state", {}).keys() & {"running", "terminated"}:
+            each.setdefault("containerID", f"mkp://{uuid4().hex}")
+
+
+def _homes(target: Target, manifest: Manifest) -> Iterator[Target]:
+    """The namespace and the node that an object is in."""
+    if target.namespace:
+        yield Target(Namespace.RESOURCE, name=target.namespace)
+    if target.resource == Pod.RESOURCE and (node := manifest.body.get("spec", {}).get("nodeName")):
+        yield Target(Node.RESOURCE, name=node)
+
+
+def _stand_in(target: Target, now: Time) -> Json:
+    body: Json
+    if target.resource == Node.RESOURCE:
+        body = to_dict(simulated_node(target.name, zone="zone-a"))
+        body["metadata"]["labels"] = {key: value[:63].rstrip("-.") for key, value in body["metadata"]["labels"].items()}
+    else:
+        body = {
+            "metadata": {"name": target.name},
+            "spec": {"finalizers": ["kubernetes"]},
+            "status": {"phase": "Active"},
+        }
+    body["metadata"] |= {"uid": str(uuid4()), "creationTimestamp": str(now)}
+    return body | {"apiVersion": "v1", "kind": target.resource.kind}
+
+
+def shown(target: Target) -> str:
+    return reference(target.resource, target.name) + (f" in {target.namespace}" if target.namespace else "")

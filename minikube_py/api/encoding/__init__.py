@@ -1,0 +1,1 @@
+"""Reading and writing objects as JSON and YAML, guided by their schemas."""

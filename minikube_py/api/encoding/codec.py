@@ -1,0 +1,100 @@
+"""Between JSON and the API's types."""
+
+from collections.abc import Callable, Hashable
+from functools import cache, lru_cache, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import msgspec
+
+from minikube_py.api.encoding.conform import conform
+from minikube_py.api.encoding.schema import schema_named
+
+T = TypeVar("T")
+V = TypeVar("V")
+P = ParamSpec("P")
+
+_WIDE_MAP_KEYS = 512
+_MEMO_ENTRIES = 512
+_MEMO_LARGEST_KEY = 16 * 1024
+
+# Map keys are sorted, so equal values are equal bytes. The hook turns a Quantity or a Time into text.
+encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=str.__str__, order="deterministic").encode
+parse: Callable[[bytes], Any] = msgspec.json.Decoder().decode
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _from_scalar(kind: Callable[[Any], Any], value: Any) -> Any:
+    return kind(value)
+
+
+@cache
+def strict_decoder(kind: type[T]) -> Callable[[bytes], T]:
+    """Decodes JSON that fits `kind` exactly, and raises `msgspec.DecodeError` on any other."""
+    return msgspec.json.Decoder(kind, dec_hook=_from_scalar).decode
+
+
+def decode(kind: type[T], data: bytes) -> T:
+    """Decodes what a server sent, passing over nulls and fields from a newer Kubernetes."""
+    decoder: Callable[[bytes], T] = strict_decoder(kind)  # type: ignore[arg-type]
+    try:
+        return decoder(data)
+    except msgspec.ValidationError:
+        if not (schema := getattr(kind, "SCHEMA", "")) and not hasattr(kind, "RESOURCE"):
+            raise
+    if schema:
+        return decoder(encode(conform(parse(data), schema_named(schema))[0]))
+    from minikube_py.api.encoding.trimming import trimmed
+
+    return decoder(encode(trimmed(parse(data), kind)))
+
+
+def presorted(mapping: dict[str, T]) -> dict[str, T]:
+    """A map that has gained keys, made quick to `encode`.
+
+    msgspec's sort takes quadratic time on sorted keys that a small one follows, and holds the interpreter meanwhile.
+    """
+    return dict(sorted(mapping.items())) if len(mapping) > _WIDE_MAP_KEYS else mapping
+
+
+def presorted_throughout(value: Any) -> Any:
+    if isinstance(value, dict):
+        return presorted({key: presorted_throughout(each) for key, each in value.items()})
+    return [presorted_throughout(each) for each in value] if isinstance(value, list) else value
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """Whether two values are the same JSON. Python's `==` is not enough, since it takes `True` for `1`."""
+    return one is other or (one == other and (type(one) is str or encode(one) == encode(other)))
+
+
+def to_dict(value: Any) -> Any:
+    return parse(encode(value))
+
+
+def from_dict(kind: type[T], value: Any) -> T:
+    return decode(kind, encode(value))
+
+
+def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Concatenate[V, P], T]:
+    """Remembers a pure function's results by the JSON of its first argument, and by the other arguments.
+
+    The pods of one template have equal specs, and encoding a spec costs far less than walking it.
+    """
+    results: dict[Hashable, T] = {}
+
+    @wraps(function)
+    def remembering(value: V, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        data = encode(value)
+        if kwargs or len(data) > _MEMO_LARGEST_KEY:
+            return function(value, *args, **kwargs)
+        # `[{}]` is the JSON of many a tuple, so its items' type counts too.
+        key: Any = (type(value[0] if isinstance(value, tuple) and value else value), data, args)
+        try:
+            return results[key]  # In one step, since another thread may clear them.
+        except KeyError:
+            if len(results) >= _MEMO_ENTRIES:
+                results.clear()
+        result = results[key] = function(value, *args, **kwargs)
+        return result
+
+    return remembering

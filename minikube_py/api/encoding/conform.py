@@ -1,0 +1,97 @@
+"""Fits loose JSON to a built-in schema as Go would read it, and says what does not fit."""
+
+import base64
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from minikube_py.api.encoding.schema import ANYTHING, Schema
+from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.times import MicroTime, Time
+
+Path = tuple[str | int, ...]
+
+_PARSERS: dict[str, Callable[[Any], str]] = {"Quantity": Quantity, "Time": Time, "MicroTime": MicroTime}
+_JSON_TYPES: dict[type, str] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+}
+_ZEROS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+
+
+class Misfit(NamedTuple):
+    path: Path
+    schema: Schema  # Of the value; for an unknown field, of the object that holds it.
+    value: Any
+    problem: str  # Empty for an unknown field.
+
+    @property
+    def is_unknown_field(self) -> bool:
+        return not self.problem
+
+    @property
+    def field(self) -> str:
+        return format_path(self.path)
+
+
+def format_path(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def json_type(value: Any) -> str:
+    return _JSON_TYPES.get(type(value), "null")
+
+
+def conform(value: Any, schema: Schema) -> tuple[Any, list[Misfit]]:
+    """The value without nulls and unknown fields, with quantities and times respelt; and its misfits.
+
+    A null field is absent. A null in a map or a list is the zero of its type.
+    """
+    misfits: list[Misfit] = []
+    return _conform(value, schema, (), misfits), misfits
+
+
+def _conform(value: Any, schema: Schema, path: Path, misfits: list[Misfit]) -> Any:
+    try:
+        if parse := _PARSERS.get(schema.name):
+            return str(parse("0" if value is None else value))
+        if schema.name == "IntOrString":
+            return value if isinstance(value, str) else _scalar(value, "integer", "int32")
+        if not schema.type or (schema.values is ANYTHING and isinstance(value, dict)):
+            return value
+        value = _scalar(value, schema.type, schema.source.get("format", ""))
+    except ValueError as error:
+        misfits.append(Misfit(path, schema, value, str(error)))
+        return value
+
+    if isinstance(value, list):
+        return [_conform(each, schema.items, (*path, at), misfits) for at, each in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    fitted = {}
+    for name, each in value.items():
+        if (child := schema.fields.get(name) or schema.values) is None:
+            misfits.append(Misfit((*path, name), schema, each, ""))
+        elif each is not None or name not in schema.fields:
+            fitted[name] = _conform(each, child, (*path, name), misfits)
+    return fitted
+
+
+def _scalar(value: Any, wanted: str, form: str) -> Any:
+    if value is None:
+        return _ZEROS[wanted]
+    found = json_type(value)
+    if found != wanted and (found, wanted) != ("integer", "number"):
+        raise ValueError(f"expected {wanted}, got {found}")
+    if wanted == "integer" and not -(limit := 2**31 if form == "int32" else 2**63) <= value < limit:
+        raise ValueError(f"{value} is out of range for {form}")
+    if form == "byte":
+        try:
+            unwrapped = value.replace("\n", "").replace("\r", "")
+            return base64.b64encode(base64.b64decode(unwrapped, validate=True)).decode()
+        except ValueError as error:
+            raise ValueError("illegal base64 data") from error
+    return value

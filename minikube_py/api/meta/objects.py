@@ -1,0 +1,93 @@
+"""The base of every API object, and questions that can be asked of any."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from msgspec.structs import replace
+
+from minikube_py.api.meta.model import Model, always
+from minikube_py.api.meta.resources import Key, Resource
+from minikube_py.api.types.meta_v1 import ObjectMeta, OwnerReference
+
+HEADER = ("apiVersion", "kind", "metadata")  # The fields that every object has.
+ORPHAN_FINALIZER = "orphan"
+FOREGROUND_FINALIZER = "foregroundDeletion"
+
+
+class Object(Model, frozen=True, kw_only=True):
+    RESOURCE: ClassVar[Resource]
+
+    kind: str = ""
+    api_version: str = ""
+    metadata: ObjectMeta = always(ObjectMeta())
+
+    @property
+    def key(self) -> Key:
+        return Key(self.metadata.namespace, self.metadata.name)
+
+    @property
+    def is_deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+
+class PartialObject(Object, frozen=True, kw_only=True, forbid_unknown_fields=False):
+    """The metadata of an object of any kind. Never write one back: it leaves the rest out."""
+
+
+ObjectT = TypeVar("ObjectT", bound=Object)
+
+
+def with_metadata(obj: ObjectT, **changes: Any) -> ObjectT:
+    return replace(obj, metadata=replace(obj.metadata, **changes))
+
+
+def controller_of(obj: Object) -> OwnerReference | None:
+    for owner in obj.metadata.owner_references:
+        if owner.controller:
+            return owner
+    return None
+
+
+def controller_reference(owner: Object) -> OwnerReference:
+    """What an object carries to say that `owner` manages it."""
+    return OwnerReference(
+        api_version=owner.api_version,
+        kind=owner.kind,
+        name=owner.metadata.name,
+        uid=owner.metadata.uid,
+        controller=True,
+        block_owner_deletion=True,
+    )
+
+
+class Condition(Protocol):
+    @property
+    def type(self) -> str: ...
+    @property
+    def status(self) -> str: ...
+
+
+ConditionT = TypeVar("ConditionT", bound=Condition)
+
+
+def find_condition(conditions: Iterable[ConditionT], kind: str) -> ConditionT | None:
+    for condition in conditions:
+        if condition.type == kind:
+            return condition
+    return None
+
+
+def condition_holds(conditions: Iterable[Condition], kind: str) -> bool:
+    found = find_condition(conditions, kind)
+    return found is not None and found.status == "True"
+
+
+def with_condition(conditions: tuple[ConditionT, ...], new: ConditionT) -> tuple[ConditionT, ...]:
+    """Puts `new` in the place of the one of its type, or else last."""
+    if find_condition(conditions, new.type) is None:
+        return (*conditions, new)
+    return tuple(new if each.type == new.type else each for each in conditions)
+
+
+def without_condition(conditions: tuple[ConditionT, ...], kind: str) -> tuple[ConditionT, ...]:
+    return tuple(each for each in conditions if each.type != kind)

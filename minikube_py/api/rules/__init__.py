@@ -1,0 +1,1 @@
+"""Rules about objects that several components must apply in the same way."""

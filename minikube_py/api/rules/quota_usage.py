@@ -1,0 +1,162 @@
+"""What one object takes out of a ResourceQuota."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.quantity import Quantity, larger, total
+from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.pods import container_totals, is_finished, qos_class
+from minikube_py.api.rules.volumes import class_of
+from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
+
+Quantities = dict[str, Quantity]
+
+# An object of any other kind is only counted.
+MEASURED_KINDS = (Pod, Service, PersistentVolumeClaim)
+
+_ONE = Quantity(1)
+COMPUTE = ("cpu", "memory", "ephemeral-storage")
+COMPUTE_IN_QUOTAS = frozenset(prefix + name for prefix in ("", "requests.", "limits.") for name in COMPUTE)
+_PER_CLASS = ".storageclass.storage.k8s.io/"
+COUNTED_BY_PLURAL = frozenset(
+    {"pods", "services", "secrets", "configmaps", "replicationcontrollers", "persistentvolumeclaims", "resourcequotas"}
+)
+
+
+class Usage(NamedTuple):
+    """It is hashable, so that like objects are summed by multiplying."""
+
+    amounts: tuple[tuple[str, Quantity], ...]
+    scopes: frozenset[tuple[str, str]] = frozenset()  # Those that it is in, each with its value if it has one.
+    until: float = math.inf  # From then on it takes only its place in `count/...`.
+
+    def at(self, now: float) -> Quantities:
+        return {name: amount for name, amount in self.amounts if now < self.until or name.startswith("count/")}
+
+
+def is_used_by(resource: Resource, name: str) -> bool:
+    """Whether a name in a quota's `hard` limits objects of that resource."""
+    if name in _count_names(resource):
+        return resource.namespaced and resource.full_name not in ("events", "events.events.k8s.io")
+    match resource.full_name:
+        case "pods":
+            is_extended = name.startswith("requests.") and "/" in name and "kubernetes.io/" not in name
+            return name in COMPUTE_IN_QUOTAS or is_extended or name.removeprefix("requests.").startswith("hugepages-")
+        case "services":
+            return name in ("services.nodeports", "services.loadbalancers")
+        case "persistentvolumeclaims":
+            return name.rpartition(_PER_CLASS)[2] in ("requests.storage", "persistentvolumeclaims")
+    return False
+
+
+def usage_of(resource: Resource, obj: Object | None = None) -> Usage:
+    """Only one of the `MEASURED_KINDS` need be given."""
+    counts = dict.fromkeys(_count_names(resource), _ONE)
+    if isinstance(obj, Pod):
+        return Usage(tuple((counts | _compute(obj)).items()), frozenset(_pod_scopes(obj.spec)), _charged_until(obj))
+    if isinstance(obj, Service):
+        return Usage(tuple((counts | _exposure(obj)).items()))
+    if isinstance(obj, PersistentVolumeClaim):
+        return Usage(tuple((counts | _storage(obj)).items()), frozenset(_claim_scopes(obj)))
+    return Usage(tuple(counts.items()))
+
+
+def pod_totals(spec: PodSpec, field: str) -> Quantities:
+    """The `requests` or `limits` of a whole pod, without its overhead."""
+    own: Quantities = getattr(spec.resources, field) if spec.resources else {}
+    return container_totals(spec, field) | own
+
+
+def _count_names(resource: Resource) -> tuple[str, ...]:
+    name = resource.full_name
+    return (f"count/{name}", name) if name in COUNTED_BY_PLURAL else (f"count/{name}",)
+
+
+def _compute(pod: Pod) -> Quantities:
+    spec = _at_its_largest(pod)
+    requests, limits = pod_totals(spec, "requests"), pod_totals(spec, "limits")
+    for name, overhead in spec.overhead.items():
+        requests[name] = total([requests.get(name, Quantity(0)), overhead])
+        if name in limits:
+            limits[name] = total([limits[name], overhead])
+    return (
+        {name: amount for name, amount in requests.items() if name in COMPUTE or name.startswith("hugepages-")}
+        | {f"requests.{name}": amount for name, amount in requests.items()}
+        | {f"limits.{name}": amount for name, amount in limits.items() if name in COMPUTE}
+    )
+
+
+def _at_its_largest(pod: Pod) -> PodSpec:
+    """A container that is being made smaller keeps its room until the node has done so."""
+    statuses = pod.status.init_container_statuses + pod.status.container_statuses
+    granted = {each.name: each.resources for each in statuses if each.resources}
+
+    def largest(container: Container) -> Container:
+        asked = container.resources
+        has = granted.get(container.name, asked)
+        both = replace(asked, requests=_most(asked.requests, has.requests), limits=_most(asked.limits, has.limits))
+        return replace(container, resources=both)
+
+    return replace(
+        pod.spec,
+        init_containers=tuple(map(largest, pod.spec.init_containers)),
+        containers=tuple(map(largest, pod.spec.containers)),
+    )
+
+
+def _most(one: Mapping[str, Quantity], other: Mapping[str, Quantity]) -> Quantities:
+    return {**other} | {name: larger(amount, other.get(name, amount)) for name, amount in one.items()}
+
+
+def _charged_until(pod: Pod) -> float:
+    """A pod that is stuck on a lost node must not block its replacement for ever."""
+    if is_finished(pod):
+        return -math.inf
+    due = pod.metadata.deletion_timestamp
+    return due.epoch + (pod.metadata.deletion_grace_period_seconds or 0) if due else math.inf
+
+
+def _pod_scopes(spec: PodSpec) -> Iterator[tuple[str, str]]:
+    yield ("NotTerminating" if spec.active_deadline_seconds is None else "Terminating"), ""
+    yield ("BestEffort" if qos_class(spec) == "BestEffort" else "NotBestEffort"), ""
+    yield "PriorityClass", spec.priority_class_name
+    if any(term.namespaces or term.namespace_selector is not None for term in _affinity_terms(spec)):
+        yield "CrossNamespacePodAffinity", ""
+
+
+def _affinity_terms(spec: PodSpec) -> Iterator[PodAffinityTerm]:
+    for rules in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity) if spec.affinity else ():
+        if rules is not None:
+            yield from rules.required_during_scheduling_ignored_during_execution
+            yield from (each.pod_affinity_term for each in rules.preferred_during_scheduling_ignored_during_execution)
+
+
+def _exposure(service: Service) -> Quantities:
+    spec = service.spec
+    ports = spec.ports if spec.type in ("NodePort", "LoadBalancer") else ()
+    node_ports = sum(bool(port.node_port) or spec.allocate_load_balancer_node_ports is not False for port in ports)
+    balancers = int(spec.type == "LoadBalancer")
+    return {"services.nodeports": Quantity(node_ports), "services.loadbalancers": Quantity(balancers)}
+
+
+def _storage(claim: PersistentVolumeClaim) -> Quantities:
+    size = _most(claim.spec.resources.requests, claim.status.allocated_resources).get("storage", Quantity(0))
+    amounts = {"requests.storage": Quantity(size.value) if size.milli % 1000 else size}
+    if name := class_of(claim):
+        amounts[f"{name}{_PER_CLASS}requests.storage"] = amounts["requests.storage"]
+        amounts[f"{name}{_PER_CLASS}persistentvolumeclaims"] = _ONE
+    return amounts
+
+
+def _claim_scopes(claim: PersistentVolumeClaim) -> Iterator[tuple[str, str]]:
+    change = claim.status.modify_volume_status
+    names = {
+        claim.spec.volume_attributes_class_name,
+        claim.status.current_volume_attributes_class_name,
+        change.target_volume_attributes_class_name if change else None,
+    }
+    return (("VolumeAttributesClass", name) for name in list(filter(None, names)) or [""])

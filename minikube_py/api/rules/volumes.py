@@ -1,0 +1,109 @@
+"""Rules about claims and volumes that several components apply."""
+
+from collections.abc import Iterable, Iterator
+
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.api.types.core_v1 import ObjectReference, PersistentVolume, PersistentVolumeClaim, Pod, Volume
+from minikube_py.api.types.storage_v1 import StorageClass
+
+CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
+NO_PROVISIONER = "kubernetes.io/no-provisioner"
+CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+VOLUME_PROTECTION = "kubernetes.io/pv-protection"
+
+
+def class_of(obj: PersistentVolumeClaim | PersistentVolume) -> str:
+    return obj.metadata.annotations.get(CLASS_ANNOTATION, obj.spec.storage_class_name or "")
+
+
+def requested_bytes(claim: PersistentVolumeClaim) -> int:
+    storage = claim.spec.resources.requests.get("storage")
+    return storage.value if storage else 0
+
+
+def capacity_bytes(obj: PersistentVolumeClaim | PersistentVolume) -> int:
+    storage = (obj.spec if isinstance(obj, PersistentVolume) else obj.status).capacity.get("storage")
+    return storage.value if storage else 0
+
+
+def ephemeral_claim_name(pod: Pod, volume: Volume) -> str:
+    return f"{pod.metadata.name}-{volume.name}"
+
+
+def claim_names(pod: Pod) -> Iterator[str]:
+    for volume in pod.spec.volumes:
+        if volume.persistent_volume_claim:
+            yield volume.persistent_volume_claim.claim_name
+        elif volume.ephemeral:
+            yield ephemeral_claim_name(pod, volume)
+
+
+def claim_reference(claim: PersistentVolumeClaim) -> ObjectReference:
+    """A volume's `claimRef`."""
+    meta = claim.metadata
+    return ObjectReference(
+        api_version=claim.api_version,
+        kind=claim.kind,
+        namespace=meta.namespace,
+        name=meta.name,
+        uid=meta.uid,
+        resource_version=meta.resource_version,
+    )
+
+
+def is_bound(claim: PersistentVolumeClaim) -> bool:
+    return bool(claim.spec.volume_name) and BIND_COMPLETED in claim.metadata.annotations
+
+
+def is_reserved_for(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    ref = volume.spec.claim_ref
+    return ref is not None and (ref.namespace, ref.name) == claim.key and ref.uid in ("", claim.metadata.uid)
+
+
+def waits_for_consumer(storage_class: StorageClass | None) -> bool:
+    return storage_class is not None and storage_class.volume_binding_mode == "WaitForFirstConsumer"
+
+
+def can_provision(claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> bool:
+    """`storage_class` is the one that the claim names, if that exists. The class "" asks for a volume made by hand."""
+    if storage_class is not None:
+        return storage_class.provisioner != NO_PROVISIONER
+    return claim.spec.storage_class_name is None and CLASS_ANNOTATION not in claim.metadata.annotations
+
+
+def mismatch(volume: PersistentVolume, claim: PersistentVolumeClaim) -> str:
+    """Why the volume cannot serve the claim, or "" if it can. Labels and reservations are not looked at."""
+    if volume.is_deleting:
+        return f'the volume is marked for deletion "{volume.metadata.name}"'
+    if capacity_bytes(volume) < requested_bytes(claim):
+        return "requested PV is too small"
+    # Whoever reserves a volume for a claim overrules its class.
+    if class_of(volume) != class_of(claim) and not is_reserved_for(volume, claim):
+        return "storageClassName does not match"
+    if (volume.spec.volume_attributes_class_name or "") != (claim.spec.volume_attributes_class_name or ""):
+        return "volumeAttributesClassName does not match"
+    if (volume.spec.volume_mode or "Filesystem") != (claim.spec.volume_mode or "Filesystem"):
+        return "incompatible volumeMode"
+    if not set(claim.spec.access_modes) <= set(volume.spec.access_modes):
+        return "incompatible accessMode"
+    return ""
+
+
+def matches(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    """Whether a claim that names no volume may take this one."""
+    if volume.spec.claim_ref:
+        return is_reserved_for(volume, claim) and not mismatch(volume, claim)
+    selector = claim.spec.selector
+    return not mismatch(volume, claim) and (selector is None or Selector.of(selector).matches(volume.metadata.labels))
+
+
+def best_volume(claim: PersistentVolumeClaim, volumes: Iterable[PersistentVolume]) -> PersistentVolume | None:
+    """One that is reserved for the claim, or else the smallest of those with the fewest access modes to spare."""
+    return min(
+        (volume for volume in volumes if matches(volume, claim)),
+        key=lambda each: (not each.spec.claim_ref, len(each.spec.access_modes), capacity_bytes(each), each.key),
+        default=None,
+    )

@@ -1,0 +1,120 @@
+"""Whether a Watcher's rule matches a change. The controller, `mkp watcher test` and the dashboard all ask here."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from minikube_py.api.addons.watchers_v1 import CAUSE_PREFIX, FINAL, INITIAL, WATCHER_LABEL, Namespaces, Watcher
+from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.secrets import masked_pair
+
+if TYPE_CHECKING:
+    from minikube_py.api.cel import Expression
+
+PART_KEY = "part"  # Of the ConfigMaps that hold a large manifest.
+
+_VARIABLES = dict.fromkeys([INITIAL, FINAL, "initial", "final"], "dyn") | {"action": "string"}
+
+
+class Change(NamedTuple):
+    """A created object has no initial manifest, and a deleted one no final."""
+
+    initial: Json | None
+    final: Json | None
+
+    @classmethod
+    def of(cls, initial: Json | None, final: Json | None) -> Change:
+        """With a Secret's values masked, before anything can read them."""
+        either = final or initial or {}
+        is_secret = (either.get("apiVersion"), either.get("kind")) == ("v1", "Secret")
+        return cls(*masked_pair(initial, final)) if is_secret else cls(initial, final)
+
+    @property
+    def action(self) -> str:
+        return "Created" if self.initial is None else "Deleted" if self.final is None else "Updated"
+
+    @property
+    def object(self) -> Json:
+        return self.final or self.initial or {}
+
+    @property
+    def metadata(self) -> Json:
+        metadata: Json = self.object.get("metadata", {})
+        return metadata
+
+    @property
+    def causes(self) -> set[str]:
+        """The UIDs of the Watchers whose work led to the object."""
+        labels = self.metadata.get("labels") or {}
+        earlier = (key.removeprefix(CAUSE_PREFIX) for key in labels if key.startswith(CAUSE_PREFIX))
+        return set(filter(None, (labels.get(WATCHER_LABEL), *earlier)))
+
+
+class RuleError(ValueError):
+    """`when` does not compile, or fails on an object."""
+
+
+def compile_when(text: str) -> Expression | None:
+    if not text.strip():
+        return None
+    from minikube_py.api import cel
+
+    try:
+        return cel.compile_expression(text, _VARIABLES, ["bool", "dyn"])
+    except cel.CelError as error:
+        raise RuleError(str(error)) from None
+
+
+def interception_prefix(watcher: str) -> str:
+    """Short and plain enough for the names of a Job and its pods."""
+    return watcher.replace(".", "-")[:30].rstrip("-") + "-run-"
+
+
+class Rule:
+    def __init__(self, watcher: Watcher) -> None:
+        self.watcher = watcher
+        self._when = compile_when(watcher.spec.when)
+
+    def wants(self, action: str) -> bool:
+        return not self.watcher.spec.events or action in self.watcher.spec.events
+
+    def covers(self, namespace: str) -> bool:
+        among = self.watcher.spec.namespaces or Namespaces()
+        return not namespace or (namespace in among.include if among.include else namespace not in among.exclude)
+
+    def matches(self, change: Change) -> bool:
+        """Raises `RuleError`. The cooldown is not its concern."""
+        if not self.wants(change.action) or not self.covers(change.metadata.get("namespace", "")):
+            return False
+        if self._is_own(change) or not self._holds(change):
+            return False
+        if not self.watcher.spec.only_on_transition or change.action != "Updated":
+            return True
+        # Asked of the old state alone, so that the answer is the same after a restart.
+        try:
+            return not self._holds(Change(change.initial, change.initial))
+        except RuleError:
+            return True
+
+    def _holds(self, change: Change) -> bool:
+        if self._when is None:
+            return True
+        from minikube_py.api import cel
+
+        values = {INITIAL: change.initial, FINAL: change.final, "initial": change.initial, "final": change.final}
+        try:
+            return bool(self._when.evaluate(values | {"action": change.action}))
+        except cel.CelError as error:
+            raise RuleError(str(error)) from None
+
+    def _is_own(self, change: Change) -> bool:
+        """The Watcher itself, what it has made, what others have made because of that, and Events about its own."""
+        ours = self.watcher.metadata
+        if ours.uid and ours.uid in (change.metadata.get("uid"), *change.causes):
+            return True
+        if change.object.get("kind") != "Event":
+            return False
+        about = change.object.get("involvedObject") or change.object.get("regarding") or {}
+        if (about.get("kind"), about.get("name")) == (Watcher.RESOURCE.kind, ours.name):
+            return True
+        return about.get("kind") in ("Job", "Pod") and about.get("name", "").startswith(interception_prefix(ours.name))

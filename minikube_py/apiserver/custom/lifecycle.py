@@ -1,0 +1,138 @@
+"""The life of a definition: it is given its names, served, emptied and let go."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.messages import Request, Response
+from minikube_py.api.meta.errors import ApiError, Conflict, NotFound
+from minikube_py.api.meta.objects import condition_holds, with_metadata
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
+from minikube_py.apiserver.auth.user import API_SERVER, User
+from minikube_py.apiserver.custom.conditions import Status, due_status, stating
+from minikube_py.apiserver.custom.kind import CustomKind
+from minikube_py.apiserver.custom.strategy import CustomResources
+from minikube_py.apiserver.handlers import deletion
+from minikube_py.apiserver.kinds.apiextensions.definitions import CLEANUP_FINALIZER
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext
+
+_AGENT = "kube-apiserver"
+
+
+class Definitions:
+    def __init__(self, registry: Registry, handle: Callable[[User, Request], Awaitable[Response]]) -> None:
+        self._registry = registry
+        self._handle = handle
+        self._catalog = registry.catalog
+        self._served: dict[str, tuple[CustomKind, list[CustomResources]]] = {}  # By the definition's name.
+        self._named: dict[str, Definition] = {}  # As they were when their names were last looked at.
+        self._emptying: set[str] = set()  # The UIDs of definitions whose objects have all been told to go.
+        builtin = [each.resource for each in self._catalog if each.has_builtin_schema]
+        self._builtin = {name for each in builtin for name in (each.full_name, each.api_version)}
+
+    async def establish(self) -> None:
+        self.serve()
+        current = {each.metadata.name: each for each in self._registry.storage.find_all(Definition)}
+        both = (*current.items(), *self._named.items())
+        groups = {each.spec.group for name, each in both if current.get(name) is not self._named.get(name)}
+        due = [each for each in current.values() if each.spec.group in groups]
+        # One at a time and the oldest first, since each takes names from those that follow.
+        due.sort(key=lambda each: each.metadata.creation_timestamp or "")
+        await _each_in_turn(self._name(each.metadata.name) for each in due)
+        self._named = current
+
+    async def _name(self, name: str) -> None:
+        if (definition := self._registry.storage.find(Definition, name)) is None:
+            return
+        group = (
+            each for each in self._registry.storage.find_all(Definition) if each.spec.group == definition.spec.group
+        )
+        neighbours = [each.status.accepted_names for each in group if each is not definition]
+        if (status := due_status(definition, neighbours, self._registry.clock.timestamp())) != definition.status:
+            await self._write(replace(definition, status=status), "status")
+            self.serve()
+
+    def serve(self) -> None:
+        """Makes the catalog show the definitions that are established. One never hides a built-in resource."""
+        wanted = {
+            each.metadata.name: each
+            for each in self._registry.storage.find_all(Definition)
+            if condition_holds(each.status.conditions, "Established") and each.metadata.name not in self._builtin
+        }
+        for name, (kind, strategies) in list(self._served.items()):
+            if name not in wanted or _essence(wanted[name]) != _essence(kind.definition):
+                del self._served[name]
+                for strategy in strategies:
+                    self._catalog.remove(strategy.resource)
+                self._registry.storage.watch_cache(name).wake_watchers()
+        for name, definition in wanted.items():
+            if name not in self._served:
+                kind = CustomKind(definition, self._registry.webhooks)
+                versions = (CustomResources(kind, each) for each in definition.spec.versions if each.served)
+                strategies = [each for each in versions if each.resource.api_version not in self._builtin]
+                self._served[name] = kind, strategies
+                for strategy in strategies:
+                    self._catalog.add(strategy)
+
+    async def clean(self, wake: asyncio.Event) -> None:
+        """Deletes the objects of definitions that are going. `wake` is set when one of those objects changes."""
+        going = (each for each in self._registry.storage.find_all(Definition) if each.is_deleting)
+        await _each_in_turn(self._clean(each, wake) for each in going if CLEANUP_FINALIZER in each.metadata.finalizers)
+
+    async def _clean(self, definition: Definition, wake: asyncio.Event) -> None:
+        def terminating(holds: bool, reason: str, message: str) -> Status:
+            return stating(definition.status, "Terminating", holds, reason, message, self._registry.clock.timestamp())
+
+        name = definition.metadata.name
+        watch_cache = self._registry.storage.watch_cache(name)
+        if (served := self._served.get(name)) and condition_holds(definition.status.conditions, "Terminating"):
+            status = terminating(True, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
+            if status != definition.status:
+                # This write comes after every create that was let in, so the next pass sees them all.
+                return await self._write(replace(definition, status=status), "status")
+            watch_cache.watchers[wake] = None
+            if definition.metadata.uid not in self._emptying:
+                await self._delete_objects(served[0])
+                self._emptying.add(definition.metadata.uid)
+            if any(watch_cache.entries()):
+                return None
+            watch_cache.watchers.pop(wake, None)
+            self._emptying.discard(definition.metadata.uid)
+        if (status := terminating(False, "InstanceDeletionCompleted", "removed all instances")) != definition.status:
+            return await self._write(replace(definition, status=status), "status")
+        rest = tuple(each for each in definition.metadata.finalizers if each != CLEANUP_FINALIZER)
+        return await self._write(with_metadata(definition, finalizers=rest), "")
+
+    async def _delete_objects(self, kind: CustomKind) -> None:
+        strategy = CustomResources(kind, next(each for each in kind.definition.spec.versions if each.storage))
+        request = strategy.resource.request("deletecollection", view="none", agent=_AGENT)
+        await deletion.delete_collection(
+            self._registry, RequestContext(API_SERVER, request, strategy, skips_admission=True)
+        )
+
+    async def _write(self, definition: Definition, subresource: str) -> None:
+        request = Definition.RESOURCE.request(
+            "update", name=definition.metadata.name, subresource=subresource, agent=_AGENT, view="none"
+        )
+        with suppress(Conflict, NotFound):  # The write that came between brings another pass.
+            await self._handle(API_SERVER, replace(request, body=encode(definition)))
+
+
+def _essence(definition: Definition) -> object:
+    return definition.metadata.uid, definition.metadata.generation, definition.status.accepted_names
+
+
+async def _each_in_turn(steps: Iterable[Awaitable[None]]) -> None:
+    """One that is refused does not hold up the rest."""
+    failure = None
+    for step in steps:
+        try:
+            await step
+        except ApiError as error:
+            failure = error
+    if failure:
+        raise failure

@@ -1,0 +1,1 @@
+"""Request bodies in JSON, YAML or protobuf, turned into typed objects; and the columns of a Table."""

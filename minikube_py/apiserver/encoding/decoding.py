@@ -1,0 +1,101 @@
+"""Turns a request's body into a typed object, or says what is wrong with it."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar, cast
+
+import msgspec
+
+from minikube_py.api.encoding.codec import encode, parse, strict_decoder
+from minikube_py.api.encoding.conform import conform, json_type
+from minikube_py.api.encoding.schema import Schema, schema_named
+from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import BadRequest, Cause, Invalid
+from minikube_py.api.meta.model import Json, Model
+
+M = TypeVar("M", bound=Model)
+
+_MOST_COMPLAINTS = 100
+
+
+class Context(Protocol):
+    """The part of a `RequestContext` that decoding needs."""
+
+    request: Request
+    warnings: list[str]
+
+
+def decode(kind: type[M], body: bytes, ctx: Context) -> M:
+    decoder: Callable[[bytes], M] = strict_decoder(kind)
+    try:
+        return decoder(body)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        pass  # Nulls, unknown fields or a mistake: the slow way tells them apart.
+    try:
+        return decoder(encode(fit(parse_object(body), schema_named(kind.SCHEMA), ctx)))
+    except msgspec.ValidationError as error:
+        raise BadRequest(f"{_cannot_be_handled(kind.__name__, ctx)}: {error}") from None
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return parse(body)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BadRequest(f"the request body is not valid JSON: {error}") from None
+
+
+def parse_object(body: bytes) -> Json:
+    value = parse_json(body)
+    if isinstance(value, dict):
+        return value
+    raise BadRequest(f"the request body must be an object, not {json_type(value)}")
+
+
+def fit(value: Json, schema: Schema, ctx: Context) -> Json:
+    """Refuses wrong types, and treats unknown fields as the request's `fieldValidation` asks."""
+    fitted, misfits = conform(value, schema)
+    del misfits[_MOST_COMPLAINTS:]
+    wrong = [f"{each.field}: {each.problem}" for each in misfits if not each.is_unknown_field]
+    report_misfits(wrong, [each.field for each in misfits], schema.name, ctx)
+    return cast(Json, fitted)
+
+
+def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, ctx: Context) -> None:
+    if wrong:
+        raise _refusal(kind, ctx, "; ".join(wrong[:_MOST_COMPLAINTS]))
+    report_strictness([f'unknown field "{each}"' for each in unknown_fields[:_MOST_COMPLAINTS]], kind, ctx)
+
+
+def fit_configuration(config: Json, schema: Schema, ctx: Context) -> Json:
+    """To any other write a null field is absent, but an apply claims it."""
+    _restore_nulls(fitted := fit(config, schema, ctx), config, schema)
+    return fitted
+
+
+def _restore_nulls(fitted: Any, sent: Any, schema: Schema) -> None:
+    if isinstance(sent, dict) and schema.merges_fields:
+        for name, value in sent.items():
+            if name in fitted:
+                _restore_nulls(fitted[name], value, schema.child(name))
+            elif name in schema.fields:
+                fitted[name] = None
+    elif isinstance(sent, list) and schema.merges_items:
+        for item, sent_item in zip(fitted, sent, strict=True):
+            _restore_nulls(item, sent_item, schema.items)
+
+
+def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:
+    if complaints and ctx.request.field_validation == "Strict":
+        raise _refusal(kind, ctx, f"strict decoding error: {', '.join(complaints)}")
+    if ctx.request.field_validation != "Ignore":
+        ctx.warnings += complaints
+
+
+def _refusal(kind: str, ctx: Context, why: str) -> BadRequest | Invalid:
+    if ctx.request.verb == "patch" and ctx.request.patch_type != "apply":
+        return Invalid.of("", "", "", [Cause("FieldValueInvalid", "patch", f'Invalid value: "": {why}')])
+    return BadRequest(f"{_cannot_be_handled(kind, ctx)}: {why}")
+
+
+def _cannot_be_handled(kind: str, ctx: Context) -> str:
+    version = ctx.request.api_version.rpartition("/")[2]
+    return f'{kind} in version "{version}" cannot be handled as a {kind}'

@@ -1,0 +1,129 @@
+"""A body as it arrives, in any media type, becomes JSON that is safe to walk. Only an authorized one gets this far."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate, islice
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import encode, parse, presorted_throughout
+from minikube_py.api.messages import JSON, MAX_DEPTH, MAX_REQUEST_BYTES, PROTOBUF, YAML
+from minikube_py.api.meta.errors import BadRequest, TooLarge
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.encoding.decoding import Context
+from minikube_py.apiserver.flowcontrol.offload import LARGEST_INLINE
+
+MAX_VALUES = 100_000
+_MOST_DUPLICATES = 100
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes: one level in, one level out.
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}",'))
+
+
+async def convert_to_json(ctx: Context, media_type: str, kind: str) -> None:
+    """Leaves JSON in the request, and treats keys that come twice as its `fieldValidation` asks."""
+    sent = ctx.request.body
+    if media_type == YAML and _is_json(sent):
+        media_type = JSON
+    if media_type == YAML or len(sent) > LARGEST_INLINE:
+        body, duplicates = await asyncio.to_thread(_read, sent, media_type)
+    else:
+        body, duplicates = _read(sent, media_type)
+    if body is not sent:
+        ctx.request = replace(ctx.request, body=body)
+    if duplicates:
+        decoding.report_strictness(duplicates[:_MOST_DUPLICATES], kind, ctx)
+
+
+def check_shape(data: bytes, what: str = "the request body") -> None:
+    """Measures JSON without parsing it: deep nesting would overflow a parser, and each value takes everyone's time."""
+    if len(data) <= MAX_VALUES:
+        # Only what holds something can lead deeper, and half of the braces in managedFields hold nothing.
+        marks = data.translate(_STEPS, _NOT_STRUCTURE)
+        if marks.count(1) - marks.count(b"\x01\xff") < MAX_DEPTH:
+            return
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE)
+    outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    brackets = outside_strings.replace(b",", b"")
+    if MAX_DEPTH + 1 in accumulate(memoryview(brackets)[: 2 * MAX_VALUES + 1].cast("b")):
+        raise BadRequest(f"{what} is nested more than {MAX_DEPTH} levels deep")
+    if max(len(outside_strings) - len(brackets), len(brackets) // 2) > MAX_VALUES:
+        raise _too_many_values(what)
+
+
+def _too_many_values(what: str) -> TooLarge:
+    return TooLarge(f"{what} has more than {MAX_VALUES} fields and items")
+
+
+def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
+    if media_type == YAML:
+        body, duplicates = _from_yaml(sent)
+    elif media_type == PROTOBUF:
+        from minikube_py.apiserver.encoding.protobuf import to_json
+
+        body, duplicates = to_json(sent), []
+    else:
+        check_shape(sent)
+        return _presorted(sent) if len(sent) > LARGEST_INLINE else sent, _json_duplicates(sent)
+    if len(body) > MAX_REQUEST_BYTES:
+        raise TooLarge.request()
+    check_shape(body)
+    return body, duplicates
+
+
+def _presorted(body: bytes) -> bytes:
+    try:
+        return msgspec.json.encode(presorted_throughout(parse(body)))
+    except ValueError:
+        return body  # Whoever decodes the body says what is wrong with it.
+
+
+def _is_json(body: bytes) -> bool:
+    """kubectl and Helm label their JSON as YAML."""
+    with suppress(ValueError, RecursionError):
+        msgspec.json.decode(body, type=msgspec.Raw)
+        return True
+    return False
+
+
+def _from_yaml(sent: bytes) -> tuple[bytes, list[str]]:
+    from minikube_py.api.encoding import yaml
+
+    duplicates: list[str] = []
+    try:
+        documents = yaml.load_documents(sent, duplicates, MAX_VALUES)
+    except yaml.TooManyValues:
+        raise _too_many_values("the request body") from None
+    except yaml.YamlError as error:
+        raise BadRequest(f"the request body is not valid YAML: {error}") from None
+    # As in Kubernetes, only the first document counts.
+    return encode(presorted_throughout(documents[0].value) if documents else None), duplicates
+
+
+def _json_duplicates(body: bytes) -> list[str]:
+    try:
+        # Parsing drops a repeated key, and its colon with it. Only a colon written as an escape could make up for that.
+        if msgspec.json.encode(parse(body)).count(b":") == body.count(b":") and b"\\u003a" not in body.lower():
+            return []
+        pairs = json.loads(body, object_pairs_hook=tuple)
+    except ValueError:
+        return []  # Whoever decodes the body says what is wrong with it.
+    return [f"duplicate field {encode(path).decode()}" for path in islice(_repeated(pairs, ""), _MOST_DUPLICATES)]
+
+
+def _repeated(value: Any, path: str) -> Iterator[str]:
+    """The paths of keys that come twice, in JSON whose objects are tuples of pairs."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _repeated(item, f"{path}[{index}]")
+    elif isinstance(value, tuple):
+        seen = set()
+        for key, item in value:
+            here = f"{path}.{key}"[-1024:] if path else key[-1024:]
+            if key in seen:
+                yield here
+            seen.add(key)
+            yield from _repeated(item, here)

@@ -1,0 +1,1 @@
+"""Ways to share one event loop fairly: queues, memory budgets, and threads for long computations."""

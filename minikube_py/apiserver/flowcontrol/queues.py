@@ -1,0 +1,110 @@
+"""Ways to make a caller wait: for the event loop's time, for a large answer to pass, and for memory."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+ROUND_SECONDS = 0.01
+CLAIM_SECONDS = 0.01
+GIVE_WAY_SECONDS = 0.05
+_WOKEN_A_ROUND = 128
+
+
+class RequestQueue:
+    """Lets work begin until a round of the event loop has lasted `ROUND_SECONDS`. The rest waits, in order.
+
+    Without it a thousand requests that arrive together make one round, and a lease waits for all of them.
+    """
+
+    def __init__(self) -> None:
+        self._callers = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._passed_over: list[asyncio.Future[None]] = []
+        self._round_ends = 0.0
+        self._is_scheduled = False
+
+    def is_free(self) -> bool:
+        return not self._callers and self._has_time()
+
+    async def wait(self) -> None:
+        self._callers += 1
+        try:
+            self._waiting.append(turn := asyncio.Future[None]())
+            self._schedule()
+            await turn
+            while not self._has_time():
+                self._passed_over.append(turn := asyncio.Future[None]())
+                await turn
+        finally:
+            self._callers -= 1
+
+    def _has_time(self) -> bool:
+        if self._round_ends:
+            return perf_counter() < self._round_ends
+        self._round_ends = perf_counter() + ROUND_SECONDS
+        self._schedule()
+        return True
+
+    def _schedule(self) -> None:
+        if not self._is_scheduled:
+            self._is_scheduled = True
+            asyncio.get_running_loop().call_soon(self._next_round)
+
+    def _next_round(self) -> None:
+        self._round_ends, self._is_scheduled = 0.0, False
+        self._waiting.extendleft(reversed(self._passed_over))
+        self._passed_over.clear()
+        if self._waiting:
+            for _ in range(min(len(self._waiting), _WOKEN_A_ROUND)):
+                if not (turn := self._waiting.popleft()).done():
+                    turn.set_result(None)
+            self._schedule()
+
+
+class ListPriority:
+    """Lets a large answer go before work that nobody waits for. One that is not being read soon loses its claim."""
+
+    def __init__(self) -> None:
+        self._claimed_until = 0.0
+
+    def claim(self) -> None:
+        self._claimed_until = perf_counter() + CLAIM_SECONDS
+
+    async def give(self) -> None:
+        """Waits once, so that lists without end slow that work down but never stop it."""
+        if perf_counter() < self._claimed_until:
+            await asyncio.sleep(GIVE_WAY_SECONDS)
+
+
+class ByteBudget:
+    """A count of bytes that are held. The holder who takes it past its limit is the last to be let in."""
+
+    def __init__(self, limit: int) -> None:
+        self.held = 0
+        self._limit = limit
+        self._line = asyncio.Lock()
+        self._freed = asyncio.Event()
+
+    @property
+    def is_spent(self) -> bool:
+        return self.held >= self._limit
+
+    async def wait(self) -> None:
+        async with self._line:
+            while self.is_spent:
+                self._freed.clear()
+                await self._freed.wait()
+
+    def give_back(self, size: int) -> None:
+        self.held -= size
+        self._freed.set()
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        self.held += size
+        try:
+            yield
+        finally:
+            self.give_back(size)

@@ -1,0 +1,83 @@
+"""Create: decode and default, run mutating admission, validate, run validating admission, commit."""
+
+from contextlib import suppress
+from functools import partial
+from random import Random
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.messages import Response
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import AlreadyExists, BadRequest
+from minikube_py.api.meta.names import generate_name, generate_uid
+from minikube_py.api.meta.objects import Object, with_metadata
+from minikube_py.api.meta.resources import Key
+from minikube_py.apiserver.handlers.preconditions import addressed
+from minikube_py.apiserver.patch import managed_fields
+from minikube_py.apiserver.registry import admission
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource
+from minikube_py.store import CompareFailed
+
+_NAME_ATTEMPTS = 8  # For a generated name that is taken.
+
+
+async def create(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
+    sent = addressed(ctx, await ctx.compute(partial(subresource.decode, ctx.request.body, ctx)))
+    if sent.metadata.resource_version:
+        raise BadRequest("resourceVersion should not be set on objects to be created")
+    proposed = await ctx.compute(partial(with_creator_as_manager, registry, ctx, subresource, sent))
+    prefix = sent.metadata.generate_name
+    for _ in range(1 if sent.metadata.name else _NAME_ATTEMPTS):
+        name = sent.metadata.name or (prefix and generate_name(prefix, registry.random))
+        with suppress(CompareFailed):
+            return await insert(registry, ctx, proposed, name)
+    taken = registry.watch_cache(ctx.strategy).get(Key(ctx.request.namespace, name))
+    deleting = taken is not None and ctx.strategy.load(taken.body).is_deleting
+    raise AlreadyExists.of(ctx.strategy.resource, name, deleting=deleting)
+
+
+async def insert(registry: Registry, ctx: RequestContext, proposed: Any, name: str) -> Response:
+    """Admits, validates and stores a new object. It raises `CompareFailed` if the name is taken."""
+    strategy = ctx.strategy
+    async with admission.Attributes(ctx, "CREATE", None, proposed) as attrs:
+        await registry.admission.mutate(attrs)
+        obj = with_metadata(
+            attrs.object,
+            name=_name_after_admission(proposed, attrs.object, name, registry.random),
+            uid=generate_uid(registry.random),
+            creation_timestamp=registry.clock.timestamp(),
+            generation=int(strategy.counts_generations),
+            resource_version="",
+            deletion_timestamp=None,
+            deletion_grace_period_seconds=None,
+            self_link="",
+        )
+        if strategy.has_status:
+            obj = replace(obj, status=strategy.status_on_create(obj))
+        attrs.object = obj = strategy.prepare_create(obj, ctx)
+        await ctx.compute(partial(_validate, ctx, obj))
+        await registry.admission.validate(attrs)
+        stored, revision = await registry.commit(ctx, attrs.object, previous=0, checks=attrs.checks)
+        return registry.respond(ctx, stored, revision, code=201)
+
+
+def with_creator_as_manager(registry: Registry, ctx: RequestContext, subresource: StoredSubresource, sent: Any) -> Any:
+    """The object with managedFields that give each field which this request may write to its sender."""
+    writable = subresource.write(ctx.strategy, ctx.strategy.empty, sent)
+    return replace(sent, metadata=managed_fields.update(ctx, None, writable, registry.clock.timestamp()).metadata)
+
+
+def _name_after_admission(proposed: Object, admitted: Object, name: str, random: Random) -> str:
+    """A mutating webhook may name the object, or change its generateName."""
+    meta = admitted.metadata
+    is_prefix_new = meta.generate_name not in ("", proposed.metadata.generate_name)
+    return meta.name or (generate_name(meta.generate_name, random) if is_prefix_new else name)
+
+
+def _validate(ctx: RequestContext, obj: Any) -> None:
+    strategy = ctx.strategy
+    about_metadata = validation.new_metadata(obj.metadata, strategy.name_check)
+    validation.refuse(obj, about_metadata, strategy.validate(obj), strategy.validate_create(obj))
+    ctx.warnings += strategy.warnings(obj)

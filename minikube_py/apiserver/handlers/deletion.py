@@ -1,0 +1,138 @@
+"""Deletion: at once, or by a mark that waits for a grace period and for finalizers."""
+
+import asyncio
+import dataclasses
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.messages import Response
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import Invalid, NotFound, object_details
+from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object, with_metadata
+from minikube_py.api.meta.times import Time
+from minikube_py.api.types.meta_v1 import DeleteOptions
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.handlers.preconditions import check_before_delete
+from minikube_py.apiserver.registry.admission import Attributes
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.storage.watch_cache import Entry
+
+_FINALIZER_OF = {"Orphan": ORPHAN_FINALIZER, "Foreground": FOREGROUND_FINALIZER, "Background": None}
+_DELETED_AT_ONCE = 128  # Of a collection. They share a commit, and other requests come in between.
+_LONGEST_GRACE = 100 * 365 * 86400  # Past this, a deletion time would not be a date.
+
+
+async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions | None = None) -> Response:
+    options = options or _options(ctx)
+    if options.dry_run:
+        ctx.request = replace(ctx.request, dry_run=True)
+
+    async def try_write(entry: Entry | None) -> Response:
+        if entry is None:
+            raise NotFound.of(ctx.strategy.resource, ctx.request.name)
+        old = await ctx.compute(partial(ctx.strategy.load, entry.body))
+        if options.preconditions:
+            check_before_delete(ctx, old, options.preconditions)
+        async with Attributes(ctx, "DELETE", old, None) as attrs:
+            await registry.admission.mutate(attrs)
+            await registry.admission.validate(attrs)
+            marked = _marked(ctx.strategy, old, options, registry.clock.now())
+            attrs.removes = is_due(ctx.strategy, marked)
+            if not attrs.removes:
+                if marked == old:
+                    return registry.respond(ctx, entry.body, entry.revision)
+                return registry.respond(ctx, *await registry.commit(ctx, marked, entry.revision))
+            is_graceful = ctx.strategy.grace_period(old, 0) is not None
+            body, revision = await registry.commit(ctx, marked if is_graceful else old, entry.revision, deletes=True)
+        if ctx.strategy.returns_deleted_object or ctx.request.view == "none":
+            return registry.respond(ctx, body, revision)
+        details = object_details(ctx.strategy.resource, old.metadata.name) | {"uid": old.metadata.uid}
+        return Response(success(details=details), 200, revision, tuple(ctx.warnings))
+
+    return await registry.guaranteed_update(ctx, try_write)
+
+
+async def delete_collection(registry: Registry, ctx: RequestContext) -> Response:
+    options, page = _options(ctx), await registry.lister.page(ctx)
+
+    async def delete_one(entry: Entry) -> int:
+        request = replace(ctx.request, verb="delete", namespace=entry.key.namespace, name=entry.key.name, view="none")
+        with suppress(NotFound):
+            return (await delete(registry, dataclasses.replace(ctx, request=request), options)).revision
+        return 0
+
+    revision = 0
+    for start in range(0, len(page.entries), _DELETED_AT_ONCE):
+        revision = max(
+            revision, *await asyncio.gather(*map(delete_one, page.entries[start : start + _DELETED_AT_ONCE]))
+        )
+    listed = [] if ctx.request.view == "none" else [entry.body for entry in page.entries]
+    return registry.respond_with_list(ctx, listed, page.metadata, revision)
+
+
+def success(**fields: Any) -> bytes:
+    return encode({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success"} | fields)
+
+
+def is_due(strategy: Strategy[Any], obj: Object) -> bool:
+    """Whether an object has been deleted, and has nothing left to wait for."""
+    return obj.is_deleting and not obj.metadata.deletion_grace_period_seconds and not strategy.is_held(obj)
+
+
+def _options(ctx: RequestContext) -> DeleteOptions:
+    options = decoding.decode(DeleteOptions, ctx.request.body or b"{}", ctx)
+    errors = [
+        *validation.one_of(
+            "propagationPolicy", options.propagation_policy, ("Foreground", "Background", "Orphan", "nil")
+        ),
+        *(error for each in options.dry_run for error in validation.one_of("dryRun", each, ("All",))),
+    ]
+    if options.propagation_policy and options.orphan_dependents is not None:
+        both = "orphanDependents and deletionPropagation cannot be both set"
+        errors.append(validation.invalid("propagationPolicy", options.propagation_policy, both))
+    if errors:
+        raise Invalid.of("DeleteOptions", "meta.k8s.io", "", errors)
+    return options
+
+
+def _marked(strategy: Strategy[Any], obj: Object, options: DeleteOptions, now: float) -> Object:
+    """The object with its deletion under way. Deleting again can only bring the time forward."""
+    meta, requested = obj.metadata, options.grace_period_seconds
+    if requested is not None:
+        requested = 1 if requested < 0 else requested
+    if meta.deletion_timestamp is None:
+        began, grace = now, min(strategy.grace_period(obj, requested) or 0, _LONGEST_GRACE)
+    else:
+        granted = meta.deletion_grace_period_seconds or 0
+        if granted and (requested is None or requested >= granted):
+            return obj
+        began, grace = meta.deletion_timestamp.epoch - granted, min(granted, requested or 0)
+    marked = with_metadata(
+        obj,
+        deletion_timestamp=Time.at(began + grace),
+        deletion_grace_period_seconds=grace,
+        generation=meta.generation + 1 if meta.generation and not obj.is_deleting else meta.generation,
+        finalizers=_finalizers(strategy, obj, options),
+    )
+    result: Object = strategy.mark_deleting(marked)
+    return result
+
+
+def _finalizers(strategy: Strategy[Any], obj: Object, options: DeleteOptions) -> tuple[str, ...]:
+    """The propagation policy travels to the garbage collector as a finalizer."""
+    current, policy = obj.metadata.finalizers, options.propagation_policy
+    if options.orphan_dependents is not None:
+        policy = "Orphan" if options.orphan_dependents else "Background"
+    if policy not in _FINALIZER_OF:
+        if ORPHAN_FINALIZER in current or FOREGROUND_FINALIZER in current:
+            return current
+        policy = strategy.default_propagation
+    # The collector does not watch Events, so it would never let one go.
+    wanted = None if strategy.stored_as == "events" else _FINALIZER_OF[policy or ""]
+    kept = tuple(each for each in current if each == wanted or each not in _FINALIZER_OF.values())
+    return (*kept, wanted) if wanted and wanted not in kept else kept

@@ -1,0 +1,38 @@
+"""The options of a create, an update or a patch."""
+
+import re
+
+from minikube_py.api.messages import Request
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import Invalid
+
+SENDING_VERBS = frozenset({"create", "update", "patch"})
+_LONGEST_MANAGER = 128
+
+
+def check_write_options(request: Request, found_already: validation.Errors = ()) -> None:
+    if errors := [*found_already, *_errors(request)]:
+        raise Invalid.of(f"{request.verb.title()}Options", "meta.k8s.io", "", errors)
+
+
+def _errors(request: Request) -> validation.Errors:
+    if request.patch_type == "apply" and not request.field_manager:
+        yield validation.required("fieldManager", "is required for apply patch")
+    if request.force and request.patch_type != "apply":
+        yield validation.forbidden("force", "may not be specified for non-apply patch")
+    if len(request.field_manager) > _LONGEST_MANAGER:
+        yield validation.too_long("fieldManager", _LONGEST_MANAGER)
+    if not request.field_manager.isprintable():
+        yield validation.invalid("fieldManager", request.field_manager, "must only contain printable characters")
+    yield from validation.one_of("fieldValidation", request.field_validation, ("", "Ignore", "Strict", "Warn"))
+
+
+def flag(text: str) -> bool:
+    """As in Kubernetes, whatever is not false is true."""
+    return text.lower() not in ("0", "false")
+
+
+def integer(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,19}", text) or abs(int(text)) >= 2**63:
+        raise ValueError(f"{validation.shown(text)} is not a 64-bit integer")
+    return int(text)

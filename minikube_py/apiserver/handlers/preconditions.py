@@ -1,0 +1,61 @@
+"""Whether a write is about the object that its sender thinks it is about."""
+
+from msgspec.structs import replace
+
+from minikube_py.api.meta.errors import BadRequest, Conflict
+from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
+from minikube_py.api.types.meta_v1 import Preconditions
+from minikube_py.apiserver.registry.strategy import RequestContext
+
+_MODIFIED = "the object has been modified; please apply your changes to the latest version and try again"
+
+
+def check_preconditions(ctx: RequestContext, obj: Object, uid: str | None, resource_version: str | None = None) -> None:
+    for name, wanted, actual in (
+        ("UID", uid, obj.metadata.uid),
+        ("ResourceVersion", resource_version, obj.metadata.resource_version),
+    ):
+        if wanted and wanted != actual:
+            why = f"Precondition failed: {name} in precondition: {wanted}, {name} in object meta: {actual}"
+            raise Conflict.of(ctx.strategy.resource, obj.metadata.name, why)
+
+
+def check_before_delete(ctx: RequestContext, obj: Object, wanted: Preconditions) -> None:
+    """The same test as above, which for a delete Kubernetes words differently."""
+    for name, expected, actual, guess in (
+        ("UID", wanted.uid, obj.metadata.uid, "deleted and then recreated"),
+        ("ResourceVersion", wanted.resource_version, obj.metadata.resource_version, "modified"),
+    ):
+        if expected is not None and expected != actual:
+            why = f"the {name} in the precondition ({expected}) does not match the {name} in record ({actual})"
+            by_kind = replace(ctx.strategy.resource, plural=ctx.strategy.resource.kind)
+            raise Conflict.of(by_kind, obj.metadata.name, f"{why}. The object might have been {guess}")
+
+
+def check_version(ctx: RequestContext, old: Object, sent_version: str) -> None:
+    if sent_version not in ("", "0", old.metadata.resource_version):
+        raise Conflict.of(ctx.strategy.resource, old.metadata.name, _MODIFIED)
+
+
+def addressed(ctx: RequestContext, sent: ObjectT) -> ObjectT:
+    """Checks that the body is about what the request is about, and fills in what it left out."""
+    request, strategy, meta = ctx.request, ctx.strategy, sent.metadata
+    wanted = strategy.empty if type(sent) is strategy.type else type(sent)()
+    if (sent.kind, sent.api_version) != (wanted.kind, wanted.api_version):
+        if sent.api_version not in ("", wanted.api_version):
+            raise BadRequest(
+                f"the API version in the data ({sent.api_version}) does not match the expected API version "
+                f"({wanted.api_version})"
+            )
+        if sent.kind not in ("", wanted.kind):
+            raise BadRequest(
+                f'{sent.kind} in version "{strategy.resource.version}" cannot be handled as a {wanted.kind}'
+            )
+        sent = replace(sent, kind=wanted.kind, api_version=wanted.api_version)
+    if request.name and meta.name != request.name:
+        raise BadRequest(f"the name of the object ({meta.name}) does not match the name on the URL ({request.name})")
+    if meta.namespace == request.namespace:
+        return sent
+    if meta.namespace and request.namespace:
+        raise BadRequest("the namespace of the provided object does not match the namespace sent on the request")
+    return with_metadata(sent, namespace=request.namespace)

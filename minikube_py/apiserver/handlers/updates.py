@@ -1,0 +1,141 @@
+"""Update, patch and apply. Each proposes a new object from the stored one, and all three then take the same path:
+mutating admission, validation, validating admission, commit.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from minikube_py.api.messages import Response
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import Conflict, Invalid, NotFound
+from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
+from minikube_py.apiserver import patch
+from minikube_py.apiserver.handlers import creation, deletion
+from minikube_py.apiserver.handlers.preconditions import addressed, check_preconditions, check_version
+from minikube_py.apiserver.patch import managed_fields
+from minikube_py.apiserver.registry import admission
+from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy
+from minikube_py.apiserver.storage.watch_cache import Entry
+
+# From the stored object, or None if there is none yet, to the whole object as the request would have it.
+Propose = Callable[[Any], Any]
+
+
+async def update(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
+    sent = addressed(ctx, await ctx.compute(partial(subresource.decode, ctx.request.body, ctx)))
+
+    def propose(old: Any) -> Any:
+        if old is None:
+            return creation.with_creator_as_manager(registry, ctx, subresource, sent)
+        if ctx.strategy.needs_version_to_update and subresource.type is None and not sent.metadata.resource_version:
+            missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
+            raise Invalid.of(ctx.strategy.resource.plural, ctx.strategy.resource.group, ctx.request.name, [missing])
+        check_preconditions(ctx, old, sent.metadata.uid)
+        return _overwritten(registry, ctx, subresource, old, sent)
+
+    return await _write(registry, ctx, subresource, propose, may_create=ctx.strategy.creates_on_update)
+
+
+async def patch_object(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
+    patched = patch.parse(ctx, subresource)
+
+    def propose(old: Any) -> Any:
+        return _overwritten(registry, ctx, subresource, old, addressed(ctx, patched(old)))
+
+    return await _write(registry, ctx, subresource, propose, may_create=False)
+
+
+async def apply(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
+    config, strategy = await ctx.compute(partial(patch.parse_configuration, ctx, subresource)), ctx.strategy
+
+    def propose(old: Any) -> Any:
+        if old is not None:
+            check_version(ctx, old, config["metadata"].get("resourceVersion", ""))
+        elif uid := config["metadata"].get("uid"):
+            why = f"uid mismatch: the provided object specified UID {uid}, and no existing object was found"
+            raise Conflict.of(strategy.resource, ctx.request.name, why)
+        applied = subresource.applicable(strategy, config)
+        merged, managers = managed_fields.apply(ctx, old, applied, registry.clock.timestamp())
+        new = addressed(ctx, strategy.default(strategy.decode(merged, ctx)))
+        if old is not None and subresource.type is None:
+            new = subresource.write(strategy, old, new)
+        return with_metadata(new, managed_fields=managers)
+
+    return await _write(registry, ctx, subresource, propose, may_create=True)
+
+
+async def _write(
+    registry: Registry, ctx: RequestContext, subresource: StoredSubresource, propose: Propose, *, may_create: bool
+) -> Response:
+    async def try_write(entry: Entry | None) -> Response:
+        if entry is not None:
+            old = await ctx.compute(partial(ctx.strategy.load, entry.body))
+            proposed = await ctx.strategy.while_converting(ctx, partial(propose, old))
+            return await _replace(registry, ctx, subresource, entry, old, proposed)
+        if subresource.name or not may_create:
+            raise NotFound.of(ctx.strategy.resource, ctx.request.name)
+        return await creation.insert(registry, ctx, await ctx.compute(partial(propose, None)), ctx.request.name)
+
+    return await registry.guaranteed_update(ctx, try_write)
+
+
+async def _replace(
+    registry: Registry, ctx: RequestContext, subresource: StoredSubresource, entry: Entry, old: Any, proposed: Any
+) -> Response:
+    strategy = ctx.strategy
+    async with admission.Attributes(ctx, "UPDATE", old, proposed) as attrs:
+        await registry.admission.mutate(attrs)
+        attrs.object = await ctx.compute(partial(_validated, ctx, subresource, old, attrs.object))
+        await registry.admission.validate(attrs)
+        unconverted = registry.watch_cache(strategy).get(entry.key) or entry
+        if _is_unchanged(strategy, old, attrs.object) and not strategy.is_outdated(unconverted.body):
+            return registry.respond(ctx, entry.body, entry.revision, subresource=subresource)
+        attrs.removes = deletion.is_due(strategy, attrs.object)  # As when its last finalizer is taken off.
+        stored, revision = await registry.commit(ctx, attrs.object, entry.revision, deletes=attrs.removes)
+        return registry.respond(ctx, stored, revision, subresource=subresource)
+
+
+def _overwritten(registry: Registry, ctx: RequestContext, subresource: StoredSubresource, old: Any, sent: Any) -> Any:
+    """The stored object with what was sent written over it, and the changed fields given to the sender."""
+    check_version(ctx, old, sent.metadata.resource_version)
+    return managed_fields.update(ctx, old, subresource.write(ctx.strategy, old, sent), registry.clock.timestamp())
+
+
+def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, admitted: Any) -> Any:
+    strategy = ctx.strategy
+    new = subresource.prepare(strategy, old, _with_system_metadata(old, admitted))
+    about_metadata = validation.changed_metadata(old.metadata, new.metadata)
+    validation.refuse(new, about_metadata, subresource.validate(strategy, old, new))
+    if not subresource.name and strategy.is_new_generation(old, new):
+        ctx.warnings += strategy.warnings(new)
+    return new
+
+
+def _with_system_metadata(old: Object, new: ObjectT) -> ObjectT:
+    """Carries over the metadata that only the server writes."""
+    was, now = old.metadata, new.metadata
+    grace = now.deletion_grace_period_seconds
+    return with_metadata(
+        new,
+        name=was.name,
+        namespace=was.namespace,
+        uid=now.uid or was.uid,
+        resource_version=was.resource_version,
+        generation=was.generation,
+        creation_timestamp=was.creation_timestamp,
+        deletion_timestamp=was.deletion_timestamp or now.deletion_timestamp,
+        deletion_grace_period_seconds=was.deletion_grace_period_seconds if grace is None else grace,
+        self_link="",
+    )
+
+
+def _is_unchanged(strategy: Strategy[Any], old: Object, new: Object) -> bool:
+    """Whether only the times in managedFields would differ. Such a write is not stored, and wakes no watcher."""
+    same_managers = with_metadata(new, managed_fields=old.metadata.managed_fields)
+    return (
+        same_managers == old
+        and managed_fields.same_but_for_times(old.metadata.managed_fields, new.metadata.managed_fields)
+        and strategy.encode(same_managers) == strategy.encode(old)  # To Python, 1 == True.
+    )

@@ -1,0 +1,86 @@
+"""Pruning and defaulting. Both change the JSON that they are given."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from minikube_py.api.encoding.codec import from_dict, parse, to_dict
+from minikube_py.api.encoding.conform import conform
+from minikube_py.api.encoding.schema import schema_named
+from minikube_py.api.messages import MAX_REQUEST_BYTES
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import TooLarge
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import HEADER
+from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import OBJECT_META, Node, below
+
+_NOTHING = Node({})
+
+
+@dataclass
+class Pruning:
+    """Takes out what the schema does not describe, and notes it."""
+
+    keeps_nulls: bool = False
+    unknown: list[str] = field(default_factory=list)  # Paths.
+    malformed: list[str] = field(default_factory=list)  # Complaints about the header of a resource.
+
+    def prune(self, value: Any, node: Node, path: str = "", preserves: bool = False) -> Any:
+        preserves = preserves or node.preserves
+        if type(value) is dict:
+            self._prune_fields(value, node, path, preserves)
+        elif type(value) is list and (node.items or not preserves):
+            for index, item in enumerate(value):
+                value[index] = self.prune(item, node.items or _NOTHING, f"{path}[{index}]", preserves)
+        elif type(value) is float and value.is_integer() and abs(value) < 2**63:
+            return int(value)  # As Go writes it.
+        return value
+
+    def _prune_fields(self, value: Json, node: Node, path: str, preserves: bool) -> None:
+        for name, inner in list(value.items()):
+            if node.is_resource and name in HEADER:
+                self._tidy_header(value, name, below(path, name), node)
+            elif child := node.child(name):
+                if inner is None and not (child.is_nullable or child.default or self.keeps_nulls):
+                    del value[name]
+                elif type(inner) is not str:
+                    value[name] = self.prune(inner, child, below(path, name))
+            elif "additionalProperties" in node.source:
+                self.prune(inner, _NOTHING, below(path, name))
+            elif not preserves:
+                self.unknown.append(below(path, name))
+                del value[name]
+
+    def _tidy_header(self, resource: Json, name: str, path: str, node: Node) -> None:
+        if name != "metadata":
+            if not isinstance(resource[name], str):
+                self.malformed.append(str(check.invalid(path, resource[name], "must be a string")))
+            return
+        fitted, misfits = conform(resource[name], schema_named(OBJECT_META))
+        self.unknown += [f"{path}.{each.field}" for each in misfits if each.is_unknown_field]
+        if wrong := [each for each in misfits if not each.is_unknown_field]:
+            self.malformed += [f"{path}.{each.field}".rstrip(".") + f": {each.problem}" for each in wrong]
+        else:
+            resource[name] = fitted if node.is_root else to_dict(from_dict(ObjectMeta, fitted))
+
+
+def fill_defaults(value: Any, node: Node) -> None:
+    room = MAX_REQUEST_BYTES  # A long list multiplies the defaults of its items.
+
+    def filled(value: Any, node: Node, is_absent: bool = False) -> Any:
+        nonlocal room
+        if node.default and value is None and (is_absent or not node.is_nullable):
+            if (room := room - len(node.default) - 8) < 0:
+                raise TooLarge("the object is too large with its defaults")
+            value = parse(node.default)
+        if not node.has_defaults:
+            return value
+        if type(value) is dict:
+            for name in value if node.values else node.properties:
+                if (child := node.child(name)) and (child.default or name in value):
+                    value[name] = filled(value.get(name), child, name not in value)
+        elif type(value) is list and node.items:
+            value[:] = [filled(each, node.items) for each in value]
+        return value
+
+    filled(value, node)

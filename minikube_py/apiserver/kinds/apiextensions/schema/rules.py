@@ -1,0 +1,187 @@
+"""x-kubernetes-validations: compiling a schema's rules, and holding a value to them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from math import inf
+from time import thread_time
+from typing import Any, NamedTuple
+
+from minikube_py.api import cel
+from minikube_py.api.encoding.codec import is_same
+from minikube_py.api.encoding.schema import Schema
+from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause, TooLarge
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.validation import MOST_CAUSES, Errors
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, RULES, Node, below, field_of
+from minikube_py.apiserver.kinds.apiextensions.schema.values import NO_FIELD, value_errors
+
+_REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
+_LONGEST_MESSAGE = 5 * 1024
+# After one of these, a rule could not count on the types and the sizes that the schema promises.
+_BLOCKING = {f"FieldValue{each}" for each in ("NotSupported", "Required", "TooLong", "TooMany", "TypeInvalid")}
+_NOT_CHECKED = (
+    "some validation rules were not checked because the object was invalid; "
+    "correct the existing errors to complete validation"
+)
+
+
+class Rule(NamedTuple):
+    source: Json
+    test: cel.Expression | None
+    message: cel.Expression | None
+    errors: list[Cause]  # From compiling it, with paths from the rule.
+
+    @property
+    def is_transition(self) -> bool:
+        return self.test is not None and "oldSelf" in self.test.variables
+
+
+def rules_of(node: Node, deadline: float = inf) -> list[Rule]:
+    """`deadline` is in the thread's processor time."""
+    if node.rules is None:
+        typed = cel.Typed(Schema(node.source), is_resource=node.is_resource)
+        node.rules = [_compiled(each, typed, deadline) for each in node.source.get(RULES, ())]
+    rules: list[Rule] = node.rules
+    return rules
+
+
+def _compiled(source: Json, typed: cel.Typed, deadline: float) -> Rule:
+    if thread_time() > deadline:
+        raise TooLarge("the rules of the schema take too long to compile")
+    old = cel.Typed(typed.schema, is_optional=True) if source.get("optionalOldSelf") else typed
+    errors = []
+
+    def expression(field: str, result: str, failed: str, mistyped: str) -> cel.Expression | None:
+        try:
+            compiled = cel.compile_expression(source[field], {"self": typed, "oldSelf": old})
+        except cel.CompileError as error:
+            errors.append(check.invalid(field, source[field], f"{failed}: {error}"))
+            return None
+        if compiled.type != result:
+            errors.append(check.invalid(field, source[field], mistyped))
+        return compiled
+
+    test, message = expression("rule", "bool", "compilation failed", "cel expression must evaluate to a bool"), None
+    if not errors and "messageExpression" in source:
+        complaints = "messageExpression compilation failed", "messageExpression must evaluate to a string"
+        message = expression("messageExpression", "string", *complaints)
+    return Rule(source, test, message, errors)
+
+
+def wording_errors(node: Node, path: str) -> Errors:
+    """What can be said of a node's rules without compiling them."""
+    for index, source in enumerate(node.source.get(RULES, ())):
+        at, rule, message = f"{path}.{RULES}[{index}]", source["rule"].strip(), source.get("message", "")
+        if not rule:
+            yield check.required(f"{at}.rule", "rule is not specified")
+        elif message.isspace():
+            yield check.invalid(f"{at}.message", message, "must be non-empty if specified")
+        elif _has_line_break(message.strip()):
+            yield check.invalid(f"{at}.message", message, "must not contain line breaks")
+        elif _has_line_break(rule) and not message:
+            yield check.required(f"{at}.message", "message must be specified if rule contains line breaks")
+        if source.get("messageExpression", "").isspace():
+            yield check.required(f"{at}.messageExpression", "messageExpression must be non-empty if specified")
+        yield from check.one_of(f"{at}.reason", source.get("reason"), _REASONS)
+        if (field_path := source.get("fieldPath", "")).isspace():
+            yield check.invalid(f"{at}.fieldPath", field_path, "must be non-empty if specified")
+        if not node.follow(field_path):
+            yield check.invalid(f"{at}.fieldPath", field_path, "must be a valid path")
+
+
+def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
+    """For a whole tree. `unkeyed_list` is the path of a list above whose old and new items cannot be paired."""
+    if RULES in node.source and not node.type and INT_OR_STRING not in node.source:
+        why = "Internal error: rules need a schema with a type"
+        yield Cause("InternalError", f"{path}.{RULES}", why)
+        return
+    for index, rule in enumerate(rules_of(node)):
+        at = f"{path}.{RULES}[{index}]"
+        yield from (each._replace(field=f"{at}.{each.field}") for each in rule.errors)
+        if rule.is_transition and unkeyed_list:
+            why = f"oldSelf cannot be used on the uncorrelatable portion of the schema within {unkeyed_list}"
+            yield check.invalid(f"{at}.rule", rule.source["rule"], why)
+        elif not rule.is_transition and (optional := rule.source.get("optionalOldSelf")) is not None:
+            yield check.invalid(f"{at}.optionalOldSelf", optional, "may not be set if oldSelf is not used in rule")
+    if node.items and node.list_type != "map":
+        unkeyed_list = unkeyed_list or path
+    for at, part in node.parts(path):
+        if part.has_rules:
+            yield from compile_errors(part, at, unkeyed_list)
+
+
+def _has_line_break(text: str) -> bool:
+    return "\n" in text or "\r" in text
+
+
+def all_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
+    """By the schema, and then by its rules, which share one budget."""
+    errors = value_errors(value, node, old)
+    if not node.has_rules:
+        return errors
+    if any(each.reason in _BLOCKING for each in errors):
+        return [*errors, check.invalid(NO_FIELD, None, _NOT_CHECKED)]
+    with suppress(cel.OverBudget):  # The rule that ran out has said so.
+        for error in islice(_broken(value, node, "", old, cel.Budget(), False), MOST_CAUSES):
+            errors.append(error)
+    return errors
+
+
+def _broken(value: Any, node: Node, path: str, old: Any, budget: cel.Budget, unchanged: bool) -> Iterator[Cause]:
+    if value is None or not node.has_rules:
+        return
+    unchanged = unchanged or is_same(old, value)
+    has_old = old is not ABSENT and old is not None
+    for rule in rules_of(node):
+        # Rules ratchet too, but for those that speak of the old value themselves.
+        if (has_old or rule.source.get("optionalOldSelf")) if rule.is_transition else not unchanged:
+            yield from _verdict(rule, {"self": value, "oldSelf": old if has_old else None}, node, path, budget)
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            if child := node.child(name):
+                at = below(path, name) if name in node.properties else f"{path}[{name}]"
+                yield from _broken(inner, child, at, field_of(old, name), budget, unchanged)
+    elif isinstance(value, list) and node.items:
+        for index, (item, was) in enumerate(node.paired(value, old)):
+            yield from _broken(item, node.items, f"{path}[{index}]", was, budget, unchanged)
+
+
+def _verdict(rule: Rule, variables: Json, node: Node, path: str, budget: cel.Budget) -> Iterator[Cause]:
+    source, at = rule.source, path or NO_FIELD
+    called = str(source.get("message", source["rule"])).strip()
+    if rule.test is None:
+        yield check.invalid(at, node.type, f"rule compile error: {rule.errors[0].message}")
+        return
+    try:
+        if rule.test.evaluate(variables, budget):
+            return
+        message = _message(rule, variables, budget) or (called if "message" in source else f"failed rule: {called}")
+    except cel.EvaluationError as error:
+        yield check.invalid(at, node.type, f"{error} evaluating rule: {called}")
+        return
+    except cel.OverBudget as error:
+        why = f"no further validation rules will be run due to call cost exceeds limit for rule: {called}"
+        yield check.invalid(at, node.type, f"'{error}': {why}")
+        raise
+    if target := node.follow(source.get("fieldPath", "")):
+        at = (path + target[0]).removeprefix(".") or NO_FIELD
+    match source.get("reason"):
+        case "FieldValueForbidden":
+            yield check.forbidden(at, message)
+        case "FieldValueRequired":
+            yield check.required(at, message)
+        case "FieldValueDuplicate":
+            yield check.duplicate(at, node.type)
+        case _:
+            yield check.invalid(at, node.type, message)
+
+
+def _message(rule: Rule, variables: Json, budget: cel.Budget) -> str:
+    """Empty if the expression fails, or gives what will not do as a message."""
+    with suppress(cel.EvaluationError):
+        text = str(rule.message.evaluate(variables, budget)).strip() if rule.message else ""
+        if len(text) <= _LONGEST_MESSAGE and not _has_line_break(text):
+            return text
+    return ""

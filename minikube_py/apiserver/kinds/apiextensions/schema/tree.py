@@ -1,0 +1,136 @@
+"""A definition's schema as a tree. Equal schemas share one, and with it their compiled rules, across servers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+
+from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.encoding.schema import Schema
+from minikube_py.api.meta.model import Json
+from minikube_py.api.types.apiextensions_v1 import CustomResourceValidation
+
+EMBEDDED = "x-kubernetes-embedded-resource"
+INT_OR_STRING = "x-kubernetes-int-or-string"
+LIST_KEYS = "x-kubernetes-list-map-keys"
+LIST_TYPE = "x-kubernetes-list-type"
+MAP_TYPE = "x-kubernetes-map-type"
+PRESERVES = "x-kubernetes-preserve-unknown-fields"
+RULES = "x-kubernetes-validations"
+
+OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
+ABSENT: Any = object()
+
+_HEADER = {
+    "apiVersion": {"type": "string"},
+    "kind": {"type": "string"},
+    "metadata": {"allOf": [{"$ref": f"#/components/schemas/{OBJECT_META}"}]},
+}
+_STEP = re.compile(r"\.([^.\[\]]+)|\['((?:\\.|[^'\\])*)'\]")
+
+
+class Node:
+    def __init__(self, source: Json, *, is_root: bool = False) -> None:
+        self.source = source
+        self.type: str = source.get("type", "")
+        self.is_root = is_root
+        self.is_resource: bool = is_root or source.get(EMBEDDED, False)
+        self.is_nullable: bool = source.get("nullable", False)
+        self.preserves: bool = source.get(PRESERVES, False)
+        self.list_type: str = source.get(LIST_TYPE, "atomic")
+        self.keys: list[str] = source.get(LIST_KEYS, [])
+        self.default = encode(source["default"]) if "default" in source else b""
+
+        self.properties = {name: Node(each) for name, each in source.get("properties", {}).items()}
+        self.values = _node(source.get("additionalProperties"))
+        self.items = _node(source.get("items"))
+        self.all_of, self.any_of, self.one_of = (
+            [Node(each) for each in source.get(name, ())] for name in ("allOf", "anyOf", "oneOf")
+        )
+        self.negated = _node(source.get("not"))
+
+        parts = [part for _, part in self.parts("")]
+        self.has_defaults: bool = any(each.default or each.has_defaults for each in parts)
+        self.has_rules: bool = RULES in source or any(each.has_rules for each in parts)
+        self.rules: Any = None  # Compiled when first needed.
+
+    def child(self, name: str) -> Node | None:
+        return self.properties.get(name, self.values)
+
+    def parts(self, path: str) -> Iterator[tuple[str, Node]]:
+        """The schemas of what a value holds, each with its path in the definition."""
+        for name, each in self.properties.items():
+            yield f"{path}.properties[{name}]", each
+        for name, part in (("additionalProperties", self.values), ("items", self.items)):
+            if part:
+                yield f"{path}.{name}", part
+
+    def conditions(self, path: str) -> Iterator[tuple[str, Node]]:
+        """The further schemas that the value itself is held to."""
+        for name, group in (("allOf", self.all_of), ("anyOf", self.any_of), ("oneOf", self.one_of)):
+            for index, each in enumerate(group):
+                yield f"{path}.{name}[{index}]", each
+        if self.negated:
+            yield f"{path}.not", self.negated
+
+    def follow(self, json_path: str) -> tuple[str, Node] | None:
+        """For `.a['b']`, the field's path as errors spell it and its schema. None if it leads to no field."""
+        node, spelt, position = self, "", 0
+        while position < len(json_path):
+            if not (step := _STEP.match(json_path, position)):
+                return None
+            name = step[1] or re.sub(r"\\(.)", r"\1", step[2])
+            if not (inner := node.child(name)):
+                return None
+            spelt += f".{name}" if name in node.properties else f"[{name}]"
+            node, position = inner, step.end()
+        return spelt, node
+
+    def key_of(self, item: Any) -> Json | None:
+        """What names an item of a list that is a map."""
+        return {key: item[key] for key in self.keys if key in item} if isinstance(item, dict) else None
+
+    def paired(self, items: list[Any], old: Any) -> Iterator[tuple[Any, Any]]:
+        """Each item with the one that it replaces. Only the items of a map can be told apart."""
+        known = {}
+        if self.list_type == "map" and isinstance(old, list):
+            known = {encode(self.key_of(each)): each for each in old}
+        return ((each, known.get(encode(self.key_of(each)), ABSENT) if known else ABSENT) for each in items)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """For apply and OpenAPI, which also need to know of the fields that every resource has."""
+        return Schema(self._with_headers())
+
+    def _with_headers(self) -> Json:
+        source = dict(self.source)
+        if self.properties or self.is_resource:
+            described = {name: each._with_headers() for name, each in self.properties.items()}
+            source["properties"] = described | _HEADER if self.is_resource else described
+        for name, part in (("additionalProperties", self.values), ("items", self.items)):
+            if part:
+                source[name] = part._with_headers()
+        return source
+
+
+def _node(source: Any) -> Node | None:
+    return Node(source) if isinstance(source, dict) else None
+
+
+def root_of(validation: CustomResourceValidation | None) -> Node:
+    return _root(encode(validation and validation.open_api_v3_schema))
+
+
+@lru_cache(maxsize=256)
+def _root(source: bytes) -> Node:
+    return Node(parse(source) or {}, is_root=True)
+
+
+def field_of(old: Any, name: str) -> Any:
+    return old.get(name, ABSENT) if isinstance(old, dict) else ABSENT
+
+
+def below(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name

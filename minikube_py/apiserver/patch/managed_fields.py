@@ -1,0 +1,265 @@
+"""managedFields: who owns which field, and what an apply may therefore change."""
+
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import encode, is_same, parse
+from minikube_py.api.encoding.schema import Schema
+from minikube_py.api.meta.errors import Cause, Conflict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
+from minikube_py.api.meta.times import Time
+from minikube_py.api.types.autoscaling_v1 import Scale
+from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
+from minikube_py.apiserver.patch import last_applied, structured_merge, versions
+from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, intersection, mentioned, paths, union
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+
+Managers = tuple[ManagedFieldsEntry, ...]
+
+MOST_UPDATERS = 10
+_OWNABLE_METADATA = ("generateName", "labels", "annotations", "ownerReferences", "finalizers")
+_FORGET_ALL = (ManagedFieldsEntry(),)
+_NO_FIELDS = ManagedFieldsEntry().fields_v1
+_CACHED_BYTES = 16 * 1024
+
+
+def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> ObjectT:
+    """A plain write takes the fields that it changes from whoever had them."""
+    if not (managers := _starting_managers(ctx, old, new)):
+        # If it is not new, tracking was switched off, until the next apply.
+        everything = None if old else _all_fields(ctx.strategy, new)
+        return with_metadata(new, managed_fields=(_entry(ctx, "Update", now, everything),) if everything else ())
+    changed, removed = _changes(ctx.strategy, old or ctx.strategy.empty, new)
+    me = _entry(ctx, "Update", now)
+    mine, others = _split(managers, me)
+    if changed:
+        mine = _owning(me, union(difference(_fields(mine), removed), changed))
+    elif mine:
+        mine = _losing(mine, removed)
+    lost = union(changed, removed)
+    rest = (
+        _losing(
+            each,
+            lost
+            if each.api_version == me.api_version
+            else union(*versions.changes_in(each.api_version, ctx, old or ctx.strategy.empty, new)),
+        )
+        for each in others
+        if each.api_version in ctx.strategy.versions
+    )
+    return with_metadata(new, managed_fields=_listed([mine, *rest]))
+
+
+def apply(ctx: RequestContext, old: Object | None, config: Json, now: Time) -> tuple[bytes, Managers]:
+    """The object with the configuration merged in, and its managers. Raises `Conflict` unless forced."""
+    strategy, schema = ctx.strategy, ctx.strategy.schema
+    live: Json = parse(strategy.encode(with_metadata(old, managed_fields=()))) if old else {}
+    me = _entry(ctx, "Apply", now)
+    served = (each for each in old.metadata.managed_fields if each.api_version in strategy.versions) if old else ()
+    mine, others = _split(tuple(served), me)
+    if old is not None and not old.metadata.managed_fields:
+        others = list(_listed([_before_first_apply(strategy, old, me)]))
+
+    def held_by(entry: ManagedFieldsEntry) -> FieldSet:
+        return union(*versions.translated(_fields(entry), entry.api_version, ctx, old))
+
+    # As in Kubernetes, a field that conversion would give a default is not pruned.
+    released = versions.translated(_fields(mine), mine.api_version, ctx, old)[1] if mine else {}
+    for each in [each for each in others if last_applied.succeeds(me, each)]:
+        released = union(released, last_applied.as_stored(held_by(each), schema))
+        others.remove(each)
+
+    claimed = mentioned(_ownable(config), schema)
+    owned = reduce(union, map(held_by, others), claimed)
+    anchored = union(owned, {"f:metadata": {}})
+    merged = structured_merge.prune(structured_merge.merge(live, config, schema), schema, released, anchored)
+    changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
+    changes = {me.api_version: (changed, removed)}
+    for version in {each.api_version for each in others} - {me.api_version}:
+        changes[version] = versions.changes_in(version, ctx, old, strategy.decode(encode(merged), ctx))
+    if not ctx.request.force:
+        yielded = last_applied.yielded(me.manager, live, schema)
+        contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
+        overlaps = [(each, intersection(_fields(each), contested[each.api_version])) for each in others]
+        _refuse_conflicts([(_as_seen_through(me.subresource, each), fields) for each, fields in overlaps])
+    if is_same(merged, live):
+        me = replace(me, time=mine.time if mine else None)
+    lost = {version: union(*both) for version, both in changes.items()}
+    if not me.subresource:
+        merged = last_applied.with_last_applied(me.manager, merged, config)
+    return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost[each.api_version]) for each in others)])
+
+
+def same_but_for_times(one: Managers, other: Managers) -> bool:
+    def timeless(managers: Managers) -> list[bytes]:
+        return sorted(encode(replace(each, time=None)) for each in managers)
+
+    return one == other or timeless(one) == timeless(other)
+
+
+def is_well_formed(managers: Managers) -> bool:
+    try:
+        return all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in managers)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
+
+
+def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFieldsEntry) -> ManagedFieldsEntry | None:
+    """Owns what an untracked object holds, on the applier's side of the line between spec and status."""
+    subresource = "status" if applier.subresource == "status" else ""
+    fields = _changes(strategy, strategy.empty, old)[0]
+    if strategy.has_status:
+        fields = {step: inner for step, inner in fields.items() if step != ("f:spec" if subresource else "f:status")}
+    return _owning(replace(applier, manager="before-first-apply", operation="Update", subresource=subresource), fields)
+
+
+def _starting_managers(ctx: RequestContext, old: Object | None, new: Object) -> Managers:
+    """A client may rewrite managedFields, though not through a subresource. What is malformed is passed over."""
+    stored, sent = old.metadata.managed_fields if old else (), new.metadata.managed_fields
+    if not sent or sent == stored or ctx.request.subresource:
+        return stored
+    if sent == _FORGET_ALL:
+        return ()
+    return _listed(_owning(each, _fields(each)) for each in sent) if is_well_formed(sent) else stored
+
+
+def _is_tree(node: Any) -> bool:
+    def is_step(step: str) -> bool:
+        return step[:2] in ("f:", "v:") or (step[:2] == "k:" and isinstance(parse(step[2:].encode()), dict))
+
+    return isinstance(node, dict) and all(
+        inner == {} if step == "." else is_step(step) and _is_tree(inner) for step, inner in node.items()
+    )
+
+
+def _changes(strategy: Strategy[Any], old: Any, new: Any) -> tuple[FieldSet, FieldSet]:
+    # Turning objects into dicts is most of the cost, so large parts that are equal are left out first.
+    empty = strategy.empty
+    same = {
+        part: getattr(empty, part)
+        for part in ("spec", "status")
+        if part in empty.__struct_fields__ and is_same(getattr(old, part), getattr(new, part))
+    }
+    was, now = _ownable_metadata(old.metadata), _ownable_metadata(new.metadata)
+    if was == now:
+        was = now = empty.metadata
+    before, after = replace(old, metadata=was, **same), replace(new, metadata=now, **same)
+    return compare(parse(strategy.encode(before)), parse(strategy.encode(after)), strategy.schema)
+
+
+def _all_fields(strategy: Strategy[Any], new: Any) -> Raw | None:
+    """What `_changes` would give for an object that was empty."""
+    data = strategy.encode(replace(new, metadata=_ownable_metadata(new.metadata)))
+    # The objects of one template differ only in their names, which nobody owns.
+    is_one_of_many = new.metadata.generate_name and len(data) <= _CACHED_BYTES
+    return (_added_before if is_one_of_many else _added)(strategy.encode(strategy.empty), data, strategy.schema)
+
+
+def _added(empty: bytes, data: bytes, schema: Schema) -> Raw | None:
+    fields = compare(_parse_remembered(empty), parse(data), schema)[0]
+    return Raw(encode(fields)) if fields else None
+
+
+_added_before = lru_cache(maxsize=256)(_added)
+
+
+def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
+    return ObjectMeta(
+        generate_name=meta.generate_name,
+        labels=meta.labels,
+        annotations=meta.annotations,
+        owner_references=meta.owner_references,
+        finalizers=meta.finalizers,
+    )
+
+
+def _ownable(obj: Json) -> Json:
+    """Less what names the object and what the server writes."""
+    rest = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "metadata")}
+    metadata = {key: value for key, value in obj.get("metadata", {}).items() if key in _OWNABLE_METADATA}
+    return rest | {"metadata": metadata} if metadata else rest
+
+
+def _entry(ctx: RequestContext, operation: str, now: Time, fields: Raw = _NO_FIELDS) -> ManagedFieldsEntry:
+    return ManagedFieldsEntry(
+        manager=ctx.field_manager,
+        operation=operation,
+        api_version=ctx.strategy.resource.api_version,
+        time=None if ctx.request.subresource == "scale" else now,  # Kubernetes drops it on the way to the parent.
+        fields_type="FieldsV1",
+        fields_v1=fields,
+        subresource=ctx.request.subresource,
+    )
+
+
+def _split(managers: Managers, me: ManagedFieldsEntry) -> tuple[ManagedFieldsEntry | None, list[ManagedFieldsEntry]]:
+    mine, others = None, []
+    for each in managers:
+        same_name = (each.manager, each.operation, each.subresource) == (me.manager, me.operation, me.subresource)
+        if same_name and (me.operation == "Apply" or each.api_version == me.api_version):
+            mine = each
+        else:
+            others.append(each)
+    return mine, others
+
+
+_parse_remembered = lru_cache(maxsize=256)(parse)
+
+
+def _fields(entry: ManagedFieldsEntry | None) -> FieldSet:
+    data = bytes(entry.fields_v1) if entry else b""
+    fields: FieldSet = (parse if len(data) > _CACHED_BYTES else _parse_remembered)(data or b"{}")
+    return fields
+
+
+def _owning(entry: ManagedFieldsEntry, fields: FieldSet) -> ManagedFieldsEntry | None:
+    return replace(entry, fields_v1=Raw(encode(fields))) if fields else None
+
+
+def _losing(entry: ManagedFieldsEntry, lost: FieldSet) -> ManagedFieldsEntry | None:
+    rest = difference(fields := _fields(entry), lost)
+    return entry if rest is fields else _owning(entry, rest)
+
+
+def _listed(entries: Iterable[ManagedFieldsEntry | None]) -> Managers:
+    """In Kubernetes' order, with the oldest updaters folded into one when there are too many."""
+    listed = sorted(
+        filter(None, entries),
+        key=lambda each: (each.operation, each.time or "", each.manager, each.api_version, each.subresource),
+    )
+    if len(listed) > MOST_UPDATERS:
+        updaters = [each for each in listed if each.operation == "Update"]
+        if len(oldest := updaters[: max(len(updaters) - MOST_UPDATERS + 1, 0)]) > 1:
+            ancient = replace(oldest[-1], manager="ancient-changes", subresource="")
+            folded = _owning(ancient, reduce(union, map(_fields, oldest)))
+            return _listed([folded, *listed[: -len(updaters)], *updaters[len(oldest) :]])
+    return tuple(listed)
+
+
+def _as_seen_through(subresource: str, entry: ManagedFieldsEntry) -> ManagedFieldsEntry:
+    return replace(entry, api_version=Scale().api_version) if subresource == "scale" else entry
+
+
+def _refuse_conflicts(overlaps: list[tuple[ManagedFieldsEntry, FieldSet]]) -> None:
+    by_manager = {_describe(entry): list(paths(fields)) for entry, fields in overlaps if fields}
+    causes = [
+        Cause("FieldManagerConflict", path, f"conflict with {who}")
+        for who, taken in by_manager.items()
+        for path in taken
+    ]
+    if len(causes) == 1:
+        raise Conflict(f"Apply failed with 1 conflict: {causes[0].message}: {causes[0].field}", {}, causes)
+    if causes:
+        lines = [f"conflicts with {who}:\n- " + "\n- ".join(taken) for who, taken in sorted(by_manager.items())]
+        raise Conflict(f"Apply failed with {len(causes)} conflicts: " + "\n".join(lines), {}, causes)
+
+
+def _describe(entry: ManagedFieldsEntry) -> str:
+    through = f' with subresource "{entry.subresource}"' if entry.subresource else ""
+    return f'"{entry.manager}"{through}' + (f" using {entry.api_version}" if entry.operation == "Update" else "")

@@ -1,0 +1,142 @@
+"""Keeps requests from a half-loaded cluster, at every server of the store, and undoes a load whose server has died."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from time import monotonic
+from weakref import WeakKeyDictionary
+
+from minikube_py.api.messages import WRITE_VERBS, Request
+from minikube_py.api.meta.errors import TooManyRequests
+from minikube_py.apiserver.auth.policy import COMPONENTS
+from minikube_py.apiserver.auth.user import API_SERVER, User
+from minikube_py.apiserver.handlers.watch import Watch
+from minikube_py.apiserver.paths.restoring.journal import MARKER, MARKERS, Journal, TakenOver
+from minikube_py.apiserver.storage.objects import Storage
+from minikube_py.store import StoreError
+
+log = logging.getLogger(__name__)
+
+# These are all real time, since what they wait for is in other processes.
+LAPSE_SECONDS = 10.0  # A server that has not renewed its marker for this long is taken for dead.
+_PAUSE_SECONDS, _PAUSE_SECONDS_EACH, _LONGEST_PAUSE_SECONDS = 0.05, 0.0005, 2.0  # For watchers to take in their events.
+_STALLED_SECONDS, _LONGEST_WAIT_SECONDS = 3.0, 60.0  # For a watcher that has stopped reading, and for one that is slow.
+_POLL_SECONDS = 0.01
+_RETRY_SECONDS = 1.0
+
+
+class TrackedWatch(Watch):
+    @property
+    def place_if_behind(self) -> int | None:
+        is_open = self._wake in self._watch_cache.watchers
+        return self._cursor if is_open and self._cursor < self._watch_cache.revision else None
+
+
+class Gate:
+    """It closes with a load's marker, and opens when that has gone and the watchers have caught up."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.watches: WeakKeyDictionary[TrackedWatch, int | None] = WeakKeyDictionary()  # With where each has stalled.
+        self._storage = storage
+        self._changed = asyncio.Event()
+        self._opened = asyncio.Event()
+        self._loading = asyncio.Lock()
+        self._is_after_crash = False
+
+    async def start(self) -> asyncio.Task[None]:
+        """Returns when the store holds no unfinished load."""
+        self._markers = self._storage.watch_cache(MARKERS)
+        self._markers.watchers[self._changed] = None
+        self._open_at = self._markers.revision
+        while self._markers.get(MARKER):
+            self._is_after_crash = True
+            await self._follow_marker()
+        self._undone_at = self._markers.revision
+        return asyncio.create_task(self._keep())
+
+    @property
+    def is_closed(self) -> bool:
+        return self._markers.revision != self._open_at
+
+    async def until_open(self) -> None:
+        while self.is_closed:
+            self._opened.clear()
+            await self._opened.wait()
+
+    async def hold(self, user: User, request: Request) -> None:
+        """A write is refused in the end, since it may have been decided on half of the objects.
+
+        Not with a conflict, which a controller may take to mean that someone else has done its work.
+        """
+        if user is API_SERVER or request.resource == "leases":  # Or nodes would die and leaders fall meanwhile.
+            return
+        if self._is_after_crash and self._markers.revision == self._undone_at and user.name not in COMPONENTS:
+            return  # What is left to wait for are the components that outlived the server, and send their writes again.
+        await self.until_open()
+        if request.verb in WRITE_VERBS and request.resource != "events":
+            raise TooManyRequests("a snapshot was being loaded: try again")
+
+    @asynccontextmanager
+    async def loading(self) -> AsyncIterator[None]:
+        """For this server's own load. A marker that it leaves behind is undone afterwards."""
+        try:
+            async with self._loading:
+                yield
+        finally:
+            self._changed.set()
+
+    async def until_watchers_caught_up(self) -> None:
+        began = moved = monotonic()
+        last: dict[TrackedWatch, int] = {}
+        while behind := {
+            watch: place
+            for watch, stalled_at in self.watches.items()
+            if (place := watch.place_if_behind) is not None and place != stalled_at
+        }:
+            if behind != last:
+                last, moved = behind, monotonic()
+            if monotonic() > min(moved + _STALLED_SECONDS, began + _LONGEST_WAIT_SECONDS):
+                self.watches.update(behind)
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _keep(self) -> None:
+        while True:
+            self._changed.clear()
+            if not self.is_closed:
+                await self._changed.wait()
+                continue
+            began = self._storage.revision
+            while self._markers.get(MARKER):
+                try:
+                    await self._follow_marker()
+                except StoreError as error:
+                    log.warning("cannot undo the unfinished load of a snapshot: %s", error)
+                    await asyncio.sleep(_RETRY_SECONDS)
+            ended, pause = (
+                self._markers.revision,
+                _PAUSE_SECONDS + _PAUSE_SECONDS_EACH * (self._storage.revision - began),
+            )
+            await self.until_watchers_caught_up()
+            await asyncio.sleep(_LONGEST_PAUSE_SECONDS if self._is_after_crash else min(pause, _LONGEST_PAUSE_SECONDS))
+            self._open_at, self._is_after_crash = ended, False
+            self._opened.set()
+
+    async def _follow_marker(self) -> None:
+        """Waits for the marker to change, or undoes its load if nobody is at work on that."""
+        self._changed.clear()
+        if self._loading.locked():
+            await self._changed.wait()
+            return
+        if self._storage.shared:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), LAPSE_SECONDS)
+        if not self._changed.is_set() and (marker := self._markers.get(MARKER)):
+            log.warning("undoing the unfinished load of a snapshot")
+            journal = Journal(self._storage, marker)
+            with suppress(TakenOver):
+                if self._storage.shared:
+                    await journal.renew()
+                async with journal.renewing():
+                    await journal.undo()

@@ -1,0 +1,1 @@
+"""The parts that every verb uses: the strategies of the served kinds, the admission chain, and the commit."""

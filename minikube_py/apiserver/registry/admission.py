@@ -1,0 +1,107 @@
+"""Runs the admission plugins on one attempt at a write."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, Self
+
+from minikube_py.api.meta.errors import Forbidden
+from minikube_py.api.meta.objects import Object, ObjectT
+from minikube_py.api.meta.resources import Resource
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.store import Guard, OutcomeUnknown
+
+
+@dataclass(slots=True)
+class Attributes:
+    ctx: RequestContext
+    operation: str  # CREATE, UPDATE or DELETE.
+    old: Any  # None on create.
+    object: Any  # None on delete. A plugin changes the write by assigning to it.
+    removes: bool = False  # Known by the end: whether the write takes the object out of the store.
+    is_in_doubt: bool = False  # Known by the end: whether the write, though it failed, may yet happen.
+    # Checks of other objects that must still hold at the commit. Each raises, or gives the guard for what it read.
+    checks: list[Callable[[], Guard]] = field(default_factory=list)
+    # For a plugin that claims something: each is told, last first, whether the write succeeded.
+    on_finish: list[Callable[[bool], Awaitable[None]]] = field(default_factory=list)
+
+    def forbidden(self, why: str) -> Forbidden:
+        meta = (self.object or self.old).metadata
+        return Forbidden.of(self.ctx.strategy.resource, meta.name or meta.generate_name, why)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, error_type: type[BaseException] | None, *_: Any) -> None:
+        self.is_in_doubt = error_type is OutcomeUnknown
+        for finish in reversed(self.on_finish):
+            await finish(error_type is None)
+
+
+class Plugin:
+    """Overrides either phase, or both. To refuse the write, raise an `ApiError`."""
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        """Asked once for each combination."""
+        return True
+
+    async def mutate(self, attrs: Attributes) -> None:
+        """Sees the object as sent and defaulted. One made with generateName has no name yet."""
+
+    async def validate(self, attrs: Attributes) -> None:
+        """Sees the valid object that is about to be stored."""
+
+
+class OnCreate(Plugin):
+    """A plugin for new objects of some kinds."""
+
+    kinds: tuple[type[Object], ...]
+
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return operation == "CREATE" and not subresource and any(resource == kind.RESOURCE for kind in self.kinds)
+
+
+Step = Callable[[Attributes], Awaitable[None]]
+
+
+class Chain:
+    def __init__(self) -> None:
+        self._plugins: list[Plugin] = []
+        self._steps: dict[tuple[str, Resource, str, str], Sequence[Step]] = {}
+
+    def add(self, *plugins: Plugin) -> None:
+        self._plugins += plugins
+        self._steps.clear()
+
+    async def mutate(self, attrs: Attributes) -> None:
+        for step in self._steps_for("mutate", attrs):
+            await step(attrs)
+
+    async def validate(self, attrs: Attributes) -> None:
+        for step in self._steps_for("validate", attrs):
+            await step(attrs)
+
+    async def mutate_before(self, plugin: Plugin, attrs: Attributes) -> None:
+        """Runs again the plugins that come before this one."""
+        for step in takewhile(lambda each: each != plugin.mutate, self._steps_for("mutate", attrs)):
+            await step(attrs)
+
+    async def admit(self, ctx: RequestContext, sent: ObjectT) -> ObjectT:
+        """For what is posted and acted on but not stored, such as a Binding."""
+        attrs = Attributes(ctx, "CREATE", None, sent)
+        await self.mutate(attrs)
+        await self.validate(attrs)
+        admitted: ObjectT = attrs.object
+        return admitted
+
+    def _steps_for(self, phase: str, attrs: Attributes) -> Sequence[Step]:
+        if attrs.ctx.skips_admission:
+            return ()
+        key = (phase, attrs.ctx.strategy.resource, attrs.ctx.request.subresource, attrs.operation)
+        if (steps := self._steps.get(key)) is None:
+            steps = self._steps[key] = [
+                getattr(plugin, phase)
+                for plugin in self._plugins
+                if getattr(type(plugin), phase) is not getattr(Plugin, phase) and plugin.handles(*key[1:])
+            ]
+        return steps

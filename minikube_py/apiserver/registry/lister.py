@@ -1,0 +1,149 @@
+"""Lists. Every page of one list shows the same revision."""
+
+import asyncio
+import base64
+from bisect import bisect_right
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+
+from minikube_py.api.messages import Request
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import BadRequest, Cause, Expired, Invalid, Timeout
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import Key
+from minikube_py.apiserver.registry.selection import Selection
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.storage.objects import Storage
+from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
+
+_MATCHED_A_TURN = 256
+_TOKEN_EXPIRED = "The provided continue parameter is too old to display a consistent list result. Start a new list."
+
+
+class Page(NamedTuple):
+    entries: Sequence[Entry]
+    revision: int
+    metadata: Json
+
+
+class _Place(NamedTuple):
+    revision: int
+    after: Key | None = None
+
+    def token(self) -> str:
+        return base64.urlsafe_b64encode(msgspec.json.encode(self)).decode()
+
+    @staticmethod
+    def of(token: str) -> "_Place":
+        try:
+            return msgspec.json.decode(base64.urlsafe_b64decode(token), type=_Place)
+        except ValueError as error:
+            raise BadRequest(f"invalid continue token: continue key is not valid: {error}") from None
+
+
+def parsed_revision(request: Request) -> int:
+    """The request's resourceVersion, or 0 if any will do."""
+    text = request.resource_version or "0"
+    if not (text.isascii() and text.isdigit() and len(text) < 20):
+        raise BadRequest(f"invalid resource version: {validation.shown(text)} is not a number")
+    return int(text)
+
+
+def requested_revision(request: Request, storage: Storage) -> int:
+    if (revision := parsed_revision(request)) > storage.revision:
+        too_large = Cause("ResourceVersionTooLarge", "", "Too large resource version")
+        message = f"Timeout: Too large resource version: {revision}, current: {storage.revision}"
+        raise Timeout(message, {"retryAfterSeconds": 1}, [too_large])
+    return revision
+
+
+def refuse_options(errors: validation.Errors) -> None:
+    if found := list(errors):
+        raise Invalid.of("ListOptions", "meta.k8s.io", "", found)
+
+
+class Lister:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        # The snapshot of the list that is being paged through, so that a page costs only its own length.
+        self._paging: tuple[tuple[str, str, int], list[Entry]] | None = None
+
+    async def page(self, ctx: RequestContext) -> Page:
+        request, selection = ctx.request, Selection(ctx)
+        watch_cache = self._storage.watch_cache(ctx.strategy.stored_as)
+        place = self._place(request)
+        try:
+            entries = self._snapshot(watch_cache, selection, ctx, place.revision)
+        except Expired:
+            raise Expired(
+                _TOKEN_EXPIRED if place.after else "The resourceVersion for the provided list is too old."
+            ) from None
+
+        start = bisect_right(entries, place.after, key=attrgetter("key")) if place.after else 0
+        candidates = await ctx.strategy.converted(entries) if selection.reads_content else entries
+        # As in Kubernetes, a list that may come from a cache is not paged.
+        limit = request.limit if request.limit > 0 and request.resource_version != "0" else len(entries)
+        found = await matching(selection, candidates, start, limit + 1)
+        metadata: Json = {"resourceVersion": str(place.revision)}
+        if len(found) > limit:
+            del found[limit:]
+            metadata["continue"] = _Place(place.revision, found[-1].key).token()
+            if not selection.has_selectors:
+                metadata["remainingItemCount"] = len(entries) - start - len(found)
+            self._paging = (watch_cache.name, selection.namespace, place.revision), entries
+        elif place.after:
+            self._paging = None
+        return Page(await ctx.strategy.converted(found), place.revision, metadata)
+
+    def _place(self, request: Request) -> _Place:
+        refuse_options(_option_errors(request))
+        if request.continue_token:
+            if request.resource_version not in ("", "0"):
+                raise BadRequest("specifying resource version is not allowed when using continue")
+            if (place := _Place.of(request.continue_token)).revision > self._storage.revision:
+                raise BadRequest("invalid continue token: it is from another cluster")
+            return place
+        revision = requested_revision(request, self._storage)
+        exact = request.resource_version_match == "Exact" or (request.limit > 0 and not request.resource_version_match)
+        return _Place(revision if exact and revision else self._storage.revision)
+
+    def _snapshot(
+        self, watch_cache: WatchCache, selection: Selection, ctx: RequestContext, revision: int
+    ) -> list[Entry]:
+        names_one = selection.name and (selection.namespace or not ctx.strategy.resource.namespaced)
+        if names_one and revision >= watch_cache.revision:
+            return [entry] if (entry := watch_cache.get(Key(selection.namespace, selection.name))) else []
+        wanted = (watch_cache.name, selection.namespace, revision)
+        if self._paging and self._paging[0] == wanted and revision >= watch_cache.compacted:
+            return self._paging[1]
+        return watch_cache.snapshot(selection.namespace, revision)
+
+
+async def matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:
+    """A selector may have to decode every object, so other callers get their turns meanwhile."""
+    if not (selection.has_selectors or selection.name):
+        return list(entries[start : start + enough])
+    found: list[Entry] = []
+    for at in range(start, len(entries), _MATCHED_A_TURN):
+        if at > start:
+            await asyncio.sleep(0)
+        found += filter(selection.matches, entries[at : at + _MATCHED_A_TURN])
+        if len(found) >= enough:
+            break
+    return found
+
+
+def _option_errors(request: Request) -> validation.Errors:
+    path, match = "resourceVersionMatch", request.resource_version_match
+    if match and not request.resource_version:
+        yield validation.forbidden(path, f"{path} is forbidden unless resourceVersion is provided")
+    if match and request.continue_token:
+        yield validation.forbidden(path, f"{path} is forbidden when continue is provided")
+    yield from validation.one_of(path, match, ("Exact", "NotOlderThan", ""))
+    if match == "Exact" and request.resource_version == "0":
+        yield validation.forbidden(path, f'{path} "exact" is forbidden for resourceVersion "0"')
+    if request.send_initial_events is not None:
+        yield validation.forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list")

@@ -1,0 +1,164 @@
+"""Stored bytes in the form that a request asked for: whole, as a table, or as metadata alone."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from minikube_py.api.encoding.codec import encode, strict_decoder
+from minikube_py.api.messages import Request
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import Object
+from minikube_py.apiserver.encoding.tables import NAME, Column
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.runtime.clock import Clock
+
+PIECE_BYTES = 256 * 1024
+END_OF_LIST = b"]}"
+_ROW_COST = 8  # Making a row takes about that many times as long as sending the object.
+
+# How a list opens, and how a stored object becomes an item of it.
+_Form = tuple[bytes, Callable[[bytes], bytes]]
+
+_META = "meta.k8s.io/v1"
+_MANAGERS = b',"managedFields":[{'
+# A field set has no arrays, and a quote that a letter follows cannot end a string. So no text can pass for this.
+_END_OF_METADATA = re.compile(rb'\}\]\},"[a-z]')
+
+
+class _WithMetadata(Struct):
+    metadata: Raw
+
+
+def check_view(request: Request) -> None:
+    """Comes before the work, so that no write is refused after it has been made."""
+    if request.view not in ("", "none", "lean", "table", "metadata"):
+        raise BadRequest(f'unknown view "{request.view}": use lean, table, metadata or none')
+    if request.view == "table" and request.include_object not in ("", "None", "Metadata", "Object"):
+        raise BadRequest(f'unrecognized includeObject value: "{request.include_object}"')
+
+
+class Presenter:
+    def __init__(self, ctx: RequestContext, clock: Clock) -> None:
+        self._strategy = ctx.strategy
+        self._is_lean = ctx.request.view == "lean" and ctx.strategy.stored_as == "pods"
+        self._view = "" if ctx.request.view == "lean" else ctx.request.view
+        self._include = ctx.request.include_object or "Metadata"
+        self._clock = clock
+        self._omits_item_kinds = ctx.over_http and ctx.strategy.has_builtin_schema and not self._view
+        self._columns_sent = False
+
+    def one(self, stored: bytes, revision: int) -> bytes:
+        if not self._view:
+            return self._whole(stored)
+        if self._view == "table":
+            return self.many([stored], {"resourceVersion": str(revision)} if revision else {})
+        return _metadata_of(stored) if self._view == "metadata" else b""
+
+    def part(self, shown: Object, columns: Sequence[Column[Any]]) -> bytes:
+        """What a subresource with a kind of its own gives, such as a Scale."""
+        body = encode(shown)
+        if self._view == "table" and columns:
+            row = {"cells": [each.cell(shown, self._clock.now()) for each in columns], "object": self._row_object(body)}
+            return self._framed(columns, [row], {"resourceVersion": shown.metadata.resource_version})
+        return _metadata_of(body) if self._view == "metadata" else body
+
+    def many(self, stored: Iterable[bytes], metadata: Json) -> bytes:
+        return b"".join(self.in_pieces(stored, metadata))
+
+    def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
+        """A list, each piece of which takes about a millisecond to make and send."""
+        opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
+        return list_pieces(opening, stored, item, PIECE_BYTES // (_ROW_COST if self._view == "table" else 1))
+
+    def _list_form(self, metadata: Json) -> _Form:
+        kind, api_version = self._identity()
+        list_kind = f"{kind}List" if self._view == "metadata" else self._strategy.list_kind
+        names = (encode(list_kind), encode(api_version), encode(metadata))
+        opening = b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % names
+        if not self._omits_item_kinds:
+            return opening, _metadata_of if self._view == "metadata" else self._whole
+        # Only Kubernetes' JSON leaves them out, and what works here must work there.
+        header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
+
+        def without_kind(stored: bytes) -> bytes:
+            body = self._whole(stored)
+            return body.replace(header, b"{", 1) if body.startswith(header) else body
+
+        return opening, without_kind
+
+    def _table_form(self, metadata: Json) -> _Form:
+        now = self._clock.now()
+
+        def row(stored: bytes) -> bytes:
+            obj = self._strategy.load(stored)
+            shown = self._strategy.from_storage(stored) if self._include == "Object" else stored
+            return encode({"cells": [each.cell(obj, now) for each in self._columns], "object": self._row_object(shown)})
+
+        return self._framed(self._columns, [], metadata).removesuffix(END_OF_LIST), row  # The rows sort last.
+
+    def _whole(self, stored: bytes) -> bytes:
+        body = self._strategy.from_storage(stored)
+        return _without_managers(body) if self._is_lean else body
+
+    def bookmark(self, metadata: Json) -> bytes:
+        if self._view == "table":
+            # Clients look for the annotations in a row.
+            marker = {"kind": "PartialObjectMetadata", "apiVersion": _META, "metadata": metadata}
+            row = {"cells": [None] * len(self._columns), "object": None if self._include == "None" else marker}
+            return self._framed(self._columns, [row], {"resourceVersion": metadata["resourceVersion"]})
+        kind, api_version = self._identity()
+        return encode({"kind": kind, "apiVersion": api_version, "metadata": metadata})
+
+    def _identity(self) -> tuple[str, str]:
+        resource = self._strategy.resource
+        return ("PartialObjectMetadata", _META) if self._view == "metadata" else (resource.kind, resource.api_version)
+
+    @cached_property
+    def _columns(self) -> Sequence[Column[Any]]:
+        columns = self._strategy.columns
+        return columns if any(column.format == "name" for column in columns) else (NAME, *columns)
+
+    def _framed(self, columns: Sequence[Column[Any]], rows: Sequence[Json], metadata: Json) -> bytes:
+        # A watch names its columns once.
+        definitions = None if self._columns_sent else [column.definition() for column in columns]
+        self._columns_sent = True
+        table = {"kind": "Table", "apiVersion": _META, "metadata": metadata}
+        return encode(table | {"columnDefinitions": definitions, "rows": rows})
+
+    def _row_object(self, body: bytes) -> Raw | None:
+        if self._include == "None":
+            return None
+        return Raw(_metadata_of(body) if self._include == "Metadata" else body)
+
+
+def list_pieces(
+    opening: bytes, sources: Iterable[bytes], item: Callable[[bytes], bytes], share: int
+) -> Iterator[bytes]:
+    """The opening, then the items of about `share` bytes of sources at a time. `END_OF_LIST` ends the last."""
+    yield opening
+    items: list[bytes] = []
+    room = share
+    for body in sources:
+        if room < 0:
+            yield b",".join(items)
+            items, room = [b""], share
+        items.append(item(body))
+        room -= len(body)
+    yield b",".join(items) + END_OF_LIST
+
+
+def _metadata_of(stored: bytes) -> bytes:
+    metadata = bytes(strict_decoder(_WithMetadata)(stored).metadata)
+    return b'{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":%s}' % metadata
+
+
+def _without_managers(body: bytes) -> bytes:
+    """Cuts them out of a pod's bytes, where they end the metadata. Other kinds may hold JSON that looks like them."""
+    if (start := body.find(_MANAGERS)) < 0 or body.count(b'"metadata":{', 0, start) > 1:
+        return body  # It has none of its own.
+    end = _END_OF_METADATA.search(body, start)
+    return body[:start] + body[end.start() + 2 :] if end else body

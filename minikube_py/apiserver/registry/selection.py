@@ -1,0 +1,66 @@
+"""Which objects a list or a watch is about."""
+
+from msgspec import Struct
+
+from minikube_py.api.encoding.codec import strict_decoder
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.storage.watch_cache import Entry
+
+
+class _Labels(Struct):
+    labels: dict[str, str] = {}
+
+
+class _Labelled(Struct):
+    metadata: _Labels
+
+
+class Selection:
+    def __init__(self, ctx: RequestContext) -> None:
+        self._strategy = ctx.strategy
+        self.namespace = ctx.request.namespace
+        self._labels = Selector.parse(ctx.request.label_selector)
+        fields = Selector.parse_fields(ctx.request.field_selector)
+        # A cluster-scoped kind with selectable fields of its own does not count the namespace among them.
+        is_plain = self._strategy.has_builtin_schema and not self._strategy.selectable_fields
+        knows_namespace = self._strategy.resource.namespaced or is_plain
+        keys = ("metadata.name", "metadata.namespace") if knows_namespace else ("metadata.name",)
+        self._by_key = Selector(each for each in fields if each.key in keys)
+        self._by_content = Selector(each for each in fields if each not in self._by_key)
+        for each in self._by_content:
+            if is_plain:
+                only = 'only "metadata.name", "metadata.namespace"'
+                raise BadRequest(f'"{each.key}" is not a known field selector: {only}')
+            if each.key not in self._strategy.selectable_fields:
+                raise BadRequest(f"field label not supported: {each.key}")
+        self.reads_content = bool(self._by_content)
+        self.has_selectors = bool(self._labels or fields)
+        # The one name that can match, if the request pins it.
+        pinned = (each.values[0] for each in self._by_key if each[:2] == ("metadata.name", "In"))
+        self.name = next(pinned, ctx.request.name)
+
+    def matches(self, entry: Entry) -> bool:
+        namespace, name = entry.key
+        if (self.namespace and namespace != self.namespace) or (self.name and name != self.name):
+            return False
+        return not self.has_selectors or (
+            self._by_key.matches({"metadata.name": name, "metadata.namespace": namespace})
+            and (not self._labels or self._labels.matches(_labels_of(entry)))
+            and (not self._by_content or self._by_content.matches(self._fields_of(entry)))
+        )
+
+    def _fields_of(self, entry: Entry) -> dict[str, str]:
+        readers = self._strategy.selectable_fields
+        # Another version of the kind may have filled it, with fields of other names.
+        if entry.fields is None or entry.fields.keys() != readers.keys():
+            obj = self._strategy.load(entry.body)
+            entry.fields = {path: read(obj) for path, read in readers.items()}
+        return entry.fields
+
+
+def _labels_of(entry: Entry) -> dict[str, str]:
+    if entry.labels is None:
+        entry.labels = strict_decoder(_Labelled)(entry.body).metadata.labels
+    return entry.labels

@@ -1,5 +1,0 @@
-"""The HTTPS door."""
-
-from minikube_py.apiserver.rest.listener import serve_https
-
-__all__ = ["serve_https"]

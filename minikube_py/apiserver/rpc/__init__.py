@@ -1,5 +1,0 @@
-"""The gRPC door."""
-
-from minikube_py.apiserver.rpc.listener import serve_rpc
-
-__all__ = ["serve_rpc"]

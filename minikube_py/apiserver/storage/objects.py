@@ -1,0 +1,222 @@
+"""Objects over the store. Writes go down to it, and only its feed fills the caches that reads come from."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Sequence
+from functools import partial
+from typing import cast
+
+from minikube_py.api.encoding.codec import strict_decoder
+from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api.meta.resources import Key
+from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCacheEvent, restamp, stamp, unstamp
+from minikube_py.runtime.clock import Clock
+from minikube_py.store import Change, Guard, Shared, Store, StoreError, StoreFull, Write
+
+log = logging.getLogger(__name__)
+
+HOUSEKEEPING_SECONDS = 60
+_BYTES_PER_TRANSITION = 300
+_DELETE_ATTEMPTS = 3
+
+
+class Storage:
+    def __init__(self, store: Store, clock: Clock, history_bytes: int, history_seconds: float) -> None:
+        self.revision = 0
+        self.compacted = 0
+        self.history: deque[WatchCacheEvent] = deque()  # Of every resource, after `compacted`.
+        self.bookmark_round = 0  # When this moves, watches send a bookmark.
+        self.shared = store if isinstance(store, Shared) else None
+        self._store = store
+        self._clock = clock
+        self._most_history_bytes = history_bytes
+        self._history_seconds = history_seconds
+        self._watch_caches: dict[str, WatchCache] = {}
+        self._history_bytes = 0
+        self._needs_room = False
+        self._chores_due = asyncio.Event()
+        self._moved = asyncio.Event()
+        self._last_commit: asyncio.Future[int] | None = None
+
+    async def open(self) -> None:
+        snapshot = await self._store.open(self._absorb)
+        self.revision = self.compacted = snapshot.compacted
+        self._absorb(snapshot.changes)
+
+    async def close(self) -> None:
+        await self._store.close()
+
+    async def catch_up(self) -> None:
+        """Afterwards the caches show what other servers have acknowledged."""
+        if self.shared:
+            await self.shared.catch_up()
+
+    def watch_cache(self, resource: str) -> WatchCache:
+        """By the resource's full name, such as `deployments.apps`."""
+        if (found := self._watch_caches.get(resource)) is None:
+            found = self._watch_caches[resource] = WatchCache(resource, self.compacted)
+        return found
+
+    def find(self, kind: type[ObjectT], name: str, namespace: str = "") -> ObjectT | None:
+        """A stored object of a built-in kind, for the server's own decisions. Each revision is decoded once."""
+        entry = self.watch_cache(kind.RESOURCE.full_name).get(Key(namespace, name))
+        return None if entry is None else _decoded(kind, entry)
+
+    def find_all(self, kind: type[ObjectT], namespace: str = "") -> tuple[ObjectT, ...]:
+        return tuple(_decoded(kind, entry) for entry in self.watch_cache(kind.RESOURCE.full_name).entries(namespace))
+
+    async def latest(self, watch_cache: WatchCache, key: Key) -> Entry | None:
+        """The entry, once no write to it is under way: a change built on an older one would only lose."""
+        while under_way := self._store.busy(_store_key(watch_cache, key)):
+            await under_way
+        return watch_cache.get(key)
+
+    async def moved_past(self, revision: int) -> None:
+        while self.revision <= revision:
+            self._moved.clear()
+            await self._moved.wait()
+
+    def commit(
+        self,
+        watch_cache: WatchCache,
+        key: Key,
+        value: bytes,
+        *,
+        previous: int,
+        writer: str,
+        deletes: bool = False,
+        guards: Sequence[Guard] = (),
+    ) -> Awaitable[int]:
+        """Raises `CompareFailed` unless the key is at the revision `previous`, or absent for 0, and the guards hold."""
+        outcome = self._store.commit(
+            Write(_store_key(watch_cache, key), value, previous, deletes, writer, self._clock.now()), guards
+        )
+        if isinstance(outcome, asyncio.Future):
+            self._last_commit = outcome
+        return outcome
+
+    async def delete(
+        self,
+        watch_cache: WatchCache,
+        key: Key,
+        last_state: bytes,
+        *,
+        previous: int,
+        writer: str,
+        guards: Sequence[Guard],
+    ) -> int:
+        """Commits a deletion in a way that fits on a full disk.
+
+        It stores `last_state` only if that differs from the stored object and there is room. It tries again, since
+        it may have failed only because it shared a batch with other writes.
+        """
+        commit = partial(self.commit, watch_cache, key, previous=previous, writer=writer, deletes=True, guards=guards)
+        if (entry := watch_cache.get(key)) and unstamp(entry) == last_state:
+            last_state = b""
+        for _ in range(_DELETE_ATTEMPTS - 1):
+            try:
+                return await commit(last_state)
+            except StoreFull:
+                last_state = b""
+        return await commit(last_state)
+
+    def guard(self, resource: str, key: Key) -> Guard:
+        """A guard that holds for as long as that object stays as the cache has it now."""
+        entry = (watch_cache := self.watch_cache(resource)).get(key)
+        return Guard(_store_key(watch_cache, key), entry.revision if entry else 0)
+
+    async def flushed(self) -> None:
+        """Waits for the writes that are on their way to the disk. They arrive in order."""
+        if self._last_commit is not None and not self._last_commit.done():
+            await asyncio.wait([self._last_commit])
+
+    async def compact(self, revision: int) -> None:
+        await self._store.compact(revision)
+        self.compacted = max(self.compacted, min(revision, self.revision))
+        while self.history and self.history[0].revision <= revision:
+            self._history_bytes -= _weight(self.history.popleft())
+        for watch_cache in self._watch_caches.values():
+            watch_cache.compact(revision)
+
+    def make_room(self) -> None:
+        """On a full disk, history gives way to new writes."""
+        if self.history:
+            self._needs_room = True
+            self._chores_due.set()
+
+    def request_bookmarks(self) -> None:
+        self.bookmark_round += 1
+        for watch_cache in self._watch_caches.values():
+            watch_cache.wake_watchers()
+
+    async def compact_periodically(self) -> None:
+        """Bounds the log by size and by age, and keeps the place of quiet watches fresh."""
+        while True:
+            timer = self._clock.call_later(HOUSEKEEPING_SECONDS, self._chores_due.set)
+            try:
+                await self._chores_due.wait()
+            finally:
+                timer.cancel()
+            self.request_bookmarks()
+            try:
+                if revision := self._last_to_forget():
+                    await self.compact(revision)
+            except StoreError as error:
+                log.warning("cannot compact: %s", error)
+            self._chores_due.clear()
+
+    def _last_to_forget(self) -> int:
+        if self._needs_room:
+            self._needs_room = False
+            return self.revision
+        oldest_wanted = self._clock.now() - self._history_seconds
+        over_budget = self._history_bytes > self._most_history_bytes
+        # Going well under the budget keeps compactions few.
+        excess = self._history_bytes - self._most_history_bytes * 3 // 4 if over_budget else 0
+        last = 0
+        for change in self.history:
+            if excess <= 0 and change.after.time >= oldest_wanted:
+                break
+            excess -= _weight(change)
+            last = change.revision
+        return last
+
+    def _absorb(self, changes: Sequence[Change]) -> None:
+        touched: dict[WatchCache, None] = {}
+        for revision, write in changes:
+            resource, namespace, name = write.key.split("/", 2)
+            watch_cache, key = self.watch_cache(resource), Key(namespace, name)
+            before = watch_cache.get(key)
+            body = restamp(before, revision) if before and not write.value else stamp(write.value, revision)
+            after = Entry(key, revision, body, write.time)
+            if revision <= self.compacted:
+                watch_cache.put(after)
+                continue
+            change = WatchCacheEvent(revision, watch_cache.name, before, after, write.deletes, write.writer)
+            watch_cache.record(change)
+            self.history.append(change)
+            self._history_bytes += _weight(change)
+            self.revision = revision
+            touched[watch_cache] = None
+        for watch_cache in touched:
+            watch_cache.wake_watchers()
+        self._moved.set()
+        if self._history_bytes > self._most_history_bytes:
+            self._chores_due.set()
+
+
+def _decoded(kind: type[ObjectT], entry: Entry) -> ObjectT:
+    if type(entry.decoded) is not kind:
+        entry.decoded = strict_decoder(kind)(entry.body)
+    return cast(ObjectT, entry.decoded)
+
+
+def _store_key(watch_cache: WatchCache, key: Key) -> str:
+    return f"{watch_cache.name}/{key.namespace}/{key.name}"
+
+
+def _weight(change: WatchCacheEvent) -> int:
+    """The memory that only the log holds on to."""
+    replaced = len(change.before.body) if change.before else 0
+    return _BYTES_PER_TRANSITION + replaced + (len(change.after.body) if change.deleted else 0)

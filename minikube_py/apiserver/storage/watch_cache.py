@@ -1,0 +1,142 @@
+"""The watch cache of one resource: its current objects and its recent changes, each encoded once."""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+
+from minikube_py.api.messages import RawEvent
+from minikube_py.api.meta.errors import Expired
+from minikube_py.api.meta.resources import Key
+
+_by_revision = attrgetter("revision")
+
+
+class Entry(Struct, gc=False):
+    """An object at one revision."""
+
+    key: Key
+    revision: int
+    body: bytes  # JSON, with its resourceVersion.
+    time: float
+    # Read out of the body when first needed.
+    labels: dict[str, str] | None = None
+    fields: dict[str, str] | None = None
+    decoded: Any = None
+    usage: Any = None
+
+
+class WatchCacheEvent(Struct, frozen=True, gc=False):
+    """One line of the log."""
+
+    revision: int
+    resource: str
+    before: Entry | None
+    after: Entry  # For a deletion, the object's last state, at the revision of the deletion.
+    deleted: bool
+    writer: str
+
+    @property
+    def type(self) -> str:
+        return "DELETED" if self.deleted else "MODIFIED" if self.before else "ADDED"
+
+
+def stamp(value: bytes, revision: int) -> bytes:
+    """Adds the resourceVersion, which stored bytes lack. Only `kind` and `apiVersion` precede `metadata`."""
+    return value.replace(b'"metadata":{', b'"metadata":{"resourceVersion":"%d",' % revision, 1)
+
+
+def unstamp(entry: Entry) -> bytes:
+    return entry.body.replace(b'"resourceVersion":"%d",' % entry.revision, b"", 1)
+
+
+def restamp(entry: Entry, revision: int) -> bytes:
+    return entry.body.replace(b'"resourceVersion":"%d"' % entry.revision, b'"resourceVersion":"%d"' % revision, 1)
+
+
+class WatchCache:
+    def __init__(self, name: str, compacted: int) -> None:
+        self.name = name
+        self.compacted = compacted  # The log has every change after this revision.
+        self.revision = compacted  # Of its latest change.
+        self.watchers: dict[asyncio.Event, None] = {}  # Not a set, whose order no seed could replay.
+        # For watches that are alike: the first and the last revision of the latest batch, and its events.
+        self.shown: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
+        self._namespaces: dict[str, dict[str, Entry]] = {}
+        self._unsorted: set[str] = set()  # Namespaces that have had an addition since their last list.
+        self._log: list[WatchCacheEvent] = []
+
+    def get(self, key: Key) -> Entry | None:
+        names = self._namespaces.get(key.namespace)
+        return names.get(key.name) if names else None
+
+    def has_any(self, namespace: str) -> bool:
+        """Of a cluster-scoped resource, ask about the empty namespace."""
+        return namespace in self._namespaces
+
+    def entries(self, namespace: str = "") -> Iterator[Entry]:
+        """The current objects of one namespace, or of all."""
+        for names in [self._namespaces.get(namespace, {})] if namespace else self._namespaces.values():
+            yield from names.values()
+
+    def snapshot(self, namespace: str, revision: int) -> list[Entry]:
+        """The objects as they were at `revision`, in key order."""
+        later = [change for change in self.since(revision) if namespace in ("", change.after.key.namespace)]
+        current: list[Entry] = []
+        for each in [namespace] if namespace else sorted(self._namespaces):
+            current += self._in_order(each).values()
+        if not later:
+            return current
+        state = {entry.key: entry for entry in current}
+        for change in reversed(later):
+            if change.before is None:
+                del state[change.after.key]
+            else:
+                state[change.after.key] = change.before
+        return sorted(state.values(), key=attrgetter("key"))
+
+    def _in_order(self, namespace: str) -> dict[str, Entry]:
+        """The order is kept from one list to the next, since nobody else is served during a sort."""
+        names = self._namespaces.get(namespace, {})
+        if namespace in self._unsorted:
+            self._unsorted.remove(namespace)
+            names = self._namespaces[namespace] = {name: names[name] for name in sorted(names)}
+        return names
+
+    def since(self, revision: int, limit: int | None = None) -> list[WatchCacheEvent]:
+        if revision < self.compacted:
+            raise Expired(f"too old resource version: {revision} ({self.compacted})")
+        start = bisect_right(self._log, revision, key=_by_revision)
+        return self._log[start : limit and start + limit]
+
+    def put(self, entry: Entry) -> None:
+        namespace, name = entry.key
+        if name not in (names := self._namespaces.setdefault(namespace, {})):
+            self._unsorted.add(namespace)
+        names[name] = entry
+
+    def record(self, change: WatchCacheEvent) -> None:
+        self._log.append(change)
+        self.revision = change.revision
+        if not change.deleted:
+            self.put(change.after)
+            return
+        namespace, name = change.after.key
+        del self._namespaces[namespace][name]
+        if not self._namespaces[namespace]:
+            del self._namespaces[namespace]
+            self._unsorted.discard(namespace)
+
+    def compact(self, revision: int) -> None:
+        # A quiet resource loses nothing, so its watches outlive the compaction of busier ones.
+        if count := bisect_right(self._log, revision, key=_by_revision):
+            self.compacted = self._log[count - 1].revision
+            del self._log[:count]
+
+    def wake_watchers(self) -> None:
+        self.shown.clear()
+        for watcher in self.watchers:
+            watcher.set()

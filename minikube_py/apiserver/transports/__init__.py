@@ -1,0 +1,1 @@
+"""The ways into the API server: HTTPS, gRPC, and direct calls within its process."""

@@ -1,0 +1,172 @@
+"""How much one door takes on. What is past a bound waits or gets a 429, so that leases and probes get through."""
+
+import asyncio
+import resource
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+
+from minikube_py.api.messages import RawEvent, Request, Response
+from minikube_py.api.meta.errors import TooManyRequests
+from minikube_py.apiserver.auth.policy import COMPONENTS
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.flowcontrol.queues import ByteBudget, RequestQueue
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client.transport import EventStream
+
+MOST_CONNECTIONS = 10_000
+MOST_REQUESTS = 4096  # Waiting or under way. Leases and probes have as many places again.
+MOST_WATCHES = 4096
+MOST_BODY_BYTES = 64 * 1024 * 1024  # Of requests that are arriving or under way.
+MOST_LIST_BYTES = 128 * 1024 * 1024  # Of answers that their callers have yet to read.
+MOST_EVENT_BYTES = 256 * 1024 * 1024  # Of watch events that their callers have yet to read.
+SMALL_BYTES = 16 * 1024  # A body of this size is bounded well enough by the number of requests.
+LARGE_EVENT_BYTES = 64 * 1024  # HTTPS sends a larger one in slices, and copies smaller ones.
+LIST_GUESS_BYTES = 2 * 1024 * 1024  # What a list counts for until it has been made.
+
+HANDSHAKE_SECONDS = 30.0  # A thousand callers who return together on a busy machine need more than 10.
+HEAD_SECONDS = 30.0
+BODY_SECONDS = 30.0
+IDLE_SECONDS = 120.0  # Between requests. Go's clients let go after 90, so they never meet a closing connection.
+STALL_SECONDS = 15.0  # For a caller to take the next piece of a large answer.
+LIST_WAIT_SECONDS = 30.0
+RETRY_AFTER_SECONDS = 1
+
+_SPARE_FILES = 256  # For the store, webhooks and connections that are closing.
+_MANY_EVENTS = 16
+_PROBES = ("/healthz", "/livez", "/readyz")
+
+
+def raise_file_limit() -> None:
+    """Many systems start a process with 256 or 1,024 files, and let it ask for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * MOST_CONNECTIONS + _SPARE_FILES
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (wanted if hard == resource.RLIM_INFINITY else min(wanted, hard), hard)
+            )
+
+
+def most_connections() -> int:
+    """Of one door, which may have half of the process's files."""
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if files == resource.RLIM_INFINITY:
+        return MOST_CONNECTIONS
+    return min(MOST_CONNECTIONS, max(files - _SPARE_FILES, files // 2) // 2)
+
+
+def overloaded(what: str) -> TooManyRequests:
+    message = f"Too many requests, please try again later: the server has too many {what}"
+    return TooManyRequests(message, {"retryAfterSeconds": RETRY_AFTER_SECONDS})
+
+
+class FlowControl:
+    """The controller-manager and the node agent bound themselves, and only their Events are ever held up."""
+
+    def __init__(self, server: ApiServer, *, connection_each: bool = False, shares_events: bool = False) -> None:
+        """Where each request or watch takes a connection, together they must leave some free.
+
+        A door that `shares_events` sends each from the server's one copy, so that it counts once for all its watchers.
+        """
+        share = most_connections() * 2 // 5 if connection_each else MOST_CONNECTIONS
+        self.bodies = ByteBudget(MOST_BODY_BYTES)
+        self.lists = ByteBudget(MOST_LIST_BYTES)  # The door adds each answer, for as long as it holds it.
+        self.list_priority = server.list_priority  # The door claims it for each piece of a large answer.
+        self._server = server
+        self._events = ByteBudget(MOST_EVENT_BYTES)
+        self._shares_events = shares_events
+        self._holders = Counter[int]()  # How many watches hold each part of `_events`.
+        self._most_requests, self._most_watches = min(MOST_REQUESTS, share), min(MOST_WATCHES, share)
+        self._requests = self._watches = 0
+        # Apart, so that a crowd of one kind does not stand in the way of the others.
+        self._request_turns, self._list_turns, self._watch_turns = RequestQueue(), RequestQueue(), RequestQueue()
+
+    async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
+        if user.name in COMPONENTS:
+            if request.resource == "events" and request.verb in ("create", "patch"):
+                await self.list_priority.give()
+            return await self._server.handle(user, request, media_type)
+        size = len(request.body) if len(request.body) > SMALL_BYTES else 0
+        is_vital = not size and _is_vital(request)
+        if self._requests >= self._most_requests * (2 if is_vital else 1):
+            raise overloaded("requests under way")
+        if size and self.bodies.is_spent:
+            raise overloaded("large requests under way")
+        self._requests += 1
+        self.bodies.held += size
+        try:
+            if request.verb == "list":
+                return await self._list(user, request, media_type)
+            if not (is_vital or self._request_turns.is_free()):
+                await self._request_turns.wait()
+            return await self._server.handle(user, request, media_type)
+        finally:
+            self._requests -= 1
+            self.bodies.held -= size
+
+    async def watch(self, user: User, request: Request) -> EventStream:
+        """Checks the request, and gives its batches."""
+        await self._server.catch_up()
+        if user.name in COMPONENTS:
+            return self._server.watch(user, request).batches()
+        if self._watches >= self._most_watches:
+            raise overloaded("watches")
+        return self._paced(self._server.watch(user, request).batches())
+
+    async def _list(self, user: User, request: Request, media_type: str) -> Response:
+        try:
+            async with asyncio.timeout(LIST_WAIT_SECONDS):
+                if not self._list_turns.is_free():
+                    await self._list_turns.wait()
+                await self.lists.wait()
+        except TimeoutError:
+            raise overloaded("lists to send") from None
+        with self.lists.holding(LIST_GUESS_BYTES):
+            return await self._server.handle(user, request, media_type)
+
+    async def _paced(self, batches: EventStream) -> EventStream:
+        """A watch takes turns while it opens or catches up. One that keeps up never waits."""
+        self._watches += 1
+        try:
+            async with aclosing(batches):
+                if not self._watch_turns.is_free():
+                    await self._watch_turns.wait()
+                async for batch in batches:
+                    self._hold(unread := self._unread_bytes(batch, batches))
+                    try:
+                        yield batch
+                    finally:
+                        self._release(unread)
+                    keeps_up = 0 < len(batch) < _MANY_EVENTS and len(batch[0][1]) < SMALL_BYTES
+                    if not (keeps_up or self._watch_turns.is_free()):
+                        await self._watch_turns.wait()
+        finally:
+            self._watches -= 1
+
+    def _unread_bytes(self, batch: Sequence[RawEvent], watch: EventStream) -> dict[int, int]:
+        """The memory that a batch keeps in use until it has been read, by the `id` of what owns it."""
+        if self._shares_events:
+            return {id(body): len(body) for _, body in batch if len(body) > LARGE_EVENT_BYTES}
+        size = sum([len(body) for _, body in batch])
+        return {id(watch): size} if size > SMALL_BYTES else {}
+
+    def _hold(self, unread: dict[int, int]) -> None:
+        if self._events.is_spent and not unread.keys() <= self._holders.keys():
+            raise overloaded("watch events to send")
+        for owner, size in unread.items():
+            self._events.held += 0 if owner in self._holders else size
+            self._holders[owner] += 1
+
+    def _release(self, unread: dict[int, int]) -> None:
+        for owner, size in unread.items():
+            self._holders[owner] -= 1
+            if not self._holders[owner]:
+                del self._holders[owner]
+                self._events.held -= size
+
+
+def _is_vital(request: Request) -> bool:
+    if request.path:
+        return request.path.startswith(_PROBES)
+    return request.resource == "leases" and request.verb in ("get", "create", "update", "patch")

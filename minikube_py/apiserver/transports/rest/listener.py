@@ -1,0 +1,58 @@
+"""Listens for HTTPS. The port is open at once, and callers wait in its backlog until aiohttp has been imported."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib import import_module
+
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.client.tls import load_pair
+
+_BACKLOG = 4096
+# The import takes as long as the rest of a start, so it waits this long for the cluster to settle, or for a caller.
+_HEAD_START_SECONDS = 1.0
+
+
+@asynccontextmanager
+async def serve_https(
+    server: ApiServer, *, port: int, certificate: bytes, key: bytes, authority: bytes, host: str = "127.0.0.1"
+) -> AsyncIterator[int]:
+    """Serves for the length of the block, and gives the port, which 0 leaves to the system."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    load_pair(tls, certificate, key)
+    tls.load_verify_locations(cadata=authority.decode())
+    tls.verify_mode = ssl.CERT_OPTIONAL
+    tls.set_alpn_protocols(["http/1.1"])
+    try:
+        listening = socket.create_server((host, port), backlog=_BACKLOG)
+    except OSError as error:
+        raise OSError(f"cannot listen on {host}:{port}: the port is in use") from error
+    with listening:
+        serving = asyncio.create_task(_serve(server, listening, tls))
+        try:
+            yield listening.getsockname()[1]
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
+            if not serving.cancelled():
+                serving.result()
+
+
+async def _serve(server: ApiServer, listening: socket.socket, tls: ssl.SSLContext) -> None:
+    loop, called = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listening.fileno(), called.set)
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEAD_START_SECONDS):
+                await called.wait()
+    finally:
+        loop.remove_reader(listening.fileno())
+    service = await asyncio.to_thread(import_module, "minikube_py.apiserver.transports.rest.service")
+    door = service.HttpService(server)
+    try:
+        await door.callers.accept_forever(listening, tls)
+    finally:
+        listening.close()
+        await door.stop()

@@ -1,0 +1,139 @@
+"""From a method, a path and a query to a `Request`: the inverse of client/http_form.py."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.messages import Request
+from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import BadRequest, MethodNotAllowed, NotFound
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
+
+Query = dict[str, list[str]]
+Fields = dict[str, Any]  # Those of a `Request`.
+
+# By method, and whether the address names one object.
+_VERBS = {
+    ("GET", True): "get",
+    ("GET", False): "list",
+    ("POST", False): "create",
+    ("PUT", True): "update",
+    ("PATCH", True): "patch",
+    ("DELETE", True): "delete",
+    ("DELETE", False): "deletecollection",
+}
+_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+
+
+_Options = dict[str, tuple[str, Callable[[str], Any]]]
+_SHOWING: _Options = {"includeObject": ("include_object", str)}
+_READING: _Options = _SHOWING | {"resourceVersion": ("resource_version", str)}
+_LISTING: _Options = _READING | {
+    "labelSelector": ("label_selector", str),
+    "fieldSelector": ("field_selector", str),
+    "resourceVersionMatch": ("resource_version_match", str),
+    "limit": ("limit", integer),
+    "continue": ("continue_token", str),
+    "timeoutSeconds": ("timeout_seconds", integer),
+    "allowWatchBookmarks": ("allow_watch_bookmarks", flag),
+    "sendInitialEvents": ("send_initial_events", flag),
+}
+_WRITING: _Options = _SHOWING | {"fieldManager": ("field_manager", str), "fieldValidation": ("field_validation", str)}
+_DELETING: _Options = {
+    "gracePeriodSeconds": ("gracePeriodSeconds", integer),
+    "orphanDependents": ("orphanDependents", flag),
+    "propagationPolicy": ("propagationPolicy", str),
+}
+_PRECONDITIONS: _Options = {"uid": ("uid", str), "resourceVersion": ("resourceVersion", str)}
+# The query parameters that each verb reads, with the field that each fills.
+OPTIONS: dict[str, _Options] = {
+    "get": _READING,
+    "list": _LISTING,
+    "watch": _LISTING,
+    "create": _WRITING,
+    "update": _WRITING,
+    "patch": _WRITING | {"force": ("force", flag)},
+    "delete": _SHOWING,
+    "deletecollection": _LISTING,
+}
+
+
+def address(method: str, path: str, query: Query) -> Fields:
+    """The verb, and what it is aimed at."""
+    match path.strip("/").split("/"):
+        case ["api", version, *steps] if steps:
+            api_version = version
+        case ["apis", group, version, *steps] if steps:
+            api_version = f"{group}/{version}"
+        case _:
+            return {"verb": "get" if method in ("GET", "HEAD") else method.lower(), "path": path or "/"}
+
+    namespace, is_legacy_watch = "", steps[0] == "watch"
+    if is_legacy_watch:
+        del steps[0]
+    if len(steps) > 2 and steps[0] == "namespaces" and steps[2] not in _NAMESPACE_SUBRESOURCES:
+        _, namespace, *steps = steps
+    if not 0 < len(steps) <= (2 if is_legacy_watch else 3):
+        raise NotFound.route()
+    resource, name, subresource = (*steps, "", "")[:3]
+    if name in (".", "..") or "%" in name:
+        problem = "may not contain '%'" if "%" in name else f"may not be '{name}'"
+        raise BadRequest(f"Name parameter invalid: {validation.shown(name)}: {problem}")
+
+    opens_exec = method == "GET" and (api_version, resource, subresource) == ("v1", "pods", "exec")
+    verb = "create" if opens_exec or (subresource and method == "POST") else _VERBS.get((method, bool(name)))
+    if verb is None or (is_legacy_watch and method != "GET"):
+        raise MethodNotAllowed.route()
+    if is_legacy_watch or (verb == "list" and "watch" in query and flag(query["watch"][0])):
+        verb = "watch"
+    where = {"api_version": api_version, "resource": resource, "namespace": namespace}
+    return where | {"verb": verb, "name": name, "subresource": subresource}
+
+
+def options(fields: Fields, query: Query) -> Fields:
+    """What the query adds to a request whose address and body are known."""
+    verb = fields["verb"]
+    known = _LISTING if "path" in fields else OPTIONS[verb]
+    found = _read(known, query)
+    if verb in SENDING_VERBS and "path" not in fields:
+        if "force" in found and fields["patch_type"] != "apply":
+            found["force"] = True  # Which is refused, as `force=false` must be too.
+        found["dry_run"] = "dryRun" in query
+        if wrong := [each for each in query.get("dryRun", ()) if each != "All"]:
+            check_write_options(Request(**fields, **found), validation.one_of("dryRun", wrong[0], ("All",)))
+    elif verb in ("delete", "deletecollection") and not fields.get("body"):
+        # As in Kubernetes, a body takes the place of all of these, `dryRun` included.
+        found["body"] = encode(_delete_options(verb, query))
+    if "path" in fields or fields["subresource"]:
+        # No argument of a command can hold a NUL, so it can part the values of a parameter that is repeated.
+        found["parameters"] = {name: "\0".join(values) for name, values in query.items() if name not in known}
+    return found
+
+
+def patience(query: Query) -> float:
+    """The seconds that the client gives the server to answer, or 0 for no bound."""
+    text = query.get("timeout", [""])[0]
+    try:
+        return parse_duration(text) if text else 0
+    except ValueError:
+        raise BadRequest(f"timeout: {validation.shown(text)} is not a duration") from None
+
+
+def _read(known: _Options, query: Query) -> Fields:
+    found = {}
+    for parameter, values in query.items():
+        if parameter in known:
+            field, convert = known[parameter]
+            try:
+                found[field] = convert(values[0])
+            except ValueError as error:
+                raise BadRequest(f"{parameter}: {error}") from None
+    return found
+
+
+def _delete_options(verb: str, query: Query) -> Json:
+    found = _read(_DELETING, query) | {"dryRun": query.get("dryRun", [])}
+    preconditions = _read(_PRECONDITIONS, query) if verb == "delete" else {}
+    return found | {"preconditions": preconditions} if preconditions else found

@@ -1,0 +1,261 @@
+"""Turns HTTP into a `Request`, and the server's answer back into HTTP."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
+from contextlib import aclosing, suppress
+from functools import lru_cache
+from typing import cast
+from urllib.parse import parse_qs, unquote
+
+from aiohttp import web_request, web_response, web_server
+from aiohttp.web_protocol import RequestHandler
+from msgspec.structs import replace
+
+from minikube_py.api.messages import JSON, WRITE_VERBS, YAML, Request, Response
+from minikube_py.api.meta.errors import ApiError, Timeout, Unreachable
+from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.handlers.options import flag
+from minikube_py.apiserver.registry.presenter import PIECE_BYTES
+from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.transports import flow_control
+from minikube_py.apiserver.transports.rest import media, requests, styles, websocket
+from minikube_py.apiserver.transports.rest.body import read_body
+from minikube_py.apiserver.transports.rest.connections import Connection, Connections
+from minikube_py.client.transport import EventStream
+
+Http = web_request.BaseRequest
+Reply = web_response.StreamResponse
+
+_LONGEST_MANAGER = 128
+_SECONDS_TO_FINISH = 2.0
+_WATCH_WRITE_BYTES = 32 * 1024
+_READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
+
+
+class HttpService(web_server.Server):
+    """aiohttp does not cancel a handler whose client has left, so a write runs to its end. Streams are ended here."""
+
+    def __init__(self, server: ApiServer) -> None:
+        super().__init__(self._serve)
+        self._server = server
+        self._flow = flow_control.FlowControl(server, connection_each=True, shares_events=True)
+        self.callers = Connections(self, self._flow.bodies)
+        self._streams: dict[RequestHandler, asyncio.Timeout] = {}
+
+    def connection_lost(self, handler: RequestHandler, exc: BaseException | None = None) -> None:
+        super().connection_lost(handler, exc)
+        self._end_stream(handler)
+
+    async def stop(self) -> None:
+        for connection in list(self._streams):
+            self._end_stream(connection)
+        self.pre_shutdown()
+        await self.shutdown(_SECONDS_TO_FINISH)
+
+    async def _serve(self, http: Http) -> Reply:
+        connection = cast(Connection, http.protocol)
+        connection.mark_busy()
+        try:
+            return await self._answer(http)
+        finally:
+            connection.mark_idle()
+
+    async def _in_pieces(self, http: Http, response: Response, style: styles.Style | None) -> Reply:
+        """A large answer is counted until it has gone, and its caller must keep reading."""
+        reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
+        if response.rest is None:
+            reply.content_length = len(response.body)
+        try:
+            with self._flow.lists.holding(response.size):
+                await reply.prepare(http)
+                if http.method == "HEAD":
+                    return reply
+                async for piece in _pieces(response, style):
+                    self._flow.list_priority.claim()
+                    async with asyncio.timeout(flow_control.STALL_SECONDS):
+                        await reply.write(piece)
+                    await asyncio.sleep(0)
+        except (ConnectionError, TimeoutError, ApiError):
+            cast(Connection, http.protocol).cut()
+        return reply
+
+    async def _answer(self, http: Http) -> Reply:
+        # A later header must not hide an earlier Impersonate-Group, so the credentials read the list.
+        pairs = [(name.decode("latin-1").lower(), value.decode(errors="replace")) for name, value in http.raw_headers]
+        headers = dict(pairs)
+        accept, agent = headers.get("accept", ""), headers.get("user-agent", "")
+        path, query = _target(http)
+        form = media.negotiate(accept)
+        pretty = flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
+        try:
+            user = await self._server.identify(
+                Credentials.from_headers(pairs, cast(Connection, http.protocol).certificate)
+            )
+            fields = requests.address(http.method, path, query)
+            verb, media_type = fields["verb"], JSON
+            if "upgrade" in headers and "path" not in fields and fields["subresource"] != "exec":
+                media.refuse_upgrade(headers["upgrade"])
+            if verb == "watch" and (form := media.negotiate(accept, streaming=True)) is None:
+                raise media.not_acceptable(streaming=True)
+            if verb in WRITE_VERBS and "path" not in fields:
+                if form is None:
+                    raise media.not_acceptable()
+                fields["body"] = await read_body(http, headers, self._flow.bodies)
+                if verb == "patch":
+                    fields["patch_type"] = media.patch_type(headers.get("content-type", ""))
+                    media_type = YAML if fields["patch_type"] == "apply" else JSON
+                elif fields["body"]:
+                    media_type = media.body_type(headers.get("content-type", ""))
+            elif verb == "post":
+                fields["body"] = await read_body(http, headers, self._flow.bodies)
+            if query:
+                fields |= requests.options(fields, query)
+            request = Request(
+                **fields, agent=_program(agent[:_LONGEST_MANAGER]), view=media.view(form, verb, "path" in fields)
+            )
+            patience = requests.patience(query) if query else 0
+            if verb == "watch":
+                lines = _event_lines(await self._flow.watch(user, request), cast(Connection, http.protocol))
+                return await self._stream(http, Response(b""), lines)
+            answering = self._flow.handle(user, request, media_type)
+            response = await (_within(patience, answering) if patience > 0 else answering)
+            if response.stream and response.feed:
+                return await self._converse(http, response.stream, response.feed)
+            if response.stream:
+                return await self._stream(http, response, response.stream)
+            # Only now is it known whether a read gives an object, or text that any client may have.
+            if form is None and response.content_type == JSON:
+                raise media.not_acceptable()
+            style = _style(form, pretty) if response.content_type == JSON else None
+            response = await _styled(response, style)
+        except Unreachable:
+            http.protocol.force_close()
+            return Reply()
+        except ApiError as error:
+            reply = _reply(await _styled(Response(error.to_json(), error.code), _style(form, pretty)))
+            if seconds := (error.details or {}).get("retryAfterSeconds"):
+                reply.headers["Retry-After"] = str(seconds)
+            return reply
+        return await self._in_pieces(http, response, style) if response.size > PIECE_BYTES else _reply(response)
+
+    async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:
+        reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
+        with suppress(ConnectionError, TimeoutError):
+            async with aclosing(chunks), asyncio.timeout(None) as self._streams[http.protocol]:
+                try:
+                    # The first chunk comes when a watch has its place, which a client takes the headers to mean.
+                    first = await anext(chunks, b"")
+                    await reply.prepare(http)
+                    await reply.write(response.body + first)
+                    async for chunk in chunks:
+                        await reply.write(chunk)
+                finally:
+                    self._streams.pop(http.protocol, None)
+        return reply
+
+    async def _converse(self, http: Http, frames: AsyncGenerator[bytes, None], feed: websocket.Feed) -> Reply:
+        socket = websocket.offered_by(http)
+        with suppress(ConnectionError, TimeoutError):
+            async with asyncio.timeout(None) as self._streams[http.protocol]:
+                try:
+                    await socket.prepare(http)
+                    await websocket.converse(socket, frames, feed)
+                finally:
+                    self._streams.pop(http.protocol, None)
+        return socket
+
+    def _end_stream(self, connection: RequestHandler) -> None:
+        if deadline := self._streams.pop(connection, None):
+            deadline.reschedule(0)
+
+
+async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
+    """As in Kubernetes, a write that outlasts the client's `timeout` may still be made."""
+    try:
+        return await asyncio.wait_for(asyncio.shield(answering), seconds)
+    except TimeoutError:
+        raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
+
+
+async def _event_lines(batches: EventStream, connection: Connection) -> AsyncGenerator[bytes, None]:
+    try:
+        async with aclosing(batches):
+            async for batch in batches:
+                text = bytearray()
+                for kind, body in batch:
+                    if len(body) > flow_control.LARGE_EVENT_BYTES:
+                        yield b'%s{"type":"%s","object":' % (text, kind.encode())
+                        async with aclosing(_within_stall_limit(body, connection)) as slices:
+                            async for piece in slices:
+                                yield piece
+                        text = bytearray(b"}\n")
+                    else:
+                        text += b'{"type":"%s","object":%s}\n' % (kind.encode(), body)
+                        if len(text) > _WATCH_WRITE_BYTES:
+                            yield bytes(text)
+                            text.clear()
+                yield bytes(text)
+    except Unreachable:
+        raise
+    except ApiError as error:
+        yield b'{"type":"ERROR","object":%s}\n' % error.to_json()
+
+
+async def _within_stall_limit(body: bytes, connection: Connection) -> AsyncGenerator[bytes, None]:
+    """A large event in slices. A watcher that stops reading then holds no copy, and soon loses its connection."""
+    for piece in _slices(body, _WATCH_WRITE_BYTES):
+        deadline = asyncio.get_running_loop().call_later(flow_control.STALL_SECONDS, connection.cut)
+        try:
+            yield bytes(piece)
+        finally:
+            deadline.cancel()
+
+
+def _target(http: Http) -> tuple[str, requests.Query]:
+    target = http.raw_path.encode(errors="surrogateescape").decode(errors="replace")
+    path, _, query = target.partition("?")
+    return unquote(path), parse_qs(query, keep_blank_values=True) if query else {}
+
+
+@lru_cache(maxsize=64)
+def _program(user_agent: str) -> str:
+    """`kubectl` of `kubectl/v1.34.3 (linux/amd64)`, made fit to be a field manager."""
+    return "".join(filter(str.isprintable, user_agent.partition("/")[0]))
+
+
+def _style(form: media.Form | None, pretty: bool) -> styles.Style | None:
+    return styles.Yaml() if form and form.media_type == YAML else styles.Indented() if pretty else None
+
+
+async def _styled(response: Response, style: styles.Style | None) -> Response:
+    """A list that comes in pieces is restyled as it is sent."""
+    if style is None:
+        return response
+    body = b"" if response.rest else await styles.restyled(response.body, style)
+    return replace(response, body=body, content_type=style.media_type)
+
+
+async def _pieces(response: Response, style: styles.Style | None) -> AsyncIterator[bytes | memoryview]:
+    for piece in _slices(response.body, PIECE_BYTES):
+        yield piece
+    if response.rest and style:
+        async for text in styles.restyled_list(response, style):
+            yield text
+    elif response.rest:
+        for text in response.rest.pieces:
+            yield text
+
+
+def _slices(data: bytes, size: int) -> Iterator[memoryview]:
+    view = memoryview(data)
+    return (view[start : start + size] for start in range(0, len(view), size))
+
+
+def _reply(response: Response) -> Reply:
+    headers = _headers(response.content_type, response.warnings)
+    return web_response.Response(body=response.body, status=response.code, headers=headers)
+
+
+def _headers(content_type: str, warnings: tuple[str, ...]) -> list[tuple[str, str]]:
+    headers = [("Content-Type", content_type), ("Cache-Control", "no-cache, private")]
+    return [*headers, *media.warning_headers(warnings)] if warnings else headers

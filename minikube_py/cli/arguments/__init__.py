@@ -1,0 +1,1 @@
+"""Reading the command line: options, the cluster to talk to, and the objects to act on."""

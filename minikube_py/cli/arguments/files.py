@@ -1,0 +1,72 @@
+"""Reading the manifests that `-f` names."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from minikube_py.actions.manifests.checks import cautions, checked, locate
+from minikube_py.actions.manifests.documents import BadManifests, Manifest
+from minikube_py.actions.manifests.files import read_manifests
+from minikube_py.actions.targets import Target
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.selectors import Selector
+from minikube_py.cli.arguments.target import given_namespace
+from minikube_py.cli.output.terminal import plain, warn
+from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
+
+_MOST_CAUTIONS = 20
+# For a command without arguments, so that `load` can say that they lack their -f.
+TOLERATING_ARGUMENTS = {"allow_extra_args": True}
+
+
+async def load(
+    client: Client, sources: Sequence[str], recursive: bool, *, check_fields: bool = True
+) -> tuple[Discovery, list[tuple[Target, Manifest]]]:
+    """Every file is read and checked before the first request."""
+    if strays := click.get_current_context().args:
+        raise click.UsageError(
+            f'unexpected argument "{strays[0]}": write -f before each file, or name their folder with -f'
+        )
+    if not sources:
+        raise click.UsageError("name the manifests with -f")
+    with reading_from(sources):
+        reading = read_manifests(sources, recursive=recursive)
+        for caution in cautions(reading)[:_MOST_CAUTIONS]:
+            warn(plain(f"Warning: {caution}"))
+        if reading.mistakes and not check_fields:
+            raise BadManifests(reading.mistakes)
+        manifests = checked(reading) if check_fields else reading.manifests
+    discovery = await Discovery.load(client)
+    return discovery, locate(manifests, discovery, client.namespace, insist=given_namespace() is not None)
+
+
+@contextmanager
+def reading_from(sources: Sequence[str]) -> Iterator[None]:
+    """Lets Ctrl-C end a read. asyncio acts on it only at an `await`, which a silent terminal or pipe never reaches."""
+    handler = signal.getsignal(signal.SIGINT)
+    if swap := callable(handler) and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        if "-" in sources and sys.stdin and sys.stdin.isatty():
+            warn("Reading manifests from the terminal. End them with Ctrl-D.")
+        yield
+    finally:
+        if swap:
+            signal.signal(signal.SIGINT, handler)
+
+
+def selected(located: list[tuple[Target, Manifest]], selector: str) -> list[tuple[Target, Manifest]]:
+    wanted = Selector.parse(selector)
+    if chosen := [(target, manifest) for target, manifest in located if wanted.matches(_labels(manifest))]:
+        return chosen
+    raise click.ClickException(f'no object in the manifests matches "{plain(selector)}"')
+
+
+def _labels(manifest: Manifest) -> Json:
+    labels = manifest.body["metadata"].get("labels")
+    return {key: str(value) for key, value in labels.items()} if isinstance(labels, dict) else {}

@@ -1,0 +1,47 @@
+"""What to say to someone who types a command or a flag of kubectl or minikube that mkp lacks."""
+
+from collections.abc import Iterable
+
+_COMMANDS = {
+    ("mkp", "start"): "mkp up",
+    ("mkp", "stop"): "mkp down",
+    ("mkp", "help"): "mkp COMMAND --help",
+    ("mkp", "version"): "mkp --version",
+    ("mkp", "cluster-info"): "mkp status",
+    ("mkp", "create"): "mkp apply -f FILE",
+    ("mkp", "replace"): "mkp apply -f FILE",
+    **{("mkp", name): f"mkp node {name}" for name in ("cordon", "uncordon", "drain", "taint")},
+    ("node", "list"): "mkp get nodes",
+    ("node", "delete"): "mkp node remove",
+}
+_LEFT_TO_KUBECTL = (
+    *("annotate", "api-resources", "api-versions", "auth", "autoscale", "certificate", "config", "edit", "exec"),
+    *("explain", "expose", "kustomize", "label", "patch", "proxy", "run", "set", "top"),
+)
+_ALWAYS = "mkp always works that way, so leave it out"
+_KUSTOMIZE = "pipe it in with `kubectl kustomize FOLDER | mkp apply -f -`"
+_FLAGS = {
+    **dict.fromkeys(["--server-side", "--force-conflicts", "--ignore-daemonsets", "--delete-emptydir-data"], _ALWAYS),
+    "-k": _KUSTOMIZE,
+    "--kustomize": _KUSTOMIZE,
+    "--context": "choose the cluster with --dir or --kubeconfig",
+    "--as": "`mkp kubeconfig --user NAME` makes a file for --kubeconfig",
+}
+
+
+def unknown_command(group: str | None, name: str, known: Iterable[str]) -> str:
+    from minikube_py.api.encoding.suggestions import closest, did_you_mean
+
+    if instead := _COMMANDS.get((group or "", name)):
+        return f'unknown command "{name}": use `{instead}`'
+    if group == "mkp" and name in _LEFT_TO_KUBECTL:
+        return f'unknown command "{name}": run `eval "$(mkp env)"`, and then `kubectl {name}`'
+    return f'unknown command "{name}"{did_you_mean(closest(name, known, 0.6))}'
+
+
+def unknown_flag(name: str, known: Iterable[str]) -> str:
+    from minikube_py.api.encoding.suggestions import closest, did_you_mean
+
+    if remedy := _FLAGS.get(name):
+        return f"unknown flag {name}: {remedy}"
+    return f"unknown flag {name}{did_you_mean(closest(name, known))}"

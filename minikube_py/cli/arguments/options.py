@@ -1,0 +1,125 @@
+"""The name of a node agent, as an option takes it."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+
+def agent_name(text: str) -> str:
+    """It must leave room for a number in the name of a node."""
+    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?", text):
+        raise ValueError("use at most 58 lower-case letters, digits and '-', with no '-' at either end")
+    if text == "node":
+        raise ValueError("node-1 and its like belong to the agent that has no name")
+    return text
+
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+DRY_RUN_SUFFIXES = {"none": "", "client": " (dry run)", "server": " (server dry run)"}
+OBJECTS = "[TYPE/NAME... | TYPE [NAME...]]"
+
+
+class OptionalValue(click.Option):
+    """An option whose value comes after `=`, or else is `flag_value`."""
+
+    def __init__(self, declarations: Sequence[str], is_flag: bool = False, **attributes: Any) -> None:
+        super().__init__(declarations, is_flag=is_flag, **attributes)
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        values = f"[={'|'.join(self.type.choices)}]" if isinstance(self.type, click.Choice) else ""
+        return self.opts[0] + values, self.help or ""
+
+
+def switch(*names: str, default: bool, help: str) -> Callable[[F], F]:
+    """A flag that may be on unless `=false` follows it."""
+    return click.option(*names, cls=OptionalValue, type=bool, default=default, flag_value="true", help=help)
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator."""
+
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def whole(least: int = 0, most: int = 2**31 - 1) -> Callable[[str | int], int]:
+    """Unlike `click.IntRange`, it keeps its bounds out of the help."""
+
+    def number(text: str | int) -> int:
+        if not (str(text).isdecimal() and least <= int(text) <= most):
+            raise ValueError(f'"{text}" is not a whole number from {least} to {most}')
+        return int(text)
+
+    return number
+
+
+def duration(text: str) -> float:
+    from minikube_py.api.meta.times import parse_duration
+
+    return parse_duration(text)
+
+
+def timeout_option(default: str, help: str = "How long to wait; 0 is without end.") -> Callable[[F], F]:
+    return click.option("--timeout", type=duration, default=default, metavar="DURATION", show_default=True, help=help)
+
+
+def not_empty(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    # An unset shell variable must not turn `-n "$NAMESPACE"` into the default namespace.
+    if value == "":
+        raise click.BadParameter("it is empty")
+    return value
+
+
+dir_option = click.option(
+    "--dir",
+    type=click.Path(file_okay=False),
+    callback=not_empty,
+    metavar="DIR",
+    help="The cluster's folder. [env: MKP_DIR]",
+)
+kubeconfig_option = click.option(
+    "--kubeconfig", type=click.Path(), callback=not_empty, metavar="FILE", help="Use the cluster that this file names."
+)
+target_options = stacked(
+    click.option(
+        "-n", "--namespace", callback=not_empty, metavar="NAME", help="The namespace. [default: the kubeconfig's]"
+    ),
+    dir_option,
+    kubeconfig_option,
+)
+
+selector_option = click.option(
+    "-l", "--selector", default="", metavar="LABELS", help="Only the objects with these labels, as in app=web."
+)
+field_selector_option = click.option(
+    "--field-selector", default="", metavar="FIELDS", help="Only the objects with these fields, as in type=Warning."
+)
+all_option = click.option("--all", "everything", is_flag=True, help="Every object of the type.")
+all_namespaces_option = click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
+file_options = stacked(
+    click.option(
+        "-f",
+        "--filename",
+        "sources",
+        multiple=True,
+        type=click.Path(allow_dash=True, readable=False),
+        help="A YAML or JSON file, a folder of them, or - for standard input. May be repeated.",
+    ),
+    click.option("-R", "--recursive", is_flag=True, help="With -f, look in subfolders too."),
+    selector_option,
+)
+dry_run_option = click.option(
+    "--dry-run",
+    cls=OptionalValue,
+    type=click.Choice(list(DRY_RUN_SUFFIXES)),
+    default="none",
+    flag_value="client",
+    help="Show what would happen, and store nothing.",
+)

@@ -1,0 +1,122 @@
+"""The commands that run one component alone."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from minikube_py.cli.arguments.cluster_options import (
+    NODE_COUNT,
+    apiserver_options,
+    port_option,
+    processes_option,
+    server_options,
+)
+from minikube_py.cli.arguments.folders import target_folder
+from minikube_py.cli.arguments.options import agent_name, dir_option, kubeconfig_option, not_empty
+from minikube_py.cli.arguments.target import kubeconfig_path, target_connection
+from minikube_py.cluster import control, durable, locks
+from minikube_py.cluster.config import read_config
+from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import SINGLE_PROCESS, Folder
+
+_foreign_option = click.option(
+    "--foreign-cluster", is_flag=True, help="Also run on a cluster that is not mkp's. Only for a scratch one."
+)
+
+
+@click.command()
+@dir_option
+@port_option
+@apiserver_options
+@click.option(
+    "--join",
+    callback=not_empty,
+    metavar="DIR",
+    help="Be one more API server of the cluster in that folder, which is on etcd.",
+)
+def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any) -> None:
+    """Run only the API server, in the foreground."""
+    options, joining = server_options(given), Folder.resolve(join) if join else None
+    control.run_apiserver_alone(target_folder(dir), port=port, options=options, joining=joining)
+
+
+@click.command("controller-manager")
+@dir_option
+@kubeconfig_option
+@_foreign_option
+@click.option(
+    "--controllers", default="*", show_default=True, metavar="LIST", help="Which loops, as in '*,-scheduler'."
+)
+def controller_manager(dir: str | None, kubeconfig: str | None, foreign_cluster: bool, controllers: str) -> None:
+    """Run only the controllers and the scheduler, in the foreground."""
+    from minikube_py.cluster import components
+
+    connection = target_connection(kubeconfig, dir, may_be_down=True)
+    manager = components.controller_manager(connection, controllers, allows_foreign=foreign_cluster)
+    components.run("controller-manager", manager)
+
+
+@click.command("node-agent")
+@dir_option
+@kubeconfig_option
+@_foreign_option
+@click.option(
+    "--nodes", type=NODE_COUNT, metavar="N", help="How many nodes to simulate. [default: the cluster's, or 3]"
+)
+@click.option(
+    "--name", type=agent_name, metavar="NAME", help="Be one more agent, which serves NAME-1 to NAME-N and no others."
+)
+@processes_option
+def node_agent(
+    dir: str | None,
+    kubeconfig: str | None,
+    foreign_cluster: bool,
+    nodes: int | None,
+    name: str | None,
+    allow_processes: bool,
+) -> None:
+    """Run only the simulated nodes, in the foreground."""
+    from minikube_py.cluster import components
+
+    connection = target_connection(kubeconfig, dir, may_be_down=True)
+    folder = Folder(kubeconfig_path(kubeconfig, dir).parent.absolute())
+    if nodes is None:
+        nodes = read_config(folder).nodes
+    pods_folder = None
+    if name:
+        pods_folder = _claim_named(_agents_home(folder, connection.server), name)
+    elif folder.has_cluster() and any(locks.holder(folder.lock(each)) for each in (SINGLE_PROCESS, "node-agent")):
+        raise ClusterError(f"the cluster in {folder.path} has a node agent already: give this one a --name")
+    elif allow_processes:
+        locks.hold((home := _agents_home(folder, connection.server)).lock("node-agent"))
+        pods_folder = home.pods
+    agent = components.node_agent(
+        connection,
+        nodes,
+        pods_folder if allow_processes else None,
+        allow_processes,
+        name or "",
+        allows_foreign=foreign_cluster,
+    )
+    components.run("node-agent", agent)
+
+
+def _agents_home(folder: Folder, server: str) -> Folder:
+    """The same one at each start, so that an agent finds its pods again."""
+    if not folder.has_cluster():
+        import platformdirs
+
+        folder = Folder(platformdirs.user_state_path("mkp") / quote(server, safe=""))
+        durable.make_folder(folder.own, 0o700)
+    return folder
+
+
+def _claim_named(home: Folder, name: str) -> Path:
+    """Gives the folder of the agent's pods."""
+    durable.make_folder(own := home.agents / name, 0o700)
+    if pid := locks.holder(own / "lock"):
+        raise ClusterError(f"the node agent {name} is running already (pid {pid})")
+    locks.hold(own / "lock")
+    return own / "pods"

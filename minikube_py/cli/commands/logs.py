@@ -1,0 +1,110 @@
+"""`mkp logs`."""
+
+import asyncio
+import codecs
+from collections.abc import Sequence
+from contextlib import aclosing
+from math import ceil
+
+import click
+
+from minikube_py.actions.revisions import selector_of
+from minikube_py.actions.targets import fetch, lookalike, parse_targets
+from minikube_py.api import from_dict
+from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.cli.arguments.options import duration
+from minikube_py.cli.arguments.target import cluster_command
+from minikube_py.cli.output.terminal import plain, warn
+from minikube_py.client import Client
+from minikube_py.client.discovery import Discovery
+
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+
+
+@click.command()
+@click.argument("subject", required=False, metavar="[POD | TYPE/NAME]")
+@click.option("-c", "--container", default="", metavar="NAME", help="The container, if not the pod's first.")
+@click.option("--all-containers", is_flag=True, help="Every container of the pod.")
+@click.option("-l", "--selector", default="", metavar="LABELS", help="Every pod with these labels.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the container ends.")
+@click.option("-p", "--previous", is_flag=True, help="The run before the latest restart.")
+@click.option("--tail", type=int, default=-1, metavar="N", help="Only the last N lines.")
+@click.option("--since", type=duration, metavar="DURATION", help="Only the lines of that long, as in 5m.")
+@click.option("--timestamps", is_flag=True, help="Begin each line with its time.")
+@click.option("--prefix", is_flag=True, help="Begin each line with its pod and container.")
+@cluster_command
+async def logs(
+    client: Client,
+    subject: str | None,
+    container: str,
+    all_containers: bool,
+    selector: str,
+    tail: int,
+    since: float | None,
+    prefix: bool,
+    **switches: bool,
+) -> None:
+    """Print a container's log. For a workload or a Service, that of one of its pods.
+
+    \b
+      mkp logs web-7d4b9c-x2k4p --previous
+      mkp logs deploy/web -f
+    """
+    if bool(subject) == bool(selector):
+        raise click.UsageError("give a pod, a TYPE/NAME, or a selector with -l")
+    options = {name: "true" for name, is_on in switches.items() if is_on}
+    if tail >= 0:
+        options["tailLines"] = str(tail)
+    if since is not None:
+        options["sinceSeconds"] = str(ceil(since))
+    pods = [await _pod_of(client, subject)] if subject else (await client.list(Pod, label_selector=selector)).items
+    if not pods:
+        warn(f"No resources found in {client.namespace} namespace.")
+    sources = [(pod, name) for pod in pods for name in _containers(pod, container, all_containers)]
+    # Logs that are followed never take turns.
+    for together in [sources] if switches["follow"] else [[each] for each in sources]:
+        await asyncio.gather(*(_print(client, pod, options | {"container": name}, prefix) for pod, name in together))
+
+
+async def _pod_of(client: Client, subject: str) -> Pod:
+    words = [subject] if "/" in subject else ["pods", subject]
+    [target] = parse_targets(await Discovery.load(client), words, client.namespace)
+    try:
+        [obj] = await fetch(client, target)
+    except NotFound as error:
+        error.message += await lookalike(client, target)
+        raise
+    if target.resource.full_name == "pods":
+        return from_dict(Pod, obj)
+    if not (selector := selector_of(obj)):
+        raise ValueError(f"{target} selects no pods, so it has no log")
+    if not (pods := (await client.list(Pod, label_selector=selector)).items):
+        raise ValueError(f"{target} has no pods")
+    chosen = min(pods, key=lambda pod: (pod.is_deleting, pod.status.phase == "Pending"))
+    if len(pods) > 1:
+        warn(f"Found {len(pods)} pods, using pod/{chosen.metadata.name}")
+    return chosen
+
+
+def _containers(pod: Pod, wanted: str, everything: bool) -> Sequence[str]:
+    if everything:
+        return [each.name for each in (*pod.spec.init_containers, *pod.spec.containers)]
+    return [wanted or pod.metadata.annotations.get(_DEFAULT_CONTAINER) or pod.spec.containers[0].name]
+
+
+async def _print(client: Client, pod: Pod, options: dict[str, str], prefixed: bool) -> None:
+    prefix = f"[pod/{pod.metadata.name}/{options['container']}] " if prefixed else ""
+    request = client.request("get", Pod, name=pod.metadata.name, subresource="log", parameters=options)
+    decoder, unfinished = codecs.getincrementaldecoder("utf-8")("backslashreplace"), ""
+
+    def show(line: str) -> None:
+        click.echo(prefix + "\t".join(map(plain, line.split("\t"))))
+
+    async with aclosing(client.transport.stream(request)) as pieces:
+        async for piece in pieces:
+            *lines, unfinished = (unfinished + decoder.decode(piece)).split("\n")
+            for line in lines:
+                show(line)
+    if unfinished:
+        show(unfinished)

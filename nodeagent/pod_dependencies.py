@@ -1,0 +1,62 @@
+"""Looks up what a pod needs, and says when something that was missing changes.
+
+Reads are live, so a pod is never held by a stale cache. A kind is watched only once some pod has had to wait for it.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from minikube_py.api import Key, Object
+from minikube_py.api.rules.pod_dependencies import Need, Needed
+from minikube_py.api.types.core_v1 import Pod
+from minikube_py.client import Client
+from minikube_py.runtime import Manager
+
+from .nodes import AGENT
+
+_Subject = tuple[type[Needed], Key]
+
+
+async def read_needed(client: Client, kind: type[Needed], key: Key) -> Needed | None:
+    if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
+        return None  # A volume's reference is not validated, and these could not be asked for.
+    return await client.find(kind, key.name, key.namespace)
+
+
+class Supplies:
+    def __init__(self, manager: Manager, wake: Callable[[Key], None]) -> None:
+        self._manager = manager
+        self._client = manager.client(AGENT)
+        self._wake = wake
+        self._watched: set[type[Needed]] = set()
+        self._waiting: dict[_Subject, set[Key]] = {}
+        self._awaited_by: dict[Key, set[_Subject]] = {}
+
+    async def unmet(self, pod: Pod, needs: Iterable[Need]) -> list[tuple[Need, str]]:
+        """Each need that is not met, with what is wrong."""
+        subjects = {need: (need.kind, Key(pod.metadata.namespace, need.name)) for need in needs}
+        if not subjects:
+            return []
+        distinct = list(dict.fromkeys(subjects.values()))
+        # Before the reads, so that no change slips in between.
+        for subject in distinct:
+            self._waiting.setdefault(subject, set()).add(pod.key)
+        self._awaited_by.setdefault(pod.key, set()).update(distinct)
+        reads = (read_needed(self._client, kind, key) for kind, key in distinct)
+        found = dict(zip(distinct, await asyncio.gather(*reads), strict=True))
+        unmet = [(need, why) for need, subject in subjects.items() if (why := need.complaint(found[subject]))]
+        for kind in {need.kind for need, _ in unmet} - self._watched:
+            self._watched.add(kind)
+            self._manager.metadata_informer(kind.RESOURCE).on_change(partial(self._changed, kind))
+        return unmet
+
+    def forget(self, pod: Key) -> None:
+        for subject in self._awaited_by.pop(pod, ()):
+            self._waiting[subject].discard(pod)
+            if not self._waiting[subject]:
+                del self._waiting[subject]
+
+    def _changed(self, kind: type[Needed], old: Object | None, new: Object | None) -> None:
+        for pod in self._waiting.get((kind, new.key), ()) if new else ():
+            self._wake(pod)
