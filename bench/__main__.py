@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="(default: all)")
     add("--side", choices=["mkp", "reference"], help="run only this one")
-    add("--door", choices=["rpc", "https"], default="https", help="how mkp is reached (default: %(default)s)")
+    add("--transport", choices=["rpc", "https"], default="https", help="how mkp is reached (default: %(default)s)")
     add("--repeats", type=positive, default=1, metavar="N", help="show the median of N runs (default: %(default)s)")
     add("--timeout", type=positive, default=900, metavar="S", help="seconds for one run (default: %(default)s)")
     for size in fields(Sizes):
@@ -76,7 +76,7 @@ def table(results: Results, names: list[str]) -> Table:
 def main(runner: asyncio.Runner) -> None:
     arguments = parse_arguments()
     sizes = Sizes(**{size.name: getattr(arguments, size.name) for size in fields(Sizes)})
-    starters: dict[str, Side] = {"mkp": partial(sides.mkp, door=arguments.door), "reference": sides.reference}
+    starters: dict[str, Side] = {"mkp": partial(sides.mkp, transport=arguments.transport), "reference": sides.reference}
     names = [arguments.side] if arguments.side else list(starters)
 
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or gRPC remarks on each server that goes down.

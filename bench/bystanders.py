@@ -14,8 +14,8 @@ from minikube_py.runtime import Manager
 
 
 async def list_forever(connection: Connection) -> None:
-    """Whole and as a table, through each door in turn. It prints a line for each list."""
-    async with connect(connection, door="https") as https, connect(connection, door="rpc") as rpc:
+    """Whole and as a table, over each transport in turn. It prints a line for each list."""
+    async with connect(connection, transport="https") as https, connect(connection, transport="rpc") as rpc:
         for client, view in cycle([(https, ""), (rpc, ""), (https, "table"), (rpc, "table")]):
             response = await client.send(client.request("list", Pod, "", view=view))
             print(len(response.body), flush=True)

@@ -58,8 +58,8 @@ class Churn:
             await asyncio.sleep(0.5)
 
     async def watches(self, number: int) -> None:
-        """A new connection each time, through each door in turn, that carries on from the last."""
-        async with self._cluster.client(door="https" if number % 2 else "rpc") as client:
+        """A new connection each time, over each transport in turn, that carries on from the last."""
+        async with self._cluster.client(transport="https" if number % 2 else "rpc") as client:
             self._watched_to = self._watched_to or (await client.list(Pod, "")).resource_version
             events = client.watch(Pod, "", resource_version=self._watched_to, timeout_seconds=1)
             async with aclosing(events):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import psutil
 
 from minikube_py.client import Client, Connection, connect, kubeconfig
-from minikube_py.client.connect import Door
+from minikube_py.client.connect import TransportName
 from scripts.reference import scratch_reference
 
 MKP = Path(sys.executable).with_name("mkp")
@@ -51,15 +51,15 @@ class Stalls:
 @dataclass(frozen=True)
 class Cluster:
     connection: Connection
-    door: Door
+    transport: TransportName
     kubeconfig: Path
     began: float  # By `time.perf_counter`, the moment before it was started.
     processes: Callable[[], Iterable[psutil.Process]]
     stalls: Stalls | None = None
 
-    def client(self, door: Door | None = None) -> Client:
+    def client(self, transport: TransportName | None = None) -> Client:
         """Each has a connection of its own."""
-        return connect(self.connection, agent="bench", door=door or self.door)
+        return connect(self.connection, agent="bench", transport=transport or self.transport)
 
     def megabytes(self) -> float:
         """PSS, which counts a shared page once. Only Linux has it; elsewhere this is USS."""
@@ -75,20 +75,20 @@ def reference(nodes: int) -> Iterator[Cluster]:
 
 
 @contextmanager
-def mkp(nodes: int, door: Door, *, logs_stalls: bool = False) -> Iterator[Cluster]:
-    with TemporaryDirectory() as folder, mkp_in(folder, nodes, door, logs_stalls=logs_stalls) as cluster:
+def mkp(nodes: int, transport: TransportName, *, logs_stalls: bool = False) -> Iterator[Cluster]:
+    with TemporaryDirectory() as folder, mkp_in(folder, nodes, transport, logs_stalls=logs_stalls) as cluster:
         yield cluster
 
 
 @contextmanager
-def mkp_in(folder: str, nodes: int, door: Door, *, logs_stalls: bool = False) -> Iterator[Cluster]:
+def mkp_in(folder: str, nodes: int, transport: TransportName, *, logs_stalls: bool = False) -> Iterator[Cluster]:
     began = time.perf_counter()
     try:
         run_mkp("up", "--dir", folder, "--nodes", str(nodes), MKP_LOG_STALLS="1" if logs_stalls else "")
         path = Path(folder, "kubeconfig")
         yield Cluster(
             kubeconfig.load(path),
-            door,
+            transport,
             path,
             began,
             lambda: _mkp_processes(folder),

@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=20, help="(default: %(default)s)")
     minutes = parser.parse_args().minutes
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
-    with TemporaryDirectory() as folder, sides.mkp_in(folder, nodes=5, door="rpc") as cluster:
+    with TemporaryDirectory() as folder, sides.mkp_in(folder, nodes=5, transport="rpc") as cluster:
         series = uvloop.run(soak(cluster, Path(folder), minutes))
     print("Peak of each quarter, in MB:")
     for name, values in series.items():

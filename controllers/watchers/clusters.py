@@ -73,7 +73,7 @@ class Clusters(Loop):
                 raise KubeconfigError(f"{_without_password(url)} is a simulated address, which is never dialled")
         if name not in self._remotes or self._remotes[name][0] != connection:
             await self._disconnect(name)
-            self._remotes[name] = connection, connect(connection, agent="mkp-watcher", door="https")
+            self._remotes[name] = connection, connect(connection, agent="mkp-watcher", transport="https")
         return self._remotes[name]
 
     async def _disconnect(self, name: str) -> None:

@@ -11,32 +11,32 @@ from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
 from minikube_py.client.proxies import proxy_for
 from minikube_py.client.transport import Transport
 
-Door = Literal["rpc", "https"]
+TransportName = Literal["rpc", "https"]
 
 
 def connect(
-    target: Connection | str | os.PathLike[str], *, agent: str = DEFAULT_AGENT, door: Door | None = None
+    target: Connection | str | os.PathLike[str], *, agent: str = DEFAULT_AGENT, transport: TransportName | None = None
 ) -> Client:
     """A client for a kubeconfig's cluster, over gRPC where that is possible and otherwise over HTTPS.
 
     Call it on the event loop that will use it, and close it with `async with`.
     """
     connection = target if isinstance(target, Connection) else load(target)
-    transport = _transport(connection, door)
+    opened = _open_transport(connection, transport)
     if connection.peers:
-        others = [_transport(replace(connection, **asdict(peer)), door) for peer in connection.peers]
-        transport = FailoverTransport([transport, *others])
-    return Client(transport, namespace=connection.namespace, agent=agent)
+        others = [_open_transport(replace(connection, **asdict(peer)), transport) for peer in connection.peers]
+        opened = FailoverTransport([opened, *others])
+    return Client(opened, namespace=connection.namespace, agent=agent)
 
 
-def _transport(connection: Connection, door: Door | None) -> Transport:
-    # Each door's library is slow to import, so only the one in use is.
+def _open_transport(connection: Connection, transport: TransportName | None) -> Transport:
+    # Each transport's library is slow to import, so only the one in use is.
     has_certificate = bool(connection.client_certificate)
     address = connection.rpc_certificate_address if has_certificate else connection.token and connection.rpc_address
-    if door == "https" or not address or _needs_https(connection):
-        if door == "rpc":
+    if transport == "https" or not address or _needs_https(connection):
+        if transport == "rpc":
             raise KubeconfigError(
-                "the gRPC door needs a kubeconfig that mkp wrote, with a credential, and with no impersonation, "
+                "the gRPC transport needs a kubeconfig that mkp wrote, with a credential, and with no impersonation, "
                 "proxy, certificate file or change to how the server is checked"
             )
         from minikube_py.client.https import HttpsTransport

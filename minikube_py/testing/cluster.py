@@ -95,7 +95,7 @@ class Cluster:
     @property
     def requests(self) -> Requests:
         """What the code under test has called, in the order of the answers. It may be cleared."""
-        return self._host.saboteur.requests
+        return self._host.injector.requests
 
     # Objects.
 
@@ -226,11 +226,11 @@ class Cluster:
             delay=_seconds(delay),
             **options,
         )
-        self._host.run(lambda: _now(self._host.saboteur.arm, fault))
+        self._host.run(lambda: _now(self._host.injector.arm, fault))
         try:
             yield fault
         finally:
-            self._host.run(lambda: _now(self._host.saboteur.disarm, fault))
+            self._host.run(lambda: _now(self._host.injector.disarm, fault))
 
     def report(self) -> str:
         """What is still moving, failing or stuck, and the latest warnings."""

@@ -87,7 +87,7 @@ class Fault:
         return error
 
 
-class Saboteur:
+class FaultInjector:
     """Stands where a door expects the API server. Its methods are called on the server's event loop."""
 
     def __init__(self, server: ApiServer) -> None:

@@ -25,7 +25,7 @@ from minikube_py.client import Connection, kubeconfig
 from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
 from minikube_py.runtime import Manager
-from minikube_py.testing.faults import Saboteur
+from minikube_py.testing.faults import FaultInjector
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def _certificates() -> tuple[Pair, Pair]:
 
 class Host:
     cluster: InProcessCluster
-    saboteur: Saboteur
+    injector: FaultInjector
     connection: Connection
     kubeconfig: Path
 
@@ -80,7 +80,7 @@ class Host:
 
     async def start_operator(self, install: Callable[[Manager], object]) -> None:
         random = Random(self.cluster.managers[0].random.getrandbits(64))
-        manager = Manager(LocalTransport(cast(ApiServer, self.saboteur)), clock=self.cluster.clock, random=random)
+        manager = Manager(LocalTransport(cast(ApiServer, self.injector)), clock=self.cluster.clock, random=random)
         install(manager)
         started = asyncio.Event()
 
@@ -106,7 +106,7 @@ class Host:
                 return
             started.set_result(None)
             await self._stopping.wait()
-            self.saboteur.closing.set()
+            self.injector.closing.set()
             for task in self._operators:
                 task.cancel()
             await asyncio.gather(*self._operators, return_exceptions=True)
@@ -116,8 +116,8 @@ class Host:
         settings = Settings(tokens={token: ADMIN}, **server_settings)
         starting = in_process_cluster(settings=settings, root_ca=authority.certificate.decode(), **options)
         self.cluster = await stack.enter_async_context(starting)
-        self.saboteur = Saboteur(self.cluster.server)
-        door = serve_https(cast(ApiServer, self.saboteur), port=0, authority=authority.certificate, **pair._asdict())
+        self.injector = FaultInjector(self.cluster.server)
+        door = serve_https(cast(ApiServer, self.injector), port=0, authority=authority.certificate, **pair._asdict())
         port = await stack.enter_async_context(door)
         self.connection = Connection(
             server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token

@@ -62,7 +62,7 @@ class Load:
         """Repeats a role's step, with a new connection now and then and after each failure."""
         memory = {}
         while not self._is_over:
-            async with connect(self._random.choice(self._kubeconfigs), door=door, agent="load") as client:
+            async with connect(self._random.choice(self._kubeconfigs), transport=door, agent="load") as client:
                 try:
                     # A read goes first, or each write to a dead server would stay in doubt.
                     await asyncio.wait_for(client.get(Namespace, "default"), PATIENCE)

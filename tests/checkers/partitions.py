@@ -126,7 +126,10 @@ class EtcdOnHosts(Etcd):
 async def _answer_to_a_write(file):
     """Of that one server: the client is not told of the other."""
     try:
-        async with asyncio.timeout(PATIENCE), connect(replace(kubeconfig.load(file), peers=()), door="https") as client:
+        async with (
+            asyncio.timeout(PATIENCE),
+            connect(replace(kubeconfig.load(file), peers=()), transport="https") as client,
+        ):
             await client.apply(ConfigMap, {"metadata": {"name": "probe"}, "data": {"at": str(time.monotonic())}})
     except FAILURES as error:
         return "a 503" if type(error) is errors.Unavailable else "none"

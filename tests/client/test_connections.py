@@ -43,7 +43,7 @@ async def connection(server, monkeypatch):
 
 
 async def reaches(connection, door=None):
-    async with connect(connection, door=door) as client:
+    async with connect(connection, transport=door) as client:
         return bool(await client.get(Namespace, "default"))
 
 
@@ -56,7 +56,7 @@ async def test_an_informer_catches_up_after_its_connection_dies_in_silence(conne
     monkeypatch.setattr(rpc, "_CHANNEL_OPTIONS", shortened)
     async with link_to(connection.rpc_address if door == "rpc" else connection.server) as link:
         through = replace(connection, server=f"https://{link.address}", rpc_address=link.address)
-        async with connect(through, door=door) as remote:
+        async with connect(through, transport=door) as remote:
             maps = (manager := Manager(remote.transport)).informer(ConfigMap)
             async with manager.running():
                 for name in ("before", "after"):
@@ -69,7 +69,7 @@ async def test_an_informer_catches_up_after_its_connection_dies_in_silence(conne
 async def test_a_watch_that_is_renewed_has_each_change_once_and_no_bookmark(connection, client, monkeypatch):
     monkeypatch.setattr(https, "WATCH_SECONDS", 1, raising=False)
     place = (await client.list(ConfigMap)).resource_version
-    async with connect(connection, door="https") as remote:
+    async with connect(connection, transport="https") as remote:
         request = remote.request("watch", ConfigMap, resource_version=place)
         await client.create(config_map("first"))
         seen, openings = [], 0
@@ -86,7 +86,7 @@ async def test_a_watch_that_is_renewed_has_each_change_once_and_no_bookmark(conn
 @both_doors
 async def test_a_rotated_token_file_is_used_before_any_request_fails(connection, server, tmp_path, door, monkeypatch):
     (file := tmp_path / "token").write_text(ADMIN_TOKEN)
-    async with connect(replace(connection, token_file=str(file)), door=door) as remote:
+    async with connect(replace(connection, token_file=str(file)), transport=door) as remote:
         place = (await remote.list(ConfigMap)).resource_version
         events = remote.watch(ConfigMap, resource_version=place)
         await remote.create(config_map("before"))
@@ -207,7 +207,7 @@ async def test_a_delete_whose_connection_is_lost_is_not_sent_again(connection, c
         return await handle(user, request, *more)
 
     monkeypatch.setattr(server, "handle", handle_and_hang_up)
-    async with connect(connection, door="https") as remote:
+    async with connect(connection, transport="https") as remote:
         await remote.create(config_map())
         with pytest.raises(Unreachable):
             await remote.delete(ConfigMap, "settings")

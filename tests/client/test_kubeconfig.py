@@ -127,7 +127,7 @@ def test_a_connection_does_not_print_its_secrets():
 
 def test_the_rpc_door_needs_its_address(path):
     with pytest.raises(KubeconfigError, match="a kubeconfig that mkp wrote"):
-        connect(path, door="rpc")
+        connect(path, transport="rpc")
 
 
 IMPORTS = """
@@ -139,7 +139,7 @@ def heavy():
 
 async def main():
     print(heavy())
-    async with connect(Connection(server="https://127.0.0.1:1", rpc_address="127.0.0.1:2", token={!r}), door={!r}):
+    async with connect(Connection(server="https://127.0.0.1:1", rpc_address="127.0.0.1:2", token={!r}), transport={!r}):
         print(heavy())
 
 asyncio.run(main())

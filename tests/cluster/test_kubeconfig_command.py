@@ -25,7 +25,7 @@ async def test_what_it_prints_opens_both_doors_even_after_a_restart(running, tmp
     for options, text in printed.items():
         (tmp_path / "kubeconfig").write_text(text)
         for door in ("rpc", "https"):
-            async with connect(tmp_path / "kubeconfig", door=door) as client:
+            async with connect(tmp_path / "kubeconfig", transport=door) as client:
                 user = (await client.create(SelfSubjectReview())).status.user_info
             assert (user.username, user.groups[0]) == wanted[options]
 

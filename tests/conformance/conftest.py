@@ -35,7 +35,7 @@ def kubeconfig(request, tmp_path_factory):
 @pytest.fixture
 async def kube(kubeconfig):
     async with (
-        connect(kubeconfig, agent="conformance", door="https") as client,
+        connect(kubeconfig, agent="conformance", transport="https") as client,
         BlackBox(client, kubeconfig, f"test-{uuid4().hex[:10]}") as box,
     ):
         yield box

@@ -64,7 +64,7 @@ async def acting(kube, **changes):
     connection = kubeconfig.load(kube.kubeconfig)
     if "token" in changes:
         changes |= {"client_certificate": b"", "client_key": b""}
-    async with connect(replace(connection, **changes), door="https") as client:
+    async with connect(replace(connection, **changes), transport="https") as client:
         other = BlackBox(client, kube.kubeconfig, kube.namespace)
         other._discovery = kube._discovery
         yield other

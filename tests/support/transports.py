@@ -45,13 +45,13 @@ async def in_process(server):
 
 @asynccontextmanager
 async def rpc(server):
-    async with rpc_listener(server) as connection, connect(connection, door="rpc") as client:
+    async with rpc_listener(server) as connection, connect(connection, transport="rpc") as client:
         yield client.transport
 
 
 @asynccontextmanager
 async def https(server):
-    async with https_listener(server) as connection, connect(connection, door="https") as client:
+    async with https_listener(server) as connection, connect(connection, transport="https") as client:
         yield client.transport
 
 

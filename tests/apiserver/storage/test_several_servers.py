@@ -254,7 +254,7 @@ async def test_a_client_moves_to_the_server_that_is_left(pair, door, listener):
     async with listener(pair.servers[1]) as second, AsyncExitStack() as first_is_up:
         first = await first_is_up.enter_async_context(listener(pair.servers[0]))
         connection = replace(first, peers=(Peer(second.server, second.rpc_address),))
-        async with connect(connection, door=door) as client, connect(connection, door=door) as newcomer:
+        async with connect(connection, transport=door) as client, connect(connection, transport=door) as newcomer:
             made = await client.create(config_map("a"))
             await first_is_up.aclose()
             assert await client.get(ConfigMap, "a") == made
