@@ -39,7 +39,7 @@ from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import brought_up_to_date, initial_objects
 from minikube_py.apiserver.custom.crd_handler import CRDHandler
 from minikube_py.apiserver.encoding import request_body
-from minikube_py.apiserver.flowcontrol.queues import ListPriority
+from minikube_py.apiserver.flowcontrol.queues import BackgroundQueue
 from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.handlers.watch import Watch
@@ -82,7 +82,7 @@ class ApiServer:
         self._definitions = CRDHandler(self.registry, self.handle)
         self.registry.admission.add(self._definitions)
         self.metrics = RequestMetrics(self.catalog)
-        self.list_priority = ListPriority()
+        self.background = BackgroundQueue(self.clock)
         self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock)
         self._gate = Gate(self.storage)
         self._restore = RestorePath(self.registry, self._gate, ServiceAddresses(self.registry), self._definitions)

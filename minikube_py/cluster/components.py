@@ -40,7 +40,6 @@ log = logging.getLogger(__name__)
 Running = AbstractAsyncContextManager[object]
 
 _SERVER_START_SECONDS = 2
-_EVENT_PAUSE_SECONDS = 0.1  # Written one by one, Events would stand in the way of the writes that they are about.
 
 _LEAST_HISTORY_BYTES = 100_000  # With less, a watch could hardly start before its place was gone.
 
@@ -203,7 +202,6 @@ async def _give_the_server_time(connection: Connection) -> None:
 @asynccontextmanager
 async def _managing(transport: Transport, package: str, /, **options: object) -> AsyncIterator[None]:
     manager = Manager(transport, clock=(clock := ShiftedClock()))
-    manager.event_pause = _EVENT_PAUSE_SECONDS
     _install(package, manager, **options)
     clock.offset = await clock_offset(manager.client(package))
     async with manager.running():

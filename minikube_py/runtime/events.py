@@ -1,4 +1,7 @@
-"""Events: recorded without waiting, folded when they repeat, and written in the background."""
+"""The event recorder, as in client-go: recording never waits, repeats are counted in one Event, and a task writes them.
+
+The API server holds the components' Events back while it has other work (`BackgroundQueue`).
+"""
 
 import asyncio
 import logging
@@ -29,9 +32,6 @@ _REMEMBERED_OBJECTS = 4096
 _REMEMBERED_WHEN_QUIET = 256  # Past this many, those that have long had no event are forgotten. Most are deleted.
 _MOST_UNSENT = 100_000
 _WRITES_AT_ONCE = 32
-# A batch that takes this long has waited for other writes, and events give way to the writes that they are about.
-_CROWDED_SECONDS = 0.03
-_WRITES_IN_A_CROWD = 4
 
 
 @dataclass(slots=True, eq=False)
@@ -51,29 +51,27 @@ class _Series:
 
 
 @dataclass(slots=True)
-class _Story:
+class _ObjectEvents:
     """The recent events of one type about one object."""
 
     last_seen: float
-    allowance: float = BURST
+    tokens: float = BURST
     # By reason and field path, then by message; the combined series has the message None.
     series: dict[Hashable, dict[str | None, _Series]] = field(default_factory=dict)
 
 
 class Recorder:
-    def __init__(self, client: Client, clock: Clock, component: str, busy: set[object], pause: float = 0) -> None:
-        """Events that come within `pause` real seconds of the last write gather until that is over."""
-        self._pause = pause
-        self._busy = busy  # It is in there while it has events to write.
+    def __init__(self, client: Client, clock: Clock, component: str, busy: set[object]) -> None:
+        self._busy = busy  # The manager's set of busy workers. The recorder is in it while it has events to write.
         self._client = client
         self._clock = clock
         self._component = component
-        self._stories: OrderedDict[Hashable, _Story] = OrderedDict()
+        self._recent: OrderedDict[Hashable, _ObjectEvents] = OrderedDict()
         self._unsent: OrderedDict[_Series, None] = OrderedDict()
         self._has_work = asyncio.Event()
 
     def moment(self) -> int:
-        """Now, for the `at` of an event that is recorded after a write and must come before what the write causes."""
+        """A time to pass as `at` later, so that an event recorded after a write sorts before what that write causes."""
         return self._clock.unique_nanoseconds()
 
     def normal(self, obj: Object, reason: str, message: str, *, part: str = "", host: str = "", at: int = 0) -> None:
@@ -86,23 +84,19 @@ class Recorder:
     async def run(self) -> None:
         while True:
             await self._has_work.wait()
-            size = _WRITES_AT_ONCE
             while self._unsent:
-                batch, began = list(islice(self._unsent, size)), self._clock.now()
+                batch = list(islice(self._unsent, _WRITES_AT_ONCE))
                 for series in batch:
                     del self._unsent[series]
                 await asyncio.gather(*map(self._write, batch))
-                size = _WRITES_IN_A_CROWD if self._clock.now() - began > _CROWDED_SECONDS else _WRITES_AT_ONCE
             self._has_work.clear()
             self._busy.remove(self)
-            if self._pause:
-                await asyncio.sleep(self._pause)
 
     def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str, at: int = 0) -> None:
         now = self._clock.now()
         stamp = time_of_second(at // 10**9) if at else self._clock.timestamp()
-        story = self._story((obj.metadata.uid, kind), now)
-        similar = story.series.setdefault((reason, part), {})
+        recent = self._recent_events((obj.metadata.uid, kind), now)
+        similar = recent.series.setdefault((reason, part), {})
         slot = message if message in similar or len(similar) < DISTINCT_MESSAGES - 1 else None
         if (series := similar.get(slot)) is None:
             series = similar[slot] = _Series(
@@ -111,28 +105,28 @@ class Recorder:
         series.count += 1
         series.last = stamp
         series.message = message if slot is not None else f"(combined from similar events): {message}"
-        if story.allowance >= 1 and len(self._unsent) < _MOST_UNSENT:
-            story.allowance -= 1
+        if recent.tokens >= 1 and len(self._unsent) < _MOST_UNSENT:
+            recent.tokens -= 1
             self._unsent[series] = None
             self._has_work.set()
             self._busy.add(self)
 
-    def _story(self, key: Hashable, now: float) -> _Story:
-        story = self._stories.setdefault(key, _Story(now))
-        self._stories.move_to_end(key)
-        if (quiet := now - story.last_seen) > COMBINING_SECONDS:
-            story.series = {topic: each for topic, each in story.series.items() if len(each) < DISTINCT_MESSAGES - 1}
-        story.allowance = min(story.allowance + quiet / REFILL_SECONDS, BURST)
-        story.last_seen = now
+    def _recent_events(self, key: Hashable, now: float) -> _ObjectEvents:
+        recent = self._recent.setdefault(key, _ObjectEvents(now))
+        self._recent.move_to_end(key)
+        if (quiet := now - recent.last_seen) > COMBINING_SECONDS:
+            recent.series = {topic: each for topic, each in recent.series.items() if len(each) < DISTINCT_MESSAGES - 1}
+        recent.tokens = min(recent.tokens + quiet / REFILL_SECONDS, BURST)
+        recent.last_seen = now
         self._forget_some(now)
-        return story
+        return recent
 
     def _forget_some(self, now: float) -> None:
-        while len(self._stories) > _REMEMBERED_WHEN_QUIET:
-            is_quiet = now - next(iter(self._stories.values())).last_seen > COMBINING_SECONDS
-            if not is_quiet and len(self._stories) <= _REMEMBERED_OBJECTS:
+        while len(self._recent) > _REMEMBERED_WHEN_QUIET:
+            is_quiet = now - next(iter(self._recent.values())).last_seen > COMBINING_SECONDS
+            if not is_quiet and len(self._recent) <= _REMEMBERED_OBJECTS:
                 return
-            self._stories.popitem(last=False)
+            self._recent.popitem(last=False)
 
     def _name(self, obj: Object, at: int) -> str:
         return f"{obj.metadata.name[:236].rstrip('.-')}.{at or self.moment():x}"

@@ -30,7 +30,6 @@ class Manager:
         self.clock = clock or Clock()
         self.random = random or Random()
         self.controllers: list[Controller[Any]] = []
-        self.event_pause = 0.0  # For the recorders that are made from now on.
         self._direct = transport
         self._steady = RetryingTransport(transport, self._informer_of, self.clock, self.random)
         self._informers: dict[str, Informer[Any]] = {}
@@ -71,7 +70,7 @@ class Manager:
         return [Client(each, agent=agent) for each in steady]
 
     def recorder(self, component: str, field_manager: str = "") -> Recorder:
-        recorder = Recorder(self.client(component, field_manager), self.clock, component, self._busy, self.event_pause)
+        recorder = Recorder(self.client(component, field_manager), self.clock, component, self._busy)
         self._recorders.append(recorder)
         return recorder
 

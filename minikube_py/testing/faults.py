@@ -93,7 +93,7 @@ class FaultInjector:
     def __init__(self, server: ApiServer) -> None:
         self.requests: list[Recorded] = []
         self.closing = asyncio.Event()  # Ends every delay.
-        self.list_priority = server.list_priority
+        self.background = server.background
         self._server = server
         self._faults: list[Fault] = []
         self._watches: dict[_Watch, None] = {}

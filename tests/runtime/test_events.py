@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 
 from minikube_py.cluster.inprocess import in_process_cluster
@@ -84,34 +82,3 @@ async def test_an_object_with_the_longest_name_gets_events(cluster, recorder):
     recorder.normal(subject, "Seen", "once")
     await cluster.settle()
     assert len(await events_of(cluster, subject)) == 1
-
-
-async def test_events_that_gather_during_a_pause_are_all_written(cluster, subject):
-    made = []
-
-    def install(manager):
-        manager.event_pause = 0.01
-        made.append(manager.recorder("tester"))
-
-    async with component(cluster, install):
-        for reason in ("First", "Second", "Third"):
-            made[0].normal(subject, reason, "It happened")
-            await cluster.settle()
-        assert [each.reason for each in await events_of(cluster, subject)] == ["First", "Second", "Third"]
-
-
-async def test_events_go_a_few_at_a_time_while_the_server_is_slow_and_none_is_lost(cluster):
-    subjects, made, left = [await create(cluster, config_map(f"map-{number}")) for number in range(100)], [], []
-
-    def slow_at_first(_):
-        left.append(len(made[0]._unsent))
-        if len(left) <= 36:
-            cluster.clock.jump_to(cluster.clock.now() + 0.05)
-
-    async with component(cluster, lambda manager: made.append(manager.recorder("tester"))) as wire:
-        wire.error_for = slow_at_first
-        for subject in subjects:
-            made[0].normal(subject, "Seen", "once")
-        await cluster.settle()
-    assert list(Counter(left).values()) == [32, 4, 4, 32, 28]
-    assert wire.answered["create", "events"] == 100

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
+from minikube_py.runtime.clock import Clock
+
 ROUND_SECONDS = 0.01
-CLAIM_SECONDS = 0.01
-GIVE_WAY_SECONDS = 0.05
+PAUSE_SECONDS = 0.005
+LONGEST_HOLD_SECONDS = 0.2
 _WOKEN_A_ROUND = 128
 
 
@@ -63,19 +65,31 @@ class RequestQueue:
             self._schedule()
 
 
-class ListPriority:
-    """Lets a large answer go before work that nobody waits for. One that is not being read soon loses its claim."""
+class BackgroundQueue:
+    """Holds work that nobody waits for until the server has a pause, or for `LONGEST_HOLD_SECONDS` if it has none.
 
-    def __init__(self) -> None:
-        self._claimed_until = 0.0
+    This is the one place where Events are throttled. A recorder sends its next batch when the last is answered.
+    """
 
-    def claim(self) -> None:
-        self._claimed_until = perf_counter() + CLAIM_SECONDS
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._quiet_at = 0.0
+        self._holding: asyncio.Task[None] | None = None
 
-    async def give(self) -> None:
-        """Waits once, so that lists without end slow that work down but never stop it."""
-        if perf_counter() < self._claimed_until:
-            await asyncio.sleep(GIVE_WAY_SECONDS)
+    def note_foreground_work(self) -> None:
+        self._quiet_at = self._clock.now() + PAUSE_SECONDS
+
+    async def wait(self) -> None:
+        if self._holding is None and self._clock.now() < self._quiet_at:
+            self._holding = asyncio.create_task(self._hold())
+        if self._holding is not None:
+            await asyncio.shield(self._holding)
+
+    async def _hold(self) -> None:
+        deadline = self._clock.now() + LONGEST_HOLD_SECONDS
+        while (left := min(self._quiet_at, deadline) - self._clock.now()) > 0:
+            await self._clock.sleep(left)
+        self._holding = None
 
 
 class ByteBudget:

@@ -72,7 +72,7 @@ class FlowControl:
         share = most_connections() * 2 // 5 if connection_each else MOST_CONNECTIONS
         self.bodies = ByteBudget(MOST_BODY_BYTES)
         self.lists = ByteBudget(MOST_LIST_BYTES)  # The door adds each answer, for as long as it holds it.
-        self.list_priority = server.list_priority  # The door claims it for each piece of a large answer.
+        self.background = server.background  # A transport notes each piece of a large answer as foreground work.
         self._server = server
         self._events = ByteBudget(MOST_EVENT_BYTES)
         self._shares_events = shares_events
@@ -83,9 +83,12 @@ class FlowControl:
         self._request_turns, self._list_turns, self._watch_turns = RequestQueue(), RequestQueue(), RequestQueue()
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
-        if user.name in COMPONENTS:
-            if request.resource == "events" and request.verb in ("create", "patch"):
-                await self.list_priority.give()
+        is_component = user.name in COMPONENTS
+        if is_component and request.resource == "events" and request.verb in ("create", "patch"):
+            await self.background.wait()
+        elif request.resource != "leases":  # A thousand nodes' heartbeats would leave no pause.
+            self.background.note_foreground_work()
+        if is_component:
             return await self._server.handle(user, request, media_type)
         size = len(request.body) if len(request.body) > SMALL_BYTES else 0
         is_vital = not size and _is_vital(request)

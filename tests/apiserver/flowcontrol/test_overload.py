@@ -121,9 +121,7 @@ async def test_the_components_are_never_refused(api_server, bound):
 
 
 @both_doors
-async def test_only_the_events_of_components_give_way_to_a_large_list(api_server, door, bound, large):
-    bound("CLAIM_SECONDS", 3600, queues)
-    bound("GIVE_WAY_SECONDS", 3600, queues)
+async def test_only_the_events_of_components_wait_for_a_pause(api_server, door, clock, large):
     other_door = flow_control.FlowControl(api_server)
 
     def create(user, obj):
@@ -136,22 +134,26 @@ async def test_only_the_events_of_components_give_way_to_a_large_list(api_server
     async with door(api_server) as transport:
         client = Client(transport)
         await client.list(Event)
-        await create(User(NODE_AGENT), event("after-a-small-list"))
+        clock.jump_to(clock.now() + 2 * queues.PAUSE_SECONDS)
+        await create(User(NODE_AGENT), event("after-a-pause"))
         await client.list(ConfigMap)
         held = asyncio.create_task(create(User(NODE_AGENT), event("after-a-large-list")))
         await create(ADMIN, event("of-a-user"))
         assert (await other_door.handle(User(NODE_AGENT), Pod.RESOURCE.request("list"))).code == 200
-        assert [each.metadata.name for each in (await client.list(Event)).items] == ["after-a-small-list", "of-a-user"]
-        assert held.cancel()
+        assert [each.metadata.name for each in (await client.list(Event)).items] == ["after-a-pause", "of-a-user"]
+        clock.jump_to(clock.now() + 2 * queues.PAUSE_SECONDS)
+        assert (await held).code == 201
 
 
-async def test_who_gives_way_goes_on_though_the_claim_stands(bound):
-    bound("CLAIM_SECONDS", 3600, queues)
-    (list_priority := queues.ListPriority()).claim()
-    giving = asyncio.create_task(list_priority.give())
-    await asyncio.sleep(0)
-    assert not giving.done()
-    await giving
+async def test_background_work_waits_no_longer_than_its_limit_on_a_server_that_never_pauses(clock):
+    background, began = queues.BackgroundQueue(clock), clock.now()
+    background.note_foreground_work()
+    waiting = asyncio.create_task(background.wait())
+    while not waiting.done():
+        background.note_foreground_work()
+        clock.jump_to(clock.now() + 0.001)
+        await asyncio.sleep(0)
+    assert clock.now() - began == pytest.approx(queues.LONGEST_HOLD_SECONDS, abs=0.02)
 
 
 @both_doors

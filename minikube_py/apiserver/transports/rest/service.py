@@ -71,7 +71,7 @@ class HttpService(web_server.Server):
                 if http.method == "HEAD":
                     return reply
                 async for piece in _pieces(response, style):
-                    self._flow.list_priority.claim()
+                    self._flow.background.note_foreground_work()
                     async with asyncio.timeout(flow_control.STALL_SECONDS):
                         await reply.write(piece)
                     await asyncio.sleep(0)

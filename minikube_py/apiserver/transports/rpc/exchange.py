@@ -87,7 +87,7 @@ class Exchange:
             with self._unread.holding(response.size), self._flow.lists.holding(response.size):
                 if message.in_pieces and response.rest:
                     for piece in response.rest.pieces:
-                        self._flow.list_priority.claim()
+                        self._flow.background.note_foreground_work()
                         await self._send({"id": message.id, "body": piece, "more": True}, settles=False)
                     response = replace(response, rest=None)
                 await self._send(await reply_of(message, response))
