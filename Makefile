@@ -59,8 +59,8 @@ stubs: .venv/dev
 
 types: .venv/dev
 	$(BIN)/python -m scripts.generate_types
-	$(BIN)/ruff check --quiet --fix minikube_py/api/types
-	$(BIN)/ruff format --quiet minikube_py/api/types
+	$(BIN)/ruff check --quiet --fix minikube_py/api/types minikube_py/api/meta/v1.py
+	$(BIN)/ruff format --quiet minikube_py/api/types minikube_py/api/meta/v1.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from minikube_py.api import encode
-from minikube_py.api.kubelet import ExecQuestion, LogQuestion, Question, UsageQuestion
+from minikube_py.api.kubelet import ExecRequest, KubeletRequest, LogRequest, MetricsRequest
 from minikube_py.client import Connection
 from minikube_py.runtime import Manager
 
@@ -46,14 +46,14 @@ def install(
     scripts = Scripts(manager)
     runner = PodRunner(manager, keeper, scripts, Processes(allow_processes, pods_folder, cluster))
 
-    async def measure(question: UsageQuestion) -> AsyncGenerator[bytes, None]:
+    async def measure(question: MetricsRequest) -> AsyncGenerator[bytes, None]:
         yield encode(Usage(runner, keeper, scripts, manager.clock).answer(question))
 
     execs = Execs(runner)
-    answerers: dict[type[Question], Answerer] = {
-        LogQuestion: Logs(runner).read,
-        UsageQuestion: measure,
-        ExecQuestion: execs.run,
+    answerers: dict[type[KubeletRequest], Answerer] = {
+        LogRequest: Logs(runner).read,
+        MetricsRequest: measure,
+        ExecRequest: execs.run,
     }
     for client in manager.client_of_each_server(AGENT):
         Responder(manager, client, answerers, execs.receive, name)

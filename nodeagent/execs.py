@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 
 from minikube_py.api import BadRequest, encode
-from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecQuestion, Input
+from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecInput, ExecRequest
 
 from .cri import Command
 from .pods import PodRunner
@@ -26,11 +26,11 @@ class Execs:
         self._runner = runner
         self._inboxes: dict[str, asyncio.Queue[bytes]] = {}  # By the question's id.
 
-    def receive(self, given: Input) -> None:
+    def receive(self, given: ExecInput) -> None:
         if inbox := self._inboxes.get(given.id):
             inbox.put_nowait(given.frame)
 
-    async def run(self, question: ExecQuestion) -> AsyncGenerator[bytes, None]:
+    async def run(self, question: ExecRequest) -> AsyncGenerator[bytes, None]:
         pod = self._runner.find(question.pod, question.uid)
         record = self._runner.records.get(question.uid)
         if record is None or not (slot := record.slots.get(question.container)) or not slot.is_running:
@@ -54,7 +54,7 @@ class Execs:
 
 
 async def _pass_input(
-    question: ExecQuestion, command: Command, inbox: asyncio.Queue[bytes], outbox: asyncio.Queue[bytes]
+    question: ExecRequest, command: Command, inbox: asyncio.Queue[bytes], outbox: asyncio.Queue[bytes]
 ) -> None:
     if not question.stdin and not question.tty:
         await command.end_input()
@@ -70,7 +70,7 @@ async def _pass_input(
         await outbox.put(bytes([STDIN]))
 
 
-async def _pass_output(question: ExecQuestion, command: Command, outbox: asyncio.Queue[bytes]) -> None:
+async def _pass_output(question: ExecRequest, command: Command, outbox: asyncio.Queue[bytes]) -> None:
     is_wanted = {STDOUT: question.stdout, STDERR: question.stderr}
     async with aclosing(command.output()) as output:
         async for channel, data in output:

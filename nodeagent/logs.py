@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Sequence
 
 from minikube_py.api import BadRequest, MicroTime
-from minikube_py.api.kubelet import LogQuestion
+from minikube_py.api.kubelet import LogRequest
 
 from .cri import LogLine, LogSource, Run
 from .pods import PodRunner
@@ -17,7 +17,7 @@ class Logs:
     def __init__(self, runner: PodRunner) -> None:
         self._runner = runner
 
-    async def read(self, question: LogQuestion) -> AsyncGenerator[bytes, None]:
+    async def read(self, question: LogRequest) -> AsyncGenerator[bytes, None]:
         run, fresh = self._open(question)
         printer, tail = _Printer(question), question.tail_lines
         while True:
@@ -32,7 +32,7 @@ class Logs:
             tail = None
             await change.wait()
 
-    def _open(self, question: LogQuestion) -> tuple[Run, LogSource]:
+    def _open(self, question: LogRequest) -> tuple[Run, LogSource]:
         pod, name = self._runner.find(question.pod, question.uid), question.container
         subject = f'container "{name}" in pod "{pod.metadata.name}"'
         record = self._runner.records.get(question.uid)
@@ -50,7 +50,7 @@ class Logs:
 
 
 class _Printer:
-    def __init__(self, question: LogQuestion) -> None:
+    def __init__(self, question: LogRequest) -> None:
         self.is_unused = True
         self._question = question
         self._is_within_line = False

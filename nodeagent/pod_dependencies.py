@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from minikube_py.api import Key, Object
-from minikube_py.api.rules.pod_dependencies import Need, Needed
+from minikube_py.api.rules.pod_dependencies import Dependency, DependencyObject
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
 from .nodes import AGENT
 
-_Subject = tuple[type[Needed], Key]
+_Subject = tuple[type[DependencyObject], Key]
 
 
-async def read_needed(client: Client, kind: type[Needed], key: Key) -> Needed | None:
+async def read_needed(client: Client, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
     if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
         return None  # A volume's reference is not validated, and these could not be asked for.
     return await client.find(kind, key.name, key.namespace)
@@ -29,11 +29,11 @@ class Supplies:
         self._manager = manager
         self._client = manager.client(AGENT)
         self._wake = wake
-        self._watched: set[type[Needed]] = set()
+        self._watched: set[type[DependencyObject]] = set()
         self._waiting: dict[_Subject, set[Key]] = {}
         self._awaited_by: dict[Key, set[_Subject]] = {}
 
-    async def unmet(self, pod: Pod, needs: Iterable[Need]) -> list[tuple[Need, str]]:
+    async def unmet(self, pod: Pod, needs: Iterable[Dependency]) -> list[tuple[Dependency, str]]:
         """Each need that is not met, with what is wrong."""
         subjects = {need: (need.kind, Key(pod.metadata.namespace, need.name)) for need in needs}
         if not subjects:
@@ -57,6 +57,6 @@ class Supplies:
             if not self._waiting[subject]:
                 del self._waiting[subject]
 
-    def _changed(self, kind: type[Needed], old: Object | None, new: Object | None) -> None:
+    def _changed(self, kind: type[DependencyObject], old: Object | None, new: Object | None) -> None:
         for pod in self._waiting.get((kind, new.key), ()) if new else ():
             self._wake(pod)

@@ -6,7 +6,7 @@ from math import inf
 from minikube_py.api import Key, NotFound, replace
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.rules.pod_behaviors import matches
-from minikube_py.api.rules.pod_dependencies import volume_needs
+from minikube_py.api.rules.pod_dependencies import volume_dependencies
 from minikube_py.api.rules.pods import is_finished, runs_processes
 from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, PodSpec
 from minikube_py.runtime import Manager
@@ -119,7 +119,7 @@ class PodRunner:
             record.stop_by = min(record.stop_by, now + grace)
 
     async def _mount(self, pod: Pod) -> bool:
-        unmet = await self._supplies.unmet(pod, volume_needs(pod))
+        unmet = await self._supplies.unmet(pod, volume_dependencies(pod))
         for need, why in unmet:
             what = f'MountVolume.SetUp failed for volume "{need.volume}" :'
             if need.kind is PersistentVolumeClaim:

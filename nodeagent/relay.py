@@ -9,7 +9,7 @@ from typing import Any
 from minikube_py.api import ApiError, NotFound, Unreachable, encode
 from minikube_py.api.addons.mkp_v1 import Relay
 from minikube_py.api.encoding.codec import strict_decoder
-from minikube_py.api.kubelet import AnyQuestion, Input, Question, Withdrawal
+from minikube_py.api.kubelet import AnyKubeletRequest, CancelRequest, ExecInput, KubeletRequest
 from minikube_py.api.meta.errors import InternalError
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
@@ -27,8 +27,8 @@ class Responder:
         self,
         manager: Manager,
         client: Client,
-        answerers: Mapping[type[Question], Answerer],
-        on_input: Callable[[Input], None],
+        answerers: Mapping[type[KubeletRequest], Answerer],
+        on_input: Callable[[ExecInput], None],
         agent: str = "",
     ) -> None:
         self._greeting = encode(Relay(data=agent.encode()))
@@ -50,7 +50,7 @@ class Responder:
             await self._clock.sleep(self._backoff.next())
 
     async def _listen(self) -> None:
-        decode: Callable[[bytes], AnyQuestion] = strict_decoder(AnyQuestion)
+        decode: Callable[[bytes], AnyKubeletRequest] = strict_decoder(AnyKubeletRequest)
         answering: dict[str, asyncio.Task[None]] = {}
         unfinished = b""
         opening = self._client.request("create", Relay, body=self._greeting)
@@ -60,9 +60,9 @@ class Responder:
                     self._backoff.reset()
                     *lines, unfinished = (unfinished + piece).split(b"\n")
                     for question in map(decode, lines):
-                        if isinstance(question, Input):
+                        if isinstance(question, ExecInput):
                             self._on_input(question)
-                        elif not isinstance(question, Withdrawal):
+                        elif not isinstance(question, CancelRequest):
                             task = asyncio.create_task(self._answer(question), name=question.id)
                             answering[question.id] = task
                             task.add_done_callback(lambda done: answering.pop(done.get_name()))
@@ -72,7 +72,7 @@ class Responder:
             for task in answering.values():
                 task.cancel()
 
-    async def _answer(self, question: Question) -> None:
+    async def _answer(self, question: KubeletRequest) -> None:
         with suppress(NotFound):  # Whoever asked has left.
             last = Relay(last=True)
             try:

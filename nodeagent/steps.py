@@ -2,7 +2,7 @@
 
 from math import inf
 
-from minikube_py.api.rules.pod_dependencies import environment_needs
+from minikube_py.api.rules.pod_dependencies import environment_dependencies
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Clock, Recorder
 
@@ -88,7 +88,7 @@ class Steps:
         former = slot.run
         try:
             if container.env or container.env_from:
-                for _, why in await self._supplies.unmet(pod, environment_needs(container)):
+                for _, why in await self._supplies.unmet(pod, environment_dependencies(container)):
                     raise CannotCreate(why)
             slot.run = await runtime.create_container(pod, container, former.number + 1 if former else 0)
         except CannotCreate as refusal:

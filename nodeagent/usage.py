@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from minikube_py.api import ObjectMeta, Quantity, Selector
 from minikube_py.api.addons.metrics_v1beta1 import ContainerMetrics, NodeMetrics, PodMetrics
 from minikube_py.api.addons.mkp_v1 import PodBehavior
-from minikube_py.api.kubelet import UsageQuestion
+from minikube_py.api.kubelet import MetricsRequest
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.rules.pod_behaviors import winner
 from minikube_py.api.rules.pods import Amounts, amounts
@@ -33,7 +33,7 @@ class Usage:
         self._now = clock.timestamp()
         self._sharers: dict[str, int] = {}
 
-    def answer(self, question: UsageQuestion) -> list[PodMetrics] | list[NodeMetrics]:
+    def answer(self, question: MetricsRequest) -> list[PodMetrics] | list[NodeMetrics]:
         selector = Selector.parse(question.label_selector)
         if question.of_nodes:
             nodes = (node for node in self._keeper.nodes if self._keeper.served(node.metadata.name))

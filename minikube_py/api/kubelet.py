@@ -1,25 +1,29 @@
-"""The frames of an exec stream. The first byte of each is its channel."""
+"""The requests that the API server sends to a node agent: mkp's counterpart of the kubelet's HTTP API.
+
+They travel as JSON lines on a stream that the agent opens, and the agent responds with `Relay` objects. The tags are
+part of that wire format.
+"""
 
 from msgspec import Struct
 
 from minikube_py.api.meta.resources import Key
 
-STDIN, STDOUT, STDERR, STATUS, RESIZE = range(5)
-CLOSE = 255  # The second byte is the channel that has ended. Only v5 has it.
-
+# Kubernetes' remote command protocol, for exec. The first byte of each frame is its channel.
 PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
+STDIN, STDOUT, STDERR, STATUS, RESIZE = range(5)
+CLOSE = 255  # In v5 only. The frame's second byte is the channel that has ended.
 
 
-class Question(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
+class KubeletRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str = ""
 
 
-class Withdrawal(Question, frozen=True, kw_only=True):
-    """Nobody waits for the answer with this id any more."""
+class CancelRequest(KubeletRequest, frozen=True, kw_only=True, tag="Withdrawal"):
+    """Cancels the request with this id, because its client has gone."""
 
 
-class LogQuestion(Question, frozen=True, kw_only=True):
-    """An agent that does not run the pod answers NotFound."""
+class LogRequest(KubeletRequest, frozen=True, kw_only=True, tag="LogQuestion"):
+    """Asks for a container's log. An agent that does not run the pod responds with NotFound."""
 
     pod: Key
     uid: str
@@ -31,16 +35,16 @@ class LogQuestion(Question, frozen=True, kw_only=True):
     tail_lines: int | None = None
 
 
-class UsageQuestion(Question, frozen=True, kw_only=True):
-    """The answer is a JSON array of PodMetrics, or of NodeMetrics."""
+class MetricsRequest(KubeletRequest, frozen=True, kw_only=True, tag="UsageQuestion"):
+    """Asks for resource usage. The response is a JSON array of PodMetrics, or of NodeMetrics."""
 
     of_nodes: bool = False
     namespace: str = ""
     label_selector: str = ""
 
 
-class ExecQuestion(Question, frozen=True, kw_only=True):
-    """After an empty piece, each piece of the answer is one frame of `channels`. The last is the status."""
+class ExecRequest(KubeletRequest, frozen=True, kw_only=True, tag="ExecQuestion"):
+    """Runs a command in a container. The response is an empty chunk, then one frame a chunk, ending with STATUS."""
 
     pod: Key
     uid: str
@@ -52,10 +56,10 @@ class ExecQuestion(Question, frozen=True, kw_only=True):
     tty: bool = False
 
 
-class Input(Question, frozen=True, kw_only=True):
-    """A client's frame for the exec with this id. An empty frame of stdin in the answer says that it was taken."""
+class ExecInput(KubeletRequest, frozen=True, kw_only=True, tag="Input"):
+    """A frame from the client of the exec with this id. The agent acknowledges it with an empty STDIN frame."""
 
     frame: bytes
 
 
-AnyQuestion = Withdrawal | Input | ExecQuestion | LogQuestion | UsageQuestion
+AnyKubeletRequest = CancelRequest | ExecInput | ExecRequest | LogRequest | MetricsRequest

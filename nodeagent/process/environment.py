@@ -7,14 +7,14 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from minikube_py.api.rules.pod_dependencies import Needed
+from minikube_py.api.rules.pod_dependencies import DependencyObject
 from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Secret
 
 from ..cri import AnyContainer, CannotCreate
 from .downward import Downward
 
 # What the pod's ConfigMaps and Secrets hold, by kind and name. Those that do not exist are left out.
-Sources = Mapping[tuple[type[Needed], str], ConfigMap | Secret]
+Sources = Mapping[tuple[type[DependencyObject], str], ConfigMap | Secret]
 
 LONGEST_STRING = 128 * 1024 - 1  # Linux's limit on one argument, and on one NAME=VALUE.
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from minikube_py.api import Key, replace
-from minikube_py.api.rules.pod_dependencies import Needed, volume_needs
+from minikube_py.api.rules.pod_dependencies import DependencyObject, volume_dependencies
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeProjection
 from minikube_py.client import Client, Connection, kubeconfig
 from minikube_py.runtime import Clock
@@ -23,7 +23,7 @@ from .volumes import File, Files, PodFolder, files_of, has_files, mode_of, parts
 
 _KUBECONFIG, _TOKEN = ".kube/config", ".kube/token"
 
-_Reference = tuple[type[Needed], str]
+_Reference = tuple[type[DependencyObject], str]
 
 
 class Sandbox:
@@ -99,7 +99,7 @@ class Sandbox:
 
     async def _files(self, volume: Volume, downward: Downward) -> Files:
         sources = await self._read(downward.pod, _named_in(volume))
-        for need in volume_needs(downward.pod):
+        for need in volume_dependencies(downward.pod):
             if need.volume == volume.name and (why := need.complaint(sources.get((need.kind, need.name)))):
                 raise CannotCreate(why)
         files = files_of(volume, sources, downward)

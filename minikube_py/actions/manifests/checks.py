@@ -8,7 +8,7 @@ from functools import cache
 from minikube_py.actions.manifests.custom_kinds import defined_resources
 from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, Reading, wrong_type
 from minikube_py.actions.targets import Target
-from minikube_py.api.encoding.conform import Misfit, Path, conform, format_path, json_type
+from minikube_py.api.encoding.conform import Mismatch, Path, conform, format_path, json_type
 from minikube_py.api.encoding.schema import Schema, builtin_schemas, schema_named
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
 from minikube_py.api.meta.names import dns_label
@@ -102,7 +102,7 @@ def _builtin_kinds() -> dict[tuple[str, str], str]:
     }
 
 
-def _problem(misfit: Misfit, root: Schema) -> str:
+def _problem(misfit: Mismatch, root: Schema) -> str:
     if not misfit.is_unknown_field:
         if misfit.schema.name == "IntOrString" and not isinstance(misfit.value, int):
             return f"expected integer or string, got {json_type(misfit.value)}"

@@ -22,7 +22,7 @@ _JSON_TYPES: dict[type, str] = {
 _ZEROS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
-class Misfit(NamedTuple):
+class Mismatch(NamedTuple):
     path: Path
     schema: Schema  # Of the value; for an unknown field, of the object that holds it.
     value: Any
@@ -45,16 +45,16 @@ def json_type(value: Any) -> str:
     return _JSON_TYPES.get(type(value), "null")
 
 
-def conform(value: Any, schema: Schema) -> tuple[Any, list[Misfit]]:
+def conform(value: Any, schema: Schema) -> tuple[Any, list[Mismatch]]:
     """The value without nulls and unknown fields, with quantities and times respelt; and its misfits.
 
     A null field is absent. A null in a map or a list is the zero of its type.
     """
-    misfits: list[Misfit] = []
+    misfits: list[Mismatch] = []
     return _conform(value, schema, (), misfits), misfits
 
 
-def _conform(value: Any, schema: Schema, path: Path, misfits: list[Misfit]) -> Any:
+def _conform(value: Any, schema: Schema, path: Path, misfits: list[Mismatch]) -> Any:
     try:
         if parse := _PARSERS.get(schema.name):
             return str(parse("0" if value is None else value))
@@ -64,7 +64,7 @@ def _conform(value: Any, schema: Schema, path: Path, misfits: list[Misfit]) -> A
             return value
         value = _scalar(value, schema.type, schema.source.get("format", ""))
     except ValueError as error:
-        misfits.append(Misfit(path, schema, value, str(error)))
+        misfits.append(Mismatch(path, schema, value, str(error)))
         return value
 
     if isinstance(value, list):
@@ -74,7 +74,7 @@ def _conform(value: Any, schema: Schema, path: Path, misfits: list[Misfit]) -> A
     fitted = {}
     for name, each in value.items():
         if (child := schema.fields.get(name) or schema.values) is None:
-            misfits.append(Misfit((*path, name), schema, each, ""))
+            misfits.append(Mismatch((*path, name), schema, each, ""))
         elif each is not None or name not in schema.fields:
             fitted[name] = _conform(each, child, (*path, name), misfits)
     return fitted

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta.model import Model, always
 from minikube_py.api.meta.resources import Key, Resource
-from minikube_py.api.types.meta_v1 import ObjectMeta, OwnerReference
+from minikube_py.api.meta.v1 import ObjectMeta, OwnerReference
 
 HEADER = ("apiVersion", "kind", "metadata")  # The fields that every object has.
 ORPHAN_FINALIZER = "orphan"

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta.errors import BadRequest
-from minikube_py.api.types.meta_v1 import LabelSelector
+from minikube_py.api.meta.v1 import LabelSelector
 
 _WORD = r"[^\s!=(),<>]"
 _TERM = re.compile(

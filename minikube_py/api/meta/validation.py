@@ -4,17 +4,18 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, islice
 from typing import Any
 
-from minikube_py.api.encoding.codec import encode
+import msgspec
+
 from minikube_py.api.meta import names
 from minikube_py.api.meta.errors import Cause, Invalid
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object
 from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.meta.resources import group_of
-from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta, OwnerReference
+from minikube_py.api.meta.v1 import LabelSelector, ObjectMeta, OwnerReference
 
 Errors = Iterable[Cause]
 
-MOST_CAUSES = 1000
+MAX_CAUSES = 1000
 ANNOTATION_BYTES = 256 * 1024
 
 _NO_METADATA = ObjectMeta()
@@ -25,7 +26,7 @@ def _cause(reason: str, path: str, *parts: str) -> Cause:
 
 
 def shown(value: Any) -> str:
-    return encode(value).decode()
+    return msgspec.json.encode(value, enc_hook=str.__str__, order="deterministic").decode()
 
 
 def required(path: str, detail: str = "") -> Cause:
@@ -63,7 +64,7 @@ def too_many(path: str, count: int, limit: int) -> Cause:
 
 def gathered(*errors: Errors) -> tuple[Cause, ...]:
     """As many as a refusal can give. The checks behind the rest are never run."""
-    return tuple(islice(chain(*errors), MOST_CAUSES))
+    return tuple(islice(chain(*errors), MAX_CAUSES))
 
 
 def refuse(obj: Object, *errors: Errors) -> None:

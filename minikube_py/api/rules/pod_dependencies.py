@@ -17,16 +17,16 @@ from minikube_py.api.types.core_v1 import (
     SecretVolumeSource,
 )
 
-Needed = ConfigMap | Secret | PersistentVolumeClaim
+DependencyObject = ConfigMap | Secret | PersistentVolumeClaim
 
 
-class Need(NamedTuple):
-    kind: type[Needed]
+class Dependency(NamedTuple):
+    kind: type[DependencyObject]
     name: str
     key: str = ""
     volume: str = ""  # Empty for one that an environment variable has.
 
-    def complaint(self, found: Needed | None) -> str:
+    def complaint(self, found: DependencyObject | None) -> str:
         """What is wrong with the object that was found by that name, in the kubelet's words."""
         if self.kind is PersistentVolumeClaim:
             if not isinstance(found, PersistentVolumeClaim):
@@ -44,40 +44,40 @@ class Need(NamedTuple):
         return f"configmap references non-existent config key: {self.key}"
 
 
-def volume_needs(pod: Pod) -> Iterator[Need]:
+def volume_dependencies(pod: Pod) -> Iterator[Dependency]:
     for volume in pod.spec.volumes:
         if volume.name.startswith("kube-api-access-"):
             continue  # Every pod has it, and every namespace is about to have its ConfigMap.
         if claim := volume.persistent_volume_claim:
-            yield Need(PersistentVolumeClaim, claim.claim_name, volume=volume.name)
+            yield Dependency(PersistentVolumeClaim, claim.claim_name, volume=volume.name)
         elif volume.ephemeral:
-            yield Need(PersistentVolumeClaim, f"{pod.metadata.name}-{volume.name}", volume=volume.name)
+            yield Dependency(PersistentVolumeClaim, f"{pod.metadata.name}-{volume.name}", volume=volume.name)
         for holder in (volume.projected.sources or ()) if volume.projected else (volume,):
             yield from _files(volume.name, holder.config_map)
             yield from _files(volume.name, holder.secret)
 
 
-def environment_needs(container: Container | EphemeralContainer) -> Iterator[Need]:
+def environment_dependencies(container: Container | EphemeralContainer) -> Iterator[Dependency]:
     for source in container.env_from:
         if source.config_map_ref and not source.config_map_ref.optional:
-            yield Need(ConfigMap, source.config_map_ref.name)
+            yield Dependency(ConfigMap, source.config_map_ref.name)
         if source.secret_ref and not source.secret_ref.optional:
-            yield Need(Secret, source.secret_ref.name)
+            yield Dependency(Secret, source.secret_ref.name)
     for variable in container.env:
         if (origin := variable.value_from) is None:
             continue
         if origin.config_map_key_ref and not origin.config_map_key_ref.optional:
-            yield Need(ConfigMap, origin.config_map_key_ref.name, origin.config_map_key_ref.key)
+            yield Dependency(ConfigMap, origin.config_map_key_ref.name, origin.config_map_key_ref.key)
         if origin.secret_key_ref and not origin.secret_key_ref.optional:
-            yield Need(Secret, origin.secret_key_ref.name, origin.secret_key_ref.key)
+            yield Dependency(Secret, origin.secret_key_ref.name, origin.secret_key_ref.key)
 
 
 def _files(
     volume: str, source: ConfigMapVolumeSource | ConfigMapProjection | SecretVolumeSource | SecretProjection | None
-) -> Iterator[Need]:
+) -> Iterator[Dependency]:
     if source is None or source.optional:
         return
     kind = Secret if isinstance(source, SecretVolumeSource | SecretProjection) else ConfigMap
     name = source.secret_name if isinstance(source, SecretVolumeSource) else source.name
     for item in source.items or (KeyToPath(),):
-        yield Need(kind, name, item.key, volume)
+        yield Dependency(kind, name, item.key, volume)

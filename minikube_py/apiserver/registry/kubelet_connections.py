@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.addons.mkp_v1 import Relay
 from minikube_py.api.encoding.codec import encode
-from minikube_py.api.kubelet import Question, Withdrawal
+from minikube_py.api.kubelet import CancelRequest, KubeletRequest
 from minikube_py.api.meta.errors import ApiError, NotFound, Timeout, Unavailable
 from minikube_py.api.rules.nodes import agent_of
 from minikube_py.api.types.core_v1 import Node
@@ -30,10 +30,10 @@ class KubeletConnection:
     """One agent's connection."""
 
     agent: str = ""  # Its name, if it has one.
-    questions: asyncio.Queue[Question] = field(default_factory=asyncio.Queue)
+    questions: asyncio.Queue[KubeletRequest] = field(default_factory=asyncio.Queue)
     answers: dict[str, _Answer] = field(default_factory=dict)
 
-    async def ask(self, question: Question) -> AsyncGenerator[bytes, None]:
+    async def ask(self, question: KubeletRequest) -> AsyncGenerator[bytes, None]:
         """The pieces of the answer. The first, which may be empty, shows that the agent has not refused."""
         name = question.id or token_hex(16)
         answer = self.answers[name] = _Answer()
@@ -55,7 +55,7 @@ class KubeletConnection:
             del self.answers[name]
             answer.has_room.set()
             if piece is None or not piece.last:
-                self.questions.put_nowait(Withdrawal(id=name))
+                self.questions.put_nowait(CancelRequest(id=name))
 
 
 class KubeletConnections:

@@ -3,7 +3,7 @@
 from minikube_py.actions.targets import reference
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, find_condition
 from minikube_py.api.meta.selectors import Selector
-from minikube_py.api.rules.pod_dependencies import volume_needs
+from minikube_py.api.rules.pod_dependencies import volume_dependencies
 from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.rules.volumes import CLAIM_PROTECTION, can_provision, class_of, matches, waits_for_consumer
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod, Service
@@ -69,7 +69,7 @@ async def _users_of(claim: Subject, facts: Facts) -> list[str]:
     return [
         pod.metadata.name
         for pod in await facts.all(Pod, claim.namespace)
-        if any(need.kind is PersistentVolumeClaim and need.name == claim.name for need in volume_needs(pod))
+        if any(need.kind is PersistentVolumeClaim and need.name == claim.name for need in volume_dependencies(pod))
     ]
 
 

@@ -6,7 +6,7 @@ from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
 from minikube_py.api.rules.pod_behaviors import winner
-from minikube_py.api.rules.pod_dependencies import Need, environment_needs, volume_needs
+from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
 from minikube_py.explain.why.facts import Cause, Clues, Facts, Subject
@@ -60,7 +60,7 @@ async def scripted(pod: Pod, container: Container, field: str, facts: Facts) -> 
 
 
 async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
-    needs = [] if pod.status.pod_ip else list(volume_needs(pod))
+    needs = [] if pod.status.pod_ip else list(volume_dependencies(pod))
     running = {
         each.name
         for each in pod.status.init_container_statuses + pod.status.container_statuses
@@ -68,7 +68,7 @@ async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
     }
     for container in pod.spec.init_containers + pod.spec.containers:
         if container.name not in running:
-            needs += environment_needs(container)
+            needs += environment_dependencies(container)
     for need in dict.fromkeys(needs):
         found = await facts.find(need.kind.RESOURCE, need.name, pod.metadata.namespace)
         if not need.complaint(found and found.as_a(need.kind)):
@@ -79,7 +79,7 @@ async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
             yield _missing(need, pod.metadata.namespace, exists=found is not None)
 
 
-def _missing(need: Need, namespace: str, *, exists: bool) -> Cause:
+def _missing(need: Dependency, namespace: str, *, exists: bool) -> Cause:
     what = f'{need.kind.RESOURCE.kind} "{need.name}"'
     otherwise = "" if need.kind is PersistentVolumeClaim else ", or mark the reference `optional: true`"
     if exists:

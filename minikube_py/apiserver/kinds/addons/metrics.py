@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.addons.metrics_v1beta1 import NodeMetrics, PodMetrics
 from minikube_py.api.encoding.codec import encode, strict_decoder
-from minikube_py.api.kubelet import UsageQuestion
+from minikube_py.api.kubelet import MetricsRequest
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.quantity import Quantity
@@ -25,7 +25,7 @@ class _Measure(SubresourceHandler):
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         request, kind, selection = ctx.request, ctx.strategy.type, Selection(ctx)
-        question = UsageQuestion(
+        question = MetricsRequest(
             of_nodes=kind is NodeMetrics, namespace=request.namespace, label_selector=request.label_selector
         )
 

@@ -226,13 +226,13 @@ class Restoration:
             yield item
 
     def _note(self, index: int, error: ApiError) -> None:
-        if len(self._causes) < validation.MOST_CAUSES:
+        if len(self._causes) < validation.MAX_CAUSES:
             causes = error.causes or [Cause("FieldValueInvalid", "", error.message)]
             self._causes += (each._replace(field=f"[{index}].{each.field}".rstrip(".")) for each in causes)
 
     def _raise_any(self) -> None:
         if self._causes:
-            raise Invalid.of("Snapshot", "mkp.local", "", self._causes[: validation.MOST_CAUSES])
+            raise Invalid.of("Snapshot", "mkp.local", "", self._causes[: validation.MAX_CAUSES])
 
 
 def _wave(item: Item) -> int:

@@ -4,7 +4,7 @@ from itertools import repeat
 import pytest
 
 from minikube_py.api.messages import MAX_DEPTH, MAX_REQUEST_BYTES
-from minikube_py.api.meta.validation import MOST_CAUSES, gathered, required
+from minikube_py.api.meta.validation import MAX_CAUSES, gathered, required
 from minikube_py.apiserver.encoding.request_body import MAX_VALUES
 from minikube_py.apiserver.registry.registry import MAX_OBJECT_BYTES
 from tests.support.rawhttp import JSON_PATCH, labelled
@@ -74,13 +74,13 @@ async def test_copies_cannot_multiply_an_object(http):
 
 
 async def test_a_refusal_is_of_bounded_size(http):
-    answer = await http("POST", MAPS, labelled("a", data={f"bad key {n}": "" for n in range(2 * MOST_CAUSES)}))
+    answer = await http("POST", MAPS, labelled("a", data={f"bad key {n}": "" for n in range(2 * MAX_CAUSES)}))
 
-    assert len(answer.causes) == MOST_CAUSES
+    assert len(answer.causes) == MAX_CAUSES
 
 
 def test_checks_stop_at_the_last_cause_that_fits():
-    assert len(gathered(repeat(required("a")))) == MOST_CAUSES
+    assert len(gathered(repeat(required("a")))) == MAX_CAUSES
 
 
 async def test_a_body_that_is_checked_on_a_thread_is_refused_like_any_other(http):
@@ -88,4 +88,4 @@ async def test_a_body_that_is_checked_on_a_thread_is_refused_like_any_other(http
 
     answer = await http("POST", "/api/v1/namespaces/default/pods", pod)
 
-    assert (answer.code, len(answer.causes)) == (422, MOST_CAUSES)
+    assert (answer.code, len(answer.causes)) == (422, MAX_CAUSES)

@@ -13,7 +13,7 @@ from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause, TooLarge
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.validation import MOST_CAUSES, Errors
+from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, RULES, Node, below, field_of
 from minikube_py.apiserver.kinds.apiextensions.schema.values import NO_FIELD, value_errors
 
@@ -124,7 +124,7 @@ def all_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
     if any(each.reason in _BLOCKING for each in errors):
         return [*errors, check.invalid(NO_FIELD, None, _NOT_CHECKED)]
     with suppress(cel.OverBudget):  # The rule that ran out has said so.
-        for error in islice(_broken(value, node, "", old, cel.Budget(), False), MOST_CAUSES):
+        for error in islice(_broken(value, node, "", old, cel.Budget(), False), MAX_CAUSES):
             errors.append(error)
     return errors
 

@@ -13,7 +13,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.validation import MOST_CAUSES, Errors
+from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.kinds.apiextensions.schema.formats import has_format
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, Node, below, field_of
@@ -56,7 +56,7 @@ class _Checker:
 
     def errors(self, value: Any, node: Node, path: str, old: Any = ABSENT) -> list[Cause]:
         self.budget.spend(1)
-        found = list(islice(self._errors(value, node, path, old), MOST_CAUSES))
+        found = list(islice(self._errors(value, node, path, old), MAX_CAUSES))
         return [] if found and is_same(old, value) else found
 
     def _errors(self, value: Any, node: Node, path: str, old: Any) -> Iterator[Cause]:

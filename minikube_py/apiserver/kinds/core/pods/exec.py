@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from secrets import token_hex
 
-from minikube_py.api.kubelet import STDIN, ExecQuestion, Input
+from minikube_py.api.kubelet import STDIN, ExecInput, ExecRequest
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import BadRequest, NotFound, Unavailable
 from minikube_py.api.rules.pods import is_finished, nothing_to_run, runs_processes
@@ -46,7 +46,7 @@ class Exec(SubresourceHandler):
             raise BadRequest("you must specify at least one command for the container")
         if not any(streams.values()):
             raise BadRequest("you must specify at least 1 of stdin, stdout, stderr")
-        question = ExecQuestion(
+        question = ExecRequest(
             id=token_hex(16),
             pod=pod.key,
             uid=pod.metadata.uid,
@@ -64,7 +64,7 @@ class Exec(SubresourceHandler):
 class _Session:
     """Nothing runs until the output is read."""
 
-    def __init__(self, question: ExecQuestion, node: str, lines: list[KubeletConnection]) -> None:
+    def __init__(self, question: ExecRequest, node: str, lines: list[KubeletConnection]) -> None:
         self._question = question
         self._node = node
         self._lines = lines
@@ -92,4 +92,4 @@ class _Session:
             await self._room.acquire()
             assert self._taker is not None
             piece = frame[:1] + frame[start : start + _FRAME_BYTES]
-            self._taker.questions.put_nowait(Input(id=self._question.id, frame=piece))
+            self._taker.questions.put_nowait(ExecInput(id=self._question.id, frame=piece))

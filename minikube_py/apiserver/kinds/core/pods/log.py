@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 
-from minikube_py.api.kubelet import LogQuestion
+from minikube_py.api.kubelet import LogRequest
 from minikube_py.api.messages import TEXT, Response
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import BadRequest, Invalid, NotFound, Unavailable
@@ -31,7 +31,7 @@ class Log(SubresourceHandler):
             raise Invalid.of("PodLogOptions", "", ctx.request.name, errors)
         if (pod := registry.storage.find(Pod, ctx.request.name, ctx.request.namespace)) is None:
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)
-        question = LogQuestion(
+        question = LogRequest(
             pod=pod.key,
             uid=pod.metadata.uid,
             container=chosen_container(pod, options.get("container", "")),
@@ -49,7 +49,7 @@ class Log(SubresourceHandler):
         return Response(b"".join([piece async for piece in text]), content_type=TEXT)
 
 
-async def _text(registry: Registry, question: LogQuestion, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
+async def _text(registry: Registry, question: LogRequest, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
     for line in registry.kubelets.lines_to(registry.storage.find(Node, node)):
         with suppress(NotFound):
             async with aclosing(line.ask(question)) as pieces:
