@@ -1,7 +1,7 @@
 """Versioned bytes under keys. It knows nothing of Kubernetes."""
 
 from minikube_py.store.contract import (
-    Change,
+    CommittedWrite,
     CompareFailed,
     Guard,
     OutcomeUnknown,
@@ -15,7 +15,7 @@ from minikube_py.store.contract import (
 )
 
 __all__ = [
-    "Change",
+    "CommittedWrite",
     "CompareFailed",
     "Guard",
     "OutcomeUnknown",

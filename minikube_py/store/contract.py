@@ -30,7 +30,7 @@ class Guard(NamedTuple):
     revision: int
 
 
-class Change(NamedTuple):
+class CommittedWrite(NamedTuple):
     revision: int
     write: Write
 
@@ -39,10 +39,10 @@ class Snapshot(NamedTuple):
     """All that a store holds, in revision order: each key's value at `compacted`, then every later change."""
 
     compacted: int
-    changes: Sequence[Change]
+    changes: Sequence[CommittedWrite]
 
 
-Feed = Callable[[Sequence[Change]], None]
+Feed = Callable[[Sequence[CommittedWrite]], None]
 
 
 class StoreError(Exception):

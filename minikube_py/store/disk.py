@@ -20,7 +20,7 @@ import lmdb
 
 from minikube_py.store import records
 from minikube_py.store.contract import (
-    Change,
+    CommittedWrite,
     CompareFailed,
     Feed,
     Guard,
@@ -40,7 +40,7 @@ _REVISIONS_A_STEP = 32  # Of a compaction on a full disk, where each step lives 
 
 @dataclass
 class _Batch:
-    changes: list[Change] = field(default_factory=list)
+    changes: list[CommittedWrite] = field(default_factory=list)
     replies: list[asyncio.Future[int]] = field(default_factory=list)
     failure: StoreError | None = None
     ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -108,7 +108,7 @@ class DiskStore:
                 return self._refuse(write, batch)
         self._last_assigned += 1
         batch = self._next_batch()
-        batch.changes.append(Change(self._last_assigned, write))
+        batch.changes.append(CommittedWrite(self._last_assigned, write))
         batch.replies.append(reply := asyncio.get_running_loop().create_future())
         self._pending[write.key] = (0 if write.deletes else self._last_assigned, batch)
         return reply
@@ -180,7 +180,7 @@ class DiskStore:
             return StoreFull(f"cannot write to the store {self._path}: it cannot grow (is the disk full?)")
         return StoreError(f"cannot write to the store {self._path} (is the disk full?): {error}")
 
-    async def _append(self, changes: list[Change]) -> None:
+    async def _append(self, changes: list[CommittedWrite]) -> None:
         puts = [(key := revision.to_bytes(8), records.record(key, write)) for revision, write in changes]
         only_deletes = all(write.deletes for _, write in changes)
         await self._room.make(sum(len(value) for _, value in puts), sparing=RESERVE_BYTES // (2 if only_deletes else 1))

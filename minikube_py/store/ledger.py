@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from minikube_py.store.contract import Change
+from minikube_py.store.contract import CommittedWrite
 
 
 class Ledger:
@@ -15,7 +15,7 @@ class Ledger:
         self.current: dict[str, int] = {}
         self._superseded: deque[tuple[int, int]] = deque()  # (at which revision, which record)
 
-    def record(self, changes: Iterable[Change]) -> None:
+    def record(self, changes: Iterable[CommittedWrite]) -> None:
         for revision, write in changes:
             self.revision = max(self.revision, revision)
             if write.previous and revision > self.compacted:

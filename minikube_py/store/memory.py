@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from minikube_py.store.contract import Change, CompareFailed, Feed, Guard, Snapshot, StoreError, Write
+from minikube_py.store.contract import CommittedWrite, CompareFailed, Feed, Guard, Snapshot, StoreError, Write
 from minikube_py.store.ledger import Ledger
 
 
@@ -14,7 +14,7 @@ class MemoryStore:
 
     async def open(self, feed: Feed) -> Snapshot:
         self._feed = feed
-        return Snapshot(self._ledger.compacted, [Change(*record) for record in self._records.items()])
+        return Snapshot(self._ledger.compacted, [CommittedWrite(*record) for record in self._records.items()])
 
     async def commit(self, write: Write, guards: Sequence[Guard] = ()) -> int:
         if self._feed is None:
@@ -22,7 +22,7 @@ class MemoryStore:
         current = self._ledger.current
         if not write.fits(current.get(write.key, 0)) or any(current.get(key, 0) != at for key, at in guards):
             raise CompareFailed(write.key)
-        change = Change(self._ledger.revision + 1, write)
+        change = CommittedWrite(self._ledger.revision + 1, write)
         self._records[change.revision] = write
         self._ledger.record([change])
         self._feed([change])

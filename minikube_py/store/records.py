@@ -10,7 +10,7 @@ import msgspec
 from lmdb.verify import VerifyError, verify
 
 from minikube_py.store import roots
-from minikube_py.store.contract import FORMAT_VERSION, Change, Snapshot, StoreError, Write
+from minikube_py.store.contract import FORMAT_VERSION, CommittedWrite, Snapshot, StoreError, Write
 
 # Revisions start at 1, which leaves the first key for the header.
 HEADER_KEY = bytes(8)
@@ -62,7 +62,7 @@ def check_structure(path: Path) -> None:
 
 def read(path: Path, transaction: "lmdb.Transaction[bytes]") -> Snapshot:
     compacted = _compacted(path, transaction.get(HEADER_KEY) or b"")
-    changes: list[Change] = []
+    changes: list[CommittedWrite] = []
     last = compacted
     for key, value in transaction.cursor():
         if key == HEADER_KEY:
@@ -72,7 +72,7 @@ def read(path: Path, transaction: "lmdb.Transaction[bytes]") -> Snapshot:
             raise Damaged(path, f"revision {revision} does not match its checksum")
         if revision > compacted and revision != (last := last + 1):
             raise Damaged(path, f"revision {last} is missing")
-        changes.append(Change(revision, _decode_write(data)))
+        changes.append(CommittedWrite(revision, _decode_write(data)))
     return Snapshot(compacted, changes)
 
 

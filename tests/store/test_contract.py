@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from minikube_py.store import Change, CompareFailed, Guard, StoreError, Write
+from minikube_py.store import CommittedWrite, CompareFailed, Guard, StoreError, Write
 from minikube_py.store.disk import DiskStore
 from minikube_py.store.etcd.address import Address
 from minikube_py.store.etcd.store import EtcdStore
@@ -43,7 +43,7 @@ async def test_a_local_store_counts_from_1_in_the_order_of_the_calls(opened):
 @pytest.mark.parametrize("last_word", [b"", b"farewell"])
 async def test_a_deletion_keeps_its_writer_time_and_last_word(opened, last_word):
     write = Write("a", last_word, await opened.put("a"), deletes=True, writer="collector", time=7.5)
-    change = Change(await opened.store.commit(write), write)
+    change = CommittedWrite(await opened.store.commit(write), write)
     assert opened.fed[-1] == change
     assert (await opened.reopen()).changes[-1] == change
 
@@ -51,8 +51,8 @@ async def test_a_deletion_keeps_its_writer_time_and_last_word(opened, last_word)
 async def test_the_feed_has_a_change_before_its_writer_hears_of_it(opened):
     write = Write("a", b"\x00\xff", 0, writer="scheduler", time=12.5)
     revision = await opened.store.commit(write)
-    assert opened.fed == [Change(revision, write)]
-    assert (await opened.reopen()).changes == [Change(revision, write)]
+    assert opened.fed == [CommittedWrite(revision, write)]
+    assert (await opened.reopen()).changes == [CommittedWrite(revision, write)]
 
 
 @pytest.mark.parametrize(("key", "previous"), [("a", 0), ("a", 1), ("a", 3), ("missing", 2)])
@@ -141,7 +141,7 @@ async def test_random_writes_compactions_and_restarts_agree_with_a_plain_log(ope
             write = Write(key, random.randbytes(4), current.pop(key, 0))
             if write.previous and roll > 0.7:
                 write = Write(key, b"", write.previous, deletes=True)
-            log.append(Change(await opened.store.commit(write), write))
+            log.append(CommittedWrite(await opened.store.commit(write), write))
             assert all(earlier.revision < log[-1].revision for earlier in log[:-1])
             current |= {} if write.deletes else {key: log[-1].revision}
 

@@ -12,7 +12,7 @@ from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCacheEvent, restamp, stamp, unstamp
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import Change, Guard, Shared, Store, StoreError, StoreFull, Write
+from minikube_py.store import CommittedWrite, Guard, Shared, Store, StoreError, StoreFull, Write
 
 log = logging.getLogger(__name__)
 
@@ -182,7 +182,7 @@ class Storage:
             last = change.revision
         return last
 
-    def _absorb(self, changes: Sequence[Change]) -> None:
+    def _absorb(self, changes: Sequence[CommittedWrite]) -> None:
         touched: dict[WatchCache, None] = {}
         for revision, write in changes:
             resource, namespace, name = write.key.split("/", 2)

@@ -11,7 +11,7 @@ import grpc
 import msgspec
 from aetcd.rpc import rpc_pb2 as pb
 
-from minikube_py.store.contract import Change, Feed, StoreError
+from minikube_py.store.contract import CommittedWrite, Feed, StoreError
 from minikube_py.store.etcd.layout import Layout, decode_head, decode_write, revision_of
 from minikube_py.store.etcd.members import NEEDS_LEADER, PAUSE_SECONDS, Members
 
@@ -39,7 +39,7 @@ class Follower:
         self._stop_watch: Callable[[], object] = lambda: None
         members.on_leaving = lambda: self._stop_watch()
 
-    async def start_at(self, place: int) -> list[Change]:
+    async def start_at(self, place: int) -> list[CommittedWrite]:
         """Every value at that revision of etcd's."""
         values, start, self._place = [], self._layout.head, place
         while True:
@@ -50,7 +50,7 @@ class Follower:
                     self.revision, self._writes = each.mod_revision, each.version
                     continue
                 try:
-                    values.append(Change(each.mod_revision, decode_write(each.value)))
+                    values.append(CommittedWrite(each.mod_revision, decode_write(each.value)))
                 except msgspec.DecodeError:
                     raise StoreError(f"the key {each.key!r} in etcd was not written by mkp") from None
             if not page.more:
@@ -143,11 +143,11 @@ class Follower:
             self.revision = self._place = changes[-1].revision
             self._moved.set()
 
-    def _change(self, revision: int, pairs: list[Any]) -> Change:
+    def _change(self, revision: int, pairs: list[Any]) -> CommittedWrite:
         if len(pairs) != 2 or pairs[1].key != self._layout.head or pairs[1].version != self._writes + 1:
             raise PlaceLost(f"the revision {revision} was not written by mkp, or one before it is missing")
         self._writes += 1
         head = decode_head(pairs[1].value)
         if head.ticket in self.tickets:
             self.tickets[head.ticket] = revision
-        return Change(revision, head.deletion or decode_write(pairs[0].value))
+        return CommittedWrite(revision, head.deletion or decode_write(pairs[0].value))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from minikube_py.store.contract import (
     FORMAT_VERSION,
-    Change,
+    CommittedWrite,
     CompareFailed,
     Feed,
     Guard,
@@ -127,7 +127,7 @@ class EtcdStore:
             self._follower = follower = Follower(self._members, self._layout)
             head = await self._members.read(self._layout.head_request)
             try:
-                changes: list[Change] = await follower.start_at(place)
+                changes: list[CommittedWrite] = await follower.start_at(place)
                 compacted, follower.feed = follower.revision, changes.extend
                 following = self._spawn(follower.run())
                 await follower.reach(revision_of(head), _REPLAY_SECONDS)
