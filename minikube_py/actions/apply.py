@@ -32,7 +32,7 @@ class TakenField(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class ManifestChange:
     target: Target
     manifest: Manifest
     before: Json | None = None
@@ -76,7 +76,7 @@ def wave_of(target: Target) -> int:
     return 3 if target.resource.group in ("apps", "batch") or target.resource.full_name == "pods" else 2
 
 
-async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> list[Change]:
+async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> list[ManifestChange]:
     """What would happen, in the order of the files. Raises `BadManifests` if an object can only be refused.
 
     A change may still carry a refusal that another object can lift, as a ServiceAccount does for its pod.
@@ -93,7 +93,7 @@ async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> li
     return [change for change, _ in tried]
 
 
-async def carry_out(client: Client, planned: Sequence[Change]) -> list[Change]:
+async def carry_out(client: Client, planned: Sequence[ManifestChange]) -> list[ManifestChange]:
     """Writes wave by wave. An object that is refused has `mistakes`, and does not hold the others up."""
     changes = list(planned)
     for wave in sorted({wave_of(change.target) for change in planned}):
@@ -104,20 +104,20 @@ async def carry_out(client: Client, planned: Sequence[Change]) -> list[Change]:
     return changes
 
 
-def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[Change]:
+def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestChange]:
     """Two manifests of one object would undo each other at every apply."""
-    changes: dict[tuple[str, str, str], Change] = {}
+    changes: dict[tuple[str, str, str], ManifestChange] = {}
     for target, manifest in located:
         key = (target.resource.full_name, target.namespace, target.name)
         if (earlier := changes.get(key)) is None:
-            changes[key] = Change(target, manifest)
+            changes[key] = ManifestChange(target, manifest)
         elif earlier.manifest.body != manifest.body:
             warning = f"this replaces the different manifest at {earlier.manifest.file}:{earlier.manifest.place.line}"
-            changes[key] = Change(target, manifest, warnings=(warning,))
+            changes[key] = ManifestChange(target, manifest, warnings=(warning,))
     return list(changes.values())
 
 
-async def _rehearse(client: Client, change: Change, namespaces: set[str]) -> tuple[Change, bool]:
+async def _rehearse(client: Client, change: ManifestChange, namespaces: set[str]) -> tuple[ManifestChange, bool]:
     """The change as a dry run has it, and whether a refusal of it would stand whatever else is applied."""
     try:
         change = replace(change, before=await _find(client, change.target))
@@ -139,7 +139,7 @@ async def _rehearse(client: Client, change: Change, namespaces: set[str]) -> tup
     return _answered(change, response), True
 
 
-def _foresee(change: Change, is_final: bool, definition: Change) -> tuple[Change, bool]:
+def _foresee(change: ManifestChange, is_final: bool, definition: ManifestChange) -> tuple[ManifestChange, bool]:
     """The server's word on an object does not count if its definition is about to change."""
     if definition.after is None:
         return change, is_final and definition.before is not None
@@ -153,7 +153,7 @@ def _foresee(change: Change, is_final: bool, definition: Change) -> tuple[Change
     return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), False
 
 
-async def _rehearse_elsewhere(client: Client, change: Change) -> Change:
+async def _rehearse_elsewhere(client: Client, change: ManifestChange) -> ManifestChange:
     """An object's namespace is yet to be made, but whether it is valid can be asked in one that always exists."""
     body = _body(change)
     stand_in = body | {"metadata": body["metadata"] | {"namespace": "default"}}
@@ -169,7 +169,7 @@ async def _rehearse_elsewhere(client: Client, change: Change) -> Change:
     return replace(change, after=body)
 
 
-async def _write(client: Client, change: Change) -> Change:
+async def _write(client: Client, change: ManifestChange) -> ManifestChange:
     if change.before is not None and encode(change.before) == encode(change.after):
         return change
     try:
@@ -193,13 +193,13 @@ async def _find(client: Client, target: Target) -> Json | None:
     return found
 
 
-async def _apply(client: Client, change: Change, **options: bool) -> Response:
+async def _apply(client: Client, change: ManifestChange, **options: bool) -> Response:
     body = encode(_body(change))
     how = {"patch_type": "apply", "field_manager": MANAGER, "field_validation": "Strict"}
     return await client.send(change.target.request("patch", body=body, **how, **options))
 
 
-def _body(change: Change) -> Json:
+def _body(change: ManifestChange) -> Json:
     """A manifest that came from `get -o yaml` applies too. As in kubectl, its resourceVersion is a precondition."""
     dropped = {"namespace", *_SERVER_METADATA} - ({"resourceVersion"} if change.before else set())
     metadata = {key: value for key, value in change.manifest.body["metadata"].items() if key not in dropped}
@@ -220,12 +220,12 @@ def _without_string_data(body: Json) -> Json:
     return body
 
 
-def _answered(change: Change, response: Response) -> Change:
+def _answered(change: ManifestChange, response: Response) -> ManifestChange:
     warnings = tuple(dict.fromkeys([*change.warnings, *response.warnings]))
     return replace(change, after=response.json(), warnings=warnings, mistakes=())
 
 
-def _refused(change: Change, error: ApiError) -> Change:
+def _refused(change: ManifestChange, error: ApiError) -> ManifestChange:
     manifest = change.manifest
     if isinstance(error, Invalid) and error.causes:
         mistakes = [manifest.mistake_in(cause.field, cause.message) for cause in error.causes]

@@ -15,25 +15,25 @@ from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
 
 
-class Wish(NamedTuple):
+class WaitCondition(NamedTuple):
     kind: str  # create, delete, condition or jsonpath.
     obstacle: Callable[[Json], str]  # Why an object does not satisfy it, or "" if it does.
 
 
-def parse_wish(text: str) -> Wish:
+def parse_condition(text: str) -> WaitCondition:
     """From the value of `--for`."""
     kind, _, argument = text.partition("=")
     match kind.lower(), argument:
         case "create", "":
-            return Wish("create", lambda obj: "")
+            return WaitCondition("create", lambda obj: "")
         case "delete", "":
-            return Wish("delete", _deletion_obstacle)
+            return WaitCondition("delete", _deletion_obstacle)
         case "condition", _ if argument:
             name, _, status = argument.partition("=")
-            return Wish("condition", lambda obj: _condition_obstacle(obj, name, status or "True"))
+            return WaitCondition("condition", lambda obj: _condition_obstacle(obj, name, status or "True"))
         case "jsonpath", _ if found := re.fullmatch(r"'?(\{.+?\}|[^={}']+)'?(?:=(.+))?", argument):
             path, wanted = JsonPath(found[1]), found[2] and found[2].strip("'\"")
-            return Wish("jsonpath", lambda obj: _value_obstacle(path.find(obj), found[1], wanted))
+            return WaitCondition("jsonpath", lambda obj: _value_obstacle(path.find(obj), found[1], wanted))
     forms = "create, delete, condition=TYPE[=STATUS] or jsonpath={PATH}[=VALUE]"
     raise ValueError(f'unrecognized condition "{text}": use {forms}')
 
@@ -68,7 +68,7 @@ def _value_obstacle(values: list[object], path: str, wanted: str | None) -> str:
 
 
 class Waiter:
-    def __init__(self, client: Client, wish: Wish, on_met: Callable[[Target], None]) -> None:
+    def __init__(self, client: Client, wish: WaitCondition, on_met: Callable[[Target], None]) -> None:
         self._client = client
         self._wish = wish
         self._on_met = on_met

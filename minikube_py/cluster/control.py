@@ -13,7 +13,7 @@ from minikube_py.cluster import copies, locks
 from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, ServerOptions, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, Folder
-from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line
+from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line
 from minikube_py.cluster.status import Component, Status, publish, read_status
 
 _START_SECONDS = 120.0
@@ -53,7 +53,7 @@ def run_in_foreground(
     on_ready: Callable[[], None],
 ) -> None:
     """Makes this process the cluster's supervisor, until a signal stops it."""
-    from minikube_py.cluster.supervisor import supervise
+    from minikube_py.cluster.processes.supervisor import supervise
 
     with ExitStack() as starting:
         starting.enter_context(folder.claimed())
@@ -70,8 +70,8 @@ def run_apiserver_alone(
     folder: Folder, *, port: int | None, options: ServerOptions, joining: Folder | None = None
 ) -> None:
     """Makes this process the folder's API server. It takes the supervisor's place for `status` and `down`."""
-    from minikube_py.cluster import components
     from minikube_py.cluster.prepare import introduce
+    from minikube_py.cluster.processes import components
 
     with ExitStack() as starting:
         starting.enter_context(folder.claimed())
@@ -110,7 +110,7 @@ def _purge_etcd(folder: Folder, warn: Callable[[str], None]) -> None:
     if not folder.has_used_etcd.exists() or (config := read_config(folder)).store == LOCAL_STORE:
         return
     try:
-        from minikube_py.cluster.on_etcd import leave_store
+        from minikube_py.cluster.etcd import leave_store
     except ImportError:
         why = "etcd's client is not installed"
     else:
@@ -138,7 +138,9 @@ def _make_ready_to_start(
 
 
 def _detach_supervisor(folder: Folder, single_process: bool) -> None:
-    command = python_command("minikube_py.cluster.supervisor", str(folder.path), *[SINGLE_PROCESS] * single_process)
+    command = python_command(
+        "minikube_py.cluster.processes.supervisor", str(folder.path), *[SINGLE_PROCESS] * single_process
+    )
     supervisor = subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
     )

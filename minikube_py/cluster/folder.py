@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Self
 
-from minikube_py.cluster import durable
+from minikube_py import durable
 from minikube_py.cluster.errors import ClusterError
 
 COMPONENTS = ("apiserver", "controller-manager", "node-agent")

@@ -2,14 +2,14 @@
 
 from difflib import unified_diff
 
-from minikube_py.actions.apply import Change
+from minikube_py.actions.apply import ManifestChange
 from minikube_py.actions.targets import Target
 from minikube_py.api.encoding.yaml import dump
 from minikube_py.api.meta.model import Json
 from minikube_py.api.rules.secrets import masked_pair
 
 
-def diff(change: Change) -> list[str]:
+def diff(change: ManifestChange) -> list[str]:
     """The lines of the diff; none if the object would stay as it is."""
     if change.outcome == "unchanged":
         return []

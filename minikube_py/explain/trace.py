@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from minikube_py.actions.apply import Change
+from minikube_py.actions.apply import ManifestChange
 from minikube_py.actions.rollout import condition
 from minikube_py.api.messages import Request
 from minikube_py.api.meta.model import Json
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 _VERBS = {"ADDED": "created", "MODIFIED": "updated", "DELETED": "deleted"}
 
 
-async def trace(client: Client, changes: Sequence[Change]) -> list[Step]:
+async def trace(client: Client, changes: Sequence[ManifestChange]) -> list[Step]:
     """The writes to the applied objects, to all that they own, and within the namespaces that were made.
 
     Events are left out: they report on the chain, and are not links of it.

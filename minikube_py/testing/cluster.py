@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 from minikube_py.actions import nodes as node_actions
 from minikube_py.actions.manifests.checks import checked
 from minikube_py.actions.targets import Target, fetch, parse_targets
-from minikube_py.actions.wait import parse_wish
+from minikube_py.actions.wait import parse_condition
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
@@ -254,7 +254,7 @@ class Cluster:
             except NotFound:
                 return True
         obj = self.get(subject, namespace=namespace)
-        holds = not parse_wish(f"condition={until}").obstacle(obj) if isinstance(until, str) else until(obj)
+        holds = not parse_condition(f"condition={until}").obstacle(obj) if isinstance(until, str) else until(obj)
         return bool(holds) and obj
 
     async def _next_write(self, after: int) -> None:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from minikube_py.actions.apply import carry_out, plan
 from minikube_py.actions.manifests.checks import locate
-from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, Reading, parse_manifests
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, ParsedManifests, parse_manifests
 from minikube_py.actions.manifests.files import read_manifests
 from minikube_py.api.encoding.codec import encode, to_dict
 from minikube_py.api.meta.model import Json
@@ -28,8 +28,8 @@ def parts(source: Source) -> Iterator[Part]:
         raise TypeError(f"manifests are a path, YAML text, a dict or a list of those, not {type(source).__name__}")
 
 
-def read(source: Source) -> Reading:
-    whole = Reading([], [])
+def read(source: Source) -> ParsedManifests:
+    whole = ParsedManifests([], [])
     for manifests, mistakes, _ in map(_read, parts(source)):
         whole.manifests.extend(manifests)
         whole.mistakes.extend(mistakes)
@@ -50,12 +50,12 @@ async def apply(client: Client, manifests: Sequence[Manifest], namespace: str) -
     return [change.after for change in changes if change.after]
 
 
-def _read(part: Part) -> Reading:
+def _read(part: Part) -> ParsedManifests:
     if isinstance(part, Object):
         part = {"apiVersion": part.RESOURCE.api_version, "kind": part.RESOURCE.kind} | to_dict(part)
     if isinstance(part, dict):
         return parse_manifests(encode(part), "<dict>")
     if isinstance(part, str) and is_text(part):
         reading = parse_manifests(part.encode())
-        return reading if any(reading) else Reading([], [Mistake("<text>", 0, "there are no objects in it")])
+        return reading if any(reading) else ParsedManifests([], [Mistake("<text>", 0, "there are no objects in it")])
     return read_manifests([os.fspath(part)], recursive=True)

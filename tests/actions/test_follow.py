@@ -5,7 +5,7 @@ import pytest
 
 from minikube_py.actions.follow import follow
 from minikube_py.actions.targets import Target
-from minikube_py.actions.wait import Waiter, parse_wish
+from minikube_py.actions.wait import Waiter, parse_condition
 from minikube_py.api import Unreachable
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.apiserver.auth.user import ADMIN
@@ -68,7 +68,7 @@ async def start_waiting(server, client, wish, target):
     """Returns once the watch is open, with the task and a queue of the names that have met the wish."""
     met = asyncio.Queue()
     task = asyncio.create_task(
-        Waiter(client, parse_wish(wish), lambda each: met.put_nowait(each.name)).wait([target], 60)
+        Waiter(client, parse_condition(wish), lambda each: met.put_nowait(each.name)).wait([target], 60)
     )
     while not (server.storage.watch_cache("configmaps").watchers or task.done()):
         await asyncio.sleep(0)
@@ -101,7 +101,7 @@ async def test_waiting_for_creation(server, client, choice):
 
 def test_a_condition_counts_only_for_the_current_generation():
     status = {"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"}]}
-    obstacle = parse_wish("condition=available").obstacle
+    obstacle = parse_condition("condition=available").obstacle
 
     assert obstacle({"metadata": {"generation": 1}, "status": status}) == ""
     assert obstacle({"metadata": {"generation": 2}, "status": status}) == "its status is older than its spec"

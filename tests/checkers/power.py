@@ -20,9 +20,9 @@ from random import Random
 import uvloop
 
 from minikube_py.client import connect
-from minikube_py.cluster import components
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.prepare import prepare
+from minikube_py.cluster.processes import components
 from minikube_py.store import StoreError
 from minikube_py.store.disk import DiskStore
 from tests.checkers import violations

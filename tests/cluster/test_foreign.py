@@ -14,7 +14,7 @@ from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import Node
 from minikube_py.client import Connection, connect, kubeconfig
 from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.foreign import component_transport
+from minikube_py.cluster.processes.foreign import component_transport
 
 
 @pytest.mark.parametrize("component", ["controller-manager", "node-agent"])

@@ -1,7 +1,7 @@
 import sys
 from contextlib import contextmanager
 
-from minikube_py.cluster.supervisor import LOG_BYTES, Child
+from minikube_py.cluster.processes.supervisor import LOG_BYTES, Child
 from tests.support.processes import is_alive, wait_for
 
 
@@ -41,7 +41,7 @@ def test_the_log_is_bounded_even_without_line_breaks(tmp_path):
 
 
 def test_a_process_that_will_not_stop_is_killed(tmp_path, monkeypatch):
-    monkeypatch.setattr("minikube_py.cluster.supervisor.STOP_SECONDS", 0.05)
+    monkeypatch.setattr("minikube_py.cluster.processes.supervisor.STOP_SECONDS", 0.05)
     program = "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN); print('toy is ready'); input()"
     with child(tmp_path / "log", program) as toy:
         wait_for(lambda: toy.ready)

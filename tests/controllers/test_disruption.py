@@ -4,8 +4,7 @@ import asyncio
 
 import pytest
 
-from minikube_py.actions.drain import drain_node, evict
-from minikube_py.actions.nodes import cordon_node, stop_node, uncordon_node
+from minikube_py.actions.nodes import cordon_node, drain_node, evict, stop_node, uncordon_node
 from minikube_py.api import from_dict, with_metadata
 from minikube_py.api.meta.errors import TooManyRequests
 from minikube_py.api.types.apps_v1 import StatefulSet

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from minikube_py.actions import nodes
-from minikube_py.actions.drain import drain_node
+from minikube_py.actions.nodes import drain_node
 from minikube_py.api import NotFound, from_dict
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.addons.watchers_v1 import Watcher

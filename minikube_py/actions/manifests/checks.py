@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from minikube_py.actions.manifests.custom_kinds import defined_resources
-from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, Reading, wrong_type
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, ParsedManifests, wrong_type
 from minikube_py.actions.targets import Target
 from minikube_py.api.encoding.conform import Mismatch, Path, conform, format_path, json_type
 from minikube_py.api.encoding.schema import Schema, builtin_schemas, schema_named
@@ -31,7 +31,7 @@ _KIND_REMOVED_IN = {("extensions/v1beta1", "Ingress"): "1.22", ("storage.k8s.io/
 _MOST_MISFITS = 50  # Of one object: suggesting a spelling is slow, and nobody reads more.
 
 
-def checked(reading: Reading) -> list[Manifest]:
+def checked(reading: ParsedManifests) -> list[Manifest]:
     """The manifests without their nulls, if all are well formed. Raises `BadManifests`. It needs no cluster."""
     manifests, mistakes = [], list(reading.mistakes)
     for manifest in reading.manifests:
@@ -45,7 +45,7 @@ def checked(reading: Reading) -> list[Manifest]:
     return manifests
 
 
-def cautions(reading: Reading) -> list[Mistake]:
+def cautions(reading: ParsedManifests) -> list[Mistake]:
     """What Kubernetes would take, though it is hardly meant. A line has at most one."""
     images = (each for manifest in reading.manifests for each in _impossible_images(manifest))
     by_line = {(each.file, each.line): each for each in (*images, *reading.cautions)}

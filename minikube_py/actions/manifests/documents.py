@@ -27,7 +27,7 @@ class Mistake(NamedTuple):
         return ": ".join(filter(None, (where, self.subject, self.field, self.problem)))
 
 
-class Caution(Mistake):
+class ManifestWarning(Mistake):
     """What may be a mistake, and does not stop an apply."""
 
 
@@ -76,22 +76,22 @@ class Manifest:
         return value if isinstance(value, str) else ""
 
 
-class Reading(NamedTuple):
+class ParsedManifests(NamedTuple):
     manifests: list[Manifest]
     mistakes: list[Mistake]
     cautions: Sequence[Mistake] = ()
 
     @classmethod
-    def of(cls, found: Sequence[Manifest | Mistake]) -> "Reading":
+    def of(cls, found: Sequence[Manifest | Mistake]) -> "ParsedManifests":
         return cls(
             [each for each in found if isinstance(each, Manifest)],
             [each for each in found if type(each) is Mistake],
-            [each for each in found if isinstance(each, Caution)],
+            [each for each in found if isinstance(each, ManifestWarning)],
         )
 
 
-def parse_manifests(data: bytes, file: str = "<text>") -> Reading:
-    return Reading.of(list(manifests_in(data, file)))
+def parse_manifests(data: bytes, file: str = "<text>") -> ParsedManifests:
+    return ParsedManifests.of(list(manifests_in(data, file)))
 
 
 def manifests_in(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
@@ -101,7 +101,7 @@ def manifests_in(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
     except YamlError as error:
         yield Mistake(file, error.line, error.problem)
         return
-    yield from (Caution(file, *doubt) for doubt in doubts)
+    yield from (ManifestWarning(file, *doubt) for doubt in doubts)
     for value, place in documents:
         yield from objects_in(value, file, place)
 

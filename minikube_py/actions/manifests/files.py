@@ -6,7 +6,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 
-from minikube_py.actions.manifests.documents import FOR_KUSTOMIZE, Caution, Manifest, Mistake, Reading, manifests_in
+from minikube_py.actions.manifests.documents import (
+    FOR_KUSTOMIZE,
+    Manifest,
+    ManifestWarning,
+    Mistake,
+    ParsedManifests,
+    manifests_in,
+)
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -19,15 +26,15 @@ _FOR_OTHER_TOOLS = {
 }
 
 
-def read_manifests(sources: Iterable[str], *, recursive: bool = False) -> Reading:
+def read_manifests(sources: Iterable[str], *, recursive: bool = False) -> ParsedManifests:
     """A source is a file, a folder, or "-" for standard input."""
     found: list[Manifest | Mistake] = []
     for source in dict.fromkeys(sources):
         from_source = list(_read_source(source, recursive))
         found += from_source
-        if all(isinstance(each, Caution) for each in from_source):
+        if all(isinstance(each, ManifestWarning) for each in from_source):
             found.append(Mistake(_shown(source), 0, "there are no objects in it"))
-    return Reading.of(found)
+    return ParsedManifests.of(found)
 
 
 def _shown(source: str) -> str:
@@ -60,7 +67,7 @@ def _read_folder(folder: str, recursive: bool) -> Iterator[Manifest | Mistake]:
                 files.append(os.path.join(parent, name))
             elif name.lower().removesuffix(".txt").endswith(_SUFFIXES):
                 why = "it is hidden" if name.startswith(".") else "its name does not end in .yaml, .yml or .json"
-                yield Caution(os.path.join(parent, name), 0, f"passed over, since {why}")
+                yield ManifestWarning(os.path.join(parent, name), 0, f"passed over, since {why}")
     yield from (Mistake(error.filename, 0, _reason(error)) for error in refusals)
     if not files and not refusals:
         hint = "" if recursive else " (-R looks in its subfolders too)"

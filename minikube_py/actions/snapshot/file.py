@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from zlib import crc32
 
 from minikube_py.actions.manifests.checks import checked
-from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, Reading, objects_in
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, ParsedManifests, objects_in
 from minikube_py.actions.manifests.files import MAX_FILE_BYTES, read_manifests
 from minikube_py.actions.snapshot.spool import Spool
 from minikube_py.api.encoding.codec import encode, parse
@@ -201,7 +201,7 @@ def _moved(place: Place, lines: int) -> Place:
 def _well_formed(manifest: Manifest) -> Manifest:
     """Raises `BadManifests`. Of a custom kind, only the metadata can be checked here."""
     _unfold_fields(manifest.body)
-    [fitted] = checked(Reading([manifest], []))
+    [fitted] = checked(ParsedManifests([manifest], []))
     if fitted is manifest:
         manifest.body["metadata"], misfits = conform(manifest.body["metadata"], schema_named(ObjectMeta.SCHEMA))
         if misfits:

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from minikube_py.cli.arguments.kubectl_hints import unknown_command
 from minikube_py.cli.arguments.options import OptionalValue
 from minikube_py.cli.output.failures import reporting_failures
+from minikube_py.cli.output.kubectl_hints import unknown_command
 
 
 class CommandGroup(click.Group):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import click
 
-from minikube_py.actions.apply import Change, carry_out, plan
+from minikube_py.actions.apply import ManifestChange, carry_out, plan
 from minikube_py.actions.clock import cluster_clock
 from minikube_py.actions.delete import delete_all
 from minikube_py.actions.prune import plan_prune
-from minikube_py.actions.readiness import Rollouts
+from minikube_py.actions.rollout import Rollouts
 from minikube_py.actions.targets import Target
 from minikube_py.api.meta.errors import Expired, NotFound
 from minikube_py.api.types.meta_v1 import DeleteOptions
@@ -78,7 +78,7 @@ async def apply(
     return int(not succeeded)
 
 
-def _report(change: Change, suffix: str) -> None:
+def _report(change: ManifestChange, suffix: str) -> None:
     for warning in change.warnings:
         warn(plain(f"Warning: {change.manifest.mistake((), warning)}"))
     for mistake in change.mistakes:
@@ -102,7 +102,7 @@ async def _prune(client: Client, strays: Sequence[Target], suffix: str) -> bool:
     return succeeded
 
 
-async def _wait(client: Client, changes: Sequence[Change], timeout: float) -> bool:
+async def _wait(client: Client, changes: Sequence[ManifestChange], timeout: float) -> bool:
     rollouts = Rollouts((change.target, change.after) for change in changes if change.after)
     try:
         with showing(rollouts) as report:
@@ -123,7 +123,7 @@ async def _wait(client: Client, changes: Sequence[Change], timeout: float) -> bo
     return False
 
 
-async def _show_trace(client: Client, changes: Sequence[Change]) -> None:
+async def _show_trace(client: Client, changes: Sequence[ManifestChange]) -> None:
     try:
         steps = await read_trace(client, changes)
     except NotFound:

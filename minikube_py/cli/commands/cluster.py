@@ -114,11 +114,11 @@ def status(dir: str | None, output: str | None) -> None:
 
     The exit status is 1 if the cluster is down.
     """
-    from minikube_py.cluster import condition
+    from minikube_py.cluster.processes import health
 
     folder = target_folder(dir)
     running = read_status(folder)
-    problems = condition.problems(folder, running) if running else []
+    problems = health.problems(folder, running) if running else []
     if output == "json":
         click.echo(json.dumps(_status_document(folder, running, problems), indent=2))
     elif running:
@@ -172,7 +172,7 @@ def _export_line(folder: Folder, kubeconfig: Path | None = None) -> str:
 
 
 def _state(pid: int | None, ready: bool) -> str:
-    from minikube_py.cluster.condition import is_paused
+    from minikube_py.cluster.processes.health import is_paused
 
     return "Paused" if is_paused(pid) else "Ready" if ready else "Starting" if pid else "Restarting"
 

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import click
 
+from minikube_py import durable
 from minikube_py.cli.arguments.cluster_options import (
     NODE_COUNT,
     apiserver_options,
@@ -16,7 +17,7 @@ from minikube_py.cli.arguments.cluster_options import (
 from minikube_py.cli.arguments.folders import target_folder
 from minikube_py.cli.arguments.options import agent_name, dir_option, kubeconfig_option, not_empty
 from minikube_py.cli.arguments.target import kubeconfig_path, target_connection
-from minikube_py.cluster import control, durable, locks
+from minikube_py.cluster import control, locks
 from minikube_py.cluster.config import read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import SINGLE_PROCESS, Folder
@@ -51,7 +52,7 @@ def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any)
 )
 def controller_manager(dir: str | None, kubeconfig: str | None, foreign_cluster: bool, controllers: str) -> None:
     """Run only the controllers and the scheduler, in the foreground."""
-    from minikube_py.cluster import components
+    from minikube_py.cluster.processes import components
 
     connection = target_connection(kubeconfig, dir, may_be_down=True)
     manager = components.controller_manager(connection, controllers, allows_foreign=foreign_cluster)
@@ -78,7 +79,7 @@ def node_agent(
     allow_processes: bool,
 ) -> None:
     """Run only the simulated nodes, in the foreground."""
-    from minikube_py.cluster import components
+    from minikube_py.cluster.processes import components
 
     connection = target_connection(kubeconfig, dir, may_be_down=True)
     folder = Folder(kubeconfig_path(kubeconfig, dir).parent.absolute())

@@ -7,7 +7,7 @@ from contextlib import aclosing
 import click
 
 from minikube_py.actions import nodes
-from minikube_py.actions.drain import drain_node
+from minikube_py.actions.nodes import drain_node
 from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.rules.nodes import readiness
 from minikube_py.api.types.core_v1 import Node

@@ -2,7 +2,7 @@
 
 import click
 
-from minikube_py.actions.wait import Waiter, parse_wish
+from minikube_py.actions.wait import Waiter, parse_condition
 from minikube_py.cli.arguments.options import all_namespaces_option, all_option, field_selector_option, timeout_option
 from minikube_py.cli.arguments.selection import Selection, selection_command
 from minikube_py.cli.output.terminal import if_slow, plain, say, still_waiting, warn
@@ -22,7 +22,7 @@ async def wait(client: Client, selection: Selection, condition: str, timeout: fl
       mkp wait secret/token --for create
       mkp wait pod/web --for delete
     """
-    wish = parse_wish(condition)
+    wish = parse_condition(condition)
     targets = await selection.targets(client)
     waiter = Waiter(client, wish, on_met=lambda target: say(f"{target} condition met"))
     with if_slow(lambda: still_waiting(list(waiter.unmet.items()))):

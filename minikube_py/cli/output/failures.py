@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from minikube_py.cli.arguments.kubectl_hints import unknown_flag
+from minikube_py.cli.output.kubectl_hints import unknown_flag
 from minikube_py.cli.output.terminal import plain, warn
 
 _INTERRUPTED = 130

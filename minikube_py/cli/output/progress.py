@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from minikube_py.actions.readiness import Rollouts
+from minikube_py.actions.rollout import Rollouts
 from minikube_py.actions.targets import Target
 from minikube_py.api.meta.model import Json
 from minikube_py.cli.output.terminal import plain, say

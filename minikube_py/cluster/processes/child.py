@@ -1,4 +1,4 @@
-"""The start of a process under the supervisor: `python -m minikube_py.cluster.child NAME FOLDER`."""
+"""The start of a process under the supervisor: `python -m minikube_py.cluster.processes.child NAME FOLDER`."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from minikube_py.cluster import locks
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
-from minikube_py.cluster.protocol import STOP_SECONDS
+from minikube_py.cluster.processes.protocol import STOP_SECONDS
 
 
 def main(name: str, path: str) -> None:
@@ -20,7 +20,7 @@ def main(name: str, path: str) -> None:
     folder = Folder(Path(path))
     try:
         locks.hold(folder.lock(name))
-        from minikube_py.cluster import components
+        from minikube_py.cluster.processes import components
 
         components.run(name, components.of_cluster(name, folder))
     except (ClusterError, OSError) as error:

@@ -23,9 +23,9 @@ from minikube_py.client.clock import clock_offset
 from minikube_py.cluster.config import LOCAL_STORE, Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
-from minikube_py.cluster.foreign import component_transport
-from minikube_py.cluster.protocol import ready_line, stop_signals
-from minikube_py.cluster.timekeeping import KeptClock, saved_offset
+from minikube_py.cluster.processes.clock import KeptClock, saved_offset
+from minikube_py.cluster.processes.foreign import component_transport
+from minikube_py.cluster.processes.protocol import ready_line, stop_signals
 from minikube_py.cluster.tuning import tune_memory
 from minikube_py.runtime import Clock, Manager
 from minikube_py.runtime.clock import ShiftedClock
@@ -71,7 +71,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
     )
     etcd = None
     if config.store != LOCAL_STORE:
-        from minikube_py.cluster.on_etcd import claimed_store
+        from minikube_py.cluster.etcd import claimed_store
 
         etcd = await claimed_store(folder, config)
     async with serving(etcd or folder.store, settings, doors, clock) as server:

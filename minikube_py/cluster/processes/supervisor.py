@@ -21,7 +21,7 @@ from queue import Empty, SimpleQueue
 from minikube_py.cluster import locks
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import COMPONENTS, SINGLE_PROCESS, Folder
-from minikube_py.cluster.protocol import STOP_SECONDS, python_command, ready_line, stop_signals
+from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line, stop_signals
 from minikube_py.cluster.status import Component, publish
 
 LOG_BYTES = 2 * 1024 * 1024  # A log is this large at most, and so is the one before it.
@@ -123,7 +123,7 @@ def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Cal
         signal.signal(number, lambda *_: events.put("stop"))
 
     def start(name: str) -> Child:
-        command = python_command("minikube_py.cluster.child", name, str(folder.path))
+        command = python_command("minikube_py.cluster.processes.child", name, str(folder.path))
         return Child(name, command, folder.log(name), lambda: events.put("changed"), echo)
 
     children = [start(name) for name in ([SINGLE_PROCESS] if single_process else COMPONENTS)]
