@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from minikube_py.api import ApiError, Key, NotFound, Object, Resource, Time, replace
-from minikube_py.api.meta.conditions import restated
+from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.types.core_v1 import Namespace, NamespaceCondition, NamespaceSpec, NamespaceStatus
 from minikube_py.runtime import Manager, by_namespace, save_changes
 
@@ -88,7 +88,7 @@ def _report(status: NamespaceStatus, remaining: Content, failures: Sequence[ApiE
     conditions = status.conditions
     for kind, holds, reason, message in _findings(remaining, failures):
         new = NamespaceCondition(type=kind, status=str(holds), reason=reason, message=message, last_transition_time=now)
-        conditions = restated(conditions, new)
+        conditions = set_condition(conditions, new)
     return replace(status, conditions=conditions)
 
 

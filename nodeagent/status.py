@@ -1,6 +1,7 @@
 """A pod's status, from what exists of it. Pure."""
 
 from minikube_py.api import Time, replace
+from minikube_py.api.meta.conditions import transition_time
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.meta.times import time_of_second
 from minikube_py.api.rules.pods import is_finished
@@ -193,12 +194,11 @@ def _gates_open(pod: Pod) -> Verdict:
 
 def _condition(pod: Pod, kind: str, verdict: Verdict, now: Time) -> PodCondition:
     holds, reason, message = verdict
-    current = find_condition(pod.status.conditions, kind)
     return PodCondition(
         type=kind,
         status=str(holds),
         reason=reason,
         message=message,
         observed_generation=pod.metadata.generation,
-        last_transition_time=current.last_transition_time if current and current.status == str(holds) else now,
+        last_transition_time=transition_time(find_condition(pod.status.conditions, kind), str(holds), now),
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 from minikube_py.api import ApiError, Conflict, Key, Request, Selector, decode, encode, replace
 from minikube_py.api.addons.metrics_v1beta1 import PodMetrics
-from minikube_py.api.meta.conditions import dated
+from minikube_py.api.meta.conditions import with_transition_time
 from minikube_py.api.meta.objects import with_condition
 from minikube_py.api.meta.resources import group_of
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec
@@ -43,7 +43,7 @@ class _Verdict:
         new = HorizontalPodAutoscalerCondition(
             type=kind, status=str(holds), reason=reason, message=message, last_transition_time=self.now
         )
-        self.set(conditions=with_condition(self.status.conditions, dated(new, self._before)))
+        self.set(conditions=with_condition(self.status.conditions, with_transition_time(new, self._before)))
 
 
 class Autoscaler(Loop):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from minikube_py.api import Time, replace
+from minikube_py.api.meta.conditions import transition_time
 from minikube_py.api.meta.objects import find_condition, without_condition
 from minikube_py.api.types.apps_v1 import Deployment, DeploymentCondition, DeploymentStatus, ReplicaSet
 
@@ -113,8 +114,7 @@ def _set(
     status: DeploymentStatus, kind: str, holds: str, reason: str, message: str, now: Time | None, *, renew: bool = False
 ) -> DeploymentStatus:
     current = find_condition(status.conditions, kind)
-    stays = current is not None and current.status == holds
-    if current and stays and current.reason == reason and not renew:
+    if current and (current.status, current.reason) == (holds, reason) and not renew:
         return status
     condition = DeploymentCondition(
         type=kind,
@@ -122,6 +122,6 @@ def _set(
         reason=reason,
         message=message,
         last_update_time=now,
-        last_transition_time=current.last_transition_time if current and stays else now,
+        last_transition_time=transition_time(current, holds, now),
     )
     return replace(status, conditions=(*without_condition(status.conditions, kind), condition))

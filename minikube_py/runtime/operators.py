@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import from_dict, to_dict
+from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.meta.errors import AlreadyExists, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import (
@@ -14,8 +15,6 @@ from minikube_py.api.meta.objects import (
     PartialObject,
     controller_of,
     controller_reference,
-    find_condition,
-    with_condition,
     with_metadata,
 )
 from minikube_py.api.meta.resources import group_of
@@ -79,14 +78,13 @@ def updated_conditions(obj: Any, clock: Clock, *stated: tuple[str, bool | None, 
     conditions: tuple[Condition, ...] = tuple(obj.status.conditions)
     for kind, holds, reason, message in stated:
         status = "Unknown" if holds is None else str(bool(holds))
-        old = find_condition(conditions, kind)
         new = Condition(
             type=kind,
             status=status,
             reason=reason,
             message=message,
             observed_generation=obj.metadata.generation,
-            last_transition_time=old.last_transition_time if old and old.status == status else clock.timestamp(),
+            last_transition_time=clock.timestamp(),
         )
-        conditions = with_condition(conditions, new)
+        conditions = set_condition(conditions, new)
     return conditions

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.meta.conditions import restated
+from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.meta.times import Time
 from minikube_py.api.types.core_v1 import Pod, PodCondition
 from minikube_py.api.types.meta_v1 import Condition
@@ -18,7 +18,7 @@ def as_disruption_target(pod: Pod, reason: str, message: str, now: Time) -> Pod:
     target = PodCondition(
         type=DISRUPTION_TARGET, status="True", reason=reason, message=message, last_transition_time=now
     )
-    return replace(pod, status=replace(pod.status, conditions=restated(pod.status.conditions, target)))
+    return replace(pod, status=replace(pod.status, conditions=set_condition(pod.status.conditions, target)))
 
 
 def with_allowance(budget: PodDisruptionBudget, allowed: int, now: Time, *, failure: str = "") -> PodDisruptionBudget:
@@ -32,5 +32,5 @@ def with_allowance(budget: PodDisruptionBudget, allowed: int, now: Time, *, fail
         observed_generation=status.observed_generation,
         last_transition_time=now,
     )
-    conditions = restated(status.conditions, condition)
+    conditions = set_condition(status.conditions, condition)
     return replace(budget, status=replace(status, disruptions_allowed=allowed, conditions=conditions))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from minikube_py.api.meta.conditions import restated
+from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.meta.errors import aggregated
 from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.meta.times import Time
@@ -27,7 +27,7 @@ def stating(status: Status, kind: str, holds: bool, reason: str, message: str, n
     condition = v1.CustomResourceDefinitionCondition(
         type=kind, status=str(holds), last_transition_time=now, reason=reason, message=message
     )
-    return replace(status, conditions=restated(status.conditions, condition))
+    return replace(status, conditions=set_condition(status.conditions, condition))
 
 
 def due_status(definition: v1.CustomResourceDefinition, neighbours: Iterable[Names], now: Time) -> Status:
