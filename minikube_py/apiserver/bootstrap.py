@@ -13,7 +13,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.networking_v1 import ServiceCIDR, ServiceCIDRSpec
 from minikube_py.api.types.node_v1 import RuntimeClass
 from minikube_py.apiserver.admission.allocators import API_SERVICE, API_SERVICE_IP
-from minikube_py.apiserver.auth.policy import default_policy, restored
+from minikube_py.apiserver.auth.bootstrap_policy import default_policy, restored
 from minikube_py.apiserver.kinds.apiregistration import local_api_services
 from minikube_py.apiserver.kinds.scheduling import SYSTEM_CLASSES
 
@@ -29,7 +29,7 @@ def initial_objects(https_port: int) -> Iterator[list[Object]]:
     yield [*addresses, *SYSTEM_CLASSES.values(), _PROCESS_CLASS, *local_api_services(), *default_policy()]
 
 
-def brought_up_to_date(found: Object, initial: Object) -> Object:
+def reconciled(found: Object, initial: Object) -> Object:
     """What a start makes of an initial object that is there already."""
     if isinstance(found, Service) and isinstance(initial, Service):
         return replace(found, spec=replace(found.spec, ports=initial.spec.ports))

@@ -27,16 +27,16 @@ from minikube_py.api.meta.errors import (
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver import handlers
-from minikube_py.apiserver.admission.allocators import repair_claims
+from minikube_py.apiserver.admission.allocators import repair_allocations
 from minikube_py.apiserver.admission.builtin import builtin_plugins
-from minikube_py.apiserver.admission.escalation import CreationByUpdate, NoEscalation
-from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
-from minikube_py.apiserver.auth.authentication import identify
+from minikube_py.apiserver.admission.escalation import CreateOnUpdate, EscalationCheck
+from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
+from minikube_py.apiserver.auth.authentication import authenticate
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.impersonation import impersonate
 from minikube_py.apiserver.auth.user import API_SERVER, User
-from minikube_py.apiserver.bootstrap import brought_up_to_date, initial_objects
+from minikube_py.apiserver.bootstrap import initial_objects, reconciled
 from minikube_py.apiserver.custom.crd_handler import CRDHandler
 from minikube_py.apiserver.encoding import request_body
 from minikube_py.apiserver.flowcontrol.queues import BackgroundQueue
@@ -45,8 +45,8 @@ from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.paths import Paths
-from minikube_py.apiserver.paths.restore import RestorePath
 from minikube_py.apiserver.paths.restoring.gate import Gate, TrackedWatch
+from minikube_py.apiserver.paths.restoring.handler import RestorePath
 from minikube_py.apiserver.paths.stored import StoredPath
 from minikube_py.apiserver.registry.catalog import Catalog
 from minikube_py.apiserver.registry.presenter import check_view
@@ -77,7 +77,7 @@ class ApiServer:
         self.catalog = Catalog(builtin_strategies())
         self.registry = Registry(self.catalog, self.storage, self.clock, random or Random(), self.settings)
         self.authorizer = Authorizer(self.storage)
-        self.registry.admission.add(CreationByUpdate(self.authorizer), NoEscalation(self.registry, self.authorizer))
+        self.registry.admission.add(CreateOnUpdate(self.authorizer), EscalationCheck(self.registry, self.authorizer))
         self.registry.admission.add(*builtin_plugins(self.registry))
         self._definitions = CRDHandler(self.registry, self.handle)
         self.registry.admission.add(self._definitions)
@@ -85,7 +85,7 @@ class ApiServer:
         self.background = BackgroundQueue(self.clock)
         self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock)
         self._gate = Gate(self.storage)
-        self._restore = RestorePath(self.registry, self._gate, ServiceAddresses(self.registry), self._definitions)
+        self._restore = RestorePath(self.registry, self._gate, ServiceAllocator(self.registry), self._definitions)
         self.paths.handlers["stored"] = StoredPath(self.registry, self.authorizer, self._gate).serve
         self.paths.actions["restore"] = self._restore.serve
 
@@ -114,7 +114,7 @@ class ApiServer:
                     expire_events(self.storage, self.clock, self.settings.event_seconds, self.settings.event_count)
                 )
             )
-            chores.append(asyncio.create_task(repair_claims(self.registry)))
+            chores.append(asyncio.create_task(repair_allocations(self.registry)))
             yield self
         finally:
             await self._restore.close()
@@ -139,7 +139,7 @@ class ApiServer:
             return self.authenticate(credentials)
 
     def authenticate(self, credentials: Credentials) -> User:
-        user = identify(self.registry.tokens, credentials)
+        user = authenticate(self.registry.tokens, credentials)
         return impersonate(self.authorizer, user, credentials.impersonation) if credentials.impersonation else user
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
@@ -236,5 +236,5 @@ class ApiServer:
         write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
         if (found := self.storage.find(type(obj), name, namespace)) is None:
             await self.handle(API_SERVER, write("create", body=encode(obj)))
-        elif (mended := brought_up_to_date(found, obj)) != found:
+        elif (mended := reconciled(found, obj)) != found:
             await self.handle(API_SERVER, write("update", name=name, body=encode(mended)))

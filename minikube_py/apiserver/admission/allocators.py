@@ -1,7 +1,7 @@
 """Who has which cluster IP and node port.
 
 Each is a key in the store, claimed by compare-and-put before the Service is written and deleted after it lets go.
-So servers that share a store never hand one out twice, and a crash can only leak one, which `repair_claims` frees.
+So servers that share a store never hand one out twice, and a crash can only leak one, which `repair_allocations` frees.
 """
 
 import logging
@@ -87,7 +87,7 @@ NODE_PORTS = Pool(
 _POOLS = (CLUSTER_IPS, NODE_PORTS)
 
 
-class Claims:
+class Allocations:
     """Those of one Service, during one attempt at writing it."""
 
     def __init__(self, registry: Registry, owner: Key, old: Service | None, *, dry_run: bool) -> None:
@@ -145,7 +145,7 @@ class Claims:
         return True
 
 
-async def repair_claims(registry: Registry) -> None:
+async def repair_allocations(registry: Registry) -> None:
     """Frees the claims that a crash leaked, and makes again those that somebody deleted."""
     while True:
         await registry.clock.sleep(REPAIR_SECONDS)

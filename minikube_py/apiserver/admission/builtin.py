@@ -4,14 +4,14 @@ from minikube_py.apiserver.admission.certificates import CertificateDecisions, C
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
 from minikube_py.apiserver.admission.dynamic.policies import Policies
 from minikube_py.apiserver.admission.dynamic.webhooks import MutatingWebhooks, ValidatingWebhooks
-from minikube_py.apiserver.admission.limit_ranges import LimitRanger
+from minikube_py.apiserver.admission.limit_ranger import LimitRanger
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle, NamespaceStillOpen
 from minikube_py.apiserver.admission.pod_security import PodSecurity, PodSecurityLabels, TemplateSecurity
-from minikube_py.apiserver.admission.priority import PodPriority, PriorityClassRules
-from minikube_py.apiserver.admission.quota import Quotas
+from minikube_py.apiserver.admission.resource_quota import Quotas
 from minikube_py.apiserver.admission.runtime_classes import RuntimeClasses
+from minikube_py.apiserver.admission.scheduling import PodPriority, PriorityClassRules
 from minikube_py.apiserver.admission.service_accounts import ServiceAccounts
-from minikube_py.apiserver.admission.service_addresses import ServiceAddresses
+from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
 from minikube_py.apiserver.admission.taints import DefaultTolerations, NotReadyTaint
 from minikube_py.apiserver.admission.volumes import ClaimResize, StorageProtection, VolumePhaseTime
 from minikube_py.apiserver.admission.watchers import WatcherStart
@@ -39,7 +39,7 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         CertificateDecisions(registry),
         CertificateSubjects(),
         DefaultIngressClass(registry),
-        ServiceAddresses(registry),
+        ServiceAllocator(registry),
         WatcherStart(registry),
         MutatingWebhooks(registry),
         Policies(registry),

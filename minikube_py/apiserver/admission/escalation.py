@@ -10,7 +10,7 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding
 from minikube_py.apiserver.auth.action import Action, quoted
 from minikube_py.apiserver.auth.authorizer import Authorizer
-from minikube_py.apiserver.auth.policy import EVERYTHING
+from minikube_py.apiserver.auth.bootstrap_policy import EVERYTHING
 from minikube_py.apiserver.auth.rbac import Rights, bound_rules
 from minikube_py.apiserver.auth.rules import actions_of, covers
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
@@ -22,7 +22,7 @@ MOST_PERMISSIONS = 10_000
 _RBAC = Role.RESOURCE.group
 
 
-class CreationByUpdate(Plugin):
+class CreateOnUpdate(Plugin):
     """An update or an apply that finds no object needs the verb `create` as well."""
 
     def __init__(self, authorizer: Authorizer) -> None:
@@ -36,7 +36,7 @@ class CreationByUpdate(Plugin):
             self._authorizer.require(attrs.ctx.user, Action.of(request)._replace(verb="create"))
 
 
-class NoEscalation(Plugin):
+class EscalationCheck(Plugin):
     """A role or a binding may give only what its writer holds, unless the writer may `escalate` or `bind` that role."""
 
     def __init__(self, registry: Registry, authorizer: Authorizer) -> None:

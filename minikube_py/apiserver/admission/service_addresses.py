@@ -6,19 +6,19 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.core_v1 import Service, ServicePort
-from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, Claims, Refused
-from minikube_py.apiserver.kinds.addressing import parse_ip
+from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, Allocations, Refused
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
     has_cluster_ip,
     has_health_check,
     has_node_ports,
 )
+from minikube_py.apiserver.kinds.shared.addresses import parse_ip
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 
 
-class ServiceAddresses(Plugin):
+class ServiceAllocator(Plugin):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
@@ -28,7 +28,7 @@ class ServiceAddresses(Plugin):
     async def validate(self, attrs: Attributes) -> None:
         """It writes in this phase, since a claim needs the Service's name, and an invalid one should take nothing."""
         service: Service = attrs.object or attrs.old
-        claims = Claims(self._registry, service.key, attrs.old, dry_run=attrs.ctx.request.dry_run)
+        claims = Allocations(self._registry, service.key, attrs.old, dry_run=attrs.ctx.request.dry_run)
 
         async def settle(succeeded: bool) -> None:
             if not attrs.is_in_doubt:
@@ -39,7 +39,7 @@ class ServiceAddresses(Plugin):
             attrs.object = await _with_node_ports(await _with_cluster_ip(service, claims), claims)
 
 
-async def _with_cluster_ip(service: Service, claims: Claims) -> Service:
+async def _with_cluster_ip(service: Service, claims: Allocations) -> Service:
     spec = service.spec
     if not has_cluster_ip(spec) or spec.cluster_ip == HEADLESS:
         return service
@@ -55,7 +55,7 @@ async def _with_cluster_ip(service: Service, claims: Claims) -> Service:
     return replace(service, spec=replace(spec, cluster_ip=address, cluster_ips=(address,)))
 
 
-async def _with_node_ports(service: Service, claims: Claims) -> Service:
+async def _with_node_ports(service: Service, claims: Allocations) -> Service:
     spec = service.spec
     if not has_node_ports(spec):
         return service
@@ -84,7 +84,7 @@ async def _with_node_ports(service: Service, claims: Claims) -> Service:
     return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
 
 
-async def _take_requested(ports: tuple[ServicePort, ...], claims: Claims) -> list[Cause]:
+async def _take_requested(ports: tuple[ServicePort, ...], claims: Allocations) -> list[Cause]:
     for index, port in enumerate(ports):
         try:
             if port.node_port:

@@ -11,7 +11,7 @@ from minikube_py.apiserver.auth.tokens import Tokens
 from minikube_py.apiserver.auth.user import ANONYMOUS, AUTHENTICATED, CREDENTIAL_ID, User
 
 
-def identify(tokens: Tokens, credentials: Credentials) -> User:
+def authenticate(tokens: Tokens, credentials: Credentials) -> User:
     """A certificate counts before a token. Who shows neither is anonymous, and who shows a bad one is refused."""
     if credentials.certificate:
         user, expires = _holder(credentials.certificate)

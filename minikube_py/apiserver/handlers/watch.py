@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from minikube_py.api.messages import RawEvent, Request
 from minikube_py.api.meta import validation
 from minikube_py.api.meta.model import Json
-from minikube_py.apiserver.auth.policy import COMPONENTS
+from minikube_py.apiserver.auth.bootstrap_policy import COMPONENTS
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.registry.catalog import Catalog
 from minikube_py.apiserver.registry.lister import matching, parsed_revision, refuse_options, requested_revision

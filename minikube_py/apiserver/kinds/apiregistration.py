@@ -16,8 +16,8 @@ from minikube_py.api.types.apiregistration_v1 import (
 )
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.addressing import service_port_errors
-from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
+from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
+from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE

@@ -10,7 +10,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.auth.signer import BadToken
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.kinds.reviews import Reviews
+from minikube_py.apiserver.kinds.shared.reviews import Reviews
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 

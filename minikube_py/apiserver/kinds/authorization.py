@@ -11,7 +11,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import Rights, decide
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.kinds.reviews import Reviews
+from minikube_py.apiserver.kinds.shared.reviews import Reviews
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 

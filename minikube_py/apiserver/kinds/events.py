@@ -8,8 +8,8 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1
 from minikube_py.api.types.events_v1 import Event, EventSeries
-from minikube_py.apiserver.kinds.cells import columns_through
 from minikube_py.apiserver.kinds.core import events as core
+from minikube_py.apiserver.kinds.shared.columns import columns_through
 from minikube_py.apiserver.registry.strategy import Strategy
 
 # Each field's name in the core group. The metadata and the series aside, these are all.

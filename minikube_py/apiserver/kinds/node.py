@@ -10,9 +10,9 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import ResourceRequirements
 from minikube_py.api.types.node_v1 import RuntimeClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import duplicates
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
+from minikube_py.apiserver.kinds.shared.checks import duplicates
 from minikube_py.apiserver.registry.strategy import Strategy
 
 

@@ -7,8 +7,8 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import condition_errors, count_errors
 from minikube_py.apiserver.kinds.core.workloads import share_errors
+from minikube_py.apiserver.kinds.shared.checks import condition_errors, count_errors
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

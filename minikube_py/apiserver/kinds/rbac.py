@@ -15,7 +15,7 @@ from minikube_py.api.types.rbac_v1 import (
     Subject,
 )
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import indexed, present, required_name
+from minikube_py.apiserver.kinds.shared.checks import indexed, present, required_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import Strategy
 

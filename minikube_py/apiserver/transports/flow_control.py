@@ -8,7 +8,7 @@ from contextlib import aclosing, suppress
 
 from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.api.meta.errors import TooManyRequests
-from minikube_py.apiserver.auth.policy import COMPONENTS
+from minikube_py.apiserver.auth.bootstrap_policy import COMPONENTS
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.flowcontrol.queues import ByteBudget, RequestQueue
 from minikube_py.apiserver.server import ApiServer

@@ -7,7 +7,7 @@ from minikube_py.api import from_dict
 from minikube_py.api.meta.errors import AlreadyExists, InternalError, Invalid
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.core_v1 import Service
-from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, REPAIR_SECONDS, Claims
+from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, REPAIR_SECONDS, Allocations
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
@@ -113,7 +113,7 @@ async def test_a_full_range_is_reported(server, client):
 
 
 async def crash_after_claiming(server, name, address):
-    await Claims(server.registry, Key("default", name), None, dry_run=False).take(CLUSTER_IPS, address)
+    await Allocations(server.registry, Key("default", name), None, dry_run=False).take(CLUSTER_IPS, address)
 
 
 async def test_a_create_that_a_crash_cut_short_can_be_sent_again(server, client):

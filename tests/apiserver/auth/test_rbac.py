@@ -10,7 +10,7 @@ from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Node, Pod, Secret
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, Role
 from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.policy import CONTROLLER_MANAGER, NODE_AGENT
+from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLER_MANAGER, NODE_AGENT
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport

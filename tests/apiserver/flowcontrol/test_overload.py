@@ -13,7 +13,7 @@ from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import TooManyRequests
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Event, ObjectReference, Pod
-from minikube_py.apiserver.auth.policy import NODE_AGENT
+from minikube_py.apiserver.auth.bootstrap_policy import NODE_AGENT
 from minikube_py.apiserver.auth.user import ADMIN, User
 from minikube_py.apiserver.flowcontrol import queues
 from minikube_py.apiserver.transports import flow_control

@@ -9,7 +9,7 @@ from minikube_py.api import cel
 from minikube_py.api.meta.errors import aggregated
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.admissionregistration_v1 import MatchCondition
-from minikube_py.apiserver.admission.dynamic.subject import Subject
+from minikube_py.apiserver.admission.dynamic.attributes import Subject
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import decide
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User, account_groups, account_name

@@ -14,10 +14,10 @@ from minikube_py.api.types.admissionregistration_v1 import ParamKind, ParamRef
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicy as Policy
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicyBinding as Binding
 from minikube_py.api.types.core_v1 import Namespace
+from minikube_py.apiserver.admission.dynamic.attributes import Subject
 from minikube_py.apiserver.admission.dynamic.conditions import request_values
 from minikube_py.apiserver.admission.dynamic.matching import Matcher
-from minikube_py.apiserver.admission.dynamic.programs import Program, Violation
-from minikube_py.apiserver.admission.dynamic.subject import Subject
+from minikube_py.apiserver.admission.dynamic.validator import Program, Violation
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import Strategy

@@ -8,7 +8,7 @@ from msgspec import Struct
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver.admission.dynamic.subject import Subject
+from minikube_py.apiserver.admission.dynamic.attributes import Subject
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
 from minikube_py.apiserver.registry.webhook_client import WebhookClient, WebhookError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from minikube_py.api.types.core_v1 import Capabilities, Lifecycle, SELinuxOptions
-from minikube_py.apiserver.admission.pod_security.suspect import (
+from minikube_py.apiserver.admission.pod_security.pod import (
     AnyContext,
     Suspect,
     Violation,

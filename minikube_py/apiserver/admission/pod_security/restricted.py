@@ -4,7 +4,7 @@ from msgspec.structs import fields
 
 from minikube_py.api.types.core_v1 import Volume
 from minikube_py.apiserver.admission.pod_security.baseline import Violations, added_capabilities, unconfined_seccomp
-from minikube_py.apiserver.admission.pod_security.suspect import Suspect, Violation, named, users
+from minikube_py.apiserver.admission.pod_security.pod import Suspect, Violation, named, users
 
 _OPEN_TO_ALL = {
     *("name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim"),

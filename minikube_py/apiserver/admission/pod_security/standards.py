@@ -6,7 +6,7 @@ from typing import NamedTuple
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
 from minikube_py.apiserver.admission.pod_security import baseline, restricted
 from minikube_py.apiserver.admission.pod_security.labels import Standard
-from minikube_py.apiserver.admission.pod_security.suspect import Suspect, Violation
+from minikube_py.apiserver.admission.pod_security.pod import Suspect, Violation
 
 Control = Callable[[Suspect], baseline.Violations]
 

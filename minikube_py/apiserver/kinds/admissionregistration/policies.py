@@ -8,8 +8,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
-from minikube_py.apiserver.kinds.cells import UNSET
-from minikube_py.apiserver.kinds.checks import (
+from minikube_py.apiserver.kinds.shared.checks import (
     condition_errors,
     duplicates,
     indexed,
@@ -18,6 +17,7 @@ from minikube_py.apiserver.kinds.checks import (
     required_choice,
     required_name,
 )
+from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE

@@ -10,7 +10,7 @@ from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as D
 from minikube_py.apiserver.kinds.apiextensions import naming
 from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
 from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
-from minikube_py.apiserver.kinds.checks import indexed, required_choice
+from minikube_py.apiserver.kinds.shared.checks import indexed, required_choice
 from minikube_py.apiserver.registry.defaults import fill, with_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE

@@ -6,7 +6,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
-from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
+from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present, required_name
 
 APPROVAL = "api-approved.kubernetes.io"
 

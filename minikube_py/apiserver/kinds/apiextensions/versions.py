@@ -7,8 +7,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
-from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, present, required_choice
-from minikube_py.apiserver.kinds.webhook_clients import client_config_errors, review_version_errors
+from minikube_py.apiserver.kinds.shared.checks import at_most, duplicates, indexed, present, required_choice
+from minikube_py.apiserver.kinds.shared.webhook_clients import client_config_errors, review_version_errors
 
 Version = v1.CustomResourceDefinitionVersion
 

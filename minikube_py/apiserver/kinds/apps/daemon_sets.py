@@ -9,10 +9,10 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetSpec, DaemonSetUpdateStrategy, RollingUpdateDaemonSet
 from minikube_py.apiserver.encoding.tables import AGE, Column, format_labels
-from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
+from minikube_py.apiserver.kinds.shared.checks import count_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource

@@ -16,9 +16,9 @@ from minikube_py.api.types.apps_v1 import (
     RollingUpdateDeployment,
 )
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
+from minikube_py.apiserver.kinds.shared.checks import count_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource

@@ -6,7 +6,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import autoscaling_v2 as v2
-from minikube_py.apiserver.kinds.checks import (
+from minikube_py.apiserver.kinds.core.amounts import container_resource_name_errors
+from minikube_py.apiserver.kinds.shared.checks import (
     alternatives,
     by_json_name,
     optional_name,
@@ -14,7 +15,6 @@ from minikube_py.apiserver.kinds.checks import (
     present,
     required_name,
 )
-from minikube_py.apiserver.kinds.core.amounts import container_resource_name_errors
 
 # The field that each type of metric fills in.
 SOURCES = {

@@ -14,7 +14,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.autoscaling_v1 import HorizontalPodAutoscaler as Autoscaler
 from minikube_py.apiserver.kinds.autoscaling import v2
 from minikube_py.apiserver.kinds.autoscaling.metrics import SOURCES, cpu_metric
-from minikube_py.apiserver.kinds.cells import columns_through
+from minikube_py.apiserver.kinds.shared.columns import columns_through
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource

@@ -15,10 +15,10 @@ from minikube_py.api.rules.cron import MACROS
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
-from minikube_py.apiserver.kinds.checks import count_errors
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
+from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
+from minikube_py.apiserver.kinds.shared.checks import count_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

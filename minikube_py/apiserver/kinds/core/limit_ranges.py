@@ -8,13 +8,13 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import LimitRange, LimitRangeItem
-from minikube_py.apiserver.kinds.checks import indexed, repeats
 from minikube_py.apiserver.kinds.core.amounts import (
     container_resource_name_errors,
     may_overcommit,
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
+from minikube_py.apiserver.kinds.shared.checks import indexed, repeats
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 

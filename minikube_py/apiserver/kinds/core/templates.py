@@ -10,11 +10,11 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplate, ReplicationController
 from minikube_py.apiserver.encoding.tables import Column, format_labels
-from minikube_py.apiserver.kinds.checks import count_errors, present
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
+from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import template_warnings
+from minikube_py.apiserver.kinds.shared.checks import count_errors, present
 from minikube_py.apiserver.registry.defaults import defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource

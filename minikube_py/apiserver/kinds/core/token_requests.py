@@ -16,7 +16,7 @@ from minikube_py.api.types.core_v1 import Pod, ServiceAccount
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.encoding import decoding
-from minikube_py.apiserver.kinds.checks import token_lifetime_errors
+from minikube_py.apiserver.kinds.shared.checks import token_lifetime_errors
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext

@@ -15,9 +15,9 @@ from minikube_py.api.types.core_v1 import (
     TypedObjectReference,
 )
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.cells import UNSET
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
+from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource

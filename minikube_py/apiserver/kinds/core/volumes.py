@@ -12,14 +12,14 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.volumes import class_of
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.cells import UNSET
-from minikube_py.apiserver.kinds.checks import alternatives, optional_name, present, required_name
 from minikube_py.apiserver.kinds.core.claim_spec import access_mode_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import source_warnings
 from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
+from minikube_py.apiserver.kinds.shared.checks import alternatives, optional_name, present, required_name
+from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource

@@ -14,10 +14,10 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.checks import by_json_name, count_errors
-from minikube_py.apiserver.kinds.core.pods.gates import template_without_gated_fields
+from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
+from minikube_py.apiserver.kinds.shared.checks import by_json_name, count_errors
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _NOT_A_PERCENTAGE = (

@@ -11,7 +11,8 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import FlowSchema
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.checks import (
+from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
+from minikube_py.apiserver.kinds.shared.checks import (
     alternatives,
     indexed,
     lone_wildcard,
@@ -20,7 +21,6 @@ from minikube_py.apiserver.kinds.checks import (
     present,
     required_name,
 )
-from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE

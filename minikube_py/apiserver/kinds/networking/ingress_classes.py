@@ -6,7 +6,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import TypedLocalObjectReference
 from minikube_py.api.types.networking_v1 import IngressClass, IngressClassParametersReference
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.checks import domain_path_errors, required_name, short_enough
+from minikube_py.apiserver.kinds.shared.checks import domain_path_errors, required_name, short_enough
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 

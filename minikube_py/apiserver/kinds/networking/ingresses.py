@@ -8,10 +8,10 @@ from minikube_py.api.meta.annotations import INGRESS_CLASS
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.networking_v1 import HTTPIngressPath, Ingress, IngressBackend, IngressRule
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.addressing import ip_errors, parse_ip, port_errors
-from minikube_py.apiserver.kinds.cells import abridged
-from minikube_py.apiserver.kinds.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.networking.ingress_classes import reference_errors
+from minikube_py.apiserver.kinds.shared.addresses import ip_errors, parse_ip, port_errors
+from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present, required_name
+from minikube_py.apiserver.kinds.shared.columns import abridged
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

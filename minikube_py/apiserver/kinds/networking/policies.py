@@ -12,9 +12,9 @@ from minikube_py.api.types.networking_v1 import (
     NetworkPolicySpec,
 )
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.addressing import cidr_errors, cidr_warnings, parse_cidr, port_errors
-from minikube_py.apiserver.kinds.checks import alternatives, indexed, present
 from minikube_py.apiserver.kinds.core.workloads import format_selector
+from minikube_py.apiserver.kinds.shared.addresses import cidr_errors, cidr_warnings, parse_cidr, port_errors
+from minikube_py.apiserver.kinds.shared.checks import alternatives, indexed, present
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import Strategy
 

@@ -6,7 +6,14 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
-from minikube_py.apiserver.kinds.checks import (
+from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
+from minikube_py.apiserver.kinds.resource.common import (
+    MOST_ITEMS,
+    configuration_errors,
+    json_object_errors,
+    pool_name_errors,
+)
+from minikube_py.apiserver.kinds.shared.checks import (
     at_most,
     condition_errors,
     driver_name_errors,
@@ -14,13 +21,6 @@ from minikube_py.apiserver.kinds.checks import (
     indexed,
     present,
     required_choice,
-)
-from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
-from minikube_py.apiserver.kinds.resource.common import (
-    MOST_ITEMS,
-    configuration_errors,
-    json_object_errors,
-    pool_name_errors,
 )
 
 _UNKNOWN_REQUEST = (

@@ -9,8 +9,6 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import at_most, duplicates, indexed, optional_name, positive, required_name
-from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.allocations import reference_errors, status_errors
 from minikube_py.apiserver.kinds.resource.common import (
     MOST_ITEMS,
@@ -18,6 +16,15 @@ from minikube_py.apiserver.kinds.resource.common import (
     configuration_errors,
     selector_errors,
 )
+from minikube_py.apiserver.kinds.shared.checks import (
+    at_most,
+    duplicates,
+    indexed,
+    optional_name,
+    positive,
+    required_name,
+)
+from minikube_py.apiserver.kinds.shared.expressions import Compiler
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.resource_v1 import DeviceClass, DeviceClassSpec
 from minikube_py.apiserver.encoding.tables import AGE
-from minikube_py.apiserver.kinds.checks import at_most, indexed
-from minikube_py.apiserver.kinds.expressions import Compiler
 from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, configuration_errors, selector_errors
+from minikube_py.apiserver.kinds.shared.checks import at_most, indexed
+from minikube_py.apiserver.kinds.shared.expressions import Compiler
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 

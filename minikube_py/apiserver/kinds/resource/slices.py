@@ -8,9 +8,9 @@ from minikube_py.api.meta.semver import parse_semver
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.resource_v1 import Device, DeviceAttribute, ResourceSlice, ResourceSliceSpec
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import at_most, driver_name_errors, duplicates, indexed, positive
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, attribute_name_errors, pool_name_errors
+from minikube_py.apiserver.kinds.shared.checks import at_most, driver_name_errors, duplicates, indexed, positive
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 

@@ -5,7 +5,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.storage_v1 import VolumeAttachment
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.checks import driver_name_errors, present
+from minikube_py.apiserver.kinds.shared.checks import driver_name_errors, present
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 

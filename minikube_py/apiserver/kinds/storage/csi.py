@@ -8,8 +8,7 @@ from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.storage_v1 import CSIDriver, CSIDriverSpec, CSINode, CSINodeDriver, CSIStorageCapacity
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.cells import UNSET
-from minikube_py.apiserver.kinds.checks import (
+from minikube_py.apiserver.kinds.shared.checks import (
     driver_name_errors,
     duplicates,
     indexed,
@@ -17,6 +16,7 @@ from minikube_py.apiserver.kinds.checks import (
     repeats,
     token_lifetime_errors,
 )
+from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 

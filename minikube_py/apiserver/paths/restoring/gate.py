@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from minikube_py.api.messages import WRITE_VERBS, Request
 from minikube_py.api.meta.errors import TooManyRequests
-from minikube_py.apiserver.auth.policy import COMPONENTS
+from minikube_py.apiserver.auth.bootstrap_policy import COMPONENTS
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.paths.restoring.journal import MARKER, MARKERS, Journal, TakenOver

@@ -15,9 +15,9 @@ from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as D
 from minikube_py.api.types.core_v1 import Namespace, Service
 from minikube_py.apiserver.flowcontrol.queues import RequestQueue
 from minikube_py.apiserver.paths.restoring.addresses import NETWORKS, address_of, free_addresses, with_address
-from minikube_py.apiserver.paths.restoring.checking import Checker, Item
 from minikube_py.apiserver.paths.restoring.gate import Gate
 from minikube_py.apiserver.paths.restoring.journal import Intent, Journal, uid_of
+from minikube_py.apiserver.paths.restoring.validation import Checker, Item
 from minikube_py.apiserver.registry.admission import Attributes, Chain
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.storage.watch_cache import Entry, unstamp

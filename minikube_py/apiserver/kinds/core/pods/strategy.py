@@ -14,7 +14,7 @@ from minikube_py.apiserver.kinds.core.pods.creation import with_app_armor_fields
 from minikube_py.apiserver.kinds.core.pods.defaults import with_pod_defaults
 from minikube_py.apiserver.kinds.core.pods.eviction import Evict
 from minikube_py.apiserver.kinds.core.pods.exec import Exec
-from minikube_py.apiserver.kinds.core.pods.gates import without_gated_fields
+from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.log import Log
 from minikube_py.apiserver.kinds.core.pods.subresources import EphemeralContainers, PodStatusView, Resize
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed_annotation_errors

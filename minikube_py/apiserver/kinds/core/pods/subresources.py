@@ -10,7 +10,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.checks import indexed
+from minikube_py.apiserver.kinds.shared.checks import indexed
 from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

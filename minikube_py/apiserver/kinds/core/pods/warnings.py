@@ -8,8 +8,6 @@ from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver.kinds.addressing import ip_warnings
-from minikube_py.apiserver.kinds.checks import alternatives, indexed, repeats
 from minikube_py.apiserver.kinds.core.pods.overlaps import file_warnings
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
     APP_ARMOR,
@@ -19,6 +17,8 @@ from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
 )
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, all_containers
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import PREFERRED, REQUIRED
+from minikube_py.apiserver.kinds.shared.addresses import ip_warnings
+from minikube_py.apiserver.kinds.shared.checks import alternatives, indexed, repeats
 
 Warnings = Iterator[str]
 

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.types.core_v1 import ClientIPConfig, Service, ServiceSpec, SessionAffinityConfig
-from minikube_py.apiserver.kinds.addressing import parse_ip
+from minikube_py.apiserver.kinds.shared.addresses import parse_ip
 from minikube_py.apiserver.registry.defaults import fill
 
 HEADLESS = "None"

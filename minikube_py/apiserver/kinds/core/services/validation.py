@@ -6,17 +6,6 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
-from minikube_py.apiserver.kinds.addressing import (
-    cidr_errors,
-    cidr_warnings,
-    ip_errors,
-    ip_warnings,
-    listed_port_errors,
-    parse_ip,
-    port_errors,
-    routable_ip_errors,
-)
-from minikube_py.apiserver.kinds.checks import indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
     has_cluster_ip,
@@ -26,6 +15,17 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     is_load_balancer,
     is_unmanaged,
 )
+from minikube_py.apiserver.kinds.shared.addresses import (
+    cidr_errors,
+    cidr_warnings,
+    ip_errors,
+    ip_warnings,
+    listed_port_errors,
+    parse_ip,
+    port_errors,
+    routable_ip_errors,
+)
+from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, repeats
 
 _TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
 _TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"

@@ -6,13 +6,20 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.addressing import port_errors, port_name
-from minikube_py.apiserver.kinds.checks import by_json_name, indexed, present, repeats, required_choice, required_name
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.env import env_errors
 from minikube_py.apiserver.kinds.core.pods.validation.probes import hooks_and_probes, probe_errors
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.security import container_security_errors
+from minikube_py.apiserver.kinds.shared.addresses import port_errors, port_name
+from minikube_py.apiserver.kinds.shared.checks import (
+    by_json_name,
+    indexed,
+    present,
+    repeats,
+    required_choice,
+    required_name,
+)
 
 _NOT_FOR_EPHEMERAL = (
     "ports",

@@ -7,7 +7,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.checks import (
+from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path, without_backsteps
+from minikube_py.apiserver.kinds.shared.checks import (
     between,
     by_json_name,
     driver_name_errors,
@@ -15,7 +16,6 @@ from minikube_py.apiserver.kinds.checks import (
     present,
     required_name,
 )
-from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path, without_backsteps
 
 _REQUIRED: dict[type, tuple[str, ...]] = {
     v1.AWSElasticBlockStoreVolumeSource: ("volumeID",),

@@ -4,8 +4,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.addressing import ip_errors
-from minikube_py.apiserver.kinds.checks import indexed, optional_name, present
+from minikube_py.apiserver.kinds.shared.addresses import ip_errors
+from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present
 
 _DNS_POLICIES = ("ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
 _SEARCH_LABEL = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?"

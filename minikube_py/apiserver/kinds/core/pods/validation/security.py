@@ -5,9 +5,9 @@ import re
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed, repeats, required_choice
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.systems import windows_option_errors
+from minikube_py.apiserver.kinds.shared.checks import INT32_MAX, between, indexed, repeats, required_choice
 
 _SYSCTL_PART = "[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
 _SYSCTL = rf"^({_SYSCTL_PART}[\./])*{_SYSCTL_PART}$"

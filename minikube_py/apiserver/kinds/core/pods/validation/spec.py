@@ -7,7 +7,6 @@ from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver.kinds.checks import INT32_MAX, between, indexed, optional_name
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import annotation_errors, profile_mismatches
 from minikube_py.apiserver.kinds.core.pods.validation.containers import container_errors
 from minikube_py.apiserver.kinds.core.pods.validation.network import network_errors
@@ -16,6 +15,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.scheduling import scheduli
 from minikube_py.apiserver.kinds.core.pods.validation.security import pod_security_errors
 from minikube_py.apiserver.kinds.core.pods.validation.systems import system_errors
 from minikube_py.apiserver.kinds.core.pods.validation.volumes import claim_name_errors, volume_errors
+from minikube_py.apiserver.kinds.shared.checks import INT32_MAX, between, indexed, optional_name
 
 
 def pod_errors(pod: v1.Pod) -> Errors:

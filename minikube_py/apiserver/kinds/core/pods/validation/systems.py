@@ -7,8 +7,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.checks import by_json_name, required_choice
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers
+from minikube_py.apiserver.kinds.shared.checks import by_json_name, required_choice
 
 _Context = v1.SecurityContext | v1.PodSecurityContext
 

@@ -6,15 +6,6 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.checks import (
-    alternatives,
-    by_json_name,
-    indexed,
-    present,
-    repeats,
-    required_name,
-    token_lifetime_errors,
-)
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
@@ -22,6 +13,15 @@ from minikube_py.apiserver.kinds.core.pods.validation.env import (
     VOLUME_FIELDS,
     field_reference_errors,
     resource_reference_errors,
+)
+from minikube_py.apiserver.kinds.shared.checks import (
+    alternatives,
+    by_json_name,
+    indexed,
+    present,
+    repeats,
+    required_name,
+    token_lifetime_errors,
 )
 
 # Of several sources, the first in this order counts and the others are refused.

@@ -59,8 +59,8 @@ class RestorePath:
             await asyncio.wait([self._writing])
 
     def _restoration_for(self, user: User, request: Request) -> "Restoration":
-        from minikube_py.apiserver.paths.restoring.checking import Checker
         from minikube_py.apiserver.paths.restoring.restoration import Restoration
+        from minikube_py.apiserver.paths.restoring.validation import Checker
 
         parameters = request.parameters or {}
         if (start := parameters.get("from", "0")) == "0":

@@ -10,7 +10,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import EndpointPort, ServicePort
-from minikube_py.apiserver.kinds.checks import between
+from minikube_py.apiserver.kinds.shared.checks import between
 
 _NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
 # Every pod's status has one, and this is many times faster than parsing it.

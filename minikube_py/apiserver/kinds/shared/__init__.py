@@ -1,0 +1,1 @@
+"""Validation helpers, columns and base classes that several API groups use."""
