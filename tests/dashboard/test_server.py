@@ -15,7 +15,7 @@ from minikube_py.api.types.core_v1 import Pod, Secret
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.dashboard import feed, interceptions, objects, server, watchers
-from minikube_py.testing.faults import Fault, Saboteur
+from minikube_py.testing.faults import Fault, FaultInjector
 from tests.support.samples import pod
 from tests.support.workloads import create
 
@@ -123,10 +123,10 @@ async def test_the_feed_sends_the_rows_and_then_only_what_changes_in_them(cluste
 
 
 async def test_the_feed_catches_up_after_a_410(cluster):
-    saboteur, expiry = Saboteur(cluster.server), Fault(verb="watch", resource=Pod.RESOURCE, code=410)
-    saboteur.arm(expiry)
+    injector, expiry = FaultInjector(cluster.server), Fault(verb="watch", resource=Pod.RESOURCE, code=410)
+    injector.arm(expiry)
     async with (
-        server.serving(Client(LocalTransport(saboteur))) as dashboard,
+        server.serving(Client(LocalTransport(injector))) as dashboard,
         signed_in(dashboard) as user,
         user.ws_connect("/api/feed") as socket,
     ):
