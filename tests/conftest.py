@@ -21,6 +21,42 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 START = 1_800_000_000.0
 
+_QUICK_SUITES = {
+    "actions",
+    "api",
+    "apiserver",
+    "client",
+    "controllers",
+    "explain",
+    "nodeagent",
+    "runtime",
+    "store",
+    "stored",
+    "surface",
+}
+_SLOW_FIXTURES = {"real_api_server", "shared_etcd", "up"}
+_SLOW_WORDS = ("etcd", "kubernetes]", "process", "pid_namespaces", "several_servers", "test_exec")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the suites that need no other process")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path != config.rootpath / "tests":
+        top, suite, *_ = (*collection_path.relative_to(config.rootpath).parts, "", "")
+        return (top != "tests" or suite not in _QUICK_SUITES) or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [
+            each
+            for each in items
+            if _SLOW_FIXTURES.isdisjoint(each.fixturenames) and not any(word in each.nodeid for word in _SLOW_WORDS)
+        ]
+
 
 @pytest.fixture
 def clock():

@@ -1,1 +1,1 @@
-"""The API server: one registry of verbs, behind thin doors."""
+"""The API server. A request goes from `transports` through `server`, `handlers` and `registry` to `storage`."""

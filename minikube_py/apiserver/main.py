@@ -1,4 +1,4 @@
-"""An API server as a process runs it: on a durable store, with its doors open."""
+"""Runs an API server on a durable store, listening for HTTPS and gRPC."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -20,7 +20,7 @@ from minikube_py.store import StoreError
 
 @dataclass(frozen=True, kw_only=True)
 class Listeners:
-    """Where to listen, and the PEM certificate and key that both doors show."""
+    """Where to listen, and the PEM certificate and key that both transports present."""
 
     host: str = "127.0.0.1"
     https_port: int
@@ -35,7 +35,7 @@ class Listeners:
 async def serving(
     store: Path | OnEtcd, settings: Settings, listeners: Listeners, clock: Clock | None = None
 ) -> AsyncIterator[ApiServer]:
-    """Serves for the length of the block. A store or a port that cannot be had or kept is an `OSError`."""
+    """Serves until the block ends. A store or a port that cannot be opened, or a lost store, is an `OSError`."""
     settings = replace(settings, https_port=listeners.https_port or settings.https_port)
     raise_file_limit()
     async with AsyncExitStack() as stack:
@@ -59,7 +59,7 @@ async def serving(
 
 @asynccontextmanager
 async def _abortable() -> AsyncIterator[Callable[[Exception], None]]:
-    """Gives a function that ends the block with an `OSError`."""
+    """Yields a function that ends the block with an `OSError`."""
     causes: list[Exception] = []
 
     def abort(cause: Exception) -> None:

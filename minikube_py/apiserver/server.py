@@ -1,4 +1,7 @@
-"""The API server behind every door: it routes a caller's request to the registry."""
+"""The API server, as kube-apiserver is: it authenticates and authorizes each request, and routes it to its handler.
+
+Every transport calls `handle`, or `watch` for a watch.
+"""
 
 import asyncio
 import logging
@@ -62,7 +65,7 @@ from minikube_py.store.memory import MemoryStore
 log = logging.getLogger(__name__)
 
 _NEEDS_NAME = frozenset({"get", "update", "patch", "delete"})
-_ABOUT_THIS_SERVER = ("/healthz", "/livez", "/readyz", "/metrics", "/version")  # Answered while etcd is away, too.
+_ABOUT_THIS_SERVER = ("/healthz", "/livez", "/readyz", "/metrics", "/version")  # Answered even if etcd is down.
 _START_ATTEMPTS = 10
 _SPANS_NAMESPACES = frozenset({"list", "watch"})
 
@@ -102,25 +105,25 @@ class ApiServer:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         await self.storage.open()
-        chores: list[asyncio.Task[None]] = []
+        tasks: list[asyncio.Task[None]] = []
         try:
-            chores.append(await self._gate.start())
-            chores += self._definitions.start()
+            tasks.append(await self._gate.start())
+            tasks += self._definitions.start()
             for wave in initial_objects(self.settings.https_port):
                 await asyncio.gather(*map(self._ensure, wave))
-            chores.append(asyncio.create_task(self.storage.compact_periodically()))
-            chores.append(
+            tasks.append(asyncio.create_task(self.storage.compact_periodically()))
+            tasks.append(
                 asyncio.create_task(
                     expire_events(self.storage, self.clock, self.settings.event_seconds, self.settings.event_count)
                 )
             )
-            chores.append(asyncio.create_task(repair_allocations(self.registry)))
+            tasks.append(asyncio.create_task(repair_allocations(self.registry)))
             yield self
         finally:
             await self._restore.close()
-            for chore in chores:
-                chore.cancel()
-            await asyncio.gather(*chores, return_exceptions=True)
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
             await self.registry.webhooks.close()
             await self.storage.close()
 
@@ -131,7 +134,7 @@ class ApiServer:
             raise Unavailable(str(error)) from error
 
     async def identify(self, credentials: Credentials) -> User:
-        """Like `authenticate`, but it also knows an account that another server on the store has only just made."""
+        """Authenticates a caller. Before it refuses one, it looks for an account that another server has just made."""
         try:
             return self.authenticate(credentials)
         except Unauthorized:
@@ -143,9 +146,9 @@ class ApiServer:
         return impersonate(self.authorizer, user, credentials.impersonation) if credentials.impersonation else user
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
-        """Answers any request but a watch. Whatever goes wrong is raised as an `ApiError`.
+        """Answers any request except a watch. Every failure is raised as an `ApiError`.
 
-        `media_type` is that of a body which came over HTTP.
+        `media_type` is the body's, if the request came over HTTP.
         """
         began, code = self.metrics.begin(request), 0
         try:
@@ -232,9 +235,9 @@ class ApiServer:
     async def _write_initial(self, obj: Object) -> None:
         name, namespace = obj.metadata.name, obj.metadata.namespace
         if (home := self.storage.find(Namespace, namespace)) and home.is_deleting:
-            return  # It would refuse the write, and the server must start for the deletion to end.
+            return  # The namespace would refuse the write, and its deletion needs a running server.
         write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
         if (found := self.storage.find(type(obj), name, namespace)) is None:
             await self.handle(API_SERVER, write("create", body=encode(obj)))
-        elif (mended := reconciled(found, obj)) != found:
-            await self.handle(API_SERVER, write("update", name=name, body=encode(mended)))
+        elif (updated := reconciled(found, obj)) != found:
+            await self.handle(API_SERVER, write("update", name=name, body=encode(updated)))

@@ -1,4 +1,4 @@
-"""What can differ between two API servers."""
+"""The API server's configuration, and its defaults."""
 
 import re
 from collections.abc import Mapping
@@ -12,8 +12,8 @@ from minikube_py.apiserver.auth.user import User
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    tokens: Mapping[str, User] = field(default_factory=dict)  # Bearer tokens, and whom each stands for.
-    signer: Signer = field(default_factory=Signer)  # Of ServiceAccount tokens.
+    tokens: Mapping[str, User] = field(default_factory=dict)  # Bearer tokens, and the user that each authenticates.
+    signer: Signer = field(default_factory=Signer)  # Signs ServiceAccount tokens.
     https_port: int = 6443  # The target of the `kubernetes` Service.
     history_bytes: int = 48 * 1024 * 1024
     history_seconds: float = 24 * 3600
@@ -21,7 +21,7 @@ class Settings:
     event_count: int = 10_000  # Past this many, the oldest Events expire early.
     # Where the webhook behind a Service really listens, as in {"shop/policy": "127.0.0.1:9443"}.
     webhook_services: Mapping[str, str] = field(default_factory=dict)
-    skip_simulated_webhooks: bool = False  # Whether admission passes over those behind any other Service.
+    skip_simulated_webhooks: bool = False  # Whether admission skips webhooks behind any other Service.
 
     def __post_init__(self) -> None:
         for service, address in self.webhook_services.items():

@@ -63,7 +63,7 @@ async def test_following_shows_new_lines_and_ends_with_the_container(cluster, re
 
 async def test_a_follower_who_leaves_is_forgotten(cluster, reader):
     await create(cluster, pod())
-    [line] = cluster.server.registry.kubelets.lines()
+    [line] = cluster.server.registry.kubelets.connected()
 
     async with aclosing(reader.transport.stream(log_request(reader, follow=True))) as pieces:
         await anext(pieces)

@@ -1,4 +1,4 @@
-"""Turns a request's body into a typed object, or says what is wrong with it."""
+"""Decodes a request's JSON into a typed object, and reports wrong types and unknown fields."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar, cast
@@ -29,7 +29,7 @@ def decode(kind: type[M], body: bytes, ctx: Context) -> M:
     try:
         return decoder(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        pass  # Nulls, unknown fields or a mistake: the slow way tells them apart.
+        pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.
     try:
         return decoder(encode(fit(parse_object(body), schema_named(kind.SCHEMA), ctx)))
     except msgspec.ValidationError as error:
@@ -51,7 +51,7 @@ def parse_object(body: bytes) -> Json:
 
 
 def fit(value: Json, schema: Schema, ctx: Context) -> Json:
-    """Refuses wrong types, and treats unknown fields as the request's `fieldValidation` asks."""
+    """Fits JSON to a schema. It refuses wrong types, and treats unknown fields as `fieldValidation` asks."""
     fitted, misfits = conform(value, schema)
     del misfits[_MOST_COMPLAINTS:]
     wrong = [f"{each.field}: {each.problem}" for each in misfits if not each.is_unknown_field]
@@ -66,7 +66,7 @@ def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, ctx: 
 
 
 def fit_configuration(config: Json, schema: Schema, ctx: Context) -> Json:
-    """To any other write a null field is absent, but an apply claims it."""
+    """Like `fit`, but it keeps nulls: an apply owns a field that it sets to null."""
     _restore_nulls(fitted := fit(config, schema, ctx), config, schema)
     return fitted
 

@@ -1,4 +1,4 @@
-"""Kubernetes-protobuf request bodies, which kubectl and Helm send with no fallback, turned into JSON.
+"""Converts request bodies from Kubernetes' protobuf to JSON. kubectl and Helm send it with no fallback.
 
 The protobuf library reads the wire, with messages built from a generated table. That table says how each field
 shows in JSON: a `plain` one is always sent and its zero means absent, a `pointer` keeps its zero, the fields of an
@@ -59,7 +59,7 @@ def table() -> dict[str, dict[str, Field]]:
 
 @cache
 def message_class(name: str) -> Any:
-    """Its fields are named by number, as `f1`. A map is a list of entries, and text is bytes, as on the wire."""
+    """A message's class. Fields are named by number, as `f1`. Maps are lists and text is bytes, as on the wire."""
     from google.protobuf.message_factory import GetMessageClass
 
     return GetMessageClass(_descriptors().message_types_by_name[name])
@@ -138,7 +138,7 @@ def _embedded_json(sent: Any) -> Any:
 
 
 def _one_of(*names: str, otherwise: Any = None) -> Callable[[Any], Any]:
-    """For a message that shows as just one of its fields: the first that it has."""
+    """A converter for a message whose JSON is just one of its fields: the first that is set."""
 
     def pick(sent: Any) -> Any:
         found = _fields(sent)

@@ -1,4 +1,4 @@
-"""A body as it arrives, in any media type, becomes JSON that is safe to walk. Only an authorized one gets this far."""
+"""Converts an authorized request's body from any media type to JSON, and bounds its size and depth."""
 
 import asyncio
 import json
@@ -24,7 +24,7 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}",'))
 
 
 async def convert_to_json(ctx: Context, media_type: str, kind: str) -> None:
-    """Leaves JSON in the request, and treats keys that come twice as its `fieldValidation` asks."""
+    """Replaces the request's body with JSON, and treats duplicate keys as `fieldValidation` asks."""
     sent = ctx.request.body
     if media_type == YAML and _is_json(sent):
         media_type = JSON
@@ -39,9 +39,9 @@ async def convert_to_json(ctx: Context, media_type: str, kind: str) -> None:
 
 
 def check_shape(data: bytes, what: str = "the request body") -> None:
-    """Measures JSON without parsing it: deep nesting would overflow a parser, and each value takes everyone's time."""
+    """Refuses JSON that is too deep or has too many values. It does not parse it, which would be the costly part."""
     if len(data) <= MAX_VALUES:
-        # Only what holds something can lead deeper, and half of the braces in managedFields hold nothing.
+        # Only a non-empty container adds depth, and half of the braces in managedFields are empty.
         marks = data.translate(_STEPS, _NOT_STRUCTURE)
         if marks.count(1) - marks.count(b"\x01\xff") < MAX_DEPTH:
             return
@@ -82,7 +82,7 @@ def _presorted(body: bytes) -> bytes:
 
 
 def _is_json(body: bytes) -> bool:
-    """kubectl and Helm label their JSON as YAML."""
+    """Whether a body is JSON, which kubectl and Helm label as YAML."""
     with suppress(ValueError, RecursionError):
         msgspec.json.decode(body, type=msgspec.Raw)
         return True

@@ -1,4 +1,4 @@
-"""Columns, as `kubectl get` shows them."""
+"""The columns of a Table, which is what `kubectl get` shows."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar

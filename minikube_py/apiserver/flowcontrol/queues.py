@@ -1,4 +1,4 @@
-"""Ways to make a caller wait: for the event loop's time, for a large answer to pass, and for memory."""
+"""Queues in which work waits: for the event loop's time, for a pause in other work, or for memory."""
 
 import asyncio
 from collections import deque
@@ -15,9 +15,9 @@ _WOKEN_A_ROUND = 128
 
 
 class RequestQueue:
-    """Lets work begin until a round of the event loop has lasted `ROUND_SECONDS`. The rest waits, in order.
+    """Lets requests start until one round of the event loop has lasted `ROUND_SECONDS`. The rest wait, in order.
 
-    Without it a thousand requests that arrive together make one round, and a lease waits for all of them.
+    Otherwise a thousand requests that arrive together would run in one round, and a lease would wait for all of them.
     """
 
     def __init__(self) -> None:
@@ -93,12 +93,12 @@ class BackgroundQueue:
 
 
 class ByteBudget:
-    """A count of bytes that are held. The holder who takes it past its limit is the last to be let in."""
+    """Counts the bytes that are held. Once the count reaches the limit, further callers wait or are refused."""
 
     def __init__(self, limit: int) -> None:
         self.held = 0
         self._limit = limit
-        self._line = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._freed = asyncio.Event()
 
     @property
@@ -106,7 +106,7 @@ class ByteBudget:
         return self.held >= self._limit
 
     async def wait(self) -> None:
-        async with self._line:
+        async with self._lock:
             while self.is_spent:
                 self._freed.clear()
                 await self._freed.wait()

@@ -1,4 +1,4 @@
-"""Deletion: at once, or by a mark that waits for a grace period and for finalizers."""
+"""Delete. An object goes at once, or gets a deletionTimestamp and stays for its grace period and its finalizers."""
 
 import asyncio
 import dataclasses
@@ -23,7 +23,7 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
 
 _FINALIZER_OF = {"Orphan": ORPHAN_FINALIZER, "Foreground": FOREGROUND_FINALIZER, "Background": None}
-_DELETED_AT_ONCE = 128  # Of a collection. They share a commit, and other requests come in between.
+_DELETED_AT_ONCE = 128  # In a deletecollection. They share a commit, and other requests run between batches.
 _LONGEST_GRACE = 100 * 365 * 86400  # Past this, a deletion time would not be a date.
 
 
@@ -101,7 +101,7 @@ def _options(ctx: RequestContext) -> DeleteOptions:
 
 
 def _marked(strategy: Strategy[Any], obj: Object, options: DeleteOptions, now: float) -> Object:
-    """The object with its deletion under way. Deleting again can only bring the time forward."""
+    """The object with its deletionTimestamp and finalizers set. Deleting it again can only shorten the grace period."""
     meta, requested = obj.metadata, options.grace_period_seconds
     if requested is not None:
         requested = 1 if requested < 0 else requested
@@ -124,7 +124,7 @@ def _marked(strategy: Strategy[Any], obj: Object, options: DeleteOptions, now: f
 
 
 def _finalizers(strategy: Strategy[Any], obj: Object, options: DeleteOptions) -> tuple[str, ...]:
-    """The propagation policy travels to the garbage collector as a finalizer."""
+    """The object's finalizers, with the one that tells the garbage collector the propagation policy."""
     current, policy = obj.metadata.finalizers, options.propagation_policy
     if options.orphan_dependents is not None:
         policy = "Orphan" if options.orphan_dependents else "Background"

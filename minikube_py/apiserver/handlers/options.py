@@ -1,4 +1,4 @@
-"""The options of a create, an update or a patch."""
+"""Parsing and validating a request's options."""
 
 import re
 
@@ -28,7 +28,7 @@ def _errors(request: Request) -> validation.Errors:
 
 
 def flag(text: str) -> bool:
-    """As in Kubernetes, whatever is not false is true."""
+    """Parses a boolean. As in Kubernetes, any text but `0` and `false` is true."""
     return text.lower() not in ("0", "false")
 
 

@@ -1,4 +1,4 @@
-"""Whether a write is about the object that its sender thinks it is about."""
+"""Checks that a write is aimed at the object that its sender means: by name, UID and resourceVersion."""
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ def check_preconditions(ctx: RequestContext, obj: Object, uid: str | None, resou
 
 
 def check_before_delete(ctx: RequestContext, obj: Object, wanted: Preconditions) -> None:
-    """The same test as above, which for a delete Kubernetes words differently."""
+    """Like `check_preconditions`, with the words that Kubernetes uses for a delete."""
     for name, expected, actual, guess in (
         ("UID", wanted.uid, obj.metadata.uid, "deleted and then recreated"),
         ("ResourceVersion", wanted.resource_version, obj.metadata.resource_version, "modified"),
@@ -38,7 +38,7 @@ def check_version(ctx: RequestContext, old: Object, sent_version: str) -> None:
 
 
 def addressed(ctx: RequestContext, sent: ObjectT) -> ObjectT:
-    """Checks that the body is about what the request is about, and fills in what it left out."""
+    """Checks the body's kind, name and namespace against the request's address, and fills in those that it lacks."""
     request, strategy, meta = ctx.request, ctx.strategy, sent.metadata
     wanted = strategy.empty if type(sent) is strategy.type else type(sent)()
     if (sent.kind, sent.api_version) != (wanted.kind, wanted.api_version):

@@ -1,4 +1,4 @@
-"""Counts requests for `/metrics`. One costs a dictionary lookup and a few additions."""
+"""Counts requests for `/metrics`. Each request costs a dictionary lookup and a few additions."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -14,8 +14,8 @@ SECONDS_BUCKETS = (0.005, 0.025, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1, 1.25, 1.5, 2,
 
 # The verb, apiVersion, resource, subresource or path, scope, and whether it is a dry run.
 Route = tuple[str, str, str, str, str, bool]
-# Callers choose the words of a request, so those that name nothing share one series.
-_NOWHERE: Route = ("other", "", "", "", "", False)
+# Requests for things that do not exist share one series, or callers could create any number of series.
+_OTHER: Route = ("other", "", "", "", "", False)
 
 
 class Series:
@@ -42,7 +42,7 @@ class RequestMetrics:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """For a watch that has work under way, which must count against the server being idle."""
+        """Counts a watch's work as a request in flight, so that the server does not look idle meanwhile."""
         self.in_flight[0] += 1
         try:
             yield
@@ -63,17 +63,17 @@ class RequestMetrics:
         seconds = perf_counter() - began
         route = _path_route(request, code) if request.path else _resource_route(request)
         if (series := self.answered.get(route)) is None:
-            series = self.answered.setdefault(route if request.path or self._is_served(request) else _NOWHERE, Series())
+            series = self.answered.setdefault(route if request.path or self._is_served(request) else _OTHER, Series())
         series.codes[code] += 1
         series.buckets[bisect_left(SECONDS_BUCKETS, seconds)] += 1
         series.seconds += seconds
 
     def _is_served(self, request: Request) -> bool:
         try:
-            endpoint = self._catalog.lookup(request.api_version, request.resource).routes.get(request.subresource)
+            subresource = self._catalog.lookup(request.api_version, request.resource).routes.get(request.subresource)
         except NotFound:
             return False
-        return endpoint is not None and request.verb in endpoint.verbs
+        return subresource is not None and request.verb in subresource.verbs
 
 
 def _resource_route(request: Request) -> Route:
@@ -83,4 +83,4 @@ def _resource_route(request: Request) -> Route:
 
 
 def _path_route(request: Request, code: int) -> Route:
-    return ("get", "", "", "/" + request.path.strip("/").partition("/")[0], "", False) if code == 200 else _NOWHERE
+    return ("get", "", "", "/" + request.path.strip("/").partition("/")[0], "", False) if code == 200 else _OTHER

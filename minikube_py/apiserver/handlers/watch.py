@@ -1,4 +1,7 @@
-"""A watch is a cursor into a collection's log. A slow reader falls behind alone, and nothing is buffered for it."""
+"""Watch. Each watch is a cursor into its resource's watch cache, so nothing is buffered for a slow reader.
+
+A watch resumes by placing its cursor at the client's resourceVersion. If that has been compacted, it ends with a 410.
+"""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -23,11 +26,11 @@ from minikube_py.runtime.clock import Clock
 
 BATCH_EVENTS = 256
 BATCH_BYTES = 128 * 1024
-_COMPONENT_BATCH_BYTES = 1024 * 1024  # They are few, and for them the cost of each message matters.
+_COMPONENT_BATCH_BYTES = 1024 * 1024  # The components' watches are few and busy, so they get larger batches.
 
 
 class Watch:
-    """Making one checks the request. What goes wrong after that, such as a 410, is raised from `batches`."""
+    """One watch. The constructor checks the request, and later failures, such as a 410, are raised from `batches`."""
 
     def __init__(
         self, ctx: RequestContext, catalog: Catalog, storage: Storage, clock: Clock, metrics: RequestMetrics
@@ -54,20 +57,20 @@ class Watch:
 
     async def batches(self) -> EventStream:
         with self._listening():
-            opening = self._opening()
+            opening = self._start()
             yield []
             opening = await matching(self._selection, await self._ctx.strategy.converted(opening), 0, len(opening))
-            for batch in self._current(opening):
+            for batch in self._initial_events(opening):
                 yield batch
-            del opening  # Or the watch would keep those versions alive for as long as it lasts.
-            bookmark_round, told = self._storage.bookmark_round, self._cursor
+            del opening  # Otherwise the watch would keep those versions in memory for as long as it lasts.
+            bookmark_round, bookmarked = self._storage.bookmark_round, self._cursor
             while not self._ending:
                 self._wake.clear()
                 is_served = self._follow_catalog()
                 if changes := self._watch_cache.since(self._cursor, BATCH_EVENTS):
-                    events = self._advance_with_others(await self._converted(changes))
+                    events = self._advance_shared(await self._converted(changes))
                     is_behind = len(changes) == BATCH_EVENTS
-                    del changes  # Or a reader that has stopped would keep them all alive.
+                    del changes  # Otherwise a reader that has stopped would keep them all in memory.
                     if events:
                         yield events
                     elif is_behind:
@@ -78,8 +81,8 @@ class Watch:
                 self._cursor = self._storage.revision
                 if bookmark_round != self._storage.bookmark_round:
                     bookmark_round = self._storage.bookmark_round
-                    if self._request.allow_watch_bookmarks and self._cursor > told:
-                        told = self._cursor
+                    if self._request.allow_watch_bookmarks and self._cursor > bookmarked:
+                        bookmarked = self._cursor
                         yield [self._bookmark()]
                 await self._wake.wait()
             if self._request.allow_watch_bookmarks:
@@ -119,8 +122,8 @@ class Watch:
             for each in changes
         ]
 
-    def _opening(self) -> list[Entry]:
-        """Places the cursor, and gives the objects that are there already, if they are wanted."""
+    def _start(self) -> list[Entry]:
+        """Places the cursor where the watch starts or resumes, and returns the current objects if those are wanted."""
         revision = requested_revision(self._request, self._storage)
         wants_current = self._request.send_initial_events
         if wants_current is None:
@@ -128,7 +131,7 @@ class Watch:
         self._cursor = self._storage.revision if wants_current or not revision else revision
         return self._watch_cache.snapshot(self._selection.namespace, self._cursor) if wants_current else []
 
-    def _current(self, entries: Sequence[Entry]) -> Iterator[list[RawEvent]]:
+    def _initial_events(self, entries: Sequence[Entry]) -> Iterator[list[RawEvent]]:
         batch: list[RawEvent] = []
         size = 0
         for entry in entries:
@@ -141,19 +144,19 @@ class Watch:
         if batch:
             yield batch
 
-    def _advance_with_others(self, changes: list[WatchCacheEvent]) -> list[RawEvent]:
-        """Watches that keep up and ask for the same get one and the same batch."""
+    def _advance_shared(self, changes: list[WatchCacheEvent]) -> list[RawEvent]:
+        """Like `_advance`, but up-to-date watches with the same options share one batch."""
         ctx, request = self._ctx, self._request
         if request.view == "table" or changes[-1].revision != self._watch_cache.revision:
             return self._advance(changes)
         about = (ctx.strategy, request.namespace, request.name, request.label_selector, request.field_selector)
-        likeness = (*about, request.view, self._batch_bytes)
-        began, cursor, events = self._watch_cache.shown.get(likeness, (0, 0, []))
+        options = (*about, request.view, self._batch_bytes)
+        began, cursor, events = self._watch_cache.shared_batches.get(options, (0, 0, []))
         if began == changes[0].revision:
             self._cursor = cursor
         else:
             events = self._advance(changes)
-            self._watch_cache.shown[likeness] = changes[0].revision, self._cursor, events
+            self._watch_cache.shared_batches[options] = changes[0].revision, self._cursor, events
         return events
 
     def _advance(self, changes: list[WatchCacheEvent]) -> list[RawEvent]:
@@ -165,7 +168,7 @@ class Watch:
             if not change.deleted and matches(change.after):
                 kind, body = "MODIFIED" if before else "ADDED", change.after.body
             elif before:
-                # One that only left the selection is shown as it was when it last matched.
+                # An object that has only stopped matching is shown as it was when it last matched.
                 kind, body = "DELETED", change.after.body if change.deleted else restamp(before, change.revision)
             else:
                 continue
@@ -185,6 +188,6 @@ def _option_errors(request: Request) -> validation.Errors:
     if match and request.send_initial_events is None:
         yield validation.forbidden(path, f"{path} is forbidden for watch unless sendInitialEvents is provided")
     yield from validation.one_of(path, match or None, ("NotOlderThan",))
-    # One that starts with the current objects has `NotOlderThan` without asking.
+    # A watch that starts with the current objects implies `NotOlderThan`.
     if request.continue_token and (match or request.resource_version in ("", "0")):
         yield validation.forbidden(path, f"{path} is forbidden when continue is provided")

@@ -1,4 +1,4 @@
-"""Runs the admission plugins on one attempt at a write."""
+"""The admission chain: plugins that may change or refuse a write. The plugins are in `apiserver/admission`."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,15 +14,17 @@ from minikube_py.store import Guard, OutcomeUnknown
 
 @dataclass(slots=True)
 class Attributes:
+    """One try at a write, as admission sees it. Leaving it as a context manager runs the `on_finish` callbacks."""
+
     ctx: RequestContext
     operation: str  # CREATE, UPDATE or DELETE.
     old: Any  # None on create.
     object: Any  # None on delete. A plugin changes the write by assigning to it.
-    removes: bool = False  # Known by the end: whether the write takes the object out of the store.
-    is_in_doubt: bool = False  # Known by the end: whether the write, though it failed, may yet happen.
-    # Checks of other objects that must still hold at the commit. Each raises, or gives the guard for what it read.
+    removes: bool = False  # Set by the end: whether the write removes the object from the store.
+    is_in_doubt: bool = False  # Set by the end: whether a failed write may still have happened.
+    # Checks of other objects that must still hold at the commit. Each raises, or returns a guard on what it read.
     checks: list[Callable[[], Guard]] = field(default_factory=list)
-    # For a plugin that claims something: each is told, last first, whether the write succeeded.
+    # For a plugin that reserves something. Each is called, last first, with whether the write succeeded.
     on_finish: list[Callable[[bool], Awaitable[None]]] = field(default_factory=list)
 
     def forbidden(self, why: str) -> Forbidden:
@@ -39,17 +41,17 @@ class Attributes:
 
 
 class Plugin:
-    """Overrides either phase, or both. To refuse the write, raise an `ApiError`."""
+    """An admission plugin. It overrides `mutate`, `validate` or both, and raises an `ApiError` to refuse a write."""
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        """Asked once for each combination."""
+        """Whether the plugin applies to such writes. The chain remembers the answer."""
         return True
 
     async def mutate(self, attrs: Attributes) -> None:
-        """Sees the object as sent and defaulted. One made with generateName has no name yet."""
+        """May change the decoded and defaulted object. An object with generateName has no name yet."""
 
     async def validate(self, attrs: Attributes) -> None:
-        """Sees the valid object that is about to be stored."""
+        """May refuse the validated object that is about to be stored."""
 
 
 class OnCreate(Plugin):
@@ -82,12 +84,12 @@ class Chain:
             await step(attrs)
 
     async def mutate_before(self, plugin: Plugin, attrs: Attributes) -> None:
-        """Runs again the plugins that come before this one."""
+        """Runs the mutating plugins that come before this one again."""
         for step in takewhile(lambda each: each != plugin.mutate, self._steps_for("mutate", attrs)):
             await step(attrs)
 
     async def admit(self, ctx: RequestContext, sent: ObjectT) -> ObjectT:
-        """For what is posted and acted on but not stored, such as a Binding."""
+        """Runs both phases on an object that is posted but not stored, such as a Binding."""
         attrs = Attributes(ctx, "CREATE", None, sent)
         await self.mutate(attrs)
         await self.validate(attrs)

@@ -1,4 +1,4 @@
-"""The resources that are served."""
+"""The served resources, each with its strategy. It is what discovery lists, and what requests are routed by."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from minikube_py.apiserver.registry.strategy import Strategy
 
 
 def version_rank(version: str) -> tuple[int, int, int, str]:
-    """Sorts the preferred first: v2, v1, v2beta1, v1beta2, v1alpha1, and then any other name."""
+    """A sort key that puts the preferred version first: v2, v1, v2beta1, v1beta2, v1alpha1, and then any other name."""
     if not (found := re.fullmatch(r"v(\d+)(?:(beta|alpha)(\d+))?", version)):
         return 3, 0, 0, version
     return (None, "beta", "alpha").index(found[2]), -int(found[1]), -int(found[3] or 0), ""

@@ -17,7 +17,7 @@ _RULES: dict[type, Callable[[Any], Any]] = {}
 
 
 def defaults_for(*kinds: type[M]) -> Callable[[Callable[[M], M]], Callable[[M], M]]:
-    """Registers a rule. It runs before the rules of the value's parts, so those also see what it adds."""
+    """Registers a defaulting function. It runs before those of the value's fields, so they see what it adds."""
 
     def register(rule: Callable[[M], M]) -> Callable[[M], M]:
         _RULES.update(dict.fromkeys(kinds, rule))

@@ -1,4 +1,7 @@
-"""Puts questions to the node agents that are connected, over the streams that they opened."""
+"""Requests from the API server to node agents, for logs, exec and metrics.
+
+Kubernetes dials a kubelet. Here each agent opens a stream to the server, so that no node's address is ever dialled.
+"""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -60,34 +63,34 @@ class KubeletConnection:
 
 class KubeletConnections:
     def __init__(self) -> None:
-        self._lines: list[KubeletConnection] = []
+        self._connections: list[KubeletConnection] = []
 
-    def lines(self) -> list[KubeletConnection]:
-        if not self._lines:
+    def connected(self) -> list[KubeletConnection]:
+        if not self._connections:
             raise Unavailable("no node agent is connected")
-        return list(self._lines)
+        return list(self._connections)
 
-    def lines_to(self, node: Node | None) -> list[KubeletConnection]:
+    def of_node(self, node: Node | None) -> list[KubeletConnection]:
         """Only those of the node's agent, so that another which is paused holds nothing up."""
-        return [each for each in self.lines() if each.agent == agent_of(node)]
+        return [each for each in self.connected() if each.agent == agent_of(node)]
 
     async def connect(self, agent: str = "") -> AsyncGenerator[bytes, None]:
         """What an agent reads: a question a line."""
-        self._lines.append(line := KubeletConnection(agent))
+        self._connections.append(connection := KubeletConnection(agent))
         try:
             yield b""
             while True:
-                yield encode(await line.questions.get()) + b"\n"
+                yield encode(await connection.questions.get()) + b"\n"
         finally:
-            self._lines.remove(line)
-            for answer in line.answers.values():
+            self._connections.remove(connection)
+            for answer in connection.answers.values():
                 answer.pieces.put_nowait(Relay(last=True, failure=Unavailable("the node agent has gone").to_status()))
 
     async def deliver(self, name: str, piece: Relay) -> None:
-        if (line := next((each for each in self._lines if name in each.answers), None)) is None:
+        if (connection := next((each for each in self._connections if name in each.answers), None)) is None:
             raise NotFound.of(Relay.RESOURCE, name)
-        answer = line.answers[name]
+        answer = connection.answers[name]
         answer.pieces.put_nowait(piece)
-        while answer.pieces.qsize() > _PIECES_AHEAD and name in line.answers:
+        while answer.pieces.qsize() > _PIECES_AHEAD and name in connection.answers:
             answer.has_room.clear()
             await answer.has_room.wait()

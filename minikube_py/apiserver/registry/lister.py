@@ -1,4 +1,4 @@
-"""Lists. Every page of one list shows the same revision."""
+"""Lists and their pagination. Every page of one list shows the same revision."""
 
 import asyncio
 import base64
@@ -29,7 +29,7 @@ class Page(NamedTuple):
     metadata: Json
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     revision: int
     after: Key | None = None
 
@@ -37,9 +37,9 @@ class _Place(NamedTuple):
         return base64.urlsafe_b64encode(msgspec.json.encode(self)).decode()
 
     @staticmethod
-    def of(token: str) -> "_Place":
+    def of(token: str) -> "_Position":
         try:
-            return msgspec.json.decode(base64.urlsafe_b64decode(token), type=_Place)
+            return msgspec.json.decode(base64.urlsafe_b64decode(token), type=_Position)
         except ValueError as error:
             raise BadRequest(f"invalid continue token: continue key is not valid: {error}") from None
 
@@ -74,41 +74,41 @@ class Lister:
     async def page(self, ctx: RequestContext) -> Page:
         request, selection = ctx.request, Selection(ctx)
         watch_cache = self._storage.watch_cache(ctx.strategy.stored_as)
-        place = self._place(request)
+        position = self._position(request)
         try:
-            entries = self._snapshot(watch_cache, selection, ctx, place.revision)
+            entries = self._snapshot(watch_cache, selection, ctx, position.revision)
         except Expired:
             raise Expired(
-                _TOKEN_EXPIRED if place.after else "The resourceVersion for the provided list is too old."
+                _TOKEN_EXPIRED if position.after else "The resourceVersion for the provided list is too old."
             ) from None
 
-        start = bisect_right(entries, place.after, key=attrgetter("key")) if place.after else 0
+        start = bisect_right(entries, position.after, key=attrgetter("key")) if position.after else 0
         candidates = await ctx.strategy.converted(entries) if selection.reads_content else entries
         # As in Kubernetes, a list that may come from a cache is not paged.
         limit = request.limit if request.limit > 0 and request.resource_version != "0" else len(entries)
         found = await matching(selection, candidates, start, limit + 1)
-        metadata: Json = {"resourceVersion": str(place.revision)}
+        metadata: Json = {"resourceVersion": str(position.revision)}
         if len(found) > limit:
             del found[limit:]
-            metadata["continue"] = _Place(place.revision, found[-1].key).token()
+            metadata["continue"] = _Position(position.revision, found[-1].key).token()
             if not selection.has_selectors:
                 metadata["remainingItemCount"] = len(entries) - start - len(found)
-            self._paging = (watch_cache.name, selection.namespace, place.revision), entries
-        elif place.after:
+            self._paging = (watch_cache.name, selection.namespace, position.revision), entries
+        elif position.after:
             self._paging = None
-        return Page(await ctx.strategy.converted(found), place.revision, metadata)
+        return Page(await ctx.strategy.converted(found), position.revision, metadata)
 
-    def _place(self, request: Request) -> _Place:
+    def _position(self, request: Request) -> _Position:
         refuse_options(_option_errors(request))
         if request.continue_token:
             if request.resource_version not in ("", "0"):
                 raise BadRequest("specifying resource version is not allowed when using continue")
-            if (place := _Place.of(request.continue_token)).revision > self._storage.revision:
+            if (position := _Position.of(request.continue_token)).revision > self._storage.revision:
                 raise BadRequest("invalid continue token: it is from another cluster")
-            return place
+            return position
         revision = requested_revision(request, self._storage)
         exact = request.resource_version_match == "Exact" or (request.limit > 0 and not request.resource_version_match)
-        return _Place(revision if exact and revision else self._storage.revision)
+        return _Position(revision if exact and revision else self._storage.revision)
 
     def _snapshot(
         self, watch_cache: WatchCache, selection: Selection, ctx: RequestContext, revision: int
@@ -123,7 +123,7 @@ class Lister:
 
 
 async def matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:
-    """A selector may have to decode every object, so other callers get their turns meanwhile."""
+    """Up to `enough` matching entries. A selector may have to decode every object, so it yields to other requests."""
     if not (selection.has_selectors or selection.name):
         return list(entries[start : start + enough])
     found: list[Entry] = []

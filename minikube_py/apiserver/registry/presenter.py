@@ -1,4 +1,4 @@
-"""Stored bytes in the form that a request asked for: whole, as a table, or as metadata alone."""
+"""Turns stored JSON into the form that a request asked for: the object, a Table, or PartialObjectMetadata."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ from minikube_py.runtime.clock import Clock
 
 PIECE_BYTES = 256 * 1024
 END_OF_LIST = b"]}"
-_ROW_COST = 8  # Making a row takes about that many times as long as sending the object.
+_ROW_COST = 8  # Making a row costs about this many times as much as sending the object.
 
 # How a list opens, and how a stored object becomes an item of it.
 _Form = tuple[bytes, Callable[[bytes], bytes]]
@@ -34,7 +34,7 @@ class _WithMetadata(Struct):
 
 
 def check_view(request: Request) -> None:
-    """Comes before the work, so that no write is refused after it has been made."""
+    """Refuses an unknown form of answer. It runs first, so that no write is refused after it has been made."""
     if request.view not in ("", "none", "lean", "table", "metadata"):
         raise BadRequest(f'unknown view "{request.view}": use lean, table, metadata or none')
     if request.view == "table" and request.include_object not in ("", "None", "Metadata", "Object"):
@@ -59,7 +59,7 @@ class Presenter:
         return _metadata_of(stored) if self._view == "metadata" else b""
 
     def part(self, shown: Object, columns: Sequence[Column[Any]]) -> bytes:
-        """What a subresource with a kind of its own gives, such as a Scale."""
+        """The answer of a subresource that has a kind of its own, such as Scale."""
         body = encode(shown)
         if self._view == "table" and columns:
             row = {"cells": [each.cell(shown, self._clock.now()) for each in columns], "object": self._row_object(body)}
@@ -70,7 +70,7 @@ class Presenter:
         return b"".join(self.in_pieces(stored, metadata))
 
     def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
-        """A list, each piece of which takes about a millisecond to make and send."""
+        """A list as a series of pieces, each of which takes about a millisecond to make and send."""
         opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
         return list_pieces(opening, stored, item, PIECE_BYTES // (_ROW_COST if self._view == "table" else 1))
 
@@ -81,7 +81,7 @@ class Presenter:
         opening = b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % names
         if not self._omits_item_kinds:
             return opening, _metadata_of if self._view == "metadata" else self._whole
-        # Only Kubernetes' JSON leaves them out, and what works here must work there.
+        # Kubernetes leaves kind and apiVersion out of a list's items, so clients must not come to rely on them.
         header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
 
         def without_kind(stored: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Which objects a list or a watch is about."""
+"""Matches objects against a list's or a watch's namespace, label selector and field selector."""
 
 from msgspec import Struct
 
@@ -53,7 +53,7 @@ class Selection:
 
     def _fields_of(self, entry: Entry) -> dict[str, str]:
         readers = self._strategy.selectable_fields
-        # Another version of the kind may have filled it, with fields of other names.
+        # A request for another version of the kind may have cached fields with other names.
         if entry.fields is None or entry.fields.keys() != readers.keys():
             obj = self._strategy.load(entry.body)
             entry.fields = {path: read(obj) for path, read in readers.items()}

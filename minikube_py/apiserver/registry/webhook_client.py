@@ -1,4 +1,4 @@
-"""Posting to a webhook, for admission and for conversion. The server's one caller is `registry.webhooks`."""
+"""The HTTPS client for admission and conversion webhooks. A server has one, at `registry.webhooks`."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class WebhookClient:
         return is_simulated and settings.skip_simulated_webhooks
 
     async def post(self, config: ClientConfig, body: bytes, seconds: int, *, limit: int = MAX_REPLY_BYTES) -> bytes:
-        """Posts JSON and gives the reply's body, or raises `WebhookError`. The time-out is in real time."""
+        """Posts JSON and returns the reply's body, or raises `WebhookError`. The time-out is in real time."""
         target = self._target(config)
         target = target._replace(url=f"{target.url}?timeout={seconds}s")
         trust = _trust(bytes(config.ca_bundle or b""), target.service_host)
@@ -118,7 +118,7 @@ class WebhookClient:
 
 @lru_cache(maxsize=64)
 def _trust(bundle: bytes, service_host: str) -> ssl.SSLContext:
-    """Each Service gets its own, since connections are pooled by context and each was verified for one name."""
+    """A TLS context for one Service. Connections are pooled by context, and each was verified for one name."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.hostname_checks_common_name = False
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Whatever is in the bundle is trusted, root or not.

@@ -1,4 +1,4 @@
-"""Picks the store. etcd's client is imported only for a cluster that is on etcd."""
+"""Chooses the store: an LMDB file or etcd. etcd's client is imported only for a cluster that is on etcd."""
 
 from collections.abc import Callable
 from pathlib import Path

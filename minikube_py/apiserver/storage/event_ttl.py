@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 # Sweeps are at least this far apart, so that a steady trickle of Events does not cost a scan each.
 SLACK_SECONDS = 60
-# However many there are, an Event lives this long: a burst of work keeps its whole story while someone looks at it.
+# However many there are, an Event lives this long: a burst of work keeps all its Events while someone looks at them.
 SHORTEST_SECONDS = 300
 _READ_AT_ONCE = 4096
 _REMOVED_AT_ONCE = 64
@@ -51,7 +51,7 @@ async def _due(events: WatchCache, now: float, ttl_seconds: float, most_events: 
 
 
 async def _written_by(entries: list[Entry], moment: float) -> list[Entry]:
-    """Oldest first. A burst of work leaves a hundred thousand Events, so requests are served during the search."""
+    """The Events last written by that moment, oldest first. There can be 100,000, so the search yields to requests."""
     found: list[Entry] = []
     for start in range(0, len(entries), _READ_AT_ONCE):
         if start:

@@ -1,4 +1,7 @@
-"""Objects over the store. Writes go down to it, and only its feed fills the caches that reads come from."""
+"""The storage layer: writes go to the store, and the store's feed of durable changes fills the watch caches.
+
+It mirrors Kubernetes' cacher. Since only that feed fills the caches, no read can show a write that is not yet durable.
+"""
 
 import asyncio
 import logging
@@ -16,8 +19,8 @@ from minikube_py.store import CommittedWrite, Guard, Shared, Store, StoreError, 
 
 log = logging.getLogger(__name__)
 
-HOUSEKEEPING_SECONDS = 60
-_BYTES_PER_TRANSITION = 300
+COMPACTION_SECONDS = 60
+_BYTES_PER_EVENT = 300
 _DELETE_ATTEMPTS = 3
 
 
@@ -25,8 +28,8 @@ class Storage:
     def __init__(self, store: Store, clock: Clock, history_bytes: int, history_seconds: float) -> None:
         self.revision = 0
         self.compacted = 0
-        self.history: deque[WatchCacheEvent] = deque()  # Of every resource, after `compacted`.
-        self.bookmark_round = 0  # When this moves, watches send a bookmark.
+        self.history: deque[WatchCacheEvent] = deque()  # The changes to all resources after `compacted`.
+        self.bookmark_round = 0  # Each increase tells watches to send a bookmark.
         self.shared = store if isinstance(store, Shared) else None
         self._store = store
         self._clock = clock
@@ -35,25 +38,25 @@ class Storage:
         self._watch_caches: dict[str, WatchCache] = {}
         self._history_bytes = 0
         self._needs_room = False
-        self._chores_due = asyncio.Event()
+        self._compaction_due = asyncio.Event()
         self._moved = asyncio.Event()
         self._last_commit: asyncio.Future[int] | None = None
 
     async def open(self) -> None:
-        snapshot = await self._store.open(self._absorb)
+        snapshot = await self._store.open(self._apply_changes)
         self.revision = self.compacted = snapshot.compacted
-        self._absorb(snapshot.changes)
+        self._apply_changes(snapshot.changes)
 
     async def close(self) -> None:
         await self._store.close()
 
     async def catch_up(self) -> None:
-        """Afterwards the caches show what other servers have acknowledged."""
+        """Waits until the caches show every write that another server on the store has acknowledged."""
         if self.shared:
             await self.shared.catch_up()
 
     def watch_cache(self, resource: str) -> WatchCache:
-        """By the resource's full name, such as `deployments.apps`."""
+        """The watch cache of a resource, by its full name, such as `deployments.apps`."""
         if (found := self._watch_caches.get(resource)) is None:
             found = self._watch_caches[resource] = WatchCache(resource, self.compacted)
         return found
@@ -67,7 +70,7 @@ class Storage:
         return tuple(_decoded(kind, entry) for entry in self.watch_cache(kind.RESOURCE.full_name).entries(namespace))
 
     async def latest(self, watch_cache: WatchCache, key: Key) -> Entry | None:
-        """The entry, once no write to it is under way: a change built on an older one would only lose."""
+        """The cached object, once no write to it is pending. A change based on an older version would only conflict."""
         while under_way := self._store.busy(_store_key(watch_cache, key)):
             await under_way
         return watch_cache.get(key)
@@ -127,7 +130,7 @@ class Storage:
         return Guard(_store_key(watch_cache, key), entry.revision if entry else 0)
 
     async def flushed(self) -> None:
-        """Waits for the writes that are on their way to the disk. They arrive in order."""
+        """Waits until all pending writes are durable. They finish in order, so it is enough to wait for the last."""
         if self._last_commit is not None and not self._last_commit.done():
             await asyncio.wait([self._last_commit])
 
@@ -140,10 +143,10 @@ class Storage:
             watch_cache.compact(revision)
 
     def make_room(self) -> None:
-        """On a full disk, history gives way to new writes."""
+        """Has the whole history compacted soon, to free space on a full disk."""
         if self.history:
             self._needs_room = True
-            self._chores_due.set()
+            self._compaction_due.set()
 
     def request_bookmarks(self) -> None:
         self.bookmark_round += 1
@@ -151,22 +154,22 @@ class Storage:
             watch_cache.wake_watchers()
 
     async def compact_periodically(self) -> None:
-        """Bounds the log by size and by age, and keeps the place of quiet watches fresh."""
+        """Keeps the history within its size and age, and has idle watches send bookmarks so that they can resume."""
         while True:
-            timer = self._clock.call_later(HOUSEKEEPING_SECONDS, self._chores_due.set)
+            timer = self._clock.call_later(COMPACTION_SECONDS, self._compaction_due.set)
             try:
-                await self._chores_due.wait()
+                await self._compaction_due.wait()
             finally:
                 timer.cancel()
             self.request_bookmarks()
             try:
-                if revision := self._last_to_forget():
+                if revision := self._revision_to_compact():
                     await self.compact(revision)
             except StoreError as error:
                 log.warning("cannot compact: %s", error)
-            self._chores_due.clear()
+            self._compaction_due.clear()
 
-    def _last_to_forget(self) -> int:
+    def _revision_to_compact(self) -> int:
         if self._needs_room:
             self._needs_room = False
             return self.revision
@@ -182,7 +185,7 @@ class Storage:
             last = change.revision
         return last
 
-    def _absorb(self, changes: Sequence[CommittedWrite]) -> None:
+    def _apply_changes(self, changes: Sequence[CommittedWrite]) -> None:
         touched: dict[WatchCache, None] = {}
         for revision, write in changes:
             resource, namespace, name = write.key.split("/", 2)
@@ -203,7 +206,7 @@ class Storage:
             watch_cache.wake_watchers()
         self._moved.set()
         if self._history_bytes > self._most_history_bytes:
-            self._chores_due.set()
+            self._compaction_due.set()
 
 
 def _decoded(kind: type[ObjectT], entry: Entry) -> ObjectT:
@@ -217,6 +220,6 @@ def _store_key(watch_cache: WatchCache, key: Key) -> str:
 
 
 def _weight(change: WatchCacheEvent) -> int:
-    """The memory that only the log holds on to."""
+    """The bytes of memory that only the history keeps alive for this change."""
     replaced = len(change.before.body) if change.before else 0
-    return _BYTES_PER_TRANSITION + replaced + (len(change.after.body) if change.deleted else 0)
+    return _BYTES_PER_EVENT + replaced + (len(change.after.body) if change.deleted else 0)

@@ -1,4 +1,7 @@
-"""The watch cache of one resource: its current objects and its recent changes, each encoded once."""
+"""The watch cache of one resource: its current objects and its recent changes, each encoded once.
+
+It mirrors Kubernetes' watchCache. Gets and lists read the objects, and a watch reads the changes.
+"""
 
 import asyncio
 from bisect import bisect_right
@@ -22,7 +25,7 @@ class Entry(Struct, gc=False):
     revision: int
     body: bytes  # JSON, with its resourceVersion.
     time: float
-    # Read out of the body when first needed.
+    # Decoded from the body when first needed.
     labels: dict[str, str] | None = None
     fields: dict[str, str] | None = None
     decoded: Any = None
@@ -30,7 +33,7 @@ class Entry(Struct, gc=False):
 
 
 class WatchCacheEvent(Struct, frozen=True, gc=False):
-    """One line of the log."""
+    """One change to one object."""
 
     revision: int
     resource: str
@@ -61,10 +64,10 @@ class WatchCache:
     def __init__(self, name: str, compacted: int) -> None:
         self.name = name
         self.compacted = compacted  # The log has every change after this revision.
-        self.revision = compacted  # Of its latest change.
-        self.watchers: dict[asyncio.Event, None] = {}  # Not a set, whose order no seed could replay.
-        # For watches that are alike: the first and the last revision of the latest batch, and its events.
-        self.shown: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
+        self.revision = compacted  # The revision of the resource's latest change.
+        self.watchers: dict[asyncio.Event, None] = {}  # Ordered, so that a simulation replays exactly.
+        # The latest batch for each set of watch options (first revision, last revision, events), to be shared.
+        self.shared_batches: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
         self._namespaces: dict[str, dict[str, Entry]] = {}
         self._unsorted: set[str] = set()  # Namespaces that have had an addition since their last list.
         self._log: list[WatchCacheEvent] = []
@@ -74,7 +77,7 @@ class WatchCache:
         return names.get(key.name) if names else None
 
     def has_any(self, namespace: str) -> bool:
-        """Of a cluster-scoped resource, ask about the empty namespace."""
+        """Whether the namespace has any object. For a cluster-scoped resource, pass the empty string."""
         return namespace in self._namespaces
 
     def entries(self, namespace: str = "") -> Iterator[Entry]:
@@ -99,7 +102,7 @@ class WatchCache:
         return sorted(state.values(), key=attrgetter("key"))
 
     def _in_order(self, namespace: str) -> dict[str, Entry]:
-        """The order is kept from one list to the next, since nobody else is served during a sort."""
+        """A namespace's objects by name. The order is kept between lists, since a sort blocks the event loop."""
         names = self._namespaces.get(namespace, {})
         if namespace in self._unsorted:
             self._unsorted.remove(namespace)
@@ -137,6 +140,6 @@ class WatchCache:
             del self._log[:count]
 
     def wake_watchers(self) -> None:
-        self.shown.clear()
+        self.shared_batches.clear()
         for watcher in self.watchers:
             watcher.set()

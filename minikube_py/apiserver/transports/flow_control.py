@@ -1,4 +1,7 @@
-"""How much one door takes on. What is past a bound waits or gets a 429, so that leases and probes get through."""
+"""Limits on what one transport takes on, in place of Kubernetes' API Priority and Fairness.
+
+A request past a limit waits or gets a 429, so that leases and health checks still get through.
+"""
 
 import asyncio
 import resource
@@ -17,9 +20,9 @@ from minikube_py.client.transport import EventStream
 MOST_CONNECTIONS = 10_000
 MOST_REQUESTS = 4096  # Waiting or under way. Leases and probes have as many places again.
 MOST_WATCHES = 4096
-MOST_BODY_BYTES = 64 * 1024 * 1024  # Of requests that are arriving or under way.
-MOST_LIST_BYTES = 128 * 1024 * 1024  # Of answers that their callers have yet to read.
-MOST_EVENT_BYTES = 256 * 1024 * 1024  # Of watch events that their callers have yet to read.
+MOST_BODY_BYTES = 64 * 1024 * 1024  # Request bodies that are arriving or in use.
+MOST_LIST_BYTES = 128 * 1024 * 1024  # Answers that clients have yet to read.
+MOST_EVENT_BYTES = 256 * 1024 * 1024  # Watch events that clients have yet to read.
 SMALL_BYTES = 16 * 1024  # A body of this size is bounded well enough by the number of requests.
 LARGE_EVENT_BYTES = 64 * 1024  # HTTPS sends a larger one in slices, and copies smaller ones.
 LIST_GUESS_BYTES = 2 * 1024 * 1024  # What a list counts for until it has been made.
@@ -49,7 +52,7 @@ def raise_file_limit() -> None:
 
 
 def most_connections() -> int:
-    """Of one door, which may have half of the process's files."""
+    """The most connections for one transport, which may use half of the process's open files."""
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     if files == resource.RLIM_INFINITY:
         return MOST_CONNECTIONS
@@ -62,16 +65,16 @@ def overloaded(what: str) -> TooManyRequests:
 
 
 class FlowControl:
-    """The controller-manager and the node agent bound themselves, and only their Events are ever held up."""
+    """The limits of one transport. The controller-manager and the node agent are exempt, except for their Events."""
 
     def __init__(self, server: ApiServer, *, connection_each: bool = False, shares_events: bool = False) -> None:
-        """Where each request or watch takes a connection, together they must leave some free.
+        """With `connection_each`, each request and watch takes a connection, so fewer of them are allowed.
 
-        A door that `shares_events` sends each from the server's one copy, so that it counts once for all its watchers.
+        With `shares_events`, an event is sent from the server's one copy, and so counts once for all its watchers.
         """
         share = most_connections() * 2 // 5 if connection_each else MOST_CONNECTIONS
         self.bodies = ByteBudget(MOST_BODY_BYTES)
-        self.lists = ByteBudget(MOST_LIST_BYTES)  # The door adds each answer, for as long as it holds it.
+        self.lists = ByteBudget(MOST_LIST_BYTES)  # The transport adds each answer for as long as it holds it.
         self.background = server.background  # A transport notes each piece of a large answer as foreground work.
         self._server = server
         self._events = ByteBudget(MOST_EVENT_BYTES)
@@ -79,8 +82,8 @@ class FlowControl:
         self._holders = Counter[int]()  # How many watches hold each part of `_events`.
         self._most_requests, self._most_watches = min(MOST_REQUESTS, share), min(MOST_WATCHES, share)
         self._requests = self._watches = 0
-        # Apart, so that a crowd of one kind does not stand in the way of the others.
-        self._request_turns, self._list_turns, self._watch_turns = RequestQueue(), RequestQueue(), RequestQueue()
+        # Separate queues, so that a flood of one sort does not hold up the others.
+        self._request_queue, self._list_queue, self._watch_queue = RequestQueue(), RequestQueue(), RequestQueue()
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
         is_component = user.name in COMPONENTS
@@ -91,8 +94,8 @@ class FlowControl:
         if is_component:
             return await self._server.handle(user, request, media_type)
         size = len(request.body) if len(request.body) > SMALL_BYTES else 0
-        is_vital = not size and _is_vital(request)
-        if self._requests >= self._most_requests * (2 if is_vital else 1):
+        is_exempt = not size and _is_exempt(request)
+        if self._requests >= self._most_requests * (2 if is_exempt else 1):
             raise overloaded("requests under way")
         if size and self.bodies.is_spent:
             raise overloaded("large requests under way")
@@ -101,15 +104,15 @@ class FlowControl:
         try:
             if request.verb == "list":
                 return await self._list(user, request, media_type)
-            if not (is_vital or self._request_turns.is_free()):
-                await self._request_turns.wait()
+            if not (is_exempt or self._request_queue.is_free()):
+                await self._request_queue.wait()
             return await self._server.handle(user, request, media_type)
         finally:
             self._requests -= 1
             self.bodies.held -= size
 
     async def watch(self, user: User, request: Request) -> EventStream:
-        """Checks the request, and gives its batches."""
+        """Checks a watch request, and returns its stream of batches."""
         await self._server.catch_up()
         if user.name in COMPONENTS:
             return self._server.watch(user, request).batches()
@@ -120,8 +123,8 @@ class FlowControl:
     async def _list(self, user: User, request: Request, media_type: str) -> Response:
         try:
             async with asyncio.timeout(LIST_WAIT_SECONDS):
-                if not self._list_turns.is_free():
-                    await self._list_turns.wait()
+                if not self._list_queue.is_free():
+                    await self._list_queue.wait()
                 await self.lists.wait()
         except TimeoutError:
             raise overloaded("lists to send") from None
@@ -129,12 +132,12 @@ class FlowControl:
             return await self._server.handle(user, request, media_type)
 
     async def _paced(self, batches: EventStream) -> EventStream:
-        """A watch takes turns while it opens or catches up. One that keeps up never waits."""
+        """Queues a watch while it opens or catches up. A watch that is up to date never waits."""
         self._watches += 1
         try:
             async with aclosing(batches):
-                if not self._watch_turns.is_free():
-                    await self._watch_turns.wait()
+                if not self._watch_queue.is_free():
+                    await self._watch_queue.wait()
                 async for batch in batches:
                     self._hold(unread := self._unread_bytes(batch, batches))
                     try:
@@ -142,8 +145,8 @@ class FlowControl:
                     finally:
                         self._release(unread)
                     keeps_up = 0 < len(batch) < _MANY_EVENTS and len(batch[0][1]) < SMALL_BYTES
-                    if not (keeps_up or self._watch_turns.is_free()):
-                        await self._watch_turns.wait()
+                    if not (keeps_up or self._watch_queue.is_free()):
+                        await self._watch_queue.wait()
         finally:
             self._watches -= 1
 
@@ -169,7 +172,7 @@ class FlowControl:
                 self._events.held -= size
 
 
-def _is_vital(request: Request) -> bool:
+def _is_exempt(request: Request) -> bool:
     if request.path:
         return request.path.startswith(_PROBES)
     return request.resource == "leases" and request.verb in ("get", "create", "update", "patch")

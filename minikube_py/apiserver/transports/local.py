@@ -1,4 +1,4 @@
-"""The door for clients in the server's own process."""
+"""The transport for clients in the server's own process."""
 
 import asyncio
 from contextlib import aclosing

@@ -4,7 +4,7 @@ import pytest
 
 from minikube_py.api import BadRequest, Expired
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
-from minikube_py.apiserver.storage.objects import HOUSEKEEPING_SECONDS
+from minikube_py.apiserver.storage.objects import COMPACTION_SECONDS
 from tests.support.samples import config_map, pod, watching
 
 
@@ -76,7 +76,7 @@ async def test_a_field_selector_has_a_boundary_too(api):
 async def test_a_quiet_watch_gets_bookmarks_if_it_asks(api, clock):
     async with watching(api, Pod, allow_watch_bookmarks=True) as asking, watching(api, Pod) as plain:
         elsewhere = await api.create(config_map())
-        clock.jump_to(clock.now() + HOUSEKEEPING_SECONDS)
+        clock.jump_to(clock.now() + COMPACTION_SECONDS)
         change, bookmark = await asking.next()
         assert (change, bookmark.metadata.resource_version) == ("BOOKMARK", elsewhere.metadata.resource_version)
         await api.create(pod())

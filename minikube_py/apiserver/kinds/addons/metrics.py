@@ -33,7 +33,7 @@ class _Measure(SubresourceHandler):
             return strict_decoder(list[kind])(b"".join([piece async for piece in line.ask(question)]))  # type: ignore[valid-type]
 
         # An agent that has gone or is paused leaves out its own nodes, and no more.
-        answers = await asyncio.gather(*map(ask, registry.kubelets.lines()), return_exceptions=True)
+        answers = await asyncio.gather(*map(ask, registry.kubelets.connected()), return_exceptions=True)
         failures = [each for each in answers if isinstance(each, BaseException)]
         if len(failures) == len(answers):
             raise failures[0]

@@ -1,4 +1,4 @@
-"""The HTTPS door."""
+"""The HTTPS transport: Kubernetes' REST API."""
 
 from minikube_py.apiserver.transports.rest.listener import serve_https
 

@@ -32,7 +32,7 @@ class Connection(RequestHandler):
             max_field_size=_LONGEST_LINE,
             read_bufsize=_BUFFER_BYTES,
         )
-        self.certificate = b""  # The caller's, as DER.
+        self.certificate = b""  # The client's certificate, as DER.
         self._owner = owner
         self._wire: Any = None
         self._head_bytes = 0
@@ -62,7 +62,7 @@ class Connection(RequestHandler):
                 self.cut()
 
     def mark_idle(self) -> None:
-        """It is the client's move, so the connection may be closed to make room for another."""
+        """Marks the connection as waiting for its client, so that it may be closed to make room for another."""
         if self in self._owner.established:
             self._owner.idle[self] = self.cut
 
@@ -82,7 +82,7 @@ class Connection(RequestHandler):
 
 
 class Connections:
-    """At the bound, a new connection takes the place of the one that has kept the server waiting longest."""
+    """The open connections. At the limit, a new one replaces the one that has been idle longest."""
 
     def __init__(self, service: web_server.Server, bodies: ByteBudget) -> None:
         self.bodies = bodies

@@ -19,7 +19,7 @@ _HEAD_START_SECONDS = 1.0
 async def serve_https(
     server: ApiServer, *, port: int, certificate: bytes, key: bytes, authority: bytes, host: str = "127.0.0.1"
 ) -> AsyncIterator[int]:
-    """Serves for the length of the block, and gives the port, which 0 leaves to the system."""
+    """Serves until the block ends, and yields the port. Port 0 lets the system choose."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     load_pair(tls, certificate, key)
     tls.load_verify_locations(cadata=authority.decode())
@@ -50,9 +50,9 @@ async def _serve(server: ApiServer, listening: socket.socket, tls: ssl.SSLContex
     finally:
         loop.remove_reader(listening.fileno())
     service = await asyncio.to_thread(import_module, "minikube_py.apiserver.transports.rest.service")
-    door = service.HttpService(server)
+    https = service.HttpService(server)
     try:
-        await door.callers.accept_forever(listening, tls)
+        await https.callers.accept_forever(listening, tls)
     finally:
         listening.close()
-        await door.stop()
+        await https.stop()

@@ -1,4 +1,4 @@
-"""The Accept, Content-Type, Upgrade and Warning headers."""
+"""Content negotiation: the Accept, Content-Type, Upgrade and Warning headers."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -22,12 +22,12 @@ class Form(NamedTuple):
     """How a client wants its answer."""
 
     media_type: str = JSON
-    kind: str = ""  # That of meta.k8s.io which is to stand in for the object.
+    kind: str = ""  # A kind of meta.k8s.io, such as Table, to send in place of the object.
 
 
 @lru_cache(maxsize=64)
 def negotiate(accept: str, streaming: bool = False) -> Form | None:
-    """The form that the client likes best of those that there are."""
+    """The client's most preferred form among those that the server offers."""
     offers = sorted(_offers(accept or JSON), key=lambda offer: -offer[0])
     return next((form for _, form in offers if form.media_type == JSON or not streaming), None)
 
@@ -43,7 +43,7 @@ def view(form: Form | None, verb: str, is_path: bool) -> str:
 
 
 def refuse_upgrade(protocol: str) -> None:
-    """Other offers, such as that of HTTP/2, may be passed over. These clients cannot do without."""
+    """Refuses an upgrade that the client cannot do without. Other offers, such as HTTP/2, are ignored."""
     if protocol.lower().startswith(("websocket", "spdy")):
         raise BadRequest("mkp upgrades to WebSocket only for exec: it serves neither attach nor port-forward")
 

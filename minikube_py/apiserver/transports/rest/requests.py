@@ -1,4 +1,4 @@
-"""From a method, a path and a query to a `Request`: the inverse of client/http_form.py."""
+"""Parses an HTTP method, path and query into a `Request`, as Kubernetes' RequestInfo does."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ from minikube_py.api.meta.times import parse_duration
 from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
 
 Query = dict[str, list[str]]
-Fields = dict[str, Any]  # Those of a `Request`.
+Fields = dict[str, Any]  # The fields of a `Request`.
 
 # By method, and whether the address names one object.
 _VERBS = {
@@ -61,7 +61,7 @@ OPTIONS: dict[str, _Options] = {
 
 
 def address(method: str, path: str, query: Query) -> Fields:
-    """The verb, and what it is aimed at."""
+    """The verb, and the resource or path that it is aimed at."""
     match path.strip("/").split("/"):
         case ["api", version, *steps] if steps:
             api_version = version
@@ -93,13 +93,13 @@ def address(method: str, path: str, query: Query) -> Fields:
 
 
 def options(fields: Fields, query: Query) -> Fields:
-    """What the query adds to a request whose address and body are known."""
+    """The options in the query, for a request whose address and body are known."""
     verb = fields["verb"]
     known = _LISTING if "path" in fields else OPTIONS[verb]
     found = _read(known, query)
     if verb in SENDING_VERBS and "path" not in fields:
         if "force" in found and fields["patch_type"] != "apply":
-            found["force"] = True  # Which is refused, as `force=false` must be too.
+            found["force"] = True  # So that it is refused, as even `force=false` must be here.
         found["dry_run"] = "dryRun" in query
         if wrong := [each for each in query.get("dryRun", ()) if each != "All"]:
             check_write_options(Request(**fields, **found), validation.one_of("dryRun", wrong[0], ("All",)))
@@ -107,12 +107,12 @@ def options(fields: Fields, query: Query) -> Fields:
         # As in Kubernetes, a body takes the place of all of these, `dryRun` included.
         found["body"] = encode(_delete_options(verb, query))
     if "path" in fields or fields["subresource"]:
-        # No argument of a command can hold a NUL, so it can part the values of a parameter that is repeated.
+        # No argument of a command can hold a NUL, so a NUL can separate the values of a parameter that is repeated.
         found["parameters"] = {name: "\0".join(values) for name, values in query.items() if name not in known}
     return found
 
 
-def patience(query: Query) -> float:
+def timeout(query: Query) -> float:
     """The seconds that the client gives the server to answer, or 0 for no bound."""
     text = query.get("timeout", [""])[0]
     try:

@@ -1,4 +1,4 @@
-"""Turns HTTP into a `Request`, and the server's answer back into HTTP."""
+"""The HTTPS handler: it turns HTTP into a `Request`, calls the server, and turns the answer back into HTTP."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
@@ -33,7 +33,7 @@ _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 
 
 class HttpService(web_server.Server):
-    """aiohttp does not cancel a handler whose client has left, so a write runs to its end. Streams are ended here."""
+    """Serves HTTP requests. A write runs to its end even if its client leaves, and only streams are cancelled."""
 
     def __init__(self, server: ApiServer) -> None:
         super().__init__(self._serve)
@@ -61,7 +61,7 @@ class HttpService(web_server.Server):
             connection.mark_idle()
 
     async def _in_pieces(self, http: Http, response: Response, style: styles.Style | None) -> Reply:
-        """A large answer is counted until it has gone, and its caller must keep reading."""
+        """Sends a large answer. It counts towards the memory limit meanwhile, and the client must keep reading."""
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
         if response.rest is None:
             reply.content_length = len(response.body)
@@ -113,12 +113,12 @@ class HttpService(web_server.Server):
             request = Request(
                 **fields, agent=_program(agent[:_LONGEST_MANAGER]), view=media.view(form, verb, "path" in fields)
             )
-            patience = requests.patience(query) if query else 0
+            timeout = requests.timeout(query) if query else 0
             if verb == "watch":
                 lines = _event_lines(await self._flow.watch(user, request), cast(Connection, http.protocol))
                 return await self._stream(http, Response(b""), lines)
             answering = self._flow.handle(user, request, media_type)
-            response = await (_within(patience, answering) if patience > 0 else answering)
+            response = await (_within(timeout, answering) if timeout > 0 else answering)
             if response.stream and response.feed:
                 return await self._converse(http, response.stream, response.feed)
             if response.stream:
@@ -143,7 +143,7 @@ class HttpService(web_server.Server):
         with suppress(ConnectionError, TimeoutError):
             async with aclosing(chunks), asyncio.timeout(None) as self._streams[http.protocol]:
                 try:
-                    # The first chunk comes when a watch has its place, which a client takes the headers to mean.
+                    # Clients take the headers to mean that a watch has begun, which its first chunk shows.
                     first = await anext(chunks, b"")
                     await reply.prepare(http)
                     await reply.write(response.body + first)
@@ -170,7 +170,7 @@ class HttpService(web_server.Server):
 
 
 async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
-    """As in Kubernetes, a write that outlasts the client's `timeout` may still be made."""
+    """Waits for an answer until the client's `timeout`. As in Kubernetes, a write may still be made afterwards."""
     try:
         return await asyncio.wait_for(asyncio.shield(answering), seconds)
     except TimeoutError:
@@ -219,7 +219,7 @@ def _target(http: Http) -> tuple[str, requests.Query]:
 
 @lru_cache(maxsize=64)
 def _program(user_agent: str) -> str:
-    """`kubectl` of `kubectl/v1.34.3 (linux/amd64)`, made fit to be a field manager."""
+    """The program's name in a User-Agent, such as `kubectl`, which is the default field manager."""
     return "".join(filter(str.isprintable, user_agent.partition("/")[0]))
 
 

@@ -1,4 +1,4 @@
-"""Carries a response that also takes input, which is that of exec, over a WebSocket."""
+"""Carries an exec's input and output over a WebSocket."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -23,7 +23,7 @@ def offered_by(http: web_request.BaseRequest) -> WebSocketResponse:
 
 
 async def converse(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None], feed: Feed) -> None:
-    """Until the frames end, or the client leaves."""
+    """Relays frames both ways, until the output ends or the client leaves."""
     sides = [asyncio.create_task(_send(socket, frames)), asyncio.create_task(_receive(socket, feed))]
     try:
         done, _ = await asyncio.wait(sides, return_when=asyncio.FIRST_COMPLETED)

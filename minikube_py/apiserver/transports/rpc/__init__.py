@@ -1,4 +1,4 @@
-"""The gRPC door."""
+"""The gRPC transport, which mkp's own components and commands use."""
 
 from minikube_py.apiserver.transports.rpc.listener import serve_rpc
 

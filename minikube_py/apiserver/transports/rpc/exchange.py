@@ -1,4 +1,4 @@
-"""The server's end of one Exchange stream.
+"""The server's end of an Exchange stream, which carries all of one client's requests and watches.
 
 A message costs far more than what it carries, so a commit's replies and its watch events leave in the same one.
 """
@@ -20,7 +20,7 @@ from minikube_py.apiserver.transports.rpc.messages import Fields, events_of, ref
 
 # Past this many unanswered requests a stream is no longer read, and gRPC holds its sender back.
 MOST_IN_FLIGHT = 1024
-# Past this many bytes of unread lists, a stream's next list waits. One that is not read holds up only itself.
+# Past this many bytes of unread lists, a stream's next list waits. A stream that is not read holds up only itself.
 MOST_UNREAD_BYTES = 16 * 1024 * 1024
 # The rest of a large message waits a round, so that commits and other callers go on meanwhile.
 _BEGUN_A_ROUND = 64
@@ -30,25 +30,25 @@ class Exchange:
     def __init__(
         self, flow: FlowControl, write: Callable[[pb.Responses], Awaitable[None]], writes: set[asyncio.Task[None]]
     ) -> None:
-        """`writes` outlives the stream: a write runs to its end even if its caller leaves, to settle its claims."""
+        """`writes` outlives the stream: a write runs to its end even if its client leaves, to finish admission."""
         self._flow = flow
         self._write = write
         self._writes = writes
         self._reads = {asyncio.create_task(self._send_forever())}
         self._watches: dict[int, tuple[asyncio.Task[None], ByteBudget]] = {}
         self._unread = ByteBudget(MOST_UNREAD_BYTES)
-        # Each response, whether it settles what is owed for a request, and who waits for it to have gone.
+        # Each response, whether it completes a request, and a future for whoever waits until it is sent.
         self._outbox = Outbox[tuple[Fields, bool, asyncio.Future[None] | None]]()
-        self._owed = 0  # Requests that have not been answered. A watch has been once it is open.
+        self._unanswered = 0  # Requests that have not been answered. A watch counts as answered once it is open.
         self._sent = asyncio.Event()
 
     async def take(self, user: User, batch: pb.Requests) -> None:
         for number, message in enumerate(batch.items, 1):
             if number % _BEGUN_A_ROUND == 0:
                 await asyncio.sleep(0)
-            if self._owed >= MOST_IN_FLIGHT:
-                await self.until_owing(MOST_IN_FLIGHT // 2)
-            self._owed += 1
+            if self._unanswered >= MOST_IN_FLIGHT:
+                await self.until_unanswered(MOST_IN_FLIGHT // 2)
+            self._unanswered += 1
             if message.verb == "list":
                 _start(self._list(user, message), self._reads)
             elif message.verb == "watch" and message.window > 0:
@@ -62,8 +62,8 @@ class Exchange:
                     asyncio.get_running_loop().call_soon(task.cancel)  # Once it has begun, so that it can answer.
                 window.give_back(min(grant.size, window.held))
 
-    async def until_owing(self, most: int) -> None:
-        while self._owed > most:
+    async def until_unanswered(self, most: int) -> None:
+        while self._unanswered > most:
             self._sent.clear()
             await self._sent.wait()
 
@@ -88,7 +88,7 @@ class Exchange:
                 if message.in_pieces and response.rest:
                     for piece in response.rest.pieces:
                         self._flow.background.note_foreground_work()
-                        await self._send({"id": message.id, "body": piece, "more": True}, settles=False)
+                        await self._send({"id": message.id, "body": piece, "more": True}, completes=False)
                     response = replace(response, rest=None)
                 await self._send(await reply_of(message, response))
         except ApiError as error:
@@ -108,7 +108,7 @@ class Exchange:
                 async for batch in batches:
                     window.held += (size := sum([len(body) for _, body in batch]))
                     piece = {"id": message.id, "code": 200, "events": events_of(batch), "more": True}
-                    sent, is_first = self._send(piece, size, settles=is_first), False
+                    sent, is_first = self._send(piece, size, completes=is_first), False
                     await sent
                     if window.is_spent:
                         await window.wait()
@@ -116,20 +116,20 @@ class Exchange:
             last = refusal(message, error)
         finally:
             del self._watches[message.id]
-            self._owed += not is_first  # Or a caller who never reads could pile these up.
+            self._unanswered += not is_first  # Otherwise a client that never reads could pile these up.
             self._outbox.put((last, True, None), 0)
 
-    def _send(self, response: Fields, size: int = 0, *, settles: bool = True) -> Awaitable[None]:
+    def _send(self, response: Fields, size: int = 0, *, completes: bool = True) -> Awaitable[None]:
         sent = asyncio.get_running_loop().create_future()
-        self._outbox.put((response, settles, sent), size or len(response.get("body", b"")))
+        self._outbox.put((response, completes, sent), size or len(response.get("body", b"")))
         return sent
 
     async def _send_forever(self) -> None:
         while True:
             batch = await self._outbox.take()
             await self._write(pb.Responses(items=[response for response, _, _ in batch]))
-            for _, settles, sent in batch:
-                self._owed -= settles
+            for _, completes, sent in batch:
+                self._unanswered -= completes
                 if sent and not sent.done():
                     sent.set_result(None)
             self._sent.set()

@@ -18,7 +18,7 @@ from minikube_py.apiserver.transports.rpc.service import ApiService, Context, au
 
 SERVICE_NAME = mkp_pb2.DESCRIPTOR.services_by_name["Api"].full_name
 _OPTIONS = [
-    ("grpc.so_reuseport", 0),  # Or a second server would share the port in silence.
+    ("grpc.so_reuseport", 0),  # Otherwise a second server would silently share the port.
     ("grpc.max_receive_message_length", 2 * MAX_REQUEST_BYTES),
     ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
     # gRPC cancels calls that are waiting for Python past 1,000, as when that many watchers return together.
@@ -55,7 +55,7 @@ async def serve_rpc(
     authority: bytes,
     host: str = "127.0.0.1",
 ) -> AsyncIterator[tuple[int, int]]:
-    """Serves for the length of the block, and gives the two ports, which 0 leaves to the system.
+    """Serves until the block ends, and yields the two ports. Port 0 lets the system choose.
 
     grpcio either demands a client's certificate or never asks for one, so those who have one get a port of their own.
     """

@@ -1,4 +1,4 @@
-"""Between the messages of proto/mkp.proto and the server's own."""
+"""Converts between the messages of proto/mkp.proto and the server's `Request` and `Response`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.api.meta.errors import ApiError, BadRequest
 from minikube_py.api.rpc import mkp_pb2 as pb
 
-Fields = dict[str, Any]  # Those of a message. Protobuf builds nested ones faster from these.
+Fields = dict[str, Any]  # A message's fields. Protobuf builds nested messages faster from dicts.
 
 _NAMES = {field: field.name for field in pb.Request.DESCRIPTOR.fields if field.name in Request.__struct_fields__}
 

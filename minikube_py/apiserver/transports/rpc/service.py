@@ -27,7 +27,7 @@ _REFUSALS = {
 
 
 async def authenticate(server: ApiServer, context: Context, credentials: Credentials | None = None) -> User:
-    """Nobody is anonymous here: the one public thing, health, is a service of its own."""
+    """Authenticates a call. Anonymous callers are refused: the only public thing, health, is a separate service."""
     try:
         user = await server.identify(credentials or _credentials(context))
     except ApiError as error:
@@ -67,9 +67,9 @@ class ApiService:
         await authenticate(self._server, context, credentials)
         async with aclosing(Exchange(self._flow, context.write, self._writes)) as exchange:
             async for batch in messages:
-                # Anew, since a credential can end before the stream does.
+                # Again for each message, since a credential can expire before the stream ends.
                 await exchange.take(await authenticate(self._server, context, credentials), batch)
-            await exchange.until_owing(0)
+            await exchange.until_unanswered(0)
 
     async def Watch(self, message: pb.Request, context: Context) -> None:
         user = await authenticate(self._server, context)

@@ -56,7 +56,7 @@ class Exec(SubresourceHandler):
             **streams,
         )
         session = _Session(
-            question, pod.spec.node_name, registry.kubelets.lines_to(registry.storage.find(Node, pod.spec.node_name))
+            question, pod.spec.node_name, registry.kubelets.of_node(registry.storage.find(Node, pod.spec.node_name))
         )
         return Response(b"", 101, stream=session.output(), feed=session.feed)
 

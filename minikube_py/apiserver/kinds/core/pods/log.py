@@ -50,7 +50,7 @@ class Log(SubresourceHandler):
 
 
 async def _text(registry: Registry, question: LogRequest, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
-    for line in registry.kubelets.lines_to(registry.storage.find(Node, node)):
+    for line in registry.kubelets.of_node(registry.storage.find(Node, node)):
         with suppress(NotFound):
             async with aclosing(line.ask(question)) as pieces:
                 async for piece in pieces:
