@@ -8,14 +8,14 @@ from minikube_py.api.kubelet import ExecRequest, KubeletRequest, LogRequest, Met
 from minikube_py.client import Connection
 from minikube_py.runtime import Manager
 
-from .cri import Processes
-from .execs import Execs
-from .logs import Logs
-from .nodes import AGENT, NodeKeeper, default_nodes
-from .pods import PodRunner
-from .relay import Answerer, Responder
-from .scripts import Scripts
-from .usage import Usage
+from .behaviors import Behaviors
+from .cri import ProcessOptions
+from .nodes import AGENT, NodeManager, default_nodes
+from .pod.workers import PodWorkers
+from .server.connection import Handler, KubeletServer
+from .server.exec import ExecHandler
+from .server.logs import LogHandler
+from .server.metrics import MetricsReading
 
 DEFAULT_NODE_COUNT = 3
 
@@ -42,18 +42,18 @@ def install(
         insecure_skip_tls_verify=connection.insecure_skip_tls_verify,
         tls_server_name=connection.tls_server_name,
     )
-    keeper = NodeKeeper(manager, default_nodes(nodes, name), name)
-    scripts = Scripts(manager)
-    runner = PodRunner(manager, keeper, scripts, Processes(allow_processes, pods_folder, cluster))
+    node_manager = NodeManager(manager, default_nodes(nodes, name), name)
+    behaviors = Behaviors(manager)
+    workers = PodWorkers(manager, node_manager, behaviors, ProcessOptions(allow_processes, pods_folder, cluster))
 
-    async def measure(question: MetricsRequest) -> AsyncGenerator[bytes, None]:
-        yield encode(Usage(runner, keeper, scripts, manager.clock).answer(question))
+    async def measure(request: MetricsRequest) -> AsyncGenerator[bytes, None]:
+        yield encode(MetricsReading(workers, node_manager, behaviors, manager.clock).read(request))
 
-    execs = Execs(runner)
-    answerers: dict[type[KubeletRequest], Answerer] = {
-        LogRequest: Logs(runner).read,
+    execs = ExecHandler(workers)
+    handlers: dict[type[KubeletRequest], Handler] = {
+        LogRequest: LogHandler(workers).read,
         MetricsRequest: measure,
         ExecRequest: execs.run,
     }
     for client in manager.client_of_each_server(AGENT):
-        Responder(manager, client, answerers, execs.receive, name)
+        KubeletServer(manager, client, handlers, execs.receive, name)

@@ -1,9 +1,15 @@
 """Addresses for simulated nodes and pods. They are only ever data: nothing listens on them or dials them."""
 
+import asyncio
+from contextlib import suppress
 from ipaddress import IPv4Address
 
-from minikube_py.api.rules.addresses import NODE_RANGE, POD_RANGE, Range, share_of
+from minikube_py.api import AlreadyExists, ObjectMeta
+from minikube_py.api.rules.addresses import AGENT_SLOTS, NODE_RANGE, POD_RANGE, Range, share_of
+from minikube_py.api.rules.nodes import LEASE_NAMESPACE
+from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.core_v1 import Pod
+from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
 
@@ -34,13 +40,13 @@ class AddressPool:
     def mark_taken(self, address: str) -> None:
         self._taken.add(address)
 
-    def give_back(self, address: str) -> None:
+    def release(self, address: str) -> None:
         if address in self._taken:
             self._taken.remove(address)
             self._is_used_up = False
 
 
-class Pools:
+class AddressPools:
     """One agent's, which its parts share."""
 
     def __init__(self, _: Manager) -> None:
@@ -67,4 +73,27 @@ class PodNetwork:
             self._pool.mark_taken(pod.status.pod_ip)
 
     def leave(self, uid: str) -> None:
-        self._pool.give_back(self._address_of.pop(uid, ""))
+        self._pool.release(self._address_of.pop(uid, ""))
+
+
+async def claim_slot(client: Client, agent: str) -> int:
+    """The same at each start. Its Lease never runs out: the pods of an agent that is away keep their addresses."""
+
+    async def holder(slot: int) -> str | None:
+        lease = await client.find(Lease, _lease_name(slot), LEASE_NAMESPACE)
+        return None if lease is None else lease.spec.holder_identity or ""
+
+    while agent not in (holders := await asyncio.gather(*map(holder, range(AGENT_SLOTS)))):
+        if None not in holders:
+            raise OSError(
+                f"a cluster has room for {AGENT_SLOTS} named node agents: delete the Lease of one that is gone for "
+                f"good, from {_lease_name(0)} on in {LEASE_NAMESPACE}"
+            )
+        where = ObjectMeta(name=_lease_name(holders.index(None)), namespace=LEASE_NAMESPACE)
+        with suppress(AlreadyExists):
+            await client.create(Lease(metadata=where, spec=LeaseSpec(holder_identity=agent)))
+    return holders.index(agent)
+
+
+def _lease_name(slot: int) -> str:
+    return f"mkp-agent-slot-{slot}"

@@ -1,6 +1,6 @@
 """The interface between the kubelet and whatever runs containers, shaped like Kubernetes' CRI."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from math import inf
@@ -8,13 +8,28 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from minikube_py.api import Key
+from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types.core_v1 import Container, EphemeralContainer, Pod
 from minikube_py.client import Connection
 
 AnyContainer = Container | EphemeralContainer
 
 
-class Processes(NamedTuple):
+# What a container is to its pod.
+INIT, SIDECAR, MAIN, EPHEMERAL = "init", "sidecar", "main", "ephemeral"
+
+
+def containers_of(pod: Pod) -> Iterator[tuple[AnyContainer, str]]:
+    """Each with its role, in the order that they start."""
+    for container in pod.spec.init_containers:
+        yield container, SIDECAR if is_sidecar(container) else INIT
+    for container in pod.spec.containers:
+        yield container, MAIN
+    for ephemeral in pod.spec.ephemeral_containers:
+        yield ephemeral, EPHEMERAL
+
+
+class ProcessOptions(NamedTuple):
     """What the agent is told about running real processes."""
 
     are_allowed: bool = False
@@ -22,7 +37,7 @@ class Processes(NamedTuple):
     cluster: Connection | None = None  # How a pod reaches the API server. It holds no credential.
 
 
-class CannotCreate(Exception):
+class CreateContainerError(Exception):
     """The container waits, with this reason and message."""
 
     def __init__(self, message: str, reason: str = "CreateContainerConfigError", retry_seconds: float = inf) -> None:
@@ -32,7 +47,7 @@ class CannotCreate(Exception):
 
 
 @dataclass(slots=True)
-class Pull:
+class ImagePull:
     """One attempt to fetch an image."""
 
     image: str
@@ -41,7 +56,7 @@ class Pull:
     error: str = ""
 
 
-class Ending(NamedTuple):
+class Termination(NamedTuple):
     code: int
     reason: str
     time: float
@@ -58,7 +73,7 @@ LogSource = Callable[[], Awaitable[Sequence[LogLine]]]  # Each call gives what h
 
 
 @dataclass(slots=True)
-class Run:
+class ContainerRun:
     """One life of a container. The runtime probes it, and only the verdicts show here."""
 
     id: str
@@ -66,11 +81,11 @@ class Run:
     image_id: str
     number: int  # How many lives came before.
     started: float | None = None
-    ending: Ending | None = None
+    termination: Termination | None = None
     is_ready: bool = False
     has_started_up: bool = True  # False until its startup probe has passed.
     failed_check: str = ""  # What it has failed for good, such as "liveness probe".
-    complaints: tuple[tuple[str, str], ...] = ()  # The reasons and messages of warnings that are yet to be told.
+    warnings: tuple[tuple[str, str], ...] = ()  # The reasons and messages of warnings that are yet to be told.
     is_outdated: bool = False  # It was stopped because its image changed.
     asked_to_stop: float | None = None
     killed_at: float = inf  # When one that was asked to stop has had its time.
@@ -78,7 +93,7 @@ class Run:
 
     @property
     def is_running(self) -> bool:
-        return self.started is not None and self.ending is None
+        return self.started is not None and self.termination is None
 
 
 class Command(Protocol):
@@ -96,7 +111,7 @@ class Command(Protocol):
     async def wait(self) -> int: ...
 
 
-class Listener(Protocol):
+class RuntimeListener(Protocol):
     """How a runtime tells of what it could not foresee."""
 
     def changed(self, pod: Key) -> None: ...
@@ -112,27 +127,27 @@ class ContainerRuntime(Protocol):
 
     async def remove_sandbox(self, uid: str) -> None: ...
 
-    def recover(self, pod: Pod, runs: dict[str, list[Run]]) -> None:
+    def recover(self, pod: Pod, runs: dict[str, list[ContainerRun]]) -> None:
         """After a restart of the agent, takes up a sandbox and each container's runs, the latest first.
 
         They come as the status shows them, and the runtime puts in what it knows better.
         """
 
-    async def pull_image(self, pod: Pod, container: AnyContainer) -> Pull:
+    async def pull_image(self, pod: Pod, container: AnyContainer) -> ImagePull:
         """The pull of an image that is there already has ended from the start."""
 
-    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> Run:
-        """May raise `CannotCreate`."""
+    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> ContainerRun:
+        """May raise `CreateContainerError`."""
 
-    async def start_container(self, pod: Pod, container: AnyContainer, run: Run) -> None: ...
+    async def start_container(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> None: ...
 
-    async def stop_container(self, pod: Pod, container: AnyContainer, run: Run, deadline: float) -> None:
+    async def stop_container(self, pod: Pod, container: AnyContainer, run: ContainerRun, deadline: float) -> None:
         """Asks it to stop. At the deadline it is killed."""
 
-    def observe(self, pod: Pod, container: AnyContainer, subject: Pull | Run) -> float:
+    def observe(self, pod: Pod, container: AnyContainer, target: ImagePull | ContainerRun) -> float:
         """Brings a pull or a run up to date, and gives the time at which to look again, which may be `inf`."""
 
-    def open_log(self, pod: Pod, container: AnyContainer, run: Run) -> LogSource: ...
+    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> LogSource: ...
 
     def execute(
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool

@@ -13,8 +13,7 @@ from minikube_py.api.types.core_v1 import ConfigMap, Node, NodeAddress, NodeCond
 from minikube_py.api.types.meta_v1 import OwnerReference
 from minikube_py.runtime import Manager, save_changes
 
-from .addresses import Pools
-from .slots import claim_slot
+from .addresses import AddressPools, claim_slot
 
 AGENT = "kubelet"
 LEASE_SECONDS = 40
@@ -46,7 +45,7 @@ def address_of(node: Node) -> str:
     return next((each.address for each in node.status.addresses if each.type == "InternalIP"), "")
 
 
-class NodeKeeper:
+class NodeManager:
     def __init__(self, manager: Manager, wanted: Sequence[Node], name: str = "") -> None:
         self.name = name
         self.nodes = manager.informer(Node)
@@ -54,20 +53,20 @@ class NodeKeeper:
         self._clock = manager.clock
         self._client = manager.client(AGENT)
         self._events = manager.recorder(AGENT)
-        self._pools = manager.shared(Pools)
+        self._pools = manager.shared(AddressPools)
         self._addresses = self._pools.nodes
         self._leases: dict[Key, Lease] = {}
         manager.controller("node-status", self._report).watch(self.nodes)
         self._renewals = manager.controller("node-lease", self._renew)
         self.nodes.on_change(self._track_address)
-        self.nodes.on_change(self._notice)
+        self.nodes.on_change(self._node_changed)
         manager.on_start(self._register)
 
     def served(self, name: str) -> Node | None:
         node = self.nodes.get(Key("", name))
         return node if node and self._serves(node) else None
 
-    def is_anothers(self, name: str) -> bool:
+    def is_served_elsewhere(self, name: str) -> bool:
         node = self.nodes.get(Key("", name))
         return node is not None and agent_of(node) != self.name
 
@@ -121,24 +120,24 @@ class NodeKeeper:
         revision = await self._client.write("update" if lease.metadata.resource_version else "create", lease)
         return with_metadata(lease, resource_version=str(revision))
 
-    def _notice(self, old: Node | None, new: Node | None) -> None:
+    def _node_changed(self, old: Node | None, new: Node | None) -> None:
         if old is not None and new is None:
             self._leases.pop(old.key, None)
         if new is not None and self._serves(new):
             if old is None or not self._serves(old):
                 self._renewals.enqueue(new.key)
             if old is not None and readiness(old) != readiness(new) == "True":
-                self._announce(new, "NodeReady")
+                self._record_event(new, "NodeReady")
             if old is not None and old.spec.unschedulable != new.spec.unschedulable:
-                self._announce(new, "NodeNotSchedulable" if new.spec.unschedulable else "NodeSchedulable")
+                self._record_event(new, "NodeNotSchedulable" if new.spec.unschedulable else "NodeSchedulable")
 
-    def _announce(self, node: Node, state: str) -> None:
+    def _record_event(self, node: Node, state: str) -> None:
         name = node.metadata.name
         self._events.normal(node, state, f"Node {name} status is now: {state}", host=name)
 
     def _track_address(self, old: Node | None, new: Node | None) -> None:
         if old is not None:
-            self._addresses.give_back(address_of(old))
+            self._addresses.release(address_of(old))
         if new is not None:
             self._addresses.mark_taken(address_of(new))
 

@@ -15,47 +15,51 @@ from minikube_py.runtime import Manager
 
 from .nodes import AGENT
 
-_Subject = tuple[type[DependencyObject], Key]
+_Target = tuple[type[DependencyObject], Key]
 
 
-async def read_needed(client: Client, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
+async def read_dependency(client: Client, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
     if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
         return None  # A volume's reference is not validated, and these could not be asked for.
     return await client.find(kind, key.name, key.namespace)
 
 
-class Supplies:
+class DependencyTracker:
     def __init__(self, manager: Manager, wake: Callable[[Key], None]) -> None:
         self._manager = manager
         self._client = manager.client(AGENT)
         self._wake = wake
         self._watched: set[type[DependencyObject]] = set()
-        self._waiting: dict[_Subject, set[Key]] = {}
-        self._awaited_by: dict[Key, set[_Subject]] = {}
+        self._waiting: dict[_Target, set[Key]] = {}
+        self._awaited_by: dict[Key, set[_Target]] = {}
 
-    async def unmet(self, pod: Pod, needs: Iterable[Dependency]) -> list[tuple[Dependency, str]]:
+    async def unmet(self, pod: Pod, required: Iterable[Dependency]) -> list[tuple[Dependency, str]]:
         """Each need that is not met, with what is wrong."""
-        subjects = {need: (need.kind, Key(pod.metadata.namespace, need.name)) for need in needs}
-        if not subjects:
+        targets = {
+            dependency: (dependency.kind, Key(pod.metadata.namespace, dependency.name)) for dependency in required
+        }
+        if not targets:
             return []
-        distinct = list(dict.fromkeys(subjects.values()))
+        distinct = list(dict.fromkeys(targets.values()))
         # Before the reads, so that no change slips in between.
-        for subject in distinct:
-            self._waiting.setdefault(subject, set()).add(pod.key)
+        for target in distinct:
+            self._waiting.setdefault(target, set()).add(pod.key)
         self._awaited_by.setdefault(pod.key, set()).update(distinct)
-        reads = (read_needed(self._client, kind, key) for kind, key in distinct)
+        reads = (read_dependency(self._client, kind, key) for kind, key in distinct)
         found = dict(zip(distinct, await asyncio.gather(*reads), strict=True))
-        unmet = [(need, why) for need, subject in subjects.items() if (why := need.complaint(found[subject]))]
-        for kind in {need.kind for need, _ in unmet} - self._watched:
+        unmet = [
+            (dependency, why) for dependency, target in targets.items() if (why := dependency.problem(found[target]))
+        ]
+        for kind in {dependency.kind for dependency, _ in unmet} - self._watched:
             self._watched.add(kind)
             self._manager.metadata_informer(kind.RESOURCE).on_change(partial(self._changed, kind))
         return unmet
 
     def forget(self, pod: Key) -> None:
-        for subject in self._awaited_by.pop(pod, ()):
-            self._waiting[subject].discard(pod)
-            if not self._waiting[subject]:
-                del self._waiting[subject]
+        for target in self._awaited_by.pop(pod, ()):
+            self._waiting[target].discard(pod)
+            if not self._waiting[target]:
+                del self._waiting[target]
 
     def _changed(self, kind: type[DependencyObject], old: Object | None, new: Object | None) -> None:
         for pod in self._waiting.get((kind, new.key), ()) if new else ():

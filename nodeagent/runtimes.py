@@ -8,9 +8,9 @@ from minikube_py.api.rules.pods import runs_processes
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 
-from .addresses import PodNetwork, Pools
-from .cri import ContainerRuntime, Listener, Processes
-from .scripts import Scripts
+from .addresses import AddressPools, PodNetwork
+from .behaviors import Behaviors
+from .cri import ContainerRuntime, ProcessOptions, RuntimeListener
 from .simulated import SimulatedRuntime
 
 if TYPE_CHECKING:
@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 
 class Runtimes:
-    def __init__(self, manager: Manager, scripts: Scripts, settings: Processes, listener: Listener) -> None:
+    def __init__(
+        self, manager: Manager, behaviors: Behaviors, settings: ProcessOptions, listener: RuntimeListener
+    ) -> None:
         self._manager = manager
         self._settings = settings
         self._listener = listener
-        self._network = PodNetwork(manager.shared(Pools).pods)
-        self._simulated = SimulatedRuntime(manager.clock, scripts, self._network)
+        self._network = PodNetwork(manager.shared(AddressPools).pods)
+        self._simulated = SimulatedRuntime(manager.clock, behaviors, self._network)
         self._loaded: ProcessRuntime | None = None
         manager.run_beside(self._close_at_the_end)
 

@@ -13,17 +13,16 @@ from minikube_py.api.types.core_v1 import Container, Pod, Probe
 from minikube_py.runtime import Clock
 
 from .addresses import PodNetwork
-from .cri import AnyContainer, Command, Ending, LogLine, LogSource, Pull, Run
-from .record import containers_of
-from .scripts import Script, Scripts
+from .behaviors import Behavior, Behaviors
+from .cri import AnyContainer, Command, ContainerRun, ImagePull, LogLine, LogSource, Termination, containers_of
 
 _KILLED, _INTERRUPTED = 137, 143  # By SIGKILL and by SIGTERM.
 
 
 class SimulatedRuntime:
-    def __init__(self, clock: Clock, scripts: Scripts, network: PodNetwork) -> None:
+    def __init__(self, clock: Clock, behaviors: Behaviors, network: PodNetwork) -> None:
         self._clock = clock
-        self._scripts = scripts
+        self._behaviors = behaviors
         self._network = network
         # By the pod's UID, and then by container and rule.
         self._exits: dict[str, Counter[tuple[str, str]]] = {}
@@ -35,57 +34,57 @@ class SimulatedRuntime:
         self._network.leave(uid)
         self._exits.pop(uid, None)
 
-    def recover(self, pod: Pod, runs: dict[str, list[Run]]) -> None:
+    def recover(self, pod: Pod, runs: dict[str, list[ContainerRun]]) -> None:
         self._network.rejoin(pod)
         for container, _ in containers_of(pod):
-            script = self._scripts.of(pod, container)
+            behavior = self._behaviors.of(pod, container)
             for run in runs[container.name]:
-                _print(run, script, run.started or 0.0)
-            if script.exit and (ended := [run.number + 1 for run in runs[container.name] if run.ending]):
-                self._exits.setdefault(pod.metadata.uid, Counter())[container.name, script.exit_rule] = max(ended)
+                _print(run, behavior, run.started or 0.0)
+            if behavior.exit and (ended := [run.number + 1 for run in runs[container.name] if run.termination]):
+                self._exits.setdefault(pod.metadata.uid, Counter())[container.name, behavior.exit_rule] = max(ended)
 
-    async def pull_image(self, pod: Pod, container: AnyContainer) -> Pull:
-        script, now = self._scripts.of(pod, container), self._clock.now()
-        return Pull(container.image, now, None if script.pull_time or script.pull_error else now)
+    async def pull_image(self, pod: Pod, container: AnyContainer) -> ImagePull:
+        behavior, now = self._behaviors.of(pod, container), self._clock.now()
+        return ImagePull(container.image, now, None if behavior.pull_time or behavior.pull_error else now)
 
-    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> Run:
+    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> ContainerRun:
         identity = _digest(f"{pod.metadata.uid}/{container.name}/{number}")
-        return Run(f"mkp://{identity}", container.image, _image_id(container.image), number)
+        return ContainerRun(f"mkp://{identity}", container.image, _image_id(container.image), number)
 
-    async def start_container(self, pod: Pod, container: AnyContainer, run: Run) -> None:
+    async def start_container(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> None:
         run.started = self._clock.now()
 
-    async def stop_container(self, pod: Pod, container: AnyContainer, run: Run, deadline: float) -> None:
+    async def stop_container(self, pod: Pod, container: AnyContainer, run: ContainerRun, deadline: float) -> None:
         run.asked_to_stop, run.killed_at = run.asked_to_stop or self._clock.now(), deadline
 
-    def observe(self, pod: Pod, container: AnyContainer, subject: Pull | Run) -> float:
-        script, now = self._scripts.of(pod, container), self._clock.now()
-        if isinstance(subject, Pull):
-            return _observe_pull(subject, script, now)
-        run = subject
-        if run.started is None or run.ending:
+    def observe(self, pod: Pod, container: AnyContainer, target: ImagePull | ContainerRun) -> float:
+        behavior, now = self._behaviors.of(pod, container), self._clock.now()
+        if isinstance(target, ImagePull):
+            return _observe_pull(target, behavior, now)
+        run = target
+        if run.started is None or run.termination:
             return inf
-        _print(run, script, now)
-        ready_at, failing_from = run.started + script.ready_after, run.started + script.unhealthy_after
+        _print(run, behavior, now)
+        ready_at, failing_from = run.started + behavior.ready_after, run.started + behavior.unhealthy_after
         unready_at = failing_from + _time_to_notice(container.readiness_probe)
         dead_at = failing_from + _time_to_notice(container.liveness_probe)
         if run.is_ready and now >= unready_at:
-            run.complaints += (("Unhealthy", "Readiness probe failed"),)
+            run.warnings += (("Unhealthy", "Readiness probe failed"),)
         if now >= dead_at and not run.failed_check and run.asked_to_stop is None:
             run.failed_check = "liveness probe"
-            run.complaints += (("Unhealthy", "Liveness probe failed"),)
+            run.warnings += (("Unhealthy", "Liveness probe failed"),)
         run.is_ready = ready_at <= now < unready_at
 
-        by_itself, is_scripted = self._own_ending(pod, container, run.started, script)
-        ending = min(by_itself, _forced_ending(pod, container, run, script), key=lambda each: each.time)
-        if ending.time > now:
-            return min([each for each in (ready_at, unready_at, dead_at, ending.time) if each > now])
-        run.ending = ending._replace(time=now)
-        if is_scripted and ending is by_itself:
-            self._exits.setdefault(pod.metadata.uid, Counter())[container.name, script.exit_rule] += 1
+        by_itself, is_scripted = self._natural_termination(pod, container, run.started, behavior)
+        termination = min(by_itself, _forced_termination(pod, container, run, behavior), key=lambda each: each.time)
+        if termination.time > now:
+            return min([each for each in (ready_at, unready_at, dead_at, termination.time) if each > now])
+        run.termination = termination._replace(time=now)
+        if is_scripted and termination is by_itself:
+            self._exits.setdefault(pod.metadata.uid, Counter())[container.name, behavior.exit_rule] += 1
         return inf
 
-    def open_log(self, pod: Pod, container: AnyContainer, run: Run) -> LogSource:
+    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> LogSource:
         seen = 0
 
         async def fresh() -> Sequence[LogLine]:
@@ -100,36 +99,38 @@ class SimulatedRuntime:
     ) -> AbstractAsyncContextManager[Command]:
         raise nothing_to_run(pod)
 
-    def _own_ending(self, pod: Pod, container: AnyContainer, started: float, script: Script) -> tuple[Ending, bool]:
+    def _natural_termination(
+        self, pod: Pod, container: AnyContainer, started: float, behavior: Behavior
+    ) -> tuple[Termination, bool]:
         """How it ends if it is left alone, and whether a rule says so."""
-        if scripted := script.exit:
-            so_far = self._exits.get(pod.metadata.uid, Counter())[container.name, script.exit_rule]
+        if scripted := behavior.exit:
+            so_far = self._exits.get(pod.metadata.uid, Counter())[container.name, behavior.exit_rule]
             if scripted.times is None or so_far < scripted.times:
-                return _ending(scripted.code, started + seconds(scripted.after), scripted.reason), True
-        return _ending(0, started if _is_meant_to_finish(pod, container) else inf), False
+                return _termination(scripted.code, started + seconds(scripted.after), scripted.reason), True
+        return _termination(0, started if _is_meant_to_finish(pod, container) else inf), False
 
 
-def _observe_pull(pull: Pull, script: Script, now: float) -> float:
-    if now < pull.began + script.pull_time:
-        return pull.began + script.pull_time
+def _observe_pull(pull: ImagePull, behavior: Behavior, now: float) -> float:
+    if now < pull.began + behavior.pull_time:
+        return pull.began + behavior.pull_time
     pull.ended = now
-    if script.pull_error:
-        pull.error = f'failed to pull image "{pull.image}": the PodBehavior "{script.pull_error}" sets pullError'
+    if behavior.pull_error:
+        pull.error = f'failed to pull image "{pull.image}": the PodBehavior "{behavior.pull_error}" sets pullError'
     return inf
 
 
-def _forced_ending(pod: Pod, container: AnyContainer, run: Run, script: Script) -> Ending:
+def _forced_termination(pod: Pod, container: AnyContainer, run: ContainerRun, behavior: Behavior) -> Termination:
     if run.asked_to_stop is None:
-        return _ending(0, inf)
-    if (stopped := run.asked_to_stop + script.stop_time) > run.killed_at and script.stop_time:
-        return _ending(_KILLED, run.killed_at)
+        return _termination(0, inf)
+    if (stopped := run.asked_to_stop + behavior.stop_time) > run.killed_at and behavior.stop_time:
+        return _termination(_KILLED, run.killed_at)
     if run.failed_check:
-        return _ending(_KILLED, stopped)
-    return _ending(_INTERRUPTED if _is_meant_to_finish(pod, container) else 0, stopped)
+        return _termination(_KILLED, stopped)
+    return _termination(_INTERRUPTED if _is_meant_to_finish(pod, container) else 0, stopped)
 
 
-def _ending(code: int, time: float, reason: str = "") -> Ending:
-    return Ending(code, reason or ("Error" if code else "Completed"), time)
+def _termination(code: int, time: float, reason: str = "") -> Termination:
+    return Termination(code, reason or ("Error" if code else "Completed"), time)
 
 
 def _is_meant_to_finish(pod: Pod, container: AnyContainer) -> bool:
@@ -143,10 +144,10 @@ def _time_to_notice(probe: Probe | None) -> float:
     return probe.failure_threshold * probe.period_seconds if probe else inf
 
 
-def _print(run: Run, script: Script, now: float) -> None:
+def _print(run: ContainerRun, behavior: Behavior, now: float) -> None:
     """A log only grows: when the script's lines change, those that are new are added."""
-    if script.logs:
-        printed, lines = tuple(line.text for line in run.log), script.logs
+    if behavior.logs:
+        printed, lines = tuple(line.text for line in run.log), behavior.logs
         overlap = next((size for size in range(len(lines), 0, -1) if printed[-size:] == lines[:size]), 0)
         run.log += tuple(LogLine(now, text) for text in lines[overlap:])
 

@@ -15,7 +15,7 @@ from minikube_py.api.addons.watchers_v1 import LOCAL, Place
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.meta.objects import PartialObject
-from minikube_py.api.rules.watchers import Change
+from minikube_py.api.rules.watchers import ObjectChange
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
@@ -56,7 +56,7 @@ class Reader(Protocol):
     async def prepare(self) -> None:
         """Changes have arrived, and are about to be taken."""
 
-    async def take(self, feed: "Feed", change: Change) -> None:
+    async def take(self, feed: "Feed", change: ObjectChange) -> None:
         """When it returns, the change has been dealt with for good."""
 
     def missed(self, feed: "Feed", after: int, because: str) -> None: ...
@@ -228,10 +228,10 @@ class Feed:
             self._reader.notice(is_urgent=True)
 
 
-def _change(resource: Resource, before: bytes | None, after: bytes | None) -> Change:
+def _change(resource: Resource, before: bytes | None, after: bytes | None) -> ObjectChange:
     # A list's items need not name their type.
     identity = {"apiVersion": resource.api_version, "kind": resource.kind}
-    return Change.of(*(None if data is None else identity | parse(data) for data in (before, after)))
+    return ObjectChange.of(*(None if data is None else identity | parse(data) for data in (before, after)))
 
 
 async def _look_up(client: Client, source: Source) -> Resource | None:

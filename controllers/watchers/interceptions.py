@@ -8,7 +8,7 @@ from minikube_py.api import AlreadyExists, BadRequest, Json, Key, NotFound, Obje
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.meta.errors import TooLarge
 from minikube_py.api.meta.objects import controller_reference
-from minikube_py.api.rules.watchers import PART_KEY, Change, interception_prefix
+from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, interception_prefix
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.client import Client
 
@@ -17,7 +17,7 @@ LARGEST_VARIABLE = 128 * 1024 - len(v1.INITIAL) - 2
 _PART_BYTES = 1024 * 1024 - len(PART_KEY)  # What a ConfigMap holds.
 
 
-def interception_of(watcher: v1.Watcher, cluster: str, change: Change, now: Time) -> v1.Interception:
+def interception_of(watcher: v1.Watcher, cluster: str, change: ObjectChange, now: Time) -> v1.Interception:
     assert watcher.spec.runbook
     obj, meta = change.object, change.metadata
     changed = v1.ChangedObject(

@@ -11,7 +11,7 @@ from typing import Any
 from minikube_py.api import ApiError, Expired, Key, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, WATCHER_LABEL, Gap, Interception, Watcher, WatcherStatus
 from minikube_py.api.meta.times import parse_duration
-from minikube_py.api.rules.watchers import Change, Rule, RuleError
+from minikube_py.api.rules.watchers import ObjectChange, Rule, RuleError
 from minikube_py.runtime import Controller, Manager
 from minikube_py.runtime.backoff import Backoff
 
@@ -114,7 +114,7 @@ class Session:
         why = f"any changes to {source} just after revision {after} were not seen, as {because}"
         self._loop.events.warning(self.watcher, "ChangesMissed", why)
 
-    async def take(self, feed: Feed, change: Change) -> None:
+    async def take(self, feed: Feed, change: ObjectChange) -> None:
         is_local = feed.source.cluster == LOCAL
         _, rule = self._rules[self._rule_index(int(change.metadata["resourceVersion"])) if is_local else -1]
         if self._is_deleted or not _asks_for(rule.watcher, feed.source):

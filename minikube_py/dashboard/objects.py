@@ -9,7 +9,7 @@ from minikube_py.actions.targets import Target, fetch, items_of
 from minikube_py.api.meta.errors import ApiError, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
-from minikube_py.api.rules.watchers import Change
+from minikube_py.api.rules.watchers import ObjectChange
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
@@ -39,7 +39,7 @@ async def manifest(request: web.Request) -> web.Response:
     [obj] = await fetch(client, target)
     spec = obj["spec"] if target.resource.full_name == "pods" else {}
     containers = [each["name"] for each in (*spec.get("containers", ()), *spec.get("initContainers", ()))]
-    return reply({"lines": yaml_lines(Change.of(None, obj).final), "containers": containers})
+    return reply({"lines": yaml_lines(ObjectChange.of(None, obj).final), "containers": containers})
 
 
 @routes.get("/api/object/why")

@@ -13,7 +13,7 @@ from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.times import parse_duration
-from minikube_py.api.rules.watchers import PART_KEY, Change, Rule, RuleError
+from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, Rule, RuleError
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
@@ -22,7 +22,7 @@ _PAGE = 500
 
 
 class Occurrence(NamedTuple):
-    change: Change
+    change: ObjectChange
     revision: int = 0
     time: float = 0.0
 
@@ -92,13 +92,13 @@ async def _history(client: Client, resource: Resource) -> AsyncIterator[Occurren
             raise ValueError("this cluster is not mkp's, so it keeps no history") from None
         for each in changes:
             pair = (each["object"], None) if each["type"] == "DELETED" else (each.get("previous"), each["object"])
-            yield Occurrence(Change.of(*pair), each["revision"], each["time"])
+            yield Occurrence(ObjectChange.of(*pair), each["revision"], each["time"])
         if len(changes) < _PAGE:
             return
         after = str(changes[-1]["revision"])
 
 
-async def manifests_of(client: Client, interception: Interception) -> Change:
+async def manifests_of(client: Client, interception: Interception) -> ObjectChange:
     """Also those that are stored beside it."""
 
     async def whole(manifest: Json | None, parts: tuple[str, ...]) -> Json | None:
@@ -106,7 +106,7 @@ async def manifests_of(client: Client, interception: Interception) -> Change:
         return parse(b"".join(each.binary_data.get(PART_KEY, b"") for each in stored)) if parts else manifest
 
     spec = interception.spec
-    return Change(
+    return ObjectChange(
         await whole(spec.initial_manifest, spec.initial_parts), await whole(spec.final_manifest, spec.final_parts)
     )
 

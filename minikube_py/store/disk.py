@@ -30,12 +30,12 @@ from minikube_py.store.contract import (
     StoreFull,
     Write,
 )
-from minikube_py.store.ledger import Ledger
-from minikube_py.store.room import RESERVE_BYTES, Room, map_bytes
+from minikube_py.store.key_index import KeyIndex
+from minikube_py.store.preallocation import RESERVE_BYTES, Preallocator, map_bytes
 
 _FEW_RECORDS = 8
 _QUICK_SECONDS = 0.002
-_REVISIONS_A_STEP = 32  # Of a compaction on a full disk, where each step lives on the pages that earlier ones freed.
+_REVISIONS_PER_STEP = 32  # Of a compaction on a full disk, where each step lives on the pages that earlier ones freed.
 
 
 @dataclass
@@ -65,39 +65,39 @@ class _Batch:
 class DiskStore:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._ledger = Ledger()  # Durable state only.
+        self._index = KeyIndex()  # Durable state only.
         self._pending: dict[str, tuple[int, _Batch]] = {}  # Where each key will be, and which batch takes it there.
         self._last_assigned = 0
         self._is_quick = False  # Whether the last commit was.
         self._was_full = False  # Since the last compaction.
         self._compactions: list[tuple[int, asyncio.Future[None]]] = []  # Asked for, and not yet begun.
-        self._filling = _Batch()
+        self._open_batch = _Batch()
         self._flusher: asyncio.Task[None] | None = None
-        self._held: ExitStack | None = None
+        self._resources: ExitStack | None = None
 
     async def open(self, feed: Feed) -> Snapshot:
         self._feed = feed
-        with ExitStack() as held:
+        with ExitStack() as resources:
             try:
                 if not self._path.exists():
                     _create(self._path)
-                descriptor = self._lock(held)
+                descriptor = self._lock(resources)
                 records.check_structure(self._path)
-                self._env = held.enter_context(_environment(self._path))
+                self._env = resources.enter_context(_environment(self._path))
                 with self._env.begin() as transaction:
                     snapshot = records.read(self._path, transaction)
             except (OSError, lmdb.Error) as error:
                 raise StoreError(f"cannot open the store {self._path}: {error}") from error
-            self._thread = held.enter_context(ThreadPoolExecutor(1, "store"))
-            self._room = Room(self._env, descriptor, self._thread)
-            self._held = held.pop_all()
-        self._ledger = Ledger(snapshot.compacted)
-        self._ledger.record(snapshot.changes)
-        self._last_assigned = self._ledger.revision
+            self._thread = resources.enter_context(ThreadPoolExecutor(1, "store"))
+            self._space = Preallocator(self._env, descriptor, self._thread)
+            self._resources = resources.pop_all()
+        self._index = KeyIndex(snapshot.compacted)
+        self._index.record(snapshot.changes)
+        self._last_assigned = self._index.revision
         return snapshot
 
     def commit(self, write: Write, guards: Sequence[Guard] = ()) -> Awaitable[int]:
-        if self._held is None:
+        if self._resources is None:
             raise StoreError("the store is closed")
         revision, batch = self._latest(write.key)
         if not write.fits(revision):
@@ -117,26 +117,26 @@ class DiskStore:
         return pending[1].outcome() if (pending := self._pending.get(key)) else None
 
     async def compact(self, revision: int) -> None:
-        if self._held is None:
+        if self._resources is None:
             raise StoreError("the store is closed")
         self._next_batch()
-        self._compactions.append((min(revision, self._ledger.revision), done := asyncio.Future[None]()))
+        self._compactions.append((min(revision, self._index.revision), done := asyncio.Future[None]()))
         await done
 
     async def close(self) -> None:
-        held, self._held = self._held, None
+        resources, self._resources = self._resources, None
         if self._flusher is not None:
             await self._flusher
-        if held is not None:
-            held.close()
+        if resources is not None:
+            resources.close()
 
     def _latest(self, key: str) -> tuple[int, _Batch | None]:
         """The key's revision once the pending writes are made, and the batch that makes the last of them."""
-        return self._pending.get(key) or (self._ledger.current.get(key, 0), None)
+        return self._pending.get(key) or (self._index.current.get(key, 0), None)
 
-    def _lock(self, held: ExitStack) -> int:
+    def _lock(self, resources: ExitStack) -> int:
         descriptor = os.open(self._path, os.O_RDWR)
-        held.callback(os.close, descriptor)
+        resources.callback(os.close, descriptor)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -151,13 +151,13 @@ class DiskStore:
     def _next_batch(self) -> _Batch:
         if self._flusher is None:
             self._flusher = asyncio.create_task(self._flush())
-        return self._filling
+        return self._open_batch
 
     async def _flush(self) -> None:
         while True:
             while self._compactions:
-                await self._answer_compaction(*self._compactions.pop(0))
-            batch, self._filling = self._filling, _Batch()
+                await self._run_compaction(*self._compactions.pop(0))
+            batch, self._open_batch = self._open_batch, _Batch()
             try:
                 if batch.changes:
                     await self._append(batch.changes)
@@ -165,9 +165,9 @@ class DiskStore:
                 self._abandon(batch, self._failure(error))
             else:
                 self._publish(batch)
-            if not (self._filling.changes or self._compactions):
-                self._filling.end()
-                self._filling, self._flusher = _Batch(), None
+            if not (self._open_batch.changes or self._compactions):
+                self._open_batch.end()
+                self._open_batch, self._flusher = _Batch(), None
                 return
 
     def _failure(self, error: lmdb.Error) -> StoreError:
@@ -175,7 +175,7 @@ class DiskStore:
             self._env.begin().abort()
         except lmdb.PanicError:  # LMDB could not write a root page, and only the next start shows what became of it.
             return OutcomeUnknown(f"the disk failed while writing the store {self._path}: restart the API server")
-        if self._room.is_short:
+        if self._space.is_short:
             self._was_full = True
             return StoreFull(f"cannot write to the store {self._path}: it cannot grow (is the disk full?)")
         return StoreError(f"cannot write to the store {self._path} (is the disk full?): {error}")
@@ -183,13 +183,15 @@ class DiskStore:
     async def _append(self, changes: list[CommittedWrite]) -> None:
         puts = [(key := revision.to_bytes(8), records.record(key, write)) for revision, write in changes]
         only_deletes = all(write.deletes for _, write in changes)
-        await self._room.make(sum(len(value) for _, value in puts), sparing=RESERVE_BYTES // (2 if only_deletes else 1))
+        await self._space.reserve(
+            sum(len(value) for _, value in puts), keep_free=RESERVE_BYTES // (2 if only_deletes else 1)
+        )
         await self._transact(puts)
 
-    async def _answer_compaction(self, revision: int, done: asyncio.Future[None]) -> None:
+    async def _run_compaction(self, revision: int, done: asyncio.Future[None]) -> None:
         """It shares no fate with the writes around it: when they fail, it may be what they need."""
         try:
-            if revision > self._ledger.compacted:
+            if revision > self._index.compacted:
                 await self._compact(revision)
         except lmdb.Error as error:
             if not done.done():
@@ -199,18 +201,18 @@ class DiskStore:
 
     async def _compact(self, revision: int) -> None:
         was_full, self._was_full = self._was_full, False
-        await self._room.make(0, sparing=0)
-        if not (was_full or self._room.is_short):
+        await self._space.reserve(0, keep_free=0)
+        if not (was_full or self._space.is_short):
             with suppress(lmdb.Error):
                 await self._compact_at_once(revision)
                 return
-        steps = range(self._ledger.compacted + _REVISIONS_A_STEP, revision, _REVISIONS_A_STEP)
+        steps = range(self._index.compacted + _REVISIONS_PER_STEP, revision, _REVISIONS_PER_STEP)
         for step in (*steps, revision, revision, revision):  # LMDB reuses a page two transactions after freeing it.
             await self._compact_at_once(step)
 
     async def _compact_at_once(self, revision: int) -> None:
-        await self._transact([(records.HEADER_KEY, records.header(revision))], self._ledger.garbage_at(revision))
-        self._ledger.compact(revision)
+        await self._transact([(records.HEADER_KEY, records.header(revision))], self._index.garbage_at(revision))
+        self._index.compact(revision)
 
     async def _transact(self, puts: list[tuple[bytes, bytes]], garbage: Sequence[int] = ()) -> None:
         transaction = self._env.begin(write=True)
@@ -233,7 +235,7 @@ class DiskStore:
         self._is_quick = perf_counter() - began < _QUICK_SECONDS
 
     def _publish(self, batch: _Batch) -> None:
-        self._ledger.record(batch.changes)
+        self._index.record(batch.changes)
         for _, write in batch.changes:
             if (pending := self._pending.get(write.key)) and pending[1] is batch:
                 del self._pending[write.key]
@@ -244,10 +246,10 @@ class DiskStore:
     def _abandon(self, batch: _Batch, failure: StoreError) -> None:
         """Fails the batch, and the one behind it, whose revisions and comparisons built on it."""
         batch.end(failure)
-        self._filling.end(failure)
-        self._filling = _Batch()
+        self._open_batch.end(failure)
+        self._open_batch = _Batch()
         self._pending.clear()
-        self._last_assigned = self._ledger.revision
+        self._last_assigned = self._index.revision
 
 
 def _environment(path: Path) -> lmdb.Environment:

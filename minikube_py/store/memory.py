@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 
 from minikube_py.store.contract import CommittedWrite, CompareFailed, Feed, Guard, Snapshot, StoreError, Write
-from minikube_py.store.ledger import Ledger
+from minikube_py.store.key_index import KeyIndex
 
 
 class MemoryStore:
     def __init__(self) -> None:
-        self._ledger = Ledger()
+        self._index = KeyIndex()
         self._records: dict[int, Write] = {}
         self._feed: Feed | None = None
 
     async def open(self, feed: Feed) -> Snapshot:
         self._feed = feed
-        return Snapshot(self._ledger.compacted, [CommittedWrite(*record) for record in self._records.items()])
+        return Snapshot(self._index.compacted, [CommittedWrite(*record) for record in self._records.items()])
 
     async def commit(self, write: Write, guards: Sequence[Guard] = ()) -> int:
         if self._feed is None:
             raise StoreError("the store is closed")
-        current = self._ledger.current
+        current = self._index.current
         if not write.fits(current.get(write.key, 0)) or any(current.get(key, 0) != at for key, at in guards):
             raise CompareFailed(write.key)
-        change = CommittedWrite(self._ledger.revision + 1, write)
+        change = CommittedWrite(self._index.revision + 1, write)
         self._records[change.revision] = write
-        self._ledger.record([change])
+        self._index.record([change])
         self._feed([change])
         return change.revision
 
@@ -34,10 +34,10 @@ class MemoryStore:
     async def compact(self, revision: int) -> None:
         if self._feed is None:
             raise StoreError("the store is closed")
-        revision = min(revision, self._ledger.revision)
-        for record in self._ledger.garbage_at(revision):
+        revision = min(revision, self._index.revision)
+        for record in self._index.garbage_at(revision):
             del self._records[record]
-        self._ledger.compact(revision)
+        self._index.compact(revision)
 
     async def close(self) -> None:
         self._feed = None

@@ -9,7 +9,7 @@ import lmdb
 import msgspec
 from lmdb.verify import VerifyError, verify
 
-from minikube_py.store import roots
+from minikube_py.store import meta_pages
 from minikube_py.store.contract import FORMAT_VERSION, CommittedWrite, Snapshot, StoreError, Write
 
 # Revisions start at 1, which leaves the first key for the header.
@@ -53,7 +53,7 @@ def check_structure(path: Path) -> None:
     if not os.path.getsize(path):
         raise Damaged(path, "the file is empty")
     try:
-        problems = verify(str(path), subdir=False) or roots.check(path)  # type: ignore[no-untyped-call]
+        problems = verify(str(path), subdir=False) or meta_pages.check(path)  # type: ignore[no-untyped-call]
     except (VerifyError, struct.error) as error:
         raise Damaged(path, error) from None
     if problems:

@@ -9,15 +9,16 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 
 from minikube_py.api.kubelet import STDERR, STDOUT
 
-from . import bare, pipes
 from .runfolder import RunFolder
+from .standalone import launcher
 
 _POLL_SECONDS = 0.001
 _LINGER_SECONDS = 0.5
+_READ_BYTES = 64 * 1024
 _END_OF_FILE = b"\x04"
 
 
-class TetheredCommand:
+class ExecCommand:
     def __init__(self, run: RunFolder, command: Sequence[str], *, tty: bool) -> None:
         self._tty = tty
         self._open: set[int] = set()  # This side's descriptors.
@@ -33,7 +34,7 @@ class TetheredCommand:
                     (stdout, out), (stderr, err) = (self._pair(os.pipe(), 0, theirs) for _ in range(2))
                     streams, self._outputs = [stdin, stdout, stderr], {STDOUT: out, STDERR: err}
                 self._process = subprocess.Popen(
-                    bare.command("tether", run.pod_folder, run.launch_file, lifeline, *command),
+                    launcher.command("exec_shim", run.pod_folder, run.launch_file, lifeline, *command),
                     env={},
                     stdin=streams[0],
                     stdout=streams[1],
@@ -47,7 +48,7 @@ class TetheredCommand:
 
     async def write(self, data: bytes) -> None:
         if self._input in self._open:
-            await pipes.write(self._input, data)
+            await write_pipe(self._input, data)
 
     async def end_input(self) -> None:
         if self._tty:
@@ -60,7 +61,7 @@ class TetheredCommand:
             termios.tcsetwinsize(self._input, (rows, columns))
 
     async def output(self) -> AsyncGenerator[tuple[int, bytes], None]:
-        reads = {asyncio.create_task(pipes.read(source)): channel for channel, source in self._outputs.items()}
+        reads = {asyncio.create_task(read_pipe(source)): channel for channel, source in self._outputs.items()}
         try:
             while reads:
                 was_over = self._process.poll() is not None
@@ -71,7 +72,7 @@ class TetheredCommand:
                     channel = reads.pop(task)
                     if data := task.result():
                         yield channel, data
-                        reads[asyncio.create_task(pipes.read(self._outputs[channel]))] = channel
+                        reads[asyncio.create_task(read_pipe(self._outputs[channel]))] = channel
         finally:
             for task in reads:
                 task.cancel()
@@ -102,11 +103,11 @@ class TetheredCommand:
 
 
 @asynccontextmanager
-async def tethered(
-    run: RunFolder, command: Sequence[str], peers: set[TetheredCommand], *, tty: bool
-) -> AsyncIterator[TetheredCommand]:
+async def running_command(
+    run: RunFolder, command: Sequence[str], peers: set[ExecCommand], *, tty: bool
+) -> AsyncIterator[ExecCommand]:
     """It is among `peers` while it runs, and is killed when the block ends."""
-    peers.add(started := TetheredCommand(run, command, tty=tty))
+    peers.add(started := ExecCommand(run, command, tty=tty))
     try:
         yield started
     finally:
@@ -120,3 +121,34 @@ async def exit_of(process: subprocess.Popen[bytes]) -> int:
     while (code := process.poll()) is None:
         await asyncio.sleep(delay := min(2 * delay, _LINGER_SECONDS))
     return code
+
+
+async def read_pipe(descriptor: int) -> bytes:
+    """Empty at the end, which a terminal reports as an error."""
+    loop = asyncio.get_running_loop()
+    while True:
+        try:
+            return os.read(descriptor, _READ_BYTES)
+        except BlockingIOError:
+            loop.add_reader(descriptor, (ready := asyncio.Event()).set)
+        except OSError:
+            return b""
+        try:
+            await ready.wait()
+        finally:
+            loop.remove_reader(descriptor)
+
+
+async def write_pipe(descriptor: int, data: bytes) -> None:
+    """What nobody is there to read is dropped."""
+    loop = asyncio.get_running_loop()
+    with suppress(OSError):
+        while data:
+            try:
+                data = data[os.write(descriptor, data) :]
+            except BlockingIOError:
+                loop.add_writer(descriptor, (ready := asyncio.Event()).set)
+                try:
+                    await ready.wait()
+                finally:
+                    loop.remove_writer(descriptor)

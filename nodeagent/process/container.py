@@ -11,14 +11,14 @@ from math import inf
 from minikube_py.api import BadRequest
 from minikube_py.runtime import Clock
 
-from ..cri import AnyContainer, Command, Ending, Run
-from . import pipes, shim
-from .commands import TetheredCommand, exit_of, tethered
+from ..cri import AnyContainer, Command, ContainerRun, Termination
+from .commands import ExecCommand, exit_of, read_pipe, running_command
 from .environment import why_it_cannot_run
 from .probes import Prober
 from .runfolder import Ended, Launch, RunFolder, kill_daemons
+from .standalone import shim
 
-_LOOK_SECONDS = 2  # Not every system tells when the writer of a named pipe has gone.
+_POLL_SECONDS = 2  # Not every system tells when the writer of a named pipe has gone.
 _LOST = "The container could not be located when the pod was terminated"
 
 
@@ -26,7 +26,7 @@ class Container:
     def __init__(
         self,
         spec: AnyContainer,
-        run: Run,
+        run: ContainerRun,
         folder: RunFolder,
         launch: Launch,
         clock: Clock,
@@ -42,10 +42,10 @@ class Container:
         self._changed = changed
         self._printed = printed
         self._ended: Ended | None = None
-        self._commands: set[TetheredCommand] = set()
+        self._commands: set[ExecCommand] = set()
         self._prober = Prober(spec, run, self.execute, clock, changed)
 
-    async def live(self, *, is_new: bool) -> None:
+    async def supervise(self, *, is_new: bool) -> None:
         """Starts the shim, or takes up the one that is there, and follows it to its end."""
         launch = self._launch
         try:
@@ -54,7 +54,7 @@ class Container:
             else:
                 await self._follow(is_new)
         except OSError as error:
-            self.folder.order(shim.KILL)
+            self.folder.send_command(shim.KILL)
             self._ended = self.folder.record(Ended(time.time(), shim.START_ERROR, str(error)))
         finally:
             for command in self._commands:
@@ -69,7 +69,7 @@ class Container:
         elif now < self.run.killed_at:
             return self.run.killed_at
         else:
-            self.folder.order(shim.KILL)
+            self.folder.send_command(shim.KILL)
         return inf
 
     def execute(self, command: Sequence[str], *, tty: bool = False) -> AbstractAsyncContextManager[Command]:
@@ -77,51 +77,51 @@ class Container:
             raise BadRequest("the container is not running")
         if why := why_it_cannot_run(command, self._launch.environment, self._launch.directory):
             raise BadRequest(why)
-        return tethered(self.folder, command, self._commands, tty=tty)
+        return running_command(self.folder, command, self._commands, tty=tty)
 
     async def _follow(self, is_new: bool) -> None:
-        news = self.folder.listen()
+        events = self.folder.listen()
         process: subprocess.Popen[bytes] | None = None
         try:
             process = self.folder.spawn() if is_new else None
-            while not self.folder.started() and await self._hears(news):
+            while not self.folder.started() and await self._wait_for_event(events):
                 pass
             if self.folder.started():
                 self.has_begun.set()
-                async with asyncio.TaskGroup() as chores:
-                    started = [chores.create_task(each) for each in (self._prober.watch(), self._stop_when_wanted())]
-                    while await self._hears(news):
+                async with asyncio.TaskGroup() as group:
+                    started = [group.create_task(each) for each in (self._prober.watch(), self._stop_when_wanted())]
+                    while await self._wait_for_event(events):
                         self._printed()
-                    for chore in started:
-                        chore.cancel()
+                    for task in started:
+                        task.cancel()
             if not self._launch.has_namespaces:
                 await asyncio.to_thread(kill_daemons, self.folder)
             self._ended = self.folder.conclude()
         finally:
-            os.close(news)
+            os.close(events)
             if process:
-                self.folder.order(shim.QUIT)
+                self.folder.send_command(shim.QUIT)
                 await exit_of(process)
 
-    async def _hears(self, news: int) -> bool:
+    async def _wait_for_event(self, events: int) -> bool:
         """Waits for news. False once the shim has gone."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_LOOK_SECONDS):
-                return bool(await pipes.read(news))
+            async with asyncio.timeout(_POLL_SECONDS):
+                return bool(await read_pipe(events))
         return self.folder.has_shim()
 
     async def _stop_when_wanted(self) -> None:
         await self.stop_wanted.wait()
         await self._prober.before_stop()
-        self.folder.order(shim.TERMINATE)
+        self.folder.send_command(shim.TERMINATE)
 
 
-def conclude(run: Run, ended: Ended, moment: float) -> None:
+def conclude(run: ContainerRun, ended: Ended, moment: float) -> None:
     if ended.was_asked_to_stop and run.asked_to_stop is None:
         run.asked_to_stop = moment
     if ended.is_lost:
-        run.ending = Ending(ended.code, "ContainerStatusUnknown", moment, _LOST)
+        run.termination = Termination(ended.code, "ContainerStatusUnknown", moment, _LOST)
     elif ended.error:
-        run.ending = Ending(ended.code, "StartError", moment, ended.error)
+        run.termination = Termination(ended.code, "StartError", moment, ended.error)
     else:
-        run.ending = Ending(ended.code, "Error" if ended.code else "Completed", moment)
+        run.termination = Termination(ended.code, "Error" if ended.code else "Completed", moment)

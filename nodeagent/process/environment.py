@@ -1,25 +1,72 @@
 """A container's variables, and the command line that they are put into. Pure."""
 
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from minikube_py.api import Quantity
 from minikube_py.api.rules.pod_dependencies import DependencyObject
-from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Secret
+from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Pod, ResourceFieldSelector, Secret
 
-from ..cri import AnyContainer, CannotCreate
-from .downward import Downward
+from ..cri import AnyContainer, CreateContainerError
 
 # What the pod's ConfigMaps and Secrets hold, by kind and name. Those that do not exist are left out.
 Sources = Mapping[tuple[type[DependencyObject], str], ConfigMap | Secret]
 
 LONGEST_STRING = 128 * 1024 - 1  # Linux's limit on one argument, and on one NAME=VALUE.
 
+_ONE_KEY = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 _INHERITED = ("PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR", "USER", "LOGNAME")
 _REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
+
+
+class Downward(NamedTuple):
+    pod: Pod
+    pod_ip: str
+    host_ip: str
+    allocatable: Mapping[str, Quantity]  # The node's, which stands in for a limit that is not set.
+
+    def field(self, path: str) -> str:
+        meta, spec = self.pod.metadata, self.pod.spec
+        if match := _ONE_KEY.fullmatch(path):
+            return (meta.labels if match[1] == "labels" else meta.annotations).get(match[2], "")
+        values = {
+            "metadata.name": meta.name,
+            "metadata.namespace": meta.namespace,
+            "metadata.uid": meta.uid,
+            "metadata.labels": _listed(meta.labels),
+            "metadata.annotations": _listed(meta.annotations),
+            "spec.nodeName": spec.node_name,
+            "spec.host": spec.node_name,  # Its old name, which the API still accepts.
+            "spec.serviceAccountName": spec.service_account_name,
+            "status.hostIP": self.host_ip,
+            "status.hostIPs": self.host_ip,
+            "status.podIP": self.pod_ip,
+            "status.podIPs": self.pod_ip,
+        }
+        if path not in values:
+            raise CreateContainerError(f"unsupported fieldPath: {path}")
+        return values[path]
+
+    def resource(self, selector: ResourceFieldSelector, own_name: str = "") -> str:
+        name, spec = selector.container_name or own_name, self.pod.spec
+        container = next((each for each in spec.init_containers + spec.containers if each.name == name), None)
+        if container is None:
+            raise CreateContainerError(f"container {name} not found")
+        side, _, resource = selector.resource.partition(".")
+        amount = (container.resources.limits if side == "limits" else container.resources.requests).get(resource)
+        if side == "limits" and not (amount and amount.milli):
+            amount = (spec.resources and spec.resources.limits.get(resource)) or self.allocatable.get(resource)
+        return str(-(-(amount.milli if amount else 0) // (selector.divisor.milli or 1000)))
+
+
+def _listed(values: Mapping[str, str]) -> str:
+    return "\n".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in sorted(values.items()))
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
@@ -83,7 +130,7 @@ def _value_from(origin: EnvVarSource, container: AnyContainer, sources: Sources,
         if reference:
             found = sources.get((kind, reference.name))
             return _text(found.data[reference.key]) if found and reference.key in found.data else None
-    raise CannotCreate("a variable's valueFrom names no source that mkp knows")
+    raise CreateContainerError("a variable's valueFrom names no source that mkp knows")
 
 
 def _text(value: str | bytes) -> str:

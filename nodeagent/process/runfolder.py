@@ -13,14 +13,14 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from . import bare, shim
+from .standalone import launcher, shim
 
 T = TypeVar("T")
 
 ID_VARIABLE = "MKP_CONTAINER_ID"
 
 _POLL_SECONDS = 0.01
-_PATIENCE_SECONDS = shim.QUIT_SECONDS + 3
+_STOP_TIMEOUT_SECONDS = shim.QUIT_SECONDS + 3
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -54,8 +54,8 @@ class RunFolder:
         self.path = path
         self.pod_folder = path.parent.parent.parent
         self.launch_file = path / shim.LAUNCH
-        self._orders = path / "orders"
-        self._news = path / "news"
+        self._commands = path / "orders"
+        self._events = path / "news"
 
     def launch(self) -> Launch | None:
         return self._read(shim.LAUNCH, Launch)
@@ -71,21 +71,21 @@ class RunFolder:
         self.path.mkdir(0o700, parents=True)
         self.launch_file.touch(0o600)
         self.launch_file.write_bytes(msgspec.json.encode(launch))
-        os.mkfifo(self._orders, 0o600)
-        os.mkfifo(self._news, 0o600)
+        os.mkfifo(self._commands, 0o600)
+        os.mkfifo(self._events, 0o600)
 
     def listen(self) -> int:
         """A descriptor that has a byte to read when there is news, and is at its end when there is no shim."""
-        return os.open(self._news, os.O_RDONLY | os.O_NONBLOCK)
+        return os.open(self._events, os.O_RDONLY | os.O_NONBLOCK)
 
     def spawn(self) -> subprocess.Popen[bytes]:
         """Somebody must `listen` first. The shim inherits the pipes, so it can be found from its first moment."""
         ends: list[int] = []
         try:
-            ends.append(os.open(self._orders, os.O_RDWR))
-            ends.append(os.open(self._news, os.O_WRONLY | os.O_NONBLOCK))
+            ends.append(os.open(self._commands, os.O_RDWR))
+            ends.append(os.open(self._events, os.O_WRONLY | os.O_NONBLOCK))
             return subprocess.Popen(
-                bare.command("shim", self.pod_folder, self.path, *ends),
+                launcher.command("shim", self.pod_folder, self.path, *ends),
                 env={},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -97,19 +97,19 @@ class RunFolder:
             for end in ends:
                 os.close(end)
 
-    def order(self, order: bytes) -> bool:
+    def send_command(self, command: bytes) -> bool:
         """Says whether there is a shim to hear it."""
         try:
-            pipe = os.open(self._orders, os.O_WRONLY | os.O_NONBLOCK)
+            pipe = os.open(self._commands, os.O_WRONLY | os.O_NONBLOCK)
         except OSError:
             return False
         with suppress(OSError):
-            os.write(pipe, order)
+            os.write(pipe, command)
         os.close(pipe)
         return True
 
     def has_shim(self) -> bool:
-        return self.order(b"")
+        return self.send_command(b"")
 
     def conclude(self) -> Ended:
         """How a run ended that has no shim any more. If that was killed, so is what it left."""
@@ -138,8 +138,8 @@ def runs_in(pod_folder: Path) -> Iterator[RunFolder]:
 def stop_all(*pod_folders: Path) -> None:
     """Ends every container of those pods, and blocks until they have gone."""
     runs = [run for folder in pod_folders for run in runs_in(folder) if not run.ended()]
-    left = [run for run in runs if run.order(shim.QUIT)]
-    give_up = time.monotonic() + _PATIENCE_SECONDS
+    left = [run for run in runs if run.send_command(shim.QUIT)]
+    give_up = time.monotonic() + _STOP_TIMEOUT_SECONDS
     while (left := [run for run in left if run.has_shim()]) and time.monotonic() < give_up:
         time.sleep(_POLL_SECONDS)
     for run in runs:

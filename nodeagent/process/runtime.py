@@ -19,15 +19,24 @@ from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager
 
 from ..addresses import PodNetwork
-from ..cri import AnyContainer, CannotCreate, Command, Listener, LogSource, Processes, Pull, Run
+from ..cri import (
+    AnyContainer,
+    Command,
+    ContainerRun,
+    CreateContainerError,
+    ImagePull,
+    LogSource,
+    ProcessOptions,
+    RuntimeListener,
+    containers_of,
+)
 from ..nodes import AGENT, address_of
-from ..record import containers_of
-from . import shim
 from .container import Container, conclude
-from .downward import Downward
-from .logfiles import LogReader
+from .environment import Downward
+from .logs import LogReader
 from .runfolder import Ended, Launch, RunFolder, kill_daemons, remove_tree, runs_in, stop_all
 from .sandbox import Sandbox
+from .standalone import shim
 from .support import why_no_pid_namespace
 
 log = logging.getLogger(__name__)
@@ -41,7 +50,9 @@ _NOT_ALLOWED = "this pod would run a program on this machine, and the cluster wa
 class ProcessRuntime:
     """Where processes are not allowed, it still tells how those of an earlier start ended."""
 
-    def __init__(self, manager: Manager, settings: Processes, network: PodNetwork, listener: Listener) -> None:
+    def __init__(
+        self, manager: Manager, settings: ProcessOptions, network: PodNetwork, listener: RuntimeListener
+    ) -> None:
         self._settings = settings
         self._root = settings.folder.resolve() if settings.folder else None
         self._network = network
@@ -73,28 +84,30 @@ class ProcessRuntime:
         for path in set(self._pod_folders()) - {self._sandbox(uid).path for uid in uids if self._root}:
             self._spawn(self._discard(path))
 
-    def recover(self, pod: Pod, runs: dict[str, list[Run]]) -> None:
+    def recover(self, pod: Pod, runs: dict[str, list[ContainerRun]]) -> None:
         self._network.rejoin(pod)
         folders = runs_in(self._sandbox(pod.metadata.uid).path) if self._root else ()
         on_disk = {(each.path.parent.name, int(each.path.name)): each for each in folders}
         for spec, _ in containers_of(pod):
             known = {run.number: run for run in runs[spec.name]}
             for (name, number), folder in on_disk.items():
-                if name == spec.name and (run := self._take_up(pod, spec, folder, known.get(number))):
+                if name == spec.name and (run := self._adopt(pod, spec, folder, known.get(number))):
                     known[number] = run
             for run in known.values():
                 if run.is_running and not self._container(pod, spec, run):
                     conclude(run, Ended(0, 137, is_lost=True), self._clock.now())
             runs[spec.name] = [known[number] for number in sorted(known, reverse=True)]
 
-    async def pull_image(self, pod: Pod, container: AnyContainer) -> Pull:
-        return Pull(container.image, self._clock.now(), self._clock.now())
+    async def pull_image(self, pod: Pod, container: AnyContainer) -> ImagePull:
+        return ImagePull(container.image, self._clock.now(), self._clock.now())
 
-    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> Run:
+    async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> ContainerRun:
         if not (self._settings.are_allowed and self._root):
-            raise CannotCreate(_NOT_ALLOWED, PROCESSES_NOT_ALLOWED)
+            raise CreateContainerError(_NOT_ALLOWED, PROCESSES_NOT_ALLOWED)
         if not container.command and not container.args:
-            raise CannotCreate("no command specified: a process has no image to take one from", "CreateContainerError")
+            raise CreateContainerError(
+                "no command specified: a process has no image to take one from", "CreateContainerError"
+            )
         sandbox = self._sandbox(pod.metadata.uid)
         folder = sandbox.run_folder(container.name, number)
         try:
@@ -103,32 +116,32 @@ class ProcessRuntime:
             launch = await sandbox.prepare(self._downward(pod), container, token_hex(32))
             folder.create(launch := replace(launch, has_namespaces=not warning))
         except (OSError, ValueError, ApiError) as error:
-            raise CannotCreate(str(error), "CreateContainerError", retry_seconds=_RETRY_SECONDS) from error
-        except CannotCreate as error:
+            raise CreateContainerError(str(error), "CreateContainerError", retry_seconds=_RETRY_SECONDS) from error
+        except CreateContainerError as error:
             error.retry_seconds = REFRESH_SECONDS
             raise
         remove_tree(sandbox.run_folder(container.name, number - 2).path)
         run = _new_run(container, launch, number)
         if warning:
-            run.complaints = (("NoPIDNamespace", warning),)
-        self._keep(pod, container, run, folder, launch)
+            run.warnings = (("NoPIDNamespace", warning),)
+        self._track(pod, container, run, folder, launch)
         return run
 
-    async def start_container(self, pod: Pod, container: AnyContainer, run: Run) -> None:
-        kept = self._containers[pod.metadata.uid][container.name]
+    async def start_container(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> None:
+        tracked = self._containers[pod.metadata.uid][container.name]
         run.started = self._clock.now()
-        self._spawn(kept.live(is_new=True))
-        await kept.has_begun.wait()
-        kept.observe()
+        self._spawn(tracked.supervise(is_new=True))
+        await tracked.has_begun.wait()
+        tracked.observe()
 
-    async def stop_container(self, pod: Pod, container: AnyContainer, run: Run, deadline: float) -> None:
+    async def stop_container(self, pod: Pod, container: AnyContainer, run: ContainerRun, deadline: float) -> None:
         run.asked_to_stop, run.killed_at = run.asked_to_stop or self._clock.now(), deadline
         self._containers[pod.metadata.uid][container.name].stop_wanted.set()
 
-    def observe(self, pod: Pod, container: AnyContainer, subject: Pull | Run) -> float:
-        return self._containers[pod.metadata.uid][container.name].observe() if isinstance(subject, Run) else inf
+    def observe(self, pod: Pod, container: AnyContainer, target: ImagePull | ContainerRun) -> float:
+        return self._containers[pod.metadata.uid][container.name].observe() if isinstance(target, ContainerRun) else inf
 
-    def open_log(self, pod: Pod, container: AnyContainer, run: Run) -> LogSource:
+    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> LogSource:
         sandbox = self._sandboxes.get(pod.metadata.uid)
         folder = sandbox.run_folder(container.name, run.number).path if sandbox else None
         return LogReader(folder, self._clock_offset())
@@ -152,7 +165,9 @@ class ProcessRuntime:
             self._has_namespaces = not warning
             return warning
 
-    def _take_up(self, pod: Pod, spec: AnyContainer, folder: RunFolder, reported: Run | None) -> Run | None:
+    def _adopt(
+        self, pod: Pod, spec: AnyContainer, folder: RunFolder, reported: ContainerRun | None
+    ) -> ContainerRun | None:
         has_shim = folder.has_shim()
         started, launch = folder.started(), folder.launch()
         if launch is None or not (has_shim or started or folder.ended()):
@@ -161,30 +176,30 @@ class ProcessRuntime:
         if run.started is None:
             run.started = (started.time if started else time.time()) + self._clock_offset()
         if has_shim and not folder.ended():
-            self._spawn(self._keep(pod, spec, run, folder, launch).live(is_new=False))
-            if not self._settings.are_allowed or run.ending or is_finished(pod):
-                folder.order(shim.QUIT)
+            self._spawn(self._track(pod, spec, run, folder, launch).supervise(is_new=False))
+            if not self._settings.are_allowed or run.termination or is_finished(pod):
+                folder.send_command(shim.QUIT)
         else:
             ended = folder.conclude()
-            if not launch.has_namespaces and not run.ending:
+            if not launch.has_namespaces and not run.termination:
                 self._spawn(asyncio.to_thread(kill_daemons, folder))
-            conclude(run, ended, run.ending.time if run.ending else ended.time + self._clock_offset())
+            conclude(run, ended, run.termination.time if run.termination else ended.time + self._clock_offset())
         return run
 
-    def _keep(self, pod: Pod, spec: AnyContainer, run: Run, folder: RunFolder, launch: Launch) -> Container:
+    def _track(self, pod: Pod, spec: AnyContainer, run: ContainerRun, folder: RunFolder, launch: Launch) -> Container:
         uid = pod.metadata.uid
         changed, printed = partial(self._listener.changed, pod.key), partial(self._listener.printed, uid)
-        kept = Container(spec, run, folder, launch, self._clock, changed, printed)
-        self._containers.setdefault(uid, {})[spec.name] = kept
+        tracked = Container(spec, run, folder, launch, self._clock, changed, printed)
+        self._containers.setdefault(uid, {})[spec.name] = tracked
         if uid not in self._refreshers:
-            self._refreshers[uid] = self._spawn(self._keep_fresh(pod.key, uid))
-        return kept
+            self._refreshers[uid] = self._spawn(self._refresh_periodically(pod.key, uid))
+        return tracked
 
-    def _container(self, pod: Pod, spec: AnyContainer, run: Run) -> Container | None:
-        kept = self._containers.get(pod.metadata.uid, {}).get(spec.name)
-        return kept if kept and kept.run is run else None
+    def _container(self, pod: Pod, spec: AnyContainer, run: ContainerRun) -> Container | None:
+        tracked = self._containers.get(pod.metadata.uid, {}).get(spec.name)
+        return tracked if tracked and tracked.run is run else None
 
-    async def _keep_fresh(self, key: Key, uid: str) -> None:
+    async def _refresh_periodically(self, key: Key, uid: str) -> None:
         # After a restart of the agent, a token may be nearly spent.
         delay = REFRESH_SECONDS if self._sandboxes[uid].has_credentials else 0
         while True:
@@ -194,7 +209,7 @@ class ProcessRuntime:
                 return
             try:
                 await self._sandboxes[uid].refresh(self._downward(pod), self._containers[uid])
-            except (OSError, ValueError, ApiError, CannotCreate) as error:
+            except (OSError, ValueError, ApiError, CreateContainerError) as error:
                 log.warning("the files of the pod %s are out of date: %s", key, error)
 
     async def _discard(self, path: Path) -> None:
@@ -233,7 +248,7 @@ def _folder_name(uid: str) -> str:
     return uid if re.fullmatch(r"[0-9a-f]+(-[0-9a-f]+)+", uid) else f"uid-{sha256(uid.encode()).hexdigest()}"
 
 
-def _new_run(spec: AnyContainer, launch: Launch, number: int) -> Run:
+def _new_run(spec: AnyContainer, launch: Launch, number: int) -> ContainerRun:
     has_started_up = not (spec.startup_probe or (spec.lifecycle and spec.lifecycle.post_start))
     is_ready = has_started_up and not spec.readiness_probe
-    return Run(_SCHEME + launch.id, launch.image, "", number, is_ready=is_ready, has_started_up=has_started_up)
+    return ContainerRun(_SCHEME + launch.id, launch.image, "", number, is_ready=is_ready, has_started_up=has_started_up)

@@ -6,21 +6,22 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from minikube_py.api import Key, replace
+from minikube_py.api import Key, encode, replace
+from minikube_py.api.encoding.codec import decode
 from minikube_py.api.rules.pod_dependencies import DependencyObject, volume_dependencies
-from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeProjection
+from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequest, TokenRequestSpec
+from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, ServiceAccount, Volume, VolumeProjection
 from minikube_py.client import Client, Connection, kubeconfig
 from minikube_py.runtime import Clock
 
-from ..cri import AnyContainer, CannotCreate
-from ..pod_dependencies import read_needed
-from ..record import containers_of
-from .downward import Downward
-from .environment import Sources, expand, inherited, variables_of
+from ..cri import AnyContainer, CreateContainerError, containers_of
+from ..pod_dependencies import read_dependency
+from .environment import Downward, Sources, expand, inherited, variables_of
 from .runfolder import ID_VARIABLE, Launch, RunFolder
-from .tokens import LIFETIME_SECONDS, Tokens
 from .volumes import File, Files, PodFolder, files_of, has_files, mode_of, parts_of, secret_name
 
+LIFETIME_SECONDS = 3607
+_RENEWED_AFTER = 0.8  # Of its life.
 _KUBECONFIG, _TOKEN = ".kube/config", ".kube/token"
 
 _Reference = tuple[type[DependencyObject], str]
@@ -70,7 +71,7 @@ class Sandbox:
         whole = {each.mount_path: each.name for each in mounts if not (each.sub_path or each.sub_path_expr)}
         for path, name in whole.items():
             if has_files(volume := _volume(pod, name)):
-                with suppress(CannotCreate):  # What it needs has been deleted, and the files stay as they are.
+                with suppress(CreateContainerError):  # What it needs has been deleted, and the files stay as they are.
                     self.folder.mount_files(path, "", await self._files(volume, downward))
 
     async def _write_credentials(self, pod: Pod) -> bool:
@@ -91,7 +92,7 @@ class Sandbox:
         for mount in sorted(container.volume_mounts, key=lambda each: self.folder.inside(each.mount_path)):
             sub_path = mount.sub_path or expand(mount.sub_path_expr, variables)
             if sub_path.startswith("/") or ".." in sub_path.split("/"):
-                raise CannotCreate(f'the subPath "{sub_path}" must be relative, and must not contain ".."')
+                raise CreateContainerError(f'the subPath "{sub_path}" must be relative, and must not contain ".."')
             if has_files(volume := _volume(downward.pod, mount.name)):
                 self.folder.mount_files(mount.mount_path, sub_path, await self._files(volume, downward))
             else:
@@ -99,21 +100,23 @@ class Sandbox:
 
     async def _files(self, volume: Volume, downward: Downward) -> Files:
         sources = await self._read(downward.pod, _named_in(volume))
-        for need in volume_dependencies(downward.pod):
-            if need.volume == volume.name and (why := need.complaint(sources.get((need.kind, need.name)))):
-                raise CannotCreate(why)
+        for dependency in volume_dependencies(downward.pod):
+            if dependency.volume == volume.name and (
+                why := dependency.problem(sources.get((dependency.kind, dependency.name)))
+            ):
+                raise CreateContainerError(why)
         files = files_of(volume, sources, downward)
         for part in parts_of(volume):
-            if isinstance(part, VolumeProjection) and (wish := part.service_account_token):
+            if isinstance(part, VolumeProjection) and (projection := part.service_account_token):
                 token = await self._tokens.fresh(
-                    downward.pod, wish.audience, wish.expiration_seconds or LIFETIME_SECONDS
+                    downward.pod, projection.audience, projection.expiration_seconds or LIFETIME_SECONDS
                 )
-                files[wish.path] = File(token.encode(), mode_of(volume))
+                files[projection.path] = File(token.encode(), mode_of(volume))
         return files
 
     async def _read(self, pod: Pod, references: Iterable[_Reference]) -> Sources:
         distinct = list(dict.fromkeys(references))
-        reads = (read_needed(self._client, kind, Key(pod.metadata.namespace, name)) for kind, name in distinct)
+        reads = (read_dependency(self._client, kind, Key(pod.metadata.namespace, name)) for kind, name in distinct)
         found = zip(distinct, await asyncio.gather(*reads), strict=True)
         return {reference: each for reference, each in found if isinstance(each, ConfigMap | Secret)}
 
@@ -144,3 +147,32 @@ def _named_in(volume: Volume) -> Iterator[_Reference]:
             yield ConfigMap, part.config_map.name
         if part.secret:
             yield Secret, secret_name(part)
+
+
+class Tokens:
+    """Each is bound to the pod, so it is worthless once that has gone."""
+
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self._client = client
+        self._clock = clock
+        self._held: dict[tuple[str, int], tuple[str, float]] = {}
+
+    async def fresh(self, pod: Pod, audience: str = "", seconds: int = LIFETIME_SECONDS) -> str:
+        token, renew_at = self._held.get((audience, seconds), ("", 0.0))
+        if (now := self._clock.now()) >= renew_at:
+            token = await self._request(pod, audience, seconds)
+            self._held[audience, seconds] = token, now + _RENEWED_AFTER * seconds
+        return token
+
+    async def _request(self, pod: Pod, audience: str, seconds: int) -> str:
+        meta = pod.metadata
+        spec = TokenRequestSpec(
+            audiences=(audience,) if audience else (),
+            expiration_seconds=seconds,
+            bound_object_ref=BoundObjectReference(api_version="v1", kind="Pod", name=meta.name, uid=meta.uid),
+        )
+        where = {"name": pod.spec.service_account_name or "default", "subresource": "token"}
+        request = self._client.request(
+            "create", ServiceAccount, meta.namespace, **where, body=encode(TokenRequest(spec=spec))
+        )
+        return decode(TokenRequest, (await self._client.send(request)).body).status.token

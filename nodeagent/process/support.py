@@ -4,7 +4,7 @@ import subprocess
 import sys
 from tempfile import TemporaryDirectory
 
-from . import bare, pause
+from .standalone import launcher, pause
 
 _RISK = "so it can see and signal all of your processes"
 _REMEDY = "Allow unprivileged user namespaces (on Ubuntu, `sysctl kernel.apparmor_restrict_unprivileged_userns=0`)"
@@ -15,7 +15,7 @@ def why_no_pid_namespace() -> str:
     if sys.platform != "linux":
         return f"a process pod gets a PID namespace only on Linux, {_RISK}"
     with TemporaryDirectory() as folder:
-        trial = subprocess.run(bare.command("namespaces", folder), env={}, capture_output=True, encoding="utf-8")
+        trial = subprocess.run(launcher.command("namespaces", folder), env={}, capture_output=True, encoding="utf-8")
     if trial.returncode == pause.REFUSED:
         return f"the kernel refuses a process pod its PID namespace ({trial.stderr.strip()}), {_RISK}. {_REMEDY}"
     if trial.returncode:

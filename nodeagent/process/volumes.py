@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeMount, VolumeProjection
 
-from ..cri import CannotCreate
-from ..record import containers_of
-from .downward import Downward
-from .environment import Sources
+from ..cri import CreateContainerError, containers_of
+from .environment import Downward, Sources
 
 _DEFAULT_MODE = 0o644
 
@@ -81,7 +79,7 @@ class PodFolder:
     def write(self, path: str, file: File) -> None:
         """In one step, so that no reader sees half of it."""
         target = self.inside(path)
-        draft = self._made(target.parent) / "..draft"
+        draft = self._make_folder(target.parent) / "..draft"
         draft.unlink(missing_ok=True)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
             stream.write(file.data)
@@ -96,14 +94,14 @@ class PodFolder:
         if sub_path != ".":
             below = f"{sub_path}/"
             files = {path.removeprefix(below): file for path, file in files.items() if path.startswith(below)}
-        self._made(self.inside(mount_path))
+        self._make_folder(self.inside(mount_path))
         before = self._written.get(mount_path, {})
         index: dict[str, list[str]] = {}
         with suppress(FileNotFoundError, ValueError):  # A power cut may leave it empty.
             index = json.loads(self._index.read_bytes())
         for path in index.get(mount_path, []) - files.keys():
             gone = self.inside(f"{mount_path}/{path}")
-            (self._made(gone.parent) / gone.name).unlink(missing_ok=True)
+            (self._make_folder(gone.parent) / gone.name).unlink(missing_ok=True)
         if index.get(mount_path) != list(files):
             (draft := self._index.with_suffix(".draft")).write_text(json.dumps(index | {mount_path: list(files)}))
             draft.replace(self._index)
@@ -118,22 +116,22 @@ class PodFolder:
         home = next((each.mount_path for each in whole), f".volumes/{mount.name}")
         source, target = self.inside(f"{home}/{sub_path}"), self.inside(mount.mount_path)
         if not source.is_file():
-            self._made(source)
+            self._make_folder(source)
         if source != target and not target.is_symlink():
-            (self._made(target.parent) / target.name).symlink_to(source)
+            (self._make_folder(target.parent) / target.name).symlink_to(source)
 
     def check_mounts(self, pod: Pod) -> None:
         mounted: dict[Path, tuple[str, ...]] = {}
         for mount in _mounts(pod):
             what = mount.name, mount.sub_path, mount.sub_path_expr
             if mounted.setdefault(self.inside(mount.mount_path), what) != what:
-                raise CannotCreate(
+                raise CreateContainerError(
                     f"a pod's processes share one folder, so they cannot mount different things at {mount.mount_path}"
                 )
 
-    def _made(self, folder: Path) -> Path:
+    def _make_folder(self, folder: Path) -> Path:
         if not Path(os.path.realpath(folder)).is_relative_to(self.path):
-            raise CannotCreate(f"{folder} leads out of the pod's folder")
+            raise CreateContainerError(f"{folder} leads out of the pod's folder")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 

@@ -148,8 +148,8 @@ def test_refusals(data, line, problem):
 
 
 def doubts_in(text):
-    load_documents(text.encode(), doubts=(doubts := []))
-    return doubts
+    load_documents(text.encode(), warnings=(warnings := []))
+    return warnings
 
 
 @pytest.mark.parametrize(
@@ -170,8 +170,8 @@ def doubts_in(text):
     ],
 )
 def test_valid_yaml_that_is_hardly_meant_is_doubted(text, line, problem):
-    [doubt] = doubts_in(text)
-    assert (doubt.line, problem in doubt.problem, "hunter2" in doubt.problem) == (line, True, False)
+    [warning] = doubts_in(text)
+    assert (warning.line, problem in warning.problem, "hunter2" in warning.problem) == (line, True, False)
 
 
 def test_what_is_meant_is_not_doubted():

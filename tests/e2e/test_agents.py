@@ -62,7 +62,7 @@ async def test_each_agent_serves_its_own_nodes_from_its_own_addresses(tmp_path):
 
 
 async def test_agents_that_start_together_get_a_slot_each_until_none_is_left(server):
-    claim_slot = import_module("minikube_py.nodeagent.slots").claim_slot
+    claim_slot = import_module("minikube_py.nodeagent.addresses").claim_slot
     client = Client(LocalTransport(server))
     slots = await asyncio.gather(*(claim_slot(client, f"agent-{number}") for number in range(AGENT_SLOTS)))
     assert sorted(slots) == list(range(AGENT_SLOTS))

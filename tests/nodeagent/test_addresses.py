@@ -17,5 +17,5 @@ def test_a_pool_that_is_used_up_says_so_until_an_address_comes_back():
     for _ in range(2):
         with pytest.raises(LookupError, match="no address is left"):
             pool.take()
-    pool.give_back(taken[7])
+    pool.release(taken[7])
     assert pool.take() == taken[7]

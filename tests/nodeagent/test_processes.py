@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from minikube_py.nodeagent.process import shim
 from minikube_py.nodeagent.process.environment import expand
+from minikube_py.nodeagent.process.standalone import shim
 
 from minikube_py.api import from_dict
 from minikube_py.api.rules.pods import is_finished, is_ready

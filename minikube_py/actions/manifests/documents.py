@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from minikube_py.api.encoding.conform import Path, format_path, json_type
 from minikube_py.api.encoding.suggestions import closest
-from minikube_py.api.encoding.yaml import Place, YamlError, load_documents
-from minikube_py.api.encoding.yaml_mistakes import Doubt
+from minikube_py.api.encoding.yaml import Position, YamlError, load_documents
+from minikube_py.api.encoding.yaml_mistakes import YamlWarning
 from minikube_py.api.meta.model import Json
 
 FOR_KUSTOMIZE = "this is for kustomize; use: kubectl kustomize FOLDER | mkp apply -f -"
@@ -43,7 +43,7 @@ class BadManifests(Exception):
 class Manifest:
     body: Json
     file: str
-    place: Place
+    place: Position
 
     @property
     def api_version(self) -> str:
@@ -95,18 +95,18 @@ def parse_manifests(data: bytes, file: str = "<text>") -> ParsedManifests:
 
 
 def manifests_in(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
-    doubts: list[Doubt] = []
+    warnings: list[YamlWarning] = []
     try:
-        documents = load_documents(data, doubts=doubts)
+        documents = load_documents(data, warnings=warnings)
     except YamlError as error:
         yield Mistake(file, error.line, error.problem)
         return
-    yield from (ManifestWarning(file, *doubt) for doubt in doubts)
+    yield from (ManifestWarning(file, *warning) for warning in warnings)
     for value, place in documents:
         yield from objects_in(value, file, place)
 
 
-def objects_in(value: Any, file: str, place: Place) -> Iterator[Manifest | Mistake]:
+def objects_in(value: Any, file: str, place: Position) -> Iterator[Manifest | Mistake]:
     if not isinstance(value, dict):
         hint = " (put --- between objects, or make them the items of a kind: List)" if isinstance(value, list) else ""
         yield Mistake(file, place.line, f"expected an object with apiVersion and kind, got {json_type(value)}{hint}")

@@ -19,7 +19,7 @@ from minikube_py.actions.snapshot.spool import Spool
 from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.encoding.conform import conform
 from minikube_py.api.encoding.schema import schema_named
-from minikube_py.api.encoding.yaml import Place, YamlError, dump, load_documents
+from minikube_py.api.encoding.yaml import Position, YamlError, dump, load_documents
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import Time
 from minikube_py.api.rules.snapshots import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_OBJECTS
@@ -194,8 +194,8 @@ class _Reader:
         yield lines_before, bytes(piece)
 
 
-def _moved(place: Place, lines: int) -> Place:
-    return Place(place.line + lines, {step: _moved(part, lines) for step, part in place.parts.items()})
+def _moved(place: Position, lines: int) -> Position:
+    return Position(place.line + lines, {step: _moved(part, lines) for step, part in place.parts.items()})
 
 
 def _well_formed(manifest: Manifest) -> Manifest:

@@ -14,7 +14,7 @@ from minikube_py.actions.snapshot.spool import Spool
 from minikube_py.actions.snapshot.trust import Suspicion, defined_kind
 from minikube_py.actions.targets import Target, fetch, reference
 from minikube_py.api.encoding.codec import to_dict
-from minikube_py.api.encoding.yaml import Place
+from minikube_py.api.encoding.yaml import Position
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.api.meta.times import Time
@@ -99,7 +99,7 @@ async def plan_load(client: Client, contents: Contents, now: Time, *, trust: boo
         plan.objects.add(target, manifest)
         for home in _homes(target, manifest):
             if home not in needed and _identity(home) not in present and _identity(home) not in survey.found:
-                needed[home] = Manifest(_stand_in(home, now), manifest.file, Place(manifest.place.line, {}))
+                needed[home] = Manifest(_stand_in(home, now), manifest.file, Position(manifest.place.line, {}))
     for target, manifest in needed.items():
         plan.stand_ins.append(target)
         plan.objects.add(target, manifest)

@@ -42,7 +42,7 @@ class Overload(NamedTuple):
 
 IMPLEMENTED: dict[str, list[Overload]] = defaultdict(list)
 DECLARED: dict[str, list[Overload]] = defaultdict(list)
-STAND_INS: dict[str, str] = {}  # For a type that only the checker tells apart, the type that it has at run time.
+RUNTIME_TYPES: dict[str, str] = {}  # For a type that only the checker tells apart, the type that it has at run time.
 
 
 def define(signatures: str | Sequence[str], implementation: Implementation, *, metered: bool = False) -> None:
@@ -59,7 +59,7 @@ def define(signatures: str | Sequence[str], implementation: Implementation, *, m
         receiver, name, listed, result = found.groups("")
         parameters = tuple(filter(None, (receiver, *listed.split(", "))))
         overload = Overload(parameters, result, bool(receiver), implementation, metered)
-        IMPLEMENTED[name].append(overload._replace(parameters=tuple(STAND_INS.get(p, p) for p in parameters)))
+        IMPLEMENTED[name].append(overload._replace(parameters=tuple(RUNTIME_TYPES.get(p, p) for p in parameters)))
         if result:
             DECLARED[name].append(overload)
 

@@ -22,7 +22,7 @@ from minikube_py.api.cel.values import (
 )
 
 Scope = dict[str, Any]
-Step = Callable[[Scope, Budget], Any]
+Evaluator = Callable[[Scope, Budget], Any]
 
 _ACCUMULATOR = "@result"  # What a macro has gathered so far. No expression can name it.
 _ABSENT = object()
@@ -36,18 +36,18 @@ class Planner:
         self.used: set[str] = set()
         self.steps = 0  # Of running each node once, loops' bodies aside.
 
-    def plan(self, node: Node) -> Step:
+    def plan(self, node: Node) -> Evaluator:
         self.steps += 1
         field, _ = node.ListFields()[-1]
-        step: Step = getattr(self, f"_{field.name}")(getattr(node, field.name))
+        step: Evaluator = getattr(self, f"_{field.name}")(getattr(node, field.name))
         return step
 
-    def _constant(self, node: Node) -> Step:
+    def _constant(self, node: Node) -> Evaluator:
         ((field, value),) = node.ListFields()
         value = None if field.name == "null" else UInt(value) if field.name == "uint" else value
         return lambda scope, budget: value
 
-    def _name(self, node: Node) -> Step:
+    def _name(self, node: Node) -> Evaluator:
         name = node.text.lstrip(".")
         if name not in self._locals:
             if name not in self._variables and name in TYPE_NAMES.values():
@@ -63,10 +63,10 @@ class Planner:
 
         return read
 
-    def _select(self, node: Node) -> Step:
+    def _select(self, node: Node) -> Evaluator:
         return self._field(node.operand, node.field, "has" if node.tests_presence else "get")
 
-    def _field(self, operand_node: Node, identifier: str, how: str) -> Step:
+    def _field(self, operand_node: Node, identifier: str, how: str) -> Evaluator:
         operand, is_object = self.plan(operand_node), operand_node.id in self._objects
         name, unescaped = identifier, property_name(identifier)
         if is_object:
@@ -91,7 +91,7 @@ class Planner:
 
         return select
 
-    def _list(self, node: Node) -> Step:
+    def _list(self, node: Node) -> Evaluator:
         items, optional = [self.plan(each) for each in node.items], set(node.optional_indices)
         if not optional:
             return lambda scope, budget: [each(scope, budget) for each in items]
@@ -99,7 +99,7 @@ class Planner:
             value for index, each in enumerate(items) for value in _present(each(scope, budget), index in optional)
         ]
 
-    def _map(self, node: Node) -> Step:
+    def _map(self, node: Node) -> Evaluator:
         if node.message:
             raise CompileError(f"an expression cannot build a {node.message}")
         entries = [(self.plan(each.key), self.plan(each.value), each.is_optional) for each in node.entries]
@@ -109,7 +109,7 @@ class Planner:
             for each in _present(value(scope, budget), is_optional)
         }
 
-    def _loop(self, node: Node) -> Step:
+    def _loop(self, node: Node) -> Evaluator:
         """What every macro expands to. An error is kept as the result so far, since a later item may settle it."""
         source, start = self.plan(node.range), self.plan(node.start)
         first, second, accumulator = node.variable, node.second_variable, node.accumulator
@@ -139,7 +139,7 @@ class Planner:
 
         return loop
 
-    def _call(self, node: Node) -> Step:
+    def _call(self, node: Node) -> Evaluator:
         name, nodes = node.function, [*([node.target] if node.HasField("target") else []), *node.arguments]
         if name == "_?._":
             return self._field(nodes[0], nodes[1].constant.string, "optional")
@@ -166,7 +166,7 @@ def _present(value: Any, is_optional: bool) -> tuple[Any, ...]:
     return (value.value,) if value.has_value else ()
 
 
-def _strict_call(name: str, steps: list[Step]) -> Step:
+def _strict_call(name: str, steps: list[Evaluator]) -> Evaluator:
     overloads: dict[tuple[type, ...], Overload] = {}
 
     def call(scope: Scope, budget: Budget) -> Any:
@@ -178,14 +178,14 @@ def _strict_call(name: str, steps: list[Step]) -> Step:
     return call
 
 
-def _append(gathered: Step, more: Step) -> Step:
+def _append(gathered: Evaluator, more: Evaluator) -> Evaluator:
     return lambda scope, budget: gathered(scope, budget).__iadd__(more(scope, budget))
 
 
-def _logical(decisive: bool) -> Callable[[Step, Step], Step]:
+def _logical(decisive: bool) -> Callable[[Evaluator, Evaluator], Evaluator]:
     """Either side can decide the result, even if the other fails."""
 
-    def plan(left: Step, right: Step) -> Step:
+    def plan(left: Evaluator, right: Evaluator) -> Evaluator:
         def decide(scope: Scope, budget: Budget) -> Any:
             try:
                 if (one := left(scope, budget)) is decisive:
@@ -203,7 +203,7 @@ def _logical(decisive: bool) -> Callable[[Step, Step], Step]:
     return plan
 
 
-def _conditional(condition: Step, then: Step, otherwise: Step) -> Step:
+def _conditional(condition: Evaluator, then: Evaluator, otherwise: Evaluator) -> Evaluator:
     def choose(scope: Scope, budget: Budget) -> Any:
         if type(holds := condition(scope, budget)) is not bool:
             raise no_such_overload("_?_:_", holds)
@@ -212,7 +212,7 @@ def _conditional(condition: Step, then: Step, otherwise: Step) -> Step:
     return choose
 
 
-def _not_strictly_false(condition: Step) -> Step:
+def _not_strictly_false(condition: Evaluator) -> Evaluator:
     def holds(scope: Scope, budget: Budget) -> bool:
         try:
             return condition(scope, budget) is not False
@@ -222,8 +222,8 @@ def _not_strictly_false(condition: Step) -> Step:
     return holds
 
 
-def _fallback(unwraps: bool) -> Callable[[Step, Step], Step]:
-    def plan(first: Step, otherwise: Step) -> Step:
+def _fallback(unwraps: bool) -> Callable[[Evaluator, Evaluator], Evaluator]:
+    def plan(first: Evaluator, otherwise: Evaluator) -> Evaluator:
         def choose(scope: Scope, budget: Budget) -> Any:
             if not _present(optional := first(scope, budget), is_optional=True):
                 return otherwise(scope, budget)
@@ -235,7 +235,7 @@ def _fallback(unwraps: bool) -> Callable[[Step, Step], Step]:
 
 
 # These choose which arguments to evaluate, or are too common to look up.
-_LAZY: dict[str, Callable[..., Step]] = {
+_LAZY: dict[str, Callable[..., Evaluator]] = {
     "_&&_": _logical(False),
     "_||_": _logical(True),
     "_?_:_": _conditional,

@@ -50,11 +50,11 @@ def conform(value: Any, schema: Schema) -> tuple[Any, list[Mismatch]]:
 
     A null field is absent. A null in a map or a list is the zero of its type.
     """
-    misfits: list[Mismatch] = []
-    return _conform(value, schema, (), misfits), misfits
+    mismatches: list[Mismatch] = []
+    return _conform(value, schema, (), mismatches), mismatches
 
 
-def _conform(value: Any, schema: Schema, path: Path, misfits: list[Mismatch]) -> Any:
+def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch]) -> Any:
     try:
         if parse := _PARSERS.get(schema.name):
             return str(parse("0" if value is None else value))
@@ -64,19 +64,19 @@ def _conform(value: Any, schema: Schema, path: Path, misfits: list[Mismatch]) ->
             return value
         value = _scalar(value, schema.type, schema.source.get("format", ""))
     except ValueError as error:
-        misfits.append(Mismatch(path, schema, value, str(error)))
+        mismatches.append(Mismatch(path, schema, value, str(error)))
         return value
 
     if isinstance(value, list):
-        return [_conform(each, schema.items, (*path, at), misfits) for at, each in enumerate(value)]
+        return [_conform(each, schema.items, (*path, at), mismatches) for at, each in enumerate(value)]
     if not isinstance(value, dict):
         return value
     fitted = {}
     for name, each in value.items():
         if (child := schema.fields.get(name) or schema.values) is None:
-            misfits.append(Mismatch((*path, name), schema, each, ""))
+            mismatches.append(Mismatch((*path, name), schema, each, ""))
         elif each is not None or name not in schema.fields:
-            fitted[name] = _conform(each, child, (*path, name), misfits)
+            fitted[name] = _conform(each, child, (*path, name), mismatches)
     return fitted
 
 

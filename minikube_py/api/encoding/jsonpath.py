@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-Step = Callable[[Any], list[Any]]
+PathSegment = Callable[[Any], list[Any]]
 
 _QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+')"""
 _ACTION = re.compile(rf"""\{{((?:{_QUOTED}|[^{{}}"'])*+)\}}""")
@@ -40,7 +40,7 @@ class JsonPath:
         self._from_root = path.startswith("$")
         path = path[1:] if path.startswith(("$", "@")) else path
         path = path if path.startswith((".", "[")) else f".{path}"
-        self._steps: list[Step] = []
+        self._steps: list[PathSegment] = []
         position = 0
         while position < len(path):
             if not (found := _STEP.match(path, position)):
@@ -56,7 +56,7 @@ class JsonPath:
         return values
 
 
-def _step(found: re.Match[str]) -> Step:
+def _step(found: re.Match[str]) -> PathSegment:
     if found["descend"]:
         return lambda value: list(_descendants(value))
     if found["every"]:
@@ -73,7 +73,7 @@ def _step(found: re.Match[str]) -> Step:
     return lambda value: [value[name]] if isinstance(value, dict) and name in value else []
 
 
-def _filter(left: JsonPath, relation: str | None, right: str) -> Step:
+def _filter(left: JsonPath, relation: str | None, right: str) -> PathSegment:
     wanted: Any = _literal(right) if relation else None
 
     def holds(value: Any) -> bool:

@@ -17,7 +17,7 @@ import yaml
 
 from minikube_py.api.encoding import yaml_mistakes
 from minikube_py.api.encoding.conform import Path
-from minikube_py.api.encoding.yaml_mistakes import Doubt
+from minikube_py.api.encoding.yaml_mistakes import YamlWarning
 from minikube_py.api.messages import MAX_DEPTH
 
 MAX_ALIASED_BYTES = 3 * 1024 * 1024  # What the aliases of one input may expand to.
@@ -64,13 +64,13 @@ class TooManyValues(YamlError):
     pass
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """The line that a value starts on, and the places of its fields or items."""
 
     line: int
-    parts: dict[str | int, "Place"]
+    parts: dict[str | int, "Position"]
 
-    def find(self, path: Path) -> "Place":
+    def find(self, path: Path) -> "Position":
         """The place of the value at `path`, or of the nearest one around it that is written down."""
         place = self
         for step in path:
@@ -82,7 +82,7 @@ class Place(NamedTuple):
 
 class Document(NamedTuple):
     value: Any
-    place: Place
+    place: Position
 
 
 def load_all(data: bytes) -> list[Any]:
@@ -91,22 +91,25 @@ def load_all(data: bytes) -> list[Any]:
 
 
 def load_documents(
-    data: bytes, duplicates: list[str] | None = None, most_values: float = math.inf, doubts: list[Doubt] | None = None
+    data: bytes,
+    duplicates: list[str] | None = None,
+    most_values: float = math.inf,
+    warnings: list[YamlWarning] | None = None,
 ) -> list[Document]:
     """Like `load_all`, with line numbers.
 
-    Given `duplicates`, a repeated key is noted there, and the last one wins. `doubts` is for what a person wrote.
+    Given `duplicates`, a repeated key is noted there, and the last one wins. `warnings` is for what a person wrote.
     """
     text = re.sub(_MARK_BEFORE_DOCUMENT, r"\1", _decoded(data))
     text, is_series = _from_json(text) if text.lstrip().startswith("{") else (text, False)
     try:
         if len(text) > most_values:
             _check_width(text, most_values)
-        documents = list(_Builder(text, duplicates, doubts).documents())
+        documents = list(_Builder(text, duplicates, warnings).documents())
     except yaml.MarkedYAMLError as error:
         if error.problem == "exceeded maximum nesting depth":  # libyaml reads ahead, and has a limit of its own.
             raise YamlError(_TOO_DEEP, error.problem_mark.line + 1 if error.problem_mark else 1) from None
-        raise YamlError(*yaml_mistakes.explained(error, text.splitlines())) from None
+        raise YamlError(*yaml_mistakes.explain_syntax_error(error, text.splitlines())) from None
     except yaml.reader.ReaderError as error:
         problem = f"the control character U+{error.character:04X} cannot be in YAML"
         remedy = "save the text without colours" if error.character == 0x1B else "remove it, if this is a text file"
@@ -198,9 +201,9 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, text: str, duplicates: list[str] | None, doubts: list[Doubt] | None) -> None:
-        self._lines = text.splitlines() if doubts is not None else []
-        self._doubts = doubts
+    def __init__(self, text: str, duplicates: list[str] | None, warnings: list[YamlWarning] | None) -> None:
+        self._lines = text.splitlines() if warnings is not None else []
+        self._warnings = warnings
         self._duplicates = duplicates
         self._events: Iterator[Any] = yaml.parse(text, yaml.CSafeLoader)
         self._anchors: dict[str, _Anchored] = {}
@@ -214,8 +217,8 @@ class _Builder:
                 self._anchors.clear()
                 yield Document(*self._value(next(self._events), 0))
 
-    def _value(self, event: Any, depth: int) -> tuple[Any, Place]:
-        place = Place(event.start_mark.line + 1, {})
+    def _value(self, event: Any, depth: int) -> tuple[Any, Position]:
+        place = Position(event.start_mark.line + 1, {})
         if isinstance(event, yaml.AliasEvent):
             return self._expand(str(event.anchor), depth, place.line), place
         size_before, deepest_before, self._deepest = self._size, self._deepest, 0
@@ -227,8 +230,8 @@ class _Builder:
                 value = _scalar(event)
             except ValueError as error:
                 raise YamlError(str(error), place.line) from None
-            if self._doubts is not None and (doubt := yaml_mistakes.doubt_about(event, self._lines)):
-                self._doubts.append(doubt)
+            if self._warnings is not None and (warning := yaml_mistakes.scalar_warning(event, self._lines)):
+                self._warnings.append(warning)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(place, depth + 1)
         else:
@@ -238,14 +241,14 @@ class _Builder:
         self._deepest = max(self._deepest, deepest_before)
         return value, place
 
-    def _sequence(self, place: Place, depth: int) -> list[Any]:
+    def _sequence(self, place: Position, depth: int) -> list[Any]:
         items: list[Any] = []
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
             item, place.parts[len(items)] = self._value(event, depth)
             items.append(item)
         return items
 
-    def _mapping(self, place: Place, depth: int) -> dict[str, Any]:
+    def _mapping(self, place: Position, depth: int) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, (line, _) = self._value(event, depth)
@@ -255,17 +258,19 @@ class _Builder:
                 fields |= _merged(value, line)
                 continue
             name = _key_text(key, line)
-            if self._doubts is not None and isinstance(event, yaml.ScalarEvent) and not event.style:
-                if problem := yaml_mistakes.odd_key(name):
+            if self._warnings is not None and isinstance(event, yaml.ScalarEvent) and not event.style:
+                if problem := yaml_mistakes.key_problem(name):
                     raise YamlError(problem, line)
                 if name != event.value:
-                    self._doubts.append(Doubt(line, f'the key {event.value} is read as "{name}"; put it in quotes'))
+                    self._warnings.append(
+                        YamlWarning(line, f'the key {event.value} is read as "{name}"; put it in quotes')
+                    )
             if name in place.parts:
                 if self._duplicates is None:
                     hint = "; is a --- missing between two objects?" if depth == 1 and name in _FIRST_KEYS else ""
                     raise YamlError(f'duplicate key "{name}" (first on line {place.parts[name].line}){hint}', line)
                 self._duplicates.append(f'line {line}: key "{name}" already set in map')
-            fields[name], place.parts[name] = value, Place(line, parts)
+            fields[name], place.parts[name] = value, Position(line, parts)
         return fields
 
     def _expand(self, anchor: str, depth: int, line: int) -> Any:
@@ -322,8 +327,8 @@ def _emit_value(value: Any, emit: Callable[[yaml.Event], None]) -> None:
 
 def _text_event(text: str) -> yaml.ScalarEvent:
     """Quotes what kubectl or PyYAML would misread."""
-    doubtful = not text.isascii() and "\n" not in text and yaml_mistakes.doubt_about_text(text, None)
-    misread = doubtful or _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
+    is_ambiguous = not text.isascii() and "\n" not in text and yaml_mistakes.text_warning(text, None)
+    misread = is_ambiguous or _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
     may_be_plain = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) == f"{_TAG}str"
     style = '"' if misread else "|" if "\n" in text else None
     return yaml.ScalarEvent(None, None, (may_be_plain, True), str.__str__(text), style=style)

@@ -32,14 +32,14 @@ _FAULTY_LINES = {
 _NO_COLON = 'this line is not "key: value"; is a colon, or the space after it, missing?'
 
 
-class Doubt(NamedTuple):
+class YamlWarning(NamedTuple):
     """Valid YAML that is unlikely to mean what its author meant."""
 
     line: int
     problem: str
 
 
-def explained(error: yaml.MarkedYAMLError, lines: Sequence[str]) -> tuple[str, int]:
+def explain_syntax_error(error: yaml.MarkedYAMLError, lines: Sequence[str]) -> tuple[str, int]:
     """The likely cause of a syntax error, and its line."""
     at, column = (error.problem_mark.line, error.problem_mark.column) if error.problem_mark else (0, 0)
     start, problem = error.context_mark.line if error.context_mark else at, error.problem or ""
@@ -67,29 +67,29 @@ def explained(error: yaml.MarkedYAMLError, lines: Sequence[str]) -> tuple[str, i
     return f"invalid YAML: {problem}" + (f" {error.context} from line {start + 1}" if start != at else ""), at + 1
 
 
-def odd_key(key: str) -> str:
+def key_problem(key: str) -> str:
     """What is wrong with a key without quotes that starts with something unseen."""
     return _unseen(found[0]) if (found := re.match(_UNSEEN, key)) else ""
 
 
-def doubt_about(scalar: Any, lines: Sequence[str]) -> Doubt | None:
+def scalar_warning(scalar: Any, lines: Sequence[str]) -> YamlWarning | None:
     """Takes the parser's event. It never repeats the value, which may be a password."""
     first, last = scalar.start_mark.line + 1, scalar.end_mark.line + 1
     if scalar.tag and scalar.tag.startswith("!"):
-        return Doubt(first, _dropped("!", "a tag"))
+        return YamlWarning(first, _dropped("!", "a tag"))
     if not (scalar.value or scalar.style):
         if scalar.anchor:
-            return Doubt(first, _dropped("&", "an anchor"))
+            return YamlWarning(first, _dropped("&", "an anchor"))
         if first <= len(lines) and re.search(r": +#[^\s#]", lines[first - 1]):
-            return Doubt(first, _dropped("#", "a comment"))
+            return YamlWarning(first, _dropped("#", "a comment"))
     elif not scalar.style and last > first and _is_item(scalar, lines):  # Under a key, it is wrapped text.
         for line in range(first + 1, last + 1):
             if lines[line - 1].lstrip().startswith("- "):
-                return Doubt(line, f"this continues the text on line {first}; if it is an item, indent it less")
-    return Doubt(first, problem) if (problem := doubt_about_text(scalar.value, scalar.style)) else None
+                return YamlWarning(line, f"this continues the text on line {first}; if it is an item, indent it less")
+    return YamlWarning(first, problem) if (problem := text_warning(scalar.value, scalar.style)) else None
 
 
-def doubt_about_text(text: str, style: str | None) -> str:
+def text_warning(text: str, style: str | None) -> str:
     """Why a valid string may not be what its author sees."""
     if style in ("|", ">"):
         return _unseen(found[1]) if not text.isascii() and (found := re.search(_ODD_INDENT, text)) else ""

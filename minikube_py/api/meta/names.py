@@ -125,5 +125,5 @@ def path_segment(text: str) -> tuple[str, ...]:
 
 
 def kind_name(text: str) -> tuple[str, ...]:
-    complaints = dns_1035_label(text.lower())
-    return (f"may have mixed case, but should otherwise match: {','.join(complaints)}",) if complaints else ()
+    problems = dns_1035_label(text.lower())
+    return (f"may have mixed case, but should otherwise match: {','.join(problems)}",) if problems else ()

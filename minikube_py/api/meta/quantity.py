@@ -35,7 +35,7 @@ class Quantity(str):
     @classmethod
     def from_milli(cls, milli: int, *, binary: bool = False) -> Self:
         milli = max(-_LARGEST_MILLI, min(milli, _LARGEST_MILLI))
-        return cls(_spell(milli * 10**6, "Ki" if binary else ""))
+        return cls(_format(milli * 10**6, "Ki" if binary else ""))
 
     @property
     def nano(self) -> int:
@@ -96,13 +96,13 @@ def _parse(text: str) -> tuple[int, str]:
         size = int(digits) * Fraction(10) ** scale
         stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
     nano = math.ceil(size * _NANO) * (-1 if sign == "-" else 1)
-    spelling = text if stays else _spell(nano, suffix)
-    if not _SYNTAX.fullmatch(spelling):  # Once stored, it could not be read back.
+    canonical = text if stays else _format(nano, suffix)
+    if not _SYNTAX.fullmatch(canonical):  # Once stored, it could not be read back.
         raise ValueError("the quantity has too many digits")
-    return nano, spelling
+    return nano, canonical
 
 
-def _spell(nano: int, suffix_like: str) -> str:
+def _format(nano: int, suffix_like: str) -> str:
     """The shortest spelling without a fraction, in the same family of suffixes."""
     if nano == 0:
         return "0"

@@ -105,19 +105,19 @@ def _label_terms(text: str) -> Iterator[Requirement]:
             found = Requirement(term["key"], _OPERATORS[term["membership"]], tuple(values))
         else:
             found = Requirement(term["absent"] or term["key"], "DoesNotExist" if term["absent"] else "Exists")
-        for complaint in _complaints(found):
-            raise BadRequest(f"unable to parse requirement: {complaint}")
+        for problem in _problems(found):
+            raise BadRequest(f"unable to parse requirement: {problem}")
         yield found
 
 
-def _complaints(requirement: Requirement) -> Iterator[str]:
-    for complaint in names.qualified_name(requirement.key):
-        yield f'Invalid value: "{requirement.key}": {complaint}'
+def _problems(requirement: Requirement) -> Iterator[str]:
+    for problem in names.qualified_name(requirement.key):
+        yield f'Invalid value: "{requirement.key}": {problem}'
     for value in requirement.values:
         if requirement.operator in ("Gt", "Lt") and not _INTEGER.fullmatch(value):
             yield f"Invalid value: \"{value}\": for 'Gt', 'Lt' operators, the value must be an integer"
-        for complaint in names.label_value(value):
-            yield f'Invalid value: "{value}": {complaint}'
+        for problem in names.label_value(value):
+            yield f'Invalid value: "{value}": {problem}'
 
 
 def _field_terms(text: str) -> Iterator[Requirement]:

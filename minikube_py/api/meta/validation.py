@@ -74,8 +74,8 @@ def refuse(obj: Object, *errors: Errors) -> None:
 
 
 def spelling(path: str, text: str, check: names.NameCheck) -> Errors:
-    complaints = check(text)
-    return [invalid(path, text, complaint) for complaint in complaints] if complaints else ()
+    problems = check(text)
+    return [invalid(path, text, problem) for problem in problems] if problems else ()
 
 
 def one_of(path: str, value: str | None, supported: Collection[str]) -> Errors:
@@ -99,7 +99,7 @@ def labels(path: str, pairs: Mapping[str, str]) -> Errors:
 
 def annotations(path: str, pairs: Mapping[str, str]) -> Errors:
     for key in pairs:
-        yield from (invalid(path, key, complaint) for complaint in names.qualified_name(key.lower()))
+        yield from (invalid(path, key, problem) for problem in names.qualified_name(key.lower()))
     if sum(len(key) + len(value.encode()) for key, value in pairs.items()) > ANNOTATION_BYTES:
         yield too_long(path, ANNOTATION_BYTES)
 

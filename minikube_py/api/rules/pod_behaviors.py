@@ -23,7 +23,7 @@ def matches(rule: PodBehavior, pod: Pod, container: Container | EphemeralContain
     )
 
 
-def winner(
+def effective_rule(
     rules: Iterable[PodBehavior], pod: Pod, container: Container | EphemeralContainer, *fields: str
 ) -> PodBehavior | None:
     """Of the rules that match and set one of these fields, the one whose name sorts last."""

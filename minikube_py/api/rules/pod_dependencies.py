@@ -26,7 +26,7 @@ class Dependency(NamedTuple):
     key: str = ""
     volume: str = ""  # Empty for one that an environment variable has.
 
-    def complaint(self, found: DependencyObject | None) -> str:
+    def problem(self, found: DependencyObject | None) -> str:
         """What is wrong with the object that was found by that name, in the kubelet's words."""
         if self.kind is PersistentVolumeClaim:
             if not isinstance(found, PersistentVolumeClaim):

@@ -16,14 +16,14 @@ PART_KEY = "part"  # Of the ConfigMaps that hold a large manifest.
 _VARIABLES = dict.fromkeys([INITIAL, FINAL, "initial", "final"], "dyn") | {"action": "string"}
 
 
-class Change(NamedTuple):
+class ObjectChange(NamedTuple):
     """A created object has no initial manifest, and a deleted one no final."""
 
     initial: Json | None
     final: Json | None
 
     @classmethod
-    def of(cls, initial: Json | None, final: Json | None) -> Change:
+    def of(cls, initial: Json | None, final: Json | None) -> ObjectChange:
         """With a Secret's values masked, before anything can read them."""
         either = final or initial or {}
         is_secret = (either.get("apiVersion"), either.get("kind")) == ("v1", "Secret")
@@ -82,7 +82,7 @@ class Rule:
         among = self.watcher.spec.namespaces or Namespaces()
         return not namespace or (namespace in among.include if among.include else namespace not in among.exclude)
 
-    def matches(self, change: Change) -> bool:
+    def matches(self, change: ObjectChange) -> bool:
         """Raises `RuleError`. The cooldown is not its concern."""
         if not self.wants(change.action) or not self.covers(change.metadata.get("namespace", "")):
             return False
@@ -92,11 +92,11 @@ class Rule:
             return True
         # Asked of the old state alone, so that the answer is the same after a restart.
         try:
-            return not self._holds(Change(change.initial, change.initial))
+            return not self._holds(ObjectChange(change.initial, change.initial))
         except RuleError:
             return True
 
-    def _holds(self, change: Change) -> bool:
+    def _holds(self, change: ObjectChange) -> bool:
         if self._when is None:
             return True
         from minikube_py.api import cel
@@ -107,7 +107,7 @@ class Rule:
         except cel.CelError as error:
             raise RuleError(str(error)) from None
 
-    def _is_own(self, change: Change) -> bool:
+    def _is_own(self, change: ObjectChange) -> bool:
         """The Watcher itself, what it has made, what others have made because of that, and Events about its own."""
         ours = self.watcher.metadata
         if ours.uid and ours.uid in (change.metadata.get("uid"), *change.causes):

@@ -9,7 +9,7 @@ from minikube_py.actions.manifests.documents import BadManifests
 from minikube_py.actions.manifests.files import read_manifests
 from minikube_py.api import Json, Time, from_dict
 from minikube_py.api.addons.watchers_v1 import Interception, Watcher
-from minikube_py.api.rules.watchers import Change, RuleError, compile_when
+from minikube_py.api.rules.watchers import ObjectChange, RuleError, compile_when
 from minikube_py.cli.arguments.options import target_options
 from minikube_py.cli.arguments.parsing import CommandGroup
 from minikube_py.cli.arguments.target import cluster_command, with_client
@@ -46,7 +46,7 @@ def try_(
     """
     rules = _watchers_in(file)
     if before or after:
-        change = Change.of(_object_in(before, namespace), _object_in(after, namespace))
+        change = ObjectChange.of(_object_in(before, namespace), _object_in(after, namespace))
         for rule in rules:
             say(plain(f"watcher/{rule.metadata.name}: {_verdict(rule, change)}"))
         return
@@ -100,7 +100,7 @@ def _object_in(file: str | None, namespace: str | None) -> Json | None:
     return body | {"metadata": {"namespace": namespace} | body["metadata"]} if namespace else body
 
 
-def _verdict(rule: Watcher, change: Change) -> str:
+def _verdict(rule: Watcher, change: ObjectChange) -> str:
     kind = change.object["apiVersion"], change.object["kind"]
     if kind not in [(each.api_version, each.kind) for each in rule.spec.resources]:
         return f"no match: {kind[1]} in {kind[0]} is not among its resources"

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
-from minikube_py.api.rules.pod_behaviors import winner
+from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
@@ -55,7 +55,7 @@ def node_trouble(node: Node, called: str) -> Cause | None:
 
 async def scripted(pod: Pod, container: Container, field: str, facts: Facts) -> str:
     """The remedy, if a PodBehavior sets this field for the container."""
-    rule = winner(await facts.all(PodBehavior), pod, container, field)
+    rule = effective_rule(await facts.all(PodBehavior), pod, container, field)
     return f'change or delete the PodBehavior "{rule.metadata.name}", which scripts this' if rule else ""
 
 
@@ -71,7 +71,7 @@ async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
             needs += environment_dependencies(container)
     for need in dict.fromkeys(needs):
         found = await facts.find(need.kind.RESOURCE, need.name, pod.metadata.namespace)
-        if not need.complaint(found and found.as_a(need.kind)):
+        if not need.problem(found and found.as_a(need.kind)):
             continue
         if found and need.kind is PersistentVolumeClaim:
             yield found

@@ -21,29 +21,29 @@ _PAGE_KEYS = 500
 _PAGE_SECONDS = 30.0
 
 
-class PlaceLost(StoreError):
+class PositionLost(StoreError):
     """The feed cannot go on without a hole."""
 
 
 class Follower:
     def __init__(self, members: Members, layout: Layout) -> None:
         self.revision = 0  # Of the last change that was fed.
-        self.tickets: dict[bytes, int] = {}  # Of this server's writes that are under way: the revision, once seen.
-        self.failure: PlaceLost | None = None
+        self.write_ids: dict[bytes, int] = {}  # Of this server's writes that are under way: the revision, once seen.
+        self.failure: PositionLost | None = None
         self.feed: Feed = lambda _: None
         self._members = members
         self._layout = layout
-        self._place = 0  # etcd has nothing for us between `revision` and this.
+        self._position = 0  # etcd has nothing for us between `revision` and this.
         self._writes = 0  # The head's version at `revision`.
         self._moved = asyncio.Event()
         self._stop_watch: Callable[[], object] = lambda: None
         members.on_leaving = lambda: self._stop_watch()
 
-    async def start_at(self, place: int) -> list[CommittedWrite]:
+    async def start_at(self, position: int) -> list[CommittedWrite]:
         """Every value at that revision of etcd's."""
-        values, start, self._place = [], self._layout.head, place
+        values, start, self._position = [], self._layout.head, position
         while True:
-            request = pb.RangeRequest(key=start, range_end=self._layout.data_end, revision=place, limit=_PAGE_KEYS)
+            request = pb.RangeRequest(key=start, range_end=self._layout.data_end, revision=position, limit=_PAGE_KEYS)
             page = await self._members.read(request, _PAGE_SECONDS)
             for each in page.kvs:
                 if each.key == self._layout.head:
@@ -57,7 +57,7 @@ class Follower:
                 return sorted(values, key=lambda change: change.revision)
             start = page.kvs[-1].key + b"\0"
 
-    async def oldest_place(self) -> int:
+    async def oldest_position(self) -> int:
         """etcd tells how far it is compacted only to a watch that starts before that."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_PAGE_SECONDS), aclosing(self._watch(1)) as replies:
@@ -79,10 +79,10 @@ class Follower:
                 self._members.leave(member)
                 raise StoreError("etcd's changes do not reach this server in time") from None
         if self.failure:
-            raise PlaceLost(*self.failure.args)
+            raise PositionLost(*self.failure.args)
 
     def give_up(self, why: str) -> None:
-        self.failure = self.failure or PlaceLost(f"this server has lost its place in etcd: {why}")
+        self.failure = self.failure or PositionLost(f"this server has lost its place in etcd: {why}")
         self._stop_watch()
         self._moved.set()
 
@@ -96,7 +96,7 @@ class Follower:
             finally:
                 watching.cancel()
             if not watching.cancelled() and (error := watching.exception()):
-                self.give_up(str(error) if isinstance(error, PlaceLost) else repr(error))
+                self.give_up(str(error) if isinstance(error, PositionLost) else repr(error))
             elif not self.failure:
                 await asyncio.sleep(PAUSE_SECONDS)
 
@@ -115,39 +115,39 @@ class Follower:
 
     async def _follow_one_watch(self) -> None:
         # It starts at a revision that we have had: etcd leaves out a deletion at the very one it is compacted to.
-        async with aclosing(self._watch(self._place)) as replies:
+        async with aclosing(self._watch(self._position)) as replies:
             async for reply in replies:
                 if reply.compact_revision:
-                    await self._step_over(reply.compact_revision)
+                    await self._skip_compacted(reply.compact_revision)
                 if reply.compact_revision or reply.canceled:
                     return
-                self._absorb(reply.events)
+                self._apply_events(reply.events)
 
-    async def _step_over(self, compacted: int) -> None:
+    async def _skip_compacted(self, compacted: int) -> None:
         """What was compacted may all have been other people's."""
         try:
             head = await self._members.read(pb.RangeRequest(key=self._layout.head, revision=compacted, keys_only=True))
         except StoreError:
             return  # The next watch ends here again.
         if revision_of(head) != self.revision:
-            raise PlaceLost("changes that it had not seen are compacted")
-        self._place = compacted
+            raise PositionLost("changes that it had not seen are compacted")
+        self._position = compacted
 
-    def _absorb(self, events: Sequence[Any]) -> None:
+    def _apply_events(self, events: Sequence[Any]) -> None:
         changes = []
         for revision, group in groupby(events, lambda event: event.kv.mod_revision):
-            if revision > self._place:
+            if revision > self._position:
                 changes.append(self._change(revision, [event.kv for event in group]))
         if changes:
             self.feed(changes)
-            self.revision = self._place = changes[-1].revision
+            self.revision = self._position = changes[-1].revision
             self._moved.set()
 
     def _change(self, revision: int, pairs: list[Any]) -> CommittedWrite:
         if len(pairs) != 2 or pairs[1].key != self._layout.head or pairs[1].version != self._writes + 1:
-            raise PlaceLost(f"the revision {revision} was not written by mkp, or one before it is missing")
+            raise PositionLost(f"the revision {revision} was not written by mkp, or one before it is missing")
         self._writes += 1
         head = decode_head(pairs[1].value)
-        if head.ticket in self.tickets:
-            self.tickets[head.ticket] = revision
+        if head.write_id in self.write_ids:
+            self.write_ids[head.write_id] = revision
         return CommittedWrite(revision, head.deletion or decode_write(pairs[0].value))

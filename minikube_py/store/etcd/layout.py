@@ -14,7 +14,7 @@ from minikube_py.store.contract import Guard, Write
 
 
 class Head(msgspec.Struct, frozen=True, array_like=True):
-    ticket: bytes  # By this a server knows its own write in the feed, when etcd's answer was lost.
+    write_id: bytes  # By this a server knows its own write in the feed, when etcd's answer was lost.
     deletion: Write | None = None  # A deleted key has no value to hold it.
 
 
@@ -35,13 +35,13 @@ class Layout:
         self.data_end = self.head + b"0"
         self.head_request = pb.RangeRequest(key=self.head, keys_only=True)
 
-    def transaction(self, write: Write, guards: Sequence[Guard], ticket: bytes) -> Any:
+    def transaction(self, write: Write, guards: Sequence[Guard], write_id: bytes) -> Any:
         """If the comparison fails it reads the head, which says how far the feed must come to explain that."""
         key = self._data_key(write.key)
         change = delete(key) if write.deletes else put(key, _encode(write))
         return pb.TxnRequest(
             compare=[is_at(key, write.previous), *(is_at(self._data_key(other), at) for other, at in guards)],
-            success=[change, put(self.head, _encode(Head(ticket, write if write.deletes else None)))],
+            success=[change, put(self.head, _encode(Head(write_id, write if write.deletes else None)))],
             failure=[pb.RequestOp(request_range=self.head_request)],
         )
 

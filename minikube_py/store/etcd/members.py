@@ -13,11 +13,11 @@ from minikube_py.store.etcd.address import Address, Tls
 
 # A member without a leader then refuses at once, and ends its watches, instead of falling silent.
 NEEDS_LEADER = (("hasleader", "true"),)
-ANSWER_SECONDS = 2.0
+READ_SECONDS = 2.0
 WRITE_SECONDS = 5.0
 PAUSE_SECONDS = 0.05
 
-_PATIENCE_SECONDS = 4.0  # Outlasts an election, at etcd's default timing.
+_RETRY_FOR_SECONDS = 4.0  # Outlasts an election, at etcd's default timing.
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),
@@ -66,9 +66,9 @@ class Members:
             self.current = self._all[(self._all.index(member) + 1) % len(self._all)]
             self.on_leaving()
 
-    async def read(self, request: Any, seconds: float = ANSWER_SECONDS) -> Any:
+    async def read(self, request: Any, seconds: float = READ_SECONDS) -> Any:
         """A linearizable range, from any member. Once etcd is known to be out of reach, each is asked only once."""
-        give_up, tries = time.monotonic() + _PATIENCE_SECONDS * self.are_reachable, 0
+        give_up, tries = time.monotonic() + _RETRY_FOR_SECONDS * self.are_reachable, 0
         while True:
             member = self.current
             try:

@@ -24,7 +24,7 @@ from minikube_py.store.contract import (
     WriteTooLarge,
 )
 from minikube_py.store.etcd.address import Address, Tls
-from minikube_py.store.etcd.follower import Follower, PlaceLost
+from minikube_py.store.etcd.follower import Follower, PositionLost
 from minikube_py.store.etcd.layout import Layout, put_number, revision_of
 from minikube_py.store.etcd.members import NEEDS_LEADER, WRITE_SECONDS, Compacted, Members
 
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_MOST_WRITES = 128  # The rest wait here, where no time limit runs and no outcome can come into doubt.
+_MAX_CONCURRENT_WRITES = 128  # The rest wait here, where no time limit runs and no outcome can come into doubt.
 _FEED_SECONDS = 5.0
 _REPLAY_SECONDS = 60.0
 _HEARTBEAT_SECONDS = 1.0
@@ -47,9 +47,9 @@ class EtcdStore:
         self._is_open = False
         self._tasks: set[asyncio.Task[Any]] = set()
         self._writing: dict[str, asyncio.Task[int]] = {}
-        self._next_look: asyncio.Task[None] | None = None
-        self._looking = asyncio.Lock()
-        self._slots = asyncio.Semaphore(_MOST_WRITES)
+        self._next_head_read: asyncio.Task[None] | None = None
+        self._reading_head = asyncio.Lock()
+        self._slots = asyncio.Semaphore(_MAX_CONCURRENT_WRITES)
         self._has_warned = False
 
     @property
@@ -68,7 +68,7 @@ class EtcdStore:
             raise
         self._follower.feed = feed
         following.add_done_callback(lambda _: self._follower.failure and self.on_lost(self._follower.failure))
-        self._spawn(self._keep_in_touch())
+        self._spawn(self._heartbeat())
         return snapshot
 
     def commit(self, write: Write, guards: Sequence[Guard] = ()) -> Awaitable[int]:
@@ -83,9 +83,9 @@ class EtcdStore:
     async def catch_up(self) -> None:
         """Callers share a look at the head, but never one that began before they asked."""
         self._require_open()
-        if self._next_look is None:
-            self._next_look = self._spawn(self._look())
-        await asyncio.shield(self._next_look)
+        if self._next_head_read is None:
+            self._next_head_read = self._spawn(self._read_head())
+        await asyncio.shield(self._next_head_read)
 
     async def compact(self, revision: int) -> None:
         """Moves the start of this cluster's history. etcd can only compact everybody's, so it may have to keep it."""
@@ -121,32 +121,32 @@ class EtcdStore:
             raise StoreError(f"it has format {version}, and this mkp reads format {FORMAT_VERSION}: upgrade mkp")
         return max(revision_of(found), _number(await self._members.read(pb.RangeRequest(key=self._layout.compacted))))
 
-    async def _load(self, place: int) -> tuple[Snapshot, asyncio.Task[None]]:
-        """The values at `place` and the changes since, or from as far back as etcd has them whole."""
+    async def _load(self, position: int) -> tuple[Snapshot, asyncio.Task[None]]:
+        """The values at `position` and the changes since, or from as far back as etcd has them whole."""
         while True:
             self._follower = follower = Follower(self._members, self._layout)
             head = await self._members.read(self._layout.head_request)
             try:
-                changes: list[CommittedWrite] = await follower.start_at(place)
+                changes: list[CommittedWrite] = await follower.start_at(position)
                 compacted, follower.feed = follower.revision, changes.extend
                 following = self._spawn(follower.run())
                 await follower.reach(revision_of(head), _REPLAY_SECONDS)
                 return Snapshot(compacted, changes), following
             except Compacted:
-                place = await follower.oldest_place()
-            except PlaceLost:
-                place = head.header.revision
+                position = await follower.oldest_position()
+            except PositionLost:
+                position = head.header.revision
 
-    async def _keep_in_touch(self) -> None:
+    async def _heartbeat(self) -> None:
         """A member can fall silent under a watch, and only a read shows that."""
         while True:
             await asyncio.sleep(_HEARTBEAT_SECONDS)
             with suppress(StoreError):
                 await self.catch_up()
 
-    async def _look(self) -> None:
-        async with self._looking:
-            self._next_look, known = None, self._follower.revision
+    async def _read_head(self) -> None:
+        async with self._reading_head:
+            self._next_head_read, known = None, self._follower.revision
             newest = revision_of(await self._members.read(self._layout.head_request))
         if newest < known:
             self._follower.give_up("etcd has gone back in time, or the cluster's keys were deleted")
@@ -158,27 +158,27 @@ class EtcdStore:
         async with self._slots:
             if not (self.is_reachable and self._members.current.is_connected):
                 await self.catch_up()  # A write that is never sent has a known outcome.
-            return await self._send_with_ticket(write, guards)
+            return await self._send_with_id(write, guards)
 
-    async def _send_with_ticket(self, write: Write, guards: Sequence[Guard]) -> int:
-        self._follower.tickets[ticket := os.urandom(12)] = 0
+    async def _send_with_id(self, write: Write, guards: Sequence[Guard]) -> int:
+        self._follower.write_ids[write_id := os.urandom(12)] = 0
         try:
-            return await self._send(write, guards, ticket)
+            return await self._send(write, guards, write_id)
         except WriteTooLarge:
             if not (write.deletes and write.value):
                 raise
-            return await self._send(replace(write, value=b""), guards, ticket)  # Whatever was stored can be deleted.
+            return await self._send(replace(write, value=b""), guards, write_id)  # Whatever was stored can be deleted.
         finally:
-            del self._follower.tickets[ticket]
+            del self._follower.write_ids[write_id]
 
-    async def _send(self, write: Write, guards: Sequence[Guard], ticket: bytes) -> int:
-        member, request = self._members.current, self._layout.transaction(write, guards, ticket)
+    async def _send(self, write: Write, guards: Sequence[Guard], write_id: bytes) -> int:
+        member, request = self._members.current, self._layout.transaction(write, guards, write_id)
         try:
             reply = await member.kv.Txn(request, timeout=WRITE_SECONDS, metadata=NEEDS_LEADER)
         except grpc.aio.AioRpcError as error:
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 self._members.leave(member)
-            return await self._outcome_after(error, ticket)
+            return await self._outcome_after(error, write_id)
         if not reply.succeeded:
             await self._follower.reach(revision_of(reply.responses[0].response_range), _FEED_SECONDS)
             raise CompareFailed(write.key)
@@ -188,7 +188,7 @@ class EtcdStore:
             raise OutcomeUnknown(f"the write cannot be confirmed: {error}") from None
         return int(reply.header.revision)
 
-    async def _outcome_after(self, error: grpc.aio.AioRpcError, ticket: bytes) -> int:
+    async def _outcome_after(self, error: grpc.aio.AioRpcError, write_id: bytes) -> int:
         """The write is not sent again: a create could then happen twice, around somebody's delete."""
         why = error.details() or error.code().name
         if "request is too large" in why or "larger than max" in why:
@@ -199,7 +199,7 @@ class EtcdStore:
         with suppress(StoreError):
             await self.catch_up()
             is_settled = "database space exceeded" in why  # etcd says this of the write that filled it, too.
-        if (revision := self._follower.tickets[ticket]) and revision <= self._follower.revision:
+        if (revision := self._follower.write_ids[write_id]) and revision <= self._follower.revision:
             return revision
         if is_settled:
             raise StoreError(f"etcd refused the write: {why}")

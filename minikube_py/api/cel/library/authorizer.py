@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.functions import STAND_INS, define, function
+from minikube_py.api.cel.functions import RUNTIME_TYPES, define, function
 from minikube_py.api.cel.values import TYPE_NAMES, AccessCheck, Decision
 
 AUTHORIZER, PATH, GROUP, RESOURCE, DECISION = (
@@ -15,7 +15,7 @@ AUTHORIZER, PATH, GROUP, RESOURCE, DECISION = (
 _STEPS_OF_A_CHECK = 10_000
 
 TYPE_NAMES.update({AccessCheck: AUTHORIZER, Decision: DECISION})
-STAND_INS.update(dict.fromkeys((PATH, GROUP, RESOURCE), AUTHORIZER))
+RUNTIME_TYPES.update(dict.fromkeys((PATH, GROUP, RESOURCE), AUTHORIZER))
 
 
 def _narrowed(field: str, question: AccessCheck, value: Any) -> AccessCheck:

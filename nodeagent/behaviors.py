@@ -5,14 +5,14 @@ from math import inf
 from typing import NamedTuple
 
 from minikube_py.api.addons.mkp_v1 import ContainerExit, PodBehavior, PodBehaviorSpec
-from minikube_py.api.rules.pod_behaviors import seconds, winner
+from minikube_py.api.rules.pod_behaviors import effective_rule, seconds
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 
 from .cri import AnyContainer
 
 
-class Script(NamedTuple):
+class Behavior(NamedTuple):
     """Durations are in seconds. The defaults are those of a container that no rule matches."""
 
     pull_time: float = 0.0
@@ -25,11 +25,11 @@ class Script(NamedTuple):
     logs: tuple[str, ...] = ()
 
 
-UNSCRIPTED = Script()
+DEFAULT_BEHAVIOR = Behavior()
 _NO_RULE = PodBehavior(spec=PodBehaviorSpec())
 
 
-class Scripts:
+class Behaviors:
     def __init__(self, manager: Manager) -> None:
         self.rules: dict[str, PodBehavior] = {}
         self._informer = manager.informer(PodBehavior)
@@ -38,15 +38,15 @@ class Scripts:
     def on_change(self, handler: Callable[[PodBehavior | None, PodBehavior | None], object]) -> None:
         self._informer.on_change(handler)
 
-    def of(self, pod: Pod, container: AnyContainer) -> Script:
+    def of(self, pod: Pod, container: AnyContainer) -> Behavior:
         if not self.rules:
-            return UNSCRIPTED
+            return DEFAULT_BEHAVIOR
 
         def rule(field: str) -> PodBehavior:
-            return winner(self.rules.values(), pod, container, field) or _NO_RULE
+            return effective_rule(self.rules.values(), pod, container, field) or _NO_RULE
 
         pulling, exiting = rule("pull_error"), rule("exit")
-        return Script(
+        return Behavior(
             pull_time=seconds(rule("pull_time").spec.pull_time),
             pull_error=pulling.metadata.name if pulling.spec.pull_error else "",
             ready_after=seconds(rule("ready_after").spec.ready_after),

@@ -12,39 +12,41 @@ from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, PodS
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
-from .addresses import Pools
-from .cri import Processes
-from .lifecycle import active_until, has_run_its_course, is_ending, next_deadline, next_step
-from .nodes import AGENT, NodeKeeper, address_of
-from .pod_dependencies import Supplies
-from .record import Record, containers_of, recovered
-from .runtimes import Runtimes
-from .scripts import Scripts
+from ..addresses import AddressPools
+from ..behaviors import Behaviors
+from ..cri import ProcessOptions, containers_of
+from ..nodes import AGENT, NodeManager, address_of
+from ..pod_dependencies import DependencyTracker
+from ..runtimes import Runtimes
+from .actions import ActionExecutor
+from .lifecycle import active_until, is_complete, is_terminating, next_action, next_deadline
+from .record import PodRecord, recovered
 from .status import DEADLINE_MESSAGE, pod_status
-from .steps import Steps
 
 _NO_SPEC = PodSpec()  # A write of the status ignores the spec, so it need not be sent.
 
 
-class PodRunner:
-    def __init__(self, manager: Manager, keeper: NodeKeeper, scripts: Scripts, processes: Processes) -> None:
+class PodWorkers:
+    def __init__(
+        self, manager: Manager, node_manager: NodeManager, behaviors: Behaviors, processes: ProcessOptions
+    ) -> None:
         self.pods = manager.informer(Pod)
-        self.records: dict[str, Record] = {}  # By UID.
-        self._keeper = keeper
-        self._addresses = manager.shared(Pools).pods
-        self._runtimes = Runtimes(manager, scripts, processes, self)
+        self.records: dict[str, PodRecord] = {}  # By UID.
+        self._node_manager = node_manager
+        self._addresses = manager.shared(AddressPools).pods
+        self._runtimes = Runtimes(manager, behaviors, processes, self)
         self._clock = manager.clock
         self._client = manager.client(AGENT)
         self._events = manager.recorder(AGENT)
         self._on_node = self.pods.index(by_node)
         self._controller = manager.controller("pods", self.reconcile, workers=256)
-        self._departed: dict[Key, list[str]] = {}  # The UIDs of pods that have gone, and still have records.
-        self._supplies = Supplies(manager, self._controller.enqueue)
-        self._steps = Steps(self._supplies, self._events, self._clock)
+        self._deleted: dict[Key, list[str]] = {}  # The UIDs of pods that have gone, and still have records.
+        self._dependencies = DependencyTracker(manager, self._controller.enqueue)
+        self._executor = ActionExecutor(self._dependencies, self._events, self._clock)
         self._followers: dict[str, asyncio.Event] = {}
         self.pods.on_change(self._pod_changed)
-        keeper.nodes.on_change(self._node_changed)
-        scripts.on_change(self._rule_changed)
+        node_manager.nodes.on_change(self._node_changed)
+        behaviors.on_change(self._rule_changed)
         manager.on_start(self._recover)
 
     def next_change(self, uid: str) -> asyncio.Event:
@@ -55,91 +57,91 @@ class PodRunner:
         self._controller.enqueue(pod)
 
     def printed(self, uid: str) -> None:
-        self._tell_followers(uid)
+        self._notify_followers(uid)
 
     def find(self, key: Key, uid: str) -> Pod:
         """The pod that a question is about."""
         pod = self.pods.get(key)
-        if pod is None or pod.metadata.uid != uid or not self._keeper.served(pod.spec.node_name):
+        if pod is None or pod.metadata.uid != uid or not self._node_manager.served(pod.spec.node_name):
             raise NotFound.of(Pod.RESOURCE, key.name)
         return pod
 
     async def reconcile(self, key: Key) -> float | None:
         # Here, so that a removal never runs beside a pass that is still starting something.
-        for uid in self._departed.pop(key, ()):
+        for uid in self._deleted.pop(key, ()):
             await self._remove(uid)
         if (pod := self.pods.get(key)) is None:
             return None
-        if (node := self._keeper.served(pod.spec.node_name)) is None or not (host_ip := address_of(node)):
+        if (node := self._node_manager.served(pod.spec.node_name)) is None or not (host_ip := address_of(node)):
             return None
         record = self._record_of(pod)
-        look_again = await self._advance(pod, record, host_ip)
-        self._tell_followers(pod.metadata.uid)
-        may_go = pod.is_deleting and not any(slot.is_running for slot in record.slots.values())
+        resync_at = await self._advance(pod, record, host_ip)
+        self._notify_followers(pod.metadata.uid)
+        can_remove = pod.is_deleting and not any(entry.is_running for entry in record.containers.values())
         # A last status is only worth writing if a finalizer keeps the pod there to show it.
-        if not may_go or pod.metadata.finalizers:
+        if not can_remove or pod.metadata.finalizers:
             record.reported = pod_status(pod, record, host_ip, self._clock.timestamp())
             if record.reported != pod.status:
                 report = replace(pod, spec=_NO_SPEC, status=record.reported)
                 await self._client.write("update", report, subresource="status")
-        if may_go and pod.metadata.deletion_grace_period_seconds:
+        if can_remove and pod.metadata.deletion_grace_period_seconds:
             uid = pod.metadata.uid
             await self._client.delete(Pod, key.name, key.namespace, uid=uid, grace_seconds=0, missing_ok=True)
-        return None if look_again == inf else max(look_again - self._clock.now(), 0)
+        return None if resync_at == inf else max(resync_at - self._clock.now(), 0)
 
-    async def _advance(self, pod: Pod, record: Record, host_ip: str) -> float:
+    async def _advance(self, pod: Pod, record: PodRecord, host_ip: str) -> float:
         """Takes every step that is due, and gives the time when another will be."""
-        self._supplies.forget(pod.key)
-        for slot in record.slots.values():
-            slot.refusal = None
-        is_supplied = True
+        self._dependencies.forget(pod.key)
+        for entry in record.containers.values():
+            entry.create_error = None
+        is_mounted = True
         while True:
-            now, look_again = self._clock.now(), inf
+            now, resync_at = self._clock.now(), inf
             for container, _ in containers_of(pod):
-                look_again = min(look_again, self._steps.observe(pod, container, record))
-            self._note_ending(pod, record, now)
-            if is_supplied and not record.ip and record.stop_by == inf and (is_supplied := await self._mount(pod)):
+                resync_at = min(resync_at, self._executor.observe(pod, container, record))
+            self._check_termination(pod, record, now)
+            if is_mounted and not record.ip and record.stop_by == inf and (is_mounted := await self._mount(pod)):
                 record.ip = await record.runtime.create_sandbox(pod, host_ip)
-            if (step := next_step(pod, record, now)) is None:
+            if (todo := next_action(pod, record, now)) is None:
                 break
-            await self._steps.take(step, pod, record)
-        if is_supplied and not any(slot.refusal for slot in record.slots.values()):
-            self._supplies.forget(pod.key)
-        return min(look_again, next_deadline(pod, record, now))
+            await self._executor.take(todo, pod, record)
+        if is_mounted and not any(entry.create_error for entry in record.containers.values()):
+            self._dependencies.forget(pod.key)
+        return min(resync_at, next_deadline(pod, record, now))
 
-    def _note_ending(self, pod: Pod, record: Record, now: float) -> None:
+    def _check_termination(self, pod: Pod, record: PodRecord, now: float) -> None:
         is_late = now >= active_until(pod, record) and not record.is_past_deadline
-        if is_late and not is_finished(pod) and not has_run_its_course(pod, record):
+        if is_late and not is_finished(pod) and not is_complete(pod, record):
             record.is_past_deadline = True
             self._events.normal(pod, "DeadlineExceeded", DEADLINE_MESSAGE, host=pod.spec.node_name)
-        if is_ending(pod, record):
+        if is_terminating(pod, record):
             grace = pod.metadata.deletion_grace_period_seconds
             if grace is None:
                 grace = pod.spec.termination_grace_period_seconds or 0
             record.stop_by = min(record.stop_by, now + grace)
 
     async def _mount(self, pod: Pod) -> bool:
-        unmet = await self._supplies.unmet(pod, volume_dependencies(pod))
-        for need, why in unmet:
-            what = f'MountVolume.SetUp failed for volume "{need.volume}" :'
-            if need.kind is PersistentVolumeClaim:
+        unmet = await self._dependencies.unmet(pod, volume_dependencies(pod))
+        for dependency, why in unmet:
+            what = f'MountVolume.SetUp failed for volume "{dependency.volume}" :'
+            if dependency.kind is PersistentVolumeClaim:
                 what = "Unable to attach or mount volumes:"
             self._events.warning(pod, "FailedMount", f"{what} {why}", host=pod.spec.node_name)
         return not unmet
 
-    def _record_of(self, pod: Pod) -> Record:
+    def _record_of(self, pod: Pod) -> PodRecord:
         if (record := self.records.get(pod.metadata.uid)) is None:
             # One that is new here may yet have a past: before a restart of the agent, or in a snapshot.
             runtime, now = self._runtimes.of(pod), self._clock.now()
-            record = recovered(pod, runtime, now) if _may_have_run(pod) else Record(runtime, now)
+            record = recovered(pod, runtime, now) if _may_have_run(pod) else PodRecord(runtime, now)
             self.records[pod.metadata.uid] = record
-        record.add_slots(pod)
+        record.add_containers(pod)
         return record
 
     async def _recover(self) -> None:
         """Also the pods of nodes that are stopped, whose addresses are still taken."""
         for pod in self.pods:
-            if self._keeper.is_anothers(pod.spec.node_name):
+            if self._node_manager.is_served_elsewhere(pod.spec.node_name):
                 self._addresses.mark_taken(pod.status.pod_ip)  # It is one of ours if its node once was.
             elif pod.spec.node_name and _may_have_run(pod):
                 self._record_of(pod)
@@ -147,26 +149,26 @@ class PodRunner:
 
     async def _remove(self, uid: str) -> None:
         record = self.records.pop(uid)
-        self._tell_followers(uid)
+        self._notify_followers(uid)
         await record.runtime.remove_sandbox(uid)
 
-    def _tell_followers(self, uid: str) -> None:
+    def _notify_followers(self, uid: str) -> None:
         if changed := self._followers.pop(uid, None):
             changed.set()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
-            self._supplies.forget(old.key)
+            self._dependencies.forget(old.key)
             self._controller.queue.cancel_timer(old.key)
             if old.metadata.uid in self.records:
-                self._departed.setdefault(old.key, []).append(old.metadata.uid)
+                self._deleted.setdefault(old.key, []).append(old.metadata.uid)
                 self._controller.enqueue(old.key)
         if old is None and new is not None and new.status.pod_ip:
             self._addresses.mark_taken(new.status.pod_ip)  # It comes from a snapshot, and its node may be stopped.
-        if new is not None and new.spec.node_name and not (old and self._is_echo(old, new)):
+        if new is not None and new.spec.node_name and not (old and self._is_own_status(old, new)):
             self._controller.enqueue(new.key)
 
-    def _is_echo(self, old: Pod, new: Pod) -> bool:
+    def _is_own_status(self, old: Pod, new: Pod) -> bool:
         """Whether all that changed is the status that this agent wrote."""
         record = self.records.get(new.metadata.uid)
         return (
@@ -193,8 +195,8 @@ class PodRunner:
             for container, _ in containers_of(pod):
                 if any(matches(rule, pod, container) for rule in rules):
                     self._controller.enqueue(pod.key)
-                    if lifts and (slot := record.slots.get(container.name)):
-                        slot.forgive()
+                    if lifts and (entry := record.containers.get(container.name)):
+                        entry.reset_back_off()
 
 
 def _may_have_run(pod: Pod) -> bool:

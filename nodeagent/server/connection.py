@@ -17,26 +17,26 @@ from minikube_py.runtime.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
-Answerer = Callable[[Any], AsyncGenerator[bytes, None]]
+Handler = Callable[[Any], AsyncGenerator[bytes, None]]
 
-_PIECE_BYTES = 1024 * 1024
+_CHUNK_BYTES = 1024 * 1024
 
 
-class Responder:
+class KubeletServer:
     def __init__(
         self,
         manager: Manager,
         client: Client,
-        answerers: Mapping[type[KubeletRequest], Answerer],
+        handlers: Mapping[type[KubeletRequest], Handler],
         on_input: Callable[[ExecInput], None],
         agent: str = "",
     ) -> None:
-        self._greeting = encode(Relay(data=agent.encode()))
+        self._hello = encode(Relay(data=agent.encode()))
         self._on_input = on_input
         self._client = client
         self._clock = manager.clock
         self._backoff = Backoff(manager.random)
-        self._answerers = answerers
+        self._handlers = handlers
         manager.run_beside(self._run)
 
     async def _run(self) -> None:
@@ -51,41 +51,41 @@ class Responder:
 
     async def _listen(self) -> None:
         decode: Callable[[bytes], AnyKubeletRequest] = strict_decoder(AnyKubeletRequest)
-        answering: dict[str, asyncio.Task[None]] = {}
+        in_flight: dict[str, asyncio.Task[None]] = {}
         unfinished = b""
-        opening = self._client.request("create", Relay, body=self._greeting)
+        opening = self._client.request("create", Relay, body=self._hello)
         try:
             async with aclosing(self._client.transport.stream(opening)) as pieces:
                 async for piece in pieces:
                     self._backoff.reset()
                     *lines, unfinished = (unfinished + piece).split(b"\n")
-                    for question in map(decode, lines):
-                        if isinstance(question, ExecInput):
-                            self._on_input(question)
-                        elif not isinstance(question, CancelRequest):
-                            task = asyncio.create_task(self._answer(question), name=question.id)
-                            answering[question.id] = task
-                            task.add_done_callback(lambda done: answering.pop(done.get_name()))
-                        elif question.id in answering:
-                            answering[question.id].cancel()
+                    for request in map(decode, lines):
+                        if isinstance(request, ExecInput):
+                            self._on_input(request)
+                        elif not isinstance(request, CancelRequest):
+                            task = asyncio.create_task(self._respond(request), name=request.id)
+                            in_flight[request.id] = task
+                            task.add_done_callback(lambda done: in_flight.pop(done.get_name()))
+                        elif request.id in in_flight:
+                            in_flight[request.id].cancel()
         finally:
-            for task in answering.values():
+            for task in in_flight.values():
                 task.cancel()
 
-    async def _answer(self, question: KubeletRequest) -> None:
+    async def _respond(self, request: KubeletRequest) -> None:
         with suppress(NotFound):  # Whoever asked has left.
             last = Relay(last=True)
             try:
-                async with aclosing(self._answerers[type(question)](question)) as pieces:
+                async with aclosing(self._handlers[type(request)](request)) as pieces:
                     async for piece in pieces:
-                        for start in range(0, len(piece) or 1, _PIECE_BYTES):
-                            await self._send(question.id, Relay(data=piece[start : start + _PIECE_BYTES]))
+                        for start in range(0, len(piece) or 1, _CHUNK_BYTES):
+                            await self._send(request.id, Relay(data=piece[start : start + _CHUNK_BYTES]))
             except ApiError as error:
                 last = Relay(last=True, failure=error.to_status())
             except Exception as error:
-                log.exception("failed to answer a %s", type(question).__name__)
+                log.exception("failed to answer a %s", type(request).__name__)
                 last = Relay(last=True, failure=InternalError(f"Internal error occurred: {error!r}").to_status())
-            await self._send(question.id, last)
+            await self._send(request.id, last)
 
     async def _send(self, name: str, piece: Relay) -> None:
         await self._client.send(self._client.request("update", Relay, name=name, body=encode(piece)))

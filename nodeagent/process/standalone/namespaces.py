@@ -11,11 +11,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from . import bare, pause, syscalls
+from . import launcher, pause, syscalls
 
 # In the pod's folder. They are used as relative paths, since a socket's path is limited to about 100 bytes.
 _SOCKET, _LOCK = "pause.sock", "pause.lock"
-_MOST_NAMESPACES = 8
+_MAX_NAMESPACES = 8
 
 
 class Refused(OSError):
@@ -71,7 +71,7 @@ def _start_pause() -> socket.socket:
         listener.listen()
         connection = _connect()
         outcome = subprocess.run(
-            bare.command("pause", listener.fileno()),
+            launcher.command("pause", listener.fileno()),
             cwd="/",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -87,7 +87,7 @@ def _start_pause() -> socket.socket:
 
 def _ask(connection: socket.socket, container_id: str, *given: int) -> tuple[bytes, list[int]]:
     socket.send_fds(connection, [container_id.encode()], given)
-    state, namespaces, flags, _ = socket.recv_fds(connection, 1, _MOST_NAMESPACES)
+    state, namespaces, flags, _ = socket.recv_fds(connection, 1, _MAX_NAMESPACES)
     if not namespaces or flags & socket.MSG_CTRUNC:
         raise ConnectionResetError("the pod's pause process did not answer")
     return state, namespaces

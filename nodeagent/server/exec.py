@@ -10,8 +10,8 @@ import msgspec
 from minikube_py.api import BadRequest, encode
 from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecInput, ExecRequest
 
-from .cri import Command
-from .pods import PodRunner
+from ..cri import Command
+from ..pod.workers import PodWorkers
 
 _Cells = Annotated[int, msgspec.Meta(ge=0, le=65535)]
 
@@ -21,24 +21,24 @@ class _Size(msgspec.Struct, rename="pascal"):
     width: _Cells = 0
 
 
-class Execs:
-    def __init__(self, runner: PodRunner) -> None:
-        self._runner = runner
+class ExecHandler:
+    def __init__(self, workers: PodWorkers) -> None:
+        self._workers = workers
         self._inboxes: dict[str, asyncio.Queue[bytes]] = {}  # By the question's id.
 
     def receive(self, given: ExecInput) -> None:
         if inbox := self._inboxes.get(given.id):
             inbox.put_nowait(given.frame)
 
-    async def run(self, question: ExecRequest) -> AsyncGenerator[bytes, None]:
-        pod = self._runner.find(question.pod, question.uid)
-        record = self._runner.records.get(question.uid)
-        if record is None or not (slot := record.slots.get(question.container)) or not slot.is_running:
-            raise BadRequest(f'container not found ("{question.container}")')
-        async with record.runtime.execute(pod, question.container, question.command, tty=question.tty) as command:
-            inbox = self._inboxes[question.id] = asyncio.Queue()
+    async def run(self, request: ExecRequest) -> AsyncGenerator[bytes, None]:
+        pod = self._workers.find(request.pod, request.uid)
+        record = self._workers.records.get(request.uid)
+        if record is None or not (entry := record.containers.get(request.container)) or not entry.is_running:
+            raise BadRequest(f'container not found ("{request.container}")')
+        async with record.runtime.execute(pod, request.container, request.command, tty=request.tty) as command:
+            inbox = self._inboxes[request.id] = asyncio.Queue()
             outbox = asyncio.Queue[bytes](maxsize=4)
-            work = _pass_input(question, command, inbox, outbox), _pass_output(question, command, outbox)
+            work = _pass_input(request, command, inbox, outbox), _pass_output(request, command, outbox)
             pumps = [asyncio.create_task(each) for each in work]
             try:
                 frame = b""
@@ -47,21 +47,21 @@ class Execs:
                     frame = await outbox.get()
                 yield frame
             finally:
-                del self._inboxes[question.id]
+                del self._inboxes[request.id]
                 for pump in pumps:
                     pump.cancel()
                 await asyncio.wait(pumps)
 
 
 async def _pass_input(
-    question: ExecRequest, command: Command, inbox: asyncio.Queue[bytes], outbox: asyncio.Queue[bytes]
+    request: ExecRequest, command: Command, inbox: asyncio.Queue[bytes], outbox: asyncio.Queue[bytes]
 ) -> None:
-    if not question.stdin and not question.tty:
+    if not request.stdin and not request.tty:
         await command.end_input()
     while frame := await inbox.get():
-        if frame[0] == STDIN and question.stdin:
+        if frame[0] == STDIN and request.stdin:
             await command.write(frame[1:])
-        elif frame == bytes([CLOSE, STDIN]) and question.stdin:
+        elif frame == bytes([CLOSE, STDIN]) and request.stdin:
             await command.end_input()
         elif frame[0] == RESIZE:
             with suppress(msgspec.DecodeError):
@@ -70,8 +70,8 @@ async def _pass_input(
         await outbox.put(bytes([STDIN]))
 
 
-async def _pass_output(question: ExecRequest, command: Command, outbox: asyncio.Queue[bytes]) -> None:
-    is_wanted = {STDOUT: question.stdout, STDERR: question.stderr}
+async def _pass_output(request: ExecRequest, command: Command, outbox: asyncio.Queue[bytes]) -> None:
+    is_wanted = {STDOUT: request.stdout, STDERR: request.stderr}
     async with aclosing(command.output()) as output:
         async for channel, data in output:
             if is_wanted[channel]:

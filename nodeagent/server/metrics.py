@@ -8,47 +8,46 @@ from minikube_py.api.addons.metrics_v1beta1 import ContainerMetrics, NodeMetrics
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.kubelet import MetricsRequest
 from minikube_py.api.meta.objects import Object
-from minikube_py.api.rules.pod_behaviors import winner
+from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pods import Amounts, amounts
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Clock, by_namespace
 from minikube_py.runtime.index import by_node
 
-from .cri import Run
-from .nodes import NodeKeeper
-from .pods import PodRunner
-from .record import containers_of
-from .scripts import Scripts
+from ..behaviors import Behaviors
+from ..cri import ContainerRun, containers_of
+from ..nodes import NodeManager
+from ..pod.workers import PodWorkers
 
 
-class Usage:
+class MetricsReading:
     """One reading. A total is shared out once for each."""
 
-    def __init__(self, runner: PodRunner, keeper: NodeKeeper, scripts: Scripts, clock: Clock) -> None:
-        self._runner = runner
-        self._keeper = keeper
+    def __init__(self, workers: PodWorkers, node_manager: NodeManager, behaviors: Behaviors, clock: Clock) -> None:
+        self._workers = workers
+        self._node_manager = node_manager
         self._rules = [
-            rule for rule in scripts.rules.values() if (rule.spec.usage, rule.spec.total_usage) != (None, None)
+            rule for rule in behaviors.rules.values() if (rule.spec.usage, rule.spec.total_usage) != (None, None)
         ]
         self._now = clock.timestamp()
         self._sharers: dict[str, int] = {}
 
-    def answer(self, question: MetricsRequest) -> list[PodMetrics] | list[NodeMetrics]:
-        selector = Selector.parse(question.label_selector)
-        if question.of_nodes:
-            nodes = (node for node in self._keeper.nodes if self._keeper.served(node.metadata.name))
+    def read(self, request: MetricsRequest) -> list[PodMetrics] | list[NodeMetrics]:
+        selector = Selector.parse(request.label_selector)
+        if request.of_nodes:
+            nodes = (node for node in self._node_manager.nodes if self._node_manager.served(node.metadata.name))
             return [self._of_node(node) for node in nodes if selector.matches(node.metadata.labels)]
-        pods = (pod for pod in self._pods_in(question.namespace) if selector.matches(pod.metadata.labels))
+        pods = (pod for pod in self._pods_in(request.namespace) if selector.matches(pod.metadata.labels))
         return [measured for pod in pods if (measured := self._of_pod(pod)).containers]
 
     def _of_pod(self, pod: Pod) -> PodMetrics:
-        containers = tuple(ContainerMetrics(name=name, usage=_spelt(used)) for name, used in self._used(pod))
+        containers = tuple(ContainerMetrics(name=name, usage=_quantities(used)) for name, used in self._used(pod))
         return PodMetrics(metadata=self._metadata(pod), timestamp=self._now, containers=containers)
 
     def _of_node(self, node: Object) -> NodeMetrics:
-        pods = self._runner.pods.index(by_node)[node.metadata.name]
+        pods = self._workers.pods.index(by_node)[node.metadata.name]
         total: Amounts = sum((used for pod in pods for _, used in self._used(pod)), Counter())
-        return NodeMetrics(metadata=self._metadata(node), timestamp=self._now, usage=_spelt(total))
+        return NodeMetrics(metadata=self._metadata(node), timestamp=self._now, usage=_quantities(total))
 
     def _used(self, pod: Pod) -> Iterator[tuple[str, Amounts]]:
         for name, run, rule in self._running(pod):
@@ -58,13 +57,13 @@ class Usage:
             else:
                 yield name, amounts((rule and rule.spec.usage) or {})
 
-    def _running(self, pod: Pod) -> Iterator[tuple[str, Run, PodBehavior | None]]:
-        record = self._runner.records.get(pod.metadata.uid)
-        if record is None or not self._keeper.served(pod.spec.node_name):
+    def _running(self, pod: Pod) -> Iterator[tuple[str, ContainerRun, PodBehavior | None]]:
+        record = self._workers.records.get(pod.metadata.uid)
+        if record is None or not self._node_manager.served(pod.spec.node_name):
             return
         for container, _ in containers_of(pod):
-            if (slot := record.slots.get(container.name)) and slot.run and slot.run.is_running:
-                yield container.name, slot.run, winner(self._rules, pod, container, "usage", "total_usage")
+            if (entry := record.containers.get(container.name)) and entry.run and entry.run.is_running:
+                yield container.name, entry.run, effective_rule(self._rules, pod, container, "usage", "total_usage")
 
     def _sharers_of(self, rule: PodBehavior) -> int:
         """The ready containers that carry the rule's total."""
@@ -76,13 +75,13 @@ class Usage:
         return self._sharers[name]
 
     def _pods_in(self, namespace: str) -> Iterable[Pod]:
-        return self._runner.pods.index(by_namespace)[namespace] if namespace else self._runner.pods
+        return self._workers.pods.index(by_namespace)[namespace] if namespace else self._workers.pods
 
     def _metadata(self, obj: Object) -> ObjectMeta:
         meta = obj.metadata
         return ObjectMeta(name=meta.name, namespace=meta.namespace, labels=meta.labels, creation_timestamp=self._now)
 
 
-def _spelt(used: Amounts) -> dict[str, Quantity]:
+def _quantities(used: Amounts) -> dict[str, Quantity]:
     whole_bytes = used["memory"] // 1000 * 1000
     return {"cpu": Quantity.from_milli(used["cpu"]), "memory": Quantity.from_milli(whole_bytes, binary=True)}

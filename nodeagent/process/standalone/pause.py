@@ -24,7 +24,7 @@ KILL_SECONDS = 1.0
 
 _MESSAGE_BYTES = 1024
 _POLL_SECONDS = 0.002
-_PASSING_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
+_TRANSIENT_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
 
 
 class Pause:
@@ -115,7 +115,7 @@ def main(listener: str) -> int:
         _mount_proc()
     except OSError as error:
         print(error.strerror, file=sys.stderr)
-        return 1 if error.errno in _PASSING_ERRORS else REFUSED
+        return 1 if error.errno in _TRANSIENT_ERRORS else REFUSED
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps the pod's orphans.
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # A pod's signal reaches its process 1 only if that has a handler.
     pause = Pause(socket.socket(fileno=int(listener)), shared)

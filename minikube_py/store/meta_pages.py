@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lmdb.verify import verify
 
 # The layout of LMDB 0.9 on a 64-bit machine.
-_ROOT = Struct("=40xI2xH32xQ56xQ")  # The page size, the depth and top page of the free list's tree, and the number.
+_META = Struct("=40xI2xH32xQ56xQ")  # The page size, the depth and top page of the free list's tree, and the number.
 _NUMBER = Struct("=Q")
 _NO_PAGE = 2**64 - 1
 _PAGE = Struct("=12xH")  # Where the page's table of nodes ends.
@@ -22,7 +22,7 @@ _BRANCH_NODE = Struct("=HHH")  # The child's page, in 16-bit parts from the lowe
 _LEAF_NODE = Struct("=8xQ")  # The key.
 
 
-class _Root(NamedTuple):
+class _MetaPage(NamedTuple):
     number_at: int
     number: int
     commit: int | None  # As its tree has it.
@@ -30,35 +30,35 @@ class _Root(NamedTuple):
 
 def check(path: Path) -> list[str]:
     """What is wrong with the roots of a file that `verify` has passed. May raise `struct.error`."""
-    older, newer = sorted(_roots(path), key=lambda root: root.number)
+    older, newer = sorted(_meta_pages(path), key=lambda meta: meta.number)
     if older.commit == older.number + 2 == newer.number + 1 and newer.commit == newer.number:
         _restore_if_whole(path, older)
         return []
-    return ["a root page has the wrong commit number" for root in (older, newer) if root.number != root.commit]
+    return ["a root page has the wrong commit number" for meta in (older, newer) if meta.number != meta.commit]
 
 
-def _restore_if_whole(path: Path, root: _Root) -> None:
+def _restore_if_whole(path: Path, meta: _MetaPage) -> None:
     """LMDB itself lowers the number by two when the disk fails the write of a root, and damage can look the same.
 
     To refuse would shut a sound store, and to go on could lose an acknowledged commit. So the commit is kept, unless
     LMDB has also taken back its new pages, which damage to the number does not do.
     """
     with path.open("r+b", buffering=0) as file:
-        os.pwrite(file.fileno(), _NUMBER.pack(root.number + 2), root.number_at)
+        os.pwrite(file.fileno(), _NUMBER.pack(meta.number + 2), meta.number_at)
         if verify(str(path), subdir=False):  # type: ignore[no-untyped-call]
-            os.pwrite(file.fileno(), _NUMBER.pack(root.number), root.number_at)
+            os.pwrite(file.fileno(), _NUMBER.pack(meta.number), meta.number_at)
         os.fsync(file.fileno())
 
 
-def _roots(path: Path) -> list[_Root]:
+def _meta_pages(path: Path) -> list[_MetaPage]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        page_bytes, roots = _ROOT.unpack_from(data)[0], []
+        page_bytes, pages = _META.unpack_from(data)[0], []
         for start in (0, page_bytes):
-            _, depth, top, number = _ROOT.unpack_from(data, start)
+            _, depth, top, number = _META.unpack_from(data, start)
             is_first = top == _NO_PAGE and number <= 1  # The first commit has nothing to free.
             commit = number if is_first else _last_key(data, page_bytes, depth, top)
-            roots.append(_Root(start + _ROOT.size - _NUMBER.size, number, commit))
-        return roots
+            pages.append(_MetaPage(start + _META.size - _NUMBER.size, number, commit))
+        return pages
 
 
 def _last_key(data: mmap.mmap, page_bytes: int, depth: int, page: int) -> int | None:

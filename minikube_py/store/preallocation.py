@@ -10,16 +10,16 @@ import lmdb
 
 RESERVE_BYTES = 1024 * 1024  # On a full disk, deletions may use half of it, and compaction all.
 _GROWTH_BYTES = 256 * 1024
-_MOST_AHEAD_BYTES = 4 * 1024 * 1024
-_SMALLEST_MAP_BYTES = 64 * 1024 * 1024
+_MAX_AHEAD_BYTES = 4 * 1024 * 1024
+_MIN_MAP_BYTES = 64 * 1024 * 1024
 
 
 def map_bytes(file_bytes: int) -> int:
     """The address space to map for a file of that size. It grows by doubling, since `ulimit -v` may bound it."""
-    return max(_SMALLEST_MAP_BYTES, 2 << file_bytes.bit_length())
+    return max(_MIN_MAP_BYTES, 2 << file_bytes.bit_length())
 
 
-class Room:
+class Preallocator:
     def __init__(self, env: lmdb.Environment, descriptor: int, thread: Executor) -> None:
         self.is_short = False  # Whether the disk refused the last growth that was needed.
         self._env = env
@@ -29,17 +29,15 @@ class Room:
         self._file_bytes = os.fstat(descriptor).st_size
         self._limit = env.info()["map_size"]
 
-    async def make(self, size: int, *, sparing: int) -> None:
-        """For a transaction of that size. If the file cannot grow, LMDB is kept out of its last `sparing` bytes."""
+    async def reserve(self, size: int, *, keep_free: int) -> None:
+        """For a transaction of that size. If the file cannot grow, LMDB is kept out of its last `keep_free` bytes."""
         wanted = (self._env.info()["last_pgno"] + 1) * self._page_bytes + 2 * size + RESERVE_BYTES
         if self._file_bytes < wanted:
-            ahead = _GROWTH_BYTES + min(
-                8 * size, _MOST_AHEAD_BYTES
-            )  # Or each batch of a burst would wait for a growth.
+            ahead = _GROWTH_BYTES + min(8 * size, _MAX_AHEAD_BYTES)  # Or each batch of a burst would wait for a growth.
             await asyncio.get_running_loop().run_in_executor(self._thread, self._grow, wanted + ahead)
         self.is_short = self._file_bytes < wanted
         if self.is_short:
-            limit = max(self._file_bytes - sparing, PAGESIZE) // PAGESIZE * PAGESIZE
+            limit = max(self._file_bytes - keep_free, PAGESIZE) // PAGESIZE * PAGESIZE
         else:
             limit = map_bytes(self._file_bytes)
         if limit != self._limit:

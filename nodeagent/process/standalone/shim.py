@@ -58,32 +58,32 @@ class LogWriter:
 
 
 class Shim:
-    def __init__(self, process: "subprocess.Popen[bytes]", orders: int, news: int) -> None:
+    def __init__(self, process: "subprocess.Popen[bytes]", commands: int, events: int) -> None:
         assert process.stdout is not None
         self.was_asked_to_stop = False
         self._process = process
         self._output = process.stdout.fileno()
-        self._orders = orders
-        self._news = news
+        self._commands = commands
+        self._events = events
         self._log = LogWriter()
         self._kill_at = _NEVER
         self._last_heard = time.monotonic()
 
     def supervise(self, signals: int, container: ExitStack) -> int:
         """Gives the exit code, once nothing is left of the group, or of the container that it then closes."""
-        sources = [self._output, self._orders, signals]
+        sources = [self._output, self._commands, signals]
         try:
             while self._process.poll() is None:
-                patience = max(min(_TICK_SECONDS, self._kill_at - time.monotonic()), 0)
-                for source in readable(sources, patience):
+                timeout = max(min(_TICK_SECONDS, self._kill_at - time.monotonic()), 0)
+                for source in readable(sources, timeout):
                     data = os.read(source, 64 * 1024)
                     if source != self._output:
-                        self._obey(data if source == self._orders else QUIT * (signal.SIGTERM in data))
+                        self._handle_commands(data if source == self._commands else QUIT * (signal.SIGTERM in data))
                     elif data:
                         self._log.add(data)
                     else:
                         sources.remove(source)
-                self._keep_in_touch()
+                self._check_agent()
         finally:
             self._signal(signal.SIGKILL)
             container.close()
@@ -91,21 +91,21 @@ class Shim:
         code = self._process.wait()
         return 128 - code if code < 0 else code
 
-    def _obey(self, orders: bytes) -> None:
-        if orders and not self.was_asked_to_stop:
+    def _handle_commands(self, commands: bytes) -> None:
+        if commands and not self.was_asked_to_stop:
             self.was_asked_to_stop = True
             self._signal(signal.SIGTERM)
-        if QUIT in orders:
+        if QUIT in commands:
             self._kill_at = min(self._kill_at, time.monotonic() + QUIT_SECONDS)
-        if KILL in orders:
+        if KILL in commands:
             self._signal(signal.SIGKILL)
 
-    def _keep_in_touch(self) -> None:
+    def _check_agent(self) -> None:
         now = time.monotonic()
-        if tell(self._news):
+        if notify_agent(self._events):
             self._last_heard = now
         elif now > self._last_heard + ABANDONED_SECONDS:
-            self._obey(QUIT)
+            self._handle_commands(QUIT)
         if now >= self._kill_at:
             self._kill_at = _NEVER
             self._signal(signal.SIGKILL)
@@ -132,11 +132,11 @@ def readable(sources: list[int], seconds: float | None = None) -> list[int]:
         return [key.fd for key, _ in selector.select(seconds)]
 
 
-def tell(news: int) -> bool:
+def notify_agent(events: int) -> bool:
     """Has the agent look at the folder, and says whether there is an agent."""
     try:
         with suppress(BlockingIOError):
-            os.write(news, b".")
+            os.write(events, b".")
     except BrokenPipeError:
         return False
     return True
@@ -158,7 +158,7 @@ def catch_signals() -> int:
     return signals
 
 
-def main(pod_folder: str, folder: str, orders: str, news: str) -> None:
+def main(pod_folder: str, folder: str, commands: str, events: str) -> None:
     signals, container = catch_signals(), ExitStack()
     with open(os.path.join(folder, LAUNCH), "rb") as file:
         launch = json.load(file)
@@ -182,7 +182,7 @@ def main(pod_folder: str, folder: str, orders: str, news: str) -> None:
     else:
         with suppress(OSError):
             record(STARTED, group=process.pid, session=os.getpid())
-        tell(int(news))
-        shim = Shim(process, int(orders), int(news))
+        notify_agent(int(events))
+        shim = Shim(process, int(commands), int(events))
         record(ENDED, code=shim.supervise(signals, container), was_asked_to_stop=shim.was_asked_to_stop)
-    tell(int(news))
+    notify_agent(int(events))

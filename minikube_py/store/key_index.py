@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from minikube_py.store.contract import CommittedWrite
 
 
-class Ledger:
+class KeyIndex:
     """Which revision each key is at, and from which revision on each record is needed no more."""
 
     def __init__(self, compacted: int = 0) -> None:

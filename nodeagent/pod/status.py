@@ -18,16 +18,16 @@ from minikube_py.api.types.core_v1 import (
     PodStatus,
 )
 
-from .cri import AnyContainer, Run
-from .lifecycle import has_begun_its_work, has_done_its_part, is_ending, is_over
-from .record import INIT, MAIN, SIDECAR, Record, Slot
+from ..cri import INIT, MAIN, SIDECAR, AnyContainer, ContainerRun
+from .lifecycle import has_started_main, is_done, is_initialized, is_terminating
+from .record import ContainerRecord, PodRecord
 
 DEADLINE_MESSAGE = "Pod was active on the node longer than the specified deadline"
 
 # A condition's truth, and if it is false, the reason and the message.
-Verdict = tuple[bool, str, str]
+ConditionValue = tuple[bool, str, str]
 
-_HOLDS: Verdict = (True, "", "")
+_TRUE: ConditionValue = (True, "", "")
 _NO_STATE = ContainerState()
 _NEVER_RAN = ContainerState(
     terminated=ContainerStateTerminated(
@@ -38,7 +38,7 @@ _NEVER_RAN = ContainerState(
 )
 
 
-def pod_status(pod: Pod, record: Record, host_ip: str, now: Time) -> PodStatus:
+def pod_status(pod: Pod, record: PodRecord, host_ip: str, now: Time) -> PodStatus:
     spec, phase = pod.spec, phase_of(pod, record)
     is_final = phase in ("Succeeded", "Failed")
 
@@ -46,20 +46,20 @@ def pod_status(pod: Pod, record: Record, host_ip: str, now: Time) -> PodStatus:
         return tuple([container_status(pod, each, record, is_final) for each in containers])
 
     containers_ready = _containers_ready(record, phase)
-    verdicts = {
+    values = {
         "PodReadyToStartContainers": (bool(record.ip) and not is_final, "", ""),
         "Initialized": _initialized(pod, record, phase),
-        "Ready": _gates_open(pod) if containers_ready[0] else containers_ready,
+        "Ready": _readiness_gates(pod) if containers_ready[0] else containers_ready,
         "ContainersReady": containers_ready,
-        "PodScheduled": _HOLDS,
+        "PodScheduled": _TRUE,
     }
-    theirs = (each for each in pod.status.conditions if each.type not in verdicts)
+    theirs = (each for each in pod.status.conditions if each.type not in values)
     is_late = is_final and record.is_past_deadline
     return replace(
         pod.status,
         observed_generation=pod.metadata.generation,
         phase=phase,
-        conditions=(*theirs, *(_condition(pod, kind, verdict, now) for kind, verdict in verdicts.items())),
+        conditions=(*theirs, *(_condition(pod, kind, value, now) for kind, value in values.items())),
         reason="DeadlineExceeded" if is_late else pod.status.reason,
         message=DEADLINE_MESSAGE if is_late else pod.status.message,
         nominated_node_name="",
@@ -74,31 +74,31 @@ def pod_status(pod: Pod, record: Record, host_ip: str, now: Time) -> PodStatus:
     )
 
 
-def phase_of(pod: Pod, record: Record) -> str:
+def phase_of(pod: Pod, record: PodRecord) -> str:
     if is_finished(pod):
         return pod.status.phase
-    mains = [slot for slot in record.slots.values() if slot.role == MAIN]
-    if is_ending(pod, record) and not any(slot.is_running for slot in record.slots.values()):
-        return "Succeeded" if all(slot.has_succeeded for slot in mains) and not record.is_past_deadline else "Failed"
-    return "Running" if all(slot.run for slot in mains) else "Pending"
+    mains = [entry for entry in record.containers.values() if entry.role == MAIN]
+    if is_terminating(pod, record) and not any(entry.is_running for entry in record.containers.values()):
+        return "Succeeded" if all(entry.has_succeeded for entry in mains) and not record.is_past_deadline else "Failed"
+    return "Running" if all(entry.run for entry in mains) else "Pending"
 
 
-def container_status(pod: Pod, container: AnyContainer, record: Record, is_final: bool) -> ContainerStatus:
-    slot = record.slots[container.name]
-    if (run := slot.run) is None:
+def container_status(pod: Pod, container: AnyContainer, record: PodRecord, is_final: bool) -> ContainerStatus:
+    entry = record.containers[container.name]
+    if (run := entry.run) is None:
         # In a pod that ends before it is initialized, those whose turn never came go on waiting.
-        was_due = is_final and slot.role == MAIN and not _incomplete(pod, record)
-        state = _NEVER_RAN if was_due else ContainerState(waiting=_waiting(pod, container, slot))
+        was_due = is_final and entry.role == MAIN and not _incomplete(pod, record)
+        state = _NEVER_RAN if was_due else ContainerState(waiting=_waiting(pod, container, entry))
         return ContainerStatus(name=container.name, image=container.image, started=False, state=state)
-    state, last_state = _state(run), _state(slot.previous)
-    is_held_up = slot.restart_at is not None or run.image != container.image
-    if run.ending and is_held_up and not is_final and not is_over(pod, slot):
-        state, last_state = ContainerState(waiting=_waiting(pod, container, slot)), state
+    state, last_state = _state(run), _state(entry.previous)
+    is_held_up = entry.restart_at is not None or run.image != container.image
+    if run.termination and is_held_up and not is_final and not is_done(pod, entry):
+        state, last_state = ContainerState(waiting=_waiting(pod, container, entry)), state
     return ContainerStatus(
         name=container.name,
         state=state,
         last_state=last_state,
-        ready=_is_ready(slot),
+        ready=_is_ready(entry),
         restart_count=run.number,
         image=run.image,
         image_id=run.image_id,
@@ -110,40 +110,40 @@ def container_status(pod: Pod, container: AnyContainer, record: Record, is_final
     )
 
 
-def _is_ready(slot: Slot) -> bool:
-    if slot.role == INIT:
-        return slot.has_succeeded
-    return slot.role in (MAIN, SIDECAR) and slot.run is not None and slot.run.is_running and slot.run.is_ready
+def _is_ready(entry: ContainerRecord) -> bool:
+    if entry.role == INIT:
+        return entry.has_succeeded
+    return entry.role in (MAIN, SIDECAR) and entry.run is not None and entry.run.is_running and entry.run.is_ready
 
 
-def _state(run: Run | None) -> ContainerState:
+def _state(run: ContainerRun | None) -> ContainerState:
     if run is None or run.started is None:
         return _NO_STATE
-    if (ending := run.ending) is None:
+    if (termination := run.termination) is None:
         return ContainerState(running=ContainerStateRunning(started_at=_time(run.started)))
     return ContainerState(
         terminated=ContainerStateTerminated(
-            exit_code=ending.code,
-            reason=ending.reason,
-            message=ending.message,
+            exit_code=termination.code,
+            reason=termination.reason,
+            message=termination.message,
             started_at=_time(run.started),
-            finished_at=_time(ending.time),
+            finished_at=_time(termination.time),
             container_id=run.id,
         )
     )
 
 
-def _waiting(pod: Pod, container: AnyContainer, slot: Slot) -> ContainerStateWaiting:
+def _waiting(pod: Pod, container: AnyContainer, entry: ContainerRecord) -> ContainerStateWaiting:
     reason, message = "PodInitializing" if pod.spec.init_containers else "ContainerCreating", ""
-    if slot.refusal:
-        reason, message = slot.refusal.reason, str(slot.refusal)
-    elif slot.pull and slot.pull.error and slot.pull_again_at is None:
-        reason, message = "ErrImagePull", slot.pull.error
-    elif slot.pull and slot.pull.error:
+    if entry.create_error:
+        reason, message = entry.create_error.reason, str(entry.create_error)
+    elif entry.pull and entry.pull.error and entry.pull_again_at is None:
+        reason, message = "ErrImagePull", entry.pull.error
+    elif entry.pull and entry.pull.error:
         reason = "ImagePullBackOff"
-        message = f'Back-off pulling image "{container.image}": ErrImagePull: {slot.pull.error}'
-    elif slot.restart_at is not None and slot.run and slot.run.image == container.image:
-        minutes, seconds = divmod(slot.restart_back_off, 60)
+        message = f'Back-off pulling image "{container.image}": ErrImagePull: {entry.pull.error}'
+    elif entry.restart_at is not None and entry.run and entry.run.image == container.image:
+        minutes, seconds = divmod(entry.restart_back_off, 60)
         wait = f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
         reason = "CrashLoopBackOff"
         message = f"back-off {wait} restarting failed container={container.name} pod={full_name(pod)}"
@@ -159,41 +159,43 @@ def _time(moment: float) -> Time:
     return time_of_second(int(moment))
 
 
-def _initialized(pod: Pod, record: Record, phase: str) -> Verdict:
+def _initialized(pod: Pod, record: PodRecord, phase: str) -> ConditionValue:
     if phase == "Succeeded":
         return True, "PodCompleted", ""
     if not (incomplete := _incomplete(pod, record)):
-        return _HOLDS
+        return _TRUE
     return False, "ContainersNotInitialized", f"containers with incomplete status: [{' '.join(incomplete)}]"
 
 
-def _incomplete(pod: Pod, record: Record) -> list[str]:
+def _incomplete(pod: Pod, record: PodRecord) -> list[str]:
     """The init containers that the pod waits for."""
-    names = [each.name for each in pod.spec.init_containers if not has_done_its_part(record.slots[each.name])]
-    is_past_them = names and (has_begun_its_work(record) or condition_holds(pod.status.conditions, "Initialized"))
+    names = [each.name for each in pod.spec.init_containers if not is_initialized(record.containers[each.name])]
+    is_past_them = names and (has_started_main(record) or condition_holds(pod.status.conditions, "Initialized"))
     return [] if is_past_them else names
 
 
-def _containers_ready(record: Record, phase: str) -> Verdict:
+def _containers_ready(record: PodRecord, phase: str) -> ConditionValue:
     if phase in ("Succeeded", "Failed"):
         return False, "PodCompleted" if phase == "Succeeded" else "PodFailed", ""
-    if unready := [name for name, slot in record.slots.items() if slot.role in (MAIN, SIDECAR) and not _is_ready(slot)]:
+    if unready := [
+        name for name, entry in record.containers.items() if entry.role in (MAIN, SIDECAR) and not _is_ready(entry)
+    ]:
         return False, "ContainersNotReady", f"containers with unready status: [{' '.join(unready)}]"
-    return _HOLDS
+    return _TRUE
 
 
-def _gates_open(pod: Pod) -> Verdict:
-    complaints = []
+def _readiness_gates(pod: Pod) -> ConditionValue:
+    problems = []
     for gate in pod.spec.readiness_gates:
         if (found := find_condition(pod.status.conditions, gate.condition_type)) is None:
-            complaints.append(f'corresponding condition of pod readiness gate "{gate.condition_type}" does not exist.')
+            problems.append(f'corresponding condition of pod readiness gate "{gate.condition_type}" does not exist.')
         elif found.status != "True":
-            complaints.append(f'the status of pod readiness gate "{found.type}" is not "True", but {found.status}')
-    return (False, "ReadinessGatesNotReady", ", ".join(complaints)) if complaints else _HOLDS
+            problems.append(f'the status of pod readiness gate "{found.type}" is not "True", but {found.status}')
+    return (False, "ReadinessGatesNotReady", ", ".join(problems)) if problems else _TRUE
 
 
-def _condition(pod: Pod, kind: str, verdict: Verdict, now: Time) -> PodCondition:
-    holds, reason, message = verdict
+def _condition(pod: Pod, kind: str, value: ConditionValue, now: Time) -> PodCondition:
+    holds, reason, message = value
     return PodCondition(
         type=kind,
         status=str(holds),
