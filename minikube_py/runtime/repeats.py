@@ -1,4 +1,4 @@
-"""What it takes to send a write again when its first try got no answer, and so may have been made."""
+"""Rewrites a request so that it is safe to retry when its first try got no answer, and so may have succeeded."""
 
 from random import Random
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ class _Preconditions(Struct, rename="camel", gc=False):
 
 
 class _Body(Struct, rename="camel", gc=False):
-    """As much of an object, DeleteOptions or an Eviction as matters here."""
+    """The fields of a request body (an object, DeleteOptions or an Eviction) that decide how it is retried."""
 
     metadata: _Names | None = None
     preconditions: _Preconditions | None = None
@@ -38,7 +38,7 @@ _decode_body = msgspec.json.Decoder(_Body).decode
 
 
 def _body(request: Request) -> _Body | None:
-    """None if it is malformed, which the server will say."""
+    """The decoded body, or None if it is malformed: reporting that is left to the server."""
     try:
         return _decode_body(request.body or b"{}")
     except ValueError:
@@ -46,7 +46,7 @@ def _body(request: Request) -> _Body | None:
 
 
 def lacks_a_name(request: Request) -> bool:
-    """Whether it creates an object that has only a `generateName`."""
+    """Whether the request creates an object that has only a `generateName`."""
     if request.verb != "create" or request.subresource or request.path or not (body := _body(request)):
         return False
     return bool(body.metadata and body.metadata.generate_name and not body.metadata.name)
@@ -72,7 +72,7 @@ def needs_a_guard(request: Request) -> bool:
 
 
 def guarded(request: Request, target: ObjectMeta) -> Request:
-    """A deletion that holds only for `target`, or a JSON patch that holds only while `target` is unchanged."""
+    """Adds a precondition: the UID of `target` to a deletion, or its resourceVersion to a JSON patch."""
     if request.patch_type == "json":
         guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": target.resource_version}
         return replace(request, body=encode([*parse(request.body), guard]))
@@ -83,28 +83,30 @@ def guarded(request: Request, target: ObjectMeta) -> Request:
 
 
 class FirstTry(NamedTuple):
+    """The first attempt at a write."""
+
     request: Request
     time: float
-    revision: int  # One that the cluster had reached before it.
+    revision: int  # A revision that the cluster had reached before the attempt.
 
     def has_made(self, found: Response) -> bool:
-        """Whether the object is new, and has this writer's name and content. Kubernetes keeps no better proof."""
+        """Whether this attempt created `found`: it is new, and has this field manager, owners and content."""
         request = self.request
         sent, stored = (decode(PartialObject, body).metadata for body in (request.body, found.body))
-        created = stored.creation_timestamp
+        created, content = stored.creation_timestamp, parse(request.body) | {"status": None}
+        is_recent = created is None or created.epoch >= self.time - _SKEW_SECONDS
         return (
             not request.dry_run
             and found.revision > self.revision
-            and (created is None or created.epoch >= self.time - _SKEW_SECONDS)
             and any(each.manager == (request.field_manager or request.agent) for each in stored.managed_fields)
             and stored.owner_references == sent.owner_references
-            # Admission may change any value, so for a random name the content is not asked to match.
-            and (bool(sent.generate_name) or _is_within(parse(request.body) | {"status": None}, found.json()))
+            # A random name is better proof than the time, which may be skewed, or content that admission may change.
+            and (bool(sent.generate_name) or (is_recent and _is_within(content, found.json())))
         )
 
 
 def _is_within(sent: Any, stored: Any) -> bool:
-    """The server adds defaults, and admission adds fields and items."""
+    """Whether `stored` contains all of `sent`. The server adds defaults, and admission adds fields and items."""
     if isinstance(sent, dict) and isinstance(stored, dict | None):
         return all(_is_within(value, (stored or {}).get(name)) for name, value in sent.items())
     if isinstance(sent, list) and isinstance(stored, list):

@@ -1,4 +1,4 @@
-"""Makes a controller's writes safe to build on: their outcome is known, and its next pass sees them."""
+"""Makes a controller's writes reliable: unanswered ones are retried safely, and the next pass sees them all."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,7 +7,9 @@ from contextvars import ContextVar
 from random import Random
 from typing import Any
 
-from minikube_py.api.encoding.codec import decode
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import decode, encode
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import (
     AlreadyExists,
@@ -35,7 +37,7 @@ _IN_DOUBT = "the write got no answer and may have been made, so it is not sent a
 
 
 class OwnWrites:
-    """What one pass of a reconciler has written."""
+    """The writes of one reconcile pass. Waiting for them replaces kube-controller-manager's "expectations"."""
 
     __slots__ = ("_removed", "_revisions")
 
@@ -43,18 +45,18 @@ class OwnWrites:
         self._revisions: dict[Informer[Any], int] = {}
         self._removed: list[tuple[Informer[Any], Key, str]] = []
 
-    def note(self, informer: Informer[Any], request: Request, response: Response) -> None:
+    def record(self, informer: Informer[Any], request: Request, response: Response) -> None:
         if response.revision:
-            self.note_revision(informer, response.revision)
+            self.record_revision(informer, response.revision)
         elif request.verb == "delete" and response.body:
             # Real Kubernetes names no revision for a deletion, only the UID that is gone.
             uid = response.json().get("details", {}).get("uid", "")
-            self.note_removal(informer, Key(request.namespace, request.name), uid)
+            self.record_removal(informer, Key(request.namespace, request.name), uid)
 
-    def note_revision(self, informer: Informer[Any], revision: int) -> None:
+    def record_revision(self, informer: Informer[Any], revision: int) -> None:
         self._revisions[informer] = max(revision, self._revisions.get(informer, 0))
 
-    def note_removal(self, informer: Informer[Any], key: Key, uid: str) -> None:
+    def record_removal(self, informer: Informer[Any], key: Key, uid: str) -> None:
         self._removed.append((informer, key, uid))
 
     async def until_cached(self) -> None:
@@ -72,7 +74,7 @@ current_writes: ContextVar[OwnWrites | None] = ContextVar("current_writes", defa
 
 
 class RetryingTransport:
-    """Repeats an unanswered request where that is safe, and notes each write for the reconciler that made it."""
+    """Retries an unanswered request where that is safe, and records each write in the pass's `OwnWrites`."""
 
     def __init__(
         self, inner: Transport, informer_of: Callable[[Request], Informer[Any] | None], clock: Clock, random: Random
@@ -84,9 +86,7 @@ class RetryingTransport:
         self._latest_revision = 0
 
     async def send(self, request: Request) -> Response:
-        if repeats.lacks_a_name(request):
-            return await self._create_under_a_new_name(request)
-        return await self._send(request)
+        return await self._send(request, _NAMES_TO_TRY if repeats.lacks_a_name(request) else 0)
 
     def watch(self, request: Request) -> EventStream:
         return self._inner.watch(request)
@@ -97,40 +97,40 @@ class RetryingTransport:
     async def close(self) -> None:
         await self._inner.close()
 
-    async def _create_under_a_new_name(self, request: Request) -> Response:
-        """The name is chosen here and not by the server, so that a repeat cannot make a second object."""
-        for _ in range(_NAMES_TO_TRY - 1):
-            with suppress(AlreadyExists):
-                return await self._send(repeats.named(request, self._random))
-        return await self._send(repeats.named(request, self._random))
-
-    async def _send(self, request: Request) -> Response:
+    async def _send(self, original: Request, names_left: int) -> Response:
+        # A generated name is chosen here and not by the server, so that a retry cannot make a second object.
+        request = repeats.named(original, self._random) if names_left else original
         target = await self._target_of(request) if repeats.needs_a_guard(request) else None
         first = repeats.FirstTry(request, self._clock.now(), self._latest_revision)
         try:
             response = await self._inner.send(request)
-        except (Unreachable, Timeout) as silence:
-            if isinstance(silence, Timeout) and request.verb != "create":
+        except AlreadyExists:
+            # Only a first try proves that the name is another's. A retry may have met its own object.
+            if names_left <= 1:
+                raise
+            return await self._send(original, names_left - 1)
+        except (Unreachable, Timeout) as no_answer:
+            if isinstance(no_answer, Timeout) and request.verb != "create":
                 raise
             try:
                 response = await self._resend(first, target)
             except ApiError:
-                await self._note_what_is_there(request)
+                await self._record_current_state(request)
                 raise
         if response.revision > self._latest_revision:
             self._latest_revision = response.revision
-        if (writes := current_writes.get()) and (informer := self._shown_by(request)):
-            writes.note(informer, request, response)
+        if (writes := current_writes.get()) and (informer := self._informer_written(request)):
+            writes.record(informer, request, response)
         return response
 
     async def _target_of(self, request: Request) -> ObjectMeta | None:
-        """The object that a write is about to meet, if that can be learnt."""
+        """The metadata of the object that a write will act on, from the cache or the server. None if unknown."""
         if not request.name:
             return None
         with suppress(ApiError):
             informer = self._informer_of(request)
             cached = informer and informer.last_known(Key(request.namespace, request.name))
-            return (cached or decode(PartialObject, (await self._send(_read(request, "metadata"))).body)).metadata
+            return (cached or decode(PartialObject, (await self._read(request, "metadata")).body)).metadata
         return None
 
     async def _resend(self, first: repeats.FirstTry, target: ObjectMeta | None) -> Response:
@@ -158,38 +158,47 @@ class RetryingTransport:
                     raise
 
     async def _made_by(self, first: repeats.FirstTry) -> Response | None:
-        """The object that a repeated create has met, if the first try made it."""
+        """The existing object that made a retried create fail, if the first try created that object."""
         with suppress(Forbidden, NotFound):
-            found = await self._send(_read(first.request))
+            found = await self._read(first.request)
             if first.has_made(found):
                 return found
         return None
 
-    async def _note_what_is_there(self, request: Request) -> None:
-        """A repeat may be refused just because the first try went through, so the next pass must see the object."""
-        if not ((writes := current_writes.get()) and (informer := self._shown_by(request))):
+    async def _record_current_state(self, request: Request) -> None:
+        """Makes the next pass wait for the object's current state: a retry may fail because the first try worked."""
+        if not ((writes := current_writes.get()) and (informer := self._informer_written(request))):
             return
-        read = _read(request, "metadata")
-        cached = informer.last_known(key := Key(read.namespace, read.name))
+        cached = informer.last_known(key := Key(request.namespace, _name_in(request)))
         try:
-            found = decode(PartialObject, (await self.send(read)).body)
-            writes.note_revision(informer, int(found.metadata.resource_version))
+            found = decode(PartialObject, (await self._read(request, "metadata")).body)
+            writes.record_revision(informer, int(found.metadata.resource_version))
         except ApiError as error:
             if cached and isinstance(error, NotFound):
-                writes.note_removal(informer, key, cached.metadata.uid)
+                writes.record_removal(informer, key, cached.metadata.uid)
 
-    def _shown_by(self, request: Request) -> Informer[Any] | None:
+    async def _read(self, write: Request, view: str = "") -> Response:
+        """Reads the object that `write` is about, with a list if the client's role has no `get`."""
+        name = _name_in(write)
+        read = Request(
+            verb="get",
+            api_version=write.api_version,
+            resource=write.resource,
+            namespace=write.namespace,
+            agent=write.agent,
+            view=view,
+        )
+        with suppress(Forbidden):
+            return await self.send(replace(read, name=name))
+        listed = (await self.send(replace(read, verb="list", field_selector=f"metadata.name={name}"))).json()
+        for item in listed["items"] or ():
+            typed = {"apiVersion": listed["apiVersion"], "kind": listed["kind"].removesuffix("List")} | item
+            return Response(encode(typed), revision=int(item["metadata"]["resourceVersion"]))
+        raise NotFound(f'{write.resource} "{name}" not found')
+
+    def _informer_written(self, request: Request) -> Informer[Any] | None:
         return self._informer_of(request) if request.verb in _TRACKED_VERBS and not request.dry_run else None
 
 
-def _read(write: Request, view: str = "") -> Request:
-    """A get of the object that `write` is about."""
-    return Request(
-        verb="get",
-        api_version=write.api_version,
-        resource=write.resource,
-        namespace=write.namespace,
-        name=write.name or decode(PartialObject, write.body).metadata.name,
-        agent=write.agent,
-        view=view,
-    )
+def _name_in(write: Request) -> str:
+    return write.name or decode(PartialObject, write.body).metadata.name

@@ -1,15 +1,23 @@
 """A write that got no answer is made once, and the caller is told nothing false about it."""
 
 from itertools import count
+from random import Random
 
 import pytest
 
-from minikube_py.api import AlreadyExists, Conflict, ObjectMeta, Unreachable, encode
+from minikube_py.api import AlreadyExists, Conflict, Forbidden, ObjectMeta, Unreachable, encode
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 from tests.support.samples import config_map, pod
+from tests.support.wire import Wire
+
+GENERATED = ConfigMap(metadata=ObjectMeta(generate_name="run-"))
+
+
+async def generated(client):
+    return [each for each in (await client.list(ConfigMap)).items if each.metadata.generate_name]
 
 
 class Losing(LocalTransport):
@@ -65,8 +73,8 @@ async def test_a_create_knows_its_own_object_though_admission_added_to_it(losing
 
 @pytest.mark.parametrize("arrives", [True, False])
 async def test_generate_name_makes_one_object(losing, client, arrives):
-    made = await losing(arrives=arrives).create(ConfigMap(metadata=ObjectMeta(generate_name="run-")))
-    assert [each for each in (await client.list(ConfigMap)).items if each.metadata.generate_name] == [made]
+    made = await losing(arrives=arrives).create(GENERATED)
+    assert await generated(client) == [made]
 
 
 @pytest.mark.parametrize("how", ["delete", "evict", "collection"])
@@ -101,3 +109,24 @@ async def test_a_json_patch_is_made_once(losing, client, arrives):
     else:
         await patching
     assert (await client.get(ConfigMap, "settings")).metadata.finalizers == ("a.io/2",)
+
+
+@pytest.mark.parametrize(("forbidden", "clock_ahead"), [(["get"], 0), ([], 5), (["get", "list"], 0)])
+async def test_a_lost_reply_never_leads_to_a_second_generated_name(server, client, clock, forbidden, clock_ahead):
+    wire, own_clock = Wire(server), _Impatient(clock)
+    wire.loses_reply = lambda request: request.verb == "create" and next(creates) == 0
+    wire.error_for = lambda request: request.verb in forbidden and Forbidden("not in the role")
+    own_clock.now, creates = lambda: clock.now() + clock_ahead, count()
+    creating = Manager(wire, clock=own_clock).client("mine").create(GENERATED)
+    if "list" in forbidden:
+        with pytest.raises(AlreadyExists):
+            await creating
+        assert len(await generated(client)) == 1
+    else:
+        assert [await creating] == await generated(client)
+
+
+async def test_a_generated_name_that_is_taken_at_the_first_try_is_replaced(server, client):
+    made = [await Manager(Wire(server), random=Random(1)).client("mine").create(GENERATED) for _ in range(2)]
+    assert {each.key for each in made} == {each.key for each in await generated(client)}
+    assert made[0].key != made[1].key
