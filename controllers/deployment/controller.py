@@ -1,4 +1,7 @@
-"""Reads a Deployment and its ReplicaSets, takes one step of the rollout, and reports."""
+"""The Deployment controller: each pass takes one step of a rollout by creating or resizing ReplicaSets.
+
+The decisions are pure functions in `sizing`, `revisions` and `status`. This file reads and writes for them.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,21 +12,27 @@ from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, by_controller, save_changes
+from minikube_py.runtime.status import StatusWriter
 
-from ..shared.base import Loop, is_namespace_terminating, together
+from ..shared.base import Loop, delete_all, is_namespace_terminating, together
 from ..shared.controller_ref import ControllerRefManager
-from ..shared.first_report import FirstReports
 from . import revisions, sizing, status
 from .sizing import Bounds, Sizes, size
 
 
 @dataclass(slots=True)
 class Rollout:
-    """The state of one pass, kept up to date with what the pass writes."""
+    """A Deployment and its ReplicaSets, kept up to date with what one pass writes."""
 
     deployment: Deployment
     new: ReplicaSet | None  # The one that runs the current template.
     old: list[ReplicaSet]  # Oldest first.
+
+    @staticmethod
+    def of(deployment: Deployment, replica_sets: Iterable[ReplicaSet]) -> "Rollout":
+        in_order = revisions.oldest_first(replica_sets)
+        new = next((rs for rs in in_order if revisions.runs_template(rs, deployment)), None)
+        return Rollout(deployment, new, [rs for rs in in_order if rs is not new])
 
     @property
     def replica_sets(self) -> list[ReplicaSet]:
@@ -43,49 +52,41 @@ class DeploymentController(Loop):
         pods = manager.informer(Pod)
         self._pods = pods.index(by_controller)
         pods.on_change(self._pod_changed)
-        self._reports = FirstReports(self._controller, self.clock)
-        self._unreported: dict[Key, Deployment] = {}
+        self._status = StatusWriter(self.client, self._controller, self._deployments)
 
     async def reconcile(self, key: Key) -> float | None:
-        unreported = self._unreported.pop(key, None)
         if (deployment := self._deployments.get(key)) is None:
-            self._reports.forget(key)
             return None
-        owned = revisions.oldest_first(await self._replica_sets.claim(deployment))
-        new = next((rs for rs in owned if revisions.runs_template(rs, deployment)), None)
-        rollout = Rollout(deployment, new, [rs for rs in owned if rs is not new])
-        if unreported and unreported.metadata.uid == deployment.metadata.uid:
-            rollout.deployment = replace(deployment, status=unreported.status)
+        rollout = Rollout.of(self._status.current(deployment), await self._replica_sets.claim(deployment))
         try:
             await self._advance(rollout)
         except ApiError:
-            await save_changes(self.client, deployment, rollout.deployment, subresource="status")
+            await self._status.save(deployment, rollout.deployment)  # It may tell of the failure.
             raise
-        if self._reports.put_off(key, is_starting=not status.is_complete(deployment, rollout.deployment.status)):
-            self._unreported[key] = rollout.deployment
-            return None
-        await save_changes(self.client, deployment, rollout.deployment, subresource="status")
+        is_complete = status.is_complete(deployment, rollout.deployment.status)
+        await self._status.save(deployment, rollout.deployment, is_final=is_complete)
         if deployment.is_deleting:
             return None
-        if deployment.spec.paused or status.is_complete(deployment, rollout.deployment.status):
-            await together(map(self._forget, revisions.beyond_history_limit(deployment, rollout.old)))
+        if deployment.spec.paused or is_complete:
+            await delete_all(self.client, revisions.beyond_history_limit(deployment, rollout.old))
+        # No event tells when the progress deadline has passed, so ask to run again then.
         left = status.seconds_left(deployment, rollout.deployment.status, self.clock.now())
         return None if left is None else max(left, 0) or 1
 
     async def _advance(self, rollout: Rollout) -> None:
+        """Takes one step, which scales the Deployment or moves its rollout on, and computes the new status."""
         deployment, now = rollout.deployment, self.clock.timestamp()
-        report = status.counted
+        new_status = status.with_counts
         if not deployment.is_deleting:
-            rollout.deployment = status.noting_pause(deployment, now)
-            await self._promote(rollout)
+            rollout.deployment = status.with_pause_condition(deployment, now)
+            await self._update_revision(rollout)
             if deployment.spec.paused or sizing.was_rescaled(Bounds.of(deployment), rollout.replica_sets):
                 await self._resize(rollout, sizing.rescaled(deployment, rollout.new, rollout.old))
             else:
                 await (self._recreate if deployment.spec.strategy.type == "Recreate" else self._roll)(rollout)
-                report = status.judged
-        rollout.deployment = replace(
-            rollout.deployment, status=report(rollout.deployment, rollout.new, rollout.old, now)
-        )
+                new_status = status.with_counts_and_progress
+        deployment = rollout.deployment
+        rollout.deployment = replace(deployment, status=new_status(deployment, rollout.new, rollout.old, now))
 
     async def _roll(self, rollout: Rollout) -> None:
         bounds = Bounds.of(rollout.deployment)
@@ -109,14 +110,15 @@ class DeploymentController(Loop):
         pods = self._pods[rs.metadata.namespace, rs.metadata.uid]
         return bool(rs.status.replicas) or not revisions.is_observed(rs) or not all(map(is_finished, pods))
 
-    async def _promote(self, rollout: Rollout) -> None:
+    async def _update_revision(self, rollout: Rollout) -> None:
+        """Gives an existing ReplicaSet with the current template the latest revision, as after a rollback."""
         if (found := rollout.new) is None:
             return
         rollout.new = revisions.as_latest(found, rollout.deployment, rollout.old)
         await save_changes(self.client, found, rollout.new)
-        _note_revision(rollout, rollout.new)
+        _copy_revision(rollout, rollout.new)
         if not status.progress_reason(rollout.deployment.status):
-            self._note_progress(rollout, "True", "FoundNewReplicaSet", f'Found new replica set "{found.metadata.name}"')
+            self._set_progress(rollout, "True", "FoundNewReplicaSet", f'Found new replica set "{found.metadata.name}"')
 
     async def _create(self, rollout: Rollout, replicas: int) -> None:
         deployment = rollout.deployment
@@ -131,18 +133,18 @@ class DeploymentController(Loop):
             if is_namespace_terminating(error):
                 return
             message = f'Failed to create new replica set "{name}": {error.message}'
-            self._note_progress(rollout, "False", "ReplicaSetCreateError", message)
+            self._set_progress(rollout, "False", "ReplicaSetCreateError", message)
             self.events.warning(deployment, "ReplicaSetCreateError", message)
             raise
         if replicas and not rollout.old:
-            self._reports.begin(deployment.key)
+            self._status.hold(deployment)
         if replicas:
             self.events.normal(deployment, "ScalingReplicaSet", f"Scaled up replica set {name} from 0 to {replicas}")
-        _note_revision(rollout, wanted)
-        self._note_progress(rollout, "True", "NewReplicaSetCreated", f'Created new replica set "{name}"')
+        _copy_revision(rollout, wanted)
+        self._set_progress(rollout, "True", "NewReplicaSetCreated", f'Created new replica set "{name}"')
 
     async def _resolve_collision(self, rollout: Rollout, name: str) -> None:
-        """If the name is not held by our own ReplicaSet, which the cache has yet to show, changes the hash."""
+        """Raises `collisionCount`, and so changes the hash, unless the name is taken by our own ReplicaSet."""
         deployment = rollout.deployment
         holder = await self.client.get(ReplicaSet, name, deployment.metadata.namespace)
         owner = controller_of(holder)
@@ -165,16 +167,11 @@ class DeploymentController(Loop):
         if sizes:
             await together([resize(rs) for rs in rollout.replica_sets if rs.metadata.name in sizes])
 
-    async def _forget(self, rs: ReplicaSet) -> None:
-        await self.client.delete(
-            ReplicaSet, rs.metadata.name, rs.metadata.namespace, uid=rs.metadata.uid, missing_ok=True
-        )
-
-    def _note_progress(self, rollout: Rollout, holds: str, reason: str, message: str) -> None:
+    def _set_progress(self, rollout: Rollout, holds: str, reason: str, message: str) -> None:
         rollout.deployment = status.with_progress(rollout.deployment, holds, reason, message, self.clock.timestamp())
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        """Recreate waits for terminating pods too, and no ReplicaSet's status tells when they have gone."""
+        """Wakes a Recreate rollout when a pod has gone. No ReplicaSet's status counts terminating pods."""
         if old is not None and (new is None or is_finished(new)):
             for key in self._recreating_owners(old):
                 self._controller.enqueue(key)
@@ -192,13 +189,13 @@ class DeploymentController(Loop):
 
 
 def _sized(rs: ReplicaSet, replicas: int, deployment: Deployment) -> ReplicaSet:
-    """The annotations remember the Deployment's size at this moment, for scaling in proportion later."""
+    """The ReplicaSet at a new size, annotated with the Deployment's size for proportional scaling later."""
     bounds = Bounds.of(deployment)
     remembered = {DESIRED_REPLICAS: str(bounds.wanted), MAX_REPLICAS: str(bounds.most_pods)}
     annotated = with_metadata(rs, annotations=rs.metadata.annotations | remembered)
     return replace(annotated, spec=replace(rs.spec, replicas=replicas))
 
 
-def _note_revision(rollout: Rollout, new: ReplicaSet) -> None:
+def _copy_revision(rollout: Rollout, new: ReplicaSet) -> None:
     annotations = rollout.deployment.metadata.annotations | {REVISION: str(revisions.revision_of(new))}
     rollout.deployment = with_metadata(rollout.deployment, annotations=annotations)

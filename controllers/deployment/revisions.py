@@ -37,7 +37,7 @@ def runs_template(rs: ReplicaSet, deployment: Deployment) -> bool:
 
 
 def new_replica_set(deployment: Deployment) -> ReplicaSet:
-    """With no replicas and no revision yet."""
+    """The ReplicaSet for the Deployment's current template, with no replicas and no revision yet."""
     digest = template_hash(deployment.spec.template, deployment.status.collision_count or 0)
     template = _with_hash(deployment.spec.template, digest)
     selector = deployment.spec.selector or LabelSelector()
@@ -79,7 +79,7 @@ def beyond_history_limit(deployment: Deployment, old: Iterable[ReplicaSet]) -> l
 
 
 def is_observed(rs: ReplicaSet) -> bool:
-    """Whether its status speaks of its current spec."""
+    """Whether the ReplicaSet's status reflects its current spec."""
     return rs.status.observed_generation >= rs.metadata.generation
 
 

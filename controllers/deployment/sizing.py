@@ -1,4 +1,4 @@
-"""How many pods each ReplicaSet should have next. Pure: it takes objects and gives numbers."""
+"""Pure functions that decide how many pods each ReplicaSet of a Deployment should have next."""
 
 import math
 from collections.abc import Sequence
@@ -10,12 +10,14 @@ from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 
 from .revisions import is_observed, number
 
-# By the ReplicaSet's name. One that is left out stays as it is.
+# Replicas by ReplicaSet name. A ReplicaSet that is left out keeps its size.
 Sizes = dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
+    """The limits of a rollout, from `replicas`, `maxSurge` and `maxUnavailable`."""
+
     wanted: int
     most_pods: int
     least_available: int
@@ -37,13 +39,13 @@ def size(rs: ReplicaSet) -> int:
 
 
 def available(rs: ReplicaSet) -> int:
-    """Those that will stay available: just after a scale-down, the status still counts some that are going."""
+    """How many pods will stay available. Just after a scale-down, the status still counts some that are going."""
     return min(rs.status.available_replicas, size(rs))
 
 
 def rolling_step(bounds: Bounds, new: ReplicaSet, old: Sequence[ReplicaSet]) -> Sizes:
     """Grows the new ReplicaSet into the room that there is, or else shrinks the old ones as far as is safe."""
-    # After a rollback its status may count pods that have just been deleted. If it grew now, they would pass for real.
+    # After a rollback its status may count pods that have just been deleted. Growing now would hide their loss.
     may_grow = new.status.available_replicas <= size(new)
     if (grown := grown_size(bounds, size(new), old)) < size(new) or (grown > size(new) and may_grow):
         return {new.metadata.name: grown}
@@ -64,7 +66,7 @@ def rolling_step(bounds: Bounds, new: ReplicaSet, old: Sequence[ReplicaSet]) -> 
 
 
 def grown_size(bounds: Bounds, current: int, old: Sequence[ReplicaSet]) -> int:
-    """An old pod takes up room until it has really been deleted, so the surge holds for pods, not just for specs."""
+    """The new ReplicaSet's next size. Old pods count against `maxSurge` until they have really been deleted."""
     if current >= bounds.wanted:
         return bounds.wanted
     if not all(map(is_observed, old)):
@@ -78,7 +80,7 @@ def was_rescaled(bounds: Bounds, replica_sets: Sequence[ReplicaSet]) -> bool:
 
 
 def rescaled(deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet]) -> Sizes:
-    """Follows a change of `replicas` without moving the rollout on."""
+    """The sizes that follow a change of `replicas` without moving the rollout on."""
     bounds = Bounds.of(deployment)
     everything = [*old, new] if new else list(old)
     active = [rs for rs in everything if size(rs)]

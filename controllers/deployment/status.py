@@ -1,4 +1,4 @@
-"""A Deployment's counts and conditions. Pure."""
+"""Pure functions that compute a Deployment's status: its counts and conditions."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _PAUSED = "DeploymentPaused"
 
 
 def with_progress(deployment: Deployment, holds: str, reason: str, message: str, now: Time) -> Deployment:
-    """Sets the Progressing condition, which one without a deadline does not have."""
+    """Sets the Progressing condition, unless the Deployment has no progress deadline."""
     if deadline(deployment) is None:
         return deployment
     return replace(deployment, status=_set(deployment.status, "Progressing", holds, reason, message, now))
@@ -31,8 +31,8 @@ def progress_reason(status: DeploymentStatus) -> str:
     return found.reason if (found := find_condition(status.conditions, "Progressing")) else ""
 
 
-def noting_pause(deployment: Deployment, now: Time) -> Deployment:
-    """Resuming starts the deadline's clock again."""
+def with_pause_condition(deployment: Deployment, now: Time) -> Deployment:
+    """Records a pause or a resumption in the Progressing condition. Resuming restarts the progress deadline."""
     reason = progress_reason(deployment.status)
     if deployment.spec.paused and reason != _TIMED_OUT:
         return with_progress(deployment, "Unknown", _PAUSED, "Deployment is paused", now)
@@ -41,7 +41,9 @@ def noting_pause(deployment: Deployment, now: Time) -> Deployment:
     return deployment
 
 
-def counted(deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: Time) -> DeploymentStatus:
+def with_counts(
+    deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: Time
+) -> DeploymentStatus:
     everything = [new, *old] if new else old
     available = sum(rs.status.available_replicas for rs in everything)
     status = replace(
@@ -61,21 +63,23 @@ def counted(deployment: Deployment, new: ReplicaSet | None, old: Sequence[Replic
     return _set(status, "Available", "False", "MinimumReplicasUnavailable", message, now)
 
 
-def judged(deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: Time) -> DeploymentStatus:
-    """The counts, and whether the rollout is complete, moving, or past its deadline."""
-    status = _with_failure(counted(deployment, new, old, now), [new, *old] if new else old)
+def with_counts_and_progress(
+    deployment: Deployment, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: Time
+) -> DeploymentStatus:
+    """The status with new counts, and a condition for whether the rollout is complete, moving or timed out."""
+    status = _with_failure(with_counts(deployment, new, old, now), [new, *old] if new else old)
     if deadline(deployment) is None:
         return replace(status, conditions=without_condition(status.conditions, "Progressing"))
     if progress_reason(status) == _COMPLETE and status.replicas == status.updated_replicas:
         return status  # Scaling a finished rollout, or losing a pod, does not begin another.
 
-    subject = f'ReplicaSet "{new.metadata.name}"' if new else f'Deployment "{deployment.metadata.name}"'
+    what = f'ReplicaSet "{new.metadata.name}"' if new else f'Deployment "{deployment.metadata.name}"'
     if is_complete(deployment, status):
-        return _set(status, "Progressing", "True", _COMPLETE, f"{subject} has successfully progressed.", now)
+        return _set(status, "Progressing", "True", _COMPLETE, f"{what} has successfully progressed.", now)
     if _has_advanced(deployment.status, status):
-        return _set(status, "Progressing", "True", "ReplicaSetUpdated", f"{subject} is progressing.", now, renew=True)
+        return _set(status, "Progressing", "True", "ReplicaSetUpdated", f"{what} is progressing.", now, renew=True)
     if (left := seconds_left(deployment, status, now.epoch)) is not None and left <= 0:
-        return _set(status, "Progressing", "False", _TIMED_OUT, f"{subject} has timed out progressing.", now)
+        return _set(status, "Progressing", "False", _TIMED_OUT, f"{what} has timed out progressing.", now)
     return status
 
 
@@ -84,7 +88,7 @@ def is_complete(deployment: Deployment, status: DeploymentStatus) -> bool:
 
 
 def seconds_left(deployment: Deployment, status: DeploymentStatus, now: float) -> float | None:
-    """Until a rollout that makes no more progress has timed out; None if no deadline is running."""
+    """The seconds until the progress deadline, or None if no deadline is running."""
     allowed, progress = deadline(deployment), find_condition(status.conditions, "Progressing")
     if allowed is None or progress is None or progress.last_update_time is None:
         return None

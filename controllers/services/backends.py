@@ -23,7 +23,8 @@ class Backends:
         # By namespace, then the selector's labels, then their values. Few selectors differ in their labels.
         self._selecting: dict[str, dict[tuple[str, ...], dict[_Words, list[Key]]]] = {}
         self._listeners: list[Callable[[Key], object]] = []
-        manager.informer(Service).on_change(self._service_changed)
+        self._services = manager.informer(Service)
+        self._services.on_change(self._service_changed)
         self._pods.on_change(self._pod_changed)
 
     def on_change(self, listener: Callable[[Key], object]) -> None:
@@ -31,11 +32,19 @@ class Backends:
         self._listeners.append(listener)
 
     async def of(self, service: Service) -> list[Pod]:
-        """In the order of their names."""
+        """The Service's pods that have an address, in the order of their names."""
+        keys = self._selected(service)
+        return await off_loop(len(keys), lambda: self._with_addresses(sorted(keys)))
+
+    def count(self, key: Key) -> int:
+        """How many pods the Service of that key selects."""
+        service = self._services.last_known(key)
+        return len(self._selected(service)) if service and selects_pods(service) else 0
+
+    def _selected(self, service: Service) -> set[Key]:
         namespace, selector = service.metadata.namespace, service.spec.selector
         fewest, *others = sorted((self._labelled.get((namespace, *each), set()) for each in selector.items()), key=len)
-        keys = fewest.intersection(*others)
-        return await off_loop(len(keys), lambda: self._with_addresses(sorted(keys)))
+        return fewest.intersection(*others)
 
     def services_of(self, pod: Pod) -> Iterator[Key]:
         for labels, by_values in self._selecting.get(pod.metadata.namespace, {}).items():

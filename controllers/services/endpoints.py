@@ -8,7 +8,7 @@ from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Pod, Service
 from minikube_py.runtime import Manager
 
-from ..shared.base import Loop, off_loop, rest_after
+from ..shared.base import Loop, off_loop
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .writing import reporting_failure
 
@@ -27,6 +27,7 @@ class EndpointsController(Loop):
         self._left_behind: dict[Key, str] = {}
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._services)
+        self._controller.queue.pace_by(self._backends.count)
         self._backends.on_change(self._controller.enqueue)
         self._services.on_change(self._service_changed)
         self._endpoints.on_change(self._endpoints_changed)
@@ -47,8 +48,7 @@ class EndpointsController(Loop):
     async def reconcile(self, key: Key) -> None:
         service, found = self._services.get(key), self._endpoints.get(key)
         if service and selects_pods(service):
-            await self._publish(service, pods := await self._backends.of(service), found)
-            await rest_after(len(pods))
+            await self._publish(service, await self._backends.of(service), found)
         elif service is None and found and self._is_left_behind(found):
             await self.client.delete(Endpoints, key.name, key.namespace, uid=found.metadata.uid, missing_ok=True)
 

@@ -17,7 +17,7 @@ from minikube_py.api.types.discovery_v1 import (
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
-from ..shared.base import Loop, off_loop, rest_after
+from ..shared.base import Loop, off_loop
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .packing import Shape
 from .slice_set import SliceSet
@@ -35,6 +35,7 @@ class SliceController(Loop):
         self._controller = manager.controller(self.name, self.reconcile)
         self._slices = SliceSet(manager, self, self._controller, "endpointslice-controller.k8s.io", ENDPOINTS_A_SLICE)
         self._controller.watch(self._services)
+        self._controller.queue.pace_by(self._backends.count)
         self._backends.on_change(self._controller.enqueue)
         self._nodes.on_change(self._node_changed)
 
@@ -51,7 +52,6 @@ class SliceController(Loop):
         pods = await self._backends.of(service)
         wanted = await off_loop(len(pods), lambda: self._endpoints(service, pods))
         await self._slices.publish(service, wanted, inherited_labels(service))
-        await rest_after(len(pods))
 
     def _endpoints(self, service: Service, pods: list[Pod]) -> dict[Shape, list[Endpoint]]:
         wanted: dict[Shape, list[Endpoint]] = defaultdict(list)

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from minikube_py.api.meta.errors import ApiError
+from minikube_py.api.meta.objects import Object
+from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
 T = TypeVar("T")
@@ -13,9 +15,7 @@ T = TypeVar("T")
 FIELD_MANAGER = "kube-controller-manager"
 
 _WRITES_A_TURN = 128
-_FEW_PODS = 1000
 _MOST_ON_THE_LOOP = 2000  # Objects. The costliest passes take about 10 ms for a thousand.
-_REST_SECONDS_A_POD = 50e-6  # Several times what a pass spends on one.
 
 
 class Loop:
@@ -49,21 +49,20 @@ async def together(writes: Iterable[Awaitable[object]]) -> None:
             raise outcome
 
 
+async def delete_all(client: Client, objects: Iterable[Object]) -> None:
+    """Deletes exactly these objects, and not successors of the same name. One that is already gone is skipped."""
+    await together(
+        client.delete(type(obj), obj.metadata.name, obj.metadata.namespace, uid=obj.metadata.uid, missing_ok=True)
+        for obj in objects
+    )
+
+
 async def off_loop(objects: int, compute: Callable[[], T]) -> T:
     """Runs a computation over that many objects, in a thread if they are so many that it would hold up the loop.
 
     The caches change meanwhile, so it may look up a key in one but must iterate only over copies.
     """
     return compute() if objects <= _MOST_ON_THE_LOOP else await asyncio.to_thread(compute)
-
-
-async def rest_after(pods: int) -> None:
-    """Ends a pass over that many pods. If a large owner had one for every change, they would take all the time.
-
-    The rest is in real time, since it is the processor's time that it shares out.
-    """
-    if pods > _FEW_PODS:
-        await asyncio.sleep(pods * _REST_SECONDS_A_POD)
 
 
 def is_namespace_terminating(error: ApiError) -> bool:

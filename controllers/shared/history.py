@@ -26,7 +26,7 @@ from minikube_py.api.types.core_v1 import PodTemplate, PodTemplateSpec
 from minikube_py.client import Client
 from minikube_py.runtime import Controller, Informer, save_changes
 
-from .base import together
+from .base import delete_all
 from .controller_ref import ControllerRefManager
 
 # On a pod, it tells which revision the pod was made from.
@@ -75,7 +75,7 @@ class History:
         limit = owner.spec.revision_history_limit
         if limit is not None and 0 <= limit < len(revisions.earlier):
             idle = [each for each in revisions.earlier if not is_used(each) and not each.is_deleting]
-            await together(map(self._forget, idle[: max(len(idle) - limit, 0)]))
+            await delete_all(self._client, idle[: max(len(idle) - limit, 0)])
 
     async def _create(self, owner: Owner, number: int, collisions: int) -> tuple[ControllerRevision, int]:
         while True:
@@ -88,10 +88,6 @@ class History:
             if reference and reference.uid == owner.metadata.uid and _holds_template(holder, owner):
                 return holder, collisions
             collisions += 1
-
-    async def _forget(self, revision: ControllerRevision) -> None:
-        meta = revision.metadata
-        await self._client.delete(ControllerRevision, meta.name, meta.namespace, uid=meta.uid, missing_ok=True)
 
 
 def revision_of(obj: Object) -> str:

@@ -1,17 +1,23 @@
 """Creating and deleting an owner's pods, with the events that Kubernetes records."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeVar
 
 from minikube_py.api import ApiError, NotFound, Object, ObjectMeta, controller_reference
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
 
-from .base import Loop, is_namespace_terminating, together
+from .base import Loop, is_namespace_terminating, off_loop, together
+from .pod_order import cheapest_to_lose
 
 T = TypeVar("T")
 
-MOST_AT_ONCE = 500
+MOST_AT_ONCE = 500  # Pods that one pass creates or deletes: kube-controller-manager's `BurstReplicas`.
+
+
+def burst_limit(pods: int) -> int:
+    """`MOST_AT_ONCE`, raised for an owner that already has very many pods, so that scaling it takes few passes."""
+    return max(MOST_AT_ONCE, pods // 4)
 
 
 async def in_growing_batches(create: Callable[[T], Awaitable[object]], items: Sequence[T]) -> None:
@@ -48,6 +54,12 @@ class PodControl:
 
     async def delete(self, owner: Object, pods: Sequence[Pod]) -> None:
         await together(self._delete(owner, pod) for pod in pods)
+
+    async def delete_cheapest(self, owner: Object, pods: Sequence[Pod], count: int, related: Iterable[Pod]) -> None:
+        """Deletes the first `count` of `pods` in the order of `cheapest_to_lose`."""
+        others, now = list(related), self._loop.clock.now()
+        in_order = await off_loop(len(pods) + len(others), lambda: cheapest_to_lose(pods, others, now))
+        await self.delete(owner, in_order[:count])
 
     async def _create(self, owner: Object, pod: Pod) -> None:
         try:

@@ -1,4 +1,4 @@
-"""The work queue: keys wait once however often they are added, and never run twice at once."""
+"""The work queue, as in client-go: a key is queued once however often it is added, and never runs twice at once."""
 
 import asyncio
 import heapq
@@ -10,11 +10,14 @@ from minikube_py.runtime.clock import Clock, Timer
 
 K = TypeVar("K", bound=Hashable)
 
+_MOST_OBJECTS_UNPACED = 1000
+_PAUSE_SECONDS_PER_OBJECT = 50e-6  # Several times what a pass spends on one object.
+
 
 class WorkQueue(Generic[K]):
     """First in, first out, among keys of equal `priority`; a higher one goes first.
 
-    While it has work, it is in the set `busy`, which many may share.
+    While the queue has work it is a member of the set `busy`, by which the manager knows whether it is idle.
     """
 
     def __init__(
@@ -23,13 +26,14 @@ class WorkQueue(Generic[K]):
         self._busy = set() if busy is None else busy
         self.clock = clock
         self._priority = priority
+        self._size_of: Callable[[K], int] | None = None
         self._arrivals = count()
-        # A key is in `_line` exactly when it is dirty and not running.
-        self._line: list[tuple[int, int, K]] = []
+        # A key is in `_heap` exactly when it is dirty and not running.
+        self._heap: list[tuple[int, int, K]] = []
         self._dirty: set[K] = set()
         self._running: set[K] = set()
         self._timers: dict[K, tuple[float, Timer]] = {}
-        self._filled = asyncio.Event()
+        self._not_empty = asyncio.Event()
 
     @property
     def busy_keys(self) -> set[K]:
@@ -39,20 +43,27 @@ class WorkQueue(Generic[K]):
     def is_idle(self) -> bool:
         return not self._dirty and not self._running
 
+    def pace_by(self, size_of: Callable[[K], int]) -> None:
+        """Makes a key pause after a pass, in proportion to `size_of(key)`: the number of objects that a pass reads.
+
+        Otherwise an owner of thousands of pods, reconciled for every change to one, would take all the processor time.
+        """
+        self._size_of = size_of
+
     def add(self, key: K) -> None:
         if key not in self._dirty:
             self._dirty.add(key)
             self._busy.add(self)
             if key not in self._running:
-                self._join_line(key)
+                self._push(key)
 
     def add_after(self, key: K, delay: float) -> None:
-        """A key has one timer: the earliest that was asked for."""
+        """Adds the key after a delay. A key has one timer: the earliest that was asked for."""
         deadline = self.clock.now() + delay
         if key in self._timers and self._timers[key][0] <= deadline:
             return
         self.cancel_timer(key)
-        self._timers[key] = deadline, self.clock.call_later(delay, lambda: self._ring(key))
+        self._timers[key] = deadline, self.clock.call_later(delay, lambda: self._timer_fired(key))
 
     def cancel_timer(self, key: K) -> None:
         if waiting := self._timers.pop(key, None):
@@ -63,26 +74,33 @@ class WorkQueue(Generic[K]):
             self.cancel_timer(key)
 
     async def take(self) -> K:
-        """The next key, which is the caller's until it calls `done`."""
-        while not self._line:
-            self._filled.clear()
-            await self._filled.wait()
-        key = heapq.heappop(self._line)[-1]
+        """Waits for the next key. The key is not handed out again until `done` is called."""
+        while not self._heap:
+            self._not_empty.clear()
+            await self._not_empty.wait()
+        key = heapq.heappop(self._heap)[-1]
         self._dirty.remove(key)
         self._running.add(key)
         return key
 
     def done(self, key: K) -> None:
+        if self._size_of and (size := self._size_of(key)) > _MOST_OBJECTS_UNPACED:
+            # In real time and not on the cluster's clock, since it is processor time that is being shared.
+            asyncio.get_running_loop().call_later(size * _PAUSE_SECONDS_PER_OBJECT, self._release, key)
+        else:
+            self._release(key)
+
+    def _release(self, key: K) -> None:
         self._running.remove(key)
         if key in self._dirty:
-            self._join_line(key)
+            self._push(key)
         elif self.is_idle:
             self._busy.remove(self)
 
-    def _join_line(self, key: K) -> None:
-        heapq.heappush(self._line, (-self._priority(key) if self._priority else 0, next(self._arrivals), key))
-        self._filled.set()
+    def _push(self, key: K) -> None:
+        heapq.heappush(self._heap, (-self._priority(key) if self._priority else 0, next(self._arrivals), key))
+        self._not_empty.set()
 
-    def _ring(self, key: K) -> None:
+    def _timer_fired(self, key: K) -> None:
         del self._timers[key]
         self.add(key)

@@ -1,6 +1,7 @@
 from itertools import count
 
 import pytest
+from minikube_py.controllers.replicaset import Plan, plan
 from minikube_py.controllers.shared.pod_order import cheapest_to_lose
 
 from minikube_py import controllers
@@ -46,6 +47,14 @@ def replicator(manager):
 async def pods_of(cluster, rs):
     pods = await every(cluster, Pod)
     return {pod.metadata.name for pod in pods if (owner := controller_of(pod)) and owner.uid == rs.metadata.uid}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "have", "step"),
+    [(3, 3, Plan()), (3, 1, Plan(create=2)), (0, 2, Plan(delete=2)), (900, 0, Plan(500)), (0, 4000, Plan(0, 1000))],
+)
+def test_a_plan_closes_the_gap_by_at_most_one_burst(wanted, have, step):
+    assert plan(replica_set(replicas=wanted), [Pod()] * have) == step
 
 
 async def test_it_makes_its_pods_counts_them_and_then_writes_nothing(cluster):

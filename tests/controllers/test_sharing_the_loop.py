@@ -169,14 +169,14 @@ async def empty_a_namespace(cluster):
 @pytest.mark.parametrize(
     ("module", "function", "act"),
     [
-        ("replicaset", "cheapest_to_lose", scale_down),
+        ("shared.pod_control", "cheapest_to_lose", scale_down),
         ("services.endpoints", "_subsets", serve),
         ("services.slices", "address_of", serve),
         ("services.slice_set", "pack", serve),
         ("daemonset.controller", "Survey", make(DaemonSet)),
         ("statefulset.members", "with_identity", make(StatefulSet, replicas=3)),
         ("job.controller", "Census", make(Job, parallelism=3, selector=None, template=template(restartPolicy="Never"))),
-        ("everything", "decode", empty_a_namespace),
+        ("shared.discovery_informers", "decode", empty_a_namespace),
     ],
 )
 async def test_a_computation_over_very_many_objects_runs_beside_the_loop(cluster, monkeypatch, module, function, act):

@@ -27,6 +27,17 @@ async def test_a_key_waits_once_and_never_runs_twice_at_once(clock):
     assert queue.is_idle
 
 
+async def test_a_large_key_pauses_after_its_pass_and_is_overtaken(clock):
+    queue = WorkQueue(clock)
+    queue.pace_by({"large": 1001, "small": 1000}.get)
+    for key in ("large", "small"):
+        queue.add(key)
+    for key in [await queue.take(), await queue.take()]:
+        queue.add(key)
+        queue.done(key)
+    assert [await queue.take(), await queue.take()] == ["small", "large"]
+
+
 async def test_a_higher_priority_goes_first_and_equals_keep_their_order(clock):
     queue = WorkQueue(clock, priority=len)
     for key in ("b", "a", "long"):
