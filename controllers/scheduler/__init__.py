@@ -1,5 +1,5 @@
-"""Gives each pod a node: plugins filter and score the nodes, and the best one is bound."""
+"""kube-scheduler, which gives each pod a node. Start at `schedule_one.py`; the plugins are in `api/scheduling`."""
 
-from .controller import Scheduler
+from .schedule_one import Scheduler
 
 __all__ = ["Scheduler"]

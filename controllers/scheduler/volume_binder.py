@@ -1,73 +1,67 @@
-"""Has a pod's waiting claims bound for the node that was chosen, before the pod is."""
+"""Binds a pod's waiting claims for the chosen node before the pod itself is bound: VolumeBinding's PreBind step."""
 
 from typing import NamedTuple
 
 from minikube_py.api import replace, with_metadata
 from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER, SELECTED_NODE, claim_reference, is_bound, is_reserved_for
+from minikube_py.api.scheduling.framework import Unschedulable
+from minikube_py.api.scheduling.node_info import NodeInfo
+from minikube_py.api.scheduling.plugins.volumes import ClaimBinding, usable_claims, volume_matcher
+from minikube_py.api.scheduling.volume_cache import VolumeCache
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import save_changes
 
 from ..shared.base import together
-from .framework import Unplaceable
-from .nodes import NodeInfo
-from .plugins.volumes import Pairing, pairer, usable_claims
-from .storage import VOLUMES, Storage
 
-PATIENCE_SECONDS = 600
+BIND_TIMEOUT_SECONDS = 600
 
 
-class Order(NamedTuple):
-    """The volumes that were asked for, while their pod holds its room on a node."""
+class PendingVolumes(NamedTuple):
+    """The volumes that were requested for a pod, which stays assumed on its node meanwhile."""
 
     node: str
-    pairings: list[Pairing]
+    bindings: list[ClaimBinding]
     deadline: float
 
 
 class VolumeBinder:
-    def __init__(self, client: Client, storage: Storage) -> None:
+    def __init__(self, client: Client, volumes: VolumeCache) -> None:
         self._client = client
-        self._storage = storage
+        self._volumes = volumes
 
-    def pair(self, pod: Pod, node: NodeInfo) -> list[Pairing]:
-        return pairer(usable_claims(pod, self._storage), self._storage)(node) or []
+    def find_volumes(self, pod: Pod, node: NodeInfo) -> list[ClaimBinding]:
+        return volume_matcher(usable_claims(pod, self._volumes), self._volumes)(node) or []
 
-    async def request(self, order: Order) -> None:
-        """The choices are noted before the first wait, so that the next pod does not make them too."""
-        storage = self._storage
-        for claim, volume in order.pairings:
+    async def request(self, pending: PendingVolumes) -> None:
+        """Writes the bindings. They are assumed before the first await, so that no other pod chooses them too."""
+        volumes = self._volumes
+        for claim, volume in pending.bindings:
             if volume:
-                storage.promised_volumes[claim.key] = volume.metadata.name
+                volumes.assumed_volumes[claim.key] = volume.metadata.name
             else:
-                storage.promised_nodes[claim.key] = order.node
-        storage.version += 1
-        await together(self._write(pairing, order.node) for pairing in order.pairings)
+                volumes.assumed_nodes[claim.key] = pending.node
+        volumes.version += 1
+        await together(self._write(binding, pending.node) for binding in pending.bindings)
 
-    def is_pending(self, pod: Pod, order: Order) -> bool:
-        """False once all are bound, and also once any has been turned down."""
+    def is_pending(self, pod: Pod, pending: PendingVolumes) -> bool:
+        """Whether to keep waiting: false once all claims are bound, or once a binding has been refused."""
         try:
-            claims = {claim.key: claim for claim in usable_claims(pod, self._storage)}
-        except Unplaceable:
+            claims = {claim.key: claim for claim in usable_claims(pod, self._volumes)}
+        except Unschedulable:
             return False
-        unbound = [(claims[claim.key], volume) for claim, volume in order.pairings if not is_bound(claims[claim.key])]
-        return bool(unbound) and all(self._stands(Pairing(*each), order.node) for each in unbound)
+        unbound = [(claims[claim.key], volume) for claim, volume in pending.bindings if not is_bound(claims[claim.key])]
+        return bool(unbound) and all(self._is_still_requested(ClaimBinding(*each), pending.node) for each in unbound)
 
-    def close(self, order: Order) -> None:
-        for claim, _ in order.pairings:
-            self._storage.promised_volumes.pop(claim.key, None)
-            self._storage.promised_nodes.pop(claim.key, None)
-        self._storage.announce(VOLUMES)
-
-    def _stands(self, pairing: Pairing, node: str) -> bool:
-        claim, volume = pairing
+    def _is_still_requested(self, binding: ClaimBinding, node: str) -> bool:
+        claim, volume = binding
         if volume is None:
             return claim.metadata.annotations.get(SELECTED_NODE) == node
-        current = self._storage.volumes.get(volume.key)
+        current = self._volumes.volume(volume.key)
         return current is not None and is_reserved_for(current, claim)
 
-    async def _write(self, pairing: Pairing, node: str) -> None:
-        claim, volume = pairing
+    async def _write(self, binding: ClaimBinding, node: str) -> None:
+        claim, volume = binding
         if volume is None:
             marked = with_metadata(claim, annotations=claim.metadata.annotations | {SELECTED_NODE: node})
             await save_changes(self._client, claim, marked, guarded=True)

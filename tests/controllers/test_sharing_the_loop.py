@@ -6,12 +6,13 @@ from collections import Counter
 from importlib import import_module
 
 import pytest
-from minikube_py.controllers.scheduler.chooser import Chooser
-from minikube_py.controllers.scheduler.ranking import Ranking
+from minikube_py.controllers.scheduler import schedule_one
+from minikube_py.controllers.scheduler.nominator import Nominator
 from minikube_py.controllers.shared import base
 from minikube_py.controllers.volumes.binding import ClaimBinder
 
 from minikube_py.api import from_dict
+from minikube_py.api.scheduling.plugins import PodFilters
 from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Namespace, PersistentVolume, PersistentVolumeClaim, Pod, Service
@@ -66,7 +67,7 @@ async def test_the_work_of_preempting_grows_with_the_pods_and_not_with_pods_time
         async with in_process_cluster(nodes=nodes, seed=1, clock=clock) as cluster:
             await fill(cluster, nodes)
             with monkeypatch.context() as patch:
-                work = Work(patch, Ranking, "check")
+                work = Work(patch, PodFilters, "check")
                 await create(cluster, quarters("high", 2 * nodes, priorityClassName="high"))
             assert await bound(cluster) == {"low": 2 * nodes, "high": 2 * nodes}
             checks[nodes] = work.in_turn.total()
@@ -76,7 +77,7 @@ async def test_the_work_of_preempting_grows_with_the_pods_and_not_with_pods_time
 async def test_one_search_for_victims_lets_other_tasks_run(clock, monkeypatch):
     async with in_process_cluster(nodes=20, seed=1, clock=clock) as cluster:
         await fill(cluster, 20)
-        work = Work(monkeypatch, Chooser, "check", clock, seconds=0.005)
+        work = Work(monkeypatch, Nominator, "check", clock, seconds=0.005)
         async with beside(work.count_turns()):
             await create(cluster, quarters("high", 6, priorityClassName="high"))
         assert await bound(cluster) == {"low": 74, "high": 6}
@@ -87,7 +88,7 @@ async def test_nobody_is_preempted_for_a_pod_that_is_deleted_during_the_search(c
     async with in_process_cluster(nodes=20, seed=1, clock=clock) as cluster:
         await fill(cluster, 20)
         before = await every(cluster, Pod)
-        work = Work(monkeypatch, Chooser, "check", clock, seconds=0.02)
+        work = Work(monkeypatch, Nominator, "check", clock, seconds=0.02)
         manifest = template("high", containers=[container(cpu="8")], priorityClassName="high")
         pod = await cluster.client.create(from_dict(Pod, manifest | {"metadata": {"name": "high"}}))
         while not work.in_turn:
@@ -98,7 +99,7 @@ async def test_nobody_is_preempted_for_a_pod_that_is_deleted_during_the_search(c
 
 async def test_many_waiting_pods_are_retried_over_several_turns(cluster, monkeypatch):
     pods = await create(cluster, quarters("many", 112))
-    work = Work(monkeypatch, Chooser, "choose", cluster.clock, seconds=0.004)
+    work = Work(monkeypatch, schedule_one, "find_node", cluster.clock, seconds=0.004)
     async with beside(work.count_turns()):
         await delete(cluster, next(pod for pod in await every(cluster, Pod) if pod.spec.node_name))
     assert await bound(cluster) == {pods.metadata.name: 12}

@@ -1,19 +1,23 @@
-"""Why no node takes a pod: each node's own reason, where that can be told without the scheduler."""
+"""Why no node takes a pod: runs the scheduler's own filters, and has them explain each node."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable
+from contextlib import suppress
 
 from minikube_py.api.encoding.codec import encode
-from minikube_py.api.meta.quantity import Quantity
-from minikube_py.api.rules.node_affinity import admits
-from minikube_py.api.rules.nodes import CORDON, is_served, is_simulated
-from minikube_py.api.rules.pods import Amounts, amounts, is_finished, is_tolerated, pod_requests
+from minikube_py.api.rules.pods import is_finished, pod_requests
 from minikube_py.api.rules.volumes import claim_names
-from minikube_py.api.types.core_v1 import Node, Pod
+from minikube_py.api.scheduling import plugins
+from minikube_py.api.scheduling.cache import Cache
+from minikube_py.api.scheduling.framework import CycleState, Explanation, Filter, Unschedulable
+from minikube_py.api.scheduling.node_info import NodeInfo, PodInfo, requirements_of
+from minikube_py.api.scheduling.volume_cache import VolumeCache, by_claim_or_class
+from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod
+from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.explain.why.facts import Cause, Facts
-from minikube_py.explain.why.neighbours import Objection, barring_taints, objections_by_node
 
+_TAINT_PLUGINS = (plugins.taints.not_cordoned, plugins.taints.tolerated)
 _MOST_NAMES = 4
 _MOST_GROUPS = 6
 _OTHER_RULE = "only the scheduler's message tells why not", "change what that message names"
@@ -29,16 +33,15 @@ async def no_place(pod: Pod, scheduler_says: str, facts: Facts) -> Cause:
 
 
 async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
-    used = await facts.once(_used, lambda: _used(facts))
-    from_neighbours, nodes_by_reason = await objections_by_node(pod, facts), defaultdict(list)
+    taint_filters, other_filters = await _filters(pod, facts)
+    nodes_by_reason = defaultdict(list)
     remedies: dict[str, None] = {}
-    for node in await facts.all(Node):
-        name = node.metadata.name
-        bar, misfit = next(_bars(pod, node), None), next(_misfits(pod, node, used[name]), None)
-        if bar and misfit:  # Lifting the bar would not help.
-            reason, remedy = f"{bar[0]}, and {misfit[0].removeprefix('it ')}", misfit[1]
+    for name, node in (await _cache(facts)).nodes.items():
+        taint, other = _explain(taint_filters, node), _explain(other_filters, node)
+        if taint and other:  # Removing the taint or the cordon would not be enough.
+            reason, remedy = f"{taint[0]}, and {other[0].removeprefix('it ')}", other[1]
         else:
-            reason, remedy = bar or misfit or [*from_neighbours[name], _OTHER_RULE][0]
+            reason, remedy = taint or other or _OTHER_RULE
         nodes_by_reason[reason].append(name)
         remedies[remedy] = None
     groups = sorted(nodes_by_reason.items(), key=lambda group: -len(group[1]))
@@ -49,47 +52,51 @@ async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
     return Cause(f"no node can take it: {summary}", remedy, tuple(details))
 
 
-def _bars(pod: Pod, node: Node) -> Iterator[Objection]:
-    """What keeps the pod off the node, in the order that the scheduler looks."""
-    name = node.metadata.name
-    if node.spec.unschedulable and not is_tolerated(CORDON, pod.spec.tolerations):
-        yield "it is cordoned", f"`mkp node uncordon {name}`"
-    if is_simulated(node) and not is_served(node) and any(barring_taints(pod, node)):
-        yield "it is stopped", f"`mkp node start {name}`"
-    for taint in barring_taints(pod, node):
-        spelt = f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
-        yield f"it has the taint {spelt}", f"tolerate or remove the taint {taint.key}"
+def _explain(filters: list[Filter], node: NodeInfo) -> Explanation | None:
+    return next((each.explain(node) for each in filters if each.check(node)), None)
 
 
-def _misfits(pod: Pod, node: Node, used: Amounts) -> Iterator[Objection]:
-    if not admits(pod.spec, node):
-        lacking = [
-            f"{key}={value}" for key, value in pod.spec.node_selector.items() if node.metadata.labels.get(key) != value
-        ]
-        reason = f"it lacks the label {', '.join(lacking)}" if lacking else "it does not match the pod's node affinity"
-        yield reason, "label a node to match, or change what the pod selects"
-    size = amounts(node.status.allocatable)
-    if used["pods"] >= size["pods"]:
-        yield f"it is full, at {size['pods'] // 1000} pods", "run fewer pods"
-    short = {each: need for each, need in pod_requests(pod.spec).items() if need > size[each] - used[each]}
-    if short:
-        spelt = ", and ".join(
-            f"{_amount(max(size[each] - used[each], 0), each)} {each} free of the {_amount(need, each)} needed"
-            for each, need in short.items()
-        )
-        yield f"it has {spelt}", f"ask for less {' and '.join(short)}"
+async def _filters(pod: Pod, facts: Facts) -> tuple[list[Filter], list[Filter]]:
+    """The scheduler's filters for the pod: those about cordons and taints, and the others."""
+    cache = await _cache(facts)
+    state = CycleState(pod, requirements_of(pod), None, cache.terms_selecting(pod), cache, await _volumes(pod, facts))
+    taint_filters: list[Filter] = []
+    other_filters: list[Filter] = []
+    for plugin in plugins.FILTERS:
+        if plugin is plugins.volumes.reachable and not await facts.may_list(PersistentVolume.RESOURCE):
+            continue  # Every volume would seem to be missing.
+        with suppress(Unschedulable):  # A reason that holds for all nodes is in the scheduler's message already.
+            (taint_filters if plugin in _TAINT_PLUGINS else other_filters).extend(plugin(state))
+    return taint_filters, other_filters
 
 
-async def _used(facts: Facts) -> dict[str, Amounts]:
-    used: dict[str, Amounts] = defaultdict(Counter)
-    for pod in await facts.all(Pod):
-        if pod.spec.node_name and not is_finished(pod):
-            used[pod.spec.node_name] += pod_requests(pod.spec) + Counter(pods=1000)
-    return used
+async def _cache(facts: Facts) -> Cache:
+    async def load() -> Cache:
+        cache = Cache()
+        for node in await facts.all(Node):
+            cache.set_node(node)
+        for namespace in await facts.all(Namespace):
+            cache.set_namespace(namespace.metadata.name, namespace.metadata.labels)
+        for pod in await facts.all(Pod):
+            if pod.spec.node_name and not is_finished(pod):
+                cache.add_pod(PodInfo(pod, pod.spec.node_name, requirements_of(pod)))
+        return cache
+
+    return await facts.once(Cache, load)
 
 
-def _amount(milli: int, resource: str) -> str:
-    return Quantity.from_milli(milli, binary=resource != "cpu")
+async def _volumes(pod: Pod, facts: Facts) -> VolumeCache:
+    async def load() -> VolumeCache:
+        claims = {each.key: each for each in await facts.all(PersistentVolumeClaim, pod.metadata.namespace)}
+        volumes = {each.key: each for each in await facts.all(PersistentVolume)}
+        classes = {each.key: each for each in await facts.all(StorageClass)}
+        index: defaultdict[Hashable, list[PersistentVolume]] = defaultdict(list)
+        for volume in volumes.values():
+            for key in by_claim_or_class(volume):
+                index[key].append(volume)
+        return VolumeCache(claims.get, volumes.get, classes.get, index.__getitem__)
+
+    return await facts.once((VolumeCache, pod.metadata.namespace), load)
 
 
 def _said_of(names: list[str], reason: str) -> str:

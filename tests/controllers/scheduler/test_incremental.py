@@ -5,15 +5,15 @@ from collections import Counter
 from random import Random
 
 import pytest
-from minikube_py.controllers.scheduler.chooser import Chooser
-from minikube_py.controllers.scheduler.cluster import Cluster
-from minikube_py.controllers.scheduler.nodes import Placement, demand_of
-from minikube_py.controllers.scheduler.preemption import Plan, Preemption
-from minikube_py.controllers.scheduler.storage import Storage
+from minikube_py.controllers.scheduler.equivalence import EquivalenceCache
+from minikube_py.controllers.scheduler.preemption import Candidate, Preemption
+from minikube_py.controllers.scheduler.schedule_one import find_node
+from minikube_py.controllers.scheduler.state import SchedulerState
 
 from minikube_py.api import Selector, from_dict, to_dict
 from minikube_py.api.rules.nodes import HOSTNAME, ZONE
 from minikube_py.api.rules.pods import is_tolerated, pod_requests
+from minikube_py.api.scheduling.node_info import PodInfo, requirements_of
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -21,6 +21,11 @@ from minikube_py.runtime import Manager
 from tests.support.scheduling import PREFERRED, REQUIRED, apart, beside, host_port, manifest, rather, spread, term
 
 APPS, KEYS, SPACES = "abc", (HOSTNAME, ZONE), ("one", "two")
+
+
+def scheduler_parts(manager, random):
+    state = SchedulerState(manager, lambda _: None)
+    return state.cache, state.nominator, EquivalenceCache(state.cache, state.volumes, random)
 
 
 def any_node(random, name):
@@ -192,18 +197,18 @@ class Naive:
 
 @pytest.mark.parametrize("seed", range(20))
 async def test_every_choice_is_among_the_best_by_a_naive_judgement(server, seed):
-    random, cluster = Random(seed), Cluster()
-    chooser = Chooser(cluster, Storage(Manager(LocalTransport(server)), lambda _: None), random)
+    random = Random(seed)
+    cache, nominator, equivalence = scheduler_parts(Manager(LocalTransport(server)), random)
     templates = [any_template(random) for _ in range(6)]
     nodes, placed, namespaces = {}, {}, {}
 
     def set_node(name):
         nodes[name] = any_node(random, name)
-        cluster.set_node(nodes[name])
+        cache.set_node(nodes[name])
 
     def set_namespace(name):
         namespaces[name] = {"team": random.choice("xy")}
-        cluster.set_namespace(name, namespaces[name])
+        cache.set_namespace(name, namespaces[name])
 
     names = [f"node-{number}" for number in range(7)]
     for name in names:
@@ -215,53 +220,55 @@ async def test_every_choice_is_among_the_best_by_a_naive_judgement(server, seed)
         if roll < 0.04:
             set_node(random.choice(names))
         elif roll < 0.06 and nodes:
-            cluster.remove_node(nodes.pop(random.choice(list(nodes))).metadata.name)
+            cache.remove_node(nodes.pop(random.choice(list(nodes))).metadata.name)
         elif roll < 0.08:
             set_namespace(random.choice(SPACES))
         elif roll < 0.35 and placed:
-            cluster.remove(placed.pop(random.choice(list(placed)))[0].metadata.uid)
+            cache.remove_pod(placed.pop(random.choice(list(placed)))[0].metadata.uid)
         else:
             made = random.choice(templates)
             pod = from_dict(Pod, made | {"metadata": made["metadata"] | {"name": f"p{step}", "uid": str(step)}})
-            chosen = chooser.choose(pod, chooser.ranking(pod, None))
+            chosen = find_node(pod, equivalence.class_of(pod, None), nominator, random)
             assert (chosen and chosen.name) in (Naive(nodes, placed.values(), namespaces, pod).best() or {None})
             if chosen:
                 placed[str(step)] = pod, chosen.name
-                cluster.place(Placement(pod, chosen.name, demand_of(pod)))
+                cache.add_pod(PodInfo(pod, chosen.name, requirements_of(pod)))
 
 
 @pytest.mark.parametrize("seed", range(20))
-async def test_plans_and_refusals_that_are_kept_equal_fresh_ones(server, seed):
-    random, cluster, manager = Random(seed), Cluster(), Manager(LocalTransport(server), clock=server.clock)
-    chooser = Chooser(cluster, Storage(manager, lambda _: None), random)
-    preemption = Preemption(manager, cluster, chooser)
+async def test_candidates_and_rejections_that_are_kept_equal_fresh_ones(server, seed):
+    random, manager = Random(seed), Manager(LocalTransport(server), clock=server.clock)
+    cache, nominator, equivalence = scheduler_parts(manager, random)
+    preemption = Preemption(manager, cache, nominator)
     templates = [any_template(random) for _ in range(6)]
     for priority, made in enumerate(templates):
         made["spec"]["priority"] = priority
         if priority % 2:
             made["spec"] |= {"affinity": None, "topologySpreadConstraints": []}
     for number in range(4):
-        cluster.set_node(any_node(random, f"node-{number}"))
+        cache.set_node(any_node(random, f"node-{number}"))
     nominees = []
     for step in range(120):
-        if (roll := random.random()) < 0.15 and cluster.placements:
-            cluster.remove(random.choice(list(cluster.placements)))
+        if (roll := random.random()) < 0.15 and cache.pods:
+            cache.remove_pod(random.choice(list(cache.pods)))
             continue
         if roll < 0.35 and nominees:
             pod = nominees.pop(random.randrange(len(nominees)))
         else:
             made = random.choice(templates)
             pod = from_dict(Pod, made | {"metadata": made["metadata"] | {"name": f"p{step}", "uid": str(step)}})
-        ranking = chooser.ranking(pod, None)
-        chosen = chooser.choose(pod, ranking)
-        assert chosen in ([node for node in cluster.nodes.values() if not chooser.check(pod, ranking, node)] or [None])
+        pod_class = equivalence.class_of(pod, None)
+        chosen = find_node(pod, pod_class, nominator, random)
+        assert chosen in (
+            [node for node in cache.nodes.values() if not nominator.check(pod, pod_class.filters, node)] or [None]
+        )
         if chosen:
-            chooser.nominations.drop(pod)
-            cluster.place(Placement(pod, chosen.name, demand_of(pod)))
+            nominator.drop(pod)
+            cache.add_pod(PodInfo(pod, chosen.name, requirements_of(pod)))
             continue
-        kept = await preemption.plan(pod, ranking)
-        assert kept == await Preemption(manager, cluster, chooser).plan(pod, ranking)
-        chooser.nominations.drop(pod)
-        if isinstance(kept, Plan):
-            chooser.nominations.add(pod, kept.node)
+        kept = await preemption.find_candidate(pod, pod_class)
+        assert kept == await Preemption(manager, cache, nominator).find_candidate(pod, pod_class)
+        nominator.drop(pod)
+        if isinstance(kept, Candidate):
+            nominator.add(pod, kept.node)
             nominees.append(pod)

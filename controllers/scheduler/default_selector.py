@@ -1,4 +1,4 @@
-"""Which pods a pod should be spread away from, when it does not say so itself."""
+"""Finds the pods that a pod without spread constraints is spread away from: kube-scheduler's DefaultSelector."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -13,7 +13,7 @@ def _by_first_selected_label(service: Service) -> Iterable[Hashable]:
     return [(service.metadata.namespace, *min(service.spec.selector.items()))] if service.spec.selector else ()
 
 
-class Peers:
+class DefaultSelectors:
     def __init__(self, manager: Manager) -> None:
         self._owners: dict[str, Informer[Any]] = {
             "ReplicaSet": manager.informer(ReplicaSet),
@@ -23,7 +23,7 @@ class Peers:
         self._services = manager.informer(Service).index(_by_first_selected_label)
 
     def of(self, pod: Pod) -> Selector | None:
-        """All that its owner and its Services require of a pod."""
+        """The selectors of the pod's owner and of its Services, combined."""
         namespace, labels = pod.metadata.namespace, pod.metadata.labels
         candidates = (service for label in labels.items() for service in self._services[namespace, *label])
         selectors = [Selector.of(service.spec.selector) for service in candidates]

@@ -1,4 +1,4 @@
-"""What pods say about other pods, in a form that can be compared, indexed and counted."""
+"""Pod affinity terms and pod selectors, in a form that can be hashed, indexed and counted."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -7,14 +7,16 @@ from minikube_py.api import Selector
 from minikube_py.api.types.core_v1 import Affinity, Pod, PodAffinityTerm
 
 # A namespace with one label and its value, or a namespace alone. Pods are indexed by these.
-Anchor = tuple[str, ...]
+IndexKey = tuple[str, ...]
 EVERY_NAMESPACE = ""
 
 # Labels, by the namespace's name.
 Namespaces = Mapping[str, Mapping[str, str]]
 
 
-class Query(NamedTuple):
+class PodQuery(NamedTuple):
+    """Selects pods by their labels and their namespace."""
+
     selector: Selector
     namespaces: tuple[str, ...]
     namespace_selector: Selector | None = None
@@ -22,43 +24,45 @@ class Query(NamedTuple):
 
     def matches(self, pod: Pod, namespaces: Namespaces) -> bool:
         meta = pod.metadata
-        is_in_reach = meta.namespace in self.namespaces or (
+        is_in_scope = meta.namespace in self.namespaces or (
             self.namespace_selector is not None and self.namespace_selector.matches(namespaces.get(meta.namespace, {}))
         )
-        return is_in_reach and (self.counts_terminating or not pod.is_deleting) and self.selector.matches(meta.labels)
+        return is_in_scope and (self.counts_terminating or not pod.is_deleting) and self.selector.matches(meta.labels)
 
-    def anchors(self) -> list[Anchor]:
-        """Each pod that matches is found at every one of these."""
+    def index_keys(self) -> list[IndexKey]:
+        """The index buckets that each hold every matching pod."""
         is_local = len(self.namespaces) == 1 and self.namespace_selector is None
         scope = self.namespaces[0] if is_local else EVERY_NAMESPACE
-        pinned: list[Anchor] = [
+        pinned: list[IndexKey] = [
             (scope, key, values[0]) for key, operator, values in self.selector if (operator, len(values)) == ("In", 1)
         ]
         return pinned or [(scope,)]
 
 
-class Term(NamedTuple):
-    query: Query
+class AffinityTerm(NamedTuple):
+    """A term of pod affinity if `attracts` is true, and otherwise of anti-affinity."""
+
+    query: PodQuery
     topology_key: str
     attracts: bool
-    weight: int  # 0 if it is required.
+    weight: int  # 0 for a required term.
 
 
-def terms_of(affinity: Affinity | None, namespace: str) -> Iterator[Term]:
+def terms_of(affinity: Affinity | None, namespace: str) -> Iterator[AffinityTerm]:
     if affinity is None:
         return
     for rules, attracts in ((affinity.pod_affinity, True), (affinity.pod_anti_affinity, False)):
         if rules is not None:
             for term in rules.required_during_scheduling_ignored_during_execution:
                 yield _term(term, namespace, attracts, 0)
-            for wish in rules.preferred_during_scheduling_ignored_during_execution:
-                yield _term(wish.pod_affinity_term, namespace, attracts, wish.weight)
+            for preference in rules.preferred_during_scheduling_ignored_during_execution:
+                yield _term(preference.pod_affinity_term, namespace, attracts, preference.weight)
 
 
-def _term(term: PodAffinityTerm, namespace: str, attracts: bool, weight: int) -> Term:
+def _term(term: PodAffinityTerm, namespace: str, attracts: bool, weight: int) -> AffinityTerm:
     selector = Selector.of(term.label_selector)
     if term.namespace_selector is None:
-        query = Query(selector, term.namespaces or (namespace,))
+        query = PodQuery(selector, term.namespaces or (namespace,))
     else:
-        query = Query(selector, term.namespaces, Selector.of(term.namespace_selector))
-    return Term(query, term.topology_key, attracts, weight)
+        query = PodQuery(selector, term.namespaces, Selector.of(term.namespace_selector))
+    return AffinityTerm(query, term.topology_key, attracts, weight)

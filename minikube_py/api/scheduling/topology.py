@@ -1,15 +1,15 @@
-"""Counts of pods by node and by topology domain, which follow each placement instead of being made again."""
+"""Counts of pods by node and by topology domain, which are updated with each pod instead of being recomputed."""
 
 from collections import Counter
 from collections.abc import Hashable
 from typing import TypeVar
 
-from .nodes import NodeInfo
+from minikube_py.api.scheduling.node_info import NodeInfo
 
 K = TypeVar("K", bound=Hashable)
 
-# What a rule observes of a node in order to read a count later: see `Counts.mark`.
-Mark = str | int | None
+# What a rule observes of a node in order to read a count later: see `DomainCounts.mark`.
+DomainRef = str | int | None
 
 
 class Topology:
@@ -20,11 +20,11 @@ class Topology:
         self.domain_of = {node.name: node.labels[label] for node in nodes if label in node.labels}
         self.size = len(set(self.domain_of.values()))
         values = [node.labels[label] for node in everywhere if label in node.labels]
-        self.is_one_node_each = len(values) == len(set(values))
+        self.is_per_node = len(values) == len(set(values))
 
 
-class Counts:
-    """The pods of one tally in each domain of one topology."""
+class DomainCounts:
+    """How many of a `PodCounter`'s pods are in each domain of a topology."""
 
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
@@ -35,42 +35,42 @@ class Counts:
     def least(self) -> int:
         return min(self._domains_with, default=0) if len(self.in_domain) == self.topology.size else 0
 
-    def mark(self, node: NodeInfo) -> Mark:
-        """None without the label, and else the domain.
+    def ref(self, node: NodeInfo) -> DomainRef:
+        """The node's domain, or None if the node lacks the label.
 
-        For a label such as the hostname it is the count itself, which then changes only with the node's own
-        pods. That keeps such nodes alike, where their names would set each apart.
+        For a per-node label such as the hostname, it is the count itself, which changes only with the node's own pods.
+        Nodes with equal counts then give equal observations, which their names would prevent.
         """
         domain = node.labels.get(self.topology.label)
-        return self.in_domain.get(domain, 0) if domain is not None and self.topology.is_one_node_each else domain
+        return self.in_domain.get(domain, 0) if domain is not None and self.topology.is_per_node else domain
 
-    def read(self, mark: Mark) -> int:
-        return self.in_domain.get(mark, 0) if isinstance(mark, str) else mark or 0
+    def read(self, ref: DomainRef) -> int:
+        return self.in_domain.get(ref, 0) if isinstance(ref, str) else ref or 0
 
     def add(self, node: str, change: int) -> None:
         if (domain := self.topology.domain_of.get(node)) is not None:
             if before := self.in_domain.get(domain, 0):
-                shift(self._domains_with, before, -1)
-            if after := shift(self.in_domain, domain, change):
-                shift(self._domains_with, after, +1)
+                adjust(self._domains_with, before, -1)
+            if after := adjust(self.in_domain, domain, change):
+                adjust(self._domains_with, after, +1)
 
 
-class Tally:
-    """How many of certain pods are on each node."""
+class PodCounter:
+    """How many pods of some set are on each node."""
 
     def __init__(self) -> None:
         self.on_node: Counter[str] = Counter()
-        self._counts: dict[Topology, Counts] = {}
+        self._counts: dict[Topology, DomainCounts] = {}
 
-    def by(self, topology: Topology) -> Counts:
+    def by(self, topology: Topology) -> DomainCounts:
         if topology not in self._counts:
-            counts = self._counts[topology] = Counts(topology)
+            counts = self._counts[topology] = DomainCounts(topology)
             for node, count in self.on_node.items():
                 counts.add(node, count)
         return self._counts[topology]
 
     def add(self, node: str, change: int) -> None:
-        shift(self.on_node, node, change)
+        adjust(self.on_node, node, change)
         for counts in self._counts.values():
             counts.add(node, change)
 
@@ -78,8 +78,8 @@ class Tally:
         self._counts.clear()
 
 
-def shift(counts: dict[K, int], key: K, change: int) -> int:
-    """Changes a count, and keeps no zero."""
+def adjust(counts: dict[K, int], key: K, change: int) -> int:
+    """Changes a count, and removes it when it reaches zero."""
     if count := counts.get(key, 0) + change:
         counts[key] = count
     else:

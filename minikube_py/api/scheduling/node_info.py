@@ -1,4 +1,4 @@
-"""A node with the pods that are on it or on their way, and what they take."""
+"""What the scheduler's cache holds for each node and each pod."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -8,13 +8,12 @@ from typing import NamedTuple
 from minikube_py.api import Quantity, encode, replace
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.rules.pods import Amounts, amounts, is_sidecar, pod_requests
+from minikube_py.api.scheduling.affinity_terms import AffinityTerm, terms_of
 from minikube_py.api.types.core_v1 import Node, Pod, PodSpec
-
-from .terms import Term, terms_of
 
 ANY_ADDRESS = "0.0.0.0"
 # For scoring only, so that pods that ask for nothing do not all pile onto one node.
-_NOMINAL_REQUESTS = {"cpu": Quantity("100m"), "memory": Quantity("200Mi")}
+_NON_ZERO_REQUESTS = {"cpu": Quantity("100m"), "memory": Quantity("200Mi")}
 
 
 class HostPort(NamedTuple):
@@ -23,26 +22,28 @@ class HostPort(NamedTuple):
     address: str
 
 
-class Demand(NamedTuple):
-    """All that a pod's spec means to the pods that come after it."""
+class Requirements(NamedTuple):
+    """The parts of a pod's spec that matter to the scheduling of other pods."""
 
     requests: Amounts
-    nominal: Amounts  # With a little for each container that asks for nothing.
+    non_zero: Amounts  # The requests, with a default for each container that has none.
     ports: tuple[HostPort, ...]
     claims: tuple[str, ...]
-    terms: tuple[Term, ...]
+    terms: tuple[AffinityTerm, ...]
     priority: int
 
 
-def demand_of(pod: Pod) -> Demand:
-    return _demand(replace(pod.spec, node_name=""), pod.metadata.namespace)  # The same for all of a template's pods.
+def requirements_of(pod: Pod) -> Requirements:
+    return _requirements(
+        replace(pod.spec, node_name=""), pod.metadata.namespace
+    )  # The same for all of a template's pods.
 
 
 @memoized_by_value
-def _demand(spec: PodSpec, namespace: str) -> Demand:
-    return Demand(
+def _requirements(spec: PodSpec, namespace: str) -> Requirements:
+    return Requirements(
         pod_requests(spec),
-        pod_requests(spec, when_unset=_NOMINAL_REQUESTS),
+        pod_requests(spec, when_unset=_NON_ZERO_REQUESTS),
         tuple(_host_ports(spec)),
         tuple({claim.claim_name: None for each in spec.volumes if (claim := each.persistent_volume_claim)}),
         tuple(terms_of(spec.affinity, namespace)),
@@ -57,47 +58,52 @@ def _host_ports(spec: PodSpec) -> Iterator[HostPort]:
                 yield HostPort(port.host_port, port.protocol or "TCP", port.host_ip or ANY_ADDRESS)
 
 
-class Placement(NamedTuple):
+class PodInfo(NamedTuple):
+    """A pod, and the node that it is bound, assumed or nominated to."""
+
     pod: Pod
     node: str
-    demand: Demand
+    requirements: Requirements
 
 
 @dataclass(slots=True, eq=False)
 class NodeInfo:
+    """A node with its pods, and the sums of what they use."""
+
     name: str
     node: Node = field(default_factory=Node)
     labels: Mapping[str, str] = field(default_factory=dict)
     allocatable: Amounts = field(default_factory=Counter)
     requested: Amounts = field(default_factory=Counter)
-    nominal: Amounts = field(default_factory=Counter)
+    non_zero: Amounts = field(default_factory=Counter)
     ports: Counter[HostPort] = field(default_factory=Counter)
-    pods: dict[str, Placement] = field(default_factory=dict)  # By UID.
+    pods: dict[str, PodInfo] = field(default_factory=dict)  # By UID.
     load: bytes = b""  # Equal for nodes of one size that are equally used.
-    version: int = 0  # The cluster's, when its pods or nominees last changed.
+    version: int = 0  # The cache's version when this node's pods or nominated pods last changed.
 
     @property
     def is_full(self) -> bool:
         return (len(self.pods) + 1) * 1000 > self.allocatable["pods"]
 
-    def describe(self, node: Node) -> None:
+    def set_node(self, node: Node) -> None:
         self.node, self.labels, self.allocatable = node, node.metadata.labels, amounts(node.status.allocatable)
-        self._weigh()
+        self._update_load()
 
-    def count(self, placement: Placement, sign: int) -> None:
-        demand, uid = placement.demand, placement.pod.metadata.uid
+    def count(self, info: PodInfo, sign: int) -> None:
+        """Adds a pod to the sums if `sign` is +1, and takes it out if -1."""
+        requirements, uid = info.requirements, info.pod.metadata.uid
         if sign > 0:
-            self.pods[uid] = placement
+            self.pods[uid] = info
         else:
             del self.pods[uid]
-        for total, share in ((self.requested, demand.requests), (self.nominal, demand.nominal)):
+        for total, share in ((self.requested, requirements.requests), (self.non_zero, requirements.non_zero)):
             for resource, amount in share.items():
                 total[resource] += sign * amount
-        for port in demand.ports:
+        for port in requirements.ports:
             self.ports[port] += sign
             if not self.ports[port]:
                 del self.ports[port]
-        self._weigh()
+        self._update_load()
 
-    def _weigh(self) -> None:
-        self.load = encode((self.is_full, self.allocatable, self.requested, self.nominal))
+    def _update_load(self) -> None:
+        self.load = encode((self.is_full, self.allocatable, self.requested, self.non_zero))
