@@ -1,13 +1,17 @@
 """The `mkp` command. A command's module is imported only when it is needed, since start time matters."""
 
 import os
+import sys
+from collections.abc import Sequence
 from importlib import import_module
+from itertools import pairwise
+from typing import Any
 
 import click
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.cli.arguments.options import target_options
-from minikube_py.cli.arguments.parsing import CommandGroup
+from minikube_py.cli.arguments.parsing import DASHES, CommandGroup
 from minikube_py.cli.output.terminal import prepare_output
 
 # Under each heading of the help, the commands and the modules that define them.
@@ -24,8 +28,25 @@ _SECTIONS = {
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
+# No file can exist below /dev/null, and MKP_DIR would take precedence over KUBECONFIG.
+_NO_CLUSTER = "export KUBECONFIG=/dev/null/mkp-env-failed; unset MKP_DIR"
+
 
 class _Mkp(CommandGroup):
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> Any:
+        """Makes any failure of `mkp env`, even in parsing, print a line that leaves the shell without a cluster.
+
+        `eval "$(mkp env)"` ignores mkp's exit status, so the shell would otherwise stay on its former cluster.
+        """
+        shared = {"line_on_failure": _NO_CLUSTER}  # `env` replaces the line once it knows the folder.
+        try:
+            return super().main(args, *rest, obj=shared, **options)
+        except BaseException as error:
+            has_failed = not isinstance(error, SystemExit) or error.code
+            if has_failed and _names_env(sys.argv[1:] if args is None else args) and not sys.stdout.isatty():
+                click.echo(os.fsencode(f"{shared['line_on_failure']}; false"))
+            raise
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -40,6 +61,15 @@ class _Mkp(CommandGroup):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in _SECTIONS.items():
             self.format_section(ctx, formatter, heading, list(names))
+
+
+def _names_env(args: Sequence[str]) -> bool:
+    """Whether a command line that may not parse was meant as `mkp env`, as `mkp --dir $UNSET env` was."""
+    for before, word in pairwise(["", *args]):
+        is_value = before.startswith(DASHES) and "=" not in before
+        if not (is_value or word.startswith(DASHES)):
+            return word == "env"
+    return "env" in args
 
 
 @click.group("mkp", cls=_Mkp, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

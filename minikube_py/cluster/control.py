@@ -20,6 +20,8 @@ _START_SECONDS = 120.0
 _RECOVERY_SECONDS = 15.0
 _POLL_SECONDS = 0.01
 
+_Report = Callable[[str], None]
+
 
 class AlreadyUp(ClusterError):
     def __init__(self, folder: Folder, status: Status) -> None:
@@ -87,8 +89,8 @@ def run_apiserver_alone(
         components.run("apiserver", components.apiserver(folder), on_ready)
 
 
-def down(folder: Folder, *, purge: bool = False, warn: Callable[[str], None] = lambda _: None) -> bool:
-    """Ends every process of the cluster, and says whether there was one. `warn` is told of what a purge leaves."""
+def down(folder: Folder, *, purge: bool = False, say: _Report = print, warn: _Report = print) -> bool:
+    """Ends the cluster's processes, and returns whether any ran. A purge reports what it deletes or leaves in etcd."""
     if not folder.has_cluster():
         return False
     with folder.exclusive():
@@ -99,23 +101,23 @@ def down(folder: Folder, *, purge: bool = False, warn: Callable[[str], None] = l
         if purge and folder.has_cluster():
             from minikube_py.cluster.prepare import can_discard_kubeconfig
 
-            _purge_etcd(folder, warn)
+            _purge_etcd(folder, say, warn)
             if can_discard_kubeconfig(folder):
                 folder.kubeconfig.unlink()
             folder.purge()
     return was_up
 
 
-def _purge_etcd(folder: Folder, warn: Callable[[str], None]) -> None:
+def _purge_etcd(folder: Folder, say: _Report, warn: _Report) -> None:
     if not folder.has_used_etcd.exists() or (config := read_config(folder)).store == LOCAL_STORE:
         return
     try:
         from minikube_py.cluster.etcd import leave_store
-    except ImportError:
-        why = "etcd's client is not installed"
-    else:
-        why = leave_store(folder, config)
-    if why:
+
+        if leave_store(folder, config):
+            say(f"Deleted its keys in {config.store}.")
+    except (ImportError, ClusterError) as error:
+        why = "etcd's client is not installed" if isinstance(error, ImportError) else error
         warn(f"its objects are still in {config.store}: {why}")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from minikube_py.apiserver.storage import etcd_ownership
 from minikube_py.apiserver.storage.backends import Address, OnEtcd, Tls
-from minikube_py.apiserver.storage.etcd_ownership import Claimant, OwnedByAnother, StoreError
+from minikube_py.apiserver.storage.etcd_ownership import Claimant, Emptied, OwnedByAnother, StoreError
 from minikube_py.cluster.config import Config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
@@ -23,20 +23,24 @@ async def claimed_store(folder: Folder, config: Config) -> OnEtcd:
             "or be one more API server of that one with `mkp apiserver --join DIR`. "
             "If its folder is lost, --adopt-store takes its objects over"
         ) from None
+    except Emptied:
+        raise ClusterError(
+            f"{config.store} is empty, though this folder kept its data there: the keys were purged or deleted, "
+            "or this is another etcd. Restore them or correct --store. To start empty, add --adopt-store"
+        ) from None
     except StoreError as error:
         raise ClusterError(f"cannot open the store {config.store}: {error}") from None
     folder.write(folder.has_used_etcd, b"")  # Until now, a mistyped --store could be put right.
     return etcd
 
 
-def leave_store(folder: Folder, config: Config) -> str:
-    """Deletes the cluster's keys if no other folder uses them. Returns why they are still there, if they are."""
+def leave_store(folder: Folder, config: Config) -> bool:
+    """Deletes the cluster's keys, and returns whether there were any. Raises `ClusterError` if they must stay."""
     try:
         etcd = _store(config)
-        is_gone = asyncio.run(etcd_ownership.leave(etcd.address, etcd.tls, _claimant(folder, config)))
+        return asyncio.run(etcd_ownership.leave(etcd.address, etcd.tls, _claimant(folder, config)))
     except (StoreError, OSError) as error:
-        return str(error)
-    return "" if is_gone else "other folders may be using them"
+        raise ClusterError(str(error)) from None
 
 
 def _store(config: Config) -> OnEtcd:

@@ -70,6 +70,7 @@ def _set_apart(folder: Folder, config: Config, *, is_joining: bool) -> Config:
     elif original and not is_joining:
         raise ClusterError(
             f"{folder.path} is a copy of {original.path}, but the data in {config.store} was not copied. "
+            "To move the cluster, delete this copy and use `mv`: purging the original would delete the data. "
             "For a second cluster, use `mkp snapshot`; for a second API server, `mkp apiserver --join`"
         )
     folder.forget_runs()

@@ -68,3 +68,10 @@ def test_a_value_without_its_equals_sign_is_not_taken_for_a_name(mkp, flag):
     complaint = mkp.fails("delete", "configmap", "kept", *flag.split())
     assert flag.lower().replace(" ", "=") in complaint and "mkp delete --help" in complaint
     mkp("get", "configmap/kept")
+
+
+@pytest.mark.parametrize("word", ["false", "orphans", "other"])
+def test_no_word_may_follow_a_bare_cascade(mkp, word):
+    mkp.send("create", "v1", "configmaps", {"metadata": {"name": "kept"}})
+    assert "--cascade=orphan" in mkp.fails("delete", "configmap", "kept", "--cascade", word)
+    assert "deleted" in mkp("delete", "configmap", "kept", "--cascade", "--wait")

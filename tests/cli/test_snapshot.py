@@ -65,6 +65,29 @@ def test_another_cluster_goes_on_with_the_same_objects(own, tmp_path):
         assert other.json("cm/kube-root-ca.crt")["data"] != own.json("cm/kube-root-ca.crt")["data"]
 
 
+def test_references_follow_an_object_that_has_another_uid_here(own):
+    account, node = held("v1", "ServiceAccount", "default"), held("v1", "Node", "node-1")
+    old_account, old_node = account["metadata"]["uid"], node["metadata"]["uid"]
+    annotations = {"kubernetes.io/service-account.name": "default", "kubernetes.io/service-account.uid": old_account}
+    token_type, reference = "kubernetes.io/service-account-token", {"kind": "Node", "name": "node-1", "uid": old_node}
+    subsets = [{"addresses": [{"ip": "10.1.2.3", "targetRef": reference}], "ports": [{"port": 80}]}]
+    objects = [
+        held("v1", "Secret", "token", {"annotations": annotations}, type=token_type, data={"token": "b2xk"}),
+        held("v1", "Endpoints", "nodes", subsets=subsets),
+        held("v1", "ConfigMap", "notes", data={"uid": old_node}),
+    ]
+    own("wait", "sa/default", "--for=create")
+    own("snapshot", "load", "-", input=text(account, node, *objects))
+    own("clock", "advance", "10s")
+
+    secret, new_account = own.json("secret/token"), own.json("sa/default")["metadata"]["uid"]
+    assert secret["metadata"]["annotations"]["kubernetes.io/service-account.uid"] == new_account != old_account
+    assert secret["data"]["token"] != "b2xk"
+    [address] = own.json("endpoints/nodes")["subsets"][0]["addresses"]
+    assert address["targetRef"]["uid"] == own.json("node/node-1")["metadata"]["uid"]
+    assert own.json("cm/notes")["data"] == {"uid": old_node}
+
+
 def test_a_real_clusters_objects_get_what_they_lack(own):
     owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "gone", "uid": str(uuid4())}
     pod = held("v1", "Pod", "web", {"namespace": "shop", "ownerReferences": [owner]}, spec=SPEC | {"nodeName": "far"})

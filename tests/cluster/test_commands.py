@@ -189,7 +189,8 @@ def test_env_survives_a_shell_and_steers_the_other_commands(tmp_path):
         shell = subprocess.run(["sh", "-c", f'{line}printf %s "$KUBECONFIG"'], capture_output=True, text=True)
         assert shell.stdout == str(cluster.kubeconfig)
 
-        exported = cluster.environment | {"MKP_DIR": "", "KUBECONFIG": shell.stdout, "HOME": str(tmp_path)}
+        exported = cluster.environment | {"KUBECONFIG": shell.stdout, "HOME": str(tmp_path)}
+        del exported["MKP_DIR"]
         assert str(cluster.folder.path) in cluster.mkp("status", env=exported).stdout
 
         cluster.mkp("down", "--purge")

@@ -62,6 +62,23 @@ def test_a_copied_folder_neither_shares_nor_purges_the_store_and_a_lost_one_can_
         assert keys(shared_etcd, url) == []
 
 
+def test_a_folder_whose_keys_were_purged_does_not_start_empty(shared_etcd, tmp_path):
+    url = shared_etcd.fresh_url()
+    with process_cluster(tmp_path / "a", start=False) as a, process_cluster(tmp_path / "b", start=False) as b:
+        a.spawn("apiserver", "--store", url, until="is ready")
+        shutil.copytree(a.folder.path, b.folder.path)
+        assert "`mv`" in b.mkp("up", "--single-process", check=False).stderr
+        assert f"Deleted its keys in {url}" in a.mkp("down", "--purge").stdout
+        assert f"{url} is empty" in b.mkp("up", "--single-process", check=False).stderr
+        assert keys(shared_etcd, url) == []
+
+        b.spawn("apiserver", "--adopt-store", until="is ready")
+        b.mkp("down")
+        shared_etcd.ctl("del", "--prefix", f"{Address.parse(url).prefix}/@")
+        purge = b.mkp("down", "--purge")
+        assert url not in purge.stdout + purge.stderr
+
+
 def test_a_store_without_an_owner_opens_for_the_folders_that_used_it_and_no_other(shared_etcd, tmp_path):
     url = shared_etcd.fresh_url()
     with (

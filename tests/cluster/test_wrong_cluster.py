@@ -84,6 +84,33 @@ def test_purging_twice_or_after_a_failed_env_spares_the_default(default, tmp_pat
     assert default.has_cluster() and not scratch.has_cluster()
 
 
+@pytest.mark.parametrize(
+    "failing",
+    [
+        'mkp env --dir ""',
+        'mkp --dir "" env',
+        "mkp --dir $UNSET env",
+        "mkp --dri prod env",
+        "mkp env --dir prod/kubeconfig",
+        "mkp env prod",
+        "MKP_DIR= mkp env",
+        "MKP_DIR= KUBECONFIG=other:prod/kubeconfig mkp env",
+        "unset MKP_DIR; KUBECONFIG=other:prod/kubeconfig mkp env",
+    ],
+)
+def test_every_failure_of_env_leaves_the_shell_without_a_cluster(default, tmp_path, failing):
+    prod = prepared(tmp_path / "prod")
+    (tmp_path / "other").write_text(kubeconfig.render(kubeconfig.Connection(server="https://127.0.0.1:1"), "other"))
+    script = f'export KUBECONFIG=prod/kubeconfig MKP_DIR=prod; eval "$({failing})" || echo failed; '
+    assert in_shell(script + 'test -e "$KUBECONFIG" || echo nowhere; mkp down --purge').stdout == "failed\nnowhere\n"
+    assert prod.has_cluster() and default.has_cluster()
+
+
+@pytest.mark.parametrize("command", ["-n env get pods", "get env", "set env deploy/web"])
+def test_the_word_env_in_another_command_prints_no_export(command):
+    assert run(*command.split()).stdout == ""
+
+
 def test_up_starts_the_cluster_that_down_would_stop(default, tmp_path):
     scratch = prepared(tmp_path / "scratch")
     in_shell('eval "$(mkp env --dir scratch)"; mkp up --single-process --nodes 1; mkp down; unset KUBECONFIG; mkp down')

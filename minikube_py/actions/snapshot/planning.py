@@ -13,12 +13,15 @@ from minikube_py.actions.snapshot.saving import pages, stored_objects
 from minikube_py.actions.snapshot.spool import Spool
 from minikube_py.actions.snapshot.trust import Suspicion, defined_kind
 from minikube_py.actions.targets import Target, fetch, reference
+from minikube_py.api.addons.watchers_v1 import WATCHER_LABEL
 from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.encoding.yaml import Position
+from minikube_py.api.meta.annotations import ACCOUNT_UID
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.api.meta.times import Time
 from minikube_py.api.rules.nodes import SIMULATED, simulated_node
+from minikube_py.api.rules.secrets import TOKEN_TYPE
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.api.types.core_v1 import Namespace, Node, Pod
 from minikube_py.api.types.node_v1 import RuntimeClass
@@ -27,6 +30,19 @@ from minikube_py.client.discovery import Discovery
 
 _Identity = tuple[str, str, str]
 _MOST_MISTAKES = 100
+# Where a resource refers to another object by UID, apart from its owners: the path of an object, and the key in it.
+_UID_FIELDS = {
+    "cronjobs.batch": [("status.active", "uid")],
+    "endpoints": [("subsets.addresses.targetRef", "uid"), ("subsets.notReadyAddresses.targetRef", "uid")],
+    "endpointslices.discovery.k8s.io": [("endpoints.targetRef", "uid")],
+    "events": [("involvedObject", "uid"), ("related", "uid")],
+    "events.events.k8s.io": [("regarding", "uid"), ("related", "uid")],
+    "interceptions.mkp.local": [("metadata.labels", WATCHER_LABEL)],
+    "persistentvolumes": [("spec.claimRef", "uid")],
+    "pods": [("metadata.labels", "controller-uid"), ("metadata.labels", "batch.kubernetes.io/controller-uid")],
+    "secrets": [("metadata.annotations", ACCOUNT_UID)],
+    "serviceaccounts": [("secrets", "uid")],
+}
 
 
 @dataclass
@@ -91,7 +107,7 @@ async def plan_load(client: Client, contents: Contents, now: Time, *, trust: boo
             continue
         manifest = contents.manifests[position]
         manifest.body["metadata"] |= {"namespace": target.namespace, "uid": uids[uid]}
-        plan.orphans += ((target, owner) for owner in _relink(manifest.body, uids))
+        plan.orphans += ((target, owner) for owner in _relink(manifest.body, target, uids))
         if target.resource == Node.RESOURCE and not is_saved:
             manifest.body["metadata"].setdefault("annotations", {})[SIMULATED] = "true"
         if target.resource == Pod.RESOURCE and not is_saved:
@@ -191,19 +207,26 @@ async def _present(client: Client, survey: _Survey) -> dict[_Identity, _Present]
     return present
 
 
-def _relink(obj: Json, uids: dict[str, str]) -> list[str]:
+def _relink(obj: Json, target: Target, uids: dict[str, str]) -> list[str]:
     """Points references at the UIDs that the cluster will have. Missing owners are dropped, and returned."""
-    links = [obj.get("involvedObject")] if obj["kind"] == "Event" else []
-    if obj["kind"] == "PersistentVolume" and obj["apiVersion"] == "v1":
-        links.append(obj.get("spec", {}).get("claimRef"))
     owners = obj["metadata"].pop("ownerReferences", [])
     missing = [f"{each.get('kind')}/{each.get('name')}" for each in owners if each.get("uid") not in uids]
     if owners := [each for each in owners if each.get("uid") in uids]:
         obj["metadata"]["ownerReferences"] = owners
-    for link in (*owners, *links):
-        if isinstance(link, dict) and isinstance(uid := link.get("uid"), str):
-            link["uid"] = uids.get(uid, uid)
+    for path, key in (("metadata.ownerReferences", "uid"), *_UID_FIELDS.get(target.resource.full_name, ())):
+        for holder in _at(obj, path.split(".")):
+            if isinstance(uid := holder.get(key), str) and uids.get(uid, uid) != uid:
+                holder[key] = uids[uid]
+                if key == ACCOUNT_UID and obj.get("type") == TOKEN_TYPE and not obj.get("immutable"):
+                    obj.get("data", {}).pop("token", None)  # It names the old UID. The controller issues a new one.
     return missing
+
+
+def _at(value: object, path: list[str]) -> Iterator[Json]:
+    """The objects at a path of field names, through any lists on the way."""
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, dict):
+            yield from _at(each.get(path[0]), path[1:]) if path else [each]
 
 
 def _name_containers(status: Json) -> None:

@@ -32,7 +32,7 @@ def is_named(option: str | None) -> bool:
 
 def exported_kubeconfig(option: str | None) -> Path | None:
     """The file in KUBECONFIG that chooses the cluster, if one does. It may be missing."""
-    if option is not None or os.environ.get("MKP_DIR"):
+    if option is not None or "MKP_DIR" in os.environ:
         return None
     paths = [Path(os.path.abspath(each)) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
     # Of several files, kubectl takes its current context from the first.

@@ -10,6 +10,8 @@ from minikube_py.cli.arguments.options import OptionalValue
 from minikube_py.cli.output.failures import reporting_failures
 from minikube_py.cli.output.kubectl_hints import unknown_command
 
+DASHES = ("-", "\N{EN DASH}", "\N{EM DASH}")
+
 
 class CommandGroup(click.Group):
     """Hands its options on to the subcommand, so they can stand on either side of it, and reports failures."""
@@ -59,8 +61,11 @@ def _refuse_detached_values(ctx: click.Context, command: click.Command, words: l
         for name in option.opts
     }
     for flag, word in pairwise(takewhile("--".__ne__, words)):
-        if word.lower() in values.get(flag, ()):
-            problem = f'unexpected argument "{word}": join it to its flag with =, as in {flag}={word.lower()}'
+        is_value = word.lower() in values.get(flag, ())
+        # A misspelt value of --cascade must not delete with the default, so no word at all may follow that flag.
+        if is_value or (flag == "--cascade" and flag in values and not word.startswith("-")):
+            example = f"{flag}={word.lower() if is_value else 'orphan'}"
+            problem = f'unexpected argument "{word}": join a value to its flag with =, as in {example}'
             raise click.UsageError(problem, click.Context(command, ctx, command.name))
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -101,7 +100,7 @@ def down(dir: str | None, purge: bool) -> None:
         say(f"There is no cluster in {folder.path}.")
         return
     with if_slow(lambda: "Still stopping."):
-        was_up = control.down(folder, purge=purge, warn=lambda text: warn(f"warning: {text}"))
+        was_up = control.down(folder, purge=purge, say=say, warn=lambda text: warn(f"warning: {text}"))
     outcome = "deleted" if purge else "down, and its data is kept" if was_up else "down already"
     say(f"The cluster in {folder.path} is {outcome}.")
 
@@ -145,15 +144,11 @@ def env(dir: str | None) -> None:
     Use it as: eval "$(mkp env)"
     """
     folder = target_folder(dir)
-    try:
-        if not (folder.has_cluster() and folder.kubeconfig.exists()):
-            raise no_cluster(folder.kubeconfig)
-        refuse_copy(folder)
-    except ClusterError:
-        if not sys.stdout.isatty():  # `eval` ignores our exit status, and would leave the shell on its former cluster.
-            nowhere = folder.own / "no-kubeconfig" if folder.kubeconfig.exists() else folder.kubeconfig
-            click.echo(os.fsencode(f"{_export_line(folder, nowhere)}; false"))
-        raise
+    missing_file = folder.own / "no-kubeconfig" if folder.kubeconfig.exists() else folder.kubeconfig
+    click.get_current_context().obj["line_on_failure"] = _export_line(folder, missing_file)
+    if not (folder.has_cluster() and folder.kubeconfig.exists()):
+        raise no_cluster(folder.kubeconfig)
+    refuse_copy(folder)
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
 
 
