@@ -6,8 +6,9 @@ restart, a feed lists the kind as it was at its place, and watches from there.
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from minikube_py.api import ApiError, Forbidden, Key, NotFound, Request, Resource, decode
@@ -18,12 +19,10 @@ from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.rules.watchers import ObjectChange
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.client import Client
-from minikube_py.client.client import RawList
 from minikube_py.client.discovery import Discovery
-from minikube_py.client.transport import EventStream
+from minikube_py.client.reflector import Reflector, Snapshot, State, Update, is_version_lost
 from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff
-from minikube_py.runtime.informer import has_lost_its_place
 
 from .common import Missing
 
@@ -82,9 +81,11 @@ class Feed:
         self._reading: Callable[[], AbstractContextManager[None]] = (
             manager.working if source.cluster == LOCAL else nullcontext
         )
+        seconds = _WATCH_SECONDS if source.cluster == LOCAL else _REMOTE_WATCH_SECONDS
+        self._reflector = Reflector(page_size=_PAGE, watch_seconds=seconds)
         self._known: dict[Key, bytes] | None = None  # The objects at `revision`.
         self._absent_at = 0
-        self._patience: asyncio.Timeout | None = None  # While it waits for changes.
+        self._read_timeout: asyncio.Timeout | None = None  # While it waits for changes.
         self._announced = place.revision, self._clock.now()
 
     @property
@@ -94,8 +95,8 @@ class Feed:
 
     def reconnect(self) -> None:
         """Its client has been closed, which does not end a watch that is open."""
-        if self._patience and not self._patience.expired():
-            self._patience.reschedule(0)
+        if self._read_timeout and not self._read_timeout.expired():
+            self._read_timeout.reschedule(0)
 
     async def run(self) -> None:
         while True:
@@ -106,6 +107,8 @@ class Feed:
                 self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {str(error) or 'no answer'}"))
             except Exception as error:
                 log.exception("the watch of %s failed", self.source)
+                if self._known is None:  # The list came, but could not be read.
+                    self._reflector.state = State.NEW
                 self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {error!r}"))
             await self._clock.sleep(self._backoff.next())
 
@@ -118,27 +121,28 @@ class Feed:
         if resource is None:
             await self._wait_for_kind()
             return
+        is_relisting = self._reflector.state is State.EXPIRED
+        request = partial(resource.request, agent=client.agent)
+        updates = self._reflector.list_and_watch(client.transport, request, str(self.revision or ""))
         try:
-            with self._reading():
-                if self._known is None:
-                    self._known, revision = await self._snapshot(client, resource, self.revision)
-                    self._was_served = True
-                    self._move_to(revision, is_urgent=True)
-            await self._watch(client, resource, self._known)
+            async with aclosing(updates):
+                while self._client() is client and (update := await self._next(updates)) is not None:
+                    if isinstance(update, Snapshot):
+                        self._replace(update)
+                        is_relisting = False
+                    else:
+                        await self._apply(resource, update)
         except ApiError as error:
-            if not has_lost_its_place(error):
+            if is_relisting or not is_version_lost(error):
                 raise
-            with self._reading():
-                self._known, revision = await self._snapshot(client, resource, 0)
-                self._was_served = True
-                self._skip_to(revision, "they were compacted")
 
     async def _recognize_cluster(self, client: Client) -> None:
         """One that has been made anew has revisions of its own, so the feed begins again at its present."""
         with suppress(Forbidden, NotFound):
             uid = (await client.get(Namespace, "kube-system")).metadata.uid
             if self.revision and self._cluster_uid not in ("", uid):
-                self._known, self._absent_at, self._was_served = None, 0, False
+                self._known, self._reflector.state = None, State.NEW
+                self._absent_at, self._was_served = 0, False
                 self._skip_to(0, "another cluster has taken its place")
             self._cluster_uid = uid
 
@@ -157,7 +161,7 @@ class Feed:
         elif self._was_served and self._absent_at > self.revision:
             self._was_served = False
             self._skip_to(self._absent_at, "the kind is no longer served")
-        self._known = None
+        self._known, self._reflector.state = None, State.NEW
         self._move_to(max(self.revision, self._absent_at), is_idle=True)
         with suppress(Forbidden):
             present = int((await client.list(Namespace, limit=1)).resource_version)
@@ -176,43 +180,37 @@ class Feed:
         finally:
             timer.cancel()
 
-    async def _snapshot(self, client: Client, resource: Resource, revision: int) -> tuple[dict[Key, bytes], int]:
-        exact = {"resource_version": str(revision), "resource_version_match": "Exact"} if revision else {}
-        request = resource.request("list", agent=client.agent, limit=_PAGE, **exact)
-        known: dict[Key, bytes] = {}
-        while True:
-            page = decode(RawList, (await client.send(request)).body)
-            known |= {decode(PartialObject, data).key: data for data in map(bytes, page.items or ())}
-            if not page.metadata.continue_:
-                return known, revision or int(page.metadata.resource_version)
-            request = resource.request("list", agent=client.agent, limit=_PAGE, continue_token=page.metadata.continue_)
-
-    async def _watch(self, client: Client, resource: Resource, known: dict[Key, bytes]) -> None:
-        place = {"resource_version": str(self.revision), "allow_watch_bookmarks": True}
-        seconds = _WATCH_SECONDS if self.source.cluster == LOCAL else _REMOTE_WATCH_SECONDS
-        request = resource.request("watch", agent=client.agent, timeout_seconds=seconds, **place)
-        async with aclosing(client.transport.watch(request)) as batches:
-            while self._client() is client and (batch := await self._next(batches)) is not None:
-                self._backoff.reset()
-                self._set_trouble(None)
-                if any(event != "BOOKMARK" for event, _ in batch):
-                    await self._reader.prepare()
-                for event, data in batch:
-                    obj = decode(PartialObject, data)
-                    if event == "DELETED":
-                        await self._reader.take(self, _change(resource, data, None))
-                        known.pop(obj.key, None)
-                    elif event != "BOOKMARK":
-                        await self._reader.take(self, _change(resource, known.get(obj.key), data))
-                        known[obj.key] = data
-                    self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
-
-    async def _next(self, batches: EventStream) -> Sequence[RawEvent] | None:
+    async def _next(self, updates: AsyncIterator[Update]) -> Update | None:
         try:
-            async with asyncio.timeout(_WATCH_SECONDS + 30) as self._patience:
-                return await anext(batches, None)
+            with nullcontext() if self._reflector.state is State.LISTED else self._reading():
+                async with asyncio.timeout(_WATCH_SECONDS + 30) as self._read_timeout:
+                    return await anext(updates, None)
         finally:
-            self._patience = None
+            self._read_timeout = None
+
+    def _replace(self, snapshot: Snapshot) -> None:
+        self._known = {decode(PartialObject, data).key: data for data in map(bytes, snapshot.items)}
+        self._was_served = True
+        if snapshot.follows_gap:
+            self._skip_to(int(snapshot.resource_version), "they were compacted")
+        else:
+            self._move_to(int(snapshot.resource_version), is_urgent=True)
+
+    async def _apply(self, resource: Resource, events: Sequence[RawEvent]) -> None:
+        assert self._known is not None
+        self._backoff.reset()
+        self._set_trouble(None)
+        if any(event != "BOOKMARK" for event, _ in events):
+            await self._reader.prepare()
+        for event, data in events:
+            obj = decode(PartialObject, data)
+            if event == "DELETED":
+                await self._reader.take(self, _change(resource, data, None))
+                self._known.pop(obj.key, None)
+            elif event != "BOOKMARK":
+                await self._reader.take(self, _change(resource, self._known.get(obj.key), data))
+                self._known[obj.key] = data
+            self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
 
     def _move_to(self, revision: int, *, is_urgent: bool = False, is_idle: bool = False) -> None:
         has_moved, self.revision = revision != self.revision, revision

@@ -1,15 +1,17 @@
-"""Following objects through a watch that outlives its connection."""
+"""Follows a set of objects as JSON, across lost connections, for commands such as `mkp get --watch`."""
 
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 from typing import NamedTuple
 
 from minikube_py.actions.targets import Target, items_of
 from minikube_py.api.encoding.codec import parse
-from minikube_py.api.meta.errors import Expired, Unavailable
+from minikube_py.api.meta.errors import ApiError, Unavailable
 from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
+from minikube_py.client.reflector import Reflector, Snapshot, is_version_lost
 
 _RECONNECT_SECONDS = 0.1
 _PATIENCE_SECONDS = 30.0
@@ -28,22 +30,25 @@ async def follow(
     After a lost connection it resumes; after a 410 it lists again, and reports what it missed.
     It raises `Unreachable` if the server is down at the start, or later stays away for `patience` seconds.
     """
-    follower = _Follower(client, target, view)
-    yield await follower.relist()
-    away = 0.0
+    reflector, seen = Reflector(), _SeenObjects(target, view)
+    request, has_listed, away = partial(target.request, view=view), False, 0.0
     while True:
         try:
-            if not follower.revision and (missed := await follower.relist()):
-                yield missed
-            async with aclosing(follower.watch()) as batches:
-                async for changes in batches:
-                    away = 0.0
-                    if changes:
-                        yield changes
-        except Expired:
-            follower.revision = ""
-        except Unavailable:
-            if (away := away + _RECONNECT_SECONDS) > patience:
+            async with aclosing(reflector.list_and_watch(client.transport, request, seen.version)) as updates:
+                async for update in updates:
+                    if isinstance(update, Snapshot):
+                        if (changes := seen.replace(update)) or not has_listed:
+                            yield changes
+                        has_listed = True
+                        del update  # The whole list, which must not be kept until the next event.
+                    else:
+                        away = 0.0
+                        if changes := [each for event, data in update for each in seen.apply(event, parse(data))]:
+                            yield changes
+        except ApiError as error:
+            is_away = isinstance(error, Unavailable)
+            away += _RECONNECT_SECONDS if is_away else 0
+            if not has_listed or away > patience or not (is_away or is_version_lost(error)):
                 raise
         await asyncio.sleep(_RECONNECT_SECONDS)
 
@@ -54,20 +59,21 @@ def rows_of(table: Json, columns: list[Json] | None = None) -> list[Json]:
     return [{"columns": columns, "cells": row["cells"], "metadata": row["object"]["metadata"]} for row in rows]
 
 
-class _Follower:
-    def __init__(self, client: Client, target: Target, view: str) -> None:
-        self._client = client
+class _SeenObjects:
+    """What has been reported so far, to find out what a gap in the watch has hidden."""
+
+    def __init__(self, target: Target, view: str) -> None:
+        self.version = ""
         self._target = target
         self._view = view
-        self._known: dict[str, Json] = {}
+        self._known: dict[str, Json] = {}  # By UID.
         self._columns: list[Json] | None = None
-        self.revision = ""
 
-    async def relist(self) -> list[Change]:
-        listed = (await self._client.send(self._target.request("list", view=self._view))).json()
+    def replace(self, snapshot: Snapshot) -> list[Change]:
+        listed = parse(snapshot.pages[0])
         objects = self._rows(listed) if self._view == "table" else items_of(self._target, listed)
         before, self._known = self._known, {obj["metadata"]["uid"]: obj for obj in objects}
-        self.revision = listed["metadata"]["resourceVersion"]
+        self.version = snapshot.resource_version
         changes = [Change("DELETED", obj) for uid, obj in before.items() if uid not in self._known]
         for uid, obj in self._known.items():
             if uid not in before:
@@ -76,16 +82,8 @@ class _Follower:
                 changes.append(Change("MODIFIED", obj))
         return changes
 
-    async def watch(self) -> AsyncGenerator[list[Change], None]:
-        request = self._target.request(
-            "watch", view=self._view, resource_version=self.revision, allow_watch_bookmarks=True
-        )
-        async with aclosing(self._client.transport.watch(request)) as batches:
-            async for batch in batches:
-                yield [change for kind, data in batch for change in self._note(kind, parse(data))]
-
-    def _note(self, kind: str, body: Json) -> list[Change]:
-        self.revision = body["metadata"].get("resourceVersion") or self.revision
+    def apply(self, kind: str, body: Json) -> list[Change]:
+        self.version = body["metadata"].get("resourceVersion") or self.version
         if kind == "BOOKMARK":
             return []
         objects = self._rows(body) if self._view == "table" else [body]

@@ -1,6 +1,8 @@
 """Lookups into an informer's cache by something other than the key."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from itertools import islice
 from typing import Generic
 
 from minikube_py.api.meta.objects import Object, ObjectT, controller_of
@@ -11,9 +13,21 @@ Indexer = Callable[[ObjectT], Iterable[Hashable]]
 
 
 class Index(Generic[ObjectT]):
-    def __init__(self, indexer: Indexer[ObjectT]) -> None:
+    def __init__(self, indexer: Indexer[ObjectT], objects: Mapping[Key, ObjectT]) -> None:
         self._indexer = indexer
-        self._buckets: dict[Hashable, dict[Key, ObjectT]] = {}
+        self._buckets: defaultdict[Hashable, dict[Key, ObjectT]] = defaultdict(dict)
+        self._objects = objects
+        # The objects that were cached before the index was made. Later changes come through `move`.
+        self._unindexed = iter(list(objects))
+
+    def fill(self, most: int | None = None) -> bool:
+        """Indexes that many of the earlier objects, or all. Returns whether there were any left."""
+        key = None
+        for key in islice(self._unindexed, most):
+            if (obj := self._objects.get(key)) is not None:
+                for value in self._indexer(obj):
+                    self._buckets[value][key] = obj
+        return key is not None
 
     def __getitem__(self, value: Hashable) -> Collection[ObjectT]:
         """A live view: copy it before an `await`."""
@@ -28,7 +42,7 @@ class Index(Generic[ObjectT]):
                     del self._buckets[value]
         if new is not None:
             for value in values:
-                self._buckets.setdefault(value, {})[key] = new
+                self._buckets[value][key] = new
 
 
 def by_namespace(obj: Object) -> Iterable[str]:
@@ -36,7 +50,7 @@ def by_namespace(obj: Object) -> Iterable[str]:
 
 
 def by_controller(obj: Object) -> Iterable[tuple[str, str]]:
-    """By namespace and the UID of the managing owner, which is "" for an orphan."""
+    """By namespace and the UID of the object's controller, which is "" for an orphan."""
     owner = controller_of(obj)
     return ((obj.metadata.namespace, owner.uid if owner else ""),)
 

@@ -1,40 +1,45 @@
-"""One watch and one cache of a resource, shared by every controller in the process.
+"""A cache of one resource that a watch keeps current, like client-go's SharedIndexInformer.
 
-What it promises: the cache only moves forward; handlers run after the cache shows their change, in order;
-and after a gap every difference is reported, deletions too. States within a gap are skipped. An object that
-was deleted and made again is reported as those two changes. A state that does not fit the type is skipped too,
-since one such object must not stop the work on all others.
+A `Reflector` lists and watches. The informer decodes what that yields, stores it, updates the indexes and calls the
+handlers. Every controller in the process shares it. It promises:
+
+- An object in the cache only moves forward, and handlers run in order, after the cache shows their change.
+- After a gap in the watch, every difference is reported, deletions too. States within the gap are skipped. An object
+  that was deleted and made again is reported as those two changes.
+- Many differences are applied a chunk at a time, so that other tasks can run. `revision` moves after the last.
+- A state that does not fit the type is skipped, since one such object must not stop the work on all others.
 """
 
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing
-from heapq import heappop, heappush
-from itertools import count
+from functools import partial
 from random import Random
 from typing import Generic
 
 from msgspec import ValidationError
-from msgspec.structs import force_setattr
 
 from minikube_py.api.encoding.codec import decode
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.meta.errors import ApiError, Expired, Invalid, NotFound, Unreachable
 from minikube_py.api.meta.objects import Object, ObjectT, PartialObject, controller_of
 from minikube_py.api.meta.resources import Key, Resource
-from minikube_py.api.types.core_v1 import Pod
-from minikube_py.client.client import RawList
+from minikube_py.client.reflector import Reflector, Snapshot
 from minikube_py.client.retry_after import retry_after
 from minikube_py.client.transport import Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.index import Index, Indexer
-from minikube_py.runtime.sharing import PodSharing
+from minikube_py.runtime.progress import Progress
+from minikube_py.runtime.sharing import Compactor
+from minikube_py.runtime.time_slice import TimeSlice
 
 log = logging.getLogger(__name__)
 
-_LOOK_AGAIN_SECONDS = 60
+PAGE_SIZE = 10_000
+CHUNK_SIZE = 250  # The objects of a list that are handled without a pause.
+_UNSERVED_RETRY_SECONDS = 60
 
 # Gets the old and the new object. The old is None for an addition, the new for a deletion.
 Handler = Callable[[ObjectT | None, ObjectT | None], object]
@@ -51,25 +56,20 @@ class Informer(Generic[ObjectT]):
         self.is_optional = False  # If so, a resource that the cluster does not serve counts as empty.
         self._transport = transport
         self._clock = clock
+        self._reflector = Reflector(page_size=PAGE_SIZE)
         self._backoff = Backoff(random)
+        self._slice = TimeSlice(clock)
+        self._progress = Progress()
+        self._compactor = Compactor()
+        self._is_refused = False
         self._objects: dict[Key, ObjectT] = {}
-        self._misfits: dict[Key, str] = {}  # What is wrong with each.
+        self._misfits: dict[Key, str] = {}  # Why each of these objects does not fit the type.
         self._indexes: dict[Indexer[ObjectT], Index[ObjectT]] = {}
         self._handlers: list[Handler[ObjectT]] = []
         self._by_owner_kind: dict[str, list[Handler[ObjectT]]] = {}
-        self._progress = asyncio.Event()
-        self._awaited: list[tuple[int, int, asyncio.Future[None]]] = []  # A heap, by revision.
-        self._arrivals = count()
-        self._sharing = PodSharing()
-        self._stopped = False
-        self._is_refused = False
 
     def __iter__(self) -> Iterator[ObjectT]:
         return iter(self._objects.values())
-
-    @property
-    def _view(self) -> str:
-        return "metadata" if self.kind is PartialObject else "lean"
 
     def get(self, key: Key) -> ObjectT | None:
         """Raises `Invalid` for an object that does not fit the type: neither its old state nor None would be true."""
@@ -82,17 +82,26 @@ class Informer(Generic[ObjectT]):
         return self._objects.get(key)
 
     def index(self, indexer: Indexer[ObjectT]) -> Index[ObjectT]:
-        """Callers that pass the same function share one index."""
+        """The index by that function. Callers that pass the same function share it."""
+        (index := self._index_by(indexer)).fill()
+        return index
+
+    async def build_index(self, indexer: Indexer[ObjectT]) -> Index[ObjectT]:
+        """Like `index`, for an index that is first needed when the cache may be large: other tasks run meanwhile."""
+        index = self._index_by(indexer)
+        while index.fill(CHUNK_SIZE):
+            await self._slice.wait()
+        return index
+
+    def _index_by(self, indexer: Indexer[ObjectT]) -> Index[ObjectT]:
         if indexer not in self._indexes:
-            index = self._indexes[indexer] = Index(indexer)
-            for key, obj in self._objects.items():
-                index.move(key, None, obj)
+            self._indexes[indexer] = Index(indexer, self._objects)
         return self._indexes[indexer]
 
     def on_change(self, handler: Handler[ObjectT], *, owner_kind: str | None = None) -> None:
-        """A handler must be quick and must not wait: it enqueues keys. It first hears of what is there.
+        """Adds a handler, and calls it for each cached object. A handler must be quick: it enqueues keys.
 
-        With `owner_kind`, it hears only of objects whose managing owner is or was of that kind, or for "" had none.
+        With `owner_kind`, it is called only for objects whose controller is or was of that kind, or for "" had none.
         """
         (self._handlers if owner_kind is None else self._by_owner_kind.setdefault(owner_kind, [])).append(handler)
         for obj in self._objects.values():
@@ -101,111 +110,102 @@ class Informer(Generic[ObjectT]):
 
     async def until(self, holds: Callable[[], bool]) -> None:
         """Waits for something to be true of the cache, or for the informer to stop."""
-        while not (holds() or self._stopped):
-            await self._progress.wait()
+        await self._progress.until(holds)
 
     async def until_revision(self, revision: int) -> None:
-        """Like `until`, for the thousands that may wait for a revision each: a change wakes only those that are due."""
-        if self.revision < revision and not self._stopped:
-            reached = asyncio.get_running_loop().create_future()
-            heappush(self._awaited, (revision, next(self._arrivals), reached))
-            await reached
+        """Waits for the cache to show that revision, or for the informer to stop."""
+        if self.revision < revision:
+            await self._progress.until_announced(revision)
 
     async def reach(self, revision: int) -> None:
-        """Waits for the cache to show that revision of its resource, unless the server refuses to serve it."""
+        """Like `until_revision`, but gives up if the server refuses to serve the resource."""
         await self.until(lambda: self._is_refused or (self.synced.is_set() and self.revision >= revision))
 
     async def run(self) -> None:
-        must_list = True
         try:
             while True:
                 try:
-                    if must_list:
-                        await self._list()
-                        must_list = False
-                    await self._watch()
+                    await self._list_and_watch()
+                    await self._clock.sleep(self._backoff.next())
                 except ApiError as error:
-                    must_list = must_list or has_lost_its_place(error)
-                    self._is_refused = not isinstance(error, Unreachable | Expired)
-                    self._announce()
-                    if self.is_optional and isinstance(error, NotFound):
-                        self.synced.set()
-                        await self._clock.sleep(_LOOK_AGAIN_SECONDS)
-                        continue
-                    level = logging.WARNING if self._is_refused else logging.DEBUG
-                    log.log(level, "watching %s: %s", self.resource.full_name, error)
-                    if seconds := retry_after(error):
-                        await self._clock.sleep(seconds)
-                await self._clock.sleep(self._backoff.next())
+                    await self._clock.sleep(self._note_failure(error))
         finally:
-            self._stopped = True
-            self._progress.set()
-            self._wake_awaiting()
+            self._progress.end()
 
-    async def _list(self) -> None:
-        listed = decode(RawList, (await self._transport.send(self.resource.request("list", view=self._view))).body)
-        self._misfits.clear()
-        decoded = (self._decode(bytes(data)) or self._kept(bytes(data)) for data in listed.items or ())
-        fresh = {obj.key: obj for obj in decoded if obj is not None}
-        changes: list[tuple[ObjectT | None, ObjectT | None]] = []
-        for key, old in list(self._objects.items()):
-            if key not in fresh or fresh[key].metadata.uid != old.metadata.uid:
-                changes.append((self._store(key, None), None))
-        for key, new in fresh.items():
-            if (
-                key not in self._objects
-                or self._objects[key].metadata.resource_version != new.metadata.resource_version
-            ):
-                changes.append((self._store(key, new), new))
-        # Only now that the cache is one snapshot again may anyone look at it.
-        for change in changes:
-            self._notify(*change)
-        self._advance(listed.metadata.resource_version)
-        self.synced.set()
+    async def _list_and_watch(self) -> None:
+        request = partial(self.resource.request, view="metadata" if self.kind is PartialObject else "lean")
+        updates = self._reflector.list_and_watch(self._transport, request, str(self.revision or ""))
+        async with aclosing(updates):
+            async for update in updates:
+                if isinstance(update, Snapshot):
+                    await self._replace(update)
+                    del update  # The whole list, which must not be kept until the next event.
+                else:
+                    self._backoff.reset()
+                    self._is_refused = False
+                    self._apply(update)
 
-    async def _watch(self) -> None:
-        request = self.resource.request(
-            "watch", resource_version=str(self.revision), allow_watch_bookmarks=True, view=self._view
-        )
-        async with aclosing(self._transport.watch(request)) as batches:
-            async for batch in batches:
-                self._backoff.reset()
-                self._is_refused = False
-                if batch:
-                    self._absorb(batch)
+    def _note_failure(self, error: ApiError) -> float:
+        """Returns the seconds to wait before the next try."""
+        self._is_refused = not isinstance(error, Unreachable | Expired)
+        self._progress.announce(self.revision)
+        if self.is_optional and isinstance(error, NotFound):
+            self.synced.set()
+            return _UNSERVED_RETRY_SECONDS
+        level = logging.WARNING if self._is_refused else logging.DEBUG
+        log.log(level, "watching %s: %s", self.resource.full_name, error)
+        return retry_after(error) + self._backoff.next()
 
-    def _absorb(self, batch: Sequence[RawEvent]) -> None:
-        for change, data in batch:
-            obj = None if change == "BOOKMARK" else self._decode(data)
+    def _apply(self, events: Sequence[RawEvent]) -> None:
+        for event, data in events:
+            obj = None if event == "BOOKMARK" else self._decode(data, self._misfits)
             named = obj or decode(PartialObject, data)
-            if change == "DELETED":
+            if event == "DELETED":
                 self._misfits.pop(named.key, None)
-                # Indexes know the cached state, while handlers get the last one.
+                # Indexes need the cached state, while handlers get the final one.
                 if (cached := self._store(named.key, None)) is not None:
                     self._notify(obj or cached, None)
             elif obj is not None:
                 self._notify(self._store(obj.key, obj), obj)
-        self._advance(named.metadata.resource_version)
+        if events:
+            self._advance(named.metadata.resource_version)
 
-    def _kept(self, data: bytes) -> ObjectT | None:
-        named = decode(PartialObject, data)
-        cached = self._objects.get(named.key)
-        return cached if cached and cached.metadata.uid == named.metadata.uid else None
+    async def _replace(self, snapshot: Snapshot) -> None:
+        """Finds how the cache differs from a list, and then applies that: the deletions first."""
+        misfits: dict[Key, str] = {}
+        gone = self._objects.copy()
+        changed: list[tuple[Key, ObjectT | None]] = []
+        async for items in self._slice.chunks(snapshot.items, CHUNK_SIZE):
+            for data in map(bytes, items):
+                obj = self._decode(data, misfits)
+                listed = obj or decode(PartialObject, data)
+                cached = self._objects.get(key := listed.key)
+                if cached is not None and cached.metadata.uid == listed.metadata.uid:
+                    gone.pop(key, None)
+                    if cached.metadata.resource_version == listed.metadata.resource_version:
+                        continue
+                if obj is not None:
+                    changed.append((key, obj))
+        self._misfits |= misfits
+        async for changes in self._slice.chunks([(key, None) for key in gone] + changed, CHUNK_SIZE):
+            for old, new in [(self._store(key, new), new) for key, new in changes]:
+                self._notify(old, new)
+        self._misfits = misfits
+        self._advance(snapshot.resource_version)
+        self.synced.set()
 
-    def _decode(self, data: bytes) -> ObjectT | None:
+    def _decode(self, data: bytes, misfits: dict[Key, str]) -> ObjectT | None:
+        """The object, or None if it does not fit the type. Either outcome is recorded in `misfits`."""
         try:
             obj = decode(self.kind, data)
         except ValidationError as error:
             key = decode(PartialObject, data).key
             log.error("passing over %s %s, which does not fit its type: %s", self.resource.full_name, key, error)
-            self._misfits[key] = str(error)
+            misfits[key] = str(error)
             return None
-        if self._misfits:
-            self._misfits.pop(obj.key, None)
-        # They are half of an object's size, and an update that leaves them out keeps them. Over HTTPS they still come.
-        force_setattr(obj.metadata, "managed_fields", ())
-        if isinstance(obj, Pod):
-            self._sharing.share(obj)
+        if misfits:
+            misfits.pop(obj.key, None)
+        self._compactor.compact(obj)
         return obj
 
     def _store(self, key: Key, new: ObjectT | None) -> ObjectT | None:
@@ -231,23 +231,8 @@ class Informer(Generic[ObjectT]):
 
     def _advance(self, resource_version: str) -> None:
         self.revision = int(resource_version)
-        self._announce()
-        self._wake_awaiting()
-
-    def _wake_awaiting(self) -> None:
-        while self._awaited and (self._stopped or self._awaited[0][0] <= self.revision):
-            if not (reached := heappop(self._awaited)[-1]).done():
-                reached.set_result(None)
-
-    def _announce(self) -> None:
-        self._progress.set()
-        self._progress.clear()
+        self._progress.announce(self.revision)
 
 
 def _owner_kind(obj: Object) -> str:
     return owner.kind if (owner := controller_of(obj)) else ""
-
-
-def has_lost_its_place(error: ApiError) -> bool:
-    """The place was compacted, or lies in the future of a cluster that has been replaced."""
-    return error.code == 410 or any(cause.reason == "ResourceVersionTooLarge" for cause in error.causes)

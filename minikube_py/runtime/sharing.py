@@ -1,6 +1,7 @@
-"""The pods of one template are mostly alike, so a cache keeps one copy of each part that they have in common.
+"""Makes cached objects smaller, as an informer's transform function does in client-go.
 
-A dict can be changed, so each pod has its own, and its own copy of whatever holds one.
+The pods of one template are mostly alike, so a cache keeps one copy of each part that they have in common. Dicts are
+mutable, so each pod has its own, and its own copy of whatever contains one.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple, force_setattr, replace
 
+from minikube_py.api.meta.objects import Object
 from minikube_py.api.types.core_v1 import Pod
 
 _PARTS = (
@@ -22,16 +24,22 @@ _MOST_TEMPLATES = 1024
 _Copier = Callable[[], Any]
 
 
-class PodSharing:
+class Compactor:
     def __init__(self) -> None:
-        # By template and by name, the latest value of each part, and what copies it if it holds a dict.
+        # By template and by name, the latest value of each part, and a function that copies it if it has a dict.
         self._latest: dict[str, dict[str, tuple[Any, _Copier | None]]] = {}
 
-    def share(self, pod: Pod) -> None:
-        """For a pod that has just been decoded, and that nobody has seen yet."""
+    def compact(self, obj: Object) -> None:
+        """Changes the object in place, so it must be newly decoded and not yet seen by anyone."""
+        # managedFields are half of an object's size, and an update that leaves them out keeps them.
+        force_setattr(obj.metadata, "managed_fields", ())
+        if isinstance(obj, Pod):
+            self._share_parts(obj)
+
+    def _share_parts(self, pod: Pod) -> None:
         template = pod.metadata.generate_name
         if not template or pod.status.phase == "Pending" or pod.is_deleting:
-            return  # It has no like, or this state of it will not stay long.
+            return  # The pod has no siblings, or this state will soon be replaced.
         if template not in self._latest and len(self._latest) >= _MOST_TEMPLATES:
             self._latest.clear()
         latest = self._latest.setdefault(template, {})
@@ -47,7 +55,7 @@ class PodSharing:
 
 
 def _copier(value: Any) -> _Copier | None:
-    """Makes equal values that share all but their dicts. None if there is no dict. A pod's dicts hold only text."""
+    """A function that copies the value's dicts and shares the rest, or None if it has no dict. Dicts hold only text."""
     if isinstance(value, dict):
         return value.copy
     if isinstance(value, tuple):

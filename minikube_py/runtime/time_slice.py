@@ -1,8 +1,12 @@
 """Shares the event loop between long work and everything else, such as the renewal of a lease."""
 
 import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import TypeVar
 
 from minikube_py.runtime.clock import Clock
+
+T = TypeVar("T")
 
 SLICE_SECONDS = 0.01
 
@@ -29,6 +33,12 @@ class TimeSlice:
         if self._began is None:
             self._began = self._clock.now()
             asyncio.get_running_loop().call_soon(self._end)
+
+    async def chunks(self, items: Sequence[T], size: int) -> AsyncIterator[Sequence[T]]:
+        """Yields the items a few at a time, and waits whenever this turn's time is used up."""
+        for start in range(0, len(items), size):
+            await self.wait()
+            yield items[start : start + size]
 
     def _end(self) -> None:
         self._began = None

@@ -1,10 +1,11 @@
+import asyncio
 from contextlib import asynccontextmanager
 from itertools import pairwise
 from random import Random
 
 import pytest
 
-from minikube_py.api import Key, with_metadata
+from minikube_py.api import Expired, Key, with_metadata
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -151,3 +152,51 @@ async def test_whole_objects_may_be_asked_for_after_their_metadata(cluster):
     assert manager.informer(ConfigMap) is of_metadata
     async with manager.running():
         assert of_metadata.get(Key("default", "one")).data == {"a": "b"}
+
+
+async def test_a_long_list_comes_in_pages_and_lets_other_tasks_run(server, client, clock, monkeypatch):
+    monkeypatch.setattr(informer_module, "PAGE_SIZE", 4)
+    monkeypatch.setattr(informer_module, "CHUNK_SIZE", 2)
+    async with following(server, clock) as (wire, informer, heard):
+        informer.on_change(lambda old, new: clock.jump_to(clock.now() + 1))  # As if each took that long.
+        wire.cut()
+        made = [await client.create(config_map(f"new-{number}")) for number in range(9)]
+        await server.storage.compact(server.storage.revision)
+        wire.answered.clear()
+        wire.connect(server)
+        await until(lambda: clock.jump_to(clock.now() + 0.005) or heard)
+        assert len(heard) < 9 and informer.revision < server.storage.revision
+        await informer.until_revision(server.storage.revision)
+        assert heard == [(None, each.metadata.name) for each in made]
+        assert wire.answered["list", "configmaps"] == 3
+
+
+async def test_a_list_whose_later_pages_expire_is_asked_for_whole(server, client, monkeypatch):
+    monkeypatch.setattr(informer_module, "PAGE_SIZE", 1)
+    made = [await client.create(config_map(name)) for name in "abc"]
+    wire = Wire(server)
+    wire.error_for = lambda request: request.continue_token and Expired("too old")
+    informer = (manager := Manager(wire)).informer(ConfigMap)
+    async with manager.running():
+        assert all(informer.get(each.key) for each in made)
+
+
+async def test_an_index_that_is_built_in_chunks_shows_the_changes_made_meanwhile(server, client, clock, monkeypatch):
+    monkeypatch.setattr(informer_module, "CHUNK_SIZE", 1)
+
+    def by_team(obj):
+        clock.jump_to(clock.now() + 1)  # As if it took that long.
+        return obj.metadata.labels.values()
+
+    names = [f"map-{number:03}" for number in range(100)]
+    for name in names:
+        await client.create(config_map(name, labels={"team": "red"}))
+    async with following(server, clock) as (_, informer, heard):
+        building = asyncio.create_task(informer.build_index(by_team))
+        await client.delete(ConfigMap, names[-1])
+        await client.update(config_map(names[-2], labels={"team": "blue"}))
+        await until(lambda: len(heard) == 2)
+        assert not building.done()
+        index = await building
+        assert [each.metadata.name for each in index["red"]] == names[:-2]
+        assert [each.metadata.name for each in index["blue"]] == [names[-2]]

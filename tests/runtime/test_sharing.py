@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 from minikube_py.api import from_dict
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap, Container, Pod
-from minikube_py.runtime.sharing import PodSharing
+from minikube_py.runtime.sharing import Compactor
 
 SELECTOR = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "zone"}
 RUNNING = {
@@ -32,9 +32,9 @@ def dicts_in(value):
 
 
 def test_cached_pods_of_one_template_share_only_what_cannot_change():
-    sharing, pods = PodSharing(), []
+    sharing, pods = Compactor(), []
     for _ in range(4):
-        sharing.share(pod := from_dict(Pod, RUNNING))
+        sharing.compact(pod := from_dict(Pod, RUNNING))
         assert pod == from_dict(Pod, RUNNING)
         assert not any("spoilt" in each for each in dicts_in(pod))
         for each in dicts_in(pod):
