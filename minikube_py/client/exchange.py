@@ -13,7 +13,14 @@ from minikube_py.api.rpc.outbox import Outbox
 
 
 class Exchange:
-    def __init__(self, call: Any, failure: Callable[[grpc.aio.AioRpcError | None], ApiError]) -> None:
+    def __init__(
+        self,
+        call: Any,
+        failure: Callable[[grpc.aio.AioRpcError | None], ApiError],
+        drain: Callable[[], Awaitable[None]],
+    ) -> None:
+        """`drain` waits until gRPC has reported the end of every cancelled call."""
+        self._drain = drain
         self._call = call
         self._failure = failure
         self._cause: grpc.aio.AioRpcError | None = None
@@ -22,7 +29,7 @@ class Exchange:
         self._waiting: dict[int, asyncio.Future[pb.Response]] = {}
         self._following: dict[int, asyncio.Queue[pb.Response | None]] = {}  # None is the end of the stream.
         self._is_retired = False
-        self.task = asyncio.create_task(self._run())
+        self.task: asyncio.Task[None] = asyncio.create_task(self._run())
         self.task.add_done_callback(self._fail_all)
 
     def ask(self, message: pb.Request, size: int) -> Awaitable[pb.Response]:
@@ -80,6 +87,9 @@ class Exchange:
             self._cause = error
         finally:
             writer.cancel()
+            if self.task.cancelling():  # Only the event loop cancels it, as it shuts down with the client still open.
+                self._call.cancel()
+                await self._drain()
 
     def _fail_all(self, _: object) -> None:
         self._call.cancel()

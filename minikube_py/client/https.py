@@ -195,7 +195,8 @@ class HttpsTransport:
             return False
 
     def _unreachable(self, why: str) -> Unreachable:
-        return Unreachable(f"cannot reach the API server at {self._server}: {why}")
+        route = f" through the proxy {URL(self._proxy).origin()}" if self._proxy else ""  # Without its password.
+        return Unreachable(f"cannot reach the API server at {self._server}{route}: {why}")
 
 
 class _CutOff(Exception):

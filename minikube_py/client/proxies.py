@@ -9,9 +9,12 @@ from minikube_py.client.kubeconfig import Connection, KubeconfigError
 
 
 def proxy_for(connection: Connection) -> str:
-    """The kubeconfig's `proxy-url`, or else the environment's proxy, which is never used for this machine. Or ""."""
+    """The kubeconfig's `proxy-url`, or else the environment's proxy, or "".
+
+    The environment's is never used for loopback or for an mkp cluster, whose components dial their own API server.
+    """
     try:
-        if not (proxy := connection.proxy_url or _of_environment(connection.server)):
+        if not (proxy := connection.proxy_url or ("" if connection.is_mkp else _of_environment(connection.server))):
             return ""
         url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
         host, _ = url.hostname, url.port

@@ -145,7 +145,9 @@ class RpcTransport:
         self._follow_token_file()
         if self._exchange is None or self._exchange.task.done():
             call = self._stub.Exchange(metadata=self._metadata())
-            self._exchange = opened = Exchange(call, partial(self._failure, token=self._token))
+            self._exchange = opened = Exchange(
+                call, partial(self._failure, token=self._token), self._until_calls_have_ended
+            )
             self._exchanges.add(opened)
             opened.task.add_done_callback(lambda _: self._exchanges.discard(opened))
         return self._exchange

@@ -175,25 +175,37 @@ async def test_the_environments_proxy_is_used_for_a_remote_cluster(connection, m
     assert proxy.heard[0].startswith("CONNECT far.invalid:443 ") and ADMIN_TOKEN not in proxy.heard[0]
 
 
+async def test_a_proxy_that_is_down_is_named_without_its_password(connection):
+    with pytest.raises(Unreachable, match=r"through the proxy http://127\.0\.0\.1:1:") as failure:
+        await reaches(replace(connection, proxy_url="http://me:secret@127.0.0.1:1"))
+    assert "secret" not in str(failure.value)
+
+
 PROGRAM = """
 import asyncio, sys
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.client import connect
 
-async def main():
+async def closed():
     async with connect(sys.argv[1]) as client:
         kept.append(client)
         await client.list(Namespace)
 
+async def unclosed():
+    await connect(sys.argv[1]).list(Namespace)
+
 kept = []
 for _ in range(20):
-    asyncio.run(main())
+    asyncio.run(globals()[sys.argv[2]]())
 """
 
 
-async def test_one_event_loop_after_another_logs_nothing(connection, tmp_path):
+@pytest.mark.parametrize("main", ["closed", "unclosed"])
+async def test_one_event_loop_after_another_logs_nothing(connection, tmp_path, main):
     (file := tmp_path / "config").write_text(render(connection, "a"))
-    program = await asyncio.create_subprocess_exec(sys.executable, "-c", PROGRAM, file, stderr=asyncio.subprocess.PIPE)
+    program = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", PROGRAM, file, main, stderr=asyncio.subprocess.PIPE
+    )
     assert ((await program.communicate())[1].decode(), program.returncode) == ("", 0)
 
 

@@ -25,3 +25,11 @@ def test_no_proxy_and_loopback_are_exempt(server, no_proxy, is_proxied, monkeypa
     monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:1")
     monkeypatch.setenv("NO_PROXY", no_proxy or ",")
     assert bool(proxy_for(Connection(server=f"https://{server}"))) == is_proxied
+
+
+def test_an_mkp_cluster_uses_only_the_proxy_that_its_kubeconfig_names(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+    monkeypatch.setenv("NO_PROXY", ",")
+    assert proxy_for(Connection(server="https://192.0.2.7", is_mkp=True)) == ""
+    named = "http://127.0.0.1:2"
+    assert proxy_for(Connection(server="https://192.0.2.7", is_mkp=True, proxy_url=named)) == named
