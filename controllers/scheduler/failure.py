@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from contextlib import suppress
 
 from minikube_py.api import NotFound, replace
-from minikube_py.api.meta.objects import find_condition, with_condition
+from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.rules.disruption import as_disruption_target
 from minikube_py.api.types.core_v1 import Pod, PodCondition
 from minikube_py.runtime import Manager, save_changes
@@ -53,19 +53,18 @@ class FailureHandler:
                 self._events.normal(victim, "Preempted", f"Preempted by pod {pod.metadata.uid} on node {node}")
 
     async def _report(self, pod: Pod, message: str) -> None:
-        current = find_condition(pod.status.conditions, "PodScheduled")
         condition = PodCondition(
             type="PodScheduled",
             status="False",
             reason="Unschedulable",
             message=message,
             observed_generation=pod.metadata.generation,
-            last_transition_time=(current and current.last_transition_time) or self._clock.timestamp(),
+            last_transition_time=self._clock.timestamp(),
         )
-        conditions = with_condition(pod.status.conditions, condition)
+        conditions = set_condition(pod.status.conditions, condition)
         status = replace(pod.status, conditions=conditions, nominated_node_name=self._state.nominator.node_of(pod))
         await save_changes(self._client, pod, replace(pod, status=status), subresource="status", guarded=True)
-        if condition != current:
+        if conditions != pod.status.conditions:
             self._events.warning(pod, "FailedScheduling", message)
 
 

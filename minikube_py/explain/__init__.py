@@ -1,1 +1,1 @@
-"""Answers for people, over a `Client`. Objects are plain JSON here, so that every kind is treated alike."""
+"""Explains a cluster to people, through a `Client`: descriptions, diffs, history, traces, trees and `why`."""

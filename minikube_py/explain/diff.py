@@ -17,7 +17,7 @@ def diff(change: ManifestChange) -> list[str]:
 
 
 def differences(target: Target, before: Json | None, after: Json | None) -> list[str]:
-    """The first two lines name the sides."""
+    """A unified diff of two states of an object, with Secrets masked. The first two lines name the sides."""
     if target.resource.full_name == "secrets":
         before, after = masked_pair(before, after)
     name = "/".join(filter(None, (target.namespace, str(target))))

@@ -11,11 +11,11 @@ from minikube_py.api.meta.times import format_age
 EVENTS = Resource("v1", "Event", "events")
 
 
-def events_about(subject: Target) -> Target:
-    """The events of one object or, if the subject has no name, of all of its kind."""
-    fields = {"involvedObject.kind": subject.resource.kind, "involvedObject.name": subject.name}
+def events_about(target: Target) -> Target:
+    """Selects the events of one object or, if the target has no name, of all objects of its kind."""
+    fields = {"involvedObject.kind": target.resource.kind, "involvedObject.name": target.name}
     terms = [field_term(field, value) for field, value in fields.items() if value]
-    return Target(EVENTS, subject.namespace, field_selector=",".join(terms))
+    return Target(EVENTS, target.namespace, field_selector=",".join(terms))
 
 
 def in_order(events: Iterable[Json]) -> list[Json]:
@@ -24,7 +24,7 @@ def in_order(events: Iterable[Json]) -> list[Json]:
 
 
 def last_seen(event: Json, now: float) -> str:
-    """Such as `5s` or, for one that has repeated, `5s (x3 over 2m)`."""
+    """An event's age, such as `5s` or, if it has repeated, `5s (x3 over 2m)`."""
     age = format_age(now - _last_time(event))
     count = event.get("series", event).get("count", 1)
     return f"{age} (x{count} over {format_age(now - _first_time(event))})" if count > 1 else age

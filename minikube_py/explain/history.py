@@ -1,6 +1,7 @@
-"""The past of objects: each change that the store's log still has, and the state at a revision."""
+"""The history of objects: each change that is still in the store's log, and the state at a revision."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from minikube_py.actions.targets import Target
@@ -10,7 +11,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
 from minikube_py.explain.diff import differences
 
-_VERBS = {"ADDED": "created", "MODIFIED": "updated", "DELETED": "deleted"}
+VERBS = {"ADDED": "created", "MODIFIED": "updated", "DELETED": "deleted"}
 
 
 class Revision(NamedTuple):
@@ -26,29 +27,44 @@ class History(NamedTuple):
     compacted: int  # The changes up to this revision are forgotten.
 
 
+async def log_pages(client: Client, limit: int, after: str = "", **parameters: str) -> AsyncIterator[Json]:
+    """Reads /history in pages, from a revision up to the one that the store has when the reading starts."""
+    end = None
+    while True:
+        request = Request(
+            verb="get", path="/history", resource_version=after, limit=limit, parameters=parameters, agent=client.agent
+        )
+        page = (await client.send(request)).json()
+        yield page
+        end, changes = end or page["revision"], page["changes"]
+        if len(changes) < limit or changes[-1]["revision"] >= end:
+            return
+        after = str(changes[-1]["revision"])
+
+
+@contextmanager
+def history_required() -> Iterator[None]:
+    """Explains the `NotFound` with which other clusters answer `log_pages`."""
+    try:
+        yield
+    except NotFound:
+        raise ValueError("this cluster is not mkp's, so it keeps no history") from None
+
+
 async def history_of(client: Client, target: Target) -> History:
-    """Of whatever has had the target's name, oldest first."""
+    """The changes to every object that has had the target's name, oldest first."""
     resource = target.resource.full_name.replace("events.events.k8s.io", "events")  # Two names for one collection.
-    parameters = {"resource": resource, "namespace": target.namespace, "name": target.name}
     revisions: list[Revision] = []
     compacted = None
-    while True:
-        after = str(revisions[-1].number) if revisions else ""
-        request = Request(
-            verb="get", path="/history", resource_version=after, limit=100, parameters=parameters, agent=client.agent
-        )
-        try:
-            page = (await client.send(request)).json()
-        except NotFound:
-            raise ValueError("this cluster is not mkp's, so it keeps no history") from None
-        compacted = page["compacted"] if compacted is None else compacted
-        revisions += _revisions(target, page["changes"])
-        if len(page["changes"]) < request.limit:
-            return History(revisions, compacted)
+    with history_required():
+        async for page in log_pages(client, 100, resource=resource, namespace=target.namespace, name=target.name):
+            compacted = page["compacted"] if compacted is None else compacted
+            revisions += _revisions(target, page["changes"])
+    return History(revisions, compacted or 0)
 
 
 async def listed_at(client: Client, target: Target, revision: int, **options: Any) -> Json:
-    """The list or table of the target's objects as they were. A named one that was not there is `NotFound`."""
+    """The list or table of the target's objects at a revision. Raises `NotFound` if a named object was not there."""
     request = target.request("list", resource_version=str(revision), resource_version_match="Exact", **options)
     try:
         listed: Json = (await client.send(request)).json()
@@ -71,7 +87,7 @@ def _revisions(target: Target, changes: list[Json]) -> Iterator[Revision]:
         before = _without_noise(change["previous"]) if "previous" in change else None
         after = None if change["type"] == "DELETED" else _without_noise(change["object"])
         lines = differences(target, before, after)[2:]
-        yield Revision(change["revision"], _VERBS[change["type"]], change["writer"], change["time"], lines)
+        yield Revision(change["revision"], VERBS[change["type"]], change["writer"], change["time"], lines)
 
 
 def _without_noise(obj: Json) -> Json:

@@ -1,4 +1,4 @@
-"""An object and all that it owns, whatever the kinds."""
+"""The tree of an object and everything that it owns, by owner references."""
 
 import asyncio
 from collections import defaultdict
@@ -23,11 +23,11 @@ class Member(NamedTuple):
 class Branch(NamedTuple):
     lines: str  # What is drawn to the left of the name.
     member: Member
-    repeated: bool  # It is further up too, with what it owns: owners can be several, or form a cycle.
+    repeated: bool  # Already shown above, because an object can have several owners, or owners in a cycle.
 
 
 class Family:
-    """Who owns whom, in one namespace or in all."""
+    """An index of objects by their owners, in one namespace or in all."""
 
     def __init__(self, members: list[Member]) -> None:
         self._owned: dict[str, dict[str, Member]] = defaultdict(dict)
@@ -57,7 +57,7 @@ async def load_family(client: Client, discovery: Discovery, namespace: str) -> F
         except (Forbidden, NotFound):
             return []
 
-    # What lives in a namespace can own only what lives there too.
+    # A namespaced object can own only objects in its own namespace.
     resources = [each for each in discovery.preferred("list") if each.namespaced or not namespace]
     return Family([member for members in await asyncio.gather(*map(readable, resources)) for member in members])
 

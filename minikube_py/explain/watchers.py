@@ -1,4 +1,4 @@
-"""Trying a Watcher's rule without running anything, and looking into an Interception."""
+"""Previews a Watcher's rule without running anything, and reads an Interception's manifests and log."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from minikube_py.api.addons.watchers_v1 import LOCAL, RUNBOOK_NAMESPACE, Interception, WatchedCluster, Watcher
 from minikube_py.api.encoding.codec import parse
-from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
@@ -17,8 +16,7 @@ from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, Rule, RuleErr
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-
-_PAGE = 500
+from minikube_py.explain.history import history_required, log_pages
 
 
 class Occurrence(NamedTuple):
@@ -31,13 +29,13 @@ class Occurrence(NamedTuple):
 class Preview:
     examined: int = 0
     matches: list[Occurrence] = field(default_factory=list)
-    dropped: list[Occurrence] = field(default_factory=list)  # By the cooldown.
+    dropped: list[Occurrence] = field(default_factory=list)  # Matched, but within the cooldown.
     errors: list[tuple[Occurrence, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # What could not be tried.
 
 
 def try_rule(watcher: Watcher, occurrences: Iterable[Occurrence]) -> Preview:
-    """Raises `RuleError` if `when` does not compile."""
+    """Applies a Watcher's rule and cooldown to changes. Raises `RuleError` if `when` does not compile."""
     rule, cooldown, found = Rule(watcher), parse_duration(watcher.spec.cooldown or "0"), Preview()
     fired: dict[tuple[str, ...], float] = {}
     for each in occurrences:
@@ -49,11 +47,11 @@ def try_rule(watcher: Watcher, occurrences: Iterable[Occurrence]) -> Preview:
             found.errors.append((each, str(error)))
             continue
         meta = each.change.metadata
-        subject = (each.change.object.get("kind", ""), meta.get("namespace", ""), meta.get("name", ""))
-        if subject in fired and each.time < fired[subject] + cooldown:
+        key = (each.change.object.get("kind", ""), meta.get("namespace", ""), meta.get("name", ""))
+        if key in fired and each.time < fired[key] + cooldown:
             found.dropped.append(each)
         else:
-            fired[subject] = each.time
+            fired[key] = each.time
             found.matches.append(each)
     return found
 
@@ -81,38 +79,29 @@ async def preview(client: Client, watcher: Watcher) -> Preview:
 
 
 async def _history(client: Client, resource: Resource) -> AsyncIterator[Occurrence]:
-    after, about = "", {"resource": resource.full_name}
-    while True:
-        request = Request(
-            verb="get", path="/history", resource_version=after, limit=_PAGE, parameters=about, agent=client.agent
-        )
-        try:
-            changes = (await client.send(request)).json()["changes"]
-        except NotFound:
-            raise ValueError("this cluster is not mkp's, so it keeps no history") from None
-        for each in changes:
-            pair = (each["object"], None) if each["type"] == "DELETED" else (each.get("previous"), each["object"])
-            yield Occurrence(ObjectChange.of(*pair), each["revision"], each["time"])
-        if len(changes) < _PAGE:
-            return
-        after = str(changes[-1]["revision"])
+    with history_required():
+        async for page in log_pages(client, 500, resource=resource.full_name):
+            for each in page["changes"]:
+                pair = (each["object"], None) if each["type"] == "DELETED" else (each.get("previous"), each["object"])
+                yield Occurrence(ObjectChange.of(*pair), each["revision"], each["time"])
 
 
 async def manifests_of(client: Client, interception: Interception) -> ObjectChange:
-    """Also those that are stored beside it."""
+    """The object before and after the intercepted change, also when the manifests are stored in ConfigMaps."""
 
-    async def whole(manifest: Json | None, parts: tuple[str, ...]) -> Json | None:
+    async def assembled(manifest: Json | None, parts: tuple[str, ...]) -> Json | None:
         stored = [await client.get(ConfigMap, name, RUNBOOK_NAMESPACE) for name in parts]
         return parse(b"".join(each.binary_data.get(PART_KEY, b"") for each in stored)) if parts else manifest
 
     spec = interception.spec
     return ObjectChange(
-        await whole(spec.initial_manifest, spec.initial_parts), await whole(spec.final_manifest, spec.final_parts)
+        await assembled(spec.initial_manifest, spec.initial_parts),
+        await assembled(spec.final_manifest, spec.final_parts),
     )
 
 
 async def job_log(client: Client, interception: Interception) -> str:
-    """What its Job's containers have printed, under a heading each if they are several. Otherwise its message."""
+    """The logs of the Interception's Job, with headings if there are several, or its message if it has no Job."""
     job, message = interception.status.job, interception.status.message
     if job is None:
         return message
@@ -123,7 +112,7 @@ async def job_log(client: Client, interception: Interception) -> str:
     for pod in sorted(pods, key=lambda each: each.metadata.creation_timestamp or ""):
         for container in pod.spec.init_containers + pod.spec.containers:
             options = {"name": pod.metadata.name, "subresource": "log", "parameters": {"container": container.name}}
-            with suppress(BadRequest, NotFound):  # It has not started, or has gone.
+            with suppress(BadRequest, NotFound):  # The container has not started, or its pod is gone.
                 text = (await client.send(client.request("get", Pod, job.namespace, **options))).body
                 logs[f"{pod.metadata.name}/{container.name}"] = text.decode(errors="replace")
     return "".join(f"==> {source} <==\n{text}" if len(logs) > 1 else text for source, text in logs.items())

@@ -45,12 +45,12 @@ async def stuck_and_warned(cluster: InProcessCluster) -> list[str]:
     stuck = []
     for partial in await facts.contents(""):
         if not partial.metadata.get("ownerReferences"):
-            answer = await why(facts, *await facts.whole(partial))
+            answer = await why(facts, *await facts.in_full(partial))
             where = f" (in {partial.namespace})" if partial.namespace not in ("", "default") else ""
             stuck += [f"  {answer.headline}{where}", *(f"  {line}" for line in answer.lines()[1:])] * bool(
                 answer.findings
             )
-    events = in_order(each.json for each in (await facts.subjects(Event.RESOURCE)).values())
+    events = in_order(each.json for each in (await facts.objects(Event.RESOURCE)).values())
     warnings = [
         f"  {about.get('kind')}/{about.get('name')}: {event.get('reason')}: {event.get('message')}"
         for event in reversed(events)

@@ -5,7 +5,15 @@ from minikube_py.api.addons.watchers_v1 import Interception
 from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler
 from minikube_py.api.types.batch_v1 import CronJob, Job
-from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolumeClaim, ResourceQuota, Secret, Service
+from minikube_py.api.types.core_v1 import (
+    Namespace,
+    Node,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    ResourceQuota,
+    Secret,
+    Service,
+)
 from minikube_py.api.types.networking_v1 import Ingress
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.api.types.scheduling_v1 import PriorityClass
@@ -14,7 +22,7 @@ from minikube_py.client.discovery import Discovery
 from minikube_py.explain.why import Facts, why
 from tests.support.behaviors import script
 from tests.support.samples import config_map, deployment, deployment_manifest, namespace, pod
-from tests.support.scheduling import apart, beside, host_port, spread, term
+from tests.support.scheduling import apart, beside, having, host_port, spread, term
 from tests.support.watching import interceptions, receiver, runbook, watch
 from tests.support.workloads import change, container, create, current, delete, every, labelled_pod, template
 
@@ -265,6 +273,37 @@ async def test_each_nodes_reason_names_the_pod_or_rule_in_the_way(cluster, spec,
     assert finding.problem.endswith(".") and "deallocate" not in finding.problem
 
 
+async def test_a_cordoned_node_whose_port_is_taken_is_not_worth_uncordoning(cluster):
+    ports = {"containers": [container() | {"ports": [host_port(80)]}]}
+    await create(cluster, labelled_pod("holder", {}, nodeName="node-1", **ports))
+    await change(cluster, await cluster.client.get(Node, "node-1"), spec={"unschedulable": True})
+
+    finding = await only_finding(cluster, await web(cluster, 3, **ports))
+
+    assert "node-1: it is cordoned, and its port 80 is taken by pod/holder" in finding.details
+    assert "uncordon" not in finding.remedy
+
+
+@pytest.mark.parametrize(
+    ("mode", "reason"),
+    [
+        ("Immediate", 'the volume of the claim "data" cannot be reached from it'),
+        ("WaitForFirstConsumer", "each has no volume for the pod's unbound claims"),
+    ],
+)
+async def test_a_volume_that_no_node_can_reach(cluster, mode, reason):
+    by_hand = {"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": mode}
+    volume = {"storageClassName": "local", "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}}
+    elsewhere = {"local": {"path": "/data"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [having("rack", "9")]}}}
+    await create(cluster, named(StorageClass, "local", **by_hand))
+    await create(cluster, named(PersistentVolume, spec=volume | elsewhere))
+    await create(cluster, claim(storageClassName="local"))
+
+    finding = await only_finding(cluster, await web(cluster, volumes=DATA))
+
+    assert finding.details == (f"node-1, node-2, node-3: {reason}",)
+
+
 async def test_the_anti_affinity_of_another_pod(cluster):
     await create(cluster, labelled_pod("hermit", {}, affinity=apart(term("web", "kubernetes.io/os"))))
 
@@ -298,7 +337,7 @@ async def test_a_claim_that_waits_for_a_volume_which_nobody_makes(cluster):
     assert (await only_finding(cluster, made)).problem.startswith("is unbound: no free volume")
 
 
-async def test_a_stateful_set_that_is_stuck_on_a_template_which_has_been_mended(cluster):
+async def test_a_stateful_set_that_is_stuck_on_a_template_which_has_been_fixed(cluster):
     made = await create(
         cluster, from_dict(StatefulSet, deployment_manifest(template=template(nodeSelector={"a": "b"})))
     )

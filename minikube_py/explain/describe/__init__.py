@@ -1,4 +1,4 @@
-"""An object with its relatives and its events, laid out like `kubectl describe`."""
+"""Describes an object, its related objects and its events, as `kubectl describe` does."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
@@ -34,7 +34,7 @@ async def descriptions_of(
     client: Client, target: Target, objects: Sequence[Json], now: float, *, with_events: bool = True
 ) -> list[list[Line]]:
     """A description of each of the target's objects."""
-    events = await _events_by_subject(client, target) if with_events else {}
+    events = await _events_by_object(client, target) if with_events else {}
     name = target.resource.full_name
     descriptions = []
     for obj in objects:
@@ -48,15 +48,15 @@ async def descriptions_of(
     return descriptions
 
 
-async def _events_by_subject(client: Client, target: Target) -> dict[Target, list[Json]]:
+async def _events_by_object(client: Client, target: Target) -> dict[Target, list[Json]]:
     found: dict[Target, list[Json]] = defaultdict(list)
     try:
         events = await fetch(client, events_about(target))
     except Forbidden:
         return found
     for event in in_order(events):
-        subject = event["involvedObject"]
-        found[Target(target.resource, subject.get("namespace", ""), subject.get("name", ""))].append(event)
+        involved = event["involvedObject"]
+        found[Target(target.resource, involved.get("namespace", ""), involved.get("name", ""))].append(event)
     return found
 
 
@@ -64,7 +64,7 @@ def _event_lines(events: list[Json], metadata: Json, now: float) -> Lines:
     rows = [
         (each.get("type", ""), each.get("reason", ""), last_seen(each, now), source_of(each), each.get("message", ""))
         for each in events
-        # Not those of an earlier object of this name. A kubelet gives its node's name for a UID.
+        # Skips the events of an earlier object with this name. A kubelet uses its node's name as the UID.
         if each["involvedObject"].get("uid") in (None, metadata["uid"], metadata["name"])
     ]
     return section("Events", grid(["Type", "Reason", "Age", "From", "Message"], rows), empty=NONE)

@@ -1,4 +1,4 @@
-"""What descriptions are made of. A line is a tuple of cells, which the caller aligns."""
+"""The building blocks of descriptions. A line is a tuple of cells, which the caller aligns."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -50,6 +50,11 @@ def pairs(mapping: Json | None) -> list[str]:
 
 def identity(metadata: Json) -> Lines:
     return present(metadata, name="Name", namespace="Namespace")
+
+
+def heading(obj: Json) -> Lines:
+    yield from identity(obj["metadata"])
+    yield from labels_and_annotations(obj["metadata"])
 
 
 def labels_and_annotations(metadata: Json) -> Lines:

@@ -1,4 +1,4 @@
-"""A node, with its pods and what they ask of it."""
+"""Describes a node, with its pods and the resources that they request."""
 
 from collections import Counter
 
@@ -31,7 +31,7 @@ async def node(client: Client, obj: Json, now: float) -> list[Line]:
     metadata, spec, status = obj["metadata"], obj.get("spec", {}), obj.get("status", {})
     roles = sorted(label.removeprefix(_ROLE) for label in metadata.get("labels", ()) if label.startswith(_ROLE))
     pods = await client.list(Pod, "", field_selector=field_term("spec.nodeName", metadata["name"]))
-    room = amounts(from_dict(Node, obj).status.allocatable)
+    allocatable = amounts(from_dict(Node, obj).status.allocatable)
     return [
         *identity(metadata),
         ("Roles:", ",".join(roles) or NONE),
@@ -45,7 +45,7 @@ async def node(client: Client, obj: Json, now: float) -> list[Line]:
         *section("Allocatable", [(f"{name}:", amount) for name, amount in status.get("allocatable", {}).items()]),
         *section("System Info", outline({key: value for key, value in status.get("nodeInfo", {}).items() if value})),
         *present(spec, podCIDR="PodCIDR", providerID="ProviderID"),
-        *_load([pod for pod in pods.items if not is_finished(pod)], room, now),
+        *_load([pod for pod in pods.items if not is_finished(pod)], allocatable, now),
     ]
 
 
@@ -65,10 +65,10 @@ def _conditions(status: Json) -> Lines:
     return section("Conditions", grid(headings, rows))
 
 
-def _load(pods: list[Pod], room: Amounts, now: float) -> Lines:
+def _load(pods: list[Pod], allocatable: Amounts, now: float) -> Lines:
     def shares(name: str, *wanted: Amounts) -> list[str]:
         texts = [Quantity.from_milli(each[name], binary=name != "cpu") for each in wanted]
-        return [f"{text} ({100 * text.milli // room[name] if room[name] else 0}%)" for text in texts]
+        return [f"{text} ({100 * text.milli // allocatable[name] if allocatable[name] else 0}%)" for text in texts]
 
     requested: Amounts = Counter()
     limited: Amounts = Counter()

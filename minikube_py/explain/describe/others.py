@@ -1,35 +1,21 @@
-"""ConfigMaps, Secrets, Services and Namespaces, and any kind that has no description of its own."""
+"""Describes ConfigMaps, Secrets, Services and Namespaces, and any kind that has no description of its own."""
 
 from base64 import b64decode
 
 from minikube_py.api.meta.model import Json
-from minikube_py.explain.describe.lines import (
-    NONE,
-    Lines,
-    conditions,
-    identity,
-    labels_and_annotations,
-    outline,
-    pairs,
-    present,
-)
+from minikube_py.explain.describe.lines import NONE, Lines, conditions, heading, outline, pairs, present
 
 _SHOWN_ELSEWHERE = {"name", "namespace", "labels", "annotations", "managedFields"}
 
 
-def _heading(obj: Json) -> Lines:
-    yield from identity(obj["metadata"])
-    yield from labels_and_annotations(obj["metadata"])
-
-
 def any_kind(obj: Json) -> Lines:
-    yield from _heading(obj)
+    yield from heading(obj)
     metadata = {key: value for key, value in obj["metadata"].items() if key not in _SHOWN_ELSEWHERE}
     yield from outline(obj | {"metadata": metadata})
 
 
 def config_map(obj: Json) -> Lines:
-    yield from _heading(obj)
+    yield from heading(obj)
     yield from [("",), ("Data",), ("====",)]
     for key, value in sorted(obj.get("data", {}).items()):
         yield from ((line,) for line in [f"{key}:", "----", *value.expandtabs().replace("\r\n", "\n").split("\n"), ""])
@@ -40,7 +26,7 @@ def config_map(obj: Json) -> Lines:
 
 def secret(obj: Json) -> Lines:
     """Gives the size of each value, never the value."""
-    yield from _heading(obj)
+    yield from heading(obj)
     yield from [("",), ("Type:", obj.get("type", "")), ("",), ("Data",), ("====",)]
     yield from ((f"{key}:", f"{len(b64decode(value))} bytes") for key, value in sorted(obj.get("data", {}).items()))
     yield ("",)
@@ -48,7 +34,7 @@ def secret(obj: Json) -> Lines:
 
 def service(obj: Json) -> Lines:
     spec = obj["spec"]
-    yield from _heading(obj)
+    yield from heading(obj)
     yield "Selector:", ",".join(pairs(spec.get("selector"))) or NONE
     yield from present(spec, type="Type", ipFamilyPolicy="IP Family Policy")
     yield "IP Families:", ",".join(spec.get("ipFamilies", ())) or NONE
@@ -70,6 +56,6 @@ def service(obj: Json) -> Lines:
 
 
 def namespace(obj: Json) -> Lines:
-    yield from _heading(obj)
+    yield from heading(obj)
     yield from present(obj["status"], phase="Status")
     yield from conditions(obj["status"], "type", "status", "reason", "message")

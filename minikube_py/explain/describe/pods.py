@@ -1,4 +1,4 @@
-"""Pods and pod templates."""
+"""Describes pods and pod templates."""
 
 from minikube_py.api.meta.model import Json
 from minikube_py.explain.describe.lines import (

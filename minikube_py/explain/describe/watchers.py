@@ -1,4 +1,4 @@
-"""Watchers and Interceptions."""
+"""Describes Watchers and Interceptions."""
 
 from difflib import unified_diff
 
@@ -12,8 +12,8 @@ from minikube_py.explain.describe.lines import (
     conditions,
     date,
     grid,
+    heading,
     identity,
-    labels_and_annotations,
     listed,
     pairs,
     section,
@@ -25,8 +25,7 @@ _ALL = "<all>"
 def watcher(obj: Json) -> Lines:
     typed = from_dict(Watcher, obj)
     spec, status, among = typed.spec, typed.status, typed.spec.namespaces or Namespaces()
-    yield from identity(obj["metadata"])
-    yield from labels_and_annotations(obj["metadata"])
+    yield from heading(obj)
     yield from listed("Description", spec.description.splitlines())
     yield "Clusters:", ", ".join(spec.clusters) or _ALL
     yield "Namespaces:", f"all but {', '.join(among.exclude)}" if among.exclude else ", ".join(among.include) or _ALL

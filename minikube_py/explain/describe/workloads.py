@@ -1,10 +1,11 @@
-"""The kinds that keep pods running."""
+"""Describes Deployments, ReplicaSets, StatefulSets and DaemonSets."""
 
 from collections import Counter
 
 from minikube_py.actions.revisions import controlled_by, history, selector_of
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.resources import Resource
+from minikube_py.api.types.apps_v1 import Deployment
+from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.explain.describe.lines import (
     NONE,
@@ -22,9 +23,6 @@ from minikube_py.explain.describe.lines import (
     section,
 )
 from minikube_py.explain.describe.pods import template
-
-PODS = Resource("v1", "Pod", "pods")
-DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
 
 
 async def deployment(client: Client, obj: Json, now: float) -> list[Line]:
@@ -45,7 +43,7 @@ async def deployment(client: Client, obj: Json, now: float) -> list[Line]:
             ("RollingUpdateStrategy:", "{maxUnavailable} max unavailable, {maxSurge} max surge".format(**bounds))
         )
     lines += [*template(spec["template"]), *conditions(status, "type", "status", "reason")]
-    revisions = await history(client, DEPLOYMENTS, obj)
+    revisions = await history(client, Deployment.RESOURCE, obj)
     for title, current in (("OldReplicaSets:", False), ("NewReplicaSet:", True)):
         sets = [_summary(each.record) for each in revisions if each.is_current(obj) == current]
         lines.append((title, ", ".join(sets) or NONE))
@@ -120,6 +118,6 @@ async def daemon_set(client: Client, obj: Json, now: float) -> list[Line]:
 
 
 async def _pods_status(client: Client, obj: Json) -> Line:
-    phases = Counter(pod["status"].get("phase") for pod in await controlled_by(client, obj, PODS))
+    phases = Counter(pod["status"].get("phase") for pod in await controlled_by(client, obj, Pod.RESOURCE))
     counts = "{} Running / {} Waiting / {} Succeeded / {} Failed"
     return "Pods Status:", counts.format(*(phases[each] for each in ("Running", "Pending", "Succeeded", "Failed")))

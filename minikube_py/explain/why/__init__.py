@@ -1,4 +1,4 @@
-"""Why an object is not as it should be: from it down through what it owns, to the root causes."""
+"""Finds why an object is not healthy, by following what it owns or selects down to the root causes."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,17 +8,12 @@ from minikube_py.actions.rollout import progress
 from minikube_py.actions.targets import reference
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
-from minikube_py.explain.why import others, pods, steering, workloads
-from minikube_py.explain.why.facts import Cause, Examiner, Facts, Subject
+from minikube_py.explain.why import others, pods, workloads
+from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts
 
 __all__ = ["Answer", "Facts", "Finding", "why"]
 
-_EXAMINERS: dict[str, Examiner] = {
-    "pods": pods.examine,
-    **workloads.EXAMINERS,
-    **steering.EXAMINERS,
-    **others.EXAMINERS,
-}
+_EXAMINERS: dict[str, Examiner] = {"pods": pods.examine, **workloads.EXAMINERS, **others.EXAMINERS}
 
 
 @dataclass
@@ -37,7 +32,7 @@ class Finding:
             who = f"{len(self.names)} {self.resource.plural}, such as {self.names[0]}"
         yield f"{who}: {self.problem}"
         yield from (f"  {each}" for each in self.details)
-        yield f"  To mend it: {self.remedy}"
+        yield f"  To fix it: {self.remedy}"
 
 
 @dataclass
@@ -54,20 +49,20 @@ class Answer:
 
 async def why(facts: Facts, resource: Resource, obj: Json) -> Answer:
     findings: dict[tuple[Resource, str], Finding] = {}
-    line, seen = deque([Subject(resource, obj)]), {obj["metadata"]["uid"]}
-    while line:
-        subject = line.popleft()
-        examine = _EXAMINERS.get(subject.resource.full_name, others.examine_any)
-        if "deletionTimestamp" in subject.metadata:
+    queue, seen = deque([ApiObject(resource, obj)]), {obj["metadata"]["uid"]}
+    while queue:
+        current = queue.popleft()
+        examine = _EXAMINERS.get(current.resource.full_name, others.examine_any)
+        if "deletionTimestamp" in current.metadata:
             examine = others.examine_deletion
-        async for found in examine(subject, facts):
+        async for found in examine(current, facts):
             if isinstance(found, Cause):
-                finding = findings.setdefault((subject.resource, found.problem), Finding(subject.resource, *found))
-                if finding.names[-1:] != [subject.name]:
-                    finding.names.append(subject.name)
+                finding = findings.setdefault((current.resource, found.problem), Finding(current.resource, *found))
+                if finding.names[-1:] != [current.name]:
+                    finding.names.append(current.name)
             elif found.metadata["uid"] not in seen:
                 seen.add(found.metadata["uid"])
-                line.append(found)
+                queue.append(found)
     return Answer(_headline(resource, obj, bool(findings)), list(findings.values()))
 
 

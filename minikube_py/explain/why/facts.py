@@ -1,4 +1,4 @@
-"""What the examiners are given and give back."""
+"""The inputs and results of the examiners, which are the functions that each look into one kind of object."""
 
 import asyncio
 from collections import defaultdict
@@ -17,7 +17,9 @@ from minikube_py.client.discovery import Discovery
 T = TypeVar("T")
 
 
-class Subject(NamedTuple):
+class ApiObject(NamedTuple):
+    """An object of any kind as JSON, with its resource."""
+
     resource: Resource
     json: Json
 
@@ -34,60 +36,60 @@ class Subject(NamedTuple):
     def namespace(self) -> str:
         return str(self.metadata.get("namespace", ""))
 
-    def as_a(self, kind: type[ObjectT]) -> ObjectT:
+    def typed(self, kind: type[ObjectT]) -> ObjectT:
         return from_dict(kind, self.json)
 
 
 class Cause(NamedTuple):
-    problem: str  # It does not name its subject, so that subjects with one cause make one finding.
+    problem: str  # Does not name the object, so that objects with the same cause make one finding.
     remedy: str
     details: tuple[str, ...] = ()
 
 
 class Facts:
-    """The cluster as one inquiry sees it. Each list is read once, and one that is forbidden counts as empty."""
+    """The cluster's objects, read for one question. Each list is read once, and a forbidden list counts as empty."""
 
     def __init__(self, client: Client, discovery: Discovery, now: float) -> None:
         self.now = now
         self._client = client
         self._discovery = discovery
-        self._lists: dict[tuple[str, str], dict[str, Subject]] = {}
+        self._lists: dict[tuple[str, str], dict[str, ApiObject]] = {}
         self._typed: dict[tuple[type[Any], str], list[Any]] = {}
-        self._contents: dict[str, list[Subject]] = {}
-        self._owned: dict[str, dict[str, list[Subject]]] = {}
-        self._by_name: dict[tuple[str, str], dict[str, Subject]] = {}
-        self._refused: set[tuple[str, str]] = set()
-        self._answers: dict[Hashable, Any] = {}
+        self._contents: dict[str, list[ApiObject]] = {}
+        self._owned: dict[str, dict[str, list[ApiObject]]] = {}
+        self._by_name: dict[tuple[str, str], dict[str, ApiObject]] = {}
+        self._unreadable: set[tuple[str, str]] = set()
+        self._memos: dict[Hashable, Any] = {}
 
-    async def once(self, question: Hashable, work_out: Callable[[], Awaitable[T]]) -> T:
-        """What was worked out for one subject serves the next."""
-        if question not in self._answers:
-            self._answers[question] = await work_out()
-        answer: T = self._answers[question]
+    async def memoized(self, key: Hashable, compute: Callable[[], Awaitable[T]]) -> T:
+        """Computes a value once, so that all the examined objects share it."""
+        if key not in self._memos:
+            self._memos[key] = await compute()
+        answer: T = self._memos[key]
         return answer
 
-    async def subjects(self, resource: Resource, namespace: str = "") -> dict[str, Subject]:
-        """By UID."""
+    async def objects(self, resource: Resource, namespace: str = "") -> dict[str, ApiObject]:
+        """The objects of a resource, by UID."""
         if (key := (resource.full_name, namespace)) not in self._lists:
             self._lists[key] = {each.metadata["uid"]: each for each in await self._read(resource, namespace, "")}
         return self._lists[key]
 
     async def all(self, kind: type[ObjectT], namespace: str = "") -> list[ObjectT]:
         if (kind, namespace) not in self._typed:
-            subjects = await self.subjects(kind.RESOURCE, namespace)
-            self._typed[kind, namespace] = [each.as_a(kind) for each in subjects.values()]
+            objects = await self.objects(kind.RESOURCE, namespace)
+            self._typed[kind, namespace] = [each.typed(kind) for each in objects.values()]
         return self._typed[kind, namespace]
 
-    async def find(self, resource: Resource, name: str, namespace: str = "") -> Subject | None:
+    async def find(self, resource: Resource, name: str, namespace: str = "") -> ApiObject | None:
         if (key := (resource.full_name, namespace)) not in self._by_name:
-            self._by_name[key] = {each.name: each for each in (await self.subjects(resource, namespace)).values()}
+            self._by_name[key] = {each.name: each for each in (await self.objects(resource, namespace)).values()}
         return self._by_name[key].get(name)
 
     async def may_list(self, resource: Resource, namespace: str = "") -> bool:
-        await self.subjects(resource, namespace)
-        return (resource.full_name, namespace) not in self._refused
+        await self.objects(resource, namespace)
+        return (resource.full_name, namespace) not in self._unreadable
 
-    async def contents(self, namespace: str) -> list[Subject]:
+    async def contents(self, namespace: str) -> list[ApiObject]:
         """The metadata of everything in a namespace, or in the whole cluster."""
         if namespace not in self._contents:
             resources = [
@@ -96,33 +98,34 @@ class Facts:
                 if each.kind != "Event" and (each.namespaced or not namespace)
             ]
             lists = await asyncio.gather(*(self._read(each, namespace, "metadata") for each in resources))
-            self._contents[namespace] = [subject for subjects in lists for subject in subjects]
+            self._contents[namespace] = [obj for objects in lists for obj in objects]
         return self._contents[namespace]
 
-    async def whole(self, partial: Subject) -> Subject:
-        return (await self.subjects(partial.resource, partial.namespace)).get(partial.metadata["uid"], partial)
+    async def in_full(self, partial: ApiObject) -> ApiObject:
+        """The whole object, given its metadata from `contents`."""
+        return (await self.objects(partial.resource, partial.namespace)).get(partial.metadata["uid"], partial)
 
-    async def owned_by(self, owner: Subject) -> list[Subject]:
+    async def owned_by(self, owner: ApiObject) -> list[ApiObject]:
         if (index := self._owned.get(owner.namespace)) is None:
             index = self._owned[owner.namespace] = defaultdict(list)
             for each in await self.contents(owner.namespace):
                 for reference in each.metadata.get("ownerReferences", ()):
                     index[reference["uid"]].append(each)
-        found = [await self.whole(each) for each in index[owner.metadata["uid"]]]
+        found = [await self.in_full(each) for each in index[owner.metadata["uid"]]]
         return [each for each in found if each.json["kind"] != "PartialObjectMetadata"]
 
-    async def _read(self, resource: Resource, namespace: str, view: str) -> list[Subject]:
+    async def _read(self, resource: Resource, namespace: str, view: str) -> list[ApiObject]:
         target = Target(resource, namespace)
         try:
             if not view:
-                return [Subject(resource, each) for each in await fetch(self._client, target)]
+                return [ApiObject(resource, each) for each in await fetch(self._client, target)]
             items = (await self._client.send(target.request("list", view=view))).json()["items"]
-            return [Subject(resource, each) for each in items or ()]
+            return [ApiObject(resource, each) for each in items or ()]
         except (Forbidden, NotFound):
-            self._refused.add((resource.full_name, namespace))
+            self._unreadable.add((resource.full_name, namespace))
             return []
 
 
-# It yields what is wrong with its subject, and the other subjects that are worth a look.
-Clues = AsyncIterator[Cause | Subject]
-Examiner = Callable[[Subject, Facts], Clues]
+# An examiner yields what is wrong with its object, and the related objects to examine next.
+Results = AsyncIterator[Cause | ApiObject]
+Examiner = Callable[[ApiObject, Facts], Results]

@@ -18,21 +18,21 @@ from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.explain.why.facts import Cause, Facts
 
 _TAINT_PLUGINS = (plugins.taints.not_cordoned, plugins.taints.tolerated)
-_MOST_NAMES = 4
-_MOST_GROUPS = 6
-_OTHER_RULE = "only the scheduler's message tells why not", "change what that message names"
-_AFTERTHOUGHTS = re.compile(r"(?<=\.) (?:not found$|no new claims to deallocate|preemption: )")
+_MAX_NAMES = 4
+_MAX_GROUPS = 6
+_OTHER_RULE = "see the scheduler's message", "change what that message names"
+_MESSAGE_SUFFIXES = re.compile(r"(?<=\.) (?:not found$|no new claims to deallocate|preemption: )")
 
 
-async def no_place(pod: Pod, scheduler_says: str, facts: Facts) -> Cause:
-    spec, meta, summary = pod.spec, pod.metadata, _AFTERTHOUGHTS.split(scheduler_says)[0]
+async def unschedulable_cause(pod: Pod, scheduler_message: str, facts: Facts) -> Cause:
+    spec, meta, summary = pod.spec, pod.metadata, _MESSAGE_SUFFIXES.split(scheduler_message)[0]
     rules = spec.tolerations, spec.node_selector, spec.affinity, spec.topology_spread_constraints
     needs = pod_requests(spec), [each.ports for each in spec.containers], list(claim_names(pod))
     alike = encode([summary, meta.namespace, meta.labels, rules, needs])
-    return await facts.once(alike, lambda: _no_place(pod, summary, facts))
+    return await facts.memoized(alike, lambda: _explain_nodes(pod, summary, facts))
 
 
-async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
+async def _explain_nodes(pod: Pod, summary: str, facts: Facts) -> Cause:
     taint_filters, other_filters = await _filters(pod, facts)
     nodes_by_reason = defaultdict(list)
     remedies: dict[str, None] = {}
@@ -45,9 +45,9 @@ async def _no_place(pod: Pod, summary: str, facts: Facts) -> Cause:
         nodes_by_reason[reason].append(name)
         remedies[remedy] = None
     groups = sorted(nodes_by_reason.items(), key=lambda group: -len(group[1]))
-    details = [_said_of(names, reason) for reason, names in groups[:_MOST_GROUPS]]
-    if others := sum(len(names) for _, names in groups[_MOST_GROUPS:]):
-        details.append(f"{others} more nodes, for like reasons")
+    details = [_group_line(names, reason) for reason, names in groups[:_MAX_GROUPS]]
+    if others := sum(len(names) for _, names in groups[_MAX_GROUPS:]):
+        details.append(f"{others} more nodes, for similar reasons")
     remedy = ", or ".join([*list(remedies)[:3], "add a node that fits with `mkp node add`"])
     return Cause(f"no node can take it: {summary}", remedy, tuple(details))
 
@@ -82,7 +82,7 @@ async def _cache(facts: Facts) -> Cache:
                 cache.add_pod(PodInfo(pod, pod.spec.node_name, requirements_of(pod)))
         return cache
 
-    return await facts.once(Cache, load)
+    return await facts.memoized(Cache, load)
 
 
 async def _volumes(pod: Pod, facts: Facts) -> VolumeCache:
@@ -96,14 +96,14 @@ async def _volumes(pod: Pod, facts: Facts) -> VolumeCache:
                 index[key].append(volume)
         return VolumeCache(claims.get, volumes.get, classes.get, index.__getitem__)
 
-    return await facts.once((VolumeCache, pod.metadata.namespace), load)
+    return await facts.memoized((VolumeCache, pod.metadata.namespace), load)
 
 
-def _said_of(names: list[str], reason: str) -> str:
-    return f"{_some_of(names)}: {reason if len(names) == 1 else re.sub('^it ', 'each ', reason)}"
+def _group_line(names: list[str], reason: str) -> str:
+    return f"{_abbreviated(names)}: {reason if len(names) == 1 else re.sub('^it ', 'each ', reason)}"
 
 
-def _some_of(names: list[str]) -> str:
-    if len(names) <= _MOST_NAMES:
+def _abbreviated(names: list[str]) -> str:
+    if len(names) <= _MAX_NAMES:
         return ", ".join(names)
-    return f"{', '.join(names[: _MOST_NAMES - 1])} and {len(names) - _MOST_NAMES + 1} more"
+    return f"{', '.join(names[: _MAX_NAMES - 1])} and {len(names) - _MAX_NAMES + 1} more"

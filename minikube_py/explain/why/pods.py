@@ -1,4 +1,4 @@
-"""What keeps a pod from running and being ready."""
+"""Examines a pod: what keeps it from running and being ready."""
 
 from collections.abc import AsyncIterator
 
@@ -9,58 +9,60 @@ from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
-from minikube_py.explain.why.facts import Cause, Clues, Facts, Subject
-from minikube_py.explain.why.placement import no_place
+from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
+from minikube_py.explain.why.placement import unschedulable_cause
 
-_RECENT_SECONDS = 600  # A crash that is older no longer counts towards a back-off either.
+_RECENT_SECONDS = 600  # The kubelet also resets a container's back-off after this long.
 
 
-async def examine(subject: Subject, facts: Facts) -> Clues:
-    pod = subject.as_a(Pod)
+async def examine(obj: ApiObject, facts: Facts) -> Results:
+    pod = obj.typed(Pod)
     if pod.status.phase == "Succeeded":
         return
-    if pod.spec.node_name and not is_finished(pod) and (silence := await silent_node(pod, facts)):
-        yield silence
+    if pod.spec.node_name and not is_finished(pod) and (node_cause := await node_problem_of(pod, facts)):
+        yield node_cause
         return
     is_held = False
     if pod.status.phase == "Pending" or any(each.state.waiting for each in pod.status.container_statuses):
-        async for clue in _unmet_needs(pod, facts):
+        async for result in _missing_dependencies(pod, facts):
             is_held = True
-            yield clue
+            yield result
     if not pod.spec.node_name:
-        if not is_held or "persistentvolumeclaim" not in _scheduler_says(pod).lower():
+        if not is_held or "persistentvolumeclaim" not in _scheduler_message(pod).lower():
             yield await _unscheduled(pod, facts)
     elif not is_held:
         async for cause in _containers(pod, facts):
             yield cause
 
 
-async def silent_node(pod: Pod, facts: Facts) -> Cause | None:
+async def node_problem_of(pod: Pod, facts: Facts) -> Cause | None:
     name = pod.spec.node_name
     if (found := await facts.find(Node.RESOURCE, name)) is None:
         gone = Cause(
             f'is bound to the node "{name}", which does not exist', f"`mkp node add {name}`, or delete the pod"
         )
         return gone if await facts.may_list(Node.RESOURCE) else None
-    return node_trouble(found.as_a(Node), f'its node "{name}"')
+    return node_problem(found.typed(Node), f'its node "{name}"')
 
 
-def node_trouble(node: Node, called: str) -> Cause | None:
+def node_problem(node: Node, name_in_text: str) -> Cause | None:
     if is_simulated(node) and not is_served(node):
-        return Cause(f"{called} is stopped", f"`mkp node start {node.metadata.name}`")
+        return Cause(f"{name_in_text} is stopped", f"`mkp node start {node.metadata.name}`")
     if readiness(node) != "True":
-        return Cause(f"{called} is not ready", "bring its kubelet back; `mkp status` shows whether the node agent runs")
+        return Cause(
+            f"{name_in_text} is not ready", "bring its kubelet back; `mkp status` shows whether the node agent runs"
+        )
     return None
 
 
-async def scripted(pod: Pod, container: Container, field: str, facts: Facts) -> str:
+async def behavior_remedy(pod: Pod, container: Container, field: str, facts: Facts) -> str:
     """The remedy, if a PodBehavior sets this field for the container."""
     rule = effective_rule(await facts.all(PodBehavior), pod, container, field)
     return f'change or delete the PodBehavior "{rule.metadata.name}", which scripts this' if rule else ""
 
 
-async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
-    needs = [] if pod.status.pod_ip else list(volume_dependencies(pod))
+async def _missing_dependencies(pod: Pod, facts: Facts) -> Results:
+    dependencies = [] if pod.status.pod_ip else list(volume_dependencies(pod))
     running = {
         each.name
         for each in pod.status.init_container_statuses + pod.status.container_statuses
@@ -68,26 +70,28 @@ async def _unmet_needs(pod: Pod, facts: Facts) -> Clues:
     }
     for container in pod.spec.init_containers + pod.spec.containers:
         if container.name not in running:
-            needs += environment_dependencies(container)
-    for need in dict.fromkeys(needs):
-        found = await facts.find(need.kind.RESOURCE, need.name, pod.metadata.namespace)
-        if not need.problem(found and found.as_a(need.kind)):
+            dependencies += environment_dependencies(container)
+    for dependency in dict.fromkeys(dependencies):
+        found = await facts.find(dependency.kind.RESOURCE, dependency.name, pod.metadata.namespace)
+        if not dependency.problem(found and found.typed(dependency.kind)):
             continue
-        if found and need.kind is PersistentVolumeClaim:
+        if found and dependency.kind is PersistentVolumeClaim:
             yield found
-        elif await facts.may_list(need.kind.RESOURCE, pod.metadata.namespace):
-            yield _missing(need, pod.metadata.namespace, exists=found is not None)
+        elif await facts.may_list(dependency.kind.RESOURCE, pod.metadata.namespace):
+            yield _missing(dependency, pod.metadata.namespace, exists=found is not None)
 
 
-def _missing(need: Dependency, namespace: str, *, exists: bool) -> Cause:
-    what = f'{need.kind.RESOURCE.kind} "{need.name}"'
-    otherwise = "" if need.kind is PersistentVolumeClaim else ", or mark the reference `optional: true`"
+def _missing(dependency: Dependency, namespace: str, *, exists: bool) -> Cause:
+    what = f'{dependency.kind.RESOURCE.kind} "{dependency.name}"'
+    otherwise = "" if dependency.kind is PersistentVolumeClaim else ", or mark the reference `optional: true`"
     if exists:
-        return Cause(f'needs the key "{need.key}" of the {what}, which has no such key', f"add the key{otherwise}")
+        return Cause(
+            f'needs the key "{dependency.key}" of the {what}, which has no such key', f"add the key{otherwise}"
+        )
     return Cause(f"needs the {what}, which does not exist", f'create it in the namespace "{namespace}"{otherwise}')
 
 
-def _scheduler_says(pod: Pod) -> str:
+def _scheduler_message(pod: Pod) -> str:
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     return scheduled.message if scheduled else ""
 
@@ -97,8 +101,8 @@ async def _unscheduled(pod: Pod, facts: Facts) -> Cause:
         return Cause(f"is held by the scheduling gates {', '.join(gates)}", "remove them from spec.schedulingGates")
     if node := pod.status.nominated_node_name:
         return Cause(f'waits for the pods that it preempted to leave "{node}"', "wait for their grace period to end")
-    if message := _scheduler_says(pod):
-        return await no_place(pod, message, facts)
+    if message := _scheduler_message(pod):
+        return await unschedulable_cause(pod, message, facts)
     if pod.spec.scheduler_name != "default-scheduler":
         problem = f'waits for the scheduler "{pod.spec.scheduler_name}", which has not looked at it'
         return Cause(problem, "run that scheduler, or remove spec.schedulerName")
@@ -132,7 +136,9 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     it, waiting = f'the container "{container.name}"', status.state.waiting
     reason = waiting.reason if waiting else ""
     if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"):
-        remedy = await scripted(pod, container, "pull_error", facts) or "check the image's name, tag and pull secret"
+        remedy = (
+            await behavior_remedy(pod, container, "pull_error", facts) or "check the image's name, tag and pull secret"
+        )
         return Cause(f'{it} cannot pull the image "{container.image}" (ImagePullBackOff)', remedy)
     if reason == PROCESSES_NOT_ALLOWED:
         remedy = "`mkp down`, then `mkp up --allow-processes`, which lets whoever may create pods run programs as you"
@@ -148,16 +154,16 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     if waiting and reason not in ("ContainerCreating", "PodInitializing"):
         return Cause(f"{it} cannot start: {reason}: {waiting.message}", "change what the message names")
     if waiting and condition_holds(pod.status.conditions, "Initialized"):
-        remedy = await scripted(pod, container, "pull_time", facts) or "wait"
+        remedy = await behavior_remedy(pod, container, "pull_time", facts) or "wait"
         return Cause(f'{it} is still being created from the image "{container.image}"', remedy)
     if not status.state.running or status.ready:
         return None
     if container in pod.spec.init_containers and not container.restart_policy:
         return Cause(
             f'the init container "{container.name}" has not finished',
-            await scripted(pod, container, "exit", facts) or "read its log",
+            await behavior_remedy(pod, container, "exit", facts) or "read its log",
         )
-    remedy = await scripted(pod, container, "ready_after", facts) or await scripted(
+    remedy = await behavior_remedy(pod, container, "ready_after", facts) or await behavior_remedy(
         pod, container, "unhealthy_after", facts
     )
     return Cause(f"{it} is running but not ready", remedy or "check its readiness probe and its log")
@@ -178,7 +184,9 @@ async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts:
         if status.state.terminated
         else "has crashed lately"
     )
-    remedy = await scripted(pod, container, "exit", facts) or await scripted(pod, container, "unhealthy_after", facts)
+    remedy = await behavior_remedy(pod, container, "exit", facts) or await behavior_remedy(
+        pod, container, "unhealthy_after", facts
+    )
     if ended.reason == "OOMKilled":
         remedy = remedy or "raise its memory limit"
     log = f"mkp logs {pod.metadata.name} -n {pod.metadata.namespace} -c {container.name}"

@@ -1,4 +1,4 @@
-"""What holds a workload up, apart from its pods."""
+"""Examines workloads: what blocks them, apart from the problems of their pods."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from minikube_py.actions.rollout import condition, progress
 from minikube_py.api.types.core_v1 import Event, Pod
 from minikube_py.explain.events import in_order
-from minikube_py.explain.why.facts import Cause, Clues, Examiner, Facts, Subject
+from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 _REMEDIES = {
@@ -21,20 +21,20 @@ _REMEDIES = {
 }
 
 
-async def _deployment(subject: Subject, facts: Facts) -> Clues:
-    if subject.json["spec"].get("paused"):
-        yield Cause("its rollout is paused", f"`mkp rollout resume deployment/{subject.name} -n {subject.namespace}`")
-    for each in await facts.owned_by(subject):
+async def _deployment(obj: ApiObject, facts: Facts) -> Results:
+    if obj.json["spec"].get("paused"):
+        yield Cause("its rollout is paused", f"`mkp rollout resume deployment/{obj.name} -n {obj.namespace}`")
+    for each in await facts.owned_by(obj):
         yield each
 
 
-async def _pod_keeper(subject: Subject, facts: Facts) -> Clues:
-    spec, status = subject.json["spec"], subject.json.get("status", {})
-    owned = await facts.owned_by(subject)
+async def _replicated(obj: ApiObject, facts: Facts) -> Results:
+    spec, status = obj.json["spec"], obj.json.get("status", {})
+    owned = await facts.owned_by(obj)
     # A pod that has ended is replaced, so it is history and not a cause.
     live = [each for each in owned if each.resource == Pod.RESOURCE and not _has_ended(each)]
     if len(live) < status.get("desiredNumberScheduled", spec.get("replicas", 0)) and (
-        cause := await _refusal(subject, facts)
+        cause := await _creation_failure(obj, facts)
     ):
         yield cause
     if status.get("desiredNumberScheduled") == 0 and status.get("observedGeneration"):
@@ -45,9 +45,9 @@ async def _pod_keeper(subject: Subject, facts: Facts) -> Clues:
         yield each
 
 
-async def _stateful_set(subject: Subject, facts: Facts) -> Clues:
-    spec, wanted = subject.json["spec"], subject.json.get("status", {}).get("updateRevision")
-    pods = [each for each in await facts.owned_by(subject) if each.resource == Pod.RESOURCE]
+async def _stateful_set(obj: ApiObject, facts: Facts) -> Results:
+    spec, wanted = obj.json["spec"], obj.json.get("status", {}).get("updateRevision")
+    pods = [each for each in await facts.owned_by(obj) if each.resource == Pod.RESOURCE]
     outdated = [
         each
         for each in pods
@@ -68,59 +68,59 @@ async def _stateful_set(subject: Subject, facts: Facts) -> Clues:
                 and condition(pod.json["status"], "Ready").get("status") != "True"
             ):
                 problem = f"pod/{pod.name} has an older template, and is not replaced until it is ready"
-                yield Cause(problem, f"if the present template mends it, `{_delete(pod)}`")
-    async for clue in _pod_keeper(subject, facts):
-        yield clue
+                yield Cause(problem, f"if the current template fixes it, `{_delete(pod)}`")
+    async for result in _replicated(obj, facts):
+        yield result
 
 
-def _delete(pod: Subject) -> str:
+def _delete(pod: ApiObject) -> str:
     return f"mkp delete pod {pod.name} -n {pod.namespace}"
 
 
-async def _job(subject: Subject, facts: Facts) -> Clues:
-    spec, status, state = subject.json["spec"], subject.json.get("status", {}), progress(subject.json)
+async def _job(obj: ApiObject, facts: Facts) -> Results:
+    spec, status, state = obj.json["spec"], obj.json.get("status", {}), progress(obj.json)
     if state and state.done:
         return
     if failure := condition(status, "Failed"):
         yield Cause(
-            f"has failed: {failure.get('message') or failure.get('reason')}", "mend the cause, and create it anew"
+            f"has failed: {failure.get('message') or failure.get('reason')}", "fix the cause, and create it again"
         )
     elif spec.get("suspend"):
         yield Cause("is suspended", "set spec.suspend to false")
     elif spec.get("parallelism") == 0:
         yield Cause("has a parallelism of 0", "raise spec.parallelism")
     elif (manager := spec.get("managedBy", _JOB_CONTROLLER)) != _JOB_CONTROLLER and not status:
-        yield Cause(f'waits for the controller "{manager}"', "run it, or create the Job anew without spec.managedBy")
-    elif status.get("active", 0) < spec.get("parallelism", 1) and (cause := await _refusal(subject, facts)):
+        yield Cause(f'waits for the controller "{manager}"', "run it, or create the Job again without spec.managedBy")
+    elif status.get("active", 0) < spec.get("parallelism", 1) and (cause := await _creation_failure(obj, facts)):
         yield cause
-    for each in await facts.owned_by(subject):
+    for each in await facts.owned_by(obj):
         yield each
 
 
-async def _cron_job(subject: Subject, facts: Facts) -> Clues:
-    spec, active = subject.json["spec"], subject.json.get("status", {}).get("active")
+async def _cron_job(obj: ApiObject, facts: Facts) -> Results:
+    spec, active = obj.json["spec"], obj.json.get("status", {}).get("active")
     if spec.get("suspend"):
         yield Cause("is suspended", "set spec.suspend to false")
-    elif cause := await _refusal(subject, facts, "Jobs"):
+    elif cause := await _creation_failure(obj, facts, "Jobs"):
         yield cause
     elif active and spec.get("concurrencyPolicy") == "Forbid":
         problem = f"starts no Job while job/{active[0]['name']} runs, as its concurrencyPolicy is Forbid"
         yield Cause(problem, "wait for that Job, or delete it")
-    if jobs := await facts.owned_by(subject):
+    if jobs := await facts.owned_by(obj):
         yield max(jobs, key=lambda job: (job.metadata["creationTimestamp"], job.name))
 
 
-async def _refusal(subject: Subject, facts: Facts, what: str = "pods") -> Cause | None:
-    """Why the API server last turned down something that this workload tried to create."""
-    message = condition(subject.json.get("status", {}), "ReplicaFailure").get("message", "")
+async def _creation_failure(obj: ApiObject, facts: Facts, what: str = "pods") -> Cause | None:
+    """Why the API server last refused something that this workload tried to create."""
+    message = condition(obj.json.get("status", {}), "ReplicaFailure").get("message", "")
     if not message:
-        events = (await facts.subjects(Event.RESOURCE, subject.namespace)).values()
+        events = (await facts.objects(Event.RESOURCE, obj.namespace)).values()
         message = _latest_failure(
-            each for each in events if each.json["involvedObject"].get("uid") == subject.metadata["uid"]
+            each for each in events if each.json["involvedObject"].get("uid") == obj.metadata["uid"]
         )
     if not message:
         return None
-    # What comes before names one pod of many.
+    # Drops the pod's name, which differs with each attempt.
     reason = message.rpartition(" is forbidden: ")[2]
     remedies = (
         remedy.format(*found.groups()) for text, remedy in _REMEDIES.items() if (found := re.search(text, reason))
@@ -129,7 +129,7 @@ async def _refusal(subject: Subject, facts: Facts, what: str = "pods") -> Cause 
     return Cause(f"cannot create its {what}: {reason}", next(remedies, "change the template so that it is accepted"))
 
 
-def _latest_failure(events: Iterable[Subject]) -> str:
+def _latest_failure(events: Iterable[ApiObject]) -> str:
     creations = in_order(
         each.json for each in events if each.json.get("reason") in ("FailedCreate", "SuccessfulCreate")
     )
@@ -137,16 +137,16 @@ def _latest_failure(events: Iterable[Subject]) -> str:
     return str(failures[0].get("message", "")) if failures else ""
 
 
-def _has_ended(pod: Subject) -> bool:
+def _has_ended(pod: ApiObject) -> bool:
     return "deletionTimestamp" not in pod.metadata and pod.json["status"].get("phase") in ("Succeeded", "Failed")
 
 
 EXAMINERS: dict[str, Examiner] = {
     "deployments.apps": _deployment,
-    "replicasets.apps": _pod_keeper,
-    "replicationcontrollers": _pod_keeper,
+    "replicasets.apps": _replicated,
+    "replicationcontrollers": _replicated,
     "statefulsets.apps": _stateful_set,
-    "daemonsets.apps": _pod_keeper,
+    "daemonsets.apps": _replicated,
     "jobs.batch": _job,
     "cronjobs.batch": _cron_job,
 }
