@@ -14,12 +14,12 @@ from minikube_py.runtime import Manager
 
 
 class AddressPool:
-    """Goes round the network, so that an address that is given back is not used again soon."""
+    """Allocates addresses round-robin, so that a released address is not reused soon."""
 
     def __init__(self, whole: Range) -> None:
         self._whole = whole
         self._network = share_of(whole, None)
-        self._is_used_up = False  # Or each pod that waits would search the whole network again.
+        self._is_used_up = False  # Saves each waiting pod from searching the whole network again.
         self._taken: set[str] = set()
         self._last = 1
 
@@ -47,7 +47,7 @@ class AddressPool:
 
 
 class AddressPools:
-    """One agent's, which its parts share."""
+    """The node and pod address pools of one agent."""
 
     def __init__(self, _: Manager) -> None:
         self.nodes, self.pods = AddressPool(NODE_RANGE), AddressPool(POD_RANGE)
@@ -59,7 +59,7 @@ class PodNetwork:
         self._address_of: dict[str, str] = {}  # By the pod's UID.
 
     def join(self, pod: Pod, host_ip: str) -> str:
-        """Gives the pod's address, the same each time."""
+        """Returns the pod's IP, allocating it on the first call. This is the job of a CNI plugin."""
         if pod.spec.host_network:
             return host_ip
         if (address := self._address_of.get(pod.metadata.uid)) is None:
@@ -67,7 +67,7 @@ class PodNetwork:
         return address
 
     def rejoin(self, pod: Pod) -> None:
-        """With the address that its status shows."""
+        """Reserves the IP in the pod's status, after a restart of the agent."""
         if pod.status.pod_ip and not pod.spec.host_network:
             self._address_of[pod.metadata.uid] = pod.status.pod_ip
             self._pool.mark_taken(pod.status.pod_ip)
@@ -77,7 +77,10 @@ class PodNetwork:
 
 
 async def claim_slot(client: Client, agent: str) -> int:
-    """The same at each start. Its Lease never runs out: the pods of an agent that is away keep their addresses."""
+    """Returns a named agent's slot, which selects address ranges that no other agent uses.
+
+    A Lease holds the slot across restarts. It never expires, because a stopped agent's pods keep their addresses.
+    """
 
     async def holder(slot: int) -> str | None:
         lease = await client.find(Lease, _lease_name(slot), LEASE_NAMESPACE)

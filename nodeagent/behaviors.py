@@ -1,4 +1,4 @@
-"""What the PodBehaviors say that each container does."""
+"""Resolves the PodBehaviors that match a simulated container into one `Behavior`."""
 
 from collections.abc import Callable
 from math import inf
@@ -13,7 +13,7 @@ from .cri import AnyContainer
 
 
 class Behavior(NamedTuple):
-    """Durations are in seconds. The defaults are those of a container that no rule matches."""
+    """How a simulated container behaves, with durations in seconds. The defaults apply when no rule matches."""
 
     pull_time: float = 0.0
     pull_error: str = ""  # The name of the rule that fails the pull.
@@ -21,7 +21,7 @@ class Behavior(NamedTuple):
     unhealthy_after: float = inf
     stop_time: float = 0.0
     exit: ContainerExit | None = None
-    exit_rule: str = ""  # Its UID: `times` counts for each rule.
+    exit_rule: str = ""  # The rule's UID, since `times` is counted per rule.
     logs: tuple[str, ...] = ()
 
 

@@ -15,12 +15,12 @@ from minikube_py.client import Connection
 AnyContainer = Container | EphemeralContainer
 
 
-# What a container is to its pod.
+# A container's role in its pod.
 INIT, SIDECAR, MAIN, EPHEMERAL = "init", "sidecar", "main", "ephemeral"
 
 
 def containers_of(pod: Pod) -> Iterator[tuple[AnyContainer, str]]:
-    """Each with its role, in the order that they start."""
+    """The pod's containers with their roles, in the order that they start."""
     for container in pod.spec.init_containers:
         yield container, SIDECAR if is_sidecar(container) else INIT
     for container in pod.spec.containers:
@@ -29,16 +29,19 @@ def containers_of(pod: Pod) -> Iterator[tuple[AnyContainer, str]]:
         yield ephemeral, EPHEMERAL
 
 
+LOST_MESSAGE = "The container could not be located when the pod was terminated"
+
+
 class ProcessOptions(NamedTuple):
-    """What the agent is told about running real processes."""
+    """The agent's settings for pods that run real processes."""
 
     are_allowed: bool = False
-    folder: Path | None = None  # Each pod gets one within it.
+    folder: Path | None = None  # Each pod gets a subfolder.
     cluster: Connection | None = None  # How a pod reaches the API server. It holds no credential.
 
 
 class CreateContainerError(Exception):
-    """The container waits, with this reason and message."""
+    """A container cannot be created, and waits with this reason and message."""
 
     def __init__(self, message: str, reason: str = "CreateContainerConfigError", retry_seconds: float = inf) -> None:
         super().__init__(message)
@@ -69,26 +72,26 @@ class LogLine(NamedTuple):
     ends_line: bool = True
 
 
-LogSource = Callable[[], Awaitable[Sequence[LogLine]]]  # Each call gives what has been printed since the last.
+LogSource = Callable[[], Awaitable[Sequence[LogLine]]]  # Each call returns the lines printed since the last call.
 
 
 @dataclass(slots=True)
 class ContainerRun:
-    """One life of a container. The runtime probes it, and only the verdicts show here."""
+    """One run of a container, from creation to exit. The runtime runs the probes and stores their results here."""
 
     id: str
     image: str
     image_id: str
-    number: int  # How many lives came before.
+    number: int  # The restart count.
     started: float | None = None
     termination: Termination | None = None
     is_ready: bool = False
     has_started_up: bool = True  # False until its startup probe has passed.
-    failed_check: str = ""  # What it has failed for good, such as "liveness probe".
-    warnings: tuple[tuple[str, str], ...] = ()  # The reasons and messages of warnings that are yet to be told.
+    failed_check: str = ""  # The check that requires it to be stopped, such as "liveness probe".
+    warnings: tuple[tuple[str, str], ...] = ()  # The reason and message of each event still to be recorded.
     is_outdated: bool = False  # It was stopped because its image changed.
     asked_to_stop: float | None = None
-    killed_at: float = inf  # When one that was asked to stop has had its time.
+    killed_at: float = inf  # The end of its grace period, once it has been asked to stop.
     log: tuple[LogLine, ...] = ()
 
     @property
@@ -97,7 +100,7 @@ class ContainerRun:
 
 
 class Command(Protocol):
-    """A program that runs beside a container."""
+    """A command running in a container, for exec, a probe or a hook."""
 
     async def write(self, data: bytes) -> None: ...
 
@@ -106,13 +109,13 @@ class Command(Protocol):
     def resize(self, rows: int, columns: int) -> None: ...
 
     def output(self) -> AsyncGenerator[tuple[int, bytes], None]:
-        """Each piece with its channel."""
+        """Yields each chunk of output with its channel, STDOUT or STDERR."""
 
     async def wait(self) -> int: ...
 
 
 class RuntimeListener(Protocol):
-    """How a runtime tells of what it could not foresee."""
+    """Receives a runtime's notices that a container changed or printed, like the kubelet's PLEG events."""
 
     def changed(self, pod: Key) -> None: ...
 
@@ -120,36 +123,36 @@ class RuntimeListener(Protocol):
 
 
 class ContainerRuntime(Protocol):
-    """Its methods begin things, and never wait for them to end. `observe` shows how they have gone."""
+    """Runs a pod's containers. Its methods start operations without waiting; `observe` reports their progress."""
 
     async def create_sandbox(self, pod: Pod, host_ip: str) -> str:
-        """Gives the pod's address."""
+        """Sets up the pod's sandbox and returns the pod's IP."""
 
     async def remove_sandbox(self, uid: str) -> None: ...
 
     def recover(self, pod: Pod, runs: dict[str, list[ContainerRun]]) -> None:
-        """After a restart of the agent, takes up a sandbox and each container's runs, the latest first.
+        """Restores a pod's sandbox and each container's runs (latest first) after a restart of the agent.
 
-        They come as the status shows them, and the runtime puts in what it knows better.
+        `runs` comes from the pod's status. The runtime corrects it in place from its own records.
         """
 
     async def pull_image(self, pod: Pod, container: AnyContainer) -> ImagePull:
-        """The pull of an image that is there already has ended from the start."""
+        """Starts a pull. If the image is present, the pull that is returned has already ended."""
 
     async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> ContainerRun:
-        """May raise `CreateContainerError`."""
+        """Creates a run without starting it, or raises `CreateContainerError`."""
 
     async def start_container(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> None: ...
 
     async def stop_container(self, pod: Pod, container: AnyContainer, run: ContainerRun, deadline: float) -> None:
-        """Asks it to stop. At the deadline it is killed."""
+        """Asks the container to stop, and kills it at the deadline."""
 
     def observe(self, pod: Pod, container: AnyContainer, target: ImagePull | ContainerRun) -> float:
-        """Brings a pull or a run up to date, and gives the time at which to look again, which may be `inf`."""
+        """Updates a pull or a run, and returns when to observe it again (`inf` if no change is scheduled)."""
 
     def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> LogSource: ...
 
     def execute(
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
     ) -> AbstractAsyncContextManager[Command]:
-        """For a container that is running. The command is killed when the block ends."""
+        """Runs a command in a running container. The command is killed when the block ends."""

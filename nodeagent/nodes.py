@@ -1,4 +1,4 @@
-"""Registers the simulated nodes, reports them healthy, and renews their leases."""
+"""Registers the simulated nodes, reports their status and renews their Leases, as each node's kubelet would."""
 
 import asyncio
 from collections.abc import Sequence

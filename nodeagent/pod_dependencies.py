@@ -1,4 +1,4 @@
-"""Looks up what a pod needs, and says when something that was missing changes.
+"""Checks the ConfigMaps, Secrets and claims that a pod depends on, and wakes the pod when a missing one changes.
 
 Reads are live, so a pod is never held by a stale cache. A kind is watched only once some pod has had to wait for it.
 """
@@ -20,7 +20,7 @@ _Target = tuple[type[DependencyObject], Key]
 
 async def read_dependency(client: Client, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
     if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
-        return None  # A volume's reference is not validated, and these could not be asked for.
+        return None  # Volume references are not validated, and such a name cannot be put in a URL.
     return await client.find(kind, key.name, key.namespace)
 
 
@@ -34,14 +34,14 @@ class DependencyTracker:
         self._awaited_by: dict[Key, set[_Target]] = {}
 
     async def unmet(self, pod: Pod, required: Iterable[Dependency]) -> list[tuple[Dependency, str]]:
-        """Each need that is not met, with what is wrong."""
+        """Returns each unmet dependency with the kubelet's message for it."""
         targets = {
             dependency: (dependency.kind, Key(pod.metadata.namespace, dependency.name)) for dependency in required
         }
         if not targets:
             return []
         distinct = list(dict.fromkeys(targets.values()))
-        # Before the reads, so that no change slips in between.
+        # Register before reading, so that no change is missed in between.
         for target in distinct:
             self._waiting.setdefault(target, set()).add(pod.key)
         self._awaited_by.setdefault(pod.key, set()).update(distinct)

@@ -1,4 +1,4 @@
-"""Chooses each pod's runtime. That of processes is loaded only when a pod, or what one has left, needs it."""
+"""Chooses each pod's runtime. The process runtime is imported only when needed, to keep start-up quick."""
 
 import asyncio
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""A runtime in which nothing runs. A container's state follows from its script and the time."""
+"""The simulated container runtime. Nothing runs: a container's state follows from its `Behavior` and the clock."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class SimulatedRuntime:
         self._clock = clock
         self._behaviors = behaviors
         self._network = network
-        # By the pod's UID, and then by container and rule.
+        # How often each `exit` rule has fired, by pod UID and then by (container, rule UID).
         self._exits: dict[str, Counter[tuple[str, str]]] = {}
 
     async def create_sandbox(self, pod: Pod, host_ip: str) -> str:
@@ -102,7 +102,7 @@ class SimulatedRuntime:
     def _natural_termination(
         self, pod: Pod, container: AnyContainer, started: float, behavior: Behavior
     ) -> tuple[Termination, bool]:
-        """How it ends if it is left alone, and whether a rule says so."""
+        """How the container exits unless it is stopped, and whether an `exit` rule causes that."""
         if scripted := behavior.exit:
             so_far = self._exits.get(pod.metadata.uid, Counter())[container.name, behavior.exit_rule]
             if scripted.times is None or so_far < scripted.times:
@@ -140,12 +140,12 @@ def _is_meant_to_finish(pod: Pod, container: AnyContainer) -> bool:
 
 
 def _time_to_notice(probe: Probe | None) -> float:
-    """From when a container begins to fail its probes, until this one has failed often enough."""
+    """The seconds that a probe takes to reach its failure threshold once the container is unhealthy."""
     return probe.failure_threshold * probe.period_seconds if probe else inf
 
 
 def _print(run: ContainerRun, behavior: Behavior, now: float) -> None:
-    """A log only grows: when the script's lines change, those that are new are added."""
+    """Appends the behavior's log lines that the run has not printed yet."""
     if behavior.logs:
         printed, lines = tuple(line.text for line in run.log), behavior.logs
         overlap = next((size for size in range(len(lines), 0, -1) if printed[-size:] == lines[:size]), 0)

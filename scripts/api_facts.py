@@ -41,7 +41,7 @@ class Facts:
 
 
 def spelling(name: str) -> str:
-    """What a JSON name and its protobuf name have in common: `$ref` and `ref`, `uid` and `uID`."""
+    """Normalizes a field name, so that JSON's `$ref` and `uid` match protobuf's `ref` and `uID`."""
     return re.sub(r"\W", "", name).lower().replace("xkubernetes", "x")
 
 

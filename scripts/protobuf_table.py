@@ -14,7 +14,7 @@ def protobuf_table(facts: Facts) -> dict[str, Row]:
     properties = {proto_name(name): list(schema.get("properties", ())) for name, schema in facts.schemas.items()}
 
     def add(message: str, json_names: list[str]) -> str:
-        """A message with no JSON names has a JSON form of its own, and keeps protobuf's names."""
+        """Adds a message's row and returns its name. A message with custom JSON keeps protobuf's field names."""
         if (short := "_".join(message.split(".")[-3:])) in rows:
             return short
         row = rows[short] = {}

@@ -73,7 +73,7 @@ class Reference:
         for record in self.home.glob("*.pid"):
             with suppress(psutil.Error):
                 process = psutil.Process(int(record.read_text()))
-                if Path(process.cwd()) == self.home:  # A stale file may name a stranger.
+                if Path(process.cwd()) == self.home:  # A stale file may hold a reused pid.
                     yield process
 
     def down(self) -> None:

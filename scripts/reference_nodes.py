@@ -1,4 +1,4 @@
-"""The least that the reference needs in place of kubelets: reference_nodes.py KUBECONFIG COUNT.
+"""Minimal stand-ins for kubelets in the reference cluster: reference_nodes.py KUBECONFIG COUNT.
 
 Nodes heartbeat; a bound pod turns Running and Ready with one write; a deleted pod goes at once.
 A pod whose restartPolicy is not Always then ends: Failed if its image has "fail" in its name, else Succeeded.
@@ -42,7 +42,7 @@ class Api:
         self._thread = threading.local()
 
     def write(self, method: str, path: str, body: Json) -> None:
-        """A refusal is passed over: it means that the object is there already, or gone already."""
+        """Sends a write and ignores a rejection, which means that the object already exists or is already gone."""
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         for _ in range(ATTEMPTS):
             link = self._thread.link = getattr(self._thread, "link", None) or self._connect()

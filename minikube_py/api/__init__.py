@@ -1,4 +1,4 @@
-"""What every part of mkp shares, without I/O. The Kubernetes types are in `minikube_py.api.types`."""
+"""The types, errors and rules that all of mkp shares, without I/O. Kubernetes' types are in `minikube_py.api.types`."""
 
 from msgspec.structs import replace
 

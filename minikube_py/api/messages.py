@@ -1,4 +1,4 @@
-"""What passes between a client and the API server, whichever door it uses.
+"""The requests and responses between a client and the API server, on every transport.
 
 proto/mkp.proto documents each field.
 """
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 MAX_REQUEST_BYTES = 3 * 1024 * 1024
 WRITE_VERBS = frozenset({"create", "update", "patch", "delete", "deletecollection"})
-MAX_DEPTH = 100  # Of objects and arrays within each other, in a request and in what is stored.
+MAX_DEPTH = 100  # The deepest nesting of objects and arrays, in a request or a stored object.
 
 JSON = "application/json"
 YAML = "application/yaml"
@@ -63,10 +63,10 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
 
 class ListBody(NamedTuple):
-    """The body of a long list. Each piece is made when it is asked for, so that other callers get their turns."""
+    """The body of a long list, encoded lazily in pieces so that other requests can run in between."""
 
     pieces: Iterator[bytes]
-    size: int  # Of the stored objects that it holds on to.
+    size: int  # The bytes of the stored objects that it keeps alive.
 
 
 class Response(Struct, frozen=True, gc=False):
@@ -77,7 +77,7 @@ class Response(Struct, frozen=True, gc=False):
     content_type: str = JSON
     stream: AsyncGenerator[bytes, None] | None = None  # More of the body, to be sent as it comes.
     feed: Callable[[bytes], Awaitable[None]] | None = None  # Takes what the client sends meanwhile, as in an exec.
-    rest: ListBody | None = None  # Only a door sees this: a transport gives its caller the whole.
+    rest: ListBody | None = None  # Seen only by the server's transports. A client gets the whole body.
 
     @property
     def size(self) -> int:
@@ -87,7 +87,7 @@ class Response(Struct, frozen=True, gc=False):
         return replace(self, body=b"".join([self.body, *self.rest.pieces]), rest=None) if self.rest else self
 
     async def gathered(self) -> "Response":
-        """Like `whole`, with a turn of the event loop after each piece."""
+        """Like `whole`, but yields to the event loop after each piece."""
         if self.rest is None:
             return self
         pieces = [self.body]

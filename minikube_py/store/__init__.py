@@ -1,4 +1,4 @@
-"""Versioned bytes under keys. It knows nothing of Kubernetes."""
+"""A key-value store with revisions, which plays etcd's part. It knows nothing of Kubernetes."""
 
 from minikube_py.store.contract import (
     CommittedWrite,

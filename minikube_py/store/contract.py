@@ -1,4 +1,4 @@
-"""What every store promises. Revisions only grow, and may have holes."""
+"""The interface and guarantees of every store. Revisions only increase, but need not be consecutive."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -12,19 +12,19 @@ class Write(Struct, frozen=True, gc=False, array_like=True):
     """One change to one key. Its fields, in this order, are part of the stored format."""
 
     key: str
-    value: bytes  # For a deletion: the key's last word, or empty if that is the value it had.
+    value: bytes  # For a deletion: the final value to show watchers, or empty to show the stored value.
     previous: int  # The revision that the key must be at; 0 if it must not exist.
     deletes: bool = False
     writer: str = ""
     time: float = 0.0
 
     def fits(self, revision: int) -> bool:
-        """Whether it may follow a key that is at `revision`. What is absent cannot be deleted."""
+        """Whether the write applies to a key that is at `revision`. A key that does not exist cannot be deleted."""
         return revision == self.previous and (revision > 0 or not self.deletes)
 
 
 class Guard(NamedTuple):
-    """Another key that must be at this revision for a write to be made. It is not stored."""
+    """A precondition of a write: another key must be at this revision. Guards are not stored."""
 
     key: str
     revision: int
@@ -46,15 +46,15 @@ Feed = Callable[[Sequence[CommittedWrite]], None]
 
 
 class StoreError(Exception):
-    """The store cannot be opened, or cannot take a write. A write that failed has left no trace."""
+    """The store cannot be opened, or a write failed. Except for `OutcomeUnknown`, the write had no effect."""
 
 
 class WriteTooLarge(StoreError):
-    """The store takes no value of this size."""
+    """The value is larger than the store allows."""
 
 
 class OutcomeUnknown(StoreError):
-    """Unlike after any other error, the write may have happened, or may yet. If it does, the feed shows it."""
+    """The write may have been committed, or may still be. If so, it appears in the feed."""
 
 
 class StoreFull(StoreError):
@@ -67,16 +67,16 @@ class CompareFailed(Exception):
 
 class Store(Protocol):
     async def open(self, feed: Feed) -> Snapshot:
-        """From now on `feed` gets every change once, in revision order, when it is durable."""
+        """Returns the store's contents. From then on `feed` gets each change once, in order, when it is durable."""
 
     def commit(self, write: Write, guards: Sequence[Guard] = ()) -> Awaitable[int]:
-        """Compares and writes. The answer, a revision or `CompareFailed`, follows the feed that explains it."""
+        """Compare-and-swap: returns the new revision or raises `CompareFailed`, after the feed has caught up."""
 
     def busy(self, key: str) -> Awaitable[None] | None:
-        """If a write to the key is under way, something that ends when it has. Only a hint to save a retry."""
+        """An awaitable that ends with the key's pending write, if it has one. Only a hint, to save a retry."""
 
     async def compact(self, revision: int) -> None:
-        """Forgets every value that was replaced or deleted at or before `revision`."""
+        """Discards every value that was replaced or deleted at or before `revision`."""
 
     async def close(self) -> None: ...
 

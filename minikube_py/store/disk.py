@@ -35,7 +35,7 @@ from minikube_py.store.preallocation import RESERVE_BYTES, Preallocator, map_byt
 
 _FEW_RECORDS = 8
 _QUICK_SECONDS = 0.002
-_REVISIONS_PER_STEP = 32  # Of a compaction on a full disk, where each step lives on the pages that earlier ones freed.
+_REVISIONS_PER_STEP = 32  # On a full disk, compaction goes in steps that reuse the pages freed before.
 
 
 @dataclass
@@ -48,7 +48,7 @@ class _Batch:
     def end(self, failure: StoreError | None = None) -> None:
         for reply, change in zip(self.replies, self.changes, strict=True):
             if reply.done():
-                continue  # Its caller has left.
+                continue  # The caller was cancelled.
             if failure:
                 reply.set_exception(type(failure)(*failure.args))
             else:
@@ -66,11 +66,11 @@ class DiskStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._index = KeyIndex()  # Durable state only.
-        self._pending: dict[str, tuple[int, _Batch]] = {}  # Where each key will be, and which batch takes it there.
+        self._pending: dict[str, tuple[int, _Batch]] = {}  # Each key's revision once its batch has committed.
         self._last_assigned = 0
-        self._is_quick = False  # Whether the last commit was.
+        self._is_quick = False  # Whether the last commit took under _QUICK_SECONDS.
         self._was_full = False  # Since the last compaction.
-        self._compactions: list[tuple[int, asyncio.Future[None]]] = []  # Asked for, and not yet begun.
+        self._compactions: list[tuple[int, asyncio.Future[None]]] = []  # Requested, and not yet started.
         self._open_batch = _Batch()
         self._flusher: asyncio.Task[None] | None = None
         self._resources: ExitStack | None = None
@@ -145,7 +145,7 @@ class DiskStore:
 
     async def _refuse(self, write: Write, cause: _Batch | None) -> int:
         if cause is not None:
-            await cause.outcome()  # Not even a refusal may give away a write that is not yet durable.
+            await cause.outcome()  # A failed comparison must not reveal a write that is not yet durable.
         raise CompareFailed(write.key)
 
     def _next_batch(self) -> _Batch:
@@ -173,7 +173,7 @@ class DiskStore:
     def _failure(self, error: lmdb.Error) -> StoreError:
         try:
             self._env.begin().abort()
-        except lmdb.PanicError:  # LMDB could not write a root page, and only the next start shows what became of it.
+        except lmdb.PanicError:  # LMDB failed to write a meta page. Only reopening shows the outcome.
             return OutcomeUnknown(f"the disk failed while writing the store {self._path}: restart the API server")
         if self._space.is_short:
             self._was_full = True
@@ -189,7 +189,7 @@ class DiskStore:
         await self._transact(puts)
 
     async def _run_compaction(self, revision: int, done: asyncio.Future[None]) -> None:
-        """It shares no fate with the writes around it: when they fail, it may be what they need."""
+        """Compacts apart from any batch, so that it can succeed while writes fail for lack of space."""
         try:
             if revision > self._index.compacted:
                 await self._compact(revision)
@@ -244,7 +244,7 @@ class DiskStore:
         batch.end()
 
     def _abandon(self, batch: _Batch, failure: StoreError) -> None:
-        """Fails the batch, and the one behind it, whose revisions and comparisons built on it."""
+        """Fails the batch and the next one, whose revisions and comparisons depend on it."""
         batch.end(failure)
         self._open_batch.end(failure)
         self._open_batch = _Batch()
@@ -258,7 +258,7 @@ def _environment(path: Path) -> lmdb.Environment:
 
 
 def _create(path: Path) -> None:
-    """The file appears whole or not at all, so one that is empty or has no header is known to be damaged."""
+    """Creates an empty store atomically, so that a file without a header always means damage."""
     draft = path.with_name(f"{path.name}.draft")
     folder = os.open(path.parent, os.O_RDONLY)
     try:

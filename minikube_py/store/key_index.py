@@ -1,4 +1,4 @@
-"""The bookkeeping that the local stores share."""
+"""The in-memory index of the disk and memory stores, like etcd's key index."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -7,13 +7,13 @@ from minikube_py.store.contract import CommittedWrite
 
 
 class KeyIndex:
-    """Which revision each key is at, and from which revision on each record is needed no more."""
+    """Tracks each key's current revision, and the revision at which each old record became garbage."""
 
     def __init__(self, compacted: int = 0) -> None:
         self.revision = compacted
         self.compacted = compacted
         self.current: dict[str, int] = {}
-        self._superseded: deque[tuple[int, int]] = deque()  # (at which revision, which record)
+        self._superseded: deque[tuple[int, int]] = deque()  # (superseded at this revision, the record's revision)
 
     def record(self, changes: Iterable[CommittedWrite]) -> None:
         for revision, write in changes:

@@ -1,4 +1,4 @@
-"""A store for tests and simulation. It commits inline, and outlives the server that opens it."""
+"""An in-memory store for tests and simulation. It commits at once, and keeps its data when closed and reopened."""
 
 from collections.abc import Sequence
 

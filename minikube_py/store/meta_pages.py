@@ -1,7 +1,7 @@
-"""A check of the commit numbers in LMDB's two root pages, which have no checksum.
+"""Checks the commit numbers in LMDB's two meta pages, which have no checksum.
 
-LMDB opens the root with the higher number, so a damaged number would silently undo the last commit. But the number is
-also in the root's own tree: each commit lists the pages that it frees under it, and both trees are always whole.
+LMDB uses the meta page with the higher number, so a damaged number would silently undo the last commit. The number can
+be checked against that page's free list, where each commit files the pages that it frees under its own number.
 """
 
 import mmap
@@ -25,11 +25,11 @@ _LEAF_NODE = Struct("=8xQ")  # The key.
 class _MetaPage(NamedTuple):
     number_at: int
     number: int
-    commit: int | None  # As its tree has it.
+    commit: int | None  # The number according to the page's free list.
 
 
 def check(path: Path) -> list[str]:
-    """What is wrong with the roots of a file that `verify` has passed. May raise `struct.error`."""
+    """Returns the meta pages' problems, for a file that has passed `verify`. May raise `struct.error`."""
     older, newer = sorted(_meta_pages(path), key=lambda meta: meta.number)
     if older.commit == older.number + 2 == newer.number + 1 and newer.commit == newer.number:
         _restore_if_whole(path, older)
@@ -38,10 +38,11 @@ def check(path: Path) -> list[str]:
 
 
 def _restore_if_whole(path: Path, meta: _MetaPage) -> None:
-    """LMDB itself lowers the number by two when the disk fails the write of a root, and damage can look the same.
+    """Restores a commit number that is two too low, if the commit's pages are intact.
 
-    To refuse would shut a sound store, and to go on could lose an acknowledged commit. So the commit is kept, unless
-    LMDB has also taken back its new pages, which damage to the number does not do.
+    LMDB itself lowers the number by two when writing a meta page fails, and damage can look the same. Refusing would
+    reject a sound store, and ignoring it could lose an acknowledged commit. So the commit is kept, unless LMDB has also
+    discarded its new pages, which damage to the number does not do.
     """
     with path.open("r+b", buffering=0) as file:
         os.pwrite(file.fileno(), _NUMBER.pack(meta.number + 2), meta.number_at)

@@ -1,4 +1,4 @@
-"""Keeps room at the end of the store's file, since in LMDB even freeing pages takes new ones."""
+"""Preallocates space at the end of the store's file, since LMDB needs new pages even to free old ones."""
 
 import asyncio
 import os
@@ -30,10 +30,11 @@ class Preallocator:
         self._limit = env.info()["map_size"]
 
     async def reserve(self, size: int, *, keep_free: int) -> None:
-        """For a transaction of that size. If the file cannot grow, LMDB is kept out of its last `keep_free` bytes."""
+        """Grows the file for a transaction of `size` bytes, or else keeps LMDB out of the last `keep_free` bytes."""
         wanted = (self._env.info()["last_pgno"] + 1) * self._page_bytes + 2 * size + RESERVE_BYTES
         if self._file_bytes < wanted:
-            ahead = _GROWTH_BYTES + min(8 * size, _MAX_AHEAD_BYTES)  # Or each batch of a burst would wait for a growth.
+            # Grow ahead, or each batch of a burst would wait for the file to grow.
+            ahead = _GROWTH_BYTES + min(8 * size, _MAX_AHEAD_BYTES)
             await asyncio.get_running_loop().run_in_executor(self._thread, self._grow, wanted + ahead)
         self.is_short = self._file_bytes < wanted
         if self.is_short:

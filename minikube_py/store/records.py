@@ -29,7 +29,7 @@ class Damaged(StoreError):
 
 
 class _Format(msgspec.Struct):
-    """What the header of every format has, so that an older mkp can name a newer one."""
+    """The part of the header that all formats share, so that an older mkp can report a newer format."""
 
     format: int
 
@@ -49,7 +49,7 @@ def record(key: bytes, write: Write) -> bytes:
 
 
 def check_structure(path: Path) -> None:
-    """LMDB trusts its pages, and a damaged one ends the process. This walks them without LMDB."""
+    """Validates the file's pages without LMDB, which trusts them and would crash on a damaged one."""
     if not os.path.getsize(path):
         raise Damaged(path, "the file is empty")
     try:

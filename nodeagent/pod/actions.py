@@ -1,4 +1,4 @@
-"""Carries out the state machine's steps, and tells of each in an event."""
+"""Carries out the state machine's actions on the runtime and records their events, like the kubelet's `SyncPod`."""
 
 from math import inf
 
@@ -44,7 +44,7 @@ class ActionExecutor:
                 await self._stop(action, pod, container, record, run)
 
     def observe(self, pod: Pod, container: AnyContainer, record: PodRecord) -> float:
-        """Asks the runtime how the container is doing, and gives the time at which to ask again."""
+        """Updates the container's pull or run from the runtime, and returns when to do so again."""
         entry = record.containers[container.name]
         if (pull := entry.pull) and pull.ended is None:
             again = record.runtime.observe(pod, container, pull)
@@ -83,7 +83,7 @@ class ActionExecutor:
         pull = entry.pull
         assert pull and pull.ended
         if took := pull.ended - pull.began:
-            pull.began = pull.ended  # For the next run, the image is there.
+            pull.began = pull.ended  # The next run finds the image already present.
             self._record_event(
                 pod, container, entry, "Pulled", f'Successfully pulled image "{pull.image}" in {took:.4g}s'
             )

@@ -1,8 +1,8 @@
-"""A pod's life as a state machine, without I/O: from what is wanted and what exists, the next step.
+"""The pod state machine: picks a pod's next action without I/O, like the kubelet's `computePodActions`.
 
 Init containers run one at a time, each to success; a sidecar among them only has to start. Then the main containers
-start together. A pod comes to its end when it is deleted, when its deadline passes, or when nothing is left to run:
-its containers are asked to stop, the sidecars last, and nothing starts again.
+start together. A pod terminates when it is deleted, when its deadline passes, or when nothing is left to run: its
+containers are asked to stop, the sidecars last, and nothing starts again.
 """
 
 from enum import Enum, auto
@@ -25,7 +25,7 @@ class Action(Enum):
     CREATE = auto()
     START = auto()
     BACK_OFF_RESTART = auto()
-    STOP = auto()  # Because the pod is ending.
+    STOP = auto()  # Because the pod is terminating.
     STOP_OUTDATED = auto()
     STOP_UNHEALTHY = auto()
 
@@ -36,7 +36,7 @@ class ContainerAction(NamedTuple):
 
 
 def next_action(pod: Pod, record: PodRecord, now: float) -> ContainerAction | None:
-    """None when there is nothing to do until something changes, or until `next_deadline`."""
+    """The next action to take, or None until something changes or `next_deadline` passes."""
     if is_terminating(pod, record):
         return _towards_stopped(pod, record)
     if not record.ip:
@@ -53,7 +53,7 @@ def next_action(pod: Pod, record: PodRecord, now: float) -> ContainerAction | No
 
 
 def next_deadline(pod: Pod, record: PodRecord, now: float) -> float:
-    """When time alone will next bring a step."""
+    """The next time at which an action falls due without any other change."""
     if is_terminating(pod, record):
         return inf
     moments = [active_until(pod, record)]
@@ -84,7 +84,7 @@ def is_complete(pod: Pod, record: PodRecord) -> bool:
 
 
 def is_done(pod: Pod, entry: ContainerRecord) -> bool:
-    """Whether the container has ended, and its restart policy lets it rest."""
+    """Whether the container has exited, and its restart policy does not restart it."""
     if entry.run is None or entry.termination is None or entry.role == SIDECAR:
         return False
     if entry.run.is_outdated:
@@ -92,17 +92,17 @@ def is_done(pod: Pod, entry: ContainerRecord) -> bool:
     policy = pod.spec.restart_policy
     if policy == "Never" or entry.role == EPHEMERAL:
         return True
-    # One that the kubelet stopped was not done, whatever its exit code.
+    # A container that the kubelet stopped has not finished its work, whatever its exit code.
     return entry.has_succeeded and entry.run.asked_to_stop is None and (policy == "OnFailure" or entry.role == INIT)
 
 
 def has_started_main(record: PodRecord) -> bool:
-    """Once a main container has run, no init container holds up the others, not even a sidecar that has crashed."""
+    """Whether a main container has run. From then on no init container blocks, not even a crashed sidecar."""
     return any(entry.run for entry in record.containers.values() if entry.role == MAIN)
 
 
 def is_initialized(entry: ContainerRecord) -> bool:
-    """Whether the container after this init container may start."""
+    """Whether this init container has got far enough for the next container to start."""
     if entry.role == SIDECAR:
         return entry.run is not None and entry.run.is_running and entry.run.has_started_up
     return entry.has_succeeded

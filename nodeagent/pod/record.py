@@ -1,4 +1,4 @@
-"""What the kubelet knows of one pod. All that matters of it can be read back from the pod's status and its runtime."""
+"""The kubelet's in-memory state of one pod. After a restart it is rebuilt from the pod's status and the runtime."""
 
 from dataclasses import dataclass, field
 from math import inf
@@ -21,13 +21,13 @@ MAX_BACK_OFF_SECONDS = 300
 
 @dataclass(slots=True)
 class ContainerRecord:
-    """One container of the pod's spec, through all its runs."""
+    """The state of one container of the pod's spec, across all its runs."""
 
     role: str
     run: ContainerRun | None = None
     previous: ContainerRun | None = None
     pull: ImagePull | None = None
-    # A back-off is the wait after the latest failure. The time is set while that wait is being served.
+    # Each back-off is in seconds. Its time to retry is set while the container is waiting.
     restart_back_off: int = 0
     restart_at: float | None = None
     pull_back_off: int = 0
@@ -47,7 +47,6 @@ class ContainerRecord:
         return self.termination is not None and self.termination.code == 0
 
     def reset_back_off(self) -> None:
-        """Ends any back-off."""
         self.restart_back_off = self.pull_back_off = 0
         self.restart_at = self.pull_again_at = None
         if self.pull and self.pull.error:
@@ -60,7 +59,7 @@ class PodRecord:
     accepted: float
     ip: str = ""  # Set once the pod has a sandbox.
     containers: dict[str, ContainerRecord] = field(default_factory=dict)  # By the container's name.
-    stop_by: float = inf  # Set once the pod is coming to its end.
+    stop_by: float = inf  # The end of the grace period, once the pod is terminating.
     is_past_deadline: bool = False
     reported: PodStatus | None = None
 
@@ -75,7 +74,7 @@ def next_back_off(back_off: int) -> int:
 
 
 def recovered(pod: Pod, runtime: ContainerRuntime, now: float) -> PodRecord:
-    """From the pod's status, and from what the runtime knows that had not been reported."""
+    """Rebuilds a pod's record from its status, and from what the runtime knows that was never reported."""
     status = pod.status
     accepted = status.start_time.epoch if status.start_time else now
     record = PodRecord(runtime, accepted, status.pod_ip, is_past_deadline=status.reason == "DeadlineExceeded")
@@ -83,7 +82,7 @@ def recovered(pod: Pod, runtime: ContainerRuntime, now: float) -> PodRecord:
     runs: dict[str, list[ContainerRun]] = {name: [] for name in record.containers}
     for each in (*status.init_container_statuses, *status.container_statuses, *status.ephemeral_container_statuses):
         if each.name in runs and each.container_id:
-            # One that waits for its next run shows its latest as the last state.
+            # A container that is waiting to restart shows its latest run as the last state.
             states = [state for state in (each.state, each.last_state) if state.running or state.terminated]
             runs[each.name] = [_run(each, state, each.restart_count - age) for age, state in enumerate(states)]
     runtime.recover(pod, runs)

@@ -1,4 +1,4 @@
-"""A pod's status, from what exists of it. Pure."""
+"""Computes a pod's status from its record without I/O, like the kubelet's `generateAPIPodStatus`."""
 
 from minikube_py.api import Time, replace
 from minikube_py.api.meta.conditions import transition_time
@@ -18,23 +18,19 @@ from minikube_py.api.types.core_v1 import (
     PodStatus,
 )
 
-from ..cri import INIT, MAIN, SIDECAR, AnyContainer, ContainerRun
+from ..cri import INIT, LOST_MESSAGE, MAIN, SIDECAR, AnyContainer, ContainerRun
 from .lifecycle import has_started_main, is_done, is_initialized, is_terminating
 from .record import ContainerRecord, PodRecord
 
 DEADLINE_MESSAGE = "Pod was active on the node longer than the specified deadline"
 
-# A condition's truth, and if it is false, the reason and the message.
+# Whether a condition is true, its reason and its message.
 ConditionValue = tuple[bool, str, str]
 
 _TRUE: ConditionValue = (True, "", "")
 _NO_STATE = ContainerState()
 _NEVER_RAN = ContainerState(
-    terminated=ContainerStateTerminated(
-        exit_code=137,
-        reason="ContainerStatusUnknown",
-        message="The container could not be located when the pod was terminated",
-    )
+    terminated=ContainerStateTerminated(exit_code=137, reason="ContainerStatusUnknown", message=LOST_MESSAGE)
 )
 
 
@@ -86,7 +82,7 @@ def phase_of(pod: Pod, record: PodRecord) -> str:
 def container_status(pod: Pod, container: AnyContainer, record: PodRecord, is_final: bool) -> ContainerStatus:
     entry = record.containers[container.name]
     if (run := entry.run) is None:
-        # In a pod that ends before it is initialized, those whose turn never came go on waiting.
+        # If the pod ends before it is initialized, containers that were never due stay Waiting.
         was_due = is_final and entry.role == MAIN and not _incomplete(pod, record)
         state = _NEVER_RAN if was_due else ContainerState(waiting=_waiting(pod, container, entry))
         return ContainerStatus(name=container.name, image=container.image, started=False, state=state)
@@ -151,7 +147,7 @@ def _waiting(pod: Pod, container: AnyContainer, entry: ContainerRecord) -> Conta
 
 
 def full_name(pod: Pod) -> str:
-    """As the kubelet's messages name a pod."""
+    """The pod's name in the form that the kubelet's messages use."""
     return f"{pod.metadata.name}_{pod.metadata.namespace}({pod.metadata.uid})"
 
 

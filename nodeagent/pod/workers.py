@@ -1,4 +1,4 @@
-"""Takes each pod of a served node through its steps, and reports where it has got to."""
+"""Syncs each pod on this agent's nodes and writes its status, like the kubelet's pod workers and status manager."""
 
 import asyncio
 from math import inf
@@ -40,7 +40,7 @@ class PodWorkers:
         self._events = manager.recorder(AGENT)
         self._on_node = self.pods.index(by_node)
         self._controller = manager.controller("pods", self.reconcile, workers=256)
-        self._deleted: dict[Key, list[str]] = {}  # The UIDs of pods that have gone, and still have records.
+        self._deleted: dict[Key, list[str]] = {}  # The UIDs of deleted pods that still have records.
         self._dependencies = DependencyTracker(manager, self._controller.enqueue)
         self._executor = ActionExecutor(self._dependencies, self._events, self._clock)
         self._followers: dict[str, asyncio.Event] = {}
@@ -50,7 +50,7 @@ class PodWorkers:
         manager.on_start(self._recover)
 
     def next_change(self, uid: str) -> asyncio.Event:
-        """For a pod that has a record. It is set at the pod's next pass, its next output, or its removal."""
+        """An event that is set when this pod is next synced, prints output or is removed. The pod needs a record."""
         return self._followers.setdefault(uid, asyncio.Event())
 
     def changed(self, pod: Key) -> None:
@@ -60,14 +60,14 @@ class PodWorkers:
         self._notify_followers(uid)
 
     def find(self, key: Key, uid: str) -> Pod:
-        """The pod that a question is about."""
+        """Returns the pod that a log or exec request names, or raises NotFound if this agent does not run it."""
         pod = self.pods.get(key)
         if pod is None or pod.metadata.uid != uid or not self._node_manager.served(pod.spec.node_name):
             raise NotFound.of(Pod.RESOURCE, key.name)
         return pod
 
     async def reconcile(self, key: Key) -> float | None:
-        # Here, so that a removal never runs beside a pass that is still starting something.
+        # Deleted pods are removed here, so that a removal never overlaps a sync of the same pod.
         for uid in self._deleted.pop(key, ()):
             await self._remove(uid)
         if (pod := self.pods.get(key)) is None:
@@ -78,7 +78,7 @@ class PodWorkers:
         resync_at = await self._advance(pod, record, host_ip)
         self._notify_followers(pod.metadata.uid)
         can_remove = pod.is_deleting and not any(entry.is_running for entry in record.containers.values())
-        # A last status is only worth writing if a finalizer keeps the pod there to show it.
+        # A final status is worth writing only if a finalizer keeps the pod visible.
         if not can_remove or pod.metadata.finalizers:
             record.reported = pod_status(pod, record, host_ip, self._clock.timestamp())
             if record.reported != pod.status:
@@ -90,7 +90,7 @@ class PodWorkers:
         return None if resync_at == inf else max(resync_at - self._clock.now(), 0)
 
     async def _advance(self, pod: Pod, record: PodRecord, host_ip: str) -> float:
-        """Takes every step that is due, and gives the time when another will be."""
+        """Takes every action that is due, and returns when the next will be."""
         self._dependencies.forget(pod.key)
         for entry in record.containers.values():
             entry.create_error = None
@@ -131,7 +131,7 @@ class PodWorkers:
 
     def _record_of(self, pod: Pod) -> PodRecord:
         if (record := self.records.get(pod.metadata.uid)) is None:
-            # One that is new here may yet have a past: before a restart of the agent, or in a snapshot.
+            # The pod may have run already: before a restart of the agent, or in a snapshot's cluster.
             runtime, now = self._runtimes.of(pod), self._clock.now()
             record = recovered(pod, runtime, now) if _may_have_run(pod) else PodRecord(runtime, now)
             self.records[pod.metadata.uid] = record
@@ -139,10 +139,11 @@ class PodWorkers:
         return record
 
     async def _recover(self) -> None:
-        """Also the pods of nodes that are stopped, whose addresses are still taken."""
+        """Rebuilds the pods' records at start-up, also on stopped nodes, whose pods still hold addresses."""
         for pod in self.pods:
             if self._node_manager.is_served_elsewhere(pod.spec.node_name):
-                self._addresses.mark_taken(pod.status.pod_ip)  # It is one of ours if its node once was.
+                # The IP is from this pool if this agent once served the node.
+                self._addresses.mark_taken(pod.status.pod_ip)
             elif pod.spec.node_name and _may_have_run(pod):
                 self._record_of(pod)
         self._runtimes.discard_all_but(self.pods)
@@ -164,7 +165,8 @@ class PodWorkers:
                 self._deleted.setdefault(old.key, []).append(old.metadata.uid)
                 self._controller.enqueue(old.key)
         if old is None and new is not None and new.status.pod_ip:
-            self._addresses.mark_taken(new.status.pod_ip)  # It comes from a snapshot, and its node may be stopped.
+            # A pod created with an IP comes from a snapshot. Its node may be stopped.
+            self._addresses.mark_taken(new.status.pod_ip)
         if new is not None and new.spec.node_name and not (old and self._is_own_status(old, new)):
             self._controller.enqueue(new.key)
 
@@ -186,7 +188,7 @@ class PodWorkers:
                 self._controller.enqueue(pod.key)
 
     def _rule_changed(self, old: PodBehavior | None, new: PodBehavior | None) -> None:
-        """Whoever takes a failure away should not have to sit out its back-off."""
+        """Resyncs the pods that a PodBehavior matches. Removing a failure also ends the back-off that it caused."""
         rules = [rule for rule in (old, new) if rule]
         lifts = old is not None and (new is None or _failures(old) != _failures(new))
         for pod in self.pods:
@@ -200,7 +202,7 @@ class PodWorkers:
 
 
 def _may_have_run(pod: Pod) -> bool:
-    """A process may have run without a word of it in the status."""
+    """Whether there may be runs to recover. A process can start before any status is written."""
     return pod.status.start_time is not None or runs_processes(pod)
 
 

@@ -1,10 +1,10 @@
-"""Commands that run beside a container, for `exec`, for probes and for hooks."""
+"""Commands that run in a container, for exec, probes and hooks. Each runs under an `exec_shim`."""
 
 import asyncio
 import os
 import subprocess
 import termios
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 
 from minikube_py.api.kubelet import STDERR, STDOUT
@@ -48,7 +48,7 @@ class ExecCommand:
 
     async def write(self, data: bytes) -> None:
         if self._input in self._open:
-            await write_pipe(self._input, data)
+            await _write_pipe(self._input, data)
 
     async def end_input(self) -> None:
         if self._tty:
@@ -89,7 +89,7 @@ class ExecCommand:
         await self.wait()
 
     def _pair(self, ends: tuple[int, int], ours: int, theirs: ExitStack) -> tuple[int, int]:
-        """Gives the command's end, and then ours."""
+        """Returns the command's end of a pipe or terminal, and then the agent's."""
         os.set_blocking(ends[ours], False)
         self._open.add(ends[ours])
         theirs.callback(os.close, ends[1 - ours])
@@ -106,7 +106,7 @@ class ExecCommand:
 async def running_command(
     run: RunFolder, command: Sequence[str], peers: set[ExecCommand], *, tty: bool
 ) -> AsyncIterator[ExecCommand]:
-    """It is among `peers` while it runs, and is killed when the block ends."""
+    """Starts a command, keeps it in `peers` while it runs, and kills it when the block ends."""
     peers.add(started := ExecCommand(run, command, tty=tty))
     try:
         yield started
@@ -116,7 +116,7 @@ async def running_command(
 
 
 async def exit_of(process: subprocess.Popen[bytes]) -> int:
-    """For a process that has closed its output, and so is most likely about to end."""
+    """Polls for the exit code of a process that has closed its output, and so should be about to exit."""
     delay = _POLL_SECONDS
     while (code := process.poll()) is None:
         await asyncio.sleep(delay := min(2 * delay, _LINGER_SECONDS))
@@ -124,31 +124,31 @@ async def exit_of(process: subprocess.Popen[bytes]) -> int:
 
 
 async def read_pipe(descriptor: int) -> bytes:
-    """Empty at the end, which a terminal reports as an error."""
+    """Reads a non-blocking pipe or terminal. Returns b"" at its end, which a terminal reports as an error."""
     loop = asyncio.get_running_loop()
     while True:
         try:
             return os.read(descriptor, _READ_BYTES)
         except BlockingIOError:
-            loop.add_reader(descriptor, (ready := asyncio.Event()).set)
+            await _until_ready(descriptor, loop.add_reader, loop.remove_reader)
         except OSError:
             return b""
-        try:
-            await ready.wait()
-        finally:
-            loop.remove_reader(descriptor)
 
 
-async def write_pipe(descriptor: int, data: bytes) -> None:
-    """What nobody is there to read is dropped."""
+async def _write_pipe(descriptor: int, data: bytes) -> None:
+    """Writes to a non-blocking pipe or terminal. The data is dropped if the reader has gone."""
     loop = asyncio.get_running_loop()
     with suppress(OSError):
         while data:
             try:
                 data = data[os.write(descriptor, data) :]
             except BlockingIOError:
-                loop.add_writer(descriptor, (ready := asyncio.Event()).set)
-                try:
-                    await ready.wait()
-                finally:
-                    loop.remove_writer(descriptor)
+                await _until_ready(descriptor, loop.add_writer, loop.remove_writer)
+
+
+async def _until_ready(descriptor: int, add: Callable[..., object], remove: Callable[[int], object]) -> None:
+    add(descriptor, (ready := asyncio.Event()).set)
+    try:
+        await ready.wait()
+    finally:
+        remove(descriptor)

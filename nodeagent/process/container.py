@@ -1,4 +1,4 @@
-"""One run of a container, as the agent follows it through its shim."""
+"""The agent's handle on one run of a container, which it controls through the run's shim."""
 
 import asyncio
 import os
@@ -11,15 +11,14 @@ from math import inf
 from minikube_py.api import BadRequest
 from minikube_py.runtime import Clock
 
-from ..cri import AnyContainer, Command, ContainerRun, Termination
+from ..cri import LOST_MESSAGE, AnyContainer, Command, ContainerRun, Termination
 from .commands import ExecCommand, exit_of, read_pipe, running_command
 from .environment import why_it_cannot_run
 from .probes import Prober
 from .runfolder import Ended, Launch, RunFolder, kill_daemons
 from .standalone import shim
 
-_POLL_SECONDS = 2  # Not every system tells when the writer of a named pipe has gone.
-_LOST = "The container could not be located when the pod was terminated"
+_POLL_SECONDS = 2  # Not every system reports that a named pipe's writer has gone.
 
 
 class Container:
@@ -35,7 +34,7 @@ class Container:
     ) -> None:
         self.run = run
         self.folder = folder
-        self.has_begun = asyncio.Event()  # Or has failed to.
+        self.has_begun = asyncio.Event()  # Also set if it fails to start.
         self.stop_wanted = asyncio.Event()
         self._launch = launch
         self._clock = clock
@@ -46,7 +45,7 @@ class Container:
         self._prober = Prober(spec, run, self.execute, clock, changed)
 
     async def supervise(self, *, is_new: bool) -> None:
-        """Starts the shim, or takes up the one that is there, and follows it to its end."""
+        """Starts the shim, or reattaches to a running one, and follows it until the container exits."""
         launch = self._launch
         try:
             if is_new and (why := why_it_cannot_run(launch.command, launch.environment, launch.directory)):
@@ -104,7 +103,7 @@ class Container:
                 await exit_of(process)
 
     async def _wait_for_event(self, events: int) -> bool:
-        """Waits for news. False once the shim has gone."""
+        """Waits for the shim to report a change. Returns False once the shim has exited."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_POLL_SECONDS):
                 return bool(await read_pipe(events))
@@ -120,7 +119,7 @@ def conclude(run: ContainerRun, ended: Ended, moment: float) -> None:
     if ended.was_asked_to_stop and run.asked_to_stop is None:
         run.asked_to_stop = moment
     if ended.is_lost:
-        run.termination = Termination(ended.code, "ContainerStatusUnknown", moment, _LOST)
+        run.termination = Termination(ended.code, "ContainerStatusUnknown", moment, LOST_MESSAGE)
     elif ended.error:
         run.termination = Termination(ended.code, "StartError", moment, ended.error)
     else:

@@ -1,4 +1,4 @@
-"""A container's variables, and the command line that they are put into. Pure."""
+"""Builds a container's environment variables and command line, including the downward API."""
 
 import json
 import os
@@ -26,10 +26,12 @@ _REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
 
 
 class Downward(NamedTuple):
+    """The downward API: the values that a pod can read through `fieldRef` and `resourceFieldRef`."""
+
     pod: Pod
     pod_ip: str
     host_ip: str
-    allocatable: Mapping[str, Quantity]  # The node's, which stands in for a limit that is not set.
+    allocatable: Mapping[str, Quantity]  # The node's, which is the default for an unset limit.
 
     def field(self, path: str) -> str:
         meta, spec = self.pod.metadata, self.pod.spec
@@ -70,7 +72,7 @@ def _listed(values: Mapping[str, str]) -> str:
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
-    """`$(NAME)` becomes the value, or stays if there is none. `$$` becomes `$`. A value is not looked into."""
+    """Replaces each known `$(NAME)` with its value and `$$` with `$`. Values are not expanded in turn."""
     # Past the last bracket no reference can close, and searching for one from each `$(` would be quadratic.
     closed = text.rfind(")") + 1
     expanded = _REFERENCE.sub(lambda at: "$" if at[1] is None else variables.get(at[1], at[0]), text[:closed])
@@ -78,7 +80,7 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 
 
 def inherited() -> dict[str, str]:
-    """What takes the place of an image's variables. As with those, `$(NAME)` does not see them."""
+    """The agent's variables that stand in for an image's ENV. As with ENV, `$(NAME)` does not see them."""
     kept = {name: value for name, value in os.environ.items() if name in _INHERITED or name.startswith("LC_")}
     path, beside_mkp = kept.get("PATH", os.defpath).split(os.pathsep), str(Path(sys.executable).parent)
     return kept | {"PATH": os.pathsep.join(dict.fromkeys([*path, beside_mkp]))}
@@ -87,7 +89,7 @@ def inherited() -> dict[str, str]:
 def variables_of(
     container: AnyContainer, given: Mapping[str, str], sources: Sources, downward: Downward
 ) -> dict[str, str]:
-    """`given`, then `envFrom`, then `env`. Each sees, and overrides, those before it."""
+    """The container's variables: `given`, then `envFrom`, then `env`. Each sees and overrides the earlier ones."""
     variables = dict(given)
     for source in container.env_from:
         for kind, reference in ((ConfigMap, source.config_map_ref), (Secret, source.secret_ref)):
@@ -102,7 +104,7 @@ def variables_of(
 
 
 def why_it_cannot_run(command: Sequence[str], environment: Mapping[str, str], directory: str) -> str:
-    """Empty if no reason is known."""
+    """The error that starting the command would give, or "" if none is foreseen."""
     strings = {f"the variable {name}": f"{name}={value}" for name, value in environment.items()}
     strings |= {f"argument {index}": argument for index, argument in enumerate(command)}
     program = command[0]

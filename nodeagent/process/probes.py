@@ -1,4 +1,4 @@
-"""Runs a container's probes and hooks, and puts the verdicts in its `ContainerRun`."""
+"""Runs a container's probes and lifecycle hooks, like the kubelet's prober, and stores the results in its run."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -18,7 +18,7 @@ LOOPBACK = "127.0.0.1"
 
 Execute = Callable[[Sequence[str]], AbstractAsyncContextManager[Command]]
 
-_OUTPUT_BYTES = 1024  # Of a command that fails, for the event.
+_OUTPUT_BYTES = 1024  # How much of a failed command's output goes in the event.
 
 
 class Prober:
@@ -33,7 +33,7 @@ class Prober:
         self._changed = changed
 
     async def watch(self) -> None:
-        """Until cancelled. A run that is taken up after a restart of the agent does not start up again."""
+        """Runs postStart and the probes until cancelled. A recovered run skips startup checks that it has passed."""
         container, run = self._container, self._run
         if not run.has_started_up:
             if not await self._hook("PostStart", self._hooks.post_start):
@@ -72,7 +72,7 @@ class Prober:
             return await anext(results)
 
     async def _results(self, kind: str, probe: Probe) -> AsyncGenerator[bool, None]:
-        """The result of each try that has come out the same often enough in a row."""
+        """Probes periodically, and yields each result that has reached its success or failure threshold."""
         if probe.exec:
             literal = {each.name: each.value for each in self._container.env}  # All that the kubelet expands here.
             probe = replace(probe, exec=ExecAction(command=tuple(expand(each, literal) for each in probe.exec.command)))
@@ -113,7 +113,7 @@ class Prober:
 async def failure_of(
     action: Probe | LifecycleHandler, container: AnyContainer, execute: Execute, seconds: float | None
 ) -> str | None:
-    """What went wrong, or None if nothing did."""
+    """Runs a probe or hook once, on loopback whatever its `host`. Returns the failure message, or None."""
     try:
         async with asyncio.timeout(seconds):
             if action.exec:

@@ -1,4 +1,4 @@
-"""The folder of one run of a container: what the agent and the run's shim tell each other."""
+"""The folder of one run of a container, through which the agent and the run's shim communicate."""
 
 import os
 import shutil
@@ -48,7 +48,7 @@ class Ended(Struct, frozen=True):
 
 
 class RunFolder:
-    """ROOT/POD-UID/runs/CONTAINER/NUMBER."""
+    """The folder ROOT/POD-UID/runs/CONTAINER/NUMBER: launch and exit records, logs, and two named pipes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -75,11 +75,11 @@ class RunFolder:
         os.mkfifo(self._events, 0o600)
 
     def listen(self) -> int:
-        """A descriptor that has a byte to read when there is news, and is at its end when there is no shim."""
+        """Opens the event pipe. It has a byte to read after each change, and is at its end when there is no shim."""
         return os.open(self._events, os.O_RDONLY | os.O_NONBLOCK)
 
     def spawn(self) -> subprocess.Popen[bytes]:
-        """Somebody must `listen` first. The shim inherits the pipes, so it can be found from its first moment."""
+        """Starts the shim; call `listen` first. The shim inherits the pipes, so it is detectable from the start."""
         ends: list[int] = []
         try:
             ends.append(os.open(self._commands, os.O_RDWR))
@@ -98,7 +98,7 @@ class RunFolder:
                 os.close(end)
 
     def send_command(self, command: bytes) -> bool:
-        """Says whether there is a shim to hear it."""
+        """Sends a command to the shim, and returns whether there is a shim to receive it."""
         try:
             pipe = os.open(self._commands, os.O_WRONLY | os.O_NONBLOCK)
         except OSError:
@@ -112,7 +112,7 @@ class RunFolder:
         return self.send_command(b"")
 
     def conclude(self) -> Ended:
-        """How a run ended that has no shim any more. If that was killed, so is what it left."""
+        """Returns how a run ended, once its shim has gone. If the shim was killed, kills what it left behind."""
         if (ended := self.ended()) is None:
             if (started := self.started()) and (launch := self.launch()) and not launch.has_namespaces:
                 _kill_group(started, launch.id)
@@ -149,7 +149,7 @@ def stop_all(*pod_folders: Path) -> None:
 
 
 def kill_daemons(*runs: RunFolder) -> None:
-    """Kills what has left the groups of runs that had no namespaces. It is known by the run's ID in its variables."""
+    """Kills processes that left the process group of a run without namespaces, found by `ID_VARIABLE`."""
     ids = {launch.id for run in runs if (launch := run.launch()) and not launch.has_namespaces}
     if not ids:
         return
@@ -162,7 +162,7 @@ def kill_daemons(*runs: RunFolder) -> None:
 
 
 def remove_tree(path: Path) -> None:
-    """Also the folders that a process has made read-only. Links are not followed."""
+    """Removes a folder, even where a process has made it read-only. Links are not followed."""
     for parent, folders, _ in os.walk(path):
         for folder in (Path(parent, name) for name in folders):
             if not folder.is_symlink():
@@ -172,7 +172,7 @@ def remove_tree(path: Path) -> None:
 
 
 def _kill_group(started: Started, container_id: str) -> None:
-    """The numbers may have gone to strangers, so a member has to prove that the group is the container's."""
+    """Kills a run's process group, once a member proves to be the container's: pids can be reused."""
     import psutil
 
     for process in psutil.process_iter():

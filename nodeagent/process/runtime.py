@@ -1,4 +1,4 @@
-"""The runtime interface, over sandboxes and shims."""
+"""The container runtime for process pods, which plays containerd's part with sandboxes and shims."""
 
 import asyncio
 import logging
@@ -41,14 +41,14 @@ from .support import why_no_pid_namespace
 
 log = logging.getLogger(__name__)
 
-REFRESH_SECONDS = 60  # Of volumes and tokens.
+REFRESH_SECONDS = 60  # How often volumes and tokens are refreshed.
 _RETRY_SECONDS = 5
 _SCHEME = "process://"
 _NOT_ALLOWED = "this pod would run a program on this machine, and the cluster was not started with --allow-processes"
 
 
 class ProcessRuntime:
-    """Where processes are not allowed, it still tells how those of an earlier start ended."""
+    """Runs containers as processes. If that is not allowed, it still reports how earlier processes ended."""
 
     def __init__(
         self, manager: Manager, settings: ProcessOptions, network: PodNetwork, listener: RuntimeListener
@@ -152,14 +152,14 @@ class ProcessRuntime:
         return self._containers[pod.metadata.uid][container].execute(command, tty=tty)
 
     async def close(self) -> None:
-        """Ends every process. How each ended is on disk for the next agent."""
+        """Stops every process. Each exit is recorded on disk for the next agent."""
         await asyncio.to_thread(stop_all, *self._pod_folders())
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _why_no_pid_namespace(self) -> str:
-        """A success is remembered, so a later failure stops a container and does not set it loose."""
+        """Tests for PID namespaces. Success is cached, so a later failure never runs a container without one."""
         async with self._trying_namespaces:
             warning = "" if self._has_namespaces else await asyncio.to_thread(why_no_pid_namespace)
             self._has_namespaces = not warning
@@ -200,7 +200,7 @@ class ProcessRuntime:
         return tracked if tracked and tracked.run is run else None
 
     async def _refresh_periodically(self, key: Key, uid: str) -> None:
-        # After a restart of the agent, a token may be nearly spent.
+        # After a restart of the agent, a token may be about to expire.
         delay = REFRESH_SECONDS if self._sandboxes[uid].has_credentials else 0
         while True:
             await self._clock.sleep(delay)
@@ -233,18 +233,18 @@ class ProcessRuntime:
         return list(self._root.glob("*-*")) if self._root else []
 
     def _clock_offset(self) -> float:
-        """Shims know only the wall clock."""
+        """The cluster's clock minus the wall clock, which is the only clock that shims have."""
         return round(self._clock.now() - time.time(), 2)
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        # It outlives the pass that starts it, whose writes are not its own.
+        # The task outlives the sync that starts it, so it must not share that sync's context.
         self._tasks.add(task := asyncio.create_task(work, context=Context()))
         task.add_done_callback(self._tasks.remove)
         return task
 
 
 def _folder_name(uid: str) -> str:
-    """A UID that comes from a snapshot could be any text."""
+    """A safe folder name for a pod's UID, which could be any text if it comes from a snapshot."""
     return uid if re.fullmatch(r"[0-9a-f]+(-[0-9a-f]+)+", uid) else f"uid-{sha256(uid.encode()).hexdigest()}"
 
 

@@ -1,4 +1,4 @@
-"""One pod's place on disk, and the furnishing of it: volumes, credentials and each container's variables."""
+"""A pod's sandbox: its folder on disk, with its volumes and credentials, and each container's launch settings."""
 
 import asyncio
 import posixpath
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from minikube_py.api import Key, encode, replace
 from minikube_py.api.encoding.codec import decode
-from minikube_py.api.rules.pod_dependencies import DependencyObject, volume_dependencies
+from minikube_py.api.rules.pod_dependencies import DependencyObject, parts_of, volume_dependencies
 from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequest, TokenRequestSpec
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, ServiceAccount, Volume, VolumeProjection
 from minikube_py.client import Client, Connection, kubeconfig
@@ -18,10 +18,10 @@ from ..cri import AnyContainer, CreateContainerError, containers_of
 from ..pod_dependencies import read_dependency
 from .environment import Downward, Sources, expand, inherited, variables_of
 from .runfolder import ID_VARIABLE, Launch, RunFolder
-from .volumes import File, Files, PodFolder, files_of, has_files, mode_of, parts_of, secret_name
+from .volumes import File, Files, PodFolder, files_of, has_files, mode_of, secret_name
 
 LIFETIME_SECONDS = 3607
-_RENEWED_AFTER = 0.8  # Of its life.
+_RENEWED_AFTER = 0.8  # The share of a token's lifetime after which it is renewed.
 _KUBECONFIG, _TOKEN = ".kube/config", ".kube/token"
 
 _Reference = tuple[type[DependencyObject], str]
@@ -64,18 +64,18 @@ class Sandbox:
         )
 
     async def refresh(self, downward: Downward, created: Container[str]) -> None:
-        """As with the kubelet, a `subPath` keeps what it had at the start."""
+        """Updates the credentials and mounted files. As with the kubelet, a `subPath` mount is never updated."""
         pod = downward.pod
         await self._write_credentials(pod)
         mounts = (mount for each, _ in containers_of(pod) if each.name in created for mount in each.volume_mounts)
         whole = {each.mount_path: each.name for each in mounts if not (each.sub_path or each.sub_path_expr)}
         for path, name in whole.items():
             if has_files(volume := _volume(pod, name)):
-                with suppress(CreateContainerError):  # What it needs has been deleted, and the files stay as they are.
+                with suppress(CreateContainerError):  # The source has been deleted, so the files stay as they are.
                     self.folder.mount_files(path, "", await self._files(volume, downward))
 
     async def _write_credentials(self, pod: Pod) -> bool:
-        """False for a pod that has asked for no token."""
+        """Writes the pod's token and kubeconfig. Returns False if the pod mounts no ServiceAccount token."""
         if self._cluster is None or not any(each.name.startswith("kube-api-access-") for each in pod.spec.volumes):
             return False
         if (token := await self._tokens.fresh(pod)) != self._token_written:
@@ -121,7 +121,7 @@ class Sandbox:
         return {reference: each for reference, each in found if isinstance(each, ConfigMap | Secret)}
 
     def _directory(self, container: AnyContainer) -> str:
-        """A path that is relative, or within a mount, is in the pod's folder. Any other is this machine's."""
+        """The working directory: in the pod's folder if it is relative or within a mount, else a host path."""
         inside = self.folder.inside(container.working_dir)
         is_mounted = any(inside.is_relative_to(self.folder.inside(each.mount_path)) for each in container.volume_mounts)
         return container.working_dir if posixpath.isabs(container.working_dir) and not is_mounted else str(inside)
@@ -150,7 +150,7 @@ def _named_in(volume: Volume) -> Iterator[_Reference]:
 
 
 class Tokens:
-    """Each is bound to the pod, so it is worthless once that has gone."""
+    """Requests and renews a pod's ServiceAccount tokens. They are bound to the pod, and invalid once it is gone."""
 
     def __init__(self, client: Client, clock: Clock) -> None:
         self._client = client

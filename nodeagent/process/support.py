@@ -1,4 +1,4 @@
-"""Whether this machine gives pods PID namespaces, which is found out by making one."""
+"""Tests whether this machine lets pods have PID namespaces, by creating one."""
 
 import subprocess
 import sys
@@ -11,7 +11,7 @@ _REMEDY = "Allow unprivileged user namespaces (on Ubuntu, `sysctl kernel.apparmo
 
 
 def why_no_pid_namespace() -> str:
-    """A warning for the user, or nothing if all is well. Raises OSError if the trial fails for another reason."""
+    """A warning if pods get no PID namespace, else "". Raises OSError if the test itself fails."""
     if sys.platform != "linux":
         return f"a process pod gets a PID namespace only on Linux, {_RISK}"
     with TemporaryDirectory() as folder:
@@ -24,7 +24,7 @@ def why_no_pid_namespace() -> str:
 
 
 def warning_at_start() -> str:
-    """For `mkp up`, which has started the cluster by then and must not fail."""
+    """Like `why_no_pid_namespace`, but never raises: `mkp up` has started the cluster by then."""
     try:
         return why_no_pid_namespace()
     except OSError as error:

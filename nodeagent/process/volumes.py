@@ -1,4 +1,4 @@
-"""What a pod's volumes hold, and writing that within the pod's folder."""
+"""Computes the files in a pod's volumes, and writes them into the pod's folder."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from minikube_py.api.rules.pod_dependencies import parts_of
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeMount, VolumeProjection
 
 from ..cri import CreateContainerError, containers_of
@@ -23,17 +24,13 @@ class File(NamedTuple):
 Files = dict[str, File]  # By their paths within the volume.
 
 
-def parts_of(volume: Volume) -> tuple[Volume | VolumeProjection, ...]:
-    return (volume.projected.sources or ()) if volume.projected else (volume,)
-
-
 def mode_of(volume: Volume) -> int:
     source = volume.projected or volume.config_map or volume.secret or volume.downward_api
     return _first(source.default_mode if source else None, _DEFAULT_MODE)
 
 
 def has_files(volume: Volume) -> bool:
-    """Any other volume is a folder that starts empty."""
+    """Whether the volume's files come from the API. Any other volume is a folder that starts empty."""
     return bool(volume.projected or volume.config_map or volume.secret or volume.downward_api)
 
 
@@ -44,7 +41,7 @@ def secret_name(part: Volume | VolumeProjection) -> str:
 
 
 def files_of(volume: Volume, sources: Sources, downward: Downward) -> Files:
-    """All but tokens."""
+    """The volume's files, except for ServiceAccount tokens."""
     files, mode = Files(), mode_of(volume)
     for part in parts_of(volume):
         if source := part.config_map or part.secret:
@@ -70,14 +67,14 @@ class PodFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._written: dict[str, Files] = {}  # By mount path.
-        self._index = path.with_name("volumes.json")  # Their paths, for the next agent, which must remove stale ones.
+        self._index = path.with_name("volumes.json")  # Lists the files, so that the next agent can remove stale ones.
 
     def inside(self, path: str) -> Path:
-        """As at a root, `..` leads no higher."""
+        """Resolves a container's path within the pod's folder. `..` cannot lead out of it."""
         return self.path / posixpath.normpath(f"/{path}").lstrip("/")
 
     def write(self, path: str, file: File) -> None:
-        """In one step, so that no reader sees half of it."""
+        """Writes a file atomically, so that no reader sees half of it."""
         target = self.inside(path)
         draft = self._make_folder(target.parent) / "..draft"
         draft.unlink(missing_ok=True)
@@ -87,7 +84,7 @@ class PodFolder:
         draft.replace(target)
 
     def mount_files(self, mount_path: str, sub_path: str, files: Files) -> None:
-        """Makes only the changes since last time."""
+        """Writes a volume's files at a mount path, touching only those that changed since the last call."""
         if (sub_path := posixpath.normpath(sub_path)) in files:
             self.write(mount_path, files[sub_path])
             return
@@ -111,7 +108,7 @@ class PodFolder:
         self._written[mount_path] = files
 
     def mount_folder(self, pod: Pod, mount: VolumeMount, sub_path: str) -> None:
-        """The volume lies where the pod first mounts the whole of it. Its other mounts are links to there."""
+        """Creates an empty volume at its first mount without a `subPath`. Its other mounts are links to there."""
         whole = (each for each in _mounts(pod) if each.name == mount.name and not (each.sub_path or each.sub_path_expr))
         home = next((each.mount_path for each in whole), f".volumes/{mount.name}")
         source, target = self.inside(f"{home}/{sub_path}"), self.inside(mount.mount_path)

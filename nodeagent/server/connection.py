@@ -1,4 +1,7 @@
-"""Keeps a stream open to the API server, and answers the questions that come down it."""
+"""Keeps a stream open to the API server, and dispatches the requests that arrive on it.
+
+In Kubernetes the API server dials each kubelet. Here the agent dials, so that it needs no port of its own.
+"""
 
 import asyncio
 import logging
@@ -73,7 +76,7 @@ class KubeletServer:
                 task.cancel()
 
     async def _respond(self, request: KubeletRequest) -> None:
-        with suppress(NotFound):  # Whoever asked has left.
+        with suppress(NotFound):  # The client has gone.
             last = Relay(last=True)
             try:
                 async with aclosing(self._handlers[type(request)](request)) as pieces:

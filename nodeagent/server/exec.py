@@ -1,4 +1,4 @@
-"""Answers requests to run a command beside a container."""
+"""Serves exec requests: runs a command in a container and streams its input and output."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -24,7 +24,7 @@ class _Size(msgspec.Struct, rename="pascal"):
 class ExecHandler:
     def __init__(self, workers: PodWorkers) -> None:
         self._workers = workers
-        self._inboxes: dict[str, asyncio.Queue[bytes]] = {}  # By the question's id.
+        self._inboxes: dict[str, asyncio.Queue[bytes]] = {}  # By request id.
 
     def receive(self, given: ExecInput) -> None:
         if inbox := self._inboxes.get(given.id):

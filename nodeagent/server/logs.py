@@ -1,4 +1,4 @@
-"""Answers questions about containers' logs."""
+"""Serves log requests, like the kubelet's `/containerLogs`."""
 
 from collections.abc import AsyncGenerator, Sequence
 
@@ -39,7 +39,7 @@ class LogHandler:
             raise BadRequest(f"{target} is waiting to start: ContainerCreating")
         container = next(each for each, _ in containers_of(pod) if each.name == name)
         waiting = container_status(pod, container, record, is_final=False).state.waiting
-        # While it waits for its next run, the latest is the previous one.
+        # While a container waits to restart, `previous` means its latest run.
         if (run := entry.previous if request.previous and not waiting else entry.run) is None:
             if request.previous:
                 raise BadRequest(f"previous terminated {target} not found")
@@ -66,6 +66,6 @@ class _LogFormatter:
 
 
 def _last(count: int, lines: Sequence[LogLine]) -> Sequence[LogLine]:
-    """A long line comes in several parts."""
+    """The last `count` whole lines. A long line is stored as several `LogLine`s."""
     starts = [index for index in range(len(lines)) if index == 0 or lines[index - 1].ends_line]
     return lines[starts[-count:][0] :] if count and starts else ()

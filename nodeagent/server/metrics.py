@@ -1,4 +1,4 @@
-"""Answers questions about what pods and nodes use, from the PodBehaviors."""
+"""Serves pod and node metrics from the PodBehaviors' `usage`, in place of the kubelet's resource metrics."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from ..pod.workers import PodWorkers
 
 
 class MetricsReading:
-    """One reading. A total is shared out once for each."""
+    """One reading of usage. It counts the containers that share each `totalUsage` only once."""
 
     def __init__(self, workers: PodWorkers, node_manager: NodeManager, behaviors: Behaviors, clock: Clock) -> None:
         self._workers = workers
@@ -66,7 +66,7 @@ class MetricsReading:
                 yield container.name, entry.run, effective_rule(self._rules, pod, container, "usage", "total_usage")
 
     def _sharers_of(self, rule: PodBehavior) -> int:
-        """The ready containers that carry the rule's total."""
+        """The number of ready containers that share the rule's `totalUsage`."""
         if (name := rule.metadata.name) not in self._sharers:
             pods = self._pods_in(rule.spec.match.namespace if rule.spec.match else "")
             self._sharers[name] = sum(

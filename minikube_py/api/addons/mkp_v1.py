@@ -1,4 +1,4 @@
-"""mkp.local/v1."""
+"""mkp.local/v1: PodBehavior and Relay."""
 
 from typing import ClassVar
 
@@ -12,7 +12,7 @@ NEVER = "never"  # In place of a duration.
 
 
 class ContainerMatch(Model, frozen=True, kw_only=True):
-    """Which containers are meant. All that is given must hold. In `image`, a `*` stands for any text."""
+    """Selects containers. Every field that is set must match. In `image`, a `*` stands for any text."""
 
     image: str = ""
     namespace: str = ""
@@ -55,7 +55,7 @@ class PodBehavior(Object, frozen=True, kw_only=True):
 
 
 class Relay(Object, frozen=True, kw_only=True):
-    """A piece of a node agent's answer to the API server, such as part of a log. It is never stored."""
+    """A chunk of a node agent's response to the API server, such as part of a log. It is never stored."""
 
     RESOURCE: ClassVar[Resource] = Resource("mkp.local/v1", "Relay", "relays", namespaced=False)
     SCHEMA: ClassVar[str] = "local.mkp.v1.Relay"

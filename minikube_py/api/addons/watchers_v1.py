@@ -1,4 +1,4 @@
-"""mkp.local/v1: the kinds by which a change to a resource runs a job."""
+"""mkp.local/v1: Watcher, Runbook and the other kinds that run a job when a resource changes."""
 
 from typing import ClassVar
 
@@ -17,7 +17,7 @@ ACTIONS = ("Created", "Updated", "Deleted")
 INITIAL, FINAL = "DEVTRON_INITIAL_MANIFEST", "DEVTRON_FINAL_MANIFEST"
 # On an Interception and on all that is made for it: the Watcher's UID, and the Interception's name.
 WATCHER_LABEL, INTERCEPTION_LABEL = "mkp.local/watcher", "mkp.local/interception"
-CAUSE_PREFIX = "cause.mkp.local/"  # With a UID, a label for each other Watcher whose work led to it.
+CAUSE_PREFIX = "cause.mkp.local/"  # Prefixes the UID of each other Watcher that caused the object.
 
 
 class SecretKey(Model, frozen=True, kw_only=True):
@@ -29,7 +29,7 @@ class SecretKey(Model, frozen=True, kw_only=True):
 
 
 class Webhook(Model, frozen=True, kw_only=True):
-    """A POST. In the URL, the headers and the body, `$(NAME)` stands for a secret, a parameter or a job's variable."""
+    """An HTTP POST. In the URL, headers and body, `$(NAME)` stands for a secret, a parameter or a job's variable."""
 
     url: str = always("")
     headers: dict[str, str] = {}
@@ -54,7 +54,7 @@ class Runbook(Object, frozen=True, kw_only=True):
 
 
 class Namespaces(Model, frozen=True, kw_only=True):
-    """Either of the two. Objects that have no namespace always pass."""
+    """The namespaces to include, or those to exclude. Cluster-scoped objects always match."""
 
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -66,7 +66,7 @@ class WatchedKind(Model, frozen=True, kw_only=True):
 
 
 class RunbookCall(Model, frozen=True, kw_only=True):
-    """With `inSource`, the Job runs in the cluster and the namespace of the change."""
+    """The Runbook to run. With `inSource`, its Job runs in the cluster and the namespace of the change."""
 
     name: str = always("")
     in_source: bool = False
@@ -74,7 +74,7 @@ class RunbookCall(Model, frozen=True, kw_only=True):
 
 
 class WatcherSpec(Model, frozen=True, kw_only=True):
-    """Clusters, namespaces and events that are left out mean all. `when` is CEL over initial, final and action."""
+    """Unset clusters, namespaces or events match all. `when` is CEL over initial, final and action."""
 
     description: str = ""
     clusters: tuple[str, ...] = ()
@@ -88,18 +88,18 @@ class WatcherSpec(Model, frozen=True, kw_only=True):
 
 
 class Place(Model, frozen=True, kw_only=True):
-    """Every change to this kind in this cluster has been dealt with, up to the revision."""
+    """A Watcher's checkpoint: every change to this kind in this cluster is handled, up to the revision."""
 
     cluster: str = always("")
     api_version: str = always("")
     kind: str = always("")
     revision: Int64 = always(0)
-    cluster_uid: str = ""  # That of its kube-system namespace, since a revision means nothing in another cluster.
+    cluster_uid: str = ""  # The UID of its kube-system namespace, since revisions are per cluster.
     served: bool = False  # Whether there may have been objects of the kind.
 
 
 class Gap(Model, frozen=True, kw_only=True):
-    """Changes after one revision and up to another, if there were any, could no longer be read."""
+    """A range of revisions whose changes, if there were any, could no longer be read."""
 
     cluster: str = always("")
     kind: str = always("")
@@ -112,8 +112,8 @@ class WatcherStatus(Model, frozen=True, kw_only=True):
     observed_generation: Int64 = 0
     conditions: tuple[Condition, ...] = ()
     intercepted: Int64 = always(0)
-    dropped: Int64 = always(0)  # By the cooldown.
-    errors: Int64 = always(0)  # Of `when`.
+    dropped: Int64 = always(0)  # Matches that the cooldown dropped.
+    errors: Int64 = always(0)  # Failed evaluations of `when`.
     last_error: str = ""
     missed: tuple[Gap, ...] = ()
     since: Int64 = 0  # The cluster's revision when the Watcher was created.
@@ -140,7 +140,7 @@ class ChangedObject(Model, frozen=True, kw_only=True):
 
 
 class InterceptionSpec(Model, frozen=True, kw_only=True):
-    """A large manifest is in the ConfigMaps of mkp-runbooks that its `Parts` name. Raise `reruns` to run again."""
+    """The change. A large manifest's `Parts` name ConfigMaps in mkp-runbooks. Raise `reruns` to run again."""
 
     watcher: str = always("")
     cluster: str = always("")
@@ -163,13 +163,13 @@ class JobAddress(Model, frozen=True, kw_only=True):
 
 
 class InterceptionStatus(Model, frozen=True, kw_only=True):
-    """Of the latest run. The phase is InProgress, Succeeded or Failed."""
+    """The state of the latest run. The phase is InProgress, Succeeded or Failed."""
 
     phase: str = ""
     message: str = ""
     reruns: Int32 = 0
     job: JobAddress | None = None
-    attempts: Int32 = 0  # Of a webhook.
+    attempts: Int32 = 0  # Calls of the webhook.
     next_attempt: Time | None = None
     finished: Time | None = None
 
@@ -186,7 +186,7 @@ class Interception(Object, frozen=True, kw_only=True):
 
 
 class WatchedClusterSpec(Model, frozen=True, kw_only=True):
-    """The key is `kubeconfig` unless it is given. The kubeconfig may name no file and no program."""
+    """The Secret with the cluster's kubeconfig, by default under `kubeconfig`. It may name no file or program."""
 
     kubeconfig_secret: SecretKey = always(SecretKey())
     context: str = ""

@@ -1,4 +1,4 @@
-"""The bound on an evaluation's time and memory."""
+"""Limits on the time and memory of an evaluation, like Kubernetes' CEL cost budget."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -37,7 +37,7 @@ def count_as_work(steps: int) -> None:
 
 
 class Budget:
-    """Steps that are left. Pass one to several evaluations to bound them together.
+    """The evaluation steps that remain. Pass one budget to several evaluations to bound them together.
 
     A step is one node of the expression, one item of a list or ten characters. What a function builds is paid for
     first, so steps bound memory too. Some steps are slower than others, so the processor time is also watched.
@@ -51,7 +51,7 @@ class Budget:
         self._evaluations = 0
 
     def __enter__(self) -> None:
-        """Time counts only inside, since the caller may serve others between two evaluations."""
+        """Starts counting time. Time between evaluations is not counted, since the caller may do other work then."""
         self._stop_if_spent()
         if not self._evaluations:
             self._clock = thread_time()

@@ -29,7 +29,7 @@ _EXTENSIONS = {
 
 
 def check(text: str, variables: Mapping[str, str | Typed], allows_bind: bool) -> tuple[Node, str]:
-    """The checked tree and its type. The checker is told only of what the text mentions, which keeps it quick."""
+    """Returns the checked tree and its type. For speed, only the names that the text mentions are declared."""
     if len(text) > LONGEST_EXPRESSION:
         raise CompileError(f"an expression may have at most {LONGEST_EXPRESSION} characters")
     identifiers = set(re.findall(r"[A-Za-z_]\w*", text, re.ASCII))
@@ -57,7 +57,7 @@ def _last(name: str) -> str:
 
 
 def _limit_computed_keys(tree: Node) -> None:
-    """Each `{x: x}` can double the size of a type, and with it the checker's time."""
+    """Limits maps with computed keys: each `{x: x}` can double a type's size, and the checker's time."""
     entries = (each for each in descendants(tree) if each.DESCRIPTOR.name == "Map")
     computed = sum(any(not entry.key.HasField("constant") for entry in each.entries) for each in entries)
     if computed > MOST_COMPUTED_KEYS:

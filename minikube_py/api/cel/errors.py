@@ -1,4 +1,4 @@
-"""What can go wrong with an expression."""
+"""The errors of compiling and evaluating an expression."""
 
 
 class CelError(Exception):
@@ -6,21 +6,21 @@ class CelError(Exception):
 
 
 class CompileError(CelError):
-    """It does not parse, or its types do not fit."""
+    """The expression has a syntax error or a type error."""
 
 
 class EvaluationError(CelError):
-    """It has no value on this input. `false && error` is still false."""
+    """The expression fails on this input. Logical operators can absorb this: `false && error` is false."""
 
 
 class OverBudget(CelError):
-    """It took too many steps or too long. Nothing in the expression can catch this."""
+    """The evaluation took too many steps or too long. Nothing in the expression can absorb this."""
 
 
 class Interrupted(Exception):
-    """The work within `briefly` was not brief. That says nothing about the expression, so this is no `CelError`."""
+    """The work within `briefly` exceeded its limit. The expression is not at fault, so this is no `CelError`."""
 
 
 def excerpt(value: object) -> str:
-    """As much of a scalar as belongs in a message."""
+    """A scalar, shortened for use in a message."""
     return value[:100] if isinstance(value, str) else str(value)[:100]

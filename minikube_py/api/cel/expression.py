@@ -17,13 +17,13 @@ _STEPS_TO_COMPILE_A_CHARACTER = 10
 class Expression:
     text: str
     type: str  # As the checker sees it, such as `bool`, `list<string>` or `dyn`.
-    variables: Mapping[str, str | Typed]  # Those that it uses.
+    variables: Mapping[str, str | Typed]  # The variables that the expression uses.
     _result: Sequence[str]
     _run: Callable[[dict[str, Any], Budget], Any]
     _steps: int
 
     def evaluate(self, values: Mapping[str, Any], budget: Budget | None = None) -> Any:
-        """Raises EvaluationError or OverBudget. Any Mapping can stand for an object, and be read lazily."""
+        """Returns the value, or raises EvaluationError or OverBudget. Any Mapping can be an object, read lazily."""
         budget = budget or Budget()
         try:
             with budget:
@@ -46,7 +46,7 @@ class Expression:
 def compile_expression(
     text: str, variables: Mapping[str, str | Typed], result: Sequence[str] = (), *, allows_bind: bool = False
 ) -> Expression:
-    """Raises CompileError.
+    """Parses, checks and plans an expression, or raises CompileError.
 
     A variable's type is a `Typed`, or a name such as `dyn`, `int` or `list<string>`. `result` names the scalar
     types that the expression may have. With `dyn` among them, a type that is not known yet is checked at evaluation.

@@ -1,4 +1,4 @@
-"""The table of functions. One entry both tells the checker of an overload and implements it."""
+"""The table of CEL functions. Each entry declares an overload to the checker and implements it."""
 
 import re
 from collections import defaultdict
@@ -42,7 +42,7 @@ class Overload(NamedTuple):
 
 IMPLEMENTED: dict[str, list[Overload]] = defaultdict(list)
 DECLARED: dict[str, list[Overload]] = defaultdict(list)
-RUNTIME_TYPES: dict[str, str] = {}  # For a type that only the checker tells apart, the type that it has at run time.
+RUNTIME_TYPES: dict[str, str] = {}  # The run-time type of each type that only the checker distinguishes.
 
 
 def define(signatures: str | Sequence[str], implementation: Implementation, *, metered: bool = False) -> None:

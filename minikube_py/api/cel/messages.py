@@ -24,7 +24,7 @@ _WELL_KNOWN = {"duration": "Duration", "timestamp": "Timestamp", "dyn": "Value",
 
 
 class Messages:
-    """Each has only the fields that the expression mentions, so a large schema costs no more than a small one."""
+    """Builds a message type per schema, with only the fields that the expression mentions, to keep it cheap."""
 
     def __init__(self, identifiers: Collection[str]) -> None:
         self._properties = {each: property_name(each) for each in sorted(identifiers)}
@@ -85,5 +85,5 @@ class Messages:
 
 
 def _camel_case(name: str) -> str:
-    """Protobuf insists on this name for a map's entry."""
+    """The name that protobuf requires for a map's entry type."""
     return "".join(word[:1].upper() + word[1:] for word in name.split("_"))

@@ -24,7 +24,7 @@ from minikube_py.api.cel.values import (
 Scope = dict[str, Any]
 Evaluator = Callable[[Scope, Budget], Any]
 
-_ACCUMULATOR = "@result"  # What a macro has gathered so far. No expression can name it.
+_ACCUMULATOR = "@result"  # A macro's result so far. No expression can name it.
 _ABSENT = object()
 
 
@@ -34,7 +34,7 @@ class Planner:
         self._variables = set(variables)
         self._locals: list[str] = []
         self.used: set[str] = set()
-        self.steps = 0  # Of running each node once, loops' bodies aside.
+        self.steps = 0  # The cost of running each node once, without loop bodies.
 
     def plan(self, node: Node) -> Evaluator:
         self.steps += 1
@@ -110,7 +110,7 @@ class Planner:
         }
 
     def _loop(self, node: Node) -> Evaluator:
-        """What every macro expands to. An error is kept as the result so far, since a later item may settle it."""
+        """Plans a comprehension, to which macros expand. An error is kept as the result: a later item may absorb it."""
         source, start = self.plan(node.range), self.plan(node.start)
         first, second, accumulator = node.variable, node.second_variable, node.accumulator
         self._locals += [first, second, accumulator]
@@ -183,7 +183,7 @@ def _append(gathered: Evaluator, more: Evaluator) -> Evaluator:
 
 
 def _logical(decisive: bool) -> Callable[[Evaluator, Evaluator], Evaluator]:
-    """Either side can decide the result, even if the other fails."""
+    """Plans `&&` or `||`. Either side can decide the result, even if the other fails."""
 
     def plan(left: Evaluator, right: Evaluator) -> Evaluator:
         def decide(scope: Scope, budget: Budget) -> Any:

@@ -58,7 +58,7 @@ class Typed:
 
 
 def property_name(identifier: str) -> str:
-    """What an expression means by `x__dash__y` or `__if__`."""
+    """The property that an escaped identifier such as `x__dash__y` or `__if__` refers to."""
     if word := re.fullmatch(f"__({_RESERVED})__", identifier):
         return word[1]
     return re.sub(f"__({'|'.join(_ESCAPES)})__", lambda escape: _ESCAPES[escape[1]], identifier)
@@ -80,7 +80,7 @@ def property_schema(schema: Schema, name: str) -> Schema | None:
 
 
 def _converter(schema: Schema, enclosing: frozenset[str]) -> Convert | None:
-    """None where the JSON will do as it is, which is nearly everywhere."""
+    """A function from JSON to the schema's CEL value, or None if no conversion is needed, as is usual."""
     if schema.name in enclosing:
         return None
     enclosing |= {schema.name} - {""}
@@ -112,7 +112,7 @@ def _list_converter(schema: Schema, convert: Convert | None) -> Convert | None:
 
 
 def _leniently(expected: type, convert: Convert) -> Convert:
-    """A value that breaks its schema stays as it is, and fails only an expression that uses it."""
+    """Wraps a converter to skip values of the wrong type, which then fail only the expressions that use them."""
 
     def converted(value: Any) -> Any:
         if type(value) is expected:

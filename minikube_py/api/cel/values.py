@@ -1,4 +1,4 @@
-"""CEL's values. Those that JSON has are Python's own."""
+"""CEL's value types. The types that JSON also has are plain Python values."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -58,7 +58,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class AccessCheck:
-    """The value of `authorizer`: a question that an expression builds up, and `decide` answers."""
+    """The value of `authorizer`: an access review that an expression builds, and `decide` evaluates."""
 
     decide: Callable[["AccessCheck"], Decision] = field(compare=False)
     service_account: tuple[str, str] | None = None  # Its namespace and name. None asks about the requester.
@@ -165,7 +165,7 @@ def fingerprint(budget: Budget, value: Any) -> str:
 
 
 def exported(budget: Budget, value: Any) -> Any:
-    """A result for the caller. It is paid for in full, since a small value can hold one list a million times."""
+    """Converts a result for the caller, charging its full size: a small value can hold one list a million times."""
     budget.spend(2)
     if isinstance(value, list | tuple):
         return [exported(budget, each) for each in value]

@@ -1,4 +1,4 @@
-"""Between JSON and the API's types."""
+"""Encodes the API's types to JSON, and decodes them."""
 
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache, wraps
@@ -34,7 +34,7 @@ def strict_decoder(kind: type[T]) -> Callable[[bytes], T]:
 
 
 def decode(kind: type[T], data: bytes) -> T:
-    """Decodes what a server sent, passing over nulls and fields from a newer Kubernetes."""
+    """Decodes a server's response, ignoring nulls and fields from a newer Kubernetes."""
     decoder: Callable[[bytes], T] = strict_decoder(kind)  # type: ignore[arg-type]
     try:
         return decoder(data)
@@ -49,9 +49,9 @@ def decode(kind: type[T], data: bytes) -> T:
 
 
 def presorted(mapping: dict[str, T]) -> dict[str, T]:
-    """A map that has gained keys, made quick to `encode`.
+    """Sorts a large map that has gained keys, so that `encode` is quick.
 
-    msgspec's sort takes quadratic time on sorted keys that a small one follows, and holds the interpreter meanwhile.
+    msgspec's sort takes quadratic time when a small key follows many sorted ones, and holds the GIL meanwhile.
     """
     return dict(sorted(mapping.items())) if len(mapping) > _WIDE_MAP_KEYS else mapping
 
@@ -76,7 +76,7 @@ def from_dict(kind: type[T], value: Any) -> T:
 
 
 def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Concatenate[V, P], T]:
-    """Remembers a pure function's results by the JSON of its first argument, and by the other arguments.
+    """Caches a pure function's results by the JSON of its first argument, and by the other arguments.
 
     The pods of one template have equal specs, and encoding a spec costs far less than walking it.
     """
@@ -87,7 +87,7 @@ def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Conc
         data = encode(value)
         if kwargs or len(data) > _MEMO_LARGEST_KEY:
             return function(value, *args, **kwargs)
-        # `[{}]` is the JSON of many a tuple, so its items' type counts too.
+        # Tuples of different types can have the same JSON, so the item type is part of the key.
         key: Any = (type(value[0] if isinstance(value, tuple) and value else value), data, args)
         try:
             return results[key]  # In one step, since another thread may clear them.

@@ -1,4 +1,4 @@
-"""Fits loose JSON to a built-in schema as Go would read it, and says what does not fit."""
+"""Normalizes JSON against a built-in schema as Go's decoder would, and reports the mismatches."""
 
 import base64
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _ZEROS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": Fa
 
 class Mismatch(NamedTuple):
     path: Path
-    schema: Schema  # Of the value; for an unknown field, of the object that holds it.
+    schema: Schema  # The value's schema, or for an unknown field, that of the enclosing object.
     value: Any
     problem: str  # Empty for an unknown field.
 
@@ -46,7 +46,7 @@ def json_type(value: Any) -> str:
 
 
 def conform(value: Any, schema: Schema) -> tuple[Any, list[Mismatch]]:
-    """The value without nulls and unknown fields, with quantities and times respelt; and its misfits.
+    """Returns the value with no nulls or unknown fields and canonical quantities and times, and its mismatches.
 
     A null field is absent. A null in a map or a list is the zero of its type.
     """

@@ -33,7 +33,7 @@ _DEEPEST_RANGE = 20
 
 
 class JsonPath:
-    """One expression. Its braces and its first dot may be left out."""
+    """One JSONPath expression. Its braces and its first dot are optional."""
 
     def __init__(self, text: str) -> None:
         path = (text[1:-1] if text.startswith("{") and text.endswith("}") else text).strip()
@@ -49,7 +49,7 @@ class JsonPath:
             position = found.end()
 
     def find(self, value: Any, root: Any = None) -> list[Any]:
-        """What matches. A field that is missing matches nothing."""
+        """Returns the matching values. A missing field matches nothing."""
         values = [root if self._from_root and root is not None else value]
         for step in self._steps:
             values = [found for each in values for found in step(each)]

@@ -1,4 +1,4 @@
-"""The shape of a kind's JSON, read from OpenAPI: what decoding, merging and apply need to know."""
+"""A kind's OpenAPI schema, in the form that decoding, strategic merge and server-side apply need."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Schema:
         target = source.get("allOf", [source])[0].get("$ref", "").rpartition("/")[2]
         self.source: Json = builtin_schemas()[target] | source if target else source
         self.name: str = target.rpartition(".")[2]
-        self.type: str = self.source.get("type", "")  # Empty for a value of no one type.
+        self.type: str = self.source.get("type", "")  # Empty if the value may have any type.
 
         # How a strategic merge patch treats it.
         self.patch_strategies: list[str] = self.source.get("x-kubernetes-patch-strategy", "").split(",")

@@ -12,5 +12,5 @@ def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str:
 
 
 def did_you_mean(word: str) -> str:
-    """An ending for a message, if there is a word to suggest."""
+    """The suffix that suggests `word` in a message, or "" if there is no word."""
     return f' (did you mean "{word}"?)' if word else ""

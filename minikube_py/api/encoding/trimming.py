@@ -1,4 +1,4 @@
-"""Cuts JSON down to what a type names, for the kinds that users define, which have no schema here."""
+"""Drops the JSON fields that a type does not declare, for user-defined kinds, whose schemas the client lacks."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,7 +10,7 @@ _shape_of: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def trimmed(value: Any, kind: type[Any]) -> Any:
-    """Without the fields that `kind` does not name, and without nulls where it has a default."""
+    """Returns the value without fields that `kind` does not declare, and without nulls where it has a default."""
     return _trim(value, _shape_of(kind))
 
 

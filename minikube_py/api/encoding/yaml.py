@@ -65,13 +65,13 @@ class TooManyValues(YamlError):
 
 
 class Position(NamedTuple):
-    """The line that a value starts on, and the places of its fields or items."""
+    """The line that a value starts on, and the positions of its fields or items."""
 
     line: int
     parts: dict[str | int, "Position"]
 
     def find(self, path: Path) -> "Position":
-        """The place of the value at `path`, or of the nearest one around it that is written down."""
+        """The position of the value at `path`, or of its nearest ancestor that is in the text."""
         place = self
         for step in path:
             if step not in place.parts:
@@ -98,7 +98,8 @@ def load_documents(
 ) -> list[Document]:
     """Like `load_all`, with line numbers.
 
-    Given `duplicates`, a repeated key is noted there, and the last one wins. `warnings` is for what a person wrote.
+    With `duplicates`, a repeated key is reported there and the last one wins. `warnings` collects likely mistakes in
+    hand-written YAML.
     """
     text = re.sub(_MARK_BEFORE_DOCUMENT, r"\1", _decoded(data))
     text, is_series = _from_json(text) if text.lstrip().startswith("{") else (text, False)
@@ -132,14 +133,14 @@ def dump(value: Any) -> str:
 
 def _decoded(data: bytes) -> str:
     try:
-        return data.decode(json.detect_encoding(data))  # YAML allows the same encodings as JSON, by the same signs.
+        return data.decode(json.detect_encoding(data))  # YAML has the same encodings as JSON, detected alike.
     except UnicodeDecodeError as error:
         problem = f"the byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()}; save the file as UTF-8"
         raise YamlError(problem, error.object.count(b"\n", 0, error.start) + 1) from None
 
 
 def _from_json(text: str) -> tuple[str, bool]:
-    """JSON as YAML that means the same on the same lines. One object after another becomes a list, and gives True."""
+    """Rewrites JSON as equivalent YAML, line for line. Several objects become a list, and the flag is then True."""
     if not re.fullmatch(_JSON_TOKENS, text):
         return text, False
     text = re.sub(_UNLIKE_YAML, _yaml_escape, text)
@@ -207,7 +208,7 @@ class _Builder:
         self._duplicates = duplicates
         self._events: Iterator[Any] = yaml.parse(text, yaml.CSafeLoader)
         self._anchors: dict[str, _Anchored] = {}
-        self._size = 0  # Of everything so far, with aliases expanded.
+        self._size = 0  # The size built so far, with aliases expanded.
         self._aliased = 0
         self._deepest = 0  # Within the value that is being built.
 
@@ -326,7 +327,7 @@ def _emit_value(value: Any, emit: Callable[[yaml.Event], None]) -> None:
 
 
 def _text_event(text: str) -> yaml.ScalarEvent:
-    """Quotes what kubectl or PyYAML would misread."""
+    """The event for a string, quoted if kubectl or PyYAML would misread it."""
     is_ambiguous = not text.isascii() and "\n" not in text and yaml_mistakes.text_warning(text, None)
     misread = is_ambiguous or _NOT_FINITE.fullmatch(text) or not isinstance(_plain_scalar(text), str)
     may_be_plain = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) == f"{_TAG}str"

@@ -1,4 +1,4 @@
-"""What people get wrong when they type or paste YAML, in words that say how to mend it."""
+"""Detects common mistakes in typed or pasted YAML, and explains how to fix them."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _ODD_INDENT = f"(?m)^ *({_UNSEEN})"
 _TYPOGRAPHIC_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
 _HELM_ACTION = r"\{\{-? *(?:\$?\.(?:Values|Release|Chart)\b|include )"
 
-# What a line at or just above a syntax error may start with. The parser often stumbles only later.
+# Patterns for a faulty line at or just above a syntax error. The parser often fails only on a later line.
 _FAULTY_LINES = {
     "```": "a Markdown fence (```) is not YAML; remove it, and any text around it",
     "<{7}|={7}|>{7}": "a merge conflict is marked here; resolve it",
@@ -68,12 +68,12 @@ def explain_syntax_error(error: yaml.MarkedYAMLError, lines: Sequence[str]) -> t
 
 
 def key_problem(key: str) -> str:
-    """What is wrong with a key without quotes that starts with something unseen."""
+    """The error for an unquoted key that starts with an invisible character, or ""."""
     return _unseen(found[0]) if (found := re.match(_UNSEEN, key)) else ""
 
 
 def scalar_warning(scalar: Any, lines: Sequence[str]) -> YamlWarning | None:
-    """Takes the parser's event. It never repeats the value, which may be a password."""
+    """A warning for a scalar's parser event, if it looks mistaken. It never quotes the value: it may be secret."""
     first, last = scalar.start_mark.line + 1, scalar.end_mark.line + 1
     if scalar.tag and scalar.tag.startswith("!"):
         return YamlWarning(first, _dropped("!", "a tag"))
@@ -90,7 +90,7 @@ def scalar_warning(scalar: Any, lines: Sequence[str]) -> YamlWarning | None:
 
 
 def text_warning(text: str, style: str | None) -> str:
-    """Why a valid string may not be what its author sees."""
+    """Why a valid string may differ from what its author sees, or ""."""
     if style in ("|", ">"):
         return _unseen(found[1]) if not text.isascii() and (found := re.search(_ODD_INDENT, text)) else ""
     if "{{" in text and re.search(_HELM_ACTION, text):
@@ -114,7 +114,7 @@ def _fault_in(line: str) -> str:
 
 
 def _second_colon(lines: Sequence[str], at: int, column: int) -> tuple[str, int]:
-    """A value has run on into something that looks like a key."""
+    """Explains a value that runs on into something that looks like a key."""
     if any(": " in line[:column] for line in lines[at : at + 1]):
         return 'a value with ": " in it must be in quotes', at + 1
     above = next((each for each in reversed(range(min(at, len(lines)))) if lines[each].strip()), at)

@@ -11,5 +11,5 @@ REVISION = "deployment.kubernetes.io/revision"
 REVISION_HISTORY = "deployment.kubernetes.io/revision-history"
 DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas"
 MAX_REPLICAS = "deployment.kubernetes.io/max-replicas"
-# These are about the one object that carries them: no ReplicaSet inherits them, and no rollback brings them back.
+# These describe only the object that carries them. No ReplicaSet inherits them, and no rollback restores them.
 NOT_HANDED_ON = frozenset({LAST_APPLIED, REVISION, REVISION_HISTORY, DESIRED_REPLICAS, MAX_REPLICAS})

@@ -1,4 +1,4 @@
-"""The API's refusals. Each is an exception here and a Status object on the wire.
+"""The API's errors, like apimachinery's `StatusError`. Each is an exception here and a Status object on the wire.
 
 ApiError
 ├── BadRequest 400, Unauthorized 401, Forbidden 403, NotFound 404, MethodNotAllowed 405
@@ -64,7 +64,7 @@ class ApiError(Exception):
 
 
 def aggregated(texts: Sequence[str]) -> str:
-    """As Kubernetes joins several errors into one."""
+    """Joins several error messages into one, in Kubernetes' format."""
     return f"[{', '.join(texts)}]" if len(texts) > 1 else "".join(texts)
 
 
@@ -178,7 +178,7 @@ class Timeout(ApiError):
 
 
 class Unreachable(Unavailable):
-    """No answer came, so a write may or may not have happened."""
+    """No response arrived, so a write may or may not have happened."""
 
 
 _BY_REASON = {family.reason: family for family in ApiError.__subclasses__()}

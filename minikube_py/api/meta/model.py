@@ -1,4 +1,4 @@
-"""What the generated types are built from."""
+"""The base class and field types of the generated API types."""
 
 from itertools import repeat
 from typing import Annotated, Any, ClassVar, TypeVar

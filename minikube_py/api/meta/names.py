@@ -1,4 +1,4 @@
-"""The syntax of names and labels. Each check returns Kubernetes' complaints, or none."""
+"""Generates names, and validates names and labels. Each check returns Kubernetes' error messages, if any."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def generate_uid(random: Random) -> str:
 
 
 def as_prefix(check: NameCheck) -> NameCheck:
-    """For the start of a name, which may end in a hyphen."""
+    """Adapts a check for `generateName`, which may end in a hyphen."""
     return lambda text: check(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
 
 
@@ -93,7 +93,7 @@ _config_key = syntax(
 
 
 def config_key(text: str) -> tuple[str, ...]:
-    """A key of a ConfigMap or a Secret, which can become a file's name."""
+    """Checks a key of a ConfigMap or a Secret, which can become a file's name."""
     if text in (".", ".."):
         return (f"must not be '{text}'",)
     return _config_key(text) + (("must not start with '..'",) if text.startswith("..") else ())
@@ -107,7 +107,7 @@ def dns_label(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def qualified_name(text: str) -> tuple[str, ...]:
-    """A label key and its like: a name, with an optional `domain/` before it."""
+    """Checks a qualified name, such as a label key: a name with an optional `domain/` prefix."""
     if text.count("/") > 1:
         rule = _name_part("")[0]
         return (f"a qualified name {rule} with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')",)
@@ -118,7 +118,7 @@ def qualified_name(text: str) -> tuple[str, ...]:
 
 
 def path_segment(text: str) -> tuple[str, ...]:
-    """The least that any name must be: safe in a URL."""
+    """Checks that a name is safe in a URL path, which is the minimum for any kind."""
     if text in (".", ".."):
         return (f"may not be '{text}'",)
     return tuple(f"may not contain '{character}'" for character in "/%" if character in text)

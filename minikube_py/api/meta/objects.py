@@ -1,4 +1,4 @@
-"""The base of every API object, and questions that can be asked of any."""
+"""The base class of every API object, and helpers for metadata, owner references and conditions."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -49,7 +49,7 @@ def controller_of(obj: Object) -> OwnerReference | None:
 
 
 def controller_reference(owner: Object) -> OwnerReference:
-    """What an object carries to say that `owner` manages it."""
+    """The owner reference that marks an object as controlled by `owner`."""
     return OwnerReference(
         api_version=owner.api_version,
         kind=owner.kind,
@@ -83,7 +83,7 @@ def condition_holds(conditions: Iterable[Condition], kind: str) -> bool:
 
 
 def with_condition(conditions: tuple[ConditionT, ...], new: ConditionT) -> tuple[ConditionT, ...]:
-    """Puts `new` in the place of the one of its type, or else last."""
+    """Replaces the condition of the same type with `new`, or appends `new`."""
     if find_condition(conditions, new.type) is None:
         return (*conditions, new)
     return tuple(new if each.type == new.type else each for each in conditions)

@@ -1,4 +1,4 @@
-"""Amounts such as `500m` and `1.5Gi`."""
+"""Kubernetes' `resource.Quantity`: amounts such as `500m` and `1.5Gi`."""
 
 import math
 import re
@@ -17,11 +17,11 @@ _SYNTAX = re.compile(r"([+-]?)([0-9]{0,200})(?:\.([0-9]{0,200}))?([KMGTPE]i|[num
 _MALFORMED = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
 _NANO = 10**9
 _LARGEST_BINARY = 2**63 - 1
-_LARGEST_MILLI = 10**199  # A sum stops here, where it can still be spelt.
+_LARGEST_MILLI = 10**199  # Sums are capped here, so that they can still be parsed.
 
 
 class Quantity(str):
-    """An amount, spelt as Kubernetes stores it: `Quantity(0.5) == "500m"`. Compare amounts by `nano`."""
+    """An amount in Kubernetes' canonical form: `Quantity(0.5) == "500m"`. Compare amounts by `nano`."""
 
     __slots__ = ()
 
@@ -56,7 +56,7 @@ class Quantity(str):
 
 
 def total(amounts: Iterable[Quantity]) -> Quantity:
-    """The sum to the thousandth, spelt in the manner of the first amount that is not zero."""
+    """The sum to the thousandth, in the format (binary or decimal) of the first amount that is not zero."""
     parts = [each for each in amounts if each.nano]
     return Quantity.from_milli(sum(each.milli for each in parts), binary=bool(parts) and parts[0].endswith("i"))
 
@@ -66,7 +66,7 @@ def larger(one: Quantity, other: Quantity) -> Quantity:
 
 
 def equivalent(one: Any, other: Any) -> bool:
-    """Whether two API values are equal but for how their quantities are spelt, as `1Ki` and `1024` are."""
+    """Whether two API values are equal, comparing quantities by amount: `1Ki` equals `1024`."""
     if one == other:
         return True
     if type(one) is not type(other):

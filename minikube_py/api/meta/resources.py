@@ -1,4 +1,4 @@
-"""What a resource is called, and how one of its objects is named."""
+"""`Resource`, which identifies a kind in the API, and `Key`, which identifies one object of it."""
 
 from typing import Any, NamedTuple
 

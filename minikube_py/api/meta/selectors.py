@@ -62,7 +62,7 @@ class Selector(tuple[Requirement, ...]):
 
     @classmethod
     def of(cls, source: LabelSelector | Mapping[str, str] | None) -> Self:
-        """From an object's spec. As in Kubernetes, a selector that is left out matches nothing."""
+        """Converts a selector from an object's spec. As in Kubernetes, None matches nothing."""
         if source is None:
             return cls([Requirement("", "In")])
         if not isinstance(source, LabelSelector):
@@ -74,12 +74,12 @@ class Selector(tuple[Requirement, ...]):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From text such as `app=web,tier in (a,b),!legacy`."""
+        """Parses a label selector such as `app=web,tier in (a,b),!legacy`."""
         return cls(sorted(_label_terms(text)))
 
     @classmethod
     def parse_fields(cls, text: str) -> Self:
-        """From a field selector such as `spec.nodeName=node-1,status.phase!=Failed`."""
+        """Parses a field selector such as `spec.nodeName=node-1,status.phase!=Failed`."""
         return cls(_field_terms(text))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
@@ -124,5 +124,5 @@ def _field_terms(text: str) -> Iterator[Requirement]:
     for term in re.findall(r"(?:\\.|[^,])+", text):
         if not (found := re.fullmatch(r"([^=]*?)(!=|==|=)((?:\\[\\,=]|[^\\=])*+)", term)):
             raise BadRequest(f"invalid selector: '{text}'; can't understand '{term}'")
-        if found[1] or found[3]:  # Kubernetes passes over a bare operator.
+        if found[1] or found[3]:  # Kubernetes ignores a bare operator.
             yield Requirement(found[1], _OPERATORS[found[2]], (re.sub(r"\\(.)", r"\1", found[3]),))

@@ -1,4 +1,4 @@
-"""Versions as semver.org writes them."""
+"""Semantic versions, as semver.org defines them."""
 
 import re
 from typing import NamedTuple
@@ -9,7 +9,7 @@ _SYNTAX = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})(?:-({_WORDS}))?(?:
 
 
 class Semver(NamedTuple):
-    """Orders by precedence. Build metadata has none, and is not kept."""
+    """A version that sorts by precedence. Build metadata does not affect that, and is dropped."""
 
     major: int
     minor: int

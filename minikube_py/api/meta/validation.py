@@ -1,4 +1,4 @@
-"""The vocabulary of validation: Kubernetes' kinds of field error, and the checks that many kinds share."""
+"""Field errors, like apimachinery's `field.Error`, and the validation checks that many kinds share."""
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, islice
@@ -63,12 +63,12 @@ def too_many(path: str, count: int, limit: int) -> Cause:
 
 
 def gathered(*errors: Errors) -> tuple[Cause, ...]:
-    """As many as a refusal can give. The checks behind the rest are never run."""
+    """Collects the first `MAX_CAUSES` errors. The checks after those are never run."""
     return tuple(islice(chain(*errors), MAX_CAUSES))
 
 
 def refuse(obj: Object, *errors: Errors) -> None:
-    """Raises all the errors at once, if there are any."""
+    """Raises `Invalid` with all the errors, if there are any."""
     if found := gathered(*errors):
         raise Invalid.of(obj.kind, group_of(obj.api_version), obj.metadata.name, found)
 
@@ -79,7 +79,7 @@ def spelling(path: str, text: str, check: names.NameCheck) -> Errors:
 
 
 def one_of(path: str, value: str | None, supported: Collection[str]) -> Errors:
-    """None, for a field that is left out, passes."""
+    """Checks that a value is among the supported ones. None, an unset field, passes."""
     return () if value is None or value in supported else (unsupported(path, value, supported),)
 
 

@@ -1,1 +1,1 @@
-"""What both ends of the gRPC door share. `make stubs` generates mkp_pb2 from proto/mkp.proto."""
+"""The code that the gRPC client and server share. `make stubs` generates mkp_pb2 from proto/mkp.proto."""

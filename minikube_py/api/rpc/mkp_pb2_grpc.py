@@ -77,14 +77,14 @@ class ApiServicer:
 
     def Watch(self, request, context):
         """Changes to one resource, in revision order, without repeats or holes.
-        A watch that is refused, or whose place was compacted (410), ends with an ERROR event.
+        A watch that is refused, or whose revision was compacted (410), ends with an ERROR event.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Stream(self, request, context):
-        """A request whose answer comes in pieces, such as a log that is followed. A piece with a code from 400 up ends it.
+        """A request whose response comes in pieces, such as a log that is followed. A piece with a code from 400 up ends it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1,4 +1,4 @@
-"""Coalescing for both ends of the Exchange stream."""
+"""Batching of messages, for both ends of the Exchange stream."""
 
 import asyncio
 from collections import deque
@@ -10,7 +10,7 @@ BATCH_BYTES = 512 * 1024
 
 
 class Outbox(Generic[T]):
-    """Gathers what is put in while the last message is being sent. No timer ever holds a batch back."""
+    """A queue that batches the items added while the previous message is being sent. It never waits on a timer."""
 
     def __init__(self) -> None:
         self._items: deque[tuple[T, int]] = deque()

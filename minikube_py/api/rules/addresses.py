@@ -1,11 +1,11 @@
-"""The networks that simulated addresses come from. On a user's network, one may be somebody's machine."""
+"""The networks that simulated addresses come from. Never dial one: on a user's network it may be a real machine."""
 
 from ipaddress import IPv4Network, ip_address
 from typing import NamedTuple
 
 
 class Range(NamedTuple):
-    usual: IPv4Network  # For the node agent with no name and no slot.
+    usual: IPv4Network  # For the unnamed node agent.
     slotted: IPv4Network
 
 
@@ -22,7 +22,7 @@ def share_of(whole: Range, slot: int | None) -> IPv4Network:
 
 
 def is_simulated_host(host: str) -> bool:
-    """Whether it is the address or the name of something that exists only in the simulation."""
+    """Whether `host` is an address or a Service name that exists only in the simulation."""
     try:
         address = ip_address(host)
     except ValueError:

@@ -1,4 +1,4 @@
-"""When a CronJob's schedule comes due. Moments are seconds since the epoch."""
+"""Computes when a CronJob's schedule is due. Times are seconds since the epoch."""
 
 import math
 import re
@@ -20,7 +20,7 @@ MACROS = {
 
 
 class Schedule:
-    """One that the API has accepted. A time that the clocks skip never comes, and one they repeat comes twice."""
+    """A validated cron schedule. A time that daylight saving skips never fires, and one that it repeats fires twice."""
 
     def __init__(self, text: str, zone: str | None = None) -> None:
         self.zone: tzinfo = ZoneInfo(zone) if zone else UTC
@@ -31,7 +31,7 @@ class Schedule:
             self._expression = _for_cronsim(MACROS.get(text, text))
 
     def next_after(self, moment: float) -> float:
-        """Infinity for a date that never comes. `@every` counts from `moment`."""
+        """The first due time after `moment`, or infinity if there is none. `@every` counts from `moment`."""
         if self._interval:
             return moment + self._interval
         from cronsim import CronSim, CronSimError
@@ -53,7 +53,7 @@ class Schedule:
         return min(found, default=math.inf)
 
     def latest(self, after: float, until: float) -> float | None:
-        """The last time that it came due in that span, found by halving, however many came before."""
+        """The last due time in the interval. It is found by bisection, so missed runs cost nothing."""
         if (first := self.next_after(after)) > until:
             return None
         if self.next_after(first) > until:

@@ -14,7 +14,7 @@ SYNC_FAILED = "SyncFailed"
 
 
 def as_disruption_target(pod: Pod, reason: str, message: str, now: Time) -> Pod:
-    """The pod, saying that it is about to be ended through no fault of its own."""
+    """Returns the pod with the DisruptionTarget condition, which says why it is about to be evicted."""
     target = PodCondition(
         type=DISRUPTION_TARGET, status="True", reason=reason, message=message, last_transition_time=now
     )

@@ -15,7 +15,7 @@ def final_condition(job: Job) -> JobCondition | None:
 
 
 def parse_indexes(text: str, completions: int) -> list[range]:
-    """The runs in a list such as `1,3-5`. Raises `ValueError` unless they rise and stay below `completions`."""
+    """Parses a list such as `1,3-5`. Raises `ValueError` unless the indexes increase and are below `completions`."""
     runs, previous = [], -1
     for fragment in text.split(",") if text else ():
         if len(ends := fragment.split("-")) > 2:

@@ -1,4 +1,4 @@
-"""What a simulated node looks like."""
+"""The definition of a simulated node, and the well-known labels, annotations and taints of nodes."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,9 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 
 # The node agent serves the nodes that carry this annotation, and leaves all others alone.
 SIMULATED = "mkp.local/simulated"
-# A simulated node that carries this one is switched off: it sends no heartbeat, and nothing happens to its pods.
+# Marks a simulated node as switched off: it sends no heartbeat, and its pods are not synced.
 STOPPED = "mkp.local/stopped"
-# This one names the agent that serves the node. Without it, that is the agent with no name.
+# Names the agent that serves the node. Without it, the unnamed agent does.
 AGENT_NAME = "mkp.local/agent"
 # The keys of this ConfigMap name the nodes that were removed for good, which the agent does not register again.
 REMOVED_NODES = Key("kube-system", "mkp-removed-nodes")
@@ -34,7 +34,7 @@ def simulated_node(
     labels: Mapping[str, str] | None = None,
     agent: str = "",
 ) -> Node:
-    """The same on every machine, so that manifests schedule alike wherever mkp runs."""
+    """A new simulated Node. It is the same on every machine, so that manifests schedule alike wherever mkp runs."""
     platform = {"os": "linux", "arch": "amd64"}
     usual = {f"{prefix}kubernetes.io/{key}": value for key, value in platform.items() for prefix in ("", "beta.")}
     size = {

@@ -1,4 +1,4 @@
-"""Which PodBehaviors script a container."""
+"""Matches PodBehaviors against containers."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

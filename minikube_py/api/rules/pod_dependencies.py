@@ -3,31 +3,23 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from minikube_py.api.types.core_v1 import (
-    ConfigMap,
-    ConfigMapProjection,
-    ConfigMapVolumeSource,
-    Container,
-    EphemeralContainer,
-    KeyToPath,
-    PersistentVolumeClaim,
-    Pod,
-    Secret,
-    SecretProjection,
-    SecretVolumeSource,
-)
+from minikube_py.api.rules.volumes import ephemeral_claim_name
+from minikube_py.api.types import core_v1
+from minikube_py.api.types.core_v1 import ConfigMap, Container, EphemeralContainer, PersistentVolumeClaim, Pod, Secret
 
 DependencyObject = ConfigMap | Secret | PersistentVolumeClaim
+_ConfigMapSource = core_v1.ConfigMapVolumeSource | core_v1.ConfigMapProjection
+_SecretSource = core_v1.SecretVolumeSource | core_v1.SecretProjection
 
 
 class Dependency(NamedTuple):
     kind: type[DependencyObject]
     name: str
     key: str = ""
-    volume: str = ""  # Empty for one that an environment variable has.
+    volume: str = ""  # Empty for a dependency of an environment variable.
 
     def problem(self, found: DependencyObject | None) -> str:
-        """What is wrong with the object that was found by that name, in the kubelet's words."""
+        """The kubelet's message if `found`, the object of this name, does not meet the dependency; else ""."""
         if self.kind is PersistentVolumeClaim:
             if not isinstance(found, PersistentVolumeClaim):
                 return f'persistentvolumeclaims "{self.name}" not found'
@@ -44,6 +36,10 @@ class Dependency(NamedTuple):
         return f"configmap references non-existent config key: {self.key}"
 
 
+def parts_of(volume: core_v1.Volume) -> tuple[core_v1.Volume | core_v1.VolumeProjection, ...]:
+    return (volume.projected.sources or ()) if volume.projected else (volume,)
+
+
 def volume_dependencies(pod: Pod) -> Iterator[Dependency]:
     for volume in pod.spec.volumes:
         if volume.name.startswith("kube-api-access-"):
@@ -51,8 +47,8 @@ def volume_dependencies(pod: Pod) -> Iterator[Dependency]:
         if claim := volume.persistent_volume_claim:
             yield Dependency(PersistentVolumeClaim, claim.claim_name, volume=volume.name)
         elif volume.ephemeral:
-            yield Dependency(PersistentVolumeClaim, f"{pod.metadata.name}-{volume.name}", volume=volume.name)
-        for holder in (volume.projected.sources or ()) if volume.projected else (volume,):
+            yield Dependency(PersistentVolumeClaim, ephemeral_claim_name(pod, volume), volume=volume.name)
+        for holder in parts_of(volume):
             yield from _files(volume.name, holder.config_map)
             yield from _files(volume.name, holder.secret)
 
@@ -72,12 +68,10 @@ def environment_dependencies(container: Container | EphemeralContainer) -> Itera
             yield Dependency(Secret, origin.secret_key_ref.name, origin.secret_key_ref.key)
 
 
-def _files(
-    volume: str, source: ConfigMapVolumeSource | ConfigMapProjection | SecretVolumeSource | SecretProjection | None
-) -> Iterator[Dependency]:
+def _files(volume: str, source: _ConfigMapSource | _SecretSource | None) -> Iterator[Dependency]:
     if source is None or source.optional:
         return
-    kind = Secret if isinstance(source, SecretVolumeSource | SecretProjection) else ConfigMap
-    name = source.secret_name if isinstance(source, SecretVolumeSource) else source.name
-    for item in source.items or (KeyToPath(),):
+    kind = Secret if isinstance(source, _SecretSource) else ConfigMap
+    name = source.secret_name if isinstance(source, core_v1.SecretVolumeSource) else source.name
+    for item in source.items or (core_v1.KeyToPath(),):
         yield Dependency(kind, name, item.key, volume)

@@ -39,7 +39,7 @@ def is_ready(pod: Pod) -> bool:
 
 
 def ready_since(pod: Pod) -> float | None:
-    """When a ready pod became so."""
+    """When the pod became ready, or None if it is not ready."""
     ready = find_condition(pod.status.conditions, "Ready")
     if ready is None or ready.status != "True" or ready.last_transition_time is None:
         return None
@@ -121,7 +121,7 @@ def is_tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
 
 
 def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
-    """A count of pods that is given as a number, or as a percentage such as "25%"."""
+    """Resolves a number or a percentage such as "25%" to a count of pods, like `GetScaledValueFromIntOrPercent`."""
     if isinstance(amount, int):
         return amount
     hundredths = int(amount.removesuffix("%")) * total

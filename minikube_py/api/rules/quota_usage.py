@@ -1,4 +1,4 @@
-"""What one object takes out of a ResourceQuota."""
+"""Computes one object's usage of a ResourceQuota, like Kubernetes' quota evaluators."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -28,11 +28,11 @@ COUNTED_BY_PLURAL = frozenset(
 
 
 class Usage(NamedTuple):
-    """It is hashable, so that like objects are summed by multiplying."""
+    """One object's quota usage. It is hashable, so that equal usages can be counted and multiplied."""
 
     amounts: tuple[tuple[str, Quantity], ...]
-    scopes: frozenset[tuple[str, str]] = frozenset()  # Those that it is in, each with its value if it has one.
-    until: float = math.inf  # From then on it takes only its place in `count/...`.
+    scopes: frozenset[tuple[str, str]] = frozenset()  # The quota scopes that it is in, each with its value if any.
+    until: float = math.inf  # After this time the object counts only towards `count/...`.
 
     def at(self, now: float) -> Quantities:
         return {name: amount for name, amount in self.amounts if now < self.until or name.startswith("count/")}
@@ -54,7 +54,7 @@ def is_used_by(resource: Resource, name: str) -> bool:
 
 
 def usage_of(resource: Resource, obj: Object | None = None) -> Usage:
-    """Only one of the `MEASURED_KINDS` need be given."""
+    """The usage of one object of this resource. `obj` is needed only for the `MEASURED_KINDS`."""
     counts = dict.fromkeys(_count_names(resource), _ONE)
     if isinstance(obj, Pod):
         return Usage(tuple((counts | _compute(obj)).items()), frozenset(_pod_scopes(obj.spec)), _charged_until(obj))
@@ -91,7 +91,7 @@ def _compute(pod: Pod) -> Quantities:
 
 
 def _at_its_largest(pod: Pod) -> PodSpec:
-    """A container that is being made smaller keeps its room until the node has done so."""
+    """The spec with the larger of each container's desired and actual resources, which differ during a resize."""
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
     granted = {each.name: each.resources for each in statuses if each.resources}
 
@@ -113,7 +113,7 @@ def _most(one: Mapping[str, Quantity], other: Mapping[str, Quantity]) -> Quantit
 
 
 def _charged_until(pod: Pod) -> float:
-    """A pod that is stuck on a lost node must not block its replacement for ever."""
+    """When the pod stops counting, so that a pod stuck on a lost node does not block its replacement for ever."""
     if is_finished(pod):
         return -math.inf
     due = pod.metadata.deletion_timestamp

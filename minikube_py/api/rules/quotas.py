@@ -1,4 +1,4 @@
-"""Which objects a ResourceQuota covers, and what they come to. Admission and the controller both count this way."""
+"""Which objects a ResourceQuota covers, and their total usage. Admission and the quota controller share this."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Secrets as they may be shown: which values differ, and not what they are."""
+"""Masks the values of Secrets for display, showing only which of them differ."""
 
 import re
 

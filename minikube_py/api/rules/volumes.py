@@ -68,7 +68,7 @@ def waits_for_consumer(storage_class: StorageClass | None) -> bool:
 
 
 def can_provision(claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> bool:
-    """`storage_class` is the one that the claim names, if that exists. The class "" asks for a volume made by hand."""
+    """Whether a volume may be provisioned, given the claim's class if that exists. The class "" means no."""
     if storage_class is not None:
         return storage_class.provisioner != NO_PROVISIONER
     return claim.spec.storage_class_name is None and CLASS_ANNOTATION not in claim.metadata.annotations
@@ -80,7 +80,7 @@ def mismatch(volume: PersistentVolume, claim: PersistentVolumeClaim) -> str:
         return f'the volume is marked for deletion "{volume.metadata.name}"'
     if capacity_bytes(volume) < requested_bytes(claim):
         return "requested PV is too small"
-    # Whoever reserves a volume for a claim overrules its class.
+    # A volume that is reserved for the claim may have any class.
     if class_of(volume) != class_of(claim) and not is_reserved_for(volume, claim):
         return "storageClassName does not match"
     if (volume.spec.volume_attributes_class_name or "") != (claim.spec.volume_attributes_class_name or ""):
@@ -101,7 +101,7 @@ def matches(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
 
 
 def best_volume(claim: PersistentVolumeClaim, volumes: Iterable[PersistentVolume]) -> PersistentVolume | None:
-    """One that is reserved for the claim, or else the smallest of those with the fewest access modes to spare."""
+    """A volume reserved for the claim, or else the smallest of the matching ones with the fewest access modes."""
     return min(
         (volume for volume in volumes if matches(volume, claim)),
         key=lambda each: (not each.spec.claim_ref, len(each.spec.access_modes), capacity_bytes(each), each.key),

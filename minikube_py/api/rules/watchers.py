@@ -1,4 +1,4 @@
-"""Whether a Watcher's rule matches a change. The controller, `mkp watcher test` and the dashboard all ask here."""
+"""Matches changes against a Watcher's rule, for the controller, `mkp watcher test` and the dashboard."""
 
 from __future__ import annotations
 
@@ -11,20 +11,20 @@ from minikube_py.api.rules.secrets import masked_pair
 if TYPE_CHECKING:
     from minikube_py.api.cel import Expression
 
-PART_KEY = "part"  # Of the ConfigMaps that hold a large manifest.
+PART_KEY = "part"  # The data key of the ConfigMaps that hold a large manifest.
 
 _VARIABLES = dict.fromkeys([INITIAL, FINAL, "initial", "final"], "dyn") | {"action": "string"}
 
 
 class ObjectChange(NamedTuple):
-    """A created object has no initial manifest, and a deleted one no final."""
+    """An object before and after a change. `initial` is None for a creation, and `final` for a deletion."""
 
     initial: Json | None
     final: Json | None
 
     @classmethod
     def of(cls, initial: Json | None, final: Json | None) -> ObjectChange:
-        """With a Secret's values masked, before anything can read them."""
+        """Builds a change with a Secret's values masked, before anything can read them."""
         either = final or initial or {}
         is_secret = (either.get("apiVersion"), either.get("kind")) == ("v1", "Secret")
         return cls(*masked_pair(initial, final)) if is_secret else cls(initial, final)
@@ -66,7 +66,7 @@ def compile_when(text: str) -> Expression | None:
 
 
 def interception_prefix(watcher: str) -> str:
-    """Short and plain enough for the names of a Job and its pods."""
+    """The prefix of a Watcher's Interception names, short and plain enough to name a Job and its pods."""
     return watcher.replace(".", "-")[:30].rstrip("-") + "-run-"
 
 
@@ -83,14 +83,14 @@ class Rule:
         return not namespace or (namespace in among.include if among.include else namespace not in among.exclude)
 
     def matches(self, change: ObjectChange) -> bool:
-        """Raises `RuleError`. The cooldown is not its concern."""
+        """Whether the change matches the rule, ignoring the cooldown. Raises `RuleError`."""
         if not self.wants(change.action) or not self.covers(change.metadata.get("namespace", "")):
             return False
         if self._is_own(change) or not self._holds(change):
             return False
         if not self.watcher.spec.only_on_transition or change.action != "Updated":
             return True
-        # Asked of the old state alone, so that the answer is the same after a restart.
+        # Evaluate the old state alone, so that the result is the same after a restart.
         try:
             return not self._holds(ObjectChange(change.initial, change.initial))
         except RuleError:
@@ -108,7 +108,7 @@ class Rule:
             raise RuleError(str(error)) from None
 
     def _is_own(self, change: ObjectChange) -> bool:
-        """The Watcher itself, what it has made, what others have made because of that, and Events about its own."""
+        """Whether the object is the Watcher, was caused by it, or is an Event about it or its Jobs."""
         ours = self.watcher.metadata
         if ours.uid and ours.uid in (change.metadata.get("uid"), *change.causes):
             return True

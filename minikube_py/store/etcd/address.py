@@ -1,4 +1,4 @@
-"""Where an etcd is, and how to talk to it."""
+"""The address of an etcd cluster, and the TLS credentials for it."""
 
 import re
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Tls:
-    """As PEM. Without an authority, the system's are trusted."""
+    """TLS credentials in PEM. Without an authority, the system's CAs are trusted."""
 
     authority: bytes | None = None
     certificate: bytes | None = None

@@ -1,4 +1,4 @@
-"""Follows etcd's changes: each once and in order, across broken watches and from member to member."""
+"""Watches etcd and feeds each change once and in order, across broken watches and changes of member."""
 
 import asyncio
 import logging
@@ -22,25 +22,26 @@ _PAGE_SECONDS = 30.0
 
 
 class PositionLost(StoreError):
-    """The feed cannot go on without a hole."""
+    """The feed cannot continue without missing changes."""
 
 
 class Follower:
     def __init__(self, members: Members, layout: Layout) -> None:
-        self.revision = 0  # Of the last change that was fed.
-        self.write_ids: dict[bytes, int] = {}  # Of this server's writes that are under way: the revision, once seen.
+        self.revision = 0  # The revision of the last change that was fed.
+        # This server's pending writes by ID, each with its revision once it is seen.
+        self.write_ids: dict[bytes, int] = {}
         self.failure: PositionLost | None = None
         self.feed: Feed = lambda _: None
         self._members = members
         self._layout = layout
-        self._position = 0  # etcd has nothing for us between `revision` and this.
+        self._position = 0  # The watch's etcd revision. Any changes between `revision` and this are not mkp's.
         self._writes = 0  # The head's version at `revision`.
         self._moved = asyncio.Event()
         self._stop_watch: Callable[[], object] = lambda: None
         members.on_leaving = lambda: self._stop_watch()
 
     async def start_at(self, position: int) -> list[CommittedWrite]:
-        """Every value at that revision of etcd's."""
+        """Reads every value at this etcd revision, from which the watch will then start."""
         values, start, self._position = [], self._layout.head, position
         while True:
             request = pb.RangeRequest(key=start, range_end=self._layout.data_end, revision=position, limit=_PAGE_KEYS)
@@ -58,7 +59,7 @@ class Follower:
             start = page.kvs[-1].key + b"\0"
 
     async def oldest_position(self) -> int:
-        """etcd tells how far it is compacted only to a watch that starts before that."""
+        """Returns etcd's compaction revision, which etcd reports only to a watch that starts before it."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_PAGE_SECONDS), aclosing(self._watch(1)) as replies:
                 async for reply in replies:
@@ -67,7 +68,7 @@ class Follower:
         raise StoreError("etcd did not say how far it is compacted")
 
     async def reach(self, revision: int, seconds: float | None) -> None:
-        """Waits until the feed has had that revision."""
+        """Waits until the feed has delivered this revision."""
         if self.revision < revision:
             member = self._members.current
             try:
@@ -87,7 +88,7 @@ class Follower:
         self._moved.set()
 
     async def run(self) -> None:
-        """Returns only with a `failure`."""
+        """Watches etcd, reconnecting as needed, until `failure` is set."""
         while not self.failure:
             watching = asyncio.create_task(self._follow_one_watch())
             self._stop_watch = watching.cancel
@@ -101,7 +102,7 @@ class Follower:
                 await asyncio.sleep(PAUSE_SECONDS)
 
     async def _watch(self, start: int) -> AsyncGenerator[Any, None]:
-        """It ends when it breaks. The next read picks a member that works."""
+        """Yields the replies of one watch until it breaks. The next read picks a member that works."""
         wanted = pb.WatchCreateRequest(key=self._layout.head, range_end=self._layout.data_end, start_revision=start)
         call = self._members.current.watches.Watch(metadata=NEEDS_LEADER)
         try:
@@ -114,7 +115,7 @@ class Follower:
             call.cancel()
 
     async def _follow_one_watch(self) -> None:
-        # It starts at a revision that we have had: etcd leaves out a deletion at the very one it is compacted to.
+        # Start at a revision already seen, since etcd omits a deletion at exactly its compaction revision.
         async with aclosing(self._watch(self._position)) as replies:
             async for reply in replies:
                 if reply.compact_revision:
@@ -124,7 +125,7 @@ class Follower:
                 self._apply_events(reply.events)
 
     async def _skip_compacted(self, compacted: int) -> None:
-        """What was compacted may all have been other people's."""
+        """Moves past a compaction if it removed only other programs' changes, and else raises `PositionLost`."""
         try:
             head = await self._members.read(pb.RangeRequest(key=self._layout.head, revision=compacted, keys_only=True))
         except StoreError:

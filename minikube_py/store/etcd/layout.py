@@ -1,7 +1,7 @@
-"""The keys and values in etcd. They are the stored format.
+"""The stored format in etcd: its keys and values.
 
-Every write also puts the head, in the same transaction. So the head's revision is the cluster's newest, whoever else
-uses that etcd, and its version counts the writes, which shows a hole.
+Every write also updates the head key, in the same transaction. So the head's revision is the cluster's newest, even if
+other programs use that etcd, and the head's version counts the writes, which reveals a missed one.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from minikube_py.store.contract import Guard, Write
 
 
 class Head(msgspec.Struct, frozen=True, array_like=True):
-    write_id: bytes  # By this a server knows its own write in the feed, when etcd's answer was lost.
-    deletion: Write | None = None  # A deleted key has no value to hold it.
+    write_id: bytes  # Lets a server recognize its own write in the feed if etcd's response was lost.
+    deletion: Write | None = None  # Kept here, since a deleted key has no value to hold it.
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -36,7 +36,7 @@ class Layout:
         self.head_request = pb.RangeRequest(key=self.head, keys_only=True)
 
     def transaction(self, write: Write, guards: Sequence[Guard], write_id: bytes) -> Any:
-        """If the comparison fails it reads the head, which says how far the feed must come to explain that."""
+        """The Txn for a write. On a failed comparison it reads the head, so that the feed can catch up to there."""
         key = self._data_key(write.key)
         change = delete(key) if write.deletes else put(key, _encode(write))
         return pb.TxnRequest(
@@ -54,7 +54,7 @@ def put_number(key: bytes, number: int, previous: int) -> Any:
 
 
 def revision_of(reply: Any) -> int:
-    """Of the one key that a range asked for, or 0 if it is absent."""
+    """The revision of the single key in a range response, or 0 if the key is absent."""
     return int(reply.kvs[0].mod_revision) if reply.kvs else 0
 
 

@@ -57,17 +57,17 @@ class Members:
     def __init__(self, address: Address, tls: Tls | None) -> None:
         self._all = [Member(each, tls) for each in address.members]
         self.current = self._all[0]
-        self.are_reachable = True  # As the last read found.
+        self.are_reachable = True  # According to the last read.
         self.on_leaving: Callable[[], object] = lambda: None
 
     def leave(self, member: Member) -> None:
-        """Moves on to the next, unless somebody else has done so already."""
+        """Switches to the next member, unless another task has already left this one."""
         if member is self.current:
             self.current = self._all[(self._all.index(member) + 1) % len(self._all)]
             self.on_leaving()
 
     async def read(self, request: Any, seconds: float = READ_SECONDS) -> Any:
-        """A linearizable range, from any member. Once etcd is known to be out of reach, each is asked only once."""
+        """A linearizable range read, retried across members. While etcd is unreachable, each is tried only once."""
         give_up, tries = time.monotonic() + _RETRY_FOR_SECONDS * self.are_reachable, 0
         while True:
             member = self.current
@@ -90,7 +90,7 @@ class Members:
                 return reply
 
     async def ask(self, method: str, request: Any) -> Any:
-        """One call of the current member, which is not repeated."""
+        """Calls the current member once, without retrying."""
         try:
             return await getattr(self.current.kv, method)(request, timeout=WRITE_SECONDS, metadata=NEEDS_LEADER)
         except grpc.aio.AioRpcError as error:

@@ -1,4 +1,4 @@
-"""The store on etcd. Its revisions are etcd's, so they have holes."""
+"""The store backed by etcd. It uses etcd's revisions, which are not consecutive if etcd has other users."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_MAX_CONCURRENT_WRITES = 128  # The rest wait here, where no time limit runs and no outcome can come into doubt.
+_MAX_CONCURRENT_WRITES = 128  # Further writes queue locally, where no timeout can make their outcome unknown.
 _FEED_SECONDS = 5.0
 _REPLAY_SECONDS = 60.0
 _HEARTBEAT_SECONDS = 1.0
@@ -40,7 +40,7 @@ _HEARTBEAT_SECONDS = 1.0
 
 class EtcdStore:
     def __init__(self, address: Address, tls: Tls | None = None) -> None:
-        self.on_lost: Callable[[StoreError], None] = lambda _: None  # The server must then start afresh.
+        self.on_lost: Callable[[StoreError], None] = lambda _: None  # The server must then restart.
         self._address = address
         self._tls = tls
         self._layout = Layout(address.prefix)
@@ -81,14 +81,14 @@ class EtcdStore:
         return _ended(task) if (task := self._writing.get(key)) else None
 
     async def catch_up(self) -> None:
-        """Callers share a look at the head, but never one that began before they asked."""
+        """Waits for the feed to reach the head. Callers share a read of it, but never one that began earlier."""
         self._require_open()
         if self._next_head_read is None:
             self._next_head_read = self._spawn(self._read_head())
         await asyncio.shield(self._next_head_read)
 
     async def compact(self, revision: int) -> None:
-        """Moves the start of this cluster's history. etcd can only compact everybody's, so it may have to keep it."""
+        """Advances the start of this cluster's history. etcd itself is compacted only if mkp is its sole user."""
         self._require_open()
         revision, key = min(revision, self._follower.revision), self._layout.compacted
         while revision > _number(mark := await self._members.read(pb.RangeRequest(key=key))):
@@ -122,7 +122,7 @@ class EtcdStore:
         return max(revision_of(found), _number(await self._members.read(pb.RangeRequest(key=self._layout.compacted))))
 
     async def _load(self, position: int) -> tuple[Snapshot, asyncio.Task[None]]:
-        """The values at `position` and the changes since, or from as far back as etcd has them whole."""
+        """Loads the values at `position` and the changes since, or starts later if that history is incomplete."""
         while True:
             self._follower = follower = Follower(self._members, self._layout)
             head = await self._members.read(self._layout.head_request)
@@ -138,7 +138,7 @@ class EtcdStore:
                 position = head.header.revision
 
     async def _heartbeat(self) -> None:
-        """A member can fall silent under a watch, and only a read shows that."""
+        """Reads periodically, because a watch does not notice that its member has gone silent."""
         while True:
             await asyncio.sleep(_HEARTBEAT_SECONDS)
             with suppress(StoreError):
@@ -189,7 +189,7 @@ class EtcdStore:
         return int(reply.header.revision)
 
     async def _outcome_after(self, error: grpc.aio.AioRpcError, write_id: bytes) -> int:
-        """The write is not sent again: a create could then happen twice, around somebody's delete."""
+        """Finds out whether a failed call committed. A resend could create a key again after another's delete."""
         why = error.details() or error.code().name
         if "request is too large" in why or "larger than max" in why:
             raise WriteTooLarge(f"the object is too large for etcd, whose --max-request-bytes sets the limit: {why}")

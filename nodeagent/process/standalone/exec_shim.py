@@ -1,7 +1,7 @@
-"""The parent of a command that runs beside a container: `tether POD_FOLDER LAUNCH LIFELINE COMMAND...`.
+"""The parent process of an exec, probe or hook command: `exec_shim POD_FOLDER LAUNCH LIFELINE COMMAND...`.
 
-It runs in a bare Python. The command gets the container's namespaces, variables and directory, and this process's
-streams. Its group is killed when it ends, or when the pipe LIFELINE closes, as it does however the agent goes.
+The command gets the container's namespaces, variables and directory, and this process's streams. Its process group is
+killed when it exits, or when the pipe LIFELINE closes, which happens even if the agent crashes.
 """
 
 import fcntl
@@ -14,7 +14,7 @@ import termios
 from contextlib import suppress
 
 from . import namespaces
-from .shim import catch_signals, readable
+from .shim import catch_signals, exit_code, readable
 
 CANNOT_RUN = 126
 
@@ -42,5 +42,4 @@ def main(pod_folder: str, launch_file: str, lifeline: str, *command: str) -> int
             break
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    code = process.wait()
-    return 128 - code if code < 0 else code
+    return exit_code(process)

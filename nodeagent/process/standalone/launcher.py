@@ -1,7 +1,7 @@
-"""Runs a module of this package in a bare Python: `python -I -S bare.py MODULE ARGUMENTS...`.
+"""Runs a module of this package as a helper process: `python -I -S launcher.py MODULE ARGUMENTS...`.
 
-A bare Python starts quickly and heeds no variable. Such a module has a `main`, and imports only the standard library
-and others of its kind.
+With those flags Python starts quickly, and ignores its environment variables and site-packages. The module needs a
+`main`.
 """
 
 import os

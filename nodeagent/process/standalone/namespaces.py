@@ -1,7 +1,7 @@
-"""How a shim or a tether gets its children into a pod's namespaces, through the pod's `pause` process.
+"""Puts the children of a shim into a pod's namespaces, which it gets from the pod's `pause` process.
 
-Both functions change the caller's working directory, and need a caller with one thread, which can start no other
-afterwards. Run in a bare Python, this module tries it all out.
+`create_container` and `join_container` change the working directory. Their caller must have one thread, and cannot
+start another afterwards. `main` tests whether this machine allows all this.
 """
 
 import fcntl
@@ -23,7 +23,7 @@ class Refused(OSError):
 
 
 def create_container(pod_folder: str, container_id: str) -> socket.socket:
-    """Starts the pod's pause process if it has none. The container lasts as long as the connection that is given."""
+    """Enters the pod's namespaces, starting `pause` if needed. The container ends when the returned socket closes."""
     os.chdir(pod_folder)
     with open(_LOCK, "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,9 +1,9 @@
-"""Process 1 of a pod, which holds the pod's namespaces. It runs in a bare Python.
+"""PID 1 of a pod, which holds the pod's namespaces, like Kubernetes' pause container.
 
-Shims and tethers stay outside the PID namespace, where the pod cannot see or signal them, and get the namespaces over
-a socket. A message is a container's ID. A shim's second one carries the mount namespace that it has made for the
-container: whatever is in there belongs to the container, and is killed when the shim hangs up. When the last
-connection closes this process exits, and the kernel kills all that is left in the pod.
+Shims stay outside the PID namespace, where the pod cannot see or signal them, and get the namespaces over a socket.
+Each message is a container's ID. A shim's second message carries the mount namespace that it made for the container:
+every process in that namespace is killed when the shim disconnects. When the last connection closes this process exits,
+and the kernel kills all that is left in the pod.
 """
 
 import errno
@@ -37,7 +37,7 @@ class Pause:
         self._mounts: dict[bytes, int] = {}  # By the container's ID.
 
     def serve(self) -> None:
-        """Until the last connection is about to close. It stays open, so that its shim hears of the exit."""
+        """Serves until the last client disconnects. That socket is left open, so its shim sees this process exit."""
         while True:
             for source in select([*self._connections, self._listener], [], [])[0]:
                 if source is self._listener:
@@ -52,7 +52,7 @@ class Pause:
                     source.close()
 
     def _answer(self, connection: socket.socket) -> bool:
-        """False if the other side has hung up."""
+        """Answers one message. Returns False if the client has disconnected."""
         with suppress(ConnectionError):
             container_id, given, _, _ = socket.recv_fds(connection, _MESSAGE_BYTES, 1)
             if given:
@@ -65,7 +65,7 @@ class Pause:
 
 
 def _kill_all_in(mounts: int) -> None:
-    """Looks again until none is left, since one may have forked meanwhile."""
+    """Kills every process in a mount namespace, repeating because a process may fork meanwhile."""
     namespace, give_up = os.fstat(mounts), time.monotonic() + KILL_SECONDS
     while (members := _members_of(namespace)) and time.monotonic() < give_up:
         for pid in members:
@@ -84,7 +84,7 @@ def _members_of(namespace: os.stat_result) -> set[int]:
 
 
 def _unshare() -> list[str]:
-    """Gives the kinds of namespace that containers share, in the order that they must be entered."""
+    """Creates the pod's namespaces, and returns those that containers share, in the order to enter them."""
     wanted, uid, gid = syscalls.CLONE_NEWPID | syscalls.CLONE_NEWNS, os.geteuid(), os.getegid()
     with suppress(PermissionError):
         syscalls.unshare(wanted)  # Root needs no user namespace, and would lose its rights in one.
@@ -105,7 +105,7 @@ def _mount_proc() -> None:
 
 
 def main(listener: str) -> int:
-    """The process that is started exits once its child is process 1 and ready, or says on stderr why it is not."""
+    """Forks the pod's PID 1. The parent exits once the child is ready, or prints the error to stderr."""
     is_ready, say_ready = os.pipe()
     try:
         shared = _unshare()

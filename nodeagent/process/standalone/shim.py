@@ -1,8 +1,8 @@
-"""The parent of one container: `shim POD_FOLDER FOLDER ORDERS NEWS`, in a bare Python.
+"""The parent process of one container, like containerd's shim: `shim POD_FOLDER FOLDER COMMANDS EVENTS`.
 
-It starts the process, writes its log, signals its group when told to, and records how it ended. ORDERS and NEWS are
-descriptors of the folder's two named pipes, through which any later agent can take over. So nobody else has to signal
-a pid, which by then might be a stranger's.
+It starts the container's process, writes its log, signals its process group on command, and records its exit. COMMANDS
+and EVENTS are descriptors of the folder's two named pipes, through which a restarted agent can reattach. The agent
+therefore never signals a pid, which by then might have been reused.
 """
 
 import json
@@ -16,10 +16,10 @@ from selectors import EVENT_READ, DefaultSelector
 from . import namespaces
 
 LAUNCH, STARTED, ENDED = "launch.json", "started.json", "ended.json"
-TERMINATE, KILL, QUIT = b"T", b"K", b"Q"  # The last is the first, and after QUIT_SECONDS the second.
+TERMINATE, KILL, QUIT = b"T", b"K", b"Q"  # QUIT is TERMINATE, then KILL after QUIT_SECONDS.
 QUIT_SECONDS = 1.5
-ABANDONED_SECONDS = 30  # With no agent for this long, it quits.
-LOG_BYTES = 5 * 1024 * 1024  # Of each of the two files that are kept.
+ABANDONED_SECONDS = 30  # The shim quits after this long without an agent.
+LOG_BYTES = 5 * 1024 * 1024  # The size of each of the two log files that are kept.
 START_ERROR = 128
 
 _LINE_BYTES = 16 * 1024
@@ -70,7 +70,7 @@ class Shim:
         self._last_heard = time.monotonic()
 
     def supervise(self, signals: int, container: ExitStack) -> int:
-        """Gives the exit code, once nothing is left of the group, or of the container that it then closes."""
+        """Runs until the process exits, kills what is left of the container, and returns the exit code."""
         sources = [self._output, self._commands, signals]
         try:
             while self._process.poll() is None:
@@ -88,8 +88,7 @@ class Shim:
             self._signal(signal.SIGKILL)
             container.close()
         self._drain()
-        code = self._process.wait()
-        return 128 - code if code < 0 else code
+        return exit_code(self._process)
 
     def _handle_commands(self, commands: bytes) -> None:
         if commands and not self.was_asked_to_stop:
@@ -115,7 +114,7 @@ class Shim:
             os.killpg(self._process.pid, number)
 
     def _drain(self) -> None:
-        """A process that has escaped may hold the pipe open for ever."""
+        """Logs the remaining output, for a limited time: an escaped process may hold the pipe open for ever."""
         give_up = time.monotonic() + _DRAIN_SECONDS
         while readable([self._output], max(give_up - time.monotonic(), 0)):
             self._log.add(data := os.read(self._output, 64 * 1024))
@@ -124,8 +123,13 @@ class Shim:
         self._log.flush()
 
 
+def exit_code(process: "subprocess.Popen[bytes]") -> int:
+    """Waits for the exit code, which is 128 + N after signal N."""
+    return 128 - code if (code := process.wait()) < 0 else code
+
+
 def readable(sources: list[int], seconds: float | None = None) -> list[int]:
-    """Not `select`, which refuses a descriptor above 1023, as those from a busy agent are."""
+    """The descriptors that are ready to read. `select` would refuse those above 1023, which a busy agent passes."""
     with DefaultSelector() as selector:
         for source in sources:
             selector.register(source, EVENT_READ)
@@ -133,7 +137,7 @@ def readable(sources: list[int], seconds: float | None = None) -> list[int]:
 
 
 def notify_agent(events: int) -> bool:
-    """Has the agent look at the folder, and says whether there is an agent."""
+    """Tells the agent that the run's folder changed, and returns whether an agent is listening."""
     try:
         with suppress(BlockingIOError):
             os.write(events, b".")
@@ -149,7 +153,7 @@ def record(name: str, **facts: object) -> None:
 
 
 def catch_signals() -> int:
-    """Gives a pipe that gets each signal's number. A child starts with the defaults, even if the agent ignores some."""
+    """Returns a pipe that receives each signal's number. Catching them also resets ignored ones for children."""
     signals, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)

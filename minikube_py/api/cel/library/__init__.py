@@ -40,7 +40,7 @@ _LITERALS: dict[tuple[str, int], Callable[[str], object]] = {
 
 
 def check_literal(function: str, position: int, text: str) -> None:
-    """Refuses an argument that could never work."""
+    """Rejects at compile time a literal argument that would always fail."""
     try:
         if parse := _LITERALS.get((function, position)):
             parse(text)

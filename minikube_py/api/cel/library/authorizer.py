@@ -1,4 +1,4 @@
-"""Questions to the authorizer, as in `authorizer.group('apps').resource('deployments').check('get').allowed()`."""
+"""Access checks, as in `authorizer.group('apps').resource('deployments').check('get').allowed()`."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""From one scalar type to another."""
+"""Conversions between scalar types."""
 
 import math
 import re

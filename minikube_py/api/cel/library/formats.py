@@ -43,7 +43,7 @@ _LABELS = {
 _CHECKS: dict[str, names.NameCheck] = {
     **_LABELS,
     **{f"{name}Prefix": names.as_prefix(check) for name, check in _LABELS.items()},
-    "qualifiedName": names.qualified_name.__wrapped__,  # Past its cache, which would keep long texts alive.
+    "qualifiedName": names.qualified_name.__wrapped__,  # Bypasses the cache, which would keep long texts alive.
     "labelValue": names.label_value,
     "uri": _parsed_by(parse_url, "invalid URI"),
     "uuid": _parsed_by(_UUID.fullmatch, "does not match the UUID format"),

@@ -1,4 +1,4 @@
-"""Lists, also as sets."""
+"""Functions on lists and sets."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -16,7 +16,7 @@ Items = Sequence[Any]
 
 @function("_+_(list, list)", metered=True)
 def _concatenate(budget: Budget, left: Items, right: Items) -> Items:
-    """A list of type `set` or `map` is merged instead: an item of the right takes the place of its like."""
+    """Joins two lists. A `set` or `map` list is merged: a right item replaces the left one with the same key."""
     budget.spend(len(left) + len(right))
     if not isinstance(left, UnorderedList):
         return [*left, *right]
@@ -31,7 +31,7 @@ def _concatenate(budget: Budget, left: Items, right: Items) -> Items:
 
 
 def _orderable(budget: Budget, items: Items) -> Items:
-    """Pays for comparing the items, and raises unless they can be."""
+    """Charges for comparing the items, and raises if they cannot be ordered."""
     budget.spend(sum(2 + len(each) // 100 if isinstance(each, str | bytes) else 2 for each in items))
     for sample in {type(each): each for each in items}.values():
         resolve("_<_", (items[0], sample))

@@ -39,7 +39,7 @@ def _parse_amount(text: str) -> Amount:
 
 
 def _parse_version(text: str, normalize: bool = False) -> Version:
-    """To normalize is to allow a leading `v`, leading zeros, and a missing minor or patch number."""
+    """Parses a version. `normalize` allows a leading `v`, leading zeros, and a missing minor or patch number."""
     if len(text) > _LONGEST:
         raise ValueError(text)
     if normalize and (found := re.fullmatch(r"v?([0-9]+)(?:\.([0-9]+)(?:\.([0-9]+)([-+].*)?)?)?", text)):

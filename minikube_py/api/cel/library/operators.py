@@ -25,7 +25,7 @@ ORDERED = (*NUMBERS, "bool", "string", "bytes", "duration", "timestamp")
 
 
 def quotient(dividend: int, divisor: int) -> int:
-    """Rounded towards zero."""
+    """Integer division, rounded towards zero."""
     if divisor == 0:
         raise EvaluationError("division by zero")
     return abs(dividend) // abs(divisor) * (1 if (dividend < 0) == (divisor < 0) else -1)
@@ -96,7 +96,7 @@ def _index_inside(budget: Budget, optional: Optional, key: Any) -> Any:
 
 @function("cel.@mapInsert(map, dyn, dyn)", "cel.@mapInsert(map, map)", metered=True)
 def _insert(budget: Budget, gathered: dict[Any, Any], *new: Any) -> dict[Any, Any]:
-    """Only a macro calls this, on a map of its own."""
+    """Adds entries to a map in place. That is safe because only macros call this, on their own maps."""
     entries = {map_key(new[0]): new[1]} if len(new) == 2 else new[0]
     budget.spend(len(entries))
     if any(key in gathered for key in entries):

@@ -1,4 +1,4 @@
-"""What the types that are parsed from text have in common."""
+"""Helpers for the types that are parsed from strings, such as URLs and quantities."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Strings."""
+"""Functions on strings."""
 
 import re
 from collections.abc import Mapping, Sequence
