@@ -17,7 +17,7 @@ from minikube_py.api.cel.tree import Node, descendants, read_tree
 LONGEST_EXPRESSION = 20_000
 MOST_COMPUTED_KEYS = 5
 
-_LONGEST_COMPLAINT = 2000
+_MAX_MESSAGE_LENGTH = 2000
 _ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
 # These take the place of the standard ones, which do not compare an int with a double or print an IP.
 _REDECLARED = (*_ORDERINGS, "string")
@@ -48,8 +48,8 @@ def check(text: str, variables: Mapping[str, str | Typed], allows_bind: bool) ->
     except (DecodeError, RecursionError):
         raise CompileError("the expression or its schema is nested too deeply") from None
     except (RuntimeError, TypeError) as error:
-        complaint = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$| not found in struct '[\w.]+'", "", str(error))
-        raise CompileError(complaint[:_LONGEST_COMPLAINT]) from None
+        message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$| not found in struct '[\w.]+'", "", str(error))
+        raise CompileError(message[:_MAX_MESSAGE_LENGTH]) from None
 
 
 def _last(name: str) -> str:

@@ -18,19 +18,19 @@ TYPE_NAMES.update({AccessCheck: AUTHORIZER, Decision: DECISION})
 RUNTIME_TYPES.update(dict.fromkeys((PATH, GROUP, RESOURCE), AUTHORIZER))
 
 
-def _narrowed(field: str, question: AccessCheck, value: Any) -> AccessCheck:
-    return replace(question, **{field: value})
+def _narrowed(field: str, review: AccessCheck, value: Any) -> AccessCheck:
+    return replace(review, **{field: value})
 
 
 @function(f"({AUTHORIZER}).serviceAccount(string, string) -> {AUTHORIZER}")
-def _as_service_account(question: AccessCheck, namespace: str, name: str) -> AccessCheck:
-    return replace(question, service_account=(namespace, name))
+def _as_service_account(review: AccessCheck, namespace: str, name: str) -> AccessCheck:
+    return replace(review, service_account=(namespace, name))
 
 
 @function(f"({PATH}).check(string) -> {DECISION}", f"({RESOURCE}).check(string) -> {DECISION}", metered=True)
-def _check(budget: Budget, question: AccessCheck, verb: str) -> Decision:
+def _check(budget: Budget, review: AccessCheck, verb: str) -> Decision:
     budget.spend(_STEPS_OF_A_CHECK)
-    return question.decide(replace(question, verb=verb))
+    return review.decide(replace(review, verb=verb))
 
 
 define(f"({AUTHORIZER}).path(string) -> {PATH}", partial(_narrowed, "path"))

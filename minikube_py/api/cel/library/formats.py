@@ -25,12 +25,12 @@ class Format:
 TYPE_NAMES[Format] = "kubernetes.NamedFormat"
 
 
-def _parsed_by(parse: Callable[[str], object], complaint: str) -> names.NameCheck:
+def _parsed_by(parse: Callable[[str], object], message: str) -> names.NameCheck:
     def check(text: str) -> tuple[str, ...]:
         try:
-            return () if parse(text) else (complaint,)
+            return () if parse(text) else (message,)
         except (ValueError, EvaluationError):
-            return (complaint,)
+            return (message,)
 
     return check
 
@@ -56,8 +56,8 @@ _CHECKS: dict[str, names.NameCheck] = {
 @function("(kubernetes.NamedFormat).validate(string) -> optional_type<list<string>>", metered=True)
 def _validate(budget: Budget, named: Format, text: str) -> Optional:
     budget.spend(10 + len(text))
-    complaints = _CHECKS[named.name](text)
-    return Optional(list(complaints)) if complaints else NOTHING
+    messages = _CHECKS[named.name](text)
+    return Optional(list(messages)) if messages else NOTHING
 
 
 @function("format.named(string) -> optional_type<kubernetes.NamedFormat>")
