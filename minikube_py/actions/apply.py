@@ -4,12 +4,13 @@ import asyncio
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from minikube_py.actions.manifests.custom_kinds import DEFINITIONS, foreseen, until_served
+from minikube_py.actions.manifests.custom_kinds import DEFINITIONS, until_served, validate_locally
 from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake
-from minikube_py.actions.targets import Target
+from minikube_py.actions.targets import Target, fetch
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.annotations import LAST_APPLIED
@@ -19,7 +20,7 @@ from minikube_py.client import Client
 
 MANAGER = "mkp"
 
-_WHO = re.compile(r'conflict with "(.*?)"(?: with subresource "(.*?)")?')
+_CONFLICTING_MANAGER = re.compile(r'conflict with "(.*?)"(?: with subresource "(.*?)")?')
 _SERVER_METADATA = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
 
 
@@ -54,7 +55,7 @@ class ManifestChange:
     def compared(self) -> tuple[Json | None, Json | None]:
         """The object before and after, less what servers and controllers write: they may have done so in between."""
         ours = [applied_fields(each).get("f:metadata", {}) for each in (self.before, self.after) if each]
-        before, after = (_authored(each, ours) if each else None for each in (self.before, self.after))
+        before, after = (_user_fields(each, ours) if each else None for each in (self.before, self.after))
         return before, after
 
 
@@ -83,11 +84,11 @@ async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> li
     """
     wanted = _last_of_each(located)
     namespaces = {change.target.name for change in wanted if change.target.resource.full_name == "namespaces"}
-    tried = await asyncio.gather(*(_rehearse(client, change, namespaces) for change in wanted))
+    tried = await asyncio.gather(*(_dry_run(client, change, namespaces) for change in wanted))
     definitions = {each.target.name: each for each, _ in tried if each.target.resource.full_name == DEFINITIONS}
     for at, (change, is_final) in enumerate(tried):
         if (definition := definitions.get(change.target.resource.full_name)) and definition.outcome != "unchanged":
-            tried[at] = _foresee(change, is_final, definition)
+            tried[at] = _check_against_new_definition(change, is_final, definition)
     if mistakes := [mistake for change, is_final in tried if is_final for mistake in change.mistakes]:
         raise BadManifests(mistakes)
     return [change for change, _ in tried]
@@ -117,7 +118,7 @@ def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestCh
     return list(changes.values())
 
 
-async def _rehearse(client: Client, change: ManifestChange, namespaces: set[str]) -> tuple[ManifestChange, bool]:
+async def _dry_run(client: Client, change: ManifestChange, namespaces: set[str]) -> tuple[ManifestChange, bool]:
     """The change as a dry run has it, and whether a refusal of it would stand whatever else is applied."""
     try:
         change = replace(change, before=await _find(client, change.target))
@@ -131,19 +132,21 @@ async def _rehearse(client: Client, change: ManifestChange, namespaces: set[str]
         except NotFound:
             if change.target.namespace not in namespaces:
                 raise
-            return await _rehearse_elsewhere(client, change), True
+            return await _dry_run_in_default_namespace(client, change), True
     except (Unavailable, Unauthorized):
         raise
     except ApiError as error:
         return _refused(change, error), not isinstance(error, Forbidden)
-    return _answered(change, response), True
+    return _accepted(change, response), True
 
 
-def _foresee(change: ManifestChange, is_final: bool, definition: ManifestChange) -> tuple[ManifestChange, bool]:
+def _check_against_new_definition(
+    change: ManifestChange, is_final: bool, definition: ManifestChange
+) -> tuple[ManifestChange, bool]:
     """The server's word on an object does not count if its definition is about to change."""
     if definition.after is None:
         return change, is_final and definition.before is not None
-    after, mistakes = foreseen(change.manifest, _body(change), change.before, definition.after)
+    after, mistakes = validate_locally(change.manifest, _body(change), change.before, definition.after)
     if change.before is None:
         return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), True
     # What the object will be also depends on fields that others own, so only the write can tell for sure.
@@ -153,7 +156,7 @@ def _foresee(change: ManifestChange, is_final: bool, definition: ManifestChange)
     return replace(change, after=None if mistakes else after, mistakes=tuple(mistakes)), False
 
 
-async def _rehearse_elsewhere(client: Client, change: ManifestChange) -> ManifestChange:
+async def _dry_run_in_default_namespace(client: Client, change: ManifestChange) -> ManifestChange:
     """An object's namespace is yet to be made, but whether it is valid can be asked in one that always exists."""
     body = _body(change)
     stand_in = body | {"metadata": body["metadata"] | {"namespace": "default"}}
@@ -179,18 +182,16 @@ async def _write(client: Client, change: ManifestChange) -> ManifestChange:
     except ApiError as error:
         return _refused(change, error)
     before = None if response.code == 201 else change.before or change.after
-    written = _answered(replace(change, before=before), response)
+    written = _accepted(replace(change, before=before), response)
     if change.target.resource.full_name == DEFINITIONS and (problem := await until_served(client, change.target)):
         written = replace(written, mistakes=(change.manifest.mistake((), problem),))
     return replace(written, revision=response.revision if written.outcome != "unchanged" else 0)
 
 
 async def _find(client: Client, target: Target) -> Json | None:
-    try:
-        found: Json = (await client.send(target.request("get"))).json()
-    except NotFound:
-        return None
-    return found
+    with suppress(NotFound):
+        return (await fetch(client, target))[0]
+    return None
 
 
 async def _apply(client: Client, change: ManifestChange, **options: bool) -> Response:
@@ -220,7 +221,7 @@ def _without_string_data(body: Json) -> Json:
     return body
 
 
-def _answered(change: ManifestChange, response: Response) -> ManifestChange:
+def _accepted(change: ManifestChange, response: Response) -> ManifestChange:
     warnings = tuple(dict.fromkeys([*change.warnings, *response.warnings]))
     return replace(change, after=response.json(), warnings=warnings, mistakes=())
 
@@ -241,11 +242,11 @@ def _refused(change: ManifestChange, error: ApiError) -> ManifestChange:
 
 def _taken_fields(conflict: Conflict) -> Iterable[TakenField]:
     for cause in conflict.causes:
-        if cause.reason == "FieldManagerConflict" and (who := _WHO.match(cause.message)):
+        if cause.reason == "FieldManagerConflict" and (who := _CONFLICTING_MANAGER.match(cause.message)):
             yield TakenField(cause.field.removeprefix("."), who[1], who[2] or "")
 
 
-def _authored(obj: Json, ours: list[Json]) -> Json:
+def _user_fields(obj: Json, ours: list[Json]) -> Json:
     metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_METADATA}
     if "managedFields" in obj["metadata"]:  # Controllers keep their notes in annotations.
         annotations = metadata.pop("annotations", {})

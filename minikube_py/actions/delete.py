@@ -42,7 +42,7 @@ async def _delete(client: Client, target: Target, options: DeleteOptions) -> Del
     return Deletion(target, None if answer.get("kind") == "Status" else answer)
 
 
-class Departures:
+class PendingDeletions:
     """Deleted objects on their way out. One that is made again under its name has another UID, and counts as gone."""
 
     def __init__(self, deletions: Iterable[Deletion]) -> None:
@@ -54,13 +54,15 @@ class Departures:
     async def wait(self, client: Client) -> None:
         async with asyncio.TaskGroup() as tasks:
             for collection in self._left:
-                tasks.create_task(self._see_off(client, collection))
+                tasks.create_task(self._wait_until_gone(client, collection))
 
     def remaining(self) -> list[tuple[Target, str]]:
         """What is still there, and what holds it."""
-        return [(each.of(obj), _hold(obj)) for each, left in self._left.items() for obj in list(left.values())]
+        return [
+            (each.of(obj), _why_still_there(obj)) for each, left in self._left.items() for obj in list(left.values())
+        ]
 
-    async def _see_off(self, client: Client, collection: Target) -> None:
+    async def _wait_until_gone(self, client: Client, collection: Target) -> None:
         async with aclosing(follow(client, collection)) as batches:
             present = {obj["metadata"]["uid"]: obj for _, obj in await anext(batches)}
             left = self._left[collection] = {uid: present[uid] for uid in self._left[collection] if uid in present}
@@ -72,7 +74,7 @@ class Departures:
                         left[obj["metadata"]["uid"]] = obj
 
 
-def _hold(obj: Json) -> str:
+def _why_still_there(obj: Json) -> str:
     if finalizers := obj["metadata"].get("finalizers"):
         return f"it waits for the finalizers {', '.join(finalizers)}"
     if obj["kind"] == "Namespace":

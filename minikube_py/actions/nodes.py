@@ -53,11 +53,11 @@ async def remove_node(client: Client, name: str) -> None:
 
 async def stop_node(client: Client, name: str) -> bool:
     """Pulls the node's plug. Like each function below, it returns whether anything changed."""
-    return await _edit(client, name, lambda node: _switched(node, {STOPPED: "true"}))
+    return await _edit(client, name, lambda node: _with_stop_annotation(node, {STOPPED: "true"}))
 
 
 async def start_node(client: Client, name: str) -> bool:
-    return await _edit(client, name, lambda node: _switched(node, {}))
+    return await _edit(client, name, lambda node: _with_stop_annotation(node, {}))
 
 
 async def cordon_node(client: Client, name: str) -> bool:
@@ -89,7 +89,7 @@ async def _edit(client: Client, name: str, change: Callable[[Node], Node]) -> bo
             return changed != node
 
 
-def _switched(node: Node, mark: dict[str, str]) -> Node:
+def _with_stop_annotation(node: Node, mark: dict[str, str]) -> Node:
     if not is_simulated(node):
         raise ValueError(f'node "{node.metadata.name}" is not simulated by mkp, so mkp cannot stop or start it')
     others = {key: value for key, value in node.metadata.annotations.items() if key != STOPPED}
@@ -142,7 +142,7 @@ async def drain_node(
     try:
         async with asyncio.TaskGroup() as evictions:
             for pod in pods:
-                evictions.create_task(_see_off(client, pod, grace_seconds, report))
+                evictions.create_task(_evict_and_wait(client, pod, grace_seconds, report))
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
 
@@ -158,7 +158,7 @@ async def evict(client: Client, pod: Pod, *, grace_seconds: int | None = None) -
 async def _pods_to_evict(client: Client, node: str, force: bool) -> list[Pod]:
     listed = await client.list(Pod, "", field_selector=f"spec.nodeName={node}")
     pods = [pod for pod in listed.items if not _belongs_to_the_node(pod)]
-    if not force and (lost := [_title(pod) for pod in pods if is_active(pod) and not controller_of(pod)]):
+    if not force and (lost := [_display_name(pod) for pod in pods if is_active(pod) and not controller_of(pod)]):
         raise ValueError(f"no controller would replace {', '.join(lost)}; --force evicts such pods all the same")
     return pods
 
@@ -168,7 +168,7 @@ def _belongs_to_the_node(pod: Pod) -> bool:
     return (owner is not None and owner.kind == "DaemonSet") or MIRROR in pod.metadata.annotations
 
 
-async def _see_off(client: Client, pod: Pod, grace_seconds: int | None, report: Callable[[str], None]) -> None:
+async def _evict_and_wait(client: Client, pod: Pod, grace_seconds: int | None, report: Callable[[str], None]) -> None:
     with suppress(NotFound, Conflict):  # It has gone already, and another may have its name.
         await _evict_when_allowed(client, pod, grace_seconds, report)
     namespace, by_name = pod.metadata.namespace, f"metadata.name={pod.metadata.name}"
@@ -177,7 +177,7 @@ async def _see_off(client: Client, pod: Pod, grace_seconds: int | None, report: 
         if all(each.metadata.uid != pod.metadata.uid for each in found.items):
             break
         await _next_change(client, Pod, namespace, resource_version=found.resource_version, field_selector=by_name)
-    report(f"pod/{_title(pod)} evicted")
+    report(f"pod/{_display_name(pod)} evicted")
 
 
 async def _evict_when_allowed(
@@ -192,7 +192,7 @@ async def _evict_when_allowed(
             if not refusal.causes:
                 raise
             if (reason := refusal.causes[0].message) != last_reason:
-                report(f"pod/{_title(pod)} must wait: {reason}")
+                report(f"pod/{_display_name(pod)} must wait: {reason}")
             last_reason = reason
         await _next_change(client, PodDisruptionBudget, namespace, resource_version=before)
 
@@ -203,5 +203,5 @@ async def _next_change(client: Client, kind: type[Object], namespace: str, **opt
             await anext(changes, None)
 
 
-def _title(pod: Pod) -> str:
+def _display_name(pod: Pod) -> str:
     return f"{pod.metadata.name} (in {pod.metadata.namespace})"

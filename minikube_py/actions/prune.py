@@ -20,7 +20,7 @@ _Key = tuple[str, str, str]  # The resource, the namespace and the name.
 
 _IN_EVERY_NAMESPACE = {("serviceaccounts", "default"), ("configmaps", "kube-root-ca.crt")}
 _CONTAINERS = ("namespaces", DEFINITIONS)  # They take what is in them, whoever owns it.
-_PEOPLES_TOOLS = {"kubectl", "kubectl-create", "kubectl-run", "kubectl-client-side-apply", "helm"}
+_MANUAL_MANAGERS = {"kubectl", "kubectl-create", "kubectl-run", "kubectl-client-side-apply", "helm"}
 # What Kubernetes' own controllers make for an owner. Whatever else such an owner has, somebody attached to it.
 _BUILT_IN_OWNERS = {"", "apps", "batch"}
 _MADE_BY_BUILT_INS = {
@@ -49,7 +49,7 @@ async def plan_prune(
     in_use = {target.namespace for target in keep if target.namespace}
     kept = {_key(target) for target in keep} | {("namespaces", "", name) for name in in_use}
     kept |= {(DEFINITIONS, "", target.resource.full_name) for target in keep}
-    matching, _ = await _survey(client, discovery, in_use.union(namespaces), selector)
+    matching, _ = await _list_objects(client, discovery, in_use.union(namespaces), selector)
     strays = [
         target
         for target, obj in matching.items()
@@ -59,9 +59,13 @@ async def plan_prune(
         return Prune([], {})
     # What a cluster-scoped object takes with it may be in any namespace, which "" stands for.
     reach = {each.namespace for each in strays} | {each.name for each in strays if _key(each)[0] == "namespaces"}
-    objects, hidden = await _survey(client, discovery, reach, with_nodes=any(_key(s)[0] == "nodes" for s in strays))
+    objects, hidden = await _list_objects(
+        client, discovery, reach, with_nodes=any(_key(s)[0] == "nodes" for s in strays)
+    )
     served = {each.full_name for each in discovery.preferred("list", "delete")}
-    spared = {each: "not all that is in it can be listed" for each in strays if _is_opaque(each, hidden, served)}
+    spared = {
+        each: "not all that is in it can be listed" for each in strays if _has_unlistable_contents(each, hidden, served)
+    }
     cascade = _Cascade(objects | {each: matching[each] for each in strays}, Selector.parse(selector), set(strays))
     # An object that is spared is one more that the others must not take.
     while losses := cascade.losses([each for each in strays if each not in spared]):
@@ -71,7 +75,7 @@ async def plan_prune(
     return Prune([each for each in strays if each not in spared], spared)
 
 
-async def _survey(
+async def _list_objects(
     client: Client, discovery: Discovery, namespaces: set[str], selector: str = "", *, with_nodes: bool = False
 ) -> tuple[dict[Target, Json], list[Target]]:
     """The objects in those namespaces and outside any, mostly as metadata, and the lists that were forbidden."""
@@ -95,7 +99,7 @@ async def _survey(
     return objects, [collection for collection, found in answers if found is None]
 
 
-def _is_opaque(stray: Target, hidden: list[Target], served: set[str]) -> bool:
+def _has_unlistable_contents(stray: Target, hidden: list[Target], served: set[str]) -> bool:
     if stray.resource.full_name == DEFINITIONS:
         return stray.name not in served or (stray.name, "", "") in map(_key, hidden)
     return stray.resource.full_name == "namespaces" and any(each.namespace == stray.name for each in hidden)
@@ -179,7 +183,9 @@ def _is_made_for(owner: Json, target: Target, obj: Json) -> bool:
 def _is_written_by_hand(obj: Json) -> bool:
     metadata = obj["metadata"]
     managers = {each.get("manager") for each in metadata.get("managedFields") or () if not each.get("subresource")}
-    return bool(applied_fields(obj) or managers & _PEOPLES_TOOLS or LAST_APPLIED in (metadata.get("annotations") or ()))
+    return bool(
+        applied_fields(obj) or managers & _MANUAL_MANAGERS or LAST_APPLIED in (metadata.get("annotations") or ())
+    )
 
 
 def _key(target: Target) -> _Key:

@@ -20,14 +20,14 @@ class Progress(NamedTuple):
 
 def progress(obj: Json) -> Progress | None:
     """None for a kind that does not roll out, such as a ConfigMap."""
-    judge = _JUDGES.get((group_of(obj["apiVersion"]), obj["kind"]))
-    if judge is None:
+    viewer = _STATUS_VIEWERS.get((group_of(obj["apiVersion"]), obj["kind"]))
+    if viewer is None:
         return None
     metadata, status = obj["metadata"], obj.get("status") or {}
-    if judge not in (_job, _pod) and status.get("observedGeneration", 0) < metadata.get("generation", 0):
-        noun = "daemon set" if judge is _daemon_set else obj["kind"].lower()
+    if viewer not in (_job, _pod) and status.get("observedGeneration", 0) < metadata.get("generation", 0):
+        noun = "daemon set" if viewer is _daemon_set else obj["kind"].lower()
         return Progress(f"Waiting for {noun} spec update to be observed...")
-    return judge(metadata["name"], obj["spec"], status)
+    return viewer(metadata["name"], obj["spec"], status)
 
 
 def condition(status: Json, kind: str) -> Json:
@@ -122,7 +122,7 @@ def pod_obstacle(status: Json) -> str:
     return str(status.get("phase", "Pending"))
 
 
-_JUDGES: dict[tuple[str, str], Callable[[str, Json, Json], Progress]] = {
+_STATUS_VIEWERS: dict[tuple[str, str], Callable[[str, Json, Json], Progress]] = {
     ("apps", "Deployment"): _deployment,
     ("apps", "ReplicaSet"): _replica_set,
     ("apps", "StatefulSet"): _stateful_set,
@@ -162,19 +162,19 @@ class Rollouts:
     ) -> None:
         async with aclosing(follow(client, collection)) as batches:
             present = {obj["metadata"]["name"]: obj for _, obj in await anext(batches)}
-            news = [(name, present.get(name)) for name in sorted(names)]
+            updates = [(name, present.get(name)) for name in sorted(names)]
             while True:
-                for name, obj in news:
+                for name, obj in updates:
                     if name in names:
-                        if self._note(target := collection._replace(name=name), obj):
+                        if self._record(target := collection._replace(name=name), obj):
                             names.remove(name)
                         report(target)
                 if not names:
                     return
                 batch = await anext(batches)
-                news = [(obj["metadata"]["name"], None if kind == "DELETED" else obj) for kind, obj in batch]
+                updates = [(obj["metadata"]["name"], None if kind == "DELETED" else obj) for kind, obj in batch]
 
-    def _note(self, target: Target, obj: Json | None) -> bool:
+    def _record(self, target: Target, obj: Json | None) -> bool:
         """Whether there is nothing more to wait for."""
         self.objects[target] = obj or self.objects[target]
         state = (obj and progress(obj)) or Progress(f"{target} was deleted", failed=True)

@@ -68,9 +68,9 @@ def _value_obstacle(values: list[object], path: str, wanted: str | None) -> str:
 
 
 class Waiter:
-    def __init__(self, client: Client, wish: WaitCondition, on_met: Callable[[Target], None]) -> None:
+    def __init__(self, client: Client, condition: WaitCondition, on_met: Callable[[Target], None]) -> None:
         self._client = client
-        self._wish = wish
+        self._condition = condition
         self._on_met = on_met
         self._uids: dict[Target, str] = {}
         self.unmet: dict[Target, str] = {}
@@ -78,8 +78,8 @@ class Waiter:
     async def wait(self, targets: Sequence[Target], seconds: float) -> dict[Target, str]:
         """Waits for the objects that the targets match now. Returns those still unmet in the end, each with why."""
         for target in targets:
-            await self._look(target)
-        if not self._uids and not self.unmet and self._wish.kind != "delete":
+            await self._check_current(target)
+        if not self._uids and not self.unmet and self._condition.kind != "delete":
             raise ValueError("no matching resources found")
         # One watch for each resource, and without the selectors: an object that stops matching is not gone.
         groups: dict[Target, list[Target]] = defaultdict(list)
@@ -91,18 +91,18 @@ class Waiter:
                     tasks.create_task(self._follow(collection if members[1:] else members[0], members))
         return self.unmet
 
-    async def _look(self, target: Target) -> None:
+    async def _check_current(self, target: Target) -> None:
         try:
             objects = await fetch(self._client, target)
         except NotFound:
-            if self._wish.kind not in ("create", "delete"):
+            if self._condition.kind not in ("create", "delete"):
                 raise
             objects = []
-        if not objects and self._wish.kind == "create":
+        if not objects and self._condition.kind == "create":
             self.unmet[target] = "it does not exist"
         for obj in objects:
             self._uids[target.of(obj)] = obj["metadata"]["uid"]
-            self._judge(target.of(obj), obj)
+            self._check(target.of(obj), obj)
 
     async def _follow(self, watched: Target, members: list[Target]) -> None:
         pending, first = set(members), True
@@ -116,17 +116,17 @@ class Waiter:
                     states += [(gone, None) for gone in pending - dict(states).keys()]
                 first = False
                 for target, obj in states:
-                    if target in pending and self._judge(target, obj):
+                    if target in pending and self._check(target, obj):
                         pending.remove(target)
                 if not pending:
                     break
         return None
 
-    def _judge(self, target: Target, obj: Json | None) -> bool:
-        if self._wish.kind == "delete" and (obj is None or obj["metadata"]["uid"] != self._uids[target]):
+    def _check(self, target: Target, obj: Json | None) -> bool:
+        if self._condition.kind == "delete" and (obj is None or obj["metadata"]["uid"] != self._uids[target]):
             obstacle = ""
         else:
-            obstacle = "it does not exist" if obj is None else self._wish.obstacle(obj)
+            obstacle = "it does not exist" if obj is None else self._condition.obstacle(obj)
         if obstacle:
             self.unmet[target] = obstacle
         else:

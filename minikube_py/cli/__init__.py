@@ -75,7 +75,7 @@ def _names_env(args: Sequence[str]) -> bool:
 @click.group("mkp", cls=_Mkp, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, message=f"mkp %(version)s (Kubernetes {KUBERNETES_VERSION})")
 @target_options
-def main(**handed_on: str | None) -> None:
+def main(**forwarded: str | None) -> None:
     """A Kubernetes control plane with simulated nodes. Start with `mkp up`."""
     prepare_output()
     # Or gRPC's C core writes a line of its own to the terminal whenever a server stops.

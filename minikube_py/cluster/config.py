@@ -29,7 +29,7 @@ class Config(Struct, frozen=True, kw_only=True):
     nodes: int = DEFAULT_NODES
     allows_processes: bool = False  # Each `up` sets it anew.
     address: str = LOOPBACK
-    port: int = 0  # Of the HTTPS door.
+    port: int = 0  # The HTTPS port.
     port_is_chosen: bool = False  # By the user, so it is never swapped for another.
     rpc_port: int = 0
     rpc_certificate_port: int = 0
@@ -39,10 +39,10 @@ class Config(Struct, frozen=True, kw_only=True):
     store_tls: StoreTls = StoreTls()
     adopts_store: bool = False  # Each start sets it anew.
     name: str = ""  # Tells this API server from the others, whatever its ports are.
-    peers: dict[str, tuple[str, str]] = {}  # The others' doors, by name.
+    peers: dict[str, tuple[str, str]] = {}  # The other API servers' HTTPS and gRPC addresses, by name.
 
     @property
-    def doors(self) -> tuple[str, str]:
+    def addresses(self) -> tuple[str, str]:
         return self.server, self.rpc_address
 
     @property

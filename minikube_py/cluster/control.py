@@ -4,10 +4,11 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from select import select
+from typing import NamedTuple
 
 from minikube_py.cluster import copies, locks
 from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, ServerOptions, read_config
@@ -29,62 +30,48 @@ class AlreadyUp(ClusterError):
         self.status = status
 
 
-def up(
-    folder: Folder,
-    *,
-    nodes: int | None = None,
-    port: int | None = None,
-    single_process: bool = False,
-    options: ServerOptions = AS_LAST_TIME,
-    allow_processes: bool = False,
-) -> None:
+class Start(NamedTuple):
+    """The options of one start. None leaves a setting as it was last time."""
+
+    nodes: int | None = None
+    port: int | None = None
+    options: ServerOptions = AS_LAST_TIME
+    allow_processes: bool = False
+    joining: Folder | None = None
+
+
+def up(folder: Folder, start: Start, *, single_process: bool) -> None:
     """Starts the cluster in the background, and returns once a pod could run."""
-    with folder.claimed():
-        _make_ready_to_start(folder, nodes, port, options, allow_processes)
+    with _starting(folder, start):
         _detach_supervisor(folder, single_process)
 
 
-def run_in_foreground(
-    folder: Folder,
-    *,
-    nodes: int | None,
-    port: int | None,
-    single_process: bool,
-    options: ServerOptions,
-    allow_processes: bool,
-    on_ready: Callable[[], None],
-) -> None:
+def run_in_foreground(folder: Folder, start: Start, *, single_process: bool, on_ready: Callable[[], None]) -> None:
     """Makes this process the cluster's supervisor, until a signal stops it."""
     from minikube_py.cluster.processes.supervisor import supervise
 
-    with ExitStack() as starting:
-        starting.enter_context(folder.claimed())
-        _make_ready_to_start(folder, nodes, port, options, allow_processes)
+    with _starting(folder, start) as unlock:
 
         def started() -> None:
-            starting.close()
+            unlock()
             on_ready()
 
         supervise(folder, single_process=single_process, echo=True, on_ready=started)
 
 
-def run_apiserver_alone(
-    folder: Folder, *, port: int | None, options: ServerOptions, joining: Folder | None = None
-) -> None:
+def run_apiserver_alone(folder: Folder, start: Start) -> None:
     """Makes this process the folder's API server. It takes the supervisor's place for `status` and `down`."""
-    from minikube_py.cluster.prepare import introduce
+    from minikube_py.cluster.prepare import register_peer
     from minikube_py.cluster.processes import components
 
-    with ExitStack() as starting:
-        starting.enter_context(folder.claimed())
-        _make_ready_to_start(folder, None, port, options, joining=joining)
+    with _starting(folder, start) as unlock:
         locks.hold(folder.lock("supervisor"))
 
         def on_ready() -> None:
-            if joining:
-                introduce(folder, joining)
+            if start.joining:
+                register_peer(folder, start.joining)
             publish(folder, os.getpid(), [Component("apiserver", os.getpid(), ready=True)])
-            starting.close()
+            unlock()
 
         components.run("apiserver", components.apiserver(folder), on_ready)
 
@@ -121,22 +108,20 @@ def _purge_etcd(folder: Folder, say: _Report, warn: _Report) -> None:
         warn(f"its objects are still in {config.store}: {why}")
 
 
-def _make_ready_to_start(
-    folder: Folder,
-    nodes: int | None,
-    port: int | None,
-    options: ServerOptions,
-    allow_processes: bool = False,
-    joining: Folder | None = None,
-) -> None:
+@contextmanager
+def _starting(folder: Folder, start: Start) -> Iterator[Callable[[], None]]:
+    """Locks the folder and prepares it for a start. Yields a function that unlocks it early."""
     from minikube_py.cluster.prepare import prepare
 
-    # A cluster that is up may be in the middle of restarting a component.
-    _wait_until(lambda: (status := read_status(folder)) is None or status.ready, _RECOVERY_SECONDS)
-    if status := read_status(folder):
-        raise AlreadyUp(folder, status)
-    _stop_orphans(folder)
-    prepare(folder, nodes=nodes, port=port, options=options, allow_processes=allow_processes, joining=joining)
+    with ExitStack() as lock:
+        lock.enter_context(folder.claimed())
+        # A cluster that is up may be in the middle of restarting a component.
+        _wait_until(lambda: (status := read_status(folder)) is None or status.ready, _RECOVERY_SECONDS)
+        if status := read_status(folder):
+            raise AlreadyUp(folder, status)
+        _stop_orphans(folder)
+        prepare(folder, **start._asdict())
+        yield lock.close
 
 
 def _detach_supervisor(folder: Folder, single_process: bool) -> None:
@@ -164,7 +149,7 @@ def _stop_orphans(folder: Folder) -> bool:
     return sum(_stop(folder, name, STOP_SECONDS) for name in reversed(PROCESSES)) > 0
 
 
-def _stop(folder: Folder, name: str, patience: float) -> bool:
+def _stop(folder: Folder, name: str, timeout: float) -> bool:
     if (pid := locks.holder(folder.lock(name))) is None:
         return False
     import psutil
@@ -178,9 +163,9 @@ def _stop(folder: Folder, name: str, patience: float) -> bool:
         process = psutil.Process(pid)  # It refuses to signal another process that has come to have this pid.
         process.terminate()
         process.send_signal(signal.SIGCONT)
-        if not _wait_until(partial(has_ended, process), patience):
+        if not _wait_until(partial(has_ended, process), timeout):
             process.kill()
-            if not _wait_until(partial(has_ended, process), patience):
+            if not _wait_until(partial(has_ended, process), timeout):
                 raise ClusterError(f"{name} (pid {pid}) does not end, even when killed")
     return True
 

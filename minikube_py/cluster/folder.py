@@ -17,7 +17,7 @@ SINGLE_PROCESS = "single-process"
 PROCESSES = (*COMPONENTS, SINGLE_PROCESS)
 
 
-def _runs() -> ModuleType:
+def _runfolder() -> ModuleType:
     return import_module("minikube_py.nodeagent.process.runfolder")
 
 
@@ -110,32 +110,26 @@ class Folder:
     def stop_pods(self) -> None:
         """Ends the processes that a node agent which was killed has left."""
         if folders := list(self.pods.glob("*")):
-            _runs().stop_all(*folders)
+            _runfolder().stop_all(*folders)
 
     def forget_runs(self) -> None:
         """Drops the records of pods' processes, and ends none: in a copy, they are the original's."""
         for runs in (*self.pods.glob("*/runs"), *self.agents.glob("*/pods/*/runs")):
-            _runs().remove_tree(runs)
+            _runfolder().remove_tree(runs)
 
     def purge(self) -> None:
         """Removes mkp's files by name, and then the folders that it made, if that empties them."""
         made_parent = self._parent_marker.exists()
-        files = [self.config, self.status, self.clock, self.store, self.has_used_etcd, self.tokens, self._parent_marker]
-        files += [
-            self.place,
-            self.ca_certificate,
-            self.ca_key,
-            self.server_certificate,
-            self.server_key,
-            self.signing_key,
-        ]
+        files = [self.config, self.status, self.place, self.clock, self.store, self.has_used_etcd, self._parent_marker]
+        files += [self.ca_certificate, self.ca_key, self.server_certificate, self.server_key]
+        files += [self.signing_key, self.tokens]
         for name in (*PROCESSES, "supervisor"):
             files += [self.lock(name), self.kubeconfig_of(name), self.log(name), Path(f"{self.log(name)}.1")]
         for file in [*files, *map(self._draft_of, [*files, self.kubeconfig])]:
             file.unlink(missing_ok=True)
         for tree in (self.pods, self.agents):
             if tree.exists():
-                _runs().remove_tree(tree)
+                _runfolder().remove_tree(tree)
         if list(self.own.iterdir()) == [self._marker]:
             self._marker.unlink()
             self.own.rmdir()

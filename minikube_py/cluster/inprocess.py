@@ -98,8 +98,10 @@ async def _for_processes(server: ApiServer, stack: AsyncExitStack) -> dict[str, 
     from minikube_py.cluster.certificates import make_authority, make_server_certificate
 
     authority = make_authority()
-    door = serve_https(server, port=0, authority=authority.certificate, **make_server_certificate(authority)._asdict())
-    address = f"https://127.0.0.1:{await stack.enter_async_context(door)}"
+    listener = serve_https(
+        server, port=0, authority=authority.certificate, **make_server_certificate(authority)._asdict()
+    )
+    address = f"https://127.0.0.1:{await stack.enter_async_context(listener)}"
     return {
         "allow_processes": True,
         "pods_folder": Path(stack.enter_context(TemporaryDirectory(prefix="mkp-pods-"))),

@@ -5,17 +5,20 @@ import os
 import secrets
 import socket
 from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from minikube_py.client import kubeconfig
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
-from minikube_py.cluster import copies, sharing
+from minikube_py.cluster import copies
 from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, Config, Identity, ServerOptions, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 
+_HOW_TO_MOVE = "To move it, run `mkp snapshot save`, start a cluster in another --dir, and `mkp snapshot load` there"
 _USERS = {
     "admin": ("admin", "system:masters"),
     "controller-manager": ("system:kube-controller-manager",),
@@ -33,20 +36,19 @@ def prepare(
     joining: Folder | None = None,
 ) -> None:
     """None leaves a setting as it was last time, and the port 0 asks for a free one."""
-    has_kubeconfig = os.path.lexists(folder.kubeconfig)
-    if has_kubeconfig and not _kubeconfig_is_ours(folder):
+    if os.path.lexists(folder.kubeconfig) and not _kubeconfig_is_ours(folder):
         raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
 
     before = config = read_config(folder)
     if joining:
         if joining.path != folder.path and not folder.has_data():
             _drop_unused_authority(folder)
-        config = sharing.join(folder, joining)
+        config = _join(folder, joining)
     if copies.is_copy(folder):
-        config = _set_apart(folder, config, is_joining=joining is not None)
+        config = _separate_copy(folder, config, is_joining=joining is not None)
     config = options.applied_to(replace(config, adopts_store=False))
     config = replace(config, allows_processes=allow_processes, name=config.name or secrets.token_hex(4))
-    sharing.check_store(folder, before, config, options)
+    _check_store(folder, before, config, options)
     if nodes is not None:
         config = replace(config, nodes=nodes)
     if port is not None:
@@ -62,7 +64,7 @@ def prepare(
     copies.record_place(folder)
 
 
-def _set_apart(folder: Folder, config: Config, *, is_joining: bool) -> Config:
+def _separate_copy(folder: Folder, config: Config, *, is_joining: bool) -> Config:
     """Gives a copy its own ports and tokens, so that no kubeconfig of one folder leads to the other's cluster."""
     original = copies.original_of(folder)
     if config.store == LOCAL_STORE or not folder.has_data():
@@ -85,24 +87,24 @@ def _drop_unused_authority(folder: Folder) -> None:
             file.unlink()
 
 
-def introduce(folder: Folder, first: Folder) -> None:
+def register_peer(folder: Folder, first: Folder) -> None:
     """Has the folder that was joined list the new API server too."""
     with first.exclusive():
         ours, theirs = read_config(folder), read_config(first)
-        theirs = replace(theirs, peers=theirs.peers | {ours.name: ours.doors})
+        theirs = replace(theirs, peers=theirs.peers | {ours.name: ours.addresses})
         _write_kubeconfigs(first, theirs)
         first.write(first.config, msgspec.json.encode(theirs))
 
 
+def anonymous_connection(folder: Folder, config: Config) -> Connection:
+    """How to reach the folder's API server, without a credential."""
+    ca = folder.ca_certificate.read_bytes()
+    return Connection(is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=ca)
+
+
 def _write_kubeconfigs(folder: Folder, config: Config) -> None:
-    peers = tuple(Peer(*doors) for name, doors in config.peers.items() if name != config.name)
-    cluster = Connection(
-        is_mkp=True,
-        server=config.server,
-        rpc_address=config.rpc_address,
-        peers=peers,
-        ca=folder.ca_certificate.read_bytes(),
-    )
+    peers = tuple(Peer(*each) for name, each in config.peers.items() if name != config.name)
+    cluster = replace(anonymous_connection(folder, config), peers=peers)
     connections = {name: replace(cluster, token=each.token) for name, each in _identities(folder).items()}
     _write_admin_kubeconfig(folder, connections.pop("admin"))
     for component, connection in connections.items():
@@ -197,3 +199,54 @@ def _identities(folder: Folder) -> dict[str, Identity]:
         }
         folder.write(folder.tokens, msgspec.json.encode(identities))
     return read(folder.tokens, dict[str, Identity])
+
+
+def _check_store(folder: Folder, before: Config, config: Config, options: ServerOptions) -> None:
+    """Refuses to leave a cluster's data behind in silence. The members of one etcd may change."""
+    if folder.store.exists() and config.store != LOCAL_STORE:
+        raise ClusterError(f"the cluster in {folder.path} keeps its data in that folder. {_HOW_TO_MOVE}")
+    is_on_etcd = before.store != LOCAL_STORE and folder.has_used_etcd.exists()
+    if is_on_etcd and _prefix(before.store) != _prefix(config.store):
+        raise ClusterError(f"the cluster in {folder.path} keeps its data in {before.store}. {_HOW_TO_MOVE}")
+    if config.store == LOCAL_STORE:
+        if options.adopts_store:
+            raise ClusterError("--adopt-store needs --store etcd://...")
+        if options.store_tls and any(options.store_tls):
+            raise ClusterError("--store-ca, --store-cert and --store-key need --store etcd://...")
+        return
+    if find_spec("aetcd") is None:
+        raise ClusterError("a store on etcd needs its client: pip install 'minikube-py[etcd]'")
+    if bool(config.store_tls.certificate) != bool(config.store_tls.key):
+        raise ClusterError("--store-cert and --store-key go together")
+    for file in filter(None, config.store_tls):
+        if b"-----BEGIN " not in Path(file).read_bytes():
+            raise ClusterError(f"{file} is not a PEM file")
+
+
+def _join(folder: Folder, first: Folder) -> Config:
+    """Gives the folder the credentials of another's cluster, and returns its config with that cluster's settings."""
+    if first.path == folder.path:
+        raise ClusterError("a second API server needs a folder of its own: name one with --dir")
+    if not (first.has_cluster() and first.config.exists()):
+        raise ClusterError(f"there is no cluster in {first.path} to join")
+    if (theirs := read_config(first)).store == LOCAL_STORE:
+        raise ClusterError(f"the cluster in {first.path} is not on etcd, so it can have only one API server")
+    if folder.ca_certificate.exists() and not folder.has_authority_of(first):
+        raise ClusterError(f"{folder.path} holds another cluster: choose another --dir")
+    for name in ("signing_key", "tokens", "ca_key", "ca_certificate"):
+        folder.write(getattr(folder, name), getattr(first, name).read_bytes())
+    if first.has_used_etcd.exists():
+        folder.write(folder.has_used_etcd, b"")
+    ours = read_config(folder)
+    return replace(
+        ours,
+        store=theirs.store,
+        store_tls=theirs.store_tls,
+        webhook_services=theirs.webhook_services,
+        skip_simulated_webhooks=theirs.skip_simulated_webhooks,
+        peers=ours.peers | theirs.peers | {theirs.name: theirs.addresses},
+    )
+
+
+def _prefix(store: str) -> str:
+    return store.removeprefix("etcd://").partition("/")[2]

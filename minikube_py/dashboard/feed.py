@@ -1,7 +1,7 @@
 """One WebSocket a page, which carries the changes of all that the page follows.
 
 A message is `{"clockOffset": seconds, "feeds": {name: news}}`, where the news is an `_Update`.
-The page may send a `_Wish`, to follow one more list or object.
+The page may send a `_Subscription`, to follow one more list or object.
 """
 
 import asyncio
@@ -36,11 +36,11 @@ routes = web.RouteTableDef()
 
 _BATCH_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
-_PASSING = (Unavailable, Unauthorized, Timeout, TooManyRequests, InternalError)
+_TRANSIENT = (Unavailable, Unauthorized, Timeout, TooManyRequests, InternalError)
 
 
-class _Wish(Struct):
-    """It replaces the last wish for that feed. Without a resource, it only ends it."""
+class _Subscription(Struct):
+    """It replaces the last subscription for that feed. Without a resource, it only ends it."""
 
     feed: Literal["browsed", "inspected"]
     resource: str = ""
@@ -52,7 +52,7 @@ class _Update(Struct, omit_defaults=True):
     rows: dict[str, Json | None] = {}  # By UID, and None for one that has gone.
     state: str = ""  # With "live", the rows replace all that the page has. Otherwise why there are none.
     message: str = ""
-    wish: _Wish | None = None  # That it answers, since the page may have moved on.
+    subscription: _Subscription | None = None  # That it answers, since the page may have moved on.
 
 
 @routes.get("/api/feed")
@@ -64,20 +64,20 @@ async def feed(request: web.Request) -> web.WebSocketResponse:
         tasks = {name: group.create_task(feeds.keep(name)) for name in SOURCES}
         tasks["sender"] = group.create_task(feeds.send_to(socket))
         async for message in socket:
-            if (wish := _wish_in(message.data) if message.type is WSMsgType.TEXT else None) is None:
+            if (subscription := _parse_subscription(message.data) if message.type is WSMsgType.TEXT else None) is None:
                 break
-            if wish.feed in tasks:
-                tasks.pop(wish.feed).cancel()
-            if wish.resource:
-                tasks[wish.feed] = group.create_task(feeds.keep(wish.feed, wish))
+            if subscription.feed in tasks:
+                tasks.pop(subscription.feed).cancel()
+            if subscription.resource:
+                tasks[subscription.feed] = group.create_task(feeds.keep(subscription.feed, subscription))
         for task in tasks.values():
             task.cancel()
     return socket
 
 
-def _wish_in(text: str) -> _Wish | None:
+def _parse_subscription(text: str) -> _Subscription | None:
     try:
-        return msgspec.json.decode(text, type=_Wish)
+        return msgspec.json.decode(text, type=_Subscription)
     except ValueError:
         return None
 
@@ -88,68 +88,71 @@ class _Feeds:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._waiting: dict[str, _Update] = {}
-        self._has_news = asyncio.Event()
+        self._has_updates = asyncio.Event()
         self._has_sent_pods = asyncio.Event()
 
     async def send_to(self, socket: web.WebSocketResponse) -> None:
         offset = 0.0
         with suppress(ConnectionError):
-            while await self._has_news.wait():
+            while await self._has_updates.wait():
                 # The clock has no watch, but moving it makes news.
                 with suppress(ApiError, TimeoutError):
                     offset = await asyncio.wait_for(clock_offset(self._client), _RETRY_SECONDS)
-                self._has_news.clear()
+                self._has_updates.clear()
                 updates, self._waiting = self._waiting, {}
                 await socket.send_frame(msgspec.json.encode({"clockOffset": offset, "feeds": updates}), WSMsgType.TEXT)
                 if "pods" in updates:
                     self._has_sent_pods.set()
                 await asyncio.sleep(_BATCH_SECONDS)
 
-    async def keep(self, name: str, wish: _Wish | None = None) -> None:
+    async def keep(self, name: str, subscription: _Subscription | None = None) -> None:
         """Follows until it is cancelled, or refused for a reason that waiting does not mend."""
         if name == "events":  # There are several for each pod, and they would hold up the first picture.
             await self._has_sent_pods.wait()
         while True:
             try:
-                await self._follow_what_is_allowed(name, wish)
+                await self._follow_what_is_allowed(name, subscription)
             except (ApiError, ValueError) as error:
-                self._replace(name, _Update(state=_state_after(error), message=str(error), wish=wish))
-                if not isinstance(error, _PASSING):
+                self._replace(name, _Update(state=_state_after(error), message=str(error), subscription=subscription))
+                if not isinstance(error, _TRANSIENT):
                     return
             await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _follow_what_is_allowed(self, name: str, wish: _Wish | None) -> None:
-        if wish is None:
+    async def _follow_what_is_allowed(self, name: str, subscription: _Subscription | None) -> None:
+        if subscription is None:
             source, target = SOURCES[name], Target(SOURCES[name].resource)
         else:
-            resource = (await Discovery.load(self._client)).resolve(wish.resource)
-            source, target = Source(resource, table_row, "table"), Target(resource, wish.namespace, wish.name)
+            resource = (await Discovery.load(self._client)).resolve(subscription.resource)
+            source, target = (
+                Source(resource, table_row, "table"),
+                Target(resource, subscription.namespace, subscription.name),
+            )
         try:
-            await self._follow(name, source, target, _Update(state="live", wish=wish))
+            await self._follow(name, source, target, _Update(state="live", subscription=subscription))
         except Forbidden:
             if target.namespace or not target.resource.namespaced:
                 raise
             own = self._client.namespace
             note = f"You may not list {target.resource.plural} everywhere, so this shows only the namespace {own}."
-            await self._follow(name, source, target._replace(namespace=own), _Update({}, "live", note, wish))
+            await self._follow(name, source, target._replace(namespace=own), _Update({}, "live", note, subscription))
 
     async def _follow(self, name: str, source: Source, target: Target, first: _Update) -> None:
         async with aclosing(follow(self._client, target, view=source.view, patience=0)) as batches:
             first.rows = {obj["metadata"]["uid"]: source.row(obj) for _, obj in await anext(batches)}
-            told = dict(first.rows)
+            sent = dict(first.rows)
             self._replace(name, first)
             async for changes in batches:
                 for change, obj in changes:
                     uid, row = obj["metadata"]["uid"], None if change == "DELETED" else source.row(obj)
-                    if told.pop(uid, None) != row:
-                        self._waiting.setdefault(name, _Update(wish=first.wish)).rows[uid] = row
-                        self._has_news.set()
+                    if sent.pop(uid, None) != row:
+                        self._waiting.setdefault(name, _Update(subscription=first.subscription)).rows[uid] = row
+                        self._has_updates.set()
                     if row:
-                        told[uid] = row
+                        sent[uid] = row
 
     def _replace(self, name: str, update: _Update) -> None:
         self._waiting[name] = update
-        self._has_news.set()
+        self._has_updates.set()
 
 
 def _state_after(error: Exception) -> str:

@@ -15,7 +15,7 @@ from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.dashboard.calls import CLIENT, reply, required
 from minikube_py.dashboard.comparison import yaml_lines
-from minikube_py.explain import why as inquiry
+from minikube_py.explain import why as diagnosis
 from minikube_py.explain.history import Revision, history_of, listed_at
 from minikube_py.explain.trace import trace_from
 from minikube_py.explain.tree import load_family, members_of
@@ -35,7 +35,7 @@ async def kinds(request: web.Request) -> web.Response:
 
 @routes.get("/api/object")
 async def manifest(request: web.Request) -> web.Response:
-    client, _, target = await _subject(request)
+    client, _, target = await _requested_object(request)
     [obj] = await fetch(client, target)
     spec = obj["spec"] if target.resource.full_name == "pods" else {}
     containers = [each["name"] for each in (*spec.get("containers", ()), *spec.get("initContainers", ()))]
@@ -44,17 +44,17 @@ async def manifest(request: web.Request) -> web.Response:
 
 @routes.get("/api/object/why")
 async def why(request: web.Request) -> web.Response:
-    client, discovery, target = await _subject(request)
+    client, discovery, target = await _requested_object(request)
     [obj] = await fetch(client, target)
-    facts = inquiry.Facts(client, discovery, (await cluster_clock(client)).now())
-    answer = await inquiry.why(facts, target.resource, obj)
+    facts = diagnosis.Facts(client, discovery, (await cluster_clock(client)).now())
+    answer = await diagnosis.why(facts, target.resource, obj)
     findings = [vars(each) | _named(each.resource) for each in answer.findings]
     return reply({"headline": answer.headline, "findings": findings})
 
 
 @routes.get("/api/object/tree")
 async def tree(request: web.Request) -> web.Response:
-    client, discovery, target = await _subject(request)
+    client, discovery, target = await _requested_object(request)
     [root] = await members_of(client, target)
     family = await load_family(client, discovery, root.metadata.get("namespace", ""))
     return reply(
@@ -74,7 +74,7 @@ async def tree(request: web.Request) -> web.Response:
 
 @routes.get("/api/object/history")
 async def history(request: web.Request) -> web.Response:
-    client, _, target = await _subject(request)
+    client, _, target = await _requested_object(request)
     revisions, compacted = await history_of(client, target)
     newest = [each._asdict() for each in reversed(revisions[-_MOST_REVISIONS:])]
     return reply({"revisions": newest, "total": len(revisions), "compacted": compacted})
@@ -83,8 +83,8 @@ async def history(request: web.Request) -> web.Response:
 @routes.get("/api/object/trace")
 async def trace(request: web.Request) -> web.Response:
     """From the revision that `from` gives, or else from the last change to the object's spec."""
-    client, _, target = await _subject(request)
-    start = int(request.query.get("from") or _last_intent((await history_of(client, target)).revisions))
+    client, _, target = await _requested_object(request)
+    start = int(request.query.get("from") or _last_spec_change((await history_of(client, target)).revisions))
     steps = []
     if start:
         before, after = await _state_at(client, target, start - 1), await _state_at(client, target, start)
@@ -111,7 +111,7 @@ async def log(request: web.Request) -> web.StreamResponse:
     return response
 
 
-async def _subject(request: web.Request) -> tuple[Client, Discovery, Target]:
+async def _requested_object(request: web.Request) -> tuple[Client, Discovery, Target]:
     client = request.app[CLIENT]
     discovery = await Discovery.load(client)
     resource = discovery.resolve(required(request, "resource"))
@@ -124,13 +124,13 @@ def _named(resource: Resource) -> Json:
     return names | {"namespaced": resource.namespaced}
 
 
-def _last_intent(revisions: list[Revision]) -> int:
-    intents = [
+def _last_spec_change(revisions: list[Revision]) -> int:
+    spec_changes = [
         each
         for each in revisions
         if each.verb == "created" or any(line.startswith("+  generation:") for line in each.diff)
     ]
-    return intents[-1].number if intents else revisions[0].number if revisions else 0
+    return spec_changes[-1].number if spec_changes else revisions[0].number if revisions else 0
 
 
 async def _state_at(client: Client, target: Target, revision: int) -> Json | None:

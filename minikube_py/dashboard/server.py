@@ -11,7 +11,7 @@ from msgspec import Struct
 from minikube_py.api.messages import MAX_REQUEST_BYTES
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.client import Client
-from minikube_py.dashboard import feed, interceptions, objects, watchers
+from minikube_py.dashboard import feed, objects, watchers
 from minikube_py.dashboard.calls import CLIENT, body_of, refusals_as_status, reply
 from minikube_py.dashboard.guard import Guard, add_headers
 
@@ -33,7 +33,7 @@ async def serving(client: Client, port: int = 0) -> AsyncIterator[Guard]:
         app = web.Application(middlewares=[refusals_as_status, guard.check], client_max_size=MAX_REQUEST_BYTES)
         app[CLIENT], app[_GUARD] = client, guard
         app.on_response_prepare.append(add_headers)
-        app.add_routes([*feed.routes, *objects.routes, *watchers.routes, *interceptions.routes])
+        app.add_routes([*feed.routes, *objects.routes, *watchers.routes])
         app.add_routes([web.post("/open", _open), web.get("/api/session", _session), web.get("/{file:.*}", _file)])
         # Feeds and logs never end by themselves, so they are cancelled when their reader or the server goes.
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)

@@ -1,11 +1,12 @@
 """What the Watcher form asks: to check an expression, preview a rule, and save or delete a Watcher."""
 
+import asyncio
 from difflib import unified_diff
 
 from aiohttp import web
 from msgspec import Struct
 
-from minikube_py.api.addons.watchers_v1 import Runbook, RunbookSpec, Watcher, WatcherSpec
+from minikube_py.api.addons.watchers_v1 import Interception, Runbook, RunbookSpec, Watcher, WatcherSpec
 from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.errors import Conflict
 from minikube_py.api.meta.model import Json
@@ -13,8 +14,8 @@ from minikube_py.api.rules.watchers import RuleError, compile_when
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
 from minikube_py.dashboard.calls import CLIENT, body_of, reply, required
-from minikube_py.dashboard.comparison import comparable_lines
-from minikube_py.explain.watchers import Occurrence, preview
+from minikube_py.dashboard.comparison import comparable_lines, side_by_side
+from minikube_py.explain.watchers import Occurrence, job_log, manifests_of, preview, rerun
 
 routes = web.RouteTableDef()
 
@@ -85,6 +86,27 @@ async def save(request: web.Request) -> web.Response:
 async def delete(request: web.Request) -> web.Response:
     await request.app[CLIENT].delete(Watcher, required(request, "name"), uid=required(request, "uid"))
     return reply({})
+
+
+@routes.get("/api/interception/change")
+async def change(request: web.Request) -> web.Response:
+    before, after = await manifests_of(request.app[CLIENT], await _interception(request))
+    return reply(await asyncio.to_thread(side_by_side, before, after))
+
+
+@routes.get("/api/interception/log")
+async def log(request: web.Request) -> web.Response:
+    return reply({"text": await job_log(request.app[CLIENT], await _interception(request))})
+
+
+@routes.post("/api/interception/rerun")
+async def run_again(request: web.Request) -> web.Response:
+    await rerun(request.app[CLIENT], required(request, "name"))
+    return reply({})
+
+
+async def _interception(request: web.Request) -> Interception:
+    return await request.app[CLIENT].get(Interception, required(request, "name"))
 
 
 async def _write(client: Client, submission: _Submission, spec: WatcherSpec, *, dry_run: bool = False) -> None:

@@ -14,12 +14,12 @@ from minikube_py.api.addons.watchers_v1 import Runbook, Watcher
 from minikube_py.api.types.core_v1 import Pod, Secret
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
-from minikube_py.dashboard import feed, interceptions, objects, server, watchers
+from minikube_py.dashboard import feed, objects, server, watchers
 from minikube_py.testing.faults import Fault, FaultInjector
 from tests.support.samples import pod
 from tests.support.workloads import create
 
-ROUTES = [(each.method, each.path) for part in (feed, interceptions, objects, watchers) for each in part.routes]
+ROUTES = [(each.method, each.path) for part in (feed, objects, watchers) for each in part.routes]
 RULE = {"resources": [{"apiVersion": "v1", "kind": "Secret"}], "runbook": {"name": "note"}}
 JOB = {"job": {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "run", "image": "busybox"}]}}}}
 

@@ -15,7 +15,7 @@ from minikube_py.client import Client
 
 DEFINITIONS = "customresourcedefinitions.apiextensions.k8s.io"
 
-_PATIENCE_SECONDS = 30
+_ESTABLISH_SECONDS = 30
 
 
 def defined_resources(manifests: Iterable[Manifest]) -> Iterator[Resource]:
@@ -31,7 +31,9 @@ def defined_resources(manifests: Iterable[Manifest]) -> Iterator[Resource]:
                         yield Resource(f"{group}/{version.get('name')}", kind, plural, spec.get("scope") != "Cluster")
 
 
-def foreseen(manifest: Manifest, body: Json, before: Json | None, definition: Json) -> tuple[Json, list[Mistake]]:
+def validate_locally(
+    manifest: Manifest, body: Json, before: Json | None, definition: Json
+) -> tuple[Json, list[Mistake]]:
     """The object with its defaults, and its mistakes, by the code that mkp's API server will use."""
     from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
     from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
@@ -56,7 +58,7 @@ def foreseen(manifest: Manifest, body: Json, before: Json | None, definition: Js
 async def until_served(client: Client, definition: Target) -> str:
     """Waits for a definition to be established. Gives the reason if its names are refused."""
     with suppress(TimeoutError):
-        async with asyncio.timeout(_PATIENCE_SECONDS), aclosing(follow(client, definition)) as batches:
+        async with asyncio.timeout(_ESTABLISH_SECONDS), aclosing(follow(client, definition)) as batches:
             async for changes in batches:
                 for _, obj in changes:
                     status = obj.get("status", {})
@@ -64,4 +66,4 @@ async def until_served(client: Client, definition: Target) -> str:
                         return ""
                     if (names := condition(status, "NamesAccepted")).get("status") == "False":
                         return f"its kind is not served: {names.get('message')}"
-    return f"it was not established within {_PATIENCE_SECONDS}s"
+    return f"it was not established within {_ESTABLISH_SECONDS}s"

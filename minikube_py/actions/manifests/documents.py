@@ -19,12 +19,12 @@ class Mistake(NamedTuple):
     file: str
     line: int  # 0 if it is not known.
     problem: str
-    subject: str = ""
+    object_name: str = ""
     field: str = ""
 
     def __str__(self) -> str:
         where = f"{self.file}:{self.line}" if self.line else self.file
-        return ": ".join(filter(None, (where, self.subject, self.field, self.problem)))
+        return ": ".join(filter(None, (where, self.object_name, self.field, self.problem)))
 
 
 class ManifestWarning(Mistake):
@@ -62,8 +62,8 @@ class Manifest:
         return self._text(self.body.get("metadata"), "namespace")
 
     def mistake(self, path: Path, problem: str) -> Mistake:
-        subject = "/".join(filter(None, (self.kind, self.name)))
-        return Mistake(self.file, self.place.find(path).line, problem, subject, format_path(path))
+        object_name = "/".join(filter(None, (self.kind, self.name)))
+        return Mistake(self.file, self.place.find(path).line, problem, object_name, format_path(path))
 
     def mistake_in(self, field: str, problem: str) -> Mistake:
         """For a field as the API server spells it, such as `spec.containers[0].resources.limits[cpu]`."""

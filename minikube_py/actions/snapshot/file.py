@@ -24,6 +24,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import Time
 from minikube_py.api.rules.snapshots import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_OBJECTS
 from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.durable import sync_folder
 
 FORMAT = 1
 _HEADER = {"apiVersion": "mkp.local/v1", "kind": "Snapshot"}
@@ -87,17 +88,9 @@ def _replacing(destination: str) -> Iterator[IO[bytes]]:
             os.fsync(descriptor)
         os.replace(draft, path)
         with suppress(PermissionError):  # One may be allowed to write to a folder, and not to open it.
-            _sync_folder(path.parent)
+            sync_folder(path.parent)
     finally:
         Path(draft).unlink(missing_ok=True)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def read_snapshot(source: str) -> Contents:

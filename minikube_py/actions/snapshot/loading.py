@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from minikube_py.actions.manifests.documents import BadManifests, Mistake
-from minikube_py.actions.snapshot.planning import Shipment
+from minikube_py.actions.snapshot.planning import ObjectsToLoad
 from minikube_py.actions.targets import Target
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request
@@ -23,7 +23,7 @@ class Notes(NamedTuple):
     pruned: list[Target]  # They had fields that the cluster's own definition lacks.
 
 
-async def restore(client: Client, objects: Shipment) -> Notes:
+async def restore(client: Client, objects: ObjectsToLoad) -> Notes:
     """Raises `BadManifests`."""
     load, count = {"load": str(uuid4()), "saved": str(objects.is_as_saved).lower()}, len(objects.targets)
     for start, bodies in _parts(objects):
@@ -37,7 +37,7 @@ async def restore(client: Client, objects: Shipment) -> Notes:
     return Notes(*([objects.targets[index] for index in answer.get(note, ())] for note in Notes._fields))
 
 
-def _parts(objects: Shipment) -> Iterator[tuple[int, list[bytes]]]:
+def _parts(objects: ObjectsToLoad) -> Iterator[tuple[int, list[bytes]]]:
     bodies: list[bytes] = []
     start = size = 0
     for index, manifest in enumerate(objects.manifests):
@@ -51,7 +51,7 @@ def _parts(objects: Shipment) -> Iterator[tuple[int, list[bytes]]]:
     yield start, bodies
 
 
-def _mistake(cause: Cause, objects: Shipment) -> Mistake:
+def _mistake(cause: Cause, objects: ObjectsToLoad) -> Mistake:
     found = _INDEXED.fullmatch(cause.field)
     assert found is not None
     return objects.manifests[int(found[1])].mistake_in(found[2], cause.message)

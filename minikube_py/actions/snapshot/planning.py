@@ -11,7 +11,7 @@ from minikube_py.actions.snapshot.builtin import comes_with_a_cluster, is_cluste
 from minikube_py.actions.snapshot.file import Contents
 from minikube_py.actions.snapshot.saving import pages, stored_objects
 from minikube_py.actions.snapshot.spool import Spool
-from minikube_py.actions.snapshot.trust import Suspicion, defined_kind
+from minikube_py.actions.snapshot.trust import TrustCheck, defined_kind
 from minikube_py.actions.targets import Target, fetch, reference
 from minikube_py.api.addons.watchers_v1 import WATCHER_LABEL
 from minikube_py.api.encoding.codec import to_dict
@@ -46,7 +46,7 @@ _UID_FIELDS = {
 
 
 @dataclass
-class Shipment:
+class ObjectsToLoad:
     """The objects to send."""
 
     is_as_saved: bool
@@ -60,10 +60,10 @@ class Shipment:
 
 @dataclass
 class Plan:
-    objects: Shipment
+    objects: ObjectsToLoad
     left_out: list[Mistake] = field(default_factory=list)
     kept: list[Target] = field(default_factory=list)  # The cluster has these already.
-    stand_ins: list[Target] = field(default_factory=list)  # Needed, and neither in the file nor in the cluster.
+    placeholders: list[Target] = field(default_factory=list)  # Needed, and neither in the file nor in the cluster.
     orphans: list[tuple[Target, str]] = field(default_factory=list)  # Each with the owner that is missing.
 
 
@@ -73,36 +73,36 @@ class _Found(NamedTuple):
     position: int  # In the file.
 
 
-class _Present(NamedTuple):
+class _Existing(NamedTuple):
     uid: str
-    gives_way: bool  # To the saved one.
+    is_replaceable: bool  # To the saved one.
 
 
 async def plan_load(client: Client, contents: Contents, now: Time, *, trust: bool) -> Plan:
     """Raises `BadManifests`. It writes nothing."""
     is_saved = contents.saved_at is not None
-    plan = Plan(Shipment(is_saved and not contents.is_edited))
+    plan = Plan(ObjectsToLoad(is_saved and not contents.is_edited))
     discovery = await Discovery.load(client)
-    survey = _Survey(discovery, client.namespace)
+    index = _FileIndex(discovery, client.namespace)
     async for definition in pages(client, Target(CustomResourceDefinition.RESOURCE)):
-        survey.define(definition)
-    suspicion = Suspicion(await fetch(client, Target(RuntimeClass.RESOURCE)))
+        index.define(definition)
+    trust_check = TrustCheck(await fetch(client, Target(RuntimeClass.RESOURCE)))
     for _, manifest in _loadable(contents):
-        survey.define(manifest.body)
-        suspicion.learn(manifest)
+        index.define(manifest.body)
+        trust_check.learn(manifest)
     for position, manifest in _loadable(contents):
-        if not trust and (why := suspicion.reason(manifest)):
+        if not trust and (why := trust_check.reason(manifest)):
             plan.left_out.append(manifest.mistake((), why))
         else:
-            survey.add(position, manifest, contents.manifests)
-    survey.raise_any()
-    present = await _present(client, survey)
+            index.add(position, manifest, contents.manifests)
+    index.raise_any()
+    present = await _present(client, index)
 
     uids = {each.uid: each.uid for each in present.values()}  # What each UID in the file is in the cluster.
-    uids |= {each.uid: present[name].uid if name in present else each.uid for name, each in survey.found.items()}
+    uids |= {each.uid: present[name].uid if name in present else each.uid for name, each in index.found.items()}
     needed: dict[Target, Manifest] = {}
-    for name, (target, uid, position) in survey.found.items():
-        if (ours := present.get(name)) and not (is_saved and ours.gives_way and ours.uid != uid):
+    for name, (target, uid, position) in index.found.items():
+        if (ours := present.get(name)) and not (is_saved and ours.is_replaceable and ours.uid != uid):
             plan.kept.append(target)
             continue
         manifest = contents.manifests[position]
@@ -113,11 +113,17 @@ async def plan_load(client: Client, contents: Contents, now: Time, *, trust: boo
         if target.resource == Pod.RESOURCE and not is_saved:
             _name_containers(manifest.body.get("status", {}))
         plan.objects.add(target, manifest)
-        for home in _homes(target, manifest):
-            if home not in needed and _identity(home) not in present and _identity(home) not in survey.found:
-                needed[home] = Manifest(_stand_in(home, now), manifest.file, Position(manifest.place.line, {}))
+        for prerequisite in _prerequisites(target, manifest):
+            if (
+                prerequisite not in needed
+                and _identity(prerequisite) not in present
+                and _identity(prerequisite) not in index.found
+            ):
+                needed[prerequisite] = Manifest(
+                    _placeholder(prerequisite, now), manifest.file, Position(manifest.place.line, {})
+                )
     for target, manifest in needed.items():
-        plan.stand_ins.append(target)
+        plan.placeholders.append(target)
         plan.objects.add(target, manifest)
     return plan
 
@@ -129,7 +135,7 @@ def _loadable(contents: Contents) -> Iterator[tuple[int, Manifest]]:
             yield position, each
 
 
-class _Survey:
+class _FileIndex:
     """Where each object goes. It is found once, though `kubectl get all,pods` prints some twice."""
 
     def __init__(self, discovery: Discovery, namespace: str) -> None:
@@ -193,17 +199,17 @@ def _identity(target: Target) -> _Identity:
     return target.resource.full_name.removesuffix(".events.k8s.io"), target.namespace, target.name
 
 
-async def _present(client: Client, survey: _Survey) -> dict[_Identity, _Present]:
+async def _present(client: Client, index: _FileIndex) -> dict[_Identity, _Existing]:
     """The cluster's objects, of the kinds that matter. Custom ones are read as stored, which needs no webhook."""
-    builtin = {(each.group, each.kind): each for each in survey.discovery.preferred("list")}
+    builtin = {(each.group, each.kind): each for each in index.discovery.preferred("list")}
     present = {}
-    for named, resource in (builtin | survey.defined).items():
-        if named in survey.kinds:
+    for named, resource in (builtin | index.defined).items():
+        if named in index.kinds:
             target, type_ = Target(resource), {"apiVersion": resource.api_version, "kind": resource.kind}
-            is_custom = named in survey.defined
+            is_custom = named in index.defined
             async for obj in stored_objects(client, resource) if is_custom else pages(client, target, view="metadata"):
-                gives_way = comes_with_a_cluster(obj | type_)
-                present[_identity(target.of(obj))] = _Present(obj["metadata"].get("uid", ""), gives_way)
+                is_replaceable = comes_with_a_cluster(obj | type_)
+                present[_identity(target.of(obj))] = _Existing(obj["metadata"].get("uid", ""), is_replaceable)
     return present
 
 
@@ -236,7 +242,7 @@ def _name_containers(status: Json) -> None:
             each.setdefault("containerID", f"mkp://{uuid4().hex}")
 
 
-def _homes(target: Target, manifest: Manifest) -> Iterator[Target]:
+def _prerequisites(target: Target, manifest: Manifest) -> Iterator[Target]:
     """The namespace and the node that an object is in."""
     if target.namespace:
         yield Target(Namespace.RESOURCE, name=target.namespace)
@@ -244,7 +250,7 @@ def _homes(target: Target, manifest: Manifest) -> Iterator[Target]:
         yield Target(Node.RESOURCE, name=node)
 
 
-def _stand_in(target: Target, now: Time) -> Json:
+def _placeholder(target: Target, now: Time) -> Json:
     body: Json
     if target.resource == Node.RESOURCE:
         body = to_dict(simulated_node(target.name, zone="zone-a"))

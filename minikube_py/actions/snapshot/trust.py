@@ -16,10 +16,10 @@ _CALLS_OUT = {
     ("mkp.local", "Watcher"): "it can run programs",
     ("mkp.local", "WatchedCluster"): "it connects to another cluster",
 }
-_STRANGERS = ("system:anonymous", "system:unauthenticated")
+_ANONYMOUS = ("system:anonymous", "system:unauthenticated")
 
 
-class Suspicion:
+class TrustCheck:
     """It must `learn` from all of a file's objects before it judges any."""
 
     def __init__(self, runtime_classes: Iterable[Json]) -> None:
@@ -63,7 +63,7 @@ def _danger(manifest: Manifest, real_runtimes: set[str]) -> str:
         case {"kind": "ClusterRole", "metadata": {"name": "system:public-info-viewer"}}:
             return "it gives rights to callers without a credential"
         case {"kind": "ClusterRoleBinding" | "RoleBinding", "subjects": list(subjects)}:
-            if any(isinstance(each, dict) and each.get("name") in _STRANGERS for each in subjects):
+            if any(isinstance(each, dict) and each.get("name") in _ANONYMOUS for each in subjects):
                 return "it gives rights to callers without a credential"
     return "it runs real programs" if real_runtimes.intersection(_runtimes(manifest.body)) else ""
 

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from ipaddress import ip_address
 from typing import Any
 
 import click
 
 from minikube_py.cli.arguments.options import stacked, whole
-from minikube_py.cluster import sharing
-from minikube_py.cluster.config import ServerOptions, StoreTls
+from minikube_py.cluster.config import LOCAL_STORE, ServerOptions, StoreTls
 
 NODE_COUNT = whole(0, 5000)
 
@@ -20,6 +20,20 @@ processes_option = click.option(
 port_option = click.option(
     "--port", type=whole(0, 65535), metavar="P", help="The HTTPS port. [default: as last time, or a free one]"
 )
+
+
+def _store(text: str) -> str:
+    """Normalises the value of `--store`, so that two spellings compare equal."""
+    from minikube_py.apiserver.storage.backends import Address
+
+    return text if text == LOCAL_STORE else str(Address.parse(text))
+
+
+def _address(text: str) -> str:
+    address = ip_address(text)
+    if address.version != 4 or address.is_unspecified or address.is_multicast:
+        raise ValueError(f"{text} is not one IPv4 address at which clients could reach this machine")
+    return str(address)
 
 
 def _webhook_services(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
@@ -36,29 +50,25 @@ def _webhook_services(_: click.Context, __: click.Parameter, given: tuple[str, .
     return dict(pairs)
 
 
-_webhook_service_option = click.option(
-    "--webhook-service",
-    "services",
-    multiple=True,
-    callback=_webhook_services,
-    metavar="NS/NAME=127.0.0.1:PORT",
-    help="Call this Service's webhooks there. Repeatable; 'none' clears. [default: as last time]",
-)
-_skip_webhooks_option = click.option(
-    "--skip-simulated-webhooks/--no-skip-simulated-webhooks",
-    "skip",
-    default=None,
-    help="Pass over admission webhooks behind any other Service. [default: as last time, or no]",
-)
-
-
 _PEM_FILE = click.Path(exists=True, dir_okay=False)
 apiserver_options = stacked(
-    _webhook_service_option,
-    _skip_webhooks_option,
+    click.option(
+        "--webhook-service",
+        "services",
+        multiple=True,
+        callback=_webhook_services,
+        metavar="NS/NAME=127.0.0.1:PORT",
+        help="Call this Service's webhooks there. Repeatable; 'none' clears. [default: as last time]",
+    ),
+    click.option(
+        "--skip-simulated-webhooks/--no-skip-simulated-webhooks",
+        "skip",
+        default=None,
+        help="Skip admission webhooks behind any other Service. [default: as last time, or no]",
+    ),
     click.option(
         "--store",
-        type=sharing.store_option,
+        type=_store,
         metavar="URL",
         help="'local', or etcd://HOST:PORT[,...][/PREFIX]. [default: as last time, or local]",
     ),
@@ -70,7 +80,7 @@ apiserver_options = stacked(
     ),
     click.option(
         "--address",
-        type=sharing.address_option,
+        type=_address,
         metavar="IP",
         help="Listen on this address of the machine. [default: as last time, or 127.0.0.1]",
     ),

@@ -6,20 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-
-def agent_name(text: str) -> str:
-    """It must leave room for a number in the name of a node."""
-    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?", text):
-        raise ValueError("use at most 58 lower-case letters, digits and '-', with no '-' at either end")
-    if text == "node":
-        raise ValueError("node-1 and its like belong to the agent that has no name")
-    return text
-
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 DRY_RUN_SUFFIXES = {"none": "", "client": " (dry run)", "server": " (server dry run)"}
-OBJECTS = "[TYPE/NAME... | TYPE [NAME...]]"
 
 
 class OptionalValue(click.Option):
@@ -58,6 +47,15 @@ def whole(least: int = 0, most: int = 2**31 - 1) -> Callable[[str | int], int]:
         return int(text)
 
     return number
+
+
+def agent_name(text: str) -> str:
+    """It must leave room for a number in the name of a node."""
+    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?", text):
+        raise ValueError("use at most 58 lower-case letters, digits and '-', with no '-' at either end")
+    if text == "node":
+        raise ValueError("node-1 and its like belong to the agent that has no name")
+    return text
 
 
 def duration(text: str) -> float:

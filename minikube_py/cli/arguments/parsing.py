@@ -30,11 +30,11 @@ class CommandGroup(click.Group):
         if not ctx.resilient_parsing and args[0] not in (known := self.list_commands(ctx)) and args[0][:1] != "-":
             ctx.fail(unknown_command(ctx.command.name, args[0], known))
         name, command, rest = super().resolve_command(ctx, args)
-        handed_on = [f"--{option}={value}" for option, value in ctx.params.items() if value is not None]
+        forwarded = [f"--{option}={value}" for option, value in ctx.params.items() if value is not None]
         if command and not ctx.resilient_parsing:
             _refuse_detached_values(ctx, command, rest)
         respelt = _spellings(command) if command else {}
-        return name, command, handed_on + [each for word in rest for each in respelt.get(word, [word])]
+        return name, command, forwarded + [each for word in rest for each in respelt.get(word, [word])]
 
     def invoke(self, ctx: click.Context) -> Any:
         with reporting_failures(ctx):

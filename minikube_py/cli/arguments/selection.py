@@ -10,7 +10,7 @@ import click
 
 from minikube_py.actions.targets import Target, parse_targets
 from minikube_py.api.meta.errors import ApiError
-from minikube_py.cli.arguments.options import OBJECTS, file_options, stacked
+from minikube_py.cli.arguments.options import file_options, stacked
 from minikube_py.cli.arguments.target import cluster_command, with_client
 from minikube_py.cli.output.terminal import plain
 from minikube_py.client import Client, KubeconfigError
@@ -65,7 +65,8 @@ class Selection:
         targets = parse_targets(discovery, self.words, namespace, self.selector, self.field_selector)
         if self.everything and targets[0].name:
             raise click.UsageError("give names or --all, not both")
-        if self.everything is False and not (targets[0].name or self.selector or self.field_selector):
+        has_selector = self.selector.strip() or self.field_selector.strip(", ")  # A blank one would match everything.
+        if self.everything is False and not (targets[0].name or has_selector):
             raise click.UsageError("give a name, a selector with -l, or --all")
         return discovery, targets
 
@@ -83,7 +84,7 @@ class Selection:
 
 def selection_command(*extra_options: Callable[[Any], Any]) -> Callable[[Action], Callable[..., None]]:
     """A `cluster_command` whose function takes a `Selection` after the client."""
-    words = click.argument("words", nargs=-1, metavar=OBJECTS, shell_complete=_complete)
+    words = click.argument("words", nargs=-1, metavar="[TYPE/NAME... | TYPE [NAME...]]", shell_complete=_complete)
 
     def decorate(function: Action) -> Callable[..., None]:
         @wraps(function)

@@ -59,24 +59,18 @@ def up(
         if nodes is not None and nodes < nodes_before:
             warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp node remove` them.")
 
-    settings: dict[str, Any] = {
-        "nodes": nodes,
-        "port": port,
-        "single_process": single_process,
-        "options": options,
-        "allow_processes": allow_processes,
-    }
+    start = control.Start(nodes, port, options, allow_processes)
     try:
         if foreground:
-            control.run_in_foreground(folder, on_ready=announce, **settings)
+            control.run_in_foreground(folder, start, single_process=single_process, on_ready=announce)
         else:
             with if_slow(lambda: f"Still starting. The logs are in {folder.own}."):
-                control.up(folder, **settings)
+                control.up(folder, start, single_process=single_process)
             announce()
     except PermissionError as error:
         raise ClusterError(f"cannot write {error.filename}: permission denied. Choose another --dir") from None
     except control.AlreadyUp as already:
-        _refuse_if_unfit(folder, already.status)
+        _require_whole_and_ready(folder, already.status)
         config = read_config(folder)
         say(f"The cluster in {folder.path} is up already.")
         is_single = len({each.pid for each in already.status.components}) == 1
@@ -126,12 +120,10 @@ def status(dir: str | None, output: str | None) -> None:
         say(table([("NAME", "PID", "STATE", "RESTARTS", "LOG"), *rows]))
         for problem in problems:
             warn(f"warning: {problem}")
+    elif folder.has_cluster():
+        say(f"The cluster in {folder.path} is down.")
     else:
-        say(
-            f"The cluster in {folder.path} is down."
-            if folder.has_cluster()
-            else f"There is no cluster in {folder.path}."
-        )
+        say(f"There is no cluster in {folder.path}.")
     if not running:
         click.get_current_context().exit(1)
 
@@ -152,7 +144,7 @@ def env(dir: str | None) -> None:
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
 
 
-def _refuse_if_unfit(folder: Folder, running: Status) -> None:
+def _require_whole_and_ready(folder: Folder, running: Status) -> None:
     if not running.ready:
         raise ClusterError(f"the cluster in {folder.path} is up already, but not ready: see `mkp status` and its logs")
     if len(running.components) == 1:

@@ -39,8 +39,8 @@ _foreign_option = click.option(
 )
 def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any) -> None:
     """Run only the API server, in the foreground."""
-    options, joining = server_options(given), Folder.resolve(join) if join else None
-    control.run_apiserver_alone(target_folder(dir), port=port, options=options, joining=joining)
+    start = control.Start(port=port, options=server_options(given), joining=Folder.resolve(join) if join else None)
+    control.run_apiserver_alone(target_folder(dir), start)
 
 
 @click.command("controller-manager")
@@ -93,13 +93,9 @@ def node_agent(
     elif allow_processes:
         locks.hold((home := _agents_home(folder, connection.server)).lock("node-agent"))
         pods_folder = home.pods
+    pods_folder = pods_folder if allow_processes else None
     agent = components.node_agent(
-        connection,
-        nodes,
-        pods_folder if allow_processes else None,
-        allow_processes,
-        name or "",
-        allows_foreign=foreign_cluster,
+        connection, nodes, pods_folder, allow_processes, name or "", allows_foreign=foreign_cluster
     )
     components.run("node-agent", agent)
 

@@ -5,36 +5,28 @@ from collections.abc import Sequence
 
 import click
 
-from minikube_py.actions.delete import Deletion, Departures, delete_all
-from minikube_py.actions.targets import Target, fetch, parse_targets
+from minikube_py.actions.delete import Deletion, PendingDeletions, delete_all
+from minikube_py.actions.targets import Target, fetch
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.resources import qualified
 from minikube_py.api.types.meta_v1 import DeleteOptions
-from minikube_py.cli.arguments.files import load, selected
 from minikube_py.cli.arguments.options import (
     DRY_RUN_SUFFIXES,
-    OBJECTS,
     OptionalValue,
+    all_namespaces_option,
     all_option,
     dry_run_option,
     field_selector_option,
-    file_options,
     switch,
     timeout_option,
 )
-from minikube_py.cli.arguments.target import cluster_command
+from minikube_py.cli.arguments.selection import Selection, selection_command
 from minikube_py.cli.output.failures import failure_text
 from minikube_py.cli.output.terminal import if_slow, plain, say, still_waiting, warn
 from minikube_py.client import Client
-from minikube_py.client.discovery import Discovery
 
 
 @click.command()
-@click.argument("words", nargs=-1, metavar=OBJECTS)
-@file_options
-@field_selector_option
-@all_option
-@click.option("-A", "--all-namespaces", is_flag=True, help="With --all or a selector: in every namespace.")
 @click.option(
     "--cascade",
     cls=OptionalValue,
@@ -52,16 +44,10 @@ from minikube_py.client.discovery import Discovery
 @switch("--wait", default=True, help="--wait=false returns at once.")
 @timeout_option("5m")
 @dry_run_option
-@cluster_command
+@selection_command(field_selector_option, all_option, all_namespaces_option)
 async def delete(
     client: Client,
-    words: Sequence[str],
-    sources: Sequence[str],
-    recursive: bool,
-    selector: str,
-    field_selector: str,
-    everything: bool,
-    all_namespaces: bool,
+    selection: Selection,
     cascade: str,
     grace_period: int,
     now: bool,
@@ -84,19 +70,9 @@ async def delete(
         grace_period_seconds=_grace(grace_period, now, force),
         dry_run=("All",) if suffix else (),
     )
-    if sources:
-        if words or everything or field_selector or all_namespaces:
-            raise click.UsageError("-f cannot go with a type, a name, --all, -A or --field-selector")
-        _, located = await load(client, sources, recursive, check_fields=False)
-        targets = [target for target, _ in selected(located, selector)]
-    else:
-        namespace = "" if all_namespaces else client.namespace
-        targets = parse_targets(await Discovery.load(client), words, namespace, selector, field_selector)
-        in_bulk = bool(everything or selector.strip() or field_selector.strip(", "))
-        if any(bool(target.name) == in_bulk for target in targets):
-            raise click.UsageError("say which to delete in one way: by name, by selector, or with --all")
-        if in_bulk:
-            targets, ignore_not_found = await _matching(client, targets), True
+    targets = await selection.targets(client)
+    if not (selection.sources or targets[0].name):
+        targets, ignore_not_found = await _matching(client, targets), True
     if not targets:
         say("No resources found")
 
@@ -104,7 +80,7 @@ async def delete(
     succeeded = True
     for target, _, error in deletions:
         if error is None:
-            say(plain(_farewell(target, force) + suffix))
+            say(plain(_deleted_message(target, force) + suffix))
         elif not (ignore_not_found and isinstance(error, NotFound)):
             warn(failure_text(error))
             succeeded = False
@@ -129,18 +105,18 @@ async def _matching(client: Client, collections: Sequence[Target]) -> list[Targe
     return [each.of(obj) for each, objects in zip(collections, listed, strict=True) for obj in objects]
 
 
-def _farewell(target: Target, force: bool) -> str:
+def _deleted_message(target: Target, force: bool) -> str:
     kind = qualified(target.resource.kind.lower(), target.resource.group)
     where = f" from {target.namespace} namespace" if target.namespace else ""
     return f'{kind} "{target.name}" {"force " * force}deleted{where}'
 
 
 async def _wait(client: Client, deletions: Sequence[Deletion], timeout: float) -> bool:
-    departures = Departures(deletions)
+    pending = PendingDeletions(deletions)
     try:
-        with if_slow(lambda: still_waiting(departures.remaining())):
-            await asyncio.wait_for(departures.wait(client), timeout or None)
+        with if_slow(lambda: still_waiting(pending.remaining())):
+            await asyncio.wait_for(pending.wait(client), timeout or None)
     except TimeoutError:
-        for target, reason in departures.remaining():
+        for target, reason in pending.remaining():
             warn(plain(f"error: {target} is still there after {timeout:g}s: {reason}"))
-    return not departures.remaining()
+    return not pending.remaining()

@@ -18,7 +18,7 @@ from minikube_py.explain.events import EVENTS, events_about, in_order, last_seen
 
 
 @click.command()
-@click.option("--for", "subject", metavar="TYPE/NAME", help="Only the events of this object.")
+@click.option("--for", "about_object", metavar="TYPE/NAME", help="Only the events of this object.")
 @click.option("--types", default="", metavar="TYPES", help="Only these: Normal, Warning, or both with a comma.")
 @all_namespaces_option
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each new event.")
@@ -26,14 +26,20 @@ from minikube_py.explain.events import EVENTS, events_about, in_order, last_seen
 @click.option("--no-headers", is_flag=True, help="Leave the headings out.")
 @cluster_command
 async def events(
-    client: Client, subject: str | None, types: str, all_namespaces: bool, watch: bool, output: str, no_headers: bool
+    client: Client,
+    about_object: str | None,
+    types: str,
+    all_namespaces: bool,
+    watch: bool,
+    output: str,
+    no_headers: bool,
 ) -> None:
     """List events, the latest last."""
     wanted = {each.strip().lower() for each in types.split(",") if each}
     if not wanted <= {"normal", "warning"}:
         raise click.UsageError("valid --types are Normal or Warning")
     printer = ObjectPrinter(output, headers=not no_headers) if output else None
-    target = await _events_for(client, subject, all_namespaces)
+    target = await _events_for(client, about_object, all_namespaces)
     table = _EventTable(headers=not no_headers, namespaces=all_namespaces)
     async with aclosing(follow(client, target)) as batches:
         async for changes in batches:
@@ -52,12 +58,12 @@ async def events(
         warn(f"No events found in {target.namespace} namespace." if target.namespace else "No events found.")
 
 
-async def _events_for(client: Client, subject: str | None, all_namespaces: bool) -> Target:
-    if subject is None:
+async def _events_for(client: Client, about_object: str | None, all_namespaces: bool) -> Target:
+    if about_object is None:
         return Target(EVENTS, "" if all_namespaces else client.namespace)
-    if "/" not in subject:
+    if "/" not in about_object:
         raise click.UsageError("--for takes TYPE/NAME, such as deploy/web")
-    [target] = parse_targets(await Discovery.load(client), [subject], client.namespace)
+    [target] = parse_targets(await Discovery.load(client), [about_object], client.namespace)
     return events_about(target._replace(namespace="") if all_namespaces else target)
 
 

@@ -13,6 +13,7 @@ from minikube_py.client.kubeconfig import render
 from minikube_py.cluster.config import read_config
 from minikube_py.cluster.copies import refuse_copy
 from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.prepare import anonymous_connection
 
 _TOKEN_SECONDS = 365 * 24 * 3600
 _LONGEST_NAME = 64  # In bytes. X.509 allows no more.
@@ -37,13 +38,10 @@ def kubeconfig(dir: str | None, user: str | None, groups: tuple[str, ...], servi
         raise no_cluster(folder.kubeconfig)
     refuse_copy(folder)
     config = read_config(folder)
-    cluster = Connection(
-        is_mkp=True, server=config.server, rpc_address=config.rpc_address, ca=folder.ca_certificate.read_bytes()
-    )
+    cluster = anonymous_connection(folder, config)
     if user is not None:
-        connection = _as_user(
-            replace(cluster, rpc_certificate_address=config.rpc_certificate_address), folder, user, groups
-        )
+        cluster = replace(cluster, rpc_certificate_address=config.rpc_certificate_address)
+        connection = _as_user(cluster, folder, user, groups)
     else:
         connection = _as_account(cluster, folder, service_account or "")
     click.echo(render(connection, "mkp"), nl=False)

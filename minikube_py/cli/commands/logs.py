@@ -23,7 +23,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 @click.command()
-@click.argument("subject", required=False, metavar="[POD | TYPE/NAME]")
+@click.argument("source", required=False, metavar="[POD | TYPE/NAME]")
 @click.option("-c", "--container", default="", metavar="NAME", help="The container, if not the pod's first.")
 @click.option("--all-containers", is_flag=True, help="Every container of the pod.")
 @click.option("-l", "--selector", default="", metavar="LABELS", help="Every pod with these labels.")
@@ -36,7 +36,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 @cluster_command
 async def logs(
     client: Client,
-    subject: str | None,
+    source: str | None,
     container: str,
     all_containers: bool,
     selector: str,
@@ -51,14 +51,14 @@ async def logs(
       mkp logs web-7d4b9c-x2k4p --previous
       mkp logs deploy/web -f
     """
-    if bool(subject) == bool(selector):
+    if bool(source) == bool(selector):
         raise click.UsageError("give a pod, a TYPE/NAME, or a selector with -l")
     options = {name: "true" for name, is_on in switches.items() if is_on}
     if tail >= 0:
         options["tailLines"] = str(tail)
     if since is not None:
         options["sinceSeconds"] = str(ceil(since))
-    pods = [await _pod_of(client, subject)] if subject else (await client.list(Pod, label_selector=selector)).items
+    pods = [await _pod_of(client, source)] if source else (await client.list(Pod, label_selector=selector)).items
     if not pods:
         warn(f"No resources found in {client.namespace} namespace.")
     sources = [(pod, name) for pod in pods for name in _containers(pod, container, all_containers)]
@@ -67,8 +67,8 @@ async def logs(
         await asyncio.gather(*(_print(client, pod, options | {"container": name}, prefix) for pod, name in together))
 
 
-async def _pod_of(client: Client, subject: str) -> Pod:
-    words = [subject] if "/" in subject else ["pods", subject]
+async def _pod_of(client: Client, source: str) -> Pod:
+    words = [source] if "/" in source else ["pods", source]
     [target] = parse_targets(await Discovery.load(client), words, client.namespace)
     try:
         [obj] = await fetch(client, target)

@@ -7,7 +7,6 @@ from contextlib import aclosing
 import click
 
 from minikube_py.actions import nodes
-from minikube_py.actions.nodes import drain_node
 from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.rules.nodes import readiness
 from minikube_py.api.types.core_v1 import Node
@@ -40,7 +39,7 @@ def _label(text: str) -> tuple[str, str]:
 
 @click.group(cls=CommandGroup)
 @target_options
-def node(**handed_on: str | None) -> None:
+def node(**forwarded: str | None) -> None:
     """Add, remove, stop, taint or drain nodes.
 
     `mkp get nodes` lists them.
@@ -157,7 +156,7 @@ async def drain(client: Client, name: str, force: bool, grace_period: int | None
         warn(f"warning: {name} is silent, so its pods end only when it returns, or with --grace-period 0.")
     try:
         async with asyncio.timeout(timeout or None):
-            await drain_node(client, name, force=force, grace_seconds=grace_period, report=say)
+            await nodes.drain_node(client, name, force=force, grace_seconds=grace_period, report=say)
     except TimeoutError:
         raise click.ClickException(f"timed out draining {name}; it stays cordoned") from None
     except asyncio.CancelledError:

@@ -32,7 +32,7 @@ _PAUSABLE = {"deployments.apps"}
 
 @click.group(cls=CommandGroup)
 @target_options
-def rollout(**handed_on: str | None) -> None:
+def rollout(**forwarded: str | None) -> None:
     """Follow, undo, restart or pause a rollout."""
 
 

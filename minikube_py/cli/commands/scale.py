@@ -18,13 +18,7 @@ from minikube_py.client import Client
 @click.option("--current-replicas", type=whole(), metavar="N", help="Only if it has this many now.")
 @dry_run_option
 @selection_command(all_option)
-async def scale(
-    client: Client,
-    selection: Selection,
-    replicas: int,
-    current_replicas: int | None,
-    dry_run: str,
-) -> int:
+async def scale(client: Client, selection: Selection, replicas: int, current_replicas: int | None, dry_run: str) -> int:
     """Set the number of replicas.
 
     \b

@@ -25,7 +25,7 @@ _EDITED = "it has been edited, so objects are checked as new ones; to load them 
 
 @click.group(cls=CommandGroup)
 @target_options
-def snapshot(**handed_on: str | None) -> None:
+def snapshot(**forwarded: str | None) -> None:
     """Save a cluster's objects to a file, or load them."""
 
 
@@ -79,7 +79,7 @@ async def load(client: Client, file: str, trust: bool) -> None:
         raise BadManifests([*error.mistakes, *[Mistake(file, 0, _EDITED)] * contents.is_edited]) from None
     say(f"Loaded {_counted(len(plan.objects.targets))}.")
     _list("Kept as the cluster has them", [shown(each) for each in plan.kept])
-    _list("Made, since the file needs them and lacks them", [shown(each) for each in plan.stand_ins])
+    _list("Made, since the file needs them and lacks them", [shown(each) for each in plan.placeholders])
     _list("Loaded without an owner that is missing", [f"{shown(each)}: {owner}" for each, owner in plan.orphans])
     _list("Given new addresses, since theirs are taken or out of range", [shown(each) for each in notes.readdressed])
     _list("Loaded as saved, though they would be refused if they were new", [shown(each) for each in notes.outdated])

@@ -22,12 +22,12 @@ async def wait(client: Client, selection: Selection, condition: str, timeout: fl
       mkp wait secret/token --for create
       mkp wait pod/web --for delete
     """
-    wish = parse_condition(condition)
+    parsed = parse_condition(condition)
     targets = await selection.targets(client)
-    waiter = Waiter(client, wish, on_met=lambda target: say(f"{target} condition met"))
+    waiter = Waiter(client, parsed, on_met=lambda target: say(f"{target} condition met"))
     with if_slow(lambda: still_waiting(list(waiter.unmet.items()))):
         unmet = await waiter.wait(targets, timeout)
     for target, obstacle in unmet.items():
-        subject = f"{target.resource.plural}/{target.name}".rstrip("/")
-        warn(plain(f"error: timed out waiting for the condition on {subject}: {obstacle}"))
+        name = f"{target.resource.plural}/{target.name}".rstrip("/")
+        warn(plain(f"error: timed out waiting for the condition on {name}: {obstacle}"))
     return 1 if unmet else 0

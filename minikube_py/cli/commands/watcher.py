@@ -24,7 +24,7 @@ _FILE = click.Path(allow_dash=True, readable=False)
 
 @click.group(cls=CommandGroup)
 @target_options
-def watcher(**handed_on: str | None) -> None:
+def watcher(**forwarded: str | None) -> None:
     """Try a Watcher's rule, or look into what it ran."""
 
 
@@ -48,7 +48,7 @@ def try_(
     if before or after:
         change = ObjectChange.of(_object_in(before, namespace), _object_in(after, namespace))
         for rule in rules:
-            say(plain(f"watcher/{rule.metadata.name}: {_verdict(rule, change)}"))
+            say(plain(f"watcher/{rule.metadata.name}: {_match_result(rule, change)}"))
         return
 
     async def on_history(client: Client) -> None:
@@ -100,7 +100,7 @@ def _object_in(file: str | None, namespace: str | None) -> Json | None:
     return body | {"metadata": {"namespace": namespace} | body["metadata"]} if namespace else body
 
 
-def _verdict(rule: Watcher, change: ObjectChange) -> str:
+def _match_result(rule: Watcher, change: ObjectChange) -> str:
     kind = change.object["apiVersion"], change.object["kind"]
     if kind not in [(each.api_version, each.kind) for each in rule.spec.resources]:
         return f"no match: {kind[1]} in {kind[0]} is not among its resources"

@@ -8,7 +8,7 @@ from minikube_py.cli.arguments.selection import Selection, selection_command
 from minikube_py.cli.output.outcome import Outcome
 from minikube_py.cli.output.terminal import plain, say
 from minikube_py.client import Client
-from minikube_py.explain import why as inquiry
+from minikube_py.explain import why as diagnosis
 
 
 @click.command()
@@ -23,8 +23,8 @@ async def why(client: Client, selection: Selection) -> int:
       mkp why -f app.yaml
     """
     discovery, targets = await selection.resolve(client)
-    outcome, facts = Outcome(client, targets), inquiry.Facts(client, discovery, (await cluster_clock(client)).now())
+    outcome, facts = Outcome(client, targets), diagnosis.Facts(client, discovery, (await cluster_clock(client)).now())
     for target, obj in await outcome.objects():
-        for line in (await inquiry.why(facts, target.resource, obj)).lines():
+        for line in (await diagnosis.why(facts, target.resource, obj)).lines():
             say(plain(line))
     return outcome.status

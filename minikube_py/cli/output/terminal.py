@@ -15,7 +15,7 @@ import click
 # Control characters, line separators, lone surrogates, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
-_PATIENT_SECONDS = 2
+_SLOW_SECONDS = 2
 _GAP = 3
 _NARROWEST = 6
 
@@ -57,7 +57,7 @@ def warn(text: str) -> None:
 @contextmanager
 def if_slow(notice: Callable[[], str]) -> Iterator[None]:
     """Tells someone at a terminal what a silent command is doing. `notice` is called on another thread."""
-    timer = threading.Timer(_PATIENT_SECONDS, lambda: warn(plain(notice())))
+    timer = threading.Timer(_SLOW_SECONDS, lambda: warn(plain(notice())))
     if sys.stderr and sys.stderr.isatty():
         timer.start()
     try:
@@ -68,7 +68,7 @@ def if_slow(notice: Callable[[], str]) -> Iterator[None]:
 
 def still_waiting(obstacles: Sequence[tuple[object, str]]) -> str:
     """From objects, each with what holds it."""
-    first = "".join(f" for {subject}: {obstacle}" for subject, obstacle in obstacles[:1])
+    first = "".join(f" for {name}: {obstacle}" for name, obstacle in obstacles[:1])
     return f"Still waiting{first}" + (f" (and for {len(obstacles) - 1} more)" if obstacles[1:] else "")
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _RESERVE_SECONDS = 60  # Saved ahead of need, so that few jumps wait for the disk.
 _STEP_SECONDS = 30
-_PATIENCE_SECONDS = 60
+_STEP_TIMEOUT_SECONDS = 60
 _REPORT_SECONDS = 0.1
 
 
@@ -28,7 +28,7 @@ def saved_offset(folder: Folder) -> float:
     return read(folder.clock, _Saved).offset if folder.clock.exists() else 0.0
 
 
-class KeptClock(JumpingClock):
+class PersistentClock(JumpingClock):
     """It shows no time that is not on disk. After a crash it may start a little later than it stopped."""
 
     def __init__(self, folder: Folder) -> None:
@@ -42,7 +42,7 @@ class KeptClock(JumpingClock):
             self._save(offset + _RESERVE_SECONDS)
         super().jump_to(moment)
 
-    async def live_through(self, cluster: "InProcessCluster", seconds: float) -> AsyncGenerator[float, None]:
+    async def advance_cluster(self, cluster: "InProcessCluster", seconds: float) -> AsyncGenerator[float, None]:
         """Yields the seconds that have passed, now and then and at the end. It may be stopped at any point."""
         async with self._moving:
             start, report_at = self.now(), 0.0
@@ -51,7 +51,7 @@ class KeptClock(JumpingClock):
                     if time.monotonic() >= report_at:
                         yield passed
                         report_at = time.monotonic() + _REPORT_SECONDS
-                    await cluster.advance(min(seconds - passed, _STEP_SECONDS), _PATIENCE_SECONDS)
+                    await cluster.advance(min(seconds - passed, _STEP_SECONDS), _STEP_TIMEOUT_SECONDS)
             finally:
                 self._save(self._offset)
         yield seconds

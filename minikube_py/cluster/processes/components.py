@@ -8,6 +8,7 @@ import gc
 import logging
 import os
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
@@ -23,10 +24,9 @@ from minikube_py.client.clock import clock_offset
 from minikube_py.cluster.config import LOCAL_STORE, Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
-from minikube_py.cluster.processes.clock import KeptClock, saved_offset
+from minikube_py.cluster.processes.clock import PersistentClock, saved_offset
 from minikube_py.cluster.processes.foreign import component_transport
 from minikube_py.cluster.processes.protocol import ready_line, stop_signals
-from minikube_py.cluster.tuning import tune_memory
 from minikube_py.runtime import Clock, Manager
 from minikube_py.runtime.clock import ShiftedClock
 from minikube_py.runtime.stalls import log_stalls
@@ -42,6 +42,11 @@ Running = AbstractAsyncContextManager[object]
 _SERVER_START_SECONDS = 2
 
 _LEAST_HISTORY_BYTES = 100_000  # With less, a watch could hardly start before its place was gone.
+# Cached objects are many, long-lived and free of cycles, so frequent collections would only walk them in vain.
+_GC_THRESHOLDS = (50_000, 20, 100)
+_LARGE_MESSAGE_BYTES = 4 * 1024 * 1024
+# The event loop waits this long for a busy thread after each system call. Python's own 5 ms add up to a stall.
+_SWITCH_SECONDS = 0.001
 
 
 @asynccontextmanager
@@ -53,7 +58,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
 
     config, clock = read_config(folder), clock or ShiftedClock(saved_offset(folder))
     tokens = {each.token: User(each.user, each.groups) for each in read(folder.tokens, dict[str, Identity]).values()}
-    doors = Listeners(
+    listeners = Listeners(
         host=config.address,
         https_port=config.port,
         rpc_port=config.rpc_port,
@@ -74,7 +79,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
         from minikube_py.cluster.etcd import claimed_store
 
         etcd = await claimed_store(folder, config)
-    async with serving(etcd or folder.store, settings, doors, clock) as server:
+    async with serving(etcd or folder.store, settings, listeners, clock) as server:
         yield server
 
 
@@ -86,12 +91,12 @@ async def controller_manager(
     from minikube_py.runtime.election import Election
 
     lease = import_module("minikube_py.controllers").lease_of(selection)
-    await _give_the_server_time(connection)
+    await _wait_for_server_port(connection)
     async with component_transport(connection, allows_foreign) as direct:
         is_ready = asyncio.Event()
 
         async def serve_term(transport: Transport) -> None:
-            async with _managing(transport, "controllers", selection=selection, root_ca=connection.ca.decode()):
+            async with _running_manager(transport, "controllers", selection=selection, root_ca=connection.ca.decode()):
                 is_ready.set()
                 await asyncio.Event().wait()
 
@@ -100,7 +105,8 @@ async def controller_manager(
             yield
 
 
-def node_agent(
+@asynccontextmanager
+async def node_agent(
     connection: Connection,
     nodes: int,
     pods_folder: Path | None = None,
@@ -108,9 +114,15 @@ def node_agent(
     name: str = "",
     *,
     allows_foreign: bool = False,
-) -> Running:
+) -> AsyncIterator[None]:
     options = {"pods_folder": pods_folder, "allow_processes": allow_processes, "connection": connection}
-    return _client_of(connection, "nodeagent", allows_foreign, nodes=nodes, name=name, **options)
+    import_module("minikube_py.nodeagent")  # While the server is still starting.
+    await _wait_for_server_port(connection)
+    async with (
+        component_transport(connection, allows_foreign) as transport,
+        _running_manager(transport, "nodeagent", nodes=nodes, name=name, **options),
+    ):
+        yield
 
 
 @asynccontextmanager
@@ -118,7 +130,7 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
     from minikube_py.apiserver.transports.local import LocalTransport
     from minikube_py.cluster.inprocess import InProcessCluster
 
-    clock = KeptClock(folder)
+    clock = PersistentClock(folder)
     async with apiserver(folder, clock) as server:
         manager = Manager(LocalTransport(server), clock=clock)
         _install("controllers", manager, root_ca=folder.ca_certificate.read_text())
@@ -132,7 +144,7 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
             connection=_connection_of("node-agent", folder) if config.allows_processes else None,
         )
         async with manager.running():
-            server.paths.clock.mover = partial(clock.live_through, InProcessCluster(server, clock, manager))
+            server.paths.clock.mover = partial(clock.advance_cluster, InProcessCluster(server, clock, manager))
             yield
 
 
@@ -169,21 +181,11 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
                 await asyncio.Event().wait()
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    tune_memory()
+    _tune_interpreter()
     uvloop.run(main())
 
 
-@asynccontextmanager
-async def _client_of(
-    connection: Connection, package: str, allows_foreign: bool, /, **options: object
-) -> AsyncIterator[None]:
-    import_module(f"minikube_py.{package}")  # While the server is still starting.
-    await _give_the_server_time(connection)
-    async with component_transport(connection, allows_foreign) as transport, _managing(transport, package, **options):
-        yield
-
-
-async def _give_the_server_time(connection: Connection) -> None:
+async def _wait_for_server_port(connection: Connection) -> None:
     """One that starts beside us is about to listen. A client that had found it down would be backing off by then."""
     log.info("waiting for the API server at %s", connection.server)
     if not connection.rpc_address:
@@ -200,7 +202,7 @@ async def _give_the_server_time(connection: Connection) -> None:
 
 
 @asynccontextmanager
-async def _managing(transport: Transport, package: str, /, **options: object) -> AsyncIterator[None]:
+async def _running_manager(transport: Transport, package: str, /, **options: object) -> AsyncIterator[None]:
     manager = Manager(transport, clock=(clock := ShiftedClock()))
     _install(package, manager, **options)
     clock.offset = await clock_offset(manager.client(package))
@@ -226,3 +228,12 @@ def _connection_of(component: str, folder: Folder) -> Connection:
         return kubeconfig.load(folder.kubeconfig_of(component))
     except KubeconfigError as error:
         raise ClusterError(str(error)) from error
+
+
+def _tune_interpreter() -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(*_GC_THRESHOLDS)
+    gc.enable()
+    # glibc gives a freed buffer back to the system, so that the next one pays for every page, unless it has seen a
+    # larger one freed (mallopt(3), M_MMAP_THRESHOLD). This one is never touched, so it costs nothing.
+    bytes(_LARGE_MESSAGE_BYTES)

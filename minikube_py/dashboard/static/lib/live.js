@@ -9,7 +9,7 @@ const RETRY_MS = 1000;
 export const link = { state: "connecting", clockOffset: 0, epoch: 0 };
 
 const feeds = new Map();
-const wishes = new Map();
+const subscriptions = new Map();
 let socket, retry;
 
 class Feed {
@@ -46,21 +46,21 @@ export function feed(name) {
 
 // Follows a list or one object of any kind, for as long as the page shows it.
 export function followed(name, { resource, namespace = "", name: objectName = "" }) {
-  const wish = JSON.stringify({ feed: name, resource, namespace, name: objectName });
-  remember(wish, () => {
+  const subscription = JSON.stringify({ feed: name, resource, namespace, name: objectName });
+  remember(subscription, () => {
     feeds.delete(name);
-    ask(name, wish);
-    return { close: () => wishes.get(name) === wish && ask(name, JSON.stringify({ feed: name })) };
+    ask(name, subscription);
+    return { close: () => subscriptions.get(name) === subscription && ask(name, JSON.stringify({ feed: name })) };
   });
   return feed(name);
 }
 
-function ask(name, wish) {
-  wishes.set(name, wish);
-  if (socket?.readyState === WebSocket.OPEN) socket.send(wish);
+function ask(name, subscription) {
+  subscriptions.set(name, subscription);
+  if (socket?.readyState === WebSocket.OPEN) socket.send(subscription);
 }
 
-export const isClusterAway = () => [...feeds].some(([name, each]) => !wishes.has(name) && each.state === "away");
+export const isClusterAway = () => [...feeds].some(([name, each]) => !subscriptions.has(name) && each.state === "away");
 
 export const now = () => Date.now() / 1000 + link.clockOffset;
 
@@ -76,7 +76,7 @@ export async function connect() {
   socket.onclose = lose;
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onopen = () => {
-    wishes.forEach((wish) => socket.send(wish));
+    subscriptions.forEach((subscription) => socket.send(subscription));
     change(link, { state: "open", epoch: link.epoch + 1 });
   };
 }
@@ -89,7 +89,7 @@ function lose() {
 function receive(message) {
   link.clockOffset = message.clockOffset;
   for (const [name, update] of Object.entries(message.feeds)) {
-    if (JSON.stringify(update.wish) === wishes.get(name)) feed(name).take(update);
+    if (JSON.stringify(update.subscription) === subscriptions.get(name)) feed(name).take(update);
   }
   redraw();
 }
