@@ -1,4 +1,4 @@
-"""Making files and folders so that they survive a power loss, whole or not at all."""
+"""Writes files and folders so that they survive a power loss, whole or not at all."""
 
 import os
 from contextlib import suppress
@@ -6,14 +6,14 @@ from pathlib import Path
 
 
 def write_file(file: Path, data: bytes, draft: Path) -> None:
-    """Replaces the file in one step, by way of the draft, with one that only its owner can read."""
+    """Replaces the file atomically, through the temporary file `draft`. Only its owner can read the result."""
     if not _holds(file, data):  # So a cluster can start on a full disk.
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(file)
-    sync_folder(file.parent)  # Whoever wrote an unchanged file may have been killed before this.
+    sync_folder(file.parent)  # Also for an unchanged file: its writer may have been killed before this step.
 
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:
@@ -22,12 +22,12 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
         if not folder.parent.exists():
             make_folder(folder.parent)
         folder.mkdir(mode, exist_ok=True)
-        with suppress(PermissionError):  # One may be allowed to write to a folder, and not to open it.
+        with suppress(PermissionError):  # A folder can be writable without being readable.
             sync_folder(folder.parent)
 
 
 def sync_folder(folder: Path) -> None:
-    """Puts the names in a folder on disk, which syncing its files does not."""
+    """Flushes a folder's entries to disk, which syncing its files does not do."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

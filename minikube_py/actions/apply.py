@@ -1,4 +1,4 @@
-"""Apply, in two steps: `plan` has the server try every object without storing it, and `carry_out` writes."""
+"""Server-side apply in two steps: `plan` makes a dry run of every object, and `carry_out` writes them."""
 
 import asyncio
 import re
@@ -25,7 +25,7 @@ _SERVER_METADATA = ("managedFields", "resourceVersion", "generation", "uid", "cr
 
 
 class TakenField(NamedTuple):
-    """A field that someone else had set to another value."""
+    """A field that another manager had set to a different value, and that the apply takes over."""
 
     field: str
     manager: str
@@ -34,6 +34,8 @@ class TakenField(NamedTuple):
 
 @dataclass(frozen=True)
 class ManifestChange:
+    """What applying one manifest would do, or has done, to its object."""
+
     target: Target
     manifest: Manifest
     before: Json | None = None
@@ -53,7 +55,7 @@ class ManifestChange:
         return "unchanged" if encode(before) == encode(after) else "configured"
 
     def compared(self) -> tuple[Json | None, Json | None]:
-        """The object before and after, less what servers and controllers write: they may have done so in between."""
+        """The object before and after, without the fields that servers and controllers may have written meanwhile."""
         ours = [applied_fields(each).get("f:metadata", {}) for each in (self.before, self.after) if each]
         before, after = (_user_fields(each, ours) if each else None for each in (self.before, self.after))
         return before, after
@@ -69,7 +71,7 @@ def applied_fields(obj: Json) -> Json:
 
 
 def wave_of(target: Target) -> int:
-    """Objects of one wave do not need each other. Namespaces and kinds come first, and what starts pods last."""
+    """The batch in which an object is written: namespaces and CRDs first, and whatever starts pods last."""
     if target.resource.full_name in ("namespaces", DEFINITIONS):
         return 0
     if target.resource.full_name == "serviceaccounts":
@@ -78,7 +80,7 @@ def wave_of(target: Target) -> int:
 
 
 async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> list[ManifestChange]:
-    """What would happen, in the order of the files. Raises `BadManifests` if an object can only be refused.
+    """Returns what would happen, in the order of the files. Raises `BadManifests` if an object is sure to be refused.
 
     A change may still carry a refusal that another object can lift, as a ServiceAccount does for its pod.
     """
@@ -106,7 +108,7 @@ async def carry_out(client: Client, planned: Sequence[ManifestChange]) -> list[M
 
 
 def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestChange]:
-    """Two manifests of one object would undo each other at every apply."""
+    """Keeps the last manifest of each object, since two would undo each other at every apply."""
     changes: dict[tuple[str, str, str], ManifestChange] = {}
     for target, manifest in located:
         key = (target.resource.full_name, target.namespace, target.name)
@@ -119,7 +121,7 @@ def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestCh
 
 
 async def _dry_run(client: Client, change: ManifestChange, namespaces: set[str]) -> tuple[ManifestChange, bool]:
-    """The change as a dry run has it, and whether a refusal of it would stand whatever else is applied."""
+    """Returns the result of a dry run, and whether a refusal would stand whatever else is applied."""
     try:
         change = replace(change, before=await _find(client, change.target))
         try:
@@ -143,7 +145,7 @@ async def _dry_run(client: Client, change: ManifestChange, namespaces: set[str])
 def _check_against_new_definition(
     change: ManifestChange, is_final: bool, definition: ManifestChange
 ) -> tuple[ManifestChange, bool]:
-    """The server's word on an object does not count if its definition is about to change."""
+    """Validates a custom object locally, since the server's dry run used a CRD that is about to change."""
     if definition.after is None:
         return change, is_final and definition.before is not None
     after, mistakes = validate_locally(change.manifest, _body(change), change.before, definition.after)
@@ -157,7 +159,7 @@ def _check_against_new_definition(
 
 
 async def _dry_run_in_default_namespace(client: Client, change: ManifestChange) -> ManifestChange:
-    """An object's namespace is yet to be made, but whether it is valid can be asked in one that always exists."""
+    """Validates an object whose namespace does not exist yet, by a dry run in `default`."""
     body = _body(change)
     stand_in = body | {"metadata": body["metadata"] | {"namespace": "default"}}
     request = change.target.resource.request(
@@ -201,7 +203,7 @@ async def _apply(client: Client, change: ManifestChange, **options: bool) -> Res
 
 
 def _body(change: ManifestChange) -> Json:
-    """A manifest that came from `get -o yaml` applies too. As in kubectl, its resourceVersion is a precondition."""
+    """The body to send, without server-set metadata. As in kubectl, a resourceVersion stays as a precondition."""
     dropped = {"namespace", *_SERVER_METADATA} - ({"resourceVersion"} if change.before else set())
     metadata = {key: value for key, value in change.manifest.body["metadata"].items() if key not in dropped}
     if change.target.namespace:
@@ -212,7 +214,7 @@ def _body(change: ManifestChange) -> Json:
 
 
 def _without_string_data(body: Json) -> Json:
-    """A Secret's `stringData` is never stored, so a key that was applied through it could never be removed."""
+    """Moves a Secret's `stringData` into `data`. It is never stored, so its keys could never be removed."""
     match body:
         case {"apiVersion": "v1", "kind": "Secret", "stringData": dict(texts), **rest}:
             if isinstance(data := rest.get("data") or {}, dict) and all(isinstance(t, str) for t in texts.values()):

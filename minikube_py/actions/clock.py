@@ -19,7 +19,7 @@ class ClockState(NamedTuple):
 
 
 async def cluster_clock(client: Client) -> Clock:
-    """What ages are to be counted by."""
+    """A clock that shows the cluster's time, for computing ages."""
     return ShiftedClock(await clock_offset(client))
 
 
@@ -32,7 +32,7 @@ async def read_clock(client: Client) -> ClockState:
 
 
 async def advance(client: Client, duration: str) -> AsyncGenerator[float, None]:
-    """Yields the seconds that have passed. Closing it stops the clock where it has got to."""
+    """Advances the cluster's clock, yielding the seconds passed. Closing the generator stops the advance."""
     request = Request(verb="create", path="/clock", parameters={"advance": duration}, agent=client.agent)
     unread = b""
     async with aclosing(client.transport.stream(request)) as pieces:

@@ -43,7 +43,7 @@ async def _delete(client: Client, target: Target, options: DeleteOptions) -> Del
 
 
 class PendingDeletions:
-    """Deleted objects on their way out. One that is made again under its name has another UID, and counts as gone."""
+    """Deleted objects that still exist. An object that is recreated has another UID, so it counts as gone."""
 
     def __init__(self, deletions: Iterable[Deletion]) -> None:
         self._left: dict[Target, dict[str, Json]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""Adding, removing, stopping and tainting nodes, over any `Client`."""
+"""Adds, removes, stops, taints and drains nodes."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -32,7 +32,7 @@ async def add_node(
     labels: Mapping[str, str] | None = None,
     agent: str = "",
 ) -> Node:
-    """The node agent then reports it Ready."""
+    """Creates a simulated node, which the node agent then reports Ready."""
     node = await client.create(
         simulated_node(name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=labels, agent=agent)
     )
@@ -42,7 +42,7 @@ async def add_node(
 
 
 async def remove_node(client: Client, name: str) -> None:
-    """Unlike a plain delete, it keeps the node agent from registering the node again when it next starts."""
+    """Deletes a node, and keeps the node agent from registering it again at its next start."""
     if is_simulated(node := await client.get(Node, name)):
         with suppress(AlreadyExists):
             where = ObjectMeta(name=REMOVED_NODES.name, namespace=REMOVED_NODES.namespace)
@@ -52,7 +52,7 @@ async def remove_node(client: Client, name: str) -> None:
 
 
 async def stop_node(client: Client, name: str) -> bool:
-    """Pulls the node's plug. Like each function below, it returns whether anything changed."""
+    """Simulates a power cut. Returns whether anything changed, as do start, cordon, uncordon and taint."""
     return await _edit(client, name, lambda node: _with_stop_annotation(node, {STOPPED: "true"}))
 
 
@@ -69,7 +69,7 @@ async def uncordon_node(client: Client, name: str) -> bool:
 
 
 async def taint_node(client: Client, name: str, changes: Sequence[str], *, overwrite: bool = False) -> bool:
-    """Each change is `key[=value]:effect` to add a taint, or `key[:effect]-` to remove it. All are made, or none."""
+    """Makes all the changes or none: `key[=value]:effect` adds a taint, and `key[:effect]-` removes one."""
 
     def tainted(node: Node) -> Node:
         taints = node.spec.taints
@@ -130,7 +130,7 @@ async def drain_node(
     grace_seconds: int | None = None,
     report: Callable[[str], None] = lambda line: None,
 ) -> None:
-    """Cordons the node, and returns when its pods are gone, but for those of DaemonSets.
+    """Like `kubectl drain`: cordons the node, evicts all but DaemonSets' pods, and waits until they are gone.
 
     It waits for as long as a budget forbids an eviction. Without `force`, it changes nothing if a running pod has
     no controller to replace it.
@@ -148,7 +148,7 @@ async def drain_node(
 
 
 async def evict(client: Client, pod: Pod, *, grace_seconds: int | None = None) -> None:
-    """Raises `TooManyRequests` if the pod's budget has no room."""
+    """Evicts a pod. Raises `TooManyRequests` if its disruption budget forbids that."""
     meta = pod.metadata
     options = DeleteOptions(preconditions=Preconditions(uid=meta.uid), grace_period_seconds=grace_seconds)
     body = encode(Eviction(metadata=ObjectMeta(name=meta.name, namespace=meta.namespace), delete_options=options))
@@ -169,7 +169,7 @@ def _belongs_to_the_node(pod: Pod) -> bool:
 
 
 async def _evict_and_wait(client: Client, pod: Pod, grace_seconds: int | None, report: Callable[[str], None]) -> None:
-    with suppress(NotFound, Conflict):  # It has gone already, and another may have its name.
+    with suppress(NotFound, Conflict):  # The pod is gone, and another may have its name.
         await _evict_when_allowed(client, pod, grace_seconds, report)
     namespace, by_name = pod.metadata.namespace, f"metadata.name={pod.metadata.name}"
     while True:

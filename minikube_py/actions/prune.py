@@ -1,4 +1,4 @@
-"""What `apply --prune` deletes: the strays, but for any that would take with it something that was not chosen."""
+"""Plans `apply --prune`, sparing any object whose deletion would cascade to an object that was not selected."""
 
 import asyncio
 from collections import defaultdict
@@ -19,7 +19,7 @@ from minikube_py.client.discovery import Discovery
 _Key = tuple[str, str, str]  # The resource, the namespace and the name.
 
 _IN_EVERY_NAMESPACE = {("serviceaccounts", "default"), ("configmaps", "kube-root-ca.crt")}
-_CONTAINERS = ("namespaces", DEFINITIONS)  # They take what is in them, whoever owns it.
+_CONTAINERS = ("namespaces", DEFINITIONS)  # Deleting one deletes its contents, whoever owns them.
 _MANUAL_MANAGERS = {"kubectl", "kubectl-create", "kubectl-run", "kubectl-client-side-apply", "helm"}
 # What Kubernetes' own controllers make for an owner. Whatever else such an owner has, somebody attached to it.
 _BUILT_IN_OWNERS = {"", "apps", "batch"}
@@ -42,7 +42,7 @@ class Prune(NamedTuple):
 async def plan_prune(
     client: Client, discovery: Discovery, selector: str, keep: Collection[Target], namespaces: Iterable[str] = ()
 ) -> Prune:
-    """A stray is an object that mkp once applied, that `selector` matches and that is not in `keep`.
+    """Finds the strays: objects that mkp once applied, that `selector` matches and that are not in `keep`.
 
     It looks at cluster-scoped objects, in the namespaces of `keep`, and in `namespaces`.
     """
@@ -106,7 +106,7 @@ def _has_unlistable_contents(stray: Target, hidden: list[Target], served: set[st
 
 
 class _Cascade:
-    """What goes when an object is deleted. Some of that is the object's own, as a Deployment's pods are."""
+    """Which objects each deletion cascades to. Some belong to the deleted object, as a Deployment's pods do."""
 
     def __init__(self, objects: dict[Target, Json], selector: Selector, strays: set[Target]) -> None:
         self._objects = {t: obj for t, obj in objects.items() if "deletionTimestamp" not in obj["metadata"]}
@@ -127,7 +127,7 @@ class _Cascade:
                 self._takes[_key(target)].append((claim, False))
 
     def losses(self, strays: list[Target]) -> dict[Target, Target]:
-        """For each stray that would take one, an object that is neither among the strays nor their own."""
+        """Maps each stray to an object that its deletion would wrongly delete too, if there is one."""
         going = {_key(each): each for each in strays}  # Each with the stray that it goes with.
         queue = list(going)
         for holder in queue:
@@ -146,7 +146,7 @@ class _Cascade:
 
 
 def _holders(target: Target, obj: Json, is_chosen: bool) -> Iterator[tuple[_Key, bool]]:
-    """The objects, other than owners, whose deletion takes this one, and whether it is their own."""
+    """The non-owners whose deletion also deletes this object, each with whether the object belongs to it."""
     resource, namespace, name = _key(target)
     annotations, spec = obj["metadata"].get("annotations") or {}, obj.get("spec") or {}
     is_generated = not _is_written_by_hand(obj)

@@ -43,13 +43,13 @@ def annotations_of(obj: Json) -> dict[str, str]:
 
 
 def revision_number(obj: Json) -> int:
-    """Of a Deployment or a ReplicaSet; 0 if it has none."""
+    """The revision of a Deployment or a ReplicaSet, or 0 if it has none."""
     text = annotations_of(obj).get(REVISION, "")
     return int(text) if text.isdecimal() and len(text) < 20 else 0
 
 
 def selector_of(workload: Json) -> str:
-    """A ReplicationController's is a plain map of labels, as a Service's is."""
+    """A workload's label selector as text. That of a ReplicationController or a Service is a plain map."""
     found = workload.get("spec", {}).get("selector") or {}
     is_plain = all(isinstance(value, str) for value in found.values())
     return str(Selector.of(found if is_plain else from_dict(LabelSelector, found)))
@@ -67,13 +67,13 @@ async def controlled_by(client: Client, workload: Json, resource: Resource) -> l
 
 
 async def history(client: Client, resource: Resource, workload: Json) -> list[Revision]:
-    """The oldest comes first."""
+    """A workload's revisions, oldest first."""
     records = await controlled_by(client, workload, RECORDS[resource.full_name])
     return sorted(filter(None, map(_revision, records)), key=lambda each: each.number)
 
 
 def _revision(record: Json) -> Revision | None:
-    """None for a ControllerRevision that holds no template: its data can be anything."""
+    """Reads a history record. Returns None for a ControllerRevision whose data holds no template."""
     if record["kind"] == REPLICA_SETS.kind:
         return Revision(revision_number(record), record["spec"]["template"], record)
     match record["data"]:
@@ -83,7 +83,7 @@ def _revision(record: Json) -> Revision | None:
 
 
 def pick(revisions: list[Revision], number: int) -> Revision:
-    """The number 0 stands for the one before the latest."""
+    """The revision with this number. 0 means the one before the latest."""
     if not number:
         if len(revisions) < 2:
             raise ValueError("no rollout history found: there is no earlier revision")
@@ -96,7 +96,7 @@ def pick(revisions: list[Revision], number: int) -> Revision:
 
 
 def rollback_patch(workload: Json, revision: Revision) -> list[Json]:
-    """A JSON patch, since a merge would keep what the newer template added."""
+    """The JSON patch that restores a revision. A merge patch would keep what the newer template added."""
     patch = [{"op": "replace", "path": "/spec/template", "value": _without_hash(revision.template)}]
     if revision.record["kind"] == REPLICA_SETS.kind:
         kept = {key: value for key, value in annotations_of(workload).items() if key in NOT_HANDED_ON}

@@ -1,4 +1,4 @@
-"""How far a workload has got, in the words of `kubectl rollout status`."""
+"""The progress of workloads, as `kubectl rollout status` words it, and waiting for several to roll out."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ class Progress(NamedTuple):
 
 
 def progress(obj: Json) -> Progress | None:
-    """None for a kind that does not roll out, such as a ConfigMap."""
+    """An object's rollout progress, or None for a kind that does not roll out, such as a ConfigMap."""
     viewer = _STATUS_VIEWERS.get((group_of(obj["apiVersion"]), obj["kind"]))
     if viewer is None:
         return None
@@ -133,7 +133,7 @@ _STATUS_VIEWERS: dict[tuple[str, str], Callable[[str, Json, Json], Progress]] = 
 
 
 class Rollouts:
-    """The state of each object that rolls out. The others are passed over."""
+    """Tracks the rollouts of several objects. Kinds that do not roll out are ignored."""
 
     def __init__(self, objects: Iterable[tuple[Target, Json]]) -> None:
         self.objects: dict[Target, Json] = {}
@@ -175,7 +175,7 @@ class Rollouts:
                 updates = [(obj["metadata"]["name"], None if kind == "DELETED" else obj) for kind, obj in batch]
 
     def _record(self, target: Target, obj: Json | None) -> bool:
-        """Whether there is nothing more to wait for."""
+        """Records an object's new state, and returns whether its rollout has ended."""
         self.objects[target] = obj or self.objects[target]
         state = (obj and progress(obj)) or Progress(f"{target} was deleted", failed=True)
         self.states[target] = state

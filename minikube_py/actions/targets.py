@@ -28,7 +28,7 @@ class Target(NamedTuple):
         return reference(self.resource, self.name)
 
     def of(self, obj: Json) -> "Target":
-        """One of the objects that this target gave."""
+        """The target that names one of the objects that this target matched."""
         return Target(self.resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
 
     def request(self, verb: str, **options: Any) -> Request:
@@ -57,7 +57,7 @@ def reference(resource: Resource, name: str) -> str:
 def parse_targets(
     discovery: Discovery, words: Sequence[str], namespace: str, label_selector: str = "", field_selector: str = ""
 ) -> list[Target]:
-    """Raises `ValueError` with a message for the user."""
+    """Parses kubectl-style arguments. Raises `ValueError` with a message for the user."""
     if not words:
         raise ValueError("name a type of resource, such as `pods` or `deployment/web`")
     if words[0].endswith((".yaml", ".yml", ".json")) and os.path.isfile(words[0]):
@@ -96,7 +96,7 @@ async def fetch(client: Client, target: Target) -> list[Json]:
 
 
 async def lookalike(client: Client, missing: Target) -> str:
-    """An ending for the message that an object was not found: what may have been meant, if anything."""
+    """A suffix for a "not found" message that suggests the name or namespace that was meant, or ""."""
 
     async def listed(target: Target) -> list[Json]:
         try:

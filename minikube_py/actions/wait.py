@@ -17,11 +17,11 @@ from minikube_py.client import Client
 
 class WaitCondition(NamedTuple):
     kind: str  # create, delete, condition or jsonpath.
-    obstacle: Callable[[Json], str]  # Why an object does not satisfy it, or "" if it does.
+    obstacle: Callable[[Json], str]  # Why an object does not meet the condition, or "" if it does.
 
 
 def parse_condition(text: str) -> WaitCondition:
-    """From the value of `--for`."""
+    """Parses the value of `--for`."""
     kind, _, argument = text.partition("=")
     match kind.lower(), argument:
         case "create", "":

@@ -78,5 +78,5 @@ def _names_env(args: Sequence[str]) -> bool:
 def main(**forwarded: str | None) -> None:
     """A Kubernetes control plane with simulated nodes. Start with `mkp up`."""
     prepare_output()
-    # Or gRPC's C core writes a line of its own to the terminal whenever a server stops.
+    # Otherwise gRPC's C core writes a line of its own to the terminal whenever a server stops.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")

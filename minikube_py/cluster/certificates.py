@@ -38,7 +38,7 @@ def make_client_certificate(authority: Pair, user: str, groups: Sequence[str] = 
 
 
 def make_signing_key() -> bytes:
-    """For ServiceAccount tokens."""
+    """Makes the key that signs ServiceAccount tokens."""
     return _pem(ec.generate_private_key(ec.SECP256R1()))
 
 
@@ -54,7 +54,7 @@ def _issue(authority: Pair, subject: x509.Name, *extensions: x509.ExtensionType)
 
 
 def _draft(subject: x509.Name, key: ec.EllipticCurvePrivateKey, *, is_authority: bool) -> x509.CertificateBuilder:
-    """Has every extension that strict verification, the default since Python 3.13, asks for."""
+    """An unsigned certificate, with every extension that strict verification (Python 3.13's default) requires."""
     now = datetime.now(UTC)
     usage = x509.KeyUsage(
         digital_signature=True,

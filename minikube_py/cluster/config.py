@@ -1,4 +1,4 @@
-"""What a cluster remembers from one `up` to the next."""
+"""The settings that a cluster keeps from one `mkp up` to the next."""
 
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,7 +18,7 @@ LOOPBACK = "127.0.0.1"
 
 
 class StoreTls(NamedTuple):
-    """The paths of PEM files. With none of them, etcd is spoken to in plaintext."""
+    """The paths of the PEM files for etcd. Without any, the connection is plaintext."""
 
     authority: str = ""
     certificate: str = ""
@@ -27,17 +27,17 @@ class StoreTls(NamedTuple):
 
 class Config(Struct, frozen=True, kw_only=True):
     nodes: int = DEFAULT_NODES
-    allows_processes: bool = False  # Each `up` sets it anew.
+    allows_processes: bool = False  # Set again by each start.
     address: str = LOOPBACK
     port: int = 0  # The HTTPS port.
-    port_is_chosen: bool = False  # By the user, so it is never swapped for another.
+    port_is_chosen: bool = False  # The user chose the port, so mkp never picks another.
     rpc_port: int = 0
     rpc_certificate_port: int = 0
     webhook_services: dict[str, str] = {}
     skip_simulated_webhooks: bool = False
     store: str = LOCAL_STORE
     store_tls: StoreTls = StoreTls()
-    adopts_store: bool = False  # Each start sets it anew.
+    adopts_store: bool = False  # Set again by each start.
     name: str = ""  # Tells this API server from the others, whatever its ports are.
     peers: dict[str, tuple[str, str]] = {}  # The other API servers' HTTPS and gRPC addresses, by name.
 
@@ -59,7 +59,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
 
 class ServerOptions(Struct, frozen=True):
-    """None leaves a setting as it was last time."""
+    """The API server's command-line options. None leaves a setting as it was last time."""
 
     webhook_services: dict[str, str] | None = None
     skip_simulated_webhooks: bool | None = None
@@ -76,7 +76,7 @@ AS_LAST_TIME = ServerOptions()
 
 
 class Identity(Struct, frozen=True):
-    """A bearer token, and whom it stands for."""
+    """A bearer token, with its user and groups."""
 
     token: str
     user: str

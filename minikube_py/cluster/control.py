@@ -60,7 +60,7 @@ def run_in_foreground(folder: Folder, start: Start, *, single_process: bool, on_
 
 
 def run_apiserver_alone(folder: Folder, start: Start) -> None:
-    """Makes this process the folder's API server. It takes the supervisor's place for `status` and `down`."""
+    """Makes this process the folder's API server. `status` and `down` treat it as the supervisor."""
     from minikube_py.cluster.prepare import register_peer
     from minikube_py.cluster.processes import components
 
@@ -81,7 +81,7 @@ def down(folder: Folder, *, purge: bool = False, say: _Report = print, warn: _Re
     if not folder.has_cluster():
         return False
     with folder.exclusive():
-        # The supervisor stops the others, one after another. Any that are left had lost theirs.
+        # The supervisor stops its children in turn. Any process left over was orphaned by a dead supervisor.
         was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS) | _stop_orphans(folder)
         if folder.has_cluster() and not copies.is_copy(folder):  # A copy's records name the original's processes.
             folder.stop_pods()
@@ -160,7 +160,7 @@ def _stop(folder: Folder, name: str, timeout: float) -> bool:
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
     with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)  # It refuses to signal another process that has come to have this pid.
+        process = psutil.Process(pid)  # psutil refuses to signal a later process that reuses the pid.
         process.terminate()
         process.send_signal(signal.SIGCONT)
         if not _wait_until(partial(has_ended, process), timeout):

@@ -1,5 +1,5 @@
-"""What goes wrong in bringing a cluster up or down."""
+"""The error raised when a cluster cannot be started, stopped or found."""
 
 
 class ClusterError(Exception):
-    """The message names the cause, and the way out where there is one."""
+    """A failure whose message is for the user: the cause, and the fix where there is one."""

@@ -1,4 +1,4 @@
-"""A folder's claim to its store on etcd. A cluster is known by its certificate authority, which `--join` shares."""
+"""Claims and releases a folder's store on etcd. A cluster is identified by its CA, which `--join` shares."""
 
 import asyncio
 from hashlib import sha256
@@ -30,7 +30,7 @@ async def claimed_store(folder: Folder, config: Config) -> OnEtcd:
         ) from None
     except StoreError as error:
         raise ClusterError(f"cannot open the store {config.store}: {error}") from None
-    folder.write(folder.has_used_etcd, b"")  # Until now, a mistyped --store could be put right.
+    folder.write(folder.has_used_etcd, b"")  # Before this point, a mistyped --store can still be corrected.
     return etcd
 
 
@@ -49,6 +49,6 @@ def _store(config: Config) -> OnEtcd:
 
 
 def _claimant(folder: Folder, config: Config) -> Claimant:
-    """The inode makes a copy another folder, so that purging it leaves the original's data."""
+    """The folder's identity in etcd. It includes the inode, so that purging a copy leaves the original's data."""
     authority = sha256(folder.ca_certificate.read_bytes()).hexdigest()
     return Claimant(cluster=authority, folder=f"{config.name}-{folder.own.stat().st_ino}")

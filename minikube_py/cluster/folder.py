@@ -22,7 +22,7 @@ def _runfolder() -> ModuleType:
 
 
 class Folder:
-    """The folder may hold the user's files too, so all but the kubeconfig goes in one subfolder."""
+    """The paths of a cluster's files. The folder may hold other files, so all but the kubeconfig are in a subfolder."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -76,7 +76,7 @@ class Folder:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """Has an `up` or a `down` wait for the one before it."""
+        """Locks the folder, so that only one `up` or `down` works on it at a time."""
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -99,7 +99,7 @@ class Folder:
             yield
 
     def _make_subfolder(self) -> None:
-        """It appears with its marker in it, or a crash could leave one that mkp takes for the user's."""
+        """Makes the subfolder and its marker atomically. Without the marker, mkp would take it for the user's."""
         if os.path.lexists(self.own):
             raise ClusterError(f"{self.own} was not made by mkp: move it away, or choose another --dir")
         durable.make_folder(draft := self.path / ".mkp-cluster.draft", 0o700)
@@ -108,12 +108,12 @@ class Folder:
         durable.sync_folder(self.path)
 
     def stop_pods(self) -> None:
-        """Ends the processes that a node agent which was killed has left."""
+        """Ends the pod processes that a killed node agent left running."""
         if folders := list(self.pods.glob("*")):
             _runfolder().stop_all(*folders)
 
     def forget_runs(self) -> None:
-        """Drops the records of pods' processes, and ends none: in a copy, they are the original's."""
+        """Deletes the records of pod processes without ending them: in a copied folder, they are the original's."""
         for runs in (*self.pods.glob("*/runs"), *self.agents.glob("*/pods/*/runs")):
             _runfolder().remove_tree(runs)
 
@@ -138,7 +138,7 @@ class Folder:
                 self.path.rmdir()
 
     def write(self, file: Path, data: bytes) -> None:
-        """Replaces the file in one step, durably, with one that only its owner can read."""
+        """Replaces the file atomically and durably. Only its owner can read the result."""
         durable.write_file(file, data, self._draft_of(file))
 
     def _draft_of(self, file: Path) -> Path:

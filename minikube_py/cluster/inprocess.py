@@ -1,4 +1,4 @@
-"""A whole cluster on one event loop. It knows when it is idle, and can then jump its clock from timer to timer."""
+"""A whole cluster on one event loop, which detects when it is idle and can then jump its clock to the next timer."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -28,7 +28,7 @@ class InProcessCluster:
         self.client = Client(LocalTransport(server))
 
     async def settle(self, patience: float = inf) -> None:
-        """Returns when nothing is left to do before some timer rings."""
+        """Returns when no work is left before the next timer fires."""
         give_up = monotonic() + patience
         while True:
             await self._until_idle(give_up - monotonic())
@@ -38,7 +38,7 @@ class InProcessCluster:
             self.clock.jump_to(deadline)
 
     async def advance(self, seconds: float, patience: float = inf) -> None:
-        """Lives through that much cluster time: each timer rings at its moment, and its work is done.
+        """Advances cluster time. Each timer fires at its due time, and its work finishes before the next fires.
 
         Raises `TimeoutError` if the work of one moment takes more than `patience` seconds of real time.
         """
@@ -78,7 +78,7 @@ async def in_process_cluster(
     root_ca: str = "",
     allow_processes: bool = False,
 ) -> AsyncIterator[InProcessCluster]:
-    """A fresh cluster in memory, settled. It never waits for a pod's process to end, or to pass a probe."""
+    """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes."""
     clock, random = clock or JumpingClock(), Random(seed)
     async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
         manager = Manager(LocalTransport(server), clock=clock, random=random)
@@ -93,7 +93,7 @@ async def in_process_cluster(
 
 
 async def _for_processes(server: ApiServer, stack: AsyncExitStack) -> dict[str, object]:
-    """Processes need a folder, and a port by which to reach the server."""
+    """The node agent's options for process pods, which need a folder and an HTTPS port."""
     from minikube_py.apiserver.transports.rest import serve_https
     from minikube_py.cluster.certificates import make_authority, make_server_certificate
 

@@ -1,7 +1,7 @@
-"""Which process is running, as the kernel knows it.
+"""File locks that tell which of a cluster's processes are running.
 
 Each of a cluster's processes holds a lock for as long as it lives, and the kernel names a lock's holder.
-There is no pid file, so none can go stale and point at a stranger.
+There is no pid file, so none can go stale and name an unrelated process.
 """
 
 import fcntl
@@ -21,7 +21,7 @@ _LAYOUT, _FIELDS = (
 
 
 def hold(lock: Path) -> int:
-    """Takes the lock until this process ends, and gives its descriptor."""
+    """Takes the lock until this process ends, and returns its descriptor."""
     descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -34,12 +34,12 @@ def hold(lock: Path) -> int:
 def is_held(lock: Path) -> bool:
     try:
         return holder(lock) is not None
-    except ClusterError:  # By a process that this one cannot see.
+    except ClusterError:  # The holder is in another container or on another machine.
         return True
 
 
 def holder(lock: Path) -> int | None:
-    """The pid of the lock's holder, who must not ask: closing any descriptor of the file gives the lock up."""
+    """The pid of the lock's holder. The holder must not call this: closing any descriptor of the file unlocks it."""
     question = struct.pack(_LAYOUT, *(fcntl.F_WRLCK if field == "type" else 0 for field in _FIELDS))
     try:
         with lock.open("rb") as file:

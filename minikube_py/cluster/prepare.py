@@ -1,4 +1,4 @@
-"""Readies a folder for a start: ports, credentials and kubeconfigs. What is there already is kept."""
+"""Prepares a folder for a start: its store, ports, credentials and kubeconfigs. Existing ones are kept."""
 
 import errno
 import os
@@ -35,7 +35,7 @@ def prepare(
     allow_processes: bool = False,
     joining: Folder | None = None,
 ) -> None:
-    """None leaves a setting as it was last time, and the port 0 asks for a free one."""
+    """Writes all that a start needs. None leaves a setting as it was last time, and port 0 asks for a free one."""
     if os.path.lexists(folder.kubeconfig) and not _kubeconfig_is_ours(folder):
         raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
 
@@ -81,14 +81,14 @@ def _separate_copy(folder: Folder, config: Config, *, is_joining: bool) -> Confi
 
 
 def _drop_unused_authority(folder: Folder) -> None:
-    """A folder whose start was refused for want of `--join` can still join."""
+    """Deletes the CA that a refused start made, so that the folder can still `--join` a cluster."""
     if can_discard_kubeconfig(folder):
         for file in (folder.kubeconfig, folder.server_certificate, folder.ca_certificate):
             file.unlink()
 
 
 def register_peer(folder: Folder, first: Folder) -> None:
-    """Has the folder that was joined list the new API server too."""
+    """Adds the folder's API server to the config and kubeconfigs of the folder that it joined."""
     with first.exclusive():
         ours, theirs = read_config(folder), read_config(first)
         theirs = replace(theirs, peers=theirs.peers | {ours.name: ours.addresses})
@@ -134,13 +134,13 @@ def _admin_connection(folder: Folder) -> Connection | None:
 
 
 def _write_admin_kubeconfig(folder: Folder, connection: Connection) -> None:
-    """The file is left alone while it is right, since people edit it with `kubectl config`."""
+    """Writes the kubeconfig only if it is out of date, since people edit it with `kubectl config`."""
     if existing := _admin_connection(folder):
         connection = replace(connection, namespace=existing.namespace)
         if connection == existing:
             return
         if not can_discard_kubeconfig(folder):
-            raise ClusterError(f"{folder.kubeconfig} must be written anew, but holds other clusters too: move it away")
+            raise ClusterError(f"{folder.kubeconfig} must be rewritten, but holds other clusters too: move it away")
     folder.write(folder.kubeconfig, kubeconfig.render(connection, "mkp").encode())
 
 
@@ -202,7 +202,7 @@ def _identities(folder: Folder) -> dict[str, Identity]:
 
 
 def _check_store(folder: Folder, before: Config, config: Config, options: ServerOptions) -> None:
-    """Refuses to leave a cluster's data behind in silence. The members of one etcd may change."""
+    """Refuses invalid store options, and a change of store that would leave data behind. Members may change."""
     if folder.store.exists() and config.store != LOCAL_STORE:
         raise ClusterError(f"the cluster in {folder.path} keeps its data in that folder. {_HOW_TO_MOVE}")
     is_on_etcd = before.store != LOCAL_STORE and folder.has_used_etcd.exists()
@@ -224,7 +224,7 @@ def _check_store(folder: Folder, before: Config, config: Config, options: Server
 
 
 def _join(folder: Folder, first: Folder) -> Config:
-    """Gives the folder the credentials of another's cluster, and returns its config with that cluster's settings."""
+    """Copies the credentials of the cluster in `first`, and returns the folder's config with that cluster's settings."""
     if first.path == folder.path:
         raise ClusterError("a second API server needs a folder of its own: name one with --dir")
     if not (first.has_cluster() and first.config.exists()):

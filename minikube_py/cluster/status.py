@@ -1,4 +1,4 @@
-"""What a running cluster says of itself, in a file that counts only while its writer lives."""
+"""The status file of a running cluster, which is valid only while the process that wrote it is alive."""
 
 import json
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ def publish(folder: Folder, pid: int, components: Iterable[Component]) -> None:
 
 
 def read_status(folder: Folder) -> Status | None:
-    """None if the cluster is down."""
+    """The cluster's status, or None if it is down."""
     if (pid := locks.holder(folder.lock("supervisor"))) is None:
         return None
     try:

@@ -1,6 +1,6 @@
-"""One WebSocket a page, which carries the changes of all that the page follows.
+"""The WebSocket that sends a page the changes to everything that it shows.
 
-A message is `{"clockOffset": seconds, "feeds": {name: news}}`, where the news is an `_Update`.
+A message is `{"clockOffset": seconds, "feeds": {name: update}}`, where each update is an `_Update`.
 The page may send a `_Subscription`, to follow one more list or object.
 """
 
@@ -40,7 +40,7 @@ _TRANSIENT = (Unavailable, Unauthorized, Timeout, TooManyRequests, InternalError
 
 
 class _Subscription(Struct):
-    """It replaces the last subscription for that feed. Without a resource, it only ends it."""
+    """Asks for a list or an object, replacing the feed's last subscription. Without a resource, it unsubscribes."""
 
     feed: Literal["browsed", "inspected"]
     resource: str = ""
@@ -52,7 +52,7 @@ class _Update(Struct, omit_defaults=True):
     rows: dict[str, Json | None] = {}  # By UID, and None for one that has gone.
     state: str = ""  # With "live", the rows replace all that the page has. Otherwise why there are none.
     message: str = ""
-    subscription: _Subscription | None = None  # That it answers, since the page may have moved on.
+    subscription: _Subscription | None = None  # The one that this answers: the page may have sent another since.
 
 
 @routes.get("/api/feed")
@@ -83,7 +83,7 @@ def _parse_subscription(text: str) -> _Subscription | None:
 
 
 class _Feeds:
-    """Changes to one object merge while they wait, so a slow page costs no more than the objects themselves."""
+    """One page's feeds. Unsent changes to an object are merged, so a slow page cannot make the backlog grow."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -95,7 +95,7 @@ class _Feeds:
         offset = 0.0
         with suppress(ConnectionError):
             while await self._has_updates.wait():
-                # The clock has no watch, but moving it makes news.
+                # The clock has no watch, but moving it causes updates.
                 with suppress(ApiError, TimeoutError):
                     offset = await asyncio.wait_for(clock_offset(self._client), _RETRY_SECONDS)
                 self._has_updates.clear()
@@ -106,7 +106,7 @@ class _Feeds:
                 await asyncio.sleep(_BATCH_SECONDS)
 
     async def keep(self, name: str, subscription: _Subscription | None = None) -> None:
-        """Follows until it is cancelled, or refused for a reason that waiting does not mend."""
+        """Follows one feed until cancelled, or until a refusal that a retry cannot fix."""
         if name == "events":  # There are several for each pod, and they would hold up the first picture.
             await self._has_sent_pods.wait()
         while True:

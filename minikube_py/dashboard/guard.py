@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 class Locked(Unauthorized):
-    """The dashboard's own refusal, which the page tells from the cluster's by its reason."""
+    """The dashboard's own 401. Its reason lets the page tell it from the cluster's."""
 
     reason = "Locked"
 

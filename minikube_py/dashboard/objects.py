@@ -1,4 +1,4 @@
-"""What the page asks about one object, which the query names: its YAML, log, history, trace and why."""
+"""The routes that show one object: its YAML, log, history, trace and diagnosis."""
 
 from contextlib import aclosing, suppress
 
@@ -82,7 +82,7 @@ async def history(request: web.Request) -> web.Response:
 
 @routes.get("/api/object/trace")
 async def trace(request: web.Request) -> web.Response:
-    """From the revision that `from` gives, or else from the last change to the object's spec."""
+    """Traces from the revision in `from`, or else from the last change to the object's spec."""
     client, _, target = await _requested_object(request)
     start = int(request.query.get("from") or _last_spec_change((await history_of(client, target)).revisions))
     steps = []

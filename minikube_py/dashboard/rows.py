@@ -1,4 +1,4 @@
-"""What the page is told of each object: the few facts that its lists show."""
+"""Reduces each object to the few fields that the page's lists show."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -35,7 +35,7 @@ class Source(NamedTuple):
 
 
 def table_row(row: Json) -> Json:
-    """Of any kind: what `get` shows. The page counts the age itself."""
+    """A row for any kind, with the columns of `mkp get`. The page computes the age itself."""
     shown = [each["name"] for each in row["columns"] if not each.get("priority")]
     cells = [[name, value] for name, value in _cells(row).items() if name in shown and name not in ("Name", "Age")]
     return {"cells": cells, "version": row["metadata"]["resourceVersion"]}
@@ -50,7 +50,7 @@ def _epoch(moment: str) -> float:
 
 
 def _pod(row: Json) -> Json:
-    """From its table row, so that the status is the one that kubectl shows."""
+    """A pod's fields, taken from its table row so that the status is the one that kubectl shows."""
     cells = _cells(row)
     return {
         "status": cells["Status"],
@@ -122,7 +122,9 @@ def _runbook(runbook: Json) -> Json:
 
 def _interception(interception: Json) -> Json:
     spec, status = interception["spec"], interception.get("status", {})
-    is_current = status.get("reruns", 0) == spec.get("reruns", 0)  # Or the status is still that of the run before.
+    is_current = status.get("reruns", 0) == spec.get(
+        "reruns", 0
+    )  # Otherwise the status is still that of the run before.
     return {
         "watcher": spec["watcher"],
         "cluster": spec["cluster"],

@@ -1,4 +1,4 @@
-"""The dashboard's server: its files, its routes and its life."""
+"""The dashboard's HTTP server and its static files."""
 
 import socket
 from collections.abc import AsyncIterator
@@ -50,7 +50,7 @@ async def _open(request: web.Request) -> web.Response:
 
 
 async def _session(request: web.Request) -> web.Response:
-    """A browser does not say why a WebSocket was refused, so the page first tries its key here."""
+    """Lets the page test its key, since a browser does not say why a WebSocket was refused."""
     return reply({"namespace": request.app[CLIENT].namespace})
 
 

@@ -1,4 +1,4 @@
-"""What the Watcher form asks: to check an expression, preview a rule, and save or delete a Watcher."""
+"""The routes that check, preview, save and delete Watchers, and that show and rerun Interceptions."""
 
 import asyncio
 from difflib import unified_diff
@@ -28,7 +28,7 @@ class _Expression(Struct):
 
 
 class _Edited(Struct):
-    """The Watcher as the form found it. Its resourceVersion would not do, since its status keeps moving that."""
+    """Identifies the Watcher that the form opened. The resourceVersion would not do: status updates change it."""
 
     uid: str
     generation: int

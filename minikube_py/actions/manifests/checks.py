@@ -32,7 +32,7 @@ _MOST_MISFITS = 50  # Of one object: suggesting a spelling is slow, and nobody r
 
 
 def checked(reading: ParsedManifests) -> list[Manifest]:
-    """The manifests without their nulls, if all are well formed. Raises `BadManifests`. It needs no cluster."""
+    """Checks manifests against the built-in schemas, offline, and drops their nulls. Raises `BadManifests`."""
     manifests, mistakes = [], list(reading.mistakes)
     for manifest in reading.manifests:
         if name := _builtin_kinds().get((manifest.api_version, manifest.kind)):
@@ -46,7 +46,7 @@ def checked(reading: ParsedManifests) -> list[Manifest]:
 
 
 def cautions(reading: ParsedManifests) -> list[Mistake]:
-    """What Kubernetes would take, though it is hardly meant. A line has at most one."""
+    """Warnings about input that Kubernetes accepts but is probably unintended, at most one for each line."""
     images = (each for manifest in reading.manifests for each in _impossible_images(manifest))
     by_line = {(each.file, each.line): each for each in (*images, *reading.cautions)}
     return [by_line[place] for place in sorted(by_line)]
@@ -55,7 +55,7 @@ def cautions(reading: ParsedManifests) -> list[Mistake]:
 def locate(
     manifests: Sequence[Manifest], discovery: Discovery, namespace: str, *, insist: bool = False
 ) -> list[tuple[Target, Manifest]]:
-    """Where each manifest goes. With `insist`, one that names another namespace is a mistake."""
+    """Pairs each manifest with its target. With `insist`, naming another namespace is a mistake."""
     located, mistakes = [], []
     coming = {(each.api_version, each.kind): each for each in defined_resources(manifests)}
     for manifest in manifests:
@@ -76,7 +76,7 @@ def locate(
 
 
 def _impossible_images(manifest: Manifest) -> Iterator[Mistake]:
-    """A simulated node pulls nothing, so it would run a pod that a real one refuses."""
+    """Finds invalid image names. A simulated node pulls nothing, so it would run a pod that a real node refuses."""
     path: Path = ("spec",)
     spec = manifest.body.get("spec")
     for holder in ("jobTemplate", "template"):
@@ -120,7 +120,7 @@ def _problem(misfit: Mismatch, root: Schema) -> str:
 
 
 def _outer_home(path: Path, schema: Schema) -> Path | None:
-    """The nearest object around the field that has one of its name: it may only be indented too much."""
+    """The nearest enclosing object that has a field of this name, in case the field is indented too much."""
     home = None
     for depth, step in enumerate(path[:-1]):
         if path[-1] in schema.fields:
@@ -130,7 +130,7 @@ def _outer_home(path: Path, schema: Schema) -> Path | None:
 
 
 def _homes(name: str, schema: Schema) -> Iterator[tuple[str, ...]]:
-    """The objects within `schema` that have such a field, nearest first: it may only be indented too little."""
+    """The objects inside `schema` that have a field of this name, in case the field is indented too little."""
     level: list[tuple[tuple[str, ...], Schema]] = [((), schema)]
     for _ in range(3):
         level = [

@@ -1,4 +1,4 @@
-"""Objects whose CustomResourceDefinition comes in the same manifests, so that the server cannot judge them yet."""
+"""Handles custom objects whose CRD is in the same manifests, so that the server cannot validate them yet."""
 
 import asyncio
 from collections.abc import Iterable, Iterator
@@ -34,7 +34,7 @@ def defined_resources(manifests: Iterable[Manifest]) -> Iterator[Resource]:
 def validate_locally(
     manifest: Manifest, body: Json, before: Json | None, definition: Json
 ) -> tuple[Json, list[Mistake]]:
-    """The object with its defaults, and its mistakes, by the code that mkp's API server will use."""
+    """Defaults and validates a custom object with the API server's own code. Returns it and its mistakes."""
     from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
     from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
     from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, Node
@@ -56,7 +56,7 @@ def validate_locally(
 
 
 async def until_served(client: Client, definition: Target) -> str:
-    """Waits for a definition to be established. Gives the reason if its names are refused."""
+    """Waits for a CRD to be established. Returns why it was not, or ""."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_ESTABLISH_SECONDS), aclosing(follow(client, definition)) as batches:
             async for changes in batches:

@@ -28,7 +28,7 @@ class Mistake(NamedTuple):
 
 
 class ManifestWarning(Mistake):
-    """What may be a mistake, and does not stop an apply."""
+    """A possible mistake that does not stop an apply."""
 
 
 class BadManifests(Exception):
@@ -66,7 +66,7 @@ class Manifest:
         return Mistake(self.file, self.place.find(path).line, problem, object_name, format_path(path))
 
     def mistake_in(self, field: str, problem: str) -> Mistake:
-        """For a field as the API server spells it, such as `spec.containers[0].resources.limits[cpu]`."""
+        """A mistake in a field as the API server spells it, such as `spec.containers[0].resources.limits[cpu]`."""
         steps = (int(key) if key.isdecimal() else key or name for key, name in _STEP.findall(field))
         return self.mistake(tuple(steps), problem)._replace(field=field)
 
@@ -164,7 +164,7 @@ def _missing(manifest: Manifest, holder: Json, path: tuple[str, ...]) -> Mistake
 
 
 def wrong_type(problem: str, value: Any) -> str:
-    """Adds the remedy, where it is a matter of punctuation."""
+    """Adds a hint to a type error that is probably a matter of YAML punctuation."""
     if problem.startswith("expected string") and isinstance(value, bool | int | float):
         return f"{problem} (put it in quotes)"
     if problem.startswith("expected") and isinstance(value, str) and re.fullmatch("-?[0-9]+|true|false", value):

@@ -27,7 +27,7 @@ _FOR_OTHER_TOOLS = {
 
 
 def read_manifests(sources: Iterable[str], *, recursive: bool = False) -> ParsedManifests:
-    """A source is a file, a folder, or "-" for standard input."""
+    """Reads each source: a file, a folder, or "-" for standard input."""
     found: list[Manifest | Mistake] = []
     for source in dict.fromkeys(sources):
         from_source = list(_read_source(source, recursive))

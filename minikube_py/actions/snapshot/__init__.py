@@ -1,1 +1,1 @@
-"""A cluster's objects in one YAML file, and back."""
+"""Saves a cluster's objects to one YAML file, and loads them back."""

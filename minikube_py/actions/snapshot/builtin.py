@@ -1,4 +1,4 @@
-"""The objects that every cluster makes for itself. A label alone never makes one: users copy labels."""
+"""Recognises the objects that every cluster creates for itself. A label is never enough, since users copy labels."""
 
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE
 from minikube_py.api.meta.model import Json
@@ -10,7 +10,7 @@ _DEFAULT_ROLES = ("cluster-admin", "admin", "edit", "view", "extension-apiserver
 
 
 def is_clusters_own(obj: Json) -> bool:
-    """Whether it describes the cluster that it is in, so that another's would be wrong."""
+    """Whether the object describes its own cluster, and so would be wrong in any other."""
     metadata = obj["metadata"]
     labels = metadata.get("labels") or {}
     match group_of(obj["apiVersion"]), obj["kind"], metadata.get("namespace", ""), metadata["name"]:
@@ -33,7 +33,7 @@ def is_clusters_own(obj: Json) -> bool:
 
 
 def is_default(obj: Json) -> bool:
-    """Whether it is a built-in role, class or APIService. mkp's server saves one only if it has been edited."""
+    """Whether the object is a built-in role, class or APIService. mkp's server saves only edited ones."""
     metadata = obj["metadata"]
     labels, name = metadata.get("labels") or {}, metadata["name"]
     match group_of(obj["apiVersion"]), obj["kind"]:
@@ -51,7 +51,7 @@ def is_default(obj: Json) -> bool:
 
 
 def comes_with_a_cluster(obj: Json) -> bool:
-    """A fresh cluster has these, so keeping its own would lose the saved labels, taints, pull secrets and rules."""
+    """Whether a fresh cluster has this object too. The saved one replaces it, to keep its labels, taints and rules."""
     match obj["apiVersion"], obj["kind"], obj["metadata"]["name"]:
         case ("v1", "Node", _) | ("v1", "ServiceAccount", "default"):
             return True

@@ -41,7 +41,7 @@ class Contents(NamedTuple):
 
 
 def write_snapshot(objects: Iterable[Json], time: Time, destination: str) -> int:
-    """Gives the count. Raises `ValueError` for more than `load` takes. Nothing is written until all is ready."""
+    """Writes the file atomically, and returns the object count. Raises `ValueError` past the limits of `load`."""
     count = size = checksum = 0
     with tempfile.TemporaryFile() as documents:
         for count, obj in enumerate(objects, 1):
@@ -67,7 +67,7 @@ def check_limits(count: int, size: int) -> None:
 
 @contextmanager
 def _replacing(destination: str) -> Iterator[IO[bytes]]:
-    """Replaces the file in one step, with one that only its owner can read."""
+    """Opens a stream that replaces the file atomically. Only its owner can read the result."""
     if destination == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -87,14 +87,14 @@ def _replacing(destination: str) -> Iterator[IO[bytes]]:
             stream.flush()
             os.fsync(descriptor)
         os.replace(draft, path)
-        with suppress(PermissionError):  # One may be allowed to write to a folder, and not to open it.
+        with suppress(PermissionError):  # A folder can be writable without being readable.
             sync_folder(path.parent)
     finally:
         Path(draft).unlink(missing_ok=True)
 
 
 def read_snapshot(source: str) -> Contents:
-    """Also reads what `kubectl get -o yaml` prints. Raises `BadManifests`."""
+    """Reads a snapshot, or the output of `kubectl get -o yaml`. Raises `BadManifests`."""
     reader, manifests = _Reader(source), Spool()
     headers: list[Manifest] = []
     mistakes: list[Mistake] = []
@@ -192,7 +192,7 @@ def _moved(place: Position, lines: int) -> Position:
 
 
 def _well_formed(manifest: Manifest) -> Manifest:
-    """Raises `BadManifests`. Of a custom kind, only the metadata can be checked here."""
+    """Checks a manifest's fields, or only its metadata for a custom kind. Raises `BadManifests`."""
     _unfold_fields(manifest.body)
     [fitted] = checked(ParsedManifests([manifest], []))
     if fitted is manifest:
@@ -220,7 +220,7 @@ def _time_of(header: Manifest) -> float:
 
 
 def _with_folded_fields(obj: Json) -> Json:
-    """Who owns which field matters to the next apply. As one line of JSON, it does not bury the rest."""
+    """Writes each managedFields set as one line of JSON. The next apply needs them, but they would bury the rest."""
     metadata = {key: value for key, value in obj["metadata"].items() if key != "resourceVersion"}
     if managers := metadata.get("managedFields"):
         metadata["managedFields"] = [each | {"fieldsV1": encode(each.get("fieldsV1")).decode()} for each in managers]

@@ -24,7 +24,7 @@ class Notes(NamedTuple):
 
 
 async def restore(client: Client, objects: ObjectsToLoad) -> Notes:
-    """Raises `BadManifests`."""
+    """Sends the objects in parts, and returns what the server adjusted. Raises `BadManifests`."""
     load, count = {"load": str(uuid4()), "saved": str(objects.is_as_saved).lower()}, len(objects.targets)
     for start, bodies in _parts(objects):
         parameters = load | {"from": str(start), "more": str(start + len(bodies) < count).lower()}

@@ -1,4 +1,4 @@
-"""Fits a snapshot's objects to the cluster that they are to join. Of each, only its name and UID stay in memory."""
+"""Fits a snapshot's objects to the cluster that loads them. Only each object's name and UID stay in memory."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -75,11 +75,11 @@ class _Found(NamedTuple):
 
 class _Existing(NamedTuple):
     uid: str
-    is_replaceable: bool  # To the saved one.
+    is_replaceable: bool  # By the saved object.
 
 
 async def plan_load(client: Client, contents: Contents, now: Time, *, trust: bool) -> Plan:
-    """Raises `BadManifests`. It writes nothing."""
+    """Decides what to load, keep, add and leave out, without writing anything. Raises `BadManifests`."""
     is_saved = contents.saved_at is not None
     plan = Plan(ObjectsToLoad(is_saved and not contents.is_edited))
     discovery = await Discovery.load(client)
@@ -129,14 +129,14 @@ async def plan_load(client: Client, contents: Contents, now: Time, *, trust: boo
 
 
 def _loadable(contents: Contents) -> Iterator[tuple[int, Manifest]]:
-    """Another Kubernetes' built-in roles and classes are of no use here."""
+    """The file's objects, without those that describe their source cluster or are another Kubernetes' defaults."""
     for position, each in enumerate(contents.manifests):
         if not (is_clusters_own(each.body) or (contents.saved_at is None and is_default(each.body))):
             yield position, each
 
 
 class _FileIndex:
-    """Where each object goes. It is found once, though `kubectl get all,pods` prints some twice."""
+    """The target and UID of each object in the file, once each: `kubectl get all,pods` prints some twice."""
 
     def __init__(self, discovery: Discovery, namespace: str) -> None:
         self.discovery = discovery
@@ -236,7 +236,7 @@ def _at(value: object, path: list[str]) -> Iterator[Json]:
 
 
 def _name_containers(status: Json) -> None:
-    """The node agent takes up only the runs that have an ID, and other simulators give none."""
+    """Gives containers an ID. The node agent resumes only containers with one, and other simulators set none."""
     for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
         if each.get("state", {}).keys() & {"running", "terminated"}:
             each.setdefault("containerID", f"mkp://{uuid4().hex}")

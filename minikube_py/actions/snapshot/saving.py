@@ -21,7 +21,7 @@ _PAGE = 500
 
 
 async def download(client: Client, lines: IO[bytes]) -> None:
-    """Writes one object a line, as JSON. That is quick, so the cluster's history still has the revision at the end."""
+    """Writes each object as a line of JSON. This is fast, so it finishes before the revision is compacted."""
     first = (await client.send(Target(Namespace.RESOURCE).request("list", view="metadata", limit=1))).json()
     revision = first["metadata"]["resourceVersion"]
     kinds = (await Discovery.load(client)).preferred("list", "create")

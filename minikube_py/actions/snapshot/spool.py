@@ -14,7 +14,7 @@ _decode = msgspec.msgpack.Decoder(Manifest).decode
 
 
 class Spool:
-    """Each read gives a copy. The file has no name, and only its owner could open it."""
+    """A list of manifests in an unnamed temporary file. Each read returns a copy."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115

@@ -1,4 +1,4 @@
-"""What a stranger's snapshot must not bring in: whatever could run a program or call out."""
+"""Finds what an untrusted snapshot must not load: objects that could run a program or call another server."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -20,7 +20,7 @@ _ANONYMOUS = ("system:anonymous", "system:unauthenticated")
 
 
 class TrustCheck:
-    """It must `learn` from all of a file's objects before it judges any."""
+    """Decides which objects need `--trust`. Call `learn` for every object in the file before calling `reason`."""
 
     def __init__(self, runtime_classes: Iterable[Json]) -> None:
         """`runtime_classes` are those that the cluster has."""
@@ -36,7 +36,7 @@ class TrustCheck:
             self._definitions[kind] = manifest
 
     def reason(self, manifest: Manifest) -> str:
-        """Why it must be left out, if it must."""
+        """Why the object must be left out, or ""."""
         kind = group_of(manifest.api_version), manifest.kind
         if definition := self._definitions.pop(kind, None):
             self._undefined[kind] = bool(_danger(definition, self._real_runtimes))
@@ -69,7 +69,7 @@ def _danger(manifest: Manifest, real_runtimes: set[str]) -> str:
 
 
 def _runtimes(value: Any) -> Iterator[str]:
-    """At any depth, since templates, their old revisions and custom kinds all hold pod specs."""
+    """Every runtimeClassName at any depth, since templates, old revisions and custom kinds all hold pod specs."""
     if isinstance(value, dict):
         if isinstance(name := value.get("runtimeClassName"), str):
             yield name

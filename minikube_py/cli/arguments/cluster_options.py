@@ -88,7 +88,7 @@ apiserver_options = stacked(
 
 
 def server_options(given: Mapping[str, Any]) -> ServerOptions:
-    """From the values of `apiserver_options`.
+    """Converts the values of `apiserver_options`.
 
     The TLS options are remembered together, so that a `--store` alone never turns TLS off.
     """

@@ -20,14 +20,14 @@ from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 
 _MOST_CAUTIONS = 20
-# For a command without arguments, so that `load` can say that they lack their -f.
+# Lets a command accept stray arguments, so that `load` can report a missing -f.
 TOLERATING_ARGUMENTS = {"allow_extra_args": True}
 
 
 async def load(
     client: Client, sources: Sequence[str], recursive: bool, *, check_fields: bool = True
 ) -> tuple[Discovery, list[tuple[Target, Manifest]]]:
-    """Every file is read and checked before the first request."""
+    """Reads and checks the manifests before the first request, and then finds the resource of each."""
     if strays := click.get_current_context().args:
         raise click.UsageError(
             f'unexpected argument "{strays[0]}": write -f before each file, or name their folder with -f'

@@ -1,4 +1,4 @@
-"""Which cluster's folder or kubeconfig a command means. One that is named never gives way to the default."""
+"""Chooses the cluster folder or kubeconfig of a command. A named cluster never falls back to the default."""
 
 import os
 import shlex
@@ -20,7 +20,7 @@ def target_folder(option: str | None) -> Folder:
 
 def own_folder(option: str | None) -> Folder:
     """`--dir`, else MKP_DIR, else the default folder."""
-    if option is None and os.environ.get("MKP_DIR") == "":  # Most likely set from a variable that is not.
+    if option is None and os.environ.get("MKP_DIR") == "":  # Most likely copied from an unset variable.
         raise ClusterError("MKP_DIR is empty: name a folder with it, or unset it")
     return Folder.resolve(option)
 
@@ -46,12 +46,12 @@ def exported_kubeconfig(option: str | None) -> Path | None:
 
 
 def is_missing(kubeconfig: Path) -> bool:
-    """An empty file counts: it is what a failed `mkp kubeconfig > FILE` leaves."""
+    """Whether the file is missing or empty. A failed `mkp kubeconfig > FILE` leaves an empty one."""
     return not os.path.exists(kubeconfig) or (kubeconfig.is_file() and not kubeconfig.stat().st_size)
 
 
 def _is_mkps(path: Path) -> bool:
-    """A file of mkp's stays that when it is damaged, or when another context in it has been made current."""
+    """Whether mkp wrote this kubeconfig, even if it is damaged or another context has been made current."""
     from minikube_py.client.kubeconfig import MKP_EXTENSION, KubeconfigError, load
 
     is_folders = path == (folder := Folder(path.parent)).kubeconfig

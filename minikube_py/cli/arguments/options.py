@@ -1,4 +1,4 @@
-"""The name of a node agent, as an option takes it."""
+"""The options and value types that several commands share."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ class OptionalValue(click.Option):
 
 
 def switch(*names: str, default: bool, help: str) -> Callable[[F], F]:
-    """A flag that may be on unless `=false` follows it."""
+    """A boolean flag that also takes `=true` or `=false`, as in kubectl."""
     return click.option(*names, cls=OptionalValue, type=bool, default=default, flag_value="true", help=help)
 
 
@@ -39,7 +39,7 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def whole(least: int = 0, most: int = 2**31 - 1) -> Callable[[str | int], int]:
-    """Unlike `click.IntRange`, it keeps its bounds out of the help."""
+    """A parser of whole numbers in a range. Unlike `click.IntRange`, it keeps the bounds out of the help."""
 
     def number(text: str | int) -> int:
         if not (str(text).isdecimal() and least <= int(text) <= most):
@@ -50,11 +50,11 @@ def whole(least: int = 0, most: int = 2**31 - 1) -> Callable[[str | int], int]:
 
 
 def agent_name(text: str) -> str:
-    """It must leave room for a number in the name of a node."""
+    """Validates a node agent's name, which must leave room for a number in its nodes' names."""
     if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?", text):
         raise ValueError("use at most 58 lower-case letters, digits and '-', with no '-' at either end")
     if text == "node":
-        raise ValueError("node-1 and its like belong to the agent that has no name")
+        raise ValueError("node-1, node-2 and so on belong to the unnamed agent")
     return text
 
 
@@ -64,7 +64,7 @@ def duration(text: str) -> float:
     return parse_duration(text)
 
 
-def timeout_option(default: str, help: str = "How long to wait; 0 is without end.") -> Callable[[F], F]:
+def timeout_option(default: str, help: str = "How long to wait; 0 means no limit.") -> Callable[[F], F]:
     return click.option("--timeout", type=duration, default=default, metavar="DURATION", show_default=True, help=help)
 
 

@@ -14,7 +14,7 @@ DASHES = ("-", "\N{EN DASH}", "\N{EM DASH}")
 
 
 class CommandGroup(click.Group):
-    """Hands its options on to the subcommand, so they can stand on either side of it, and reports failures."""
+    """A command group that forwards its options to the subcommand, and reports failures."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with reporting_failures(ctx):
@@ -46,14 +46,14 @@ class CommandGroup(click.Group):
     def format_section(
         self, ctx: click.Context, formatter: click.HelpFormatter, heading: str, names: list[str]
     ) -> None:
-        """A long summary is wrapped, where click would cut it off."""
+        """Lists commands under a heading. A long summary is wrapped, where click would cut it off."""
         commands = [(name, self.get_command(ctx, name)) for name in names]
         with formatter.section(heading):
             formatter.write_dl([(name, each.get_short_help_str(120)) for name, each in commands if each])
 
 
 def _refuse_detached_values(ctx: click.Context, command: click.Command, words: list[str]) -> None:
-    """In `delete deploy web --cascade orphan`, `orphan` would be one more name, and web's pods would go."""
+    """Refuses `--cascade orphan` and the like: the value would count as a name, and the flag's default would apply."""
     values = {
         name: option.type.choices if isinstance(option.type, click.Choice) else ("true", "false")
         for option in command.params
@@ -74,7 +74,7 @@ def _spellings(command: click.Command) -> dict[str, list[str]]:
     spellings: dict[str, list[str]] = {}
     for option in command.params:
         if isinstance(option, OptionalValue):
-            # Or the `pod` of `delete --wait pod web` would be taken for the flag's value.
+            # Otherwise the `pod` of `delete --wait pod web` would be taken for the flag's value.
             spellings |= {name: [f"{option.opts[0]}={option.flag_value}"] for name in option.opts}
         elif isinstance(option, click.Option) and option.is_flag:
             for name in option.opts:

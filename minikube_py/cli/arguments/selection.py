@@ -23,7 +23,7 @@ _COMPLETION_SECONDS = 2
 
 
 def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    """Types first and then names, both from the cluster."""
+    """Completes resource types and then object names, both from the cluster."""
     words: Sequence[str] = ctx.params.get("words") or []
 
     async def candidates(client: Client) -> list[str]:

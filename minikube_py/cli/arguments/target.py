@@ -27,7 +27,7 @@ def kubeconfig_path(kubeconfig: str | None, folder: str | None) -> Path:
 
 
 def target_connection(kubeconfig: str | None, folder: str | None, *, may_be_down: bool = False) -> Connection:
-    """A folder's ports say nothing of who listens there now, so the folder itself must show that it is up."""
+    """The connection to the chosen cluster. A folder's cluster must be up, since another may have taken its ports."""
     path = kubeconfig_path(kubeconfig, folder)
     connection = load(path) if kubeconfig is not None else _own_cluster(path)
     file = path if Folder(path.parent).has_cluster() else path.resolve()

@@ -31,9 +31,9 @@ def clock(kubeconfig: str | None, dir: str | None, namespace: str | None) -> Non
 @click.argument("duration")
 @cluster_command
 async def advance(client: Client, duration: str) -> None:
-    """Live through cluster time without the wait.
+    """Move cluster time forward without waiting.
 
-    Each timer rings at its moment, and its work is done. The cluster must be a --single-process one.
+    Each timer fires at its due time, and its work is done. The cluster must be a --single-process one.
 
     \b
       mkp clock advance 10m
@@ -53,7 +53,7 @@ async def advance(client: Client, duration: str) -> None:
         if 0 <= passed < seconds:
             warn(f"Stopped after about {format_age(passed)} of {duration}. The cluster goes on from there.")
     if passed < seconds:
-        raise click.ClickException("the cluster broke the advance off")
+        raise click.ClickException("the cluster stopped before the advance was complete")
     await _show(client)
 
 

@@ -35,7 +35,7 @@ _foreign_option = click.option(
     "--join",
     callback=not_empty,
     metavar="DIR",
-    help="Be one more API server of the cluster in that folder, which is on etcd.",
+    help="Join as another API server of the cluster in that folder, which is on etcd.",
 )
 def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any) -> None:
     """Run only the API server, in the foreground."""
@@ -67,7 +67,7 @@ def controller_manager(dir: str | None, kubeconfig: str | None, foreign_cluster:
     "--nodes", type=NODE_COUNT, metavar="N", help="How many nodes to simulate. [default: the cluster's, or 3]"
 )
 @click.option(
-    "--name", type=agent_name, metavar="NAME", help="Be one more agent, which serves NAME-1 to NAME-N and no others."
+    "--name", type=agent_name, metavar="NAME", help="Run as another agent, which serves NAME-1 to NAME-N and no others."
 )
 @processes_option
 def node_agent(
@@ -101,7 +101,7 @@ def node_agent(
 
 
 def _agents_home(folder: Folder, server: str) -> Folder:
-    """The same one at each start, so that an agent finds its pods again."""
+    """The folder for a node agent's files. It is the same at each start, so that the agent finds its pods again."""
     if not folder.has_cluster():
         import platformdirs
 
@@ -111,7 +111,7 @@ def _agents_home(folder: Folder, server: str) -> Folder:
 
 
 def _claim_named(home: Folder, name: str) -> Path:
-    """Gives the folder of the agent's pods."""
+    """Locks a named agent's folder, and returns the folder of its pods."""
     durable.make_folder(own := home.agents / name, 0o700)
     if pid := locks.holder(own / "lock"):
         raise ClusterError(f"the node agent {name} is running already (pid {pid})")

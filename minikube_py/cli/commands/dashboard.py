@@ -44,7 +44,7 @@ async def dashboard(client: Client, port: int, no_browser: bool) -> None:
 
 
 def _on_enter(action: Callable[[], None]) -> bool:
-    """Whether there is a terminal to listen to. A job in the background would be stopped for reading one."""
+    """Calls `action` on each Enter, and returns whether it can. A background job must not read the terminal."""
     try:
         terminal = sys.stdin.fileno()
         if os.tcgetpgrp(terminal) != os.getpgrp():
@@ -57,5 +57,5 @@ def _on_enter(action: Callable[[], None]) -> bool:
 
 
 def _has_desktop() -> bool:
-    """Without one, Python would start a text browser in this terminal."""
+    """Whether there is a graphical desktop. Without one, Python would start a text browser in this terminal."""
     return sys.platform == "darwin" or any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))

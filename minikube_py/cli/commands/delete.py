@@ -36,11 +36,15 @@ from minikube_py.client import Client
     help="Delete what the object owns after it, before it, or not at all.",
 )
 @click.option(
-    "--grace-period", type=int, default=-1, metavar="SECONDS", help="The time to end in. [default: the object's own]"
+    "--grace-period",
+    type=int,
+    default=-1,
+    metavar="SECONDS",
+    help="The time to terminate in. [default: the object's own]",
 )
 @click.option("--now", is_flag=True, help="The same as --grace-period=1.")
 @click.option("--force", is_flag=True, help="Remove pods at once, without waiting for their node.")
-@switch("--ignore-not-found", default=False, help="A missing one is fine.")
+@switch("--ignore-not-found", default=False, help="A missing object is no error.")
 @switch("--wait", default=True, help="--wait=false returns at once.")
 @timeout_option("5m")
 @dry_run_option
@@ -90,7 +94,7 @@ async def delete(
 
 
 def _grace(seconds: int, now: bool, force: bool) -> int | None:
-    """As in kubectl, only `--force` gives no time at all."""
+    """The grace period to send. As in kubectl, only `--force` makes it 0."""
     if now and seconds >= 0:
         raise click.UsageError("--now and --grace-period cannot go together")
     if force and (now or seconds > 0):

@@ -16,7 +16,7 @@ from minikube_py.explain.diff import diff as diff_of
 
 
 class _DiffCommand(click.Command):
-    """The status 1 says that there are differences, so no failure may use it."""
+    """A command whose failures exit with 2, since 1 means that there are differences."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

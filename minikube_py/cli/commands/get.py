@@ -113,7 +113,7 @@ async def _past(client: Client, target: Target, at: int, **options: Any) -> Json
 
 
 async def _table_rows(client: Client, target: Target, at: int | None, *, whole: bool) -> list[Json]:
-    """With `whole`, each row has all the fields of its object too."""
+    """The target's table rows. With `whole`, each row also has all the fields of its object."""
     options = {"view": "table", "include_object": "Object" if whole else ""}
     request = target.request("get" if target.name else "list", **options)
     table = await _past(client, target, at, **options) if at else (await client.send(request)).json()
@@ -121,7 +121,7 @@ async def _table_rows(client: Client, target: Target, at: int | None, *, whole: 
 
 
 def _sort_key(path: JsonPath) -> Callable[[Json], tuple[int, Any]]:
-    """Missing values come first, then numbers and quantities, then text in which `node-2` is before `node-10`."""
+    """A sort key: missing values first, then numbers and quantities, then text with `node-2` before `node-10`."""
 
     def key(obj: Json) -> tuple[int, Any]:
         if not (values := path.find(obj)):

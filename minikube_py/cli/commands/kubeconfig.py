@@ -1,4 +1,4 @@
-"""`mkp kubeconfig`: a way in for someone other than the administrator."""
+"""`mkp kubeconfig`: credentials for someone other than the administrator."""
 
 import click
 from msgspec.structs import replace

@@ -30,7 +30,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the container ends.")
 @click.option("-p", "--previous", is_flag=True, help="The run before the latest restart.")
 @click.option("--tail", type=int, default=-1, metavar="N", help="Only the last N lines.")
-@click.option("--since", type=duration, metavar="DURATION", help="Only the lines of that long, as in 5m.")
+@click.option("--since", type=duration, metavar="DURATION", help="Only lines newer than this, as in 5m.")
 @click.option("--timestamps", is_flag=True, help="Begin each line with its time.")
 @click.option("--prefix", is_flag=True, help="Begin each line with its pod and container.")
 @cluster_command
@@ -62,7 +62,7 @@ async def logs(
     if not pods:
         warn(f"No resources found in {client.namespace} namespace.")
     sources = [(pod, name) for pod in pods for name in _containers(pod, container, all_containers)]
-    # Logs that are followed never take turns.
+    # Followed logs do not end, so they are read concurrently.
     for together in [sources] if switches["follow"] else [[each] for each in sources]:
         await asyncio.gather(*(_print(client, pod, options | {"container": name}, prefix) for pod, name in together))
 

@@ -50,7 +50,7 @@ def node(**forwarded: str | None) -> None:
 @_names_argument
 @click.option("--cpu", type=_quantity, default="32", show_default=True, metavar="QUANTITY", help="Its cores.")
 @click.option("--memory", type=_quantity, default="128Gi", show_default=True, metavar="QUANTITY", help="Its memory.")
-@click.option("--pods", type=whole(), default=110, show_default=True, metavar="N", help="The most it holds.")
+@click.option("--pods", type=whole(), default=110, show_default=True, metavar="N", help="Its pod capacity.")
 @click.option("--zone", default="zone-a", show_default=True, metavar="NAME", help="Its zone label.")
 @click.option("--label", "-l", "labels", type=_label, multiple=True, metavar="KEY=VALUE", help="May be repeated.")
 @click.option(
@@ -147,7 +147,9 @@ async def taint(client: Client, name: str, changes: tuple[str, ...], overwrite: 
 @node.command()
 @click.argument("name")
 @click.option("--force", is_flag=True, help="Also evict pods that no controller would replace.")
-@click.option("--grace-period", type=whole(), metavar="SECONDS", help="The time to end in. [default: each pod's own]")
+@click.option(
+    "--grace-period", type=whole(), metavar="SECONDS", help="The time to terminate in. [default: each pod's own]"
+)
 @timeout_option("0")
 @cluster_command
 async def drain(client: Client, name: str, force: bool, grace_period: int | None, timeout: float) -> None:
@@ -166,7 +168,7 @@ async def drain(client: Client, name: str, force: bool, grace_period: int | None
 
 
 async def _require(client: Client, names: tuple[str, ...]) -> None:
-    """So that one misspelt name changes none of the nodes."""
+    """Checks that every node exists, so that one misspelt name changes none of them."""
     for name in names:
         await client.get(Node, name)
 

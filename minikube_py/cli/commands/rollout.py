@@ -65,7 +65,7 @@ class _Reporter:
         self._said = ""
 
     def is_done(self, obj: Json) -> bool:
-        """Also prints the progress if it has changed, and raises if the rollout has failed."""
+        """Prints any new progress, and returns whether the rollout is done. Raises if it has failed."""
         if (state := progress(obj)) is None:
             raise ValueError(f"{self._target.resource.full_name} have no rollout status")
         if self._revision and obj["kind"] != "Deployment":
@@ -92,7 +92,7 @@ class _Reporter:
 @click.option("--revision", type=whole(), default=0, metavar="N", help="Show this revision's pod template.")
 @selection_command()
 async def history(client: Client, selection: Selection, revision: int) -> int:
-    """List the revisions that can be gone back to."""
+    """List the revisions that a workload can be rolled back to."""
     from minikube_py.explain.describe.pods import template
 
     async def show(target: Target, obj: Json) -> None:
@@ -107,7 +107,7 @@ async def history(client: Client, selection: Selection, revision: int) -> int:
 
 
 @rollout.command()
-@click.option("--to-revision", type=whole(), default=0, metavar="N", help="Which. [default: the one before]")
+@click.option("--to-revision", type=whole(), default=0, metavar="N", help="The revision. [default: the one before]")
 @dry_run_option
 @selection_command()
 async def undo(client: Client, selection: Selection, to_revision: int, dry_run: str) -> int:

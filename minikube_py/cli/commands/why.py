@@ -14,7 +14,7 @@ from minikube_py.explain import why as diagnosis
 @click.command()
 @selection_command(all_namespaces_option)
 async def why(client: Client, selection: Selection) -> int:
-    """Say what is wrong with an object, and what would mend it.
+    """Say what is wrong with an object, and how to fix it.
 
     It follows what the object owns or selects down to the root cause.
 

@@ -31,7 +31,7 @@ class TablePrinter:
     _layouts: dict[Resource, Columns] = field(default_factory=dict)
 
     def print(self, resource: Resource, changes: Sequence[Change]) -> None:
-        """Rows are given as changes; where their type is not "", it gets a column."""
+        """Prints one row for each change. A change type other than "" gets an EVENT column."""
         if not changes:
             return
         rows = [self._cells(resource, *change) for change in changes]
@@ -59,7 +59,7 @@ class TablePrinter:
 
 
 class ObjectPrinter:
-    """Making one checks the format. It can then print many times, as a watch needs."""
+    """Prints objects in one `-o` format, repeatedly for a watch. The constructor validates the format."""
 
     def __init__(self, output: str, *, headers: bool = True, managed_fields: bool = False) -> None:
         self._format, _, argument = output.partition("=")
@@ -73,7 +73,7 @@ class ObjectPrinter:
         self._printed = False
 
     def one(self, obj: Json, event: str = "") -> None:
-        """With an `event` such as ADDED, the object is wrapped as a watch sends it."""
+        """Prints one object. With an `event` such as ADDED, it is wrapped as a watch sends it."""
         obj = self._trimmed(obj)
         self._print({"type": event, "object": obj} if event else obj, [obj])
 

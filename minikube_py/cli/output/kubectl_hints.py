@@ -1,4 +1,4 @@
-"""What to say to someone who types a command or a flag of kubectl or minikube that mkp lacks."""
+"""Hints for the commands and flags of kubectl and minikube that mkp lacks."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Working through the objects that a command names."""
+"""Runs a command over the objects that it names, and collects its exit status."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -25,7 +25,7 @@ class Outcome:
     async def found(
         self, read: Callable[[Target], Awaitable[Sequence[T]]], *, quiet: bool = False
     ) -> list[tuple[Target, T]]:
-        """All that `read` gives for the targets. It reports a missing one and, unless `quiet`, finding nothing."""
+        """All that `read` returns for the targets. Reports missing objects and, unless `quiet`, an empty result."""
         found: list[tuple[Target, T]] = []
         results = await asyncio.gather(*map(read, self._targets), return_exceptions=True)
         for target, result in zip(self._targets, results, strict=True):

@@ -25,7 +25,7 @@ _FIXED_WIDTH = 14  # The spinner, a count such as 100/100, and the gaps.
 
 
 def showing(rollouts: Rollouts) -> AbstractContextManager[Report]:
-    """Gives the function to call whenever a rollout has moved. Failures are left to the caller to show."""
+    """A context that yields the function to call when a rollout progresses. The caller shows failures."""
     if rollouts.unfinished() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         return _live(rollouts)
     said: dict[Target, str] = {}
@@ -50,7 +50,7 @@ def _live(rollouts: Rollouts) -> Iterator[Report]:
 
         def report(target: Target) -> None:
             if (state := rollouts.states[target]).done:
-                live.refresh()  # Or its bar would be drawn once more, under this line.
+                live.refresh()  # Otherwise its bar would be drawn once more, under this line.
                 live.console.print(Text.assemble(("✓ ", "green"), plain(state.message)))
 
         live.refresh()  # The first frame, without waiting for a tick.

@@ -1,4 +1,4 @@
-"""Text on its way to a terminal or a pipe."""
+"""Prints text safely to a terminal or a pipe, and lays out tables."""
 
 import io
 import os
@@ -21,7 +21,7 @@ _NARROWEST = 6
 
 
 def plain(text: str) -> str:
-    """Text that stays on one line and cannot command the terminal: an escape is shown as `\\x1b`."""
+    """Escapes control characters, as `\\x1b`, so that text stays on one line and cannot control the terminal."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -36,7 +36,7 @@ def plain_json(text: str) -> str:
 
 
 def prepare_output() -> None:
-    """A pipe gets UTF-8, so that saved JSON and YAML read back. A terminal gets escapes for what it cannot show."""
+    """Sets stdout to UTF-8 for a pipe, so that saved output reads back. A terminal escapes what it cannot show."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
 
@@ -67,13 +67,13 @@ def if_slow(notice: Callable[[], str]) -> Iterator[None]:
 
 
 def still_waiting(obstacles: Sequence[tuple[object, str]]) -> str:
-    """From objects, each with what holds it."""
+    """The notice of a slow wait, from pairs of an object and what blocks it."""
     first = "".join(f" for {name}: {obstacle}" for name, obstacle in obstacles[:1])
     return f"Still waiting{first}" + (f" (and for {len(obstacles) - 1} more)" if obstacles[1:] else "")
 
 
 def diff_line(line: str) -> str:
-    """Print it with `color=wants_color()`."""
+    """Colours one line of a diff. Print the result with `color=wants_color()`."""
     return click.style(plain(line), fg=_DIFF_COLORS.get(line[:1]))
 
 

@@ -1,4 +1,4 @@
-"""The start of a process under the supervisor: `python -m minikube_py.cluster.processes.child NAME FOLDER`."""
+"""The entry point of a supervised process: `python -m minikube_py.cluster.processes.child NAME FOLDER`."""
 
 import gc
 import os
@@ -15,7 +15,7 @@ from minikube_py.cluster.processes.protocol import STOP_SECONDS
 
 
 def main(name: str, path: str) -> None:
-    gc.disable()  # Imports make no garbage worth the search. `run` turns it back on.
+    gc.disable()  # Collecting during imports only costs time. `run` turns it back on.
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     folder = Folder(Path(path))
     try:

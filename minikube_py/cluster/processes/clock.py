@@ -1,4 +1,4 @@
-"""A cluster's time: how far it is ahead of the wall is kept in its folder, so that it never goes back."""
+"""A cluster's clock. Its offset from real time is saved in the folder, so that time never goes backwards."""
 
 import asyncio
 import time
@@ -29,7 +29,7 @@ def saved_offset(folder: Folder) -> float:
 
 
 class PersistentClock(JumpingClock):
-    """It shows no time that is not on disk. After a crash it may start a little later than it stopped."""
+    """A clock that saves its offset before each jump. After a crash it may resume a little later than it stopped."""
 
     def __init__(self, folder: Folder) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class PersistentClock(JumpingClock):
         super().jump_to(moment)
 
     async def advance_cluster(self, cluster: "InProcessCluster", seconds: float) -> AsyncGenerator[float, None]:
-        """Yields the seconds that have passed, now and then and at the end. It may be stopped at any point."""
+        """Advances the clock, yielding the seconds passed at intervals and at the end. It can be cancelled."""
         async with self._moving:
             start, report_at = self.now(), 0.0
             try:

@@ -1,4 +1,4 @@
-"""The components as things that run for the length of a block, and the main loop of a process that hosts one.
+"""Each component as an async context manager, and the main loop of a process that runs one.
 
 Each imports only what it needs, since three of them start side by side.
 """
@@ -41,7 +41,7 @@ Running = AbstractAsyncContextManager[object]
 
 _SERVER_START_SECONDS = 2
 
-_LEAST_HISTORY_BYTES = 100_000  # With less, a watch could hardly start before its place was gone.
+_LEAST_HISTORY_BYTES = 100_000  # With less, a watch's revision could be compacted before the watch starts.
 # Cached objects are many, long-lived and free of cycles, so frequent collections would only walk them in vain.
 _GC_THRESHOLDS = (50_000, 20, 100)
 _LARGE_MESSAGE_BYTES = 4 * 1024 * 1024
@@ -87,7 +87,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
 async def controller_manager(
     connection: Connection, selection: str = "*", seat: str = "", *, allows_foreign: bool = False
 ) -> AsyncIterator[None]:
-    """It is ready once it leads and its controllers run, or once it has found another leading."""
+    """Runs the controllers, like kube-controller-manager. Ready once they run, or another instance is the leader."""
     from minikube_py.runtime.election import Election
 
     lease = import_module("minikube_py.controllers").lease_of(selection)
@@ -149,7 +149,7 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
 
 
 def of_cluster(name: str, folder: Folder) -> Running:
-    """What the supervisor's process of that name runs."""
+    """The component that the supervisor's child of this name runs."""
     match name:
         case "apiserver":
             return apiserver(folder)
@@ -186,7 +186,7 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
 
 
 async def _wait_for_server_port(connection: Connection) -> None:
-    """One that starts beside us is about to listen. A client that had found it down would be backing off by then."""
+    """Waits briefly for an API server that is starting too. A client that found it down would back off for longer."""
     log.info("waiting for the API server at %s", connection.server)
     if not connection.rpc_address:
         return

@@ -20,7 +20,7 @@ _VERSION = Request(verb="get", path="/version")
 
 @asynccontextmanager
 async def component_transport(connection: Connection, allows_foreign: bool) -> AsyncIterator[Transport]:
-    """Unless `allows_foreign`, a server that is not mkp's gets no write, and ends the block with a `ClusterError`."""
+    """A component's transport. Unless `allows_foreign`, another server gets no write and causes a `ClusterError`."""
     transport, found_foreign = connect(connection).transport, asyncio.Event()
     if not (allows_foreign or _is_rpc_only(connection)):
         if isinstance(transport, FailoverTransport):
@@ -45,13 +45,13 @@ async def component_transport(connection: Connection, allows_foreign: bool) -> A
 
 
 def _is_rpc_only(connection: Connection) -> bool:
-    """Only mkp has the gRPC door, so whatever answers there needs no check."""
+    """Whether the connection uses only gRPC. Only mkp serves gRPC, so such a server needs no check."""
     has_token_alone = bool(connection.token) and not (connection.client_certificate or connection.as_user)
     return has_token_alone and all([connection.rpc_address, *(peer.rpc_address for peer in connection.peers)])
 
 
 class _MkpOnly:
-    """Asks before each write, since HTTP reconnects unseen, and a tunnel may by then lead to another cluster."""
+    """A transport that checks the server before each write: HTTP reconnects silently, perhaps to another cluster."""
 
     def __init__(self, server: Transport, found_foreign: asyncio.Event) -> None:
         self._server = server

@@ -1,4 +1,4 @@
-"""What is wrong with a cluster that is up, found by looking: on a full disk it could not write that down."""
+"""Finds the problems of a running cluster by probing it. On a full disk, the cluster could not record them."""
 
 import http.client
 import ssl

@@ -1,4 +1,4 @@
-"""What a cluster's processes agree on: how one is started, how it says that it is ready, and how it is stopped."""
+"""How a cluster's processes are started, report that they are ready, and are stopped."""
 
 import signal
 import sys

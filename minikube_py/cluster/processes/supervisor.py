@@ -1,8 +1,8 @@
 """Keeps a cluster's processes running, with one thread for each.
 
-It lives as long as the cluster and is on the way to every start, so it imports little, and not asyncio.
-A process says that it is ready by a line of its output. Its input is a pipe that only the supervisor holds,
-so it learns at once of the supervisor's death, however sudden.
+Every start waits for the supervisor, and it lives as long as the cluster, so it imports little and avoids asyncio.
+A child reports that it is ready with a line of output. Its stdin is a pipe that only the supervisor holds,
+so the child sees end-of-file as soon as the supervisor dies.
 """
 
 import logging
@@ -86,7 +86,7 @@ class Child:
         with self._spawning:
             if self._stopping.is_set():
                 return "stopped"
-            # In a session of its own it misses the terminal's Ctrl-C, and is stopped in its turn.
+            # In its own session the child does not get the terminal's Ctrl-C, so children stop in order.
             self._process = process = subprocess.Popen(
                 self._command,
                 stdin=subprocess.PIPE,
@@ -162,7 +162,7 @@ def _components_of(child: Child) -> list[Component]:
 
 
 def _run_detached(path: str, mode: str = "") -> None:
-    """Tells the `mkp up` that reads our output how the start went, and then lets go of it."""
+    """Supervises in the background: reports the start's outcome to `mkp up` on stdout, and then closes that pipe."""
 
     def report_ready() -> None:
         with suppress(BrokenPipeError):
