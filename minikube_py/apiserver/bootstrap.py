@@ -1,4 +1,4 @@
-"""The objects that every cluster starts with. Each start makes those that are missing."""
+"""The objects that every cluster starts with. Each start creates those that are missing."""
 
 from collections.abc import Iterator
 
@@ -23,14 +23,14 @@ _PROCESS_CLASS = RuntimeClass(metadata=ObjectMeta(name=PROCESS_CLASS), handler=P
 
 
 def initial_objects(https_port: int) -> Iterator[list[Object]]:
-    """In waves: the objects of one are created together, after those of the one before."""
+    """Yields the objects in waves. Each wave is created concurrently, after the one before."""
     yield [Namespace(metadata=ObjectMeta(name=name)) for name in (*SYSTEM_NAMESPACES, RUNBOOK_NAMESPACE)]
     addresses = _api_service(https_port), _service_range()
     yield [*addresses, *SYSTEM_CLASSES.values(), _PROCESS_CLASS, *local_api_services(), *default_policy()]
 
 
 def reconciled(found: Object, initial: Object) -> Object:
-    """What a start makes of an initial object that is there already."""
+    """An existing initial object with its defaults put back: the API Service's port, or a role's rules."""
     if isinstance(found, Service) and isinstance(initial, Service):
         return replace(found, spec=replace(found.spec, ports=initial.spec.ports))
     return restored(found, initial)

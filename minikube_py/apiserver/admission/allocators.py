@@ -1,7 +1,8 @@
-"""Who has which cluster IP and node port.
+"""Allocates cluster IPs and node ports, as Kubernetes' ipallocator and portallocator do.
 
-Each is a key in the store, claimed by compare-and-put before the Service is written and deleted after it lets go.
-So servers that share a store never hand one out twice, and a crash can only leak one, which `repair_allocations` frees.
+Each allocation is a key in the store, created by compare-and-put before the Service is written and deleted once the
+Service no longer uses it. So servers that share a store never allocate a value twice, and a crash can only leak one,
+which `repair_allocations` frees.
 """
 
 import logging
@@ -30,30 +31,32 @@ log = logging.getLogger(__name__)
 API_SERVICE, API_SERVICE_IP = Key("default", "kubernetes"), str(SERVICE_RANGE[1])
 REPAIR_SECONDS = 180
 
-_LONGEST_WRITE_SECONDS = 60  # A younger claim may belong to a Service that is still on its way to the store.
+_LONGEST_WRITE_SECONDS = 60  # A newer allocation may belong to a Service that is still being written.
 _LABELS = {"ipaddress.kubernetes.io/ip-family": "IPv4", "ipaddress.kubernetes.io/managed-by": "ipallocator.k8s.io"}
 _WRITER = "kube-apiserver"
 
 
 class Refused(Exception):
-    """The value that was asked for cannot be had."""
+    """The requested value is already allocated, or outside the range."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    watch_cache: str
+    """A range of cluster IPs or node ports, with Kubernetes' messages for a failed allocation."""
+
+    stored_as: str
     numbers: range
-    kept_for_requests: int  # So many of the lowest are picked last, as people choose theirs from these.
-    spell: Callable[[int], str]
-    number: Callable[[str], int]
+    static_band: int  # This many of the lowest values are picked last, since users choose from them.
+    format: Callable[[int], str]
+    parse: Callable[[str], int]
     held_by: Callable[[ServiceSpec], set[str]]
     taken: str
     outside: str
     exhausted: str
 
     def candidates(self, random: Random) -> Iterator[str]:
-        start = random.randrange(self.kept_for_requests, len(self.numbers))
-        return map(self.spell, chain(self.numbers[start:], reversed(self.numbers[:start])))
+        start = random.randrange(self.static_band, len(self.numbers))
+        return map(self.format, chain(self.numbers[start:], reversed(self.numbers[:start])))
 
 
 def _node_ports(spec: ServiceSpec) -> set[str]:
@@ -62,23 +65,23 @@ def _node_ports(spec: ServiceSpec) -> set[str]:
 
 
 CLUSTER_IPS = Pool(
-    watch_cache=IPAddress.RESOURCE.full_name,
+    stored_as=IPAddress.RESOURCE.full_name,
     numbers=range(int(SERVICE_RANGE[1]), int(SERVICE_RANGE[-1])),
-    kept_for_requests=256,
-    spell=lambda number: str(IPv4Address(number)),
-    number=lambda text: int(IPv4Address(text)),
+    static_band=256,
+    format=lambda number: str(IPv4Address(number)),
+    parse=lambda text: int(IPv4Address(text)),
     held_by=lambda spec: set(spec.cluster_ips) - {HEADLESS},
     taken="provided IP is already allocated",
     outside="the provided network does not match the current range",
     exhausted="failed to allocate a serviceIP: range is full",
 )
-# No resource serves this collection. Its claims have the shape of an IPAddress too.
+# No resource serves these keys. They too are stored as IPAddress objects.
 NODE_PORTS = Pool(
-    watch_cache="nodeports.internal",
+    stored_as="nodeports.internal",
     numbers=range(30000, 32768),
-    kept_for_requests=86,
-    spell=str,
-    number=int,
+    static_band=86,
+    format=str,
+    parse=int,
     held_by=_node_ports,
     taken="provided port is already allocated",
     outside="provided port is not in the valid range. The range of valid ports is 30000-32767",
@@ -88,47 +91,47 @@ _POOLS = (CLUSTER_IPS, NODE_PORTS)
 
 
 class Allocations:
-    """Those of one Service, during one attempt at writing it."""
+    """The allocations of one Service during one attempt to write it."""
 
     def __init__(self, registry: Registry, owner: Key, old: Service | None, *, dry_run: bool) -> None:
         self._registry = registry
         self._owner = owner
         self._is_new = old is None
         self._dry_run = dry_run
-        self._mine = {(pool, value) for pool in _POOLS for value in (pool.held_by(old.spec) if old else ())}
-        # Only these very claims are ever freed: one made anew since is another attempt's, perhaps on another server.
-        self._inherited = [(pool, entry) for pool, value in self._mine if (entry := _claim_on(registry, pool, value))]
+        self._held = {(pool, value) for pool in _POOLS for value in (pool.held_by(old.spec) if old else ())}
+        # Only these revisions are ever freed: a later one belongs to another attempt, perhaps on another server.
+        self._inherited = [(pool, entry) for pool, value in self._held if (entry := _find(registry, pool, value))]
         self._made: list[tuple[Pool, Entry]] = []
 
     async def take(self, pool: Pool, value: str) -> None:
-        if (pool, value) in self._mine:
+        if (pool, value) in self._held:
             return
-        if pool.number(value) not in pool.numbers:
+        if pool.parse(value) not in pool.numbers:
             raise Refused(pool.outside)
-        entry = _claim_on(self._registry, pool, value)
+        entry = _find(self._registry, pool, value)
         if (entry and not self._is_leftover(entry)) or not await self._put(pool, value, entry.revision if entry else 0):
             raise Refused(pool.taken)
 
     async def take_any(self, pool: Pool) -> str:
         for value in pool.candidates(self._registry.random):
-            is_free = (pool, value) not in self._mine and _claim_on(self._registry, pool, value) is None
+            is_free = (pool, value) not in self._held and _find(self._registry, pool, value) is None
             if is_free and await self._put(pool, value, 0):
                 return value
         raise InternalError(f"Internal error occurred: {pool.exhausted}")
 
-    async def settle(self, succeeded: bool) -> None:
-        """Frees what the stored Service does not hold, which is right however the attempt ended."""
+    async def release_unused(self, succeeded: bool) -> None:
+        """Frees the values that the stored Service does not use, which is right whether or not the write succeeded."""
         if self._dry_run:
             return
         storage = self._registry.storage
-        for pool, entry in sorted(self._made + self._inherited * succeeded, key=lambda claim: claim[1].key):
+        for pool, entry in sorted(self._made + self._inherited * succeeded, key=lambda allocation: allocation[1].key):
             await storage.latest(storage.watch_cache(Service.RESOURCE.full_name), self._owner)
             if not _holds(self._registry, self._owner, pool, entry.key.name) and _owner_of(entry) == self._owner:
-                with suppress(StoreError):  # It has leaked, until the next repair.
+                with suppress(StoreError):  # The value leaks until the next repair.
                     await _release(self._registry, pool, entry)
 
     def _is_leftover(self, entry: Entry) -> bool:
-        """Whether an earlier try at this same write made the claim."""
+        """Whether an earlier attempt at this same write made the allocation."""
         is_name_taken = self._is_new and self._registry.storage.find(Service, self._owner.name, self._owner.namespace)
         return not is_name_taken and _owner_of(entry) == self._owner
 
@@ -139,14 +142,14 @@ class Allocations:
             if not (revision := await _record(self._registry, pool, value, self._owner, previous)):
                 return False
             # A leftover that was taken over stays, since the attempt that made it may still be under way.
-            if not previous and (entry := _claim_on(self._registry, pool, value)) and entry.revision == revision:
+            if not previous and (entry := _find(self._registry, pool, value)) and entry.revision == revision:
                 self._made.append((pool, entry))
-        self._mine.add((pool, value))
+        self._held.add((pool, value))
         return True
 
 
 async def repair_allocations(registry: Registry) -> None:
-    """Frees the claims that a crash leaked, and makes again those that somebody deleted."""
+    """Periodically frees leaked allocations and recreates deleted ones, like Kubernetes' repair controllers."""
     while True:
         await registry.clock.sleep(REPAIR_SECONDS)
         try:
@@ -154,7 +157,7 @@ async def repair_allocations(registry: Registry) -> None:
                 await registry.storage.catch_up()
                 await _repair(registry, pool)
         except StoreError as error:
-            log.warning("cannot repair the claims of Services: %s", error)
+            log.warning("cannot repair the allocations of cluster IPs and node ports: %s", error)
 
 
 async def _repair(registry: Registry, pool: Pool) -> None:
@@ -162,16 +165,16 @@ async def _repair(registry: Registry, pool: Pool) -> None:
         value: service.key for service in registry.storage.find_all(Service) for value in pool.held_by(service.spec)
     }
     settled = registry.clock.now() - _LONGEST_WRITE_SECONDS
-    for entry in list(registry.storage.watch_cache(pool.watch_cache).entries()):
+    for entry in list(registry.storage.watch_cache(pool.stored_as).entries()):
         if entry.time < settled and (owner := _owner_of(entry)) and held.get(entry.key.name) != owner:
             await _release(registry, pool, entry)
     for value, owner in held.items():
-        if _claim_on(registry, pool, value) is None and _holds(registry, owner, pool, value):
+        if _find(registry, pool, value) is None and _holds(registry, owner, pool, value):
             await _record(registry, pool, value, owner, 0)
 
 
-def _claim_on(registry: Registry, pool: Pool, value: str) -> Entry | None:
-    return registry.storage.watch_cache(pool.watch_cache).get(Key("", value))
+def _find(registry: Registry, pool: Pool, value: str) -> Entry | None:
+    return registry.storage.watch_cache(pool.stored_as).get(Key("", value))
 
 
 def _holds(registry: Registry, owner: Key, pool: Pool, value: str) -> bool:
@@ -180,31 +183,35 @@ def _holds(registry: Registry, owner: Key, pool: Pool, value: str) -> bool:
 
 
 def _owner_of(entry: Entry) -> Key | None:
-    """None for an IPAddress that a client made for its own ends."""
+    """The Service that an allocation belongs to, or None for an IPAddress that a client created."""
     if entry.decoded is None:
         entry.decoded = decode(IPAddress, entry.body)
-    claim: IPAddress = entry.decoded
-    parent = claim.spec.parent_ref
-    return Key(parent.namespace, parent.name) if parent and _LABELS.items() <= claim.metadata.labels.items() else None
+    allocation: IPAddress = entry.decoded
+    parent = allocation.spec.parent_ref
+    return (
+        Key(parent.namespace, parent.name) if parent and _LABELS.items() <= allocation.metadata.labels.items() else None
+    )
 
 
 async def _record(registry: Registry, pool: Pool, value: str, owner: Key, previous: int) -> int:
-    """The claim's revision, or 0 if somebody else was first."""
+    """Stores an allocation and returns its revision, or 0 if another writer was first."""
     uid = generate_uid(registry.random)
-    claim = IPAddress(
+    allocation = IPAddress(
         metadata=ObjectMeta(name=value, uid=uid, creation_timestamp=registry.clock.timestamp(), labels=_LABELS),
         spec=IPAddressSpec(parent_ref=ParentReference(resource="services", namespace=owner.namespace, name=owner.name)),
     )
-    watch_cache = registry.storage.watch_cache(pool.watch_cache)
+    watch_cache = registry.storage.watch_cache(pool.stored_as)
     try:
-        return await registry.storage.commit(watch_cache, claim.key, encode(claim), previous=previous, writer=_WRITER)
+        return await registry.storage.commit(
+            watch_cache, allocation.key, encode(allocation), previous=previous, writer=_WRITER
+        )
     except CompareFailed:
         return 0
 
 
 async def _release(registry: Registry, pool: Pool, entry: Entry) -> None:
-    watch_cache = registry.storage.watch_cache(pool.watch_cache)
-    with suppress(CompareFailed):  # Claimed anew since it was read.
+    watch_cache = registry.storage.watch_cache(pool.stored_as)
+    with suppress(CompareFailed):  # Allocated again since it was read.
         await registry.storage.commit(
             watch_cache, entry.key, b"", previous=entry.revision, writer=_WRITER, deletes=True
         )

@@ -1,21 +1,24 @@
-"""Who may ask for, approve and sign a certificate, and when each decision was made."""
+"""Admission for CertificateSigningRequests."""
 
 from msgspec.structs import replace
 
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import MASTERS
 from minikube_py.apiserver.kinds.certificates import parse_request
-from minikube_py.apiserver.registry.admission import Attributes, OnCreate, Plugin
+from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.registry import Registry
 
 _CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
 
 
-class CertificateSubjects(OnCreate):
+class CertificateSubjectRestriction(BuiltinPlugin):
+    """Refuses a request for a client certificate in the group system:masters."""
+
     kinds = (SigningRequest,)
 
     async def validate(self, attrs: Attributes) -> None:
@@ -27,16 +30,18 @@ class CertificateSubjects(OnCreate):
                 raise attrs.forbidden(f"use of {_CLIENT_SIGNER} signer with {MASTERS} group is not allowed")
 
 
-class CertificateDecisions(Plugin):
+class CertificateApprovalAndSigning(BuiltinPlugin):
+    """Kubernetes' CertificateApproval and CertificateSigning plugins in one. It also timestamps the conditions."""
+
     def __init__(self, registry: Registry) -> None:
-        self._clock = registry.clock
+        super().__init__(registry)
         self._authorizer = Authorizer(registry.storage)
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == SigningRequest.RESOURCE and bool(subresource)
 
     async def mutate(self, attrs: Attributes) -> None:
-        now, status = self._clock.timestamp(), attrs.object.status
+        now, status = self._registry.clock.timestamp(), attrs.object.status
         since = {(each.type, each.status): each.last_transition_time for each in attrs.old.status.conditions}
         conditions = tuple(
             fill(each, last_update_time=now, last_transition_time=since.get((each.type, each.status)) or now)

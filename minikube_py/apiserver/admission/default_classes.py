@@ -1,4 +1,4 @@
-"""A new claim or Ingress that names no class gets the one that is marked as the default."""
+"""Gives a new PersistentVolumeClaim or Ingress that names no class the default one."""
 
 from collections.abc import Iterable
 
@@ -10,16 +10,13 @@ from minikube_py.api.rules.volumes import CLASS_ANNOTATION
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim
 from minikube_py.api.types.networking_v1 import Ingress, IngressClass
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.kinds.storage.classes import DEFAULT_CLASS_MARKS
-from minikube_py.apiserver.registry.admission import Attributes, OnCreate
-from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes
 
 
-class DefaultStorageClass(OnCreate):
+class DefaultStorageClass(BuiltinPlugin):
     kinds = (PersistentVolumeClaim,)
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
 
     async def mutate(self, attrs: Attributes) -> None:
         claim: PersistentVolumeClaim = attrs.object
@@ -28,11 +25,8 @@ class DefaultStorageClass(OnCreate):
             attrs.object = replace(claim, spec=replace(claim.spec, storage_class_name=name))
 
 
-class DefaultIngressClass(OnCreate):
+class DefaultIngressClass(BuiltinPlugin):
     kinds = (Ingress,)
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
 
     async def mutate(self, attrs: Attributes) -> None:
         ingress: Ingress = attrs.object
@@ -44,7 +38,7 @@ class DefaultIngressClass(OnCreate):
 
 
 def _default_among(classes: Iterable[Object], *marks: str) -> str | None:
-    """Of several, the newest, and of those the first by name."""
+    """The name of the class that is annotated as the default: of several, the newest, and then the first by name."""
     marked = [each.metadata for each in classes if "true" in map(each.metadata.annotations.get, marks)]
     marked.sort(key=lambda meta: meta.name)
     return max(marked, key=lambda meta: meta.creation_timestamp or "").name if marked else None

@@ -1,4 +1,4 @@
-"""The parts of authorization that depend on the object: nobody gains a right by the way they write."""
+"""Authorization checks that need the written object, and so run as admission plugins."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,12 +11,11 @@ from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, Polic
 from minikube_py.apiserver.auth.action import Action, quoted
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.bootstrap_policy import EVERYTHING
-from minikube_py.apiserver.auth.rbac import Rights, bound_rules
-from minikube_py.apiserver.auth.rules import actions_of, covers
+from minikube_py.apiserver.auth.rbac import Rights, actions_of, bound_rules, covers
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 
-# A rule multiplies its lists, so a short one can hold more than could ever be compared.
+# A rule grants the product of its lists, so a short rule can hold too many permissions to compare.
 MOST_PERMISSIONS = 10_000
 
 _RBAC = Role.RESOURCE.group
@@ -37,7 +36,7 @@ class CreateOnUpdate(Plugin):
 
 
 class EscalationCheck(Plugin):
-    """A role or a binding may give only what its writer holds, unless the writer may `escalate` or `bind` that role."""
+    """RBAC's escalation check: a role or binding may grant only what its writer holds, without `escalate` or `bind`."""
 
     def __init__(self, registry: Registry, authorizer: Authorizer) -> None:
         self._registry = registry
@@ -55,13 +54,13 @@ class EscalationCheck(Plugin):
             self._check_binding(attrs, attrs.object)
 
     def _check_role(self, attrs: Attributes, role: Role | ClusterRole) -> None:
-        # As in Kubernetes, only the name in the address counts, and a create has none.
+        # As in Kubernetes, only the name in the URL counts, and a create has none.
         if self._authorizer.is_allowed(attrs.ctx.user, Action.of(attrs.ctx.request)._replace(verb="escalate")):
             return
-        if complaint := self._complaint(attrs, role.rules or ()):
-            raise attrs.forbidden(complaint)
+        if message := self._not_held_message(attrs, role.rules or ()):
+            raise attrs.forbidden(message)
         aggregates = any(isinstance(each, ClusterRole) and each.aggregation_rule for each in (attrs.old, role))
-        if aggregates and self._complaint(attrs, EVERYTHING):
+        if aggregates and self._not_held_message(attrs, EVERYTHING):
             raise attrs.forbidden("must have cluster-admin privileges to use the aggregationRule")
 
     def _check_binding(self, attrs: Attributes, binding: RoleBinding | ClusterRoleBinding) -> None:
@@ -71,10 +70,10 @@ class EscalationCheck(Plugin):
             return
         if (rules := bound_rules(self._registry.storage, binding)) is None:
             raise NotFound.of(binding.RESOURCE, role.name)
-        if complaint := self._complaint(attrs, rules):
-            raise attrs.forbidden(complaint)
+        if message := self._not_held_message(attrs, rules):
+            raise attrs.forbidden(message)
 
-    def _complaint(self, attrs: Attributes, rules: Sequence[PolicyRule]) -> str:
+    def _not_held_message(self, attrs: Attributes, rules: Sequence[PolicyRule]) -> str:
         wanted = list(islice(actions_of(rules), MOST_PERMISSIONS + 1))
         if len(wanted) > MOST_PERMISSIONS:
             return f"granting more than {MOST_PERMISSIONS} permissions at once needs the verb escalate or bind"
@@ -93,7 +92,7 @@ def _without_collector_fields(obj: Object) -> Object:
 
 
 def _lines(actions: Iterable[Action]) -> Iterator[str]:
-    """One for each resource or path, with its verbs."""
+    """The actions as Kubernetes prints rules: one line for each resource or path, with its verbs."""
     verbs = defaultdict[str, list[str]](list)
     for action in actions:
         if action.path is not None:

@@ -1,4 +1,4 @@
-"""Gives containers the defaults of their namespace's LimitRanges, and holds pods and claims to their bounds."""
+"""The LimitRanger plugin: applies a namespace's LimitRange defaults to containers, and enforces the bounds."""
 
 from collections.abc import Iterator, Mapping
 
@@ -9,8 +9,8 @@ from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.quota_usage import pod_totals
 from minikube_py.api.types.core_v1 import Container, LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod
-from minikube_py.apiserver.registry.admission import Attributes, Plugin
-from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
+from minikube_py.apiserver.registry.admission import Attributes
 
 _ANNOTATION = "kubernetes.io/limit-ranger"
 _HANDLED = {
@@ -23,10 +23,7 @@ _HANDLED = {
 Amounts = Mapping[str, Quantity]
 
 
-class LimitRanger(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-
+class LimitRanger(BuiltinPlugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return (resource, subresource, operation) in _HANDLED
 
@@ -37,9 +34,9 @@ class LimitRanger(Plugin):
 
     async def validate(self, attrs: Attributes) -> None:
         for limit_range in self._ranges(attrs):
-            found = (each for item in limit_range.spec.limits for each in _breaches(attrs.object, item))
-            if breaches := list(dict.fromkeys(found)):
-                raise attrs.forbidden(breaches[0] if len(breaches) == 1 else f"[{', '.join(breaches)}]")
+            found = (each for item in limit_range.spec.limits for each in _violations(attrs.object, item))
+            if violations := list(dict.fromkeys(found)):
+                raise attrs.forbidden(violations[0] if len(violations) == 1 else f"[{', '.join(violations)}]")
 
     def _ranges(self, attrs: Attributes) -> list[LimitRange]:
         ranges = self._registry.storage.find_all(LimitRange, attrs.ctx.request.namespace)
@@ -72,21 +69,21 @@ def _with_defaults(pod: Pod, item: LimitRangeItem) -> Pod:
     return with_metadata(replace(pod, spec=spec), annotations=annotations)
 
 
-def _breaches(obj: Pod | PersistentVolumeClaim, item: LimitRangeItem) -> Iterator[str]:
+def _violations(obj: Pod | PersistentVolumeClaim, item: LimitRangeItem) -> Iterator[str]:
     if isinstance(obj, PersistentVolumeClaim):
         if item.type == "PersistentVolumeClaim":
-            yield from _past("minimum", item, {"request": obj.spec.resources.requests})
-            yield from _past("maximum", item, {"request": obj.spec.resources.requests})
+            yield from _out_of_bounds("minimum", item, {"request": obj.spec.resources.requests})
+            yield from _out_of_bounds("maximum", item, {"request": obj.spec.resources.requests})
     elif item.type == "Pod":
-        yield from _compute_breaches(item, pod_totals(obj.spec, "requests"), pod_totals(obj.spec, "limits"))
+        yield from _compute_violations(item, pod_totals(obj.spec, "requests"), pod_totals(obj.spec, "limits"))
     elif item.type == "Container":
         for container in obj.spec.containers + obj.spec.init_containers:
-            yield from _compute_breaches(item, container.resources.requests, container.resources.limits)
+            yield from _compute_violations(item, container.resources.requests, container.resources.limits)
 
 
-def _compute_breaches(item: LimitRangeItem, requests: Amounts, limits: Amounts) -> Iterator[str]:
-    yield from _past("minimum", item, {"request": requests, "limit": limits})
-    yield from _past("maximum", item, {"limit": limits, "request": requests})
+def _compute_violations(item: LimitRangeItem, requests: Amounts, limits: Amounts) -> Iterator[str]:
+    yield from _out_of_bounds("minimum", item, {"request": requests, "limit": limits})
+    yield from _out_of_bounds("maximum", item, {"limit": limits, "request": requests})
     for name, most in sorted(item.max_limit_request_ratio.items()):
         rule = f"{name} max limit to request ratio per {item.type} is {most}"
         request, limit = (amounts[name].milli if name in amounts else 0 for amounts in (requests, limits))
@@ -97,8 +94,8 @@ def _compute_breaches(item: LimitRangeItem, requests: Amounts, limits: Amounts) 
             yield f"{rule}, but provided ratio is {limit / request:f}"
 
 
-def _past(side: str, item: LimitRangeItem, given: Mapping[str, Amounts]) -> Iterator[str]:
-    """Of the amounts that are `given`, the first must be there, and all must be within the bound."""
+def _out_of_bounds(side: str, item: LimitRangeItem, given: Mapping[str, Amounts]) -> Iterator[str]:
+    """Violations of the minimum or the maximum. The first entry of `given` must also be specified."""
     bounds, sign = (item.min, -1) if side == "minimum" else (item.max, 1)
     needed = next(iter(given))
     for name, bound in sorted(bounds.items()):

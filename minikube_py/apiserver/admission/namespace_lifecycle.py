@@ -1,21 +1,19 @@
-"""Nothing is created in a namespace that is missing or on its way out, and the system's own stay."""
+"""The NamespaceLifecycle plugin: no creates in a missing or terminating namespace, and no deleting a system one."""
 
 from functools import partial
 
 from minikube_py.api.meta.errors import Cause, Forbidden, NotFound
 from minikube_py.api.meta.resources import Key, Resource
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
+from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.store import Guard
 
 _IMMORTAL = ("default", "kube-system", "kube-public")
 
 
-class NamespaceLifecycle(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-
+class NamespaceLifecycle(BuiltinPlugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         if resource == Namespace.RESOURCE:
             return operation == "DELETE"
@@ -30,11 +28,8 @@ class NamespaceLifecycle(Plugin):
             _require_open_namespace(self._registry, attrs)
 
 
-class NamespaceStillOpen(Plugin):
-    """A namespace can be emptied and removed in the time that a webhook takes to answer."""
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+class NamespaceLifecycleAtCommit(BuiltinPlugin):
+    """Checks the namespace again at the commit, since it can be deleted while a webhook is being called."""
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource.namespaced and operation == "CREATE" and not subresource

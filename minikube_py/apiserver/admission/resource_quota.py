@@ -1,8 +1,8 @@
-"""Charges a write to the ResourceQuotas of its namespace, or refuses it.
+"""The ResourceQuota plugin: charges a write to the quotas of its namespace, or refuses it.
 
-The charge is a compare-and-put on `status.used`, made before the object is written and undone if that fails.
-The quota controller writes that field too, from caches that may be behind. So a charge never starts from less than
-what is stored and what is on its way to the store.
+The charge is a compare-and-put on `status.used`, made before the object is written and undone if that write fails. The
+quota controller also writes `status.used`, from caches that may lag. So before charging, the plugin raises `used` to at
+least the usage of the stored objects plus that of the writes in flight.
 """
 
 import asyncio
@@ -33,18 +33,18 @@ _OF_EVERY_CONTAINER = {prefix + name for prefix in ("", "requests.", "limits.") 
 
 
 @dataclass
-class _Books:
-    """Those of one namespace. They last as long as some write holds on to them."""
+class _NamespaceCharges:
+    """The lock and the charges in flight of one namespace. It is dropped when no write refers to it."""
 
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    under_way: dict["_Charge", None] = field(default_factory=dict)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    in_flight: dict["_Charge", None] = field(default_factory=dict)
 
 
-class Quotas(Plugin):
+class ResourceQuotaAdmission(Plugin):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._quotas = ResourceQuota.RESOURCE.full_name
-        self._books = WeakValueDictionary[str, _Books]()
+        self._charges = WeakValueDictionary[str, _NamespaceCharges]()
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         if operation == "UPDATE":
@@ -54,47 +54,49 @@ class Quotas(Plugin):
     async def validate(self, attrs: Attributes) -> None:
         namespace = attrs.ctx.request.namespace
         if self._registry.storage.watch_cache(self._quotas).has_any(namespace):
-            await _Charge(self._registry, self._books.setdefault(namespace, _Books()), attrs).make()
+            await _Charge(self._registry, self._charges.setdefault(namespace, _NamespaceCharges()), attrs).make()
 
 
 class _Charge:
-    def __init__(self, registry: Registry, books: _Books, attrs: Attributes) -> None:
+    """The charge for one write."""
+
+    def __init__(self, registry: Registry, charges: _NamespaceCharges, attrs: Attributes) -> None:
         self._registry = registry
-        self._books = books
+        self._charges = charges
         self._attrs = attrs
         self._strategy = attrs.ctx.strategy
         self._key: Key = attrs.object.key
         self._usage = usage_of(self._strategy.resource, attrs.object)
-        self._former = None if attrs.old is None else usage_of(self._strategy.resource, attrs.old)
+        self._old_usage = None if attrs.old is None else usage_of(self._strategy.resource, attrs.old)
         self._taken: dict[Key, Quantities] = {}  # By quota.
 
     async def make(self) -> None:
-        if self._usage == self._former or not any(self._growth(quota) for quota in self._quotas()):
+        if self._usage == self._old_usage or not any(self._growth(quota) for quota in self._quotas()):
             return
-        async with self._books.turn:
-            # All are asked before any is charged, so that a refusal writes nothing.
-            charged = [quota.key for quota in self._quotas() if self._grown(quota)]
+        async with self._charges.lock:
+            # Every quota is checked before any is charged, so that a refusal writes nothing.
+            charged = [quota.key for quota in self._quotas() if self._used_after_charge(quota)]
             if self._attrs.ctx.request.dry_run:
                 return
-            self._books.under_way[self] = None
+            self._charges.in_flight[self] = None
             self._attrs.on_finish.append(self._finish)
             for key in charged:
-                if quota := await self._rewrite(key, self._grown):
+                if quota := await self._update_used(key, self._used_after_charge):
                     self._taken[key] = self._growth(quota)
 
     async def _finish(self, succeeded: bool) -> None:
-        del self._books.under_way[self]
+        del self._charges.in_flight[self]
         if not succeeded and not self._attrs.is_in_doubt:
-            async with self._books.turn:
+            async with self._charges.lock:
                 for key, taken in self._taken.items():
-                    with suppress(StoreError):  # The controller will find the difference.
-                        await self._rewrite(key, partial(self._shrunk, taken))
+                    with suppress(StoreError):  # The controller will correct the usage.
+                        await self._update_used(key, partial(self._used_after_refund, taken))
 
     def _quotas(self) -> list[ResourceQuota]:
         return sorted(self._registry.storage.find_all(ResourceQuota, self._key.namespace), key=lambda quota: quota.key)
 
     def _growth(self, quota: ResourceQuota) -> Quantities:
-        """How much more the write needs. It raises if the quota cannot tell."""
+        """The extra usage that the write needs. Raises `Forbidden` if the quota cannot be evaluated."""
         names = names_limiting(self._strategy.resource, quota.status.hard)
         if not names or not covers(quota, self._usage):
             return {}
@@ -104,12 +106,12 @@ class _Charge:
             why = f"status unknown for quota: {quota.metadata.name}, resources: {','.join(names)}"
             raise self._attrs.forbidden(why)
         now = self._registry.clock.now()
-        had = total_usage(quota, names, [self._former] if self._former else [], now)
+        had = total_usage(quota, names, [self._old_usage] if self._old_usage else [], now)
         has = total_usage(quota, names, [self._usage], now)
         return {name: total([has[name], had[name].times(-1)]) for name in names if has[name].nano > had[name].nano}
 
-    def _grown(self, quota: ResourceQuota) -> Quantities:
-        """The amounts in `used` that the write changes. It raises if they do not fit."""
+    def _used_after_charge(self, quota: ResourceQuota) -> Quantities:
+        """The entries of `status.used` that the write changes. Raises `Forbidden` if they exceed the quota."""
         if not (growth := self._growth(quota)):
             return {}
         hard, least = quota.status.hard, self._in_use(quota, growth)
@@ -124,7 +126,7 @@ class _Charge:
             )
         return grown
 
-    def _shrunk(self, taken: Quantities, quota: ResourceQuota) -> Quantities:
+    def _used_after_refund(self, taken: Quantities, quota: ResourceQuota) -> Quantities:
         used, least = quota.status.used, self._in_use(quota, taken)
         return {name: larger(total([used[name], taken[name].times(-1)]), least[name]) for name in taken if name in used}
 
@@ -132,19 +134,19 @@ class _Charge:
         return total_usage(quota, names, self._usages(), self._registry.clock.now())
 
     def _usages(self) -> Iterator[Usage]:
-        """Of this kind's objects as they are stored, or as they will be if the other writes succeed."""
-        coming = {
+        """The usage of each object of this kind, as stored or as it will be if the writes in flight succeed."""
+        pending = {
             other._key: other._usage
-            for other in self._books.under_way
+            for other in self._charges.in_flight
             if other._strategy.stored_as == self._strategy.stored_as and other._key != self._key
         }
         for entry in self._registry.watch_cache(self._strategy).entries(self._key.namespace):
             stored = _stored_usage(self._strategy, entry)
-            yield _union(stored, coming.pop(entry.key)) if entry.key in coming else stored
-        yield from coming.values()
+            yield _union(stored, pending.pop(entry.key)) if entry.key in pending else stored
+        yield from pending.values()
 
-    async def _rewrite(self, key: Key, change: Callable[[ResourceQuota], Quantities]) -> ResourceQuota | None:
-        """Gives the quota as it was just before, or None if it has gone."""
+    async def _update_used(self, key: Key, change: Callable[[ResourceQuota], Quantities]) -> ResourceQuota | None:
+        """Updates a quota's `status.used`. Returns the quota as it was before, or None if it has been deleted."""
         registry, resource = self._registry, ResourceQuota.RESOURCE
         request = resource.request("update", namespace=key.namespace, name=key.name, agent="kube-apiserver")
         ctx = RequestContext(API_SERVER, request, registry.catalog.lookup(resource.api_version, resource.plural))
@@ -165,23 +167,23 @@ def _stored_usage(strategy: Strategy[Any], entry: Entry) -> Usage:
     return usage
 
 
-def _union(stored: Usage, coming: Usage) -> Usage:
-    """Enough for an object whether its update succeeds or not."""
+def _union(stored: Usage, pending: Usage) -> Usage:
+    """The larger of each amount, which is enough for an object whether or not its update succeeds."""
     had = dict(stored.amounts)
-    most = had | {name: larger(amount, had.get(name, _ZERO)) for name, amount in coming.amounts}
-    return Usage(tuple(most.items()), stored.scopes | coming.scopes, stored.until)
+    most = had | {name: larger(amount, had.get(name, _ZERO)) for name, amount in pending.amounts}
+    return Usage(tuple(most.items()), stored.scopes | pending.scopes, stored.until)
 
 
 def _unspecified(obj: Any, names: list[str]) -> str:
     """Which containers leave out an amount that the quota limits."""
     if not isinstance(obj, Pod) or (obj.spec.resources and (obj.spec.resources.requests or obj.spec.resources.limits)):
         return ""
-    complaints = []
+    messages = []
     for name in filter(_OF_EVERY_CONTAINER.__contains__, names):
         field, _, resource = name.rpartition(".")
         containers = obj.spec.init_containers + obj.spec.containers
         if lacking := [
             each.name for each in containers if resource not in getattr(each.resources, field or "requests")
         ]:
-            complaints.append(f"{name} for: {','.join(sorted(lacking))}")
-    return "; ".join(complaints)
+            messages.append(f"{name} for: {','.join(sorted(lacking))}")
+    return "; ".join(messages)

@@ -1,26 +1,35 @@
-"""Turns a pod's PriorityClass into its priority, and guards the classes."""
+"""Plugins that affect where a pod runs: its priority, its RuntimeClass, and default taints and tolerations."""
 
 from operator import attrgetter
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.meta.resources import Resource
-from minikube_py.api.types.core_v1 import Pod, PodSpec
+from minikube_py.api.rules.nodes import NOT_READY, UNREACHABLE
+from minikube_py.api.rules.pods import amounts
+from minikube_py.api.types.core_v1 import Node, Pod, PodSpec, Taint, Toleration
+from minikube_py.api.types.node_v1 import RuntimeClass, Scheduling
 from minikube_py.api.types.scheduling_v1 import PriorityClass
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.kinds.scheduling import DEFAULT_PREEMPTION, SYSTEM_CLASSES
-from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.registry import Registry
 
 _NO_CLASS = PriorityClass(value=0, preemption_policy=DEFAULT_PREEMPTION)
+_UNTIL_READY = Taint(key=NOT_READY, effect="NoSchedule")
+_DEFAULT_TOLERATIONS = tuple(
+    Toleration(key=key, operator="Exists", effect="NoExecute", toleration_seconds=300)
+    for key in (NOT_READY, UNREACHABLE)
+)
 
 
-class PodPriority(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+class Priority(BuiltinPlugin):
+    """Copies the value and the preemption policy of a pod's PriorityClass into its spec."""
 
-    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        return resource == Pod.RESOURCE and not subresource and operation != "DELETE"
+    kinds = (Pod,)
+    operations = ("CREATE", "UPDATE")
 
     async def mutate(self, attrs: Attributes) -> None:
         pod: Pod = attrs.object
@@ -55,9 +64,8 @@ class PodPriority(Plugin):
         )
 
 
-class PriorityClassRules(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+class PriorityClassRules(BuiltinPlugin):
+    """Allows only one default PriorityClass, and protects the system classes from deletion."""
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == PriorityClass.RESOURCE
@@ -73,6 +81,79 @@ class PriorityClassRules(Plugin):
 
 
 def _global_default(registry: Registry) -> PriorityClass | None:
-    """Two writes at once can make two defaults; the lower one counts."""
+    """The default PriorityClass. Concurrent writes can create two, and then the lower one counts."""
     defaults = [each for each in registry.storage.find_all(PriorityClass) if each.global_default]
     return min(defaults, key=attrgetter("value")) if defaults else None
+
+
+class TaintNodesByCondition(BuiltinPlugin):
+    """Taints a new node as not ready. Unlike in Kubernetes, a node that registers as Ready can take pods at once."""
+
+    kinds = (Node,)
+
+    async def mutate(self, attrs: Attributes) -> None:
+        node: Node = attrs.object
+        has_it = any((each.key, each.effect) == (_UNTIL_READY.key, _UNTIL_READY.effect) for each in node.spec.taints)
+        if not has_it and not condition_holds(node.status.conditions, "Ready"):
+            attrs.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _UNTIL_READY)))
+
+
+class DefaultTolerationSeconds(BuiltinPlugin):
+    """Lets a pod stay for five minutes on a node that is not ready or unreachable, unless it says otherwise."""
+
+    kinds = (Pod,)
+    operations = ("CREATE", "UPDATE")
+
+    async def mutate(self, attrs: Attributes) -> None:
+        pod: Pod = attrs.object
+        covered = {each.key for each in pod.spec.tolerations if each.effect in ("", "NoExecute")}
+        if "" not in covered and (missing := [each for each in _DEFAULT_TOLERATIONS if each.key not in covered]):
+            attrs.object = replace(pod, spec=replace(pod.spec, tolerations=(*pod.spec.tolerations, *missing)))
+
+
+class RuntimeClassAdmission(BuiltinPlugin):
+    """Gives a new pod the overhead, the node selector and the tolerations of its RuntimeClass."""
+
+    kinds = (Pod,)
+
+    async def mutate(self, attrs: Attributes) -> None:
+        pod: Pod = attrs.object
+        spec, name = pod.spec, pod.spec.runtime_class_name
+        if not name and not spec.overhead:
+            return
+        runtime = self._registry.storage.find(RuntimeClass, name) if name else RuntimeClass()
+        if runtime is None:
+            raise attrs.forbidden(f'pod rejected: RuntimeClass "{name}" not found')
+        if runtime.overhead:
+            spec = fill(spec, overhead=runtime.overhead.pod_fixed)
+            if amounts(spec.overhead) != amounts(runtime.overhead.pod_fixed):
+                raise attrs.forbidden("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
+        elif spec.overhead:
+            raise attrs.forbidden("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+
+        placement = runtime.scheduling or Scheduling()
+        for key, value in placement.node_selector.items():
+            if (own := spec.node_selector.get(key, value)) != value:
+                theirs = f"runtimeClass.scheduling.nodeSelector[{key}] = {value}"
+                raise attrs.forbidden(f"conflict: {theirs}; pod.spec.nodeSelector[{key}] = {own}")
+        selector, tolerations = (
+            spec.node_selector | placement.node_selector,
+            _merged_tolerations(spec.tolerations, placement.tolerations),
+        )
+        attrs.object = replace(pod, spec=replace(spec, node_selector=selector, tolerations=tolerations))
+
+
+def _merged_tolerations(own: tuple[Toleration, ...], added: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
+    """Both lists of tolerations, without any that a toleration in the other list already covers."""
+    kept = [each for each in own if not any(other != each and _covers(other, each) for other in added)]
+    return (*kept, *(each for each in added if not any(_covers(other, each) for other in kept)))
+
+
+def _covers(wide: Toleration, narrow: Toleration) -> bool:
+    limit, needed = wide.toleration_seconds, narrow.toleration_seconds
+    return (
+        wide.key in ("", narrow.key)
+        and wide.effect in ("", narrow.effect)
+        and (wide.operator == "Exists" or (narrow.operator != "Exists" and wide.value == narrow.value))
+        and (limit is None or (needed is not None and needed <= limit))
+    )

@@ -1,4 +1,4 @@
-"""Gives a new pod its ServiceAccount, that account's pull secrets, and a volume with its token."""
+"""The ServiceAccount plugin: gives a new pod its account, the account's pull secrets, and a token volume."""
 
 from functools import lru_cache
 from random import Random
@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.registry.admission import Attributes, OnCreate
-from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
+from minikube_py.apiserver.registry.admission import Attributes
 
 TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -33,15 +33,12 @@ _TOKEN_FILES = v1.ProjectedVolumeSource(
         ),
     ),
 )
-# Stands in for a namespace's own until the controller has made that, so that a pod never races it.
+# Used until the controller has created a namespace's default account, so that a pod never has to wait for it.
 _DEFAULT_ACCOUNT = v1.ServiceAccount()
 
 
-class ServiceAccounts(OnCreate):
+class ServiceAccountAdmission(BuiltinPlugin):
     kinds = (v1.Pod,)
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
 
     async def mutate(self, attrs: Attributes) -> None:
         pod: v1.Pod = attrs.object
@@ -54,8 +51,8 @@ class ServiceAccounts(OnCreate):
             why = f'error looking up service account {meta.namespace}/{name}: serviceaccount "{name}" not found'
             raise attrs.forbidden(why)
         account = account or _DEFAULT_ACCOUNT
-        wish = spec.automount_service_account_token
-        if wish or (wish is None and account.automount_service_account_token is not False):
+        automount = spec.automount_service_account_token
+        if automount or (automount is None and account.automount_service_account_token is not False):
             spec = _with_token(spec, meta.generate_name or meta.name)
         secrets = spec.image_pull_secrets or account.image_pull_secrets
         spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
@@ -81,5 +78,5 @@ def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
 
 @lru_cache(maxsize=1024)
 def _token_volume(template: str) -> v1.Volume:
-    """Named after the template, not at random: its pods get equal specs, so the work on one is reused for all."""
+    """The token volume, its name derived from the template's so that sibling pods have equal specs and share caches."""
     return v1.Volume(name=generate_name(_VOLUME_PREFIX, Random(template)), projected=_TOKEN_FILES)

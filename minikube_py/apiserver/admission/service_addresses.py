@@ -1,4 +1,4 @@
-"""Gives each Service its cluster IP and node ports, and takes them back."""
+"""Gives each Service its cluster IP and node ports, and frees them when it no longer uses them."""
 
 from msgspec.structs import replace
 
@@ -7,6 +7,7 @@ from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.core_v1 import Service, ServicePort
 from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, Allocations, Refused
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
     has_cluster_ip,
@@ -14,62 +15,58 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     has_node_ports,
 )
 from minikube_py.apiserver.kinds.shared.addresses import parse_ip
-from minikube_py.apiserver.registry.admission import Attributes, Plugin
-from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.admission import Attributes
 
 
-class ServiceAllocator(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-
+class ServiceAllocator(BuiltinPlugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == Service.RESOURCE
 
     async def validate(self, attrs: Attributes) -> None:
-        """It writes in this phase, since a claim needs the Service's name, and an invalid one should take nothing."""
+        """Allocates in the validating phase, when the Service has its name and is known to be valid."""
         service: Service = attrs.object or attrs.old
-        claims = Allocations(self._registry, service.key, attrs.old, dry_run=attrs.ctx.request.dry_run)
+        allocations = Allocations(self._registry, service.key, attrs.old, dry_run=attrs.ctx.request.dry_run)
 
         async def settle(succeeded: bool) -> None:
             if not attrs.is_in_doubt:
-                await claims.settle(succeeded)
+                await allocations.release_unused(succeeded)
 
         attrs.on_finish.append(settle)
         if attrs.object is not None and not attrs.ctx.request.subresource:
-            attrs.object = await _with_node_ports(await _with_cluster_ip(service, claims), claims)
+            attrs.object = await _with_node_ports(await _with_cluster_ip(service, allocations), allocations)
 
 
-async def _with_cluster_ip(service: Service, claims: Allocations) -> Service:
+async def _with_cluster_ip(service: Service, allocations: Allocations) -> Service:
     spec = service.spec
     if not has_cluster_ip(spec) or spec.cluster_ip == HEADLESS:
         return service
     if not spec.cluster_ip:
-        address = await claims.take_any(CLUSTER_IPS)
+        address = await allocations.take_any(CLUSTER_IPS)
     else:
         address = str(parse_ip(spec.cluster_ip))
         try:
-            await claims.take(CLUSTER_IPS, address)
+            await allocations.take(CLUSTER_IPS, address)
         except Refused as why:
             refusal = f"failed to allocate IP {address}: {why}"
             check.refuse(service, [check.invalid("spec.clusterIPs", spec.cluster_ips, refusal)])
     return replace(service, spec=replace(spec, cluster_ip=address, cluster_ips=(address,)))
 
 
-async def _with_node_ports(service: Service, claims: Allocations) -> Service:
+async def _with_node_ports(service: Service, allocations: Allocations) -> Service:
     spec = service.spec
     if not has_node_ports(spec):
         return service
-    # What is asked for goes first, so that a random pick cannot take it.
-    check.refuse(service, await _take_requested(spec.ports, claims))
+    # Requested ports are allocated first, so that a random pick cannot take one.
+    check.refuse(service, await _take_requested(spec.ports, allocations))
     if health_port := spec.health_check_node_port:
         try:
             if any(port.node_port == health_port for port in spec.ports):
                 raise Refused(NODE_PORTS.taken)
-            await claims.take(NODE_PORTS, str(health_port))
+            await allocations.take(NODE_PORTS, str(health_port))
         except Refused as why:
             check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
     elif has_health_check(spec):
-        health_port = int(await claims.take_any(NODE_PORTS))
+        health_port = int(await allocations.take_any(NODE_PORTS))
 
     ports = list(spec.ports)
     if spec.allocate_load_balancer_node_ports is not False:
@@ -79,16 +76,16 @@ async def _with_node_ports(service: Service, claims: Allocations) -> Service:
         for index, port in enumerate(ports):
             if not port.node_port:
                 if port.port not in shared or (shared[port.port], port.protocol) in used:
-                    shared[port.port] = int(await claims.take_any(NODE_PORTS))
+                    shared[port.port] = int(await allocations.take_any(NODE_PORTS))
                 ports[index] = replace(port, node_port=shared[port.port])
     return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
 
 
-async def _take_requested(ports: tuple[ServicePort, ...], claims: Allocations) -> list[Cause]:
+async def _take_requested(ports: tuple[ServicePort, ...], allocations: Allocations) -> list[Cause]:
     for index, port in enumerate(ports):
         try:
             if port.node_port:
-                await claims.take(NODE_PORTS, str(port.node_port))
+                await allocations.take(NODE_PORTS, str(port.node_port))
         except Refused as why:
             return [check.invalid(f"spec.ports[{index}].nodePort", port.node_port, str(why))]
     return []

@@ -1,4 +1,4 @@
-"""Protects volumes and claims from deletion while in use, dates a volume's phase, and limits a claim's growth."""
+"""Admission for PersistentVolumes and their claims."""
 
 from msgspec.structs import replace
 
@@ -7,16 +7,15 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, class_of, requested_bytes
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.apiserver.registry.admission import Attributes, OnCreate, Plugin
-from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
+from minikube_py.apiserver.registry.admission import Attributes
 
-_FINALIZERS = {
-    "PersistentVolume": VOLUME_PROTECTION,
-    "PersistentVolumeClaim": CLAIM_PROTECTION,
-}
+_FINALIZERS = {"PersistentVolume": VOLUME_PROTECTION, "PersistentVolumeClaim": CLAIM_PROTECTION}
 
 
-class StorageProtection(OnCreate):
+class StorageObjectInUseProtection(BuiltinPlugin):
+    """Adds the finalizer that keeps a volume or a claim from being deleted while it is in use."""
+
     kinds = (PersistentVolume, PersistentVolumeClaim)
 
     async def mutate(self, attrs: Attributes) -> None:
@@ -25,9 +24,8 @@ class StorageProtection(OnCreate):
             attrs.object = with_metadata(attrs.object, finalizers=(*present, finalizer))
 
 
-class VolumePhaseTime(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._clock = registry.clock
+class VolumePhaseTime(BuiltinPlugin):
+    """Sets a volume's lastPhaseTransitionTime."""
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == PersistentVolume.RESOURCE and subresource == "status"
@@ -35,16 +33,15 @@ class VolumePhaseTime(Plugin):
     async def mutate(self, attrs: Attributes) -> None:
         was, now = attrs.old.status, attrs.object.status
         if now.last_phase_transition_time in (None, was.last_phase_transition_time):
-            since = was.last_phase_transition_time if now.phase == was.phase else self._clock.timestamp()
+            since = was.last_phase_transition_time if now.phase == was.phase else self._registry.clock.timestamp()
             attrs.object = replace(attrs.object, status=replace(now, last_phase_transition_time=since))
 
 
-class ClaimResize(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+class PersistentVolumeClaimResize(BuiltinPlugin):
+    """Lets a claim grow only if its StorageClass allows expansion."""
 
-    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        return resource == PersistentVolumeClaim.RESOURCE and not subresource and operation == "UPDATE"
+    kinds = (PersistentVolumeClaim,)
+    operations = ("UPDATE",)
 
     async def validate(self, attrs: Attributes) -> None:
         if requested_bytes(attrs.object) > requested_bytes(attrs.old):

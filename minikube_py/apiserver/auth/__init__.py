@@ -1,1 +1,1 @@
-"""Who is calling, and what they may do."""
+"""Authentication (who is calling) and RBAC authorization (what they may do)."""

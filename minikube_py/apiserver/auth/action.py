@@ -11,7 +11,7 @@ from minikube_py.apiserver.auth.user import User
 
 
 class Action(NamedTuple):
-    """A verb, and either a resource or a path."""
+    """A verb on a resource or on a path. Kubernetes calls this `authorizer.Attributes`."""
 
     verb: str
     group: str = ""
@@ -53,7 +53,7 @@ def quoted(text: str) -> str:
 
 
 def _selected_name(request: Request) -> str:
-    """The one object that a list or a watch can show. As in `Selection`, the selector comes before the name."""
+    """The name that a list or a watch is limited to, if any. As in `Selection`, the field selector has priority."""
     try:
         terms = Selector.parse_fields(request.field_selector)
     except BadRequest:

@@ -1,4 +1,4 @@
-"""From credentials to the user that they prove."""
+"""Authenticates a client certificate or a bearer token."""
 
 import time
 from functools import lru_cache
@@ -12,9 +12,9 @@ from minikube_py.apiserver.auth.user import ANONYMOUS, AUTHENTICATED, CREDENTIAL
 
 
 def authenticate(tokens: Tokens, credentials: Credentials) -> User:
-    """A certificate counts before a token. Who shows neither is anonymous, and who shows a bad one is refused."""
+    """The user that the credentials prove, trying the certificate first. Anonymous if there are none."""
     if credentials.certificate:
-        user, expires = _holder(credentials.certificate)
+        user, expires = _certificate_user(credentials.certificate)
         if user.name and time.time() <= expires:  # A connection can outlast the certificate that opened it.
             return user
     elif not credentials.token:
@@ -26,8 +26,8 @@ def authenticate(tokens: Tokens, credentials: Credentials) -> User:
 
 
 @lru_cache(maxsize=1024)
-def _holder(der: bytes) -> tuple[User, float]:
-    """The common name is the user, and the organizations are the groups."""
+def _certificate_user(der: bytes) -> tuple[User, float]:
+    """A certificate's user and expiry time. The common name is the user, and the organizations are the groups."""
     from cryptography import x509
 
     def values(oid: x509.ObjectIdentifier) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The roles and bindings that every cluster starts with."""
+"""The RBAC roles and bindings that every cluster starts with, after Kubernetes' `bootstrappolicy`."""
 
 from collections.abc import Iterator
 from typing import TypeVar
@@ -6,17 +6,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from minikube_py.api.meta.objects import Object
+from minikube_py.api.types import rbac_v1
 from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta
-from minikube_py.api.types.rbac_v1 import (
-    AggregationRule,
-    ClusterRole,
-    ClusterRoleBinding,
-    PolicyRule,
-    Role,
-    RoleBinding,
-    RoleRef,
-    Subject,
-)
+from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, Subject
 from minikube_py.apiserver.auth.user import AUTHENTICATED, MASTERS, UNAUTHENTICATED
 
 T = TypeVar("T")
@@ -165,7 +157,7 @@ def default_policy() -> Iterator[Object]:
 
 
 def restored(found: Object, default: Object) -> Object:
-    """A default role or binding with the rules and subjects that it lacks, unless its annotation declines that."""
+    """Adds the missing default rules or subjects to a role or binding, unless its autoupdate annotation is false."""
     if found.metadata.annotations.get(_AUTOUPDATE) == "false":
         return found
     if isinstance(found, ClusterRole) and found.aggregation_rule:
@@ -192,7 +184,7 @@ def _bound_role(name: str, rules: tuple[PolicyRule, ...], kind: str, *subjects: 
 def _aggregated_role(
     name: str, own: tuple[PolicyRule, ...], *, whole: tuple[PolicyRule, ...], part_of: str = ""
 ) -> Iterator[Object]:
-    parts = AggregationRule(cluster_role_selectors=(LabelSelector(match_labels=_aggregate_to(name)),))
+    parts = rbac_v1.AggregationRule(cluster_role_selectors=(LabelSelector(match_labels=_aggregate_to(name)),))
     yield ClusterRole(metadata=_metadata(name, part_of), rules=whole, aggregation_rule=parts)
     yield ClusterRole(metadata=_metadata(f"system:aggregate-to-{name}", name), rules=own)
 
@@ -206,8 +198,8 @@ def _aggregate_to(name: str) -> dict[str, str]:
     return {f"{_RBAC}/aggregate-to-{name}": "true"}
 
 
-def _role(kind: str, name: str) -> RoleRef:
-    return RoleRef(api_group=_RBAC, kind=kind, name=name)
+def _role(kind: str, name: str) -> rbac_v1.RoleRef:
+    return rbac_v1.RoleRef(api_group=_RBAC, kind=kind, name=name)
 
 
 def _subjects(kind: str, *names: str) -> tuple[Subject, ...]:

@@ -1,4 +1,4 @@
-"""What a caller shows at a door, before anyone has checked it."""
+"""The unverified credentials that a transport takes from a request."""
 
 from collections.abc import Iterable
 from typing import Self
@@ -13,7 +13,7 @@ class Credentials(Struct, frozen=True):
 
     @classmethod
     def from_headers(cls, headers: Iterable[tuple[str, str]], certificate: bytes = b"") -> Self:
-        """From HTTP headers or gRPC metadata, their names in lower case."""
+        """Reads the credentials from HTTP headers or gRPC metadata, whose names must be in lower case."""
         token, impersonation = "", []
         for name, value in headers:
             if name == "authorization":

@@ -16,13 +16,13 @@ _EXTRA = "impersonate-extra-"
 
 
 def impersonate(authorizer: Authorizer, caller: User, headers: Iterable[tuple[str, str]]) -> User:
-    """The caller needs the verb `impersonate` on each part of the other's identity."""
-    wanted = _described(headers)
+    """The user that the headers name. The caller needs the verb `impersonate` on each part of that identity."""
+    wanted = _requested_user(headers)
     if wanted == User(""):
         return caller
     if not wanted.name:
         raise BadRequest("groups, a UID or extras were requested without impersonating a user")
-    for action in _needed(wanted):
+    for action in _required_actions(wanted):
         authorizer.require(caller, action)
     if not wanted.groups and (account := account_of(wanted.name)):
         wanted = replace(wanted, groups=account_groups(account))
@@ -30,7 +30,7 @@ def impersonate(authorizer: Authorizer, caller: User, headers: Iterable[tuple[st
     return wanted.in_group(UNAUTHENTICATED if is_anonymous else AUTHENTICATED)
 
 
-def _described(headers: Iterable[tuple[str, str]]) -> User:
+def _requested_user(headers: Iterable[tuple[str, str]]) -> User:
     values = defaultdict[str, list[str]](list)
     for name, value in headers:
         values[name].append(value.encode(errors="replace").decode())  # HTTP lets through bytes that are not UTF-8.
@@ -39,7 +39,7 @@ def _described(headers: Iterable[tuple[str, str]]) -> User:
     return User(name, tuple(values["impersonate-group"]), uid, tuple(extra))
 
 
-def _needed(wanted: User) -> Iterator[Action]:
+def _required_actions(wanted: User) -> Iterator[Action]:
     if account := account_of(wanted.name):
         yield Action("impersonate", "", "serviceaccounts", namespace=account.namespace, name=account.name)
     else:

@@ -1,13 +1,13 @@
-"""Reads the roles and bindings in the store, to say what a user may do and why."""
+"""The RBAC authorizer: finds the rules that are bound to a user, and decides by them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from minikube_py.api.meta.errors import aggregated
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, Subject
 from minikube_py.apiserver.auth.action import Action, quoted
-from minikube_py.apiserver.auth.rules import allows, covers
 from minikube_py.apiserver.auth.user import MASTERS, User, account_name
 from minikube_py.apiserver.storage.objects import Storage
 
@@ -21,9 +21,9 @@ class Grant(NamedTuple):
 
     def __str__(self) -> str:
         binding, subject, role = self.binding, self.subject, self.binding.role_ref
-        home = (subject.namespace or binding.metadata.namespace) if subject.kind == "ServiceAccount" else ""
+        namespace = (subject.namespace or binding.metadata.namespace) if subject.kind == "ServiceAccount" else ""
         source = f"{binding.kind} {_named(binding.metadata.name, binding.metadata.namespace)}"
-        return f"{source} of {role.kind} {quoted(role.name)} to {subject.kind} {_named(subject.name, home)}"
+        return f"{source} of {role.kind} {quoted(role.name)} to {subject.kind} {_named(subject.name, namespace)}"
 
 
 class Decision(NamedTuple):
@@ -32,7 +32,7 @@ class Decision(NamedTuple):
 
 
 class Rights:
-    """What bindings give one user in one namespace, or with "" in the whole cluster."""
+    """The rules that bindings give one user in one namespace, or in the whole cluster if the namespace is ""."""
 
     def __init__(self, storage: Storage, user: User, namespace: str) -> None:
         self._grants = list(_grants(storage, user, namespace))
@@ -48,7 +48,7 @@ class Rights:
         return aggregated([f"{role.kind.lower()}.{role.api_group} {quoted(role.name)} not found" for role in roles])
 
     def cover(self, action: Action) -> bool:
-        """Whether the action is allowed. Without a name, it must be so for every name."""
+        """Whether the action is allowed. An action without a name must be allowed for every name."""
         return any(covers(rule, action) for rule in self.rules)
 
     def decide(self, action: Action) -> Decision:
@@ -59,12 +59,12 @@ class Rights:
 
 
 def decide(storage: Storage, user: User, action: Action) -> Decision:
-    """The group system:masters needs no binding, so nobody can lock the administrator out."""
+    """Decides whether the user may perform the action. system:masters always may, so nobody can lock it out."""
     return Decision(True) if MASTERS in user.groups else Rights(storage, user, action.namespace).decide(action)
 
 
 def bound_rules(storage: Storage, binding: Binding) -> tuple[PolicyRule, ...] | None:
-    """None if the role does not exist."""
+    """The rules of the role that a binding refers to, or None if that role does not exist."""
     name = binding.role_ref.name
     role = (
         storage.find(Role, name, binding.metadata.namespace)
@@ -93,3 +93,37 @@ def _user_name(subject: Subject, binding: Binding) -> str:
 
 def _named(name: str, namespace: str) -> str:
     return quoted(f"{name}/{namespace}" if namespace else name)
+
+
+def allows(rule: PolicyRule, action: Action) -> bool:
+    if not _has(rule.verbs, action.verb) or (rule.resource_names and action.name not in rule.resource_names):
+        return False
+    if (path := action.path) is not None:
+        return any(
+            path.startswith(url.rstrip("*")) if url.endswith("*") else path == url for url in rule.non_resource_urls
+        )
+    return _has(rule.api_groups, action.group) and (
+        _has(rule.resources, action.full_resource)
+        or (bool(action.subresource) and f"*/{action.subresource}" in rule.resources)
+    )
+
+
+def actions_of(rules: Iterable[PolicyRule]) -> Iterator[Action]:
+    """Expands rules into single actions. A `*` is not expanded, so only another `*` covers it."""
+    for rule in rules:
+        for group, full_resource, name, verb in product(
+            rule.api_groups, rule.resources, rule.resource_names or ("",), rule.verbs
+        ):
+            resource, slash, subresource = full_resource.partition("/")
+            yield Action(verb, group, resource if subresource else resource + slash, subresource, name=name)
+        for path, verb in product(rule.non_resource_urls, rule.verbs):
+            yield Action(verb, path=path)
+
+
+def covers(rule: PolicyRule, action: Action) -> bool:
+    """Like `allows`, for an action from `actions_of`, where an empty name means every name."""
+    return allows(rule, action) and (bool(action.name) or not rule.resource_names)
+
+
+def _has(values: Sequence[str], wanted: str) -> bool:
+    return wanted in values or "*" in values

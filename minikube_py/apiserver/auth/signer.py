@@ -1,4 +1,4 @@
-"""The key that ServiceAccount tokens are signed with. Its libraries are slow to import, so that waits for a token."""
+"""Signs and verifies ServiceAccount tokens. The libraries are slow to import, so they load on first use."""
 
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ _ALGORITHM = "ES256"
 
 
 class BadToken(Exception):
-    """A bearer token stands for nobody. The message, if there is one, says why."""
+    """A bearer token is not valid. The message, if there is one, says why."""
 
 
 class Signer:
@@ -27,7 +27,7 @@ class Signer:
         return jwt.encode(claims, self._key, _ALGORITHM)
 
     def _verify(self, token: str) -> Json:
-        """Checks only the signature, as that is the one answer that cannot change."""
+        """Returns a token's claims. Only the signature is checked, since only that result can be cached."""
         import jwt
 
         unchecked = dict.fromkeys(["verify_exp", "verify_nbf", "verify_iat", "verify_aud"], False)

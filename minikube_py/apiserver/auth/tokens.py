@@ -1,6 +1,6 @@
-"""Bearer tokens: the fixed ones of the settings, and those issued to ServiceAccounts.
+"""Bearer tokens: the static ones in the settings, and those issued to ServiceAccounts.
 
-Tokens expire in real time, whatever the cluster's clock says, since that is the time their holders go by.
+Tokens expire in real time, whatever the cluster's clock says, since their holders go by real time.
 """
 
 import time
@@ -28,12 +28,12 @@ _DELETION_LEEWAY_SECONDS = 60  # How long a token outlives the deletion of an ob
 
 class Bearer(NamedTuple):
     user: User
-    audiences: tuple[str, ...]  # Of those asked about, the ones that the token is good for.
+    audiences: tuple[str, ...]  # The requested audiences that the token is valid for.
 
 
 class Tokens:
-    def __init__(self, storage: Storage, clock: Clock, fixed: Mapping[str, User], signer: Signer) -> None:
-        self._storage, self._clock, self._fixed, self._signer = storage, clock, fixed, signer
+    def __init__(self, storage: Storage, clock: Clock, static: Mapping[str, User], signer: Signer) -> None:
+        self._storage, self._clock, self._static, self._signer = storage, clock, static, signer
 
     def issue(
         self, account: ServiceAccount, audiences: Sequence[str], expires: int, bound: Object | None = None
@@ -50,12 +50,12 @@ class Tokens:
 
     def verify(self, token: str, audiences: Sequence[str] = API_AUDIENCES) -> Bearer:
         """Raises `BadToken` unless the token is good now, for one of the audiences."""
-        shown = token.encode(errors="replace")
-        for fixed, user in self._fixed.items():
-            if compare_digest(fixed.encode(), shown):
-                return Bearer(user.in_group(AUTHENTICATED), _shared(API_AUDIENCES, audiences))
+        presented = token.encode(errors="replace")
+        for static, user in self._static.items():
+            if compare_digest(static.encode(), presented):
+                return Bearer(user.in_group(AUTHENTICATED), _common_audiences(API_AUDIENCES, audiences))
         claims = self._signer.claims(token)
-        shared = _shared(claims["aud"], audiences)
+        shared = _common_audiences(claims["aud"], audiences)
         if claims["exp"] <= time.time():
             raise BadToken("service account token has expired")
         self._check_not_revoked(claims["kubernetes.io"])
@@ -72,7 +72,7 @@ class Tokens:
                 raise BadToken("service account token has been invalidated")
 
 
-def _shared(own: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+def _common_audiences(own: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
     if shared := tuple(filter(frozenset(own).__contains__, wanted)):
         return shared
     ours, theirs = (" ".join(map(quoted, each)) for each in (own, wanted))

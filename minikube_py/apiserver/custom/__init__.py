@@ -1,1 +1,1 @@
-"""Custom resources: one strategy for each version of a definition. Only `keeper` is loaded before there is one."""
+"""Custom resources, after Kubernetes' apiextensions-apiserver. Only `crd_handler` loads before the first CRD."""

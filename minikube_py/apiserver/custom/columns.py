@@ -14,7 +14,7 @@ from minikube_py.apiserver.encoding.tables import AGE, NAME, Column, since
 def columns_of(declared: Sequence[CustomResourceColumnDefinition]) -> list[Column[CustomObject]]:
     try:
         return [NAME, *(map(_column, declared) if declared else [AGE._replace(type="date")])]
-    except ValueError:  # Kubernetes accepts a path that it cannot read, and shows the plain table.
+    except ValueError:  # Kubernetes accepts a path that it cannot parse, and shows the plain table.
         return columns_of(())
 
 

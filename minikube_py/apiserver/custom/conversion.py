@@ -1,4 +1,4 @@
-"""Conversion by webhook."""
+"""Converts custom objects between versions by sending a ConversionReview to the CRD's webhook."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from minikube_py.api.types.apiextensions_v1 import WebhookClientConfig, WebhookC
 from minikube_py.apiserver.custom.objects import CustomObject
 from minikube_py.apiserver.registry.webhook_client import MAX_REPLY_BYTES, WebhookClient, WebhookError
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class _Result(Struct):
@@ -45,9 +45,9 @@ class _Metadata(Struct):
 
 
 class ConversionWebhook:
-    def __init__(self, settings: WebhookConversion, caller: WebhookClient) -> None:
+    def __init__(self, settings: WebhookConversion, client: WebhookClient) -> None:
         self._client = settings.client_config or WebhookClientConfig()
-        self._caller = caller
+        self._webhooks = client
         understood = next(each for each in settings.conversion_review_versions if each in ("v1", "v1beta1"))
         self._review_version = f"apiextensions.k8s.io/{understood}"
 
@@ -56,14 +56,16 @@ class ConversionWebhook:
         request = {"uid": uid, "desiredAPIVersion": api_version, "objects": [Raw(each.to_json()) for each in objects]}
         body = encode({"kind": "ConversionReview", "apiVersion": self._review_version, "request": request})
         try:
-            reply = await self._caller.post(self._client, body, _SECONDS, limit=MAX_REPLY_BYTES + 4 * len(body))
+            reply = await self._webhooks.post(
+                self._client, body, _TIMEOUT_SECONDS, limit=MAX_REPLY_BYTES + 4 * len(body)
+            )
             answers = self._answers(msgspec.json.decode(reply, type=_Review), uid)
             if len(answers) != len(objects):
                 raise WebhookError(f"returned {len(answers)} objects, expected {len(objects)}")
             return [_accepted(*pair, api_version) for pair in zip(objects, answers, strict=True)]
         except (WebhookError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            subject = f"{objects[0].api_version}, Kind={objects[0].kind}"
-            raise InternalError(f"conversion webhook for {subject} failed: {error}") from None
+            kind = f"{objects[0].api_version}, Kind={objects[0].kind}"
+            raise InternalError(f"conversion webhook for {kind} failed: {error}") from None
 
     def _answers(self, review: _Review, uid: str) -> list[Json]:
         if (response := review.response) is None:
@@ -78,7 +80,7 @@ class ConversionWebhook:
 
 
 def _accepted(original: CustomObject, answer: Json, api_version: str) -> CustomObject:
-    """Of the metadata, a webhook may change only the labels and the annotations."""
+    """Checks one converted object. Of the metadata, a webhook may change only the labels and the annotations."""
     was, now = original.metadata, msgspec.convert(answer.get("metadata"), _Metadata)
     _expect("apiVersion", api_version, answer.get("apiVersion"))
     _expect("kind", original.kind, answer.get("kind"))

@@ -1,4 +1,4 @@
-"""Keeps the catalog in step with the definitions. The API server does this itself, so it needs no controller."""
+"""Keeps the catalog of served resources in sync with the CRDs. The API server does this itself, with no controller."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _RETRY_SECONDS = 5
 
 
 class CRDHandler(Plugin):
-    """As a plugin it holds the answer to a definition's write until that has taken effect."""
+    """Runs the CRD loops. It is also an admission plugin, which delays a CRD's response until the change is served."""
 
     def __init__(self, registry: Registry, handle: Callable[[User, Request], Awaitable[Response]]) -> None:
         self._registry = registry
@@ -46,7 +46,7 @@ class CRDHandler(Plugin):
         ctx = attrs.ctx
         if ctx.strategy.resource == Definition.RESOURCE:
             if ctx.user is not API_SERVER:
-                attrs.on_finish.append(self._until_in_step)
+                attrs.on_finish.append(self._until_synced)
         else:
             attrs.checks.append(partial(self._require_definition, attrs))
 
@@ -59,7 +59,7 @@ class CRDHandler(Plugin):
         return self._registry.storage.guard(Definition.RESOURCE.full_name, Key("", name))
 
     def start(self) -> list[asyncio.Task[None]]:
-        """What is established is served by the time that this returns."""
+        """Serves the CRDs that are already established, and starts the loops."""
         watch_cache = self._registry.storage.watch_cache(Definition.RESOURCE.full_name)
         watch_cache.watchers |= dict.fromkeys((self._may_serve, self._changed, self._may_clean))
         if any(watch_cache.entries()):
@@ -77,14 +77,14 @@ class CRDHandler(Plugin):
 
         return Definitions(self._registry, self._handle)
 
-    async def _until_in_step(self, succeeded: bool) -> None:
+    async def _until_synced(self, succeeded: bool) -> None:
         if succeeded:
             self._waiting.append(done := asyncio.Event())
             self._changed.set()
             await done.wait()
 
     async def _serve(self) -> None:
-        """A task that never waits, so that whoever hears of a change finds it in discovery."""
+        """Updates the catalog without awaiting, so that a client that sees a CRD change finds it in discovery."""
         self._definitions.serve()
 
     async def _establish(self) -> None:
@@ -96,6 +96,7 @@ class CRDHandler(Plugin):
                 each.set()
 
     async def _whenever(self, due: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
+        """Runs `work` each time that `due` is set, and again after a failure."""
         while await due.wait():
             due.clear()
             try:

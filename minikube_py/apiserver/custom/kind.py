@@ -1,4 +1,4 @@
-"""What the versions of one custom kind share: their schemas, and the way from one to another."""
+"""What the versions of one custom kind share: their schemas, and conversion between them."""
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from minikube_py.api.meta.model import Json
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.apiserver.custom.conversion import ConversionWebhook
-from minikube_py.apiserver.custom.objects import CustomObject, opening, parsed
+from minikube_py.apiserver.custom.objects import CustomObject, json_prefix, parsed
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
 from minikube_py.apiserver.registry.webhook_client import WebhookClient
@@ -19,41 +19,41 @@ R = TypeVar("R")
 
 _REVISION = re.compile(rb'\{"resourceVersion":"(\d+)"')
 
-# What the webhook has answered so far within `while_converting`, by the object's JSON and the version that is wanted.
+# The webhook's results so far within `while_converting`, by the object's JSON and the target version.
 _answers = ContextVar[dict[tuple[bytes, str], CustomObject] | None]("answers", default=None)
 
 
 class _Unconverted(Exception):
-    """Carries an object and the apiVersion that pure code needs it in."""
+    """Raised with an object and an apiVersion when synchronous code needs a conversion by webhook."""
 
 
 class CustomKind:
-    def __init__(self, definition: CustomResourceDefinition, caller: WebhookClient) -> None:
+    def __init__(self, definition: CustomResourceDefinition, client: WebhookClient) -> None:
         spec = definition.spec
         self.definition = definition
         self.names = definition.status.accepted_names
         self.schemas = {f"{spec.group}/{each.name}": root_of(each.schema) for each in spec.versions}
         self.storage_version = next(f"{spec.group}/{each.name}" for each in spec.versions if each.storage)
         settings = spec.conversion and spec.conversion.webhook
-        self.webhook = ConversionWebhook(settings, caller) if settings else None
-        self._openings = {version: opening(self.names.kind, version) for version in self.schemas}
+        self.webhook = ConversionWebhook(settings, client) if settings else None
+        self._prefixes = {version: json_prefix(self.names.kind, version) for version in self.schemas}
         self._defined_at = int(definition.metadata.resource_version)
 
     def is_in(self, stored: bytes, api_version: str) -> bool:
-        return stored.startswith(self._openings[api_version])
+        return stored.startswith(self._prefixes[api_version])
 
     def is_ready(self, stored: bytes, api_version: str) -> bool:
-        """Whether it was written in that version under today's schema, and so can be served as it is."""
-        stamp = self.is_in(stored, api_version) and _REVISION.match(stored, len(self._openings[api_version]))
+        """Whether the object was stored in that version under the current schema, and so can be served unchanged."""
+        stamp = self.is_in(stored, api_version) and _REVISION.match(stored, len(self._prefixes[api_version]))
         return bool(stamp and int(stamp[1]) > self._defined_at)
 
     def read(self, stored: bytes) -> CustomObject:
-        """In the version that it was stored in, and as in Kubernetes with the defaults of that one alone."""
+        """Decodes an object in its stored version, with only that version's defaults, as Kubernetes does."""
         obj = parsed(stored)
         is_ready = obj.api_version in self.schemas and self.is_ready(stored, obj.api_version)
-        return obj if is_ready else self.shaped(obj, with_defaults=True)
+        return obj if is_ready else self.pruned(obj, with_defaults=True)
 
-    def shaped(self, obj: CustomObject, *, with_defaults: bool = False) -> CustomObject:
+    def pruned(self, obj: CustomObject, *, with_defaults: bool = False) -> CustomObject:
         if (schema := self.schemas.get(obj.api_version)) is None:
             return obj
         body: Json = Pruning().prune(obj.copy_of_body(), schema)
@@ -62,11 +62,11 @@ class CustomKind:
         return obj.with_body(body)
 
     def convert(self, obj: CustomObject, api_version: str) -> CustomObject:
-        """Without waiting. A webhook has its say only within `while_converting`."""
+        """Converts an object synchronously. A webhook's conversion is used only within `while_converting`."""
         if obj.api_version == api_version:
             return obj
         if (answers := _answers.get()) is None:
-            return self.shaped(replace(obj, api_version=api_version))
+            return self.pruned(replace(obj, api_version=api_version))
         if (answer := answers.get((obj.to_json(), api_version))) is None:
             raise _Unconverted(obj, api_version)
         return answer
@@ -75,11 +75,11 @@ class CustomKind:
         others = [each for each in objects if each.api_version != api_version]
         if self.webhook is None or not others:
             return [self.convert(each, api_version) for each in objects]
-        answers = map(self.shaped, await self.webhook.convert(others, api_version))
+        answers = map(self.pruned, await self.webhook.convert(others, api_version))
         return [each if each.api_version == api_version else next(answers) for each in objects]
 
     async def while_converting(self, work: Callable[[], Awaitable[R]]) -> R:
-        """Runs pure code again each time that it needs a conversion which has not been made yet."""
+        """Runs synchronous `work`, and whenever it needs a webhook's conversion, fetches that and runs it again."""
         answers: dict[tuple[bytes, str], CustomObject] = {}
         while True:
             token = _answers.set(answers if self.webhook else None)

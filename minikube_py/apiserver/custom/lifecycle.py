@@ -1,4 +1,4 @@
-"""The life of a definition: it is given its names, served, emptied and let go."""
+"""The life cycle of a CRD: accepting its names, serving it, and deleting its objects before it is removed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -12,7 +12,7 @@ from minikube_py.api.meta.errors import ApiError, Conflict, NotFound
 from minikube_py.api.meta.objects import condition_holds, with_metadata
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.apiserver.auth.user import API_SERVER, User
-from minikube_py.apiserver.custom.conditions import Status, due_status, stating
+from minikube_py.apiserver.custom.conditions import Status, desired_status, with_condition
 from minikube_py.apiserver.custom.kind import CustomKind
 from minikube_py.apiserver.custom.strategy import CustomResources
 from minikube_py.apiserver.handlers import deletion
@@ -29,8 +29,8 @@ class Definitions:
         self._handle = handle
         self._catalog = registry.catalog
         self._served: dict[str, tuple[CustomKind, list[CustomResources]]] = {}  # By the definition's name.
-        self._named: dict[str, Definition] = {}  # As they were when their names were last looked at.
-        self._emptying: set[str] = set()  # The UIDs of definitions whose objects have all been told to go.
+        self._named: dict[str, Definition] = {}  # The CRDs as of the last check of their names.
+        self._emptying: set[str] = set()  # The UIDs of definitions whose objects have all been sent a delete.
         builtin = [each.resource for each in self._catalog if each.has_builtin_schema]
         self._builtin = {name for each in builtin for name in (each.full_name, each.api_version)}
 
@@ -42,29 +42,29 @@ class Definitions:
         due = [each for each in current.values() if each.spec.group in groups]
         # One at a time and the oldest first, since each takes names from those that follow.
         due.sort(key=lambda each: each.metadata.creation_timestamp or "")
-        await _each_in_turn(self._name(each.metadata.name) for each in due)
+        await _each_in_turn(self._accept_names(each.metadata.name) for each in due)
         self._named = current
 
-    async def _name(self, name: str) -> None:
+    async def _accept_names(self, name: str) -> None:
         if (definition := self._registry.storage.find(Definition, name)) is None:
             return
         group = (
             each for each in self._registry.storage.find_all(Definition) if each.spec.group == definition.spec.group
         )
         neighbours = [each.status.accepted_names for each in group if each is not definition]
-        if (status := due_status(definition, neighbours, self._registry.clock.timestamp())) != definition.status:
+        if (status := desired_status(definition, neighbours, self._registry.clock.timestamp())) != definition.status:
             await self._write(replace(definition, status=status), "status")
             self.serve()
 
     def serve(self) -> None:
-        """Makes the catalog show the definitions that are established. One never hides a built-in resource."""
+        """Makes the catalog serve the established CRDs. A CRD never replaces a built-in resource."""
         wanted = {
             each.metadata.name: each
             for each in self._registry.storage.find_all(Definition)
             if condition_holds(each.status.conditions, "Established") and each.metadata.name not in self._builtin
         }
         for name, (kind, strategies) in list(self._served.items()):
-            if name not in wanted or _essence(wanted[name]) != _essence(kind.definition):
+            if name not in wanted or _served_state(wanted[name]) != _served_state(kind.definition):
                 del self._served[name]
                 for strategy in strategies:
                     self._catalog.remove(strategy.resource)
@@ -79,20 +79,24 @@ class Definitions:
                     self._catalog.add(strategy)
 
     async def clean(self, wake: asyncio.Event) -> None:
-        """Deletes the objects of definitions that are going. `wake` is set when one of those objects changes."""
-        going = (each for each in self._registry.storage.find_all(Definition) if each.is_deleting)
-        await _each_in_turn(self._clean(each, wake) for each in going if CLEANUP_FINALIZER in each.metadata.finalizers)
+        """Deletes the objects of terminating CRDs, like Kubernetes' CRD finalizer. `wake` is set when one changes."""
+        deleting = (each for each in self._registry.storage.find_all(Definition) if each.is_deleting)
+        await _each_in_turn(
+            self._clean(each, wake) for each in deleting if CLEANUP_FINALIZER in each.metadata.finalizers
+        )
 
     async def _clean(self, definition: Definition, wake: asyncio.Event) -> None:
         def terminating(holds: bool, reason: str, message: str) -> Status:
-            return stating(definition.status, "Terminating", holds, reason, message, self._registry.clock.timestamp())
+            return with_condition(
+                definition.status, "Terminating", holds, reason, message, self._registry.clock.timestamp()
+            )
 
         name = definition.metadata.name
         watch_cache = self._registry.storage.watch_cache(name)
         if (served := self._served.get(name)) and condition_holds(definition.status.conditions, "Terminating"):
             status = terminating(True, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
             if status != definition.status:
-                # This write comes after every create that was let in, so the next pass sees them all.
+                # This write comes after every admitted create, so the next pass sees them all.
                 return await self._write(replace(definition, status=status), "status")
             watch_cache.watchers[wake] = None
             if definition.metadata.uid not in self._emptying:
@@ -118,16 +122,17 @@ class Definitions:
         request = Definition.RESOURCE.request(
             "update", name=definition.metadata.name, subresource=subresource, agent=_AGENT, view="none"
         )
-        with suppress(Conflict, NotFound):  # The write that came between brings another pass.
+        with suppress(Conflict, NotFound):  # The competing write triggers another pass.
             await self._handle(API_SERVER, replace(request, body=encode(definition)))
 
 
-def _essence(definition: Definition) -> object:
+def _served_state(definition: Definition) -> object:
+    """What must stay the same for a CRD's strategies to be kept."""
     return definition.metadata.uid, definition.metadata.generation, definition.status.accepted_names
 
 
 async def _each_in_turn(steps: Iterable[Awaitable[None]]) -> None:
-    """One that is refused does not hold up the rest."""
+    """Awaits every step in order, even after an `ApiError`, and then raises the last such error."""
     failure = None
     for step in steps:
         try:

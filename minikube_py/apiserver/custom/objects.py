@@ -1,4 +1,4 @@
-"""An object of any custom kind."""
+"""The in-memory form of a custom object, like Kubernetes' `Unstructured`."""
 
 from typing import Any
 
@@ -12,9 +12,9 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 
 
 class CustomObject(Object, frozen=True, kw_only=True):
-    """Typed metadata, and the rest as JSON. Its strategy encodes it: `codec.encode` would show these fields."""
+    """Typed metadata, and the rest as JSON. Encode it with `to_json`: `codec.encode` would expose these fields."""
 
-    content: Json = {}  # All but the header and the status.
+    content: Json = {}  # Every field but apiVersion, kind, metadata and status.
     status: Any = None
 
     @classmethod
@@ -29,7 +29,7 @@ class CustomObject(Object, frozen=True, kw_only=True):
 
     @property
     def body(self) -> Json:
-        """All but the header."""
+        """Every field but apiVersion, kind and metadata."""
         return self.content if self.status is None else self.content | {"status": self.status}
 
     def copy_of_body(self) -> Json:
@@ -41,13 +41,13 @@ class CustomObject(Object, frozen=True, kw_only=True):
 
     @property
     def document(self) -> Json:
-        """As schemas, rules and columns see it."""
+        """The whole object without managedFields, as schemas, CEL rules and columns see it."""
         metadata = to_dict(replace(self.metadata, managed_fields=()))
         return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata} | self.body
 
     def to_json(self) -> bytes:
         rest = b"," + encode(body)[1:] if (body := self.body) else b"}"
-        return opening(self.kind, self.api_version) + encode(self.metadata) + rest
+        return json_prefix(self.kind, self.api_version) + encode(self.metadata) + rest
 
 
 class _Stored(Struct):
@@ -58,8 +58,8 @@ def parsed(stored: bytes) -> CustomObject:
     return CustomObject.of(parse(stored), strict_decoder(_Stored)(stored).metadata)
 
 
-def opening(kind: str, api_version: str) -> bytes:
-    """How an object's JSON begins. The store counts on this order."""
+def json_prefix(kind: str, api_version: str) -> bytes:
+    """The first bytes of an object's JSON. Storage relies on this order of fields."""
     return b'{"kind":%s,"apiVersion":%s,"metadata":' % (encode(kind), encode(api_version))
 
 

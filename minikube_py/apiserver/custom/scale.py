@@ -1,4 +1,4 @@
-"""The `scale` of a custom kind, whose definition says where the counts are."""
+"""The `scale` subresource of a custom kind, whose CRD gives the paths of the replica counts."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
 
 
-class CustomScaling(ScaleSubresource):
+class CustomScale(ScaleSubresource):
     def __init__(self, paths: CustomResourceSubresourceScale) -> None:
         self._wanted = paths.spec_replicas_path
         self._actual = paths.status_replicas_path
@@ -41,7 +41,7 @@ class CustomScaling(ScaleSubresource):
         return {} if replicas is None else _with({}, _steps(self._wanted), replicas)
 
     def errors(self, obj: CustomObject) -> Errors:
-        """Whatever the schema allows, these fields must fit a Scale."""
+        """Checks that the fields fit a Scale, whatever the schema allows."""
         for path in (self._wanted, self._actual):
             if (count := _at(obj, path)) is None:
                 continue

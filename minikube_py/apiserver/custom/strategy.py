@@ -16,7 +16,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.custom.columns import columns_of, field_reader
 from minikube_py.apiserver.custom.kind import CustomKind
 from minikube_py.apiserver.custom.objects import CustomObject, parsed
-from minikube_py.apiserver.custom.scale import CustomScaling
+from minikube_py.apiserver.custom.scale import CustomScale
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
 from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
@@ -55,7 +55,7 @@ class CustomResources(Strategy[CustomObject]):
         }
         self.deprecation = _deprecation(spec, version) if version.deprecated else ""
         wanted = version.subresources or v1.CustomResourceSubresources()
-        self._scaling = wanted.scale and CustomScaling(wanted.scale)
+        self._scaling = wanted.scale and CustomScale(wanted.scale)
         self.subresources = [each for each in (None if wanted.status is None else _STATUS, self._scaling) if each]
 
     # Reading and storing.
@@ -89,7 +89,7 @@ class CustomResources(Strategy[CustomObject]):
         return stored if self._is_final(stored) else self.load(stored).to_json()
 
     def _is_final(self, stored: bytes) -> bool:
-        """With a webhook, `converted` has done all the work."""
+        """Whether the bytes can be served unchanged. With a webhook, `converted` has already converted them."""
         return (self._kind.is_in if self._kind.webhook else self._kind.is_ready)(stored, self._version)
 
     def is_outdated(self, stored: bytes) -> bool:
@@ -107,8 +107,8 @@ class CustomResources(Strategy[CustomObject]):
     async def stored_form(self, ctx: RequestContext, obj: CustomObject) -> bytes:
         kind = self._kind
         [obj] = await kind.convert_all([obj], kind.storage_version)
-        # With the defaults that a read would add, it can be served without being parsed.
-        return await ctx.compute(lambda: kind.shaped(obj, with_defaults=True).to_json())
+        # Storing the defaults that a read would add lets the object be served without parsing.
+        return await ctx.compute(lambda: kind.pruned(obj, with_defaults=True).to_json())
 
     async def while_converting(self, ctx: RequestContext, work: Callable[[], R]) -> R:
         return await self._kind.while_converting(lambda: ctx.compute(work))

@@ -1,4 +1,7 @@
-"""The built-in kinds: their defaults, validation and columns. One module or package an API group."""
+"""The strategies of the built-in kinds: their defaults, validation and columns, as in Kubernetes' `pkg/registry`.
+
+Each API group has one module or package. Validation messages are Kubernetes' own, since clients match on them.
+"""
 
 from typing import Any
 

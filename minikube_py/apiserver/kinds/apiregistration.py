@@ -1,7 +1,6 @@
 """apiregistration.k8s.io/v1."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
@@ -132,4 +131,4 @@ def _backend_errors(spec: APIServiceSpec) -> Errors:
         yield check.invalid("spec.insecureSkipTLSVerify", True, "may not be true if caBundle is present")
 
 
-STRATEGIES: list[Strategy[Any]] = [APIServices()]
+STRATEGIES = (APIServices(),)

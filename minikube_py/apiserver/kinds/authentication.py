@@ -1,7 +1,5 @@
 """authentication.k8s.io/v1: who a token or a caller is."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from minikube_py.api.meta.errors import BadRequest
@@ -12,7 +10,7 @@ from minikube_py.apiserver.auth.signer import BadToken
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.kinds.shared.reviews import Reviews
 from minikube_py.apiserver.registry.registry import Registry
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 
 def _review_token(registry: Registry, ctx: RequestContext, review: v1.TokenReview) -> v1.TokenReview:
@@ -37,7 +35,7 @@ def _info(user: User) -> v1.UserInfo:
     return v1.UserInfo(username=user.name, uid=user.uid, groups=user.groups, extra=dict(user.extra))
 
 
-STRATEGIES: list[Strategy[Any]] = [
+STRATEGIES = (
     Reviews(v1.SelfSubjectReview, _review_caller),
     Reviews(v1.TokenReview, _review_token),
-]
+)

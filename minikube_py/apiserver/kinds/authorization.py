@@ -1,6 +1,6 @@
 """authorization.k8s.io/v1: whether someone may do a thing, and all that the caller may do."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from minikube_py.apiserver.auth.rbac import Rights, decide
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.kinds.shared.reviews import Reviews
 from minikube_py.apiserver.registry.registry import Registry
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 AccessReview = v1.SubjectAccessReview | v1.LocalSubjectAccessReview | v1.SelfSubjectAccessReview
 ReviewT = TypeVar("ReviewT", bound=AccessReview)
@@ -82,9 +82,9 @@ def _review_rules(
     return v1.SelfSubjectRulesReview(status=status)
 
 
-STRATEGIES: list[Strategy[Any]] = [
+STRATEGIES = (
     Reviews(v1.LocalSubjectAccessReview, _review_access),
     Reviews(v1.SelfSubjectAccessReview, _review_access),
     Reviews(v1.SelfSubjectRulesReview, _review_rules),
     Reviews(v1.SubjectAccessReview, _review_access),
-]
+)

@@ -32,7 +32,7 @@ _USAGES = (
 
 
 def parse_request(pem: bytes) -> x509.CertificateSigningRequest:
-    """Raises ValueError unless it is well formed and signed by its own key."""
+    """Parses a PEM certificate request. Raises ValueError unless it is well formed and signed by its own key."""
     from cryptography import exceptions, x509
 
     try:
@@ -59,7 +59,7 @@ def _progress(request: SigningRequest, now: float) -> str:
 
 
 class Signing(StatusSubresource):
-    """A signer writes all of the status but the decision."""
+    """The `status` subresource, through which a signer writes everything but the approval."""
 
     def write(self, strategy: Strategy[Any], old: SigningRequest, sent: SigningRequest) -> Any:
         decisions = {each.type: each for each in _of_types(old, *_DECISIONS)}
@@ -74,7 +74,7 @@ class Signing(StatusSubresource):
 
 
 class Approval(StatusSubresource):
-    """An approver writes the conditions alone."""
+    """The `approval` subresource, through which an approver writes only the conditions."""
 
     name = "approval"
 
@@ -173,4 +173,4 @@ def _certificate_errors(path: str, pem: bytes) -> Errors:
         yield check.invalid(path, "<certificate data>", "must contain at least one CERTIFICATE PEM block")
 
 
-STRATEGIES: list[Strategy[Any]] = [SigningRequests()]
+STRATEGIES = (SigningRequests(),)

@@ -1,7 +1,5 @@
 """coordination.k8s.io/v1."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from minikube_py.api.meta import validation as check
@@ -28,4 +26,4 @@ class Leases(Strategy[Lease]):
         yield from check.non_negative("spec.leaseTransitions", spec.lease_transitions)
 
 
-STRATEGIES: list[Strategy[Any]] = [Leases()]
+STRATEGIES = (Leases(),)

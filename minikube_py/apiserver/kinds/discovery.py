@@ -1,7 +1,6 @@
 """discovery.k8s.io/v1."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,7 +9,13 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointHints, EndpointPort, EndpointSlice
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.addresses import canonical_ip, ip_warnings, parse_ip, routable_ip_errors
+from minikube_py.apiserver.kinds.shared.addresses import (
+    PROTOCOLS,
+    canonical_ip,
+    ip_warnings,
+    parse_ip,
+    routable_ip_errors,
+)
 from minikube_py.apiserver.kinds.shared.checks import (
     at_most,
     domain_errors,
@@ -60,7 +65,7 @@ class EndpointSlices(Strategy[EndpointSlice]):
         yield from duplicates("ports", (port.name for port in endpoints.ports), ".name")
         for at, port in indexed("ports", endpoints.ports):
             yield from optional_name(f"{at}.name", port.name, names.dns_label)
-            yield from check.one_of(f"{at}.protocol", port.protocol, ("SCTP", "TCP", "UDP"))
+            yield from check.one_of(f"{at}.protocol", port.protocol, PROTOCOLS)
             if port.app_protocol is not None:
                 yield from check.spelling(f"{at}.appProtocol", port.app_protocol, names.qualified_name)
 
@@ -86,7 +91,7 @@ class EndpointSlices(Strategy[EndpointSlice]):
 
 
 def _without_topology(endpoints: EndpointSlice) -> EndpointSlice:
-    """That field cannot be written in this version."""
+    """Drops `deprecatedTopology`, which cannot be written in v1."""
     return replace(endpoints, endpoints=tuple(replace(each, deprecated_topology={}) for each in endpoints.endpoints))
 
 
@@ -123,4 +128,4 @@ def _hint_errors(path: str, hints: EndpointHints) -> Errors:
             yield from check.spelling(f"{at}.name", name, rule)
 
 
-STRATEGIES: list[Strategy[Any]] = [EndpointSlices()]
+STRATEGIES = (EndpointSlices(),)

@@ -1,7 +1,6 @@
 """events.k8s.io/v1: the core group's Events, with other names for some fields and stricter rules."""
 
 from operator import attrgetter
-from typing import Any
 
 from minikube_py.api.encoding.codec import encode, parse, strict_decoder
 from minikube_py.api.meta import validation as check
@@ -89,4 +88,4 @@ def _series_errors(series: EventSeries | None) -> Errors:
         yield check.required("series.lastObservedTime")
 
 
-STRATEGIES: list[Strategy[Any]] = [Events()]
+STRATEGIES = (Events(),)

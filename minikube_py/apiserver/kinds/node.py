@@ -1,7 +1,5 @@
 """node.k8s.io/v1."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
@@ -36,4 +34,4 @@ class RuntimeClasses(Strategy[RuntimeClass]):
         return check.immutable("handler", old.handler, new.handler)
 
 
-STRATEGIES: list[Strategy[Any]] = [RuntimeClasses()]
+STRATEGIES = (RuntimeClasses(),)

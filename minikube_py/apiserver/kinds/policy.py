@@ -1,13 +1,11 @@
 """policy/v1."""
 
-from typing import Any
-
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.core.workloads import share_errors
+from minikube_py.apiserver.kinds.core.workloads import int_or_percent_errors
 from minikube_py.apiserver.kinds.shared.checks import condition_errors, count_errors
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -36,8 +34,8 @@ class PodDisruptionBudgets(Strategy[PodDisruptionBudget]):
         spec = budget.spec
         if spec.min_available is not None and spec.max_unavailable is not None:
             yield check.invalid("spec", spec, "minAvailable and maxUnavailable cannot be both set")
-        yield from share_errors("spec.minAvailable", spec.min_available)
-        yield from share_errors("spec.maxUnavailable", spec.max_unavailable)
+        yield from int_or_percent_errors("spec.minAvailable", spec.min_available)
+        yield from int_or_percent_errors("spec.maxUnavailable", spec.max_unavailable)
         yield from check.label_selector("spec.selector", spec.selector)
         policy = spec.unhealthy_pod_eviction_policy
         yield from check.one_of("spec.unhealthyPodEvictionPolicy", policy, ("AlwaysAllow", "IfHealthyBudget"))
@@ -47,4 +45,4 @@ class PodDisruptionBudgets(Strategy[PodDisruptionBudget]):
         yield from count_errors("status", new.status, *_COUNTS)
 
 
-STRATEGIES: list[Strategy[Any]] = [PodDisruptionBudgets()]
+STRATEGIES = (PodDisruptionBudgets(),)

@@ -135,4 +135,4 @@ def _subject_errors(path: str, subject: Subject, namespaced: bool) -> Errors:
         yield check.required(f"{path}.namespace")
 
 
-STRATEGIES: list[Strategy[Any]] = [ClusterRoleBindings(), ClusterRoles(), RoleBindings(), Roles()]
+STRATEGIES = (ClusterRoleBindings(), ClusterRoles(), RoleBindings(), Roles())

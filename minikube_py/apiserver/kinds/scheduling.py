@@ -1,7 +1,5 @@
 """scheduling.k8s.io/v1."""
 
-from typing import Any
-
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
@@ -58,4 +56,4 @@ def _difference_from_system_class(priority: PriorityClass) -> str:
     return f"globalDefault of {name} PriorityClass must be false" if priority.global_default else ""
 
 
-STRATEGIES: list[Strategy[Any]] = [PriorityClasses()]
+STRATEGIES = (PriorityClasses(),)

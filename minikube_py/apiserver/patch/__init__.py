@@ -1,4 +1,4 @@
-"""The patch types, and the record of which manager owns which field."""
+"""The four patch types (JSON, merge, strategic merge, server-side apply), and managedFields."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +20,7 @@ from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubres
 
 
 def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any], Any]:
-    """The request's patch, as a function from a stored object to what the subresource would be sent in an update."""
+    """Parses the request's patch into a function from the stored object to the object that an update would send."""
     change, strategy = _change(ctx, subresource), ctx.strategy
     if subresource.type:
         return lambda old: subresource.decode(encode(change(to_dict(subresource.read(old)))), ctx)
@@ -33,14 +33,14 @@ def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any]
         return subresource.decode(_encoded(after, ctx), ctx)
 
     def merged(old: Any) -> Any:
-        """A merge cannot reach what it does not name, so that is spared the costly way through JSON."""
+        """Applies a merge patch, skipping the costly JSON round trip for a spec or status that it does not name."""
         named = decoding.parse_object(ctx.request.body)
-        spared = [part for part in ("spec", "status") if part not in named and hasattr(old, part)]
-        touched = replace(old, **{part: getattr(strategy.empty, part) for part in spared})
+        skipped = [part for part in ("spec", "status") if part not in named and hasattr(old, part)]
+        touched = replace(old, **{part: getattr(strategy.empty, part) for part in skipped})
         if not (isinstance(metadata := named.get("metadata"), dict) and "managedFields" in metadata):
             touched = with_metadata(touched, managed_fields=())  # An object that is sent without them keeps them.
         sent = strategy.decode(_encoded(merge_patch(parse_trusted(strategy.encode(touched)), named), ctx), ctx)
-        return subresource.default(strategy, replace(sent, **{part: getattr(old, part) for part in spared}))
+        return subresource.default(strategy, replace(sent, **{part: getattr(old, part) for part in skipped}))
 
     is_plain = strategy.has_builtin_schema and ctx.field_manager != last_applied.CLIENT_SIDE
     return merged if is_plain and ctx.request.patch_type == "merge" else patched
@@ -51,7 +51,7 @@ def _encoded(patched: Any, ctx: RequestContext) -> bytes:
 
 
 def _change(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Json], Any]:
-    """The body is parsed anew for each attempt, since patching uses it up."""
+    """The patch as a function on JSON. Each call parses the body again, since patching consumes it."""
     body = ctx.request.body
     match ctx.request.patch_type:
         case "merge":
@@ -73,7 +73,7 @@ def _schema(ctx: RequestContext, subresource: StoredSubresource) -> Schema:
 
 
 def parse_configuration(ctx: RequestContext, subresource: StoredSubresource) -> Json:
-    """The body of a server-side apply, with values spelt as they are stored."""
+    """Parses the body of a server-side apply, with its values in their stored form."""
     wanted = subresource.type() if subresource.type else ctx.strategy.empty
     config = decoding.parse_object(ctx.request.body)
     if (sent := (config.get("apiVersion"), config.get("kind"))) != (wanted.api_version, wanted.kind):

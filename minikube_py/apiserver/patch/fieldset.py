@@ -1,7 +1,7 @@
-"""Sets of field paths, kept in the very form that managedFields shows them.
+"""Sets of field paths in the FieldsV1 form of managedFields, like structured-merge-diff's `fieldpath.Set`.
 
-A set is a tree of dicts. A step is `f:NAME` into an object, `k:{KEYS}` into a keyed list, or `v:VALUE` into
-a set. A path is a member if its node is empty or has the step ".". Trees are shared, and never changed.
+A set is a tree of dicts. Each key is a step: `f:NAME` into an object, `k:{KEYS}` into a keyed list, or `v:VALUE` into a
+set. A path is a member if its node is empty or has the step ".". Trees are shared, so they are never mutated.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ FieldSet = dict[str, Any]
 
 LEAF: FieldSet = {}
 _ABSENT: Any = object()
-_WHOLES = frozenset({dict, list})  # The values that may have parts.
+_CONTAINERS = frozenset({dict, list})  # The JSON types that can hold other values.
 
 
 def is_member(node: FieldSet) -> bool:
@@ -36,7 +36,7 @@ def union(one: FieldSet, other: FieldSet) -> FieldSet:
 
 
 def difference(one: FieldSet, other: FieldSet) -> FieldSet:
-    """Returns `one` itself if the two share no first step."""
+    """The paths of `one` that are not in `other`. Returns `one` itself if they share no first step."""
     if not (shared := one.keys() & other.keys()):
         return one
     rest = dict(one)
@@ -75,7 +75,7 @@ def item_step(item: Any, schema: Schema) -> str:
 
 
 def mentioned(config: Any, schema: Schema) -> FieldSet:
-    """What an applied configuration claims: its values, its list items and its map entries."""
+    """The fields that an applied configuration claims: its values, its list items and its map entries."""
     fields: FieldSet = {}
     if isinstance(config, dict) and schema.merges_fields:
         for name, value in config.items():
@@ -96,44 +96,44 @@ def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[F
     removed: FieldSet = {}
     for name, value in new.items():
         if (before := old.get(name, _ABSENT)) is _ABSENT:
-            changed[f"f:{name}"] = _everything(value, schema.child(name)) if type(value) in _WHOLES else LEAF
+            changed[f"f:{name}"] = _all_paths(value, schema.child(name)) if type(value) in _CONTAINERS else LEAF
         elif is_same(before, value):
             continue
-        elif type(value) in _WHOLES or type(before) in _WHOLES:
-            _note(f"f:{name}", before, value, schema.child(name), changed, removed)
+        elif type(value) in _CONTAINERS or type(before) in _CONTAINERS:
+            _compare_step(f"f:{name}", before, value, schema.child(name), changed, removed)
         else:
             changed[f"f:{name}"] = LEAF
     for name in old.keys() - new.keys():
-        removed[f"f:{name}"] = _everything(old[name], schema.child(name))
+        removed[f"f:{name}"] = _all_paths(old[name], schema.child(name))
     return changed, removed
 
 
 @memoized_by_value  # Containers, volumes and conditions are much the same from one pod to the next.
 def _compare_items(lists: tuple[list[Any], list[Any]], schema: Schema) -> tuple[FieldSet, FieldSet]:
     old, new = ({item_step(item, schema): item for item in items} for items in lists)
-    changed = {step: _everything(item, schema.items) for step, item in new.items() if step not in old}
-    removed = {step: _everything(item, schema.items) for step, item in old.items() if step not in new}
+    changed = {step: _all_paths(item, schema.items) for step, item in new.items() if step not in old}
+    removed = {step: _all_paths(item, schema.items) for step, item in old.items() if step not in new}
     for step in old.keys() & new.keys():
         if not is_same(old[step], new[step]):
-            _note(step, old[step], new[step], schema.items, changed, removed)
+            _compare_step(step, old[step], new[step], schema.items, changed, removed)
     return changed, removed
 
 
-def _note(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:
+def _compare_step(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:
     if isinstance(new, dict) and isinstance(old, dict | None) and schema.merges_fields:
         inner_changed, inner_removed = compare(old or {}, new, schema)
     elif isinstance(new, list) and isinstance(old, list | None) and schema.merges_items:
         inner_changed, inner_removed = _compare_items((old or [], new), schema)
     else:
-        changed[step] = _everything(new, schema)
-        inner_changed, inner_removed = {}, {key: node for key, node in _everything(old, schema).items() if key != "."}
+        changed[step] = _all_paths(new, schema)
+        inner_changed, inner_removed = {}, {key: node for key, node in _all_paths(old, schema).items() if key != "."}
     if inner_changed:
         changed[step] = inner_changed
     if inner_removed:
         removed[step] = inner_removed
 
 
-def _everything(value: Any, schema: Schema) -> FieldSet:
+def _all_paths(value: Any, schema: Schema) -> FieldSet:
     """A value's own path, and every path within it."""
     if not value:
         return LEAF

@@ -31,7 +31,7 @@ def merge_patch(target: Any, patch: Any) -> Any:
 
 
 def json_patch(target: Any, operations: Any) -> Any:
-    """Changes `target` in place, unless an operation replaces it whole."""
+    """Applies a JSON patch and returns the result. `target` is mutated."""
     if operations is None:
         return target
     if not isinstance(operations, list) or not all(isinstance(each, dict | None) for each in operations):

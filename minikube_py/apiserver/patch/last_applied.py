@@ -1,8 +1,8 @@
-"""How the tools that apply whole files take turns on one object.
+"""Lets client-side apply, kubectl's server-side apply and `mkp apply` manage the same object in turn.
 
-Client-side apply keeps its last file in an annotation, and Kubernetes lets `kubectl apply --server-side` take over
-what that lists. `mkp apply` joins in: it and kubectl each treat what the other last applied as their own, so that a
-field which the next file leaves out is removed, whichever tool put it there. That rule is mkp's, not Kubernetes'.
+Client-side apply keeps its last file in the last-applied-configuration annotation, and Kubernetes lets `kubectl apply
+--server-side` take over the fields in it. mkp adds a rule of its own: `mkp apply` and kubectl each inherit the fields
+that the other last applied, so a field that the next file leaves out is removed, whichever tool set it.
 """
 
 from functools import reduce
@@ -27,26 +27,27 @@ _PREDECESSORS = {
 
 
 def succeeds(applier: ManagedFieldsEntry, earlier: ManagedFieldsEntry) -> bool:
+    """Whether the applier inherits the fields of the earlier manager."""
     is_predecessor = (earlier.manager, earlier.operation) in _PREDECESSORS.get(applier.manager, ())
     return is_predecessor and not applier.subresource and not earlier.subresource
 
 
 def as_stored(fields: FieldSet, schema: Schema) -> FieldSet:
-    """What was applied as a Secret's `stringData` lives in its `data`."""
+    """Adds a Secret's `data` keys for the `stringData` keys among the fields, since that is where they are stored."""
     if schema.name == "Secret" and "f:stringData" in fields:
         return union(fields, {"f:data": fields["f:stringData"]})
     return fields
 
 
 def yielded(manager: str, live: Json, schema: Schema) -> FieldSet:
-    """The fields that this manager may take without force: for kubectl, those that are as it last applied them."""
+    """The fields that a manager may take without force: for kubectl, those unchanged since its last apply."""
     if manager != "kubectl" or (last := _last_applied(live)) is None:
         return {}
     return difference(mentioned(last, schema), union(*compare(last, live, schema)))
 
 
 def with_last_applied(manager: str, obj: Json, config: Json) -> Json:
-    """A stale annotation would mislead the next client-side apply: kubectl's apply renews it, and mkp's removes it."""
+    """Keeps the annotation from going stale: kubectl's server-side apply renews it, and mkp's removes it."""
     if manager not in _PREDECESSORS or not _annotations(obj).get(LAST_APPLIED):
         return obj
     bare = _annotated(obj, None)
@@ -58,7 +59,7 @@ def with_last_applied(manager: str, obj: Json, config: Json) -> Json:
 
 
 def after_client_side_apply(live: Json, patched: Json, schema: Schema) -> Json:
-    """With no annotation to tell it what mkp had applied, kubectl removes none of that. So the server does."""
+    """Prunes the fields that mkp applied and kubectl's file leaves out, since no annotation told kubectl of them."""
     if _annotations(live).get(LAST_APPLIED) or (file := _last_applied(patched)) is None:
         return patched
     released: FieldSet = {}

@@ -1,4 +1,4 @@
-"""managedFields: who owns which field, and what an apply may therefore change."""
+"""Tracks which manager owns which field, and performs server-side apply. Kubernetes calls this the FieldManager."""
 
 from collections.abc import Iterable
 from functools import lru_cache, reduce
@@ -30,21 +30,21 @@ _CACHED_BYTES = 16 * 1024
 
 
 def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> ObjectT:
-    """A plain write takes the fields that it changes from whoever had them."""
+    """Updates managedFields for a write other than an apply, which takes over every field that it changes."""
     if not (managers := _starting_managers(ctx, old, new)):
-        # If it is not new, tracking was switched off, until the next apply.
+        # An existing object without managers stays untracked until the next apply.
         everything = None if old else _all_fields(ctx.strategy, new)
         return with_metadata(new, managed_fields=(_entry(ctx, "Update", now, everything),) if everything else ())
     changed, removed = _changes(ctx.strategy, old or ctx.strategy.empty, new)
     me = _entry(ctx, "Update", now)
     mine, others = _split(managers, me)
     if changed:
-        mine = _owning(me, union(difference(_fields(mine), removed), changed))
+        mine = _with_fields(me, union(difference(_fields(mine), removed), changed))
     elif mine:
-        mine = _losing(mine, removed)
+        mine = _without_fields(mine, removed)
     lost = union(changed, removed)
     rest = (
-        _losing(
+        _without_fields(
             each,
             lost
             if each.api_version == me.api_version
@@ -53,18 +53,18 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
         for each in others
         if each.api_version in ctx.strategy.versions
     )
-    return with_metadata(new, managed_fields=_listed([mine, *rest]))
+    return with_metadata(new, managed_fields=_normalized([mine, *rest]))
 
 
 def apply(ctx: RequestContext, old: Object | None, config: Json, now: Time) -> tuple[bytes, Managers]:
-    """The object with the configuration merged in, and its managers. Raises `Conflict` unless forced."""
+    """Merges an applied configuration, and returns the object and its managers. Raises `Conflict` unless forced."""
     strategy, schema = ctx.strategy, ctx.strategy.schema
     live: Json = parse(strategy.encode(with_metadata(old, managed_fields=()))) if old else {}
     me = _entry(ctx, "Apply", now)
     served = (each for each in old.metadata.managed_fields if each.api_version in strategy.versions) if old else ()
     mine, others = _split(tuple(served), me)
     if old is not None and not old.metadata.managed_fields:
-        others = list(_listed([_before_first_apply(strategy, old, me)]))
+        others = list(_normalized([_before_first_apply(strategy, old, me)]))
 
     def held_by(entry: ManagedFieldsEntry) -> FieldSet:
         return union(*versions.translated(_fields(entry), entry.api_version, ctx, old))
@@ -93,7 +93,9 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, now: Time) -> t
     lost = {version: union(*both) for version, both in changes.items()}
     if not me.subresource:
         merged = last_applied.with_last_applied(me.manager, merged, config)
-    return encode(merged), _listed([_owning(me, claimed), *(_losing(each, lost[each.api_version]) for each in others)])
+    return encode(merged), _normalized(
+        [_with_fields(me, claimed), *(_without_fields(each, lost[each.api_version]) for each in others)]
+    )
 
 
 def same_but_for_times(one: Managers, other: Managers) -> bool:
@@ -111,22 +113,24 @@ def is_well_formed(managers: Managers) -> bool:
 
 
 def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFieldsEntry) -> ManagedFieldsEntry | None:
-    """Owns what an untracked object holds, on the applier's side of the line between spec and status."""
+    """The `before-first-apply` manager, which owns an untracked object's spec, or its status if that is applied."""
     subresource = "status" if applier.subresource == "status" else ""
     fields = _changes(strategy, strategy.empty, old)[0]
     if strategy.has_status:
         fields = {step: inner for step, inner in fields.items() if step != ("f:spec" if subresource else "f:status")}
-    return _owning(replace(applier, manager="before-first-apply", operation="Update", subresource=subresource), fields)
+    return _with_fields(
+        replace(applier, manager="before-first-apply", operation="Update", subresource=subresource), fields
+    )
 
 
 def _starting_managers(ctx: RequestContext, old: Object | None, new: Object) -> Managers:
-    """A client may rewrite managedFields, though not through a subresource. What is malformed is passed over."""
+    """The managers before this write: the client's if it sent valid ones to the main resource, else the stored."""
     stored, sent = old.metadata.managed_fields if old else (), new.metadata.managed_fields
     if not sent or sent == stored or ctx.request.subresource:
         return stored
     if sent == _FORGET_ALL:
         return ()
-    return _listed(_owning(each, _fields(each)) for each in sent) if is_well_formed(sent) else stored
+    return _normalized(_with_fields(each, _fields(each)) for each in sent) if is_well_formed(sent) else stored
 
 
 def _is_tree(node: Any) -> bool:
@@ -154,19 +158,19 @@ def _changes(strategy: Strategy[Any], old: Any, new: Any) -> tuple[FieldSet, Fie
 
 
 def _all_fields(strategy: Strategy[Any], new: Any) -> Raw | None:
-    """What `_changes` would give for an object that was empty."""
+    """The encoded set of all the fields of a new object."""
     data = strategy.encode(replace(new, metadata=_ownable_metadata(new.metadata)))
     # The objects of one template differ only in their names, which nobody owns.
     is_one_of_many = new.metadata.generate_name and len(data) <= _CACHED_BYTES
-    return (_added_before if is_one_of_many else _added)(strategy.encode(strategy.empty), data, strategy.schema)
+    return (_added_cached if is_one_of_many else _added)(strategy.encode(strategy.empty), data, strategy.schema)
 
 
 def _added(empty: bytes, data: bytes, schema: Schema) -> Raw | None:
-    fields = compare(_parse_remembered(empty), parse(data), schema)[0]
+    fields = compare(_parse_cached(empty), parse(data), schema)[0]
     return Raw(encode(fields)) if fields else None
 
 
-_added_before = lru_cache(maxsize=256)(_added)
+_added_cached = lru_cache(maxsize=256)(_added)
 
 
 def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
@@ -180,7 +184,7 @@ def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
 
 
 def _ownable(obj: Json) -> Json:
-    """Less what names the object and what the server writes."""
+    """The object without the fields that no manager can own: its identity, and what the server sets."""
     rest = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "metadata")}
     metadata = {key: value for key, value in obj.get("metadata", {}).items() if key in _OWNABLE_METADATA}
     return rest | {"metadata": metadata} if metadata else rest
@@ -209,26 +213,26 @@ def _split(managers: Managers, me: ManagedFieldsEntry) -> tuple[ManagedFieldsEnt
     return mine, others
 
 
-_parse_remembered = lru_cache(maxsize=256)(parse)
+_parse_cached = lru_cache(maxsize=256)(parse)
 
 
 def _fields(entry: ManagedFieldsEntry | None) -> FieldSet:
     data = bytes(entry.fields_v1) if entry else b""
-    fields: FieldSet = (parse if len(data) > _CACHED_BYTES else _parse_remembered)(data or b"{}")
+    fields: FieldSet = (parse if len(data) > _CACHED_BYTES else _parse_cached)(data or b"{}")
     return fields
 
 
-def _owning(entry: ManagedFieldsEntry, fields: FieldSet) -> ManagedFieldsEntry | None:
+def _with_fields(entry: ManagedFieldsEntry, fields: FieldSet) -> ManagedFieldsEntry | None:
     return replace(entry, fields_v1=Raw(encode(fields))) if fields else None
 
 
-def _losing(entry: ManagedFieldsEntry, lost: FieldSet) -> ManagedFieldsEntry | None:
+def _without_fields(entry: ManagedFieldsEntry, lost: FieldSet) -> ManagedFieldsEntry | None:
     rest = difference(fields := _fields(entry), lost)
-    return entry if rest is fields else _owning(entry, rest)
+    return entry if rest is fields else _with_fields(entry, rest)
 
 
-def _listed(entries: Iterable[ManagedFieldsEntry | None]) -> Managers:
-    """In Kubernetes' order, with the oldest updaters folded into one when there are too many."""
+def _normalized(entries: Iterable[ManagedFieldsEntry | None]) -> Managers:
+    """Sorts the entries as Kubernetes does, and folds the oldest updaters into one when there are too many."""
     listed = sorted(
         filter(None, entries),
         key=lambda each: (each.operation, each.time or "", each.manager, each.api_version, each.subresource),
@@ -237,8 +241,8 @@ def _listed(entries: Iterable[ManagedFieldsEntry | None]) -> Managers:
         updaters = [each for each in listed if each.operation == "Update"]
         if len(oldest := updaters[: max(len(updaters) - MOST_UPDATERS + 1, 0)]) > 1:
             ancient = replace(oldest[-1], manager="ancient-changes", subresource="")
-            folded = _owning(ancient, reduce(union, map(_fields, oldest)))
-            return _listed([folded, *listed[: -len(updaters)], *updaters[len(oldest) :]])
+            folded = _with_fields(ancient, reduce(union, map(_fields, oldest)))
+            return _normalized([folded, *listed[: -len(updaters)], *updaters[len(oldest) :]])
     return tuple(listed)
 
 

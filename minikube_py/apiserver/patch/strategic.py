@@ -9,7 +9,7 @@ from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.errors import BadRequest, TooLarge
 from minikube_py.api.meta.model import Json
 
-MAX_REPEATS = 16  # Of one key in one list. Each repeat merges into the same item again, at that item's cost.
+MAX_REPEATS = 16  # How often one list may repeat a merge key, since each repeat merges the whole item again.
 
 _ORDER = "$setElementOrder/"
 _WITHOUT = "$deleteFromPrimitiveList/"
@@ -18,7 +18,7 @@ KeyOf = Callable[[Any], bytes]
 
 
 def strategic_patch(live: Json, patch: Json, schema: Schema) -> Json:
-    """Both arguments are used up: their parts are changed in place, and shared with the result."""
+    """Applies a strategic merge patch. Both arguments are mutated, and the result shares their parts."""
     if "$patch" in patch:
         if (directive := patch.pop("$patch")) not in ("replace", "delete"):
             raise BadRequest(f"unknown patch type: {directive}")
@@ -39,7 +39,7 @@ def strategic_patch(live: Json, patch: Json, schema: Schema) -> Json:
         elif value is None or _is_directive(value):
             live.pop(name, None)
         else:
-            live[name] = _plain(value)
+            live[name] = _without_directives(value)
     for name, unwanted in removals.items():
         if isinstance(live.get(name), list):
             keys = set(map(encode, unwanted))
@@ -51,11 +51,17 @@ def _is_directive(value: Any) -> bool:
     return isinstance(value, dict) and "$patch" in value
 
 
-def _plain(value: Any) -> Any:
-    """A part of the patch that has nothing to merge with, and so nothing to delete."""
+def _without_directives(value: Any) -> Any:
+    """A part of the patch that has nothing to merge with, stripped of its nulls and directives."""
     if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items() if each is not None and not _is_directive(each)}
-    return [_plain(each) for each in value if not _is_directive(each)] if isinstance(value, list) else value
+        return {
+            name: _without_directives(each)
+            for name, each in value.items()
+            if each is not None and not _is_directive(each)
+        }
+    return (
+        [_without_directives(each) for each in value if not _is_directive(each)] if isinstance(value, list) else value
+    )
 
 
 def _take_lists(patch: Json, prefix: str) -> dict[str, list[Any]]:
@@ -85,7 +91,7 @@ def _key_of(schema: Schema) -> KeyOf:
 
 
 def _merge_lists(live: list[Any], patch: list[Any], schema: Schema) -> tuple[list[Any], list[Any]]:
-    """The merged list, and the items that count as having been there before when an order is set."""
+    """Returns the merged list, and the items that `$setElementOrder` treats as already present."""
     if "merge" not in schema.patch_strategies:
         return patch, live
     key_of = _key_of(schema)
@@ -110,7 +116,7 @@ def _merge_lists(live: list[Any], patch: list[Any], schema: Schema) -> tuple[lis
             merged.append(item)
         else:
             merged[at] = strategic_patch(merged[at], dict(item), schema.items)
-    # In Kubernetes, new items inherit the standing of deleted ones, at the end of the list.
+    # In Kubernetes, as many new items count as already present as were deleted.
     return _arranged(merged, items, kept, key_of), merged[: len(live)]
 
 
@@ -122,7 +128,7 @@ def _in_order(live: Any, patch: Any, order: list[Any], schema: Schema) -> list[A
     if order and not all(key_of(item) in rest for item in patch if not _is_directive(item)):
         raise BadRequest("the order of the items in the patch does not match its setElementOrder list")
     if live is None:
-        return _arranged(_plain(patch), order, [], key_of)
+        return _arranged(_without_directives(patch), order, [], key_of)
     merged, earlier = _merge_lists(live, patch, schema) if patch else (live, live)
     return _arranged(merged, order, earlier, key_of)
 
@@ -133,7 +139,7 @@ def _places(items: list[Any], key_of: KeyOf) -> dict[bytes, int]:
 
 
 def _arranged(items: Iterable[Any], order: list[Any], earlier: list[Any], key_of: KeyOf) -> list[Any]:
-    """Items that `order` names follow it. Any other goes ahead of the next of those only if it was ahead before."""
+    """Sorts the items by `order`. An item that it omits stays ahead of the listed items that it preceded before."""
     wanted, was = _places(order, key_of), _places(earlier, key_of)
     keyed = [(key_of(item), item) for item in items]
     named = sorted((pair for pair in keyed if pair[0] in wanted), key=lambda pair: wanted[pair[0]])

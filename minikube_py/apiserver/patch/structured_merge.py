@@ -1,4 +1,4 @@
-"""The two halves of an apply: merging a configuration in, and pruning what its manager has let go of."""
+"""The two steps of server-side apply: merging a configuration in, and pruning the fields that it no longer lists."""
 
 from collections import Counter, deque
 from typing import Any
@@ -11,7 +11,7 @@ from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet, is_member, item
 
 def merge(live: Any, config: Any, schema: Schema, path: str = "") -> Any:
     if config is None and (schema.merges_items or (schema.merges_fields and isinstance(live, dict))):
-        return live or None  # A null clears a value, but says nothing of the entries that others keep in one.
+        return live or None  # A null clears a scalar, but not the entries that others own in a list or a map.
     if isinstance(config, dict) and schema.merges_fields:
         base = live if isinstance(live, dict) else {}
         applied = {
@@ -24,7 +24,7 @@ def merge(live: Any, config: Any, schema: Schema, path: str = "") -> Any:
 
 
 def _merge_items(live: list[Any], config: list[Any], schema: Schema, path: str) -> list[Any]:
-    """The configuration orders its own items; the others keep their places among them."""
+    """Merges a keyed list. Applied items take the configuration's order, and the others keep their places."""
     steps = [item_step(item, schema) for item in config]
     for step, count in Counter(steps).items():
         if count > 1:
@@ -68,7 +68,7 @@ def prune(value: Any, schema: Schema, released: FieldSet, owned: FieldSet) -> An
             if was is None:
                 items.append(item)
             elif not _is_dropped(was, still):
-                keys = {f"f:{key}": LEAF for key in schema.keys}  # An item that stays keeps what names it.
+                keys = {f"f:{key}": LEAF for key in schema.keys}  # An item that stays keeps its keys.
                 items.append(prune(item, schema.items, was, keys | (still or {})))
         return items
     return value

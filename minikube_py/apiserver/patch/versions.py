@@ -1,4 +1,4 @@
-"""A manager's fields are named as in the API version that it wrote with, which need not be the request's."""
+"""Translates field sets between API versions, since each manager's fields are in the version that it wrote with."""
 
 from typing import Any
 
@@ -11,13 +11,13 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
 def changes_in(api_version: str, ctx: RequestContext, old: Any, new: Any) -> tuple[FieldSet, FieldSet]:
-    """What changed and what was removed between two objects of the request's version, as the other version has it."""
+    """The fields changed and removed between two objects of the request's version, as named in `api_version`."""
     other = ctx.strategy.versions[api_version]
     return compare(_as_json(old, ctx.strategy, other), _as_json(new, ctx.strategy, other), other.schema)
 
 
 def translated(fields: FieldSet, api_version: str, ctx: RequestContext, obj: Any) -> tuple[FieldSet, FieldSet]:
-    """Fields of the other version in the request's: those that change, and those that go, once they are taken out."""
+    """Translates fields into the request's version: those that change, and those that vanish, when they are removed."""
     ours = ctx.strategy
     if api_version == ours.resource.api_version:
         return {}, fields

@@ -1,4 +1,4 @@
-"""The addresses that are not resources."""
+"""The non-resource URLs, such as /version, /healthz, discovery and OpenAPI."""
 
 import platform
 import sys
@@ -51,11 +51,11 @@ class Paths:
             "openapi": self._schemas,
             "version": self._version,
         } | dict.fromkeys(PROBES, self._health)
-        # What a POST does. These can change any object, so they take every right.
+        # The handlers of a POST. These can change any object, so they need every permission.
         self.actions: dict[str, PathHandler] = {"clock": self._advance}
 
     def _route(self, path: str) -> str | None:
-        """The key in `handlers`."""
+        """The key in `handlers` or `actions` for a path, or None if it is not served."""
         path = path.strip("/")
         if (first := path.partition("/")[0]) in _WITH_CHILDREN:
             return first
@@ -90,7 +90,7 @@ class Paths:
         return self.health.answer(request)
 
     async def _history(self, user: User, request: Request) -> Response:
-        # It shows every object, so a rule for all paths, as monitoring tools are given, is not enough.
+        # The history shows every object, so a rule for all paths, which monitoring tools often have, is not enough.
         self._authorizer.require(user, Action("watch", "*", "*"))
         return read_history(self._storage, request)
 
@@ -103,7 +103,7 @@ class Paths:
         return self._openapi.answer(request)
 
     async def _version(self, user: User, request: Request) -> Response:
-        # Here, since whoever shows an age needs it, whatever their rights.
+        # The offset is served here, since every client that shows an age needs it, whatever its permissions.
         asked = {"clockOffset": str(self.clock.offset)} if "clock" in (request.parameters or ()) else {}
         return Response(encode(version() | asked))
 

@@ -12,25 +12,25 @@ from minikube_py.runtime.clock import Clock
 
 LONGEST_ADVANCE_HOURS = 365 * 24
 
-# Lives through so many seconds, and yields how many have passed. Raises `TimeoutError` if the work has no end.
+# Advances the clock by some seconds, yielding how many have passed. Raises `TimeoutError` if the cluster never idles.
 Mover = Callable[[float], AsyncGenerator[float, None]]
 
 
 class ClockPath:
     def __init__(self, clock: Clock) -> None:
-        self.mover: Mover | None = None  # Only a process that holds every timer has one.
+        self.mover: Mover | None = None  # Set only when one process runs all the cluster's timers.
         self._clock = clock
 
     @property
     def offset(self) -> float:
-        """The seconds by which the cluster is ahead of the wall."""
+        """The seconds by which the cluster's clock is ahead of real time."""
         return round(self._clock.now() - time.time(), 3)
 
     def read(self) -> Response:
         return Response(encode({"now": self._clock.now(), "offset": self.offset, "movable": self.mover is not None}))
 
     def advance(self, request: Request) -> Response:
-        """The work is done as the answer is read: a request that was still in flight would keep the cluster busy."""
+        """Advances the clock as the response streams, since a request in flight would keep the cluster from idling."""
         try:
             seconds = parse_duration((request.parameters or {}).get("advance", ""))
         except ValueError as error:
@@ -47,6 +47,6 @@ class ClockPath:
                 async for passed in moving:
                     yield encode({"now": self._clock.now(), "passed": passed}) + b"\n"
             except TimeoutError:
-                yield encode({"error": "the cluster does not become idle, so its clock cannot go on"}) + b"\n"
+                yield encode({"error": "the cluster does not become idle, so its clock cannot advance"}) + b"\n"
             except OSError as error:
                 yield encode({"error": f"the cluster cannot save its time: {error}"}) + b"\n"

@@ -44,21 +44,25 @@ def _groups(catalog: Catalog) -> dict[str, Json]:
 
 
 def _resource_list(catalog: Catalog, api_version: str) -> Json:
-    rows = [_row(each, endpoint) for each in catalog.within(api_version) for endpoint in each.routes.values()]
+    rows = [_row(each, subresource) for each in catalog.within(api_version) for subresource in each.routes.values()]
     rows.sort(key=lambda row: row["name"])
     return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": rows}
 
 
-def _row(strategy: Strategy[Any], endpoint: Subresource) -> Json:
+def _row(strategy: Strategy[Any], subresource: Subresource) -> Json:
     resource = strategy.resource
-    row: Json = {"namespaced": resource.namespaced, "kind": endpoint.kind or resource.kind, "verbs": endpoint.verbs}
-    if not endpoint.name:
+    row: Json = {
+        "namespaced": resource.namespaced,
+        "kind": subresource.kind or resource.kind,
+        "verbs": subresource.verbs,
+    }
+    if not subresource.name:
         extras = {"shortNames": resource.short_names, "categories": resource.categories}
         names = {"name": resource.plural, "singularName": strategy.singular}
         return row | names | {key: value for key, value in extras.items() if value}
-    if endpoint.type is not None:
-        carried = endpoint.type()
-        row["kind"] = carried.kind
-        if carried.api_version != resource.api_version:
-            row["group"], _, row["version"] = carried.api_version.rpartition("/")
-    return row | {"name": f"{resource.plural}/{endpoint.name}", "singularName": ""}
+    if subresource.type is not None:
+        body = subresource.type()
+        row["kind"] = body.kind
+        if body.api_version != resource.api_version:
+            row["group"], _, row["version"] = body.api_version.rpartition("/")
+    return row | {"name": f"{resource.plural}/{subresource.name}", "singularName": ""}

@@ -1,4 +1,4 @@
-"""`/healthz`, `/livez` and `/readyz`. The doors open only once the server is ready, so all three check the same."""
+"""`/healthz`, `/livez` and `/readyz`. The transports listen only once the server is ready, so all three agree."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ class Health:
         self._storage = storage
         self._failed_at = -1
         self._reason = _WITHHELD
-        # Tools ask for the store by the name of Kubernetes' own.
+        # Tools expect the store's check to be called "etcd", whichever store is in use.
         self.checks: dict[str, Callable[[], bool]] = {"ping": lambda: True, "etcd": self._store_works}
 
     def note_store_failure(self, error: StoreError) -> None:
@@ -44,7 +44,7 @@ class Health:
         return _text("\n".join(lines), 500 if failed else 200)
 
     def _store_works(self) -> bool:
-        """False from a write that the store failed until one that it took, or while etcd is out of reach."""
+        """False after a failed write until the next successful one, or while etcd is unreachable."""
         if self._storage.shared:
             return self._storage.shared.is_reachable
         return self._storage.revision > self._failed_at

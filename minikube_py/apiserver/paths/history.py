@@ -15,10 +15,10 @@ PAGE = 2000
 
 
 def read_history(storage: Storage, request: Request) -> Response:
-    """Up to `limit` changes after `resource_version`, or from the oldest that is kept.
+    """Returns up to `limit` changes after `resource_version`, or from the oldest that is kept.
 
-    With the parameter `resource`, only that resource's, each with the state before it. With `namespace` and `name`
-    too, only that object's.
+    The parameter `resource` limits them to one resource, and adds each object's previous state. `namespace` and `name`
+    limit them to one object.
     """
     after = requested_revision(request, storage) if request.resource_version else storage.compacted
     if after < storage.compacted:

@@ -41,7 +41,7 @@ class _Snapshot(Collector):
 def exposition(metrics: RequestMetrics, catalog: Catalog, storage: Storage, version: dict[str, str]) -> Response:
     build = GaugeMetricFamily("kubernetes_build_info", "The version that is served.", labels=list(_BUILD_LABELS))
     build.add_metric([version[key] for key in _BUILD_LABELS.values()], 1)
-    families = [*_answered(metrics), *_under_way(metrics), _objects(catalog, storage), build, *_process()]
+    families = [*_completed(metrics), *_in_flight(metrics), _objects(catalog, storage), build, *_process()]
     return Response(generate_latest(_Snapshot(families)), content_type=_CONTENT_TYPE)
 
 
@@ -52,7 +52,7 @@ def _labels(route: Route) -> tuple[str, ...]:
     return component, group, resource, scope, subresource, verb, version, "All" if dry_run else ""
 
 
-def _answered(metrics: RequestMetrics) -> Iterator[Metric]:
+def _completed(metrics: RequestMetrics) -> Iterator[Metric]:
     total = CounterMetricFamily("apiserver_request_total", "Requests answered.", labels=[*_LABELS, "code"])
     seconds = HistogramMetricFamily("apiserver_request_duration_seconds", "Time taken to answer.", labels=_LABELS)
     bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
@@ -64,7 +64,7 @@ def _answered(metrics: RequestMetrics) -> Iterator[Metric]:
     yield from (total, seconds)
 
 
-def _under_way(metrics: RequestMetrics) -> Iterator[Metric]:
+def _in_flight(metrics: RequestMetrics) -> Iterator[Metric]:
     brief = GaugeMetricFamily("apiserver_current_inflight_requests", "Requests being served.", labels=["request_kind"])
     for kind, count in zip(("readOnly", "mutating"), metrics.in_flight, strict=True):
         brief.add_metric([kind], count)

@@ -1,6 +1,7 @@
-"""The path /stored: one resource's objects as the store has them, for a snapshot.
+"""The path /stored: one resource's objects in their stored form, for a snapshot.
 
-A list would not do. It gives a served version, which may lack fields, need a webhook that is down, or not exist.
+A list request would not do: it returns a served version, which may lack fields, need a webhook that is down, or not
+exist.
 """
 
 import asyncio
@@ -32,7 +33,7 @@ class StoredPath:
         self._gate = gate
 
     async def serve(self, user: User, request: Request) -> Response:
-        """One object a line, and then an empty line, which shows that the answer was not cut short.
+        """Streams one object a line, and then an empty line to show that the response is complete.
 
         Objects that the server made at its start are left out, unless somebody has edited them.
         """

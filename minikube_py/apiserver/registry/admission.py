@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any, Self
 
 from minikube_py.api.meta.errors import Forbidden
-from minikube_py.api.meta.objects import Object, ObjectT
+from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.meta.resources import Resource
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.store import Guard, OutcomeUnknown
@@ -52,15 +52,6 @@ class Plugin:
 
     async def validate(self, attrs: Attributes) -> None:
         """May refuse the validated object that is about to be stored."""
-
-
-class OnCreate(Plugin):
-    """A plugin for new objects of some kinds."""
-
-    kinds: tuple[type[Object], ...]
-
-    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        return operation == "CREATE" and not subresource and any(resource == kind.RESOURCE for kind in self.kinds)
 
 
 Step = Callable[[Attributes], Awaitable[None]]

@@ -1,1 +1,1 @@
-"""Admission that users configure: webhooks, and ValidatingAdmissionPolicies."""
+"""Dynamic admission, which users configure: admission webhooks and ValidatingAdmissionPolicies."""

@@ -1,4 +1,4 @@
-"""A write as webhooks and policies see it: plain JSON, in the version that they asked for."""
+"""A write as webhooks and policies see it: plain JSON, in the API version that they asked for."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,24 +16,24 @@ from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubres
 
 
 @dataclass
-class Subject:
+class VersionedAttributes:
     attrs: Attributes
-    strategy: Strategy[Any]  # Of the version that is shown.
+    strategy: Strategy[Any]  # The strategy of that version.
     object: Json | None
     old: Json | None
 
     @classmethod
-    async def of(cls, attrs: Attributes, strategy: Strategy[Any]) -> "Subject":
+    async def of(cls, attrs: Attributes, strategy: Strategy[Any]) -> "VersionedAttributes":
         return cls(
             attrs,
             strategy,
-            await _shown(attrs.ctx, attrs.object, strategy),
-            await _shown(attrs.ctx, attrs.old, strategy),
+            await _as_json(attrs.ctx, attrs.object, strategy),
+            await _as_json(attrs.ctx, attrs.old, strategy),
         )
 
     @cached_property
     def request(self) -> Json:
-        """An AdmissionRequest, less its UID and its objects."""
+        """The AdmissionRequest, without its UID and its objects."""
         ctx, user = self.attrs.ctx, self.attrs.ctx.user
         request, own = ctx.request, ctx.strategy
         name = request.name or self.attrs.object.metadata.name
@@ -54,39 +54,39 @@ class Subject:
         return _without_empty(fields) | {"dryRun": request.dry_run}
 
     async def replace_object(self, body: bytes) -> None:
-        """Makes the write be of this object. Like a client, a webhook changes only what the endpoint writes."""
+        """Replaces the object being written. Like a client, a webhook can change only what the subresource writes."""
         attrs, ctx = self.attrs, self.attrs.ctx
-        own, endpoint = ctx.strategy, _endpoint(ctx)
+        own, subresource = ctx.strategy, _subresource(ctx)
         check_shape(body, "the object")
         quiet = RequestContext(ctx.user, own.resource.request("update", field_validation="Ignore"), self.strategy)
-        if endpoint.type is not None:
-            sent: Any = decoding.decode(endpoint.type, body, quiet)
+        if subresource.type is not None:
+            sent: Any = decoding.decode(subresource.type, body, quiet)
         else:
             sent = await ctx.compute(lambda: self.strategy.default(self.strategy.decode(body, quiet)))
             sent = await _converted(ctx, sent, self.strategy, own)
         sent = addressed(ctx, sent)
-        if attrs.old is None or not isinstance(endpoint, StoredSubresource):
+        if attrs.old is None or not isinstance(subresource, StoredSubresource):
             attrs.object = sent
-        elif endpoint.type is not None:
-            attrs.object = endpoint.write(own, attrs.object, sent)
+        elif subresource.type is not None:
+            attrs.object = subresource.write(own, attrs.object, sent)
         else:
-            written = endpoint.write(own, attrs.old, sent)
+            written = subresource.write(own, attrs.old, sent)
             attrs.object = with_metadata(written, managed_fields=sent.metadata.managed_fields)
 
 
-def _endpoint(ctx: RequestContext) -> Subresource:
+def _subresource(ctx: RequestContext) -> Subresource:
     return ctx.strategy.routes[ctx.request.subresource]
 
 
-async def _shown(ctx: RequestContext, obj: Any, strategy: Strategy[Any]) -> Json | None:
+async def _as_json(ctx: RequestContext, obj: Any, strategy: Strategy[Any]) -> Json | None:
     if obj is None:
         return None
-    if (endpoint := _endpoint(ctx)).type is None:
+    if (subresource := _subresource(ctx)).type is None:
         data = strategy.encode(await _converted(ctx, obj, ctx.strategy, strategy))
     else:
-        data = encode(endpoint.read(obj) if isinstance(endpoint, StoredSubresource) else obj)
-    shown: Json = parse(data)
-    return shown
+        data = encode(subresource.read(obj) if isinstance(subresource, StoredSubresource) else obj)
+    document: Json = parse(data)
+    return document
 
 
 async def _converted(ctx: RequestContext, obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""What the expressions of webhooks and policies can read, and their match conditions."""
+"""The CEL variables of webhooks and policies, and the evaluation of their `matchConditions`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from minikube_py.api import cel
 from minikube_py.api.meta.errors import aggregated
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.admissionregistration_v1 import MatchCondition
-from minikube_py.apiserver.admission.dynamic.attributes import Subject
+from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import decide
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User, account_groups, account_name
@@ -19,50 +19,50 @@ from minikube_py.apiserver.registry.registry import Registry
 Values = dict[str, Any]
 
 
-class Conditions:
+class MatchConditions:
     def __init__(self, conditions: Sequence[MatchCondition], variables: Variables) -> None:
         self._expressions = [cel.compile_expression(each.expression, variables, CONDITION) for each in conditions]
 
     def hold(self, values: Values) -> bool:
-        """Raises `CelError` if one fails, unless another is false."""
-        budget, faults = cel.Budget(), []
+        """Whether all the conditions are true. Raises `CelError` if one cannot be evaluated and none is false."""
+        budget, errors = cel.Budget(), []
         for expression in self._expressions:
             try:
                 if not evaluate(expression, values, budget):
                     return False
             except cel.CelError as error:
-                faults.append(str(error))
-        if faults:
-            raise cel.EvaluationError(aggregated(faults))
+                errors.append(str(error))
+        if errors:
+            raise cel.EvaluationError(aggregated(errors))
         return True
 
 
 def evaluate(expression: cel.Expression, values: Values, budget: cel.Budget) -> Any:
-    """An error quotes the expression."""
+    """Evaluates an expression, and quotes it in any error."""
     try:
         return expression.evaluate(values, budget)
     except cel.CelError as error:
         raise type(error)(f"expression '{expression.text}' resulted in error: {error}") from None
 
 
-def request_values(registry: Registry, subject: Subject) -> Values:
-    ctx = subject.attrs.ctx
+def request_values(registry: Registry, versioned: VersionedAttributes) -> Values:
+    ctx = versioned.attrs.ctx
     authorizer = cel.AccessCheck(partial(_decide, registry, ctx.user))
-    about_this = replace(
+    request_resource = replace(
         authorizer,
         group=ctx.strategy.resource.group,
         resource=ctx.strategy.resource.plural,
         subresource=ctx.request.subresource,
         namespace=ctx.request.namespace,
-        name=subject.request.get("name", ""),
+        name=versioned.request.get("name", ""),
     )
     return {
-        "object": subject.object,
-        "oldObject": subject.old,
-        "request": subject.request,
+        "object": versioned.object,
+        "oldObject": versioned.old,
+        "request": versioned.request,
         "namespaceObject": None,
         "authorizer": authorizer,
-        "authorizer.requestResource": about_this,
+        "authorizer.requestResource": request_resource,
     }
 
 

@@ -30,8 +30,8 @@ class Matcher:
             self._included = source.rules
 
     def version_for(self, attrs: Attributes) -> Strategy[Any] | None:
-        """The version in which the write is wanted, or None if it is not."""
-        if attrs.ctx.user is API_SERVER:  # Or a webhook that is down could keep the server from starting.
+        """The strategy of the API version in which the rules match the write, or None if they do not match."""
+        if attrs.ctx.user is API_SERVER:  # Otherwise a webhook that is down could keep the server from starting.
             return None
         wanted = self._first_covered(self._included, attrs)
         if wanted is None or self._first_covered(self._excluded, attrs):
@@ -69,12 +69,12 @@ _EVERYTHING = v1.NamedRuleWithOperations(
 
 
 def _labels(attrs: Attributes, obj: Any) -> Mapping[str, str]:
-    endpoint = attrs.ctx.strategy.routes[attrs.ctx.request.subresource]
-    return (endpoint.read(obj) if isinstance(endpoint, StoredSubresource) else obj).metadata.labels
+    route = attrs.ctx.strategy.routes[attrs.ctx.request.subresource]
+    return (route.read(obj) if isinstance(route, StoredSubresource) else obj).metadata.labels
 
 
 def _covers_request(rule: Rule, attrs: Attributes) -> bool:
-    """All of the rule but its groups and versions."""
+    """Whether the rule matches the request, ignoring API groups and versions."""
     request, resource = attrs.ctx.request, attrs.ctx.strategy.resource
     names = rule.resource_names if isinstance(rule, v1.NamedRuleWithOperations) else ()
     return (

@@ -1,4 +1,4 @@
-"""Applies each ValidatingAdmissionPolicy through its bindings, once for each parameter object."""
+"""The ValidatingAdmissionPolicy plugin: evaluates each policy once for each binding and parameter object."""
 
 from functools import cache, partial
 from typing import Any
@@ -14,19 +14,19 @@ from minikube_py.api.types.admissionregistration_v1 import ParamKind, ParamRef
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicy as Policy
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicyBinding as Binding
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.admission.dynamic.attributes import Subject
+from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
 from minikube_py.apiserver.admission.dynamic.conditions import request_values
 from minikube_py.apiserver.admission.dynamic.matching import Matcher
-from minikube_py.apiserver.admission.dynamic.validator import Program, Violation
+from minikube_py.apiserver.admission.dynamic.validator import Validator, Violation
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import Strategy
 
-_FAMILIES = {family.reason: family for family in (Forbidden, Invalid, TooLarge)}
+_ERROR_TYPES = {error.reason: error for error in (Forbidden, Invalid, TooLarge)}
 
 
 class _Misconfigured(Exception):
-    """A binding's parameters cannot be had."""
+    """A binding's parameters cannot be resolved."""
 
 
 class _BoundPolicy:
@@ -36,7 +36,7 @@ class _BoundPolicy:
         self.bindings: list[tuple[Binding, Matcher | None]] = []
         self._registry = registry
         self._matcher = Matcher(registry, policy.spec.match_constraints)
-        self._program = cache(partial(Program, policy.spec))
+        self._validator = cache(partial(Validator, policy.spec))
 
     async def enforce(self, attrs: Attributes) -> None:
         if (version := self._matcher.version_for(attrs)) is None:
@@ -50,10 +50,12 @@ class _BoundPolicy:
             return
         for binding, matcher in self.bindings:
             if matcher is None or matcher.version_for(attrs):
-                await self._enforce_binding(await Subject.of(attrs, version), binding, source)
+                await self._enforce_binding(await VersionedAttributes.of(attrs, version), binding, source)
 
-    async def _enforce_binding(self, subject: Subject, binding: Binding, source: Strategy[Any] | None) -> None:
-        attrs, registry, ref = subject.attrs, self._registry, binding.spec.param_ref
+    async def _enforce_binding(
+        self, versioned: VersionedAttributes, binding: Binding, source: Strategy[Any] | None
+    ) -> None:
+        attrs, registry, ref = versioned.attrs, self._registry, binding.spec.param_ref
         who = f"ValidatingAdmissionPolicy '{self.policy.metadata.name}' with binding '{binding.metadata.name}'"
         try:
             params = await _params(registry, source, ref, attrs.ctx.request.namespace) if source and ref else [None]
@@ -61,25 +63,25 @@ class _BoundPolicy:
             self._fail(attrs, who, f"failed to configure binding: {error}")
             return
         namespace = registry.storage.find(Namespace, attrs.ctx.request.namespace)
-        values = request_values(registry, subject) | {"namespaceObject": namespace and to_dict(namespace)}
+        values = request_values(registry, versioned) | {"namespaceObject": namespace and to_dict(namespace)}
 
-        def judge() -> None:
+        def evaluate() -> None:
             budget = cel.Budget()
             for each in params:
-                for violation in self._program().violations(values | {"params": each}, budget):
+                for violation in self._validator().violations(values | {"params": each}, budget):
                     if "Deny" in binding.spec.validation_actions:
                         raise _refusal(attrs, who, violation)
                     if "Warn" in binding.spec.validation_actions:
                         attrs.ctx.warnings.append(f"Validation failed for {who}: {violation.message}")
 
-        await attrs.ctx.compute(judge)
+        await attrs.ctx.compute(evaluate)
 
     def _fail(self, attrs: Attributes, who: str, why: str) -> None:
         if self.policy.spec.failure_policy != "Ignore":
             raise _refusal(attrs, who, Violation(why))
 
 
-class Policies(Plugin):
+class PolicyAdmission(Plugin):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._policies, self._bindings = (
@@ -89,7 +91,7 @@ class Policies(Plugin):
         self._bound: list[_BoundPolicy] = []
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        """A policy must not stand in the way of its own removal."""
+        """Exempts policies and bindings, so that a policy cannot block its own removal."""
         return resource not in (Policy.RESOURCE, Binding.RESOURCE)
 
     async def validate(self, attrs: Attributes) -> None:
@@ -99,7 +101,7 @@ class Policies(Plugin):
             await policy.enforce(attrs)
 
     def _load(self) -> list[_BoundPolicy]:
-        """A policy that has not changed keeps its compiled expressions."""
+        """The policies that have bindings. An unchanged policy keeps its compiled expressions."""
         registry, known = self._registry, {each.policy.metadata.resource_version: each for each in self._bound}
         bindings = sorted(registry.storage.find_all(Binding), key=lambda each: each.key)
         bound = []
@@ -119,11 +121,13 @@ def _strategy_of(registry: Registry, kind: ParamKind) -> Strategy[Any] | None:
     return next((each for each in registry.catalog.within(kind.api_version) if each.resource.kind == kind.kind), None)
 
 
-async def _params(registry: Registry, source: Strategy[Any], ref: ParamRef, home: str) -> list[Json | None]:
-    """`home` is the namespace of the write."""
+async def _params(
+    registry: Registry, source: Strategy[Any], ref: ParamRef, request_namespace: str
+) -> list[Json | None]:
+    """The parameter objects that a binding refers to, for a write in `request_namespace`."""
     if ref.namespace and not source.resource.namespaced:
         raise _Misconfigured("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
-    namespace = (ref.namespace or home) if source.resource.namespaced else ""
+    namespace = (ref.namespace or request_namespace) if source.resource.namespaced else ""
     if source.resource.namespaced and not namespace:
         raise _Misconfigured("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
     stored, selector = registry.watch_cache(source), Selector.of(ref.selector)
@@ -140,4 +144,4 @@ async def _params(registry: Registry, source: Strategy[Any], ref: ParamRef, home
 def _refusal(attrs: Attributes, who: str, violation: Violation) -> ApiError:
     why = f"{who} denied request: {violation.message}"
     forbidden = attrs.forbidden(why)
-    return _FAMILIES[violation.reason](forbidden.message, forbidden.details, [Cause("", "", why)])
+    return _ERROR_TYPES[violation.reason](forbidden.message, forbidden.details, [Cause("", "", why)])

@@ -1,4 +1,4 @@
-"""One AdmissionReview: what a webhook is sent, and what its answer means."""
+"""Sends one AdmissionReview to a webhook, and checks the response."""
 
 from uuid import uuid4
 
@@ -8,7 +8,7 @@ from msgspec import Struct
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver.admission.dynamic.attributes import Subject
+from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
 from minikube_py.apiserver.registry.webhook_client import WebhookClient, WebhookError
@@ -39,8 +39,8 @@ class _Status(Struct, omit_defaults=True):
     details: _Details | None = None
 
 
-class Verdict(Struct, rename="camel"):
-    """Any field may be null, as many libraries write those that they leave unset."""
+class AdmissionResponse(Struct, rename="camel"):
+    """A webhook's response. Any field may be null, since many libraries write unset fields that way."""
 
     uid: str | None = None
     allowed: bool | None = None
@@ -61,41 +61,43 @@ class Verdict(Struct, rename="camel"):
 class _Reply(Struct, rename="camel"):
     api_version: str | None = None
     kind: str | None = None
-    response: Verdict | None = None
+    response: AdmissionResponse | None = None
 
 
-async def review(caller: WebhookClient, webhook: Webhook, subject: Subject) -> Verdict:
-    """Passes on the webhook's warnings. Raises `WebhookError` if it gave no verdict."""
+async def review(client: WebhookClient, webhook: Webhook, versioned: VersionedAttributes) -> AdmissionResponse:
+    """Calls the webhook and passes on its warnings. Raises `WebhookError` if there is no valid response."""
     version = next(each for each in webhook.admission_review_versions if each in ("v1", "v1beta1"))
     uid = str(uuid4())
-    request = {"uid": uid, **subject.request, "object": subject.object, "oldObject": subject.old}
+    request = {"uid": uid, **versioned.request, "object": versioned.object, "oldObject": versioned.old}
     body = encode({"kind": "AdmissionReview", "apiVersion": f"{_GROUP}/{version}", "request": request})
     try:
-        data = await caller.post(webhook.client_config, body, webhook.timeout_seconds or 10)
+        data = await client.post(webhook.client_config, body, webhook.timeout_seconds or 10)
         check_shape(data, "the reply")
         reply = msgspec.json.decode(data, type=_Reply)
     except (WebhookError, ApiError, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise WebhookError(f"failed to call webhook: {error}") from None
-    if (verdict := reply.response) is None:
+    if (response := reply.response) is None:
         raise WebhookError("received invalid webhook response: webhook response was absent")
-    if version == "v1" and (fault := _fault(webhook, uid, reply, verdict)):
-        raise WebhookError(f"received invalid webhook response: {fault}")
-    warnings = [each[:_LONGEST_WARNING] for each in verdict.warnings or () if each]
-    subject.attrs.ctx.warnings += warnings[:_MOST_WARNINGS]
-    return verdict
+    if version == "v1" and (problem := _response_error(webhook, uid, reply, response)):
+        raise WebhookError(f"received invalid webhook response: {problem}")
+    warnings = [each[:_LONGEST_WARNING] for each in response.warnings or () if each]
+    versioned.attrs.ctx.warnings += warnings[:_MOST_WARNINGS]
+    return response
 
 
-def _fault(webhook: Webhook, uid: str, reply: _Reply, verdict: Verdict) -> str:
-    """None of this is asked of a v1beta1 reply."""
-    if verdict.uid != uid:
-        return f'expected response.uid="{uid}", got "{verdict.uid or ""}"'
+def _response_error(webhook: Webhook, uid: str, reply: _Reply, response: AdmissionResponse) -> str:
+    """What is wrong with a v1 response, or "". A v1beta1 response is not checked."""
+    if response.uid != uid:
+        return f'expected response.uid="{uid}", got "{response.uid or ""}"'
     if (reply.api_version, reply.kind) != (f"{_GROUP}/v1", "AdmissionReview"):
         got = f"{reply.api_version or '/'}, Kind={reply.kind or ''}"
         return f"expected webhook response of {_GROUP}/v1, Kind=AdmissionReview, got {got}"
     if isinstance(webhook, v1.ValidatingWebhook):
-        field = "patch" if verdict.patch else "patchType" if verdict.patch_type else ""
+        field = "patch" if response.patch else "patchType" if response.patch_type else ""
         return field and f"validating webhook may not return response.{field}"
-    if bool(verdict.patch) != bool(verdict.patch_type):
-        has, lacks = ("patch", "patchType") if verdict.patch else ("patchType", "patch")
+    if bool(response.patch) != bool(response.patch_type):
+        has, lacks = ("patch", "patchType") if response.patch else ("patchType", "patch")
         return f"webhook returned response.{has} but not response.{lacks}"
-    return f'unsupported patch type "{verdict.patch_type}"' if verdict.patch_type not in (None, "", "JSONPatch") else ""
+    return (
+        f'unsupported patch type "{response.patch_type}"' if response.patch_type not in (None, "", "JSONPatch") else ""
+    )

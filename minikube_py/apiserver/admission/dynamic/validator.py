@@ -1,4 +1,4 @@
-"""A ValidatingAdmissionPolicy's expressions, compiled, and what they find wrong with a write."""
+"""Compiles a ValidatingAdmissionPolicy's expressions, and evaluates them against a write."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from minikube_py.api import cel
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec, Validation
-from minikube_py.apiserver.admission.dynamic.conditions import Conditions, Values, evaluate
+from minikube_py.apiserver.admission.dynamic.conditions import MatchConditions, Values, evaluate
 from minikube_py.apiserver.kinds.admissionregistration import expressions
 
 _LONGEST_MESSAGE = 5 * 1024
@@ -23,10 +23,10 @@ class _Check(NamedTuple):
     message: cel.Expression | None
 
 
-class Program:
+class Validator:
     def __init__(self, spec: ValidatingAdmissionPolicySpec) -> None:
         self._ignores_errors = spec.failure_policy == "Ignore"
-        self._conditions = Conditions(spec.match_conditions, expressions.condition_variables(spec))
+        self._conditions = MatchConditions(spec.match_conditions, expressions.condition_variables(spec))
         self._variables: dict[str, cel.Expression] = {}
         types: dict[str, str] = {}
         for each in spec.variables:
@@ -67,7 +67,7 @@ def _compiled(validation: Validation, known: expressions.Variables) -> _Check:
 
 
 def _message(check: _Check, values: Values, budget: cel.Budget) -> str:
-    """A messageExpression that does not give one short line is passed over."""
+    """The message of a failed validation. A messageExpression is ignored unless it yields one short line."""
     with suppress(cel.CelError):
         text: str = check.message.evaluate(values, budget).strip() if check.message else ""
         if text and "\n" not in text and len(text) <= _LONGEST_MESSAGE:
@@ -76,7 +76,7 @@ def _message(check: _Check, values: Values, budget: cel.Budget) -> str:
 
 
 class _LazyVariables(Mapping[str, Any]):
-    """Each is evaluated when it is first read, so one that would fail does no harm where it is not needed."""
+    """A policy's `variables`, each evaluated on first use, so that an unused one cannot fail the policy."""
 
     def __init__(self, definitions: Mapping[str, cel.Expression], values: Values, budget: cel.Budget) -> None:
         self._definitions = definitions

@@ -1,4 +1,4 @@
-"""Calls the mutating webhooks one after another, and the validating ones all at once."""
+"""The admission webhook plugins. Mutating webhooks are called one after another, and validating ones concurrently."""
 
 import asyncio
 import logging
@@ -14,10 +14,10 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver.admission.dynamic.attributes import Subject
-from minikube_py.apiserver.admission.dynamic.conditions import Conditions, request_values
+from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
+from minikube_py.apiserver.admission.dynamic.conditions import MatchConditions, request_values
 from minikube_py.apiserver.admission.dynamic.matching import Matcher
-from minikube_py.apiserver.admission.dynamic.reviews import Verdict, review
+from minikube_py.apiserver.admission.dynamic.reviews import AdmissionResponse, review
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.expressions import request_variables
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
@@ -35,33 +35,33 @@ class _Hook:
         self.spec = spec
         self._registry = registry
         self._matcher = Matcher(registry, spec)
-        self._conditions = cache(lambda: Conditions(spec.match_conditions, request_variables()))
+        self._conditions = cache(lambda: MatchConditions(spec.match_conditions, request_variables()))
 
-    async def subject_of(self, attrs: Attributes) -> Subject | None:
-        """None if the webhook does not want to hear of the write."""
+    async def match(self, attrs: Attributes) -> VersionedAttributes | None:
+        """The write in the version that the webhook wants, or None if the webhook does not match it."""
         if (version := self._matcher.version_for(attrs)) is None:
             return None
-        subject = await Subject.of(attrs, version)
+        versioned = await VersionedAttributes.of(attrs, version)
         try:
             is_wanted = not self.spec.match_conditions or await attrs.ctx.compute(
-                lambda: self._conditions().hold(request_values(self._registry, subject))
+                lambda: self._conditions().hold(request_values(self._registry, versioned))
             )
         except cel.CelError as error:
             if self.spec.failure_policy == "Ignore":
                 return None
             raise attrs.forbidden(str(error)) from None
-        return subject if is_wanted else None
+        return versioned if is_wanted else None
 
-    async def ask(self, subject: Subject) -> Verdict | None:
-        """Raises unless the write may go on. None is for a failure that is to be ignored."""
+    async def call(self, versioned: VersionedAttributes) -> AdmissionResponse | None:
+        """Calls the webhook, and raises unless the write may proceed. Returns None if a failure was ignored."""
         try:
-            verdict = await review(self._registry.webhooks, self.spec, subject)
+            response = await review(self._registry.webhooks, self.spec, versioned)
         except WebhookError as error:
             self.fail(str(error))
             return None
-        if not verdict.allowed:
-            raise verdict.refusal(self.spec)
-        return verdict
+        if not response.allowed:
+            raise response.refusal(self.spec)
+        return response
 
     def fail(self, why: str) -> None:
         message = f'failed calling webhook "{self.spec.name}": {why}'
@@ -79,11 +79,11 @@ class _Webhooks(Plugin):
         self._loaded: tuple[int, list[_Hook]] = (-1, [])
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        """A webhook that is broken must not stand in the way of its own removal."""
+        """Exempts the webhook configurations, so that a broken webhook cannot block its own removal."""
         return resource.group != self.kind.RESOURCE.group
 
     def _hooks(self) -> list[_Hook]:
-        """By the name of their configuration, and within it as they are listed."""
+        """The webhooks in calling order: by the name of their configuration, and then as listed."""
         if self._loaded[0] != self._stored.revision:
             registry = self._registry
             configurations: list[Any] = sorted(registry.storage.find_all(self.kind), key=lambda each: each.key)
@@ -93,7 +93,7 @@ class _Webhooks(Plugin):
         return self._loaded[1]
 
 
-class MutatingWebhooks(_Webhooks):
+class MutatingAdmissionWebhook(_Webhooks):
     kind = v1.MutatingWebhookConfiguration
 
     async def mutate(self, attrs: Attributes) -> None:
@@ -102,57 +102,59 @@ class MutatingWebhooks(_Webhooks):
         original = attrs.object
         last_saw: dict[_Hook, Any] = {}
         for hook in hooks:
-            was_called = await _mutate_by(hook, attrs)
+            was_called = await _call_mutating(hook, attrs)
             if was_called and getattr(hook.spec, "reinvocation_policy", None) == "IfNeeded":
                 last_saw[hook] = attrs.object
         if attrs.object is original:
             return
-        # What a webhook has added, such as a container, gets what the built-in plugins give.
+        # The built-in plugins run again, since a webhook may have added something such as a container.
         await self._registry.admission.mutate_before(self, attrs)
         for hook, seen in last_saw.items():
             if attrs.object != seen:
-                await _mutate_by(hook, attrs)
+                await _call_mutating(hook, attrs)
 
 
-class ValidatingWebhooks(_Webhooks):
+class ValidatingAdmissionWebhook(_Webhooks):
     kind = v1.ValidatingWebhookConfiguration
 
     async def validate(self, attrs: Attributes) -> None:
         if not (hooks := self._hooks()):
             return
-        wanted = [(hook, subject) for hook in hooks if (subject := await hook.subject_of(attrs))]
-        for outcome in await asyncio.gather(*(hook.ask(subject) for hook, subject in wanted), return_exceptions=True):
+        wanted = [(hook, versioned) for hook in hooks if (versioned := await hook.match(attrs))]
+        for outcome in await asyncio.gather(
+            *(hook.call(versioned) for hook, versioned in wanted), return_exceptions=True
+        ):
             if isinstance(outcome, BaseException):
                 raise outcome
 
 
-async def _mutate_by(hook: _Hook, attrs: Attributes) -> bool:
-    """Says whether the webhook was called."""
-    if (subject := await hook.subject_of(attrs)) is None:
+async def _call_mutating(hook: _Hook, attrs: Attributes) -> bool:
+    """Calls one mutating webhook if it matches, and applies its patch. Returns whether it was called."""
+    if (versioned := await hook.match(attrs)) is None:
         return False
-    if (verdict := await hook.ask(subject)) and verdict.patch:
+    if (response := await hook.call(versioned)) and response.patch:
         try:
-            check_shape(verdict.patch, "the patch")
-            operations = msgspec.json.decode(verdict.patch, type=list[Json] | None)
+            check_shape(response.patch, "the patch")
+            operations = msgspec.json.decode(response.patch, type=list[Json] | None)
         except (ApiError, msgspec.DecodeError, UnicodeDecodeError) as error:
             hook.fail(f"received undecodable patch in webhook response: {error}")
         else:
             if operations:
-                await _patch(hook.spec.name, subject, operations)
+                await _patch(hook.spec.name, versioned, operations)
     return True
 
 
-async def _patch(name: str, subject: Subject, operations: list[Json]) -> None:
-    """As in Kubernetes, no manager owns what a webhook adds, and a patch that does not fit is never ignored."""
-    attrs, before = subject.attrs, subject.attrs.object
+async def _patch(name: str, versioned: VersionedAttributes, operations: list[Json]) -> None:
+    """Applies a webhook's patch. As in Kubernetes, no manager owns the result, and a bad patch is never ignored."""
+    attrs, before = versioned.attrs, versioned.attrs.object
     if before is None:
         raise _internal(
             f'admission webhook "{name}" attempted to modify the object, which is not supported for this operation'
         )
-    unpatched = encode(subject.object)
+    unpatched = encode(versioned.object)
     try:
         if (patched := encode(json_patch(parse(unpatched), operations))) != unpatched:
-            await subject.replace_object(patched)
+            await versioned.replace_object(patched)
     except ApiError as error:
         raise _internal(f'the patch from admission webhook "{name}" does not fit: {error.message}') from None
     if not is_well_formed(attrs.object.metadata.managed_fields):

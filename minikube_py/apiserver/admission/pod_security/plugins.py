@@ -1,4 +1,4 @@
-"""Refuses a pod that breaks its namespace's standard, and warns of the templates and the pods that would."""
+"""The PodSecurity plugins: they refuse pods that break their namespace's standard, and warn about templates."""
 
 import asyncio
 from collections import defaultdict
@@ -11,10 +11,16 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Namespace, Pod, PodTemplate, PodTemplateSpec, ReplicationController
-from minikube_py.apiserver.admission.pod_security.labels import Standard, enforced, label_errors, warned_of
-from minikube_py.apiserver.admission.pod_security.standards import violations
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
+from minikube_py.apiserver.admission.pod_security.standards import (
+    Standard,
+    enforced,
+    label_errors,
+    violations,
+    warned_of,
+)
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers
-from minikube_py.apiserver.registry.admission import Attributes, Plugin
+from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.registry import Registry
 
 _MOST_PODS_CHECKED = 3000
@@ -27,48 +33,44 @@ _TEMPLATES = {
 }
 
 
-class _InNamespace(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-
-    def _labels(self, attrs: Attributes) -> Mapping[str, str]:
-        namespace = self._registry.storage.find(Namespace, attrs.ctx.request.namespace)
-        return namespace.metadata.labels if namespace else {}
+def _namespace_labels(registry: Registry, attrs: Attributes) -> Mapping[str, str]:
+    namespace = registry.storage.find(Namespace, attrs.ctx.request.namespace)
+    return namespace.metadata.labels if namespace else {}
 
 
-class PodSecurity(_InNamespace):
-    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        return resource == Pod.RESOURCE and subresource in ("", "ephemeralcontainers") and operation != "DELETE"
+class PodSecurity(BuiltinPlugin):
+    kinds = (Pod,)
+    operations = ("CREATE", "UPDATE")
+    subresources = ("", "ephemeralcontainers")
 
     async def validate(self, attrs: Attributes) -> None:
         # A pod that is already there must still be able to change its labels and lose its finalizers.
         if attrs.old and _images(attrs.old) == _images(attrs.object):
             return
-        labels = self._labels(attrs)
-        if verdict := _verdict(enforced(labels), attrs.object):
-            raise attrs.forbidden(f"violates {verdict}")
-        if verdict := _verdict(warned_of(labels), attrs.object):
-            attrs.ctx.warnings.append(f"would violate {verdict}")
+        labels = _namespace_labels(self._registry, attrs)
+        if message := _violation_message(enforced(labels), attrs.object):
+            raise attrs.forbidden(f"violates {message}")
+        if message := _violation_message(warned_of(labels), attrs.object):
+            attrs.ctx.warnings.append(f"would violate {message}")
 
 
-class TemplateSecurity(_InNamespace):
-    """Never refuses, since a webhook may yet mend the pods that are made from the template."""
+class TemplateSecurity(BuiltinPlugin):
+    """Warns about a workload's template. It never refuses, since a webhook may still fix the pods made from it."""
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource in _TEMPLATES and not subresource and operation != "DELETE"
 
     async def validate(self, attrs: Attributes) -> None:
         template = _TEMPLATES[attrs.ctx.strategy.resource](attrs.object)
-        if verdict := _verdict(warned_of(self._labels(attrs)), template):
-            attrs.ctx.warnings.append(f"would violate {verdict}")
+        if message := _violation_message(warned_of(_namespace_labels(self._registry, attrs)), template):
+            attrs.ctx.warnings.append(f"would violate {message}")
 
 
-class PodSecurityLabels(Plugin):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+class PodSecurityLabels(BuiltinPlugin):
+    """Validates a namespace's labels, and warns about existing pods when the enforced standard changes."""
 
-    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        return resource == Namespace.RESOURCE and not subresource and operation != "DELETE"
+    kinds = (Namespace,)
+    operations = ("CREATE", "UPDATE")
 
     async def validate(self, attrs: Attributes) -> None:
         name, labels = attrs.object.metadata.name, attrs.object.metadata.labels
@@ -83,7 +85,7 @@ class PodSecurityLabels(Plugin):
         pods = list(self._registry.storage.watch_cache(Pod.RESOURCE.full_name).entries(namespace))
         offenders = defaultdict(list)
         for entry in pods[:_MOST_PODS_CHECKED]:
-            await asyncio.sleep(0)  # Others are served meanwhile.
+            await asyncio.sleep(0)  # Lets other requests run.
             if found := violations(standard, decode(Pod, entry.body)):
                 offenders[", ".join(each.reason for each in found)].append(entry.key.name)
         if len(pods) > _MOST_PODS_CHECKED:
@@ -95,7 +97,7 @@ class PodSecurityLabels(Plugin):
             yield warning
 
 
-def _verdict(standard: Standard, pod: Pod | PodTemplateSpec) -> str:
+def _violation_message(standard: Standard, pod: Pod | PodTemplateSpec) -> str:
     found = violations(standard, pod)
     return f"PodSecurity {standard}: {', '.join(map(str, found))}" if found else ""
 

@@ -1,4 +1,4 @@
-"""A pod or a template as the controls look at it, and the words in which they point at its parts."""
+"""A pod or a template as the checks see it, and helpers that word their messages."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -18,26 +18,26 @@ class Violation(NamedTuple):
         return f"{self.reason} ({self.detail})"
 
 
-class Suspect:
+class CheckedPod:
     def __init__(self, annotations: Mapping[str, str], spec: PodSpec, minor: float) -> None:
         self.annotations = annotations
         self.spec = spec
-        self.minor = minor  # Of the version of the standard.
-        self.own = spec.security_context or PodSecurityContext()
+        self.minor = minor  # The minor version of the standard.
+        self.pod_context = spec.security_context or PodSecurityContext()
         self.containers = [each for _, each in all_containers("", spec)]
         self.contexts = [(each.name, each.security_context or SecurityContext()) for each in self.containers]
 
     @property
     def every_context(self) -> list[AnyContext]:
-        return [self.own, *(context for _, context in self.contexts)]
+        return [self.pod_context, *(context for _, context in self.contexts)]
 
     def containers_that(self, offend: Callable[[SecurityContext], object]) -> str:
-        """As in `containers "a", "b"`, and empty if none does."""
+        """Names the offending containers, as in `containers "a", "b"`. Empty if there are none."""
         return named("container", [name for name, context in self.contexts if offend(context)])
 
     def parts_that(self, offend: Callable[[AnyContext], object]) -> str:
-        """For a setting that the pod has too: `pod and container "a"`."""
-        return both("pod" if offend(self.own) else "", self.containers_that(offend))
+        """Like `containers_that`, for a setting that the pod has too: `pod and container "a"`."""
+        return both("pod" if offend(self.pod_context) else "", self.containers_that(offend))
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,14 +1,11 @@
 """mkp.local/v1 and metrics.k8s.io/v1beta1."""
 
-from typing import Any
-
 from minikube_py.apiserver.kinds.addons.metrics import NodeUsage, PodUsage
 from minikube_py.apiserver.kinds.addons.pod_behaviors import PodBehaviors
 from minikube_py.apiserver.kinds.addons.relays import Relays
 from minikube_py.apiserver.kinds.addons.watchers import Interceptions, Runbooks, WatchedClusters, Watchers
-from minikube_py.apiserver.registry.strategy import Strategy
 
-STRATEGIES: list[Strategy[Any]] = [
+STRATEGIES = (
     PodBehaviors(),
     Runbooks(),
     Watchers(),
@@ -17,4 +14,4 @@ STRATEGIES: list[Strategy[Any]] = [
     Relays(),
     PodUsage(),
     NodeUsage(),
-]
+)

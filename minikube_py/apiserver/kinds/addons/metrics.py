@@ -19,20 +19,20 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
 
 
-class _Measure(SubresourceHandler):
+class _ReadMetrics(SubresourceHandler):
     name = ""
     verbs = ("get", "list")
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         request, kind, selection = ctx.request, ctx.strategy.type, Selection(ctx)
-        question = MetricsRequest(
+        metrics_request = MetricsRequest(
             of_nodes=kind is NodeMetrics, namespace=request.namespace, label_selector=request.label_selector
         )
 
-        async def ask(line: KubeletConnection) -> Any:
-            return strict_decoder(list[kind])(b"".join([piece async for piece in line.ask(question)]))  # type: ignore[valid-type]
+        async def ask(connection: KubeletConnection) -> Any:
+            return strict_decoder(list[kind])(b"".join([piece async for piece in connection.ask(metrics_request)]))  # type: ignore[valid-type]
 
-        # An agent that has gone or is paused leaves out its own nodes, and no more.
+        # An agent that has gone or is paused loses only its own nodes' metrics.
         answers = await asyncio.gather(*map(ask, registry.kubelets.connected()), return_exceptions=True)
         failures = [each for each in answers if isinstance(each, BaseException)]
         if len(failures) == len(answers):
@@ -57,7 +57,7 @@ _WINDOW = Column[Any]("Window", lambda measured, _: measured.window, format="dur
 
 class PodUsage(Strategy[PodMetrics]):
     type = PodMetrics
-    subresources = (_Measure(),)
+    subresources = (_ReadMetrics(),)
     columns = (
         Column("cpu", lambda pod, _: _pod_total(pod, "cpu"), format="quantity"),
         Column("memory", lambda pod, _: _pod_total(pod, "memory"), format="quantity"),
@@ -67,7 +67,7 @@ class PodUsage(Strategy[PodMetrics]):
 
 class NodeUsage(Strategy[NodeMetrics]):
     type = NodeMetrics
-    subresources = (_Measure(),)
+    subresources = (_ReadMetrics(),)
     columns = (
         Column("cpu", lambda node, _: node.usage.get("cpu"), format="quantity"),
         Column("memory", lambda node, _: node.usage.get("memory"), format="quantity"),

@@ -1,4 +1,4 @@
-"""Relays: the node agents' side of the switchboard."""
+"""Relays: how a node agent opens its connection to the API server, and answers requests on it."""
 
 from minikube_py.api.addons.mkp_v1 import Relay
 from minikube_py.api.messages import Response

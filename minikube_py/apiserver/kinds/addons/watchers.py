@@ -45,7 +45,7 @@ class Runbooks(Strategy[v1.Runbook]):
 
     def default(self, runbook: v1.Runbook) -> v1.Runbook:
         if job := runbook.spec.job:
-            # A pod's usual policy is one that no Job may have.
+            # A pod's default restartPolicy, Always, is not allowed in a Job.
             pod = fill(without_gated_fields(job.template.spec), restart_policy="Never")
             template = replace(job.template, spec=pod)
             runbook = replace(runbook, spec=replace(runbook.spec, job=replace(job, template=template)))

@@ -25,7 +25,7 @@ def _record(*strings: str, **others: Json) -> Json:
 
 @cache
 def request_variables() -> Variables:
-    """Those of a webhook's match conditions."""
+    """The variables of a webhook's match conditions."""
     kind, resource = _record("group", "version", "kind"), _record("group", "version", "resource")
     request = _record(
         *("subResource", "requestSubResource", "name", "namespace", "operation"),
@@ -52,7 +52,7 @@ def condition_variables(spec: ValidatingAdmissionPolicySpec) -> Variables:
 
 
 def policy_variables(spec: ValidatingAdmissionPolicySpec, composed: Mapping[str, str]) -> Variables:
-    """`composed` has the type of each of the policy's own variables that is defined so far."""
+    """The variables of a policy's expressions. `composed` has the types of its own variables defined so far."""
     own = {"type": "object", "properties": {name: _SCHEMAS.get(kind, {}) for name, kind in composed.items()}}
     return {**condition_variables(spec), "variables": cel.Typed(Schema(own))}
 

@@ -1,4 +1,4 @@
-"""The schemas within a definition. What judges them is loaded with the first definition."""
+"""The schemas within a CRD. The code that validates them is imported only for the first CRD."""
 
 from collections.abc import Sequence
 from functools import lru_cache

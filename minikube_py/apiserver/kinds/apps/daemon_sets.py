@@ -74,7 +74,7 @@ class DaemonSets(Workload[DaemonSet]):
         if workloads.is_valid_selector(spec.selector):
             yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
         yield from template_errors(spec.template, "spec.template")
-        yield from workloads.lasting_pod_errors(spec.template, "DaemonSet")
+        yield from workloads.long_running_pod_errors(spec.template, "DaemonSet")
         yield from count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit")
         yield from _strategy_errors(spec.update_strategy)
 
@@ -87,7 +87,7 @@ class DaemonSets(Workload[DaemonSet]):
 
 
 def _template_generation(daemon_set: DaemonSet) -> int:
-    return workloads.magnitude(daemon_set.metadata.annotations.get(_TEMPLATE_GENERATION))
+    return workloads.int_or_percent(daemon_set.metadata.annotations.get(_TEMPLATE_GENERATION))
 
 
 def _at_template_generation(daemon_set: DaemonSet, generation: int) -> DaemonSet:
@@ -101,9 +101,12 @@ def _strategy_errors(strategy: DaemonSetUpdateStrategy) -> Errors:
     if strategy.type not in ("RollingUpdate", "OnDelete"):
         yield check.unsupported("spec.updateStrategy", strategy, ("RollingUpdate", "OnDelete"))
     elif bounds and strategy.type == "RollingUpdate":
-        yield from workloads.share_errors(f"{path}.maxUnavailable", bounds.max_unavailable)
-        yield from workloads.share_errors(f"{path}.maxSurge", bounds.max_surge)
-        unavailable, surge = workloads.magnitude(bounds.max_unavailable), workloads.magnitude(bounds.max_surge)
+        yield from workloads.int_or_percent_errors(f"{path}.maxUnavailable", bounds.max_unavailable)
+        yield from workloads.int_or_percent_errors(f"{path}.maxSurge", bounds.max_surge)
+        unavailable, surge = (
+            workloads.int_or_percent(bounds.max_unavailable),
+            workloads.int_or_percent(bounds.max_surge),
+        )
         if unavailable and surge:
             yield check.invalid(f"{path}.maxSurge", bounds.max_surge, "may not be set when maxUnavailable is non-zero")
         elif not unavailable and not surge:

@@ -82,9 +82,9 @@ def _strategy_errors(strategy: DeploymentStrategy) -> Errors:
     elif bounds and strategy.type == "Recreate":
         yield check.forbidden(path, "may not be specified when strategy `type` is 'Recreate'")
     elif bounds:
-        yield from workloads.share_errors(f"{path}.maxUnavailable", bounds.max_unavailable)
-        yield from workloads.share_errors(f"{path}.maxSurge", bounds.max_surge, may_exceed_all=True)
-        if not workloads.magnitude(bounds.max_unavailable) and not workloads.magnitude(bounds.max_surge):
+        yield from workloads.int_or_percent_errors(f"{path}.maxUnavailable", bounds.max_unavailable)
+        yield from workloads.int_or_percent_errors(f"{path}.maxSurge", bounds.max_surge, may_exceed_all=True)
+        if not workloads.int_or_percent(bounds.max_unavailable) and not workloads.int_or_percent(bounds.max_surge):
             yield check.invalid(f"{path}.maxUnavailable", bounds.max_unavailable, "may not be 0 when `maxSurge` is 0")
 
 

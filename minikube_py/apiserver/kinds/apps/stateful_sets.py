@@ -85,10 +85,10 @@ class StatefulSets(Workload[apps.StatefulSet]):
         yield from workloads.selector_errors(spec.selector, "statefulset")
         if workloads.is_valid_selector(spec.selector):
             yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
-            yield from template_errors(_as_its_pods_get_it(spec), "spec.template")
+            yield from template_errors(_effective_template(spec), "spec.template")
         else:
             yield check.invalid("spec.selector", spec.selector, "")
-        yield from workloads.lasting_pod_errors(spec.template, "StatefulSet")
+        yield from workloads.long_running_pod_errors(spec.template, "StatefulSet")
 
     def validate_create(self, stateful_set: apps.StatefulSet) -> Errors:
         yield from optional_name("spec.serviceName", stateful_set.spec.service_name, names.dns_label)
@@ -127,8 +127,8 @@ def _strategy_errors(strategy: apps.StatefulSetUpdateStrategy) -> Errors:
         yield from check.non_negative(f"{path}.rollingUpdate.partition", rolling.partition)
 
 
-def _as_its_pods_get_it(spec: apps.StatefulSetSpec) -> v1.PodTemplateSpec:
-    """The controller adds a volume for each claim, and sets the host name itself."""
+def _effective_template(spec: apps.StatefulSetSpec) -> v1.PodTemplateSpec:
+    """The template as the controller will use it: with a volume for each claim, and without a host name."""
     claims = dict.fromkeys(each.metadata.name for each in spec.volume_claim_templates)
     volumes = (
         *(

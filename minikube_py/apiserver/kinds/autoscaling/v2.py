@@ -68,7 +68,7 @@ class Autoscalers(Strategy[Autoscaler]):
 
 
 def _without_tolerance(autoscaler: Autoscaler) -> Autoscaler:
-    """That field is behind a feature gate that is off."""
+    """Drops `tolerance`, whose feature gate is off in Kubernetes 1.34."""
     if (behavior := autoscaler.spec.behavior) is None:
         return autoscaler
     up, down = (rules and replace(rules, tolerance=None) for rules in (behavior.scale_up, behavior.scale_down))

@@ -29,7 +29,7 @@ constant_defaults(PodFailurePolicyOnPodConditionsPattern, status="True")
 
 @defaults_for(Job)
 def _job(job: Job) -> Job:
-    """A CronJob's template goes without these."""
+    """Applies a Job's defaults, which a CronJob's template does not get."""
     spec = job.spec
     spec = fill(
         spec,

@@ -1,7 +1,6 @@
 """The core group, v1."""
 
-from typing import Any
-
+from minikube_py.apiserver.kinds.core.binding import Bindings
 from minikube_py.apiserver.kinds.core.component_statuses import ComponentStatuses
 from minikube_py.apiserver.kinds.core.configuration import ConfigMaps, Secrets
 from minikube_py.apiserver.kinds.core.endpoints import ServiceEndpoints
@@ -14,12 +13,10 @@ from minikube_py.apiserver.kinds.core.resource_quotas import ResourceQuotas
 from minikube_py.apiserver.kinds.core.service_accounts import ServiceAccounts
 from minikube_py.apiserver.kinds.core.services import Services
 from minikube_py.apiserver.kinds.core.templates import PodTemplates, ReplicationControllers
-from minikube_py.apiserver.kinds.core.top_level_bindings import Bindings
 from minikube_py.apiserver.kinds.core.volume_claims import PersistentVolumeClaims
 from minikube_py.apiserver.kinds.core.volumes import PersistentVolumes
-from minikube_py.apiserver.registry.strategy import Strategy
 
-STRATEGIES: list[Strategy[Any]] = [
+STRATEGIES = (
     Bindings(),
     ComponentStatuses(),
     ConfigMaps(),
@@ -37,4 +34,4 @@ STRATEGIES: list[Strategy[Any]] = [
     ServiceAccounts(),
     ServiceEndpoints(),
     Services(),
-]
+)

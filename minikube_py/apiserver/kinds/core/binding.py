@@ -1,4 +1,4 @@
-"""pods/binding: how a scheduler gives a pod its node."""
+"""pods/binding, through which a scheduler assigns a pod to a node, and its older top-level form `bindings`."""
 
 from msgspec.structs import replace
 
@@ -7,11 +7,12 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
 from minikube_py.api.meta.objects import with_condition, with_metadata
 from minikube_py.api.types.core_v1 import Binding, Pod, PodCondition
+from minikube_py.apiserver import handlers
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.handlers.deletion import success
 from minikube_py.apiserver.handlers.preconditions import check_preconditions
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
-from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
 
 _BINDINGS = replace(Pod.RESOURCE, plural="pods/binding")
@@ -34,8 +35,8 @@ class Bind(SubresourceHandler):
                 raise NotFound.of(Pod.RESOURCE, ctx.request.name)
             pod = ctx.strategy.load(entry.body)
             check_preconditions(ctx, pod, binding.metadata.uid, binding.metadata.resource_version)
-            if obstacle := _obstacle(pod):
-                raise Conflict.of(_BINDINGS, pod.metadata.name, f"pod {pod.metadata.name} {obstacle}")
+            if why := _why_not_bindable(pod):
+                raise Conflict.of(_BINDINGS, pod.metadata.name, f"pod {pod.metadata.name} {why}")
             scheduled = PodCondition(
                 type="PodScheduled", status="True", last_transition_time=registry.clock.timestamp()
             )
@@ -51,7 +52,7 @@ def _errors(binding: Binding) -> check.Errors:
         yield check.required("target.name")
 
 
-def _obstacle(pod: Pod) -> str:
+def _why_not_bindable(pod: Pod) -> str:
     if pod.is_deleting:
         return "is being deleted, cannot be assigned to a host"
     if pod.spec.node_name:
@@ -67,3 +68,20 @@ def _bound(pod: Pod, binding: Binding, scheduled: PodCondition) -> Pod:
         spec=replace(pod.spec, node_name=binding.target.name),
         status=replace(pod.status, conditions=with_condition(pod.status.conditions, scheduled)),
     )
+
+
+class _ForwardToPod(SubresourceHandler):
+    name = ""
+    verbs = ("create",)
+
+    async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
+        pods = registry.catalog.lookup(Pod.RESOURCE.api_version, Pod.RESOURCE.plural)
+        if not (name := ctx.strategy.decode(ctx.request.body, ctx).metadata.name):
+            raise BadRequest("Name parameter required.")
+        request = replace(ctx.request, resource=Pod.RESOURCE.plural, name=name, subresource="binding")
+        return await handlers.serve(registry, RequestContext(ctx.user, request, pods), pods.routes["binding"])
+
+
+class Bindings(Strategy[Binding]):
+    type = Binding
+    subresources = (_ForwardToPod(),)

@@ -35,7 +35,7 @@ class _Probe(SubresourceHandler):
 
 
 async def _store_problem(registry: Registry, ctx: RequestContext) -> str:
-    """A write that must lose its comparison shows that the store answers, and changes nothing."""
+    """Probes the store with a write whose comparison must fail, and which so changes nothing."""
     nowhere = registry.watch_cache(ctx.strategy)
     try:
         with suppress(CompareFailed):

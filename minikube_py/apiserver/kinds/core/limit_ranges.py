@@ -19,7 +19,7 @@ from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 
 _WORDS = {"min": "min", "max": "max", "default": "default", "defaultRequest": "default request"}
-# The first may not exceed the second, and the third is blamed if it does.
+# Each entry is the lower field, the upper field, and the field to report if the lower exceeds the upper.
 _ORDER = (
     ("min", "max", "min"),
     ("min", "defaultRequest", "defaultRequest"),

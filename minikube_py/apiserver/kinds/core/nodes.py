@@ -57,7 +57,7 @@ class Nodes(Strategy[Node]):
 
     def default(self, node: Node) -> Node:
         spec, status = node.spec, node.status
-        # A client that knows only podCIDR wins over the list that it sent back unread.
+        # podCIDR wins over podCIDRs, which an older client sends back unchanged.
         cidrs = (spec.pod_cidr,) if spec.pod_cidr and spec.pod_cidrs[:1] != (spec.pod_cidr,) else spec.pod_cidrs
         capacity = rounded(status.capacity)
         return replace(

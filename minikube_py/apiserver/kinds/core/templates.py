@@ -68,7 +68,7 @@ class ReplicationControllers(workloads.Workload[ReplicationController]):
             return
         yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
         yield from template_errors(spec.template, "spec.template")
-        yield from workloads.lasting_pod_errors(spec.template, "ReplicationController")
+        yield from workloads.long_running_pod_errors(spec.template, "ReplicationController")
 
     def validate_status(self, old: ReplicationController, new: ReplicationController) -> Errors:
         return workloads.replica_status_errors(new.status, "fullyLabeledReplicas")

@@ -65,8 +65,8 @@ def selection_errors(path: str, selector: Selector, template: PodTemplateSpec) -
         yield check.invalid(f"{path}.metadata.labels", labels or None, "`selector` does not match template `labels`")
 
 
-def lasting_pod_errors(template: PodTemplateSpec, kind: str) -> Errors:
-    """For pods that are meant to run for ever."""
+def long_running_pod_errors(template: PodTemplateSpec, kind: str) -> Errors:
+    """Checks the template of a workload whose pods run indefinitely."""
     yield from check.one_of("spec.template.spec.restartPolicy", template.spec.restart_policy, ("Always",))
     if template.spec.active_deadline_seconds is not None:
         why = f"activeDeadlineSeconds in {kind} is not Supported"
@@ -74,18 +74,18 @@ def lasting_pod_errors(template: PodTemplateSpec, kind: str) -> Errors:
 
 
 def replica_errors(selector: LabelSelector | None, template: PodTemplateSpec) -> Errors:
-    """For a Deployment and a ReplicaSet, which Kubernetes words alike."""
+    """Checks the selector and the template of a Deployment or a ReplicaSet, which share their messages."""
     yield from selector_errors(selector, "deployment")
     if not is_valid_selector(selector):
         yield check.invalid("spec.selector", selector, "invalid label selector")
         return
     yield from selection_errors("spec.template", Selector.of(selector), template)
     yield from template_errors(template, "spec.template")
-    yield from lasting_pod_errors(template, "ReplicaSet")
+    yield from long_running_pod_errors(template, "ReplicaSet")
 
 
 def replica_status_errors(status: Model, *own_counts: str, ready_path: str = "readyReplicas") -> Errors:
-    """`own_counts` are the kind's other fields that count some of its replicas."""
+    """Checks a status's replica counts. `own_counts` names the kind's further counts."""
     values, parts = by_json_name(status), (*own_counts, "readyReplicas", "availableReplicas")
     yield from count_errors("status", status, "observedGeneration", "replicas", *parts)
     for part in parts:
@@ -100,20 +100,20 @@ def collision_errors(old: int | None, new: int | None) -> Errors:
         yield check.invalid("status.collisionCount", new or 0, "cannot be decremented")
 
 
-def magnitude(amount: IntOrString | None) -> int:
+def int_or_percent(amount: IntOrString | None) -> int:
     """The number in `3` or in `"25%"`, and 0 for anything else."""
     if isinstance(amount, str):
         return int(found[1]) if (found := re.fullmatch("([0-9]{1,18})%?", amount)) else 0
     return amount or 0
 
 
-def share_errors(path: str, amount: IntOrString | None, *, may_exceed_all: bool = False) -> Errors:
-    """For a number of pods, or a percentage of them."""
+def int_or_percent_errors(path: str, amount: IntOrString | None, *, may_exceed_all: bool = False) -> Errors:
+    """Checks a number of pods, or a percentage of them."""
     if not isinstance(amount, str):
         yield from check.non_negative(path, amount)
     elif not re.fullmatch("[0-9]{1,18}%", amount):
         yield check.invalid(path, amount, _NOT_A_PERCENTAGE)
-    elif magnitude(amount) > 100 and not may_exceed_all:
+    elif int_or_percent(amount) > 100 and not may_exceed_all:
         yield check.invalid(path, amount, "must not be greater than 100%")
 
 

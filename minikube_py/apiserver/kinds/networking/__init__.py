@@ -1,11 +1,8 @@
 """networking.k8s.io/v1."""
 
-from typing import Any
-
 from minikube_py.apiserver.kinds.networking.addresses import IPAddresses, ServiceCIDRs
 from minikube_py.apiserver.kinds.networking.ingress_classes import IngressClasses
 from minikube_py.apiserver.kinds.networking.ingresses import Ingresses
 from minikube_py.apiserver.kinds.networking.policies import NetworkPolicies
-from minikube_py.apiserver.registry.strategy import Strategy
 
-STRATEGIES: list[Strategy[Any]] = [IngressClasses(), Ingresses(), IPAddresses(), NetworkPolicies(), ServiceCIDRs()]
+STRATEGIES = (IngressClasses(), Ingresses(), IPAddresses(), NetworkPolicies(), ServiceCIDRs())

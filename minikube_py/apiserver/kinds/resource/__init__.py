@@ -1,10 +1,7 @@
 """resource.k8s.io/v1. The fields of features that are off in Kubernetes 1.34 are dropped, as they are there."""
 
-from typing import Any
-
 from minikube_py.apiserver.kinds.resource.claims import ResourceClaims, ResourceClaimTemplates
 from minikube_py.apiserver.kinds.resource.classes import DeviceClasses
 from minikube_py.apiserver.kinds.resource.slices import ResourceSlices
-from minikube_py.apiserver.registry.strategy import Strategy
 
-STRATEGIES: list[Strategy[Any]] = [DeviceClasses(), ResourceClaims(), ResourceClaimTemplates(), ResourceSlices()]
+STRATEGIES = (DeviceClasses(), ResourceClaims(), ResourceClaimTemplates(), ResourceSlices())

@@ -59,7 +59,7 @@ def attribute_name_errors(path: str, name: str) -> Errors:
 
 
 def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Compiler) -> Errors:
-    """What is wrong inside an expression goes to the compiler's errors."""
+    """Validates device selectors. Errors inside an expression go to `compiler.errors`."""
     yield from at_most(path, selectors, MOST_ITEMS)
     for at, selector in indexed(path, selectors[:MOST_ITEMS]):
         if selector.cel is None:

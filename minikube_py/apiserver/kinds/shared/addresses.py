@@ -12,13 +12,15 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import EndpointPort, ServicePort
 from minikube_py.apiserver.kinds.shared.checks import between
 
+PROTOCOLS = ("SCTP", "TCP", "UDP")
+
 _NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
 # Every pod's status has one, and this is many times faster than parsing it.
 _PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
 
 
 def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
-    """As in Kubernetes' older fields: leading zeros are allowed, a zone is not, and ::ffff:1.2.3.4 is IPv4."""
+    """Parses an IP address as Kubernetes' older fields do: leading zeros, no zone, and ::ffff:1.2.3.4 as IPv4."""
     if "%" not in text and len(text) <= 64:
         with suppress(ValueError):
             return _parse_ip(text)
@@ -37,7 +39,7 @@ def ip_errors(path: str, text: str) -> Errors:
 
 
 def canonical_ip(text: str) -> tuple[str, ...]:
-    """The newer fields take only one spelling."""
+    """What is wrong with an IP address in one of the newer fields, which accept only the canonical form."""
     if (address := parse_ip(text)) is None:
         return (_NOT_AN_IP,)
     if str(address) == text:
@@ -55,7 +57,7 @@ def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:
 
 
 def routable_ip_errors(path: str, text: str) -> Errors:
-    """For an address that traffic is sent to."""
+    """Checks an address that traffic is sent to."""
     if (address := parse_ip(text)) is None:
         yield from ip_errors(path, text)
     elif address.is_unspecified:
@@ -101,12 +103,12 @@ def port_name(text: str) -> tuple[str, ...]:
 
 
 def port_errors(path: str, port: int | str | None) -> Errors:
-    """By its number or by its name. None, for one that is left out, passes."""
+    """Checks a port's number or name. None passes."""
     return check.spelling(path, port, port_name) if isinstance(port, str) else between(path, port, 1, 65535)
 
 
 def service_port_errors(path: str, port: int | None) -> Errors:
-    """Of the Service behind a webhook or an APIService."""
+    """Checks the port of the Service behind a webhook or an APIService."""
     if not 1 <= (port or 0) <= 65535:
         yield check.invalid(path, port, "port is not valid: must be between 1 and 65535, inclusive")
 
@@ -117,6 +119,6 @@ def listed_port_errors(path: str, port: ServicePort | EndpointPort, *, is_alone:
     elif not is_alone:
         yield check.required(f"{path}.name")
     yield from port_errors(f"{path}.port", port.port)
-    yield from check.one_of(f"{path}.protocol", port.protocol, ("SCTP", "TCP", "UDP"))
+    yield from check.one_of(f"{path}.protocol", port.protocol, PROTOCOLS)
     if port.app_protocol is not None:
         yield from check.spelling(f"{path}.appProtocol", port.app_protocol, names.qualified_name)

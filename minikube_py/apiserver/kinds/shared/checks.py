@@ -1,4 +1,4 @@
-"""Checks that several API groups share."""
+"""Validation helpers that several API groups share."""
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence, Sized
@@ -34,12 +34,12 @@ def by_json_name(value: Model) -> dict[str, Any]:
 
 
 def alternatives(value: Model) -> dict[str, Any]:
-    """Those that are set, of a type that offers several. By their names in JSON."""
+    """The members of a union type that are set, by their JSON names."""
     return {name: part for name, part in by_json_name(value).items() if isinstance(part, Model)}
 
 
 def repeats(value: Hashable, seen: set[Any]) -> bool:
-    """Whether `value` was in `seen`. Afterwards it is."""
+    """Adds `value` to `seen`, and returns whether it was already there."""
     found = value in seen
     seen.add(value)
     return found
@@ -73,7 +73,7 @@ def invalid_as_a_whole(path: str, detail: str) -> Cause:
 
 
 def count_errors(path: str, value: Model, *fields: str) -> Errors:
-    """None of these fields, named as in JSON, may be negative."""
+    """Checks that these fields, given by their JSON names, are not negative."""
     values = by_json_name(value)
     return [error for name in fields for error in check.non_negative(f"{path}.{name}", values[name])]
 
@@ -91,7 +91,7 @@ def positive(path: str, value: int | None, detail: str = "must be greater than z
 
 
 def duplicates(path: str, values: Iterable[Hashable], field: str = "") -> Errors:
-    """`field`, such as ".name", says where in each item of the list the value is."""
+    """Reports repeated values. `field`, such as ".name", says where in each item of the list the value is."""
     seen: set[Hashable] = set()
     return [check.duplicate(at + field, value) for at, value in indexed(path, values) if repeats(value, seen)]
 

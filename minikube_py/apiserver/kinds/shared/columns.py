@@ -13,13 +13,13 @@ MOST_SHOWN = 3
 
 
 def abridged(items: Sequence[str], total: int | None = None) -> str:
-    """With `total`, the items may be only the first few."""
+    """Joins the first few items, and counts the rest. With `total`, `items` need hold only those few."""
     rest = (len(items) if total is None else total) - MOST_SHOWN
     return ",".join(items[:MOST_SHOWN]) + (f" + {rest} more..." if rest > 0 else "")
 
 
 def columns_through(convert: Callable[[A], B], columns: Iterable[Column[B]]) -> tuple[Column[A], ...]:
-    """The columns of another version of the kind."""
+    """Adapts the columns of one version of a kind to another."""
 
     def converting(column: Column[B]) -> Column[A]:
         return Column(column.name, lambda obj, now: column.cell(convert(obj), now), *column[2:])

@@ -11,7 +11,7 @@ CPU_SECONDS = 2
 
 
 class Compiler:
-    """Compiles the expressions of one object, within one allowance of time, and gathers what is wrong."""
+    """Compiles the CEL expressions of one object within one time limit, and collects the errors."""
 
     def __init__(self, *, allows_bind: bool = False) -> None:
         self._allows_bind = allows_bind
@@ -22,7 +22,7 @@ class Compiler:
     def compile(
         self, path: str, text: str, variables: Mapping[str, str | cel.Typed], result: Sequence[str] = ()
     ) -> cel.Expression | None:
-        """A blank text is passed over: whether one is required is for the caller to say."""
+        """Compiles one expression. Blank text is skipped, since only the caller knows whether it is required."""
         if self.is_exhausted or not text.strip():
             return None
         if thread_time() > self._deadline:

@@ -1,4 +1,4 @@
-"""Kinds that are never stored: creating one asks a question, and the reply holds the answer."""
+"""Review kinds, such as TokenReview, which are never stored: the response to a create holds the answer."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,10 +14,10 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 class Reviews(Strategy[ObjectT]):
     def __init__(self, kind: type[ObjectT], answer: Callable[[Registry, RequestContext, ObjectT], ObjectT]) -> None:
         self.type = kind
-        self.subresources = (_Question(answer),)
+        self.subresources = (_CreateReview(answer),)
 
 
-class _Question(SubresourceHandler):
+class _CreateReview(SubresourceHandler):
     name = ""
     verbs = ("create",)
 

@@ -38,7 +38,7 @@ def _audiences(driver: CSIDriver, now: float) -> str:
 
 
 def _without_update_period(driver: CSIDriver) -> CSIDriver:
-    """That field is behind a feature gate that is off."""
+    """Drops `nodeAllocatableUpdatePeriodSeconds`, whose feature gate is off in Kubernetes 1.34."""
     return replace(driver, spec=replace(driver.spec, node_allocatable_update_period_seconds=None))
 
 

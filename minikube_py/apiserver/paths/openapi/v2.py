@@ -1,4 +1,4 @@
-"""An OpenAPI 3 document said again as Swagger 2, for clients that read no newer."""
+"""Converts an OpenAPI 3 document to Swagger 2, for older clients."""
 
 from typing import Any
 
@@ -29,10 +29,10 @@ def _operation(operation: Json) -> Json:
     if body := operation.get("requestBody"):
         result["consumes"] = list(body["content"])
         required = body.get("required", False)
-        result["parameters"].append({"name": "body", "in": "body", "required": required} | _carried(body))
+        result["parameters"].append({"name": "body", "in": "body", "required": required} | _body_schema(body))
     result["produces"] = list(operation["responses"]["200"]["content"])
     result["responses"] = {
-        code: {"description": each["description"]} | _carried(each) for code, each in operation["responses"].items()
+        code: {"description": each["description"]} | _body_schema(each) for code, each in operation["responses"].items()
     }
     return result
 
@@ -41,7 +41,7 @@ def _parameter(parameter: Json) -> Json:
     return {key: value for key, value in parameter.items() if key != "schema"} | dict(parameter["schema"])
 
 
-def _carried(message: Json) -> Json:
+def _body_schema(message: Json) -> Json:
     return next(({"schema": _schema(each["schema"])} for each in message.get("content", {}).values()), {})
 
 

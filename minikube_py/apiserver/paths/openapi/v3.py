@@ -59,25 +59,25 @@ def document(strategies: Sequence[Strategy[Any]]) -> Json:
 def _operations(strategy: Strategy[Any]) -> Iterator[tuple[str, str, Json]]:
     resource = strategy.resource
     prefix = prefix_of(resource.api_version)
-    watch_cache = f"{prefix}{'/namespaces/{namespace}' if resource.namespaced else ''}/{resource.plural}"
-    for endpoint in strategy.routes.values():
-        subject = f"{'Namespaced' if resource.namespaced else ''}{resource.kind}{endpoint.name.title()}"
-        for verb in filter(_VERBS.__contains__, endpoint.verbs):
-            is_of_many = not endpoint.name and verb in ("create", "list", "deletecollection")
-            path = watch_cache if is_of_many else f"{watch_cache}/{{name}}/{endpoint.name}".rstrip("/")
-            named = f"Collection{subject}" if verb == "deletecollection" else subject
-            yield path, _VERBS[verb].method, _operation(strategy, endpoint, verb, named)
+    collection = f"{prefix}{'/namespaces/{namespace}' if resource.namespaced else ''}/{resource.plural}"
+    for subresource in strategy.routes.values():
+        noun = f"{'Namespaced' if resource.namespaced else ''}{resource.kind}{subresource.name.title()}"
+        for verb in filter(_VERBS.__contains__, subresource.verbs):
+            is_on_collection = not subresource.name and verb in ("create", "list", "deletecollection")
+            path = collection if is_on_collection else f"{collection}/{{name}}/{subresource.name}".rstrip("/")
+            named = f"Collection{noun}" if verb == "deletecollection" else noun
+            yield path, _VERBS[verb].method, _operation(strategy, subresource, verb, named)
             if verb == "list" and resource.namespaced:
-                everywhere = _operation(strategy, endpoint, verb, f"{resource.kind}ForAllNamespaces")
+                everywhere = _operation(strategy, subresource, verb, f"{resource.kind}ForAllNamespaces")
                 yield f"{prefix}/{resource.plural}", "get", everywhere
 
 
-def _operation(strategy: Strategy[Any], endpoint: Subresource, verb: str, subject: str) -> Json:
+def _operation(strategy: Strategy[Any], subresource: Subresource, verb: str, noun: str) -> Json:
     resource, facts = strategy.resource, _VERBS[verb]
     schema, kind = schema_name(strategy), kind_of(resource.api_version, resource.kind)
-    if endpoint.type is not None:
-        carried = endpoint.type()
-        schema, kind = carried.SCHEMA, kind_of(carried.api_version, carried.kind)
+    if subresource.type is not None:
+        body = subresource.type()
+        schema, kind = body.SCHEMA, kind_of(body.api_version, body.kind)
     answer = schema
     if verb == "list":
         answer = f"{schema}List"
@@ -87,7 +87,7 @@ def _operation(strategy: Strategy[Any], endpoint: Subresource, verb: str, subjec
     words = [*(resource.group.removesuffix(".k8s.io") or "core").replace("-", ".").split("."), resource.version]
     success = {"description": "Success", "content": _content(answer, JSON, YAML)}
     return _request_body(strategy, verb, schema) | {
-        "operationId": facts.operation + "".join(map(str.capitalize, words)) + subject,
+        "operationId": facts.operation + "".join(map(str.capitalize, words)) + noun,
         "parameters": [{"name": name, "in": "query", "schema": {"type": each}} for name, each in facts.options.items()],
         "responses": dict.fromkeys(facts.codes, success) | {"401": {"description": "Unauthorized"}},
         "x-kubernetes-action": facts.action,

@@ -1,4 +1,4 @@
-"""New addresses for the loaded pods and nodes whose own are taken in the cluster that they join."""
+"""Finds new addresses for restored pods and nodes whose own are already in use in this cluster."""
 
 from collections.abc import Container, Iterator
 from ipaddress import IPv4Address, IPv4Network
@@ -14,7 +14,7 @@ NETWORKS = {"pods": POD_RANGE.usual, "nodes": NODE_RANGE.usual}
 
 
 def address_of(obj: Any) -> str:
-    """The address that is this object's alone, if it has one."""
+    """A pod's or a node's own IP address, or ""."""
     if isinstance(obj, Pod):
         return "" if obj.spec.host_network else obj.status.pod_ip
     if isinstance(obj, Node):
@@ -31,7 +31,7 @@ def with_address(obj: Pod | Node, address: str) -> Pod | Node:
 
 
 def free_addresses(network: IPv4Network, taken: Container[str]) -> Iterator[str]:
-    """From the top, since the node agent hands them out from the bottom."""
+    """Yields unused addresses from the top of the range, since the node agent allocates from the bottom."""
     for number in range(int(network[-1]), int(network[0]), -1):
         if number % 256 not in (0, 255) and (address := str(IPv4Address(number))) not in taken:
             yield address

@@ -1,4 +1,4 @@
-"""Keeps requests from a half-loaded cluster, at every server of the store, and undoes a load whose server has died."""
+"""Holds requests at every API server while a snapshot is being loaded, and undoes a load whose server has died."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 # These are all real time, since what they wait for is in other processes.
 LAPSE_SECONDS = 10.0  # A server that has not renewed its marker for this long is taken for dead.
-_PAUSE_SECONDS, _PAUSE_SECONDS_EACH, _LONGEST_PAUSE_SECONDS = 0.05, 0.0005, 2.0  # For watchers to take in their events.
+_PAUSE_SECONDS, _PAUSE_SECONDS_EACH, _LONGEST_PAUSE_SECONDS = 0.05, 0.0005, 2.0  # For watchers to process events.
 _STALLED_SECONDS, _LONGEST_WAIT_SECONDS = 3.0, 60.0  # For a watcher that has stopped reading, and for one that is slow.
 _POLL_SECONDS = 0.01
 _RETRY_SECONDS = 1.0
@@ -28,13 +28,13 @@ _RETRY_SECONDS = 1.0
 
 class TrackedWatch(Watch):
     @property
-    def place_if_behind(self) -> int | None:
+    def cursor_if_behind(self) -> int | None:
         is_open = self._wake in self._watch_cache.watchers
         return self._cursor if is_open and self._cursor < self._watch_cache.revision else None
 
 
 class Gate:
-    """It closes with a load's marker, and opens when that has gone and the watchers have caught up."""
+    """Closes when a load's marker is written, and opens when the marker is deleted and the watches have caught up."""
 
     def __init__(self, storage: Storage) -> None:
         self.watches: WeakKeyDictionary[TrackedWatch, int | None] = WeakKeyDictionary()  # With where each has stalled.
@@ -45,7 +45,7 @@ class Gate:
         self._is_after_crash = False
 
     async def start(self) -> asyncio.Task[None]:
-        """Returns when the store holds no unfinished load."""
+        """Undoes or waits out any unfinished load, and starts the task that follows later ones."""
         self._markers = self._storage.watch_cache(MARKERS)
         self._markers.watchers[self._changed] = None
         self._open_at = self._markers.revision
@@ -53,7 +53,7 @@ class Gate:
             self._is_after_crash = True
             await self._follow_marker()
         self._undone_at = self._markers.revision
-        return asyncio.create_task(self._keep())
+        return asyncio.create_task(self._run())
 
     @property
     def is_closed(self) -> bool:
@@ -65,21 +65,23 @@ class Gate:
             await self._opened.wait()
 
     async def hold(self, user: User, request: Request) -> None:
-        """A write is refused in the end, since it may have been decided on half of the objects.
+        """Waits until the gate opens, and then refuses a write, since it may be based on a half-loaded cluster.
 
-        Not with a conflict, which a controller may take to mean that someone else has done its work.
+        The refusal is not a conflict, which a controller may take to mean that someone else has done its work.
         """
-        if user is API_SERVER or request.resource == "leases":  # Or nodes would die and leaders fall meanwhile.
+        if (
+            user is API_SERVER or request.resource == "leases"
+        ):  # Otherwise the leases of nodes and leaders would expire.
             return
         if self._is_after_crash and self._markers.revision == self._undone_at and user.name not in COMPONENTS:
-            return  # What is left to wait for are the components that outlived the server, and send their writes again.
+            return  # Only the components that outlived the server must still wait, since they resend old writes.
         await self.until_open()
         if request.verb in WRITE_VERBS and request.resource != "events":
             raise TooManyRequests("a snapshot was being loaded: try again")
 
     @asynccontextmanager
     async def loading(self) -> AsyncIterator[None]:
-        """For this server's own load. A marker that it leaves behind is undone afterwards."""
+        """Marks this server's own load as running. If the load leaves its marker behind, it is then undone."""
         try:
             async with self._loading:
                 yield
@@ -90,9 +92,9 @@ class Gate:
         began = moved = monotonic()
         last: dict[TrackedWatch, int] = {}
         while behind := {
-            watch: place
+            watch: cursor
             for watch, stalled_at in self.watches.items()
-            if (place := watch.place_if_behind) is not None and place != stalled_at
+            if (cursor := watch.cursor_if_behind) is not None and cursor != stalled_at
         }:
             if behind != last:
                 last, moved = behind, monotonic()
@@ -101,7 +103,7 @@ class Gate:
                 return
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _keep(self) -> None:
+    async def _run(self) -> None:
         while True:
             self._changed.clear()
             if not self.is_closed:
@@ -124,7 +126,7 @@ class Gate:
             self._opened.set()
 
     async def _follow_marker(self) -> None:
-        """Waits for the marker to change, or undoes its load if nobody is at work on that."""
+        """Waits for the marker to change, or undoes the load if no server is renewing the marker."""
         self._changed.clear()
         if self._loading.locked():
             await self._changed.wait()

@@ -1,4 +1,4 @@
-"""The path /restore, which takes a snapshot's objects in parts and then stores them while all others wait."""
+"""The path /restore, which receives a snapshot's objects in parts, and then stores them while other requests wait."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -22,13 +22,13 @@ _ABANDONED_SECONDS = 120  # Parts are dropped if the next does not come, since t
 
 class RestorePath:
     def __init__(self, registry: Registry, gate: Gate, *plugins: Plugin) -> None:
-        """The `plugins` are those that keep books, and must see the writes of Services and definitions."""
+        """`plugins` are the admission plugins that must see the restored Services and CRDs."""
         self._registry = registry
         self._gate = gate
         self._chain = Chain()
         self._chain.add(*plugins)
         self._writing: asyncio.Task[Response] | None = None
-        self._waiting: tuple[str, Restoration, asyncio.TimerHandle] | None = None  # For its next part.
+        self._waiting: tuple[str, Restoration, asyncio.TimerHandle] | None = None  # A load that awaits its next part.
 
     async def serve(self, user: User, request: Request) -> Response:
         parameters = request.parameters or {}
@@ -52,7 +52,7 @@ class RestorePath:
         return await asyncio.shield(self._writing)  # The load goes on if its caller leaves.
 
     async def close(self) -> None:
-        """A load that is cut short here is undone at the next start."""
+        """Cancels any load in progress, which the next start then undoes."""
         self._drop_parts()
         if self._writing:
             self._writing.cancel()

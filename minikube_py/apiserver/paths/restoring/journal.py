@@ -1,7 +1,8 @@
-"""The stored record of a load that is under way, from which any server can undo it.
+"""The undo log of a snapshot load, kept in the store so that any API server can undo the load.
 
-A marker is written first, and deleting it commits the load. Each batch of writes follows a page that names its objects
-and holds those that it replaces. These are ordinary keys that no resource serves, so compaction keeps them.
+A marker is written first, and deleting it commits the load. Before each batch of writes comes a page that names the
+batch's objects and holds those that they replace. These are ordinary keys that no resource serves, so compaction keeps
+them.
 """
 
 import asyncio
@@ -32,16 +33,16 @@ _AT_ONCE = 256
 
 
 class TakenOver(StoreError):
-    """Another server has taken this one for dead, and is undoing its load."""
+    """Another server has decided that this one is dead, and is undoing its load."""
 
     def __init__(self) -> None:
         super().__init__("another API server is loading a snapshot, or is undoing this load")
 
 
 class Intent(Struct, frozen=True, array_like=True, gc=False):
-    """A write that may have been made."""
+    """The record of a write, stored before the write is made."""
 
-    watch_cache: str
+    stored_as: str
     key: Key
     uid: str
     previous: int = 0  # The revision of the object that it replaces, if any.
@@ -64,7 +65,7 @@ class _Identity(Struct):
     name: str = ""
 
 
-class _ClaimSpec(Struct, rename="camel"):
+class _AllocationSpec(Struct, rename="camel"):
     parent_ref: _Identity | None = None
 
 
@@ -72,13 +73,13 @@ class _Stored(Struct):
     metadata: _Identity
 
 
-class _Claim(Struct):
-    spec: _ClaimSpec
+class _Allocation(Struct):
+    spec: _AllocationSpec
 
 
 class Journal:
     def __init__(self, storage: Storage, marker: Entry | None = None) -> None:
-        """A new load's or, given its `marker`, that of a load whose server has died."""
+        """Starts the journal of a new load or, given a `marker`, takes over that of a dead server."""
         self._storage = storage
         self._markers, self._pages = storage.watch_cache(MARKERS), storage.watch_cache(_PAGES)
         self._began = msgspec.json.decode(marker.body, type=_Record).began if marker else storage.revision
@@ -88,7 +89,7 @@ class Journal:
 
     @asynccontextmanager
     async def renewing(self) -> AsyncIterator[None]:
-        """Shows other servers that this one is alive."""
+        """Keeps rewriting the marker, to show other servers that this one is alive."""
 
         async def keep_renewing() -> None:
             while self._storage.shared:
@@ -104,7 +105,7 @@ class Journal:
         await self._write_marker(deletes=False)
 
     async def announce(self, intents: Sequence[Intent]) -> Guard:
-        """Comes before the writes. With the guard, none of them can arrive after the undo has begun."""
+        """Stores a page before its writes, and returns a guard that fails any write which arrives after an undo."""
         self._count += 1
         key = Key(str(self._began), f"{self._count:09}")
         await self._storage.commit(self._pages, key, self._record(key, intents), previous=0, writer=_WRITER)
@@ -114,14 +115,14 @@ class Journal:
         return guard
 
     async def close(self) -> None:
-        """Makes final whatever is stored now."""
+        """Commits whatever is stored now, by deleting the marker."""
         await self._making_room(partial(self._write_marker, deletes=True))
         with suppress(StoreError):  # Without their marker the pages mean nothing, and the next load removes them.
             current = self._load_under_way()
             await self._remove((self._pages, each) for each in self._pages.entries() if each.key.namespace != current)
 
     async def undo(self) -> None:
-        """Takes back every announced write, and closes. After a crash in here, it can be run again."""
+        """Reverts every announced write, and closes the journal. It is safe to run again after a crash."""
         await self._storage.catch_up()
         services: set[Key] = set()
         for page in sorted(self._pages.entries(str(self._began)), key=lambda each: each.key, reverse=True):
@@ -130,15 +131,17 @@ class Journal:
                 with suppress(CompareFailed):  # Writes that are late now fail their guard.
                     await self._replace(self._pages, page, unstamp(page))
             intents = msgspec.json.decode(page.body, type=_Record).intents
-            await self._making_room(partial(_all, self._take_back, intents))
-            services.update(each.key for each in intents if each.watch_cache == "services")
+            await self._making_room(partial(_all, self._revert, intents))
+            services.update(each.key for each in intents if each.stored_as == "services")
         for pool in (CLUSTER_IPS, NODE_PORTS):
-            claims = self._storage.watch_cache(pool.watch_cache)
-            await self._remove((claims, each) for each in claims.entries() if self._is_claim_of(each, services))
+            allocations = self._storage.watch_cache(pool.stored_as)
+            await self._remove(
+                (allocations, each) for each in allocations.entries() if self._is_allocation_of(each, services)
+            )
         await self.close()
 
     async def _remove(self, entries: Iterable[tuple[WatchCache, Entry]]) -> None:
-        """Those that have not been written again."""
+        """Deletes the entries, except any that have been written since they were read."""
 
         async def delete(found: tuple[WatchCache, Entry]) -> None:
             with suppress(CompareFailed):
@@ -148,8 +151,8 @@ class Journal:
         for start in range(0, len(doomed), _AT_ONCE):
             await self._making_room(partial(_all, delete, doomed[start : start + _AT_ONCE]))
 
-    async def _take_back(self, intent: Intent) -> None:
-        watch_cache = self._storage.watch_cache(intent.watch_cache)
+    async def _revert(self, intent: Intent) -> None:
+        watch_cache = self._storage.watch_cache(intent.stored_as)
         while entry := await self._storage.latest(watch_cache, intent.key):
             if self._load_under_way() != str(self._began):
                 raise TakenOver  # The object may be that of a later load of the same file.
@@ -168,8 +171,8 @@ class Journal:
         marker = self._markers.get(MARKER)
         return str(msgspec.json.decode(marker.body, type=_Record).began) if marker else ""
 
-    def _is_claim_of(self, entry: Entry, services: set[Key]) -> bool:
-        owner = entry.revision > self._began and msgspec.json.decode(entry.body, type=_Claim).spec.parent_ref
+    def _is_allocation_of(self, entry: Entry, services: set[Key]) -> bool:
+        owner = entry.revision > self._began and msgspec.json.decode(entry.body, type=_Allocation).spec.parent_ref
         return bool(owner and Key(owner.namespace, owner.name) in services)
 
     async def _write_marker(self, *, deletes: bool) -> None:
@@ -187,7 +190,7 @@ class Journal:
                 raise TakenOver from None
 
     async def _making_room(self, work: Callable[[], Awaitable[None]]) -> None:
-        """A full disk is a likely reason for an undo, and only compaction frees what has been deleted."""
+        """Runs `work`, and if the disk is full, compacts the store to free deleted objects and runs it again."""
         try:
             await work()
         except StoreFull:
@@ -203,7 +206,7 @@ def uid_of(entry: Entry) -> str:
 
 
 async def _all(action: Callable[[T], Awaitable[None]], items: Iterable[T]) -> None:
-    """Raises only once none is under way any more."""
+    """Runs the action on all the items concurrently, and raises the first error only when all have finished."""
     for outcome in await asyncio.gather(*map(action, items), return_exceptions=True):
         if outcome is not None:
             raise outcome

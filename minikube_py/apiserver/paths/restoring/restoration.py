@@ -1,4 +1,4 @@
-"""One load: it puts objects back as a snapshot has them, with their UIDs, times and statuses."""
+"""Restores a snapshot's objects with their UIDs, timestamps and statuses, in waves ordered by dependency."""
 
 import asyncio
 from collections import defaultdict
@@ -43,7 +43,7 @@ _AT_ONCE, _BYTES_AT_ONCE = 256, 512 * 1024
 
 
 class Restoration:
-    """A refusal is an `Invalid` whose causes have fields such as `[3].spec.replicas`."""
+    """One load of a snapshot. It is refused with an `Invalid` whose fields give the object: `[3].spec.replicas`."""
 
     def __init__(self, registry: Registry, chain: Chain, gate: Gate, checker: Checker) -> None:
         self.count = 0
@@ -53,25 +53,25 @@ class Restoration:
         self._registry = registry
         self._chain = chain
         self._gate = gate
-        self._turns = RequestQueue()
+        self._queue = RequestQueue()
         self._waves: defaultdict[int, list[Item]] = defaultdict(list)
-        self._keys: defaultdict[str, set[Key]] = defaultdict(set)  # By collection.
-        self._namespaces: dict[str, int] = {}  # Each with the first object that is in it.
+        self._keys: defaultdict[str, set[Key]] = defaultdict(set)  # By resource.
+        self._namespaces: dict[str, int] = {}  # Each with the index of its first object.
         self._undefined: list[tuple[int, bytes]] = []  # Their definitions may come later in the load.
         self._displaced: list[Item] = []
         self._causes: list[Cause] = []
-        self._previous: dict[int, Entry | None] = {}  # Of the batch that is being written: what each item replaces,
-        self._guards: list[Guard] = []  # and what lets it be written.
+        self._previous: dict[int, Entry | None] = {}  # What each item of the current batch replaces.
+        self._guards: list[Guard] = []  # The journal's guard for the current batch.
 
     async def add(self, bodies: list[bytes]) -> None:
-        """Checks objects. Nothing is written, and nobody waits for this."""
+        """Validates one part of the snapshot. Nothing is written yet, and other requests are not held."""
         start, self.count, self.size = self.count, self.count + len(bodies), self.size + sum(map(len, bodies))
         async for index, body in self._paced(enumerate(bodies, start)):
             await self._take(index, body, may_wait=True)
 
     async def write(self) -> None:
         while self._undefined:
-            await self._turns.wait()
+            await self._queue.wait()
             await self._take(*self._undefined.pop(), may_wait=False)
         self._raise_any()
         await self._gate.until_open()
@@ -109,17 +109,17 @@ class Restoration:
         return entry
 
     async def _write_waves(self, journal: Journal) -> None:
-        await self._check_homes()
-        for watch_cache in NETWORKS:
-            await self._readdress(watch_cache)
+        await self._check_prerequisites()
+        for resource in NETWORKS:
+            await self._readdress(resource)
         for wave in sorted(self._waves):
             await self._write_each(self._waves.pop(wave), self._put, journal)
             await self._gate.until_watchers_caught_up()
         # Last, so that an address picked at random is not one that another Service of the load asks for.
-        await self._write_each(self._displaced, self._put_elsewhere, journal)
+        await self._write_each(self._displaced, self._put_with_new_address, journal)
 
-    async def _check_homes(self) -> None:
-        """Now that nobody else writes: that the namespaces and the definitions which the objects need are there."""
+    async def _check_prerequisites(self) -> None:
+        """Checks that the objects' namespaces and CRDs exist, now that the gate holds other writes."""
         async for name, index in self._paced(self._namespaces.items()):
             if name and Key("", name) not in self._keys["namespaces"]:
                 if (found := self._registry.storage.find(Namespace, name)) is None:
@@ -132,15 +132,15 @@ class Restoration:
                 self._note(index, BadRequest(f"the definition {name} is being deleted, or has just changed"))
         self._raise_any()
 
-    async def _readdress(self, watch_cache: str) -> None:
-        waves = self._waves.get(_WAVES.get(watch_cache, _USUAL_WAVE), ())
+    async def _readdress(self, resource: str) -> None:
+        waves = self._waves.get(_WAVES.get(resource, _USUAL_WAVE), ())
         if not (items := [each async for each in self._paced(waves) if each.address]):
             return
         strategy, held = items[0].strategy, set()
         async for entry in self._paced(list(self._registry.watch_cache(strategy).entries())):
-            if entry.key not in self._keys[watch_cache]:
+            if entry.key not in self._keys[resource]:
                 held.add(address_of(strategy.load(entry.body)))
-        free = free_addresses(NETWORKS[watch_cache], held | {each.address for each in items})
+        free = free_addresses(NETWORKS[resource], held | {each.address for each in items})
         async for item in self._paced(items):
             if item.address in held:
                 item.value = strategy.to_storage(with_address(strategy.load(item.value), next(free)))
@@ -161,7 +161,7 @@ class Restoration:
             self._raise_any()
 
     def _batches(self, items: list[Item]) -> Iterator[list[Item]]:
-        """Empties the list, since the cache is about to hold the same bytes."""
+        """Yields the items in batches, emptying the list since the watch cache is about to hold the same bytes."""
         items.reverse()
         while items:
             batch: list[Item] = []
@@ -191,7 +191,7 @@ class Restoration:
         else:
             await self._commit(item, item.value)
 
-    async def _put_elsewhere(self, item: Item) -> None:
+    async def _put_with_new_address(self, item: Item) -> None:
         self.readdressed.append(item.index)
         spec = (service := item.strategy.load(item.value)).spec
         if spec.cluster_ip != "None":
@@ -203,7 +203,7 @@ class Restoration:
             await self._admit(item, replace(service, spec=replace(spec, ports=ports, health_check_node_port=0)))
 
     async def _admit(self, item: Item, obj: Any) -> None:
-        """Passes the plugins that keep books."""
+        """Writes an object through the plugins that allocate Services' addresses and serve CRDs."""
         old = item.strategy.load(entry.body) if (entry := self._previous[item.index]) else None
         async with Attributes(
             self.checker.context_for(item.strategy, item.key), "UPDATE" if old else "CREATE", old, obj
@@ -219,10 +219,10 @@ class Restoration:
         )
 
     async def _paced(self, items: Iterable[T]) -> AsyncIterator[T]:
-        """Lets other callers have their turns."""
+        """Yields the items, pausing to let other requests run."""
         for item in items:
-            if not self._turns.is_free():
-                await self._turns.wait()
+            if not self._queue.is_free():
+                await self._queue.wait()
             yield item
 
     def _note(self, index: int, error: ApiError) -> None:

@@ -1,6 +1,6 @@
-"""Turns the objects of a load into the bytes to store, before anything is written.
+"""Validates the objects of a snapshot and encodes them for the store, before anything is written.
 
-They are validated, but not admitted again: they have been once, and a quota would count them twice.
+Admission does not run: the objects have passed it once, and a quota would count them twice.
 """
 
 from typing import Any
@@ -36,8 +36,8 @@ class Item(Struct, gc=False):
     key: Key
     uid: str
     value: bytes
-    address: str = ""  # A pod's or a node's own.
-    precedes_definition: bool = False  # The server prunes and defaults, as it reads them, only objects that are older.
+    address: str = ""  # A pod's or a node's IP address.
+    precedes_definition: bool = False  # Stored before its CRD, so that each read prunes and defaults it.
 
 
 class _Header(Struct, rename="camel"):
@@ -47,13 +47,11 @@ class _Header(Struct, rename="camel"):
 
 class Checker:
     def __init__(self, registry: Registry, user: User, request: Request, *, as_saved: bool) -> None:
-        """With `as_saved`, an object need not pass the checks that a stored one may have come to fail."""
-        self.outdated: list[int] = []  # The objects that would not pass.
-        self.pruned: list[int] = []  # Those with fields that the cluster's own definition lacks.
-        self.relied_on: dict[
-            str, tuple[int, Definition]
-        ] = {}  # The cluster's definitions, each with one of its objects.
-        self.versions: dict[str, dict[str, None]] = {}  # That objects are in, by the name of a definition in the load.
+        """With `as_saved`, errors that a stored object can legitimately have are recorded in `outdated`, not raised."""
+        self.outdated: list[int] = []  # The indexes of such objects.
+        self.pruned: list[int] = []  # The indexes of objects with fields that the cluster's CRD lacks.
+        self.relied_on: dict[str, tuple[int, Definition]] = {}  # The cluster's CRDs in use, with one object's index.
+        self.versions: dict[str, dict[str, None]] = {}  # The versions in use, by the name of a CRD in the snapshot.
         self.writer = request.agent or user.name
         self._registry = registry
         self._user = user
@@ -64,7 +62,7 @@ class Checker:
         self._builtin = {
             (each.resource.api_version, each.resource.kind): each for each in builtin if "list" in each.routes[""].verbs
         }
-        self._coming: dict[tuple[str, str], Definition] = {}  # By group and kind.
+        self._loaded_crds: dict[tuple[str, str], Definition] = {}  # The snapshot's CRDs, by group and kind.
         self._custom: dict[tuple[str, str], tuple[CustomKind, CustomResources]] = {}  # By apiVersion and kind.
 
     def context_for(self, strategy: Strategy[Any], key: Key) -> RequestContext:
@@ -72,7 +70,7 @@ class Checker:
         return RequestContext(self._user, request, strategy)
 
     async def item(self, index: int, body: bytes, *, may_wait: bool) -> Item | None:
-        """None if its definition may yet come. Raises `ApiError`."""
+        """Validates one object, or returns None if its CRD may come later in the snapshot. Raises `ApiError`."""
         check_shape(body, "the object")
         try:
             header = msgspec.json.decode(body, type=_Header)
@@ -80,7 +78,7 @@ class Checker:
             raise BadRequest("expected an object with apiVersion and kind") from None
         if strategy := self._builtin.get((header.api_version, header.kind)):
             item = self._builtin_item(index, strategy, body)
-        elif may_wait and (group_of(header.api_version), header.kind) not in self._coming:
+        elif may_wait and (group_of(header.api_version), header.kind) not in self._loaded_crds:
             return None
         else:
             item = await self._custom_item(index, header, body)
@@ -94,22 +92,24 @@ class Checker:
         if isinstance(obj, Definition):
             obj = replace(obj, status=self._status_of(obj, strategy))
         errors = list(_metadata_errors(obj.metadata, strategy))
-        doubts: list[Cause] = []
+        soft_errors: list[Cause] = []
         for each in strategy.validate(obj):
-            (doubts if each.field.startswith(_WRITTEN_WITH_STATUS) else errors).append(each)
+            (soft_errors if each.field.startswith(_WRITTEN_WITH_STATUS) else errors).append(each)
         if isinstance(obj, Definition):
             errors += strategy.validate_create(obj)
-        validation.refuse(obj, errors and errors + doubts)
-        doubts += (each for each in strategy.validate_create(obj) if each.field != "spec.ephemeralContainers")
-        self._judge(index, obj, [*doubts, *(strategy.validate_status(obj, obj) if strategy.has_status else ())])
+        validation.refuse(obj, errors and errors + soft_errors)
+        soft_errors += (each for each in strategy.validate_create(obj) if each.field != "spec.ephemeralContainers")
+        self._refuse_or_record(
+            index, obj, [*soft_errors, *(strategy.validate_status(obj, obj) if strategy.has_status else ())]
+        )
         if isinstance(obj, Definition) and obj.metadata.name not in self._reserved:
             named = obj.spec.group, obj.spec.names.kind
-            if named not in self._coming or condition_holds(obj.status.conditions, "Established"):
-                self._coming[named] = obj
+            if named not in self._loaded_crds or condition_holds(obj.status.conditions, "Established"):
+                self._loaded_crds[named] = obj
         return Item(index, strategy, obj.key, obj.metadata.uid, strategy.to_storage(obj), address_of(obj))
 
     def _status_of(self, definition: Definition, strategy: Strategy[Any]) -> Any:
-        """Whether its names are free is for this cluster to say, if it has other definitions in the group."""
+        """A restored CRD's status. It is reset if the names must be checked against this cluster's other CRDs."""
         status, spec = definition.status, definition.spec
         others = (each for each in self._registry.storage.find_all(Definition) if each.key != definition.key)
         if status.accepted_names != spec.names or any(each.spec.group == spec.group for each in others):
@@ -124,7 +124,7 @@ class Checker:
         ctx = self.context_for(strategy, Key("", ""))
         read = with_metadata(strategy.default(strategy.decode(body, ctx)), resource_version="", self_link="")
         validation.refuse(read, _metadata_errors(read.metadata, strategy))
-        self._judge(index, read, list(strategy.validate_create(read)))
+        self._refuse_or_record(index, read, list(strategy.validate_create(read)))
         item = Item(index, strategy, read.key, read.metadata.uid, read.to_json())
         if definition.metadata.name in self.relied_on:
             if ctx.warnings:
@@ -141,17 +141,17 @@ class Checker:
         return item
 
     def _custom_kind(self, index: int, header: _Header) -> tuple[CustomKind, CustomResources]:
-        """By the definition and not by the catalog, since a version that is stored need not be served."""
+        """An object's kind and strategy, from the CRD and not the catalog, since its version may not be served."""
         if found := self._custom.get((header.api_version, header.kind)):
             return found
         group, _, name = header.api_version.rpartition("/")
-        if coming := self._coming.get((group, header.kind)):
-            named = replace(coming, status=replace(coming.status, accepted_names=coming.spec.names))
+        if loaded := self._loaded_crds.get((group, header.kind)):
+            named = replace(loaded, status=replace(loaded.status, accepted_names=loaded.spec.names))
             definition: Definition | None = with_metadata(named, resource_version="0")
         elif definition := self._established(group, header.kind):
             self.relied_on.setdefault(definition.metadata.name, (index, definition))
         versions = {each.name: each for each in definition.spec.versions} if definition else {}
-        if definition is None or not (name in versions or (coming and self._as_saved)):
+        if definition is None or not (name in versions or (loaded and self._as_saved)):
             raise BadRequest("this cluster does not serve that kind in that version")
         kind = CustomKind(definition, self._registry.webhooks)
         version = versions.get(name) or next(each for each in versions.values() if each.storage)
@@ -166,10 +166,10 @@ class Checker:
                 return each
         return None
 
-    def _judge(self, index: int, obj: Any, doubts: list[Cause]) -> None:
+    def _refuse_or_record(self, index: int, obj: Any, soft_errors: list[Cause]) -> None:
         if not self._as_saved:
-            validation.refuse(obj, doubts)
-        elif doubts:
+            validation.refuse(obj, soft_errors)
+        elif soft_errors:
             self.outdated.append(index)
 
 

@@ -1,4 +1,4 @@
-"""What is wrong with the schema of a definition. Each stage counts on those before it."""
+"""Validates a CRD's schema in stages, each of which relies on the earlier ones having passed."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

@@ -93,7 +93,7 @@ def is_known(name: str) -> bool:
 
 
 def has_format(text: str, name: str) -> bool:
-    """Any text has a format that is not known."""
+    """Whether the text has the format. An unknown format accepts any text."""
     try:
         return not is_known(name) or bool(_FORMATS[name.replace("-", "")](text))
     except ValueError:

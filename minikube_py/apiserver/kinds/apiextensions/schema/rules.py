@@ -1,4 +1,4 @@
-"""x-kubernetes-validations: compiling a schema's rules, and holding a value to them."""
+"""x-kubernetes-validations: compiling a schema's rules, and validating a value by them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
     source: Json
     test: cel.Expression | None
     message: cel.Expression | None
-    errors: list[Cause]  # From compiling it, with paths from the rule.
+    errors: list[Cause]  # Compile errors, with paths relative to the rule.
 
     @property
     def is_transition(self) -> bool:
@@ -71,7 +71,7 @@ def _compiled(source: Json, typed: cel.Typed, deadline: float) -> Rule:
 
 
 def wording_errors(node: Node, path: str) -> Errors:
-    """What can be said of a node's rules without compiling them."""
+    """The errors in a node's rules that can be found without compiling them."""
     for index, source in enumerate(node.source.get(RULES, ())):
         at, rule, message = f"{path}.{RULES}[{index}]", source["rule"].strip(), source.get("message", "")
         if not rule:
@@ -92,7 +92,7 @@ def wording_errors(node: Node, path: str) -> Errors:
 
 
 def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
-    """For a whole tree. `unkeyed_list` is the path of a list above whose old and new items cannot be paired."""
+    """Compiles a tree's rules. `unkeyed_list` is the path of an enclosing list whose items cannot be paired."""
     if RULES in node.source and not node.type and INT_OR_STRING not in node.source:
         why = "Internal error: rules need a schema with a type"
         yield Cause("InternalError", f"{path}.{RULES}", why)
@@ -117,38 +117,40 @@ def _has_line_break(text: str) -> bool:
 
 
 def all_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
-    """By the schema, and then by its rules, which share one budget."""
+    """Validates a value by its schema, and then by its CEL rules, which share one budget."""
     errors = value_errors(value, node, old)
     if not node.has_rules:
         return errors
     if any(each.reason in _BLOCKING for each in errors):
         return [*errors, check.invalid(NO_FIELD, None, _NOT_CHECKED)]
-    with suppress(cel.OverBudget):  # The rule that ran out has said so.
-        for error in islice(_broken(value, node, "", old, cel.Budget(), False), MAX_CAUSES):
+    with suppress(cel.OverBudget):  # The rule that ran out has already reported it.
+        for error in islice(_rule_violations(value, node, "", old, cel.Budget(), False), MAX_CAUSES):
             errors.append(error)
     return errors
 
 
-def _broken(value: Any, node: Node, path: str, old: Any, budget: cel.Budget, unchanged: bool) -> Iterator[Cause]:
+def _rule_violations(
+    value: Any, node: Node, path: str, old: Any, budget: cel.Budget, unchanged: bool
+) -> Iterator[Cause]:
     if value is None or not node.has_rules:
         return
     unchanged = unchanged or is_same(old, value)
     has_old = old is not ABSENT and old is not None
     for rule in rules_of(node):
-        # Rules ratchet too, but for those that speak of the old value themselves.
+        # Rules ratchet too, except transition rules, which refer to the old value.
         if (has_old or rule.source.get("optionalOldSelf")) if rule.is_transition else not unchanged:
-            yield from _verdict(rule, {"self": value, "oldSelf": old if has_old else None}, node, path, budget)
+            yield from _evaluate_rule(rule, {"self": value, "oldSelf": old if has_old else None}, node, path, budget)
     if isinstance(value, dict):
         for name, inner in value.items():
             if child := node.child(name):
                 at = below(path, name) if name in node.properties else f"{path}[{name}]"
-                yield from _broken(inner, child, at, field_of(old, name), budget, unchanged)
+                yield from _rule_violations(inner, child, at, field_of(old, name), budget, unchanged)
     elif isinstance(value, list) and node.items:
         for index, (item, was) in enumerate(node.paired(value, old)):
-            yield from _broken(item, node.items, f"{path}[{index}]", was, budget, unchanged)
+            yield from _rule_violations(item, node.items, f"{path}[{index}]", was, budget, unchanged)
 
 
-def _verdict(rule: Rule, variables: Json, node: Node, path: str, budget: cel.Budget) -> Iterator[Cause]:
+def _evaluate_rule(rule: Rule, variables: Json, node: Node, path: str, budget: cel.Budget) -> Iterator[Cause]:
     source, at = rule.source, path or NO_FIELD
     called = str(source.get("message", source["rule"])).strip()
     if rule.test is None:
@@ -179,7 +181,7 @@ def _verdict(rule: Rule, variables: Json, node: Node, path: str, budget: cel.Bud
 
 
 def _message(rule: Rule, variables: Json, budget: cel.Budget) -> str:
-    """Empty if the expression fails, or gives what will not do as a message."""
+    """The result of a rule's messageExpression, or "" if it fails or is not a usable message."""
     with suppress(cel.EvaluationError):
         text = str(rule.message.evaluate(variables, budget)).strip() if rule.message else ""
         if len(text) <= _LONGEST_MESSAGE and not _has_line_break(text):

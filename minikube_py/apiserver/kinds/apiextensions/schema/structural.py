@@ -84,7 +84,7 @@ def _pattern_errors(node: Node, path: str) -> Errors:
 
 
 def _spells_int_or_string(node: Node, condition: Node) -> bool:
-    """The one use of types that a condition may make."""
+    """Whether `condition` is part of the int-or-string pattern, the only types allowed under `anyOf` or `allOf`."""
     if condition in node.any_of:
         return node.source.get("anyOf") == _INTEGER_OR_STRING
     return condition in node.all_of[:1] and condition.source == {"anyOf": _INTEGER_OR_STRING}

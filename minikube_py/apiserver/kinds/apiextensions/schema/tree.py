@@ -68,7 +68,7 @@ class Node:
                 yield f"{path}.{name}", part
 
     def conditions(self, path: str) -> Iterator[tuple[str, Node]]:
-        """The further schemas that the value itself is held to."""
+        """The schemas under `allOf`, `anyOf`, `oneOf` and `not`, each with its path."""
         for name, group in (("allOf", self.all_of), ("anyOf", self.any_of), ("oneOf", self.one_of)):
             for index, each in enumerate(group):
                 yield f"{path}.{name}[{index}]", each
@@ -89,7 +89,7 @@ class Node:
         return spelt, node
 
     def key_of(self, item: Any) -> Json | None:
-        """What names an item of a list that is a map."""
+        """The key of an item in a list of the type `map`."""
         return {key: item[key] for key in self.keys if key in item} if isinstance(item, dict) else None
 
     def paired(self, items: list[Any], old: Any) -> Iterator[tuple[Any, Any]]:

@@ -1,4 +1,4 @@
-"""Holds a value to its schema, in Kubernetes' words."""
+"""Validates a value against its schema, with Kubernetes' messages."""
 
 from collections import Counter
 from collections.abc import Iterator

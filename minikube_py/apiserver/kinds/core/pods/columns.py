@@ -23,7 +23,7 @@ def _progress(pod: Pod) -> _Progress:
         if _has_succeeded(each) or (each.name in sidecar_names and each.started):
             continue
         if ended:
-            init_status = f"Init:{_ending(ended)}"
+            init_status = f"Init:{_termination_reason(ended)}"
         elif waiting and waiting.reason not in ("", "PodInitializing"):
             init_status = f"Init:{waiting.reason}"
         else:
@@ -41,13 +41,13 @@ def _has_succeeded(container: ContainerStatus) -> bool:
     return container.state.terminated is not None and container.state.terminated.exit_code == 0
 
 
-def _ending(ended: ContainerStateTerminated) -> str:
+def _termination_reason(ended: ContainerStateTerminated) -> str:
     return ended.reason or (f"Signal:{ended.signal}" if ended.signal else f"ExitCode:{ended.exit_code}")
 
 
-def _trouble(container: ContainerStatus) -> str:
+def _not_running_reason(container: ContainerStatus) -> str:
     waiting, ended = container.state.waiting, container.state.terminated
-    return (waiting.reason if waiting else "") or (_ending(ended) if ended else "")
+    return (waiting.reason if waiting else "") or (_termination_reason(ended) if ended else "")
 
 
 def _status(pod: Pod, now: float) -> str:
@@ -62,7 +62,8 @@ def _status(pod: Pod, now: float) -> str:
     gated = "SchedulingGated" if scheduled and scheduled.reason == "SchedulingGated" else ""
     containers = pod.status.container_statuses
     status = next(
-        filter(None, map(_trouble, containers)), init_status or gated or pod.status.reason or pod.status.phase
+        filter(None, map(_not_running_reason, containers)),
+        init_status or gated or pod.status.reason or pod.status.phase,
     )
     if status == "Completed" and any(each.ready and each.state.running for each in containers):
         return "Running" if is_ready(pod) else "NotReady"

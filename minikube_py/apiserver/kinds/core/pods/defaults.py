@@ -1,4 +1,4 @@
-"""What Kubernetes fills in, in every pod spec and in a Pod's alone."""
+"""The defaults of a pod spec: those that templates get too, and those that only a Pod gets."""
 
 import re
 from collections.abc import Mapping
@@ -96,7 +96,7 @@ def _volume(volume: v1.Volume) -> v1.Volume:
 
 @memoized_by_value
 def with_pod_defaults(spec: v1.PodSpec) -> v1.PodSpec:
-    """A template goes without these, so that it keeps what its author wrote."""
+    """Applies the defaults that only a Pod gets. A template keeps what its author wrote."""
     grace = spec.termination_grace_period_seconds
     spec = replace(
         fill(spec, enable_service_links=True),

@@ -37,14 +37,14 @@ class Evict(SubresourceHandler):
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)
         options = eviction.delete_options or DeleteOptions()
         if budget := _budget_of(registry, pod):
-            _must_pay(budget, pod)
-        # A rehearsal, so that a delete which would be refused spends none of the budget.
+            _uses_disruption(budget, pod)
+        # A dry run first, so that a delete which would be refused spends none of the budget.
         revision = await _delete(registry, ctx, options, dry_run=True)
         if not (ctx.request.dry_run or options.dry_run):
             same_pod = Preconditions(uid=pod.metadata.uid)
             if budget:
-                await _spend(registry, ctx, budget, pod)
-            await _mark(registry, ctx, same_pod)
+                await _decrement_budget(registry, ctx, budget, pod)
+            await _mark_disrupted(registry, ctx, same_pod)
             revision = await _delete(registry, ctx, replace(options, preconditions=same_pod), dry_run=False)
         body = b"" if ctx.request.view == "none" else deletion.success(code=201)
         return Response(body, 201, revision, tuple(ctx.warnings))
@@ -62,11 +62,11 @@ def _budget_of(registry: Registry, pod: Pod) -> Budget | None:
     return covering[0] if covering else None
 
 
-def _must_pay(budget: Budget, pod: Pod) -> bool:
+def _uses_disruption(budget: Budget, pod: Pod) -> bool:
     """Whether the eviction uses up one of the allowed disruptions. Raises if the budget forbids it."""
     status, name = budget.status, budget.metadata.name
-    is_whole = status.current_healthy >= status.desired_healthy > 0
-    if not is_ready(pod) and (is_whole or budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"):
+    is_healthy = status.current_healthy >= status.desired_healthy > 0
+    if not is_ready(pod) and (is_healthy or budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"):
         return False
     if status.observed_generation < budget.metadata.generation:
         raise _refusal(f"{name} is still being processed by the server.", retryAfterSeconds=_RETRY_SECONDS)
@@ -83,8 +83,8 @@ def _refusal(why: str, **details: int) -> TooManyRequests:
     return TooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", details, [cause])
 
 
-async def _spend(registry: Registry, ctx: RequestContext, budget: Budget, pod: Pod) -> None:
-    """By compare-and-put, so that evictions which arrive together never overrun the budget."""
+async def _decrement_budget(registry: Registry, ctx: RequestContext, budget: Budget, pod: Pod) -> None:
+    """Takes one disruption from the budget by compare-and-put, so that concurrent evictions never overrun it."""
     strategy = registry.catalog.lookup(Budget.RESOURCE.api_version, Budget.RESOURCE.plural)
     where = {"namespace": budget.metadata.namespace, "name": budget.metadata.name, "subresource": "status"}
     write = RequestContext(
@@ -92,7 +92,7 @@ async def _spend(registry: Registry, ctx: RequestContext, budget: Budget, pod: P
     )
 
     async def try_write(entry: Entry | None) -> None:
-        if entry is None or not _must_pay(current := strategy.load(entry.body), pod):
+        if entry is None or not _uses_disruption(current := strategy.load(entry.body), pod):
             return
         status, now = current.status, registry.clock.timestamp()
         status = replace(status, disrupted_pods=status.disrupted_pods | {pod.metadata.name: now})
@@ -102,7 +102,7 @@ async def _spend(registry: Registry, ctx: RequestContext, budget: Budget, pod: P
     await registry.guaranteed_update(write, try_write)
 
 
-async def _mark(registry: Registry, ctx: RequestContext, same_pod: Preconditions) -> None:
+async def _mark_disrupted(registry: Registry, ctx: RequestContext, same_pod: Preconditions) -> None:
     async def try_write(entry: Entry | None) -> None:
         if entry is None:
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)

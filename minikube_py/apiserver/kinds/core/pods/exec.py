@@ -1,4 +1,4 @@
-"""pods/exec. The node agent runs the command, and the door carries its frames."""
+"""pods/exec. The node agent runs the command, and the transport carries its frames."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -17,7 +17,7 @@ from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext
 
 _FRAME_BYTES = 64 * 1024
-_FRAMES_AHEAD = 16  # Past this many that the command has not taken, the client has to wait.
+_FRAMES_AHEAD = 16  # The client waits once this many frames of input are unread by the command.
 
 
 class Exec(SubresourceHandler):
@@ -26,7 +26,7 @@ class Exec(SubresourceHandler):
     verbs = ("create", "get")
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
-        # The HTTP door makes a GET a `create`, so that the right to read pods' subresources runs nothing.
+        # The HTTP transport turns a GET into a `create`, so that permission to read subresources runs nothing.
         if ctx.request.verb != "create" or not ctx.over_http:
             raise BadRequest("exec needs a WebSocket")
         if ctx.request.dry_run:
@@ -46,7 +46,7 @@ class Exec(SubresourceHandler):
             raise BadRequest("you must specify at least one command for the container")
         if not any(streams.values()):
             raise BadRequest("you must specify at least 1 of stdin, stdout, stderr")
-        question = ExecRequest(
+        exec_request = ExecRequest(
             id=token_hex(16),
             pod=pod.key,
             uid=pod.metadata.uid,
@@ -55,28 +55,27 @@ class Exec(SubresourceHandler):
             tty=flag(options.get("tty", "false")),
             **streams,
         )
-        session = _Session(
-            question, pod.spec.node_name, registry.kubelets.of_node(registry.storage.find(Node, pod.spec.node_name))
-        )
+        connections = registry.kubelets.of_node(registry.storage.find(Node, pod.spec.node_name))
+        session = _Session(exec_request, pod.spec.node_name, connections)
         return Response(b"", 101, stream=session.output(), feed=session.feed)
 
 
 class _Session:
-    """Nothing runs until the output is read."""
+    """One exec session. The command starts when the output is first read."""
 
-    def __init__(self, question: ExecRequest, node: str, lines: list[KubeletConnection]) -> None:
-        self._question = question
+    def __init__(self, exec_request: ExecRequest, node: str, connections: list[KubeletConnection]) -> None:
+        self._request = exec_request
         self._node = node
-        self._lines = lines
-        self._taker: KubeletConnection | None = None
+        self._connections = connections
+        self._connection: KubeletConnection | None = None
         self._room = asyncio.Semaphore(0)
 
     async def output(self) -> AsyncGenerator[bytes, None]:
-        for line in self._lines:
+        for connection in self._connections:
             with suppress(NotFound):
-                async with aclosing(line.ask(self._question)) as frames:
+                async with aclosing(connection.ask(self._request)) as frames:
                     await anext(frames)
-                    self._taker = line
+                    self._connection = connection
                     for _ in range(_FRAMES_AHEAD):
                         self._room.release()
                     async for frame in frames:
@@ -90,6 +89,6 @@ class _Session:
     async def feed(self, frame: bytes) -> None:
         for start in range(1, len(frame), _FRAME_BYTES):
             await self._room.acquire()
-            assert self._taker is not None
+            assert self._connection is not None
             piece = frame[:1] + frame[start : start + _FRAME_BYTES]
-            self._taker.questions.put_nowait(ExecInput(id=self._question.id, frame=piece))
+            self._connection.questions.put_nowait(ExecInput(id=self._request.id, frame=piece))

@@ -31,7 +31,7 @@ class Log(SubresourceHandler):
             raise Invalid.of("PodLogOptions", "", ctx.request.name, errors)
         if (pod := registry.storage.find(Pod, ctx.request.name, ctx.request.namespace)) is None:
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)
-        question = LogRequest(
+        wanted = LogRequest(
             pod=pod.key,
             uid=pod.metadata.uid,
             container=chosen_container(pod, options.get("container", "")),
@@ -43,16 +43,16 @@ class Log(SubresourceHandler):
         )
         if not pod.spec.node_name:
             return Response(b"", 204, content_type=TEXT)
-        text = _text(registry, question, pod.spec.node_name, numbers.get("limitBytes"))
-        if question.follow:
+        text = _text(registry, wanted, pod.spec.node_name, numbers.get("limitBytes"))
+        if wanted.follow:
             return Response(b"", content_type=TEXT, stream=text)
         return Response(b"".join([piece async for piece in text]), content_type=TEXT)
 
 
-async def _text(registry: Registry, question: LogRequest, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
-    for line in registry.kubelets.of_node(registry.storage.find(Node, node)):
+async def _text(registry: Registry, wanted: LogRequest, node: str, limit: int | None) -> AsyncGenerator[bytes, None]:
+    for connection in registry.kubelets.of_node(registry.storage.find(Node, node)):
         with suppress(NotFound):
-            async with aclosing(line.ask(question)) as pieces:
+            async with aclosing(connection.ask(wanted)) as pieces:
                 async for piece in pieces:
                     yield piece[:limit]
                     if limit is not None and (limit := limit - len(piece)) <= 0:

@@ -40,7 +40,7 @@ def _origin(kind: str, source: Any) -> str:
 
 
 def _overlaps(files: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Takes paths, each with a note of its origin. Sorted, a path comes just before those at or under it."""
+    """Finds overlaps among (path, origin) pairs. Once sorted, a path comes just before those at or under it."""
     ordered = sorted((f"{path.rstrip('/')}/", index, note) for index, (path, note) in enumerate(files))
     outer = None
     for file in ordered:

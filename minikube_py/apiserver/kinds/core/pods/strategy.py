@@ -16,7 +16,7 @@ from minikube_py.apiserver.kinds.core.pods.eviction import Evict
 from minikube_py.apiserver.kinds.core.pods.exec import Exec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.log import Log
-from minikube_py.apiserver.kinds.core.pods.subresources import EphemeralContainers, PodStatusView, Resize
+from minikube_py.apiserver.kinds.core.pods.subresources import EphemeralContainers, PodStatusSubresource, Resize
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed_annotation_errors
 from minikube_py.apiserver.kinds.core.pods.validation.spec import new_pod_errors, pod_errors
 from minikube_py.apiserver.kinds.core.pods.validation.status import status_errors
@@ -35,7 +35,7 @@ _qos_class = memoized_by_value(qos_class)
 
 class Pods(Strategy[Pod]):
     type = Pod
-    subresources = (PodStatusView(), Bind(), Evict(), EphemeralContainers(), Resize(), Log(), Exec())
+    subresources = (PodStatusSubresource(), Bind(), Evict(), EphemeralContainers(), Resize(), Log(), Exec())
     columns = COLUMNS
     selectable_fields = {
         "spec.nodeName": lambda pod: pod.spec.node_name,

@@ -1,4 +1,4 @@
-"""The views of a pod: `status`, and the two that change parts of its spec."""
+"""A pod's subresources `status`, `resize` and `ephemeralcontainers`."""
 
 from typing import Any
 
@@ -19,13 +19,13 @@ _Containers = tuple[v1.Container, ...]
 _RESIZABLE = ("cpu", "memory")
 
 
-class PodStatusView(StatusSubresource):
+class PodStatusSubresource(StatusSubresource):
     def __init__(self) -> None:
         super().__init__(keeps=("owner_references", "deletion_timestamp"), has_defaults=False)
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> Any:
         status = sent.status
-        # Of the two spellings of a pod's address, the older wins.
+        # If podIP and podIPs disagree, the older field podIP wins.
         if status.pod_ip and not (status.pod_ips and status.pod_ips[0].ip == status.pod_ip):
             sent = replace(sent, status=replace(status, pod_ips=(v1.PodIP(ip=status.pod_ip),)))
         elif status.pod_ips and not status.pod_ip:

@@ -49,7 +49,7 @@ _DEPRECATED_VOLUMES = {
 
 
 def name_warnings(obj: Object, used_in: str) -> tuple[str, ...]:
-    """A name that ends up in host names had better be a DNS label. Said once, when the object is created."""
+    """Warns, on create, if a name that ends up in host names is not a DNS label."""
     if obj.metadata.resource_version or not (complaints := names.dns_label(obj.metadata.name)):
         return ()
     why = f"this is used in {used_in}, which can result in surprising behavior"
@@ -87,7 +87,7 @@ def _annotations(path: str, annotations: Mapping[str, str], spec: v1.PodSpec) ->
 
 
 def app_armor_warnings(pod: v1.Pod | v1.PodTemplateSpec, path: str = "metadata.annotations") -> Warnings:
-    """Of annotations that no field stands in for. Ask before a new pod's annotations are copied to its fields."""
+    """Warns of AppArmor annotations without a matching field. Call it before they are copied to the fields."""
     annotations, spec, is_template = pod.metadata.annotations, pod.spec, isinstance(pod, v1.PodTemplateSpec)
     if not annotations or (not is_template and spec.os and spec.os.name == "windows"):
         return

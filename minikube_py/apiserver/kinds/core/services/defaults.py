@@ -1,4 +1,4 @@
-"""What a Service gets without asking, what an update keeps, and what a change of type takes away."""
+"""A Service's defaults, the fields that an update preserves, and those that a change of type clears."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def is_external(spec: ServiceSpec) -> bool:
 
 
 def is_unmanaged(spec: ServiceSpec) -> bool:
-    """Headless and without a selector: its addresses are all its owner's, so they can be of any family."""
+    """Whether a Service is headless and has no selector, so that its addresses may be of any IP family."""
     return spec.cluster_ip == HEADLESS and not spec.selector
 
 

@@ -41,7 +41,7 @@ def service_errors(service: Service) -> Errors:
         yield check.invalid(f"metadata.annotations[{_TOPOLOGY_MODE}]", mode, why)
     yield from check.one_of("spec.type", spec.type, ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort"))
     if has_cluster_ip(spec):
-        # What the cluster offers is only worth comparing with a request that makes sense.
+        # The request is compared with the cluster's IP families only if it is valid in itself.
         yield from list(_cluster_ip_errors(spec)) or _single_stack_errors(spec)
     else:
         yield from _external_name_errors(spec)

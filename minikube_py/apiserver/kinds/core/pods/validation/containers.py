@@ -11,7 +11,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.env import env_errors
 from minikube_py.apiserver.kinds.core.pods.validation.probes import hooks_and_probes, probe_errors
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.security import container_security_errors
-from minikube_py.apiserver.kinds.shared.addresses import port_errors, port_name
+from minikube_py.apiserver.kinds.shared.addresses import PROTOCOLS, port_errors, port_name
 from minikube_py.apiserver.kinds.shared.checks import (
     by_json_name,
     indexed,
@@ -34,7 +34,7 @@ _BLANK = by_json_name(v1.EphemeralContainer())
 
 
 def container_errors(path: str, spec: v1.PodSpec, volumes: Mapping[str, v1.Volume]) -> Errors:
-    """`volumes` holds the valid ones: a mount of any other is refused too."""
+    """Validates the containers. `volumes` holds only the valid volumes, so a mount of any other is refused."""
     claims = {each.name for each in spec.resource_claims if each.name}
     grace_period = spec.termination_grace_period_seconds or 0
     seen: set[str] = set()
@@ -105,7 +105,7 @@ def _ports(path: str, ports: tuple[v1.ContainerPort, ...]) -> Errors:
         yield from present(f"{at}.containerPort", port.container_port)
         yield from port_errors(f"{at}.containerPort", port.container_port or None)
         yield from port_errors(f"{at}.hostPort", port.host_port or None)
-        yield from check.one_of(f"{at}.protocol", port.protocol, ("SCTP", "TCP", "UDP"))
+        yield from check.one_of(f"{at}.protocol", port.protocol, PROTOCOLS)
 
 
 def _host_ports(together: Iterable[tuple[str, v1.Container]]) -> Errors:

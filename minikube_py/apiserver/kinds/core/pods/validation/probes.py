@@ -16,7 +16,7 @@ _header_name = names.syntax(
 
 
 def hooks_and_probes(container: v1.Container) -> dict[str, Any]:
-    """Those that are set, by their names in JSON."""
+    """A container's lifecycle hooks and probes that are set, by their JSON names."""
     parts = {
         "lifecycle": container.lifecycle,
         "livenessProbe": container.liveness_probe,

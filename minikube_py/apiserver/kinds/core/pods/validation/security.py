@@ -17,7 +17,7 @@ _LONGEST_PROFILE = 4095
 
 
 def container_security_errors(path: str, context: v1.SecurityContext, spec: v1.PodSpec) -> Errors:
-    yield from _either_context(path, context)
+    yield from _common_context_errors(path, context)
     yield from check.one_of(f"{path}.procMount", context.proc_mount, ("Default", "Unmasked"))
     if context.proc_mount == "Unmasked" and spec.host_users is not False:
         yield check.invalid(f"{path}.procMount", "Unmasked", "`hostUsers` must be false to use `Unmasked`")
@@ -31,7 +31,7 @@ def container_security_errors(path: str, context: v1.SecurityContext, spec: v1.P
 
 def pod_security_errors(path: str, spec: v1.PodSpec) -> Errors:
     context, at = spec.security_context or v1.PodSecurityContext(), f"{path}.securityContext"
-    yield from _either_context(at, context)
+    yield from _common_context_errors(at, context)
     yield from between(f"{at}.fsGroup", context.fs_group, 0, INT32_MAX)
     for group_at, group in indexed(f"{at}.supplementalGroups", context.supplemental_groups):
         yield from between(group_at, group, 0, INT32_MAX)
@@ -55,7 +55,7 @@ def _own_users(path: str, spec: v1.PodSpec) -> Errors:
             yield check.forbidden(f"{at}.volumeDevices", "when `hostUsers` is false")
 
 
-def _either_context(path: str, context: v1.SecurityContext | v1.PodSecurityContext) -> Errors:
+def _common_context_errors(path: str, context: v1.SecurityContext | v1.PodSecurityContext) -> Errors:
     yield from between(f"{path}.runAsUser", context.run_as_user, 0, INT32_MAX)
     yield from between(f"{path}.runAsGroup", context.run_as_group, 0, INT32_MAX)
     if context.seccomp_profile:

@@ -1,4 +1,4 @@
-"""What Linux and Windows each rule out."""
+"""The fields that a pod may not set, given its `spec.os`."""
 
 import re
 from collections.abc import Iterator

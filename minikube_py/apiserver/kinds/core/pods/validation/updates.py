@@ -1,4 +1,4 @@
-"""The little that may change in the spec of a pod that exists."""
+"""Validates an update to a pod's spec, in which few fields may change."""
 
 from difflib import unified_diff
 
@@ -38,7 +38,7 @@ def changed_spec_errors(old: v1.PodSpec, new: v1.PodSpec) -> Errors:
         yield from errors
         if new.active_deadline_seconds is not None:
             return
-    if not set(map(_timeless, old.tolerations)) <= set(map(_timeless, new.tolerations)):
+    if not set(map(_without_seconds, old.tolerations)) <= set(map(_without_seconds, new.tolerations)):
         why = "existing toleration can not be modified except its tolerationSeconds"
         yield check.forbidden("spec.tolerations", why)
     gates = set(old.scheduling_gates)
@@ -53,7 +53,7 @@ def changed_spec_errors(old: v1.PodSpec, new: v1.PodSpec) -> Errors:
         yield check.forbidden("spec", f"{why}\n{_difference(old, rest)}")
 
 
-def _timeless(toleration: v1.Toleration) -> v1.Toleration:
+def _without_seconds(toleration: v1.Toleration) -> v1.Toleration:
     return replace(toleration, toleration_seconds=None)
 
 

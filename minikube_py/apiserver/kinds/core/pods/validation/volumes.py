@@ -36,7 +36,7 @@ _BLANK_METADATA = by_json_name(v1.PersistentVolumeClaimTemplate().metadata)
 
 
 def volume_errors(path: str, volumes: tuple[v1.Volume, ...], valid: dict[str, v1.Volume]) -> Errors:
-    """Adds those without a fault to `valid`."""
+    """Validates the volumes, and adds the valid ones to `valid`."""
     for at, volume in indexed(path, volumes):
         errors = [*_one_source(at, volume), *required_name(f"{at}.name", volume.name)]
         if volume.name in valid:
