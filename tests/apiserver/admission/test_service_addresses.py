@@ -26,7 +26,7 @@ def service(name="web", **spec):
 
 def claimed(server):
     pools = (CLUSTER_IPS, NODE_PORTS)
-    every = {entry.key.name for pool in pools for entry in server.storage.watch_cache(pool.collection).entries()}
+    every = {entry.key.name for pool in pools for entry in server.storage.watch_cache(pool.stored_as).entries()}
     return every - {"10.96.0.1"}
 
 
@@ -125,7 +125,7 @@ async def test_a_create_that_a_crash_cut_short_can_be_sent_again(server, client)
 
 async def test_repair_frees_old_leaks_and_restores_lost_claims(server, client, clock):
     await client.create(service(**FIXED))
-    ports = server.storage.watch_cache(NODE_PORTS.collection)
+    ports = server.storage.watch_cache(NODE_PORTS.stored_as)
     [lost] = ports.entries()
     await server.storage.commit(ports, lost.key, b"", previous=lost.revision, writer="test", deletes=True)
     await crash_after_claiming(server, "old", "10.96.0.11")
