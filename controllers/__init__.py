@@ -6,24 +6,34 @@ from zlib import crc32
 from minikube_py.api import Key
 from minikube_py.runtime import Manager
 
-from .autoscaler import Autoscaler
+from .autoscaler.controller import HorizontalPodAutoscalerController
 from .cronjob import CronJobController
-from .daemonset import DaemonSetController
-from .deployment import DeploymentController
-from .disruption import DisruptionController
-from .garbage_collector import GarbageCollector
-from .job import FinishedJobExpiry, JobController
+from .daemonset.controller import DaemonSetController
+from .deployment.controller import DeploymentController
+from .disruption.controller import DisruptionController
+from .garbage_collector.controller import GarbageCollector
+from .job.controller import JobController
+from .job.ttl import TtlAfterFinishedController
 from .namespace import NamespaceController
 from .namespace_defaults import RootCaPublisher, ServiceAccountController
-from .node_lifecycle import NodeLifecycle, PodCollector, TaintEvictor
+from .node_lifecycle.health import HealthMonitor
+from .node_lifecycle.pod_gc import PodGarbageCollector
+from .node_lifecycle.taint_eviction import TaintEvictionController
+from .node_lifecycle.taints import ConditionTainter
 from .quota import QuotaController
 from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
 from .scheduler import Scheduler
 from .service_account_tokens import TokenController
-from .services import EndpointsController, LoadBalancers, SliceController, SliceMirror
-from .statefulset import StatefulSetController
-from .volumes import ClaimProtection, EphemeralClaims, VolumeProtection, bind_and_reclaim
+from .services.endpoints import EndpointsController
+from .services.load_balancer import LoadBalancerController
+from .services.mirroring import EndpointSliceMirroringController
+from .services.slices import EndpointSliceController
+from .statefulset.controller import StatefulSetController
+from .volumes.binding import ClaimBinder
+from .volumes.ephemeral import EphemeralVolumeController
+from .volumes.protection import ClaimProtection, VolumeProtection
+from .volumes.reclaiming import VolumeReclaimer
 from .watchers import RunbookRunner, WatcherController
 
 
@@ -35,22 +45,22 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "statefulset": StatefulSetController,
         "daemonset": DaemonSetController,
         "job": JobController,
-        "ttl-after-finished": FinishedJobExpiry,
+        "ttl-after-finished": TtlAfterFinishedController,
         "cronjob": CronJobController,
         "scheduler": Scheduler,
-        "horizontal-pod-autoscaler": Autoscaler,
-        "node-lifecycle": NodeLifecycle,
-        "taint-eviction": TaintEvictor,
-        "pod-garbage-collector": PodCollector,
+        "horizontal-pod-autoscaler": HorizontalPodAutoscalerController,
+        "node-lifecycle": lambda manager: (HealthMonitor(manager), ConditionTainter(manager)),
+        "taint-eviction": TaintEvictionController,
+        "pod-garbage-collector": PodGarbageCollector,
         "disruption": DisruptionController,
         "endpoints": EndpointsController,
-        "endpointslice": SliceController,
-        "endpointslice-mirroring": SliceMirror,
-        "service-lb": LoadBalancers,
-        "persistentvolume-binder": bind_and_reclaim,
+        "endpointslice": EndpointSliceController,
+        "endpointslice-mirroring": EndpointSliceMirroringController,
+        "service-lb": LoadBalancerController,
+        "persistentvolume-binder": lambda manager: (ClaimBinder(manager), VolumeReclaimer(manager)),
         "persistentvolumeclaim-protection": ClaimProtection,
         "persistentvolume-protection": VolumeProtection,
-        "ephemeral-volume": EphemeralClaims,
+        "ephemeral-volume": EphemeralVolumeController,
         "resourcequota": QuotaController,
         "watcher": WatcherController,
         "runbook": RunbookRunner,

@@ -23,8 +23,8 @@ class NamespaceController(Loop):
         self._namespaces = manager.informer(Namespace)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._namespaces)
-        self._everything = manager.shared(DiscoveryInformers)
-        self._everything.on_change(self._content_changed)
+        self._discovery = manager.shared(DiscoveryInformers)
+        self._discovery.on_change(self._content_changed)
 
     def _content_changed(self, resource: Resource, old: Object | None, new: Object | None) -> None:
         if old is not None and (new is None or new.is_deleting):
@@ -36,8 +36,8 @@ class NamespaceController(Loop):
         namespace = self._namespaces.get(key)
         if namespace is None or not namespace.is_deleting or FINALIZER not in namespace.spec.finalizers:
             return None
-        await self._everything.until_synced()
-        resources = [each for each in self._everything.resources.values() if each.namespaced]
+        await self._discovery.until_synced()
+        resources = [each for each in self._discovery.resources.values() if each.namespaced]
         # Pods go first, so that nothing they depend on, such as a network policy, goes before them.
         pods = [each for each in resources if each.full_name == "pods"]
         failures: list[ApiError] = []
@@ -60,23 +60,23 @@ class NamespaceController(Loop):
 
     async def _empty(self, namespace: str, resources: Sequence[Resource], failures: list[ApiError]) -> Content:
         """Deletes what there is, and returns what is still there. What is refused is added to `failures`."""
-        informers = self._everything.informers
+        informers = self._discovery.informers
         cached = {each: list(informers[each].index(by_namespace)[namespace]) for each in resources if each in informers}
         if any(cached.values()) and all(obj.is_deleting for objects in cached.values() for obj in objects):
             found = list(cached.items())  # There is nothing to do but wait, so the server need not be asked.
         else:
-            swept = await asyncio.gather(*(self._sweep(namespace, each, failures) for each in resources))
-            found = list(zip(resources, swept, strict=True))
+            left = await asyncio.gather(*(self._delete_collection(namespace, each, failures) for each in resources))
+            found = list(zip(resources, left, strict=True))
         return {resource: objects for resource, objects in found if objects}
 
-    async def _sweep(self, namespace: str, resource: Resource, failures: list[ApiError]) -> list[Object]:
+    async def _delete_collection(self, namespace: str, resource: Resource, failures: list[ApiError]) -> list[Object]:
         found: list[Object] = []
         try:
-            found = await self._everything.list_live(resource, namespace)
+            found = await self._discovery.list_live(resource, namespace)
             if not all(obj.is_deleting for obj in found):
                 options = {"body": b'{"propagationPolicy":"Background"}', "view": "none", "agent": self.name}
                 await self.client.send(resource.request("deletecollection", namespace=namespace, **options))
-                found = await self._everything.list_live(resource, namespace)
+                found = await self._discovery.list_live(resource, namespace)
         except NotFound:
             return []  # The resource is no longer served.
         except ApiError as error:
@@ -86,13 +86,13 @@ class NamespaceController(Loop):
 
 def _report(status: NamespaceStatus, remaining: Content, failures: Sequence[ApiError], now: Time) -> NamespaceStatus:
     conditions = status.conditions
-    for kind, holds, reason, message in _findings(remaining, failures):
+    for kind, holds, reason, message in _condition_values(remaining, failures):
         new = NamespaceCondition(type=kind, status=str(holds), reason=reason, message=message, last_transition_time=now)
         conditions = set_condition(conditions, new)
     return replace(status, conditions=conditions)
 
 
-def _findings(remaining: Content, failures: Sequence[ApiError]) -> Iterator[tuple[str, bool, str, str]]:
+def _condition_values(remaining: Content, failures: Sequence[ApiError]) -> Iterator[tuple[str, bool, str, str]]:
     yield "NamespaceDeletionDiscoveryFailure", False, "ResourcesDiscovered", "All resources successfully discovered"
     kind = "NamespaceDeletionGroupVersionParsingFailure"
     yield kind, False, "ParsedGroupVersions", "All legacy kube types successfully parsed"

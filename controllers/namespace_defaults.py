@@ -1,18 +1,17 @@
 """What every namespace is given, and given again if it is deleted."""
 
-from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Generic
 
-from minikube_py.api import AlreadyExists, ApiError, Key, NotFound, ObjectMeta, replace, with_metadata
+from minikube_py.api import AlreadyExists, Key, NotFound, ObjectMeta, replace, with_metadata
 from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, ServiceAccount
 from minikube_py.runtime import Manager, save_changes
 
-from .shared.base import Loop, is_namespace_terminating
+from .shared.base import Loop, unless_namespace_terminating
 
 
-class _InEveryNamespace(Loop, ABC, Generic[ObjectT]):
+class _InEveryNamespace(Loop, Generic[ObjectT]):
     def __init__(self, manager: Manager, name: str, wanted: ObjectT) -> None:
         super().__init__(manager, name)
         self._wanted = wanted
@@ -25,29 +24,23 @@ class _InEveryNamespace(Loop, ABC, Generic[ObjectT]):
             lambda obj: [Key("", obj.metadata.namespace)] if obj.metadata.name == wanted.metadata.name else (),
         )
 
-    @abstractmethod
-    def mended(self, found: ObjectT) -> ObjectT: ...
+    def repaired(self, found: ObjectT) -> ObjectT:
+        """The existing object with any unwanted edit undone."""
+        return found
 
     async def reconcile(self, key: Key) -> None:
         if (namespace := self._namespaces.get(key)) is None or namespace.is_deleting:
             return
         if found := self._objects.get(Key(key.name, self._wanted.metadata.name)):
-            await save_changes(self.client, found, self.mended(found))
+            await save_changes(self.client, found, self.repaired(found))
             return
-        try:
-            with suppress(AlreadyExists, NotFound):
-                await self.client.write("create", with_metadata(self._wanted, namespace=key.name))
-        except ApiError as error:
-            if not is_namespace_terminating(error):
-                raise
+        with unless_namespace_terminating(), suppress(AlreadyExists, NotFound):
+            await self.client.write("create", with_metadata(self._wanted, namespace=key.name))
 
 
 class ServiceAccountController(_InEveryNamespace[ServiceAccount]):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "service-account-controller", ServiceAccount(metadata=ObjectMeta(name="default")))
-
-    def mended(self, found: ServiceAccount) -> ServiceAccount:
-        return found
 
 
 class RootCaPublisher(_InEveryNamespace[ConfigMap]):
@@ -58,5 +51,5 @@ class RootCaPublisher(_InEveryNamespace[ConfigMap]):
         wanted = ConfigMap(metadata=ObjectMeta(name="kube-root-ca.crt", annotations=about), data={"ca.crt": root_ca})
         super().__init__(manager, "root-ca-cert-publisher", wanted)
 
-    def mended(self, found: ConfigMap) -> ConfigMap:
+    def repaired(self, found: ConfigMap) -> ConfigMap:
         return replace(found, data=self._wanted.data)

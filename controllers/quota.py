@@ -27,17 +27,17 @@ class QuotaController(Loop):
         self._in_namespace = self._quotas.index(by_namespace)
         for kind in MEASURED_KINDS:
             manager.informer(kind)  # Of the other kinds, only the metadata is cached.
-        self._everything = manager.shared(DiscoveryInformers)
+        self._discovery = manager.shared(DiscoveryInformers)
         self._controller = manager.controller(self.name, self.reconcile)
         self._usages: dict[Key, dict[str, Usage]] = {}  # For each quota, by the resourceVersion of the object.
         self._lower_from: dict[Key, float] = {}  # When each quota's `used` may go down.
         self._quotas.on_change(self._on_quota)
         manager.informer(LimitRange).on_change(self._on_limit_range)
-        self._everything.on_change(self._on_object)
-        self._everything.on_discovery(self._on_discovery)
+        self._discovery.on_change(self._on_object)
+        self._discovery.on_discovery(self._on_discovery)
 
     async def reconcile(self, key: Key) -> float | None:
-        await self._everything.until_synced()
+        await self._discovery.until_synced()
         if (quota := self._quotas.get(key)) is None:
             self._usages.pop(key, None)
             self._lower_from.pop(key, None)
@@ -73,7 +73,7 @@ class QuotaController(Loop):
         return counted
 
     def _limited(self, quota: ResourceQuota) -> Iterator[tuple[Resource, Informer[Any], list[str]]]:
-        for resource, informer in self._everything.informers.items():
+        for resource, informer in self._discovery.informers.items():
             if informer.synced.is_set() and (names := names_limiting(resource, quota.spec.hard)):
                 yield resource, informer, names
 

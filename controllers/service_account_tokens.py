@@ -44,13 +44,13 @@ class TokenController(Loop):
 
     async def _new_token(self, account: ServiceAccount, secret: Secret) -> bytes:
         """Asked of the API server, so that the signing key stays there."""
-        leash = BoundObjectReference(
+        bound_to = BoundObjectReference(
             api_version="v1", kind="Secret", name=secret.metadata.name, uid=secret.metadata.uid
         )
-        wish = TokenRequest(spec=TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=leash))
+        requested = TokenRequest(spec=TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=bound_to))
         namespace, name = account.key
         request = self.client.request(
-            "create", ServiceAccount, namespace, name=name, subresource="token", body=encode(wish)
+            "create", ServiceAccount, namespace, name=name, subresource="token", body=encode(requested)
         )
         return decode(TokenRequest, (await self.client.send(request)).body).status.token.encode()
 

@@ -1,5 +1,1 @@
-"""The HorizontalPodAutoscaler."""
-
-from .controller import Autoscaler
-
-__all__ = ["Autoscaler"]
+"""The HorizontalPodAutoscaler controller: it scales workloads to their load."""

@@ -14,8 +14,8 @@ from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Clock, Manager, by_namespace, save_changes
 
 from ..shared.base import Loop
-from .pace import Moment, Past
-from .readings import NoReading, Reading, read
+from .behavior import ScalingHistory, TimedReplicas
+from .metrics import NoReading, Reading, read
 
 SYNC_SECONDS = 15
 
@@ -28,7 +28,7 @@ _LIMITS = {
 }
 
 
-class _Verdict:
+class _StatusBuilder:
     """The status that one pass arrives at."""
 
     def __init__(self, hpa: HorizontalPodAutoscaler, clock: Clock) -> None:
@@ -46,12 +46,12 @@ class _Verdict:
         self.set(conditions=with_condition(self.status.conditions, with_transition_time(new, self._before)))
 
 
-class Autoscaler(Loop):
+class HorizontalPodAutoscalerController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "horizontal-pod-autoscaler")
         self._autoscalers = manager.informer(HorizontalPodAutoscaler)
         self._pods = manager.informer(Pod)
-        self._pasts: dict[Key, Past] = {}
+        self._histories: dict[Key, ScalingHistory] = {}
         self._selectors: dict[str, dict[str, Selector]] = {}  # Of each one's target, by namespace and name.
         self._discovery = Discovery([])
         self._controller = manager.controller(self.name, self.reconcile)
@@ -61,7 +61,7 @@ class Autoscaler(Loop):
         if (hpa := self._autoscalers.get(key)) is None:
             self._forget(key)
             return None
-        verdict = _Verdict(hpa, self.clock)
+        report = _StatusBuilder(hpa, self.clock)
         try:
             request = await self._scale_request(hpa)
             scale = decode(Scale, (await self.client.send(request)).body)
@@ -69,15 +69,17 @@ class Autoscaler(Loop):
             self._selectors.get(key.namespace, {}).pop(key.name, None)
             self.events.warning(hpa, "FailedGetScale", str(error))
             why = f"the HPA controller was unable to get the target's current scale: {error}"
-            verdict.condition("AbleToScale", False, "FailedGetScale", why)
+            report.condition("AbleToScale", False, "FailedGetScale", why)
         else:
             able = "the HPA controller was able to get the target's current scale"
-            verdict.condition("AbleToScale", True, "SucceededGetScale", able)
-            verdict.set(current_replicas=scale.spec.replicas)
-            past = self._pasts.setdefault(key, Past([Moment(self.clock.now(), scale.spec.replicas)]))
-            if decision := await self._decide(hpa, scale, past, verdict):
-                await self._rescale(hpa, request, scale, *decision, past, verdict)
-        await save_changes(self.client, hpa, replace(hpa, status=verdict.status), subresource="status")
+            report.condition("AbleToScale", True, "SucceededGetScale", able)
+            report.set(current_replicas=scale.spec.replicas)
+            history = self._histories.setdefault(
+                key, ScalingHistory([TimedReplicas(self.clock.now(), scale.spec.replicas)])
+            )
+            if decision := await self._decide(hpa, scale, history, report):
+                await self._rescale(hpa, request, scale, *decision, history, report)
+        await save_changes(self.client, hpa, replace(hpa, status=report.status), subresource="status")
         return SYNC_SECONDS
 
     async def _scale_request(self, hpa: HorizontalPodAutoscaler) -> Request:
@@ -90,43 +92,45 @@ class Autoscaler(Loop):
         return resource.request("get", agent=self.name, **where)
 
     async def _decide(
-        self, hpa: HorizontalPodAutoscaler, scale: Scale, past: Past, verdict: _Verdict
+        self, hpa: HorizontalPodAutoscaler, scale: Scale, history: ScalingHistory, report: _StatusBuilder
     ) -> tuple[int, str] | None:
         """The size to take, and why. None if there is no telling."""
         spec, current, now = hpa.spec, scale.spec.replicas, self.clock.now()
-        verdict.set(current_metrics=None)
+        report.set(current_metrics=None)
         if current == 0:
             why = "scaling is disabled since the replica count of the target is zero"
-            verdict.condition("ScalingActive", False, "ScalingDisabled", why)
+            report.condition("ScalingActive", False, "ScalingDisabled", why)
             return 0, ""
         if current > spec.max_replicas:
             return spec.max_replicas, "Current number of replicas above Spec.MaxReplicas"
         if current < (spec.min_replicas or 1):
             return spec.min_replicas or 1, "Current number of replicas below Spec.MinReplicas"
-        if (reading := await self._highest_reading(hpa, scale, verdict)) is None:
+        if (reading := await self._highest_reading(hpa, scale, report)) is None:
             return None
-        steady = past.stabilize(spec, current, reading.replicas, now)
+        steady = history.stabilize(spec, current, reading.replicas, now)
         if steady == reading.replicas:
-            verdict.condition("AbleToScale", True, "ReadyForNewScale", "recommended size matches current size")
+            report.condition("AbleToScale", True, "ReadyForNewScale", "recommended size matches current size")
         else:
             reason, than, most = (
                 ("ScaleDown", "higher", "highest") if steady > reading.replicas else ("ScaleUp", "lower", "lowest")
             )
             why = f"recent recommendations were {than} than current one, applying the {most} recent recommendation"
-            verdict.condition("AbleToScale", True, f"{reason}Stabilized", why)
-        size, limit = past.limit(spec, current, steady, now)
-        verdict.condition("ScalingLimited", limit != "DesiredWithinRange", limit, _LIMITS[limit])
-        return size, f"{reading.subject} above target" if size > current else "All metrics below target"
+            report.condition("AbleToScale", True, f"{reason}Stabilized", why)
+        size, limit = history.limit(spec, current, steady, now)
+        report.condition("ScalingLimited", limit != "DesiredWithinRange", limit, _LIMITS[limit])
+        return size, f"{reading.description} above target" if size > current else "All metrics below target"
 
-    async def _highest_reading(self, hpa: HorizontalPodAutoscaler, scale: Scale, verdict: _Verdict) -> Reading | None:
+    async def _highest_reading(
+        self, hpa: HorizontalPodAutoscaler, scale: Scale, report: _StatusBuilder
+    ) -> Reading | None:
         if not scale.status.selector:
             self.events.warning(hpa, "SelectorRequired", "selector is required")
-            verdict.condition("ScalingActive", False, "InvalidSelector", "the HPA target's scale is missing a selector")
+            report.condition("ScalingActive", False, "InvalidSelector", "the HPA target's scale is missing a selector")
             return None
-        if len(rivals := self._claim(hpa.key, Selector.parse(scale.status.selector))) > 1:
-            why = f"pods by selector {scale.status.selector} are controlled by multiple HPAs: [{' '.join(rivals)}]"
+        if len(autoscalers := self._claim(hpa.key, Selector.parse(scale.status.selector))) > 1:
+            why = f"pods by selector {scale.status.selector} are controlled by multiple HPAs: [{' '.join(autoscalers)}]"
             self.events.warning(hpa, "AmbiguousSelector", why)
-            verdict.condition("ScalingActive", False, "AmbiguousSelector", why)
+            report.condition("ScalingActive", False, "AmbiguousSelector", why)
             return None
         outcomes = await self._read_metrics(hpa, scale)
         readings = [each for each in outcomes if isinstance(each, Reading)]
@@ -135,7 +139,7 @@ class Autoscaler(Loop):
             for metric, each in zip(hpa.spec.metrics, outcomes, strict=True)
             if not isinstance(each, Reading)
         ]
-        verdict.set(
+        report.set(
             current_metrics=tuple(each.status if isinstance(each, Reading) else MetricStatus() for each in outcomes)
         )
         for reason, why in failures:
@@ -148,12 +152,12 @@ class Autoscaler(Loop):
                 self.events.warning(
                     hpa, "FailedComputeMetricsReplicas", f"invalid metrics ({count}), first error is: {why}"
                 )
-                verdict.condition(
+                report.condition(
                     "ScalingActive", False, reason, f"the HPA was unable to compute the replica count: {why}"
                 )
             return None
-        found = f"the HPA was able to successfully calculate a replica count from {highest.subject}"
-        verdict.condition("ScalingActive", True, "ValidMetricFound", found)
+        found = f"the HPA was able to successfully calculate a replica count from {highest.description}"
+        report.condition("ScalingActive", True, "ValidMetricFound", found)
         return highest
 
     def _claim(self, key: Key, selector: Selector) -> list[str]:
@@ -171,7 +175,7 @@ class Autoscaler(Loop):
         return [pod for pod in self._pods.index(by_namespace)[namespace] if selector.matches(pod.metadata.labels)]
 
     def _forget(self, key: Key) -> None:
-        self._pasts.pop(key, None)
+        self._histories.pop(key, None)
         self._selectors.get(key.namespace, {}).pop(key.name, None)
         if not self._selectors.get(key.namespace):
             self._selectors.pop(key.namespace, None)
@@ -199,8 +203,8 @@ class Autoscaler(Loop):
         scale: Scale,
         size: int,
         why: str,
-        past: Past,
-        verdict: _Verdict,
+        history: ScalingHistory,
+        report: _StatusBuilder,
     ) -> None:
         if size != scale.spec.replicas:
             body = encode(replace(scale, spec=ScaleSpec(replicas=size)))
@@ -213,14 +217,14 @@ class Autoscaler(Loop):
             except ApiError as error:
                 self.events.warning(hpa, "FailedRescale", f"New size: {size}; reason: {why}; error: {error}")
                 failed = f"the HPA controller was unable to update the target scale: {error}"
-                verdict.condition("AbleToScale", False, "FailedUpdateScale", failed)
+                report.condition("AbleToScale", False, "FailedUpdateScale", failed)
                 return
-            past.changes.append(Moment(self.clock.now(), size - scale.spec.replicas))
+            history.changes.append(TimedReplicas(self.clock.now(), size - scale.spec.replicas))
             self.events.normal(hpa, "SuccessfulRescale", f"New size: {size}; reason: {why}")
             done = f"the HPA controller was able to update the target scale to {size}"
-            verdict.condition("AbleToScale", True, "SucceededRescale", done)
-            verdict.set(last_scale_time=verdict.now)
-        verdict.set(desired_replicas=size)
+            report.condition("AbleToScale", True, "SucceededRescale", done)
+            report.set(last_scale_time=report.now)
+        report.set(desired_replicas=size)
 
     def _changed(self, old: HorizontalPodAutoscaler | None, new: HorizontalPodAutoscaler | None) -> None:
         """A change of status alone waits for the next period."""

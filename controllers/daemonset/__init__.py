@@ -1,5 +1,1 @@
-"""Keeps one pod of each DaemonSet on every node that suits it."""
-
-from .controller import DaemonSetController
-
-__all__ = ["DaemonSetController"]
+"""The DaemonSet controller: it keeps one pod on every node that suits a DaemonSet."""

@@ -1,5 +1,1 @@
-"""Rolls Deployments out, by sizing one ReplicaSet for each of their templates."""
-
-from .controller import DeploymentController
-
-__all__ = ["DeploymentController"]
+"""The Deployment controller: it rolls out templates, with one ReplicaSet for each."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from minikube_py.api import Object, ObjectMeta, controller_reference, replace, with_metadata
+from minikube_py.api import Object, replace, with_metadata
 from minikube_py.api.meta.annotations import NOT_HANDED_ON, REVISION, REVISION_HISTORY
 from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, ReplicaSetSpec
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 
+from ..shared.base import owned_metadata
 from ..shared.history import template_hash
 
 HASH_LABEL = "pod-template-hash"
@@ -41,13 +42,9 @@ def new_replica_set(deployment: Deployment) -> ReplicaSet:
     digest = template_hash(deployment.spec.template, deployment.status.collision_count or 0)
     template = _with_hash(deployment.spec.template, digest)
     selector = deployment.spec.selector or LabelSelector()
+    name = f"{deployment.metadata.name[: 252 - len(digest)]}-{digest}"
     return ReplicaSet(
-        metadata=ObjectMeta(
-            name=f"{deployment.metadata.name[: 252 - len(digest)]}-{digest}",
-            namespace=deployment.metadata.namespace,
-            labels=template.metadata.labels,
-            owner_references=(controller_reference(deployment),),
-        ),
+        metadata=owned_metadata(deployment, name, labels=template.metadata.labels),
         spec=ReplicaSetSpec(
             replicas=0,
             selector=replace(selector, match_labels=selector.match_labels | {HASH_LABEL: digest}),

@@ -1,5 +1,1 @@
-"""PodDisruptionBudgets: how many of a budget's pods may be evicted now."""
-
-from .controller import DisruptionController
-
-__all__ = ["DisruptionController"]
+"""The disruption controller: it counts how many evictions each PodDisruptionBudget allows."""

@@ -1,6 +1,1 @@
-"""Jobs: running their pods, counting each pod once, and clearing up afterwards."""
-
-from .controller import JobController
-from .expiry import FinishedJobExpiry
-
-__all__ = ["FinishedJobExpiry", "JobController"]
+"""The Job controller, which runs pods and counts each once, and the TTL controller, which deletes finished Jobs."""

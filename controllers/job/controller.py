@@ -15,11 +15,11 @@ from ..shared.base import Loop, is_namespace_terminating, off_loop
 from ..shared.controller_ref import ControllerRefManager
 from ..shared.pod_control import MOST_AT_ONCE, PodControl
 from . import sizing
-from .backoff import Streak, index_retry_time
-from .census import Census
+from .outcome import SUCCESS, Outcome, outcome_of
 from .pods import tracked, with_index
-from .tracking import Leftovers, account, is_ours, release
-from .verdict import SUCCESS, Verdict, verdict_on
+from .progress import JobProgress
+from .sizing import FailureBackoff, index_retry_time
+from .tracking import OrphanPodReleaser, account, is_ours, release
 
 
 class JobController(Loop):
@@ -32,39 +32,39 @@ class JobController(Loop):
             self.client, self._controller, self._jobs, manager.informer(Pod), on_adoption=tracked
         )
         self._control = PodControl(self)
-        self._streaks: dict[str, Streak] = {}
-        self._jobs.on_change(self._forget_streak)
-        Leftovers(manager, self)
+        self._backoffs: dict[str, FailureBackoff] = {}
+        self._jobs.on_change(self._forget_backoff)
+        OrphanPodReleaser(manager, self)
 
     async def reconcile(self, key: Key) -> None:
         job = self._jobs.get(key)
         if job is None or not is_ours(job) or final_condition(job):
             return
-        streak = self._streaks.setdefault(job.metadata.uid, Streak())
+        backoff = self._backoffs.setdefault(job.metadata.uid, FailureBackoff())
         pods = await self._pods.claim(job)
         if not all(map(controller_of, pods)):
             return  # Some have just been adopted, which brings another pass.
-        census = await off_loop(len(pods), lambda: Census(job, pods))
-        streak.note(census)
+        progress = await off_loop(len(pods), lambda: JobProgress(job, pods))
+        backoff.record(progress)
         deadline = _deadline(job, self.clock.timestamp())
-        if verdict := verdict_on(census, is_overdue=deadline is not None and deadline <= self.clock.now()):
-            await self._wind_up(census, verdict)
+        if outcome := outcome_of(progress, is_overdue=deadline is not None and deadline <= self.clock.now()):
+            await self._finish(progress, outcome)
             return
         if deadline is not None:
             self._wake_at(job, deadline)
-        await self._run(census, streak)
+        await self._run(progress, backoff)
 
-    async def _run(self, census: Census, streak: Streak) -> None:
-        job, failure = census.job, None
-        status, counted = account(census, None)
+    async def _run(self, progress: JobProgress, backoff: FailureBackoff) -> None:
+        job, failure = progress.job, None
+        status, counted = account(progress, None)
         started: list[Pod] = []
         stopped: list[Pod] = []
         try:
             if not job.is_deleting:
-                started, stopped = await self._resize(census, streak)
+                started, stopped = await self._resize(progress, backoff)
         except ApiError as error:
             failure = None if is_namespace_terminating(error) else error
-        status = _with_suspension(job, _with_pods(status, census, started, stopped), self.clock.timestamp())
+        status = _with_suspension(job, _with_pods(status, progress, started, stopped), self.clock.timestamp())
         await self._save(job, status)
         if status.conditions != job.status.conditions:
             reason = "Suspended" if job.spec.suspend else "Resumed"
@@ -73,58 +73,58 @@ class JobController(Loop):
         if failure:
             raise failure
 
-    async def _resize(self, census: Census, streak: Streak) -> tuple[list[Pod], list[Pod]]:
+    async def _resize(self, progress: JobProgress, backoff: FailureBackoff) -> tuple[list[Pod], list[Pod]]:
         """Gives the pods that it has started, and those that it has stopped."""
-        if surplus := sizing.surplus(census, self.clock.now())[:MOST_AT_ONCE]:
+        if surplus := sizing.surplus(progress, self.clock.now())[:MOST_AT_ONCE]:
             # Released first, so that they do not count as failures.
             await release(self.client, surplus)
-            await self._control.delete(census.job, surplus)
+            await self._control.delete(progress.job, surplus)
             return [], surplus
-        pods = self._next_pods(census, streak)
-        await self._control.create(census.job, pods)
+        pods = self._next_pods(progress, backoff)
+        await self._control.create(progress.job, pods)
         return pods, []
 
-    def _next_pods(self, census: Census, streak: Streak) -> list[Pod]:
-        job, now = census.job, self.clock.now()
-        if not (count := min(sizing.shortfall(census), MOST_AT_ONCE)):
+    def _next_pods(self, progress: JobProgress, backoff: FailureBackoff) -> list[Pod]:
+        job, now = progress.job, self.clock.now()
+        if not (count := min(sizing.shortfall(progress), MOST_AT_ONCE)):
             return []
-        if job.spec.backoff_limit_per_index is None and streak.retry_time > now:
-            self._wake_at(job, streak.retry_time)
+        if job.spec.backoff_limit_per_index is None and backoff.retry_time > now:
+            self._wake_at(job, backoff.retry_time)
             return []
-        for moment in map(index_retry_time, census.last_tries.values()):
+        for moment in map(index_retry_time, progress.last_tries.values()):
             if moment > now:
                 self._wake_at(job, moment)
-        if not census.is_indexed:
+        if not progress.is_indexed:
             return [self._new_pod(job) for _ in range(count)]
         return [
-            with_index(self._new_pod(job), job, index, sizing.failure_annotations(census, index), self.random)
-            for index in islice(sizing.indexes_to_start(census, now), count)
+            with_index(self._new_pod(job), job, index, sizing.failure_annotations(progress, index), self.random)
+            for index in islice(sizing.indexes_to_start(progress, now), count)
         ]
 
     def _new_pod(self, job: Job) -> Pod:
         return tracked(self._control.from_template(job, job.spec.template))
 
-    async def _wind_up(self, census: Census, verdict: Verdict) -> None:
-        """The verdict is stored before any pod is stopped, so that stopping them cannot change it."""
-        job, now = census.job, self.clock.timestamp()
-        status, counted = account(census, verdict)
-        status = _with_pods(status, census)
+    async def _finish(self, progress: JobProgress, outcome: Outcome) -> None:
+        """The outcome is stored before any pod is stopped, so that stopping them cannot change it."""
+        job, now = progress.job, self.clock.timestamp()
+        status, counted = account(progress, outcome)
+        status = _with_pods(status, progress)
         if status.start_time is None and not (job.spec.suspend and job.spec.completions == 0):
             status = replace(status, start_time=now)
-        if not condition_holds(status.conditions, verdict.type):
-            status = _with_condition(status, *verdict, now)
-        if census.active or census.terminating or census.tracked:
+        if not condition_holds(status.conditions, outcome.type):
+            status = _with_condition(status, *outcome, now)
+        if progress.active or progress.terminating or progress.tracked:
             await self._save(job, status)
             await release(self.client, counted)
-            await self._control.delete(job, census.active[:MOST_AT_ONCE])
+            await self._control.delete(job, progress.active[:MOST_AT_ONCE])
             return
-        status = _with_condition(status, verdict.final_type, verdict.reason, verdict.message, now)
-        if verdict.type == SUCCESS:
+        status = _with_condition(status, outcome.final_type, outcome.reason, outcome.message, now)
+        if outcome.type == SUCCESS:
             await self._save(job, replace(status, completion_time=max(now, status.start_time or now)))
             self.events.normal(job, "Completed", "Job completed")
         else:
             await self._save(job, status)
-            self.events.warning(job, verdict.reason, verdict.message)
+            self.events.warning(job, outcome.reason, outcome.message)
 
     async def _save(self, job: Job, status: JobStatus) -> None:
         # Guarded, since the counts build on those that were read.
@@ -134,9 +134,9 @@ class JobController(Loop):
         """Unlike a delay that a pass returns, this holds even if the pass fails."""
         self._controller.queue.add_after(job.key, moment - self.clock.now())
 
-    def _forget_streak(self, old: Job | None, new: Job | None) -> None:
+    def _forget_backoff(self, old: Job | None, new: Job | None) -> None:
         if old and (new is None or final_condition(new)):
-            self._streaks.pop(old.metadata.uid, None)
+            self._backoffs.pop(old.metadata.uid, None)
 
 
 def _start_time(job: Job, now: Time) -> Time | None:
@@ -152,13 +152,13 @@ def _deadline(job: Job, now: Time) -> float | None:
 
 
 def _with_pods(
-    status: JobStatus, census: Census, started: Sequence[Pod] = (), stopped: Sequence[Pod] = ()
+    status: JobStatus, progress: JobProgress, started: Sequence[Pod] = (), stopped: Sequence[Pod] = ()
 ) -> JobStatus:
     return replace(
         status,
-        active=len(census.active) + len(started) - len(stopped),
-        ready=sum(map(is_ready, census.active)) - sum(map(is_ready, stopped)),
-        terminating=len(census.terminating) + len(stopped),
+        active=len(progress.active) + len(started) - len(stopped),
+        ready=sum(map(is_ready, progress.active)) - sum(map(is_ready, stopped)),
+        terminating=len(progress.terminating) + len(stopped),
     )
 
 

@@ -1,11 +1,12 @@
 """What a Job writes on its pods, and reads back from them."""
 
 from random import Random
+from typing import NamedTuple
 
 from minikube_py.api import replace, with_metadata
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.meta.objects import find_condition
-from minikube_py.api.types.batch_v1 import Job
+from minikube_py.api.types.batch_v1 import Job, PodFailurePolicyRule
 from minikube_py.api.types.core_v1 import Container, EnvVar, EnvVarSource, ObjectFieldSelector, Pod
 
 TRACKING_FINALIZER = "batch.kubernetes.io/job-tracking"
@@ -74,3 +75,35 @@ def _with_index_variable(container: Container) -> Container:
     if any(each.name == _INDEX_VARIABLE.name for each in container.env):
         return container
     return replace(container, env=(*container.env, _INDEX_VARIABLE))
+
+
+class PolicyMatch(NamedTuple):
+    action: str  # Count, Ignore, FailIndex or FailJob.
+    message: str = ""
+
+
+def policy_match(pod: Pod, job: Job) -> PolicyMatch:
+    """The first rule that matches decides."""
+    policy = job.spec.pod_failure_policy
+    for position, rule in enumerate(policy.rules if policy else ()):
+        if match := _exit_code_match(rule, pod) or _condition_match(rule, pod):
+            return PolicyMatch(rule.action, f"{match} matching {rule.action} rule at index {position}")
+    return PolicyMatch("Count")
+
+
+def _exit_code_match(rule: PodFailurePolicyRule, pod: Pod) -> str:
+    if (wanted := rule.on_exit_codes) is None:
+        return ""
+    for container in pod.status.container_statuses + pod.status.init_container_statuses:
+        code = ended.exit_code if (ended := container.state.terminated) else 0
+        is_meant = wanted.container_name in (None, container.name)
+        if code and is_meant and (code in wanted.values) == (wanted.operator == "In"):
+            return f"Container {container.name} for pod {pod.key} failed with exit code {code}"
+    return ""
+
+
+def _condition_match(rule: PodFailurePolicyRule, pod: Pod) -> str:
+    for condition in pod.status.conditions:
+        if any((each.type, each.status) == (condition.type, condition.status) for each in rule.on_pod_conditions):
+            return f"Pod {pod.key} has condition {condition.type}"
+    return ""

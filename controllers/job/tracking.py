@@ -17,48 +17,48 @@ from minikube_py.client import Client
 from minikube_py.runtime import Manager, by_controller
 
 from ..shared.base import Loop, together
-from .census import Census
+from .outcome import FAILURE, Outcome
 from .pods import TRACKING_FINALIZER, is_tracked
-from .verdict import FAILURE, Verdict
+from .progress import JobProgress
 
 
 def is_ours(job: Job) -> bool:
     return job.spec.managed_by in (None, "kubernetes.io/job-controller")
 
 
-def account(census: Census, verdict: Verdict | None) -> tuple[JobStatus, list[Pod]]:
+def account(progress: JobProgress, outcome: Outcome | None) -> tuple[JobStatus, list[Pod]]:
     """The status with its next counts, and the pods to release once that is stored."""
-    job, was = census.job, census.uncounted
-    is_over = verdict is not None or job.is_deleting
-    held = set() if is_over else {pod.key for pod in census.last_tries.values()}
+    job, was = progress.job, progress.uncounted
+    is_over = outcome is not None or job.is_deleting
+    held = set() if is_over else {pod.key for pod in progress.last_tries.values()}
     # A Job that fails takes its unfinished pods with it.
-    lost = census.unnoted if verdict and verdict.type == FAILURE else census.failures
+    lost = progress.unrecorded if outcome and outcome.type == FAILURE else progress.failures
     failures = [
-        pod for pod in lost if pod.status.phase != "Succeeded" and pod.key not in held and census.counts_against(pod)
+        pod for pod in lost if pod.status.phase != "Succeeded" and pod.key not in held and progress.counts_against(pod)
     ]
-    tracked = {pod.metadata.uid for pod in census.tracked}
+    tracked = {pod.metadata.uid for pod in progress.tracked}
 
-    def still_uncounted(noted: Iterable[str], ended: Iterable[Pod]) -> tuple[str, ...]:
-        return (*(uid for uid in noted if uid in tracked), *(pod.metadata.uid for pod in ended))
+    def still_uncounted(recorded: Iterable[str], ended: Iterable[Pod]) -> tuple[str, ...]:
+        return (*(uid for uid in recorded if uid in tracked), *(pod.metadata.uid for pod in ended))
 
     status = replace(
         job.status,
         succeeded=job.status.succeeded + len(set(was.succeeded) - tracked),
         failed=job.status.failed + len(set(was.failed) - tracked),
         uncounted_terminated_pods=UncountedTerminatedPods(
-            # An index can be added twice without harm, so its success needs no note.
-            succeeded=still_uncounted(was.succeeded, () if census.is_indexed else census.successes),
+            # An index can be added twice without harm, so its success needs no record.
+            succeeded=still_uncounted(was.succeeded, () if progress.is_indexed else progress.successes),
             failed=still_uncounted(was.failed, failures),
         ),
     )
-    if census.is_indexed:
-        status = replace(status, succeeded=census.succeeded, completed_indexes=str(census.completed_indexes))
+    if progress.is_indexed:
+        status = replace(status, succeeded=progress.succeeded, completed_indexes=str(progress.completed_indexes))
     if job.spec.backoff_limit_per_index is not None:
-        status = replace(status, failed_indexes=str(census.failed_indexes))
+        status = replace(status, failed_indexes=str(progress.failed_indexes))
     return status, [
         pod
-        for pod in census.tracked
-        if is_over or pod.status.phase == "Succeeded" or (census.has_failed(pod) and pod.key not in held)
+        for pod in progress.tracked
+        if is_over or pod.status.phase == "Succeeded" or (progress.has_failed(pod) and pod.key not in held)
     ]
 
 
@@ -74,7 +74,7 @@ async def _release(client: Client, pod: Pod) -> None:
         await client.send(client.request("patch", Pod, meta.namespace, body=patch, **options))
 
 
-class Leftovers:
+class OrphanPodReleaser:
     """Releases the pods that no Job will count: orphans, and those of a Job that has finished or gone."""
 
     def __init__(self, manager: Manager, loop: Loop) -> None:

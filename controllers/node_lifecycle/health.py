@@ -22,7 +22,7 @@ _REPORTED_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure"
 
 
 @dataclass(slots=True)
-class _Pulse:
+class _Heartbeat:
     """Both are by our own clock, so a node's may be wrong, and after a restart every node has its full grace."""
 
     heard: float
@@ -30,13 +30,13 @@ class _Pulse:
 
 
 class HealthMonitor(Loop):
-    def __init__(self, manager: Manager, outage: Outage) -> None:
+    def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "node-controller")
-        self._outage = outage
+        self._outage = manager.shared(Outage)
         self._nodes = manager.informer(Node)
         self._leases = manager.informer(Lease)
         self._pods_on = manager.informer(Pod).index(by_node)
-        self._pulses: dict[Key, _Pulse] = {}
+        self._heartbeats: dict[Key, _Heartbeat] = {}
         self._checks = manager.controller("node-health", self._check)
         self._unready_nodes = manager.controller("node-pod-readiness", self._mark_pods_unready)
         self._nodes.on_change(self._node_changed)
@@ -45,39 +45,39 @@ class HealthMonitor(Loop):
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
         if new is None:
             if old is not None:
-                del self._pulses[old.key]
+                del self._heartbeats[old.key]
             return
         if old is None:
-            self._pulses[new.key] = _Pulse(self.clock.now(), self.clock.now())
+            self._heartbeats[new.key] = _Heartbeat(self.clock.now(), self.clock.now())
         if old is None or readiness(old) != readiness(new):
             self._checks.enqueue(new.key)
             if readiness(new) in ("False", "Unknown"):
                 self._unready_nodes.enqueue(new.key)
         if readiness(new) in ("True", "False") and _last_report(old) != _last_report(new):
-            self._hear(new.key)
+            self._record_heartbeat(new.key)
 
     def _lease_changed(self, old: Lease | None, new: Lease | None) -> None:
         if new is not None and new.metadata.namespace == LEASE_NAMESPACE and _renewal(old) != _renewal(new):
-            self._hear(Key("", new.metadata.name))
+            self._record_heartbeat(Key("", new.metadata.name))
 
-    def _hear(self, key: Key) -> None:
+    def _record_heartbeat(self, key: Key) -> None:
         """No timer is touched: when the node's rings, it is set again from the last heartbeat."""
-        if pulse := self._pulses.get(key):
-            pulse.heard = self.clock.now()
+        if heartbeat := self._heartbeats.get(key):
+            heartbeat.heard = self.clock.now()
             self._outage.note_heartbeat()
 
     async def _check(self, key: Key) -> float | None:
         if (node := self._nodes.get(key)) is None or readiness(node) == "Unknown":
             return None
-        pulse, grace = self._pulses[key], GRACE_SECONDS if readiness(node) else STARTUP_GRACE_SECONDS
-        if self.clock.now() >= pulse.heard + grace:
+        heartbeat, grace = self._heartbeats[key], GRACE_SECONDS if readiness(node) else STARTUP_GRACE_SECONDS
+        if self.clock.now() >= heartbeat.heard + grace:
             # The cache may be behind. While the server is away this read waits, and the check comes out late.
             lease = await self.client.find(Lease, key.name, LEASE_NAMESPACE)
             is_renewed = lease is not None and _renewal(lease) != _renewal(self._leases.get(lease.key))
-            if is_renewed or self.clock.now() > pulse.check_due + _LATENESS_SECONDS:
-                pulse.heard = self.clock.now()
-        if (remaining := pulse.heard + grace - self.clock.now()) > 0:
-            pulse.check_due = pulse.heard + grace
+            if is_renewed or self.clock.now() > heartbeat.check_due + _LATENESS_SECONDS:
+                heartbeat.heard = self.clock.now()
+        if (remaining := heartbeat.heard + grace - self.clock.now()) > 0:
+            heartbeat.check_due = heartbeat.heard + grace
             return remaining
         self._outage.note_silent_node()
         await save_changes(

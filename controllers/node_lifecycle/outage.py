@@ -10,7 +10,7 @@ from minikube_py.runtime import Manager
 # Nodes come back one by one. Those that are still away this long after the first count as failed.
 RECOVERY_SECONDS = 50
 # Several rounds of heartbeats. Nodes that fall silent together run out of grace up to one round apart.
-_HUSH_SECONDS = 30
+_ALL_SILENT_SECONDS = 30
 
 
 class Outage:
@@ -20,7 +20,7 @@ class Outage:
         self._unready: set[Key] = set()
         self._handlers: list[Callable[[Key], None]] = []
         self._last_heartbeat = self._clock.now()
-        self._is_hushed = False
+        self._are_all_silent = False
         self._is_declared = False
         self._ends_at: float | None = None
         self._reviews = manager.controller("node-outage", self._review)
@@ -28,7 +28,7 @@ class Outage:
 
     @property
     def is_on(self) -> bool:
-        return self._is_declared or self._is_hushed or not self._ready
+        return self._is_declared or self._are_all_silent or not self._ready
 
     def on_change(self, handler: Callable[[Key], None]) -> None:
         """When an outage begins or ends, the handler gets each node that is not ready."""
@@ -36,14 +36,14 @@ class Outage:
 
     def note_heartbeat(self) -> None:
         self._last_heartbeat = self._clock.now()
-        if self._is_hushed:
-            self._is_hushed = False
+        if self._are_all_silent:
+            self._are_all_silent = False
             self._reviews.enqueue(None)
 
     def note_silent_node(self) -> None:
         """If no other node has been heard of late either, they are about to follow."""
-        if self._clock.now() - self._last_heartbeat >= _HUSH_SECONDS:
-            self._is_hushed = True
+        if self._clock.now() - self._last_heartbeat >= _ALL_SILENT_SECONDS:
+            self._are_all_silent = True
             self._reviews.enqueue(None)
 
     def _count(self, old: Node | None, new: Node | None) -> None:
@@ -57,7 +57,7 @@ class Outage:
 
     async def _review(self, _: None) -> float | None:
         now = self._clock.now()
-        if self._unready and (self._is_hushed or not self._ready):
+        if self._unready and (self._are_all_silent or not self._ready):
             self._declare(True)
         elif self._is_declared:
             self._ends_at = self._ends_at or now + RECOVERY_SECONDS

@@ -25,13 +25,13 @@ _MANAGED = {
 
 
 class ConditionTainter(Loop):
-    def __init__(self, manager: Manager, outage: Outage) -> None:
+    def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "node-controller")
-        self._outage = outage
+        self._outage = manager.shared(Outage)
         self._nodes = manager.informer(Node)
         controller = manager.controller("node-taints", self.reconcile)
         controller.watch(self._nodes)
-        outage.on_change(controller.enqueue)
+        self._outage.on_change(controller.enqueue)
 
     async def reconcile(self, key: Key) -> None:
         if (node := self._nodes.get(key)) is None:

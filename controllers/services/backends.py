@@ -12,7 +12,7 @@ from ..shared.base import off_loop
 
 HEADLESS = "service.kubernetes.io/headless"
 
-_Words = tuple[str | None, ...]
+_LabelValues = tuple[str | None, ...]
 
 
 class Backends:
@@ -21,7 +21,7 @@ class Backends:
         # By namespace, label and value. It holds keys, so that it changes only when a pod's labels do.
         self._labelled: dict[tuple[str, str, str], set[Key]] = {}
         # By namespace, then the selector's labels, then their values. Few selectors differ in their labels.
-        self._selecting: dict[str, dict[tuple[str, ...], dict[_Words, list[Key]]]] = {}
+        self._selecting: dict[str, dict[tuple[str, ...], dict[_LabelValues, list[Key]]]] = {}
         self._listeners: list[Callable[[Key], object]] = []
         self._services = manager.informer(Service)
         self._services.on_change(self._service_changed)
@@ -59,7 +59,7 @@ class Backends:
         if is_relabelled := old is None or new is None or old.metadata.labels != new.metadata.labels:
             self._relabel(old, new)
         services = [key for pod in (old, new) if pod and _has_address(pod) for key in self.services_of(pod)]
-        if services and (is_relabelled or _standing(old) != _standing(new)):
+        if services and (is_relabelled or _endpoint_fields(old) != _endpoint_fields(new)):
             for listener in self._listeners:
                 for key in services:
                     listener(key)
@@ -95,7 +95,7 @@ class Backends:
             by_labels.setdefault(labels, {}).setdefault(values, []).append(new.key)
 
 
-def _split(service: Service) -> tuple[tuple[str, ...], _Words]:
+def _split(service: Service) -> tuple[tuple[str, ...], _LabelValues]:
     labels, values = zip(*sorted(service.spec.selector.items()), strict=True)
     return labels, values
 
@@ -109,7 +109,7 @@ def _has_address(pod: Pod) -> bool:
     return bool(pod.status.pod_ip) and not is_finished(pod)
 
 
-def _standing(pod: Pod | None) -> object:
+def _endpoint_fields(pod: Pod | None) -> object:
     """All that can change about a pod and shows in an endpoint."""
     return pod and (pod.status.pod_ips, pod.spec.node_name, _has_address(pod), is_ready(pod), pod.is_deleting)
 

@@ -8,9 +8,8 @@ from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Pod, Service
 from minikube_py.runtime import Manager
 
-from ..shared.base import Loop, off_loop
+from ..shared.base import LOST_RACE, Loop, delete_all, off_loop, unless_namespace_terminating
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
-from .writing import reporting_failure
 
 MANAGED_BY = "endpoints.kubernetes.io/managed-by"
 OVER_CAPACITY = "endpoints.kubernetes.io/over-capacity"
@@ -50,7 +49,7 @@ class EndpointsController(Loop):
         if service and selects_pods(service):
             await self._publish(service, await self._backends.of(service), found)
         elif service is None and found and self._is_left_behind(found):
-            await self.client.delete(Endpoints, key.name, key.namespace, uid=found.metadata.uid, missing_ok=True)
+            await delete_all(self.client, [found])
 
     def _is_left_behind(self, endpoints: Endpoints) -> bool:
         meta = endpoints.metadata
@@ -67,7 +66,7 @@ class EndpointsController(Loop):
         wanted = replace(with_metadata(base, labels=labels, annotations=annotations), subsets=tuple(subsets))
         if wanted != found:
             reason = "FailedToUpdateEndpoint" if found else "FailedToCreateEndpoint"
-            with reporting_failure(self, service, reason):
+            with unless_namespace_terminating(), self.warning_on_failure(service, reason, unless=LOST_RACE):
                 await self.client.write("update" if found else "create", wanted)
 
 

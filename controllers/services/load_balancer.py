@@ -13,7 +13,7 @@ ADDRESSES = tuple(str(address) for network in LOAD_BALANCER_RANGES for address i
 _WAITING = ""
 
 
-class LoadBalancers(Loop):
+class LoadBalancerController(Loop):
     """The Services' statuses are the only record of what is taken, so an address is free once none shows it."""
 
     def __init__(self, manager: Manager) -> None:
@@ -46,9 +46,9 @@ class LoadBalancers(Loop):
         await save_changes(self.client, service, given, subresource="status", guarded=True)
         self.events.normal(service, "EnsuredLoadBalancer", "Ensured load balancer")
 
-    def _free_address(self, wish: str) -> str | None:
+    def _free_address(self, requested: str) -> str | None:
         promised = set(self._promised.values())
-        choices = (wish, *ADDRESSES) if wish in ADDRESSES else ADDRESSES
+        choices = (requested, *ADDRESSES) if requested in ADDRESSES else ADDRESSES
         return next((each for each in choices if each not in promised and not self._by_address[each]), None)
 
 

@@ -12,15 +12,14 @@ from minikube_py.runtime import Manager
 from ..shared.base import Loop
 from .backends import family_of
 from .endpoints import MOST_ADDRESSES
-from .packing import Shape
-from .slice_set import SliceSet
+from .slice_set import SliceSet, SliceShape
 
 SKIP_MIRROR = "endpointslice.kubernetes.io/skip-mirror"
 _LEADER = "control-plane.alpha.kubernetes.io/leader"
 _NOT_COPIED = (LAST_APPLIED, "endpoints.kubernetes.io/last-change-trigger-time")
 
 
-class SliceMirror(Loop):
+class EndpointSliceMirroringController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "endpoint-slice-mirroring-controller")
         self._services = manager.informer(Service)
@@ -32,7 +31,7 @@ class SliceMirror(Loop):
 
     async def reconcile(self, key: Key) -> None:
         service, endpoints = self._services.get(key), self._endpoints.get(key)
-        if service is None or service.spec.selector or endpoints is None or _declines(endpoints):
+        if service is None or service.spec.selector or endpoints is None or _opts_out(endpoints):
             await self._slices.withdraw(key)
             return
         meta = endpoints.metadata
@@ -40,12 +39,12 @@ class SliceMirror(Loop):
         await self._slices.publish(endpoints, _mirrored(endpoints), meta.labels, annotations)
 
 
-def _declines(endpoints: Endpoints) -> bool:
+def _opts_out(endpoints: Endpoints) -> bool:
     return endpoints.metadata.labels.get(SKIP_MIRROR) == "true" or _LEADER in endpoints.metadata.annotations
 
 
-def _mirrored(endpoints: Endpoints) -> dict[Shape, list[Endpoint]]:
-    wanted: dict[Shape, list[Endpoint]] = defaultdict(list)
+def _mirrored(endpoints: Endpoints) -> dict[SliceShape, list[Endpoint]]:
+    wanted: dict[SliceShape, list[Endpoint]] = defaultdict(list)
     for subset in endpoints.subsets:
         ports = tuple(
             EndpointPort(name=each.name, port=each.port, protocol=each.protocol, app_protocol=each.app_protocol)
@@ -61,7 +60,7 @@ def _mirrored(endpoints: Endpoints) -> dict[Shape, list[Endpoint]]:
                     target_ref=address.target_ref,
                     node_name=address.node_name,
                 )
-                wanted[Shape(family_of(ip), ports)].append(endpoint)
+                wanted[SliceShape(family_of(ip), ports)].append(endpoint)
     return wanted
 
 

@@ -1,19 +1,90 @@
 """The EndpointSlices that one loop keeps for each Service."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from minikube_py.api import Key, Object, ObjectMeta, controller_of, controller_reference, with_metadata
+from minikube_py.api import Key, Object, controller_of, replace, with_metadata
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
-from minikube_py.api.types.discovery_v1 import Endpoint, EndpointSlice
+from minikube_py.api.types.discovery_v1 import Endpoint, EndpointPort, EndpointSlice
 from minikube_py.runtime import Controller, Manager
 
-from ..shared.base import Loop, off_loop, together
-from .packing import Shape, pack
-from .writing import reporting_failure
+from ..shared.base import LOST_RACE, Loop, delete_all, off_loop, owned_metadata, together, unless_namespace_terminating
 
 SERVICE_NAME = "kubernetes.io/service-name"
 MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
+
+
+class SliceShape(NamedTuple):
+    """What all the endpoints of one slice have in common."""
+
+    family: str
+    ports: tuple[EndpointPort, ...] = ()
+
+
+class Content(NamedTuple):
+    shape: SliceShape
+    endpoints: list[Endpoint]
+    slice: EndpointSlice | None = None  # The one that is to hold it, if not a new one.
+
+    @property
+    def is_changed(self) -> bool:
+        return self.slice is None or tuple(self.endpoints) != self.slice.endpoints
+
+    def put_in(self, holder: EndpointSlice) -> EndpointSlice:
+        return replace(holder, address_type=self.shape.family, ports=self.shape.ports, endpoints=tuple(self.endpoints))
+
+
+def pack(wanted: Mapping[SliceShape, Sequence[Endpoint]], slices: Sequence[EndpointSlice], size: int) -> list[Content]:
+    """The slices that there should be. A shape without endpoints gets an empty one."""
+    contents = [
+        content
+        for shape, endpoints in wanted.items()
+        for content in _pack(shape, endpoints, [each for each in slices if _shape(each) == shape], size)
+    ]
+    used = {content.slice.key for content in contents if content.slice}
+    spare = [each for each in slices if each.key not in used]
+    return [each if each.slice else each._replace(slice=_take(spare, each.shape)) for each in contents]
+
+
+def _pack(
+    shape: SliceShape, endpoints: Sequence[Endpoint], slices: Iterable[EndpointSlice], size: int
+) -> list[Content]:
+    unplaced = {_identity(each): each for each in endpoints}
+    contents = []
+    for found in slices:
+        staying = (unplaced.pop(_identity(each), None) for each in found.endpoints[:size])
+        if kept := list(filter(None, staying)):
+            contents.append(Content(shape, kept, found))
+    new = list(unplaced.values())
+    for content in contents:
+        if new and content.is_changed:  # It must be written anyway.
+            room = size - len(content.endpoints)
+            content.endpoints.extend(new[:room])
+            del new[:room]
+    for start in range(0, len(new), size):
+        batch = new[start : start + size]
+        if roomy := [each for each in contents if len(each.endpoints) + len(batch) <= size]:
+            max(roomy, key=lambda each: len(each.endpoints)).endpoints.extend(batch)
+        else:
+            contents.append(Content(shape, batch))
+    return contents or [Content(shape, [])]
+
+
+def _take(spare: list[EndpointSlice], shape: SliceShape) -> EndpointSlice | None:
+    """One update is cheaper than a create and a delete, but a slice's address type is fixed."""
+    for index, each in enumerate(spare):
+        if each.address_type == shape.family:
+            return spare.pop(index)
+    return None
+
+
+def _shape(found: EndpointSlice) -> SliceShape:
+    return SliceShape(found.address_type, found.ports)
+
+
+def _identity(endpoint: Endpoint) -> Hashable:
+    return endpoint.addresses, endpoint.target_ref and endpoint.target_ref.uid
 
 
 class SliceSet:
@@ -33,7 +104,7 @@ class SliceSet:
     async def publish(
         self,
         owner: Object,
-        wanted: Mapping[Shape, Sequence[Endpoint]],
+        wanted: Mapping[SliceShape, Sequence[Endpoint]],
         labels: dict[str, str],
         annotations: dict[str, str] | None = None,
     ) -> None:
@@ -52,25 +123,16 @@ class SliceSet:
             kept.add(new.key)
             if new != content.slice:
                 writes.append(self._loop.client.write("update" if content.slice else "create", new))
-        with reporting_failure(self._loop, owner, "FailedToUpdateEndpointSlices"):
+        warning = self._loop.warning_on_failure(owner, "FailedToUpdateEndpointSlices", unless=LOST_RACE)
+        with unless_namespace_terminating(), warning:
             await together(writes)
             # Only now, so that an endpoint that moves is never missing.
-            await together(self._delete(each) for each in found if each.key not in kept)
+            await delete_all(self._loop.client, (each for each in found if each.key not in kept))
 
     async def withdraw(self, service: Key) -> None:
-        await together([self._delete(each) for each in self._by_service[service]])
+        await delete_all(self._loop.client, list(self._by_service[service]))
 
     def _blank(self, owner: Object) -> EndpointSlice:
         prefix = f"{owner.metadata.name}-"
-        return EndpointSlice(
-            metadata=ObjectMeta(
-                name=generate_name(prefix, self._loop.random),
-                generate_name=prefix,
-                namespace=owner.metadata.namespace,
-                owner_references=(controller_reference(owner),),
-            )
-        )
-
-    async def _delete(self, found: EndpointSlice) -> None:
-        meta = found.metadata
-        await self._loop.client.delete(EndpointSlice, meta.name, meta.namespace, uid=meta.uid, missing_ok=True)
+        name = generate_name(prefix, self._loop.random)
+        return EndpointSlice(metadata=owned_metadata(owner, name, generate_name=prefix))

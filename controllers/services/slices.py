@@ -19,13 +19,12 @@ from minikube_py.runtime.index import by_node
 
 from ..shared.base import Loop, off_loop
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
-from .packing import Shape
-from .slice_set import SliceSet
+from .slice_set import SliceSet, SliceShape
 
-ENDPOINTS_A_SLICE = 100
+ENDPOINTS_PER_SLICE = 100
 
 
-class SliceController(Loop):
+class EndpointSliceController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "endpoint-slice-controller")
         self._services = manager.informer(Service)
@@ -33,7 +32,7 @@ class SliceController(Loop):
         self._pods_on = manager.informer(Pod).index(by_node)
         self._backends = manager.shared(Backends)
         self._controller = manager.controller(self.name, self.reconcile)
-        self._slices = SliceSet(manager, self, self._controller, "endpointslice-controller.k8s.io", ENDPOINTS_A_SLICE)
+        self._slices = SliceSet(manager, self, self._controller, "endpointslice-controller.k8s.io", ENDPOINTS_PER_SLICE)
         self._controller.watch(self._services)
         self._controller.queue.pace_by(self._backends.count)
         self._backends.on_change(self._controller.enqueue)
@@ -53,14 +52,14 @@ class SliceController(Loop):
         wanted = await off_loop(len(pods), lambda: self._endpoints(service, pods))
         await self._slices.publish(service, wanted, inherited_labels(service))
 
-    def _endpoints(self, service: Service, pods: list[Pod]) -> dict[Shape, list[Endpoint]]:
-        wanted: dict[Shape, list[Endpoint]] = defaultdict(list)
+    def _endpoints(self, service: Service, pods: list[Pod]) -> dict[SliceShape, list[Endpoint]]:
+        wanted: dict[SliceShape, list[Endpoint]] = defaultdict(list)
         for family in service.spec.ip_families:
             addressed = [(pod, ip) for pod in pods if (ip := address_of(pod, family))]
             for pod, ip in addressed:
-                wanted[Shape(family, _ports(pod, service))].append(self._endpoint(pod, ip, service))
+                wanted[SliceShape(family, _ports(pod, service))].append(self._endpoint(pod, ip, service))
             if not addressed:  # An empty slice tells readers that there is nothing to wait for.
-                wanted[Shape(family)] = []
+                wanted[SliceShape(family)] = []
         return wanted
 
     def _endpoint(self, pod: Pod, ip: str, service: Service) -> Endpoint:

@@ -1,11 +1,13 @@
 """What most of the loops share."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
-from minikube_py.api.meta.errors import ApiError
-from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.errors import AlreadyExists, ApiError, Conflict, NotFound
+from minikube_py.api.meta.objects import Object, controller_reference
+from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
@@ -14,7 +16,10 @@ T = TypeVar("T")
 # What managedFields calls these loops on real Kubernetes. The log names each by its own name.
 FIELD_MANAGER = "kube-controller-manager"
 
-_WRITES_A_TURN = 128
+# Errors that only mean that the cache was behind. The pass is retried, and no event is needed.
+LOST_RACE = (AlreadyExists, Conflict, NotFound)
+
+_WRITES_PER_TURN = 128
 _MOST_ON_THE_LOOP = 2000  # Objects. The costliest passes take about 10 ms for a thousand.
 
 
@@ -28,6 +33,24 @@ class Loop:
         self.client = manager.client(name, field_manager)
         self.events = manager.recorder(name, field_manager)
 
+    @contextmanager
+    def warning_on_failure(
+        self, about: Object, reason: str, prefix: str = "", *, unless: tuple[type[ApiError], ...] = ()
+    ) -> Iterator[None]:
+        """Records a Warning event for an `ApiError`, which is still raised. A terminating namespace gets no event."""
+        try:
+            yield
+        except ApiError as error:
+            if not isinstance(error, unless) and not is_namespace_terminating(error):
+                self.events.warning(about, reason, prefix + error.message)
+            raise
+
+
+def owned_metadata(owner: Object, name: str, **fields: Any) -> ObjectMeta:
+    """The metadata of a new object that `owner` controls, in the owner's namespace."""
+    references = (controller_reference(owner),)
+    return ObjectMeta(name=name, namespace=owner.metadata.namespace, owner_references=references, **fields)
+
 
 async def together(writes: Iterable[Awaitable[object]]) -> None:
     """Issues writes at once, so that they share a message and an fsync. All end before the first failure is raised.
@@ -38,7 +61,7 @@ async def together(writes: Iterable[Awaitable[object]]) -> None:
     try:
         for write in writes:
             started.append(asyncio.ensure_future(write))
-            if len(started) % _WRITES_A_TURN == 0:
+            if len(started) % _WRITES_PER_TURN == 0:
                 await asyncio.sleep(0)
     except BaseException:
         for each in started:
@@ -67,3 +90,13 @@ async def off_loop(objects: int, compute: Callable[[], T]) -> T:
 
 def is_namespace_terminating(error: ApiError) -> bool:
     return any(cause.reason == "NamespaceTerminating" for cause in error.causes)
+
+
+@contextmanager
+def unless_namespace_terminating() -> Iterator[None]:
+    """Ends the block quietly if a write is refused because its namespace is being deleted: no retry could succeed."""
+    try:
+        yield
+    except ApiError as error:
+        if not is_namespace_terminating(error):
+            raise

@@ -4,17 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Generic
 
-from minikube_py.api import (
-    Conflict,
-    Key,
-    NotFound,
-    Object,
-    Selector,
-    controller_of,
-    controller_reference,
-    with_metadata,
-)
-from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api import Conflict, Key, NotFound, Object, Selector
+from minikube_py.api.meta.objects import ObjectT, controller_of, controller_reference, with_metadata
 from minikube_py.client import Client
 from minikube_py.runtime import Controller, Informer, by_controller, by_namespace, save_changes
 

@@ -5,19 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from minikube_py.api import (
-    AlreadyExists,
-    ApiError,
-    Key,
-    Object,
-    ObjectMeta,
-    controller_of,
-    controller_reference,
-    encode,
-    from_dict,
-    replace,
-    to_dict,
-)
+from minikube_py.api import AlreadyExists, ApiError, Key, Object, controller_of, encode, from_dict, replace, to_dict
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta.names import SUFFIX_ALPHABET
 from minikube_py.api.meta.quantity import equivalent
@@ -26,7 +14,7 @@ from minikube_py.api.types.core_v1 import PodTemplate, PodTemplateSpec
 from minikube_py.client import Client
 from minikube_py.runtime import Controller, Informer, save_changes
 
-from .base import delete_all
+from .base import delete_all, owned_metadata
 from .controller_ref import ControllerRefManager
 
 # On a pod, it tells which revision the pod was made from.
@@ -119,14 +107,10 @@ def _holds_template(revision: ControllerRevision, owner: Owner) -> bool:
 def _new_revision(owner: Owner, number: int, hash_label: str, collisions: int) -> ControllerRevision:
     template = owner.spec.template
     digest = template_hash(template, collisions)
+    name = f"{owner.metadata.name[:223].rstrip('.')}-{digest}"
+    labels = template.metadata.labels | {hash_label: digest}
     return ControllerRevision(
-        metadata=ObjectMeta(
-            name=f"{owner.metadata.name[:223].rstrip('.')}-{digest}",
-            namespace=owner.metadata.namespace,
-            labels=template.metadata.labels | {hash_label: digest},
-            annotations=owner.metadata.annotations,
-            owner_references=(controller_reference(owner),),
-        ),
+        metadata=owned_metadata(owner, name, labels=labels, annotations=owner.metadata.annotations),
         # `kubectl rollout undo` sends this as a strategic merge patch.
         data={"spec": {"template": to_dict(template) | {"$patch": "replace"}}},
         revision=number,

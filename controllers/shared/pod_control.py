@@ -1,6 +1,7 @@
 """Creating and deleting an owner's pods, with the events that Kubernetes records."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from minikube_py.api import ApiError, NotFound, Object, ObjectMeta, controller_reference
@@ -28,23 +29,26 @@ async def in_growing_batches(create: Callable[[T], Awaitable[object]], items: Se
         start += len(batch)
 
 
+def pod_metadata(owner: Object, name: str, template: PodTemplateSpec) -> ObjectMeta:
+    return ObjectMeta(
+        name=name,
+        generate_name=f"{owner.metadata.name}-",
+        namespace=owner.metadata.namespace,
+        labels=template.metadata.labels,
+        annotations=template.metadata.annotations,
+        finalizers=template.metadata.finalizers,
+        owner_references=(controller_reference(owner),),
+    )
+
+
 class PodControl:
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
 
     def from_template(self, owner: Object, template: PodTemplateSpec) -> Pod:
-        """The name is chosen here, so that a create whose answer is lost can be repeated safely."""
-        prefix = f"{owner.metadata.name}-"
-        metadata = ObjectMeta(
-            name=generate_name(prefix, self._loop.random),
-            generate_name=prefix,
-            namespace=owner.metadata.namespace,
-            labels=template.metadata.labels,
-            annotations=template.metadata.annotations,
-            finalizers=template.metadata.finalizers,
-            owner_references=(controller_reference(owner),),
-        )
-        return Pod(metadata=metadata, spec=template.spec)
+        """A new pod with a random name, which is chosen here so that the create can be retried safely."""
+        name = generate_name(f"{owner.metadata.name}-", self._loop.random)
+        return Pod(metadata=pod_metadata(owner, name, template), spec=template.spec)
 
     async def create(self, owner: Object, pods: Sequence[Pod]) -> None:
         await in_growing_batches(lambda pod: self._create(owner, pod), pods)
@@ -73,11 +77,6 @@ class PodControl:
         self._loop.events.normal(owner, "SuccessfulCreate", f"Created pod: {pod.metadata.name}")
 
     async def _delete(self, owner: Object, pod: Pod) -> None:
-        try:
+        with self._loop.warning_on_failure(owner, "FailedDelete", "Error deleting: "), suppress(NotFound):
             await self._loop.client.delete(Pod, pod.metadata.name, pod.metadata.namespace, uid=pod.metadata.uid)
-        except NotFound:
-            return
-        except ApiError as error:
-            self._loop.events.warning(owner, "FailedDelete", f"Error deleting: {error.message}")
-            raise
-        self._loop.events.normal(owner, "SuccessfulDelete", f"Deleted pod: {pod.metadata.name}")
+            self._loop.events.normal(owner, "SuccessfulDelete", f"Deleted pod: {pod.metadata.name}")

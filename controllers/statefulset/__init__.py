@@ -1,5 +1,1 @@
-"""Keeps the numbered pods of each StatefulSet, and their claims."""
-
-from .controller import StatefulSetController
-
-__all__ = ["StatefulSetController"]
+"""The StatefulSet controller: it keeps numbered pods, with their claims."""

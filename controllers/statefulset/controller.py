@@ -2,27 +2,26 @@
 
 from collections.abc import Iterable
 
-from minikube_py.api import ApiError, Key, Object, replace
+from minikube_py.api import Key, Object, replace
 from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager, save_changes
 
 from ..shared.availability import Availability
-from ..shared.base import Loop, is_namespace_terminating, off_loop, together
+from ..shared.base import Loop, off_loop, together, unless_namespace_terminating
 from ..shared.controller_ref import ControllerRefManager
 from ..shared.history import History, Revisions, revision_of, template_of
 from ..shared.pod_control import in_growing_batches
-from . import identity, steps
-from .claims import by_claim_prefix
-from .members import Members
-from .steps import Pods, Step
+from . import identity, plan
+from .plan import Pods, StatefulSetPlan
+from .pod_control import StatefulPodControl
 
 
 class StatefulSetController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "statefulset-controller")
         self._sets = manager.informer(StatefulSet)
-        self._by_claim_prefix = self._sets.index(by_claim_prefix)
+        self._by_claim_prefix = self._sets.index(identity.by_claim_prefix)
         pods, claims = manager.informer(Pod), manager.informer(PersistentVolumeClaim)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._sets)
@@ -31,7 +30,7 @@ class StatefulSetController(Loop):
         self._pods = ControllerRefManager(self.client, self._controller, self._sets, pods)
         revisions = manager.informer(ControllerRevision)
         self._history = History(self.client, self._controller, self._sets, revisions, "controller.kubernetes.io/hash")
-        self._members = Members(self, claims)
+        self._control = StatefulPodControl(self, claims)
 
     async def reconcile(self, key: Key) -> float | None:
         if (sts := self._sets.get(key)) is None:
@@ -40,41 +39,38 @@ class StatefulSetController(Loop):
         pods = await off_loop(len(owned), lambda: identity.by_ordinal(sts, owned))
         availability = Availability(sts.spec.min_ready_seconds, self.clock.now())
         if sts.is_deleting:
-            status = steps.counted(sts, pods, sts.status.current_revision, sts.status.update_revision, availability)
+            status = plan.new_status(sts, pods, sts.status.current_revision, sts.status.update_revision, availability)
             await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
             return None
-        try:
+        with unless_namespace_terminating():
             await self._advance(sts, pods, availability)
-        except ApiError as error:
-            if not is_namespace_terminating(error):
-                raise
         return min(availability.waits(owned), default=None)
 
     async def _advance(self, sts: StatefulSet, pods: Pods, availability: Availability) -> None:
         revisions = await self._history.record(sts)
         current, latest = _current_revision(sts, revisions), revisions.latest
         size = max(len(pods), sts.spec.replicas or 0)
-        step = await off_loop(size, lambda: steps.next_step(sts, pods, latest.metadata.name, availability))
+        step = await off_loop(size, lambda: plan.next_step(sts, pods, latest.metadata.name, availability))
         try:
             # A claim must know its owner before its pod is deleted.
-            await self._members.mend(sts, pods)
-            await self._take(sts, step, current, latest)
+            await self._control.repair(sts, pods)
+            await self._carry_out(sts, step, current, latest)
         finally:
-            status = steps.counted(sts, pods, current.metadata.name, latest.metadata.name, availability)
+            status = plan.new_status(sts, pods, current.metadata.name, latest.metadata.name, availability)
             status = replace(status, collision_count=revisions.collisions)
             await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
         used = {status.current_revision, *map(revision_of, pods.values())}
         await self._history.prune(sts, revisions, lambda each: each.metadata.name in used)
 
-    async def _take(
-        self, sts: StatefulSet, step: Step, current: ControllerRevision, latest: ControllerRevision
+    async def _carry_out(
+        self, sts: StatefulSet, step: StatefulSetPlan, current: ControllerRevision, latest: ControllerRevision
     ) -> None:
         async def create(ordinal: int) -> None:
-            revision = current if steps.is_held_back(sts, ordinal) else latest
+            revision = current if plan.is_held_back(sts, ordinal) else latest
             pod = identity.new_pod(sts, ordinal, template_of(revision) or sts.spec.template, revision.metadata.name)
-            await self._members.create(sts, ordinal, pod)
+            await self._control.create(sts, ordinal, pod)
 
-        deletions = (self._members.delete(sts, pod) for pod in step.delete)
+        deletions = (self._control.delete(sts, pod) for pod in step.delete)
         await together([in_growing_batches(create, step.create), *deletions])
 
     def _claimants(self, claim: PersistentVolumeClaim) -> Iterable[Key]:

@@ -10,13 +10,19 @@ from contextlib import suppress
 from minikube_py.api import AlreadyExists, ApiError, Conflict, Key, replace, with_metadata
 from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.rules import volumes
-from minikube_py.api.rules.volumes import BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, capacity_bytes, class_of
+from minikube_py.api.rules.volumes import (
+    BIND_COMPLETED,
+    BOUND_BY_CONTROLLER,
+    SELECTED_NODE,
+    capacity_bytes,
+    class_of,
+    is_bound,
+)
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.runtime import Manager, save_changes, save_status
 
 from ..shared.base import Loop
-from .indexes import claim_of_volume, class_if_free, class_if_waiting, volume_of_claim
 from .provisioning import volume_for
 
 
@@ -49,10 +55,7 @@ class ClaimBinder(Loop):
             for key in (*claim_of_volume(volume), *(claim.key for claim in self._naming[volume.key])):
                 self._controller.enqueue(key)
         if new and not new.spec.claim_ref:
-            self._offer(new)
-
-    def _offer(self, volume: PersistentVolume) -> None:
-        self._offers.enqueue(class_of(volume))
+            self._offers.enqueue(class_of(new))
 
     async def _wake_waiting(self, storage_class: str) -> None:
         for key in self._waiting_for(storage_class):
@@ -100,14 +103,10 @@ class ClaimBinder(Loop):
                 await save_changes(self.client, claim, with_metadata(claim, annotations=kept), guarded=True)
                 return
         volume = volume_for(claim, storage_class, node)
-        try:
-            with suppress(AlreadyExists):
-                await self.client.write("create", volume)  # The next pass finds it reserved.
-                message = f"Successfully provisioned volume {volume.metadata.name}"
-                self.events.normal(claim, "ProvisioningSucceeded", message)
-        except ApiError as error:
-            self.events.warning(claim, "ProvisioningFailed", error.message)
-            raise
+        with self.warning_on_failure(claim, "ProvisioningFailed"), suppress(AlreadyExists):
+            await self.client.write("create", volume)  # The next pass finds it reserved.
+            message = f"Successfully provisioned volume {volume.metadata.name}"
+            self.events.normal(claim, "ProvisioningSucceeded", message)
 
     async def _take_named(self, claim: PersistentVolumeClaim) -> None:
         name = claim.spec.volume_name
@@ -157,7 +156,7 @@ class ClaimBinder(Loop):
         except ApiError as error:
             self._being_taken.discard(volume.key)
             if isinstance(error, Conflict):
-                self._offer(volume)
+                self._offers.enqueue(class_of(volume))
             raise
 
     async def _expand(self, claim: PersistentVolumeClaim, volume: PersistentVolume) -> None:
@@ -182,3 +181,20 @@ class ClaimBinder(Loop):
 
 def _marked(obj: ObjectT, *annotations: str) -> ObjectT:
     return with_metadata(obj, annotations=dict.fromkeys(annotations, "yes") | obj.metadata.annotations)
+
+
+def claim_of_volume(volume: PersistentVolume) -> Iterable[Key]:
+    ref = volume.spec.claim_ref
+    return (Key(ref.namespace, ref.name),) if ref else ()
+
+
+def volume_of_claim(claim: PersistentVolumeClaim) -> Iterable[Key]:
+    return (Key("", claim.spec.volume_name),) if claim.spec.volume_name else ()
+
+
+def class_if_free(volume: PersistentVolume) -> Iterable[str]:
+    return () if volume.spec.claim_ref else (class_of(volume),)
+
+
+def class_if_waiting(claim: PersistentVolumeClaim) -> Iterable[str]:
+    return () if is_bound(claim) else (class_of(claim),)

@@ -1,15 +1,14 @@
 """Makes the claim of each generic ephemeral volume. Its pod owns it, so it goes when the pod does."""
 
-from minikube_py.api import ApiError, Key, ObjectMeta, controller_of, controller_reference
-from minikube_py.api.rules.volumes import ephemeral_claim_name
+from minikube_py.api import Key, controller_of
+from minikube_py.api.rules.volumes import claim_names, ephemeral_claim_name
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, PersistentVolumeClaimTemplate, Pod
 from minikube_py.runtime import Manager
 
-from ..shared.base import Loop, is_namespace_terminating
-from .indexes import claims_of_pod
+from ..shared.base import Loop, owned_metadata, unless_namespace_terminating
 
 
-class EphemeralClaims(Loop):
+class EphemeralVolumeController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "ephemeral_volume")
         self._pods = manager.informer(Pod)
@@ -43,16 +42,13 @@ class EphemeralClaims(Loop):
                     self.events.warning(pod, "FailedBinding", f"{about}: {why} (pod is not owner)")
 
     async def _create(self, pod: Pod, name: str, template: PersistentVolumeClaimTemplate, about: str) -> None:
-        metadata = ObjectMeta(
-            name=name,
-            namespace=pod.metadata.namespace,
-            labels=template.metadata.labels,
-            annotations=template.metadata.annotations,
-            owner_references=(controller_reference(pod),),
-        )
-        try:
+        metadata = owned_metadata(pod, name, labels=template.metadata.labels, annotations=template.metadata.annotations)
+        with (
+            unless_namespace_terminating(),
+            self.warning_on_failure(pod, "FailedBinding", f"{about}: create PVC {name}: "),
+        ):
             await self.client.write("create", PersistentVolumeClaim(metadata=metadata, spec=template.spec))
-        except ApiError as error:
-            if not is_namespace_terminating(error):
-                self.events.warning(pod, "FailedBinding", f"{about}: create PVC {name}: {error.message}")
-                raise
+
+
+def claims_of_pod(pod: Pod) -> list[Key]:
+    return [Key(pod.metadata.namespace, name) for name in claim_names(pod)]

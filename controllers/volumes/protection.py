@@ -11,7 +11,7 @@ from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
 from ..shared.base import Loop, off_loop
-from .indexes import claims_of_pod
+from .ephemeral import claims_of_pod
 
 
 class ClaimProtection(Loop):

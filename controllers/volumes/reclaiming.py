@@ -8,7 +8,7 @@ from minikube_py.api.types.core_v1 import ObjectReference, PersistentVolume, Per
 from minikube_py.runtime import Manager, save_changes
 
 from ..shared.base import Loop
-from .indexes import claim_of_volume
+from .binding import claim_of_volume
 from .provisioning import PROVISIONED_BY
 
 

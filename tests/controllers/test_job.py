@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from minikube_py.controllers.job import JobController
+from minikube_py.controllers.job.controller import JobController
 from minikube_py.controllers.job.indexes import Indexes
 
 from minikube_py.api import from_dict, with_metadata

@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 from hypothesis import given
 from hypothesis import strategies as st
 from minikube_py.controllers.services import load_balancer
-from minikube_py.controllers.services.packing import Shape, pack
+from minikube_py.controllers.services.slice_set import SliceShape, pack
 
 from minikube_py.api import ObjectMeta, from_dict, to_dict
 from minikube_py.api.rules.nodes import ZONE
@@ -119,7 +119,7 @@ async def test_endpoints_hold_a_thousand_addresses_and_prefer_ready_ones(clock):
         assert (await current(cluster, found)).metadata.annotations == {}
 
 
-SHAPES = [Shape("IPv4"), Shape("IPv4", (EndpointPort(port=80),)), Shape("IPv6")]
+SHAPES = [SliceShape("IPv4"), SliceShape("IPv4", (EndpointPort(port=80),)), SliceShape("IPv6")]
 
 
 @given(st.lists(st.dictionaries(st.sampled_from(SHAPES), st.sets(st.integers(0, 15))), max_size=6))

@@ -174,9 +174,13 @@ async def empty_a_namespace(cluster):
         ("services.endpoints", "_subsets", serve),
         ("services.slices", "address_of", serve),
         ("services.slice_set", "pack", serve),
-        ("daemonset.controller", "Survey", make(DaemonSet)),
-        ("statefulset.members", "with_identity", make(StatefulSet, replicas=3)),
-        ("job.controller", "Census", make(Job, parallelism=3, selector=None, template=template(restartPolicy="Never"))),
+        ("daemonset.controller", "Planner", make(DaemonSet)),
+        ("statefulset.identity", "with_identity", make(StatefulSet, replicas=3)),
+        (
+            "job.controller",
+            "JobProgress",
+            make(Job, parallelism=3, selector=None, template=template(restartPolicy="Never")),
+        ),
         ("shared.discovery_informers", "decode", empty_a_namespace),
     ],
 )

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from minikube_py.controllers import garbage_collector
 from minikube_py.controllers.deployment import sizing
+from minikube_py.controllers.garbage_collector.graph import OwnerGraph, OwnerState
+from minikube_py.controllers.garbage_collector.owners import OwnerLookup
 from minikube_py.controllers.replicaset import ReplicaSetController
 
 from minikube_py.api import ApiError
@@ -61,12 +62,10 @@ def test_a_seed_replays_exactly_in_another_process_whatever_ran_before(hash_seed
 
 def test_a_collector_that_takes_a_live_owner_for_gone_is_caught(monkeypatch):
     async def gone(*arguments):
-        return garbage_collector.Owner.GONE
+        return OwnerState.GONE
 
-    monkeypatch.setattr(
-        garbage_collector.GarbageCollector, "_cached_state", lambda *arguments: garbage_collector.Owner.GONE
-    )
-    monkeypatch.setattr(garbage_collector.GarbageCollector, "_live_state", gone)
+    monkeypatch.setattr(OwnerGraph, "owner_state", lambda *arguments: OwnerState.GONE)
+    monkeypatch.setattr(OwnerLookup, "_live_state", gone)
 
     assert "is collected, though its owner lives" in first_failure()
 

@@ -9,12 +9,11 @@ from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Informer, save_changes
 
 from ..shared.base import Loop, is_namespace_terminating, off_loop, together
-from . import claims
-from .identity import pod_name, with_identity
-from .steps import Pods
+from . import identity
+from .plan import Pods
 
 
-class Members:
+class StatefulPodControl:
     def __init__(self, loop: Loop, all_claims: Informer[PersistentVolumeClaim]) -> None:
         self._client = loop.client
         self._events = loop.events
@@ -22,14 +21,14 @@ class Members:
 
     async def create(self, sts: StatefulSet, ordinal: int, pod: Pod) -> None:
         """Does nothing while one of the ordinal's claims is on its way out: the pod is to get a fresh one."""
-        for key in claims.templates(sts, ordinal):
+        for key in identity.claim_templates(sts, ordinal):
             if (claim := self._claims.get(key)) and claim.is_deleting:
                 self._report_failure(sts, "create", f"Pod {pod.metadata.name}", f"pvc {key.name} is being deleted")
                 return
-            if claim and claims.awaits_collection(claim, sts, ordinal):
+            if claim and identity.awaits_collection(claim, sts, ordinal):
                 return
         with self._reporting(sts, "create", pod):
-            for key, template in claims.templates(sts, ordinal).items():
+            for key, template in identity.claim_templates(sts, ordinal).items():
                 if self._claims.get(key) is None:
                     await self._create_claim(sts, ordinal, template)
             await self._client.write("create", pod)
@@ -38,7 +37,7 @@ class Members:
         with suppress(NotFound), self._reporting(sts, "delete", pod):
             await self._client.delete(Pod, pod.metadata.name, pod.metadata.namespace, uid=pod.metadata.uid)
 
-    async def mend(self, sts: StatefulSet, pods: Pods) -> None:
+    async def repair(self, sts: StatefulSet, pods: Pods) -> None:
         """Puts right the pods' labels and their claims' owners, and remakes a claim that a waiting pod has lost."""
         if writes := await off_loop(len(pods), lambda: self._repairs(sts, pods)):
             await together(writes)
@@ -46,13 +45,13 @@ class Members:
     def _repairs(self, sts: StatefulSet, pods: Pods) -> list[Awaitable[object]]:
         writes: list[Awaitable[object]] = []
         for ordinal, pod in pods.items():
-            if not pod.is_deleting and (labelled := with_identity(pod, ordinal)).metadata != pod.metadata:
+            if not pod.is_deleting and (labelled := identity.with_identity(pod, ordinal)).metadata != pod.metadata:
                 writes.append(self._update(sts, pod, labelled))
-            for key, template in claims.templates(sts, ordinal).items():
+            for key, template in identity.claim_templates(sts, ordinal).items():
                 if (claim := self._claims.get(key)) is None:
                     if pod.status.phase == "Pending" and not pod.is_deleting:
                         writes.append(self._create_claim(sts, ordinal, template))
-                elif not claim.is_deleting and (owned := claims.with_owner(claim, sts, ordinal, pod)) is not claim:
+                elif not claim.is_deleting and (owned := identity.with_owner(claim, sts, ordinal, pod)) is not claim:
                     writes.append(save_changes(self._client, claim, owned, guarded=True))
         return writes
 
@@ -61,12 +60,12 @@ class Members:
             await save_changes(self._client, old, new)
 
     async def _create_claim(self, sts: StatefulSet, ordinal: int, template: PersistentVolumeClaim) -> None:
-        claim = claims.new_claim(sts, ordinal, template)
-        name, pod = claim.metadata.name, pod_name(sts, ordinal)
+        claim = identity.new_claim(sts, ordinal, template)
+        name, pod = claim.metadata.name, identity.pod_name(sts, ordinal)
         try:
             await self._client.write("create", claim)
         except ApiError as error:
-            if _is_news(error):
+            if _deserves_event(error):
                 self._report_failure(sts, "create", f"Claim {name} for Pod {pod}", error.message)
             raise
         message = f"create Claim {name} Pod {pod} in StatefulSet {sts.metadata.name} success"
@@ -77,17 +76,17 @@ class Members:
         try:
             yield
         except ApiError as error:
-            if _is_news(error):
+            if _deserves_event(error):
                 self._report_failure(sts, verb, f"Pod {pod.metadata.name}", error.message)
             raise
         message = f"{verb} Pod {pod.metadata.name} in StatefulSet {sts.metadata.name} successful"
         self._events.normal(sts, f"Successful{verb.title()}", message)
 
-    def _report_failure(self, sts: StatefulSet, verb: str, subject: str, why: str) -> None:
-        message = f"{verb} {subject} in StatefulSet {sts.metadata.name} failed error: {why}"
+    def _report_failure(self, sts: StatefulSet, verb: str, what: str, why: str) -> None:
+        message = f"{verb} {what} in StatefulSet {sts.metadata.name} failed error: {why}"
         self._events.warning(sts, f"Failed{verb.title()}", message)
 
 
-def _is_news(error: ApiError) -> bool:
+def _deserves_event(error: ApiError) -> bool:
     """The others only mean that the cache is behind, or that everything is going anyway."""
     return not isinstance(error, AlreadyExists | NotFound) and not is_namespace_terminating(error)

@@ -10,21 +10,24 @@ DOWNSCALE_WINDOW_SECONDS = 300
 _LONGEST_MEMORY_SECONDS = 3600  # No window or period may be longer.
 
 
-class Moment(NamedTuple):
+class TimedReplicas(NamedTuple):
     time: float
     replicas: int
 
 
 @dataclass
-class Past:
+class ScalingHistory:
     """One autoscaler's recent recommendations, and the replicas that it has added or, if negative, removed."""
 
-    recommendations: list[Moment]
-    changes: list[Moment] = field(default_factory=list)
+    recommendations: list[TimedReplicas]
+    changes: list[TimedReplicas] = field(default_factory=list)
 
     def stabilize(self, spec: HorizontalPodAutoscalerSpec, current: int, wanted: int, now: float) -> int:
         """Notes a recommendation, and gives the size that those within each window agree on."""
-        self.recommendations = [*_within(self.recommendations, _LONGEST_MEMORY_SECONDS, now), Moment(now, wanted)]
+        self.recommendations = [
+            *_within(self.recommendations, _LONGEST_MEMORY_SECONDS, now),
+            TimedReplicas(now, wanted),
+        ]
         self.changes = _within(self.changes, _LONGEST_MEMORY_SECONDS, now)
         up, down = (spec.behavior.scale_up, spec.behavior.scale_down) if spec.behavior else (None, None)
         highest = max([wanted, *(each.replicas for each in self._window(down, DOWNSCALE_WINDOW_SECONDS, now))])
@@ -46,7 +49,7 @@ class Past:
                 return (floor, "ScaleDownLimit") if floor > fewest else (fewest, "TooFewReplicas")
         return wanted, "DesiredWithinRange"
 
-    def _window(self, rules: HPAScalingRules | None, unset: int, now: float) -> list[Moment]:
+    def _window(self, rules: HPAScalingRules | None, unset: int, now: float) -> list[TimedReplicas]:
         seconds = rules.stabilization_window_seconds if rules else None
         return _within(self.recommendations, unset if seconds is None else seconds, now)
 
@@ -62,5 +65,5 @@ class Past:
         return current + direction * max((min if rules.select_policy == "Min" else max)(steps, default=0), 0)
 
 
-def _within(moments: list[Moment], seconds: float, now: float) -> list[Moment]:
+def _within(moments: list[TimedReplicas], seconds: float, now: float) -> list[TimedReplicas]:
     return [each for each in moments if each.time > now - seconds]

@@ -6,12 +6,11 @@ from minikube_py.api.rules.pods import is_active, is_finished
 from minikube_py.api.types.batch_v1 import Job, UncountedTerminatedPods
 from minikube_py.api.types.core_v1 import Pod
 
-from .failure_policy import ruling_on
 from .indexes import Indexes
-from .pods import INDEX, failures_before, finish_time, is_tracked, number_in
+from .pods import INDEX, failures_before, finish_time, is_tracked, number_in, policy_match
 
 
-class Census:
+class JobProgress:
     def __init__(self, job: Job, pods: Sequence[Pod]) -> None:
         self.job = job
         self.is_indexed = job.spec.completion_mode == "Indexed"
@@ -21,11 +20,13 @@ class Census:
         self.tracked = list(filter(is_tracked, pods))
 
         self.uncounted = job.status.uncounted_terminated_pods or UncountedTerminatedPods()
-        noted = {*self.uncounted.succeeded, *self.uncounted.failed}
+        recorded = {*self.uncounted.succeeded, *self.uncounted.failed}
         # The pods whose end, if they have had it, the status does not show yet.
-        self.unnoted = [pod for pod in self.tracked if pod.metadata.uid not in noted and self.has_place(pod)]
-        self.successes = [pod for pod in self.unnoted if pod.status.phase == "Succeeded"]
-        self.failures = list(filter(self.has_failed, self.unnoted))
+        self.unrecorded = [
+            pod for pod in self.tracked if pod.metadata.uid not in recorded and self.has_valid_index(pod)
+        ]
+        self.successes = [pod for pod in self.unrecorded if pod.status.phase == "Succeeded"]
+        self.failures = list(filter(self.has_failed, self.unrecorded))
 
         self.completed_indexes = self.failed_indexes = Indexes()
         # For each index that awaits another try, the pod that failed last. Only it knows how many tries there were.
@@ -49,13 +50,13 @@ class Census:
         return phase == "Failed" or (pod.is_deleting and phase != "Succeeded" and not self.waits_for_termination)
 
     def counts_against(self, pod: Pod) -> bool:
-        return ruling_on(pod, self.job).action != "Ignore"
+        return policy_match(pod, self.job).action != "Ignore"
 
     def index_of(self, pod: Pod) -> int | None:
         index = number_in(pod, INDEX)
         return index if index is not None and index < (self.job.spec.completions or 0) else None
 
-    def has_place(self, pod: Pod) -> bool:
+    def has_valid_index(self, pod: Pod) -> bool:
         return not self.is_indexed or self.index_of(pod) is not None
 
     def by_index(self, pods: Iterable[Pod]) -> dict[int, Pod]:
@@ -76,5 +77,5 @@ class Census:
         self.last_tries = {index: pod for index, pod in self.by_index(in_order).items() if index not in taken}
 
     def _ends_its_index(self, pod: Pod, limit: int) -> bool:
-        action, (counted, _) = ruling_on(pod, self.job).action, failures_before(pod)
+        action, (counted, _) = policy_match(pod, self.job).action, failures_before(pod)
         return action == "FailIndex" or (action != "Ignore" and counted >= limit)

@@ -8,7 +8,7 @@ from minikube_py.runtime import Manager
 from ..shared.base import Loop
 
 
-class FinishedJobExpiry(Loop):
+class TtlAfterFinishedController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "ttl-after-finished-controller")
         self._jobs = manager.informer(Job)

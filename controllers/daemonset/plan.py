@@ -16,13 +16,13 @@ from .placement import Fit, node_of
 
 
 @dataclass(slots=True)
-class Step:
+class DaemonSetPlan:
     create: list[str] = field(default_factory=list)  # The names of nodes.
     delete: list[Pod] = field(default_factory=list)
     finished: list[Pod] = field(default_factory=list)  # To be deleted too, unless their node is backing off.
 
 
-class _Slot(NamedTuple):
+class _NodePods(NamedTuple):
     """The pods that a node keeps. It has both only during a surge."""
 
     node: str
@@ -32,7 +32,7 @@ class _Slot(NamedTuple):
     is_crowded: bool = False  # It has others besides, which are about to be deleted.
 
 
-class Survey:
+class Planner:
     """A DaemonSet's pods, node by node. `latest` is the hash of its template."""
 
     def __init__(
@@ -48,22 +48,22 @@ class Survey:
             if (node := node_of(pod)) and not (pod.is_deleting and is_finished(pod)):
                 self._pods[node].append(pod)
 
-    def next_step(self) -> Step:
-        step, bounds = Step(), self._ds.spec.update_strategy.rolling_update
+    def plan(self) -> DaemonSetPlan:
+        plan, bounds = DaemonSetPlan(), self._ds.spec.update_strategy.rolling_update
         is_rolling = self._ds.spec.update_strategy.type == "RollingUpdate"
         surge = self._share(bounds.max_surge) if is_rolling and bounds else 0
-        slots = self._tidy(step, may_surge=surge > 0)
+        slots = self._remove_misplaced(plan, may_surge=surge > 0)
         # Without a surge, a node's next pod waits until the last has stopped.
-        step.create += [
+        plan.create += [
             each.node
             for each in slots
             if each.is_wanted and not (each.old or each.new) and self._is_vacant(each.node, may_surge=surge > 0)
         ]
         if surge:
-            self._add_then_remove(step, slots, surge)
+            self._add_then_remove(plan, slots, surge)
         elif is_rolling:
-            self._remove_then_add(step, slots, max(self._share(bounds.max_unavailable) if bounds else 0, 1))
-        return step
+            self._remove_then_add(plan, slots, max(self._share(bounds.max_unavailable) if bounds else 0, 1))
+        return plan
 
     def status(self) -> DaemonSetStatus:
         placed = [self._pods[node][0] for node in self._wanted if node in self._pods]
@@ -80,38 +80,38 @@ class Survey:
             number_unavailable=len(self._wanted) - available,
         )
 
-    def _tidy(self, step: Step, *, may_surge: bool) -> list[_Slot]:
+    def _remove_misplaced(self, plan: DaemonSetPlan, *, may_surge: bool) -> list[_NodePods]:
         """Deletes what has no place, whatever the update strategy, and gives what is left."""
-        slots = [_Slot(node, True, None, None) for node in self._wanted if node not in self._pods]
+        slots = [_NodePods(node, True, None, None) for node in self._wanted if node not in self._pods]
         for node, pods in self._pods.items():
             fit, live = self._fits.get(node), [pod for pod in pods if not pod.is_deleting]
             if fit is None:
                 # The pod collector sees to those that were bound to a node that has gone.
-                step.delete += [pod for pod in live if not pod.spec.node_name]
+                plan.delete += [pod for pod in live if not pod.spec.node_name]
             elif fit is Fit.BARRED:
-                step.delete += live
+                plan.delete += live
             else:
-                step.finished += filter(is_finished, live)
+                plan.finished += filter(is_finished, live)
                 running = [pod for pod in live if not is_finished(pod)]
                 keepable = running if may_surge else running[:1]
                 old = next((pod for pod in keepable if not self._is_new(pod)), None)
                 new = next(filter(self._is_new, keepable), None)
-                step.delete += (extra := [pod for pod in running if pod is not old and pod is not new])
+                plan.delete += (extra := [pod for pod in running if pod is not old and pod is not new])
                 if fit is Fit.WANTED or old or new:
-                    slots.append(_Slot(node, fit is Fit.WANTED, old, new, bool(extra)))
+                    slots.append(_NodePods(node, fit is Fit.WANTED, old, new, bool(extra)))
         return slots
 
-    def _remove_then_add(self, step: Step, slots: Iterable[_Slot], most_unavailable: int) -> None:
+    def _remove_then_add(self, plan: DaemonSetPlan, slots: Iterable[_NodePods], most_unavailable: int) -> None:
         room, serving = most_unavailable, []
         for _, _, old, new, _ in slots:
             if not ((pod := old or new) and self._is_available(pod)):
                 room -= 1
-                step.delete += [old] if old else []  # There is nothing to lose by it.
+                plan.delete += [old] if old else []  # There is nothing to lose by it.
             elif old:
                 serving.append(old)
-        step.delete += serving[: max(room, 0)]
+        plan.delete += serving[: max(room, 0)]
 
-    def _add_then_remove(self, step: Step, slots: Iterable[_Slot], most_surging: int) -> None:
+    def _add_then_remove(self, plan: DaemonSetPlan, slots: Iterable[_NodePods], most_surging: int) -> None:
         room = most_surging
         serving: list[str] = []
         for node, is_wanted, old, new, is_crowded in slots:
@@ -120,14 +120,14 @@ class Survey:
             if is_crowded or old is None:
                 continue
             if not is_wanted and not new:
-                step.delete.append(old)
+                plan.delete.append(old)
             elif new is None:
-                (serving if self._is_available(old) else step.create).append(node)
+                (serving if self._is_available(old) else plan.create).append(node)
             else:
                 room -= 1  # Until the old pod has really been deleted.
                 if self._is_available(new) or not is_ready(old):
-                    step.delete.append(old)
-        step.create += serving[: max(room, 0)]
+                    plan.delete.append(old)
+        plan.create += serving[: max(room, 0)]
 
     def _is_vacant(self, node: str, *, may_surge: bool) -> bool:
         pods = self._pods.get(node, ())

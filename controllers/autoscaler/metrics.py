@@ -26,7 +26,7 @@ class NoReading(Exception):
 
 class Reading(NamedTuple):
     replicas: int
-    subject: str  # The metric, as events and conditions name it.
+    description: str  # The metric, as events and conditions name it.
     status: MetricStatus
 
 
@@ -39,14 +39,14 @@ def read(metric: MetricSpec, replicas: int, pods: Sequence[Pod], measured: Mappi
     except NoReading as error:
         what = "usage" if source.target.average_value else "utilization"
         raise NoReading(f"failed to get {source.name} {what}: {error}") from None
-    subject = f"{source.name} {'container ' if container else ''}resource"
+    description = f"{source.name} {'container ' if container else ''}resource"
     if source.target.average_value is None:
-        subject += " utilization (percentage of request)"
+        description += " utilization (percentage of request)"
     if container:
         of_container = ContainerResourceMetricStatus(name=source.name, container=container, current=current)
-        return Reading(wanted, subject, MetricStatus(type=metric.type, container_resource=of_container))
+        return Reading(wanted, description, MetricStatus(type=metric.type, container_resource=of_container))
     of_pod = ResourceMetricStatus(name=source.name, current=current)
-    return Reading(wanted, subject, MetricStatus(type=metric.type, resource=of_pod))
+    return Reading(wanted, description, MetricStatus(type=metric.type, resource=of_pod))
 
 
 def _replicas(
@@ -57,7 +57,7 @@ def _replicas(
     pods: Sequence[Pod],
     measured: Mapping[str, PodMetrics],
 ) -> tuple[int, MetricValueStatus]:
-    used, unready, missing = _sort_out(resource, container, pods, measured)
+    used, unready, missing = _group_pods(resource, container, pods, measured)
     if not used:
         why = "did not receive metrics for targeted pods (pods might be unready)"
         raise NoReading(why if measured else "no metrics returned from resource metrics API")
@@ -92,7 +92,7 @@ def _replicas(
     return replicas if is_reversed or round(abs(ratio - 1), 9) <= TOLERANCE else wanted, current
 
 
-def _sort_out(
+def _group_pods(
     resource: str, container: str, pods: Sequence[Pod], measured: Mapping[str, PodMetrics]
 ) -> tuple[dict[str, int], set[str], set[str]]:
     """The usage of the pods that count, and the names of those that are unready and of those with no reading."""

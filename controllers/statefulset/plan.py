@@ -19,12 +19,12 @@ Pods = Mapping[int, Pod]
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class StatefulSetPlan:
     create: Sequence[int] = ()
     delete: Sequence[Pod] = ()
 
 
-def next_step(sts: StatefulSet, pods: Pods, latest: str, availability: Availability) -> Step:
+def next_step(sts: StatefulSet, pods: Pods, latest: str, availability: Availability) -> StatefulSetPlan:
     """The right pods come first, and only then the right revision."""
 
     def is_healthy(pod: Pod) -> bool:
@@ -39,39 +39,41 @@ def next_step(sts: StatefulSet, pods: Pods, latest: str, availability: Availabil
     return step or _update(sts, pods, latest, is_healthy)
 
 
-def _all_at_once(wanted: range, pods: Pods, surplus: Sequence[Pod]) -> Step | None:
+def _all_at_once(wanted: range, pods: Pods, surplus: Sequence[Pod]) -> StatefulSetPlan | None:
     missing = list(islice((each for each in wanted if each not in pods), MOST_AT_ONCE))
     finished = [pod for ordinal, pod in pods.items() if ordinal in wanted and is_finished(pod)]
     unwanted = [pod for pod in (*finished, *surplus) if not pod.is_deleting]
-    return Step(missing, unwanted[:MOST_AT_ONCE]) if missing or unwanted else None
+    return StatefulSetPlan(missing, unwanted[:MOST_AT_ONCE]) if missing or unwanted else None
 
 
-def _one_at_a_time(wanted: range, pods: Pods, surplus: Sequence[Pod], is_healthy: Callable[[Pod], bool]) -> Step | None:
+def _one_at_a_time(
+    wanted: range, pods: Pods, surplus: Sequence[Pod], is_healthy: Callable[[Pod], bool]
+) -> StatefulSetPlan | None:
     """An empty step waits; None means that there is nothing to wait for."""
     for ordinal in wanted:
         if (pod := pods.get(ordinal)) is None:
-            return Step(create=[ordinal])
+            return StatefulSetPlan(create=[ordinal])
         if not is_healthy(pod):
-            return Step(delete=[pod]) if is_finished(pod) and not pod.is_deleting else Step()
+            return StatefulSetPlan(delete=[pod]) if is_finished(pod) and not pod.is_deleting else StatefulSetPlan()
     if not surplus:
         return None
     highest, *lower = surplus
     # With two of them unhealthy, there is no telling which holds the data that matters.
     may_go = not highest.is_deleting and (is_healthy(highest) or all(map(is_healthy, lower)))
-    return Step(delete=[highest]) if may_go else Step()
+    return StatefulSetPlan(delete=[highest]) if may_go else StatefulSetPlan()
 
 
-def _update(sts: StatefulSet, pods: Pods, latest: str, is_healthy: Callable[[Pod], bool]) -> Step:
+def _update(sts: StatefulSet, pods: Pods, latest: str, is_healthy: Callable[[Pod], bool]) -> StatefulSetPlan:
     strategy = sts.spec.update_strategy
     if strategy.type == "RollingUpdate":
         partition = strategy.rolling_update.partition if strategy.rolling_update else 0
         for ordinal in reversed(wanted_ordinals(sts)[partition:]):
             pod = pods[ordinal]
             if revision_of(pod) != latest and not pod.is_deleting:
-                return Step(delete=[pod])
+                return StatefulSetPlan(delete=[pod])
             if not is_healthy(pod):
                 break
-    return Step()
+    return StatefulSetPlan()
 
 
 def is_held_back(sts: StatefulSet, ordinal: int) -> bool:
@@ -83,7 +85,9 @@ def is_held_back(sts: StatefulSet, ordinal: int) -> bool:
     return ordinal in wanted_ordinals(sts)[:held]
 
 
-def counted(sts: StatefulSet, pods: Pods, current: str, latest: str, availability: Availability) -> StatefulSetStatus:
+def new_status(
+    sts: StatefulSet, pods: Pods, current: str, latest: str, availability: Availability
+) -> StatefulSetStatus:
     revisions = [revision_of(pod) for pod in pods.values() if not pod.is_deleting]
     ready = sum(map(is_ready, pods.values()))
     is_all_updated = len(pods) == revisions.count(latest) == ready == sts.spec.replicas

@@ -1,19 +1,10 @@
 """Starts a CronJob's Jobs when they are due, follows them, and keeps the last few."""
 
 import math
+from contextlib import suppress
 from datetime import datetime
 
-from minikube_py.api import (
-    AlreadyExists,
-    ApiError,
-    Key,
-    NotFound,
-    ObjectMeta,
-    Time,
-    controller_of,
-    controller_reference,
-    replace,
-)
+from minikube_py.api import AlreadyExists, ApiError, Key, NotFound, Time, controller_of, replace
 from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.rules.cron import Schedule
 from minikube_py.api.rules.jobs import final_condition
@@ -21,7 +12,7 @@ from minikube_py.api.types.batch_v1 import CronJob, CronJobStatus, Job
 from minikube_py.runtime import Manager, by_controller, save_changes
 from minikube_py.runtime.events import object_reference
 
-from ..shared.base import Loop, is_namespace_terminating, together
+from .shared.base import Loop, is_namespace_terminating, owned_metadata, together
 
 SCHEDULED_TIMESTAMP = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 MANY_MISSED = 100
@@ -103,27 +94,19 @@ class CronJobController(Loop):
     async def _create(self, cron_job: CronJob, job: Job) -> Job | None:
         """A run's name comes from its time, so it is made once even if the controller stops before it can say so."""
         try:
-            made = await self.client.create(job)
+            with self.warning_on_failure(cron_job, "FailedCreate", "Error creating job: ", unless=(AlreadyExists,)):
+                made = await self.client.create(job)
         except AlreadyExists:
             found = await self.client.get(Job, job.metadata.name, job.metadata.namespace)
             owner = controller_of(found)
             return found if owner and owner.uid == cron_job.metadata.uid else None
-        except ApiError as error:
-            if not is_namespace_terminating(error):
-                self.events.warning(cron_job, "FailedCreate", f"Error creating job: {error.message}")
-            raise
         self.events.normal(cron_job, "SuccessfulCreate", f"Created job {job.metadata.name}")
         return made
 
     async def _delete(self, cron_job: CronJob, name: str, uid: str) -> None:
-        try:
+        with self.warning_on_failure(cron_job, "FailedDelete", "Error deleting job: "), suppress(NotFound):
             await self.client.delete(Job, name, cron_job.metadata.namespace, uid=uid, propagation="Background")
-        except NotFound:
-            return
-        except ApiError as error:
-            self.events.warning(cron_job, "FailedDelete", f"Error deleting job: {error.message}")
-            raise
-        self.events.normal(cron_job, "SuccessfulDelete", f"Deleted job {name}")
+            self.events.normal(cron_job, "SuccessfulDelete", f"Deleted job {name}")
 
 
 def _has_missed_many(schedule: Schedule, since: float, now: float) -> bool:
@@ -134,13 +117,9 @@ def _has_missed_many(schedule: Schedule, since: float, now: float) -> bool:
 
 def _job_for(cron_job: CronJob, due: datetime) -> Job:
     template = cron_job.spec.job_template
-    metadata = ObjectMeta(
-        name=f"{cron_job.metadata.name}-{int(due.timestamp()) // 60}",
-        namespace=cron_job.metadata.namespace,
-        labels=template.metadata.labels,
-        annotations=template.metadata.annotations | {SCHEDULED_TIMESTAMP: due.isoformat().replace("+00:00", "Z")},
-        owner_references=(controller_reference(cron_job),),
-    )
+    name = f"{cron_job.metadata.name}-{int(due.timestamp()) // 60}"
+    annotations = template.metadata.annotations | {SCHEDULED_TIMESTAMP: due.isoformat().replace("+00:00", "Z")}
+    metadata = owned_metadata(cron_job, name, labels=template.metadata.labels, annotations=annotations)
     return Job(metadata=metadata, spec=template.spec)
 
 

@@ -7,17 +7,38 @@ from minikube_py.api import Key, NotFound
 from minikube_py.api.rules.disruption import as_disruption_target
 from minikube_py.api.rules.pods import tolerates
 from minikube_py.api.types.core_v1 import Node, Pod, Taint
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Clock, Manager, save_changes
 from minikube_py.runtime.index import by_node
 
 from ..shared.base import Loop
-from .countdown import Countdowns
 
 _EVENT = "TaintManagerEviction"
 _LONGEST_TIMER_SECONDS = 365 * 86400  # A toleration may be longer than any timer can be.
 
 
-class TaintEvictor(Loop):
+class Countdowns:
+    """Kept in memory, as in Kubernetes: time that the cluster spent down never counts against a pod."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._began: dict[Key, tuple[str, float]] = {}
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._began
+
+    def remaining(self, pod: Pod, seconds: float) -> float:
+        """What is left of `seconds`, which began when this was first asked about the pod."""
+        now = self._clock.now()
+        if pod.key not in self._began or self._began[pod.key][0] != pod.metadata.uid:
+            self._began[pod.key] = pod.metadata.uid, now
+        return self._began[pod.key][1] + seconds - now
+
+    def cancel(self, key: Key) -> bool:
+        """Whether one was running."""
+        return self._began.pop(key, None) is not None
+
+
+class TaintEvictionController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "taint-eviction-controller")
         self._pods = manager.informer(Pod)
@@ -47,12 +68,14 @@ class TaintEvictor(Loop):
         if (pod := self._pods.get(key)) is None or pod.is_deleting:
             self._countdowns.cancel(key)
             return None
-        patience = min((_patience(pod, taint) for taint in self._taints.get(pod.spec.node_name, ())), default=inf)
-        if patience == inf:
+        tolerated = min(
+            (_toleration_seconds(pod, taint) for taint in self._taints.get(pod.spec.node_name, ())), default=inf
+        )
+        if tolerated == inf:
             if self._countdowns.cancel(key):
                 self.events.normal(pod, _EVENT, f"Cancelling deletion of Pod {key.namespace}/{key.name}")
             return None
-        if (remaining := self._countdowns.remaining(pod, patience)) > 0:
+        if (remaining := self._countdowns.remaining(pod, tolerated)) > 0:
             return min(remaining, _LONGEST_TIMER_SECONDS)
         why = "Taint manager: deleting due to NoExecute taint"
         marked = as_disruption_target(pod, "DeletionByTaintManager", why, self.clock.timestamp())
@@ -63,7 +86,7 @@ class TaintEvictor(Loop):
         return None
 
 
-def _patience(pod: Pod, taint: Taint) -> float:
+def _toleration_seconds(pod: Pod, taint: Taint) -> float:
     """The first toleration that matches decides."""
     for toleration in pod.spec.tolerations:
         if tolerates(toleration, taint):

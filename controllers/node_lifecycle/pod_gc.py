@@ -11,14 +11,14 @@ from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.index import by_node
 
 from ..shared.base import Loop
-from .countdown import Countdowns
+from .taint_eviction import Countdowns
 
 MISSING_NODE_SECONDS = 40  # A node that is only registering again keeps its pods.
 UNSCHEDULED_SECONDS = 20
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
-class PodCollector(Loop):
+class PodGarbageCollector(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "pod-garbage-collector")
         self._nodes = manager.informer(Node)

@@ -1,0 +1,1 @@
+"""The garbage collector: `graph` knows who owns what, `owners` asks the server, and `controller` deletes."""
