@@ -19,7 +19,7 @@ ANSWER_SECONDS = 5
 
 
 class Clusters(Loop):
-    """Get it with `manager.shared(Clusters)`."""
+    """Connects to each WatchedCluster and keeps its Ready condition. Get it with `manager.shared(Clusters)`."""
 
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "watched-cluster-controller")
@@ -28,7 +28,7 @@ class Clusters(Loop):
         self._remotes: dict[str, tuple[Connection, Client]] = {}
         self._controller = manager.controller(self.name, self.reconcile)
         self.informer.on_change(self._changed)
-        manager.run_beside(self._close_in_the_end)
+        manager.run_beside(self._close_at_shutdown)
 
     def names(self) -> list[str]:
         return [LOCAL, *sorted(each.metadata.name for each in self.informer)]
@@ -50,7 +50,7 @@ class Clusters(Loop):
             connection, client = await self._connect(cluster)
             status = replace(status, server=_without_password(connection.server))
             async with asyncio.timeout(ANSWER_SECONDS):
-                # Anyone may read the version, so discovery is what shows that the credentials hold.
+                # Anyone may read the version, so discovery is what shows that the credentials are valid.
                 await client.send(Request(verb="get", path="/api", agent=self.name))
                 version = (await client.send(Request(verb="get", path="/version", agent=self.name))).json()
             status = replace(status, version=str(version.get("gitVersion", "")))
@@ -78,11 +78,11 @@ class Clusters(Loop):
 
     async def _disconnect(self, name: str) -> None:
         if remote := self._remotes.pop(name, None):
-            for tell in self.on_disconnect:
-                tell(name)
+            for callback in self.on_disconnect:
+                callback(name)
             await remote[1].transport.close()
 
-    async def _close_in_the_end(self) -> None:
+    async def _close_at_shutdown(self) -> None:
         try:
             await asyncio.Event().wait()
         finally:

@@ -1,7 +1,7 @@
-"""Every change to one kind in one cluster, from a revision on, each with the state that came before it.
+"""Delivers every change to one kind in one cluster, from a revision on, each with the state that came before it.
 
 An informer would not do: it may skip states, and it starts from the present. To know the former states after a
-restart, a feed lists the kind as it was at its place, and watches from there.
+restart, a feed lists the kind as it was at its saved revision (its `Place`), and watches from there.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from minikube_py.api import ApiError, Forbidden, Key, NotFound, Request, Resource, decode
+from minikube_py.api import ApiError, Forbidden, Key, NotFound, Resource, decode
 from minikube_py.api.addons.watchers_v1 import LOCAL, Place
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import RawEvent
@@ -19,6 +19,7 @@ from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.rules.watchers import ObjectChange
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.client import Client
+from minikube_py.client.client import read_path
 from minikube_py.client.discovery import Discovery
 from minikube_py.client.reflector import Reflector, Snapshot, State, Update, is_version_lost
 from minikube_py.runtime import Manager
@@ -28,12 +29,12 @@ from .common import Missing
 
 log = logging.getLogger(__name__)
 
-LOOK_AGAIN_SECONDS = 5  # For a kind that another cluster does not serve. Here, a new CRD says so at once.
+POLL_SECONDS = 5  # For a kind that another cluster does not serve. A local CRD is noticed at once.
 _WATCH_SECONDS = 300
-_REMOTE_WATCH_SECONDS = 30  # An end that is overdue shows that the connection has died in silence.
+_REMOTE_WATCH_SECONDS = 30  # A watch that fails to end on time shows that the connection is dead.
 _PAGE = 500
 _RECHECK_SECONDS = 60
-# Here the log is long, so a place that has passed no change is worth saving only when it has come this far.
+# The local history is long, so a place that has passed no change is saved only after this many revisions or seconds.
 _IDLE_REVISIONS, _IDLE_SECONDS = 1000, 3600
 
 
@@ -46,37 +47,37 @@ class Source(NamedTuple):
         return self.kind if self.cluster == LOCAL else f'{self.kind} in "{self.cluster}"'
 
 
-class Trouble(NamedTuple):
+class Problem(NamedTuple):
     reason: str
     message: str
 
 
-class Reader(Protocol):
+class Consumer(Protocol):
     async def prepare(self) -> None:
-        """Changes have arrived, and are about to be taken."""
+        """Called before each batch of changes."""
 
-    async def take(self, feed: "Feed", change: ObjectChange) -> None:
-        """When it returns, the change has been dealt with for good."""
+    async def handle(self, feed: "Feed", change: ObjectChange) -> None:
+        """Deals with a change. Once it has returned, the feed moves past that change."""
 
     def missed(self, feed: "Feed", after: int, because: str) -> None: ...
 
-    def notice(self, *, is_urgent: bool) -> None:
-        """A feed's place or trouble has changed."""
+    def status_changed(self, *, is_urgent: bool) -> None:
+        """Called when a feed's place or problem has changed."""
 
 
 class Feed:
-    def __init__(self, place: Place, client: Callable[[], Client], reader: Reader, manager: Manager) -> None:
+    def __init__(self, place: Place, client: Callable[[], Client], consumer: Consumer, manager: Manager) -> None:
         """With the revision 0, it begins at the present."""
         self.source = source = Source(place.cluster, place.api_version, place.kind)
         self.revision = place.revision
         self._cluster_uid = place.cluster_uid
         self._was_served = place.served
-        self.trouble: Trouble | None = Trouble("Starting", f"the watch of {source} is starting")
+        self.problem: Problem | None = Problem("Starting", f"the watch of {source} is starting")
         self.kinds_changed = asyncio.Event()
         self._client = client
-        self._reader = reader
+        self._consumer = consumer
         self._clock = manager.clock
-        self._backoff = Backoff(manager.random, longest=LOOK_AGAIN_SECONDS)
+        self._backoff = Backoff(manager.random, longest=POLL_SECONDS)
         # Another cluster may be down, so only work on this one keeps the manager from being idle.
         self._reading: Callable[[], AbstractContextManager[None]] = (
             manager.working if source.cluster == LOCAL else nullcontext
@@ -94,7 +95,7 @@ class Feed:
         return Place(**source, revision=self.revision, cluster_uid=self._cluster_uid, served=self._was_served)
 
     def reconnect(self) -> None:
-        """Its client has been closed, which does not end a watch that is open."""
+        """Ends the open watch, which closing the feed's client does not do."""
         if self._read_timeout and not self._read_timeout.expired():
             self._read_timeout.reschedule(0)
 
@@ -104,12 +105,12 @@ class Feed:
                 await self._follow()
                 continue
             except (ApiError, Missing, TimeoutError) as error:
-                self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {str(error) or 'no answer'}"))
+                self._set_problem(Problem("CannotWatch", f"cannot watch {self.source}: {str(error) or 'no answer'}"))
             except Exception as error:
                 log.exception("the watch of %s failed", self.source)
                 if self._known is None:  # The list came, but could not be read.
                     self._reflector.state = State.NEW
-                self._set_trouble(Trouble("CannotWatch", f"cannot watch {self.source}: {error!r}"))
+                self._set_problem(Problem("CannotWatch", f"cannot watch {self.source}: {error!r}"))
             await self._clock.sleep(self._backoff.next())
 
     async def _follow(self) -> None:
@@ -137,7 +138,7 @@ class Feed:
                 raise
 
     async def _recognize_cluster(self, client: Client) -> None:
-        """One that has been made anew has revisions of its own, so the feed begins again at its present."""
+        """Starts again at the present if the cluster has been replaced, since the new one has other revisions."""
         with suppress(Forbidden, NotFound):
             uid = (await client.get(Namespace, "kube-system")).metadata.uid
             if self.revision and self._cluster_uid not in ("", uid):
@@ -148,14 +149,14 @@ class Feed:
 
     def _skip_to(self, revision: int, because: str) -> None:
         after, self.revision = self.revision, revision
-        self._reader.missed(self, after, because)
+        self._consumer.missed(self, after, because)
 
     async def _resource(self, client: Client) -> Resource | None:
         self.kinds_changed.clear()
         if resource := await _look_up(client, self.source):
             return resource
-        # A kind that is not served has no changes, so the place moves on, lest it be compacted. Kubernetes' discovery
-        # lags a little behind a new CRD, which is why the revision is that of the look before this one.
+        # A kind that is not served has no changes, so the place moves on to stay ahead of compaction. Kubernetes'
+        # discovery lags a little behind a new CRD, so it moves only to the revision of the previous lookup.
         if self._known == {}:  # Every deletion was seen.
             self._was_served = False
         elif self._was_served and self._absent_at > self.revision:
@@ -172,8 +173,8 @@ class Feed:
         return None
 
     async def _wait_for_kind(self) -> None:
-        self._set_trouble(Trouble("WaitingForKind", f"{self.source} is not served in {self.source.api_version}"))
-        seconds = _RECHECK_SECONDS if self.source.cluster == LOCAL else LOOK_AGAIN_SECONDS
+        self._set_problem(Problem("WaitingForKind", f"{self.source} is not served in {self.source.api_version}"))
+        seconds = _RECHECK_SECONDS if self.source.cluster == LOCAL else POLL_SECONDS
         timer = self._clock.call_later(seconds, self.kinds_changed.set)
         try:
             await self.kinds_changed.wait()
@@ -199,16 +200,16 @@ class Feed:
     async def _apply(self, resource: Resource, events: Sequence[RawEvent]) -> None:
         assert self._known is not None
         self._backoff.reset()
-        self._set_trouble(None)
+        self._set_problem(None)
         if any(event != "BOOKMARK" for event, _ in events):
-            await self._reader.prepare()
+            await self._consumer.prepare()
         for event, data in events:
             obj = decode(PartialObject, data)
             if event == "DELETED":
-                await self._reader.take(self, _change(resource, data, None))
+                await self._consumer.handle(self, _change(resource, data, None))
                 self._known.pop(obj.key, None)
             elif event != "BOOKMARK":
-                await self._reader.take(self, _change(resource, self._known.get(obj.key), data))
+                await self._consumer.handle(self, _change(resource, self._known.get(obj.key), data))
                 self._known[obj.key] = data
             self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
 
@@ -218,12 +219,12 @@ class Feed:
         is_near = self.source.cluster == LOCAL and revision < last + _IDLE_REVISIONS and now < when + _IDLE_SECONDS
         if has_moved and not (is_idle and is_near):
             self._announced = revision, now
-            self._reader.notice(is_urgent=is_urgent)
+            self._consumer.status_changed(is_urgent=is_urgent)
 
-    def _set_trouble(self, trouble: Trouble | None) -> None:
-        if trouble != self.trouble:
-            self.trouble = trouble
-            self._reader.notice(is_urgent=True)
+    def _set_problem(self, problem: Problem | None) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            self._consumer.status_changed(is_urgent=True)
 
 
 def _change(resource: Resource, before: bytes | None, after: bytes | None) -> ObjectChange:
@@ -235,7 +236,7 @@ def _change(resource: Resource, before: bytes | None, after: bytes | None) -> Ob
 async def _look_up(client: Client, source: Source) -> Resource | None:
     path = f"/apis/{source.api_version}" if "/" in source.api_version else f"/api/{source.api_version}"
     try:
-        listed = (await client.send(Request(verb="get", path=path, agent=client.agent))).json()
+        listed = await read_path(client, path)
     except NotFound:
         return None
     return Discovery([listed]).find_kind(source.api_version, source.kind)

@@ -55,7 +55,7 @@ async def store(client: Client, interception: v1.Interception) -> None:
 
 
 async def store_part(client: Client, owner: Object, key: Key, data: bytes) -> None:
-    """A ConfigMap that holds some of a large manifest."""
+    """Creates a ConfigMap that holds one part of a large manifest."""
     metadata = ObjectMeta(
         name=key.name,
         namespace=key.namespace,

@@ -1,4 +1,4 @@
-"""The Job of an Interception, from its Runbook. Pure."""
+"""Builds the Job of an Interception from its Runbook, with no I/O."""
 
 from minikube_py.api import ObjectMeta, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
@@ -12,7 +12,7 @@ _VOLUME, _FOLDER = "mkp-manifests", "/var/run/mkp"
 
 
 def variables(interception: v1.Interception) -> dict[str, str]:
-    """All but the manifests that are stored in parts."""
+    """The environment of a run, without the manifests that are stored in parts."""
     spec = interception.spec
     manifests = {v1.INITIAL: spec.initial_manifest, v1.FINAL: spec.final_manifest}
     return {
@@ -29,7 +29,7 @@ def variables(interception: v1.Interception) -> dict[str, str]:
 
 
 def parts_of(interception: v1.Interception) -> dict[str, tuple[str, ...]]:
-    """By the variable that each manifest is too large for."""
+    """The ConfigMaps that hold each large manifest, by the name of the variable that it is too large for."""
     both = {v1.INITIAL: interception.spec.initial_parts, v1.FINAL: interception.spec.final_parts}
     return {name: parts for name, parts in both.items() if parts}
 
@@ -47,7 +47,7 @@ def job_of(interception: v1.Interception, spec: JobSpec) -> Job:
     labels = {v1.INTERCEPTION_LABEL: interception.metadata.name} | interception.metadata.labels
     template = core.PodTemplateSpec(
         metadata=replace(template.metadata, labels=template.metadata.labels | labels),
-        spec=_informed(template.spec, interception),
+        spec=_with_variables(template.spec, interception),
     )
     owners = (controller_reference(interception),) if address.cluster == v1.LOCAL else ()
     return Job(
@@ -57,7 +57,7 @@ def job_of(interception: v1.Interception, spec: JobSpec) -> Job:
     )
 
 
-def _informed(pod: core.PodSpec, interception: v1.Interception) -> core.PodSpec:
+def _with_variables(pod: core.PodSpec, interception: v1.Interception) -> core.PodSpec:
     # The kubelet expands `$(NAME)` in a value, and turns `$$` into `$`.
     given = {name: value.replace("$", "$$") for name, value in variables(interception).items()}
     folder = f"$(MKP_POD_DIR){_FOLDER}" if pod.runtime_class_name == PROCESS_CLASS else _FOLDER
@@ -65,8 +65,8 @@ def _informed(pod: core.PodSpec, interception: v1.Interception) -> core.PodSpec:
     given |= {f"{name}_FILE": ":".join(f"{folder}/{part}" for part in files) for name, files in parts.items()}
     mounts = (core.VolumeMount(name=_VOLUME, mount_path=_FOLDER, read_only=True),) if parts else ()
 
-    def inform(container: core.Container) -> core.Container:
-        # Ours come first, so that its own can refer to them. One of the same name was only a default.
+    def add_variables(container: core.Container) -> core.Container:
+        # Ours come first, so that the container's own can refer to them, and replace any of the same name.
         own = (each for each in container.env if each.name not in given)
         env = (*(core.EnvVar(name=name, value=value) for name, value in given.items()), *own)
         return replace(container, env=env, volume_mounts=container.volume_mounts + mounts)
@@ -81,7 +81,7 @@ def _informed(pod: core.PodSpec, interception: v1.Interception) -> core.PodSpec:
     volumes = (core.Volume(name=_VOLUME, projected=core.ProjectedVolumeSource(sources=sources)),) if parts else ()
     return replace(
         pod,
-        init_containers=tuple(map(inform, pod.init_containers)),
-        containers=tuple(map(inform, pod.containers)),
+        init_containers=tuple(map(add_variables, pod.init_containers)),
+        containers=tuple(map(add_variables, pod.containers)),
         volumes=pod.volumes + volumes,
     )

@@ -17,13 +17,13 @@ from minikube_py.runtime import Manager, save_changes
 from ..shared.base import Loop, is_namespace_terminating, together
 from . import jobs, webhooks
 from .clusters import ANSWER_SECONDS, Clusters
-from .common import Missing, by_watcher_and_end, is_finished, secret_value
+from .common import Missing, by_watcher_and_finished, is_finished, secret_value
 from .interceptions import ensure_namespace, store_part
 
 KEPT_SECONDS = 7 * 24 * 3600
 KEPT_FOR_EACH_WATCHER = 1000
 WEBHOOK_ATTEMPTS = 8  # The waits between them double from one second.
-_LOOK_AGAIN_SECONDS = 2  # At a Job in another cluster, and for whatever was missing.
+_POLL_SECONDS = 2  # For a Job in another cluster, and for whatever was missing.
 
 Status = v1.InterceptionStatus
 
@@ -32,7 +32,7 @@ class RunbookRunner(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "runbook-controller")
         self._interceptions = manager.informer(v1.Interception)
-        self._by_end = self._interceptions.index(by_watcher_and_end)
+        self._by_finished = self._interceptions.index(by_watcher_and_finished)
         self._runbooks = manager.informer(v1.Runbook)
         self._jobs = manager.informer(Job)
         self._clusters = manager.shared(Clusters)
@@ -67,7 +67,7 @@ class RunbookRunner(Loop):
             status, wait = await self._advance(interception, status)
         except (ApiError, Missing, TimeoutError) as error:
             status = replace(status, message=f"waiting: {str(error) or 'the cluster does not answer'}")
-            wait = _LOOK_AGAIN_SECONDS
+            wait = _POLL_SECONDS
         await save_changes(self.client, interception, replace(interception, status=status), subresource="status")
         if status.finished and status.job:
             await self._let_job_expire(interception, status.job)
@@ -95,10 +95,10 @@ class RunbookRunner(Loop):
                 if (address.cluster, address.namespace) != (v1.LOCAL, v1.RUNBOOK_NAMESPACE):
                     await self._copy_parts(interception, client, address)
         except ApiError as error:
-            is_homeless = isinstance(error, NotFound) or is_namespace_terminating(error)
-            if is_homeless and address.namespace == v1.RUNBOOK_NAMESPACE:
+            lacks_namespace = isinstance(error, NotFound) or is_namespace_terminating(error)
+            if lacks_namespace and address.namespace == v1.RUNBOOK_NAMESPACE:
                 await ensure_namespace(client)
-            elif is_homeless or isinstance(error, Invalid | BadRequest | TooLarge):
+            elif lacks_namespace or isinstance(error, Invalid | BadRequest | TooLarge):
                 return self._ended(status, False, f"the Job was refused: {error}")
             raise
         handed_over = [
@@ -131,10 +131,10 @@ class RunbookRunner(Loop):
         if end := final_condition(job):
             has_succeeded = end.type == "Complete"
             return self._ended(status, has_succeeded, status.message if has_succeeded else end.message), None
-        return status, None if is_local else _LOOK_AGAIN_SECONDS
+        return status, None if is_local else _POLL_SECONDS
 
     async def _let_job_expire(self, interception: v1.Interception, address: v1.JobAddress) -> None:
-        """A Job here goes with its Interception in any case. One in another cluster has no owner there."""
+        """Sets a finished Job's time to live. A Job in another cluster always gets one, since it has no owner there."""
         runbook = self._runbooks.get(Key("", interception.spec.runbook.name))
         seconds = runbook.spec.job.ttl_seconds_after_finished if runbook and runbook.spec.job else None
         if seconds is not None or address.cluster != v1.LOCAL:
@@ -166,7 +166,7 @@ class RunbookRunner(Loop):
         return replace(status, phase=phase, message=message, finished=self.clock.timestamp())
 
     async def _trim(self, watcher: str) -> None:
-        if (surplus := len(finished := self._by_end[watcher, True]) - KEPT_FOR_EACH_WATCHER) > 0:
+        if (surplus := len(finished := self._by_finished[watcher, True]) - KEPT_FOR_EACH_WATCHER) > 0:
             oldest_first = sorted(finished, key=lambda each: int(each.metadata.resource_version))
             await together(map(self._delete, oldest_first[:surplus]))
 

@@ -1,4 +1,4 @@
-"""One Watcher at work: its feeds, its cooldowns, its pace, and its counts.
+"""The running state of one Watcher: its feeds, cooldowns, rate limit and counts.
 
 Counts and places are saved together. After a crash the feeds go back to the saved places, and the changes since then
 are counted again, but find their Interceptions already there.
@@ -16,19 +16,19 @@ from minikube_py.runtime import Controller, Manager
 from minikube_py.runtime.backoff import Backoff
 
 from ..shared.base import Loop
-from .common import by_watcher_and_end
-from .feed import Feed, Source, Trouble
+from .common import by_watcher_and_finished
+from .feed import Feed, Problem, Source
 from .interceptions import interception_of, store
 
 # A Watcher may intercept this many changes at once, and after that so many a second. The rest wait in the log.
 BURST, RATE = 500, 1.0
 MOST_IN_PROGRESS = 1000
 SAVE_SECONDS = 10  # For a place that has moved with nothing else to show.
-_CALM_SECONDS = 10
+_HOLD_SECONDS = 10
 _MOST_GAPS = 10
 _LONGEST_ERROR = 1000
 
-_Subject = tuple[str, str, str, str]  # Cluster, kind, namespace and name.
+_ObjectId = tuple[str, str, str, str]  # Cluster, kind, namespace and name.
 
 
 class Session:
@@ -43,18 +43,18 @@ class Session:
         self._controller = controller
         self._working = manager.working
         self._interceptions = manager.informer(Interception)
-        self._by_end = self._interceptions.index(by_watcher_and_end)
-        self._allowance, self._refilled = float(BURST), self._clock.now()
-        self._held: tuple[float, Trouble] | None = None
-        namesakes = (each for is_over in (False, True) for each in self._by_end[watcher.metadata.name, is_over])
-        earlier = (each for each in namesakes if each.metadata.labels.get(WATCHER_LABEL) == watcher.metadata.uid)
-        self._fired: dict[_Subject, float] = {}  # The oldest first.
-        for time, subject in sorted((each.spec.time.epoch, _subject(each)) for each in earlier if each.spec.time):
-            self._fired.pop(subject, None)
-            self._fired[subject] = time
+        self._by_finished = self._interceptions.index(by_watcher_and_finished)
+        self._tokens, self._refilled = float(BURST), self._clock.now()
+        self._held: tuple[float, Problem] | None = None
+        same_name = (each for finished in (False, True) for each in self._by_finished[watcher.metadata.name, finished])
+        earlier = (each for each in same_name if each.metadata.labels.get(WATCHER_LABEL) == watcher.metadata.uid)
+        self._fired: dict[_ObjectId, float] = {}  # The oldest first.
+        for time, object_id in sorted((each.spec.time.epoch, _object_id(each)) for each in earlier if each.spec.time):
+            self._fired.pop(object_id, None)
+            self._fired[object_id] = time
 
     async def catch_up(self, watcher: Watcher | None) -> None:
-        """Edits between the last one seen and this one are read from the log."""
+        """Brings the rules up to this version of the Watcher. Edits in between are read from the history."""
         known = self.watcher.metadata
         if watcher is None or watcher.metadata.uid != known.uid:
             self._is_deleted = True
@@ -70,7 +70,7 @@ class Session:
         self._adopt(watcher)
 
     def _adopt(self, watcher: Watcher) -> None:
-        """An edit holds for the changes after it, and also for those that are held back, since it may be the cure."""
+        """Adds an edit's rule. It applies to later changes, and to held ones, since it may fix what holds them."""
         is_edit = watcher.metadata.generation > self.watcher.metadata.generation
         if int(watcher.metadata.resource_version) > int(self.watcher.metadata.resource_version):
             self.watcher = watcher
@@ -83,23 +83,23 @@ class Session:
             del self._rules[: self._rule_index(slowest + 1)]
 
     async def prepare(self) -> None:
-        """The informer may lag behind a feed, and not yet show an edit that came before these changes."""
+        """Reads the Watcher from the server, since the informer may not yet show an edit from before these changes."""
         with self._working():
             await self.catch_up(await self._loop.client.find(Watcher, self.watcher.metadata.name))
 
     def _rule_index(self, revision: int) -> int:
         return max((index for index, (edited, _) in enumerate(self._rules) if edited < revision), default=0)
 
-    def _holds(self) -> list[Trouble]:
-        return [self._held[1]] if self._held and self._clock.now() < self._held[0] + _CALM_SECONDS else []
+    def _holds(self) -> list[Problem]:
+        return [self._held[1]] if self._held and self._clock.now() < self._held[0] + _HOLD_SECONDS else []
 
-    def troubles(self) -> list[Trouble]:
-        return self._holds() + [feed.trouble for feed, _ in self.feeds.values() if feed.trouble]
+    def problems(self) -> list[Problem]:
+        return self._holds() + [feed.problem for feed, _ in self.feeds.values() if feed.problem]
 
     def report(self) -> WatcherStatus:
         return replace(self.status, places=tuple(feed.place for feed, _ in self.feeds.values() if feed.revision))
 
-    def notice(self, *, is_urgent: bool) -> None:
+    def status_changed(self, *, is_urgent: bool) -> None:
         if is_urgent:
             self._controller.enqueue(self.watcher.key)
         else:
@@ -114,7 +114,7 @@ class Session:
         why = f"any changes to {source} just after revision {after} were not seen, as {because}"
         self._loop.events.warning(self.watcher, "ChangesMissed", why)
 
-    async def take(self, feed: Feed, change: ObjectChange) -> None:
+    async def handle(self, feed: Feed, change: ObjectChange) -> None:
         is_local = feed.source.cluster == LOCAL
         _, rule = self._rules[self._rule_index(int(change.metadata["resourceVersion"])) if is_local else -1]
         if self._is_deleted or not _asks_for(rule.watcher, feed.source):
@@ -128,38 +128,38 @@ class Session:
             return
         made = interception_of(rule.watcher, feed.source.cluster, change, self._clock.timestamp())
         is_new = self._interceptions.get(made.key) is None
-        if is_new and self._is_cooling(_subject(made)):
+        if is_new and self._is_in_cooldown(_object_id(made)):
             self._count(dropped=self.status.dropped + 1)
             return
         if is_new:
-            await self._wait_for_turn()
+            await self._wait_for_rate_limit()
         await self._store(made)
         self._count(intercepted=self.status.intercepted + 1)
 
-    def _is_cooling(self, subject: _Subject) -> bool:
+    def _is_in_cooldown(self, object_id: _ObjectId) -> bool:
         now, cooldown = self._clock.now(), parse_duration(self.watcher.spec.cooldown or "0")
         while self._fired and self._fired[oldest := next(iter(self._fired))] <= now - cooldown:
             del self._fired[oldest]
-        if subject in self._fired:
+        if object_id in self._fired:
             return True
-        self._fired[subject] = now
+        self._fired[object_id] = now
         return False
 
-    async def _wait_for_turn(self) -> None:
+    async def _wait_for_rate_limit(self) -> None:
         while True:
             now = self._clock.now()
-            self._allowance, self._refilled = min(self._allowance + (now - self._refilled) * RATE, BURST), now
-            if self._allowance < 1:
+            self._tokens, self._refilled = min(self._tokens + (now - self._refilled) * RATE, BURST), now
+            if self._tokens < 1:
                 self._hold("Throttled", f"it has used up its burst of {BURST}, and is held to {RATE:g} a second")
-            elif len(self._by_end[self.watcher.metadata.name, False]) >= MOST_IN_PROGRESS:
+            elif len(self._by_finished[self.watcher.metadata.name, False]) >= MOST_IN_PROGRESS:
                 self._hold("Throttled", f"{MOST_IN_PROGRESS} of its runs are in progress, so later changes wait")
             else:
-                self._allowance -= 1
+                self._tokens -= 1
                 return
             await self._clock.sleep(1 / RATE)
 
     async def _store(self, interception: Interception) -> None:
-        backoff = Backoff(self._loop.random, longest=_CALM_SECONDS / 2)
+        backoff = Backoff(self._loop.random, longest=_HOLD_SECONDS / 2)
         while True:
             try:
                 with self._working():
@@ -169,23 +169,23 @@ class Session:
             await self._clock.sleep(backoff.next())
 
     def _hold(self, reason: str, message: str) -> None:
-        if Trouble(reason, message) not in self.troubles():
+        if Problem(reason, message) not in self.problems():
             self._loop.events.warning(self.watcher, reason, message)
-            self.notice(is_urgent=True)
-        self._held = self._clock.now(), Trouble(reason, message)
+            self.status_changed(is_urgent=True)
+        self._held = self._clock.now(), Problem(reason, message)
 
     def _count(self, **changes: Any) -> None:
         self.status = replace(self.status, **changes)
-        self.notice(is_urgent=True)
+        self.status_changed(is_urgent=True)
 
 
 def _asks_for(watcher: Watcher, source: Source) -> bool:
-    """A feed outlives the edit that ends it by a moment."""
+    """Whether the Watcher still wants this source. A feed runs on briefly after the edit that ends it."""
     spec = watcher.spec
     is_listed = any((each.api_version, each.kind) == (source.api_version, source.kind) for each in spec.resources)
     return is_listed and spec.runbook is not None and source.cluster in (spec.clusters or [source.cluster])
 
 
-def _subject(interception: Interception) -> _Subject:
+def _object_id(interception: Interception) -> _ObjectId:
     spec = interception.spec
     return spec.cluster, spec.object.kind, spec.namespace, spec.object.name

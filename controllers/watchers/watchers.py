@@ -9,7 +9,7 @@ from minikube_py.runtime import Manager, save_changes, updated_conditions
 
 from ..shared.base import Loop
 from .clusters import Clusters
-from .feed import Feed, Source, Trouble
+from .feed import Feed, Problem, Source
 from .session import SAVE_SECONDS, Session
 
 _DEFINITIONS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False)
@@ -43,17 +43,17 @@ class WatcherController(Loop):
         if session is None:
             session = Session(watcher, self, self._controller, self._manager)
         await session.catch_up(watcher)
-        await self._align_feeds(watcher, session)
+        await self._sync_feeds(watcher, session)
         self._sessions[key] = session
 
-        troubles = self._troubles(watcher) + session.troubles()
-        reason, message = troubles[0].reason if troubles else "Watching", "; ".join(each.message for each in troubles)
-        conditions = updated_conditions(watcher, self.clock, ("Ready", not troubles, reason, message))
+        problems = self._problems(watcher) + session.problems()
+        reason, message = problems[0].reason if problems else "Watching", "; ".join(each.message for each in problems)
+        conditions = updated_conditions(watcher, self.clock, ("Ready", not problems, reason, message))
         status = replace(session.report(), observed_generation=watcher.metadata.generation, conditions=conditions)
         await save_changes(self.client, watcher, replace(watcher, status=status), subresource="status")
         return SAVE_SECONDS if reason in ("Throttled", "CannotIntercept") else None
 
-    async def _align_feeds(self, watcher: Watcher, session: Session) -> None:
+    async def _sync_feeds(self, watcher: Watcher, session: Session) -> None:
         spec, start = watcher.spec, self._edited_at.get(watcher.key, 0)
         clusters = dict.fromkeys(spec.clusters or self._clusters.names()) if spec.runbook else {}
         wanted = [Source(cluster, each.api_version, each.kind) for cluster in clusters for each in spec.resources]
@@ -70,7 +70,7 @@ class WatcherController(Loop):
                 session.feeds[source] = feed, self._manager.spawn(feed.run())
 
     async def _created_at(self, watcher: Watcher) -> int:
-        """Its status has the revision at which it was admitted. Other writes may have come between that and its own."""
+        """The revision that created the Watcher. `status.since` is that of its admission, which may be earlier."""
         since, name = watcher.status.since, watcher.metadata.name
         if not since:
             return int(watcher.metadata.resource_version)
@@ -81,11 +81,11 @@ class WatcherController(Loop):
                         return int(first.metadata.resource_version)
         return since
 
-    def _troubles(self, watcher: Watcher) -> list[Trouble]:
+    def _problems(self, watcher: Watcher) -> list[Problem]:
         if (call := watcher.spec.runbook) is None:
-            return [Trouble("NoRunbook", "it has no runbook, so it intercepts nothing")]
+            return [Problem("NoRunbook", "it has no runbook, so it intercepts nothing")]
         if self._runbooks.get(Key("", call.name)) is None:
-            return [Trouble("RunbookNotFound", f'the Runbook "{call.name}" does not exist, so its runs wait')]
+            return [Problem("RunbookNotFound", f'the Runbook "{call.name}" does not exist, so its runs wait')]
         return []
 
     def _watcher_changed(self, old: Watcher | None, new: Watcher | None) -> None:

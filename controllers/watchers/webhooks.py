@@ -39,7 +39,7 @@ async def call(
     }
     if unfit := [name for name, value in headers.items() if not value.isprintable()]:
         return Outcome(f"the header {unfit[0]} would hold a character that is not printable")
-    body = _body(webhook.body, headers["content-type"], known) if webhook.body else _usual_body(interception, known)
+    body = _body(webhook.body, headers["content-type"], known) if webhook.body else _default_body(interception, known)
     try:
         if is_simulated_host(urlsplit(url).hostname or ""):
             return Outcome("the webhook's host is a simulated address, which is never dialled")
@@ -55,9 +55,9 @@ async def call(
     return Outcome(f"the webhook answered {code}", 200 <= code < 300, code in (408, 429) or code >= 500)
 
 
-def _expand(text: str, known: Mapping[str, str], spell: Callable[[str], str]) -> str:
-    """A name that is not known stays as it is written."""
-    return _REFERENCE.sub(lambda found: spell(found[1]) if found[1] in known else found[0], text)
+def _expand(text: str, known: Mapping[str, str], escape: Callable[[str], str]) -> str:
+    """Replaces each `$(NAME)`. A name that is not known stays as it is written."""
+    return _REFERENCE.sub(lambda found: escape(found[1]) if found[1] in known else found[0], text)
 
 
 def _body(template: str, content_type: str, known: Mapping[str, str]) -> bytes:
@@ -73,7 +73,7 @@ def _body(template: str, content_type: str, known: Mapping[str, str]) -> bytes:
     return _expand(template, known, lambda name: quote(known[name], safe="") if is_form else known[name]).encode()
 
 
-def _usual_body(interception: Interception, known: Mapping[str, str]) -> bytes:
+def _default_body(interception: Interception, known: Mapping[str, str]) -> bytes:
     spec = interception.spec
     return encode(
         {

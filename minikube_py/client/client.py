@@ -15,9 +15,9 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object, ObjectT
 from minikube_py.api.types.meta_v1 import DeleteOptions, ListMeta, Preconditions
 from minikube_py.client.transport import Transport
-from minikube_py.client.unnamed import with_unnamed_fields
+from minikube_py.client.unknown_fields import with_unnamed_fields
 
-# Also the default field manager. It is not "mkp": that is `mkp apply`, which succeeds to what kubectl applied.
+# Also the default field manager. It is not "mkp", since `mkp apply` takes over the fields that kubectl applied.
 DEFAULT_AGENT = "mkp-client"
 
 
@@ -61,7 +61,7 @@ class Client:
         return await self.transport.send(request)
 
     def request(self, verb: str, kind: type[Object], namespace: str | None = None, **options: Any) -> Request:
-        """A request about `kind`, signed with this client's name."""
+        """A request about `kind`, with this client's agent and field manager."""
         resource = kind.RESOURCE
         options.setdefault("field_manager", self.field_manager)
         return Request(
@@ -84,7 +84,7 @@ class Client:
             return None
 
     async def list(self, kind: type[ObjectT], namespace: str | None = None, **options: Any) -> Listing[ObjectT]:
-        """The namespace "" stands for all."""
+        """Lists one namespace, or all for ""."""
         response = await self.send(self.request("list", kind, namespace, **options))
         found = decode(RawList, response.body)
         items = [decode(kind, bytes(each)) for each in found.items or ()]
@@ -93,28 +93,28 @@ class Client:
     async def watch(
         self, kind: type[ObjectT], namespace: str | None = None, **options: Any
     ) -> AsyncGenerator[WatchEvent[ObjectT], None]:
-        """Changes after `resource_version`; without one, the current objects come first."""
+        """Yields the changes after `resource_version`; without one, the current objects come first."""
         async with aclosing(self.transport.watch(self.request("watch", kind, namespace, **options))) as batches:
             async for batch in batches:
                 for change, data in batch:
                     yield WatchEvent(change, decode(kind, data))
 
     async def create(self, obj: ObjectT, **options: Any) -> ObjectT:
-        return await self._fetch(type(obj), await self._carrying("create", obj, options))
+        return await self._fetch(type(obj), await self._write_request("create", obj, options))
 
     async def update(self, obj: ObjectT, **options: Any) -> ObjectT:
         """Replaces the object, or raises `Conflict` if it has changed since it was read.
 
         Fields that a user's type does not name are kept.
         """
-        return await self._fetch(type(obj), await self._carrying("update", obj, options))
+        return await self._fetch(type(obj), await self._write_request("update", obj, options))
 
     async def update_status(self, obj: ObjectT, **options: Any) -> ObjectT:
         return await self.update(obj, subresource="status", **options)
 
     async def write(self, verb: str, obj: Object, **options: Any) -> int:
         """`create` or `update`, for a caller that needs only the revision, not the object, in reply."""
-        return (await self.send(await self._carrying(verb, obj, options | {"view": "none"}))).revision
+        return (await self.send(await self._write_request(verb, obj, options | {"view": "none"}))).revision
 
     async def patch(
         self,
@@ -126,7 +126,7 @@ class Client:
         patch_type: str = "merge",
         **options: Any,
     ) -> ObjectT:
-        """`patch_type` is merge, strategic, json or apply."""
+        """Patches the object. `patch_type` is merge, strategic, json or apply."""
         options |= {"name": name, "body": encode(patch), "patch_type": patch_type}
         return await self._fetch(kind, self.request("patch", kind, namespace, **options))
 
@@ -152,21 +152,21 @@ class Client:
         missing_ok: bool = False,
         dry_run: bool = False,
     ) -> None:
-        """`uid` and `resource_version` are preconditions; `propagation` is Background, Foreground or Orphan."""
-        wishes = DeleteOptions(
+        """Deletes the object if `uid` and `resource_version` match. `propagation`: Background, Foreground or Orphan."""
+        options = DeleteOptions(
             preconditions=Preconditions(uid=uid, resource_version=resource_version),
             propagation_policy=propagation,
             grace_period_seconds=grace_seconds,
             dry_run=("All",) if dry_run else (),
         )
         try:
-            await self.send(self.request("delete", kind, namespace, name=name, body=encode(wishes), view="none"))
+            await self.send(self.request("delete", kind, namespace, name=name, body=encode(options), view="none"))
         except NotFound:
             if not missing_ok:
                 raise
 
-    async def _carrying(self, verb: str, obj: Object, options: Json) -> Request:
-        if not obj.kind:  # A user's type names it only in its RESOURCE.
+    async def _write_request(self, verb: str, obj: Object, options: Json) -> Request:
+        if not obj.kind:  # A user's type has its kind only in RESOURCE.
             obj = replace(obj, kind=obj.RESOURCE.kind, api_version=obj.RESOURCE.api_version)
         name, namespace = "" if verb == "create" else obj.metadata.name, obj.metadata.namespace or None
         body = encode(obj)
@@ -176,6 +176,12 @@ class Client:
 
     async def _fetch(self, kind: type[ObjectT], request: Request) -> ObjectT:
         return decode(kind, (await self.send(request)).body)
+
+
+async def read_path(client: Client, path: str, **options: Any) -> Json:
+    """The JSON at a path that is no resource's, such as /version."""
+    document: Json = (await client.send(Request(verb="get", path=path, agent=client.agent, **options))).json()
+    return document
 
 
 async def read_whole(client: Client, kind: type[Object], name: str, namespace: str | None) -> Json | None:

@@ -1,17 +1,21 @@
-"""From a kubeconfig to a client."""
+"""Finds the cluster to talk to, and makes a client for it."""
 
 import os
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import asdict, replace
 
 from minikube_py.client.client import DEFAULT_AGENT, Client
+from minikube_py.client.copies import refuse_copy
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, load
 from minikube_py.client.proxies import proxy_for
 from minikube_py.client.transport import Transport
 
 TransportName = Literal["rpc", "https"]
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
 def connect(
@@ -21,7 +25,7 @@ def connect(
 
     Call it on the event loop that will use it, and close it with `async with`.
     """
-    connection = target if isinstance(target, Connection) else load(target)
+    connection = target if isinstance(target, Connection) else connection_of(target)
     opened = _open_transport(connection, transport)
     if connection.peers:
         others = [_open_transport(replace(connection, **asdict(peer)), transport) for peer in connection.peers]
@@ -48,7 +52,7 @@ def _open_transport(connection: Connection, transport: TransportName | None) -> 
 
 
 def _needs_https(connection: Connection) -> bool:
-    """Whether it has a setting that only the HTTPS transport honours."""
+    """Whether the connection has a setting that only the HTTPS transport honours."""
     return bool(
         connection.as_user
         or connection.insecure_skip_tls_verify
@@ -57,3 +61,36 @@ def _needs_https(connection: Connection) -> bool:
         or connection.client_key_file
         or proxy_for(connection)
     )
+
+
+def connection_of(kubeconfig: str | os.PathLike[str]) -> Connection:
+    """Loads a kubeconfig in order to connect with it."""
+    refuse_copy(Path(kubeconfig))
+    return load(kubeconfig)
+
+
+def find_connection(service_account: Path = SERVICE_ACCOUNT) -> Connection:
+    """The first file in KUBECONFIG, or else the pod's ServiceAccount, or else ~/.kube/config."""
+    if files := [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]:
+        return connection_of(next(filter(Path.exists, files), files[0]))
+    if host := os.environ.get("KUBERNETES_SERVICE_HOST"):
+        address = f"[{host}]" if ":" in host else host
+        return _in_cluster_connection(
+            f"https://{address}:{os.environ.get('KUBERNETES_SERVICE_PORT', '443')}", service_account
+        )
+    if (usual := Path.home() / ".kube/config").exists():
+        return connection_of(usual)
+    raise KubeconfigError("there is no cluster to talk to: set KUBECONFIG, as `mkp env` shows, or run in a pod")
+
+
+def _in_cluster_connection(server: str, folder: Path) -> Connection:
+    try:
+        return Connection(
+            server=server,
+            namespace=(folder / "namespace").read_text().strip(),
+            ca=(folder / "ca.crt").read_bytes(),
+            token=(folder / "token").read_text().strip(),
+            token_file=str(folder / "token"),
+        )
+    except OSError as error:
+        raise KubeconfigError(f"cannot use the pod's ServiceAccount: {error.filename}: {error.strerror}") from None

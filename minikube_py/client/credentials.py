@@ -1,4 +1,4 @@
-"""What an HTTPS request proves itself with: a token or a certificate, fixed or renewed as it runs out."""
+"""The credentials of an HTTPS request: a token or a certificate, from the kubeconfig, a file or an exec plugin."""
 
 import asyncio
 import base64
@@ -16,8 +16,7 @@ from msgspec import Struct
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import Unauthorized
 from minikube_py.api.meta.model import Json
-from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError
-from minikube_py.client.rotation import reread, reread_token
+from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError, reread, reread_token
 from minikube_py.client.tls import load_pair
 
 
@@ -28,7 +27,7 @@ class Credential(NamedTuple):
     expires: float = math.inf
 
 
-class _Issued(Struct, rename="camel"):
+class _ExecCredentialStatus(Struct, rename="camel"):
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
@@ -36,7 +35,7 @@ class _Issued(Struct, rename="camel"):
 
 
 class _ExecCredential(Struct):
-    status: _Issued
+    status: _ExecCredentialStatus
 
 
 class Credentials:
@@ -58,7 +57,7 @@ class Credentials:
             return self._current
 
     def reject(self, credential: Credential) -> None:
-        """The server has refused it, so the next request gets a new one."""
+        """Drops a credential that the server has refused, so that the next request gets a new one."""
         if self._current is credential:
             self._current = None
 
@@ -66,7 +65,7 @@ class Credentials:
         connection = self._connection
         if connection.token_file or connection.client_certificate_file or connection.client_key_file:
             self._read_files()
-            return self._configured._replace(expires=0)  # They cost little to read for each request.
+            return self._configured._replace(expires=0)  # The files cost little to read for each request.
         if (plugin := connection.exec_plugin) is None or connection.token or connection.client_certificate:
             return self._configured
         try:

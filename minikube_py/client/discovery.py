@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from typing import Self
 
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
-from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import NotFound, Unavailable, Unreachable
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource, group_of, qualified
-from minikube_py.client.client import Client
+from minikube_py.client.client import Client, read_path
 
 
 class UnknownResource(ValueError):
@@ -32,7 +31,7 @@ class Discovery:
 
     @classmethod
     async def load(cls, client: Client) -> Self:
-        """Takes two round trips, however many groups there are."""
+        """Reads the discovery documents, in two round trips however many groups there are."""
         paths = ["/api/v1"]
         for group in (await _read(client, "/apis")).get("groups") or ():
             versions = [group["preferredVersion"], *group["versions"]]
@@ -63,7 +62,7 @@ class Discovery:
         return None
 
     def resolve(self, text: str) -> Resource:
-        """From a kind, plural, singular or short name, perhaps followed by `.group` or `.version.group`."""
+        """The resource for a kind, plural, singular or short name, perhaps with `.group` or `.version.group`."""
         name, _, suffix = text.lower().partition(".")
         in_group = [each for each in self._rows if _has_suffix(each, suffix)]
         full_names = (each for each in in_group if name in self._full_names(each))
@@ -75,7 +74,7 @@ class Discovery:
         raise UnknownResource(f'the server doesn\'t have a resource type "{text}"{hint}')
 
     def expand(self, text: str) -> list[Resource]:
-        """From names and categories with commas between them, such as `all,secrets`."""
+        """The resources for names and categories with commas between them, such as `all,secrets`."""
         found = []
         for name in text.split(","):
             found += [each for each in self.preferred() if name in each.categories] or [self.resolve(name)]
@@ -95,11 +94,10 @@ def _has_suffix(resource: Resource, suffix: str) -> bool:
 
 async def _read(client: Client, path: str) -> Json:
     try:
-        document: Json = (await client.send(Request(verb="get", path=path, agent=client.agent))).json()
+        return await read_path(client, path)
     except Unreachable:
         raise
     except (NotFound, Unavailable) as error:
         if isinstance(error, Unavailable) and not path.startswith("/apis/"):
             raise  # It is the API server itself that cannot answer.
         return {}  # A group that has just gone, or whose own server is down, must not hide the others.
-    return document

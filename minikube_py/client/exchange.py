@@ -39,7 +39,7 @@ class Exchange:
         return reply
 
     async def follow(self, message: pb.Request, size: int) -> AsyncGenerator[pb.Response, None]:
-        """For an answer of several responses. A watch's window is renewed as its events are taken."""
+        """Sends a request and yields its responses. A watch's flow-control window is renewed as they are read."""
         message.id = number = next(self._ids)
         self._outbox.put(message, size)
         self._following[number] = responses = asyncio.Queue[pb.Response | None]()
@@ -57,18 +57,18 @@ class Exchange:
             del self._following[number]
             if has_more and message.window:
                 self._outbox.put(pb.Grant(id=number, ends=True), 0)
-            self._end_if_spent()
+            self._end_if_idle()
 
     def retire(self) -> None:
-        """It will get no new request, and ends once it carries none."""
+        """Ends the stream once its open requests and watches have ended. It must get no new ones."""
         self._is_retired = True
-        self._end_if_spent()
+        self._end_if_idle()
 
     async def close(self) -> None:
         self._call.cancel()
         await asyncio.wait([self.task])
 
-    def _end_if_spent(self) -> None:
+    def _end_if_idle(self) -> None:
         if self._is_retired and not (self._waiting or self._following):
             self._call.cancel()
 
@@ -82,7 +82,7 @@ class Exchange:
                             reply.set_result(response)
                     elif responses := self._following.get(response.id):
                         responses.put_nowait(response)
-                self._end_if_spent()
+                self._end_if_idle()
         except grpc.aio.AioRpcError as error:
             self._cause = error
         finally:

@@ -1,4 +1,4 @@
-"""A `Request` as Kubernetes' HTTP API spells it."""
+"""Translates a `Request` into the method, URL, headers and body of Kubernetes' HTTP API."""
 
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -104,7 +104,7 @@ def _accept(request: Request) -> str:
 
 
 def _as_dry_run(delete_options: bytes) -> bytes:
-    """When a delete has a body, Kubernetes ignores its query, and would really delete."""
+    """Puts dryRun in the body. When a delete has a body, Kubernetes ignores its query, and would really delete."""
     try:
         return encode(msgspec.json.decode(delete_options or b"{}", type=Json) | {"dryRun": ["All"]})
     except ValueError as error:

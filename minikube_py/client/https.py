@@ -18,11 +18,10 @@ from yarl import URL
 from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.api.meta.errors import ApiError, BadRequest, InternalError, Unauthorized, Unreachable
 from minikube_py.client.credentials import Credential, Credentials, tls_context
+from minikube_py.client.errors import certificate_error, error_from_reply, send_with_retries
 from minikube_py.client.http_form import http_form
 from minikube_py.client.kubeconfig import Connection, KubeconfigError
 from minikube_py.client.proxies import proxy_for
-from minikube_py.client.retry_after import patiently
-from minikube_py.client.status_errors import distrust, refusal
 from minikube_py.client.transport import ByteStream, EventStream
 
 # Each request in flight takes a connection. Watches do not count, or they could starve the rest.
@@ -30,11 +29,11 @@ MOST_IN_FLIGHT = 64
 WATCH_SECONDS = 30
 GRACE_SECONDS = 15  # For the server to end a watch whose time is up.
 
-_RENEWAL_SECONDS = 0.1  # At least, should the server end each watch at once.
+_RENEWAL_SECONDS = 0.1  # The least time between two watches, in case the server ends each at once.
 _KEEPALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPALIVE": 15, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}  # Linux's and macOS's.
 _CALL_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=90)  # Kubernetes gives up on a request after 60 s.
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(connect=30)
-_OPENING = re.compile(rb'\{"kind":"\w+","apiVersion":"[^"]+","metadata":\{"resourceVersion":"(\d{1,19})"')
+_LEADING_VERSION = re.compile(rb'\{"kind":"\w+","apiVersion":"[^"]+","metadata":\{"resourceVersion":"(\d{1,19})"')
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
 
 
@@ -61,13 +60,13 @@ class HttpsTransport:
         self._server = _server_url(connection.server)
         self._proxy = proxy_for(connection)
         self._credentials = Credentials(connection)
-        self._accepted: SSLContext | None = None  # The last that the server answered on.
+        self._accepted: SSLContext | None = None  # The last TLS context that the server accepted.
         self._slots = asyncio.Semaphore(MOST_IN_FLIGHT)
         self._impersonation = [("Impersonate-User", connection.as_user)] if connection.as_user else []
         self._impersonation += [("Impersonate-Group", group) for group in connection.as_groups]
 
     async def send(self, request: Request) -> Response:
-        return await patiently(self._send_once, request)
+        return await send_with_retries(self._send_once, request)
 
     async def _send_once(self, request: Request) -> Response:
         if request.verb == "watch":
@@ -77,11 +76,11 @@ class HttpsTransport:
         return Response(b"" if request.view == "none" else body, reply.status, _revision(body), _warnings(reply))
 
     def watch(self, request: Request) -> EventStream:
-        has_a_place = request.resource_version not in ("", "0") and not request.send_initial_events
-        return self._renewed(request) if has_a_place and not request.timeout_seconds else self._watch(request)
+        can_resume = request.resource_version not in ("", "0") and not request.send_initial_events
+        return self._renewed(request) if can_resume and not request.timeout_seconds else self._watch(request)
 
     async def _renewed(self, request: Request) -> EventStream:
-        """One watch made of short ones. Only an end that is overdue shows that a connection has died in silence."""
+        """One watch made of short ones. A connection that died silently shows only when a watch fails to end."""
         short = replace(request, timeout_seconds=WATCH_SECONDS, allow_watch_bookmarks=True)
         while True:
             not_before = time.monotonic() + _RENEWAL_SECONDS
@@ -126,10 +125,10 @@ class HttpsTransport:
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
-        """Made at first use, since it needs a running event loop."""
+        """The HTTP session. It is made at first use, since it needs a running event loop."""
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, socket_factory=_probed_socket),
-            middlewares=[_once_only],
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_keepalive_socket),
+            middlewares=[_never_resend_writes],
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=self._proxy or None,
             skip_auto_headers=["Accept-Encoding"],  # To a cluster nearby, gzip costs more than it saves.
@@ -140,7 +139,7 @@ class HttpsTransport:
 
     @asynccontextmanager
     async def _open(self, request: Request, timeout: aiohttp.ClientTimeout) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A reply that is a success. A connection lost while the block reads it is `Unreachable` too."""
+        """Sends the request and gives a successful reply. A connection lost within the block raises `Unreachable`."""
         form, credential = http_form(request), await self._credentials.current()
         headers = [*form.headers.items(), *self._impersonation]
         if credential.token and self._server.startswith("https:"):  # As with kubectl, never in the clear.
@@ -163,15 +162,15 @@ class HttpsTransport:
                 if reply.status == 401:
                     self._credentials.reject(credential)
                 if reply.status >= 300:
-                    raise refusal(reply.status, await reply.read(), reply.headers.get("Retry-After", ""))
+                    raise error_from_reply(reply.status, await reply.read(), reply.headers.get("Retry-After", ""))
                 yield reply
         except aiohttp.ClientConnectorCertificateError as error:
-            raise distrust(
+            raise certificate_error(
                 self._server, str(error.certificate_error), has_authority=bool(self._connection.ca)
             ) from None
         except aiohttp.ClientHttpProxyError as error:  # Its own text may hold the proxy's password.
             raise self._unreachable(f"the proxy answered {error.status}") from None
-        except (aiohttp.ClientError, OSError, _CutOff) as error:
+        except (aiohttp.ClientError, OSError, _WriteInterrupted) as error:
             if not isinstance(error, aiohttp.ClientConnectorError | TimeoutError) and await self._refuses(credential):
                 self._credentials.reject(credential)
                 why = "it is of another authority, or has expired"
@@ -179,7 +178,7 @@ class HttpsTransport:
             raise self._unreachable(str(error) or type(error).__name__) from None
 
     async def _refuses(self, credential: Credential) -> bool:
-        """A server may refuse a certificate by hanging up. That shows in its answering a caller who has none."""
+        """Whether the server hangs up on this certificate, while it answers a caller who has none."""
         if not credential.has_certificate or credential.tls is self._accepted:
             return False
         return await self._answers(tls_context(self._connection, b"", b"")) and not await self._answers(credential.tls)
@@ -199,22 +198,24 @@ class HttpsTransport:
         return Unreachable(f"cannot reach the API server at {self._server}{route}: {why}")
 
 
-class _CutOff(Exception):
+class _WriteInterrupted(Exception):
     """The connection of a write was lost."""
 
 
-async def _once_only(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """After these errors aiohttp would repeat a PUT or a DELETE, which could then meet another object."""
+async def _never_resend_writes(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Keeps aiohttp from repeating a PUT or a DELETE, which could then hit another object of the same name."""
     try:
         return await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         if request.method == "GET" or isinstance(error, aiohttp.ClientConnectorError):
             raise
-        raise _CutOff(str(error)) from None
+        raise _WriteInterrupted(str(error)) from None
 
 
-def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
-    """The kernel notices a peer that has vanished, for the streams that cannot be renewed."""
+def _keepalive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A socket with TCP keepalive, so that a stream that cannot be renewed notices a vanished peer."""
     made = socket.socket(*address[:3])
     made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in _KEEPALIVE.items():
@@ -242,13 +243,13 @@ def _events(lines: bytearray) -> tuple[list[RawEvent], ApiError | None]:
     events: list[RawEvent] = []
     for event in decoded:
         if event.type == "ERROR":
-            return events, refusal(500, bytes(event.object))
+            return events, error_from_reply(500, bytes(event.object))
         events.append((event.type, bytes(event.object)))
     return events, None
 
 
 def _revision(body: bytes) -> int:
-    if opening := _OPENING.match(body):  # This spares a long list the parser.
+    if opening := _LEADING_VERSION.match(body):  # This spares a long list the parser.
         return int(opening[1])
     try:
         return _decode_version(body).metadata.resource_version

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,7 +44,7 @@ class Connection(Struct, frozen=True, kw_only=True):
     server: str = ""
     is_mkp: bool = False  # Whether mkp wrote the kubeconfig. One with an `rpc_address` is marked so too.
     rpc_address: str = ""
-    rpc_certificate_address: str = ""  # The same door, for callers with a client certificate.
+    rpc_certificate_address: str = ""  # The gRPC address for callers with a client certificate.
     peers: tuple[Peer, ...] = ()  # To fail over to.
     namespace: str = "default"
 
@@ -159,8 +160,7 @@ def load(path: str | os.PathLike[str], context: str | None = None) -> Connection
 
     path = Path(path)
     try:
-        documents = yaml.load_all(path.read_bytes())
-        return _resolve(msgspec.convert(documents[0] if documents else {}, _File), context, path.absolute().parent)
+        return _resolve(yaml.load_all(path.read_bytes()), context, path.absolute().parent)
     except OSError as error:
         why = error.strerror if error.filename == str(path) else f"{error.filename}: {error.strerror}"
     except (yaml.YamlError, ValueError) as error:
@@ -169,18 +169,19 @@ def load(path: str | os.PathLike[str], context: str | None = None) -> Connection
 
 
 def parse(data: bytes, context: str | None = None) -> Connection:
-    """For a kubeconfig that is not the user's own file. It may name no file and no program."""
+    """Reads a kubeconfig from an untrusted source, such as a Secret. It may name no file and no program."""
     from minikube_py.api.encoding import yaml
 
     try:
-        return _resolve(msgspec.convert(next(iter(yaml.load_all(data)), {}), _File), context, None)
+        return _resolve(yaml.load_all(data), context, None)
     except yaml.YamlError as error:  # Its text may quote a credential.
         raise KubeconfigError(f"cannot use the kubeconfig: line {error.line} is not valid YAML") from None
     except ValueError as error:
         raise KubeconfigError(f"cannot use the kubeconfig: {error}") from None
 
 
-def _resolve(file: _File, context_name: str | None, folder: Path | None) -> Connection:
+def _resolve(documents: Sequence[Any], context_name: str | None, folder: Path | None) -> Connection:
+    file = msgspec.convert(documents[0] if documents else {}, _File)
     if not (context_name := context_name or file.current_context):
         raise ValueError("it has no current-context")
     context = _pick("context", file.contexts, context_name).context or _Context()
@@ -308,3 +309,15 @@ def _exec_section(plugin: ExecPlugin) -> _Exec:
 
 def _base64(data: bytes) -> str | None:
     return base64.b64encode(data).decode() or None
+
+
+def reread(file: str, last: bytes) -> bytes:
+    """Reads a credential's file again. While it is being replaced, or with no file, the last value stays."""
+    if file:
+        with suppress(OSError):
+            return Path(file).read_bytes() or last
+    return last
+
+
+def reread_token(file: str, last: str) -> str:
+    return reread(file, b"").decode(errors="replace").strip() or last

@@ -14,7 +14,7 @@ def proxy_for(connection: Connection) -> str:
     The environment's is never used for loopback or for an mkp cluster, whose components dial their own API server.
     """
     try:
-        if not (proxy := connection.proxy_url or ("" if connection.is_mkp else _of_environment(connection.server))):
+        if not (proxy := connection.proxy_url or ("" if connection.is_mkp else _from_environment(connection.server))):
             return ""
         url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
         host, _ = url.hostname, url.port
@@ -31,7 +31,7 @@ def _variable(name: str) -> str:
     return os.environ.get(name.upper()) or os.environ.get(name.lower(), "")
 
 
-def _of_environment(server: str) -> str:
+def _from_environment(server: str) -> str:
     scheme = "http" if server.startswith("http://") else "https"
     if not (proxy := _variable(f"{scheme}_proxy")):
         return ""

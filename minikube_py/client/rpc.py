@@ -1,4 +1,4 @@
-"""The transport over mkp's gRPC door: all calls and watches share one stream."""
+"""The transport over mkp's gRPC API. All calls and watches share one stream."""
 
 import asyncio
 import re
@@ -13,15 +13,13 @@ from minikube_py.api.meta.errors import ApiError, BadRequest, TooLarge, Unauthor
 from minikube_py.api.rpc import mkp_pb2 as pb
 from minikube_py.api.rpc.mkp_pb2_grpc import ApiStub
 from minikube_py.client.client import Client
+from minikube_py.client.errors import certificate_error, error_from_reply, send_with_retries
 from minikube_py.client.exchange import Exchange
-from minikube_py.client.kubeconfig import Connection
-from minikube_py.client.retry_after import patiently
-from minikube_py.client.rotation import reread_token
-from minikube_py.client.status_errors import distrust, refusal
+from minikube_py.client.kubeconfig import Connection, reread_token
 from minikube_py.client.transport import ByteStream, EventStream
 
-WINDOW_BYTES = 4 * 1024 * 1024  # What a watch that is not read keeps in memory here.
-_MOST_BESIDE_BODY = 1024 * 1024
+WINDOW_BYTES = 4 * 1024 * 1024  # The most that the client buffers for a watch that is not being read.
+_MOST_OPTION_BYTES = 1024 * 1024
 _STATUS_TASK = "_handle_status_once_received"
 _ENDING_SECONDS = 0.05
 _DISTRUSTED = re.compile("CERTIFICATE_VERIFY_FAILED[^:]*|[Vv]erification (check )?failed|create security handshaker")
@@ -39,7 +37,7 @@ _CHANNEL_OPTIONS = [
 ]
 
 
-class _Obscured(Unreachable):
+class _StatusLost(Unreachable):
     """A write met a stream that had just ended, and gRPC put an error of its own in place of the server's."""
 
 
@@ -51,7 +49,7 @@ class RpcTransport:
         if certificate:
             from minikube_py.client.credentials import Credentials
 
-            Credentials(connection)  # It refuses a pair that is no good. On one with no key, gRPC aborts the process.
+            Credentials(connection)  # Checks the pair first: with no key, gRPC aborts the process.
         tls = grpc.ssl_channel_credentials(connection.ca or None, certificate and connection.client_key, certificate)
         self._channel = grpc.aio.secure_channel(address, tls, _CHANNEL_OPTIONS)
         self._stub = ApiStub(self._channel)  # type: ignore[no-untyped-call]
@@ -59,10 +57,10 @@ class RpcTransport:
         self._has_called = False
         self._streams: set[grpc.aio.Call] = set()
         self._exchange: Exchange | None = None
-        self._exchanges: set[Exchange] = set()  # With those of earlier tokens, which still carry something.
+        self._exchanges: set[Exchange] = set()  # Also those of earlier tokens, while they have open requests.
 
     async def send(self, request: Request) -> Response:
-        return await patiently(self._send_once, request)
+        return await send_with_retries(self._send_once, request)
 
     async def _send_once(self, request: Request) -> Response:
         message, size = _encoded(request)
@@ -77,7 +75,7 @@ class RpcTransport:
             await self._check_credential(failure)
             raise
         if reply.code >= 400:
-            raise refusal(reply.code, reply.body)
+            raise error_from_reply(reply.code, reply.body)
         return Response(b"".join([each.body for each in pieces]), reply.code, reply.revision, tuple(reply.warnings))
 
     async def watch(self, request: Request) -> EventStream:
@@ -89,7 +87,7 @@ class RpcTransport:
             async with aclosing(self._open().follow(message, size)) as responses:
                 async for response in responses:
                     if response.code >= 400:
-                        raise refusal(response.code, response.body)
+                        raise error_from_reply(response.code, response.body)
                     if response.more:
                         yield [(event.type, event.object) for event in response.events]
         except Unreachable as failure:
@@ -102,7 +100,7 @@ class RpcTransport:
         try:
             async for piece in call:
                 if piece.code >= 400:
-                    raise refusal(piece.code, piece.body)
+                    raise error_from_reply(piece.code, piece.body)
                 yield piece.body
         except grpc.aio.AioRpcError as error:
             raise self._failure(error, self._token) from None
@@ -120,7 +118,7 @@ class RpcTransport:
         await self._channel.close()
 
     async def _until_calls_have_ended(self) -> None:
-        """A cancelled call still reports to its event loop, and gRPC logs an error if that has closed by then.
+        """Waits for cancelled calls to report their end. gRPC logs an error if their event loop has closed by then.
 
         gRPC offers nothing to wait for but its own tasks. Those of another client on this loop do not end.
         """
@@ -135,7 +133,7 @@ class RpcTransport:
         return [("authorization", f"Bearer {self._token}")] if self._token else []
 
     def _follow_token_file(self) -> None:
-        """A stream keeps the token that opened it, so a new token takes a new stream."""
+        """Reads the token file again. A stream keeps the token that opened it, so a new token takes a new stream."""
         if (file := self._connection.token_file) and (token := reread_token(file, self._token)) != self._token:
             if self._exchange is not None:
                 self._exchange.retire()
@@ -155,7 +153,7 @@ class RpcTransport:
     async def _check_credential(self, failure: Unreachable) -> None:
         """Raises `Unauthorized` if that is what lies behind a failure which does not say so."""
         request = Request(verb="get", path="/version")
-        if isinstance(failure, _Obscured):
+        if isinstance(failure, _StatusLost):
             try:
                 await self._stub.Call(_encoded(request)[0], metadata=self._metadata())
             except grpc.aio.AioRpcError as error:
@@ -163,9 +161,9 @@ class RpcTransport:
         elif self._connection.client_certificate and self._connection.server and "Socket closed" in failure.message:
             from minikube_py.client.https import HttpsTransport  # It can tell a refused certificate from a lost server.
 
-            async with Client(HttpsTransport(self._connection)) as other_door:
+            async with Client(HttpsTransport(self._connection)) as over_https:
                 try:
-                    await other_door.send(request)
+                    await over_https.send(request)
                 except ApiError as error:
                     if isinstance(error, Unauthorized):
                         raise
@@ -178,8 +176,8 @@ class RpcTransport:
                 return Unauthorized("Unauthorized")
             why = "the stream's token has been replaced"
         if distrusted := _DISTRUSTED.search(why):
-            return distrust(self._address, distrusted[0], has_authority=bool(self._connection.ca))
-        kind = _Obscured if error is not None and error.code() == grpc.StatusCode.INTERNAL else Unreachable
+            return certificate_error(self._address, distrusted[0], has_authority=bool(self._connection.ca))
+        kind = _StatusLost if error is not None and error.code() == grpc.StatusCode.INTERNAL else Unreachable
         return kind(f"cannot reach the API server at {self._address}: {why}")
 
 
@@ -191,6 +189,6 @@ def _encoded(request: Request) -> tuple[pb.Request, int]:
         why = "it holds text that is not valid UTF-8" if isinstance(error, UnicodeError) else error
         raise BadRequest(f"the request cannot be sent: {why}") from None
     size = message.ByteSize()
-    if len(request.body) > MAX_REQUEST_BYTES or size - len(request.body) > _MOST_BESIDE_BODY:
+    if len(request.body) > MAX_REQUEST_BYTES or size - len(request.body) > _MOST_OPTION_BYTES:
         raise TooLarge(f"Request entity too large: limit is {MAX_REQUEST_BYTES}")
     return message, size

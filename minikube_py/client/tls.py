@@ -1,4 +1,4 @@
-"""What a TLS client and a TLS server have in common."""
+"""Loads a certificate and key from memory, for TLS clients and servers."""
 
 import ssl
 from tempfile import NamedTemporaryFile

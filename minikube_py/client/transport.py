@@ -1,4 +1,4 @@
-"""The seam between a client and an API server."""
+"""The interface between a client and an API server."""
 
 from collections.abc import AsyncGenerator, Sequence
 from typing import Protocol

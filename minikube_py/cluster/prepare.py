@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from minikube_py.client import kubeconfig
+from minikube_py.client.copies import original_of
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
 from minikube_py.cluster import copies
 from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, Config, Identity, ServerOptions, read, read_config
@@ -66,12 +67,12 @@ def prepare(
 
 def _separate_copy(folder: Folder, config: Config, *, is_joining: bool) -> Config:
     """Gives a copy its own ports and tokens, so that no kubeconfig of one folder leads to the other's cluster."""
-    original = copies.original_of(folder)
+    original = original_of(folder.path)
     if config.store == LOCAL_STORE or not folder.has_data():
         folder.tokens.unlink(missing_ok=True)
     elif original and not is_joining:
         raise ClusterError(
-            f"{folder.path} is a copy of {original.path}, but the data in {config.store} was not copied. "
+            f"{folder.path} is a copy of {original}, but the data in {config.store} was not copied. "
             "To move the cluster, delete this copy and use `mv`: purging the original would delete the data. "
             "For a second cluster, use `mkp snapshot`; for a second API server, `mkp apiserver --join`"
         )

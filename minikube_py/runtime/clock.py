@@ -1,4 +1,4 @@
-"""Where every timestamp and timer comes from, so that tests can skip the waiting."""
+"""The source of every timestamp and timer, which tests replace so that they need not wait."""
 
 import asyncio
 import heapq
@@ -11,7 +11,7 @@ from typing import Protocol
 
 from minikube_py.api.meta.times import MicroTime, Time, time_of_second
 
-_LEAST_STEP_SECONDS = 1.0  # Less may be only the time between reading the two clocks.
+_LEAST_STEP_SECONDS = 1.0  # A smaller step back may be only the time between reading the two clocks.
 
 
 class Timer(Protocol):
@@ -19,7 +19,7 @@ class Timer(Protocol):
 
 
 class Clock:
-    """The wall clock. If the machine's clock is set back this one runs on, or every deadline would recede."""
+    """The wall clock. It keeps running if the machine's clock is set back, so that no deadline is delayed."""
 
     _last_unique = 0
     _lead = -math.inf  # The most by which the wall has been ahead of the monotonic clock.
@@ -46,10 +46,10 @@ class Clock:
         return asyncio.get_running_loop().call_later(delay, callback)
 
     async def sleep(self, seconds: float) -> None:
-        rang = asyncio.Event()
-        timer = self.call_later(seconds, rang.set)
+        fired = asyncio.Event()
+        timer = self.call_later(seconds, fired.set)
         try:
-            await rang.wait()
+            await fired.wait()
         finally:
             timer.cancel()
 
@@ -65,7 +65,7 @@ class ShiftedClock(Clock):
 
 
 @dataclass(order=True, slots=True)
-class _Alarm:
+class _Timer:
     deadline: float
     sequence: int
     callback: Callable[[], object] | None = field(compare=False)
@@ -80,7 +80,7 @@ class JumpingClock(Clock):
     def __init__(self, *, frozen_at: float | None = None) -> None:
         self._frozen = frozen_at is not None
         self._offset = frozen_at or 0.0
-        self._alarms: list[_Alarm] = []
+        self._timers: list[_Timer] = []
         self._sequence = count()
         self._wakeup: Timer | None = None
 
@@ -88,28 +88,28 @@ class JumpingClock(Clock):
         return self._offset if self._frozen else super().now() + self._offset
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
-        alarm = _Alarm(self.now() + delay, next(self._sequence), callback)
-        heapq.heappush(self._alarms, alarm)
-        if self._alarms[0] is alarm:
-            self._arm()
-        return alarm
+        timer = _Timer(self.now() + delay, next(self._sequence), callback)
+        heapq.heappush(self._timers, timer)
+        if self._timers[0] is timer:
+            self._schedule_wakeup()
+        return timer
 
     def next_deadline(self) -> float | None:
-        while self._alarms and self._alarms[0].callback is None:
-            heapq.heappop(self._alarms)
-        return self._alarms[0].deadline if self._alarms else None
+        while self._timers and self._timers[0].callback is None:
+            heapq.heappop(self._timers)
+        return self._timers[0].deadline if self._timers else None
 
     def jump_to(self, moment: float) -> None:
-        """Moves forward, never back, and rings every timer that is then due."""
+        """Moves forward, never back, and fires every timer that is then due."""
         if moment > self.now():
             self._offset = moment if self._frozen else moment - super().now()
         due = max(moment, self.now())
         while (deadline := self.next_deadline()) is not None and deadline <= due:
-            if callback := heapq.heappop(self._alarms).callback:
+            if callback := heapq.heappop(self._timers).callback:
                 callback()
-        self._arm()
+        self._schedule_wakeup()
 
-    def _arm(self) -> None:
+    def _schedule_wakeup(self) -> None:
         if self._wakeup is not None:
             self._wakeup.cancel()
         if (deadline := self.next_deadline()) is not None and (not self._frozen or deadline <= self.now()):

@@ -25,8 +25,8 @@ from minikube_py.api.messages import RawEvent
 from minikube_py.api.meta.errors import ApiError, Expired, Invalid, NotFound, Unreachable
 from minikube_py.api.meta.objects import Object, ObjectT, PartialObject, controller_of
 from minikube_py.api.meta.resources import Key, Resource
+from minikube_py.client.errors import retry_after
 from minikube_py.client.reflector import Reflector, Snapshot
-from minikube_py.client.retry_after import retry_after
 from minikube_py.client.transport import Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
@@ -72,7 +72,7 @@ class Informer(Generic[ObjectT]):
         return iter(self._objects.values())
 
     def get(self, key: Key) -> ObjectT | None:
-        """Raises `Invalid` for an object that does not fit the type: neither its old state nor None would be true."""
+        """The cached object. If it does not fit the type this raises `Invalid`, since None would mean deleted."""
         if self._misfits and key in self._misfits:
             raise Invalid(f"{self.resource.full_name} {key} does not fit its type: {self._misfits[key]}")
         return self._objects.get(key)

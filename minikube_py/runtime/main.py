@@ -1,4 +1,4 @@
-"""An operator as a program."""
+"""Runs an operator as a program: logging, signals, the connection and leader election."""
 
 import asyncio
 import logging
@@ -9,8 +9,7 @@ from contextlib import suppress
 
 from minikube_py.api.meta.resources import Key
 from minikube_py.client import Connection, KubeconfigError, Transport, connect
-from minikube_py.client.environment import find_connection
-from minikube_py.client.kubeconfig import load
+from minikube_py.client.connect import connection_of, find_connection
 from minikube_py.runtime.election import Election
 from minikube_py.runtime.manager import Manager
 
@@ -20,14 +19,14 @@ log = logging.getLogger(__name__)
 def run(
     install: Callable[[Manager], object], *, kubeconfig: str | os.PathLike[str] | None = None, lease: str = ""
 ) -> None:
-    """Has `install` wire a manager, and runs that until SIGINT or SIGTERM. Call it from the main thread.
+    """Calls `install` with a manager, and runs the manager until SIGINT or SIGTERM. Call it from the main thread.
 
     The cluster is that of `kubeconfig`, or else of KUBECONFIG, the pod's ServiceAccount or ~/.kube/config.
     With `lease`, a NAME or NAMESPACE/NAME, only the one copy that holds that Lease runs, and the others stand by.
     """
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     try:
-        asyncio.run(_serve(install, load(kubeconfig) if kubeconfig is not None else find_connection(), lease))
+        asyncio.run(_serve(install, connection_of(kubeconfig) if kubeconfig is not None else find_connection(), lease))
     except KubeconfigError as error:
         raise SystemExit(f"error: {error}") from None
 

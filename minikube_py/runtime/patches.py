@@ -12,7 +12,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object
 from minikube_py.client import Client
 from minikube_py.client.client import read_whole
-from minikube_py.client.unnamed import with_unnamed_fields
+from minikube_py.client.unknown_fields import with_unnamed_fields
 
 _PARTS = ("metadata", "spec", "status")  # One that is equal need not be turned into JSON.
 

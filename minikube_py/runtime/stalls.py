@@ -12,7 +12,7 @@ _SHORTEST_SECONDS = 0.02
 
 
 def log_stalls() -> None:
-    """It is off by default, since its timer keeps an idle process awake."""
+    """Starts the check. It is off by default, since its timer keeps an idle process awake."""
     loop = asyncio.get_running_loop()
 
     def beat(due: float, cpu_before: float) -> None:

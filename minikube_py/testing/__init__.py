@@ -9,10 +9,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Cluster", "ClusterTimeout", "Fault", "Recorded"]
 
-_HOMES = {"Cluster": "cluster", "ClusterTimeout": "cluster", "Fault": "faults", "Recorded": "faults"}
+_MODULES = {"Cluster": "cluster", "ClusterTimeout": "cluster", "Fault": "faults", "Recorded": "faults"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

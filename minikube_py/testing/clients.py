@@ -34,17 +34,17 @@ _LOOPBACK = "127.0.0.1"
 
 def read() -> State:
     state: State = {name: os.environ.get(name) for name in _VARIABLES}
-    return state | {(holder, name): getattr(holder, name) for holder, name, _ in _as_imported()}
+    return state | {(holder, name): getattr(holder, name) for holder, name, _ in _library_attributes()}
 
 
 def write(state: State) -> None:
-    """A library that was imported after the state was read is left as if it had been imported under that state."""
+    """Restores a state. A library imported since the state was read is set as if imported under that state."""
     for name in _VARIABLES:
         if state[name] is None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = state[name]
-    for holder, name, initial in _as_imported():
+    for holder, name, initial in _library_attributes():
         setattr(holder, name, state.get((holder, name), initial))
 
 
@@ -53,13 +53,13 @@ def changes_since(before: State) -> State:
 
 
 def point_at(kubeconfig: Path, server: str) -> None:
-    """Makes it the cluster of every client that names no other. Default clients that already reach it are kept."""
+    """Points every client that names no cluster at this one. Default clients that already reach it are kept."""
     lower, upper = os.environ.get("no_proxy"), os.environ.get("NO_PROXY")
     state: State = dict.fromkeys(_OVERRIDES)
     state["KUBECONFIG"] = str(kubeconfig)
     state["KUBECACHEDIR"] = str(kubeconfig.parent / "cache")  # kubectl keeps discovery by the port.
     state["no_proxy"], state["NO_PROXY"] = _with_loopback(lower or upper), _with_loopback(upper or lower)
-    for holder, name, _ in _as_imported():
+    for holder, name, _ in _library_attributes():
         value = getattr(holder, name)
         if name == "_default" and value and getattr(value, "configuration", value).host == server:
             state[holder, name] = value
@@ -80,7 +80,7 @@ def _with_loopback(hosts: str | None) -> str:
     return ",".join(listed if "*" in listed or _LOOPBACK in listed else [*listed, _LOOPBACK])
 
 
-def _as_imported() -> Iterator[tuple[Any, str, object]]:
+def _library_attributes() -> Iterator[tuple[Any, str, object]]:
     """Each attribute that an imported library chooses a cluster by, and the value that an import would give it now."""
     usual = "~/.kube/config"
     for client in _OFFICIAL_CLIENTS:
@@ -97,7 +97,7 @@ def _as_imported() -> Iterator[tuple[Any, str, object]]:
 
 
 def _attribute(module: str, path: str, value: object) -> Iterator[tuple[Any, str, object]]:
-    """Nothing, if the module is not imported or this version of it lacks the attribute."""
+    """Yields the attribute, unless the module is not imported or this version of it lacks the attribute."""
     owner, _, name = path.rpartition(".")
     holder = getattr(sys.modules.get(module), owner, None) if owner else sys.modules.get(module)
     if hasattr(holder, name):

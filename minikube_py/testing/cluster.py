@@ -1,4 +1,4 @@
-"""The cluster that a test holds."""
+"""The `Cluster` object that the `mkp` fixture gives to a test."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ from minikube_py.explain.why import Facts, why
 from minikube_py.runtime import Manager
 from minikube_py.testing import definitions, diagnosis, sources
 from minikube_py.testing.faults import VERBS, Fault, Recorded
-from minikube_py.testing.host import Host
+from minikube_py.testing.host import ClusterThread
 from minikube_py.testing.sources import Source
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ Requests = list[Recorded]
 
 __tracebackhide__ = True  # pytest shows a failure at the line of the test that made the call.
 
-_LOOK_AGAIN_SECONDS = 0.05  # A condition may also depend on something that no write announces.
+_POLL_SECONDS = 0.05  # A condition may also depend on something that no write announces.
 
 
 class ClusterTimeout(AssertionError, TimeoutError):
@@ -64,28 +64,28 @@ class Cluster:
         self._crds = crds
         settings = {"skip_simulated_webhooks": skip_simulated_webhooks, "webhook_services": webhook_services or {}}
         self._start = partial(
-            Host, settings, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
+            ClusterThread, settings, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
         )
         self._discovery = Discovery([])
 
     def __enter__(self) -> Self:
-        self._host = self._start()
-        self._cluster, self._client = self._host.cluster, self._host.cluster.client
+        self._thread = self._start()
+        self._cluster, self._client = self._thread.cluster, self._thread.cluster.client
         try:
             if self._crds:
-                self._host.run(lambda: definitions.install(self._cluster, self._crds))
+                self._thread.run(lambda: definitions.install(self._cluster, self._crds))
                 self.settle()
         except BaseException:
-            self._host.stop()
+            self._thread.stop()
             raise
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._host.stop()
+        self._thread.stop()
 
     @property
     def kubeconfig(self) -> Path:
-        return self._host.kubeconfig
+        return self._thread.kubeconfig
 
     @property
     def now(self) -> datetime:
@@ -95,21 +95,21 @@ class Cluster:
     @property
     def requests(self) -> Requests:
         """What the code under test has called, in the order of the answers. It may be cleared."""
-        return self._host.injector.requests
+        return self._thread.injector.requests
 
     # Objects.
 
     def apply(self, source: Source, *, namespace: str = "default") -> Objects:
         """Applies a path, a folder, YAML text, a dict, or a list of those, and gives the objects."""
         manifests = checked(sources.read(source))
-        return self._host.run(lambda: sources.apply(self._client, manifests, namespace))
+        return self._thread.run(lambda: sources.apply(self._client, manifests, namespace))
 
     def get(self, kind: str, name: str = "", *, namespace: str = "default") -> Json:
-        """Raises `NotFound` if there is no such object."""
+        """Returns the object, or raises `NotFound`."""
         return self._fetch(self._one(kind, name, namespace))[0]
 
     def list(self, kind: str, *, namespace: str = "default", selector: str = "", field_selector: str = "") -> Objects:
-        """The namespace "" stands for all."""
+        """Lists one namespace, or all for ""."""
         return self._fetch(self._target([kind], namespace, selector, field_selector))
 
     def patch(self, kind: str, name: str, patch: Json, *, namespace: str = "default", subresource: str = "") -> Json:
@@ -119,7 +119,7 @@ class Cluster:
         return patched
 
     def delete(self, kind: str, name: str = "", *, namespace: str = "default", cascade: str = "background") -> None:
-        """`cascade` may also be foreground or orphan."""
+        """Deletes the object. `cascade` is background, foreground or orphan."""
         options = DeleteOptions(propagation_policy=cascade.title())
         self._send(self._one(kind, name, namespace), "delete", body=encode(options))
 
@@ -138,31 +138,31 @@ class Cluster:
             facts = Facts(self._client, await Discovery.load(self._client), self._cluster.clock.now())
             return str(await why(facts, target.resource, (await fetch(self._client, target))[0]))
 
-        return self._host.run(ask)
+        return self._thread.run(ask)
 
     # Nodes.
 
     def add_node(self, name: str, **options: Any) -> None:
-        """The options are `zone`, `cpu`, `memory`, `pods` and `labels`."""
-        self._host.run(lambda: node_actions.add_node(self._client, name, **options))
+        """Adds a simulated node. The options are `zone`, `cpu`, `memory`, `pods` and `labels`."""
+        self._thread.run(lambda: node_actions.add_node(self._client, name, **options))
 
     def stop_node(self, name: str) -> None:
-        self._host.run(lambda: node_actions.stop_node(self._client, name))
+        self._thread.run(lambda: node_actions.stop_node(self._client, name))
 
     def start_node(self, name: str) -> None:
-        self._host.run(lambda: node_actions.start_node(self._client, name))
+        self._thread.run(lambda: node_actions.start_node(self._client, name))
 
     # Time.
 
     def settle(self, *, timeout: float | None = None) -> None:
         """Returns when the cluster has nothing to do until more time passes."""
-        self._in_time(self._cluster.settle, timeout, "the cluster did not settle")
+        self._run_with_timeout(self._cluster.settle, timeout, "the cluster did not settle")
 
     def advance(self, duration: Duration, *, timeout: float | None = None) -> None:
-        """Lives through that much cluster time, and settles. The time-out is for each moment on the way."""
+        """Moves the clock on, firing each timer at its time, and settles. The time-out is for each such step."""
         if (seconds := _seconds(duration)) < 0:
             raise ValueError("time cannot go back")
-        self._in_time(partial(self._cluster.advance, seconds), timeout, "the cluster did not settle")
+        self._run_with_timeout(partial(self._cluster.advance, seconds), timeout, "the cluster did not settle")
 
     def wait_for(
         self,
@@ -178,7 +178,7 @@ class Cluster:
         and `until` holds: a function of it, the type of a condition such as "Ready", or "deleted". An object or a
         field that is not there yet counts as false.
         """
-        check = subject if callable(subject) else partial(self._if_it_holds, subject, until, namespace)
+        check = subject if callable(subject) else partial(self._object_if, subject, until, namespace)
         deadline = time.monotonic() + (timeout := self.timeout if timeout is None else timeout)
         while True:
             revision, missing = self._cluster.server.storage.revision, ""
@@ -186,21 +186,21 @@ class Cluster:
                 if found := check():
                     return found
             except (NotFound, LookupError) as error:
-                missing = f" The last look raised {error!r}."
+                missing = f" The last check raised {error!r}."
             if time.monotonic() > deadline:
                 what = "the condition" if callable(subject) else subject
                 raise ClusterTimeout(f"gave up on {what} after {timeout:g}s.{missing}\n{self.report()}")
-            self._host.run(partial(self._next_write, revision))
+            self._thread.run(partial(self._next_write, revision))
 
     # The code under test.
 
     def start_operator(self, install: Callable[[Manager], object]) -> None:
         """Runs an operator made with `minikube_py.runtime` on the cluster's clock, where `settle` sees its work."""
 
-        def start(patience: float) -> Awaitable[None]:
-            return asyncio.wait_for(self._host.start_operator(install), patience)
+        def start(seconds: float) -> Awaitable[None]:
+            return asyncio.wait_for(self._thread.start_operator(install), seconds)
 
-        self._in_time(start, None, "the operator could not list its kinds (is a CRD missing?)")
+        self._run_with_timeout(start, None, "the operator could not list its kinds (is a CRD missing?)")
 
     @contextmanager
     def fail(
@@ -226,11 +226,11 @@ class Cluster:
             delay=_seconds(delay),
             **options,
         )
-        self._host.run(lambda: _now(self._host.injector.arm, fault))
+        self._thread.run(lambda: _call_on_loop(self._thread.injector.arm, fault))
         try:
             yield fault
         finally:
-            self._host.run(lambda: _now(self._host.injector.disarm, fault))
+            self._thread.run(lambda: _call_on_loop(self._thread.injector.disarm, fault))
 
     def report(self) -> str:
         """What is still moving, failing or stuck, and the latest warnings."""
@@ -239,15 +239,15 @@ class Cluster:
             lines = diagnosis.still_moving(self._cluster) + diagnosis.failing(self._cluster)
             return "\n".join(lines + await diagnosis.stuck_and_warned(self._cluster))
 
-        return self._host.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
+        return self._thread.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
 
-    def _in_time(self, work: Callable[[float], Awaitable[None]], timeout: float | None, failure: str) -> None:
+    def _run_with_timeout(self, work: Callable[[float], Awaitable[None]], timeout: float | None, failure: str) -> None:
         timeout = timeout or self.timeout
         with suppress(TimeoutError):
-            return self._host.run(partial(work, timeout))
+            return self._thread.run(partial(work, timeout))
         raise ClusterTimeout(f"{failure} within {timeout:g}s.\n{self.report()}")
 
-    def _if_it_holds(self, subject: str, until: str | Callable[[Json], object], namespace: str) -> Json | bool:
+    def _object_if(self, subject: str, until: str | Callable[[Json], object], namespace: str) -> Json | bool:
         if until == "deleted":
             try:
                 return not self.get(subject, namespace=namespace)
@@ -259,7 +259,7 @@ class Cluster:
 
     async def _next_write(self, after: int) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._cluster.server.storage.moved_past(after), _LOOK_AGAIN_SECONDS)
+            await asyncio.wait_for(self._cluster.server.storage.moved_past(after), _POLL_SECONDS)
 
     def _one(self, kind: str, name: str, namespace: str) -> Target:
         if not name and "/" not in kind:
@@ -270,17 +270,17 @@ class Cluster:
         try:
             targets = parse_targets(self._discovery, words, namespace, *selectors)
         except ValueError:
-            self._discovery = self._host.run(lambda: Discovery.load(self._client))
+            self._discovery = self._thread.run(lambda: Discovery.load(self._client))
             targets = parse_targets(self._discovery, words, namespace, *selectors)
         if len(targets) > 1:
             raise ValueError(f'"{words[0]}" is several kinds: name one')
         return targets[0]
 
     def _fetch(self, target: Target) -> Objects:
-        return self._host.run(lambda: fetch(self._client, target))
+        return self._thread.run(lambda: fetch(self._client, target))
 
     def _send(self, target: Target, verb: str, **options: Any) -> Any:
-        return self._host.run(lambda: self._client.send(target.request(verb, **options)))
+        return self._thread.run(lambda: self._client.send(target.request(verb, **options)))
 
 
 class _Awaitable:
@@ -293,7 +293,7 @@ class _Awaitable:
         return partial(asyncio.to_thread, getattr(self._cluster, name))
 
 
-async def _now(action: Callable[[Fault], None], fault: Fault) -> None:
+async def _call_on_loop(action: Callable[[Fault], None], fault: Fault) -> None:
     action(fault)
 
 

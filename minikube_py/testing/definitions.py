@@ -1,4 +1,4 @@
-"""The definitions that every cluster starts with. A server checks them once, and each cluster gets what it stored."""
+"""Installs the CRDs that test clusters start with. They are validated once, and then copied into each store."""
 
 from collections.abc import Hashable
 from pathlib import Path
@@ -55,7 +55,7 @@ def _is_definition(manifest: Manifest) -> bool:
 
 
 def _identity(part: sources.Part) -> Hashable:
-    """Changes when what it stands for does."""
+    """A cache key that changes when the manifests do."""
     if isinstance(part, dict | Object):
         return encode(part)
     if isinstance(part, str) and sources.is_text(part):

@@ -1,4 +1,4 @@
-"""What a test's author needs to know of a cluster when something has gone wrong."""
+"""The sections of the report that a failed test shows: what is busy, failing or stuck, and the warnings."""
 
 from collections import Counter
 from itertools import islice
@@ -23,7 +23,7 @@ def still_moving(cluster: InProcessCluster) -> list[str]:
     recent = islice(reversed(cluster.server.storage.history), _RECENT_WRITES)
     writes = Counter((change.writer, change.resource, change.after.key) for change in recent)
     repeated = [
-        f"  {writer} wrote {resource} {key} {count} times of late"
+        f"  {writer} wrote {resource} {key} {count} times recently"
         for (writer, resource, key), count in writes.most_common(5)
         if count > _RECENT_WRITES // 10 and not resource.startswith("leases.")
     ]
@@ -47,9 +47,8 @@ async def stuck_and_warned(cluster: InProcessCluster) -> list[str]:
         if not partial.metadata.get("ownerReferences"):
             answer = await why(facts, *await facts.in_full(partial))
             where = f" (in {partial.namespace})" if partial.namespace not in ("", "default") else ""
-            stuck += [f"  {answer.headline}{where}", *(f"  {line}" for line in answer.lines()[1:])] * bool(
-                answer.findings
-            )
+            if answer.findings:
+                stuck += [f"  {answer.headline}{where}", *(f"  {line}" for line in answer.lines()[1:])]
     events = in_order(each.json for each in (await facts.objects(Event.RESOURCE)).values())
     warnings = [
         f"  {about.get('kind')}/{about.get('name')}: {event.get('reason')}: {event.get('message')}"

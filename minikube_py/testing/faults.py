@@ -1,4 +1,4 @@
-"""The API as the code under test meets it: each request is recorded, and some are made to go wrong."""
+"""Fault injection: records each request of the code under test, and makes chosen ones fail."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -35,7 +35,7 @@ class Recorded(NamedTuple):
 
 @dataclass(kw_only=True, eq=False)
 class Fault:
-    """`hits` counts the requests that it has struck."""
+    """Which requests fail, and how. `hits` counts the requests that it has been applied to."""
 
     verb: str = ""
     resource: Resource | None = None
@@ -51,9 +51,10 @@ class Fault:
     hits: int = 0
     _seen: int = field(default=0, repr=False)
 
-    def strikes(self, request: Request, name: str) -> bool:
+    def applies_to(self, request: Request, name: str) -> bool:
+        """Whether the request must fail. Each call counts towards `nth` and `times`."""
         resource = self.resource
-        is_meant = (
+        matches = (
             self.verb in ("", request.verb)
             and not request.path
             and (
@@ -64,8 +65,8 @@ class Fault:
             and self.namespace in ("", request.namespace)
             and self.name in ("", name)
         )
-        self._seen += is_meant
-        if not is_meant or self._seen < (self.nth or 0) or self.hits == (self.times or (self.nth and 1) or -1):
+        self._seen += matches
+        if not matches or self._seen < (self.nth or 0) or self.hits == (self.times or (self.nth and 1) or -1):
             return False
         self.hits += 1
         return True
@@ -88,7 +89,7 @@ class Fault:
 
 
 class FaultInjector:
-    """Stands where a door expects the API server. Its methods are called on the server's event loop."""
+    """Wraps the API server for a transport. Its methods are called on the server's event loop."""
 
     def __init__(self, server: ApiServer) -> None:
         self.requests: list[Recorded] = []
@@ -102,7 +103,7 @@ class FaultInjector:
         self._faults.append(fault)
         # A fault for one call leaves open watches alone; one that names the verb is for them too.
         for watch in self._watches if fault.verb == "watch" and not fault.nth else ():
-            if fault.strikes(watch.request, watch.request.name) and (error := fault.error(watch.request, "")):
+            if fault.applies_to(watch.request, watch.request.name) and (error := fault.error(watch.request, "")):
                 watch.interrupt(error)
 
     def disarm(self, fault: Fault) -> None:
@@ -120,7 +121,7 @@ class FaultInjector:
         return await self._server.identify(credentials)
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
-        name, code = request.name or _name_in(request.body), 0
+        name, code = request.name or _name_in_body(request.body), 0
         fault = self._fault_for(request, name)
         try:
             await self.pause(fault.delay)
@@ -153,7 +154,7 @@ class FaultInjector:
         return watch
 
     def _fault_for(self, request: Request, name: str) -> Fault:
-        return next((fault for fault in reversed(self._faults) if fault.strikes(request, name)), _NO_FAULT)
+        return next((fault for fault in reversed(self._faults) if fault.applies_to(request, name)), _NO_FAULT)
 
     def _record(self, user: User, request: Request, name: str, code: int) -> None:
         what = request.path or request.resource
@@ -195,8 +196,8 @@ class _Watch:
             del self.open_watches[self]
 
 
-def _name_in(body: bytes) -> str:
-    """Of an object that is being created, if it came as JSON."""
+def _name_in_body(body: bytes) -> str:
+    """The name of an object that is being created, if it came as JSON."""
     try:
         sent: Any = parse(body)
         return str(sent["metadata"]["name"])

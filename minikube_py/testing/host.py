@@ -1,4 +1,4 @@
-"""Runs an in-process cluster and its HTTPS door on a thread of their own, so that a test may block."""
+"""Runs an in-process cluster and its HTTPS listener on a thread of their own, so that a test may block."""
 
 import asyncio
 import secrets
@@ -39,7 +39,7 @@ def _certificates() -> tuple[Pair, Pair]:
     return authority, make_server_certificate(authority)
 
 
-class Host:
+class ClusterThread:
     cluster: InProcessCluster
     injector: FaultInjector
     connection: Connection
@@ -117,8 +117,10 @@ class Host:
         starting = in_process_cluster(settings=settings, root_ca=authority.certificate.decode(), **options)
         self.cluster = await stack.enter_async_context(starting)
         self.injector = FaultInjector(self.cluster.server)
-        door = serve_https(cast(ApiServer, self.injector), port=0, authority=authority.certificate, **pair._asdict())
-        port = await stack.enter_async_context(door)
+        listener = serve_https(
+            cast(ApiServer, self.injector), port=0, authority=authority.certificate, **pair._asdict()
+        )
+        port = await stack.enter_async_context(listener)
         self.connection = Connection(
             server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token
         )

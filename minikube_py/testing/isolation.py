@@ -39,7 +39,7 @@ class Isolation:
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
-        """For the teardown of a fixture that was set up for the user's own cluster."""
+        """Suspends the isolation, for the teardown of a fixture that was set up for the user's own cluster."""
         inside = clients.read()
         self.end()
         try:
@@ -50,7 +50,7 @@ class Isolation:
 
     @contextmanager
     def exporting_changes(self) -> Iterator[Changes]:
-        """What the block changes takes effect when the isolation ends, and not before."""
+        """Defers what the block changes until the isolation ends."""
         before, changes = clients.read(), Changes()
         try:
             yield changes
@@ -62,7 +62,7 @@ class Isolation:
 
     @contextmanager
     def undoing(self, changes: Changes) -> Iterator[None]:
-        """For the teardown of the fixture that made the changes: it sees them, and they end with it."""
+        """Shows the changes to the teardown of the fixture that made them, and then drops them."""
         inside = clients.read()
         clients.write(inside | changes.new)
         try:
@@ -83,7 +83,7 @@ def only_cluster(path: Path) -> Iterator[Isolation]:
 
 @contextmanager
 def without_a_cluster() -> Iterator[Isolation]:
-    """The kubeconfig names a port that cannot be open. Without one, kubectl would try localhost:8080."""
+    """An isolation whose kubeconfig names a closed port. Without a kubeconfig, kubectl would try localhost:8080."""
     nowhere = Connection(server="https://127.0.0.1:0", is_mkp=True, token="none")
     with TemporaryDirectory(prefix="mkp-") as folder:
         (path := Path(folder, "kubeconfig")).write_text(kubeconfig.render(nowhere, "mkp"))

@@ -36,7 +36,7 @@ _CRDS = "Files or folders of CustomResourceDefinitions that each cluster starts 
 
 
 class _PlainImports:
-    """pytest would rewrite the asserts of a plugin's whole package, which takes a second whenever it has no cache."""
+    """An import hook that keeps pytest from rewriting the asserts of all mkp, which takes a second uncached."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         return PathFinder.find_spec(name, path) if name.startswith("minikube_py.") else None
@@ -69,7 +69,7 @@ def mkp(request: pytest.FixtureRequest) -> Cluster:
     running = request.config.stash[_RUNNING]
     if running.isolation:
         running.isolation.renew()
-    return running.cluster or _start(request.node)  # Nothing announces `request.getfixturevalue`.
+    return running.cluster or _start(request.node)  # No hook runs before `request.getfixturevalue`.
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -123,7 +123,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
         try:
             state = cluster.report()
         except Exception as error:  # Raised from here, it would end the whole run and hide the test's own failure.
-            state = f"It could not be looked at: {error!r}"
+            state = f"The cluster could not be inspected: {error!r}"
         report.sections.append(("mkp cluster", state))
     return report
 
@@ -156,7 +156,7 @@ def _finish(config: pytest.Config) -> None:
 
 
 def _settings(item: pytest.Item) -> dict[str, Any]:
-    """The closest marker wins over the command line, and that over the configuration file."""
+    """The cluster's settings: from the closest marker, else the command line, else the configuration file."""
     config = item.config
     found: dict[str, Any] = {}
     for name, (kind, _) in _SETTINGS.items():

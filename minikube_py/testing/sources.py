@@ -37,12 +37,12 @@ def read(source: Source) -> ParsedManifests:
 
 
 def is_text(source: str) -> bool:
-    """No manifest fits on one line without braces, and no path has a line break."""
+    """Whether it is YAML and not a path. No manifest fits on one line without braces, and no path has a line break."""
     return "\n" in source or source.lstrip().startswith("{")
 
 
 async def apply(client: Client, manifests: Sequence[Manifest], namespace: str) -> list[Json]:
-    """As `mkp apply` does. Raises `BadManifests` if any is refused."""
+    """Applies as `mkp apply` does. Raises `BadManifests` if any is refused."""
     planned = await plan(client, locate(manifests, await Discovery.load(client), namespace))
     changes = await carry_out(client, planned)
     if mistakes := [mistake for change in changes for mistake in change.mistakes]:

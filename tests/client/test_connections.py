@@ -20,7 +20,7 @@ from tests.support.links import link_to
 from tests.support.samples import config_map
 from tests.support.transports import ADMIN_TOKEN, https_listener, rpc_listener
 
-both_doors = pytest.mark.parametrize("door", ["rpc", "https"])
+both_transports = pytest.mark.parametrize("transport", ["rpc", "https"])
 
 
 @pytest.fixture
@@ -42,21 +42,21 @@ async def connection(server, monkeypatch):
         yield replace(over_rpc, server=over_https.server)
 
 
-async def reaches(connection, door=None):
-    async with connect(connection, transport=door) as client:
+async def reaches(connection, transport=None):
+    async with connect(connection, transport=transport) as client:
         return bool(await client.get(Namespace, "default"))
 
 
 @pytest.mark.timeout(30)
-@both_doors
-async def test_an_informer_catches_up_after_its_connection_dies_in_silence(connection, client, door, monkeypatch):
+@both_transports
+async def test_an_informer_catches_up_after_its_connection_dies_in_silence(connection, client, transport, monkeypatch):
     monkeypatch.setattr(https, "WATCH_SECONDS", 1, raising=False)
     monkeypatch.setattr(https, "GRACE_SECONDS", 0.2, raising=False)
     shortened = [(name, 500 if name.endswith(("time_ms", "timeout_ms")) else n) for name, n in rpc._CHANNEL_OPTIONS]
     monkeypatch.setattr(rpc, "_CHANNEL_OPTIONS", shortened)
-    async with link_to(connection.rpc_address if door == "rpc" else connection.server) as link:
+    async with link_to(connection.rpc_address if transport == "rpc" else connection.server) as link:
         through = replace(connection, server=f"https://{link.address}", rpc_address=link.address)
-        async with connect(through, transport=door) as remote:
+        async with connect(through, transport=transport) as remote:
             maps = (manager := Manager(remote.transport)).informer(ConfigMap)
             async with manager.running():
                 for name in ("before", "after"):
@@ -83,10 +83,12 @@ async def test_a_watch_that_is_renewed_has_each_change_once_and_no_bookmark(conn
     assert seen == [("ADDED", False), ("ADDED", True)]
 
 
-@both_doors
-async def test_a_rotated_token_file_is_used_before_any_request_fails(connection, server, tmp_path, door, monkeypatch):
+@both_transports
+async def test_a_rotated_token_file_is_used_before_any_request_fails(
+    connection, server, tmp_path, transport, monkeypatch
+):
     (file := tmp_path / "token").write_text(ADMIN_TOKEN)
-    async with connect(replace(connection, token_file=str(file)), transport=door) as remote:
+    async with connect(replace(connection, token_file=str(file)), transport=transport) as remote:
         place = (await remote.list(ConfigMap)).resource_version
         events = remote.watch(ConfigMap, resource_version=place)
         await remote.create(config_map("before"))
@@ -123,22 +125,22 @@ async def test_a_client_certificate_is_read_again_from_its_files(connection, tmp
         assert await remote.get(Namespace, "default")
 
 
-@both_doors
+@both_transports
 @pytest.mark.parametrize(("ca", "cause"), [(b"", "no certificate-authority"), (None, "not signed by")])
-async def test_a_server_that_is_not_trusted_is_not_called_down(connection, door, ca, cause):
+async def test_a_server_that_is_not_trusted_is_not_called_down(connection, transport, ca, cause):
     with pytest.raises(ApiError, match=cause) as failure:
-        await reaches(replace(connection, ca=make_authority().certificate if ca is None else ca), door)
+        await reaches(replace(connection, ca=make_authority().certificate if ca is None else ca), transport)
     assert not isinstance(failure.value, Unreachable)
 
 
-@both_doors
-async def test_a_client_certificate_that_is_refused_or_has_no_key_is_named(connection, door):
+@both_transports
+async def test_a_client_certificate_that_is_refused_or_has_no_key_is_named(connection, transport):
     certificate, key = make_authority()
     stranger = replace(connection, token="", client_certificate=certificate, client_key=key)
     with pytest.raises(Unauthorized, match="client certificate"):
-        await reaches(stranger, door)
+        await reaches(stranger, transport)
     with pytest.raises(KubeconfigError):
-        await reaches(replace(stranger, client_key=b""), door)
+        await reaches(replace(stranger, client_key=b""), transport)
 
 
 async def test_settings_that_grpc_would_ignore_are_honoured(connection):
@@ -155,12 +157,12 @@ async def test_a_socks_proxy_is_refused_by_name(connection):
     assert not proxy.heard and "secret" not in str(refusal.value)
 
 
-@both_doors
-async def test_the_environments_proxy_is_not_used_for_loopback(connection, monkeypatch, door):
+@both_transports
+async def test_the_environments_proxy_is_not_used_for_loopback(connection, monkeypatch, transport):
     async with link_to(connection.server, is_proxy=True) as proxy:
         for name in ("HTTPS_PROXY", "https_proxy", "grpc_proxy"):
             monkeypatch.setenv(name, f"http://{proxy.address}")
-        assert await reaches(connection, door)
+        assert await reaches(connection, transport)
     assert not proxy.heard
 
 

@@ -125,7 +125,7 @@ def test_a_connection_does_not_print_its_secrets():
     assert "secret" not in f"{EVERYTHING} {EVERYTHING!r}"
 
 
-def test_the_rpc_door_needs_its_address(path):
+def test_the_rpc_transport_needs_its_address(path):
     with pytest.raises(KubeconfigError, match="a kubeconfig that mkp wrote"):
         connect(path, transport="rpc")
 
@@ -147,8 +147,8 @@ asyncio.run(main())
 
 
 @pytest.mark.parametrize(
-    ("token", "door", "library"), [("t", None, "grpc"), ("", None, "aiohttp"), ("t", "https", "aiohttp")]
+    ("token", "transport", "library"), [("t", None, "grpc"), ("", None, "aiohttp"), ("t", "https", "aiohttp")]
 )
-def test_only_the_door_in_use_is_imported(token, door, library):
-    output = subprocess.check_output([sys.executable, "-c", IMPORTS.format(token, door)], text=True)
+def test_only_the_transport_in_use_is_imported(token, transport, library):
+    output = subprocess.check_output([sys.executable, "-c", IMPORTS.format(token, transport)], text=True)
     assert output.split() == ["[]", f"['{library}']"]

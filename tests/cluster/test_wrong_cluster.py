@@ -10,10 +10,11 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
+from minikube_py import runtime
 from minikube_py.api.meta.errors import Unauthorized
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.cli import main
-from minikube_py.client import connect, kubeconfig
+from minikube_py.client import KubeconfigError, connect, kubeconfig
 from minikube_py.cluster.config import read_config
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.prepare import prepare
@@ -143,6 +144,21 @@ def test_a_copy_gets_ports_and_tokens_of_its_own_and_a_moved_or_restored_folder_
     shutil.rmtree(real.path)
     assert kubeconfig.load(prepared(copy_of(backup, real.path).path).kubeconfig) == before
     assert kubeconfig.load(prepared(real.path.rename(tmp_path / "moved")).kubeconfig) == before
+
+
+def test_the_library_refuses_the_kubeconfigs_of_a_copy_until_it_is_started(tmp_path, monkeypatch):
+    real = prepared(tmp_path / "real")
+    copy = copy_of(real, tmp_path / "copy")
+    (link := tmp_path / "link").symlink_to(copy.kubeconfig)
+    for file in (copy.kubeconfig, link, copy.kubeconfig_of("node-agent")):
+        with pytest.raises(KubeconfigError, match="is a copy of"):
+            connect(file)
+    monkeypatch.setenv("KUBECONFIG", str(copy.kubeconfig))
+    for named in (copy.kubeconfig, None):
+        with pytest.raises(SystemExit, match="is a copy of"):
+            runtime.run(lambda manager: pytest.fail("it connected"), kubeconfig=named)
+    for folder in (real, prepared(copy.path)):
+        connect(folder.kubeconfig, transport="https")
 
 
 def test_no_command_on_a_copy_reaches_the_original(tmp_path):

@@ -26,7 +26,7 @@ from minikube_py.api.types.core_v1 import ConfigMap, Container, Namespace
 from minikube_py.api.types.meta_v1 import Condition
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Connection, KubeconfigError
-from minikube_py.client.environment import find_connection
+from minikube_py.client.connect import find_connection
 from minikube_py.client.kubeconfig import render
 from minikube_py.runtime import save_changes
 from tests.support.custom import define, widget

@@ -72,7 +72,7 @@ def ours(name):
     from minikube_py.api.types.core_v1 import ConfigMap
     from minikube_py.api import ObjectMeta
     from minikube_py.client import connect
-    from minikube_py.client.environment import find_connection
+    from minikube_py.client.connect import find_connection
     async def make():
         async with connect(find_connection()) as client:
             await client.create(ConfigMap(metadata=ObjectMeta(name=name, namespace="default")))

@@ -19,7 +19,7 @@ from minikube_py.apiserver.flowcontrol import queues
 from minikube_py.apiserver.transports import flow_control
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.apiserver.transports.rest import connections
-from minikube_py.client import Client, retry_after
+from minikube_py.client import Client, errors
 from tests.support.rawhttp import raw_http
 from tests.support.samples import config_map
 from tests.support.transports import ADMIN_TOKEN, https, https_listener, rpc, rpc_listener
@@ -36,7 +36,7 @@ def bound(monkeypatch):
 
 @pytest.fixture
 def impatient(bound):
-    bound("MOST_RETRIES", 0, retry_after)
+    bound("MOST_RETRIES", 0, errors)
 
 
 @pytest.fixture

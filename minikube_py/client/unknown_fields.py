@@ -28,28 +28,28 @@ def _merged(stored: Any, seen: Any, new: Any) -> Any:
         unseen = {name: value for name, value in stored.items() if name not in seen}
         return unseen | {name: _merged(stored.get(name), seen.get(name), value) for name, value in new.items()}
     if isinstance(stored, list) and isinstance(seen, list) and isinstance(new, list) and stored != seen:
-        places = _places(seen, new) if len(stored) == len(seen) else [None] * len(new)
+        positions = _old_positions(seen, new) if len(stored) == len(seen) else [None] * len(new)
         return [
-            each if at is None else _merged(stored[at], seen[at], each) for at, each in zip(places, new, strict=True)
+            each if at is None else _merged(stored[at], seen[at], each) for at, each in zip(positions, new, strict=True)
         ]
     return new
 
 
-def _places(old: list[Any], new: list[Any]) -> list[int | None]:
-    """Where each new item was: it is known by its value, or else its name, or else by having stayed in place."""
-    places: list[int | None] = [None] * len(new)
+def _old_positions(old: list[Any], new: list[Any]) -> list[int | None]:
+    """The index of each new item in the old list. Items are matched by value, then by name, then by position."""
+    positions: list[int | None] = [None] * len(new)
     free = dict(enumerate(old))
     for identity in (repr, _name):
         candidates: dict[str, list[int]] = {}
         for at in reversed(free):
             candidates.setdefault(identity(free[at]), []).append(at)
         for index, each in enumerate(new):
-            if places[index] is None and (key := identity(each)) and candidates.get(key):
-                places[index] = at = candidates[key].pop()
+            if positions[index] is None and (key := identity(each)) and candidates.get(key):
+                positions[index] = at = candidates[key].pop()
                 del free[at]
-    if len(old) == len(new) and all(at in (None, index) for index, at in enumerate(places)):
-        return [index if at is not None or not _name(new[index]) else None for index, at in enumerate(places)]
-    return places
+    if len(old) == len(new) and all(at in (None, index) for index, at in enumerate(positions)):
+        return [index if at is not None or not _name(new[index]) else None for index, at in enumerate(positions)]
+    return positions
 
 
 def _name(item: Any) -> str:
