@@ -1,4 +1,4 @@
-"""The controller-manager: one module or package a loop."""
+"""The controller manager, which mirrors kube-controller-manager. Each control loop has a module or a package."""
 
 from collections.abc import Callable
 from zlib import crc32
@@ -74,7 +74,7 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
 
 
 def chosen(selection: str) -> list[str]:
-    """`selection` is a list such as `*,-scheduler`: a name turns a loop on, `-name` off, and `*` all the rest on."""
+    """The loops that a list such as `*,-scheduler` selects: a name is on, `-name` is off, and `*` is all the rest."""
     available = loops()
     words = {word.strip() for word in selection.split(",")} - {""}
     if unknown := sorted({word.removeprefix("-") for word in words - {"*"}} - available.keys()):
@@ -83,7 +83,7 @@ def chosen(selection: str) -> list[str]:
 
 
 def lease_of(selection: str) -> Key:
-    """Processes that run the same loops compete for one lease. Those that share the loops out do not."""
+    """The Lease for leader election. Only processes that run the same selection of loops compete for one Lease."""
     names = chosen(selection)
     suffix = "" if len(names) == len(loops()) else f"-{crc32(','.join(names).encode()):08x}"
     return Key("kube-system", f"kube-controller-manager{suffix}")

@@ -1,4 +1,4 @@
-"""Starts a CronJob's Jobs when they are due, follows them, and keeps the last few."""
+"""The CronJob controller: it starts Jobs when they are due, tracks them, and keeps the last few."""
 
 import math
 from contextlib import suppress
@@ -32,19 +32,19 @@ class CronJobController(Loop):
         if (cron_job := self._cron_jobs.get(key)) is None:
             return
         jobs = list(self._by_controller[key.namespace, cron_job.metadata.uid])
-        status, failure = self._follow(cron_job, jobs), None
+        status, failure = self._observe_jobs(cron_job, jobs), None
         try:
             if not (cron_job.is_deleting or cron_job.spec.suspend):
                 status = await self._start_what_is_due(cron_job, status)
         except ApiError as error:
             failure = None if is_namespace_terminating(error) else error
         await save_changes(self.client, cron_job, replace(cron_job, status=status), subresource="status")
-        # Only now that the status has all it needs from them.
+        # Old Jobs are deleted only after the status has recorded their results.
         await together(self._delete(cron_job, job.metadata.name, job.metadata.uid) for job in _too_old(cron_job, jobs))
         if failure:
             raise failure
 
-    def _follow(self, cron_job: CronJob, jobs: list[Job]) -> CronJobStatus:
+    def _observe_jobs(self, cron_job: CronJob, jobs: list[Job]) -> CronJobStatus:
         status, active = cron_job.status, []
         for each in status.active:
             job = self._jobs.get(Key(cron_job.metadata.namespace, each.name))
@@ -92,7 +92,7 @@ class CronJobController(Loop):
         return replace(status, active=(*status.active, object_reference(made)), last_schedule_time=Time.at(due))
 
     async def _create(self, cron_job: CronJob, job: Job) -> Job | None:
-        """A run's name comes from its time, so it is made once even if the controller stops before it can say so."""
+        """Creates a run's Job. The name comes from the scheduled time, so a restart cannot create the run twice."""
         try:
             with self.warning_on_failure(cron_job, "FailedCreate", "Error creating job: ", unless=(AlreadyExists,)):
                 made = await self.client.create(job)
@@ -110,7 +110,7 @@ class CronJobController(Loop):
 
 
 def _has_missed_many(schedule: Schedule, since: float, now: float) -> bool:
-    """An estimate, from the gap between the first two."""
+    """Whether over `MANY_MISSED` runs were missed, as estimated from the gap between the first two."""
     first = schedule.next_after(since)
     return first < now and now - first >= MANY_MISSED * (schedule.next_after(first) - first)
 

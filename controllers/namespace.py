@@ -1,4 +1,4 @@
-"""Empties a namespace that has been deleted, and then lets it go."""
+"""The namespace controller: it deletes the contents of a terminating namespace, then removes its finalizer."""
 
 import asyncio
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What every namespace is given, and given again if it is deleted."""
+"""The controllers that keep the `default` ServiceAccount and the `kube-root-ca.crt` ConfigMap in each namespace."""
 
 from contextlib import suppress
 from typing import Generic
@@ -44,7 +44,7 @@ class ServiceAccountController(_InEveryNamespace[ServiceAccount]):
 
 
 class RootCaPublisher(_InEveryNamespace[ConfigMap]):
-    """The ConfigMap that every pod's token volume names."""
+    """Keeps the ConfigMap from which every pod's token volume takes the cluster's certificate authority."""
 
     def __init__(self, manager: Manager, root_ca: str) -> None:
         about = {"kubernetes.io/description": "The certificate authority that the API server can be verified with."}

@@ -1,4 +1,4 @@
-"""Keeps each ResourceQuota's status true. Admission charges what is made; this gives back what has gone."""
+"""The ResourceQuota controller: admission raises `status.used`, and this recounts it and lowers it again."""
 
 import math
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from minikube_py.runtime.index import by_namespace
 from .shared.base import Loop
 from .shared.discovery_informers import DiscoveryInformers
 
-# A charge comes before its object. One that no object has followed in this time is taken back.
+# Admission charges a quota before the object is stored. A charge with no object after this long is refunded.
 UNEXPLAINED_SECONDS = 5.0
 
 
@@ -58,7 +58,7 @@ class QuotaController(Loop):
         return min(moments) - now if moments else None
 
     def _count(self, quota: ResourceQuota, now: float) -> Quantities:
-        """A name that no served resource uses is left out."""
+        """The usage under each name in `spec.hard`. A name that no served resource uses is left out."""
         known = self._usages.get(quota.key, {})
         current: dict[str, Usage] = {}
         counted: Quantities = {}
@@ -106,7 +106,7 @@ class QuotaController(Loop):
         self._controller.enqueue(key)
 
     def _wake_refused(self, rule: Object) -> None:
-        """Whatever was refused in the rule's namespace need not sit out its back-off."""
+        """Retries at once every key that was refused in the namespace of a quota or LimitRange that has changed."""
         for controller in self._manager.controllers:
             for key, error in controller.errors.items():
                 if isinstance(error, Forbidden) and isinstance(key, Key) and key.namespace == rule.metadata.namespace:

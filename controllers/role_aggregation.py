@@ -1,4 +1,4 @@
-"""Gives a ClusterRole with an aggregationRule the rules of the roles that it selects."""
+"""The ClusterRole aggregation controller: a role with an `aggregationRule` gets the rules of the roles it selects."""
 
 from minikube_py.api import Key
 from minikube_py.api.meta.selectors import Selector
@@ -14,7 +14,7 @@ class RoleAggregator(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, _NAME, field_manager=_NAME)
         self._roles = manager.informer(ClusterRole)
-        self._selectors: dict[Key, list[Selector]] = {}  # Of the roles that aggregate.
+        self._selectors: dict[Key, list[Selector]] = {}  # For each role with an aggregationRule.
         self._roles.on_change(self._track)
         manager.controller(_NAME, self.reconcile).watch(self._roles, self._affected_by)
 
@@ -42,7 +42,7 @@ class RoleAggregator(Loop):
             if selector.matches(other.metadata.labels)
             for rule in other.rules or ()
         )
-        # Order does not count, or two roles that select each other could reorder one another for ever.
+        # Order is ignored. Otherwise two roles that select each other could reorder one another for ever.
         if rules.keys() == set(role.rules or ()):
             return
         # The UID keeps the apply from bringing back a role that was deleted meanwhile.

@@ -1,4 +1,4 @@
-"""Fills in the Secrets that ask for a ServiceAccount's token, and deletes them with their account."""
+"""The token controller: it fills in Secrets that ask for a ServiceAccount's token, and deletes them with it."""
 
 from minikube_py.api import Key, Object, decode, encode, replace, with_metadata
 from minikube_py.api.meta.annotations import ACCOUNT_NAME, ACCOUNT_UID
@@ -43,14 +43,14 @@ class TokenController(Loop):
             await save_changes(self.client, secret, filled, guarded=True)
 
     async def _new_token(self, account: ServiceAccount, secret: Secret) -> bytes:
-        """Asked of the API server, so that the signing key stays there."""
+        """Requests a token from the API server, so that the signing key stays there."""
         bound_to = BoundObjectReference(
             api_version="v1", kind="Secret", name=secret.metadata.name, uid=secret.metadata.uid
         )
-        requested = TokenRequest(spec=TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=bound_to))
+        wanted = TokenRequest(spec=TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=bound_to))
         namespace, name = account.key
         request = self.client.request(
-            "create", ServiceAccount, namespace, name=name, subresource="token", body=encode(requested)
+            "create", ServiceAccount, namespace, name=name, subresource="token", body=encode(wanted)
         )
         return decode(TokenRequest, (await self.client.send(request)).body).status.token.encode()
 

@@ -23,7 +23,7 @@ class ScalingHistory:
     changes: list[TimedReplicas] = field(default_factory=list)
 
     def stabilize(self, spec: HorizontalPodAutoscalerSpec, current: int, wanted: int, now: float) -> int:
-        """Notes a recommendation, and gives the size that those within each window agree on."""
+        """Records a recommendation, and returns the size that the stabilization windows allow."""
         self.recommendations = [
             *_within(self.recommendations, _LONGEST_MEMORY_SECONDS, now),
             TimedReplicas(now, wanted),
@@ -54,7 +54,7 @@ class ScalingHistory:
         return _within(self.recommendations, unset if seconds is None else seconds, now)
 
     def _reach(self, rules: HPAScalingRules | None, current: int, direction: int, now: float) -> int:
-        """The furthest that the policies let it go, up for 1 and down for -1."""
+        """The furthest size that the policies allow: upwards for `direction` 1, and downwards for -1."""
         if rules is None or rules.select_policy == "Disabled":
             return current
         steps = []

@@ -29,7 +29,7 @@ _LIMITS = {
 
 
 class _StatusBuilder:
-    """The status that one pass arrives at."""
+    """The status that one pass builds up."""
 
     def __init__(self, hpa: HorizontalPodAutoscaler, clock: Clock) -> None:
         self.status = hpa.status
@@ -52,7 +52,7 @@ class HorizontalPodAutoscalerController(Loop):
         self._autoscalers = manager.informer(HorizontalPodAutoscaler)
         self._pods = manager.informer(Pod)
         self._histories: dict[Key, ScalingHistory] = {}
-        self._selectors: dict[str, dict[str, Selector]] = {}  # Of each one's target, by namespace and name.
+        self._selectors: dict[str, dict[str, Selector]] = {}  # Each target's, by the autoscaler's namespace and name.
         self._discovery = Discovery([])
         self._controller = manager.controller(self.name, self.reconcile)
         self._autoscalers.on_change(self._changed)
@@ -94,7 +94,7 @@ class HorizontalPodAutoscalerController(Loop):
     async def _decide(
         self, hpa: HorizontalPodAutoscaler, scale: Scale, history: ScalingHistory, report: _StatusBuilder
     ) -> tuple[int, str] | None:
-        """The size to take, and why. None if there is no telling."""
+        """The new number of replicas and the reason for it, or None if the metrics do not tell."""
         spec, current, now = hpa.spec, scale.spec.replicas, self.clock.now()
         report.set(current_metrics=None)
         if current == 0:
@@ -161,7 +161,7 @@ class HorizontalPodAutoscalerController(Loop):
         return highest
 
     def _claim(self, key: Key, selector: Selector) -> list[str]:
-        """Notes what an autoscaler selects, and names all those that select any of its pods."""
+        """Records an autoscaler's selector, and returns all autoscalers that select any of the same pods."""
         selectors, pods = self._selectors.setdefault(key.namespace, {}), self._pods_of(key.namespace, selector)
         selectors[key.name] = selector
         return [
@@ -227,7 +227,7 @@ class HorizontalPodAutoscalerController(Loop):
         report.set(desired_replicas=size)
 
     def _changed(self, old: HorizontalPodAutoscaler | None, new: HorizontalPodAutoscaler | None) -> None:
-        """A change of status alone waits for the next period."""
+        """Enqueues a new or edited autoscaler. A change of status alone waits for the next period."""
         if new is None and old is not None:
             self._forget(old.key)
         elif new is not None and (old is None or old.spec != new.spec):

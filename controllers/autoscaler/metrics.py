@@ -1,4 +1,4 @@
-"""From one metric of some pods to the number of replicas that it calls for. Pure."""
+"""Pure functions from a metric of some pods to a number of replicas, as in Kubernetes' `ReplicaCalculator`."""
 
 from collections.abc import Mapping, Sequence
 from math import ceil
@@ -21,7 +21,7 @@ TOLERANCE = 0.1
 
 
 class NoReading(Exception):
-    """Its text says why a metric cannot be used."""
+    """A metric cannot be used, for the reason in the message."""
 
 
 class Reading(NamedTuple):
@@ -95,7 +95,7 @@ def _replicas(
 def _group_pods(
     resource: str, container: str, pods: Sequence[Pod], measured: Mapping[str, PodMetrics]
 ) -> tuple[dict[str, int], set[str], set[str]]:
-    """The usage of the pods that count, and the names of those that are unready and of those with no reading."""
+    """The usage of each pod that counts, the names of unready pods, and the names of pods with no reading."""
     used, unready, missing = {}, set(), set()
     for pod in pods:
         if pod.is_deleting or pod.status.phase == "Failed":

@@ -1,4 +1,4 @@
-"""Reads a DaemonSet, the nodes and its pods, takes one plan, and reports."""
+"""Reconciles a DaemonSet: reads the nodes and its pods, carries out one plan, and writes the status."""
 
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +21,7 @@ _TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
 
 class NodeCache:
-    """What is remembered about the nodes for one generation of one DaemonSet."""
+    """For one generation of a DaemonSet: which nodes suit it, and each node's backoff after failed pods."""
 
     def __init__(self, ds: DaemonSet, nodes: Iterable[Node]) -> None:
         self.version = ds.metadata.uid, ds.metadata.generation
@@ -30,7 +30,7 @@ class NodeCache:
         self._failures: dict[str, tuple[float, float]] = {}  # When a failed pod was last deleted, and the pause since.
 
     def update(self, name: str, node: Node | None) -> bool:
-        """Whether the node's change makes a difference."""
+        """Records a changed or deleted node, and returns whether that matters to the DaemonSet."""
         if node is None:
             self._failures.pop(name, None)
             return self.fits.pop(name, None) is not None
@@ -70,7 +70,7 @@ class DaemonSetController(Loop):
         return None
 
     async def _advance(self, ds: DaemonSet) -> list[float]:
-        """Gives the delays after which there will be more to do."""
+        """Plans and acts once. Returns the delays after which there will be more to do."""
         revisions = await self._history.record(ds)
         latest = revision_of(revisions.latest) or template_hash(ds.spec.template, revisions.collisions)
         pods = await self._pods.claim(ds)
@@ -79,7 +79,7 @@ class DaemonSetController(Loop):
         planner = await off_loop(len(fits), lambda: Planner(ds, fits, pods, latest, availability))
         plan = await off_loop(len(fits), planner.plan)
         status = replace(await off_loop(len(fits), planner.status), collision_count=revisions.collisions or None)
-        pauses = self._delete_finished(ds, cache, plan)
+        pauses = self._plan_finished_pods(ds, cache, plan)
         created = self._new_pods(ds, cache, plan.create[:MOST_AT_ONCE], latest)
         try:
             await together([self._control.create(ds, created), self._control.delete(ds, plan.delete[:MOST_AT_ONCE])])
@@ -89,8 +89,8 @@ class DaemonSetController(Loop):
         await self._history.prune(ds, revisions, lambda each: revision_of(each) in used)
         return pauses + availability.waits(pods)
 
-    def _delete_finished(self, ds: DaemonSet, cache: NodeCache, plan: DaemonSetPlan) -> list[float]:
-        """Adds the finished pods to those to delete, but for failed ones that must wait. Gives those waits."""
+    def _plan_finished_pods(self, ds: DaemonSet, cache: NodeCache, plan: DaemonSetPlan) -> list[float]:
+        """Adds finished pods to `plan.delete`, except failed ones in backoff. Returns the remaining backoffs."""
         pauses = []
         for pod in plan.finished:
             node = placement.node_of(pod)

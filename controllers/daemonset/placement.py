@@ -1,4 +1,4 @@
-"""Which nodes suit a DaemonSet, and how a pod is tied to one. Pure."""
+"""Pure functions that decide which nodes suit a DaemonSet, and tie a pod to a node."""
 
 from enum import Enum, auto
 
@@ -20,8 +20,8 @@ from minikube_py.api.types.core_v1 import (
 
 class Fit(Enum):
     WANTED = auto()  # The node should have a pod.
-    ALLOWED = auto()  # It gets none, but one that is there may stay.
-    BARRED = auto()
+    ALLOWED = auto()  # The node gets no new pod, but an existing pod may stay.
+    BARRED = auto()  # The node must not have a pod.
 
 
 def _tolerating(trouble: str, effect: str) -> Toleration:
@@ -39,7 +39,7 @@ _ON_HOST_NETWORK = _tolerating("network-unavailable", "NoSchedule")
 
 
 def with_tolerations(spec: PodSpec) -> PodSpec:
-    """A daemon stays through its node's troubles, even if its template puts a time limit on that."""
+    """Adds the tolerations that keep a daemon on a troubled node, replacing any that have a time limit."""
     added = (*_TOLERATIONS, _ON_HOST_NETWORK) if spec.host_network else _TOLERATIONS
     own = (each for each in spec.tolerations if replace(each, toleration_seconds=None) not in added)
     return replace(spec, tolerations=(*own, *added))
@@ -53,7 +53,7 @@ def fit(spec: PodSpec, node: Node) -> Fit:
 
 
 def tied_to(spec: PodSpec, node: str) -> PodSpec:
-    """The scheduler still does the placing, so that resources, ports and priority count."""
+    """Adds an affinity for one node. The scheduler still binds the pod, so resources, ports and priority count."""
     by_name = NodeSelectorRequirement(key="metadata.name", operator="In", values=(node,))
     only = NodeSelector(node_selector_terms=(NodeSelectorTerm(match_fields=(by_name,)),))
     affinity = spec.affinity or Affinity()
@@ -64,7 +64,7 @@ def tied_to(spec: PodSpec, node: str) -> PodSpec:
 
 
 def node_of(pod: Pod) -> str:
-    """Where it is or is going, or "" for an adopted pod that names no node."""
+    """The node that the pod is bound or tied to, or "" for an adopted pod that names no node."""
     if pod.spec.node_name:
         return pod.spec.node_name
     required = required_nodes(pod.spec)

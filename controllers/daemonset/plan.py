@@ -1,4 +1,4 @@
-"""Which nodes get a DaemonSet's pod next, which pods go, and what its status is. Pure."""
+"""Pure decisions for a DaemonSet: which nodes get a pod next, which pods are deleted, and what the status is."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -23,17 +23,17 @@ class DaemonSetPlan:
 
 
 class _NodePods(NamedTuple):
-    """The pods that a node keeps. It has both only during a surge."""
+    """The pods that a node keeps. It has both an old and a new pod only during a surge."""
 
     node: str
     is_wanted: bool
     old: Pod | None
     new: Pod | None
-    is_crowded: bool = False  # It has others besides, which are about to be deleted.
+    is_crowded: bool = False  # The node has further pods, which are about to be deleted.
 
 
 class Planner:
-    """A DaemonSet's pods, node by node. `latest` is the hash of its template."""
+    """Groups a DaemonSet's pods by node, and plans from that. `latest` is the hash of the current template."""
 
     def __init__(
         self, ds: DaemonSet, fits: Mapping[str, Fit], pods: Iterable[Pod], latest: str, availability: Availability
@@ -43,7 +43,7 @@ class Planner:
         self._latest = latest
         self._is_available = availability.holds
         self._wanted = [node for node, fit in fits.items() if fit is Fit.WANTED]
-        self._pods: dict[str, list[Pod]] = defaultdict(list)  # The one with the best right to stay comes first.
+        self._pods: dict[str, list[Pod]] = defaultdict(list)  # On each node, the pod to keep comes first.
         for pod in sorted(pods, key=self._seniority):
             if (node := node_of(pod)) and not (pod.is_deleting and is_finished(pod)):
                 self._pods[node].append(pod)
@@ -81,12 +81,12 @@ class Planner:
         )
 
     def _remove_misplaced(self, plan: DaemonSetPlan, *, may_surge: bool) -> list[_NodePods]:
-        """Deletes what has no place, whatever the update strategy, and gives what is left."""
+        """Plans the deletions that no update strategy affects, and returns the pods that each node keeps."""
         slots = [_NodePods(node, True, None, None) for node in self._wanted if node not in self._pods]
         for node, pods in self._pods.items():
             fit, live = self._fits.get(node), [pod for pod in pods if not pod.is_deleting]
             if fit is None:
-                # The pod collector sees to those that were bound to a node that has gone.
+                # The pod garbage collector deletes the pods that were bound to a deleted node.
                 plan.delete += [pod for pod in live if not pod.spec.node_name]
             elif fit is Fit.BARRED:
                 plan.delete += live
@@ -106,7 +106,7 @@ class Planner:
         for _, _, old, new, _ in slots:
             if not ((pod := old or new) and self._is_available(pod)):
                 room -= 1
-                plan.delete += [old] if old else []  # There is nothing to lose by it.
+                plan.delete += [old] if old else []  # It is unavailable already.
             elif old:
                 serving.append(old)
         plan.delete += serving[: max(room, 0)]

@@ -1,4 +1,4 @@
-"""Keeps each budget's status, which the API server spends as it grants evictions."""
+"""Keeps each PodDisruptionBudget's status. The API server lowers `disruptionsAllowed` as it grants evictions."""
 
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ DELETION_SECONDS = 120
 
 
 @dataclass(slots=True)
-class _Coverage:
+class _SelectedPods:
     selector: Selector
     pods: dict[str, Pod]
     # The revisions at which evicted pods went, since a StatefulSet soon makes another of the same name.
@@ -31,7 +31,7 @@ class DisruptionController(Loop):
         self._budgets = manager.informer(Budget)
         self._budgets_in = self._budgets.index(by_namespace)
         self._pods = manager.informer(Pod)
-        self._coverage: dict[Key, _Coverage] = {}
+        self._selected: dict[Key, _SelectedPods] = {}
         self._controller = manager.controller(self.name, self.reconcile)
         self._scales = Scales(manager, self.client, self._enqueue_namespace)
         self._controller.watch(self._budgets)
@@ -44,29 +44,29 @@ class DisruptionController(Loop):
 
     def _budget_changed(self, old: Budget | None, new: Budget | None) -> None:
         if old is not None and (new is None or new.spec.selector != old.spec.selector):
-            self._coverage.pop(old.key, None)
+            self._selected.pop(old.key, None)
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if not self._coverage or (pod := new or old) is None:
+        if not self._selected or (pod := new or old) is None:
             return
         meta = pod.metadata
         for budget in self._budgets_in[meta.namespace]:
-            if (coverage := self._coverage.get(budget.key)) is None:
+            if (selected := self._selected.get(budget.key)) is None:
                 continue
-            if new is not None and coverage.selector.matches(meta.labels):
-                coverage.pods[meta.name] = new
-            elif coverage.pods.pop(meta.name, None) is None:
+            if new is not None and selected.selector.matches(meta.labels):
+                selected.pods[meta.name] = new
+            elif selected.pods.pop(meta.name, None) is None:
                 continue
             if new is None and condition_holds(pod.status.conditions, DISRUPTION_TARGET):
-                coverage.departures[meta.name] = int(meta.resource_version)
+                selected.departures[meta.name] = int(meta.resource_version)
             self._controller.enqueue(budget.key)
 
     async def reconcile(self, key: Key) -> float | None:
         if (budget := self._budgets.get(key)) is None:
             return None
-        coverage = self._coverage_of(budget)
-        pods = list(coverage.pods.values())
-        awaited = self._awaited_deletions(budget, coverage)
+        selected = self._selected_by(budget)
+        pods = list(selected.pods.values())
+        awaited = self._awaited_deletions(budget, selected)
         try:
             expected, desired = await self._expected_and_desired(budget, pods)
         except UnknownScale as error:
@@ -88,25 +88,25 @@ class DisruptionController(Loop):
             self._explain(budget, pods)
         return min((each.epoch + DELETION_SECONDS - self.clock.now() for each in awaited.values()), default=None)
 
-    def _coverage_of(self, budget: Budget) -> _Coverage:
-        """The pods are searched once for each selector. From then on their changes keep the answer fresh."""
-        if budget.key not in self._coverage:
+    def _selected_by(self, budget: Budget) -> _SelectedPods:
+        """The budget's pods. The cache is searched once for each selector, and pod changes then keep the result."""
+        if budget.key not in self._selected:
             selector, namespace = Selector.of(budget.spec.selector), budget.metadata.namespace
             pods = {
                 pod.metadata.name: pod
                 for pod in self._pods
                 if pod.metadata.namespace == namespace and selector.matches(pod.metadata.labels)
             }
-            self._coverage[budget.key] = _Coverage(selector, pods)
-        return self._coverage[budget.key]
+            self._selected[budget.key] = _SelectedPods(selector, pods)
+        return self._selected[budget.key]
 
-    def _awaited_deletions(self, budget: Budget, coverage: _Coverage) -> dict[str, Time]:
+    def _awaited_deletions(self, budget: Budget, selected: _SelectedPods) -> dict[str, Time]:
         """The granted evictions that the pods do not show yet."""
         revision = int(budget.metadata.resource_version)
-        coverage.departures = {name: went for name, went in coverage.departures.items() if went > revision}
+        selected.departures = {name: went for name, went in selected.departures.items() if went > revision}
         awaited = {}
         for name, granted in budget.status.disrupted_pods.items():
-            if (pod := coverage.pods.get(name)) is None or pod.is_deleting or name in coverage.departures:
+            if (pod := selected.pods.get(name)) is None or pod.is_deleting or name in selected.departures:
                 continue
             if self.clock.now() < granted.epoch + DELETION_SECONDS:
                 awaited[name] = granted
@@ -124,7 +124,7 @@ class DisruptionController(Loop):
         return expected, share_of(spec.min_available or 0, expected, round_up=True)
 
     async def _save(self, old: Budget, new: Budget) -> bool:
-        """An update, so that an eviction which was granted meanwhile is never overwritten."""
+        """Writes a changed status with an update, so that an eviction granted meanwhile is never overwritten."""
         if new != old:
             await self.client.write("update", new, subresource="status")
         return new != old

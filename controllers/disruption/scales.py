@@ -1,4 +1,4 @@
-"""How many pods the owners of some pods want."""
+"""Finds a budget's expected number of pods, from the `replicas` of the pods' owners."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -14,7 +14,7 @@ from minikube_py.runtime import Informer, Manager
 
 
 class UnknownScale(Exception):
-    pass
+    """An owner is missing, or has no scale subresource."""
 
 
 class Scales:
@@ -30,7 +30,7 @@ class Scales:
             informer.on_change(self._owner_changed)
 
     async def expected(self, namespace: str, pods: Iterable[Pod]) -> int:
-        """Pods without an owner add nothing. The ReplicaSets of one Deployment count as that Deployment."""
+        """The sum of the owners' replicas. The ReplicaSets of one Deployment count as that Deployment."""
         owners = {owner.uid: owner for pod in pods if (owner := controller_of(pod))}
         return sum(dict([await self._scale(namespace, each) for each in owners.values()]).values())
 
@@ -39,7 +39,7 @@ class Scales:
             self._on_resize((new or old).metadata.namespace)
 
     async def _scale(self, namespace: str, owner: OwnerReference) -> tuple[str, int]:
-        """The UID of whatever decides the number, and the number."""
+        """The UID of the object that decides this owner's replicas, and that number."""
         if (group_of(owner.api_version), owner.kind) not in self._owners:
             return owner.uid, await self._read_scale(namespace, owner)
         if (found := self._cached(namespace, owner)) is None:

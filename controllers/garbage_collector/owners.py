@@ -1,4 +1,4 @@
-"""Finds the state of an object's owner. An owner that the caches lack is looked up on the server before it is gone."""
+"""Finds the state of an object's owner. The caches may be behind, so only the server can show that it is gone."""
 
 import asyncio
 

@@ -74,7 +74,7 @@ class JobController(Loop):
             raise failure
 
     async def _resize(self, progress: JobProgress, backoff: FailureBackoff) -> tuple[list[Pod], list[Pod]]:
-        """Gives the pods that it has started, and those that it has stopped."""
+        """Creates or deletes pods. Returns the pods that were created, and those that were deleted."""
         if surplus := sizing.surplus(progress, self.clock.now())[:MOST_AT_ONCE]:
             # Released first, so that they do not count as failures.
             await release(self.client, surplus)
@@ -105,7 +105,7 @@ class JobController(Loop):
         return tracked(self._control.from_template(job, job.spec.template))
 
     async def _finish(self, progress: JobProgress, outcome: Outcome) -> None:
-        """The outcome is stored before any pod is stopped, so that stopping them cannot change it."""
+        """Ends a Job. The outcome is stored before any pod is stopped, so that stopping them cannot change it."""
         job, now = progress.job, self.clock.timestamp()
         status, counted = account(progress, outcome)
         status = _with_pods(status, progress)
@@ -131,7 +131,7 @@ class JobController(Loop):
         await save_changes(self.client, job, replace(job, status=status), subresource="status", guarded=True)
 
     def _wake_at(self, job: Job, moment: float) -> None:
-        """Unlike a delay that a pass returns, this holds even if the pass fails."""
+        """Requeues the Job at that time. Unlike a delay that a pass returns, this holds even if the pass fails."""
         self._controller.queue.add_after(job.key, moment - self.clock.now())
 
     def _forget_backoff(self, old: Job | None, new: Job | None) -> None:
@@ -140,7 +140,7 @@ class JobController(Loop):
 
 
 def _start_time(job: Job, now: Time) -> Time | None:
-    """A Job that is resumed starts afresh."""
+    """The Job's `startTime`, which is reset when the Job is resumed."""
     if job.spec.suspend:
         return job.status.start_time
     return now if condition_holds(job.status.conditions, "Suspended") else job.status.start_time or now

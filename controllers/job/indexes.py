@@ -18,7 +18,7 @@ class Indexes:
 
     @classmethod
     def parse(cls, text: str | None, completions: int) -> Self:
-        """Leaves out the indexes that a Job has lost by being scaled down."""
+        """Parses text such as `1,3-5`, leaving out the indexes that a Job has lost by being scaled down."""
         return cls(range(run.start, min(run.stop, completions)) for run in parse_indexes(text or "", sys.maxsize))
 
     @classmethod

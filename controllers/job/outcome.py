@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(progress: JobProgress, *, is_overdue: bool) -> Outcome | None:
-    """One that has been given stands. Otherwise a failure comes before a success."""
+    """The outcome that the status records, or else a new one. A failure takes precedence over a success."""
     return _recorded(progress.job) or _failure(progress, is_overdue) or _index_failure(progress) or _success(progress)
 
 

@@ -1,4 +1,4 @@
-"""What a Job writes on its pods, and reads back from them."""
+"""A Job's pods: the finalizer and annotations that they get, and what `podFailurePolicy` says of a failed one."""
 
 from random import Random
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from minikube_py.api.types.core_v1 import Container, EnvVar, EnvVarSource, Objec
 
 TRACKING_FINALIZER = "batch.kubernetes.io/job-tracking"
 INDEX = "batch.kubernetes.io/job-completion-index"
-# With a limit for each index, a pod says how many before it have failed.
+# With `backoffLimitPerIndex`, these annotations count the failed earlier pods of the same index.
 COUNTED_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 IGNORED_FAILURES = "batch.kubernetes.io/job-index-ignored-failure-count"
 
@@ -41,7 +41,7 @@ def failures_before(pod: Pod) -> tuple[int, int]:
 
 
 def finish_time(pod: Pod) -> float:
-    """When the pod ended or was told to, as nearly as it shows."""
+    """When the pod ended or was deleted, as nearly as its fields tell."""
     meta, status = pod.metadata, pod.status
     ends = [each.state.terminated and each.state.terminated.finished_at for each in status.container_statuses]
     if ends and all(ends):
@@ -83,7 +83,7 @@ class PolicyMatch(NamedTuple):
 
 
 def policy_match(pod: Pod, job: Job) -> PolicyMatch:
-    """The first rule that matches decides."""
+    """The action of the first `podFailurePolicy` rule that matches the pod."""
     policy = job.spec.pod_failure_policy
     for position, rule in enumerate(policy.rules if policy else ()):
         if match := _exit_code_match(rule, pod) or _condition_match(rule, pod):

@@ -21,7 +21,7 @@ class JobProgress:
 
         self.uncounted = job.status.uncounted_terminated_pods or UncountedTerminatedPods()
         recorded = {*self.uncounted.succeeded, *self.uncounted.failed}
-        # The pods whose end, if they have had it, the status does not show yet.
+        # The tracked pods that `uncountedTerminatedPods` does not list.
         self.unrecorded = [
             pod for pod in self.tracked if pod.metadata.uid not in recorded and self.has_valid_index(pod)
         ]
@@ -45,7 +45,7 @@ class JobProgress:
         return self.job.status.failed + len(self.uncounted.failed) + sum(map(self.counts_against, self.failures))
 
     def has_failed(self, pod: Pod) -> bool:
-        """Unless the Job waits to see how it ends, a pod that is deleted before it succeeds has failed."""
+        """Whether the pod counts as failed. A terminating pod does, unless `podReplacementPolicy` is Failed."""
         phase = pod.status.phase
         return phase == "Failed" or (pod.is_deleting and phase != "Succeeded" and not self.waits_for_termination)
 
@@ -60,7 +60,7 @@ class JobProgress:
         return not self.is_indexed or self.index_of(pod) is not None
 
     def by_index(self, pods: Iterable[Pod]) -> dict[int, Pod]:
-        """Of the pods that share an index, the last is kept."""
+        """The pods by completion index. Of pods that share an index, the last is kept."""
         return {index: pod for pod in pods if (index := self.index_of(pod)) is not None}
 
     def _count_indexes(self) -> None:

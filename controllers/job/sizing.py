@@ -1,4 +1,4 @@
-"""Which pods a running Job has too many of, and which it lacks."""
+"""Decides which pods a running Job should delete, which it should create, and how long to back off after failures."""
 
 from collections.abc import Iterator
 
@@ -57,24 +57,24 @@ def surplus(progress: JobProgress, now: float) -> list[Pod]:
     return pods[: len(pods) - min(wanted, len(useful))]
 
 
-def _holding_places(progress: JobProgress) -> list[Pod]:
+def _counted_as_running(progress: JobProgress) -> list[Pod]:
     return progress.active + progress.terminating if progress.waits_for_termination else progress.active
 
 
 def shortfall(progress: JobProgress) -> int:
-    return max(_wanted(progress) - len(_holding_places(progress)), 0)
+    return max(_wanted(progress) - len(_counted_as_running(progress)), 0)
 
 
 def indexes_to_start(progress: JobProgress, now: float) -> Iterator[int]:
-    """Lowest first. One that is backing off gives its turn to the next."""
+    """The indexes that need a pod, lowest first. An index that is backing off is skipped."""
     backing_off = Indexes.of(index for index, pod in progress.last_tries.items() if index_retry_time(pod) > now)
-    running = Indexes.of(progress.by_index(_holding_places(progress)))
+    running = Indexes.of(progress.by_index(_counted_as_running(progress)))
     taken = progress.completed_indexes | progress.failed_indexes | running | backing_off
     return taken.missing_below(progress.job.spec.completions or 0)
 
 
 def failure_annotations(progress: JobProgress, index: int) -> dict[str, str]:
-    """What the next pod of that index is to say about those before it."""
+    """The annotations that tell the next pod of an index how many earlier pods failed."""
     if progress.job.spec.backoff_limit_per_index is None:
         return {}
     counted = ignored = 0

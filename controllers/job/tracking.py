@@ -1,7 +1,7 @@
 """Counts each pod once, whenever the controller stops and whoever deletes the pod.
 
 A finalizer keeps a pod until it is counted. That takes three writes: its UID goes into `uncountedTerminatedPods`,
-the finalizer comes off, and the UID turns into one more `succeeded` or `failed`. Each can be taken up from the last.
+the finalizer comes off, and the UID turns into one more `succeeded` or `failed`. A restart resumes from any of them.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Deletes a Job, and its pods, `ttlSecondsAfterFinished` after it has finished."""
+"""The TTL-after-finished controller: it deletes a Job and its pods `ttlSecondsAfterFinished` after it has finished."""
 
 from minikube_py.api import Key
 from minikube_py.api.rules.jobs import final_condition

@@ -1,4 +1,4 @@
-"""Listens for heartbeats. A node that falls silent turns Unknown, and the pods of an unready node turn unready."""
+"""The node lifecycle controller's health monitor: silent nodes turn Unknown, and pods of unready nodes unready."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _REPORTED_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure"
 
 @dataclass(slots=True)
 class _Heartbeat:
-    """Both are by our own clock, so a node's may be wrong, and after a restart every node has its full grace."""
+    """When a node was last heard, and when it is next checked. Our own clock is used, as the node's may be wrong."""
 
     heard: float
     check_due: float
@@ -61,10 +61,10 @@ class HealthMonitor(Loop):
             self._record_heartbeat(Key("", new.metadata.name))
 
     def _record_heartbeat(self, key: Key) -> None:
-        """No timer is touched: when the node's rings, it is set again from the last heartbeat."""
+        """Records the time only. When the node's timer fires, it is set again from the last heartbeat."""
         if heartbeat := self._heartbeats.get(key):
             heartbeat.heard = self.clock.now()
-            self._outage.note_heartbeat()
+            self._outage.record_heartbeat()
 
     async def _check(self, key: Key) -> float | None:
         if (node := self._nodes.get(key)) is None or readiness(node) == "Unknown":
@@ -79,7 +79,7 @@ class HealthMonitor(Loop):
         if (remaining := heartbeat.heard + grace - self.clock.now()) > 0:
             heartbeat.check_due = heartbeat.heard + grace
             return remaining
-        self._outage.note_silent_node()
+        self._outage.record_silent_node()
         await save_changes(
             self.client, node, _unknown(node, self.clock.timestamp()), subresource="status", guarded=True
         )

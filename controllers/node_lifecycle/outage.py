@@ -1,4 +1,4 @@
-"""Tells the failure of some nodes from the failure of all, when evicting pods would help nobody."""
+"""Detects that all nodes have failed (Kubernetes' "full disruption"), in which case evicting pods would not help."""
 
 from collections.abc import Callable
 
@@ -34,14 +34,14 @@ class Outage:
         """When an outage begins or ends, the handler gets each node that is not ready."""
         self._handlers.append(handler)
 
-    def note_heartbeat(self) -> None:
+    def record_heartbeat(self) -> None:
         self._last_heartbeat = self._clock.now()
         if self._are_all_silent:
             self._are_all_silent = False
             self._reviews.enqueue(None)
 
-    def note_silent_node(self) -> None:
-        """If no other node has been heard of late either, they are about to follow."""
+    def record_silent_node(self) -> None:
+        """Begins an outage if no other node has been heard lately either: they are about to turn Unknown too."""
         if self._clock.now() - self._last_heartbeat >= _ALL_SILENT_SECONDS:
             self._are_all_silent = True
             self._reviews.enqueue(None)

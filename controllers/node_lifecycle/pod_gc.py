@@ -1,4 +1,4 @@
-"""Ends the pods that no kubelet will: their node is gone or out of service, or they never had one."""
+"""The pod garbage collector: it deletes pods whose node is gone or out of service, or that never had a node."""
 
 from contextlib import suppress
 
@@ -67,7 +67,7 @@ class PodGarbageCollector(Loop):
         return None
 
     def _wait_before_collecting(self, pod: Pod) -> float | None:
-        """None for a pod that is to be left alone."""
+        """The seconds to wait before the pod is deleted, or None if it is to be left alone."""
         if is_finished(pod) and pod.metadata.deletion_grace_period_seconds == 0:
             return None  # Only finalizers hold it.
         if not pod.spec.node_name:

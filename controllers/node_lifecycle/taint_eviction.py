@@ -1,4 +1,4 @@
-"""Deletes the pods that do not tolerate a NoExecute taint of their node, or no longer do."""
+"""The taint eviction controller: it deletes pods that do not, or no longer, tolerate their node's NoExecute taint."""
 
 from contextlib import suppress
 from math import inf
@@ -17,7 +17,7 @@ _LONGEST_TIMER_SECONDS = 365 * 86400  # A toleration may be longer than any time
 
 
 class Countdowns:
-    """Kept in memory, as in Kubernetes: time that the cluster spent down never counts against a pod."""
+    """Each pod's time until deletion. It is kept in memory, as in Kubernetes, so that downtime does not count."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -27,14 +27,14 @@ class Countdowns:
         return key in self._began
 
     def remaining(self, pod: Pod, seconds: float) -> float:
-        """What is left of `seconds`, which began when this was first asked about the pod."""
+        """What is left of `seconds`, counted from the first call for this pod."""
         now = self._clock.now()
         if pod.key not in self._began or self._began[pod.key][0] != pod.metadata.uid:
             self._began[pod.key] = pod.metadata.uid, now
         return self._began[pod.key][1] + seconds - now
 
     def cancel(self, key: Key) -> bool:
-        """Whether one was running."""
+        """Stops the pod's countdown, and returns whether it had one."""
         return self._began.pop(key, None) is not None
 
 
@@ -43,7 +43,7 @@ class TaintEvictionController(Loop):
         super().__init__(manager, "taint-eviction-controller")
         self._pods = manager.informer(Pod)
         self._pods_on = self._pods.index(by_node)
-        self._taints: dict[str, list[Taint]] = {}  # Only of the nodes that have any that evict.
+        self._taints: dict[str, list[Taint]] = {}  # The NoExecute taints of the nodes that have any.
         self._countdowns = Countdowns(self.clock)
         self._controller = manager.controller(self.name, self.reconcile)
         manager.informer(Node).on_change(self._node_changed)
@@ -87,7 +87,7 @@ class TaintEvictionController(Loop):
 
 
 def _toleration_seconds(pod: Pod, taint: Taint) -> float:
-    """The first toleration that matches decides."""
+    """How long the pod tolerates the taint. The first toleration that matches decides."""
     for toleration in pod.spec.tolerations:
         if tolerates(toleration, taint):
             return inf if toleration.toleration_seconds is None else toleration.toleration_seconds

@@ -1,4 +1,4 @@
-"""Which pods stand behind which Services, found from either side without a scan."""
+"""Indexes that find a Service's pods, and a pod's Services, without a scan."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -28,7 +28,7 @@ class Backends:
         self._pods.on_change(self._pod_changed)
 
     def on_change(self, listener: Callable[[Key], object]) -> None:
-        """It gets the key of each Service whose backends have changed."""
+        """Registers a listener, which gets the key of each Service whose pods have changed."""
         self._listeners.append(listener)
 
     async def of(self, service: Service) -> list[Pod]:
@@ -79,7 +79,7 @@ class Backends:
 
     def _service_changed(self, old: Service | None, new: Service | None) -> None:
         if not self._selecting and new and selects_pods(new):
-            self._labelled.clear()  # It is not kept up while no Service selects anything.
+            self._labelled.clear()  # The index is not maintained while no Service selects anything.
             for pod in self._pods:
                 self._relabel(None, pod)
         if old and selects_pods(old):
@@ -110,7 +110,7 @@ def _has_address(pod: Pod) -> bool:
 
 
 def _endpoint_fields(pod: Pod | None) -> object:
-    """All that can change about a pod and shows in an endpoint."""
+    """The fields of a pod that can change and that show in an endpoint."""
     return pod and (pod.status.pod_ips, pod.spec.node_name, _has_address(pod), is_ready(pod), pod.is_deleting)
 
 

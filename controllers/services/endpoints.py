@@ -1,4 +1,4 @@
-"""Keeps the Endpoints of each Service that has a selector."""
+"""The Endpoints controller: it keeps the Endpoints of each Service that has a selector."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class EndpointsController(Loop):
         self._services = manager.informer(Service)
         self._endpoints = manager.informer(Endpoints)
         self._backends = manager.shared(Backends)
-        # Even hand-made Endpoints go with their Service. These are the UIDs of those that have yet to.
+        # The UIDs of Endpoints whose Service has been deleted. They are deleted too, even if hand-made.
         self._left_behind: dict[Key, str] = {}
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._services)
@@ -71,7 +71,7 @@ class EndpointsController(Loop):
 
 
 def _subsets(service: Service, pods: Sequence[Pod]) -> list[EndpointSubset]:
-    """Ports that the same pods serve share a subset."""
+    """Groups the pods' addresses into subsets. Ports that the same pods serve share a subset."""
     publishes_all, family = service.spec.publish_not_ready_addresses, next(iter(service.spec.ip_families), "IPv4")
     addresses: list[tuple[EndpointAddress, bool]] = []
     serving: dict[EndpointPort | None, list[int]] = defaultdict(list)
@@ -103,7 +103,7 @@ def _subset(addresses: list[tuple[EndpointAddress, bool]], ports: list[EndpointP
 
 
 def _truncated(subsets: Sequence[EndpointSubset]) -> list[EndpointSubset]:
-    """Ready addresses get the room first, and each subset a share of it."""
+    """Cuts the subsets down to `MOST_ADDRESSES`, in proportion to their sizes. Ready addresses are kept first."""
     ready = _shares([len(each.addresses) for each in subsets], MOST_ADDRESSES)
     unready = _shares([len(each.not_ready_addresses) for each in subsets], MOST_ADDRESSES - sum(ready))
     return [

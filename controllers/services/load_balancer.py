@@ -1,4 +1,4 @@
-"""Gives each LoadBalancer Service an address. It is only data: nothing listens on it."""
+"""Stands in for a cloud's service controller: each LoadBalancer Service gets an address, on which nothing listens."""
 
 from collections.abc import Iterable
 
@@ -14,13 +14,13 @@ _WAITING = ""
 
 
 class LoadBalancerController(Loop):
-    """The Services' statuses are the only record of what is taken, so an address is free once none shows it."""
+    """Assigns addresses. The Services' statuses are the only record, so an address is free once none shows it."""
 
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "service-controller")
         self._services = manager.informer(Service)
         self._by_address = self._services.index(_addresses)
-        self._promised: dict[Key, str] = {}  # Written, and perhaps not yet in the cache.
+        self._assigned: dict[Key, str] = {}  # Written, and perhaps not yet in the cache.
         self._controller = manager.controller(self.name, self.reconcile)
         self._services.on_change(self._service_changed)
 
@@ -33,13 +33,13 @@ class LoadBalancerController(Loop):
                 self._controller.enqueue(waiting.key)
 
     async def reconcile(self, key: Key) -> None:
-        self._promised.pop(key, None)
+        self._assigned.pop(key, None)
         if (service := self._services.get(key)) is None or not _is_waiting(service):
             return
         if (address := self._free_address(service.spec.load_balancer_ip)) is None:
             self.events.warning(service, "SyncLoadBalancerFailed", f"All {len(ADDRESSES)} addresses are in use")
             return
-        self._promised[key] = address
+        self._assigned[key] = address
         self.events.normal(service, "EnsuringLoadBalancer", "Ensuring load balancer")
         balancer = LoadBalancerStatus(ingress=(LoadBalancerIngress(ip=address, ip_mode="VIP"),))
         given = replace(service, status=replace(service.status, load_balancer=balancer))
@@ -47,9 +47,9 @@ class LoadBalancerController(Loop):
         self.events.normal(service, "EnsuredLoadBalancer", "Ensured load balancer")
 
     def _free_address(self, requested: str) -> str | None:
-        promised = set(self._promised.values())
+        assigned = set(self._assigned.values())
         choices = (requested, *ADDRESSES) if requested in ADDRESSES else ADDRESSES
-        return next((each for each in choices if each not in promised and not self._by_address[each]), None)
+        return next((each for each in choices if each not in assigned and not self._by_address[each]), None)
 
 
 def _is_waiting(service: Service) -> bool:

@@ -1,4 +1,4 @@
-"""Copies the hand-made Endpoints of a Service without a selector into EndpointSlices."""
+"""The EndpointSlice mirroring controller: it copies the hand-made Endpoints of a Service without a selector."""
 
 from collections import defaultdict
 from ipaddress import ip_address
@@ -65,7 +65,7 @@ def _mirrored(endpoints: Endpoints) -> dict[SliceShape, list[Endpoint]]:
 
 
 def _canonical(text: str) -> str | None:
-    """Endpoints accept spellings that a slice does not."""
+    """The address in the canonical form that a slice requires, or None if it is invalid."""
     try:
         address = ip_address(text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""The EndpointSlices that one loop keeps for each Service."""
+"""Spreads a Service's endpoints over EndpointSlices and writes them, so that a change rewrites few slices."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class SliceShape(NamedTuple):
 class Content(NamedTuple):
     shape: SliceShape
     endpoints: list[Endpoint]
-    slice: EndpointSlice | None = None  # The one that is to hold it, if not a new one.
+    slice: EndpointSlice | None = None  # The existing slice to update, or None to create one.
 
     @property
     def is_changed(self) -> bool:
@@ -36,7 +36,7 @@ class Content(NamedTuple):
 
 
 def pack(wanted: Mapping[SliceShape, Sequence[Endpoint]], slices: Sequence[EndpointSlice], size: int) -> list[Content]:
-    """The slices that there should be. A shape without endpoints gets an empty one."""
+    """The contents that the slices should have. A shape without endpoints gets an empty slice."""
     contents = [
         content
         for shape, endpoints in wanted.items()
@@ -72,7 +72,7 @@ def _pack(
 
 
 def _take(spare: list[EndpointSlice], shape: SliceShape) -> EndpointSlice | None:
-    """One update is cheaper than a create and a delete, but a slice's address type is fixed."""
+    """Takes a spare slice of the same address type to reuse: one update is cheaper than a create and a delete."""
     for index, each in enumerate(spare):
         if each.address_type == shape.family:
             return spare.pop(index)
@@ -108,7 +108,7 @@ class SliceSet:
         labels: dict[str, str],
         annotations: dict[str, str] | None = None,
     ) -> None:
-        """Without `annotations`, each slice keeps its own."""
+        """Makes the owner's slices hold the `wanted` endpoints. Without `annotations`, each slice keeps its own."""
         if owner.is_deleting and {FOREGROUND_FINALIZER, ORPHAN_FINALIZER}.intersection(owner.metadata.finalizers):
             return  # Making slices again would fight the garbage collector.
         found = sorted(self._by_service[owner.key], key=lambda each: each.key)
@@ -126,7 +126,7 @@ class SliceSet:
         warning = self._loop.warning_on_failure(owner, "FailedToUpdateEndpointSlices", unless=LOST_RACE)
         with unless_namespace_terminating(), warning:
             await together(writes)
-            # Only now, so that an endpoint that moves is never missing.
+            # Deletions come last, so that an endpoint that moves is never missing.
             await delete_all(self._loop.client, (each for each in found if each.key not in kept))
 
     async def withdraw(self, service: Key) -> None:

@@ -1,4 +1,4 @@
-"""Keeps the EndpointSlices of each Service that has a selector."""
+"""The EndpointSlice controller: it keeps the slices of each Service that has a selector."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""What most of the loops share."""
+"""The base class of the control loops, and the helpers that most of them use to write."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -24,7 +24,7 @@ _MOST_ON_THE_LOOP = 2000  # Objects. The costliest passes take about 10 ms for a
 
 
 class Loop:
-    """A named loop with a client and a recorder of its own."""
+    """A named control loop with its own API client and event recorder."""
 
     def __init__(self, manager: Manager, name: str, field_manager: str = FIELD_MANAGER) -> None:
         self.name = name
@@ -53,7 +53,7 @@ def owned_metadata(owner: Object, name: str, **fields: Any) -> ObjectMeta:
 
 
 async def together(writes: Iterable[Awaitable[object]]) -> None:
-    """Issues writes at once, so that they share a message and an fsync. All end before the first failure is raised.
+    """Issues writes concurrently, so that they share a message and an fsync. All end before a failure is raised.
 
     Other tasks run while very many are being issued, so `writes` must not be a live view of a cache.
     """
@@ -81,9 +81,9 @@ async def delete_all(client: Client, objects: Iterable[Object]) -> None:
 
 
 async def off_loop(objects: int, compute: Callable[[], T]) -> T:
-    """Runs a computation over that many objects, in a thread if they are so many that it would hold up the loop.
+    """Runs a computation over that many objects, in a thread if it would otherwise hold up the event loop.
 
-    The caches change meanwhile, so it may look up a key in one but must iterate only over copies.
+    The caches change meanwhile, so `compute` may look up keys in them but must iterate only over copies.
     """
     return compute() if objects <= _MOST_ON_THE_LOOP else await asyncio.to_thread(compute)
 

@@ -1,4 +1,4 @@
-"""Which objects are a controller's own: it adopts orphans that its selector matches, and releases strays."""
+"""Kubernetes' `ControllerRefManager`: an owner adopts the orphans that its selector matches, and releases strays."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,7 +13,7 @@ from .base import off_loop, together
 
 
 class ControllerRefManager(Generic[ObjectT]):
-    """The objects that owners of one kind select. It wakes `controller` when an owner's share changes."""
+    """Finds the dependents of owners of one kind, and enqueues an owner when its dependents change."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class ControllerRefManager(Generic[ObjectT]):
         return self._by_controller[owner.metadata.namespace, owner.metadata.uid]
 
     async def claim(self, owner: Any, eligible: Callable[[ObjectT], bool] = bool) -> list[ObjectT]:
-        """The owner's dependents, once strays are released and `eligible` orphans adopted."""
+        """Releases dependents that no longer match, adopts `eligible` orphans that do, and returns the dependents."""
         selector = Selector.of(owner.spec.selector)
         owned, unowned = list(self.of(owner)), list(self._by_controller[owner.metadata.namespace, ""])
         kept, strays = await off_loop(len(owned), lambda: _split(owned, selector))
@@ -78,7 +78,7 @@ class ControllerRefManager(Generic[ObjectT]):
 
 
 def _split(objects: Iterable[ObjectT], selector: Selector) -> tuple[list[ObjectT], list[ObjectT]]:
-    """Those that the selector matches, and the others."""
+    """The objects that the selector matches, and the others."""
     matching: list[ObjectT] = []
     others: list[ObjectT] = []
     for each in objects:

@@ -24,10 +24,10 @@ _CHANGES_DISCOVERY = ("customresourcedefinitions.apiextensions.k8s.io", "apiserv
 
 
 class DiscoveryInformers:
-    """Get it with `manager.shared(Everything)`."""
+    """The caches of all resources, shared through `manager.shared(DiscoveryInformers)`."""
 
     def __init__(self, manager: Manager) -> None:
-        self.resources: dict[tuple[str, str], Resource] = {}  # Those that can be deleted, by group and kind.
+        self.resources: dict[tuple[str, str], Resource] = {}  # The deletable ones, by group and kind.
         self.informers: dict[Resource, Informer[Any]] = {}
         self._manager = manager
         self._client = manager.client("discovery", FIELD_MANAGER)
@@ -35,7 +35,7 @@ class DiscoveryInformers:
         self._discovery_handlers: list[Callable[[], None]] = []
         self._controller = manager.controller("discovery", self._rediscover)
         self._discovered = asyncio.Event()
-        self._changes = 0  # To what discovery depends on.
+        self._changes = 0  # Counts the changes to CustomResourceDefinitions and APIServices.
         self._undefined: set[str] = set()  # Resources whose definitions have gone, if only for a moment.
         self._caught_up: dict[str, int] = {}  # The revision that each namespace's caches are known to have reached.
         self._catching_up = asyncio.Lock()
@@ -45,7 +45,7 @@ class DiscoveryInformers:
         self._handlers.append(handler)
 
     def on_discovery(self, handler: Callable[[], None]) -> None:
-        """It is called when the served resources may have changed, and their caches are full."""
+        """Registers a handler for when the served resources may have changed and their caches are full."""
         self._discovery_handlers.append(handler)
 
     async def until_synced(self) -> None:
@@ -67,7 +67,7 @@ class DiscoveryInformers:
                 self._caught_up[namespace] = known
 
     async def list_live(self, resource: Resource, namespace: str) -> list[Object]:
-        """Only the metadata, from the server."""
+        """Lists the objects' metadata from the server and not from the cache."""
         request = resource.request("list", namespace=namespace, view="metadata", agent=self._client.agent)
         items = decode(RawList, (await self._client.send(request)).body).items or ()
         return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
@@ -92,7 +92,7 @@ class DiscoveryInformers:
                 self.informers[resource] = self._manager.metadata_informer(resource)
                 self.informers[resource].on_change(partial(self._notify, resource))
                 if resource.full_name in _CHANGES_DISCOVERY:
-                    self.informers[resource].on_change(self._outdate)
+                    self.informers[resource].on_change(self._invalidate)
         for informer in list(self.informers.values()):
             await informer.reach(0)
         if changes == self._changes:
@@ -100,11 +100,11 @@ class DiscoveryInformers:
         for handler in self._discovery_handlers:
             handler()
 
-    def _outdate(self, old: Object | None, new: Object | None) -> None:
+    def _invalidate(self, old: Object | None, new: Object | None) -> None:
         if old is not None and new is None:
             self._undefined.add(old.metadata.name)
         self._changes += 1
-        self._discovered.clear()  # Or a namespace could be let go while it holds objects of a new kind.
+        self._discovered.clear()  # Otherwise a namespace could be finalized while it holds objects of a new kind.
         self._controller.enqueue("all")
 
     def _notify(self, resource: Resource, old: Object | None, new: Object | None) -> None:

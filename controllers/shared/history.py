@@ -17,7 +17,7 @@ from minikube_py.runtime import Controller, Informer, save_changes
 from .base import delete_all, owned_metadata
 from .controller_ref import ControllerRefManager
 
-# On a pod, it tells which revision the pod was made from.
+# The label that names the revision from which a pod was made.
 REVISION_LABEL = "controller-revision-hash"
 
 Owner = StatefulSet | DaemonSet
@@ -25,13 +25,13 @@ Owner = StatefulSet | DaemonSet
 
 @dataclass(frozen=True, slots=True)
 class Revisions:
-    latest: ControllerRevision  # It holds the owner's template.
+    latest: ControllerRevision  # The revision that holds the owner's current template.
     earlier: list[ControllerRevision]  # Oldest first.
     collisions: int
 
 
 class History:
-    """`hash_label` is the label under which a revision carries its hash."""
+    """Records and prunes ControllerRevisions. `hash_label` is the label that holds a revision's hash."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class History:
         return Revisions(found, earlier, collisions)
 
     async def prune(self, owner: Owner, revisions: Revisions, is_used: Callable[[ControllerRevision], bool]) -> None:
-        """Those in use are kept on top of the limit. A negative limit keeps all."""
+        """Deletes unused revisions beyond `revisionHistoryLimit`. A negative limit keeps all."""
         limit = owner.spec.revision_history_limit
         if limit is not None and 0 <= limit < len(revisions.earlier):
             idle = [each for each in revisions.earlier if not is_used(each) and not each.is_deleting]
@@ -88,7 +88,7 @@ def template_hash(template: PodTemplateSpec, collisions: int) -> str:
 
 
 def template_of(revision: ControllerRevision) -> PodTemplateSpec | None:
-    """None if it holds something else: anyone may write a revision, with any data."""
+    """The revision's pod template, or None if it holds something else: anyone may write a revision, with any data."""
     return _template_in(revision.data)
 
 

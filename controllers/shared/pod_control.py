@@ -22,7 +22,7 @@ def burst_limit(pods: int) -> int:
 
 
 async def in_growing_batches(create: Callable[[T], Awaitable[object]], items: Sequence[T]) -> None:
-    """In batches of 1, 2, 4 and so on: what refuses one pod, such as a quota, would refuse them all."""
+    """Kubernetes' slow start: batches of 1, 2, 4 and so on, since what refuses one pod would refuse them all."""
     start = 0
     while batch := items[start : 2 * start + 1]:
         await together(map(create, batch))

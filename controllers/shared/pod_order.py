@@ -1,4 +1,4 @@
-"""Which pods to give up first when there are too many."""
+"""The order in which surplus pods are deleted, as in Kubernetes' `ActivePodsWithRanks`."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ _PHASE_RANK = {"Unknown": 1, "Running": 2}
 
 
 def cheapest_to_lose(pods: Iterable[Pod], related: Iterable[Pod], now: float) -> list[Pod]:
-    """`related` are the pods of the whole workload: a node that holds more of them loses one sooner."""
+    """Sorts pods, the first to delete first. A node with more `related` pods (of the workload) loses one sooner."""
     crowding = Counter(pod.spec.node_name for pod in related if is_active(pod))
 
     def worth(pod: Pod) -> tuple[Any, ...]:
@@ -46,5 +46,5 @@ def _deletion_cost(pod: Pod) -> int:
 
 
 def _magnitude_of_age(since: float | None, now: float) -> int:
-    """Ages within a factor of two tie, so that a scale-down does not always undo the last scale-up."""
+    """The age on a logarithmic scale. Similar ages tie, so a scale-down does not always undo the last scale-up."""
     return -1 if since is None else max(int((now - since) * 1e9), 0).bit_length()

@@ -1,4 +1,4 @@
-"""Reads a StatefulSet and its pods, takes one step, and reports."""
+"""Reconciles a StatefulSet: reads its pods, carries out one plan, and writes the status."""
 
 from collections.abc import Iterable
 
@@ -77,7 +77,7 @@ class StatefulSetController(Loop):
         return [sts.key for sts in self._by_claim_prefix[_without_ordinal(claim)]]
 
     def _name_freed(self, old: Pod | None, new: Pod | None) -> None:
-        """A pod that was not ours may have held the name of one that is missing."""
+        """Enqueues a set when a pod with one of its names is deleted. That pod may have belonged to another owner."""
         if new is None and old is not None and (sts := self._sets.get(_without_ordinal(old))):
             self._controller.enqueue(sts.key)
 
@@ -87,6 +87,6 @@ def _without_ordinal(obj: Object) -> Key:
 
 
 def _current_revision(sts: StatefulSet, revisions: Revisions) -> ControllerRevision:
-    """The one that all the pods had before the update began."""
+    """The revision that all the pods had before the update began."""
     named = (each for each in revisions.earlier if each.metadata.name == sts.status.current_revision)
     return next(filter(template_of, named), revisions.latest)

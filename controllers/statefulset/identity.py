@@ -1,4 +1,4 @@
-"""What follows from an ordinal: a pod's name, host name, labels and volumes. Pure."""
+"""Pure functions for what follows from an ordinal: a pod's name, host name, labels, volumes and claims."""
 
 from collections.abc import Iterable
 
@@ -34,7 +34,7 @@ def claim_name(sts: StatefulSet, template: PersistentVolumeClaim, ordinal: int) 
 
 
 def ordinal_of(sts: StatefulSet, pod: Pod) -> int | None:
-    """Each ordinal has one name, `db-1` and not `db-01`, so the API server itself refuses it a second pod."""
+    """The ordinal in a pod's name. Only `db-1` counts, not `db-01`, so an ordinal can never have two pods."""
     digits = pod.metadata.name.rpartition("-")[2]
     return int(digits) if digits.isdecimal() and pod.metadata.name == pod_name(sts, int(digits)) else None
 
@@ -66,13 +66,13 @@ def new_pod(sts: StatefulSet, ordinal: int, template: PodTemplateSpec, revision:
 
 
 def by_claim_prefix(sts: StatefulSet) -> Iterable[Key]:
-    """The names of its claims, less their ordinals."""
+    """The names of the set's claims without their ordinals, as index keys."""
     namespace, name = sts.key
     return [Key(namespace, f"{each.metadata.name}-{name}") for each in sts.spec.volume_claim_templates]
 
 
 def claim_templates(sts: StatefulSet, ordinal: int) -> dict[Key, PersistentVolumeClaim]:
-    """By the key of the claim that each makes."""
+    """The set's claim templates, by the key of the claim that each makes for this ordinal."""
     namespace = sts.metadata.namespace
     return {Key(namespace, claim_name(sts, each, ordinal)): each for each in sts.spec.volume_claim_templates}
 
@@ -90,7 +90,7 @@ def new_claim(sts: StatefulSet, ordinal: int, template: PersistentVolumeClaim) -
 
 
 def with_owner(claim: PersistentVolumeClaim, sts: StatefulSet, ordinal: int, pod: Pod | None) -> PersistentVolumeClaim:
-    """Owned by whichever of the two it should go with. One that another controller manages is left to that one."""
+    """The claim, owned by the set or the pod as the retention policy says, unless it has another controller."""
     ours = {sts.metadata.uid, pod.metadata.uid if pod else ""}
     references = tuple(each for each in claim.metadata.owner_references if each.uid not in ours)
     if not any(each.controller for each in references):
@@ -106,6 +106,6 @@ def _owner(sts: StatefulSet, ordinal: int, pod: Pod | None) -> tuple[OwnerRefere
 
 
 def awaits_collection(claim: PersistentVolumeClaim, sts: StatefulSet, ordinal: int) -> bool:
-    """Of an ordinal without a pod: whether the claim was left to go with its last pod, or with an earlier set."""
+    """Whether the claim is about to be garbage collected, with the ordinal's previous pod or with an earlier set."""
     owner, names = controller_of(claim), {"Pod": pod_name(sts, ordinal), "StatefulSet": sts.metadata.name}
     return owner is not None and owner.name == names.get(owner.kind) and owner.uid != sts.metadata.uid

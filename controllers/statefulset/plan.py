@@ -1,4 +1,4 @@
-"""Which of a StatefulSet's pods to create and to delete next, and what its status is. Pure."""
+"""Pure decisions for a StatefulSet: which pods to create and delete next, and what the status is."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +14,7 @@ from ..shared.history import revision_of
 from ..shared.pod_control import MOST_AT_ONCE
 from .identity import wanted_ordinals
 
-# By ordinal.
-Pods = Mapping[int, Pod]
+Pods = Mapping[int, Pod]  # By ordinal.
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +24,7 @@ class StatefulSetPlan:
 
 
 def next_step(sts: StatefulSet, pods: Pods, latest: str, availability: Availability) -> StatefulSetPlan:
-    """The right pods come first, and only then the right revision."""
+    """The next step. Missing and surplus pods are dealt with first, and only then pods of an old revision."""
 
     def is_healthy(pod: Pod) -> bool:
         return is_active(pod) and availability.holds(pod)
@@ -49,7 +48,7 @@ def _all_at_once(wanted: range, pods: Pods, surplus: Sequence[Pod]) -> StatefulS
 def _one_at_a_time(
     wanted: range, pods: Pods, surplus: Sequence[Pod], is_healthy: Callable[[Pod], bool]
 ) -> StatefulSetPlan | None:
-    """An empty step waits; None means that there is nothing to wait for."""
+    """The OrderedReady policy. An empty plan means to wait, and None that all pods are in place and healthy."""
     for ordinal in wanted:
         if (pod := pods.get(ordinal)) is None:
             return StatefulSetPlan(create=[ordinal])

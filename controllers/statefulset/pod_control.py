@@ -20,7 +20,7 @@ class StatefulPodControl:
         self._claims = all_claims
 
     async def create(self, sts: StatefulSet, ordinal: int, pod: Pod) -> None:
-        """Does nothing while one of the ordinal's claims is on its way out: the pod is to get a fresh one."""
+        """Creates a pod and its claims. It waits while an old claim is being deleted, so the pod gets a fresh one."""
         for key in identity.claim_templates(sts, ordinal):
             if (claim := self._claims.get(key)) and claim.is_deleting:
                 self._report_failure(sts, "create", f"Pod {pod.metadata.name}", f"pvc {key.name} is being deleted")
@@ -38,7 +38,7 @@ class StatefulPodControl:
             await self._client.delete(Pod, pod.metadata.name, pod.metadata.namespace, uid=pod.metadata.uid)
 
     async def repair(self, sts: StatefulSet, pods: Pods) -> None:
-        """Puts right the pods' labels and their claims' owners, and remakes a claim that a waiting pod has lost."""
+        """Fixes the pods' labels and their claims' owners, and recreates a claim that a pending pod has lost."""
         if writes := await off_loop(len(pods), lambda: self._repairs(sts, pods)):
             await together(writes)
 
@@ -88,5 +88,5 @@ class StatefulPodControl:
 
 
 def _deserves_event(error: ApiError) -> bool:
-    """The others only mean that the cache is behind, or that everything is going anyway."""
+    """False for errors that only mean that the cache is behind, or that the namespace is being deleted."""
     return not isinstance(error, AlreadyExists | NotFound) and not is_namespace_terminating(error)

@@ -1,4 +1,4 @@
-"""Gives each claim a volume, and grows the volume with the claim.
+"""The PersistentVolume controller's binder: it gives each claim a volume, and grows the volume with the claim.
 
 A binding is two references. The volume's is written first, and only if the volume has not changed,
 so two claims never get the same one.
@@ -123,12 +123,12 @@ class ClaimBinder(Loop):
 
     async def _keep_bound(self, claim: PersistentVolumeClaim) -> None:
         if not (name := claim.spec.volume_name):
-            return await self._lose(claim, "ClaimLost", "Bound claim has lost reference to PersistentVolume.")
+            return await self._mark_lost(claim, "ClaimLost", "Bound claim has lost reference to PersistentVolume.")
         volume = self._volumes.get(Key("", name)) or await self.client.find(PersistentVolume, name)
         if volume is None:
-            return await self._lose(claim, "ClaimLost", "Bound claim has lost its PersistentVolume.")
+            return await self._mark_lost(claim, "ClaimLost", "Bound claim has lost its PersistentVolume.")
         if volume.spec.claim_ref and not volumes.is_reserved_for(volume, claim):
-            return await self._lose(claim, "ClaimMisbound", "Two claims are bound to the same volume.")
+            return await self._mark_lost(claim, "ClaimMisbound", "Two claims are bound to the same volume.")
         if claim.status.phase == "Bound" and volumes.requested_bytes(claim) > capacity_bytes(claim):
             return await self._expand(claim, volume)
         return await self._bind(claim, volume)
@@ -170,7 +170,7 @@ class ClaimBinder(Loop):
         await save_status(self.client, claim, capacity=capacity)
         return self.events.normal(claim, "VolumeResizeSuccessful", "Resize volume succeeded")
 
-    async def _lose(self, claim: PersistentVolumeClaim, reason: str, message: str) -> None:
+    async def _mark_lost(self, claim: PersistentVolumeClaim, reason: str, message: str) -> None:
         if claim.status.phase != "Lost":
             await save_status(self.client, claim, phase="Lost", access_modes=(), capacity={})
             self.events.warning(claim, reason, message)

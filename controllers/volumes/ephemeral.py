@@ -1,4 +1,4 @@
-"""Makes the claim of each generic ephemeral volume. Its pod owns it, so it goes when the pod does."""
+"""The ephemeral volume controller: it creates each generic ephemeral volume's claim, which the pod owns."""
 
 from minikube_py.api import Key, controller_of
 from minikube_py.api.rules.volumes import claim_names, ephemeral_claim_name

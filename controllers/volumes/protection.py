@@ -1,4 +1,4 @@
-"""Lets a deleted claim go once no pod uses it, and a deleted volume once it is not bound."""
+"""The protection controllers: a finalizer keeps a claim while a pod uses it, and a volume while it is bound."""
 
 import asyncio
 
@@ -35,11 +35,11 @@ class ClaimProtection(Loop):
 
     async def _is_in_use(self, claim: PersistentVolumeClaim) -> bool:
         if not any(_holds(pod, claim) for pod in self._users[claim.key]):
-            await self._see_pods(claim.metadata.namespace, int(claim.metadata.resource_version))
+            await self._until_pods_cached(claim.metadata.namespace, int(claim.metadata.resource_version))
         return any(_holds(pod, claim) for pod in self._users[claim.key])
 
-    async def _see_pods(self, namespace: str, revision: int) -> None:
-        """Or a pod that got its node just before the deletion could be missed. One list serves all who wait."""
+    async def _until_pods_cached(self, namespace: str, revision: int) -> None:
+        """Waits for the pod cache, so that a pod bound just before the deletion is seen. Callers share one list."""
         async with self._catching_up:
             if self._caught_up[0] != namespace or self._caught_up[1] < revision:
                 known = max(revision, self._claims.revision)
@@ -62,7 +62,7 @@ class VolumeProtection(Loop):
 
 
 def _holds(pod: Pod, claim: PersistentVolumeClaim) -> bool:
-    """A pod that has no node yet holds nothing, while one that has finished still does."""
+    """Whether the pod keeps the claim from being deleted. An unscheduled pod does not, and a finished pod does."""
     if not pod.spec.node_name:
         return False
     name, owner = claim.metadata.name, controller_of(claim)

@@ -13,7 +13,7 @@ PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 def volume_for(
     claim: v1.PersistentVolumeClaim, storage_class: StorageClass | None, node: v1.Node | None
 ) -> v1.PersistentVolume:
-    """Its name comes from the claim, so that a second try makes no second volume."""
+    """The volume for a claim. Its name comes from the claim's UID, so that a retry makes no second volume."""
     name = f"pvc-{claim.metadata.uid}"
     storage_class = storage_class or StorageClass(provisioner=DRIVER)
     return v1.PersistentVolume(

@@ -40,7 +40,7 @@ class VolumeReclaimer(Loop):
                 await self._unbind(volume, ref)
 
     async def _claim(self, ref: ObjectReference) -> PersistentVolumeClaim | None:
-        """A release cannot be undone, so the cache's word is not enough for it."""
+        """The claim that `ref` names. A release cannot be undone, so the server is asked if the cache lacks it."""
         claim = self._claims.get(Key(ref.namespace, ref.name))
         if (claim is None or claim.metadata.uid != ref.uid) and ref.namespace and ref.name:
             claim = await self.client.find(PersistentVolumeClaim, ref.name, ref.namespace)
@@ -59,7 +59,7 @@ class VolumeReclaimer(Loop):
             self.events.normal(volume, "VolumeRecycled", "Volume recycled")
 
     async def _unbind(self, volume: PersistentVolume, ref: ObjectReference) -> None:
-        """A reservation that a user made stays, for the next claim of that name."""
+        """Frees the volume. A reservation that a user made stays, for the next claim of that name."""
         annotations = dict(volume.metadata.annotations)
         reservation = None if annotations.pop(BOUND_BY_CONTROLLER, None) else replace(ref, uid="")
         free = replace(with_metadata(volume, annotations=annotations), spec=replace(volume.spec, claim_ref=reservation))

@@ -1,10 +1,10 @@
-"""Growing waits between tries."""
+"""Exponential backoff between retries."""
 
 from random import Random
 
 
 class Backoff:
-    """Doubles up to a ceiling. The jitter keeps clients that failed together from retrying together."""
+    """A delay that doubles up to a ceiling. Jitter keeps clients that failed together from retrying together."""
 
     def __init__(self, random: Random, *, first: float = 0.02, longest: float = 1.0) -> None:
         self._random = random

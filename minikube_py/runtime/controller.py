@@ -1,4 +1,4 @@
-"""The loop: changes become keys, and each key is reconciled from current state."""
+"""The controller loop, as in controller-runtime: changes become keys, and each key is reconciled from current state."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from minikube_py.runtime.writes import OwnWrites, current_writes
 
 log = logging.getLogger(__name__)
 
-# Returns the seconds after which to run again even if nothing changes, or None. To be retried, it raises.
+# A reconciler returns the seconds after which to run again even if nothing changes, or None. It raises to be retried.
 Reconciler = Callable[[K], Awaitable[float | None]]
 
 FIRST_RETRY_SECONDS = 0.005
@@ -24,13 +24,13 @@ _QUICK_RETRIES = 6
 
 
 class Controller(Generic[K]):
-    """A key does not run again until the informers show everything that its last pass wrote."""
+    """Runs a reconciler for each queued key. A key runs again only once the caches show its last pass's writes."""
 
     def __init__(self, name: str, reconcile: Reconciler[K], queue: WorkQueue[K], workers: int) -> None:
         self.name = name
         self.queue = queue
         self.enqueue = self.queue.add
-        self.errors: dict[K, Exception] = {}  # Of the keys whose last pass failed.
+        self.errors: dict[K, Exception] = {}  # The error of each key whose last pass failed.
         self._reconcile = reconcile
         self._workers = asyncio.Semaphore(workers)
         self._slice = TimeSlice(queue.clock)
@@ -39,11 +39,11 @@ class Controller(Generic[K]):
 
     @property
     def is_about_to_retry(self) -> bool:
-        """Whether a key will run again in a moment: it has only just failed, as after a conflict, or was put off."""
+        """Whether a key will run again in a moment: it has just failed, as after a conflict, or was put off."""
         return bool(self._put_off) or any(count <= _QUICK_RETRIES for count in self._failures.values())
 
     def put_off(self, key: K, seconds: float) -> None:
-        """For a pass that leaves work to the next, a moment later. Until then a test's cluster has not settled."""
+        """Requeues a key whose pass has left work for a moment later. Until then a test's cluster has not settled."""
         self._put_off.add(key)
         self.queue.add_after(key, seconds)
 
@@ -60,7 +60,7 @@ class Controller(Generic[K]):
         informer.on_change(handle)
 
     def owns(self: "Controller[Key]", informer: Informer[Any], owner: type[Object]) -> None:
-        """On each change, enqueues the object's managing owner if that is of the kind `owner`."""
+        """On each change, enqueues the object's controller (its managing owner) if that is of the kind `owner`."""
         kind, group, namespaced = owner.RESOURCE.kind, owner.RESOURCE.group, owner.RESOURCE.namespaced
 
         def handle(old: Object | None, new: Object | None) -> None:
@@ -76,14 +76,14 @@ class Controller(Generic[K]):
                 while True:
                     await self._workers.acquire()
                     key = await self.queue.take()
-                    while self._slice.waiting:  # Or this key would overtake them.
+                    while self._slice.waiting:  # Keeps this key from overtaking passes that wait for their turn.
                         await asyncio.sleep(0)
                     passes.create_task(self._process(key))
         finally:
             self.queue.cancel_timers()
 
     async def _process(self, key: K) -> None:
-        await self._slice.wait()  # Hundreds of passes may have been started in one turn.
+        await self._slice.wait()  # Hundreds of passes may have been started in one turn of the event loop.
         current_writes.set(writes := OwnWrites())
         self.queue.cancel_timer(key)
         self._put_off.discard(key)

@@ -1,4 +1,4 @@
-"""Holds a process's informers, controllers and recorders, and runs them."""
+"""The manager, as in controller-runtime: it holds a process's informers, controllers and recorders, and runs them."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
@@ -24,14 +24,14 @@ T = TypeVar("T")
 
 
 class Manager:
-    """Ask it for the parts, wire them, and then run it. Caches fill, start hooks run, and controllers begin."""
+    """Creates and runs the parts of controllers. `run` fills the caches, calls the start hooks, then reconciles."""
 
     def __init__(self, transport: Transport, *, clock: Clock | None = None, random: Random | None = None) -> None:
         self.clock = clock or Clock()
         self.random = random or Random()
         self.controllers: list[Controller[Any]] = []
         self._direct = transport
-        self._steady = RetryingTransport(transport, self._informer_of, self.clock, self.random)
+        self._retrying = RetryingTransport(transport, self._informer_of, self.clock, self.random)
         self._informers: dict[str, Informer[Any]] = {}
         self._informer_tasks: dict[str, asyncio.Task[None]] = {}
         self._recorders: list[Recorder] = []
@@ -47,7 +47,7 @@ class Manager:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """For work that is done outside any controller: meanwhile the manager is not idle."""
+        """Marks the manager as busy during work that is done outside any controller."""
         self._busy.add(token := object())
         try:
             yield
@@ -55,19 +55,19 @@ class Manager:
             self._busy.remove(token)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """A task that ends with the manager, which must be running. If the task fails, so does the manager."""
+        """Starts a task that ends with the manager, which must be running. If the task fails, so does the manager."""
         assert self._tasks is not None
         return self._tasks.create_task(work, context=Context())
 
     def client(self, agent: str, field_manager: str = "") -> Client:
-        """Its requests wait out a server that is down."""
-        return Client(self._steady, agent=agent, field_manager=field_manager)
+        """A client whose requests are retried while the server is down."""
+        return Client(self._retrying, agent=agent, field_manager=field_manager)
 
     def client_of_each_server(self, agent: str) -> list[Client]:
-        """For what concerns one API server and not the cluster. None of them fails over."""
+        """One client for each API server, without failover, for requests that concern that server alone."""
         servers = self._direct.servers if isinstance(self._direct, FailoverTransport) else [self._direct]
-        steady = (RetryingTransport(each, self._informer_of, self.clock, self.random) for each in servers)
-        return [Client(each, agent=agent) for each in steady]
+        retrying = (RetryingTransport(each, self._informer_of, self.clock, self.random) for each in servers)
+        return [Client(each, agent=agent) for each in retrying]
 
     def recorder(self, component: str, field_manager: str = "") -> Recorder:
         recorder = Recorder(self.client(component, field_manager), self.clock, component, self._busy)
@@ -88,7 +88,7 @@ class Manager:
         return self._informer(resource, PartialObject)
 
     def drop_informer(self, resource: Resource) -> None:
-        """For a resource that is no longer served. One that a controller asked for by type stays."""
+        """Stops the informer of a resource that is no longer served, unless a controller asked for it by type."""
         if self._informers[resource.full_name].kind is PartialObject:
             del self._informers[resource.full_name]
             self._informer_tasks.pop(resource.full_name).cancel()
@@ -96,13 +96,12 @@ class Manager:
     def controller(
         self, name: str, reconcile: Reconciler[K], *, workers: int = 64, priority: Callable[[K], int] | None = None
     ) -> Controller[K]:
-        self.controllers.append(
-            made := Controller(name, reconcile, WorkQueue(self.clock, priority, self._busy), workers)
-        )
+        made = Controller(name, reconcile, WorkQueue(self.clock, priority, self._busy), workers)
+        self.controllers.append(made)
         return made
 
     def run_beside(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Has `work` run for as long as the manager does, from when the caches are full."""
+        """Runs `work` for as long as the manager runs, starting when the caches are full."""
 
         async def start() -> None:
             self.spawn(work())
@@ -113,14 +112,14 @@ class Manager:
         self._start_hooks.append(hook)
 
     def shared(self, make: Callable[["Manager"], T]) -> T:
-        """The one `make(manager)` that all who ask for it get."""
+        """The result of `make(manager)`, which is computed once and shared by all callers."""
         if make not in self._shared:
             self._shared[make] = make(self)
         part: T = self._shared[make]
         return part
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Runs everything until cancelled."""
         async with asyncio.TaskGroup() as self._tasks:
             for name, informer in self._informers.items():
                 self._informer_tasks[name] = self.spawn(informer.run())

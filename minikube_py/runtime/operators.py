@@ -28,7 +28,7 @@ from minikube_py.runtime.patches import save_changes
 async def apply_owned(
     client: Client, owner: Object, kind: type[ObjectT], manifest: Json, *, adopt: bool = False
 ) -> ObjectT:
-    """Makes the fields of `manifest` hold in an object that is deleted with `owner`, and by default named as it is.
+    """Server-side applies `manifest` as an object that `owner` controls. Its name defaults to the owner's.
 
     Unless told to `adopt` it, this raises `AlreadyExists` for an object of that name which somebody else made.
     """
@@ -48,7 +48,7 @@ async def apply_owned(
 
 
 def _belongs_to(obj: Object, owner: Object, manager: str) -> bool:
-    """An owner that was made again succeeds to its namesake's objects, and to the orphans that this manager applied."""
+    """Whether `obj` is controlled by an owner of this kind and name, or is an orphan that this manager applied."""
     if held_by := controller_of(obj):
         names = group_of(held_by.api_version), held_by.kind, held_by.name
         return names == (group_of(owner.api_version), owner.kind, owner.metadata.name)
@@ -56,13 +56,13 @@ def _belongs_to(obj: Object, owner: Object, manager: str) -> bool:
 
 
 async def add_finalizer(client: Client, obj: Object, name: str) -> None:
-    """From now on, a deletion waits for `remove_finalizer`. Raises `Conflict` if `obj` is out of date."""
+    """Adds a finalizer, so that a deletion waits for `remove_finalizer`. Raises `Conflict` if `obj` is stale."""
     if name not in obj.metadata.finalizers:
         await save_changes(client, obj, with_metadata(obj, finalizers=(*obj.metadata.finalizers, name)), guarded=True)
 
 
 async def remove_finalizer(client: Client, obj: Object, name: str) -> None:
-    """Raises `Conflict` if `obj` is out of date."""
+    """Removes a finalizer. Raises `Conflict` if `obj` is stale."""
     rest = tuple(each for each in obj.metadata.finalizers if each != name)
     with suppress(NotFound):
         await save_changes(client, obj, with_metadata(obj, finalizers=rest), guarded=True)
@@ -74,7 +74,7 @@ async def save_status(client: Client, obj: Any, **changes: Any) -> None:
 
 
 def updated_conditions(obj: Any, clock: Clock, *stated: tuple[str, bool | None, str, str]) -> tuple[Condition, ...]:
-    """`obj.status.conditions` with each (type, holds, reason, message) stated. None stands for Unknown."""
+    """`obj.status.conditions` with each (type, holds, reason, message) set. `holds=None` stands for Unknown."""
     conditions: tuple[Condition, ...] = tuple(obj.status.conditions)
     for kind, holds, reason, message in stated:
         status = "Unknown" if holds is None else str(bool(holds))

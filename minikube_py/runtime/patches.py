@@ -14,7 +14,7 @@ from minikube_py.client import Client
 from minikube_py.client.client import read_whole
 from minikube_py.client.unknown_fields import with_unnamed_fields
 
-_PARTS = ("metadata", "spec", "status")  # One that is equal need not be turned into JSON.
+_PARTS = ("metadata", "spec", "status")  # A part that has not changed need not be turned into JSON.
 
 
 async def save_changes(

@@ -28,7 +28,7 @@ class WorkQueue(Generic[K]):
         self._priority = priority
         self._size_of: Callable[[K], int] | None = None
         self._arrivals = count()
-        # A key is in `_heap` exactly when it is dirty and not running.
+        # Invariant: a key is in `_heap` exactly when it is dirty and not running.
         self._heap: list[tuple[int, int, K]] = []
         self._dirty: set[K] = set()
         self._running: set[K] = set()

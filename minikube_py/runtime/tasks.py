@@ -1,4 +1,4 @@
-"""Work that runs beside a block."""
+"""A background task that lasts as long as an `async with` block."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -8,7 +8,7 @@ from typing import Any
 
 @asynccontextmanager
 async def beside(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    """It is cancelled when the block ends, and its crash ends the block. Unlike a TaskGroup, it wraps no error."""
+    """Runs `work` until the block ends. A crash of `work` ends the block, and is raised without an ExceptionGroup."""
     host, task = asyncio.current_task(), asyncio.create_task(work)
 
     def interrupt_host(ended: asyncio.Task[None]) -> None:

@@ -14,7 +14,7 @@ SLICE_SECONDS = 0.01
 class TimeSlice:
     """Limits how long some work runs in one turn of the event loop.
 
-    It reads the cluster's clock, so on one that stands still nothing waits, and a seeded simulation repeats exactly.
+    Time is read from the cluster's clock. If that is frozen nothing waits, so a seeded simulation repeats exactly.
     """
 
     def __init__(self, clock: Clock) -> None:
