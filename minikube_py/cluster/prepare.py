@@ -225,7 +225,7 @@ def _check_store(folder: Folder, before: Config, config: Config, options: Server
 
 
 def _join(folder: Folder, first: Folder) -> Config:
-    """Copies the credentials of the cluster in `first`, and returns the folder's config with that cluster's settings."""
+    """Copies the credentials of the cluster in `first`, and returns this folder's config with its settings."""
     if first.path == folder.path:
         raise ClusterError("a second API server needs a folder of its own: name one with --dir")
     if not (first.has_cluster() and first.config.exists()):

@@ -11,6 +11,7 @@ from minikube_py.cli.output.failures import reporting_failures
 from minikube_py.cli.output.kubectl_hints import unknown_command
 
 DASHES = ("-", "\N{EN DASH}", "\N{EM DASH}")
+_CASCADE_FORMS = "write --cascade=orphan, --cascade=foreground or --cascade=background"
 
 
 class CommandGroup(click.Group):
@@ -64,8 +65,8 @@ def _refuse_detached_values(ctx: click.Context, command: click.Command, words: l
         is_value = word.lower() in values.get(flag, ())
         # A misspelt value of --cascade must not delete with the default, so no word at all may follow that flag.
         if is_value or (flag == "--cascade" and flag in values and not word.startswith("-")):
-            example = f"{flag}={word.lower() if is_value else 'orphan'}"
-            problem = f'unexpected argument "{word}": join a value to its flag with =, as in {example}'
+            fix = f"join it to its flag with =, as in {flag}={word.lower()}"
+            problem = f'unexpected argument "{word}": {fix if is_value else _CASCADE_FORMS}'
             raise click.UsageError(problem, click.Context(command, ctx, command.name))
 
 
