@@ -14,20 +14,23 @@ from minikube_py.cli.arguments.options import target_options
 from minikube_py.cli.arguments.parsing import DASHES, CommandGroup
 from minikube_py.cli.output.terminal import prepare_output
 
-# Under each heading of the help, the commands and the modules that define them.
 _SECTIONS = {
-    "Run a cluster": dict.fromkeys(["up", "down", "status", "env"], "cluster") | {"kubeconfig": "kubeconfig"},
-    "Change objects": {name: name for name in ["apply", "diff", "delete", "scale", "rollout"]},
-    "Change nodes": {"node": "node"},
-    "Look at objects": {name: name for name in ["get", "describe", "why", "logs", "tree", "events", "wait"]},
-    "Look in a browser": {"dashboard": "dashboard"},
-    "Time and state": {name: name for name in ["clock", "history", "snapshot"]},
-    "Act on changes": {"watcher": "watcher"},
-    "Run one component": dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "components"),
-    "Set up a shell": {"completion": "completion"},
+    "Run a cluster": ["up", "down", "status", "env", "kubeconfig"],
+    "Change objects": ["apply", "diff", "delete", "scale", "rollout"],
+    "Change nodes": ["node"],
+    "Look at objects": ["get", "describe", "why", "logs", "tree", "events", "wait"],
+    "Look in a browser": ["dashboard"],
+    "Time and state": ["clock", "history", "snapshot"],
+    "Act on changes": ["watcher"],
+    "Run one component": ["apiserver", "controller-manager", "node-agent"],
+    "Set up a shell": ["completion"],
 }
-_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
-
+# Each command is in the module of its name, unless it shares one.
+_MODULES = {name: name for section in _SECTIONS.values() for name in section} | {
+    **dict.fromkeys(["up", "down", "status", "env"], "cluster"),
+    **dict.fromkeys(["describe", "why", "tree", "history"], "inspect"),
+    **dict.fromkeys(["apiserver", "controller-manager", "node-agent"], "components"),
+}
 # No file can exist below /dev/null, and MKP_DIR would take precedence over KUBECONFIG.
 _NO_CLUSTER = "export KUBECONFIG=/dev/null/mkp-env-failed; unset MKP_DIR"
 
@@ -60,7 +63,7 @@ class _Mkp(CommandGroup):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in _SECTIONS.items():
-            self.format_section(ctx, formatter, heading, list(names))
+            self.format_section(ctx, formatter, heading, names)
 
 
 def _names_env(args: Sequence[str]) -> bool:
