@@ -21,45 +21,45 @@ from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubres
 
 def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any], Any]:
     """Parses the request's patch into a function from the stored object to the object that an update would send."""
-    change, strategy = _change(ctx, subresource), ctx.strategy
+    strategy, body, patch_type = ctx.strategy, ctx.request.body, ctx.request.patch_type
+    apply = _patch_function(ctx, subresource)
+    # The body is parsed again for each attempt at the write, since patching consumes it.
+    parse_body = decoding.parse_json if patch_type == "json" else decoding.parse_object
     if subresource.type:
-        return lambda old: subresource.decode(encode(change(to_dict(subresource.read(old)))), ctx)
+        return lambda old: subresource.decode(encode(apply(to_dict(subresource.read(old)), parse_body(body))), ctx)
+    is_client_side_apply = ctx.field_manager == last_applied.CLIENT_SIDE
+    may_skip_parts = patch_type == "merge" and strategy.has_builtin_schema and not is_client_side_apply
 
     def patched(old: Any) -> Any:
-        before = strategy.encode(old)
-        after = change(parse_trusted(before))
-        if ctx.field_manager == last_applied.CLIENT_SIDE and ctx.request.patch_type != "json" and not subresource.name:
+        patch = parse_body(body)
+        target, skipped = _without_unnamed_parts(old, patch, strategy.empty) if may_skip_parts else (old, {})
+        before = strategy.encode(target)
+        after = apply(parse_trusted(before), patch)
+        if is_client_side_apply and patch_type != "json" and not subresource.name:
             after = last_applied.after_client_side_apply(parse_trusted(before), after, strategy.schema)
-        return subresource.decode(_encoded(after, ctx), ctx)
+        sent = strategy.decode(encode(presorted_throughout(after) if ctx.size > LARGEST_INLINE else after), ctx)
+        return subresource.default(strategy, replace(sent, **skipped))
 
-    def merged(old: Any) -> Any:
-        """Applies a merge patch, skipping the costly JSON round trip for a spec or status that it does not name."""
-        named = decoding.parse_object(ctx.request.body)
-        skipped = [part for part in ("spec", "status") if part not in named and hasattr(old, part)]
-        touched = replace(old, **{part: getattr(strategy.empty, part) for part in skipped})
-        if not (isinstance(metadata := named.get("metadata"), dict) and "managedFields" in metadata):
-            touched = with_metadata(touched, managed_fields=())  # An object that is sent without them keeps them.
-        sent = strategy.decode(_encoded(merge_patch(parse_trusted(strategy.encode(touched)), named), ctx), ctx)
-        return subresource.default(strategy, replace(sent, **{part: getattr(old, part) for part in skipped}))
-
-    is_plain = strategy.has_builtin_schema and ctx.field_manager != last_applied.CLIENT_SIDE
-    return merged if is_plain and ctx.request.patch_type == "merge" else patched
+    return patched
 
 
-def _encoded(patched: Any, ctx: RequestContext) -> bytes:
-    return encode(presorted_throughout(patched) if ctx.size > LARGEST_INLINE else patched)
+def _without_unnamed_parts(old: Any, patch: Json, empty: Any) -> tuple[Any, dict[str, Any]]:
+    """Splits off the large parts that a merge patch does not name, to spare them the round trip through JSON."""
+    skipped = {part: getattr(old, part) for part in ("spec", "status") if part not in patch and hasattr(old, part)}
+    rest = replace(old, **{part: getattr(empty, part) for part in skipped})
+    if not (isinstance(metadata := patch.get("metadata"), dict) and "managedFields" in metadata):
+        rest = with_metadata(rest, managed_fields=())  # An object that is sent without them keeps them.
+    return rest, skipped
 
 
-def _change(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Json], Any]:
-    """The patch as a function on JSON. Each call parses the body again, since patching consumes it."""
-    body = ctx.request.body
+def _patch_function(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Json, Any], Any]:
     match ctx.request.patch_type:
         case "merge":
-            return lambda old: merge_patch(old, decoding.parse_object(body))
+            return merge_patch
         case "json":
-            return lambda old: json_patch(old, decoding.parse_json(body))
+            return json_patch
         case "strategic" if ctx.strategy.has_builtin_schema:
-            return lambda old: strategic_patch(old, decoding.parse_object(body), _schema(ctx, subresource))
+            return lambda old, patch: strategic_patch(old, patch, _schema(ctx, subresource))
     accepted = ["json-patch+json", "merge-patch+json", "apply-patch+yaml"]
     accepted += ["strategic-merge-patch+json"] if ctx.strategy.has_builtin_schema else []
     listed = ", ".join(f"application/{each}" for each in accepted)
