@@ -34,10 +34,9 @@ from minikube_py.apiserver.admission.allocators import repair_allocations
 from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.escalation import CreateOnUpdate, EscalationCheck
 from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
-from minikube_py.apiserver.auth.authentication import authenticate
+from minikube_py.apiserver.auth.authentication import authenticate, impersonate
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
-from minikube_py.apiserver.auth.impersonation import impersonate
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import initial_objects, reconciled
 from minikube_py.apiserver.custom.crd_handler import CRDHandler

@@ -1,5 +1,6 @@
 """The built-in admission plugins in the order that they run, as in kube-apiserver's `AllOrderedPlugins`."""
 
+from minikube_py.apiserver.admission import scheduling, volumes
 from minikube_py.apiserver.admission.certificates import CertificateApprovalAndSigning, CertificateSubjectRestriction
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
 from minikube_py.apiserver.admission.dynamic.policies import PolicyAdmission
@@ -8,20 +9,8 @@ from minikube_py.apiserver.admission.limit_ranger import LimitRanger
 from minikube_py.apiserver.admission.namespace_lifecycle import NamespaceLifecycle, NamespaceLifecycleAtCommit
 from minikube_py.apiserver.admission.pod_security.plugins import PodSecurity, PodSecurityLabels, TemplateSecurity
 from minikube_py.apiserver.admission.resource_quota import ResourceQuotaAdmission
-from minikube_py.apiserver.admission.scheduling import (
-    DefaultTolerationSeconds,
-    Priority,
-    PriorityClassRules,
-    RuntimeClassAdmission,
-    TaintNodesByCondition,
-)
 from minikube_py.apiserver.admission.service_accounts import ServiceAccountAdmission
 from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
-from minikube_py.apiserver.admission.volumes import (
-    PersistentVolumeClaimResize,
-    StorageObjectInUseProtection,
-    VolumePhaseTime,
-)
 from minikube_py.apiserver.admission.watchers import WatcherStart
 from minikube_py.apiserver.registry.admission import Plugin
 from minikube_py.apiserver.registry.registry import Registry
@@ -32,18 +21,18 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         NamespaceLifecycle(registry),
         LimitRanger(registry),
         ServiceAccountAdmission(registry),
-        TaintNodesByCondition(registry),
+        scheduling.TaintNodesByCondition(registry),
         PodSecurity(registry),
         TemplateSecurity(registry),
         PodSecurityLabels(registry),
-        Priority(registry),
-        PriorityClassRules(registry),
-        DefaultTolerationSeconds(registry),
+        scheduling.Priority(registry),
+        scheduling.PriorityClassRules(registry),
+        scheduling.DefaultTolerationSeconds(registry),
         DefaultStorageClass(registry),
-        StorageObjectInUseProtection(registry),
-        VolumePhaseTime(registry),
-        PersistentVolumeClaimResize(registry),
-        RuntimeClassAdmission(registry),
+        volumes.StorageObjectInUseProtection(registry),
+        volumes.VolumePhaseTime(registry),
+        volumes.PersistentVolumeClaimResize(registry),
+        scheduling.RuntimeClassAdmission(registry),
         CertificateApprovalAndSigning(registry),
         CertificateSubjectRestriction(registry),
         DefaultIngressClass(registry),

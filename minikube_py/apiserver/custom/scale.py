@@ -13,7 +13,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceSubresourceScale
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec, ScaleStatus
 from minikube_py.apiserver.custom.objects import CustomObject, value_at
-from minikube_py.apiserver.kinds.shared.checks import INT32_MAX
+from minikube_py.apiserver.kinds.shared import INT32_MAX
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
 

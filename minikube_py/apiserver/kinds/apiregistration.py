@@ -6,17 +6,11 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.types.apiregistration_v1 import (
-    APIService,
-    APIServiceCondition,
-    APIServiceSpec,
-    APIServiceStatus,
-    ServiceReference,
-)
+from minikube_py.api.types import apiregistration_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, present
 from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
@@ -46,50 +40,50 @@ _PRIORITIES = {
     "flowcontrol.apiserver.k8s.io/v1": (16100, 21),
 }
 
-constant_defaults(ServiceReference, port=443)
+constant_defaults(v1.ServiceReference, port=443)
 
 
-def local_api_services() -> Iterable[APIService]:
+def local_api_services() -> Iterable[v1.APIService]:
     labels = {"kube-aggregator.kubernetes.io/automanaged": "onstart"}
     for api_version, (of_group, of_version) in _PRIORITIES.items():
         group, _, version = api_version.rpartition("/")
-        spec = APIServiceSpec(
+        spec = v1.APIServiceSpec(
             group=group, version=version, group_priority_minimum=of_group, version_priority=of_version
         )
-        yield APIService(metadata=ObjectMeta(name=f"{version}.{group}", labels=labels), spec=spec)
+        yield v1.APIService(metadata=ObjectMeta(name=f"{version}.{group}", labels=labels), spec=spec)
 
 
-def _service(api: APIService, now: float) -> str:
+def _service(api: v1.APIService, now: float) -> str:
     return f"{service.namespace}/{service.name}" if (service := api.spec.service) else "Local"
 
 
-def _availability(api: APIService, now: float) -> str:
+def _availability(api: v1.APIService, now: float) -> str:
     if (available := find_condition(api.status.conditions, "Available")) is None:
         return "Unknown"
     is_explained = available.status != "True" and available.reason
     return f"{available.status} ({available.reason})" if is_explained else available.status
 
 
-class APIServices(Strategy[APIService]):
-    type = APIService
+class APIServices(Strategy[v1.APIService]):
+    type = v1.APIService
     name_check = staticmethod(names.path_segment)
     subresources = (STATUS_ALONE,)
     needs_version_to_update = True
     columns = (Column("Service", _service), Column("Available", _availability), AGE)
 
-    def status_on_create(self, api: APIService) -> APIServiceStatus:
+    def status_on_create(self, api: v1.APIService) -> v1.APIServiceStatus:
         if api.spec.service:
-            return APIServiceStatus()
-        available = APIServiceCondition(
+            return v1.APIServiceStatus()
+        available = v1.APIServiceCondition(
             type="Available",
             status="True",
             reason="Local",
             message="Local APIServices are always available",
             last_transition_time=api.metadata.creation_timestamp,
         )
-        return APIServiceStatus(conditions=(available,))
+        return v1.APIServiceStatus(conditions=(available,))
 
-    def validate(self, api: APIService) -> Errors:
+    def validate(self, api: v1.APIService) -> Errors:
         spec, name = api.spec, api.metadata.name
         if name and name != (expected := f"{spec.version}.{spec.group}"):
             yield check.invalid("metadata.name", name, f'must be `spec.version+"."+spec.group`: "{expected}"')
@@ -108,12 +102,12 @@ class APIServices(Strategy[APIService]):
                 yield check.invalid(f"spec.{field}", priority, f"must be positive and less than {highest}")
         yield from _backend_errors(spec)
 
-    def validate_status(self, old: APIService, new: APIService) -> Errors:
+    def validate_status(self, old: v1.APIService, new: v1.APIService) -> Errors:
         for at, each in indexed("status.conditions", new.status.conditions):
             yield from check.one_of(f"{at}.status", each.status, ("True", "False", "Unknown"))
 
 
-def _backend_errors(spec: APIServiceSpec) -> Errors:
+def _backend_errors(spec: v1.APIServiceSpec) -> Errors:
     if (service := spec.service) is None:
         if spec.ca_bundle:
             yield check.invalid(

@@ -14,7 +14,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequestCondition as Condition
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.shared.checks import duplicates, indexed, present, required_choice
+from minikube_py.apiserver.kinds.shared import duplicates, indexed, present, required_choice
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

@@ -6,7 +6,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.checks import positive
+from minikube_py.apiserver.kinds.shared import positive
 from minikube_py.apiserver.registry.strategy import Strategy
 
 

@@ -9,14 +9,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointHints, EndpointPort, EndpointSlice
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.addresses import (
-    PROTOCOLS,
-    canonical_ip,
-    ip_warnings,
-    parse_ip,
-    routable_ip_errors,
-)
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     at_most,
     domain_errors,
     duplicates,
@@ -24,6 +17,13 @@ from minikube_py.apiserver.kinds.shared.checks import (
     optional_name,
     present,
     required_choice,
+)
+from minikube_py.apiserver.kinds.shared.addresses import (
+    PROTOCOLS,
+    canonical_ip,
+    ip_warnings,
+    parse_ip,
+    routable_ip_errors,
 )
 from minikube_py.apiserver.kinds.shared.columns import UNSET, abridged
 from minikube_py.apiserver.registry.defaults import constant_defaults

@@ -10,7 +10,7 @@ from minikube_py.api.types.node_v1 import RuntimeClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
-from minikube_py.apiserver.kinds.shared.checks import duplicates
+from minikube_py.apiserver.kinds.shared import duplicates
 from minikube_py.apiserver.registry.strategy import Strategy
 
 

@@ -6,7 +6,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.workloads import int_or_percent_errors
-from minikube_py.apiserver.kinds.shared.checks import condition_errors, count_errors
+from minikube_py.apiserver.kinds.shared import condition_errors, count_errors
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

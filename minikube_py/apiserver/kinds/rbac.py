@@ -5,31 +5,23 @@ from typing import Any, TypeVar
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.types.rbac_v1 import (
-    ClusterRole,
-    ClusterRoleBinding,
-    PolicyRule,
-    Role,
-    RoleBinding,
-    RoleRef,
-    Subject,
-)
+from minikube_py.api.types import rbac_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.checks import indexed, present, required_name
+from minikube_py.apiserver.kinds.shared import indexed, present, required_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import Strategy
 
-RoleT = TypeVar("RoleT", bound=Role | ClusterRole)
-BindingT = TypeVar("BindingT", bound=RoleBinding | ClusterRoleBinding)
+RoleT = TypeVar("RoleT", bound=v1.Role | v1.ClusterRole)
+BindingT = TypeVar("BindingT", bound=v1.RoleBinding | v1.ClusterRoleBinding)
 
-_RBAC = Role.RESOURCE.group
+_RBAC = v1.Role.RESOURCE.group
 _SUBJECT_GROUPS = {"ServiceAccount": "", "User": _RBAC, "Group": _RBAC}
 
-constant_defaults(RoleRef, api_group=_RBAC)
+constant_defaults(v1.RoleRef, api_group=_RBAC)
 
 
-@defaults_for(Subject)
-def _default_subject(subject: Subject) -> Subject:
+@defaults_for(v1.Subject)
+def _default_subject(subject: v1.Subject) -> v1.Subject:
     return fill(subject, api_group=_SUBJECT_GROUPS.get(subject.kind, ""))
 
 
@@ -45,14 +37,14 @@ class _Roles(Strategy[RoleT]):
             yield from _rule_errors(at, rule, self.resource.namespaced)
 
 
-class Roles(_Roles[Role]):
-    type = Role
+class Roles(_Roles[v1.Role]):
+    type = v1.Role
 
 
-class ClusterRoles(_Roles[ClusterRole]):
-    type = ClusterRole
+class ClusterRoles(_Roles[v1.ClusterRole]):
+    type = v1.ClusterRole
 
-    def validate(self, role: ClusterRole) -> Errors:
+    def validate(self, role: v1.ClusterRole) -> Errors:
         yield from super().validate(role)
         if role.aggregation_rule is None:
             return
@@ -65,7 +57,7 @@ class ClusterRoles(_Roles[ClusterRole]):
                 yield check.invalid(at, None, "invalid label selector.")
 
 
-def _rule_errors(path: str, rule: PolicyRule, namespaced: bool) -> Errors:
+def _rule_errors(path: str, rule: v1.PolicyRule, namespaced: bool) -> Errors:
     yield from present(f"{path}.verbs", rule.verbs, "verbs must contain at least one value")
     if urls := rule.non_resource_urls:
         if namespaced:
@@ -79,7 +71,7 @@ def _rule_errors(path: str, rule: PolicyRule, namespaced: bool) -> Errors:
 
 
 def _subjects_column(title: str, kind: str) -> Column[Any]:
-    def cell(binding: RoleBinding | ClusterRoleBinding, now: float) -> str:
+    def cell(binding: v1.RoleBinding | v1.ClusterRoleBinding, now: float) -> str:
         chosen = (each for each in binding.subjects if each.kind == kind)
         return ", ".join(f"{each.namespace}/{each.name}" if kind == "ServiceAccount" else each.name for each in chosen)
 
@@ -112,17 +104,17 @@ class _Bindings(Strategy[BindingT]):
             yield check.invalid("roleRef", shown, "cannot change roleRef")
 
 
-class RoleBindings(_Bindings[RoleBinding]):
-    type = RoleBinding
+class RoleBindings(_Bindings[v1.RoleBinding]):
+    type = v1.RoleBinding
     role_kinds = ("Role", "ClusterRole")
 
 
-class ClusterRoleBindings(_Bindings[ClusterRoleBinding]):
-    type = ClusterRoleBinding
+class ClusterRoleBindings(_Bindings[v1.ClusterRoleBinding]):
+    type = v1.ClusterRoleBinding
     role_kinds = ("ClusterRole",)
 
 
-def _subject_errors(path: str, subject: Subject, namespaced: bool) -> Errors:
+def _subject_errors(path: str, subject: v1.Subject, namespaced: bool) -> Errors:
     is_account = subject.kind == "ServiceAccount"
     if not subject.name:
         yield check.required(f"{path}.name")

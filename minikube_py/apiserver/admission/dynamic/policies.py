@@ -15,8 +15,7 @@ from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPo
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicyBinding as Binding
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
-from minikube_py.apiserver.admission.dynamic.conditions import request_values
-from minikube_py.apiserver.admission.dynamic.matching import Matcher
+from minikube_py.apiserver.admission.dynamic.matching import Matcher, request_values
 from minikube_py.apiserver.admission.dynamic.validator import Validator, Violation
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry

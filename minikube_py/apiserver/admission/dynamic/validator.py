@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from minikube_py.api import cel
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec, Validation
-from minikube_py.apiserver.admission.dynamic.conditions import MatchConditions, Values, evaluate
+from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Values, evaluate
 from minikube_py.apiserver.kinds.admissionregistration import expressions
 
 _LONGEST_MESSAGE = 5 * 1024

@@ -15,8 +15,7 @@ from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
-from minikube_py.apiserver.admission.dynamic.conditions import MatchConditions, request_values
-from minikube_py.apiserver.admission.dynamic.matching import Matcher
+from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Matcher, request_values
 from minikube_py.apiserver.admission.dynamic.reviews import AdmissionResponse, review
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.expressions import request_variables

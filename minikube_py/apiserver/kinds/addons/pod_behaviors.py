@@ -8,7 +8,7 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.meta.validation import Errors
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.shared.checks import optional_name
+from minikube_py.apiserver.kinds.shared import optional_name
 from minikube_py.apiserver.registry.strategy import Strategy
 
 _LONGEST_SECONDS = 100 * 365 * 86400

@@ -15,7 +15,7 @@ from minikube_py.api.rules.watchers import RuleError, compile_when
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present, required_name
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_name
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource

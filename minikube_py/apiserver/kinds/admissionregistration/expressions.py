@@ -9,7 +9,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.kinds.shared.checks import indexed
+from minikube_py.apiserver.kinds.shared import indexed
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
 
 Variables = Mapping[str, str | cel.Typed]

@@ -8,14 +8,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver.kinds.shared.checks import (
-    at_most,
-    duplicates,
-    indexed,
-    lone_wildcard,
-    present,
-    required_name,
-)
+from minikube_py.apiserver.kinds.shared import at_most, duplicates, indexed, lone_wildcard, present, required_name
 from minikube_py.apiserver.registry.defaults import constant_defaults
 
 FAILURE_POLICIES = ("Fail", "Ignore")

@@ -8,7 +8,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     condition_errors,
     duplicates,
     indexed,

@@ -1,19 +1,71 @@
-"""CustomResourceDefinitions."""
+"""CustomResourceDefinitions, and the validation of their groups and names."""
+
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import condition_holds, find_condition, with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
-from minikube_py.apiserver.kinds.apiextensions import naming
 from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
 from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
-from minikube_py.apiserver.kinds.shared.checks import indexed, required_choice
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_choice, required_name
 from minikube_py.apiserver.registry.defaults import fill, with_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+
+APPROVAL = "api-approved.kubernetes.io"
+
+
+def name_errors(definition: CustomResourceDefinition) -> Errors:
+    group, wanted = definition.spec.group, definition.spec.names
+    if misspelt := list(required_name("spec.group", group, names.dns_subdomain)):
+        yield from misspelt
+    elif "." not in group:
+        yield check.invalid("spec.group", group, "should be a domain with at least one dot")
+    needed = {"plural": wanted.plural, "singular": wanted.singular, "kind": wanted.kind, "listKind": wanted.list_kind}
+    for field, value in needed.items():
+        yield from present(f"spec.names.{field}", value)
+    yield from spelling_errors("spec.names", wanted)
+    if is_protected(group):
+        yield from _approval_errors(definition.metadata.annotations.get(APPROVAL, ""))
+
+
+def spelling_errors(path: str, wanted: CustomResourceDefinitionNames) -> Errors:
+    yield from optional_name(f"{path}.plural", wanted.plural, names.dns_1035_label)
+    yield from optional_name(f"{path}.singular", wanted.singular, names.dns_1035_label)
+    yield from optional_name(f"{path}.kind", wanted.kind, names.kind_name)
+    yield from optional_name(f"{path}.listKind", wanted.list_kind, names.kind_name)
+    short_names = indexed(f"{path}.shortNames", wanted.short_names)
+    for at, name in (*short_names, *indexed(f"{path}.categories", wanted.categories)):
+        yield from check.spelling(at, name, names.dns_1035_label)
+    if wanted.kind and wanted.kind == wanted.list_kind:
+        yield check.invalid(f"{path}.listKind", wanted.list_kind, "kind and listKind may not be the same")
+
+
+def is_protected(group: str) -> bool:
+    """Whether the group belongs to the Kubernetes project."""
+    return f".{group}".endswith((".k8s.io", ".kubernetes.io"))
+
+
+def _approval_errors(approval: str) -> Errors:
+    path, rule = f"metadata.annotations[{APPROVAL}]", f'protected groups must have approval annotation "{APPROVAL}"'
+    if not approval:
+        yield check.required(path, rule)
+    elif not approval.startswith("unapproved") and not _is_url(approval):
+        yield check.invalid(path, approval, f'{rule} with either a URL or a reason starting with "unapproved"')
+
+
+def _is_url(text: str) -> bool:
+    try:
+        return all(urlsplit(text)[:2])
+    except ValueError:
+        return False
+
 
 CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 
@@ -48,7 +100,7 @@ class CustomResourceDefinitions(Strategy[Definition]):
 
     def validate(self, definition: Definition) -> Errors:
         spec = definition.spec
-        yield from naming.name_errors(definition)
+        yield from name_errors(definition)
         yield from required_choice("spec.scope", spec.scope, ("Cluster", "Namespaced"))
         yield from version_errors(spec.versions)
         yield from schema_errors(spec.versions)
@@ -74,7 +126,7 @@ class CustomResourceDefinitions(Strategy[Definition]):
             yield from check.immutable("spec.names.kind", old.spec.names.kind, new.spec.names.kind)
 
     def validate_status(self, old: Definition, new: Definition) -> Errors:
-        return naming.spelling_errors("status.acceptedNames", new.status.accepted_names)
+        return spelling_errors("status.acceptedNames", new.status.accepted_names)
 
     def warnings(self, definition: Definition) -> list[str]:
         return schema_warnings(definition.spec.versions)

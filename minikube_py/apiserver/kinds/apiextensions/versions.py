@@ -7,7 +7,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
-from minikube_py.apiserver.kinds.shared.checks import at_most, duplicates, indexed, present, required_choice
+from minikube_py.apiserver.kinds.shared import at_most, duplicates, indexed, present, required_choice
 from minikube_py.apiserver.kinds.shared.webhook_clients import client_config_errors, review_version_errors
 
 Version = v1.CustomResourceDefinitionVersion
@@ -17,7 +17,7 @@ _COLUMN_FORMATS = ("byte", "date", "date-time", "double", "float", "int32", "int
 
 
 def distinct_parts(versions: Sequence[Version], field: str, part: Callable[[Version], Any]) -> list[tuple[str, Any]]:
-    """Each version's part and its path. Kubernetes reports one that all the versions share once, under `spec`."""
+    """One field of each version, with its path. A value that all versions share is given once, under `spec`."""
     parts = [part(each) for each in versions]
     if parts and all(each == parts[0] for each in parts):
         return [(f"spec.{'validation' if field == 'schema' else field}", parts[0])]

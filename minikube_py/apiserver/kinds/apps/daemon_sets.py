@@ -12,7 +12,7 @@ from minikube_py.apiserver.encoding.tables import AGE, Column, format_labels
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
-from minikube_py.apiserver.kinds.shared.checks import count_errors
+from minikube_py.apiserver.kinds.shared import count_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource

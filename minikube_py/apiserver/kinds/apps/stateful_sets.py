@@ -17,7 +17,7 @@ from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
 from minikube_py.apiserver.kinds.core.workloads import Workload
-from minikube_py.apiserver.kinds.shared.checks import count_errors, indexed, optional_name
+from minikube_py.apiserver.kinds.shared import count_errors, indexed, optional_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
 

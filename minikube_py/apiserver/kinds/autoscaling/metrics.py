@@ -7,7 +7,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import autoscaling_v2 as v2
 from minikube_py.apiserver.kinds.core.amounts import container_resource_name_errors
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     alternatives,
     by_json_name,
     optional_name,

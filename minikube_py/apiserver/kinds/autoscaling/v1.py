@@ -74,15 +74,15 @@ def _nested(metric: Json, side: str) -> Json:
     return result
 
 
-def _respelt(value: Any, first_letter: Callable[[str], str]) -> Any:
-    """The behavior's annotation has its keys capitalized."""
+def _with_key_case(value: Any, first_letter: Callable[[str], str]) -> Any:
+    """Changes the first letter of every key, since the behavior annotation has its keys capitalized."""
     if isinstance(value, dict):
         return {
-            first_letter(key[:1]) + key[1:]: _respelt(each, first_letter)
+            first_letter(key[:1]) + key[1:]: _with_key_case(each, first_letter)
             for key, each in value.items()
             if each is not None
         }
-    return [_respelt(each, first_letter) for each in value] if isinstance(value, list) else value
+    return [_with_key_case(each, first_letter) for each in value] if isinstance(value, list) else value
 
 
 def _cpu_percent(metric: Json, side: str) -> int | None:
@@ -100,7 +100,7 @@ def _from_v2(stored: bytes) -> Autoscaler:
     carried = {
         "metrics": [_flattened(metric, "target") for metric in metrics if _cpu_percent(metric, "target") is None],
         "current-metrics": [_flattened(reading, "current") for reading in readings],
-        "behavior": _respelt(spec.pop("behavior", None), str.upper),
+        "behavior": _with_key_case(spec.pop("behavior", None), str.upper),
         "conditions": status.pop("conditions", None),
     }
     autoscaler = from_dict(Autoscaler, fields | {"apiVersion": Autoscaler.RESOURCE.api_version})
@@ -131,7 +131,7 @@ def _to_v2(autoscaler: Autoscaler) -> v2.Autoscaler:
 def _carried_value(name: str, value: Any) -> Any:
     if name.endswith("metrics"):
         return [_nested(metric, "target" if name == "metrics" else "current") for metric in value]
-    return _respelt(value, str.lower)
+    return _with_key_case(value, str.lower)
 
 
 class Autoscalers(Strategy[Autoscaler]):
@@ -143,7 +143,7 @@ class Autoscalers(Strategy[Autoscaler]):
         return replace(autoscaler, spec=fill(autoscaler.spec, min_replicas=1))
 
     def prepare_update(self, old: Autoscaler, new: Autoscaler) -> Autoscaler:
-        """What the annotations carry of the status is no more writable here than the rest of it."""
+        """Keeps the stored status, including the parts of it that v1 carries in annotations."""
         return _from_v2(encode(replace(_to_v2(new), status=_to_v2(old).status)))
 
     def to_storage(self, autoscaler: Autoscaler) -> bytes:

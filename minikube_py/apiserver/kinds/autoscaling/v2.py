@@ -7,7 +7,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import autoscaling_v2 as v2
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric, format_targets, metric_errors, reference_errors
-from minikube_py.apiserver.kinds.shared.checks import alternatives, count_errors, indexed, positive
+from minikube_py.apiserver.kinds.shared import alternatives, count_errors, indexed, positive
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource

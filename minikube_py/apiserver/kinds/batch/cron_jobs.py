@@ -18,7 +18,7 @@ from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
-from minikube_py.apiserver.kinds.shared.checks import count_errors
+from minikube_py.apiserver.kinds.shared import count_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

@@ -7,7 +7,7 @@ from minikube_py.api.rules.jobs import parse_indexes
 from minikube_py.api.types import batch_v1 as batch
 from minikube_py.api.types.core_v1 import PodSpec
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     at_most,
     count_errors,
     domain_path_errors,

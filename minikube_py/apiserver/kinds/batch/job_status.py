@@ -7,7 +7,7 @@ from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.jobs import parse_indexes
 from minikube_py.api.types.batch_v1 import Job, JobStatus
-from minikube_py.apiserver.kinds.shared.checks import count_errors, indexed, invalid_as_a_whole, repeats
+from minikube_py.apiserver.kinds.shared import count_errors, indexed, invalid_as_a_whole, repeats
 
 _FINAL = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet")
 _EXCLUSIVE = {

@@ -16,7 +16,7 @@ from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.shared.checks import INT32_MAX, by_json_name
+from minikube_py.apiserver.kinds.shared import INT32_MAX, by_json_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource

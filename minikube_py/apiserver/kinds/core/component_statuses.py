@@ -46,7 +46,7 @@ async def _store_problem(registry: Registry, ctx: RequestContext) -> str:
 
 
 def _leader_problems(registry: Registry) -> dict[str, str]:
-    """The server dials nobody, so it knows only of the components that hold a leader's lease."""
+    """Judges each component by its leader's lease, since the server does not connect to components."""
     problems = {}
     for name in ("controller-manager", "scheduler"):
         if lease := registry.storage.find(Lease, f"kube-{name}", "kube-system"):

@@ -5,8 +5,8 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
+from minikube_py.apiserver.kinds.shared import indexed, optional_name
 from minikube_py.apiserver.kinds.shared.addresses import listed_port_errors, routable_ip_errors
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name
 from minikube_py.apiserver.kinds.shared.columns import MOST_SHOWN, abridged
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy

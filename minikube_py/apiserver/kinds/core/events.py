@@ -68,7 +68,7 @@ class Events(Strategy[Event]):
     }
 
     def default(self, event: Event) -> Event:
-        return event  # No part of it has a default, so the walk is saved.
+        return event  # An Event has no defaults, so the search for them is skipped.
 
     def validate(self, event: Event) -> Errors:
         return event_errors(event, "reportingComponent")

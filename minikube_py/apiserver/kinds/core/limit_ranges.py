@@ -14,7 +14,7 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
-from minikube_py.apiserver.kinds.shared.checks import indexed, repeats
+from minikube_py.apiserver.kinds.shared import indexed, repeats
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 

@@ -22,7 +22,7 @@ class _WithoutFinalizers(MainResource):
 
 
 class _Finalize(StoredSubresource):
-    """The only way to change spec.finalizers."""
+    """The `finalize` subresource, the only way to change spec.finalizers."""
 
     name = "finalize"
     verbs = ("update",)

@@ -12,8 +12,8 @@ from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.core.amounts import amount_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
+from minikube_py.apiserver.kinds.shared import duplicates, indexed, required_choice
 from minikube_py.apiserver.kinds.shared.addresses import cidr_errors, cidr_warnings
-from minikube_py.apiserver.kinds.shared.checks import duplicates, indexed, required_choice
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

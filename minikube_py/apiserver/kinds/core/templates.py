@@ -14,7 +14,7 @@ from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import template_warnings
-from minikube_py.apiserver.kinds.shared.checks import count_errors, present
+from minikube_py.apiserver.kinds.shared import count_errors, present
 from minikube_py.apiserver.registry.defaults import defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource

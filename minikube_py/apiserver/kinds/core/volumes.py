@@ -18,7 +18,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_erro
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import source_warnings
 from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
-from minikube_py.apiserver.kinds.shared.checks import alternatives, optional_name, present, required_name
+from minikube_py.apiserver.kinds.shared import alternatives, optional_name, present, required_name
 from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy

@@ -17,7 +17,7 @@ from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
-from minikube_py.apiserver.kinds.shared.checks import by_json_name, count_errors
+from minikube_py.apiserver.kinds.shared import by_json_name, count_errors
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _NOT_A_PERCENTAGE = (
@@ -27,7 +27,7 @@ _NOT_A_PERCENTAGE = (
 
 
 class Workload(Strategy[ObjectT]):
-    """A kind with `spec.template`."""
+    """The base strategy of the kinds that have a `spec.template`."""
 
     counts_generations = True
     names_its_pods = True

@@ -12,7 +12,7 @@ from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import FlowSchema
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     alternatives,
     indexed,
     lone_wildcard,

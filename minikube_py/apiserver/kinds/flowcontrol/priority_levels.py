@@ -8,7 +8,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import PriorityLevelConfiguration as PriorityLevel
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.shared.checks import between, duplicates, indexed, positive, present
+from minikube_py.apiserver.kinds.shared import between, duplicates, indexed, positive, present
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE

@@ -7,8 +7,8 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.shared.addresses import canonical_ip, cidr_errors, parse_cidr
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 

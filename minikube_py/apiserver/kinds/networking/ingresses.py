@@ -1,4 +1,4 @@
-"""Ingresses."""
+"""IngressClasses and Ingresses."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,63 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.annotations import INGRESS_CLASS
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.types.networking_v1 import HTTPIngressPath, Ingress, IngressBackend, IngressRule
+from minikube_py.api.types import networking_v1 as v1
+from minikube_py.api.types.core_v1 import TypedLocalObjectReference
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.networking.ingress_classes import reference_errors
+from minikube_py.apiserver.kinds.shared import (
+    domain_path_errors,
+    indexed,
+    optional_name,
+    present,
+    required_name,
+    short_enough,
+)
 from minikube_py.apiserver.kinds.shared.addresses import ip_errors, parse_ip, port_errors
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.shared.columns import abridged
+from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
+
+constant_defaults(v1.IngressClassParametersReference, scope="Cluster")
+
+
+def _parameters(ingress_class: v1.IngressClass, now: float) -> str:
+    if (target := ingress_class.spec.parameters) is None:
+        return NONE
+    return f"{target.kind}{'' if target.api_group is None else f'.{target.api_group}'}/{target.name}"
+
+
+class IngressClasses(Strategy[v1.IngressClass]):
+    type = v1.IngressClass
+    counts_generations = True
+    columns = (Column("Controller", lambda each, _: each.spec.controller), Column("Parameters", _parameters), AGE)
+
+    def validate(self, ingress_class: v1.IngressClass) -> Errors:
+        yield from short_enough("spec.controller", ingress_class.spec.controller, 250)
+        yield from domain_path_errors("spec.controller", ingress_class.spec.controller)
+        if (target := ingress_class.spec.parameters) is None:
+            return
+        yield from reference_errors("spec.parameters", target)
+        yield from check.one_of("spec.parameters.scope", target.scope, ("Cluster", "Namespace"))
+        at = "spec.parameters.namespace"
+        if target.namespace is None:
+            if target.scope == "Namespace":
+                yield check.required(at, "`parameters.scope` is set to 'Namespace'")
+        elif target.scope == "Namespace":
+            yield from check.spelling(at, target.namespace, names.dns_label)
+        elif target.scope == "Cluster":
+            yield check.forbidden(at, "`parameters.scope` is set to 'Cluster'")
+
+    def validate_update(self, old: v1.IngressClass, new: v1.IngressClass) -> Errors:
+        return check.immutable("spec.controller", old.spec.controller, new.spec.controller)
+
+
+def reference_errors(path: str, target: TypedLocalObjectReference | v1.IngressClassParametersReference) -> Errors:
+    if target.api_group is not None:
+        yield from check.spelling(f"{path}.apiGroup", target.api_group, names.dns_subdomain)
+    yield from required_name(f"{path}.kind", target.kind, names.path_segment)
+    yield from required_name(f"{path}.name", target.name, names.path_segment)
+
 
 _NOT_AN_IP = "must be a DNS name, not an IP address"
 _MALFORMED_WILDCARD = (
@@ -23,16 +72,16 @@ _MALFORMED_WILDCARD = (
 )
 
 
-def _hosts(ingress: Ingress, now: float) -> str:
+def _hosts(ingress: v1.Ingress, now: float) -> str:
     return abridged([rule.host for rule in ingress.spec.rules if rule.host]) or "*"
 
 
-def _addresses(ingress: Ingress, now: float) -> str:
+def _addresses(ingress: v1.Ingress, now: float) -> str:
     return ",".join(sorted({each.ip or each.hostname for each in ingress.status.load_balancer.ingress} - {""}))
 
 
-class Ingresses(Strategy[Ingress]):
-    type = Ingress
+class Ingresses(Strategy[v1.Ingress]):
+    type = v1.Ingress
     subresources = (StatusSubresource(),)
     counts_generations = True
     columns = (
@@ -43,7 +92,7 @@ class Ingresses(Strategy[Ingress]):
         AGE,
     )
 
-    def validate(self, ingress: Ingress) -> Errors:
+    def validate(self, ingress: v1.Ingress) -> Errors:
         spec = ingress.spec
         if spec.default_backend:
             yield from _backend_errors("spec.defaultBackend", spec.default_backend)
@@ -58,13 +107,13 @@ class Ingresses(Strategy[Ingress]):
         if spec.ingress_class_name is not None:
             yield from check.spelling("spec.ingressClassName", spec.ingress_class_name, names.dns_subdomain)
 
-    def validate_create(self, ingress: Ingress) -> Errors:
+    def validate_create(self, ingress: v1.Ingress) -> Errors:
         annotated, named = ingress.metadata.annotations.get(INGRESS_CLASS), ingress.spec.ingress_class_name
         if None not in (annotated, named) and annotated != named:
             why = "must match `ingressClassName` when both are specified"
             yield check.invalid(f"annotations.{INGRESS_CLASS}", annotated, why)
 
-    def validate_status(self, old: Ingress, new: Ingress) -> Errors:
+    def validate_status(self, old: v1.Ingress, new: v1.Ingress) -> Errors:
         for at, each in indexed("status.loadBalancer.ingress", new.status.load_balancer.ingress):
             if each.ip:
                 yield from ip_errors(f"{at}.ip", each.ip)
@@ -72,7 +121,7 @@ class Ingresses(Strategy[Ingress]):
             if parse_ip(each.hostname):
                 yield check.invalid(f"{at}.hostname", each.hostname, _NOT_AN_IP)
 
-    def warnings(self, ingress: Ingress) -> Sequence[str]:
+    def warnings(self, ingress: v1.Ingress) -> Sequence[str]:
         is_annotated = INGRESS_CLASS in ingress.metadata.annotations
         if is_annotated and ingress.spec.ingress_class_name is None and ingress.metadata.generation == 1:
             return [f"annotation \"{INGRESS_CLASS}\" is deprecated, please use 'spec.ingressClassName' instead"]
@@ -85,7 +134,7 @@ def _host_name(text: str) -> tuple[str, ...]:
     return () if text.startswith("*.") and not names.dns_subdomain(f"a{text[1:]}") else (_MALFORMED_WILDCARD,)
 
 
-def _rule_errors(path: str, rule: IngressRule) -> Errors:
+def _rule_errors(path: str, rule: v1.IngressRule) -> Errors:
     if parse_ip(rule.host):
         yield check.invalid(f"{path}.host", rule.host, _NOT_AN_IP)
     yield from optional_name(f"{path}.host", rule.host, _host_name)
@@ -95,7 +144,7 @@ def _rule_errors(path: str, rule: IngressRule) -> Errors:
             yield from _route_errors(at, route)
 
 
-def _route_errors(path: str, route: HTTPIngressPath) -> Errors:
+def _route_errors(path: str, route: v1.HTTPIngressPath) -> Errors:
     if route.path_type is None:
         yield check.required(f"{path}.pathType", "pathType must be specified")
         return
@@ -110,7 +159,7 @@ def _route_errors(path: str, route: HTTPIngressPath) -> Errors:
     yield from _backend_errors(f"{path}.backend", route.backend)
 
 
-def _backend_errors(path: str, backend: IngressBackend) -> Errors:
+def _backend_errors(path: str, backend: v1.IngressBackend) -> Errors:
     if backend.resource and backend.service:
         yield check.invalid(path, "", "cannot set both resource and service backends")
     elif backend.resource:

@@ -4,34 +4,28 @@ from collections.abc import Iterator, Sequence
 
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.types.networking_v1 import (
-    IPBlock,
-    NetworkPolicy,
-    NetworkPolicyPeer,
-    NetworkPolicyPort,
-    NetworkPolicySpec,
-)
+from minikube_py.api.types import networking_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.workloads import format_selector
+from minikube_py.apiserver.kinds.shared import alternatives, indexed, present
 from minikube_py.apiserver.kinds.shared.addresses import cidr_errors, cidr_warnings, parse_cidr, port_errors
-from minikube_py.apiserver.kinds.shared.checks import alternatives, indexed, present
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import Strategy
 
-constant_defaults(NetworkPolicyPort, protocol="TCP")
+constant_defaults(v1.NetworkPolicyPort, protocol="TCP")
 
 
-@defaults_for(NetworkPolicySpec)
-def _policy_types(spec: NetworkPolicySpec) -> NetworkPolicySpec:
+@defaults_for(v1.NetworkPolicySpec)
+def _policy_types(spec: v1.NetworkPolicySpec) -> v1.NetworkPolicySpec:
     return fill(spec, policy_types=("Ingress", "Egress") if spec.egress else ("Ingress",))
 
 
-class NetworkPolicies(Strategy[NetworkPolicy]):
-    type = NetworkPolicy
+class NetworkPolicies(Strategy[v1.NetworkPolicy]):
+    type = v1.NetworkPolicy
     counts_generations = True
     columns = (Column("Pod-Selector", lambda policy, _: format_selector(policy.spec.pod_selector)), AGE)
 
-    def validate(self, policy: NetworkPolicy) -> Errors:
+    def validate(self, policy: v1.NetworkPolicy) -> Errors:
         spec = policy.spec
         yield from check.label_selector("spec.podSelector", spec.pod_selector)
         inward, outward = [rule.ports for rule in spec.ingress], [rule.ports for rule in spec.egress]
@@ -46,7 +40,7 @@ class NetworkPolicies(Strategy[NetworkPolicy]):
             for at, direction in indexed("spec.policyTypes", spec.policy_types):
                 yield from check.one_of(at, direction, ("Ingress", "Egress"))
 
-    def warnings(self, policy: NetworkPolicy) -> Sequence[str]:
+    def warnings(self, policy: v1.NetworkPolicy) -> Sequence[str]:
         found: list[str] = []
         for path, peer in _peers(policy.spec):
             if block := peer.ip_block:
@@ -58,14 +52,14 @@ class NetworkPolicies(Strategy[NetworkPolicy]):
         return found
 
 
-def _peers(spec: NetworkPolicySpec) -> Iterator[tuple[str, NetworkPolicyPeer]]:
+def _peers(spec: v1.NetworkPolicySpec) -> Iterator[tuple[str, v1.NetworkPolicyPeer]]:
     for at, inward in indexed("spec.ingress", spec.ingress):
         yield from indexed(f"{at}.from", inward.from_)
     for at, outward in indexed("spec.egress", spec.egress):
         yield from indexed(f"{at}.to", outward.to)
 
 
-def _port_errors(path: str, ports: NetworkPolicyPort) -> Errors:
+def _port_errors(path: str, ports: v1.NetworkPolicyPort) -> Errors:
     yield from check.one_of(f"{path}.protocol", ports.protocol, ("TCP", "UDP", "SCTP"))
     first, last, last_at = ports.port, ports.end_port, f"{path}.endPort"
     if isinstance(first, int):
@@ -80,7 +74,7 @@ def _port_errors(path: str, ports: NetworkPolicyPort) -> Errors:
     yield from port_errors(f"{path}.port", first)
 
 
-def _peer_errors(path: str, peer: NetworkPolicyPeer) -> Errors:
+def _peer_errors(path: str, peer: v1.NetworkPolicyPeer) -> Errors:
     yield from check.label_selector(f"{path}.podSelector", peer.pod_selector)
     yield from check.label_selector(f"{path}.namespaceSelector", peer.namespace_selector)
     yield from present(path, alternatives(peer), "must specify a peer")
@@ -90,7 +84,7 @@ def _peer_errors(path: str, peer: NetworkPolicyPeer) -> Errors:
             yield check.forbidden(path, "may not specify both ipBlock and another peer")
 
 
-def _block_errors(path: str, block: IPBlock) -> Errors:
+def _block_errors(path: str, block: v1.IPBlock) -> Errors:
     if (whole := parse_cidr(block.cidr)) is None:
         yield from present(f"{path}.cidr", block.cidr) or cidr_errors(f"{path}.cidr", block.cidr)
         return

@@ -13,7 +13,7 @@ from minikube_py.apiserver.kinds.resource.common import (
     json_object_errors,
     pool_name_errors,
 )
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     at_most,
     condition_errors,
     driver_name_errors,

@@ -16,14 +16,7 @@ from minikube_py.apiserver.kinds.resource.common import (
     configuration_errors,
     selector_errors,
 )
-from minikube_py.apiserver.kinds.shared.checks import (
-    at_most,
-    duplicates,
-    indexed,
-    optional_name,
-    positive,
-    required_name,
-)
+from minikube_py.apiserver.kinds.shared import at_most, duplicates, indexed, optional_name, positive, required_name
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy

@@ -10,7 +10,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     at_most,
     driver_name_errors,
     indexed,

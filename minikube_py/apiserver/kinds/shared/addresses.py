@@ -10,7 +10,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import EndpointPort, ServicePort
-from minikube_py.apiserver.kinds.shared.checks import between
+from minikube_py.apiserver.kinds.shared import between
 
 PROTOCOLS = ("SCTP", "TCP", "UDP")
 

@@ -7,8 +7,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1, apiextensions_v1
+from minikube_py.apiserver.kinds.shared import indexed, present, repeats
 from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
-from minikube_py.apiserver.kinds.shared.checks import indexed, present, repeats
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.webhook_client import ClientConfig
 

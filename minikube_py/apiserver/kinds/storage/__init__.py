@@ -1,8 +1,7 @@
 """storage.k8s.io/v1."""
 
-from minikube_py.apiserver.kinds.storage.attachments import VolumeAttachments
 from minikube_py.apiserver.kinds.storage.classes import StorageClasses, VolumeAttributesClasses
-from minikube_py.apiserver.kinds.storage.csi import CSIDrivers, CSINodes, CSIStorageCapacities
+from minikube_py.apiserver.kinds.storage.csi import CSIDrivers, CSINodes, CSIStorageCapacities, VolumeAttachments
 
 STRATEGIES = (
     CSIDrivers(),

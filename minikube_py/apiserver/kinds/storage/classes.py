@@ -9,7 +9,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.checks import by_json_name, duplicates, indexed, present, repeats, required_name
+from minikube_py.apiserver.kinds.shared import by_json_name, duplicates, indexed, present, repeats, required_name
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 

@@ -1,4 +1,4 @@
-"""What CSI drivers publish: CSIDrivers, CSINodes and CSIStorageCapacities."""
+"""The kinds of CSI drivers: CSIDrivers, CSINodes, CSIStorageCapacities and VolumeAttachments."""
 
 from msgspec.structs import replace
 
@@ -6,9 +6,9 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.types.storage_v1 import CSIDriver, CSIDriverSpec, CSINode, CSINodeDriver, CSIStorageCapacity
+from minikube_py.api.types import storage_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     driver_name_errors,
     duplicates,
     indexed,
@@ -19,9 +19,10 @@ from minikube_py.apiserver.kinds.shared.checks import (
 from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 constant_defaults(
-    CSIDriverSpec,
+    v1.CSIDriverSpec,
     attach_required=True,
     pod_info_on_mount=False,
     storage_capacity=False,
@@ -32,18 +33,18 @@ constant_defaults(
 )
 
 
-def _audiences(driver: CSIDriver, now: float) -> str:
+def _audiences(driver: v1.CSIDriver, now: float) -> str:
     requests = driver.spec.token_requests
     return ",".join(each.audience for each in requests) if requests else UNSET
 
 
-def _without_update_period(driver: CSIDriver) -> CSIDriver:
+def _without_update_period(driver: v1.CSIDriver) -> v1.CSIDriver:
     """Drops `nodeAllocatableUpdatePeriodSeconds`, whose feature gate is off in Kubernetes 1.34."""
     return replace(driver, spec=replace(driver.spec, node_allocatable_update_period_seconds=None))
 
 
-class CSIDrivers(Strategy[CSIDriver]):
-    type = CSIDriver
+class CSIDrivers(Strategy[v1.CSIDriver]):
+    type = v1.CSIDriver
     returns_deleted_object = True
     needs_version_to_update = True
     counts_generations = True
@@ -57,13 +58,13 @@ class CSIDrivers(Strategy[CSIDriver]):
         AGE,
     )
 
-    def prepare_create(self, driver: CSIDriver, ctx: RequestContext) -> CSIDriver:
+    def prepare_create(self, driver: v1.CSIDriver, ctx: RequestContext) -> v1.CSIDriver:
         return with_metadata(_without_update_period(driver), generation=0)  # It counts from the first change.
 
-    def prepare_update(self, old: CSIDriver, new: CSIDriver) -> CSIDriver:
+    def prepare_update(self, old: v1.CSIDriver, new: v1.CSIDriver) -> v1.CSIDriver:
         return _without_update_period(new)
 
-    def validate(self, driver: CSIDriver) -> Errors:
+    def validate(self, driver: v1.CSIDriver) -> Errors:
         spec = driver.spec
         yield from check.one_of("spec.fsGroupPolicy", spec.fs_group_policy, ("File", "None", "ReadWriteOnceWithFSType"))
         yield from duplicates("spec.tokenRequests", (each.audience for each in spec.token_requests), ".audience")
@@ -72,30 +73,30 @@ class CSIDrivers(Strategy[CSIDriver]):
         for mode in spec.volume_lifecycle_modes:
             yield from check.one_of("spec.volumeLifecycleModes", mode, ("Persistent", "Ephemeral"))
 
-    def validate_update(self, old: CSIDriver, new: CSIDriver) -> Errors:
+    def validate_update(self, old: v1.CSIDriver, new: v1.CSIDriver) -> Errors:
         was, now = old.spec, new.spec
         yield from check.immutable("spec.attachedRequired", was.attach_required, now.attach_required)
         yield from check.immutable("spec.volumeLifecycleModes", was.volume_lifecycle_modes, now.volume_lifecycle_modes)
 
 
-class CSINodes(Strategy[CSINode]):
-    type = CSINode
+class CSINodes(Strategy[v1.CSINode]):
+    type = v1.CSINode
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (Column("Drivers", lambda node, _: len(node.spec.drivers), "integer"), AGE)
 
-    def validate(self, node: CSINode) -> Errors:
+    def validate(self, node: v1.CSINode) -> Errors:
         for at, driver in indexed("spec.drivers", node.spec.drivers):
             yield from _node_driver_errors(at, driver)
         yield from duplicates("spec.drivers", (driver.name for driver in node.spec.drivers), ".name")
 
-    def validate_update(self, old: CSINode, new: CSINode) -> Errors:
+    def validate_update(self, old: v1.CSINode, new: v1.CSINode) -> Errors:
         before = {driver.name: driver for driver in old.spec.drivers}
         for driver in new.spec.drivers:
             yield from check.immutable("spec.drivers", before.get(driver.name, driver), driver)
 
 
-def _node_driver_errors(path: str, driver: CSINodeDriver) -> Errors:
+def _node_driver_errors(path: str, driver: v1.CSINodeDriver) -> Errors:
     yield from driver_name_errors(f"{path}.name", driver.name)
     yield from present(f"{path}.nodeID", driver.node_id)
     if len(driver.node_id) > 256:
@@ -109,16 +110,60 @@ def _node_driver_errors(path: str, driver: CSINodeDriver) -> Errors:
         yield from check.spelling(path, key, names.qualified_name)
 
 
-class CSIStorageCapacities(Strategy[CSIStorageCapacity]):
-    type = CSIStorageCapacity
+class CSIStorageCapacities(Strategy[v1.CSIStorageCapacity]):
+    type = v1.CSIStorageCapacity
     needs_version_to_update = True
 
-    def validate(self, room: CSIStorageCapacity) -> Errors:
+    def validate(self, room: v1.CSIStorageCapacity) -> Errors:
         yield from check.label_selector("nodeTopology", room.node_topology)
         yield from check.spelling("storageClassName", room.storage_class_name, names.dns_subdomain)
         if room.capacity and room.capacity.nano < 0:
             yield check.invalid("capacity", room.capacity, "must be greater than or equal to 0")
 
-    def validate_update(self, old: CSIStorageCapacity, new: CSIStorageCapacity) -> Errors:
+    def validate_update(self, old: v1.CSIStorageCapacity, new: v1.CSIStorageCapacity) -> Errors:
         yield from check.immutable("nodeTopology", old.node_topology, new.node_topology)
         yield from check.immutable("storageClassName", old.storage_class_name, new.storage_class_name)
+
+
+class VolumeAttachments(Strategy[v1.VolumeAttachment]):
+    type = v1.VolumeAttachment
+    subresources = (STATUS_ALONE,)
+    returns_deleted_object = True
+    needs_version_to_update = True
+    columns = (
+        Column("Attacher", lambda attachment, _: attachment.spec.attacher),
+        Column("PV", lambda attachment, _: attachment.spec.source.persistent_volume_name or ""),
+        Column("Node", lambda attachment, _: attachment.spec.node_name),
+        Column("Attached", lambda attachment, _: attachment.status.attached, "boolean"),
+        AGE,
+    )
+
+    def validate(self, attachment: v1.VolumeAttachment) -> Errors:
+        spec = attachment.spec
+        name, inline = spec.source.persistent_volume_name, spec.source.inline_volume_spec
+        yield from present("spec.attacher", spec.attacher)
+        one = "must specify exactly one of inlineVolumeSpec and persistentVolumeName"
+        if name is None and inline is None:
+            yield check.required("spec.source", one)
+        elif name is not None and inline:
+            yield check.forbidden("spec.source", one)
+        elif inline:
+            yield from present("spec.source.inlineVolumeSpec.accessModes", inline.access_modes)
+            why = "has to be specified in the context of inline volumes"
+            yield from present("spec.source.inlineVolumeSpec.csi", inline.csi, why)
+        else:
+            yield from present("spec.source.persistentVolumeName", name, "must specify non empty persistentVolumeName")
+        yield from check.spelling("spec.nodeName", spec.node_name, names.dns_subdomain)
+
+    def validate_create(self, attachment: v1.VolumeAttachment) -> Errors:
+        yield from driver_name_errors("spec.attacher", attachment.spec.attacher)
+        if (name := attachment.spec.source.persistent_volume_name) is not None:
+            yield from check.spelling("spec.source.persistentVolumeName", name, names.dns_subdomain)
+
+    def validate_update(self, old: v1.VolumeAttachment, new: v1.VolumeAttachment) -> Errors:
+        return check.immutable("spec", old.spec, new.spec)
+
+    def validate_status(self, old: v1.VolumeAttachment, new: v1.VolumeAttachment) -> Errors:
+        for field, failure in (("attachError", new.status.attach_error), ("detachError", new.status.detach_error)):
+            if failure and len(failure.message.encode()) > 1024:
+                yield check.too_long(f"status.{field}.message", 256 * 1024)  # The limit that Kubernetes names.

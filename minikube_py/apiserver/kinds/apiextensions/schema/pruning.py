@@ -19,7 +19,7 @@ _NOTHING = Node({})
 
 @dataclass
 class Pruning:
-    """Takes out what the schema does not describe, and notes it."""
+    """Removes the fields that the schema does not describe, and records their paths."""
 
     keeps_nulls: bool = False
     unknown: list[str] = field(default_factory=list)  # Paths.

@@ -103,7 +103,7 @@ def _condition_errors(node: Node, path: str) -> Errors:
 
 
 def _undeclared(condition: Node, condition_path: str, node: Node | None, path: str) -> Errors:
-    """The fields that a condition speaks of and the schema itself does not have."""
+    """Reports the fields that a condition mentions and the schema itself does not declare."""
     if node is None:
         yield check.required(path, f"because it is defined in {condition_path}")
         return

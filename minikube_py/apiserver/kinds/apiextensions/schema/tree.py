@@ -101,7 +101,7 @@ class Node:
 
     @cached_property
     def schema(self) -> Schema:
-        """For apply and OpenAPI, which also need to know of the fields that every resource has."""
+        """The schema for apply and OpenAPI, which adds the fields that every resource has."""
         return Schema(self._with_headers())
 
     def _with_headers(self) -> Json:

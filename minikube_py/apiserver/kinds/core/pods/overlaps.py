@@ -5,7 +5,7 @@ from typing import Any
 
 from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.shared.checks import alternatives
+from minikube_py.apiserver.kinds.shared import alternatives
 
 _KINDS = {
     "configMap": "ConfigMap",

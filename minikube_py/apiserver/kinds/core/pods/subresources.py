@@ -10,7 +10,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.shared.checks import indexed
+from minikube_py.apiserver.kinds.shared import indexed
 from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
@@ -33,7 +33,7 @@ class PodStatusSubresource(StatusSubresource):
         return super().write(strategy, old, sent)
 
     def prepare(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> v1.Pod:
-        """A client that does not know these fields cannot clear them."""
+        """Keeps the fields that an older client would clear because it does not know them."""
         was, now = old.status, new.status
         conditions = now.conditions
         if seen := {each.type: each.observed_generation for each in was.conditions if each.observed_generation}:

@@ -17,8 +17,8 @@ from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
 )
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer, all_containers
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import PREFERRED, REQUIRED
+from minikube_py.apiserver.kinds.shared import alternatives, indexed, repeats
 from minikube_py.apiserver.kinds.shared.addresses import ip_warnings
-from minikube_py.apiserver.kinds.shared.checks import alternatives, indexed, repeats
 
 Warnings = Iterator[str]
 

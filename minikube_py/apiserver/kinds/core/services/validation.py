@@ -15,6 +15,7 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     is_load_balancer,
     is_unmanaged,
 )
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.shared.addresses import (
     cidr_errors,
     cidr_warnings,
@@ -25,7 +26,6 @@ from minikube_py.apiserver.kinds.shared.addresses import (
     port_errors,
     routable_ip_errors,
 )
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, repeats
 
 _TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
 _TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"

@@ -8,7 +8,7 @@ from minikube_py.api.meta.annotations import DELETION_COST, MIRROR
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
-from minikube_py.apiserver.kinds.shared.checks import INT32_MAX
+from minikube_py.apiserver.kinds.shared import INT32_MAX
 
 APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Container, EphemeralContainer, PodSpec
-from minikube_py.apiserver.kinds.shared.checks import indexed
+from minikube_py.apiserver.kinds.shared import indexed
 
 AnyContainer = Container | EphemeralContainer
 

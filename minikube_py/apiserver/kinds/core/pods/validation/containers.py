@@ -11,15 +11,8 @@ from minikube_py.apiserver.kinds.core.pods.validation.env import env_errors
 from minikube_py.apiserver.kinds.core.pods.validation.probes import hooks_and_probes, probe_errors
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.security import container_security_errors
+from minikube_py.apiserver.kinds.shared import by_json_name, indexed, present, repeats, required_choice, required_name
 from minikube_py.apiserver.kinds.shared.addresses import PROTOCOLS, port_errors, port_name
-from minikube_py.apiserver.kinds.shared.checks import (
-    by_json_name,
-    indexed,
-    present,
-    repeats,
-    required_choice,
-    required_name,
-)
 
 _NOT_FOR_EPHEMERAL = (
     "ports",

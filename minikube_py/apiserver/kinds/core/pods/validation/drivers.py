@@ -8,7 +8,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path, without_backsteps
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     between,
     by_json_name,
     driver_name_errors,

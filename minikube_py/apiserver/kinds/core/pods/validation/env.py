@@ -7,7 +7,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer
-from minikube_py.apiserver.kinds.shared.checks import alternatives, indexed, optional_name, required_name
+from minikube_py.apiserver.kinds.shared import alternatives, indexed, optional_name, required_name
 
 _IDENTITY = ("metadata.name", "metadata.namespace", "metadata.uid")
 VOLUME_FIELDS = ("metadata.annotations", "metadata.labels", *_IDENTITY)

@@ -6,8 +6,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.kinds.shared import alternatives, positive, present
 from minikube_py.apiserver.kinds.shared.addresses import port_errors
-from minikube_py.apiserver.kinds.shared.checks import alternatives, positive, present
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")
 _header_name = names.syntax(

@@ -17,7 +17,7 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, repeats
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, repeats
 
 _MOST_CHOICES = 32  # Named in one message.
 

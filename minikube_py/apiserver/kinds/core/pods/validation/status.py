@@ -6,8 +6,8 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed_annotation_errors
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.shared.addresses import ip_errors, parse_ip
-from minikube_py.apiserver.kinds.shared.checks import indexed, optional_name, repeats
 
 _Statuses = tuple[v1.ContainerStatus, ...]
 

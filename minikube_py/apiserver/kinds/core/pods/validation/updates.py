@@ -12,7 +12,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.node_affinity import required_nodes
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import REQUIRED
-from minikube_py.apiserver.kinds.shared.checks import INT32_MAX, between, indexed
+from minikube_py.apiserver.kinds.shared import INT32_MAX, between, indexed
 
 _CHANGEABLE = (
     "`spec.containers[*].image`",

@@ -14,7 +14,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.env import (
     field_reference_errors,
     resource_reference_errors,
 )
-from minikube_py.apiserver.kinds.shared.checks import (
+from minikube_py.apiserver.kinds.shared import (
     alternatives,
     by_json_name,
     indexed,

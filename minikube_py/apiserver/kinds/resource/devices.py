@@ -1,4 +1,4 @@
-"""ResourceSlices."""
+"""ResourceSlices, which list a driver's devices, and the DeviceClasses that select among them."""
 
 from msgspec.structs import astuple, replace
 
@@ -6,30 +6,37 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.semver import parse_semver
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.types.resource_v1 import Device, DeviceAttribute, ResourceSlice, ResourceSliceSpec
+from minikube_py.api.types import resource_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
-from minikube_py.apiserver.kinds.resource.common import MOST_ITEMS, attribute_name_errors, pool_name_errors
-from minikube_py.apiserver.kinds.shared.checks import at_most, driver_name_errors, duplicates, indexed, positive
+from minikube_py.apiserver.kinds.resource.common import (
+    MOST_ITEMS,
+    attribute_name_errors,
+    configuration_errors,
+    pool_name_errors,
+    selector_errors,
+)
+from minikube_py.apiserver.kinds.shared import at_most, driver_name_errors, duplicates, indexed, positive
+from minikube_py.apiserver.kinds.shared.expressions import Compiler
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 
 _LONGEST_VALUE = 64
 
 
-@defaults_for(ResourceSliceSpec)
-def _spec(spec: ResourceSliceSpec) -> ResourceSliceSpec:
+@defaults_for(v1.ResourceSliceSpec)
+def _slice_defaults(spec: v1.ResourceSliceSpec) -> v1.ResourceSliceSpec:
     return replace(spec, per_device_node_selection=None, shared_counters=())
 
 
-@defaults_for(Device)
-def _device(device: Device) -> Device:
+@defaults_for(v1.Device)
+def _device(device: v1.Device) -> v1.Device:
     capacity = {name: replace(each, request_policy=None) for name, each in device.capacity.items()}
-    return Device(name=device.name, attributes=device.attributes, capacity=capacity)
+    return v1.Device(name=device.name, attributes=device.attributes, capacity=capacity)
 
 
-class ResourceSlices(Strategy[ResourceSlice]):
-    type = ResourceSlice
+class ResourceSlices(Strategy[v1.ResourceSlice]):
+    type = v1.ResourceSlice
     counts_generations = True
     returns_deleted_object = True
     selectable_fields = {
@@ -43,7 +50,7 @@ class ResourceSlices(Strategy[ResourceSlice]):
         AGE,
     )
 
-    def validate(self, resource_slice: ResourceSlice) -> Errors:
+    def validate(self, resource_slice: v1.ResourceSlice) -> Errors:
         spec, devices = resource_slice.spec, resource_slice.spec.devices or ()
         yield from driver_name_errors("spec.driver", spec.driver)
         yield from pool_name_errors("spec.pool.name", spec.pool.name)
@@ -56,13 +63,13 @@ class ResourceSlices(Strategy[ResourceSlice]):
         for at, device in indexed("spec.devices", devices):
             yield from _device_errors(at, device)
 
-    def validate_update(self, old: ResourceSlice, new: ResourceSlice) -> Errors:
+    def validate_update(self, old: v1.ResourceSlice, new: v1.ResourceSlice) -> Errors:
         yield from check.immutable("spec.pool.name", old.spec.pool.name, new.spec.pool.name)
         yield from check.immutable("spec.driver", old.spec.driver, new.spec.driver)
         yield from check.immutable("spec.nodeName", old.spec.node_name, new.spec.node_name)
 
 
-def _reach_errors(spec: ResourceSliceSpec) -> Errors:
+def _reach_errors(spec: v1.ResourceSliceSpec) -> Errors:
     """Which nodes can use the devices."""
     if spec.node_name == "":
         yield check.invalid("spec.nodeName", "", "must be either unset or set to a non-empty string")
@@ -84,7 +91,7 @@ def _reach_errors(spec: ResourceSliceSpec) -> Errors:
         yield check.invalid("spec", f"{{{', '.join(chosen)}}}", f"{one}, but multiple fields are set")
 
 
-def _device_errors(path: str, device: Device) -> Errors:
+def _device_errors(path: str, device: v1.Device) -> Errors:
     yield from check.spelling(f"{path}.name", device.name, names.dns_label)
     if (count := len(device.attributes) + len(device.capacity)) > MOST_ITEMS:
         yield check.invalid(path, count, f"the total number of attributes and capacities must not exceed {MOST_ITEMS}")
@@ -95,7 +102,7 @@ def _device_errors(path: str, device: Device) -> Errors:
         yield from attribute_name_errors(f"{path}.capacity[{name}]", name)
 
 
-def _attribute_errors(path: str, attribute: DeviceAttribute) -> Errors:
+def _attribute_errors(path: str, attribute: v1.DeviceAttribute) -> Errors:
     if attribute.version is not None and parse_semver(attribute.version) is None:
         why = "must be a string compatible with semver.org spec 2.0.0"
         yield check.invalid(f"{path}.version", attribute.version, why)
@@ -107,3 +114,23 @@ def _attribute_errors(path: str, attribute: DeviceAttribute) -> Errors:
         yield check.required(path, "exactly one value must be specified")
     elif count > 1:
         yield check.invalid(path, attribute, "exactly one value must be specified")
+
+
+@defaults_for(v1.DeviceClassSpec)
+def _class_defaults(spec: v1.DeviceClassSpec) -> v1.DeviceClassSpec:
+    return replace(spec, extended_resource_name=None)
+
+
+class DeviceClasses(Strategy[v1.DeviceClass]):
+    type = v1.DeviceClass
+    counts_generations = True
+    returns_deleted_object = True
+    columns = (AGE,)
+
+    def validate(self, device_class: v1.DeviceClass) -> Errors:
+        spec, compiler = device_class.spec, Compiler(allows_bind=True)
+        yield from selector_errors("spec.selectors", spec.selectors, compiler)
+        yield from compiler.errors
+        yield from at_most("spec.config", spec.config, MOST_ITEMS)
+        for at, each in indexed("spec.config", spec.config):
+            yield from configuration_errors(at, each.opaque)
