@@ -11,7 +11,7 @@ def admin(api_server):
 
 
 @pytest.fixture(params=[rpc_listener, https_listener], ids=["rpc", "https"])
-async def door(request, api_server):
-    """An admin's `Connection` that leads to only one of the doors."""
+async def connection(request, api_server):
+    """An admin's `Connection` that leads to only one of the transports."""
     async with request.param(api_server) as connection:
         yield connection

@@ -1,4 +1,4 @@
-"""Certificates, tokens and impersonation, through each door."""
+"""Certificates, tokens and impersonation, through each transport."""
 
 import time
 
@@ -33,32 +33,32 @@ async def whoami(client):
     return (await client.create(SelfSubjectReview())).status.user_info
 
 
-async def holder(door, token):
-    async with connect(replace(door, token=token)) as client:
+async def holder(connection, token):
+    async with connect(replace(connection, token=token)) as client:
         return (await whoami(client)).username
 
 
-async def test_a_certificate_names_a_user_and_groups(door):
-    async with caller(door, "zoë", "dev", "ops") as client:
+async def test_a_certificate_names_a_user_and_groups(connection):
+    async with caller(connection, "zoë", "dev", "ops") as client:
         user = await whoami(client)
     assert (user.username, user.groups) == ("zoë", ("dev", "ops", "system:authenticated"))
 
 
-async def test_a_certificate_of_another_authority_gets_no_connection(door):
-    async with connect(certified(door, "admin", "system:masters", by=make_authority())) as client:
+async def test_a_certificate_of_another_authority_gets_no_connection(connection):
+    async with connect(certified(connection, "admin", "system:masters", by=make_authority())) as client:
         with pytest.raises((Unreachable, Unauthorized)):
             await whoami(client)
 
 
-async def test_the_servers_own_certificate_is_not_a_users(door):
+async def test_the_servers_own_certificate_is_not_a_users(connection):
     certificate, key = server_pair()
-    async with connect(replace(door, token="", client_certificate=certificate, client_key=key)) as client:
+    async with connect(replace(connection, token="", client_certificate=certificate, client_key=key)) as client:
         with pytest.raises((Unreachable, Unauthorized)):
             await whoami(client)
 
 
-async def test_a_token_ends_with_its_account_even_on_an_open_connection(admin, robot, door):
-    async with connect(replace(door, token=await token_for(admin, "robot"))) as client:
+async def test_a_token_ends_with_its_account_even_on_an_open_connection(admin, robot, connection):
+    async with connect(replace(connection, token=await token_for(admin, "robot"))) as client:
         assert (await whoami(client)).username == ROBOT
         await admin.delete(ServiceAccount, "robot")
         await admin.create(ServiceAccount(metadata=ObjectMeta(name="robot")))
@@ -66,26 +66,26 @@ async def test_a_token_ends_with_its_account_even_on_an_open_connection(admin, r
             await whoami(client)
 
 
-async def test_a_bound_token_outlives_a_held_deletion_by_a_minute(admin, robot, door, clock):
+async def test_a_bound_token_outlives_a_held_deletion_by_a_minute(admin, robot, connection, clock):
     await admin.create(Secret(metadata=ObjectMeta(name="leash", finalizers=("example.com/hold",))))
     token = await token_for(admin, "robot", boundObjectRef={"apiVersion": "v1", "kind": "Secret", "name": "leash"})
     await admin.delete(Secret, "leash")
-    assert await holder(door, token) == ROBOT
+    assert await holder(connection, token) == ROBOT
     clock.jump_to(clock.now() + 61)
     with pytest.raises(Unauthorized):
-        await holder(door, token)
+        await holder(connection, token)
 
 
-async def test_a_token_that_is_expired_or_for_others_or_by_another_key_is_refused(api_server, admin, robot, door):
+async def test_a_token_that_is_expired_or_for_others_or_by_another_key_is_refused(api_server, admin, robot, connection):
     good = await token_for(admin, "robot")
     expired = api_server.registry.tokens.issue(robot, tokens.API_AUDIENCES, int(time.time()) - 1)
     for_others = await token_for(admin, "robot", audiences=["vault"])
     by_another = Signer().sign(api_server.settings.signer.claims(good))
     unsigned = f"eyJhbGciOiJub25lIn0.{good.split('.')[1]}."
-    assert await holder(door, good) == ROBOT
+    assert await holder(connection, good) == ROBOT
     for token in (expired, for_others, by_another, unsigned, good[:-8], "a.b.c"):
         with pytest.raises(Unauthorized):
-            await holder(door, token)
+            await holder(connection, token)
 
 
 async def test_each_part_of_an_identity_needs_its_own_right_to_impersonate(api_server, admin, robot):

@@ -70,15 +70,15 @@ async def test_a_wrong_token_gets_nothing(api_server):
         assert await unrefused(api_server, client, 401) == set()
 
 
-async def test_a_new_user_gets_only_discovery_and_reviews_of_themselves(api_server, door):
-    async with caller(door, "nobody") as client:
+async def test_a_new_user_gets_only_discovery_and_reviews_of_themselves(api_server, connection):
+    async with caller(connection, "nobody") as client:
         found = await unrefused(api_server, client, 403)
     assert {each for each in found - PUBLIC if not each.startswith(DISCOVERY)} == SELF_REVIEWS
 
 
-async def test_even_those_come_from_bindings(api_server, admin, door):
+async def test_even_those_come_from_bindings(api_server, admin, connection):
     await admin.send(admin.request("deletecollection", ClusterRoleBinding))
-    async with caller(door, "nobody") as client:
+    async with caller(connection, "nobody") as client:
         assert await unrefused(api_server, client, 403) == set()
 
 

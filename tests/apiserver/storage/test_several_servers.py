@@ -12,8 +12,8 @@ from minikube_py.api.meta.errors import Forbidden, Invalid, NotFound, Timeout, T
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.networking_v1 import IPAddress
+from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.registry.admission import OnCreate
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client, connect
@@ -164,16 +164,16 @@ async def test_no_address_or_port_is_given_twice(pair):
 
 
 async def test_a_write_that_fails_leaves_the_address_that_its_twin_has_taken_over(pair):
-    class Gate(OnCreate):
+    class Gate(BuiltinPlugin):
         kinds = (Service,)
 
         def __init__(self):
-            self.reached, self.verdict = asyncio.Event(), asyncio.get_running_loop().create_future()
+            self.reached, self.outcome = asyncio.Event(), asyncio.get_running_loop().create_future()
 
-        async def validate(self, attempt):
-            if attempt.object.metadata.name == "twin":
+        async def validate(self, attrs):
+            if attrs.object.metadata.name == "twin":
                 self.reached.set()
-                await self.verdict
+                await self.outcome
 
     gates, writes = [Gate(), Gate()], []
     for gate, server, client in zip(gates, pair.servers, pair[:2], strict=True):
@@ -181,10 +181,10 @@ async def test_a_write_that_fails_leaves_the_address_that_its_twin_has_taken_ove
         writes.append(asyncio.create_task(client.create(service("twin", cluster_ip="10.96.0.9"))))
         await gate.reached.wait()
     await pair.servers[0].catch_up()
-    gates[0].verdict.set_exception(Forbidden("no"))
+    gates[0].outcome.set_exception(Forbidden("no"))
     with pytest.raises(Forbidden):
         await writes[0]
-    gates[1].verdict.set_result(None)
+    gates[1].outcome.set_result(None)
     await writes[1]
     with pytest.raises(Invalid, match="already allocated"):
         await pair.one.create(service("third", cluster_ip="10.96.0.9"))
