@@ -29,7 +29,6 @@ MOST_IN_FLIGHT = 64
 WATCH_SECONDS = 30
 GRACE_SECONDS = 15  # For the server to end a watch whose time is up.
 
-_RENEWAL_SECONDS = 0.1  # The least time between two watches, in case the server ends each at once.
 _KEEPALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPALIVE": 15, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}  # Linux's and macOS's.
 _CALL_TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=90)  # Kubernetes gives up on a request after 60 s.
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(connect=30)
@@ -83,7 +82,7 @@ class HttpsTransport:
         """One watch made of short ones. A connection that died silently shows only when a watch fails to end."""
         short = replace(request, timeout_seconds=WATCH_SECONDS, allow_watch_bookmarks=True)
         while True:
-            not_before = time.monotonic() + _RENEWAL_SECONDS
+            timeout_at = time.monotonic() + 0.9 * WATCH_SECONDS
             async with aclosing(self._watch(short)) as batches:
                 async for batch in batches:
                     if batch and (revision := _revision(batch[-1][1])):
@@ -91,7 +90,8 @@ class HttpsTransport:
                     wanted = [each for each in batch if request.allow_watch_bookmarks or each[0] != "BOOKMARK"]
                     if wanted or not batch:
                         yield wanted
-            await asyncio.sleep(not_before - time.monotonic())
+            if time.monotonic() < timeout_at:
+                return  # The server ended it for another reason, as when its resource is no longer served.
 
     async def _watch(self, request: Request) -> EventStream:
         if request.verb != "watch":
