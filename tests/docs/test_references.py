@@ -1,5 +1,6 @@
 """What the manual names exists: pages, headings, files, commands, flags and controllers."""
 
+import ast
 import re
 
 import click
@@ -110,3 +111,16 @@ def test_every_controller_is_listed():
 
 def test_every_command_is_listed():
     assert set(subcommands(main)) <= set(quoted("docs/cli.md"))
+
+
+def defined_in(path):
+    """The names of a file's functions, classes and methods."""
+    found = ast.parse(path.read_text()).body
+    members = {f"{each.name}.{getattr(inner, 'name', '')}" for each in found if isinstance(each, ast.ClassDef) for inner in each.body}
+    return {getattr(each, "name", "") for each in found} | members
+
+
+def test_each_name_in_the_tour_is_defined_in_the_file_that_it_links_to():
+    cited = re.findall(r"\[`([\w.]+)`\]\(([^)]+\.py)\)", prose("docs/tour.md"))
+    assert len(cited) > 40
+    assert [(name, path) for name, path in cited if name not in defined_in(ROOT / "docs" / path)] == []
