@@ -116,7 +116,12 @@ def test_every_command_is_listed():
 def defined_in(path):
     """The names of a file's functions, classes and methods."""
     found = ast.parse(path.read_text()).body
-    members = {f"{each.name}.{getattr(inner, 'name', '')}" for each in found if isinstance(each, ast.ClassDef) for inner in each.body}
+    members = {
+        f"{each.name}.{getattr(inner, 'name', '')}"
+        for each in found
+        if isinstance(each, ast.ClassDef)
+        for inner in each.body
+    }
     return {getattr(each, "name", "") for each in found} | members
 
 
