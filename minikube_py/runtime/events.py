@@ -32,6 +32,7 @@ _REMEMBERED_OBJECTS = 4096
 _REMEMBERED_WHEN_QUIET = 256  # Past this many, those that have long had no event are forgotten. Most are deleted.
 _MOST_UNSENT = 100_000
 _WRITES_AT_ONCE = 32
+_BATCHES_A_BACKLOG = 256  # Batches grow with a large backlog, so that it levels off on a server that never pauses.
 
 
 @dataclass(slots=True, eq=False)
@@ -85,7 +86,7 @@ class Recorder:
         while True:
             await self._has_work.wait()
             while self._unsent:
-                batch = list(islice(self._unsent, _WRITES_AT_ONCE))
+                batch = list(islice(self._unsent, max(_WRITES_AT_ONCE, len(self._unsent) // _BATCHES_A_BACKLOG)))
                 for series in batch:
                     del self._unsent[series]
                 await asyncio.gather(*map(self._write, batch))

@@ -47,9 +47,9 @@ def _body(request: Request) -> _Body | None:
 
 def lacks_a_name(request: Request) -> bool:
     """Whether the request creates an object that has only a `generateName`."""
-    if request.verb != "create" or request.subresource or request.path or not (body := _body(request)):
+    if request.verb != "create" or request.subresource or request.path or b'"generateName"' not in request.body:
         return False
-    return bool(body.metadata and body.metadata.generate_name and not body.metadata.name)
+    return bool((body := _body(request)) and body.metadata and body.metadata.generate_name and not body.metadata.name)
 
 
 def named(request: Request, random: Random) -> Request:

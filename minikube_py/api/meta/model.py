@@ -3,7 +3,7 @@
 from itertools import repeat
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 T = TypeVar("T")
 
@@ -21,9 +21,13 @@ class Model(
     SCHEMA: ClassVar[str] = ""  # For a whole request body, its name in the table of built-in schemas.
 
 
+def _holds_a_dict(value: object) -> bool:
+    return isinstance(value, dict) or (isinstance(value, Struct) and any(map(_holds_a_dict, structs.astuple(value))))
+
+
 def always(zero: T, *, name: str | None = None) -> T:
     """The default of a field that is written even when it holds that default."""
     # msgspec omits a plain default, but not one that comes from a factory.
-    if isinstance(zero, Struct):  # Each object gets its own, since it may hold dicts.
+    if _holds_a_dict(zero):  # Each object gets its own, since a dict can be changed.
         return field(default_factory=type(zero), name=name)
     return field(default_factory=repeat(zero).__next__, name=name)

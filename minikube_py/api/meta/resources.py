@@ -1,5 +1,6 @@
 """`Resource`, which identifies a kind in the API, and `Key`, which identifies one object of it."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ class Key(NamedTuple):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
-class Resource(Struct, frozen=True, cache_hash=True):
+class Resource(Struct, frozen=True, cache_hash=True, dict=True):
     api_version: str
     kind: str
     plural: str
@@ -25,15 +26,15 @@ class Resource(Struct, frozen=True, cache_hash=True):
     short_names: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def group(self) -> str:
         return group_of(self.api_version)
 
-    @property
+    @cached_property
     def version(self) -> str:
         return self.api_version.rpartition("/")[2]
 
-    @property
+    @cached_property
     def full_name(self) -> str:
         """`pods` or `deployments.apps`: the same in every version."""
         return qualified(self.plural, self.group)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from minikube_py.api import cel
@@ -18,6 +17,8 @@ async def offload_if_large(size: int, work: Callable[[], R]) -> R:
     The work must touch nothing but its own request, and be safe to start twice.
     """
     if size <= LARGEST_INLINE:
-        with suppress(cel.Interrupted):
+        try:
             return cel.briefly(work)
+        except cel.Interrupted:
+            pass
     return await asyncio.to_thread(work)

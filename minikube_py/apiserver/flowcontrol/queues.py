@@ -9,7 +9,7 @@ from time import perf_counter
 from minikube_py.runtime.clock import Clock
 
 ROUND_SECONDS = 0.01
-PAUSE_SECONDS = 0.005
+PAUSE_SECONDS = 0.025
 LONGEST_HOLD_SECONDS = 0.2
 _WOKEN_A_ROUND = 128
 

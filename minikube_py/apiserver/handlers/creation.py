@@ -24,13 +24,15 @@ _NAME_ATTEMPTS = 8  # For a generated name that is taken.
 
 
 async def create(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
-    sent = addressed(ctx, await ctx.compute(partial(subresource.decode, ctx.request.body, ctx)))
-    if sent.metadata.resource_version:
-        raise BadRequest("resourceVersion should not be set on objects to be created")
-    proposed = await ctx.compute(partial(with_creator_as_manager, registry, ctx, subresource, sent))
-    prefix = sent.metadata.generate_name
-    for _ in range(1 if sent.metadata.name else _NAME_ATTEMPTS):
-        name = sent.metadata.name or (prefix and generate_name(prefix, registry.random))
+    def propose() -> Any:
+        sent = addressed(ctx, subresource.decode(ctx.request.body, ctx))
+        if sent.metadata.resource_version:
+            raise BadRequest("resourceVersion should not be set on objects to be created")
+        return with_creator_as_manager(registry, ctx, subresource, sent)
+
+    meta = (proposed := await ctx.compute(propose)).metadata
+    for _ in range(1 if meta.name else _NAME_ATTEMPTS):
+        name = meta.name or (meta.generate_name and generate_name(meta.generate_name, registry.random))
         with suppress(CompareFailed):
             return await insert(registry, ctx, proposed, name)
     taken = registry.watch_cache(ctx.strategy).get(Key(ctx.request.namespace, name))

@@ -97,7 +97,7 @@ def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[F
     for name, value in new.items():
         if (before := old.get(name, _ABSENT)) is _ABSENT:
             changed[f"f:{name}"] = _all_paths(value, schema.child(name)) if type(value) in _CONTAINERS else LEAF
-        elif is_same(before, value):
+        elif before == value and (schema.name or is_same(before, value)):  # A built-in type cannot swap 1 for true.
             continue
         elif type(value) in _CONTAINERS or type(before) in _CONTAINERS:
             _compare_step(f"f:{name}", before, value, schema.child(name), changed, removed)

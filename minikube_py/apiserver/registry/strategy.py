@@ -273,4 +273,4 @@ class RequestContext:
 
     def compute(self, work: Callable[[], R]) -> Awaitable[R]:
         """Runs work that grows with the body or with the stored object, on a thread if they are large."""
-        return offload_if_large(self.size, work)
+        return offload_if_large(len(self.request.body) + self.stored_bytes, work)

@@ -139,13 +139,15 @@ class FlowControl:
                 if not self._watch_queue.is_free():
                     await self._watch_queue.wait()
                 async for batch in batches:
+                    if 0 < len(batch) < _MANY_EVENTS and sum([len(body) for _, body in batch]) < SMALL_BYTES:
+                        yield batch  # It keeps up.
+                        continue
                     self._hold(unread := self._unread_bytes(batch, batches))
                     try:
                         yield batch
                     finally:
                         self._release(unread)
-                    keeps_up = 0 < len(batch) < _MANY_EVENTS and len(batch[0][1]) < SMALL_BYTES
-                    if not (keeps_up or self._watch_queue.is_free()):
+                    if not self._watch_queue.is_free():
                         await self._watch_queue.wait()
         finally:
             self._watches -= 1

@@ -28,7 +28,7 @@ Reply = web_response.StreamResponse
 
 _LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
-_WATCH_WRITE_BYTES = 32 * 1024
+_WATCH_WRITE_BYTES = 64 * 1024
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 
 
@@ -181,20 +181,21 @@ async def _event_lines(batches: EventStream, connection: Connection) -> AsyncGen
     try:
         async with aclosing(batches):
             async for batch in batches:
-                text = bytearray()
+                lines: list[bytes] = []
+                room = _WATCH_WRITE_BYTES
                 for kind, body in batch:
                     if len(body) > flow_control.LARGE_EVENT_BYTES:
-                        yield b'%s{"type":"%s","object":' % (text, kind.encode())
+                        yield b"".join([*lines, b'{"type":"%s","object":' % kind.encode()])
                         async with aclosing(_within_stall_limit(body, connection)) as slices:
                             async for piece in slices:
                                 yield piece
-                        text = bytearray(b"}\n")
+                        lines = [b"}\n"]
                     else:
-                        text += b'{"type":"%s","object":%s}\n' % (kind.encode(), body)
-                        if len(text) > _WATCH_WRITE_BYTES:
-                            yield bytes(text)
-                            text.clear()
-                yield bytes(text)
+                        lines.append(b'{"type":"%s","object":%s}\n' % (kind.encode(), body))
+                        if (room := room - len(body)) < 0:
+                            yield b"".join(lines)
+                            lines, room = [], _WATCH_WRITE_BYTES
+                yield b"".join(lines)
     except Unreachable:
         raise
     except ApiError as error:
