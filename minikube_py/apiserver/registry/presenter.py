@@ -1,6 +1,5 @@
 """Turns stored JSON into the form that a request asked for: the object, a Table, or PartialObjectMetadata."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -24,9 +23,6 @@ _ROW_COST = 8  # Making a row costs about this many times as much as sending the
 _Form = tuple[bytes, Callable[[bytes], bytes]]
 
 _META = "meta.k8s.io/v1"
-_MANAGERS = b',"managedFields":[{'
-# A field set has no arrays, and a quote that a letter follows cannot end a string. So no text can pass for this.
-_END_OF_METADATA = re.compile(rb'\}\]\},"[a-z]')
 
 
 class _WithMetadata(Struct):
@@ -44,7 +40,6 @@ def check_view(request: Request) -> None:
 class Presenter:
     def __init__(self, ctx: RequestContext, clock: Clock) -> None:
         self._strategy = ctx.strategy
-        self._is_lean = ctx.request.view == "lean" and ctx.strategy.stored_as == "pods"
         self._view = "" if ctx.request.view == "lean" else ctx.request.view
         self._include = ctx.request.include_object or "Metadata"
         self._clock = clock
@@ -53,7 +48,7 @@ class Presenter:
 
     def one(self, stored: bytes, revision: int) -> bytes:
         if not self._view:
-            return self._whole(stored)
+            return self._strategy.from_storage(stored)
         if self._view == "table":
             return self.many([stored], {"resourceVersion": str(revision)} if revision else {})
         return _metadata_of(stored) if self._view == "metadata" else b""
@@ -80,12 +75,12 @@ class Presenter:
         names = (encode(list_kind), encode(api_version), encode(metadata))
         opening = b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % names
         if not self._omits_item_kinds:
-            return opening, _metadata_of if self._view == "metadata" else self._whole
+            return opening, _metadata_of if self._view == "metadata" else self._strategy.from_storage
         # Kubernetes leaves kind and apiVersion out of a list's items, so clients must not come to rely on them.
         header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
 
         def without_kind(stored: bytes) -> bytes:
-            body = self._whole(stored)
+            body = self._strategy.from_storage(stored)
             return body.replace(header, b"{", 1) if body.startswith(header) else body
 
         return opening, without_kind
@@ -99,10 +94,6 @@ class Presenter:
             return encode({"cells": [each.cell(obj, now) for each in self._columns], "object": self._row_object(shown)})
 
         return self._framed(self._columns, [], metadata).removesuffix(END_OF_LIST), row  # The rows sort last.
-
-    def _whole(self, stored: bytes) -> bytes:
-        body = self._strategy.from_storage(stored)
-        return _without_managers(body) if self._is_lean else body
 
     def bookmark(self, metadata: Json) -> bytes:
         if self._view == "table":
@@ -154,11 +145,3 @@ def list_pieces(
 def _metadata_of(stored: bytes) -> bytes:
     metadata = bytes(strict_decoder(_WithMetadata)(stored).metadata)
     return b'{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":%s}' % metadata
-
-
-def _without_managers(body: bytes) -> bytes:
-    """Cuts them out of a pod's bytes, where they end the metadata. Other kinds may hold JSON that looks like them."""
-    if (start := body.find(_MANAGERS)) < 0 or body.count(b'"metadata":{', 0, start) > 1:
-        return body  # It has none of its own.
-    end = _END_OF_METADATA.search(body, start)
-    return body[:start] + body[end.start() + 2 :] if end else body
