@@ -61,6 +61,8 @@ class NamespaceController(Loop):
     async def _empty(self, namespace: str, resources: Sequence[Resource], failures: list[ApiError]) -> Content:
         """Deletes what there is, and returns what is still there. What is refused is added to `failures`."""
         informers = self._discovery.informers
+        for informer in list(informers.values()):
+            await informer.build_index(by_namespace)
         cached = {each: list(informers[each].index(by_namespace)[namespace]) for each in resources if each in informers}
         if any(cached.values()) and all(obj.is_deleting for objects in cached.values() for obj in objects):
             found = list(cached.items())  # There is nothing to do but wait, so the server need not be asked.

@@ -42,6 +42,8 @@ class QuotaController(Loop):
             self._usages.pop(key, None)
             self._lower_from.pop(key, None)
             return None
+        for _, informer, _ in list(self._limited(quota)):
+            await informer.build_index(by_namespace)
         now = self.clock.now()
         counted = self._count(quota, now)
         used = {name: larger(quota.status.used.get(name, amount), amount) for name, amount in counted.items()}

@@ -61,6 +61,7 @@ class HorizontalPodAutoscalerController(Loop):
         if (hpa := self._autoscalers.get(key)) is None:
             self._forget(key)
             return None
+        await self._pods.build_index(by_namespace)
         report = _StatusBuilder(hpa, self.clock)
         try:
             request = await self._scale_request(hpa)

@@ -72,7 +72,7 @@ class Paths:
         return await self.handlers[route](user, request)
 
     async def _index(self, user: User, request: Request) -> Response:
-        paths = [f"/{route}" for route in self.handlers if route not in ("", "openapi")]
+        paths = [f"/{route}" for route in self.handlers if route not in ("", "openapi", "stored")]  # Those need more.
         paths += [f"/{probe}/{check}" for probe in PROBES for check in self.health.checks]
         paths += ["/openapi/v2", "/openapi/v3", *discovery_paths(self._catalog)]
         return Response(encode({"paths": sorted(paths)}))

@@ -70,7 +70,7 @@ function why({ headline, findings }, namespace) {
       ),
       h("p", withCode(problem)),
       details.length > 0 && h("pre.code", details.join("\n")),
-      h("p.remedy", h("strong", "To mend it: "), withCode(remedy)),
+      h("p.remedy", h("strong", "To fix it: "), withCode(remedy)),
     );
   return [notice(headline.startsWith("Nothing is wrong") ? "good" : "busy", headline), findings.map(finding)];
 }
