@@ -6,7 +6,7 @@ DEMO := .demo
 COMPILE := $(BIN)/python -m compileall -q minikube_py controllers nodeagent
 STUBS := minikube_py/api/rpc
 
-.PHONY: demo demo-down test test-quick simulate lint bench scale soak kills partitions power-loss generate stubs types
+.PHONY: demo demo-down test test-quick differ simulate lint bench scale soak kills partitions power-loss generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -23,6 +23,9 @@ test: .venv/dev
 # The suites that run in one process, without the cases that need etcd or real Kubernetes.
 test-quick: .venv/dev
 	$(BIN)/pytest -n auto --quick
+
+differ: .venv/dev
+	$(BIN)/python -m tests.differ --requests $(or $(REQUESTS),20000) $(if $(SEED),--seed $(SEED))
 
 simulate: .venv/dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
