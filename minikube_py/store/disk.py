@@ -154,6 +154,7 @@ class DiskStore:
         return self._open_batch
 
     async def _flush(self) -> None:
+        """Writes one batch after another, and any compactions between them, until none is left."""
         while True:
             while self._compactions:
                 await self._run_compaction(*self._compactions.pop(0))
@@ -225,16 +226,18 @@ class DiskStore:
             transaction.abort()
             raise
         if self._is_quick and not garbage and len(puts) <= _FEW_RECORDS:
-            self._commit(transaction)
+            self._sync(transaction)
         else:
-            await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, transaction)
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._sync, transaction)
 
-    def _commit(self, transaction: "lmdb.Transaction[bytes]") -> None:
+    def _sync(self, transaction: "lmdb.Transaction[bytes]") -> None:
+        """Commits the transaction, which syncs it to the disk. This is where a write becomes durable."""
         began = perf_counter()
         transaction.commit()
         self._is_quick = perf_counter() - began < _QUICK_SECONDS
 
     def _publish(self, batch: _Batch) -> None:
+        """Shows a durable batch to the watch cache, and then answers its writers."""
         self._index.record(batch.changes)
         for _, write in batch.changes:
             if (pending := self._pending.get(write.key)) and pending[1] is batch:

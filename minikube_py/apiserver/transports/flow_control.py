@@ -86,6 +86,7 @@ class FlowControl:
         self._request_queue, self._list_queue, self._watch_queue = RequestQueue(), RequestQueue(), RequestQueue()
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
+        """Passes a request to the server when its turn comes, or refuses it with a 429 if too many are under way."""
         is_component = user.name in COMPONENTS
         if is_component and request.resource == "events" and request.verb in ("create", "patch"):
             await self.background.wait()
