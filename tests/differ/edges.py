@@ -26,6 +26,14 @@ _BY_NAME = {
         "metadata.name",
         "status.podIP",
     ],
+    r"^fieldPath$": ["metadata.labels", "metadata.labels['a']", "metadata.annotations['A/b']", "spec.host", "a['b']"],
+    r"Indexes$": ["0", "0-2", "1,1", "2-1", "3,1", "0-99", "1-2-3", "1,", "+1"],
+    r"^(key|topologyKey)$": ["kubernetes.io/hostname", "beta.kubernetes.io/os", "metadata.name"],
+    r"^name$": ["web", "b", "linux", "windows", "net.a", "kernel.shmmax"],
+    r"^image$": ["a:1", "a:latest", "a@sha256:" + "0" * 64, "a.io:1/b", "A/b", "a" * 64],
+    r"^value$": ["$(a)", "$(a)b"],
+    r"(?i)^(iqn|initiatorName)$": ["iqn.2001-04.io.a:b", "iqn.a", "eui.0123456789abcdef", "naa.1"],
+    r"(restart|Change)Policy$": ["Always", "Never", "OnFailure", "RestartContainer", "Recursive", "MountOption"],
     r"(?i)operator": ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Equal"],
     r"(?i)^status$": ["True", "False", "Unknown"],
     r"(?i)apiVersion|apiGroup": ["v1", "apps/v1", "apps", "/v1", "a/", "rbac.authorization.k8s.io"],
@@ -47,6 +55,8 @@ _BY_NAME = {
         "@daily",
         "@every 1m",
         "60 * * * *",
+        *("0 0 0 * *", "* * * 13 *", "* * * * 7", "2-1 * * * *", "*/0 * * * *", "1-2-3 * * * *", "1/2/3 * * * *"),
+        *("a * * * *", "* * * jan MON", "? * L * *", "*-5 * * * *", "+1 * * * *", ", * * * *", "@every 1", "@a"),
         "TZ=UTC * * * * *",
         "UTC",
         "Local",
@@ -67,7 +77,21 @@ _KEYS = [
     "hugepages-2Mi",
     "a.io/gpu",
     "requests.cpu",
+    *("limits.memory", "count/pods", "requests.a.io/gpu", "beta.kubernetes.io/os", "kubernetes.io/a"),
 ]
+_ANNOTATIONS = {
+    "kubernetes.io/config.mirror": ["a"],
+    "controller.kubernetes.io/pod-deletion-cost": ["1", "+1", "01", "a"],
+    "scheduler.alpha.kubernetes.io/tolerations": ["[]", "a", '[{"operator": "a"}]'],
+    "scheduler.alpha.kubernetes.io/taints": ["[]", "a", '[{"key": "a"}]'],
+    "seccomp.security.alpha.kubernetes.io/pod": ["runtime/default", "localhost/../a", "a"],
+    "container.apparmor.security.beta.kubernetes.io/web": ["unconfined", "localhost/a", "localhost/", "a", ""],
+    "service.beta.kubernetes.io/load-balancer-source-ranges": ["10.0.0.0/8, 10.1.2.3/16", "a", ""],
+    "service.kubernetes.io/topology-aware-hints": ["auto"],
+    "volume.beta.kubernetes.io/storage-class": ["a", "b", ""],
+    "volume.beta.kubernetes.io/mount-options": ["a"],
+    "kubernetes.io/enforce-mountable-secrets": ["true"],
+}
 _INTEGERS = [
     -1,
     0,
@@ -117,17 +141,21 @@ _WRONG = [True, 1, 1.5, "a", [], {}, [None], {"a": None}]
 
 def edge_value(random, path, schema):
     if (luck := random.random()) < 0.07:
-        return None if luck < 0.04 else random.choice(_WRONG)
+        return None if luck < 0.05 else random.choice(_WRONG)
     for name in (schema.name, schema.source.get("format"), schema.type):
         if name in _BY_TYPE:
             return random.choice(_BY_TYPE[name])
     if schema.type == "array":
+        if random.random() < 0.3:
+            return [edge_value(random, path, schema.items) for _ in range(2)]
         return [plain_value(schema.items)] * random.choice([0, 0, 1, 2, 2, 33, 65])
     if schema.fields:
         return random.choice(
             [{}, plain_value(schema), {name: plain_value(each) for name, each in schema.fields.items()}]
         )
     if schema.type == "object" and "additionalProperties" in schema.source:
+        if path[-1] == "annotations" and random.random() < 0.6:
+            return {(key := random.choice(list(_ANNOTATIONS))): random.choice(_ANNOTATIONS[key])}
         return {random.choice(_KEYS): plain_value(schema.child("")) for _ in range(random.choice([0, 1, 1, 2]))}
     if schema.type != "string":
         return random.choice([{"a": 1}, {"type": "string"}, *_WRONG])

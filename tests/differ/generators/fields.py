@@ -4,8 +4,10 @@
 """
 
 import re
+import zlib
 from contextlib import asynccontextmanager
 from copy import deepcopy
+from functools import cache, reduce
 from pathlib import Path
 
 import yaml
@@ -17,9 +19,18 @@ from tests.differ.edges import edge_value, plain_value
 
 SHARE = 60
 SEEDS = yaml.safe_load((Path(__file__).parents[2] / "apiserver/mutation_seeds.yaml").read_text())
+_VARIANTS = yaml.safe_load((Path(__file__).parents[1] / "seeds.yaml").read_text())
+_POD_SPECS = {"Pod": "spec", "PodTemplate": "template.spec", "CronJob": "spec.jobTemplate.spec.template.spec"}
+_POD_SPECS |= dict.fromkeys(
+    ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job"), "spec.template.spec"
+)
+_SHARED_PARTS = {"pod": _POD_SPECS, "job": {"Job": "spec", "CronJob": "spec.jobTemplate.spec"}}
+# Types that take one of several members. Only the first that is set gets validated.
+_UNIONS = re.compile(r"Volume|PersistentVolumeSpec|Probe|LifecycleHandler|Env(Var|From)Source|VolumeProjection")
 _NOT_KUBERNETES = ("mkp.local", "metrics.k8s.io")
 _STREAMS = ("exec", "attach", "portforward", "proxy")
 _MOST_FIELDS_A_ROUND = 300  # Or the kinds that hold a pod spec would crowd out the rest.
+_MERGE_PATCH = "application/merge-patch+json"
 ITEM, ENTRY = "[]", "{}"
 
 
@@ -28,6 +39,37 @@ def valid_object(kind, name="a"):
     return {"apiVersion": empty.api_version, "kind": empty.kind, "metadata": {"name": name}} | deepcopy(
         SEEDS.get(empty.kind, {})
     )
+
+
+@cache
+def _valid_objects(kind):
+    """The plainest valid object, and its variants in seeds.yaml. Each has a name that changes with its content."""
+    plainest = valid_object(kind, "stored")
+    variants = list(_VARIANTS.get(plainest["kind"], ()))
+    for part, places in _SHARED_PARTS.items():
+        for variant in _VARIANTS[part] if (place := places.get(plainest["kind"])) else ():
+            variants.append(reduce(lambda inner, key: {key: inner}, reversed(place.split(".")), variant))
+    named = (_merged({"metadata": {"name": f"v{zlib.crc32(repr(each).encode())}"}}, each) for each in variants)
+    return [plainest, *(_merged(plainest, each) for each in named)]
+
+
+def _merged(base, over):
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return {key: _merged(base.get(key), each) for key, each in (base | over).items() if each is not None}
+
+
+def _depth(value, path):
+    """How many steps of the path the value has already."""
+    if not path or not isinstance(value, list if path[0] == ITEM else dict):
+        return 0
+    inner = value if path[0] == ITEM else value.values() if path[0] == ENTRY else [value.get(path[0])]
+    return max((1 + _depth(each, path[1:]) for each in inner if each is not None), default=0)
+
+
+def _closest(random, values, path):
+    """The index of one of the values, most likely of one that has much of the path already."""
+    return random.choices(range(len(values)), [4 ** _depth(each, path) for each in values])[0]
 
 
 def field_paths(schema, path=(), within=()):
@@ -50,11 +92,22 @@ def with_value(random, holder, schema, path, value):
     """The holder with the value at the path. What is missing on the way is made, with its required fields."""
     if not path:
         return value
-    step, holder = path[0], plain_value(schema) if holder is None else holder
+    step = path[0]
+    if not isinstance(holder, list if step == ITEM else dict):
+        holder = plain_value(schema)
     if step == ITEM:
-        items = [with_value(random, holder[0] if holder else None, schema.items, path[1:], value), *holder[1:]]
+        items = list(holder) or [None]
+        index = _closest(random, items, path[1:])
+        items[index] = with_value(random, items[index], schema.items, path[1:], value)
         return items * 2 if random.random() < 0.06 else items
-    key = next(iter(holder), "a") if step == ENTRY else step
+    key = random.choice(list(holder) or ["a"]) if step == ENTRY else step
+    if (
+        key not in holder
+        and schema.child(key).fields
+        and _UNIONS.fullmatch(schema.name or "")
+        and random.random() < 0.9
+    ):
+        holder = {name: None if schema.child(name).fields else each for name, each in holder.items()}
     return holder | {key: with_value(random, holder.get(key), schema.child(key), path[1:], value)}
 
 
@@ -74,24 +127,31 @@ def _is_about(route, verb, path):
     return path[0] != "status" or len(path) <= 2
 
 
-def _case(random, strategy, route, verb, fields):
+def _case(random, strategy, route, verb, seed, fields):
     resource, kind = strategy.resource, route.type or strategy.type
     # Each resource has a namespace of its own, so that a stored quota or LimitRange bears on nothing else.
     where = f"$RUN-{resource.plural}-{resource.version}-{len(resource.group)}"
     given, path = namespace(where), collection_path(resource, where)
-    body = valid_object(kind)
+    body = (
+        valid_object(kind)
+        if route.type
+        else seed | {"metadata": seed["metadata"] | {"name": valid_object(kind)["metadata"]["name"]}}
+    )
     if route.name or verb == "update":
-        stored = valid_object(strategy.type, "stored")
-        given += (Step("POST", path, stored),)
-        path = f"{path}/{stored['metadata']['name']}"
-        body["metadata"] |= {"name": stored["metadata"]["name"]}
+        given += (Step("POST", path, seed),)
+        path = f"{path}/{seed['metadata']['name']}"
+        if "status" in seed and strategy.has_status:
+            given += (Step("PATCH", f"{path}/status", {"status": seed["status"]}, _MERGE_PATCH),)
+        if not route.type and random.random() < 0.1:  # From one variant to another.
+            body = random.choice(_valid_objects(kind))
+        body = body | {"metadata": body["metadata"] | {"name": seed["metadata"]["name"]}}
     for at, schema in fields:
         body = with_value(random, body, schema_named(kind.SCHEMA), at, edge_value(random, at, schema))
     target = f"{path}/{route.name}".rstrip("/") + "?dryRun=All&fieldManager=differ"
     if verb == "create":
         return Case((Step("POST", target, body),), given)
     # As a patch, it changes the stored object and leaves the rest of it, with its defaults, alone.
-    return Case((Step("PATCH", target, body, "application/merge-patch+json"),), given)
+    return Case((Step("PATCH", target, body, _MERGE_PATCH),), given)
 
 
 def cases(random, only):
@@ -113,14 +173,16 @@ def cases(random, only):
             ]
         random.shuffle(chosen)
         for strategy, route, verb, fields, at in chosen:
+            seeds = _valid_objects(strategy.type)
+            if len(seeds) > 1 and random.random() < 0.4:  # A variant is there for the fields in it and beside it.
+                seed = random.choice(seeds)
+                some = random.sample(range(len(fields)), min(40, len(fields)))
+                at = min(some, key=lambda each: max(1, len(fields[each][0]) - _depth(seed, fields[each][0])))
+            else:
+                seed = seeds[_closest(random, seeds, fields[at][0])]
             # Many rules are about two fields that stand near each other.
-            near = [random.choice(fields[max(at - 8, 0) : at + 8])] if random.random() < 0.3 else []
-            near = [
-                each
-                for each in near
-                if each[0][: len(fields[at][0])] != fields[at][0] and each[0] != fields[at][0][: len(each[0])]
-            ]
-            yield _case(random, strategy, route, verb, [*near, fields[at]])
+            near = [random.choice(fields[max(at - 8, 0) : at + 8]) for _ in range(random.choice([0, 0, 0, 1, 1, 2]))]
+            yield _case(random, strategy, route, verb, seed, [*near, fields[at]])
 
 
 @asynccontextmanager
