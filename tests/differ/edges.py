@@ -4,7 +4,7 @@ import re
 
 _TEXT = [
     *("", "a", "A", "a.b", "a_b", "a-", "-a", "1", "a b", " a", "a/b", "a.io/b", "a/b/c", "/a", "..", "a/../b", "*"),
-    *("*.a.io", "é", "a\nb", "%", "None", "a" * 15, "a" * 16, "a" * 63, "a" * 64, "a" * 253, "a" * 254, "a" * 1100),
+    *("*.a.io", "é", "a\nb", "%", "a" * 15, "a" * 16, "a" * 63, "a" * 64, "a" * 253, "a" * 254, "a" * 1100),
     *("kubernetes.io/a", "a.k8s.io/b", "system:a", "cleanup.example.com"),
 ]
 _BY_NAME = {
@@ -34,6 +34,7 @@ _BY_NAME = {
     r"^value$": ["$(a)", "$(a)b"],
     r"(?i)^(iqn|initiatorName)$": ["iqn.2001-04.io.a:b", "iqn.a", "eui.0123456789abcdef", "naa.1"],
     r"(restart|Change)Policy$": ["Always", "Never", "OnFailure", "RestartContainer", "Recursive", "MountOption"],
+    r"(?i)clusterIPs?$|sideEffects": ["None"],
     r"(?i)operator": ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Equal"],
     r"(?i)^status$": ["True", "False", "Unknown"],
     r"(?i)apiVersion|apiGroup": ["v1", "apps/v1", "apps", "/v1", "a/", "rbac.authorization.k8s.io"],
