@@ -23,7 +23,7 @@ from .node_lifecycle.taints import ConditionTainter
 from .quota import QuotaController
 from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
-from .scheduler import Scheduler
+from .scheduler.schedule_one import Scheduler
 from .service_account_tokens import TokenController
 from .services.endpoints import EndpointsController
 from .services.load_balancer import LoadBalancerController
@@ -34,7 +34,8 @@ from .volumes.binding import ClaimBinder
 from .volumes.ephemeral import EphemeralVolumeController
 from .volumes.protection import ClaimProtection, VolumeProtection
 from .volumes.reclaiming import VolumeReclaimer
-from .watchers import RunbookRunner, WatcherController
+from .watchers.runs import RunbookRunner
+from .watchers.watchers import WatcherController
 
 
 def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:

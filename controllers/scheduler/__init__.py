@@ -1,5 +1,1 @@
 """kube-scheduler, which gives each pod a node. Start at `schedule_one.py`; the plugins are in `api/scheduling`."""
-
-from .schedule_one import Scheduler
-
-__all__ = ["Scheduler"]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from minikube_py.api import replace, with_metadata
-from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER, SELECTED_NODE, claim_reference, is_bound, is_reserved_for
+from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER, SELECTED_NODE, is_bound, is_reserved_for
 from minikube_py.api.scheduling.framework import Unschedulable
 from minikube_py.api.scheduling.node_info import NodeInfo
 from minikube_py.api.scheduling.plugins.volumes import ClaimBinding, usable_claims, volume_matcher
@@ -11,6 +11,7 @@ from minikube_py.api.scheduling.volume_cache import VolumeCache
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import save_changes
+from minikube_py.runtime.events import object_reference
 
 from ..shared.base import together
 
@@ -67,5 +68,5 @@ class VolumeBinder:
             await save_changes(self._client, claim, marked, guarded=True)
         elif volume.spec.claim_ref is None:
             kept = with_metadata(volume, annotations=volume.metadata.annotations | {BOUND_BY_CONTROLLER: "yes"})
-            kept = replace(kept, spec=replace(volume.spec, claim_ref=claim_reference(claim)))
+            kept = replace(kept, spec=replace(volume.spec, claim_ref=object_reference(claim)))
             await save_changes(self._client, volume, kept, guarded=True)

@@ -21,6 +21,7 @@ from minikube_py.api.rules.volumes import (
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.runtime import Manager, save_changes, save_status
+from minikube_py.runtime.events import object_reference
 
 from ..shared.base import Loop
 from .provisioning import volume_for
@@ -147,7 +148,7 @@ class ClaimBinder(Loop):
         await save_changes(self.client, claim, replace(claim, status=status), subresource="status")
 
     async def _take(self, volume: PersistentVolume, claim: PersistentVolumeClaim) -> None:
-        taken = replace(volume, spec=replace(volume.spec, claim_ref=volumes.claim_reference(claim)))
+        taken = replace(volume, spec=replace(volume.spec, claim_ref=object_reference(claim)))
         if not volume.spec.claim_ref:
             taken = _marked(taken, BOUND_BY_CONTROLLER)
         self._being_taken.add(volume.key)

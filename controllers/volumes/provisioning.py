@@ -2,9 +2,10 @@
 
 from minikube_py.api import ObjectMeta
 from minikube_py.api.rules.nodes import HOSTNAME, ZONE
-from minikube_py.api.rules.volumes import claim_reference, class_of
+from minikube_py.api.rules.volumes import class_of
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.runtime.events import object_reference
 
 DRIVER = "simulated.mkp.local"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
@@ -27,7 +28,7 @@ def volume_for(
             access_modes=claim.spec.access_modes,
             volume_mode=claim.spec.volume_mode,
             volume_attributes_class_name=claim.spec.volume_attributes_class_name or None,
-            claim_ref=claim_reference(claim),
+            claim_ref=object_reference(claim),
             storage_class_name=class_of(claim),
             persistent_volume_reclaim_policy=storage_class.reclaim_policy or "Delete",
             mount_options=storage_class.mount_options,

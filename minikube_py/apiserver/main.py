@@ -15,7 +15,7 @@ from minikube_py.apiserver.transports.flow_control import raise_file_limit
 from minikube_py.apiserver.transports.rest import serve_https
 from minikube_py.apiserver.transports.rpc import serve_rpc
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,7 +58,7 @@ from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage.event_ttl import expire_events
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import OutcomeUnknown, Store, StoreError, StoreFull, WriteTooLarge
+from minikube_py.store.contract import OutcomeUnknown, Store, StoreError, StoreFull, WriteTooLarge
 from minikube_py.store.memory import MemoryStore
 
 log = logging.getLogger(__name__)

@@ -4,19 +4,20 @@ import asyncio
 from hashlib import sha256
 from pathlib import Path
 
-from minikube_py.apiserver.storage import etcd_ownership
-from minikube_py.apiserver.storage.backends import Address, OnEtcd, Tls
-from minikube_py.apiserver.storage.etcd_ownership import Claimant, Emptied, OwnedByAnother, StoreError
+from minikube_py.apiserver.storage.backends import OnEtcd
 from minikube_py.cluster.config import Config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
+from minikube_py.store.contract import StoreError
+from minikube_py.store.etcd.address import Address, Tls
+from minikube_py.store.etcd.ownership import Claimant, Emptied, OwnedByAnother, claim, leave
 
 
 async def claimed_store(folder: Folder, config: Config) -> OnEtcd:
     etcd, has_used_it = _store(config), folder.has_used_etcd.exists()
     who = _claimant(folder, config)
     try:
-        await etcd_ownership.claim(etcd.address, etcd.tls, who, has_used_it=has_used_it, adopt=config.adopts_store)
+        await claim(etcd.address, etcd.tls, who, has_used_it=has_used_it, adopt=config.adopts_store)
     except OwnedByAnother:
         raise ClusterError(
             f"{config.store} holds another cluster: give this one a prefix of its own, "
@@ -38,7 +39,7 @@ def leave_store(folder: Folder, config: Config) -> bool:
     """Deletes the cluster's keys, and returns whether there were any. Raises `ClusterError` if they must stay."""
     try:
         etcd = _store(config)
-        return asyncio.run(etcd_ownership.leave(etcd.address, etcd.tls, _claimant(folder, config)))
+        return asyncio.run(leave(etcd.address, etcd.tls, _claimant(folder, config)))
     except (StoreError, OSError) as error:
         raise ClusterError(str(error)) from None
 

@@ -20,7 +20,8 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.why import Facts, why
+from minikube_py.explain.why import why
+from minikube_py.explain.why.facts import Facts
 from minikube_py.runtime import Manager
 from minikube_py.testing import definitions, diagnosis, sources
 from minikube_py.testing.faults import VERBS, Fault, Recorded

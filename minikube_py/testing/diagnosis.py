@@ -7,7 +7,8 @@ from minikube_py.api.types.core_v1 import Event
 from minikube_py.client.discovery import Discovery
 from minikube_py.cluster.inprocess import InProcessCluster
 from minikube_py.explain.events import in_order
-from minikube_py.explain.why import Facts, why
+from minikube_py.explain.why import why
+from minikube_py.explain.why.facts import Facts
 
 _MOST_LINES = 15
 _RECENT_WRITES = 200

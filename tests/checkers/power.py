@@ -23,7 +23,7 @@ from minikube_py.client import connect
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.prepare import prepare
 from minikube_py.cluster.processes import components
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 from minikube_py.store.disk import DiskStore
 from tests.checkers import violations
 from tests.checkers.disk import STRACE_OPTIONS, Disk, calls_within, is_log

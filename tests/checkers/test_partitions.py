@@ -32,7 +32,7 @@ with network(3) as (here, far, near):
 _READ_THROUGH_A_CUT = """
 import asyncio, contextlib, pathlib, sys
 from aetcd.rpc import rpc_pb2 as pb
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 from minikube_py.store.etcd.address import Address
 from minikube_py.store.etcd.members import Members
 from tests.checkers.network import cut, network

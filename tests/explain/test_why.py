@@ -19,7 +19,8 @@ from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.why import Facts, why
+from minikube_py.explain.why import why
+from minikube_py.explain.why.facts import Facts
 from tests.support.behaviors import script
 from tests.support.samples import config_map, deployment, deployment_manifest, namespace, pod
 from tests.support.scheduling import apart, beside, having, host_port, spread, term

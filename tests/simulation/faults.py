@@ -4,7 +4,7 @@ import asyncio
 from contextlib import aclosing, suppress
 
 from minikube_py.api import ApiError, Request, Unreachable, encode
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 from tests.support.wire import Wire
 
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")

@@ -14,7 +14,7 @@ from minikube_py.controllers.garbage_collector.owners import OwnerLookup
 from minikube_py.controllers.replicaset import ReplicaSetController
 
 from minikube_py.api import ApiError
-from minikube_py.store import Write
+from minikube_py.store.contract import Write
 from minikube_py.store.memory import MemoryStore
 from tests.simulation.runner import simulate
 

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from minikube_py.store import CommittedWrite, CompareFailed, Guard, StoreError, Write
+from minikube_py.store.contract import CommittedWrite, CompareFailed, Guard, StoreError, Write
 from minikube_py.store.disk import DiskStore
 from minikube_py.store.etcd.address import Address
 from minikube_py.store.etcd.store import EtcdStore

@@ -10,8 +10,7 @@ import lmdb
 import msgspec
 import pytest
 
-from minikube_py.store import CompareFailed, StoreError, StoreFull, Write
-from minikube_py.store.contract import FORMAT_VERSION
+from minikube_py.store.contract import FORMAT_VERSION, CompareFailed, StoreError, StoreFull, Write
 from minikube_py.store.disk import DiskStore
 from tests.support.stores import files_limited_to
 
@@ -99,7 +98,7 @@ async def test_a_failed_commit_fails_those_behind_it_and_leaves_no_trace(store, 
 KILLED_WRITER = """
 import asyncio, os, signal, sys
 from pathlib import Path
-from minikube_py.store import Write
+from minikube_py.store.contract import Write
 from minikube_py.store.disk import DiskStore
 
 async def main():

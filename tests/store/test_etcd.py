@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from minikube_py.cluster.certificates import make_authority, make_client_certificate, make_server_certificate
-from minikube_py.store import CompareFailed, OutcomeUnknown, StoreError, Write, WriteTooLarge
+from minikube_py.store.contract import CompareFailed, OutcomeUnknown, StoreError, Write, WriteTooLarge
 from minikube_py.store.etcd.address import Address, Tls
 from minikube_py.store.etcd.store import EtcdStore
 from tests.support.etcd import Wire, running_etcd, until_answered

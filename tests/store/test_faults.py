@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from minikube_py.store import StoreError, StoreFull, Write
+from minikube_py.store.contract import StoreError, StoreFull, Write
 from minikube_py.store.disk import DiskStore
 from minikube_py.store.records import Damaged
 from tests.support.stores import files_limited_to
@@ -145,7 +145,7 @@ async def test_a_full_disk_takes_deletions_and_compaction_and_that_makes_room(pa
 def test_the_store_opens_and_grows_under_a_limit_on_address_space(tmp_path):
     program = """
 import asyncio, pathlib, resource, sys
-from minikube_py.store import Write
+from minikube_py.store.contract import Write
 from minikube_py.store.disk import DiskStore
 
 async def main():

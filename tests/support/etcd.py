@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from minikube_py.api.meta.errors import Timeout, Unavailable
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 from scripts.reference import free_port
 from tests.support.processes import PATIENCE, wait_for
 from tests.support.programs import program

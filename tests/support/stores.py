@@ -3,7 +3,7 @@
 import resource
 from contextlib import contextmanager
 
-from minikube_py.store import Write
+from minikube_py.store.contract import Write
 
 
 class Opened:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from minikube_py.api.meta.selectors import Selector
-from minikube_py.api.types.core_v1 import ObjectReference, PersistentVolume, PersistentVolumeClaim, Pod, Volume
+from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod, Volume
 from minikube_py.api.types.storage_v1 import StorageClass
 
 CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
@@ -39,19 +39,6 @@ def claim_names(pod: Pod) -> Iterator[str]:
             yield volume.persistent_volume_claim.claim_name
         elif volume.ephemeral:
             yield ephemeral_claim_name(pod, volume)
-
-
-def claim_reference(claim: PersistentVolumeClaim) -> ObjectReference:
-    """A volume's `claimRef`."""
-    meta = claim.metadata
-    return ObjectReference(
-        api_version=claim.api_version,
-        kind=claim.kind,
-        namespace=meta.namespace,
-        name=meta.name,
-        uid=meta.uid,
-        resource_version=meta.resource_version,
-    )
 
 
 def is_bound(claim: PersistentVolumeClaim) -> bool:

@@ -24,7 +24,7 @@ from minikube_py.api.types.networking_v1 import IPAddress, IPAddressSpec, Parent
 from minikube_py.apiserver.kinds.core.services.defaults import HEADLESS, has_node_ports
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.storage.watch_cache import Entry
-from minikube_py.store import CompareFailed, StoreError
+from minikube_py.store.contract import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.registry import Registry
-from minikube_py.store import Guard
+from minikube_py.store.contract import Guard
 
 _IMMORTAL = ("default", "kube-system", "kube-public")
 

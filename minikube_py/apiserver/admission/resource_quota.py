@@ -25,7 +25,7 @@ from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
-from minikube_py.store import CompareFailed, StoreError
+from minikube_py.store.contract import CompareFailed, StoreError
 
 _ZERO = Quantity(0)
 _MEASURED = tuple(kind.RESOURCE for kind in MEASURED_KINDS)

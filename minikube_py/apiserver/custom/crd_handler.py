@@ -15,7 +15,7 @@ from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as D
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
-from minikube_py.store import Guard
+from minikube_py.store.contract import Guard
 
 if TYPE_CHECKING:
     from minikube_py.apiserver.custom.lifecycle import Definitions

@@ -18,7 +18,7 @@ from minikube_py.apiserver.patch import managed_fields
 from minikube_py.apiserver.registry import admission
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource
-from minikube_py.store import CompareFailed
+from minikube_py.store.contract import CompareFailed
 
 _NAME_ATTEMPTS = 8  # For a generated name that is taken.
 

@@ -6,7 +6,7 @@ from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import TEXT, Request, Response
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.apiserver.storage.objects import Storage
-from minikube_py.store import StoreError, StoreFull
+from minikube_py.store.contract import StoreError, StoreFull
 
 PROBES = ("healthz", "livez", "readyz")
 _WITHHELD = "reason withheld"  # Anyone may ask, and an error may name a path or an address.

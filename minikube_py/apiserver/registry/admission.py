@@ -9,7 +9,7 @@ from minikube_py.api.meta.errors import Forbidden
 from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.meta.resources import Resource
 from minikube_py.apiserver.registry.strategy import RequestContext
-from minikube_py.store import Guard, OutcomeUnknown
+from minikube_py.store.contract import Guard, OutcomeUnknown
 
 
 @dataclass(slots=True)

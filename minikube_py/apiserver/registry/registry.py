@@ -29,7 +29,7 @@ from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, stamp
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import CompareFailed, Guard
+from minikube_py.store.contract import CompareFailed, Guard
 
 log = logging.getLogger(__name__)
 

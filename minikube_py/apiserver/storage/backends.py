@@ -4,10 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from minikube_py.store import Store
+from minikube_py.store.contract import Store
 from minikube_py.store.etcd.address import Address, Tls
-
-__all__ = ["Address", "OnEtcd", "Tls", "make_store"]
 
 
 class OnEtcd(NamedTuple):

@@ -11,7 +11,7 @@ from operator import attrgetter
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import CompareFailed, StoreError
+from minikube_py.store.contract import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCacheEvent, restamp, stamp, unstamp
 from minikube_py.runtime.clock import Clock
-from minikube_py.store import CommittedWrite, Guard, Shared, Store, StoreError, StoreFull, Write
+from minikube_py.store.contract import CommittedWrite, Guard, Shared, Store, StoreError, StoreFull, Write
 
 log = logging.getLogger(__name__)
 

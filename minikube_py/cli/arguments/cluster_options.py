@@ -24,7 +24,7 @@ port_option = click.option(
 
 def _store(text: str) -> str:
     """Normalises the value of `--store`, so that two spellings compare equal."""
-    from minikube_py.apiserver.storage.backends import Address
+    from minikube_py.store.etcd.address import Address
 
     return text if text == LOCAL_STORE else str(Address.parse(text))
 

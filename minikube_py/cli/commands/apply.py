@@ -112,7 +112,8 @@ async def _wait(client: Client, changes: Sequence[ManifestChange], timeout: floa
     unfinished = rollouts.unfinished()
     if not unfinished:
         return True
-    from minikube_py.explain.why import Facts, why
+    from minikube_py.explain.why import why
+    from minikube_py.explain.why.facts import Facts
 
     facts = Facts(client, await Discovery.load(client), (await cluster_clock(client)).now())
     for target in unfinished:

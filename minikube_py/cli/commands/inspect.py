@@ -64,9 +64,10 @@ async def why(client: Client, selection: Selection) -> int:
       mkp why -f app.yaml
     """
     from minikube_py.explain import why as diagnosis
+    from minikube_py.explain.why.facts import Facts
 
     discovery, targets = await selection.resolve(client)
-    outcome, facts = Outcome(client, targets), diagnosis.Facts(client, discovery, (await cluster_clock(client)).now())
+    outcome, facts = Outcome(client, targets), Facts(client, discovery, (await cluster_clock(client)).now())
     for target, obj in await outcome.objects():
         for line in (await diagnosis.why(facts, target.resource, obj)).lines():
             say(plain(line))

@@ -11,8 +11,6 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.explain.why import others, pods, workloads
 from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts
 
-__all__ = ["Answer", "Facts", "Finding", "why"]
-
 _EXAMINERS: dict[str, Examiner] = {"pods": pods.examine, **workloads.EXAMINERS, **others.EXAMINERS}
 
 

@@ -15,7 +15,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 from minikube_py.store.etcd.address import Address
 from minikube_py.store.etcd.store import EtcdStore
 from minikube_py.store.memory import MemoryStore

@@ -20,7 +20,7 @@ from minikube_py.client import Client, connect
 from minikube_py.client.discovery import Discovery
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.kubeconfig import Peer
-from minikube_py.store import OutcomeUnknown
+from minikube_py.store.contract import OutcomeUnknown
 from minikube_py.store.etcd.address import Address
 from minikube_py.store.etcd.store import EtcdStore
 from tests.support.etcd import Wire, running_etcd, until_answered

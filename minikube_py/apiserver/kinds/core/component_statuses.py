@@ -15,7 +15,7 @@ from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.selection import Selection
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
-from minikube_py.store import CompareFailed, StoreError
+from minikube_py.store.contract import CompareFailed, StoreError
 
 
 class _Probe(SubresourceHandler):

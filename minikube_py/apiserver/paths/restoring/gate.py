@@ -14,7 +14,7 @@ from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.paths.restoring.journal import MARKER, MARKERS, Journal, TakenOver
 from minikube_py.apiserver.storage.objects import Storage
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 
 log = logging.getLogger(__name__)
 

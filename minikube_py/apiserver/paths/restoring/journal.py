@@ -19,7 +19,7 @@ from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, unstamp
 from minikube_py.runtime.tasks import beside
-from minikube_py.store import CompareFailed, Guard, StoreError, StoreFull
+from minikube_py.store.contract import CompareFailed, Guard, StoreError, StoreFull
 
 T = TypeVar("T")
 

@@ -21,7 +21,7 @@ from minikube_py.apiserver.paths.restoring.validation import Checker, Item
 from minikube_py.apiserver.registry.admission import Attributes, Chain
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.storage.watch_cache import Entry, unstamp
-from minikube_py.store import CompareFailed, Guard
+from minikube_py.store.contract import CompareFailed, Guard
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.resources import Resource
 from minikube_py.apiserver.registry.strategy import Strategy
-from minikube_py.store import StoreError
+from minikube_py.store.contract import StoreError
 from tests.support.rawhttp import labelled
 
 MAPS = "/api/v1/namespaces/default/configmaps"
