@@ -9,7 +9,7 @@ from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.types.core_v1 import Namespace, NamespaceCondition, NamespaceSpec, NamespaceStatus
 from minikube_py.runtime import Manager, by_namespace, save_changes
 
-from .shared.base import Loop
+from .shared.base import Loop, list_metadata
 from .shared.discovery_informers import RECHECK_SECONDS, DiscoveryInformers
 
 FINALIZER = "kubernetes"
@@ -74,11 +74,11 @@ class NamespaceController(Loop):
     async def _delete_collection(self, namespace: str, resource: Resource, failures: list[ApiError]) -> list[Object]:
         found: list[Object] = []
         try:
-            found = await self._discovery.list_live(resource, namespace)
+            found = await list_metadata(self.client, resource, namespace)
             if not all(obj.is_deleting for obj in found):
                 options = {"body": b'{"propagationPolicy":"Background"}', "view": "none", "agent": self.name}
                 await self.client.send(resource.request("deletecollection", namespace=namespace, **options))
-                found = await self._discovery.list_live(resource, namespace)
+                found = await list_metadata(self.client, resource, namespace)
         except NotFound:
             return []  # The resource is no longer served.
         except ApiError as error:

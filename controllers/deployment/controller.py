@@ -172,20 +172,17 @@ class DeploymentController(Loop):
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         """Wakes a Recreate rollout when a pod has gone. No ReplicaSet's status counts terminating pods."""
-        if old is not None and (new is None or is_finished(new)):
-            for key in self._recreating_owners(old):
-                self._controller.enqueue(key)
-
-    def _recreating_owners(self, pod: Pod) -> Iterable[Key]:
-        namespace = pod.metadata.namespace
+        if old is None or not (new is None or is_finished(new)):
+            return
+        namespace = old.metadata.namespace
         if (
-            (owner := controller_of(pod))
+            (owner := controller_of(old))
             and (rs := self._all_replica_sets.get(Key(namespace, owner.name)))
             and (owner := controller_of(rs))
             and (deployment := self._deployments.get(Key(namespace, owner.name)))
             and deployment.spec.strategy.type == "Recreate"
         ):
-            yield deployment.key
+            self._controller.enqueue(deployment.key)
 
 
 def _sized(rs: ReplicaSet, replicas: int, deployment: Deployment) -> ReplicaSet:

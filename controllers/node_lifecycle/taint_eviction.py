@@ -23,9 +23,6 @@ class Countdowns:
         self._clock = clock
         self._began: dict[Key, tuple[str, float]] = {}
 
-    def __contains__(self, key: Key) -> bool:
-        return key in self._began
-
     def remaining(self, pod: Pod, seconds: float) -> float:
         """What is left of `seconds`, counted from the first call for this pod."""
         now = self._clock.now()

@@ -31,6 +31,5 @@ class DefaultSelectors:
         owners = self._owners.get(reference.kind) if reference else None
         if reference and owners and (owner := owners.get(Key(namespace, reference.name))):
             selectors.append(Selector.of(owner.spec.selector))
-        return (
-            Selector(sorted({each for selector in selectors if selector.matches(labels) for each in selector})) or None
-        )
+        requirements = {each for selector in selectors if selector.matches(labels) for each in selector}
+        return Selector(sorted(requirements)) or None

@@ -22,12 +22,10 @@ class LoadBalancerController(Loop):
         self._by_address = self._services.index(_addresses)
         self._assigned: dict[Key, str] = {}  # Written, and perhaps not yet in the cache.
         self._controller = manager.controller(self.name, self.reconcile)
-        self._services.on_change(self._service_changed)
+        self._controller.watch(self._services, lambda each: [each.key] if each.spec.type == "LoadBalancer" else ())
+        self._services.on_change(self._wake_waiting)
 
-    def _service_changed(self, old: Service | None, new: Service | None) -> None:
-        for service in (old, new):
-            if service and service.spec.type == "LoadBalancer":
-                self._controller.enqueue(service.key)
+    def _wake_waiting(self, old: Service | None, new: Service | None) -> None:
         if old and old.status.load_balancer.ingress and not (new and new.status == old.status):
             for waiting in self._by_address[_WAITING]:
                 self._controller.enqueue(waiting.key)

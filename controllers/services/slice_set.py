@@ -40,7 +40,9 @@ def pack(wanted: Mapping[SliceShape, Sequence[Endpoint]], slices: Sequence[Endpo
     contents = [
         content
         for shape, endpoints in wanted.items()
-        for content in _pack(shape, endpoints, [each for each in slices if _shape(each) == shape], size)
+        for content in _pack(
+            shape, endpoints, [each for each in slices if (each.address_type, each.ports) == shape], size
+        )
     ]
     used = {content.slice.key for content in contents if content.slice}
     spare = [each for each in slices if each.key not in used]
@@ -77,10 +79,6 @@ def _take(spare: list[EndpointSlice], shape: SliceShape) -> EndpointSlice | None
         if each.address_type == shape.family:
             return spare.pop(index)
     return None
-
-
-def _shape(found: EndpointSlice) -> SliceShape:
-    return SliceShape(found.address_type, found.ports)
 
 
 def _identity(endpoint: Endpoint) -> Hashable:

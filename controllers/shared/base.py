@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from minikube_py.api import ApiError, Object, Resource, decode
 from minikube_py.api.meta.errors import AlreadyExists, ApiError, Conflict, NotFound
-from minikube_py.api.meta.objects import Object, controller_reference
+from minikube_py.api.meta.objects import Object, PartialObject, controller_reference
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
+from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager
 
 T = TypeVar("T")
@@ -86,6 +88,13 @@ async def off_loop(objects: int, compute: Callable[[], T]) -> T:
     The caches change meanwhile, so `compute` may look up keys in them but must iterate only over copies.
     """
     return compute() if objects <= _MOST_ON_THE_LOOP else await asyncio.to_thread(compute)
+
+
+async def list_metadata(client: Client, resource: Resource, namespace: str) -> list[Object]:
+    """Lists the objects' metadata from the server and not from a cache."""
+    request = resource.request("list", namespace=namespace, view="metadata", agent=client.agent)
+    items = decode(RawList, (await client.send(request)).body).items or ()
+    return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
 
 
 def is_namespace_terminating(error: ApiError) -> bool:

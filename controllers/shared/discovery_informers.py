@@ -6,13 +6,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from minikube_py.api import ApiError, Object, Resource, decode
-from minikube_py.api.meta.objects import PartialObject
-from minikube_py.client.client import RawList
+from minikube_py.api import ApiError, Object, Resource
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Informer, Manager
 
-from .base import FIELD_MANAGER, off_loop
+from .base import FIELD_MANAGER, list_metadata
 
 Handler = Callable[[Resource, Object | None, Object | None], None]
 
@@ -66,15 +64,9 @@ class DiscoveryInformers:
                 await asyncio.gather(*(self._catch_up(each, namespace) for each in wanted))
                 self._caught_up[namespace] = known
 
-    async def list_live(self, resource: Resource, namespace: str) -> list[Object]:
-        """Lists the objects' metadata from the server and not from the cache."""
-        request = resource.request("list", namespace=namespace, view="metadata", agent=self._client.agent)
-        items = decode(RawList, (await self._client.send(request)).body).items or ()
-        return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
-
     async def _catch_up(self, informer: Informer[Any], namespace: str) -> None:
         with suppress(ApiError):  # One resource that cannot be read must not hold up the rest.
-            live = await self.list_live(informer.resource, namespace)
+            live = await list_metadata(self._client, informer.resource, namespace)
             await informer.reach(max((int(each.metadata.resource_version) for each in live), default=0))
 
     async def _rediscover(self, _: str) -> None:

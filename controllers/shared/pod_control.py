@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from minikube_py.api import ApiError, NotFound, Object, ObjectMeta, controller_reference
+from minikube_py.api import ApiError, NotFound, Object, ObjectMeta
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
 
-from .base import Loop, is_namespace_terminating, off_loop, together
+from .base import Loop, is_namespace_terminating, off_loop, owned_metadata, together
 from .pod_order import cheapest_to_lose
 
 T = TypeVar("T")
@@ -30,15 +30,9 @@ async def in_growing_batches(create: Callable[[T], Awaitable[object]], items: Se
 
 
 def pod_metadata(owner: Object, name: str, template: PodTemplateSpec) -> ObjectMeta:
-    return ObjectMeta(
-        name=name,
-        generate_name=f"{owner.metadata.name}-",
-        namespace=owner.metadata.namespace,
-        labels=template.metadata.labels,
-        annotations=template.metadata.annotations,
-        finalizers=template.metadata.finalizers,
-        owner_references=(controller_reference(owner),),
-    )
+    meta = template.metadata
+    inherited = {"labels": meta.labels, "annotations": meta.annotations, "finalizers": meta.finalizers}
+    return owned_metadata(owner, name, generate_name=f"{owner.metadata.name}-", **inherited)
 
 
 class PodControl:

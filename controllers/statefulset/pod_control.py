@@ -3,18 +3,21 @@
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager, suppress
 
-from minikube_py.api import AlreadyExists, ApiError, NotFound
+from minikube_py.api import AlreadyExists, NotFound
 from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Informer, save_changes
 
-from ..shared.base import Loop, is_namespace_terminating, off_loop, together
+from ..shared.base import Loop, off_loop, together
 from . import identity
 from .plan import Pods
+
+_CACHE_BEHIND = (AlreadyExists, NotFound)  # These errors get no event.
 
 
 class StatefulPodControl:
     def __init__(self, loop: Loop, all_claims: Informer[PersistentVolumeClaim]) -> None:
+        self._loop = loop
         self._client = loop.client
         self._events = loop.events
         self._claims = all_claims
@@ -23,7 +26,8 @@ class StatefulPodControl:
         """Creates a pod and its claims. It waits while an old claim is being deleted, so the pod gets a fresh one."""
         for key in identity.claim_templates(sts, ordinal):
             if (claim := self._claims.get(key)) and claim.is_deleting:
-                self._report_failure(sts, "create", f"Pod {pod.metadata.name}", f"pvc {key.name} is being deleted")
+                failed = _failed(sts, "create", f"Pod {pod.metadata.name}")
+                self._events.warning(sts, "FailedCreate", f"{failed}pvc {key.name} is being deleted")
                 return
             if claim and identity.awaits_collection(claim, sts, ordinal):
                 return
@@ -62,31 +66,20 @@ class StatefulPodControl:
     async def _create_claim(self, sts: StatefulSet, ordinal: int, template: PersistentVolumeClaim) -> None:
         claim = identity.new_claim(sts, ordinal, template)
         name, pod = claim.metadata.name, identity.pod_name(sts, ordinal)
-        try:
+        failed = _failed(sts, "create", f"Claim {name} for Pod {pod}")
+        with self._loop.warning_on_failure(sts, "FailedCreate", failed, unless=_CACHE_BEHIND):
             await self._client.write("create", claim)
-        except ApiError as error:
-            if _deserves_event(error):
-                self._report_failure(sts, "create", f"Claim {name} for Pod {pod}", error.message)
-            raise
         message = f"create Claim {name} Pod {pod} in StatefulSet {sts.metadata.name} success"
         self._events.normal(sts, "SuccessfulCreate", message)
 
     @contextmanager
     def _reporting(self, sts: StatefulSet, verb: str, pod: Pod) -> Iterator[None]:
-        try:
+        failed = _failed(sts, verb, f"Pod {pod.metadata.name}")
+        with self._loop.warning_on_failure(sts, f"Failed{verb.title()}", failed, unless=_CACHE_BEHIND):
             yield
-        except ApiError as error:
-            if _deserves_event(error):
-                self._report_failure(sts, verb, f"Pod {pod.metadata.name}", error.message)
-            raise
         message = f"{verb} Pod {pod.metadata.name} in StatefulSet {sts.metadata.name} successful"
         self._events.normal(sts, f"Successful{verb.title()}", message)
 
-    def _report_failure(self, sts: StatefulSet, verb: str, what: str, why: str) -> None:
-        message = f"{verb} {what} in StatefulSet {sts.metadata.name} failed error: {why}"
-        self._events.warning(sts, f"Failed{verb.title()}", message)
 
-
-def _deserves_event(error: ApiError) -> bool:
-    """False for errors that only mean that the cache is behind, or that the namespace is being deleted."""
-    return not isinstance(error, AlreadyExists | NotFound) and not is_namespace_terminating(error)
+def _failed(sts: StatefulSet, verb: str, what: str) -> str:
+    return f"{verb} {what} in StatefulSet {sts.metadata.name} failed error: "

@@ -2,15 +2,14 @@
 
 import asyncio
 
-from minikube_py.api import Key, Object, controller_of, decode
-from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, PartialObject
+from minikube_py.api import Key, Object, controller_of
+from minikube_py.api.meta.objects import FOREGROUND_FINALIZER
 from minikube_py.api.rules.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.client import Client
-from minikube_py.client.client import RawList
 from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
-from ..shared.base import Loop, off_loop
+from ..shared.base import Loop, list_metadata
 from .ephemeral import claims_of_pod
 
 
@@ -43,10 +42,8 @@ class ClaimProtection(Loop):
         async with self._catching_up:
             if self._caught_up[0] != namespace or self._caught_up[1] < revision:
                 known = max(revision, self._claims.revision)
-                request = self.client.request("list", Pod, namespace, view="metadata")
-                items = decode(RawList, (await self.client.send(request)).body).items or ()
-                versions = (decode(PartialObject, bytes(each)).metadata.resource_version for each in items)
-                await self._pods.reach(await off_loop(len(items), lambda: max(map(int, versions), default=0)))
+                pods = await list_metadata(self.client, Pod.RESOURCE, namespace)
+                await self._pods.reach(max((int(each.metadata.resource_version) for each in pods), default=0))
                 self._caught_up = namespace, known
 
 

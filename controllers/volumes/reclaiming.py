@@ -1,7 +1,5 @@
 """Keeps each volume's phase, and applies its reclaim policy once its claim is gone."""
 
-from collections.abc import Iterable
-
 from minikube_py.api import Key, replace, with_metadata
 from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER
 from minikube_py.api.types.core_v1 import ObjectReference, PersistentVolume, PersistentVolumeClaim
@@ -17,13 +15,10 @@ class VolumeReclaimer(Loop):
         super().__init__(manager, "persistentvolume-controller")
         self._claims = manager.informer(PersistentVolumeClaim)
         self._volumes = manager.informer(PersistentVolume)
-        self._reserved = self._volumes.index(claim_of_volume)
+        reserved = self._volumes.index(claim_of_volume)
         controller = manager.controller("persistentvolume-reclaimer", self.reconcile)
         controller.watch(self._volumes)
-        controller.watch(self._claims, self._volumes_of)
-
-    def _volumes_of(self, claim: PersistentVolumeClaim) -> Iterable[Key]:
-        return [volume.key for volume in self._reserved[claim.key]]
+        controller.watch(self._claims, lambda claim: [volume.key for volume in reserved[claim.key]])
 
     async def reconcile(self, key: Key) -> None:
         if (volume := self._volumes.get(key)) is None:

@@ -7,10 +7,11 @@ from hashlib import sha256
 from minikube_py.api import AlreadyExists, BadRequest, Json, Key, NotFound, Object, ObjectMeta, Time, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.meta.errors import TooLarge
-from minikube_py.api.meta.objects import controller_reference
 from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, interception_prefix
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.client import Client
+
+from ..shared.base import owned_metadata
 
 # Linux allows 128 KiB for one environment variable, with its name.
 LARGEST_VARIABLE = 128 * 1024 - len(v1.INITIAL) - 2
@@ -56,12 +57,7 @@ async def store(client: Client, interception: v1.Interception) -> None:
 
 async def store_part(client: Client, owner: Object, key: Key, data: bytes) -> None:
     """Creates a ConfigMap that holds one part of a large manifest."""
-    metadata = ObjectMeta(
-        name=key.name,
-        namespace=key.namespace,
-        labels=owner.metadata.labels,
-        owner_references=(controller_reference(owner),),
-    )
+    metadata = replace(owned_metadata(owner, key.name, labels=owner.metadata.labels), namespace=key.namespace)
     with suppress(AlreadyExists):
         await client.write("create", ConfigMap(metadata=metadata, binary_data={PART_KEY: data}))
 

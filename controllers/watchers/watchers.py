@@ -3,16 +3,15 @@
 from contextlib import aclosing, suppress
 from functools import partial
 
-from minikube_py.api import Expired, Key, Object, Resource, replace
+from minikube_py.api import Expired, Key, Object, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Place, Runbook, Watcher
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.runtime import Manager, save_changes, updated_conditions
 
 from ..shared.base import Loop
 from .clusters import Clusters
 from .feed import Feed, Problem, Source
 from .session import SAVE_SECONDS, Session
-
-_DEFINITIONS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False)
 
 
 class WatcherController(Loop):
@@ -30,7 +29,7 @@ class WatcherController(Loop):
         self._controller.watch(self._runbooks, lambda _: self._sessions)
         self._controller.watch(self._clusters.informer, lambda _: self._sessions)
         manager.informer(Interception)  # For the sessions.
-        manager.metadata_informer(_DEFINITIONS).on_change(self._definition_changed)
+        manager.metadata_informer(CustomResourceDefinition.RESOURCE).on_change(self._definition_changed)
 
     async def reconcile(self, key: Key) -> float | None:
         watcher, session = self._watchers.get(key), self._sessions.get(key)

@@ -19,6 +19,7 @@ from minikube_py.explain import why as diagnosis
 from minikube_py.explain.history import Revision, history_of, listed_at
 from minikube_py.explain.trace import trace_from
 from minikube_py.explain.tree import load_family, members_of
+from minikube_py.explain.why.facts import Facts
 
 routes = web.RouteTableDef()
 
@@ -46,7 +47,7 @@ async def manifest(request: web.Request) -> web.Response:
 async def why(request: web.Request) -> web.Response:
     client, discovery, target = await _requested_object(request)
     [obj] = await fetch(client, target)
-    facts = diagnosis.Facts(client, discovery, (await cluster_clock(client)).now())
+    facts = Facts(client, discovery, (await cluster_clock(client)).now())
     answer = await diagnosis.why(facts, target.resource, obj)
     findings = [vars(each) | _named(each.resource) for each in answer.findings]
     return reply({"headline": answer.headline, "findings": findings})
