@@ -3,6 +3,7 @@
 import argparse
 import gc
 import threading
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -11,7 +12,7 @@ import psutil
 
 from bench.observe import expect
 from minikube_py.testing import Cluster
-from minikube_py.testing.isolation import only_cluster
+from minikube_py.testing.isolation import Isolation
 
 DEPLOYMENT = Path(__file__).parents[1] / "examples/deployment.yaml"
 HOURLY = """
@@ -28,7 +29,7 @@ WARM_UP = 20
 
 def one_test() -> float:
     began = perf_counter()
-    with Cluster() as cluster, only_cluster(cluster.kubeconfig):
+    with Cluster() as cluster, closing(Isolation(cluster.kubeconfig)):
         [applied] = cluster.apply(DEPLOYMENT)
         cluster.settle()
         running = cluster.list("pods", field_selector="status.phase=Running")

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from minikube_py.api import ApiError, Object, Resource, decode
+from minikube_py.api import Resource, decode
 from minikube_py.api.meta.errors import AlreadyExists, ApiError, Conflict, NotFound
 from minikube_py.api.meta.objects import Object, PartialObject, controller_reference
 from minikube_py.api.types.meta_v1 import ObjectMeta

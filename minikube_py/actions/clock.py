@@ -8,7 +8,7 @@ from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.client import Client
-from minikube_py.client.clock import clock_offset
+from minikube_py.client.client import clock_offset, read_path
 from minikube_py.runtime.clock import Clock, ShiftedClock
 
 
@@ -25,7 +25,7 @@ async def cluster_clock(client: Client) -> Clock:
 
 async def read_clock(client: Client) -> ClockState:
     try:
-        state = (await client.send(Request(verb="get", path="/clock", agent=client.agent))).json()
+        state = await read_path(client, "/clock")
     except NotFound:
         raise ValueError("this cluster is not mkp's, so it has no clock of its own") from None
     return ClockState(state["now"], state["offset"], state["movable"])

@@ -1,8 +1,9 @@
 """Adds, removes, stops, taints and drains nodes."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -21,21 +22,9 @@ from minikube_py.runtime import save_changes
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
-async def add_node(
-    client: Client,
-    name: str,
-    *,
-    zone: str = "zone-a",
-    cpu: str = "32",
-    memory: str = "128Gi",
-    pods: int = 110,
-    labels: Mapping[str, str] | None = None,
-    agent: str = "",
-) -> Node:
-    """Creates a simulated node, which the node agent then reports Ready."""
-    node = await client.create(
-        simulated_node(name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=labels, agent=agent)
-    )
+async def add_node(client: Client, name: str, **options: Any) -> Node:
+    """Creates a node with the options of `simulated_node`. The node agent then reports it Ready."""
+    node = await client.create(simulated_node(name, **options))
     with suppress(NotFound):
         await client.patch(ConfigMap, REMOVED_NODES.name, {"data": {name: None}}, REMOVED_NODES.namespace)
     return node

@@ -194,3 +194,11 @@ async def read_whole(client: Client, kind: type[Object], name: str, namespace: s
     except Forbidden:
         named = client.request("list", kind, namespace, field_selector=f"metadata.name={name}")
         return next(iter((await client.send(named)).json().get("items") or ()), None)
+
+
+async def clock_offset(client: Client) -> float:
+    """The seconds by which the cluster is ahead of the wall. Any caller may ask, and Kubernetes' answer is 0."""
+    try:
+        return float((await read_path(client, "/version", parameters={"clock": "true"})).get("clockOffset", 0))
+    except (Forbidden, NotFound):
+        return 0.0

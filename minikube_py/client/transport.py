@@ -24,3 +24,19 @@ class Transport(Protocol):
         """Yields an answer's body as it comes, such as a log that is followed. The first piece may be empty."""
 
     async def close(self) -> None: ...
+
+
+class TransportWrapper:
+    """The base of a transport that has a `send` of its own, and passes the rest on to another."""
+
+    def __init__(self, inner: Transport) -> None:
+        self._inner = inner
+
+    def watch(self, request: Request) -> EventStream:
+        return self._inner.watch(request)
+
+    def stream(self, request: Request) -> ByteStream:
+        return self._inner.stream(request)
+
+    async def close(self) -> None:
+        await self._inner.close()

@@ -4,8 +4,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from minikube_py.client import KubeconfigError, copies
-from minikube_py.cluster.errors import ClusterError
+from minikube_py.client import copies
 from minikube_py.cluster.folder import Folder
 
 
@@ -19,14 +18,6 @@ def is_copy(folder: Folder) -> bool:
     if recorded and recorded.inode not in (None, present.inode) and recorded.path != present.path:
         return True
     return copies.original_of(folder.path) is not None
-
-
-def refuse_copy(folder: Folder) -> None:
-    """The client's check, for a command that takes a folder."""
-    try:
-        copies.refuse_copy(folder.kubeconfig)
-    except KubeconfigError as error:
-        raise ClusterError(str(error)) from None
 
 
 def _present_location(folder: Folder) -> copies.Location:

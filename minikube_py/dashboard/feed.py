@@ -26,7 +26,7 @@ from minikube_py.api.meta.errors import (
 )
 from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
-from minikube_py.client.clock import clock_offset
+from minikube_py.client.client import clock_offset
 from minikube_py.client.discovery import Discovery
 from minikube_py.dashboard.calls import CLIENT
 from minikube_py.dashboard.guard import SOCKET_PROTOCOL

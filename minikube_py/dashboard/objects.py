@@ -14,8 +14,8 @@ from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 from minikube_py.dashboard.calls import CLIENT, reply, required
-from minikube_py.dashboard.comparison import yaml_lines
 from minikube_py.explain import why as diagnosis
+from minikube_py.explain.diff import yaml_lines
 from minikube_py.explain.history import Revision, history_of, listed_at
 from minikube_py.explain.trace import trace_from
 from minikube_py.explain.tree import load_family, members_of

@@ -122,9 +122,7 @@ def _runbook(runbook: Json) -> Json:
 
 def _interception(interception: Json) -> Json:
     spec, status = interception["spec"], interception.get("status", {})
-    is_current = status.get("reruns", 0) == spec.get(
-        "reruns", 0
-    )  # Otherwise the status is still that of the run before.
+    is_current = status.get("reruns", 0) == spec.get("reruns", 0)  # Or else the status is of the run before.
     return {
         "watcher": spec["watcher"],
         "cluster": spec["cluster"],

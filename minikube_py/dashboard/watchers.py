@@ -1,7 +1,8 @@
 """The routes that check, preview, save and delete Watchers, and that show and rerun Interceptions."""
 
 import asyncio
-from difflib import unified_diff
+from difflib import SequenceMatcher, unified_diff
+from itertools import zip_longest
 
 from aiohttp import web
 from msgspec import Struct
@@ -14,7 +15,7 @@ from minikube_py.api.rules.watchers import RuleError, compile_when
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
 from minikube_py.dashboard.calls import CLIENT, body_of, reply, required
-from minikube_py.dashboard.comparison import comparable_lines, side_by_side
+from minikube_py.explain.diff import comparable_lines
 from minikube_py.explain.watchers import Occurrence, job_log, manifests_of, preview, rerun
 
 routes = web.RouteTableDef()
@@ -91,7 +92,7 @@ async def delete(request: web.Request) -> web.Response:
 @routes.get("/api/interception/change")
 async def change(request: web.Request) -> web.Response:
     before, after = await manifests_of(request.app[CLIENT], await _interception(request))
-    return reply(await asyncio.to_thread(side_by_side, before, after))
+    return reply(await asyncio.to_thread(_side_by_side, before, after))
 
 
 @routes.get("/api/interception/log")
@@ -136,3 +137,13 @@ def _match(occurrence: Occurrence) -> Json:
         "name": change.metadata["name"],
         "diff": diff[2:_MOST_DIFF_LINES],
     }
+
+
+def _side_by_side(before: Json | None, after: Json | None) -> list[tuple[str | None, str | None]]:
+    """The lines of two manifests in pairs. A line that only one side has is None on the other."""
+    old, new = comparable_lines(before), comparable_lines(after)
+    return [
+        pair
+        for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
+        for pair in zip_longest(old[old_start:old_end], new[new_start:new_end])
+    ]

@@ -1,19 +1,11 @@
-"""What an apply would change, as a unified diff of YAML."""
+"""Objects as lines of YAML, and the differences between two states of one."""
 
 from difflib import unified_diff
 
-from minikube_py.actions.apply import ManifestChange
 from minikube_py.actions.targets import Target
 from minikube_py.api.encoding.yaml import dump
 from minikube_py.api.meta.model import Json
 from minikube_py.api.rules.secrets import masked_pair
-
-
-def diff(change: ManifestChange) -> list[str]:
-    """The lines of the diff; none if the object would stay as it is."""
-    if change.outcome == "unchanged":
-        return []
-    return differences(change.target, *change.compared())
 
 
 def differences(target: Target, before: Json | None, after: Json | None) -> list[str]:
@@ -21,8 +13,17 @@ def differences(target: Target, before: Json | None, after: Json | None) -> list
     if target.resource.full_name == "secrets":
         before, after = masked_pair(before, after)
     name = "/".join(filter(None, (target.namespace, str(target))))
-    return list(unified_diff(_lines(before), _lines(after), f"live/{name}", f"applied/{name}", lineterm=""))
+    old, new = comparable_lines(before), comparable_lines(after)
+    return list(unified_diff(old, new, f"live/{name}", f"applied/{name}", lineterm=""))
 
 
-def _lines(obj: Json | None) -> list[str]:
-    return dump(obj).removesuffix("\n").split("\n") if obj else []
+def yaml_lines(obj: Json | None, without: tuple[str, ...] = ("managedFields",)) -> list[str]:
+    if not obj:
+        return []
+    metadata = {key: value for key, value in obj.get("metadata", {}).items() if key not in without}
+    return dump(obj | {"metadata": metadata}).removesuffix("\n").split("\n")
+
+
+def comparable_lines(obj: Json | None) -> list[str]:
+    """Without the fields that every write changes."""
+    return yaml_lines(obj, without=("managedFields", "resourceVersion"))

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from minikube_py.actions.targets import Target
-from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import Expired, NotFound, Timeout
 from minikube_py.api.meta.model import Json
 from minikube_py.client import Client
+from minikube_py.client.client import read_path
 from minikube_py.explain.diff import differences
 
 VERBS = {"ADDED": "created", "MODIFIED": "updated", "DELETED": "deleted"}
@@ -31,10 +31,7 @@ async def log_pages(client: Client, limit: int, after: str = "", **parameters: s
     """Reads /history in pages, from a revision up to the one that the store has when the reading starts."""
     end = None
     while True:
-        request = Request(
-            verb="get", path="/history", resource_version=after, limit=limit, parameters=parameters, agent=client.agent
-        )
-        page = (await client.send(request)).json()
+        page = await read_path(client, "/history", resource_version=after, limit=limit, parameters=parameters)
         yield page
         end, changes = end or page["revision"], page["changes"]
         if len(changes) < limit or changes[-1]["revision"] >= end:
@@ -84,12 +81,6 @@ async def listed_at(client: Client, target: Target, revision: int, **options: An
 
 def _revisions(target: Target, changes: list[Json]) -> Iterator[Revision]:
     for change in changes:
-        before = _without_noise(change["previous"]) if "previous" in change else None
-        after = None if change["type"] == "DELETED" else _without_noise(change["object"])
-        lines = differences(target, before, after)[2:]
+        after = None if change["type"] == "DELETED" else change["object"]
+        lines = differences(target, change.get("previous"), after)[2:]
         yield Revision(change["revision"], VERBS[change["type"]], change["writer"], change["time"], lines)
-
-
-def _without_noise(obj: Json) -> Json:
-    noise = ("managedFields", "resourceVersion")
-    return obj | {"metadata": {key: value for key, value in obj["metadata"].items() if key not in noise}}

@@ -22,7 +22,7 @@ from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client, Transport
-from minikube_py.client.transport import ByteStream, EventStream
+from minikube_py.client.transport import TransportWrapper
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.tasks import beside
@@ -128,21 +128,15 @@ class Election:
                     await self._client.update(replace(held, spec=replace(held.spec, holder_identity="")))
 
 
-class _FencedTransport:
+class _FencedTransport(TransportWrapper):
     def __init__(self, inner: Transport, election: Election) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._election = election
 
     async def send(self, request: Request) -> Response:
         if request.verb in WRITE_VERBS:
             request = replace(request, fence=await self._election.fence())
         return await self._inner.send(request)
-
-    def watch(self, request: Request) -> EventStream:
-        return self._inner.watch(request)
-
-    def stream(self, request: Request) -> ByteStream:
-        return self._inner.stream(request)
 
     async def close(self) -> None:
         """Does nothing, since the connection outlasts the term."""

@@ -25,7 +25,7 @@ from minikube_py.api.meta.errors import (
 from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.client.transport import ByteStream, EventStream, Transport
+from minikube_py.client.transport import Transport, TransportWrapper
 from minikube_py.runtime import repeats
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
@@ -73,13 +73,13 @@ async def _until_gone(informer: Informer[Any], key: Key, uid: str) -> None:
 current_writes: ContextVar[OwnWrites | None] = ContextVar("current_writes", default=None)
 
 
-class RetryingTransport:
+class RetryingTransport(TransportWrapper):
     """Retries an unanswered request where that is safe, and records each write in the pass's `OwnWrites`."""
 
     def __init__(
         self, inner: Transport, informer_of: Callable[[Request], Informer[Any] | None], clock: Clock, random: Random
     ) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._informer_of = informer_of
         self._clock = clock
         self._random = random
@@ -87,15 +87,6 @@ class RetryingTransport:
 
     async def send(self, request: Request) -> Response:
         return await self._send(request, _NAMES_TO_TRY if repeats.lacks_a_name(request) else 0)
-
-    def watch(self, request: Request) -> EventStream:
-        return self._inner.watch(request)
-
-    def stream(self, request: Request) -> ByteStream:
-        return self._inner.stream(request)
-
-    async def close(self) -> None:
-        await self._inner.close()
 
     async def _send(self, original: Request, names_left: int) -> Response:
         # A generated name is chosen here and not by the server, so that a retry cannot make a second object.

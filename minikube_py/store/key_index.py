@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from itertools import takewhile
 
 from minikube_py.store.contract import CommittedWrite
 
@@ -28,12 +29,7 @@ class KeyIndex:
 
     def garbage_at(self, revision: int) -> list[int]:
         """The records that compacting to `revision` removes."""
-        garbage = []
-        for superseded_at, record in self._superseded:
-            if superseded_at > revision:
-                break
-            garbage.append(record)
-        return garbage
+        return [record for _, record in takewhile(lambda each: each[0] <= revision, self._superseded)]
 
     def compact(self, revision: int) -> None:
         self.compacted = max(self.compacted, revision)

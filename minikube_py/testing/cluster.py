@@ -227,11 +227,11 @@ class Cluster:
             delay=_seconds(delay),
             **options,
         )
-        self._thread.run(lambda: _call_on_loop(self._thread.injector.arm, fault))
+        self._thread.run(lambda: self._thread.injector.arm(fault))
         try:
             yield fault
         finally:
-            self._thread.run(lambda: _call_on_loop(self._thread.injector.disarm, fault))
+            self._thread.run(lambda: self._thread.injector.disarm(fault))
 
     def report(self) -> str:
         """What is still moving, failing or stuck, and the latest warnings."""
@@ -292,10 +292,6 @@ class _Awaitable:
 
     def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
         return partial(asyncio.to_thread, getattr(self._cluster, name))
-
-
-async def _call_on_loop(action: Callable[[Fault], None], fault: Fault) -> None:
-    action(fault)
 
 
 def _seconds(duration: Duration) -> float:

@@ -12,7 +12,6 @@ from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import ApiError, Conflict, Expired, Unreachable
 from minikube_py.api.meta.resources import Resource
-from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.server import ApiServer
@@ -95,30 +94,26 @@ class FaultInjector:
         self.requests: list[Recorded] = []
         self.closing = asyncio.Event()  # Ends every delay.
         self.background = server.background
+        self.catch_up = server.catch_up
+        self.identify = server.identify
         self._server = server
         self._faults: list[Fault] = []
         self._watches: dict[_Watch, None] = {}
 
-    def arm(self, fault: Fault) -> None:
+    async def arm(self, fault: Fault) -> None:
         self._faults.append(fault)
         # A fault for one call leaves open watches alone; one that names the verb is for them too.
         for watch in self._watches if fault.verb == "watch" and not fault.nth else ():
             if fault.applies_to(watch.request, watch.request.name) and (error := fault.error(watch.request, "")):
                 watch.interrupt(error)
 
-    def disarm(self, fault: Fault) -> None:
+    async def disarm(self, fault: Fault) -> None:
         self._faults.remove(fault)
 
     async def pause(self, seconds: float) -> None:
         if seconds:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.closing.wait(), seconds)
-
-    async def catch_up(self) -> None:
-        await self._server.catch_up()
-
-    async def identify(self, credentials: Credentials) -> User:
-        return await self._server.identify(credentials)
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
         name, code = request.name or _name_in_body(request.body), 0

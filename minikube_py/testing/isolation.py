@@ -5,7 +5,7 @@ test happens to be the last, and what it sets for other tests reaches them.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +23,7 @@ class Changes:
 
 
 class Isolation:
-    """From its creation until `end`, clients reach only that kubeconfig's cluster."""
+    """From its creation until `close`, clients reach only that kubeconfig's cluster."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._server = path, kubeconfig.load(path).server
@@ -34,14 +34,14 @@ class Isolation:
         """Undoes whatever has pointed a client elsewhere since."""
         clients.point_at(self._path, self._server)
 
-    def end(self) -> None:
+    def close(self) -> None:
         clients.write(self._outside)
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
         """Suspends the isolation, for the teardown of a fixture that was set up for the user's own cluster."""
         inside = clients.read()
-        self.end()
+        self.close()
         try:
             yield
         finally:
@@ -73,19 +73,10 @@ class Isolation:
 
 
 @contextmanager
-def only_cluster(path: Path) -> Iterator[Isolation]:
-    isolation = Isolation(path)
-    try:
-        yield isolation
-    finally:
-        isolation.end()
-
-
-@contextmanager
 def without_a_cluster() -> Iterator[Isolation]:
     """An isolation whose kubeconfig names a closed port. Without a kubeconfig, kubectl would try localhost:8080."""
     nowhere = Connection(server="https://127.0.0.1:0", is_mkp=True, token="none")
     with TemporaryDirectory(prefix="mkp-") as folder:
         (path := Path(folder, "kubeconfig")).write_text(kubeconfig.render(nowhere, "mkp"))
-        with only_cluster(path) as isolation:
+        with closing(Isolation(path)) as isolation:
             yield isolation

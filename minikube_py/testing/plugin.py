@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
@@ -141,11 +141,11 @@ def _uses(item: pytest.Item, name: str) -> bool:
 
 def _start(item: pytest.Item) -> Cluster:
     from minikube_py.testing.cluster import Cluster
-    from minikube_py.testing.isolation import only_cluster
+    from minikube_py.testing.isolation import Isolation
 
     running = item.config.stash[_RUNNING]
     cluster = running.cluster = running.cleanup.enter_context(Cluster(**_settings(item)))
-    running.isolation = running.cleanup.enter_context(only_cluster(cluster.kubeconfig))
+    running.isolation = running.cleanup.enter_context(closing(Isolation(cluster.kubeconfig)))
     return cluster
 
 

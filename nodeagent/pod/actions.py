@@ -84,13 +84,10 @@ class ActionExecutor:
         assert pull and pull.ended
         if took := pull.ended - pull.began:
             pull.began = pull.ended  # The next run finds the image already present.
-            self._record_event(
-                pod, container, entry, "Pulled", f'Successfully pulled image "{pull.image}" in {took:.4g}s'
-            )
+            message = f'Successfully pulled image "{pull.image}" in {took:.4g}s'
         else:
-            self._record_event(
-                pod, container, entry, "Pulled", f'Container image "{pull.image}" already present on machine'
-            )
+            message = f'Container image "{pull.image}" already present on machine'
+        self._record_event(pod, container, entry, "Pulled", message)
         former = entry.run
         try:
             if container.env or container.env_from:

@@ -7,10 +7,14 @@ from minikube_py.api.encoding.yaml import dump
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.client.discovery import Discovery
-from minikube_py.explain.diff import diff
+from minikube_py.explain.diff import differences
 from tests.support.manifests import WEB, applied, config_map, namespace, planned
 
 SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {kept: same, password: hunter2}"
+
+
+def diff(change):
+    return differences(change.target, *change.compared())
 
 
 def outcomes(changes):

@@ -124,7 +124,7 @@ async def test_the_feed_sends_the_rows_and_then_only_what_changes_in_them(cluste
 
 async def test_the_feed_catches_up_after_a_410(cluster):
     injector, expiry = FaultInjector(cluster.server), Fault(verb="watch", resource=Pod.RESOURCE, code=410)
-    injector.arm(expiry)
+    await injector.arm(expiry)
     async with (
         server.serving(Client(LocalTransport(injector))) as dashboard,
         signed_in(dashboard) as user,

@@ -10,12 +10,12 @@ import lzma
 import sys
 import tarfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import yaml
 
-from minikube_py.actions.snapshot.file import as_text
-from minikube_py.actions.snapshot.saving import all_objects
+from minikube_py.actions.snapshot.file import write_snapshot
+from minikube_py.actions.snapshot.saving import download, objects_to_save
 from minikube_py.api import encode
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap
@@ -60,13 +60,16 @@ async def make(samples, folder):
         async with with_controllers(server, clock) as cluster:
             await fill(cluster)
         objects, storage = await every_object(server), server.storage
-        snapshot = as_text(await all_objects(cluster.client), clock.timestamp())
+        snapshot = folder.path / "snapshot.yaml"
+        with TemporaryFile() as lines:
+            await download(cluster.client, lines)
+            write_snapshot(objects_to_save(lines), clock.timestamp(), str(snapshot))
         facts = {"time": clock.now(), "compacted": storage.compacted, "revision": storage.revision}
         facts["history"] = history_digest(server, storage.revision)
         facts["objects"] = {name: fingerprint(objects[name]) for name in sorted(objects)}
     samples.mkdir(parents=True)
     (samples / "contents.json").write_text(json.dumps(facts, indent=1) + "\n")
-    (samples / "snapshot.yaml.xz").write_bytes(lzma.compress(snapshot.encode()))
+    (samples / "snapshot.yaml.xz").write_bytes(lzma.compress(snapshot.read_bytes()))
     with tarfile.open(samples / "folder.tar.xz", "w:xz") as archive:
         for name in PACKED:
             archive.add(folder.own / name, f"{folder.own.name}/{name}")

@@ -253,7 +253,7 @@ def _prerequisites(target: Target, manifest: Manifest) -> Iterator[Target]:
 def _placeholder(target: Target, now: Time) -> Json:
     body: Json
     if target.resource == Node.RESOURCE:
-        body = to_dict(simulated_node(target.name, zone="zone-a"))
+        body = to_dict(simulated_node(target.name))
         body["metadata"]["labels"] = {key: value[:63].rstrip("-.") for key, value in body["metadata"]["labels"].items()}
     else:
         body = {

@@ -27,7 +27,7 @@ CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 def simulated_node(
     name: str,
     *,
-    zone: str,
+    zone: str = "zone-a",
     cpu: str = "32",
     memory: str = "128Gi",
     pods: int = 110,

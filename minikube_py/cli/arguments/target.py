@@ -12,6 +12,7 @@ from minikube_py.api.meta.errors import Unreachable
 from minikube_py.cli.arguments.folders import exported_kubeconfig, is_missing, no_cluster, own_folder, up_command
 from minikube_py.cli.arguments.options import target_options
 from minikube_py.client import Client, connect
+from minikube_py.client.copies import refuse_copy
 from minikube_py.client.kubeconfig import Connection, load
 from minikube_py.cluster import locks
 from minikube_py.cluster.folder import Folder
@@ -33,9 +34,7 @@ def target_connection(kubeconfig: str | None, folder: str | None, *, may_be_down
     file = path if Folder(path.parent).has_cluster() else path.resolve()
     home = Folder(file.parent)
     if home.kubeconfig == file and home.has_cluster() and not locks.is_held(home.lock("supervisor")):
-        from minikube_py.cluster.copies import refuse_copy
-
-        refuse_copy(home)
+        refuse_copy(home.kubeconfig)
         if not (may_be_down or kubeconfig is not None or connection.peers):
             raise click.ClickException(f"the cluster in {home.path} is down: start it with `{up_command(file)}`")
     return connection

@@ -19,9 +19,9 @@ from minikube_py.cli.arguments.cluster_options import (
 from minikube_py.cli.arguments.folders import is_named, no_cluster, target_folder
 from minikube_py.cli.arguments.options import dir_option
 from minikube_py.cli.output.terminal import if_slow, say, table, warn
+from minikube_py.client.copies import refuse_copy
 from minikube_py.cluster import control
 from minikube_py.cluster.config import read_config
-from minikube_py.cluster.copies import refuse_copy
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.status import Status, read_status
@@ -140,7 +140,7 @@ def env(dir: str | None) -> None:
     click.get_current_context().obj["line_on_failure"] = _export_line(folder, missing_file)
     if not (folder.has_cluster() and folder.kubeconfig.exists()):
         raise no_cluster(folder.kubeconfig)
-    refuse_copy(folder)
+    refuse_copy(folder.kubeconfig)
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
 
 

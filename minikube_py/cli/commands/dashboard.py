@@ -14,7 +14,7 @@ from minikube_py.cli.arguments.options import whole
 from minikube_py.cli.arguments.target import cluster_command
 from minikube_py.cli.output.terminal import say
 from minikube_py.client import Client
-from minikube_py.client.clock import clock_offset
+from minikube_py.client.client import clock_offset
 
 
 @click.command()

@@ -12,7 +12,7 @@ from minikube_py.cli.arguments.options import file_options
 from minikube_py.cli.arguments.target import cluster_command
 from minikube_py.cli.output.terminal import diff_line, wants_color
 from minikube_py.client import Client
-from minikube_py.explain.diff import diff as diff_of
+from minikube_py.explain.diff import differences
 
 
 class _DiffCommand(click.Command):
@@ -40,7 +40,8 @@ async def diff(client: Client, sources: Sequence[str], recursive: bool, selector
     changes = await plan(client, selected(located, selector))
     if mistakes := [mistake for change in changes for mistake in change.mistakes]:
         raise BadManifests(mistakes)
-    lines = [line for change in changes for line in diff_of(change)]
+    changed = [change for change in changes if change.outcome != "unchanged"]
+    lines = [line for change in changed for line in differences(change.target, *change.compared())]
     for line in lines:
         click.echo(diff_line(line), color=wants_color())
     return int(bool(lines))

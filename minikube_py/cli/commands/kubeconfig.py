@@ -9,9 +9,9 @@ from minikube_py.cli.arguments.folders import no_cluster, target_folder
 from minikube_py.cli.arguments.options import dir_option
 from minikube_py.cli.arguments.target import with_client
 from minikube_py.client import Client, Connection
+from minikube_py.client.copies import refuse_copy
 from minikube_py.client.kubeconfig import render
 from minikube_py.cluster.config import read_config
-from minikube_py.cluster.copies import refuse_copy
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.prepare import anonymous_connection
 
@@ -36,7 +36,7 @@ def kubeconfig(dir: str | None, user: str | None, groups: tuple[str, ...], servi
     folder = target_folder(dir)
     if not (folder.has_cluster() and folder.ca_key.exists()):
         raise no_cluster(folder.kubeconfig)
-    refuse_copy(folder)
+    refuse_copy(folder.kubeconfig)
     config = read_config(folder)
     cluster = anonymous_connection(folder, config)
     if user is not None:

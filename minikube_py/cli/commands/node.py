@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from typing import Any
 
 import click
 
@@ -58,14 +59,7 @@ def node(**forwarded: str | None) -> None:
 )
 @cluster_command
 async def add(
-    client: Client,
-    names: tuple[str, ...],
-    cpu: str,
-    memory: str,
-    pods: int,
-    zone: str,
-    labels: tuple[tuple[str, str], ...],
-    agent: str | None,
+    client: Client, names: tuple[str, ...], labels: tuple[tuple[str, str], ...], agent: str | None, **options: Any
 ) -> None:
     """Add simulated nodes.
 
@@ -73,9 +67,7 @@ async def add(
       mkp node add small --cpu 2 --memory 4Gi --zone zone-b --label disk=ssd
     """
     for name in names:
-        await nodes.add_node(
-            client, name, zone=zone, cpu=cpu, memory=memory, pods=pods, labels=dict(labels), agent=agent or ""
-        )
+        await nodes.add_node(client, name, labels=dict(labels), agent=agent or "", **options)
         say(f"node/{name} added")
     await _until_ready(client, names)
 

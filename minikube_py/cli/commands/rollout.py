@@ -9,7 +9,7 @@ import click
 from minikube_py.actions import revisions
 from minikube_py.actions.clock import cluster_clock
 from minikube_py.actions.follow import follow
-from minikube_py.actions.rollout import progress
+from minikube_py.actions.rollout import Progress, progress
 from minikube_py.actions.targets import Target
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.model import Json
@@ -46,46 +46,40 @@ async def status(client: Client, selection: Selection, watch: bool, revision: in
     deadline = asyncio.get_running_loop().time() + timeout if timeout else None
 
     async def report(target: Target, obj: Json) -> None:
-        reporter = _Reporter(target, revision)
-        if reporter.is_done(obj) or not watch:
+        said = ""
+
+        def is_done(obj: Json) -> bool:
+            nonlocal said
+            if (state := _progress_of(target, obj, revision)).message != said:
+                say(said := state.message)
+            return state.done
+
+        if is_done(obj) or not watch:
             return
         try:
-            async with asyncio.timeout_at(deadline):
-                await reporter.follow(client)
+            async with asyncio.timeout_at(deadline), aclosing(follow(client, target)) as batches:
+                async for changes in batches:
+                    if not changes or any(change.type == "DELETED" for change in changes):
+                        raise ValueError(f"{target} has been deleted")
+                    if any(is_done(change.object) for change in changes):
+                        return
         except TimeoutError:
             raise ValueError(f"timed out waiting for the condition on {target}") from None
 
     return await Outcome(client, await selection.targets(client)).for_each(report)
 
 
-class _Reporter:
-    def __init__(self, target: Target, revision: int) -> None:
-        self._target = target
-        self._revision = revision
-        self._said = ""
-
-    def is_done(self, obj: Json) -> bool:
-        """Prints any new progress, and returns whether the rollout is done. Raises if it has failed."""
-        if (state := progress(obj)) is None:
-            raise ValueError(f"{self._target.resource.full_name} have no rollout status")
-        if self._revision and obj["kind"] != "Deployment":
-            raise ValueError("--revision is for Deployments only")
-        if self._revision and self._revision != (running := revisions.revision_number(obj)):
-            raise ValueError(f"desired revision ({self._revision}) is different from the running revision ({running})")
-        if state.failed:
-            raise ValueError(state.message)
-        if state.message != self._said:
-            self._said = state.message
-            say(state.message)
-        return state.done
-
-    async def follow(self, client: Client) -> None:
-        async with aclosing(follow(client, self._target)) as batches:
-            async for changes in batches:
-                if not changes or any(change.type == "DELETED" for change in changes):
-                    raise ValueError(f"{self._target} has been deleted")
-                if any(self.is_done(change.object) for change in changes):
-                    return
+def _progress_of(target: Target, obj: Json, revision: int) -> Progress:
+    """Raises if the rollout has failed, or is not that of `revision`."""
+    if (state := progress(obj)) is None:
+        raise ValueError(f"{target.resource.full_name} have no rollout status")
+    if revision and obj["kind"] != "Deployment":
+        raise ValueError("--revision is for Deployments only")
+    if revision and revision != (running := revisions.revision_number(obj)):
+        raise ValueError(f"desired revision ({revision}) is different from the running revision ({running})")
+    if state.failed:
+        raise ValueError(state.message)
+    return state
 
 
 @rollout.command()

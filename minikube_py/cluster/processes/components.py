@@ -20,7 +20,7 @@ from zlib import crc32
 import uvloop
 
 from minikube_py.client import Connection, KubeconfigError, Transport, kubeconfig
-from minikube_py.client.clock import clock_offset
+from minikube_py.client.client import clock_offset
 from minikube_py.cluster.config import LOCAL_STORE, Identity, read, read_config
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.cluster.folder import Folder

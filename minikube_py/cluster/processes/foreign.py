@@ -11,7 +11,7 @@ from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import Forbidden, NotFound, Unavailable
 from minikube_py.client import Client, Connection, Transport, connect
 from minikube_py.client.failover import FailoverTransport
-from minikube_py.client.transport import ByteStream, EventStream
+from minikube_py.client.transport import TransportWrapper
 from minikube_py.cluster.errors import ClusterError
 from minikube_py.runtime.tasks import beside
 
@@ -50,11 +50,11 @@ def _is_rpc_only(connection: Connection) -> bool:
     return has_token_alone and all([connection.rpc_address, *(peer.rpc_address for peer in connection.peers)])
 
 
-class _MkpOnly:
+class _MkpOnly(TransportWrapper):
     """A transport that checks the server before each write: HTTP reconnects silently, perhaps to another cluster."""
 
     def __init__(self, server: Transport, found_foreign: asyncio.Event) -> None:
-        self._server = server
+        super().__init__(server)
         self._found_foreign = found_foreign
         self._has_asked = False
 
@@ -64,19 +64,10 @@ class _MkpOnly:
                 self._found_foreign.set()
                 raise Unavailable("the server is not mkp's")
             self._has_asked = True
-        return await self._server.send(request)
-
-    def watch(self, request: Request) -> EventStream:
-        return self._server.watch(request)
-
-    def stream(self, request: Request) -> ByteStream:
-        return self._server.stream(request)
-
-    async def close(self) -> None:
-        await self._server.close()
+        return await self._inner.send(request)
 
     async def _is_mkp(self) -> bool:
         try:
-            return b"+mkp." in (await self._server.send(_VERSION)).body
+            return b"+mkp." in (await self._inner.send(_VERSION)).body
         except (Forbidden, NotFound):  # mkp tells its version to anybody.
             return False

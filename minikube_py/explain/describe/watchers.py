@@ -4,7 +4,6 @@ from difflib import unified_diff
 
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE, Interception, Namespaces, RunbookCall, Watcher
 from minikube_py.api.encoding.codec import from_dict
-from minikube_py.api.encoding.yaml import dump
 from minikube_py.api.meta.model import Json
 from minikube_py.explain.describe.lines import (
     NONE,
@@ -18,6 +17,7 @@ from minikube_py.explain.describe.lines import (
     pairs,
     section,
 )
+from minikube_py.explain.diff import yaml_lines
 
 _ALL = "<all>"
 
@@ -62,17 +62,10 @@ def interception(obj: Json) -> Lines:
     if parts := spec.initial_parts + spec.final_parts:
         yield from listed("Manifests In", (f"configmap/{name} in {RUNBOOK_NAMESPACE}" for name in parts))
     else:
-        lines = list(unified_diff(_yaml(spec.initial_manifest), _yaml(spec.final_manifest), lineterm=""))
+        lines = list(unified_diff(yaml_lines(spec.initial_manifest), yaml_lines(spec.final_manifest), lineterm=""))
         yield from section("Difference", ((line,) for line in lines[2:]), empty=NONE)
 
 
 def _call(call: RunbookCall | None) -> Lines:
     yield "Runbook:", call.name + " (in the source)" * call.in_source if call else NONE
     yield from listed("Parameters", pairs(call.parameters if call else None))
-
-
-def _yaml(manifest: Json | None) -> list[str]:
-    if not manifest:
-        return []
-    metadata = {key: value for key, value in manifest.get("metadata", {}).items() if key != "managedFields"}
-    return dump(manifest | {"metadata": metadata}).splitlines()

@@ -64,7 +64,7 @@ async def _stopping(pod: Pod, facts: Facts) -> Cause:
         return node_cause._replace(
             problem=f"cannot be stopped, as {node_cause.problem.replace('is bound', 'it is bound')}"
         )
-    remedies = [await behavior_remedy(pod, each, "stop_time", facts) for each in pod.spec.containers]
+    remedies = [await behavior_remedy(pod, each, facts, "stop_time") for each in pod.spec.containers]
     problem = f"is stopping, within its grace period of {pod.metadata.deletion_grace_period_seconds}s"
     if (disruption := find_condition(pod.status.conditions, "DisruptionTarget")) and disruption.status == "True":
         problem += f" ({disruption.message or disruption.reason})"

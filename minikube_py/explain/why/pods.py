@@ -55,9 +55,10 @@ def node_problem(node: Node, name_in_text: str) -> Cause | None:
     return None
 
 
-async def behavior_remedy(pod: Pod, container: Container, field: str, facts: Facts) -> str:
-    """The remedy, if a PodBehavior sets this field for the container."""
-    rule = effective_rule(await facts.all(PodBehavior), pod, container, field)
+async def behavior_remedy(pod: Pod, container: Container, facts: Facts, *fields: str) -> str:
+    """The remedy, if a PodBehavior sets one of these fields for the container."""
+    behaviors = await facts.all(PodBehavior)
+    rule = next(filter(None, (effective_rule(behaviors, pod, container, field) for field in fields)), None)
     return f'change or delete the PodBehavior "{rule.metadata.name}", which scripts this' if rule else ""
 
 
@@ -137,7 +138,7 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     reason = waiting.reason if waiting else ""
     if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"):
         remedy = (
-            await behavior_remedy(pod, container, "pull_error", facts) or "check the image's name, tag and pull secret"
+            await behavior_remedy(pod, container, facts, "pull_error") or "check the image's name, tag and pull secret"
         )
         return Cause(f'{it} cannot pull the image "{container.image}" (ImagePullBackOff)', remedy)
     if reason == PROCESSES_NOT_ALLOWED:
@@ -154,18 +155,16 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     if waiting and reason not in ("ContainerCreating", "PodInitializing"):
         return Cause(f"{it} cannot start: {reason}: {waiting.message}", "change what the message names")
     if waiting and condition_holds(pod.status.conditions, "Initialized"):
-        remedy = await behavior_remedy(pod, container, "pull_time", facts) or "wait"
+        remedy = await behavior_remedy(pod, container, facts, "pull_time") or "wait"
         return Cause(f'{it} is still being created from the image "{container.image}"', remedy)
     if not status.state.running or status.ready:
         return None
     if container in pod.spec.init_containers and not container.restart_policy:
         return Cause(
             f'the init container "{container.name}" has not finished',
-            await behavior_remedy(pod, container, "exit", facts) or "read its log",
+            await behavior_remedy(pod, container, facts, "exit") or "read its log",
         )
-    remedy = await behavior_remedy(pod, container, "ready_after", facts) or await behavior_remedy(
-        pod, container, "unhealthy_after", facts
-    )
+    remedy = await behavior_remedy(pod, container, facts, "ready_after", "unhealthy_after")
     return Cause(f"{it} is running but not ready", remedy or "check its readiness probe and its log")
 
 
@@ -184,9 +183,7 @@ async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts:
         if status.state.terminated
         else "has crashed lately"
     )
-    remedy = await behavior_remedy(pod, container, "exit", facts) or await behavior_remedy(
-        pod, container, "unhealthy_after", facts
-    )
+    remedy = await behavior_remedy(pod, container, facts, "exit", "unhealthy_after")
     if ended.reason == "OOMKilled":
         remedy = remedy or "raise its memory limit"
     log = f"mkp logs {pod.metadata.name} -n {pod.metadata.namespace} -c {container.name}"

@@ -97,6 +97,6 @@ class Members:
             kind = Compacted if error.code() == grpc.StatusCode.OUT_OF_RANGE else StoreError
             raise kind(f"etcd failed: {error.details()}") from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for member in self._all:
             await member.channel.close()

@@ -1,7 +1,6 @@
 """Which cluster a prefix in etcd belongs to, and which of that cluster's folders use it."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing
 from typing import NamedTuple
 
 from aetcd.rpc import rpc_pb2 as pb
@@ -30,7 +29,7 @@ class Emptied(StoreError):
 async def claim(address: Address, tls: Tls | None, who: Claimant, *, has_used_it: bool, adopt: bool) -> None:
     """Registers the folder as a user of the store. A store with data and no owner needs `has_used_it` or `adopt`."""
     layout, cluster = Layout(address.prefix), who.cluster.encode()
-    async with _connected(address, tls) as members:
+    async with aclosing(Members(address, tls)) as members:
         while True:
             # The data is read first, because a new store gets its owner before its data.
             has_data = bool((await members.read(pb.RangeRequest(key=layout.format))).kvs)
@@ -61,7 +60,7 @@ async def leave(address: Address, tls: Tls | None, who: Claimant) -> bool:
     Raises `StoreError`, and keeps the keys, unless this was the last registered folder.
     """
     layout = Layout(address.prefix)
-    async with _connected(address, tls) as members:
+    async with aclosing(Members(address, tls)) as members:
         listed = await members.read(pb.RangeRequest(key=layout.folders, range_end=layout.folders_end))
         ours = layout.folders + who.folder.encode()
         if any((each.key, each.value) == (ours, who.cluster.encode()) for each in listed.kvs):
@@ -73,12 +72,3 @@ async def leave(address: Address, tls: Tls | None, who: Claimant) -> bool:
         if (await members.read(pb.RangeRequest(key=layout.format))).kvs:
             raise StoreError("other folders may be using them")
         return False
-
-
-@asynccontextmanager
-async def _connected(address: Address, tls: Tls | None) -> AsyncIterator[Members]:
-    members = Members(address, tls)
-    try:
-        yield members
-    finally:
-        await members.close()

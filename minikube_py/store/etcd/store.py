@@ -111,7 +111,7 @@ class EtcdStore:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
-            await self._members.close()
+            await self._members.aclose()
 
     async def _start_of_history(self) -> int:
         key = self._layout.format
