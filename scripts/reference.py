@@ -56,7 +56,7 @@ class Reference:
         self.home.mkdir(parents=True, exist_ok=True)
         self._write_credentials()
         self._start_api_server(self._start_etcd(), watch_cache=fast)
-        self._wait_for("/readyz")
+        self.wait_for("/readyz")
         if api_only:
             return
         common = ["--kubeconfig=kubeconfig", *UNTHROTTLED]
@@ -66,8 +66,8 @@ class Reference:
         if nodes:
             stand_ins = Path(__file__).resolve().with_name("reference_nodes.py")
             self._spawn("nodes", sys.executable, stand_ins, "kubeconfig", str(nodes))
-        self._wait_for("/api/v1/namespaces/default/serviceaccounts/default")
-        self._wait_for("/api/v1/nodes", lambda body: _untainted_nodes(body) >= nodes)
+        self.wait_for("/api/v1/namespaces/default/serviceaccounts/default")
+        self.wait_for("/api/v1/nodes", lambda body: _untainted_nodes(body) >= nodes)
 
     def processes(self) -> Iterator[psutil.Process]:
         for record in self.home.glob("*.pid"):
@@ -166,7 +166,7 @@ class Reference:
             )
         (self.home / f"{name}.pid").write_text(str(child.pid))
 
-    def _wait_for(self, path: str, holds: Callable[[bytes], bool] = bool) -> None:
+    def wait_for(self, path: str, holds: Callable[[bytes], bool] = bool) -> None:
         context = ssl.create_default_context(cafile=self.home / "tls.crt")
         request = urllib.request.Request(self._server + path, headers={"Authorization": f"Bearer {self._token}"})
         deadline = time.monotonic() + START_SECONDS

@@ -36,7 +36,9 @@ async def serving(
     store: Path | OnEtcd, settings: Settings, listeners: Listeners, clock: Clock | None = None
 ) -> AsyncIterator[ApiServer]:
     """Serves until the block ends. A store or a port that cannot be opened, or a lost store, is an `OSError`."""
-    settings = replace(settings, https_port=listeners.https_port or settings.https_port)
+    settings = replace(
+        settings, https_port=listeners.https_port or settings.https_port, client_ca=listeners.authority.decode()
+    )
     raise_file_limit()
     async with AsyncExitStack() as stack:
         opened = make_store(store, await stack.enter_async_context(_abortable()))

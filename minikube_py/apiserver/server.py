@@ -6,20 +6,15 @@ Every transport calls `handle`, or `watch` for a watch.
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from functools import partial
+from contextlib import asynccontextmanager
 from random import Random
 from typing import Self
 
-from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.meta.errors import (
-    AlreadyExists,
     ApiError,
     BadRequest,
-    Conflict,
     InternalError,
-    Invalid,
     MethodNotAllowed,
     NotFound,
     Timeout,
@@ -27,8 +22,6 @@ from minikube_py.api.meta.errors import (
     Unauthorized,
     Unavailable,
 )
-from minikube_py.api.meta.objects import Object
-from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver import handlers
 from minikube_py.apiserver.admission.allocators import repair_allocations
 from minikube_py.apiserver.admission.builtin import builtin_plugins
@@ -37,8 +30,8 @@ from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
 from minikube_py.apiserver.auth.authentication import authenticate, impersonate
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
-from minikube_py.apiserver.auth.user import API_SERVER, User
-from minikube_py.apiserver.bootstrap import initial_objects, reconciled
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.bootstrap import Bootstrap
 from minikube_py.apiserver.custom.crd_handler import CRDHandler
 from minikube_py.apiserver.encoding import request_body
 from minikube_py.apiserver.flowcontrol.queues import BackgroundQueue
@@ -65,7 +58,6 @@ log = logging.getLogger(__name__)
 
 _NEEDS_NAME = frozenset({"get", "update", "patch", "delete"})
 _ABOUT_THIS_SERVER = ("/healthz", "/livez", "/readyz", "/metrics", "/version")  # Answered even if etcd is down.
-_START_ATTEMPTS = 10
 _SPANS_NAMESPACES = frozenset({"list", "watch"})
 
 
@@ -108,8 +100,7 @@ class ApiServer:
         try:
             tasks.append(await self._gate.start())
             tasks += self._definitions.start()
-            for wave in initial_objects(self.settings.https_port):
-                await asyncio.gather(*map(self._ensure, wave))
+            await Bootstrap(self.registry, self.handle).run()
             tasks.append(asyncio.create_task(self.storage.compact_periodically()))
             tasks.append(
                 asyncio.create_task(
@@ -224,19 +215,3 @@ class ApiServer:
         return RequestContext(
             user, request, strategy, [strategy.deprecation] if strategy.deprecation else []
         ), subresource
-
-    async def _ensure(self, obj: Object) -> None:
-        for _ in range(_START_ATTEMPTS - 1):
-            with suppress(AlreadyExists, Conflict, Invalid):  # Another server is writing it, or claiming its address.
-                return await self._write_initial(obj)
-        return await self._write_initial(obj)
-
-    async def _write_initial(self, obj: Object) -> None:
-        name, namespace = obj.metadata.name, obj.metadata.namespace
-        if (home := self.storage.find(Namespace, namespace)) and home.is_deleting:
-            return  # The namespace would refuse the write, and its deletion needs a running server.
-        write = partial(obj.RESOURCE.request, namespace=namespace, agent="kube-apiserver", view="none")
-        if (found := self.storage.find(type(obj), name, namespace)) is None:
-            await self.handle(API_SERVER, write("create", body=encode(obj)))
-        elif (updated := reconciled(found, obj)) != found:
-            await self.handle(API_SERVER, write("update", name=name, body=encode(updated)))

@@ -15,6 +15,7 @@ class Settings:
     tokens: Mapping[str, User] = field(default_factory=dict)  # Bearer tokens, and the user that each authenticates.
     signer: Signer = field(default_factory=Signer)  # Signs ServiceAccount tokens.
     https_port: int = 6443  # The target of the `kubernetes` Service.
+    client_ca: str = ""  # The PEM authority of clients' certificates, which is published for extension servers.
     history_bytes: int = 48 * 1024 * 1024
     history_seconds: float = 24 * 3600
     event_seconds: float = 3600  # How long an Event outlives its last write.

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from importlib import import_module
 from math import inf
 from pathlib import Path
@@ -80,6 +81,7 @@ async def in_process_cluster(
 ) -> AsyncIterator[InProcessCluster]:
     """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes."""
     clock, random = clock or JumpingClock(), Random(seed)
+    settings = replace(settings or Settings(), client_ca=root_ca)
     async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
         manager = Manager(LocalTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca)

@@ -22,7 +22,7 @@ from minikube_py.cluster.folder import Folder
 _HOW_TO_MOVE = "To move it, run `mkp snapshot save`, start a cluster in another --dir, and `mkp snapshot load` there"
 _USERS = {
     "admin": ("admin", "system:masters"),
-    "controller-manager": ("system:kube-controller-manager",),
+    "controller-manager": ("system:kube-controller-manager", "system:mkp-controllers"),
     "node-agent": ("system:node-agent",),
 }
 
@@ -193,13 +193,15 @@ def _ensure_signing_key(folder: Folder) -> None:
 
 
 def _identities(folder: Folder) -> dict[str, Identity]:
-    if not folder.tokens.exists():
-        identities = {
-            name: Identity(secrets.token_hex(32), user, (*groups, "system:authenticated"))
-            for name, (user, *groups) in _USERS.items()
-        }
+    """The folder's identities. Each of mkp's own keeps its token, and gains any group that it lacks."""
+    saved = read(folder.tokens, dict[str, Identity]) if folder.tokens.exists() else {}
+    identities = dict(saved)
+    for name, (user, *groups) in _USERS.items():
+        found = saved.get(name) or Identity(secrets.token_hex(32), user, ())
+        identities[name] = replace(found, groups=tuple(dict.fromkeys((*found.groups, *groups, "system:authenticated"))))
+    if identities != saved:
         folder.write(folder.tokens, msgspec.json.encode(identities))
-    return read(folder.tokens, dict[str, Identity])
+    return identities
 
 
 def _check_store(folder: Folder, before: Config, config: Config, options: ServerOptions) -> None:

@@ -1,5 +1,6 @@
 """The parts swap both ways: Kubernetes' controllers on our API server, and ours on Kubernetes'."""
 
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -40,16 +41,30 @@ async def lives_a_deployments_life(client):
     await until(client, Pod, lambda pods: not pods)
 
 
+def kubeconfig_of(cluster, user, folder):
+    """A certificate for the user alone, so that it has only what Kubernetes' own roles give."""
+    path = folder / f"{user}.kubeconfig"
+    path.write_text(cluster.mkp("kubeconfig", "--user", f"system:{user}").stdout)
+    return path
+
+
 async def test_kubernetes_controllers_roll_out_on_our_api_server(tmp_path):
+    manager, scheduler = "kube-controller-manager", "kube-scheduler"
     with process_cluster(tmp_path / "cluster", start=False) as cluster:
         cluster.spawn("apiserver", until="is ready")
         cluster.spawn("node-agent", until="is ready")
         with (
-            real("kube-controller-manager", cluster.kubeconfig, tmp_path),
-            real("kube-scheduler", cluster.kubeconfig, tmp_path),
+            real(manager, kubeconfig_of(cluster, manager, tmp_path), tmp_path, "--use-service-account-credentials"),
+            real(scheduler, kubeconfig_of(cluster, scheduler, tmp_path), tmp_path),
         ):
             async with cluster.client() as client:
                 await lives_a_deployments_life(client)
+                assert await client.find(ServiceAccount, "deployment-controller", "kube-system")
+
+    logged = [line for name in (manager, scheduler) for line in (tmp_path / f"{name}.log").read_text().splitlines()]
+    # A controller may well ask for a pod or a ReplicaSet of ours just after its deletion.
+    complaint = re.compile(r'forbidden|Unauthorized|could not find|^(?!.*"web[^"]*" not found).*not found')
+    assert list(filter(complaint.search, logged)) == []
 
 
 async def test_our_controllers_roll_out_on_kubernetes(tmp_path):

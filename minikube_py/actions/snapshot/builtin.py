@@ -7,6 +7,13 @@ from minikube_py.api.rules.nodes import LEASE_NAMESPACE
 
 _SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", LEASE_NAMESPACE, RUNBOOK_NAMESPACE)
 _DEFAULT_ROLES = ("cluster-admin", "admin", "edit", "view", "extension-apiserver-authentication-reader")
+_OWN_CONFIG_MAPS = ("extension-apiserver-authentication", "kube-apiserver-legacy-service-account-token-tracking")
+_DEFAULT_FLOW_CONTROL = {
+    "FlowSchema": "catch-all exempt global-default kube-controller-manager kube-scheduler kube-system-service-accounts "
+    "probes service-accounts system-leader-election system-node-high system-nodes",
+    "PriorityLevelConfiguration": "catch-all exempt global-default leader-election node-high system workload-high "
+    "workload-low",
+}
 
 
 def is_clusters_own(obj: Json) -> bool:
@@ -21,6 +28,8 @@ def is_clusters_own(obj: Json) -> bool:
             | ("networking.k8s.io", "ServiceCIDR", _, "kubernetes")
         ):
             return True
+        case "", "ConfigMap", "kube-system", name:
+            return name in _OWN_CONFIG_MAPS
         case "networking.k8s.io", "IPAddress", _, _:
             return labels.get("ipaddress.kubernetes.io/managed-by") == "ipallocator.k8s.io"
         case "coordination.k8s.io", "Lease", "kube-system", name if name.startswith("apiserver-"):
@@ -33,7 +42,7 @@ def is_clusters_own(obj: Json) -> bool:
 
 
 def is_default(obj: Json) -> bool:
-    """Whether the object is a built-in role, class or APIService. mkp's server saves only edited ones."""
+    """Whether the object is a built-in role, class, flow or APIService. mkp's server saves only edited ones."""
     metadata = obj["metadata"]
     labels, name = metadata.get("labels") or {}, metadata["name"]
     match group_of(obj["apiVersion"]), obj["kind"]:
@@ -43,6 +52,8 @@ def is_default(obj: Json) -> bool:
             return is_named and is_placed and labels.get("kubernetes.io/bootstrapping") == "rbac-defaults"
         case "apiregistration.k8s.io", "APIService":
             return labels.get("kube-aggregator.kubernetes.io/automanaged") in ("onstart", "true")
+        case "flowcontrol.apiserver.k8s.io", kind:
+            return name in _DEFAULT_FLOW_CONTROL.get(kind, "").split()
         case "scheduling.k8s.io", "PriorityClass":
             return name in ("system-node-critical", "system-cluster-critical")
         case "node.k8s.io", "RuntimeClass":

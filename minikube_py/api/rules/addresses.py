@@ -12,6 +12,7 @@ class Range(NamedTuple):
 SERVICE_RANGE = IPv4Network("10.96.0.0/16")
 POD_RANGE = Range(IPv4Network("10.244.0.0/14"), IPv4Network("10.248.0.0/15"))
 NODE_RANGE = Range(IPv4Network("198.18.0.0/16"), IPv4Network("198.19.0.0/16"))  # Set aside for test networks.
+API_SERVER_ADDRESS = str(NODE_RANGE.usual[-2])  # What the `kubernetes` Endpoints hold.
 # Set aside for documentation.
 LOAD_BALANCER_RANGES = tuple(IPv4Network(f"{each}.0/24") for each in ("203.0.113", "198.51.100", "192.0.2"))
 AGENT_SLOTS = 16  # How many node agents can have a name.

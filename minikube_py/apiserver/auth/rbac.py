@@ -80,15 +80,16 @@ def _grants(storage: Storage, user: User, namespace: str) -> Iterator[Grant]:
     groups = frozenset(user.groups)
     for binding in bindings:
         for subject in binding.subjects:
-            if subject.name in groups if subject.kind == "Group" else user.name == _user_name(subject, binding):
+            if subject.name in groups if subject.kind == "Group" else _is_user(subject, binding, user.name):
                 yield Grant(binding, subject, bound_rules(storage, binding))
                 break
 
 
-def _user_name(subject: Subject, binding: Binding) -> str:
-    if subject.kind == "ServiceAccount":
-        return account_name(Key(subject.namespace or binding.metadata.namespace, subject.name))
-    return subject.name
+def _is_user(subject: Subject, binding: Binding, name: str) -> bool:
+    if subject.kind != "ServiceAccount":
+        return name == subject.name
+    namespace = subject.namespace or binding.metadata.namespace
+    return name.endswith(subject.name) and name == account_name(Key(namespace, subject.name))
 
 
 def _named(name: str, namespace: str) -> str:

@@ -18,7 +18,7 @@ from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.bootstrap import initial_objects
+from minikube_py.apiserver.bootstrap import objects, table
 from minikube_py.apiserver.paths.restoring.gate import Gate
 from minikube_py.apiserver.registry.lister import requested_revision
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES
@@ -64,10 +64,10 @@ class StoredPath:
     @cached_property
     def _initial(self) -> dict[str, dict[Key, Object]]:
         found: dict[str, dict[Key, Object]] = {}
-        for wave in initial_objects(self._registry.settings.https_port):
-            for obj in wave:
-                found.setdefault(obj.RESOURCE.full_name, {})[obj.key] = obj
-        return found | {"namespaces": {}}  # They are saved with what is in them.
+        written = objects.written_objects(self._registry.settings, self._registry.clock.timestamp())
+        for obj in (*written, *(row.decoded() for row in table.rows())):  # Namespaces are saved with what is in them.
+            found.setdefault(obj.RESOURCE.full_name, {})[obj.key] = obj
+        return found
 
 
 def _editable(obj: Any) -> Json:

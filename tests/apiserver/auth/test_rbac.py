@@ -10,7 +10,7 @@ from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Node, Pod, Secret
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, Role
 from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLER_MANAGER, NODE_AGENT
+from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLER_MANAGER, CONTROLLERS, NODE_AGENT
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -25,8 +25,8 @@ HISTORY = Request(verb="get", path="/history")
 AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
 
 
-def transport(server, name):
-    return LocalTransport(server, User(name, (AUTHENTICATED,)))
+def transport(server, name, *groups):
+    return LocalTransport(server, User(name, (*groups, AUTHENTICATED)))
 
 
 @pytest.fixture
@@ -125,7 +125,9 @@ async def test_the_built_in_roles_start_out_aggregated(cluster):
 
 
 async def test_the_components_run_a_pod_with_their_own_rights(api_server, clock, caplog):
-    managers = [Manager(transport(api_server, name), clock=clock) for name in (CONTROLLER_MANAGER, NODE_AGENT)]
+    managers = [
+        Manager(transport(api_server, *who), clock=clock) for who in ((CONTROLLER_MANAGER, CONTROLLERS), (NODE_AGENT,))
+    ]
     controllers.install(managers[0])
     nodeagent.install(managers[1], 1)
     async with managers[0].running(), managers[1].running():
