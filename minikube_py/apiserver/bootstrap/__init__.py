@@ -14,7 +14,7 @@ from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.auth.user import API_SERVER, User
 from minikube_py.apiserver.bootstrap import objects, table
 from minikube_py.apiserver.registry.registry import Registry
-from minikube_py.store import CompareFailed
+from minikube_py.store.contract import CompareFailed
 
 _ATTEMPTS = 10
 _WRITER = "kube-apiserver"
