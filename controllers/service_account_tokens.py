@@ -1,10 +1,11 @@
 """The token controller: it fills in Secrets that ask for a ServiceAccount's token, and deletes them with it."""
 
-from minikube_py.api import Key, Object, decode, encode, replace, with_metadata
+from minikube_py.api import Key, Object, replace, with_metadata
 from minikube_py.api.meta.annotations import ACCOUNT_NAME, ACCOUNT_UID
 from minikube_py.api.rules.secrets import TOKEN_TYPE
-from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequest, TokenRequestSpec
+from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequestSpec
 from minikube_py.api.types.core_v1 import Secret, ServiceAccount
+from minikube_py.client.client import request_token
 from minikube_py.runtime import Manager, save_changes
 
 from .shared.base import Loop
@@ -47,12 +48,8 @@ class TokenController(Loop):
         bound_to = BoundObjectReference(
             api_version="v1", kind="Secret", name=secret.metadata.name, uid=secret.metadata.uid
         )
-        wanted = TokenRequest(spec=TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=bound_to))
-        namespace, name = account.key
-        request = self.client.request(
-            "create", ServiceAccount, namespace, name=name, subresource="token", body=encode(wanted)
-        )
-        return decode(TokenRequest, (await self.client.send(request)).body).status.token.encode()
+        spec = TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=bound_to)
+        return (await request_token(self.client, *account.key, spec)).encode()
 
 
 def _account_of(secret: Object) -> list[Key]:

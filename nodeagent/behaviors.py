@@ -1,6 +1,5 @@
 """Resolves the PodBehaviors that match a simulated container into one `Behavior`."""
 
-from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
@@ -34,9 +33,6 @@ class Behaviors:
         self.rules: dict[str, PodBehavior] = {}
         self._informer = manager.informer(PodBehavior)
         self._informer.on_change(self._track)
-
-    def on_change(self, handler: Callable[[PodBehavior | None, PodBehavior | None], object]) -> None:
-        self._informer.on_change(handler)
 
     def of(self, pod: Pod, container: AnyContainer) -> Behavior:
         if not self.rules:

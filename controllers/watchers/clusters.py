@@ -6,16 +6,29 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from minikube_py.api import ApiError, Key, Request, replace
-from minikube_py.api.addons.watchers_v1 import LOCAL, WatchedCluster
+from minikube_py.api.addons.watchers_v1 import LOCAL, RUNBOOK_NAMESPACE, SecretKey, WatchedCluster
 from minikube_py.api.rules.addresses import is_simulated_host
+from minikube_py.api.types.core_v1 import Secret
 from minikube_py.client import Client, Connection, KubeconfigError, connect, kubeconfig
 from minikube_py.runtime import Manager, save_changes, updated_conditions
 
 from ..shared.base import Loop
-from .common import Missing, secret_value
 
 CHECK_SECONDS = 10  # Also how soon a change to the Secret is noticed.
 ANSWER_SECONDS = 5
+
+
+class Missing(LookupError):
+    """Something that is needed does not exist yet. The message names it."""
+
+
+async def secret_value(client: Client, source: SecretKey, default_key: str = "") -> bytes:
+    namespace, key = source.namespace or RUNBOOK_NAMESPACE, source.key or default_key
+    if (secret := await client.find(Secret, source.name, namespace)) is None:
+        raise Missing(f"the Secret {namespace}/{source.name} does not exist")
+    if key not in secret.data:
+        raise Missing(f'the Secret {namespace}/{source.name} has no key "{key}"')
+    return secret.data[key]
 
 
 class Clusters(Loop):

@@ -25,7 +25,7 @@ from minikube_py.client.reflector import Reflector, Snapshot, State, Update, is_
 from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff
 
-from .common import Missing
+from .clusters import Missing
 
 log = logging.getLogger(__name__)
 

@@ -48,6 +48,15 @@ def interception_of(watcher: v1.Watcher, cluster: str, change: ObjectChange, now
     )
 
 
+def is_finished(interception: v1.Interception) -> bool:
+    status = interception.status
+    return status.phase != "InProgress" and status.reruns == interception.spec.reruns
+
+
+def by_watcher_and_finished(interception: v1.Interception) -> tuple[tuple[str, bool]]:
+    return ((interception.spec.watcher, is_finished(interception)),)
+
+
 async def store(client: Client, interception: v1.Interception) -> None:
     try:
         await _store(client, interception, LARGEST_VARIABLE)

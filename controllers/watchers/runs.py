@@ -16,9 +16,8 @@ from minikube_py.runtime import Manager, save_changes
 
 from ..shared.base import Loop, is_namespace_terminating, together
 from . import jobs, webhooks
-from .clusters import ANSWER_SECONDS, Clusters
-from .common import Missing, by_watcher_and_finished, is_finished, secret_value
-from .interceptions import ensure_namespace, store_part
+from .clusters import ANSWER_SECONDS, Clusters, Missing, secret_value
+from .interceptions import by_watcher_and_finished, ensure_namespace, is_finished, store_part
 
 KEPT_SECONDS = 7 * 24 * 3600
 KEPT_FOR_EACH_WATCHER = 1000

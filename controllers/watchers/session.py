@@ -16,9 +16,8 @@ from minikube_py.runtime import Controller, Manager
 from minikube_py.runtime.backoff import Backoff
 
 from ..shared.base import Loop
-from .common import by_watcher_and_finished
 from .feed import Feed, Problem, Source
-from .interceptions import interception_of, store
+from .interceptions import by_watcher_and_finished, interception_of, store
 
 # A Watcher may intercept this many changes at once, and after that so many a second. The rest wait in the log.
 BURST, RATE = 500, 1.0

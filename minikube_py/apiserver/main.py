@@ -12,8 +12,8 @@ from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage.backends import OnEtcd, make_store
 from minikube_py.apiserver.transports.flow_control import raise_file_limit
-from minikube_py.apiserver.transports.rest import serve_https
-from minikube_py.apiserver.transports.rpc import serve_rpc
+from minikube_py.apiserver.transports.rest.listener import serve_https
+from minikube_py.apiserver.transports.rpc.listener import serve_rpc
 from minikube_py.runtime.clock import Clock
 from minikube_py.store.contract import StoreError
 

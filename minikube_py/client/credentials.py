@@ -8,6 +8,7 @@ import ssl
 import time
 from contextlib import suppress
 from datetime import datetime
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +18,6 @@ from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import Unauthorized
 from minikube_py.api.meta.model import Json
 from minikube_py.client.kubeconfig import Connection, ExecPlugin, KubeconfigError, reread, reread_token
-from minikube_py.client.tls import load_pair
 
 
 class Credential(NamedTuple):
@@ -140,3 +140,9 @@ def tls_context(connection: Connection, certificate: bytes, key: bytes) -> ssl.S
     if certificate:
         load_pair(context, certificate, key)
     return context
+
+
+def load_pair(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:
+    with NamedTemporaryFile(buffering=0) as pair:  # The ssl module takes keys only from files.
+        pair.write(certificate + b"\n" + key)
+        context.load_cert_chain(pair.name, password="")  # An empty password, so that it never prompts.

@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.folder import ClusterError, Folder
 
 T = TypeVar("T")
 
@@ -72,7 +71,14 @@ class ServerOptions(Struct, frozen=True):
         return replace(config, **{name: value for name, value in asdict(self).items() if value is not None})
 
 
-AS_LAST_TIME = ServerOptions()
+class Start(NamedTuple):
+    """The options of one start. None leaves a setting as it was last time, and port 0 asks for a free one."""
+
+    nodes: int | None = None
+    port: int | None = None
+    options: ServerOptions = ServerOptions()
+    allow_processes: bool = False
+    joining: Folder | None = None
 
 
 class Identity(Struct, frozen=True):

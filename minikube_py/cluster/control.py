@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from select import select
-from typing import NamedTuple
 
 from minikube_py.cluster import copies, locks
-from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, ServerOptions, read_config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, Folder
+from minikube_py.cluster.config import LOCAL_STORE, Start, read_config
+from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, ClusterError, Folder
 from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line
 from minikube_py.cluster.status import Component, Status, publish, read_status
 
@@ -28,16 +26,6 @@ class AlreadyUp(ClusterError):
     def __init__(self, folder: Folder, status: Status) -> None:
         super().__init__(f"the cluster in {folder.path} is up already")
         self.status = status
-
-
-class Start(NamedTuple):
-    """The options of one start. None leaves a setting as it was last time."""
-
-    nodes: int | None = None
-    port: int | None = None
-    options: ServerOptions = AS_LAST_TIME
-    allow_processes: bool = False
-    joining: Folder | None = None
 
 
 def up(folder: Folder, start: Start, *, single_process: bool) -> None:
@@ -120,7 +108,7 @@ def _starting(folder: Folder, start: Start) -> Iterator[Callable[[], None]]:
         if status := read_status(folder):
             raise AlreadyUp(folder, status)
         _stop_orphans(folder)
-        prepare(folder, **start._asdict())
+        prepare(folder, start)
         yield lock.close
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from minikube_py.apiserver.storage.backends import OnEtcd
 from minikube_py.cluster.config import Config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.folder import ClusterError, Folder
 from minikube_py.store.contract import StoreError
 from minikube_py.store.etcd.address import Address, Tls
 from minikube_py.store.etcd.ownership import Claimant, Emptied, OwnedByAnother, claim, leave

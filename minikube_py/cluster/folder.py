@@ -10,11 +10,14 @@ from types import ModuleType
 from typing import Self
 
 from minikube_py import durable
-from minikube_py.cluster.errors import ClusterError
 
 COMPONENTS = ("apiserver", "controller-manager", "node-agent")
 SINGLE_PROCESS = "single-process"
 PROCESSES = (*COMPONENTS, SINGLE_PROCESS)
+
+
+class ClusterError(Exception):
+    """A failure whose message is for the user: the cause, and the fix where there is one."""
 
 
 def _runfolder() -> ModuleType:

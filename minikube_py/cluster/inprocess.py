@@ -96,7 +96,7 @@ async def in_process_cluster(
 
 async def _for_processes(server: ApiServer, stack: AsyncExitStack) -> dict[str, object]:
     """The node agent's options for process pods, which need a folder and an HTTPS port."""
-    from minikube_py.apiserver.transports.rest import serve_https
+    from minikube_py.apiserver.transports.rest.listener import serve_https
     from minikube_py.cluster.certificates import make_authority, make_server_certificate
 
     authority = make_authority()

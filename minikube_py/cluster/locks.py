@@ -10,7 +10,7 @@ import struct
 import sys
 from pathlib import Path
 
-from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import ClusterError
 
 # C's `struct flock`, whose fields each system puts in an order of its own.
 _LAYOUT, _FIELDS = (

@@ -15,9 +15,8 @@ from minikube_py.client import kubeconfig
 from minikube_py.client.copies import original_of
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
 from minikube_py.cluster import copies
-from minikube_py.cluster.config import AS_LAST_TIME, LOCAL_STORE, Config, Identity, ServerOptions, read, read_config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.config import LOCAL_STORE, Config, Identity, ServerOptions, Start, read, read_config
+from minikube_py.cluster.folder import ClusterError, Folder
 
 _HOW_TO_MOVE = "To move it, run `mkp snapshot save`, start a cluster in another --dir, and `mkp snapshot load` there"
 _USERS = {
@@ -27,16 +26,9 @@ _USERS = {
 }
 
 
-def prepare(
-    folder: Folder,
-    *,
-    nodes: int | None,
-    port: int | None,
-    options: ServerOptions = AS_LAST_TIME,
-    allow_processes: bool = False,
-    joining: Folder | None = None,
-) -> None:
-    """Writes all that a start needs. None leaves a setting as it was last time, and port 0 asks for a free one."""
+def prepare(folder: Folder, start: Start) -> None:
+    """Writes all that a start needs."""
+    nodes, port, options, allow_processes, joining = start
     if os.path.lexists(folder.kubeconfig) and not _kubeconfig_is_ours(folder):
         raise ClusterError(f"{folder.kubeconfig} is not this cluster's: move it away, or choose another --dir")
 

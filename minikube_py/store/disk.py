@@ -18,6 +18,7 @@ from time import perf_counter
 
 import lmdb
 
+from minikube_py.durable import sync_folder
 from minikube_py.store import records
 from minikube_py.store.contract import (
     CommittedWrite,
@@ -263,12 +264,8 @@ def _environment(path: Path) -> lmdb.Environment:
 def _create(path: Path) -> None:
     """Creates an empty store atomically, so that a file without a header always means damage."""
     draft = path.with_name(f"{path.name}.draft")
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        draft.unlink(missing_ok=True)
-        with _environment(draft) as env, env.begin(write=True) as transaction:
-            transaction.put(records.HEADER_KEY, records.header(0))
-        draft.replace(path)
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    draft.unlink(missing_ok=True)
+    with _environment(draft) as env, env.begin(write=True) as transaction:
+        transaction.put(records.HEADER_KEY, records.header(0))
+    draft.replace(path)
+    sync_folder(path.parent)

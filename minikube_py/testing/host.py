@@ -20,7 +20,7 @@ from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
-from minikube_py.apiserver.transports.rest import serve_https
+from minikube_py.apiserver.transports.rest.listener import serve_https
 from minikube_py.client import Connection, kubeconfig
 from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster

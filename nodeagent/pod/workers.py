@@ -46,7 +46,7 @@ class PodWorkers:
         self._followers: dict[str, asyncio.Event] = {}
         self.pods.on_change(self._pod_changed)
         node_manager.nodes.on_change(self._node_changed)
-        behaviors.on_change(self._rule_changed)
+        manager.informer(PodBehavior).on_change(self._rule_changed)
         manager.on_start(self._recover)
 
     def next_change(self, uid: str) -> asyncio.Event:
@@ -56,8 +56,9 @@ class PodWorkers:
     def changed(self, pod: Key) -> None:
         self._controller.enqueue(pod)
 
-    def printed(self, uid: str) -> None:
-        self._notify_followers(uid)
+    def notify_followers(self, uid: str) -> None:
+        if changed := self._followers.pop(uid, None):
+            changed.set()
 
     def find(self, key: Key, uid: str) -> Pod:
         """Returns the pod that a log or exec request names, or raises NotFound if this agent does not run it."""
@@ -76,7 +77,7 @@ class PodWorkers:
             return None
         record = self._record_of(pod)
         resync_at = await self._advance(pod, record, host_ip)
-        self._notify_followers(pod.metadata.uid)
+        self.notify_followers(pod.metadata.uid)
         can_remove = pod.is_deleting and not any(entry.is_running for entry in record.containers.values())
         # A final status is worth writing only if a finalizer keeps the pod visible.
         if not can_remove or pod.metadata.finalizers:
@@ -150,12 +151,8 @@ class PodWorkers:
 
     async def _remove(self, uid: str) -> None:
         record = self.records.pop(uid)
-        self._notify_followers(uid)
+        self.notify_followers(uid)
         await record.runtime.remove_sandbox(uid)
-
-    def _notify_followers(self, uid: str) -> None:
-        if changed := self._followers.pop(uid, None):
-            changed.set()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if old is not None and (new is None or new.metadata.uid != old.metadata.uid):

@@ -188,7 +188,7 @@ class ProcessRuntime:
 
     def _track(self, pod: Pod, spec: AnyContainer, run: ContainerRun, folder: RunFolder, launch: Launch) -> Container:
         uid = pod.metadata.uid
-        changed, printed = partial(self._listener.changed, pod.key), partial(self._listener.printed, uid)
+        changed, printed = partial(self._listener.changed, pod.key), partial(self._listener.notify_followers, uid)
         tracked = Container(spec, run, folder, launch, self._clock, changed, printed)
         self._containers.setdefault(uid, {})[spec.name] = tracked
         if uid not in self._refreshers:

@@ -6,12 +6,12 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from minikube_py.api import Key, encode, replace
-from minikube_py.api.encoding.codec import decode
+from minikube_py.api import Key, replace
 from minikube_py.api.rules.pod_dependencies import DependencyObject, parts_of, volume_dependencies
-from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequest, TokenRequestSpec
-from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, ServiceAccount, Volume, VolumeProjection
+from minikube_py.api.types.authentication_v1 import BoundObjectReference, TokenRequestSpec
+from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeProjection
 from minikube_py.client import Client, Connection, kubeconfig
+from minikube_py.client.client import request_token
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, CreateContainerError, containers_of
@@ -171,8 +171,4 @@ class Tokens:
             expiration_seconds=seconds,
             bound_object_ref=BoundObjectReference(api_version="v1", kind="Pod", name=meta.name, uid=meta.uid),
         )
-        where = {"name": pod.spec.service_account_name or "default", "subresource": "token"}
-        request = self._client.request(
-            "create", ServiceAccount, meta.namespace, **where, body=encode(TokenRequest(spec=spec))
-        )
-        return decode(TokenRequest, (await self._client.send(request)).body).status.token
+        return await request_token(self._client, meta.namespace, pod.spec.service_account_name or "default", spec)

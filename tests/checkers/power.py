@@ -20,7 +20,8 @@ from random import Random
 import uvloop
 
 from minikube_py.client import connect
-from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.config import Start
+from minikube_py.cluster.folder import ClusterError
 from minikube_py.cluster.prepare import prepare
 from minikube_py.cluster.processes import components
 from minikube_py.store.contract import StoreError
@@ -142,7 +143,7 @@ async def _start_and_list(folder):
     """As `mkp up --single-process` starts. The list gets the revision that the store had before it did."""
     revision = await _last_revision(folder.store) if folder.store.exists() else 0
     with folder.claimed():
-        prepare(folder, nodes=None, port=None)
+        prepare(folder, Start())
     async with components.single_process(folder), connect(folder.kubeconfig) as client:
         listing = await Recorder().list(client, Selector())
     return listing._replace(pages=[Page(revision, listing.items)])

@@ -13,7 +13,7 @@ from minikube_py.api.meta.errors import Unavailable
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import Node
 from minikube_py.client import Connection, connect, kubeconfig
-from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import ClusterError
 from minikube_py.cluster.processes.foreign import component_transport
 
 

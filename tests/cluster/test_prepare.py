@@ -7,9 +7,8 @@ import yaml
 
 from minikube_py.client import kubeconfig
 from minikube_py.cluster import control
-from minikube_py.cluster.config import read_config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.config import Start, read_config
+from minikube_py.cluster.folder import ClusterError, Folder
 from minikube_py.cluster.prepare import prepare
 
 
@@ -20,7 +19,7 @@ def folder(tmp_path):
 
 def prepared(folder, nodes=None, port=None):
     with folder.claimed():
-        prepare(folder, nodes=nodes, port=port)
+        prepare(folder, Start(nodes, port))
     return read_config(folder)
 
 

@@ -15,7 +15,7 @@ from minikube_py.api.meta.errors import Unauthorized
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.cli import main
 from minikube_py.client import KubeconfigError, connect, kubeconfig
-from minikube_py.cluster.config import read_config
+from minikube_py.cluster.config import Start, read_config
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.prepare import prepare
 from tests.support.manifests import config_map
@@ -30,7 +30,7 @@ def run(*args):
 
 def prepared(path, port=None):
     with (folder := Folder(path)).claimed():
-        prepare(folder, nodes=None, port=port)
+        prepare(folder, Start(port=port))
     return folder
 
 

@@ -20,6 +20,7 @@ from minikube_py.api import encode
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.client.discovery import Discovery
+from minikube_py.cluster.config import Start
 from minikube_py.cluster.folder import Folder
 from minikube_py.cluster.prepare import prepare
 from minikube_py.runtime import JumpingClock
@@ -54,7 +55,7 @@ async def fill(cluster):
 
 async def make(samples, folder):
     with folder.claimed():
-        prepare(folder, nodes=NODES, port=None)
+        prepare(folder, Start(nodes=NODES))
     clock = JumpingClock(frozen_at=BEGAN)
     async with server_on(folder, clock) as server:
         async with with_controllers(server, clock) as cluster:

@@ -6,8 +6,8 @@ from functools import cache
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
-from minikube_py.apiserver.transports.rest import serve_https
-from minikube_py.apiserver.transports.rpc import serve_rpc
+from minikube_py.apiserver.transports.rest.listener import serve_https
+from minikube_py.apiserver.transports.rpc.listener import serve_rpc
 from minikube_py.client import Connection, connect
 from minikube_py.cluster.certificates import make_authority, make_server_certificate
 

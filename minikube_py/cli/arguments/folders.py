@@ -5,8 +5,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.folder import ClusterError, Folder
 
 
 def target_folder(option: str | None) -> Folder:

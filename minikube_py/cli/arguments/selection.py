@@ -15,7 +15,7 @@ from minikube_py.cli.arguments.target import cluster_command, with_client
 from minikube_py.cli.output.terminal import plain
 from minikube_py.client import Client, KubeconfigError
 from minikube_py.client.discovery import Discovery
-from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import ClusterError
 
 Action = Callable[..., Awaitable[int]]
 

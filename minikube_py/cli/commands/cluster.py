@@ -21,9 +21,8 @@ from minikube_py.cli.arguments.options import dir_option
 from minikube_py.cli.output.terminal import if_slow, say, table, warn
 from minikube_py.client.copies import refuse_copy
 from minikube_py.cluster import control
-from minikube_py.cluster.config import read_config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.config import Start, read_config
+from minikube_py.cluster.folder import ClusterError, Folder
 from minikube_py.cluster.status import Status, read_status
 
 
@@ -59,7 +58,7 @@ def up(
         if nodes is not None and nodes < nodes_before:
             warn(f"warning: node-{nodes + 1} and up stay, with their pods, until you `mkp node remove` them.")
 
-    start = control.Start(nodes, port, options, allow_processes)
+    start = Start(nodes, port, options, allow_processes)
     try:
         if foreground:
             control.run_in_foreground(folder, start, single_process=single_process, on_ready=announce)

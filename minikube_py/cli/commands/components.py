@@ -18,9 +18,8 @@ from minikube_py.cli.arguments.folders import target_folder
 from minikube_py.cli.arguments.options import agent_name, dir_option, kubeconfig_option, not_empty
 from minikube_py.cli.arguments.target import kubeconfig_path, target_connection
 from minikube_py.cluster import control, locks
-from minikube_py.cluster.config import read_config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import SINGLE_PROCESS, Folder
+from minikube_py.cluster.config import Start, read_config
+from minikube_py.cluster.folder import SINGLE_PROCESS, ClusterError, Folder
 
 _foreign_option = click.option(
     "--foreign-cluster", is_flag=True, help="Also run on a cluster that is not mkp's. Only for a scratch one."
@@ -39,7 +38,7 @@ _foreign_option = click.option(
 )
 def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any) -> None:
     """Run only the API server, in the foreground."""
-    start = control.Start(port=port, options=server_options(given), joining=Folder.resolve(join) if join else None)
+    start = Start(port=port, options=server_options(given), joining=Folder.resolve(join) if join else None)
     control.run_apiserver_alone(target_folder(dir), start)
 
 

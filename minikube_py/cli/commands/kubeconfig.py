@@ -1,14 +1,15 @@
 """`mkp kubeconfig`: credentials for someone other than the administrator."""
 
+from functools import partial
+
 import click
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode
-from minikube_py.api.types.core_v1 import ServiceAccount
 from minikube_py.cli.arguments.folders import no_cluster, target_folder
 from minikube_py.cli.arguments.options import dir_option
 from minikube_py.cli.arguments.target import with_client
-from minikube_py.client import Client, Connection
+from minikube_py.client import Connection
+from minikube_py.client.client import request_token
 from minikube_py.client.copies import refuse_copy
 from minikube_py.client.kubeconfig import render
 from minikube_py.cluster.config import read_config
@@ -63,9 +64,5 @@ def _as_account(cluster: Connection, folder: Folder, account: str) -> Connection
     if not namespace or not name or "/" in name:
         raise click.BadParameter("write it as NAMESPACE/NAME", param_hint="--service-account")
 
-    async def ask(client: Client) -> str:
-        body = encode({"spec": {"expirationSeconds": _TOKEN_SECONDS}})
-        reply = await client.send(client.request("create", ServiceAccount, name=name, subresource="token", body=body))
-        return str(reply.json()["status"]["token"])
-
+    ask = partial(request_token, namespace=namespace, account=name, spec={"expirationSeconds": _TOKEN_SECONDS})
     return replace(cluster, namespace=namespace, token=with_client(ask, None, str(folder.path), namespace))

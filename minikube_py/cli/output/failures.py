@@ -39,7 +39,7 @@ def failure_text(error: BaseException) -> str:
     from minikube_py.actions.manifests.documents import BadManifests
     from minikube_py.api.meta.errors import ApiError, Unreachable
     from minikube_py.client import KubeconfigError
-    from minikube_py.cluster.errors import ClusterError
+    from minikube_py.cluster.folder import ClusterError
 
     match error:
         case BaseExceptionGroup():

@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 
 from minikube_py.cluster import locks
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.folder import ClusterError, Folder
 from minikube_py.cluster.processes.protocol import STOP_SECONDS
 
 

@@ -14,6 +14,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from time import perf_counter, thread_time
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -22,14 +23,12 @@ import uvloop
 from minikube_py.client import Connection, KubeconfigError, Transport, kubeconfig
 from minikube_py.client.client import clock_offset
 from minikube_py.cluster.config import LOCAL_STORE, Identity, read, read_config
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import Folder
+from minikube_py.cluster.folder import ClusterError, Folder
 from minikube_py.cluster.processes.clock import PersistentClock, saved_offset
 from minikube_py.cluster.processes.foreign import component_transport
 from minikube_py.cluster.processes.protocol import ready_line, stop_signals
 from minikube_py.runtime import Clock, Manager
 from minikube_py.runtime.clock import ShiftedClock
-from minikube_py.runtime.stalls import log_stalls
 from minikube_py.runtime.tasks import beside
 
 if TYPE_CHECKING:
@@ -47,6 +46,8 @@ _GC_THRESHOLDS = (50_000, 20, 100)
 _LARGE_MESSAGE_BYTES = 4 * 1024 * 1024
 # The event loop waits this long for a busy thread after each system call. Python's own 5 ms add up to a stall.
 _SWITCH_SECONDS = 0.001
+_BEAT_SECONDS = 0.005
+_STALL_SECONDS = 0.02
 
 
 @asynccontextmanager
@@ -174,7 +175,7 @@ def run(name: str, component: Running, on_ready: Callable[[], None] | None = Non
         with suppress(asyncio.CancelledError):
             async with component:
                 gc.freeze()
-                log_stalls()
+                _log_stalls()
                 if on_ready:
                     on_ready()
                 print(ready_line(name), flush=True)
@@ -237,3 +238,17 @@ def _tune_interpreter() -> None:
     # glibc gives a freed buffer back to the system, so that the next one pays for every page, unless it has seen a
     # larger one freed (mallopt(3), M_MMAP_THRESHOLD). This one is never touched, so it costs nothing.
     bytes(_LARGE_MESSAGE_BYTES)
+
+
+def _log_stalls() -> None:
+    """Logs each stall of the event loop. Only with `MKP_LOG_STALLS`, since its timer keeps an idle process awake."""
+    loop = asyncio.get_running_loop()
+
+    def beat(due: float, cpu_before: float) -> None:
+        now, cpu = perf_counter(), thread_time()
+        if now - due > _STALL_SECONDS:
+            log.info("stalled for %.0f ms, with %.0f ms of CPU", 1000 * (now - due), 1000 * (cpu - cpu_before))
+        loop.call_later(_BEAT_SECONDS, beat, now + _BEAT_SECONDS, cpu)
+
+    if os.environ.get("MKP_LOG_STALLS"):
+        beat(perf_counter(), thread_time())

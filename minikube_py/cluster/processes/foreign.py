@@ -12,7 +12,7 @@ from minikube_py.api.meta.errors import Forbidden, NotFound, Unavailable
 from minikube_py.client import Client, Connection, Transport, connect
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.client.transport import TransportWrapper
-from minikube_py.cluster.errors import ClusterError
+from minikube_py.cluster.folder import ClusterError
 from minikube_py.runtime.tasks import beside
 
 _VERSION = Request(verb="get", path="/version")

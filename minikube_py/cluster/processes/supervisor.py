@@ -19,8 +19,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from minikube_py.cluster import locks
-from minikube_py.cluster.errors import ClusterError
-from minikube_py.cluster.folder import COMPONENTS, SINGLE_PROCESS, Folder
+from minikube_py.cluster.folder import COMPONENTS, SINGLE_PROCESS, ClusterError, Folder
 from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line, stop_signals
 from minikube_py.cluster.status import Component, publish
 

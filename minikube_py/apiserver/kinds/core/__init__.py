@@ -8,7 +8,7 @@ from minikube_py.apiserver.kinds.core.events import Events
 from minikube_py.apiserver.kinds.core.limit_ranges import LimitRanges
 from minikube_py.apiserver.kinds.core.namespaces import Namespaces
 from minikube_py.apiserver.kinds.core.nodes import Nodes
-from minikube_py.apiserver.kinds.core.pods import Pods
+from minikube_py.apiserver.kinds.core.pods.strategy import Pods
 from minikube_py.apiserver.kinds.core.resource_quotas import ResourceQuotas
 from minikube_py.apiserver.kinds.core.service_accounts import ServiceAccounts
 from minikube_py.apiserver.kinds.core.services import Services

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
 from minikube_py.apiserver.server import ApiServer
-from minikube_py.client.tls import load_pair
+from minikube_py.client.credentials import load_pair
 
 _BACKLOG = 4096
 # The import takes as long as the rest of a start, so it waits this long for the cluster to settle, or for a caller.
