@@ -15,11 +15,10 @@ from minikube_py.api.types.core_v1 import Binding, ObjectReference, Pod
 from minikube_py.runtime import Manager
 
 from ..shared.base import Loop, together
-from .default_selector import DefaultSelectors
 from .equivalence import EquivalenceCache, EquivalenceClass, NodeGroup
 from .failure import FailureHandler
 from .nominator import Nominator
-from .state import SCHEDULER_NAME, SchedulerState, needs_scheduling
+from .state import SCHEDULER_NAME, DefaultSelectors, SchedulerState, needs_scheduling
 from .volume_binder import BIND_TIMEOUT_SECONDS, PendingVolumes, VolumeBinder
 
 _VOLUMES_TIMED_OUT = 'running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded'

@@ -1,15 +1,25 @@
 """Keeps the scheduler's cache and queue in step with the informers, as kube-scheduler's event handlers do."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
 
-from minikube_py.api import Conflict, Key
+from minikube_py.api import Conflict, Key, Selector, controller_of
 from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.scheduling.cache import Cache
 from minikube_py.api.scheduling.node_info import PodInfo, requirements_of
 from minikube_py.api.scheduling.volume_cache import VOLUME_CHANGED, ClaimChanged, VolumeCache, by_claim_or_class
-from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod
+from minikube_py.api.types.apps_v1 import ReplicaSet, StatefulSet
+from minikube_py.api.types.core_v1 import (
+    Namespace,
+    Node,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    Pod,
+    ReplicationController,
+    Service,
+)
 from minikube_py.api.types.storage_v1 import StorageClass
-from minikube_py.runtime import Manager
+from minikube_py.runtime import Informer, Manager
 
 from .nominator import Nominator
 from .unschedulable import NODE_CHANGED, POD_REMOVED, UnschedulablePods
@@ -120,6 +130,34 @@ class SchedulerState:
     def _storage_changed(self, *events: Hashable) -> None:
         self.volumes.version += 1
         self.unschedulable.wake(*events)
+
+
+class DefaultSelectors:
+    """Finds the pods that a pod without spread constraints is spread away from: kube-scheduler's DefaultSelector."""
+
+    def __init__(self, manager: Manager) -> None:
+        self._owners: dict[str, Informer[Any]] = {
+            "ReplicaSet": manager.informer(ReplicaSet),
+            "ReplicationController": manager.informer(ReplicationController),
+            "StatefulSet": manager.informer(StatefulSet),
+        }
+        self._services = manager.informer(Service).index(_by_first_selected_label)
+
+    def of(self, pod: Pod) -> Selector | None:
+        """The selectors of the pod's owner and of its Services, combined."""
+        namespace, labels = pod.metadata.namespace, pod.metadata.labels
+        candidates = (service for label in labels.items() for service in self._services[namespace, *label])
+        selectors = [Selector.of(service.spec.selector) for service in candidates]
+        reference = controller_of(pod)
+        owners = self._owners.get(reference.kind) if reference else None
+        if reference and owners and (owner := owners.get(Key(namespace, reference.name))):
+            selectors.append(Selector.of(owner.spec.selector))
+        requirements = {each for selector in selectors if selector.matches(labels) for each in selector}
+        return Selector(sorted(requirements)) or None
+
+
+def _by_first_selected_label(service: Service) -> Iterable[Hashable]:
+    return [(service.metadata.namespace, *min(service.spec.selector.items()))] if service.spec.selector else ()
 
 
 def needs_scheduling(pod: Pod) -> bool:

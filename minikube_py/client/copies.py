@@ -19,6 +19,11 @@ class Location(msgspec.Struct, frozen=True):
     inode: tuple[int, int] | None = None
 
 
+def present_location(folder: Path) -> Location:
+    found = (folder / _SUBFOLDER).stat()
+    return Location(quote(bytes(folder.resolve())), (found.st_dev, found.st_ino))
+
+
 def recorded_location(folder: Path) -> Location | None:
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode((folder / _SUBFOLDER / "place.json").read_bytes(), type=Location)
@@ -38,6 +43,14 @@ def original_of(folder: Path) -> Path | None:
             if not theirs.samefile(ours) and (theirs / "ca.crt").read_bytes() == (ours / "ca.crt").read_bytes():
                 return original
     return None
+
+
+def is_copy(folder: Path) -> bool:
+    """Whether the folder was copied, and has not been started since. The original may be gone."""
+    recorded, present = recorded_location(folder), present_location(folder)
+    if recorded and recorded.inode not in (None, present.inode) and recorded.path != present.path:
+        return True
+    return original_of(folder) is not None
 
 
 def refuse_copy(kubeconfig: Path) -> None:

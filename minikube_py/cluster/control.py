@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from select import select
 
-from minikube_py.cluster import copies, locks
+from minikube_py.client.copies import is_copy
+from minikube_py.cluster import locks
 from minikube_py.cluster.config import LOCAL_STORE, Start, read_config
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, ClusterError, Folder
 from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line
@@ -71,7 +72,7 @@ def down(folder: Folder, *, purge: bool = False, say: _Report = print, warn: _Re
     with folder.exclusive():
         # The supervisor stops its children in turn. Any process left over was orphaned by a dead supervisor.
         was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS) | _stop_orphans(folder)
-        if folder.has_cluster() and not copies.is_copy(folder):  # A copy's records name the original's processes.
+        if folder.has_cluster() and not is_copy(folder.path):  # A copy's records name the original's processes.
             folder.stop_pods()
         if purge and folder.has_cluster():
             from minikube_py.cluster.prepare import can_discard_kubeconfig

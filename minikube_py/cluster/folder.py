@@ -74,9 +74,6 @@ class Folder:
     def has_data(self) -> bool:
         return self.store.exists() or self.has_used_etcd.exists()
 
-    def has_authority_of(self, other: "Folder") -> bool:
-        return self.ca_certificate.read_bytes() == other.ca_certificate.read_bytes()
-
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Locks the folder, so that only one `up` or `down` works on it at a time."""

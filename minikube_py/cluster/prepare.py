@@ -12,9 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from minikube_py.client import kubeconfig
-from minikube_py.client.copies import original_of
+from minikube_py.client.copies import is_copy, original_of, present_location
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
-from minikube_py.cluster import copies
 from minikube_py.cluster.config import LOCAL_STORE, Config, Identity, ServerOptions, Start, read, read_config
 from minikube_py.cluster.folder import ClusterError, Folder
 
@@ -37,7 +36,7 @@ def prepare(folder: Folder, start: Start) -> None:
         if joining.path != folder.path and not folder.has_data():
             _drop_unused_authority(folder)
         config = _join(folder, joining)
-    if copies.is_copy(folder):
+    if is_copy(folder.path):
         config = _separate_copy(folder, config, is_joining=joining is not None)
     config = options.applied_to(replace(config, adopts_store=False))
     config = replace(config, allows_processes=allow_processes, name=config.name or secrets.token_hex(4))
@@ -54,7 +53,7 @@ def prepare(folder: Folder, start: Start) -> None:
     _ensure_signing_key(folder)
     _write_kubeconfigs(folder, config)
     folder.write(folder.config, msgspec.json.encode(config))
-    copies.record_place(folder)
+    folder.write(folder.place, msgspec.json.encode(present_location(folder.path)))
 
 
 def _separate_copy(folder: Folder, config: Config, *, is_joining: bool) -> Config:
@@ -226,7 +225,7 @@ def _join(folder: Folder, first: Folder) -> Config:
         raise ClusterError(f"there is no cluster in {first.path} to join")
     if (theirs := read_config(first)).store == LOCAL_STORE:
         raise ClusterError(f"the cluster in {first.path} is not on etcd, so it can have only one API server")
-    if folder.ca_certificate.exists() and not folder.has_authority_of(first):
+    if folder.ca_certificate.exists() and folder.ca_certificate.read_bytes() != first.ca_certificate.read_bytes():
         raise ClusterError(f"{folder.path} holds another cluster: choose another --dir")
     for name in ("signing_key", "tokens", "ca_key", "ca_certificate"):
         folder.write(getattr(folder, name), getattr(first, name).read_bytes())

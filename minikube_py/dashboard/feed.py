@@ -123,10 +123,8 @@ class _Feeds:
             source, target = SOURCES[name], Target(SOURCES[name].resource)
         else:
             resource = (await Discovery.load(self._client)).resolve(subscription.resource)
-            source, target = (
-                Source(resource, table_row, "table"),
-                Target(resource, subscription.namespace, subscription.name),
-            )
+            source = Source(resource, table_row, "table")
+            target = Target(resource, subscription.namespace, subscription.name)
         try:
             await self._follow(name, source, target, _Update(state="live", subscription=subscription))
         except Forbidden:

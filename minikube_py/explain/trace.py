@@ -49,9 +49,8 @@ async def trace_from(
         if not follows or obj["kind"] == "Event":
             continue
         began = entry["time"] if began is None else began
-        detail = (
-            "" if entry["type"] == "DELETED" else ", ".join(_changes_in(chain.get(metadata["uid"]), obj, entry["type"]))
-        )
+        changed = () if entry["type"] == "DELETED" else _changes_in(chain.get(metadata["uid"]), obj, entry["type"])
+        detail = ", ".join(changed)
         subject = f"{obj['kind'].lower()}/{metadata['name']}"
         elapsed = (entry["time"] - began) * 1000
         steps.append(TracedWrite(entry["revision"], elapsed, entry["writer"], VERBS[entry["type"]], subject, detail))

@@ -45,9 +45,8 @@ class Family:
             if uid not in shown:
                 shown.add(uid)
                 for index, child in enumerate(reversed(self._owned[uid].values())):
-                    stack.append(
-                        (f"{trunk}├─ ", f"{trunk}│  ", child) if index else (f"{trunk}└─ ", f"{trunk}   ", child)
-                    )
+                    twig, below = ("├─ ", "│  ") if index else ("└─ ", "   ")
+                    stack.append((trunk + twig, trunk + below, child))
 
 
 async def load_family(client: Client, discovery: Discovery, namespace: str) -> Family:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import ApiError, Conflict, Expired, Unreachable
-from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.server import ApiServer
@@ -52,14 +52,11 @@ class Fault:
 
     def applies_to(self, request: Request, name: str) -> bool:
         """Whether the request must fail. Each call counts towards `nth` and `times`."""
-        resource = self.resource
+        resource, named = self.resource, (group_of(request.api_version), request.resource)
         matches = (
             self.verb in ("", request.verb)
             and not request.path
-            and (
-                resource is None
-                or (resource.group, resource.plural) == (request.api_version.rpartition("/")[0], request.resource)
-            )
+            and (resource is None or (resource.group, resource.plural) == named)
             and self.subresource in (None, request.subresource)
             and self.namespace in ("", request.namespace)
             and self.name in ("", name)

@@ -114,14 +114,10 @@ async def plan_load(client: Client, contents: Contents, now: Time, *, trust: boo
             _name_containers(manifest.body.get("status", {}))
         plan.objects.add(target, manifest)
         for prerequisite in _prerequisites(target, manifest):
-            if (
-                prerequisite not in needed
-                and _identity(prerequisite) not in present
-                and _identity(prerequisite) not in index.found
-            ):
-                needed[prerequisite] = Manifest(
-                    _placeholder(prerequisite, now), manifest.file, Position(manifest.place.line, {})
-                )
+            wanted = _identity(prerequisite)
+            if prerequisite not in needed and wanted not in present and wanted not in index.found:
+                place = Position(manifest.place.line, {})
+                needed[prerequisite] = Manifest(_placeholder(prerequisite, now), manifest.file, place)
     for target, manifest in needed.items():
         plan.placeholders.append(target)
         plan.objects.add(target, manifest)

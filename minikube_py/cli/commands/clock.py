@@ -60,11 +60,8 @@ async def advance(client: Client, duration: str) -> None:
 async def _show(client: Client) -> None:
     now, offset, _ = await cluster_time.read_clock(client)
     # The real time that an advance takes is part of it, so an hour would show as 59m.
-    lead = (
-        f"{format_age(round(offset / 60) * 60 if offset > 570 else round(offset))} ahead of"
-        if offset >= 1
-        else "the same as"
-    )
+    rounded = round(offset / 60) * 60 if offset > 570 else round(offset)
+    lead = f"{format_age(rounded)} ahead of" if offset >= 1 else "the same as"
     say(f"The cluster's time is {Time.at(now)}, {lead} real time.")
 
 

@@ -25,13 +25,10 @@ async def examine_any(obj: ApiObject, facts: Facts) -> Results:
     status = obj.json.get("status")
     conditions = status.get("conditions") if isinstance(status, dict) else None
     for each in conditions if isinstance(conditions, list) else ():
-        if (
-            isinstance(each, dict)
-            and each.get("type") in ("Ready", "Available", "Established")
-            and each.get("status") == "False"
-        ):
-            said = ": ".join(str(each[key]) for key in ("reason", "message") if each.get(key))
-            yield Cause(f"is not {each['type']}: {said or 'no reason is given'}", "see what its controller needs")
+        match each:
+            case {"type": "Ready" | "Available" | "Established" as kind, "status": "False"}:
+                said = ": ".join(str(each[key]) for key in ("reason", "message") if each.get(key))
+                yield Cause(f"is not {kind}: {said or 'no reason is given'}", "see what its controller needs")
     for owned in await facts.owned_by(obj):
         yield owned
 
@@ -75,10 +72,7 @@ async def _users_of(claim: ApiObject, facts: Facts) -> list[str]:
     return [
         pod.metadata.name
         for pod in await facts.all(Pod, claim.namespace)
-        if any(
-            dependency.kind is PersistentVolumeClaim and dependency.name == claim.name
-            for dependency in volume_dependencies(pod)
-        )
+        if any((each.kind, each.name) == (PersistentVolumeClaim, claim.name) for each in volume_dependencies(pod))
     ]
 
 
@@ -116,10 +110,9 @@ async def _service(obj: ApiObject, facts: Facts) -> Results:
     pods = [pod for pod in await facts.all(Pod, obj.namespace) if not is_finished(pod)]
     if not (backends := [pod for pod in pods if selector.matches(pod.metadata.labels)]):
         nearest = max(pods, key=lambda pod: _similarity(wanted, pod.metadata.labels), default=None)
+        is_near = nearest and _similarity(wanted, nearest.metadata.labels)
         hint = (
-            (f"pod/{nearest.metadata.name} has {Selector.of(nearest.metadata.labels)}",)
-            if nearest and _similarity(wanted, nearest.metadata.labels)
-            else ()
+            (f"pod/{nearest.metadata.name} has {Selector.of(nearest.metadata.labels)}",) if nearest and is_near else ()
         )
         problem = f'its selector {selector} matches no pod in the namespace "{obj.namespace}"'
         yield Cause(problem, "change the selector, or run pods with those labels", hint)

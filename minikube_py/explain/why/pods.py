@@ -144,11 +144,8 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     if reason == PROCESSES_NOT_ALLOWED:
         remedy = "`mkp down`, then `mkp up --allow-processes`, which lets whoever may create pods run programs as you"
         return Cause(f"{it} would run as a process, and this cluster does not allow that", remedy)
-    if (
-        (ended := status.state.terminated or status.last_state.terminated)
-        and not status.state.running
-        and ended.reason == "StartError"
-    ):
+    ended = status.state.terminated or status.last_state.terminated
+    if ended and not status.state.running and ended.reason == "StartError":
         return Cause(f"{it} cannot start: {ended.message}", "change what the message names")
     if crash := await _crash(pod, container, status, facts):
         return crash
@@ -176,13 +173,8 @@ async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts:
         not ended.exit_code or (status.state.running and facts.now - ended.finished_at.epoch > _RECENT_SECONDS)
     ):
         return None
-    state = (
-        "is in a crash loop (CrashLoopBackOff)"
-        if is_looping
-        else "has failed"
-        if status.state.terminated
-        else "has crashed lately"
-    )
+    once = "has failed" if status.state.terminated else "has crashed lately"
+    state = "is in a crash loop (CrashLoopBackOff)" if is_looping else once
     remedy = await behavior_remedy(pod, container, facts, "exit", "unhealthy_after")
     if ended.reason == "OOMKilled":
         remedy = remedy or "raise its memory limit"
