@@ -40,12 +40,13 @@ PRIMITIVES = {
     ("boolean", None): ("bool", "False"),
 }
 ZEROS = dict(PRIMITIVES.values()) | {"Quantity": 'Quantity("0")', "IntOrString": "0"}
-# Pointers that Go writes even when nil, and whose name and number another type's `omitempty` field shares.
+# Pointers and lists that Go writes even when nil, and whose name and number another type's `omitempty` field shares.
 SHOWN_AS_NULL = {
     ("TypedLocalObjectReference", "apiGroup"),
     ("TypedObjectReference", "apiGroup"),
     ("ScaleIOVolumeSource", "secretRef"),
     ("ScaleIOPersistentVolumeSource", "secretRef"),
+    ("CustomResourceDefinitionStatus", "conditions"),
 }
 
 

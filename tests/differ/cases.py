@@ -37,6 +37,7 @@ class Case:
     steps: tuple[Step, ...]
     given: tuple[Step, ...] = ()  # Sent once in a run, before the first case that has them, and not compared.
     cleanup: tuple[Step, ...] = ()  # Sent after the steps, and not compared.
+    undo_given: tuple[Step, ...] = ()  # Sent once, at the end of the run.
 
 
 def namespace(name):

@@ -20,10 +20,12 @@ class Side:
     def __init__(self, http):
         self._http = http
         self._given = {}
+        self._undo = {}
 
     async def run(self, case, words):
         """The answer to each step. `words` has the values of `$ID` and `$RUN`."""
         words = dict(words)
+        self._undo |= {str(step): (step, words) for step in case.undo_given}
         for step in case.given:
             if (key := str(step)) not in self._given:
                 self._given[key] = asyncio.create_task(self._send(step, words))
@@ -33,6 +35,10 @@ class Side:
         finally:
             for step in case.cleanup:
                 await self._send(step, words)
+
+    async def undo_given(self):
+        for step, words in self._undo.values():
+            await self._send(step, words)
 
     async def _send(self, step, words):
         answer = await self._send_once(step, words)
@@ -68,4 +74,5 @@ async def both_sides(reference_kubeconfig):
         server = await stack.enter_async_context(ApiServer.in_memory(ADMIN_SETTINGS).running())
         connections = await stack.enter_async_context(https_listener(server)), kubeconfig.load(reference_kubeconfig)
         ours, theirs = [Side(await stack.enter_async_context(raw_http(each))) for each in connections]
+        stack.push_async_callback(theirs.undo_given)
         yield ours, theirs, server

@@ -68,7 +68,7 @@ class ServiceReference(Model, frozen=True, kw_only=True):
 
 
 class CustomResourceDefinitionStatus(Model, frozen=True, kw_only=True):
-    conditions: tuple[CustomResourceDefinitionCondition, ...] = ()
+    conditions: tuple[CustomResourceDefinitionCondition, ...] | None = always(None)
     accepted_names: CustomResourceDefinitionNames = always(CustomResourceDefinitionNames())
     stored_versions: tuple[str, ...] | None = always(None)
 

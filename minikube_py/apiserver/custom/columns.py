@@ -1,7 +1,7 @@
 """The printer columns and the selectable fields of a custom kind."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from minikube_py.api.encoding.conform import json_type
 from minikube_py.api.encoding.jsonpath import JsonPath, as_text
@@ -28,7 +28,8 @@ def _column(declared: CustomResourceColumnDefinition) -> Column[CustomObject]:
     description = (
         declared.description or f"Custom resource definition column (in JSONPath format): {declared.json_path}"
     )
-    return Column(declared.name, cell, declared.type, declared.priority > 0, declared.format, description)
+    priority = cast(bool, declared.priority)  # A Table shows the number, where built-in columns have only 0 and 1.
+    return Column(declared.name, cell, declared.type, priority, declared.format, description)
 
 
 def _cell(value: Any, wanted: str, now: float) -> Any:

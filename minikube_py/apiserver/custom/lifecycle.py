@@ -41,7 +41,7 @@ def with_condition(status: Status, kind: str, holds: bool, reason: str, message:
     condition = v1.CustomResourceDefinitionCondition(
         type=kind, status=str(holds), last_transition_time=now, reason=reason, message=message
     )
-    return replace(status, conditions=set_condition(status.conditions, condition))
+    return replace(status, conditions=set_condition(status.conditions or (), condition))
 
 
 def desired_status(definition: v1.CustomResourceDefinition, neighbours: Iterable[Names], now: Time) -> Status:
@@ -57,7 +57,7 @@ def desired_status(definition: v1.CustomResourceDefinition, neighbours: Iterable
     status = with_condition(
         status, "NamesAccepted", not reason, reason or "NoConflicts", message or "no conflicts found", now
     )
-    if condition_holds(status.conditions, "Established"):
+    if condition_holds(status.conditions or (), "Established"):
         return status
     if reason:
         return with_condition(status, "Established", False, "NotAccepted", "not all names are accepted", now)
@@ -129,7 +129,7 @@ class Definitions:
         wanted = {
             each.metadata.name: each
             for each in self._registry.storage.find_all(Definition)
-            if condition_holds(each.status.conditions, "Established") and each.metadata.name not in self._builtin
+            if condition_holds(each.status.conditions or (), "Established") and each.metadata.name not in self._builtin
         }
         for name, (kind, strategies) in list(self._served.items()):
             if name not in wanted or _served_state(wanted[name]) != _served_state(kind.definition):
@@ -161,7 +161,7 @@ class Definitions:
 
         name = definition.metadata.name
         watch_cache = self._registry.storage.watch_cache(name)
-        if (served := self._served.get(name)) and condition_holds(definition.status.conditions, "Terminating"):
+        if (served := self._served.get(name)) and condition_holds(definition.status.conditions or (), "Terminating"):
             status = terminating(True, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
             if status != definition.status:
                 # This write comes after every admitted create, so the next pass sees them all.

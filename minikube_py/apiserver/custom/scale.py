@@ -6,16 +6,27 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.jsonpath import as_text
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.errors import InternalError
+from minikube_py.api.meta.errors import Cause, InternalError
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceSubresourceScale
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec, ScaleStatus
 from minikube_py.apiserver.custom.objects import CustomObject, value_at
+from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.shared import INT32_MAX
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
+
+_GO_TYPES = {
+    int: "int64",
+    float: "float64",
+    str: "string",
+    bool: "bool",
+    list: "[]interface {}",
+    dict: "map[string]interface {}",
+}
 
 
 class CustomScale(ScaleSubresource):
@@ -26,12 +37,17 @@ class CustomScale(ScaleSubresource):
 
     def check_get(self, obj: CustomObject) -> None:
         if _at(obj, self._wanted) is None:
-            raise InternalError(f'Internal error occurred: the spec replicas field "{self._wanted}" does not exist')
+            problem = f'the spec replicas field "{self._wanted}" does not exist'
+            raise InternalError(f"Internal error occurred: {problem}", causes=[Cause("", "", problem)])
 
     def counts(self, obj: CustomObject) -> tuple[ScaleSpec, ScaleStatus]:
         wanted, actual = (count if type(count := _at(obj, path)) is int else 0 for path in (self._wanted, self._actual))
         selector = text if type(text := _at(obj, self._selector)) is str else ""
         return ScaleSpec(replicas=wanted), ScaleStatus(replicas=actual, selector=selector)
+
+    def decode(self, body: bytes, ctx: RequestContext) -> Scale:
+        """The count is validated as a field of the object."""
+        return decoding.decode(Scale, body, ctx)
 
     def write(self, strategy: Strategy[Any], old: CustomObject, sent: Scale) -> Any:
         return strategy.default(replace(old, content=_with(old.content, _steps(self._wanted), sent.spec.replicas)))
@@ -40,19 +56,39 @@ class CustomScale(ScaleSubresource):
         replicas = value_at(config, ["spec", "replicas"])
         return {} if replicas is None else _with({}, _steps(self._wanted), replicas)
 
-    def errors(self, obj: CustomObject) -> Errors:
-        """Checks that the fields fit a Scale, whatever the schema allows."""
-        for path in (self._wanted, self._actual):
-            if (count := _at(obj, path)) is None:
-                continue
-            if type(count) is not int:
-                yield check.invalid(path, count, "should be an integer")
-            elif count < 0:
-                yield check.invalid(path, count, "should be a non-negative integer")
-            elif count > INT32_MAX:
-                yield check.invalid(path, count, f"should be less than or equal to {INT32_MAX}")
-        if not isinstance(selector := _at(obj, self._selector), str | None):
-            yield check.invalid(self._selector, selector, "should be a string")
+    def spec_errors(self, obj: CustomObject) -> Errors:
+        """Checks that the field fits a Scale, whatever the schema allows."""
+        return _count_errors(obj, self._wanted)
+
+    def status_errors(self, obj: CustomObject) -> Errors:
+        yield from _count_errors(obj, self._actual)
+        if self._selector and (problem := _type_problem(obj, self._selector, str)):
+            yield check.invalid(self._selector, "", problem)
+
+
+def _count_errors(obj: CustomObject, path: str) -> Errors:
+    if problem := _type_problem(obj, path, int):
+        yield check.invalid(path, 0, problem)
+    elif (count := _at(obj, path) or 0) < 0:
+        yield check.invalid(path, count, "should be a non-negative integer")
+    elif count > INT32_MAX:
+        yield check.invalid(path, count, f"should be less than or equal to {INT32_MAX}")
+
+
+def _type_problem(obj: CustomObject, path: str, wanted: type) -> str:
+    """What is wrong with the type of the field or of one that encloses it, or "". It may be absent, but not null."""
+    value: Any = obj.body
+    for step in _steps(path):
+        if value is None or (type(value) is dict and step not in value):
+            return ""
+        if type(value) is not dict:
+            wanted = dict
+            break
+        value = value[step]
+    if type(value) is wanted:
+        return ""
+    found = _GO_TYPES.get(type(value), "<nil>")
+    return f"{path} accessor error: {as_text(value)} is of the type {found}, expected {_GO_TYPES[wanted]}"
 
 
 def _steps(path: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The strategy for one version of a custom kind."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -19,8 +20,13 @@ from minikube_py.apiserver.custom.objects import CustomObject, parsed
 from minikube_py.apiserver.custom.scale import CustomScale
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
-from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
-from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT
+from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors, with_rule_errors
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, field_of
+from minikube_py.apiserver.kinds.apiextensions.schema.values import (
+    list_errors,
+    value_errors,
+    within,
+)
 from minikube_py.apiserver.registry.catalog import version_rank
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -28,6 +34,7 @@ from minikube_py.apiserver.storage.watch_cache import Entry
 
 R = TypeVar("R")
 
+_WHOLE_FLOAT = re.compile(rb"\.0[,}\]]")
 _STATUS = StatusSubresource(keeps=("generate_name", "labels", "annotations", "finalizers", "owner_references"))
 
 
@@ -64,7 +71,7 @@ class CustomResources(Strategy[CustomObject]):
         document, kind = decoding.parse_object(body), self.resource.kind
         if not document.get("kind"):
             raise BadRequest(f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing")
-        self._prune(document, Pruning(), ctx)
+        self._prune(document, Pruning(keeps_floats=True), ctx)
         obj = CustomObject.of(document, from_dict(ObjectMeta, document.get("metadata", {})))
         if obj.kind != kind:
             wrong = validation.invalid("kind", obj.kind, f"must be {kind}")
@@ -80,7 +87,9 @@ class CustomResources(Strategy[CustomObject]):
         return document
 
     def encode(self, obj: CustomObject) -> bytes:
-        return obj.to_json()
+        text = obj.to_json()
+        # Go's decoders refuse `1.0` for an integer. Pruning makes it `1`.
+        return self._kind.pruned(obj).to_json() if _WHOLE_FLOAT.search(text) else text
 
     def load(self, stored: bytes) -> CustomObject:
         return parsed(stored) if self._is_final(stored) else self._kind.convert(self._kind.read(stored), self._version)
@@ -133,10 +142,17 @@ class CustomResources(Strategy[CustomObject]):
     def validate_update(self, old: CustomObject, new: CustomObject) -> Errors:
         return self._errors(new, old.document)
 
-    validate_status = validate_update
-
     def _errors(self, obj: CustomObject, old: Json) -> Errors:
-        return [*(self._scaling.errors(obj) if self._scaling else ()), *all_errors(obj.document, self._root, old)]
+        others = (*self._scaling.spec_errors(obj), *self._scaling.status_errors(obj)) if self._scaling else ()
+        return all_errors(obj.document, self._root, old, others)
+
+    def validate_status(self, old: CustomObject, new: CustomObject) -> Errors:
+        value, was, root, errors = new.document, old.document, self._root, []
+        if new.status is not None and (node := root.properties.get("status")):
+            errors += within("status", value_errors(new.status, node, field_of(was, "status")))
+        if self._scaling:
+            errors += self._scaling.status_errors(new)
+        return with_rule_errors(errors + list_errors(value, root, was), value, root, was)
 
 
 def _deprecation(spec: v1.CustomResourceDefinitionSpec, version: v1.CustomResourceDefinitionVersion) -> str:

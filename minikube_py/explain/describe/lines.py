@@ -86,7 +86,7 @@ def controller(metadata: Json) -> Lines:
 
 
 def conditions(status: Json, *fields: str) -> Lines:
-    rows = [tuple(each.get(field, "") for field in fields) for each in status.get("conditions", ())]
+    rows = [tuple(each.get(field, "") for field in fields) for each in status.get("conditions") or ()]
     return section("Conditions", grid([field.capitalize() for field in fields], rows))
 
 

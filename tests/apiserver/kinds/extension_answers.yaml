@@ -522,7 +522,7 @@
           schema:
             openAPIV3Schema: {type: object}
     refused:
-    - 'status.storedVersions[0]: Invalid value: "v1": missing from spec.versions; v1 must stay there while objects may be stored in it'
+    - 'status.storedVersions[0]: Invalid value: "v1": missing from spec.versions; v1 was previously a storage version, and must remain in spec.versions until a storage migration ensures no data remains persisted in v1 and removes v1 from status.storedVersions'
   - patch:
       status:
         acceptedNames: {plural: A}
@@ -598,7 +598,7 @@
         - {}
         - {name: a, type: x, format: x, jsonPath: a}
   refused:
-  - 'metadata.annotations[api-approved.kubernetes.io]: Required value: protected groups must have approval annotation "api-approved.kubernetes.io"'
+  - 'metadata.annotations[api-approved.kubernetes.io]: Required value: protected groups must have approval annotation "api-approved.kubernetes.io", see https://github.com/kubernetes/enhancements/pull/1111'
   - 'spec.additionalPrinterColumns[0].JSONPath: Required value'
   - 'spec.additionalPrinterColumns[0].name: Required value'
   - 'spec.additionalPrinterColumns[0].type: Required value: must be one of boolean,date,integer,number,string'

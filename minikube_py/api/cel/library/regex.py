@@ -1,5 +1,6 @@
 """Regular expressions, in RE2's syntax. Its time is at worst the text's length times the pattern's size."""
 
+import re
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -15,19 +16,30 @@ LONGEST_PATTERN = 10_000
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 _OPTIONS.never_capture = True
-_OPTIONS.max_mem = 512 * 1024
+_OPTIONS.max_mem = 8 * 1024 * 1024  # A class such as `\p{L}` takes 20 KB each time that it is repeated.
 
 _STEPS_OF_A_FAILURE = 20_000
+_IN_GO = {
+    "bad repetition operator": "invalid nested repetition operator",
+    "invalid perl operator": "invalid or unsupported Perl syntax",
+    "invalid repetition size": "invalid repeat count",
+    "missing )": "missing closing )",
+    "missing ]": "missing closing ]",
+    "no argument for repetition operator": "missing argument to repetition operator",
+}
 
 
 @lru_cache(maxsize=128)
 def compiled(pattern: str) -> Any:
     if len(pattern) > LONGEST_PATTERN:
         raise EvaluationError(f"a regular expression may have at most {LONGEST_PATTERN} characters")
+    if "\\C" in re.findall(r"\\Q.*?(?:\\E|$)|\\.", pattern, re.DOTALL):  # RE2's escape for any byte, which Go lacks.
+        raise EvaluationError("error parsing regexp: invalid escape sequence: `\\C`")
     try:
         return re2.compile(pattern, _OPTIONS)
     except re2.error as error:
-        raise EvaluationError(f"error parsing regexp: {excerpt(error.args[0].decode(errors='replace'))}") from None
+        problem, _, part = excerpt(error.args[0].decode(errors="replace")).partition(": ")
+        raise EvaluationError(f"error parsing regexp: {_IN_GO.get(problem, problem)}: `{part}`") from None
 
 
 def _paid_for(budget: Budget, text: str, pattern: str) -> Any:

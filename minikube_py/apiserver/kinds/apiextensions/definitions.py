@@ -6,24 +6,38 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.objects import condition_holds, find_condition, with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
-from minikube_py.apiserver.kinds.apiextensions.schemas import schema_errors, schema_warnings, with_tidy_schema
-from minikube_py.apiserver.kinds.apiextensions.versions import conversion_errors, version_errors
+from minikube_py.apiserver.kinds.apiextensions.schemas import (
+    has_defaults,
+    schema_errors,
+    schema_warnings,
+    selectable_errors,
+    with_tidy_schema,
+)
+from minikube_py.apiserver.kinds.apiextensions.versions import (
+    LABEL,
+    ca_bundle_errors,
+    conversion_errors,
+    joined,
+    version_errors,
+)
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_choice, required_name
 from minikube_py.apiserver.registry.defaults import fill, with_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 APPROVAL = "api-approved.kubernetes.io"
+_APPROVAL_POLICY = "see https://github.com/kubernetes/enhancements/pull/1111"
 
 
 def name_errors(definition: CustomResourceDefinition) -> Errors:
     group, wanted = definition.spec.group, definition.spec.names
-    if misspelt := list(required_name("spec.group", group, names.dns_subdomain)):
+    if misspelt := list(required_name("spec.group", group, joined(names.dns_subdomain))):
         yield from misspelt
     elif "." not in group:
         yield check.invalid("spec.group", group, "should be a domain with at least one dot")
@@ -36,13 +50,13 @@ def name_errors(definition: CustomResourceDefinition) -> Errors:
 
 
 def spelling_errors(path: str, wanted: CustomResourceDefinitionNames) -> Errors:
-    yield from optional_name(f"{path}.plural", wanted.plural, names.dns_1035_label)
-    yield from optional_name(f"{path}.singular", wanted.singular, names.dns_1035_label)
+    yield from optional_name(f"{path}.plural", wanted.plural, LABEL)
+    yield from optional_name(f"{path}.singular", wanted.singular, LABEL)
     yield from optional_name(f"{path}.kind", wanted.kind, names.kind_name)
     yield from optional_name(f"{path}.listKind", wanted.list_kind, names.kind_name)
     short_names = indexed(f"{path}.shortNames", wanted.short_names)
     for at, name in (*short_names, *indexed(f"{path}.categories", wanted.categories)):
-        yield from check.spelling(at, name, names.dns_1035_label)
+        yield from check.spelling(at, name, LABEL)
     if wanted.kind and wanted.kind == wanted.list_kind:
         yield check.invalid(f"{path}.listKind", wanted.list_kind, "kind and listKind may not be the same")
 
@@ -55,9 +69,10 @@ def is_protected(group: str) -> bool:
 def _approval_errors(approval: str) -> Errors:
     path, rule = f"metadata.annotations[{APPROVAL}]", f'protected groups must have approval annotation "{APPROVAL}"'
     if not approval:
-        yield check.required(path, rule)
+        yield check.required(path, f"{rule}, {_APPROVAL_POLICY}")
     elif not approval.startswith("unapproved") and not _is_url(approval):
-        yield check.invalid(path, approval, f'{rule} with either a URL or a reason starting with "unapproved"')
+        rule += ' with either a URL or a reason starting with "unapproved"'
+        yield check.invalid(path, approval, f"{rule}, {_APPROVAL_POLICY}")
 
 
 def _is_url(text: str) -> bool:
@@ -103,27 +118,37 @@ class CustomResourceDefinitions(Strategy[Definition]):
         yield from name_errors(definition)
         yield from required_choice("spec.scope", spec.scope, ("Cluster", "Namespaced"))
         yield from version_errors(spec.versions)
-        yield from schema_errors(spec.versions)
+        yield from selectable_errors(spec.versions)
         yield from conversion_errors("spec.conversion", spec.conversion)
         if spec.preserve_unknown_fields:
             instead = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead"
             yield check.invalid("spec.preserveUnknownFields", True, f"cannot set to true, {instead}")
+            if has_defaults(spec.versions):
+                yield check.invalid(
+                    "spec.preserveUnknownFields", True, "must be false in order to use defaults in the schema"
+                )
             if spec.conversion and (strategy := spec.conversion.strategy) != "None":
                 why = "must be None if spec.preserveUnknownFields is true"
                 yield check.invalid("spec.conversion.strategy", strategy, why)
         yield from _stored_version_errors(definition)
 
     def validate_create(self, definition: Definition) -> Errors:
-        name, spec = definition.metadata.name, definition.spec
-        if name and name != f"{spec.names.plural}.{spec.group}":
-            yield check.invalid("metadata.name", name, 'must be spec.names.plural+"."+spec.group')
+        meta, spec = definition.metadata, definition.spec
+        for field, name in (("generateName", meta.generate_name), ("name", meta.name)):
+            if name and name != f"{spec.names.plural}.{spec.group}":
+                yield check.invalid(f"metadata.{field}", name, 'must be spec.names.plural+"."+spec.group')
+        yield from schema_errors(spec.versions)
 
     def validate_update(self, old: Definition, new: Definition) -> Errors:
+        yield from schema_errors(new.spec.versions, old.spec.versions)
         yield from check.immutable("spec.group", old.spec.group, new.spec.group)
         yield from check.immutable("spec.names.plural", old.spec.names.plural, new.spec.names.plural)
-        if condition_holds(old.status.conditions, "Established"):
+        if condition_holds(old.status.conditions or (), "Established"):
             yield from check.immutable("spec.scope", old.spec.scope, new.spec.scope)
             yield from check.immutable("spec.names.kind", old.spec.names.kind, new.spec.names.kind)
+            # Tools such as cert-manager create a definition with a placeholder, and fill in the bundle later.
+            if not any(ca_bundle_errors(old.spec.conversion)):
+                yield from ca_bundle_errors(new.spec.conversion)
 
     def validate_status(self, old: Definition, new: Definition) -> Errors:
         return spelling_errors("status.acceptedNames", new.status.accepted_names)
@@ -133,7 +158,7 @@ class CustomResourceDefinitions(Strategy[Definition]):
 
     def mark_deleting(self, definition: Definition) -> Definition:
         meta, status = definition.metadata, definition.status
-        if find_condition(status.conditions, "Terminating"):
+        if find_condition(status.conditions or (), "Terminating"):
             return definition
         pending = v1.CustomResourceDefinitionCondition(
             type="Terminating",
@@ -143,7 +168,13 @@ class CustomResourceDefinitions(Strategy[Definition]):
             message="CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon",
         )
         held = with_metadata(definition, finalizers=tuple(dict.fromkeys((*meta.finalizers, CLEANUP_FINALIZER))))
-        return replace(held, status=replace(status, conditions=(*status.conditions, pending)))
+        return replace(held, status=replace(status, conditions=(*(status.conditions or ()), pending)))
+
+
+def prevents_serving(error: Cause) -> bool:
+    """Whether a definition with this error cannot be served. A snapshot may hold one with any other error."""
+    harmless = ("x-kubernetes-validations", ".default", "metadata.generateName", "'schema' is not", "resource meta")
+    return not any(each in str(error) for each in harmless)
 
 
 def _stored_version_errors(definition: Definition) -> Errors:
@@ -151,11 +182,16 @@ def _stored_version_errors(definition: Definition) -> Errors:
     if not stored:
         yield check.invalid(path, None, "must have at least one stored version")
         return
-    for name in _storage_versions(definition):
-        if name not in stored:
-            yield check.invalid(path, stored, f"must have the storage version {name}")
-    defined = {each.name for each in definition.spec.versions}
+    defined = set()
+    for version in definition.spec.versions:
+        if version.storage and (version.name not in stored or version.name in defined):
+            yield check.invalid(path, stored, f"must have the storage version {version.name}")
+        defined.add(version.name)
     for at, name in indexed(path, stored):
         if name not in defined:
-            why = f"missing from spec.versions; {name} must stay there while objects may be stored in it"
+            why = (
+                f"missing from spec.versions; {name} was previously a storage version, and must remain in "
+                f"spec.versions until a storage migration ensures no data remains persisted in {name} "
+                f"and removes {name} from status.storedVersions"
+            )
             yield check.invalid(at, name, why)

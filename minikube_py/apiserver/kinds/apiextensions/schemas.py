@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode, parse, strict_decoder, to_dict
 from minikube_py.api.encoding.conform import conform, json_type
 from minikube_py.api.encoding.schema import schema_named
+from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
@@ -33,6 +34,8 @@ def _tidy_root(source: bytes) -> CustomResourceValidation:
 
 
 def _tidy_within(schema: Json) -> None:
+    if schema.get("items") == []:
+        del schema["items"]
     for name, other_form in (("items", list), ("additionalProperties", bool)):
         if name in schema and not isinstance(schema[name], other_form):
             schema[name] = _read(schema[name], name)
@@ -53,21 +56,43 @@ def _read(value: Any, name: str) -> Any:
         raise BadRequest(f"the {name} of a schema cannot be read: {error}") from None
 
 
-def schema_errors(versions: Sequence[Version]) -> Errors:
+def schema_errors(versions: Sequence[Version], stored: Sequence[Version] = ()) -> Errors:
+    """An update is not refused for a schema that it leaves as `stored`, which may predate a check."""
     from minikube_py.apiserver.kinds.apiextensions.schema import checks
     from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
 
+    before = {each.name: (each.schema, _has_status(each)) for each in stored}
     schemas = distinct_parts(versions, "schema", lambda each: each.schema)
     for index, (path, schema) in enumerate(schemas):
-        if schema and schema.open_api_v3_schema:
-            users = versions if len(schemas) == 1 else [versions[index]]
-            has_status = any(each.subresources and each.subresources.status is not None for each in users)
-            yield from checks.schema_errors(root_of(schema), f"{path}.openAPIV3Schema", has_status)
+        users = versions if len(schemas) == 1 else [versions[index]]
+        is_changed = any(before.get(each.name) != (schema, _has_status(each)) for each in users)
+        if is_changed and schema and schema.open_api_v3_schema:
+            yield from checks.schema_errors(root_of(schema), f"{path}.openAPIV3Schema", any(map(_has_status, users)))
+
+
+def _has_status(version: Version) -> bool:
+    return version.subresources is not None and version.subresources.status is not None
+
+
+def has_defaults(versions: Sequence[Version]) -> bool:
+    from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
+
+    return any(root.default or root.has_defaults for root in (root_of(each.schema) for each in versions))
+
+
+def selectable_errors(versions: Sequence[Version]) -> Errors:
+    from minikube_py.apiserver.kinds.apiextensions.schema import checks
+    from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
+
     selectable = distinct_parts(versions, "selectableFields", lambda each: each.selectable_fields)
     for index, version in enumerate(versions):
-        if version.selectable_fields and (index == 0 or len(schemas) > 1 or len(selectable) > 1):
-            path, fields = selectable[index % len(selectable)]
+        path, fields = selectable[index % len(selectable)]
+        if index and len(selectable) == 1 and version.schema == versions[index - 1].schema:
+            continue
+        if fields and version.schema:
             yield from checks.selectable_errors(path, fields, root_of(version.schema))
+        elif fields:
+            yield check.invalid(path, "", "may only be set when validations.schema is included")
 
 
 def schema_warnings(versions: Sequence[Version]) -> list[str]:

@@ -1,19 +1,28 @@
 """The versions of a custom resource, apart from their schemas, and conversion between them."""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
-from minikube_py.apiserver.kinds.shared import at_most, duplicates, indexed, present, required_choice
+from minikube_py.apiserver.kinds.shared import indexed, present, required_choice
 from minikube_py.apiserver.kinds.shared.webhook_clients import client_config_errors, review_version_errors
 
 Version = v1.CustomResourceDefinitionVersion
 
 _COLUMN_TYPES = ("boolean", "date", "integer", "number", "string")
 _COLUMN_FORMATS = ("byte", "date", "date-time", "double", "float", "int32", "int64", "password")
+
+
+def joined(name_check: names.NameCheck) -> names.NameCheck:
+    """A check that reports all of a name's problems as one, as the errors of a definition do."""
+    return lambda text: (",".join(problems),) if (problems := name_check(text)) else ()
+
+
+LABEL = joined(names.dns_1035_label)
 
 
 def distinct_parts(versions: Sequence[Version], field: str, part: Callable[[Version], Any]) -> list[tuple[str, Any]]:
@@ -33,9 +42,9 @@ def version_errors(versions: Sequence[Version]) -> Errors:
             "spec.versions", version_names or None, "must have exactly one version marked as storage version"
         )
     if versions and versions[0].name:
-        yield from check.spelling("spec.version", versions[0].name, names.dns_1035_label)
+        yield from check.spelling("spec.version", versions[0].name, LABEL)
     for at, version in indexed("spec.versions", versions):
-        yield from check.spelling(f"{at}.name", version.name, names.dns_1035_label)
+        yield from check.spelling(f"{at}.name", version.name, LABEL)
         yield from present(f"{at}.schema.openAPIV3Schema", version.schema and version.schema.open_api_v3_schema)
         yield from _deprecation_errors(f"{at}.deprecationWarning", version)
     for at, subresources in distinct_parts(versions, "subresources", lambda each: each.subresources):
@@ -44,11 +53,6 @@ def version_errors(versions: Sequence[Version]) -> Errors:
     for path, columns in distinct_parts(versions, "additionalPrinterColumns", lambda v: v.additional_printer_columns):
         for at, column in indexed(path, columns):
             yield from _column_errors(at, column)
-    for path, fields in distinct_parts(versions, "selectableFields", lambda each: each.selectable_fields):
-        yield from duplicates(path, (each.json_path for each in fields), ".jsonPath")
-        yield from at_most(path, set(fields), 8)
-        for at, field in indexed(path, fields):
-            yield from present(f"{at}.jsonPath", field.json_path)
 
 
 def _deprecation_errors(path: str, version: Version) -> Errors:
@@ -60,8 +64,10 @@ def _deprecation_errors(path: str, version: Version) -> Errors:
         yield check.invalid(path, warning, "must be <= 256 characters long")
     elif not warning:
         yield check.invalid(path, warning, "must not be an empty string")
-    elif not warning.isprintable():
-        yield check.invalid(path, warning, "must only contain printable UTF-8 characters")
+    if version.deprecated and not warning.isprintable():
+        index = len("".join(takewhile(str.isprintable, warning)).encode())
+        why = f"must only contain printable UTF-8 characters; non-printable character found at index {index}"
+        yield check.invalid(path, warning, why)
 
 
 def _json_path_errors(path: str, text: str) -> Errors:
@@ -110,3 +116,15 @@ def conversion_errors(path: str, conversion: v1.CustomResourceConversion | None)
     for at, value in ((client_at, webhook.client_config), (versions_at, webhook.conversion_review_versions)):
         if value:
             yield check.forbidden(at, "should not be set when strategy is not set to Webhook")
+
+
+def ca_bundle_errors(conversion: v1.CustomResourceConversion | None) -> Errors:
+    config = conversion and conversion.strategy == "Webhook" and conversion.webhook and conversion.webhook.client_config
+    if config and config.ca_bundle:
+        from cryptography.x509 import load_pem_x509_certificates
+
+        try:
+            load_pem_x509_certificates(config.ca_bundle)
+        except ValueError:
+            why = "unable to load root certificates: unable to parse bytes as PEM block"
+            yield check.invalid("spec.conversion.webhookClientConfig.caBundle", config.ca_bundle, why)

@@ -22,6 +22,7 @@ from minikube_py.apiserver.custom.kind import CustomKind
 from minikube_py.apiserver.custom.objects import CustomObject
 from minikube_py.apiserver.custom.strategy import CustomResources
 from minikube_py.apiserver.encoding.request_body import check_shape
+from minikube_py.apiserver.kinds.apiextensions.definitions import prevents_serving
 from minikube_py.apiserver.paths.restoring.addresses import address_of
 from minikube_py.apiserver.registry.registry import MAX_OBJECT_BYTES, Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
@@ -96,7 +97,7 @@ class Checker:
         for each in strategy.validate(obj):
             (soft_errors if each.field.startswith(_WRITTEN_WITH_STATUS) else errors).append(each)
         if isinstance(obj, Definition):
-            errors += strategy.validate_create(obj)
+            errors += filter(prevents_serving, strategy.validate_create(obj))
         validation.refuse(obj, errors and errors + soft_errors)
         soft_errors += (each for each in strategy.validate_create(obj) if each.field != "spec.ephemeralContainers")
         self._refuse_or_record(
@@ -104,7 +105,7 @@ class Checker:
         )
         if isinstance(obj, Definition) and obj.metadata.name not in self._reserved:
             named = obj.spec.group, obj.spec.names.kind
-            if named not in self._loaded_crds or condition_holds(obj.status.conditions, "Established"):
+            if named not in self._loaded_crds or condition_holds(obj.status.conditions or (), "Established"):
                 self._loaded_crds[named] = obj
         return Item(index, strategy, obj.key, obj.metadata.uid, strategy.to_storage(obj), address_of(obj))
 
@@ -114,7 +115,7 @@ class Checker:
         others = (each for each in self._registry.storage.find_all(Definition) if each.key != definition.key)
         if status.accepted_names != spec.names or any(each.spec.group == spec.group for each in others):
             ending = tuple(each for each in status.conditions or () if each.type == "Terminating")
-            status = replace(strategy.status_on_create(definition), conditions=ending)
+            status = replace(strategy.status_on_create(definition), conditions=ending or None)
         stored = (*(definition.status.stored_versions or ()), *strategy.status_on_create(definition).stored_versions)
         return replace(status, stored_versions=tuple(dict.fromkeys(stored)))
 
@@ -160,7 +161,7 @@ class Checker:
 
     def _established(self, group: str, kind: str) -> Definition | None:
         for each in self._registry.storage.find_all(Definition):
-            is_served = condition_holds(each.status.conditions, "Established")
+            is_served = condition_holds(each.status.conditions or (), "Established")
             is_named = (each.spec.group, each.status.accepted_names.kind) == (group, kind)
             if is_served and is_named and each.metadata.name not in self._reserved:
                 return each

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from time import thread_time
 
-from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
+from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import SelectableField
 from minikube_py.apiserver.kinds.apiextensions.schema import formats, rules
-from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning
+from minikube_py.apiserver.kinds.apiextensions.schema.defaults import default_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.structural import must_be, structural_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
     EMBEDDED,
@@ -21,15 +21,19 @@ from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
     RULES,
     Node,
 )
-from minikube_py.apiserver.kinds.apiextensions.schema.values import NO_FIELD
 
 MOST_RULES = 2000
 COMPILE_SECONDS = 5
+_MOST_SELECTABLE_FIELDS = 8
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
 _UNSUPPORTED = ("id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref")
 # A status is written alone, so nothing at the root may tie it to the other fields.
-_NOT_BESIDE_STATUS = ("allOf", "anyOf", "oneOf", "not", "default", "enum", "maxProperties", "minProperties", EMBEDDED)
+_BESIDE_STATUS = (
+    "Description Type Format Title Maximum ExclusiveMaximum Minimum ExclusiveMinimum MaxLength MinLength Pattern "
+    "MaxItems MinItems UniqueItems MultipleOf Required Items Properties ExternalDocs Example XPreserveUnknownFields "
+    "XValidations"
+)
 
 
 @lru_cache(maxsize=256)
@@ -39,27 +43,28 @@ def schema_errors(root: Node, path: str, has_status: bool) -> tuple[Cause, ...]:
 
 def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
     nodes = list(_everywhere(root, path))
-    errors = [
-        *_root_errors(root, path, has_status),
-        *(each for at, node in nodes for each in _keyword_errors(node, at)),
-    ]
-    if not any(name in node.source for _, node in nodes for name in _UNSUPPORTED):
-        errors[:0] = sorted(structural_errors(root, path), key=str)
-    if not errors and (count := sum(len(node.source.get(RULES, ())) for _, node in nodes)) > MOST_RULES:
-        errors.append(check.too_many(f"{path}.{RULES}", count, MOST_RULES))
-    return (
-        errors
-        or _compile_errors(root, path)
-        or (each for at, node in nodes if node.default for each in _default_errors(node, f"{at}.default"))
-    )
-
-
-def _compile_errors(root: Node, path: str) -> list[Cause]:
+    errors = [*_root_errors(root, path, has_status), *(e for at, node in nodes for e in _keyword_errors(node, at))]
+    if any(_is_unreadable(node) for _, node in nodes):
+        return errors or [check.invalid(path, "", "OpenAPIV3Schema 'schema' is not supported")]
+    if malformed := sorted(structural_errors(root, path), key=str):
+        return malformed + errors
+    if (count := sum(len(node.source.get(RULES, ())) for _, node in nodes)) > MOST_RULES:
+        return [*errors, check.too_many(f"{path}.{RULES}", count, MOST_RULES)]
     deadline = thread_time() + COMPILE_SECONDS
-    for _, node in _everywhere(root, path):
+    for _, node in nodes:
         if RULES in node.source:
             rules.rules_of(node, deadline)
-    return list(rules.compile_errors(root, path))
+    if bad_defaults := check.gathered(default_errors(root, path)):
+        return [*bad_defaults, *errors]
+    return errors or rules.compile_errors(root, path)
+
+
+def _is_unreadable(node: Node) -> bool:
+    """Whether it has a keyword that keeps Kubernetes from checking the rest of the schema's structure."""
+    source = node.source
+    has_tuple = isinstance(source.get("items"), list) and source["items"]
+    is_unsupported = any(source.get(name, "") != "" for name in (*_UNSUPPORTED, "$schema"))
+    return bool(is_unsupported or has_tuple or source.get(PRESERVES) is False)
 
 
 def _everywhere(node: Node, path: str) -> Iterator[tuple[str, Node]]:
@@ -71,13 +76,31 @@ def _everywhere(node: Node, path: str) -> Iterator[tuple[str, Node]]:
 def _root_errors(root: Node, path: str, has_status: bool) -> Errors:
     if root.is_nullable:
         yield check.forbidden(f"{path}.nullable", "nullable cannot be true at the root")
-    if has_status and (found := [name for name in _NOT_BESIDE_STATUS if name in root.source]):
-        yield check.invalid(path, found, "not allowed at the root of the schema if the status subresource is enabled")
-    for name in ("apiVersion", "kind", "metadata"):
-        if header := root.properties.get(name):
-            for at, node in _everywhere(header, f"{path}.properties[{name}]"):
-                if node.default:
-                    yield check.forbidden(f"{at}.default", f"must not be set in top-level {name}")
+    if has_status and root.type not in ("", "object"):
+        why = 'only "object" is allowed as the type at the root of the schema if the status subresource is enabled'
+        yield check.invalid(f"{path}.type", root.type, why)
+    elif has_status and (found := [name for name in root.source if _go_name(name) not in _BESIDE_STATUS.split()]):
+        why = (
+            f"only [{_BESIDE_STATUS}] fields are allowed at the root of the schema if the status subresource is enabled"
+        )
+        yield check.invalid(path, found, why)
+
+
+def _go_name(keyword: str) -> str:
+    return "".join(word[:1].upper() + word[1:] for word in keyword.replace("x-kubernetes", "x").split("-"))
+
+
+def _header_errors(resource: Node, path: str) -> Errors:
+    for name in sorted(resource.properties.keys() & HEADER):
+        header_path = f"{path}.properties[{name}]"
+        for at, node in _everywhere(resource.properties[name], header_path):
+            if EMBEDDED in node.source:
+                yield check.forbidden(f"{at}.{EMBEDDED}", "must not be used inside of resource meta")
+            if node.default and ".additionalProperties" in at.removeprefix(header_path):
+                why = "must not be set inside additionalProperties applying to object metadata"
+                yield check.forbidden(f"{at}.default", why)
+            elif node.default and resource.is_root:
+                yield check.forbidden(f"{at}.default", f"must not be set in top-level {name}")
 
 
 def _keyword_errors(node: Node, path: str) -> Errors:
@@ -95,7 +118,7 @@ def _keyword_errors(node: Node, path: str) -> Errors:
         yield check.forbidden(
             f"{path}.additionalProperties", "additionalProperties and properties are mutual exclusive"
         )
-    if isinstance(source.get("items"), list):
+    if isinstance(source.get("items"), list) and source["items"]:
         yield check.forbidden(f"{path}.items", "items must be a schema object and not an array")
     if source.get(PRESERVES) is False:
         yield check.invalid(f"{path}.{PRESERVES}", False, "must be true or undefined")
@@ -106,27 +129,36 @@ def _keyword_errors(node: Node, path: str) -> Errors:
         if keyword in source and node.type != kind:
             yield must_be(f"{path}.type", node.type, f"must be {kind} if {keyword} is specified")
         yield from check.one_of(f"{path}.{keyword}", source.get(keyword), choices)
+    if node.is_resource:
+        yield from _header_errors(node, path)
     yield from _list_errors(node, path)
     yield from rules.wording_errors(node, path)
 
 
 def _list_errors(node: Node, path: str) -> Errors:
     if node.keys and node.list_type != "map":
-        yield must_be(f"{path}.{LIST_TYPE}", node.source.get(LIST_TYPE), f"must be map if {LIST_KEYS} is non-empty")
+        at, why = f"{path}.{LIST_TYPE}", f"must be map if {LIST_KEYS} is non-empty"
+        yield check.invalid(at, node.list_type, why) if LIST_TYPE in node.source else check.required(at, why)
     if node.list_type == "map" and not node.keys:
         yield check.required(f"{path}.{LIST_KEYS}", f"must not be empty if {LIST_TYPE} is map")
+    if node.list_type == "map" and "items" not in node.source:
+        yield check.required(f"{path}.items", f"must have a schema if {LIST_TYPE} is map")
+    elif node.list_type == "map" and not node.items:
+        why = f"must only have a single schema if {LIST_TYPE} is map"
+        yield check.invalid(f"{path}.items", node.source["items"], why)
     if not (items := node.items) or node.list_type not in ("set", "map"):
         return
     if items.is_nullable:
         yield check.forbidden(f"{path}.items.nullable", f"cannot be nullable when {LIST_TYPE} is {node.list_type}")
     if node.list_type == "map":
         yield from _key_errors(node, items, path)
+    if node.list_type == "map" or node.type != "array":
         return
     why = f"must be atomic as item of a list with {LIST_TYPE}=set"
     if items.type == "array" and items.list_type != "atomic":
         yield check.invalid(f"{path}.items.{LIST_TYPE}", items.list_type, why)
     if items.type == "object" and items.source.get(MAP_TYPE) != "atomic":
-        yield check.invalid(f"{path}.items.{MAP_TYPE}", items.source.get(MAP_TYPE), why)
+        yield check.invalid(f"{path}.items.{MAP_TYPE}", items.source.get(LIST_TYPE), why)
 
 
 def _key_errors(node: Node, items: Node, path: str) -> Errors:
@@ -140,36 +172,35 @@ def _key_errors(node: Node, items: Node, path: str) -> Errors:
     for name in sorted(set(node.keys) & items.properties.keys()):
         key, at, since = items.properties[name], f"{path}.items.properties[{name}]", f"this property is in {LIST_KEYS}"
         if key.type in ("array", "object"):
-            yield check.invalid(f"{at}.type", key.type, f"must be a scalar type if parent array's {LIST_TYPE} is map")
+            yield check.invalid(f"{at}.type", items.type, f"must be a scalar type if parent array's {LIST_TYPE} is map")
         if not key.default and name not in items.source.get("required", ()):
             yield check.required(f"{at}.default", f"{since}, so it must have a default or be a required property")
         if key.is_nullable:
             yield check.forbidden(f"{at}.nullable", f"{since}, so it cannot be nullable")
 
 
-def _default_errors(node: Node, path: str) -> Errors:
-    value = (pruning := Pruning(keeps_nulls=True)).prune(parse(node.default), node)
-    if pruning.unknown or pruning.malformed:
-        yield check.invalid(
-            path, node.source["default"], "; ".join(pruning.malformed) or "must not have unknown fields"
-        )
-        return
-    for error in rules.all_errors(parse(encode(value)), node):
-        within = "" if error.field in ("", NO_FIELD) else error.field
-        yield error._replace(field=f"{path}.{within}".rstrip(".").replace(".[", "["))
-
-
 def selectable_errors(path: str, fields: Sequence[SelectableField], root: Node) -> Errors:
+    seen = set()
     for index, text in enumerate(each.json_path for each in fields):
         at = f"{path}[{index}].jsonPath"
-        if "[" in text:
-            yield check.invalid(at, text, "is an invalid path: array notation is not allowed")
-        elif not (found := root.follow(text)):
-            yield check.invalid(at, text, "is an invalid path: does not refer to a valid field")
-        elif text.startswith(".metadata."):
+        if not text:
+            yield check.required(at)
+            continue
+        try:
+            _, node = root.follow(text, allows_brackets=False)
+        except ValueError as error:
+            yield check.invalid(at, text, f"is an invalid path: {error}")
+            continue
+        if text.split(".")[1] == "metadata":
             yield check.invalid(at, text, "must not point to fields in metadata")
-        elif text and found[1].type not in ("string", "boolean", "integer"):
-            yield check.invalid(at, text, "must point to a field of type string, boolean or integer")
+        if node.type not in ("string", "boolean", "integer"):
+            why = "must point to a field of type string, boolean or integer."
+            yield check.invalid(at, text, f"{why} Enum string fields and strings with formats are allowed.")
+        if text in seen:
+            yield check.duplicate(at, text)
+        seen.add(text)
+    if len(seen) > _MOST_SELECTABLE_FIELDS:
+        yield check.too_many(path, len(seen), _MOST_SELECTABLE_FIELDS)
 
 
 @lru_cache(maxsize=256)

@@ -1,20 +1,27 @@
 """The formats of a string that a schema can ask for."""
 
 import re
-from base64 import b64decode
 from collections.abc import Callable
 from datetime import date
-from email.utils import parseaddr
-from ipaddress import IPv4Address, IPv6Address, ip_interface
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import cycle
+from unicodedata import category
 
 Format = Callable[[str], object]  # Refuses by a false result, or by ValueError.
 
-_TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(z|[+-]\d\d:\d\d)", re.ASCII)
+_TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d)", re.ASCII)
 _OCTET = r"\s*(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\s*"
-_HOST_LABEL = re.compile(r"[^\W_](?:(?:[^\W_]|-){0,61}[^\W_])?")
-_UNITS = "ns|us|µs|ms|s|m|h|hr|d|w|wk|(?:nano|micro|milli|sec|min|hour|day|week)[a-z]*"
-_DURATION = re.compile(rf"\d\s*+(?:{_UNITS})(?![a-z])|^[+-]?0$", re.IGNORECASE)
+_HOSTNAME = re.compile(r"[a0-9]-?[a0-9]*|(?:[a0-9](?:[a0-9-]*[a0-9])?\.)+a{2,}")
+_UNIT = re.compile("ns|us|µs|ms|s|m|h|hr|d|w|wk|(?:nano|micro|milli|sec|min|hour|day|week).*", re.IGNORECASE)
+_SCHEME = "[a-zA-Z][a-zA-Z0-9+.-]*+:"
+_URI = re.compile(rf"(?:{_SCHEME}(?!/).*|(?:{_SCHEME}//(?P<host>[^/?]*+)|{_SCHEME}|(?=/))(?P<path>[^?]*+).*)")
+_AUTHORITY = re.compile(r"""(?:[\w.:~!$&'()*+,;=%@-]*@)?(?:\[[^\]]*\]|[\w.~!$&'()*+,;=<>"-]*+)(?::\d*+)?""")
+_ATOMS = r'[^\x00-\x20\x7f()<>\[\]:;@\\,".]++'
+_DOTTED = rf"{_ATOMS}(?:\.{_ATOMS})*+"
+_MAILBOX = rf'(?:{_DOTTED}|"[^"]++")@(?:{_DOTTED}|\[[0-9a-f.:]++\])'
+_CARD = re.compile(
+    r"4\d{12}(\d{3})?|(5[1-5]\d\d|6011|65\d\d|35\d\d)\d{12}|3[47]\d{13}|(30[0-5]|3[68]\d)\d{11}|(2131|1800)\d{11}"
+)
 
 
 def _like(pattern: str) -> Format:
@@ -28,7 +35,7 @@ def _uuid(version: str = "[0-9a-f]", variant: str = "[0-9a-f]") -> Format:
 
 
 def _date(text: str) -> object:
-    return re.fullmatch(r"\d{4}-\d\d-\d\d", text) and date.fromisoformat(text)
+    return re.fullmatch(r"\d{4}-\d\d-\d\d", text) and date.fromisoformat(re.sub("^0000", "2000", text))
 
 
 def _date_time(text: str) -> object:
@@ -37,9 +44,40 @@ def _date_time(text: str) -> object:
 
 
 def _hostname(text: str) -> bool:
-    labels = text.split(".")
-    has_top_level = len(labels) == 1 or (len(labels[-1]) > 1 and labels[-1].isalpha())
-    return len(text) <= 255 and has_top_level and all(map(_HOST_LABEL.fullmatch, labels))
+    # The pattern sees each letter as `a` and each symbol as `0`.
+    classes = "".join({"L": "a", "S": "0"}.get(category(each)[0], each) for each in text[:256])
+    labels = text.encode().split(b".")
+    return len(text.encode()) <= 255 and max(map(len, labels)) <= 63 and bool(_HOSTNAME.fullmatch(classes))
+
+
+def _address(text: str) -> IPv4Address | IPv6Address:
+    """Kubernetes allows leading zeros here, and no zone."""
+    return ip_address(re.sub(r"\b0+(?=\w)", "", text[:128].replace("%", "%%")))
+
+
+def _cidr(text: str) -> bool:
+    address, _, length = text.partition("/")
+    return length.isascii() and length.isdigit() and int(length[:99]) <= _address(address).max_prefixlen
+
+
+def _duration(text: str) -> bool:
+    if re.fullmatch(r"[+-]?(?:0|(?:(?:\d++\.?+\d*+|\.\d++)(?:ns|[uµμm]?s|m|h))++)", text, re.ASCII):
+        return not re.search(r"(?<![.\d])[1-9]\d{19}", text)
+    parts = re.findall(r"(?<!\d)(\d++)\s*+([A-Za-zµ]+)", text, re.ASCII)
+    return all(int(count) < 2**63 for count, _ in parts) and any(_UNIT.fullmatch(unit) for _, unit in parts)
+
+
+def _uri(text: str) -> bool:
+    """What Go takes as the target of a request: an absolute URI, or an absolute path."""
+    if not (found := _URI.fullmatch(text)) or re.search(r"[\x00-\x1f\x7f]", text):
+        return text == "*"
+    is_escaped = not re.search("%(?![0-9a-fA-F]{2})", found["path"] or "")
+    return is_escaped and (not found["host"] or bool(_AUTHORITY.fullmatch(found["host"])))
+
+
+def _mac(text: str) -> object:
+    pattern = r"[0-9a-f]{2}([:-])[0-9a-f]{2}(\1[0-9a-f]{2})+|[0-9a-f]{4}(\.[0-9a-f]{4})+"
+    return len(re.sub("[:.-]", "", text)) in (12, 16, 40) and re.fullmatch(pattern, text.lower())
 
 
 def _isbn10(text: str) -> bool:
@@ -55,32 +93,32 @@ def _isbn13(text: str) -> bool:
 
 
 def _credit_card(text: str) -> bool:
-    if not 13 <= len(digits := re.sub(r"[^0-9]", "", text)) <= 16:
+    if not _CARD.fullmatch(digits := re.sub(r"[^0-9]", "", text)):
         return False
     return sum(sum(divmod(weight * int(each), 10)) for weight, each in zip(cycle((1, 2)), digits[::-1])) % 10 == 0
 
 
 _FORMATS: dict[str, Format] = {
     "bsonobjectid": _like("[0-9a-f]{24}"),
-    "byte": lambda text: b64decode(text, validate=True),
-    "cidr": lambda text: text.rpartition("/")[2].isdigit() and ip_interface(text),
+    "byte": lambda text: len(text) % 4 == 0 and re.fullmatch("[A-Za-z0-9+/]++={0,2}", text),
+    "cidr": _cidr,
     "creditcard": _credit_card,
     "date": _date,
     "datetime": _date_time,
-    "duration": _DURATION.search,
-    "email": lambda text: len(text) < 1000 and re.fullmatch(r"[^@\s]+@[^@\s]+", parseaddr(text)[1]),
+    "duration": _duration,
+    "email": _like(rf'\s*+(?:{_MAILBOX}(?:\s*+\([^()]*+\))?|(?:"[^"]*+"|[^<>@,:;"])*+<{_MAILBOX}>)\s*+'),
     "hexcolor": _like("#?([0-9a-f]{3}){1,2}"),
     "hostname": _hostname,
-    "ipv4": lambda text: IPv4Address(re.sub(r"\b0+(?=\d)", "", text[:64])),
+    "ipv4": lambda text: "." in text and _address(text),
     "ipv6": lambda text: "%" not in text and IPv6Address(text),
     "isbn": lambda text: _isbn10(text) or _isbn13(text),
     "isbn10": _isbn10,
     "isbn13": _isbn13,
-    "mac": _like(r"[0-9a-f]{2}([:-])[0-9a-f]{2}((\1[0-9a-f]{2}){2}){2,3}|[0-9a-f]{4}(\.[0-9a-f]{4}){2,3}"),
+    "mac": _mac,
     "password": lambda text: True,
-    "rgbcolor": _like(rf"rgb\({_OCTET},{_OCTET},{_OCTET}\)"),
+    "rgbcolor": re.compile(rf"rgb\({_OCTET},{_OCTET},{_OCTET}\)", re.ASCII).fullmatch,
     "ssn": _like(r"\d{3}[- ]\d\d[- ]\d{4}"),
-    "uri": _like(r"(/|[a-z][a-z0-9+.-]*:)[^\x00-\x1f\x7f]*|\*"),
+    "uri": _uri,
     "uuid": _uuid(),
     "uuid3": _uuid("3"),
     "uuid4": _uuid("4", "[89ab]"),

@@ -22,6 +22,7 @@ class Pruning:
     """Removes the fields that the schema does not describe, and records their paths."""
 
     keeps_nulls: bool = False
+    keeps_floats: bool = False  # Until it is validated, since `1.0` is not judged as `1` is.
     unknown: list[str] = field(default_factory=list)  # Paths.
     malformed: list[str] = field(default_factory=list)  # Complaints about the header of a resource.
 
@@ -33,7 +34,7 @@ class Pruning:
             for index, item in enumerate(value):
                 value[index] = self.prune(item, node.items or _NOTHING, f"{path}[{index}]", preserves)
         elif type(value) is float and value.is_integer() and abs(value) < 2**63:
-            return int(value)  # As Go writes it.
+            return value if self.keeps_floats and node.type else int(value)  # As Go writes it.
         return value
 
     def _prune_fields(self, value: Json, node: Node, path: str, preserves: bool) -> None:

@@ -1,21 +1,28 @@
 """x-kubernetes-validations: compiling a schema's rules, and validating a value by them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import islice
 from math import inf
 from time import thread_time
 from typing import Any, NamedTuple
 
 from minikube_py.api import cel
-from minikube_py.api.encoding.codec import is_same
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause, TooLarge
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, RULES, Node, below, field_of
-from minikube_py.apiserver.kinds.apiextensions.schema.values import NO_FIELD, value_errors
+from minikube_py.apiserver.kinds.apiextensions.schema.values import (
+    NO_FIELD,
+    inner_resource_errors,
+    list_errors,
+    value_errors,
+)
+
+RATCHETED = "Ratcheted"  # The reason of a broken rule whose value the update leaves as it was. It is only a warning.
 
 _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
 _LONGEST_MESSAGE = 5 * 1024
@@ -57,10 +64,10 @@ def _compiled(source: Json, typed: cel.Typed, deadline: float) -> Rule:
         try:
             compiled = cel.compile_expression(source[field], {"self": typed, "oldSelf": old})
         except cel.CompileError as error:
-            errors.append(check.invalid(field, source[field], f"{failed}: {error}"))
+            errors.append(check.invalid(field, source, f"{failed}: {error}"))
             return None
         if compiled.type != result:
-            errors.append(check.invalid(field, source[field], mistyped))
+            errors.append(check.invalid(field, source, mistyped))
         return compiled
 
     test, message = expression("rule", "bool", "compilation failed", "cel expression must evaluate to a bool"), None
@@ -87,14 +94,19 @@ def wording_errors(node: Node, path: str) -> Errors:
         yield from check.one_of(f"{at}.reason", source.get("reason"), _REASONS)
         if (field_path := source.get("fieldPath", "")).isspace():
             yield check.invalid(f"{at}.fieldPath", field_path, "must be non-empty if specified")
-        if not node.follow(field_path):
+        if _has_line_break(field_path):
+            yield check.invalid(f"{at}.fieldPath", field_path, "must not contain line breaks")
+        try:
+            node.follow(field_path)
+        except ValueError:
             yield check.invalid(f"{at}.fieldPath", field_path, "must be a valid path")
 
 
 def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
     """Compiles a tree's rules. `unkeyed_list` is the path of an enclosing list whose items cannot be paired."""
-    if RULES in node.source and not node.type and INT_OR_STRING not in node.source:
-        why = "Internal error: rules need a schema with a type"
+    if RULES in node.source and not _has_cel_type(node):
+        why = f"Internal error: internal error: failed to construct type information for {RULES} rules: "
+        why += "unable to convert structural schema to CEL declarations"
         yield Cause("InternalError", f"{path}.{RULES}", why)
         return
     for index, rule in enumerate(rules_of(node)):
@@ -112,72 +124,108 @@ def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
             yield from compile_errors(part, at, unkeyed_list)
 
 
+def _has_cel_type(node: Node) -> bool:
+    if part := node.items if node.type == "array" else node.values if node.type == "object" else None:
+        return _has_cel_type(part)
+    return bool(node.type) or INT_OR_STRING in node.source
+
+
 def _has_line_break(text: str) -> bool:
     return "\n" in text or "\r" in text
 
 
-def all_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
-    """Validates a value by its schema, and then by its CEL rules, which share one budget."""
-    errors = value_errors(value, node, old)
-    if not node.has_rules:
-        return errors
-    if any(each.reason in _BLOCKING for each in errors):
+def all_errors(value: Any, root: Node, old: Any = ABSENT, others: Errors = ()) -> list[Cause]:
+    """Validates a whole object. `others` are the errors that the caller found."""
+    errors = [
+        *value_errors(value, root, old),
+        *others,
+        *inner_resource_errors(value, root),
+        *list_errors(value, root, old),
+    ]
+    return with_rule_errors(errors, value, root, old)
+
+
+def with_rule_errors(errors: list[Cause], value: Any, node: Node, old: Any) -> list[Cause]:
+    """Adds the errors of a value's rules to those by its schema, unless one of those keeps the rules from running."""
+    if node.has_rules and any(each.reason in _BLOCKING for each in errors):
         return [*errors, check.invalid(NO_FIELD, None, _NOT_CHECKED)]
-    with suppress(cel.OverBudget):  # The rule that ran out has already reported it.
-        for error in islice(_rule_violations(value, node, "", old, cel.Budget(), False), MAX_CAUSES):
-            errors.append(error)
+    return errors + rule_errors(value, node, old)
+
+
+def rule_errors(value: Any, node: Node, old: Any, *, ratchets: bool = True) -> list[Cause]:
+    """Validates a value by its CEL rules, which share one budget."""
+    errors = []
+    if node.has_rules:
+        violations = _rule_violations(value, node, "", old, cel.Budget(), (lambda: False) if ratchets else None)
+        with suppress(cel.OverBudget):  # The rule that ran out has already reported it.
+            for error in islice((each for each in violations if each.reason != RATCHETED), MAX_CAUSES):
+                errors.append(error)
     return errors
 
 
 def _rule_violations(
-    value: Any, node: Node, path: str, old: Any, budget: cel.Budget, unchanged: bool
+    value: Any, node: Node, path: str, old: Any, budget: cel.Budget, is_unchanged: Callable[[], bool] | None
 ) -> Iterator[Cause]:
+    """`is_unchanged` is about the nearest enclosing value that has an old one. Without it, nothing ratchets."""
     if value is None or not node.has_rules:
         return
-    unchanged = unchanged or is_same(old, value)
+    if is_unchanged and old is not ABSENT:
+        is_unchanged = cache(partial(node.is_unchanged, value, old))
     has_old = old is not ABSENT and old is not None
     for rule in rules_of(node):
-        # Rules ratchet too, except transition rules, which refer to the old value.
-        if (has_old or rule.source.get("optionalOldSelf")) if rule.is_transition else not unchanged:
-            yield from _evaluate_rule(rule, {"self": value, "oldSelf": old if has_old else None}, node, path, budget)
+        if has_old or not rule.is_transition or rule.source.get("optionalOldSelf"):
+            variables = {"self": value, "oldSelf": old if has_old else None}
+            yield from _evaluate_rule(rule, variables, node, path, budget, None if rule.is_transition else is_unchanged)
     if isinstance(value, dict):
         for name, inner in value.items():
-            if child := node.child(name):
+            if (child := node.child(name)) and child.has_rules:
                 at = below(path, name) if name in node.properties else f"{path}[{name}]"
-                yield from _rule_violations(inner, child, at, field_of(old, name), budget, unchanged)
+                yield from _rule_violations(inner, child, at, field_of(old, name), budget, is_unchanged)
     elif isinstance(value, list) and node.items:
         for index, (item, was) in enumerate(node.paired(value, old)):
-            yield from _rule_violations(item, node.items, f"{path}[{index}]", was, budget, unchanged)
+            yield from _rule_violations(item, node.items, f"{path}[{index}]", was, budget, is_unchanged)
 
 
-def _evaluate_rule(rule: Rule, variables: Json, node: Node, path: str, budget: cel.Budget) -> Iterator[Cause]:
+def _evaluate_rule(
+    rule: Rule, variables: Json, node: Node, path: str, budget: cel.Budget, is_unchanged: Callable[[], bool] | None
+) -> Iterator[Cause]:
     source, at = rule.source, path or NO_FIELD
     called = str(source.get("message", source["rule"])).strip()
     if rule.test is None:
         yield check.invalid(at, node.type, f"rule compile error: {rule.errors[0].message}")
         return
     try:
+        if node.type == "integer" and type(variables["self"]) is float and "self" in rule.test.variables:
+            raise cel.EvaluationError("invalid data, expected int, got float64")
         if rule.test.evaluate(variables, budget):
             return
         message = _message(rule, variables, budget) or (called if "message" in source else f"failed rule: {called}")
     except cel.EvaluationError as error:
-        yield check.invalid(at, node.type, f"{error} evaluating rule: {called}")
+        why = f"{error} evaluating rule: {called}"
+        if why.startswith("no such overload"):
+            why = f"'{error}': call arguments did not match a supported operator, function or macro signature"
+            why += f" for rule: {called}"
+        yield check.invalid(at, node.type, why)
         return
     except cel.OverBudget as error:
         why = f"no further validation rules will be run due to call cost exceeds limit for rule: {called}"
         yield check.invalid(at, node.type, f"'{error}': {why}")
         raise
-    if target := node.follow(source.get("fieldPath", "")):
-        at = (path + target[0]).removeprefix(".") or NO_FIELD
-    match source.get("reason"):
+    if field_path := source.get("fieldPath"):
+        at = below(path, node.follow(field_path)[0].removeprefix("."))
+    violation = _violation(source.get("reason"), at, node.type, message)
+    yield violation._replace(reason=RATCHETED) if is_unchanged and is_unchanged() else violation
+
+
+def _violation(reason: str | None, path: str, kind: str, message: str) -> Cause:
+    match reason:
         case "FieldValueForbidden":
-            yield check.forbidden(at, message)
+            return check.forbidden(path, message)
         case "FieldValueRequired":
-            yield check.required(at, message)
+            return check.required(path, message)
         case "FieldValueDuplicate":
-            yield check.duplicate(at, node.type)
-        case _:
-            yield check.invalid(at, node.type, message)
+            return check.duplicate(path, kind)
+    return check.invalid(path, kind, message)
 
 
 def _message(rule: Rule, variables: Json, budget: cel.Budget) -> str:

@@ -37,8 +37,8 @@ def structural_errors(node: Node, path: str, place: str = "at the root") -> Erro
         yield from _resource_errors(node, path)
     yield from _pattern_errors(node, path)
     for at, condition in node.conditions(path):
-        if not _spells_int_or_string(node, condition):
-            yield from _condition_errors(condition, at)
+        if condition not in node.any_of or not _is_int_or_string(node):
+            yield from _condition_errors(condition, at, condition in node.all_of[:1] and _is_int_or_string(condition))
         if node.is_root:
             yield from _undeclared(condition, at, node, path)
     for at, part in node.parts(path):
@@ -83,22 +83,20 @@ def _pattern_errors(node: Node, path: str) -> Errors:
             yield check.invalid(f"{path}.pattern", pattern, f"must be a valid regular expression, but isn't: {error}")
 
 
-def _spells_int_or_string(node: Node, condition: Node) -> bool:
-    """Whether `condition` is part of the int-or-string pattern, the only types allowed under `anyOf` or `allOf`."""
-    if condition in node.any_of:
-        return node.source.get("anyOf") == _INTEGER_OR_STRING
-    return condition in node.all_of[:1] and condition.source == {"anyOf": _INTEGER_OR_STRING}
+def _is_int_or_string(node: Node) -> bool:
+    """Whether it has the int-or-string pattern, the only types allowed under `anyOf`."""
+    return node.source.get("anyOf") == _INTEGER_OR_STRING
 
 
-def _condition_errors(node: Node, path: str) -> Errors:
+def _condition_errors(node: Node, path: str, may_name_types: bool = False) -> Errors:
     for keyword, state in _NOT_IN_CONDITIONS.items():
-        if keyword in node.source:
+        if keyword in node.source and (keyword, node.source[keyword]) != ("additionalProperties", False):
             yield check.forbidden(f"{path}.{keyword}", f"must be {state} to be structural")
     if "metadata" in node.properties:
         yield check.forbidden(f"{path}.properties[metadata]", "must not be specified in a nested context")
     yield from _pattern_errors(node, path)
     for at, inner in (*node.conditions(path), *node.parts(path)):
-        if inner is not node.values:
+        if inner is not node.values and not (may_name_types and inner in node.any_of):
             yield from _condition_errors(inner, at)
 
 
@@ -113,7 +111,7 @@ def _undeclared(condition: Node, condition_path: str, node: Node | None, path: s
         yield from _undeclared(condition.items, f"{condition_path}.items", node.items, f"{path}.items")
     for name, inner in condition.properties.items():
         step = f".properties[{name}]"
-        yield from _undeclared(inner, condition_path + step, node.child(name), path + step)
+        yield from _undeclared(inner, condition_path + step, node.properties.get(name), path + step)
 
 
 def must_be(path: str, found: str | None, why: str) -> Cause:

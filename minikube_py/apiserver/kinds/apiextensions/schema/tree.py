@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
-from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.encoding.codec import encode, is_same, parse
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.model import Json
 from minikube_py.api.types.apiextensions_v1 import CustomResourceValidation
@@ -28,7 +28,7 @@ _HEADER = {
     "kind": {"type": "string"},
     "metadata": {"allOf": [{"$ref": f"#/components/schemas/{OBJECT_META}"}]},
 }
-_STEP = re.compile(r"\.([^.\[\]]+)|\['((?:\\.|[^'\\])*)'\]")
+_STEP = re.compile(r"\.([^.\[\]]+|[.\[\]])|\['((?:\\.|[^'\\])*)'\]")
 
 
 class Node:
@@ -53,6 +53,7 @@ class Node:
 
         parts = [part for _, part in self.parts("")]
         self.has_defaults: bool = any(each.default or each.has_defaults for each in parts)
+        self.has_resources: bool = any(each.is_resource or each.has_resources for each in parts)
         self.has_rules: bool = RULES in source or any(each.has_rules for each in parts)
         self.rules: Any = None  # Compiled when first needed.
 
@@ -75,17 +76,21 @@ class Node:
         if self.negated:
             yield f"{path}.not", self.negated
 
-    def follow(self, json_path: str) -> tuple[str, Node] | None:
-        """For `.a['b']`, the field's path as errors spell it and its schema. None if it leads to no field."""
+    def follow(self, json_path: str, *, allows_brackets: bool = True) -> tuple[str, Node]:
+        """For `.a['b']`, the field's path as errors spell it and its schema. Raises ValueError if there is none."""
         node, spelt, position = self, "", 0
-        while position < len(json_path):
-            if not (step := _STEP.match(json_path, position)):
-                return None
+        while rest := json_path[position:]:
+            if rest[0] == "[" and not allows_brackets:
+                raise ValueError("array notation is not allowed")
+            if not (step := _STEP.match(rest)):
+                word = re.split(r"(?<=.)[.\[\]]", rest)[0]
+                raise ValueError("unexpected end of JSON path" if rest == "." else f"expected [ or . but got: {word}")
             name = step[1] or re.sub(r"\\(.)", r"\1", step[2])
-            if not (inner := node.child(name)):
-                return None
-            spelt += f".{name}" if name in node.properties else f"[{name}]"
-            node, position = inner, step.end()
+            inner = node.properties.get(name) if node.properties else node.values
+            if not inner and (node.properties or "additionalProperties" not in node.source):
+                raise ValueError("does not refer to a valid field")
+            spelt += f".{name}" if node.properties else f"[{name}]"
+            node, position = inner or Node({}), position + step.end()
         return spelt, node
 
     def key_of(self, item: Any) -> Json | None:
@@ -96,8 +101,25 @@ class Node:
         """Each item with the one that it replaces. Only the items of a map can be told apart."""
         known = {}
         if self.list_type == "map" and isinstance(old, list):
-            known = {encode(self.key_of(each)): each for each in old}
+            keyed = (each for each in reversed(old) if len(self.key_of(each) or ()) == len(self.keys))
+            known = {encode(self.key_of(each)): each for each in keyed}
         return ((each, known.get(encode(self.key_of(each)), ABSENT) if known else ABSENT) for each in items)
+
+    def is_unchanged(self, value: Any, old: Any) -> bool:
+        """Whether ratcheting takes a value for its old one.
+
+        The order of a list with keys does not count. As in Kubernetes, an object with a field that the schema does not
+        describe always counts as changed, and so the root does, for its metadata.
+        """
+        if type(value) is not type(old):
+            return False
+        if isinstance(value, dict):
+            return value.keys() == old.keys() and all(
+                (child := self.child(name)) and child.is_unchanged(inner, old[name]) for name, inner in value.items()
+            )
+        if isinstance(value, list) and self.list_type == "map" and (items := self.items):
+            return len(value) == len(old) and all(items.is_unchanged(*each) for each in self.paired(value, old))
+        return is_same(value, old)
 
     @cached_property
     def schema(self) -> Schema:

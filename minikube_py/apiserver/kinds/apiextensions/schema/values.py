@@ -2,12 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import islice
-from math import isclose, remainder
+from math import isclose
+from sys import float_info
 from typing import Any
 
+from msgspec import Raw
+from msgspec.structs import replace
+
 from minikube_py.api.cel import Budget, OverBudget
-from minikube_py.api.encoding.codec import encode, from_dict, is_same
+from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.encoding.conform import json_type
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
@@ -15,7 +20,7 @@ from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver.kinds.apiextensions.schema.formats import has_format
+from minikube_py.apiserver.kinds.apiextensions.schema.formats import has_format, is_known
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, Node, below, field_of
 
 NO_FIELD = "<nil>"
@@ -28,13 +33,21 @@ def value_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
     """Validation ratchets: what an update leaves as it was is not held to a schema that has since become stricter."""
     try:
         with (checker := _Checker()).budget:
-            errors = checker.errors(value, node, "", old)
+            return checker.errors(value, node, "", old)
     except OverBudget:
         return [check.forbidden(NO_FIELD, "checking the object against its schema takes too long")]
-    errors += _embedded_errors(value, node, "")
-    if (repeated := list(_duplicates(value, node, ""))) and not any(_duplicates(old, node, "")):
-        errors += repeated
-    return errors
+
+
+def list_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
+    """The repeated items of sets and of lists with keys. They are let through if the old value had any."""
+    repeated = list(_duplicates(value, node, ""))
+    return repeated if repeated and not any(_duplicates(old, node, "")) else []
+
+
+def within(path: str, errors: Errors) -> list[Cause]:
+    """The errors of a value that was validated alone, with the path of that value before their own."""
+    fields = ((each, "" if each.field == NO_FIELD else each.field) for each in errors)
+    return [each._replace(field=f"{path}.{field}".rstrip(".")) for each, field in fields]
 
 
 def _in_body(path: str, value: Any, complaint: str) -> Cause:
@@ -46,28 +59,36 @@ def _wrong_type(path: str, wanted: str, found: str) -> Cause:
     return cause._replace(reason="FieldValueTypeInvalid")
 
 
-def _plain(number: float) -> float:
-    return int(number) if abs(number) < 2**63 and number == int(number) else number
+def _as_go_prints(number: float) -> str:
+    if isinstance(number, int):
+        return str(number)
+    if number and not 1e-4 <= abs(number) < 1e6:
+        digits = len(Decimal(repr(number)).normalize().as_tuple().digits)
+        return f"{number:.{digits - 1}e}"
+    return repr(number).removesuffix(".0")
+
+
+def _shown(value: Any) -> Any:
+    return Raw(_as_go_prints(value)) if isinstance(value, float) else value
 
 
 class _Checker:
     def __init__(self) -> None:
         self.budget = Budget(_STEPS, _SECONDS)
+        self._matches = 0  # Grows with each part of a schema that a value reaches, and more if the type is right.
 
     def errors(self, value: Any, node: Node, path: str, old: Any = ABSENT) -> list[Cause]:
         self.budget.spend(1)
         found = list(islice(self._errors(value, node, path, old), MAX_CAUSES))
-        return [] if found and is_same(old, value) else found
+        return [] if found and node.is_unchanged(value, old) else found
 
     def _errors(self, value: Any, node: Node, path: str, old: Any) -> Iterator[Cause]:
         source, kind = node.source, json_type(value)
         if kind == "integer" and not -(2**63) <= value < 2**63:
-            kind = "number"
-        wanted = "integer,string" if INT_OR_STRING in source else node.type
-        if value is None and node.is_nullable:
-            wanted = ""
-        if wanted and kind not in wanted and (kind, wanted) != ("integer", "number"):
-            yield _wrong_type(path, wanted, kind)
+            kind, value = "number", float(min(max(value, -float_info.max), float_info.max))
+        if wrong := _type_error(value, kind, node, path):
+            yield wrong
+        self._matches += 1 if wrong else 2
         match kind:
             case "string":
                 yield from self._text_errors(value, source, path)
@@ -79,9 +100,9 @@ class _Checker:
                 yield from self._object_errors(value, node, path, old)
         if choices := source.get("enum"):
             self.budget.spend(len(choices) // 10)
-            if not any(each == value and isinstance(each, bool) == (kind == "boolean") for each in choices):
+            if not any(_is_choice(value, each) for each in choices):
                 spelt = [each if isinstance(each, str) else check.shown(each) for each in choices]
-                yield check.unsupported(path or NO_FIELD, value, spelt)
+                yield check.unsupported(path or NO_FIELD, _shown(value), spelt)
         if value is not None and (node.all_of or node.any_of or node.one_of or node.negated):
             yield from self._condition_errors(value, node, path)
 
@@ -122,20 +143,31 @@ class _Checker:
             return check.invalid(NO_FIELD, "", f"{check.shown(path)} must {complaint}")
 
         def outcomes(alternatives: list[Node]) -> list[list[Cause]]:
-            return [self.errors(value, each, path) for each in alternatives]
+            """The errors by each alternative, the one that came nearest first."""
+            tried = []
+            for each in alternatives:
+                before = self._matches
+                tried.append((self.errors(value, each, path), before - self._matches))
+            return [errors for errors, _ in sorted(tried, key=lambda each: each[1])]
 
         if node.any_of and all(tried := outcomes(node.any_of)):
             yield unmet("validate at least one schema (anyOf)")
-            yield from min(tried, key=len)
+            yield from tried[0]
         if node.one_of and (valid := (tried := outcomes(node.one_of)).count([])) != 1:
             found = f"{valid} valid alternatives" if valid else "none valid"
             yield unmet(f"validate one and only one schema (oneOf). Found {found}")
-            yield from min(tried, key=len)
+            yield from () if valid else tried[0]
         if any(tried := outcomes(node.all_of)):
             yield from (error for errors in tried for error in errors)
             yield unmet("validate all the schemas (allOf)" + ". None validated" * all(tried))
         if node.negated and not self.errors(value, node.negated, path):
             yield unmet("not validate the schema (not)")
+
+
+def _is_choice(value: Any, choice: Any) -> bool:
+    if type(value) is float and type(choice) is int:
+        return int(value) == choice  # Kubernetes converts the value to the type of the choice.
+    return value is not None and choice == value and isinstance(choice, bool) == isinstance(value, bool)
 
 
 def _size_errors(size: int, source: Json, path: str, unit: str) -> Errors:
@@ -145,23 +177,43 @@ def _size_errors(size: int, source: Json, path: str, unit: str) -> Errors:
         yield check.too_many(path or NO_FIELD, size, most)
 
 
+def _type_error(value: Any, kind: str, node: Node, path: str) -> Cause | None:
+    wanted = "integer,string" if INT_OR_STRING in node.source else node.type
+    if not wanted or kind in wanted or (kind, wanted) == ("integer", "number") or (value is None and node.is_nullable):
+        return None
+    if kind == "number" and "integer" in wanted and _is_whole(value):
+        return None
+    if value is not None and is_known(form := node.source.get("format", "")):
+        if kind not in ("string", "array"):
+            return _wrong_type(path, form, {"integer": "int64", "number": "float64"}.get(kind, ""))
+        if wanted not in ("integer", "number", "integer,string"):
+            return None  # Kubernetes lets a list through wherever a string with a format is wanted.
+    return _wrong_type(path, wanted, kind)
+
+
 def _number_errors(number: float, source: Json, path: str) -> Errors:
-    if (factor := source.get("multipleOf")) is not None and not _is_multiple(number, _plain(factor)):
-        yield _in_body(path, number, f"should be a multiple of {_plain(factor)}")
+    # Kubernetes compares an integer with the whole part of a bound or a factor.
+    like_number = int if isinstance(number, int) else float
+    if (factor := source.get("multipleOf")) is not None:
+        if (factor := like_number(factor)) <= 0:
+            why = f"factor MultipleOf declared for {path} must be positive: {_as_go_prints(factor)}"
+            yield check.invalid(path, _shown(factor), why)
+        elif not _is_multiple(number, factor):
+            yield _in_body(path, _shown(number), f"should be a multiple of {_as_go_prints(factor)}")
     for bound, side, sign in (("minimum", "greater", 1), ("maximum", "less", -1)):
         if (limit := source.get(bound)) is not None:
-            is_exclusive = f"exclusive{bound.title()}" in source
+            limit, is_exclusive = like_number(limit), f"exclusive{bound.title()}" in source
             if sign * number < sign * limit or (is_exclusive and number == limit):
                 relation = f"{side} than" if is_exclusive else f"{side} than or equal to"
-                yield _in_body(path, number, f"should be {relation} {_plain(limit)}")
+                yield _in_body(path, _shown(number), f"should be {relation} {_as_go_prints(limit)}")
 
 
 def _is_multiple(number: float, factor: float) -> bool:
-    if factor <= 0 or abs(number) > 1e308:
-        return False
-    if isinstance(number, int) and isinstance(factor, int):
-        return number % factor == 0
-    return isclose(remainder(number, factor), 0, abs_tol=abs(number) * 1e-9)
+    return number % factor == 0 if isinstance(number, int) else _is_whole(number / factor)
+
+
+def _is_whole(number: float) -> bool:
+    return abs(number) < 2**53 and isclose(number, round(number), rel_tol=1e-9)
 
 
 def _parts(value: Any, node: Node, path: str) -> Iterator[tuple[Any, Node, str]]:
@@ -177,10 +229,12 @@ def _parts(value: Any, node: Node, path: str) -> Iterator[tuple[Any, Node, str]]
 
 
 def _duplicates(value: Any, node: Node, path: str) -> Errors:
-    if isinstance(value, list) and node.list_type != "atomic":
-        counts = Counter[bytes]()
+    if isinstance(value, list) and node.keys and (odd := [each for each in value if not isinstance(each, dict | None)]):
+        yield check.invalid(f"{path}[{value.index(odd[0])}]", odd[0], "must be an object for an array of list-type map")
+    elif isinstance(value, list) and node.list_type != "atomic":
+        counts = Counter[str]()
         for index, item in enumerate(value):
-            key = encode(identity := node.key_of(item) if node.keys else item)
+            key = check.shown(identity := node.key_of(item or {}) if node.keys else item)
             counts[key] += 1
             if counts[key] == 2:
                 yield check.duplicate(f"{path}[{index}]", identity)
@@ -188,8 +242,9 @@ def _duplicates(value: Any, node: Node, path: str) -> Errors:
         yield from _duplicates(*part)
 
 
-def _embedded_errors(value: Any, node: Node, path: str) -> Errors:
-    if isinstance(value, dict) and node.is_resource and not node.is_root:
+def embedded_errors(value: Any, node: Node, path: str = "") -> Errors:
+    """The errors in the headers of the resources in a value, itself included."""
+    if isinstance(value, dict) and node.is_resource:
         for name in ("apiVersion", "kind"):
             if name not in value:
                 yield check.required(below(path, name))
@@ -199,8 +254,16 @@ def _embedded_errors(value: Any, node: Node, path: str) -> Errors:
             yield check.invalid(below(path, "apiVersion"), version, f"unexpected GroupVersion string: {version}")
         if kind := value.get("kind"):
             yield from check.spelling(below(path, "kind"), kind, names.kind_name)
-        metadata = from_dict(ObjectMeta, {"name": "unnamed"} | value.get("metadata", {}))
+        metadata = from_dict(ObjectMeta, value.get("metadata", {}))
+        metadata = replace(metadata, name=metadata.name or "unnamed")
+        yield from check.non_negative(below(path, "metadata.generation"), metadata.generation)
+        if metadata.namespace:
+            yield from check.spelling(below(path, "metadata.namespace"), metadata.namespace, names.dns_label)
         for error in check.new_metadata(metadata, names.path_segment):
             yield error._replace(field=below(path, error.field))
-    for part in _parts(value, node, path):
-        yield from _embedded_errors(*part)
+    yield from inner_resource_errors(value, node, path)
+
+
+def inner_resource_errors(value: Any, node: Node, path: str = "") -> Errors:
+    for part in _parts(value, node, path) if node.has_resources else ():
+        yield from embedded_errors(*part)
