@@ -147,7 +147,7 @@ def test_processor_time_is_bounded_too():
 
 @pytest.mark.parametrize(
     "text",
-    ["'" + "a" * 20_000 + "'", "(" * 500 + "1" + ")" * 500, "[1]" + ".map(a, {a: a})" * 25, "'\ud800'", "\0", ""],
+    ["'" + "a" * 100_000 + "'", "(" * 500 + "1" + ")" * 500, "[1]" + ".map(a, {a: a})" * 25, "'\ud800'", "\0", ""],
     ids=["long", "deep", "doubling type", "surrogate", "nul", "empty"],
 )
 def test_what_the_checker_cannot_take_is_refused(text):
@@ -156,7 +156,7 @@ def test_what_the_checker_cannot_take_is_refused(text):
 
 
 def test_the_libraries_load_only_when_first_used():
-    program = "import sys, minikube_py.apiserver.kinds; sys.exit(bool({'cel_expr_python', 're2'} & set(sys.modules)))"
+    program = "import sys, minikube_py.apiserver.kinds; sys.exit(bool({'lark', 're2'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 

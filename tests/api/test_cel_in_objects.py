@@ -17,7 +17,7 @@ CONDITIONS = [
 ]
 BAD_CONDITIONS = {
     "object.a": "must evaluate to bool but got dyn",
-    "params.a == 1": "undeclared reference to 'params.a'",
+    "params.a == 1": "undeclared reference to 'params'",
     "request.nope == 1": "compilation failed: ERROR: <input>:1:8: undefined field 'nope'",
     "authorizer.path('/').namespace('a').check('get').allowed()": "found no matching overload for 'namespace'",
     "1 +": "Syntax error",

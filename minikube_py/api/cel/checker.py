@@ -1,99 +1,161 @@
-"""Parsing and type checking, by cel-expr-python."""
+"""The type checker."""
 
-import json
-import re
 from collections.abc import Mapping
-from functools import lru_cache
 
-from cel_expr_python import cel
-from google.protobuf.message import DecodeError
-
-from minikube_py.api.cel.errors import CompileError
+from minikube_py.api.cel.errors import CompileError, Mistake
 from minikube_py.api.cel.library import DECLARED
-from minikube_py.api.cel.messages import Messages
-from minikube_py.api.cel.schemas import Typed
-from minikube_py.api.cel.tree import Node, descendants, read_tree
+from minikube_py.api.cel.tree import Call, Constant, List, Loop, Map, Name, Node, Select, qualified_name
+from minikube_py.api.cel.types import BOOL, DYN, ERROR, INT, Inference, Type, more_general, optional_of, parse_type
+from minikube_py.api.cel.values import type_name
 
-LONGEST_EXPRESSION = 20_000
-MOST_COMPUTED_KEYS = 5
+MOST_NODES = 200_000  # Each `optMap` doubles the nodes of its target.
 
-_MAX_MESSAGE_LENGTH = 2000
-_ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
-# These take the place of the standard ones, which do not compare an int with a double or print an IP.
-_REDECLARED = (*_ORDERINGS, "string")
-# For their macros and syntax. All other functions are declared by the module that implements them.
-_EXTENSIONS = {
-    "optional": r"\?|\bopt|\b(?:or|orValue|hasValue|value|first|last)\s*\(",
-    "two-var-comprehensions": r"\b(?:all|exists|existsOne|exists_one|transform\w+)\b",
+_NAMED = "bool bytes double int uint string null_type type timestamp duration list<dyn> map<dyn,dyn> optional_type"
+TYPE_CONSTANTS = {
+    kind.runtime_name: Type("type", (kind,)) for kind in map(parse_type, [*_NAMED.split(), "net.IP", "net.CIDR"])
 }
 
 
-def check(text: str, variables: Mapping[str, str | Typed], allows_bind: bool) -> tuple[Node, str]:
-    """Returns the checked tree and its type. For speed, only the names that the text mentions are declared."""
-    if len(text) > LONGEST_EXPRESSION:
-        raise CompileError(f"an expression may have at most {LONGEST_EXPRESSION} characters")
-    identifiers = set(re.findall(r"[A-Za-z_]\w*", text, re.ASCII))
-    functions = [name for name in DECLARED if _last(name) in identifiers]
-    functions += [name for name in _ORDERINGS if name[1] in text]
-    extensions = tuple(name for name, use in _EXTENSIONS.items() if re.search(use, text))
-    extensions += ("bindings",) if allows_bind else ()
-    messages = Messages(identifiers)
-    try:
-        types = tuple((name, _type(kind, messages)) for name, kind in variables.items() if _last(name) in identifiers)
-        environment = cel.NewEnv(messages.pool(), config=_config(types, tuple(functions), extensions))
-        if text.count("{") > MOST_COMPUTED_KEYS:
-            _limit_computed_keys(read_tree(environment.compile(text, disable_check=True).serialize()))
-        checked = environment.compile(text)
-        return read_tree(checked.serialize()), _shown(checked.return_type())
-    except (DecodeError, RecursionError):
-        raise CompileError("the expression or its schema is nested too deeply") from None
-    except (RuntimeError, TypeError) as error:
-        message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$| not found in struct '[\w.]+'", "", str(error))
-        raise CompileError(message[:_MAX_MESSAGE_LENGTH]) from None
+class Checker:
+    """Gives each node of a tree its type, and each call its overloads, and collects the mistakes."""
+
+    def __init__(self, variables: Mapping[str, Type]) -> None:
+        self.mistakes: list[Mistake] = []
+        self._scope = TYPE_CONSTANTS | dict(variables)
+        self._inference = Inference()
+        self._nodes: list[Node] = []
+
+    def check(self, root: Node) -> Node:
+        """Returns the tree, in which a dotted name that is declared as a whole has become one node."""
+        root = self._visit(root)
+        for node in self._nodes:
+            node.type = self._inference.resolved(node.type, DYN)
+        return root
+
+    def _visit(self, node: Node) -> Node:
+        if isinstance(node, Select) and node.depth < 3 and (name := qualified_name(node)) in self._scope:
+            node = Name(node.offset, name)
+        self._nodes.append(node)
+        if len(self._nodes) > MOST_NODES:
+            raise CompileError(f"an expression may expand to at most {MOST_NODES} nodes")
+        node.type = getattr(self, f"_{type(node).__name__.lower()}")(node)
+        return node
+
+    def _report(self, node: Node, message: str) -> Type:
+        self.mistakes.append(Mistake(node.offset, message))
+        return ERROR
+
+    def _undeclared(self, node: Node, name: str) -> Type:
+        return self._report(node, f"undeclared reference to '{name}' (in container '')")
+
+    def _expect(self, node: Node, wanted: Type) -> bool:
+        if not (fits := self._inference.unify([wanted], [node.type])):
+            self._report(node, mismatch(wanted, node.type))
+        return fits
+
+    def _constant(self, node: Constant) -> Type:
+        return parse_type(type_name(node.value))
+
+    def _name(self, node: Name) -> Type:
+        return self._scope.get(node.text) or self._undeclared(node, node.text)
+
+    def _select(self, node: Select) -> Type:
+        node.operand = self._visit(node.operand)
+        kind = self._field(node, node.operand, node.field, wraps=False)
+        return BOOL if node.tests_presence else kind
+
+    def _field(self, node: Node, operand: Node, name: str, wraps: bool) -> Type:
+        owner, kind = self._inference.resolved(operand.type), DYN
+        if owner.name == "optional_type":
+            owner, wraps = owner.parameters[0], True
+        if owner.name == "map":
+            kind = owner.parameters[1]
+        elif owner.field_type:
+            kind = owner.field_type(name) or self._report(node, f"undefined field '{name}'")
+        elif not self._is_dynamic(owner):
+            self._report(node, f"type '{owner}' does not support field selection")
+        return optional_of(kind) if wraps else kind
+
+    def _is_dynamic(self, kind: Type) -> bool:
+        """Whether the type is `dyn`, or was still open and now is."""
+        return self._inference.unify([DYN], [kind]) if kind.is_variable else kind in (DYN, ERROR)
+
+    def _call(self, node: Call) -> Type:
+        for index, each in enumerate(node.arguments):  # Not a comprehension, which would deepen the stack.
+            node.arguments[index] = self._visit(each)
+        match node:
+            case Call(function="_?._", arguments=[operand, Constant(value=name)]):
+                return self._field(node, operand, name, wraps=True)
+            case Call(function="_&&_" | "_||_") if not min([self._expect(each, BOOL) for each in node.arguments]):
+                return ERROR
+            case Call(target=Name(text=prefix)) if f"{prefix}.{node.function}" in DECLARED:
+                node.function, node.target = f"{prefix}.{node.function}", None
+            case Call(target=Node() as target):
+                node.target = self._visit(target)
+        return self._overloaded(node) if node.function in DECLARED else self._undeclared(node, node.function)
+
+    def _overloaded(self, node: Call) -> Type:
+        given, results, node.overloads = [each.type for each in node.operands], set(), ()
+        for overload in DECLARED[node.function]:
+            if overload.is_method == bool(node.target) and len(overload.parameters) == len(given):
+                *wanted, result = self._inference.instance(overload.types)
+                if self._inference.unify(given, wanted):
+                    node.overloads += (overload,)
+                    results.add(self._inference.resolved(result))
+        if results:
+            return results.pop() if len(results) == 1 else DYN
+        shown = [str(self._inference.resolved(each, DYN)) for each in given]
+        signature = f"{shown[0]}.({', '.join(shown[1:])})" if node.target else f"({', '.join(shown)})"
+        return self._report(node, f"found no matching overload for '{node.function}' applied to '{signature}'")
+
+    def _list(self, node: List) -> Type:
+        kinds = []
+        for index, each in enumerate(node.items):
+            node.items[index] = self._visit(each)
+            kinds.append(self._content(node.items[index], index in node.optional_indices))
+        return Type("list", (self._common(kinds),))
+
+    def _map(self, node: Map) -> Type:
+        for entry in node.entries:
+            entry.key, entry.value = self._visit(entry.key), self._visit(entry.value)
+        keys = self._common([each.key.type for each in node.entries])
+        return Type("map", (keys, self._common([self._content(each.value, each.is_optional) for each in node.entries])))
+
+    def _content(self, node: Node, is_optional: bool) -> Type:
+        """The type that an item adds to a list or a map. After a `?`, that is what the optional holds."""
+        if is_optional and node.type.name == "optional_type":
+            return node.type.parameters[0]
+        if is_optional and node.type != DYN:
+            self._report(node, mismatch(optional_of(node.type), node.type))
+        return node.type
+
+    def _common(self, kinds: list[Type]) -> Type:
+        common = kinds[0] if kinds else self._inference.variable()
+        for each in kinds[1:]:
+            common = more_general(common, each) if self._inference.unify([common], [each]) else DYN
+        return common
+
+    def _loop(self, node: Loop) -> Type:
+        node.range, node.start = self._visit(node.range), self._visit(node.start)
+        outside, bound = self._scope, self._loop_variables(node)
+        after = outside | {node.accumulator: node.start.type}
+        self._scope = after | dict(zip(filter(None, (node.variable, node.second_variable)), bound, strict=False))
+        node.condition, node.step = self._visit(node.condition), self._visit(node.step)
+        self._expect(node.step, node.start.type)
+        self._scope = after
+        node.result = self._visit(node.result)
+        self._scope = outside
+        return self._inference.resolved(node.result.type)
+
+    def _loop_variables(self, node: Loop) -> tuple[Type, ...]:
+        source = self._inference.resolved(node.range.type)
+        if source.name in ("list", "map"):
+            return (INT, *source.parameters) if source.name == "list" and node.second_variable else source.parameters
+        if self._is_dynamic(source):
+            return DYN, DYN
+        why = "cannot be range of a comprehension (must be list, map, or dynamic)"
+        return self._report(node.range, f"expression of type '{source}' {why}"), ERROR
 
 
-def _last(name: str) -> str:
-    return name.rpartition(".")[2]
-
-
-def _limit_computed_keys(tree: Node) -> None:
-    """Limits maps with computed keys: each `{x: x}` can double a type's size, and the checker's time."""
-    entries = (each for each in descendants(tree) if each.DESCRIPTOR.name == "Map")
-    computed = sum(any(not entry.key.HasField("constant") for entry in each.entries) for each in entries)
-    if computed > MOST_COMPUTED_KEYS:
-        raise CompileError(f"an expression may have at most {MOST_COMPUTED_KEYS} maps with computed keys")
-
-
-def _type(kind: str | Typed, messages: Messages) -> str:
-    if isinstance(kind, str):
-        return kind
-    signature = messages.type_of(kind.schema)
-    return f"optional_type<{signature}>" if kind.is_optional else signature
-
-
-def _shown(kind: cel.Type) -> str:
-    name = re.sub(r"\b[A-Z]{3,}\b(?<!URL)(?<!CIDR)", lambda word: word[0].lower(), kind.name())
-    return "null_type" if name == "null" else name
-
-
-@lru_cache(maxsize=256)
-def _config(
-    variables: tuple[tuple[str, str], ...], functions: tuple[str, ...], extensions: tuple[str, ...]
-) -> cel.EnvConfig:
-    config = {
-        "stdlib": {"exclude_functions": [{"name": name} for name in _REDECLARED]},
-        "extensions": [{"name": name} for name in extensions],
-        "variables": [{"name": name, "type": kind} for name, kind in variables],
-        "functions": [{"name": name, "overloads": _overloads(name)} for name in functions],
-    }
-    return cel.NewEnvConfigFromYaml(json.dumps(config))
-
-
-def _overloads(name: str) -> list[dict[str, str]]:
-    overloads = []
-    for index, each in enumerate(DECLARED[name]):
-        receiver = f"{each.parameters[0]}." if each.is_method else ""
-        escaped = re.sub(r"\W", r"\\\g<0>", name)
-        signature = f"{receiver}{escaped}({','.join(each.parameters[each.is_method :])})"
-        overloads.append({"id": f"{name}_{index}", "signature": signature, "return": each.result})
-    return overloads
+def mismatch(wanted: Type, found: Type) -> str:
+    return f"expected type '{wanted}' but found '{found}'"

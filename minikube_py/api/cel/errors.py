@@ -1,5 +1,7 @@
 """The errors of compiling and evaluating an expression."""
 
+_LONGEST_LINE_SHOWN = 16384
+
 
 class CelError(Exception):
     pass
@@ -7,6 +9,28 @@ class CelError(Exception):
 
 class CompileError(CelError):
     """The expression has a syntax error or a type error."""
+
+
+class PlanError(CompileError):
+    """The expression is well typed, but a constant part of it fails, such as `int('one')`."""
+
+
+class Mistake(Exception):
+    """One syntax error or type error, at an offset in the text."""
+
+    def __init__(self, offset: int, message: str) -> None:
+        self.offset, self.message = offset, message
+
+    def shown_in(self, text: str) -> str:
+        """The message, with the line of the text and a mark under the place."""
+        *above, before = text[: self.offset].split("\n")
+        line = before + text[self.offset :].partition("\n")[0]
+        heading = f"ERROR: <input>:{len(above) + 1}:{len(before) + 1}: {self.message}"
+        if not text or len(line) > _LONGEST_LINE_SHOWN:
+            return heading
+        dots = "".join("." if each.isascii() else "\uff0e" for each in before)
+        mark = "^" if line[len(before) : len(before) + 1].isascii() else "\uff3e"
+        return f"{heading}\n | {line.expandtabs(1)}\n | {dots}{mark}"
 
 
 class EvaluationError(CelError):

@@ -2,25 +2,37 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minikube_py.api.cel.budget import Budget, count_as_work
-from minikube_py.api.cel.errors import CompileError, EvaluationError
+from minikube_py.api.cel.errors import CompileError, EvaluationError, Mistake
 from minikube_py.api.cel.schemas import Typed
+from minikube_py.api.cel.types import Type, parse_type
 from minikube_py.api.cel.values import exported, type_name
 
-_STEPS_TO_COMPILE = 4_000
+if TYPE_CHECKING:
+    from minikube_py.api.cel.tree import Node
+
+Variables = Mapping[str, str | Type | Typed]
+
+_MOST_MISTAKES_SHOWN = 100
+_STEPS_TO_COMPILE = 1_000
 _STEPS_TO_COMPILE_A_CHARACTER = 10
 
 
 @dataclass(frozen=True)
 class Expression:
     text: str
-    type: str  # As the checker sees it, such as `bool`, `list<string>` or `dyn`.
-    variables: Mapping[str, str | Typed]  # The variables that the expression uses.
+    tree: "Node"
+    variables: Variables  # The variables that the expression uses.
     _result: Sequence[str]
     _run: Callable[[dict[str, Any], Budget], Any]
     _steps: int
+
+    @property
+    def type(self) -> str:
+        """As the checker sees it, such as `bool`, `list(string)` or `dyn`."""
+        return "null_type" if self.tree.type.name == "null_type" else str(self.tree.type)
 
     def evaluate(self, values: Mapping[str, Any], budget: Budget | None = None) -> Any:
         """Returns the value, or raises EvaluationError or OverBudget. Any Mapping can be an object, read lazily."""
@@ -44,25 +56,60 @@ class Expression:
 
 
 def compile_expression(
-    text: str, variables: Mapping[str, str | Typed], result: Sequence[str] = (), *, allows_bind: bool = False
+    text: str,
+    variables: Variables,
+    result: Sequence[str] = (),
+    *,
+    allows_bind: bool = False,
+    checks_literals: bool = True,
 ) -> Expression:
     """Parses, checks and plans an expression, or raises CompileError.
 
     A variable's type is a `Typed`, or a name such as `dyn`, `int` or `list<string>`. `result` names the scalar
     types that the expression may have. With `dyn` among them, a type that is not known yet is checked at evaluation.
-    `allows_bind` adds `cel.bind`, which Kubernetes has only in device selectors.
+    `allows_bind` adds `cel.bind`, which Kubernetes has only in device selectors. Without `checks_literals`,
+    `[1, 2.5]` and the like are allowed, so that a stored expression keeps working if it was admitted that way.
     """
-    from minikube_py.api.cel.checker import check
     from minikube_py.api.cel.planner import Planner
 
-    count_as_work(_STEPS_TO_COMPILE + _STEPS_TO_COMPILE_A_CHARACTER * len(text))
-    tree, kind = check(text, variables, allows_bind)
-    if result and kind not in result:
-        raise CompileError(_wrong_result(result, kind))
-    planner = Planner(tree, variables)
-    run = planner.plan(tree.root)
+    tree = check_expression(text, variables, allows_bind=allows_bind, checks_literals=checks_literals)
+    if result and tree.type.name not in result:
+        raise CompileError(_wrong_result(result, "null_type" if tree.type.name == "null_type" else str(tree.type)))
+    planner = Planner(variables)
+    try:
+        run = planner.plan(tree)
+    except RecursionError:
+        raise CompileError("the expression is nested too deeply") from None
     used = {name: kind for name, kind in variables.items() if name in planner.used}
-    return Expression(text, kind, used, result, run, planner.steps)
+    return Expression(text, tree, used, result, run, planner.steps)
+
+
+def check_expression(
+    text: str, variables: Variables, *, allows_bind: bool = False, checks_literals: bool = True
+) -> "Node":
+    """Parses and checks an expression. Returns its typed tree, or raises CompileError."""
+    from minikube_py.api.cel.checker import Checker
+    from minikube_py.api.cel.literals import literal_mistakes
+    from minikube_py.api.cel.parser import parse
+
+    count_as_work(_STEPS_TO_COMPILE + _STEPS_TO_COMPILE_A_CHARACTER * len(text))
+    try:
+        checker = Checker({name: _type_of(kind) for name, kind in variables.items()})
+        tree = checker.check(parse(text, allows_bind))
+        if not (mistakes := checker.mistakes or (list(literal_mistakes(tree)) if checks_literals else [])):
+            return tree
+    except Mistake as mistake:
+        mistakes = [mistake]
+    except RecursionError:
+        raise CompileError("the expression or its schema is nested too deeply") from None
+    lines = [each.shown_in(text) for each in sorted(mistakes[:_MOST_MISTAKES_SHOWN], key=lambda each: each.offset)]
+    if len(mistakes) > len(lines):
+        lines.append(f"{len(mistakes) - len(lines)} more errors were truncated")
+    raise CompileError("\n".join(lines))
+
+
+def _type_of(kind: str | Type | Typed) -> Type:
+    return parse_type(kind) if isinstance(kind, str) else kind.type if isinstance(kind, Typed) else kind
 
 
 def _wrong_result(wanted: Sequence[str], got: str) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from minikube_py.api.cel.budget import CHARACTERS_A_STEP, Budget
+from minikube_py.api.cel.types import Type, parse_type
 from minikube_py.api.cel.values import no_such_overload, type_name
 
 Implementation = Callable[..., Any]
 
 _SIGNATURE = re.compile(r"(?:\((.+?)\)\.)?([^(]+)\((.*)\)(?: -> (.+))?")
-_RUNTIME_NAMES = {"timestamp": "google.protobuf.Timestamp", "duration": "google.protobuf.Duration"}
 
 
 class Overload(NamedTuple):
@@ -21,11 +21,15 @@ class Overload(NamedTuple):
     implementation: Implementation
     is_metered: bool
 
+    @property
+    def types(self) -> list[Type]:
+        """Of the parameters, and then of the result."""
+        return [parse_type(each) for each in (*self.parameters, self.result)]
+
     def accepts(self, arguments: Sequence[Any]) -> bool:
-        wanted = [each.partition("<")[0] for each in self.parameters]
-        return len(wanted) == len(arguments) and all(
-            kind in ("dyn", "~A") or _RUNTIME_NAMES.get(kind, kind) == type_name(argument)
-            for kind, argument in zip(wanted, arguments, strict=True)
+        return len(self.parameters) == len(arguments) and all(
+            kind.name == "dyn" or kind.is_variable or kind.runtime_name == type_name(argument)
+            for kind, argument in zip(map(parse_type, self.parameters), arguments, strict=True)
         )
 
     def call(self, budget: Budget, arguments: Sequence[Any]) -> Any:
@@ -50,18 +54,30 @@ def define(signatures: str | Sequence[str], implementation: Implementation, *, m
 
     `~A` is any type, the same throughout the signature.
 
-    One that the checker already knows has no `-> result`. A call costs the size of its arguments, unless the
-    implementation is `metered`: then it takes the budget first, and pays for itself.
+    One without a `-> result` is for run time only, and goes with a `declare`. A call costs the size of its arguments,
+    unless the implementation is `metered`: then it takes the budget first, and pays for itself.
     """
     for signature in [signatures] if isinstance(signatures, str) else signatures:
-        found = _SIGNATURE.fullmatch(signature)
-        assert found, signature
-        receiver, name, listed, result = found.groups("")
-        parameters = tuple(filter(None, (receiver, *listed.split(", "))))
-        overload = Overload(parameters, result, bool(receiver), implementation, metered)
-        IMPLEMENTED[name].append(overload._replace(parameters=tuple(RUNTIME_TYPES.get(p, p) for p in parameters)))
-        if result:
+        name, overload = _overload(signature, implementation, metered)
+        at_run_time = tuple(RUNTIME_TYPES.get(each, each) for each in overload.parameters)
+        IMPLEMENTED[name].append(overload._replace(parameters=at_run_time))
+        if overload.result:
             DECLARED[name].append(overload)
+
+
+def declare(*signatures: str) -> None:
+    """Adds overloads for the checker only. The planner runs them itself, or a looser `define` does."""
+    for signature in signatures:
+        name, overload = _overload(signature, NotImplemented, False)
+        DECLARED[name].append(overload)
+
+
+def _overload(signature: str, implementation: Implementation, metered: bool) -> tuple[str, Overload]:
+    found = _SIGNATURE.fullmatch(signature)
+    assert found, signature
+    receiver, name, listed, result = found.groups("")
+    parameters = tuple(filter(None, (receiver, *listed.split(", "))))
+    return name, Overload(parameters, result, bool(receiver), implementation, metered)
 
 
 def function(*signatures: str, metered: bool = False) -> Callable[[Implementation], Implementation]:

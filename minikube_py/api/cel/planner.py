@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.errors import CompileError, EvaluationError
+from minikube_py.api.cel.errors import EvaluationError, PlanError
 from minikube_py.api.cel.functions import Overload, resolve
-from minikube_py.api.cel.library import check_literal
+from minikube_py.api.cel.library import regex
 from minikube_py.api.cel.schemas import property_name
-from minikube_py.api.cel.tree import Node
+from minikube_py.api.cel.tree import ACCUMULATOR, Call, Constant, List, Loop, Map, Name, Node, Select
 from minikube_py.api.cel.values import (
     NOTHING,
-    TYPE_NAMES,
     Optional,
     TypeValue,
-    UInt,
     equal,
     map_key,
     no_such_key,
@@ -24,13 +22,12 @@ from minikube_py.api.cel.values import (
 Scope = dict[str, Any]
 Evaluator = Callable[[Scope, Budget], Any]
 
-_ACCUMULATOR = "@result"  # A macro's result so far. No expression can name it.
+_CONVERSIONS = {"bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "uint"}
 _ABSENT = object()
 
 
 class Planner:
-    def __init__(self, tree: Node, variables: Iterable[str]) -> None:
-        self._objects = {each.id for each in tree.types if each.type.message}
+    def __init__(self, variables: Iterable[str]) -> None:
         self._variables = set(variables)
         self._locals: list[str] = []
         self.used: set[str] = set()
@@ -38,19 +35,17 @@ class Planner:
 
     def plan(self, node: Node) -> Evaluator:
         self.steps += 1
-        field, _ = node.ListFields()[-1]
-        step: Evaluator = getattr(self, f"_{field.name}")(getattr(node, field.name))
+        step: Evaluator = getattr(self, f"_{type(node).__name__.lower()}")(node)
         return step
 
-    def _constant(self, node: Node) -> Evaluator:
-        ((field, value),) = node.ListFields()
-        value = None if field.name == "null" else UInt(value) if field.name == "uint" else value
+    def _constant(self, node: Constant) -> Evaluator:
+        value = node.value
         return lambda scope, budget: value
 
-    def _name(self, node: Node) -> Evaluator:
-        name = node.text.lstrip(".")
+    def _name(self, node: Name) -> Evaluator:
+        name = node.text
         if name not in self._locals:
-            if name not in self._variables and name in TYPE_NAMES.values():
+            if name not in self._variables:
                 return lambda scope, budget: TypeValue(name)
             self.used.add(name)
 
@@ -63,11 +58,11 @@ class Planner:
 
         return read
 
-    def _select(self, node: Node) -> Evaluator:
+    def _select(self, node: Select) -> Evaluator:
         return self._field(node.operand, node.field, "has" if node.tests_presence else "get")
 
     def _field(self, operand_node: Node, identifier: str, how: str) -> Evaluator:
-        operand, is_object = self.plan(operand_node), operand_node.id in self._objects
+        operand, is_object = self.plan(operand_node), operand_node.type.field_type is not None
         name, unescaped = identifier, property_name(identifier)
         if is_object:
             name = unescaped
@@ -91,17 +86,15 @@ class Planner:
 
         return select
 
-    def _list(self, node: Node) -> Evaluator:
-        items, optional = [self.plan(each) for each in node.items], set(node.optional_indices)
+    def _list(self, node: List) -> Evaluator:
+        items, optional = list(map(self.plan, node.items)), node.optional_indices
         if not optional:
             return lambda scope, budget: [each(scope, budget) for each in items]
         return lambda scope, budget: [
             value for index, each in enumerate(items) for value in _present(each(scope, budget), index in optional)
         ]
 
-    def _map(self, node: Node) -> Evaluator:
-        if node.message:
-            raise CompileError(f"an expression cannot build a {node.message}")
+    def _map(self, node: Map) -> Evaluator:
         entries = [(self.plan(each.key), self.plan(each.value), each.is_optional) for each in node.entries]
         return lambda scope, budget: {
             map_key(key(scope, budget)): each
@@ -109,16 +102,17 @@ class Planner:
             for each in _present(value(scope, budget), is_optional)
         }
 
-    def _loop(self, node: Node) -> Evaluator:
+    def _loop(self, node: Loop) -> Evaluator:
         """Plans a comprehension, to which macros expand. An error is kept as the result: a later item may absorb it."""
         source, start = self.plan(node.range), self.plan(node.start)
         first, second, accumulator = node.variable, node.second_variable, node.accumulator
-        self._locals += [first, second, accumulator]
+        self._locals += [accumulator, first, second]
         outside = self.steps
         goes_on, advance = self.plan(node.condition), self.plan(node.step)
         cost, self.steps = self.steps - outside, outside
+        del self._locals[-2:]
         result = self.plan(node.result)
-        del self._locals[-3:]
+        del self._locals[-1]
 
         def loop(scope: Scope, budget: Budget) -> Any:
             items, inner = source(scope, budget), scope | {accumulator: start(scope, budget)}
@@ -139,17 +133,32 @@ class Planner:
 
         return loop
 
-    def _call(self, node: Node) -> Evaluator:
-        name, nodes = node.function, [*([node.target] if node.HasField("target") else []), *node.arguments]
-        if name == "_?._":
-            return self._field(nodes[0], nodes[1].constant.string, "optional")
-        for position, each in enumerate(nodes):
-            if each.constant.HasField("string"):
-                check_literal(name, position, each.constant.string)
-        steps = [self.plan(each) for each in nodes]
-        if name == "_+_" and nodes[0].name.text == _ACCUMULATOR and nodes[1].HasField("list"):
-            return _append(*steps)
-        return _LAZY[name](*steps) if name in _LAZY else _strict_call(name, steps)
+    def _call(self, node: Call) -> Evaluator:
+        name = node.function
+        match node.operands:
+            case [operand, Constant(value=field)] if name == "_?._":
+                return self._field(operand, field, "optional")
+            case [Name(text=text) as gathered, List() as more] if text == ACCUMULATOR and name == "_+_":
+                return _append(self.plan(gathered), self.plan(more))
+        steps = list(map(self.plan, node.operands))
+        run = _LAZY[name](*steps) if name in _LAZY else _strict_call(name, steps)
+        try:
+            match node.operands:
+                case [_, Constant(value=str(pattern)), *_] if name in ("matches", "find", "findAll"):
+                    regex.compiled(pattern)
+                case [_] if _is_constant(node):
+                    value = run({}, Budget())
+                    return lambda scope, budget: value
+        except EvaluationError as error:
+            raise PlanError(str(error)) from None
+        return run
+
+
+def _is_constant(node: Node) -> bool:
+    """Whether it is a literal, or a conversion of one, which Kubernetes evaluates when it compiles."""
+    while isinstance(node, Call) and node.function in _CONVERSIONS:
+        node = node.operands[0]
+    return isinstance(node, Constant)
 
 
 def _lookup(owner: Any, name: str) -> Any:

@@ -4,11 +4,12 @@ import re
 from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.timetext import parse_duration, parse_timestamp
+from minikube_py.api.cel.types import Type, optional_of
 from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList
 from minikube_py.api.encoding.schema import Schema
 
@@ -18,7 +19,9 @@ _RESERVED = (
     "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return"
     "|var|void|while"
 )
+RESERVED = frozenset(_RESERVED.split("|"))
 _ESCAPES = {"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}
+_ESCAPED = {text: word for word, text in _ESCAPES.items()}
 _STRING = {"type": "string"}
 _IDENTITY = {
     "apiVersion": Schema(_STRING),
@@ -39,11 +42,20 @@ class Typed:
     """A variable's type, from a schema. Keep it, and use it for all the expressions about that schema.
 
     A resource also shows its apiVersion, kind and name. An optional one is wrapped, and None is its absence.
+    Messages call an object's type by `name`, followed by the path to it.
     """
 
-    def __init__(self, schema: Schema, *, is_resource: bool = False, is_optional: bool = False) -> None:
+    def __init__(
+        self, schema: Schema, *, is_resource: bool = False, is_optional: bool = False, name: str = "selfType"
+    ) -> None:
         self.schema = Schema(schema.source | {"x-kubernetes-embedded-resource": True}) if is_resource else schema
         self.is_optional = is_optional
+        self._name = name
+
+    @cached_property
+    def type(self) -> Type:
+        kind = type_of(self.schema, self._name) or Type("dyn", schema=self.schema)
+        return optional_of(kind) if self.is_optional else kind
 
     @cached_property
     def _convert(self) -> Convert | None:
@@ -66,6 +78,8 @@ def property_name(identifier: str) -> str:
 
 def kind_of(schema: Schema) -> str:
     """A scalar type's name, or `list`, `map`, `object` or `dyn`."""
+    if _is_int_or_string(schema):
+        return "dyn"
     if schema.type == "string" and (formatted := _FORMATS.get(schema.source.get("format", ""))):
         return formatted[0]
     if schema.type == "object":
@@ -74,9 +88,43 @@ def kind_of(schema: Schema) -> str:
 
 
 def property_schema(schema: Schema, name: str) -> Schema | None:
-    if name in _IDENTITY and schema.source.get("x-kubernetes-embedded-resource"):
+    if name in _IDENTITY and schema.source.get("x-kubernetes-embedded-resource") and not _declares_identity(schema):
         return _IDENTITY[name]
     return schema.fields.get(name)
+
+
+def _declares_identity(schema: Schema) -> bool:
+    return (
+        _IDENTITY.keys() <= schema.fields.keys() and {"name", "generateName"} <= schema.fields["metadata"].fields.keys()
+    )
+
+
+def type_of(schema: Schema, name: str) -> Type | None:
+    """The type of a schema's values. None if it leaves that open, which hides the field from expressions."""
+    match kind := kind_of(schema):
+        case "object":
+            return Type(name, field_type=partial(_field_type, schema, name), schema=schema)
+        case "list":
+            items = type_of(schema.items, f"{name}.@idx")
+            return items and Type(kind, (items,), schema=schema)
+        case "map":
+            values = schema.values and type_of(schema.values, f"{name}.@elem")
+            return Type(kind, (Type("string"), values), schema=schema) if values else None
+        case "dyn" if not _is_int_or_string(schema):
+            return None
+    return Type(kind, schema=schema)
+
+
+def _is_int_or_string(schema: Schema) -> bool:
+    return bool(schema.source.get("x-kubernetes-int-or-string")) or schema.source.get("format") == "int-or-string"
+
+
+def _field_type(schema: Schema, owner: str, identifier: str) -> Type | None:
+    name = property_name(identifier)
+    escaped = re.sub(r"__|[./-]", lambda found: f"__{_ESCAPED[found[0]]}__", name)
+    escaped = f"__{name}__" if name in RESERVED else escaped
+    part = property_schema(schema, name) if identifier == escaped or identifier in RESERVED else None
+    return type_of(part, f"{owner}.{escaped}") if part else None
 
 
 def _converter(schema: Schema, enclosing: frozenset[str]) -> Convert | None:

@@ -1,64 +1,112 @@
-"""Reads the syntax tree that the library hands out, a `cel.expr` protobuf message."""
+"""The syntax tree. Macros are already expanded in it, and the checker gives each node its type."""
 
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import dataclass, field
 from typing import Any
 
-from google.protobuf.any_pb2 import Any as Envelope
-from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
-from google.protobuf.descriptor_pool import DescriptorPool
-from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
+from minikube_py.api.cel.functions import Overload
+from minikube_py.api.cel.types import DYN, Type
 
-Node = Any
-
-# The fields that are read, as `number:name:type`. A `*` marks a repeated one.
-_MESSAGES = {
-    "ParsedExpr": "2:root:Expr",
-    "CheckedExpr": "3:types:TypeEntry* 4:root:Expr",
-    "TypeEntry": "1:id:int64 2:type:Type",
-    "Type": "9:message:string",
-    "Expr": "2:id:int64 3:constant:Constant 4:name:Name 5:select:Select 6:call:Call 7:list:List 8:map:Map 9:loop:Loop",
-    "Constant": "1:null:int32 2:bool:bool 3:int:int64 4:uint:uint64 5:double:double 6:string:string 7:bytes:bytes",
-    "Name": "1:text:string",
-    "Select": "1:operand:Expr 2:field:string 3:tests_presence:bool",
-    "Call": "1:target:Expr 2:function:string 3:arguments:Expr*",
-    "List": "1:items:Expr* 2:optional_indices:int32*",
-    "Map": "1:message:string 2:entries:Entry*",
-    "Entry": "3:key:Expr 4:value:Expr 5:is_optional:bool",
-    "Loop": "1:variable:string 2:range:Expr 3:accumulator:string 4:start:Expr 5:condition:Expr 6:step:Expr "
-    "7:result:Expr 8:second_variable:string",
-}
+ACCUMULATOR = "@result"  # A macro's result so far. No expression can name it.
 
 
-@cache
-def _pool() -> DescriptorPool:
-    file = FileDescriptorProto(name="tree.proto", package="cel.expr")
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for number, field_name, kind in (each.split(":") for each in fields.split()):
-            label = Field.LABEL_REPEATED if kind.endswith("*") else Field.LABEL_OPTIONAL
-            field = message.field.add(name=field_name, number=int(number), label=label)
-            if (kind := kind.rstrip("*")) in _MESSAGES:
-                field.type, field.type_name = Field.TYPE_MESSAGE, f".cel.expr.{kind}"
-            else:
-                field.type = getattr(Field, f"TYPE_{kind.upper()}")
-    pool = DescriptorPool()
-    pool.AddSerializedFile(file.SerializeToString())
-    return pool
+@dataclass(eq=False)
+class Node:
+    offset: int  # Where in the text an error about this node points.
+    type: Type = field(default=DYN, kw_only=True)
+    depth: int = field(default=0, kw_only=True)  # Of operators, selections and methods, which the parser limits.
 
 
-def read_tree(serialized: bytes) -> Node:
-    envelope = Envelope.FromString(serialized)
-    return GetMessageClass(_pool().FindMessageTypeByName(envelope.TypeName())).FromString(envelope.value)
+@dataclass(eq=False)
+class Constant(Node):
+    value: Any
 
 
-def descendants(node: Node) -> Iterator[Node]:
-    for _, value in node.ListFields():
-        if isinstance(value, str | bytes | int | float):
-            continue
-        for child in (value,) if isinstance(value, Message) else value:
-            if isinstance(child, Message):
-                yield child
-                yield from descendants(child)
+@dataclass(eq=False)
+class Name(Node):
+    text: str
+
+
+@dataclass(eq=False)
+class Select(Node):
+    operand: Node
+    field: str
+    tests_presence: bool = False
+
+
+@dataclass(eq=False)
+class Call(Node):
+    """A function, a method of `target`, or an operator such as `_+_`, `_[_]`, `@in` or `_?._`."""
+
+    function: str
+    arguments: list[Node]
+    target: Node | None = None
+    overloads: tuple[Overload, ...] = ()  # Those that fit the operands' types. A `dyn` operand can leave several.
+
+    @property
+    def operands(self) -> list[Node]:
+        return [self.target, *self.arguments] if self.target else self.arguments
+
+
+@dataclass(eq=False)
+class List(Node):
+    items: list[Node]
+    optional_indices: frozenset[int] = frozenset()
+
+
+@dataclass(eq=False)
+class Entry:
+    key: Node
+    value: Node
+    is_optional: bool
+
+
+@dataclass(eq=False)
+class Map(Node):
+    entries: list[Entry]
+
+
+@dataclass(eq=False)
+class Loop(Node):
+    """A comprehension. While `condition` holds, each item of `range` sets the accumulator to `step`."""
+
+    variable: str
+    range: Node
+    accumulator: str
+    start: Node
+    condition: Node
+    step: Node
+    result: Node
+    second_variable: str = ""
+
+
+def children(node: Node) -> list[Node]:
+    match node:
+        case Select():
+            return [node.operand]
+        case Call():
+            return node.operands
+        case List():
+            return node.items
+        case Map():
+            return [part for entry in node.entries for part in (entry.key, entry.value)]
+        case Loop():
+            return [node.range, node.start, node.condition, node.step, node.result]
+    return []
+
+
+def descendants(root: Node) -> Iterator[Node]:
+    """The nodes of a tree, its root included."""
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += reversed(children(node))
+
+
+def qualified_name(node: Node) -> str:
+    """The text of a name such as `a.b.c`, or "" if the node is anything else."""
+    fields = []
+    while isinstance(node, Select) and not node.tests_presence:
+        fields.append(node.field)
+        node = node.operand
+    return ".".join([node.text, *reversed(fields)]) if isinstance(node, Name) else ""

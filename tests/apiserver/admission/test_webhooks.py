@@ -282,7 +282,7 @@ async def main():
         await cluster.client.create(ConfigMap(metadata=ObjectMeta(name="a")))
 
 asyncio.run(main())
-print([name for name in sys.modules if name.startswith(("aiohttp", "cel_expr", "re2", "minikube_py.api.cel.planner"))])
+print([name for name in sys.modules if name.startswith(("aiohttp", "lark", "re2", "minikube_py.api.cel.planner"))])
 """
 
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"

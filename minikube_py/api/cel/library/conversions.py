@@ -25,14 +25,14 @@ def _whole(value: str | float) -> int:
     return int(value)
 
 
-@function("double(string)")
+@function("double(string) -> double")
 def _parse_double(text: str) -> float:
     if not _DOUBLE.fullmatch(text):
         raise _unconvertible(text, "double")
     return float(text)
 
 
-@function("bool(string)")
+@function("bool(string) -> bool")
 def _parse_bool(text: str) -> bool:
     if text not in _BOOLS:
         raise _unconvertible(text, "bool")
@@ -59,12 +59,12 @@ def _decode(data: bytes) -> str:
 
 
 _SOURCES = ("int", "uint", "double", "string")
-define([f"int({kind})" for kind in _SOURCES], lambda value: checked_int(_whole(value)))
-define([f"uint({kind})" for kind in _SOURCES], lambda value: checked_uint(_whole(value)))
-define(["double(int)", "double(uint)", "double(double)"], float)
+define([f"int({kind}) -> int" for kind in _SOURCES], lambda value: checked_int(_whole(value)))
+define([f"uint({kind}) -> uint" for kind in _SOURCES], lambda value: checked_uint(_whole(value)))
+define([f"double({kind}) -> double" for kind in ("int", "uint", "double")], float)
 define(["string(int) -> string", "string(uint) -> string", "string(string) -> string"], str)
 define("string(bool) -> string", lambda value: str(value).lower())
-define("bytes(string)", str.encode)
-define("type(dyn)", lambda _, value: TypeValue(type_name(value)), metered=True)
+define("bytes(string) -> bytes", str.encode)
+define("type(~A) -> type<~A>", lambda _, value: TypeValue(type_name(value)), metered=True)
 for _kind in ("bool", "bytes", "dyn", "duration", "timestamp"):
-    define(f"{_kind}({_kind})", lambda _, value: value, metered=True)
+    define(f"{_kind}({_kind}) -> {_kind}", lambda _, value: value, metered=True)

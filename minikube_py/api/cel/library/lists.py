@@ -14,7 +14,7 @@ from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList, equal, 
 Items = Sequence[Any]
 
 
-@function("_+_(list, list)", metered=True)
+@function("_+_(list<~A>, list<~A>) -> list<~A>", metered=True)
 def _concatenate(budget: Budget, left: Items, right: Items) -> Items:
     """Joins two lists. A `set` or `map` list is merged: a right item replaces the left one with the same key."""
     budget.spend(len(left) + len(right))
@@ -89,5 +89,9 @@ def _unwrap(items: Items) -> Items:
     return [each.value for each in items if each.has_value]
 
 
-define("first(list)", lambda _, items: Optional(items[0]) if items else NOTHING, metered=True)
-define("last(list)", lambda _, items: Optional(items[-1]) if items else NOTHING, metered=True)
+define(
+    "(list<~A>).first() -> optional_type<~A>", lambda _, items: Optional(items[0]) if items else NOTHING, metered=True
+)
+define(
+    "(list<~A>).last() -> optional_type<~A>", lambda _, items: Optional(items[-1]) if items else NOTHING, metered=True
+)

@@ -8,7 +8,7 @@ from typing import Any
 
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
-from minikube_py.api.cel.functions import Implementation, define, function, resolve
+from minikube_py.api.cel.functions import Implementation, declare, define, function, resolve
 from minikube_py.api.cel.values import (
     NOTHING,
     Optional,
@@ -22,6 +22,18 @@ from minikube_py.api.cel.values import (
 
 NUMBERS = ("int", "uint", "double")
 ORDERED = (*NUMBERS, "bool", "string", "bytes", "duration", "timestamp")
+
+declare(
+    *(f"_{symbol}_(bool, bool) -> bool" for symbol in ("&&", "||")),
+    *(f"_{symbol}_(~A, ~A) -> bool" for symbol in ("==", "!=")),
+    "_?_:_(bool, ~A, ~A) -> ~A",
+    "@not_strictly_false(bool) -> bool",
+    "(optional_type<~A>).or(optional_type<~A>) -> optional_type<~A>",
+    "(optional_type<~A>).orValue(~A) -> ~A",
+)
+for _container, _key in {"list<~A>": "int", "map<~K,~A>": "~K"}.items():
+    declare(f"_[_]({_container}, {_key}) -> ~A", f"_[?_]({_container}, {_key}) -> optional_type<~A>")
+    declare(*(f"{name}(optional_type<{_container}>, {_key}) -> optional_type<~A>" for name in ("_[_]", "_[?_]")))
 
 
 def quotient(dividend: int, divisor: int) -> int:
@@ -42,10 +54,10 @@ def _divide(dividend: float, divisor: float) -> float:
 
 
 def _arithmetic(symbol: str, on_integers: Implementation, on_doubles: Implementation | None) -> None:
-    define(f"_{symbol}_(int, int)", lambda left, right: checked_int(on_integers(left, right)))
-    define(f"_{symbol}_(uint, uint)", lambda left, right: checked_uint(on_integers(left, right)))
+    define(f"_{symbol}_(int, int) -> int", lambda left, right: checked_int(on_integers(left, right)))
+    define(f"_{symbol}_(uint, uint) -> uint", lambda left, right: checked_uint(on_integers(left, right)))
     if on_doubles:
-        define(f"_{symbol}_(double, double)", on_doubles)
+        define(f"_{symbol}_(double, double) -> double", on_doubles)
 
 
 _arithmetic("+", operator.add, operator.add)
@@ -53,20 +65,21 @@ _arithmetic("-", operator.sub, operator.sub)
 _arithmetic("*", operator.mul, operator.mul)
 _arithmetic("/", quotient, _divide)
 _arithmetic("%", _remainder, None)
-define("-_(int)", lambda number: checked_int(-number))
-define("-_(double)", operator.neg)
-define("!_(bool)", operator.not_)
-define(["_+_(string, string)", "_+_(bytes, bytes)"], operator.add)
+define("-_(int) -> int", lambda number: checked_int(-number))
+define("-_(double) -> double", operator.neg)
+define("!_(bool) -> bool", operator.not_)
+define(["_+_(string, string) -> string", "_+_(bytes, bytes) -> bytes"], operator.add)
 
 _COMPARABLE = sorted({*product(NUMBERS, NUMBERS), *zip(ORDERED, ORDERED, strict=True)})
 for _symbol, _compare in {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}.items():
     define([f"_{_symbol}_({left}, {right}) -> bool" for left, right in _COMPARABLE], _compare)
 
-define([f"size({kind})" for kind in ("string", "bytes", "list", "map")], lambda _, sized: len(sized), metered=True)
-define("@in(dyn, map)", lambda key, entries: isinstance(key, str | int | float) and key in entries)
+for _sized in ("string", "bytes", "list<~A>", "map<~A,~B>"):
+    define([f"size({_sized}) -> int", f"({_sized}).size() -> int"], lambda _, sized: len(sized), metered=True)
+define("@in(~A, map<~A,~B>) -> bool", lambda key, entries: isinstance(key, str | int | float) and key in entries)
 
 
-@function("@in(dyn, list)", metered=True)
+@function("@in(~A, list<~A>) -> bool", metered=True)
 def is_in(budget: Budget, wanted: Any, items: Sequence[Any]) -> bool:
     budget.spend(len(items))
     return any(equal(budget, wanted, each) for each in items)
@@ -94,7 +107,11 @@ def _index_inside(budget: Budget, optional: Optional, key: Any) -> Any:
     return resolve("_[?_]", arguments).call(budget, arguments) if optional.has_value else NOTHING
 
 
-@function("cel.@mapInsert(map, dyn, dyn)", "cel.@mapInsert(map, map)", metered=True)
+@function(
+    "cel.@mapInsert(map<~A,~B>, ~A, ~B) -> map<~A,~B>",
+    "cel.@mapInsert(map<~A,~B>, map<~A,~B>) -> map<~A,~B>",
+    metered=True,
+)
 def _insert(budget: Budget, gathered: dict[Any, Any], *new: Any) -> dict[Any, Any]:
     """Adds entries to a map in place. That is safe because only macros call this, on their own maps."""
     entries = {map_key(new[0]): new[1]} if len(new) == 2 else new[0]
@@ -105,14 +122,17 @@ def _insert(budget: Budget, gathered: dict[Any, Any], *new: Any) -> dict[Any, An
     return gathered
 
 
-@function("value(optional_type)")
+@function("(optional_type<~A>).value() -> ~A")
 def _value(optional: Optional) -> Any:
     if not optional.has_value:
         raise EvaluationError("optional.none() dereference")
     return optional.value
 
 
-define("hasValue(optional_type)", lambda optional: optional.has_value)
-define("optional.of(dyn)", Optional)
-define("optional.none()", lambda: NOTHING)
-define("optional.ofNonZeroValue(dyn)", lambda value: Optional(value) if getattr(value, "nanos", value) else NOTHING)
+define("(optional_type<~A>).hasValue() -> bool", lambda optional: optional.has_value)
+define("optional.of(~A) -> optional_type<~A>", Optional)
+define("optional.none() -> optional_type<~A>", lambda: NOTHING)
+define(
+    "optional.ofNonZeroValue(~A) -> optional_type<~A>",
+    lambda value: Optional(value) if getattr(value, "nanos", value) else NOTHING,
+)

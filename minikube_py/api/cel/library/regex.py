@@ -52,7 +52,7 @@ def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
     return program
 
 
-@function("matches(string, string)", metered=True)
+@function("matches(string, string) -> bool", "(string).matches(string) -> bool", metered=True)
 def matches(budget: Budget, text: str, pattern: str) -> bool:
     return _paid_for(budget, text, pattern).search(text) is not None
 

@@ -1,22 +1,15 @@
 """Functions on strings."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
-from minikube_py.api.cel.functions import define, function, resolve
-from minikube_py.api.cel.values import TypeValue, no_such_overload, type_name
+from minikube_py.api.cel.functions import define, function
 
-_QUOTED = str.maketrans({raw: f"\\{letter}" for raw, letter in zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True)})
-_CLAUSE = re.compile(r"%(?:\.([0-9]{1,2}))?(.?)", re.DOTALL)
-_FORMATTABLE = {"d": "int uint", "o": "int uint", "b": "int uint bool", "f": "double", "e": "double"}
-_FORMATTABLE |= dict.fromkeys("xX", "int uint string bytes")
-
-define("contains(string, string)", str.__contains__)
-define("startsWith(string, string)", str.startswith)
-define("endsWith(string, string)", str.endswith)
+define("(string).contains(string) -> bool", str.__contains__)
+define("(string).startsWith(string) -> bool", str.startswith)
+define("(string).endsWith(string) -> bool", str.endswith)
 define("(string).lowerAscii() -> string", lambda text: text.encode().lower().decode())
 define("(string).upperAscii() -> string", lambda text: text.encode().upper().decode())
 define("(string).trim() -> string", str.strip)
@@ -27,11 +20,6 @@ def _position(text: str, at: int) -> int:
     if not 0 <= at <= len(text):
         raise EvaluationError(f"index out of range: {at}")
     return at
-
-
-@function("strings.quote(string) -> string")
-def _quote(text: str) -> str:
-    return f'"{text.translate(_QUOTED)}"'
 
 
 @function("(string).indexOf(string) -> int", "(string).indexOf(string, int) -> int")
@@ -77,48 +65,3 @@ def _join(budget: Budget, parts: Sequence[Any], separator: str = "") -> str:
         raise EvaluationError("join: the list must hold only strings")
     budget.spend_on_text(sum(map(len, parts)) + len(parts) * len(separator))
     return separator.join(parts)
-
-
-@function("(string).format(list<dyn>) -> string", metered=True)
-def _format(budget: Budget, template: str, arguments: Sequence[Any]) -> str:
-    budget.spend_on_text(len(template))
-    remaining = iter(arguments)
-
-    def fill(clause: re.Match[str]) -> str:
-        budget.spend(5)
-        if clause[0] == "%%":
-            return "%"
-        for value in remaining:
-            text = _formatted(budget, value, clause[2], int(clause[1] or 6))
-            budget.spend_on_text(len(text))
-            return text
-        raise EvaluationError(f"index {len(arguments)} out of range")
-
-    return _CLAUSE.sub(fill, template)
-
-
-def _formatted(budget: Budget, value: Any, verb: str, precision: int) -> str:
-    if verb == "s":
-        return _described(budget, value)
-    if type_name(value) not in _FORMATTABLE.get(verb, "").split():
-        raise no_such_overload(f"%{verb}", value)
-    if isinstance(value, str | bytes):
-        digits = (value.encode() if isinstance(value, str) else value).hex()
-        return digits.upper() if verb == "X" else digits
-    return format(value, f".{precision}{verb}" if verb in "fe" else verb)
-
-
-def _described(budget: Budget, value: Any, *, is_nested: bool = False) -> str:
-    if isinstance(value, list | tuple):
-        text = f"[{', '.join(_described(budget, each, is_nested=True) for each in value)}]"
-    elif isinstance(value, Mapping):
-        entries = (":".join(_described(budget, part, is_nested=True) for part in each) for each in value.items())
-        text = f"{{{', '.join(sorted(entries))}}}"
-    elif value is None or isinstance(value, TypeValue):
-        text = value.name if value else "null"
-    elif is_nested and isinstance(value, str | float):
-        text = _quote(value) if isinstance(value, str) else f"{value:f}"
-    else:
-        text = resolve("string", [value]).call(budget, [value])
-    budget.spend(5 + len(text) // 10)
-    return text

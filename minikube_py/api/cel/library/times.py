@@ -37,18 +37,27 @@ def _part(read: Callable[[datetime], int], moment: Timestamp, zone: str = "+00:0
 
 
 for _name, _read in _PARTS.items():
-    define([f"get{_name}(timestamp)", f"get{_name}(timestamp, string)"], partial(_part, _read))
+    define([f"(timestamp).get{_name}({zone}) -> int" for zone in ("", "string")], partial(_part, _read))
 for _name, _unit in {"Hours": "h", "Minutes": "m", "Seconds": "s", "Milliseconds": "ms"}.items():
-    define(f"get{_name}(duration)", lambda duration, unit=_unit: quotient(duration.nanos, timetext.NANOS_IN[unit]))
+    define(
+        f"(duration).get{_name}() -> int",
+        lambda duration, unit=_unit: quotient(duration.nanos, timetext.NANOS_IN[unit]),
+    )
 
-define("timestamp(string)", timetext.parse_timestamp)
-define("timestamp(int)", lambda seconds: Timestamp(seconds * timetext.SECOND))
-define("duration(string)", timetext.parse_duration)
+define("timestamp(string) -> timestamp", timetext.parse_timestamp)
+define("timestamp(int) -> timestamp", lambda seconds: Timestamp(seconds * timetext.SECOND))
+define("duration(string) -> duration", timetext.parse_duration)
 define("string(timestamp) -> string", timetext.format_timestamp)
 define("string(duration) -> string", timetext.format_duration)
-define("int(timestamp)", lambda moment: moment.nanos // timetext.SECOND)
-define("int(duration)", lambda duration: duration.nanos)
-define(["_+_(timestamp, duration)", "_+_(duration, timestamp)"], lambda a, b: Timestamp(a.nanos + b.nanos))
-define("_+_(duration, duration)", lambda a, b: Duration(a.nanos + b.nanos))
-define("_-_(timestamp, duration)", lambda a, b: Timestamp(a.nanos - b.nanos))
-define(["_-_(timestamp, timestamp)", "_-_(duration, duration)"], lambda a, b: Duration(a.nanos - b.nanos))
+define("int(timestamp) -> int", lambda moment: moment.nanos // timetext.SECOND)
+define("int(duration) -> int", lambda duration: duration.nanos)
+define(
+    ["_+_(timestamp, duration) -> timestamp", "_+_(duration, timestamp) -> timestamp"],
+    lambda a, b: Timestamp(a.nanos + b.nanos),
+)
+define("_+_(duration, duration) -> duration", lambda a, b: Duration(a.nanos + b.nanos))
+define("_-_(timestamp, duration) -> timestamp", lambda a, b: Timestamp(a.nanos - b.nanos))
+define(
+    ["_-_(timestamp, timestamp) -> duration", "_-_(duration, duration) -> duration"],
+    lambda a, b: Duration(a.nanos - b.nanos),
+)

@@ -111,7 +111,9 @@ Values = dict[str, Any]
 
 class MatchConditions:
     def __init__(self, conditions: Sequence[MatchCondition], variables: Variables) -> None:
-        self._expressions = [cel.compile_expression(each.expression, variables, CONDITION) for each in conditions]
+        self._expressions = [
+            cel.compile_expression(each.expression, variables, CONDITION, checks_literals=False) for each in conditions
+        ]
 
     def hold(self, values: Values) -> bool:
         """Whether all the conditions are true. Raises `CelError` if one cannot be evaluated and none is false."""

@@ -28,10 +28,12 @@ class Validator:
         self._ignores_errors = spec.failure_policy == "Ignore"
         self._conditions = MatchConditions(spec.match_conditions, expressions.condition_variables(spec))
         self._variables: dict[str, cel.Expression] = {}
-        types: dict[str, str] = {}
+        types: dict[str, cel.Type] = {}
         for each in spec.variables:
-            compiled = cel.compile_expression(each.expression, expressions.policy_variables(spec, types))
-            self._variables[each.name], types[each.name] = compiled, compiled.type
+            compiled = cel.compile_expression(
+                each.expression, expressions.policy_variables(spec, types), checks_literals=False
+            )
+            self._variables[each.name], types[each.name] = compiled, compiled.tree.type
         known = expressions.policy_variables(spec, types)
         self._checks = [_compiled(each, known) for each in spec.validations]
 
@@ -60,10 +62,10 @@ class Validator:
 
 
 def _compiled(validation: Validation, known: expressions.Variables) -> _Check:
-    rule = cel.compile_expression(validation.expression, known, expressions.CONDITION)
+    rule = cel.compile_expression(validation.expression, known, expressions.CONDITION, checks_literals=False)
     if not (text := validation.message_expression):
         return _Check(validation, rule, None)
-    return _Check(validation, rule, cel.compile_expression(text, known, expressions.MESSAGE))
+    return _Check(validation, rule, cel.compile_expression(text, known, expressions.MESSAGE, checks_literals=False))
 
 
 def _message(check: _Check, values: Values, budget: cel.Budget) -> str:

@@ -4,44 +4,64 @@ from collections.abc import Mapping
 from functools import cache
 
 from minikube_py.api import cel
-from minikube_py.api.encoding.schema import Schema, schema_named
-from minikube_py.api.meta.model import Json
+from minikube_py.api.cel.types import DYN, Type, parse_type
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec
-from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.kinds.shared import indexed
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
 
-Variables = Mapping[str, str | cel.Typed]
+Variables = cel.Variables
 
 CONDITION, MESSAGE, AUDIT_VALUE = ("bool",), ("string",), ("string", "null_type")
 
-_SCHEMAS: dict[str, Json] = {"bool": {"type": "boolean"}, "int": {"type": "integer"}, "string": {"type": "string"}}
+_PLAIN_TYPES = {"bool", "bytes", "double", "duration", "int", "null_type", "string", "timestamp", "uint", "list", "map"}
 
 
-def _record(*strings: str, **others: Json) -> Json:
-    return {"type": "object", "properties": dict.fromkeys(strings, _SCHEMAS["string"]) | others}
+def _record(name: str, /, *strings: str, **others: str | Type) -> Type:
+    declared = dict.fromkeys(strings, "string") | others
+    fields = {field: parse_type(kind) if isinstance(kind, str) else kind for field, kind in declared.items()}
+    return Type(f"kubernetes.{name}", field_type=fields.get)
 
 
-@cache
-def request_variables() -> Variables:
-    """The variables of a webhook's match conditions."""
-    kind, resource = _record("group", "version", "kind"), _record("group", "version", "resource")
-    request = _record(
+def _request_type() -> Type:
+    kind = _record("GroupVersionKind", "group", "version", "kind")
+    resource = _record("GroupVersionResource", "group", "version", "resource")
+    return _record(
+        "AdmissionRequest",
         *("subResource", "requestSubResource", "name", "namespace", "operation"),
         kind=kind,
         requestKind=kind,
         resource=resource,
         requestResource=resource,
-        userInfo={"$ref": "io.k8s.api.authentication.v1.UserInfo"},
-        dryRun=_SCHEMAS["bool"],
-        options={},
+        userInfo=_record("UserInfo", "username", "uid", groups="list<string>", extra="map<string,list<string>>"),
+        dryRun="bool",
+        options="dyn",
     )
+
+
+def _namespace_type() -> Type:
+    metadata = _record(
+        "NamespaceMetadata",
+        *("name", "generateName", "namespace", "UID", "resourceVersion"),
+        **dict.fromkeys(("labels", "annotations"), "map<string,string>"),
+        **dict.fromkeys(("creationTimestamp", "deletionTimestamp"), "timestamp"),
+        **dict.fromkeys(("deletionGracePeriodSeconds", "generation"), "int"),
+        finalizers="list<string>",
+    )
+    condition = _record("NamespaceCondition", "status", "type", "message", "reason", lastTransitionTime="timestamp")
+    status = _record("NamespaceStatus", "phase", conditions=Type("list", (condition,)))
+    spec = _record("NamespaceSpec", finalizers="list<string>")
+    return _record("Namespace", metadata=metadata, spec=spec, status=status)
+
+
+@cache
+def request_variables() -> Variables:
+    """The variables of a webhook's match conditions."""
     return {
         "object": "dyn",
         "oldObject": "dyn",
-        "request": cel.Typed(Schema(request)),
-        "namespaceObject": cel.Typed(schema_named(Namespace.SCHEMA)),
+        "request": _request_type(),
+        "namespaceObject": _namespace_type(),
         "authorizer": "kubernetes.authorization.Authorizer",
         "authorizer.requestResource": "kubernetes.authorization.ResourceCheck",
     }
@@ -51,10 +71,15 @@ def condition_variables(spec: ValidatingAdmissionPolicySpec) -> Variables:
     return {**request_variables(), "params": "dyn"} if spec.param_kind else request_variables()
 
 
-def policy_variables(spec: ValidatingAdmissionPolicySpec, composed: Mapping[str, str]) -> Variables:
+def policy_variables(spec: ValidatingAdmissionPolicySpec, composed: Mapping[str, Type]) -> Variables:
     """The variables of a policy's expressions. `composed` has the types of its own variables defined so far."""
-    own = {"type": "object", "properties": {name: _SCHEMAS.get(kind, {}) for name, kind in composed.items()}}
-    return {**condition_variables(spec), "variables": cel.Typed(Schema(own))}
+    own = {name: _as_variable(kind) for name, kind in composed.items()}
+    return {**condition_variables(spec), "variables": _record("variables", **own)}
+
+
+def _as_variable(kind: Type) -> Type:
+    """A policy's variable keeps only the scalars, lists and maps of its expression's type."""
+    return Type(kind.name, tuple(map(_as_variable, kind.parameters))) if kind.name in _PLAIN_TYPES else DYN
 
 
 def without_authorizer(variables: Variables) -> Variables:
@@ -63,12 +88,12 @@ def without_authorizer(variables: Variables) -> Variables:
 
 def policy_errors(spec: ValidatingAdmissionPolicySpec) -> Errors:
     compiler = Compiler()
-    composed: dict[str, str] = {}
+    composed: dict[str, Type] = {}
     for at, variable in indexed("spec.variables", spec.variables):
         if compiler.is_exhausted:
             break
         compiled = compiler.compile(f"{at}.expression", variable.expression, policy_variables(spec, composed))
-        composed[variable.name] = compiled.type if compiled else "dyn"
+        composed[variable.name] = compiled.tree.type if compiled else DYN
     variables = policy_variables(spec, composed)
     for at, condition in indexed("spec.matchConditions", spec.match_conditions):
         compiler.compile(f"{at}.expression", condition.expression, condition_variables(spec), CONDITION)

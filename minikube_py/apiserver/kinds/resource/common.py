@@ -23,7 +23,8 @@ from minikube_py.apiserver.kinds.shared.expressions import Compiler
 MOST_ITEMS = 32
 _LONGEST_TEXT = 10 * 1024
 
-_BY_DOMAIN = {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": {}}}
+_ANY = {"x-kubernetes-int-or-string": True}
+_BY_DOMAIN = {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": _ANY}}
 _DEVICE_FIELDS = {"driver": {"type": "string"}, "attributes": _BY_DOMAIN, "capacity": _BY_DOMAIN}
 _DEVICE = cel.Typed(Schema({"type": "object", "properties": _DEVICE_FIELDS}))
 

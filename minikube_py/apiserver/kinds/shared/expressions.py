@@ -1,6 +1,6 @@
 """Validating the CEL expressions in an object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from time import thread_time
 
 from minikube_py.api import cel
@@ -20,7 +20,7 @@ class Compiler:
         self._deadline = thread_time() + CPU_SECONDS
 
     def compile(
-        self, path: str, text: str, variables: Mapping[str, str | cel.Typed], result: Sequence[str] = ()
+        self, path: str, text: str, variables: cel.Variables, result: Sequence[str] = ()
     ) -> cel.Expression | None:
         """Compiles one expression. Blank text is skipped, since only the caller knows whether it is required."""
         if self.is_exhausted or not text.strip():
