@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
+
+from msgspec.structs import replace
 
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.objects import Object, with_metadata
@@ -15,9 +18,10 @@ from minikube_py.apiserver.auth.rbac import Rights, actions_of, bound_rules, cov
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 
-# A rule grants the product of its lists, so a short rule can hold too many permissions to compare.
+# A rule grants the product of its lists, so a short rule can hold too many permissions to compare one by one.
 MOST_PERMISSIONS = 10_000
 
+_LISTS = ("verbs", "api_groups", "resources", "resource_names")
 _RBAC = Role.RESOURCE.group
 
 
@@ -74,17 +78,40 @@ class EscalationCheck(Plugin):
             raise attrs.forbidden(message)
 
     def _not_held_message(self, attrs: Attributes, rules: Sequence[PolicyRule]) -> str:
-        wanted = list(islice(actions_of(rules), MOST_PERMISSIONS + 1))
-        if len(wanted) > MOST_PERMISSIONS:
-            return f"granting more than {MOST_PERMISSIONS} permissions at once needs the verb escalate or bind"
         user = attrs.ctx.user
         rights = Rights(self._registry.storage, user, attrs.ctx.request.namespace)
         held = set(rights.rules)
+        wanted = list(islice(actions_of(rules), MOST_PERMISSIONS + 1))
+        if len(wanted) > MOST_PERMISSIONS:
+            wanted = list(islice(actions_of(_condensed(rules, held)), MOST_PERMISSIONS + 1))
         if not (lacking := [each for each in wanted if not any(covers(rule, each) for rule in held)]):
-            return ""
+            too_many = f"granting more than {MOST_PERMISSIONS} permissions at once needs the verb escalate or bind"
+            return too_many if len(wanted) > MOST_PERMISSIONS else ""
         who = f"user {quoted(user.name)} (groups={_listed(user.groups)})"
         lines = [f"{who} is attempting to grant RBAC permissions not currently held:", *sorted(set(_lines(lacking)))]
         return "\n".join(lines) + (f"; resolution errors: [{rights.error}]" if rights.error else "")
+
+
+def _condensed(rules: Iterable[PolicyRule], held: Iterable[PolicyRule]) -> set[PolicyRule]:
+    """Rules that `held` covers only if it covers these. Of the words that it treats alike, one stands for all."""
+    holders = defaultdict[tuple[str, str], set[int]](set)
+    for index, rule in enumerate(held):
+        for field in _LISTS:
+            for word in getattr(rule, field):
+                holders[field, word].add(index)
+    standing_for: dict[tuple[str, frozenset[int]], str] = {}
+
+    @cache
+    def sample(field: str, word: str) -> str:
+        named_by = holders[field, word]
+        if field == "resources" and (subresource := word.partition("/")[2]):
+            named_by = named_by | holders[field, f"*/{subresource}"]
+        return word and standing_for.setdefault((field, frozenset(named_by)), word)
+
+    def samples(rule: PolicyRule, field: str) -> tuple[str, ...]:
+        return tuple(sorted({sample(field, word) for word in getattr(rule, field)}))
+
+    return {replace(rule, **{field: samples(rule, field) for field in _LISTS}) for rule in rules}
 
 
 def _without_collector_fields(obj: Object) -> Object:

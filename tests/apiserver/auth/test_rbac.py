@@ -82,12 +82,21 @@ async def test_a_right_to_every_path_shows_no_object(admin, alice):
     assert (await alice.send(HISTORY)).json()["changes"]
 
 
-async def test_a_role_too_large_to_compare_is_refused(admin, alice):
-    await grant(admin, "alice", rule("create", "roles", RBAC), rule("*", "*"))
+async def test_a_vast_role_is_compared_without_being_spelt_out(admin, alice):
     words = " ".join(f"w{number}" for number in range(1000))
+    await grant(admin, "alice", rule("create", "roles", RBAC), rule(words, f"{words} */log"))
+    await alice.create(role("vast", rule(words, f"{words} a/log b/log", names=words), namespace="default"))
+    for verbs, resources in ((f"{words} odd", words), (words, f"{words} a/log odd/exec"), (words, f"{words} *")):
+        with pytest.raises(Forbidden, match=r'(?s)not currently held.*"(odd|odd/exec|\*)"'):
+            await alice.create(role("vaster", rule(verbs, resources, names=words), namespace="default"))
+
+
+async def test_a_role_too_varied_to_compare_is_refused(admin, alice):
+    words = [f"w{number}" for number in range(22)]
+    await grant(admin, "alice", rule("create", "roles", RBAC), rule("*", "*"), *(rule(w, w, names=w) for w in words))
+    listed = " ".join(words)
     with pytest.raises(Forbidden, match="more than 10000 permissions"):
-        await alice.create(role("vast", rule(words, words, names=words), namespace="default"))
-    assert (await admin.list(Role)).items == []
+        await alice.create(role("varied", rule(listed, listed, names=listed), namespace="default"))
 
 
 async def test_a_restart_writes_only_to_mend_the_default_policy(tmp_path, clock):
