@@ -32,7 +32,7 @@ from .services.slices import EndpointSliceController
 from .statefulset.controller import StatefulSetController
 from .volumes.binding import ClaimBinder
 from .volumes.ephemeral import EphemeralVolumeController
-from .volumes.protection import ClaimProtection, VolumeProtection
+from .volumes.protection import AttributesClassProtection, ClaimProtection, VolumeProtection
 from .volumes.reclaiming import VolumeReclaimer
 from .watchers.runs import RunbookRunner
 from .watchers.watchers import WatcherController
@@ -61,6 +61,7 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "persistentvolume-binder": lambda manager: (ClaimBinder(manager), VolumeReclaimer(manager)),
         "persistentvolumeclaim-protection": ClaimProtection,
         "persistentvolume-protection": VolumeProtection,
+        "volumeattributesclass-protection": AttributesClassProtection,
         "ephemeral-volume": EphemeralVolumeController,
         "resourcequota": QuotaController,
         "watcher": WatcherController,

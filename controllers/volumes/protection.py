@@ -1,11 +1,18 @@
-"""The protection controllers: a finalizer keeps a claim while a pod uses it, and a volume while it is bound."""
+"""The protection controllers: a finalizer keeps a claim, a volume or an attributes class while it is in use."""
 
 import asyncio
 
 from minikube_py.api import Key, Object, controller_of
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER
-from minikube_py.api.rules.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, ephemeral_claim_name
+from minikube_py.api.rules.volumes import (
+    ATTRIBUTES_PROTECTION,
+    CLAIM_PROTECTION,
+    VOLUME_PROTECTION,
+    attributes_classes,
+    ephemeral_claim_name,
+)
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
+from minikube_py.api.types.storage_v1 import VolumeAttributesClass
 from minikube_py.client import Client
 from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
@@ -56,6 +63,26 @@ class VolumeProtection(Loop):
     async def reconcile(self, key: Key) -> None:
         if (volume := self._volumes.get(key)) and not (volume.is_deleting and volume.status.phase == "Bound"):
             await _protect_until_deleted(self.client, volume, VOLUME_PROTECTION)
+
+
+class AttributesClassProtection(Loop):
+    def __init__(self, manager: Manager) -> None:
+        super().__init__(manager, "vac-protection-controller")
+        self._classes = manager.informer(VolumeAttributesClass)
+        claims, volumes = manager.informer(PersistentVolumeClaim), manager.informer(PersistentVolume)
+        self._claims, self._volumes = claims.index(_classes_used_by), volumes.index(_classes_used_by)
+        controller = manager.controller(self.name, self.reconcile)
+        controller.watch(self._classes)
+        controller.watch(claims, _classes_used_by)
+        controller.watch(volumes, _classes_used_by)
+
+    async def reconcile(self, key: Key) -> None:
+        if (found := self._classes.get(key)) and not (found.is_deleting and (self._claims[key] or self._volumes[key])):
+            await _protect_until_deleted(self.client, found, ATTRIBUTES_PROTECTION)
+
+
+def _classes_used_by(obj: PersistentVolumeClaim | PersistentVolume) -> list[Key]:
+    return [Key("", name) for name in sorted(attributes_classes(obj))]
 
 
 def _holds(pod: Pod, claim: PersistentVolumeClaim) -> bool:

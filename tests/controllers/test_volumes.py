@@ -8,7 +8,7 @@ from minikube_py.api import from_dict
 from minikube_py.api.rules.nodes import ZONE
 from minikube_py.api.rules.volumes import NO_PROVISIONER, SELECTED_NODE
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod
-from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from tests.support.samples import pod
 from tests.support.workloads import change, create, current, delete, events_of, every
 
@@ -152,3 +152,13 @@ async def test_an_ephemeral_volume_does_not_take_over_a_claim_but_waits_for_its_
     await cluster.advance(1)
     assert (await current(cluster, other)).metadata.owner_references[0].uid == waiting.metadata.uid
     assert (await cluster.client.get(Pod, "web")).status.phase == "Running"
+
+
+async def test_an_attributes_class_stays_while_a_claim_uses_it(cluster):
+    fields = {"metadata": {"name": "gold"}, "driverName": "example.com", "parameters": {"iops": "1"}}
+    gold = await create(cluster, from_dict(VolumeAttributesClass, fields))
+    user = await create(cluster, claim(volumeAttributesClassName="gold"))
+    await delete(cluster, gold)
+    assert (await current(cluster, gold)).is_deleting
+    await delete(cluster, user)
+    assert await every(cluster, VolumeAttributesClass) == []

@@ -10,7 +10,7 @@ from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.quantity import Quantity, larger, total
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.pods import container_totals, is_finished, qos_class
-from minikube_py.api.rules.volumes import class_of
+from minikube_py.api.rules.volumes import attributes_classes, class_of
 from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
 
 Quantities = dict[str, Quantity]
@@ -153,10 +153,4 @@ def _storage(claim: PersistentVolumeClaim) -> Quantities:
 
 
 def _claim_scopes(claim: PersistentVolumeClaim) -> Iterator[tuple[str, str]]:
-    change = claim.status.modify_volume_status
-    names = {
-        claim.spec.volume_attributes_class_name,
-        claim.status.current_volume_attributes_class_name,
-        change.target_volume_attributes_class_name if change else None,
-    }
-    return (("VolumeAttributesClass", name) for name in list(filter(None, names)) or [""])
+    return (("VolumeAttributesClass", name) for name in attributes_classes(claim) or [""])

@@ -13,6 +13,17 @@ BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
 VOLUME_PROTECTION = "kubernetes.io/pv-protection"
+ATTRIBUTES_PROTECTION = "kubernetes.io/vac-protection"
+
+
+def attributes_classes(obj: PersistentVolumeClaim | PersistentVolume) -> set[str]:
+    """The VolumeAttributesClasses that a volume or a claim has, asks for, or is changing to."""
+    names = {obj.spec.volume_attributes_class_name}
+    if isinstance(obj, PersistentVolumeClaim):
+        change = obj.status.modify_volume_status
+        names.add(obj.status.current_volume_attributes_class_name)
+        names.add(change.target_volume_attributes_class_name if change else None)
+    return set(filter(None, names))
 
 
 def class_of(obj: PersistentVolumeClaim | PersistentVolume) -> str:

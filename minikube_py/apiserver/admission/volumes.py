@@ -4,19 +4,29 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.resources import Resource
-from minikube_py.api.rules.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION, class_of, requested_bytes
+from minikube_py.api.rules.volumes import (
+    ATTRIBUTES_PROTECTION,
+    CLAIM_PROTECTION,
+    VOLUME_PROTECTION,
+    class_of,
+    requested_bytes,
+)
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
-from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.registry.admission import Attributes
 
-_FINALIZERS = {"PersistentVolume": VOLUME_PROTECTION, "PersistentVolumeClaim": CLAIM_PROTECTION}
+_FINALIZERS = {
+    "PersistentVolume": VOLUME_PROTECTION,
+    "PersistentVolumeClaim": CLAIM_PROTECTION,
+    "VolumeAttributesClass": ATTRIBUTES_PROTECTION,
+}
 
 
 class StorageObjectInUseProtection(BuiltinPlugin):
-    """Adds the finalizer that keeps a volume or a claim from being deleted while it is in use."""
+    """Adds the finalizer that keeps a volume, a claim or an attributes class from being deleted while it is in use."""
 
-    kinds = (PersistentVolume, PersistentVolumeClaim)
+    kinds = (PersistentVolume, PersistentVolumeClaim, VolumeAttributesClass)
 
     async def mutate(self, attrs: Attributes) -> None:
         finalizer, present = _FINALIZERS[attrs.object.kind], attrs.object.metadata.finalizers
