@@ -48,6 +48,8 @@ SHOWN_AS_NULL = {
     ("ScaleIOPersistentVolumeSource", "secretRef"),
     ("CustomResourceDefinitionStatus", "conditions"),
 }
+# Lists that get a default when they are absent, and are refused when they are empty.
+EMPTY_IS_NOT_ABSENT = {("HPAScalingRules", "policies")}
 
 
 def module_of(schema: str) -> str:
@@ -166,7 +168,7 @@ class Generator:
             zero = "Raw()"
         elif kind.startswith(("tuple[", "dict[", "bytes")):
             zero = {"t": "()", "d": "{}", "b": 'b""'}[kind[0]]
-            if written and not required:
+            if (written and not required) or (short_name(owner), json_name) in EMPTY_IS_NOT_ABSENT:
                 kind, zero = f"{kind} | None", "None"
         elif proto and is_pointer(proto):
             kind, zero, written = (

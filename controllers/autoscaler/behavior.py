@@ -58,7 +58,7 @@ class ScalingHistory:
         if rules is None or rules.select_policy == "Disabled":
             return current
         steps = []
-        for policy in rules.policies:
+        for policy in rules.policies or ():
             start = current - sum(each.replicas for each in _within(self.changes, policy.period_seconds, now))
             allowed = policy.value if policy.type == "Pods" else ceil(start * policy.value / 100)
             steps.append(allowed + direction * (start - current))

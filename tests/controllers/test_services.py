@@ -74,7 +74,7 @@ async def test_an_empty_slice_has_a_list_and_an_external_name_has_nothing(cluste
     await create(cluster, service())
     await create(cluster, service("outside", type="ExternalName", externalName="example.com"))
     [empty] = (await cluster.client.send(cluster.client.request("list", EndpointSlice))).json()["items"]
-    assert empty["endpoints"] == []
+    assert empty["endpoints"] is None
     assert await cluster.client.find(Endpoints, "outside") is None
 
 

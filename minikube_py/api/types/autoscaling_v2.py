@@ -68,7 +68,7 @@ class ResourceMetricStatus(Model, frozen=True, kw_only=True):
 class HPAScalingRules(Model, frozen=True, kw_only=True):
     stabilization_window_seconds: Int32 | None = None
     select_policy: str | None = None
-    policies: tuple[HPAScalingPolicy, ...] = ()
+    policies: tuple[HPAScalingPolicy, ...] | None = None
     tolerance: Quantity | None = None
 
 

@@ -3,6 +3,7 @@
 from minikube_py.apiserver.admission import scheduling, volumes
 from minikube_py.apiserver.admission.certificates import CertificateApprovalAndSigning, CertificateSubjectRestriction
 from minikube_py.apiserver.admission.default_classes import DefaultIngressClass, DefaultStorageClass
+from minikube_py.apiserver.admission.devices import DeviceAdminAccess
 from minikube_py.apiserver.admission.dynamic.policies import PolicyAdmission
 from minikube_py.apiserver.admission.dynamic.webhooks import MutatingAdmissionWebhook, ValidatingAdmissionWebhook
 from minikube_py.apiserver.admission.limit_ranger import LimitRanger
@@ -39,6 +40,7 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         ServiceAllocator(registry),
         WatcherStart(registry),
         MutatingAdmissionWebhook(registry),
+        DeviceAdminAccess(registry),
         PolicyAdmission(registry),
         ValidatingAdmissionWebhook(registry),
         NamespaceLifecycleAtCommit(registry),

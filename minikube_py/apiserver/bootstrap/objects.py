@@ -12,8 +12,8 @@ from minikube_py.api.rules.pods import PROCESS_CLASS
 from minikube_py.api.types import core_v1, discovery_v1
 from minikube_py.api.types.core_v1 import ConfigMap, Endpoints, Namespace, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.discovery_v1 import EndpointSlice
-from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.api.types.networking_v1 import ServiceCIDR, ServiceCIDRSpec
+from minikube_py.api.types.meta_v1 import Condition, ObjectMeta
+from minikube_py.api.types.networking_v1 import ServiceCIDR, ServiceCIDRSpec, ServiceCIDRStatus
 from minikube_py.api.types.node_v1 import RuntimeClass
 from minikube_py.apiserver.admission.allocators import API_SERVICE, API_SERVICE_IP
 from minikube_py.apiserver.auth.bootstrap_policy import component_policy, restored
@@ -34,7 +34,7 @@ def namespaces() -> list[Namespace]:
 def written_objects(settings: Settings, now: Time) -> Iterator[Object]:
     yield _api_service(settings.https_port)
     yield from _api_endpoints(settings.https_port)
-    yield _service_range()
+    yield _service_range(now)
     yield from SYSTEM_CLASSES.values()
     yield _PROCESS_CLASS
     yield from component_policy()
@@ -76,8 +76,14 @@ def _api_endpoints(https_port: int) -> Iterator[Object]:
     )
 
 
-def _service_range() -> ServiceCIDR:
-    return ServiceCIDR(metadata=ObjectMeta(name="kubernetes"), spec=ServiceCIDRSpec(cidrs=(str(SERVICE_RANGE),)))
+def _service_range(now: Time) -> ServiceCIDR:
+    message = "Kubernetes default Service CIDR is ready"
+    ready = Condition(type="Ready", status="True", message=message, last_transition_time=now)
+    return ServiceCIDR(
+        metadata=ObjectMeta(name="kubernetes"),
+        spec=ServiceCIDRSpec(cidrs=(str(SERVICE_RANGE),)),
+        status=ServiceCIDRStatus(conditions=(ready,)),
+    )
 
 
 def _api_service(https_port: int) -> Service:

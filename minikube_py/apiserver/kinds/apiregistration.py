@@ -86,7 +86,9 @@ class APIServices(Strategy[v1.APIService]):
     def validate(self, api: v1.APIService) -> Errors:
         spec, name = api.spec, api.metadata.name
         if name and name != (expected := f"{spec.version}.{spec.group}"):
-            yield check.invalid("metadata.name", name, f'must be `spec.version+"."+spec.group`: "{expected}"')
+            yield check.invalid(
+                "metadata.name", name, f'must be `spec.version+"."+spec.group`: {check.shown(expected)}'
+            )
         yield from present(
             "spec.group",
             spec.group or spec.version == "v1",

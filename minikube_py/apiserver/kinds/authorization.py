@@ -1,21 +1,25 @@
 """authorization.k8s.io/v1: whether someone may do a thing, and all that the caller may do."""
 
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import BadRequest, Invalid
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types import authorization_v1 as v1
-from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.rbac import Rights, decide
 from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.kinds.shared import alternatives, indexed, present
 from minikube_py.apiserver.kinds.shared.reviews import Reviews
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext
 
 AccessReview = v1.SubjectAccessReview | v1.LocalSubjectAccessReview | v1.SelfSubjectAccessReview
+SelectorAttributes = v1.FieldSelectorAttributes | v1.LabelSelectorAttributes
 ReviewT = TypeVar("ReviewT", bound=AccessReview)
 
 
@@ -25,7 +29,10 @@ def _review_access(registry: Registry, ctx: RequestContext, review: ReviewT) -> 
     spec = review.spec
     user = User(spec.user, spec.groups) if isinstance(spec, v1.SubjectAccessReviewSpec) else ctx.user
     allowed, reason = decide(registry.storage, user, _action(review))
-    return replace(review, status=v1.SubjectAccessReviewStatus(allowed=allowed, reason=reason))
+    unread = "; ".join(
+        f"{path} ignored due to parse error" for path, each in _selectors(review).items() if not _is_readable(each)
+    )
+    return replace(review, status=v1.SubjectAccessReviewStatus(allowed=allowed, reason=reason, evaluation_error=unread))
 
 
 def _action(review: AccessReview) -> Action:
@@ -53,6 +60,41 @@ def _errors(review: AccessReview) -> check.Errors:
         yield check.invalid("spec.resourceAttributes.namespace", resource.namespace, "must match metadata.namespace")
     if namespace and url:
         yield check.invalid("spec.nonResourceAttributes", shown_url, "disallowed on this kind of request")
+    for path, selector in _selectors(review).items():
+        yield from _selector_errors(path, selector)
+
+
+def _selectors(review: AccessReview) -> dict[str, SelectorAttributes]:
+    """The selectors by their paths. RBAC takes no notice of them."""
+    parts = alternatives(review.spec.resource_attributes or v1.ResourceAttributes())
+    return {f"spec.resourceAttributes.{field}": each for field, each in parts.items()}
+
+
+def _selector_errors(path: str, selector: SelectorAttributes) -> check.Errors:
+    if selector.raw_selector and selector.requirements:
+        why = "may not specified at the same time as requirements"
+        yield check.invalid(f"{path}.rawSelector", selector.raw_selector, why)
+    why = f"when {path} is specified, requirements or rawSelector is required"
+    yield from present(f"{path}.requirements", selector.raw_selector or selector.requirements, why)
+    requirements: Sequence[Any] = selector.requirements
+    for at, each in indexed(f"{path}.requirements", requirements):
+        if isinstance(selector, v1.FieldSelectorAttributes):  # Its keys and values need not look like labels.
+            yield from present(f"{at}.key", each.key, "must be specified")
+            each = replace(each, key="a", values=("a",) * bool(each.values))
+        for cause in check.label_selector("", LabelSelector(match_expressions=(each,))):
+            if not cause.field.endswith(".operator"):  # A newer client may know more operators.
+                yield cause._replace(field=at + cause.field.partition("]")[2])
+
+
+def _is_readable(selector: SelectorAttributes) -> bool:
+    is_of_fields = isinstance(selector, v1.FieldSelectorAttributes)
+    try:
+        (Selector.parse_fields if is_of_fields else Selector.parse)(selector.raw_selector)
+    except BadRequest:
+        return False
+    if is_of_fields:
+        return all(each.operator in ("In", "NotIn") and len(each.values) == 1 for each in selector.requirements)
+    return all(each.operator in ("In", "NotIn", "Exists", "DoesNotExist") for each in selector.requirements)
 
 
 def _review_rules(

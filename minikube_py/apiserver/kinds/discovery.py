@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointHints, EndpointPort, EndpointSlice
 from minikube_py.apiserver.encoding.tables import AGE, Column
@@ -26,8 +27,11 @@ from minikube_py.apiserver.kinds.shared.addresses import (
     routable_ip_errors,
 )
 from minikube_py.apiserver.kinds.shared.columns import UNSET, abridged
+from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import constant_defaults
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext
+
+_CONTROLLERS = ("endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io")
 
 constant_defaults(EndpointPort, name="", protocol="TCP")
 
@@ -40,7 +44,7 @@ def _addresses(endpoints: EndpointSlice, now: float) -> str:
     return abridged([address for each in endpoints.endpoints for address in each.addresses]) or UNSET
 
 
-class EndpointSlices(Strategy[EndpointSlice]):
+class EndpointSlices(ShowsNullLists[EndpointSlice]):
     type = EndpointSlice
     counts_generations = True
     columns = (
@@ -50,11 +54,16 @@ class EndpointSlices(Strategy[EndpointSlice]):
         AGE,
     )
 
+    def with_nulls(self, endpoints: EndpointSlice) -> EndpointSlice:
+        return replace(endpoints, endpoints=endpoints.endpoints or None, ports=endpoints.ports or None)
+
     def prepare_create(self, endpoints: EndpointSlice, ctx: RequestContext) -> EndpointSlice:
         return _without_topology(endpoints)
 
     def prepare_update(self, old: EndpointSlice, new: EndpointSlice) -> EndpointSlice:
-        return _without_topology(new)
+        # As in Kubernetes, a change counts even if it is dropped.
+        generation = old.metadata.generation + self.is_new_generation(old, new)
+        return with_metadata(_without_topology(new), generation=generation)
 
     def is_new_generation(self, old: EndpointSlice, new: EndpointSlice) -> bool:
         return old.metadata.labels != new.metadata.labels or replace(old, metadata=new.metadata) != new
@@ -70,8 +79,8 @@ class EndpointSlices(Strategy[EndpointSlice]):
                 yield from check.spelling(f"{at}.appProtocol", port.app_protocol, names.qualified_name)
 
     def validate_create(self, endpoints: EndpointSlice) -> Errors:
-        yield from at_most("endpoints", endpoints.endpoints, 1000)
-        for at, endpoint in indexed("endpoints", endpoints.endpoints):
+        yield from (excess := at_most("endpoints", endpoints.endpoints, 1000))
+        for at, endpoint in indexed("endpoints", () if excess else endpoints.endpoints):
             yield from _endpoint_errors(at, endpoint, endpoints.address_type)
 
     def validate_update(self, old: EndpointSlice, new: EndpointSlice) -> Errors:
@@ -82,6 +91,8 @@ class EndpointSlices(Strategy[EndpointSlice]):
     def warnings(self, endpoints: EndpointSlice) -> Sequence[str]:
         if endpoints.address_type == "FQDN":
             return ["spec.addressType: FQDN endpoints are deprecated"]
+        if endpoints.metadata.labels.get("endpointslice.kubernetes.io/managed-by") in _CONTROLLERS:
+            return ()
         return [
             warning
             for path, endpoint in indexed("endpoints", endpoints.endpoints)
@@ -106,8 +117,7 @@ def _endpoint_errors(path: str, endpoint: Endpoint, address_type: str) -> Errors
         elif address_type in ("IPv4", "IPv6"):
             if (address := parse_ip(text)) and f"IPv{address.version}" != address_type:
                 yield check.invalid(f"{path}.addresses", text, f"must be an {address_type} address")
-            else:
-                yield from routable_ip_errors(at, text)
+            yield from routable_ip_errors(at, text)
     if endpoint.node_name is not None:
         yield from check.spelling(f"{path}.nodeName", endpoint.node_name, names.dns_subdomain)
     if endpoint.hostname is not None:
@@ -122,7 +132,9 @@ def _hint_errors(path: str, hints: EndpointHints) -> Errors:
         ("forNodes", hints.for_nodes, names.dns_subdomain),
     ):
         named = [place.name for place in places]
-        yield from at_most(f"{path}.{field}", named, 8)
+        if excess := at_most(f"{path}.{field}", named, 8):
+            yield from excess
+            return
         yield from duplicates(f"{path}.{field}", named, ".name")
         for at, name in indexed(f"{path}.{field}", named):
             yield from check.spelling(f"{at}.name", name, rule)

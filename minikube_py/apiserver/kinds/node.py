@@ -1,5 +1,7 @@
 """node.k8s.io/v1."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
@@ -11,6 +13,7 @@ from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
 from minikube_py.apiserver.kinds.shared import duplicates
+from minikube_py.apiserver.kinds.shared.node_labels import node_label_warnings
 from minikube_py.apiserver.registry.strategy import Strategy
 
 
@@ -26,12 +29,16 @@ class RuntimeClasses(Strategy[RuntimeClass]):
             yield from requirement_errors("overhead", ResourceRequirements(limits=runtime.overhead.pod_fixed), ())
         if scheduling := runtime.scheduling:
             yield from check.labels("scheduling.nodeSelector", scheduling.node_selector)
-            yield from toleration_errors("scheduling.tolerations", scheduling.tolerations)
+            yield from toleration_errors("scheduling.tolerations.tolerations", scheduling.tolerations)
             timeless = (replace(each, toleration_seconds=None) for each in scheduling.tolerations)
             yield from duplicates("scheduling.tolerations", timeless)
 
     def validate_update(self, old: RuntimeClass, new: RuntimeClass) -> Errors:
         return check.immutable("handler", old.handler, new.handler)
+
+    def warnings(self, runtime: RuntimeClass) -> Sequence[str]:
+        keys = runtime.scheduling.node_selector if runtime.scheduling else {}
+        return [warning for key in keys for warning in node_label_warnings("scheduling.nodeSelector", key)]
 
 
 STRATEGIES = (RuntimeClasses(),)

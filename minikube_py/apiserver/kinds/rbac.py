@@ -9,7 +9,7 @@ from minikube_py.api.types import rbac_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.shared import indexed, present, required_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 RoleT = TypeVar("RoleT", bound=v1.Role | v1.ClusterRole)
 BindingT = TypeVar("BindingT", bound=v1.RoleBinding | v1.ClusterRoleBinding)
@@ -29,8 +29,11 @@ class _Roles(Strategy[RoleT]):
     name_check = staticmethod(names.path_segment)
     creates_on_update = True
 
-    def default(self, role: RoleT) -> RoleT:
+    def prepare_create(self, role: RoleT, ctx: RequestContext) -> RoleT:
         return fill(role, rules=None)  # Kubernetes shows no rules as null.
+
+    def prepare_update(self, old: RoleT, new: RoleT) -> RoleT:
+        return fill(new, rules=None)
 
     def validate(self, role: RoleT) -> Errors:
         for at, rule in indexed("rules", role.rules or ()):

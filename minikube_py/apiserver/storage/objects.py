@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Sequence
 from functools import partial
 from typing import cast
 
-from minikube_py.api.encoding.codec import strict_decoder
+from minikube_py.api.encoding.codec import decode
 from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCacheEvent, restamp, stamp, unstamp
@@ -211,7 +211,7 @@ class Storage:
 
 def _decoded(kind: type[ObjectT], entry: Entry) -> ObjectT:
     if type(entry.decoded) is not kind:
-        entry.decoded = strict_decoder(kind)(entry.body)
+        entry.decoded = decode(kind, entry.body)
     return cast(ObjectT, entry.decoded)
 
 

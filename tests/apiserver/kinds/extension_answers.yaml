@@ -82,7 +82,7 @@
         devices:
         - {driver: a.io, pool: p, device: d}
     refused:
-    - 'status.devices[0]: Invalid value: "a.io/p/d": must be an allocated device in the claim'
+    - 'status.devices[0]: Invalid value: {"device":"d","driver":"a.io","pool":"p"}: must be an allocated device in the claim'
     - 'status.reservedFor: Forbidden: may not be specified when `allocated` is not set'
     - 'status.reservedFor[0].name: Required value'
     - 'status.reservedFor[0].resource: Required value'

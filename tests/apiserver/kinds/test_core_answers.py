@@ -9,9 +9,7 @@ from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import Invalid
 from tests.support.samples import namespace
 
-FILES = [
-    Path(__file__).with_name(name) for name in ("core_answers.yaml", "extension_answers.yaml", "group_answers.yaml")
-]
+FILES = sorted(Path(__file__).parent.glob("*_answers.yaml"))
 CASES = [case for file in FILES for case in yaml.load(file.read_bytes(), yaml.CSafeLoader)]
 
 

@@ -8,6 +8,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
+from minikube_py.apiserver.kinds.admissionregistration.field_references import field_reference_errors
 from minikube_py.apiserver.kinds.shared import (
     condition_errors,
     duplicates,
@@ -69,7 +70,7 @@ class Policies(Strategy[v1.ValidatingAdmissionPolicy]):
         warnings = new.status.type_checking.expression_warnings if new.status.type_checking else ()
         for at, each in indexed("status.typeChecking.expressionWarnings", warnings):
             yield from present(f"{at}.warning", each.warning)
-            yield from present(f"{at}.fieldRef", each.field_ref.strip())
+            yield from field_reference_errors(f"{at}.fieldRef", each.field_ref)
 
 
 def _param_kind_errors(path: str, kind: v1.ParamKind) -> Errors:

@@ -25,6 +25,7 @@ SOURCES = {
     "Resource": "resource",
 }
 
+_VALIDATED_FIRST = ("object", "external", "pods", "resource", "containerResource")
 _MOST_SHOWN = 2
 
 
@@ -47,9 +48,8 @@ def metric_errors(path: str, metric: v2.MetricSpec) -> Errors:
     yield from present(f"{path}.type", metric.type, "must specify a metric source type")
     yield from check.one_of(f"{path}.type", metric.type, SOURCES)
     sources, expected = alternatives(metric), SOURCES.get(metric.type)
-    if sources:
-        field, source = next(iter(sources.items()))
-        yield from _source_errors(f"{path}.{field}", source)
+    if first := next((each for each in _VALIDATED_FIRST if each in sources), None):
+        yield from _source_errors(f"{path}.{first}", sources[first])
     if expected and expected not in sources:
         yield check.required(f"{path}.{expected}", "must populate information for the given metric source")
     if len(sources) > 1:

@@ -1,6 +1,7 @@
 """HorizontalPodAutoscalers in autoscaling/v1, which has one CPU target and carries the rest in annotations."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,38 +9,47 @@ from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode, from_dict, parse
 from minikube_py.api.meta.errors import ApiError
-from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.model import Json, Model
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.autoscaling_v1 import HorizontalPodAutoscaler as Autoscaler
+from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscalerBehavior
 from minikube_py.apiserver.kinds.autoscaling import v2
-from minikube_py.apiserver.kinds.autoscaling.metrics import SOURCES, cpu_metric
+from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric
+from minikube_py.apiserver.kinds.shared import by_json_name
 from minikube_py.apiserver.kinds.shared.columns import columns_through
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
-_PREFIX = "autoscaling.alpha.kubernetes.io/"
-_CARRIED = {
-    "metrics": ("spec", "metrics"),
-    "behavior": ("spec", "behavior"),
-    "current-metrics": ("status", "currentMetrics"),
-    "conditions": ("status", "conditions"),
-}
-# Each source's fields in v1, and where they are in v2. `#` is `target` in the spec and `current` in the status.
-_NAMED = {"metricName": "metric.name", "selector": "metric.selector"}
+# Each source's fields in v1, in the order that Kubernetes writes them, and where they are in v2.
+# `#` is `target` in the spec and `current` in the status.
 _OF_RESOURCES = {"name": "name", "#AverageUtilization": "#.averageUtilization", "#AverageValue": "#.averageValue"}
 _FIELDS = {
+    "object": {
+        "target": "describedObject",
+        "metricName": "metric.name",
+        "#Value": "#.value",
+        "selector": "metric.selector",
+        "averageValue": "#.averageValue",
+    },
+    "pods": {"metricName": "metric.name", "#AverageValue": "#.averageValue", "selector": "metric.selector"},
     "resource": _OF_RESOURCES,
     "containerResource": _OF_RESOURCES | {"container": "container"},
-    "pods": _NAMED | {"#AverageValue": "#.averageValue"},
-    "object": _NAMED | {"target": "describedObject", "#Value": "#.value", "averageValue": "#.averageValue"},
     "external": {
         "metricName": "metric.name",
         "metricSelector": "metric.selector",
         "#Value": "#.value",
         "#AverageValue": "#.averageValue",
     },
+}
+# The amounts that v1 shows as 0 where v2 has none.
+_ALWAYS_SHOWN = {
+    "object": ("targetValue", "currentValue"),
+    "pods": ("targetAverageValue", "currentAverageValue"),
+    "resource": ("currentAverageValue",),
+    "containerResource": ("currentAverageValue",),
+    "external": ("currentValue",),
 }
 _TARGET_TYPES = {"averageUtilization": "Utilization", "averageValue": "AverageValue", "value": "Value"}
 _STORED = v2.Autoscalers()
@@ -54,35 +64,40 @@ def _places(field: str, side: str) -> Iterator[tuple[str, str, str]]:
 
 def _flattened(metric: Json, side: str) -> Json:
     result = {"type": metric["type"]}
-    for field in SOURCES.values():
+    for field in _FIELDS:
         if source := metric.get(field):
-            values = {flat: (source[part] if part else source).get(name) for flat, part, name in _places(field, side)}
+            values = {
+                flat: (source[part] if part else source).get(name, "0" if flat in _ALWAYS_SHOWN[field] else None)
+                for flat, part, name in _places(field, side)
+            }
             result[field] = {flat: value for flat, value in values.items() if value is not None}
     return result
 
 
 def _nested(metric: Json, side: str) -> Json:
     result = {"type": metric.get("type", "")}
-    for field in SOURCES.values():
+    for field in _FIELDS:
         if flat_source := metric.get(field):
             source = result[field] = {side: {}}
             for flat, part, name in _places(field, side):
-                if flat in flat_source:
+                if flat in flat_source and not (flat in _ALWAYS_SHOWN[field] and flat_source[flat] == "0"):
                     (source.setdefault(part, {}) if part else source)[name] = flat_source[flat]
             if side == "target":
                 source[side]["type"] = next((kind for key, kind in _TARGET_TYPES.items() if key in source[side]), "")
     return result
 
 
-def _with_key_case(value: Any, first_letter: Callable[[str], str]) -> Any:
-    """Changes the first letter of every key, since the behavior annotation has its keys capitalized."""
+def _with_go_names(value: Any) -> Any:
+    """The form of the behavior annotation: every field is there, and its name is capitalized."""
+    if isinstance(value, Model):
+        return {key[0].upper() + key[1:]: _with_go_names(each) for key, each in by_json_name(value).items()}
+    return [_with_go_names(each) for each in value] if isinstance(value, tuple) else value
+
+
+def _with_json_names(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            first_letter(key[:1]) + key[1:]: _with_key_case(each, first_letter)
-            for key, each in value.items()
-            if each is not None
-        }
-    return [_with_key_case(each, first_letter) for each in value] if isinstance(value, list) else value
+        return {key[:1].lower() + key[1:]: _with_json_names(each) for key, each in value.items() if each is not None}
+    return [_with_json_names(each) for each in value] if isinstance(value, list) else value
 
 
 def _cpu_percent(metric: Json, side: str) -> int | None:
@@ -93,6 +108,7 @@ def _cpu_percent(metric: Json, side: str) -> int | None:
 def _from_v2(stored: bytes) -> Autoscaler:
     fields = parse(stored)
     spec, status = fields["spec"], fields["status"]
+    behavior = spec.pop("behavior", None)
     metrics, readings = spec.pop("metrics", ()), status.pop("currentMetrics", None) or ()
     for part, side, listed in ((spec, "target", metrics), (status, "current", readings)):
         percents = (percent for metric in listed if (percent := _cpu_percent(metric, side)) is not None)
@@ -100,11 +116,15 @@ def _from_v2(stored: bytes) -> Autoscaler:
     carried = {
         "metrics": [_flattened(metric, "target") for metric in metrics if _cpu_percent(metric, "target") is None],
         "current-metrics": [_flattened(reading, "current") for reading in readings],
-        "behavior": _with_key_case(spec.pop("behavior", None), str.upper),
+        "behavior": behavior and _with_go_names(from_dict(HorizontalPodAutoscalerBehavior, behavior)),
         "conditions": status.pop("conditions", None),
     }
     autoscaler = from_dict(Autoscaler, fields | {"apiVersion": Autoscaler.RESOURCE.api_version})
-    added = {_PREFIX + name: encode(value).decode() for name, value in carried.items() if value}
+    added = {
+        v2.ANNOTATION_PREFIX + name: json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        for name, value in carried.items()
+        if value
+    }
     return with_metadata(autoscaler, annotations=autoscaler.metadata.annotations | added)
 
 
@@ -115,23 +135,20 @@ def _to_v2(autoscaler: Autoscaler) -> v2.Autoscaler:
         reading = {"name": "cpu", "current": {"averageUtilization": used}}
         fields["status"]["currentMetrics"] = [{"type": "Resource", "resource": reading}]
     result = from_dict(v2.Autoscaler, fields)
-    annotations = dict(autoscaler.metadata.annotations)
-    for name, (part, field) in _CARRIED.items():
-        if text := annotations.pop(_PREFIX + name, ""):
+    for name, (part, field) in v2.CARRIED.items():
+        if text := autoscaler.metadata.annotations.get(name):
             # Kubernetes too ignores an annotation that it cannot read.
             with suppress(ApiError, ValueError, TypeError, AttributeError, RecursionError):
-                changed = fields | {part: fields[part] | {field: _carried_value(name, parse(text.encode()))}}
+                changed = fields | {part: fields[part] | {field: _carried_value(field, parse(text.encode()))}}
                 result, fields = from_dict(v2.Autoscaler, changed), changed
     metrics = result.spec.metrics + (() if target is None else (cpu_metric(target),))
-    return _STORED.default(
-        with_metadata(replace(result, spec=replace(result.spec, metrics=metrics)), annotations=annotations)
-    )
+    return _STORED.default(replace(result, spec=replace(result.spec, metrics=metrics)))
 
 
-def _carried_value(name: str, value: Any) -> Any:
-    if name.endswith("metrics"):
-        return [_nested(metric, "target" if name == "metrics" else "current") for metric in value]
-    return _with_key_case(value, str.lower)
+def _carried_value(field: str, value: Any) -> Any:
+    if field in ("metrics", "currentMetrics"):
+        return [_nested(metric, "target" if field == "metrics" else "current") for metric in value]
+    return _with_json_names(value)
 
 
 class Autoscalers(Strategy[Autoscaler]):

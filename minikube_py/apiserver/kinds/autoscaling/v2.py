@@ -1,18 +1,30 @@
 """HorizontalPodAutoscalers, as they are stored."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import autoscaling_v2 as v2
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric, format_targets, metric_errors, reference_errors
-from minikube_py.apiserver.kinds.shared import alternatives, count_errors, indexed, positive
+from minikube_py.apiserver.kinds.shared import alternatives, count_errors, indexed, positive, present
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 Autoscaler = v2.HorizontalPodAutoscaler
+
+ANNOTATION_PREFIX = "autoscaling.alpha.kubernetes.io/"
+# The annotations in which v1 carries the fields that it lacks. They are never stored.
+CARRIED = {
+    f"{ANNOTATION_PREFIX}metrics": ("spec", "metrics"),
+    f"{ANNOTATION_PREFIX}behavior": ("spec", "behavior"),
+    f"{ANNOTATION_PREFIX}current-metrics": ("status", "currentMetrics"),
+    f"{ANNOTATION_PREFIX}conditions": ("status", "conditions"),
+}
 
 _DOUBLING = v2.HPAScalingPolicy(type="Percent", value=100, period_seconds=15)
 _FOUR_PODS = v2.HPAScalingPolicy(type="Pods", value=4, period_seconds=15)
@@ -24,14 +36,23 @@ constant_defaults(v2.HorizontalPodAutoscalerSpec, min_replicas=1, metrics=(cpu_m
 def _behavior(behavior: v2.HorizontalPodAutoscalerBehavior) -> v2.HorizontalPodAutoscalerBehavior:
     up, down = behavior.scale_up or v2.HPAScalingRules(), behavior.scale_down or v2.HPAScalingRules()
     return v2.HorizontalPodAutoscalerBehavior(
-        scale_up=fill(up, stabilization_window_seconds=0, select_policy="Max", policies=(_FOUR_PODS, _DOUBLING)),
-        scale_down=fill(down, select_policy="Max", policies=(_DOUBLING,)),
+        scale_up=_with_policies(fill(up, stabilization_window_seconds=0), _FOUR_PODS, _DOUBLING),
+        scale_down=_with_policies(down, _DOUBLING),
     )
+
+
+def _with_policies(rules: v2.HPAScalingRules, *policies: v2.HPAScalingPolicy) -> v2.HPAScalingRules:
+    return replace(fill(rules, select_policy="Max"), policies=policies if rules.policies is None else rules.policies)
+
+
+class _Status(StatusSubresource):
+    def prepare(self, strategy: Strategy[Any], old: Autoscaler, new: Autoscaler) -> Autoscaler:
+        return replace(new, status=fill(new.status, current_metrics=None))  # Kubernetes shows none as null.
 
 
 class Autoscalers(Strategy[Autoscaler]):
     type = Autoscaler
-    subresources = (StatusSubresource(),)
+    subresources = (_Status(),)
     columns = (
         Column("Reference", lambda each, _: f"{each.spec.scale_target_ref.kind}/{each.spec.scale_target_ref.name}"),
         Column("Targets", format_targets),
@@ -40,6 +61,10 @@ class Autoscalers(Strategy[Autoscaler]):
         Column("Replicas", lambda each, _: each.status.current_replicas),
         AGE,
     )
+
+    def default(self, autoscaler: Autoscaler) -> Autoscaler:
+        own = {key: each for key, each in autoscaler.metadata.annotations.items() if key not in CARRIED}
+        return with_metadata(super().default(autoscaler), annotations=own)
 
     def prepare_create(self, autoscaler: Autoscaler, ctx: RequestContext) -> Autoscaler:
         return _without_tolerance(autoscaler)
@@ -81,7 +106,8 @@ def _rule_errors(path: str, rules: v2.HPAScalingRules) -> Errors:
         bound = "greater than or equal to zero" if window < 0 else "less than or equal to 3600"
         yield check.invalid(at, window, f"must be {bound}")
     yield from check.one_of(f"{path}.selectPolicy", rules.select_policy, ("Disabled", "Max", "Min"))
-    for at, policy in indexed(f"{path}.policies", rules.policies):
+    yield from present(f"{path}.policies", rules.policies, "must specify at least one Policy")
+    for at, policy in indexed(f"{path}.policies", rules.policies or ()):
         yield from check.one_of(f"{at}.type", policy.type, ("Percent", "Pods"))
         yield from positive(f"{at}.value", policy.value)
         yield from positive(f"{at}.periodSeconds", policy.period_seconds)

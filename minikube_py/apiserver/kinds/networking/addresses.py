@@ -8,7 +8,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_name
-from minikube_py.apiserver.kinds.shared.addresses import canonical_ip, cidr_errors, parse_cidr
+from minikube_py.apiserver.kinds.shared.addresses import canonical_cidr_errors, canonical_ip, parse_cidr
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
@@ -53,7 +53,7 @@ class ServiceCIDRs(Strategy[ServiceCIDR]):
             yield check.invalid("spec.cidrs", ranges.spec, "may only hold up to 2 values")
             return
         for at, cidr in indexed("spec.cidrs", cidrs):
-            yield from _strict_cidr_errors(at, cidr)
+            yield from canonical_cidr_errors(at, cidr)
         if [parsed.version for parsed in map(parse_cidr, cidrs) if parsed] in ([4, 4], [6, 6]):
             why = "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and 2001:db8::/64"
             yield check.invalid("spec.cidrs", cidrs, why)
@@ -69,17 +69,3 @@ class ServiceCIDRs(Strategy[ServiceCIDR]):
             for error in check.immutable(at, *pair)
         ]
         yield from changed or self.validate_create(new)  # A range of the other family may be added.
-
-
-def _strict_cidr_errors(path: str, text: str) -> Errors:
-    if (cidr := parse_cidr(text)) is None:
-        yield from cidr_errors(path, text)
-    elif cidr.ip != cidr.network.network_address:
-        yield check.invalid(path, text, "must not have bits set beyond the prefix length")
-    elif str(cidr) != text:
-        why = (
-            "must not have leading 0s in IP or prefix length"
-            if cidr.version == 4
-            else f'must be in canonical form ("{cidr}")'
-        )
-        yield check.invalid(path, text, why)

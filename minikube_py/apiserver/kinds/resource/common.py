@@ -52,6 +52,8 @@ def attribute_name_errors(path: str, name: str) -> Errors:
     if not name:
         yield check.required(path, "name required")
         return
+    if "/" in domain:
+        return  # Kubernetes forgets to check a name with several slashes.
     if slash:
         yield from driver_name_errors(path, domain) if domain else present(path, "", "the domain must not be empty")
     yield from present(path, identifier, "the name must not be empty")
@@ -62,7 +64,7 @@ def attribute_name_errors(path: str, name: str) -> Errors:
 def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Compiler) -> Errors:
     """Validates device selectors. Errors inside an expression go to `compiler.errors`."""
     yield from at_most(path, selectors, MOST_ITEMS)
-    for at, selector in indexed(path, selectors[:MOST_ITEMS]):
+    for at, selector in indexed(path, selectors):
         if selector.cel is None:
             yield check.required(f"{at}.cel")
         elif len(selector.cel.expression.encode()) > _LONGEST_TEXT:

@@ -4,6 +4,7 @@ from msgspec.structs import astuple, replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.semver import parse_semver
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
@@ -18,19 +19,17 @@ from minikube_py.apiserver.kinds.resource.common import (
 )
 from minikube_py.apiserver.kinds.shared import at_most, driver_name_errors, duplicates, indexed, positive
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
-from minikube_py.apiserver.registry.defaults import defaults_for
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _LONGEST_VALUE = 64
 
 
-@defaults_for(v1.ResourceSliceSpec)
-def _slice_defaults(spec: v1.ResourceSliceSpec) -> v1.ResourceSliceSpec:
-    return replace(spec, per_device_node_selection=None, shared_counters=())
+def _ungated_slice(sent: v1.ResourceSlice) -> v1.ResourceSlice:
+    devices = tuple(map(_ungated_device, sent.spec.devices or ())) or None
+    return replace(sent, spec=replace(sent.spec, devices=devices, per_device_node_selection=None, shared_counters=()))
 
 
-@defaults_for(v1.Device)
-def _device(device: v1.Device) -> v1.Device:
+def _ungated_device(device: v1.Device) -> v1.Device:
     capacity = {name: replace(each, request_policy=None) for name, each in device.capacity.items()}
     return v1.Device(name=device.name, attributes=device.attributes, capacity=capacity)
 
@@ -49,6 +48,14 @@ class ResourceSlices(Strategy[v1.ResourceSlice]):
         Column("Pool", lambda each, _: each.spec.pool.name),
         AGE,
     )
+
+    def prepare_create(self, resource_slice: v1.ResourceSlice, ctx: RequestContext) -> v1.ResourceSlice:
+        return _ungated_slice(resource_slice)
+
+    def prepare_update(self, old: v1.ResourceSlice, new: v1.ResourceSlice) -> v1.ResourceSlice:
+        # As in Kubernetes, a change counts even if it is dropped.
+        generation = old.metadata.generation + self.is_new_generation(old, new)
+        return with_metadata(_ungated_slice(new), generation=generation)
 
     def validate(self, resource_slice: v1.ResourceSlice) -> Errors:
         spec, devices = resource_slice.spec, resource_slice.spec.devices or ()
@@ -116,9 +123,8 @@ def _attribute_errors(path: str, attribute: v1.DeviceAttribute) -> Errors:
         yield check.invalid(path, attribute, "exactly one value must be specified")
 
 
-@defaults_for(v1.DeviceClassSpec)
-def _class_defaults(spec: v1.DeviceClassSpec) -> v1.DeviceClassSpec:
-    return replace(spec, extended_resource_name=None)
+def _ungated_class(sent: v1.DeviceClass) -> v1.DeviceClass:
+    return replace(sent, spec=replace(sent.spec, extended_resource_name=None))
 
 
 class DeviceClasses(Strategy[v1.DeviceClass]):
@@ -126,6 +132,12 @@ class DeviceClasses(Strategy[v1.DeviceClass]):
     counts_generations = True
     returns_deleted_object = True
     columns = (AGE,)
+
+    def prepare_create(self, device_class: v1.DeviceClass, ctx: RequestContext) -> v1.DeviceClass:
+        return _ungated_class(device_class)
+
+    def prepare_update(self, old: v1.DeviceClass, new: v1.DeviceClass) -> v1.DeviceClass:
+        return _ungated_class(new)
 
     def validate(self, device_class: v1.DeviceClass) -> Errors:
         spec, compiler = device_class.spec, Compiler(allows_bind=True)

@@ -15,6 +15,7 @@ from minikube_py.apiserver.kinds.shared import between
 PROTOCOLS = ("SCTP", "TCP", "UDP")
 
 _NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
+_INVALID_LATER = "will be considered invalid in a future Kubernetes release"
 # Every pod's status has one, and this is many times faster than parsing it.
 _PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
 
@@ -50,10 +51,41 @@ def canonical_ip(text: str) -> tuple[str, ...]:
 
 
 def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:
+    """Parses a CIDR as leniently as `parse_ip` does an address."""
     try:
-        return ip_interface(re.sub(r"\b0+(?=[0-9])", "", text)) if re.fullmatch(r"[^%]+/[0-9]+", text) else None
+        cidr = ip_interface(re.sub(r"\b0+(?=[0-9])", "", text)) if re.fullmatch(r"[^%]+/[0-9]+", text) else None
     except ValueError:
         return None
+    if isinstance(cidr, IPv6Interface) and cidr.ipv4_mapped and cidr.network.prefixlen >= 96:
+        return IPv4Interface((cidr.ipv4_mapped, cidr.network.prefixlen - 96))
+    return cidr
+
+
+def _legacy_cidr_form(text: str) -> str:
+    """What only the older fields accept in a CIDR that parses, or ""."""
+    if re.search(r"(^|[./])0[0-9]+(\.|/|$)", text):
+        return "leading 0s in IP or prefix length"
+    return "an IPv4-mapped IPv6 address" if ":" in text and isinstance(parse_cidr(text), IPv4Interface) else ""
+
+
+def canonical_cidr_errors(path: str, text: str) -> Errors:
+    """Checks a range in one of the newer fields, which accept only the canonical form."""
+    if (cidr := parse_cidr(text)) is None:
+        yield from cidr_errors(path, text)
+    elif form := _legacy_cidr_form(text):
+        yield check.invalid(path, text, f"must not have {form}")
+    elif cidr.ip != cidr.network.network_address:
+        yield check.invalid(path, text, "must not have bits set beyond the prefix length")
+    else:
+        yield from interface_address_errors(path, text)
+
+
+def interface_address_errors(path: str, text: str) -> Errors:
+    """Checks an address with its prefix length, such as 10.9.8.7/24."""
+    if (cidr := parse_cidr(text)) is None:
+        yield check.invalid(path, text, "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)")
+    elif str(cidr) != text:
+        yield check.invalid(path, text, f'must be in canonical form ("{cidr}")')
 
 
 def routable_ip_errors(path: str, text: str) -> Errors:
@@ -81,14 +113,19 @@ def ip_warnings(path: str, text: str) -> Iterator[str]:
     if address.version == 6:
         yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
     else:
-        fate = "will be considered invalid in a future Kubernetes release"
-        yield f'{path}: non-standard IP address "{text}" {fate}: use "{address}"'
+        yield f'{path}: non-standard IP address "{text}" {_INVALID_LATER}: use "{address}"'
 
 
 def cidr_warnings(path: str, text: str) -> Iterator[str]:
-    if (cidr := parse_cidr(text)) and cidr.ip != cidr.network.network_address:
+    if (cidr := parse_cidr(text)) is None:
+        return
+    if is_ambiguous := cidr.ip != cidr.network.network_address:
         readings = f'"{cidr.network}" or "{cidr.ip}/{cidr.max_prefixlen}"'
         yield f'{path}: CIDR value "{text}" is ambiguous in this context (should be {readings}?)'
+    if _legacy_cidr_form(text):
+        yield f'{path}: non-standard CIDR value "{text}" {_INVALID_LATER}: use "{cidr.network}"'
+    elif not is_ambiguous and str(cidr) != text:
+        yield f'{path}: IPv6 CIDR value "{text}" should be in RFC 5952 canonical format ("{cidr}")'
 
 
 def port_name(text: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """How to reach a webhook: the part that admission and conversion webhooks share."""
 
+import re
 from collections.abc import Sequence
-from urllib.parse import urlsplit
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
@@ -13,6 +13,12 @@ from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.webhook_client import ClientConfig
 
 _URL_FORM = "; desired format: https://host[/path]"
+_URL = re.compile(
+    r"""(?:(?P<scheme>[A-Za-z][-+.A-Za-z0-9]*):)?
+    (?://(?:(?P<user>[^/?#]*)@)?(?P<host>[^/?#]*))?
+    (?P<path>[^?#]*) (?:\?(?P<query>[^#]*))? (?:\#(?P<fragment>.*))?""",
+    re.VERBOSE | re.DOTALL,
+)
 
 constant_defaults(admissionregistration_v1.ServiceReference, apiextensions_v1.ServiceReference, port=443)
 
@@ -21,8 +27,9 @@ def client_config_errors(path: str, config: ClientConfig) -> Errors:
     if config.url is not None and config.service is None:
         yield from _url_errors(f"{path}.url", config.url)
     elif config.url is None and (service := config.service):
-        yield from present(f"{path}.service.name", service.name)
-        yield from present(f"{path}.service.namespace", service.namespace)
+        # Kubernetes blames each of these two for the absence of the other.
+        yield from present(f"{path}.service.name", service.namespace)
+        yield from present(f"{path}.service.namespace", service.name)
         yield from service_port_errors(f"{path}.service.port", service.port)
         yield from _url_path_errors(f"{path}.service.path", service.path or "/")
     else:
@@ -43,23 +50,39 @@ def review_version_errors(path: str, versions: Sequence[str], when_absent: str) 
 
 
 def _url_errors(path: str, text: str) -> Errors:
-    try:
-        url = urlsplit(text)
-        _ = url.port
-    except ValueError as error:
-        yield check.required(path, f"url must be a valid URL: {error}{_URL_FORM}")
+    url = found.groupdict("") if (found := _URL.fullmatch(text)) else {}
+    if fault := _syntax_fault(text, url):
+        yield check.required(path, f"url must be a valid URL: parse {check.shown(text)}: {fault}{_URL_FORM}")
         return
-    user, at_sign, host = url.netloc.rpartition("@")
-    if url.scheme != "https":
-        yield check.invalid(path, url.scheme, f"'https' is the only allowed URL scheme{_URL_FORM}")
-    if not host:
-        yield check.invalid(path, host, f"host must be specified{_URL_FORM}")
-    if at_sign:
-        yield check.invalid(path, user, "user information is not permitted in the URL")
-    if url.fragment:
-        yield check.invalid(path, url.fragment, "fragments are not permitted in the URL")
-    if url.query:
-        yield check.invalid(path, url.query, "query parameters are not permitted in the URL")
+    if (scheme := url["scheme"].lower()) != "https":
+        yield check.invalid(path, scheme, f"'https' is the only allowed URL scheme{_URL_FORM}")
+    if not url["host"]:
+        yield check.invalid(path, "", f"host must be specified{_URL_FORM}")
+    if found and found["user"] is not None:
+        yield check.invalid(path, url["user"], "user information is not permitted in the URL")
+    if url["fragment"]:
+        yield check.invalid(path, url["fragment"], "fragments are not permitted in the URL")
+    if url["query"]:
+        yield check.invalid(path, url["query"], "query parameters are not permitted in the URL")
+
+
+def _syntax_fault(text: str, url: dict[str, str]) -> str:
+    """Why Go cannot parse the URL, or "". Python's `urlsplit` accepts much that Go refuses."""
+    host = url["host"]
+    port = host.rpartition("]")[2] if host.startswith("[") else "".join(host.rpartition(":")[1:]) * (":" in host)
+    odd = re.search(r"[ \\^`{|}]", host)
+    is_opaque = url["scheme"] and not host and not url["path"].startswith("/")
+    escape = re.search("%(?![0-9A-Fa-f]{2}).{0,2}", "" if is_opaque else host + url["path"])
+    faults = {
+        "net/url: invalid control character in URL": re.search(r"[\x00-\x1f\x7f]", text),
+        "missing protocol scheme": text.startswith(":"),
+        "first path segment in URL cannot contain colon": not url["scheme"] and re.match("[^/]*:", url["path"]),
+        "missing ']' in host": host.startswith("[") and "]" not in host,
+        f"invalid port {check.shown(port)} after host": not re.fullmatch("(:[0-9]*)?", port),
+        f"invalid character {check.shown(odd and odd[0])} in host name": odd,
+        f"invalid URL escape {check.shown(escape and escape[0])}": escape,
+    }
+    return next((fault for fault, applies in faults.items() if applies), "")
 
 
 def _url_path_errors(path: str, text: str) -> Errors:

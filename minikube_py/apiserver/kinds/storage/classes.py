@@ -1,6 +1,6 @@
 """StorageClasses and VolumeAttributesClasses."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
@@ -10,6 +10,7 @@ from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.shared import by_json_name, duplicates, indexed, present, repeats, required_name
+from minikube_py.apiserver.kinds.shared.node_labels import node_label_warnings
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 
@@ -41,17 +42,26 @@ class StorageClasses(Strategy[StorageClass]):
     def validate(self, storage: StorageClass) -> Errors:
         yield from required_name("provisioner", storage.provisioner, _provisioner_name)
         yield from _parameter_errors(storage.parameters)
-        yield from check.one_of("reclaimPolicy", storage.reclaim_policy, ("Delete", "Retain"))
+        yield from check.one_of("reclaimPolicy", storage.reclaim_policy or None, ("Delete", "Retain"))
         yield from check.one_of("volumeBindingMode", storage.volume_binding_mode, ("Immediate", "WaitForFirstConsumer"))
-        seen: set[Hashable] = set()
+        seen: set[Hashable] = {frozenset()}  # Kubernetes takes an empty term for a repeated one.
         for at, term in indexed("allowedTopologies", storage.allowed_topologies):
             yield from _topology_errors(f"{at}.matchLabelExpressions", term)
-            if repeats(frozenset((each.key, frozenset(each.values)) for each in term.match_label_expressions), seen):
+            values = {each.key: frozenset(each.values) for each in term.match_label_expressions}
+            if repeats(frozenset(values.items()), seen):
                 yield check.duplicate(f"{at}.matchLabelExpressions", "")
 
     def validate_update(self, old: StorageClass, new: StorageClass) -> Errors:
         yield from _forbidden_updates(old, new, "parameters", "provisioner", "reclaimPolicy")
         yield from check.immutable("volumeBindingMode", old.volume_binding_mode, new.volume_binding_mode)
+
+    def warnings(self, storage: StorageClass) -> Sequence[str]:
+        return [
+            warning
+            for path, term in indexed("allowedTopologies", storage.allowed_topologies)
+            for at, each in indexed(f"{path}.matchLabelExpressions", term.match_label_expressions)
+            for warning in node_label_warnings(f"{at}.key", each.key)
+        ]
 
 
 class VolumeAttributesClasses(Strategy[VolumeAttributesClass]):

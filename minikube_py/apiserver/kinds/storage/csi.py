@@ -1,4 +1,6 @@
-"""The kinds of CSI drivers: CSIDrivers, CSINodes, CSIStorageCapacities and VolumeAttachments."""
+"""The kinds of CSI drivers: CSIDrivers, CSINodes and CSIStorageCapacities."""
+
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -17,9 +19,10 @@ from minikube_py.apiserver.kinds.shared import (
     token_lifetime_errors,
 )
 from minikube_py.apiserver.kinds.shared.columns import UNSET
-from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.kinds.shared.node_labels import DEPRECATED_NODE_LABELS, node_label_warnings
+from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
+from minikube_py.apiserver.registry.defaults import constant_defaults, fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
-from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 constant_defaults(
     v1.CSIDriverSpec,
@@ -79,11 +82,15 @@ class CSIDrivers(Strategy[v1.CSIDriver]):
         yield from check.immutable("spec.volumeLifecycleModes", was.volume_lifecycle_modes, now.volume_lifecycle_modes)
 
 
-class CSINodes(Strategy[v1.CSINode]):
+class CSINodes(ShowsNullLists[v1.CSINode]):
     type = v1.CSINode
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (Column("Drivers", lambda node, _: len(node.spec.drivers), "integer"), AGE)
+
+    def with_nulls(self, node: v1.CSINode) -> v1.CSINode:
+        drivers = tuple(fill(each, topology_keys=None) for each in node.spec.drivers)
+        return replace(node, spec=replace(node.spec, drivers=drivers or None))
 
     def validate(self, node: v1.CSINode) -> Errors:
         for at, driver in indexed("spec.drivers", node.spec.drivers):
@@ -91,8 +98,8 @@ class CSINodes(Strategy[v1.CSINode]):
         yield from duplicates("spec.drivers", (driver.name for driver in node.spec.drivers), ".name")
 
     def validate_update(self, old: v1.CSINode, new: v1.CSINode) -> Errors:
-        before = {driver.name: driver for driver in old.spec.drivers}
-        for driver in new.spec.drivers:
+        before = {driver.name: driver for driver in self.with_nulls(old).spec.drivers or ()}
+        for driver in self.with_nulls(new).spec.drivers or ():
             yield from check.immutable("spec.drivers", before.get(driver.name, driver), driver)
 
 
@@ -124,46 +131,14 @@ class CSIStorageCapacities(Strategy[v1.CSIStorageCapacity]):
         yield from check.immutable("nodeTopology", old.node_topology, new.node_topology)
         yield from check.immutable("storageClassName", old.storage_class_name, new.storage_class_name)
 
-
-class VolumeAttachments(Strategy[v1.VolumeAttachment]):
-    type = v1.VolumeAttachment
-    subresources = (STATUS_ALONE,)
-    returns_deleted_object = True
-    needs_version_to_update = True
-    columns = (
-        Column("Attacher", lambda attachment, _: attachment.spec.attacher),
-        Column("PV", lambda attachment, _: attachment.spec.source.persistent_volume_name or ""),
-        Column("Node", lambda attachment, _: attachment.spec.node_name),
-        Column("Attached", lambda attachment, _: attachment.status.attached, "boolean"),
-        AGE,
-    )
-
-    def validate(self, attachment: v1.VolumeAttachment) -> Errors:
-        spec = attachment.spec
-        name, inline = spec.source.persistent_volume_name, spec.source.inline_volume_spec
-        yield from present("spec.attacher", spec.attacher)
-        one = "must specify exactly one of inlineVolumeSpec and persistentVolumeName"
-        if name is None and inline is None:
-            yield check.required("spec.source", one)
-        elif name is not None and inline:
-            yield check.forbidden("spec.source", one)
-        elif inline:
-            yield from present("spec.source.inlineVolumeSpec.accessModes", inline.access_modes)
-            why = "has to be specified in the context of inline volumes"
-            yield from present("spec.source.inlineVolumeSpec.csi", inline.csi, why)
-        else:
-            yield from present("spec.source.persistentVolumeName", name, "must specify non empty persistentVolumeName")
-        yield from check.spelling("spec.nodeName", spec.node_name, names.dns_subdomain)
-
-    def validate_create(self, attachment: v1.VolumeAttachment) -> Errors:
-        yield from driver_name_errors("spec.attacher", attachment.spec.attacher)
-        if (name := attachment.spec.source.persistent_volume_name) is not None:
-            yield from check.spelling("spec.source.persistentVolumeName", name, names.dns_subdomain)
-
-    def validate_update(self, old: v1.VolumeAttachment, new: v1.VolumeAttachment) -> Errors:
-        return check.immutable("spec", old.spec, new.spec)
-
-    def validate_status(self, old: v1.VolumeAttachment, new: v1.VolumeAttachment) -> Errors:
-        for field, failure in (("attachError", new.status.attach_error), ("detachError", new.status.detach_error)):
-            if failure and len(failure.message.encode()) > 1024:
-                yield check.too_long(f"status.{field}.message", 256 * 1024)  # The limit that Kubernetes names.
+    def warnings(self, room: v1.CSIStorageCapacity) -> Sequence[str]:
+        if (selector := room.node_topology) is None:
+            return ()
+        found = [
+            f"{at}.key: {each.key} is {DEPRECATED_NODE_LABELS[each.key]}"
+            for at, each in indexed("nodeTopology.matchExpressions", selector.match_expressions)
+            if each.key in DEPRECATED_NODE_LABELS
+        ]
+        for key in selector.match_labels:
+            found += node_label_warnings(f"nodeTopology.matchLabels.{key}", key)
+        return found
