@@ -1,4 +1,4 @@
-"""Limits on the time and memory of an evaluation, like Kubernetes' CEL cost budget."""
+"""Limits on an evaluation: Kubernetes' on its cost, and our own on its time and memory."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -9,12 +9,19 @@ from minikube_py.api.cel.errors import Interrupted, OverBudget
 
 R = TypeVar("R")
 
-STEPS = 1_000_000
+EXPRESSION_COST = 1_000_000
+REQUEST_COST = 10_000_000
+MATCH_CONDITIONS_COST = 2_500_000
+OUT_OF_BUDGET = "validation failed due to running out of cost budget, no further validation rules will be run"
+
+STEPS = 15_000_000
+EXPRESSION_STEPS = 2_500_000
 CHARACTERS_A_STEP = 10
-CPU_SECONDS = 0.5
+CPU_SECONDS = 5.0
 
 _STEPS_BETWEEN_CLOCK_READS = 2_000
 _BRIEF_STEPS = 20_000
+_CANCELLED = "operation cancelled: actual cost limit exceeded"
 
 _brief_steps_left = ContextVar[int | None]("brief_steps_left", default=None)
 
@@ -37,29 +44,64 @@ def count_as_work(steps: int) -> None:
 
 
 class Budget:
-    """The evaluation steps that remain. Pass one budget to several evaluations to bound them together.
+    """The cost and the steps that remain. Pass one budget to several evaluations to bound them together.
 
-    A step is one node of the expression, one item of a list or ten characters. What a function builds is paid for
+    Cost is charged at Kubernetes' prices, and gives its verdicts. It leaves some work free, so steps are counted too:
+    a step is one node of the expression, one item of a list or ten characters. What a function builds is paid for
     first, so steps bound memory too. Some steps are slower than others, so the processor time is also watched.
     """
 
-    def __init__(self, steps: int = STEPS, seconds: float = CPU_SECONDS) -> None:
+    def __init__(
+        self,
+        steps: int = STEPS,
+        seconds: float = CPU_SECONDS,
+        *,
+        steps_each: int = EXPRESSION_STEPS,
+        cost: int = REQUEST_COST,
+    ) -> None:
+        self._cost = cost
+        self._charged = 0  # To the expression that is running.
+        self._enclosing: list[int] = []  # What those that wait for it have been charged, as for a policy's variable.
         self._steps = steps
+        self._steps_each = steps_each
+        self._floor = 0  # The running evaluation may not take the steps below this.
         self._seconds = seconds
         self._next_clock_read = max(steps - _STEPS_BETWEEN_CLOCK_READS, 0)
         self._clock = 0.0
-        self._evaluations = 0
 
     def __enter__(self) -> None:
         """Starts counting time. Time between evaluations is not counted, since the caller may do other work then."""
-        self._stop_if_spent()
-        if not self._evaluations:
+        if self._cost < 0:
+            raise OverBudget(OUT_OF_BUDGET)
+        if not self._enclosing:
+            self._floor = max(self._steps - self._steps_each, 0)
             self._clock = thread_time()
-        self._evaluations += 1
+        self._stop_if_spent()
+        self._enclosing.append(self._charged)
+        self._charged = 0
 
     def __exit__(self, *_: object) -> None:
-        self._evaluations -= 1
+        self._cost -= self._charged
+        self._charged = self._enclosing.pop()
         self._read_clock()
+        if self._cost < 0:
+            raise OverBudget(OUT_OF_BUDGET)
+
+    def charge(self, cost: int) -> None:
+        self._charged += cost
+        if self._charged > EXPRESSION_COST:
+            raise OverBudget(_CANCELLED)
+
+    def risk(self, steps: int) -> None:
+        """Comes before work that is usually quick, but may take this many steps. The clock then has the last word."""
+        if steps > self._steps - self._floor:
+            self.spend(steps)
+        elif steps > _STEPS_BETWEEN_CLOCK_READS:
+            count_as_work(steps)
+            self._read_clock()
+            self._stop_if_spent()
+        else:
+            self.spend(steps)
 
     def spend(self, steps: int) -> None:
         self._steps -= steps
@@ -73,8 +115,8 @@ class Budget:
         self.spend(characters // CHARACTERS_A_STEP)
 
     def _stop_if_spent(self) -> None:
-        if self._steps < 0 or self._seconds < 0:
-            raise OverBudget("operation cancelled: actual cost limit exceeded")
+        if self._steps < self._floor or self._seconds < 0:
+            raise OverBudget(_CANCELLED)
 
     def _read_clock(self) -> None:
         before, self._clock = self._clock, thread_time()

@@ -28,6 +28,7 @@ class Expression:
     _result: Sequence[str]
     _run: Callable[[dict[str, Any], Budget], Any]
     _steps: int
+    _cost: int
 
     @property
     def type(self) -> str:
@@ -45,6 +46,7 @@ class Expression:
                     if name in values
                 }
                 budget.spend(self._steps)
+                budget.charge(self._cost)
                 value = exported(budget, self._run(scope, budget))
         except RecursionError:
             raise EvaluationError("a value is nested too deeply") from None
@@ -81,7 +83,7 @@ def compile_expression(
     except RecursionError:
         raise CompileError("the expression is nested too deeply") from None
     used = {name: kind for name, kind in variables.items() if name in planner.used}
-    return Expression(text, tree, used, result, run, planner.steps)
+    return Expression(text, tree, used, result, run, planner.steps, planner.cost)
 
 
 def check_expression(

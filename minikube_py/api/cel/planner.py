@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from minikube_py.api.cel import prices
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError, PlanError
 from minikube_py.api.cel.functions import Overload, resolve
 from minikube_py.api.cel.library import regex
 from minikube_py.api.cel.schemas import property_name
-from minikube_py.api.cel.tree import ACCUMULATOR, Call, Constant, List, Loop, Map, Name, Node, Select
+from minikube_py.api.cel.tree import ACCUMULATOR, Call, Constant, List, Loop, Map, Name, Node, Select, qualified_name
 from minikube_py.api.cel.values import (
     NOTHING,
     Optional,
@@ -31,12 +32,34 @@ class Planner:
         self._variables = set(variables)
         self._locals: list[str] = []
         self.used: set[str] = set()
-        self.steps = 0  # The cost of running each node once, without loop bodies.
+        self.steps = 0  # Of running each node once, without loop bodies.
+        self.cost = 0  # The fixed prices of the nodes that always run.
 
     def plan(self, node: Node) -> Evaluator:
         self.steps += 1
+        self.cost += prices.fixed_price(node)
         step: Evaluator = getattr(self, f"_{type(node).__name__.lower()}")(node)
         return step
+
+    def _branch(self, node: Node, discount: int = 0) -> Evaluator:
+        """Plans a node that may run any number of times, and so is charged when it runs."""
+        outside, self.cost = self.cost, 0
+        run = self.plan(node)
+        cost, self.cost = self.cost - discount, outside
+
+        def charged(scope: Scope, budget: Budget) -> Any:
+            budget.charge(cost)
+            return run(scope, budget)
+
+        return charged if cost else run
+
+    def _operands(self, node: Call) -> list[Evaluator]:
+        if node.function not in prices.SHORT_CIRCUITS:
+            return list(map(self.plan, node.operands))
+        first, *rest = node.operands
+        # Kubernetes does not charge for the variable in a branch such as `a.b` of a conditional.
+        is_choice = node.function == "_?_:_"
+        return [self.plan(first), *(self._branch(each, is_choice and bool(qualified_name(each))) for each in rest)]
 
     def _constant(self, node: Constant) -> Evaluator:
         value = node.value
@@ -108,7 +131,7 @@ class Planner:
         first, second, accumulator = node.variable, node.second_variable, node.accumulator
         self._locals += [accumulator, first, second]
         outside = self.steps
-        goes_on, advance = self.plan(node.condition), self.plan(node.step)
+        goes_on, advance = self._branch(node.condition), self._branch(node.step)
         cost, self.steps = self.steps - outside, outside
         del self._locals[-2:]
         result = self.plan(node.result)
@@ -140,8 +163,8 @@ class Planner:
                 return self._field(operand, field, "optional")
             case [Name(text=text) as gathered, List() as more] if text == ACCUMULATOR and name == "_+_":
                 return _append(self.plan(gathered), self.plan(more))
-        steps = list(map(self.plan, node.operands))
-        run = _LAZY[name](*steps) if name in _LAZY else _strict_call(name, steps)
+        steps, price = self._operands(node), prices.variable_price(node)
+        run = _LAZY[name](*steps) if name in _LAZY and not price else _strict_call(name, steps, price)
         try:
             match node.operands:
                 case [_, Constant(value=str(pattern)), *_] if name in ("matches", "find", "findAll"):
@@ -175,11 +198,15 @@ def _present(value: Any, is_optional: bool) -> tuple[Any, ...]:
     return (value.value,) if value.has_value else ()
 
 
-def _strict_call(name: str, steps: list[Evaluator]) -> Evaluator:
+def _strict_call(name: str, steps: list[Evaluator], price: Callable[[list[Any]], int] | None) -> Evaluator:
     overloads: dict[tuple[type, ...], Overload] = {}
 
     def call(scope: Scope, budget: Budget) -> Any:
         arguments = [each(scope, budget) for each in steps]
+        if price:
+            budget.charge(price(arguments))
+            if name in ("_==_", "_!=_"):
+                return equal(budget, *arguments) == (name == "_==_")
         if (overload := overloads.get(types := tuple(map(type, arguments)))) is None:
             overload = overloads[types] = resolve(name, arguments)
         return overload.call(budget, arguments)

@@ -125,10 +125,10 @@ async def test_defaults_cannot_blow_an_object_up(client):
 
 
 async def test_rules_stop_when_their_budget_is_spent(client):
-    numbers = {"type": "array", "items": WHOLE}
+    numbers = {"type": "array", "items": WHOLE, "maxItems": 1000}
     calls = await define(client, version(ruled(numbers, "self.all(a, self.all(b, a + b >= 0))", "false")))
     with pytest.raises(Invalid, match="no further validation rules will be run") as refusal:
-        await calls.create(widget(list(range(5000))))
+        await calls.create(widget(list(range(1000))))
     assert len(refusal.value.causes) == 1
 
 

@@ -3,7 +3,8 @@
 Kubernetes is slow to establish a definition, so each serves many cases, and has a field for each of many schemas.
 A path ends in a fragment with the schema of the field that the case is about. It is printed, and not sent.
 
-`only` is matched against the families of cases: `definitions`, `create`, `ratchet`, `sequence` and `versions`.
+`only` is matched against the families of cases: `definitions`, `costs`, `create`, `ratchet`, `sequence` and
+`versions`.
 """
 
 import json
@@ -12,6 +13,7 @@ from contextlib import asynccontextmanager
 from itertools import count
 
 from tests.differ.cases import Case, Step
+from tests.differ.generators._rules import costly_schema
 from tests.differ.generators._schemas import PRESERVES, damaged, random_schema, random_value
 
 SHARE = 15
@@ -144,6 +146,11 @@ def _definitions(random):
     return Case((Step("POST", f"{DEFINITIONS}?dryRun=All&fieldManager=differ", definition("dry.$RUN.io", only)),))
 
 
+def _costs(random):
+    body = definition("dry.$RUN.io", version({"spec": costly_schema(random)}))
+    return Case((Step("POST", f"{DEFINITIONS}?dryRun=All&fieldManager=differ", body),))
+
+
 def _versions(random):
     """A definition whose versions come and go, while objects are written and read in each."""
     group, steps, stored = "$ID.io", [], set()
@@ -170,11 +177,12 @@ def _versions(random):
 
 
 def cases(random, only):
-    weights = {"definitions": 100, "create": 200, "ratchet": 80, "sequence": 20, "versions": 1}
+    weights = {"definitions": 100, "costs": 40, "create": 200, "ratchet": 80, "sequence": 20, "versions": 1}
     families = [name for name in weights if re.search(only, name)]
     for number in count() if families else ():
         kind = _Kind(random, number)
         makers = {"definitions": lambda: _definitions(random), "versions": lambda: _versions(random)}
+        makers |= {"costs": lambda: _costs(random)}
         makers |= {"create": kind.create, "ratchet": kind.ratchet, "sequence": kind.sequence}
         for name in random.choices(families, [weights[each] for each in families], k=_CASES_A_DEFINITION):
             yield makers[name]()

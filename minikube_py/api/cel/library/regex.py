@@ -48,7 +48,8 @@ def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
     except EvaluationError:
         budget.spend(_STEPS_OF_A_FAILURE)
         raise
-    budget.spend(10 + (len(pattern) + len(text)) // 10 + (len(text) + 10) * program.programsize // 40)
+    budget.spend(10 + (len(pattern) + len(text)) // 10)
+    budget.risk((len(text) + 10) * program.programsize // 40)
     return program
 
 

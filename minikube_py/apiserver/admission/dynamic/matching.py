@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from minikube_py.api import cel
+from minikube_py.api.cel.budget import MATCH_CONDITIONS_COST
 from minikube_py.api.meta.errors import aggregated
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.meta.selectors import Selector
@@ -117,7 +118,7 @@ class MatchConditions:
 
     def hold(self, values: Values) -> bool:
         """Whether all the conditions are true. Raises `CelError` if one cannot be evaluated and none is false."""
-        budget, errors = cel.Budget(), []
+        budget, errors = cel.Budget(cost=MATCH_CONDITIONS_COST), []
         for expression in self._expressions:
             try:
                 if not evaluate(expression, values, budget):

@@ -10,6 +10,7 @@ from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import SelectableField
 from minikube_py.apiserver.kinds.apiextensions.schema import formats, rules
+from minikube_py.apiserver.kinds.apiextensions.schema.costs import cost_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.defaults import default_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.structural import must_be, structural_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
@@ -56,7 +57,7 @@ def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
             rules.rules_of(node, deadline)
     if bad_defaults := check.gathered(default_errors(root, path)):
         return [*bad_defaults, *errors]
-    return errors or rules.compile_errors(root, path)
+    return errors or (*rules.compile_errors(root, path), *cost_errors(root, path))
 
 
 def _is_unreadable(node: Node) -> bool:

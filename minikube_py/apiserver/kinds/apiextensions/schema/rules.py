@@ -9,12 +9,15 @@ from time import thread_time
 from typing import Any, NamedTuple
 
 from minikube_py.api import cel
+from minikube_py.api.cel.budget import OUT_OF_BUDGET
+from minikube_py.api.cel.errors import PlanError
+from minikube_py.api.cel.schemas import type_of
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause, TooLarge
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, Errors
-from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, RULES, Node, below, field_of
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, RULES, Node, below, field_of
 from minikube_py.apiserver.kinds.apiextensions.schema.values import (
     NO_FIELD,
     inner_resource_errors,
@@ -28,6 +31,7 @@ _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "
 _LONGEST_MESSAGE = 5 * 1024
 # After one of these, a rule could not count on the types and the sizes that the schema promises.
 _BLOCKING = {f"FieldValue{each}" for each in ("NotSupported", "Required", "TooLong", "TooMany", "TypeInvalid")}
+_TOO_COSTLY = "no further validation rules will be run due to call cost exceeds limit for"
 _NOT_CHECKED = (
     "some validation rules were not checked because the object was invalid; "
     "correct the existing errors to complete validation"
@@ -45,35 +49,42 @@ class Rule(NamedTuple):
         return self.test is not None and "oldSelf" in self.test.variables
 
 
+def typed(node: Node) -> cel.Typed:
+    return cel.Typed(Schema(node.source), is_resource=node.is_resource)
+
+
 def rules_of(node: Node, deadline: float = inf) -> list[Rule]:
     """`deadline` is in the thread's processor time."""
     if node.rules is None:
-        typed = cel.Typed(Schema(node.source), is_resource=node.is_resource)
-        node.rules = [_compiled(each, typed, deadline) for each in node.source.get(RULES, ())]
+        kind = typed(node)
+        node.rules = [_compiled(each, kind, deadline) for each in node.source.get(RULES, ())]
     rules: list[Rule] = node.rules
     return rules
 
 
-def _compiled(source: Json, typed: cel.Typed, deadline: float) -> Rule:
+def _compiled(source: Json, kind: cel.Typed, deadline: float) -> Rule:
     if thread_time() > deadline:
         raise TooLarge("the rules of the schema take too long to compile")
-    old = cel.Typed(typed.schema, is_optional=True) if source.get("optionalOldSelf") else typed
+    old = cel.Typed(kind.schema, is_optional=True) if source.get("optionalOldSelf") else kind
     errors = []
 
-    def expression(field: str, result: str, failed: str, mistyped: str) -> cel.Expression | None:
+    def expression(field: str, result: str, mistyped: str) -> cel.Expression | None:
         try:
-            compiled = cel.compile_expression(source[field], {"self": typed, "oldSelf": old})
+            compiled = cel.compile_expression(source[field], {"self": kind, "oldSelf": old})
         except cel.CompileError as error:
-            errors.append(check.invalid(field, source, f"{failed}: {error}"))
+            stage = "instantiation" if isinstance(error, PlanError) else "compilation"
+            subject = {("rule", "compilation"): "", ("rule", "instantiation"): "program "}.get(
+                (field, stage), f"{field} "
+            )
+            errors.append(check.invalid(field, source, f"{subject}{stage} failed: {error}"))
             return None
         if compiled.type != result:
             errors.append(check.invalid(field, source, mistyped))
         return compiled
 
-    test, message = expression("rule", "bool", "compilation failed", "cel expression must evaluate to a bool"), None
+    test, message = expression("rule", "bool", "cel expression must evaluate to a bool"), None
     if not errors and "messageExpression" in source:
-        complaints = "messageExpression compilation failed", "messageExpression must evaluate to a string"
-        message = expression("messageExpression", "string", *complaints)
+        message = expression("messageExpression", "string", "messageExpression must evaluate to a string")
     return Rule(source, test, message, errors)
 
 
@@ -104,7 +115,7 @@ def wording_errors(node: Node, path: str) -> Errors:
 
 def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
     """Compiles a tree's rules. `unkeyed_list` is the path of an enclosing list whose items cannot be paired."""
-    if RULES in node.source and not _has_cel_type(node):
+    if RULES in node.source and not type_of(Schema(node.source), "self"):
         why = f"Internal error: internal error: failed to construct type information for {RULES} rules: "
         why += "unable to convert structural schema to CEL declarations"
         yield Cause("InternalError", f"{path}.{RULES}", why)
@@ -122,12 +133,6 @@ def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
     for at, part in node.parts(path):
         if part.has_rules:
             yield from compile_errors(part, at, unkeyed_list)
-
-
-def _has_cel_type(node: Node) -> bool:
-    if part := node.items if node.type == "array" else node.values if node.type == "object" else None:
-        return _has_cel_type(part)
-    return bool(node.type) or INT_OR_STRING in node.source
 
 
 def _has_line_break(text: str) -> bool:
@@ -199,7 +204,6 @@ def _evaluate_rule(
             raise cel.EvaluationError("invalid data, expected int, got float64")
         if rule.test.evaluate(variables, budget):
             return
-        message = _message(rule, variables, budget) or (called if "message" in source else f"failed rule: {called}")
     except cel.EvaluationError as error:
         why = f"{error} evaluating rule: {called}"
         if why.startswith("no such overload"):
@@ -208,11 +212,19 @@ def _evaluate_rule(
         yield check.invalid(at, node.type, why)
         return
     except cel.OverBudget as error:
-        why = f"no further validation rules will be run due to call cost exceeds limit for rule: {called}"
-        yield check.invalid(at, node.type, f"'{error}': {why}")
+        why = f"{_TOO_COSTLY} rule: {called}"
+        yield check.invalid(at, node.type, OUT_OF_BUDGET if str(error) == OUT_OF_BUDGET else f"'{error}': {why}")
         raise
     if field_path := source.get("fieldPath"):
         at = below(path, node.follow(field_path)[0].removeprefix("."))
+    try:
+        message = _message(rule, variables, budget) or (called if "message" in source else f"failed rule: {called}")
+    except cel.OverBudget as error:
+        why = f"{_TOO_COSTLY} messageExpression: {check.shown(source['messageExpression'])}"
+        if str(error) == OUT_OF_BUDGET:
+            why = OUT_OF_BUDGET.replace("validation", "messageExpression evaluation", 1)
+        yield check.invalid(at, node.type, why)
+        raise
     violation = _violation(source.get("reason"), at, node.type, message)
     yield violation._replace(reason=RATCHETED) if is_unchanged and is_unchanged() else violation
 

@@ -74,7 +74,7 @@ def _shown(value: Any) -> Any:
 
 class _Checker:
     def __init__(self) -> None:
-        self.budget = Budget(_STEPS, _SECONDS)
+        self.budget = Budget(_STEPS, _SECONDS, steps_each=_STEPS)
         self._matches = 0  # Grows with each part of a schema that a value reaches, and more if the type is right.
 
     def errors(self, value: Any, node: Node, path: str, old: Any = ABSENT) -> list[Cause]:
