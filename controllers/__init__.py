@@ -7,6 +7,7 @@ from minikube_py.api import Key
 from minikube_py.runtime import Manager
 
 from .autoscaler.controller import HorizontalPodAutoscalerController
+from .certificates import SigningController, SigningRequestCleaner
 from .cronjob import CronJobController
 from .daemonset.controller import DaemonSetController
 from .deployment.controller import DeploymentController
@@ -38,7 +39,7 @@ from .watchers.runs import RunbookRunner
 from .watchers.watchers import WatcherController
 
 
-def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
+def loops(root_ca: str = "", root_key: bytes = b"") -> dict[str, Callable[[Manager], object]]:
     return {
         "deployment": DeploymentController,
         "replicaset": ReplicaSetController,
@@ -70,6 +71,8 @@ def loops(root_ca: str = "") -> dict[str, Callable[[Manager], object]]:
         "namespace": NamespaceController,
         "serviceaccount": ServiceAccountController,
         "serviceaccount-token": lambda manager: TokenController(manager, root_ca),
+        "certificatesigningrequest-signing": lambda manager: SigningController(manager, root_ca, root_key),
+        "certificatesigningrequest-cleaner": SigningRequestCleaner,
         "clusterrole-aggregation": RoleAggregator,
         "root-ca-publisher": lambda manager: RootCaPublisher(manager, root_ca),
     }
@@ -91,7 +94,7 @@ def lease_of(selection: str) -> Key:
     return Key("kube-system", f"kube-controller-manager{suffix}")
 
 
-def install(manager: Manager, selection: str = "*", *, root_ca: str = "") -> None:
-    available = loops(root_ca)
+def install(manager: Manager, selection: str = "*", *, root_ca: str = "", root_key: bytes = b"") -> None:
+    available = loops(root_ca, root_key)
     for name in chosen(selection):
         available[name](manager)

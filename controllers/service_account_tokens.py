@@ -10,6 +10,8 @@ from minikube_py.runtime import Manager, save_changes
 
 from .shared.base import Loop
 
+# Asks mkp for a token with the claims of a Secret's. Any other API server gives a bound one, which must last.
+_LEGACY = {"legacy": "true"}
 _LIFETIME_SECONDS = 100 * 365 * 24 * 3600
 
 
@@ -49,7 +51,7 @@ class TokenController(Loop):
             api_version="v1", kind="Secret", name=secret.metadata.name, uid=secret.metadata.uid
         )
         spec = TokenRequestSpec(expiration_seconds=_LIFETIME_SECONDS, bound_object_ref=bound_to)
-        return (await request_token(self.client, *account.key, spec)).encode()
+        return (await request_token(self.client, *account.key, spec, parameters=_LEGACY)).encode()
 
 
 def _account_of(secret: Object) -> list[Key]:

@@ -61,6 +61,7 @@ class Reference:
             return
         common = ["--kubeconfig=kubeconfig", *UNTHROTTLED]
         signing = ["--service-account-private-key-file=sa.key", "--root-ca-file=tls.crt"]
+        signing += ["--cluster-signing-cert-file=tls.crt", "--cluster-signing-key-file=tls.key"]
         self._spawn("controller-manager", binaries() / "kube-controller-manager", *common, *signing)
         self._spawn("scheduler", binaries() / "kube-scheduler", *common)
         if nodes:
@@ -145,6 +146,7 @@ class Reference:
             "--endpoint-reconciler-type=none",
             "--tls-cert-file=tls.crt",
             "--tls-private-key-file=tls.key",
+            "--client-ca-file=tls.crt",
             "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC",
             "--service-cluster-ip-range=10.96.0.0/16",

@@ -39,6 +39,8 @@ from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_op
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.kinds import builtin_strategies
+from minikube_py.apiserver.loops.api_services import Aggregator
+from minikube_py.apiserver.loops.token_tracking import TokenTracker
 from minikube_py.apiserver.paths import Paths
 from minikube_py.apiserver.paths.restoring.gate import Gate, TrackedWatch
 from minikube_py.apiserver.paths.restoring.handler import RestorePath
@@ -75,6 +77,7 @@ class ApiServer:
         self.registry.admission.add(*builtin_plugins(self.registry))
         self._definitions = CRDHandler(self.registry, self.handle)
         self.registry.admission.add(self._definitions)
+        self._aggregator = Aggregator(self.registry, self.handle)
         self.metrics = RequestMetrics(self.catalog)
         self.background = BackgroundQueue(self.clock)
         self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock)
@@ -108,6 +111,7 @@ class ApiServer:
                 )
             )
             tasks.append(asyncio.create_task(repair_allocations(self.registry)))
+            tasks += (self._aggregator.start(), TokenTracker(self.registry, self.handle).start())
             yield self
         finally:
             await self._restore.close()
@@ -157,6 +161,7 @@ class ApiServer:
                 await self.catch_up()
             self.authorizer.check(user, request)
             if request.path:
+                self._aggregator.refuse_if_remote(request)
                 return await self.paths.serve(user, request)
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
@@ -197,7 +202,11 @@ class ApiServer:
         return watch
 
     def _route(self, user: User, request: Request) -> tuple[RequestContext, Subresource]:
-        strategy = self.catalog.lookup(request.api_version, request.resource)
+        try:
+            strategy = self.catalog.lookup(request.api_version, request.resource)
+        except NotFound:
+            self._aggregator.refuse_if_remote(request)
+            raise
         subresource = strategy.routes.get(request.subresource)
         if subresource is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:
             raise NotFound.route()

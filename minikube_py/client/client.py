@@ -207,5 +207,7 @@ async def clock_offset(client: Client) -> float:
 async def request_token(client: Client, namespace: str, account: str, spec: object) -> str:
     """A new token for a ServiceAccount. `spec` is that of a TokenRequest."""
     where: Json = {"api_version": "v1", "resource": "serviceaccounts", "namespace": namespace, "name": account}
-    request = Request(verb="create", subresource="token", body=encode({"spec": spec}), agent=client.agent, **where)
+    request = Request(
+        verb="create", subresource="token", **options, body=encode({"spec": spec}), agent=client.agent, **where
+    )
     return str((await client.send(request)).json()["status"]["token"])

@@ -77,6 +77,7 @@ async def in_process_cluster(
     clock: JumpingClock | None = None,
     settings: Settings | None = None,
     root_ca: str = "",
+    root_key: bytes = b"",
     allow_processes: bool = False,
 ) -> AsyncIterator[InProcessCluster]:
     """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes."""
@@ -84,7 +85,7 @@ async def in_process_cluster(
     settings = replace(settings or Settings(), client_ca=root_ca)
     async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
         manager = Manager(LocalTransport(server), clock=clock, random=random)
-        import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca)
+        import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca, root_key=root_key)
         if node_agent:
             options = await _for_processes(server, stack) if allow_processes else {}
             import_module("minikube_py.nodeagent").install(manager, nodes, **options)

@@ -114,7 +114,9 @@ class ClusterThread:
     async def _start(self, stack: AsyncExitStack, server_settings: dict[str, Any], options: dict[str, Any]) -> None:
         (authority, pair), token = _certificates(), secrets.token_urlsafe()
         settings = Settings(tokens={token: ADMIN}, **server_settings)
-        starting = in_process_cluster(settings=settings, root_ca=authority.certificate.decode(), **options)
+        starting = in_process_cluster(
+            settings=settings, root_ca=authority.certificate.decode(), root_key=authority.key, **options
+        )
         self.cluster = await stack.enter_async_context(starting)
         self.injector = FaultInjector(self.cluster.server)
         listener = serve_https(

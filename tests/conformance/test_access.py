@@ -2,7 +2,9 @@
 
 from base64 import b64decode
 from contextlib import asynccontextmanager
+from datetime import UTC, date, datetime
 
+import jwt
 import pytest
 
 from minikube_py.api import Unauthorized, replace
@@ -63,7 +65,7 @@ async def acting(kube, **changes):
     """The same namespace, seen by someone else."""
     connection = kubeconfig.load(kube.kubeconfig)
     if "token" in changes:
-        changes |= {"client_certificate": b"", "client_key": b""}
+        changes = {"client_certificate": b"", "client_key": b""} | changes
     async with connect(replace(connection, **changes), transport="https") as client:
         other = BlackBox(client, kube.kubeconfig, kube.namespace)
         other._discovery = kube._discovery
@@ -284,3 +286,30 @@ async def test_invalid_roles_and_bindings(kube):
     assert made["roleRef"]["apiGroup"] == made["subjects"][0]["apiGroup"] == RBAC
     with pytest.raises(Invalid, match="cannot change roleRef"):
         await kube.patch("rolebindings", "reader", {"roleRef": {"name": "writer"}})
+
+
+async def test_a_secrets_token_has_legacy_claims_is_tracked_and_ends_when_overwritten(kube):
+    account = await kube.create(manifest("v1", "ServiceAccount", "robot"))
+    await kube.create(token_secret("robot"))
+    secret = await kube.until("secrets", "robot-token", lambda it: it["data"]["token"])
+    issued = b64decode(secret["data"]["token"]).decode()
+
+    about = {"namespace": kube.namespace, "secret.name": "robot-token", "service-account.name": "robot"}
+    about["service-account.uid"] = account["metadata"]["uid"]
+    assert jwt.decode(issued, options={"verify_signature": False}) == {
+        "iss": "kubernetes/serviceaccount",
+        "sub": f"system:serviceaccount:{kube.namespace}:robot",
+        **{f"kubernetes.io/serviceaccount/{name}": value for name, value in about.items()},
+    }
+
+    async def outcome(field):
+        return (await review(kube, "authentication", "TokenReview", token=issued)).get(field)
+
+    await eventually(lambda: outcome("authenticated"))
+    label = "kubernetes.io/legacy-token-last-used"
+    used = await kube.until("secrets", "robot-token", lambda it: it["metadata"]["labels"][label])
+    assert abs(date.fromisoformat(used["metadata"]["labels"][label]) - datetime.now(UTC).date()).days <= 1
+
+    await kube.patch("secrets", "robot-token", {"stringData": {"token": "other"}})
+
+    assert await eventually(lambda: outcome("error")) == "[invalid bearer token, Token does not match server's copy]"

@@ -1,6 +1,6 @@
 """A CertificateSigningRequest, from the asking to the decision."""
 
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from contextlib import suppress
 
 import pytest
@@ -9,20 +9,21 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from minikube_py.api.meta.errors import Forbidden, Invalid
-from tests.conformance.test_access import acting
-from tests.support.blackbox import eventually
+from tests.conformance.test_access import acting, review
+from tests.support.blackbox import condition, eventually
 
 APPROVED = {"type": "Approved", "status": "True"}
+CLIENT = "kubernetes.io/kube-apiserver-client"
 
 
-def signing_request(name, signer="example.com/signer", subject="CN=jo"):
+def signing_request(name, signer="example.com/signer", subject="CN=jo", key=None, **fields):
     builder = x509.CertificateSigningRequestBuilder().subject_name(x509.Name.from_rfc4514_string(subject))
-    pem = builder.sign(ec.generate_private_key(ec.SECP256R1()), hashes.SHA256()).public_bytes(
+    pem = builder.sign(key or ec.generate_private_key(ec.SECP256R1()), hashes.SHA256()).public_bytes(
         serialization.Encoding.PEM
     )
     spec = {"request": b64encode(pem).decode(), "signerName": signer, "usages": ["client auth"], "username": "other"}
     kind = {"apiVersion": "certificates.k8s.io/v1", "kind": "CertificateSigningRequest"}
-    return kind | {"metadata": {"name": name}, "spec": spec}
+    return kind | {"metadata": {"name": name}, "spec": spec | fields}
 
 
 async def write(kube, subresource, *conditions):
@@ -90,3 +91,42 @@ async def test_an_approver_needs_the_right_to_the_signer(kube):
         await eventually(approved)
         with pytest.raises(Forbidden, match='not permitted to approve requests with signerName "example'):
             await approver.patch("csr", foreign, {"status": {"conditions": [APPROVED]}}, subresource="approval")
+
+
+async def test_an_approved_client_request_is_signed_and_its_certificate_authenticates(kube):
+    key = ec.generate_private_key(ec.SECP256R1())
+    await kube.create(signing_request(kube.namespace, CLIENT, "CN=jo,O=devs", key, expirationSeconds=3600))
+
+    await write(kube, "approval", APPROVED)
+
+    pem = b64decode(
+        (await kube.until("csr", kube.namespace, lambda it: it["status"]["certificate"]))["status"]["certificate"]
+    )
+    certificate = x509.load_pem_x509_certificate(pem)
+    assert (certificate.not_valid_after_utc - certificate.not_valid_before_utc).total_seconds() == 3900
+    private = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    async with acting(kube, token="", client_certificate=pem, client_key=private) as jo:
+        user = (await review(jo, "authentication", "SelfSubjectReview"))["userInfo"]
+    assert (user["username"], user["groups"]) == ("jo", ["devs", "system:authenticated"])
+
+
+@pytest.mark.parametrize(
+    ("signer", "usages", "why"),
+    [
+        (CLIENT, ["client auth", "server auth"], "invalid usage for client certificate: server auth"),
+        (CLIENT, ["digital signature"], "missing required usage for client certificate: client auth"),
+        (f"{CLIENT}-kubelet", ["client auth"], "subject organization is not system:nodes"),
+        ("kubernetes.io/kubelet-serving", ["server auth"], "DNS or IP subjectAltName is required"),
+    ],
+)
+async def test_a_request_outside_its_signers_rules_fails(kube, signer, usages, why):
+    await kube.create(signing_request(kube.namespace, signer, usages=usages))
+
+    await write(kube, "approval", APPROVED)
+
+    failed = await kube.until("csr", kube.namespace, lambda it: condition(it, "Failed"))
+    assert condition(failed, "Failed")["reason"] == "SignerValidationFailure"
+    assert condition(failed, "Failed")["message"].startswith(why)
+    assert "certificate" not in failed["status"]

@@ -323,3 +323,46 @@ async def test_webhook_configurations_are_exempt(kube, hooks, install):
     )
 
     assert hooks.order == []
+
+
+@pytest.mark.parametrize("path", ["//no", "/no/", "/a//../no"])
+async def test_the_path_of_a_url_is_cleaned(kube, hooks, install, path):
+    webhook = hooks.webhook("no", deny)
+    webhook["clientConfig"]["url"] = f"https://{hooks.address}{path}"
+    await install("Validating", webhook)
+
+    assert (await refusal(kube.create(config_map()))).message.endswith("denied the request: no")
+
+
+async def test_an_exec_is_admitted_as_a_connect(kube, hooks, install, http):
+    await install("Validating", hooks.webhook("no", deny, rule("pods/exec", "CONNECT")))
+
+    answer = await http("POST", f"/api/v1/namespaces/{kube.namespace}/pods/it/exec?command=a&command=b&stdin=true")
+
+    assert answer.json["message"] == 'admission webhook "no.example.com" denied the request: no'
+    [seen] = hooks.requests("no")
+    assert (seen["operation"], seen["name"], seen["subResource"], seen["options"]) == ("CONNECT", "it", "exec", None)
+    assert seen["kind"] == {"group": "", "version": "v1", "kind": "PodExecOptions"}
+    assert seen["object"] == {"kind": "PodExecOptions", "apiVersion": "v1", "stdin": True, "command": ["a", "b"]}
+
+
+async def test_token_requests_and_reviews_are_admitted(kube, hooks, install):
+    reviews = rule("localsubjectaccessreviews", group="authorization.k8s.io")
+    await install(
+        "Mutating",
+        hooks.webhook("brief", lambda _: patched(add("/spec/expirationSeconds", 700)), rule("serviceaccounts/token")),
+        hooks.webhook("no", deny, reviews),
+    )
+
+    token = await kube.send("create", "serviceaccounts", "default", subresource="token", body={"spec": {}})
+    spec = {"user": "jo", "resourceAttributes": {"namespace": kube.namespace}}
+    refused = await refusal(kube.send("create", "localsubjectaccessreviews", body={"spec": spec}))
+
+    assert token["spec"]["expirationSeconds"] == 700
+    [seen] = hooks.requests("brief")
+    assert (seen["name"], seen["kind"]["kind"], seen["object"]["spec"]["expirationSeconds"]) == (
+        "default",
+        "TokenRequest",
+        3600,
+    )
+    assert refused.message.endswith("denied the request: no")

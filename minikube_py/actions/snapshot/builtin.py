@@ -30,6 +30,8 @@ def is_clusters_own(obj: Json) -> bool:
             return True
         case "", "ConfigMap", "kube-system", name:
             return name in _OWN_CONFIG_MAPS
+        case "apiregistration.k8s.io", "APIService", _, _ if not obj.get("spec", {}).get("service"):
+            return labels.get("kube-aggregator.kubernetes.io/automanaged") == "true"  # It follows the definitions.
         case "networking.k8s.io", "IPAddress", _, _:
             return labels.get("ipaddress.kubernetes.io/managed-by") == "ipallocator.k8s.io"
         case "coordination.k8s.io", "Lease", "kube-system", name if name.startswith("apiserver-"):

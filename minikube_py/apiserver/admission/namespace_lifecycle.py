@@ -4,6 +4,7 @@ from functools import partial
 
 from minikube_py.api.meta.errors import Cause, Forbidden, NotFound
 from minikube_py.api.meta.resources import Key, Resource
+from minikube_py.api.types.authorization_v1 import LocalSubjectAccessReview
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.registry.admission import Attributes
@@ -17,6 +18,8 @@ class NamespaceLifecycle(BuiltinPlugin):
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         if resource == Namespace.RESOURCE:
             return operation == "DELETE"
+        if resource == LocalSubjectAccessReview.RESOURCE:  # A refusal would tell anyone which namespaces exist.
+            return False
         return resource.namespaced and operation == "CREATE" and not subresource
 
     async def mutate(self, attrs: Attributes) -> None:

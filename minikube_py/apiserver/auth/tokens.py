@@ -3,6 +3,7 @@
 Tokens expire in real time, whatever the cluster's clock says, since their holders go by real time.
 """
 
+import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from hmac import compare_digest
@@ -23,6 +24,15 @@ ISSUER = "https://kubernetes.default.svc"
 API_AUDIENCES = (ISSUER,)
 BINDABLE: dict[str, type[Object]] = {"Pod": Pod, "Secret": Secret, "Node": Node}
 
+# The labels of a token Secret, each with a date.
+LAST_USED = "kubernetes.io/legacy-token-last-used"
+_INVALID_SINCE = "kubernetes.io/legacy-token-invalid-since"
+_LEGACY_ISSUER = "kubernetes/serviceaccount"
+_LEGACY_CLAIMS = tuple(
+    f"kubernetes.io/serviceaccount/{name}"
+    for name in ("namespace", "secret.name", "service-account.name", "service-account.uid")
+)
+
 _DELETION_LEEWAY_SECONDS = 60  # How long a token outlives the deletion of an object that a finalizer still holds.
 
 
@@ -34,6 +44,8 @@ class Bearer(NamedTuple):
 class Tokens:
     def __init__(self, storage: Storage, clock: Clock, static: Mapping[str, User], signer: Signer) -> None:
         self._storage, self._clock, self._static, self._signer = storage, clock, static, signer
+        self.unrecorded_uses: dict[Key, str] = {}  # The day that each of these Secrets should have as `LAST_USED`.
+        self.has_unrecorded_uses = asyncio.Event()
 
     def issue(
         self, account: ServiceAccount, audiences: Sequence[str], expires: int, bound: Object | None = None
@@ -48,6 +60,12 @@ class Tokens:
         who = {"iss": ISSUER, "sub": account_name(account.key), "aud": list(audiences), "kubernetes.io": about}
         return self._signer.sign(who | {"iat": now, "nbf": now, "exp": expires, "jti": str(uuid4())})
 
+    def issue_legacy(self, account: ServiceAccount, secret: Secret) -> str:
+        """A token that never expires, and is valid only while the Secret holds it."""
+        values = (account.metadata.namespace, secret.metadata.name, account.metadata.name, account.metadata.uid)
+        claims = dict(zip(_LEGACY_CLAIMS, values, strict=True))
+        return self._signer.sign({"iss": _LEGACY_ISSUER, **claims, "sub": account_name(account.key)})
+
     def verify(self, token: str, audiences: Sequence[str] = API_AUDIENCES) -> Bearer:
         """Raises `BadToken` unless the token is good now, for one of the audiences."""
         presented = token.encode(errors="replace")
@@ -55,11 +73,31 @@ class Tokens:
             if compare_digest(static.encode(), presented):
                 return Bearer(user.in_group(AUTHENTICATED), _common_audiences(API_AUDIENCES, audiences))
         claims = self._signer.claims(token)
+        if claims["iss"] == _LEGACY_ISSUER:
+            shared = _common_audiences(API_AUDIENCES, audiences)
+            return Bearer(self._legacy_user(claims, presented), shared)
         shared = _common_audiences(claims["aud"], audiences)
         if claims["exp"] <= time.time():
             raise BadToken("service account token has expired")
         self._check_not_revoked(claims["kubernetes.io"])
         return Bearer(_user_of(claims), shared)
+
+    def _legacy_user(self, claims: Json, token: bytes) -> User:
+        namespace, secret_name, name, uid = (claims[each] for each in _LEGACY_CLAIMS)
+        secret = self._storage.find(Secret, secret_name, namespace)
+        account = self._storage.find(ServiceAccount, name, namespace)
+        if secret is None or secret.is_deleting:
+            raise BadToken("Token has been invalidated")
+        if not compare_digest(secret.data.get("token") or b"", token):
+            raise BadToken("Token does not match server's copy")
+        if account is None or account.is_deleting or account.metadata.uid != uid:
+            raise BadToken(f"ServiceAccount {namespace}/{name} has been deleted")
+        if secret.metadata.labels.get(LAST_USED) != (today := time.strftime("%Y-%m-%d", time.gmtime())):
+            self.unrecorded_uses[secret.key] = today
+            self.has_unrecorded_uses.set()
+        if secret.metadata.labels.get(_INVALID_SINCE):
+            raise BadToken(f"the token in secret {namespace}/{secret_name} has been marked invalid by {_INVALID_SINCE}")
+        return User(claims["sub"], (*account_groups(account.key), AUTHENTICATED), uid)
 
     def _check_not_revoked(self, about: Json) -> None:
         # A pod's token names its node too, but is not bound to that.

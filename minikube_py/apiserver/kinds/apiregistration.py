@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import find_condition
@@ -14,6 +16,11 @@ from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+
+AUTOMANAGED = "kube-aggregator.kubernetes.io/automanaged"  # "onstart" for a built-in version, "true" for a custom one.
+LOCAL = v1.APIServiceCondition(
+    type="Available", status="True", reason="Local", message="Local APIServices are always available"
+)
 
 # The priority of each built-in version's group, and its own within the group.
 _PRIORITIES = {
@@ -44,13 +51,15 @@ constant_defaults(v1.ServiceReference, port=443)
 
 
 def local_api_services() -> Iterable[v1.APIService]:
-    labels = {"kube-aggregator.kubernetes.io/automanaged": "onstart"}
-    for api_version, (of_group, of_version) in _PRIORITIES.items():
-        group, _, version = api_version.rpartition("/")
-        spec = v1.APIServiceSpec(
-            group=group, version=version, group_priority_minimum=of_group, version_priority=of_version
-        )
-        yield v1.APIService(metadata=ObjectMeta(name=f"{version}.{group}", labels=labels), spec=spec)
+    return (local_api_service(api_version, priorities, "onstart") for api_version, priorities in _PRIORITIES.items())
+
+
+def local_api_service(api_version: str, priorities: tuple[int, int], automanaged: str) -> v1.APIService:
+    group, _, version = api_version.rpartition("/")
+    spec = v1.APIServiceSpec(
+        group=group, version=version, group_priority_minimum=priorities[0], version_priority=priorities[1]
+    )
+    return v1.APIService(metadata=ObjectMeta(name=f"{version}.{group}", labels={AUTOMANAGED: automanaged}), spec=spec)
 
 
 def _service(api: v1.APIService, now: float) -> str:
@@ -74,14 +83,7 @@ class APIServices(Strategy[v1.APIService]):
     def status_on_create(self, api: v1.APIService) -> v1.APIServiceStatus:
         if api.spec.service:
             return v1.APIServiceStatus()
-        available = v1.APIServiceCondition(
-            type="Available",
-            status="True",
-            reason="Local",
-            message="Local APIServices are always available",
-            last_transition_time=api.metadata.creation_timestamp,
-        )
-        return v1.APIServiceStatus(conditions=(available,))
+        return v1.APIServiceStatus(conditions=(replace(LOCAL, last_transition_time=api.metadata.creation_timestamp),))
 
     def validate(self, api: v1.APIService) -> Errors:
         spec, name = api.spec, api.metadata.name

@@ -17,7 +17,7 @@ class Attributes:
     """One try at a write, as admission sees it. Leaving it as a context manager runs the `on_finish` callbacks."""
 
     ctx: RequestContext
-    operation: str  # CREATE, UPDATE or DELETE.
+    operation: str  # CREATE, UPDATE, DELETE or CONNECT.
     old: Any  # None on create.
     object: Any  # None on delete. A plugin changes the write by assigning to it.
     removes: bool = False  # Set by the end: whether the write removes the object from the store.
@@ -79,9 +79,9 @@ class Chain:
         for step in takewhile(lambda each: each != plugin.mutate, self._steps_for("mutate", attrs)):
             await step(attrs)
 
-    async def admit(self, ctx: RequestContext, sent: ObjectT) -> ObjectT:
+    async def admit(self, ctx: RequestContext, sent: ObjectT, operation: str = "CREATE") -> ObjectT:
         """Runs both phases on an object that is posted but not stored, such as a Binding."""
-        attrs = Attributes(ctx, "CREATE", None, sent)
+        attrs = Attributes(ctx, operation, None, sent)
         await self.mutate(attrs)
         await self.validate(attrs)
         admitted: ObjectT = attrs.object

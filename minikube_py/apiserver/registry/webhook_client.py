@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import posixpath
 import ssl
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
 
 from minikube_py.api.types import admissionregistration_v1, apiextensions_v1
 from minikube_py.apiserver.settings import Settings
@@ -72,7 +74,8 @@ class WebhookClient:
 
     def _target(self, config: ClientConfig) -> _Target:
         if (service := config.service) is None:
-            return _Target((config.url or "").rstrip("?#"))
+            url = urlsplit(config.url or "")
+            return _Target(f"{url.scheme}://{url.netloc}{_cleaned(url.path)}")
         name = f"{service.namespace}/{service.name}"
         if (address := self._settings.webhook_services.get(name)) is None:
             raise WebhookError(
@@ -80,7 +83,7 @@ class WebhookClient:
                 f"yourself and start the cluster with `--webhook-service {name}=127.0.0.1:PORT`, "
                 "or start it with `--skip-simulated-webhooks` to do without admission webhooks like this one"
             )
-        return _Target(f"https://{address}{service.path or '/'}", f"{service.name}.{service.namespace}.svc")
+        return _Target(f"https://{address}{_cleaned(service.path or '')}", f"{service.name}.{service.namespace}.svc")
 
     async def _post(self, target: _Target, trust: ssl.SSLContext, body: bytes, limit: int) -> bytes:
         host = target.service_host
@@ -114,6 +117,11 @@ class WebhookClient:
             trust_env=False,
         )
         return self._session
+
+
+def _cleaned(path: str) -> str:
+    """The path as Kubernetes' client sends it: without dot segments, and without repeated or trailing slashes."""
+    return posixpath.normpath(f"/{path.lstrip('/')}")
 
 
 @lru_cache(maxsize=64)

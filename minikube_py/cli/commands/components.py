@@ -54,7 +54,10 @@ def controller_manager(dir: str | None, kubeconfig: str | None, foreign_cluster:
     from minikube_py.cluster.processes import components
 
     connection = target_connection(kubeconfig, dir, may_be_down=True)
-    manager = components.controller_manager(connection, controllers, allows_foreign=foreign_cluster)
+    home = Folder(kubeconfig_path(kubeconfig, dir).parent)
+    is_at_home = home.ca_key.exists() and home.ca_certificate.read_bytes() == connection.ca
+    root_key = home.ca_key.read_bytes() if is_at_home else b""
+    manager = components.controller_manager(connection, controllers, root_key=root_key, allows_foreign=foreign_cluster)
     components.run("controller-manager", manager)
 
 

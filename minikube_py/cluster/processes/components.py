@@ -86,7 +86,7 @@ async def apiserver(folder: Folder, clock: Clock | None = None) -> AsyncIterator
 
 @asynccontextmanager
 async def controller_manager(
-    connection: Connection, selection: str = "*", seat: str = "", *, allows_foreign: bool = False
+    connection: Connection, selection: str = "*", seat: str = "", *, root_key: bytes = b"", allows_foreign: bool = False
 ) -> AsyncIterator[None]:
     """Runs the controllers, like kube-controller-manager. Ready once they run, or another instance is the leader."""
     from minikube_py.runtime.election import Election
@@ -97,7 +97,8 @@ async def controller_manager(
         is_ready = asyncio.Event()
 
         async def serve_term(transport: Transport) -> None:
-            async with _running_manager(transport, "controllers", selection=selection, root_ca=connection.ca.decode()):
+            authority = {"root_ca": connection.ca.decode(), "root_key": root_key}
+            async with _running_manager(transport, "controllers", selection=selection, **authority):
                 is_ready.set()
                 await asyncio.Event().wait()
 
@@ -134,7 +135,7 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
     clock = PersistentClock(folder)
     async with apiserver(folder, clock) as server:
         manager = Manager(LocalTransport(server), clock=clock)
-        _install("controllers", manager, root_ca=folder.ca_certificate.read_text())
+        _install("controllers", manager, root_ca=folder.ca_certificate.read_text(), root_key=folder.ca_key.read_bytes())
         config = read_config(folder)
         _install(
             "nodeagent",
@@ -156,7 +157,7 @@ def of_cluster(name: str, folder: Folder) -> Running:
             return apiserver(folder)
         case "controller-manager":
             seat = f"{socket.gethostname()}-{crc32(bytes(folder.kubeconfig)):08x}"  # A lock keeps it to one process.
-            return controller_manager(_connection_of(name, folder), seat=seat)
+            return controller_manager(_connection_of(name, folder), seat=seat, root_key=folder.ca_key.read_bytes())
         case "node-agent":
             config = read_config(folder)
             return node_agent(_connection_of(name, folder), config.nodes, folder.pods, config.allows_processes)

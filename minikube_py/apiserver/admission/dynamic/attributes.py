@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.objects import Object, with_metadata
 from minikube_py.api.meta.resources import group_of
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.encoding.request_body import check_shape
@@ -27,8 +30,8 @@ class VersionedAttributes:
         return cls(
             attrs,
             strategy,
-            await _as_json(attrs.ctx, attrs.object, strategy),
-            await _as_json(attrs.ctx, attrs.old, strategy),
+            await _as_json(attrs, attrs.object, strategy),
+            await _as_json(attrs, attrs.old, strategy),
         )
 
     @cached_property
@@ -39,19 +42,18 @@ class VersionedAttributes:
         name = request.name or self.attrs.object.metadata.name
         who = {"username": user.name, "uid": user.uid, "groups": user.groups, "extra": dict(user.extra)}
         fields = {
-            "kind": _kind(self.strategy, request.subresource),
+            "kind": _kind(self.strategy, self.attrs),
             "resource": _resource(self.strategy),
             "subResource": request.subresource,
-            "requestKind": _kind(own, request.subresource),
+            "requestKind": _kind(own, self.attrs),
             "requestResource": _resource(own),
             "requestSubResource": request.subresource,
             "name": name,
             "namespace": name if own.resource.full_name == "namespaces" else request.namespace,
             "operation": self.attrs.operation,
             "userInfo": _without_empty(who),
-            "options": _options(self.attrs),
         }
-        return _without_empty(fields) | {"dryRun": request.dry_run}
+        return _without_empty(fields) | {"dryRun": request.dry_run, "options": _options(self.attrs)}
 
     async def replace_object(self, body: bytes) -> None:
         """Replaces the object being written. Like a client, a webhook can change only what the subresource writes."""
@@ -59,12 +61,15 @@ class VersionedAttributes:
         own, subresource = ctx.strategy, _subresource(ctx)
         check_shape(body, "the object")
         quiet = RequestContext(ctx.user, own.resource.request("update", field_validation="Ignore"), self.strategy)
-        if subresource.type is not None:
-            sent: Any = decoding.decode(subresource.type, body, quiet)
+        if attrs.operation == "CONNECT":
+            sent: Any = _decoded_options(type(attrs.object), body)
+        elif subresource.type is not None:
+            sent = decoding.decode(subresource.type, body, quiet)
         else:
             sent = await ctx.compute(lambda: self.strategy.default(self.strategy.decode(body, quiet)))
             sent = await _converted(ctx, sent, self.strategy, own)
-        sent = addressed(ctx, sent)
+        if isinstance(subresource, StoredSubresource) or sent.metadata.name:
+            sent = addressed(ctx, sent)
         if attrs.old is None or not isinstance(subresource, StoredSubresource):
             attrs.object = sent
         elif subresource.type is not None:
@@ -74,14 +79,22 @@ class VersionedAttributes:
             attrs.object = with_metadata(written, managed_fields=sent.metadata.managed_fields)
 
 
+def _decoded_options(kind: type[Object], body: bytes) -> Object:
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except msgspec.DecodeError as error:
+        raise BadRequest(str(error)) from None
+
+
 def _subresource(ctx: RequestContext) -> Subresource:
     return ctx.strategy.routes[ctx.request.subresource]
 
 
-async def _as_json(ctx: RequestContext, obj: Any, strategy: Strategy[Any]) -> Json | None:
+async def _as_json(attrs: Attributes, obj: Any, strategy: Strategy[Any]) -> Json | None:
     if obj is None:
         return None
-    if (subresource := _subresource(ctx)).type is None:
+    ctx, subresource = attrs.ctx, _subresource(attrs.ctx)
+    if _own_type(attrs) is None:
         data = strategy.encode(await _converted(ctx, obj, ctx.strategy, strategy))
     else:
         data = encode(subresource.read(obj) if isinstance(subresource, StoredSubresource) else obj)
@@ -93,8 +106,13 @@ async def _converted(ctx: RequestContext, obj: Any, source: Strategy[Any], targe
     return obj if source is target else await source.while_converting(ctx, lambda: target.load(source.to_storage(obj)))
 
 
-def _kind(strategy: Strategy[Any], subresource: str) -> Json:
-    own_type = strategy.routes[subresource].type
+def _own_type(attrs: Attributes) -> type[Object] | None:
+    """The type of what the request carries, if that is not the resource's: a Scale, or the options of a CONNECT."""
+    return type(attrs.object) if attrs.operation == "CONNECT" else _subresource(attrs.ctx).type
+
+
+def _kind(strategy: Strategy[Any], attrs: Attributes) -> Json:
+    own_type = _own_type(attrs)
     empty = own_type() if own_type else strategy.empty
     return {"group": group_of(empty.api_version), "version": empty.api_version.rpartition("/")[2], "kind": empty.kind}
 
@@ -104,8 +122,10 @@ def _resource(strategy: Strategy[Any]) -> Json:
     return {"group": resource.group, "version": resource.version, "resource": resource.plural}
 
 
-def _options(attrs: Attributes) -> Json:
+def _options(attrs: Attributes) -> Json | None:
     request = attrs.ctx.request
+    if attrs.operation == "CONNECT":
+        return None
     if attrs.operation == "DELETE":
         given = decoding.parse_object(request.body or b"{}")
     else:

@@ -71,6 +71,8 @@ class Matcher:
         return self._namespaces.matches(namespace.metadata.labels if namespace else {})
 
     def _selects_object(self, attrs: Attributes) -> bool:
+        if attrs.operation == "CONNECT":  # Its options cannot have labels, so no selector matches them.
+            return not self._objects
         return any(self._objects.matches(_labels(attrs, each)) for each in (attrs.object, attrs.old) if each)
 
 

@@ -23,6 +23,8 @@ from minikube_py.apiserver.registry.strategy import Strategy
 
 _ERROR_TYPES = {error.reason: error for error in (Forbidden, Invalid, TooLarge)}
 
+_REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")  # Webhooks see reviews, but policies do not.
+
 
 class _Misconfigured(Exception):
     """A binding's parameters cannot be resolved."""
@@ -91,7 +93,7 @@ class PolicyAdmission(Plugin):
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         """Exempts policies and bindings, so that a policy cannot block its own removal."""
-        return resource not in (Policy.RESOURCE, Binding.RESOURCE)
+        return resource not in (Policy.RESOURCE, Binding.RESOURCE) and resource.group not in _REVIEW_GROUPS
 
     async def validate(self, attrs: Attributes) -> None:
         if (revision := self._policies.revision + self._bindings.revision) != self._revision:

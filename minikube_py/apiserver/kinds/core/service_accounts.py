@@ -13,7 +13,7 @@ from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.api.meta.times import Time
 from minikube_py.api.types import authentication_v1 as v1
-from minikube_py.api.types.core_v1 import ObjectReference, Pod, ServiceAccount
+from minikube_py.api.types.core_v1 import ObjectReference, Pod, Secret, ServiceAccount
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.encoding import decoding
@@ -33,6 +33,7 @@ class IssueToken(SubresourceHandler):
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         sent = decoding.decode(v1.TokenRequest, ctx.request.body, ctx)
+        sent = await registry.admission.admit(ctx, replace(sent, spec=fill(sent.spec, expiration_seconds=3600)))
         account = _existing(registry, ServiceAccount, ctx.request.name, ctx.request.namespace)
         spec = fill(sent.spec, audiences=tokens.API_AUDIENCES, expiration_seconds=3600)
         seconds = spec.expiration_seconds or 0
@@ -42,7 +43,12 @@ class IssueToken(SubresourceHandler):
         bound = _bound_object(registry, account, spec.bound_object_ref) if spec.bound_object_ref else None
 
         expires = int(time.time()) + seconds
-        token = "" if ctx.request.dry_run else registry.tokens.issue(account, spec.audiences, expires, bound)
+        if ctx.request.dry_run:
+            token = ""
+        elif isinstance(bound, Secret) and "legacy" in (ctx.request.parameters or ()):  # As the token controller asks.
+            token = registry.tokens.issue_legacy(account, bound)
+        else:
+            token = registry.tokens.issue(account, spec.audiences, expires, bound)
         status = v1.TokenRequestStatus(token=token, expiration_timestamp=Time.at(expires))
         meta = account.metadata
         reply = with_metadata(

@@ -26,4 +26,5 @@ class _CreateReview(SubresourceHandler):
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         review = addressed(ctx, ctx.strategy.decode(ctx.request.body, ctx))
+        review = await registry.admission.admit(ctx, review)
         return Response(encode(self._answer(registry, ctx, review)), 201, warnings=tuple(ctx.warnings))

@@ -8,8 +8,11 @@ from secrets import token_hex
 from minikube_py.api.kubelet import STDIN, ExecInput, ExecRequest
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import BadRequest, NotFound, Unavailable
+from minikube_py.api.meta.model import always
+from minikube_py.api.meta.objects import Object
 from minikube_py.api.rules.pods import is_finished, nothing_to_run, runs_processes
 from minikube_py.api.types.core_v1 import Node, Pod
+from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.handlers.options import flag
 from minikube_py.apiserver.kinds.core.pods.log import chosen_container
 from minikube_py.apiserver.registry.kubelet_connections import KubeletConnection
@@ -18,6 +21,20 @@ from minikube_py.apiserver.registry.strategy import RequestContext
 
 _FRAME_BYTES = 64 * 1024
 _FRAMES_AHEAD = 16  # The client waits once this many frames of input are unread by the command.
+
+
+class PodExecOptions(Object, frozen=True, kw_only=True):
+    """The query of an exec request, which admission sees as the object of a CONNECT."""
+
+    kind: str = always("PodExecOptions")
+    api_version: str = always("v1")
+    metadata: ObjectMeta = ObjectMeta()  # Left out of its JSON.
+    stdin: bool = False
+    stdout: bool = False
+    stderr: bool = False
+    tty: bool = False
+    container: str = ""
+    command: tuple[str, ...] = ()
 
 
 class Exec(SubresourceHandler):
@@ -31,18 +48,27 @@ class Exec(SubresourceHandler):
             raise BadRequest("exec needs a WebSocket")
         if ctx.request.dry_run:
             raise BadRequest("dryRun is not supported for exec")
+        query = ctx.request.parameters or {}
+        options = PodExecOptions(
+            stdin=flag(query.get("stdin", "false")),
+            stdout=flag(query.get("stdout", "false")),
+            stderr=flag(query.get("stderr", "false")),
+            tty=flag(query.get("tty", "false")),
+            container=query.get("container", ""),
+            command=tuple(query["command"].split("\0")) if query.get("command") else (),
+        )
+        options = await registry.admission.admit(ctx, options, "CONNECT")
         if (pod := registry.storage.find(Pod, ctx.request.name, ctx.request.namespace)) is None:
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)
-        options = ctx.request.parameters or {}
-        container = chosen_container(pod, options.get("container", ""))
-        streams = {name: flag(options.get(name, "false")) for name in ("stdin", "stdout", "stderr")}
+        container = chosen_container(pod, options.container)
+        streams = {"stdin": options.stdin, "stdout": options.stdout, "stderr": options.stderr}
         if not runs_processes(pod):
             raise nothing_to_run(pod)
         if not pod.spec.node_name:
             raise BadRequest(f"pod {pod.metadata.name} does not have a host assigned")
         if is_finished(pod):
             raise BadRequest(f"cannot exec into a container in a completed pod; current phase is {pod.status.phase}")
-        if not options.get("command"):
+        if not options.command:
             raise BadRequest("you must specify at least one command for the container")
         if not any(streams.values()):
             raise BadRequest("you must specify at least 1 of stdin, stdout, stderr")
@@ -51,8 +77,8 @@ class Exec(SubresourceHandler):
             pod=pod.key,
             uid=pod.metadata.uid,
             container=container,
-            command=tuple(options["command"].split("\0")),
-            tty=flag(options.get("tty", "false")),
+            command=options.command,
+            tty=options.tty,
             **streams,
         )
         connections = registry.kubelets.of_node(registry.storage.find(Node, pod.spec.node_name))
