@@ -83,13 +83,13 @@ def _objection(request: SigningRequest, asked: x509.CertificateSigningRequest) -
         [str(each.value) for each in asked.subject.get_attributes_for_oid(oid)]
         for oid in (x509.NameOID.ORGANIZATION_NAME, x509.NameOID.COMMON_NAME)
     )
+    if groups != ["system:nodes"]:
+        return "subject organization is not system:nodes"
     hosts = _alternative_names(asked)
     if signer != _KUBELET_SERVING and hosts:
         return "subjectAltNames are not allowed"
     if signer == _KUBELET_SERVING and not (hosts and {type(each) for each in hosts} <= {x509.DNSName, x509.IPAddress}):
         return "DNS or IP subjectAltName is required, and no other is allowed"
-    if groups != ["system:nodes"]:
-        return "subject organization is not system:nodes"
     if not (names and names[-1].startswith("system:node:")):
         return "subject common name does not begin with system:node:"
     if other or not {purpose, "digital signature"} <= set(usages):

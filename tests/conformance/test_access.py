@@ -3,6 +3,7 @@
 from base64 import b64decode
 from contextlib import asynccontextmanager
 from datetime import UTC, date, datetime
+from uuid import uuid4
 
 import jwt
 import pytest
@@ -303,7 +304,8 @@ async def test_a_secrets_token_has_legacy_claims_is_tracked_and_ends_when_overwr
     }
 
     async def outcome(field):
-        return (await review(kube, "authentication", "TokenReview", token=issued)).get(field)
+        audiences = ["https://kubernetes.default.svc", str(uuid4())]  # Kubernetes caches a verdict for the same ones.
+        return (await review(kube, "authentication", "TokenReview", token=issued, audiences=audiences)).get(field)
 
     await eventually(lambda: outcome("authenticated"))
     label = "kubernetes.io/legacy-token-last-used"

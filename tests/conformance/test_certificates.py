@@ -118,7 +118,7 @@ async def test_an_approved_client_request_is_signed_and_its_certificate_authenti
         (CLIENT, ["client auth", "server auth"], "invalid usage for client certificate: server auth"),
         (CLIENT, ["digital signature"], "missing required usage for client certificate: client auth"),
         (f"{CLIENT}-kubelet", ["client auth"], "subject organization is not system:nodes"),
-        ("kubernetes.io/kubelet-serving", ["server auth"], "DNS or IP subjectAltName is required"),
+        ("kubernetes.io/kubelet-serving", ["server auth"], "subject organization is not system:nodes"),
     ],
 )
 async def test_a_request_outside_its_signers_rules_fails(kube, signer, usages, why):

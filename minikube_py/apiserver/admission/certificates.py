@@ -7,6 +7,7 @@ from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as S
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
+from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLERS
 from minikube_py.apiserver.auth.user import MASTERS
 from minikube_py.apiserver.kinds.certificates import parse_request
 from minikube_py.apiserver.registry.admission import Attributes
@@ -51,7 +52,8 @@ class CertificateApprovalAndSigning(BuiltinPlugin):
 
     async def validate(self, attrs: Attributes) -> None:
         verb = "approve" if attrs.ctx.request.subresource == "approval" else "sign"
-        if verb == "sign" and attrs.object.status == attrs.old.status:
+        # mkp's controllers, the signer among them, could grant themselves the right anyway.
+        if verb == "sign" and (attrs.object.status == attrs.old.status or CONTROLLERS in attrs.ctx.user.groups):
             return
         signer = attrs.old.spec.signer_name
         names = (signer, f"{signer.partition('/')[0]}/*")
