@@ -204,10 +204,10 @@ async def clock_offset(client: Client) -> float:
         return 0.0
 
 
-async def request_token(client: Client, namespace: str, account: str, spec: object) -> str:
+async def request_token(client: Client, namespace: str, account: str, spec: object, **options: Any) -> str:
     """A new token for a ServiceAccount. `spec` is that of a TokenRequest."""
     where: Json = {"api_version": "v1", "resource": "serviceaccounts", "namespace": namespace, "name": account}
     request = Request(
-        verb="create", subresource="token", **options, body=encode({"spec": spec}), agent=client.agent, **where
+        verb="create", subresource="token", body=encode({"spec": spec}), agent=client.agent, **where | options
     )
     return str((await client.send(request)).json()["status"]["token"])

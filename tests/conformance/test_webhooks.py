@@ -366,3 +366,15 @@ async def test_token_requests_and_reviews_are_admitted(kube, hooks, install):
         3600,
     )
     assert refused.message.endswith("denied the request: no")
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "code"),
+    [("name", "other", 422), ("name", "", 422), ("namespace", "default", 400), ("resourceVersion", "1", 409)],
+)
+async def test_a_webhook_cannot_aim_an_update_at_another_object(kube, hooks, install, field, value, code):
+    await kube.create(config_map(a="1"))
+    moving = hooks.webhook("move", lambda _: patched(add(f"/metadata/{field}", value)), rule(operations="UPDATE"))
+    await install("Mutating", moving)
+
+    assert (await refusal(kube.patch("configmaps", "it", {"data": {"a": "2"}}))).code == code

@@ -5,15 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object, with_metadata
 from minikube_py.api.meta.resources import group_of
+from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.encoding.request_body import check_shape
-from minikube_py.apiserver.handlers.preconditions import addressed
+from minikube_py.apiserver.handlers.preconditions import addressed, check_version
 from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy, Subresource
 
@@ -55,8 +58,8 @@ class VersionedAttributes:
         }
         return _without_empty(fields) | {"dryRun": request.dry_run, "options": _options(self.attrs)}
 
-    async def replace_object(self, body: bytes) -> None:
-        """Replaces the object being written. Like a client, a webhook can change only what the subresource writes."""
+    async def decoded(self, body: bytes) -> Any:
+        """A patched object, in the version of the request."""
         attrs, ctx = self.attrs, self.attrs.ctx
         own, subresource = ctx.strategy, _subresource(ctx)
         check_shape(body, "the object")
@@ -68,8 +71,19 @@ class VersionedAttributes:
         else:
             sent = await ctx.compute(lambda: self.strategy.default(self.strategy.decode(body, quiet)))
             sent = await _converted(ctx, sent, self.strategy, own)
-        if isinstance(subresource, StoredSubresource) or sent.metadata.name:
+        # Only the kind is checked here. A wrong name or namespace is refused with another code.
+        checked = addressed(ctx, with_metadata(sent, name=ctx.request.name, namespace=""))
+        return replace(checked, metadata=sent.metadata)
+
+    def replace_object(self, sent: Any) -> None:
+        """Replaces the object being written. Like a client, a webhook can change only what the subresource writes."""
+        attrs, ctx = self.attrs, self.attrs.ctx
+        own, subresource = ctx.strategy, _subresource(ctx)
+        if isinstance(subresource, StoredSubresource):
+            validation.refuse(sent, _name_errors(attrs, sent.metadata))
             sent = addressed(ctx, sent)
+            if attrs.old is not None:
+                check_version(ctx, attrs.old, sent.metadata.resource_version)
         if attrs.old is None or not isinstance(subresource, StoredSubresource):
             attrs.object = sent
         elif subresource.type is not None:
@@ -77,6 +91,13 @@ class VersionedAttributes:
         else:
             written = subresource.write(own, attrs.old, sent)
             attrs.object = with_metadata(written, managed_fields=sent.metadata.managed_fields)
+
+
+def _name_errors(attrs: Attributes, meta: ObjectMeta) -> validation.Errors:
+    if not meta.name and not (attrs.old is None and meta.generate_name) and attrs.object.metadata.name:
+        yield validation.required("metadata.name", "name or generateName is required")
+    if attrs.old is not None:
+        yield from validation.immutable("metadata.name", attrs.old.metadata.name, meta.name)
 
 
 def _decoded_options(kind: type[Object], body: bytes) -> Object:

@@ -1,5 +1,6 @@
 """Sends one AdmissionReview to a webhook, and checks the response."""
 
+import re
 from uuid import uuid4
 
 import msgspec
@@ -16,6 +17,7 @@ from minikube_py.apiserver.registry.webhook_client import WebhookClient, Webhook
 _GROUP = "admission.k8s.io"
 _MOST_WARNINGS = 100
 _LONGEST_WARNING = 4096
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # Kubernetes drops a warning that has one.
 
 
 class _Cause(Struct, omit_defaults=True):
@@ -48,6 +50,7 @@ class AdmissionResponse(Struct, rename="camel"):
     patch: bytes | None = None
     patch_type: str | None = None
     warnings: list[str] | None = None
+    audit_annotations: dict[str, str | None] | None = None  # Unused, but a wrong type fails the call.
 
     def refusal(self, webhook: Webhook) -> ApiError:
         status = self.status or _Status()
@@ -80,7 +83,7 @@ async def review(client: WebhookClient, webhook: Webhook, versioned: VersionedAt
         raise WebhookError("received invalid webhook response: webhook response was absent")
     if version == "v1" and (problem := _response_error(webhook, uid, reply, response)):
         raise WebhookError(f"received invalid webhook response: {problem}")
-    warnings = [each[:_LONGEST_WARNING] for each in response.warnings or () if each]
+    warnings = [each[:_LONGEST_WARNING] for each in response.warnings or () if each and not _CONTROL.search(each)]
     versioned.attrs.ctx.warnings += warnings[:_MOST_WARNINGS]
     return response
 

@@ -152,10 +152,12 @@ async def _patch(name: str, versioned: VersionedAttributes, operations: list[Jso
         )
     unpatched = encode(versioned.object)
     try:
-        if (patched := encode(json_patch(parse(unpatched), operations))) != unpatched:
-            await versioned.replace_object(patched)
+        if (patched := encode(json_patch(parse(unpatched), operations))) == unpatched:
+            return
+        sent = await versioned.decoded(patched)
     except ApiError as error:
         raise _internal(f'the patch from admission webhook "{name}" does not fit: {error.message}') from None
+    versioned.replace_object(sent)
     if not is_well_formed(attrs.object.metadata.managed_fields):
         attrs.ctx.warnings.append(f'admission webhook "{name}" made .metadata.managedFields invalid, so it is kept')
         attrs.object = with_metadata(attrs.object, managed_fields=before.metadata.managed_fields)
