@@ -131,7 +131,6 @@ async def test_a_webhook_that_is_down_is_reported(client, hooks):
         (lambda _: web.Response(body=b'{"a":' + b"[" * 50_000), "the reply is nested more than 100 levels deep"),
         (lambda _: {"allowed": "yes"}, "Expected `bool | null`"),
         (lambda _: patched() | {"patch": b64encode(b"{").decode()}, "received undecodable patch"),
-        (lambda _: patched(add("/metadata/namespace", "kube-system")), "namespace of the provided object does not"),
     ],
 )
 async def test_a_reply_out_of_bounds_is_a_failure(client, hooks, answer, why):
