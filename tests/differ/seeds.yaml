@@ -160,3 +160,250 @@ Secret:
   - {type: kubernetes.io/dockerconfigjson, data: {.dockerconfigjson: e30=}}
 Event:
   - {series: {count: 2, lastObservedTime: "2027-01-15T08:00:00.000000Z"}}
+ResourceClaim:
+  - spec:
+      devices:
+        requests:
+          - name: a
+            exactly:
+              deviceClassName: a
+              selectors: [{cel: {expression: 'true'}}]
+              tolerations: [{key: a, value: a, effect: NoExecute}]
+        constraints: [{requests: [a], matchAttribute: a.io/b}]
+        config: [{requests: [a], opaque: {driver: a.io, parameters: {a: 1}}}]
+    status:
+      allocation:
+        nodeSelector:
+          nodeSelectorTerms:
+            - matchExpressions: [{key: a, operator: In, values: [a]}]
+              matchFields: [{key: metadata.name, operator: In, values: [a]}]
+        devices:
+          results: [{request: a, driver: a.io, pool: a, device: a}]
+          config:
+            - {source: FromClaim, requests: [a], opaque: {driver: a.io, parameters: {a: 1}}}
+      reservedFor: [{resource: pods, name: a, uid: a}]
+      devices:
+        - driver: a.io
+          pool: a
+          device: a
+          conditions:
+            - type: Ready
+              status: "True"
+              reason: A
+              message: a
+              lastTransitionTime: '2020-01-02T03:04:05Z'
+          data: {a: 1}
+          networkData: {interfaceName: a, hardwareAddress: a, ips: [10.0.0.1/8]}
+ResourceClaimTemplate:
+  - spec:
+      metadata: {labels: {a: b}}
+      spec:
+        devices:
+          requests:
+            - name: a
+              firstAvailable: [{name: b, deviceClassName: a, tolerations: [{operator: Exists}]}]
+          constraints: [{requests: [a/b], matchAttribute: a.io/b}]
+ResourceSlice:
+  - spec:
+      driver: a.io
+      nodeSelector:
+        nodeSelectorTerms:
+          - matchExpressions: [{key: a, operator: In, values: [a]}]
+            matchFields: [{key: metadata.name, operator: In, values: [a]}]
+      pool: {name: a, resourceSliceCount: 1}
+      devices:
+        - name: a
+          attributes: {a: {version: 1.0.0}}
+          capacity: {b: {value: '1'}}
+          taints: [{key: a, effect: NoSchedule}]
+      nodeName: null
+DeviceClass:
+  - spec:
+      selectors: [{cel: {expression: 'true'}}]
+      config: [{opaque: {driver: a.io, parameters: {a: 1}}}]
+HorizontalPodAutoscaler:
+  - spec:
+      behavior: {scaleUp: {policies: [{type: Pods, value: 1, periodSeconds: 1}]}, scaleDown: {}}
+      metrics:
+        - type: Object
+          object:
+            describedObject: {apiVersion: apps/v1, kind: Deployment, name: a}
+            metric:
+              name: a
+              selector: {matchLabels: {a: b}, matchExpressions: [{key: a, operator: In, values: [a]}]}
+            target: {type: Value, value: '1'}
+    status:
+      conditions: [{type: a, status: "True"}]
+      currentMetrics: [{type: Resource, resource: {name: cpu, current: {}}}]
+  - spec:
+      metrics:
+        - type: External
+          external: {metric: {name: a}, target: {type: Value, value: '1'}}
+  - spec:
+      metrics:
+        - type: ContainerResource
+          containerResource: {name: cpu, container: a, target: {type: Utilization, averageUtilization: 1}}
+  - spec:
+      metrics:
+        - type: Pods
+          pods: {metric: {name: a}, target: {type: AverageValue, averageValue: '1'}}
+EndpointSlice:
+  - addressType: IPv6
+    endpoints:
+      - addresses: ['fd00::1']
+        hints: {forZones: [{name: a}], forNodes: [{name: a}]}
+        conditions: {}
+        deprecatedTopology: {a: b}
+    ports: [{port: 80}]
+  - {addressType: FQDN, endpoints: [{addresses: [a.io]}]}
+Ingress:
+  - spec:
+      defaultBackend: {resource: {apiGroup: a.io, kind: A, name: a}}
+      tls: [{hosts: [a.io], secretName: a}]
+      rules:
+        - host: '*.a.io'
+          http:
+            paths:
+              - path: /
+                pathType: ImplementationSpecific
+                backend: {service: {name: a, port: {name: a}}}
+    status: {loadBalancer: {ingress: [{ip: 10.0.0.1, ports: [{port: 80, protocol: TCP}]}]}}
+IngressClass:
+  - spec:
+      controller: a.io/b
+      parameters: {kind: A, name: a, scope: Namespace, namespace: a}
+NetworkPolicy:
+  - spec:
+      podSelector: {matchLabels: {a: b}, matchExpressions: [{key: a, operator: In, values: [a]}]}
+      policyTypes: [Egress]
+      egress:
+        - to: [{ipBlock: {cidr: 10.0.0.0/8, except: [10.1.0.0/16]}}]
+          ports: [{port: 80, endPort: 90}]
+      ingress: [{from: [{podSelector: {}}], ports: [{port: a}]}]
+ServiceCIDR:
+  - spec: {cidrs: [10.8.1.0/24, 'fd00:1::/112']}
+    status:
+      conditions:
+        - type: Ready
+          status: "True"
+          reason: A
+          message: a
+          lastTransitionTime: '2020-01-02T03:04:05Z'
+PodDisruptionBudget:
+  - spec:
+      maxUnavailable: 10%
+      selector: {matchLabels: {a: b}, matchExpressions: [{key: a, operator: In, values: [a]}]}
+      minAvailable: null
+    status:
+      conditions:
+        - type: Ready
+          status: "True"
+          reason: A
+          message: a
+          lastTransitionTime: '2020-01-02T03:04:05Z'
+      disruptedPods: {a: '2020-01-02T03:04:05Z'}
+StorageClass:
+  - provisioner: a.io/b
+    parameters: {a: b}
+    mountOptions: [a]
+    allowedTopologies: [{matchLabelExpressions: [{key: a, values: [a]}]}]
+CSINode:
+  - spec: {drivers: [{name: a.io, nodeID: a, topologyKeys: [a], allocatable: {count: 1}}]}
+CSIDriver:
+  - {spec: {tokenRequests: [{audience: a}], volumeLifecycleModes: [Ephemeral]}}
+CSIStorageCapacity:
+  - storageClassName: a
+    nodeTopology: {matchLabels: {a: b}, matchExpressions: [{key: a, operator: In, values: [a]}]}
+    capacity: 1Gi
+VolumeAttachment:
+  - spec:
+      source:
+        inlineVolumeSpec:
+          accessModes: [ReadWriteOnce]
+          csi: {driver: a.io, volumeHandle: a, nodeStageSecretRef: {name: a, namespace: a}}
+        persistentVolumeName: null
+    status: {attachError: {message: a}, attachmentMetadata: {a: b}}
+RuntimeClass:
+  - handler: a
+    overhead: {podFixed: {cpu: '1'}}
+    scheduling: {nodeSelector: {a: b}, tolerations: [{key: a, value: a}]}
+ClusterRole:
+  - rules: [{nonResourceURLs: [/a], verbs: [get]}]
+    aggregationRule:
+      clusterRoleSelectors:
+        - {matchLabels: {a: b}, matchExpressions: [{key: a, operator: In, values: [a]}]}
+ClusterRoleBinding:
+  - roleRef: {kind: ClusterRole, name: view}
+    subjects: [{kind: ServiceAccount, name: a, namespace: a}]
+SubjectAccessReview:
+  - metadata: {name: ''}
+    spec:
+      user: a
+      resourceAttributes:
+        verb: get
+        fieldSelector: {requirements: [{key: a, operator: In, values: [a]}]}
+        labelSelector: {requirements: [{key: a, operator: In, values: [a]}]}
+SelfSubjectAccessReview:
+  - metadata: {name: ''}
+    spec:
+      resourceAttributes: {verb: get, fieldSelector: {rawSelector: a=b}, labelSelector: {rawSelector: a=b}}
+MutatingWebhookConfiguration:
+  - webhooks:
+      - name: a.b.io
+        sideEffects: None
+        admissionReviewVersions: [v1]
+        clientConfig: {service: {name: a, namespace: a, path: /a}}
+        namespaceSelector: {matchLabels: {a: b}, matchExpressions: [{key: a, operator: In, values: [a]}]}
+        matchConditions: [{name: a, expression: 'false'}]
+        rules:
+          - apiGroups: [unserved.invalid]
+            apiVersions: [v1]
+            operations: [CREATE]
+            resources: [a]
+ValidatingAdmissionPolicy:
+  - spec:
+      paramKind: {apiVersion: v1, kind: ConfigMap}
+      matchConstraints:
+        resourceRules:
+          - apiGroups: [unserved.invalid]
+            apiVersions: [v1]
+            operations: [CREATE]
+            resources: [a]
+      matchConditions: [{name: a, expression: 'false'}]
+      variables: [{name: a, expression: '1'}]
+      auditAnnotations: [{key: a, valueExpression: '''a'''}]
+      validations: [{expression: 'true', message: a}]
+    status:
+      conditions:
+        - type: Ready
+          status: "True"
+          reason: A
+          message: a
+          lastTransitionTime: '2020-01-02T03:04:05Z'
+      typeChecking: {expressionWarnings: [{fieldRef: spec.a, warning: a}]}
+ValidatingAdmissionPolicyBinding:
+  - spec:
+      policyName: a
+      validationActions: [Warn]
+      paramRef: {name: a, parameterNotFoundAction: Deny}
+      matchResources:
+        excludeResourceRules:
+          - apiGroups: [unserved.invalid]
+            apiVersions: [v1]
+            operations: [CREATE]
+            resources: [a]
+FlowSchema:
+  - spec:
+      priorityLevelConfiguration: {name: a}
+      distinguisherMethod: {type: ByUser}
+      rules:
+        - subjects: [{kind: ServiceAccount, serviceAccount: {name: a, namespace: a}}]
+          resourceRules: [{verbs: [get], apiGroups: [a], resources: [a], namespaces: [a]}]
+          nonResourceRules: [{verbs: [get], nonResourceURLs: [/a]}]
+    status: {conditions: [{type: a, status: "True"}]}
+PriorityLevelConfiguration:
+  - spec: {type: Limited, limited: {limitResponse: {type: Reject, queuing: null}}}
+    status: {conditions: [{type: a, status: "True"}]}
+CertificateSigningRequest:
+  - spec: {signerName: kubernetes.io/kubelet-serving, expirationSeconds: 600}
+    status: {conditions: [{type: Failed, status: "True"}]}
