@@ -35,8 +35,10 @@ def parse_request(pem: bytes) -> x509.CertificateSigningRequest:
     """Parses a PEM certificate request. Raises ValueError unless it is well formed and signed by its own key."""
     from cryptography import exceptions, x509
 
+    # Kubernetes reads only the first block, where the library looks for one that will do.
+    first = pem[pem.find(b"-----BEGIN ") :]
     try:
-        request = x509.load_pem_x509_csr(pem)
+        request = x509.load_pem_x509_csr(first if first.startswith(b"-----BEGIN CERTIFICATE REQUEST-----") else b"")
         is_signed = request.is_signature_valid
     except (ValueError, x509.InvalidVersion, exceptions.UnsupportedAlgorithm):
         raise ValueError("PEM block type must be CERTIFICATE REQUEST") from None

@@ -65,12 +65,12 @@ async def test_the_default_service_range_is_ready(client):
     assert (ready.type, ready.status) == ("Ready", "True")
 
 
-async def test_an_autoscaler_is_unchanged_by_an_update_through_v1(client):
+async def test_an_update_through_v1_keeps_what_v1_can_carry_and_refuses_the_rest(client):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"}
     source = {
         "describedObject": target,
         "metric": {"name": "a"},
-        "target": {"type": "AverageValue", "averageValue": "2"},
+        "target": {"type": "Value", "value": "2"},
     }
     spec = {
         "scaleTargetRef": target,
@@ -88,3 +88,8 @@ async def test_an_autoscaler_is_unchanged_by_an_update_through_v1(client):
     }
     await client.update(replace(older, spec=replace(older.spec, max_replicas=4)))
     assert (await client.get(type(created), "a", namespace="default")).spec == replace(created.spec, max_replicas=4)
+
+    metrics = [{"type": "Object", "object": source | {"target": {"type": "AverageValue", "averageValue": "2"}}}]
+    await patch(client, type(created), {"spec": {"metrics": metrics}}, **NAMED["metadata"])
+    with pytest.raises(Invalid, match=r'target.value: Invalid value: "0": must be positive'):
+        await patch(client, type(older), {"spec": {"maxReplicas": 5}}, **NAMED["metadata"])

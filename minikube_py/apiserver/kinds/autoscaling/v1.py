@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode, from_dict, parse
+from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.model import Json, Model
 from minikube_py.api.meta.objects import with_metadata
@@ -16,7 +17,7 @@ from minikube_py.api.types.autoscaling_v1 import HorizontalPodAutoscaler as Auto
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscalerBehavior
 from minikube_py.apiserver.kinds.autoscaling import v2
 from minikube_py.apiserver.kinds.autoscaling.metrics import cpu_metric
-from minikube_py.apiserver.kinds.shared import by_json_name
+from minikube_py.apiserver.kinds.shared import by_json_name, indexed
 from minikube_py.apiserver.kinds.shared.columns import columns_through
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
@@ -148,6 +149,8 @@ def _to_v2(autoscaler: Autoscaler) -> v2.Autoscaler:
 def _carried_value(field: str, value: Any) -> Any:
     if field in ("metrics", "currentMetrics"):
         return [_nested(metric, "target" if field == "metrics" else "current") for metric in value]
+    if field == "behavior":  # Rules that come this way get no default policies.
+        return {direction: {"policies": []} | rules for direction, rules in _with_json_names(value).items()} or None
     return _with_json_names(value)
 
 
@@ -170,7 +173,12 @@ class Autoscalers(Strategy[Autoscaler]):
         return encode(_from_v2(stored))
 
     def validate(self, autoscaler: Autoscaler) -> Errors:
-        return _STORED.validate(_to_v2(autoscaler))
+        stored = _to_v2(autoscaler)
+        yield from _STORED.validate(stored)
+        # Kubernetes takes the 0 that v1 shows for a missing value at its word, so such an object needs v2.
+        for at, metric in indexed("spec.metrics", stored.spec.metrics):
+            if metric.object and metric.object.target.value is None:
+                yield check.invalid(f"{at}.object.target.value", "0", "must be positive")
 
     def validate_status(self, old: Autoscaler, new: Autoscaler) -> Errors:
-        return [*self.validate(new), *_STORED.validate_status(_to_v2(old), _to_v2(new))]
+        return [*_STORED.validate(_to_v2(new)), *_STORED.validate_status(_to_v2(old), _to_v2(new))]

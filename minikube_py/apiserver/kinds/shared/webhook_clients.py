@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1, apiextensions_v1
 from minikube_py.apiserver.kinds.shared import indexed, present, repeats
-from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
+from minikube_py.apiserver.kinds.shared.addresses import parse_ip, service_port_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.webhook_client import ClientConfig
 
@@ -61,7 +62,7 @@ def _url_errors(path: str, text: str) -> Errors:
     if found and found["user"] is not None:
         yield check.invalid(path, url["user"], "user information is not permitted in the URL")
     if url["fragment"]:
-        yield check.invalid(path, url["fragment"], "fragments are not permitted in the URL")
+        yield check.invalid(path, unquote(url["fragment"]), "fragments are not permitted in the URL")
     if url["query"]:
         yield check.invalid(path, url["query"], "query parameters are not permitted in the URL")
 
@@ -72,7 +73,10 @@ def _syntax_fault(text: str, url: dict[str, str]) -> str:
     port = host.rpartition("]")[2] if host.startswith("[") else "".join(host.rpartition(":")[1:]) * (":" in host)
     odd = re.search(r"[ \\^`{|}]", host)
     is_opaque = url["scheme"] and not host and not url["path"].startswith("/")
-    escape = re.search("%(?![0-9A-Fa-f]{2}).{0,2}", "" if is_opaque else host + url["path"])
+    escaped = url["user"] + ("" if is_opaque else url["path"]) + url["fragment"]
+    escape = re.search("%(?!25|[89A-Fa-f][0-9A-Fa-f]).{0,2}", host) or re.search("%(?![0-9A-Fa-f]{2}).{0,2}", escaped)
+    literal = host[1:].rpartition("]")[0] if host.startswith("[") else "::"
+    is_ipv6 = ":" in literal and parse_ip(literal.partition("%")[0])
     faults = {
         "net/url: invalid control character in URL": re.search(r"[\x00-\x1f\x7f]", text),
         "missing protocol scheme": text.startswith(":"),
@@ -81,6 +85,8 @@ def _syntax_fault(text: str, url: dict[str, str]) -> str:
         f"invalid port {check.shown(port)} after host": not re.fullmatch("(:[0-9]*)?", port),
         f"invalid character {check.shown(odd and odd[0])} in host name": odd,
         f"invalid URL escape {check.shown(escape and escape[0])}": escape,
+        f"invalid host: ParseAddr({check.shown(literal)}): unable to parse IP": not is_ipv6,
+        "net/url: invalid userinfo": re.search(r"[^-A-Za-z0-9._:~!$&'()*+,;=%@]", url["user"]),
     }
     return next((fault for fault, applies in faults.items() if applies), "")
 
