@@ -90,7 +90,7 @@ class EndpointSlices(ShowsNullLists[EndpointSlice]):
 
     def warnings(self, endpoints: EndpointSlice) -> Sequence[str]:
         if endpoints.address_type == "FQDN":
-            return ["spec.addressType: FQDN endpoints are deprecated"]
+            return () if endpoints.metadata.resource_version else ["spec.addressType: FQDN endpoints are deprecated"]
         if endpoints.metadata.labels.get("endpointslice.kubernetes.io/managed-by") in _CONTROLLERS:
             return ()
         return [

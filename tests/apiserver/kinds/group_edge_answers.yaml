@@ -8,6 +8,12 @@
               values: [a]}]}]}
   warnings:
   - 'allowedTopologies[0].matchLabelExpressions[0].key: deprecated since v1.14; use "kubernetes.io/arch" instead'
+- resource: storageclasses.storage.k8s.io
+  sent: {provisioner: a, parameters: {}}
+  patches:
+  - patch: {parameters: {}}
+    refused:
+    - 'parameters: Forbidden: updates to parameters are forbidden.'
 - resource: csistoragecapacities.storage.k8s.io
   sent: {storageClassName: a, nodeTopology: {matchLabels: {beta.kubernetes.io/arch: a}, matchExpressions: [{key: beta.kubernetes.io/os,
             operator: Exists}]}}

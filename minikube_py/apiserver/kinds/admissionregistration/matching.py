@@ -10,11 +10,11 @@ from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.kinds.shared import (
     at_most,
+    duplicate_names,
     duplicates,
     indexed,
     lone_wildcard,
     present,
-    repeats,
     required_name,
 )
 from minikube_py.apiserver.registry.defaults import constant_defaults
@@ -84,9 +84,7 @@ def _resource_errors(path: str, resources: Sequence[str]) -> Errors:
 
 def match_condition_errors(path: str, conditions: Sequence[v1.MatchCondition]) -> Errors:
     yield from at_most(path, conditions, 64)
-    seen: set[str] = set()
+    yield from duplicate_names(path, (each.name for each in conditions))
     for at, each in indexed(path, conditions):
-        if each.name and repeats(each.name, seen):
-            yield check.duplicate(f"{at}.name", each.name)
         yield from required_name(f"{at}.name", each.name, names.qualified_name)
         yield from present(f"{at}.expression", each.expression.strip())

@@ -7,7 +7,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
-from minikube_py.apiserver.kinds.shared import domain_errors, duplicates, indexed
+from minikube_py.apiserver.kinds.shared import domain_errors, duplicate_names, indexed
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
 from minikube_py.apiserver.kinds.shared.webhook_clients import client_config_errors, review_version_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
@@ -31,7 +31,7 @@ class _Configurations(Strategy[Configuration]):
 
     def validate(self, configuration: Configuration) -> Errors:
         webhooks: tuple[Webhook, ...] = configuration.webhooks
-        yield from duplicates("webhooks", (each.name for each in webhooks), ".name")
+        yield from duplicate_names("webhooks", (each.name for each in webhooks))
         compiler, variables = Compiler(), expressions.request_variables()
         for path, webhook in indexed("webhooks", webhooks):
             yield from _webhook_errors(path, webhook)

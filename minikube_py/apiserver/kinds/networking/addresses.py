@@ -9,7 +9,7 @@ from minikube_py.api.types.networking_v1 import IPAddress, ServiceCIDR
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.shared.addresses import canonical_cidr_errors, canonical_ip, parse_cidr
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import MainResource, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
@@ -38,9 +38,19 @@ class IPAddresses(Strategy[IPAddress]):
         return check.immutable("spec.parentRef", old.spec.parent_ref, new.spec.parent_ref)
 
 
+class _WholeObject(MainResource):
+    """Kubernetes lets a write to a ServiceCIDR itself change its status too."""
+
+    def write(self, strategy: Strategy[Any], old: ServiceCIDR, sent: ServiceCIDR) -> ServiceCIDR:
+        return sent
+
+
 class ServiceCIDRs(Strategy[ServiceCIDR]):
     type = ServiceCIDR
-    subresources = (StatusSubresource(),)
+    subresources = (
+        _WholeObject(),
+        StatusSubresource(),
+    )
     columns = (Column("CIDRs", lambda ranges, _: ",".join(ranges.spec.cidrs)), AGE)
 
     def status_on_create(self, ranges: ServiceCIDR) -> Any:

@@ -69,10 +69,11 @@ def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Co
             yield check.required(f"{at}.cel")
         elif len(selector.cel.expression.encode()) > _LONGEST_TEXT:
             yield check.too_long(f"{at}.cel.expression", _LONGEST_TEXT)
-        elif not selector.cel.expression.strip():
-            yield check.required(f"{at}.cel.expression")
         else:
-            compiler.compile(f"{at}.cel.expression", selector.cel.expression, {"device": _DEVICE}, ("bool", "dyn"))
+            at, text = f"{at}.cel.expression", selector.cel.expression
+            compiled = compiler.compile(at, text, {"device": _DEVICE}, skips_blank=False)
+            if compiled and compiled.type not in ("bool", "dyn"):
+                yield check.invalid(at, text, f"must evaluate to bool or the unknown type, not {compiled.type}")
 
 
 def configuration_errors(path: str, opaque: OpaqueDeviceConfiguration | None) -> Errors:

@@ -96,6 +96,12 @@ def duplicates(path: str, values: Iterable[Hashable], field: str = "") -> Errors
     return [check.duplicate(at + field, value) for at, value in indexed(path, values) if repeats(value, seen)]
 
 
+def duplicate_names(path: str, values: Iterable[str]) -> Errors:
+    """Like `duplicates` for each item's name, where a missing name is not also a repeated one."""
+    seen: set[str] = set()
+    return [check.duplicate(f"{at}.name", name) for at, name in indexed(path, values) if name and repeats(name, seen)]
+
+
 def domain_errors(path: str, name: str, segments: int = 2) -> Errors:
     if misspelt := list(required_name(path, name, names.dns_subdomain)):
         yield from misspelt

@@ -20,10 +20,10 @@ class Compiler:
         self._deadline = thread_time() + CPU_SECONDS
 
     def compile(
-        self, path: str, text: str, variables: cel.Variables, result: Sequence[str] = ()
+        self, path: str, text: str, variables: cel.Variables, result: Sequence[str] = (), *, skips_blank: bool = True
     ) -> cel.Expression | None:
         """Compiles one expression. Blank text is skipped, since only the caller knows whether it is required."""
-        if self.is_exhausted or not text.strip():
+        if self.is_exhausted or (skips_blank and not text.strip()):
             return None
         if thread_time() > self._deadline:
             self.is_exhausted = True

@@ -2,6 +2,9 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import Object
@@ -10,9 +13,9 @@ from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.shared import by_json_name, duplicates, indexed, present, repeats, required_name
-from minikube_py.apiserver.kinds.shared.node_labels import node_label_warnings
+from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate, node_label_warnings
 from minikube_py.apiserver.registry.defaults import constant_defaults
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 DEFAULT_CLASS_MARKS = (
     "storageclass.kubernetes.io/is-default-class",
@@ -27,7 +30,11 @@ def _marked_name(storage: StorageClass, now: float) -> str:
     return storage.metadata.name + (" (default)" if is_default else "")
 
 
-class StorageClasses(Strategy[StorageClass]):
+class _SentEmpty(dict[str, str]):
+    """Stands for `parameters: {}`. Kubernetes stores that as no parameters, and takes it for a change to them."""
+
+
+class StorageClasses(WarnsOnEveryUpdate[StorageClass]):
     type = StorageClass
     returns_deleted_object = True
     columns = (
@@ -38,6 +45,13 @@ class StorageClasses(Strategy[StorageClass]):
         Column("AllowVolumeExpansion", lambda storage, _: bool(storage.allow_volume_expansion)),
         AGE,
     )
+
+    def decode(self, body: bytes, ctx: RequestContext) -> StorageClass:
+        storage = super().decode(body, ctx)
+        return replace(storage, parameters=_SentEmpty()) if parse(body).get("parameters") == {} else storage
+
+    def prepare_create(self, storage: StorageClass, ctx: RequestContext) -> StorageClass:
+        return replace(storage, parameters=dict(storage.parameters))
 
     def validate(self, storage: StorageClass) -> Errors:
         yield from required_name("provisioner", storage.provisioner, _provisioner_name)
@@ -82,7 +96,8 @@ class VolumeAttributesClasses(Strategy[VolumeAttributesClass]):
 
 def _forbidden_updates(old: Object, new: Object, *fields: str) -> Errors:
     was, now = by_json_name(old), by_json_name(new)
-    return [check.forbidden(name, f"updates to {name} are forbidden.") for name in fields if was[name] != now[name]]
+    changed = (name for name in fields if was[name] != now[name] or isinstance(now[name], _SentEmpty))
+    return [check.forbidden(name, f"updates to {name} are forbidden.") for name in changed]
 
 
 def _provisioner_name(text: str) -> tuple[str, ...]:

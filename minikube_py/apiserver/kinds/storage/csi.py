@@ -19,7 +19,11 @@ from minikube_py.apiserver.kinds.shared import (
     token_lifetime_errors,
 )
 from minikube_py.apiserver.kinds.shared.columns import UNSET
-from minikube_py.apiserver.kinds.shared.node_labels import DEPRECATED_NODE_LABELS, node_label_warnings
+from minikube_py.apiserver.kinds.shared.node_labels import (
+    DEPRECATED_NODE_LABELS,
+    WarnsOnEveryUpdate,
+    node_label_warnings,
+)
 from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import constant_defaults, fill
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
@@ -117,7 +121,7 @@ def _node_driver_errors(path: str, driver: v1.CSINodeDriver) -> Errors:
         yield from check.spelling(path, key, names.qualified_name)
 
 
-class CSIStorageCapacities(Strategy[v1.CSIStorageCapacity]):
+class CSIStorageCapacities(WarnsOnEveryUpdate[v1.CSIStorageCapacity]):
     type = v1.CSIStorageCapacity
     needs_version_to_update = True
 

@@ -1,0 +1,6 @@
+- says: An empty list that is sent where there was none is no change, where Kubernetes may count a generation and record a manager.
+  differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
+  request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*": \[\]'
+- says: A SelfSubjectRulesReview lists its rules in the order of the bindings' names. Kubernetes' order is random.
+  differences: ['^object: \w+ \.status\.(resourceRules|nonResourceRules)\[\]']
+  request: /selfsubjectrulesreviews
