@@ -5,10 +5,10 @@ Every transport calls `handle`, or `watch` for a watch.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from random import Random
-from typing import Self
+from typing import Any, Self
 
 from minikube_py.api.messages import MAX_REQUEST_BYTES, Request, Response
 from minikube_py.api.meta.errors import (
@@ -48,7 +48,7 @@ from minikube_py.apiserver.paths.stored import StoredPath
 from minikube_py.apiserver.registry.catalog import Catalog
 from minikube_py.apiserver.registry.presenter import check_view
 from minikube_py.apiserver.registry.registry import Registry
-from minikube_py.apiserver.registry.strategy import RequestContext, Subresource
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy, Subresource
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage.event_ttl import expire_events
 from minikube_py.apiserver.storage.objects import Storage
@@ -80,7 +80,7 @@ class ApiServer:
         self._aggregator = Aggregator(self.registry, self.handle)
         self.metrics = RequestMetrics(self.catalog)
         self.background = BackgroundQueue(self.clock)
-        self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock)
+        self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock, self.settings.signer)
         self._gate = Gate(self.storage)
         self._restore = RestorePath(self.registry, self._gate, ServiceAllocator(self.registry), self._definitions)
         self.paths.handlers["stored"] = StoredPath(self.registry, self.authorizer, self._gate).serve
@@ -156,6 +156,7 @@ class ApiServer:
             self.metrics.end(request, began, code)
 
     async def _answer(self, user: User, request: Request, media_type: str) -> Response:
+        warnings: Sequence[str] = ()
         try:
             if self.storage.shared and not request.path.startswith(_ABOUT_THIS_SERVER):
                 await self.catch_up()
@@ -169,12 +170,14 @@ class ApiServer:
                 await self._gate.hold(user, request)
             ctx, subresource = self._route(user, request)
             ctx.over_http = bool(media_type)
+            warnings = ctx.warnings
             if media_type and request.body:
                 await request_body.convert_to_json(ctx, media_type, ctx.strategy.resource.kind)
             else:
                 request_body.check_shape(request.body)
             return await handlers.serve(self.registry, ctx, subresource)
-        except ApiError:
+        except ApiError as error:
+            error.warnings = tuple(dict.fromkeys(warnings))
             raise
         except OutcomeUnknown as error:
             raise Timeout(f"Timeout: {error}") from error
@@ -201,7 +204,8 @@ class ApiServer:
         self._gate.watches[watch] = None
         return watch
 
-    def _route(self, user: User, request: Request) -> tuple[RequestContext, Subresource]:
+    def lookup(self, request: Request) -> tuple[Strategy[Any], Subresource]:
+        """What serves a request's address and verb. It raises a 404 or a 405 if nothing does."""
         try:
             strategy = self.catalog.lookup(request.api_version, request.resource)
         except NotFound:
@@ -210,10 +214,14 @@ class ApiServer:
         subresource = strategy.routes.get(request.subresource)
         if subresource is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:
             raise NotFound.route()
-        if request.verb not in subresource.verbs:
-            raise MethodNotAllowed.route()
         if strategy.resource.namespaced and not request.namespace and request.verb not in _SPANS_NAMESPACES:
             raise NotFound.route() if request.name else MethodNotAllowed.route()
+        if request.verb not in subresource.verbs:
+            raise MethodNotAllowed.route()
+        return strategy, subresource
+
+    def _route(self, user: User, request: Request) -> tuple[RequestContext, Subresource]:
+        strategy, subresource = self.lookup(request)
         if not request.name and (request.subresource or request.verb in _NEEDS_NAME):
             raise BadRequest("name must be provided")
         if len(request.body) > MAX_REQUEST_BYTES:

@@ -32,6 +32,7 @@ class Cause(NamedTuple):
 class ApiError(Exception):
     code = 500
     reason = ""
+    warnings: tuple[str, ...] = ()  # Those that the request had earned before it was refused.
 
     def __init__(self, message: str, details: Json | None = None, causes: Iterable[Cause] = ()) -> None:
         super().__init__(message)

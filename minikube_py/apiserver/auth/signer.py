@@ -1,6 +1,7 @@
 """Signs and verifies ServiceAccount tokens. The libraries are slow to import, so they load on first use."""
 
 from functools import cached_property, lru_cache
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from minikube_py.api.meta.model import Json
@@ -24,7 +25,19 @@ class Signer:
     def sign(self, claims: Json) -> str:
         import jwt
 
-        return jwt.encode(claims, self._key, _ALGORITHM)
+        return jwt.encode(claims, self._key, _ALGORITHM, {"kid": self.public_jwk["kid"]})
+
+    @cached_property
+    def public_jwk(self) -> Json:
+        """The public key as a JSON Web Key. As in Kubernetes, its ID is a hash of the key."""
+        from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+        from jwt.algorithms import ECAlgorithm
+        from jwt.utils import base64url_encode
+
+        public = self._key.public_key()
+        digest = sha256(public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
+        about = {"use": "sig", "kid": base64url_encode(digest).decode(), "alg": _ALGORITHM}
+        return about | ECAlgorithm.to_jwk(public, as_dict=True)
 
     def _verify(self, token: str) -> Json:
         """Returns a token's claims. Only the signature is checked, since only that result can be cached."""

@@ -40,7 +40,8 @@ class Row(NamedTuple):
         return self.body.replace(SOME_UID, uid.encode(), 1).replace(SOME_TIME, now)
 
     def decoded(self) -> Object:
-        return strict_decoder(self.kind)(self.body)
+        obj: Object = strict_decoder(self.kind)(self.body)
+        return obj
 
 
 @cache

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.messages import RawEvent, Request
 from minikube_py.api.meta import validation
+from minikube_py.api.meta.errors import ApiError, BadRequest
 from minikube_py.api.meta.model import Json
 from minikube_py.apiserver.auth.bootstrap_policy import COMPONENTS
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
@@ -36,7 +37,10 @@ class Watch:
         self, ctx: RequestContext, catalog: Catalog, storage: Storage, clock: Clock, metrics: RequestMetrics
     ) -> None:
         refuse_options(_option_errors(ctx.request))
-        parsed_revision(ctx.request)
+        try:
+            parsed_revision(ctx.request)
+        except BadRequest as error:
+            raise ApiError(error.message) from None  # Kubernetes answers 500 here, though 400 for a list.
         self._request = ctx.request
         self._ctx = ctx
         self._catalog = catalog
@@ -147,7 +151,7 @@ class Watch:
     def _advance_shared(self, changes: list[WatchCacheEvent]) -> list[RawEvent]:
         """Like `_advance`, but up-to-date watches with the same options share one batch."""
         ctx, request = self._ctx, self._request
-        if request.view == "table" or changes[-1].revision != self._watch_cache.revision:
+        if request.view.startswith("table") or changes[-1].revision != self._watch_cache.revision:
             return self._advance(changes)
         about = (ctx.strategy, request.namespace, request.name, request.label_selector, request.field_selector)
         options = (*about, request.view, self._batch_bytes)

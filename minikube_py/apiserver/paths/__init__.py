@@ -12,10 +12,12 @@ from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import MethodNotAllowed, NotFound
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
+from minikube_py.apiserver.auth.signer import Signer
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
+from minikube_py.apiserver.paths import openid
 from minikube_py.apiserver.paths.clock import ClockPath
-from minikube_py.apiserver.paths.discovery import discovery, discovery_paths
+from minikube_py.apiserver.paths.discovery import AGGREGATED, aggregated, discovery, discovery_paths
 from minikube_py.apiserver.paths.health import PROBES, Health
 from minikube_py.apiserver.paths.history import read_history
 from minikube_py.apiserver.registry.catalog import Catalog
@@ -28,12 +30,21 @@ if TYPE_CHECKING:
 PathHandler = Callable[[User, Request], Awaitable[Response]]
 
 _WITH_CHILDREN = frozenset({"api", "apis", "openapi", *PROBES})
+_GO_SYSTEMS = {"win32": "windows"}
+_GO_MACHINES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "armv7l": "arm"}
 
 
 class Paths:
     def __init__(
-        self, catalog: Catalog, storage: Storage, metrics: RequestMetrics, authorizer: Authorizer, clock: Clock
+        self,
+        catalog: Catalog,
+        storage: Storage,
+        metrics: RequestMetrics,
+        authorizer: Authorizer,
+        clock: Clock,
+        signer: Signer,
     ) -> None:
+        self._signer = signer
         self._authorizer = authorizer
         self._catalog = catalog
         self._storage = storage
@@ -50,6 +61,8 @@ class Paths:
             "metrics": self._metrics,
             "openapi": self._schemas,
             "version": self._version,
+            openid.CONFIGURATION: self._openid_configuration,
+            openid.KEYS: self._openid_keys,
         } | dict.fromkeys(PROBES, self._health)
         # The handlers of a POST. These can change any object, so they need every permission.
         self.actions: dict[str, PathHandler] = {"clock": self._advance}
@@ -67,13 +80,26 @@ class Paths:
         if request.verb in ("post", "create") and route in self.actions:
             self._authorizer.require(user, Action("*", "*", "*"))
             return await self.actions[route](user, request)
-        if request.verb != "get" or route not in self.handlers:
+        if request.verb != "get" and route in ("api", "apis"):
+            # As in Kubernetes, the lists of groups answer any method.
+            if discovery(self._catalog, request)["kind"] not in ("APIGroupList", "APIGroup"):
+                raise MethodNotAllowed.route()
+        elif route not in self.handlers or (request.verb != "get" and route not in _WITH_CHILDREN):
             raise MethodNotAllowed.route()
         return await self.handlers[route](user, request)
 
+    def is_under_a_service(self, path: str) -> bool:
+        """Whether a path that is not served gets its 404 as a Status. Any other gets plain text."""
+        match path.strip("/").split("/"):
+            case ["api" | "version", *_]:
+                return True
+            case ["apis", group, *_]:
+                return any(each.resource.group == group and each.has_builtin_schema for each in self._catalog)
+        return False
+
     async def _index(self, user: User, request: Request) -> Response:
         paths = [f"/{route}" for route in self.handlers if route not in ("", "openapi", "stored")]  # Those need more.
-        paths += [f"/{probe}/{check}" for probe in PROBES for check in self.health.checks]
+        paths += [f"/{probe}/{check}" for probe in PROBES for check in self.health.checks[probe]]
         paths += ["/openapi/v2", "/openapi/v3", *discovery_paths(self._catalog)]
         return Response(encode({"paths": sorted(paths)}))
 
@@ -84,7 +110,15 @@ class Paths:
         return self.clock.advance(request)
 
     async def _discovery(self, user: User, request: Request) -> Response:
-        return Response(encode(discovery(self._catalog, request.path)))
+        if request.view == "aggregated":
+            return Response(encode(aggregated(self._catalog, request.path)), content_type=AGGREGATED)
+        return Response(encode(discovery(self._catalog, request)))
+
+    async def _openid_configuration(self, user: User, request: Request) -> Response:
+        return openid.configuration(self._signer, (request.parameters or {}).get("serverAddress", ""))
+
+    async def _openid_keys(self, user: User, request: Request) -> Response:
+        return openid.keys(self._signer)
 
     async def _health(self, user: User, request: Request) -> Response:
         return self.health.answer(request)
@@ -100,7 +134,7 @@ class Paths:
         return exposition(self._request_metrics, self._catalog, self._storage, version())
 
     async def _schemas(self, user: User, request: Request) -> Response:
-        return self._openapi.answer(request)
+        return await self._openapi.answer(request)
 
     async def _version(self, user: User, request: Request) -> Response:
         # The offset is served here, since every client that shows an age needs it, whatever its permissions.
@@ -116,13 +150,16 @@ class Paths:
 
 def version() -> dict[str, str]:
     major, minor, _ = KUBERNETES_VERSION.split(".")
+    machine = platform.machine().lower()
     # Typed clients refuse the whole answer if one of these is missing.
     return dict.fromkeys(["gitCommit", "gitTreeState", "buildDate", "goVersion"], "") | {
         "major": major,
         "minor": minor,
         "emulationMajor": major,
         "emulationMinor": minor,
+        "minCompatibilityMajor": major,
+        "minCompatibilityMinor": str(int(minor) - 1),
         "gitVersion": f"v{KUBERNETES_VERSION}+mkp.{__version__}",
         "compiler": sys.implementation.name,
-        "platform": f"{sys.platform}/{platform.machine()}",
+        "platform": f"{_GO_SYSTEMS.get(sys.platform, sys.platform)}/{_GO_MACHINES.get(machine, machine)}",
     }

@@ -1,22 +1,29 @@
 """`/api` and `/apis`: the documents that list groups, versions and resources."""
 
+from base64 import b64encode
+from hashlib import sha256
 from typing import Any
 
+from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import group_of
 from minikube_py.apiserver.registry.catalog import Catalog, version_rank
 from minikube_py.apiserver.registry.strategy import Strategy, Subresource
 
+AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+
 
 def prefix_of(api_version: str) -> str:
     return f"/apis/{api_version}" if group_of(api_version) else f"/api/{api_version}"
 
 
-def discovery(catalog: Catalog, path: str) -> Json:
-    match path.strip("/").split("/"):
+def discovery(catalog: Catalog, request: Request) -> Json:
+    match request.path.strip("/").split("/"):
         case ["api"]:
-            return {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}
+            address = (request.parameters or {}).get("serverAddress")
+            addresses = [{"clientCIDR": "0.0.0.0/0", "serverAddress": address}] if address else []
+            return {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses}
         case ["apis"]:
             return {"kind": "APIGroupList", "apiVersion": "v1", "groups": list(_groups(catalog).values())}
         case ["apis", group] if group in (groups := _groups(catalog)):
@@ -26,6 +33,41 @@ def discovery(catalog: Catalog, path: str) -> Json:
         case ["apis", group, version] if catalog.within(f"{group}/{version}"):
             return _resource_list(catalog, f"{group}/{version}")
     raise NotFound.route()
+
+
+def aggregated(catalog: Catalog, path: str) -> Json:
+    """Every resource under `/api` or under `/apis` in one document, which saves a client a request for each version."""
+    core = {"": {"versions": [{"groupVersion": "v1", "version": "v1"}]}}
+    groups = [
+        {
+            "metadata": {"name": name} if name else {},
+            "versions": [_version(catalog, each) for each in group["versions"]],
+        }
+        for name, group in (core if path.strip("/") == "api" else _groups(catalog)).items()
+    ]
+    return {"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": groups}
+
+
+def _version(catalog: Catalog, named: Json) -> Json:
+    strategies = sorted(catalog.within(named["groupVersion"]), key=lambda each: each.resource.plural)
+    return {"version": named["version"], "resources": list(map(_resource, strategies)), "freshness": "Current"}
+
+
+def _resource(strategy: Strategy[Any]) -> Json:
+    resource = strategy.resource
+    # Kubernetes leaves out the group and the version of a built-in kind where they are those of the resource.
+    group, version = ("", "") if strategy.has_builtin_schema else (resource.group, resource.version)
+
+    def served(subresource: Subresource) -> Json:
+        row = _row(strategy, subresource)
+        kind = {"group": row.get("group", group), "version": row.get("version", version), "kind": row["kind"]}
+        return {"responseKind": kind, "verbs": row["verbs"]}
+
+    subresources = [{"subresource": name} | served(each) for name, each in sorted(strategy.routes.items()) if name]
+    extras = {"shortNames": resource.short_names, "categories": resource.categories, "subresources": subresources}
+    scope = "Namespaced" if resource.namespaced else "Cluster"
+    names = {"resource": resource.plural, "scope": scope, "singularResource": strategy.singular}
+    return names | served(strategy.routes[""]) | {key: value for key, value in extras.items() if value}
 
 
 def discovery_paths(catalog: Catalog) -> list[str]:
@@ -45,8 +87,20 @@ def _groups(catalog: Catalog) -> dict[str, Json]:
 
 def _resource_list(catalog: Catalog, api_version: str) -> Json:
     rows = [_row(each, subresource) for each in catalog.within(api_version) for subresource in each.routes.values()]
+    hashes = {each.resource.plural: _storage_hash(catalog, each) for each in catalog.within(api_version)}
+    rows = [row | {"storageVersionHash": hashed} if (hashed := hashes.get(row["name"])) else row for row in rows]
     rows.sort(key=lambda row: row["name"])
     return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": rows}
+
+
+def _storage_hash(catalog: Catalog, strategy: Strategy[Any]) -> str:
+    """A word that changes with the version in which a built-in resource is stored. It is empty for any other."""
+    if "watch" not in strategy.routes[""].verbs or not strategy.has_builtin_schema:
+        return ""
+    same = (each.resource for each in catalog if each.resource.full_name == strategy.stored_as)
+    stored_in = min(same, key=lambda each: version_rank(each.version), default=strategy.resource).api_version
+    group, _, version = stored_in.rpartition("/")
+    return b64encode(sha256(f"{group}/{version}/{strategy.resource.kind}".encode()).digest()[:8]).decode()
 
 
 def _row(strategy: Strategy[Any], subresource: Subresource) -> Json:

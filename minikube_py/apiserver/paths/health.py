@@ -1,7 +1,5 @@
 """`/healthz`, `/livez` and `/readyz`. The transports listen only once the server is ready, so all three agree."""
 
-from collections.abc import Callable
-
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import TEXT, Request, Response
 from minikube_py.api.meta.errors import NotFound
@@ -9,6 +7,19 @@ from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.store.contract import StoreError, StoreFull
 
 PROBES = ("healthz", "livez", "readyz")
+# Tools look for these steps of Kubernetes' start by name. mkp has finished its own before it listens.
+_START_STEPS = """
+    start-apiserver-admission-initializer generic-apiserver-start-informers max-in-flight-filter
+    storage-object-count-tracker-hook start-apiextensions-informers start-apiextensions-controllers crd-informer-synced
+    start-system-namespaces-controller start-cluster-authentication-info-controller
+    start-kube-apiserver-identity-lease-controller start-kube-apiserver-identity-lease-garbage-collector
+    start-legacy-token-tracking-controller start-service-ip-repair-controllers rbac/bootstrap-roles
+    scheduling/bootstrap-system-priority-classes priority-and-fairness-config-producer bootstrap-controller
+    start-kubernetes-service-cidr-controller start-kube-aggregator-informers
+    apiservice-status-local-available-controller apiservice-status-remote-available-controller
+    apiservice-registration-controller apiservice-discovery-controller kube-apiserver-autoregistration
+    apiservice-openapi-controller apiservice-openapiv3-controller
+"""
 _WITHHELD = "reason withheld"  # Anyone may ask, and an error may name a path or an address.
 
 
@@ -17,8 +28,9 @@ class Health:
         self._storage = storage
         self._failed_at = -1
         self._reason = _WITHHELD
-        # Tools expect the store's check to be called "etcd", whichever store is in use.
-        self.checks: dict[str, Callable[[], bool]] = {"ping": lambda: True, "etcd": self._store_works}
+        started = (*(f"poststarthook/{step}" for step in _START_STEPS.split()), "autoregister-completion")
+        self.checks = dict.fromkeys(PROBES, ("ping", "log", "etcd", *started))
+        self.checks["readyz"] = ("ping", "log", "etcd", "etcd-readiness", "informer-sync", *started, "shutdown")
 
     def note_store_failure(self, error: StoreError) -> None:
         self._failed_at = self._storage.revision
@@ -26,22 +38,26 @@ class Health:
 
     def answer(self, request: Request) -> Response:
         probe, _, only = request.path.strip("/").partition("/")
-        if only and only not in self.checks:
+        checks = self.checks[probe]
+        if only and only not in checks:
             raise NotFound.route()
         parameters = request.parameters or {}
         excluded = {name.strip() for name in parameters.get("exclude", "").replace("\0", ",").split(",")} - {""}
         if only:
-            return _text("ok") if self.checks[only]() else _text(f"internal server error: {only} check failed\n", 500)
+            return _text("ok") if self._passes(only) else _text(f"internal server error: {only} check failed\n", 500)
 
-        failed = [name for name, passes in self.checks.items() if name not in excluded and not passes()]
+        failed = [name for name in checks if name not in excluded and not self._passes(name)]
         if not failed and "verbose" not in parameters:
             return _text("ok")
-        lines = [_line(name, name in excluded, self._reason if name in failed else "") for name in self.checks]
-        if unknown := sorted(excluded - self.checks.keys()):
+        lines = [_line(name, name in excluded, self._reason if name in failed else "") for name in checks]
+        if unknown := sorted(excluded.difference(checks)):
             names = ",".join(encode(name).decode() for name in unknown)
             lines.append(f"warn: some health checks cannot be excluded: no matches for {names}")
         lines.append(f"{probe} check {'failed' if failed else 'passed'}\n")
         return _text("\n".join(lines), 500 if failed else 200)
+
+    def _passes(self, check: str) -> bool:
+        return check != "etcd" or self._store_works()  # The store's check has that name whichever store is in use.
 
     def _store_works(self) -> bool:
         """False after a failed write until the next successful one, or while etcd is unreachable."""

@@ -20,7 +20,7 @@ from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
 
 _MATCHED_A_TURN = 256
-_TOKEN_EXPIRED = "The provided continue parameter is too old to display a consistent list result. Start a new list."
+_LATEST = -1  # In a token, in place of a revision.
 
 
 class Page(NamedTuple):
@@ -42,6 +42,20 @@ class _Position(NamedTuple):
             return msgspec.json.decode(base64.urlsafe_b64decode(token), type=_Position)
         except ValueError as error:
             raise BadRequest(f"invalid continue token: continue key is not valid: {error}") from None
+
+
+class _TokenExpired(Expired):
+    """It comes with a token for the rest of the list as that is now."""
+
+    def __init__(self, after: Key) -> None:
+        super().__init__(
+            "The provided continue parameter is too old to display a consistent list result. "
+            "Start a new list, or go on with the token in this answer, which may miss or show later changes."
+        )
+        self._token = _Position(_LATEST, after).token()
+
+    def to_status(self) -> Json:
+        return super().to_status() | {"metadata": {"continue": self._token}}
 
 
 def parsed_revision(request: Request) -> int:
@@ -72,24 +86,26 @@ class Lister:
         self._paging: tuple[tuple[str, str, int], list[Entry]] | None = None
 
     async def page(self, ctx: RequestContext) -> Page:
+        refuse_options(_option_errors(ctx.request))
         request, selection = ctx.request, Selection(ctx)
         watch_cache = self._storage.watch_cache(ctx.strategy.stored_as)
         position = self._position(request)
         try:
             entries = self._snapshot(watch_cache, selection, ctx, position.revision)
         except Expired:
-            raise Expired(
-                _TOKEN_EXPIRED if position.after else "The resourceVersion for the provided list is too old."
-            ) from None
+            if position.after:
+                raise _TokenExpired(position.after) from None
+            raise Expired("The resourceVersion for the provided list is too old.") from None
 
         start = bisect_right(entries, position.after, key=attrgetter("key")) if position.after else 0
         candidates = await ctx.strategy.converted(entries) if selection.reads_content else entries
         # As in Kubernetes, a list that may come from a cache is not paged.
         limit = request.limit if request.limit > 0 and request.resource_version != "0" else len(entries)
-        found = await matching(selection, candidates, start, limit + 1)
+        found = await matching(selection, candidates, start, limit)
         metadata: Json = {"resourceVersion": str(position.revision)}
-        if len(found) > limit:
-            del found[limit:]
+        del found[limit:]
+        # As in Kubernetes, a full page has a token if any object follows, even if none of those will match.
+        if found and len(found) == limit and found[-1].key != entries[-1].key:
             metadata["continue"] = _Position(position.revision, found[-1].key).token()
             if not selection.has_selectors:
                 metadata["remainingItemCount"] = len(entries) - start - len(found)
@@ -99,13 +115,12 @@ class Lister:
         return Page(await ctx.strategy.converted(found), position.revision, metadata)
 
     def _position(self, request: Request) -> _Position:
-        refuse_options(_option_errors(request))
         if request.continue_token:
             if request.resource_version not in ("", "0"):
                 raise BadRequest("specifying resource version is not allowed when using continue")
             if (position := _Position.of(request.continue_token)).revision > self._storage.revision:
                 raise BadRequest("invalid continue token: it is from another cluster")
-            return position
+            return position._replace(revision=self._storage.revision) if position.revision == _LATEST else position
         revision = requested_revision(request, self._storage)
         exact = request.resource_version_match == "Exact" or (request.limit > 0 and not request.resource_version_match)
         return _Position(revision if exact and revision else self._storage.revision)

@@ -22,7 +22,7 @@ _ROW_COST = 8  # Making a row costs about this many times as much as sending the
 # How a list opens, and how a stored object becomes an item of it.
 _Form = tuple[bytes, Callable[[bytes], bytes]]
 
-_META = "meta.k8s.io/v1"
+_VIEWS = ("", "none", "lean", "table", "metadata", "table.v1beta1", "metadata.v1beta1")
 
 
 class _WithMetadata(Struct):
@@ -31,16 +31,18 @@ class _WithMetadata(Struct):
 
 def check_view(request: Request) -> None:
     """Refuses an unknown form of answer. It runs first, so that no write is refused after it has been made."""
-    if request.view not in ("", "none", "lean", "table", "metadata"):
+    if request.view not in _VIEWS:
         raise BadRequest(f'unknown view "{request.view}": use lean, table, metadata or none')
-    if request.view == "table" and request.include_object not in ("", "None", "Metadata", "Object"):
+    if request.view.startswith("table") and request.include_object not in ("", "None", "Metadata", "Object"):
         raise BadRequest(f'unrecognized includeObject value: "{request.include_object}"')
 
 
 class Presenter:
     def __init__(self, ctx: RequestContext, clock: Clock) -> None:
         self._strategy = ctx.strategy
-        self._view = "" if ctx.request.view == "lean" else ctx.request.view
+        view, _, version = ctx.request.view.partition(".")
+        self._view = "" if view == "lean" else view
+        self._meta_version = f"meta.k8s.io/{version or 'v1'}"
         self._include = ctx.request.include_object or "Metadata"
         self._clock = clock
         self._omits_item_kinds = ctx.over_http and ctx.strategy.has_builtin_schema and not self._view
@@ -51,7 +53,7 @@ class Presenter:
             return self._strategy.from_storage(stored)
         if self._view == "table":
             return self.many([stored], {"resourceVersion": str(revision)} if revision else {})
-        return _metadata_of(stored) if self._view == "metadata" else b""
+        return self._metadata_of(stored) if self._view == "metadata" else b""
 
     def part(self, shown: Object, columns: Sequence[Column[Any]]) -> bytes:
         """The answer of a subresource that has a kind of its own, such as Scale."""
@@ -59,7 +61,7 @@ class Presenter:
         if self._view == "table" and columns:
             row = {"cells": [each.cell(shown, self._clock.now()) for each in columns], "object": self._row_object(body)}
             return self._framed(columns, [row], {"resourceVersion": shown.metadata.resource_version})
-        return _metadata_of(body) if self._view == "metadata" else body
+        return self._metadata_of(body) if self._view == "metadata" else body
 
     def many(self, stored: Iterable[bytes], metadata: Json) -> bytes:
         return b"".join(self.in_pieces(stored, metadata))
@@ -75,7 +77,7 @@ class Presenter:
         names = (encode(list_kind), encode(api_version), encode(metadata))
         opening = b'{"kind":%s,"apiVersion":%s,"metadata":%s,"items":[' % names
         if not self._omits_item_kinds:
-            return opening, _metadata_of if self._view == "metadata" else self._strategy.from_storage
+            return opening, self._metadata_of if self._view == "metadata" else self._strategy.from_storage
         # Kubernetes leaves kind and apiVersion out of a list's items, so clients must not come to rely on them.
         header = b'{"kind":%s,"apiVersion":%s,' % (encode(kind), encode(api_version))
 
@@ -98,7 +100,7 @@ class Presenter:
     def bookmark(self, metadata: Json) -> bytes:
         if self._view == "table":
             # Clients look for the annotations in a row.
-            marker = {"kind": "PartialObjectMetadata", "apiVersion": _META, "metadata": metadata}
+            marker = {"kind": "PartialObjectMetadata", "apiVersion": self._meta_version, "metadata": metadata}
             row = {"cells": [None] * len(self._columns), "object": None if self._include == "None" else marker}
             return self._framed(self._columns, [row], {"resourceVersion": metadata["resourceVersion"]})
         kind, api_version = self._identity()
@@ -106,7 +108,11 @@ class Presenter:
 
     def _identity(self) -> tuple[str, str]:
         resource = self._strategy.resource
-        return ("PartialObjectMetadata", _META) if self._view == "metadata" else (resource.kind, resource.api_version)
+        return (
+            ("PartialObjectMetadata", self._meta_version)
+            if self._view == "metadata"
+            else (resource.kind, resource.api_version)
+        )
 
     @cached_property
     def _columns(self) -> Sequence[Column[Any]]:
@@ -117,13 +123,17 @@ class Presenter:
         # A watch names its columns once.
         definitions = None if self._columns_sent else [column.definition() for column in columns]
         self._columns_sent = True
-        table = {"kind": "Table", "apiVersion": _META, "metadata": metadata}
+        table = {"kind": "Table", "apiVersion": self._meta_version, "metadata": metadata}
         return encode(table | {"columnDefinitions": definitions, "rows": rows})
 
     def _row_object(self, body: bytes) -> Raw | None:
         if self._include == "None":
             return None
-        return Raw(_metadata_of(body) if self._include == "Metadata" else body)
+        return Raw(self._metadata_of(body) if self._include == "Metadata" else body)
+
+    def _metadata_of(self, stored: bytes) -> bytes:
+        parts = self._meta_version.encode(), bytes(strict_decoder(_WithMetadata)(stored).metadata)
+        return b'{"kind":"PartialObjectMetadata","apiVersion":"%s","metadata":%s}' % parts
 
 
 def list_pieces(
@@ -140,8 +150,3 @@ def list_pieces(
         items.append(item(body))
         room -= len(body)
     yield b",".join(items) + END_OF_LIST
-
-
-def _metadata_of(stored: bytes) -> bytes:
-    metadata = bytes(strict_decoder(_WithMetadata)(stored).metadata)
-    return b'{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":%s}' % metadata

@@ -78,7 +78,8 @@ async def test_every_page_shows_one_revision(api, five):
 async def test_a_limit_counts_what_the_selector_lets_through(api, five):
     first = await api.list(ConfigMap, limit=1, label_selector="tier=db")
     last = await api.list(ConfigMap, limit=1, label_selector="tier=db", continue_token=first.continue_token)
-    assert (names(first), names(last), last.continue_token) == (["b"], ["d"], "")
+    assert (names(first), names(last)) == (["b"], ["d"])
+    assert last.continue_token  # An object follows, though it does not match.
 
 
 async def test_the_past_can_be_listed_until_it_is_compacted(api, api_server, five):

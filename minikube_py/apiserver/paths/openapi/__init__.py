@@ -1,5 +1,7 @@
 """`/openapi`: documents made from the catalog when first asked for, and again when their resources change."""
 
+import asyncio
+from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -7,10 +9,13 @@ from typing import Any
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import NotFound
+from minikube_py.api.meta.model import Json
 from minikube_py.apiserver.paths.discovery import prefix_of
-from minikube_py.apiserver.paths.openapi import v2, v3
+from minikube_py.apiserver.paths.openapi import v2, v2_protobuf, v3
 from minikube_py.apiserver.registry.catalog import Catalog
 from minikube_py.apiserver.registry.strategy import Strategy
+
+_Encoder = Callable[[Json], bytes]
 
 
 class _Document:
@@ -27,15 +32,14 @@ class OpenApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._documents: dict[str, _Document] = {}  # By apiVersion.
-        self._swagger: tuple[list[Strategy[Any]], bytes] = ([], b"")
+        self._swaggers: dict[_Encoder, tuple[list[Strategy[Any]], asyncio.Task[bytes]]] = {}
 
-    def answer(self, request: Request) -> Response:
+    async def answer(self, request: Request) -> Response:
         match request.path.strip("/").split("/")[1:]:
-            case ["v2"] if request.view == "none":
-                # The protobuf form, with no field set. kubectl and Helm then leave validation to the server.
-                return Response(b"", content_type="application/octet-stream")
+            case ["v2"] if request.view == "protobuf":
+                return Response(await self._version_2(v2_protobuf.serialized), content_type=v2_protobuf.MEDIA_TYPE)
             case ["v2"]:
-                return Response(self._version_2())
+                return Response(await self._version_2(encode))
             case ["v3"]:
                 return Response(self._index())
             case ["v3", "api", "v1"]:
@@ -60,7 +64,10 @@ class OpenApi:
             document = self._documents[api_version] = _Document(strategies)
         return document
 
-    def _version_2(self) -> bytes:
-        if self._swagger[0] != (strategies := list(self._catalog)):
-            self._swagger = strategies, encode(v2.converted(v3.document(strategies)))
-        return self._swagger[1]
+    async def _version_2(self, encoder: _Encoder) -> bytes:
+        """It covers every resource, so it is made on a thread, once for all who are waiting."""
+        strategies = list(self._catalog)
+        if encoder not in self._swaggers or self._swaggers[encoder][0] != strategies:
+            making = asyncio.to_thread(lambda: encoder(v2.converted(v3.document(strategies))))
+            self._swaggers[encoder] = strategies, asyncio.create_task(making)
+        return await asyncio.shield(self._swaggers[encoder][1])

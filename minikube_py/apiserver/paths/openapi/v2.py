@@ -53,6 +53,13 @@ def _schema(node: Any) -> Any:
         result["$ref"] = target.replace(COMPONENTS, "#/definitions/")
     elif "type" not in node and {"type": "string"} in node.get("oneOf", ()):
         result["type"] = "string"  # A quantity, or a number that may be a string.
-    if "properties" in node:
-        result["properties"] = {name: _schema(each) for name, each in node["properties"].items()}
-    return result | {key: _schema(node[key]) for key in ("items", "additionalProperties") if key in node}
+    # Clients validate by this schema, so it must say nothing of a value that Swagger 2 cannot describe.
+    if node.get("nullable") or node.get("x-kubernetes-preserve-unknown-fields"):
+        keeps_type = node.get("type") == "object" and not node.get("nullable")
+        dropped = ("items", "properties", "required") if keeps_type else ("items", "properties", "required", "type")
+        result = {key: value for key, value in result.items() if key not in dropped}
+    if properties := result.get("properties"):
+        result["properties"] = {name: _schema(each) for name, each in properties.items()}
+        if "required" in result:
+            result["required"] = [name for name in result["required"] if not properties.get(name, {}).get("nullable")]
+    return result | {key: _schema(result[key]) for key in ("items", "additionalProperties") if key in result}

@@ -6,7 +6,7 @@ from typing import Any
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import BadRequest, MethodNotAllowed, NotFound
+from minikube_py.api.meta.errors import BadRequest, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
@@ -61,7 +61,7 @@ OPTIONS: dict[str, _Options] = {
 
 
 def address(method: str, path: str, query: Query) -> Fields:
-    """The verb, and the resource or path that it is aimed at."""
+    """The verb, and the resource or path that it is aimed at. The verb is empty if the method has none there."""
     match path.strip("/").split("/"):
         case ["api", version, *steps] if steps:
             api_version = version
@@ -85,8 +85,8 @@ def address(method: str, path: str, query: Query) -> Fields:
     opens_exec = method == "GET" and (api_version, resource, subresource) == ("v1", "pods", "exec")
     verb = "create" if opens_exec or (subresource and method == "POST") else _VERBS.get((method, bool(name)))
     if verb is None or (is_legacy_watch and method != "GET"):
-        raise MethodNotAllowed.route()
-    if is_legacy_watch or (verb == "list" and "watch" in query and flag(query["watch"][0])):
+        verb = ""
+    elif is_legacy_watch or (verb == "list" and "watch" in query and flag(query["watch"][0])):
         verb = "watch"
     where = {"api_version": api_version, "resource": resource, "namespace": namespace}
     return where | {"verb": verb, "name": name, "subresource": subresource}
@@ -105,7 +105,7 @@ def options(fields: Fields, query: Query) -> Fields:
             check_write_options(Request(**fields, **found), validation.one_of("dryRun", wrong[0], ("All",)))
     elif verb in ("delete", "deletecollection") and not fields.get("body"):
         # As in Kubernetes, a body takes the place of all of these, `dryRun` included.
-        found["body"] = encode(_delete_options(verb, query))
+        found["body"] = encode(_delete_options(query))
     if "path" in fields or fields["subresource"]:
         # No argument of a command can hold a NUL, so a NUL can separate the values of a parameter that is repeated.
         found["parameters"] = {name: "\0".join(values) for name, values in query.items() if name not in known}
@@ -118,7 +118,9 @@ def timeout(query: Query) -> float:
     try:
         return parse_duration(text) if text else 0
     except ValueError:
-        raise BadRequest(f"timeout: {validation.shown(text)} is not a duration") from None
+        raise BadRequest(
+            f"invalid timeout specified in the request URL - time: invalid duration {validation.shown(text)}"
+        ) from None
 
 
 def _read(known: _Options, query: Query) -> Fields:
@@ -133,7 +135,7 @@ def _read(known: _Options, query: Query) -> Fields:
     return found
 
 
-def _delete_options(verb: str, query: Query) -> Json:
+def _delete_options(query: Query) -> Json:
     found = _read(_DELETING, query) | {"dryRun": query.get("dryRun", [])}
-    preconditions = _read(_PRECONDITIONS, query) if verb == "delete" else {}
+    preconditions = {name: value for name, value in _read(_PRECONDITIONS, query).items() if value}
     return found | {"preconditions": preconditions} if preconditions else found

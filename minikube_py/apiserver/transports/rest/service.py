@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
 from contextlib import aclosing, suppress
 from functools import lru_cache
+from hashlib import sha256
 from typing import cast
 from urllib.parse import parse_qs, unquote
 
@@ -11,14 +12,15 @@ from aiohttp import web_request, web_response, web_server
 from aiohttp.web_protocol import RequestHandler
 from msgspec.structs import replace
 
-from minikube_py.api.messages import JSON, WRITE_VERBS, YAML, Request, Response
-from minikube_py.api.meta.errors import ApiError, Timeout, Unreachable
+from minikube_py.api.messages import JSON, TEXT, WRITE_VERBS, YAML, Request, Response
+from minikube_py.api.meta.errors import ApiError, NotFound, Timeout, Unreachable
 from minikube_py.apiserver.auth.credentials import Credentials
+from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.options import flag
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports import flow_control
-from minikube_py.apiserver.transports.rest import media, requests, styles, websocket
+from minikube_py.apiserver.transports.rest import accept, media, requests, styles, websocket
 from minikube_py.apiserver.transports.rest.body import read_body
 from minikube_py.apiserver.transports.rest.connections import Connection, Connections
 from minikube_py.client.transport import EventStream
@@ -30,6 +32,7 @@ _LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
 _WATCH_WRITE_BYTES = 64 * 1024
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
+_NOT_NEGOTIATED = ("exec", "attach", "portforward", "proxy")
 
 
 class HttpService(web_server.Server):
@@ -83,9 +86,8 @@ class HttpService(web_server.Server):
         # A later header must not hide an earlier Impersonate-Group, so the credentials read the list.
         pairs = [(name.decode("latin-1").lower(), value.decode(errors="replace")) for name, value in http.raw_headers]
         headers = dict(pairs)
-        accept, agent = headers.get("accept", ""), headers.get("user-agent", "")
+        accepted, agent = headers.get("accept", ""), headers.get("user-agent", "")
         path, query = _target(http)
-        form = media.negotiate(accept)
         pretty = flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
         try:
             user = await self._server.identify(
@@ -93,13 +95,13 @@ class HttpService(web_server.Server):
             )
             fields = requests.address(http.method, path, query)
             verb, media_type = fields["verb"], JSON
+            if not verb:
+                self._server.lookup(Request(**fields))  # It raises the 404 or the 405.
+            timeout = requests.timeout(query) if query and verb != "watch" else 0
             if "upgrade" in headers and "path" not in fields and fields["subresource"] != "exec":
                 media.refuse_upgrade(headers["upgrade"])
-            if verb == "watch" and (form := media.negotiate(accept, streaming=True)) is None:
-                raise media.not_acceptable(streaming=True)
+            form = _form_of_path(path, accepted) if "path" in fields else self._form(user, fields, accepted)
             if verb in WRITE_VERBS and "path" not in fields:
-                if form is None:
-                    raise media.not_acceptable()
                 fields["body"] = await read_body(http, headers, self._flow.bodies)
                 if verb == "patch":
                     fields["patch_type"] = media.patch_type(headers.get("content-type", ""))
@@ -110,10 +112,9 @@ class HttpService(web_server.Server):
                 fields["body"] = await read_body(http, headers, self._flow.bodies)
             if query:
                 fields |= requests.options(fields, query)
-            request = Request(
-                **fields, agent=_program(agent[:_LONGEST_MANAGER]), view=media.view(form, verb, "path" in fields)
-            )
-            timeout = requests.timeout(query) if query else 0
+            if "path" in fields:
+                fields["parameters"] = fields.get("parameters", {}) | {"serverAddress": _own_address(http)}
+            request = Request(**fields, agent=_program(agent[:_LONGEST_MANAGER]), view=form.view if form else "")
             if verb == "watch":
                 lines = _event_lines(await self._flow.watch(user, request), cast(Connection, http.protocol))
                 return await self._stream(http, Response(b""), lines)
@@ -123,20 +124,44 @@ class HttpService(web_server.Server):
                 return await self._converse(http, response.stream, response.feed)
             if response.stream:
                 return await self._stream(http, response, response.stream)
-            # Only now is it known whether a read gives an object, or text that any client may have.
-            if form is None and response.content_type == JSON:
-                raise media.not_acceptable()
+            # Only now is it known whether a path gives an object, or text that any client may have.
+            if response.content_type == JSON and (form is None or not _passes_route(request, accepted)):
+                raise accept.not_acceptable()
+            if request.view == "aggregated":
+                return _tagged(response, headers.get("if-none-match", ""))
             style = _style(form, pretty) if response.content_type == JSON else None
             response = await _styled(response, style)
         except Unreachable:
             http.protocol.force_close()
             return Reply()
         except ApiError as error:
-            reply = _reply(await _styled(Response(error.to_json(), error.code), _style(form, pretty)))
-            if seconds := (error.details or {}).get("retryAfterSeconds"):
-                reply.headers["Retry-After"] = str(seconds)
-            return reply
+            return await self._refusal(error, path, _style(accept.negotiate(accepted), pretty))
         return await self._in_pieces(http, response, style) if response.size > PIECE_BYTES else _reply(response)
+
+    def _form(self, user: User, fields: requests.Fields, accepted: str) -> accept.Form | None:
+        """The form of a resource's answer. A refusal comes after those of authorization and routing."""
+        if fields["subresource"] in _NOT_NEGOTIATED:
+            return accept.Form()
+        form, is_watch = accept.negotiate(accepted, "resource"), fields["verb"] == "watch"
+        if form is None or not accept.names_a_served_type(accepted) or (is_watch and form.media_type != JSON):
+            self._server.authorizer.check(user, request := Request(**fields))
+            strategy, _ = self._server.lookup(request)
+            if form is None or strategy.has_builtin_schema or (is_watch and form.media_type != JSON):
+                error = accept.not_acceptable(streaming=is_watch)
+                if strategy.deprecation and accept.names_a_served_type(accepted):
+                    error.warnings = (strategy.deprecation,)
+                raise error
+        if form.kind:
+            accept.check_shape(form, fields["verb"])
+        return form
+
+    async def _refusal(self, error: ApiError, path: str, style: styles.Style | None) -> Reply:
+        if isinstance(error, NotFound) and error.details == {} and not self._server.paths.is_under_a_service(path):
+            return _reply(Response(b"404 page not found\n", 404, content_type=TEXT))
+        reply = _reply(await _styled(Response(error.to_json(), error.code, warnings=error.warnings), style))
+        if seconds := (error.details or {}).get("retryAfterSeconds"):
+            reply.headers["Retry-After"] = str(seconds)
+        return reply
 
     async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
@@ -218,20 +243,52 @@ def _target(http: Http) -> tuple[str, requests.Query]:
     return unquote(path), parse_qs(query, keep_blank_values=True) if query else {}
 
 
+def _own_address(http: Http) -> str:
+    host, port, *_ = http.get_extra_info("sockname", ("", 0))
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _form_of_path(path: str, accepted: str) -> accept.Form | None:
+    match path.strip("/"):
+        case "openapi/v2" if "proto-openapi.spec.v2" in accepted:
+            return accept.Form(view="protobuf")
+        case "api" | "apis":
+            return accept.negotiate(accepted, "discovery")
+    return accept.negotiate(accepted)
+
+
+def _passes_route(request: Request, accepted: str) -> bool:
+    """Whether the header passes the stricter check of `/version`, `/api` and the lists of a version's resources."""
+    if not request.path or accept.names_a_served_type(accepted):
+        return True
+    first, *rest = request.path.strip("/").split("/")
+    return first not in ("api", "version") and (first, len(rest)) != ("apis", 2)
+
+
+def _tagged(response: Response, known_tag: str) -> Reply:
+    """Aggregated discovery, or a 304 for a client that has it already."""
+    tag = f'"{sha256(response.body).hexdigest().upper()}"'
+    headers = {"Content-Type": response.content_type, "Cache-Control": "public", "ETag": tag, "Vary": "Accept"}
+    if known_tag == tag:
+        return web_response.Response(status=304, headers=headers)
+    return web_response.Response(body=response.body + b"\n", headers=headers)
+
+
 @lru_cache(maxsize=64)
 def _program(user_agent: str) -> str:
     """The program's name in a User-Agent, such as `kubectl`, which is the default field manager."""
     return "".join(filter(str.isprintable, user_agent.partition("/")[0]))
 
 
-def _style(form: media.Form | None, pretty: bool) -> styles.Style | None:
+def _style(form: accept.Form | None, pretty: bool) -> styles.Style | None:
     return styles.Yaml() if form and form.media_type == YAML else styles.Indented() if pretty else None
 
 
 async def _styled(response: Response, style: styles.Style | None) -> Response:
     """A list that comes in pieces is restyled as it is sent."""
     if style is None:
-        return response
+        is_whole_json = response.content_type == JSON and not response.rest
+        return replace(response, body=response.body + b"\n") if is_whole_json else response
     body = b"" if response.rest else await styles.restyled(response.body, style)
     return replace(response, body=body, content_type=style.media_type)
 
@@ -245,6 +302,7 @@ async def _pieces(response: Response, style: styles.Style | None) -> AsyncIterat
     elif response.rest:
         for text in response.rest.pieces:
             yield text
+        yield b"\n"
 
 
 def _slices(data: bytes, size: int) -> Iterator[memoryview]:

@@ -29,7 +29,7 @@ async def reply_of(message: pb.Request, response: Response) -> Fields:
 
 
 def refusal(message: pb.Request, error: ApiError) -> Fields:
-    return {"id": message.id, "code": error.code, "body": error.to_json()}
+    return {"id": message.id, "code": error.code, "body": error.to_json(), "warnings": error.warnings}
 
 
 def events_of(batch: Sequence[RawEvent]) -> list[Fields]:

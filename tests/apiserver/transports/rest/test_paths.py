@@ -80,7 +80,8 @@ async def test_a_failed_write_is_ill_health_until_one_succeeds(http, store, monk
         assert (await http("POST", MAPS, labelled("a"))).code == 503
 
     answer = await http.get("/readyz")
-    assert (answer.code, answer.body) == (500, b"[+]ping ok\n[-]etcd failed: reason withheld\nreadyz check failed\n")
+    failures = [line for line in answer.body.splitlines() if not line.startswith(b"[+]")]
+    assert (answer.code, failures) == (500, [b"[-]etcd failed: reason withheld", b"readyz check failed"])
     assert (await http.get("/readyz?exclude=etcd")).code == 200
     await http("POST", MAPS, labelled("a"))
     assert (await http.get("/readyz")).body == b"ok"
