@@ -5,6 +5,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.kinds.shared import required_choice
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
 
@@ -39,7 +40,7 @@ class PriorityClasses(Strategy[PriorityClass]):
         elif difference := _difference_from_system_class(priority):
             why = f"priority class names with 'system-' prefix are reserved for system use only. error: {difference}"
             yield check.forbidden("metadata.name", why)
-        yield from check.one_of("preemptionPolicy", priority.preemption_policy, (DEFAULT_PREEMPTION, "Never"))
+        yield from required_choice("preemptionPolicy", priority.preemption_policy or "", (DEFAULT_PREEMPTION, "Never"))
 
     def validate_update(self, old: PriorityClass, new: PriorityClass) -> Errors:
         if old.value != new.value:

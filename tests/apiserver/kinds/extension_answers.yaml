@@ -476,7 +476,7 @@
   - 'spec.paramRef.name: Forbidden: name and selector are mutually exclusive'
   - 'spec.paramRef.parameterNotFoundAction: Unsupported value: "x": supported values: "Deny", "Allow"'
   - 'spec.paramRef.selector: Forbidden: name and selector are mutually exclusive'
-  - 'spec.validationActions: Invalid value: ["Deny","Warn","Deny","x"]: must not contain both Deny and Warn'
+  - 'spec.validationActions: Invalid value: ["Deny","Warn","Deny","x"]: must not contain both Deny and Warn (repeating the same validation failure information in the API response and headers serves no purpose)'
   - 'spec.validationActions[2]: Duplicate value: "Deny"'
   - 'spec.validationActions[3]: Unsupported value: "x": supported values: "Audit", "Deny", "Warn"'
 - resource: customresourcedefinitions.apiextensions.k8s.io

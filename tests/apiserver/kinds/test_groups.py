@@ -10,6 +10,7 @@ from minikube_py.api.types import autoscaling_v1, autoscaling_v2
 from minikube_py.api.types.authorization_v1 import SubjectAccessReview
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.api.types.discovery_v1 import EndpointSlice
+from minikube_py.api.types.flowcontrol_v1 import FlowSchema, PriorityLevelConfiguration
 from minikube_py.api.types.networking_v1 import ServiceCIDR
 from minikube_py.api.types.resource_v1 import ResourceClaim
 
@@ -93,3 +94,29 @@ async def test_an_update_through_v1_keeps_what_v1_can_carry_and_refuses_the_rest
     await patch(client, type(created), {"spec": {"metrics": metrics}}, **NAMED["metadata"])
     with pytest.raises(Invalid, match=r'target.value: Invalid value: "0": must be positive'):
         await patch(client, type(older), {"spec": {"maxReplicas": 5}}, **NAMED["metadata"])
+
+
+@pytest.mark.parametrize(
+    ("expression", "complaint"),
+    [
+        ("device.capacity['a'].b > 1", "no matching overload"),
+        ("device.driver", "must evaluate to bool or the unknown type, not string"),
+        ("device.attributes.all(a, " * 4 + "a == 'a'" + ")" * 4, "too complex, exceeds cost limit"),
+    ],
+)
+async def test_a_device_selector_is_checked_for_its_types_and_its_cost(client, expression, complaint):
+    with pytest.raises(Invalid, match=complaint):
+        await client.create(claim(selectors=[{"cel": {"expression": expression}}]))
+
+
+async def test_a_device_selector_may_match_an_attribute_against_a_pattern(client):
+    selectors = [{"cel": {"expression": "device.attributes['a'].model.matches('^(a|b)+$')"}}]
+    assert (await client.create(claim(selectors=selectors))).metadata.uid
+
+
+async def test_the_mandatory_flow_control_objects_keep_their_specs(client):
+    with pytest.raises(Invalid, match="spec of 'catch-all' must equal the fixed value"):
+        await patch(client, FlowSchema, {"spec": {"matchingPrecedence": 9}}, name="catch-all")
+    with pytest.raises(Invalid, match="spec of 'catch-all' must equal the fixed value"):
+        await patch(client, PriorityLevelConfiguration, {"spec": {"limited": {"lendablePercent": 9}}}, name="catch-all")
+    await patch(client, PriorityLevelConfiguration, {"spec": {"exempt": {"lendablePercent": 9}}}, name="exempt")

@@ -2,6 +2,7 @@
 
 import re
 
+from minikube_py.api.cel.schemas import RESERVED
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
@@ -91,7 +92,7 @@ def _param_kind_errors(path: str, kind: v1.ParamKind) -> Errors:
 def _variable_errors(path: str, variable: v1.Variable) -> Errors:
     if not variable.name.strip():
         yield check.required(f"{path}.name", "name is not specified")
-    elif not re.fullmatch("[_a-zA-Z][_a-zA-Z0-9]*", variable.name):
+    elif not re.fullmatch("[_a-zA-Z][_a-zA-Z0-9]*", variable.name) or variable.name in RESERVED:
         yield check.invalid(f"{path}.name", variable.name, "must be a valid CEL identifier")
     yield from present(f"{path}.expression", variable.expression.strip(), "expression is not specified")
 
@@ -147,7 +148,8 @@ class PolicyBindings(Strategy[v1.ValidatingAdmissionPolicyBinding]):
         for at, action in indexed("spec.validationActions", actions):
             yield from check.one_of(at, action, ("Audit", "Deny", "Warn"))
         if "Deny" in actions and "Warn" in actions:
-            yield check.invalid("spec.validationActions", actions, "must not contain both Deny and Warn")
+            why = "repeating the same validation failure information in the API response and headers serves no purpose"
+            yield check.invalid("spec.validationActions", actions, f"must not contain both Deny and Warn ({why})")
 
 
 def _param_ref_errors(path: str, ref: v1.ParamRef) -> Errors:

@@ -11,7 +11,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import flowcontrol_v1 as flow
 from minikube_py.api.types.flowcontrol_v1 import FlowSchema
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.flowcontrol.priority_levels import condition_type_errors
+from minikube_py.apiserver.kinds.flowcontrol.priority_levels import MANDATORY, condition_type_errors
 from minikube_py.apiserver.kinds.shared import (
     alternatives,
     indexed,
@@ -70,6 +70,10 @@ class FlowSchemas(Strategy[FlowSchema]):
         yield from optional_name(at, level)
         for at, rule in indexed("spec.rules", spec.rules):
             yield from _rule_errors(at, rule)
+
+    def validate_update(self, old: FlowSchema, new: FlowSchema) -> Errors:
+        if new.metadata.name in MANDATORY and new.spec != old.spec:
+            yield check.invalid("spec", new.spec, f"spec of '{new.metadata.name}' must equal the fixed value")
 
     def validate_status(self, old: FlowSchema, new: FlowSchema) -> Errors:
         return condition_type_errors([each.type for each in new.status.conditions])

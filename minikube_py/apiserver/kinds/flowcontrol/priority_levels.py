@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from math import ceil, log2
 
+from msgspec.structs import replace
+
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import flowcontrol_v1 as flow
@@ -12,6 +14,8 @@ from minikube_py.apiserver.kinds.shared import between, duplicates, indexed, pos
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+
+MANDATORY = ("catch-all", "exempt")  # The levels and the schemas whose specs are fixed.
 
 _MOST_QUEUES = 10_000_000
 _HASH_BITS = 60
@@ -68,6 +72,12 @@ class PriorityLevels(Strategy[PriorityLevel]):
             yield from present("spec.limited", spec.limited, "must not be empty when type is Limited")
             if spec.limited:
                 yield from _limit_errors("spec.limited", spec.limited)
+
+    def validate_update(self, old: PriorityLevel, new: PriorityLevel) -> Errors:
+        name, spec = new.metadata.name, new.spec
+        if name in MANDATORY and replace(old.spec, exempt=spec.exempt) != spec:
+            but = " except the 'spec.exempt' field" * (name == "exempt")
+            yield check.invalid("spec", spec, f"spec of '{name}'{but} must equal the fixed value")
 
     def validate_status(self, old: PriorityLevel, new: PriorityLevel) -> Errors:
         return condition_type_errors([each.type for each in new.status.conditions])

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from minikube_py.api import cel
+from minikube_py.api.cel.cost import UNKNOWN, estimated_cost
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.resource_v1 import DeviceSelector, OpaqueDeviceConfiguration
 from minikube_py.apiserver.kinds.shared import (
@@ -23,10 +25,33 @@ from minikube_py.apiserver.kinds.shared.expressions import Compiler
 MOST_ITEMS = 32
 _LONGEST_TEXT = 10 * 1024
 
-_ANY = {"x-kubernetes-int-or-string": True}
-_BY_DOMAIN = {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": _ANY}}
-_DEVICE_FIELDS = {"driver": {"type": "string"}, "attributes": _BY_DOMAIN, "capacity": _BY_DOMAIN}
-_DEVICE = cel.Typed(Schema({"type": "object", "properties": _DEVICE_FIELDS}))
+_MOST_COST = 1_000_000
+_UNSIZED_COST = UNKNOWN // 100  # The estimate has no size for a map's entry that is read with a dot.
+
+
+def _by_domain(value: Json) -> Json:
+    bounded = {"type": "object", "maxProperties": MOST_ITEMS}
+    return bounded | {"additionalProperties": bounded | {"additionalProperties": value}}
+
+
+def _two_maps_of(name: str) -> cel.Type:
+    return cel.Type("map", (cel.Type("string"), cel.Type("map", (cel.Type("string"), cel.Type(name)))))
+
+
+# What a selector sees of a device, and the sizes from which its cost is estimated.
+_DEVICE_FIELDS = {
+    "driver": cel.Type("string"),
+    "attributes": _two_maps_of("dyn"),
+    "capacity": _two_maps_of("kubernetes.Quantity"),
+}
+_DEVICE = cel.Type("kubernetes.DRADevice", field_type=_DEVICE_FIELDS.get)
+_VALUES = _by_domain({"type": "string", "maxLength": 16})  # 64 bytes, at four to a character.
+_SIZES = Schema(
+    {
+        "type": "object",
+        "properties": {"driver": {"type": "string", "maxLength": 16}, "attributes": _VALUES, "capacity": _VALUES},
+    }
+)
 
 _c_identifier = names.syntax(
     "[A-Za-z_][A-Za-z0-9_]*",
@@ -74,6 +99,8 @@ def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Co
             compiled = compiler.compile(at, text, {"device": _DEVICE}, skips_blank=False)
             if compiled and compiled.type not in ("bool", "dyn"):
                 yield check.invalid(at, text, f"must evaluate to bool or the unknown type, not {compiled.type}")
+            elif compiled and _MOST_COST < estimated_cost(compiled.tree, _SIZES) < _UNSIZED_COST:
+                yield check.forbidden(at, "too complex, exceeds cost limit")
 
 
 def configuration_errors(path: str, opaque: OpaqueDeviceConfiguration | None) -> Errors:

@@ -83,7 +83,7 @@ def at_most(path: str, items: Sized, limit: int) -> Errors:
 
 
 def short_enough(path: str, text: str | None, limit: int) -> Errors:
-    return (check.too_long(path, limit),) if text and len(text) > limit else ()
+    return (check.too_long(path, limit),) if text and len(text.encode()) > limit else ()
 
 
 def positive(path: str, value: int | None, detail: str = "must be greater than zero") -> Errors:

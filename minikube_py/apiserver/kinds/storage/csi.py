@@ -74,9 +74,12 @@ class CSIDrivers(Strategy[v1.CSIDriver]):
     def validate(self, driver: v1.CSIDriver) -> Errors:
         spec = driver.spec
         yield from check.one_of("spec.fsGroupPolicy", spec.fs_group_policy, ("File", "None", "ReadWriteOnceWithFSType"))
-        yield from duplicates("spec.tokenRequests", (each.audience for each in spec.token_requests), ".audience")
+        audiences: set[str] = set()
         for at, request in indexed("spec.tokenRequests", spec.token_requests):
-            yield from token_lifetime_errors(f"{at}.expirationSeconds", request.expiration_seconds)
+            if repeats(request.audience, audiences):
+                yield check.duplicate(f"{at}.audience", request.audience)
+            else:
+                yield from token_lifetime_errors(f"{at}.expirationSeconds", request.expiration_seconds)
         for mode in spec.volume_lifecycle_modes:
             yield from check.one_of("spec.volumeLifecycleModes", mode, ("Persistent", "Ephemeral"))
 
