@@ -161,6 +161,7 @@ class Generator:
         # Tags are matched by name and number, which several types may share.
         tags = self.facts.omits_empty.get((json_name, proto.number), set()) if proto else {True}
         written = tags == {False} or (required and tags != {True})
+        written |= (short_name(owner), json_name) == ("NodeRuntimeHandler", "name")  # Optional, yet not `omitempty`.
 
         if kind == "Any":
             zero = "None"

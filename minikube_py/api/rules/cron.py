@@ -18,6 +18,15 @@ MACROS = {
     "@hourly": "0 * * * *",
 }
 
+# The lowest and the highest value of each field, and the names that its values have.
+_FIELDS = (
+    (0, 59, ()),
+    (0, 23, ()),
+    (1, 31, ()),
+    (1, 12, ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")),
+    (0, 6, ("sun", "mon", "tue", "wed", "thu", "fri", "sat")),
+)
+
 
 class Schedule:
     """A validated cron schedule. A time that daylight saving skips never fires, and one that it repeats fires twice."""
@@ -65,13 +74,48 @@ class Schedule:
 
 
 def _for_cronsim(expression: str) -> str:
-    fields = [list(filter(None, field.replace("?", "*").split(","))) for field in expression.split()]
-    fields[2], fields[4] = _days(fields[2], 1, 31), _days(fields[4], 0, 6)
-    return " ".join(map(",".join, fields))
+    """Lists every value, since cronsim reads steps and weekdays in its own way."""
+    return " ".join("*" if each is None else ",".join(map(str, sorted(each))) for each in parse_fields(expression))
 
 
-def _days(terms: list[str], first: int, last: int) -> list[str]:
-    """Spells out the range of each step, since cronsim takes `*/2` for "any day", and counts weekdays up to 7."""
-    if any(re.fullmatch(r"\*(/0*1)?", term) for term in terms):
-        return ["*"]
-    return [re.sub(r"^(\w+)/", rf"\1-{last}/", term.replace("*", str(first))) for term in terms]
+def parse_fields(expression: str) -> list[set[int] | None]:
+    """The values of the five fields, with None for `*`. It raises `ValueError` in Kubernetes' words."""
+    if len(fields := expression.split()) != len(_FIELDS):
+        raise ValueError(f"expected exactly 5 fields, found {len(fields)}: [{' '.join(fields)}]")
+    parsed: list[set[int] | None] = []
+    for field, bounds in zip(fields, _FIELDS, strict=True):
+        terms = [_term(each, *bounds) for each in dict.fromkeys(field.split(",")) if each]
+        parsed.append(None if None in terms else {value for term in terms for value in term or ()})
+    return parsed
+
+
+def _term(term: str, lowest: int, highest: int, names: tuple[str, ...]) -> range | None:
+    span, *steps = term.split("/")
+    ends = span.split("-")
+    if is_any := ends[0] in ("*", "?"):
+        first, last = lowest, highest
+    else:
+        numbers = [lowest + names.index(each.lower()) if each.lower() in names else _number(each) for each in ends[:2]]
+        if len(ends) > 2:
+            raise ValueError(f"too many hyphens: {term}")
+        first, last = numbers[0], highest if steps and len(ends) == 1 else numbers[-1]
+    if len(steps) > 1:
+        raise ValueError(f"too many slashes: {term}")
+    step = _number(steps[0]) if steps else 1
+    for is_wrong, why in (
+        (first < lowest, f"beginning of range ({first}) below minimum ({lowest})"),
+        (last > highest, f"end of range ({last}) above maximum ({highest})"),
+        (first > last, f"beginning of range ({first}) beyond end of range ({last})"),
+        (step == 0, "step of range should be a positive number"),
+    ):
+        if is_wrong:
+            raise ValueError(f"{why}: {term}")
+    return None if is_any and step == 1 else range(first, last + 1, step)
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,18}", text):
+        raise ValueError(f'failed to parse int from {text}: strconv.Atoi: parsing "{text}": invalid syntax')
+    if (number := int(text)) < 0:
+        raise ValueError(f"negative number ({number}) not allowed: {text}")
+    return number

@@ -876,7 +876,7 @@ class NamespaceStatus(Model, frozen=True, kw_only=True):
 
 
 class NodeRuntimeHandler(Model, frozen=True, kw_only=True):
-    name: str = ""
+    name: str = always("")
     features: NodeRuntimeHandlerFeatures | None = None
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address
-from itertools import chain
+from itertools import chain, count
 from random import Random
 
 from minikube_py.api.encoding.codec import decode, encode
@@ -106,14 +106,15 @@ class Allocations:
     async def take(self, pool: Pool, value: str) -> None:
         if (pool, value) in self._held:
             return
-        if pool.parse(value) not in pool.numbers:
+        if pool.parse(value) not in pool.numbers and not self._is_pretended(pool):
             raise Refused(pool.outside)
         entry = _find(self._registry, pool, value)
         if (entry and not self._is_leftover(entry)) or not await self._put(pool, value, entry.revision if entry else 0):
             raise Refused(pool.taken)
 
     async def take_any(self, pool: Pool) -> str:
-        for value in pool.candidates(self._registry.random):
+        past_the_range = map(str, count(pool.numbers.stop + 1))
+        for value in past_the_range if self._is_pretended(pool) else pool.candidates(self._registry.random):
             is_free = (pool, value) not in self._held and _find(self._registry, pool, value) is None
             if is_free and await self._put(pool, value, 0):
                 return value
@@ -129,6 +130,10 @@ class Allocations:
             if not _holds(self._registry, self._owner, pool, entry.key.name) and _owner_of(entry) == self._owner:
                 with suppress(StoreError):  # The value leaks until the next repair.
                     await _release(self._registry, pool, entry)
+
+    def _is_pretended(self, pool: Pool) -> bool:
+        """As in Kubernetes, a dry run takes node ports outside the range, and shows such for those that it picks."""
+        return self._dry_run and pool is NODE_PORTS
 
     def _is_leftover(self, entry: Entry) -> bool:
         """Whether an earlier attempt at this same write made the allocation."""

@@ -4,8 +4,13 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.meta import names
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.validation import shown
 from minikube_py.api.rules.nodes import NOT_READY, UNREACHABLE
 from minikube_py.api.rules.pods import amounts
 from minikube_py.api.types.core_v1 import Node, Pod, PodSpec, Taint, Toleration
@@ -119,17 +124,12 @@ class RuntimeClassAdmission(BuiltinPlugin):
     async def mutate(self, attrs: Attributes) -> None:
         pod: Pod = attrs.object
         spec, name = pod.spec, pod.spec.runtime_class_name
-        if not name and not spec.overhead:
+        if not name:
             return
-        runtime = self._registry.storage.find(RuntimeClass, name) if name else RuntimeClass()
-        if runtime is None:
-            raise attrs.forbidden(f'pod rejected: RuntimeClass "{name}" not found')
+        runtime = self._runtime_class(attrs, name)
         if runtime.overhead:
             spec = fill(spec, overhead=runtime.overhead.pod_fixed)
-            if amounts(spec.overhead) != amounts(runtime.overhead.pod_fixed):
-                raise attrs.forbidden("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
-        elif spec.overhead:
-            raise attrs.forbidden("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+            _check_overhead(attrs, spec.overhead, runtime.overhead.pod_fixed)
 
         placement = runtime.scheduling or Scheduling()
         for key, value in placement.node_selector.items():
@@ -141,6 +141,31 @@ class RuntimeClassAdmission(BuiltinPlugin):
             _merged_tolerations(spec.tolerations, placement.tolerations),
         )
         attrs.object = replace(pod, spec=replace(spec, node_selector=selector, tolerations=tolerations))
+
+    async def validate(self, attrs: Attributes) -> None:
+        name, overhead = attrs.object.spec.runtime_class_name, attrs.object.spec.overhead
+        runtime = self._runtime_class(attrs, name) if name else None
+        if runtime and runtime.overhead:
+            _check_overhead(attrs, overhead, runtime.overhead.pod_fixed)
+        elif overhead or _has_empty_overhead(attrs.ctx.request.body):
+            raise attrs.forbidden("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+
+    def _runtime_class(self, attrs: Attributes, name: str) -> RuntimeClass:
+        if faults := names.path_segment(name):  # Kubernetes' own client refuses to ask for it.
+            raise ApiError(f"invalid resource name {shown(name)}: [{' '.join(faults)}]")
+        if (runtime := self._registry.storage.find(RuntimeClass, name)) is None:
+            raise attrs.forbidden(f'pod rejected: RuntimeClass "{name}" not found')
+        return runtime
+
+
+def _check_overhead(attrs: Attributes, overhead: dict[str, Quantity], defined: dict[str, Quantity]) -> None:
+    if amounts(overhead) != amounts(defined):
+        raise attrs.forbidden("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
+
+
+def _has_empty_overhead(body: bytes) -> bool:
+    """Kubernetes refuses `overhead: {}` too, which only the request's body can tell from none."""
+    return b'"overhead"' in body and (parse(body).get("spec") or {}).get("overhead") == {}
 
 
 def _merged_tolerations(own: tuple[Toleration, ...], added: tuple[Toleration, ...]) -> tuple[Toleration, ...]:

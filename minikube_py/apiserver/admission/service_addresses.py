@@ -65,8 +65,6 @@ async def _with_node_ports(service: Service, allocations: Allocations) -> Servic
             await allocations.take(NODE_PORTS, str(health_port))
         except Refused as why:
             check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
-    elif has_health_check(spec):
-        health_port = int(await allocations.take_any(NODE_PORTS))
 
     ports = list(spec.ports)
     if spec.allocate_load_balancer_node_ports is not False:
@@ -78,6 +76,8 @@ async def _with_node_ports(service: Service, allocations: Allocations) -> Servic
                 if port.port not in shared or (shared[port.port], port.protocol) in used:
                     shared[port.port] = int(await allocations.take_any(NODE_PORTS))
                 ports[index] = replace(port, node_port=shared[port.port])
+    if has_health_check(spec) and not health_port:
+        health_port = int(await allocations.take_any(NODE_PORTS))
     return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
 
 

@@ -60,15 +60,16 @@ class Events(Strategy[Event]):
     def from_storage(self, stored: bytes) -> bytes:
         return encode(_from_core(strict_decoder(core_v1.Event)(stored)))
 
+    def validate(self, event: Event) -> Errors:
+        return core.event_errors(_to_core(event), "reportingController")
+
     def validate_create(self, event: Event) -> Errors:
-        stored = _to_core(event)
-        yield from core.event_errors(stored, "reportingController")
         yield from _series_errors(event.series)
         if event.event_time is None:
             yield check.required("eventTime")
         if event.type not in ("Normal", "Warning"):
             yield check.invalid("type", "", f"has invalid value: {event.type}")
-        fields = parse(encode(stored))
+        fields = parse(self.to_storage(event))
         yield from (check.invalid(name, "", "needs to be unset") for name in _DEPRECATED if fields.get(name))
 
     def validate_update(self, old: Event, new: Event) -> Errors:
@@ -78,7 +79,8 @@ class Events(Strategy[Event]):
         for name in was | now:
             if name not in _CHANGEABLE:
                 path = "reportingController" if name == "reportingComponent" else name
-                yield from check.immutable(path, was.get(name), now.get(name))
+                zero = type(was[name])() if isinstance(was.get(name), str | int) else None
+                yield from check.immutable(path, was.get(name), now.get(name, zero))
 
 
 def _series_errors(series: EventSeries | None) -> Errors:

@@ -49,14 +49,14 @@ def _valid_objects(kind):
     for part, places in _SHARED_PARTS.items():
         for variant in _VARIANTS[part] if (place := places.get(plainest["kind"])) else ():
             variants.append(reduce(lambda inner, key: {key: inner}, reversed(place.split(".")), variant))
-    named = (_merged({"metadata": {"name": f"v{zlib.crc32(repr(each).encode())}"}}, each) for each in variants)
-    return [plainest, *(_merged(plainest, each) for each in named)]
+    named = (merged({"metadata": {"name": f"v{zlib.crc32(repr(each).encode())}"}}, each) for each in variants)
+    return [plainest, *(merged(plainest, each) for each in named)]
 
 
-def _merged(base, over):
+def merged(base, over):
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
-    return {key: _merged(base.get(key), each) for key, each in (base | over).items() if each is not None}
+    return {key: merged(base.get(key), each) for key, each in (base | over).items() if each is not None}
 
 
 def _depth(value, path):

@@ -37,7 +37,8 @@ constant_defaults(DaemonSetSpec, revision_history_limit=10)
 def _strategy(strategy: DaemonSetUpdateStrategy) -> DaemonSetUpdateStrategy:
     strategy = fill(strategy, type="RollingUpdate")
     if strategy.type != "RollingUpdate":
-        return strategy
+        unused = strategy.rolling_update
+        return replace(strategy, rolling_update=unused and fill(unused, max_unavailable=0, max_surge=0))
     bounds = fill(strategy.rolling_update or RollingUpdateDaemonSet(), max_unavailable=1, max_surge=0)
     return replace(strategy, rolling_update=bounds)
 

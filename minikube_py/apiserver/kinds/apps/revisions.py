@@ -1,12 +1,16 @@
 """ControllerRevisions: the earlier templates of a StatefulSet or a DaemonSet."""
 
+import msgspec
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import controller_of
 from minikube_py.api.meta.resources import group_of, qualified
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apps_v1 import ControllerRevision
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
 def _controller(revision: ControllerRevision, now: float) -> str:
@@ -14,16 +18,41 @@ def _controller(revision: ControllerRevision, now: float) -> str:
     return f"{qualified(owner.kind.lower(), group_of(owner.api_version))}/{owner.name}" if owner else NONE
 
 
+class _RawData(msgspec.Struct):
+    data: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def _with_spacing_of(body: bytes, revision: ControllerRevision) -> ControllerRevision:
+    """Keeps the data as spaced JSON if the body has it so.
+
+    Kubernetes compares the data's bytes. So a revision that was sent with spaces refuses every patch, and an update
+    from a client that writes none.
+    """
+    sent = bytes(msgspec.json.decode(body, type=_RawData).data)
+    if not isinstance(revision.data, dict) or msgspec.json.format(sent, indent=-1) == sent:
+        return revision
+    return replace(revision, data=msgspec.Raw(msgspec.json.format(encode(revision.data), indent=0)))
+
+
 class ControllerRevisions(Strategy[ControllerRevision]):
     type = ControllerRevision
     columns = (Column("Controller", _controller), Column("Revision", lambda each, _: each.revision), AGE)
 
+    def decode(self, body: bytes, ctx: RequestContext) -> ControllerRevision:
+        return _with_spacing_of(body, super().decode(body, ctx))
+
+    def load(self, stored: bytes) -> ControllerRevision:
+        return _with_spacing_of(stored, super().load(stored))
+
     def validate(self, revision: ControllerRevision) -> Errors:
+        return check.non_negative("revision", revision.revision)
+
+    def validate_create(self, revision: ControllerRevision) -> Errors:
         if revision.data is None:
             yield check.required("data", "data is mandatory")
-        elif not isinstance(revision.data, dict):
+        elif not isinstance(revision.data, dict | msgspec.Raw):
             yield check.required("data", "data must be a valid JSON object")
-        yield from check.non_negative("revision", revision.revision)
 
     def validate_update(self, old: ControllerRevision, new: ControllerRevision) -> Errors:
-        return check.immutable("data", old.data, new.data)
+        if encode(old.data) != encode(new.data):
+            yield check.invalid("data", new.data, "field is immutable")

@@ -16,6 +16,7 @@ from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
+from minikube_py.apiserver.kinds.core.volume_claims import with_status_defaults
 from minikube_py.apiserver.kinds.core.workloads import Workload
 from minikube_py.apiserver.kinds.shared import count_errors, indexed, optional_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
@@ -33,7 +34,7 @@ constant_defaults(apps.StatefulSetPersistentVolumeClaimRetentionPolicy, when_del
 @defaults_for(apps.StatefulSetSpec)
 def _spec(spec: apps.StatefulSetSpec) -> apps.StatefulSetSpec:
     claims = tuple(
-        v1.PersistentVolumeClaim(metadata=each.metadata, spec=each.spec, status=fill(each.status, phase="Pending"))
+        v1.PersistentVolumeClaim(metadata=each.metadata, spec=each.spec, status=with_status_defaults(each.status))
         for each in spec.volume_claim_templates
     )
     return fill(

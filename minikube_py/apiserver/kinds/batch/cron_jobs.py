@@ -1,8 +1,6 @@
 """CronJobs."""
 
-import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cache
 from zoneinfo import available_timezones
 
@@ -11,11 +9,12 @@ from msgspec.structs import replace
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.rules.cron import MACROS
+from minikube_py.api.rules.cron import MACROS, parse_fields
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
-from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.batch.job_spec import NO_FAILURE_RULES, job_spec_errors
 from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.core.null_lists import ShowsNull
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
 from minikube_py.apiserver.kinds.shared import count_errors
@@ -23,10 +22,6 @@ from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _LONGEST_NAME = 52  # A Job's name adds 11 characters, and must fit in a label.
-# cronsim knows more than Kubernetes: `L`, `#`, and 7 for Sunday.
-_BOUND = r"(?:[0-9]{1,9}|[A-Za-z]{3})"
-_TERM = re.compile(rf"(?:\*|{_BOUND}(?:-{_BOUND})?)(?:/[0-9]{{1,9}})?")
-_SEVENTH_DAY = re.compile(r"(?<![/0-9])0*7")
 
 _time_zones = cache(available_timezones)
 
@@ -39,8 +34,10 @@ def _last_schedule(cron_job: CronJob, now: float) -> str:
     return since(last, now) if (last := cron_job.status.last_schedule_time) else NONE
 
 
-class CronJobs(workloads.Workload[CronJob]):
+class CronJobs(workloads.Workload[CronJob], ShowsNull[CronJob]):
     type = CronJob
+    empty_list = NO_FAILURE_RULES
+    pod_spec_at = ("spec", "jobTemplate", "spec", "template", "spec")
     subresources = (StatusSubresource(),)
     columns = (
         Column("Schedule", lambda each, _: each.spec.schedule),
@@ -88,7 +85,7 @@ def _schedule_errors(schedule: str) -> Errors:
         yield check.invalid(
             "spec.schedule", schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead"
         )
-    elif fault := _descriptor_fault(schedule) if schedule.startswith("@") else _fields_fault(schedule.split()):
+    elif fault := _descriptor_fault(schedule) if schedule.startswith("@") else _fields_fault(schedule):
         yield check.invalid("spec.schedule", schedule, fault)
 
 
@@ -102,24 +99,11 @@ def _descriptor_fault(schedule: str) -> str:
     return ""
 
 
-def _fields_fault(fields: list[str]) -> str:
-    from cronsim import CronSim, CronSimError
-
-    if len(fields) != 5:
-        return f"expected exactly 5 fields, found {len(fields)}: [{' '.join(fields)}]"
-    # Each term is tried alone, since a date that never comes, such as 31 February, is a valid schedule.
-    for position, field in enumerate(fields):
-        for term in dict.fromkeys(filter(None, field.replace("?", "*").split(","))):
-            if not _TERM.fullmatch(term):
-                return f"failed to parse {term}"
-            if position == 4 and _SEVENTH_DAY.search(term):
-                return f"end of range (7) above maximum (6): {term}"
-            try:
-                CronSim(
-                    " ".join(term if each == position else "*" for each in range(5)), datetime.min.replace(tzinfo=UTC)
-                )
-            except CronSimError as error:
-                return f"{str(error).lower()}: {term}"
+def _fields_fault(schedule: str) -> str:
+    try:
+        parse_fields(schedule)
+    except ValueError as error:
+        return str(error)
     return ""
 
 

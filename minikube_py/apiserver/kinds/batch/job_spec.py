@@ -19,6 +19,8 @@ from minikube_py.apiserver.kinds.shared import (
     short_enough,
 )
 
+NO_FAILURE_RULES = b'"podFailurePolicy":{"rules":[]}'
+
 _COUNTS = (
     "parallelism",
     "completions",
@@ -63,7 +65,7 @@ def _not_indexed(path: str, spec: batch.JobSpec) -> Errors:
         ("maxFailedIndexes", spec.max_failed_indexes),
         ("successPolicy", spec.success_policy),
     ):
-        if value is not None:
+        if value is not None and (spec.completion_mode in (None, "NonIndexed") or name == "successPolicy"):
             yield check.invalid(f"{path}.{name}", value, "requires indexed completion mode")
 
 

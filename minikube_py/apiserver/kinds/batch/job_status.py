@@ -1,5 +1,7 @@
 """The rules that a Job's status keeps, whichever controller writes it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from minikube_py.api.meta import validation as check
@@ -26,7 +28,7 @@ def job_status_errors(old: Job, new: Job) -> Errors:
     yield from _conditions(_holding(was), _holding(now))
     yield from _times(new, was)
     yield from _indexes(new, was)
-    if (now.ready or 0) > now.active:
+    if now.ready is not None and now.ready > now.active:
         yield check.invalid("status.ready", now.ready, "cannot set more ready pods than active")
     if now.failed < was.failed:
         yield check.invalid("status.failed", now.failed, "cannot decrease the failed counter")
@@ -104,17 +106,29 @@ def _indexes(job: Job, was: JobStatus) -> Errors:
             now.failed_indexes,
             "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
         )
-    runs = []
-    for field, text in (("completedIndexes", now.completed_indexes), ("failedIndexes", now.failed_indexes)):
+    if spec.completions is None:
+        return
+    failed = now.failed_indexes if spec.backoff_limit_per_index is not None else None
+    for field, text in (("completedIndexes", now.completed_indexes), ("failedIndexes", failed)):
         try:
-            runs += parse_indexes(text, spec.completions) if text and spec.completions is not None else []
+            parse_indexes(text or "", spec.completions)
         except ValueError as error:
             yield check.invalid(f"status.{field}", text, f"error parsing {field}: {error}")
-    for earlier, later in pairwise(sorted(runs, key=lambda run: run.start)):
-        if later.start in earlier:
-            why = f"failedIndexes and completedIndexes are overlapping at index: {later.start}"
+    runs = sorted(
+        (*_runs(now.completed_indexes, spec.completions, True), *_runs(now.failed_indexes, spec.completions, False))
+    )
+    for (_, end, is_completed), (start, _, is_next_completed) in pairwise(runs):
+        if start < end and is_completed != is_next_completed:
+            why = f"failedIndexes and completedIndexes overlap at index: {start}"
             yield check.invalid("status.failedIndexes", now.failed_indexes, why)
             return
+
+
+def _runs(text: str | None, completions: int, is_completed: bool) -> Iterator[tuple[int, int, bool]]:
+    """The start and the end of each run of indexes that is valid in itself."""
+    for fragment in (text or "").split(","):
+        with suppress(ValueError):
+            yield from ((run.start, run.stop, is_completed) for run in parse_indexes(fragment, completions))
 
 
 def _finished(job: Job) -> Errors:

@@ -13,9 +13,10 @@ from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodCo
 from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
+from minikube_py.apiserver.kinds.batch.job_spec import NO_FAILURE_RULES, job_spec_errors
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
 from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.core.null_lists import ShowsNull
 from minikube_py.apiserver.kinds.shared import INT32_MAX, by_json_name
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext
@@ -66,8 +67,9 @@ def _duration(job: Job, now: float) -> str:
     return format_age((completed.epoch if completed else now) - started.epoch) if started else ""
 
 
-class Jobs(workloads.Workload[Job]):
+class Jobs(workloads.Workload[Job], ShowsNull[Job]):
     type = Job
+    empty_list = NO_FAILURE_RULES
     subresources = (StatusSubresource(),)
     columns = (
         Column("Status", _status),
@@ -110,20 +112,19 @@ class Jobs(workloads.Workload[Job]):
 
     def validate_create(self, job: Job) -> Errors:
         spec, name = job.spec, job.metadata.name
-        if not spec.manual_selector:
-            generated = _generated_labels(job)
-            for key, value in generated.items():
-                if spec.template.metadata.labels[key] != value:
-                    path = f"spec.template.metadata.labels[{key}]"
-                    yield check.invalid(path, spec.template.metadata.labels, f"must be '{value}'")
-            if workloads.is_valid_selector(spec.selector) and not Selector.of(spec.selector).matches(generated):
-                yield check.invalid("spec.selector", spec.selector, "`selector` not auto-generated")
+        yield from _generated_errors(job)
         last = (spec.completions or 0) - 1
         if spec.completion_mode == "Indexed" and last >= 0 and names.dns_label(host := f"{name}-{last}"):
             why = f"will not able to create pod with invalid DNS label: {host}"
             yield check.invalid("metadata.name", name, why)
 
     def validate_update(self, old: Job, new: Job) -> Errors:
+        if (new.spec.template.metadata, new.spec.selector, new.spec.manual_selector) != (
+            old.spec.template.metadata,
+            old.spec.selector,
+            old.spec.manual_selector,
+        ):
+            yield from _generated_errors(new)
         yield from _completion_errors(old.spec, new.spec)
         template = new.spec.template
         if old.spec.suspend and old.status.start_time is None:
@@ -141,6 +142,20 @@ class Jobs(workloads.Workload[Job]):
 def _generated_labels(job: Job) -> dict[str, str]:
     name, uid = job.metadata.name, job.metadata.uid
     return {"controller-uid": uid, "job-name": name, _UID_LABEL: uid, "batch.kubernetes.io/job-name": name}
+
+
+def _generated_errors(job: Job) -> Errors:
+    """Checks the labels and the selector that a Job gets unless it has `manualSelector`."""
+    spec, generated = job.spec, _generated_labels(job)
+    if spec.manual_selector or spec.selector is None:
+        return
+    labels = spec.template.metadata.labels
+    for key, value in generated.items():
+        path, why = f"spec.template.metadata.labels[{key}]", f"must be '{value}'"
+        if labels.get(key) != value:
+            yield check.invalid(path, labels, why) if key in labels else check.required(path, why)
+    if workloads.is_valid_selector(spec.selector) and not Selector.of(spec.selector).matches(generated):
+        yield check.invalid("spec.selector", spec.selector, "`selector` not auto-generated")
 
 
 def _completion_errors(old: JobSpec, new: JobSpec) -> Errors:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.messages import Response
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
+from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict, NotFound
 from minikube_py.api.meta.objects import with_condition, with_metadata
 from minikube_py.api.types.core_v1 import Binding, Pod, PodCondition
 from minikube_py.apiserver import handlers
@@ -28,7 +28,8 @@ class Bind(SubresourceHandler):
         if binding.metadata.name != ctx.request.name:
             raise BadRequest("name in URL does not match name in Binding object")
         binding = await registry.admission.admit(ctx, binding)
-        check.refuse(binding, _errors(binding))
+        if errors := list(map(str, _errors(binding))):  # Kubernetes answers these with a 500.
+            raise ApiError(errors[0] if len(errors) == 1 else f"[{', '.join(errors)}]")
 
         async def try_write(entry: Entry | None) -> Response:
             if entry is None:

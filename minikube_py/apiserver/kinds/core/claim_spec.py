@@ -2,6 +2,7 @@
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PersistentVolumeClaimSpec, TypedLocalObjectReference, TypedObjectReference
 from minikube_py.apiserver.kinds.shared import optional_name, present
@@ -28,6 +29,11 @@ def access_mode_errors(path: str, modes: tuple[str, ...]) -> Errors:
         yield from check.one_of(path, mode, ACCESS_MODES)
     if "ReadWriteOncePod" in modes and len(set(modes) & set(ACCESS_MODES)) > 1:
         yield check.forbidden(path, "may not use ReadWriteOncePod with other access modes")
+
+
+def size_errors(path: str, amount: Quantity) -> Errors:
+    if amount.nano < 0:
+        yield check.invalid(path, amount.value, "must be a valid resource quantity")
 
 
 def _data_sources(path: str, source: TypedLocalObjectReference | None, ref: TypedObjectReference | None) -> Errors:

@@ -13,10 +13,10 @@ from minikube_py.apiserver.kinds.core.amounts import (
     may_overcommit,
     resource_name_errors,
 )
+from minikube_py.apiserver.kinds.core.null_lists import ShowsNull
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.shared import indexed, repeats
 from minikube_py.apiserver.registry.defaults import defaults_for
-from minikube_py.apiserver.registry.strategy import Strategy
 
 _WORDS = {"min": "min", "max": "max", "default": "default", "defaultRequest": "default request"}
 # Each entry is the lower field, the upper field, and the field to report if the lower exceeds the upper.
@@ -38,8 +38,9 @@ def _item(item: LimitRangeItem) -> LimitRangeItem:
     return replace(item, **{name: rounded(getattr(item, name)) for name in item.__struct_fields__ if name != "type"})
 
 
-class LimitRanges(Strategy[LimitRange]):
+class LimitRanges(ShowsNull[LimitRange]):
     type = LimitRange
+    empty_list = b'"spec":{"limits":[]}'
     creates_on_update = True
 
     def validate(self, limit_range: LimitRange) -> Errors:
@@ -67,6 +68,8 @@ def _type_errors(path: str, item: LimitRangeItem) -> Errors:
 
 def _bound_errors(path: str, item: LimitRangeItem) -> Errors:
     bounds = {"max": item.max, "min": item.min, "default": item.default, "defaultRequest": item.default_request}
+    if item.type == "Pod":  # Its defaults are refused as a whole.
+        bounds |= {"default": {}, "defaultRequest": {}}
     name_errors = container_resource_name_errors if item.type in ("Pod", "Container") else resource_name_errors
     for field, amounts in (bounds | {"maxLimitRequestRatio": item.max_limit_request_ratio}).items():
         for name in amounts:
@@ -77,7 +80,7 @@ def _bound_errors(path: str, item: LimitRangeItem) -> Errors:
                 limit = "default limit" if (lower, upper) == ("defaultRequest", "default") else _WORDS[upper]
                 why = f"{_WORDS[lower]} value {low} is greater than {limit} value {high}"
                 yield check.invalid(f"{path}.{blamed}[{name}]", bounds[blamed][name], why)
-    for name, request in item.default_request.items():
+    for name, request in bounds["defaultRequest"].items():
         if not may_overcommit(name) and (default := item.default.get(name, request)).nano != request.nano:
             why = f"default value {default} must equal to defaultRequest value {request} in {name}"
             yield check.invalid(f"{path}.defaultRequest[{name}]", request, why)

@@ -1,6 +1,7 @@
 """Nodes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,13 +12,16 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.core.amounts import amount_errors
+from minikube_py.apiserver.kinds.core.dual_stack import cidr_pair_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
+from minikube_py.apiserver.kinds.core.pods.validation.common import annotated_list_errors
 from minikube_py.apiserver.kinds.shared import duplicates, indexed, required_choice
 from minikube_py.apiserver.kinds.shared.addresses import cidr_errors, cidr_warnings
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
+_TAINTS = "scheduler.alpha.kubernetes.io/taints"
 _UNKNOWN = "<unknown>"
 
 
@@ -37,9 +41,14 @@ def _address(node: Node, kind: str) -> str:
     return next((each.address for each in node.status.addresses if each.type == kind), NONE)
 
 
+class _NodeStatus(StatusSubresource):
+    def prepare(self, strategy: Strategy[Any], old: Node, new: Node) -> Node:
+        return replace(new, status=replace(new.status, config=None)) if new.status.config else new
+
+
 class Nodes(Strategy[Node]):
     type = Node
-    subresources = (StatusSubresource(),)
+    subresources = (_NodeStatus(),)
     columns = (
         Column("Status", _status),
         Column("Roles", _roles),
@@ -62,21 +71,29 @@ class Nodes(Strategy[Node]):
         capacity = rounded(status.capacity)
         return replace(
             node,
-            spec=replace(spec, pod_cidr=cidrs[0] if cidrs else "", pod_cidrs=cidrs, config_source=None),
+            spec=replace(spec, pod_cidr=cidrs[0] if cidrs else "", pod_cidrs=cidrs),
             status=replace(status, capacity=capacity, allocatable=rounded(status.allocatable) or capacity),
         )
 
     def status_on_create(self, node: Node) -> NodeStatus:
-        return node.status
+        return replace(node.status, config=None)
+
+    def prepare_create(self, node: Node, ctx: RequestContext) -> Node:
+        return self.prepare_update(node, node)
+
+    def prepare_update(self, old: Node, new: Node) -> Node:
+        """Drops `configSource`. Like `status.config`, it belongs to a feature that Kubernetes has removed."""
+        return replace(new, spec=replace(new.spec, config_source=None))
 
     def validate(self, node: Node) -> Errors:
-        yield from _taint_errors(node.spec.taints)
+        yield from _annotation_errors(node)
+        yield from _taint_errors("metadata.taints", node.spec.taints)  # Kubernetes' own path for them.
         yield from _resource_errors(node.status)
         cidrs = node.spec.pod_cidrs
         for at, cidr in indexed("spec.podCIDRs", cidrs):
             yield from cidr_errors(at, cidr)
-        if len({":" in cidr for cidr in cidrs}) < len(cidrs):
-            yield check.invalid("spec.podCIDRs", cidrs, "may specify no more than one CIDR for each IP family")
+        if len(cidrs) > 1:
+            yield from cidr_pair_errors("spec.podCIDRs", cidrs)
 
     def validate_update(self, old: Node, new: Node) -> Errors:
         was, now = old.spec, new.spec
@@ -88,6 +105,8 @@ class Nodes(Strategy[Node]):
             yield check.forbidden("spec.externalID", "may not be updated")
 
     def validate_status(self, old: Node, new: Node) -> Errors:
+        if new.metadata.annotations != old.metadata.annotations:
+            yield from _annotation_errors(new)
         yield from _resource_errors(new.status)
         yield from duplicates("status.addresses", new.status.addresses)
 
@@ -100,10 +119,14 @@ class Nodes(Strategy[Node]):
         return found
 
 
-def _taint_errors(taints: tuple[Taint, ...]) -> Errors:
+def _annotation_errors(node: Node) -> Errors:
+    if text := node.metadata.annotations.get(_TAINTS):
+        yield from annotated_list_errors("metadata.annotations", _TAINTS, text, Taint, _taint_errors)
+
+
+def _taint_errors(list_path: str, taints: tuple[Taint, ...]) -> Errors:
     seen = set()
-    for index, taint in enumerate(taints):
-        path = f"metadata.taints[{index}]"  # Kubernetes reports them here, though they are in the spec.
+    for path, taint in indexed(list_path, taints):
         yield from check.spelling(f"{path}.key", taint.key, names.qualified_name)
         yield from check.spelling(f"{path}.value", taint.value, names.label_value)
         yield from required_choice(f"{path}.effect", taint.effect, ("NoSchedule", "PreferNoSchedule", "NoExecute"))

@@ -11,17 +11,19 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplate, ReplicationController
 from minikube_py.apiserver.encoding.tables import Column, format_labels
 from minikube_py.apiserver.kinds.core import workloads
+from minikube_py.apiserver.kinds.core.pods.empty_lists import HoldsPodSpec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import template_warnings
 from minikube_py.apiserver.kinds.shared import count_errors, present
 from minikube_py.apiserver.registry.defaults import defaults_for, fill
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
 
 
-class PodTemplates(Strategy[PodTemplate]):
+class PodTemplates(HoldsPodSpec[PodTemplate]):
     type = PodTemplate
+    pod_spec_at = ("template", "spec")
     columns = (
         *(column._replace(wide=False) for column in workloads.template_columns(lambda each: each.template)),
         Column("Pod Labels", lambda each, _: format_labels(each.template.metadata.labels)),

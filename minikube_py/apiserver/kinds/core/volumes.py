@@ -2,39 +2,29 @@
 
 import posixpath
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.rules.volumes import class_of
+from minikube_py.api.rules.volumes import CLASS_ANNOTATION, class_of
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.core.claim_spec import access_mode_errors
+from minikube_py.apiserver.kinds.core.claim_spec import access_mode_errors, size_errors
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
-from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import node_selector_errors
-from minikube_py.apiserver.kinds.core.pods.warnings import source_warnings
+from minikube_py.apiserver.kinds.core.pods.warnings import node_term_warnings, source_warnings
 from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
-from minikube_py.apiserver.kinds.shared import alternatives, optional_name, present, required_name
+from minikube_py.apiserver.kinds.core.volume_sources import MOUNT_OPTIONS, source_errors, sources_of
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, present
 from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
-# These sources follow the rules of their twins in a pod.
-_TWINS: dict[type, Any] = {
-    v1.AzureFilePersistentVolumeSource: v1.AzureFileVolumeSource,
-    v1.CephFSPersistentVolumeSource: v1.CephFSVolumeSource,
-    v1.CinderPersistentVolumeSource: v1.CinderVolumeSource,
-    v1.FlexPersistentVolumeSource: v1.FlexVolumeSource,
-    v1.GlusterfsPersistentVolumeSource: v1.GlusterfsVolumeSource,
-    v1.ISCSIPersistentVolumeSource: v1.ISCSIVolumeSource,
-    v1.RBDPersistentVolumeSource: v1.RBDVolumeSource,
-    v1.ScaleIOPersistentVolumeSource: v1.ScaleIOVolumeSource,
-    v1.StorageOSPersistentVolumeSource: v1.StorageOSVolumeSource,
+_DEPRECATED_ANNOTATIONS = {
+    CLASS_ANNOTATION: 'deprecated since v1.8; use "storageClassName" attribute instead',
+    MOUNT_OPTIONS: 'deprecated since v1.31; use "mountOptions" attribute instead',
 }
 
 
@@ -78,7 +68,7 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
         if policy == "Recycle" and spec.host_path and not posixpath.normpath(spec.host_path.path).strip("/"):
             yield check.forbidden(at, "may not be 'recycle' for a hostPath mount of '/'")
         yield from _affinity_errors(spec)
-        yield from _one_source_errors(spec)
+        yield from source_errors(volume)
         yield from optional_name("spec.storageClassName", spec.storage_class_name)
         yield from check.one_of("spec.volumeMode", spec.volume_mode, ("Block", "Filesystem"))
         if (attributes := spec.volume_attributes_class_name) is not None:
@@ -90,16 +80,26 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
         was, now = old.spec, new.spec
         if was.csi and now.csi:  # The one part of a source that can be added later.
             was = replace(was, csi=fill(was.csi, controller_expand_secret_ref=now.csi.controller_expand_secret_ref))
-        if _sources(was) != _sources(now):
+        if sources_of(was) != sources_of(now):
             why = "spec.persistentvolumesource is immutable after creation"
             yield check.forbidden("spec.persistentvolumesource", why)
         yield from check.immutable("volumeMode", was.volume_mode, now.volume_mode)
         if was.node_affinity and was.node_affinity != now.node_affinity:
             why = "field is immutable, except for updating from beta label to GA"
             yield check.invalid("nodeAffinity", now.node_affinity, why)
+        if was.volume_attributes_class_name is not None and now.volume_attributes_class_name is None:
+            yield check.forbidden("spec.volumeAttributesClassName", "update from non-nil value to nil is forbidden")
 
     def warnings(self, volume: v1.PersistentVolume) -> Sequence[str]:
-        found = list(source_warnings("spec", _sources(volume.spec)))
+        found = list(source_warnings("spec", sorted(sources_of(volume.spec).keys() - {"flocker", "quobyte"})))
+        for key, advice in _DEPRECATED_ANNOTATIONS.items():
+            if key in volume.metadata.annotations:
+                found.append(f"metadata.annotations[{key}]: {advice}")
+        if (affinity := volume.spec.node_affinity) and affinity.required:
+            for at, term in indexed(
+                "spec.nodeAffinity.required.nodeSelectorTerms", affinity.required.node_selector_terms
+            ):
+                found += node_term_warnings(at, term)
         if volume.spec.persistent_volume_reclaim_policy == "Recycle":
             found.append(
                 "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. "
@@ -108,50 +108,20 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
         return found
 
 
-def _sources(spec: v1.PersistentVolumeSpec) -> dict[str, Any]:
-    return alternatives(replace(spec, claim_ref=None, node_affinity=None))
-
-
 def _capacity_errors(spec: v1.PersistentVolumeSpec) -> Errors:
     yield from present("spec.capacity", spec.capacity)
     if spec.capacity.keys() != {"storage"}:
         yield check.unsupported("spec.capacity", spec.capacity or None, ["storage"])
     for name, amount in spec.capacity.items():
+        yield from size_errors(f"spec.capacity[{name}]", amount)
         if amount.nano <= 0:
             yield check.invalid(f"spec.capacity[{name}]", amount, "must be greater than zero")
 
 
 def _affinity_errors(spec: v1.PersistentVolumeSpec) -> Errors:
     if spec.node_affinity is None:
-        if spec.local:
-            yield check.required("spec.nodeAffinity", "Local volume requires node affinity")
-    elif spec.node_affinity.required is None:
+        return
+    if spec.node_affinity.required is None:
         yield check.required("spec.nodeAffinity.required", "must specify required node constraints")
     else:
         yield from node_selector_errors("spec.nodeAffinity.required", spec.node_affinity.required)
-
-
-def _one_source_errors(spec: v1.PersistentVolumeSpec) -> Errors:
-    if not (sources := _sources(spec)):
-        yield check.required("spec", "must specify a volume type")
-        return
-    first, *others = sources
-    yield from _source_errors(
-        "spec.persistentDisk" if first == "gcePersistentDisk" else f"spec.{first}", sources[first]
-    )
-    yield from (check.forbidden(f"spec.{name}", "may not specify more than 1 volume type") for name in others)
-
-
-def _source_errors(path: str, source: Any) -> Errors:
-    if isinstance(source, v1.LocalVolumeSource):
-        yield from driver_errors(path, v1.HostPathVolumeSource(path=source.path))
-    elif isinstance(source, v1.CSIPersistentVolumeSource):
-        yield from driver_errors(path, v1.CSIVolumeSource(driver=source.driver))
-        yield from present(f"{path}.volumeHandle", source.volume_handle)
-        for field, secret in alternatives(source).items():
-            yield from required_name(f"{path}.{field}.name", secret.name, names.dns_subdomain)
-            yield from required_name(f"{path}.{field}.namespace", secret.namespace)
-    elif twin := _TWINS.get(type(source)):
-        yield from driver_errors(path, twin(**{name: getattr(source, name) for name in twin.__struct_fields__}))
-    else:
-        yield from driver_errors(path, source)

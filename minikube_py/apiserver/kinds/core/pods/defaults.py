@@ -15,10 +15,11 @@ from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_
 _PROBE = {"timeout_seconds": 1, "period_seconds": 10, "success_threshold": 1, "failure_threshold": 3}
 _PATH_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
 _IMAGE = re.compile(
-    rf"(?:(?:[A-Za-z0-9.-]++|\[[0-9A-Fa-f:]++\])(?::[0-9]++)?/)?{_PATH_PART}(?:/{_PATH_PART})*+"
+    rf"(?:(?:[A-Za-z0-9.-]++|\[[0-9A-Fa-f:]++\])(?::[0-9]++)?/)?(?P<path>{_PATH_PART}(?:/{_PATH_PART})*+)"
     r"(?::(?P<tag>\w[\w.-]{0,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}))?",
     re.ASCII,
 )
+_IMAGE_ID = re.compile("[0-9a-f]{64}")
 
 constant_defaults(v1.ContainerPort, protocol="TCP")
 constant_defaults(v1.HTTPGetAction, path="/", scheme="HTTP")
@@ -75,7 +76,8 @@ def _spec(spec: v1.PodSpec) -> v1.PodSpec:
 @defaults_for(v1.Container, v1.EphemeralContainer)
 def _container(container: Any) -> Any:
     image = _IMAGE.fullmatch(container.image)
-    is_latest = image and (image["tag"] == "latest" or not (image["tag"] or image["digest"]))
+    is_name = image and len(image["path"]) <= 255 and not _IMAGE_ID.fullmatch(container.image)
+    is_latest = image and is_name and (image["tag"] == "latest" or not (image["tag"] or image["digest"]))
     return fill(
         container,
         image_pull_policy="Always" if is_latest else "IfNotPresent",
@@ -107,6 +109,20 @@ def with_pod_defaults(spec: v1.PodSpec) -> v1.PodSpec:
     if spec.resources is not None:
         spec = replace(spec, resources=_pod_resources(spec.resources, spec))
     return with_defaults(v1.Pod(spec=spec)).spec
+
+
+def with_rounded_amounts(statuses: tuple[v1.ContainerStatus, ...]) -> tuple[v1.ContainerStatus, ...]:
+    """Applies the only defaults that a pod's status has."""
+    return statuses and tuple(
+        replace(
+            each,
+            resources=each.resources and _requirements(each.resources),
+            allocated_resources=rounded(each.allocated_resources),
+        )
+        if each.resources or each.allocated_resources
+        else each
+        for each in statuses
+    )
 
 
 def _pod_container(container: v1.Container, spec: v1.PodSpec) -> v1.Container:

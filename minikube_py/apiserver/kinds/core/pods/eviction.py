@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
+from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import ApiError, BadRequest, Cause, NotFound, TooManyRequests
 from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.meta.selectors import Selector
@@ -33,9 +34,16 @@ class Evict(SubresourceHandler):
         if eviction.metadata.name != ctx.request.name:
             raise BadRequest("name in URL does not match name in Eviction object")
         eviction = await registry.admission.admit(ctx, eviction)
+        options = eviction.delete_options or DeleteOptions()
+        if options.ignore_store_read_error_with_cluster_breaking_potential:
+            path = "deleteOptions.ignoreStoreReadErrorWithClusterBreakingPotential"
+            why = "can not be set for pod eviction, try after removing the option"
+            check.refuse(eviction, [check.invalid(path, True, why)])
+        if ctx.request.dry_run and options.dry_run not in ((), ("All",)):
+            both = f"[All] and [{' '.join(options.dry_run)}]"
+            raise ApiError(f"Non-matching dry-run options in request and content: {both}")
         if (pod := registry.storage.find(Pod, ctx.request.name, ctx.request.namespace)) is None:
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)
-        options = eviction.delete_options or DeleteOptions()
         if budget := _budget_of(registry, pod):
             _uses_disruption(budget, pod)
         # A dry run first, so that a delete which would be refused spends none of the budget.

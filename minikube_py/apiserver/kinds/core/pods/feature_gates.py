@@ -27,10 +27,26 @@ def template_without_gated_fields(template: v1.PodTemplateSpec) -> v1.PodTemplat
     return replace(template, spec=without_gated_fields(template.spec))
 
 
+def status_without_gated_fields(status: v1.PodStatus) -> v1.PodStatus:
+    return replace(
+        status,
+        container_statuses=_container_statuses(status.container_statuses),
+        init_container_statuses=_container_statuses(status.init_container_statuses),
+        ephemeral_container_statuses=_container_statuses(status.ephemeral_container_statuses),
+        extended_resource_claim_status=None,
+    )
+
+
+def _container_statuses(statuses: tuple[v1.ContainerStatus, ...]) -> tuple[v1.ContainerStatus, ...]:
+    return statuses and tuple(
+        replace(each, allocated_resources_status=()) if each.allocated_resources_status else each for each in statuses
+    )
+
+
 def _volume(volume: v1.Volume) -> v1.Volume:
-    if (projected := volume.projected) and projected.sources:
-        sources = tuple(replace(each, cluster_trust_bundle=None, pod_certificate=None) for each in projected.sources)
-        projected = replace(projected, sources=sources)
+    if projected := volume.projected:
+        sources = [replace(each, cluster_trust_bundle=None, pod_certificate=None) for each in projected.sources or ()]
+        projected = replace(projected, sources=tuple(sources) or None)
     return replace(volume, projected=projected)
 
 

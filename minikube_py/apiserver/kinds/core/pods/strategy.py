@@ -12,6 +12,7 @@ from minikube_py.apiserver.kinds.core.binding import Bind
 from minikube_py.apiserver.kinds.core.pods.columns import COLUMNS
 from minikube_py.apiserver.kinds.core.pods.creation import with_app_armor_fields, with_label_keys_merged
 from minikube_py.apiserver.kinds.core.pods.defaults import with_pod_defaults
+from minikube_py.apiserver.kinds.core.pods.empty_lists import HoldsPodSpec
 from minikube_py.apiserver.kinds.core.pods.eviction import Evict
 from minikube_py.apiserver.kinds.core.pods.exec import Exec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
@@ -22,7 +23,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.spec import new_pod_errors
 from minikube_py.apiserver.kinds.core.pods.validation.status import status_errors
 from minikube_py.apiserver.kinds.core.pods.validation.updates import changed_spec_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import app_armor_warnings, name_warnings, pod_warnings
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 _GATED = PodCondition(
     type="PodScheduled",
@@ -33,8 +34,9 @@ _GATED = PodCondition(
 _qos_class = memoized_by_value(qos_class)
 
 
-class Pods(Strategy[Pod]):
+class Pods(HoldsPodSpec[Pod]):
     type = Pod
+    pod_spec_at = ("spec",)
     subresources = (PodStatusSubresource(), Bind(), Evict(), EphemeralContainers(), Resize(), Log(), Exec())
     columns = COLUMNS
     selectable_fields = {
@@ -59,7 +61,7 @@ class Pods(Strategy[Pod]):
             if pod.spec.scheduling_gates
             else ()
         )
-        return PodStatus(phase="Pending", conditions=gated, qos_class=_qos_class(pod.spec))
+        return PodStatus(phase="Pending", conditions=gated, qos_class=pod.status.qos_class or _qos_class(pod.spec))
 
     def prepare_create(self, pod: Pod, ctx: RequestContext) -> Pod:
         ctx.warnings += app_armor_warnings(pod)

@@ -7,9 +7,12 @@ from msgspec.structs import replace
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.kinds.core.pods.defaults import with_rounded_amounts
+from minikube_py.apiserver.kinds.core.pods.feature_gates import status_without_gated_fields
 from minikube_py.apiserver.kinds.shared import indexed
 from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -44,10 +47,13 @@ class PodStatusSubresource(StatusSubresource):
         status = replace(
             now,
             conditions=conditions,
+            container_statuses=with_rounded_amounts(now.container_statuses),
+            init_container_statuses=with_rounded_amounts(now.init_container_statuses),
+            ephemeral_container_statuses=with_rounded_amounts(now.ephemeral_container_statuses),
             qos_class=now.qos_class or was.qos_class,
             observed_generation=now.observed_generation or was.observed_generation,
         )
-        return replace(new, status=status)
+        return replace(new, status=status_without_gated_fields(status))
 
 
 def _with_spec(old: v1.Pod, sent: v1.Pod, **changes: Any) -> v1.Pod:
@@ -71,7 +77,7 @@ class EphemeralContainers(StoredSubresource):
 
     def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
         if MIRROR in old.metadata.annotations:
-            yield check.forbidden("", "static pods do not support ephemeral containers")
+            yield check.forbidden("[]", "static pods do not support ephemeral containers")
             return
         yield from strategy.validate(new)
         after = {each.name: each for each in new.spec.ephemeral_containers}
@@ -86,6 +92,8 @@ class Resize(StoredSubresource):
     name = "resize"
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
+        if _counts(old.spec) != _counts(sent.spec):
+            return replace(old, spec=sent.spec)  # Validation refuses it, along with its other faults.
         containers = _resized(old.spec.containers, sent.spec.containers)
         init_containers = _resized(old.spec.init_containers, sent.spec.init_containers)
         return _with_spec(old, sent, containers=containers, init_containers=init_containers)
@@ -102,7 +110,7 @@ class Resize(StoredSubresource):
 
     def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
         if obstacle := _resize_obstacle(old):
-            yield check.forbidden("", obstacle)
+            yield check.forbidden("[]", obstacle)
             return
         yield from strategy.validate(new)
         if qos_class(new.spec) != old.status.qos_class:
@@ -110,14 +118,20 @@ class Resize(StoredSubresource):
         unreported = any(each.state.running and each.resources is None for each in old.status.container_statuses)
         if unreported and old.status.qos_class != "BestEffort":  # Such a pod has no resources to report.
             yield check.forbidden("spec", "Pod running on node without support for resize")
-        yield from _resize_errors("containers", old.spec.containers, new.spec.containers)
-        yield from _resize_errors("initContainers", old.spec.init_containers, new.spec.init_containers)
+        lists = (
+            ("containers", old.spec.containers, new.spec.containers),
+            ("initContainers", old.spec.init_containers, new.spec.init_containers),
+        )
+        misplaced = [error for each in lists for error in _order_errors(*each)]
+        yield from misplaced or (error for each in lists for error in _resize_errors(*each))
+
+
+def _counts(spec: v1.PodSpec) -> tuple[int, int]:
+    return len(spec.containers), len(spec.init_containers)
 
 
 def _resized(old: _Containers, sent: _Containers) -> _Containers:
-    """A container that is new or out of place is left as sent, for validation to refuse."""
-    if len(old) != len(sent):
-        return sent
+    """A container that is out of place is left as sent, for validation to refuse."""
     return tuple(
         replace(was, resources=now.resources, resize_policy=now.resize_policy) if was.name == now.name else now
         for was, now in zip(old, sent, strict=True)
@@ -129,30 +143,35 @@ def _resize_obstacle(pod: v1.Pod) -> str:
         return "static pods cannot be resized"
     if pod.spec.os and pod.spec.os.name == "windows":
         return "windows pods cannot be resized"
-    return "pods with pod-level resources cannot be resized" if pod.spec.resources else ""
+    has_own = pod.spec.resources and (pod.spec.resources.requests or pod.spec.resources.limits)
+    return "pods with pod-level resources cannot be resized" if has_own else ""
 
 
-def _resize_errors(field: str, old: _Containers, new: _Containers) -> Errors:
+def _order_errors(field: str, old: _Containers, new: _Containers) -> Errors:
     if len(old) != len(new):
         yield check.forbidden(f"spec.{field}", f"{field} may not be added or removed on resize")
         return
     for at, (before, after) in indexed(f"spec.{field}", zip(old, new, strict=True)):
-        was, now = before.resources, after.resources
         if before.name != after.name:
             yield check.forbidden(f"{at}.name", f"{field} may not be renamed or reordered on resize")
-        elif field == "initContainers" and not is_sidecar(before):
-            if was != now:
+
+
+def _resize_errors(field: str, old: _Containers, new: _Containers) -> Errors:
+    for at, (before, after) in indexed(f"spec.{field}", zip(old, new, strict=True)):
+        was, now = before.resources, after.resources
+        if field == "initContainers" and not is_sidecar(before):
+            if not equivalent(before, after):
                 yield check.forbidden("spec", "resources for non-sidecar init containers are immutable")
-        else:
-            for side in ("requests", "limits"):
-                if getattr(was, side).keys() - getattr(now, side).keys():
-                    yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
-            if _fixed_part(was) != _fixed_part(now):
-                yield check.forbidden("spec", "only cpu and memory resources are mutable")
+            continue
+        for side in ("requests", "limits"):
+            if getattr(was, side).keys() - getattr(now, side).keys():
+                yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
+        # Kubernetes compares the old claims with none, so a container that has any can never be resized.
+        if was.claims or _fixed_amounts(was) != _fixed_amounts(now):
+            whose = " for sidecar containers" * (field == "initContainers")
+            yield check.forbidden("spec", f"only cpu and memory resources{whose} are mutable")
 
 
-def _fixed_part(resources: v1.ResourceRequirements) -> object:
+def _fixed_amounts(resources: v1.ResourceRequirements) -> list[dict[str, int]]:
     sides = resources.requests, resources.limits
-    return resources.claims, [
-        {name: each.nano for name, each in side.items() if name not in _RESIZABLE} for side in sides
-    ]
+    return [{name: each.nano for name, each in side.items() if name not in _RESIZABLE} for side in sides]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta import names
 from minikube_py.api.meta.objects import Object
+from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
@@ -22,6 +23,7 @@ from minikube_py.apiserver.kinds.shared.addresses import ip_warnings
 
 Warnings = Iterator[str]
 
+_BYTES = ("memory", "ephemeral-storage")
 _NODE_LABELS = {
     "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
     "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
@@ -61,6 +63,13 @@ def pod_warnings(pod: v1.Pod) -> tuple[str, ...]:
         return _spec_warnings(pod.spec, "spec")
     about_annotations = _annotations("metadata.annotations", pod.metadata.annotations, pod.spec)
     return (*about_annotations, *_spec_warnings(pod.spec, "spec"))
+
+
+def status_warnings(pod: v1.Pod) -> Warnings:
+    for index, of_pod in enumerate(pod.status.pod_ips):
+        yield from ip_warnings(f"status.podIPs[{index}].ip", of_pod.ip)
+    for index, of_host in enumerate(pod.status.host_ips):
+        yield from ip_warnings(f"status.hostIPs[{index}].ip", of_host.ip)
 
 
 def template_warnings(template: v1.PodTemplateSpec, path: str) -> tuple[str, ...]:
@@ -109,9 +118,9 @@ def _placement(path: str, spec: v1.PodSpec) -> Warnings:
         at = f"{path}.affinity.nodeAffinity"
         if required := nodes.required_during_scheduling_ignored_during_execution:
             for term_at, term in indexed(f"{at}.{REQUIRED}.nodeSelectorTerms", required.node_selector_terms):
-                yield from _node_term(term_at, term)
+                yield from node_term_warnings(term_at, term)
         for term_at, each in indexed(f"{at}.{PREFERRED}", nodes.preferred_during_scheduling_ignored_during_execution):
-            yield from _node_term(f"{term_at}.preference", each.preference)
+            yield from node_term_warnings(f"{term_at}.preference", each.preference)
     for at, constraint in indexed(f"{path}.topologySpreadConstraints", spec.topology_spread_constraints):
         yield from _node_label(f"{at}.topologyKey", constraint.topology_key)
         yield from _selector(at, constraint.label_selector)
@@ -124,7 +133,7 @@ def _placement(path: str, spec: v1.PodSpec) -> Warnings:
                 yield from _selector(f"{term_at}.podAffinityTerm", may.pod_affinity_term.label_selector)
 
 
-def _node_term(path: str, term: v1.NodeSelectorTerm) -> Warnings:
+def node_term_warnings(path: str, term: v1.NodeSelectorTerm) -> Warnings:
     for at, requirement in indexed(f"{path}.matchExpressions", term.match_expressions):
         yield from _node_label(f"{at}.key", requirement.key)
         for value_at, value in indexed(f"{at}.values", requirement.values):
@@ -155,23 +164,27 @@ def source_warnings(path: str, sources: Iterable[str]) -> Warnings:
 
 
 def claim_spec_warnings(path: str, spec: v1.PersistentVolumeClaimSpec) -> Warnings:
-    yield from _fractional_bytes(f"{path}.resources", spec.resources, ("storage",))
+    yield from _fractional_resources(f"{path}.resources", spec.resources, ("storage",))
 
 
-def _fractional_bytes(
+def _fractional_resources(
     path: str, resources: v1.ResourceRequirements | v1.VolumeResourceRequirements, sizes: tuple[str, ...]
 ) -> Warnings:
+    yield from _fractional_bytes(f"{path}.limits", resources.limits, sizes)
+    yield from _fractional_bytes(f"{path}.requests", resources.requests, sizes)
+
+
+def _fractional_bytes(path: str, amounts: Mapping[str, Quantity], sizes: tuple[str, ...]) -> Warnings:
     for name in sizes:
-        for side, amounts in (("limits", resources.limits), ("requests", resources.requests)):
-            if name in amounts and amounts[name].milli % 1000:
-                yield f'{path}.{side}[{name}]: fractional byte value "{amounts[name]}" is invalid, must be an integer'
+        if name in amounts and amounts[name].milli % 1000:
+            yield f'{path}[{name}]: fractional byte value "{amounts[name]}" is invalid, must be an integer'
 
 
 def _containers(path: str, spec: v1.PodSpec) -> Warnings:
     ports: dict[tuple[int, str], tuple[str, v1.ContainerPort]] = {}
     named: dict[str, str] = {}
     for container_at, container in all_containers(path, spec):
-        yield from _fractional_bytes(f"{container_at}.resources", container.resources, ("memory", "ephemeral-storage"))
+        yield from _fractional_resources(f"{container_at}.resources", container.resources, _BYTES)
         yield from _hidden_variables(container_at, container)
         for at, port in indexed(f"{container_at}.ports", container.ports):
             if port.host_ip and not port.host_port:
@@ -201,8 +214,13 @@ def _port_overlap(path: str, port: v1.ContainerPort, other_path: str, other: v1.
 def _hidden_variables(path: str, container: AnyContainer) -> Warnings:
     seen: set[str] = set()
     for at, variable in indexed(f"{path}.env", container.env):
-        if repeats(variable.name, seen) and f"$({variable.name})" not in variable.value:
+        if repeats(variable.name, seen) and not _extends_itself(variable):
             yield f"{at}: hides previous definition of {shown(variable.name)}, which may be dropped when using apply"
+
+
+def _extends_itself(variable: v1.EnvVar) -> bool:
+    reference = f"$({variable.name})"
+    return reference in variable.value and variable.value != reference
 
 
 def _settings(path: str, spec: v1.PodSpec) -> Warnings:
@@ -214,11 +232,10 @@ def _settings(path: str, spec: v1.PodSpec) -> Warnings:
     for at, server in indexed(f"{path}.dnsConfig.nameservers", spec.dns_config.nameservers if spec.dns_config else ()):
         yield from ip_warnings(at, server)
     seen = set()
-    for at, secret in indexed(f"{path}.imagePullSecrets", spec.image_pull_secrets):
-        if not secret.name:
-            yield f'{at}.name: invalid empty name ""'
-        if repeats(secret.name, seen):
-            yield f"{at}.name: duplicate name {shown(secret.name)}"
+    secrets = list(indexed(f"{path}.imagePullSecrets", (each.name for each in spec.image_pull_secrets)))
+    yield from (f"{at}.name: duplicate name {shown(name)}" for at, name in secrets if repeats(name, seen))
+    yield from (f'{at}.name: invalid empty name ""' for at, name in secrets if not name)
+    yield from _fractional_bytes(f"{path}.overhead", spec.overhead, _BYTES)
     if (spec.termination_grace_period_seconds or 0) < 0:
         fate = "negative values are invalid and will be treated as 1"
         yield f"{path}.terminationGracePeriodSeconds: must be >= 0; {fate}"

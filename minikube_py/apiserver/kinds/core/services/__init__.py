@@ -61,10 +61,10 @@ class Services(Strategy[Service]):
         return replace(new, spec=defaults.for_update(old.spec, new.spec), status=status)
 
     def validate(self, service: Service) -> Errors:
-        return validation.service_errors(service)
+        return validation.address_errors(service.spec) or validation.service_errors(service)
 
     def validate_update(self, old: Service, new: Service) -> Errors:
-        return validation.update_errors(old.spec, new.spec)
+        return () if validation.address_errors(new.spec) else validation.update_errors(old.spec, new.spec)
 
     def validate_status(self, old: Service, new: Service) -> Errors:
         return validation.status_errors(new)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
 from minikube_py.apiserver.kinds.core.services.defaults import (
@@ -15,7 +16,7 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     is_load_balancer,
     is_unmanaged,
 )
-from minikube_py.apiserver.kinds.shared import indexed, optional_name, repeats
+from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, repeats
 from minikube_py.apiserver.kinds.shared.addresses import (
     cidr_errors,
     cidr_warnings,
@@ -29,9 +30,19 @@ from minikube_py.apiserver.kinds.shared.addresses import (
 
 _TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
 _TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"
+_SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
 _ONLY_BALANCERS = "may only be used when `type` is 'LoadBalancer'"
 _TRAFFIC_POLICIES = ("Cluster", "Local")
 _LONGEST_AFFINITY = 86400
+
+
+def address_errors(spec: ServiceSpec) -> tuple[Cause, ...]:
+    """The faults in the cluster IPs and their families. Kubernetes reports these first, and then no others."""
+    return (
+        (check.gathered(_cluster_ip_errors(spec)) or check.gathered(_single_stack_errors(spec)))
+        if has_cluster_ip(spec)
+        else ()
+    )
 
 
 def service_errors(service: Service) -> Errors:
@@ -40,16 +51,21 @@ def service_errors(service: Service) -> Errors:
         why = f"must match annotations[{_TOPOLOGY_HINTS}] when both are specified"
         yield check.invalid(f"metadata.annotations[{_TOPOLOGY_MODE}]", mode, why)
     yield from check.one_of("spec.type", spec.type, ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort"))
-    if has_cluster_ip(spec):
-        # The request is compared with the cluster's IP families only if it is valid in itself.
-        yield from list(_cluster_ip_errors(spec)) or _single_stack_errors(spec)
-    else:
+    if not has_cluster_ip(spec):
         yield from _external_name_errors(spec)
+    elif spec.cluster_ips[:1] == (HEADLESS,) and has_node_ports(spec):
+        yield check.invalid("spec.clusterIPs[0]", HEADLESS, f"may not be set to 'None' for {spec.type} services")
     yield from _all_port_errors(spec)
     yield from check.labels("spec.selector", spec.selector)
     for at, address in indexed("spec.externalIPs", spec.external_ips):
         yield from routable_ip_errors(at, address)
     yield from _load_balancer_errors(spec)
+    if _SOURCE_RANGES in annotations and not spec.load_balancer_source_ranges:
+        at, ranges = f"metadata.annotations[{_SOURCE_RANGES}]", annotations[_SOURCE_RANGES].strip()
+        if not is_load_balancer(spec):
+            yield check.forbidden(at, _ONLY_BALANCERS)
+        for cidr in ranges.split(",") if ranges else ():
+            yield from cidr_errors(at, cidr.strip())
     yield from _traffic_errors(spec)
 
 
@@ -70,12 +86,18 @@ def status_errors(service: Service) -> Errors:
     for at, each in indexed(path, ingress):
         if each.ip:
             yield from ip_errors(f"{at}.ip", each.ip)
+            yield from present(f"{at}.ipMode", each.ip_mode is not None, "must be specified when `ip` is set")
             yield from check.one_of(f"{at}.ipMode", each.ip_mode, ("Proxy", "VIP"))
         elif each.ip_mode is not None:
             yield check.forbidden(f"{at}.ipMode", "may not be specified when `ip` is not set")
         yield from optional_name(f"{at}.hostname", each.hostname)
         if parse_ip(each.hostname):
             yield check.invalid(f"{at}.hostname", each.hostname, "must be a DNS name, not an IP address")
+
+
+def status_warnings(service: Service) -> Iterator[str]:
+    for at, each in indexed("status.loadBalancer.ingress", service.status.load_balancer.ingress):
+        yield from ip_warnings(at, each.ip)
 
 
 def warnings(service: Service) -> Iterator[str]:
@@ -91,6 +113,7 @@ def warnings(service: Service) -> Iterator[str]:
         yield from (f"spec.{name} is ignored for headless services" for name, is_set in ignored.items() if is_set)
     for at, address in indexed("spec.externalIPs", spec.external_ips):
         yield from ip_warnings(at, address)
+    yield from ip_warnings("spec.loadBalancerIP", spec.load_balancer_ip)
     for at, cidr in indexed("spec.loadBalancerSourceRanges", spec.load_balancer_source_ranges):
         yield from cidr_warnings(at, cidr)
     if spec.type == "ExternalName" and spec.external_ips:
@@ -115,15 +138,13 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
     if addresses[:1] == (HEADLESS,):
         if len(addresses) > 1:
             yield check.invalid("spec.clusterIPs", addresses, "'None' must be the first and only value")
-        if has_node_ports(spec):
-            yield check.invalid("spec.clusterIPs[0]", HEADLESS, f"may not be set to 'None' for {spec.type} services")
         return
-    if len({":" in each for each in addresses}) < len(addresses):
+    if all(map(parse_ip, addresses)) and len({":" in each for each in addresses}) < len(addresses):
         yield check.invalid("spec.clusterIPs", addresses, "may specify no more than one IP for each IP family")
     for index, text in enumerate(addresses):
         path, address = f"spec.clusterIPs[{index}]", parse_ip(text)
         yield from ip_errors(path, text)
-        if address and index < len(families) and families[index] != f"IPv{address.version}":
+        if address and index < len(families) and families[index] == ("IPv6" if address.version == 4 else "IPv4"):
             why = f"expected an {families[index]} value as indicated by `ipFamilies[{index}]`"
             yield check.invalid(path, text, why)
 

@@ -7,9 +7,15 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.annotations import DELETION_COST, MIRROR
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
+from minikube_py.apiserver.kinds.core.pods.validation.common import (
+    all_containers,
+    annotated_list_errors,
+    descending_path,
+)
+from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
 from minikube_py.apiserver.kinds.shared import INT32_MAX
 
+_TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations"
 APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
@@ -31,6 +37,8 @@ def annotation_errors(path: str, annotations: Mapping[str, str], spec: v1.PodSpe
             yield check.invalid(at, value, "must set spec.nodeName if mirror pod annotation is set")
         elif key == DELETION_COST and not _is_int32(value):
             yield check.invalid(at, value, "must be a 32bit integer")
+        elif key == _TOLERATIONS:
+            yield from annotated_list_errors(path, key, value, v1.Toleration, toleration_errors)
         elif key == POD_SECCOMP or key.startswith(CONTAINER_SECCOMP):
             if (profile := annotated_profile(value)) is None:
                 yield check.invalid(f"{path}.{key}", value, "must be a valid seccomp profile")

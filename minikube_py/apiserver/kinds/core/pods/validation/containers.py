@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar
@@ -11,7 +12,7 @@ from minikube_py.apiserver.kinds.core.pods.validation.env import env_errors
 from minikube_py.apiserver.kinds.core.pods.validation.probes import hooks_and_probes, probe_errors
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.security import container_security_errors
-from minikube_py.apiserver.kinds.shared import by_json_name, indexed, present, repeats, required_choice, required_name
+from minikube_py.apiserver.kinds.shared import indexed, present, repeats, required_choice, required_name
 from minikube_py.apiserver.kinds.shared.addresses import PROTOCOLS, port_errors, port_name
 
 _NOT_FOR_EPHEMERAL = (
@@ -23,7 +24,6 @@ _NOT_FOR_EPHEMERAL = (
     "startupProbe",
     "lifecycle",
 )
-_BLANK = by_json_name(v1.EphemeralContainer())
 
 
 def container_errors(path: str, spec: v1.PodSpec, volumes: Mapping[str, v1.Volume]) -> Errors:
@@ -32,10 +32,12 @@ def container_errors(path: str, spec: v1.PodSpec, volumes: Mapping[str, v1.Volum
     grace_period = spec.termination_grace_period_seconds or 0
     seen: set[str] = set()
 
-    def any_kind(at: str, container: AnyContainer) -> Errors:
+    def any_kind(at: str, container: AnyContainer, *, counts_name: bool = True) -> Errors:
         yield from _container(at, container, spec, volumes, claims)
-        if repeats(container.name, seen):
+        if container.name in seen:
             yield check.duplicate(f"{at}.name", container.name)
+        if counts_name:
+            seen.add(container.name)
 
     yield from present(f"{path}.containers", spec.containers)
     for at, container in indexed(f"{path}.containers", spec.containers):
@@ -43,7 +45,7 @@ def container_errors(path: str, spec: v1.PodSpec, volumes: Mapping[str, v1.Volum
         yield from probe_errors(at, container, grace_period)
     yield from _host_ports(indexed(f"{path}.containers", spec.containers))
     for at, container in indexed(f"{path}.initContainers", spec.init_containers):
-        yield from any_kind(at, container)
+        yield from any_kind(at, container, counts_name=bool(container.name))
         yield from _init_container(at, container, grace_period)
     targets = set(seen)
     for at, ephemeral in indexed(f"{path}.ephemeralContainers", spec.ephemeral_containers):
@@ -81,8 +83,12 @@ def _init_container(path: str, container: v1.Container, grace_period: int) -> Er
 def _ephemeral_container(path: str, container: v1.EphemeralContainer, targets: Collection[str]) -> Errors:
     if container.target_container_name and container.target_container_name not in targets:
         yield check.not_found(f"{path}.targetContainerName", container.target_container_name)
-    fields = by_json_name(container)
-    unwanted = [f"{path}.{name}" for name in _NOT_FOR_EPHEMERAL if fields[name] != _BLANK[name]]
+    written = to_dict(container)
+    unwanted = [
+        f"{path}.{name}"
+        for name in _NOT_FOR_EPHEMERAL
+        if name in written and (name != "resources" or written[name])  # The resources are always written.
+    ]
     for at, mount in indexed(f"{path}.volumeMounts", container.volume_mounts):
         unwanted += [f"{at}.subPath"] * bool(mount.sub_path) + [f"{at}.subPathExpr"] * bool(mount.sub_path_expr)
     yield from (check.forbidden(at, "cannot be set for an Ephemeral Container") for at in unwanted)
@@ -167,7 +173,7 @@ def _devices(path: str, container: AnyContainer, volumes: Mapping[str, v1.Volume
     for at, device in indexed(path, container.volume_devices):
         name, file = device.name, device.device_path
         yield from present(f"{at}.name", name)
-        if repeats(name, seen_names):
+        if name and repeats(name, seen_names):
             yield check.invalid(f"{at}.name", name, "must be unique")
         if (volume := volumes.get(name)) is None:
             yield check.not_found(f"{at}.name", name)

@@ -17,6 +17,11 @@ from minikube_py.apiserver.kinds.shared import (
     required_name,
 )
 
+LONG_ISCSI_NAME = (
+    "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters "
+    "if iscsi.initiatorName is specified."
+)
+
 _REQUIRED: dict[type, tuple[str, ...]] = {
     v1.AWSElasticBlockStoreVolumeSource: ("volumeID",),
     v1.AzureDiskVolumeSource: ("diskName", "diskURI"),

@@ -17,6 +17,7 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
+from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, repeats
 
 _MOST_CHOICES = 32  # Named in one message.
@@ -98,9 +99,10 @@ def pod_resource_errors(path: str, spec: v1.PodSpec) -> Errors:
     if spec.os and spec.os.name == "windows":
         yield check.forbidden(at, "may not be set for a windows pod")
         return
-    if spec.resources.claims:
+    if spec.resources.claims or spec.resources.claims is SENT_EMPTY:
         yield check.forbidden(f"{at}.claims", "claims may not be set for Resources at pod-level")
-    yield from requirement_errors(at, spec.resources, {each.name for each in spec.resource_claims}, of_pod=True)
+    claims = {each.name for each in spec.resource_claims if each.name}
+    yield from requirement_errors(at, spec.resources, claims, of_pod=True)
     yield from _covers_containers(at, spec.resources, spec)
 
 

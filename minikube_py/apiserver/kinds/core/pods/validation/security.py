@@ -7,6 +7,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
 from minikube_py.apiserver.kinds.shared import INT32_MAX, between, by_json_name, indexed, repeats, required_choice
 
@@ -140,7 +141,7 @@ def system_errors(path: str, spec: v1.PodSpec) -> Errors:
             f"{at}.{name}"
             for at, context in _contexts(path, spec)
             for name, value in by_json_name(context).items()
-            if value not in (None, ()) and name not in _ON_WINDOWS
+            if (value not in (None, ()) or value is SENT_EMPTY) and name not in _ON_WINDOWS
         ]
         yield from (check.forbidden(at, "cannot be set for a windows pod") for at in unwanted)
 

@@ -42,7 +42,7 @@ def changed_spec_errors(old: v1.PodSpec, new: v1.PodSpec) -> Errors:
         why = "existing toleration can not be modified except its tolerationSeconds"
         yield check.forbidden("spec.tolerations", why)
     gates = set(old.scheduling_gates)
-    for at, gate in indexed("spec.schedulingGates", new.scheduling_gates):
+    for gate, at in {gate: at for at, gate in indexed("spec.schedulingGates", new.scheduling_gates)}.items():
         if gate not in gates:
             why = f"only deletion is allowed, but found new scheduling gate '{gate.name}'"
             yield check.forbidden(f"{at}.name", why)

@@ -7,8 +7,9 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
+from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path
-from minikube_py.apiserver.kinds.core.pods.validation.drivers import driver_errors
+from minikube_py.apiserver.kinds.core.pods.validation.drivers import LONG_ISCSI_NAME, driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.env import (
     VOLUME_FIELDS,
     field_reference_errors,
@@ -54,9 +55,9 @@ def _one_source(path: str, volume: v1.Volume) -> Errors:
     yield from _source(f"{path}.{_NAME_IN_ERRORS.get(first, first)}", sources[first])
     for name in others:
         yield check.forbidden(f"{path}.{_NAME_WHEN_EXTRA.get(name, name)}", "may not specify more than 1 volume type")
-    if volume.iscsi and volume.iscsi.initiator_name and len(f"{volume.name}:{volume.iscsi.target_portal}") > 64:
-        why = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters"
-        yield check.invalid(f"{path}.name", volume.name, f"{why} if iscsi.initiatorName is specified.")
+    iscsi = volume.iscsi
+    if iscsi and iscsi.initiator_name is not None and len(f"{volume.name}:{iscsi.target_portal}") > 64:
+        yield check.invalid(f"{path}.name", volume.name, LONG_ISCSI_NAME)
 
 
 def _source(path: str, source: Any) -> Errors:
@@ -119,7 +120,7 @@ def _projected(path: str, volume: v1.ProjectedVolumeSource) -> Errors:
     seen: set[str] = set()
     for at, projection in indexed(f"{path}.sources", volume.sources or ()):
         sources = alternatives(projection)
-        for name, source in sources.items():
+        for name, source in sorted(sources.items(), key=lambda each: each[0] == "downwardAPI"):
             if isinstance(source, v1.ServiceAccountTokenProjection):
                 yield from token_lifetime_errors(f"{at}.{name}.expirationSeconds", source.expiration_seconds)
                 yield from _file_name(f"{path}.path", source.path)
@@ -141,8 +142,8 @@ def _claim_template(path: str, template: v1.PersistentVolumeClaimTemplate | None
     yield from check.annotations(f"{path}.metadata.annotations", template.metadata.annotations)
     yield from check.labels(f"{path}.metadata.labels", template.metadata.labels)
     for name, value in by_json_name(template.metadata).items():
-        if name not in ("labels", "annotations") and value != _BLANK_METADATA[name]:
-            yield check.forbidden(f"{path}.metadata.{name}", "cannot be set")
+        if name not in ("labels", "annotations") and (value != _BLANK_METADATA[name] or value is SENT_EMPTY):
+            yield check.forbidden(f"{path}.metadata.{'uID' if name == 'uid' else name}", "cannot be set")
     yield from claim_spec_errors(f"{path}.spec", template.spec)
 
 
