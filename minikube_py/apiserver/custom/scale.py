@@ -88,7 +88,8 @@ def _type_problem(obj: CustomObject, path: str, wanted: type) -> str:
     if type(value) is wanted:
         return ""
     found = _GO_TYPES.get(type(value), "<nil>")
-    return f"{path} accessor error: {as_text(value)} is of the type {found}, expected {_GO_TYPES[wanted]}"
+    shown = found if value is None else as_text(int(value) if type(value) is float and value.is_integer() else value)
+    return f"{path} accessor error: {shown} is of the type {found}, expected {_GO_TYPES[wanted]}"
 
 
 def _steps(path: str) -> list[str]:
