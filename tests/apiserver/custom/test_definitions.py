@@ -112,7 +112,7 @@ async def test_scale_is_applied_to_the_field_that_the_definition_names(client):
     assert (await calls("get", "a"))["spec"] == {"pool": {"size": 2}}
 
 
-@pytest.mark.parametrize("inner", [5, {"type": 5}, {"properties": {"a": {"items": {"maximum": "x"}}}}])
+@pytest.mark.parametrize("inner", [{"type": 5}, {"properties": {"a": {"items": {"maximum": "x"}}}}])
 async def test_a_malformed_schema_within_items_is_refused(client, inner):
     with pytest.raises(BadRequest, match="the items of a schema"):
         await define(client, version({"type": "array", "items": inner}))

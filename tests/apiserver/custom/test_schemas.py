@@ -2,7 +2,7 @@
 
 import pytest
 
-from minikube_py.api.meta.errors import Invalid
+from minikube_py.api.meta.errors import BadRequest, Invalid
 from tests.support.custom import (
     OPEN,
     TEXT,
@@ -42,6 +42,8 @@ def assert_verdict(found, wanted):
 @pytest.mark.parametrize(
     ("schema", "wanted"),
     [
+        (TEXT | {"dependencies": {}}, "dependencies is not supported"),
+        ({"type": "array", "items": 5}, "items: Required value: must be specified"),
         (TEXT | {"$schema": "a"}, "OpenAPIV3Schema 'schema' is not supported"),
         (TEXT | {"pattern": r"\C"}, r"invalid escape sequence: `\C`"),
         (TEXT | {"pattern": "a**"}, "invalid nested repetition operator: `**`"),
@@ -113,6 +115,13 @@ async def test_a_status_is_validated_alone(client):
     await widgets.merge("a", {"status": {"a": 1}}, subresource="status")
     with pytest.raises(Invalid, match=r"status\.a: Invalid value: 0: a in body should be greater"):
         await widgets.merge("a", {"status": {"a": 0}}, subresource="status")
+
+
+async def test_the_status_subresource_is_an_empty_object(client):
+    with pytest.raises(BadRequest, match=r"subresources\.status"):
+        await definitions(client).create(definition(version(subresources={"status": True})))
+    made = await definitions(client).create(definition(version(subresources={"status": {"enabled": True}})))
+    assert made["spec"]["versions"][0]["subresources"] == {"status": {}}
 
 
 async def test_a_new_definition_has_null_conditions(client):

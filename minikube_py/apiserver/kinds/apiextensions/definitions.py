@@ -12,15 +12,18 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
+from minikube_py.apiserver.encoding.decoding import report_misfits
 from minikube_py.apiserver.kinds.apiextensions.schemas import (
     has_defaults,
     schema_errors,
     schema_warnings,
     selectable_errors,
+    with_empty_dependencies_kept,
     with_tidy_schema,
 )
 from minikube_py.apiserver.kinds.apiextensions.versions import (
     LABEL,
+    Version,
     ca_bundle_errors,
     conversion_errors,
     joined,
@@ -28,7 +31,7 @@ from minikube_py.apiserver.kinds.apiextensions.versions import (
 )
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_choice, required_name
 from minikube_py.apiserver.registry.defaults import fill, with_defaults
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 APPROVAL = "api-approved.kubernetes.io"
@@ -89,12 +92,30 @@ def _storage_versions(definition: Definition) -> list[str]:
     return [each.name for each in definition.spec.versions if each.storage]
 
 
+def _with_tidy_status(version: Version, path: str, ctx: RequestContext) -> Version:
+    """`subresources.status` is an object without fields, which decoding takes for any value."""
+    if version.subresources is None or (status := version.subresources.status) in (None, {}):
+        return version
+    at = f"{path}.subresources.status"
+    malformed, unknown = (
+        ([], [f"{at}.{name}" for name in status]) if isinstance(status, dict) else ([f"{at}: expected an object"], [])
+    )
+    report_misfits(malformed, unknown, "CustomResourceDefinition", ctx)
+    return replace(version, subresources=replace(version.subresources, status={}))
+
+
 class CustomResourceDefinitions(Strategy[Definition]):
     type = Definition
     subresources = (STATUS_ALONE,)
     counts_generations = True
     returns_deleted_object = True
     needs_version_to_update = True
+
+    def decode(self, body: bytes, ctx: RequestContext) -> Definition:
+        definition = super().decode(with_empty_dependencies_kept(body), ctx)
+        versions = enumerate(map(with_tidy_schema, definition.spec.versions))
+        tidy = tuple(_with_tidy_status(each, f"spec.versions[{index}]", ctx) for index, each in versions)
+        return replace(definition, spec=replace(definition.spec, versions=tidy))
 
     def default(self, definition: Definition) -> Definition:
         spec, kind = definition.spec, definition.spec.names.kind
@@ -103,8 +124,7 @@ class CustomResourceDefinitions(Strategy[Definition]):
         # The versions are left out of the walk: their schemas are large, and have no defaults.
         filled = with_defaults(replace(definition, spec=replace(spec, names=names, conversion=conversion, versions=())))
         status = fill(definition.status, stored_versions=tuple(_storage_versions(definition)[:1]) or None)
-        versions = tuple(map(with_tidy_schema, spec.versions))
-        return replace(filled, spec=replace(filled.spec, versions=versions), status=status)
+        return replace(filled, spec=replace(filled.spec, versions=spec.versions), status=status)
 
     def status_on_create(self, definition: Definition) -> v1.CustomResourceDefinitionStatus:
         return v1.CustomResourceDefinitionStatus(stored_versions=tuple(_storage_versions(definition)[:1]))

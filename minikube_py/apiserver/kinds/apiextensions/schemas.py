@@ -1,6 +1,7 @@
 """The schemas within a CRD. The code that validates them is imported only for the first CRD."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceValidation, JSONSchemaProps
+from minikube_py.apiserver.encoding.decoding import parse_object
 from minikube_py.apiserver.kinds.apiextensions.versions import Version, distinct_parts
 
 _PROPS = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaProps"
@@ -34,17 +36,43 @@ def _tidy_root(source: bytes) -> CustomResourceValidation:
 
 
 def _tidy_within(schema: Json) -> None:
-    if schema.get("items") == []:
-        del schema["items"]
-    for name, other_form in (("items", list), ("additionalProperties", bool)):
-        if name in schema and not isinstance(schema[name], other_form):
+    if isinstance(items := schema.pop("items", None), dict):
+        schema["items"] = _read(items, "items")
+    elif items and isinstance(items, list):
+        schema["items"] = [_read(each, "items") for each in items]
+    for name in ("additionalProperties", "additionalItems"):
+        if not isinstance(schema.get(name, True), bool):
             schema[name] = _read(schema[name], name)
-            _tidy_within(schema[name])
-    groups = (schema.get(name, ()) for name in ("allOf", "anyOf", "oneOf"))
-    for inner in (*schema.get("properties", {}).values(), *(each for group in groups for each in group)):
+    for inner in _inner_schemas(schema):
         _tidy_within(inner)
-    if "not" in schema:
-        _tidy_within(schema["not"])
+
+
+def _inner_schemas(schema: Json) -> Iterator[Json]:
+    for name in ("properties", "definitions", "items", "additionalProperties", "allOf", "anyOf", "oneOf", "not"):
+        part = schema.get(name)
+        if isinstance(part, dict) and name in ("properties", "definitions"):
+            part = list(part.values())
+        yield from (each for each in (part if isinstance(part, list) else [part]) if isinstance(each, dict))
+
+
+def with_empty_dependencies_kept(body: bytes) -> bytes:
+    """Kubernetes refuses even `dependencies: {}`, which decoding would drop. This gives it an entry."""
+    if not re.search(rb'"dependencies"\s*:\s*\{\s*\}', body):
+        return body
+    match document := parse_object(body):
+        case {"spec": {"versions": list(versions)}}:
+            for version in versions:
+                match version:
+                    case {"schema": {"openAPIV3Schema": dict(schema)}}:
+                        _keep_dependencies(schema)
+    return encode(document)
+
+
+def _keep_dependencies(schema: Json) -> None:
+    if schema.get("dependencies") == {}:
+        schema["dependencies"] = {"": []}
+    for inner in _inner_schemas(schema):
+        _keep_dependencies(inner)
 
 
 def _read(value: Any, name: str) -> Any:
@@ -89,7 +117,9 @@ def selectable_errors(versions: Sequence[Version]) -> Errors:
         path, fields = selectable[index % len(selectable)]
         if index and len(selectable) == 1 and version.schema == versions[index - 1].schema:
             continue
-        if fields and version.schema:
+        if fields and len(selectable) > 1 and not (version.schema and version.schema.open_api_v3_schema):
+            yield check.invalid(path, "", "may only be set when `version.schema.openAPIV3Schema` is not included")
+        elif fields and version.schema:
             yield from checks.selectable_errors(path, fields, root_of(version.schema))
         elif fields:
             yield check.invalid(path, "", "may only be set when validations.schema is included")

@@ -64,7 +64,7 @@ def _is_unreadable(node: Node) -> bool:
     """Whether it has a keyword that keeps Kubernetes from checking the rest of the schema's structure."""
     source = node.source
     has_tuple = isinstance(source.get("items"), list) and source["items"]
-    is_unsupported = any(source.get(name, "") != "" for name in (*_UNSUPPORTED, "$schema"))
+    is_unsupported = any(source.get(name, "") not in ("", {"": []}) for name in (*_UNSUPPORTED, "$schema"))
     return bool(is_unsupported or has_tuple or source.get(PRESERVES) is False)
 
 
@@ -72,6 +72,11 @@ def _everywhere(node: Node, path: str) -> Iterator[tuple[str, Node]]:
     yield path, node
     for at, inner in (*node.parts(path), *node.conditions(path)):
         yield from _everywhere(inner, at)
+    for name, source in node.source.get("definitions", {}).items():
+        yield from _everywhere(Node(source), f"{path}.definitions[{name}]")
+    if isinstance(items := node.source.get("items"), list):
+        for index, source in enumerate(items):
+            yield from _everywhere(Node(source), f"{path}.items[{index}]")
 
 
 def _root_errors(root: Node, path: str, has_status: bool) -> Errors:
