@@ -121,6 +121,9 @@ class JobController(Loop):
         status = _with_condition(status, outcome.final_type, outcome.reason, outcome.message, now)
         if outcome.type == SUCCESS:
             await self._save(job, replace(status, completion_time=max(now, status.start_time or now)))
+            if job.spec.completions is not None and status.succeeded > job.spec.completions:
+                why = "Too many succeeded pods running after completion count reached"
+                self.events.warning(job, "TooManySucceededPods", why)
             self.events.normal(job, "Completed", "Job completed")
         else:
             await self._save(job, status)

@@ -46,15 +46,21 @@ class HealthMonitor(Loop):
         if new is None:
             if old is not None:
                 del self._heartbeats[old.key]
+                self._announce(old, "RemovingNode", "Removing Node {} from Controller")
             return
         if old is None:
             self._heartbeats[new.key] = _Heartbeat(self.clock.now(), self.clock.now())
+            self._announce(new, "RegisteredNode", "Registered Node {} in Controller")
         if old is None or readiness(old) != readiness(new):
             self._checks.enqueue(new.key)
             if readiness(new) in ("False", "Unknown"):
                 self._unready_nodes.enqueue(new.key)
         if readiness(new) in ("True", "False") and _last_report(old) != _last_report(new):
             self._record_heartbeat(new.key)
+
+    def _announce(self, node: Node, reason: str, what: str) -> None:
+        name = node.metadata.name
+        self.events.normal(node, reason, f"Node {name} event: {what.format(name)}")
 
     def _lease_changed(self, old: Lease | None, new: Lease | None) -> None:
         if new is not None and new.metadata.namespace == LEASE_NAMESPACE and _renewal(old) != _renewal(new):

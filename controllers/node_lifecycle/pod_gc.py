@@ -1,4 +1,7 @@
-"""The pod garbage collector: it deletes pods whose node is gone or out of service, or that never had a node."""
+"""The pod garbage collector: it deletes pods whose node is gone or out of service, or that never had a node.
+
+It also deletes the oldest finished pods when there are too many.
+"""
 
 from contextlib import suppress
 
@@ -10,11 +13,13 @@ from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.index import by_node
 
-from ..shared.base import Loop
+from ..shared.base import Loop, delete_all
 from .taint_eviction import Countdowns
 
 MISSING_NODE_SECONDS = 40  # A node that is only registering again keeps its pods.
 UNSCHEDULED_SECONDS = 20
+MOST_FINISHED = 12_500
+TRIM_SECONDS = 20
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
@@ -27,6 +32,8 @@ class PodGarbageCollector(Loop):
         self._in_service: set[str] = set()
         self._countdowns = Countdowns(self.clock)
         self._controller = manager.controller(self.name, self.reconcile)
+        self._finished: dict[Key, Pod] = {}
+        self._trimming = manager.controller("finished-pod-collector", self._trim)
         self._nodes.on_change(self._node_changed)
         self._pods.on_change(self._pod_changed)
 
@@ -44,9 +51,23 @@ class PodGarbageCollector(Loop):
             self._controller.enqueue(pod.key)
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        if new and is_finished(new) and not new.is_deleting:
+            self._finished[new.key] = new
+            if len(self._finished) > MOST_FINISHED:
+                self._trimming.queue.add_after("all", TRIM_SECONDS)
+        elif old and self._finished:
+            self._finished.pop(old.key, None)
         pod = new or old
         if pod and pod.spec.node_name not in self._in_service and (pod.spec.node_name or pod.is_deleting):
             self._controller.enqueue(pod.key)
+
+    async def _trim(self, _: str) -> None:
+        """Deletes the finished pods past the limit: evicted ones first, and then the oldest."""
+        pods = sorted(
+            self._finished.values(),
+            key=lambda pod: (pod.status.reason != "Evicted", pod.metadata.creation_timestamp or ""),
+        )
+        await delete_all(self.client, pods[:-MOST_FINISHED])
 
     async def reconcile(self, key: Key) -> float | None:
         if (pod := self._pods.get(key)) is None or (wait := self._wait_before_collecting(pod)) is None:

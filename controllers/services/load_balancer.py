@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from minikube_py.api import Key, replace
+from minikube_py.api import Key, replace, with_metadata
 from minikube_py.api.rules.addresses import LOAD_BALANCER_RANGES
 from minikube_py.api.types.core_v1 import LoadBalancerIngress, LoadBalancerStatus, Service
 from minikube_py.runtime import Manager, save_changes
@@ -10,6 +10,7 @@ from minikube_py.runtime import Manager, save_changes
 from ..shared.base import Loop
 
 ADDRESSES = tuple(str(address) for network in LOAD_BALANCER_RANGES for address in network.hosts())
+FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
 _WAITING = ""
 
 
@@ -22,7 +23,7 @@ class LoadBalancerController(Loop):
         self._by_address = self._services.index(_addresses)
         self._assigned: dict[Key, str] = {}  # Written, and perhaps not yet in the cache.
         self._controller = manager.controller(self.name, self.reconcile)
-        self._controller.watch(self._services, lambda each: [each.key] if each.spec.type == "LoadBalancer" else ())
+        self._controller.watch(self._services, lambda each: [each.key] if _is_ours(each) or _is_held(each) else ())
         self._services.on_change(self._wake_waiting)
 
     def _wake_waiting(self, old: Service | None, new: Service | None) -> None:
@@ -32,7 +33,12 @@ class LoadBalancerController(Loop):
 
     async def reconcile(self, key: Key) -> None:
         self._assigned.pop(key, None)
-        if (service := self._services.get(key)) is None or not _is_waiting(service):
+        if (service := self._services.get(key)) is None:
+            return
+        if _is_held(service) != _is_ours(service):
+            await self._toggle_finalizer(service)  # The change brings another pass.
+            return
+        if not _is_waiting(service):
             return
         if (address := self._free_address(service.spec.load_balancer_ip)) is None:
             self.events.warning(service, "SyncLoadBalancerFailed", f"All {len(ADDRESSES)} addresses are in use")
@@ -44,15 +50,30 @@ class LoadBalancerController(Loop):
         await save_changes(self.client, service, given, subresource="status", guarded=True)
         self.events.normal(service, "EnsuredLoadBalancer", "Ensured load balancer")
 
+    async def _toggle_finalizer(self, service: Service) -> None:
+        others = tuple(each for each in service.metadata.finalizers if each != FINALIZER)
+        changed = with_metadata(service, finalizers=others if _is_held(service) else (*others, FINALIZER))
+        await save_changes(self.client, service, changed, guarded=True)
+        if _is_held(service):
+            self.events.normal(service, "DeletedLoadBalancer", "Deleted load balancer")
+
     def _free_address(self, requested: str) -> str | None:
         assigned = set(self._assigned.values())
         choices = (requested, *ADDRESSES) if requested in ADDRESSES else ADDRESSES
         return next((each for each in choices if each not in assigned and not self._by_address[each]), None)
 
 
+def _is_ours(service: Service) -> bool:
+    return service.spec.type == "LoadBalancer" and service.spec.load_balancer_class is None and not service.is_deleting
+
+
+def _is_held(service: Service) -> bool:
+    """Whether it has our finalizer. The controller of a `loadBalancerClass` may use the same one."""
+    return FINALIZER in service.metadata.finalizers and service.spec.load_balancer_class is None
+
+
 def _is_waiting(service: Service) -> bool:
-    is_ours = service.spec.type == "LoadBalancer" and service.spec.load_balancer_class is None
-    return is_ours and not service.is_deleting and not service.status.load_balancer.ingress
+    return _is_ours(service) and not service.status.load_balancer.ingress
 
 
 def _addresses(service: Service) -> Iterable[str]:

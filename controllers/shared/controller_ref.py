@@ -43,14 +43,19 @@ class ControllerRefManager(Generic[ObjectT]):
     def of(self, owner: Object) -> Iterable[ObjectT]:
         return self._by_controller[owner.metadata.namespace, owner.metadata.uid]
 
-    async def claim(self, owner: Any, eligible: Callable[[ObjectT], bool] = bool) -> list[ObjectT]:
-        """Releases dependents that no longer match, adopts `eligible` orphans that do, and returns the dependents."""
+    async def claim(
+        self, owner: Any, eligible: Callable[[ObjectT], bool] = bool, *, belongs: Callable[[ObjectT], bool] = bool
+    ) -> list[ObjectT]:
+        """Releases dependents that no longer match, adopts `eligible` orphans that do, and returns the dependents.
+
+        To match, an object must pass `belongs` as well as the owner's selector.
+        """
         selector = Selector.of(owner.spec.selector)
         owned, unowned = list(self.of(owner)), list(self._by_controller[owner.metadata.namespace, ""])
-        kept, strays = await off_loop(len(owned), lambda: _split(owned, selector))
+        kept, strays = await off_loop(len(owned), lambda: _split(owned, selector, belongs))
         if owner.is_deleting:
             return kept
-        selected, _ = await off_loop(len(unowned), lambda: _split(unowned, selector))
+        selected, _ = await off_loop(len(unowned), lambda: _split(unowned, selector, belongs))
         orphans = [each for each in selected if not each.is_deleting and eligible(each)]
         if orphans:
             await self._confirm_alive(owner)
@@ -77,12 +82,14 @@ class ControllerRefManager(Generic[ObjectT]):
             await save_changes(self._client, stray, released, guarded=True)
 
 
-def _split(objects: Iterable[ObjectT], selector: Selector) -> tuple[list[ObjectT], list[ObjectT]]:
+def _split(
+    objects: Iterable[ObjectT], selector: Selector, belongs: Callable[[ObjectT], bool]
+) -> tuple[list[ObjectT], list[ObjectT]]:
     """The objects that the selector matches, and the others."""
     matching: list[ObjectT] = []
     others: list[ObjectT] = []
     for each in objects:
-        (matching if selector.matches(each.metadata.labels) else others).append(each)
+        (matching if selector.matches(each.metadata.labels) and belongs(each) else others).append(each)
     return matching, others
 
 

@@ -35,7 +35,7 @@ class StatefulSetController(Loop):
     async def reconcile(self, key: Key) -> float | None:
         if (sts := self._sets.get(key)) is None:
             return None
-        owned = await self._pods.claim(sts, eligible=lambda pod: identity.ordinal_of(sts, pod) is not None)
+        owned = await self._pods.claim(sts, belongs=lambda pod: identity.ordinal_of(sts, pod) is not None)
         pods = await off_loop(len(owned), lambda: identity.by_ordinal(sts, owned))
         availability = Availability(sts.spec.min_ready_seconds, self.clock.now())
         if sts.is_deleting:

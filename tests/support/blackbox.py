@@ -38,7 +38,8 @@ class BlackBox:
 
     def request(self, verb, kind, name="", **options):
         resource = self._discovery.resolve(kind) if isinstance(kind, str) else kind
-        namespace = options.pop("namespace", self.namespace) if resource.namespaced else ""
+        namespace = options.pop("namespace", self.namespace)
+        namespace = namespace if resource.namespaced else ""
         if not isinstance(body := options.pop("body", b""), bytes):
             body = encode(body)
         return resource.request(verb, name=name, namespace=namespace, body=body, agent="conformance", **options)
