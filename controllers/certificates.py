@@ -101,6 +101,7 @@ def _signed(request: SigningRequest, asked: x509.CertificateSigningRequest, root
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.x509.oid import ExtendedKeyUsageOID
 
     authority, key = x509.load_pem_x509_certificate(root_ca), serialization.load_pem_private_key(root_key, None)
     assert isinstance(key, ec.EllipticCurvePrivateKey)
@@ -108,7 +109,7 @@ def _signed(request: SigningRequest, asked: x509.CertificateSigningRequest, root
     seconds = min(request.spec.expiration_seconds or _LONGEST_SECONDS, _LONGEST_SECONDS)
     begins = now - _CLOCK_SLACK
     ends = (now if seconds < 8 * _HOUR else begins) + timedelta(seconds=seconds)  # A short one gets its full time.
-    purpose = x509.OID_CLIENT_AUTH if "client auth" in usages else x509.OID_SERVER_AUTH
+    purpose = ExtendedKeyUsageOID.CLIENT_AUTH if "client auth" in usages else ExtendedKeyUsageOID.SERVER_AUTH
     draft = (
         x509.CertificateBuilder(authority.subject, asked.subject, asked.public_key(), x509.random_serial_number())
         .not_valid_before(begins)

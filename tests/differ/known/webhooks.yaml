@@ -12,3 +12,6 @@
 - says: A webhook cannot give a new object a `deletionTimestamp`.
   differences: ['^object: missing \.metadata\.deletionTimestamp']
   request: "Mutating-CREATE.*/metadata/deletionTimestamp"
+- says: When a webhook renames the object of an update, the refusal names no other fault.
+  differences: ["^causes: missing "]
+  request: '^(PUT|PATCH) .*Mutating-UPDATE[^}]*/metadata/name\\"'

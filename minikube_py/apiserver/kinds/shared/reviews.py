@@ -5,6 +5,7 @@ from typing import Any
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
+from minikube_py.api.meta.errors import NotAcceptable
 from minikube_py.api.meta.objects import ObjectT
 from minikube_py.apiserver.handlers.preconditions import addressed
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
@@ -27,4 +28,8 @@ class _CreateReview(SubresourceHandler):
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         review = addressed(ctx, ctx.strategy.decode(ctx.request.body, ctx))
         review = await registry.admission.admit(ctx, review)
+        if ctx.request.view == "table":
+            raise NotAcceptable(
+                f"the resource {ctx.strategy.resource.full_name} does not support being converted to a Table"
+            )
         return Response(encode(self._answer(registry, ctx, review)), 201, warnings=tuple(ctx.warnings))
