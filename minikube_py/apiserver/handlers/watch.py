@@ -36,7 +36,7 @@ class Watch:
     def __init__(
         self, ctx: RequestContext, catalog: Catalog, storage: Storage, clock: Clock, metrics: RequestMetrics
     ) -> None:
-        refuse_options(_option_errors(ctx.request))
+        refuse_options(ctx.request, _option_errors(ctx.request))
         try:
             parsed_revision(ctx.request)
         except BadRequest as error:

@@ -14,6 +14,7 @@ from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest, Cause, Expired, Invalid, Timeout
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Key
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.apiserver.registry.selection import Selection
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.storage.objects import Storage
@@ -74,8 +75,11 @@ def requested_revision(request: Request, storage: Storage) -> int:
     return revision
 
 
-def refuse_options(errors: validation.Errors) -> None:
+def refuse_options(request: Request, errors: validation.Errors) -> None:
     if found := list(errors):
+        # A selector that cannot be parsed is refused first.
+        Selector.parse(request.label_selector)
+        Selector.parse_fields(request.field_selector)
         raise Invalid.of("ListOptions", "meta.k8s.io", "", found)
 
 
@@ -86,7 +90,7 @@ class Lister:
         self._paging: tuple[tuple[str, str, int], list[Entry]] | None = None
 
     async def page(self, ctx: RequestContext) -> Page:
-        refuse_options(_option_errors(ctx.request))
+        refuse_options(ctx.request, _option_errors(ctx.request))
         request, selection = ctx.request, Selection(ctx)
         watch_cache = self._storage.watch_cache(ctx.strategy.stored_as)
         position = self._position(request)

@@ -46,6 +46,7 @@ class Presenter:
         self._include = ctx.request.include_object or "Metadata"
         self._clock = clock
         self._omits_item_kinds = ctx.over_http and ctx.strategy.has_builtin_schema and not self._view
+        self._has_null_for_no_items = ctx.over_http and self._view == "metadata"
         self._columns_sent = False
 
     def one(self, stored: bytes, revision: int) -> bytes:
@@ -69,6 +70,8 @@ class Presenter:
     def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
         """A list as a series of pieces, each of which takes about a millisecond to make and send."""
         opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
+        if self._has_null_for_no_items and not stored:
+            return iter([opening.removesuffix(b"[") + b"null}"])
         return list_pieces(opening, stored, item, PIECE_BYTES // (_ROW_COST if self._view == "table" else 1))
 
     def _list_form(self, metadata: Json) -> _Form:

@@ -7,8 +7,8 @@
   differences: ["^code: 400 for 4", "^code: 406 for 40[49]", "^mkp refuses: 40[06] (unrecognized includeObject|you requested)"]
   request: "as=PartialObjectMetadata|includeObject=x"
 - says: An `Accept` or an `includeObject` that cannot be met is refused before the request's other faults, and no write is made.
-  differences: ["^code: 406 for 4(00|22) "]
+  differences: ["^code: 406 for (400|422|500 resourceVersion)"]
   request: "Accept: "
-- says: A DaemonSet's row in a Table has the annotation `deprecated.daemonset.template.generation`, as the object has.
-  differences: ['^object: extra \.rows\[\]\.object\.metadata\.annotations$']
-  request: /daemonsets
+- says: A DaemonSet has the annotation `deprecated.daemonset.template.generation` in a Table and in its metadata alone too.
+  differences: ['^object: extra (\.rows\[\]\.object|\.items\[\])?\.metadata\.annotations$']
+  request: /daemonsets.*as=(Table|PartialObjectMetadata)

@@ -63,10 +63,11 @@ def names_a_served_type(accept: str) -> bool:
     return any(each in (JSON, YAML, PROTOBUF, "*/*") for each in ranges)
 
 
-def check_shape(form: Form, verb: str) -> None:
+def shape_error(form: Form, verb: str) -> NotAcceptable | None:
     is_list = verb in ("list", "deletecollection")
-    if form.kind.startswith("Partial") and form.kind.endswith("List") != is_list and verb != "delete":
-        raise NotAcceptable(f"you requested {form.kind}, but the answer is {'a' if is_list else 'not a'} list")
+    if form.kind.startswith("Partial") and form.kind.endswith("List") != is_list:
+        return NotAcceptable(f"you requested {form.kind}, but the answer is {'a' if is_list else 'not a'} list")
+    return None
 
 
 def not_acceptable(streaming: bool = False) -> NotAcceptable:

@@ -143,16 +143,19 @@ class HttpService(web_server.Server):
         if fields["subresource"] in _NOT_NEGOTIATED:
             return accept.Form()
         form, is_watch = accept.negotiate(accepted, "resource"), fields["verb"] == "watch"
-        if form is None or not accept.names_a_served_type(accepted) or (is_watch and form.media_type != JSON):
-            self._server.authorizer.check(user, request := Request(**fields))
-            strategy, _ = self._server.lookup(request)
-            if form is None or strategy.has_builtin_schema or (is_watch and form.media_type != JSON):
-                error = accept.not_acceptable(streaming=is_watch)
-                if strategy.deprecation and accept.names_a_served_type(accepted):
-                    error.warnings = (strategy.deprecation,)
-                raise error
-        if form.kind:
-            accept.check_shape(form, fields["verb"])
+        if form is None or (is_watch and form.media_type != JSON):
+            error: ApiError | None = accept.not_acceptable(streaming=is_watch)
+        else:
+            error = accept.shape_error(form, fields["verb"])
+        if error is None and accept.names_a_served_type(accepted):
+            return form
+        self._server.authorizer.check(user, request := Request(**fields))
+        strategy, _ = self._server.lookup(request)
+        if strategy.has_builtin_schema and not accept.names_a_served_type(accepted):
+            raise accept.not_acceptable()
+        if error:
+            error.warnings = (strategy.deprecation,) if strategy.deprecation else ()
+            raise error
         return form
 
     async def _refusal(self, error: ApiError, path: str, style: styles.Style | None) -> Reply:
