@@ -10,15 +10,18 @@ from minikube_py.api.meta.errors import NotAcceptable
 
 # The kinds that can be asked for in place of the usual answer: the view of each, by the parameters `g`, `v` and `as`.
 _META_VIEWS = {"Table": "table", "PartialObjectMetadata": "metadata", "PartialObjectMetadataList": "metadata"}
+_OF_RESOURCES = {
+    ("meta.k8s.io", version, kind): view + suffix
+    for version, suffix in (("v1", ""), ("v1beta1", ".v1beta1"))
+    for kind, view in _META_VIEWS.items()
+}
 _CONVERSIONS = {
-    "resource": {
-        ("meta.k8s.io", version, kind): view + suffix
-        for version, suffix in (("v1", ""), ("v1beta1", ".v1beta1"))
-        for kind, view in _META_VIEWS.items()
-    },
+    "resource": _OF_RESOURCES,
+    "metadata": {named: view for named, view in _OF_RESOURCES.items() if "Table" not in named},
     "discovery": {("apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList"): "aggregated"},
 }
 _MATCHES = {JSON: (JSON,), YAML: (YAML,), "application/*": (JSON, YAML), "*/*": (JSON, YAML)}
+_REVIEW_GROUPS = ("authentication.k8s.io/", "authorization.k8s.io/")
 _MOST_CLAUSES = 32  # Ordering them takes quadratic time.
 
 
@@ -40,7 +43,7 @@ class _Clause(NamedTuple):
 
 @lru_cache(maxsize=128)
 def negotiate(accept: str, conversions: str = "") -> Form | None:
-    """The client's most preferred form among those on offer. `conversions` is "resource", "discovery" or ""."""
+    """The client's most preferred form among those on offer. `conversions` is a key of `_CONVERSIONS`, or ""."""
     views = _CONVERSIONS.get(conversions, {})
     in_protobuf: list[str] = []
     for media_range, _, parameters in _ranked(accept or JSON):
@@ -61,6 +64,12 @@ def names_a_served_type(accept: str) -> bool:
     """What the routes of built-in groups check before they negotiate. `application/*` does not pass."""
     ranges = (clause.partition(";")[0].strip(" ") for clause in (accept or JSON).split(","))
     return any(each in (JSON, YAML, PROTOBUF, "*/*") for each in ranges)
+
+
+def conversions_of(api_version: str, resource: str, subresource: str) -> str:
+    """Only what is stored has a Table, and of its subresources only `status` and `scale`."""
+    is_stored = not api_version.startswith(_REVIEW_GROUPS) and (api_version, resource) != ("v1", "bindings")
+    return "resource" if is_stored and subresource in ("", "status", "scale") else "metadata"
 
 
 def shape_error(form: Form, verb: str) -> NotAcceptable | None:

@@ -142,7 +142,8 @@ class HttpService(web_server.Server):
         """The form of a resource's answer. A refusal comes after those of authorization and routing."""
         if fields["subresource"] in _NOT_NEGOTIATED:
             return accept.Form()
-        form, is_watch = accept.negotiate(accepted, "resource"), fields["verb"] == "watch"
+        conversions = accept.conversions_of(fields["api_version"], fields["resource"], fields["subresource"])
+        form, is_watch = accept.negotiate(accepted, conversions), fields["verb"] == "watch"
         if form is None or (is_watch and form.media_type != JSON):
             error: ApiError | None = accept.not_acceptable(streaming=is_watch)
         else:

@@ -5,7 +5,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from minikube_py.apiserver.paths.discovery import AGGREGATED
 from minikube_py.apiserver.paths.openapi import v2
-from tests.support.rawhttp import METADATA_LIST, labelled, names
+from tests.support.rawhttp import METADATA_LIST, TABLE, labelled, names
 
 MAPS = "/api/v1/namespaces/default/configmaps"
 JSON, YAML = "application/json", "application/yaml"
@@ -31,6 +31,11 @@ async def test_the_type_is_chosen_as_kubernetes_chooses_it(http, accept, code, m
 async def test_a_table_comes_in_the_older_version_too(http):
     table = (await http.get("/api/v1/namespaces", accept=f"{JSON};as=Table;g=meta.k8s.io;v=v1beta1")).json
     assert table["apiVersion"] == table["rows"][0]["object"]["apiVersion"] == "meta.k8s.io/v1beta1"
+
+
+async def test_a_review_and_most_subresources_have_no_table(http):
+    for path in ("/apis/authentication.k8s.io/v1/selfsubjectreviews", "/api/v1/namespaces/default/pods/a/eviction"):
+        assert (await http("POST", path, {}, accept=TABLE)).code == 406
 
 
 async def test_an_empty_list_of_metadata_has_null_for_its_items(http):
