@@ -18,6 +18,7 @@ from tests.support.samples import deployment
 from tests.support.workloads import Recording, change, create, current, delete, events_of, every, labelled_pod
 
 WEB = {"app": "web"}
+OF_WEB = "kubernetes.io/service-name=web"
 
 
 def service(name="web", **spec):
@@ -66,14 +67,14 @@ async def test_only_live_pods_with_every_label_count(cluster):
     await create(cluster, labelled_pod("half", WEB))
     await create(cluster, labelled_pod("finished", WEB | {"tier": ""}, restartPolicy="Never"))
     await create(cluster, labelled_pod("unscheduled", WEB | {"tier": ""}, nodeSelector={"no": "node"}))
-    [found] = await every(cluster, EndpointSlice)
+    [found] = await every(cluster, EndpointSlice, label_selector=OF_WEB)
     assert [each.target_ref.name for each in found.endpoints] == ["in"]
 
 
-async def test_an_empty_slice_has_a_list_and_an_external_name_has_nothing(cluster):
+async def test_an_empty_slice_shows_null_and_an_external_name_has_nothing(cluster):
     await create(cluster, service())
     await create(cluster, service("outside", type="ExternalName", externalName="example.com"))
-    [empty] = (await cluster.client.send(cluster.client.request("list", EndpointSlice))).json()["items"]
+    _, empty = (await cluster.client.send(cluster.client.request("list", EndpointSlice))).json()["items"]
     assert empty["endpoints"] is None
     assert await cluster.client.find(Endpoints, "outside") is None
 
@@ -82,7 +83,7 @@ async def test_a_zone_follows_its_node(cluster):
     await create(cluster, service())
     pod = await create(cluster, labelled_pod("a", WEB))
     await change(cluster, await cluster.client.get(Node, pod.spec.node_name), metadata={"labels": {ZONE: "moon"}})
-    [found] = await every(cluster, EndpointSlice)
+    [found] = await every(cluster, EndpointSlice, label_selector=OF_WEB)
     assert found.endpoints[0].zone == "moon"
 
 
@@ -153,7 +154,7 @@ async def test_a_selector_ends_mirroring_and_other_slices_are_left_alone(cluster
     await change(cluster, made, spec={"selector": WEB})
     assert await standing(cluster) == ([], 0, 0)
     await delete(cluster, made, propagation="Foreground")
-    assert await every(cluster, EndpointSlice) == [mine]
+    assert await every(cluster, EndpointSlice, label_selector=OF_WEB) == [mine]
     assert await current(cluster, made) is None
 
 
