@@ -20,8 +20,8 @@ def _review_token(registry: Registry, ctx: RequestContext, review: v1.TokenRevie
         user, audiences = registry.tokens.verify(review.spec.token, review.spec.audiences or tokens.API_AUDIENCES)
     except BadToken as why:
         error = f"[invalid bearer token, {why}]" if why.args else "invalid bearer token"
-        return replace(review, status=v1.TokenReviewStatus(error=error))
-    return replace(review, status=v1.TokenReviewStatus(authenticated=True, user=_info(user), audiences=audiences))
+        return replace(review, status=replace(review.status, authenticated=False, error=error))
+    return replace(review, status=replace(review.status, authenticated=True, user=_info(user), audiences=audiences))
 
 
 def _review_caller(registry: Registry, ctx: RequestContext, review: v1.SelfSubjectReview) -> v1.SelfSubjectReview:

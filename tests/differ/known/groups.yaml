@@ -1,6 +1,9 @@
-- says: An empty list that is sent where there was none is no change, where Kubernetes may count a generation and record a manager.
+- says: An empty list or map that is sent where there was none is no change, where Kubernetes may count a generation and record a manager.
   differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
-  request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*": \[\]'
+  request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*(": \[\]|Labels": \{\})'
 - says: A SelfSubjectRulesReview lists its rules in the order of the bindings' names. Kubernetes' order is random.
   differences: ['^object: \w+ \.status\.(resourceRules|nonResourceRules)\[\]']
   request: /selfsubjectrulesreviews
+- says: A write to a ServiceCIDR's `status` never comes to own the `spec` that was sent with it and ignored.
+  differences: ['^object: \w+ \.metadata\.managedFields']
+  request: '^\w+ \S*/servicecidrs/\S+/status.*"spec"'

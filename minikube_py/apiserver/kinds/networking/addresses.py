@@ -78,4 +78,6 @@ class ServiceCIDRs(Strategy[ServiceCIDR]):
             for at, pair in indexed("spec.cidrs", zip(was, now, strict=False))
             for error in check.immutable(at, *pair)
         ]
-        yield from changed or self.validate_create(new)  # A range of the other family may be added.
+        yield from changed
+        if len(now) > len(was):  # A range of the other family may be added.
+            yield from self.validate_create(new)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import fields, replace
 
-from minikube_py.api.encoding.codec import parse
+from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.model import Json
@@ -14,6 +14,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.resource.allocations import (
     prepared_status,
     reference_errors,
@@ -127,11 +128,8 @@ class ResourceClaimTemplates(ShowsNullLists[Template]):
         """Keeps a list in `spec.metadata` that was sent empty apart from an absent one: it is forbidden too."""
         template = super().decode(body, ctx)
         sent = (parse(body).get("spec") or {}).get("metadata") or {}
-        lists: Json = {each.name: [] for each in fields(ObjectMeta) if sent.get(each.encode_name) == []}
+        lists: Json = {each.name: SENT_EMPTY for each in fields(ObjectMeta) if sent.get(each.encode_name) == []}
         return replace(template, spec=replace(template.spec, metadata=replace(template.spec.metadata, **lists)))
-
-    def default(self, template: Template) -> Template:
-        return replace(template, spec=replace(super().default(template).spec, metadata=template.spec.metadata))
 
     def prepare_create(self, template: Template, ctx: RequestContext) -> Template:
         return _with_spec(template, _ungated)
@@ -144,13 +142,14 @@ class ResourceClaimTemplates(ShowsNullLists[Template]):
         yield from check.labels("spec.metadata.labels", metadata.labels)
         yield from check.annotations("spec.metadata.annotations", metadata.annotations)
         for field, value in by_json_name(metadata).items():
-            if field not in ("labels", "annotations") and value != unset[field]:
+            if field not in ("labels", "annotations") and (value != unset[field] or value is SENT_EMPTY):
                 yield check.forbidden(f"spec.metadata.{'uID' if field == 'uid' else field}", "cannot be set")
         yield from _claim_errors("spec.spec.devices", template.spec.spec.devices)
 
     def validate_update(self, old: Template, new: Template) -> Errors:
-        changed = check.immutable("spec", old.spec, new.spec)
-        return changed and chain(changed, self.validate_create(new))
+        if encode(old.spec) != encode(new.spec):
+            yield from check.immutable("spec", old.spec, new.spec)
+            yield from self.validate_create(new)
 
 
 def _with_spec(template: Template, change: Callable[[v1.ResourceClaimSpec], v1.ResourceClaimSpec]) -> Template:

@@ -50,8 +50,8 @@ class StorageClasses(WarnsOnEveryUpdate[StorageClass]):
         storage = super().decode(body, ctx)
         return replace(storage, parameters=_SentEmpty()) if parse(body).get("parameters") == {} else storage
 
-    def prepare_create(self, storage: StorageClass, ctx: RequestContext) -> StorageClass:
-        return replace(storage, parameters=dict(storage.parameters))
+    def encode(self, storage: StorageClass) -> bytes:
+        return super().encode(replace(storage, parameters=dict(storage.parameters)))
 
     def validate(self, storage: StorageClass) -> Errors:
         yield from required_name("provisioner", storage.provisioner, _provisioner_name)
