@@ -52,7 +52,19 @@ class Requirement(NamedTuple):
                 return f"!{self.key}"
             case "In" | "NotIn" | "Gt" | "Lt", [value]:
                 return self.key + {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}[self.operator] + value
+        return self._as_list()
+
+    def _as_list(self) -> str:
         return f"{self.key} {self.operator.lower()} ({','.join(sorted(self.values))})"
+
+
+class _Expression(Requirement):
+    """One of `matchExpressions`. It is written as `a in (b)` even with one value."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return self._as_list() if self.operator in ("In", "NotIn") else super().__str__()
 
 
 class Selector(tuple[Requirement, ...]):
@@ -69,7 +81,7 @@ class Selector(tuple[Requirement, ...]):
             return cls([Requirement(key, "In", (value,)) for key, value in sorted(source.items())])
         if not source.match_expressions:
             return cls.of(source.match_labels)
-        expressions = (Requirement(each.key, each.operator, each.values) for each in source.match_expressions)
+        expressions = (_Expression(each.key, each.operator, each.values) for each in source.match_expressions)
         return cls(sorted([*cls.of(source.match_labels), *expressions]))
 
     @classmethod

@@ -101,6 +101,7 @@ class Allocations:
         self._held = {(pool, value) for pool in _POOLS for value in (pool.held_by(old.spec) if old else ())}
         # Only these revisions are ever freed: a later one belongs to another attempt, perhaps on another server.
         self._inherited = [(pool, entry) for pool, value in self._held if (entry := _find(registry, pool, value))]
+        self._latest: dict[Pool, int] = {}
         self._made: list[tuple[Pool, Entry]] = []
 
     async def take(self, pool: Pool, value: str) -> None:
@@ -113,8 +114,8 @@ class Allocations:
             raise Refused(pool.taken)
 
     async def take_any(self, pool: Pool) -> str:
-        past_the_range = map(str, count(pool.numbers.stop + 1))
-        for value in past_the_range if self._is_pretended(pool) else pool.candidates(self._registry.random):
+        following = map(str, count(self._latest.get(pool, pool.numbers.stop) + 1))
+        for value in following if self._is_pretended(pool) else pool.candidates(self._registry.random):
             is_free = (pool, value) not in self._held and _find(self._registry, pool, value) is None
             if is_free and await self._put(pool, value, 0):
                 return value
@@ -132,7 +133,7 @@ class Allocations:
                     await _release(self._registry, pool, entry)
 
     def _is_pretended(self, pool: Pool) -> bool:
-        """As in Kubernetes, a dry run takes node ports outside the range, and shows such for those that it picks."""
+        """As in Kubernetes, a dry run takes any node port, and picks the one after its last or after the range."""
         return self._dry_run and pool is NODE_PORTS
 
     def _is_leftover(self, entry: Entry) -> bool:
@@ -150,6 +151,7 @@ class Allocations:
             if not previous and (entry := _find(self._registry, pool, value)) and entry.revision == revision:
                 self._made.append((pool, entry))
         self._held.add((pool, value))
+        self._latest[pool] = pool.parse(value)
         return True
 
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from minikube_py.api.meta.errors import Forbidden, Invalid
-from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.types.core_v1 import Pod, Service
 from tests.differ.generators.fields import merged, valid_object
 from tests.support.samples import namespace
 
@@ -53,3 +53,11 @@ async def test_an_empty_overhead_needs_a_runtime_class(client):
     body = json.dumps(merged(valid_object(Pod), {"spec": {"overhead": {}}})).encode()
     with pytest.raises(Forbidden, match="Overhead set without corresponding RuntimeClass"):
         await client.send(Pod.RESOURCE.request("create", namespace="shop", body=body))
+
+
+@pytest.mark.parametrize(("asked", "shown"), [((0, 0), [32769, 32770]), ((101, 0), [101, 102])])
+async def test_a_dry_run_picks_node_ports_without_regard_to_their_range(client, asked, shown):
+    ports = [{"name": f"p{index}", "port": 80 + index, "nodePort": each} for index, each in enumerate(asked)]
+    body = json.dumps(merged(valid_object(Service), {"spec": {"ports": ports}})).encode()
+    answer = await client.send(Service.RESOURCE.request("create", namespace="default", body=body, dry_run=True))
+    assert [port["nodePort"] for port in answer.json()["spec"]["ports"]] == shown

@@ -102,3 +102,8 @@
   sent: {spec: {suspend: true}}
   patch: {spec: {template: {metadata: {labels: {job-name: null}}}}}
   refused: "spec.template.metadata.labels[job-name]: Required value: must be 'a'"
+- resource: deployments.apps
+  sent: {spec: {selector: {matchExpressions: [{key: a, operator: NotIn, values: [c]}]}}}
+  patch: {}
+  subresource: scale
+  shows: {status.selector: "a=b,a notin (c)"}

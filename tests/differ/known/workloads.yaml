@@ -12,3 +12,6 @@
 - says: An update that changes a claim's fixed spec may be refused for one cause more than in Kubernetes.
   differences: ['^causes: extra spec\.dataSource(Ref)?\.apiGroup: ', "^causes: extra spec: .*spec is immutable after creation"]
   request: '^(PATCH|PUT) \S*/persistentvolumeclaims/.*("dataSource|"storage": null|"requests": \{)'
+- says: An answer has 80 warnings at most.
+  differences: ['^warnings: missing "spec\.imagePullSecrets']
+  request: '"imagePullSecrets": \[([^\]]*?\}, ){40}'
