@@ -107,3 +107,7 @@
   patch: {}
   subresource: scale
   shows: {status.selector: "a=b,a notin (c)"}
+- resource: pods
+  patch: {metadata: {annotations: {controller.kubernetes.io/pod-deletion-cost: a}}}
+  subresource: status
+  refused: 'metadata.annotations[controller.kubernetes.io/pod-deletion-cost]: Invalid value: "a": must be a 32bit integer'

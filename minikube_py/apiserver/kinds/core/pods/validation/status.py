@@ -6,7 +6,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.dual_stack import ip_pair_errors
-from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed_annotation_errors
+from minikube_py.apiserver.kinds.core.pods.validation.annotations import annotation_errors, changed_annotation_errors
 from minikube_py.apiserver.kinds.shared import INT32_MAX, between, indexed, optional_name, repeats
 from minikube_py.apiserver.kinds.shared.addresses import ip_errors
 
@@ -15,7 +15,9 @@ _Statuses = tuple[v1.ContainerStatus, ...]
 
 def status_errors(old: v1.Pod, new: v1.Pod) -> Errors:
     was, now, spec = old.status, new.status, old.spec
-    yield from changed_annotation_errors(old.metadata.annotations, new.metadata.annotations)
+    if old.metadata.annotations != new.metadata.annotations:
+        yield from annotation_errors("metadata.annotations", new.metadata.annotations, spec)
+        yield from changed_annotation_errors(old.metadata.annotations, new.metadata.annotations)
     for index, condition in enumerate(now.conditions):
         if names.qualified_name(condition.type) or condition.observed_generation < 0:
             at = f"status.conditions[{index}]"
