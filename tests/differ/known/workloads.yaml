@@ -15,3 +15,6 @@
 - says: An answer has 80 warnings at most.
   differences: ['^warnings: missing "spec\.imagePullSecrets']
   request: '"imagePullSecrets": \[([^\]]*?\}, ){40}'
+- says: Sending a volume's `resourceFieldRef` again without a `divisor` is no change, where Kubernetes records a new manager.
+  differences: ['^object: \w+ \.metadata\.managedFields']
+  request: '^(PATCH|PUT) .*"items": \[.*"resourceFieldRef": \{(?![^}]*divisor)'

@@ -12,12 +12,12 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.cron import MACROS, parse_fields
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
-from minikube_py.apiserver.kinds.batch.job_spec import NO_FAILURE_RULES, job_spec_errors
+from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, with_null_rules
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.core.null_lists import ShowsNull
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
 from minikube_py.apiserver.kinds.shared import count_errors
+from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
@@ -34,9 +34,8 @@ def _last_schedule(cron_job: CronJob, now: float) -> str:
     return since(last, now) if (last := cron_job.status.last_schedule_time) else NONE
 
 
-class CronJobs(workloads.Workload[CronJob], ShowsNull[CronJob]):
+class CronJobs(workloads.Workload[CronJob], ShowsNullLists[CronJob]):
     type = CronJob
-    empty_list = NO_FAILURE_RULES
     pod_spec_at = ("spec", "jobTemplate", "spec", "template", "spec")
     subresources = (StatusSubresource(),)
     columns = (
@@ -49,6 +48,10 @@ class CronJobs(workloads.Workload[CronJob], ShowsNull[CronJob]):
         *workloads.template_columns(lambda each: each.spec.job_template.spec.template),
         Column("Selector", lambda each, _: workloads.format_selector(each.spec.job_template.spec.selector), wide=True),
     )
+
+    def with_nulls(self, obj: CronJob) -> CronJob:
+        job = obj.spec.job_template
+        return replace(obj, spec=replace(obj.spec, job_template=replace(job, spec=with_null_rules(job.spec))))
 
     def without_gated_fields(self, cron_job: CronJob) -> CronJob:
         job = cron_job.spec.job_template

@@ -1,5 +1,7 @@
 """The spec of a Job, which a CronJob embeds."""
 
+from msgspec.structs import replace
+
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
@@ -19,8 +21,6 @@ from minikube_py.apiserver.kinds.shared import (
     short_enough,
 )
 
-NO_FAILURE_RULES = b'"podFailurePolicy":{"rules":[]}'
-
 _COUNTS = (
     "parallelism",
     "completions",
@@ -34,6 +34,12 @@ _MANY_INDEXES = 100_000
 _LIMIT_WITH_MANY_INDEXES = 10_000
 _MOST_RULES = 20
 _LONGEST_INDEX_LIST = 64 * 1024
+
+
+def with_null_rules(spec: batch.JobSpec) -> batch.JobSpec:
+    """The spec as it is written, where a failure policy without rules has `null` for them."""
+    policy = spec.pod_failure_policy
+    return replace(spec, pod_failure_policy=replace(policy, rules=None)) if policy and not policy.rules else spec
 
 
 def job_spec_errors(path: str, spec: batch.JobSpec) -> Errors:

@@ -13,11 +13,11 @@ from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodCo
 from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.batch.job_spec import NO_FAILURE_RULES, job_spec_errors
+from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, with_null_rules
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.core.null_lists import ShowsNull
 from minikube_py.apiserver.kinds.shared import INT32_MAX, by_json_name
+from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -67,9 +67,8 @@ def _duration(job: Job, now: float) -> str:
     return format_age((completed.epoch if completed else now) - started.epoch) if started else ""
 
 
-class Jobs(workloads.Workload[Job], ShowsNull[Job]):
+class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
     type = Job
-    empty_list = NO_FAILURE_RULES
     subresources = (StatusSubresource(),)
     columns = (
         Column("Status", _status),
@@ -80,6 +79,9 @@ class Jobs(workloads.Workload[Job], ShowsNull[Job]):
     )
     selectable_fields = {"status.successful": lambda job: str(job.status.succeeded)}
     default_propagation = "Orphan"
+
+    def with_nulls(self, obj: Job) -> Job:
+        return replace(obj, spec=with_null_rules(obj.spec))
 
     def default(self, job: Job) -> Job:
         job = super().default(job)

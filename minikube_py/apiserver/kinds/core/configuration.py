@@ -12,6 +12,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.secrets import TOKEN_TYPE
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
 from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 
@@ -39,7 +40,7 @@ class ConfigMaps(Strategy[ConfigMap]):
             yield check.forbidden("binaryData", _FROZEN)
 
 
-class Secrets(Strategy[Secret]):
+class Secrets(WarnsOnEveryUpdate[Secret]):
     type = Secret
     columns = (Column("Type", lambda secret, _: secret.type), Column("Data", lambda secret, _: len(secret.data)), AGE)
     selectable_fields = {"type": lambda secret: secret.type}

@@ -13,9 +13,9 @@ from minikube_py.apiserver.kinds.core.amounts import (
     may_overcommit,
     resource_name_errors,
 )
-from minikube_py.apiserver.kinds.core.null_lists import ShowsNull
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.shared import indexed, repeats
+from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import defaults_for
 
 _WORDS = {"min": "min", "max": "max", "default": "default", "defaultRequest": "default request"}
@@ -38,10 +38,12 @@ def _item(item: LimitRangeItem) -> LimitRangeItem:
     return replace(item, **{name: rounded(getattr(item, name)) for name in item.__struct_fields__ if name != "type"})
 
 
-class LimitRanges(ShowsNull[LimitRange]):
+class LimitRanges(ShowsNullLists[LimitRange]):
     type = LimitRange
-    empty_list = b'"spec":{"limits":[]}'
     creates_on_update = True
+
+    def with_nulls(self, obj: LimitRange) -> LimitRange:
+        return obj if obj.spec.limits else replace(obj, spec=replace(obj.spec, limits=None))
 
     def validate(self, limit_range: LimitRange) -> Errors:
         seen: set[str] = set()

@@ -17,6 +17,7 @@ from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.core.pods.validation.common import annotated_list_errors
 from minikube_py.apiserver.kinds.shared import duplicates, indexed, required_choice
 from minikube_py.apiserver.kinds.shared.addresses import cidr_errors, cidr_warnings
+from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
@@ -46,7 +47,7 @@ class _NodeStatus(StatusSubresource):
         return replace(new, status=replace(new.status, config=None)) if new.status.config else new
 
 
-class Nodes(Strategy[Node]):
+class Nodes(WarnsOnEveryUpdate[Node]):
     type = Node
     subresources = (_NodeStatus(),)
     columns = (

@@ -20,18 +20,11 @@ from minikube_py.apiserver.kinds.core.pods.validation.common import AnyContainer
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import PREFERRED, REQUIRED
 from minikube_py.apiserver.kinds.shared import alternatives, indexed, repeats
 from minikube_py.apiserver.kinds.shared.addresses import ip_warnings
+from minikube_py.apiserver.kinds.shared.node_labels import DEPRECATED_NODE_LABELS
 
 Warnings = Iterator[str]
 
 _BYTES = ("memory", "ephemeral-storage")
-_NODE_LABELS = {
-    "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
-    "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
-    "beta.kubernetes.io/instance-type": 'deprecated since v1.17; use "node.kubernetes.io/instance-type" instead',
-    "failure-domain.beta.kubernetes.io/region": 'deprecated since v1.17; use "topology.kubernetes.io/region" instead',
-    "failure-domain.beta.kubernetes.io/zone": 'deprecated since v1.17; use "topology.kubernetes.io/zone" instead',
-    "node-role.kubernetes.io/master": 'use "node-role.kubernetes.io/control-plane" instead',
-}
 _ANNOTATIONS = {
     "scheduler.alpha.kubernetes.io/critical-pod": 'non-functional in v1.16+; use the "priorityClassName" field instead',
     "security.alpha.kubernetes.io/sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
@@ -112,7 +105,11 @@ def app_armor_warnings(pod: v1.Pod | v1.PodTemplateSpec, path: str = "metadata.a
 
 
 def _placement(path: str, spec: v1.PodSpec) -> Warnings:
-    yield from (f"{path}.nodeSelector[{key}]: {_NODE_LABELS[key]}" for key in spec.node_selector if key in _NODE_LABELS)
+    yield from (
+        f"{path}.nodeSelector[{key}]: {DEPRECATED_NODE_LABELS[key]}"
+        for key in spec.node_selector
+        if key in DEPRECATED_NODE_LABELS
+    )
     affinity = spec.affinity or v1.Affinity()
     if nodes := affinity.node_affinity:
         at = f"{path}.affinity.nodeAffinity"
@@ -141,8 +138,8 @@ def node_term_warnings(path: str, term: v1.NodeSelectorTerm) -> Warnings:
 
 
 def _node_label(path: str, key: str) -> Warnings:
-    if key in _NODE_LABELS:
-        yield f"{path}: {key} is {_NODE_LABELS[key]}"
+    if key in DEPRECATED_NODE_LABELS:
+        yield f"{path}: {key} is {DEPRECATED_NODE_LABELS[key]}"
 
 
 def _selector(path: str, selector: LabelSelector | None) -> Warnings:

@@ -9,7 +9,8 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceStatus
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, format_labels
 from minikube_py.apiserver.kinds.core.services import defaults, validation
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
+from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
@@ -31,7 +32,7 @@ def _ports(service: Service, now: float) -> str:
     return ",".join(shown) or NONE
 
 
-class Services(Strategy[Service]):
+class Services(WarnsOnEveryUpdate[Service]):
     type = Service
     name_check = staticmethod(names.dns_1035_label)
     subresources = (StatusSubresource(),)
