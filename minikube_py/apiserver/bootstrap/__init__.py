@@ -35,7 +35,11 @@ class Bootstrap:
             watch_cache = self._storage.watch_cache(row.kind.RESOURCE.full_name)
             if watch_cache.get(row.key) is None:
                 value = row.stored_form(generate_uid(self._registry.random), now)
-                writes.append(self._storage.commit(watch_cache, row.key, value, previous=0, writer=_WRITER))
+                commit = self._storage.commit(watch_cache, row.key, value, previous=0, writer=_WRITER)
+                if self._storage.shared or asyncio.isfuture(commit):
+                    writes.append(commit)  # Commits that are pending together share one wait for the disk.
+                else:
+                    await commit
             else:
                 writes.append(self._ensure(row.decoded()))
         for outcome in await asyncio.gather(*writes, return_exceptions=True):

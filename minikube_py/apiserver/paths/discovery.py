@@ -1,6 +1,7 @@
 """`/api` and `/apis`: the documents that list groups, versions and resources."""
 
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -12,6 +13,12 @@ from minikube_py.apiserver.registry.catalog import Catalog, version_rank
 from minikube_py.apiserver.registry.strategy import Strategy, Subresource
 
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+# By group or by resource. Kubernetes stores all others in their preferred version.
+_STORED_IN_BETA = {
+    "apiextensions.k8s.io": "v1beta1",
+    "resource.k8s.io": "v1beta2",
+    "volumeattributesclasses.storage.k8s.io": "v1beta1",
+}
 
 
 def prefix_of(api_version: str) -> str:
@@ -86,21 +93,32 @@ def _groups(catalog: Catalog) -> dict[str, Json]:
 
 
 def _resource_list(catalog: Catalog, api_version: str) -> Json:
-    rows = [_row(each, subresource) for each in catalog.within(api_version) for subresource in each.routes.values()]
-    hashes = {each.resource.plural: _storage_hash(catalog, each) for each in catalog.within(api_version)}
-    rows = [row | {"storageVersionHash": hashed} if (hashed := hashes.get(row["name"])) else row for row in rows]
+    rows = [
+        row
+        for each in catalog.within(api_version)
+        for row in (_builtin_rows if each.has_builtin_schema else _rows)(each)
+    ]
     rows.sort(key=lambda row: row["name"])
     return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": rows}
 
 
-def _storage_hash(catalog: Catalog, strategy: Strategy[Any]) -> str:
-    """A word that changes with the version in which a built-in resource is stored. It is empty for any other."""
-    if "watch" not in strategy.routes[""].verbs or not strategy.has_builtin_schema:
-        return ""
-    same = (each.resource for each in catalog if each.resource.full_name == strategy.stored_as)
-    stored_in = min(same, key=lambda each: version_rank(each.version), default=strategy.resource).api_version
-    group, _, version = stored_in.rpartition("/")
-    return b64encode(sha256(f"{group}/{version}/{strategy.resource.kind}".encode()).digest()[:8]).decode()
+def _rows(strategy: Strategy[Any]) -> list[Json]:
+    return [_row(strategy, subresource) for subresource in strategy.routes.values()]
+
+
+@cache
+def _builtin_rows(strategy: Strategy[Any]) -> list[Json]:
+    """These never change, and the controllers of every fresh cluster ask for them."""
+    own, *subresources = _rows(strategy)
+    return [own | {"storageVersionHash": _storage_hash(strategy)} if "watch" in own["verbs"] else own, *subresources]
+
+
+def _storage_hash(strategy: Strategy[Any]) -> str:
+    """A word that changes with the version in which Kubernetes stores a built-in resource."""
+    version = min((each.resource.version for each in strategy.versions.values()), key=version_rank)
+    version = _STORED_IN_BETA.get(strategy.stored_as) or _STORED_IN_BETA.get(strategy.resource.group) or version
+    stored_kind = f"{strategy.stored_as.partition('.')[2]}/{version}/{strategy.resource.kind}"
+    return b64encode(sha256(stored_kind.encode()).digest()[:8]).decode()
 
 
 def _row(strategy: Strategy[Any], subresource: Subresource) -> Json:

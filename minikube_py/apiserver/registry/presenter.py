@@ -11,7 +11,7 @@ from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object
-from minikube_py.apiserver.encoding.tables import NAME, Column
+from minikube_py.apiserver.encoding.tables import CREATED_AT, NAME, Column
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.runtime.clock import Clock
 
@@ -46,7 +46,7 @@ class Presenter:
         self._include = ctx.request.include_object or "Metadata"
         self._clock = clock
         self._omits_item_kinds = ctx.over_http and ctx.strategy.has_builtin_schema and not self._view
-        self._has_null_for_no_items = ctx.over_http and self._view == "metadata"
+        self._over_http = ctx.over_http
         self._columns_sent = False
 
     def one(self, stored: bytes, revision: int) -> bytes:
@@ -70,9 +70,14 @@ class Presenter:
     def in_pieces(self, stored: Iterable[bytes], metadata: Json) -> Iterator[bytes]:
         """A list as a series of pieces, each of which takes about a millisecond to make and send."""
         opening, item = self._table_form(metadata) if self._view == "table" else self._list_form(metadata)
-        if self._has_null_for_no_items and not stored:
+        if not stored and self._has_null_for_no_items():
             return iter([opening.removesuffix(b"[") + b"null}"])
         return list_pieces(opening, stored, item, PIECE_BYTES // (_ROW_COST if self._view == "table" else 1))
+
+    def _has_null_for_no_items(self) -> bool:
+        """As Kubernetes has in a list of metadata, and in the Table of a kind with no columns of its own."""
+        is_plain_table = self._view == "table" and tuple(self._columns) == (NAME, CREATED_AT)
+        return self._over_http and (self._view == "metadata" or is_plain_table)
 
     def _list_form(self, metadata: Json) -> _Form:
         kind, api_version = self._identity()

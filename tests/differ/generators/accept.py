@@ -83,6 +83,7 @@ _PATHS += [
     "/healthz/x",
     "/livez/shutdown",
 ]
+_PATHS += ["/apis/storage.k8s.io/v1", "/apis/resource.k8s.io/v1", "/apis/events.k8s.io/v1", "/apis/autoscaling/v1"]
 _PATHS += ["/x", "/api/v2", "/api/v1/x", "/apis/x", "/apis/x/v1", "/apis/x/v1/y", "/apis/apps/v9", "/apis/apps/v1/x"]
 _PATHS += ["/version/x", "/openapi", "/openapi/v4", "/openid", "/api/v1/pods/a", "/api/v1/namespaces/a/pods/a/x"]
 

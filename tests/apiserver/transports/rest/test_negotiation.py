@@ -38,8 +38,9 @@ async def test_a_review_and_most_subresources_have_no_table(http):
         assert (await http("POST", path, {}, accept=TABLE)).code == 406
 
 
-async def test_an_empty_list_of_metadata_has_null_for_its_items(http):
+async def test_an_empty_list_of_metadata_or_a_plain_table_has_null_for_its_items(http):
     assert (await http.get(MAPS, accept=METADATA_LIST)).json["items"] is None
+    assert (await http.get("/api/v1/limitranges", accept=TABLE)).json["rows"] is None
 
 
 async def test_json_ends_in_a_newline(http):
