@@ -232,6 +232,13 @@ def _refused(change: ManifestChange, error: ApiError) -> ManifestChange:
     manifest = change.manifest
     if isinstance(error, Invalid) and error.causes:
         mistakes = [manifest.mistake_in(cause.field, cause.message) for cause in error.causes]
+    elif error.message.startswith("failed to create typed patch object"):
+        found = re.findall(
+            r"(?:\): |\n  )\.(\S+): (.*)", error.message.replace("field not declared in schema", "unknown field")
+        )
+        mistakes = [manifest.mistake_in(path, problem) for path, problem in found] or [
+            manifest.mistake((), error.message)
+        ]
     elif isinstance(error, NotFound) and (error.details or {}).get("kind") == "namespaces":
         mistakes = [manifest.mistake(("metadata", "namespace"), error.message)]
     elif isinstance(error, Conflict) and "resourceVersion" in manifest.body["metadata"]:

@@ -172,7 +172,7 @@ class ApiServer:
             ctx.over_http = bool(media_type)
             warnings = ctx.warnings
             if media_type and request.body:
-                await request_body.convert_to_json(ctx, media_type, ctx.strategy.resource.kind)
+                await request_body.convert_to_json(ctx, media_type)
             else:
                 request_body.check_shape(request.body)
             return await handlers.serve(self.registry, ctx, subresource)

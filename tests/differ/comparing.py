@@ -18,7 +18,7 @@ _OWN_TEXT = re.compile(
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z")
 _MANAGER_KEYS = ("manager", "operation", "apiVersion", "subresource")
-_NODE_PORTS = range(30000, 32768)
+_NODE_PORTS = range(30000, 32900)  # In a dry run Kubernetes counts on from the end of the range.
 # Kubernetes quotes a composite value in Go's notation, and some by the names of its internal types.
 _QUOTED_COMPOSITE = re.compile(
     r"^(Invalid value|Duplicate value|Unsupported value): (\{.*\}|\[.*\]|null)(?=: |$)", re.DOTALL

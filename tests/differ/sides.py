@@ -7,11 +7,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import aiohttp
 from multidict import CIMultiDict
 
+from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.settings import Settings
 from minikube_py.client import kubeconfig
 from tests.support.rawhttp import Answer, raw_http
-from tests.support.transports import ADMIN_SETTINGS, https_listener
+from tests.support.transports import ADMIN_TOKEN, https_listener
 
+_SETTINGS = Settings(tokens={ADMIN_TOKEN: User("admin", ("system:masters",), "admin")})  # As the reference has it.
 _WAIT_SECONDS = 30
 _NO_ANSWER = 599  # Stands for a connection that is cut, as Kubernetes' is when a handler panics.
 
@@ -71,7 +74,7 @@ class Side:
 async def both_sides(reference_kubeconfig):
     """Yields mkp's side, Kubernetes' side, and mkp's server."""
     async with AsyncExitStack() as stack:
-        server = await stack.enter_async_context(ApiServer.in_memory(ADMIN_SETTINGS).running())
+        server = await stack.enter_async_context(ApiServer.in_memory(_SETTINGS).running())
         connections = await stack.enter_async_context(https_listener(server)), kubeconfig.load(reference_kubeconfig)
         ours, theirs = [Side(await stack.enter_async_context(raw_http(each))) for each in connections]
         stack.push_async_callback(theirs.undo_given)

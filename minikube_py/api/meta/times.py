@@ -47,6 +47,11 @@ class MicroTime(_Timestamp):
     __slots__ = ()
     PRECISION = "microseconds"
 
+    def __new__(cls, text: str) -> Self:
+        if isinstance(text, str) and not re.search(r":\d\d\.\d{6}[Z+-]", text):
+            raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05.000000Z07:00": it needs six decimals')
+        return super().__new__(cls, text)
+
 
 time_of_second = lru_cache(maxsize=8)(Time.at)
 

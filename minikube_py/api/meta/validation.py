@@ -1,6 +1,6 @@
 """Field errors, like apimachinery's `field.Error`, and the validation checks that many kinds share."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -128,6 +128,7 @@ def new_metadata(meta: ObjectMeta, name_check: names.NameCheck) -> Errors:
         yield from spelling("metadata.name", meta.name, name_check)
     else:
         yield required("metadata.name", "name or generateName is required")
+    yield from non_negative("metadata.generation", meta.generation)
     yield from _changeable_metadata(_NO_METADATA, meta)
 
 
@@ -142,6 +143,14 @@ def changed_metadata(old: ObjectMeta, new: ObjectMeta) -> Errors:
             "metadata.finalizers", f"no new finalizers can be added if the object is being deleted, {found}"
         )
     yield from _changeable_metadata(old, new)
+
+
+def domain_finalizers(finalizers: Sequence[str], but: Collection[str] = ()) -> Errors:
+    """Most built-in kinds want a domain in each finalizer's name, unless it is one of Kubernetes' own."""
+    for index, name in enumerate(finalizers):
+        if "/" not in name and name not in ("kubernetes", ORPHAN_FINALIZER, FOREGROUND_FINALIZER, *but):
+            why = "name is neither a standard finalizer name nor is it fully qualified"
+            yield invalid(f"metadata.finalizers[{index}]", name, why)
 
 
 def _changeable_metadata(old: ObjectMeta, new: ObjectMeta) -> Errors:

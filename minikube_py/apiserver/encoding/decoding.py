@@ -1,6 +1,6 @@
 """Decodes a request's JSON into a typed object, and reports wrong types and unknown fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar, cast
 
 import msgspec
@@ -9,7 +9,7 @@ from minikube_py.api.encoding.codec import encode, parse, strict_decoder
 from minikube_py.api.encoding.conform import conform, json_type
 from minikube_py.api.encoding.schema import Schema, schema_named
 from minikube_py.api.messages import Request
-from minikube_py.api.meta.errors import BadRequest, Cause, Invalid
+from minikube_py.api.meta.errors import ApiError, BadRequest, Cause, Invalid
 from minikube_py.api.meta.model import Json, Model
 
 M = TypeVar("M", bound=Model)
@@ -22,12 +22,14 @@ class Context(Protocol):
 
     request: Request
     warnings: list[str]
+    duplicate_fields: Sequence[str]
 
 
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
     decoder: Callable[[bytes], M] = strict_decoder(kind)
     try:
-        return decoder(body)
+        if not ctx.duplicate_fields:
+            return decoder(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.
     try:
@@ -84,15 +86,30 @@ def _restore_nulls(fitted: Any, sent: Any, schema: Schema) -> None:
 
 
 def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:
+    complaints = [*ctx.duplicate_fields, *complaints]
     if complaints and ctx.request.field_validation == "Strict":
         raise _refusal(kind, ctx, f"strict decoding error: {', '.join(complaints)}")
     if ctx.request.field_validation != "Ignore":
         ctx.warnings += complaints
 
 
-def _refusal(kind: str, ctx: Context, why: str) -> BadRequest | Invalid:
-    if ctx.request.verb == "patch" and ctx.request.patch_type != "apply":
-        return Invalid.of("", "", "", [Cause("FieldValueInvalid", "patch", f'Invalid value: "": {why}')])
+def invalid_patch(why: str) -> Invalid:
+    return Invalid.of("", "", "", [Cause("FieldValueInvalid", "patch", f'Invalid value: "": {why}')])
+
+
+def applied_object(config: Json) -> str:
+    """An applied configuration as Kubernetes names it in an error."""
+    meta = found if isinstance(found := config.get("metadata"), dict) else {}
+    group, _, version = config["apiVersion"].rpartition("/")
+    return f"{meta.get('namespace') or ''}/{meta.get('name') or ''}; {group}/{version}, Kind={config['kind']}"
+
+
+def _refusal(kind: str, ctx: Context, why: str) -> ApiError:
+    if ctx.request.patch_type == "apply":
+        about = applied_object(parse_object(ctx.request.body))
+        return ApiError(f"failed to convert new object ({about}) to proper version: {why}")
+    if ctx.request.verb == "patch":
+        return invalid_patch(why)
     return BadRequest(f"{_cannot_be_handled(kind, ctx)}: {why}")
 
 

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode, parse, presorted_throughout
 from minikube_py.api.messages import JSON, MAX_DEPTH, MAX_REQUEST_BYTES, PROTOBUF, YAML
 from minikube_py.api.meta.errors import BadRequest, TooLarge
-from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.encoding.decoding import Context
 from minikube_py.apiserver.flowcontrol.offload import LARGEST_INLINE
 
@@ -23,8 +22,8 @@ _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes: one l
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}",'))
 
 
-async def convert_to_json(ctx: Context, media_type: str, kind: str) -> None:
-    """Replaces the request's body with JSON, and treats duplicate keys as `fieldValidation` asks."""
+async def convert_to_json(ctx: Context, media_type: str) -> None:
+    """Replaces the request's body with JSON, and notes its duplicate keys, which decoding then reports."""
     sent = ctx.request.body
     if media_type == YAML and _is_json(sent):
         media_type = JSON
@@ -34,8 +33,9 @@ async def convert_to_json(ctx: Context, media_type: str, kind: str) -> None:
         body, duplicates = _read(sent, media_type)
     if body is not sent:
         ctx.request = replace(ctx.request, body=body)
-    if duplicates:
-        decoding.report_strictness(duplicates[:_MOST_DUPLICATES], kind, ctx)
+    if duplicates and ctx.request.patch_type == "apply" and ctx.request.field_validation == "Strict":
+        raise BadRequest(f"error strict decoding YAML: {', '.join(duplicates[:_MOST_DUPLICATES])}")
+    ctx.duplicate_fields = duplicates[:_MOST_DUPLICATES]
 
 
 def check_shape(data: bytes, what: str = "the request body") -> None:

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from minikube_py.api.messages import Response
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import AlreadyExists, BadRequest
+from minikube_py.api.meta.errors import AlreadyExists, ApiError
 from minikube_py.api.meta.names import generate_name, generate_uid
-from minikube_py.api.meta.objects import Object, with_metadata
+from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.resources import Key
-from minikube_py.apiserver.handlers.preconditions import addressed
+from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.handlers import metadata
+from minikube_py.apiserver.handlers.preconditions import addressed, of_kind, wrong_namespace
 from minikube_py.apiserver.patch import managed_fields
 from minikube_py.apiserver.registry import admission
 from minikube_py.apiserver.registry.registry import Registry
@@ -26,9 +28,7 @@ _NAME_ATTEMPTS = 8  # For a generated name that is taken.
 async def create(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
     def propose() -> Any:
         sent = addressed(ctx, subresource.decode(ctx.request.body, ctx))
-        if sent.metadata.resource_version:
-            raise BadRequest("resourceVersion should not be set on objects to be created")
-        return with_creator_as_manager(registry, ctx, subresource, sent)
+        return with_creator_as_manager(registry, ctx, subresource, metadata.without_duplicate_owners(ctx, sent))
 
     meta = (proposed := await ctx.compute(propose)).metadata
     for _ in range(1 if meta.name else _NAME_ATTEMPTS):
@@ -42,16 +42,15 @@ async def create(registry: Registry, ctx: RequestContext, subresource: StoredSub
 
 async def insert(registry: Registry, ctx: RequestContext, proposed: Any, name: str) -> Response:
     """Admits, validates and stores a new object. It raises `CompareFailed` if the name is taken."""
-    strategy = ctx.strategy
+    strategy, is_create = ctx.strategy, ctx.request.verb == "create"
     async with admission.Attributes(ctx, "CREATE", None, proposed) as attrs:
         await registry.admission.mutate(attrs)
         obj = with_metadata(
-            attrs.object,
+            metadata.without_duplicate_owners(ctx, attrs.object, after_admission=True),
             name=_name_after_admission(proposed, attrs.object, name, registry.random),
             uid=generate_uid(registry.random),
             creation_timestamp=registry.clock.timestamp(),
-            generation=int(strategy.counts_generations),
-            resource_version="",
+            generation=1 if strategy.counts_generations else attrs.object.metadata.generation,
             deletion_timestamp=None,
             deletion_grace_period_seconds=None,
             self_link="",
@@ -61,6 +60,8 @@ async def insert(registry: Registry, ctx: RequestContext, proposed: Any, name: s
         attrs.object = obj = strategy.prepare_create(obj, ctx)
         await ctx.compute(partial(_validate, ctx, obj))
         await registry.admission.validate(attrs)
+        if is_create and not ctx.request.dry_run and (sent := obj.metadata.resource_version).isdecimal() and int(sent):
+            raise ApiError("resourceVersion should not be set on objects to be created")
         stored, revision = await registry.commit(ctx, attrs.object, previous=0, checks=attrs.checks)
         return registry.respond(ctx, stored, revision, code=201)
 
@@ -69,6 +70,18 @@ def with_creator_as_manager(registry: Registry, ctx: RequestContext, subresource
     """The object with managedFields that give each field which this request may write to its sender."""
     writable = subresource.write(ctx.strategy, ctx.strategy.empty, sent)
     return replace(sent, metadata=managed_fields.update(ctx, None, writable, registry.clock.timestamp()).metadata)
+
+
+def posted(registry: Registry, ctx: RequestContext, kind: type[ObjectT]) -> ObjectT:
+    """Decodes an object that is created but never stored, such as a Binding, an Eviction or a review."""
+    sent = of_kind(ctx, decoding.decode(kind, ctx.request.body, ctx), kind())
+    if sent.metadata.namespace not in ("", ctx.request.namespace) and ctx.request.namespace:
+        raise wrong_namespace()
+    # An Eviction's and a Binding's UID is a precondition.
+    uid = sent.metadata.uid if ctx.request.subresource in ("binding", "eviction") else ""
+    system = {"creation_timestamp": None, "deletion_timestamp": None, "deletion_grace_period_seconds": None}
+    sent = with_metadata(sent, uid=uid, self_link="", namespace=ctx.request.namespace, **system)
+    return metadata.without_duplicate_owners(ctx, sent)
 
 
 def _name_after_admission(proposed: Object, admitted: Object, name: str, random: Random) -> str:
@@ -80,6 +93,6 @@ def _name_after_admission(proposed: Object, admitted: Object, name: str, random:
 
 def _validate(ctx: RequestContext, obj: Any) -> None:
     strategy = ctx.strategy
-    about_metadata = validation.new_metadata(obj.metadata, strategy.name_check)
+    about_metadata = metadata.errors_on_create(ctx, obj.metadata)
     validation.refuse(obj, about_metadata, strategy.validate(obj), strategy.validate_create(obj))
     ctx.warnings += strategy.warnings(obj)

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from minikube_py.api.meta.errors import BadRequest, Conflict
+from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict
 from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
+from minikube_py.api.meta.validation import shown
 from minikube_py.api.types.meta_v1 import Preconditions
 from minikube_py.apiserver.registry.strategy import RequestContext
 
@@ -34,28 +35,43 @@ def check_before_delete(ctx: RequestContext, obj: Object, wanted: Preconditions)
 
 def check_version(ctx: RequestContext, old: Object, sent_version: str) -> None:
     if sent_version not in ("", "0", old.metadata.resource_version):
+        if not (sent_version.isascii() and sent_version.isdigit()):
+            raise ApiError(f"strconv.ParseUint: parsing {shown(sent_version)}: invalid syntax")
         raise Conflict.of(ctx.strategy.resource, old.metadata.name, _MODIFIED)
 
 
 def addressed(ctx: RequestContext, sent: ObjectT) -> ObjectT:
     """Checks the body's kind, name and namespace against the request's address, and fills in those that it lacks."""
-    request, strategy, meta = ctx.request, ctx.strategy, sent.metadata
-    wanted = strategy.empty if type(sent) is strategy.type else type(sent)()
-    if (sent.kind, sent.api_version) != (wanted.kind, wanted.api_version):
-        if sent.api_version not in ("", wanted.api_version):
-            raise BadRequest(
-                f"the API version in the data ({sent.api_version}) does not match the expected API version "
-                f"({wanted.api_version})"
-            )
-        if sent.kind not in ("", wanted.kind):
-            raise BadRequest(
-                f'{sent.kind} in version "{strategy.resource.version}" cannot be handled as a {wanted.kind}'
-            )
-        sent = replace(sent, kind=wanted.kind, api_version=wanted.api_version)
+    request, meta = ctx.request, sent.metadata
+    sent = of_kind(ctx, sent, ctx.strategy.empty if type(sent) is ctx.strategy.type else type(sent)())
     if request.name and meta.name != request.name:
         raise BadRequest(f"the name of the object ({meta.name}) does not match the name on the URL ({request.name})")
     if meta.namespace == request.namespace:
         return sent
     if meta.namespace and request.namespace:
-        raise BadRequest("the namespace of the provided object does not match the namespace sent on the request")
+        raise wrong_namespace()
     return with_metadata(sent, namespace=request.namespace)
+
+
+def of_kind(ctx: RequestContext, sent: ObjectT, wanted: Object) -> ObjectT:
+    """Checks the body's kind and apiVersion, and fills them in if it has none."""
+    if (sent.kind, sent.api_version) == (wanted.kind, wanted.api_version):
+        return sent
+    # An Eviction may come in the version that it had before.
+    if sent.api_version.removeprefix("/") not in ("", wanted.api_version) and (sent.api_version, wanted.kind) != (
+        "policy/v1beta1",
+        "Eviction",
+    ):
+        raise BadRequest(
+            f"the API version in the data ({sent.api_version}) does not match the expected API version "
+            f"({wanted.api_version})"
+        )
+    if sent.kind not in ("", wanted.kind):
+        raise BadRequest(
+            f'{sent.kind} in version "{ctx.strategy.resource.version}" cannot be handled as a {wanted.kind}'
+        )
+    return replace(sent, kind=wanted.kind, api_version=wanted.api_version)
+
+
+def wrong_namespace() -> BadRequest:
+    return BadRequest("the namespace of the provided object does not match the namespace sent on the request")

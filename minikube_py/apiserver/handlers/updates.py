@@ -11,7 +11,7 @@ from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import Conflict, Invalid, NotFound
 from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.apiserver import patch
-from minikube_py.apiserver.handlers import creation, deletion
+from minikube_py.apiserver.handlers import creation, deletion, metadata
 from minikube_py.apiserver.handlers.preconditions import addressed, check_preconditions, check_version
 from minikube_py.apiserver.patch import managed_fields
 from minikube_py.apiserver.registry import admission
@@ -25,6 +25,7 @@ Propose = Callable[[Any], Any]
 
 async def update(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
     sent = addressed(ctx, await ctx.compute(partial(subresource.decode, ctx.request.body, ctx)))
+    sent = metadata.without_duplicate_owners(ctx, sent)
 
     def propose(old: Any) -> Any:
         if old is None:
@@ -57,7 +58,7 @@ async def apply(registry: Registry, ctx: RequestContext, subresource: StoredSubr
             why = f"uid mismatch: the provided object specified UID {uid}, and no existing object was found"
             raise Conflict.of(strategy.resource, ctx.request.name, why)
         applied = subresource.applicable(strategy, config)
-        merged, managers = managed_fields.apply(ctx, old, applied, registry.clock.timestamp())
+        merged, managers = managed_fields.apply(ctx, old, applied, config, registry.clock.timestamp())
         new = addressed(ctx, strategy.default(strategy.decode(merged, ctx)))
         if old is not None and subresource.type is None:
             new = subresource.write(strategy, old, new)
@@ -105,8 +106,9 @@ def _overwritten(registry: Registry, ctx: RequestContext, subresource: StoredSub
 
 def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, admitted: Any) -> Any:
     strategy = ctx.strategy
+    admitted = metadata.without_duplicate_owners(ctx, admitted, after_admission=True)
     new = subresource.prepare(strategy, old, _with_system_metadata(old, admitted))
-    about_metadata = validation.changed_metadata(old.metadata, new.metadata)
+    about_metadata = metadata.errors_on_update(ctx, old.metadata, new.metadata)
     validation.refuse(new, about_metadata, subresource.validate(strategy, old, new))
     if not subresource.name and strategy.is_new_generation(old, new):
         ctx.warnings += strategy.warnings(new)

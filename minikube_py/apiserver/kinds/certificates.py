@@ -99,6 +99,9 @@ class SigningRequests(Strategy[SigningRequest]):
         Column("Condition", _progress),
     )
 
+    def as_tracked(self, request: SigningRequest) -> SigningRequest:
+        return replace(request, spec=self.empty.spec)
+
     def prepare_create(self, request: SigningRequest, ctx: RequestContext) -> SigningRequest:
         user = ctx.user
         spec = replace(request.spec, username=user.name, uid=user.uid, groups=user.groups, extra=dict(user.extra))

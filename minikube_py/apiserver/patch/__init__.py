@@ -8,14 +8,15 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode, presorted_throughout, to_dict
 from minikube_py.api.encoding.codec import parse as parse_trusted
 from minikube_py.api.encoding.schema import Schema, schema_named
-from minikube_py.api.meta.errors import BadRequest, UnsupportedMediaType
+from minikube_py.api.meta.errors import BadRequest, InternalError, UnsupportedMediaType
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.objects import Object, with_metadata
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.flowcontrol.offload import LARGEST_INLINE
 from minikube_py.apiserver.patch import last_applied
 from minikube_py.apiserver.patch.json_patch import json_patch, merge_patch
 from minikube_py.apiserver.patch.strategic import strategic_patch
+from minikube_py.apiserver.patch.typed import check_configuration
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource
 
 
@@ -26,7 +27,10 @@ def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any]
     # The body is parsed again for each attempt at the write, since patching consumes it.
     parse_body = decoding.parse_json if patch_type == "json" else decoding.parse_object
     if subresource.type:
-        return lambda old: subresource.decode(encode(apply(to_dict(subresource.read(old)), parse_body(body))), ctx)
+        empty = subresource.type()
+        return lambda old: subresource.decode(
+            encode(_same_kind(apply(to_dict(subresource.read(old)), parse_body(body)), empty, ctx)), ctx
+        )
     is_client_side_apply = ctx.field_manager == last_applied.CLIENT_SIDE
     may_skip_parts = patch_type == "merge" and strategy.has_builtin_schema and not is_client_side_apply
 
@@ -34,12 +38,30 @@ def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any]
         patch = parse_body(body)
         target, skipped = _without_unnamed_parts(old, patch, strategy.empty) if may_skip_parts else (old, {})
         before = strategy.encode(target)
-        after = apply(parse_trusted(before), patch)
+        after = _same_kind(apply(parse_trusted(before), patch), strategy.empty, ctx)
         if is_client_side_apply and patch_type != "json" and not subresource.name:
             after = last_applied.after_client_side_apply(parse_trusted(before), after, strategy.schema)
         sent = strategy.decode(encode(presorted_throughout(after) if ctx.size > LARGEST_INLINE else after), ctx)
         return subresource.default(strategy, replace(sent, **skipped))
 
+    return patched
+
+
+def _same_kind(patched: Any, wanted: Object, ctx: RequestContext) -> Any:
+    """Refuses a patch that changes the kind or the apiVersion. A strategic merge patch's are ignored."""
+    if not isinstance(patched, dict):
+        return patched
+    if ctx.request.patch_type == "strategic":
+        return patched | {"kind": wanted.kind, "apiVersion": wanted.api_version}
+    kind, api_version = patched.get("kind") or wanted.kind, patched.get("apiVersion")
+    if not (ctx.strategy.has_builtin_schema or wanted.SCHEMA):
+        if not api_version:
+            raise InternalError("Internal error occurred: Object 'apiVersion' is missing")
+    elif kind != wanted.kind or (api_version and str(api_version).removeprefix("/") != wanted.api_version):
+        raise decoding.invalid_patch(f'no kind "{kind}" is registered for version "{api_version}"')
+    elif not api_version:
+        why = "was undeterminable: name must be provided"
+        raise BadRequest(f"the name of the object ({ctx.request.name} based on URL) {why}")
     return patched
 
 
@@ -78,12 +100,13 @@ def parse_configuration(ctx: RequestContext, subresource: StoredSubresource) -> 
     config = decoding.parse_object(ctx.request.body)
     if (sent := (config.get("apiVersion"), config.get("kind"))) != (wanted.api_version, wanted.kind):
         raise BadRequest(f"invalid object type: {sent[0] or ''}, Kind={sent[1] or ''}")
+    if isinstance(metadata := config.get("metadata"), dict) and metadata.get("managedFields") is not None:
+        raise BadRequest("metadata.managedFields must be nil")
+    check_configuration(config, _schema(ctx, subresource))
     fitted = (
         decoding.fit_configuration(config, _schema(ctx, subresource), ctx)
         if subresource.type
         else ctx.strategy.fit(config, ctx)
     )
     fitted["metadata"] = fitted.get("metadata") or {}
-    if fitted["metadata"].get("managedFields"):
-        raise BadRequest("metadata.managedFields must be nil")
     return fitted

@@ -13,6 +13,7 @@ from minikube_py.api.encoding.schema import Schema
 FieldSet = dict[str, Any]
 
 LEAF: FieldSet = {}
+KEYLESS = "k:{}"  # The step of a list item that has none of its keys.
 _ABSENT: Any = object()
 _CONTAINERS = frozenset({dict, list})  # The JSON types that can hold other values.
 
@@ -110,13 +111,21 @@ def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[F
 
 @memoized_by_value  # Containers, volumes and conditions are much the same from one pod to the next.
 def _compare_items(lists: tuple[list[Any], list[Any]], schema: Schema) -> tuple[FieldSet, FieldSet]:
-    old, new = ({item_step(item, schema): item for item in items} for items in lists)
+    old, new = (_by_step(items, schema) for items in lists)
     changed = {step: _all_paths(item, schema.items) for step, item in new.items() if step not in old}
     removed = {step: _all_paths(item, schema.items) for step, item in old.items() if step not in new}
     for step in old.keys() & new.keys():
         if not is_same(old[step], new[step]):
             _compare_step(step, old[step], new[step], schema.items, changed, removed)
     return changed, removed
+
+
+def _by_step(items: list[Any], schema: Schema) -> dict[str, Any]:
+    """Items that share a key become one tuple, which has no parts and so is owned as a whole."""
+    groups: dict[str, list[Any]] = {}
+    for item in items:
+        groups.setdefault(item_step(item, schema), []).append(item)
+    return {step: group[0] if len(group) == 1 else tuple(group) for step, group in groups.items()}
 
 
 def _compare_step(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:

@@ -17,7 +17,16 @@ from minikube_py.api.meta.times import Time
 from minikube_py.api.types.autoscaling_v1 import Scale
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
 from minikube_py.apiserver.patch import last_applied, structured_merge, versions
-from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, intersection, mentioned, paths, union
+from minikube_py.apiserver.patch.fieldset import (
+    KEYLESS,
+    FieldSet,
+    compare,
+    difference,
+    intersection,
+    mentioned,
+    paths,
+    union,
+)
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 Managers = tuple[ManagedFieldsEntry, ...]
@@ -26,6 +35,7 @@ MOST_UPDATERS = 10
 _OWNABLE_METADATA = ("generateName", "labels", "annotations", "ownerReferences", "finalizers")
 _FORGET_ALL = (ManagedFieldsEntry(),)
 _NO_FIELDS = ManagedFieldsEntry().fields_v1
+_KEYLESS = encode(KEYLESS)  # Kubernetes gives up tracking a write that has such a list item.
 _CACHED_BYTES = 16 * 1024
 
 
@@ -33,13 +43,16 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
     """Updates managedFields for a write other than an apply, which takes over every field that it changes."""
     if not (managers := _starting_managers(ctx, old, new)):
         # An existing object without managers stays untracked until the next apply.
-        everything = None if old else _all_fields(ctx.strategy, new)
+        everything = None if old else _all_fields(ctx.strategy, ctx.strategy.as_tracked(new))
         return with_metadata(new, managed_fields=(_entry(ctx, "Update", now, everything),) if everything else ())
-    changed, removed = _changes(ctx.strategy, old or ctx.strategy.empty, new)
+    tracked = ctx.strategy.as_tracked
+    changed, removed = _changes(ctx.strategy, tracked(old) if old else ctx.strategy.empty, tracked(new))
     me = _entry(ctx, "Update", now)
     mine, others = _split(managers, me)
     if changed:
         mine = _with_fields(me, union(difference(_fields(mine), removed), changed))
+        if mine and _KEYLESS in bytes(mine.fields_v1):
+            return with_metadata(new, managed_fields=old.metadata.managed_fields if old else ())
     elif mine:
         mine = _without_fields(mine, removed)
     lost = union(changed, removed)
@@ -56,8 +69,11 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
     return with_metadata(new, managed_fields=_normalized([mine, *rest]))
 
 
-def apply(ctx: RequestContext, old: Object | None, config: Json, now: Time) -> tuple[bytes, Managers]:
-    """Merges an applied configuration, and returns the object and its managers. Raises `Conflict` unless forced."""
+def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now: Time) -> tuple[bytes, Managers]:
+    """Merges an applied configuration, and returns the object and its managers. Raises `Conflict` unless forced.
+
+    `config` is the part of what was `sent` that the subresource takes.
+    """
     strategy, schema = ctx.strategy, ctx.strategy.schema
     live: Json = parse(strategy.encode(with_metadata(old, managed_fields=()))) if old else {}
     me = _entry(ctx, "Apply", now)
@@ -79,6 +95,12 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, now: Time) -> t
     owned = reduce(union, map(held_by, others), claimed)
     anchored = union(owned, {"f:metadata": {}})
     merged = structured_merge.prune(structured_merge.merge(live, config, schema), schema, released, anchored)
+    if (
+        me.subresource == "scale"
+        and live.get("spec", {}).get("replicas") == 0
+        and "replicas" in (config.get("spec") or {})
+    ):
+        live = live | {"spec": live["spec"] | {"replicas": None}}  # A Scale leaves a 0 out, so to apply 0 is a change.
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
     changes = {me.api_version: (changed, removed)}
     for version in {each.api_version for each in others} - {me.api_version}:
@@ -88,7 +110,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, now: Time) -> t
         contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
         overlaps = [(each, intersection(_fields(each), contested[each.api_version])) for each in others]
         _refuse_conflicts([(_as_seen_through(me.subresource, each), fields) for each, fields in overlaps])
-    if is_same(merged, live):
+    ignored = {part: sent[part] for part in ("spec", "status") if part in sent and part not in config}
+    if is_same(merged, live) and is_same(structured_merge.merge(live, ignored, schema), live):
         me = replace(me, time=mine.time if mine else None)
     lost = {version: union(*both) for version, both in changes.items()}
     if not me.subresource:
@@ -167,7 +190,7 @@ def _all_fields(strategy: Strategy[Any], new: Any) -> Raw | None:
 
 def _added(empty: bytes, data: bytes, schema: Schema) -> Raw | None:
     fields = compare(_parse_cached(empty), parse(data), schema)[0]
-    return Raw(encode(fields)) if fields else None
+    return Raw(text) if fields and _KEYLESS not in (text := encode(fields)) else None
 
 
 _added_cached = lru_cache(maxsize=256)(_added)

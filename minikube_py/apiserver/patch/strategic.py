@@ -6,7 +6,7 @@ from typing import Any
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.encoding.schema import Schema
-from minikube_py.api.meta.errors import BadRequest, TooLarge
+from minikube_py.api.meta.errors import ApiError, BadRequest, TooLarge
 from minikube_py.api.meta.model import Json
 
 MAX_REPEATS = 16  # How often one list may repeat a merge key, since each repeat merges the whole item again.
@@ -84,7 +84,9 @@ def _retained(live: Json, names: Any, patch: Json) -> Json:
 def _key_of(schema: Schema) -> KeyOf:
     def merge_key(item: Any) -> bytes:
         if not isinstance(item, dict) or schema.merge_key not in item:
-            raise BadRequest(f"an item of the list does not contain declared merge key: {schema.merge_key}")
+            raise ApiError(
+                f"map: {encode(item).decode()[:200]} does not contain declared merge key: {schema.merge_key}"
+            )
         return encode(item[schema.merge_key])
 
     return merge_key if schema.merge_key else encode

@@ -5,34 +5,28 @@ from typing import Any
 
 from minikube_py.api.encoding.codec import presorted
 from minikube_py.api.encoding.schema import Schema
-from minikube_py.api.meta.errors import BadRequest
-from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet, is_member, item_step, paths
+from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet, is_member, item_step
 
 
-def merge(live: Any, config: Any, schema: Schema, path: str = "") -> Any:
+def merge(live: Any, config: Any, schema: Schema) -> Any:
     if config is None and (schema.merges_items or (schema.merges_fields and isinstance(live, dict))):
         return live or None  # A null clears a scalar, but not the entries that others own in a list or a map.
     if isinstance(config, dict) and schema.merges_fields:
         base = live if isinstance(live, dict) else {}
-        applied = {
-            name: merge(base.get(name), value, schema.child(name), f"{path}.{name}") for name, value in config.items()
-        }
+        applied = {name: merge(base.get(name), value, schema.child(name)) for name, value in config.items()}
         return presorted(base | applied)
     if isinstance(config, list) and schema.merges_items:
-        return _merge_items(live if isinstance(live, list) else [], config, schema, path)
+        return _merge_items(live if isinstance(live, list) else [], config, schema)
     return config
 
 
-def _merge_items(live: list[Any], config: list[Any], schema: Schema, path: str) -> list[Any]:
+def _merge_items(live: list[Any], config: list[Any], schema: Schema) -> list[Any]:
     """Merges a keyed list. Applied items take the configuration's order, and the others keep their places."""
     steps = [item_step(item, schema) for item in config]
-    for step, count in Counter(steps).items():
-        if count > 1:
-            key = next(paths({step: LEAF}))
-            raise BadRequest(f"failed to create typed patch object: {path}: duplicate entries for key {key}")
     present = [(item_step(item, schema), item) for item in live]
-    known = dict(present)
-    applied = {step: merge(known.get(step), item, schema.items, path) for step, item in zip(steps, config, strict=True)}
+    counts = Counter(step for step, _ in present)
+    known = {step: item if counts[step] == 1 else None for step, item in present}  # Repeated items are replaced.
+    applied = {step: merge(known.get(step), item, schema.items) for step, item in zip(steps, config, strict=True)}
 
     waiting, anchors = deque(steps), deque(step for step in steps if step in known)
     merged = []

@@ -135,6 +135,10 @@ class Strategy(Generic[ObjectT]):
     def default(self, obj: ObjectT) -> ObjectT:
         return with_defaults(obj)
 
+    def as_tracked(self, obj: ObjectT) -> ObjectT:
+        """The object as managedFields see it, where Kubernetes' conversions make that differ from what is sent."""
+        return obj
+
     def status_on_create(self, obj: ObjectT) -> Any:
         """A new object's status, if it has that subresource. Most kinds ignore what the client sent."""
         return getattr(self.empty, "status", None)
@@ -250,6 +254,7 @@ class RequestContext:
     request: Request
     strategy: Strategy[Any]
     warnings: list[str] = field(default_factory=list)
+    duplicate_fields: Sequence[str] = ()  # Complaints about keys that the body repeats.
     over_http: bool = False
     skips_admission: bool = False
     stored_bytes: int = 0  # The size of the object that it changes, once that has been read.

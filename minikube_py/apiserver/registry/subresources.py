@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec.structs import fields, replace
 
-from minikube_py.api.meta import validation
+from minikube_py.api.meta import names, validation
+from minikube_py.api.meta.errors import Conflict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.validation import Errors
@@ -44,7 +45,11 @@ class StatusSubresource(StoredSubresource):
         return strategy.validate_status(old, new)
 
 
-STATUS_ALONE = StatusSubresource(keeps=("labels", "annotations", "finalizers", "owner_references"))
+_USERS_METADATA = ("labels", "annotations", "finalizers", "owner_references")
+STATUS_ALONE = StatusSubresource(keeps=(*_USERS_METADATA, "deletion_timestamp"))
+STATUS_WITHOUT_METADATA = StatusSubresource(
+    keeps=(*_USERS_METADATA, "deletion_timestamp", "deletion_grace_period_seconds", "generate_name", "uid")
+)
 
 
 class ScaleSubresource(StoredSubresource):
@@ -83,6 +88,15 @@ class ScaleSubresource(StoredSubresource):
         return scale
 
     def write(self, strategy: Strategy[Any], old: Any, sent: Scale) -> Any:
+        if sent.metadata.uid not in ("", old.metadata.uid):
+            why = (
+                f"Precondition failed: UID in precondition: {sent.metadata.uid}, UID in object meta: {old.metadata.uid}"
+            )
+            raise Conflict.of(
+                replace(strategy.resource, plural=f"{strategy.resource.plural}/scale"), old.metadata.name, why
+            )
+        finalizers = validation.domain_finalizers(sent.metadata.finalizers)
+        validation.refuse(sent, validation.new_metadata(sent.metadata, names.dns_subdomain), finalizers)
         return replace(old, spec=replace(old.spec, replicas=sent.spec.replicas))
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:

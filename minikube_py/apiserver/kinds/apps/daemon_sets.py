@@ -58,6 +58,9 @@ class DaemonSets(Workload[DaemonSet]):
     )
     names_its_pods = False
 
+    def as_tracked(self, daemon_set: DaemonSet) -> DaemonSet:
+        return _at_template_generation(daemon_set, _template_generation(daemon_set))
+
     def prepare_create(self, daemon_set: DaemonSet, ctx: RequestContext) -> DaemonSet:
         return _at_template_generation(
             super().prepare_create(daemon_set, ctx), max(_template_generation(daemon_set), 1)

@@ -162,6 +162,9 @@ class Autoscalers(Strategy[Autoscaler]):
     def default(self, autoscaler: Autoscaler) -> Autoscaler:
         return replace(autoscaler, spec=fill(autoscaler.spec, min_replicas=1))
 
+    def as_tracked(self, autoscaler: Autoscaler) -> Autoscaler:
+        return _from_v2(self.to_storage(autoscaler)) if autoscaler.spec.max_replicas else autoscaler
+
     def prepare_update(self, old: Autoscaler, new: Autoscaler) -> Autoscaler:
         """Keeps the stored status, including the parts of it that v1 carries in annotations."""
         return _from_v2(encode(replace(_to_v2(new), status=_to_v2(old).status)))

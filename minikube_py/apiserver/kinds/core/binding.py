@@ -8,7 +8,7 @@ from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict, NotFound
 from minikube_py.api.meta.objects import with_condition, with_metadata
 from minikube_py.api.types.core_v1 import Binding, Pod, PodCondition
 from minikube_py.apiserver import handlers
-from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.handlers.creation import posted
 from minikube_py.apiserver.handlers.deletion import success
 from minikube_py.apiserver.handlers.preconditions import check_preconditions
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
@@ -24,7 +24,7 @@ class Bind(SubresourceHandler):
     type = Binding
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
-        binding = decoding.decode(Binding, ctx.request.body, ctx)
+        binding = posted(registry, ctx, Binding)
         if binding.metadata.name != ctx.request.name:
             raise BadRequest("name in URL does not match name in Binding object")
         binding = await registry.admission.admit(ctx, binding)
@@ -77,7 +77,7 @@ class _ForwardToPod(SubresourceHandler):
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         pods = registry.catalog.lookup(Pod.RESOURCE.api_version, Pod.RESOURCE.plural)
-        if not (name := ctx.strategy.decode(ctx.request.body, ctx).metadata.name):
+        if not (name := posted(registry, ctx, Binding).metadata.name):
             raise BadRequest("Name parameter required.")
         request = replace(ctx.request, resource=Pod.RESOURCE.plural, name=name, subresource="binding")
         return await handlers.serve(registry, RequestContext(ctx.user, request, pods), pods.routes["binding"])

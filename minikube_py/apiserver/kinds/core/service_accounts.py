@@ -16,8 +16,8 @@ from minikube_py.api.types import authentication_v1 as v1
 from minikube_py.api.types.core_v1 import ObjectReference, Pod, Secret, ServiceAccount
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth import tokens
-from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.handlers.creation import posted
 from minikube_py.apiserver.kinds.shared import token_lifetime_errors
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
@@ -32,7 +32,7 @@ class IssueToken(SubresourceHandler):
     type = v1.TokenRequest
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
-        sent = decoding.decode(v1.TokenRequest, ctx.request.body, ctx)
+        sent = posted(registry, ctx, v1.TokenRequest)
         sent = await registry.admission.admit(ctx, replace(sent, spec=fill(sent.spec, expiration_seconds=3600)))
         account = _existing(registry, ServiceAccount, ctx.request.name, ctx.request.namespace)
         spec = fill(sent.spec, audiences=tokens.API_AUDIENCES, expiration_seconds=3600)

@@ -23,7 +23,7 @@ from minikube_py.apiserver.kinds.shared import (
 )
 from minikube_py.apiserver.registry.defaults import defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
-from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+from minikube_py.apiserver.registry.subresources import STATUS_WITHOUT_METADATA
 
 _LAST_PRECEDENCE = 10000
 _SUBJECT_FIELDS = {"Group": "group", "ServiceAccount": "serviceAccount", "User": "user"}
@@ -45,7 +45,7 @@ def _is_dangling(schema: FlowSchema, now: float) -> str:
 
 class FlowSchemas(Strategy[FlowSchema]):
     type = FlowSchema
-    subresources = (STATUS_ALONE,)
+    subresources = (STATUS_WITHOUT_METADATA,)
     counts_generations = True
     columns = (
         Column("PriorityLevel", lambda schema, _: schema.spec.priority_level_configuration.name),

@@ -13,7 +13,7 @@ from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.shared import between, duplicates, indexed, positive, present
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.registry.strategy import Strategy
-from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+from minikube_py.apiserver.registry.subresources import STATUS_WITHOUT_METADATA
 
 MANDATORY = ("catch-all", "exempt")  # The levels and the schemas whose specs are fixed.
 
@@ -45,7 +45,7 @@ def _queuing_column(name: str, read: Callable[[flow.QueuingConfiguration], int])
 
 class PriorityLevels(Strategy[PriorityLevel]):
     type = PriorityLevel
-    subresources = (STATUS_ALONE,)
+    subresources = (STATUS_WITHOUT_METADATA,)
     counts_generations = True
     columns = (
         Column("Type", lambda level, _: level.spec.type),

@@ -10,7 +10,7 @@ from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_name
 from minikube_py.apiserver.kinds.shared.addresses import canonical_cidr_errors, canonical_ip, parse_cidr
 from minikube_py.apiserver.registry.strategy import MainResource, Strategy
-from minikube_py.apiserver.registry.subresources import StatusSubresource
+from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 
 def _parent(address: IPAddress, now: float) -> str:
@@ -47,10 +47,7 @@ class _WholeObject(MainResource):
 
 class ServiceCIDRs(Strategy[ServiceCIDR]):
     type = ServiceCIDR
-    subresources = (
-        _WholeObject(),
-        StatusSubresource(),
-    )
+    subresources = (_WholeObject(), STATUS_ALONE)
     columns = (Column("CIDRs", lambda ranges, _: ",".join(ranges.spec.cidrs)), AGE)
 
     def status_on_create(self, ranges: ServiceCIDR) -> Any:

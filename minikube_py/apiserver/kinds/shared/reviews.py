@@ -7,9 +7,9 @@ from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import NotAcceptable
 from minikube_py.api.meta.objects import ObjectT
-from minikube_py.apiserver.handlers.preconditions import addressed
+from minikube_py.apiserver.handlers.creation import posted, with_creator_as_manager
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import MainResource, RequestContext, Strategy
 
 
 class Reviews(Strategy[ObjectT]):
@@ -26,7 +26,7 @@ class _CreateReview(SubresourceHandler):
         self._answer = answer
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
-        review = addressed(ctx, ctx.strategy.decode(ctx.request.body, ctx))
+        review = with_creator_as_manager(registry, ctx, MainResource(), posted(registry, ctx, ctx.strategy.type))
         review = await registry.admission.admit(ctx, review)
         if ctx.request.view == "table":
             raise NotAcceptable(

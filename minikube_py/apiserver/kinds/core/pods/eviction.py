@@ -14,8 +14,8 @@ from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.types.meta_v1 import DeleteOptions, Preconditions
 from minikube_py.api.types.policy_v1 import Eviction
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget as Budget
-from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.handlers import deletion
+from minikube_py.apiserver.handlers.creation import posted
 from minikube_py.apiserver.handlers.preconditions import check_before_delete
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext
@@ -30,7 +30,7 @@ class Evict(SubresourceHandler):
     type = Eviction
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
-        eviction = decoding.decode(Eviction, ctx.request.body, ctx)
+        eviction = posted(registry, ctx, Eviction)
         if eviction.metadata.name != ctx.request.name:
             raise BadRequest("name in URL does not match name in Eviction object")
         eviction = await registry.admission.admit(ctx, eviction)

@@ -57,7 +57,8 @@ class PodStatusSubresource(StatusSubresource):
 
 
 def _with_spec(old: v1.Pod, sent: v1.Pod, **changes: Any) -> v1.Pod:
-    metadata = replace(old.metadata, managed_fields=sent.metadata.managed_fields)
+    taken = ("managed_fields", "uid", "generate_name", "deletion_grace_period_seconds")
+    metadata = replace(old.metadata, **{name: getattr(sent.metadata, name) for name in taken})
     return replace(old, metadata=metadata, spec=replace(old.spec, **changes))
 
 

@@ -1,0 +1,71 @@
+"""Checks an applied configuration against its schema before it is merged, as structured-merge-diff does.
+
+Unlike any other write, an apply is refused for an unknown field whatever its `fieldValidation`, and with a 500.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.encoding.conform import json_type
+from minikube_py.api.encoding.schema import ANYTHING, Schema
+from minikube_py.api.meta.errors import ApiError
+from minikube_py.api.meta.model import Json
+from minikube_py.apiserver.encoding.decoding import applied_object
+from minikube_py.apiserver.patch.fieldset import KEYLESS, LEAF, item_step, paths
+
+_MOST_ERRORS = 100
+_NUMERIC = "numeric (int or float)"
+_WORDS = {"object": "map", "array": "list", "integer": _NUMERIC, "number": _NUMERIC}
+_ANY_SCALAR = ("Quantity", "IntOrString", "Time", "MicroTime")
+
+
+def check_configuration(config: Json, schema: Schema) -> None:
+    if errors := list(islice(_errors(config, schema, ""), _MOST_ERRORS)):
+        listed = errors[0] if len(errors) == 1 else "\n  ".join(["errors:", *errors])
+        raise ApiError(f"failed to create typed patch object ({applied_object(config)}): {listed}")
+
+
+def _errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
+    if value is None or schema is ANYTHING or not schema.type or schema.name in _ANY_SCALAR:
+        return
+    if (wanted := _WORDS.get(schema.type, schema.type)) != _WORDS.get(found := json_type(value), found):
+        if schema.values is not ANYTHING or not schema.name:  # A RawExtension takes any value.
+            yield f"{path}: expected {wanted}, got {found}"
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            if (child := schema.fields.get(name) or schema.values) is None:
+                yield f"{path}.{name}: field not declared in schema"
+                return
+            yield from _errors(each, child, f"{path}.{name}")
+    elif isinstance(value, list):
+        yield from _item_errors(value, schema, path)
+
+
+def _item_errors(items: list[Any], schema: Schema, path: str) -> Iterator[str]:
+    seen = Counter[str]()
+    for index, item in enumerate(items):
+        at = f"[{index}]"
+        if schema.merges_items:
+            if why := _why_no_key(item, step := item_step(item, schema), schema):
+                yield f"{path}: element {index}: associative list {why}"
+                return
+            at = next(paths({step: LEAF}))
+            seen[step] += 1
+            if seen[step] > 1:
+                yield f"{path}: duplicate entries for key {at}"
+        yield from _errors(item, schema.items, path + at)
+
+
+def _why_no_key(item: Any, step: str, schema: Schema) -> str:
+    if not schema.keys:
+        return "without keys has an element that's an explicit null" if item is None else ""
+    if not isinstance(item, dict):
+        return f"with keys may not have {'a null element' if item is None else 'non-map elements'}"
+    if step == KEYLESS:
+        keys = encode(schema.keys).decode().replace(",", " ")
+        no_defaults = "(and doesn't have default values for any key fields)"
+        return f"with keys has an element that omits all key fields {keys} {no_defaults}"
+    return ""
