@@ -48,7 +48,12 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
                     return registry.respond(ctx, entry.body, entry.revision)
                 return registry.respond(ctx, *await registry.commit(ctx, marked, entry.revision))
             is_graceful = ctx.strategy.grace_period(old, 0) is not None
-            body, revision = await registry.commit(ctx, marked if is_graceful else old, entry.revision, deletes=True)
+            body, revision = await registry.commit(
+                ctx,
+                marked if is_graceful and not (old.is_deleting and old.metadata.finalizers) else old,
+                entry.revision,
+                deletes=True,
+            )
         if ctx.strategy.returns_deleted_object or ctx.request.view == "none":
             return registry.respond(ctx, body, revision)
         details = object_details(ctx.strategy.resource, old.metadata.name) | {"uid": old.metadata.uid}

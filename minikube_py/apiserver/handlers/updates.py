@@ -49,9 +49,8 @@ async def patch_object(registry: Registry, ctx: RequestContext, subresource: Sto
 
 
 async def apply(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
-    config, strategy = await ctx.compute(partial(patch.parse_configuration, ctx, subresource)), ctx.strategy
-
     def propose(old: Any) -> Any:
+        config, strategy = patch.parse_configuration(ctx, subresource), ctx.strategy
         if old is not None:
             check_version(ctx, old, config["metadata"].get("resourceVersion", ""))
         elif uid := config["metadata"].get("uid"):

@@ -28,6 +28,7 @@ from minikube_py.apiserver.patch.fieldset import (
     union,
 )
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.subresources import ScaleSubresource
 
 Managers = tuple[ManagedFieldsEntry, ...]
 
@@ -47,6 +48,8 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
         return with_metadata(new, managed_fields=(_entry(ctx, "Update", now, everything),) if everything else ())
     tracked = ctx.strategy.as_tracked
     changed, removed = _changes(ctx.strategy, tracked(old) if old else ctx.strategy.empty, tracked(new))
+    if ctx.request.subresource == "scale" and _is_zero_scale(ctx, new):
+        changed, removed = {}, union(_replicas_field(ctx), changed)  # A Scale leaves a 0 out, so nobody owns it.
     me = _entry(ctx, "Update", now)
     mine, others = _split(managers, me)
     if changed:
@@ -81,6 +84,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     mine, others = _split(tuple(served), me)
     if old is not None and not old.metadata.managed_fields:
         others = list(_normalized([_before_first_apply(strategy, old, me)]))
+    elif old is not None and me.subresource == "scale":
+        others = list(_through_scale(ctx, old, me, mine, others, config))
 
     def held_by(entry: ManagedFieldsEntry) -> FieldSet:
         return union(*versions.translated(_fields(entry), entry.api_version, ctx, old))
@@ -101,6 +106,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
         and "replicas" in (config.get("spec") or {})
     ):
         live = live | {"spec": live["spec"] | {"replicas": None}}  # A Scale leaves a 0 out, so to apply 0 is a change.
+    if me.subresource == "scale" and strategy.has_builtin_schema:
+        merged = merged | {"spec": {"replicas": 0} | merged["spec"]}  # If its last owner lets go, that is 0 too.
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
     changes = {me.api_version: (changed, removed)}
     for version in {each.api_version for each in others} - {me.api_version}:
@@ -110,8 +117,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
         contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
         overlaps = [(each, intersection(_fields(each), contested[each.api_version])) for each in others]
         _refuse_conflicts([(_as_seen_through(me.subresource, each), fields) for each, fields in overlaps])
-    ignored = {part: sent[part] for part in ("spec", "status") if part in sent and part not in config}
-    if is_same(merged, live) and is_same(structured_merge.merge(live, ignored, schema), live):
+    # As in Kubernetes, even a change to a part that the subresource ignores renews the time.
+    if is_same(merged, live) and (sent == config or is_same(structured_merge.merge(live, sent, schema), live)):
         me = replace(me, time=mine.time if mine else None)
     lost = {version: union(*both) for version, both in changes.items()}
     if not me.subresource:
@@ -133,6 +140,35 @@ def is_well_formed(managers: Managers) -> bool:
         return all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in managers)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return False
+
+
+def _is_zero_scale(ctx: RequestContext, obj: Object) -> bool:
+    scale = ctx.strategy.routes["scale"]
+    return isinstance(scale, ScaleSubresource) and not scale.read(obj).spec.replicas
+
+
+def _replicas_field(ctx: RequestContext) -> FieldSet:
+    """The field that the scale subresource writes."""
+    scale = ctx.strategy.routes["scale"]
+    assert isinstance(scale, ScaleSubresource)
+    return mentioned(scale.applicable(ctx.strategy, {"spec": {"replicas": 1}}), ctx.strategy.schema)
+
+
+def _through_scale(
+    ctx: RequestContext,
+    old: Object,
+    me: ManagedFieldsEntry,
+    mine: ManagedFieldsEntry | None,
+    others: list[ManagedFieldsEntry],
+    config: Json,
+) -> Managers:
+    """The other managers as an apply to `scale` meets them. It sees only the owners of the count."""
+    replicas = _replicas_field(ctx)
+    if not any(intersection(_fields(each), replicas) for each in (mine, *others)) and not _is_zero_scale(ctx, old):
+        return _normalized(
+            [*others, _with_fields(replace(me, manager="before-first-apply", operation="Update"), replicas)]
+        )
+    return tuple(others) if config else _normalized(_without_fields(each, replicas) for each in others)
 
 
 def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFieldsEntry) -> ManagedFieldsEntry | None:

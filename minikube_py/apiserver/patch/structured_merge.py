@@ -53,7 +53,10 @@ def prune(value: Any, schema: Schema, released: FieldSet, owned: FieldSet) -> An
             if still is None if name in schema.fields else _is_dropped(was, still):
                 del kept[name]
             else:
-                kept[name] = prune(inner, schema.child(name), was, still or {})
+                pruned = prune(inner, schema.child(name), was, still or {})
+                kept[name] = (
+                    None if inner and pruned in ({}, []) and name != "metadata" else pruned
+                )  # Emptied, it turns null.
         return kept
     if isinstance(value, list) and schema.merges_items:
         items = []

@@ -100,4 +100,4 @@ class ScaleSubresource(StoredSubresource):
         return replace(old, spec=replace(old.spec, replicas=sent.spec.replicas))
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
-        return {"spec": config["spec"]} if "spec" in config else {}
+        return {"spec": config["spec"]} if config.get("spec") else {}

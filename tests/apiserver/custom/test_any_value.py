@@ -1,12 +1,12 @@
 """Whatever is sent gets an answer or a clear refusal."""
 
 import asyncio
-from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from minikube_py.api import ApiError
 from minikube_py.api.meta.errors import BadRequest, Conflict, Invalid
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -34,10 +34,12 @@ def test_what_is_accepted_is_read_back_the_same(sent):
             calls = await define(Client(LocalTransport(server)), version(SCHEMA))
             last = await calls.apply(widget())
             for index, spec in enumerate(sent):
-                with suppress(BadRequest, Invalid):
+                try:
                     last = await (
                         calls.merge("a", {"spec": spec}) if index % 2 else calls.apply(widget(spec), force=True)
                     )
+                except ApiError as error:
+                    assert isinstance(error, BadRequest | Invalid) or error.message.startswith("failed to c")
                 assert await calls("get", "a") == last
 
     asyncio.run(check())

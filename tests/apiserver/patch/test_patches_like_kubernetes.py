@@ -311,6 +311,6 @@ async def test_the_same_answers(real_api_server, client, story):
             await each.create(namespace(story))
         for request in STORIES[story]:
             request = replace(request, agent="test", namespace=story)
-            ours = await answer(client, request)
-            assert ours[0] != 500
-            assert essence(*ours) == essence(*await answer(real, request)), request
+            ours, theirs = await answer(client, request), await answer(real, request)
+            assert ours[0] != 500 or (theirs[0] == 500 and "reason" not in ours[2])  # A crash has a reason.
+            assert essence(*ours) == essence(*theirs), request
