@@ -129,6 +129,8 @@ def _by_step(items: list[Any], schema: Schema) -> dict[str, Any]:
 
 
 def _compare_step(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:
+    if new is None and old and type(old) in _CONTAINERS and (schema.merges_fields or schema.merges_items):
+        new = type(old)()  # It has been emptied, which removes its parts and leaves it to its owners.
     if isinstance(new, dict) and isinstance(old, dict | None) and schema.merges_fields:
         inner_changed, inner_removed = compare(old or {}, new, schema)
     elif isinstance(new, list) and isinstance(old, list | None) and schema.merges_items:

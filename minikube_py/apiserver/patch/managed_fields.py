@@ -48,8 +48,10 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
         return with_metadata(new, managed_fields=(_entry(ctx, "Update", now, everything),) if everything else ())
     tracked = ctx.strategy.as_tracked
     changed, removed = _changes(ctx.strategy, tracked(old) if old else ctx.strategy.empty, tracked(new))
-    if ctx.request.subresource == "scale" and _is_zero_scale(ctx, new):
-        changed, removed = {}, union(_replicas_field(ctx), changed)  # A Scale leaves a 0 out, so nobody owns it.
+    if ctx.request.subresource == "scale":
+        managers = _without_main_updaters(ctx, managers)
+        if _is_zero_scale(ctx, new):
+            changed, removed = {}, changed  # A Scale leaves a 0 out, so nobody owns it.
     me = _entry(ctx, "Update", now)
     mine, others = _split(managers, me)
     if changed:
@@ -168,7 +170,16 @@ def _through_scale(
         return _normalized(
             [*others, _with_fields(replace(me, manager="before-first-apply", operation="Update"), replicas)]
         )
-    return tuple(others) if config else _normalized(_without_fields(each, replicas) for each in others)
+    return tuple(others) if config else _without_main_updaters(ctx, others)
+
+
+def _without_main_updaters(ctx: RequestContext, managers: Iterable[ManagedFieldsEntry]) -> Managers:
+    """In Kubernetes, any write to `scale` takes the count from those who wrote it by an update of the object."""
+    replicas = _replicas_field(ctx)
+    return _normalized(
+        _without_fields(each, replicas) if (each.operation, each.subresource) == ("Update", "") else each
+        for each in managers
+    )
 
 
 def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFieldsEntry) -> ManagedFieldsEntry | None:
