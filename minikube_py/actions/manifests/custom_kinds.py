@@ -35,6 +35,7 @@ def validate_locally(
     manifest: Manifest, body: Json, before: Json | None, definition: Json
 ) -> tuple[Json, list[Mistake]]:
     """Defaults and validates a custom object with the API server's own code. Returns it and its mistakes."""
+    from minikube_py.api.meta.validation import RATCHETED
     from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
     from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
     from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, Node
@@ -51,7 +52,7 @@ def validate_locally(
     fill_defaults(obj, root)
     if "status" in version.get("subresources", ()):
         obj.pop("status", None)
-    errors = all_errors(obj, root, before or ABSENT)
+    errors = [each for each in all_errors(obj, root, before or ABSENT) if each.reason != RATCHETED]
     return obj, mistakes + [manifest.mistake_in(each.field.removeprefix(NO_FIELD), each.message) for each in errors]
 
 

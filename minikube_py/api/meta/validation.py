@@ -16,6 +16,7 @@ from minikube_py.api.meta.v1 import LabelSelector, ObjectMeta, OwnerReference
 Errors = Iterable[Cause]
 
 MAX_CAUSES = 1000
+RATCHETED = "Ratcheted"  # The reason of an error in a value that an update leaves as it was. It is only a warning.
 ANNOTATION_BYTES = 256 * 1024
 
 _NO_METADATA = ObjectMeta()

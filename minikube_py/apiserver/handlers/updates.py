@@ -108,7 +108,9 @@ def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, ad
     admitted = metadata.without_duplicate_owners(ctx, admitted, after_admission=True)
     new = subresource.prepare(strategy, old, _with_system_metadata(old, admitted))
     about_metadata = metadata.errors_on_update(ctx, old.metadata, new.metadata)
-    validation.refuse(new, about_metadata, subresource.validate(strategy, old, new))
+    errors = validation.gathered(about_metadata, subresource.validate(strategy, old, new))
+    ctx.warnings += (str(each) for each in errors if each.reason == validation.RATCHETED)
+    validation.refuse(new, (each for each in errors if each.reason != validation.RATCHETED))
     if not subresource.name and strategy.is_new_generation(old, new):
         ctx.warnings += strategy.warnings(new)
     return new

@@ -70,7 +70,8 @@ class Watch:
             bookmark_round, bookmarked = self._storage.bookmark_round, self._cursor
             while not self._ending:
                 self._wake.clear()
-                is_served = self._follow_catalog()
+                # A custom resource gets a new strategy when its definition changes, which ends its watches.
+                is_served = self._catalog.serving(self._ctx.strategy.resource) is self._ctx.strategy
                 if changes := self._watch_cache.since(self._cursor, BATCH_EVENTS):
                     events = self._advance_shared(await self._converted(changes))
                     is_behind = len(changes) == BATCH_EVENTS
@@ -106,14 +107,6 @@ class Watch:
             del self._watch_cache.watchers[self._wake]
             if timer:
                 timer.cancel()
-
-    def _follow_catalog(self) -> bool:
-        """Whether the resource is still served. A custom one gets a new strategy when its definition changes."""
-        strategy = self._catalog.serving(self._ctx.strategy.resource)
-        if strategy is not None and strategy is not self._ctx.strategy:
-            self._ctx.strategy = strategy
-            self._selection, self._presenter = Selection(self._ctx), Presenter(self._ctx, self._clock)
-        return strategy is not None
 
     async def _converted(self, changes: list[WatchCacheEvent]) -> list[WatchCacheEvent]:
         if self._ctx.strategy.has_builtin_schema:

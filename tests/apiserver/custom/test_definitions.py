@@ -81,14 +81,24 @@ async def test_a_definition_neither_hides_nor_empties_a_builtin_resource(cluster
     assert len((await classes("list"))["items"]) == 1
 
 
-async def test_a_watch_outlives_a_change_of_the_definition(client):
-    await (await define(client)).create(widget())
-    async with aclosing(client.transport.watch(widgets(client).request("watch"))) as batches:
-        await anext(batches), await anext(batches)
+async def test_a_watch_ends_when_the_definition_changes_and_can_be_resumed(client):
+    made = await (await define(client)).create(widget())
+    request = widgets(client).request("watch", resource_version=made["metadata"]["resourceVersion"])
+    async with aclosing(client.transport.watch(request)) as batches:
+        await anext(batches)
         await define(client, version(fields(size=WHOLE | {"default": 3})))
-        await widgets(client)("delete", "a")
-        [(kind, data)] = await anext(batches)
+        assert [each async for each in batches] == []
+    await widgets(client)("delete", "a")
+    async with aclosing(client.transport.watch(request)) as batches:
+        kind, data = await anext(event async for batch in batches for event in batch)
     assert (kind, parse(data)["spec"]) == ("DELETED", {"size": 3})
+
+
+async def test_a_rule_that_an_unchanged_value_breaks_gives_a_warning(client):
+    await (await define(client)).create(widget({"a": 0}))
+    calls = await define(client, version(fields(a=ruled(WHOLE, "self > 0"), b=WHOLE)))
+    response = await client.send(calls.request("patch", "a", {"spec": {"b": 1}}, patch_type="merge"))
+    assert list(response.warnings) == ['spec.a: Invalid value: "integer": failed rule: self > 0']
 
 
 async def test_an_empty_update_moves_an_object_to_the_storage_version(client):

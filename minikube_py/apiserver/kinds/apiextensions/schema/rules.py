@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from itertools import islice
 from math import inf
 from time import thread_time
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause, TooLarge
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.validation import MAX_CAUSES, Errors
+from minikube_py.api.meta.validation import MAX_CAUSES, RATCHETED, Errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, RULES, Node, below, field_of
 from minikube_py.apiserver.kinds.apiextensions.schema.values import (
     NO_FIELD,
@@ -24,8 +23,6 @@ from minikube_py.apiserver.kinds.apiextensions.schema.values import (
     list_errors,
     value_errors,
 )
-
-RATCHETED = "Ratcheted"  # The reason of a broken rule whose value the update leaves as it was. It is only a warning.
 
 _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
 _LONGEST_MESSAGE = 5 * 1024
@@ -158,14 +155,17 @@ def with_rule_errors(errors: list[Cause], value: Any, node: Node, old: Any) -> l
 
 
 def rule_errors(value: Any, node: Node, old: Any, *, ratchets: bool = True) -> list[Cause]:
-    """Validates a value by its CEL rules, which share one budget."""
-    errors = []
+    """Validates a value by its CEL rules, which share one budget. Those that ratcheting excuses are `RATCHETED`."""
+    errors: list[Cause] = []
+    excused: list[Cause] = []
     if node.has_rules:
         violations = _rule_violations(value, node, "", old, cel.Budget(), (lambda: False) if ratchets else None)
         with suppress(cel.OverBudget):  # The rule that ran out has already reported it.
-            for error in islice((each for each in violations if each.reason != RATCHETED), MAX_CAUSES):
-                errors.append(error)
-    return errors
+            for error in violations:
+                (excused if error.reason == RATCHETED else errors).append(error)
+                if len(errors) == MAX_CAUSES:
+                    break
+    return (errors + excused)[:MAX_CAUSES]  # The errors go first, so that warnings cannot crowd them out.
 
 
 def _rule_violations(
