@@ -136,6 +136,9 @@ def equal(budget: Budget, left: Any, right: Any) -> bool:
         if not isinstance(right, list | tuple) or len(left) != len(right):
             return False
         if isinstance(left, UnorderedList):
+            if left and not left.keys and isinstance(left[0], Mapping | list):  # Kubernetes' evaluator panics.
+                kind = "[]interface {}" if isinstance(left[0], list) else "map[string]interface {}"
+                raise EvaluationError(f"internal error: runtime error: hash of unhashable type {kind}")
             left, right = (sorted(each, key=lambda item: fingerprint(budget, item)) for each in (left, right))
         budget.spend(2 * len(left))
         return all(equal(budget, one, other) for one, other in zip(left, right, strict=True))

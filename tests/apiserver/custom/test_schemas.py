@@ -71,6 +71,7 @@ async def test_schemas(client, schema, wanted):
         (NUMBER | {"maximum": 1}, 2e6, "Invalid value: 2e+06"),
         (WHOLE, 1e18, 'must be of type integer: "number"'),
         (ruled(WHOLE, "self > 0"), 1.0, "expected int, got float64"),
+        (ruled(items(fields(a=TEXT) | {"x-kubernetes-map-type": "atomic"}, "set"), "self == self"), [{}], "unhashable"),
         (formatted("date"), 1, 'must be of type date: "int64"'),
         (formatted("byte"), "", "must be of type byte"),
         (formatted("hostname"), "ab-c", "must be of type hostname"),
