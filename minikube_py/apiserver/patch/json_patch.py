@@ -19,6 +19,8 @@ _INDEX = re.compile(r"[+-]?[0-9]{1,18}")
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
+    if isinstance(patch, list):
+        return [merge_patch(None, each) for each in patch]  # Kubernetes drops the nulls of a list's objects too.
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}

@@ -49,6 +49,8 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
     tracked = ctx.strategy.as_tracked
     changed, removed = _changes(ctx.strategy, tracked(old) if old else ctx.strategy.empty, tracked(new))
     if ctx.request.subresource == "scale":
+        if not _count_is_owned(ctx, managers):
+            return with_metadata(new, managed_fields=managers)  # The Scale has no managers, so it is untracked.
         managers = _without_main_updaters(ctx, managers)
         if _is_zero_scale(ctx, new):
             changed, removed = {}, changed  # A Scale leaves a 0 out, so nobody owns it.
@@ -156,6 +158,10 @@ def _replicas_field(ctx: RequestContext) -> FieldSet:
     return mentioned(scale.applicable(ctx.strategy, {"spec": {"replicas": 1}}), ctx.strategy.schema)
 
 
+def _count_is_owned(ctx: RequestContext, managers: Iterable[ManagedFieldsEntry | None]) -> bool:
+    return any(intersection(_fields(each), _replicas_field(ctx)) for each in managers)
+
+
 def _through_scale(
     ctx: RequestContext,
     old: Object,
@@ -165,11 +171,9 @@ def _through_scale(
     config: Json,
 ) -> Managers:
     """The other managers as an apply to `scale` meets them. It sees only the owners of the count."""
-    replicas = _replicas_field(ctx)
-    if not any(intersection(_fields(each), replicas) for each in (mine, *others)) and not _is_zero_scale(ctx, old):
-        return _normalized(
-            [*others, _with_fields(replace(me, manager="before-first-apply", operation="Update"), replicas)]
-        )
+    if not _count_is_owned(ctx, (mine, *others)) and not _is_zero_scale(ctx, old):
+        first = replace(me, manager="before-first-apply", operation="Update")
+        return _normalized([*others, _with_fields(first, _replicas_field(ctx))])
     return tuple(others) if config else _without_main_updaters(ctx, others)
 
 

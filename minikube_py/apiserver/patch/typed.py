@@ -61,6 +61,8 @@ def _item_errors(items: list[Any], schema: Schema, path: str) -> Iterator[str]:
 
 def _why_no_key(item: Any, step: str, schema: Schema) -> str:
     if not schema.keys:
+        if isinstance(item, dict | list):
+            return f"without keys has an element that's a {_WORDS[json_type(item)]} type"
         return "without keys has an element that's an explicit null" if item is None else ""
     if not isinstance(item, dict):
         return f"with keys may not have {'a null element' if item is None else 'non-map elements'}"
