@@ -68,7 +68,7 @@ def _content(answer, today):
 def _normal(value, name, today):
     if isinstance(value, dict):
         fields = {key: _normal(each, key, today) for key, each in value.items()}
-        if (prefix := fields.get("generateName")) and str(fields.get("name")).startswith(str(prefix)[:58]):
+        if (prefix := fields.get("generateName")) and str(fields.get("name", "")).startswith(str(prefix)[:58]):
             fields["name"] = fields["name"][:-5]
         return fields
     if isinstance(value, list):

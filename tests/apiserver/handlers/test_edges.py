@@ -1,0 +1,88 @@
+"""Writes at the edges of metadata, decoding and ownership. The answers are those of Kubernetes 1.34."""
+
+import pytest
+
+from minikube_py.api import ApiError, encode
+from minikube_py.api.encoding.codec import parse
+from minikube_py.api.types.apps_v1 import Deployment
+from minikube_py.api.types.coordination_v1 import Lease
+from minikube_py.api.types.core_v1 import ConfigMap, Event
+from minikube_py.client import Client
+from tests.support.samples import deployment_manifest
+from tests.support.transports import https
+
+OWNER = {"apiVersion": "v1", "kind": "Pod", "name": "p", "uid": "1", "controller": True}
+MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+
+
+@pytest.fixture
+def send(api):
+    async def send(verb, kind, body, name="", **options):
+        data = body if isinstance(body, bytes) else encode(body)
+        return await api.send(kind.RESOURCE.request(verb, namespace="default", name=name, body=data, **options))
+
+    return send
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent", "code", "says"),
+    [
+        (ConfigMap, {"metadata": {"finalizers": ["cleanup.example.com"]}}, 422, "neither a standard finalizer name"),
+        (ConfigMap, {"metadata": {"resourceVersion": "5"}}, 500, "resourceVersion should not be set"),
+        (Event, {"eventTime": "2026-01-01T00:00:00Z"}, 400, "2026-01-01T00:00:00Z"),
+        (Lease, {"spec": {"renewTime": "2026-01-01T00:00:00.123Z"}}, 400, "2026-01-01T00:00:00.123Z"),
+    ],
+)
+async def test_a_create_is_refused(send, kind, sent, code, says):
+    with pytest.raises(ApiError, match=says) as refused:
+        await send("create", kind, sent | {"metadata": {"name": "a"} | sent.get("metadata", {})})
+    assert refused.value.code == code
+
+
+async def test_a_repeated_owner_is_kept_once_with_a_warning(send):
+    answer = await send("create", ConfigMap, {"metadata": {"name": "a", "ownerReferences": [OWNER, OWNER]}})
+    assert parse(answer.body)["metadata"]["ownerReferences"] == [OWNER]
+    assert "contains duplicate entries" in answer.warnings[0]
+
+
+@pytest.mark.parametrize("validation", ["Ignore", "Warn", "Strict"])
+@pytest.mark.parametrize(
+    ("sent", "says"), [({"odd": 1}, ".odd: field not declared in schema"), ({"data": {"a": 1}}, "expected string")]
+)
+async def test_an_apply_must_fit_the_schema(send, validation, sent, says):
+    with pytest.raises(ApiError, match=says) as refused:
+        await send(
+            "patch", ConfigMap, MAP | sent, "a", patch_type="apply", field_manager="m", field_validation=validation
+        )
+    assert refused.value.code == 500
+
+
+async def test_a_strict_create_names_unknown_and_repeated_fields(api_server):
+    body = b'{"metadata":{"name":"a"},"data":{},"data":{},"odd":1}'
+    request = ConfigMap.RESOURCE.request("create", namespace="default", body=body, field_validation="Strict")
+    async with https(api_server) as transport:
+        with pytest.raises(ApiError, match='duplicate field "data", unknown field "odd"'):
+            await Client(transport).send(request)
+
+
+async def test_a_merge_patch_drops_the_nulls_inside_a_list(send):
+    await send("create", ConfigMap, MAP)
+    patch = {"metadata": {"ownerReferences": [OWNER | {"odd": None}]}}
+    assert not (await send("patch", ConfigMap, patch, "a", patch_type="merge")).warnings
+
+
+async def test_a_strategic_patch_of_a_scale_may_name_its_parent_s_kind(send):
+    await send("create", Deployment, deployment_manifest("a"))
+    patch = {"kind": "Deployment", "spec": {"replicas": 2}}
+    answer = await send("patch", Deployment, patch, "a", patch_type="strategic", subresource="scale")
+    assert parse(answer.body)["spec"] == {"replicas": 2}
+
+
+@pytest.mark.parametrize(("applied", "managers"), [({"replicas": 1}, {"ann", "hpa"}), ({}, {"ann"})])
+async def test_a_scale_is_tracked_only_if_the_count_has_an_owner(send, api, applied, managers):
+    manifest = deployment_manifest("a") | {"apiVersion": "apps/v1", "kind": "Deployment"}
+    manifest["spec"] = {key: value for key, value in manifest["spec"].items() if key != "replicas"} | applied
+    await send("patch", Deployment, manifest, "a", patch_type="apply", field_manager="ann")
+    patch = {"spec": {"replicas": 2}}
+    await send("patch", Deployment, patch, "a", patch_type="merge", subresource="scale", field_manager="hpa")
+    assert {each.manager for each in (await api.get(Deployment, "a")).metadata.managed_fields} == managers
