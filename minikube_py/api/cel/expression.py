@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from minikube_py.api.cel.budget import Budget, count_as_work
-from minikube_py.api.cel.errors import CompileError, EvaluationError, Mistake
+from minikube_py.api.cel.errors import CompileError, EvaluationError, Mistake, PlanError
 from minikube_py.api.cel.schemas import Typed
 from minikube_py.api.cel.types import Type, parse_type
 from minikube_py.api.cel.values import exported, type_name
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from minikube_py.api.cel.tree import Node
 
 Variables = Mapping[str, str | Type | Typed]
+Checks = Literal["all", "types", "syntax"]
 
 _MOST_MISTAKES_SHOWN = 100
 _STEPS_TO_COMPILE = 1_000
@@ -63,32 +64,33 @@ def compile_expression(
     result: Sequence[str] = (),
     *,
     allows_bind: bool = False,
-    checks_literals: bool = True,
+    checks: Checks = "all",
 ) -> Expression:
     """Parses, checks and plans an expression, or raises CompileError.
 
     A variable's type is a `Typed`, or a name such as `dyn`, `int` or `list<string>`. `result` names the scalar
     types that the expression may have. With `dyn` among them, a type that is not known yet is checked at evaluation.
-    `allows_bind` adds `cel.bind`, which Kubernetes has only in device selectors. Without `checks_literals`,
-    `[1, 2.5]` and the like are allowed, so that a stored expression keeps working if it was admitted that way.
+    `allows_bind` adds `cel.bind`, which Kubernetes has only in device selectors. `checks` can
+    be lowered to "types", which allows `[1, 2.5]` and the like, or to "syntax", which leaves all else to evaluation.
+    That is for a stored expression, which must keep working even if it would not be admitted today.
     """
     from minikube_py.api.cel.planner import Planner
 
-    tree = check_expression(text, variables, allows_bind=allows_bind, checks_literals=checks_literals)
-    if result and tree.type.name not in result:
+    tree = check_expression(text, variables, allows_bind=allows_bind, checks=checks)
+    if result and checks != "syntax" and tree.type.name not in result:
         raise CompileError(_wrong_result(result, "null_type" if tree.type.name == "null_type" else str(tree.type)))
     planner = Planner(variables)
     try:
         run = planner.plan(tree)
     except RecursionError:
         raise CompileError("the expression is nested too deeply") from None
+    if planner.failures and checks == "all":
+        raise PlanError(planner.failures[0])
     used = {name: kind for name, kind in variables.items() if name in planner.used}
     return Expression(text, tree, used, result, run, planner.steps, planner.cost)
 
 
-def check_expression(
-    text: str, variables: Variables, *, allows_bind: bool = False, checks_literals: bool = True
-) -> "Node":
+def check_expression(text: str, variables: Variables, *, allows_bind: bool = False, checks: Checks = "all") -> "Node":
     """Parses and checks an expression. Returns its typed tree, or raises CompileError."""
     from minikube_py.api.cel.checker import Checker
     from minikube_py.api.cel.literals import literal_mistakes
@@ -98,7 +100,8 @@ def check_expression(
     try:
         checker = Checker({name: _type_of(kind) for name, kind in variables.items()})
         tree = checker.check(parse(text, allows_bind))
-        if not (mistakes := checker.mistakes or (list(literal_mistakes(tree)) if checks_literals else [])):
+        mistakes = checker.mistakes if checks != "syntax" else []
+        if not (mistakes := mistakes or (list(literal_mistakes(tree)) if checks == "all" else [])):
             return tree
     except Mistake as mistake:
         mistakes = [mistake]

@@ -65,11 +65,11 @@ class _Expansion:
         return Loop(self._at, names[0], self._target, ACCUMULATOR, start, goes_on, step, self._so_far(), *names[1:])
 
 
-_QUANTIFIERS = {"all": _Expansion.all, "exists": _Expansion.exists}
-_QUANTIFIERS |= dict.fromkeys(("exists_one", "existsOne"), _Expansion.exists_one)
+_QUANTIFIERS = {"all": _Expansion.all, "exists": _Expansion.exists, "exists_one": _Expansion.exists_one}
 # By name and number of arguments: how many of those are variables, and the expansion.
 _METHODS: dict[tuple[str, int], tuple[int, Callable[..., Node]]] = {
     **{(name, count + 1): (count, expand) for name, expand in _QUANTIFIERS.items() for count in (1, 2)},
+    ("existsOne", 3): (2, _Expansion.exists_one),
     **{("map", count): (1, _Expansion.to_list) for count in (2, 3)},
     **{("transformList", count): (2, _Expansion.to_list) for count in (3, 4)},
     **{("transformMap", count): (2, partial(_Expansion.to_map, keeps_keys=True)) for count in (3, 4)},

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
+from platformdirs import user_cache_path
 
 from minikube_py.api.cel.errors import CompileError, Mistake
 from minikube_py.api.cel.macros import expanded
@@ -100,8 +102,20 @@ def parse(text: str, allows_bind: bool = False) -> Node:
 
 @cache
 def _parser(allows_bind: bool) -> Lark:
+    """The parser. Its tables take 50 ms to make, so lark keeps them in the user's cache, if it can write there."""
+    tables = user_cache_path("mkp") / "cel-grammar"
+    with suppress(OSError):
+        tables.parent.mkdir(parents=True, exist_ok=True)
     builder = _Builder(allows_bind)
-    return Lark(_GRAMMAR, start="expression", parser="lalr", lexer="basic", postlex=_Tokens(), transformer=builder)
+    return Lark(
+        _GRAMMAR,
+        start="expression",
+        parser="lalr",
+        lexer="basic",
+        postlex=_Tokens(),
+        transformer=builder,
+        cache=str(tables),
+    )
 
 
 class _Tokens(PostLex):

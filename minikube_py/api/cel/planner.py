@@ -5,11 +5,24 @@ from typing import Any
 
 from minikube_py.api.cel import prices
 from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.errors import EvaluationError, PlanError
+from minikube_py.api.cel.checker import TYPE_CONSTANTS
+from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import Overload, resolve
 from minikube_py.api.cel.library import regex
 from minikube_py.api.cel.schemas import property_name
-from minikube_py.api.cel.tree import ACCUMULATOR, Call, Constant, List, Loop, Map, Name, Node, Select, qualified_name
+from minikube_py.api.cel.tree import (
+    ACCUMULATOR,
+    Call,
+    Constant,
+    List,
+    Loop,
+    Map,
+    Name,
+    Node,
+    Select,
+    descendants,
+    qualified_name,
+)
 from minikube_py.api.cel.values import (
     NOTHING,
     Optional,
@@ -18,6 +31,7 @@ from minikube_py.api.cel.values import (
     map_key,
     no_such_key,
     no_such_overload,
+    type_name,
 )
 
 Scope = dict[str, Any]
@@ -32,6 +46,7 @@ class Planner:
         self._variables = set(variables)
         self._locals: list[str] = []
         self.used: set[str] = set()
+        self.failures: list[str] = []  # Of the constant parts.
         self.steps = 0  # Of running each node once, without loop bodies.
         self.cost = 0  # The fixed prices of the nodes that always run.
 
@@ -68,7 +83,7 @@ class Planner:
     def _name(self, node: Name) -> Evaluator:
         name = node.text
         if name not in self._locals:
-            if name not in self._variables:
+            if name not in self._variables and name in TYPE_CONSTANTS:
                 return lambda scope, budget: TypeValue(name)
             self.used.add(name)
 
@@ -120,8 +135,9 @@ class Planner:
     def _map(self, node: Map) -> Evaluator:
         entries = [(self.plan(each.key), self.plan(each.value), each.is_optional) for each in node.entries]
         return lambda scope, budget: {
-            map_key(key(scope, budget)): each
+            name: each
             for key, value, is_optional in entries
+            for name in [map_key(key(scope, budget))]  # Before the value, so that its error comes first.
             for each in _present(value(scope, budget), is_optional)
         }
 
@@ -140,7 +156,9 @@ class Planner:
         def loop(scope: Scope, budget: Budget) -> Any:
             items, inner = source(scope, budget), scope | {accumulator: start(scope, budget)}
             if not isinstance(items, list | tuple | Mapping):
-                raise no_such_overload("iteration", items)
+                raise EvaluationError(
+                    f"got 'types.{type_name(items).removesuffix('_type').title()}', expected iterable type"
+                )
             pairs = items.items() if isinstance(items, Mapping) else enumerate(items)
             binds_key = bool(second) or isinstance(items, Mapping)
             for key, value in pairs:
@@ -165,29 +183,54 @@ class Planner:
                 return _append(self.plan(gathered), self.plan(more))
         steps, price = self._operands(node), prices.variable_price(node)
         run = _LAZY[name](*steps) if name in _LAZY and not price else _strict_call(name, steps, price)
+        if name == "_==_" and _hides_a_container(node.arguments[0]):
+            run = _containers_equal(*steps, price)
         try:
             match node.operands:
                 case [_, Constant(value=str(pattern)), *_] if name in ("matches", "find", "findAll"):
                     regex.compiled(pattern)
-                case [_] if _is_constant(node):
+                case [operand] if name in _CONVERSIONS and _is_constant(operand):
                     value = run({}, Budget())
                     return lambda scope, budget: value
         except EvaluationError as error:
-            raise PlanError(str(error)) from None
+            self.failures.append(str(error))
         return run
 
 
 def _is_constant(node: Node) -> bool:
     """Whether it is a literal, or a conversion of one, which Kubernetes evaluates when it compiles."""
-    while isinstance(node, Call) and node.function in _CONVERSIONS:
-        node = node.operands[0]
-    return isinstance(node, Constant)
+    return all(
+        isinstance(each, Constant | List | Map) or (isinstance(each, Call) and each.function in _CONVERSIONS)
+        for each in descendants(node)
+    )
+
+
+def _hides_a_container(node: Node) -> bool:
+    """Whether it is `dyn(x)`, for a list, a map or an object that has a schema."""
+    match node:
+        case Call(function="dyn", arguments=[Node(type=kind)]) if kind.schema:
+            return kind.name in ("list", "map") or kind.field_type is not None
+    return False
+
+
+def _containers_equal(left: Evaluator, right: Evaluator, price: Callable[[list[Any]], int] | None) -> Evaluator:
+    """In Kubernetes, such a value can be compared only with null or with its like."""
+
+    def compare(scope: Scope, budget: Budget) -> bool:
+        one, other = left(scope, budget), right(scope, budget)
+        budget.charge(price([one, other]) if price else 0)
+        if one is not None and other is not None and type_name(one) != type_name(other):
+            raise no_such_overload("_==_", one, other)
+        return equal(budget, one, other)
+
+    return compare
 
 
 def _lookup(owner: Any, name: str) -> Any:
-    if not isinstance(owner, Mapping):
-        raise no_such_key(name)
-    return owner.get(name, _ABSENT)
+    """A scalar or null has no fields, so `has(null.a)` is false and no error."""
+    if isinstance(owner, list | tuple):
+        raise EvaluationError("unsupported index type 'string' in list")
+    return owner.get(name, _ABSENT) if isinstance(owner, Mapping) else _ABSENT
 
 
 def _present(value: Any, is_optional: bool) -> tuple[Any, ...]:

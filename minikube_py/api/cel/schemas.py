@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from minikube_py.api.cel.errors import EvaluationError
-from minikube_py.api.cel.timetext import parse_duration, parse_timestamp
+from minikube_py.api.cel.timetext import parse_schema_duration, parse_timestamp
 from minikube_py.api.cel.types import Type, optional_of
 from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList
 from minikube_py.api.encoding.schema import Schema
@@ -34,7 +34,7 @@ _FORMATS: dict[str, tuple[str, Convert]] = {
     "byte": ("bytes", lambda text: b64decode(text, altchars=b"-_")),
     "date": ("timestamp", lambda text: parse_timestamp(f"{text}T00:00:00Z")),
     "date-time": ("timestamp", lambda text: parse_timestamp(text.upper())),
-    "duration": ("duration", parse_duration),
+    "duration": ("duration", parse_schema_duration),
 }
 
 

@@ -1,40 +1,81 @@
 """Timestamps and durations as text, to the nanosecond."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 
-from minikube_py.api.cel.errors import EvaluationError, excerpt
-from minikube_py.api.cel.values import Duration, Timestamp
+from minikube_py.api.cel.errors import EvaluationError
+from minikube_py.api.cel.values import Duration, Timestamp, unconvertible
 
 SECOND = 10**9
-NANOS_IN = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
+NANOS_IN = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
+NANOS_IN |= dict.fromkeys(("\u00b5s", "\u03bcs"), 10**3)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,99}))?(Z|[+-]\d\d:\d\d)", re.ASCII)
 _DURATION_PART = re.compile(rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(NANOS_IN)})")
 _DURATION = re.compile(rf"[-+]?(?:0|(?:{_DURATION_PART.pattern}){{1,99}})")
+_UNITS_IN_WORDS = {
+    "ns|nano.*": 1,
+    "us|µs|micro.*": 10**3,
+    "ms|milli.*": 10**6,
+    "s|sec.*": SECOND,
+    "m|min.*": 60 * SECOND,
+    "h|hr|hour.*": 3600 * SECOND,
+    "d|day.*": 86400 * SECOND,
+    "w|wk|week.*": 7 * 86400 * SECOND,
+}
 
 
 def parse_timestamp(text: str) -> Timestamp:
     try:
         if found := _TIMESTAMP.fullmatch(text):
             seconds = (datetime.fromisoformat(found[1] + found[3]) - _EPOCH) // timedelta(seconds=1)
-            return Timestamp(seconds * SECOND + int((found[2] or "").ljust(9, "0")[:9]))
+            return Timestamp(seconds * SECOND + int((found[2] or "").ljust(9, "0")[:9]), found[3])
     except ValueError:
         pass
-    raise EvaluationError(f'invalid timestamp "{excerpt(text)}": write it like 2024-01-31T12:00:00Z')
+    raise unconvertible("google.protobuf.Timestamp")
 
 
 def parse_duration(text: str) -> Duration:
     if not _DURATION.fullmatch(text):
-        raise EvaluationError(f'invalid duration "{excerpt(text)}": write it like 500ms, 30s or 1h30m')
+        raise unconvertible("google.protobuf.Duration")
     nanos = sum(int(Decimal(amount) * NANOS_IN[unit]) for amount, unit in _DURATION_PART.findall(text))
-    return Duration(-nanos if text.startswith("-") else nanos)
+    if (nanos := -nanos if text.startswith("-") else nanos) not in range(-(2**63), 2**63):
+        raise unconvertible("google.protobuf.Duration")
+    return Duration(nanos)
 
 
-def to_datetime(moment: Timestamp) -> datetime:
-    return _EPOCH + timedelta(microseconds=moment.nanos // 1000)
+def parse_schema_duration(text: str) -> Duration:
+    """A value of `format: duration`, which may also be like `1d` or `2 weeks`. Other text between those is ignored."""
+    with suppress(EvaluationError):
+        return parse_duration(text)
+    parts = [
+        int(count) * nanos
+        for count, word in re.findall(r"(?<!\d)(\d++)\s*+([A-Za-zµ]+)", text, re.ASCII)
+        for unit, nanos in _UNITS_IN_WORDS.items()
+        if re.fullmatch(unit, word.lower())
+    ]
+    if not parts:
+        raise unconvertible("google.protobuf.Duration")
+    return Duration((sum(parts) + 2**63) % 2**64 - 2**63)  # It wraps around in Kubernetes too.
+
+
+def local_time(moment: Timestamp, zone: tzinfo) -> tuple[int, datetime]:
+    """The year, and the rest of the date and time. Near its limits, the `datetime` is 400 years off."""
+    utc = _EPOCH + timedelta(microseconds=moment.nanos // 1000)
+    shift = 400 * ((utc.year == MINYEAR) - (utc.year == MAXYEAR))
+    local = utc.replace(year=utc.year + shift).astimezone(zone)
+    return local.year - shift, local
+
+
+def fixed_zone(text: str) -> tzinfo | None:
+    """The zone of an offset such as `-08:00`."""
+    if not (offset := re.fullmatch("([-+]?)([0-9]{1,2}):([0-9]{2})", text)):
+        return None
+    ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+    return timezone(-ahead if offset[1] == "-" else ahead)
 
 
 def _fraction(nanos: int) -> str:
@@ -42,7 +83,8 @@ def _fraction(nanos: int) -> str:
 
 
 def format_timestamp(moment: Timestamp) -> str:
-    return f"{to_datetime(moment).isoformat()[:19]}{_fraction(moment.nanos)}Z"
+    year, local = local_time(moment, fixed_zone(moment.zone) or UTC)
+    return f"{year:04}{local.isoformat()[4:19]}{_fraction(moment.nanos)}{moment.zone if local.utcoffset() else 'Z'}"
 
 
 def format_duration(duration: Duration) -> str:

@@ -21,6 +21,7 @@ class UnorderedList(list[Any]):
 @dataclass(frozen=True, order=True)
 class Timestamp:
     nanos: int
+    zone: str = field(default="Z", compare=False, repr=False)  # The offset that it was written with, and prints with.
 
     def __post_init__(self) -> None:
         if not -62135596800 <= self.nanos // 10**9 <= 253402300799:  # The years 1 to 9999.
@@ -91,6 +92,7 @@ TYPE_NAMES: dict[type, str] = {
     Optional: "optional_type",
     TypeValue: "type",
 }
+_UNNAMED_IN_ERRORS = {"size", "matches", "contains", "startsWith", "endsWith", "sum"}
 
 
 def type_name(value: Any) -> str:
@@ -116,11 +118,18 @@ def no_such_key(key: Any) -> EvaluationError:
 
 
 def no_such_overload(function: str, *arguments: Any) -> EvaluationError:
+    """Kubernetes names the argument types for its libraries' functions, and not for operators and the like."""
+    if not function[0].isalpha() or function in _UNNAMED_IN_ERRORS:
+        return EvaluationError("no such overload: size" if function == "size" else "no such overload")
     return EvaluationError(f"no such overload: {function}({', '.join(map(type_name, arguments))})")
 
 
+def unconvertible(kind: str) -> EvaluationError:
+    return EvaluationError(f"type conversion error from 'string' to '{kind}'")
+
+
 def map_key(key: Any) -> Any:
-    if not isinstance(key, str | int | float):
+    if isinstance(key, list | tuple | Mapping | Optional | bytes):
         raise EvaluationError(f"unsupported key type: {type_name(key)}")
     return key
 
@@ -131,6 +140,8 @@ def equal(budget: Budget, left: Any, right: Any) -> bool:
             budget.spend(len(left) // 1000)
         return bool(left == right)
     if isinstance(left, int | float):
+        if (type(left) is float) != (type(right) is float) and type(right) in (int, UInt, float):
+            return type(left) is not bool and float(left) == float(right)
         return left == right and (type(left) is bool) == (type(right) is bool)
     if isinstance(left, list | tuple):
         if not isinstance(right, list | tuple) or len(left) != len(right):

@@ -11,10 +11,10 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 _BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
-_DECIMAL = dict(zip(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], range(-9, 19, 3), strict=True))
-_DECIMAL_SUFFIX = {exponent: suffix for suffix, exponent in _DECIMAL.items()}
+DECIMAL_SUFFIXES = dict(zip(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], range(-9, 19, 3), strict=True))
+_SUFFIX_OF = {exponent: suffix for suffix, exponent in DECIMAL_SUFFIXES.items()}
 _SYNTAX = re.compile(r"([+-]?)([0-9]{0,200})(?:\.([0-9]{0,200}))?([KMGTPE]i|[numkMGTPE]?|[eE][+-]?[0-9]{1,3})")
-_MALFORMED = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
+MALFORMED = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
 _NANO = 10**9
 _LARGEST_BINARY = 2**63 - 1
 _LARGEST_MILLI = 10**199  # Sums are capped here, so that they can still be parsed.
@@ -27,7 +27,7 @@ class Quantity(str):
 
     def __new__(cls, amount: str | float) -> Self:
         if isinstance(amount, bool) or not isinstance(amount, str | int | float):
-            raise ValueError(_MALFORMED)
+            raise ValueError(MALFORMED)
         if isinstance(amount, float) and amount.is_integer() and abs(amount) < 1e21:
             amount = int(amount)
         return super().__new__(cls, _parse(str(amount).strip())[1])
@@ -84,7 +84,7 @@ def equivalent(one: Any, other: Any) -> bool:
 def _parse(text: str) -> tuple[int, str]:
     """The amount in billionths, and its stored spelling."""
     if not text or not (found := _SYNTAX.fullmatch(text)):
-        raise ValueError(_MALFORMED)
+        raise ValueError(MALFORMED)
     sign, whole, fraction, suffix = found.groups("")
     digits = (whole.lstrip("0") or "0") + fraction
     # Kubernetes keeps a spelling that looks canonical at a glance, such as "1.500" or "+1Ki".
@@ -92,7 +92,7 @@ def _parse(text: str) -> tuple[int, str]:
         size = min(Fraction(int(digits) * _BINARY[suffix], 10 ** len(fraction)), Fraction(_LARGEST_BINARY))
         stays = not fraction and int(digits) % 8 != 0 and len(digits) + 3 * "KMGTPE".index(suffix[0]) <= 11
     else:
-        scale = (_DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:])) - len(fraction)
+        scale = (DECIMAL_SUFFIXES[suffix] if suffix in DECIMAL_SUFFIXES else int(suffix[1:])) - len(fraction)
         size = int(digits) * Fraction(10) ** scale
         stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
     nano = math.ceil(size * _NANO) * (-1 if sign == "-" else 1)
@@ -110,8 +110,8 @@ def _format(nano: int, suffix_like: str) -> str:
         units = nano // _NANO
         exact = (f"{units // size}{suffix}" for suffix, size in reversed(_BINARY.items()) if units % size == 0)
         return next(exact, str(units))
-    scientific = suffix_like not in _BINARY and suffix_like not in _DECIMAL
+    scientific = suffix_like not in _BINARY and suffix_like not in DECIMAL_SUFFIXES
     mantissa, exponent = nano, -9
-    while mantissa % 1000 == 0 and (scientific or exponent < _DECIMAL["E"]):
+    while mantissa % 1000 == 0 and (scientific or exponent < DECIMAL_SUFFIXES["E"]):
         mantissa, exponent = mantissa // 1000, exponent + 3
-    return f"{mantissa}e{exponent}" if scientific and exponent else f"{mantissa}{_DECIMAL_SUFFIX[exponent]}"
+    return f"{mantissa}e{exponent}" if scientific and exponent else f"{mantissa}{_SUFFIX_OF[exponent]}"

@@ -60,7 +60,7 @@ def compile_when(text: str) -> Expression | None:
     from minikube_py.api import cel
 
     try:
-        return cel.compile_expression(text, _VARIABLES, ["bool", "dyn"], checks_literals=False)
+        return cel.compile_expression(text, _VARIABLES, ["bool", "dyn"], checks="types")
     except cel.CelError as error:
         raise RuleError(str(error)) from None
 

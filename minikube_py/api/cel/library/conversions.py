@@ -4,38 +4,42 @@ import math
 import re
 from decimal import Decimal
 
-from minikube_py.api.cel.errors import EvaluationError, excerpt
+from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
-from minikube_py.api.cel.values import TypeValue, checked_int, checked_uint, type_name
+from minikube_py.api.cel.values import TypeValue, checked_int, checked_uint, type_name, unconvertible
 
 _BOOLS = dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True)
 _BOOLS |= dict.fromkeys(("0", "f", "F", "false", "FALSE", "False"), False)
 _DOUBLE = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.ASCII)
 
 
-def _unconvertible(text: str, kind: str) -> EvaluationError:
-    return EvaluationError(f"type conversion error from 'string' to '{kind}': \"{excerpt(text)}\"")
-
-
-def _whole(value: str | float) -> int:
-    if isinstance(value, str) and not re.fullmatch("[-+]?[0-9]{1,99}", value):
-        raise _unconvertible(value, "int")
-    if isinstance(value, float) and not math.isfinite(value):
+def _int(value: str | float) -> int:
+    if isinstance(value, str) and not (re.fullmatch("[-+]?[0-9]{1,99}", value) and -(2**63) <= int(value) < 2**63):
+        raise unconvertible("int")
+    if isinstance(value, float) and not -(2**63) < value < 2**63:
         raise EvaluationError("integer overflow")
-    return int(value)
+    return checked_int(int(value))
+
+
+def _uint(value: str | float) -> int:
+    if isinstance(value, str) and not (re.fullmatch("[0-9]{1,99}", value) and int(value) < 2**64):
+        raise unconvertible("uint")
+    if isinstance(value, float) and not 0 <= value < 2**64:
+        raise EvaluationError("unsigned integer overflow")
+    return checked_uint(int(value))
 
 
 @function("double(string) -> double")
 def _parse_double(text: str) -> float:
-    if not _DOUBLE.fullmatch(text):
-        raise _unconvertible(text, "double")
+    if not _DOUBLE.fullmatch(text) or (math.isinf(float(text)) and text[-1].isdigit()):
+        raise unconvertible("double")
     return float(text)
 
 
 @function("bool(string) -> bool")
 def _parse_bool(text: str) -> bool:
     if text not in _BOOLS:
-        raise _unconvertible(text, "bool")
+        raise unconvertible("bool")
     return _BOOLS[text]
 
 
@@ -59,8 +63,8 @@ def _decode(data: bytes) -> str:
 
 
 _SOURCES = ("int", "uint", "double", "string")
-define([f"int({kind}) -> int" for kind in _SOURCES], lambda value: checked_int(_whole(value)))
-define([f"uint({kind}) -> uint" for kind in _SOURCES], lambda value: checked_uint(_whole(value)))
+define([f"int({kind}) -> int" for kind in _SOURCES], _int)
+define([f"uint({kind}) -> uint" for kind in _SOURCES], _uint)
 define([f"double({kind}) -> double" for kind in ("int", "uint", "double")], float)
 define(["string(int) -> string", "string(uint) -> string", "string(string) -> string"], str)
 define("string(bool) -> string", lambda value: str(value).lower())

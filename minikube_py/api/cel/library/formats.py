@@ -9,7 +9,7 @@ from functools import partial
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
-from minikube_py.api.cel.library.network import parse_url
+from minikube_py.api.cel.library.network import url_complaint
 from minikube_py.api.cel.timetext import parse_timestamp
 from minikube_py.api.cel.values import NOTHING, TYPE_NAMES, Optional
 from minikube_py.api.meta import names
@@ -45,7 +45,7 @@ _CHECKS: dict[str, names.NameCheck] = {
     **{f"{name}Prefix": names.as_prefix(check) for name, check in _LABELS.items()},
     "qualifiedName": names.qualified_name.__wrapped__,  # Bypasses the cache, which would keep long texts alive.
     "labelValue": names.label_value,
-    "uri": _parsed_by(parse_url, "invalid URI"),
+    "uri": lambda text: (complaint,) if (complaint := url_complaint(text)) else (),
     "uuid": _parsed_by(_UUID.fullmatch, "does not match the UUID format"),
     "byte": _parsed_by(partial(b64decode, validate=True), "invalid base64"),
     "date": _parsed_by(lambda text: parse_timestamp(f"{text}T00:00:00Z"), "invalid date"),

@@ -96,11 +96,11 @@ def _formatted(budget: Budget, value: Any, verb: str, precision: int) -> str:
 def _in_english(number: float, verb: str, precision: int) -> str:
     """A double as Kubernetes prints it for people. With `%e`, it takes the precision for a width."""
     if not math.isfinite(number):
-        return "NaN" if math.isnan(number) else "∞" if number > 0 else "-∞"
+        return ("NaN" if math.isnan(number) else "∞" if number > 0 else "-∞").rjust(precision * (verb == "e"))
     if verb == "f":
         return f"{number + 0.0:,.{precision}f}"
     digits, exponent = f"{number + 0.0:e}".split("e")
-    return f"{digits}\u202f\u00d7\u202f10{exponent.lstrip('+').translate(_SUPERSCRIPTS)}".rjust(precision)
+    return f"{digits}\u00d710{exponent.lstrip('+').translate(_SUPERSCRIPTS)}".rjust(precision)
 
 
 def _described(budget: Budget, value: Any, describe_scalar: Any = None) -> str:

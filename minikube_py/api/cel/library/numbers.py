@@ -2,26 +2,47 @@
 
 import operator
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
-from minikube_py.api.cel.library.parsed import define_parser
+from minikube_py.api.cel.library.parsed import define_parser, quoted
 from minikube_py.api.cel.values import TYPE_NAMES
-from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.meta.quantity import DECIMAL_SUFFIXES, MALFORMED, Quantity
 from minikube_py.api.meta.semver import Semver, parse_semver
 
 _NANO = 10**9
 _LONGEST = 1000
+_IN_SUFFIXES = set("eEinumkKMGTP+-0123456789")
 
 
 @dataclass(frozen=True, order=True)
 class Amount:
+    """A quantity. Kubernetes holds it as an int64 times a power of ten, `scale`, or else as a decimal, with none.
+
+    Only the first form can be an integer, and only if its scale is not negative: `1.5Gi` and `1000m` are not.
+    """
+
     nano: int
+    scale: int | None = field(default=0, compare=False, repr=False)
 
     def is_integer(self) -> bool:
-        return self.nano % _NANO == 0 and abs(self.nano) < 2**63 * _NANO
+        return self.scale is not None and self.scale >= 0 and -(2**63) <= self.nano // _NANO < 2**63
+
+    def as_double(self) -> float:
+        if self.scale is None:
+            return float(Decimal(self.nano) / _NANO)
+        return float(self.nano // 10 ** (self.scale + 9)) * float(f"1e{self.scale}")
+
+    def plus(self, other: "Amount | int", sign: int = 1) -> "Amount":
+        other = Amount(other * _NANO) if isinstance(other, int) else other
+        nano = self.nano + sign * other.nano
+        if self.scale is None or other.scale is None:
+            return Amount(nano, None)
+        scale = min((each.scale or 0 for each in (self, other) if each.nano), default=self.scale)
+        fits = max(map(abs, (nano, self.nano, other.nano))) < 2**63 * 10 ** (scale + 9)
+        return Amount(nano, scale if fits else None)
 
 
 @dataclass(frozen=True, order=True)
@@ -33,20 +54,45 @@ TYPE_NAMES.update({Amount: "kubernetes.Quantity", Version: "kubernetes.Semver"})
 
 
 def _parse_amount(text: str) -> Amount:
-    if len(text) > _LONGEST or text != text.strip():
-        raise ValueError(text)
-    return Amount(Quantity(text).nano)
+    if not 0 < len(text) <= _LONGEST or not (
+        found := re.fullmatch(r"[-+]?0*([0-9]*)\.?([0-9]*)([A-Za-z]*[-+]?[0-9]*)", text)
+    ):
+        raise ValueError(MALFORMED)
+    whole, fraction, suffix = found[1] or "0", found[2], found[3]
+    try:
+        nano = Quantity(text).nano
+    except ValueError:
+        raise ValueError("unable to parse quantity's suffix" if set(suffix) <= _IN_SUFFIXES else MALFORMED) from None
+    if suffix.endswith("i"):
+        return Amount(nano, 0 if not fraction and len(whole) + 3 * "KMGTPE".index(suffix[0]) <= 11 else None)
+    scale = (DECIMAL_SUFFIXES[suffix] if suffix in DECIMAL_SUFFIXES else int(suffix[1:])) - len(fraction)
+    return Amount(nano, scale if len(whole + fraction) <= 18 and scale >= -9 else None)
 
 
 def _parse_version(text: str, normalize: bool = False) -> Version:
     """Parses a version. `normalize` allows a leading `v`, leading zeros, and a missing minor or patch number."""
-    if len(text) > _LONGEST:
-        raise ValueError(text)
-    if normalize and (found := re.fullmatch(r"v?([0-9]+)(?:\.([0-9]+)(?:\.([0-9]+)([-+].*)?)?)?", text)):
-        text = ".".join(str(int(number or 0)) for number in found.groups()[:3]) + (found[4] or "")
-    if (parts := parse_semver(text)) is None:
-        raise ValueError(text)
+    if normalize:
+        numbers = [re.sub("^0+(?=[0-9])", "", each) for each in text.removeprefix("v").split(".", 2)]
+        if len(numbers) < 3 and re.search("[-+]", numbers[-1]):
+            raise ValueError("short version cannot contain PreRelease/Build meta data")
+        text = ".".join([*numbers, "0", "0"][:3])
+    if len(text) > _LONGEST or (parts := parse_semver(text)) is None:
+        raise ValueError(_version_complaint(text))
     return Version(parts)
+
+
+def _version_complaint(text: str) -> str:
+    if len(parts := text.split(".", 2)) < 3:
+        return "No Major.Minor.Patch elements found" if text else "Version string empty"
+    parts[2], _, pre_release = parts[2].partition("+")[0].partition("-")
+    for name, part in zip(("major", "minor", "patch"), parts, strict=True):
+        if re.search("[^0-9]", part):
+            return f"Invalid character(s) found in {name} number {quoted(part)}"
+        if re.match("0.", part):
+            return f"{name.title()} number must not contain leading zeroes {quoted(part)}"
+    if padded := next((each for each in pre_release.split(".") if re.fullmatch("0[0-9]+", each)), None):
+        return f"Numeric PreRelease version must not contain leading zeroes {quoted(padded)}"
+    return f"{quoted(text)} is not a semantic version"
 
 
 @function("(kubernetes.Quantity).asInteger() -> int")
@@ -59,12 +105,10 @@ def _as_integer(amount: Amount) -> int:
 _Q = "kubernetes.Quantity"
 define_parser(_Q, "quantity", "isQuantity", _parse_amount)
 define(f"({_Q}).isInteger() -> bool", Amount.is_integer)
-define(f"({_Q}).asApproximateFloat() -> double", lambda amount: float(Decimal(amount.nano) / _NANO))
+define(f"({_Q}).asApproximateFloat() -> double", Amount.as_double)
 define(f"sign({_Q}) -> int", lambda amount: (amount.nano > 0) - (amount.nano < 0))
-define(f"({_Q}).add({_Q}) -> {_Q}", lambda amount, other: Amount(amount.nano + other.nano))
-define(f"({_Q}).sub({_Q}) -> {_Q}", lambda amount, other: Amount(amount.nano - other.nano))
-define(f"({_Q}).add(int) -> {_Q}", lambda amount, units: Amount(amount.nano + units * _NANO))
-define(f"({_Q}).sub(int) -> {_Q}", lambda amount, units: Amount(amount.nano - units * _NANO))
+define([f"({_Q}).add({other}) -> {_Q}" for other in (_Q, "int")], Amount.plus)
+define([f"({_Q}).sub({other}) -> {_Q}" for other in (_Q, "int")], lambda amount, other: amount.plus(other, -1))
 
 define_parser("kubernetes.Semver", "semver", "isSemver", _parse_version)
 define_parser("kubernetes.Semver", "semver", "isSemver", _parse_version, "string, bool")

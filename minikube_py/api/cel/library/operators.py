@@ -3,11 +3,12 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from itertools import product
+from functools import partial
+from itertools import permutations
 from typing import Any
 
 from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.errors import EvaluationError
+from minikube_py.api.cel.errors import EvaluationError, excerpt
 from minikube_py.api.cel.functions import Implementation, declare, define, function, resolve
 from minikube_py.api.cel.values import (
     NOTHING,
@@ -17,7 +18,7 @@ from minikube_py.api.cel.values import (
     equal,
     map_key,
     no_such_key,
-    no_such_overload,
+    type_name,
 )
 
 NUMBERS = ("int", "uint", "double")
@@ -70,9 +71,20 @@ define("-_(double) -> double", operator.neg)
 define("!_(bool) -> bool", operator.not_)
 define(["_+_(string, string) -> string", "_+_(bytes, bytes) -> bytes"], operator.add)
 
-_COMPARABLE = sorted({*product(NUMBERS, NUMBERS), *zip(ORDERED, ORDERED, strict=True)})
+
+def _as_doubles(compare: Implementation, left: float, right: float) -> Any:
+    """An integer is rounded to meet a double."""
+    if math.isnan(left) or math.isnan(right):
+        raise EvaluationError("NaN values cannot be ordered")
+    return compare(float(left), float(right))
+
+
+# The first overload that fits decides a type that is still open, so like meets like first.
+_COMPARABLE = [*zip(ORDERED, ORDERED, strict=True), *permutations(NUMBERS, 2)]
 for _symbol, _compare in {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}.items():
-    define([f"_{_symbol}_({left}, {right}) -> bool" for left, right in _COMPARABLE], _compare)
+    for _pair in _COMPARABLE:
+        _exact = "double" not in _pair
+        define(f"_{_symbol}_({', '.join(_pair)}) -> bool", _compare if _exact else partial(_as_doubles, _compare))
 
 for _sized in ("string", "bytes", "list<~A>", "map<~A,~B>"):
     define([f"size({_sized}) -> int", f"({_sized}).size() -> int"], lambda _, sized: len(sized), metered=True)
@@ -90,7 +102,7 @@ def _optional_index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any]
     if isinstance(container, Mapping):
         return Optional(container[key]) if map_key(key) in container else NOTHING
     if isinstance(key, bool) or not isinstance(key, int | float) or key % 1 != 0:
-        raise no_such_overload("_[_]", container, key)
+        raise EvaluationError(f"unsupported index type '{type_name(key)}' in list")
     return Optional(container[int(key)]) if 0 <= key < len(container) else NOTHING
 
 
@@ -107,6 +119,14 @@ def _index_inside(budget: Budget, optional: Optional, key: Any) -> Any:
     return resolve("_[?_]", arguments).call(budget, arguments) if optional.has_value else NOTHING
 
 
+@function("_[_](dyn, dyn)")
+def _index_a_scalar(scalar: Any, key: Any) -> Any:
+    raise no_such_key(key)
+
+
+define("_[?_](dyn, dyn)", lambda scalar, key: NOTHING)
+
+
 @function(
     "cel.@mapInsert(map<~A,~B>, ~A, ~B) -> map<~A,~B>",
     "cel.@mapInsert(map<~A,~B>, map<~A,~B>) -> map<~A,~B>",
@@ -116,8 +136,9 @@ def _insert(budget: Budget, gathered: dict[Any, Any], *new: Any) -> dict[Any, An
     """Adds entries to a map in place. That is safe because only macros call this, on their own maps."""
     entries = {map_key(new[0]): new[1]} if len(new) == 2 else new[0]
     budget.spend(len(entries))
-    if any(key in gathered for key in entries):
-        raise EvaluationError("insert failed: key already exists")
+    for key in entries:
+        if key in gathered:
+            raise EvaluationError(f"insert failed: key {excerpt(key)} already exists")
     gathered.update(entries)
     return gathered
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.errors import EvaluationError
+from minikube_py.api.cel.errors import EvaluationError, excerpt
 from minikube_py.api.cel.functions import define, function
+from minikube_py.api.cel.values import type_name
 
 define("(string).contains(string) -> bool", str.__contains__)
 define("(string).startsWith(string) -> bool", str.startswith)
@@ -24,11 +25,13 @@ def _position(text: str, at: int) -> int:
 
 @function("(string).indexOf(string) -> int", "(string).indexOf(string, int) -> int")
 def _index_of(text: str, part: str, start: int = 0) -> int:
-    return text.find(part, _position(text, start))
+    return text.find(part, _position(text, min(start, len(text)))) if part else start
 
 
 @function("(string).lastIndexOf(string) -> int", "(string).lastIndexOf(string, int) -> int")
 def _last_index_of(text: str, part: str, start: int | None = None) -> int:
+    if start is not None and (not part or start >= len(text)):
+        return -1 if part else start
     searched = text if start is None else text[: _position(text, start) + len(part)]
     from_end = searched[::-1].find(part[::-1])  # `rfind` can take quadratic time.
     return -1 if from_end < 0 else len(searched) - from_end - len(part)
@@ -36,9 +39,9 @@ def _last_index_of(text: str, part: str, start: int | None = None) -> int:
 
 @function("(string).substring(int) -> string", "(string).substring(int, int) -> string")
 def _substring(text: str, start: int, end: int | None = None) -> str:
-    if _position(text, start) > _position(text, len(text) if end is None else end):
+    if end is not None and start > end:
         raise EvaluationError(f"invalid substring range. start: {start}, end: {end}")
-    return text[start:end]
+    return text[_position(text, start) : len(text) if end is None else _position(text, end)]
 
 
 @function("(string).replace(string, string) -> string", "(string).replace(string, string, int) -> string", metered=True)
@@ -61,7 +64,10 @@ def _split(budget: Budget, text: str, separator: str, limit: int = -1) -> list[s
 @function("(list<string>).join() -> string", "(list<string>).join(string) -> string", metered=True)
 def _join(budget: Budget, parts: Sequence[Any], separator: str = "") -> str:
     budget.spend(len(parts))
-    if not all(isinstance(each, str) for each in parts):
-        raise EvaluationError("join: the list must hold only strings")
+    for each in parts:
+        if not isinstance(each, str):
+            raise EvaluationError(
+                f"join: invalid input: {excerpt(each) if isinstance(each, int | float) else type_name(each)}"
+            )
     budget.spend_on_text(sum(map(len, parts)) + len(parts) * len(separator))
     return separator.join(parts)

@@ -1,8 +1,7 @@
 """Timestamps and durations."""
 
-import re
 from collections.abc import Callable
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -13,7 +12,6 @@ from minikube_py.api.cel.library.operators import quotient
 from minikube_py.api.cel.values import Duration, Timestamp
 
 _PARTS: dict[str, Callable[[datetime], int]] = {
-    "FullYear": lambda local: local.year,
     "Month": lambda local: local.month - 1,
     "DayOfYear": lambda local: local.timetuple().tm_yday - 1,
     "DayOfMonth": lambda local: local.day - 1,
@@ -27,15 +25,17 @@ _PARTS: dict[str, Callable[[datetime], int]] = {
 
 
 def _part(read: Callable[[datetime], int], moment: Timestamp, zone: str = "+00:00") -> int:
+    return read(_in_zone(moment, zone)[1])
+
+
+def _in_zone(moment: Timestamp, zone: str = "+00:00") -> tuple[int, datetime]:
     try:
-        if offset := re.fullmatch("([-+]?)([0-9]{1,2}):([0-9]{2})", zone):
-            ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
-            return read(timetext.to_datetime(moment).astimezone(timezone(-ahead if offset[1] == "-" else ahead)))
-        return read(timetext.to_datetime(moment).astimezone(ZoneInfo(zone[:100])))
+        return timetext.local_time(moment, timetext.fixed_zone(zone or "+00:00") or ZoneInfo(zone[:100]))
     except (KeyError, ValueError, OSError, OverflowError):
         raise EvaluationError(f"unknown time zone {excerpt(zone)}") from None
 
 
+define([f"(timestamp).getFullYear({zone}) -> int" for zone in ("", "string")], lambda *given: _in_zone(*given)[0])
 for _name, _read in _PARTS.items():
     define([f"(timestamp).get{_name}({zone}) -> int" for zone in ("", "string")], partial(_part, _read))
 for _name, _unit in {"Hours": "h", "Minutes": "m", "Seconds": "s", "Milliseconds": "ms"}.items():
@@ -51,12 +51,10 @@ define("string(timestamp) -> string", timetext.format_timestamp)
 define("string(duration) -> string", timetext.format_duration)
 define("int(timestamp) -> int", lambda moment: moment.nanos // timetext.SECOND)
 define("int(duration) -> int", lambda duration: duration.nanos)
-define(
-    ["_+_(timestamp, duration) -> timestamp", "_+_(duration, timestamp) -> timestamp"],
-    lambda a, b: Timestamp(a.nanos + b.nanos),
-)
+define("_+_(timestamp, duration) -> timestamp", lambda a, b: Timestamp(a.nanos + b.nanos, a.zone))
+define("_+_(duration, timestamp) -> timestamp", lambda a, b: Timestamp(a.nanos + b.nanos, b.zone))
 define("_+_(duration, duration) -> duration", lambda a, b: Duration(a.nanos + b.nanos))
-define("_-_(timestamp, duration) -> timestamp", lambda a, b: Timestamp(a.nanos - b.nanos))
+define("_-_(timestamp, duration) -> timestamp", lambda a, b: Timestamp(a.nanos - b.nanos, a.zone))
 define(
     ["_-_(timestamp, timestamp) -> duration", "_-_(duration, duration) -> duration"],
     lambda a, b: Duration(a.nanos - b.nanos),

@@ -115,7 +115,7 @@ Values = dict[str, Any]
 class MatchConditions:
     def __init__(self, conditions: Sequence[MatchCondition], variables: Variables) -> None:
         self._expressions = [
-            cel.compile_expression(each.expression, variables, CONDITION, checks_literals=False) for each in conditions
+            cel.compile_expression(each.expression, variables, CONDITION, checks="syntax") for each in conditions
         ]
 
     def hold(self, values: Values) -> bool:

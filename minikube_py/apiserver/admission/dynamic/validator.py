@@ -31,7 +31,7 @@ class Validator:
         types: dict[str, cel.Type] = {}
         for each in spec.variables:
             compiled = cel.compile_expression(
-                each.expression, expressions.policy_variables(spec, types), checks_literals=False
+                each.expression, expressions.policy_variables(spec, types), checks="syntax"
             )
             self._variables[each.name], types[each.name] = compiled, compiled.tree.type
         known = expressions.policy_variables(spec, types)
@@ -62,10 +62,10 @@ class Validator:
 
 
 def _compiled(validation: Validation, known: expressions.Variables) -> _Check:
-    rule = cel.compile_expression(validation.expression, known, expressions.CONDITION, checks_literals=False)
+    rule = cel.compile_expression(validation.expression, known, expressions.CONDITION, checks="syntax")
     if not (text := validation.message_expression):
         return _Check(validation, rule, None)
-    return _Check(validation, rule, cel.compile_expression(text, known, expressions.MESSAGE, checks_literals=False))
+    return _Check(validation, rule, cel.compile_expression(text, known, expressions.MESSAGE, checks="syntax"))
 
 
 def _message(check: _Check, values: Values, budget: cel.Budget) -> str:
