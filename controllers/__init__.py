@@ -21,6 +21,7 @@ from .node_lifecycle.health import HealthMonitor
 from .node_lifecycle.pod_gc import PodGarbageCollector
 from .node_lifecycle.taint_eviction import TaintEvictionController
 from .node_lifecycle.taints import ConditionTainter
+from .policy_status import PolicyStatusController
 from .quota import QuotaController
 from .replicaset import ReplicaSetController, ReplicationManager
 from .role_aggregation import RoleAggregator
@@ -74,6 +75,7 @@ def loops(root_ca: str = "", root_key: bytes = b"") -> dict[str, Callable[[Manag
         "certificatesigningrequest-signing": lambda manager: SigningController(manager, root_ca, root_key),
         "certificatesigningrequest-cleaner": SigningRequestCleaner,
         "clusterrole-aggregation": RoleAggregator,
+        "validatingadmissionpolicy-status": PolicyStatusController,
         "root-ca-publisher": lambda manager: RootCaPublisher(manager, root_ca),
     }
 

@@ -13,12 +13,12 @@ from minikube_py.api.meta.errors import ApiError, Cause, InternalError
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.resources import Resource
+from minikube_py.api.rules.policy_variables import request_variables
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
 from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Matcher, request_values
 from minikube_py.apiserver.admission.dynamic.reviews import AdmissionResponse, review
 from minikube_py.apiserver.encoding.request_body import check_shape
-from minikube_py.apiserver.kinds.admissionregistration.expressions import request_variables
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
 from minikube_py.apiserver.patch.json_patch import json_patch
 from minikube_py.apiserver.patch.managed_fields import is_well_formed

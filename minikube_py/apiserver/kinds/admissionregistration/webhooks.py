@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.policy_variables import request_variables
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.admissionregistration import expressions, matching
@@ -32,7 +33,7 @@ class _Configurations(Strategy[Configuration]):
     def validate(self, configuration: Configuration) -> Errors:
         webhooks: tuple[Webhook, ...] = configuration.webhooks
         yield from duplicate_names("webhooks", (each.name for each in webhooks))
-        compiler, variables = Compiler(), expressions.request_variables()
+        compiler, variables = Compiler(), request_variables()
         for path, webhook in indexed("webhooks", webhooks):
             yield from _webhook_errors(path, webhook)
             for at, condition in indexed(f"{path}.matchConditions", webhook.match_conditions):
