@@ -5,8 +5,15 @@ DEMO := .demo
 # As pip does for a wheel. Where Python may not write bytecode, every start would compile the source again.
 COMPILE := $(BIN)/python -m compileall -q minikube_py controllers nodeagent
 STUBS := minikube_py/api/rpc
+# The last generator whose stubs load without a complaint under every protobuf and grpcio that mkp admits.
+PROTOC := $(BIN)/uv tool run --quiet --python '<3.13' --from grpcio-tools==1.62.3 python -m grpc_tools.protoc
+NEWEST_PYTHON := 3.15
+# Between them, these use every library that mkp depends on.
+LIBRARY_TESTS := tests/api tests/client tests/store/test_contract.py tests/stored tests/apiserver/encoding \
+	tests/apiserver/auth/test_credentials.py tests/apiserver/transports/test_rpc.py tests/controllers/test_cronjob.py \
+	tests/cli/test_looking.py tests/cli/test_shell.py
 
-.PHONY: demo demo-down test test-quick differ simulate lint bench scale soak kills partitions power-loss generate stubs types
+.PHONY: demo demo-down test test-quick test-bounds differ simulate lint bench scale soak kills partitions power-loss generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -23,6 +30,15 @@ test: .venv/dev
 # The suites that run in one process, without the cases that need etcd or real Kubernetes.
 test-quick: .venv/dev
 	$(BIN)/pytest -n auto --quick
+
+test-bounds: .venv/dev .venv/newest-python
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[test]'
+	.venv/lowest/bin/pytest -n auto $(LIBRARY_TESTS)
+	$(BIN)/uv venv --quiet --clear --python .venv/newest-python/bin/python .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest --only-binary :all: --requirements pyproject.toml --extra test
+	$(BIN)/uv pip install --quiet --python .venv/newest --no-deps --editable .
+	.venv/newest/bin/pytest -n auto $(LIBRARY_TESTS)
 
 differ: .venv/dev
 	$(BIN)/python -m tests.differ --requests $(or $(REQUESTS),20000) $(if $(SEED),--seed $(SEED))
@@ -62,7 +78,7 @@ power-loss: .venv/dev
 generate: stubs types
 
 stubs: .venv/dev
-	$(BIN)/python -m grpc_tools.protoc -I$(STUBS)=proto --python_out=. --pyi_out=. --grpc_python_out=. proto/mkp.proto
+	$(PROTOC) -I$(STUBS)=proto --python_out=. --pyi_out=. --grpc_python_out=. proto/mkp.proto
 
 types: .venv/dev
 	$(BIN)/python -m scripts.generate_types
@@ -72,6 +88,9 @@ types: .venv/dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/newest-python: | $(BIN)/python
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge 'python=$(NEWEST_PYTHON).*=*_cp$(subst .,,$(NEWEST_PYTHON))'
 
 .venv/run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .

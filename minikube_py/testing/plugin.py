@@ -161,7 +161,7 @@ def _settings(item: pytest.Item) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, (kind, _) in _SETTINGS.items():
         given = config.getoption(f"mkp_{name}")
-        if given is not None or (given := config.getini(f"mkp_{name}")) is not None:
+        if given is not None or (given := config.getini(f"mkp_{name}")) not in (None, []):  # pytest 7 gives a list.
             found[name] = kind(given)
     given = [config.invocation_params.dir / each for each in config.getoption("mkp_crds") or ()]
     found["crds"] = given or config.getini("mkp_crds")

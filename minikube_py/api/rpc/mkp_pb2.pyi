@@ -1,8 +1,7 @@
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -75,7 +74,7 @@ class Request(_message.Message):
     parameters: _containers.ScalarMap[str, str]
     window: int
     in_pieces: bool
-    def __init__(self, id: _Optional[int] = ..., verb: _Optional[str] = ..., api_version: _Optional[str] = ..., resource: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., subresource: _Optional[str] = ..., path: _Optional[str] = ..., agent: _Optional[str] = ..., body: _Optional[bytes] = ..., patch_type: _Optional[str] = ..., dry_run: _Optional[bool] = ..., field_manager: _Optional[str] = ..., field_validation: _Optional[str] = ..., force: _Optional[bool] = ..., fence: _Optional[str] = ..., label_selector: _Optional[str] = ..., field_selector: _Optional[str] = ..., resource_version: _Optional[str] = ..., resource_version_match: _Optional[str] = ..., limit: _Optional[int] = ..., continue_token: _Optional[str] = ..., timeout_seconds: _Optional[int] = ..., allow_watch_bookmarks: _Optional[bool] = ..., send_initial_events: _Optional[bool] = ..., view: _Optional[str] = ..., include_object: _Optional[str] = ..., parameters: _Optional[_Mapping[str, str]] = ..., window: _Optional[int] = ..., in_pieces: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., verb: _Optional[str] = ..., api_version: _Optional[str] = ..., resource: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., subresource: _Optional[str] = ..., path: _Optional[str] = ..., agent: _Optional[str] = ..., body: _Optional[bytes] = ..., patch_type: _Optional[str] = ..., dry_run: bool = ..., field_manager: _Optional[str] = ..., field_validation: _Optional[str] = ..., force: bool = ..., fence: _Optional[str] = ..., label_selector: _Optional[str] = ..., field_selector: _Optional[str] = ..., resource_version: _Optional[str] = ..., resource_version_match: _Optional[str] = ..., limit: _Optional[int] = ..., continue_token: _Optional[str] = ..., timeout_seconds: _Optional[int] = ..., allow_watch_bookmarks: bool = ..., send_initial_events: bool = ..., view: _Optional[str] = ..., include_object: _Optional[str] = ..., parameters: _Optional[_Mapping[str, str]] = ..., window: _Optional[int] = ..., in_pieces: bool = ...) -> None: ...
 
 class Response(_message.Message):
     __slots__ = ("id", "code", "body", "revision", "warnings", "events", "more")
@@ -93,7 +92,7 @@ class Response(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     events: _containers.RepeatedCompositeFieldContainer[Event]
     more: bool
-    def __init__(self, id: _Optional[int] = ..., code: _Optional[int] = ..., body: _Optional[bytes] = ..., revision: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., more: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., code: _Optional[int] = ..., body: _Optional[bytes] = ..., revision: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., more: bool = ...) -> None: ...
 
 class Grant(_message.Message):
     __slots__ = ("id", "size", "ends")
@@ -103,7 +102,7 @@ class Grant(_message.Message):
     id: int
     size: int
     ends: bool
-    def __init__(self, id: _Optional[int] = ..., size: _Optional[int] = ..., ends: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., size: _Optional[int] = ..., ends: bool = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("type", "object")
