@@ -184,7 +184,7 @@ class Planner:
         steps, price = self._operands(node), prices.variable_price(node)
         run = _LAZY[name](*steps) if name in _LAZY and not price else _strict_call(name, steps, price)
         if name == "_==_" and _hides_a_container(node.arguments[0]):
-            run = _containers_equal(*steps, price)
+            run = _containers_equal(steps[0], steps[1], price)
         try:
             match node.operands:
                 case [_, Constant(value=str(pattern)), *_] if name in ("matches", "find", "findAll"):
