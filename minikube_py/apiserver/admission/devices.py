@@ -1,9 +1,12 @@
 """Admission for ResourceClaims and their templates."""
 
+from msgspec.structs import replace
+
 from minikube_py.api.meta import validation as check
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.api.types.resource_v1 import ResourceClaim, ResourceClaimTemplate
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
+from minikube_py.apiserver.kinds.resource.allocations import prepared_status
 from minikube_py.apiserver.kinds.shared import indexed
 from minikube_py.apiserver.registry.admission import Attributes
 
@@ -25,7 +28,8 @@ class DeviceAdminAccess(BuiltinPlugin):
         if old is None:
             paths, other_errors = _requested(new), strategy.validate_create(new)
         elif attrs.ctx.request.subresource and not _allocated(old):
-            paths, other_errors = _allocated(new), strategy.validate_status(old, new)
+            prepared = replace(new, status=prepared_status(old.status, new.status))
+            paths, other_errors = _allocated(new), strategy.validate_status(old, prepared)
         else:
             return
         namespace = self._registry.storage.find(Namespace, attrs.ctx.request.namespace)

@@ -40,7 +40,9 @@ class PriorityClasses(Strategy[PriorityClass]):
         elif difference := _difference_from_system_class(priority):
             why = f"priority class names with 'system-' prefix are reserved for system use only. error: {difference}"
             yield check.forbidden("metadata.name", why)
-        yield from required_choice("preemptionPolicy", priority.preemption_policy or "", (DEFAULT_PREEMPTION, "Never"))
+
+    def validate_create(self, priority: PriorityClass) -> Errors:
+        return required_choice("preemptionPolicy", priority.preemption_policy or "", (DEFAULT_PREEMPTION, "Never"))
 
     def validate_update(self, old: PriorityClass, new: PriorityClass) -> Errors:
         if old.value != new.value:

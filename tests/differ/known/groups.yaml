@@ -4,6 +4,9 @@
 - says: A SelfSubjectRulesReview lists its rules in the order of the bindings' names. Kubernetes' order is random.
   differences: ['^object: \w+ \.status\.(resourceRules|nonResourceRules)\[\]']
   request: /selfsubjectrulesreviews
-- says: A write to a ServiceCIDR's `status` never comes to own the `spec` that was sent with it and ignored.
+- says: A `spec` or a `status` that an endpoint ignores has no effect on managedFields, as it can have in Kubernetes.
   differences: ['^object: \w+ \.metadata\.managedFields']
-  request: '^\w+ \S*/servicecidrs/\S+/status.*"spec"'
+  request: '^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")'
+- says: An Ingress gets no warning for an address in its status that is not in canonical form.
+  differences: ['^warnings: missing "status\.loadBalancer\.ingress']
+  request: /ingresses/

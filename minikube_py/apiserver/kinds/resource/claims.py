@@ -91,7 +91,7 @@ class _Status(StatusSubresource):
 
 class ResourceClaims(ShowsNullLists[v1.ResourceClaim]):
     type = v1.ResourceClaim
-    subresources = (_Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (_Status(keeps=("labels", "annotations", "finalizers", "owner_references", "deletion_timestamp")),)
     returns_deleted_object = True
     columns = (Column("State", _state), AGE)
 

@@ -31,7 +31,7 @@ class _Status(StatusSubresource):
 
 class VolumeAttachments(Strategy[v1.VolumeAttachment]):
     type = v1.VolumeAttachment
-    subresources = (_Status(keeps=("labels", "annotations", "finalizers", "owner_references")),)
+    subresources = (_Status(keeps=("labels", "annotations", "finalizers", "owner_references", "deletion_timestamp")),)
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (
