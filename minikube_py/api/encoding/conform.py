@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from minikube_py.api.encoding.schema import ANYTHING, Schema
 from minikube_py.api.meta.quantity import Quantity
-from minikube_py.api.meta.times import MicroTime, Time
+from minikube_py.api.meta.times import ZERO_TIME, MicroTime, Time
 
 Path = tuple[str | int, ...]
 
@@ -19,6 +19,7 @@ _JSON_TYPES: dict[type, str] = {
     int: "integer",
     float: "number",
 }
+_ZERO_TIMES = (("Time", f"{ZERO_TIME}Z"), ("MicroTime", f"{ZERO_TIME}.000000Z"))
 _ZEROS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
@@ -48,7 +49,7 @@ def json_type(value: Any) -> str:
 def conform(value: Any, schema: Schema) -> tuple[Any, list[Mismatch]]:
     """Returns the value with no nulls or unknown fields and canonical quantities and times, and its mismatches.
 
-    A null field is absent. A null in a map or a list is the zero of its type.
+    A null field is absent, and so is a zero time. A null in a map or a list is the zero of its type.
     """
     mismatches: list[Mismatch] = []
     return _conform(value, schema, (), mismatches), mismatches
@@ -77,6 +78,8 @@ def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch])
             mismatches.append(Mismatch((*path, name), schema, each, ""))
         elif each is not None or name not in schema.fields:
             fitted[name] = _conform(each, child, (*path, name), mismatches)
+            if (child.name, fitted[name]) in _ZERO_TIMES and name != "deletionTimestamp":  # Any time deletes.
+                del fitted[name]
     return fitted
 
 

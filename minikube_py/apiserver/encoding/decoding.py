@@ -11,6 +11,7 @@ from minikube_py.api.encoding.schema import Schema, schema_named
 from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import ApiError, BadRequest, Cause, Invalid
 from minikube_py.api.meta.model import Json, Model
+from minikube_py.api.meta.times import ZERO_TIME
 
 M = TypeVar("M", bound=Model)
 
@@ -28,7 +29,7 @@ class Context(Protocol):
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
     decoder: Callable[[bytes], M] = strict_decoder(kind)
     try:
-        if not ctx.duplicate_fields:
+        if not ctx.duplicate_fields and ZERO_TIME.encode() not in body:
             return decoder(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.

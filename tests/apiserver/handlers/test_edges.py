@@ -86,3 +86,8 @@ async def test_a_scale_is_tracked_only_if_the_count_has_an_owner(send, api, appl
     patch = {"spec": {"replicas": 2}}
     await send("patch", Deployment, patch, "a", patch_type="merge", subresource="scale", field_manager="hpa")
     assert {each.manager for each in (await api.get(Deployment, "a")).metadata.managed_fields} == managers
+
+
+async def test_a_zero_time_is_no_time(send):
+    sent = {"metadata": {"name": "a"}, "spec": {"renewTime": "0001-01-01T00:00:00.000000Z"}}
+    assert parse((await send("create", Lease, sent)).body)["spec"] == {}
