@@ -6,7 +6,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 
 _STEPS = re.compile(
-    r"""(?: [ \t@$] | [-+]?\d[\d.]*+ | [.\w][^\s.,\[\]$@{}]*+ | "[^"\n]*" | '[^'\n]*'
+    r"""(?: [ \t@$] | \.\. | [-+]?\d[\d.]*+ | [.\w][^\s.,\[\]$@{}]*+ | "[^"\n]*" | '[^'\n]*'
           | \[ (?: [-\d:, ]*+ | \* | '[^'\n]*' | \?\([^)\n]*\) ) \] )*+""",
     re.VERBOSE,
 )

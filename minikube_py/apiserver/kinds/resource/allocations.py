@@ -57,8 +57,8 @@ def _reference_errors(path: str, reference: str, known: set[str]) -> Errors:
 
 def prepared_status(old: v1.ResourceClaimStatus, new: v1.ResourceClaimStatus) -> v1.ResourceClaimStatus:
     """Drops the fields of features that are off, and what was reported of devices that are no longer allocated."""
-    was, now = ({*map(_identity, each.allocation.devices.results)} if each.allocation else set() for each in (old, new))
-    released = was - now
+    was, now = (each.allocation.devices.results if each.allocation else () for each in (old, new))
+    released = set(map(_identity, was)) - {_identity(each) for each in now if each.share_id is None}
     devices = tuple(replace(each, share_id=None) for each in new.devices if _identity(each) not in released)
     return replace(new, allocation=new.allocation and _ungated_allocation(new.allocation), devices=devices)
 
