@@ -1,4 +1,4 @@
-"""The warnings are those that Kubernetes' controller wrote for the same policies."""
+"""The type-checking warnings in the status of a ValidatingAdmissionPolicy."""
 
 from minikube_py.api import from_dict
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicy

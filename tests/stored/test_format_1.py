@@ -32,6 +32,7 @@ from tests.support.samples import deployment, watching
 
 CONTENTS = json.loads((SAMPLES / "contents.json").read_text())
 WATCHER = "mkp.local/v1 Watcher /settings"
+UNCHECKED_POLICY = "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy /few"  # It gets its first status.
 DEFINITION = "apiextensions.k8s.io/v1 CustomResourceDefinition /widgets.example.com"
 
 
@@ -99,7 +100,7 @@ async def test_stored_policies_are_in_force_and_revisions_carry_on(folder, clock
 
 async def test_controllers_leave_the_objects_alone(folder, clock):
     async with server_on(folder, clock) as server:
-        assert await touched_by_controllers(server, clock) == set()
+        assert await touched_by_controllers(server, clock) == {UNCHECKED_POLICY}
 
 
 async def test_the_snapshot_loads_whole_and_controllers_leave_it_alone(snapshot, clock):
@@ -114,7 +115,7 @@ async def test_the_snapshot_loads_whole_and_controllers_leave_it_alone(snapshot,
         assert DEFINITION in found  # Its conditions are for this cluster to say.
         for name in saved - own.keys() - {DEFINITION}:
             assert found[name].split()[1] == CONTENTS["objects"][name].split()[1], name
-        assert await touched_by_controllers(server, clock) & saved == set()
+        assert await touched_by_controllers(server, clock) & saved == {UNCHECKED_POLICY}
 
 
 async def test_mkp_up_starts_on_the_folder(folder):

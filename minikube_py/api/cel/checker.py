@@ -12,7 +12,9 @@ MOST_NODES = 200_000  # Each `optMap` doubles the nodes of its target.
 
 _NAMED = "bool bytes double int uint string null_type type timestamp duration list<dyn> map<dyn,dyn> optional_type"
 TYPE_CONSTANTS = {
-    kind.runtime_name: Type("type", (kind,)) for kind in map(parse_type, [*_NAMED.split(), "net.IP", "net.CIDR"])
+    name: Type("type", (kind,))
+    for kind in map(parse_type, [*_NAMED.split(), "net.IP", "net.CIDR"])
+    for name in (kind.name, kind.runtime_name)
 }
 
 
@@ -72,6 +74,8 @@ class Checker:
             kind = owner.parameters[1]
         elif owner.field_type:
             kind = owner.field_type(name) or self._report(node, f"undefined field '{name}'")
+        elif owner.name.startswith("kubernetes."):
+            kind = self._report(node, f"unexpected failed resolution of '{owner}'")
         elif not self._is_dynamic(owner):
             self._report(node, f"type '{owner}' does not support field selection")
         return optional_of(kind) if wraps else kind

@@ -84,7 +84,7 @@ class Planner:
         name = node.text
         if name not in self._locals:
             if name not in self._variables and name in TYPE_CONSTANTS:
-                return lambda scope, budget: TypeValue(name)
+                return lambda scope, budget: TypeValue(TYPE_CONSTANTS[name].parameters[0].runtime_name)
             self.used.add(name)
 
         def read(scope: Scope, budget: Budget) -> Any:
