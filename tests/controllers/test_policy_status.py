@@ -15,7 +15,8 @@ def policy(*expressions, group="apps", resources=("deployments",), **fields):
 async def warnings_of(cluster, made):
     found = await current(cluster, made)
     assert found.status.observed_generation == found.metadata.generation
-    return {each.field_ref: each.warning for each in found.status.type_checking.expression_warnings}
+    checked = found.status.type_checking  # An apply that empties it removes it.
+    return {each.field_ref: each.warning for each in checked.expression_warnings} if checked else {}
 
 
 async def test_each_matched_kind_is_checked_until_the_policy_is_mended(cluster):
