@@ -35,7 +35,8 @@ class LoadBalancerController(Loop):
         self._assigned.pop(key, None)
         if (service := self._services.get(key)) is None:
             return
-        if _is_held(service) != _is_ours(service):
+        is_held = _is_held(service)
+        if (is_held and not _is_ours(service)) or (not is_held and _is_waiting(service)):
             await self._toggle_finalizer(service)  # The change brings another pass.
             return
         if not _is_waiting(service):

@@ -70,7 +70,7 @@ CustomResourceDefinition:
     scope: Cluster
     names: {kind: Thing, plural: things}
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
-APIService: {metadata: {name: v1.a.io}, spec: {group: a.io, version: v1, groupPriorityMinimum: 1, versionPriority: 1}}
+APIService: {metadata: {name: v1.b.io}, spec: {group: b.io, version: v1, groupPriorityMinimum: 1, versionPriority: 1}}
 FlowSchema: {spec: {priorityLevelConfiguration: {name: a}}}
 PriorityLevelConfiguration: {spec: {type: Limited, limited: {limitResponse: {type: Queue, queuing: {}}}}}
 ResourceClaim: &claim {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: a}}]}}}

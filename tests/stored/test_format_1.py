@@ -32,7 +32,8 @@ from tests.support.samples import deployment, watching
 
 CONTENTS = json.loads((SAMPLES / "contents.json").read_text())
 WATCHER = "mkp.local/v1 Watcher /settings"
-UNCHECKED_POLICY = "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy /few"  # It gets its first status.
+POLICY = "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy /few"
+API_SERVICES = {f"apiregistration.k8s.io/v1 APIService /{each}.example.com" for each in ("v1", "v1beta1")}
 DEFINITION = "apiextensions.k8s.io/v1 CustomResourceDefinition /widgets.example.com"
 
 
@@ -67,8 +68,14 @@ async def touched_by_controllers(server, clock):
     after = await every_object(server)
     assert after[WATCHER]["spec"] == before[WATCHER]["spec"]
     assert after[WATCHER]["status"]["intercepted"] == sum(" Interception " in name for name in after) == 1
+    # As in Kubernetes, a policy's types are checked, each node is announced, and custom versions get APIServices.
+    assert after[POLICY]["status"] == {"observedGeneration": 1, "typeChecking": {}}
+    assert after[POLICY]["spec"] == before[POLICY]["spec"]
+    announced = {name for name in after.keys() - before.keys() if after[name].get("reason") == "RegisteredNode"}
     changed = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
-    return {name for name in changed - {WATCHER} if " Lease kube-node-lease/" not in name}
+    return {
+        name for name in changed - announced - API_SERVICES - {WATCHER, POLICY} if " Lease kube-node-lease/" not in name
+    }
 
 
 async def test_every_object_is_as_it_was(folder, clock):
@@ -100,7 +107,7 @@ async def test_stored_policies_are_in_force_and_revisions_carry_on(folder, clock
 
 async def test_controllers_leave_the_objects_alone(folder, clock):
     async with server_on(folder, clock) as server:
-        assert await touched_by_controllers(server, clock) == {UNCHECKED_POLICY}
+        assert await touched_by_controllers(server, clock) == set()
 
 
 async def test_the_snapshot_loads_whole_and_controllers_leave_it_alone(snapshot, clock):
@@ -115,7 +122,7 @@ async def test_the_snapshot_loads_whole_and_controllers_leave_it_alone(snapshot,
         assert DEFINITION in found  # Its conditions are for this cluster to say.
         for name in saved - own.keys() - {DEFINITION}:
             assert found[name].split()[1] == CONTENTS["objects"][name].split()[1], name
-        assert await touched_by_controllers(server, clock) & saved == {UNCHECKED_POLICY}
+        assert await touched_by_controllers(server, clock) & saved == set()
 
 
 async def test_mkp_up_starts_on_the_folder(folder):

@@ -52,8 +52,6 @@ def reconciled(found: Object, initial: Object) -> Object:
             return replace(found, subsets=subsets)
         case EndpointSlice(), EndpointSlice(ports=ports):
             return replace(found, ports=ports)
-        case ServiceCIDR(status=ServiceCIDRStatus(conditions=())), ServiceCIDR(status=status):
-            return replace(found, status=status)
         case ConfigMap(data=present, immutable=None | False), ConfigMap(data=wanted) if "client-ca-file" in wanted:
             return replace(found, data=present | wanted)
     return restored(found, initial)

@@ -77,8 +77,7 @@ def posted(registry: Registry, ctx: RequestContext, kind: type[ObjectT]) -> Obje
     sent = of_kind(ctx, decoding.decode(kind, ctx.request.body, ctx), kind())
     if sent.metadata.namespace not in ("", ctx.request.namespace) and ctx.request.namespace:
         raise wrong_namespace()
-    # An Eviction's and a Binding's UID is a precondition.
-    uid = sent.metadata.uid if ctx.request.subresource in ("binding", "eviction") else ""
+    uid = sent.metadata.uid if ctx.request.subresource else ""  # To a subresource, it is a precondition.
     system = {"creation_timestamp": None, "deletion_timestamp": None, "deletion_grace_period_seconds": None}
     sent = with_metadata(sent, uid=uid, self_link="", namespace=ctx.request.namespace, **system)
     return metadata.without_duplicate_owners(ctx, sent)

@@ -30,9 +30,6 @@ async def update(registry: Registry, ctx: RequestContext, subresource: StoredSub
     def propose(old: Any) -> Any:
         if old is None:
             return creation.with_creator_as_manager(registry, ctx, subresource, sent)
-        if ctx.strategy.needs_version_to_update and subresource.type is None and not sent.metadata.resource_version:
-            missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
-            raise Invalid.of(ctx.strategy.resource.plural, ctx.strategy.resource.group, ctx.request.name, [missing])
         check_preconditions(ctx, old, sent.metadata.uid)
         return _overwritten(registry, ctx, subresource, old, sent)
 
@@ -99,6 +96,9 @@ async def _replace(
 
 def _overwritten(registry: Registry, ctx: RequestContext, subresource: StoredSubresource, old: Any, sent: Any) -> Any:
     """The stored object with what was sent written over it, and the changed fields given to the sender."""
+    if ctx.strategy.needs_version_to_update and subresource.type is None and not sent.metadata.resource_version:
+        missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
+        raise Invalid.of(ctx.strategy.resource.plural, ctx.strategy.resource.group, ctx.request.name, [missing])
     check_version(ctx, old, sent.metadata.resource_version)
     return managed_fields.update(ctx, old, subresource.write(ctx.strategy, old, sent), registry.clock.timestamp())
 

@@ -91,3 +91,9 @@ async def test_a_scale_is_tracked_only_if_the_count_has_an_owner(send, api, appl
 async def test_a_zero_time_is_no_time(send):
     sent = {"metadata": {"name": "a"}, "spec": {"renewTime": "0001-01-01T00:00:00.000000Z"}}
     assert parse((await send("create", Lease, sent)).body)["spec"] == {}
+
+
+async def test_a_patch_may_not_remove_a_version_that_an_update_needs(send):
+    await send("create", Lease, {"metadata": {"name": "a"}})
+    with pytest.raises(ApiError, match="must be specified for an update"):
+        await send("patch", Lease, {"metadata": {"resourceVersion": None}}, "a", patch_type="merge")

@@ -32,7 +32,7 @@ from minikube_py.apiserver.kinds.apiextensions.versions import (
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present, required_choice, required_name
 from minikube_py.apiserver.registry.defaults import fill, with_defaults
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
-from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 APPROVAL = "api-approved.kubernetes.io"
 _APPROVAL_POLICY = "see https://github.com/kubernetes/enhancements/pull/1111"
@@ -106,7 +106,7 @@ def _with_tidy_status(version: Version, path: str, ctx: RequestContext) -> Versi
 
 class CustomResourceDefinitions(Strategy[Definition]):
     type = Definition
-    subresources = (STATUS_ALONE,)
+    subresources = (StatusSubresource(),)
     counts_generations = True
     returns_deleted_object = True
     needs_version_to_update = True

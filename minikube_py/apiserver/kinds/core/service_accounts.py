@@ -43,9 +43,7 @@ class IssueToken(SubresourceHandler):
         bound = _bound_object(registry, account, spec.bound_object_ref) if spec.bound_object_ref else None
 
         expires = int(time.time()) + seconds
-        if ctx.request.dry_run:
-            token = ""
-        elif isinstance(bound, Secret) and "legacy" in (ctx.request.parameters or ()):  # As the token controller asks.
+        if isinstance(bound, Secret) and "legacy" in (ctx.request.parameters or ()):  # As the token controller asks.
             token = registry.tokens.issue_legacy(account, bound)
         else:
             token = registry.tokens.issue(account, spec.audiences, expires, bound)
