@@ -17,6 +17,7 @@ _OWN_TEXT = re.compile(
     re.VERBOSE,
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z")
+_AGE = re.compile(r"^(\d+m)?\d+[sm]$")
 _MANAGER_KEYS = ("manager", "operation", "apiVersion", "subresource")
 _NODE_PORTS = range(30000, 32900)  # In a dry run Kubernetes counts on from the end of the range.
 # Kubernetes quotes a composite value in Go's notation, and some by the names of its internal types.
@@ -59,7 +60,9 @@ def _media_type(answer):
 def _content(answer, today):
     """The decoded body, with a mark in place of whatever a server chooses for itself."""
     if (media_type := _media_type(answer)) == "application/json":
-        return _normal(json.loads(answer.body), "", today)
+        events = answer.body.startswith(b'{"type":') or not answer.body  # A watch has one on each line.
+        lines = answer.body.splitlines()
+        return _normal([json.loads(each) for each in lines] if events else json.loads(answer.body), "", today)
     if media_type == "application/yaml":
         return _normal(yaml.load(answer.body, yaml.CBaseLoader), "", today)
     return answer.body.decode(errors="replace") if media_type.startswith("text/") else None
@@ -75,7 +78,9 @@ def _normal(value, name, today):
         items = [_normal(each, "", today) for each in value]
         if name == "managedFields":  # Their order depends on the second in which each write was made.
             return {"/".join(str(each.get(key, "")) for key in _MANAGER_KEYS): each for each in items}
-        return items
+        return (
+            [_AGE.sub("(age)", each) if isinstance(each, str) else each for each in items] if name == "cells" else items
+        )
     if isinstance(value, str):
         if name in _OWN_FIELDS and value:
             return "(own)"

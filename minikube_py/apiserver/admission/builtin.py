@@ -12,7 +12,6 @@ from minikube_py.apiserver.admission.pod_security.plugins import PodSecurity, Po
 from minikube_py.apiserver.admission.resource_quota import ResourceQuotaAdmission
 from minikube_py.apiserver.admission.service_accounts import ServiceAccountAdmission
 from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
-from minikube_py.apiserver.admission.status_warnings import StatusWarnings
 from minikube_py.apiserver.admission.watchers import WatcherStart
 from minikube_py.apiserver.registry.admission import Plugin
 from minikube_py.apiserver.registry.registry import Registry
@@ -39,7 +38,6 @@ def builtin_plugins(registry: Registry) -> list[Plugin]:
         CertificateSubjectRestriction(registry),
         DefaultIngressClass(registry),
         ServiceAllocator(registry),
-        StatusWarnings(registry),
         WatcherStart(registry),
         MutatingAdmissionWebhook(registry),
         DeviceAdminAccess(registry),

@@ -111,8 +111,7 @@ def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, ad
     errors = validation.gathered(about_metadata, subresource.validate(strategy, old, new))
     ctx.warnings += (str(each) for each in errors if each.reason == validation.RATCHETED)
     validation.refuse(new, (each for each in errors if each.reason != validation.RATCHETED))
-    if not subresource.name and strategy.is_new_generation(old, new):
-        ctx.warnings += strategy.warnings(new)
+    ctx.warnings += subresource.warnings(strategy, old, new)
     return new
 
 

@@ -1,7 +1,5 @@
 """apiregistration.k8s.io/v1."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
@@ -22,36 +20,7 @@ LOCAL = v1.APIServiceCondition(
     type="Available", status="True", reason="Local", message="Local APIServices are always available"
 )
 
-# The priority of each built-in version's group, and its own within the group.
-_PRIORITIES = {
-    "v1": (18000, 1),
-    "apps/v1": (17800, 15),
-    "events.k8s.io/v1": (17750, 15),
-    "authentication.k8s.io/v1": (17700, 15),
-    "authorization.k8s.io/v1": (17600, 15),
-    "autoscaling/v2": (17500, 30),
-    "autoscaling/v1": (17500, 15),
-    "batch/v1": (17400, 15),
-    "certificates.k8s.io/v1": (17300, 15),
-    "networking.k8s.io/v1": (17200, 15),
-    "policy/v1": (17100, 15),
-    "rbac.authorization.k8s.io/v1": (17000, 15),
-    "storage.k8s.io/v1": (16800, 15),
-    "admissionregistration.k8s.io/v1": (16700, 15),
-    "apiextensions.k8s.io/v1": (16700, 15),
-    "scheduling.k8s.io/v1": (16600, 15),
-    "coordination.k8s.io/v1": (16500, 15),
-    "node.k8s.io/v1": (16300, 15),
-    "discovery.k8s.io/v1": (16200, 15),
-    "resource.k8s.io/v1": (16200, 21),
-    "flowcontrol.apiserver.k8s.io/v1": (16100, 21),
-}
-
 constant_defaults(v1.ServiceReference, port=443)
-
-
-def local_api_services() -> Iterable[v1.APIService]:
-    return (local_api_service(api_version, priorities, "onstart") for api_version, priorities in _PRIORITIES.items())
 
 
 def local_api_service(api_version: str, priorities: tuple[int, int], automanaged: str) -> v1.APIService:

@@ -13,11 +13,13 @@ from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.pods.validation.resources import requirement_errors
 from minikube_py.apiserver.kinds.core.pods.validation.scheduling import toleration_errors
 from minikube_py.apiserver.kinds.shared import duplicates
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate, node_label_warnings
+from minikube_py.apiserver.kinds.shared.node_labels import node_label_warnings
+from minikube_py.apiserver.registry.strategy import Strategy
 
 
-class RuntimeClasses(WarnsOnEveryUpdate[RuntimeClass]):
+class RuntimeClasses(Strategy[RuntimeClass]):
     type = RuntimeClass
+    warns_on_every_update = True
     creates_on_update = True
     needs_version_to_update = True
     columns = (Column("Handler", lambda runtime, _: runtime.handler), AGE)

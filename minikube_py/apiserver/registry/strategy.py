@@ -6,7 +6,7 @@ The handlers implement each verb once, and ask the strategy about whatever diffe
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -52,6 +52,7 @@ class Strategy(Generic[ObjectT]):
     creates_on_update = False
     needs_version_to_update = False
     returns_deleted_object = False
+    warns_on_every_update = False  # Otherwise only on one that starts a new generation.
     default_propagation = "Background"
 
     # Reading and storing.
@@ -168,6 +169,12 @@ class Strategy(Generic[ObjectT]):
     def warnings(self, obj: ObjectT) -> Sequence[str]:
         return ()
 
+    def update_warnings(self, old: ObjectT, new: ObjectT) -> Sequence[str]:
+        return self.warnings(new) if self.warns_on_every_update or self.is_new_generation(old, new) else ()
+
+    def status_warnings(self, obj: ObjectT) -> Iterable[str]:
+        return ()
+
     # Deletion.
 
     def grace_period(self, obj: ObjectT, requested: int | None) -> int | None:
@@ -228,6 +235,9 @@ class StoredSubresource(Subresource, ABC):
 
     def validate(self, strategy: Strategy[Any], old: Any, new: Any) -> Errors:
         return gathered(strategy.validate(new), strategy.validate_update(old, new))
+
+    def warnings(self, strategy: Strategy[Any], old: Any, new: Any) -> Iterable[str]:
+        return strategy.update_warnings(old, new) if self.name in ("", "scale") else ()
 
 
 class MainResource(StoredSubresource):

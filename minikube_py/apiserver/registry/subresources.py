@@ -1,5 +1,6 @@
 """The two subresources that many kinds have: `status` and `scale`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import fields, replace
@@ -43,6 +44,9 @@ class StatusSubresource(StoredSubresource):
 
     def validate(self, strategy: Strategy[Any], old: Any, new: Any) -> Errors:
         return strategy.validate_status(old, new)
+
+    def warnings(self, strategy: Strategy[Any], old: Any, new: Any) -> Iterable[str]:
+        return strategy.status_warnings(new)
 
 
 _USERS_METADATA = ("labels", "annotations", "finalizers", "owner_references")

@@ -137,8 +137,10 @@ def _case(random, strategy, route, verb, seed, fields):
         if route.type
         else seed | {"metadata": seed["metadata"] | {"name": valid_object(kind)["metadata"]["name"]}}
     )
-    if route.name or verb == "update":
+    # An object whose name is fixed is stored for a create too, or the answer would depend on which case came first.
+    if route.name or verb == "update" or seed["metadata"]["name"] == body["metadata"]["name"]:
         given += (Step("POST", path, seed),)
+    if route.name or verb == "update":
         path = f"{path}/{seed['metadata']['name']}"
         if "status" in seed and strategy.has_status:
             given += (Step("PATCH", f"{path}/status", {"status": seed["status"]}, _MERGE_PATCH),)

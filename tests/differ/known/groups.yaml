@@ -7,6 +7,3 @@
 - says: A `spec` or a `status` that an endpoint ignores has no effect on managedFields, as it can have in Kubernetes.
   differences: ['^object: \w+ \.metadata\.managedFields']
   request: '^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")'
-- says: An Ingress gets no warning for an address in its status that is not in canonical form.
-  differences: ['^warnings: missing "status\.loadBalancer\.ingress']
-  request: /ingresses/

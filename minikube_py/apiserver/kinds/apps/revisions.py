@@ -10,6 +10,7 @@ from minikube_py.api.meta.resources import group_of, qualified
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apps_v1 import ControllerRevision
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
+from minikube_py.apiserver.kinds.shared import raw
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
@@ -18,20 +19,8 @@ def _controller(revision: ControllerRevision, now: float) -> str:
     return f"{qualified(owner.kind.lower(), group_of(owner.api_version))}/{owner.name}" if owner else NONE
 
 
-class _RawData(msgspec.Struct):
-    data: msgspec.Raw = msgspec.Raw(b"null")
-
-
 def _with_spacing_of(body: bytes, revision: ControllerRevision) -> ControllerRevision:
-    """Keeps the data as spaced JSON if the body has it so.
-
-    Kubernetes compares the data's bytes. So a revision that was sent with spaces refuses every patch, and an update
-    from a client that writes none.
-    """
-    sent = bytes(msgspec.json.decode(body, type=_RawData).data)
-    if not isinstance(revision.data, dict) or msgspec.json.format(sent, indent=-1) == sent:
-        return revision
-    return replace(revision, data=msgspec.Raw(msgspec.json.format(encode(revision.data), indent=0)))
+    return replace(revision, data=raw.spaced_as(raw.member(body, "data"), revision.data))
 
 
 class ControllerRevisions(Strategy[ControllerRevision]):

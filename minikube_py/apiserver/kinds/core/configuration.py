@@ -12,7 +12,6 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.secrets import TOKEN_TYPE
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 
@@ -40,8 +39,9 @@ class ConfigMaps(Strategy[ConfigMap]):
             yield check.forbidden("binaryData", _FROZEN)
 
 
-class Secrets(WarnsOnEveryUpdate[Secret]):
+class Secrets(Strategy[Secret]):
     type = Secret
+    warns_on_every_update = True
     columns = (Column("Type", lambda secret, _: secret.type), Column("Data", lambda secret, _: len(secret.data)), AGE)
     selectable_fields = {"type": lambda secret: secret.type}
 

@@ -10,8 +10,8 @@ from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.shared import indexed, optional_name
 from minikube_py.apiserver.kinds.shared.addresses import ip_warnings, listed_port_errors, parse_ip, routable_ip_errors
 from minikube_py.apiserver.kinds.shared.columns import MOST_SHOWN, abridged
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.defaults import constant_defaults
+from minikube_py.apiserver.registry.strategy import Strategy
 
 constant_defaults(EndpointPort, protocol="TCP")
 
@@ -29,8 +29,9 @@ def _summary(endpoints: Endpoints, now: float) -> str:
     return abridged(shown, count)
 
 
-class ServiceEndpoints(WarnsOnEveryUpdate[Endpoints]):
+class ServiceEndpoints(Strategy[Endpoints]):
     type = Endpoints
+    warns_on_every_update = True
     creates_on_update = True
     columns = (Column("Endpoints", _summary), AGE)
     deprecation = "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice"

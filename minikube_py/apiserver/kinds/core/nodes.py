@@ -17,7 +17,6 @@ from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.core.pods.validation.common import annotated_list_errors
 from minikube_py.apiserver.kinds.shared import duplicates, indexed, required_choice
 from minikube_py.apiserver.kinds.shared.addresses import cidr_errors, cidr_warnings
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
@@ -47,8 +46,9 @@ class _NodeStatus(StatusSubresource):
         return replace(new, status=replace(new.status, config=None)) if new.status.config else new
 
 
-class Nodes(WarnsOnEveryUpdate[Node]):
+class Nodes(Strategy[Node]):
     type = Node
+    warns_on_every_update = True
     subresources = (_NodeStatus(),)
     columns = (
         Column("Status", _status),

@@ -106,9 +106,8 @@ class ServiceAccounts(Strategy[ServiceAccount]):
         """Keeps only the name of each secret, since it must be in the account's own namespace."""
         return replace(account, secrets=tuple(ObjectReference(name=each.name) for each in account.secrets))
 
-    def is_new_generation(self, old: ServiceAccount, new: ServiceAccount) -> bool:
-        """It counts no generations, so this decides only whether an update gets the warning."""
-        return _ENFORCES_SECRETS not in old.metadata.annotations
+    def update_warnings(self, old: ServiceAccount, new: ServiceAccount) -> Sequence[str]:
+        return () if _ENFORCES_SECRETS in old.metadata.annotations else self.warnings(new)
 
     def warnings(self, account: ServiceAccount) -> Sequence[str]:
         if _ENFORCES_SECRETS not in account.metadata.annotations:

@@ -16,9 +16,8 @@ from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors, size_
 from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.core.pods.warnings import claim_spec_warnings
 from minikube_py.apiserver.kinds.shared.columns import UNSET
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.defaults import fill
-from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _SHORT_MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
@@ -49,8 +48,9 @@ def _capacity(claim: v1.PersistentVolumeClaim, now: float) -> str:
     return claim.status.capacity.get("storage", "0") if claim.spec.volume_name else ""
 
 
-class PersistentVolumeClaims(WarnsOnEveryUpdate[v1.PersistentVolumeClaim]):
+class PersistentVolumeClaims(Strategy[v1.PersistentVolumeClaim]):
     type = v1.PersistentVolumeClaim
+    warns_on_every_update = True
     subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (

@@ -18,8 +18,8 @@ from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
 from minikube_py.apiserver.kinds.core.volume_sources import MOUNT_OPTIONS, source_errors, sources_of
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present
 from minikube_py.apiserver.kinds.shared.columns import UNSET
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
 from minikube_py.apiserver.registry.defaults import fill
+from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _DEPRECATED_ANNOTATIONS = {
@@ -33,8 +33,9 @@ def _claim(volume: v1.PersistentVolume, now: float) -> str:
     return f"{claim.namespace}/{claim.name}" if claim else ""
 
 
-class PersistentVolumes(WarnsOnEveryUpdate[v1.PersistentVolume]):
+class PersistentVolumes(Strategy[v1.PersistentVolume]):
     type = v1.PersistentVolume
+    warns_on_every_update = True
     subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (

@@ -1,6 +1,6 @@
 """IngressClasses and Ingresses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
@@ -17,7 +17,7 @@ from minikube_py.apiserver.kinds.shared import (
     required_name,
     short_enough,
 )
-from minikube_py.apiserver.kinds.shared.addresses import ip_errors, parse_ip, port_errors
+from minikube_py.apiserver.kinds.shared.addresses import ip_errors, ip_warnings, parse_ip, port_errors
 from minikube_py.apiserver.kinds.shared.columns import abridged
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
@@ -126,6 +126,10 @@ class Ingresses(Strategy[v1.Ingress]):
         if is_annotated and ingress.spec.ingress_class_name is None and ingress.metadata.generation == 1:
             return [f"annotation \"{INGRESS_CLASS}\" is deprecated, please use 'spec.ingressClassName' instead"]
         return ()
+
+    def status_warnings(self, ingress: v1.Ingress) -> Iterable[str]:
+        for at, each in indexed("status.loadBalancer.ingress", ingress.status.load_balancer.ingress):
+            yield from ip_warnings(at, each.ip)
 
 
 def _host_name(text: str) -> tuple[str, ...]:

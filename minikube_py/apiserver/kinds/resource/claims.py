@@ -1,6 +1,7 @@
 """ResourceClaims and their templates."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -35,6 +36,7 @@ from minikube_py.apiserver.kinds.shared import (
     optional_name,
     positive,
     present,
+    raw,
     required_name,
 )
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
@@ -99,6 +101,14 @@ class ResourceClaims(ShowsNullLists[v1.ResourceClaim]):
         devices = tuple(replace(each, conditions=each.conditions or None) for each in claim.status.devices)
         return replace(claim, spec=_with_null_requests(claim.spec), status=replace(claim.status, devices=devices))
 
+    def decode(self, body: bytes, ctx: RequestContext) -> v1.ResourceClaim:
+        claim = super().decode(body, ctx)
+        return replace(claim, spec=_with_spacing_of(raw.member(body, "spec"), claim.spec))
+
+    def load(self, stored: bytes) -> v1.ResourceClaim:
+        claim = super().load(stored)
+        return replace(claim, spec=_with_spacing_of(raw.member(stored, "spec"), claim.spec))
+
     def prepare_create(self, claim: v1.ResourceClaim, ctx: RequestContext) -> v1.ResourceClaim:
         return replace(claim, spec=_ungated(claim.spec))
 
@@ -126,10 +136,13 @@ class ResourceClaimTemplates(ShowsNullLists[Template]):
 
     def decode(self, body: bytes, ctx: RequestContext) -> Template:
         """Keeps a list in `spec.metadata` that was sent empty apart from an absent one: it is forbidden too."""
-        template = super().decode(body, ctx)
+        template = _with_spec(super().decode(body, ctx), partial(_with_spacing_of, raw.member(body, "spec", "spec")))
         sent = (parse(body).get("spec") or {}).get("metadata") or {}
         lists: Json = {each.name: SENT_EMPTY for each in fields(ObjectMeta) if sent.get(each.encode_name) == []}
         return replace(template, spec=replace(template.spec, metadata=replace(template.spec.metadata, **lists)))
+
+    def load(self, stored: bytes) -> Template:
+        return _with_spec(super().load(stored), partial(_with_spacing_of, raw.member(stored, "spec", "spec")))
 
     def prepare_create(self, template: Template, ctx: RequestContext) -> Template:
         return _with_spec(template, _ungated)
@@ -154,6 +167,14 @@ class ResourceClaimTemplates(ShowsNullLists[Template]):
 
 def _with_spec(template: Template, change: Callable[[v1.ResourceClaimSpec], v1.ResourceClaimSpec]) -> Template:
     return replace(template, spec=replace(template.spec, spec=change(template.spec.spec)))
+
+
+def _with_spacing_of(sent: bytes, spec: v1.ResourceClaimSpec) -> v1.ResourceClaimSpec:
+    config = []
+    for each, text in zip(spec.devices.config, raw.items(raw.member(sent, "devices", "config")), strict=True):
+        parameters = each.opaque and raw.spaced_as(raw.member(text, "opaque", "parameters"), each.opaque.parameters)
+        config.append(replace(each, opaque=each.opaque and replace(each.opaque, parameters=parameters)))
+    return replace(spec, devices=replace(spec.devices, config=tuple(config)))
 
 
 def _claim_errors(path: str, claim: v1.DeviceClaim) -> Errors:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Raw
+
 from minikube_py.api import cel
 from minikube_py.api.cel.cost import UNKNOWN, estimated_cost
 from minikube_py.api.encoding.codec import encode
@@ -116,5 +118,5 @@ def json_object_errors(path: str, value: Any) -> Errors:
         yield check.required(path)
     elif len(encode(value)) > _LONGEST_TEXT:
         yield check.too_long(path, _LONGEST_TEXT)
-    elif not isinstance(value, dict):
+    elif not isinstance(value, dict | Raw):
         yield check.invalid(path, "<value omitted>", "must be a valid JSON object")

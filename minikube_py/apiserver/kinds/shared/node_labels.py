@@ -1,8 +1,5 @@
 """The node labels that are deprecated, each with the advice that a warning gives."""
 
-from minikube_py.api.meta.objects import ObjectT
-from minikube_py.apiserver.registry.strategy import Strategy
-
 DEPRECATED_NODE_LABELS = {
     "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
     "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
@@ -11,13 +8,6 @@ DEPRECATED_NODE_LABELS = {
     "failure-domain.beta.kubernetes.io/zone": 'deprecated since v1.17; use "topology.kubernetes.io/zone" instead',
     "node-role.kubernetes.io/master": 'use "node-role.kubernetes.io/control-plane" instead',
 }
-
-
-class WarnsOnEveryUpdate(Strategy[ObjectT]):
-    """A kind that selects nodes and has no spec. It counts no generations, so any update repeats its warnings."""
-
-    def is_new_generation(self, old: ObjectT, new: ObjectT) -> bool:
-        return True
 
 
 def node_label_warnings(path: str, key: str) -> list[str]:

@@ -13,7 +13,7 @@ from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.shared import by_json_name, duplicates, indexed, present, repeats, required_name
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate, node_label_warnings
+from minikube_py.apiserver.kinds.shared.node_labels import node_label_warnings
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
@@ -34,8 +34,9 @@ class _SentEmpty(dict[str, str]):
     """Stands for `parameters: {}`. Kubernetes stores that as no parameters, and takes it for a change to them."""
 
 
-class StorageClasses(WarnsOnEveryUpdate[StorageClass]):
+class StorageClasses(Strategy[StorageClass]):
     type = StorageClass
+    warns_on_every_update = True
     returns_deleted_object = True
     columns = (
         Column("Name", _marked_name, format="name"),

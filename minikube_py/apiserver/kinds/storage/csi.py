@@ -21,7 +21,6 @@ from minikube_py.apiserver.kinds.shared import (
 from minikube_py.apiserver.kinds.shared.columns import UNSET
 from minikube_py.apiserver.kinds.shared.node_labels import (
     DEPRECATED_NODE_LABELS,
-    WarnsOnEveryUpdate,
     node_label_warnings,
 )
 from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
@@ -124,8 +123,9 @@ def _node_driver_errors(path: str, driver: v1.CSINodeDriver) -> Errors:
         yield from check.spelling(path, key, names.qualified_name)
 
 
-class CSIStorageCapacities(WarnsOnEveryUpdate[v1.CSIStorageCapacity]):
+class CSIStorageCapacities(Strategy[v1.CSIStorageCapacity]):
     type = v1.CSIStorageCapacity
+    warns_on_every_update = True
     needs_version_to_update = True
 
     def validate(self, room: v1.CSIStorageCapacity) -> Errors:

@@ -1,6 +1,6 @@
 """Pods."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -22,7 +22,12 @@ from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed
 from minikube_py.apiserver.kinds.core.pods.validation.spec import new_pod_errors, pod_errors
 from minikube_py.apiserver.kinds.core.pods.validation.status import status_errors
 from minikube_py.apiserver.kinds.core.pods.validation.updates import changed_spec_errors
-from minikube_py.apiserver.kinds.core.pods.warnings import app_armor_warnings, name_warnings, pod_warnings
+from minikube_py.apiserver.kinds.core.pods.warnings import (
+    app_armor_warnings,
+    name_warnings,
+    pod_warnings,
+    status_warnings,
+)
 from minikube_py.apiserver.registry.strategy import RequestContext
 
 _GATED = PodCondition(
@@ -86,6 +91,9 @@ class Pods(HoldsPodSpec[Pod]):
 
     def warnings(self, pod: Pod) -> Sequence[str]:
         return (*name_warnings(pod, "the Pod's hostname"), *pod_warnings(pod)) if pod.metadata.generation == 1 else ()
+
+    def status_warnings(self, pod: Pod) -> Iterable[str]:
+        return status_warnings(pod)
 
     def grace_period(self, pod: Pod, requested: int | None) -> int:
         if not pod.spec.node_name or is_finished(pod):

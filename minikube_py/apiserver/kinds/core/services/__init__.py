@@ -1,6 +1,6 @@
 """Services. Admission hands out their cluster IPs and node ports, once they are found valid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,8 +9,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceStatus
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, format_labels
 from minikube_py.apiserver.kinds.core.services import defaults, validation
-from minikube_py.apiserver.kinds.shared.node_labels import WarnsOnEveryUpdate
-from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
@@ -32,8 +31,9 @@ def _ports(service: Service, now: float) -> str:
     return ",".join(shown) or NONE
 
 
-class Services(WarnsOnEveryUpdate[Service]):
+class Services(Strategy[Service]):
     type = Service
+    warns_on_every_update = True
     name_check = staticmethod(names.dns_1035_label)
     subresources = (StatusSubresource(),)
     creates_on_update = True
@@ -72,3 +72,6 @@ class Services(WarnsOnEveryUpdate[Service]):
 
     def warnings(self, service: Service) -> Sequence[str]:
         return list(validation.warnings(service))
+
+    def status_warnings(self, service: Service) -> Iterable[str]:
+        return validation.status_warnings(service)
