@@ -40,6 +40,7 @@ class Rule(NamedTuple):
     test: cel.Expression | None
     message: cel.Expression | None
     errors: list[Cause]  # Compile errors, with paths relative to the rule.
+    as_stored: cel.Expression | None = None  # In place of a test that was once admitted, and would be refused today.
 
     @property
     def is_transition(self) -> bool:
@@ -82,6 +83,10 @@ def _compiled(source: Json, kind: cel.Typed, deadline: float) -> Rule:
     test, message = expression("rule", "bool", "cel expression must evaluate to a bool"), None
     if not errors and "messageExpression" in source:
         message = expression("messageExpression", "string", "messageExpression must evaluate to a string")
+    if test is None:
+        with suppress(cel.CompileError):
+            lenient = cel.compile_expression(source["rule"], {"self": kind, "oldSelf": old}, checks="syntax")
+            return Rule(source, test, message, errors, lenient)
     return Rule(source, test, message, errors)
 
 
@@ -178,6 +183,8 @@ def _rule_violations(
         is_unchanged = cache(partial(node.is_unchanged, value, old))
     has_old = old is not ABSENT and old is not None
     for rule in rules_of(node):
+        if is_unchanged and rule.as_stored:  # The value is an object's, and not a default of a new definition.
+            rule = rule._replace(test=rule.as_stored)
         if has_old or not rule.is_transition or rule.source.get("optionalOldSelf"):
             variables = {"self": value, "oldSelf": old if has_old else None}
             yield from _evaluate_rule(rule, variables, node, path, budget, None if rule.is_transition else is_unchanged)
@@ -197,7 +204,8 @@ def _evaluate_rule(
     source, at = rule.source, path or NO_FIELD
     called = str(source.get("message", source["rule"])).strip()
     if rule.test is None:
-        yield check.invalid(at, node.type, f"rule compile error: {rule.errors[0].message}")
+        why = rule.errors[0].message.removeprefix(check.invalid("", source, "?").message[:-1])
+        yield check.invalid(at, node.type, f"rule compile error: {why}")
         return
     try:
         if node.type == "integer" and type(variables["self"]) is float and "self" in rule.test.variables:
