@@ -114,18 +114,19 @@ class RpcTransport:
         await asyncio.gather(*(each.close() for each in self._exchanges))
         if self._has_called:
             self._has_called = False
-            await self._until_calls_have_ended()
+            await self._until_calls_have_ended(probe_seconds=0)
         await self._channel.close()
 
-    async def _until_calls_have_ended(self) -> None:
+    async def _until_calls_have_ended(self, probe_seconds: float = _ENDING_SECONDS) -> None:
         """Waits for cancelled calls to report their end. gRPC logs an error if their event loop has closed by then.
 
-        gRPC offers nothing to wait for but its own tasks. Those of another client on this loop do not end.
+        gRPC offers nothing to wait for but its own tasks. Those of another client on this loop do not end, and a
+        loop that is shutting down has cancelled them all, which leaves a round trip as the only way to wait.
         """
         if tasks := [each for each in asyncio.all_tasks() if _STATUS_TASK in getattr(each.get_coro(), "__name__", "")]:
             await asyncio.wait(tasks, timeout=_ENDING_SECONDS)
-        with suppress(grpc.aio.AioRpcError):  # It expires unsent, and its report queues behind the others.
-            await self._stub.Call(pb.Request(verb="get", path="/version"), timeout=0)
+        with suppress(grpc.aio.AioRpcError):  # Its report queues behind the others.
+            await self._stub.Call(pb.Request(verb="get", path="/version"), timeout=probe_seconds)
 
     def _metadata(self) -> list[tuple[str, str]]:
         self._has_called = True

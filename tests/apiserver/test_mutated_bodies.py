@@ -77,6 +77,13 @@ def body_of(random, mutant, schema, patch_type):
     return encode(mutant), JSON
 
 
+# The mistakes in a request that Kubernetes itself answers with a 500.
+KUBERNETES_500S = (
+    *("failed to create typed patch object", "failed to convert new object", "map: ", "strconv.ParseUint"),
+    *("resourceVersion should not be set", "target.name: Required value", "target.kind: Unsupported", "[target.kind: "),
+)
+
+
 class Mutator:
     """Sends mutants to one address, and collects the server's faults."""
 
@@ -153,13 +160,13 @@ class Mutator:
             return await self.server.handle(ADMIN, request, media_type)
         except ApiError as error:
             refusal = parse(error.to_json())
-            if error.code >= 500:
+            if error.code >= 500 and not refusal["message"].startswith(KUBERNETES_500S):
                 self.faults.setdefault(refusal["message"], request)
             return None
 
 
 @pytest.mark.parametrize(("resource", "subresource"), ADDRESSES)
-async def test_mutated_bodies_never_bring_a_500(clock, resource, subresource):
+async def test_mutated_bodies_never_crash_the_server(clock, resource, subresource):
     mutator = Mutator(resource, subresource)
     for _ in range(ROUNDS):
         async with ApiServer.in_memory(clock=clock, random=Random(0)).running() as server:

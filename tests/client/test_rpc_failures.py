@@ -9,6 +9,7 @@ from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.client import connect
+from minikube_py.store.contract import StoreError
 from tests.support.transports import ADMIN_TOKEN, rpc_listener
 
 
@@ -43,7 +44,7 @@ async def test_a_wrong_token_is_reported_even_if_the_refusal_overtakes_the_reque
 
 async def test_a_failure_that_is_text_is_an_api_error_too():
     server = ApiServer.in_memory(Settings(tokens={ADMIN_TOKEN: ADMIN}))
-    server.paths.health.checks["etcd"] = lambda: False
     async with server.running(), rpc_listener(server) as connection, connect(connection) as client:
+        server.paths.health.note_store_failure(StoreError("no write"))
         with pytest.raises(InternalError, match="readyz check failed"):
             await client.send(Request(verb="get", path="/readyz"))

@@ -12,6 +12,11 @@ from tests.support.custom import TEXT, WHOLE, Calls, define, definition, definit
 LOWERCASE = "self.all(x, x.matches('^[a-z]+$'))"
 
 
+def copies(rule, count):
+    """The rule with more and more spaces after it, since an apply refuses a repeated one."""
+    return [rule + " " * each for each in range(count)]
+
+
 def texts(most=None, longest=None):
     text = TEXT | ({"maxLength": longest} if longest else {})
     return {"type": "array", "items": text} | ({"maxItems": most} if most else {})
@@ -26,7 +31,7 @@ def texts(most=None, longest=None):
         (texts(100) | {"items": ruled(TEXT, "self.matches('^[a-z]+$')")}, "by factor of 6.3x"),
         (ruled(WHOLE, {"rule": "true", "messageExpression": "'no ' + string(self)"}), "messageExpression cost exceeds"),
         (
-            ruled(texts(15), *[LOWERCASE] * 11),
+            ruled(texts(15), *copies(LOWERCASE, 11)),
             "total for entire OpenAPIv3 schema exceeds budget by factor of 1.038098x",
         ),
     ],
@@ -51,9 +56,9 @@ async def test_one_evaluation_may_cost_a_million(client):
 
 
 async def test_the_rules_of_one_write_may_cost_ten_million(client):
-    widgets = await define(client, version(ruled(TEXT | {"enum": ["a" * 9990]}, *["self.contains(self)"] * 10)))
+    widgets = await define(client, version(ruled(TEXT | {"enum": ["a" * 9990]}, *copies("self.contains(self)", 10))))
     await widgets.create(widget("a" * 9990))
-    await define(client, version(ruled(TEXT | {"enum": ["a" * 9990]}, *["self.contains(self)"] * 11)))
+    await define(client, version(ruled(TEXT | {"enum": ["a" * 9990]}, *copies("self.contains(self)", 11))))
     with pytest.raises(Invalid, match="running out of cost budget"):
         await widgets.create(widget("a" * 9990, "b"))
 
