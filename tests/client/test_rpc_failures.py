@@ -46,5 +46,5 @@ async def test_a_failure_that_is_text_is_an_api_error_too():
     server = ApiServer.in_memory(Settings(tokens={ADMIN_TOKEN: ADMIN}))
     async with server.running(), rpc_listener(server) as connection, connect(connection) as client:
         server.paths.health.note_store_failure(StoreError("no write"))
-        with pytest.raises(InternalError, match="readyz check failed"):
+        with pytest.raises(InternalError, match="etcd failed: reason withheld"):
             await client.send(Request(verb="get", path="/readyz"))

@@ -49,6 +49,8 @@ def harmless(kube, resource):
         name = f"2001:db8::{crc32(own.encode()) % 0xFFFF + 1:x}"
     elif kind.endswith("WebhookConfiguration"):
         fields["webhooks"][0] |= {"rules": [], "matchConditions": [{"name": "never", "expression": "false"}]}
+    elif kind == "Job":
+        fields["spec"]["parallelism"] = 0  # The conditions of one that has finished cannot be replaced.
     elif kind == "PersistentVolume":
         fields["spec"]["storageClassName"] = own
     elif kind == "PersistentVolumeClaim":

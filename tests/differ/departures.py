@@ -24,7 +24,7 @@ class Departure(NamedTuple):
 
 
 DEPARTURES = [
-    Departure(**each)
-    for path in sorted(Path(__file__).with_name("known").glob("*.yaml"))
-    for each in yaml.safe_load(path.read_text())
+    Departure(each["says"], **case)
+    for each in yaml.safe_load(Path(__file__).with_name("known.yaml").read_text())
+    for case in each["cases"]
 ]

@@ -78,9 +78,15 @@ def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch])
             mismatches.append(Mismatch((*path, name), schema, each, ""))
         elif each is not None or name not in schema.fields:
             fitted[name] = _conform(each, child, (*path, name), mismatches)
-            if (child.name, fitted[name]) in _ZERO_TIMES and name != "deletionTimestamp":  # Any time deletes.
+            if (child.name, fitted[name]) in _ZERO_TIMES and not _counts_though_zero(path, name):
                 del fitted[name]
     return fitted
+
+
+def _counts_though_zero(path: Path, name: str) -> bool:
+    """Whether Kubernetes looks at the presence of this time: a deletion's, a manager's, or one that may not be set."""
+    in_claim_template = path[-2:] in (("volumeClaimTemplate", "metadata"), ("spec", "metadata"))
+    return name == "deletionTimestamp" or "managedFields" in path or in_claim_template
 
 
 def _scalar(value: Any, wanted: str, form: str) -> Any:

@@ -196,7 +196,7 @@ class Definitions:
 
 def _served_state(definition: Definition) -> object:
     """What must stay the same for a CRD's strategies to be kept."""
-    return definition.metadata.uid, definition.metadata.generation, definition.status.accepted_names
+    return definition.metadata.uid, definition.spec, definition.status.accepted_names
 
 
 async def _each_in_turn(steps: Iterable[Awaitable[None]]) -> None:

@@ -1,6 +1,8 @@
 """Decodes a request's JSON into a typed object, and reports wrong types and unknown fields."""
 
+import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
 import msgspec
@@ -87,11 +89,18 @@ def _restore_nulls(fitted: Any, sent: Any, schema: Schema) -> None:
 
 
 def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:
-    complaints = [*ctx.duplicate_fields, *complaints]
+    if ctx.duplicate_fields:
+        complaints = sorted([*complaints, *ctx.duplicate_fields], key=partial(_place_in, ctx.request.body))
     if complaints and ctx.request.field_validation == "Strict":
         raise _refusal(kind, ctx, f"strict decoding error: {', '.join(complaints)}")
     if ctx.request.field_validation != "Ignore":
         ctx.warnings += complaints
+
+
+def _place_in(body: bytes, complaint: str) -> int:
+    """About where the field of a complaint stands. Kubernetes names them in the order of the body."""
+    key = b'"' + re.split('[."]', complaint)[-2].encode() + b'"'
+    return body.rfind(key) if complaint.startswith("duplicate") else body.find(key)
 
 
 def invalid_patch(why: str) -> Invalid:

@@ -91,6 +91,8 @@ def is_due(strategy: Strategy[Any], obj: Object) -> bool:
 
 def _options(ctx: RequestContext) -> DeleteOptions:
     options = decoding.decode(DeleteOptions, ctx.request.body or b"{}", ctx)
+    if ctx.strategy.propagation_warning and options.propagation_policy is None and options.orphan_dependents is None:
+        ctx.warnings.append(ctx.strategy.propagation_warning)
     errors = [
         *validation.one_of(
             "propagationPolicy", options.propagation_policy, ("Foreground", "Background", "Orphan", "nil")

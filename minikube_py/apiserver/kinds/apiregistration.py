@@ -13,7 +13,7 @@ from minikube_py.apiserver.kinds.shared import indexed, optional_name, present
 from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import Strategy
-from minikube_py.apiserver.registry.subresources import STATUS_ALONE
+from minikube_py.apiserver.registry.subresources import USERS_METADATA, StatusSubresource
 
 AUTOMANAGED = "kube-aggregator.kubernetes.io/automanaged"  # "onstart" for a built-in version, "true" for a custom one.
 LOCAL = v1.APIServiceCondition(
@@ -45,7 +45,7 @@ def _availability(api: v1.APIService, now: float) -> str:
 class APIServices(Strategy[v1.APIService]):
     type = v1.APIService
     name_check = staticmethod(names.path_segment)
-    subresources = (STATUS_ALONE,)
+    subresources = (StatusSubresource(keeps=USERS_METADATA),)
     needs_version_to_update = True
     columns = (Column("Service", _service), Column("Available", _availability), AGE)
 
@@ -55,11 +55,11 @@ class APIServices(Strategy[v1.APIService]):
         return v1.APIServiceStatus(conditions=(replace(LOCAL, last_transition_time=api.metadata.creation_timestamp),))
 
     def validate(self, api: v1.APIService) -> Errors:
-        spec, name = api.spec, api.metadata.name
-        if name and name != (expected := f"{spec.version}.{spec.group}"):
-            yield check.invalid(
-                "metadata.name", name, f'must be `spec.version+"."+spec.group`: {check.shown(expected)}'
-            )
+        spec, expected = api.spec, f"{api.spec.version}.{api.spec.group}"
+        for field, name in (("name", api.metadata.name), ("generateName", api.metadata.generate_name)):
+            if name not in ("", expected):
+                why = f'must be `spec.version+"."+spec.group`: {check.shown(expected)}'
+                yield check.invalid(f"metadata.{field}", name, why)
         yield from present(
             "spec.group",
             spec.group or spec.version == "v1",

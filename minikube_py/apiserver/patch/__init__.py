@@ -32,7 +32,8 @@ def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any]
             encode(_same_kind(apply(to_dict(subresource.read(old)), parse_body(body)), empty, ctx)), ctx
         )
     is_client_side_apply = ctx.field_manager == last_applied.CLIENT_SIDE
-    may_skip_parts = patch_type == "merge" and strategy.has_builtin_schema and not is_client_side_apply
+    is_plain = strategy.has_builtin_schema and not strategy.has_raw_spec
+    may_skip_parts = patch_type == "merge" and is_plain and not is_client_side_apply
 
     def patched(old: Any) -> Any:
         patch = parse_body(body)

@@ -125,7 +125,9 @@ class Presenter:
     @cached_property
     def _columns(self) -> Sequence[Column[Any]]:
         columns = self._strategy.columns
-        return columns if any(column.format == "name" for column in columns) else (NAME, *columns)
+        return (
+            columns if any((column.name, column.format) == ("Name", "name") for column in columns) else (NAME, *columns)
+        )
 
     def _framed(self, columns: Sequence[Column[Any]], rows: Sequence[Json], metadata: Json) -> bytes:
         # A watch names its columns once.

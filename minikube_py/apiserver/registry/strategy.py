@@ -48,12 +48,14 @@ class Strategy(Generic[ObjectT]):
 
     deprecation = ""  # A warning for every request.
     has_builtin_schema = True  # Without one, as for a custom resource, there is no strategic merge patch.
+    has_raw_spec = False  # Whether its spec has JSON that is kept as sent, which any patch writes anew.
     counts_generations = False
     creates_on_update = False
     needs_version_to_update = False
     returns_deleted_object = False
     warns_on_every_update = False  # Otherwise only on one that starts a new generation.
     default_propagation = "Background"
+    propagation_warning = ""  # For a delete that names no policy.
 
     # Reading and storing.
 

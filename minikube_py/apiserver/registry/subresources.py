@@ -49,10 +49,10 @@ class StatusSubresource(StoredSubresource):
         return strategy.status_warnings(new)
 
 
-_USERS_METADATA = ("labels", "annotations", "finalizers", "owner_references")
-STATUS_ALONE = StatusSubresource(keeps=(*_USERS_METADATA, "deletion_timestamp"))
+USERS_METADATA = ("labels", "annotations", "finalizers", "owner_references")
+STATUS_ALONE = StatusSubresource(keeps=(*USERS_METADATA, "deletion_timestamp"))
 STATUS_WITHOUT_METADATA = StatusSubresource(
-    keeps=(*_USERS_METADATA, "deletion_timestamp", "deletion_grace_period_seconds", "generate_name", "uid")
+    keeps=(*USERS_METADATA, "deletion_timestamp", "deletion_grace_period_seconds", "generate_name", "uid")
 )
 
 

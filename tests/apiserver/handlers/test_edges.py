@@ -5,8 +5,10 @@ import pytest
 from minikube_py.api import ApiError, encode
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.types.apps_v1 import Deployment
+from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.coordination_v1 import Lease
-from minikube_py.api.types.core_v1 import ConfigMap, Event
+from minikube_py.api.types.core_v1 import ConfigMap, Event, LimitRange
+from minikube_py.api.types.resource_v1 import ResourceClaim
 from minikube_py.client import Client
 from tests.support.samples import deployment_manifest
 from tests.support.transports import https
@@ -97,3 +99,25 @@ async def test_a_patch_may_not_remove_a_version_that_an_update_needs(send):
     await send("create", Lease, {"metadata": {"name": "a"}})
     with pytest.raises(ApiError, match="must be specified for an update"):
         await send("patch", Lease, {"metadata": {"resourceVersion": None}}, "a", patch_type="merge")
+
+
+async def test_a_limit_range_without_a_name_gets_one(send, api):
+    name = parse((await send("create", LimitRange, {})).body)["metadata"]["name"]
+    assert (await api.get(LimitRange, name)).metadata.name == name != ""
+
+
+@pytest.mark.parametrize(("options", "warns"), [({}, True), ({"propagationPolicy": "Orphan"}, False)])
+async def test_a_job_that_is_deleted_with_no_policy_warns_of_its_pods(send, options, warns):
+    template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a"}]}}
+    await send("create", Job, {"metadata": {"name": "a"}, "spec": {"template": template}})
+    assert ("child pods are preserved" in str((await send("delete", Job, options, "a")).warnings)) == warns
+
+
+async def test_a_claim_whose_parameters_were_sent_with_spaces_refuses_a_patch(send):
+    claim = b'{"metadata":{"name":"%s"},"spec":{"devices":{"config":[{"opaque":{"driver":"a.io","parameters":%s}}]}}}'
+    await send("create", ResourceClaim, claim % (b"tight", b'{"a":1}'))
+    await send("create", ResourceClaim, claim % (b"spaced", b'{"a": 1}'))
+    patch = {"metadata": {"labels": {"a": "b"}}}
+    await send("patch", ResourceClaim, patch, "tight", patch_type="merge")
+    with pytest.raises(ApiError, match="field is immutable"):
+        await send("patch", ResourceClaim, patch, "spaced", patch_type="merge")

@@ -79,6 +79,10 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
     )
     selectable_fields = {"status.successful": lambda job: str(job.status.succeeded)}
     default_propagation = "Orphan"
+    propagation_warning = (
+        "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them "
+        "or set propagationPolicy=Orphan to suppress this warning"
+    )
 
     def with_nulls(self, obj: Job) -> Job:
         return replace(obj, spec=with_null_rules(obj.spec))

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import LimitRange, LimitRangeItem
 from minikube_py.apiserver.kinds.core.amounts import (
@@ -17,6 +18,7 @@ from minikube_py.apiserver.kinds.core.pods.defaults import rounded
 from minikube_py.apiserver.kinds.shared import indexed, repeats
 from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import defaults_for
+from minikube_py.apiserver.registry.strategy import RequestContext
 
 _WORDS = {"min": "min", "max": "max", "default": "default", "defaultRequest": "default request"}
 # Each entry is the lower field, the upper field, and the field to report if the lower exceeds the upper.
@@ -44,6 +46,9 @@ class LimitRanges(ShowsNullLists[LimitRange]):
 
     def with_nulls(self, obj: LimitRange) -> LimitRange:
         return obj if obj.spec.limits else replace(obj, spec=replace(obj.spec, limits=None))
+
+    def prepare_create(self, obj: LimitRange, ctx: RequestContext) -> LimitRange:
+        return obj if obj.metadata.name else with_metadata(obj, name=obj.metadata.uid)
 
     def validate(self, limit_range: LimitRange) -> Errors:
         seen: set[str] = set()

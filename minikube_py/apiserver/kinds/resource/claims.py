@@ -94,6 +94,7 @@ class _Status(StatusSubresource):
 class ResourceClaims(ShowsNullLists[v1.ResourceClaim]):
     type = v1.ResourceClaim
     subresources = (_Status(keeps=("labels", "annotations", "finalizers", "owner_references", "deletion_timestamp")),)
+    has_raw_spec = True
     returns_deleted_object = True
     columns = (Column("State", _state), AGE)
 
@@ -128,6 +129,7 @@ class ResourceClaims(ShowsNullLists[v1.ResourceClaim]):
 
 class ResourceClaimTemplates(ShowsNullLists[Template]):
     type = Template
+    has_raw_spec = True
     returns_deleted_object = True
     columns = (AGE,)
 

@@ -1,0 +1,145 @@
+# `says` is a line of docs/compatibility.md. See departures.py for the patterns in a case.
+- says: mkp never answers in protobuf, so a client that accepts nothing else gets a 406.
+  cases:
+  - differences:
+    - '^code: 40[06] for'
+    - '^content type: application/yaml for application/vnd.kubernetes.protobuf'
+    request: 'Accept: .*vnd.kubernetes.protobuf'
+  - differences:
+    - '^mkp refuses: 406'
+    - '^content type: application/json for application/vnd.kubernetes.protobuf'
+    request: 'Accept: .*vnd.kubernetes.protobuf'
+- says: An `Accept` or `includeObject` that cannot be met is refused first, and no write is made.
+  cases:
+  - differences:
+    - '^code: 400 for 4'
+    - '^code: 406 for 40[49]'
+    - '^mkp refuses: 40[06] (unrecognized includeObject|you requested)'
+    request: as=PartialObjectMetadata|includeObject=x
+  - differences:
+    - '^code: 406 for (400|422|500 resourceVersion)'
+    request: 'Accept: '
+- says: OpenAPI and Tables have no descriptions, so `kubectl explain` shows only names and types.
+  cases:
+  - differences:
+    - '^object: other \S*\.columnDefinitions\[\]\.description'
+- says: 'What Kubernetes says in Go''s words is said in others: parse errors, CEL errors, failed webhook calls, and quoted values.'
+  cases:
+  - differences:
+    - '^causes: (missing|extra) '
+    kubernetes: 'Syntax error: |unsupported syntax|selfType\d|ParseAddr\(|ParsePrefix\('
+  - differences:
+    - '^causes: (missing|extra) \S+replicas: .* accessor error: '
+  - differences:
+    - '^causes: (missing|extra) : : '
+    - '^reason: InternalError for None'
+    - '^warnings: (missing|extra) .*managedFields (was in an invalid state after admission|invalid, so it is kept)'
+    request: /[$]RUN-webhooks/
+  - differences:
+    - '^causes: \w+ (\S*annotations|data\[\]): FieldValueInvalid: .*(JSON is malformed|Input data was truncated|Expected `|invalid character|unexpected end of JSON|json: cannot)'
+    - '^causes: \w+ spec\.schedule: .*failed to parse duration'
+  - differences:
+    - '^causes: \w+ metadata\.deletionTimestamp'
+    request: '"deletionTimestamp": "0001'
+  - differences:
+    - '^causes: (missing|extra) '
+    kubernetes: strconv\.Parse|undeclared reference to '\.|__dash__
+    request: x-kubernetes-validations
+- says: A faulty Service or claim, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
+  cases:
+  - differences:
+    - '^code: 422 for 599'
+    request: customresourcedefinitions.*selectableFields
+  - differences:
+    - '^causes: missing '
+    request: ^(PUT|PATCH) .*Mutating-UPDATE[^}]*/metadata/name\\"
+  - differences:
+    - '^causes: '
+    - '^code: 422 for 500'
+    request: ^\w+ \S*/services\b
+    kubernetes: 'nodePort: FieldValueDuplicate|duplicate nodePort|failed to allocate|provided port is'
+  - differences:
+    - '^causes: extra spec\.dataSource(Ref)?\.apiGroup: '
+    - '^causes: extra spec: .*spec is immutable after creation'
+    request: '^(PATCH|PUT) \S*/persistentvolumeclaims/.*("dataSource|"storage": null|"requests": \{)'
+  - differences:
+    - '^causes: .*nodePort: FieldValueDuplicate'
+    - '^code: 422 for 500 duplicate nodePort'
+  - differences:
+    - '^causes: \w+ spec\.auditAnnotations'
+    kubernetes: requires metadata.name
+- says: A body with the wrong `apiVersion` is never read as another version, so its refusal and its warnings may differ.
+  cases:
+  - differences:
+    - '^warnings: missing "unknown field'
+    request: '"apiVersion": null'
+  - differences:
+    - '^warnings: extra "unknown field'
+    - '^code: 400 for 422 patch'
+    - '^mkp refuses: 422 patch'
+    request: '/(events|horizontalpodautoscalers)\b.*"apiVersion": "(/?v1|[a-z.8]+/v[12])"|"apiVersion": (null|\{\}|"")'
+  - differences:
+    - '^warnings: missing "unknown field "?.?.?(metadata|spec|status)'
+    request: '^PATCH .*"(apiVersion|kind)": '
+- says: An answer has 80 warnings at most. Those of a ReplicationController's update are about its new template.
+  cases:
+  - differences:
+    - '^warnings: (extra|missing) "(spec\.|metadata\.|volume )'
+    request: ^(PATCH|PUT) \S*/replicationcontrollers/
+  - differences:
+    - '^warnings: missing "spec\.imagePullSecrets'
+    request: '"imagePullSecrets": \[([^\]]*?\}, ){40}'
+- says: 'Only what a write really changes gains a manager or counts a generation: not a field that its endpoint ignores, an empty list sent for none, or JSON with other spaces.'
+  cases:
+  - differences:
+    - '^object: \w+ \.metadata\.(managedFields|generation)'
+    request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*(": \[\]|Labels": \{\})'
+  - differences:
+    - '^object: \w+ \.metadata\.managedFields'
+    request: ^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")
+  - differences:
+    - '^object: \w+ \.metadata\.managedFields'
+    request: '^(PATCH|PUT) .*"items": \[.*"resourceFieldRef": \{(?![^}]*divisor)'
+  - differences:
+    - '^object: \w+ \.metadata\.managedFields'
+    request: ^PATCH \S*/(pods/\S+/(resize|ephemeralcontainers)|(resourceclaims|customresourcedefinitions)/\S+/status|namespaces/stored)\?|/status\?.*"generateName"
+  - differences:
+    - '^object: \w+ \.metadata\.(managedFields|generation)'
+    request: ^PATCH \S*/deviceclasses/v
+  - differences:
+    - '^object: \w+ \.metadata\.(managedFields|generation)'
+    request: '^PATCH \S*/(resourceslices|limitranges|customresourcedefinitions)/.*": (\[\]|\{\})'
+- says: A custom resource that no longer fits its schema keeps its `managedFields`.
+  cases:
+  - differences:
+    - '^object: extra \.metadata\.managedFields'
+    request: /things/old\d+
+- says: A dry run or a TokenRequest does not repeat all the metadata that it was sent.
+  cases:
+  - differences:
+    - '^object: missing .metadata.(selfLink|resourceVersion)$'
+    request: dryRun=All
+  - differences:
+    - '^object: \w+ \.metadata\.managedFields'
+    request: /token\?
+  - differences:
+    - '^object: missing \.metadata\.deletion'
+    request: /token\?
+- says: A mutating webhook sees neither the part of an update that the endpoint ignores nor a pod's default grace period, and cannot delete a new object.
+  cases:
+  - differences:
+    - '^causes: (missing|extra) \.object\.(status|spec)'
+    request: '^(PUT|PATCH) .*Mutating-UPDATE": "\{\\"echo'
+  - differences:
+    - '^causes: missing \.options\.gracePeriodSeconds'
+  - differences:
+    - '^object: missing \.metadata\.deletionTimestamp'
+    request: Mutating-CREATE.*/metadata/deletionTimestamp
+- says: A DaemonSet shows its template generation annotation in every view, and a SelfSubjectRulesReview's rules are in a fixed order.
+  cases:
+  - differences:
+    - '^object: extra (\.rows\[\]\.object|\.items\[\])?\.metadata\.annotations$'
+    request: /daemonsets.*as=(Table|PartialObjectMetadata)
+  - differences:
+    - '^object: \w+ \.status\.(resourceRules|nonResourceRules)\[\]'
+    request: /selfsubjectrulesreviews
