@@ -139,6 +139,7 @@ class Planner:
     def _is_new(self, pod: Pod) -> bool:
         return revision_of(pod) == self._latest
 
-    def _seniority(self, pod: Pod) -> tuple[bool, str, bool, str]:
+    def _seniority(self, pod: Pod) -> tuple[bool, str, bool, bool, str]:
         # Timestamps are whole seconds, and here a rollout can fall within one.
-        return not pod.spec.node_name, pod.metadata.creation_timestamp or "", self._is_new(pod), pod.metadata.name
+        meta = pod.metadata
+        return not pod.spec.node_name, meta.creation_timestamp or "", self._is_new(pod), not is_ready(pod), meta.name

@@ -177,7 +177,7 @@ async def test_scale_and_status_are_subresources_of_their_own(kube, hooks, insta
     await install("Mutating", hooks.webhook("cap", capped, rule("deployments/scale", "UPDATE", "apps")))
     await install(
         "Validating",
-        hooks.webhook("whole", allow, rule("*", "UPDATE")),
+        hooks.webhook("whole", allow, rule("*", "UPDATE", scope="Namespaced")),
         hooks.webhook("any", allow, rule("pods/*", "UPDATE")),
     )
     await kube.create(DEPLOYMENT)

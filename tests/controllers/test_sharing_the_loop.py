@@ -181,7 +181,7 @@ async def empty_a_namespace(cluster):
             "JobProgress",
             make(Job, parallelism=3, selector=None, template=template(restartPolicy="Never")),
         ),
-        ("shared.discovery_informers", "decode", empty_a_namespace),
+        ("shared.base", "decode", empty_a_namespace),
     ],
 )
 async def test_a_computation_over_very_many_objects_runs_beside_the_loop(cluster, monkeypatch, module, function, act):

@@ -45,7 +45,7 @@
     - '^causes: (missing|extra) '
     kubernetes: strconv\.Parse|undeclared reference to '\.|__dash__
     request: x-kubernetes-validations
-- says: A faulty Service or claim, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
+- says: A faulty Service, claim or schema, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
   cases:
   - differences:
     - '^code: 422 for 599'
@@ -68,6 +68,8 @@
   - differences:
     - '^causes: \w+ spec\.auditAnnotations'
     kubernetes: requires metadata.name
+  - differences: ['^code: 400 for 422']
+    request: 'customresourcedefinitions.*"items": \[null'
 - says: A body with the wrong `apiVersion` is never read as another version, so its refusal and its warnings may differ.
   cases:
   - differences:
@@ -89,7 +91,7 @@
   - differences:
     - '^warnings: missing "spec\.imagePullSecrets'
     request: '"imagePullSecrets": \[([^\]]*?\}, ){40}'
-- says: 'Only what a write really changes gains a manager or counts a generation: not a field that its endpoint ignores, an empty list sent for none, or JSON with other spaces.'
+- says: 'Only what a write really changes gains a manager or counts a generation: not a field that is ignored or pruned, an empty list sent for none, or JSON with other spaces.'
   cases:
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
@@ -109,11 +111,13 @@
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
     request: '^PATCH \S*/(resourceslices|limitranges|customresourcedefinitions)/.*": (\[\]|\{\})'
+  - differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
+    request: '/things/\S*#.*\{"type": "object"(, "(nullable|default|m..Properties|x-kubernetes-map-type)": [^,]*)*\}.*apply-patch'
 - says: A custom resource that no longer fits its schema keeps its `managedFields`.
   cases:
   - differences:
     - '^object: extra \.metadata\.managedFields'
-    request: /things/old\d+
+    request: /things/(old\d+|a\?)
 - says: A dry run or a TokenRequest does not repeat all the metadata that it was sent.
   cases:
   - differences:

@@ -1,6 +1,7 @@
 """Runs generated cases on both sides, and gathers the differences that no known departure explains."""
 
 import asyncio
+import re
 import secrets
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from tests.differ.departures import DEPARTURES
 from tests.differ.shrinking import shrunk
 
 _CASES_AT_ONCE = 8
+_LASTING = re.compile(r"^object: \w+ \.metadata\.(managedFields|generation)")  # It stays in the stored object.
 
 
 @dataclass
@@ -76,12 +78,13 @@ class Runner:
                 continue
             self.requests += counts
             self.accepted += counts and theirs.code < 400
-            unexplained = []
+            unexplained, have_parted = [], (ours.code < 400) != (theirs.code < 400)
             for found in differences(ours, theirs, self._today):
                 if departure := next((each for each in DEPARTURES if each.explains(found, step)), None):
                     self.known[departure.says] += counts
+                    have_parted |= bool(_LASTING.search(found.signature))
                 else:
                     unexplained.append((found, replace(case, steps=case.steps[: index + 1])))
-            if unexplained or (ours.code < 400) != (theirs.code < 400):  # From here on their objects would differ.
+            if unexplained or have_parted:  # From here on their objects would differ.
                 return unexplained
         return []

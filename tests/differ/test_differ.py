@@ -32,7 +32,8 @@ async def compare(real_api_server):
 @pytest.mark.parametrize("generator", GENERATORS)
 async def test_a_short_run_shows_no_difference(compare, generator):
     share = GENERATORS[generator].SHARE / sum(each.SHARE for each in GENERATORS.values())
-    assert not "\n\n".join(map(str, await compare(generator, int(REQUESTS * share))))
+    findings = await compare(generator, int(REQUESTS * share))
+    assert not findings, "\n\n".join(map(str, findings))
 
 
 async def test_a_missing_check_is_found_and_shrunk(compare, monkeypatch):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from minikube_py.api.cel.errors import CompileError, Mistake
 from minikube_py.api.cel.library import DECLARED
 from minikube_py.api.cel.tree import Call, Constant, List, Loop, Map, Name, Node, Select, qualified_name
-from minikube_py.api.cel.types import BOOL, DYN, ERROR, INT, Inference, Type, more_general, optional_of, parse_type
+from minikube_py.api.cel.types import ANY, BOOL, DYN, ERROR, INT, Inference, Type, more_general, optional_of, parse_type
 from minikube_py.api.cel.values import type_name
 
 MOST_NODES = 200_000  # Each `optMap` doubles the nodes of its target.
@@ -155,10 +155,10 @@ class Checker:
         source = self._inference.resolved(node.range.type)
         if source.name in ("list", "map"):
             return (INT, *source.parameters) if source.name == "list" and node.second_variable else source.parameters
-        if self._is_dynamic(source):
+        if source is not ANY and self._is_dynamic(source):
             return DYN, DYN
         why = "cannot be range of a comprehension (must be list, map, or dynamic)"
-        return self._report(node.range, f"expression of type '{source}' {why}"), ERROR
+        return self._report(node.range, f"expression of type '{'any' if source is ANY else source}' {why}"), ERROR
 
 
 def mismatch(wanted: Type, found: Type) -> str:

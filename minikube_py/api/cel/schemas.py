@@ -33,7 +33,7 @@ _SCALARS = {"boolean": "bool", "integer": "int", "number": "double", "string": "
 _FORMATS: dict[str, tuple[str, Convert]] = {
     "byte": ("bytes", lambda text: b64decode(text, altchars=b"-_")),
     "date": ("timestamp", lambda text: parse_timestamp(f"{text}T00:00:00Z")),
-    "date-time": ("timestamp", lambda text: parse_timestamp(text.upper())),
+    "date-time": ("timestamp", parse_timestamp),
     "duration": ("duration", parse_schema_duration),
 }
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from minikube_py.api.cel.schemas import kind_of, property_name, property_schema, type_of
 from minikube_py.api.encoding.schema import Schema
 
+SIZED_BY_NAME = "x-sized-by-name"  # Marks a map whose entries have a known size when they are read with a dot too.
+
 _REQUEST_BYTES = 3 * 1024 * 1024
 _CONTENT_BYTES = _REQUEST_BYTES - 2  # Within quotes or brackets.
 _BYTES_A_CHARACTER = 4
@@ -21,6 +23,8 @@ def size_at(schema: Schema, path: Sequence[str]) -> int | None:
             case "list", "@items" | "@values":
                 schema = schema.items
             case "map", "@items" | "@values" if schema.values:
+                schema = schema.values
+            case "map", _ if schema.values and schema.source.get(SIZED_BY_NAME):
                 schema = schema.values
             case "object", _ if field := property_schema(schema, property_name(step)):
                 schema = field

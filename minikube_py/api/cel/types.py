@@ -47,6 +47,7 @@ class Type:
 
 
 BOOL, DYN, INT, NULL = Type("bool"), Type("dyn"), Type("int"), Type("null_type")
+ANY = Type("dyn")  # It equals `DYN`, and differs only in that no loop may run over it.
 ERROR = Type("!error!")  # Of a node that has been reported. It fits everywhere, so that one mistake is one message.
 
 

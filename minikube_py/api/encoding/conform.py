@@ -86,7 +86,7 @@ def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch])
 def _counts_though_zero(path: Path, name: str) -> bool:
     """Whether Kubernetes looks at the presence of this time: a deletion's, a manager's, or one that may not be set."""
     in_claim_template = path[-2:] in (("volumeClaimTemplate", "metadata"), ("spec", "metadata"))
-    return name == "deletionTimestamp" or "managedFields" in path or in_claim_template
+    return name.startswith(("deletion", "deprecated")) or "managedFields" in path or in_claim_template
 
 
 def _scalar(value: Any, wanted: str, form: str) -> Any:

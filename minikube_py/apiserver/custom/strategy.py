@@ -55,6 +55,7 @@ class CustomResources(Strategy[CustomObject]):
         )
         self.singular, self.list_kind = names.singular, names.list_kind
         self.schema = self._root.schema
+        self.converts_by_relabelling = not kind.webhook
         self.empty = CustomObject(kind=names.kind, api_version=self._version)
         self.columns = columns_of(version.additional_printer_columns)
         self.selectable_fields = {

@@ -40,7 +40,9 @@ async def patch_object(registry: Registry, ctx: RequestContext, subresource: Sto
     patched = patch.parse(ctx, subresource)
 
     def propose(old: Any) -> Any:
-        return _overwritten(registry, ctx, subresource, old, addressed(ctx, patched(old)))
+        sent = addressed(ctx, patched(old))
+        metadata.without_duplicate_owners(ctx, sent, after_admission=True)  # Warns, even if the patch is then refused.
+        return _overwritten(registry, ctx, subresource, old, sent)
 
     return await _write(registry, ctx, subresource, propose, may_create=False)
 

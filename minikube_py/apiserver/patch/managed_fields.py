@@ -16,7 +16,7 @@ from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.times import Time
 from minikube_py.api.types.autoscaling_v1 import Scale
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
-from minikube_py.apiserver.patch import last_applied, structured_merge, versions
+from minikube_py.apiserver.patch import last_applied, structured_merge, typed, versions
 from minikube_py.apiserver.patch.fieldset import (
     KEYLESS,
     FieldSet,
@@ -114,6 +114,9 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
         merged = merged | {"spec": {"replicas": 0} | merged["spec"]}  # If its last owner lets go, that is 0 too.
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
     changes = {me.api_version: (changed, removed)}
+    if strategy.converts_by_relabelling:  # As in Kubernetes, the result must fit the version of each manager.
+        for version in sorted({each.api_version for each in (mine, *others) if each} - {me.api_version}):
+            typed.check_fit(_ownable(merged), strategy.versions[version].schema, "failed to convert new object")
     for version in {each.api_version for each in others} - {me.api_version}:
         changes[version] = versions.changes_in(version, ctx, old, strategy.decode(encode(merged), ctx))
     if not ctx.request.force:

@@ -21,7 +21,7 @@ def strategic_patch(live: Json, patch: Json, schema: Schema) -> Json:
     """Applies a strategic merge patch. Both arguments are mutated, and the result shares their parts."""
     if "$patch" in patch:
         if (directive := patch.pop("$patch")) not in ("replace", "delete"):
-            raise BadRequest(f"unknown patch type: {directive}")
+            raise ApiError(f"unknown patch type: {directive}")
         return patch if directive == "replace" else {}
     if "$retainKeys" in patch:
         live = _retained(live, patch.pop("$retainKeys"), patch)
@@ -67,7 +67,7 @@ def _without_directives(value: Any) -> Any:
 def _take_lists(patch: Json, prefix: str) -> dict[str, list[Any]]:
     taken = {name.removeprefix(prefix): patch.pop(name) for name in list(patch) if name.startswith(prefix)}
     if not all(isinstance(each, list) for each in taken.values()):
-        raise BadRequest(f"invalid patch format of {prefix.strip('$/')}: it takes a list")
+        raise ApiError(f"expected a list in {prefix.strip('$/')}")
     return taken
 
 
@@ -104,7 +104,7 @@ def _merge_lists(live: list[Any], patch: list[Any], schema: Schema) -> tuple[lis
     directives = [item for item in patch if _is_directive(item)]
     items = [item for item in patch if not _is_directive(item)]
     if unknown := [item["$patch"] for item in directives if item["$patch"] not in ("replace", "delete")]:
-        raise BadRequest(f"unknown patch type for an item of a list: {unknown[0]}")
+        raise ApiError(f"unknown patch type for an item of a list: {unknown[0]}")
     deleted = {key_of(item) for item in directives if item["$patch"] == "delete"}
     kept = [item for item in live if key_of(item) not in deleted]
     if any(item["$patch"] == "replace" for item in directives):

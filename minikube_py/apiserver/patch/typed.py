@@ -23,9 +23,13 @@ _ANY_SCALAR = ("Quantity", "IntOrString", "Time", "MicroTime")
 
 
 def check_configuration(config: Json, schema: Schema) -> None:
-    if errors := list(islice(_errors(config, schema, ""), _MOST_ERRORS)):
+    check_fit(config, schema, f"failed to create typed patch object ({applied_object(config)})")
+
+
+def check_fit(value: Json, schema: Schema, failure: str) -> None:
+    if errors := list(islice(_errors(value, schema, ""), _MOST_ERRORS)):
         listed = errors[0] if len(errors) == 1 else "\n  ".join(["errors:", *errors])
-        raise ApiError(f"failed to create typed patch object ({applied_object(config)}): {listed}")
+        raise ApiError(f"{failure}: {listed}")
 
 
 def _errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
@@ -34,7 +38,7 @@ def _errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
     if (wanted := _WORDS.get(schema.type, schema.type)) != _WORDS.get(found := json_type(value), found):
         if schema.values is not ANYTHING or not schema.name:  # A RawExtension takes any value.
             yield f"{path}: expected {wanted}, got {found}"
-    elif isinstance(value, dict):
+    elif isinstance(value, dict) and (schema.fields or schema.values):  # An object with no properties takes any.
         for name, each in value.items():
             if (child := schema.fields.get(name) or schema.values) is None:
                 yield f"{path}.{name}: field not declared in schema"

@@ -48,6 +48,7 @@ class Strategy(Generic[ObjectT]):
 
     deprecation = ""  # A warning for every request.
     has_builtin_schema = True  # Without one, as for a custom resource, there is no strategic merge patch.
+    converts_by_relabelling = False  # Whether another version has the same fields, and only another `apiVersion`.
     has_raw_spec = False  # Whether its spec has JSON that is kept as sent, which any patch writes anew.
     counts_generations = False
     creates_on_update = False

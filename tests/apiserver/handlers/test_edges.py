@@ -7,21 +7,28 @@ from minikube_py.api.encoding.codec import parse
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.coordination_v1 import Lease
-from minikube_py.api.types.core_v1 import ConfigMap, Event, LimitRange
-from minikube_py.api.types.resource_v1 import ResourceClaim
+from minikube_py.api.types.core_v1 import ConfigMap, Event, LimitRange, Node
+from minikube_py.api.types.resource_v1 import DeviceClass, ResourceClaim
 from minikube_py.client import Client
+from tests.support.custom import TEXT, define, fields, version, widget, widgets
 from tests.support.samples import deployment_manifest
 from tests.support.transports import https
 
 OWNER = {"apiVersion": "v1", "kind": "Pod", "name": "p", "uid": "1", "controller": True}
+AVOID_PODS = "scheduler.alpha.kubernetes.io/preferAvoidPods"
 MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+
+
+def selecting(expression):
+    return {"spec": {"selectors": [{"cel": {"expression": expression}}]}}
 
 
 @pytest.fixture
 def send(api):
     async def send(verb, kind, body, name="", **options):
         data = body if isinstance(body, bytes) else encode(body)
-        return await api.send(kind.RESOURCE.request(verb, namespace="default", name=name, body=data, **options))
+        where = "default" if kind.RESOURCE.namespaced else ""
+        return await api.send(kind.RESOURCE.request(verb, namespace=where, name=name, body=data, **options))
 
     return send
 
@@ -31,6 +38,9 @@ def send(api):
     [
         (ConfigMap, {"metadata": {"finalizers": ["cleanup.example.com"]}}, 422, "neither a standard finalizer name"),
         (ConfigMap, {"metadata": {"resourceVersion": "5"}}, 500, "resourceVersion should not be set"),
+        (Node, {"metadata": {"annotations": {AVOID_PODS: '{"preferAvoidPods":[{}]}'}}}, 422, "PodSignature: Required"),
+        (DeviceClass, selecting("device.attributes['a'].b.all(x, x == 1)"), 422, "'any' cannot be range"),
+        (DeviceClass, selecting("device.attributes.a.b.matches('a+')"), 422, "exceeds cost limit"),
         (Event, {"eventTime": "2026-01-01T00:00:00Z"}, 400, "2026-01-01T00:00:00Z"),
         (Lease, {"spec": {"renewTime": "2026-01-01T00:00:00.123Z"}}, 400, "2026-01-01T00:00:00.123Z"),
     ],
@@ -121,3 +131,10 @@ async def test_a_claim_whose_parameters_were_sent_with_spaces_refuses_a_patch(se
     await send("patch", ResourceClaim, patch, "tight", patch_type="merge")
     with pytest.raises(ApiError, match="field is immutable"):
         await send("patch", ResourceClaim, patch, "spaced", patch_type="merge")
+
+
+async def test_an_applied_custom_resource_must_fit_the_version_of_each_manager(client):
+    second = version(fields(b=TEXT)) | {"name": "v2", "storage": False}
+    await (await define(client, version(fields(a=TEXT)), second)).apply(widget({"a": "1"}), "ann")
+    with pytest.raises(ApiError, match=r"\.spec\.b: field not declared in schema"):
+        await widgets(client, "v2").apply(widget({"b": "1"}, api_version="example.com/v2"), "bob")

@@ -133,7 +133,7 @@ class _Kind:
             case "json":
                 operations = [{"op": "add", "path": f"/{part}", "value": value} for part, value in content.items()]
                 return Step("PATCH", path, operations, _JSON_PATCH)
-        return Step("PATCH", path + random.choice(["", "&force=true"]), body, _APPLY)
+        return Step("PATCH", path + random.choice(["", "&force=true"]) + self._about(field), body, _APPLY)
 
 
 def _definitions(random):

@@ -127,6 +127,10 @@ def _is_about(route, verb, path):
     return path[0] != "status" or len(path) <= 2
 
 
+def _is_established(answer):
+    return b"InitialNamesAccepted" in answer.body
+
+
 def _case(random, strategy, route, verb, seed, fields):
     resource, kind = strategy.resource, route.type or strategy.type
     # Each resource has a namespace of its own, so that a stored quota or LimitRange bears on nothing else.
@@ -140,6 +144,9 @@ def _case(random, strategy, route, verb, seed, fields):
     # An object whose name is fixed is stored for a create too, or the answer would depend on which case came first.
     if route.name or verb == "update" or seed["metadata"]["name"] == body["metadata"]["name"]:
         given += (Step("POST", path, seed),)
+        if resource.kind == "CustomResourceDefinition":
+            stored = f"{path}/{seed['metadata']['name']}"
+            given += (Step("GET", stored, until=_is_established),)
     if route.name or verb == "update":
         path = f"{path}/{seed['metadata']['name']}"
         if "status" in seed and strategy.has_status:

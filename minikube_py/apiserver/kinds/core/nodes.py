@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
@@ -10,6 +11,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Node, NodeStatus, Taint
+from minikube_py.api.types.meta_v1 import OwnerReference
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.core.amounts import amount_errors
 from minikube_py.apiserver.kinds.core.dual_stack import cidr_pair_errors
@@ -21,6 +23,7 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
+_AVOID_PODS = "scheduler.alpha.kubernetes.io/preferAvoidPods"
 _TAINTS = "scheduler.alpha.kubernetes.io/taints"
 _UNKNOWN = "<unknown>"
 
@@ -123,6 +126,33 @@ class Nodes(Strategy[Node]):
 def _annotation_errors(node: Node) -> Errors:
     if text := node.metadata.annotations.get(_TAINTS):
         yield from annotated_list_errors("metadata.annotations", _TAINTS, text, Taint, _taint_errors)
+    if text := node.metadata.annotations.get(_AVOID_PODS):
+        yield from _avoidance_errors(text)
+
+
+class _PodSignature(msgspec.Struct, rename="camel"):
+    pod_controller: OwnerReference | None = None
+
+
+class _Avoidance(msgspec.Struct, rename="camel"):
+    pod_signature: _PodSignature = msgspec.field(default_factory=_PodSignature)
+
+
+class _AvoidPods(msgspec.Struct, rename="camel"):
+    prefer_avoid_pods: list[_Avoidance] | None = None
+
+
+def _avoidance_errors(text: str) -> Errors:
+    try:
+        listed = (msgspec.json.decode(text, type=_AvoidPods | None) or _AvoidPods()).prefer_avoid_pods
+    except msgspec.DecodeError as error:
+        yield check.invalid("metadata.annotations.AvoidPods", _AVOID_PODS, str(error))
+        return
+    for at, each in indexed(f"metadata.annotations.{_AVOID_PODS}", listed or ()):
+        if (owner := each.pod_signature.pod_controller) is None:
+            yield check.required(f"{at}.PodSignature")
+        elif not owner.controller:
+            yield check.invalid(f"{at}.PodSignature.PodController.Controller", False, "must point to a controller")
 
 
 def _taint_errors(list_path: str, taints: tuple[Taint, ...]) -> Errors:

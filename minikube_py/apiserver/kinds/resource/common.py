@@ -6,7 +6,9 @@ from typing import Any
 from msgspec import Raw
 
 from minikube_py.api import cel
-from minikube_py.api.cel.cost import UNKNOWN, estimated_cost
+from minikube_py.api.cel.cost import estimated_cost
+from minikube_py.api.cel.sizes import SIZED_BY_NAME
+from minikube_py.api.cel.types import ANY
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import names
@@ -28,30 +30,33 @@ MOST_ITEMS = 32
 _LONGEST_TEXT = 10 * 1024
 
 _MOST_COST = 1_000_000
-_UNSIZED_COST = UNKNOWN // 100  # The estimate has no size for a map's entry that is read with a dot.
 
 
-def _by_domain(value: Json) -> Json:
+def _by_domain(*, sized_by_name: bool) -> Json:
     bounded = {"type": "object", "maxProperties": MOST_ITEMS}
-    return bounded | {"additionalProperties": bounded | {"additionalProperties": value}}
+    value = {"type": "string", "maxLength": 16}  # 64 bytes, at four to a character.
+    return bounded | {"additionalProperties": bounded | {"additionalProperties": value, SIZED_BY_NAME: sized_by_name}}
 
 
-def _two_maps_of(name: str) -> cel.Type:
-    return cel.Type("map", (cel.Type("string"), cel.Type("map", (cel.Type("string"), cel.Type(name)))))
+def _two_maps_of(value: cel.Type) -> cel.Type:
+    return cel.Type("map", (cel.Type("string"), cel.Type("map", (cel.Type("string"), value))))
 
 
 # What a selector sees of a device, and the sizes from which its cost is estimated.
 _DEVICE_FIELDS = {
     "driver": cel.Type("string"),
-    "attributes": _two_maps_of("dyn"),
-    "capacity": _two_maps_of("kubernetes.Quantity"),
+    "attributes": _two_maps_of(ANY),
+    "capacity": _two_maps_of(cel.Type("kubernetes.Quantity")),
 }
 _DEVICE = cel.Type("kubernetes.DRADevice", field_type=_DEVICE_FIELDS.get)
-_VALUES = _by_domain({"type": "string", "maxLength": 16})  # 64 bytes, at four to a character.
 _SIZES = Schema(
     {
         "type": "object",
-        "properties": {"driver": {"type": "string", "maxLength": 16}, "attributes": _VALUES, "capacity": _VALUES},
+        "properties": {
+            "driver": {"type": "string", "maxLength": 16},
+            "attributes": _by_domain(sized_by_name=True),
+            "capacity": _by_domain(sized_by_name=False),
+        },
     }
 )
 
@@ -101,7 +106,7 @@ def selector_errors(path: str, selectors: Sequence[DeviceSelector], compiler: Co
             compiled = compiler.compile(at, text, {"device": _DEVICE}, skips_blank=False)
             if compiled and compiled.type not in ("bool", "dyn"):
                 yield check.invalid(at, text, f"must evaluate to bool or the unknown type, not {compiled.type}")
-            elif compiled and _MOST_COST < estimated_cost(compiled.tree, _SIZES) < _UNSIZED_COST:
+            elif compiled and estimated_cost(compiled.tree, _SIZES) > _MOST_COST:
                 yield check.forbidden(at, "too complex, exceeds cost limit")
 
 
