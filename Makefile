@@ -82,9 +82,9 @@ stubs: .venv/dev
 
 types: .venv/dev
 	$(BIN)/python -m scripts.generate_types
-	$(BIN)/python -m scripts.generate_initial_objects
 	$(BIN)/ruff check --quiet --fix minikube_py/api/types minikube_py/api/meta/v1.py
 	$(BIN)/ruff format --quiet minikube_py/api/types minikube_py/api/meta/v1.py
+	$(BIN)/python -m scripts.generate_initial_objects
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -20,7 +20,6 @@ PODS = "/api/v1/namespaces/default/pods"
 MAPS = "/api/v1/namespaces/default/configmaps"
 WIDGETS = "/apis/example.com/v1/namespaces/default/widgets"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 CUBIC = "{0}.all(a, {0}.all(b, {0}.all(c, a + b + c >= 0)))"
 

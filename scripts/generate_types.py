@@ -160,7 +160,8 @@ class Generator:
         required = json_name in self.structs[owner].get("required", ())
         # Tags are matched by name and number, which several types may share.
         tags = self.facts.omits_empty.get((json_name, proto.number), set()) if proto else {True}
-        written = tags == {False} or (required and tags != {True})
+        is_never_omitted = tags == {False} or (short_name(owner), json_name) in SHOWN_AS_NULL
+        written = is_never_omitted or (required and tags != {True})
         written |= (short_name(owner), json_name) == ("NodeRuntimeHandler", "name")  # Optional, yet not `omitempty`.
 
         if kind == "Any":
@@ -172,11 +173,7 @@ class Generator:
             if (written and not required) or (short_name(owner), json_name) in EMPTY_IS_NOT_ABSENT:
                 kind, zero = f"{kind} | None", "None"
         elif proto and is_pointer(proto):
-            kind, zero, written = (
-                f"{kind} | None",
-                "None",
-                tags == {False} or (short_name(owner), json_name) in SHOWN_AS_NULL,
-            )
+            kind, zero, written = f"{kind} | None", "None", is_never_omitted
         elif kind in ("Time", "MicroTime"):
             kind, zero, written = f"{kind} | None", "None", json_name != "creationTimestamp"
         elif referent(node):
