@@ -45,6 +45,8 @@
     - '^causes: (missing|extra) '
     kubernetes: strconv\.Parse|undeclared reference to '\.|__dash__
     request: x-kubernetes-validations
+  - differences: ['^causes: \w+ spec\.request: ']
+    request: '"request": ""'
 - says: A faulty Service, claim or schema, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
   cases:
   - differences:

@@ -28,8 +28,6 @@ def generate_uid(random: Random) -> str:
 
 def as_prefix(check: NameCheck) -> NameCheck:
     """Adapts a check for `generateName`, which may end in a hyphen."""
-    if check is path_segment:
-        return lambda text: check(f"{text}a")
     return lambda text: check(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
 
 

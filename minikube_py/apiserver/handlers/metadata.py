@@ -1,6 +1,7 @@
 """The handling of `metadata` that all writes share, and the ways in which Kubernetes' kinds differ in it."""
 
 from collections import Counter
+from functools import partial
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import names, validation
@@ -42,9 +43,10 @@ def errors_on_create(ctx: RequestContext, meta: ObjectMeta) -> Errors:
 def errors_on_update(ctx: RequestContext, old: ObjectMeta, new: ObjectMeta) -> Errors:
     yield from validation.changed_metadata(old, new)
     if new.generate_name and new.generate_name != old.generate_name:
-        checks = [names.path_segment, *([ctx.strategy.name_check] if _route(ctx) in _CHECK_PREFIX_ON_UPDATE else [])]
-        for check in checks:
-            yield from validation.spelling("metadata.generateName", new.generate_name, names.as_prefix(check))
+        spelling = partial(validation.spelling, "metadata.generateName", new.generate_name)
+        yield from spelling(lambda prefix: names.path_segment(f"{prefix}a"))
+        if _route(ctx) in _CHECK_PREFIX_ON_UPDATE:
+            yield from spelling(names.as_prefix(ctx.strategy.name_check))
     if new.finalizers != old.finalizers:
         yield from _finalizer_errors(ctx, old.finalizers, new.finalizers)
 

@@ -41,8 +41,9 @@ async def patch_object(registry: Registry, ctx: RequestContext, subresource: Sto
 
     def propose(old: Any) -> Any:
         sent = addressed(ctx, patched(old))
-        metadata.without_duplicate_owners(ctx, sent, after_admission=True)  # Warns, even if the patch is then refused.
-        return _overwritten(registry, ctx, subresource, old, sent)
+        # The warning comes even if the patch is then refused. An object's repeats stay until they have been tracked.
+        distinct = metadata.without_duplicate_owners(ctx, sent, after_admission=True)
+        return _overwritten(registry, ctx, subresource, old, distinct if subresource.type else sent)
 
     return await _write(registry, ctx, subresource, propose, may_create=False)
 

@@ -115,7 +115,7 @@ class SigningRequests(Strategy[SigningRequest]):
         try:
             parse_request(spec.request)
         except ValueError as fault:
-            yield check.invalid("spec.request", b64encode(spec.request).decode(), str(fault))
+            yield check.invalid("spec.request", b64encode(spec.request).decode() or None, str(fault))
         yield from present("spec.usages", spec.usages)
         for at, usage in indexed("spec.usages", spec.usages):
             yield from check.one_of(at, usage, _USAGES)

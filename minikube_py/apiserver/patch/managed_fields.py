@@ -27,14 +27,13 @@ from minikube_py.apiserver.patch.fieldset import (
     paths,
     union,
 )
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import FORGET_MANAGERS, RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
 
 Managers = tuple[ManagedFieldsEntry, ...]
 
 MOST_UPDATERS = 10
 _OWNABLE_METADATA = ("generateName", "labels", "annotations", "ownerReferences", "finalizers")
-_FORGET_ALL = (ManagedFieldsEntry(),)
 _NO_FIELDS = ManagedFieldsEntry().fields_v1
 _KEYLESS = encode(KEYLESS)  # Kubernetes gives up tracking a write that has such a list item.
 _CACHED_BYTES = 16 * 1024
@@ -205,7 +204,7 @@ def _starting_managers(ctx: RequestContext, old: Object | None, new: Object) -> 
     stored, sent = old.metadata.managed_fields if old else (), new.metadata.managed_fields
     if not sent or sent == stored or ctx.request.subresource:
         return stored
-    if sent == _FORGET_ALL:
+    if sent == FORGET_MANAGERS:
         return ()
     return _normalized(_with_fields(each, _fields(each)) for each in sent) if is_well_formed(sent) else stored
 

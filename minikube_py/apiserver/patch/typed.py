@@ -38,7 +38,7 @@ def _errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
     if (wanted := _WORDS.get(schema.type, schema.type)) != _WORDS.get(found := json_type(value), found):
         if schema.values is not ANYTHING or not schema.name:  # A RawExtension takes any value.
             yield f"{path}: expected {wanted}, got {found}"
-    elif isinstance(value, dict) and (schema.fields or schema.values):  # An object with no properties takes any.
+    elif isinstance(value, dict) and not _takes_any_field(schema):
         for name, each in value.items():
             if (child := schema.fields.get(name) or schema.values) is None:
                 yield f"{path}.{name}: field not declared in schema"
@@ -46,6 +46,10 @@ def _errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
             yield from _errors(each, child, f"{path}.{name}")
     elif isinstance(value, list):
         yield from _item_errors(value, schema, path)
+
+
+def _takes_any_field(schema: Schema) -> bool:
+    return not (schema.fields or schema.values) and schema.source.get("additionalProperties") is not False
 
 
 def _item_errors(items: list[Any], schema: Schema, path: str) -> Iterator[str]:

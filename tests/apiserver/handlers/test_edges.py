@@ -7,7 +7,7 @@ from minikube_py.api.encoding.codec import parse
 from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.coordination_v1 import Lease
-from minikube_py.api.types.core_v1 import ConfigMap, Event, LimitRange, Node
+from minikube_py.api.types.core_v1 import ConfigMap, Event, LimitRange, Node, Service
 from minikube_py.api.types.resource_v1 import DeviceClass, ResourceClaim
 from minikube_py.client import Client
 from tests.support.custom import TEXT, define, fields, version, widget, widgets
@@ -16,6 +16,7 @@ from tests.support.transports import https
 
 OWNER = {"apiVersion": "v1", "kind": "Pod", "name": "p", "uid": "1", "controller": True}
 AVOID_PODS = "scheduler.alpha.kubernetes.io/preferAvoidPods"
+EXTERNAL = {"type": "ExternalName", "externalName": "a.example.com"}
 MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
 
 
@@ -41,6 +42,7 @@ def send(api):
         (Node, {"metadata": {"annotations": {AVOID_PODS: '{"preferAvoidPods":[{}]}'}}}, 422, "PodSignature: Required"),
         (DeviceClass, selecting("device.attributes['a'].b.all(x, x == 1)"), 422, "'any' cannot be range"),
         (DeviceClass, selecting("device.attributes.a.b.matches('a+')"), 422, "exceeds cost limit"),
+        (Service, {"spec": EXTERNAL | {"internalTrafficPolicy": "odd"}}, 422, "internalTrafficPolicy: Unsupported"),
         (Event, {"eventTime": "2026-01-01T00:00:00Z"}, 400, "2026-01-01T00:00:00Z"),
         (Lease, {"spec": {"renewTime": "2026-01-01T00:00:00.123Z"}}, 400, "2026-01-01T00:00:00.123Z"),
     ],
@@ -138,3 +140,10 @@ async def test_an_applied_custom_resource_must_fit_the_version_of_each_manager(c
     await (await define(client, version(fields(a=TEXT)), second)).apply(widget({"a": "1"}), "ann")
     with pytest.raises(ApiError, match=r"\.spec\.b: field not declared in schema"):
         await widgets(client, "v2").apply(widget({"b": "1"}, api_version="example.com/v2"), "bob")
+
+
+@pytest.mark.parametrize(("sent", "managers"), [([], 0), ([{}], 0), (None, 1)])
+async def test_an_empty_list_of_managers_resets_them(send, sent, managers):
+    await send("create", ConfigMap, MAP | {"data": {"a": "b"}})
+    answer = await send("patch", ConfigMap, {"metadata": {"managedFields": sent}}, "a", patch_type="merge")
+    assert len(parse(answer.body)["metadata"].get("managedFields", ())) == managers

@@ -36,6 +36,7 @@ def is_unmanaged(spec: ServiceSpec) -> bool:
     return spec.cluster_ip == HEADLESS and not spec.selector
 
 
+TRAFFIC_POLICIES = ("Cluster", "Local")
 # The fields that mean something only to some Services.
 _DEPENDENT_FIELDS = {
     has_cluster_ip: ("cluster_ip", "cluster_ips", "ip_families", "ip_family_policy", "internal_traffic_policy"),
@@ -71,7 +72,8 @@ def for_create(spec: ServiceSpec) -> ServiceSpec:
     if spec.cluster_ip:
         spec = fill(spec, cluster_ips=(spec.cluster_ip,))
     if not has_cluster_ip(spec):
-        return replace(spec, internal_traffic_policy=None)
+        # A wrong policy stays, to be refused.
+        return replace(spec, internal_traffic_policy=None) if spec.internal_traffic_policy in TRAFFIC_POLICIES else spec
     spec = fill(spec, ip_family_policy="RequireDualStack" if is_unmanaged(spec) else "SingleStack")
     implied = tuple(f"IPv{address.version}" for address in map(parse_ip, spec.cluster_ips) if address)
     families = spec.ip_families + implied[len(spec.ip_families) :] or ("IPv4",)

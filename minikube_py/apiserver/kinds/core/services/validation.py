@@ -9,6 +9,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
+    TRAFFIC_POLICIES,
     has_cluster_ip,
     has_health_check,
     has_node_ports,
@@ -32,7 +33,6 @@ _TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
 _TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"
 _SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
 _ONLY_BALANCERS = "may only be used when `type` is 'LoadBalancer'"
-_TRAFFIC_POLICIES = ("Cluster", "Local")
 _LONGEST_AFFINITY = 86400
 
 
@@ -221,12 +221,12 @@ def _traffic_errors(spec: ServiceSpec) -> Errors:
             why = f"must be greater than 0 and less than {_LONGEST_AFFINITY}"
             yield check.invalid("spec.sessionAffinityConfig.clientIP.timeoutSeconds", seconds, why)
     if is_external(spec):
-        yield from check.one_of("spec.externalTrafficPolicy", spec.external_traffic_policy, _TRAFFIC_POLICIES)
+        yield from check.one_of("spec.externalTrafficPolicy", spec.external_traffic_policy, TRAFFIC_POLICIES)
     elif policy := spec.external_traffic_policy:
         yield check.invalid("spec.externalTrafficPolicy", policy, "may only be set for externally-accessible services")
     if spec.health_check_node_port and not has_health_check(spec):
         why = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'"
         yield check.invalid("spec.healthCheckNodePort", spec.health_check_node_port, why)
-    yield from check.one_of("spec.internalTrafficPolicy", spec.internal_traffic_policy, _TRAFFIC_POLICIES)
+    yield from check.one_of("spec.internalTrafficPolicy", spec.internal_traffic_policy, TRAFFIC_POLICIES)
     distributions = ("PreferClose", "PreferSameZone", "PreferSameNode")
     yield from check.one_of("spec.trafficDistribution", spec.traffic_distribution, distributions)
