@@ -71,9 +71,9 @@ def fill(mkp):
     patch(mkp, "networking.k8s.io/v1", "ingresses", "two", other_class, "default")
     patch(mkp, RBAC, "clusterroles", "system:basic-user", {"rules": RULES})
     mkp("rollout", "status", "deploy/web")
-    costly = {"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "dear"}}}
-    name = mkp.json("pods")["items"][0]["metadata"]["name"]
-    mkp.send("patch", "v1", "pods", costly, name=name, subresource="status", patch_type="merge")
+    mkp.send("create", "v1", "services", {"metadata": {"name": "ranged"}, "spec": {"ports": [{"port": 80}]}})
+    ranged = {"metadata": {"annotations": {"service.beta.kubernetes.io/load-balancer-source-ranges": "none"}}}
+    mkp.send("patch", "v1", "services", ranged, name="ranged", subresource="status", patch_type="merge")
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +109,7 @@ def test_a_custom_object_comes_as_it_was_stored(loaded, group):
 
 def test_what_would_be_refused_if_it_were_new_is_listed(loaded):
     listed = loaded.said.partition("would be refused if they were new:")[2]
-    assert all(each in listed for each in ("toy.required.example/top", "toy.retyped.example/top", "/two"))
+    assert all(each in listed for each in ("toy.required.example/top", "toy.retyped.example/top", "/two", "/ranged"))
     assert "storage-only" not in listed
 
 

@@ -147,3 +147,8 @@ async def test_an_empty_list_of_managers_resets_them(send, sent, managers):
     await send("create", ConfigMap, MAP | {"data": {"a": "b"}})
     answer = await send("patch", ConfigMap, {"metadata": {"managedFields": sent}}, "a", patch_type="merge")
     assert len(parse(answer.body)["metadata"].get("managedFields", ())) == managers
+
+
+async def test_the_default_of_an_int_or_string_must_have_its_declared_type(client):
+    with pytest.raises(ApiError, match="must be of type string"):
+        await define(client, version(TEXT | {"x-kubernetes-int-or-string": True, "default": []}))

@@ -12,6 +12,7 @@ from minikube_py.api.meta.errors import Invalid, TooManyRequests, Unavailable
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.api.types.resource_v1 import DeviceClass
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
@@ -147,3 +148,12 @@ async def test_another_server_undoes_the_load_of_one_that_falls_silent(shared_et
             await loading
         await second.catch_up()
         assert contents(second) == before
+
+
+async def test_what_an_earlier_release_could_store_loads_only_as_saved(client):
+    selectors = [{"cel": {"expression": "device.attributes.a.b.matches('a')"}}]
+    body = json.dumps([held("resource.k8s.io/v1", "DeviceClass", "old", {}, spec={"selectors": selectors})]).encode()
+    with pytest.raises(Invalid, match="exceeds cost limit"):
+        await client.send(Request(verb="create", path="/restore", body=body))
+    await client.send(Request(verb="create", path="/restore", body=body, parameters={"saved": "true"}))
+    assert (await client.get(DeviceClass, "old")).spec.selectors

@@ -3,6 +3,7 @@
 Admission does not run: the objects have passed it once, and a quota would count them twice.
 """
 
+import re
 from typing import Any
 
 import msgspec
@@ -29,6 +30,9 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 # A write of the status can change these too, and is not checked as a write of the whole object is.
 _WRITTEN_WITH_STATUS = ("metadata.annotations", "metadata.labels", "status")
+# An earlier release may have stored what today's rules for these groups and fields refuse.
+_STRICTER_GROUPS = ("admissionregistration", "autoscaling", "certificates", "flowcontrol", "resource", "storage")
+_STRICTER_FIELDS = re.compile(r"\.annotations|[sS]ecretRef|^spec\.(schedule|internalTrafficPolicy)")
 
 
 class Item(Struct, gc=False):
@@ -95,7 +99,7 @@ class Checker:
         errors = list(_metadata_errors(obj.metadata, strategy))
         soft_errors: list[Cause] = []
         for each in strategy.validate(obj):
-            (soft_errors if each.field.startswith(_WRITTEN_WITH_STATUS) else errors).append(each)
+            (soft_errors if _may_be_stored(strategy, each) else errors).append(each)
         if isinstance(obj, Definition):
             errors += filter(prevents_serving, strategy.validate_create(obj))
         validation.refuse(obj, errors and errors + soft_errors)
@@ -172,6 +176,11 @@ class Checker:
             validation.refuse(obj, soft_errors)
         elif soft_errors:
             self.outdated.append(index)
+
+
+def _may_be_stored(strategy: Strategy[Any], error: Cause) -> bool:
+    is_stricter = strategy.resource.group.partition(".")[0] in _STRICTER_GROUPS or _STRICTER_FIELDS.search(error.field)
+    return bool(is_stricter) or error.field.startswith(_WRITTEN_WITH_STATUS)
 
 
 def _metadata_errors(meta: ObjectMeta, strategy: Strategy[Any]) -> validation.Errors:
