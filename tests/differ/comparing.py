@@ -17,6 +17,7 @@ _OWN_TEXT = re.compile(
     re.VERBOSE,
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z")
+_RANDOM_SUFFIX = re.compile(r'[bcdfghjklmnpqrstvwxz2456789]{5}(?=")')
 _AGE = re.compile(r"^(\d+m)?\d+[sm]$")
 _MANAGER_KEYS = ("manager", "operation", "apiVersion", "subresource")
 _NODE_PORTS = range(30000, 32900)  # In a dry run Kubernetes counts on from the end of the range.
@@ -102,6 +103,8 @@ def _cause_message(cause):
     message = cause.get("message", "").partition("\n@@")[0]
     if cause.get("field") == "patch":
         return "".join(message.partition("strict decoding error")[1:])
+    if cause.get("field") == "metadata.name":
+        message = _RANDOM_SUFFIX.sub("", message)
     return _QUOTED_COMPOSITE.sub(r"\1: (value)", message)
 
 

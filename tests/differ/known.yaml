@@ -93,6 +93,9 @@
   - differences:
     - '^warnings: missing "spec\.imagePullSecrets'
     request: '"imagePullSecrets": \[([^\]]*?\}, ){40}'
+  - differences:
+    - '^warnings: \w+ "spec\.containers\[\]\.ports\[\]: duplicate port'
+    request: '"ports": \[([^\]]*?\}, ){13}'
 - says: 'Only what a write really changes gains a manager or counts a generation: not a field that is ignored or pruned, an empty list sent for none, or JSON with other spaces.'
   cases:
   - differences:
@@ -120,6 +123,9 @@
   - differences:
     - '^object: extra \.metadata\.managedFields'
     request: /things/(old\d+|a\?)
+  - differences:
+    - '^object: extra \.metadata\.managedFields$'
+    request: /things/.*null
 - says: A dry run or a TokenRequest does not repeat all the metadata that it was sent.
   cases:
   - differences:

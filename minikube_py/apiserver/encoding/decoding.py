@@ -66,7 +66,7 @@ def fit(value: Json, schema: Schema, ctx: Context) -> Json:
 
 def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, ctx: Context) -> None:
     if wrong:
-        raise _refusal(kind, ctx, "; ".join(wrong[:_MOST_COMPLAINTS]))
+        raise refusal(kind, ctx, "; ".join(wrong[:_MOST_COMPLAINTS]))
     report_strictness([f'unknown field "{each}"' for each in unknown_fields[:_MOST_COMPLAINTS]], kind, ctx)
 
 
@@ -92,7 +92,7 @@ def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:
     if ctx.duplicate_fields:
         complaints = sorted([*complaints, *ctx.duplicate_fields], key=partial(_place_in, ctx.request.body))
     if complaints and ctx.request.field_validation == "Strict":
-        raise _refusal(kind, ctx, f"strict decoding error: {', '.join(complaints)}")
+        raise refusal(kind, ctx, f"strict decoding error: {', '.join(complaints)}")
     if ctx.request.field_validation != "Ignore":
         ctx.warnings += complaints
 
@@ -114,7 +114,7 @@ def applied_object(config: Json) -> str:
     return f"{meta.get('namespace') or ''}/{meta.get('name') or ''}; {group}/{version}, Kind={config['kind']}"
 
 
-def _refusal(kind: str, ctx: Context, why: str) -> ApiError:
+def refusal(kind: str, ctx: Context, why: str) -> ApiError:
     if ctx.request.patch_type == "apply":
         about = applied_object(parse_object(ctx.request.body))
         return ApiError(f"failed to convert new object ({about}) to proper version: {why}")

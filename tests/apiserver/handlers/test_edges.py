@@ -10,7 +10,7 @@ from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Event, LimitRange, Node, Service
 from minikube_py.api.types.resource_v1 import DeviceClass, ResourceClaim
 from minikube_py.client import Client
-from tests.support.custom import TEXT, define, fields, version, widget, widgets
+from tests.support.custom import TEXT, define, definitions, fields, version, widget, widgets
 from tests.support.samples import deployment_manifest
 from tests.support.transports import https
 
@@ -152,3 +152,11 @@ async def test_an_empty_list_of_managers_resets_them(send, sent, managers):
 async def test_the_default_of_an_int_or_string_must_have_its_declared_type(client):
     with pytest.raises(ApiError, match="must be of type string"):
         await define(client, version(TEXT | {"x-kubernetes-int-or-string": True, "default": []}))
+
+
+async def test_a_patch_that_spoils_a_definition_s_schema_is_invalid(client):
+    await define(client, version(TEXT))
+    spoilt = {"spec": {"versions": [version({"type": "object", "additionalProperties": "a"})]}}
+    with pytest.raises(ApiError, match="must be a schema, not string") as refused:
+        await definitions(client).merge("widgets.example.com", spoilt)
+    assert refused.value.code == 422

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.errors import Cause
+from minikube_py.api.meta.errors import BadRequest, Cause
 from minikube_py.api.meta.objects import condition_holds, find_condition, with_metadata
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
-from minikube_py.apiserver.encoding.decoding import report_misfits
+from minikube_py.apiserver.encoding.decoding import refusal, report_misfits
 from minikube_py.apiserver.kinds.apiextensions.schemas import (
     has_defaults,
     schema_errors,
@@ -113,7 +113,10 @@ class CustomResourceDefinitions(Strategy[Definition]):
 
     def decode(self, body: bytes, ctx: RequestContext) -> Definition:
         definition = super().decode(with_empty_dependencies_kept(body), ctx)
-        versions = enumerate(map(with_tidy_schema, definition.spec.versions))
+        try:
+            versions = list(enumerate(map(with_tidy_schema, definition.spec.versions)))
+        except BadRequest as error:
+            raise refusal("CustomResourceDefinition", ctx, error.message) from None
         tidy = tuple(_with_tidy_status(each, f"spec.versions[{index}]", ctx) for index, each in versions)
         return replace(definition, spec=replace(definition.spec, versions=tidy))
 
