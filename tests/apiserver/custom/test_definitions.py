@@ -125,7 +125,7 @@ async def test_scale_is_applied_to_the_field_that_the_definition_names(client):
 @pytest.mark.parametrize("inner", [{"type": 5}, {"properties": {"a": {"items": {"maximum": "x"}}}}])
 async def test_a_malformed_schema_within_items_is_refused(client, inner):
     with pytest.raises(BadRequest, match="the items of a schema"):
-        await define(client, version({"type": "array", "items": inner}))
+        await definitions(client).create(definition(version({"type": "array", "items": inner})))
 
 
 async def test_defaults_cannot_blow_an_object_up(client):
