@@ -17,7 +17,7 @@ PROTOCOLS = ("SCTP", "TCP", "UDP")
 _NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
 _INVALID_LATER = "will be considered invalid in a future Kubernetes release"
 # Every pod's status has one, and this is many times faster than parsing it.
-_PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"] * 4))
+_PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4))
 
 
 def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
@@ -108,7 +108,7 @@ def cidr_errors(path: str, text: str) -> Errors:
 
 
 def ip_warnings(path: str, text: str) -> Iterator[str]:
-    if (address := parse_ip(text)) is None or str(address) == text:
+    if _PLAIN_IPV4.fullmatch(text) or (address := parse_ip(text)) is None or str(address) == text:
         return
     if address.version == 6:
         yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'

@@ -40,7 +40,7 @@ class HoldsPodSpec(Strategy[ObjectT]):
 
     def decode(self, body: bytes, ctx: RequestContext) -> ObjectT:
         obj = super().decode(body, ctx)
-        if _EMPTY_LIST.search(body) or b'"ephemeralContainers"' in body:
+        if ctx.request.subresource != "status" and (_EMPTY_LIST.search(body) or b'"ephemeralContainers"' in body):
             sent = parse(body)
             spec: Any = reduce(lambda part, key: (part or {}).get(key), self.pod_spec_at, sent) or {}
             is_for_windows = (spec.get("os") or {}).get("name") == "windows"
