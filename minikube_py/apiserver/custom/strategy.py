@@ -29,13 +29,13 @@ from minikube_py.apiserver.kinds.apiextensions.schema.values import (
 )
 from minikube_py.apiserver.registry.catalog import version_rank
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
-from minikube_py.apiserver.registry.subresources import StatusSubresource
+from minikube_py.apiserver.registry.subresources import USERS_METADATA, StatusSubresource
 from minikube_py.apiserver.storage.watch_cache import Entry
 
 R = TypeVar("R")
 
 _WHOLE_FLOAT = re.compile(rb"\.0[,}\]]")
-_STATUS = StatusSubresource(keeps=("generate_name", "labels", "annotations", "finalizers", "owner_references"))
+_STATUS = StatusSubresource(keeps=("generate_name", *USERS_METADATA))
 
 
 class CustomResources(Strategy[CustomObject]):
