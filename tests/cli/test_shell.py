@@ -207,6 +207,18 @@ def test_ctrl_c_ends_a_wait_for_typed_manifests(mkp, terminal):
     assert (process.wait(), process.stderr.read()) == (130, "")
 
 
+def test_ctrl_c_ends_a_read_that_the_signal_itself_does_not_wake(terminal):
+    program = """
+import signal, sys, threading
+from minikube_py.cli.arguments.files import reading_from
+with reading_from([]):
+    threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    sys.stdin.buffer.read()
+"""
+    ended = subprocess.run([sys.executable, "-c", program], stdin=terminal[1], capture_output=True, timeout=120)
+    assert ended.returncode == -signal.SIGINT
+
+
 @pytest.mark.parametrize("command", [["delete"], ["wait", "--for=delete"]])
 def test_a_long_wait_tells_a_terminal_what_holds_it(mkp, terminal, command):
     mkp.send("create", "v1", "configmaps", {"metadata": {"name": "held", "finalizers": ["example.com/hold"]}})

@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
@@ -20,6 +20,7 @@ from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 
 _MOST_CAUTIONS = 20
+_WAKE_SECONDS = 0.2
 # Lets a command accept stray arguments, so that `load` can report a missing -f.
 TOLERATING_ARGUMENTS = {"allow_extra_args": True}
 
@@ -48,16 +49,16 @@ async def load(
 @contextmanager
 def reading_from(sources: Sequence[str]) -> Iterator[None]:
     """Lets Ctrl-C end a read. asyncio acts on it only at an `await`, which a silent terminal or pipe never reaches."""
-    handler = signal.getsignal(signal.SIGINT)
-    if swap := callable(handler) and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
+    with ExitStack() as undo:
+        if callable(signal.getsignal(signal.SIGINT)) and threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+            # A signal that comes just before the read, or to another thread, is handled only when the read is woken.
+            undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, lambda *_: None))
+            former = signal.setitimer(signal.ITIMER_REAL, _WAKE_SECONDS, _WAKE_SECONDS)
+            undo.callback(signal.setitimer, signal.ITIMER_REAL, *former)
         if "-" in sources and sys.stdin and sys.stdin.isatty():
             warn("Reading manifests from the terminal. End them with Ctrl-D.")
         yield
-    finally:
-        if swap:
-            signal.signal(signal.SIGINT, handler)
 
 
 def selected(located: list[tuple[Target, Manifest]], selector: str) -> list[tuple[Target, Manifest]]:
