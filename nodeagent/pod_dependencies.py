@@ -4,17 +4,19 @@ Reads are live, so a pod is never held by a stale cache. A kind is watched only 
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from minikube_py.api import Key, Object
 from minikube_py.api.rules.pod_dependencies import Dependency, DependencyObject
-from minikube_py.api.types.core_v1 import Pod
+from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
 from .nodes import AGENT
 
+Reference = tuple[type[DependencyObject], str]  # An object in the pod's namespace, by kind and name.
+Sources = Mapping[Reference, ConfigMap | Secret]  # Those that do not exist are left out.
 _Target = tuple[type[DependencyObject], Key]
 
 
@@ -22,6 +24,13 @@ async def read_dependency(client: Client, kind: type[DependencyObject], key: Key
     if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
         return None  # Volume references are not validated, and such a name cannot be put in a URL.
     return await client.find(kind, key.name, key.namespace)
+
+
+async def read_sources(client: Client, pod: Pod, references: Iterable[Reference]) -> Sources:
+    distinct = list(dict.fromkeys(references))
+    reads = (read_dependency(client, kind, Key(pod.metadata.namespace, name)) for kind, name in distinct)
+    found = zip(distinct, await asyncio.gather(*reads), strict=True)
+    return {reference: each for reference, each in found if isinstance(each, ConfigMap | Secret)}
 
 
 class DependencyTracker:

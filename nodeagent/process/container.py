@@ -13,7 +13,7 @@ from minikube_py.runtime import Clock
 
 from ..cri import LOST_MESSAGE, AnyContainer, Command, ContainerRun, Termination
 from .commands import ExecCommand, exit_of, read_pipe, running_command
-from .environment import why_it_cannot_run
+from .host import why_it_cannot_run
 from .probes import Prober
 from .runfolder import Ended, Launch, RunFolder, kill_daemons
 from .standalone import shim

@@ -10,7 +10,7 @@ from minikube_py.api.types.core_v1 import ExecAction, HTTPGetAction, Lifecycle, 
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, Command, ContainerRun
-from .environment import expand
+from ..environment import expand
 
 # Until its first success, a probe is tried this often too, so that a process is ready as soon as it can be.
 _EAGER_SECONDS = 1

@@ -30,9 +30,9 @@ from ..cri import (
     RuntimeListener,
     containers_of,
 )
+from ..environment import Downward
 from ..nodes import AGENT, address_of
 from .container import Container, conclude
-from .environment import Downward
 from .logs import LogReader
 from .runfolder import Ended, Launch, RunFolder, kill_daemons, remove_tree, runs_in, stop_all
 from .sandbox import Sandbox

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from minikube_py.nodeagent.process.environment import expand
+from minikube_py.nodeagent.environment import expand
 from minikube_py.nodeagent.process.standalone import shim
 
 from minikube_py.api import from_dict

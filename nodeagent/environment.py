@@ -1,27 +1,17 @@
 """Builds a container's environment variables and command line, including the downward API."""
 
 import json
-import os
 import re
-import shutil
-import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from minikube_py.api import Quantity
-from minikube_py.api.rules.pod_dependencies import DependencyObject
 from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Pod, ResourceFieldSelector, Secret
 
-from ..cri import AnyContainer, CreateContainerError
-
-# What the pod's ConfigMaps and Secrets hold, by kind and name. Those that do not exist are left out.
-Sources = Mapping[tuple[type[DependencyObject], str], ConfigMap | Secret]
-
-LONGEST_STRING = 128 * 1024 - 1  # Linux's limit on one argument, and on one NAME=VALUE.
+from .cri import AnyContainer, CreateContainerError
+from .pod_dependencies import Reference, Sources
 
 _ONE_KEY = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
-_INHERITED = ("PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR", "USER", "LOGNAME")
 _REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
 
 
@@ -79,11 +69,14 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
     return expanded + text[closed:].replace("$$", "$")
 
 
-def inherited() -> dict[str, str]:
-    """The agent's variables that stand in for an image's ENV. As with ENV, `$(NAME)` does not see them."""
-    kept = {name: value for name, value in os.environ.items() if name in _INHERITED or name.startswith("LC_")}
-    path, beside_mkp = kept.get("PATH", os.defpath).split(os.pathsep), str(Path(sys.executable).parent)
-    return kept | {"PATH": os.pathsep.join(dict.fromkeys([*path, beside_mkp]))}
+def named_by(container: AnyContainer) -> Iterator[Reference]:
+    pairs = [(each.config_map_ref, each.secret_ref) for each in container.env_from]
+    origins = [each.value_from for each in container.env if each.value_from]
+    for config_map, secret in (*pairs, *((each.config_map_key_ref, each.secret_key_ref) for each in origins)):
+        if config_map:
+            yield ConfigMap, config_map.name
+        if secret:
+            yield Secret, secret.name
 
 
 def variables_of(
@@ -101,26 +94,6 @@ def variables_of(
         elif (value := _value_from(variable.value_from, container, sources, downward)) is not None:
             variables[variable.name] = value
     return variables
-
-
-def why_it_cannot_run(command: Sequence[str], environment: Mapping[str, str], directory: str) -> str:
-    """The error that starting the command would give, or "" if none is foreseen."""
-    strings = {f"the variable {name}": f"{name}={value}" for name, value in environment.items()}
-    strings |= {f"argument {index}": argument for index, argument in enumerate(command)}
-    program = command[0]
-    for what, text in strings.items():
-        if "\0" in text:
-            return f"exec {program}: invalid argument: {what} holds a NUL byte"
-        if len(text.encode()) > LONGEST_STRING:
-            return f"exec {program}: argument list too long: {what} is over {LONGEST_STRING} bytes"
-    if not os.path.isdir(directory):
-        return f'chdir to cwd ("{directory}") failed: no such directory'
-    if "/" not in program:
-        path = os.pathsep.join(os.path.join(directory, each) for each in environment["PATH"].split(os.pathsep))
-        return "" if shutil.which(program, path=path) else f'exec: "{program}": executable file not found in $PATH'
-    if not os.path.exists(file := os.path.join(directory, program)):
-        return f'exec: "{program}": stat {program}: no such file or directory'
-    return "" if shutil.which(file) else f'exec: "{program}": permission denied'
 
 
 def _value_from(origin: EnvVarSource, container: AnyContainer, sources: Sources, downward: Downward) -> str | None:

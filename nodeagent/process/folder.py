@@ -1,64 +1,15 @@
-"""Computes the files in a pod's volumes, and writes them into the pod's folder."""
+"""Writes a pod's volumes into its folder."""
 
 import json
 import os
 import posixpath
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from minikube_py.api.rules.pod_dependencies import parts_of
-from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeMount, VolumeProjection
+from minikube_py.api.types.core_v1 import Pod, VolumeMount
 
 from ..cri import CreateContainerError, containers_of
-from .environment import Downward, Sources
-
-_DEFAULT_MODE = 0o644
-
-
-class File(NamedTuple):
-    data: bytes
-    mode: int = _DEFAULT_MODE
-
-
-Files = dict[str, File]  # By their paths within the volume.
-
-
-def mode_of(volume: Volume) -> int:
-    source = volume.projected or volume.config_map or volume.secret or volume.downward_api
-    return _first(source.default_mode if source else None, _DEFAULT_MODE)
-
-
-def has_files(volume: Volume) -> bool:
-    """Whether the volume's files come from the API. Any other volume is a folder that starts empty."""
-    return bool(volume.projected or volume.config_map or volume.secret or volume.downward_api)
-
-
-def secret_name(part: Volume | VolumeProjection) -> str:
-    if isinstance(part, Volume):
-        return part.secret.secret_name if part.secret else ""
-    return part.secret.name if part.secret else ""
-
-
-def files_of(volume: Volume, sources: Sources, downward: Downward) -> Files:
-    """The volume's files, except for ServiceAccount tokens."""
-    files, mode = Files(), mode_of(volume)
-    for part in parts_of(volume):
-        if source := part.config_map or part.secret:
-            found = sources.get((ConfigMap, part.config_map.name) if part.config_map else (Secret, secret_name(part)))
-            values = _values(found) if found else {}
-            if not source.items:
-                files |= {key: File(value, mode) for key, value in values.items()}
-            files |= {
-                each.path: File(values[each.key], _first(each.mode, mode))
-                for each in source.items
-                if each.key in values
-            }
-        for item in part.downward_api.items if part.downward_api else ():
-            text = downward.field(item.field_ref.field_path) if item.field_ref else ""
-            text = downward.resource(item.resource_field_ref) if item.resource_field_ref else text
-            files[item.path] = File(text.encode(), _first(item.mode, mode))
-    return files
+from ..volumes import File, Files
 
 
 class PodFolder:
@@ -135,13 +86,3 @@ class PodFolder:
 
 def _mounts(pod: Pod) -> list[VolumeMount]:
     return [mount for container, _ in containers_of(pod) for mount in container.volume_mounts]
-
-
-def _values(found: ConfigMap | Secret) -> dict[str, bytes]:
-    if isinstance(found, Secret):
-        return found.data
-    return {key: text.encode() for key, text in found.data.items()} | found.binary_data
-
-
-def _first(mode: int | None, otherwise: int) -> int:
-    return otherwise if mode is None else mode
