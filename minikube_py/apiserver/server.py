@@ -7,6 +7,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 from random import Random
 from typing import Any, Self
 
@@ -28,7 +29,6 @@ from minikube_py.apiserver.admission.builtin import builtin_plugins
 from minikube_py.apiserver.admission.escalation import CreateOnUpdate, EscalationCheck
 from minikube_py.apiserver.admission.service_addresses import ServiceAllocator
 from minikube_py.apiserver.auth.authentication import authenticate, impersonate
-from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.bootstrap import Bootstrap
@@ -70,9 +70,9 @@ class ApiServer:
         self.settings = settings or Settings()
         self.clock = clock or Clock()
         self.storage = Storage(store, self.clock, self.settings.history_bytes, self.settings.history_seconds)
-        self.catalog = Catalog(builtin_strategies())
+        self.catalog = Catalog(builtin_strategies(self.settings))
         self.registry = Registry(self.catalog, self.storage, self.clock, random or Random(), self.settings)
-        self.authorizer = Authorizer(self.storage)
+        self.authorizer = self.registry.authorizer
         self.registry.admission.add(CreateOnUpdate(self.authorizer), EscalationCheck(self.registry, self.authorizer))
         self.registry.admission.add(*builtin_plugins(self.registry))
         self._definitions = CRDHandler(self.registry, self.handle)
@@ -80,7 +80,7 @@ class ApiServer:
         self._aggregator = Aggregator(self.registry, self.handle)
         self.metrics = RequestMetrics(self.catalog)
         self.background = BackgroundQueue(self.clock)
-        self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock, self.settings.signer)
+        self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock, self.settings)
         self._gate = Gate(self.storage)
         self._restore = RestorePath(self.registry, self._gate, ServiceAllocator(self.registry), self._definitions)
         self.paths.handlers["stored"] = StoredPath(self.registry, self.authorizer, self._gate).serve
@@ -91,6 +91,13 @@ class ApiServer:
         cls, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
     ) -> Self:
         return cls(MemoryStore(), settings, clock, random)
+
+    @classmethod
+    def in_scratch_file(cls, file: Path, settings: Settings) -> Self:
+        """A server that never waits for the disk. Its objects outlive its process, but perhaps not a power loss."""
+        from minikube_py.store.disk import DiskStore
+
+        return cls(DiskStore(file, sync=False), settings)
 
     @property
     def requests_in_flight(self) -> int:

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from ipaddress import ip_address
+from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from minikube_py.api.meta import names
+from minikube_py.api.rules.addresses import API_SERVER_ADDRESS, SERVICE_RANGE
 from minikube_py.apiserver.auth.signer import Signer
+from minikube_py.apiserver.auth.tokens import ISSUER
 from minikube_py.apiserver.auth.user import User
+
+Network = IPv4Network | IPv6Network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,18 @@ class Settings:
     # Where the webhook behind a Service really listens, as in {"shop/policy": "127.0.0.1:9443"}.
     webhook_services: Mapping[str, str] = field(default_factory=dict)
     skip_simulated_webhooks: bool = False  # Whether admission skips webhooks behind any other Service.
+    has_addons: bool = True  # Whether it has what mkp adds: its API groups, namespace, RuntimeClass and roles.
+
+    # These follow kube-apiserver's flags, from which `mkp envtest` sets them.
+    issuers: tuple[str, ...] = (ISSUER,)  # The first is named in new ServiceAccount tokens, and all are accepted.
+    audiences: tuple[str, ...] = (ISSUER,)  # A token must be for one of these to authenticate a request.
+    allows_anonymous: bool = True
+    authorization_modes: tuple[str, ...] = ("RBAC",)
+    enabled_plugins: frozenset[str] = frozenset()  # Admission plugins that are off by default.
+    disabled_plugins: frozenset[str] = frozenset()
+    service_ranges: tuple[Network, ...] = (SERVICE_RANGE,)  # One for each IP family, the primary one first.
+    node_ports: range = range(30000, 32768)
+    advertise_address: str = API_SERVER_ADDRESS  # For the `kubernetes` Endpoints. Without one, there are none.
 
     def __post_init__(self) -> None:
         for service, address in self.webhook_services.items():

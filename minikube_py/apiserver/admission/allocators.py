@@ -9,7 +9,8 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address
+from functools import cache
+from ipaddress import ip_address
 from itertools import chain, count
 from random import Random
 
@@ -17,22 +18,24 @@ from minikube_py.api.encoding.codec import decode, encode
 from minikube_py.api.meta.errors import InternalError
 from minikube_py.api.meta.names import generate_uid
 from minikube_py.api.meta.resources import Key
-from minikube_py.api.rules.addresses import SERVICE_RANGE
 from minikube_py.api.types.core_v1 import Service, ServiceSpec
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.networking_v1 import IPAddress, IPAddressSpec, ParentReference
 from minikube_py.apiserver.kinds.core.services.defaults import HEADLESS, has_node_ports
 from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.settings import Network, Settings
 from minikube_py.apiserver.storage.watch_cache import Entry
 from minikube_py.store.contract import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
 
-API_SERVICE, API_SERVICE_IP = Key("default", "kubernetes"), str(SERVICE_RANGE[1])
+API_SERVICE = Key("default", "kubernetes")
+# The watch caches of allocations. No resource serves the second, whose keys are stored as IPAddress objects too.
+CLUSTER_IPS, NODE_PORTS = IPAddress.RESOURCE.full_name, "nodeports.internal"
 REPAIR_SECONDS = 180
 
 _LONGEST_WRITE_SECONDS = 60  # A newer allocation may belong to a Service that is still being written.
-_LABELS = {"ipaddress.kubernetes.io/ip-family": "IPv4", "ipaddress.kubernetes.io/managed-by": "ipallocator.k8s.io"}
+_LABELS = {"ipaddress.kubernetes.io/managed-by": "ipallocator.k8s.io"}
 _WRITER = "kube-apiserver"
 
 
@@ -55,7 +58,8 @@ class Pool:
     exhausted: str
 
     def candidates(self, random: Random) -> Iterator[str]:
-        start = random.randrange(self.static_band, len(self.numbers))
+        size = self.numbers.stop - self.numbers.start  # An IPv6 range is too large for `len`.
+        start = random.randrange(self.static_band if self.static_band < size else 0, size)
         return map(self.format, chain(self.numbers[start:], reversed(self.numbers[:start])))
 
 
@@ -64,30 +68,47 @@ def _node_ports(spec: ServiceSpec) -> set[str]:
     return set(map(str, numbers)) if has_node_ports(spec) else set()
 
 
-CLUSTER_IPS = Pool(
-    stored_as=IPAddress.RESOURCE.full_name,
-    numbers=range(int(SERVICE_RANGE[1]), int(SERVICE_RANGE[-1])),
-    static_band=256,
-    format=lambda number: str(IPv4Address(number)),
-    parse=lambda text: int(IPv4Address(text)),
-    held_by=lambda spec: set(spec.cluster_ips) - {HEADLESS},
-    taken="provided IP is already allocated",
-    outside="the provided network does not match the current range",
-    exhausted="failed to allocate a serviceIP: range is full",
-)
-# No resource serves these keys. They too are stored as IPAddress objects.
-NODE_PORTS = Pool(
-    stored_as="nodeports.internal",
-    numbers=range(30000, 32768),
-    static_band=86,
-    format=str,
-    parse=int,
-    held_by=_node_ports,
-    taken="provided port is already allocated",
-    outside="provided port is not in the valid range. The range of valid ports is 30000-32767",
-    exhausted="failed to allocate a nodePort: range is full",
-)
-_POOLS = (CLUSTER_IPS, NODE_PORTS)
+@cache
+def cluster_ip_pool(network: Network) -> Pool:
+    first, is_ipv4 = int(network[0]), network.version == 4
+    return Pool(
+        stored_as=CLUSTER_IPS,
+        numbers=range(first + 1, first + network.num_addresses - is_ipv4),  # IPv6 has no broadcast address.
+        static_band=min(max(16, network.num_addresses // 16), 256),
+        format=lambda number: str(network[number - first]),
+        parse=lambda text: int(ip_address(text)),
+        held_by=lambda spec: {each for each in spec.cluster_ips if _is_ipv4(each) == is_ipv4} - {HEADLESS},
+        taken="provided IP is already allocated",
+        outside="the provided network does not match the current range",
+        exhausted="failed to allocate a serviceIP: range is full",
+    )
+
+
+@cache
+def node_port_pool(ports: range) -> Pool:
+    return Pool(
+        stored_as=NODE_PORTS,
+        numbers=ports,
+        static_band=min(max(16, len(ports) // 32), 128),
+        format=str,
+        parse=int,
+        held_by=_node_ports,
+        taken="provided port is already allocated",
+        outside=f"provided port is not in the valid range. The range of valid ports is {ports[0]}-{ports[-1]}",
+        exhausted="failed to allocate a nodePort: range is full",
+    )
+
+
+def api_service_ip(settings: Settings) -> str:
+    return str(settings.service_ranges[0][1])
+
+
+def _pools(settings: Settings) -> list[Pool]:
+    return [*map(cluster_ip_pool, settings.service_ranges), node_port_pool(settings.node_ports)]
+
+
+def _is_ipv4(address: str) -> bool:
+    return ":" not in address
 
 
 class Allocations:
@@ -98,7 +119,10 @@ class Allocations:
         self._owner = owner
         self._is_new = old is None
         self._dry_run = dry_run
-        self._held = {(pool, value) for pool in _POOLS for value in (pool.held_by(old.spec) if old else ())}
+        self.settings = registry.settings
+        self._held = {
+            (pool, value) for pool in _pools(self.settings) for value in (pool.held_by(old.spec) if old else ())
+        }
         # Only these revisions are ever freed: a later one belongs to another attempt, perhaps on another server.
         self._inherited = [(pool, entry) for pool, value in self._held if (entry := _find(registry, pool, value))]
         self._latest: dict[Pool, int] = {}
@@ -134,7 +158,7 @@ class Allocations:
 
     def _is_pretended(self, pool: Pool) -> bool:
         """As in Kubernetes, a dry run takes any node port, and picks the one after its last or after the range."""
-        return self._dry_run and pool is NODE_PORTS
+        return self._dry_run and pool.stored_as == NODE_PORTS
 
     def _is_leftover(self, entry: Entry) -> bool:
         """Whether an earlier attempt at this same write made the allocation."""
@@ -142,7 +166,7 @@ class Allocations:
         return not is_name_taken and _owner_of(entry) == self._owner
 
     async def _put(self, pool: Pool, value: str, previous: int) -> bool:
-        if value == API_SERVICE_IP and self._owner != API_SERVICE:
+        if value == api_service_ip(self.settings) and self._owner != API_SERVICE:
             return False
         if not self._dry_run:
             if not (revision := await _record(self._registry, pool, value, self._owner, previous)):
@@ -160,7 +184,7 @@ async def repair_allocations(registry: Registry) -> None:
     while True:
         await registry.clock.sleep(REPAIR_SECONDS)
         try:
-            for pool in _POOLS:
+            for pool in _pools(registry.settings):
                 await registry.storage.catch_up()
                 await _repair(registry, pool)
         except StoreError as error:
@@ -168,8 +192,13 @@ async def repair_allocations(registry: Registry) -> None:
 
 
 async def _repair(registry: Registry, pool: Pool) -> None:
+    services = registry.storage.find_all(Service)
     held = {
-        value: service.key for service in registry.storage.find_all(Service) for value in pool.held_by(service.spec)
+        value: service.key
+        for each in _pools(registry.settings)
+        if each.stored_as == pool.stored_as  # The two IP families share a watch cache.
+        for service in services
+        for value in each.held_by(service.spec)
     }
     settled = registry.clock.now() - _LONGEST_WRITE_SECONDS
     for entry in list(registry.storage.watch_cache(pool.stored_as).entries()):
@@ -203,8 +232,9 @@ def _owner_of(entry: Entry) -> Key | None:
 async def _record(registry: Registry, pool: Pool, value: str, owner: Key, previous: int) -> int:
     """Stores an allocation and returns its revision, or 0 if another writer was first."""
     uid = generate_uid(registry.random)
+    labels = {"ipaddress.kubernetes.io/ip-family": "IPv4" if _is_ipv4(value) else "IPv6", **_LABELS}
     allocation = IPAddress(
-        metadata=ObjectMeta(name=value, uid=uid, creation_timestamp=registry.clock.timestamp(), labels=_LABELS),
+        metadata=ObjectMeta(name=value, uid=uid, creation_timestamp=registry.clock.timestamp(), labels=labels),
         spec=IPAddressSpec(parent_ref=ParentReference(resource="services", namespace=owner.namespace, name=owner.name)),
     )
     watch_cache = registry.storage.watch_cache(pool.stored_as)

@@ -6,15 +6,14 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLERS
 from minikube_py.apiserver.auth.user import MASTERS
 from minikube_py.apiserver.kinds.certificates import parse_request
 from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.defaults import fill
-from minikube_py.apiserver.registry.registry import Registry
 
 _CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
+_PLUGIN_OF = {"approve": "CertificateApproval", "sign": "CertificateSigning"}
 
 
 class CertificateSubjectRestriction(BuiltinPlugin):
@@ -34,10 +33,6 @@ class CertificateSubjectRestriction(BuiltinPlugin):
 class CertificateApprovalAndSigning(BuiltinPlugin):
     """Kubernetes' CertificateApproval and CertificateSigning plugins in one. It also timestamps the conditions."""
 
-    def __init__(self, registry: Registry) -> None:
-        super().__init__(registry)
-        self._authorizer = Authorizer(registry.storage)
-
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return resource == SigningRequest.RESOURCE and bool(subresource)
 
@@ -52,11 +47,13 @@ class CertificateApprovalAndSigning(BuiltinPlugin):
 
     async def validate(self, attrs: Attributes) -> None:
         verb = "approve" if attrs.ctx.request.subresource == "approval" else "sign"
+        if _PLUGIN_OF[verb] in self._registry.settings.disabled_plugins:
+            return
         # mkp's controllers, the signer among them, could grant themselves the right anyway.
         if verb == "sign" and (attrs.object.status == attrs.old.status or CONTROLLERS in attrs.ctx.user.groups):
             return
         signer = attrs.old.spec.signer_name
         names = (signer, f"{signer.partition('/')[0]}/*")
         actions = (Action(verb, SigningRequest.RESOURCE.group, "signers", name=name) for name in names)
-        if not any(self._authorizer.is_allowed(attrs.ctx.user, action) for action in actions):
+        if not any(self._registry.authorizer.is_allowed(attrs.ctx.user, action) for action in actions):
             raise attrs.forbidden(f'user not permitted to {verb} requests with signerName "{signer}"')

@@ -9,7 +9,6 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.meta.quantity import Quantity
-from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.validation import shown
 from minikube_py.api.rules.nodes import NOT_READY, UNREACHABLE
 from minikube_py.api.rules.pods import amounts
@@ -69,17 +68,25 @@ class Priority(BuiltinPlugin):
         )
 
 
-class PriorityClassRules(BuiltinPlugin):
-    """Allows only one default PriorityClass, and protects the system classes from deletion."""
+class SystemPriorityClasses(BuiltinPlugin):
+    """Protects the system classes from deletion."""
 
-    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
-        return resource == PriorityClass.RESOURCE
+    kinds = (PriorityClass,)
+    operations = ("DELETE",)
 
     async def validate(self, attrs: Attributes) -> None:
-        if attrs.object is None:
-            if attrs.old.metadata.name in SYSTEM_CLASSES:
-                raise attrs.forbidden("this is a system priority class and cannot be deleted")
-        elif attrs.object.global_default:
+        if attrs.old.metadata.name in SYSTEM_CLASSES:
+            raise attrs.forbidden("this is a system priority class and cannot be deleted")
+
+
+class OneDefaultPriorityClass(BuiltinPlugin):
+    """Refuses a second default PriorityClass."""
+
+    kinds = (PriorityClass,)
+    operations = ("CREATE", "UPDATE")
+
+    async def validate(self, attrs: Attributes) -> None:
+        if attrs.object.global_default:
             current = _global_default(self._registry)
             if current and (name := current.metadata.name) != attrs.object.metadata.name:
                 raise attrs.forbidden(f"PriorityClass {name} is already marked as default. Only one default can exist")
@@ -92,14 +99,15 @@ def _global_default(registry: Registry) -> PriorityClass | None:
 
 
 class TaintNodesByCondition(BuiltinPlugin):
-    """Taints a new node as not ready. Unlike in Kubernetes, a node that registers as Ready can take pods at once."""
+    """Taints a new node as not ready. With mkp's addons, a node that registers as Ready can take pods at once."""
 
     kinds = (Node,)
 
     async def mutate(self, attrs: Attributes) -> None:
         node: Node = attrs.object
         has_it = any((each.key, each.effect) == (_UNTIL_READY.key, _UNTIL_READY.effect) for each in node.spec.taints)
-        if not has_it and not condition_holds(node.status.conditions, "Ready"):
+        is_spared = self._registry.settings.has_addons and condition_holds(node.status.conditions, "Ready")
+        if not has_it and not is_spared:
             attrs.object = replace(node, spec=replace(node.spec, taints=(*node.spec.taints, _UNTIL_READY)))
 
 

@@ -1,12 +1,14 @@
 """Gives each Service its cluster IP and node ports, and frees them when it no longer uses them."""
 
+from itertools import zip_longest
+
 from msgspec.structs import replace
 
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.core_v1 import Service, ServicePort
-from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, Allocations, Refused
+from minikube_py.apiserver.admission.allocators import Allocations, Pool, Refused, cluster_ip_pool, node_port_pool
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.kinds.core.services.defaults import (
     HEADLESS,
@@ -33,36 +35,40 @@ class ServiceAllocator(BuiltinPlugin):
 
         attrs.on_finish.append(settle)
         if attrs.object is not None and not attrs.ctx.request.subresource:
-            attrs.object = await _with_node_ports(await _with_cluster_ip(service, allocations), allocations)
+            attrs.object = await _with_node_ports(await _with_cluster_ips(service, allocations), allocations)
 
 
-async def _with_cluster_ip(service: Service, allocations: Allocations) -> Service:
+async def _with_cluster_ips(service: Service, allocations: Allocations) -> Service:
     spec = service.spec
     if not has_cluster_ip(spec) or spec.cluster_ip == HEADLESS:
         return service
-    if not spec.cluster_ip:
-        address = await allocations.take_any(CLUSTER_IPS)
-    else:
-        address = str(parse_ip(spec.cluster_ip))
+    pools = {f"IPv{each.version}": cluster_ip_pool(each) for each in allocations.settings.service_ranges}
+    addresses: list[str] = []
+    for family, requested in zip_longest(spec.ip_families, spec.cluster_ips):
+        if not requested:
+            addresses.append(await allocations.take_any(pools[family]))
+            continue
+        addresses.append(address := str(parse_ip(requested)))
         try:
-            await allocations.take(CLUSTER_IPS, address)
+            await allocations.take(pools[family], address)
         except Refused as why:
             refusal = f"failed to allocate IP {address}: {why}"
             check.refuse(service, [check.invalid("spec.clusterIPs", spec.cluster_ips, refusal)])
-    return replace(service, spec=replace(spec, cluster_ip=address, cluster_ips=(address,)))
+    return replace(service, spec=replace(spec, cluster_ip=addresses[0], cluster_ips=tuple(addresses)))
 
 
 async def _with_node_ports(service: Service, allocations: Allocations) -> Service:
     spec = service.spec
     if not has_node_ports(spec):
         return service
+    pool = node_port_pool(allocations.settings.node_ports)
     # Requested ports are allocated first, so that a random pick cannot take one.
-    check.refuse(service, await _take_requested(spec.ports, allocations))
+    check.refuse(service, await _take_requested(spec.ports, pool, allocations))
     if health_port := spec.health_check_node_port:
         try:
             if any(port.node_port == health_port for port in spec.ports):
-                raise Refused(NODE_PORTS.taken)
-            await allocations.take(NODE_PORTS, str(health_port))
+                raise Refused(pool.taken)
+            await allocations.take(pool, str(health_port))
         except Refused as why:
             check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
 
@@ -74,18 +80,18 @@ async def _with_node_ports(service: Service, allocations: Allocations) -> Servic
         for index, port in enumerate(ports):
             if not port.node_port:
                 if port.port not in shared or (shared[port.port], port.protocol) in used:
-                    shared[port.port] = int(await allocations.take_any(NODE_PORTS))
+                    shared[port.port] = int(await allocations.take_any(pool))
                 ports[index] = replace(port, node_port=shared[port.port])
     if has_health_check(spec) and not health_port:
-        health_port = int(await allocations.take_any(NODE_PORTS))
+        health_port = int(await allocations.take_any(pool))
     return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
 
 
-async def _take_requested(ports: tuple[ServicePort, ...], allocations: Allocations) -> list[Cause]:
+async def _take_requested(ports: tuple[ServicePort, ...], pool: Pool, allocations: Allocations) -> list[Cause]:
     for index, port in enumerate(ports):
         try:
             if port.node_port:
-                await allocations.take(NODE_PORTS, str(port.node_port))
+                await allocations.take(pool, str(port.node_port))
         except Refused as why:
             return [check.invalid(f"spec.ports[{index}].nodePort", port.node_port, str(why))]
     return []

@@ -21,7 +21,6 @@ from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.runtime.clock import Clock
 
 ISSUER = "https://kubernetes.default.svc"
-API_AUDIENCES = (ISSUER,)
 BINDABLE: dict[str, type[Object]] = {"Pod": Pod, "Secret": Secret, "Node": Node}
 
 # The labels of a token Secret, each with a date.
@@ -42,8 +41,17 @@ class Bearer(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, storage: Storage, clock: Clock, static: Mapping[str, User], signer: Signer) -> None:
+    def __init__(
+        self,
+        storage: Storage,
+        clock: Clock,
+        static: Mapping[str, User],
+        signer: Signer,
+        issuers: Sequence[str],
+        audiences: Sequence[str],
+    ) -> None:
         self._storage, self._clock, self._static, self._signer = storage, clock, static, signer
+        self._issuers, self._audiences = issuers, audiences
         self.unrecorded_uses: dict[Key, str] = {}  # The day that each of these Secrets should have as `LAST_USED`.
         self.has_unrecorded_uses = asyncio.Event()
 
@@ -57,7 +65,12 @@ class Tokens:
             node = self._storage.find(Node, node_name)
             about["node"] = {"name": node_name} | ({"uid": node.metadata.uid} if node else {})
         now = int(time.time())
-        who = {"iss": ISSUER, "sub": account_name(account.key), "aud": list(audiences), "kubernetes.io": about}
+        who = {
+            "iss": self._issuers[0],
+            "sub": account_name(account.key),
+            "aud": list(audiences),
+            "kubernetes.io": about,
+        }
         return self._signer.sign(who | {"iat": now, "nbf": now, "exp": expires, "jti": str(uuid4())})
 
     def issue_legacy(self, account: ServiceAccount, secret: Secret) -> str:
@@ -66,16 +79,19 @@ class Tokens:
         claims = dict(zip(_LEGACY_CLAIMS, values, strict=True))
         return self._signer.sign({"iss": _LEGACY_ISSUER, **claims, "sub": account_name(account.key)})
 
-    def verify(self, token: str, audiences: Sequence[str] = API_AUDIENCES) -> Bearer:
-        """Raises `BadToken` unless the token is good now, for one of the audiences."""
+    def verify(self, token: str, audiences: Sequence[str] = ()) -> Bearer:
+        """Raises `BadToken` unless the token is good now, for one of the audiences or else for this server."""
+        audiences = audiences or self._audiences
         presented = token.encode(errors="replace")
         for static, user in self._static.items():
             if compare_digest(static.encode(), presented):
-                return Bearer(user.in_group(AUTHENTICATED), _common_audiences(API_AUDIENCES, audiences))
+                return Bearer(user.in_group(AUTHENTICATED), _common_audiences(self._audiences, audiences))
         claims = self._signer.claims(token)
-        if claims["iss"] == _LEGACY_ISSUER:
-            shared = _common_audiences(API_AUDIENCES, audiences)
+        if claims.get("iss") == _LEGACY_ISSUER:
+            shared = _common_audiences(self._audiences, audiences)
             return Bearer(self._legacy_user(claims, presented), shared)
+        if claims.get("iss") not in self._issuers or "kubernetes.io" not in claims:
+            raise BadToken
         shared = _common_audiences(claims["aud"], audiences)
         if claims["exp"] <= time.time():
             raise BadToken("service account token has expired")

@@ -25,13 +25,13 @@ class Bootstrap:
         self._registry, self._storage, self._handle = registry, registry.storage, handle
 
     async def run(self) -> None:
-        await asyncio.gather(*map(self._ensure, objects.namespaces()))
+        await asyncio.gather(*map(self._ensure, objects.namespaces(self._registry.settings)))
         written = objects.written_objects(self._registry.settings, self._registry.clock.timestamp())
         await asyncio.gather(self._ensure_table(), *map(self._ensure, written))
 
     async def _ensure_table(self) -> None:
         now, writes = self._registry.clock.timestamp().encode(), list[Awaitable[object]]()
-        for row in table.rows():
+        for row in table.rows() if self._registry.settings.has_addons else map(table.unaggregated, table.rows()):
             watch_cache = self._storage.watch_cache(row.kind.RESOURCE.full_name)
             if watch_cache.get(row.key) is None:
                 value = row.stored_form(generate_uid(self._registry.random), now)

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.times import Time
-from minikube_py.api.rules.addresses import API_SERVER_ADDRESS, SERVICE_RANGE
 from minikube_py.api.rules.pods import PROCESS_CLASS
 from minikube_py.api.types import core_v1, discovery_v1
 from minikube_py.api.types.core_v1 import ConfigMap, Endpoints, Namespace, Service, ServicePort, ServiceSpec
@@ -15,7 +14,7 @@ from minikube_py.api.types.discovery_v1 import EndpointSlice
 from minikube_py.api.types.meta_v1 import Condition, ObjectMeta
 from minikube_py.api.types.networking_v1 import ServiceCIDR, ServiceCIDRSpec, ServiceCIDRStatus
 from minikube_py.api.types.node_v1 import RuntimeClass
-from minikube_py.apiserver.admission.allocators import API_SERVICE, API_SERVICE_IP
+from minikube_py.apiserver.admission.allocators import API_SERVICE, api_service_ip
 from minikube_py.apiserver.auth.bootstrap_policy import component_policy, restored
 from minikube_py.apiserver.kinds.scheduling import SYSTEM_CLASSES
 from minikube_py.apiserver.settings import Settings
@@ -27,17 +26,20 @@ _TOKEN_TRACKING = ObjectMeta(name="kube-apiserver-legacy-service-account-token-t
 _PROCESS_CLASS = RuntimeClass(metadata=ObjectMeta(name=PROCESS_CLASS), handler=PROCESS_CLASS)
 
 
-def namespaces() -> list[Namespace]:
-    return [Namespace(metadata=ObjectMeta(name=name)) for name in (*SYSTEM_NAMESPACES, RUNBOOK_NAMESPACE)]
+def namespaces(settings: Settings) -> list[Namespace]:
+    names = (*SYSTEM_NAMESPACES, RUNBOOK_NAMESPACE) if settings.has_addons else SYSTEM_NAMESPACES
+    return [Namespace(metadata=ObjectMeta(name=name)) for name in names]
 
 
 def written_objects(settings: Settings, now: Time) -> Iterator[Object]:
-    yield _api_service(settings.https_port)
-    yield from _api_endpoints(settings.https_port)
-    yield _service_range(now)
+    yield _api_service(settings)
+    if settings.advertise_address:
+        yield from _api_endpoints(settings.advertise_address, settings.https_port)
+    yield _service_ranges(settings, now)
     yield from SYSTEM_CLASSES.values()
-    yield _PROCESS_CLASS
-    yield from component_policy()
+    if settings.has_addons:
+        yield _PROCESS_CLASS
+        yield from component_policy()
     # There is no front proxy, so there are no `requestheader-` keys.
     yield ConfigMap(metadata=_AUTHENTICATION, data={"client-ca-file": settings.client_ca} if settings.client_ca else {})
     yield ConfigMap(metadata=_TOKEN_TRACKING, data={"since": now.partition("T")[0]})
@@ -57,11 +59,11 @@ def reconciled(found: Object, initial: Object) -> Object:
     return restored(found, initial)
 
 
-def _api_endpoints(https_port: int) -> Iterator[Object]:
-    """Endpoints cannot hold a loopback address, so these have a simulated one."""
+def _api_endpoints(address: str, https_port: int) -> Iterator[Object]:
+    """Endpoints cannot hold a loopback address, so by default these have a simulated one."""
     named = ObjectMeta(name=API_SERVICE.name, namespace=API_SERVICE.namespace)
     subset = core_v1.EndpointSubset(
-        addresses=(core_v1.EndpointAddress(ip=API_SERVER_ADDRESS),),
+        addresses=(core_v1.EndpointAddress(ip=address),),
         ports=(core_v1.EndpointPort(name="https", protocol="TCP", port=https_port),),
     )
     yield Endpoints(
@@ -70,26 +72,26 @@ def _api_endpoints(https_port: int) -> Iterator[Object]:
     ready = discovery_v1.EndpointConditions(ready=True)
     yield EndpointSlice(
         metadata=replace(named, labels={"kubernetes.io/service-name": API_SERVICE.name}),
-        address_type="IPv4",
-        endpoints=(discovery_v1.Endpoint(addresses=(API_SERVER_ADDRESS,), conditions=ready),),
+        address_type="IPv6" if ":" in address else "IPv4",
+        endpoints=(discovery_v1.Endpoint(addresses=(address,), conditions=ready),),
         ports=(discovery_v1.EndpointPort(name="https", protocol="TCP", port=https_port),),
     )
 
 
-def _service_range(now: Time) -> ServiceCIDR:
+def _service_ranges(settings: Settings, now: Time) -> ServiceCIDR:
     message = "Kubernetes default Service CIDR is ready"
     ready = Condition(type="Ready", status="True", message=message, last_transition_time=now)
     return ServiceCIDR(
         metadata=ObjectMeta(name="kubernetes"),
-        spec=ServiceCIDRSpec(cidrs=(str(SERVICE_RANGE),)),
+        spec=ServiceCIDRSpec(cidrs=tuple(map(str, settings.service_ranges))),
         status=ServiceCIDRStatus(conditions=(ready,)),
     )
 
 
-def _api_service(https_port: int) -> Service:
-    port = ServicePort(name="https", protocol="TCP", port=443, target_port=https_port)
+def _api_service(settings: Settings) -> Service:
+    port = ServicePort(name="https", protocol="TCP", port=443, target_port=settings.https_port)
     labels = {"component": "apiserver", "provider": "kubernetes"}
     return Service(
         metadata=ObjectMeta(name=API_SERVICE.name, namespace=API_SERVICE.namespace, labels=labels),
-        spec=ServiceSpec(cluster_ip=API_SERVICE_IP, ports=(port,)),
+        spec=ServiceSpec(cluster_ip=api_service_ip(settings), ports=(port,)),
     )

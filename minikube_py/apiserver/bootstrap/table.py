@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import strict_decoder
+from minikube_py.api.encoding.codec import encode, strict_decoder
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.apiregistration_v1 import APIService
@@ -42,6 +43,13 @@ class Row(NamedTuple):
     def decoded(self) -> Object:
         obj: Object = strict_decoder(self.kind)(self.body)
         return obj
+
+
+def unaggregated(row: Row) -> Row:
+    """The row as an API server alone has it: `view`, `edit` and `admin` get their rules from a controller."""
+    if row.kind is ClusterRole and b'"aggregationRule"' in row.body:
+        return row._replace(body=encode(replace(strict_decoder(ClusterRole)(row.body), rules=None)))
+    return row
 
 
 @cache

@@ -29,7 +29,9 @@ from minikube_py.apiserver.kinds import (
     scheduling,
     storage,
 )
+from minikube_py.apiserver.kinds.core.services import Services
 from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.settings import Settings
 
 _GROUPS = (
     core,
@@ -53,9 +55,11 @@ _GROUPS = (
     discovery,
     resource,
     flowcontrol,
-    addons,
 )
 
 
-def builtin_strategies() -> list[Strategy[Any]]:
-    return [strategy for group in _GROUPS for strategy in group.STRATEGIES]
+def builtin_strategies(settings: Settings | None = None) -> list[Strategy[Any]]:
+    settings = settings or Settings()
+    groups = (*_GROUPS, addons) if settings.has_addons else _GROUPS
+    services = Services([f"IPv{each.version}" for each in settings.service_ranges])
+    return [services if isinstance(each, Services) else each for group in groups for each in group.STRATEGIES]

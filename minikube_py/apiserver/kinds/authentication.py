@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.types import authentication_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.auth.signer import BadToken
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.kinds.shared.reviews import Reviews
@@ -17,7 +16,7 @@ def _review_token(registry: Registry, ctx: RequestContext, review: v1.TokenRevie
     if not review.spec.token:
         raise BadRequest("token is required for TokenReview in authentication")
     try:
-        user, audiences = registry.tokens.verify(review.spec.token, review.spec.audiences or tokens.API_AUDIENCES)
+        user, audiences = registry.tokens.verify(review.spec.token, review.spec.audiences)
     except BadToken as why:
         error = f"[invalid bearer token, {why}]" if why.args else "invalid bearer token"
         return replace(review, status=replace(review.status, authenticated=False, error=error))

@@ -11,7 +11,8 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types import authorization_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector, ObjectMeta
 from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.rbac import Rights, decide
+from minikube_py.apiserver.auth.bootstrap_policy import EVERYTHING
+from minikube_py.apiserver.auth.rbac import Rights
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.kinds.shared import alternatives, indexed, present
 from minikube_py.apiserver.kinds.shared.reviews import Reviews
@@ -28,7 +29,7 @@ def _review_access(registry: Registry, ctx: RequestContext, review: ReviewT) -> 
         raise Invalid.of("", "", "", errors)
     spec = review.spec
     user = User(spec.user, spec.groups) if isinstance(spec, v1.SubjectAccessReviewSpec) else ctx.user
-    allowed, reason = decide(registry.storage, user, _action(review))
+    allowed, reason = registry.authorizer.decide(user, _action(review))
     unread = "; ".join(
         f"{path} ignored due to parse error" for path, each in _selectors(review).items() if not _is_readable(each)
     )
@@ -103,6 +104,7 @@ def _review_rules(
     if not review.spec.namespace:
         raise BadRequest("no namespace on request")
     rights = Rights(registry.storage, ctx.user, review.spec.namespace)
+    rules = [*rights.rules, *(EVERYTHING if registry.authorizer.allows_all else ())]
     status = v1.SubjectRulesReviewStatus(
         resource_rules=tuple(
             v1.ResourceRule(
@@ -111,12 +113,12 @@ def _review_rules(
                 resources=rule.resources,
                 resource_names=rule.resource_names,
             )
-            for rule in rights.rules
+            for rule in rules
             if rule.resources
         ),
         non_resource_rules=tuple(
             v1.NonResourceRule(verbs=rule.verbs, non_resource_urls=rule.non_resource_urls)
-            for rule in rights.rules
+            for rule in rules
             if rule.non_resource_urls
         ),
         evaluation_error=rights.error,

@@ -12,7 +12,6 @@ from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import MethodNotAllowed, NotFound
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
-from minikube_py.apiserver.auth.signer import Signer
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.paths import openid
@@ -21,6 +20,7 @@ from minikube_py.apiserver.paths.discovery import AGGREGATED, aggregated, discov
 from minikube_py.apiserver.paths.health import PROBES, Health
 from minikube_py.apiserver.paths.history import read_history
 from minikube_py.apiserver.registry.catalog import Catalog
+from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.runtime.clock import Clock
 
@@ -42,9 +42,9 @@ class Paths:
         metrics: RequestMetrics,
         authorizer: Authorizer,
         clock: Clock,
-        signer: Signer,
+        settings: Settings,
     ) -> None:
-        self._signer = signer
+        self._settings = settings
         self._authorizer = authorizer
         self._catalog = catalog
         self._storage = storage
@@ -115,10 +115,10 @@ class Paths:
         return Response(encode(discovery(self._catalog, request)))
 
     async def _openid_configuration(self, user: User, request: Request) -> Response:
-        return openid.configuration(self._signer, (request.parameters or {}).get("serverAddress", ""))
+        return openid.configuration(self._settings, (request.parameters or {}).get("serverAddress", ""))
 
     async def _openid_keys(self, user: User, request: Request) -> Response:
-        return openid.keys(self._signer)
+        return openid.keys(self._settings)
 
     async def _health(self, user: User, request: Request) -> Response:
         return self.health.answer(request)

@@ -16,6 +16,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object, with_metadata
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease
+from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.tokens import Tokens
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.registry import admission
@@ -47,7 +48,8 @@ class Registry:
         self.settings = settings
         self.admission = admission.Chain()
         self.lister = Lister(storage)
-        self.tokens = Tokens(storage, clock, settings.tokens, settings.signer)
+        self.tokens = Tokens(storage, clock, settings.tokens, settings.signer, settings.issuers, settings.audiences)
+        self.authorizer = Authorizer(storage, settings.authorization_modes, settings.allows_anonymous)
         self.webhooks = WebhookClient(settings)
         self.kubelets = KubeletConnections()
 

@@ -7,8 +7,15 @@ from minikube_py.api import from_dict
 from minikube_py.api.meta.errors import AlreadyExists, InternalError, Invalid
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.core_v1 import Service
-from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS, REPAIR_SECONDS, Allocations
+from minikube_py.apiserver.admission.allocators import (
+    CLUSTER_IPS,
+    NODE_PORTS,
+    REPAIR_SECONDS,
+    Allocations,
+    cluster_ip_pool,
+)
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.store.disk import DiskStore
@@ -26,7 +33,7 @@ def service(name="web", **spec):
 
 def claimed(server):
     pools = (CLUSTER_IPS, NODE_PORTS)
-    every = {entry.key.name for pool in pools for entry in server.storage.watch_cache(pool.stored_as).entries()}
+    every = {entry.key.name for pool in pools for entry in server.storage.watch_cache(pool).entries()}
     return every - {"10.96.0.1"}
 
 
@@ -108,12 +115,14 @@ async def test_a_full_range_is_reported(server, client):
         return [{"name": f"p{number}", "port": number} for number in range(1, count + 1)]
 
     with pytest.raises(InternalError, match="failed to allocate a nodePort: range is full"):
-        await client.create(service(type="NodePort", ports=ports(len(NODE_PORTS.numbers) + 1)))
+        await client.create(service(type="NodePort", ports=ports(len(Settings.node_ports) + 1)))
     assert claimed(server) == set()
 
 
 async def crash_after_claiming(server, name, address):
-    await Allocations(server.registry, Key("default", name), None, dry_run=False).take(CLUSTER_IPS, address)
+    await Allocations(server.registry, Key("default", name), None, dry_run=False).take(
+        cluster_ip_pool(*Settings.service_ranges), address
+    )
 
 
 async def test_a_create_that_a_crash_cut_short_can_be_sent_again(server, client):
@@ -125,7 +134,7 @@ async def test_a_create_that_a_crash_cut_short_can_be_sent_again(server, client)
 
 async def test_repair_frees_old_leaks_and_restores_lost_claims(server, client, clock):
     await client.create(service(**FIXED))
-    ports = server.storage.watch_cache(NODE_PORTS.stored_as)
+    ports = server.storage.watch_cache(NODE_PORTS)
     [lost] = ports.entries()
     await server.storage.commit(ports, lost.key, b"", previous=lost.revision, writer="test", deletes=True)
     await crash_after_claiming(server, "old", "10.96.0.11")

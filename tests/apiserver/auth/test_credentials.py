@@ -78,7 +78,7 @@ async def test_a_bound_token_outlives_a_held_deletion_by_a_minute(admin, robot, 
 
 async def test_a_token_that_is_expired_or_for_others_or_by_another_key_is_refused(api_server, admin, robot, connection):
     good = await token_for(admin, "robot")
-    expired = api_server.registry.tokens.issue(robot, tokens.API_AUDIENCES, int(time.time()) - 1)
+    expired = api_server.registry.tokens.issue(robot, [tokens.ISSUER], int(time.time()) - 1)
     for_others = await token_for(admin, "robot", audiences=["vault"])
     by_another = Signer().sign(api_server.settings.signer.claims(good))
     unsigned = f"eyJhbGciOiJub25lIn0.{good.split('.')[1]}."

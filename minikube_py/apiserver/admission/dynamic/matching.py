@@ -15,7 +15,6 @@ from minikube_py.api.types.admissionregistration_v1 import MatchCondition
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
 from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.rbac import decide
 from minikube_py.apiserver.auth.user import API_SERVER, AUTHENTICATED, User, account_groups, account_name
 from minikube_py.apiserver.kinds.admissionregistration.expressions import CONDITION, Variables
 from minikube_py.apiserver.registry.admission import Attributes
@@ -168,4 +167,4 @@ def _decide(registry: Registry, user: User, check: cel.AccessCheck) -> cel.Decis
     action = Action(
         check.verb, check.group, check.resource, check.subresource, check.namespace, check.path or None, check.name
     )
-    return cel.Decision(*decide(registry.storage, user, action))
+    return cel.Decision(*registry.authorizer.decide(user, action))

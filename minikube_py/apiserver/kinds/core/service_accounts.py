@@ -35,7 +35,7 @@ class IssueToken(SubresourceHandler):
         sent = posted(registry, ctx, v1.TokenRequest)
         sent = await registry.admission.admit(ctx, replace(sent, spec=fill(sent.spec, expiration_seconds=3600)))
         account = _existing(registry, ServiceAccount, ctx.request.name, ctx.request.namespace)
-        spec = fill(sent.spec, audiences=tokens.API_AUDIENCES, expiration_seconds=3600)
+        spec = fill(sent.spec, audiences=registry.settings.audiences, expiration_seconds=3600)
         seconds = spec.expiration_seconds or 0
         _check_account(sent.metadata, account.metadata)
         if errors := list(token_lifetime_errors("spec.expirationSeconds", seconds)):

@@ -133,8 +133,8 @@ class Journal:
             intents = msgspec.json.decode(page.body, type=_Record).intents
             await self._making_room(partial(_all, self._revert, intents))
             services.update(each.key for each in intents if each.stored_as == "services")
-        for pool in (CLUSTER_IPS, NODE_PORTS):
-            allocations = self._storage.watch_cache(pool.stored_as)
+        for stored_as in (CLUSTER_IPS, NODE_PORTS):
+            allocations = self._storage.watch_cache(stored_as)
             await self._remove(
                 (allocations, each) for each in allocations.entries() if self._is_allocation_of(each, services)
             )

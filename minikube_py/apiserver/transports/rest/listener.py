@@ -22,11 +22,13 @@ async def serve_https(
     """Serves until the block ends, and yields the port. Port 0 lets the system choose."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     load_pair(tls, certificate, key)
-    tls.load_verify_locations(cadata=authority.decode())
-    tls.verify_mode = ssl.CERT_OPTIONAL
+    if authority:
+        tls.load_verify_locations(cadata=authority.decode())
+        tls.verify_mode = ssl.CERT_OPTIONAL
     tls.set_alpn_protocols(["http/1.1"])
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listening = socket.create_server((host, port), backlog=_BACKLOG)
+        listening = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         raise OSError(f"cannot listen on {host}:{port}: the port is in use") from error
     with listening:

@@ -51,21 +51,25 @@ class Services(Strategy[Service]):
         "spec.type": lambda service: service.spec.type,
     }
 
+    def __init__(self, families: Sequence[str] = ("IPv4",)) -> None:
+        self._families = families  # The cluster's IP families, the primary one first.
+
     def default(self, service: Service) -> Service:
         return defaults.with_service_defaults(service)
 
     def prepare_create(self, service: Service, ctx: RequestContext) -> Service:
-        return replace(service, spec=defaults.for_create(service.spec))
+        return replace(service, spec=defaults.for_create(service.spec, self._families))
 
     def prepare_update(self, old: Service, new: Service) -> Service:
         status = new.status if new.spec.type == "LoadBalancer" else ServiceStatus(conditions=new.status.conditions)
-        return replace(new, spec=defaults.for_update(old.spec, new.spec), status=status)
+        return replace(new, spec=defaults.for_update(old.spec, new.spec, self._families), status=status)
 
     def validate(self, service: Service) -> Errors:
-        return validation.address_errors(service.spec) or validation.service_errors(service)
+        return validation.address_errors(service.spec, self._families) or validation.service_errors(service)
 
     def validate_update(self, old: Service, new: Service) -> Errors:
-        return () if validation.address_errors(new.spec) else validation.update_errors(old.spec, new.spec)
+        is_refused = validation.address_errors(new.spec, self._families)
+        return () if is_refused else validation.update_errors(old.spec, new.spec)
 
     def validate_status(self, old: Service, new: Service) -> Errors:
         return validation.status_errors(new)

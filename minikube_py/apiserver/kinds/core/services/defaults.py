@@ -1,5 +1,6 @@
 """A Service's defaults, the fields that an update preserves, and those that a change of type clears."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -68,7 +69,7 @@ def with_service_defaults(service: Service) -> Service:
     return replace(service, spec=fill(spec, allocate_load_balancer_node_ports=True), status=status)
 
 
-def for_create(spec: ServiceSpec) -> ServiceSpec:
+def for_create(spec: ServiceSpec, configured: Sequence[str]) -> ServiceSpec:
     if spec.cluster_ip:
         spec = fill(spec, cluster_ips=(spec.cluster_ip,))
     if not has_cluster_ip(spec):
@@ -76,17 +77,24 @@ def for_create(spec: ServiceSpec) -> ServiceSpec:
         return replace(spec, internal_traffic_policy=None) if spec.internal_traffic_policy in TRAFFIC_POLICIES else spec
     spec = fill(spec, ip_family_policy="RequireDualStack" if is_unmanaged(spec) else "SingleStack")
     implied = tuple(f"IPv{address.version}" for address in map(parse_ip, spec.cluster_ips) if address)
-    families = spec.ip_families + implied[len(spec.ip_families) :] or ("IPv4",)
-    if is_unmanaged(spec) and spec.ip_family_policy != "SingleStack" and len(families) == 1:
+    families = spec.ip_families + implied[len(spec.ip_families) :] or (configured[0],)
+    may_have_both = is_unmanaged(spec) or len(configured) > 1
+    if may_have_both and spec.ip_family_policy != "SingleStack" and len(families) == 1:
         families += ("IPv6" if families == ("IPv4",) else "IPv4",)
     return replace(spec, ip_families=families)
 
 
-def for_update(old: ServiceSpec, new: ServiceSpec) -> ServiceSpec:
+def for_update(old: ServiceSpec, new: ServiceSpec, configured: Sequence[str]) -> ServiceSpec:
     if has_cluster_ip(old) and has_cluster_ip(new):
         new = fill(new, cluster_ip=old.cluster_ip, cluster_ips=old.cluster_ips, ip_family_policy=old.ip_family_policy)
         if new.ip_family_policy == "SingleStack" and new.ip_families == old.ip_families:
             new = replace(new, ip_families=old.ip_families[:1])
+        if (
+            new.ip_family_policy == "SingleStack"
+            and new.cluster_ips == old.cluster_ips
+            and new.cluster_ip == old.cluster_ip
+        ):
+            new = replace(new, cluster_ips=old.cluster_ips[:1])
     if new.cluster_ip != old.cluster_ip and new.cluster_ips == old.cluster_ips:
         new = replace(new, cluster_ips=())  # The client knows only clusterIP.
     if has_health_check(old) and has_health_check(new) and not new.health_check_node_port:
@@ -98,7 +106,14 @@ def for_update(old: ServiceSpec, new: ServiceSpec) -> ServiceSpec:
         for name in fields
         if getattr(old, name) == getattr(new, name)  # A value that is new is left for validation to refuse.
     }
-    return for_create(_with_node_ports_of(old, replace(new, **unneeded)))
+    new = _with_node_ports_of(old, replace(new, **unneeded))
+    if (
+        has_cluster_ip(new)
+        and new.ip_family_policy != "SingleStack"
+        and len(new.ip_families) == 1 < len(old.ip_families)
+    ):
+        return new  # For validation to refuse, where a default would put the second family back.
+    return for_create(new, configured)
 
 
 def _with_node_ports_of(old: ServiceSpec, new: ServiceSpec) -> ServiceSpec:

@@ -1,6 +1,6 @@
-"""What makes a Service invalid, and what only earns a warning. The cluster is single-stack, on IPv4."""
+"""What makes a Service invalid, and what only earns a warning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
@@ -36,10 +36,10 @@ _ONLY_BALANCERS = "may only be used when `type` is 'LoadBalancer'"
 _LONGEST_AFFINITY = 86400
 
 
-def address_errors(spec: ServiceSpec) -> tuple[Cause, ...]:
+def address_errors(spec: ServiceSpec, configured: Sequence[str]) -> tuple[Cause, ...]:
     """The faults in the cluster IPs and their families. Kubernetes reports these first, and then no others."""
     return (
-        (check.gathered(_cluster_ip_errors(spec)) or check.gathered(_single_stack_errors(spec)))
+        (check.gathered(_cluster_ip_errors(spec)) or check.gathered(_family_errors(spec, configured)))
         if has_cluster_ip(spec)
         else ()
     )
@@ -70,12 +70,25 @@ def service_errors(service: Service) -> Errors:
 
 
 def update_errors(old: ServiceSpec, new: ServiceSpec) -> Errors:
-    if has_cluster_ip(old) and has_cluster_ip(new) and old.cluster_ip != new.cluster_ip:
-        yield check.invalid("spec.clusterIPs[0]", new.cluster_ips, "may not change once set")
+    if has_cluster_ip(old) and has_cluster_ip(new):
+        yield from _address_change_errors(old, new)
     if has_health_check(old) and has_health_check(new) and old.health_check_node_port != new.health_check_node_port:
         yield check.forbidden("spec.healthCheckNodePort", "field is immutable")
     if is_load_balancer(old) and is_load_balancer(new) and old.load_balancer_class != new.load_balancer_class:
         yield check.invalid("spec.loadBalancerClass", new.load_balancer_class, "may not change once set")
+
+
+def _address_change_errors(old: ServiceSpec, new: ServiceSpec) -> Errors:
+    if old.cluster_ip != new.cluster_ip:
+        yield check.invalid("spec.clusterIPs[0]", new.cluster_ips, "may not change once set")
+    elif len(old.cluster_ips) == len(new.cluster_ips) and old.cluster_ips != new.cluster_ips:
+        yield check.invalid("spec.clusterIPs[1]", new.cluster_ips, "may not change once set")
+    if new.ip_family_policy != "SingleStack":
+        fields = {"cluster IP": (old.cluster_ips, new.cluster_ips), "IP family": (old.ip_families, new.ip_families)}
+        for what, (before, after) in fields.items():
+            if 0 < len(after) < len(before):
+                why = f"must be 'SingleStack' to release the secondary {what}"
+                yield check.invalid("spec.ipFamilyPolicy", new.ip_family_policy, why)
 
 
 def status_errors(service: Service) -> Errors:
@@ -149,23 +162,23 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
             yield check.invalid(path, text, why)
 
 
-def _single_stack_errors(spec: ServiceSpec) -> Errors:
+def _family_errors(spec: ServiceSpec, configured: Sequence[str]) -> Errors:
     policy = spec.ip_family_policy
     if policy == "SingleStack" and len(spec.ip_families) > 1:
         what = "cluster IPs" if len(spec.cluster_ips) > 1 else "IP families"
         why = f"must be 'RequireDualStack' or 'PreferDualStack' when multiple {what} are specified"
         yield check.invalid("spec.ipFamilyPolicy", policy, why)
     elif not is_unmanaged(spec):
-        if policy == "RequireDualStack":
+        if policy == "RequireDualStack" and len(configured) < 2:
             yield check.invalid("spec.ipFamilyPolicy", policy, "this cluster is not configured for dual-stack services")
-        if "IPv6" in spec.ip_families:
-            index = spec.ip_families.index("IPv6")
+        for index, family in enumerate(spec.ip_families):
+            if family in configured:
+                continue
             if index < len(spec.cluster_ips) and spec.cluster_ip != HEADLESS:
-                yield check.invalid(
-                    f"spec.clusterIPs[{index}]", spec.cluster_ips, "IPv6 is not configured on this cluster"
-                )
+                why = f"{family} is not configured on this cluster"
+                yield check.invalid(f"spec.clusterIPs[{index}]", spec.cluster_ips, why)
             else:
-                yield check.invalid(f"spec.ipFamilies[{index}]", "IPv6", "not configured on this cluster")
+                yield check.invalid(f"spec.ipFamilies[{index}]", family, "not configured on this cluster")
 
 
 def _external_name_errors(spec: ServiceSpec) -> Errors:
