@@ -22,6 +22,7 @@ _SECTIONS = {
     "Look in a browser": ["dashboard"],
     "Time and state": ["clock", "history", "snapshot"],
     "Act on changes": ["watcher"],
+    "Run Go tests": ["envtest"],
     "Run one component": ["apiserver", "controller-manager", "node-agent"],
     "Set up a shell": ["completion"],
 }

@@ -9,13 +9,15 @@ from tests.docs.pages import PAGES, Step, steps
 from tests.docs.reader import is_as_shown, reading
 
 INSTALLS = "it needs a package index"
+GO = "it needs a Go project: tests/cluster/envtest starts the folder as envtest does"
 WATCHERS = "tests/e2e/test_watcher_examples.py runs it, with a server for the alert"
 
 # By page, and then by how the command or block begins.
 NOT_RUN = {
-    "README.md": {"make demo": INSTALLS, "make test": "it is this run"},
+    "README.md": {"make demo": INSTALLS, "make test": "it is this run", "KUBEBUILDER_ASSETS": GO},
     "docs/architecture.md": {" kubectl, Helm": "it is a diagram"},
     "docs/cli.md": {"source <(mkp completion zsh)": "it needs zsh", "mkp completion fish": "it needs fish"},
+    "docs/envtest.md": {"KUBEBUILDER_ASSETS": GO},
     "docs/etcd.md": {"pip install": INSTALLS, "extensions:": "it is a part of a kubeconfig"},
     "docs/simulation.md": {"make simulate": "it takes minutes", ".venv/bin/python": "tests/simulation runs the seeds"},
     "examples/operator-kopf/README.md": {"pip install": INSTALLS, "pytest": "the examples' tests are part of this run"},

@@ -8,6 +8,7 @@ import pytest
 
 from controllers import loops
 from minikube_py.cli import main
+from minikube_py.cluster.envtest.flags import ACCEPTED
 from tests.docs.pages import PAGES, ROOT, prose, steps
 from tests.surface.surface import PINNED
 
@@ -76,6 +77,7 @@ def test_its_command_lines_exist(page):
 @each_page
 def test_the_flags_that_it_names_alone_exist(page):
     known = all_flags(main) | set(re.findall(r"pytest option (\S+)", PINNED.read_text())) | FOREIGN_FLAGS
+    known |= {f"--{name}" for name in ACCEPTED if page == "docs/envtest.md"}
     assert {flag for text in quoted(page) if text.startswith("-") for flag in re.findall(FLAG, text)} <= known
 
 
