@@ -6,6 +6,10 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod, Volume
 from minikube_py.api.types.storage_v1 import StorageClass
 
+DEFAULT_CLASS_MARKS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
 CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"

@@ -6,12 +6,11 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta.annotations import INGRESS_CLASS
 from minikube_py.api.meta.objects import Object
-from minikube_py.api.rules.volumes import CLASS_ANNOTATION
+from minikube_py.api.rules.volumes import CLASS_ANNOTATION, DEFAULT_CLASS_MARKS
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim
 from minikube_py.api.types.networking_v1 import Ingress, IngressClass
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
-from minikube_py.apiserver.kinds.storage.classes import DEFAULT_CLASS_MARKS
 from minikube_py.apiserver.registry.admission import Attributes
 
 

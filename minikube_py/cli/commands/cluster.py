@@ -32,6 +32,11 @@ from minikube_py.cluster.status import Status, read_status
 @port_option
 @click.option("--foreground", is_flag=True, help="Stay attached and show the logs, until Ctrl-C.")
 @click.option("--single-process", is_flag=True, help="Run all three components in one process.")
+@click.option(
+    "--system-pods/--no-system-pods",
+    default=None,
+    help="Add or remove stand-ins for kind's system pods, DNS Service and default StorageClass.",
+)
 @apiserver_options
 @processes_option
 def up(
@@ -40,6 +45,7 @@ def up(
     port: int | None,
     foreground: bool,
     single_process: bool,
+    system_pods: bool | None,
     allow_processes: bool,
     **given: Any,
 ) -> None:
@@ -49,6 +55,7 @@ def up(
     nodes_before = read_config(folder).nodes if has_data else 0
 
     def announce() -> None:
+        _set_system_pods(folder, system_pods)
         say(f"The cluster in {folder.path} is up, at {read_config(folder).server}.")
         say(f"For kubectl and other tools: {_export_line(folder)}")
         if allow_processes:
@@ -71,6 +78,7 @@ def up(
     except control.AlreadyUp as already:
         _require_whole_and_ready(folder, already.status)
         config = read_config(folder)
+        _set_system_pods(folder, system_pods)
         say(f"The cluster in {folder.path} is up already.")
         is_single = len({each.pid for each in already.status.components}) == 1
         differs = nodes not in (None, config.nodes) or port not in (None, 0, config.port)
@@ -141,6 +149,17 @@ def env(dir: str | None) -> None:
         raise no_cluster(folder.kubeconfig)
     refuse_copy(folder.kubeconfig)
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
+
+
+def _set_system_pods(folder: Folder, wanted: bool | None) -> None:
+    if wanted is None:
+        return
+    from minikube_py.actions import system_pods
+    from minikube_py.cli.arguments.target import with_client
+
+    change = system_pods.add_and_wait if wanted else system_pods.remove_and_wait
+    if unfinished := with_client(change, None, str(folder.path), None):
+        warn(f"warning: still {'not ready' if wanted else 'terminating'} in kube-system: {', '.join(unfinished)}.")
 
 
 def _require_whole_and_ready(folder: Folder, running: Status) -> None:

@@ -9,6 +9,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.volumes import DEFAULT_CLASS_MARKS
 from minikube_py.api.types.core_v1 import TopologySelectorTerm
 from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.apiserver.encoding.tables import AGE, Column
@@ -16,11 +17,6 @@ from minikube_py.apiserver.kinds.shared import by_json_name, duplicates, indexed
 from minikube_py.apiserver.kinds.shared.node_labels import node_label_warnings
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
-
-DEFAULT_CLASS_MARKS = (
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-)
 
 constant_defaults(StorageClass, reclaim_policy="Delete", volume_binding_mode="Immediate")
 
