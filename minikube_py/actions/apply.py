@@ -109,9 +109,9 @@ async def carry_out(client: Client, planned: Sequence[ManifestChange]) -> list[M
 
 def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestChange]:
     """Keeps the last manifest of each object, since two would undo each other at every apply."""
-    changes: dict[tuple[str, str, str], ManifestChange] = {}
-    for target, manifest in located:
-        key = (target.resource.full_name, target.namespace, target.name)
+    changes: dict[tuple[str, str, str | int], ManifestChange] = {}
+    for number, (target, manifest) in enumerate(located):
+        key = (target.resource.full_name, target.namespace, target.name or number)
         if (earlier := changes.get(key)) is None:
             changes[key] = ManifestChange(target, manifest)
         elif earlier.manifest.body != manifest.body:
@@ -123,7 +123,7 @@ def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestCh
 async def _dry_run(client: Client, change: ManifestChange, namespaces: set[str]) -> tuple[ManifestChange, bool]:
     """Returns the result of a dry run, and whether a refusal would stand whatever else is applied."""
     try:
-        change = replace(change, before=await _find(client, change.target))
+        change = replace(change, before=await _find(client, change.target) if change.target.name else None)
         try:
             response = await _apply(client, change, dry_run=True)
         except Conflict as conflict:
@@ -196,10 +196,11 @@ async def _find(client: Client, target: Target) -> Json | None:
     return None
 
 
-async def _apply(client: Client, change: ManifestChange, **options: bool) -> Response:
-    body = encode(_body(change))
-    how = {"patch_type": "apply", "field_manager": MANAGER, "field_validation": "Strict"}
-    return await client.send(change.target.request("patch", body=body, **how, **options))
+async def _apply(client: Client, change: ManifestChange, *, dry_run: bool = False, force: bool = False) -> Response:
+    how = {"body": encode(_body(change)), "field_manager": MANAGER, "field_validation": "Strict", "dry_run": dry_run}
+    if not change.target.name:  # Only a create acts on `generateName`.
+        return await client.send(change.target.request("create", **how))
+    return await client.send(change.target.request("patch", patch_type="apply", force=force, **how))
 
 
 def _body(change: ManifestChange) -> Json:

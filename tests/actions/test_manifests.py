@@ -36,13 +36,14 @@ def test_stray_files_in_a_folder_are_passed_over_aloud(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "tool"), [("Chart.yaml", "helm template"), ("kustomization.yaml", "kubectl kustomize")]
+    ("name", "tool"),
+    [("Chart.yaml", "helm template FOLDER | mkp apply -f -"), ("kustomization.yaml", "mkp apply -k FOLDER")],
 )
 def test_a_folder_that_is_for_another_tool_is_one_mistake(tmp_path, name, tool):
     for each in (name, "values.yaml"):
         (tmp_path / each).write_text("a: 1")
     [mistake] = read_manifests([str(tmp_path)]).mistakes
-    assert f"{tool} FOLDER | mkp apply -f -" in mistake.problem
+    assert tool in mistake.problem
 
 
 def test_lists_are_opened():

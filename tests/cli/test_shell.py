@@ -114,7 +114,7 @@ def test_options_may_stand_before_or_after_a_command_and_the_last_wins(cluster_f
         (["start"], 2, "use `mkp up`"),
         (["drain", "node-1"], 2, "use `mkp node drain`"),
         (["edit", "deploy/web"], 2, "and then `kubectl edit`"),
-        (["apply", "-k", "."], 2, "kubectl kustomize FOLDER | mkp apply -f -"),
+        (["apply", "--server-side"], 2, "mkp always works that way"),
         (["completion"], 2, "Choose from: bash, zsh, fish. See"),
         (["up", "--nodes", "-1"], 2, '"-1" is not a whole number from 0 to 5000'),
         (["node", "add", "a", "--memory", "4GB"], 2, '"4GB" is not a quantity, such as'),

@@ -35,7 +35,7 @@ def checked(reading: ParsedManifests) -> list[Manifest]:
     """Checks manifests against the built-in schemas, offline, and drops their nulls. Raises `BadManifests`."""
     manifests, mistakes = [], list(reading.mistakes)
     for manifest in reading.manifests:
-        if name := _builtin_kinds().get((manifest.api_version, manifest.kind)):
+        if name := builtin_kinds().get((manifest.api_version, manifest.kind)):
             body, misfits = conform(manifest.body, root := schema_named(name))
             mistakes += (manifest.mistake(each.path, _problem(each, root)) for each in misfits[:_MOST_MISFITS])
             manifest = replace(manifest, body=body)
@@ -48,7 +48,7 @@ def checked(reading: ParsedManifests) -> list[Manifest]:
 def cautions(reading: ParsedManifests) -> list[Mistake]:
     """Warnings about input that Kubernetes accepts but is probably unintended, at most one for each line."""
     images = (each for manifest in reading.manifests for each in _impossible_images(manifest))
-    by_line = {(each.file, each.line): each for each in (*images, *reading.cautions)}
+    by_line = {(each.file, each.line, "" if each.line else each.problem): each for each in (*images, *reading.cautions)}
     return [by_line[place] for place in sorted(by_line)]
 
 
@@ -92,7 +92,7 @@ def _impossible_images(manifest: Manifest) -> Iterator[Mistake]:
 
 
 @cache
-def _builtin_kinds() -> dict[tuple[str, str], str]:
+def builtin_kinds() -> dict[tuple[str, str], str]:
     """The name of the schema of each apiVersion and kind."""
     return {
         (f"{each['group']}/{each['version']}".removeprefix("/"), each["kind"]): name
@@ -147,7 +147,7 @@ def _homes(name: str, schema: Schema) -> Iterator[tuple[str, ...]]:
 
 def _unknown_kind(manifest: Manifest, discovery: Discovery) -> Mistake:
     version, kind = manifest.api_version, manifest.kind
-    known = [*((each.api_version, each.kind) for each in discovery.resources), *_builtin_kinds()]
+    known = [*((each.api_version, each.kind) for each in discovery.resources), *builtin_kinds()]
     if (version, kind) in known:
         return manifest.mistake(("kind",), f"this cluster does not serve {kind} ({version})")
     others = [each for each, its_kind in known if its_kind == kind]

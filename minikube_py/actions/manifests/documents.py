@@ -11,7 +11,7 @@ from minikube_py.api.encoding.yaml import Position, YamlError, load_documents
 from minikube_py.api.encoding.yaml_mistakes import YamlWarning
 from minikube_py.api.meta.model import Json
 
-FOR_KUSTOMIZE = "this is for kustomize; use: kubectl kustomize FOLDER | mkp apply -f -"
+FOR_KUSTOMIZE = "this is for kustomize; name the folder of the kustomization itself, as in: mkp apply -k FOLDER"
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
 
 
@@ -91,7 +91,16 @@ class ParsedManifests(NamedTuple):
 
 
 def parse_manifests(data: bytes, file: str = "<text>") -> ParsedManifests:
-    return ParsedManifests.of(list(manifests_in(data, file)))
+    return ParsedManifests.of(list(requiring_names(manifests_in(data, file))))
+
+
+def requiring_names(found: Iterable[Manifest | Mistake]) -> Iterator[Manifest | Mistake]:
+    """Turns each object that has only a `generateName` into a mistake, for all who do more than create it."""
+    for each in found:
+        if isinstance(each, Manifest) and not each.name:
+            yield each.mistake(("metadata", "generateName"), "a name is needed, to find the object again")
+        else:
+            yield each
 
 
 def manifests_in(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
@@ -139,14 +148,13 @@ def _identity_mistakes(manifest: Manifest) -> Iterator[Mistake]:
     yield from _text_mistakes(manifest, manifest.body, ("kind",))
     if not isinstance(metadata, dict):
         yield manifest.mistake(("metadata",), f"expected object, got {json_type(metadata)}")
-    elif "generateName" in metadata and not metadata.get("name"):
-        yield manifest.mistake(("metadata", "generateName"), "a name is needed, to find the object again")
     elif manifest.kind and "name" in manifest.body and "name" not in metadata:
         yield manifest.mistake(("name",), "it belongs under metadata; indent it")
     elif manifest.kind and "metadata" not in manifest.body and closest("metadata", manifest.body, 0.75):
         yield _missing(manifest, manifest.body, ("metadata",))
     elif manifest.kind:
-        yield from _text_mistakes(manifest, metadata, ("metadata", "name"))
+        is_generated = "generateName" in metadata and metadata.get("name") in (None, "")
+        yield from _text_mistakes(manifest, metadata, ("metadata", "generateName" if is_generated else "name"))
         if metadata.get("namespace") not in (None, ""):
             yield from _text_mistakes(manifest, metadata, ("metadata", "namespace"))
 

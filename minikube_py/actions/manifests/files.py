@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 
+from minikube_py.actions.manifests import kustomize
 from minikube_py.actions.manifests.documents import (
     FOR_KUSTOMIZE,
     Manifest,
@@ -13,6 +14,7 @@ from minikube_py.actions.manifests.documents import (
     Mistake,
     ParsedManifests,
     manifests_in,
+    requiring_names,
 )
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
 
@@ -21,27 +23,31 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 
 _FOR_OTHER_TOOLS = {
     "Chart.yaml": "this is a Helm chart; use: helm template FOLDER | mkp apply -f -",
-    "kustomization.yaml": FOR_KUSTOMIZE,
-    "kustomization.yml": FOR_KUSTOMIZE,
+    **dict.fromkeys(kustomize.FILE_NAMES, FOR_KUSTOMIZE),
 }
 
 
-def read_manifests(sources: Iterable[str], *, recursive: bool = False) -> ParsedManifests:
-    """Reads each source: a file, a folder, or "-" for standard input."""
-    found: list[Manifest | Mistake] = []
-    for source in dict.fromkeys(sources):
-        from_source = list(_read_source(source, recursive))
-        found += from_source
-        if all(isinstance(each, ManifestWarning) for each in from_source):
-            found.append(Mistake(_shown(source), 0, "there are no objects in it"))
-    return ParsedManifests.of(found)
+def read_manifests(sources: Iterable[str], *, recursive: bool = False, kustomized: bool = False) -> ParsedManifests:
+    """Reads each source: a file, a folder, or "-" for standard input. With `kustomized`, each is a kustomization."""
+    found = (each for source in dict.fromkeys(sources) for each in read_source(source, recursive, kustomized))
+    return ParsedManifests.of(list(requiring_names(found)))
+
+
+def read_source(source: str, recursive: bool, kustomized: bool) -> list[Manifest | Mistake]:
+    return requiring_objects(kustomize.build(source) if kustomized else _read_path(source, recursive), _shown(source))
+
+
+def requiring_objects(found: Iterable[Manifest | Mistake], source: str) -> list[Manifest | Mistake]:
+    found = list(found)
+    is_empty = all(isinstance(each, ManifestWarning) for each in found)
+    return [*found, Mistake(source, 0, "there are no objects in it")] if is_empty else found
 
 
 def _shown(source: str) -> str:
     return "<stdin>" if source == "-" else source
 
 
-def _read_source(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
+def _read_path(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
     if not source:
         yield Mistake('""', 0, "the file name is empty")
     elif re.match("https?://", source):

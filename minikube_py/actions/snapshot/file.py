@@ -13,7 +13,14 @@ from typing import IO, NamedTuple
 from zlib import crc32
 
 from minikube_py.actions.manifests.checks import checked
-from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, ParsedManifests, objects_in
+from minikube_py.actions.manifests.documents import (
+    BadManifests,
+    Manifest,
+    Mistake,
+    ParsedManifests,
+    objects_in,
+    requiring_names,
+)
 from minikube_py.actions.manifests.files import MAX_FILE_BYTES, read_manifests
 from minikube_py.actions.snapshot.spool import Spool
 from minikube_py.api.encoding.codec import encode, parse
@@ -160,7 +167,7 @@ class _Reader:
                         case {"apiVersion": str(), "kind": str(), "metadata": {"name": str(), "uid": str()}}:
                             yield Manifest(value, self.name, place)  # Even if its kind and fields look like a list's.
                         case _:
-                            yield from objects_in(value, self.name, place)
+                            yield from requiring_names(objects_in(value, self.name, place))
 
     def check_limits(self, count: int, size: int) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Reading the manifests that `-f` names."""
+"""Reading the manifests that `-f` or `-k` names."""
 
 import signal
 import sys
@@ -26,17 +26,19 @@ TOLERATING_ARGUMENTS = {"allow_extra_args": True}
 
 
 async def load(
-    client: Client, sources: Sequence[str], recursive: bool, *, check_fields: bool = True
+    client: Client, sources: Sequence[str], kustomization: str | None, recursive: bool, *, check_fields: bool = True
 ) -> tuple[Discovery, list[tuple[Target, Manifest]]]:
     """Reads and checks the manifests before the first request, and then finds the resource of each."""
     if strays := click.get_current_context().args:
         raise click.UsageError(
             f'unexpected argument "{strays[0]}": write -f before each file, or name their folder with -f'
         )
-    if not sources:
-        raise click.UsageError("name the manifests with -f")
+    if kustomization and (sources or recursive):
+        raise click.UsageError("-k cannot be used with -f or -R")
+    if not (sources := [kustomization] if kustomization else sources):
+        raise click.UsageError("name the manifests with -f or -k")
     with reading_from(sources):
-        reading = read_manifests(sources, recursive=recursive)
+        reading = read_manifests(sources, recursive=recursive, kustomized=bool(kustomization))
         for caution in cautions(reading)[:_MOST_CAUTIONS]:
             warn(plain(f"Warning: {caution}"))
         if reading.mistakes and not check_fields:

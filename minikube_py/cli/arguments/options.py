@@ -110,6 +110,15 @@ file_options = stacked(
         type=click.Path(allow_dash=True, readable=False),
         help="A YAML or JSON file, a folder of them, or - for standard input. May be repeated.",
     ),
+    click.option(
+        "-k",
+        "--kustomize",
+        "kustomization",
+        type=click.Path(readable=False),
+        callback=not_empty,
+        metavar="DIR",
+        help="A folder with a kustomization.yaml, in place of -f. It needs kustomize or kubectl.",
+    ),
     click.option("-R", "--recursive", is_flag=True, help="With -f, look in subfolders too."),
     selector_option,
 )

@@ -51,6 +51,7 @@ class Selection:
 
     words: Sequence[str]
     sources: Sequence[str]
+    kustomization: str | None
     recursive: bool
     selector: str
     field_selector: str = ""
@@ -58,7 +59,7 @@ class Selection:
     everything: bool | None = None  # None where a bare type means all of its objects.
 
     async def resolve(self, client: Client) -> tuple[Discovery, list[Target]]:
-        if self.sources:
+        if self.sources or self.kustomization:
             return await self._from_files(client)
         discovery = await Discovery.load(client)
         namespace = "" if self.all_namespaces else client.namespace
@@ -77,8 +78,8 @@ class Selection:
         from minikube_py.cli.arguments.files import load, selected
 
         if self.words or self.field_selector or self.all_namespaces or self.everything:
-            raise click.UsageError("-f names the objects, so only -l can be added to it")
-        discovery, located = await load(client, self.sources, self.recursive, check_fields=False)
+            raise click.UsageError(f"{'-f' if self.sources else '-k'} names the objects, so only -l can be added to it")
+        discovery, located = await load(client, self.sources, self.kustomization, self.recursive, check_fields=False)
         return discovery, [target for target, _ in selected(located, self.selector)]
 
 

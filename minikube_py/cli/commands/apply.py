@@ -35,6 +35,7 @@ from minikube_py.explain.trace import trace as read_trace
 async def apply(
     client: Client,
     sources: Sequence[str],
+    kustomization: str | None,
     recursive: bool,
     selector: str,
     dry_run: str,
@@ -56,7 +57,7 @@ async def apply(
         raise click.UsageError("--prune needs -l, to say which objects it may delete")
     if suffix and trace:
         raise click.UsageError("a dry run writes nothing, so there is nothing to --trace")
-    discovery, located = await load(client, sources, recursive)
+    discovery, located = await load(client, sources, kustomization, recursive)
     changes = await plan(client, selected(located, selector))
     if not suffix:
         changes = await carry_out(client, changes)

@@ -31,12 +31,14 @@ class _DiffCommand(click.Command):
 @click.command(cls=_DiffCommand, context_settings=TOLERATING_ARGUMENTS)
 @file_options
 @cluster_command
-async def diff(client: Client, sources: Sequence[str], recursive: bool, selector: str) -> int:
+async def diff(
+    client: Client, sources: Sequence[str], kustomization: str | None, recursive: bool, selector: str
+) -> int:
     """Show what apply would change.
 
     The exit status is 0 if nothing would change, 1 if something would, and 2 on an error.
     """
-    _, located = await load(client, sources, recursive)
+    _, located = await load(client, sources, kustomization, recursive)
     changes = await plan(client, selected(located, selector))
     if mistakes := [mistake for change in changes for mistake in change.mistakes]:
         raise BadManifests(mistakes)

@@ -8,9 +8,8 @@ from math import ceil
 
 import click
 
-from minikube_py.actions.revisions import selector_of
+from minikube_py.actions.logs import default_container, pods_of
 from minikube_py.actions.targets import fetch, lookalike, parse_targets
-from minikube_py.api import from_dict
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.cli.arguments.options import duration
@@ -18,8 +17,6 @@ from minikube_py.cli.arguments.target import cluster_command
 from minikube_py.cli.output.terminal import plain, warn
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-
-_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 @click.command()
@@ -75,22 +72,16 @@ async def _pod_of(client: Client, source: str) -> Pod:
     except NotFound as error:
         error.message += await lookalike(client, target)
         raise
-    if target.resource.full_name == "pods":
-        return from_dict(Pod, obj)
-    if not (selector := selector_of(obj)):
-        raise ValueError(f"{target} selects no pods, so it has no log")
-    if not (pods := (await client.list(Pod, label_selector=selector)).items):
-        raise ValueError(f"{target} has no pods")
-    chosen = min(pods, key=lambda pod: (pod.is_deleting, pod.status.phase == "Pending"))
+    pods = await pods_of(client, target, obj)
     if len(pods) > 1:
-        warn(f"Found {len(pods)} pods, using pod/{chosen.metadata.name}")
-    return chosen
+        warn(f"Found {len(pods)} pods, using pod/{pods[0].metadata.name}")
+    return pods[0]
 
 
 def _containers(pod: Pod, wanted: str, everything: bool) -> Sequence[str]:
     if everything:
         return [each.name for each in (*pod.spec.init_containers, *pod.spec.containers)]
-    return [wanted or pod.metadata.annotations.get(_DEFAULT_CONTAINER) or pod.spec.containers[0].name]
+    return [wanted or default_container(pod)]
 
 
 async def _print(client: Client, pod: Pod, options: dict[str, str], prefixed: bool) -> None:

@@ -19,11 +19,8 @@ _LEFT_TO_KUBECTL = (
     *("explain", "expose", "kustomize", "label", "patch", "proxy", "run", "set", "top"),
 )
 _ALWAYS = "mkp always works that way, so leave it out"
-_KUSTOMIZE = "pipe it in with `kubectl kustomize FOLDER | mkp apply -f -`"
 _FLAGS = {
     **dict.fromkeys(["--server-side", "--force-conflicts", "--ignore-daemonsets", "--delete-emptydir-data"], _ALWAYS),
-    "-k": _KUSTOMIZE,
-    "--kustomize": _KUSTOMIZE,
     "--context": "choose the cluster with --dir or --kubeconfig",
     "--as": "`mkp kubeconfig --user NAME` makes a file for --kubeconfig",
 }
