@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from minikube_py.testing.cluster import Cluster, ClusterTimeout
     from minikube_py.testing.faults import Fault, Recorded
+    from minikube_py.testing.sources import ManifestWarning
 
-__all__ = ["Cluster", "ClusterTimeout", "Fault", "Recorded"]
+__all__ = ["Cluster", "ClusterTimeout", "Fault", "ManifestWarning", "Recorded"]
 
-_MODULES = {"Cluster": "cluster", "ClusterTimeout": "cluster", "Fault": "faults", "Recorded": "faults"}
+_MODULES = {
+    "Cluster": "cluster",
+    "ClusterTimeout": "cluster",
+    "Fault": "faults",
+    "ManifestWarning": "sources",
+    "Recorded": "faults",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from minikube_py.actions import nodes as node_actions
-from minikube_py.actions.manifests.checks import checked
+from minikube_py.actions.logs import default_container, pods_of
+from minikube_py.actions.system_pods import add_system_pods
 from minikube_py.actions.targets import Target, fetch, parse_targets
 from minikube_py.actions.wait import parse_condition
 from minikube_py.api.encoding.codec import encode
@@ -55,6 +56,7 @@ class Cluster:
         controllers: str = "*",
         seed: int | None = None,
         crds: Source = (),
+        system_pods: bool = False,
         timeout: float = 30,
         allow_processes: bool = False,
         skip_simulated_webhooks: bool = False,
@@ -62,7 +64,7 @@ class Cluster:
     ) -> None:
         self.timeout = timeout
         self.aio = _Awaitable(self)
-        self._crds = crds
+        self._crds, self._has_system_pods = crds, system_pods
         settings = {"skip_simulated_webhooks": skip_simulated_webhooks, "webhook_services": webhook_services or {}}
         self._start = partial(
             ClusterThread, settings, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
@@ -73,6 +75,9 @@ class Cluster:
         self._thread = self._start()
         self._cluster, self._client = self._thread.cluster, self._thread.cluster.client
         try:
+            if self._has_system_pods:
+                self._thread.run(lambda: add_system_pods(self._client))
+                self.settle()
             if self._crds:
                 self._thread.run(lambda: definitions.install(self._cluster, self._crds))
                 self.settle()
@@ -88,6 +93,10 @@ class Cluster:
     def kubeconfig(self) -> Path:
         return self._thread.kubeconfig
 
+    def kubeconfig_for(self, user: str, *groups: str) -> Path:
+        """A kubeconfig with a client certificate for that user, who has only the rights that RBAC gives."""
+        return self._thread.kubeconfig_for(user, groups)
+
     @property
     def now(self) -> datetime:
         """The cluster's time."""
@@ -101,9 +110,11 @@ class Cluster:
     # Objects.
 
     def apply(self, source: Source, *, namespace: str = "default") -> Objects:
-        """Applies a path, a folder, YAML text, a dict, or a list of those, and gives the objects."""
-        manifests = checked(sources.read(source))
-        return self._thread.run(lambda: sources.apply(self._client, manifests, namespace))
+        """Applies a path, a folder, YAML text, a dict, a client's model, or a list of those, and gives the objects."""
+        manifests = sources.read(source)
+        changes = self._thread.run(lambda: sources.apply(self._client, manifests, namespace))
+        sources.pass_on_warnings(changes)
+        return [change.after for change in changes if change.after]
 
     def get(self, kind: str, name: str = "", *, namespace: str = "default") -> Json:
         """Returns the object, or raises `NotFound`."""
@@ -125,11 +136,14 @@ class Cluster:
         self._send(self._one(kind, name, namespace), "delete", body=encode(options))
 
     def logs(self, pod: str, *, namespace: str = "default", container: str = "", previous: bool = False) -> str:
-        parameters = {"container": container, "previous": str(previous)}
-        text: bytes = self._send(
-            self._one("pods", pod, namespace), "get", subresource="log", parameters=parameters
-        ).body
-        return text.decode()
+        """The log of a pod. For "KIND/NAME" of a workload or a Service, that of one of its pods."""
+        target = self._one(pod if "/" in pod else f"pods/{pod}", "", namespace)
+        [obj] = self._fetch(target)
+        chosen = self._thread.run(lambda: pods_of(self._client, target, obj))[0]
+        parameters = {"container": container or default_container(chosen), "previous": str(previous)}
+        source = self._one("pods", chosen.metadata.name, namespace)
+        text: bytes = self._send(source, "get", subresource="log", parameters=parameters).body
+        return text.decode(errors="backslashreplace")
 
     def why(self, kind: str, name: str = "", *, namespace: str = "default") -> str:
         """What `mkp why` says."""

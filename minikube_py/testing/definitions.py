@@ -5,7 +5,6 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from minikube_py.actions.manifests.checks import checked
 from minikube_py.actions.manifests.custom_kinds import DEFINITIONS
 from minikube_py.actions.manifests.documents import Manifest
 from minikube_py.api.encoding.codec import encode
@@ -31,21 +30,21 @@ _prepared: dict[Hashable, _Prepared] = {}
 async def install(cluster: InProcessCluster, source: Source) -> None:
     parts = list(sources.parts(source))
     if (key := tuple(map(_identity, parts))) not in _prepared:
-        _prepared[key] = await _prepare(checked(sources.read(parts)))
+        _prepared[key] = await _prepare(sources.read(parts))
     stored, others = _prepared[key]
     storage = cluster.server.storage
     for name, value in stored.items():
         await storage.commit(storage.watch_cache(DEFINITIONS), name, value, previous=0, writer="mkp")
     await cluster.settle()
     if others:
-        await sources.apply(cluster.client, others, "default")
+        sources.pass_on_warnings(await sources.apply(cluster.client, others, "default"))
 
 
 async def _prepare(manifests: list[Manifest]) -> _Prepared:
     definitions = [each for each in manifests if _is_definition(each)]
     # The seed is one that no cluster has, so these UIDs are the same in every run and yet not made again.
     async with ApiServer.in_memory(random=Random(DEFINITIONS)).running() as server:
-        await sources.apply(Client(LocalTransport(server)), definitions, "default")
+        sources.pass_on_warnings(await sources.apply(Client(LocalTransport(server)), definitions, "default"))
         stored = {entry.key: unstamp(entry) for entry in server.storage.watch_cache(DEFINITIONS).entries()}
     return _Prepared(stored, [each for each in manifests if not _is_definition(each)])
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from functools import cache
@@ -13,6 +13,7 @@ from threading import Thread, current_thread
 from typing import Any, TypeVar, cast
 
 import uvloop
+from msgspec.structs import replace
 
 from minikube_py.actions.manifests.documents import BadManifests
 from minikube_py.api.meta.errors import ApiError
@@ -22,7 +23,7 @@ from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.apiserver.transports.rest.listener import serve_https
 from minikube_py.client import Connection, kubeconfig
-from minikube_py.cluster.certificates import Pair, make_authority, make_server_certificate
+from minikube_py.cluster.certificates import Pair, make_authority, make_client_certificate, make_server_certificate
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
 from minikube_py.runtime import Manager
 from minikube_py.testing.faults import FaultInjector
@@ -72,6 +73,12 @@ class ClusterThread:
             raise refusal.with_traceback(None) from None  # Where in the server it arose is of no use to a test.
         finally:
             outcome.cancel()  # On Ctrl-C.
+
+    def kubeconfig_for(self, user: str, groups: Sequence[str]) -> Path:
+        certificate, key = make_client_certificate(_certificates()[0], user, groups)
+        path = self.kubeconfig.with_name(f"kubeconfig-{secrets.token_hex(8)}")
+        _write_kubeconfig(path, replace(self.connection, token="", client_certificate=certificate, client_key=key))
+        return path
 
     def stop(self) -> None:
         if self._thread.is_alive():
@@ -127,5 +134,9 @@ class ClusterThread:
             server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token
         )
         self.kubeconfig = Path(stack.enter_context(TemporaryDirectory(prefix="mkp-")), "kubeconfig")
-        self.kubeconfig.touch(0o600)
-        self.kubeconfig.write_text(kubeconfig.render(self.connection, "mkp"))
+        _write_kubeconfig(self.kubeconfig, self.connection)
+
+
+def _write_kubeconfig(path: Path, connection: Connection) -> None:
+    path.touch(0o600)
+    path.write_text(kubeconfig.render(connection, "mkp"))

@@ -5,7 +5,7 @@ test happens to be the last, and what it sets for other tests reaches them.
 """
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +28,17 @@ class Isolation:
     def __init__(self, path: Path) -> None:
         self._path, self._server = path, kubeconfig.load(path).server
         self._outside = clients.read()
+        self._left: dict[Path, State] = {}
+        self.renew()
+
+    def move_to(self, path: Path) -> None:
+        """Changes over to another cluster. The default clients that were made for it earlier come back."""
+        if path != self._path:
+            self._left[self._path] = clients.read()
+            if path in self._left:
+                clients.write(self._left.pop(path))
+            self._left = {each: state for each, state in self._left.items() if each.exists()}
+            self._path, self._server = path, kubeconfig.load(path).server
         self.renew()
 
     def renew(self) -> None:
@@ -73,10 +84,9 @@ class Isolation:
 
 
 @contextmanager
-def without_a_cluster() -> Iterator[Isolation]:
-    """An isolation whose kubeconfig names a closed port. Without a kubeconfig, kubectl would try localhost:8080."""
+def kubeconfig_of_no_cluster() -> Iterator[Path]:
+    """A kubeconfig that names a closed port. Without any, kubectl would try localhost:8080."""
     nowhere = Connection(server="https://127.0.0.1:0", is_mkp=True, token="none")
     with TemporaryDirectory(prefix="mkp-") as folder:
         (path := Path(folder, "kubeconfig")).write_text(kubeconfig.render(nowhere, "mkp"))
-        with closing(Isolation(path)) as isolation:
-            yield isolation
+        yield path

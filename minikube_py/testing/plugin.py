@@ -1,31 +1,25 @@
-"""The pytest plugin: the `mkp` fixture, its marker and its options."""
+"""The pytest plugin: the fixtures `mkp`, `mkp_module` and `mkp_session`, their marker and their options."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from minikube_py.testing.running import FIXTURES, Running
+
 if TYPE_CHECKING:
     from minikube_py.testing.cluster import Cluster
-    from minikube_py.testing.isolation import Changes, Isolation
+    from minikube_py.testing.isolation import Changes
 
+_Node = pytest.Item | pytest.Collector
 
-@dataclass
-class _Running:
-    """The test that is running, from before its first setup until after its last teardown."""
-
-    cluster: Cluster | None = None
-    isolation: Isolation | None = None
-    cleanup: ExitStack = field(default_factory=ExitStack)
-
-
-_RUNNING: pytest.StashKey[_Running] = pytest.StashKey()
+_RUNNING: pytest.StashKey[Running] = pytest.StashKey()
+_TEST: pytest.StashKey[pytest.Item] = pytest.StashKey()
 _SETTINGS = {
     "nodes": (int, "How many nodes each cluster has."),
     "controllers": (str, "Which controllers run, as in '*,-scheduler'."),
@@ -33,6 +27,7 @@ _SETTINGS = {
     "timeout": (float, "Seconds of real time after which a wait fails."),
 }
 _CRDS = "Files or folders of CustomResourceDefinitions that each cluster starts with."
+_SYSTEM_PODS = "Each cluster has stand-ins for kind's system pods, DNS Service and default StorageClass."
 
 
 class _PlainImports:
@@ -49,69 +44,100 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("mkp", "clusters from the mkp fixture")
+    group = parser.getgroup("mkp", "clusters from the mkp fixtures")
     for name, (kind, meaning) in _SETTINGS.items():
         group.addoption(f"--mkp-{name}", type=kind, help=meaning)
         parser.addini(f"mkp_{name}", meaning, type="string", default=None)
     group.addoption("--mkp-crds", action="append", metavar="PATH", help=_CRDS)
     parser.addini("mkp_crds", _CRDS, type="paths")
+    group.addoption("--mkp-system-pods", action="store_true", help=_SYSTEM_PODS)
+    parser.addini("mkp_system_pods", _SYSTEM_PODS, type="bool", default=False)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "mkp(nodes, controllers, seed, crds, timeout, ...): sets up the mkp fixture")
-    config.stash[_RUNNING] = _Running()
-    config.add_cleanup(lambda: _finish(config))  # After Ctrl-C, fixtures are torn down as the session ends.
+    config.addinivalue_line("markers", "mkp(nodes, controllers, seed, crds, timeout, ...): sets up a cluster")
+    running = config.stash[_RUNNING] = Running()
+    config.add_cleanup(lambda: running.stop(running.started))  # After Ctrl-C, fixtures end with the session.
 
 
 @pytest.fixture
-def mkp(request: pytest.FixtureRequest) -> Cluster:
+def mkp(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     """A fresh Kubernetes cluster in this process. For the length of the test, it is the one that KUBECONFIG names."""
-    running = request.config.stash[_RUNNING]
-    if running.isolation:
-        running.isolation.renew()
-    return running.cluster or _start(request.node)  # No hook runs before `request.getfixturevalue`.
+    yield from _provide("mkp", request.config)
+
+
+@pytest.fixture(scope="module")
+def mkp_module(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    """As `mkp`, but the tests of a module share the cluster."""
+    yield from _provide("mkp_module", request.config)
+
+
+@pytest.fixture(scope="session")
+def mkp_session(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    """As `mkp`, but all the tests of a process share the cluster."""
+    yield from _provide("mkp_session", request.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    item.config.stash[_TEST] = item
+    return (yield)
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """Runs after pytest has decided on skipping, and before it sets up any fixture."""
-    if _uses(item, "mkp"):
-        _start(item)
+    running, needed = item.config.stash[_RUNNING], _needed(item, getattr(item, "fixturenames", ()))
+    try:
+        for name in reversed(needed):
+            _ensure_started(name, item)
+    finally:
+        running.reach(running.narrowest(needed) or running.narrowest())
+    if needed and _settings(item) != running.started[needed[0]].settings:
+        where = "the module's pytestmark" if needed[0] == "mkp_module" else "pytest's options"
+        pytest.fail(f"an mkp marker cannot change the shared cluster of {needed[0]}: use {where}", pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
+def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> Generator[None]:
     try:
         return (yield)
     finally:
-        _finish(item.config)
+        running, continuing = item.config.stash[_RUNNING], nextitem.listchain() if nextitem else []
+        running.stop([name for name, it in running.started.items() if not (it.is_set_up or it.scope in continuing)])
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, object, object]:
-    """Prepares the teardown of each fixture that begins before a test's isolation, or ends after it."""
+def pytest_fixture_setup(fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, object, object]:
+    """Sets a fixture up in the cluster that it asks for, or else in the test's, and has it torn down there too."""
     running, is_wide = request.config.stash[_RUNNING], request.scope != "function"
-    if running.isolation and not is_wide:
+    if fixturedef.func.__module__ == __name__:
         return (yield)
+    asked = running.narrowest(_needed(request.config.stash[_TEST], fixturedef.argnames)) if running.started else None
+    home: Cluster | None = None
     changes: Changes | None = None
     around_teardown = ExitStack()
 
     def before_teardown() -> None:
-        if changes:
-            from minikube_py.testing.isolation import without_a_cluster
-
-            isolation = running.isolation or around_teardown.enter_context(without_a_cluster())
-            around_teardown.enter_context(isolation.undoing(changes))
-        elif running.isolation and is_wide:
-            around_teardown.enter_context(running.isolation.lifted())
+        enter = around_teardown.enter_context
+        if home:
+            # With its own cluster gone, it must not clean up in one that other tests still share.
+            isolation = enter(running.isolated_in(home if running.has(home) else running.narrowest(["mkp"])))
+            if changes:
+                enter(isolation.undoing(changes))
         elif running.isolation:
-            around_teardown.enter_context(running.isolation.exporting_changes())
+            enter(running.isolation.lifted() if is_wide else running.isolation.exporting_changes())
 
     request.addfinalizer(around_teardown.close)  # Finalizers run in reverse, so these two enclose the fixture's own.
     try:
-        if not running.isolation:
-            return (yield)
-        with running.isolation.exporting_changes() as changes:
-            return (yield)
+        with ExitStack() as around_setup:
+            if asked:
+                around_setup.enter_context(running.isolated_in(asked))
+            if running.isolation and is_wide:
+                changes = around_setup.enter_context(running.isolation.exporting_changes())
+            try:
+                return (yield)
+            finally:
+                home = running.reached  # The fixture may have started one, by `request.getfixturevalue`.
     finally:
         request.addfinalizer(before_teardown)
 
@@ -119,7 +145,7 @@ def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, obje
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and (cluster := item.config.stash[_RUNNING].cluster):
+    if report.failed and (cluster := item.config.stash[_RUNNING].reached):
         try:
             state = cluster.report()
         except Exception as error:  # Raised from here, it would end the whole run and hide the test's own failure.
@@ -128,36 +154,42 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
-def _uses(item: pytest.Item, name: str) -> bool:
-    """Whether the test needs this plugin's fixture, and not just one of the user's with the same name."""
+def _needed(item: pytest.Item, names: Iterable[str]) -> list[str]:
+    """This plugin's fixtures among those names and their dependencies, narrowest first. A namesake does not count."""
     info = getattr(item, "_fixtureinfo", None)
-    for definition in reversed(info.name2fixturedefs.get(name, ()) if info else ()):
-        if definition.func.__module__ == __name__:
-            return True
-        if name not in definition.argnames:
-            break
-    return False
+    found, seen, waiting = set(), set(), set(names)
+    while info and waiting:
+        seen.add(name := waiting.pop())
+        for definition in reversed(info.name2fixturedefs.get(name, ())):
+            if definition.func.__module__ == __name__:
+                found.add(name)
+            waiting |= set(definition.argnames) - seen
+            if name not in definition.argnames:
+                break
+    return [name for name in FIXTURES if name in found]
 
 
-def _start(item: pytest.Item) -> Cluster:
-    from minikube_py.testing.cluster import Cluster
-    from minikube_py.testing.isolation import Isolation
-
-    running = item.config.stash[_RUNNING]
-    cluster = running.cluster = running.cleanup.enter_context(Cluster(**_settings(item)))
-    running.isolation = running.cleanup.enter_context(closing(Isolation(cluster.kubeconfig)))
-    return cluster
-
-
-def _finish(config: pytest.Config) -> None:
+def _provide(name: str, config: pytest.Config) -> Iterator[Cluster]:
     running = config.stash[_RUNNING]
-    running.cluster = running.isolation = None
-    running.cleanup.close()
+    is_late = name not in running.started  # No hook runs before `request.getfixturevalue`.
+    _ensure_started(name, config.stash[_TEST])
+    running.reach(running.narrowest(["mkp", name]) if is_late else running.reached)
+    started = running.started[name]
+    started.is_set_up = True
+    yield started.cluster
+    started.is_set_up = False
 
 
-def _settings(item: pytest.Item) -> dict[str, Any]:
+def _ensure_started(name: str, item: pytest.Item) -> None:
+    if name not in (running := item.config.stash[_RUNNING]).started:
+        scopes: dict[str, _Node | None] = {"mkp_module": item.getparent(pytest.Module), "mkp_session": item.session}
+        scope = scopes.get(name) or item
+        running.start(name, scope, _settings(scope))
+
+
+def _settings(node: _Node) -> dict[str, Any]:
     """The cluster's settings: from the closest marker, else the command line, else the configuration file."""
-    config = item.config
+    config = node.config
     found: dict[str, Any] = {}
     for name, (kind, _) in _SETTINGS.items():
         given = config.getoption(f"mkp_{name}")
@@ -165,7 +197,8 @@ def _settings(item: pytest.Item) -> dict[str, Any]:
             found[name] = kind(given)
     given = [config.invocation_params.dir / each for each in config.getoption("mkp_crds") or ()]
     found["crds"] = given or config.getini("mkp_crds")
-    for marker in reversed(list(item.iter_markers("mkp"))):
+    found["system_pods"] = config.getoption("mkp_system_pods") or config.getini("mkp_system_pods")
+    for marker in reversed(list(node.iter_markers("mkp"))):
         if marker.args:
             raise TypeError("the mkp marker takes keywords only, as in @pytest.mark.mkp(nodes=5)")
         found |= marker.kwargs

@@ -1,39 +1,50 @@
 """Manifests in any of the forms that a test may give them."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from minikube_py.actions.apply import carry_out, plan
-from minikube_py.actions.manifests.checks import locate
-from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, ParsedManifests, parse_manifests
-from minikube_py.actions.manifests.files import read_manifests
+from minikube_py.actions.apply import ManifestChange, carry_out, plan
+from minikube_py.actions.manifests import kustomize
+from minikube_py.actions.manifests.checks import cautions, checked, locate
+from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake, ParsedManifests, manifests_in
+from minikube_py.actions.manifests.files import read_source, requiring_objects
 from minikube_py.api.encoding.codec import encode, to_dict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
+from minikube_py.testing.models import ClientModel, to_manifest
 
 Part: TypeAlias = str | os.PathLike[str] | Json | Object
-Source: TypeAlias = "Part | Iterable[Source]"
+Source: TypeAlias = "Part | ClientModel | Iterable[Source]"
+
+__tracebackhide__ = True
+
+
+class ManifestWarning(UserWarning):
+    """A warning that `mkp apply` would print: about a manifest's text, or from the API server."""
 
 
 def parts(source: Source) -> Iterator[Part]:
-    if isinstance(source, str | os.PathLike | dict | Object):
+    if isinstance(source, str | os.PathLike | Object):
         yield source
+    elif isinstance(source, dict | ClientModel):
+        yield to_manifest(source)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         for each in source:
             yield from parts(each)
     else:
-        raise TypeError(f"manifests are a path, YAML text, a dict or a list of those, not {type(source).__name__}")
+        forms = "a path, YAML text, a dict, a client's model object or a list of those"
+        raise TypeError(f"manifests are {forms}, not {type(source).__name__}")
 
 
-def read(source: Source) -> ParsedManifests:
-    whole = ParsedManifests([], [])
-    for manifests, mistakes, _ in map(_read, parts(source)):
-        whole.manifests.extend(manifests)
-        whole.mistakes.extend(mistakes)
-    return whole
+def read(source: Source) -> list[Manifest]:
+    """Reads and checks the manifests. Raises `BadManifests`."""
+    found = [list(_read(part)) for part in parts(source)]
+    _warn(each for of_part in found for each in cautions(ParsedManifests.of(of_part)))
+    return checked(ParsedManifests.of([each for of_part in found for each in of_part]))
 
 
 def is_text(source: str) -> bool:
@@ -41,21 +52,32 @@ def is_text(source: str) -> bool:
     return "\n" in source or source.lstrip().startswith("{")
 
 
-async def apply(client: Client, manifests: Sequence[Manifest], namespace: str) -> list[Json]:
+async def apply(client: Client, manifests: Sequence[Manifest], namespace: str) -> list[ManifestChange]:
     """Applies as `mkp apply` does. Raises `BadManifests` if any is refused."""
     planned = await plan(client, locate(manifests, await Discovery.load(client), namespace))
     changes = await carry_out(client, planned)
     if mistakes := [mistake for change in changes for mistake in change.mistakes]:
         raise BadManifests(mistakes)
-    return [change.after for change in changes if change.after]
+    return changes
 
 
-def _read(part: Part) -> ParsedManifests:
+def pass_on_warnings(changes: Iterable[ManifestChange]) -> None:
+    _warn(change.manifest.mistake((), text) for change in changes for text in change.warnings)
+
+
+def _warn(found: Iterable[Mistake]) -> None:
+    for each in found:
+        warnings.warn(str(each), ManifestWarning, stacklevel=4)  # At the line that called `Cluster.apply`.
+
+
+def _read(part: Part) -> Iterable[Manifest | Mistake]:
     if isinstance(part, Object):
         part = {"apiVersion": part.RESOURCE.api_version, "kind": part.RESOURCE.kind} | to_dict(part)
     if isinstance(part, dict):
-        return parse_manifests(encode(part), "<dict>")
+        return manifests_in(encode(part), "<dict>")
     if isinstance(part, str) and is_text(part):
-        reading = parse_manifests(part.encode())
-        return reading if any(reading) else ParsedManifests([], [Mistake("<text>", 0, "there are no objects in it")])
-    return read_manifests([os.fspath(part)], recursive=True)
+        return requiring_objects(manifests_in(part.encode(), "<text>"), "<text>")
+    folder, name = os.path.split(path := os.fspath(part))
+    if name in kustomize.FILE_NAMES and os.path.isfile(path):
+        path = folder or "."
+    return read_source(path, recursive=True, kustomized=bool(path) and kustomize.has_kustomization(path))

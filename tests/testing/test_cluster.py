@@ -217,3 +217,13 @@ def test_a_cluster_leaves_no_thread_socket_or_file():
 def test_a_cluster_that_cannot_start_says_why():
     with pytest.raises(ValueError, match="unknown controller nothing"), Cluster(controllers="nothing"):
         pass
+
+
+def test_a_kubeconfig_for_a_user_has_only_that_users_rights(mkp):
+    def list_nodes(*identity):
+        with kubernetes.config.new_client_from_config(str(mkp.kubeconfig_for(*identity))) as api:
+            return kubernetes.client.CoreV1Api(api).list_node().items
+
+    assert len(list_nodes("jo", "system:masters")) == 3
+    with pytest.raises(kubernetes.client.ApiException, match=r"jo.* cannot list"):
+        list_nodes("jo")

@@ -19,8 +19,8 @@ def test_a_definition_and_its_objects_are_applied_in_one_go(mkp):
 
 def test_definitions_are_read_once_until_they_change_and_each_cluster_has_its_own(tmp_path, monkeypatch):
     (tmp_path / "crd.yaml").write_text(CRD.read_text())
-    readings, read = [], sources.read_manifests
-    monkeypatch.setattr(sources, "read_manifests", lambda files, **how: readings.extend(files) or read(files, **how))
+    readings, read = [], sources.read_source
+    monkeypatch.setattr(sources, "read_source", lambda path, **how: readings.append(path) or read(path, **how))
     for _ in range(2):
         with Cluster(crds=[tmp_path, MAP]) as cluster:
             assert cluster.list("websites") == [] and cluster.get("configmap/settings")

@@ -104,7 +104,7 @@ def run(tmp_path, theirs):
     folders = [str(Path(each).parent) for each in (MKP, program("kubectl"), program("helm"))]
     usual = {"HOME": str(tmp_path), "KUBECONFIG": str(theirs.kubeconfig), "PATH": os.pathsep.join(folders)}
 
-    def run(tests, *, outcome, **env):
+    def run(tests, *options, outcome, **env):
         (tmp_path / "test_it.py").write_text(f"import os, pytest\nfrom tools import *\n{tests}")
         command = [
             sys.executable,
@@ -114,6 +114,7 @@ def run(tmp_path, theirs):
             "-p",
             "minikube_py.testing.plugin",
             "--disable-plugin-autoload",
+            *options,
         ]
         ended = subprocess.run(command, cwd=tmp_path, env=usual | env, capture_output=True, text=True)
         assert ended.stdout.splitlines()[-1].startswith(outcome), ended.stdout + ended.stderr
@@ -274,3 +275,113 @@ def test_it(mkp):
         env |= {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": port, "NO_PROXY": "example.com"}
         env |= {"MKP_DIR": str(tmp_path / "theirs"), "HELM_KUBECONTEXT": "theirs", "HELM_DRIVER": "theirs"}
         assert run(tests, outcome="1 passed", **env) == set()
+
+
+@pytest.mark.parametrize("shared", ["mkp_module", "mkp_session"])
+def test_a_shared_cluster_is_isolated_from_first_setup_to_last_teardown(run, tmp_path, shared):
+    (tmp_path / "conftest.py").write_text("""
+import os, pytest
+SEEN = []
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    SEEN.append(os.environ["KUBECONFIG"])
+    return (yield)
+""")
+    tests = f"""
+import conftest
+LIBRARIES = [kr8s_sync, ours]
+@pytest.fixture(autouse=True, scope="module")
+def tidy():
+    kubectl("setup")
+    yield
+    kubectl("teardown")
+def test_first({shared}):
+    for make in LIBRARIES:
+        make(name_of(make))
+def test_without_the_fixture():
+    kubectl("without")
+def test_with_its_own(mkp):
+    for make in LIBRARIES:
+        make(name_of(make))
+    assert names(mkp) == set(map(name_of, LIBRARIES))
+def test_again({shared}):
+    import kr8s
+    assert kr8s.api() is KEPT[0].api
+    assert names({shared}) == {{"setup", "without", *map(name_of, LIBRARIES)}}
+    assert conftest.SEEN[1:] == [str({shared}.kubeconfig)] * 3
+def test_last(mkp): ...
+"""
+    assert run(tests, outcome="5 passed") == set()
+
+
+def test_a_fixture_reaches_the_cluster_that_it_asks_for_and_a_test_its_narrowest(run):
+    tests = """
+@pytest.fixture(scope="session")
+def base(mkp_session):
+    return mkp_session
+@pytest.fixture(scope="session")
+def installed(base):
+    kubectl("installed")
+    yield
+    kubectl("uninstalled")
+    assert names(base) == {"installed", "per-test", "session", "uninstalled"}
+@pytest.fixture
+def per_test(mkp_session):
+    kubectl("per-test")
+@pytest.fixture(scope="class")
+def left_over():
+    yield
+    kubectl("left-over", check=False)
+class TestMixed:
+    def test_all(self, installed, per_test, left_over, mkp, mkp_module):
+        kubectl("own")
+        assert (names(mkp), names(mkp_module)) == ({"own"}, set())
+    def test_session(self, mkp_session):
+        kubectl("session")
+def test_module(mkp_module, mkp_session):
+    kubectl("module")
+    assert names(mkp_module) == {"module"}
+"""
+    assert run(tests, outcome="3 passed") == set()
+
+
+def test_a_shared_cluster_that_a_fixture_asks_for_by_name_is_isolated_too(run):
+    tests = """
+@pytest.fixture(scope="session")
+def cluster(request):
+    yield request.getfixturevalue("mkp_session")
+    kubectl("teardown")
+@pytest.mark.parametrize("name", "ab")
+def test_it(cluster, name):
+    kubectl(name)
+    assert name in names(cluster)
+"""
+    assert run(tests, outcome="2 passed") == set()
+
+
+def test_a_modules_cluster_ends_with_it_even_if_its_setup_failed(run, tmp_path):
+    (tmp_path / "test_a.py").write_text("""
+import pytest, tools
+@pytest.fixture(autouse=True, scope="module")
+def skipping():
+    tools.kubectl("first")
+    pytest.skip()
+def test_it(mkp_module): ...
+""")
+    (tmp_path / "test_b.py").write_text(
+        "def test_it(mkp_module):\n    assert mkp_module.list('configmaps', field_selector='metadata.name=first') == []"
+    )
+    assert run("def test_it():\n    kubectl('meant')", outcome="2 passed, 1 skipped") == {"meant"}
+
+
+def test_each_xdist_worker_has_shared_clusters_of_its_own(run):
+    tests = """
+@pytest.fixture(autouse=True, scope="session")
+def once():
+    kubectl("once")
+    yield
+    kubectl("teardown")
+def test_it(mkp_session):
+    assert names(mkp_session) == {"once"}
+"""
+    assert run(tests, "-p", "xdist", "-n2", "--dist=each", outcome="2 passed") == set()

@@ -23,7 +23,7 @@ def test_a_run_that_does_not_use_it_imports_next_to_nothing(project):
 import sys
 def test_it():
     loaded = {name for name in sys.modules if name.startswith("minikube_py")}
-    assert loaded == {"minikube_py", "minikube_py.testing", "minikube_py.testing.plugin"}
+    assert loaded == {"minikube_py", *(f"minikube_py.testing{each}" for each in ("", ".plugin", ".running"))}
 """
     assert "1 passed" in project(tests).stdout
 
@@ -88,3 +88,33 @@ def test_plain_imports(mkp):
 def test_a_refusal_is_shown_at_the_tests_own_line(project):
     shown = project("def test_it(mkp):\n    mkp.get('pod/missing')").stdout
     assert 'pods "missing" not found' in shown and "minikube_py/" not in shown
+
+
+def test_a_shared_cluster_takes_the_settings_of_its_scope_and_refuses_others(project, tmp_path):
+    (tmp_path / "conftest.py").write_text("""
+import pytest
+def pytest_collection_modifyitems(session):
+    session.add_marker(pytest.mark.mkp(timeout=77))
+""")
+    (tmp_path / "test_session.py").write_text("""
+def test_options(mkp_session):
+    assert len(mkp_session.list("nodes")) == 1 and mkp_session.timeout == 77
+    assert mkp_session.get("storageclass/standard")
+""")
+    tests = """
+import pytest
+pytestmark = pytest.mark.mkp(nodes=2)
+@pytest.mark.mkp(nodes=4)
+def test_own_marker(mkp_module): ...
+def test_modules_marker(mkp_module):
+    assert len(mkp_module.list("nodes")) == 2
+@pytest.mark.mkp(nodes=4)
+def test_both(mkp, mkp_module):
+    assert len(mkp.list("nodes")) == 4
+def test_session(mkp_session): ...
+"""
+    shown = project(tests, "--mkp-nodes=1", ini="mkp_system_pods = true").stdout
+
+    assert "3 passed, 2 errors" in shown
+    assert "shared cluster of mkp_module: use the module's pytestmark" in shown
+    assert "shared cluster of mkp_session: use pytest's options" in shown
