@@ -48,7 +48,7 @@ VolumeAttributesClass: {driverName: a.io, parameters: {a: b}}
 RuntimeClass: {handler: a}
 Role: &role {rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
 ClusterRole: *role
-RoleBinding: &binding {roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: a}]}
+RoleBinding: &binding {roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: viewer}]}
 ClusterRoleBinding: *binding
 TokenReview: {spec: {token: a.b.c}}
 SubjectAccessReview: {metadata: {name: ""}, spec: {user: a, resourceAttributes: &attributes {verb: get, namespace: default}}}

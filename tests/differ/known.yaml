@@ -14,6 +14,7 @@
   - differences:
     - '^code: 400 for 4'
     - '^code: 406 for 40[49]'
+    - '^warnings: missing "unknown field'
     - '^mkp refuses: 40[06] (unrecognized includeObject|you requested)'
     request: as=PartialObjectMetadata|includeObject=x
   - differences:
@@ -38,9 +39,6 @@
   - differences:
     - '^causes: \w+ (\S*annotations|data\[\]): FieldValueInvalid: .*(JSON is malformed|Input data was truncated|Expected `|invalid character|unexpected end of JSON|json: cannot)'
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
-  - differences:
-    - '^causes: \w+ metadata\.deletionTimestamp'
-    request: '"deletionTimestamp": "0001'
   - differences:
     - '^causes: (missing|extra) '
     kubernetes: strconv\.Parse|undeclared reference to '\.|__dash__
@@ -76,26 +74,13 @@
   cases:
   - differences:
     - '^warnings: missing "unknown field'
-    request: '"apiVersion": null'
+    request: '^PATCH .*"apiVersion": (null|"")'
   - differences:
-    - '^warnings: extra "unknown field'
+    - '^warnings: missing "unknown field'
     - '^code: 400 for 422 patch'
     - '^mkp refuses: 422 patch'
-    request: '/(events|horizontalpodautoscalers)\b.*"apiVersion": "(/?v1|[a-z.8]+/v[12])"|"apiVersion": (null|\{\}|"")'
-  - differences:
-    - '^warnings: missing "unknown field "?.?.?(metadata|spec|status)'
-    request: '^PATCH .*"(apiVersion|kind)": '
-- says: An answer has 80 warnings at most. Those of a ReplicationController's update are about its new template.
-  cases:
-  - differences:
-    - '^warnings: (extra|missing) "(spec\.|metadata\.|volume )'
-    request: ^(PATCH|PUT) \S*/replicationcontrollers/
-  - differences:
-    - '^warnings: missing "spec\.imagePullSecrets'
-    request: '"imagePullSecrets": \[([^\]]*?\}, ){40}'
-  - differences:
-    - '^warnings: \w+ "spec\.containers\[\]\.ports\[\]: duplicate port'
-    request: '"ports": \[([^\]]*?\}, ){13}'
+    - '^causes: '
+    request: '^\w+ /apis/events\.k8s\.io/.*?\{"apiVersion": "/?v1"'
 - says: 'Only what a write really changes gains a manager or counts a generation: not a field that is ignored or pruned, an empty list sent for none, or JSON with other spaces.'
   cases:
   - differences:
@@ -104,6 +89,9 @@
   - differences:
     - '^object: \w+ \.metadata\.managedFields'
     request: ^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")
+  - differences:
+    - '^object: (missing \.metadata\.managedFields\.differ|extra \.metadata\.managedFields\.Python)/'
+    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|"0001-01-01T)'
   - differences:
     - '^object: \w+ \.metadata\.managedFields'
     request: '^(PATCH|PUT) .*"items": \[.*"resourceFieldRef": \{(?![^}]*divisor)'
@@ -126,32 +114,13 @@
   - differences:
     - '^object: extra \.metadata\.managedFields$'
     request: /things/.*null
-- says: A dry run or a TokenRequest does not repeat all the metadata that it was sent.
-  cases:
-  - differences:
-    - '^object: missing .metadata.(selfLink|resourceVersion)$'
-    request: dryRun=All
-  - differences:
-    - '^object: \w+ \.metadata\.managedFields'
-    request: /token\?
-  - differences:
-    - '^object: missing \.metadata\.deletion'
-    request: /token\?
-- says: A mutating webhook sees neither the part of an update that the endpoint ignores nor a pod's default grace period, and cannot delete a new object.
+- says: A mutating webhook does not see the part of an update that the endpoint ignores.
   cases:
   - differences:
     - '^causes: (missing|extra) \.object\.(status|spec)'
     request: '^(PUT|PATCH) .*Mutating-UPDATE": "\{\\"echo'
-  - differences:
-    - '^causes: missing \.options\.gracePeriodSeconds'
-  - differences:
-    - '^object: missing \.metadata\.deletionTimestamp'
-    request: Mutating-CREATE.*/metadata/deletionTimestamp
-- says: A DaemonSet shows its template generation annotation in every view, and a SelfSubjectRulesReview's rules are in a fixed order.
+- says: A SelfSubjectRulesReview's rules are in a fixed order.
   cases:
-  - differences:
-    - '^object: extra (\.rows\[\]\.object|\.items\[\])?\.metadata\.annotations$'
-    request: /daemonsets.*as=(Table|PartialObjectMetadata)
   - differences:
     - '^object: \w+ \.status\.(resourceRules|nonResourceRules)\[\]'
     request: /selfsubjectrulesreviews

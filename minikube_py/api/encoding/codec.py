@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache, wraps
+from operator import attrgetter
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
@@ -18,7 +19,7 @@ _MEMO_ENTRIES = 512
 _MEMO_LARGEST_KEY = 16 * 1024
 
 # Map keys are sorted, so equal values are equal bytes. The hook turns a Quantity or a Time into text.
-encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=str.__str__, order="deterministic").encode
+encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=attrgetter("_encoded"), order="deterministic").encode
 parse: Callable[[bytes], Any] = msgspec.json.Decoder().decode
 
 

@@ -19,7 +19,7 @@ _JSON_TYPES: dict[type, str] = {
     int: "integer",
     float: "number",
 }
-_ZERO_TIMES = (("Time", f"{ZERO_TIME}Z"), ("MicroTime", f"{ZERO_TIME}.000000Z"))
+_CLAIM_TEMPLATES = (("volumeClaimTemplate", "metadata"), ("spec", "metadata"))  # They refuse even a zero time.
 _ZEROS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
@@ -49,7 +49,7 @@ def json_type(value: Any) -> str:
 def conform(value: Any, schema: Schema) -> tuple[Any, list[Mismatch]]:
     """Returns the value with no nulls or unknown fields and canonical quantities and times, and its mismatches.
 
-    A null field is absent, and so is a zero time. A null in a map or a list is the zero of its type.
+    A null field is absent. A null in a map or a list is the zero of its type.
     """
     mismatches: list[Mismatch] = []
     return _conform(value, schema, (), mismatches), mismatches
@@ -58,7 +58,7 @@ def conform(value: Any, schema: Schema) -> tuple[Any, list[Mismatch]]:
 def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch]) -> Any:
     try:
         if parse := _PARSERS.get(schema.name):
-            return str(parse("0" if value is None else value))
+            return str(parse("0" if value is None and parse is Quantity else value))
         if schema.name == "IntOrString":
             return value if isinstance(value, str) else _scalar(value, "integer", "int32")
         if not schema.type or (schema.values is ANYTHING and isinstance(value, dict)):
@@ -78,20 +78,16 @@ def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch])
             mismatches.append(Mismatch((*path, name), schema, each, ""))
         elif each is not None or name not in schema.fields:
             fitted[name] = _conform(each, child, (*path, name), mismatches)
-            if (child.name, fitted[name]) in _ZERO_TIMES and not _counts_though_zero(path, name):
-                del fitted[name]
+    if fitted.get("creationTimestamp") == f"{ZERO_TIME}Z" and path[-2:] not in _CLAIM_TEMPLATES:
+        del fitted["creationTimestamp"]  # Any other zero time is written as null.
     return fitted
-
-
-def _counts_though_zero(path: Path, name: str) -> bool:
-    """Whether Kubernetes looks at the presence of this time: a deletion's, a manager's, or one that may not be set."""
-    in_claim_template = path[-2:] in (("volumeClaimTemplate", "metadata"), ("spec", "metadata"))
-    return name.startswith(("deletion", "deprecated")) or "managedFields" in path or in_claim_template
 
 
 def _scalar(value: Any, wanted: str, form: str) -> Any:
     if value is None:
         return _ZEROS[wanted]
+    if form == "byte" and isinstance(value, list):  # Go takes an array of numbers too.
+        return base64.b64encode(bytes(_scalar(each, "integer", "") for each in value)).decode()
     found = json_type(value)
     if found != wanted and (found, wanted) != ("integer", "number"):
         raise ValueError(f"expected {wanted}, got {found}")

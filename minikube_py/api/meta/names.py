@@ -28,6 +28,8 @@ def generate_uid(random: Random) -> str:
 
 def as_prefix(check: NameCheck) -> NameCheck:
     """Adapts a check for `generateName`, which may end in a hyphen."""
+    if check is path_segment:
+        return lambda text: check(f"{text}a")
     return lambda text: check(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
 
 
@@ -122,6 +124,11 @@ def path_segment(text: str) -> tuple[str, ...]:
     if text in (".", ".."):
         return (f"may not be '{text}'",)
     return tuple(f"may not contain '{character}'" for character in "/%" if character in text)
+
+
+def whole_path_segment(text: str) -> tuple[str, ...]:
+    """Like `path_segment`, for a kind that checks a `generateName` as if it were the whole name."""
+    return path_segment(text)
 
 
 def kind_name(text: str) -> tuple[str, ...]:

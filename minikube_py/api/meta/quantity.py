@@ -24,6 +24,7 @@ class Quantity(str):
     """An amount in Kubernetes' canonical form: `Quantity(0.5) == "500m"`. Compare amounts by `nano`."""
 
     __slots__ = ()
+    _encoded = property(str.__str__)  # What `encode` writes.
 
     def __new__(cls, amount: str | float) -> Self:
         if isinstance(amount, bool) or not isinstance(amount, str | int | float):

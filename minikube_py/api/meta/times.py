@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self, cast
 
 ZERO_TIME = "0001-01-01T00:00:00"  # Go's, which stands for no time.
 
@@ -15,8 +15,10 @@ _DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
 class _Timestamp(str):
     __slots__ = ()
     PRECISION = "seconds"
+    _encoded: Any = property(str.__str__)  # What `encode` writes.
 
-    def __new__(cls, text: str) -> Self:
+    def __new__(cls, text: str | None) -> Self:
+        text = f"{ZERO_TIME}Z" if text is None else text
         if not isinstance(text, str) or not _RFC_3339.fullmatch(text):
             raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05Z07:00": not an RFC 3339 time')
         try:
@@ -30,7 +32,8 @@ class _Timestamp(str):
 
     @classmethod
     def _of(cls, moment: datetime) -> Self:
-        return super().__new__(cls, moment.isoformat(timespec=cls.PRECISION).replace("+00:00", "Z"))
+        text = moment.isoformat(timespec=cls.PRECISION).replace("+00:00", "Z")
+        return cast(Self, str.__new__(_ZEROS.get(text, cls), text))
 
     @property
     def epoch(self) -> float:
@@ -49,12 +52,25 @@ class MicroTime(_Timestamp):
     __slots__ = ()
     PRECISION = "microseconds"
 
-    def __new__(cls, text: str) -> Self:
+    def __new__(cls, text: str | None) -> Self:
         if isinstance(text, str) and not re.search(r":\d\d\.\d{6}[Z+-]", text):
             raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05.000000Z07:00": it needs six decimals')
         return super().__new__(cls, text)
 
 
+class _ZeroTime(Time):
+    """Go's zero time. A field that holds it counts as set, and is written as null."""
+
+    __slots__ = ()
+    _encoded = None
+
+
+class _ZeroMicroTime(MicroTime):
+    __slots__ = ()
+    _encoded = None
+
+
+_ZEROS: dict[str, type[_Timestamp]] = {f"{ZERO_TIME}Z": _ZeroTime, f"{ZERO_TIME}.000000Z": _ZeroMicroTime}
 time_of_second = lru_cache(maxsize=8)(Time.at)
 
 

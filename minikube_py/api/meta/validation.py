@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -27,7 +28,7 @@ def _cause(reason: str, path: str, *parts: str) -> Cause:
 
 
 def shown(value: Any) -> str:
-    return msgspec.json.encode(value, enc_hook=str.__str__, order="deterministic").decode()
+    return msgspec.json.encode(value, enc_hook=attrgetter("_encoded"), order="deterministic").decode()
 
 
 def required(path: str, detail: str = "") -> Cause:

@@ -137,9 +137,10 @@ class Allocations:
         if (entry and not self._is_leftover(entry)) or not await self._put(pool, value, entry.revision if entry else 0):
             raise Refused(pool.taken)
 
-    async def take_any(self, pool: Pool) -> str:
+    async def take_any(self, pool: Pool, but: str = "") -> str:
         following = map(str, count(self._latest.get(pool, pool.numbers.stop) + 1))
-        for value in following if self._is_pretended(pool) else pool.candidates(self._registry.random):
+        candidates = (each for each in pool.candidates(self._registry.random) if each != but)
+        for value in following if self._is_pretended(pool) else candidates:
             is_free = (pool, value) not in self._held and _find(self._registry, pool, value) is None
             if is_free and await self._put(pool, value, 0):
                 return value

@@ -62,17 +62,9 @@ async def _with_node_ports(service: Service, allocations: Allocations) -> Servic
     if not has_node_ports(spec):
         return service
     pool = node_port_pool(allocations.settings.node_ports)
-    # Requested ports are allocated first, so that a random pick cannot take one.
+    # A random pick must not take a port that is asked for.
     check.refuse(service, await _take_requested(spec.ports, pool, allocations))
-    if health_port := spec.health_check_node_port:
-        try:
-            if any(port.node_port == health_port for port in spec.ports):
-                raise Refused(pool.taken)
-            await allocations.take(pool, str(health_port))
-        except Refused as why:
-            check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
-
-    ports = list(spec.ports)
+    ports, health_port = list(spec.ports), spec.health_check_node_port
     if spec.allocate_load_balancer_node_ports is not False:
         # One port's protocols share a node port.
         shared = {port.port: port.node_port for port in ports if port.node_port}
@@ -80,9 +72,16 @@ async def _with_node_ports(service: Service, allocations: Allocations) -> Servic
         for index, port in enumerate(ports):
             if not port.node_port:
                 if port.port not in shared or (shared[port.port], port.protocol) in used:
-                    shared[port.port] = int(await allocations.take_any(pool))
+                    shared[port.port] = int(await allocations.take_any(pool, but=str(health_port)))
                 ports[index] = replace(port, node_port=shared[port.port])
-    if has_health_check(spec) and not health_port:
+    if health_port:
+        try:
+            if any(port.node_port == health_port for port in ports):
+                raise Refused(pool.taken)
+            await allocations.take(pool, str(health_port))
+        except Refused as why:
+            check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
+    elif has_health_check(spec):
         health_port = int(await allocations.take_any(pool))
     return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
 

@@ -41,18 +41,31 @@ def decode(kind: type[M], body: bytes, ctx: Context) -> M:
         raise BadRequest(f"{_cannot_be_handled(kind.__name__, ctx)}: {error}") from None
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(body: bytes, parse: Callable[[bytes], Any] = parse) -> Any:
     try:
         return parse(body)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadRequest(f"the request body is not valid JSON: {error}") from None
 
 
-def parse_object(body: bytes) -> Json:
-    value = parse_json(body)
+def parse_object(body: bytes, parse: Callable[[bytes], Any] = parse) -> Json:
+    value = parse_json(body, parse)
     if isinstance(value, dict):
         return value
     raise BadRequest(f"the request body must be an object, not {json_type(value)}")
+
+
+def parse_partial_object(body: bytes) -> Json:
+    """Parses an applied configuration or a strategic merge patch. Only these may have `1.0` for an integer."""
+    return parse_object(body, _parse_with_whole_floats)
+
+
+def _number(text: str) -> float:
+    value = msgspec.json.decode(text, type=float)
+    return int(value) if value.is_integer() and abs(value) < 2**63 else value
+
+
+_parse_with_whole_floats = msgspec.json.Decoder(float_hook=_number).decode
 
 
 def fit(value: Json, schema: Schema, ctx: Context) -> Json:
@@ -68,24 +81,6 @@ def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, ctx: 
     if wrong:
         raise refusal(kind, ctx, "; ".join(wrong[:_MOST_COMPLAINTS]))
     report_strictness([f'unknown field "{each}"' for each in unknown_fields[:_MOST_COMPLAINTS]], kind, ctx)
-
-
-def fit_configuration(config: Json, schema: Schema, ctx: Context) -> Json:
-    """Like `fit`, but it keeps nulls: an apply owns a field that it sets to null."""
-    _restore_nulls(fitted := fit(config, schema, ctx), config, schema)
-    return fitted
-
-
-def _restore_nulls(fitted: Any, sent: Any, schema: Schema) -> None:
-    if isinstance(sent, dict) and schema.merges_fields:
-        for name, value in sent.items():
-            if name in fitted:
-                _restore_nulls(fitted[name], value, schema.child(name))
-            elif name in schema.fields:
-                fitted[name] = None
-    elif isinstance(sent, list) and schema.merges_items:
-        for item, sent_item in zip(fitted, sent, strict=True):
-            _restore_nulls(item, sent_item, schema.items)
 
 
 def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:

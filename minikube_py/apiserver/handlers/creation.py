@@ -51,8 +51,6 @@ async def insert(registry: Registry, ctx: RequestContext, proposed: Any, name: s
             uid=generate_uid(registry.random),
             creation_timestamp=registry.clock.timestamp(),
             generation=1 if strategy.counts_generations else attrs.object.metadata.generation,
-            deletion_timestamp=None,
-            deletion_grace_period_seconds=None,
             self_link="",
         )
         if strategy.has_status:
@@ -68,8 +66,16 @@ async def insert(registry: Registry, ctx: RequestContext, proposed: Any, name: s
 
 def with_creator_as_manager(registry: Registry, ctx: RequestContext, subresource: StoredSubresource, sent: Any) -> Any:
     """The object with managedFields that give each field which this request may write to its sender."""
+    sent = _not_deleting(sent)
     writable = subresource.write(ctx.strategy, ctx.strategy.empty, sent)
     return replace(sent, metadata=managed_fields.update(ctx, None, writable, registry.clock.timestamp()).metadata)
+
+
+def _not_deleting(sent: ObjectT) -> ObjectT:
+    """A create cannot make an object that is being deleted. As in Kubernetes, an apply or a mutating webhook can."""
+    if sent.metadata.deletion_timestamp is None and sent.metadata.deletion_grace_period_seconds is None:
+        return sent
+    return with_metadata(sent, deletion_timestamp=None, deletion_grace_period_seconds=None)
 
 
 def posted(registry: Registry, ctx: RequestContext, kind: type[ObjectT]) -> ObjectT:
@@ -77,9 +83,9 @@ def posted(registry: Registry, ctx: RequestContext, kind: type[ObjectT]) -> Obje
     sent = of_kind(ctx, decoding.decode(kind, ctx.request.body, ctx), kind())
     if sent.metadata.namespace not in ("", ctx.request.namespace) and ctx.request.namespace:
         raise wrong_namespace()
-    uid = sent.metadata.uid if ctx.request.subresource else ""  # To a subresource, it is a precondition.
-    system = {"creation_timestamp": None, "deletion_timestamp": None, "deletion_grace_period_seconds": None}
-    sent = with_metadata(sent, uid=uid, self_link="", namespace=ctx.request.namespace, **system)
+    if not ctx.request.subresource:  # To a subresource, the UID is a precondition.
+        sent = with_metadata(_not_deleting(sent), uid="", self_link="", creation_timestamp=None)
+    sent = with_metadata(sent, namespace=ctx.request.namespace)
     return metadata.without_duplicate_owners(ctx, sent)
 
 
@@ -92,6 +98,6 @@ def _name_after_admission(proposed: Object, admitted: Object, name: str, random:
 
 def _validate(ctx: RequestContext, obj: Any) -> None:
     strategy = ctx.strategy
-    about_metadata = metadata.errors_on_create(ctx, obj.metadata)
-    validation.refuse(obj, about_metadata, strategy.validate(obj), strategy.validate_create(obj))
+    errors = validation.gathered(strategy.validate(obj), strategy.validate_create(obj))
+    validation.refuse(obj, metadata.errors_on_create(ctx, obj.metadata, has_other_errors=bool(errors)), errors)
     ctx.warnings += strategy.warnings(obj)

@@ -40,6 +40,7 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
             check_before_delete(ctx, old, options.preconditions)
         async with Attributes(ctx, "DELETE", old, None) as attrs:
             await registry.admission.mutate(attrs)
+            attrs.grace_period = ctx.strategy.grace_period(old, options.grace_period_seconds)
             await registry.admission.validate(attrs)
             marked = _marked(ctx.strategy, old, options, registry.clock.now())
             attrs.removes = is_due(ctx.strategy, marked)
@@ -47,7 +48,7 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
                 if marked == old:
                     return registry.respond(ctx, entry.body, entry.revision)
                 return registry.respond(ctx, *await registry.commit(ctx, marked, entry.revision))
-            is_graceful = ctx.strategy.grace_period(old, 0) is not None
+            is_graceful = attrs.grace_period is not None
             body, revision = await registry.commit(
                 ctx,
                 marked if is_graceful and not (old.is_deleting and old.metadata.finalizers) else old,

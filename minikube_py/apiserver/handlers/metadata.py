@@ -26,16 +26,20 @@ _CHECK_PREFIX_ON_UPDATE = {
     *(f"{each}.storage.k8s.io" for each in ("csinodes", "csistoragecapacities", "storageclasses", "volumeattachments")),
     *("volumeattachments.storage.k8s.io/status", "volumeattributesclasses.storage.k8s.io"),
     *(f"{each}ingwebhookconfigurations.admissionregistration.k8s.io" for each in ("mutat", "validat")),
+    *(f"{each}.rbac.authorization.k8s.io" for each in ("clusterrolebindings", "clusterroles", "rolebindings", "roles")),
     *(f"validatingadmissionpolic{each}.admissionregistration.k8s.io" for each in ("ies", "ybindings")),
 }
+# On a create, the metadata of these is checked only once the rest is valid.
+_CHECKED_LAST = ("events", "poddisruptionbudgets.policy")
 _DUPLICATE_OWNERS = (
     ".metadata.ownerReferences contains duplicate entries{}; API server dedups owner references in 1.20+, and may "
     "reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}"
 )
 
 
-def errors_on_create(ctx: RequestContext, meta: ObjectMeta) -> Errors:
-    yield from validation.new_metadata(meta, ctx.strategy.name_check)
+def errors_on_create(ctx: RequestContext, meta: ObjectMeta, *, has_other_errors: bool) -> Errors:
+    if not has_other_errors or _route(ctx) not in _CHECKED_LAST:
+        yield from validation.new_metadata(meta, ctx.strategy.name_check)
     if meta.finalizers:
         yield from _finalizer_errors(ctx, (), meta.finalizers)
 
@@ -44,7 +48,7 @@ def errors_on_update(ctx: RequestContext, old: ObjectMeta, new: ObjectMeta) -> E
     yield from validation.changed_metadata(old, new)
     if new.generate_name and new.generate_name != old.generate_name:
         spelling = partial(validation.spelling, "metadata.generateName", new.generate_name)
-        yield from spelling(lambda prefix: names.path_segment(f"{prefix}a"))
+        yield from spelling(names.as_prefix(names.path_segment))
         if _route(ctx) in _CHECK_PREFIX_ON_UPDATE:
             yield from spelling(names.as_prefix(ctx.strategy.name_check))
     if new.finalizers != old.finalizers:

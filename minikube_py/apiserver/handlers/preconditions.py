@@ -57,20 +57,17 @@ def of_kind(ctx: RequestContext, sent: ObjectT, wanted: Object) -> ObjectT:
     """Checks the body's kind and apiVersion, and fills them in if it has none."""
     if (sent.kind, sent.api_version) == (wanted.kind, wanted.api_version):
         return sent
-    # An Eviction may come in the version that it had before.
-    if sent.api_version.removeprefix("/") not in ("", wanted.api_version) and (sent.api_version, wanted.kind) != (
-        "policy/v1beta1",
-        "Eviction",
-    ):
-        raise BadRequest(
-            f"the API version in the data ({sent.api_version}) does not match the expected API version "
-            f"({wanted.api_version})"
-        )
-    if sent.kind not in ("", wanted.kind):
-        raise BadRequest(
-            f'{sent.kind} in version "{ctx.strategy.resource.version}" cannot be handled as a {wanted.kind}'
-        )
-    return replace(sent, kind=wanted.kind, api_version=wanted.api_version)
+    versions = ("", wanted.api_version, *(["policy/v1beta1"] if wanted.kind == "Eviction" else ()))
+    if sent.api_version.removeprefix("/") not in versions:
+        expected = f"the expected API version ({wanted.api_version})"
+        why = f"the API version in the data ({sent.api_version}) does not match {expected}"
+    elif sent.kind not in ("", wanted.kind):
+        why = f'{sent.kind} in version "{ctx.strategy.resource.version}" cannot be handled as a {wanted.kind}'
+    else:
+        return replace(sent, kind=wanted.kind, api_version=wanted.api_version)
+    if ctx.strategy.has_builtin_schema:  # Its fields were judged by the wrong type.
+        ctx.warnings[:] = [each for each in ctx.warnings if not each.startswith("unknown field")]
+    raise BadRequest(why)
 
 
 def wrong_namespace() -> BadRequest:

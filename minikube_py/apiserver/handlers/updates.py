@@ -102,14 +102,15 @@ def _overwritten(registry: Registry, ctx: RequestContext, subresource: StoredSub
     if ctx.strategy.needs_version_to_update and subresource.type is None and not sent.metadata.resource_version:
         missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
         raise Invalid.of(ctx.strategy.resource.plural, ctx.strategy.resource.group, ctx.request.name, [missing])
+    written = subresource.write(ctx.strategy, old, sent)
     check_version(ctx, old, sent.metadata.resource_version)
-    return managed_fields.update(ctx, old, subresource.write(ctx.strategy, old, sent), registry.clock.timestamp())
+    return managed_fields.update(ctx, old, written, registry.clock.timestamp())
 
 
 def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, admitted: Any) -> Any:
     strategy = ctx.strategy
     admitted = metadata.without_duplicate_owners(ctx, admitted, after_admission=True)
-    new = subresource.prepare(strategy, old, _with_system_metadata(old, admitted))
+    new = subresource.prepare(strategy, old, _with_system_metadata(ctx, old, admitted))
     about_metadata = metadata.errors_on_update(ctx, old.metadata, new.metadata)
     errors = validation.gathered(about_metadata, subresource.validate(strategy, old, new))
     ctx.warnings += (str(each) for each in errors if each.reason == validation.RATCHETED)
@@ -118,7 +119,7 @@ def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, ad
     return new
 
 
-def _with_system_metadata(old: Object, new: ObjectT) -> ObjectT:
+def _with_system_metadata(ctx: RequestContext, old: Object, new: ObjectT) -> ObjectT:
     """Carries over the metadata that only the server writes."""
     was, now = old.metadata, new.metadata
     grace = now.deletion_grace_period_seconds
@@ -132,7 +133,7 @@ def _with_system_metadata(old: Object, new: ObjectT) -> ObjectT:
         creation_timestamp=was.creation_timestamp,
         deletion_timestamp=was.deletion_timestamp or now.deletion_timestamp,
         deletion_grace_period_seconds=was.deletion_grace_period_seconds if grace is None else grace,
-        self_link="",
+        self_link=now.self_link if ctx.request.dry_run else "",  # It is the store that drops it.
     )
 
 

@@ -44,7 +44,7 @@ def _availability(api: v1.APIService, now: float) -> str:
 
 class APIServices(Strategy[v1.APIService]):
     type = v1.APIService
-    name_check = staticmethod(names.path_segment)
+    name_check = staticmethod(names.whole_path_segment)
     subresources = (StatusSubresource(keeps=USERS_METADATA),)
     needs_version_to_update = True
     columns = (Column("Service", _service), Column("Available", _availability), AGE)
@@ -57,7 +57,7 @@ class APIServices(Strategy[v1.APIService]):
     def validate(self, api: v1.APIService) -> Errors:
         spec, expected = api.spec, f"{api.spec.version}.{api.spec.group}"
         for field, name in (("name", api.metadata.name), ("generateName", api.metadata.generate_name)):
-            if name not in ("", expected):
+            if name not in ("", expected) and not names.path_segment(name):
                 why = f'must be `spec.version+"."+spec.group`: {check.shown(expected)}'
                 yield check.invalid(f"metadata.{field}", name, why)
         yield from present(

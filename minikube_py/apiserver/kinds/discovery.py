@@ -89,11 +89,11 @@ class EndpointSlices(ShowsNullLists[EndpointSlice]):
             yield from self.validate_create(new)
 
     def warnings(self, endpoints: EndpointSlice) -> Sequence[str]:
-        if endpoints.address_type == "FQDN":
-            return () if endpoints.metadata.resource_version else ["spec.addressType: FQDN endpoints are deprecated"]
+        is_new_fqdn = endpoints.address_type == "FQDN" and not endpoints.metadata.resource_version
+        found = ["spec.addressType: FQDN endpoints are deprecated"] * is_new_fqdn
         if endpoints.metadata.labels.get("endpointslice.kubernetes.io/managed-by") in _CONTROLLERS:
-            return ()
-        return [
+            return found
+        return found + [
             warning
             for path, endpoint in indexed("endpoints", endpoints.endpoints)
             for at, address in indexed(f"{path}.addresses", endpoint.addresses)

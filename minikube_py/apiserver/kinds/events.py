@@ -8,6 +8,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1
 from minikube_py.api.types.events_v1 import Event, EventSeries
 from minikube_py.apiserver.kinds.core import events as core
+from minikube_py.apiserver.kinds.shared import by_json_name
 from minikube_py.apiserver.kinds.shared.columns import columns_through
 from minikube_py.apiserver.registry.strategy import Strategy
 
@@ -69,8 +70,8 @@ class Events(Strategy[Event]):
             yield check.required("eventTime")
         if event.type not in ("Normal", "Warning"):
             yield check.invalid("type", "", f"has invalid value: {event.type}")
-        fields = parse(self.to_storage(event))
-        yield from (check.invalid(name, "", "needs to be unset") for name in _DEPRECATED if fields.get(name))
+        fields, unset = by_json_name(_to_core(event)), by_json_name(core_v1.Event())
+        yield from (check.invalid(name, "", "needs to be unset") for name in _DEPRECATED if fields[name] != unset[name])
 
     def validate_update(self, old: Event, new: Event) -> Errors:
         if new.series != old.series:

@@ -26,7 +26,7 @@ def _default_subject(subject: v1.Subject) -> v1.Subject:
 
 
 class _Roles(Strategy[RoleT]):
-    name_check = staticmethod(names.path_segment)
+    name_check = staticmethod(names.whole_path_segment)
     creates_on_update = True
 
     def prepare_create(self, role: RoleT, ctx: RequestContext) -> RoleT:
@@ -82,7 +82,7 @@ def _subjects_column(title: str, kind: str) -> Column[Any]:
 
 
 class _Bindings(Strategy[BindingT]):
-    name_check = staticmethod(names.path_segment)
+    name_check = staticmethod(names.whole_path_segment)
     creates_on_update = True
     role_kinds: tuple[str, ...]
     columns = (

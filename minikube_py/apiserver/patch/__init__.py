@@ -19,13 +19,19 @@ from minikube_py.apiserver.patch.strategic import strategic_patch
 from minikube_py.apiserver.patch.typed import check_configuration
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource
 
+_PARSERS: dict[str, Callable[[bytes], Any]] = {
+    "json": decoding.parse_json,
+    "merge": decoding.parse_object,
+    "strategic": decoding.parse_partial_object,
+}
+
 
 def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any], Any]:
     """Parses the request's patch into a function from the stored object to the object that an update would send."""
     strategy, body, patch_type = ctx.strategy, ctx.request.body, ctx.request.patch_type
     apply = _patch_function(ctx, subresource)
     # The body is parsed again for each attempt at the write, since patching consumes it.
-    parse_body = decoding.parse_json if patch_type == "json" else decoding.parse_object
+    parse_body = _PARSERS[patch_type]
     if subresource.type:
         empty = subresource.type()
         return lambda old: subresource.decode(
@@ -60,7 +66,7 @@ def _same_kind(patched: Any, wanted: Object, ctx: RequestContext) -> Any:
             raise InternalError("Internal error occurred: Object 'apiVersion' is missing")
     elif kind != wanted.kind or (api_version and str(api_version).removeprefix("/") != wanted.api_version):
         raise decoding.invalid_patch(f'no kind "{kind}" is registered for version "{api_version}"')
-    elif not api_version:
+    elif api_version in (None, ""):
         why = "was undeterminable: name must be provided"
         raise BadRequest(f"the name of the object ({ctx.request.name} based on URL) {why}")
     return patched
@@ -96,18 +102,14 @@ def _schema(ctx: RequestContext, subresource: StoredSubresource) -> Schema:
 
 
 def parse_configuration(ctx: RequestContext, subresource: StoredSubresource) -> Json:
-    """Parses the body of a server-side apply, with its values in their stored form."""
+    """Parses the body of a server-side apply, and checks it against the schema."""
     wanted = subresource.type() if subresource.type else ctx.strategy.empty
-    config = decoding.parse_object(ctx.request.body)
+    config = decoding.parse_partial_object(ctx.request.body)
     if (sent := (config.get("apiVersion"), config.get("kind"))) != (wanted.api_version, wanted.kind):
         raise BadRequest(f"invalid object type: {sent[0] or ''}, Kind={sent[1] or ''}")
     if isinstance(metadata := config.get("metadata"), dict) and metadata.get("managedFields") is not None:
         raise BadRequest("metadata.managedFields must be nil")
     check_configuration(config, _schema(ctx, subresource))
-    fitted = (
-        decoding.fit_configuration(config, _schema(ctx, subresource), ctx)
-        if subresource.type
-        else ctx.strategy.fit(config, ctx)
-    )
+    fitted = config if subresource.type else ctx.strategy.fit(config, ctx)
     fitted["metadata"] = fitted.get("metadata") or {}
     return fitted

@@ -16,6 +16,7 @@ from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.times import Time
 from minikube_py.api.types.autoscaling_v1 import Scale
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
+from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.patch import last_applied, structured_merge, typed, versions
 from minikube_py.apiserver.patch.fieldset import (
     KEYLESS,
@@ -27,13 +28,15 @@ from minikube_py.apiserver.patch.fieldset import (
     paths,
     union,
 )
-from minikube_py.apiserver.registry.strategy import FORGET_MANAGERS, RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
 
 Managers = tuple[ManagedFieldsEntry, ...]
 
 MOST_UPDATERS = 10
-_OWNABLE_METADATA = ("generateName", "labels", "annotations", "ownerReferences", "finalizers")
+_OWNABLE_METADATA = {"generateName", "labels", "annotations", "ownerReferences", "finalizers"}
+_OWNABLE_METADATA |= {"deletionTimestamp", "deletionGracePeriodSeconds"}
+_FORGET_MANAGERS = (ManagedFieldsEntry(),)
 _NO_FIELDS = ManagedFieldsEntry().fields_v1
 _KEYLESS = encode(KEYLESS)  # Kubernetes gives up tracking a write that has such a list item.
 _CACHED_BYTES = 16 * 1024
@@ -88,7 +91,7 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     if old is not None and not old.metadata.managed_fields:
         others = list(_normalized([_before_first_apply(strategy, old, me)]))
     elif old is not None and me.subresource == "scale":
-        others = list(_through_scale(ctx, old, me, mine, others, config))
+        others = list(_through_scale(ctx, old, me, mine, others))
 
     def held_by(entry: ManagedFieldsEntry) -> FieldSet:
         return union(*versions.translated(_fields(entry), entry.api_version, ctx, old))
@@ -129,9 +132,10 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     lost = {version: union(*both) for version, both in changes.items()}
     if not me.subresource:
         merged = last_applied.with_last_applied(me.manager, merged, config)
-    return encode(merged), _normalized(
+    managers = _normalized(
         [_with_fields(me, claimed), *(_without_fields(each, lost[each.api_version]) for each in others)]
     )
+    return encode(merged), _without_main_updaters(ctx, managers) if me.subresource == "scale" else managers
 
 
 def same_but_for_times(one: Managers, other: Managers) -> bool:
@@ -170,21 +174,26 @@ def _through_scale(
     me: ManagedFieldsEntry,
     mine: ManagedFieldsEntry | None,
     others: list[ManagedFieldsEntry],
-    config: Json,
 ) -> Managers:
     """The other managers as an apply to `scale` meets them. It sees only the owners of the count."""
     if not _count_is_owned(ctx, (mine, *others)) and not _is_zero_scale(ctx, old):
         first = replace(me, manager="before-first-apply", operation="Update")
         return _normalized([*others, _with_fields(first, _replicas_field(ctx))])
-    return tuple(others) if config else _without_main_updaters(ctx, others)
+    return tuple(others)
 
 
 def _without_main_updaters(ctx: RequestContext, managers: Iterable[ManagedFieldsEntry]) -> Managers:
-    """In Kubernetes, any write to `scale` takes the count from those who wrote it by an update of the object."""
+    """In Kubernetes, any write to `scale` takes the count from those who wrote it by an update of the object.
+
+    One that owns nothing else keeps it, and loses its time.
+    """
     replicas = _replicas_field(ctx)
+
+    def without_count(entry: ManagedFieldsEntry) -> ManagedFieldsEntry:
+        return _without_fields(entry, replicas) or replace(entry, time=None)
+
     return _normalized(
-        _without_fields(each, replicas) if (each.operation, each.subresource) == ("Update", "") else each
-        for each in managers
+        without_count(each) if (each.operation, each.subresource) == ("Update", "") else each for each in managers
     )
 
 
@@ -202,16 +211,16 @@ def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFi
 def _starting_managers(ctx: RequestContext, old: Object | None, new: Object) -> Managers:
     """The managers before this write: the client's if it sent valid ones to the main resource, else the stored."""
     stored, sent = old.metadata.managed_fields if old else (), new.metadata.managed_fields
+    if not ctx.request.subresource and (sent is SENT_EMPTY or sent == _FORGET_MANAGERS):
+        return ()
     if not sent or sent == stored or ctx.request.subresource:
         return stored
-    if sent == FORGET_MANAGERS:
-        return ()
     return _normalized(_with_fields(each, _fields(each)) for each in sent) if is_well_formed(sent) else stored
 
 
 def _is_tree(node: Any) -> bool:
     def is_step(step: str) -> bool:
-        return step[:2] in ("f:", "v:") or (step[:2] == "k:" and isinstance(parse(step[2:].encode()), dict))
+        return step[:2] in ("f:", "v:", "i:") or (step[:2] == "k:" and isinstance(parse(step[2:].encode()), dict))
 
     return isinstance(node, dict) and all(
         inner == {} if step == "." else is_step(step) and _is_tree(inner) for step, inner in node.items()
@@ -256,6 +265,8 @@ def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
         annotations=meta.annotations,
         owner_references=meta.owner_references,
         finalizers=meta.finalizers,
+        deletion_timestamp=meta.deletion_timestamp,
+        deletion_grace_period_seconds=meta.deletion_grace_period_seconds,
     )
 
 

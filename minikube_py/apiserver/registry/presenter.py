@@ -142,7 +142,8 @@ class Presenter:
         return Raw(self._metadata_of(body) if self._include == "Metadata" else body)
 
     def _metadata_of(self, stored: bytes) -> bytes:
-        parts = self._meta_version.encode(), bytes(strict_decoder(_WithMetadata)(stored).metadata)
+        metadata = strict_decoder(_WithMetadata)(self._strategy.for_views(stored)).metadata
+        parts = self._meta_version.encode(), bytes(metadata)
         return b'{"kind":"PartialObjectMetadata","apiVersion":"%s","metadata":%s}' % parts
 
 

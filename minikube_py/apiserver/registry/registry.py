@@ -82,7 +82,8 @@ class Registry:
         It raises `CompareFailed` unless the stored object is at the revision `previous`, or absent if that is 0.
         The `checks` are about other objects. If one of those changes before the commit, they are made again.
         """
-        value = await ctx.strategy.stored_form(ctx, with_metadata(obj, resource_version=""))
+        keeps_version = ctx.request.dry_run and not previous  # As in Kubernetes, it repeats the one that it was sent.
+        value = await ctx.strategy.stored_form(ctx, obj if keeps_version else with_metadata(obj, resource_version=""))
         if not deletes:
             _check_size(value)
         if ctx.request.fence:

@@ -21,18 +21,16 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.meta.resources import Key, Resource
-from minikube_py.api.meta.v1 import ManagedFieldsEntry
 from minikube_py.api.meta.validation import Errors, gathered
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.encoding.empty_lists import with_empty_lists
 from minikube_py.apiserver.encoding.tables import CREATED_AT, Column
 from minikube_py.apiserver.flowcontrol.offload import offload_if_large
 from minikube_py.apiserver.registry.defaults import with_defaults
 from minikube_py.apiserver.storage.watch_cache import Entry
 
 R = TypeVar("R")
-
-FORGET_MANAGERS = (ManagedFieldsEntry(),)
 
 
 class Strategy(Generic[ObjectT]):
@@ -90,14 +88,11 @@ class Strategy(Generic[ObjectT]):
 
     def decode(self, body: bytes, ctx: RequestContext) -> ObjectT:
         """Decodes a whole object from a request body."""
-        sent = decoding.decode(self.type, body, ctx)
-        if not sent.metadata.managed_fields and b'"managedFields"' in body and _sends_no_managers(body):
-            return with_metadata(sent, managed_fields=FORGET_MANAGERS)
-        return sent
+        return with_empty_lists(decoding.decode(self.type, body, ctx), body)
 
     def fit(self, config: Json, ctx: RequestContext) -> Json:
-        """Checks an applied configuration, which is a partial object, against the schema."""
-        return decoding.fit_configuration(config, self.schema, ctx)
+        """An applied configuration as it is merged. Its values stay as spelt, so `1000m` conflicts with `1`."""
+        return config
 
     def encode(self, obj: ObjectT) -> bytes:
         return encode(obj)
@@ -110,6 +105,10 @@ class Strategy(Generic[ObjectT]):
         return self.encode(obj)
 
     def from_storage(self, stored: bytes) -> bytes:
+        return stored
+
+    def for_views(self, stored: bytes) -> bytes:
+        """The JSON whose metadata a Table or a PartialObjectMetadata shows."""
         return stored
 
     def is_outdated(self, stored: bytes) -> bool:
@@ -196,11 +195,6 @@ class Strategy(Generic[ObjectT]):
     def is_held(self, obj: ObjectT) -> bool:
         """Whether a finalizer, or something like one, keeps the object from being removed."""
         return bool(obj.metadata.finalizers)
-
-
-def _sends_no_managers(body: bytes) -> bool:
-    """An empty list of managedFields resets them, and an absent one keeps them. A decoded object hides which it was."""
-    return bool((decoding.parse_object(body).get("metadata") or {}).get("managedFields") == [])
 
 
 class Subresource:

@@ -65,7 +65,7 @@ def manifest_of(wish):
     manifest["metadata"] |= {name: value for name, value in metadata.items() if value}
     manifest["spec"]["template"]["spec"]["containers"][0] |= {
         "env": [{"name": name, "value": value} for name, value in wish["env"].items()],
-        "resources": {"requests": {"cpu": 0.5}},
+        "resources": {"requests": {"cpu": "500m"}},
     }
     return manifest
 

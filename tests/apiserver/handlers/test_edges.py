@@ -102,9 +102,9 @@ async def test_a_scale_is_tracked_only_if_the_count_has_an_owner(send, api, appl
     assert {each.manager for each in (await api.get(Deployment, "a")).metadata.managed_fields} == managers
 
 
-async def test_a_zero_time_is_no_time(send):
+async def test_a_zero_time_is_written_as_null(send):
     sent = {"metadata": {"name": "a"}, "spec": {"renewTime": "0001-01-01T00:00:00.000000Z"}}
-    assert parse((await send("create", Lease, sent)).body)["spec"] == {}
+    assert parse((await send("create", Lease, sent)).body)["spec"] == {"renewTime": None}
 
 
 async def test_a_patch_may_not_remove_a_version_that_an_update_needs(send):

@@ -108,6 +108,7 @@ def _installing(random, server, phase):
         rule("*/*", "CREATE UPDATE DELETE", "*"),
         namespaceSelector={"matchLabels": {"kubernetes.io/metadata.name": _WHERE}},
         objectSelector={"matchLabels": {"case": "$ID"}},
+        timeoutSeconds=30,  # The longest, for a busy machine.
         failurePolicy=random.choice(["Fail", "Ignore"]),
         admissionReviewVersions=[random.choice(["v1", "v1", "v1", "v1beta1"])],
     )

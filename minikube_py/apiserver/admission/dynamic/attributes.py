@@ -149,6 +149,7 @@ def _options(attrs: Attributes) -> Json | None:
         return None
     if attrs.operation == "DELETE":
         given = decoding.parse_object(request.body or b"{}")
+        given |= {} if attrs.grace_period is None else {"gracePeriodSeconds": attrs.grace_period}
     else:
         given = _without_empty({"fieldManager": request.field_manager, "fieldValidation": request.field_validation})
     header = {"kind": f"{attrs.operation.title()}Options", "apiVersion": "meta.k8s.io/v1"}

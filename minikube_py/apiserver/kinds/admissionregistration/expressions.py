@@ -38,12 +38,12 @@ def policy_errors(spec: ValidatingAdmissionPolicySpec) -> Errors:
         composed[variable.name] = compiled.tree.type if compiled else DYN
     variables = policy_variables(spec, composed)
     for at, condition in indexed("spec.matchConditions", spec.match_conditions):
-        compiler.compile(f"{at}.expression", condition.expression, condition_variables(spec), CONDITION)
+        compiler.compile(f"{at}.expression", condition.expression.strip(), condition_variables(spec), CONDITION)
     for at, validation in indexed("spec.validations", spec.validations):
         compiler.compile(f"{at}.expression", validation.expression, variables, CONDITION)
         compiler.compile(
             f"{at}.messageExpression", validation.message_expression, without_authorizer(variables), MESSAGE
         )
     for at, annotation in indexed("spec.auditAnnotations", spec.audit_annotations):
-        compiler.compile(f"{at}.valueExpression", annotation.value_expression, variables, AUDIT_VALUE)
+        compiler.compile(f"{at}.valueExpression", annotation.value_expression.strip(), variables, AUDIT_VALUE)
     return compiler.errors

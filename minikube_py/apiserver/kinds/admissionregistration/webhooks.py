@@ -37,7 +37,7 @@ class _Configurations(Strategy[Configuration]):
         for path, webhook in indexed("webhooks", webhooks):
             yield from _webhook_errors(path, webhook)
             for at, condition in indexed(f"{path}.matchConditions", webhook.match_conditions):
-                compiler.compile(f"{at}.expression", condition.expression, variables, expressions.CONDITION)
+                compiler.compile(f"{at}.expression", condition.expression.strip(), variables, expressions.CONDITION)
         yield from compiler.errors
 
 

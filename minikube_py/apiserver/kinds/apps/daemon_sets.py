@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.quantity import equivalent
@@ -57,6 +58,12 @@ class DaemonSets(Workload[DaemonSet]):
         *TEMPLATE_COLUMNS,
     )
     names_its_pods = False
+
+    def for_views(self, stored: bytes) -> bytes:
+        """Leaves out the template generation, which in Kubernetes is an annotation only in `apps/v1`."""
+        meta = self.load(stored).metadata
+        annotations = {key: value for key, value in meta.annotations.items() if key != _TEMPLATE_GENERATION}
+        return encode({"metadata": replace(meta, annotations=annotations)})
 
     def as_tracked(self, daemon_set: DaemonSet) -> DaemonSet:
         return _at_template_generation(daemon_set, _template_generation(daemon_set))

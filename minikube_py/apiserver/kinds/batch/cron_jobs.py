@@ -36,7 +36,6 @@ def _last_schedule(cron_job: CronJob, now: float) -> str:
 
 class CronJobs(workloads.Workload[CronJob], ShowsNullLists[CronJob]):
     type = CronJob
-    pod_spec_at = ("spec", "jobTemplate", "spec", "template", "spec")
     subresources = (StatusSubresource(),)
     columns = (
         Column("Schedule", lambda each, _: each.spec.schedule),

@@ -1,5 +1,7 @@
 """Jobs."""
 
+from operator import attrgetter
+
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
@@ -125,11 +127,7 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
             yield check.invalid("metadata.name", name, why)
 
     def validate_update(self, old: Job, new: Job) -> Errors:
-        if (new.spec.template.metadata, new.spec.selector, new.spec.manual_selector) != (
-            old.spec.template.metadata,
-            old.spec.selector,
-            old.spec.manual_selector,
-        ):
+        if _labelling(new) != _labelling(old):
             yield from _generated_errors(new)
         yield from _completion_errors(old.spec, new.spec)
         template = new.spec.template
@@ -143,6 +141,9 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
 
     def validate_status(self, old: Job, new: Job) -> Errors:
         return job_status_errors(old, new)
+
+
+_labelling = attrgetter("metadata.uid", "spec.template.metadata", "spec.selector", "spec.manual_selector")
 
 
 def _generated_labels(job: Job) -> dict[str, str]:

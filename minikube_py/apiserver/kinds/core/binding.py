@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from minikube_py.api.messages import Response
+from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict, NotFound
 from minikube_py.api.meta.objects import with_condition, with_metadata
@@ -79,6 +80,8 @@ class _ForwardToPod(SubresourceHandler):
         pods = registry.catalog.lookup(Pod.RESOURCE.api_version, Pod.RESOURCE.plural)
         if not (name := posted(registry, ctx, Binding).metadata.name):
             raise BadRequest("Name parameter required.")
+        if faults := names.path_segment(name):
+            raise BadRequest(f"Name parameter invalid: {check.shown(name)}: {';'.join(faults)}")
         request = replace(ctx.request, resource=Pod.RESOURCE.plural, name=name, subresource="binding")
         return await handlers.serve(registry, RequestContext(ctx.user, request, pods), pods.routes["binding"])
 

@@ -1,5 +1,6 @@
 """ServiceAccounts, and the subresource `token` that issues their tokens."""
 
+import dataclasses
 import time
 from collections.abc import Sequence
 
@@ -19,11 +20,22 @@ from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.handlers.creation import posted
 from minikube_py.apiserver.kinds.shared import token_lifetime_errors
+from minikube_py.apiserver.patch import managed_fields
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _TOKEN_REQUESTS = Resource("authentication.k8s.io/v1", "TokenRequest", "TokenRequest")
+
+
+class _TokenRequests(Strategy[v1.TokenRequest]):
+    """What managedFields need to know of a TokenRequest."""
+
+    type = v1.TokenRequest
+    resource = _TOKEN_REQUESTS
+
+
+_TRACKED = _TokenRequests()
 
 
 class IssueToken(SubresourceHandler):
@@ -33,7 +45,9 @@ class IssueToken(SubresourceHandler):
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         sent = posted(registry, ctx, v1.TokenRequest)
-        sent = await registry.admission.admit(ctx, replace(sent, spec=fill(sent.spec, expiration_seconds=3600)))
+        sent = replace(sent, spec=fill(sent.spec, expiration_seconds=3600))
+        tracking, now = dataclasses.replace(ctx, strategy=_TRACKED), registry.clock.timestamp()
+        sent = await registry.admission.admit(ctx, managed_fields.update(tracking, None, sent, now))
         account = _existing(registry, ServiceAccount, ctx.request.name, ctx.request.namespace)
         spec = fill(sent.spec, audiences=registry.settings.audiences, expiration_seconds=3600)
         seconds = spec.expiration_seconds or 0
@@ -54,7 +68,7 @@ class IssueToken(SubresourceHandler):
             name=meta.name,
             namespace=meta.namespace,
             uid=meta.uid,
-            creation_timestamp=registry.clock.timestamp(),
+            creation_timestamp=now,
         )
         return Response(encode(reply), 201, warnings=tuple(ctx.warnings))
 

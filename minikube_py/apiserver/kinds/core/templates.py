@@ -11,19 +11,17 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplate, ReplicationController
 from minikube_py.apiserver.encoding.tables import Column, format_labels
 from minikube_py.apiserver.kinds.core import workloads
-from minikube_py.apiserver.kinds.core.pods.empty_lists import HoldsPodSpec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import template_warnings
 from minikube_py.apiserver.kinds.shared import count_errors, present
 from minikube_py.apiserver.registry.defaults import defaults_for, fill
-from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
 
 
-class PodTemplates(HoldsPodSpec[PodTemplate]):
+class PodTemplates(Strategy[PodTemplate]):
     type = PodTemplate
-    pod_spec_at = ("template", "spec")
     columns = (
         *(column._replace(wide=False) for column in workloads.template_columns(lambda each: each.template)),
         Column("Pod Labels", lambda each, _: format_labels(each.template.metadata.labels)),
@@ -71,6 +69,9 @@ class ReplicationControllers(workloads.Workload[ReplicationController]):
         yield from workloads.selection_errors("spec.template", Selector.of(spec.selector), spec.template)
         yield from template_errors(spec.template, "spec.template")
         yield from workloads.long_running_pod_errors(spec.template, "ReplicationController")
+
+    def update_warnings(self, old: ReplicationController, new: ReplicationController) -> Sequence[str]:
+        return self.warnings(old) if self.is_new_generation(old, new) else ()  # Kubernetes mixes the two up.
 
     def validate_status(self, old: ReplicationController, new: ReplicationController) -> Errors:
         return workloads.replica_status_errors(new.status, "fullyLabeledReplicas")

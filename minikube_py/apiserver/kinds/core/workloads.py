@@ -14,12 +14,11 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
-from minikube_py.apiserver.kinds.core.pods.empty_lists import HoldsPodSpec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
 from minikube_py.apiserver.kinds.shared import by_json_name, count_errors
-from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _NOT_A_PERCENTAGE = (
     "a valid percent string must be a numeric string followed by an ending '%' "
@@ -27,10 +26,9 @@ _NOT_A_PERCENTAGE = (
 )
 
 
-class Workload(HoldsPodSpec[ObjectT]):
+class Workload(Strategy[ObjectT]):
     """The base strategy of the kinds that have a `spec.template`."""
 
-    pod_spec_at: tuple[str, ...] = ("spec", "template", "spec")
     counts_generations = True
     names_its_pods = True
 

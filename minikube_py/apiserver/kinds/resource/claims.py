@@ -5,17 +5,16 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
+from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.resource.allocations import (
     prepared_status,
     reference_errors,
@@ -137,11 +136,7 @@ class ResourceClaimTemplates(ShowsNullLists[Template]):
         return _with_spec(template, _with_null_requests)
 
     def decode(self, body: bytes, ctx: RequestContext) -> Template:
-        """Keeps a list in `spec.metadata` that was sent empty apart from an absent one: it is forbidden too."""
-        template = _with_spec(super().decode(body, ctx), partial(_with_spacing_of, raw.member(body, "spec", "spec")))
-        sent = (parse(body).get("spec") or {}).get("metadata") or {}
-        lists: Json = {each.name: SENT_EMPTY for each in fields(ObjectMeta) if sent.get(each.encode_name) == []}
-        return replace(template, spec=replace(template.spec, metadata=replace(template.spec.metadata, **lists)))
+        return _with_spec(super().decode(body, ctx), partial(_with_spacing_of, raw.member(body, "spec", "spec")))
 
     def load(self, stored: bytes) -> Template:
         return _with_spec(super().load(stored), partial(_with_spacing_of, raw.member(stored, "spec", "spec")))

@@ -10,13 +10,13 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.model import Model
+from minikube_py.api.meta.times import ZERO_TIME
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.meta_v1 import Condition
 
 T = TypeVar("T")
 INT32_MAX = 2**31 - 1
 
-_ZERO_TIME = "0001-01-01T00:00:00Z"
 _URL_PATH = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+"
 _REASON = "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?"
 _MALFORMED_REASON = (
@@ -148,7 +148,7 @@ def condition_errors(path: str, conditions: Sequence[Condition]) -> Errors:
         if each.observed_generation < 0:
             why = "must be greater than or equal to zero"
             yield check.invalid(f"{at}.observedGeneration", each.observed_generation, why)
-        yield from present(f"{at}.lastTransitionTime", each.last_transition_time not in (None, _ZERO_TIME))
+        yield from present(f"{at}.lastTransitionTime", each.last_transition_time not in (None, f"{ZERO_TIME}Z"))
         yield from present(f"{at}.reason", each.reason)
         if each.reason and not re.fullmatch(_REASON, each.reason):
             yield check.invalid(f"{at}.reason", each.reason, _MALFORMED_REASON)

@@ -33,5 +33,5 @@ class Compiler:
             return cel.compile_expression(text, variables, result, allows_bind=self._allows_bind)
         except cel.CompileError as error:
             detail = str(error) if str(error).startswith("must evaluate") else f"compilation failed: {error}"
-            self.errors.append(check.invalid(path, text.strip(), detail))
+            self.errors.append(check.invalid(path, text, detail))
             return None

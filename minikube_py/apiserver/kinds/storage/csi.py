@@ -53,7 +53,6 @@ class CSIDrivers(Strategy[v1.CSIDriver]):
     type = v1.CSIDriver
     returns_deleted_object = True
     needs_version_to_update = True
-    counts_generations = True
     columns = (
         Column("AttachRequired", lambda driver, _: driver.spec.attach_required, "boolean"),
         Column("PodInfoOnMount", lambda driver, _: driver.spec.pod_info_on_mount, "boolean"),
@@ -65,10 +64,11 @@ class CSIDrivers(Strategy[v1.CSIDriver]):
     )
 
     def prepare_create(self, driver: v1.CSIDriver, ctx: RequestContext) -> v1.CSIDriver:
-        return with_metadata(_without_update_period(driver), generation=0)  # It counts from the first change.
+        return _without_update_period(driver)
 
     def prepare_update(self, old: v1.CSIDriver, new: v1.CSIDriver) -> v1.CSIDriver:
-        return _without_update_period(new)
+        new = _without_update_period(new)  # Its generations count from the first change, not from its creation.
+        return with_metadata(new, generation=old.metadata.generation + self.is_new_generation(old, new))
 
     def validate(self, driver: v1.CSIDriver) -> Errors:
         spec = driver.spec

@@ -8,8 +8,6 @@ from minikube_py.api.meta.errors import BadRequest, UnsupportedMediaType
 _BODY_TYPES = (JSON, YAML, PROTOBUF)
 _PATCH_TYPE_OF = {media_type: name for name, media_type in PATCH_TYPES.items()}
 
-# Clients bound the headers that they read: Python's to 100 in all.
-_MOST_WARNINGS = 80
 _WARNING_CHARACTERS = 4096
 _SHORTENED_WARNING_CHARACTERS = 256
 
@@ -35,7 +33,7 @@ def patch_type(content_type: str) -> str:
 def warning_headers(warnings: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     room = _WARNING_CHARACTERS
     longest = room if sum(map(len, warnings)) <= room else _SHORTENED_WARNING_CHARACTERS
-    for warning in warnings[:_MOST_WARNINGS]:
+    for warning in warnings:
         text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in warning[:longest])
         quoted = text.replace("\\", "\\\\").replace('"', '\\"')
         yield "Warning", f'299 - "{quoted}"'

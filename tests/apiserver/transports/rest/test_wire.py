@@ -64,12 +64,12 @@ async def test_a_write_outlasts_the_clients_timeout(http, api_server, store, mon
     assert (await http.get(f"{MAPS}/a")).code == 200
 
 
-async def test_warnings_stay_few_and_stay_text(http):
-    unknown = {"a\r\nInjected: yes": 1} | {f"field{n}": 1 for n in range(500)}
+async def test_warnings_stay_short_and_stay_text(http):
+    unknown = {"a\r\nInjected: yes": 1} | {f"field{n:090}": 1 for n in range(500)}
 
     answer = await http("POST", MAPS, labelled("a", **unknown))
 
     assert answer.code == 201
     assert "Injected" not in answer.headers
     assert "Injected" in answer.warnings[0]
-    assert len(answer.headers) < 100
+    assert len(answer.warnings) == 38  # They fill 4 KiB.

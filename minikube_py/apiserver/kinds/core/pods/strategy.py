@@ -12,7 +12,6 @@ from minikube_py.apiserver.kinds.core.binding import Bind
 from minikube_py.apiserver.kinds.core.pods.columns import COLUMNS
 from minikube_py.apiserver.kinds.core.pods.creation import with_app_armor_fields, with_label_keys_merged
 from minikube_py.apiserver.kinds.core.pods.defaults import with_pod_defaults
-from minikube_py.apiserver.kinds.core.pods.empty_lists import HoldsPodSpec
 from minikube_py.apiserver.kinds.core.pods.eviction import Evict
 from minikube_py.apiserver.kinds.core.pods.exec import Exec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
@@ -28,7 +27,7 @@ from minikube_py.apiserver.kinds.core.pods.warnings import (
     pod_warnings,
     status_warnings,
 )
-from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _GATED = PodCondition(
     type="PodScheduled",
@@ -39,9 +38,8 @@ _GATED = PodCondition(
 _qos_class = memoized_by_value(qos_class)
 
 
-class Pods(HoldsPodSpec[Pod]):
+class Pods(Strategy[Pod]):
     type = Pod
-    pod_spec_at = ("spec",)
     subresources = (PodStatusSubresource(), Bind(), Evict(), EphemeralContainers(), Resize(), Log(), Exec())
     columns = COLUMNS
     selectable_fields = {

@@ -1,6 +1,7 @@
 """What is legal in a pod spec, but deprecated or probably a mistake."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta import names
@@ -24,6 +25,7 @@ from minikube_py.apiserver.kinds.shared.node_labels import DEPRECATED_NODE_LABEL
 
 Warnings = Iterator[str]
 
+_MOST_WARNINGS = 128  # Of one spec. They fill more than the room that an answer has.
 _BYTES = ("memory", "ephemeral-storage")
 _ANNOTATIONS = {
     "scheduler.alpha.kubernetes.io/critical-pod": 'non-functional in v1.16+; use the "priorityClassName" field instead',
@@ -73,7 +75,9 @@ def template_warnings(template: v1.PodTemplateSpec, path: str) -> tuple[str, ...
 
 @memoized_by_value
 def _spec_warnings(spec: v1.PodSpec, path: str) -> tuple[str, ...]:
-    return (*_placement(path, spec), *_volumes(path, spec), *_containers(path, spec), *_settings(path, spec))
+    """In Kubernetes' order, which decides the ones that are left out of a long list."""
+    parts = (_placement, _volumes, _settings, _containers, _ports, _port_names, _grace, _affinities, _addresses)
+    return tuple(islice((each for part in parts for each in part(path, spec)), _MOST_WARNINGS))
 
 
 def _annotations(path: str, annotations: Mapping[str, str], spec: v1.PodSpec) -> Warnings:
@@ -121,6 +125,10 @@ def _placement(path: str, spec: v1.PodSpec) -> Warnings:
     for at, constraint in indexed(f"{path}.topologySpreadConstraints", spec.topology_spread_constraints):
         yield from _node_label(f"{at}.topologyKey", constraint.topology_key)
         yield from _selector(at, constraint.label_selector)
+
+
+def _affinities(path: str, spec: v1.PodSpec) -> Warnings:
+    affinity = spec.affinity or v1.Affinity()
     for name, pods in (("podAffinity", affinity.pod_affinity), ("podAntiAffinity", affinity.pod_anti_affinity)):
         if pods:
             at = f"{path}.affinity.{name}"
@@ -178,20 +186,32 @@ def _fractional_bytes(path: str, amounts: Mapping[str, Quantity], sizes: tuple[s
 
 
 def _containers(path: str, spec: v1.PodSpec) -> Warnings:
-    ports: dict[tuple[int, str], tuple[str, v1.ContainerPort]] = {}
-    named: dict[str, str] = {}
     for container_at, container in all_containers(path, spec):
         yield from _fractional_resources(f"{container_at}.resources", container.resources, _BYTES)
         yield from _hidden_variables(container_at, container)
-        for at, port in indexed(f"{container_at}.ports", container.ports):
-            if port.host_ip and not port.host_port:
-                yield f"{at}: hostIP set without hostPort: {_described(port)}"
-            first_at, first = ports.setdefault((port.container_port, port.protocol), (at, port))
-            if first_at != at:
-                yield from _port_overlap(at, port, first_at, first)
-            if port.name and (first_at := named.setdefault(port.name, at)) != at:
-                why = f"services and probes that select ports by name will use {first_at}"
-                yield f'{at}: duplicate port name "{port.name}" with {first_at}, {why}'
+
+
+def _all_ports(path: str, spec: v1.PodSpec) -> Iterator[tuple[str, v1.ContainerPort]]:
+    return (each for at, container in all_containers(path, spec) for each in indexed(f"{at}.ports", container.ports))
+
+
+def _ports(path: str, spec: v1.PodSpec) -> Warnings:
+    seen: dict[tuple[int, str], list[tuple[str, v1.ContainerPort]]] = {}
+    for at, port in _all_ports(path, spec):
+        if port.host_ip and not port.host_port:
+            yield f"{at}: hostIP set without hostPort: {_described(port)}"
+        earlier = seen.setdefault((port.container_port, port.protocol), [])
+        for other in earlier[:16]:  # Or the work would grow with the square of their number.
+            yield from _port_overlap(at, port, *other)
+        earlier.append((at, port))
+
+
+def _port_names(path: str, spec: v1.PodSpec) -> Warnings:
+    named: dict[str, str] = {}
+    for at, port in _all_ports(path, spec):
+        if port.name and (first_at := named.setdefault(port.name, at)) != at:
+            why = f"services and probes that select ports by name will use {first_at}"
+            yield f'{at}: duplicate port name "{port.name}" with {first_at}, {why}'
 
 
 def _described(port: v1.ContainerPort) -> str:
@@ -225,14 +245,21 @@ def _settings(path: str, spec: v1.PodSpec) -> Warnings:
     for at, alias in indexed(f"{path}.hostAliases", spec.host_aliases):
         if repeats(alias.ip, seen):
             yield f"{at}.ip: duplicate ip {shown(alias.ip)}"
-        yield from ip_warnings(f"{at}.ip", alias.ip)
-    for at, server in indexed(f"{path}.dnsConfig.nameservers", spec.dns_config.nameservers if spec.dns_config else ()):
-        yield from ip_warnings(at, server)
     seen = set()
     secrets = list(indexed(f"{path}.imagePullSecrets", (each.name for each in spec.image_pull_secrets)))
     yield from (f"{at}.name: duplicate name {shown(name)}" for at, name in secrets if repeats(name, seen))
     yield from (f'{at}.name: invalid empty name ""' for at, name in secrets if not name)
     yield from _fractional_bytes(f"{path}.overhead", spec.overhead, _BYTES)
+
+
+def _addresses(path: str, spec: v1.PodSpec) -> Warnings:
+    for at, server in indexed(f"{path}.dnsConfig.nameservers", spec.dns_config.nameservers if spec.dns_config else ()):
+        yield from ip_warnings(at, server)
+    for at, alias in indexed(f"{path}.hostAliases", spec.host_aliases):
+        yield from ip_warnings(f"{at}.ip", alias.ip)
+
+
+def _grace(path: str, spec: v1.PodSpec) -> Warnings:
     if (spec.termination_grace_period_seconds or 0) < 0:
         fate = "negative values are invalid and will be treated as 1"
         yield f"{path}.terminationGracePeriodSeconds: must be >= 0; {fate}"

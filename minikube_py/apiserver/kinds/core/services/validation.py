@@ -152,7 +152,9 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
         if len(addresses) > 1:
             yield check.invalid("spec.clusterIPs", addresses, "'None' must be the first and only value")
         return
-    if all(map(parse_ip, addresses)) and len({":" in each for each in addresses}) < len(addresses):
+    if len(addresses) > 2:
+        yield check.invalid("spec.clusterIPs", addresses, "may only hold up to 2 values")
+    if all(map(parse_ip, addresses)) and len(addresses) > 1 and len({":" in each for each in addresses}) < 2:
         yield check.invalid("spec.clusterIPs", addresses, "may specify no more than one IP for each IP family")
     for index, text in enumerate(addresses):
         path, address = f"spec.clusterIPs[{index}]", parse_ip(text)
@@ -237,7 +239,9 @@ def _traffic_errors(spec: ServiceSpec) -> Errors:
         yield from check.one_of("spec.externalTrafficPolicy", spec.external_traffic_policy, TRAFFIC_POLICIES)
     elif policy := spec.external_traffic_policy:
         yield check.invalid("spec.externalTrafficPolicy", policy, "may only be set for externally-accessible services")
-    if spec.health_check_node_port and not has_health_check(spec):
+    if has_health_check(spec):
+        yield from port_errors("spec.healthCheckNodePort", spec.health_check_node_port or None)
+    elif spec.health_check_node_port:
         why = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'"
         yield check.invalid("spec.healthCheckNodePort", spec.health_check_node_port, why)
     yield from check.one_of("spec.internalTrafficPolicy", spec.internal_traffic_policy, TRAFFIC_POLICIES)

@@ -9,6 +9,7 @@ from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import container_totals
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.core.amounts import (
     HUGE_PAGES,
     amount_errors,
@@ -17,7 +18,6 @@ from minikube_py.apiserver.kinds.core.amounts import (
     resource_name_errors,
 )
 from minikube_py.apiserver.kinds.core.pods.defaults import is_pod_level_resource
-from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, repeats
 
 _MOST_CHOICES = 32  # Named in one message.

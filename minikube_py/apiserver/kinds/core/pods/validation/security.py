@@ -7,7 +7,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
-from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
+from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.core.pods.validation.common import all_containers, descending_path
 from minikube_py.apiserver.kinds.shared import INT32_MAX, between, by_json_name, indexed, repeats, required_choice
 

@@ -6,8 +6,8 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
+from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.core.claim_spec import claim_spec_errors
-from minikube_py.apiserver.kinds.core.pods.empty_lists import SENT_EMPTY
 from minikube_py.apiserver.kinds.core.pods.validation.common import descending_path
 from minikube_py.apiserver.kinds.core.pods.validation.drivers import LONG_ISCSI_NAME, driver_errors
 from minikube_py.apiserver.kinds.core.pods.validation.env import (
