@@ -6,7 +6,6 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLERS
 from minikube_py.apiserver.auth.user import MASTERS
 from minikube_py.apiserver.kinds.certificates import parse_request
 from minikube_py.apiserver.registry.admission import Attributes
@@ -49,8 +48,7 @@ class CertificateApprovalAndSigning(BuiltinPlugin):
         verb = "approve" if attrs.ctx.request.subresource == "approval" else "sign"
         if _PLUGIN_OF[verb] in self._registry.settings.disabled_plugins:
             return
-        # mkp's controllers, the signer among them, could grant themselves the right anyway.
-        if verb == "sign" and (attrs.object.status == attrs.old.status or CONTROLLERS in attrs.ctx.user.groups):
+        if verb == "sign" and attrs.object.status == attrs.old.status:
             return
         signer = attrs.old.spec.signer_name
         names = (signer, f"{signer.partition('/')[0]}/*")

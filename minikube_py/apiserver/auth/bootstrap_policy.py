@@ -40,7 +40,11 @@ def _words(*texts: str) -> tuple[str, ...]:
 EVERYTHING = (_rule("*", "*", "*"), _paths("*", "*"))
 
 # The garbage collector and the namespace controller act on every kind there is.
-_CONTROLLERS = (_rule(f"{_READ} {_WRITE}", "*", "*"), _rule("escalate", _RBAC, "clusterroles"))
+_CONTROLLERS = (
+    _rule(f"{_READ} {_WRITE}", "*", "*"),
+    _rule("escalate", _RBAC, "clusterroles"),
+    replace(_rule("sign", "certificates.k8s.io", "signers"), resource_names=("kubernetes.io/*",)),
+)
 _NODE_AGENT = (
     _rule(f"{_READ} create", "", "nodes"),
     _rule(f"{_READ} delete", "", "pods"),
