@@ -201,13 +201,15 @@ class ApiServer:
             log.exception("failed to %s %s", request.verb, request.path or request.resource)
             raise InternalError(f"Internal error occurred: {error!r}") from error
 
-    def watch(self, user: User, request: Request) -> Watch:
+    def watch(self, user: User, request: Request, *, over_http: bool = False) -> Watch:
         if request.verb != "watch":
             raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
         if request.path:
             raise BadRequest("only a resource can be watched, not a path")
         self.authorizer.check(user, request)
-        watch = TrackedWatch(self._route(user, request)[0], self.catalog, self.storage, self.clock, self.metrics)
+        ctx, _ = self._route(user, request)
+        ctx.over_http = over_http
+        watch = TrackedWatch(ctx, self.catalog, self.storage, self.clock, self.metrics)
         self._gate.watches[watch] = None
         return watch
 

@@ -346,6 +346,26 @@ async def test_versions_without_a_webhook(kube, widgets):
         await widgets.apply(widgets({"a": 2}), "other")
 
 
+async def test_a_watch_sees_objects_come_and_go_and_its_table_has_a_bookmark(kube, widgets):
+    await widgets.define()
+    await kube.create(widgets())
+    streaming = {"send_initial_events": True, "resource_version_match": "NotOlderThan", "allow_watch_bookmarks": True}
+    watch, seen = kube.request("watch", widgets.name, view="table", **streaming), {}
+    async with asyncio.timeout(PATIENCE), aclosing(kube.client.transport.watch(watch)) as batches:
+
+        async def until_seen(change, name):
+            while (change, name) not in seen:
+                for kind, data in await anext(batches):
+                    seen[kind, parse(data)["rows"][0]["cells"][0]] = None
+
+        await until_seen("BOOKMARK", "")
+        await kube.create(widgets(name="b"))
+        await kube.delete(widgets.name, "a")
+        await until_seen("DELETED", "a")
+
+    assert list(seen) == [("ADDED", "a"), ("BOOKMARK", ""), ("ADDED", "b"), ("DELETED", "a")]
+
+
 async def test_deleting_a_definition_deletes_its_objects_and_ends_their_watches(kube, widgets):
     await widgets.define()
     await kube.create(widgets(finalizers=["example.com/hold"]))

@@ -72,6 +72,7 @@ async def test_a_table_names_its_columns_once_and_has_its_bookmark_in_a_row(http
     assert [each["name"] for each in first["columnDefinitions"]] == ["Name", "Data", "Age"]
     assert second["columnDefinitions"] is None
     assert sorted(each["rows"][0]["cells"][0] for each in (first, second)) == ["a", "b"]
+    assert end["rows"][0]["cells"] == ["", 0, "<unknown>"]
     assert end["rows"][0]["object"]["metadata"]["annotations"] == END_OF_LIST
 
 
@@ -93,3 +94,13 @@ async def test_a_bad_watch_is_refused_before_its_stream(http, watch):
         assert (answer.code, answer.causes) == (422, [("resourceVersionMatch", "FieldValueForbidden")]), query
     assert (await http.get(f"{watch}&fieldSelector=data=x")).outcome == (400, "BadRequest")
     assert (await http.get(watch, accept="application/yaml")).code == 406
+
+
+async def test_a_version_from_the_future_is_waited_for_unless_the_current_objects_are_wanted(http, watch):
+    future = f"{watch}&resourceVersion={10**12}"
+
+    quiet = await http.get(f"{future}&timeoutSeconds=1&allowWatchBookmarks=true")
+    [refusal] = (await http.get(f"{future}&{STREAMING_LIST}")).events
+
+    assert (quiet.code, quiet.events) == (200, [])
+    assert (refusal["type"], refusal["object"]["code"]) == ("ERROR", 504)

@@ -83,14 +83,14 @@ class Watch:
                     continue
                 if not is_served:
                     return
-                self._cursor = self._storage.revision
+                self._cursor = max(self._cursor, self._storage.revision)
                 if bookmark_round != self._storage.bookmark_round:
                     bookmark_round = self._storage.bookmark_round
                     if self._request.allow_watch_bookmarks and self._cursor > bookmarked:
                         bookmarked = self._cursor
                         yield [self._bookmark()]
                 await self._wake.wait()
-            if self._request.allow_watch_bookmarks:
+            if self._request.allow_watch_bookmarks and self._cursor <= self._storage.revision:
                 caught_up = self._cursor >= self._watch_cache.revision
                 self._cursor = self._storage.revision if caught_up else self._cursor
                 yield [self._bookmark()]
@@ -121,8 +121,10 @@ class Watch:
 
     def _start(self) -> list[Entry]:
         """Places the cursor where the watch starts or resumes, and returns the current objects if those are wanted."""
-        revision = requested_revision(self._request, self._storage)
         wants_current = self._request.send_initial_events
+        # Kubernetes waits for a version that it has not reached. Over gRPC a 504 tells the client to list again.
+        waits = self._ctx.over_http and not wants_current
+        revision = parsed_revision(self._request) if waits else requested_revision(self._request, self._storage)
         if wants_current is None:
             wants_current = not revision
         self._cursor = self._storage.revision if wants_current or not revision else revision

@@ -109,7 +109,8 @@ class Presenter:
         if self._view == "table":
             # Clients look for the annotations in a row.
             marker = {"kind": "PartialObjectMetadata", "apiVersion": self._meta_version, "metadata": metadata}
-            row = {"cells": [None] * len(self._columns), "object": None if self._include == "None" else marker}
+            cells = [each.cell(self._strategy.type(), self._clock.now()) for each in self._columns]
+            row = {"cells": cells, "object": None if self._include == "None" else marker}
             return self._framed(self._columns, [row], {"resourceVersion": metadata["resourceVersion"]})
         kind, api_version = self._identity()
         return encode({"kind": kind, "apiVersion": api_version, "metadata": metadata})

@@ -112,14 +112,14 @@ class FlowControl:
             self._requests -= 1
             self.bodies.held -= size
 
-    async def watch(self, user: User, request: Request) -> EventStream:
+    async def watch(self, user: User, request: Request, *, over_http: bool = False) -> EventStream:
         """Checks a watch request, and returns its stream of batches."""
         await self._server.catch_up()
         if user.name in COMPONENTS:
-            return self._server.watch(user, request).batches()
+            return self._server.watch(user, request, over_http=over_http).batches()
         if self._watches >= self._most_watches:
             raise overloaded("watches")
-        return self._paced(self._server.watch(user, request).batches())
+        return self._paced(self._server.watch(user, request, over_http=over_http).batches())
 
     async def _list(self, user: User, request: Request, media_type: str) -> Response:
         try:

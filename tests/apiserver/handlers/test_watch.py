@@ -3,7 +3,9 @@
 import pytest
 
 from minikube_py.api import BadRequest, Expired
+from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.storage.objects import COMPACTION_SECONDS
 from tests.support.samples import config_map, pod, watching
 
@@ -119,3 +121,10 @@ async def test_a_watch_ends_cleanly_at_its_timeout(api):
 async def test_a_bad_watch_is_refused(api):
     with pytest.raises(BadRequest, match="not a known field selector"):
         await anext(api.watch(ConfigMap, field_selector="data.a=1"))
+
+
+def test_every_kind_has_cells_for_the_empty_object_of_a_tables_bookmark():
+    for strategy in builtin_strategies():
+        if "watch" in strategy.routes[""].verbs:
+            cells = [each.cell(strategy.type(), 0) for each in strategy.columns]
+            assert len(parse(encode(cells))) == len(strategy.columns)

@@ -39,7 +39,7 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
     subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
-        Column("Capacity", lambda volume, _: volume.spec.capacity["storage"]),
+        Column("Capacity", lambda volume, _: volume.spec.capacity.get("storage", "0")),
         Column("Access Modes", lambda volume, _: format_access_modes(volume.spec.access_modes)),
         Column("Reclaim Policy", lambda volume, _: volume.spec.persistent_volume_reclaim_policy),
         Column("Status", lambda volume, _: "Terminating" if volume.is_deleting else volume.status.phase),

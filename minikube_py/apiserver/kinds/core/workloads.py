@@ -129,7 +129,7 @@ def format_selector(selector: LabelSelector | None) -> str:
 
 
 TEMPLATE_COLUMNS = (
-    *template_columns(lambda obj: obj.spec.template),
+    *template_columns(lambda obj: obj.spec.template or PodTemplateSpec()),
     Column[Any]("Selector", lambda obj, _: format_selector(obj.spec.selector), wide=True),
 )
 REPLICA_COLUMNS = (

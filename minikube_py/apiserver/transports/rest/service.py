@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
 from contextlib import aclosing, suppress
 from functools import lru_cache
 from hashlib import sha256
+from random import randint
 from typing import cast
 from urllib.parse import parse_qs, unquote
 
@@ -31,6 +32,7 @@ Reply = web_response.StreamResponse
 _LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
 _WATCH_WRITE_BYTES = 64 * 1024
+_WATCH_SECONDS = (1800, 3600)  # For a watch that names no time-out. The spread keeps clients from returning together.
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 _NOT_NEGOTIATED = ("exec", "attach", "portforward", "proxy")
 
@@ -116,7 +118,9 @@ class HttpService(web_server.Server):
                 fields["parameters"] = fields.get("parameters", {}) | {"serverAddress": _own_address(http)}
             request = Request(**fields, agent=_program(agent[:_LONGEST_MANAGER]), view=form.view if form else "")
             if verb == "watch":
-                lines = _event_lines(await self._flow.watch(user, request), cast(Connection, http.protocol))
+                request = replace(request, timeout_seconds=request.timeout_seconds or randint(*_WATCH_SECONDS))
+                batches = await self._flow.watch(user, request, over_http=True)
+                lines = _event_lines(batches, cast(Connection, http.protocol))
                 return await self._stream(http, Response(b""), lines)
             answering = self._flow.handle(user, request, media_type)
             response = await (_within(timeout, answering) if timeout > 0 else answering)

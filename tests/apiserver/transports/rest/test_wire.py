@@ -21,6 +21,20 @@ async def test_an_offer_of_http_2_is_passed_over(http):
     assert (await http.get(MAPS, headers={"Connection": "Upgrade", "Upgrade": "h2c"})).code == 200
 
 
+async def test_a_watch_from_the_future_begins_when_that_has_come(http, api_server):
+    async with http.open("GET", f"{MAPS}?watch=1&resourceVersion={api_server.storage.revision + 1}") as reply:
+        for name in "ab":
+            await http("POST", MAPS, labelled(name))
+
+        assert (await next_event(reply))["object"]["metadata"]["name"] == "b"
+
+
+async def test_a_watch_without_a_timeout_is_given_one(http, monkeypatch):
+    monkeypatch.setattr("minikube_py.apiserver.transports.rest.service._WATCH_SECONDS", (1, 1))
+
+    assert (await http.get(f"{MAPS}?watch=1&labelSelector=mine")).events == []
+
+
 async def test_a_compacted_watch_ends_in_an_error_event(http, api_server):
     version = (await http("POST", MAPS, labelled("a"))).json["metadata"]["resourceVersion"]
     await http("PATCH", f"{MAPS}/a", {"data": {"k": "v"}}, content_type=MERGE)
