@@ -13,7 +13,7 @@ from minikube_py.actions.nodes import (
     uncordon_node,
 )
 from minikube_py.api import from_dict
-from minikube_py.api.rules.nodes import readiness
+from minikube_py.api.rules.nodes import readiness, simulated_node
 from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import Event, Node, Pod
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -131,6 +131,41 @@ async def test_nothing_is_evicted_when_all_nodes_fall_silent(cluster, apart):
     assert [await is_untouched(cluster, each) for each in impatient] == [True, True, True]
     await cluster.advance(1)
     assert [await is_untouched(cluster, each) for each in impatient] == [True, True, False]
+
+
+async def evicting(cluster):
+    nodes = await every(cluster, Node)
+    return sum(any(taint.effect == "NoExecute" for taint in each.spec.taints) for each in nodes)
+
+
+async def fail_in_one_zone(cluster, failed, ready):
+    for number in range(failed + ready):
+        await cluster.client.create(simulated_node(f"z{number}", zone="z"))
+    await cluster.settle()
+    for number in range(failed):
+        await do(cluster, stop_node, f"z{number}")
+    await cluster.advance(50)
+
+
+@pytest.mark.parametrize(("failed", "ready"), [(3, 3), (3, 0)])
+async def test_a_zone_evicts_from_one_node_in_ten_seconds(cluster, failed, ready):
+    await fail_in_one_zone(cluster, failed, ready)
+
+    counts = []
+    for seconds in (9, 1, 10):
+        await cluster.advance(seconds)
+        counts.append(await evicting(cluster))
+    assert counts == [1, 2, 3]
+
+
+async def test_evictions_pause_while_most_of_a_small_zone_has_failed(cluster):
+    await fail_in_one_zone(cluster, failed=4, ready=2)
+    await cluster.advance(100)
+    assert await evicting(cluster) <= 1  # The first may have had its turn before the third failed.
+
+    await do(cluster, start_node, "z3")
+    await cluster.advance(20)
+    assert await evicting(cluster) == 3
 
 
 async def test_an_eviction_is_called_off_when_the_other_nodes_fail_too(cluster):

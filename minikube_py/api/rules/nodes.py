@@ -19,6 +19,11 @@ REMOVED_NODES = Key("kube-system", "mkp-removed-nodes")
 LEASE_NAMESPACE = "kube-node-lease"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+# The deprecated labels of a region and a zone, each with its successor.
+BETA_TOPOLOGY = {
+    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/zone": ZONE,
+}
 NOT_READY = "node.kubernetes.io/not-ready"
 UNREACHABLE = "node.kubernetes.io/unreachable"
 CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
