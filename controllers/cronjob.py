@@ -68,13 +68,14 @@ class CronJobController(Loop):
         schedule = Schedule(spec.schedule, spec.time_zone)
         last = status.last_schedule_time or cron_job.metadata.creation_timestamp
         since = last.epoch if last else now
-        due = schedule.latest(since, now)
-        if (upcoming := schedule.next_after(due or since)) < math.inf:
+        if (upcoming := schedule.next_after(schedule.latest(since, now) or since)) < math.inf:
             self._controller.queue.add_after(cron_job.key, upcoming - now)
-        oldest = -math.inf if spec.starting_deadline_seconds is None else now - spec.starting_deadline_seconds
-        if due is None or due <= oldest:
+        if spec.starting_deadline_seconds is not None:
+            # As in Kubernetes, `@every` then counts from here, and never fires if it is longer than the deadline.
+            since = max(since, math.floor(now) - spec.starting_deadline_seconds)
+        if (due := schedule.latest(since, now)) is None:
             return status
-        if _has_missed_many(schedule, max(since, oldest), now):
+        if _has_missed_many(schedule, since, now):
             message = f"too many missed start times: over {MANY_MISSED}, of which only the latest is made up"
             self.events.warning(cron_job, "TooManyMissedTimes", message)
         job = _job_for(cron_job, datetime.fromtimestamp(due, schedule.zone))

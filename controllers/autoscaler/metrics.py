@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from minikube_py.api import Quantity
 from minikube_py.api.addons.metrics_v1beta1 import PodMetrics
-from minikube_py.api.rules.pods import is_ready, is_sidecar
+from minikube_py.api.meta.objects import find_condition
+from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types.autoscaling_v2 import (
     ContainerResourceMetricStatus,
     MetricSpec,
@@ -18,6 +20,8 @@ from minikube_py.api.types.autoscaling_v2 import (
 from minikube_py.api.types.core_v1 import Pod
 
 TOLERANCE = 0.1
+_WARM_UP_SECONDS = 300  # Kubernetes' CPU initialization period.
+_FIRST_READINESS_SECONDS = 30  # A pod that turned unready this soon after its start has never been ready.
 
 
 class NoReading(Exception):
@@ -106,11 +110,22 @@ def _group_pods(
             unready.add(name)
         elif not parts or any(resource not in each.usage for each in parts):
             missing.add(name)
-        elif resource == "cpu" and not is_ready(pod):
+        elif resource == "cpu" and _is_warming_up(pod, measured[name]):
             unready.add(name)
         else:
             used[name] = sum(each.usage[resource].milli for each in parts)
     return used, unready, missing
+
+
+def _is_warming_up(pod: Pod, reading: PodMetrics) -> bool:
+    """Whether a reading of CPU may show the pod's start, and not its load."""
+    ready, started = find_condition(pod.status.conditions, "Ready"), pod.status.start_time
+    if not (ready and ready.last_transition_time and started and reading.timestamp):
+        return True
+    changed, now = ready.last_transition_time.epoch, reading.timestamp.epoch
+    if now < started.epoch + _WARM_UP_SECONDS:
+        return ready.status == "False" or now < changed + parse_duration(reading.window)
+    return ready.status == "False" and changed < started.epoch + _FIRST_READINESS_SECONDS
 
 
 def _request(pod: Pod, resource: str, container: str) -> int:

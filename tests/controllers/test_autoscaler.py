@@ -24,12 +24,22 @@ async def under_load(cluster, cpu, replicas=2, **spec):
     """Each pod asks for one CPU, so the autoscaler wants two pods for each CPU of load."""
     load = await script(cluster, totalUsage={"cpu": cpu, "memory": "1Gi"})
     await create(cluster, deployment(replicas=replicas, template=template(containers=[container(cpu="1")])))
+    await cluster.advance(15)
     return load, await create(cluster, autoscaler(**spec))
 
 
 async def size_after(cluster, seconds):
     await cluster.advance(seconds)
     return (await cluster.client.get(Deployment, "web")).spec.replicas
+
+
+async def test_a_pods_cpu_counts_once_a_whole_reading_was_taken_while_it_was_ready(cluster):
+    await script(cluster, totalUsage={"cpu": "2"})
+    await create(cluster, deployment(replicas=2, template=template(containers=[container(cpu="1")])))
+    hpa = await create(cluster, autoscaler())
+
+    assert verdict(hpa, "ScalingActive") == ("False", "FailedGetResourceMetric")
+    assert [await size_after(cluster, seconds) for seconds in (14, 1)] == [2, 4]
 
 
 async def test_it_at_most_doubles_each_period_until_the_load_is_relieved(cluster):

@@ -105,3 +105,10 @@ async def test_a_run_that_was_made_but_not_recorded_is_taken_up(cluster):
 
     assert [each.uid for each in cron_job.status.active] == [each.uid for each in recorded.active]
     assert cron_job.status.last_schedule_time == recorded.last_schedule_time
+
+
+@pytest.mark.parametrize(("deadline", "runs"), [(120, [2, 4]), (119, [])])
+async def test_an_interval_that_is_longer_than_the_deadline_never_fires(cluster, deadline, runs):
+    await schedule(cluster, "@every 2m", startingDeadlineSeconds=deadline)
+
+    assert await runs_after(cluster, 300) == runs
