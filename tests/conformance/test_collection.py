@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.blackbox import condition
 from tests.support.samples import deployment_manifest
+from tests.support.scheduling import manifest
 
 HOLD = ["example.com/hold"]
 LET_GO = {"metadata": {"finalizers": None}}
@@ -122,6 +123,20 @@ async def test_a_namespace_names_what_holds_it_and_goes_with_all_that_is_in_it(k
     await kube.until_gone("namespaces", kube.namespace)
     for kind in ("deployments", "pods", "configmaps", "serviceaccounts", "events"):
         assert await kube.list(kind) == []
+
+
+async def test_a_namespace_loses_its_pods_first_and_then_its_services(kube):
+    await kube.create(manifest("web") | {"metadata": {"name": "web", "finalizers": HOLD}})
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"ports": [{"port": 80}]}}
+    await kube.create(service)
+
+    await kube.delete("namespaces", kube.namespace)
+
+    await kube.until("namespaces", kube.namespace, lambda found: condition(found, "NamespaceContentRemaining"))
+    assert "deletionTimestamp" in (await kube.get("pods", "web"))["metadata"]
+    assert "deletionTimestamp" not in (await kube.get("services", "web"))["metadata"]
+    await kube.patch("pods", "web", LET_GO)
+    await kube.until_gone("services", "web")
 
 
 async def test_the_default_service_account_is_given_again(kube):

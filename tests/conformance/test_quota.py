@@ -283,3 +283,31 @@ async def test_a_limit_range_refuses_what_is_out_of_bounds(kube, item, manifest,
     await limit(kube, item)
 
     assert await refusal(kube.create(manifest)) == message
+
+
+async def test_config_maps_are_counted(kube):
+    await kube.until("configmaps", "kube-root-ca.crt")
+    await quota(kube, {"configmaps": 2})
+
+    await kube.create(core("ConfigMap", "a"))
+    await until_used(kube, {"configmaps": "2"})
+    await kube.delete("configmaps", "a")
+    await until_used(kube, {"configmaps": "1"})
+
+
+async def test_devices_are_charged_by_class_for_the_largest_alternative(kube):
+    gpus = "gpu.deviceclass.resource.k8s.io/devices"
+
+    def asking(name, *requests):
+        spec = {"devices": {"requests": [{"name": f"r{n}", **each} for n, each in enumerate(requests)]}}
+        return core("ResourceClaim", name, spec=spec, apiVersion="resource.k8s.io/v1")
+
+    await quota(kube, {gpus: 5})
+    either = [{"name": f"n{count}", "deviceClassName": "gpu", "count": count} for count in (3, 2)]
+    await kube.create(asking("some", {"exactly": {"deviceClassName": "gpu"}}, {"firstAvailable": either}))
+    await until_used(kube, {gpus: "4"})
+
+    greedy = asking("all", {"exactly": {"deviceClassName": "gpu", "allocationMode": "All"}})
+    assert f"requested: {gpus}=32," in await refusal(kube.create(greedy))
+    await kube.delete("resourceclaims", "some")
+    await until_used(kube, {gpus: "0"})

@@ -1,6 +1,7 @@
 """Computes one object's usage of a ResourceQuota, like Kubernetes' quota evaluators."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -12,16 +13,19 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.pods import container_totals, is_finished, qos_class
 from minikube_py.api.rules.volumes import attributes_classes, class_of
 from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
+from minikube_py.api.types.resource_v1 import ResourceClaim
 
 Quantities = dict[str, Quantity]
 
 # An object of any other kind is only counted.
-MEASURED_KINDS = (Pod, Service, PersistentVolumeClaim)
+MEASURED_KINDS = (Pod, Service, PersistentVolumeClaim, ResourceClaim)
 
 _ONE = Quantity(1)
 COMPUTE = ("cpu", "memory", "ephemeral-storage")
 COMPUTE_IN_QUOTAS = frozenset(prefix + name for prefix in ("", "requests.", "limits.") for name in COMPUTE)
 _PER_CLASS = ".storageclass.storage.k8s.io/"
+_PER_DEVICE_CLASS = ".deviceclass.resource.k8s.io/devices"
+_MOST_DEVICES = 32  # What one claim can be allocated, and so what a request for all devices is charged.
 COUNTED_BY_PLURAL = frozenset(
     {"pods", "services", "secrets", "configmaps", "replicationcontrollers", "persistentvolumeclaims", "resourcequotas"}
 )
@@ -50,6 +54,8 @@ def is_used_by(resource: Resource, name: str) -> bool:
             return name in ("services.nodeports", "services.loadbalancers")
         case "persistentvolumeclaims":
             return name.rpartition(_PER_CLASS)[2] in ("requests.storage", "persistentvolumeclaims")
+        case "resourceclaims.resource.k8s.io":
+            return name.endswith(_PER_DEVICE_CLASS)
     return False
 
 
@@ -62,6 +68,8 @@ def usage_of(resource: Resource, obj: Object | None = None) -> Usage:
         return Usage(tuple((counts | _exposure(obj)).items()))
     if isinstance(obj, PersistentVolumeClaim):
         return Usage(tuple((counts | _storage(obj)).items()), frozenset(_claim_scopes(obj)))
+    if isinstance(obj, ResourceClaim):
+        return Usage(tuple((counts | _devices(obj)).items()))
     return Usage(tuple(counts.items()))
 
 
@@ -154,3 +162,14 @@ def _storage(claim: PersistentVolumeClaim) -> Quantities:
 
 def _claim_scopes(claim: PersistentVolumeClaim) -> Iterator[tuple[str, str]]:
     return (("VolumeAttributesClass", name) for name in attributes_classes(claim) or [""])
+
+
+def _devices(claim: ResourceClaim) -> Quantities:
+    """The most devices of each class that the claim could get. Of a request's alternatives, only one is allocated."""
+    devices: Counter[str] = Counter()
+    for request in claim.spec.devices.requests:
+        most: Counter[str] = Counter()
+        for each in [request.exactly] if request.exactly else request.first_available:
+            most |= {each.device_class_name: _MOST_DEVICES if each.allocation_mode == "All" else each.count}
+        devices += most
+    return {name + _PER_DEVICE_CLASS: Quantity(count) for name, count in devices.items()}
