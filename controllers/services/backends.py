@@ -1,9 +1,11 @@
 """Indexes that find a Service's pods, and a pod's Services, without a scan."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from typing import Any
 
-from minikube_py.api import Key
+from minikube_py.api import Key, Time, with_metadata
+from minikube_py.api.meta.objects import ObjectT, find_condition
 from minikube_py.api.rules.pods import is_finished, is_ready, is_sidecar
 from minikube_py.api.types.core_v1 import ObjectReference, Pod, Service, ServicePort
 from minikube_py.runtime import Manager
@@ -11,6 +13,7 @@ from minikube_py.runtime import Manager
 from ..shared.base import off_loop
 
 HEADLESS = "service.kubernetes.io/headless"
+TRIGGER_TIME = "endpoints.kubernetes.io/last-change-trigger-time"
 
 _LabelValues = tuple[str | None, ...]
 
@@ -22,14 +25,19 @@ class Backends:
         self._labelled: dict[tuple[str, str, str], set[Key]] = {}
         # By namespace, then the selector's labels, then their values. Few selectors differ in their labels.
         self._selecting: dict[str, dict[tuple[str, ...], dict[_LabelValues, list[Key]]]] = {}
-        self._listeners: list[Callable[[Key], object]] = []
+        self._listeners: list[tuple[Callable[[Key], object], dict[Key, Time]]] = []
         self._services = manager.informer(Service)
         self._services.on_change(self._service_changed)
         self._pods.on_change(self._pod_changed)
 
-    def on_change(self, listener: Callable[[Key], object]) -> None:
-        """Registers a listener, which gets the key of each Service whose pods have changed."""
-        self._listeners.append(listener)
+    def on_change(self, listener: Callable[[Key], object]) -> dict[Key, Time]:
+        """Registers a listener, which gets the key of each Service whose pods have changed.
+
+        The result holds each Service's oldest change of a pod's readiness, until the listener pops it.
+        """
+        triggers: dict[Key, Time] = {}
+        self._listeners.append((listener, triggers))
+        return triggers
 
     async def of(self, service: Service) -> list[Pod]:
         """The Service's pods that have an address, in the order of their names."""
@@ -58,11 +66,14 @@ class Backends:
             return
         if is_relabelled := old is None or new is None or old.metadata.labels != new.metadata.labels:
             self._relabel(old, new)
-        services = [key for pod in (old, new) if pod and _has_address(pod) for key in self.services_of(pod)]
-        if services and (is_relabelled or _endpoint_fields(old) != _endpoint_fields(new)):
-            for listener in self._listeners:
+        before, after = ([*self.services_of(pod)] if pod and _has_address(pod) else [] for pod in (old, new))
+        if (services := before + after) and (is_relabelled or _endpoint_fields(old) != _endpoint_fields(new)):
+            for listener, _ in self._listeners:
                 for key in services:
                     listener(key)
+            if (since := _readiness_time(new)) and (is_relabelled or since != _readiness_time(old)):
+                for key, (_, triggers) in product(after, self._listeners):
+                    triggers[key] = min(since, triggers.get(key, since))
 
     def _relabel(self, old: Pod | None, new: Pod | None) -> None:
         if old:
@@ -112,6 +123,17 @@ def _has_address(pod: Pod) -> bool:
 def _endpoint_fields(pod: Pod | None) -> object:
     """The fields of a pod that can change and that show in an endpoint."""
     return pod and (pod.status.pod_ips, pod.spec.node_name, _has_address(pod), is_ready(pod), pod.is_deleting)
+
+
+def _readiness_time(pod: Pod | None) -> Time | None:
+    ready = find_condition(pod.status.conditions, "Ready") if pod else None
+    return ready.last_transition_time if ready else None
+
+
+def with_trigger_time(obj: ObjectT, trigger: Time | None) -> ObjectT:
+    """Says when the change that is being written was caused, from which proxies measure their delay."""
+    others = {key: value for key, value in obj.metadata.annotations.items() if key != TRIGGER_TIME}
+    return with_metadata(obj, annotations=others | {TRIGGER_TIME: str(trigger)} if trigger else others)
 
 
 def selects_pods(service: Service) -> bool:

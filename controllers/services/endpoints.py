@@ -3,13 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from minikube_py.api import Key, ObjectMeta, replace, with_metadata
+from minikube_py.api import Key, ObjectMeta, Time, replace, with_metadata
 from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Pod, Service
 from minikube_py.runtime import Manager
 
 from ..shared.base import LOST_RACE, Loop, delete_all, off_loop, unless_namespace_terminating
-from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
+from .backends import (
+    Backends,
+    address_of,
+    hostname_of,
+    inherited_labels,
+    reference_to,
+    selects_pods,
+    target_ports,
+    with_trigger_time,
+)
 
 MANAGED_BY = "endpoints.kubernetes.io/managed-by"
 OVER_CAPACITY = "endpoints.kubernetes.io/over-capacity"
@@ -27,7 +36,7 @@ class EndpointsController(Loop):
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._services)
         self._controller.queue.pace_by(self._backends.count)
-        self._backends.on_change(self._controller.enqueue)
+        self._triggers = self._backends.on_change(self._controller.enqueue)
         self._services.on_change(self._service_changed)
         self._endpoints.on_change(self._endpoints_changed)
 
@@ -46,8 +55,10 @@ class EndpointsController(Loop):
 
     async def reconcile(self, key: Key) -> None:
         service, found = self._services.get(key), self._endpoints.get(key)
+        trigger = self._triggers.pop(key, None)
         if service and selects_pods(service):
-            await self._publish(service, await self._backends.of(service), found)
+            trigger = trigger if found else service.metadata.creation_timestamp
+            await self._publish(service, await self._backends.of(service), found, trigger)
         elif service is None and found and self._is_left_behind(found):
             await delete_all(self.client, [found])
 
@@ -55,7 +66,9 @@ class EndpointsController(Loop):
         meta = endpoints.metadata
         return meta.labels.get(MANAGED_BY) == self.name or self._left_behind.get(endpoints.key) == meta.uid
 
-    async def _publish(self, service: Service, pods: Sequence[Pod], found: Endpoints | None) -> None:
+    async def _publish(
+        self, service: Service, pods: Sequence[Pod], found: Endpoints | None, trigger: Time | None
+    ) -> None:
         subsets = await off_loop(len(pods), lambda: _subsets(service, pods))
         base = found or Endpoints(metadata=ObjectMeta(name=service.metadata.name, namespace=service.metadata.namespace))
         annotations = {key: value for key, value in base.metadata.annotations.items() if key != OVER_CAPACITY}
@@ -67,7 +80,7 @@ class EndpointsController(Loop):
         if wanted != found:
             reason = "FailedToUpdateEndpoint" if found else "FailedToCreateEndpoint"
             with unless_namespace_terminating(), self.warning_on_failure(service, reason, unless=LOST_RACE):
-                await self.client.write("update" if found else "create", wanted)
+                await self.client.write("update" if found else "create", with_trigger_time(wanted, trigger))
 
 
 def _subsets(service: Service, pods: Sequence[Pod]) -> list[EndpointSubset]:

@@ -10,13 +10,13 @@ from minikube_py.api.types.discovery_v1 import Endpoint, EndpointConditions, End
 from minikube_py.runtime import Manager
 
 from ..shared.base import Loop
-from .backends import family_of
+from .backends import TRIGGER_TIME, family_of
 from .endpoints import MOST_ADDRESSES
 from .slice_set import SliceSet, SliceShape
 
 SKIP_MIRROR = "endpointslice.kubernetes.io/skip-mirror"
 _LEADER = "control-plane.alpha.kubernetes.io/leader"
-_NOT_COPIED = (LAST_APPLIED, "endpoints.kubernetes.io/last-change-trigger-time")
+_NOT_COPIED = (LAST_APPLIED, TRIGGER_TIME)
 
 
 class EndpointSliceMirroringController(Loop):

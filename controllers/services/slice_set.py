@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from minikube_py.api import Key, Object, controller_of, replace, with_metadata
+from minikube_py.api import Key, Object, Time, controller_of, replace, with_metadata
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointPort, EndpointSlice
 from minikube_py.runtime import Controller, Manager
 
 from ..shared.base import LOST_RACE, Loop, delete_all, off_loop, owned_metadata, together, unless_namespace_terminating
+from .backends import with_trigger_time
 
 SERVICE_NAME = "kubernetes.io/service-name"
 MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
@@ -105,6 +106,7 @@ class SliceSet:
         wanted: Mapping[SliceShape, Sequence[Endpoint]],
         labels: dict[str, str],
         annotations: dict[str, str] | None = None,
+        trigger: Time | None = None,
     ) -> None:
         """Makes the owner's slices hold the `wanted` endpoints. Without `annotations`, each slice keeps its own."""
         if owner.is_deleting and {FOREGROUND_FINALIZER, ORPHAN_FINALIZER}.intersection(owner.metadata.finalizers):
@@ -120,6 +122,8 @@ class SliceSet:
                 new = with_metadata(new, annotations=annotations)
             kept.add(new.key)
             if new != content.slice:
+                if annotations is None:
+                    new = with_trigger_time(new, trigger if own else owner.metadata.creation_timestamp)
                 writes.append(self._loop.client.write("update" if content.slice else "create", new))
         warning = self._loop.warning_on_failure(owner, "FailedToUpdateEndpointSlices", unless=LOST_RACE)
         with unless_namespace_terminating(), warning:

@@ -20,6 +20,7 @@ from minikube_py.runtime.index import by_node
 from ..shared.base import Loop, off_loop
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
 from .slice_set import SliceSet, SliceShape
+from .topology import TopologyHints, wants_topology_hints
 
 ENDPOINTS_PER_SLICE = 100
 
@@ -35,25 +36,31 @@ class EndpointSliceController(Loop):
         self._slices = SliceSet(manager, self, self._controller, "endpointslice-controller.k8s.io", ENDPOINTS_PER_SLICE)
         self._controller.watch(self._services)
         self._controller.queue.pace_by(self._backends.count)
-        self._backends.on_change(self._controller.enqueue)
+        self._triggers = self._backends.on_change(self._controller.enqueue)
+        self._topology = TopologyHints(manager, self.events, self._controller.enqueue)
         self._nodes.on_change(self._node_changed)
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
-        if new and _zone(old) != _zone(new):
-            for pod in self._pods_on[new.metadata.name]:
+        if (node := new or old) and (old is None or new is None or _zone(old) != _zone(new)):
+            for pod in self._pods_on[node.metadata.name]:
                 for key in self._backends.services_of(pod):
                     self._controller.enqueue(key)
 
     async def reconcile(self, key: Key) -> None:
+        trigger = self._triggers.pop(key, None)
         # The garbage collector takes the slices of a deleted Service. One that loses its selector keeps them.
         if (service := self._services.get(key)) is None or not selects_pods(service):
             return
         pods = await self._backends.of(service)
         wanted = await off_loop(len(pods), lambda: self._endpoints(service, pods))
-        await self._slices.publish(service, wanted, inherited_labels(service))
+        if wants_topology_hints(service):
+            self._topology.add(service, wanted)
+        await self._slices.publish(service, wanted, inherited_labels(service), trigger=trigger)
 
     def _endpoints(self, service: Service, pods: list[Pod]) -> dict[SliceShape, list[Endpoint]]:
         wanted: dict[SliceShape, list[Endpoint]] = defaultdict(list)
+        if not service.spec.publish_not_ready_addresses:
+            pods = [pod for pod in pods if self._nodes.get(Key("", pod.spec.node_name))]
         for family in service.spec.ip_families:
             addressed = [(pod, ip) for pod in pods if (ip := address_of(pod, family))]
             for pod, ip in addressed:

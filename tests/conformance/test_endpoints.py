@@ -1,10 +1,13 @@
 """Endpoints, EndpointSlices and their mirroring."""
 
+import asyncio
+
 from tests.support.blackbox import condition
 from tests.support.samples import pod_spec
 
 SERVICE_NAME = "kubernetes.io/service-name"
 MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
+TRIGGER_TIME = "endpoints.kubernetes.io/last-change-trigger-time"
 
 
 async def service(kube, name="web", labels=None, **spec):
@@ -17,6 +20,13 @@ async def ready_pod(kube, name, **spec):
     metadata = {"name": name, "labels": {"app": "web"}}
     await kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec(**spec)})
     return await kube.until("pods", name, lambda pod: condition(pod, "Ready")["status"] == "True")
+
+
+async def pod_without_node(kube, name):
+    """It has an address, and nothing else writes to it."""
+    metadata = {"name": name, "labels": {"app": "web"}}
+    await kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec(schedulerName="none")})
+    await kube.patch("pods", name, {"status": {"podIP": "192.0.2.1"}}, subresource="status")
 
 
 async def slices(kube, holds, name="web"):
@@ -120,6 +130,52 @@ async def test_traffic_distribution_gives_hints(kube):
     await service(kube, trafficDistribution="PreferSameNode")
     found = members(await slices(kube, lambda found: members(found)["a"]["hints"]))["a"]
     assert found["hints"] == {"forZones": [{"name": found["zone"]}], "forNodes": [{"name": found["nodeName"]}]}
+
+
+async def test_topology_mode_gives_hints_once_each_zone_can_have_an_endpoint(kube):
+    await asyncio.gather(*(ready_pod(kube, name, nodeName="node-1") for name in "ab"))
+    await service(kube)
+    await slices(kube, lambda found: len(members(found)) == 2)
+    await kube.patch("services", "web", {"metadata": {"annotations": {"service.kubernetes.io/topology-mode": "Auto"}}})
+    too_few = "Insufficient number of endpoints (2 endpoints, 3 zones), addressType: IPv4"
+    await kube.until_all("events", lambda found: too_few in [each["message"] for each in found])
+
+    await ready_pod(kube, "c", nodeName="node-2")
+
+    found = members(await slices(kube, lambda found: members(found)["c"]["hints"]))
+    zones = {name: each["hints"]["forZones"][0]["name"] for name, each in found.items()}
+    assert (zones["c"], {zones["a"], zones["b"]}) == ("zone-b", {"zone-a", "zone-c"})
+    enabled = await kube.event("TopologyAwareHintsEnabled")
+    assert enabled["message"] == "Topology Aware Hints has been enabled, addressType: IPv4"
+
+
+async def test_a_write_says_when_its_cause_happened_unless_a_pod_has_left(kube):
+    async def until_trigger(holds):
+        for kind in ("endpoints", "endpointslices"):
+            await kube.until_all(
+                kind, lambda found: holds(found[0]["metadata"].get("annotations", {}).get(TRIGGER_TIME))
+            )
+
+    made = await service(kube)
+    await until_trigger(lambda time: time == made["metadata"]["creationTimestamp"])
+    await ready_pod(kube, "a")
+    await slices(kube, lambda found: members(found)["a"]["conditions"]["ready"])
+    await kube.until("endpoints", "web", lambda found: pods_by_ports(found) == {(8080,): {"a"}})
+
+    await kube.patch("pods", "a", {"metadata": {"labels": None}})
+
+    await until_trigger(lambda time: time is None)
+
+
+async def test_a_pod_on_a_missing_node_is_in_a_slice_only_if_unready_addresses_are_published(kube):
+    await pod_without_node(kube, "lost")
+    await ready_pod(kube, "a")
+
+    await service(kube)
+    await service(kube, "all", publishNotReadyAddresses=True)
+
+    await slices(kube, lambda found: members(found).keys() == {"a", "lost"}, "all")
+    assert members(await slices(kube, lambda found: members(found)["a"])).keys() == {"a"}
 
 
 async def test_what_is_deleted_is_made_again(kube):

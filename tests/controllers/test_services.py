@@ -6,9 +6,10 @@ from ipaddress import ip_address, ip_network
 from hypothesis import given
 from hypothesis import strategies as st
 from minikube_py.controllers.services import load_balancer
+from minikube_py.controllers.services.backends import TRIGGER_TIME
 from minikube_py.controllers.services.slice_set import SliceShape, pack
 
-from minikube_py.api import ObjectMeta, from_dict, to_dict
+from minikube_py.api import ObjectMeta, from_dict, to_dict, with_metadata
 from minikube_py.api.rules.nodes import ZONE
 from minikube_py.api.types.core_v1 import Endpoints, Node, Pod, Service
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointPort, EndpointSlice
@@ -115,7 +116,7 @@ async def test_endpoints_hold_a_thousand_addresses_and_prefer_ready_ones(clock):
         await create(cluster, service())
         assert await standing(cluster) == ([], 998, 2)
         found = await cluster.client.get(Endpoints, "web")
-        assert found.metadata.annotations == {"endpoints.kubernetes.io/over-capacity": "truncated"}
+        assert found.metadata.annotations["endpoints.kubernetes.io/over-capacity"] == "truncated"
         await delete(cluster, labelled_pod("web-0", WEB))
         assert (await current(cluster, found)).metadata.annotations == {}
 
@@ -186,3 +187,28 @@ async def test_an_address_that_is_given_back_goes_to_who_waits(cluster, monkeypa
     third = await create(cluster, balancer("third"))
     await delete(cluster, second)
     assert address_of(await current(cluster, third)) == "203.0.113.1"
+
+
+async def test_the_trigger_time_is_when_a_pods_readiness_changed(cluster):
+    await script(cluster, readyAfter="10s")
+    await create(cluster, service())
+    await create(cluster, labelled_pod("a", WEB))
+
+    await cluster.advance(10)
+
+    written = [await cluster.client.get(Endpoints, "web"), *await every(cluster, EndpointSlice, label_selector=OF_WEB)]
+    assert [each.metadata.annotations[TRIGGER_TIME] for each in written] == ["2027-01-15T08:00:10Z"] * 2
+
+
+async def test_topology_hints_follow_the_nodes(cluster):
+    async def hinted():
+        [found] = await every(cluster, EndpointSlice, label_selector=OF_WEB)
+        return sorted(each.hints.for_zones[0].name for each in found.endpoints if each.hints)
+
+    for name in "abc":
+        await create(cluster, labelled_pod(name, WEB, nodeName="node-1"))
+    await create(cluster, with_metadata(service(), annotations={"service.kubernetes.io/topology-mode": "Auto"}))
+    assert await hinted() == ["zone-a", "zone-b", "zone-c"]
+
+    await change(cluster, await cluster.client.get(Node, "node-3"), metadata={"labels": {ZONE: None}})
+    assert await hinted() == []
