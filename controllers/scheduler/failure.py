@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Awaitable
 from contextlib import suppress
 
-from minikube_py.api import NotFound, replace
+from minikube_py.api import Key, NotFound, replace
 from minikube_py.api.meta.conditions import set_condition
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.rules.disruption import as_disruption_target
 from minikube_py.api.types.core_v1 import Pod, PodCondition
 from minikube_py.runtime import Manager, save_changes
@@ -13,8 +14,10 @@ from minikube_py.runtime import Manager, save_changes
 from ..shared.base import Loop
 from .equivalence import EquivalenceClass
 from .preemption import PREEMPTED, Candidate, Preemption
-from .state import SCHEDULER_NAME, SchedulerState
+from .state import SCHEDULER_NAME, SchedulerState, needs_scheduling
 from .unschedulable import POD_REMOVED
+
+_REPEAT_SECONDS = 300
 
 
 class FailureHandler:
@@ -22,6 +25,8 @@ class FailureHandler:
         self._client, self._clock, self._events = scheduler.client, scheduler.clock, scheduler.events
         self._state = state
         self._preemption = Preemption(manager, state.cache, state.nominator)
+        self._pods = manager.informer(Pod)
+        self._repeats = manager.controller("failed-scheduling", self._repeat_event)
 
     async def handle(self, pod: Pod, pod_class: EquivalenceClass) -> list[Awaitable[None]]:
         """Nominates a node if preemption can free one. Returns the writes that report and that evict the victims."""
@@ -66,6 +71,15 @@ class FailureHandler:
         await save_changes(self._client, pod, replace(pod, status=status), subresource="status", guarded=True)
         if conditions != pod.status.conditions:
             self._events.warning(pod, "FailedScheduling", message)
+        self._repeats.queue.add_after(pod.key, _REPEAT_SECONDS)
+
+    async def _repeat_event(self, key: Key) -> float | None:
+        """Keeps the event from expiring, as kube-scheduler's periodic retry does."""
+        pod = self._pods.get(key)
+        if not (pod and needs_scheduling(pod) and (condition := find_condition(pod.status.conditions, "PodScheduled"))):
+            return None
+        self._events.warning(pod, "FailedScheduling", condition.message)
+        return _REPEAT_SECONDS
 
 
 def _message(nodes: int, pod_class: EquivalenceClass, about_preemption: str) -> str:

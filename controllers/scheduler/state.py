@@ -18,7 +18,7 @@ from minikube_py.api.types.core_v1 import (
     ReplicationController,
     Service,
 )
-from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.types.storage_v1 import CSIDriver, CSINode, CSIStorageCapacity, StorageClass
 from minikube_py.runtime import Informer, Manager
 
 from .nominator import Nominator
@@ -40,10 +40,15 @@ class SchedulerState:
         self._pods = manager.informer(Pod)
         claims, volumes = manager.informer(PersistentVolumeClaim), manager.informer(PersistentVolume)
         classes = manager.informer(StorageClass)
-        self.volumes = VolumeCache(claims.get, volumes.get, classes.get, volumes.index(by_claim_or_class).__getitem__)
+        csi_nodes, drivers = manager.informer(CSINode), manager.informer(CSIDriver)
+        capacities, indexed = manager.informer(CSIStorageCapacity), volumes.index(by_claim_or_class).__getitem__
+        self.volumes = VolumeCache(
+            claims.get, volumes.get, classes.get, indexed, csi_nodes.get, drivers.get, capacities
+        )
         claims.on_change(self._claim_changed)
         volumes.on_change(self._volume_changed)
-        classes.on_change(lambda *_: self._storage_changed(VOLUME_CHANGED))
+        for informer in (classes, csi_nodes, drivers, capacities):
+            informer.on_change(lambda *_: self._storage_changed(VOLUME_CHANGED))
         self._pods.on_change(self._pod_changed)
         manager.informer(Node).on_change(self._node_changed)
         manager.informer(Namespace).on_change(self._namespace_changed)

@@ -18,13 +18,13 @@ from minikube_py.api.rules.volumes import (
     class_of,
     is_bound,
 )
-from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim
-from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.types.core_v1 import ModifyVolumeStatus, Node, PersistentVolume, PersistentVolumeClaim
+from minikube_py.api.types.storage_v1 import StorageClass, VolumeAttributesClass
 from minikube_py.runtime import Manager, save_changes, save_status
 from minikube_py.runtime.events import object_reference
 
 from ..shared.base import Loop
-from .provisioning import volume_for
+from .provisioning import source_of, unusable_source, volume_for
 
 
 class ClaimBinder(Loop):
@@ -33,9 +33,11 @@ class ClaimBinder(Loop):
         self._claims = manager.informer(PersistentVolumeClaim)
         self._volumes = manager.informer(PersistentVolume)
         self._classes = manager.informer(StorageClass)
+        self._attributes = manager.informer(VolumeAttributesClass)
         self._nodes = manager.informer(Node)
         self._waiting = self._claims.index(class_if_waiting)
         self._naming = self._claims.index(volume_of_claim)
+        clones, attributed = self._claims.index(source_of), self._claims.index(volumes.attributes_classes)
         self._free = self._volumes.index(class_if_free)
         self._reserved = self._volumes.index(claim_of_volume)
         # Volumes that a pass is taking while the cache still shows them free. Other passes look further.
@@ -45,6 +47,8 @@ class ClaimBinder(Loop):
         self._offers = manager.controller(f"{self.name}-offers", self._wake_waiting)
         self._controller.watch(self._claims)
         self._controller.watch(self._classes, lambda changed: self._waiting_for(changed.metadata.name))
+        self._controller.watch(self._claims, lambda source: [each.key for each in clones[source.key]])
+        self._controller.watch(self._attributes, lambda changed: [each.key for each in attributed[changed.key.name]])
         self._volumes.on_change(self._volume_changed)
 
     def _waiting_for(self, storage_class: str) -> Iterable[Key]:
@@ -95,6 +99,10 @@ class ClaimBinder(Loop):
             self.events.normal(claim, "FailedBinding", why)
 
     async def _provision(self, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> None:
+        for key in source_of(claim):
+            if why := unusable_source(self._claims.get(key), claim):
+                self.events.warning(claim, "ProvisioningFailed", f'the data source "{key.name}" {why}')
+                return
         node = None
         if name := claim.metadata.annotations.get(SELECTED_NODE):
             node = self._nodes.get(Key("", name))
@@ -132,6 +140,8 @@ class ClaimBinder(Loop):
             return await self._mark_lost(claim, "ClaimMisbound", "Two claims are bound to the same volume.")
         if claim.status.phase == "Bound" and volumes.requested_bytes(claim) > capacity_bytes(claim):
             return await self._expand(claim, volume)
+        if claim.status.phase == "Bound" and _changes_attributes(claim):
+            return await self._modify(claim, volume)
         return await self._bind(claim, volume)
 
     async def _bind(self, claim: PersistentVolumeClaim, volume: PersistentVolume) -> None:
@@ -171,6 +181,18 @@ class ClaimBinder(Loop):
         await save_status(self.client, claim, capacity=capacity)
         return self.events.normal(claim, "VolumeResizeSuccessful", "Resize volume succeeded")
 
+    async def _modify(self, claim: PersistentVolumeClaim, volume: PersistentVolume) -> None:
+        name = claim.spec.volume_attributes_class_name or None
+        if name and name != claim.status.current_volume_attributes_class_name:
+            if self._attributes.get(Key("", name)) is None:
+                pending = ModifyVolumeStatus(target_volume_attributes_class_name=name, status="Pending")
+                await save_status(self.client, claim, modify_volume_status=pending)
+                return
+            spec = replace(volume.spec, volume_attributes_class_name=name)
+            await save_changes(self.client, volume, replace(volume, spec=spec))
+            self.events.normal(claim, "VolumeModifySuccessful", f"Modified volume {volume.metadata.name} with {name}")
+        await save_status(self.client, claim, current_volume_attributes_class_name=name, modify_volume_status=None)
+
     async def _mark_lost(self, claim: PersistentVolumeClaim, reason: str, message: str) -> None:
         if claim.status.phase != "Lost":
             await save_status(self.client, claim, phase="Lost", access_modes=(), capacity={})
@@ -178,6 +200,11 @@ class ClaimBinder(Loop):
 
     def _class(self, claim: PersistentVolumeClaim) -> StorageClass | None:
         return self._classes.get(Key("", class_of(claim)))
+
+
+def _changes_attributes(claim: PersistentVolumeClaim) -> bool:
+    name, status = claim.spec.volume_attributes_class_name, claim.status
+    return bool(status.modify_volume_status or (name and name != status.current_volume_attributes_class_name))
 
 
 def _marked(obj: ObjectT, *annotations: str) -> ObjectT:

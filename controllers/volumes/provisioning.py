@@ -1,14 +1,13 @@
 """The volume that is made for a claim. It is only an object: there is nothing on disk."""
 
-from minikube_py.api import ObjectMeta
+from minikube_py.api import Key, ObjectMeta
 from minikube_py.api.rules.nodes import HOSTNAME, ZONE
-from minikube_py.api.rules.volumes import class_of
+from minikube_py.api.rules.volumes import PROVISIONED_BY, class_of, requested_bytes
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.runtime.events import object_reference
 
 DRIVER = "simulated.mkp.local"
-PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 
 
 def volume_for(
@@ -36,6 +35,24 @@ def volume_for(
             node_affinity=_affinity(storage_class, node),
         ),
     )
+
+
+def source_of(claim: v1.PersistentVolumeClaim) -> tuple[Key, ...]:
+    """The claim that this one is to be a clone of, if any."""
+    source = claim.spec.data_source
+    is_claim = source and source.kind == "PersistentVolumeClaim" and not source.api_group
+    return (Key(claim.metadata.namespace, source.name),) if source and is_claim else ()
+
+
+def unusable_source(source: v1.PersistentVolumeClaim | None, clone: v1.PersistentVolumeClaim) -> str:
+    """Why a CSI provisioner would not clone the source, or "" if it would."""
+    if source is None:
+        return "is not found"
+    if source.status.phase != "Bound" or source.is_deleting:
+        return "is not bound, or is being deleted"
+    if requested_bytes(source) > requested_bytes(clone):
+        return "is larger than the claim"
+    return "has another volumeMode" if source.spec.volume_mode != clone.spec.volume_mode else ""
 
 
 def _affinity(storage_class: StorageClass, node: v1.Node | None) -> v1.VolumeNodeAffinity | None:

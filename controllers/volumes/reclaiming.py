@@ -1,13 +1,12 @@
 """Keeps each volume's phase, and applies its reclaim policy once its claim is gone."""
 
 from minikube_py.api import Key, replace, with_metadata
-from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER
+from minikube_py.api.rules.volumes import BOUND_BY_CONTROLLER, PROVISIONED_BY
 from minikube_py.api.types.core_v1 import ObjectReference, PersistentVolume, PersistentVolumeClaim
 from minikube_py.runtime import Manager, save_changes
 
 from ..shared.base import Loop
 from .binding import claim_of_volume
-from .provisioning import PROVISIONED_BY
 
 
 class VolumeReclaimer(Loop):

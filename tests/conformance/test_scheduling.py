@@ -6,6 +6,7 @@ from zlib import crc32
 import pytest
 
 from minikube_py.api.rules.nodes import HOSTNAME, ZONE
+from minikube_py.api.rules.volumes import SELECTED_NODE
 from tests.support.blackbox import condition
 from tests.support.scheduling import (
     HOPELESS,
@@ -165,3 +166,71 @@ async def test_a_waiting_claim_takes_its_pod_to_a_free_volume_which_no_other_pod
     in_use = "PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
     message = await refused(kube, "second", volumes=using("data"))
     assert message == none_of_three(f"3 node(s) unavailable due to {in_use}", f"3 {NO_VICTIMS}")
+
+
+async def told(kube, name, message, **spec):
+    """The scheduler's caches of volumes may lag, so its first message may be another."""
+    await kube.create(manifest(name, **spec))
+    await kube.until("pods", name, lambda pod: condition(pod, "PodScheduled")["message"] == message)
+
+
+async def bound_claim(kube, name, labels=None):
+    """A claim whose volume has a CSI driver that is named after the test."""
+    own_name, size = f"{kube.namespace}-{name}", {"storage": "1Gi"}
+    spec = {"storageClassName": kube.namespace, "accessModes": ["ReadWriteMany"]}
+    source = {"capacity": size, "csi": {"driver": kube.namespace, "volumeHandle": name}}
+    metadata = {"name": own_name, "labels": labels}
+    await kube.create(own(kube, "PersistentVolume", "v1", metadata=metadata, spec=spec | source))
+    spec |= {"volumeName": own_name, "resources": {"requests": size}}
+    await kube.create(claim("") | {"metadata": {"name": name}, "spec": spec})
+    await kube.until("pvc", name, lambda found: found["status"]["phase"] == "Bound")
+
+
+async def test_an_inline_disk_is_shared_only_among_readers(kube):
+    def disk(read_only):
+        iscsi = {"targetPortal": "192.0.2.1", "iqn": f"iqn.2001-04.com.example:{kube.namespace}", "lun": 0}
+        volumes = [{"name": "disk", "iscsi": iscsi | {"readOnly": read_only}}]
+        return {"volumes": volumes, "nodeSelector": {HOSTNAME: "node-1"}}
+
+    assert [await placed(kube, name, **disk(read_only=True)) for name in "ab"] == ["node-1"] * 2
+    expected = none_of_three(f"1 node(s) had no available disk, 2 {MISMATCH}", f"1 {NO_VICTIMS}, 2 {HOPELESS}")
+    assert await refused(kube, "writer", **disk(read_only=False)) == expected
+
+
+async def test_a_pod_stays_in_the_zones_that_its_volume_is_labelled_with(kube):
+    await bound_claim(kube, "near", {"failure-domain.beta.kubernetes.io/zone": "zone-b__zone-x"})
+    await bound_claim(kube, "far", {ZONE: "zone-x"})
+
+    assert await placed(kube, "near", volumes=using("near")) == "node-2"
+    await told(kube, "far", none_of_three("3 node(s) had no available volume zone"), volumes=using("far"))
+
+
+async def test_a_node_holds_no_more_volumes_than_its_driver_allows(kube):
+    spec = {"drivers": [{"name": kube.namespace, "nodeID": "one", "allocatable": {"count": 1}}]}
+    await kube.create(own(kube, "CSINode", "storage.k8s.io/v1", metadata={"name": "node-1"}, spec=spec))
+    for name in "ab":
+        await bound_claim(kube, name)
+    here = {"nodeSelector": {HOSTNAME: "node-1"}}
+
+    assert [await placed(kube, name, volumes=using("a"), **here) for name in ("first", "sharer")] == ["node-1"] * 2
+    full = none_of_three(f"1 node(s) exceed max volume count, 2 {MISMATCH}", f"1 {NO_VICTIMS}, 2 {HOPELESS}")
+    await told(kube, "other", full, volumes=using("b"), **here)
+    for name in ("first", "sharer"):
+        await kube.delete("pods", name, gracePeriodSeconds=0)
+    assert await node_of(kube, "other") == "node-1"
+
+
+async def test_a_volume_is_provisioned_where_its_driver_reports_room(kube):
+    storage = "storage.k8s.io/v1"
+    await kube.create(own(kube, "CSIDriver", storage, spec={"storageCapacity": True}))
+    mode = {"provisioner": kube.namespace, "volumeBindingMode": "WaitForFirstConsumer"}
+    await kube.create(own(kube, "StorageClass", storage, **mode))
+    room = {"storageClassName": kube.namespace, "nodeTopology": {"matchLabels": {HOSTNAME: "node-3"}}}
+    await kube.create(own(kube, "CSIStorageCapacity", storage, capacity="1Gi", **room))
+    await kube.create(claim(kube.namespace))
+    await kube.event("WaitForFirstConsumer")
+    await told(kube, "web", none_of_three("3 node(s) did not have enough free storage"), volumes=using("data"))
+
+    await kube.patch("csistoragecapacities", kube.namespace, {"capacity": "10Pi"})
+
+    await kube.until("pvc", "data", lambda found: found["metadata"]["annotations"][SELECTED_NODE] == "node-3")

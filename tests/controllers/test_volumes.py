@@ -162,3 +162,33 @@ async def test_an_attributes_class_stays_while_a_claim_uses_it(cluster):
     assert (await current(cluster, gold)).is_deleting
     await delete(cluster, user)
     assert await every(cluster, VolumeAttributesClass) == []
+
+
+async def test_a_change_of_attributes_waits_for_its_class(cluster):
+    user = await change(cluster, await create(cluster, claim()), spec={"volumeAttributesClassName": "gold"})
+    assert (await current(cluster, user)).status.modify_volume_status.status == "Pending"
+
+    fields = {"metadata": {"name": "gold"}, "driverName": "example.com", "parameters": {"iops": "9"}}
+    await create(cluster, from_dict(VolumeAttributesClass, fields))
+
+    status, [made] = (await current(cluster, user)).status, await every(cluster, PersistentVolume)
+    assert (status.current_volume_attributes_class_name, status.modify_volume_status) == ("gold", None)
+    assert made.spec.volume_attributes_class_name == "gold"
+
+
+@pytest.mark.parametrize(
+    ("source", "phase"),
+    [
+        ({}, "Bound"),
+        ({"size": "2Gi"}, "Pending"),
+        ({"volumeMode": "Block"}, "Pending"),
+        ({"storageClassName": ""}, "Pending"),
+    ],
+)
+async def test_a_clone_waits_for_a_bound_source_that_fits_it(cluster, source, phase):
+    clone = await create(cluster, claim("clone", dataSource={"kind": "PersistentVolumeClaim", "name": "data"}))
+    assert clone.status.phase == "Pending"
+
+    await create(cluster, claim(**source))
+
+    assert (await current(cluster, clone)).status.phase == phase

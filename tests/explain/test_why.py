@@ -262,6 +262,7 @@ async def test_a_daemon_set_that_suits_no_node(cluster):
         ({"containers": [container() | {"ports": [host_port(80)]}]}, "its port 80 is taken by pod/web-"),
         ({"topologySpreadConstraints": [spread("web", minDomains=4)]}, "would be 2, and maxSkew is 1"),
         ({"topologySpreadConstraints": [spread("web", "rack")]}, "each lacks the label rack"),
+        ({"volumes": [{"name": "a", "gcePersistentDisk": {"pdName": "a"}}]}, "which has the same disk"),
         ({"volumes": DATA}, 'the claim "data" is ReadWriteOncePod, and pod/web-'),
     ],
 )

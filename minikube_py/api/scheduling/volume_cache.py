@@ -4,12 +4,19 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from minikube_py.api import Key
-from minikube_py.api.rules.volumes import SELECTED_NODE, capacity_bytes, class_of, matches, waits_for_consumer
+from minikube_py.api import Key, Selector
+from minikube_py.api.rules.volumes import (
+    SELECTED_NODE,
+    capacity_bytes,
+    class_of,
+    matches,
+    requested_bytes,
+    waits_for_consumer,
+)
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim
-from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.types.storage_v1 import CSIDriver, CSINode, CSIStorageCapacity, StorageClass
 
-VOLUME_CHANGED = "volume changed"  # The cluster event for a change to any volume or class.
+VOLUME_CHANGED = "volume changed"  # The cluster event for a change to any volume, class or CSI object.
 
 
 class ClaimChanged(NamedTuple):
@@ -31,6 +38,9 @@ class VolumeCache:
     volume: Callable[[Key], PersistentVolume | None]
     storage_class: Callable[[Key], StorageClass | None]
     indexed_volumes: Callable[[Hashable], Iterable[PersistentVolume]]  # Indexed with `by_claim_or_class`.
+    csi_node: Callable[[Key], CSINode | None]
+    csi_driver: Callable[[Key], CSIDriver | None]
+    capacities: Iterable[CSIStorageCapacity]
     version: int = 0  # Rises with every change.
     # The choices that the lookups do not show yet, by claim.
     assumed_nodes: dict[Key, str] = field(default_factory=dict)
@@ -43,6 +53,18 @@ class VolumeCache:
 
     def selected_node(self, claim: PersistentVolumeClaim) -> str:
         return claim.metadata.annotations.get(SELECTED_NODE) or self.assumed_nodes.get(claim.key, "")
+
+    def places_with_room(self, claim: PersistentVolumeClaim, kind: StorageClass) -> list[Selector]:
+        """Selects the nodes on which the class has room for the claim: all, unless its driver reports capacities."""
+        driver = self.csi_driver(Key("", kind.provisioner))
+        if driver is None or not driver.spec.storage_capacity:
+            return [Selector()]
+        return [
+            Selector.of(each.node_topology)
+            for each in self.capacities
+            if each.storage_class_name == kind.metadata.name
+            if (size := each.maximum_volume_size or each.capacity) and size.value >= requested_bytes(claim)
+        ]
 
     def volumes_for(self, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
         """The volume that is reserved for the claim, or else the free volumes that match it, smallest first."""

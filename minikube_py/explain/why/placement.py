@@ -14,7 +14,7 @@ from minikube_py.api.scheduling.framework import CycleState, Explanation, Filter
 from minikube_py.api.scheduling.node_info import NodeInfo, PodInfo, requirements_of
 from minikube_py.api.scheduling.volume_cache import VolumeCache, by_claim_or_class
 from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod
-from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.api.types.storage_v1 import CSIDriver, CSINode, CSIStorageCapacity, StorageClass
 from minikube_py.explain.why.facts import Cause, Facts
 
 _TAINT_PLUGINS = (plugins.taints.not_cordoned, plugins.taints.tolerated)
@@ -27,7 +27,12 @@ _MESSAGE_SUFFIXES = re.compile(r"(?<=\.) (?:not found$|no new claims to dealloca
 async def unschedulable_cause(pod: Pod, scheduler_message: str, facts: Facts) -> Cause:
     spec, meta, summary = pod.spec, pod.metadata, _MESSAGE_SUFFIXES.split(scheduler_message)[0]
     rules = spec.tolerations, spec.node_selector, spec.affinity, spec.topology_spread_constraints
-    needs = pod_requests(spec), [each.ports for each in spec.containers], list(claim_names(pod))
+    needs = (
+        pod_requests(spec),
+        [each.ports for each in spec.containers],
+        list(claim_names(pod)),
+        list(plugins.disks.disks_of(pod)),
+    )
     alike = encode([summary, meta.namespace, meta.labels, rules, needs])
     return await facts.memoized(alike, lambda: _explain_nodes(pod, summary, facts))
 
@@ -87,14 +92,21 @@ async def _cache(facts: Facts) -> Cache:
 
 async def _volumes(pod: Pod, facts: Facts) -> VolumeCache:
     async def load() -> VolumeCache:
-        claims = {each.key: each for each in await facts.all(PersistentVolumeClaim, pod.metadata.namespace)}
+        # A node's limit counts the claims of other namespaces too, if the user may list them.
+        visible = await facts.all(PersistentVolumeClaim) or await facts.all(
+            PersistentVolumeClaim, pod.metadata.namespace
+        )
+        claims = {each.key: each for each in visible}
         volumes = {each.key: each for each in await facts.all(PersistentVolume)}
         classes = {each.key: each for each in await facts.all(StorageClass)}
         index: defaultdict[Hashable, list[PersistentVolume]] = defaultdict(list)
         for volume in volumes.values():
             for key in by_claim_or_class(volume):
                 index[key].append(volume)
-        return VolumeCache(claims.get, volumes.get, classes.get, index.__getitem__)
+        csi_nodes = {each.key: each for each in await facts.all(CSINode)}
+        drivers = {each.key: each for each in await facts.all(CSIDriver)}
+        csi = csi_nodes.get, drivers.get, await facts.all(CSIStorageCapacity)
+        return VolumeCache(claims.get, volumes.get, classes.get, index.__getitem__, *csi)
 
     return await facts.memoized((VolumeCache, pod.metadata.namespace), load)
 

@@ -295,3 +295,12 @@ async def test_a_claim_that_is_turned_down_is_asked_for_again(bare):
     await edit_node(bare, first, spec={"unschedulable": True})
     claim = await change(bare, claim, metadata={"annotations": {SELECTED_NODE: None}})
     assert claim.metadata.annotations[SELECTED_NODE] in set(NODES) - {first}
+
+
+async def test_the_event_of_a_pod_that_stays_unschedulable_is_repeated_and_so_never_expires(bare):
+    pod = await run(bare, "large", cpu=33)
+
+    await bare.advance(3900)
+
+    [event] = await events_of(bare, pod, "FailedScheduling")
+    assert event.count == 14

@@ -3,12 +3,14 @@
 from minikube_py.api.scheduling.framework import CycleState, Filter, FilterPlugin, Rejection, ScorePlugin, Unschedulable
 from minikube_py.api.scheduling.node_info import NodeInfo
 from minikube_py.api.scheduling.plugins import (
+    disks,
     host_ports,
     node_affinity,
     pod_affinity,
     resources,
     spread,
     taints,
+    volume_limits,
     volumes,
 )
 
@@ -18,8 +20,11 @@ FILTERS: list[FilterPlugin] = [
     node_affinity.required,
     host_ports.free,
     resources.fit,
+    disks.free,
     volumes.not_in_use,
+    volume_limits.within_limits,
     volumes.reachable,
+    volumes.in_zone,
     spread.within_skew,
     pod_affinity.required_affinity,
     pod_affinity.required_anti_affinity,

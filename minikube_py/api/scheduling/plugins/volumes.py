@@ -1,10 +1,11 @@
-"""Kubernetes' VolumeRestrictions and VolumeBinding plugins: the nodes on which a pod's claims can be used or bound."""
+"""Kubernetes' VolumeRestrictions, VolumeBinding and VolumeZone plugins: where a pod's claims can be used."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from minikube_py.api import Key, controller_of
 from minikube_py.api.rules.node_affinity import NodeMatcher, selector_matcher
+from minikube_py.api.rules.nodes import BETA_TOPOLOGY
 from minikube_py.api.rules.volumes import NO_PROVISIONER, claim_names, ephemeral_claim_name, is_bound, requested_bytes
 from minikube_py.api.scheduling.framework import CycleState, Explanation, Filter, Rejection, Unschedulable
 from minikube_py.api.scheduling.node_info import NodeInfo
@@ -14,10 +15,13 @@ from minikube_py.api.types.storage_v1 import StorageClass
 
 _ELSEWHERE = "node(s) didn't match PersistentVolume's node affinity"
 _NOTHING_TO_BIND = "node(s) didn't find available persistent volumes to bind"
+_NO_ROOM = "node(s) did not have enough free storage"
+_OTHER_ZONE = "node(s) had no available volume zone"
 _VOLUME_IS_GONE = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
 _IN_USE = (
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
 )
+_TOPOLOGY_LABELS = (*BETA_TOPOLOGY, *BETA_TOPOLOGY.values())
 
 
 class ClaimBinding(NamedTuple):
@@ -51,11 +55,18 @@ def reachable(state: CycleState) -> Iterator[Filter]:
     bound = {each.metadata.name: volumes.volume(Key("", each.spec.volume_name)) for each in claims if is_bound(each)}
     matchers = {name: volume_node_matcher(volume) for name, volume in bound.items() if volume}
     find_volumes = volume_matcher(claims, volumes)
+    room = {each.key: volumes.places_with_room(each, kind) for each in claims if (kind := volumes.waiting_class(each))}
+
+    def lacks_room(node: NodeInfo, bindings: list[ClaimBinding] | None) -> bool:
+        to_provision = (claim for claim, volume in bindings or () if volume is None)
+        return not all(any(place.matches(node.labels) for place in room[claim.key]) for claim in to_provision)
 
     def check(node: NodeInfo) -> Rejection | None:
+        bindings = find_volumes(node)
         reasons = (
             (_ELSEWHERE,) * (not all(matches(node.node) for matches in matchers.values()))
-            + (_NOTHING_TO_BIND,) * (find_volumes(node) is None)
+            + (_NOTHING_TO_BIND,) * (bindings is None)
+            + (_NO_ROOM,) * lacks_room(node, bindings)
             + (_VOLUME_IS_GONE,) * (len(matchers) < len(bound))
         )
         return Rejection(reasons, retry_on=events) if reasons else None
@@ -67,9 +78,27 @@ def reachable(state: CycleState) -> Iterator[Filter]:
             if not matchers[name](node.node):
                 reason = f'the volume of the claim "{name}" cannot be reached from it'
                 return reason, "make room on a node that the volume's nodeAffinity allows"
+        if lacks_room(node, find_volumes(node)):
+            return "it has no CSIStorageCapacity that is large enough", "ask for less storage"
         return "it has no volume for the pod's unbound claims", "create a volume that the node can reach"
 
     yield Filter(check, explain)
+
+
+def in_zone(state: CycleState) -> Iterator[Filter]:
+    """A node that has a zone or a region must have those that a bound volume is labelled with."""
+    claims = usable_claims(state.pod, state.volumes)
+    bound = filter(None, (state.volumes.volume(Key("", claim.spec.volume_name)) for claim in claims))
+    labels = ((label, each.metadata.labels.get(label, "")) for each in bound for label in _TOPOLOGY_LABELS)
+    rejection = Rejection((_OTHER_ZONE,), retry_on=(VOLUME_CHANGED,))
+
+    def check(node: NodeInfo) -> Rejection | None:
+        has = node.labels
+        is_near = all(has.get(label, has.get(BETA_TOPOLOGY.get(label, label))) in values for label, values in wanted)
+        return None if is_near or has.keys().isdisjoint(_TOPOLOGY_LABELS) else rejection
+
+    if wanted := [(label, values) for label, text in labels if all(values := text.split("__"))]:
+        yield Filter(check, lambda _: ("it is outside a volume's zone", "make room in the zone of the volume's labels"))
 
 
 def usable_claims(pod: Pod, volumes: VolumeCache) -> list[PersistentVolumeClaim]:
