@@ -1,0 +1,80 @@
+"""Plays a command. A play is a function of the command and its surroundings, so it is repeated rather than kept."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import NamedTuple
+
+from minikube_py.api.kubelet import STDERR, STDOUT
+from minikube_py.api.shell import tree
+from minikube_py.api.shell.files import File
+from minikube_py.api.shell.process import MOST_STEPS, Machine, Output, Paused, Process, Surroundings, TooManySteps
+from minikube_py.api.shell.shell import SHELLS, Invocation, Shell, checked, is_playable, program_name, unknown
+from minikube_py.api.shell.tree import Unplayable
+
+_STEPS_ON_THE_LOOP = 500  # A longer play goes to a thread.
+_SELF_CONTAINED = frozenset({":", "date", "echo", "exit", "false", "printf", "sleep", "tail", "true"})
+
+
+class Play(NamedTuple):
+    status: int | None  # None while it has not ended.
+    time: float  # When it ended or will next wake, in milliseconds.
+    output: Sequence[Output]
+    written: Mapping[str, File]
+    wants_input: bool = False
+
+
+def why_unplayable(command: Sequence[str]) -> str:
+    """What the command's text alone shows that cannot be played, or ""."""
+    try:
+        _tree_of(command)
+    except Unplayable as error:
+        return str(error)
+    return ""
+
+
+def is_self_contained(command: Sequence[str]) -> bool:
+    """Whether a playable command uses no variable and no file, so that none need be fetched for it."""
+    if (node := _tree_of(command)) is None:
+        return program_name(command[0]) in _SELF_CONTAINED
+    for part in tree.walk(node):
+        match part:
+            case tree.Command(words=[name, *_]) if tree.literal(name) not in _SELF_CONTAINED:
+                return False
+            case tree.Variable() | tree.Arithmetic() | tree.Redirect(target=[_, *_]):
+                return False
+            case tree.Text(text, False) if "*" in text or "?" in text:
+                return False
+    return True
+
+
+async def play(
+    command: Sequence[str], surroundings: Surroundings, *, until: float = inf, since: float = 0, tail: int | None = None
+) -> Play:
+    """Plays up to a time, or raises `Unplayable`. With no `until`, a loop that never ends is left after a few turns."""
+    _tree_of(command)
+    try:
+        return _play(command, Machine(surroundings, until, since, tail, _STEPS_ON_THE_LOOP))
+    except TooManySteps:
+        # A play up to a time has shown before that it fits, and now also prints the last turns of its loops.
+        most_steps = MOST_STEPS if until == inf else 3 * MOST_STEPS
+        return await asyncio.to_thread(_play, command, Machine(surroundings, until, since, tail, most_steps))
+
+
+def new_shell(machine: Machine) -> Shell:
+    return Shell(Process(machine, dict(machine.surroundings.variables), {STDOUT: STDOUT, STDERR: STDERR}))
+
+
+def _play(command: Sequence[str], machine: Machine) -> Play:
+    try:
+        status = new_shell(machine).execute(command)
+    except Paused as paused:
+        return Play(None, paused.wakes_at, machine.output, machine.written_files(), paused.wants_input)
+    return Play(status, machine.now, machine.output, machine.written_files())
+
+
+def _tree_of(command: Sequence[str]) -> tree.Node | None:
+    if not is_playable(command[0]):
+        raise unknown(command[0])
+    script = Invocation.of(command).script if program_name(command[0]) in SHELLS else None
+    return None if script is None else checked(script)
