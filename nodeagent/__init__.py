@@ -1,11 +1,12 @@
 """The node agent: one process that is the kubelet of every simulated node."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from functools import partial
 from pathlib import Path
 
-from minikube_py.api import encode
+from minikube_py.api import encode, replace
 from minikube_py.api.kubelet import ExecRequest, KubeletRequest, LogRequest, MetricsRequest
-from minikube_py.client import Connection
+from minikube_py.client import Connection, Transport, connect
 from minikube_py.runtime import Manager
 
 from .behaviors import Behaviors
@@ -28,11 +29,13 @@ def install(
     allow_processes: bool = False,
     pods_folder: Path | None = None,
     connection: Connection | None = None,
+    transport_as: Callable[[str], Transport] | None = None,
 ) -> None:
     """Registers node-1 to node-N if they are missing, and serves every node that is marked as simulated.
 
     With a `name`, its nodes are NAME-1 to NAME-N, and it serves only those that are marked with that name.
     Pods that run processes keep their files in `pods_folder`, and are told where the server of `connection` is.
+    Simulated containers call that server, or the one that `transport_as` connects to with a token.
     """
     cluster = connection and Connection(
         server=connection.server,
@@ -42,9 +45,13 @@ def install(
         insecure_skip_tls_verify=connection.insecure_skip_tls_verify,
         tls_server_name=connection.tls_server_name,
     )
+    if cluster and not transport_as:
+        transport_as = partial(_connect_with_token, cluster)
     node_manager = NodeManager(manager, default_nodes(nodes, name), name)
     behaviors = Behaviors(manager)
-    workers = PodWorkers(manager, node_manager, behaviors, ProcessOptions(allow_processes, pods_folder, cluster))
+    workers = PodWorkers(
+        manager, node_manager, behaviors, ProcessOptions(allow_processes, pods_folder, cluster, transport_as)
+    )
 
     async def measure(request: MetricsRequest) -> AsyncGenerator[bytes, None]:
         yield encode(MetricsReading(workers, node_manager, behaviors, manager.clock).read(request))
@@ -57,3 +64,7 @@ def install(
     }
     for client in manager.client_of_each_server(AGENT):
         KubeletServer(manager, client, handlers, execs.receive, name)
+
+
+def _connect_with_token(cluster: Connection, token: str) -> Transport:
+    return connect(replace(cluster, token=token)).transport

@@ -4,7 +4,7 @@ from math import inf
 from typing import NamedTuple
 
 from minikube_py.api.addons.mkp_v1 import ContainerExit, PodBehavior, PodBehaviorSpec
-from minikube_py.api.rules.pod_behaviors import effective_rule, seconds
+from minikube_py.api.rules.pod_behaviors import effective_rule, matches, seconds
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 
@@ -21,7 +21,7 @@ class Behavior(NamedTuple):
     stop_time: float = 0.0
     exit: ContainerExit | None = None
     exit_rule: str = ""  # The rule's UID, since `times` is counted per rule.
-    logs: tuple[str, ...] = ()
+    logs: tuple[str, ...] | None = None
 
 
 DEFAULT_BEHAVIOR = Behavior()
@@ -50,8 +50,12 @@ class Behaviors:
             stop_time=seconds(rule("stop_time").spec.stop_time),
             exit=exiting.spec.exit,
             exit_rule=exiting.metadata.uid,
-            logs=rule("logs").spec.logs or (),
+            logs=rule("logs").spec.logs,
         )
+
+    def matching(self, pod: Pod, container: AnyContainer) -> list[PodBehavior]:
+        """Every rule for the container, the strongest first. Their `exec` and `creates` add up."""
+        return [rule for _, rule in sorted(self.rules.items(), reverse=True) if matches(rule, pod, container)]
 
     def _track(self, old: PodBehavior | None, new: PodBehavior | None) -> None:
         self.rules = {rule.metadata.name: rule for rule in self._informer}

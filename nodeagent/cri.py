@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from minikube_py.api import Key
 from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types.core_v1 import Container, EphemeralContainer, Pod
-from minikube_py.client import Connection
+from minikube_py.client import Connection, Transport
 
 AnyContainer = Container | EphemeralContainer
 
@@ -33,11 +33,12 @@ LOST_MESSAGE = "The container could not be located when the pod was terminated"
 
 
 class ProcessOptions(NamedTuple):
-    """The agent's settings for pods that run real processes."""
+    """The agent's settings for pods that run real processes or call the API."""
 
     are_allowed: bool = False
     folder: Path | None = None  # Each pod gets a subfolder.
     cluster: Connection | None = None  # How a pod reaches the API server. It holds no credential.
+    transport_as: Callable[[str], Transport] | None = None  # Connects to it with a pod's token.
 
 
 class CreateContainerError(Exception):
@@ -92,7 +93,6 @@ class ContainerRun:
     is_outdated: bool = False  # It was stopped because its image changed.
     asked_to_stop: float | None = None
     killed_at: float = inf  # The end of its grace period, once it has been asked to stop.
-    log: tuple[LogLine, ...] = ()
 
     @property
     def is_running(self) -> bool:
@@ -150,7 +150,8 @@ class ContainerRuntime(Protocol):
     def observe(self, pod: Pod, container: AnyContainer, target: ImagePull | ContainerRun) -> float:
         """Updates a pull or a run, and returns when to observe it again (`inf` if no change is scheduled)."""
 
-    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> LogSource: ...
+    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun, tail: int | None = None) -> LogSource:
+        """Opens a run's log. With `tail`, the lines before the last so many may be left out."""
 
     def execute(
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool

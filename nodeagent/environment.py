@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from minikube_py.api import Quantity
-from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Pod, ResourceFieldSelector, Secret
+from minikube_py.api import Key, Quantity
+from minikube_py.api.types.core_v1 import ConfigMap, EnvVarSource, Node, Pod, ResourceFieldSelector, Secret
+from minikube_py.runtime import Informer
 
+from .addresses import PodNetwork
 from .cri import AnyContainer, CreateContainerError
+from .nodes import address_of
 from .pod_dependencies import Reference, Sources
 
 _ONE_KEY = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
@@ -22,6 +25,12 @@ class Downward(NamedTuple):
     pod_ip: str
     host_ip: str
     allocatable: Mapping[str, Quantity]  # The node's, which is the default for an unset limit.
+
+    @classmethod
+    def of(cls, pod: Pod, nodes: Informer[Node], network: PodNetwork) -> Self:
+        node = nodes.get(Key("", pod.spec.node_name)) or Node()
+        host_ip = address_of(node)
+        return cls(pod, network.join(pod, host_ip), host_ip, node.status.allocatable)
 
     def field(self, path: str) -> str:
         meta, spec = self.pod.metadata, self.pod.spec

@@ -11,7 +11,7 @@ from minikube_py.runtime import Manager
 from .addresses import AddressPools, PodNetwork
 from .behaviors import Behaviors
 from .cri import ContainerRuntime, ProcessOptions, RuntimeListener
-from .simulated import SimulatedRuntime
+from .simulated.runtime import SimulatedRuntime
 
 if TYPE_CHECKING:
     from .process.runtime import ProcessRuntime
@@ -25,7 +25,7 @@ class Runtimes:
         self._settings = settings
         self._listener = listener
         self._network = PodNetwork(manager.shared(AddressPools).pods)
-        self._simulated = SimulatedRuntime(manager.clock, behaviors, self._network)
+        self._simulated = SimulatedRuntime(manager, behaviors, self._network, listener, settings.transport_as)
         self._loaded: ProcessRuntime | None = None
         manager.run_beside(self._close_at_the_end)
 

@@ -1,9 +1,9 @@
 """Computes the files in a pod's volumes."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from minikube_py.api.rules.pod_dependencies import parts_of
+from minikube_py.api.shell.files import File
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeMount, VolumeProjection
 
 from .cri import CreateContainerError
@@ -12,11 +12,6 @@ from .pod_dependencies import Reference, Sources
 from .tokens import LIFETIME_SECONDS, Tokens
 
 _DEFAULT_MODE = 0o644
-
-
-class File(NamedTuple):
-    data: bytes
-    mode: int = _DEFAULT_MODE
 
 
 Files = dict[str, File]  # By their paths within the volume.

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from math import inf
 from pathlib import Path
@@ -88,7 +89,8 @@ async def in_process_cluster(
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca, root_key=root_key)
         if node_agent:
             options = await _for_processes(server, stack) if allow_processes else {}
-            import_module("minikube_py.nodeagent").install(manager, nodes, **options)
+            transport_as = partial(LocalTransport.with_token, server)
+            import_module("minikube_py.nodeagent").install(manager, nodes, transport_as=transport_as, **options)
         async with manager.running():
             cluster = InProcessCluster(server, clock, manager)
             await cluster.settle()

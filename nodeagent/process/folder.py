@@ -6,10 +6,11 @@ import posixpath
 from contextlib import suppress
 from pathlib import Path
 
+from minikube_py.api.shell.files import File
 from minikube_py.api.types.core_v1 import Pod, VolumeMount
 
 from ..cri import CreateContainerError, containers_of
-from ..volumes import File, Files
+from ..volumes import Files
 
 
 class PodFolder:

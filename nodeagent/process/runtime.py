@@ -31,7 +31,7 @@ from ..cri import (
     containers_of,
 )
 from ..environment import Downward
-from ..nodes import AGENT, address_of
+from ..nodes import AGENT
 from .container import Container, conclude
 from .logs import LogReader
 from .runfolder import Ended, Launch, RunFolder, kill_daemons, remove_tree, runs_in, stop_all
@@ -141,7 +141,7 @@ class ProcessRuntime:
     def observe(self, pod: Pod, container: AnyContainer, target: ImagePull | ContainerRun) -> float:
         return self._containers[pod.metadata.uid][container.name].observe() if isinstance(target, ContainerRun) else inf
 
-    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> LogSource:
+    def open_log(self, pod: Pod, container: AnyContainer, run: ContainerRun, tail: int | None = None) -> LogSource:
         sandbox = self._sandboxes.get(pod.metadata.uid)
         folder = sandbox.run_folder(container.name, run.number).path if sandbox else None
         return LogReader(folder, self._clock_offset())
@@ -225,9 +225,7 @@ class ProcessRuntime:
         return self._sandboxes[uid]
 
     def _downward(self, pod: Pod) -> Downward:
-        node = self._nodes.get(Key("", pod.spec.node_name)) or Node()
-        host_ip = address_of(node)
-        return Downward(pod, self._network.join(pod, host_ip), host_ip, node.status.allocatable)
+        return Downward.of(pod, self._nodes, self._network)
 
     def _pod_folders(self) -> list[Path]:
         return list(self._root.glob("*-*")) if self._root else []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from minikube_py.api import replace
 from minikube_py.api.rules.pod_dependencies import volume_dependencies
+from minikube_py.api.shell.files import File
 from minikube_py.api.types.core_v1 import Pod, Volume
 from minikube_py.client import Client, Connection, kubeconfig
 from minikube_py.runtime import Clock
@@ -15,7 +16,7 @@ from ..cri import AnyContainer, CreateContainerError, containers_of
 from ..environment import Downward, expand, named_by, variables_of
 from ..pod_dependencies import read_sources
 from ..tokens import Tokens
-from ..volumes import File, Files, files_of, has_files, named_in, sub_path_of, token_files, volume_named
+from ..volumes import Files, files_of, has_files, named_in, sub_path_of, token_files, volume_named
 from .folder import PodFolder
 from .host import inherited
 from .runfolder import ID_VARIABLE, Launch, RunFolder

@@ -45,7 +45,7 @@ class LogHandler:
                 raise BadRequest(f"previous terminated {target} not found")
             reason = waiting.reason if waiting else "ContainerCreating"
             raise BadRequest(f"{target} is waiting to start: {_WAITING.get(reason, reason)}")
-        return run, record.runtime.open_log(pod, container, run)
+        return run, record.runtime.open_log(pod, container, run, request.tail_lines)
 
 
 class _LogFormatter:

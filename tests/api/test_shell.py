@@ -7,7 +7,7 @@ import pytest
 
 from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell.files import File, FileSystem
-from minikube_py.api.shell.player import is_self_contained, play, why_unplayable
+from minikube_py.api.shell.player import play, uses_files, why_unplayable
 from minikube_py.api.shell.process import Surroundings
 from minikube_py.api.shell.tree import Unplayable
 
@@ -20,8 +20,7 @@ FILES = FileSystem(
 AROUND = Surroundings(VARIABLES, [(0, FILES)], hostname="web-0", started=1_800_000_000)
 DAY = 86_400_000
 
-AS_A_REAL_SHELL = (
-    r"""
+_LINES = r"""
 echo a   b; echo "a   b" 'c  $A' \$A a\ b
 echo $A; echo "$A"; echo x${A}y "${A}"z
 echo "[$EMPTY]" [$EMPTY] $MISSING "" end
@@ -61,9 +60,11 @@ sh -c 'echo $0 $1 $#; for a in "$@"; do echo "$a"; done; exit 6' name "a b" c
 exec echo last; echo no
 test; echo $?; test ""; echo $?; test a; echo $?; [ ! a = b ]; echo $?; [ a != a ]; echo $?; [ -z "" ]; echo $?
 echo if then done fi; echo { } !
-""".strip().splitlines()
-    + ["\n  # first\n echo a \\\n  b &&\n echo 'c\nd'\n\nfor i in 1\ndo\n echo $i # x\ndone\n", ""]
-)
+"""
+AS_A_REAL_SHELL = [
+    *_LINES.splitlines(),
+    "\n  # first\n echo a \\\n  b &&\n echo 'c\nd'\n\nfor i in 1\ndo\n echo $i # x\ndone\n",
+]
 
 
 def text_of(played, channel=STDOUT):
@@ -164,9 +165,9 @@ def test_the_reason_names_the_command():
     assert why_unplayable(["/bin/sh", "-c", "--", "sleep 1"]) == ""
 
 
-def test_only_a_command_without_variables_and_files_is_self_contained():
-    scripts = ["while true; do date >&2; sleep 1; done", "echo $A", "env", "echo > /f", "echo *", "$(echo ls)"]
-    assert [is_self_contained(["sh", "-c", each]) for each in scripts] == [True] + [False] * 5
+def test_files_are_fetched_only_for_a_command_that_may_use_them():
+    scripts = ["while true; do date >&2; echo $A; sleep 1; done", "test -f a", "echo > /f", "echo *", "$(echo ls)"]
+    assert [uses_files(["sh", "-c", each]) for each in scripts] == [False] + [True] * 4
 
 
 @pytest.mark.parametrize(

@@ -89,13 +89,6 @@ def test_a_program_that_does_not_exist(kubectl):
     assert result.returncode == 1 and b"executable file not found in $PATH" in result.stderr
 
 
-def test_a_simulated_pod_has_nothing_to_run(kubectl):
-    kubectl("run", "simulated", "--image=nginx", check=True)
-    result = kubectl("exec", "simulated", "--", "true")
-
-    assert result.returncode == 1 and b"is simulated, so it has nothing to run" in result.stderr
-
-
 def test_the_right_to_get_is_not_enough(kubectl):
     for verb in ("get", "create"):
         kubectl("create", "role", verb, f"--verb={verb}", "--resource=pods,pods/exec", check=True)

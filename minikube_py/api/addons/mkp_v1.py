@@ -12,11 +12,12 @@ NEVER = "never"  # In place of a duration.
 
 
 class ContainerMatch(Model, frozen=True, kw_only=True):
-    """Selects containers. Every field that is set must match. In `image`, a `*` stands for any text."""
+    """Selects containers. Every field that is set must match. In `image` and `command`, a `*` is any text."""
 
     image: str = ""
     namespace: str = ""
     container: str = ""
+    command: str = ""  # The command and the arguments, with spaces between them.
     selector: LabelSelector | None = None
 
 
@@ -27,6 +28,15 @@ class ContainerExit(Model, frozen=True, kw_only=True):
     reason: str = ""
     after: str = ""
     times: Int32 | None = None
+
+
+class ExecAnswer(Model, frozen=True, kw_only=True):
+    """What an exec prints and exits with, if its words, joined by spaces, match `command`. A `*` is any text."""
+
+    command: str = ""
+    stdout: str = ""
+    stderr: str = ""
+    code: Int32 = 0
 
 
 class PodBehaviorSpec(Model, frozen=True, kw_only=True):
@@ -42,6 +52,8 @@ class PodBehaviorSpec(Model, frozen=True, kw_only=True):
     usage: dict[str, Quantity] | None = None
     total_usage: dict[str, Quantity] | None = None
     logs: tuple[str, ...] | None = None
+    exec: tuple[ExecAnswer, ...] | None = None
+    creates: tuple[Json, ...] | None = None
 
 
 class PodBehavior(Object, frozen=True, kw_only=True):

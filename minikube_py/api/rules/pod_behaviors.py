@@ -12,13 +12,18 @@ from minikube_py.api.types.core_v1 import Container, EphemeralContainer, Pod
 _ONLY_STARS = str.maketrans({"[": "[[]", "?": "[?]"})
 
 
+def fits(text: str, pattern: str) -> bool:
+    return fnmatchcase(text, pattern.translate(_ONLY_STARS))
+
+
 def matches(rule: PodBehavior, pod: Pod, container: Container | EphemeralContainer) -> bool:
     if (match := rule.spec.match) is None:
         return True
     return (
         match.namespace in ("", pod.metadata.namespace)
         and match.container in ("", container.name)
-        and (not match.image or fnmatchcase(container.image, match.image.translate(_ONLY_STARS)))
+        and (not match.image or fits(container.image, match.image))
+        and (not match.command or fits(" ".join(container.command + container.args), match.command))
         and (match.selector is None or Selector.of(match.selector).matches(pod.metadata.labels))
     )
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.types.core_v1 import Container, Pod, PodSpec, ResourceRequirements, Taint, Toleration
@@ -19,11 +18,6 @@ PROCESSES_NOT_ALLOWED = "ProcessesNotAllowed"  # Why their containers wait, unle
 
 def runs_processes(pod: Pod) -> bool:
     return pod.spec.runtime_class_name == PROCESS_CLASS
-
-
-def nothing_to_run(pod: Pod) -> BadRequest:
-    why = f"only a pod with `runtimeClassName: {PROCESS_CLASS}` runs programs"
-    return BadRequest(f"the pod {pod.metadata.name} is simulated, so it has nothing to run: {why}")
 
 
 def is_finished(pod: Pod) -> bool:

@@ -68,10 +68,6 @@ BLANK.2: /[ \t]+|\\\n|#[^\n]*/
 )
 
 
-class Unfinished(Unplayable):
-    """The script ends in the middle of a statement."""
-
-
 @lru_cache(maxsize=256)
 def parse(script: str) -> Node:
     if len(script) > LONGEST_SCRIPT:
@@ -80,7 +76,7 @@ def parse(script: str) -> Node:
         node: Any = _parser().parse(f"{script}\n")
     except UnexpectedInput as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
-            raise Unfinished("the script ends too early") from None
+            raise tree.Unfinished("the script ends too early") from None
         raise Unplayable(f"mkp cannot read the script from {script[error.pos_in_stream :][:20]!r}") from None
     level = [node]
     for _ in range(_DEEPEST_TREE):

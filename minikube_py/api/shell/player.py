@@ -9,11 +9,12 @@ from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell import tree
 from minikube_py.api.shell.files import File
 from minikube_py.api.shell.process import MOST_STEPS, Machine, Output, Paused, Process, Surroundings, TooManySteps
-from minikube_py.api.shell.shell import SHELLS, Invocation, Shell, checked, is_playable, program_name, unknown
+from minikube_py.api.shell.programs import PROGRAMS
+from minikube_py.api.shell.shell import BUILT_IN, SHELLS, Invocation, Shell, checked, is_playable, program_name, unknown
 from minikube_py.api.shell.tree import Unplayable
 
 _STEPS_ON_THE_LOOP = 500  # A longer play goes to a thread.
-_SELF_CONTAINED = frozenset({":", "date", "echo", "exit", "false", "printf", "sleep", "tail", "true"})
+_WITHOUT_FILES = {*BUILT_IN, *PROGRAMS} - {"cat", "ls", "test", "[", "exec"}
 
 
 class Play(NamedTuple):
@@ -22,6 +23,7 @@ class Play(NamedTuple):
     output: Sequence[Output]
     written: Mapping[str, File]
     wants_input: bool = False
+    variables: Mapping[str, str] | None = None  # A shell's at its end, unless it left by `exit`.
 
 
 def why_unplayable(command: Sequence[str]) -> str:
@@ -33,19 +35,37 @@ def why_unplayable(command: Sequence[str]) -> str:
     return ""
 
 
-def is_self_contained(command: Sequence[str]) -> bool:
-    """Whether a playable command uses no variable and no file, so that none need be fetched for it."""
+def may_be_playable(command: Sequence[str]) -> bool:
+    """A quick look at the first word, before any `$(NAME)` in it is expanded."""
+    return bool(command) and (is_playable(command[0]) or "$(" in command[0])
+
+
+def is_bare_shell(command: Sequence[str]) -> bool:
+    return program_name(command[0]) in SHELLS and set(command[1:]) <= {"-i", "-l", "-il", "-li"}
+
+
+def is_unfinished(script: str) -> bool:
+    """Whether a shell would wait for more lines."""
+    try:
+        checked(script)
+    except Unplayable as error:
+        return isinstance(error, tree.Unfinished) or script.endswith("\\\n")
+    return script.endswith("\\\n")
+
+
+def uses_files(command: Sequence[str]) -> bool:
+    """Whether a command may use a file, so that the container's must be fetched. Raises `Unplayable`."""
     if (node := _tree_of(command)) is None:
-        return program_name(command[0]) in _SELF_CONTAINED
+        return program_name(command[0]) not in _WITHOUT_FILES
     for part in tree.walk(node):
         match part:
-            case tree.Command(words=[name, *_]) if tree.literal(name) not in _SELF_CONTAINED:
-                return False
-            case tree.Variable() | tree.Arithmetic() | tree.Redirect(target=[_, *_]):
-                return False
+            case tree.Command(words=[name, *_]) if program_name(tree.literal(name) or "") not in _WITHOUT_FILES:
+                return True
+            case tree.Redirect(target=[_, *_] as target) if tree.literal(target) != "/dev/null":
+                return True
             case tree.Text(text, False) if "*" in text or "?" in text:
-                return False
-    return True
+                return True
+    return False
 
 
 async def play(
@@ -61,16 +81,13 @@ async def play(
         return await asyncio.to_thread(_play, command, Machine(surroundings, until, since, tail, most_steps))
 
 
-def new_shell(machine: Machine) -> Shell:
-    return Shell(Process(machine, dict(machine.surroundings.variables), {STDOUT: STDOUT, STDERR: STDERR}))
-
-
 def _play(command: Sequence[str], machine: Machine) -> Play:
+    process = Process(machine, dict(machine.surroundings.variables), {STDOUT: STDOUT, STDERR: STDERR})
     try:
-        status = new_shell(machine).execute(command)
+        status = Shell(process).execute(command)
     except Paused as paused:
         return Play(None, paused.wakes_at, machine.output, machine.written_files(), paused.wants_input)
-    return Play(status, machine.now, machine.output, machine.written_files())
+    return Play(status, machine.now, machine.output, machine.written_files(), variables=machine.last_variables)
 
 
 def _tree_of(command: Sequence[str]) -> tree.Node | None:

@@ -10,7 +10,7 @@ from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell.files import File, FileSystem, absolute, names_in
 from minikube_py.api.shell.tree import Unplayable
 
-MOST_STEPS = 50_000  # A step is a command, or a hundred characters that are expanded or printed.
+MOST_STEPS = 25_000  # A step is a command, or a hundred characters that are expanded or printed.
 _CHARACTERS_A_STEP = 100
 
 
@@ -63,6 +63,7 @@ class Machine:
     output: list[Output] = field(default_factory=list)
     written: dict[str, list[str]] = field(default_factory=dict)  # Each file's text, in pieces.
     has_read_stdin: bool = False
+    last_variables: Mapping[str, str] | None = None  # The outermost shell's, once it has run its last line.
     # Counts of what makes one turn of a loop differ from the next.
     decisions: int = 0
     changes: int = 0  # Files written and clock readings.

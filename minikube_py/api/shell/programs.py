@@ -68,7 +68,7 @@ def printf(process: Process, arguments: Sequence[str]) -> int:
 
 def _converted(conversion: str, value: str) -> str:
     if (kind := conversion[-1]) in "sbc":
-        return f"{conversion[:-1]}s" % {"b": _unescaped, "c": lambda text: text[:1], "s": str}[kind](value)
+        return f"{conversion[:-1]}s" % (_unescaped(value) if kind == "b" else value[:1] if kind == "c" else value)
     if kind in "di" and re.fullmatch("-?(0|[1-9][0-9]{0,17})", value or "0"):
         return conversion % int(value or 0)
     if kind in "fe" and re.fullmatch(r"-?[0-9]+\.?[0-9]*", value or "0"):

@@ -114,7 +114,13 @@ class Shell:
             raise unknown(command[0])
         invocation, inner = Invocation.of(command), Shell(process, self._depth + 1)
         inner._options, inner._arguments = invocation.options + "B" * (name == "bash"), invocation.arguments
-        return inner._to_its_end(checked(process.read_stdin() if invocation.script is None else invocation.script))
+        try:
+            status = inner.run(checked(process.read_stdin() if invocation.script is None else invocation.script))
+        except Exit as ended:
+            return ended.status
+        if not self._depth:
+            self._machine.last_variables = inner._variables
+        return status
 
     def run(self, node: Node) -> int:
         match node:

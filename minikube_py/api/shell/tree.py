@@ -10,6 +10,10 @@ class Unplayable(Exception):
     """The command does something that the player cannot. The message says what."""
 
 
+class Unfinished(Unplayable):
+    """The script ends in the middle of a statement."""
+
+
 class Text(NamedTuple):
     text: str
     is_quoted: bool

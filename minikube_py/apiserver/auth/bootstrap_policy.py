@@ -50,7 +50,7 @@ _NODE_AGENT = (
     _rule(f"{_READ} delete", "", "pods"),
     _rule("patch update", "", "nodes/status pods/status"),
     _rule("create patch", "", "events"),
-    _rule(_READ, "", "configmaps persistentvolumeclaims secrets"),
+    _rule(_READ, "", "configmaps persistentvolumeclaims secrets services"),
     _rule("create", "", "serviceaccounts/token"),
     _rule(_READ, "node.k8s.io", "runtimeclasses"),
     _rule(_READ, "mkp.local", "podbehaviors"),

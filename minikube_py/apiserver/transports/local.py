@@ -2,8 +2,10 @@
 
 import asyncio
 from contextlib import aclosing
+from typing import Self
 
 from minikube_py.api.messages import Request, Response
+from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import ADMIN, User
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client.transport import ByteStream, EventStream
@@ -13,6 +15,10 @@ class LocalTransport:
     def __init__(self, server: ApiServer, user: User = ADMIN) -> None:
         self._server = server
         self._user = user
+
+    @classmethod
+    def with_token(cls, server: ApiServer, token: str) -> Self:
+        return cls(server, server.authenticate(Credentials(token=token)))
 
     async def send(self, request: Request) -> Response:
         # The memory store never waits, so a caller in a loop would otherwise starve every other task.

@@ -143,6 +143,7 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
             nodes=config.nodes,
             pods_folder=folder.pods,
             allow_processes=config.allows_processes,
+            transport_as=partial(LocalTransport.with_token, server),
             connection=_connection_of("node-agent", folder) if config.allows_processes else None,
         )
         async with manager.running():

@@ -1,6 +1,9 @@
 """Describes pods and pod templates."""
 
+from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.pod_commands import why_not_played
+from minikube_py.api.types.core_v1 import Container
 from minikube_py.explain.describe.lines import (
     NONE,
     Line,
@@ -84,6 +87,8 @@ def _container(container: Json, status: Json | None) -> Lines:
     for title, field in (("Command", "command"), ("Args", "args")):
         yield from section(title, [(line,) for word in container.get(field, ()) for line in word.split("\n")])
     if status:
+        if why := why_not_played(from_dict(Container, container), status.get("containerID", "")):
+            yield "Simulated:", f"the command was not played: {why}"
         yield from _state("State:", status.get("state") or {"waiting": {}})
         yield from _state("Last State:", status.get("lastState", {}))
         yield "Ready:", status.get("ready", False)

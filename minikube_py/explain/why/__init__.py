@@ -10,6 +10,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
 from minikube_py.explain.why import others, pods, workloads
 from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts
+from minikube_py.explain.why.simulated import unplayed_commands
 
 _EXAMINERS: dict[str, Examiner] = {"pods": pods.examine, **workloads.EXAMINERS, **others.EXAMINERS}
 
@@ -37,9 +38,11 @@ class Finding:
 class Answer:
     headline: str
     findings: list[Finding]
+    notes: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        return [self.headline, *(f"  {line}" for finding in self.findings for line in finding.lines())]
+        below = [*(line for finding in self.findings for line in finding.lines()), *self.notes]
+        return [self.headline, *(f"  {line}" for line in below)]
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
@@ -61,7 +64,8 @@ async def why(facts: Facts, resource: Resource, obj: Json) -> Answer:
             elif found.metadata["uid"] not in seen:
                 seen.add(found.metadata["uid"])
                 queue.append(found)
-    return Answer(_headline(resource, obj, bool(findings)), list(findings.values()))
+    notes = await unplayed_commands(ApiObject(resource, obj), facts)
+    return Answer(_headline(resource, obj, bool(findings)), list(findings.values()), notes)
 
 
 def _headline(resource: Resource, obj: Json, has_findings: bool) -> str:

@@ -11,6 +11,7 @@ from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
 from minikube_py.explain.why.placement import unschedulable_cause
+from minikube_py.explain.why.simulated import Step, probable_maker, rule_for
 
 _RECENT_SECONDS = 600  # The kubelet also resets a container's back-off after this long.
 
@@ -79,7 +80,16 @@ async def _missing_dependencies(pod: Pod, facts: Facts) -> Results:
         if found and dependency.kind is PersistentVolumeClaim:
             yield found
         elif await facts.may_list(dependency.kind.RESOURCE, pod.metadata.namespace):
-            yield _missing(dependency, pod.metadata.namespace, exists=found is not None)
+            cause = _missing(dependency, pod.metadata.namespace, exists=found is not None)
+            is_makeable = found is None and dependency.kind is not PersistentVolumeClaim
+            step = await probable_maker(dependency, pod, facts) if is_makeable else None
+            yield _left_unmade(cause, step, rule_for(step, dependency, pod)) if step else cause
+
+
+def _left_unmade(cause: Cause, step: Step, rule: list[str]) -> Cause:
+    maker = f'the container "{step.container}" of {step.owner} probably makes it, but is simulated'
+    again = f", and run {step.owner} again, as a new install of its chart does" if step.is_gone else ""
+    return Cause(f"{cause.problem}: {maker}", f"apply the PodBehavior above{again}; or {cause.remedy}", tuple(rule))
 
 
 def _missing(dependency: Dependency, namespace: str, *, exists: bool) -> Cause:

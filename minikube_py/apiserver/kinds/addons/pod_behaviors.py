@@ -4,6 +4,7 @@ from minikube_py.api.addons.mkp_v1 import NEVER, ContainerExit, ContainerMatch, 
 from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.meta.validation import Errors
@@ -41,6 +42,12 @@ class PodBehaviors(Strategy[PodBehavior]):
         yield from _duration("spec.stopTime", spec.stop_time)
         if spec.exit:
             yield from _exit_errors(spec.exit)
+        for index, answer in enumerate(spec.exec or ()):
+            if not answer.command:
+                yield check.required(f"spec.exec[{index}].command", 'write "*" for every command')
+            yield from _code_errors(f"spec.exec[{index}].code", answer.code)
+        for index, made in enumerate(spec.creates or ()):
+            yield from _object_errors(f"spec.creates[{index}]", made)
         if spec.usage is not None and spec.total_usage is not None:
             yield check.forbidden("spec.totalUsage", "may not be set together with `usage`")
         for field, usage in (("usage", spec.usage), ("totalUsage", spec.total_usage)):
@@ -51,10 +58,27 @@ class PodBehaviors(Strategy[PodBehavior]):
 
 
 def _exit_errors(ending: ContainerExit) -> Errors:
-    if not 0 <= ending.code <= 255:
-        yield check.invalid("spec.exit.code", ending.code, "must be between 0 and 255, inclusive")
+    yield from _code_errors("spec.exit.code", ending.code)
     yield from _duration("spec.exit.after", ending.after or None)
     yield from check.non_negative("spec.exit.times", ending.times)
+
+
+def _code_errors(path: str, code: int) -> Errors:
+    if not 0 <= code <= 255:
+        yield check.invalid(path, code, "must be between 0 and 255, inclusive")
+
+
+def _object_errors(path: str, made: Json) -> Errors:
+    metadata = made["metadata"] if isinstance(made.get("metadata"), dict) else {}
+    texts = {"apiVersion": made.get("apiVersion"), "kind": made.get("kind")}
+    texts["metadata.name"] = metadata.get("name") or metadata.get("generateName")
+    for field, text in texts.items():
+        if not (text and isinstance(text, str)):
+            yield check.required(f"{path}.{field}")
+    if not isinstance(namespace := metadata.get("namespace") or "", str):
+        yield check.invalid(f"{path}.metadata.namespace", namespace, "must be a string")
+    else:
+        yield from optional_name(f"{path}.metadata.namespace", namespace, names.dns_label)
 
 
 def _duration(path: str, text: str | None) -> Errors:

@@ -10,7 +10,7 @@ from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import BadRequest, NotFound, Unavailable
 from minikube_py.api.meta.model import always
 from minikube_py.api.meta.objects import Object
-from minikube_py.api.rules.pods import is_finished, nothing_to_run, runs_processes
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.handlers.options import flag
@@ -62,8 +62,6 @@ class Exec(SubresourceHandler):
             raise NotFound.of(Pod.RESOURCE, ctx.request.name)
         container = chosen_container(pod, options.container)
         streams = {"stdin": options.stdin, "stdout": options.stdout, "stderr": options.stderr}
-        if not runs_processes(pod):
-            raise nothing_to_run(pod)
         if not pod.spec.node_name:
             raise BadRequest(f"pod {pod.metadata.name} does not have a host assigned")
         if is_finished(pod):

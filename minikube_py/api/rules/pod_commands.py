@@ -1,0 +1,25 @@
+"""A container's command line, and whether a simulated container's was played."""
+
+from minikube_py.api.types.core_v1 import Container, EphemeralContainer
+
+# How a container's ID begins.
+SIMULATED_SCHEME, PLAYED_SCHEME = "mkp://", "played://"
+
+
+def command_of(container: Container | EphemeralContainer) -> tuple[str, ...]:
+    if not container.command and container.args[:1] == ("test",):
+        return ()  # An argument of the image's own program, far more often than the shell's `test`.
+    return container.command + container.args
+
+
+def why_not_played(container: Container | EphemeralContainer, container_id: str) -> str:
+    """Why the command of a simulated container was not played. "" if it was, or if it has none."""
+    if not container_id.startswith(SIMULATED_SCHEME) or not (container.command or container.args):
+        return ""
+    from minikube_py.api.shell.player import why_unplayable
+
+    if not (command := command_of(container)):
+        return "its arguments are for the image's own program"
+    for variable in container.env:
+        command = tuple(each.replace(f"$({variable.name})", variable.value or "1") for each in command)
+    return why_unplayable(command) or "it needs an option or a file that mkp lacks, or takes too many steps"

@@ -1,0 +1,156 @@
+"""Exec in a simulated container: a PodBehavior's answer, or else the command is played."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from math import inf
+
+from minikube_py.api.addons.mkp_v1 import ExecAnswer
+from minikube_py.api.kubelet import STDERR, STDOUT
+from minikube_py.api.shell.files import File
+from minikube_py.api.shell.player import Play, is_bare_shell, is_unfinished, play
+from minikube_py.api.shell.process import Surroundings, as_bytes, as_text
+from minikube_py.api.shell.shell import program_name
+from minikube_py.api.shell.tree import Unplayable
+from minikube_py.runtime import Clock
+
+from .terminal import Keystroke, Terminal
+
+_NOT_FOUND, _INTERRUPTED, _KILLED = 127, 130, 137
+_LONGEST_INPUT = 2 * 1024 * 1024
+_LEAST_WAKE_SECONDS = 0.05
+
+
+class SimulatedCommand:
+    """A `Command` that no process stands behind."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        look: Callable[[], Awaitable[Surroundings]],
+        keep: Callable[[Surroundings, Mapping[str, File]], None],
+        *,
+        tty: bool,
+    ) -> None:
+        self._clock = clock
+        self._look, self._keep = look, keep
+        self._terminal = Terminal() if tty else None
+        self._input = asyncio.Queue[bytes](maxsize=64)  # An empty chunk ends it.
+        self._output = asyncio.Queue[tuple[int, bytes] | None](maxsize=4)
+        self._playing: asyncio.Task[Play] | None = None
+        self._status = 0
+
+    async def write(self, data: bytes) -> None:
+        for echo, entered, interrupts in (
+            self._terminal.type(data) if self._terminal else [Keystroke(b"", data or None)]
+        ):
+            if echo:
+                await self._output.put((STDOUT, echo))
+            if interrupts and self._playing:
+                self._playing.cancel()
+            if entered is not None:
+                await self._input.put(entered)
+
+    async def end_input(self) -> None:
+        await self._input.put(b"")
+
+    def resize(self, rows: int, columns: int) -> None:
+        """Nothing that is played depends on the terminal's size."""
+
+    async def output(self) -> AsyncGenerator[tuple[int, bytes], None]:
+        while chunk := await self._output.get():
+            yield chunk
+
+    async def wait(self) -> int:
+        return self._status
+
+    async def run(self, command: Sequence[str], answer: ExecAnswer | None, container_end: asyncio.Event) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            work, end = tasks.create_task(self._work(command, answer)), tasks.create_task(container_end.wait())
+            await asyncio.wait([work, end], return_when=asyncio.FIRST_COMPLETED)
+            end.cancel()
+            if work.cancel():
+                self._status = _KILLED
+        await self._output.put(None)
+
+    async def _work(self, command: Sequence[str], answer: ExecAnswer | None) -> None:
+        if answer:
+            await self._print(STDOUT, answer.stdout)
+            await self._print(STDERR, answer.stderr)
+            self._status = answer.code
+        elif is_bare_shell(command):
+            await self._converse(command[0])
+        elif [program_name(command[0]), *command[1:]] in (["cat"], ["cat", "-"]):
+            while data := await self._input.get():
+                await self._print(STDOUT, as_text(data))
+        else:
+            await self._perform(command, await self._look())
+
+    async def _converse(self, shell: str) -> None:
+        """Plays each statement of the input as it comes. Variables and the last status carry over."""
+        variables: Mapping[str, str] | None = (await self._look()).variables
+        pending = script = ""
+        is_open = True
+        while variables is not None and (is_open or pending or script):
+            if "\n" not in pending and is_open and len(pending) < _LONGEST_INPUT:
+                await self._print(STDOUT, ("> " if script else "/ # ") if self._terminal else "")
+                is_open = bool(data := await self._input.get())
+                pending += as_text(data)
+                continue
+            line, _, pending = pending.partition("\n")
+            script += f"{line}\n"
+            if not ((is_open or pending) and is_unfinished(script)):
+                surroundings = (await self._look())._replace(variables=variables)
+                played = await self._perform([shell, "-c", f"(exit {self._status})\n{script}"], surroundings, "")
+                variables, script = played.variables if played else variables, ""
+
+    async def _perform(self, command: Sequence[str], around: Surroundings, stdin: str | None = None) -> Play | None:
+        """Plays a command to its end. Returns None if it cannot be played, or is interrupted."""
+        around = around._replace(stdin=stdin, started=self._clock.now())
+        try:
+            if (await play(command, around)).wants_input:
+                around = around._replace(stdin=await self._whole_input())
+                await play(command, around)
+            self._playing = asyncio.create_task(self._in_time(command, around))
+            await asyncio.wait([self._playing])
+            played = None if self._playing.cancelled() else self._playing.result()
+        except Unplayable as error:
+            hint = "A PodBehavior's `exec` can script the answer."
+            await self._print(STDERR, f"{command[0]}: this pod is simulated, and {error}. {hint}\n")
+            self._status = _NOT_FOUND
+            return None
+        finally:
+            if self._playing:
+                self._playing.cancel()
+        self._status = played.status or 0 if played else _INTERRUPTED
+        if played:
+            self._keep(around, played.written)
+        return played
+
+    async def _in_time(self, command: Sequence[str], around: Surroundings) -> Play:
+        seen = -1
+        while True:
+            now = max(round((self._clock.now() - around.started) * 1000), seen + 1)
+            played = await play(command, around, until=now, since=max(seen, 0))
+            for each in played.output:
+                if each.time > seen:
+                    await self._print(each.channel, each.text)
+            if played.status is not None:
+                return played
+            if played.time == inf:
+                await asyncio.Event().wait()
+            seen = now
+            await self._clock.sleep(max(around.started + played.time / 1000 - self._clock.now(), _LEAST_WAKE_SECONDS))
+
+    async def _whole_input(self) -> str:
+        data = bytearray()
+        while chunk := await self._input.get():
+            if len(data := data + chunk) > _LONGEST_INPUT:
+                raise Unplayable(f"its input is larger than {_LONGEST_INPUT >> 20} MiB")
+        return as_text(bytes(data))
+
+    async def _print(self, channel: int, text: str) -> None:
+        if self._terminal:
+            channel, text = STDOUT, text.replace("\n", "\r\n")
+        data = as_bytes(text)
+        for start in range(0, len(data), 32 * 1024):
+            await self._output.put((channel, data[start : start + 32 * 1024]))
