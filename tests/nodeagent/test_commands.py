@@ -193,7 +193,7 @@ def test_why_prints_the_rule_that_has_a_hook_make_its_secret(mkp):
     mkp.apply(RIGHTS)
     mkp.settle()
     assert 'the container "create" of job/admission-create probably makes it' in str(mkp.why("pod/controller"))
-    assert "was not played: `create` is not one of the commands" in str(mkp.why("job/admission-create"))
+    assert "was not played: its arguments are for the image's own" in str(mkp.why("job/admission-create"))
 
     mkp.apply(rule_in(mkp.why("pod/controller")))
     mkp.wait_for("pod/controller", "condition=Ready")

@@ -16,7 +16,9 @@ def namespace(name):
 
 
 def pod_spec(**fields):
-    return {"containers": [{"name": "web", "image": "nginx:1.27"}], **fields}
+    # Outside a Job, a container with no command is a server.
+    finishing = {"command": ["work"]} if fields.get("restartPolicy") in ("Never", "OnFailure") else {}
+    return {"containers": [{"name": "web", "image": "nginx:1.27"} | finishing]} | fields
 
 
 def pod(name="web", **spec):

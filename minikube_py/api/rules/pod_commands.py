@@ -16,9 +16,9 @@ def why_not_played(container: Container | EphemeralContainer, container_id: str)
     """Why the command of a simulated container was not played. "" if it was, or if it has none."""
     if not container_id.startswith(SIMULATED_SCHEME) or not (container.command or container.args):
         return ""
-    from minikube_py.api.shell.player import why_unplayable
+    from minikube_py.api.shell.player import may_be_playable, why_unplayable
 
-    if not (command := command_of(container)):
+    if not may_be_playable(command := command_of(container)) and not container.command:
         return "its arguments are for the image's own program"
     for variable in container.env:
         command = tuple(each.replace(f"$({variable.name})", variable.value or "1") for each in command)

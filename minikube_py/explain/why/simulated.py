@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import yaml
 
+from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import controller_of
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.rules.pod_commands import SIMULATED_SCHEME, why_not_played
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.types.core_v1 import Container, Event, Pod, Secret
+from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.explain.why.facts import ApiObject, Facts
 
 _IMAGE = re.compile(r'image "([^"]+)"')
@@ -34,7 +36,7 @@ async def unplayed_commands(obj: ApiObject, facts: Facts) -> list[str]:
         case {"kind": "Pod", "apiVersion": "v1"}:
             pods = [obj.typed(Pod)]
         case {"apiVersion": "apps/v1" | "batch/v1", "spec": {"selector": dict(selector)}}:
-            wanted = Selector.of(selector)
+            wanted = Selector.of(from_dict(LabelSelector, selector))
             pods = [each for each in await facts.all(Pod, obj.namespace) if wanted.matches(each.metadata.labels)]
         case _:
             return []
