@@ -30,6 +30,7 @@ def containers_of(pod: Pod) -> Iterator[tuple[AnyContainer, str]]:
 
 
 LOST_MESSAGE = "The container could not be located when the pod was terminated"
+MAX_MESSAGE_BYTES = 4096  # How much of the end of a container's termination file is read.
 
 
 class ProcessOptions(NamedTuple):
@@ -90,7 +91,8 @@ class ContainerRun:
     has_started_up: bool = True  # False until its startup probe has passed.
     failed_check: str = ""  # The check that requires it to be stopped, such as "liveness probe".
     warnings: tuple[tuple[str, str], ...] = ()  # The reason and message of each event still to be recorded.
-    is_outdated: bool = False  # It was stopped because its image changed.
+    is_outdated: bool = False  # It was stopped because its image or its size changed.
+    is_message_settled: bool = False  # The kubelet has applied its policy and limits to the termination message.
     asked_to_stop: float | None = None
     killed_at: float = inf  # The end of its grace period, once it has been asked to stop.
 

@@ -78,6 +78,11 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
     return expanded + text[closed:].replace("$$", "$")
 
 
+def references_in(text: str) -> set[str]:
+    """The names of the variables that `expand` looks up."""
+    return {at[1] for at in _REFERENCE.finditer(text[: text.rfind(")") + 1]) if at[1] is not None}
+
+
 def named_by(container: AnyContainer) -> Iterator[Reference]:
     pairs = [(each.config_map_ref, each.secret_ref) for each in container.env_from]
     origins = [each.value_from for each in container.env if each.value_from]

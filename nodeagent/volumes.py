@@ -7,7 +7,7 @@ from minikube_py.api.shell.files import File
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret, Volume, VolumeMount, VolumeProjection
 
 from .cri import CreateContainerError
-from .environment import Downward, expand
+from .environment import Downward, expand, references_in
 from .pod_dependencies import Reference, Sources
 from .tokens import LIFETIME_SECONDS, Tokens
 
@@ -38,9 +38,14 @@ def volume_named(pod: Pod, name: str) -> Volume:
 
 
 def sub_path_of(mount: VolumeMount, variables: Mapping[str, str]) -> str:
+    """The part of its volume that a mount shows. Raises the kubelet's error for a bad `subPathExpr`."""
+    if missing := sorted(name for name in references_in(mount.sub_path_expr) if not variables.get(name)):
+        raise CreateContainerError(f"missing value for {', '.join(missing)}")
     sub_path = mount.sub_path or expand(mount.sub_path_expr, variables)
-    if sub_path.startswith("/") or ".." in sub_path.split("/"):
-        raise CreateContainerError(f'the subPath "{sub_path}" must be relative, and must not contain ".."')
+    if sub_path.startswith("/"):
+        raise CreateContainerError(f"error SubPath `{sub_path}` must not be an absolute path")
+    if ".." in sub_path.split("/"):
+        raise CreateContainerError(f"unable to provision SubPath `{sub_path}`: must not contain '..'")
     return sub_path
 
 

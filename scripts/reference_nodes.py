@@ -1,6 +1,6 @@
 """Minimal stand-ins for kubelets in the reference cluster: reference_nodes.py KUBECONFIG COUNT.
 
-Nodes heartbeat; a bound pod turns Running and Ready with one write; a deleted pod goes at once.
+Nodes heartbeat; a bound pod turns Running and Ready with one write; a deleted pod ends with one, and goes.
 A pod whose restartPolicy is not Always then ends: Failed if its image has "fail" in its name, else Succeeded.
 A pod whose image has "missing" in its name stays Pending in ImagePullBackOff.
 
@@ -114,8 +114,7 @@ class Nodes:
         if "deletionTimestamp" in pod["metadata"]:
             if uid not in self._removed:
                 self._removed.add(uid)
-                at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
-                self._writers.submit(self._api.write, "DELETE", _path_of(pod), at_once)
+                self._writers.submit(self._stop, pod)
         elif uid not in self._started and pod["status"]["phase"] == "Pending":
             self._started.add(uid)
             self._writers.submit(self._start, pod)
@@ -129,9 +128,20 @@ class Nodes:
             return
         self._report(pod, ip, "Running", {"running": {"startedAt": _now()}})
         if pod["spec"]["restartPolicy"] != "Always":
-            phase, code, reason = ("Failed", 1, "Error") if "fail" in image else ("Succeeded", 0, "Completed")
-            ended = {"exitCode": code, "reason": reason, "startedAt": _now(), "finishedAt": _now()}
-            self._report(pod, ip, phase, {"terminated": ended})
+            self._end(pod, ip, 1 if "fail" in image else 0)
+
+    def _stop(self, pod: Json) -> None:
+        phase = pod["status"]["phase"]
+        if phase in ("Pending", "Running"):
+            was_serving = phase == "Running" and pod["spec"]["restartPolicy"] == "Always"
+            self._end(pod, pod["status"].get("podIP", ""), 0 if was_serving else 137)
+        at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
+        self._api.write("DELETE", _path_of(pod), at_once)
+
+    def _end(self, pod: Json, ip: str, code: int) -> None:
+        phase, reason = ("Failed", "Error") if code else ("Succeeded", "Completed")
+        ended = {"exitCode": code, "reason": reason, "startedAt": _now(), "finishedAt": _now()}
+        self._report(pod, ip, phase, {"terminated": ended})
 
     def _report(self, pod: Json, ip: str, phase: str, state: Json) -> None:
         ready = phase == "Running"
@@ -139,16 +149,18 @@ class Nodes:
         container = {"imageID": "", "ready": ready, "started": ready, "restartCount": 0, "state": state}
         status = {
             "phase": phase,
-            "startTime": _now(),
+            "startTime": pod["status"].get("startTime") or _now(),
             "hostIP": "127.0.0.1",
             "podIP": ip,
-            "podIPs": [{"ip": ip}],
+            "podIPs": [{"ip": ip}] if ip else [],
             "conditions": [_condition(kind, holds) for kind, holds in truths.items()],
             "containerStatuses": [
-                container | {"name": each["name"], "image": each["image"]} for each in pod["spec"]["containers"]
+                container | {field: each[field] for field in ("name", "image", "resources")}
+                for each in pod["spec"]["containers"]
             ],
         }
-        self._api.write("PATCH", f"{_path_of(pod)}/status", {"status": status})
+        uid = pod["metadata"]["uid"]  # Keeps the write from a later pod of the same name.
+        self._api.write("PATCH", f"{_path_of(pod)}/status", {"metadata": {"uid": uid}, "status": status})
 
 
 def _now(fraction: str = "") -> str:

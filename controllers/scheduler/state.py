@@ -177,7 +177,8 @@ def _is_current(cached: PodInfo, new: Pod) -> bool:
         cached.node == new.spec.node_name
         and old.metadata.labels == new.metadata.labels
         and old.metadata.deletion_timestamp == new.metadata.deletion_timestamp
-        and old.metadata.generation == new.metadata.generation  # A resize changes the generation.
+        # A resize changes the generation, and then the status.
+        and (new.metadata.generation <= 1 or cached.requirements == requirements_of(new))
     )
 
 

@@ -2,25 +2,34 @@
 
 from math import inf
 
+from minikube_py.api import Key
 from minikube_py.api.rules.pod_dependencies import environment_dependencies
-from minikube_py.api.types.core_v1 import Pod
-from minikube_py.runtime import Clock, Recorder
+from minikube_py.api.types.core_v1 import Node, Pod
+from minikube_py.runtime import Manager
 
+from ..behaviors import Behaviors
 from ..cri import EPHEMERAL, MAIN, AnyContainer, ContainerRun, ContainerRuntime, CreateContainerError
+from ..environment import Downward
+from ..nodes import AGENT, address_of
 from ..pod_dependencies import DependencyTracker
+from .checks import check_sub_paths, check_user, invalid_image_message
 from .lifecycle import Action, ContainerAction
 from .record import MAX_BACK_OFF_SECONDS, ContainerRecord, PodRecord, next_back_off
 from .status import full_name
 
 _FIELD_OF = {MAIN: "containers", EPHEMERAL: "ephemeralContainers"}
+_NEVER_PULL = "ErrImageNeverPull"
 _BACK_OFF_RESET_SECONDS = 2 * MAX_BACK_OFF_SECONDS
 
 
 class ActionExecutor:
-    def __init__(self, dependencies: DependencyTracker, events: Recorder, clock: Clock) -> None:
+    def __init__(self, manager: Manager, dependencies: DependencyTracker, behaviors: Behaviors) -> None:
+        self._behaviors = behaviors
         self._dependencies = dependencies
-        self._events = events
-        self._clock = clock
+        self._events = manager.recorder(AGENT)
+        self._clock = manager.clock
+        self._client = manager.client(AGENT)
+        self._nodes = manager.informer(Node)
 
     async def take(self, todo: ContainerAction, pod: Pod, record: PodRecord) -> None:
         container = todo.container
@@ -31,7 +40,7 @@ class ActionExecutor:
             case Action.BACK_OFF_PULL, _:
                 self._back_off_pull(pod, container, entry)
             case Action.CREATE, _:
-                await self._create(record.runtime, pod, container, entry)
+                await self._create(pod, container, record)
             case Action.START, ContainerRun() as run:
                 await record.runtime.start_container(pod, container, run)
                 if run.termination and run.termination.reason == "StartError":
@@ -66,9 +75,30 @@ class ActionExecutor:
     async def _pull(self, runtime: ContainerRuntime, pod: Pod, container: AnyContainer, entry: ContainerRecord) -> None:
         if entry.pull and entry.pull.image != container.image:
             entry.pull_back_off = 0
-        entry.pull, entry.pull_again_at = await runtime.pull_image(pod, container), None
-        if entry.pull.ended is None:
+        entry.pull = entry.pull_again_at = None
+        if message := invalid_image_message(pod, container):
+            self._refuse_image(
+                pod, container, entry, "InspectFailed", CreateContainerError(message, "InvalidImageName")
+            )
+            return
+        pull = await runtime.pull_image(pod, container)
+        if container.image_pull_policy == "Never" and pull.ended is None:
+            # Someone has loaded the image onto the node, unless a rule says that it cannot be had.
+            if self._behaviors.of(pod, container).pull_error:
+                message = f'Container image "{container.image}" is not present with pull policy of Never'
+                self._refuse_image(pod, container, entry, _NEVER_PULL, CreateContainerError(message, _NEVER_PULL))
+                return
+            pull.ended = pull.began
+        entry.pull = pull
+        if pull.ended is None or container.image_pull_policy == "Always":
             self._record_event(pod, container, entry, "Pulling", f'Pulling image "{container.image}"')
+
+    def _refuse_image(
+        self, pod: Pod, container: AnyContainer, entry: ContainerRecord, event: str, error: CreateContainerError
+    ) -> None:
+        entry.create_error = error
+        self._warn(pod, container, entry, event, str(error))
+        self._warn(pod, container, entry, "Failed", f"Error: {error.reason}")
 
     def _back_off_pull(self, pod: Pod, container: AnyContainer, entry: ContainerRecord) -> None:
         assert entry.pull and entry.pull.ended
@@ -77,12 +107,12 @@ class ActionExecutor:
         self._record_event(pod, container, entry, "BackOff", f'Back-off pulling image "{container.image}"')
         self._warn(pod, container, entry, "Failed", "Error: ImagePullBackOff")
 
-    async def _create(
-        self, runtime: ContainerRuntime, pod: Pod, container: AnyContainer, entry: ContainerRecord
-    ) -> None:
+    async def _create(self, pod: Pod, container: AnyContainer, record: PodRecord) -> None:
+        entry = record.containers[container.name]
         pull = entry.pull
         assert pull and pull.ended
-        if took := pull.ended - pull.began:
+        always_pulls = container.image_pull_policy == "Always"
+        if (took := pull.ended - pull.began) or always_pulls:
             pull.began = pull.ended  # The next run finds the image already present.
             message = f'Successfully pulled image "{pull.image}" in {took:.4g}s'
         else:
@@ -90,20 +120,30 @@ class ActionExecutor:
         self._record_event(pod, container, entry, "Pulled", message)
         former = entry.run
         try:
-            if container.env or container.env_from:
-                for _, why in await self._dependencies.unmet(pod, environment_dependencies(container)):
-                    raise CreateContainerError(why)
-            entry.run = await runtime.create_container(pod, container, former.number + 1 if former else 0)
+            await self._check_configuration(pod, container, record)
+            entry.run = await record.runtime.create_container(pod, container, former.number + 1 if former else 0)
         except CreateContainerError as create_error:
             entry.create_error = create_error
             self._warn(pod, container, entry, "Failed", f"Error: {create_error}")
             return
-        entry.previous, entry.restart_at = former, None
-        entry.restart_back_off = (
-            next_back_off(entry.restart_back_off) if former and former.image == container.image else 0
-        )
+        entry.previous, entry.restart_at, entry.applied = former, None, entry.allocated
+        is_unchanged = former and former.image == container.image and not former.is_outdated
+        entry.restart_back_off = next_back_off(entry.restart_back_off) if is_unchanged else 0
+        if always_pulls:
+            entry.pull, entry.pull_back_off = None, 0
         self._record_event(pod, container, entry, "Created", f"Created container: {container.name}")
         self._record_warnings(pod, container, entry, entry.run)
+
+    async def _check_configuration(self, pod: Pod, container: AnyContainer, record: PodRecord) -> None:
+        """Raises the `CreateContainerConfigError` that the container would have under any runtime."""
+        if container.env or container.env_from:
+            for _, why in await self._dependencies.unmet(pod, environment_dependencies(container)):
+                raise CreateContainerError(why)
+        if any(each.sub_path_expr for each in container.volume_mounts):
+            node = self._nodes.get(Key("", pod.spec.node_name)) or Node()
+            downward = Downward(pod, record.ip, address_of(node), node.status.allocatable)
+            await check_sub_paths(self._client, container, downward)
+        check_user(pod, container)
 
     def _back_off_restart(self, pod: Pod, container: AnyContainer, entry: ContainerRecord, run: ContainerRun) -> None:
         assert run.termination and run.started is not None
@@ -127,6 +167,9 @@ class ActionExecutor:
         elif action is Action.STOP_OUTDATED:
             run.is_outdated = True
             message = f"Container {container.name} definition changed, will be restarted"
+        elif action is Action.STOP_RESIZED:
+            run.is_outdated = True
+            message = f"Container {container.name} resize requires restart"
         else:
             message = f"Stopping container {container.name}"
         if run.asked_to_stop is None:

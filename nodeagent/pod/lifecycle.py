@@ -27,6 +27,7 @@ class Action(Enum):
     BACK_OFF_RESTART = auto()
     STOP = auto()  # Because the pod is terminating.
     STOP_OUTDATED = auto()
+    STOP_RESIZED = auto()
     STOP_UNHEALTHY = auto()
 
 
@@ -88,7 +89,7 @@ def is_done(pod: Pod, entry: ContainerRecord) -> bool:
     if entry.run is None or entry.termination is None or entry.role == SIDECAR:
         return False
     if entry.run.is_outdated:
-        return False  # Whatever the policy, it runs again with its new image.
+        return False  # Whatever the policy, it runs again with its new image or size.
     policy = pod.spec.restart_policy
     if policy == "Never" or entry.role == EPHEMERAL:
         return True
@@ -118,10 +119,12 @@ def _towards_running(pod: Pod, container: AnyContainer, entry: ContainerRecord, 
             return None
         if run.image != container.image and entry.role != INIT:
             return Action.STOP_OUTDATED
+        if entry.awaits_resize:
+            return Action.STOP_RESIZED
         return Action.STOP_UNHEALTHY if run.failed_check else None
     if is_done(pod, entry):
         return None
-    if run.image == container.image:  # A new image is tried at once.
+    if run.image == container.image and not run.is_outdated:  # A new image or size is tried at once.
         if entry.restart_at is None:
             return Action.BACK_OFF_RESTART
         if now < entry.restart_at:
@@ -130,12 +133,14 @@ def _towards_running(pod: Pod, container: AnyContainer, entry: ContainerRecord, 
 
 
 def _towards_created(container: AnyContainer, entry: ContainerRecord, now: float) -> Action | None:
+    if entry.create_error:
+        return None
     if (pull := entry.pull) is None or pull.image != container.image:
         return Action.PULL
     if pull.ended is None:
         return None
     if not pull.error:
-        return None if entry.create_error else Action.CREATE
+        return Action.CREATE
     if entry.pull_again_at is None:
         return Action.BACK_OFF_PULL if now >= pull.ended + PULL_ERROR_SECONDS else None
     return Action.PULL if now >= entry.pull_again_at else None

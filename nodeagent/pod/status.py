@@ -4,7 +4,8 @@ from minikube_py.api import Time, replace
 from minikube_py.api.meta.conditions import transition_time
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.meta.times import time_of_second
-from minikube_py.api.rules.pods import is_finished
+from minikube_py.api.rules.pods import REJECTED, is_finished
+from minikube_py.api.rules.resize import RESIZE_IN_PROGRESS, RESIZE_PENDING
 from minikube_py.api.types.core_v1 import (
     ContainerState,
     ContainerStateRunning,
@@ -19,6 +20,7 @@ from minikube_py.api.types.core_v1 import (
 )
 
 from ..cri import INIT, LOST_MESSAGE, MAIN, SIDECAR, AnyContainer, ContainerRun
+from .admission import Refusal
 from .lifecycle import has_started_main, is_done, is_initialized, is_terminating
 from .record import ContainerRecord, PodRecord
 
@@ -49,15 +51,24 @@ def pod_status(pod: Pod, record: PodRecord, host_ip: str, now: Time) -> PodStatu
         "ContainersReady": containers_ready,
         "PodScheduled": _TRUE,
     }
-    theirs = (each for each in pod.status.conditions if each.type not in values)
-    is_late = is_final and record.is_past_deadline
+    if record.is_resizing and not is_final:
+        values = {RESIZE_IN_PROGRESS: _TRUE} | values
+    if record.resize_obstacle and not is_final:
+        values = {RESIZE_PENDING: (True, *record.resize_obstacle)} | values
+    ours = (*values, RESIZE_PENDING, RESIZE_IN_PROGRESS)
+    theirs = (each for each in pod.status.conditions if each.type not in ours)
+    reason, message = pod.status.reason, pod.status.message
+    if is_final and record.is_past_deadline:
+        reason, message = "DeadlineExceeded", DEADLINE_MESSAGE
+    elif message.startswith(REJECTED):
+        reason = message = ""  # It was about to be refused.
     return replace(
         pod.status,
         observed_generation=pod.metadata.generation,
         phase=phase,
         conditions=(*theirs, *(_condition(pod, kind, value, now) for kind, value in values.items())),
-        reason="DeadlineExceeded" if is_late else pod.status.reason,
-        message=DEADLINE_MESSAGE if is_late else pod.status.message,
+        reason=reason,
+        message=message,
         nominated_node_name="",
         host_ip=host_ip,
         host_ips=(HostIP(ip=host_ip),),
@@ -67,6 +78,18 @@ def pod_status(pod: Pod, record: PodRecord, host_ip: str, now: Time) -> PodStatu
         init_container_statuses=statuses(spec.init_containers),
         container_statuses=tuple(sorted(statuses(spec.containers), key=lambda each: each.name)),
         ephemeral_container_statuses=statuses(spec.ephemeral_containers),
+    )
+
+
+def rejected_status(pod: Pod, refusal: Refusal, now: Time) -> PodStatus:
+    """The status of a pod that its node did not admit. It has no containers to report, and never changes."""
+    return PodStatus(
+        observed_generation=pod.metadata.generation,
+        phase="Failed",
+        reason=refusal.reason,
+        message=REJECTED + refusal.message,
+        qos_class=pod.status.qos_class,
+        start_time=now,
     )
 
 
@@ -87,7 +110,7 @@ def container_status(pod: Pod, container: AnyContainer, record: PodRecord, is_fi
         state = _NEVER_RAN if was_due else ContainerState(waiting=_waiting(pod, container, entry))
         return ContainerStatus(name=container.name, image=container.image, started=False, state=state)
     state, last_state = _state(run), _state(entry.previous)
-    is_held_up = entry.restart_at is not None or run.image != container.image
+    is_held_up = entry.restart_at is not None or run.is_outdated or run.image != container.image
     if run.termination and is_held_up and not is_final and not is_done(pod, entry):
         state, last_state = ContainerState(waiting=_waiting(pod, container, entry)), state
     return ContainerStatus(
@@ -100,9 +123,8 @@ def container_status(pod: Pod, container: AnyContainer, record: PodRecord, is_fi
         image_id=run.image_id,
         container_id=run.id,
         started=run.is_running and run.has_started_up,
-        # The API server lets a pod be resized only if its node reports these.
-        resources=None if pod.status.qos_class == "BestEffort" else container.resources,
-        allocated_resources=container.resources.requests,
+        resources=entry.applied,
+        allocated_resources=entry.allocated.requests,
     )
 
 

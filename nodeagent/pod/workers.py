@@ -7,8 +7,8 @@ from minikube_py.api import Key, NotFound, replace
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.rules.pod_behaviors import matches
 from minikube_py.api.rules.pod_dependencies import volume_dependencies
-from minikube_py.api.rules.pods import is_finished, runs_processes
-from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, PodSpec
+from minikube_py.api.rules.pods import REJECTED, hostname_error, is_active, is_finished, runs_processes
+from minikube_py.api.types.core_v1 import Node, PersistentVolumeClaim, Pod, PodSpec, PodStatus
 from minikube_py.runtime import Manager
 from minikube_py.runtime.index import by_node
 
@@ -19,9 +19,12 @@ from ..nodes import AGENT, NodeManager, address_of
 from ..pod_dependencies import DependencyTracker
 from ..runtimes import Runtimes
 from .actions import ActionExecutor
+from .allocation import Allocations, RefusalBackOff
 from .lifecycle import active_until, is_complete, is_terminating, next_action, next_deadline
 from .record import PodRecord, recovered
-from .status import DEADLINE_MESSAGE, pod_status
+from .resize import Resizer
+from .status import DEADLINE_MESSAGE, pod_status, rejected_status
+from .termination import settle_message
 
 _NO_SPEC = PodSpec()  # A write of the status ignores the spec, so it need not be sent.
 
@@ -42,7 +45,10 @@ class PodWorkers:
         self._controller = manager.controller("pods", self.reconcile, workers=256)
         self._deleted: dict[Key, list[str]] = {}  # The UIDs of deleted pods that still have records.
         self._dependencies = DependencyTracker(manager, self._controller.enqueue)
-        self._executor = ActionExecutor(self._dependencies, self._events, self._clock)
+        self._executor = ActionExecutor(manager, self._dependencies, behaviors)
+        self._allocations = Allocations(self._controller.enqueue)
+        self._refusals = RefusalBackOff()
+        self._resizer = Resizer(self._allocations, self._events)
         self._followers: dict[str, asyncio.Event] = {}
         self.pods.on_change(self._pod_changed)
         node_manager.nodes.on_change(self._node_changed)
@@ -76,37 +82,69 @@ class PodWorkers:
         if (node := self._node_manager.served(pod.spec.node_name)) is None or not (host_ip := address_of(node)):
             return None
         record = self._record_of(pod)
+        if not record.is_admitted and is_active(pod) and not await self._admit(pod, node, record):
+            return None
+        if record.is_admitted and pod.metadata.generation > 1 and not is_terminating(pod, record):
+            self._resizer.begin(pod, node, record)
         resync_at = await self._advance(pod, record, host_ip)
+        self._resizer.finish(pod, record)
         self.notify_followers(pod.metadata.uid)
+        if not _has_final_status(pod):
+            await self._report(pod, record, pod_status(pod, record, host_ip, self._clock.timestamp()))
         can_remove = pod.is_deleting and not any(entry.is_running for entry in record.containers.values())
-        # A final status is worth writing only if a finalizer keeps the pod visible.
-        if not can_remove or pod.metadata.finalizers:
-            record.reported = pod_status(pod, record, host_ip, self._clock.timestamp())
-            if record.reported != pod.status:
-                report = replace(pod, spec=_NO_SPEC, status=record.reported)
-                await self._client.write("update", report, subresource="status")
         if can_remove and pod.metadata.deletion_grace_period_seconds:
             uid = pod.metadata.uid
             await self._client.delete(Pod, key.name, key.namespace, uid=uid, grace_seconds=0, missing_ok=True)
         return None if resync_at == inf else max(resync_at - self._clock.now(), 0)
+
+    async def _admit(self, pod: Pod, node: Node, record: PodRecord) -> bool:
+        """Admits the pod or refuses it, unless the refusal has to wait for its `refusal_time`."""
+        if refusal := self._allocations.admit(pod, node):
+            # The scheduler may have seen a change of the node that this agent's cache has yet to show.
+            latest = await self._client.find(Node, node.metadata.name)
+            if self.pods.get(pod.key) is not pod:
+                return False  # The change has queued it again.
+            refusal = self._allocations.admit(pod, latest or node)
+        now = self._clock.now()
+        if refusal is None:
+            record.is_admitted, record.accepted = True, now
+            return True
+        if record.refusal_time is None:
+            record.refusal_time = self._refusals.refusal_time(pod, now)
+        if now < record.refusal_time:
+            self._controller.queue.add_after(pod.key, record.refusal_time - now)
+            await self._report(
+                pod, record, replace(pod.status, reason=refusal.reason, message=REJECTED + refusal.message)
+            )
+        else:
+            await self._report(pod, record, rejected_status(pod, refusal, self._clock.timestamp()))
+            self._events.warning(pod, refusal.reason, refusal.message, host=pod.spec.node_name)
+        return False
+
+    async def _report(self, pod: Pod, record: PodRecord, status: PodStatus) -> None:
+        record.reported = status
+        if status != pod.status:
+            await self._client.write("update", replace(pod, spec=_NO_SPEC, status=status), subresource="status")
 
     async def _advance(self, pod: Pod, record: PodRecord, host_ip: str) -> float:
         """Takes every action that is due, and returns when the next will be."""
         self._dependencies.forget(pod.key)
         for entry in record.containers.values():
             entry.create_error = None
-        is_mounted = True
+        is_blocked = False
         while True:
             now, resync_at = self._clock.now(), inf
             for container, _ in containers_of(pod):
                 resync_at = min(resync_at, self._executor.observe(pod, container, record))
+                if (run := record.containers[container.name].run) and run.termination and not run.is_message_settled:
+                    await settle_message(pod, container, record, run)
             self._check_termination(pod, record, now)
-            if is_mounted and not record.ip and record.stop_by == inf and (is_mounted := await self._mount(pod)):
-                record.ip = await record.runtime.create_sandbox(pod, host_ip)
+            if not is_blocked and not record.ip and record.stop_by == inf:
+                is_blocked = not (await self._mount(pod) and await self._create_sandbox(pod, record, host_ip))
             if (todo := next_action(pod, record, now)) is None:
                 break
             await self._executor.take(todo, pod, record)
-        if is_mounted and not any(entry.create_error for entry in record.containers.values()):
+        if not is_blocked and not any(entry.create_error for entry in record.containers.values()):
             self._dependencies.forget(pod.key)
         return min(resync_at, next_deadline(pod, record, now))
 
@@ -130,12 +168,22 @@ class PodWorkers:
             self._events.warning(pod, "FailedMount", f"{what} {why}", host=pod.spec.node_name)
         return not unmet
 
+    async def _create_sandbox(self, pod: Pod, record: PodRecord, host_ip: str) -> bool:
+        if error := hostname_error(pod):
+            message = f"Failed to create pod sandbox: {error}"
+            self._events.warning(pod, "FailedCreatePodSandBox", message, host=pod.spec.node_name)
+        else:
+            record.ip = await record.runtime.create_sandbox(pod, host_ip)
+        return not error
+
     def _record_of(self, pod: Pod) -> PodRecord:
         if (record := self.records.get(pod.metadata.uid)) is None:
             # The pod may have run already: before a restart of the agent, or in a snapshot's cluster.
             runtime, now = self._runtimes.of(pod), self._clock.now()
             record = recovered(pod, runtime, now) if _may_have_run(pod) else PodRecord(runtime, now)
             self.records[pod.metadata.uid] = record
+            if record.is_admitted and not is_finished(pod):
+                self._allocations.hold(pod, record)
         record.add_containers(pod)
         return record
 
@@ -155,7 +203,11 @@ class PodWorkers:
         await record.runtime.remove_sandbox(uid)
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        # Room is freed here and not in a sync, so that it is free before any pod that the scheduler put in it is seen.
+        if new is not None and is_finished(new):
+            self._allocations.release(new)
         if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
+            self._allocations.release(old)
             self._dependencies.forget(old.key)
             self._controller.queue.cancel_timer(old.key)
             if old.metadata.uid in self.records:
@@ -174,13 +226,12 @@ class PodWorkers:
             record is not None
             and new.status == record.reported
             and not new.is_deleting
-            and (old.metadata.generation, old.metadata.labels) == (new.metadata.generation, new.metadata.labels)
+            and old.metadata.generation == new.metadata.generation
+            and (old.metadata.labels, old.metadata.annotations) == (new.metadata.labels, new.metadata.annotations)
         )
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
-        if new is not None and (
-            old is None or (old.metadata.annotations, address_of(old)) != (new.metadata.annotations, address_of(new))
-        ):
+        if new is not None and (old is None or _as_host(old) != _as_host(new)):
             for pod in self._on_node[new.metadata.name]:
                 self._controller.enqueue(pod.key)
 
@@ -201,6 +252,19 @@ class PodWorkers:
 def _may_have_run(pod: Pod) -> bool:
     """Whether there may be runs to recover. A process can start before any status is written."""
     return pod.status.start_time is not None or runs_processes(pod)
+
+
+def _has_final_status(pod: Pod) -> bool:
+    """Whether nothing is left to report. Another writer can finish a pod whose containers still run."""
+    if not is_finished(pod):
+        return False
+    status = pod.status
+    containers = (*status.init_container_statuses, *status.container_statuses, *status.ephemeral_container_statuses)
+    return not any(each.state.running for each in containers)
+
+
+def _as_host(node: Node) -> tuple[object, ...]:
+    return node.metadata.annotations, address_of(node), node.status.allocatable
 
 
 def _failures(rule: PodBehavior) -> tuple[object, ...]:

@@ -64,7 +64,7 @@ class Container:
     def observe(self) -> float:
         now = self._clock.now()
         if self._ended:
-            conclude(self.run, self._ended, now)
+            conclude(self.run, self._ended, now, self.folder.termination_message())
         elif now < self.run.killed_at:
             return self.run.killed_at
         else:
@@ -115,7 +115,7 @@ class Container:
         self.folder.send_command(shim.TERMINATE)
 
 
-def conclude(run: ContainerRun, ended: Ended, moment: float) -> None:
+def conclude(run: ContainerRun, ended: Ended, moment: float, message: str = "") -> None:
     if ended.was_asked_to_stop and run.asked_to_stop is None:
         run.asked_to_stop = moment
     if ended.is_lost:
@@ -123,4 +123,4 @@ def conclude(run: ContainerRun, ended: Ended, moment: float) -> None:
     elif ended.error:
         run.termination = Termination(ended.code, "StartError", moment, ended.error)
     else:
-        run.termination = Termination(ended.code, "Error" if ended.code else "Completed", moment)
+        run.termination = Termination(ended.code, "Error" if ended.code else "Completed", moment, message)

@@ -69,6 +69,14 @@ class PodFolder:
         if source != target and not target.is_symlink():
             (self._make_folder(target.parent) / target.name).symlink_to(source)
 
+    def make_room_for(self, pod: Pod, path: str) -> Path:
+        """Resolves the path of a file that a container may write, and makes its folder unless a mount will."""
+        file = self.inside(path)
+        if all(self.inside(each.mount_path) != file.parent for each in _mounts(pod)):
+            with suppress(OSError, CreateContainerError):  # The container may well run without it.
+                self._make_folder(file.parent)
+        return file
+
     def check_mounts(self, pod: Pod) -> None:
         mounted: dict[Path, tuple[str, ...]] = {}
         for mount in _mounts(pod):

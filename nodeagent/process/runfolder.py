@@ -13,6 +13,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from ..cri import MAX_MESSAGE_BYTES
 from .standalone import launcher, shim
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     directory: str
     keeps_stdin: bool = False
     has_namespaces: bool = False
+    termination_file: str = ""
 
 
 class Started(Struct, frozen=True):
@@ -118,6 +120,20 @@ class RunFolder:
                 _kill_group(started, launch.id)
             ended = self.record(Ended(time.time(), 128 + signal.SIGKILL, is_lost=True))
         return ended
+
+    def termination_message(self) -> str:
+        """The end of the run's termination file. The first call moves it here, so that no later run reports it."""
+        kept = self.path / "termination-log"
+        try:
+            if not kept.exists():
+                kept.touch()
+                if (launch := self.launch()) and os.path.isfile(launch.termination_file):
+                    os.replace(launch.termination_file, kept)
+            with kept.open("rb") as file:
+                file.seek(max(kept.stat().st_size - MAX_MESSAGE_BYTES, 0))
+                return file.read(MAX_MESSAGE_BYTES).decode(errors="surrogateescape")
+        except OSError:
+            return ""
 
     def record(self, ended: Ended) -> Ended:
         with suppress(OSError):

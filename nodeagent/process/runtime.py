@@ -183,7 +183,10 @@ class ProcessRuntime:
             ended = folder.conclude()
             if not launch.has_namespaces and not run.termination:
                 self._spawn(asyncio.to_thread(kill_daemons, folder))
-            conclude(run, ended, run.termination.time if run.termination else ended.time + self._clock_offset())
+            if run.termination:
+                conclude(run, ended, run.termination.time, run.termination.message)
+            else:
+                conclude(run, ended, ended.time + self._clock_offset(), folder.termination_message())
         return run
 
     def _track(self, pod: Pod, spec: AnyContainer, run: ContainerRun, folder: RunFolder, launch: Launch) -> Container:

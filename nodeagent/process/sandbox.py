@@ -58,6 +58,7 @@ class Sandbox:
             environment=implied | variables | {ID_VARIABLE: identity},
             directory=self._directory(container),
             keeps_stdin=container.stdin,
+            termination_file=str(self.folder.make_room_for(pod, container.termination_message_path)),
         )
 
     async def refresh(self, downward: Downward, created: Container[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Sequence
 
 from minikube_py.api import BadRequest, MicroTime
 from minikube_py.api.kubelet import LogRequest
+from minikube_py.api.rules.pods import was_rejected
 
 from ..cri import ContainerRun, LogLine, LogSource, containers_of
 from ..pod.status import container_status
@@ -34,6 +35,8 @@ class LogHandler:
     def _open(self, request: LogRequest) -> tuple[ContainerRun, LogSource]:
         pod, name = self._workers.find(request.pod, request.uid), request.container
         target = f'container "{name}" in pod "{pod.metadata.name}"'
+        if was_rejected(pod):
+            raise BadRequest(f"{target} is not available")
         record = self._workers.records.get(request.uid)
         if record is None or (entry := record.containers.get(name)) is None:
             raise BadRequest(f"{target} is waiting to start: ContainerCreating")

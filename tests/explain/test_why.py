@@ -22,20 +22,11 @@ from minikube_py.client.discovery import Discovery
 from minikube_py.explain.why import why
 from minikube_py.explain.why.facts import Facts
 from tests.support.behaviors import script
+from tests.support.explaining import ask, only_finding
 from tests.support.samples import config_map, deployment, deployment_manifest, namespace, pod
 from tests.support.scheduling import apart, beside, having, host_port, spread, term
 from tests.support.watching import interceptions, receiver, runbook, watch
-from tests.support.workloads import change, container, create, current, delete, every, labelled_pod, template
-
-
-async def ask(cluster, obj):
-    facts = Facts(cluster.client, await Discovery.load(cluster.client), cluster.clock.now())
-    return await why(facts, obj.RESOURCE, to_dict(await current(cluster, obj)))
-
-
-async def only_finding(cluster, obj):
-    [finding] = (await ask(cluster, obj)).findings
-    return finding
+from tests.support.workloads import change, container, create, delete, every, labelled_pod, template
 
 
 async def web(cluster, replicas=2, **spec):

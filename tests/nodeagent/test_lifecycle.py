@@ -1,13 +1,15 @@
+from itertools import pairwise
+
 import pytest
 
 from minikube_py import nodeagent
 from minikube_py.api import from_dict
-from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret
+from minikube_py.api.types.core_v1 import ConfigMap, Pod, ResourceRequirements, Secret
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.behaviors import pod_after, script, state_of, states
 from tests.support.samples import config_map, pod
 from tests.support.wire import component
-from tests.support.workloads import change, create, current, delete, events_of, verdict
+from tests.support.workloads import Recording, change, create, current, delete, events_of, verdict
 
 SETUP = {"name": "setup", "image": "setup:1"}
 PROXY = {"name": "proxy", "image": "proxy:1", "restartPolicy": "Always"}
@@ -62,10 +64,10 @@ async def test_a_new_image_does_not_interrupt_an_init_container(cluster):
     assert (await pod_after(cluster, 10)).status.phase == "Succeeded"
 
 
-async def test_a_pod_without_requests_reports_no_resources(cluster):
+async def test_a_pod_without_requests_reports_empty_resources(cluster):
     [status] = (await create(cluster, pod())).status.container_statuses
 
-    assert (status.resources, status.allocated_resources) == (None, {})
+    assert (status.resources, status.allocated_resources) == (ResourceRequirements(), {})
 
 
 async def test_an_unscripted_pod_is_ready_at_once_whatever_its_probes_say(cluster):
@@ -243,6 +245,50 @@ async def test_stopping_takes_its_time_but_no_more_than_the_grace_period(cluster
     ended = await pod_after(cluster, 0.5)
     assert ended.status.container_statuses[0].state.terminated.exit_code == code
     assert (states(ended)[0], ended.metadata.deletion_grace_period_seconds) == ("Completed", 0)
+
+
+@pytest.mark.parametrize(
+    ("rule", "phase", "reason"),
+    [
+        ({}, "Succeeded", "PodCompleted"),
+        ({"stopTime": "never"}, "Failed", "PodFailed"),
+        ({"pullError": True}, "Failed", "PodFailed"),
+    ],
+)
+async def test_a_deleted_pod_turns_unready_and_ends_in_one_write_before_it_goes(cluster, rule, phase, reason):
+    await script(cluster, **rule)
+    made = await create(cluster, pod())
+    recording = Recording(cluster)
+
+    await delete(cluster, made)
+    await cluster.advance(30)
+
+    changes = await recording.changes(Pod)
+    written = [new for old, new in pairwise(changes) if old.object.status != new.object.status]
+    ended = written[-1]
+    # A pod that takes time to stop first reports the generation of its deletion.
+    assert (len(written), ended.type, changes[-1].type) == (1 + ("stopTime" in rule), "MODIFIED", "DELETED")
+    assert (ended.object.status.phase, verdict(ended.object, "Ready")) == (phase, ("False", reason))
+    assert ended.object.status.container_statuses[0].state.terminated
+
+
+async def test_a_pod_in_a_crash_loop_is_deleted_at_once(cluster):
+    await script(cluster, exit={"code": 1})
+    made = await create(cluster, pod())
+    assert states(made) == ["CrashLoopBackOff"]
+
+    await delete(cluster, made)
+
+    assert await current(cluster, made) is None
+
+
+async def test_a_deadline_that_is_added_later_counts_from_the_start(cluster):
+    made = await create(cluster, pod())
+    await cluster.advance(20)
+    await change(cluster, made, spec={"activeDeadlineSeconds": 30})
+
+    assert (await pod_after(cluster, 9.5)).status.phase == "Running"
+    assert (await pod_after(cluster, 0.5)).status.reason == "DeadlineExceeded"
 
 
 async def test_a_second_delete_shortens_the_grace_period(cluster):

@@ -14,6 +14,8 @@ Amounts = Counter[str]
 
 PROCESS_CLASS = "process"  # The RuntimeClass of the pods that really run.
 PROCESSES_NOT_ALLOWED = "ProcessesNotAllowed"  # Why their containers wait, unless the cluster allows them.
+REJECTED = "Pod was rejected: "  # Begins the message of a pod that its node's kubelet did not admit.
+_LONGEST_HOSTNAME = 64
 
 
 def runs_processes(pod: Pod) -> bool:
@@ -22,6 +24,23 @@ def runs_processes(pod: Pod) -> bool:
 
 def is_finished(pod: Pod) -> bool:
     return pod.status.phase in ("Succeeded", "Failed")
+
+
+def was_rejected(pod: Pod) -> bool:
+    return pod.status.phase == "Failed" and pod.status.message.startswith(REJECTED)
+
+
+def hostname_error(pod: Pod) -> str:
+    """The kubelet's message if `setHostnameAsFQDN` gives a longer name than Linux takes; else ""."""
+    spec = pod.spec
+    if not (spec.set_hostname_as_fqdn and spec.subdomain) or spec.host_network:
+        return ""
+    hostname = (spec.hostname or pod.metadata.name)[:63].rstrip("-.")
+    name = f"{hostname}.{spec.subdomain}.{pod.metadata.namespace}.svc.cluster.local"
+    if len(name) <= _LONGEST_HOSTNAME:
+        return ""
+    sizes = f"{_LONGEST_HOSTNAME} characters is the max, {len(name)} characters requested"
+    return f"failed to construct FQDN from pod hostname and cluster domain, FQDN {name} is too long ({sizes})"
 
 
 def is_active(pod: Pod) -> bool:

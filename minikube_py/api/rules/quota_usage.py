@@ -2,17 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from minikube_py.api.meta.objects import Object
-from minikube_py.api.meta.quantity import Quantity, larger, total
+from minikube_py.api.meta.quantity import Quantity, total
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.pods import container_totals, is_finished, qos_class
+from minikube_py.api.rules.resize import at_its_largest, most
 from minikube_py.api.rules.volumes import attributes_classes, class_of
-from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
+from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
 from minikube_py.api.types.resource_v1 import ResourceClaim
 
 Quantities = dict[str, Quantity]
@@ -85,7 +84,7 @@ def _count_names(resource: Resource) -> tuple[str, ...]:
 
 
 def _compute(pod: Pod) -> Quantities:
-    spec = _at_its_largest(pod)
+    spec = at_its_largest(pod)
     requests, limits = pod_totals(spec, "requests"), pod_totals(spec, "limits")
     for name, overhead in spec.overhead.items():
         requests[name] = total([requests.get(name, Quantity(0)), overhead])
@@ -96,28 +95,6 @@ def _compute(pod: Pod) -> Quantities:
         | {f"requests.{name}": amount for name, amount in requests.items()}
         | {f"limits.{name}": amount for name, amount in limits.items() if name in COMPUTE}
     )
-
-
-def _at_its_largest(pod: Pod) -> PodSpec:
-    """The spec with the larger of each container's desired and actual resources, which differ during a resize."""
-    statuses = pod.status.init_container_statuses + pod.status.container_statuses
-    granted = {each.name: each.resources for each in statuses if each.resources}
-
-    def largest(container: Container) -> Container:
-        asked = container.resources
-        has = granted.get(container.name, asked)
-        both = replace(asked, requests=_most(asked.requests, has.requests), limits=_most(asked.limits, has.limits))
-        return replace(container, resources=both)
-
-    return replace(
-        pod.spec,
-        init_containers=tuple(map(largest, pod.spec.init_containers)),
-        containers=tuple(map(largest, pod.spec.containers)),
-    )
-
-
-def _most(one: Mapping[str, Quantity], other: Mapping[str, Quantity]) -> Quantities:
-    return {**other} | {name: larger(amount, other.get(name, amount)) for name, amount in one.items()}
 
 
 def _charged_until(pod: Pod) -> float:
@@ -152,7 +129,7 @@ def _exposure(service: Service) -> Quantities:
 
 
 def _storage(claim: PersistentVolumeClaim) -> Quantities:
-    size = _most(claim.spec.resources.requests, claim.status.allocated_resources).get("storage", Quantity(0))
+    size = most(claim.spec.resources.requests, claim.status.allocated_resources).get("storage", Quantity(0))
     amounts = {"requests.storage": Quantity(size.value) if size.milli % 1000 else size}
     if name := class_of(claim):
         amounts[f"{name}{_PER_CLASS}requests.storage"] = amounts["requests.storage"]

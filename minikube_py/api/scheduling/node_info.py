@@ -8,6 +8,7 @@ from typing import NamedTuple
 from minikube_py.api import Quantity, encode, replace
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.rules.pods import Amounts, amounts, is_sidecar, pod_requests
+from minikube_py.api.rules.resize import as_scheduled
 from minikube_py.api.scheduling.affinity_terms import AffinityTerm, terms_of
 from minikube_py.api.types.core_v1 import Node, Pod, PodSpec
 
@@ -20,6 +21,11 @@ class HostPort(NamedTuple):
     number: int
     protocol: str
     address: str
+
+    def clashes_with(self, other: "HostPort") -> bool:
+        addresses = {self.address, other.address}
+        is_same_port = (self.number, self.protocol) == (other.number, other.protocol)
+        return is_same_port and (len(addresses) == 1 or ANY_ADDRESS in addresses)
 
 
 class Requirements(NamedTuple):
@@ -34,9 +40,8 @@ class Requirements(NamedTuple):
 
 
 def requirements_of(pod: Pod) -> Requirements:
-    return _requirements(
-        replace(pod.spec, node_name=""), pod.metadata.namespace
-    )  # The same for all of a template's pods.
+    spec = replace(as_scheduled(pod), node_name="")  # The same for all of a template's pods.
+    return _requirements(spec, pod.metadata.namespace)
 
 
 @memoized_by_value

@@ -3,6 +3,7 @@
 from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.rules.pod_commands import why_not_played
+from minikube_py.api.rules.resize import RESIZE_PENDING
 from minikube_py.api.types.core_v1 import Container
 from minikube_py.explain.describe.lines import (
     NONE,
@@ -47,6 +48,9 @@ def pod(obj: Json) -> Lines:
     yield from _containers(spec, status, by=2)
     rows = [(each["type"], each["status"]) for each in status.get("conditions", ())]
     yield from section("Conditions", [("Type", "Status"), *rows] if rows else [])
+    for each in status.get("conditions", ()):
+        if each["type"] == RESIZE_PENDING:
+            yield "Resize:", f"{each.get('reason', '')}: {each.get('message', '')}"
     yield from _volumes(spec, by=2)
     yield from present(status, qosClass="QoS Class")
     yield from _placement(spec)
@@ -160,7 +164,8 @@ def _variable(variable: Json) -> Lines:
 
 
 def _mount(mount: Json) -> tuple[str]:
-    flags = ("ro" if mount.get("readOnly") else "rw") + (f',path="{mount["subPath"]}"' if "subPath" in mount else "")
+    path = mount.get("subPath") or mount.get("subPathExpr")
+    flags = ("ro" if mount.get("readOnly") else "rw") + (f',path="{path}"' if path else "")
     return (f"{mount['mountPath']} from {mount['name']} ({flags})",)
 
 

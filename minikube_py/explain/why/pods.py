@@ -9,11 +9,14 @@ from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
+from minikube_py.explain.why import kubelet
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
 from minikube_py.explain.why.placement import unschedulable_cause
 from minikube_py.explain.why.simulated import Step, probable_maker, rule_for
 
 _RECENT_SECONDS = 600  # The kubelet also resets a container's back-off after this long.
+_BAD_SUB_PATH = ("missing value for ", "error SubPath ", "unable to provision SubPath ")
+_MESSAGE_LINES = 3  # How much of the end of a termination message is shown.
 
 
 async def examine(obj: ApiObject, facts: Facts) -> Results:
@@ -23,6 +26,11 @@ async def examine(obj: ApiObject, facts: Facts) -> Results:
     if pod.spec.node_name and not is_finished(pod) and (node_cause := await node_problem_of(pod, facts)):
         yield node_cause
         return
+    if refusal := kubelet.refusal(pod):
+        yield refusal
+        return
+    if resize := kubelet.pending_resize(pod):
+        yield resize
     is_held = False
     if pod.status.phase == "Pending" or any(each.state.waiting for each in pod.status.container_statuses):
         async for result in _missing_dependencies(pod, facts):
@@ -146,7 +154,14 @@ async def _containers(pod: Pod, facts: Facts) -> AsyncIterator[Cause]:
 async def _container(pod: Pod, container: Container, status: ContainerStatus, facts: Facts) -> Cause | None:
     it, waiting = f'the container "{container.name}"', status.state.waiting
     reason = waiting.reason if waiting else ""
-    if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"):
+    if waiting and reason == "InvalidImageName":
+        error = waiting.message.rpartition('": ')[2]
+        problem = f'{it} has the invalid image name "{container.image}": {error}'
+        return Cause(problem, "write it as [registry/]repository[:tag][@digest], with the repository in lower case")
+    if reason == "ErrImageNeverPull":
+        remedy = await behavior_remedy(pod, container, facts, "pull_error") or "load it, or change imagePullPolicy"
+        return Cause(f'{it} may not pull the image "{container.image}", which its node lacks ({reason})', remedy)
+    if reason in ("ErrImagePull", "ImagePullBackOff"):
         remedy = (
             await behavior_remedy(pod, container, facts, "pull_error") or "check the image's name, tag and pull secret"
         )
@@ -157,6 +172,9 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     ended = status.state.terminated or status.last_state.terminated
     if ended and not status.state.running and ended.reason == "StartError":
         return Cause(f"{it} cannot start: {ended.message}", "change what the message names")
+    if waiting and waiting.message.startswith(_BAD_SUB_PATH):
+        remedy = "give each variable in it a value, so that it is a relative path without `..`"
+        return Cause(f"{it} has a bad subPathExpr: {waiting.message}", remedy)
     if crash := await _crash(pod, container, status, facts):
         return crash
     if waiting and reason not in ("ContainerCreating", "PodInitializing"):
@@ -193,4 +211,5 @@ async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts:
     return Cause(
         f'the container "{container.name}" {state}: it exited with code {ended.exit_code} ({ended.reason})',
         remedy or f"read its log with `{log}`",
+        tuple(f"It said: {line}" for line in ended.message.strip().splitlines()[-_MESSAGE_LINES:]),
     )

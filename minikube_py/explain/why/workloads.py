@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from minikube_py.actions.rollout import condition, progress
+from minikube_py.api.rules.pods import was_rejected
 from minikube_py.api.types.core_v1 import Event, Pod
 from minikube_py.explain.events import in_order
 from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
@@ -33,10 +34,11 @@ async def _replicated(obj: ApiObject, facts: Facts) -> Results:
     owned = await facts.owned_by(obj)
     # A pod that has ended is replaced, so it is history and not a cause.
     live = [each for each in owned if each.resource == Pod.RESOURCE and not _has_ended(each)]
-    if len(live) < status.get("desiredNumberScheduled", spec.get("replicas", 0)) and (
-        cause := await _creation_failure(obj, facts)
-    ):
-        yield cause
+    if len(live) < status.get("desiredNumberScheduled", spec.get("replicas", 0)):
+        if cause := await _creation_failure(obj, facts):
+            yield cause
+        else:  # A DaemonSet waits before it replaces a pod that its node refused.
+            live += [each for each in owned if each.resource == Pod.RESOURCE and was_rejected(each.typed(Pod))]
     if status.get("desiredNumberScheduled") == 0 and status.get("observedGeneration"):
         yield Cause("no node suits its pods", "check its nodeSelector, affinity and tolerations against the nodes")
     if (seconds := spec.get("minReadySeconds")) and status.get("readyReplicas", 0) > status.get("availableReplicas", 0):

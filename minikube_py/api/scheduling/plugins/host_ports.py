@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from minikube_py.api.scheduling.framework import CycleState, Explanation, Filter, Rejection
-from minikube_py.api.scheduling.node_info import ANY_ADDRESS, HostPort, NodeInfo
+from minikube_py.api.scheduling.node_info import NodeInfo
 
 _TAKEN = Rejection(("node(s) didn't have free ports for the requested pod ports",), resolvable=True)
 
@@ -12,18 +12,12 @@ def free(state: CycleState) -> Iterator[Filter]:
     wanted = state.requirements.ports
 
     def check(node: NodeInfo) -> Rejection | None:
-        return _TAKEN if any(_clash(port, used) for port in wanted for used in node.ports) else None
+        return _TAKEN if any(port.clashes_with(used) for port in wanted for used in node.ports) else None
 
     def explain(node: NodeInfo) -> Explanation:
         used = ((port, each.pod) for each in node.pods.values() for port in each.requirements.ports)
-        port, holder = next((port, pod) for port, pod in used if any(_clash(port, each) for each in wanted))
+        port, holder = next((port, pod) for port, pod in used if any(port.clashes_with(each) for each in wanted))
         return f"its port {port.number} is taken by {state.name_of(holder)}", "drop or change the hostPort"
 
     if wanted:
         yield Filter(check, explain)
-
-
-def _clash(one: HostPort, other: HostPort) -> bool:
-    addresses = {one.address, other.address}
-    is_same_port = (one.number, one.protocol) == (other.number, other.protocol)
-    return is_same_port and (len(addresses) == 1 or ANY_ADDRESS in addresses)

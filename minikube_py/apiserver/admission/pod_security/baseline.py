@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from minikube_py.api.rules.sysctls import SAFE_SYSCTLS
 from minikube_py.api.types.core_v1 import Capabilities, Lifecycle, SELinuxOptions
 from minikube_py.apiserver.admission.pod_security.pod import (
     AnyContext,
@@ -27,20 +28,6 @@ _DEFAULT_CAPABILITIES = {
 }
 # Each value is the Kubernetes minor version from which the key is allowed.
 _SE_LINUX_TYPES = {"": 0, "container_t": 0, "container_init_t": 0, "container_kvm_t": 0, "container_engine_t": 31}
-_SAFE_SYSCTLS = {
-    "kernel.shm_rmid_forced": 0,
-    "net.ipv4.ip_local_port_range": 0,
-    "net.ipv4.ip_unprivileged_port_start": 0,
-    "net.ipv4.ping_group_range": 0,
-    "net.ipv4.tcp_syncookies": 0,
-    "net.ipv4.ip_local_reserved_ports": 27,
-    "net.ipv4.tcp_fin_timeout": 29,
-    "net.ipv4.tcp_keepalive_intvl": 29,
-    "net.ipv4.tcp_keepalive_probes": 29,
-    "net.ipv4.tcp_keepalive_time": 29,
-    "net.ipv4.tcp_rmem": 32,
-    "net.ipv4.tcp_wmem": 32,
-}
 
 
 def app_armor(pod: CheckedPod) -> Violations:
@@ -127,7 +114,7 @@ def seccomp(pod: CheckedPod) -> Violations:
 
 
 def sysctls(pod: CheckedPod) -> Violations:
-    allowed = {name for name, since in _SAFE_SYSCTLS.items() if since <= pod.minor}
+    allowed = {name for name, since in SAFE_SYSCTLS.items() if since <= pod.minor}
     if names := [each.name for each in pod.pod_context.sysctls if each.name not in allowed]:
         yield Violation("forbidden sysctls", ", ".join(names))
 

@@ -1,6 +1,5 @@
 """The defaults of a pod spec: those that templates get too, and those that only a Pod gets."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,18 +7,12 @@ from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta.quantity import Quantity
+from minikube_py.api.rules.images import is_latest
 from minikube_py.api.rules.pods import container_totals
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill, with_defaults
 
 _PROBE = {"timeout_seconds": 1, "period_seconds": 10, "success_threshold": 1, "failure_threshold": 3}
-_PATH_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
-_IMAGE = re.compile(
-    rf"(?:(?:[A-Za-z0-9.-]++|\[[0-9A-Fa-f:]++\])(?::[0-9]++)?/)?(?P<path>{_PATH_PART}(?:/{_PATH_PART})*+)"
-    r"(?::(?P<tag>\w[\w.-]{0,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}))?",
-    re.ASCII,
-)
-_IMAGE_ID = re.compile("[0-9a-f]{64}")
 
 constant_defaults(v1.ContainerPort, protocol="TCP")
 constant_defaults(v1.HTTPGetAction, path="/", scheme="HTTP")
@@ -75,12 +68,9 @@ def _spec(spec: v1.PodSpec) -> v1.PodSpec:
 
 @defaults_for(v1.Container, v1.EphemeralContainer)
 def _container(container: Any) -> Any:
-    image = _IMAGE.fullmatch(container.image)
-    is_name = image and len(image["path"]) <= 255 and not _IMAGE_ID.fullmatch(container.image)
-    is_latest = image and is_name and (image["tag"] == "latest" or not (image["tag"] or image["digest"]))
     return fill(
         container,
-        image_pull_policy="Always" if is_latest else "IfNotPresent",
+        image_pull_policy="Always" if is_latest(container.image) else "IfNotPresent",
         termination_message_path="/dev/termination-log",
         termination_message_policy="File",
     )

@@ -116,8 +116,7 @@ class Resize(StoredSubresource):
         yield from strategy.validate(new)
         if qos_class(new.spec) != old.status.qos_class:
             yield check.invalid("spec", old.status.qos_class, "Pod QOS Class may not change as a result of resizing")
-        unreported = any(each.state.running and each.resources is None for each in old.status.container_statuses)
-        if unreported and old.status.qos_class != "BestEffort":  # Such a pod has no resources to report.
+        if any(each.state.running and each.resources is None for each in old.status.container_statuses):
             yield check.forbidden("spec", "Pod running on node without support for resize")
         lists = (
             ("containers", old.spec.containers, new.spec.containers),
