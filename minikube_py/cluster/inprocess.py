@@ -12,14 +12,25 @@ from random import Random
 from tempfile import TemporaryDirectory
 from time import monotonic
 
+from msgspec import structs
+
+from minikube_py.api.messages import Request
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client, Connection
+from minikube_py.client.transport import EventStream
 from minikube_py.runtime import JumpingClock, Manager
 
 # A commit wakes a watch, which wakes a controller, in as many turns of the loop.
 _TURNS_TO_PROPAGATE = 4
+
+
+class _ComponentTransport(LocalTransport):
+    def watch(self, request: Request) -> EventStream:
+        """A watch with no timeout is never cut off here, so it needs no bookmarks to resume from."""
+        lasts = not (request.timeout_seconds or request.send_initial_events)
+        return super().watch(structs.replace(request, allow_watch_bookmarks=False) if lasts else request)
 
 
 class InProcessCluster:
@@ -85,7 +96,7 @@ async def in_process_cluster(
     clock, random = clock or JumpingClock(), Random(seed)
     settings = replace(settings or Settings(), client_ca=root_ca)
     async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
-        manager = Manager(LocalTransport(server), clock=clock, random=random)
+        manager = Manager(_ComponentTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca, root_key=root_key)
         if node_agent:
             options = await _for_processes(server, stack) if allow_processes else {}

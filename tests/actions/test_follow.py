@@ -70,7 +70,7 @@ async def start_waiting(server, client, wish, target):
     task = asyncio.create_task(
         Waiter(client, parse_condition(wish), lambda each: met.put_nowait(each.name)).wait([target], 60)
     )
-    while not (server.storage.watch_cache("configmaps").watchers or task.done()):
+    while not (server.metrics.watches.total() or task.done()):
         await asyncio.sleep(0)
     return task, met
 

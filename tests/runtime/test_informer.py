@@ -66,7 +66,7 @@ async def test_twelve_controllers_share_one_watch_one_decode_and_one_list(compac
             await Client(LocalTransport(server)).create(pod("d"))
             await until(lambda: all("d" in notes for notes in seen))
             assert wire.answered["list", "pods"] == 1 + lists_after_restart
-            assert len(server.storage.watch_cache("pods").watchers) == 1
+            assert server.metrics.watches.total() == 1
 
 
 async def test_after_a_lost_connection_it_resumes_and_misses_no_change(server, client):

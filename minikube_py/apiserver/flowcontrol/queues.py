@@ -12,6 +12,9 @@ ROUND_SECONDS = 0.01
 PAUSE_SECONDS = 0.025
 LONGEST_HOLD_SECONDS = 0.2
 _WOKEN_A_ROUND = 128
+MANY_WATCHES = 16
+_PAUSE_SECONDS_PER_WATCH = 400e-6  # Several times what it costs to send one batch.
+_LONGEST_WATCH_PAUSE_SECONDS = 0.05
 
 
 class RequestQueue:
@@ -90,6 +93,35 @@ class BackgroundQueue:
         while (left := min(self._quiet_at, deadline) - self._clock.now()) > 0:
             await self._clock.sleep(left)
         self._holding = None
+
+
+class WatchPacer:
+    """Has watches pause after a batch if many have just sent one, so that their next batches are fewer and larger.
+
+    A batch costs about the same whether it holds one event or fifty. A change after a quiet spell is never held up.
+    """
+
+    def __init__(self) -> None:
+        self._senders = 0
+        self._resumed = asyncio.Event()
+
+    async def wait(self) -> None:
+        if not self._senders:
+            asyncio.get_running_loop().call_soon(self._end_round)
+        self._senders += 1
+        await self._resumed.wait()
+
+    def _end_round(self) -> None:
+        if self._senders < MANY_WATCHES:
+            self._resume()
+        else:
+            seconds = min(self._senders * _PAUSE_SECONDS_PER_WATCH, _LONGEST_WATCH_PAUSE_SECONDS)
+            asyncio.get_running_loop().call_later(seconds, self._resume)
+
+    def _resume(self) -> None:
+        self._senders = 0
+        self._resumed.set()
+        self._resumed.clear()
 
 
 class ByteBudget:

@@ -51,13 +51,15 @@ class Watch:
         self._selection = Selection(ctx)
         self._presenter = Presenter(ctx, clock)
         self._batch_bytes = _COMPONENT_BATCH_BYTES if ctx.user.name in COMPONENTS else BATCH_BYTES
-        self._wake = asyncio.Event()
-        self._ending = False
+        self._scope = self._selection.scope()
+        self._waiter: asyncio.Future[int] | None = None
+        self._is_open = self._ending = False
         self._cursor = 0
 
     def end(self) -> None:
         self._ending = True
-        self._wake.set()
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(self._watch_cache.revision)
 
     async def batches(self) -> EventStream:
         with self._listening():
@@ -69,7 +71,6 @@ class Watch:
             del opening  # Otherwise the watch would keep those versions in memory for as long as it lasts.
             bookmark_round, bookmarked = self._storage.bookmark_round, self._cursor
             while not self._ending:
-                self._wake.clear()
                 # A custom resource gets a new strategy when its definition changes, which ends its watches.
                 is_served = self._catalog.serving(self._ctx.strategy.resource) is self._ctx.strategy
                 if changes := self._watch_cache.since(self._cursor, BATCH_EVENTS):
@@ -89,22 +90,32 @@ class Watch:
                     if self._request.allow_watch_bookmarks and self._cursor > bookmarked:
                         bookmarked = self._cursor
                         yield [self._bookmark()]
-                await self._wake.wait()
+                        continue
+                await self._until_woken()
             if self._request.allow_watch_bookmarks and self._cursor <= self._storage.revision:
                 caught_up = self._cursor >= self._watch_cache.revision
                 self._cursor = self._storage.revision if caught_up else self._cursor
                 yield [self._bookmark()]
 
+    async def _until_woken(self) -> None:
+        """Waits for a change that may match, and moves the cursor past those before it, which cannot."""
+        self._waiter = waiter = asyncio.get_running_loop().create_future()
+        self._watch_cache.idle_watches.add(self._scope, waiter, self._request.allow_watch_bookmarks)
+        try:
+            self._cursor = max(self._cursor, await waiter)
+        finally:
+            self._watch_cache.idle_watches.discard(self._scope, waiter)
+
     @contextmanager
     def _listening(self) -> Iterator[None]:
         timeout = self._request.timeout_seconds
         timer = asyncio.get_running_loop().call_later(timeout, self.end) if timeout > 0 else None
-        self._watch_cache.watchers[self._wake] = None
+        self._is_open = True
         try:
             with self._metrics.watching(self._request):
                 yield
         finally:
-            del self._watch_cache.watchers[self._wake]
+            self._is_open = False
             if timer:
                 timer.cancel()
 

@@ -1,20 +1,12 @@
 """Matches objects against a list's or a watch's namespace, label selector and field selector."""
 
-from msgspec import Struct
+from collections.abc import Hashable, Iterable
 
-from minikube_py.api.encoding.codec import strict_decoder
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.apiserver.registry.strategy import RequestContext
-from minikube_py.apiserver.storage.watch_cache import Entry
-
-
-class _Labels(Struct):
-    labels: dict[str, str] = {}
-
-
-class _Labelled(Struct):
-    metadata: _Labels
+from minikube_py.apiserver.storage.idle_watches import Scope
+from minikube_py.apiserver.storage.watch_cache import Entry, labels_of
 
 
 class Selection:
@@ -41,13 +33,23 @@ class Selection:
         pinned = (each.values[0] for each in self._by_key if each[:2] == ("metadata.name", "In"))
         self.name = next(pinned, ctx.request.name)
 
+    def scope(self) -> Scope[Entry]:
+        """The narrowest set of objects that an index can name, and that holds all that match."""
+        if self.name:
+            return _by_name, self.name
+        if self._strategy.has_builtin_schema:  # A conversion webhook may change labels.
+            for each in self._labels:
+                if each.operator == "In" and len(each.values) == 1:
+                    return _by_label, (each.key, each.values[0])
+        return (_by_namespace, self.namespace) if self.namespace else (_everything, None)
+
     def matches(self, entry: Entry) -> bool:
         namespace, name = entry.key
         if (self.namespace and namespace != self.namespace) or (self.name and name != self.name):
             return False
         return not self.has_selectors or (
             self._by_key.matches({"metadata.name": name, "metadata.namespace": namespace})
-            and (not self._labels or self._labels.matches(_labels_of(entry)))
+            and (not self._labels or self._labels.matches(labels_of(entry)))
             and (not self._by_content or self._by_content.matches(self._fields_of(entry)))
         )
 
@@ -60,7 +62,17 @@ class Selection:
         return entry.fields
 
 
-def _labels_of(entry: Entry) -> dict[str, str]:
-    if entry.labels is None:
-        entry.labels = strict_decoder(_Labelled)(entry.body).metadata.labels
-    return entry.labels
+def _by_name(entry: Entry) -> Iterable[Hashable]:
+    return (entry.key.name,)
+
+
+def _by_label(entry: Entry) -> Iterable[Hashable]:
+    return labels_of(entry).items()
+
+
+def _by_namespace(entry: Entry) -> Iterable[Hashable]:
+    return (entry.key.namespace,)
+
+
+def _everything(entry: Entry) -> Iterable[Hashable]:
+    return (None,)

@@ -8,7 +8,6 @@ import logging
 from collections import deque
 from collections.abc import Awaitable, Sequence
 from functools import partial
-from typing import cast
 
 from minikube_py.api.encoding.codec import decode
 from minikube_py.api.meta.objects import ObjectT
@@ -63,7 +62,7 @@ class Storage:
 
     def find(self, kind: type[ObjectT], name: str, namespace: str = "") -> ObjectT | None:
         """A stored object of a built-in kind, for the server's own decisions. Each revision is decoded once."""
-        entry = self.watch_cache(kind.RESOURCE.full_name).get(Key(namespace, name))
+        entry = self.watch_cache(kind.RESOURCE.full_name).get((namespace, name))
         return None if entry is None else _decoded(kind, entry)
 
     def find_all(self, kind: type[ObjectT], namespace: str = "") -> tuple[ObjectT, ...]:
@@ -151,7 +150,7 @@ class Storage:
     def request_bookmarks(self) -> None:
         self.bookmark_round += 1
         for watch_cache in self._watch_caches.values():
-            watch_cache.wake_watchers()
+            watch_cache.wake_watchers(for_bookmarks=True)
 
     async def compact_periodically(self) -> None:
         """Keeps the history within its size and age, and has idle watches send bookmarks so that they can resume."""
@@ -203,7 +202,7 @@ class Storage:
             self.revision = revision
             touched[watch_cache] = None
         for watch_cache in touched:
-            watch_cache.wake_watchers()
+            watch_cache.announce_changes()
         self._moved.set()
         if self._history_bytes > self._most_history_bytes:
             self._compaction_due.set()
@@ -212,7 +211,8 @@ class Storage:
 def _decoded(kind: type[ObjectT], entry: Entry) -> ObjectT:
     if type(entry.decoded) is not kind:
         entry.decoded = decode(kind, entry.body)
-    return cast(ObjectT, entry.decoded)
+    decoded: ObjectT = entry.decoded
+    return decoded
 
 
 def _store_key(watch_cache: WatchCache, key: Key) -> str:

@@ -11,9 +11,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from minikube_py.api.encoding.codec import strict_decoder
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.meta.errors import Expired
 from minikube_py.api.meta.resources import Key
+from minikube_py.apiserver.storage.idle_watches import IdleWatches
 
 _by_revision = attrgetter("revision")
 
@@ -47,6 +49,20 @@ class WatchCacheEvent(Struct, frozen=True, gc=False):
         return "DELETED" if self.deleted else "MODIFIED" if self.before else "ADDED"
 
 
+class _Labels(Struct):
+    labels: dict[str, str] = {}
+
+
+class _Labelled(Struct):
+    metadata: _Labels
+
+
+def labels_of(entry: Entry) -> dict[str, str]:
+    if entry.labels is None:
+        entry.labels = strict_decoder(_Labelled)(entry.body).metadata.labels
+    return entry.labels
+
+
 def stamp(value: bytes, revision: int) -> bytes:
     """Adds the resourceVersion, which stored bytes lack. Only `kind` and `apiVersion` precede `metadata`."""
     return value.replace(b'"metadata":{', b'"metadata":{"resourceVersion":"%d",' % revision, 1)
@@ -65,16 +81,18 @@ class WatchCache:
         self.name = name
         self.compacted = compacted  # The log has every change after this revision.
         self.revision = compacted  # The revision of the resource's latest change.
-        self.watchers: dict[asyncio.Event, None] = {}  # Ordered, so that a simulation replays exactly.
+        self.watchers: dict[asyncio.Event, None] = {}  # The server's own loops. Ordered, so that a simulation replays.
+        self.idle_watches = IdleWatches[Entry]()
         # The latest batch for each set of watch options (first revision, last revision, events), to be shared.
         self.shared_batches: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
         self._namespaces: dict[str, dict[str, Entry]] = {}
         self._unsorted: set[str] = set()  # Namespaces that have had an addition since their last list.
         self._log: list[WatchCacheEvent] = []
 
-    def get(self, key: Key) -> Entry | None:
-        names = self._namespaces.get(key.namespace)
-        return names.get(key.name) if names else None
+    def get(self, key: tuple[str, str]) -> Entry | None:
+        namespace, name = key
+        names = self._namespaces.get(namespace)
+        return names.get(name) if names else None
 
     def has_any(self, namespace: str) -> bool:
         """Whether the namespace has any object. For a cluster-scoped resource, pass the empty string."""
@@ -123,6 +141,9 @@ class WatchCache:
 
     def record(self, change: WatchCacheEvent) -> None:
         self._log.append(change)
+        if change.before:
+            self.idle_watches.wake_for(change.before, self.revision)
+        self.idle_watches.wake_for(change.after, self.revision)
         self.revision = change.revision
         if not change.deleted:
             self.put(change.after)
@@ -139,7 +160,13 @@ class WatchCache:
             self.compacted = self._log[count - 1].revision
             del self._log[:count]
 
-    def wake_watchers(self) -> None:
+    def wake_watchers(self, *, for_bookmarks: bool = False) -> None:
+        """Wakes everything that follows the resource, though it has not changed."""
+        self.idle_watches.wake_all(self.revision, for_bookmarks=for_bookmarks)
+        self.announce_changes()
+
+    def announce_changes(self) -> None:
+        """Follows a series of calls to `record`."""
         self.shared_batches.clear()
         for watcher in self.watchers:
             watcher.set()

@@ -8,12 +8,14 @@ import resource
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
+from operator import itemgetter
 
 from minikube_py.api.messages import RawEvent, Request, Response
 from minikube_py.api.meta.errors import TooManyRequests
 from minikube_py.apiserver.auth.bootstrap_policy import COMPONENTS
 from minikube_py.apiserver.auth.user import User
-from minikube_py.apiserver.flowcontrol.queues import ByteBudget, RequestQueue
+from minikube_py.apiserver.flowcontrol.queues import MANY_WATCHES, ByteBudget, RequestQueue, WatchPacer
+from minikube_py.apiserver.handlers.watch import BATCH_EVENTS
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client.transport import EventStream
 
@@ -84,6 +86,7 @@ class FlowControl:
         self._requests = self._watches = 0
         # Separate queues, so that a flood of one sort does not hold up the others.
         self._request_queue, self._list_queue, self._watch_queue = RequestQueue(), RequestQueue(), RequestQueue()
+        self._pacer = WatchPacer()
 
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
         """Passes a request to the server when its turn comes, or refuses it with a 429 if too many are under way."""
@@ -133,32 +136,37 @@ class FlowControl:
             return await self._server.handle(user, request, media_type)
 
     async def _paced(self, batches: EventStream) -> EventStream:
-        """Queues a watch while it opens or catches up. A watch that is up to date never waits."""
+        """Queues a watch while it opens or catches up. One that is up to date waits only if many are busy."""
         self._watches += 1
         try:
             async with aclosing(batches):
                 if not self._watch_queue.is_free():
                     await self._watch_queue.wait()
                 async for batch in batches:
-                    if 0 < len(batch) < _MANY_EVENTS and sum([len(body) for _, body in batch]) < SMALL_BYTES:
-                        yield batch  # It keeps up.
-                        continue
-                    self._hold(unread := self._unread_bytes(batch, batches))
-                    try:
+                    size = sum(map(len, map(itemgetter(1), batch)))
+                    if is_small := 0 < len(batch) < _MANY_EVENTS and size < SMALL_BYTES:
                         yield batch
-                    finally:
-                        self._release(unread)
-                    if not self._watch_queue.is_free():
+                    else:
+                        self._hold(unread := self._unread_bytes(batch, size, batches))
+                        try:
+                            yield batch
+                        finally:
+                            self._release(unread)
+                    is_up_to_date = 0 < len(batch) < BATCH_EVENTS and size <= LARGE_EVENT_BYTES
+                    if is_up_to_date and self._watches >= MANY_WATCHES:
+                        await self._pacer.wait()
+                    if not (is_small or self._watch_queue.is_free()):
                         await self._watch_queue.wait()
         finally:
             self._watches -= 1
 
-    def _unread_bytes(self, batch: Sequence[RawEvent], watch: EventStream) -> dict[int, int]:
+    def _unread_bytes(self, batch: Sequence[RawEvent], size: int, watch: EventStream) -> dict[int, int]:
         """The memory that a batch keeps in use until it has been read, by the `id` of what owns it."""
-        if self._shares_events:
-            return {id(body): len(body) for _, body in batch if len(body) > LARGE_EVENT_BYTES}
-        size = sum([len(body) for _, body in batch])
-        return {id(watch): size} if size > SMALL_BYTES else {}
+        if not self._shares_events:
+            return {id(watch): size} if size > SMALL_BYTES else {}
+        if size <= LARGE_EVENT_BYTES:
+            return {}
+        return {id(body): len(body) for _, body in batch if len(body) > LARGE_EVENT_BYTES}
 
     def _hold(self, unread: dict[int, int]) -> None:
         if self._events.is_spent and not unread.keys() <= self._holders.keys():

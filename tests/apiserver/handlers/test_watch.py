@@ -1,10 +1,14 @@
 """A watch is ordered, without repeats or holes, and resumable."""
 
+import asyncio
+from contextlib import AsyncExitStack
+
 import pytest
 
 from minikube_py.api import BadRequest, Expired
 from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.apiserver.flowcontrol.queues import MANY_WATCHES
 from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.storage.objects import COMPACTION_SECONDS
 from tests.support.samples import config_map, pod, watching
@@ -51,6 +55,31 @@ async def test_watches_that_wake_together_each_get_what_they_asked_for(api):
         assert [(await each.next())[1] for each in (web, web_too, db, named)] == [a, a, b, b]
         while (seen := (await elsewhere.next())[1]) != c:
             assert seen.metadata.namespace == "kube-system"
+
+
+@pytest.mark.parametrize(
+    "selection", [{"field_selector": "metadata.name=mine"}, {"label_selector": "tier=web"}, {"namespace": "default"}]
+)
+async def test_an_idle_watch_outlives_the_compaction_of_changes_to_other_objects(api, api_server, selection):
+    async with watching(api, ConfigMap, **selection) as watch:
+        await api.create(config_map("mine", labels={"tier": "web"}))
+        assert await watch.take(1) == [("ADDED", "mine")]
+        following = asyncio.ensure_future(watch.take(1))
+        await api.get(ConfigMap, "mine")
+        await api.create(config_map("other", namespace="kube-system", labels={"tier": "db"}))
+        await api_server.storage.compact(api_server.storage.revision)
+        await api.delete(ConfigMap, "mine")
+        assert await following == [("DELETED", "mine")]
+
+
+async def test_watches_that_pause_together_each_get_every_change_in_order(api):
+    names = [f"map-{number}" for number in range(10)]
+    async with AsyncExitStack() as stack:
+        watches = [await stack.enter_async_context(watching(api, ConfigMap)) for _ in range(MANY_WATCHES + 1)]
+        seen = asyncio.gather(*(each.take(len(names)) for each in watches))
+        for name in names:
+            await api.create(config_map(name))
+        assert await seen == [[("ADDED", name) for name in names]] * len(watches)
 
 
 async def test_a_selectors_boundary_is_added_and_deleted(api):

@@ -29,8 +29,8 @@ _RETRY_SECONDS = 1.0
 class TrackedWatch(Watch):
     @property
     def cursor_if_behind(self) -> int | None:
-        is_open = self._wake in self._watch_cache.watchers
-        return self._cursor if is_open and self._cursor < self._watch_cache.revision else None
+        is_idle = self._waiter is not None and not self._waiter.done()
+        return self._cursor if self._is_open and not is_idle and self._cursor < self._watch_cache.revision else None
 
 
 class Gate:

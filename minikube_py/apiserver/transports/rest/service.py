@@ -1,7 +1,7 @@
 """The HTTPS handler: it turns HTTP into a `Request`, calls the server, and turns the answer back into HTTP."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
 from contextlib import aclosing, suppress
 from functools import lru_cache
 from hashlib import sha256
@@ -24,14 +24,13 @@ from minikube_py.apiserver.transports import flow_control
 from minikube_py.apiserver.transports.rest import accept, media, requests, styles, websocket
 from minikube_py.apiserver.transports.rest.body import read_body
 from minikube_py.apiserver.transports.rest.connections import Connection, Connections
-from minikube_py.client.transport import EventStream
+from minikube_py.apiserver.transports.rest.event_lines import EventLines, slices
 
 Http = web_request.BaseRequest
 Reply = web_response.StreamResponse
 
 _LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
-_WATCH_WRITE_BYTES = 64 * 1024
 _WATCH_SECONDS = (1800, 3600)  # For a watch that names no time-out. The spread keeps clients from returning together.
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 _NOT_NEGOTIATED = ("exec", "attach", "portforward", "proxy")
@@ -45,6 +44,7 @@ class HttpService(web_server.Server):
         self._server = server
         self._flow = flow_control.FlowControl(server, connection_each=True, shares_events=True)
         self.callers = Connections(self, self._flow.bodies)
+        self._event_lines = EventLines()
         self._streams: dict[RequestHandler, asyncio.Timeout] = {}
 
     def connection_lost(self, handler: RequestHandler, exc: BaseException | None = None) -> None:
@@ -120,7 +120,7 @@ class HttpService(web_server.Server):
             if verb == "watch":
                 request = replace(request, timeout_seconds=request.timeout_seconds or randint(*_WATCH_SECONDS))
                 batches = await self._flow.watch(user, request, over_http=True)
-                lines = _event_lines(batches, cast(Connection, http.protocol))
+                lines = self._event_lines.of(batches, cast(Connection, http.protocol))
                 return await self._stream(http, Response(b""), lines)
             answering = self._flow.handle(user, request, media_type)
             response = await (_within(timeout, answering) if timeout > 0 else answering)
@@ -210,41 +210,6 @@ async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
         raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
 
 
-async def _event_lines(batches: EventStream, connection: Connection) -> AsyncGenerator[bytes, None]:
-    try:
-        async with aclosing(batches):
-            async for batch in batches:
-                lines: list[bytes] = []
-                room = _WATCH_WRITE_BYTES
-                for kind, body in batch:
-                    if len(body) > flow_control.LARGE_EVENT_BYTES:
-                        yield b"".join([*lines, b'{"type":"%s","object":' % kind.encode()])
-                        async with aclosing(_within_stall_limit(body, connection)) as slices:
-                            async for piece in slices:
-                                yield piece
-                        lines = [b"}\n"]
-                    else:
-                        lines.append(b'{"type":"%s","object":%s}\n' % (kind.encode(), body))
-                        if (room := room - len(body)) < 0:
-                            yield b"".join(lines)
-                            lines, room = [], _WATCH_WRITE_BYTES
-                yield b"".join(lines)
-    except Unreachable:
-        raise
-    except ApiError as error:
-        yield b'{"type":"ERROR","object":%s}\n' % error.to_json()
-
-
-async def _within_stall_limit(body: bytes, connection: Connection) -> AsyncGenerator[bytes, None]:
-    """A large event in slices. A watcher that stops reading then holds no copy, and soon loses its connection."""
-    for piece in _slices(body, _WATCH_WRITE_BYTES):
-        deadline = asyncio.get_running_loop().call_later(flow_control.STALL_SECONDS, connection.cut)
-        try:
-            yield bytes(piece)
-        finally:
-            deadline.cancel()
-
-
 def _target(http: Http) -> tuple[str, requests.Query]:
     target = http.raw_path.encode(errors="surrogateescape").decode(errors="replace")
     path, _, query = target.partition("?")
@@ -302,7 +267,7 @@ async def _styled(response: Response, style: styles.Style | None) -> Response:
 
 
 async def _pieces(response: Response, style: styles.Style | None) -> AsyncIterator[bytes | memoryview]:
-    for piece in _slices(response.body, PIECE_BYTES):
+    for piece in slices(response.body, PIECE_BYTES):
         yield piece
     if response.rest and style:
         async for text in styles.restyled_list(response, style):
@@ -311,11 +276,6 @@ async def _pieces(response: Response, style: styles.Style | None) -> AsyncIterat
         for text in response.rest.pieces:
             yield text
         yield b"\n"
-
-
-def _slices(data: bytes, size: int) -> Iterator[memoryview]:
-    view = memoryview(data)
-    return (view[start : start + size] for start in range(0, len(view), size))
 
 
 def _reply(response: Response) -> Reply:
