@@ -51,6 +51,8 @@ class Credentials:
         self._current: Credential | None = None
 
     async def current(self) -> Credential:
+        if self._current is not None and self._current.expires > time.time():
+            return self._current
         async with self._renewing:
             if self._current is None or self._current.expires <= time.time():
                 self._current = await self._renew()

@@ -1,5 +1,6 @@
 """Translates a `Request` into the method, URL, headers and body of Kubernetes' HTTP API."""
 
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -41,23 +42,31 @@ def http_form(request: Request) -> HttpForm:
     elif method != "GET":
         headers["Content-Type"] = "application/json"
     body = _as_dry_run(request.body) if method == "DELETE" and request.dry_run else request.body
-    query = urlencode(_query(request))
-    return HttpForm(method, f"{_path(request)}?{query}" if query else _path(request), headers, body)
+    path, query = _path(request), _query(request)
+    return HttpForm(method, f"{path}?{urlencode(query)}" if query else path, headers, body)
 
 
 def _path(request: Request) -> str:
     if request.path:
         return quote(f"/{request.path.lstrip('/')}")
-    group, _, version = request.api_version.rpartition("/")
+    names_one = request.subresource or request.verb not in (*_ON_COLLECTIONS, "create")
+    if names_one and not request.name:
+        # Without one, this would be the address of the whole collection.
+        raise BadRequest("name must be provided")
+    collection = _collection_path(request.api_version, request.namespace, request.resource)
+    if not names_one:
+        return collection
+    return collection + _joined([request.name, request.subresource] if request.subresource else [request.name])
+
+
+@lru_cache(maxsize=256)
+def _collection_path(api_version: str, namespace: str, resource: str) -> str:
+    group, _, version = api_version.rpartition("/")
     segments = ["apis", group, version] if group else ["api", version]
-    if request.namespace:
-        segments += ["namespaces", request.namespace]
-    segments.append(request.resource)
-    if request.subresource or request.verb not in (*_ON_COLLECTIONS, "create"):
-        if not request.name:
-            # Without one, this would be the address of the whole collection.
-            raise BadRequest("name must be provided")
-        segments += [request.name, request.subresource] if request.subresource else [request.name]
+    return _joined([*segments, "namespaces", namespace, resource] if namespace else [*segments, resource])
+
+
+def _joined(segments: list[str]) -> str:
     for segment in segments:
         if segment in ("", ".", "..") or "/" in segment:
             raise BadRequest(f"{segment!r} cannot be part of an address")

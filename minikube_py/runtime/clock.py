@@ -5,9 +5,10 @@ import heapq
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
+
+from msgspec import Struct
 
 from minikube_py.api.meta.times import MicroTime, Time, time_of_second
 
@@ -64,11 +65,10 @@ class ShiftedClock(Clock):
         return super().now() + self.offset
 
 
-@dataclass(order=True, slots=True)
-class _Timer:
+class _Timer(Struct, order=True):
     deadline: float
-    sequence: int
-    callback: Callable[[], object] | None = field(compare=False)
+    sequence: int  # Unique, so callbacks are never compared.
+    callback: Callable[[], object] | None
 
     def cancel(self) -> None:
         self.callback = None

@@ -95,7 +95,7 @@ class Recorder:
 
     def _record(self, obj: Object, kind: str, reason: str, message: str, part: str, host: str, at: int = 0) -> None:
         now = self._clock.now()
-        stamp = time_of_second(at // 10**9) if at else self._clock.timestamp()
+        stamp = time_of_second(at // 10**9 if at else int(now))
         recent = self._recent_events((obj.metadata.uid, kind), now)
         similar = recent.series.setdefault((reason, part), {})
         slot = message if message in similar or len(similar) < DISTINCT_MESSAGES - 1 else None

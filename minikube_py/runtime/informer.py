@@ -209,10 +209,10 @@ class Informer(Generic[ObjectT]):
         return obj
 
     def _store(self, key: Key, new: ObjectT | None) -> ObjectT | None:
-        old = self._objects.get(key)
         if new is None:
-            self._objects.pop(key, None)
+            old = self._objects.pop(key, None)
         else:
+            old = self._objects.get(key)
             self._objects[key] = new
         for index in self._indexes.values():
             index.move(key, old, new)

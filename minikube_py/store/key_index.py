@@ -18,7 +18,8 @@ class KeyIndex:
 
     def record(self, changes: Iterable[CommittedWrite]) -> None:
         for revision, write in changes:
-            self.revision = max(self.revision, revision)
+            if revision > self.revision:
+                self.revision = revision
             if write.previous and revision > self.compacted:
                 self._superseded.append((revision, write.previous))
             if write.deletes:

@@ -23,7 +23,7 @@ class Object(Model, frozen=True, kw_only=True):
 
     @property
     def key(self) -> Key:
-        return Key(self.metadata.namespace, self.metadata.name)
+        return tuple.__new__(Key, (self.metadata.namespace, self.metadata.name))  # Half the cost of `Key(...)`.
 
     @property
     def is_deleting(self) -> bool:

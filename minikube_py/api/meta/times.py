@@ -8,6 +8,7 @@ from typing import Any, Self, cast
 ZERO_TIME = "0001-01-01T00:00:00"  # Go's, which stands for no time.
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_SIX_DECIMALS = re.compile(r":\d\d\.\d{6}[Z+-]")
 _SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
 
@@ -15,6 +16,7 @@ _DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
 class _Timestamp(str):
     __slots__ = ()
     PRECISION = "seconds"
+    LENGTH = len("2006-01-02T15:04:05Z")
     _encoded: Any = property(str.__str__)  # What `encode` writes.
 
     def __new__(cls, text: str | None) -> Self:
@@ -22,7 +24,9 @@ class _Timestamp(str):
         if not isinstance(text, str) or not _RFC_3339.fullmatch(text):
             raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05Z07:00": not an RFC 3339 time')
         try:
-            return cls._of(datetime.fromisoformat(text).astimezone(UTC))
+            moment = datetime.fromisoformat(text)
+            is_canonical = len(text) == cls.LENGTH and text[-1] == "Z" and text[11:13] != "24"
+            return super().__new__(cls, text) if is_canonical else cls._of(moment.astimezone(UTC))
         except OverflowError as error:
             raise ValueError(f'parsing time "{text}": year out of range') from error
 
@@ -51,9 +55,10 @@ class MicroTime(_Timestamp):
 
     __slots__ = ()
     PRECISION = "microseconds"
+    LENGTH = len("2006-01-02T15:04:05.000000Z")
 
     def __new__(cls, text: str | None) -> Self:
-        if isinstance(text, str) and not re.search(r":\d\d\.\d{6}[Z+-]", text):
+        if isinstance(text, str) and not _SIX_DECIMALS.search(text):
             raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05.000000Z07:00": it needs six decimals')
         return super().__new__(cls, text)
 

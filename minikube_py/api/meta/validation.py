@@ -90,13 +90,15 @@ def non_negative(path: str, value: int | None) -> Errors:
 
 
 def immutable(path: str, old: Any, new: Any) -> Errors:
-    return () if equivalent(old, new) else (invalid(path, new, "field is immutable"),)
+    return () if old == new or equivalent(old, new) else (invalid(path, new, "field is immutable"),)
 
 
 def labels(path: str, pairs: Mapping[str, str]) -> Errors:
     for key, value in pairs.items():
-        yield from spelling(path, key, names.qualified_name)
-        yield from spelling(path, value, names.label_value)
+        for problem in names.qualified_name(key):
+            yield invalid(path, key, problem)
+        for problem in names.label_value(value):
+            yield invalid(path, value, problem)
 
 
 def annotations(path: str, pairs: Mapping[str, str]) -> Errors:

@@ -18,6 +18,7 @@ from minikube_py.api.meta.times import ZERO_TIME
 M = TypeVar("M", bound=Model)
 
 _MOST_COMPLAINTS = 100
+_ZERO_TIME = ZERO_TIME.encode()
 
 
 class Context(Protocol):
@@ -31,7 +32,7 @@ class Context(Protocol):
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
     decoder: Callable[[bytes], M] = strict_decoder(kind)
     try:
-        if not ctx.duplicate_fields and ZERO_TIME.encode() not in body:
+        if not ctx.duplicate_fields and _ZERO_TIME not in body:
             return decoder(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.

@@ -40,6 +40,8 @@ async def convert_to_json(ctx: Context, media_type: str) -> None:
 
 def check_shape(data: bytes, what: str = "the request body") -> None:
     """Refuses JSON that is too deep or has too many values. It does not parse it, which would be the costly part."""
+    if len(data) <= MAX_DEPTH:
+        return
     if len(data) <= MAX_VALUES:
         # Only a non-empty container adds depth, and half of the braces in managedFields are empty.
         marks = data.translate(_STEPS, _NOT_STRUCTURE)

@@ -1,6 +1,5 @@
 """Create: decode and default, run mutating admission, validate, run validating admission, commit."""
 
-from contextlib import suppress
 from functools import partial
 from random import Random
 from typing import Any
@@ -33,8 +32,10 @@ async def create(registry: Registry, ctx: RequestContext, subresource: StoredSub
     meta = (proposed := await ctx.compute(propose)).metadata
     for _ in range(1 if meta.name else _NAME_ATTEMPTS):
         name = meta.name or (meta.generate_name and generate_name(meta.generate_name, registry.random))
-        with suppress(CompareFailed):
+        try:
             return await insert(registry, ctx, proposed, name)
+        except CompareFailed:
+            continue
     taken = registry.watch_cache(ctx.strategy).get(Key(ctx.request.namespace, name))
     deleting = taken is not None and ctx.strategy.load(taken.body).is_deleting
     raise AlreadyExists.of(ctx.strategy.resource, name, deleting=deleting)

@@ -13,7 +13,7 @@ from minikube_py.api.messages import Response
 from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import Invalid, NotFound, object_details
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object, with_metadata
-from minikube_py.api.meta.times import Time
+from minikube_py.api.meta.times import time_of_second
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.handlers.preconditions import check_before_delete
@@ -122,7 +122,7 @@ def _marked(strategy: Strategy[Any], obj: Object, options: DeleteOptions, now: f
         began, grace = meta.deletion_timestamp.epoch - granted, min(granted, requested or 0)
     marked = with_metadata(
         obj,
-        deletion_timestamp=Time.at(began + grace),
+        deletion_timestamp=time_of_second(int(began + grace)),
         deletion_grace_period_seconds=grace,
         generation=meta.generation + 1 if meta.generation and not obj.is_deleting else meta.generation,
         finalizers=_finalizers(strategy, obj, options),

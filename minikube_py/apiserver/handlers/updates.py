@@ -89,9 +89,10 @@ async def _replace(
         await registry.admission.mutate(attrs)
         attrs.object = await ctx.compute(partial(_validated, ctx, subresource, old, attrs.object))
         await registry.admission.validate(attrs)
-        unconverted = registry.watch_cache(strategy).get(entry.key) or entry
-        if _is_unchanged(strategy, old, attrs.object) and not strategy.is_outdated(unconverted.body):
-            return registry.respond(ctx, entry.body, entry.revision, subresource=subresource)
+        if _is_unchanged(strategy, old, attrs.object):
+            unconverted = registry.watch_cache(strategy).get(entry.key) or entry
+            if not strategy.is_outdated(unconverted.body):
+                return registry.respond(ctx, entry.body, entry.revision, subresource=subresource)
         attrs.removes = deletion.is_due(strategy, attrs.object)  # As when its last finalizer is taken off.
         stored, revision = await registry.commit(ctx, attrs.object, entry.revision, deletes=attrs.removes)
         return registry.respond(ctx, stored, revision, subresource=subresource)
@@ -112,9 +113,9 @@ def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, ad
     admitted = metadata.without_duplicate_owners(ctx, admitted, after_admission=True)
     new = subresource.prepare(strategy, old, _with_system_metadata(ctx, old, admitted))
     about_metadata = metadata.errors_on_update(ctx, old.metadata, new.metadata)
-    errors = validation.gathered(about_metadata, subresource.validate(strategy, old, new))
-    ctx.warnings += (str(each) for each in errors if each.reason == validation.RATCHETED)
-    validation.refuse(new, (each for each in errors if each.reason != validation.RATCHETED))
+    if errors := validation.gathered(about_metadata, subresource.validate(strategy, old, new)):
+        ctx.warnings += (str(each) for each in errors if each.reason == validation.RATCHETED)
+        validation.refuse(new, (each for each in errors if each.reason != validation.RATCHETED))
     ctx.warnings += subresource.warnings(strategy, old, new)
     return new
 

@@ -104,8 +104,9 @@ def compare(old: dict[str, Any], new: dict[str, Any], schema: Schema) -> tuple[F
             _compare_step(f"f:{name}", before, value, schema.child(name), changed, removed)
         else:
             changed[f"f:{name}"] = LEAF
-    for name in old.keys() - new.keys():
-        removed[f"f:{name}"] = _all_paths(old[name], schema.child(name))
+    for name in old:
+        if name not in new:
+            removed[f"f:{name}"] = _all_paths(old[name], schema.child(name))
     return changed, removed
 
 
@@ -131,9 +132,9 @@ def _by_step(items: list[Any], schema: Schema) -> dict[str, Any]:
 def _compare_step(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:
     if new is None and old and type(old) in _CONTAINERS and (schema.merges_fields or schema.merges_items):
         new = type(old)()  # It has been emptied, which removes its parts and leaves it to its owners.
-    if isinstance(new, dict) and isinstance(old, dict | None) and schema.merges_fields:
+    if schema.merges_fields and isinstance(new, dict) and (old is None or isinstance(old, dict)):
         inner_changed, inner_removed = compare(old or {}, new, schema)
-    elif isinstance(new, list) and isinstance(old, list | None) and schema.merges_items:
+    elif schema.merges_items and isinstance(new, list) and (old is None or isinstance(old, list)):
         inner_changed, inner_removed = _compare_items((old or [], new), schema)
     else:
         changed[step] = _all_paths(new, schema)
@@ -149,7 +150,10 @@ def _all_paths(value: Any, schema: Schema) -> FieldSet:
     if not value:
         return LEAF
     if type(value) is dict and schema.merges_fields:
-        return {".": LEAF} | compare({}, value, schema)[0]
+        fields = {".": LEAF}
+        for name, each in value.items():
+            fields[f"f:{name}"] = _all_paths(each, schema.child(name)) if type(each) in _CONTAINERS else LEAF
+        return fields
     if type(value) is list and schema.merges_items:
         return presorted({".": LEAF} | _compare_items(([], value), schema)[0])
     return LEAF

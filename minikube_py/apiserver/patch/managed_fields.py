@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode, is_same, parse
+from minikube_py.api.encoding.codec import encode, is_same, memoized_by_value, parse
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.errors import Cause, Conflict
 from minikube_py.api.meta.model import Json
@@ -59,12 +59,16 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> 
     me = _entry(ctx, "Update", now)
     mine, others = _split(managers, me)
     if changed:
-        mine = _with_fields(me, union(difference(_fields(mine), removed), changed))
-        if mine and _KEYLESS in bytes(mine.fields_v1):
+        held = bytes(mine.fields_v1) if mine else b""
+        fields = (_edited if len(held) > _CACHED_BYTES else _edited_cached)((changed, removed), held)
+        if fields is None:
             return with_metadata(new, managed_fields=old.metadata.managed_fields if old else ())
+        mine = replace(me, fields_v1=fields)
     elif mine:
         mine = _without_fields(mine, removed)
-    lost = union(changed, removed)
+    if not others:
+        return with_metadata(new, managed_fields=(mine,) if mine else ())
+    lost = union(changed, removed) if removed else changed
     rest = (
         _without_fields(
             each,
@@ -247,15 +251,26 @@ def _all_fields(strategy: Strategy[Any], new: Any) -> Raw | None:
     data = strategy.encode(replace(new, metadata=_ownable_metadata(new.metadata)))
     # The objects of one template differ only in their names, which nobody owns.
     is_one_of_many = new.metadata.generate_name and len(data) <= _CACHED_BYTES
-    return (_added_cached if is_one_of_many else _added)(strategy.encode(strategy.empty), data, strategy.schema)
+    return (_added_cached if is_one_of_many else _added)(strategy.empty_json, data, strategy.schema)
 
 
 def _added(empty: bytes, data: bytes, schema: Schema) -> Raw | None:
-    fields = compare(_parse_cached(empty), parse(data), schema)[0]
+    return _tracked(compare(_parse_empty(empty), parse(data), schema)[0])
+
+
+def _edited(changes: tuple[FieldSet, FieldSet], held: bytes) -> Raw | None:
+    """The encoded fields of a manager who held these, after it has changed some and removed others."""
+    changed, removed = changes
+    return _tracked(union(difference(parse(held or b"{}"), removed), changed))
+
+
+def _tracked(fields: FieldSet) -> Raw | None:
     return Raw(text) if fields and _KEYLESS not in (text := encode(fields)) else None
 
 
+_parse_empty = lru_cache(maxsize=64)(parse)
 _added_cached = lru_cache(maxsize=256)(_added)
+_edited_cached = memoized_by_value(_edited)  # A controller writes the same fields again and again.
 
 
 def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
@@ -300,13 +315,14 @@ def _split(managers: Managers, me: ManagedFieldsEntry) -> tuple[ManagedFieldsEnt
     return mine, others
 
 
-_parse_cached = lru_cache(maxsize=256)(parse)
-
-
 def _fields(entry: ManagedFieldsEntry | None) -> FieldSet:
-    data = bytes(entry.fields_v1) if entry else b""
-    fields: FieldSet = (parse if len(data) > _CACHED_BYTES else _parse_cached)(data or b"{}")
+    fields: FieldSet = parse(bytes(entry.fields_v1) or b"{}") if entry else {}
     return fields
+
+
+@lru_cache(maxsize=256)
+def _first_steps(fields: bytes) -> frozenset[str]:
+    return frozenset(parse(fields or b"{}"))
 
 
 def _with_fields(entry: ManagedFieldsEntry, fields: FieldSet) -> ManagedFieldsEntry | None:
@@ -314,6 +330,8 @@ def _with_fields(entry: ManagedFieldsEntry, fields: FieldSet) -> ManagedFieldsEn
 
 
 def _without_fields(entry: ManagedFieldsEntry, lost: FieldSet) -> ManagedFieldsEntry | None:
+    if len(entry.fields_v1) <= _CACHED_BYTES and _first_steps(bytes(entry.fields_v1)).isdisjoint(lost):
+        return entry  # As when one writes the spec and another the status.
     rest = difference(fields := _fields(entry), lost)
     return entry if rest is fields else _with_fields(entry, rest)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from inspect import get_annotations
+from typing import Any, TypeVar, get_args
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta.model import Model
@@ -21,6 +22,7 @@ def defaults_for(*kinds: type[M]) -> Callable[[Callable[[M], M]], Callable[[M], 
 
     def register(rule: Callable[[M], M]) -> Callable[[M], M]:
         _RULES.update(dict.fromkeys(kinds, rule))
+        _parts_with_rules.cache_clear()
         return rule
 
     return register
@@ -63,7 +65,21 @@ _remembered = memoized_by_value(_defaulted)
 def _with_parts(value: M, visit: Callable[[Any], Any], skip: tuple[str, ...] = ()) -> M:
     parts = {
         name: visit(part)
-        for name, part in zip(value.__struct_fields__, astuple(value), strict=True)
-        if part and isinstance(part[0] if type(part) is tuple else part, Model) and name not in skip
+        for name in _parts_with_rules(type(value), skip)
+        if (part := getattr(value, name)) and isinstance(part[0] if type(part) is tuple else part, Model)
     }
     return replace(value, **parts) if parts else value
+
+
+@cache
+def _parts_with_rules(kind: type[Model], skip: tuple[str, ...]) -> tuple[str, ...]:
+    """The fields that a rule may change. The rest need no visit."""
+    types = {name: each for base in reversed(kind.__mro__) for name, each in get_annotations(base).items()}
+    return tuple(name for name in kind.__struct_fields__ if name not in skip and _may_have_rule(types[name]))
+
+
+def _may_have_rule(annotation: Any) -> bool:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        return annotation in _RULES or bool(_parts_with_rules(annotation, ()))
+    # A recursive type is annotated with a string.
+    return isinstance(annotation, str) or any(map(_may_have_rule, get_args(annotation)))

@@ -4,7 +4,7 @@ It mirrors Kubernetes' generic registry. `guaranteed_update` retries a write tha
 """
 
 import logging
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from random import Random
@@ -88,10 +88,10 @@ class Registry:
             _check_size(value)
         if ctx.request.fence:
             checks = (*checks, partial(self._check_lease, ctx))
-        guards = [check() for check in checks]
+        key, guards = obj.key, [check() for check in checks] if checks else []
         while True:
             try:
-                revision = await self._store(ctx, obj.key, value, previous, deletes, guards)
+                revision = await self._store(ctx, key, value, previous, deletes, guards)
                 break
             except CompareFailed:
                 checked, guards = guards, [check() for check in checks]
@@ -99,7 +99,7 @@ class Registry:
                     raise
         if ctx.request.view == "none":
             return b"", revision
-        written = Entry(obj.key, revision, stamp(value, revision) if revision else value, self.clock.now())
+        written = Entry(key, revision, stamp(value, revision) if revision else value, self.clock.now())
         return (await ctx.strategy.converted([written]))[0].body, revision
 
     def respond(
@@ -116,7 +116,7 @@ class Registry:
             body = Presenter(ctx, self.clock).part(subresource.read(ctx.strategy.load(stored)), subresource.columns)
         else:
             body = Presenter(ctx, self.clock).one(stored, revision)
-        return Response(body, code, revision, tuple(dict.fromkeys(ctx.warnings)))
+        return Response(body, code, revision, tuple(dict.fromkeys(ctx.warnings)) if ctx.warnings else ())
 
     def respond_with_list(
         self, ctx: RequestContext, stored: Sequence[bytes], metadata: Json, revision: int
@@ -129,7 +129,7 @@ class Registry:
     async def _store(
         self, ctx: RequestContext, key: Key, value: bytes, previous: int, deletes: bool, guards: Sequence[Guard]
     ) -> int:
-        watch_cache = self.watch_cache(ctx.strategy)
+        watch_cache = self.storage.watch_cache(ctx.strategy.stored_as)
         if ctx.request.dry_run:
             if not previous and watch_cache.get(key):
                 raise CompareFailed(key)
@@ -149,7 +149,7 @@ class Registry:
         return self.storage.guard(Lease.RESOURCE.full_name, Key(namespace, name))
 
 
-class SubresourceHandler(Subresource, ABC):
+class SubresourceHandler(Subresource):
     """A subresource that serves its requests itself, as `pods/binding` and `pods/log` do."""
 
     @abstractmethod

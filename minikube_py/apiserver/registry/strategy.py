@@ -5,7 +5,7 @@ The handlers implement each verb once, and ask the strategy about whatever diffe
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -85,6 +85,10 @@ class Strategy(Generic[ObjectT]):
     @cached_property
     def empty(self) -> ObjectT:
         return self.type()
+
+    @cached_property
+    def empty_json(self) -> bytes:
+        return self.encode(self.empty)
 
     def decode(self, body: bytes, ctx: RequestContext) -> ObjectT:
         """Decodes a whole object from a request body."""
@@ -206,7 +210,7 @@ class Subresource:
     kind = ""  # For discovery, if it takes its options from the query and has no `type`.
 
 
-class StoredSubresource(Subresource, ABC):
+class StoredSubresource(Subresource):
     """A subresource that reads the stored object and writes a part of it. The generic handlers serve it."""
 
     verbs: tuple[str, ...] = ("get", "patch", "update")
