@@ -22,8 +22,10 @@ def main(parent_pid: str, program: str, *arguments: str) -> None:
 
             controllers, nodes, *flags = arguments
             apiserver.serve(flags, controllers, int(nodes))
-    except (ValueError, OSError) as error:
+    except Exception as error:
         parent.report(int(parent_pid), f"mkp envtest: {program} cannot start: {error}\n")
+        if not isinstance(error, ValueError | OSError):
+            raise
         sys.exit(1)
 
 

@@ -1,10 +1,12 @@
 """The stand-in for kube-apiserver: mkp's API server on HTTPS, with the controllers and nodes that were asked for."""
 
+import gc
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
 from pathlib import Path
+from urllib.parse import quote
 
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
@@ -22,6 +24,7 @@ def serve(arguments: Sequence[str], controllers: str, nodes: int) -> None:
     """Serves until a signal comes. Raises `ValueError` for flags that it refuses, and `OSError` if it cannot start."""
     flags = parse(arguments)
     settings = options.settings_of(flags, has_addons=bool(controllers or nodes))
+    gc.freeze()  # Or the first collection would walk all that has been imported.
     components.run("kube-apiserver", _running(flags, settings, controllers, nodes))
 
 
@@ -47,8 +50,10 @@ async def _running(flags: Flags, settings: Settings, controllers: str, nodes: in
 
 def _server(flags: Flags, settings: Settings) -> ApiServer:
     """Objects are kept in etcd's data folder, so they last as long as with etcd: through a restart of the server."""
-    data_dir = etcd.data_dir_at(flags.last("etcd-servers").partition(",")[0])
-    return ApiServer.in_scratch_file(Path(data_dir, "mkp.db"), settings) if data_dir else ApiServer.in_memory(settings)
+    if (data_dir := etcd.data_dir_at(flags.last("etcd-servers").partition(",")[0])) is None:
+        return ApiServer.in_memory(settings)
+    prefix = quote(flags.last("etcd-prefix", "/registry").strip("/"), safe="")
+    return ApiServer.in_scratch_file(Path(data_dir, f"{prefix}.db"), settings)
 
 
 def _import_http_service() -> None:

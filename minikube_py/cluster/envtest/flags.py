@@ -8,8 +8,8 @@ from minikube_py.cluster.envtest.pflag import Flags
 
 _HONOURED = """
     admission-control advertise-address anonymous-auth api-audiences authorization-mode bind-address cert-dir
-    client-ca-file disable-admission-plugins enable-admission-plugins endpoint-reconciler-type etcd-servers event-ttl
-    feature-gates runtime-config secure-port service-account-issuer service-account-key-file
+    client-ca-file disable-admission-plugins enable-admission-plugins endpoint-reconciler-type etcd-prefix etcd-servers
+    event-ttl feature-gates runtime-config secure-port service-account-issuer service-account-key-file
     service-account-signing-key-file service-cluster-ip-range service-node-port-range tls-cert-file
     tls-private-key-file token-auth-file
 """
