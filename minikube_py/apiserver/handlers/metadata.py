@@ -40,6 +40,8 @@ _DUPLICATE_OWNERS = (
 def errors_on_create(ctx: RequestContext, meta: ObjectMeta, *, has_other_errors: bool) -> Errors:
     if not has_other_errors or _route(ctx) not in _CHECKED_LAST:
         yield from validation.new_metadata(meta, ctx.strategy.name_check)
+        if meta.namespace:
+            yield from validation.spelling("metadata.namespace", meta.namespace, names.dns_label)
     if meta.finalizers:
         yield from _finalizer_errors(ctx, (), meta.finalizers)
 

@@ -80,6 +80,10 @@ def test_plugins_that_are_turned_off_do_nothing(plane):
     assert created(plane, f"{CORE}/pods", "web", spec=spec)["spec"].keys() & {"volumes", "tolerations"} == set()
     created(plane, "/api/v1/namespaces/missing/configmaps", "homeless")
     assert names(plane, "/api/v1/namespaces/missing/configmaps") == ["homeless"]
+    _, refusal = plane.ask("POST", "/api/v1/namespaces/missing/pods", {"metadata": {"name": "web"}, "spec": spec})
+    assert refusal["message"] == 'Internal error occurred: failed to lookup namespace "missing"'
+    _, refusal = plane.ask("POST", "/api/v1/namespaces/No_/configmaps", {"metadata": {"name": "a"}})
+    assert [cause["field"] for cause in refusal["details"]["causes"]] == ["metadata.namespace"]
 
 
 def test_services_get_addresses_and_ports_from_the_given_ranges(plane):

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from operator import attrgetter
 
 from minikube_py.api.encoding.codec import decode
-from minikube_py.api.meta.errors import Invalid
+from minikube_py.api.meta.errors import InternalError, Invalid
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
@@ -38,6 +38,11 @@ def _namespace_labels(registry: Registry, attrs: Attributes) -> Mapping[str, str
     return namespace.metadata.labels if namespace else {}
 
 
+def _require_namespace(registry: Registry, name: str) -> None:
+    if registry.storage.find(Namespace, name) is None:
+        raise InternalError(f'Internal error occurred: failed to lookup namespace "{name}"')
+
+
 class PodSecurity(BuiltinPlugin):
     kinds = (Pod,)
     operations = ("CREATE", "UPDATE")
@@ -47,6 +52,8 @@ class PodSecurity(BuiltinPlugin):
         # A pod that is already there must still be able to change its labels and lose its finalizers.
         if attrs.old and _images(attrs.old) == _images(attrs.object):
             return
+        if "NamespaceLifecycle" in self._registry.settings.disabled_plugins:
+            _require_namespace(self._registry, attrs.ctx.request.namespace)
         labels = _namespace_labels(self._registry, attrs)
         if message := _violation_message(enforced(labels), attrs.object):
             raise attrs.forbidden(f"violates {message}")
