@@ -43,14 +43,16 @@ async def _with_cluster_ips(service: Service, allocations: Allocations) -> Servi
     if not has_cluster_ip(spec) or spec.cluster_ip == HEADLESS:
         return service
     pools = {f"IPv{each.version}": cluster_ip_pool(each) for each in allocations.settings.service_ranges}
-    addresses: list[str] = []
-    for family, requested in zip_longest(spec.ip_families, spec.cluster_ips):
+    primary, addresses = next(iter(pools.values())), list[str]()
+    # A Service from a snapshot comes as it was saved, perhaps with no family or with one that this cluster lacks.
+    for family, requested in zip_longest(spec.ip_families or ("",), spec.cluster_ips or (spec.cluster_ip,)):
+        pool = pools.get(family, primary)
         if not requested:
-            addresses.append(await allocations.take_any(pools[family]))
+            addresses.append(await allocations.take_any(pool))
             continue
         addresses.append(address := str(parse_ip(requested)))
         try:
-            await allocations.take(pools[family], address)
+            await allocations.take(pool, address)
         except Refused as why:
             refusal = f"failed to allocate IP {address}: {why}"
             check.refuse(service, [check.invalid("spec.clusterIPs", spec.cluster_ips, refusal)])

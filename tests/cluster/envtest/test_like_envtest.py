@@ -22,7 +22,7 @@ FLAGS = (
     "--disable-admission-plugins=ServiceAccount,NamespaceLifecycle,DefaultTolerationSeconds",
     "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
     "--service-account-issuer=https://issuer.example",
-    "--service-cluster-ip-range=10.0.0.0/24,fd00:1::/64",
+    "--service-cluster-ip-range=10.0.0.0/24,fd00:1::/108",
     "--service-node-port-range=20000-20100",
 )
 
@@ -90,7 +90,7 @@ def test_services_get_addresses_and_ports_from_the_given_ranges(plane):
     services, ports = f"{CORE}/services", [{"port": 80}]
     assert plane.wait_for(f"{services}/kubernetes")["spec"]["clusterIPs"] == ["10.0.0.1"]
     ranges = plane.wait_for("/apis/networking.k8s.io/v1/servicecidrs/kubernetes")
-    assert ranges["spec"]["cidrs"] == ["10.0.0.0/24", "fd00:1::/64"]
+    assert ranges["spec"]["cidrs"] == ["10.0.0.0/24", "fd00:1::/108"]
 
     six = created(plane, services, "six", spec={"ports": ports, "type": "NodePort", "ipFamilies": ["IPv6"]})["spec"]
     assert six["clusterIP"].startswith("fd00:1:")
