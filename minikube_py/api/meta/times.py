@@ -26,7 +26,7 @@ class _Timestamp(str):
         try:
             moment = datetime.fromisoformat(text)
             is_canonical = len(text) == cls.LENGTH and text[-1] == "Z" and text[11:13] != "24"
-            return super().__new__(cls, text) if is_canonical else cls._of(moment.astimezone(UTC))
+            return cls._spelled(text) if is_canonical else cls._of(moment.astimezone(UTC))
         except OverflowError as error:
             raise ValueError(f'parsing time "{text}": year out of range') from error
 
@@ -36,7 +36,10 @@ class _Timestamp(str):
 
     @classmethod
     def _of(cls, moment: datetime) -> Self:
-        text = moment.isoformat(timespec=cls.PRECISION).replace("+00:00", "Z")
+        return cls._spelled(moment.isoformat(timespec=cls.PRECISION).replace("+00:00", "Z"))
+
+    @classmethod
+    def _spelled(cls, text: str) -> Self:
         return cast(Self, str.__new__(_ZEROS.get(text, cls), text))
 
     @property
