@@ -1,5 +1,6 @@
 """The interface between the kubelet and whatever runs containers, shaped like Kubernetes' CRI."""
 
+import socket
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -159,3 +160,9 @@ class ContainerRuntime(Protocol):
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
     ) -> AbstractAsyncContextManager[Command]:
         """Runs a command in a running container. The command is killed when the block ends."""
+
+    async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
+        """Returns a non-blocking socket that is connected to the pod's port. Raises OSError if it is refused.
+
+        With `at_loopback` it dials localhost inside the pod, as port-forward does, and otherwise the pod's address.
+        """

@@ -1,8 +1,11 @@
 """The container runtime for process pods, which plays containerd's part with sandboxes and shims."""
 
 import asyncio
+import errno
 import logging
+import os
 import re
+import socket
 import time
 from collections.abc import Coroutine, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -150,6 +153,19 @@ class ProcessRuntime:
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
     ) -> AbstractAsyncContextManager[Command]:
         return self._containers[pod.metadata.uid][container].execute(command, tty=tty)
+
+    async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
+        # The pod shares the machine's ports, so once it has stopped the port may be another program's.
+        if not any(each.run.is_running for each in self._containers.get(pod.metadata.uid, {}).values()):
+            raise ConnectionRefusedError(errno.ECONNREFUSED, os.strerror(errno.ECONNREFUSED))
+        connection = socket.socket()
+        try:
+            connection.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(connection, ("127.0.0.1", port))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
     async def close(self) -> None:
         """Stops every process. Each exit is recorded on disk for the next agent."""

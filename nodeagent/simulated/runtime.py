@@ -1,16 +1,18 @@
 """The simulated runtime. A container's state follows from its `Behavior`, its played command and the clock."""
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache, partial
 from hashlib import sha256
 from math import inf
 
+from minikube_py.api import Unavailable
 from minikube_py.api.meta.objects import controller_of
 from minikube_py.api.rules.pod_behaviors import fits, seconds
 from minikube_py.api.rules.pod_commands import PLAYED_SCHEME, SIMULATED_SCHEME
-from minikube_py.api.rules.pods import is_finished, is_sidecar
+from minikube_py.api.rules.pods import is_finished, is_sidecar, why_simulated
 from minikube_py.api.types.core_v1 import Container, Pod, Probe
 from minikube_py.runtime import Manager
 from minikube_py.runtime.tasks import beside
@@ -156,6 +158,9 @@ class SimulatedRuntime:
         simulated.has_ended = simulated.has_ended or asyncio.Event()
         async with beside(running.run(command, answer, simulated.has_ended)):
             yield running
+
+    async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
+        raise Unavailable(why_simulated(pod))
 
 
 def _scripted_termination(

@@ -139,3 +139,11 @@ def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
         return amount
     hundredths = int(amount.removesuffix("%")) * total
     return -(-hundredths // 100) if round_up else hundredths // 100
+
+
+def why_simulated(pod: Pod) -> str:
+    """What to tell a user who needs a real program behind a simulated pod."""
+    return (
+        f"the pod {pod.metadata.name} is simulated, so no program runs in it. "
+        "To run one, start the cluster with --allow-processes and give its image a PodBehavior with `run`"
+    )
