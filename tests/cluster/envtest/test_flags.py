@@ -122,8 +122,10 @@ async def test_both_families_keep_their_allocations_until_the_service_goes(clock
         spec = {"ports": [{"port": 80}], "ipFamilyPolicy": "RequireDualStack"}
         web = await cluster.client.create(from_dict(Service, {"metadata": {"name": "web"}, "spec": spec}))
         allocations = server.storage.find_all(IPAddress)
-        assert {each.metadata.name for each in allocations} == {"fd00::1", *web.spec.cluster_ips}
-        assert [":" in each for each in web.spec.cluster_ips] == [True, False]
+        families = {
+            each.metadata.name: each.metadata.labels["ipaddress.kubernetes.io/ip-family"] for each in allocations
+        }
+        assert families == {"fd00::1": "IPv6", web.spec.cluster_ips[0]: "IPv6", "10.0.0.2": "IPv4"}
 
         await cluster.advance(REPAIR_SECONDS + 1)
         assert server.storage.find_all(IPAddress) == allocations
