@@ -1,5 +1,6 @@
 """The player of commands, on its own. What it plays is compared with the machine's shell."""
 
+import gzip
 import subprocess
 from math import inf
 
@@ -8,7 +9,7 @@ import pytest
 from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell.files import File, FileSystem
 from minikube_py.api.shell.player import play, uses_files, why_unplayable
-from minikube_py.api.shell.process import Surroundings
+from minikube_py.api.shell.process import Surroundings, as_bytes
 from minikube_py.api.shell.tree import Unplayable
 
 VARIABLES = {"PATH": "/usr/bin:/bin", "A": "one  two", "EMPTY": "", "N": "7"}
@@ -58,6 +59,9 @@ X=1 printenv X; echo "[$X]"; Y=2; printenv Y || echo local; export Y Z=3; printe
 X=1; Y=$X$X; echo $Y; X="a b" Y=$X; echo $Y
 sh -c 'echo $0 $1 $#; for a in "$@"; do echo "$a"; done; exit 6' name "a b" c
 exec echo last; echo no
+echo a | cat | cat; echo b | { cat; cat; echo c; }; echo "$(seq 2 | cat)" | cat >&2; echo 'echo d' | sh
+false | true; echo $?; true | false; echo $?; ! true | false && X=1 | exit 3; echo $? "[$X]"
+set -e; false | true; echo goes on; true | false; echo no
 test; echo $?; test ""; echo $?; test a; echo $?; [ ! a = b ]; echo $?; [ a != a ]; echo $?; [ -z "" ]; echo $?
 echo if then done fi; echo { } !
 """
@@ -108,6 +112,7 @@ async def test_a_script_does_what_a_real_shell_does(script):
         ("echo -e 'a\\tb'; echo 'a\\tb'", "a\tb\na\\tb\n", "", 0),
         ("bash -c 'echo {1..3}'; echo {1..3}", "1 2 3\n{1..3}\n", "", 0),
         ("set -eux -o pipefail; echo $N", "7\n", "+ echo 7\n", 0),
+        ("set -o pipefail; exit 2 | exit 3 | true", "", "", 3),
         ("sleep soon", "", "sleep: invalid number 'soon'\n", 1),
     ],
 )
@@ -123,7 +128,10 @@ async def test_programs(script, out, err, status):
         "true || curl example.com",
         "echo $(whoami)",
         "exec nginx",
-        "echo a | cat",
+        "echo a | wc -l",
+        "{ echo a; sleep 1; } | cat",
+        "while :; do echo a; done | cat",
+        "echo a |& cat",
         "sleep 5 & wait",
         "cat <<EOF\na\nEOF",
         "cat < /conf/app.ini",
@@ -200,3 +208,7 @@ async def test_a_loop_meets_each_version_of_a_file_at_its_time():
     assert (await sh("until test -f /go; do sleep 1; done; exit 4", around=around))[:2] == (4, DAY + 1000)
     played = await sh("while :; do cat /conf/app.ini; sleep 1; done", around=around, until=DAY + 2000, tail=3)
     assert text_of(played).endswith("size=1\nsize=2\nsize=2\n")
+
+
+async def test_gzip_gives_what_can_be_unpacked():
+    assert gzip.decompress(as_bytes(text_of(await sh("cat /conf/raw | gzip")))) == b"\xff\0"

@@ -1,4 +1,4 @@
-"""The grammar of the scripts that can be played. Whatever it leaves out, such as a pipe, fails to parse."""
+"""The grammar of the scripts that can be played. Whatever it leaves out, such as a function, fails to parse."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,8 @@ script: _NL? (chain _end)*
 block: _NL? (chain _end)+
 _end: ";" _NL? | _NL
 ?chain: negation | chain OPERATOR _NL? negation -> link
-?negation: command | _NOT command -> negated
+?negation: pipeline | _NOT pipeline -> negated
+?pipeline: command (_PIPE _NL? command)*
 ?command: (WORD | redirect)+ -> simple
     | compound redirect* -> redirected
 redirect: DUPLICATE | OPEN WORD
@@ -54,6 +55,7 @@ redirect: DUPLICATE | OPEN WORD
 branches: block _THEN block (_ELIF branches | _ELSE block)?
 
 OPERATOR: "&&" | "||"
+_PIPE: /\|(?![|&])/
 DUPLICATE.3: /[12]?>&[12](?![^ \t\n;&|)])/
 OPEN.2: /[12]?>>?|&>/
 _NL: /\n(?:[ \t\n]|#[^\n]*)*/
@@ -109,6 +111,9 @@ class _Builder(Transformer[Token, Node]):
         left, operator, right = parts
         links = left.links if isinstance(left, tree.Chain) else ((str(operator), left),)
         return tree.Chain((*links, (str(operator), right)))
+
+    def pipeline(self, stages: list[Node]) -> Node:
+        return tree.Pipeline(tuple(stages))
 
     def negated(self, parts: list[Node]) -> Node:
         return tree.Negation(*parts)

@@ -1,7 +1,8 @@
 """What a played program can do: print, sleep, and use variables and files. Everything is counted against a limit."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
@@ -77,6 +78,30 @@ class Machine:
         if (wakes_at := self.now + milliseconds) > self.until or wakes_at == inf:
             raise Paused(wakes_at)
         self.now = round(wakes_at)
+
+    @contextmanager
+    def reading(self, text: str) -> Iterator[None]:
+        """Within the block, stdin is that text."""
+        outer = self.surroundings, self.has_read_stdin
+        self.surroundings, self.has_read_stdin = self.surroundings._replace(stdin=text), False
+        try:
+            yield
+        finally:
+            self.surroundings, self.has_read_stdin = outer
+
+    @contextmanager
+    def writing_to_a_pipe(self) -> Iterator[None]:
+        """A pipeline is played from left to right, which is right only if no writer waits."""
+        began = self.now
+        try:
+            yield
+        except Paused as paused:
+            if paused.wants_input:
+                raise
+        else:
+            if self.now == began:
+                return
+        raise Unplayable("mkp does not play a pipe from a command that takes time")
 
     @property
     def era(self) -> int:

@@ -4,10 +4,11 @@ import operator
 import re
 import stat
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from math import inf
 
-from minikube_py.api.shell.process import Process, as_text
+from minikube_py.api.shell.process import Process, as_bytes, as_text
 from minikube_py.api.shell.tree import Unplayable
 
 Program = Callable[[Process, Sequence[str]], int]
@@ -206,6 +207,14 @@ def date(process: Process, arguments: Sequence[str]) -> int:
     return 0
 
 
+def gzip(process: Process, arguments: Sequence[str]) -> int:
+    if _options("gzip", arguments, "c")[1]:
+        raise Unplayable("mkp plays `gzip` only on its input")
+    process.machine.charge(len(text := process.read_stdin()))
+    process.print(as_text(zlib.compress(as_bytes(text), wbits=zlib.MAX_WBITS | 16)))  # 16 asks for gzip's header.
+    return 0
+
+
 def hostname(process: Process, arguments: Sequence[str]) -> int:
     if arguments:
         raise Unplayable("mkp plays `hostname` only without arguments")
@@ -224,7 +233,9 @@ def seq(process: Process, arguments: Sequence[str]) -> int:
 
 
 PROGRAMS: dict[str, Program] = {
-    **{each.__name__: each for each in (cat, date, echo, env, hostname, ls, printenv, printf, seq, sleep, tail, test)},
+    **{each.__name__: each for each in (cat, date, echo, env, gzip, hostname, ls, printenv, printf, seq, sleep)},
+    "tail": tail,
+    "test": test,
     "[": bracket,
     "true": lambda process, arguments: 0,
     "false": lambda process, arguments: 1,

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from copy import copy
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _FIELD = re.compile(r"[ \t\n]+|[^ \t\n]+")
 _RANGE = re.compile(r"\{([0-9]|[1-9][0-9]+)\.\.([0-9]|[1-9][0-9]+)\}")
 _COUNT = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _DEEPEST_SHELL = 4
+_PIPEFAIL = "|"  # Stands for the one option that has no letter.
 
 
 class Exit(Exception):
@@ -70,8 +72,8 @@ def _options_in(words: list[str], known: str) -> str:
     """Takes the first option off the words, and returns its letters."""
     letters = (word := words.pop(0))[1:].removeprefix("-" * (word == "--"))
     if letters.endswith("o") and words[:1] in (["pipefail"], ["errexit"], ["nounset"]):
-        letters = letters[:-1] + {"errexit": "e", "nounset": "u"}.get(words.pop(0), "")
-    if letters.strip(known) or word[0] not in "-+":
+        letters = letters[:-1] + {"errexit": "e", "nounset": "u", "pipefail": _PIPEFAIL}[words.pop(0)]
+    if letters.strip(known + _PIPEFAIL) or word[0] not in "-+":
         raise Unplayable(f"mkp does not play the shell's option {word}")
     return letters
 
@@ -128,6 +130,8 @@ class Shell:
                 return self._finish(self._command(node))
             case tree.Subshell(body):
                 return self._finish(self._subshell(self._sinks)._to_its_end(body))
+            case tree.Pipeline(stages):
+                return self._finish(self._pipeline(stages))
             case tree.Block(statements):
                 status = 0
                 for statement in statements:
@@ -157,6 +161,21 @@ class Shell:
             return self.run(node)
         except Exit as ended:
             return ended.status
+
+    def _pipeline(self, stages: Sequence[Node]) -> int:
+        statuses: list[int] = []
+        piped = ""
+        for stage in stages:
+            written: list[str] = []
+            is_last = len(statuses) == len(stages) - 1
+            with (
+                self._machine.reading(piped) if statuses else nullcontext(),
+                nullcontext() if is_last else self._machine.writing_to_a_pipe(),
+            ):
+                sinks = self._sinks if is_last else {**self._sinks, STDOUT: written}
+                statuses.append(self._subshell(sinks)._to_its_end(stage))
+            piped = "".join(written)
+        return next(filter(None, reversed(statuses)), 0) if _PIPEFAIL in self._options else statuses[-1]
 
     def _finish(self, status: int) -> int:
         self.status = status

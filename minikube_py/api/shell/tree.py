@@ -62,6 +62,10 @@ class Chain(NamedTuple):
     links: tuple[tuple[str, Node], ...]  # Each with the && or || before it. The first one's is ignored.
 
 
+class Pipeline(NamedTuple):
+    stages: tuple[Node, ...]
+
+
 class Negation(NamedTuple):
     body: Node
 
@@ -87,7 +91,7 @@ class For(NamedTuple):
     body: Node
 
 
-Node = Command | Redirected | Block | Chain | Negation | Subshell | If | While | For
+Node = Command | Redirected | Block | Chain | Pipeline | Negation | Subshell | If | While | For
 
 
 def walk(part: object) -> Iterator[object]:
