@@ -1,7 +1,9 @@
 """Makes the objects that a PodBehavior says a container `creates`, with the rights of its ServiceAccount."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from minikube_py.api import AlreadyExists, ApiError, Key, encode
 from minikube_py.api.addons.mkp_v1 import PodBehavior
@@ -22,6 +24,7 @@ TransportAs = Callable[[str], Transport]  # Connects to the API server with a to
 
 _AGENT = "simulated-container"
 _PASSING = (429, 503, 504)  # The codes of failures that are tried again.
+_OPTION = re.compile(r"\$\((--?[\w-]+)\)")
 
 
 class Creations:
@@ -70,6 +73,7 @@ class Creations:
 
     async def _create(self, pod: Pod, container: SimulatedContainer, objects: list[Json]) -> None:
         """A refusal fails the container, as it would its real program."""
+        objects = [_named_by_options(each, container.spec.command + container.spec.args) for each in objects]
         if objects and (refusal := await self._refusal(pod, objects)):
             container.failure = refusal
             container.scripted_log += (LogLine(self._clock.now(), refusal),)
@@ -94,3 +98,13 @@ class Creations:
                 raise
             return error.message
         return ""
+
+
+def _named_by_options(obj: Json, words: Sequence[str]) -> Json:
+    """Fills in each `$(--option)` in the name, so that one rule serves a chart's releases whatever they are called."""
+    if not isinstance(name := obj["metadata"].get("name"), str):
+        return obj
+    values = dict(pairwise(words)) | dict(word.split("=", 1) for word in words if "=" in word)
+    return obj | {
+        "metadata": obj["metadata"] | {"name": _OPTION.sub(lambda found: values.get(found[1], found[0]), name)}
+    }
