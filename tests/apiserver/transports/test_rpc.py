@@ -1,9 +1,11 @@
 """What only the gRPC door has."""
 
 import asyncio
+import logging
 
 import grpc
 import pytest
+from grpc._cython import cygrpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
@@ -223,3 +225,10 @@ async def test_a_client_notices_a_lost_server_and_finds_it_again(api_server):
                 except Unreachable:
                     continue
     assert found.metadata.name == "settings"
+
+
+async def test_only_a_failure_to_answer_a_caller_that_has_left_is_kept_out_of_the_log(connection, caplog):
+    for error in (cygrpc.ExecuteBatchError("the caller has left"), ValueError("a fault")):
+        logging.getLogger(cygrpc.__name__).error("in a method", exc_info=error)
+
+    assert [type(each.exc_info[1]) for each in caplog.records] == [ValueError]

@@ -1,5 +1,6 @@
 """Listens for gRPC over TLS, with the standard health and reflection services beside ours."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -63,6 +64,7 @@ async def serve_rpc(
         ("grpc.max_allowed_incoming_connections", flow_control.most_connections() // 2),  # For each port.
         ("grpc.server_handshake_timeout_ms", int(flow_control.HANDSHAKE_SECONDS * 1000)),
     ]
+    logging.getLogger("grpc._cython.cygrpc").addFilter(_is_not_a_hang_up)
     listener = grpc.aio.server(options=[*_OPTIONS, *bounds])
     mkp_pb2_grpc.add_ApiServicer_to_server(ApiService(server), listener)  # type: ignore[no-untyped-call]
     reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(server), listener)
@@ -83,6 +85,11 @@ async def serve_rpc(
         yield bound
     finally:
         await listener.stop(grace=None)
+
+
+def _is_not_a_hang_up(record: logging.LogRecord) -> bool:
+    """grpcio logs a traceback if it fails to answer a caller that has left, before it has noticed that."""
+    return not (record.exc_info and type(record.exc_info[1]).__name__ == "ExecuteBatchError")
 
 
 def _bind(listener: grpc.aio.Server, address: str, tls: grpc.ServerCredentials) -> int:
