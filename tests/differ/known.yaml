@@ -58,6 +58,8 @@
     - '^code: 422 for 500'
     request: ^\w+ \S*/services\b
     kubernetes: 'nodePort: FieldValueDuplicate|duplicate nodePort|failed to allocate|provided port is'
+  - differences: ['^causes: extra metadata\.']
+    request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:
     - '^causes: extra spec\.dataSource(Ref)?\.apiGroup: '
     - '^causes: extra spec: .*spec is immutable after creation'
@@ -91,7 +93,9 @@
     request: ^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")
   - differences:
     - '^object: (missing \.metadata\.managedFields\.differ|extra \.metadata\.managedFields\.Python)/'
-    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|"0001-01-01T)'
+    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|"deprecatedTopology": \{\}|"0001-01-01T)'
+  - differences: ['^object: missing \.metadata\.managedFields\S+\.f:audiences$']
+    request: '/token\?.*"audiences": \[\]'
   - differences:
     - '^object: \w+ \.metadata\.managedFields'
     request: '^(PATCH|PUT) .*"items": \[.*"resourceFieldRef": \{(?![^}]*divisor)'

@@ -19,6 +19,7 @@ _JSON_TYPES: dict[type, str] = {
     int: "integer",
     float: "number",
 }
+_ANY_JSON = ("RawExtension", "FieldsV1")
 _CLAIM_TEMPLATES = (("volumeClaimTemplate", "metadata"), ("spec", "metadata"))  # They refuse even a zero time.
 _ZEROS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
@@ -61,7 +62,7 @@ def _conform(value: Any, schema: Schema, path: Path, mismatches: list[Mismatch])
             return str(parse("0" if value is None and parse is Quantity else value))
         if schema.name == "IntOrString":
             return value if isinstance(value, str) else _scalar(value, "integer", "int32")
-        if not schema.type or (schema.values is ANYTHING and isinstance(value, dict)):
+        if not schema.type or schema.name in _ANY_JSON or (schema.values is ANYTHING and isinstance(value, dict)):
             return value
         value = _scalar(value, schema.type, schema.source.get("format", ""))
     except ValueError as error:

@@ -27,10 +27,10 @@ def generate_uid(random: Random) -> str:
 
 
 def as_prefix(check: NameCheck) -> NameCheck:
-    """Adapts a check for `generateName`, which may end in a hyphen."""
+    """Adapts a check for `generateName`, which may end in a hyphen. Kubernetes skips the character before it too."""
     if check is path_segment:
         return lambda text: check(f"{text}a")
-    return lambda text: check(text[:-1] + "a" if len(text) > 1 and text.endswith("-") else text)
+    return lambda text: check(text[:-2] + "a" if len(text) > 1 and text.endswith("-") else text)
 
 
 def syntax(pattern: str, longest: int, rule: str, *examples: str) -> NameCheck:
@@ -40,7 +40,9 @@ def syntax(pattern: str, longest: int, rule: str, *examples: str) -> NameCheck:
     too_long = (f"must be no more than {longest} characters",)
 
     def check(text: str) -> tuple[str, ...]:
-        return (too_long if len(text) > longest else ()) + (() if matches(text) else malformed)
+        if matches(text):
+            return too_long if len(text) > longest else ()
+        return (too_long if len(text.encode(errors="replace")) > longest else ()) + malformed
 
     return check
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Self, cast
 
 ZERO_TIME = "0001-01-01T00:00:00"  # Go's, which stands for no time.
+NO_TIMES = (None, f"{ZERO_TIME}Z")
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
 _SIX_DECIMALS = re.compile(r":\d\d\.\d{6}[Z+-]")

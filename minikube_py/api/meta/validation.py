@@ -181,6 +181,7 @@ def _owner_references(path: str, owners: tuple[OwnerReference, ...]) -> Errors:
                 yield invalid(f"{path}.{name}", value, "must not be empty")
         if (owner.api_version, owner.kind) == ("v1", "Event"):
             yield invalid(path, owner, "/v1, Kind=Event is disallowed from being an owner")
-    if len(owners) > 1 and len(managing := [f"{each.kind}/{each.name}" for each in owners if each.controller]) > 1:
-        found = f'Found "true" in references for {managing[0]} and {managing[1]}'
+    managing = [f"{each.kind}/{each.name}" for each in owners if each.controller] if len(owners) > 1 else []
+    for other in managing[1:10]:  # Each complaint repeats all the owners.
+        found = f'Found "true" in references for {managing[0]} and {other}'
         yield invalid(path, owners, f"Only one reference can have Controller set to true. {found}")

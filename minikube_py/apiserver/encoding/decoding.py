@@ -81,7 +81,9 @@ def fit(value: Json, schema: Schema, ctx: Context) -> Json:
 def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, ctx: Context) -> None:
     if wrong:
         raise refusal(kind, ctx, "; ".join(wrong[:_MOST_COMPLAINTS]))
-    report_strictness([f'unknown field "{each}"' for each in unknown_fields[:_MOST_COMPLAINTS]], kind, ctx)
+    report_strictness(
+        [f"unknown field {encode(each).decode()}" for each in unknown_fields[:_MOST_COMPLAINTS]], kind, ctx
+    )
 
 
 def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:

@@ -101,4 +101,4 @@ def _validate(ctx: RequestContext, obj: Any) -> None:
     strategy = ctx.strategy
     errors = validation.gathered(strategy.validate(obj), strategy.validate_create(obj))
     validation.refuse(obj, metadata.errors_on_create(ctx, obj.metadata, has_other_errors=bool(errors)), errors)
-    ctx.warnings += strategy.warnings(obj)
+    ctx.warnings += strategy.warnings(with_metadata(obj, resource_version="") if obj.metadata.resource_version else obj)

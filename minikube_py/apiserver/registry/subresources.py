@@ -52,7 +52,7 @@ class StatusSubresource(StoredSubresource):
 USERS_METADATA = ("labels", "annotations", "finalizers", "owner_references")
 STATUS_ALONE = StatusSubresource(keeps=(*USERS_METADATA, "deletion_timestamp"))
 STATUS_WITHOUT_METADATA = StatusSubresource(
-    keeps=(*USERS_METADATA, "deletion_timestamp", "deletion_grace_period_seconds", "generate_name", "uid")
+    keeps=(*USERS_METADATA, "deletion_timestamp", "deletion_grace_period_seconds", "generate_name", "uid", "self_link")
 )
 
 

@@ -10,6 +10,13 @@ from minikube_py.api import ApiError, encode
 SEEDS = yaml.safe_load((Path(__file__).parents[1] / "mutation_seeds.yaml").read_text())
 ZERO, PAST = "0001-01-01T00:00:00Z", "2020-01-02T03:04:05Z"
 LOCAL = {"type": "LoadBalancer", "externalTrafficPolicy": "Local"}
+FAILED = {"type": "Failed", "status": "True"}
+NEGATIVE_MINIMUM = {"type": "Pod", "min": {"cpu": "-1"}, "max": {"cpu": "1"}, "maxLimitRequestRatio": {"cpu": "2"}}
+NESTED_FILES = [{"key": "a", "path": path} for path in ("a", "a/b", "a/b/c")]
+
+
+def pod_spec(**spec):
+    return {"template": {"spec": spec}}
 
 
 def merged(base, over):
@@ -60,6 +67,10 @@ def owned(answer):
         ("Service", {"spec": LOCAL | {"healthCheckNodePort": 65536}}, "between 1 and 65535"),
         ("Service", {"spec": {"clusterIP": "a", "clusterIPs": ["a"] * 3}}, "may only hold up to 2 values"),
         ("Binding", {"metadata": {"name": "a/b"}}, "Name parameter invalid"),
+        ("LimitRange", {"spec": {"limits": [NEGATIVE_MINIMUM]}}, "greater than max/min = -1.000000"),
+        ("Deployment", {"metadata": {"annotations": {"deprecated.deployment.rollback.to": "-1"}}}, "rollback.version"),
+        ("DaemonSet", {"metadata": {"annotations": {"deprecated.daemonset.template.generation": "x"}}}, "an integer"),
+        ("ConfigMap", {"metadata": {"labels": {"a": "é" * 40}}}, "no more than 63"),
     ],
 )
 async def test_a_create_is_refused(kind, name, sent, says):
@@ -73,6 +84,12 @@ async def test_a_create_is_refused(kind, name, sent, says):
         ("Role", "", {"metadata": {"generateName": ".."}}, "may not be '..'"),
         ("Job", "", {"metadata": {"uid": "a"}}, "`selector` not auto-generated"),
         ("Job", "status", {"status": {"completionTime": ZERO}}, "null: cannot set completionTime"),
+        (
+            "Job",
+            "status",
+            {"status": {"conditions": [FAILED | {"status": "False"}, FAILED]}},
+            "without the FailureTarget",
+        ),
         ("Deployment", "scale", {"metadata": {"resourceVersion": "x", "uid": "a"}}, "Precondition failed: UID"),
         ("Deployment", "", {"spec": {"replicas": 2.0}}, "expected integer"),
     ],
@@ -81,6 +98,22 @@ async def test_a_patch_is_refused(kind, name, subresource, patch, says):
     await kind(name).create()
     with pytest.raises(ApiError, match=says):
         await kind(name).patch(patch, subresource=subresource)
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "warnings"),
+    [
+        ("VolumeAttributesClass", {"parameters": {"a": ""}}, 0),
+        ("ConfigMap", {"metadata": {"generateName": "A-"}}, 0),
+        ("ConfigMap", {"metadata": {"labels": {"a": None}, "managedFields": [{"fieldsV1": []}]}}, 0),
+        ("Job", {"spec": {"completionMode": "Indexed", "completions": 100_001, "parallelism": 10_001}}, 1),
+        ("PodTemplate", pod_spec(containers=[{"name": "a", "image": "a", "ports": [{"containerPort": 80}] * 3}]), 3),
+        ("PodTemplate", pod_spec(volumes=[{"name": "a", "configMap": {"name": "a", "items": NESTED_FILES}}]), 3),
+        ("PodTemplate", pod_spec(hostIPC=True, securityContext={"sysctls": [{"name": "kernel.msg_next_id"}]}), 0),
+    ],
+)
+async def test_a_create_is_accepted(kind, name, sent, warnings):
+    assert len((await kind(name).create(sent)).warnings) == warnings
 
 
 @pytest.mark.parametrize(
@@ -157,7 +190,13 @@ async def test_a_replication_controller_is_warned_about_its_old_template(kind):
     assert "invalid empty name" in (await controller.patch({"spec": {"replicas": 3}})).warnings[0]
 
 
-async def test_a_repeated_port_is_warned_about_with_each_earlier_one(kind):
-    container = {"name": "a", "image": "a", "ports": [{"containerPort": 80}] * 3}
-    answer = await kind("PodTemplate").create({"template": {"spec": {"containers": [container]}}})
-    assert len(answer.warnings) == 3
+async def test_a_volume_may_change_a_beta_label_to_the_stable_one_and_not_back(kind):
+    def on(key):
+        term = {"matchExpressions": [{"key": key, "operator": "Exists"}]}
+        return {"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}}
+
+    volume = kind("PersistentVolume")
+    await volume.create(on("beta.kubernetes.io/os"))
+    await volume.patch(on("kubernetes.io/os"))
+    with pytest.raises(ApiError, match="field is immutable"):
+        await volume.patch(on("beta.kubernetes.io/os"))

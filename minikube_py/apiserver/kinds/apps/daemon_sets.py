@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.meta.selectors import Selector
@@ -13,7 +14,7 @@ from minikube_py.apiserver.encoding.tables import AGE, Column, format_labels
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.validation.spec import template_errors
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
-from minikube_py.apiserver.kinds.shared import count_errors
+from minikube_py.apiserver.kinds.shared import count_errors, is_int64
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -58,6 +59,11 @@ class DaemonSets(Workload[DaemonSet]):
         *TEMPLATE_COLUMNS,
     )
     names_its_pods = False
+
+    def default(self, daemon_set: DaemonSet) -> DaemonSet:
+        if not is_int64(text := daemon_set.metadata.annotations.get(_TEMPLATE_GENERATION, "1")):
+            raise BadRequest(f"the annotation {_TEMPLATE_GENERATION} must be an integer, not {check.shown(text)}")
+        return super().default(daemon_set)
 
     def for_views(self, stored: bytes) -> bytes:
         """Leaves out the template generation, which in Kubernetes is an annotation only in `apps/v1`."""

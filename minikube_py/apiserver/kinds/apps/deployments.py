@@ -11,10 +11,12 @@ from minikube_py.api.types import apps_v1 as apps
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.workloads import TEMPLATE_COLUMNS, Workload
-from minikube_py.apiserver.kinds.shared import count_errors
+from minikube_py.apiserver.kinds.shared import count_errors, is_int64
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource, StatusSubresource
+
+_ROLLBACK_TO = "deprecated.deployment.rollback.to"
 
 constant_defaults(apps.DeploymentSpec, replicas=1, revision_history_limit=10, progress_deadline_seconds=600)
 constant_defaults(apps.ReplicaSetSpec, replicas=1)
@@ -55,6 +57,10 @@ class Deployments(Workload[apps.Deployment]):
         yield from check.non_negative("spec.replicas", spec.replicas)
         yield from workloads.replica_errors(spec.selector, spec.template)
         yield from _strategy_errors(spec.strategy)
+        if is_int64(revision := deployment.metadata.annotations.get(_ROLLBACK_TO) or "0"):
+            yield from check.non_negative("spec.rollback.version", int(revision))
+        else:
+            yield check.invalid(f"metadata.annotations[{_ROLLBACK_TO}]", revision, "must be an integer")
         yield from count_errors("spec", spec, "minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds")
         if (deadline := spec.progress_deadline_seconds or 0) <= spec.min_ready_seconds:
             yield check.invalid("spec.progressDeadlineSeconds", deadline, "must be greater than minReadySeconds")

@@ -1,5 +1,6 @@
 """CronJobs."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from zoneinfo import available_timezones
@@ -12,7 +13,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.cron import MACROS, parse_fields
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
-from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, with_null_rules
+from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, job_spec_warnings, with_null_rules
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.warnings import name_warnings, template_warnings
@@ -76,18 +77,20 @@ class CronJobs(workloads.Workload[CronJob], ShowsNullLists[CronJob]):
             yield check.invalid("metadata.name", name, f"must be no more than {_LONGEST_NAME} characters")
 
     def warnings(self, cron_job: CronJob) -> Sequence[str]:
-        about_pods = template_warnings(cron_job.spec.job_template.spec.template, "spec.jobTemplate.spec.template")
-        return (*name_warnings(cron_job, "Pod names and hostnames"), *about_pods)
+        job, path = cron_job.spec.job_template.spec, "spec.jobTemplate.spec"
+        about_job = *template_warnings(job.template, f"{path}.template"), *job_spec_warnings(path, job)
+        return (*name_warnings(cron_job, "Pod names and hostnames"), *about_job)
 
 
 def _schedule_errors(schedule: str) -> Errors:
     if not schedule:
         yield check.required("spec.schedule")
-    elif "TZ" in schedule:
-        yield check.invalid(
-            "spec.schedule", schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead"
-        )
-    elif fault := _descriptor_fault(schedule) if schedule.startswith("@") else _fields_fault(schedule):
+        return
+    if "TZ" in schedule:
+        why = "cannot use TZ or CRON_TZ in schedule, use timeZone field instead"
+        yield check.invalid("spec.schedule", schedule, why)
+    times = re.sub(r"^(CRON_)?TZ=\S* +", "", schedule)
+    if fault := _descriptor_fault(times) if times.startswith("@") else _fields_fault(times):
         yield check.invalid("spec.schedule", schedule, fault)
 
 

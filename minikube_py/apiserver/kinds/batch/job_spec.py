@@ -1,5 +1,7 @@
 """The spec of a Job, which a CronJob embeds."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
@@ -63,6 +65,15 @@ def job_spec_errors(path: str, spec: batch.JobSpec) -> Errors:
         yield check.invalid(at, policy, 'only "Never" is supported when podFailurePolicy is specified')
     else:
         yield from check.one_of(at, policy, ("OnFailure", "Never"))
+
+
+def job_spec_warnings(path: str, spec: batch.JobSpec) -> Iterator[str]:
+    is_large = (spec.completions or 0) > _MANY_INDEXES and (spec.parallelism or 0) > _LIMIT_WITH_MANY_INDEXES
+    if is_large and spec.completion_mode == "Indexed":
+        yield (
+            f"{path}: In Indexed Jobs with a number of completions higher than 10^5 and a parallelism higher than "
+            "10^4, Kubernetes might not be able to track completedIndexes when a big number of indexes fail"
+        )
 
 
 def _not_indexed(path: str, spec: batch.JobSpec) -> Errors:

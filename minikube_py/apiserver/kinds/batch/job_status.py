@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import pairwise
 
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.jobs import parse_indexes
 from minikube_py.api.types.batch_v1 import Job, JobStatus
@@ -26,6 +25,9 @@ def job_status_errors(old: Job, new: Job) -> Errors:
     yield from count_errors("status", now, "active", "succeeded", "failed", "ready", "terminating")
     yield from _uncounted(now)
     yield from _conditions(_holding(was), _holding(now))
+    if new.spec.success_policy and _holding(now) & {"Complete", "SuccessCriteriaMet"} == {"Complete"}:
+        why = "cannot set Complete=True for Job with SuccessPolicy unless SuccessCriteriaMet=True"
+        yield invalid_as_a_whole("status.conditions", why)
     yield from _times(new, was)
     yield from _indexes(new, was)
     if now.ready is not None and now.ready > now.active:
@@ -40,7 +42,7 @@ def job_status_errors(old: Job, new: Job) -> Errors:
 
 
 def _holding(status: JobStatus) -> set[str]:
-    return {kind for kind in _FINAL if condition_holds(status.conditions, kind)}
+    return {each.type for each in status.conditions if each.status == "True"}
 
 
 def _uncounted(status: JobStatus) -> Errors:
@@ -73,7 +75,7 @@ def _conditions(before: set[str], after: set[str]) -> Errors:
 
 def _times(job: Job, was: JobStatus) -> Errors:
     started, completed = job.status.start_time, job.status.completion_time
-    is_complete, path = condition_holds(job.status.conditions, "Complete"), "status.completionTime"
+    is_complete, path = "Complete" in _holding(job.status), "status.completionTime"
     if completed and not is_complete:
         yield check.invalid(path, completed, "cannot set completionTime when there is no Complete=True condition")
     if is_complete and not completed:
@@ -87,7 +89,7 @@ def _times(job: Job, was: JobStatus) -> Errors:
 
 
 def _is_resuming(was: JobStatus, now: JobStatus) -> bool:
-    return condition_holds(was.conditions, "Suspended") and not condition_holds(now.conditions, "Suspended")
+    return "Suspended" in _holding(was) - _holding(now)
 
 
 def _indexes(job: Job, was: JobStatus) -> Errors:

@@ -1,5 +1,6 @@
 """Jobs."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodCo
 from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
 from minikube_py.apiserver.encoding.tables import AGE, Column
-from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, with_null_rules
+from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, job_spec_warnings, with_null_rules
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.shared import INT32_MAX, by_json_name
@@ -141,6 +142,9 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
 
     def validate_status(self, old: Job, new: Job) -> Errors:
         return job_status_errors(old, new)
+
+    def warnings(self, job: Job) -> Sequence[str]:
+        return (*super().warnings(job), *job_spec_warnings("spec", job.spec))
 
 
 _labelling = attrgetter("metadata.uid", "spec.template.metadata", "spec.selector", "spec.manual_selector")

@@ -43,7 +43,8 @@ class Bind(SubresourceHandler):
                 type="PodScheduled", status="True", last_transition_time=registry.clock.timestamp()
             )
             _, revision = await registry.commit(ctx, _bound(pod, binding, scheduled), entry.revision)
-            return Response(b"" if ctx.request.view == "none" else success(code=201), 201, revision)
+            body = b"" if ctx.request.view == "none" else success(code=201)
+            return Response(body, 201, revision, tuple(ctx.warnings))
 
         return await registry.guaranteed_update(ctx, try_write)
 

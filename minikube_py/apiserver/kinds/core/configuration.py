@@ -68,7 +68,7 @@ class Secrets(Strategy[Secret]):
     def warnings(self, secret: Secret) -> Sequence[str]:
         if secret.type == "kubernetes.io/tls":
             for key, what in (("tls.crt", "certificate"), ("tls.key", "key")):
-                if b"-----BEGIN " not in secret.data[key]:
+                if b"\n-----END " not in secret.data[key].partition(b"-----BEGIN ")[2]:
                     return [f"tls: failed to find any PEM data in {what} input"]
         return ()
 

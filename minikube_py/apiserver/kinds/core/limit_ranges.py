@@ -1,6 +1,6 @@
 """LimitRanges."""
 
-from decimal import Decimal
+import math
 
 from msgspec.structs import replace
 
@@ -98,7 +98,8 @@ def _ratio_errors(path: str, item: LimitRangeItem) -> Errors:
         at, least, most = f"{path}.maxLimitRequestRatio[{name}]", item.min.get(name), item.max.get(name)
         if ratio.milli < 1000:
             yield check.invalid(at, ratio, f"ratio {ratio} is less than 1")
-        if least and most and least.nano > 0 and ratio.milli * least.nano > 1000 * most.nano:
-            yield check.invalid(
-                at, ratio, f"ratio {ratio} is greater than max/min = {Decimal(most.nano) / least.nano:.6f}"
-            )
+        if least and most and (least.nano or most.nano < 0):
+            widest = most.nano / least.nano if least.nano else -math.inf
+            if ratio.milli > 1000 * widest:
+                shown = f"{widest:.6f}".replace("inf", "Inf")
+                yield check.invalid(at, ratio, f"ratio {ratio} is greater than max/min = {shown}")

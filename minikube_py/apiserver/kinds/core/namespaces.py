@@ -8,6 +8,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.times import NO_TIMES
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Namespace, NamespaceSpec, NamespaceStatus
 from minikube_py.apiserver.encoding.tables import AGE, Column
@@ -52,7 +53,8 @@ class Namespaces(Strategy[Namespace]):
         return NamespaceStatus(phase="Active")
 
     def prepare_create(self, namespace: Namespace, ctx: RequestContext) -> Namespace:
-        finalizers = tuple(dict.fromkeys((*namespace.spec.finalizers, "kubernetes")))
+        finalizers = namespace.spec.finalizers
+        finalizers += () if "kubernetes" in finalizers else ("kubernetes",)
         return replace(self.default(namespace), spec=NamespaceSpec(finalizers=finalizers))
 
     def validate(self, namespace: Namespace) -> Errors:
@@ -63,14 +65,10 @@ class Namespaces(Strategy[Namespace]):
                 yield check.invalid("spec.finalizers", finalizer, why)
 
     def validate_status(self, old: Namespace, new: Namespace) -> Errors:
-        if new.is_deleting and new.status.phase != "Terminating":
-            yield check.invalid(
-                "status.Phase", new.status.phase, "may only be 'Terminating' if `deletionTimestamp` is not empty"
-            )
-        if not new.is_deleting and new.status.phase != "Active":
-            yield check.invalid(
-                "status.Phase", new.status.phase, "may only be 'Active' if `deletionTimestamp` is empty"
-            )
+        is_live = new.metadata.deletion_timestamp in NO_TIMES
+        if new.status.phase != (phase := "Active" if is_live else "Terminating"):
+            why = f"may only be '{phase}' if `deletionTimestamp` is {'empty' if is_live else 'not empty'}"
+            yield check.invalid("status.Phase", new.status.phase, why)
 
     def mark_deleting(self, namespace: Namespace) -> Namespace:
         marked = with_metadata(namespace, deletion_grace_period_seconds=None)

@@ -73,10 +73,13 @@ class Nodes(Strategy[Node]):
         # podCIDR wins over podCIDRs, which an older client sends back unchanged.
         cidrs = (spec.pod_cidr,) if spec.pod_cidr and spec.pod_cidrs[:1] != (spec.pod_cidr,) else spec.pod_cidrs
         capacity = rounded(status.capacity)
+        images = tuple(replace(each, names=each.names or None) for each in status.images)
         return replace(
             node,
             spec=replace(spec, pod_cidr=cidrs[0] if cidrs else "", pod_cidrs=cidrs),
-            status=replace(status, capacity=capacity, allocatable=rounded(status.allocatable) or capacity),
+            status=replace(
+                status, capacity=capacity, allocatable=rounded(status.allocatable) or capacity, images=images
+            ),
         )
 
     def status_on_create(self, node: Node) -> NodeStatus:

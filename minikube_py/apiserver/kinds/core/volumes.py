@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.volumes import CLASS_ANNOTATION, class_of
@@ -18,6 +19,7 @@ from minikube_py.apiserver.kinds.core.volume_claims import format_access_modes
 from minikube_py.apiserver.kinds.core.volume_sources import MOUNT_OPTIONS, source_errors, sources_of
 from minikube_py.apiserver.kinds.shared import indexed, optional_name, present
 from minikube_py.apiserver.kinds.shared.columns import UNSET
+from minikube_py.apiserver.kinds.shared.node_labels import STABLE_NODE_LABELS
 from minikube_py.apiserver.registry.defaults import fill
 from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -85,7 +87,7 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
             why = "spec.persistentvolumesource is immutable after creation"
             yield check.forbidden("spec.persistentvolumesource", why)
         yield from check.immutable("volumeMode", was.volume_mode, now.volume_mode)
-        if was.node_affinity and was.node_affinity != now.node_affinity:
+        if was.node_affinity and not _is_kept(was.node_affinity, now.node_affinity):
             why = "field is immutable, except for updating from beta label to GA"
             yield check.invalid("nodeAffinity", now.node_affinity, why)
         if was.volume_attributes_class_name is not None and now.volume_attributes_class_name is None:
@@ -107,6 +109,15 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
                 "Instead, the recommended approach is to use dynamic provisioning."
             )
         return found
+
+
+def _is_kept(old: v1.VolumeNodeAffinity, new: v1.VolumeNodeAffinity | None) -> bool:
+    """Whether the affinity is the same, but for beta labels that have been replaced by their stable ones."""
+    was, now = encode(old), encode(new)
+    for beta, stable in STABLE_NODE_LABELS.items():
+        if now.count(key := b'"key":' + encode(beta)) <= was.count(key):
+            was, now = (each.replace(key, b'"key":' + encode(stable)) for each in (was, now))
+    return was == now
 
 
 def _capacity_errors(spec: v1.PersistentVolumeSpec) -> Errors:

@@ -135,7 +135,8 @@ class Ingresses(Strategy[v1.Ingress]):
 def _host_name(text: str) -> tuple[str, ...]:
     if "*" not in text:
         return names.dns_subdomain(text)
-    return () if text.startswith("*.") and not names.dns_subdomain(f"a{text[1:]}") else (_MALFORMED_WILDCARD,)
+    faults = names.dns_subdomain(f"a{text[1:]}" if text.startswith("*.") else text)
+    return tuple(_MALFORMED_WILDCARD if "regex" in each else each for each in faults)
 
 
 def _rule_errors(path: str, rule: v1.IngressRule) -> Errors:

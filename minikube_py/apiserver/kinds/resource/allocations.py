@@ -37,8 +37,8 @@ _UNKNOWN_REQUEST = (
 
 
 def request_names(claim: v1.DeviceClaim) -> set[str]:
-    choices = {f"{each.name}/{choice.name}" for each in claim.requests for choice in each.first_available}
-    return {each.name for each in claim.requests} | choices
+    choices = {each.name: each.first_available for each in claim.requests}
+    return {*choices, *(f"{name}/{choice.name}" for name in choices for choice in choices[name])}
 
 
 def reference_errors(path: str, references: Sequence[str], known: set[str]) -> Errors:

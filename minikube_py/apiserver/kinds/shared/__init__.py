@@ -10,7 +10,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.model import Model
-from minikube_py.api.meta.times import ZERO_TIME
+from minikube_py.api.meta.times import NO_TIMES
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.meta_v1 import Condition
 
@@ -44,6 +44,10 @@ def repeats(value: Hashable, seen: set[Any]) -> bool:
     found = value in seen
     seen.add(value)
     return found
+
+
+def is_int64(text: str) -> bool:
+    return bool(re.fullmatch("[-+]?[0-9]{1,19}", text)) and -(2**63) <= int(text) < 2**63
 
 
 def present(path: str, value: object, detail: str = "") -> Errors:
@@ -148,7 +152,7 @@ def condition_errors(path: str, conditions: Sequence[Condition]) -> Errors:
         if each.observed_generation < 0:
             why = "must be greater than or equal to zero"
             yield check.invalid(f"{at}.observedGeneration", each.observed_generation, why)
-        yield from present(f"{at}.lastTransitionTime", each.last_transition_time not in (None, f"{ZERO_TIME}Z"))
+        yield from present(f"{at}.lastTransitionTime", each.last_transition_time not in NO_TIMES)
         yield from present(f"{at}.reason", each.reason)
         if each.reason and not re.fullmatch(_REASON, each.reason):
             yield check.invalid(f"{at}.reason", each.reason, _MALFORMED_REASON)

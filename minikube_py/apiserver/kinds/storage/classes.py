@@ -84,8 +84,6 @@ class VolumeAttributesClasses(Strategy[VolumeAttributesClass]):
         yield from required_name("driverName", attributes.driver_name, _provisioner_name)
         yield from present("parameters", attributes.parameters, "must contain at least one key/value pair")
         yield from _parameter_errors(attributes.parameters)
-        if "" in attributes.parameters.values():
-            yield check.invalid("parameters", "", "field can not be empty.")
 
     def validate_update(self, old: VolumeAttributesClass, new: VolumeAttributesClass) -> Errors:
         return _forbidden_updates(old, new, "driverName", "parameters")

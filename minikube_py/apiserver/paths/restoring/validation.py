@@ -32,7 +32,9 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 _WRITTEN_WITH_STATUS = ("metadata.annotations", "metadata.labels", "status")
 # An earlier release may have stored what today's rules for these groups and fields refuse.
 _STRICTER_GROUPS = ("admissionregistration", "autoscaling", "certificates", "flowcontrol", "resource", "storage")
-_STRICTER_FIELDS = re.compile(r"\.annotations|[sS]ecretRef|^spec\.(schedule|internalTrafficPolicy)")
+_STRICTER_FIELDS = re.compile(
+    r"\.annotations|[sS]ecretRef|\.quobyte|maxLimitRequestRatio|^spec\.(schedule|internalTrafficPolicy|rollback)"
+)
 
 
 class Item(Struct, gc=False):

@@ -1,6 +1,8 @@
 """The Content-Type, Upgrade and Warning headers."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from minikube_py.api.messages import JSON, PATCH_TYPES, PROTOBUF, YAML
 from minikube_py.api.meta.errors import BadRequest, UnsupportedMediaType
@@ -8,6 +10,7 @@ from minikube_py.api.meta.errors import BadRequest, UnsupportedMediaType
 _BODY_TYPES = (JSON, YAML, PROTOBUF)
 _PATCH_TYPE_OF = {media_type: name for name, media_type in PATCH_TYPES.items()}
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # Kubernetes drops a warning that has one.
 _WARNING_CHARACTERS = 4096
 _SHORTENED_WARNING_CHARACTERS = 256
 
@@ -33,7 +36,7 @@ def patch_type(content_type: str) -> str:
 def warning_headers(warnings: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     room = _WARNING_CHARACTERS
     longest = room if sum(map(len, warnings)) <= room else _SHORTENED_WARNING_CHARACTERS
-    for warning in warnings:
+    for warning in filterfalse(_CONTROL.search, warnings):
         text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in warning[:longest])
         quoted = text.replace("\\", "\\\\").replace('"', '\\"')
         yield "Warning", f'299 - "{quoted}"'

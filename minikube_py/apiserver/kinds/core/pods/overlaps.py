@@ -42,10 +42,11 @@ def _origin(kind: str, source: Any) -> str:
 def _overlaps(files: Iterable[tuple[str, str]]) -> Iterator[str]:
     """Finds overlaps among (path, origin) pairs. Once sorted, a path comes just before those at or under it."""
     ordered = sorted((f"{path.rstrip('/')}/", index, note) for index, (path, note) in enumerate(files))
-    outer = None
+    outer: list[tuple[str, int, str]] = []
     for file in ordered:
-        if outer and file[0].startswith(outer[0]):
-            pair = sorted((outer, file), key=lambda each: -each[1])
+        while outer and not file[0].startswith(outer[-1][0]):
+            outer.pop()
+        for other in outer:
+            pair = sorted((other, file), key=lambda each: -each[1])
             yield "overlapping paths: " + " with ".join(shown(path[:-1]) + note for path, _, note in pair)
-        else:
-            outer = file
+        outer.append(file)

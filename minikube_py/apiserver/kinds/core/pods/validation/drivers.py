@@ -132,7 +132,7 @@ def _quobyte(path: str, source: v1.QuobyteVolumeSource) -> Errors:
         yield check.required(f"{path}.registry", why)
     elif len(source.tenant) > 64:
         yield check.required(f"{path}.tenant", "must be a UUID and may not exceed a length of 64 characters")
-    elif not all(re.fullmatch(r"(\[[^\]]*\]|[^:]*):[^:]*", pair) for pair in source.registry.split(",")):
+    elif not all(re.fullmatch(r"(\[[^][]*\]|[^][:]*):[^][:]*", pair) for pair in source.registry.split(",")):
         yield check.invalid(f"{path}.registry", source.registry, why)
 
 

@@ -13,7 +13,7 @@ from minikube_py.apiserver.kinds.shared import INT32_MAX, between, by_json_name,
 
 _SYSCTL_PART = "[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
 _SYSCTL = rf"^({_SYSCTL_PART}[\./])*{_SYSCTL_PART}$"
-_IPC_SYSCTLS = ("kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.")
+_IPC_SYSCTL = r"kernel\.(sem|shm(all|max|mni|_rmid_forced)?|msg(max|mnb|mni)?)|fs\.mqueue\..*"
 _PROFILE_TYPES = ("Localhost", "RuntimeDefault", "Unconfined")
 _LONGEST_PROFILE = 4095
 
@@ -109,7 +109,7 @@ def _sysctls(path: str, sysctls: tuple[v1.Sysctl, ...], spec: v1.PodSpec) -> Err
             yield check.duplicate(f"{at}.name", name)
         if spec.host_network and dotted.startswith("net."):
             yield check.invalid(f"{at}.name", name, "may not be specified when 'hostNetwork' is true")
-        elif spec.host_ipc and dotted.startswith(_IPC_SYSCTLS):
+        elif spec.host_ipc and re.fullmatch(_IPC_SYSCTL, dotted):
             yield check.invalid(f"{at}.name", name, "may not be specified when 'hostIPC' is true")
 
 
