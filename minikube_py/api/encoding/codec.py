@@ -15,7 +15,7 @@ V = TypeVar("V")
 P = ParamSpec("P")
 
 _WIDE_MAP_KEYS = 512
-_MEMO_ENTRIES = 512
+_MEMO_ENTRIES = 256
 _MEMO_LARGEST_KEY = 16 * 1024
 
 # Map keys are sorted, so equal values are equal bytes. The hook turns a Quantity or a Time into text.

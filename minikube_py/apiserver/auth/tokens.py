@@ -127,6 +127,8 @@ class Tokens:
 
 
 def _common_audiences(own: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+    if own is wanted:
+        return tuple(own)
     if shared := tuple(filter(frozenset(own).__contains__, wanted)):
         return shared
     ours, theirs = (" ".join(map(quoted, each)) for each in (own, wanted))

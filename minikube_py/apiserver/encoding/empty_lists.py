@@ -35,7 +35,7 @@ _POD_SPECS = {"Pod": "spec", "PodTemplate": "template.spec", "CronJob": "spec.jo
 _POD_SPECS |= dict.fromkeys(_WORKLOADS, "spec.template.spec")
 _PATHS = {kind: [f"{at}.{path}" for path in _IN_POD_SPEC] for kind, at in _POD_SPECS.items()}
 _PATHS["ResourceClaimTemplate"] = [f"spec.metadata.{name}" for name in _IN_METADATA]
-_EMPTY_LIST = re.compile(rb"\[\s*\]")
+_EMPTY_LIST = re.compile(rb'\[(?<!"containers":\[)\s*\]')  # A pod that is sent for its status has no containers.
 
 
 def with_empty_lists(obj: M, body: bytes) -> M:

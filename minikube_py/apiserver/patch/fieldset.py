@@ -32,7 +32,9 @@ def _node(member: bool, children: FieldSet) -> FieldSet | None:
 def union(one: FieldSet, other: FieldSet) -> FieldSet:
     merged = one | other
     for step in one.keys() & other.keys():
-        merged[step] = _node(is_member(one[step]) or is_member(other[step]), union(one[step], other[step]))
+        mine, theirs = one[step], other[step]
+        if mine or theirs:  # Two leaves make a leaf.
+            merged[step] = _node(is_member(mine) or is_member(theirs), union(mine, theirs))
     return merged
 
 
