@@ -52,9 +52,13 @@ class Controller(Generic[K]):
         enqueue: Callable[[Any], None] = self.enqueue
 
         def handle(old: ObjectT | None, new: ObjectT | None) -> None:
+            if keys is None:
+                if obj := old or new:
+                    enqueue(obj.key)
+                return
             for obj in (old, new):
                 if obj is not None:
-                    for key in keys(obj) if keys else (obj.key,):
+                    for key in keys(obj):
                         enqueue(key)
 
         informer.on_change(handle)
@@ -64,7 +68,8 @@ class Controller(Generic[K]):
         kind, group, namespaced = owner.RESOURCE.kind, owner.RESOURCE.group, owner.RESOURCE.namespaced
 
         def handle(old: Object | None, new: Object | None) -> None:
-            for obj in (old, new):
+            is_same = old and new and old.metadata.owner_references == new.metadata.owner_references
+            for obj in (new,) if is_same else (old, new):
                 if obj and (owner := controller_of(obj)) and (owner.kind, group_of(owner.api_version)) == (kind, group):
                     self.enqueue(Key(obj.metadata.namespace if namespaced else "", owner.name))
 

@@ -20,8 +20,11 @@ class MemoryStore:
         if self._feed is None:
             raise StoreError("the store is closed")
         current = self._index.current
-        if not write.fits(current.get(write.key, 0)) or any(current.get(key, 0) != at for key, at in guards):
+        if not write.fits(current.get(write.key, 0)):
             raise CompareFailed(write.key)
+        for key, revision in guards:
+            if current.get(key, 0) != revision:
+                raise CompareFailed(write.key)
         change = CommittedWrite(self._index.revision + 1, write)
         self._records[change.revision] = write
         self._index.record([change])

@@ -1,7 +1,7 @@
 """Limits on an evaluation: Kubernetes' on its cost, and our own on its time and memory."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
+from threading import local
 from time import thread_time
 from typing import TypeVar
 
@@ -23,24 +23,29 @@ _STEPS_BETWEEN_CLOCK_READS = 2_000
 _BRIEF_STEPS = 20_000
 _CANCELLED = "operation cancelled: actual cost limit exceeded"
 
-_brief_steps_left = ContextVar[int | None]("brief_steps_left", default=None)
+
+class _Brief(local):
+    steps_left: int | None = None
+
+
+_brief = _Brief()
 
 
 def briefly(work: Callable[[], R]) -> R:
     """Runs `work`, and raises `Interrupted` once its CEL has taken more than about 10 ms' worth of steps."""
-    token = _brief_steps_left.set(_BRIEF_STEPS)
+    outer, _brief.steps_left = _brief.steps_left, _BRIEF_STEPS
     try:
         return work()
     finally:
-        _brief_steps_left.reset(token)
+        _brief.steps_left = outer
 
 
 def count_as_work(steps: int) -> None:
     """Counts towards the limit of `briefly`, if that is in force."""
-    if (left := _brief_steps_left.get()) is not None:
+    if (left := _brief.steps_left) is not None:
         if steps > left:
             raise Interrupted
-        _brief_steps_left.set(left - steps)
+        _brief.steps_left = left - steps
 
 
 class Budget:

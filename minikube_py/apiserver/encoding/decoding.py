@@ -32,7 +32,7 @@ class Context(Protocol):
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
     decoder: Callable[[bytes], M] = strict_decoder(kind)
     try:
-        if not ctx.duplicate_fields and _ZERO_TIME not in body:
+        if not ctx.duplicate_fields and body.find(_ZERO_TIME) < 0:
             return decoder(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.

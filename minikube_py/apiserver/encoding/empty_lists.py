@@ -40,7 +40,7 @@ _EMPTY_LIST = re.compile(rb'\[(?<!"containers":\[)\s*\]')  # A pod that is sent 
 
 def with_empty_lists(obj: M, body: bytes) -> M:
     """Marks those of the fields that the body, from which the object was decoded, has empty."""
-    if _EMPTY_LIST.search(body) or b'"ephemeralContainers"' in body:
+    if _EMPTY_LIST.search(body) or body.find(b'"ephemeralContainers"') >= 0:
         sent = parse(body)
         for path in ("metadata.managedFields", *_PATHS.get(type(obj).__name__, ())):
             obj = _marked(obj, sent, path.split("."))

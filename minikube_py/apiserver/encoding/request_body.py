@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, islice
@@ -18,6 +19,7 @@ from minikube_py.apiserver.flowcontrol.offload import LARGEST_INLINE
 
 MAX_VALUES = 100_000
 _MOST_DUPLICATES = 100
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes: one level in, one level out.
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]}",'))
 
@@ -108,7 +110,7 @@ def _from_yaml(sent: bytes) -> tuple[bytes, list[str]]:
 def _json_duplicates(body: bytes) -> list[str]:
     try:
         # Parsing drops a repeated key, and its colon with it. Only a colon written as an escape could make up for that.
-        if msgspec.json.encode(parse(body)).count(b":") == body.count(b":") and b"\\u003a" not in body.lower():
+        if msgspec.json.encode(parse(body)).count(b":") == body.count(b":") and not _ESCAPED_COLON.search(body):
             return []
         pairs = json.loads(body, object_pairs_hook=tuple)
     except ValueError:

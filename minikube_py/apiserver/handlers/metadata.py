@@ -1,7 +1,7 @@
 """The handling of `metadata` that all writes share, and the ways in which Kubernetes' kinds differ in it."""
 
 from collections import Counter
-from functools import partial
+from functools import lru_cache, partial
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import names, validation
@@ -36,12 +36,14 @@ _DUPLICATE_OWNERS = (
     "reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}"
 )
 
+_namespace_name = lru_cache(maxsize=64)(names.dns_label)
+
 
 def errors_on_create(ctx: RequestContext, meta: ObjectMeta, *, has_other_errors: bool) -> Errors:
     if not has_other_errors or _route(ctx) not in _CHECKED_LAST:
         yield from validation.new_metadata(meta, ctx.strategy.name_check)
         if meta.namespace:
-            yield from validation.spelling("metadata.namespace", meta.namespace, names.dns_label)
+            yield from validation.spelling("metadata.namespace", meta.namespace, _namespace_name)
     if meta.finalizers:
         yield from _finalizer_errors(ctx, (), meta.finalizers)
 

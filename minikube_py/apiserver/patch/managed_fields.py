@@ -265,7 +265,7 @@ def _edited(changes: tuple[FieldSet, FieldSet], held: bytes) -> Raw | None:
 
 
 def _tracked(fields: FieldSet) -> Raw | None:
-    return Raw(text) if fields and _KEYLESS not in (text := encode(fields)) else None
+    return Raw(text) if fields and (text := encode(fields)).find(_KEYLESS) < 0 else None
 
 
 _parse_empty = lru_cache(maxsize=64)(parse)

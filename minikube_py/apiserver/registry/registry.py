@@ -58,7 +58,7 @@ class Registry:
 
     async def guaranteed_update(self, ctx: RequestContext, try_write: Callable[[Entry | None], Awaitable[R]]) -> R:
         """Calls `try_write` with the stored object, and again with the new one each time that another write wins."""
-        watch_cache, key = self.watch_cache(ctx.strategy), ctx.key
+        watch_cache, key = self.storage.watch_cache(ctx.strategy.stored_as), ctx.key
         while True:
             try:
                 if entry := await self.storage.latest(watch_cache, key):
