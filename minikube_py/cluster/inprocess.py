@@ -63,6 +63,11 @@ class InProcessCluster:
         self.clock.jump_to(end)
         await self.settle(patience)
 
+    def forget(self) -> None:
+        """Frees what a stopped cluster holds. It is full of reference cycles, so many would otherwise pile up."""
+        self.server.storage.forget()
+        self.managers[0]._forget()  # The others are a user's, who may still look at them.
+
     async def _until_idle(self, patience: float) -> None:
         quiet_turns, revision, give_up = 0, self.server.storage.revision, monotonic() + patience
         while quiet_turns < _TURNS_TO_PROPAGATE:

@@ -229,6 +229,10 @@ class Informer(Generic[ObjectT]):
             except Exception:
                 log.exception("a handler of %s failed", self.resource.full_name)
 
+    def _forget(self) -> None:
+        for parts in (self._objects, self._indexes, self._handlers, self._by_owner_kind):
+            parts.clear()
+
     def _advance(self, resource_version: str) -> None:
         self.revision = int(resource_version)
         self._progress.announce(self.revision)

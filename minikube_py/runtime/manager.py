@@ -139,6 +139,13 @@ class Manager:
             await self._started.wait()
             yield self
 
+    def _forget(self) -> None:
+        """Frees the caches and controllers of a manager that has stopped for good."""
+        for informer in self._informers.values():
+            informer._forget()
+        for parts in (self._informers, self._informer_tasks, self._shared, self._start_hooks, self.controllers):
+            parts.clear()
+
     def _informer(self, resource: Resource, kind: type[Any]) -> Informer[Any]:
         if (name := resource.full_name) not in self._informers:
             self._informers[name] = Informer(self._direct, resource, kind, self.clock, self.random)

@@ -84,6 +84,7 @@ class ClusterThread:
         if self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._stopping.set)
         self._thread.join()
+        self.cluster.forget()
 
     async def start_operator(self, install: Callable[[Manager], object]) -> None:
         random = Random(self.cluster.managers[0].random.getrandbits(64))

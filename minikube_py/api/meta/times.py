@@ -17,7 +17,7 @@ _DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
 class _Timestamp(str):
     __slots__ = ()
     PRECISION = "seconds"
-    LENGTH = len("2006-01-02T15:04:05Z")
+    _LENGTH = len("2006-01-02T15:04:05Z")
     _encoded: Any = property(str.__str__)  # What `encode` writes.
 
     def __new__(cls, text: str | None) -> Self:
@@ -26,7 +26,7 @@ class _Timestamp(str):
             raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05Z07:00": not an RFC 3339 time')
         try:
             moment = datetime.fromisoformat(text)
-            is_canonical = len(text) == cls.LENGTH and text[-1] == "Z" and text[11:13] != "24"
+            is_canonical = len(text) == cls._LENGTH and text[-1] == "Z" and text[11:13] != "24"
             return cls._spelled(text) if is_canonical else cls._of(moment.astimezone(UTC))
         except OverflowError as error:
             raise ValueError(f'parsing time "{text}": year out of range') from error
@@ -59,7 +59,7 @@ class MicroTime(_Timestamp):
 
     __slots__ = ()
     PRECISION = "microseconds"
-    LENGTH = len("2006-01-02T15:04:05.000000Z")
+    _LENGTH = len("2006-01-02T15:04:05.000000Z")
 
     def __new__(cls, text: str | None) -> Self:
         if isinstance(text, str) and not _SIX_DECIMALS.search(text):

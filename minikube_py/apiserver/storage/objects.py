@@ -49,6 +49,13 @@ class Storage:
     async def close(self) -> None:
         await self._store.close()
 
+    def forget(self) -> None:
+        """Frees the objects of a closed storage at once. The garbage collector would get to them much later."""
+        vars(self).pop("_store", None)
+        self.history.clear()
+        for watch_cache in self._watch_caches.values():
+            watch_cache.forget()
+
     async def catch_up(self) -> None:
         """Waits until the caches show every write that another server on the store has acknowledged."""
         if self.shared:

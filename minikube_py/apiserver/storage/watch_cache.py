@@ -160,6 +160,11 @@ class WatchCache:
             self.compacted = self._log[count - 1].revision
             del self._log[:count]
 
+    def forget(self) -> None:
+        self._namespaces.clear()
+        self._log.clear()
+        self.shared_batches.clear()
+
     def wake_watchers(self, *, for_bookmarks: bool = False) -> None:
         """Wakes everything that follows the resource, though it has not changed."""
         self.idle_watches.wake_all(self.revision, for_bookmarks=for_bookmarks)
