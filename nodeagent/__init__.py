@@ -1,6 +1,6 @@
 """The node agent: one process that is the kubelet of every simulated node."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +29,7 @@ def install(
     allow_processes: bool = False,
     pods_folder: Path | None = None,
     connection: Connection | None = None,
+    private_paths: Sequence[Path] = (),
     transport_as: Callable[[str], Transport] | None = None,
 ) -> None:
     """Registers node-1 to node-N if they are missing, and serves every node that is marked as simulated.
@@ -50,7 +51,10 @@ def install(
     node_manager = NodeManager(manager, default_nodes(nodes, name), name)
     behaviors = Behaviors(manager)
     workers = PodWorkers(
-        manager, node_manager, behaviors, ProcessOptions(allow_processes, pods_folder, cluster, transport_as)
+        manager,
+        node_manager,
+        behaviors,
+        ProcessOptions(allow_processes, pods_folder, cluster, transport_as, private_paths),
     )
 
     async def measure(request: MetricsRequest) -> AsyncGenerator[bytes, None]:

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from minikube_py.api.addons.mkp_v1 import ContainerExit, PodBehavior, PodBehaviorSpec
+from minikube_py.api.addons.mkp_v1 import ContainerExit, ContainerProgram, PodBehavior, PodBehaviorSpec
 from minikube_py.api.rules.pod_behaviors import effective_rule, matches, seconds
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
@@ -22,6 +22,7 @@ class Behavior(NamedTuple):
     exit: ContainerExit | None = None
     exit_rule: str = ""  # The rule's UID, since `times` is counted per rule.
     logs: tuple[str, ...] | None = None
+    program: ContainerProgram | None = None  # With one, it is not simulated.
 
 
 DEFAULT_BEHAVIOR = Behavior()
@@ -51,6 +52,7 @@ class Behaviors:
             exit=exiting.spec.exit,
             exit_rule=exiting.metadata.uid,
             logs=rule("logs").spec.logs,
+            program=rule("run").spec.run,
         )
 
     def matching(self, pod: Pod, container: AnyContainer) -> list[PodBehavior]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from minikube_py.api import Key
+from minikube_py.api.addons.mkp_v1 import ContainerProgram
 from minikube_py.api.rules.pods import is_sidecar
 from minikube_py.api.types.core_v1 import Container, EphemeralContainer, Pod
 from minikube_py.client import Connection, Transport
@@ -41,6 +42,7 @@ class ProcessOptions(NamedTuple):
     folder: Path | None = None  # Each pod gets a subfolder.
     cluster: Connection | None = None  # How a pod reaches the API server. It holds no credential.
     transport_as: Callable[[str], Transport] | None = None  # Connects to it with a pod's token.
+    private_paths: Sequence[Path] = ()  # The cluster's files, which a confined pod does not see.
 
 
 class CreateContainerError(Exception):
@@ -92,8 +94,9 @@ class ContainerRun:
     has_started_up: bool = True  # False until its startup probe has passed.
     failed_check: str = ""  # The check that requires it to be stopped, such as "liveness probe".
     warnings: tuple[tuple[str, str], ...] = ()  # The reason and message of each event still to be recorded.
-    is_outdated: bool = False  # It was stopped because its image or its size changed.
+    is_outdated: bool = False  # It runs again, because its image, size or program changed.
     is_message_settled: bool = False  # The kubelet has applied its policy and limits to the termination message.
+    program: ContainerProgram | None = None  # What a PodBehavior runs in it.
     asked_to_stop: float | None = None
     killed_at: float = inf  # The end of its grace period, once it has been asked to stop.
 

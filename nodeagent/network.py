@@ -9,7 +9,7 @@ from minikube_py.runtime.index import by_namespace
 
 CLUSTER_DOMAIN = "cluster.local"
 DNS_ADDRESS = "10.96.0.10"
-_API_SERVICE = Key("default", "kubernetes")
+API_SERVICE = Key("default", "kubernetes")
 
 
 def hostname_of(pod: Pod) -> str:
@@ -62,7 +62,7 @@ class ServiceLinks:
     def of(self, pod: Pod) -> tuple[Service, ...]:
         namespace = pod.metadata.namespace if pod.spec.enable_service_links is not False else ""
         if namespace not in self._shared:
-            api = self._services.get(_API_SERVICE)
+            api = self._services.get(API_SERVICE)
             self._shared[namespace] = (*([api] if api else ()), *self._in_namespace[namespace])
         return self._shared[namespace]
 

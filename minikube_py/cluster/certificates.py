@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from minikube_py.api.rules.addresses import SERVICE_RANGE
+
 _LIFETIME = timedelta(days=3650)
 _CLOCK_SLACK = timedelta(days=1)
 
@@ -28,7 +30,10 @@ def make_authority() -> Pair:
 
 
 def make_server_certificate(authority: Pair, host: str = "localhost", address: str = "127.0.0.1") -> Pair:
-    addresses = x509.SubjectAlternativeName([x509.DNSName(host), x509.IPAddress(ip_address(address))])
+    # Pods reach it as the Service `kubernetes`.
+    hosts = [host, "kubernetes", *(f"kubernetes.default{each}" for each in ("", ".svc", ".svc.cluster.local"))]
+    numbers = [ip_address(address), SERVICE_RANGE[1]]
+    addresses = x509.SubjectAlternativeName([*map(x509.DNSName, hosts), *map(x509.IPAddress, numbers)])
     purpose = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
     return _issue(authority, _name("mkp-apiserver"), purpose, addresses)
 

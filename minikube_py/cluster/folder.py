@@ -68,6 +68,11 @@ class Folder:
     def kubeconfig_of(self, component: str) -> Path:
         return self.own / f"{component}.kubeconfig"
 
+    def private_paths(self) -> list[Path]:
+        """What a confined pod must not see: the whole folder, unless it also holds other files."""
+        own = [self.own, self.kubeconfig]
+        return [self.path] if set(self.path.glob("*")) <= set(own) else own
+
     def has_cluster(self) -> bool:
         return self._marker.exists()
 

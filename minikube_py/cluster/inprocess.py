@@ -99,12 +99,17 @@ async def in_process_cluster(
 ) -> AsyncIterator[InProcessCluster]:
     """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes."""
     clock, random = clock or JumpingClock(), Random(seed)
+    if allow_processes and not root_key:
+        from minikube_py.cluster.certificates import make_authority
+
+        certificate, root_key = make_authority()
+        root_ca = certificate.decode()
     settings = replace(settings or Settings(), client_ca=root_ca)
     async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
         manager = Manager(_ComponentTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca, root_key=root_key)
         if node_agent:
-            options = await _for_processes(server, stack) if allow_processes else {}
+            options = await _for_processes(server, root_ca, root_key, stack) if allow_processes else {}
             transport_as = partial(LocalTransport.with_token, server)
             import_module("minikube_py.nodeagent").install(manager, nodes, transport_as=transport_as, **options)
         async with manager.running():
@@ -113,12 +118,12 @@ async def in_process_cluster(
             yield cluster
 
 
-async def _for_processes(server: ApiServer, stack: AsyncExitStack) -> dict[str, object]:
+async def _for_processes(server: ApiServer, root_ca: str, root_key: bytes, stack: AsyncExitStack) -> dict[str, object]:
     """The node agent's options for process pods, which need a folder and an HTTPS port."""
     from minikube_py.apiserver.transports.rest.listener import serve_https
-    from minikube_py.cluster.certificates import make_authority, make_server_certificate
+    from minikube_py.cluster.certificates import Pair, make_server_certificate
 
-    authority = make_authority()
+    authority = Pair(root_ca.encode(), root_key)
     listener = serve_https(
         server, port=0, authority=authority.certificate, **make_server_certificate(authority)._asdict()
     )

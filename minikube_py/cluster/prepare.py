@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import socket
+from base64 import b64decode
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -47,7 +48,7 @@ def prepare(folder: Folder, start: Start) -> None:
         config = replace(config, port=port, port_is_chosen=port != 0)
     config = _with_free_ports(config)
 
-    if config.address != before.address or not folder.config.exists():
+    if config.address != before.address or not folder.config.exists() or _is_unfit_for_pods(folder, config):
         folder.server_certificate.unlink(missing_ok=True)
     _ensure_certificates(folder, config.address)
     _ensure_signing_key(folder)
@@ -157,6 +158,15 @@ def _with_free_ports(config: Config) -> Config:
             rpc_port=bind(config.rpc_port),
             rpc_certificate_port=bind(config.rpc_certificate_port),
         )
+
+
+def _is_unfit_for_pods(folder: Folder, config: Config) -> bool:
+    """Whether the server's certificate lacks the names by which a pod calls it."""
+    if not (config.allows_processes and folder.server_certificate.exists()):
+        return False
+    return b"kubernetes.default.svc" not in b64decode(
+        b"".join(folder.server_certificate.read_bytes().splitlines()[1:-1])
+    )
 
 
 def _ensure_certificates(folder: Folder, address: str) -> None:

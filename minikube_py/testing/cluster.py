@@ -2,11 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from hashlib import sha256
 from http import HTTPStatus
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -218,6 +220,22 @@ class Cluster:
         self._run_with_timeout(start, None, "the operator could not list its kinds (is a CRD missing?)")
 
     @contextmanager
+    def run_image(
+        self, image: str, command: Sequence[str | PathLike[str]] = (), *, working_dir: str | PathLike[str] = "."
+    ) -> None:
+        """Runs `command` in place of each container whose image matches, with the container's `args` after it.
+
+        `*` stands for any text. Without a command, the container's own runs. It needs `allow_processes=True`.
+        """
+        if isinstance(command, str):
+            raise TypeError(f"give the command as a list, such as {command.split()}")
+        run = {"command": [str(each) for each in command], "workingDir": str(Path(working_dir).absolute())}
+        # Of two rules that match, the last name wins: so the one with the longer pattern.
+        name = f"run-{len(image):03}-{sha256(image.encode()).hexdigest()[:8]}"
+        spec = {"match": {"image": image}, "run": run}
+        self.apply({"apiVersion": "mkp.local/v1", "kind": "PodBehavior", "metadata": {"name": name}, "spec": spec})
+        self.settle()
+
     def fail(
         self, *, verb: str = "", resource: str = "", code: int | None = None, delay: Duration = 0, **options: Any
     ) -> Iterator[Fault]:

@@ -117,7 +117,7 @@ def _towards_running(pod: Pod, container: AnyContainer, entry: ContainerRecord, 
     if run.termination is None:
         if run.asked_to_stop is not None:
             return None
-        if run.image != container.image and entry.role != INIT:
+        if run.is_outdated or (run.image != container.image and entry.role != INIT):
             return Action.STOP_OUTDATED
         if entry.awaits_resize:
             return Action.STOP_RESIZED

@@ -268,4 +268,4 @@ def _as_host(node: Node) -> tuple[object, ...]:
 
 
 def _failures(rule: PodBehavior) -> tuple[object, ...]:
-    return rule.spec.match, rule.spec.pull_error, rule.spec.exit, rule.spec.unhealthy_after
+    return rule.spec.match, rule.spec.pull_error, rule.spec.exit, rule.spec.unhealthy_after, rule.spec.run

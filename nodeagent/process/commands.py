@@ -130,7 +130,7 @@ async def read_pipe(descriptor: int) -> bytes:
         try:
             return os.read(descriptor, _READ_BYTES)
         except BlockingIOError:
-            await _until_ready(descriptor, loop.add_reader, loop.remove_reader)
+            await until_ready(descriptor, loop.add_reader, loop.remove_reader)
         except OSError:
             return b""
 
@@ -143,10 +143,10 @@ async def _write_pipe(descriptor: int, data: bytes) -> None:
             try:
                 data = data[os.write(descriptor, data) :]
             except BlockingIOError:
-                await _until_ready(descriptor, loop.add_writer, loop.remove_writer)
+                await until_ready(descriptor, loop.add_writer, loop.remove_writer)
 
 
-async def _until_ready(descriptor: int, add: Callable[..., object], remove: Callable[[int], object]) -> None:
+async def until_ready(descriptor: int, add: Callable[..., object], remove: Callable[[int], object]) -> None:
     add(descriptor, (ready := asyncio.Event()).set)
     try:
         await ready.wait()

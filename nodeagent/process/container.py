@@ -4,17 +4,17 @@ import asyncio
 import os
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from math import inf
 
 from minikube_py.api import BadRequest
 from minikube_py.runtime import Clock
 
-from ..cri import LOST_MESSAGE, AnyContainer, Command, ContainerRun, Termination
+from ..cri import LOST_MESSAGE, Command, ContainerRun, CreateContainerError, Termination
 from .commands import ExecCommand, exit_of, read_pipe, running_command
 from .host import why_it_cannot_run
-from .probes import Prober
+from .probes import Execute, Prober
 from .runfolder import Ended, Launch, RunFolder, kill_daemons
 from .standalone import shim
 
@@ -24,13 +24,13 @@ _POLL_SECONDS = 2  # Not every system reports that a named pipe's writer has gon
 class Container:
     def __init__(
         self,
-        spec: AnyContainer,
         run: ContainerRun,
         folder: RunFolder,
         launch: Launch,
         clock: Clock,
         changed: Callable[[], None],
         printed: Callable[[], None],
+        prober: Callable[[Execute], Prober],
     ) -> None:
         self.run = run
         self.folder = folder
@@ -42,17 +42,16 @@ class Container:
         self._printed = printed
         self._ended: Ended | None = None
         self._commands: set[ExecCommand] = set()
-        self._prober = Prober(spec, run, self.execute, clock, changed)
+        self._prober = prober(self.execute)
 
-    async def supervise(self, *, is_new: bool) -> None:
-        """Starts the shim, or reattaches to a running one, and follows it until the container exits."""
-        launch = self._launch
+    async def supervise(self, namespaces: Callable[[], Awaitable[list[int]]] | None) -> None:
+        """Starts the shim, or with None reattaches to a running one, and follows it until the container exits."""
         try:
-            if is_new and (why := why_it_cannot_run(launch.command, launch.environment, launch.directory)):
+            if namespaces and (why := self._why_it_cannot_run(self._launch.command)):
                 self._ended = self.folder.record(Ended(time.time(), shim.START_ERROR, why))
             else:
-                await self._follow(is_new)
-        except OSError as error:
+                await self._follow(await namespaces() if namespaces else None)
+        except (OSError, ValueError, CreateContainerError) as error:
             self.folder.send_command(shim.KILL)
             self._ended = self.folder.record(Ended(time.time(), shim.START_ERROR, str(error)))
         finally:
@@ -74,15 +73,19 @@ class Container:
     def execute(self, command: Sequence[str], *, tty: bool = False) -> AbstractAsyncContextManager[Command]:
         if self._ended:
             raise BadRequest("the container is not running")
-        if why := why_it_cannot_run(command, self._launch.environment, self._launch.directory):
+        if why := self._why_it_cannot_run(command):
             raise BadRequest(why)
         return running_command(self.folder, command, self._commands, tty=tty)
 
-    async def _follow(self, is_new: bool) -> None:
+    def _why_it_cannot_run(self, command: Sequence[str]) -> str:
+        launch = self._launch  # A confined container has other files, so only its shim can tell.
+        return "" if launch.confinement else why_it_cannot_run(command, launch.environment, launch.directory)
+
+    async def _follow(self, namespaces: list[int] | None) -> None:
         events = self.folder.listen()
         process: subprocess.Popen[bytes] | None = None
         try:
-            process = self.folder.spawn() if is_new else None
+            process = None if namespaces is None else self.folder.spawn(namespaces)
             while not self.folder.started() and await self._wait_for_event(events):
                 pass
             if self.folder.started():

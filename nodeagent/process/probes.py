@@ -1,8 +1,16 @@
 """Runs a container's probes and lifecycle hooks, like the kubelet's prober, and stores the results in its run."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing
+import os
+import socket
+import ssl
+import string
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, closing, suppress
+from functools import partial
+from http.client import HTTPConnection, HTTPException
+from typing import NamedTuple
+from urllib.parse import quote
 
 from minikube_py import KUBERNETES_VERSION
 from minikube_py.api import ApiError, replace
@@ -11,24 +19,38 @@ from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, Command, ContainerRun
 from ..environment import expand
+from .sockets import at_a_path
 
-# Until its first success, a probe is tried this often too, so that a process is ready as soon as it can be.
-_EAGER_SECONDS = 1
-LOOPBACK = "127.0.0.1"
+# In its first period, a probe that has not passed is also tried in between, so that a pod is ready as soon as can be.
+_EAGER_SECONDS = 0.01, 1.0  # The shortest and the longest pause.
 
 Execute = Callable[[Sequence[str]], AbstractAsyncContextManager[Command]]
 
 _OUTPUT_BYTES = 1024  # How much of a failed command's output goes in the event.
+_BODY_BYTES = 10 * 1024
+_UNCHECKED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # As the kubelet does, a probe takes any certificate.
+_UNCHECKED.check_hostname, _UNCHECKED.verify_mode = False, ssl.CERT_NONE
+
+
+class Ports(NamedTuple):
+    address: str  # The pod's, for messages and the Host header. It is never dialled.
+    connect: Callable[[int], Awaitable[socket.socket]]
 
 
 class Prober:
     def __init__(
-        self, container: AnyContainer, run: ContainerRun, execute: Execute, clock: Clock, changed: Callable[[], None]
+        self,
+        container: AnyContainer,
+        run: ContainerRun,
+        clock: Clock,
+        changed: Callable[[], None],
+        ports: Ports,
+        execute: Execute,
     ) -> None:
+        self._try = partial(failure_of, container=container, ports=ports, execute=execute)
         self._container = container
         self._hooks = container.lifecycle or Lifecycle()
         self._run = run
-        self._execute = execute
         self._clock = clock
         self._changed = changed
 
@@ -78,25 +100,36 @@ class Prober:
             probe = replace(probe, exec=ExecAction(command=tuple(expand(each, literal) for each in probe.exec.command)))
         if (delay := (self._run.started or 0) + probe.initial_delay_seconds - self._clock.now()) > 0:
             await self._clock.sleep(delay)
-        passed, streak, is_eager = False, 0, kind == "Readiness"
+        passed, streak, is_eager = False, 0, kind != "Liveness"
         while True:
-            began = self._clock.now()
-            failure = await failure_of(probe, self._container, self._execute, probe.timeout_seconds)
+            due = self._clock.now() + probe.period_seconds
+            failure = await self._try(probe, probe.timeout_seconds)
             passed, streak = failure is None, streak + 1 if passed == (failure is None) else 1
-            is_eager = is_eager and not passed and began < (self._run.started or 0) + probe.period_seconds
             if failure is not None:
                 self._warn("Unhealthy", f"{kind} probe failed: {failure}")
             if streak >= (probe.success_threshold if passed else probe.failure_threshold):
                 yield passed
-            period = _EAGER_SECONDS if is_eager else probe.period_seconds
-            await self._clock.sleep(max(began + period - self._clock.now(), 0))
+            if not (is_eager and not passed and await self._passes_before(probe, due)):
+                await self._clock.sleep(max(due - self._clock.now(), 0))
+            is_eager = False
+
+    async def _passes_before(self, probe: Probe, due: float) -> bool:
+        """Tries without counting or reporting, less often as the container ages."""
+        shortest, longest = _EAGER_SECONDS
+        while (now := self._clock.now()) + (
+            pause := min(shortest + (now - (self._run.started or 0)) / 20, longest)
+        ) < due:
+            await self._clock.sleep(pause)
+            if await self._try(probe, probe.timeout_seconds) is None:
+                return True
+        return False
 
     async def _hook(self, kind: str, hook: LifecycleHandler | None) -> bool:
         if hook is None:
             return True
         if hook.sleep:
             await self._clock.sleep(hook.sleep.seconds)
-        elif await failure_of(hook, self._container, self._execute, None) is not None:
+        elif await self._try(hook, None) is not None:
             self._warn(f"Failed{kind}Hook", f"{kind}Hook failed")
             return False
         return True
@@ -111,25 +144,33 @@ class Prober:
 
 
 async def failure_of(
-    action: Probe | LifecycleHandler, container: AnyContainer, execute: Execute, seconds: float | None
+    action: Probe | LifecycleHandler, seconds: float | None, *, container: AnyContainer, ports: Ports, execute: Execute
 ) -> str | None:
-    """Runs a probe or hook once, on loopback whatever its `host`. Returns the failure message, or None."""
+    """Runs a probe or hook once, against the pod whatever its `host`. Returns the failure message, or None."""
     try:
         async with asyncio.timeout(seconds):
             if action.exec:
                 return await _run(execute, action.exec.command)
             if action.http_get:
-                return await _get(action.http_get, _port(action.http_get.port, container))
+                return await _get(action.http_get, ports, _port(action.http_get.port, container))
             if action.tcp_socket:
-                _, writer = await asyncio.open_connection(LOOPBACK, _port(action.tcp_socket.port, container))
-                writer.close()
+                (await _dial(ports, _port(action.tcp_socket.port, container))).close()
             elif isinstance(action, Probe) and action.grpc:
-                return await _ask_health(action.grpc.port, action.grpc.service or "")
+                async with at_a_path(await _dial(ports, action.grpc.port)) as path:
+                    return await _ask_health(path, action.grpc.service or "")
             return None
     except TimeoutError:
         return f"timed out after {seconds}s"
     except (OSError, ValueError, ApiError) as error:
         return str(error)
+
+
+async def _dial(ports: Ports, port: int) -> socket.socket:
+    try:
+        return await ports.connect(port)
+    except OSError as error:
+        why = os.strerror(error.errno).lower() if error.errno else error
+        raise OSError(f"dial tcp {ports.address}:{port}: connect: {why}") from None
 
 
 async def _run(execute: Execute, command: Sequence[str]) -> str | None:
@@ -141,29 +182,40 @@ async def _run(execute: Execute, command: Sequence[str]) -> str | None:
         return printed.decode(errors="replace") if await running.wait() else None
 
 
-async def _get(action: HTTPGetAction, port: int) -> str | None:
-    import aiohttp
+async def _get(action: HTTPGetAction, ports: Ports, port: int) -> str | None:
+    path = quote(action.path.removeprefix("/"), safe=string.punctuation)
+    headers = {"User-Agent": f"kube-probe/{KUBERNETES_VERSION.rpartition('.')[0]}", "Accept": "*/*"}
+    headers |= {each.name.title(): each.value for each in action.http_headers} | {"Connection": "close"}
+    client = HTTPConnection(ports.address, port)
 
-    url = f"{action.scheme.lower() or 'http'}://{LOOPBACK}:{port}/{action.path.removeprefix('/')}"
-    headers = [(each.name, each.value) for each in action.http_headers]
-    defaults = {"User-Agent": f"kube-probe/{KUBERNETES_VERSION.rpartition('.')[0]}"}
+    def status(connection: socket.socket) -> int:
+        client.sock = _UNCHECKED.wrap_socket(connection) if action.scheme == "HTTPS" else connection
+        with closing(client):
+            client.request("GET", f"/{path}", headers=headers)
+            with client.getresponse() as reply:
+                reply.read(_BODY_BYTES)
+                return reply.status
+
     try:
-        async with (
-            aiohttp.ClientSession(headers=defaults) as session,
-            # A redirect could lead anywhere, so it is not followed, and counts as success.
-            session.get(url, headers=headers, allow_redirects=False, ssl=False) as reply,
-        ):
-            return None if 200 <= reply.status < 400 else f"HTTP probe failed with statuscode: {reply.status}"
-    except aiohttp.ClientError as error:
-        return f'Get "{url}": {error}'
+        with await _dial(ports, port) as connection:
+            connection.setblocking(True)
+            try:
+                code = await asyncio.to_thread(status, connection.dup())
+            finally:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)  # After a time-out, this ends the thread's wait.
+    except (HTTPException, OSError) as error:
+        return f'Get "{action.scheme.lower() or "http"}://{ports.address}:{port}/{path}": {error}'
+    # A redirect could lead anywhere, so it is not followed, and counts as success.
+    return None if 200 <= code < 400 else f"HTTP probe failed with statuscode: {code}"
 
 
-async def _ask_health(port: int, service: str) -> str | None:
+async def _ask_health(path: str, service: str) -> str | None:
     import grpc
     from grpc_health.v1 import health_pb2, health_pb2_grpc
 
     try:
-        async with grpc.aio.insecure_channel(f"{LOOPBACK}:{port}", [("grpc.enable_http_proxy", 0)]) as channel:
+        async with grpc.aio.insecure_channel(f"unix:{path}", [("grpc.enable_http_proxy", 0)]) as channel:
             answer = await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service))
     except grpc.aio.AioRpcError as error:
         return f"health rpc failed: {error.code().name}"

@@ -24,6 +24,13 @@ _POLL_SECONDS = 0.01
 _STOP_TIMEOUT_SECONDS = shim.QUIT_SECONDS + 3
 
 
+class Confinement(Struct, frozen=True):
+    hostname: str
+    bubblewrap: tuple[str, ...]  # The command line that makes the container's file system.
+    user: int
+    group: int
+
+
 class Launch(Struct, frozen=True, kw_only=True):
     id: str
     image: str
@@ -33,6 +40,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     keeps_stdin: bool = False
     has_namespaces: bool = False
     termination_file: str = ""
+    confinement: Confinement | None = None
 
 
 class Started(Struct, frozen=True):
@@ -80,12 +88,12 @@ class RunFolder:
         """Opens the event pipe. It has a byte to read after each change, and is at its end when there is no shim."""
         return os.open(self._events, os.O_RDONLY | os.O_NONBLOCK)
 
-    def spawn(self) -> subprocess.Popen[bytes]:
+    def spawn(self, namespaces: list[int]) -> subprocess.Popen[bytes]:
         """Starts the shim; call `listen` first. The shim inherits the pipes, so it is detectable from the start."""
-        ends: list[int] = []
+        ends = namespaces.copy()
         try:
-            ends.append(os.open(self._commands, os.O_RDWR))
-            ends.append(os.open(self._events, os.O_WRONLY | os.O_NONBLOCK))
+            ends.insert(0, os.open(self._commands, os.O_RDWR))
+            ends.insert(1, os.open(self._events, os.O_WRONLY | os.O_NONBLOCK))
             return subprocess.Popen(
                 launcher.command("shim", self.pod_folder, self.path, *ends),
                 env={},

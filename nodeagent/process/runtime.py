@@ -17,6 +17,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from minikube_py.api import ApiError, Key, replace
+from minikube_py.api.rules.pod_commands import PROCESS_SCHEME
 from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager
@@ -35,8 +36,10 @@ from ..cri import (
 )
 from ..environment import Downward
 from ..nodes import AGENT
+from ..source_watch import SourceWatch
 from .container import Container, conclude
 from .logs import LogReader
+from .probes import Ports, Prober
 from .runfolder import Ended, Launch, RunFolder, kill_daemons, remove_tree, runs_in, stop_all
 from .sandbox import Sandbox
 from .standalone import shim
@@ -44,9 +47,8 @@ from .support import why_no_pid_namespace
 
 log = logging.getLogger(__name__)
 
-REFRESH_SECONDS = 60  # How often volumes and tokens are refreshed.
+REFRESH_SECONDS = 60  # How often tokens are looked at. Volumes follow their sources at once.
 _RETRY_SECONDS = 5
-_SCHEME = "process://"
 _NOT_ALLOWED = "this pod would run a program on this machine, and the cluster was not started with --allow-processes"
 
 
@@ -67,6 +69,8 @@ class ProcessRuntime:
         self._sandboxes: dict[str, Sandbox] = {}
         self._containers: dict[str, dict[str, Container]] = {}
         self._refreshers: dict[str, asyncio.Task[None]] = {}
+        self._stale: dict[Key, asyncio.Event] = {}  # Each wakes a pod's refresher.
+        self._sources = SourceWatch(manager, lambda pod: self._stale.get(pod, asyncio.Event()).set())
         self._tasks: set[asyncio.Task[None]] = set()
         self._trying_namespaces = asyncio.Lock()
         self._has_namespaces = False
@@ -77,6 +81,7 @@ class ProcessRuntime:
     async def remove_sandbox(self, uid: str) -> None:
         self._network.leave(uid)
         self._containers.pop(uid, None)
+        self._sources.forget(uid)
         if refresher := self._refreshers.pop(uid, None):
             refresher.cancel()
         if sandbox := self._sandboxes.pop(uid, None):
@@ -84,7 +89,7 @@ class ProcessRuntime:
 
     def discard_all_but(self, uids: Iterable[str]) -> None:
         """Ends what is left of the pods that were deleted while no agent ran."""
-        for path in set(self._pod_folders()) - {self._sandbox(uid).path for uid in uids if self._root}:
+        for path in set(self._pod_folders()) - {self._root / _folder_name(uid) for uid in uids if self._root}:
             self._spawn(self._discard(path))
 
     def recover(self, pod: Pod, runs: dict[str, list[ContainerRun]]) -> None:
@@ -107,21 +112,17 @@ class ProcessRuntime:
     async def create_container(self, pod: Pod, container: AnyContainer, number: int) -> ContainerRun:
         if not (self._settings.are_allowed and self._root):
             raise CreateContainerError(_NOT_ALLOWED, PROCESSES_NOT_ALLOWED)
-        if not container.command and not container.args:
-            raise CreateContainerError(
-                "no command specified: a process has no image to take one from", "CreateContainerError"
-            )
         sandbox = self._sandbox(pod.metadata.uid)
         folder = sandbox.run_folder(container.name, number)
         try:
             self._root.mkdir(0o700, parents=True, exist_ok=True)
-            warning = await self._why_no_pid_namespace()
-            launch = await sandbox.prepare(self._downward(pod), container, token_hex(32))
-            folder.create(launch := replace(launch, has_namespaces=not warning))
+            self._keep_files_fresh(pod, container)
+            launch, warning = await self._prepare(sandbox, pod, container, token_hex(32))
+            folder.create(launch)
         except (OSError, ValueError, ApiError) as error:
             raise CreateContainerError(str(error), "CreateContainerError", retry_seconds=_RETRY_SECONDS) from error
         except CreateContainerError as error:
-            error.retry_seconds = REFRESH_SECONDS
+            error.retry_seconds = min(error.retry_seconds, REFRESH_SECONDS)
             raise
         remove_tree(sandbox.run_folder(container.name, number - 2).path)
         run = _new_run(container, launch, number)
@@ -133,7 +134,7 @@ class ProcessRuntime:
     async def start_container(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> None:
         tracked = self._containers[pod.metadata.uid][container.name]
         run.started = self._clock.now()
-        self._spawn(tracked.supervise(is_new=True))
+        self._spawn(tracked.supervise(partial(self._namespaces, pod)))
         await tracked.has_begun.wait()
         tracked.observe()
 
@@ -174,6 +175,20 @@ class ProcessRuntime:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    async def _prepare(self, sandbox: Sandbox, pod: Pod, container: AnyContainer, identity: str) -> tuple[Launch, str]:
+        """Writes the container's files, and returns how to launch it, with any warning."""
+        require_command(container)
+        warning = await self._why_no_pid_namespace()
+        launch = await sandbox.prepare(self._downward(pod), container, identity)
+        return replace(launch, has_namespaces=not warning), warning
+
+    async def _namespaces(self, pod: Pod) -> list[int]:
+        """The descriptors of the namespaces that the pod enters, besides those that it makes."""
+        return []
+
+    def _new_sandbox(self, path: Path) -> Sandbox:
+        return Sandbox(path, self._client, self._clock, self._settings.cluster)
+
     async def _why_no_pid_namespace(self) -> str:
         """Tests for PID namespaces. Success is cached, so a later failure never runs a container without one."""
         async with self._trying_namespaces:
@@ -192,7 +207,8 @@ class ProcessRuntime:
         if run.started is None:
             run.started = (started.time if started else time.time()) + self._clock_offset()
         if has_shim and not folder.ended():
-            self._spawn(self._track(pod, spec, run, folder, launch).supervise(is_new=False))
+            self._keep_files_fresh(pod, spec, at_once=True)  # A token may be about to expire.
+            self._spawn(self._track(pod, spec, run, folder, launch).supervise(None))
             if not self._settings.are_allowed or run.termination or is_finished(pod):
                 folder.send_command(shim.QUIT)
         else:
@@ -208,26 +224,41 @@ class ProcessRuntime:
     def _track(self, pod: Pod, spec: AnyContainer, run: ContainerRun, folder: RunFolder, launch: Launch) -> Container:
         uid = pod.metadata.uid
         changed, printed = partial(self._listener.changed, pod.key), partial(self._listener.notify_followers, uid)
-        tracked = Container(spec, run, folder, launch, self._clock, changed, printed)
+        dial = partial(self.connect, pod, at_loopback=False)
+        address = self._downward(pod).pod_ip if launch.confinement else "127.0.0.1"
+        prober = partial(Prober, spec, run, self._clock, changed, Ports(address, dial))
+        tracked = Container(run, folder, launch, self._clock, changed, printed, prober)
         self._containers.setdefault(uid, {})[spec.name] = tracked
-        if uid not in self._refreshers:
-            self._refreshers[uid] = self._spawn(self._refresh_periodically(pod.key, uid))
         return tracked
 
     def _container(self, pod: Pod, spec: AnyContainer, run: ContainerRun) -> Container | None:
         tracked = self._containers.get(pod.metadata.uid, {}).get(spec.name)
         return tracked if tracked and tracked.run is run else None
 
-    async def _refresh_periodically(self, key: Key, uid: str) -> None:
-        # After a restart of the agent, a token may be about to expire.
-        delay = REFRESH_SECONDS if self._sandboxes[uid].has_credentials else 0
+    def _keep_files_fresh(self, pod: Pod, container: AnyContainer, *, at_once: bool = False) -> None:
+        self._sources.follow(pod, container)
+        if (uid := pod.metadata.uid) not in self._refreshers:
+            stale = self._stale[pod.key] = asyncio.Event()
+            self._refreshers[uid] = self._spawn(self._refresh_when_stale(pod.key, uid, stale))
+            self._refreshers[uid].add_done_callback(
+                lambda _: self._stale.get(pod.key) is stale and self._stale.pop(pod.key)
+            )
+        if at_once:
+            self._stale.get(pod.key, asyncio.Event()).set()
+
+    async def _refresh_when_stale(self, key: Key, uid: str, stale: asyncio.Event) -> None:
         while True:
-            await self._clock.sleep(delay)
-            delay = REFRESH_SECONDS
+            timer = self._clock.call_later(REFRESH_SECONDS, stale.set)
+            try:
+                await stale.wait()
+            finally:
+                timer.cancel()
+            stale.clear()
             if (pod := self._pods.get(key)) is None or pod.metadata.uid != uid or is_finished(pod):
                 return
             try:
-                await self._sandboxes[uid].refresh(self._downward(pod), self._containers[uid])
+                if self._sandboxes[uid].path.exists():
+                    await self._sandboxes[uid].refresh(self._downward(pod), self._containers.get(uid, ()))
             except (OSError, ValueError, ApiError, CreateContainerError) as error:
                 log.warning("the files of the pod %s are out of date: %s", key, error)
 
@@ -238,9 +269,7 @@ class ProcessRuntime:
     def _sandbox(self, uid: str) -> Sandbox:
         assert self._root is not None
         if uid not in self._sandboxes:
-            self._sandboxes[uid] = Sandbox(
-                self._root / _folder_name(uid), self._client, self._clock, self._settings.cluster
-            )
+            self._sandboxes[uid] = self._new_sandbox(self._root / _folder_name(uid))
         return self._sandboxes[uid]
 
     def _downward(self, pod: Pod) -> Downward:
@@ -260,6 +289,13 @@ class ProcessRuntime:
         return task
 
 
+def require_command(container: AnyContainer) -> None:
+    if not container.command and not container.args:
+        raise CreateContainerError(
+            "no command specified: a process has no image to take one from", "CreateContainerError"
+        )
+
+
 def _folder_name(uid: str) -> str:
     """A safe folder name for a pod's UID, which could be any text if it comes from a snapshot."""
     return uid if re.fullmatch(r"[0-9a-f]+(-[0-9a-f]+)+", uid) else f"uid-{sha256(uid.encode()).hexdigest()}"
@@ -268,4 +304,6 @@ def _folder_name(uid: str) -> str:
 def _new_run(spec: AnyContainer, launch: Launch, number: int) -> ContainerRun:
     has_started_up = not (spec.startup_probe or (spec.lifecycle and spec.lifecycle.post_start))
     is_ready = has_started_up and not spec.readiness_probe
-    return ContainerRun(_SCHEME + launch.id, launch.image, "", number, is_ready=is_ready, has_started_up=has_started_up)
+    return ContainerRun(
+        PROCESS_SCHEME + launch.id, launch.image, "", number, is_ready=is_ready, has_started_up=has_started_up
+    )

@@ -33,10 +33,6 @@ class Sandbox:
         self._tokens = Tokens(client, clock)
         self._token_written = ""
 
-    @property
-    def has_credentials(self) -> bool:
-        return bool(self._token_written)
-
     def run_folder(self, container: str, number: int) -> RunFolder:
         return RunFolder(self.path / "runs" / container / str(number))
 

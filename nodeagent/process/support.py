@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from .standalone import launcher, pause
 
 _RISK = "so it can see and signal all of your processes"
-_REMEDY = "Allow unprivileged user namespaces (on Ubuntu, `sysctl kernel.apparmor_restrict_unprivileged_userns=0`)"
+REMEDY = "Allow unprivileged user namespaces (on Ubuntu, `sysctl kernel.apparmor_restrict_unprivileged_userns=0`)"
 
 
 def why_no_pid_namespace() -> str:
@@ -17,7 +17,7 @@ def why_no_pid_namespace() -> str:
     with TemporaryDirectory() as folder:
         trial = subprocess.run(launcher.command("namespaces", folder), env={}, capture_output=True, encoding="utf-8")
     if trial.returncode == pause.REFUSED:
-        return f"the kernel refuses a process pod its PID namespace ({trial.stderr.strip()}), {_RISK}. {_REMEDY}"
+        return f"the kernel refuses a process pod its PID namespace ({trial.stderr.strip()}), {_RISK}. {REMEDY}"
     if trial.returncode:
         raise OSError(f"cannot make a PID namespace: {trial.stderr.strip()}")
     return ""

@@ -3,12 +3,10 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from math import inf
 
-from minikube_py.api import Key, Object
+from minikube_py.api import Key
 from minikube_py.api.rules.pod_commands import command_of
-from minikube_py.api.rules.pod_dependencies import DependencyObject
 from minikube_py.api.shell.files import File
 from minikube_py.api.shell.player import Play, may_be_playable, play, uses_files
 from minikube_py.api.shell.process import Output, Surroundings
@@ -18,9 +16,9 @@ from minikube_py.runtime import Manager
 
 from ..cri import LogLine, RuntimeListener
 from ..environment import expand
-from ..pod_dependencies import Reference
+from ..source_watch import SourceWatch
 from .containers import Script, SimulatedContainer, SimulatedPod
-from .surroundings import SurroundingsReader, changing_sources, store
+from .surroundings import SurroundingsReader, store
 
 _LONGEST_HISTORY = 100  # Of a container's files. Older lines of its log then show later contents.
 _LEAST_WAKE_SECONDS = 0.2  # How often a followed log is played on, at most.
@@ -37,11 +35,8 @@ class Plays:
         self._pods = manager.informer(Pod)
         self._controller = manager.controller("played-commands", self._reconcile)
         self.refresh = self._controller.enqueue
-        # The pods whose plays read files, by UID, and by the namespace and source that those files come from.
-        self._sources_of: dict[str, set[tuple[str, Reference]]] = {}
-        self._readers: dict[tuple[str, Reference], dict[str, Key]] = {}
-        self._watched: set[type[Object]] = set()
-        self._pods.on_change(self._pod_changed)
+        self._sources = SourceWatch(manager, self.refresh)
+        self.forget = self._sources.forget
 
     async def rehearse(self, pod: Pod, state: SimulatedPod, container: SimulatedContainer) -> None:
         """Gives the container a script, if the whole of its command can be played."""
@@ -52,7 +47,7 @@ class Plays:
         command = tuple(expand(each, variables) for each in command)
         with suppress(Unplayable):
             if files := uses_files(command):
-                self._follow_files(pod, container)
+                self._sources.follow(pod, spec)
             surroundings = await self._reader.read(pod, state, container, files=files)
             surroundings = surroundings._replace(stdin=None if spec.stdin or spec.tty else "")
             container.script = Script(command, surroundings, (await play(command, surroundings))._replace(output=()))
@@ -114,12 +109,6 @@ class Plays:
             container.own_files = (container.own_files or {}) | store(state, container.spec, around.variables, written)
             self.refresh(pod.key)
 
-    def forget(self, uid: str) -> None:
-        for source in self._sources_of.pop(uid, ()):
-            del self._readers[source][uid]
-            if not self._readers[source]:
-                del self._readers[source]
-
     async def _reconcile(self, key: Key) -> None:
         """Rehearses again after a change of files, or a restart of the agent."""
         if (pod := self._pods.get(key)) is None or (state := self._states.get(pod.metadata.uid)) is None:
@@ -145,25 +134,6 @@ class Plays:
             with suppress(Unplayable):
                 outcome = (await play(script.command, surroundings))._replace(output=())
                 container.script = Script(script.command, surroundings, outcome)
-
-    def _follow_files(self, pod: Pod, container: SimulatedContainer) -> None:
-        sources = self._sources_of.setdefault(pod.metadata.uid, set())
-        for kind, name in changing_sources(pod, container.spec):
-            sources.add(source := (pod.metadata.namespace, (kind, name)))
-            self._readers.setdefault(source, {})[pod.metadata.uid] = pod.key
-            if kind not in self._watched:
-                self._watched.add(kind)
-                self._manager.metadata_informer(kind.RESOURCE).on_change(partial(self._source_changed, kind))
-
-    def _source_changed(self, kind: type[DependencyObject], old: Object | None, new: Object | None) -> None:
-        for key in self._readers.get((new.metadata.namespace, (kind, new.metadata.name)), {}).values() if new else ():
-            self.refresh(key)
-
-    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if old and new and new.metadata.uid in self._sources_of:
-            before, after = old.metadata, new.metadata
-            if (before.labels, before.annotations) != (after.labels, after.annotations):
-                self.refresh(new.key)
 
 
 def keep_files(state: SimulatedPod, container: SimulatedContainer) -> str:

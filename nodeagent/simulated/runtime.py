@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache, partial
 from hashlib import sha256
@@ -30,6 +30,7 @@ from ..cri import (
     Termination,
     containers_of,
 )
+from ..volumes import Files
 from .containers import SimulatedContainer, SimulatedPod
 from .creations import Creations, TransportAs
 from .exec import SimulatedCommand
@@ -158,6 +159,9 @@ class SimulatedRuntime:
         simulated.has_ended = simulated.has_ended or asyncio.Event()
         async with beside(running.run(command, answer, simulated.has_ended)):
             yield running
+
+    def written_volumes(self, pod: Pod) -> Mapping[str, Files]:
+        return self._pods[pod.metadata.uid].volumes
 
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         raise Unavailable(why_simulated(pod))

@@ -1,7 +1,7 @@
 """Builds what a simulated container sees: its variables and files. None of it comes from this machine."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from minikube_py.api.shell.files import File, FileSystem, absolute, is_within
 from minikube_py.api.shell.process import Surroundings
@@ -100,13 +100,6 @@ def mounts_of(spec: AnyContainer, variables: Mapping[str, str]) -> list[tuple[st
     return sorted(mounts, key=lambda each: each[0])
 
 
-def changing_sources(pod: Pod, spec: AnyContainer) -> Iterator[Reference]:
-    """The ConfigMaps and Secrets whose changes reach the container's files."""
-    for mount in spec.volume_mounts:
-        if not _has_sub_path(mount):
-            yield from named_in(volume_named(pod, mount.name))
-
-
 def store(state: SimulatedPod, spec: AnyContainer, variables: Mapping[str, str], written: Mapping[str, File]) -> Files:
     """Puts written files into the volumes that they lie in, and returns the rest."""
     mounts, rest = mounts_of(spec, variables)[::-1], Files()
@@ -127,10 +120,13 @@ def _has_other_writers(pod: Pod, state: SimulatedPod, spec: AnyContainer, volume
     """Whether the volume may hold files that no play has put there by the time that this container starts."""
     if volume.empty_dir is None:
         return True
-    is_init = any(role == INIT and each.name == spec.name for each, role in containers_of(pod))
+    is_later = is_init = False
     for other, role in containers_of(pod):
-        if other.name != spec.name and any(m.name == volume.name and not m.read_only for m in other.volume_mounts):
-            runs = state.runs.get(other.name)
-            if (runs and not runs[0].is_played) if role == INIT else (runs or not is_init):
+        runs = state.runs.get(other.name)
+        if other.name == spec.name:
+            is_later, is_init = True, role == INIT
+        elif any(each.name == volume.name and not each.read_only for each in other.volume_mounts):
+            has_left_its_files = role == INIT and runs and runs[0].is_played
+            if not has_left_its_files and not (is_later and is_init):
                 return True
     return False

@@ -196,7 +196,7 @@ def test_why_prints_the_rule_that_has_a_hook_make_its_secret(mkp):
     assert "was not played: its arguments are for the image's own" in str(mkp.why("job/admission-create"))
 
     mkp.apply(rule_in(mkp.why("pod/controller")))
-    mkp.wait_for("pod/controller", "condition=Ready")
+    mkp.wait_for("pod/controller", "Ready")
 
 
 def test_why_finds_a_deleted_hook_and_a_hook_needs_its_rights(mkp):

@@ -58,6 +58,8 @@ def _danger(manifest: Manifest, real_runtimes: set[str]) -> str:
     match manifest.body:
         case {"kind": "CustomResourceDefinition", "spec": {"conversion": {"strategy": "Webhook"}}}:
             return "it calls a conversion webhook"
+        case {"kind": "PodBehavior", "spec": {"run": dict()}}:
+            return "it runs real programs"
         case {"kind": "PodBehavior", "spec": {"creates": [_, *_]}}:
             return "it creates objects with the rights of pods"
         case {"kind": "RuntimeClass", "handler": "process"}:

@@ -39,6 +39,13 @@ class ExecAnswer(Model, frozen=True, kw_only=True):
     code: Int32 = 0
 
 
+class ContainerProgram(Model, frozen=True, kw_only=True):
+    """A program of this machine that runs in place of the image. Without `command`, the container's own runs."""
+
+    command: tuple[str, ...] = ()
+    working_dir: str = ""
+
+
 class PodBehaviorSpec(Model, frozen=True, kw_only=True):
     """Durations are written like 500ms, 30s or 5m, or as `never`."""
 
@@ -54,6 +61,7 @@ class PodBehaviorSpec(Model, frozen=True, kw_only=True):
     logs: tuple[str, ...] | None = None
     exec: tuple[ExecAnswer, ...] | None = None
     creates: tuple[Json, ...] | None = None
+    run: ContainerProgram | None = None
 
 
 class PodBehavior(Object, frozen=True, kw_only=True):

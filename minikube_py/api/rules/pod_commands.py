@@ -3,7 +3,7 @@
 from minikube_py.api.types.core_v1 import Container, EphemeralContainer
 
 # How a container's ID begins.
-SIMULATED_SCHEME, PLAYED_SCHEME = "mkp://", "played://"
+SIMULATED_SCHEME, PLAYED_SCHEME, PROCESS_SCHEME = "mkp://", "played://", "process://"
 
 
 def command_of(container: Container | EphemeralContainer) -> tuple[str, ...]:

@@ -97,7 +97,13 @@ def node_agent(
         pods_folder = home.pods
     pods_folder = pods_folder if allow_processes else None
     agent = components.node_agent(
-        connection, nodes, pods_folder, allow_processes, name or "", allows_foreign=foreign_cluster
+        connection,
+        nodes,
+        pods_folder,
+        allow_processes,
+        name or "",
+        allows_foreign=foreign_cluster,
+        private_paths=[*folder.private_paths(), kubeconfig_path(kubeconfig, dir)],
     )
     components.run("node-agent", agent)
 

@@ -9,7 +9,7 @@ import logging
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 from importlib import import_module
@@ -116,8 +116,14 @@ async def node_agent(
     name: str = "",
     *,
     allows_foreign: bool = False,
+    private_paths: Sequence[Path] = (),
 ) -> AsyncIterator[None]:
-    options = {"pods_folder": pods_folder, "allow_processes": allow_processes, "connection": connection}
+    options = {
+        "private_paths": private_paths,
+        "pods_folder": pods_folder,
+        "allow_processes": allow_processes,
+        "connection": connection,
+    }
     import_module("minikube_py.nodeagent")  # While the server is still starting.
     await _wait_for_server_port(connection)
     async with (
@@ -142,6 +148,7 @@ async def single_process(folder: Folder) -> AsyncIterator[None]:
             manager,
             nodes=config.nodes,
             pods_folder=folder.pods,
+            private_paths=folder.private_paths(),
             allow_processes=config.allows_processes,
             transport_as=partial(LocalTransport.with_token, server),
             connection=_connection_of("node-agent", folder) if config.allows_processes else None,
@@ -161,7 +168,13 @@ def of_cluster(name: str, folder: Folder) -> Running:
             return controller_manager(_connection_of(name, folder), seat=seat, root_key=folder.ca_key.read_bytes())
         case "node-agent":
             config = read_config(folder)
-            return node_agent(_connection_of(name, folder), config.nodes, folder.pods, config.allows_processes)
+            return node_agent(
+                _connection_of(name, folder),
+                config.nodes,
+                folder.pods,
+                config.allows_processes,
+                private_paths=folder.private_paths(),
+            )
         case _:
             return single_process(folder)
 

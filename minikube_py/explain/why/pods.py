@@ -7,7 +7,7 @@ from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
 from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
-from minikube_py.api.rules.pods import PROCESSES_NOT_ALLOWED, is_finished
+from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
 from minikube_py.explain.why import kubelet
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
@@ -169,6 +169,8 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     if reason == PROCESSES_NOT_ALLOWED:
         remedy = "`mkp down`, then `mkp up --allow-processes`, which lets whoever may create pods run programs as you"
         return Cause(f"{it} would run as a process, and this cluster does not allow that", remedy)
+    if waiting and reason == CANNOT_CONFINE:
+        return Cause(f"{it} would run confined, and this machine does not allow that", waiting.message)
     ended = status.state.terminated or status.last_state.terminated
     if ended and not status.state.running and ended.reason == "StartError":
         return Cause(f"{it} cannot start: {ended.message}", "change what the message names")

@@ -23,6 +23,12 @@ def main(pod_folder: str, launch_file: str, lifeline: str, *command: str) -> int
     with open(launch_file, "rb") as file:
         launch = json.load(file)
     has_terminal, signals = os.isatty(1), catch_signals()
+
+    def prepare() -> None:
+        if has_terminal:
+            fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+        namespaces.drop_rights(launch.get("confinement"))
+
     try:
         if launch.get("has_namespaces"):
             namespaces.join_container(pod_folder, launch["id"])
@@ -31,9 +37,9 @@ def main(pod_folder: str, launch_file: str, lifeline: str, *command: str) -> int
             env=({"TERM": "xterm"} if has_terminal else {}) | launch["environment"],
             cwd=launch["directory"],
             start_new_session=True,
-            preexec_fn=(lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0)) if has_terminal else None,
+            preexec_fn=prepare,
         )
-    except OSError as error:
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
         print(f"exec {command[0]}: {error}", file=sys.stderr)
         return CANNOT_RUN
     while process.poll() is None:

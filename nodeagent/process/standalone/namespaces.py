@@ -9,6 +9,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from . import launcher, pause, syscalls
@@ -18,11 +19,20 @@ _SOCKET, _LOCK = "pause.sock", "pause.lock"
 _MAX_NAMESPACES = 8
 
 
+TYPE_CHECKING = False  # Importing `typing` would add a tenth to every start.
+if TYPE_CHECKING:
+    from typing import Any
+
+Confinement = dict[str, "Any"]
+
+
 class Refused(OSError):
     """The kernel gives this user no namespaces."""
 
 
-def create_container(pod_folder: str, container_id: str) -> socket.socket:
+def create_container(
+    pod_folder: str, container_id: str, confinement: Confinement | None = None, from_hub: Sequence[str] = ()
+) -> socket.socket:
     """Enters the pod's namespaces, starting `pause` if needed. The container ends when the returned socket closes."""
     os.chdir(pod_folder)
     with open(_LOCK, "w") as lock:
@@ -30,12 +40,17 @@ def create_container(pod_folder: str, container_id: str) -> socket.socket:
         try:
             _, namespaces = _ask(connection := _connect(), container_id)
         except (FileNotFoundError, ConnectionError):
-            _, namespaces = _ask(connection := _start_pause(), container_id)
+            _, namespaces = _ask(
+                connection := _start_pause(confinement["hostname"] if confinement else "", from_hub), container_id
+            )
     own = os.open("/proc/self/ns", os.O_RDONLY)  # This process is not in the pod's /proc.
     _enter(namespaces)
-    syscalls.unshare(syscalls.CLONE_NEWNS)
+    if confinement:
+        _enter_new_files(confinement["bubblewrap"])
+    else:
+        syscalls.unshare(syscalls.CLONE_NEWNS)
     mounts = os.open("mnt", os.O_RDONLY, dir_fd=own)
-    for each in (*_ask(connection, container_id, mounts)[1], mounts, own):
+    for each in (*_ask(connection, container_id, mounts)[1], mounts, own, *map(int, from_hub)):
         os.close(each)
     return connection
 
@@ -57,13 +72,30 @@ def join_container(pod_folder: str, container_id: str) -> None:
     raise OSError("the container is not running")
 
 
+def drop_rights(confinement: Confinement | None) -> None:
+    """Call it in a child, before its exec. In a user namespace of its own, it cannot undo the pod's mounts."""
+    if confinement:
+        syscalls.become(confinement["user"], confinement["group"])
+
+
+def _enter_new_files(bubblewrap: list[str]) -> None:
+    """Has bubblewrap build a mount namespace around a shell that waits, and enters it."""
+    command = [*bubblewrap, "--", "/bin/sh", "-c", "echo $$; read line"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as shell:
+        assert shell.stdout and shell.stderr
+        if not (pid := shell.stdout.readline().strip()):
+            raise OSError(shell.stderr.read().strip())
+        _enter([os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY)])
+
+
 def _connect() -> socket.socket:
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     connection.connect(_SOCKET)
     return connection
 
 
-def _start_pause() -> socket.socket:
+def _start_pause(hostname: str, from_hub: Sequence[str]) -> socket.socket:
     with suppress(FileNotFoundError):
         os.unlink(_SOCKET)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
@@ -71,13 +103,13 @@ def _start_pause() -> socket.socket:
         listener.listen()
         connection = _connect()
         outcome = subprocess.run(
-            launcher.command("pause", listener.fileno()),
+            launcher.command("pause", listener.fileno(), hostname, *from_hub),
             cwd="/",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
-            pass_fds=[listener.fileno()],
+            pass_fds=[listener.fileno(), *map(int, from_hub)],
             start_new_session=True,
         )
     if outcome.returncode:

@@ -36,10 +36,12 @@ class Pause:
         self._ids: dict[socket.socket, bytes] = {}
         self._mounts: dict[bytes, int] = {}  # By the container's ID.
 
-    def serve(self) -> None:
+    def serve(self, hub: list[socket.socket]) -> None:
         """Serves until the last client disconnects. That socket is left open, so its shim sees this process exit."""
         while True:
-            for source in select([*self._connections, self._listener], [], [])[0]:
+            for source in select([*self._connections, self._listener, *hub], [], [])[0]:
+                if source in hub:
+                    return  # The private network has gone.
                 if source is self._listener:
                     self._connections.append(source.accept()[0])
                 elif not self._answer(source):
@@ -85,18 +87,25 @@ def _members_of(namespace: os.stat_result) -> set[int]:
 
 def _unshare() -> list[str]:
     """Creates the pod's namespaces, and returns those that containers share, in the order to enter them."""
-    wanted, uid, gid = syscalls.CLONE_NEWPID | syscalls.CLONE_NEWNS, os.geteuid(), os.getegid()
+    wanted = syscalls.CLONE_NEWPID | syscalls.CLONE_NEWNS
     with suppress(PermissionError):
         syscalls.unshare(wanted)  # Root needs no user namespace, and would lose its rights in one.
         return ["pid"]
-    syscalls.unshare(wanted | syscalls.CLONE_NEWUSER)
-    for name, text in (("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"), ("gid_map", f"{gid} {gid} 1")):
-        with open(f"/proc/self/{name}", "w") as file:
-            file.write(text)
+    syscalls.become(os.geteuid(), os.getegid(), wanted)
     return ["user", "pid"]
 
 
-def _mount_proc() -> None:
+def _unshare_within(user: int, network: int, hostname: str) -> list[str]:
+    """Like `_unshare`, for a confined pod, whose user namespace and network the hub has made."""
+    for each in (user, network):
+        syscalls.setns(each)
+        os.close(each)
+    syscalls.unshare(syscalls.CLONE_NEWPID | syscalls.CLONE_NEWNS | syscalls.CLONE_NEWUTS | syscalls.CLONE_NEWIPC)
+    socket.sethostname(hostname[:64])
+    return ["user", "net", "uts", "ipc", "pid"]
+
+
+def mount_proc() -> None:
     # The machine's later mounts reach the pod, and none of the pod's reaches the machine.
     syscalls.mount(None, b"/", syscalls.MS_REC | syscalls.MS_SLAVE)
     # In a user namespace, these must be as on the machine's /proc.
@@ -104,15 +113,15 @@ def _mount_proc() -> None:
     syscalls.mount(b"proc", b"/proc", syscalls.MS_NOSUID | syscalls.MS_NODEV | syscalls.MS_NOEXEC | access_times)
 
 
-def main(listener: str) -> int:
+def main(listener: str, hostname: str = "", *from_hub: str) -> int:
     """Forks the pod's PID 1. The parent exits once the child is ready, or prints the error to stderr."""
     is_ready, say_ready = os.pipe()
     try:
-        shared = _unshare()
+        shared = _unshare_within(int(from_hub[0]), int(from_hub[1]), hostname) if from_hub else _unshare()
         if child := os.fork():
             os.close(say_ready)
             return 0 if os.read(is_ready, 1) else os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        _mount_proc()
+        mount_proc()
     except OSError as error:
         print(error.strerror, file=sys.stderr)
         return 1 if error.errno in _TRANSIENT_ERRORS else REFUSED
@@ -121,5 +130,5 @@ def main(listener: str) -> int:
     pause = Pause(socket.socket(fileno=int(listener)), shared)
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     os.write(say_ready, b".")
-    pause.serve()
+    pause.serve([socket.socket(fileno=int(each)) for each in from_hub[2:]])
     os._exit(0)

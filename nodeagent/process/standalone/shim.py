@@ -1,4 +1,4 @@
-"""The parent process of one container, like containerd's shim: `shim POD_FOLDER FOLDER COMMANDS EVENTS`.
+"""The parent process of one container, like containerd's shim: `shim POD_FOLDER FOLDER COMMANDS EVENTS HUB...`.
 
 It starts the container's process, writes its log, signals its process group on command, and records its exit. COMMANDS
 and EVENTS are descriptors of the folder's two named pipes, through which a restarted agent can reattach. The agent
@@ -162,16 +162,18 @@ def catch_signals() -> int:
     return signals
 
 
-def main(pod_folder: str, folder: str, commands: str, events: str) -> None:
+def main(pod_folder: str, folder: str, commands: str, events: str, *from_hub: str) -> None:
     signals, container = catch_signals(), ExitStack()
     with open(os.path.join(folder, LAUNCH), "rb") as file:
         launch = json.load(file)
+    confinement, home = launch.get("confinement"), os.open(folder, os.O_RDONLY)
     try:
         try:
             if launch["has_namespaces"]:
-                container.callback(namespaces.end_container, namespaces.create_container(pod_folder, launch["id"]))
+                connection = namespaces.create_container(pod_folder, launch["id"], confinement, from_hub)
+                container.callback(namespaces.end_container, connection)
         finally:
-            os.chdir(folder)
+            os.chdir(home)  # Its path is not among a confined container's files.
         process = subprocess.Popen(
             launch["command"],
             env=launch["environment"],
@@ -180,8 +182,9 @@ def main(pod_folder: str, folder: str, commands: str, events: str) -> None:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             process_group=0,
+            preexec_fn=lambda: namespaces.drop_rights(confinement),
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
         record(ENDED, code=START_ERROR, error=f"exec {launch['command'][0]}: {error}")
     else:
         with suppress(OSError):

@@ -4,11 +4,21 @@ import ctypes
 import os
 
 CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWPID = 0x20000, 0x10000000, 0x20000000
+CLONE_NEWUTS, CLONE_NEWIPC, CLONE_NEWNET = 0x4000000, 0x8000000, 0x40000000
 MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_NOATIME, MS_NODIRATIME, MS_REC, MS_SLAVE = 2, 4, 8, 0x400, 0x800, 0x4000, 0x80000
 
 
 def unshare(flags: int) -> None:
     _call("unshare", flags)
+
+
+def become(user: int, group: int, flags: int = 0) -> None:
+    """Enters a new user namespace, in which this process has these IDs, and any other new namespaces."""
+    maps = {"setgroups": "deny", "uid_map": f"{user} {os.geteuid()} 1", "gid_map": f"{group} {os.getegid()} 1"}
+    unshare(CLONE_NEWUSER | flags)
+    for name, text in maps.items():
+        with open(f"/proc/self/{name}", "wb", buffering=0) as file:
+            file.write(text.encode())
 
 
 def setns(descriptor: int) -> None:

@@ -48,6 +48,8 @@ class PodBehaviors(Strategy[PodBehavior]):
             yield from _code_errors(f"spec.exec[{index}].code", answer.code)
         for index, made in enumerate(spec.creates or ()):
             yield from _object_errors(f"spec.creates[{index}]", made)
+        if spec.run and spec.run.working_dir and not spec.run.working_dir.startswith("/"):
+            yield check.invalid("spec.run.workingDir", spec.run.working_dir, "must be an absolute path")
         if spec.usage is not None and spec.total_usage is not None:
             yield check.forbidden("spec.totalUsage", "may not be set together with `usage`")
         for field, usage in (("usage", spec.usage), ("totalUsage", spec.total_usage)):
