@@ -193,3 +193,13 @@ async def test_policies_are_exempt_and_webhook_configurations_are_not(kube):
     labelled = configuration("Mutating", "") | {"metadata": {"name": kube.namespace, "labels": labels}}
 
     assert (await refusal(kube.create(labelled))).code == 422
+
+
+async def test_an_audit_annotation_that_fails_refuses_the_write_whatever_the_action(kube):
+    annotations = [{"key": "size", "valueExpression": "string(object.data.size)"}]
+    await enforce(kube, {"validationActions": ["Audit"]}, auditAnnotations=annotations)
+
+    await kube.create(config_map("fine", size="5"))
+    assert (
+        await complaint(kube, other="5") == "expression 'string(object.data.size)' resulted in error: no such key: size"
+    )

@@ -453,7 +453,10 @@
         selector:
           matchLabels: {a: b}
         parameterNotFoundAction: Deny
-  row: {Name: sample, PolicyName: none, ParamRef: '{"matchLabels":{"a":"b"}}'}
+  row:
+    Name: sample
+    PolicyName: none
+    ParamRef: '&LabelSelector{MatchLabels:map[string]string{a: b,},MatchExpressions:[]LabelSelectorRequirement{},}'
 - resource: validatingadmissionpolicybindings.admissionregistration.k8s.io
   sent:
     spec:

@@ -58,8 +58,9 @@ class Matcher:
         return next((each for rule in rules for each in self._equivalents(attrs) if _covers_version(rule, each)), None)
 
     def _equivalents(self, attrs: Attributes) -> Iterator[Strategy[Any]]:
-        stored_as, subresource = attrs.ctx.strategy.stored_as, attrs.ctx.request.subresource
-        return (each for each in self._registry.catalog if each.stored_as == stored_as and subresource in each.routes)
+        strategy, subresource = attrs.ctx.strategy, attrs.ctx.request.subresource
+        known = self._registry.catalog if strategy.has_builtin_schema else strategy.versions.values()
+        return (each for each in known if each.stored_as == strategy.stored_as and subresource in each.routes)
 
     def _selects_namespace(self, attrs: Attributes) -> bool:
         if isinstance(obj := attrs.object or attrs.old, Namespace):

@@ -70,7 +70,7 @@ class _BoundPolicy:
             budget = cel.Budget()
             for each in params:
                 for violation in self._validator().violations(values | {"params": each}, budget):
-                    if "Deny" in binding.spec.validation_actions:
+                    if violation.always_denies or "Deny" in binding.spec.validation_actions:
                         raise _refusal(attrs, who, violation)
                     if "Warn" in binding.spec.validation_actions:
                         attrs.ctx.warnings.append(f"Validation failed for {who}: {violation.message}")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from minikube_py.api import cel
+from minikube_py.api.cel.budget import OUT_OF_BUDGET
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec, Validation
 from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Values, evaluate
 from minikube_py.apiserver.kinds.admissionregistration import expressions
@@ -15,6 +16,7 @@ _LONGEST_MESSAGE = 5 * 1024
 class Violation(NamedTuple):
     message: str
     reason: str = "Invalid"
+    always_denies: bool = False  # Whatever the binding's actions are.
 
 
 class _Check(NamedTuple):
@@ -36,6 +38,9 @@ class Validator:
             self._variables[each.name], types[each.name] = compiled, compiled.tree.type
         known = expressions.policy_variables(spec, types)
         self._checks = [_compiled(each, known) for each in spec.validations]
+        self._annotations = [
+            cel.compile_expression(each.value_expression, known, checks="syntax") for each in spec.audit_annotations
+        ]
 
     def violations(self, values: Values, budget: cel.Budget) -> Iterator[Violation]:
         try:
@@ -44,8 +49,9 @@ class Validator:
                 values["variables"] = _LazyVariables(self._variables, values, budget)
                 for check in self._checks:
                     yield from self._run(check, values, budget)
+                yield from self._annotation_failures(values)
         except cel.OverBudget:
-            yield from self._failed("validation failed due to running out of cost budget")
+            yield from self._failed(OUT_OF_BUDGET)
         except cel.CelError as error:
             yield from self._failed(str(error))
 
@@ -56,9 +62,21 @@ class Validator:
         except cel.EvaluationError as error:
             yield from self._failed(str(error))
 
-    def _failed(self, why: str) -> Iterator[Violation]:
+    def _annotation_failures(self, values: Values) -> Iterator[Violation]:
+        """There is no audit log to take the values. They have a budget of their own, and no authorizer."""
+        if not self._annotations:
+            return
+        values, budget = expressions.without_authorizer(values), cel.Budget()
+        values["variables"] = _LazyVariables(self._variables, values, budget)
+        for expression in self._annotations:
+            try:
+                evaluate(expression, values, budget)
+            except cel.EvaluationError as error:
+                yield from self._failed(str(error), always_denies=True)
+
+    def _failed(self, why: str, always_denies: bool = False) -> Iterator[Violation]:
         if not self._ignores_errors:
-            yield Violation(why)
+            yield Violation(why, always_denies=always_denies)
 
 
 def _compiled(validation: Validation, known: expressions.Variables) -> _Check:

@@ -1,6 +1,7 @@
 """The CEL of webhooks and policies: what each expression may read, and what it must yield."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from minikube_py.api import cel
 from minikube_py.api.cel.types import DYN, Type
@@ -10,6 +11,7 @@ from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPo
 from minikube_py.apiserver.kinds.shared import indexed
 from minikube_py.apiserver.kinds.shared.expressions import Compiler
 
+T = TypeVar("T")
 Variables = cel.Variables
 
 CONDITION, MESSAGE, AUDIT_VALUE = ("bool",), ("string",), ("string", "null_type")
@@ -24,7 +26,7 @@ def policy_variables(spec: ValidatingAdmissionPolicySpec, composed: Mapping[str,
     return with_composed(condition_variables(spec), composed)
 
 
-def without_authorizer(variables: Variables) -> Variables:
+def without_authorizer(variables: Mapping[str, T]) -> dict[str, T]:
     return {name: kind for name, kind in variables.items() if not name.startswith("authorizer")}
 
 

@@ -127,7 +127,16 @@ def _audit_annotation_errors(path: str, policy: v1.ValidatingAdmissionPolicy) ->
 def _param_ref(binding: v1.ValidatingAdmissionPolicyBinding, now: float) -> str:
     if (ref := binding.spec.param_ref) is None:
         return UNSET
-    return f"{ref.namespace or '*'}/{ref.name}" if ref.name else check.shown(ref.selector)
+    if ref.name or not ref.selector:
+        return f"{ref.namespace or '*'}/{ref.name}"
+    # Kubernetes shows a selector in Go's notation.
+    labels = "".join(f"{key}: {value}," for key, value in sorted(ref.selector.match_labels.items()))
+    terms = "".join(
+        f"LabelSelectorRequirement{{Key:{each.key},Operator:{each.operator},Values:[{' '.join(each.values)}],}},"
+        for each in ref.selector.match_expressions
+    )
+    fields = f"MatchLabels:map[string]string{{{labels}}},MatchExpressions:[]LabelSelectorRequirement{{{terms}}},"
+    return f"&LabelSelector{{{fields}}}"
 
 
 class PolicyBindings(Strategy[v1.ValidatingAdmissionPolicyBinding]):
