@@ -9,6 +9,7 @@ import pytest
 
 from minikube_py.api import Request
 from minikube_py.api.meta.errors import Invalid, TooManyRequests, Unavailable
+from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.api.types.meta_v1 import ObjectMeta
@@ -157,3 +158,13 @@ async def test_what_an_earlier_release_could_store_loads_only_as_saved(client):
         await client.send(Request(verb="create", path="/restore", body=body))
     await client.send(Request(verb="create", path="/restore", body=body, parameters={"saved": "true"}))
     assert (await client.get(DeviceClass, "old")).spec.selectors
+
+
+async def test_a_definition_whose_status_subresource_is_no_object_loads_only_as_saved(client):
+    toys = definition("example.com")
+    toys["spec"]["versions"][0]["subresources"] = {"status": True}
+    body = json.dumps([toys]).encode()
+    with pytest.raises(Invalid, match="expected an object"):
+        await client.send(Request(verb="create", path="/restore", body=body))
+    await client.send(Request(verb="create", path="/restore", body=body, parameters={"saved": "true"}))
+    assert (await client.get(CustomResourceDefinition, "toys.example.com")).spec.versions[0].subresources.status == {}

@@ -12,6 +12,7 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
+from minikube_py.apiserver.auth.user import API_SERVER
 from minikube_py.apiserver.encoding.decoding import refusal, report_misfits
 from minikube_py.apiserver.kinds.apiextensions.schemas import (
     has_defaults,
@@ -100,7 +101,8 @@ def _with_tidy_status(version: Version, path: str, ctx: RequestContext) -> Versi
     malformed, unknown = (
         ([], [f"{at}.{name}" for name in status]) if isinstance(status, dict) else ([f"{at}: expected an object"], [])
     )
-    report_misfits(malformed, unknown, "CustomResourceDefinition", ctx)
+    if b"subresources" in ctx.request.body and ctx.user is not API_SERVER:  # An earlier release stored any value.
+        report_misfits(malformed, unknown, "CustomResourceDefinition", ctx)
     return replace(version, subresources=replace(version.subresources, status={}))
 
 

@@ -72,8 +72,10 @@ class Checker:
         self._loaded_crds: dict[tuple[str, str], Definition] = {}  # The snapshot's CRDs, by group and kind.
         self._custom: dict[tuple[str, str], tuple[CustomKind, CustomResources]] = {}  # By apiVersion and kind.
 
-    def context_for(self, strategy: Strategy[Any], key: Key) -> RequestContext:
-        request = strategy.resource.request("create", namespace=key.namespace, name=key.name, agent=self._agent)
+    def context_for(self, strategy: Strategy[Any], key: Key, body: bytes = b"") -> RequestContext:
+        request = strategy.resource.request(
+            "create", namespace=key.namespace, name=key.name, agent=self._agent, body=body
+        )
         return RequestContext(self._user, request, strategy)
 
     async def item(self, index: int, body: bytes, *, may_wait: bool) -> Item | None:
@@ -94,7 +96,8 @@ class Checker:
         return item
 
     def _builtin_item(self, index: int, strategy: Strategy[Any], body: bytes) -> Item:
-        obj = strategy.default(strategy.decode(body, self.context_for(strategy, Key("", ""))))
+        ctx = self.context_for(strategy, Key("", ""), b"" if self._as_saved else body)
+        obj = strategy.default(strategy.decode(body, ctx))
         obj = with_metadata(obj, resource_version="", self_link="")
         if isinstance(obj, Definition):
             obj = replace(obj, status=self._status_of(obj, strategy))
