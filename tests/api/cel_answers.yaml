@@ -73,6 +73,14 @@ self:
 verdicts:
   holds:
   - |-
+    google.protobuf.Duration{seconds: 90} == self.wait && google.protobuf.Int32Value{} != null
+  - |-
+    google.protobuf.Value{list_value: [1]} == [1.0] && google.protobuf.Timestamp{?nanos: self.?count} < self.when
+  - |-
+    quantity('1').add(1) == quantity('2') && quantity('2') != quantity('1').add(1) && dyn(ip('::1')) != 1
+  - |-
+    [].filter(x, x > 0u).all(x, x + 1 > 0) && sign(quantity('0').sub(-9223372036854775808)) == -1
+  - |-
     self.name == 'Web' && self.count == 3 && self.ratio == 2.0 && self.on
   - |-
     type(self.ratio) == double && self.ratio / 4.0 == 0.5
@@ -185,6 +193,18 @@ verdicts:
     self.numbers == [1, 2, 3]
   fails:
   - |-
+    dyn(1) in self.labels
+  - |-
+    self.numbers == dyn(1)
+  - |-
+    -9223372036854775808 % -1 == 0
+  - |-
+    quantity('2') == quantity('1').add(1)
+  - |-
+    dyn(semver('1.2.3')) == '1.2.3'
+  - |-
+    google.protobuf.Int32Value{value: 4000000000} > 0
+  - |-
     self.absent == 'a'
   - |-
     optional.none().value() == 1
@@ -213,6 +233,12 @@ verdicts:
   - |-
     quantity('500m').asInteger() == 1
   does not compile:
+  - |-
+    [?dyn(self.?name)].size() == 1
+  - |-
+    self.labels[dyn(b'a')] == ''
+  - |-
+    google.protobuf.Duration{hours: 1} == self.wait
   - |-
     self.nope == 1
   - |-

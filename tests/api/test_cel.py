@@ -45,6 +45,10 @@ def test_errors_say_what_is_wrong():
         cel.compile_expression("self.count", {"self": SELF}, ["bool"])
     with pytest.raises(cel.EvaluationError, match="no such key: b"):
         run("a.b", a={})
+    with pytest.raises(cel.EvaluationError, match="no such key: b"):
+        run("a.b || a.c", a={})
+    with pytest.raises(cel.EvaluationError, match=r"no such overload: _>_"):
+        run("a > 1", a=None)
 
 
 def test_a_dynamic_result_is_checked_when_it_is_known():

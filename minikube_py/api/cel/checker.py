@@ -35,7 +35,11 @@ class Checker:
         return root
 
     def _visit(self, node: Node) -> Node:
-        if isinstance(node, Select) and node.depth < 3 and (name := qualified_name(node)) in self._scope:
+        if (
+            isinstance(node, Select)
+            and node.depth < 3
+            and (name := qualified_name(node).removeprefix(".")) in self._scope
+        ):
             node = Name(node.offset, name)
         self._nodes.append(node)
         if len(self._nodes) > MOST_NODES:
@@ -59,7 +63,8 @@ class Checker:
         return parse_type(type_name(node.value))
 
     def _name(self, node: Name) -> Type:
-        return self._scope.get(node.text) or self._undeclared(node, node.text)
+        written, node.text = node.text, node.text.removeprefix(".")
+        return self._scope.get(node.text) or self._undeclared(node, written)
 
     def _select(self, node: Select) -> Type:
         node.operand = self._visit(node.operand)
@@ -92,8 +97,10 @@ class Checker:
                 return self._field(node, operand, name, wraps=True)
             case Call(function="_&&_" | "_||_") if not min([self._expect(each, BOOL) for each in node.arguments]):
                 return ERROR
-            case Call(target=Name(text=prefix)) if f"{prefix}.{node.function}" in DECLARED:
-                node.function, node.target = f"{prefix}.{node.function}", None
+            case Call(target=Name(text=prefix)) if (name := f"{prefix}.{node.function}".lstrip(".")) in DECLARED:
+                node.function, node.target = name, None
+            case Call(target=None) if node.function.lstrip(".") in DECLARED:
+                node.function = node.function.lstrip(".")
             case Call(target=Node() as target):
                 node.target = self._visit(target)
         return self._overloaded(node) if node.function in DECLARED else self._undeclared(node, node.function)

@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from minikube_py.api.cel.budget import CHARACTERS_A_STEP, Budget
+from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.types import Type, parse_type
 from minikube_py.api.cel.values import no_such_overload, type_name
 
 Implementation = Callable[..., Any]
 
 _SIGNATURE = re.compile(r"(?:\((.+?)\)\.)?([^(]+)\((.*)\)(?: -> (.+))?")
+# A failure names one of these if no overload takes the first operand's type, and that type has no methods.
+_OPERATIONS = {"size", "matches", "-_", *(f"_{sign}_" for sign in (*"+-*/%<>", "<=", ">="))}
 
 
 class Overload(NamedTuple):
@@ -88,8 +91,13 @@ def function(*signatures: str, metered: bool = False) -> Callable[[Implementatio
     return register
 
 
-def resolve(name: str, arguments: Sequence[Any]) -> Overload:
-    for overload in IMPLEMENTED.get(name, ()):
-        if overload.accepts(arguments):
+def resolve(name: str, arguments: Sequence[Any], is_method: bool | None = None) -> Overload:
+    """The overload for these values. `is_method` is given where the checker has chosen an overload."""
+    for overload in (known := IMPLEMENTED.get(name, ())):
+        if overload.accepts(arguments) and is_method in (None, overload.is_method):
             return overload
+    if name in _OPERATIONS:
+        takers = {parse_type(each.parameters[0]).runtime_name for each in known}
+        if type_name(arguments[0]) not in takers | {"string", "google.protobuf.Duration", "google.protobuf.Timestamp"}:
+            raise EvaluationError(f"no such overload: {name}")
     raise no_such_overload(name, *arguments)

@@ -8,7 +8,7 @@ from minikube_py.api.cel.errors import EvaluationError, Mistake
 from minikube_py.api.cel.library import formatting, regex
 from minikube_py.api.cel.timetext import SECOND, parse_duration, parse_timestamp
 from minikube_py.api.cel.tree import Call, Constant, List, Map, Node, children
-from minikube_py.api.cel.types import DYN, Type
+from minikube_py.api.cel.types import DYN, Type, optional_of
 from minikube_py.api.cel.values import Timestamp
 
 # Each is given the first argument, which for `matches(text, pattern)` is the text, as it is in Kubernetes.
@@ -41,7 +41,9 @@ def literal_mistakes(root: Node) -> Iterator[Mistake]:
 
 
 def _mixed(items: Sequence[tuple[Node, bool]]) -> list[Mistake]:
-    kinds: list[Type] = [(*node.type.parameters, DYN)[0] if is_optional else node.type for node, is_optional in items]
+    if vague := [node for node, is_optional in items if is_optional and not node.type.parameters]:
+        return [Mistake(vague[0].offset, mismatch(optional_of(DYN), DYN))]  # Kubernetes panics.
+    kinds: list[Type] = [node.type.parameters[0] if is_optional else node.type for node, is_optional in items]
     pairs = zip(items, kinds, strict=True)
     return [Mistake(node.offset, mismatch(kinds[0], kind)) for (node, _), kind in pairs if kind != kinds[0]]
 

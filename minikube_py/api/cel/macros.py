@@ -4,7 +4,20 @@ from collections.abc import Callable
 from functools import partial
 
 from minikube_py.api.cel.errors import Mistake
-from minikube_py.api.cel.tree import ACCUMULATOR, Call, Constant, List, Loop, Map, Name, Node, Select
+from minikube_py.api.cel.library.messages import FIELDS
+from minikube_py.api.cel.tree import (
+    ACCUMULATOR,
+    Call,
+    Constant,
+    Entry,
+    List,
+    Loop,
+    Map,
+    Name,
+    Node,
+    Select,
+    qualified_name,
+)
 
 
 class _Expansion:
@@ -98,6 +111,24 @@ def expanded(call: Call, allows_bind: bool) -> Node:
         return call
     count, expand = macro
     return expand(_Expansion(call.offset, call.target), _variables(call, count), *call.arguments[count:])
+
+
+def message_call(offset: int, type_name: Node, entries: list[Entry]) -> Call:
+    """The call that stands for a literal such as `google.protobuf.Duration{seconds: 5}`."""
+    if not (name := qualified_name(type_name).removeprefix(".")):
+        raise Mistake(offset, "Syntax error: mismatched input '{' expecting <EOF>")
+    if name == "google.protobuf.Value" and entries:
+        name += f":{qualified_name(entries[0].key)}"
+    if name not in FIELDS:
+        raise Mistake(offset, f"undeclared reference to '{name}' (in container '')")
+    fields: dict[str, Node] = {
+        field: Call(offset, "dyn", [Constant(offset, zero)]) for field, zero in FIELDS[name].items()
+    }
+    for each in entries:
+        if (field := qualified_name(each.key)) not in fields:
+            raise Mistake(each.key.offset + len(field), f"undefined field '{field}'")
+        fields[field] = Call(offset, "orValue", [fields[field]], each.value) if each.is_optional else each.value
+    return Call(offset, f"{name}{{}}", list(fields.values()))
 
 
 def _variables(call: Call, count: int) -> list[str]:

@@ -12,7 +12,7 @@ from lark.lark import PostLex
 from platformdirs import user_cache_path
 
 from minikube_py.api.cel.errors import CompileError, Mistake
-from minikube_py.api.cel.macros import expanded
+from minikube_py.api.cel.macros import expanded, message_call
 from minikube_py.api.cel.schemas import RESERVED
 from minikube_py.api.cel.tree import Call, Constant, Entry, List, Map, Name, Node, Select, children
 from minikube_py.api.cel.values import UInt
@@ -41,6 +41,7 @@ _GRAMMAR = rf"""
     | LPAR expression ")" -> nested
     | LSQB [items] _comma "]" -> sequence
     | LBRACE [entries] _comma "}}" -> map
+    | member LBRACE [entries] _comma "}}" -> message
     | member DOT NAME -> select
     | member DOT QUESTION NAME -> select
     | member DOT NAME LPAR [arguments] ")" -> method
@@ -179,7 +180,7 @@ class _Builder(Transformer[Token, Node]):
     def name(self, parts: list[Any]) -> Node:
         if parts[-1] in RESERVED:
             raise Mistake(parts[0].start_pos, f"reserved identifier: {parts[-1]}")
-        return Name(parts[-1].start_pos, str(parts[-1]))
+        return Name(parts[-1].start_pos, "".join(parts))
 
     def function(self, parts: list[Any]) -> Node:
         name, opening, arguments = parts
@@ -222,6 +223,9 @@ class _Builder(Transformer[Token, Node]):
 
     def map(self, parts: list[Any]) -> Node:
         return _measured(Map(parts[0].start_pos, parts[1] or []), 0)
+
+    def message(self, parts: list[Any]) -> Node:
+        return _measured(message_call(parts[1].start_pos, parts[0], parts[2] or []), 0)
 
     def sequence(self, parts: list[Any]) -> Node:
         items = parts[1] or []

@@ -31,7 +31,9 @@ from minikube_py.api.cel.values import (
     map_key,
     no_such_key,
     no_such_overload,
+    qualifier,
     type_name,
+    valid,
 )
 
 Scope = dict[str, Any]
@@ -90,9 +92,7 @@ class Planner:
         def read(scope: Scope, budget: Budget) -> Any:
             if (value := scope.get(name, _ABSENT)) is _ABSENT:
                 raise EvaluationError(f"no such attribute(s): {name}")
-            if type(value) is EvaluationError:
-                raise value.with_traceback(None)
-            return value
+            return valid(value) if type(value) is EvaluationError else value
 
         return read
 
@@ -113,6 +113,8 @@ class Planner:
                 value, wraps = _lookup(owner.value, unescaped) if owner.has_value else _ABSENT, True
             else:
                 value = _lookup(owner, name)
+            if type(value) is EvaluationError:
+                valid(value)
             is_absent = value is _ABSENT or (value is None and is_object and type(owner) in (dict, Optional))
             if how == "has":
                 return not is_absent
@@ -133,6 +135,8 @@ class Planner:
         ]
 
     def _map(self, node: Map) -> Evaluator:
+        if any(each.key.type.name == "bytes" for each in node.entries) and _is_constant(node):
+            self.failures.append("unsupported key type: bytes")
         entries = [(self.plan(each.key), self.plan(each.value), each.is_optional) for each in node.entries]
         return lambda scope, budget: {
             name: each
@@ -156,9 +160,9 @@ class Planner:
         def loop(scope: Scope, budget: Budget) -> Any:
             items, inner = source(scope, budget), scope | {accumulator: start(scope, budget)}
             if not isinstance(items, list | tuple | Mapping):
-                raise EvaluationError(
-                    f"got 'types.{type_name(items).removesuffix('_type').title()}', expected iterable type"
-                )
+                kind = f"types.{type_name(items).removesuffix('_type').title()}"
+                why = "unsupported comprehension range type: {}" if second else "got '{}', expected iterable type"
+                raise EvaluationError(why.format(kind))
             pairs = items.items() if isinstance(items, Mapping) else enumerate(items)
             binds_key = bool(second) or isinstance(items, Mapping)
             for key, value in pairs:
@@ -182,13 +186,20 @@ class Planner:
             case [Name(text=text) as gathered, List() as more] if text == ACCUMULATOR and name == "_+_":
                 return _append(self.plan(gathered), self.plan(more))
         steps, price = self._operands(node), prices.variable_price(node)
-        run = _LAZY[name](*steps) if name in _LAZY and not price else _strict_call(name, steps, price)
-        if name == "_==_" and _hides_a_container(node.arguments[0]):
-            run = _containers_equal(steps[0], steps[1], price)
+        if name in ("_==_", "_!=_"):
+            return _equality(node, steps[0], steps[1], price)
+        if name in ("@in", "_[_]", "_[?_]"):
+            at = int(name != "@in")  # Of the key.
+            if node.operands[at].type.name == "dyn" and _is_map_with_schema(node.operands[1 - at]):
+                steps[at] = _only_a_string(steps[at])
+        run = _LAZY[name](*steps) if name in _LAZY else _strict_call(node, steps, price)
         try:
             match node.operands:
-                case [_, Constant(value=str(pattern)), *_] if name in ("matches", "find", "findAll"):
-                    regex.compiled(pattern)
+                case [_, pattern, *_] if name in ("matches", "find", "findAll") and _is_constant(pattern):
+                    if isinstance(text := steps[1]({}, Budget()), str):
+                        regex.compiled(text)
+                case [_, key] if name in ("_[_]", "_[?_]") and _is_constant(key):
+                    qualifier(steps[1]({}, Budget()))
                 case [operand] if name in _CONVERSIONS and _is_constant(operand):
                     value = run({}, Budget())
                     return lambda scope, budget: value
@@ -200,28 +211,54 @@ class Planner:
 def _is_constant(node: Node) -> bool:
     """Whether it is a literal, or a conversion of one, which Kubernetes evaluates when it compiles."""
     return all(
-        isinstance(each, Constant | List | Map) or (isinstance(each, Call) and each.function in _CONVERSIONS)
+        isinstance(each, Constant | List | Map)
+        or (isinstance(each, Call) and each.function in _CONVERSIONS)
+        or (isinstance(each, Name) and each.text in TYPE_CONSTANTS and each.type.name == "type")
         for each in descendants(node)
     )
 
 
-def _hides_a_container(node: Node) -> bool:
-    """Whether it is `dyn(x)`, for a list, a map or an object that has a schema."""
-    match node:
-        case Call(function="dyn", arguments=[Node(type=kind)]) if kind.schema:
-            return kind.name in ("list", "map") or kind.field_type is not None
-    return False
+def _is_container_with_schema(node: Node) -> bool:
+    if isinstance(node, Call) and node.function == "dyn":
+        return any(map(_is_container_with_schema, node.arguments))
+    return bool(node.type.schema) and (node.type.name in ("list", "map") or node.type.field_type is not None)
 
 
-def _containers_equal(left: Evaluator, right: Evaluator, price: Callable[[list[Any]], int] | None) -> Evaluator:
-    """In Kubernetes, such a value can be compared only with null or with its like."""
+def _is_map_with_schema(node: Node) -> bool:
+    return node.type.name == "map" and bool(node.type.schema)
+
+
+def _only_a_string(key: Evaluator) -> Evaluator:
+    def checked(scope: Scope, budget: Budget) -> Any:
+        if not isinstance(value := key(scope, budget), str):
+            raise no_such_overload("_[_]", value)
+        return value
+
+    return checked
+
+
+def _equality(node: Call, left: Evaluator, right: Evaluator, price: Callable[[list[Any]], int] | None) -> Evaluator:
+    """Plans `==` or `!=`. Where the values cannot be compared, the first fails and the second is true."""
+    is_negated, has_schema = node.function == "_!=_", _is_container_with_schema(node.arguments[0])
 
     def compare(scope: Scope, budget: Budget) -> bool:
         one, other = left(scope, budget), right(scope, budget)
-        budget.charge(price([one, other]) if price else 0)
-        if one is not None and other is not None and type_name(one) != type_name(other):
+        if price:
+            budget.charge(price([one, other]))
+        try:
+            is_equal = equal(budget, one, other)
+        except EvaluationError as error:
+            if is_negated and not str(error).startswith("internal error"):
+                return True
+            raise
+        if is_equal or is_negated:
+            return is_equal != is_negated
+        # Kubernetes' own types, unlike CEL's, can be compared only with null or with their like.
+        is_particular = has_schema or type_name(one).startswith(("kubernetes.", "net."))
+        is_like = type_name(one) == type_name(other) and not getattr(other, "is_sum", False)
+        if is_particular and not (is_like or one is None or other is None):
             raise no_such_overload("_==_", one, other)
-        return equal(budget, one, other)
+        return False
 
     return compare
 
@@ -241,17 +278,16 @@ def _present(value: Any, is_optional: bool) -> tuple[Any, ...]:
     return (value.value,) if value.has_value else ()
 
 
-def _strict_call(name: str, steps: list[Evaluator], price: Callable[[list[Any]], int] | None) -> Evaluator:
+def _strict_call(node: Call, steps: list[Evaluator], price: Callable[[list[Any]], int] | None) -> Evaluator:
     overloads: dict[tuple[type, ...], Overload] = {}
+    name, is_method = node.function, bool(node.target) if len(node.overloads) == 1 else None
 
     def call(scope: Scope, budget: Budget) -> Any:
         arguments = [each(scope, budget) for each in steps]
         if price:
             budget.charge(price(arguments))
-            if name in ("_==_", "_!=_"):
-                return equal(budget, *arguments) == (name == "_==_")
         if (overload := overloads.get(types := tuple(map(type, arguments)))) is None:
-            overload = overloads[types] = resolve(name, arguments)
+            overload = overloads[types] = resolve(name, arguments, is_method)
         return overload.call(budget, arguments)
 
     return call
@@ -266,16 +302,18 @@ def _logical(decisive: bool) -> Callable[[Evaluator, Evaluator], Evaluator]:
 
     def plan(left: Evaluator, right: Evaluator) -> Evaluator:
         def decide(scope: Scope, budget: Budget) -> Any:
-            try:
-                if (one := left(scope, budget)) is decisive:
-                    return decisive
-            except EvaluationError as error:
-                one = error
-            if (other := right(scope, budget)) is decisive:
-                return decisive
-            if type(one) is bool and type(other) is bool:
-                return other
-            raise one if type(one) is EvaluationError else no_such_overload("_||_" if decisive else "_&&_", one, other)
+            failure = None
+            for side in left, right:
+                try:
+                    if (value := side(scope, budget)) is decisive:
+                        return decisive
+                    if type(value) is not bool:
+                        raise no_such_overload("_||_" if decisive else "_&&_", value)
+                except EvaluationError as error:
+                    failure = failure or error
+            if failure:
+                raise failure
+            return not decisive
 
         return decide
 
@@ -304,7 +342,9 @@ def _not_strictly_false(condition: Evaluator) -> Evaluator:
 def _fallback(unwraps: bool) -> Callable[[Evaluator, Evaluator], Evaluator]:
     def plan(first: Evaluator, otherwise: Evaluator) -> Evaluator:
         def choose(scope: Scope, budget: Budget) -> Any:
-            if not _present(optional := first(scope, budget), is_optional=True):
+            if not isinstance(optional := first(scope, budget), Optional):
+                return optional
+            if not optional.has_value:
                 return otherwise(scope, budget)
             return optional.value if unwraps else optional
 
@@ -313,7 +353,7 @@ def _fallback(unwraps: bool) -> Callable[[Evaluator, Evaluator], Evaluator]:
     return plan
 
 
-# These choose which arguments to evaluate, or are too common to look up.
+# These choose which arguments to evaluate.
 _LAZY: dict[str, Callable[..., Evaluator]] = {
     "_&&_": _logical(False),
     "_||_": _logical(True),
@@ -321,6 +361,4 @@ _LAZY: dict[str, Callable[..., Evaluator]] = {
     "@not_strictly_false": _not_strictly_false,
     "or": _fallback(unwraps=False),
     "orValue": _fallback(unwraps=True),
-    "_==_": lambda left, right: lambda scope, budget: equal(budget, left(scope, budget), right(scope, budget)),
-    "_!=_": lambda left, right: lambda scope, budget: not equal(budget, left(scope, budget), right(scope, budget)),
 }

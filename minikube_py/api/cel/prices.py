@@ -9,7 +9,7 @@ from minikube_py.api.cel.values import Optional
 
 Price = Callable[..., int]  # From the sizes of the operands.
 
-LIST, MAP = 10, 30  # To build one.
+LIST, MAP, MESSAGE = 10, 30, 40  # To build one.
 SCANS = {"isSorted", "sum", "max", "min", "indexOf", "lastIndexOf"}
 SHORT_CIRCUITS = {"_&&_", "_||_", "_?_:_", "or", "orValue"}
 
@@ -70,6 +70,8 @@ def price_of(call: Call, parameters: Sequence[str]) -> Price | None:
     """The price of one overload, or None if that is 1."""
     if call.function == "matches" and not call.target:
         return None
+    if call.function.endswith("{}"):
+        return lambda *_: MESSAGE
     return _PRICES.get(call.function) or _PRICES.get(f"{call.function}({', '.join(parameters)})")
 
 

@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
-from minikube_py.api.cel.errors import EvaluationError
-from minikube_py.api.cel.timetext import parse_schema_duration, parse_timestamp
+from minikube_py.api.cel.errors import EvaluationError, excerpt
+from minikube_py.api.cel.timetext import parse_schema_duration, parse_schema_timestamp
 from minikube_py.api.cel.types import Type, optional_of
 from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList
+from minikube_py.api.encoding.conform import GO_TYPES
 from minikube_py.api.encoding.schema import Schema
 
 Convert = Callable[[Any], Any]
@@ -30,10 +31,14 @@ _IDENTITY = {
 }
 
 _SCALARS = {"boolean": "bool", "integer": "int", "number": "double", "string": "string"}
+_JSON_TYPES: dict[str, tuple[type, ...]] = {"bool": (bool,), "int": (int,), "double": (int, float), "string": (str,)}
+_JSON_TYPES |= dict.fromkeys(("list", "map", "object"), ())
+_FROM_URL_ALPHABET = str.maketrans("-_+/", "+/!!", "\r\n")
 _FORMATS: dict[str, tuple[str, Convert]] = {
-    "byte": ("bytes", lambda text: b64decode(text, altchars=b"-_")),
-    "date": ("timestamp", lambda text: parse_timestamp(f"{text}T00:00:00Z")),
-    "date-time": ("timestamp", parse_timestamp),
+    # Validation wants the standard alphabet and this the one for URLs, so a rule fails on a value with `+` or `/`.
+    "byte": ("bytes", lambda text: b64decode(text.translate(_FROM_URL_ALPHABET), validate=True)),
+    "date": ("timestamp", lambda text: parse_schema_timestamp(f"{text}T00:00:00Z")),
+    "date-time": ("timestamp", parse_schema_timestamp),
     "duration": ("duration", parse_schema_duration),
 }
 
@@ -134,7 +139,9 @@ def _converter(schema: Schema, enclosing: frozenset[str]) -> Convert | None:
     enclosing |= {schema.name} - {""}
     match kind_of(schema):
         case "bytes" | "timestamp" | "duration":
-            return _leniently(str, _FORMATS[schema.source["format"]][1])
+            return partial(_formatted, schema.source["format"])
+        case "string" if "format" in schema.source:
+            return _leniently(list, lambda _: invalid_data("string", []))  # Validation lets one through.
         case "double":
             return _leniently(int, float)
         case "list":
@@ -146,6 +153,35 @@ def _converter(schema: Schema, enclosing: frozenset[str]) -> Convert | None:
             if parts:
                 return _leniently(dict, lambda old: old | {key: parts[key](old[key]) for key in parts if key in old})
     return None
+
+
+def invalid_data(wanted: str, value: Any) -> EvaluationError:
+    return EvaluationError(f"invalid data, expected {wanted}, got {GO_TYPES.get(type(value))}")
+
+
+def with_misfits_marked(value: Any, schema: Schema) -> Any:
+    """The value with an error in place of each part that has the wrong type, as `1.0` has for an integer."""
+    kind = kind_of(schema)
+    if isinstance(value, dict) and kind in ("map", "object"):
+        return {name: with_misfits_marked(each, schema.child(name)) for name, each in value.items()}
+    if isinstance(value, list) and kind == "list":
+        return [with_misfits_marked(each, schema.items) for each in value]
+    if value is not None and _is_int_or_string(schema) and type(value) not in (int, str):
+        return EvaluationError("invalid data, expected XIntOrString value to be either a string or integer")
+    if value is not None and kind in _JSON_TYPES and type(value) not in _JSON_TYPES[kind]:
+        return invalid_data("float" if kind == "double" else kind, value)
+    return value
+
+
+def _formatted(name: str, value: Any) -> Any:
+    """The value of a string with a format, or else the error for an expression that reads it."""
+    if not isinstance(value, str):
+        return value if value is None or type(value) is EvaluationError else invalid_data("string", value)
+    try:
+        return _FORMATS[name][1](value)
+    except (ValueError, OverflowError, EvaluationError):
+        what = name if name == "duration" else f"{name} formatted string"
+        return EvaluationError(f"Invalid {what} {excerpt(value)}: cannot be parsed")
 
 
 def _list_converter(schema: Schema, convert: Convert | None) -> Convert | None:
@@ -164,7 +200,7 @@ def _leniently(expected: type, convert: Convert) -> Convert:
 
     def converted(value: Any) -> Any:
         if type(value) is expected:
-            with suppress(ValueError, OverflowError, EvaluationError):
+            with suppress(OverflowError):
                 return convert(value)
         return value
 

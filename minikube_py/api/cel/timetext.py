@@ -38,6 +38,12 @@ def parse_timestamp(text: str) -> Timestamp:
     raise unconvertible("google.protobuf.Timestamp")
 
 
+def parse_schema_timestamp(text: str) -> Timestamp:
+    """A value of `format: date-time`, which may also be empty, or without a zone."""
+    text = text.replace(",", ".") or "1970-01-01T00:00:00"
+    return parse_timestamp(text if re.search(r"(Z|[+-]\d\d:\d\d)$", text) else f"{text}Z")
+
+
 def parse_duration(text: str) -> Duration:
     if not _DURATION.fullmatch(text):
         raise unconvertible("google.protobuf.Duration")
@@ -88,4 +94,6 @@ def format_timestamp(moment: Timestamp) -> str:
 
 
 def format_duration(duration: Duration) -> str:
-    return f"{'-' * (duration.nanos < 0)}{abs(duration.nanos) // SECOND}{_fraction(abs(duration.nanos))}s"
+    """Kubernetes prints the seconds as a double, so the nanoseconds may be rounded."""
+    whole, nanos = divmod(abs(duration.nanos), SECOND)
+    return f"{'-' * (duration.nanos < 0)}{Decimal(repr(whole + nanos / SECOND)).normalize():f}s"

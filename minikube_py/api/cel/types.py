@@ -23,6 +23,7 @@ class Type:
     parameters: tuple["Type", ...] = ()
     field_type: "Callable[[str], Type | None] | None" = field(default=None, compare=False)  # Only an object has this.
     schema: Schema | None = field(default=None, compare=False)  # If the type was made from one.
+    is_wrapper: bool = field(default=False, compare=False)  # A scalar that may be null, declared as `int?`.
     size: int = field(init=False, compare=False)
     is_open: bool = field(init=False, compare=False)  # Whether it is or contains a type variable.
 
@@ -42,6 +43,8 @@ class Type:
 
     def __str__(self) -> str:
         """As Kubernetes writes it in a message."""
+        if self.is_wrapper:
+            return f"wrapper({self.name})"
         name = "null" if self.name == "null_type" else self.name.replace("~", "_var")
         return f"{name}({', '.join(map(str, self.parameters))})" if self.parameters else name
 
@@ -66,7 +69,7 @@ def parse_type(text: str) -> Type:
             parameters = tuple(levels.pop())
             levels[-1][-1] = Type(levels[-1][-1].name, parameters)
         else:
-            levels[-1].append(Type(token))
+            levels[-1].append(Type(token.removesuffix("?"), is_wrapper=token.endswith("?")))
     return levels[0][0]
 
 
@@ -133,7 +136,7 @@ class Inference:
         if "dyn" in names or ERROR.name in names:
             return True
         if "null_type" in names:
-            return not names & _NOT_NULLABLE
+            return one.is_wrapper or other.is_wrapper or not names & _NOT_NULLABLE
         return len(names) == 1 and (one.name == "type" or all(map(self._fits, one.parameters, other.parameters)))
 
     def _bind(self, variable: Type, kind: Type) -> bool:

@@ -17,6 +17,10 @@ class UnorderedList(list[Any]):
 
     keys: tuple[str, ...] = ()
 
+    def identity(self, budget: Budget, item: Any) -> str:
+        is_keyed = self.keys and isinstance(item, dict)
+        return fingerprint(budget, [item.get(key) for key in self.keys] if is_keyed else item)
+
 
 @dataclass(frozen=True, order=True)
 class Timestamp:
@@ -92,7 +96,7 @@ TYPE_NAMES: dict[type, str] = {
     Optional: "optional_type",
     TypeValue: "type",
 }
-_UNNAMED_IN_ERRORS = {"size", "matches", "contains", "startsWith", "endsWith", "sum"}
+_UNNAMED_IN_ERRORS = {"size", "matches", "contains", "startsWith", "endsWith", "find", "findAll"}
 
 
 def type_name(value: Any) -> str:
@@ -120,7 +124,7 @@ def no_such_key(key: Any) -> EvaluationError:
 def no_such_overload(function: str, *arguments: Any) -> EvaluationError:
     """Kubernetes names the argument types for its libraries' functions, and not for operators and the like."""
     if not function[0].isalpha() or function in _UNNAMED_IN_ERRORS:
-        return EvaluationError("no such overload: size" if function == "size" else "no such overload")
+        return EvaluationError("no such overload")
     return EvaluationError(f"no such overload: {function}({', '.join(map(type_name, arguments))})")
 
 
@@ -132,6 +136,20 @@ def map_key(key: Any) -> Any:
     if isinstance(key, list | tuple | Mapping | Optional | bytes):
         raise EvaluationError(f"unsupported key type: {type_name(key)}")
     return key
+
+
+def qualifier(key: Any) -> Any:
+    """Checks what stands between the brackets of an index."""
+    if not isinstance(key, str | int | float):
+        raise EvaluationError(f"invalid qualifier type: {type_name(key)}")
+    return key
+
+
+def valid(value: Any) -> Any:
+    """Data that its schema's type cannot hold is kept as an error, which is raised only when the data is read."""
+    if type(value) is EvaluationError:
+        raise value.with_traceback(None)
+    return value
 
 
 def equal(budget: Budget, left: Any, right: Any) -> bool:
@@ -150,7 +168,9 @@ def equal(budget: Budget, left: Any, right: Any) -> bool:
             if left and not left.keys and isinstance(left[0], Mapping | list):  # Kubernetes' evaluator panics.
                 kind = "[]interface {}" if isinstance(left[0], list) else "map[string]interface {}"
                 raise EvaluationError(f"internal error: runtime error: hash of unhashable type {kind}")
-            left, right = (sorted(each, key=lambda item: fingerprint(budget, item)) for each in (left, right))
+            known = {left.identity(budget, each): each for each in left}
+            partners = [known.get(left.identity(budget, each), NOTHING) for each in right]
+            return all(equal(budget, one, other) for one, other in zip(partners, right, strict=True))
         budget.spend(2 * len(left))
         return all(equal(budget, one, other) for one, other in zip(left, right, strict=True))
     if isinstance(left, Mapping):
@@ -160,7 +180,7 @@ def equal(budget: Budget, left: Any, right: Any) -> bool:
         return all(key in right and equal(budget, value, right[key]) for key, value in left.items())
     if isinstance(left, Optional) and isinstance(right, Optional):
         return left.has_value == right.has_value and equal(budget, left.value, right.value)
-    return bool(left == right)
+    return bool(valid(left) == right) and not getattr(right, "is_sum", False)
 
 
 def fingerprint(budget: Budget, value: Any) -> str:

@@ -43,6 +43,17 @@ def format_path(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
+# As Kubernetes' messages name the types of JSON values.
+GO_TYPES: dict[type, str] = {
+    int: "int64",
+    float: "float64",
+    str: "string",
+    bool: "bool",
+    list: "[]interface {}",
+    dict: "map[string]interface {}",
+}
+
+
 def json_type(value: Any) -> str:
     return _JSON_TYPES.get(type(value), "null")
 

@@ -90,7 +90,8 @@ _FORMS = {
     "bytes": (r"b''; b'a\xff'; b'é'; self.bytes", "bytes(<string>); (<bytes> + <bytes>)"),
     "duration": (
         "duration('1h30m'); duration('-1.5s'); duration('1d'); duration('0'); duration('2562047h'); self.day",
-        "(<duration> + <duration>); (<timestamp> - <timestamp>); duration(<string>); [<duration>, <duration>].sum()",
+        "(<duration> + <duration>); (<timestamp> - <timestamp>); duration(<string>); [<duration>, <duration>].sum();"
+        "google.protobuf.Duration{nanos: <int>}",
     ),
     "timestamp": (
         "timestamp('2024-01-31T12:00:00Z'); timestamp('9999-12-31T23:59:59.999999999Z'); timestamp('2024-01-31');"

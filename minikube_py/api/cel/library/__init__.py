@@ -7,6 +7,7 @@ from minikube_py.api.cel.library import (
     formats,
     formatting,
     lists,
+    messages,
     network,
     numbers,
     operators,
@@ -15,6 +16,13 @@ from minikube_py.api.cel.library import (
     times,
 )
 
+# The first overload that fits decides a type that is still open, so the order is Kubernetes':
+# alphabetical for operators, and for a conversion the one that converts nothing first.
+for _name in ("_+_", "_-_", "_*_", "_/_", "-_", "size"):
+    DECLARED[_name].sort(key=lambda overload: overload.parameters)
+for _name in ("bool", "bytes", "double", "duration", "int", "string", "timestamp", "uint"):
+    DECLARED[_name].sort(key=lambda overload: overload.parameters != (overload.result,))
+
 __all__ = [
     "DECLARED",
     "authorizer",
@@ -22,6 +30,7 @@ __all__ = [
     "formats",
     "formatting",
     "lists",
+    "messages",
     "network",
     "numbers",
     "operators",

@@ -9,7 +9,7 @@ from typing import Any
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import function, resolve
-from minikube_py.api.cel.values import Duration, Timestamp, TypeValue, type_name
+from minikube_py.api.cel.values import Duration, Timestamp, TypeValue, type_name, valid
 
 CLAUSE = re.compile(r"%(?:\.([0-9]*))?(.?)", re.DOTALL)
 
@@ -104,7 +104,7 @@ def _in_english(number: float, verb: str, precision: int) -> str:
 
 
 def _described(budget: Budget, value: Any, describe_scalar: Any = None) -> str:
-    if isinstance(value, list | tuple):
+    if isinstance(valid(value), list | tuple):
         text = f"[{', '.join(_described(budget, each, _as_literal) for each in value)}]"
     elif isinstance(value, Mapping):
         entries = sorted([_described(budget, part, _as_literal) for part in each] for each in value.items())
@@ -120,8 +120,10 @@ def _as_text(budget: Budget, value: Any) -> str:
         return value.name if value else "null"
     if refusal("s", type_name(value)):
         raise EvaluationError(f"error during formatting: no formatting function for {type_name(value)}")
-    text: str = resolve("string", [value]).call(budget, [value])
-    return text
+    try:
+        return str(resolve("string", [value]).call(budget, [value]))
+    except EvaluationError as error:
+        raise EvaluationError(f'error during formatting: could not convert argument "{error}" to string') from None
 
 
 def _as_literal(budget: Budget, value: Any) -> str:

@@ -9,7 +9,7 @@ from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function, resolve
 from minikube_py.api.cel.library.operators import NUMBERS, ORDERED
-from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList, equal, fingerprint, no_such_overload
+from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList, equal, fingerprint, no_such_overload, type_name
 
 Items = Sequence[Any]
 
@@ -20,12 +20,7 @@ def _concatenate(budget: Budget, left: Items, right: Items) -> Items:
     budget.spend(len(left) + len(right))
     if not isinstance(left, UnorderedList):
         return [*left, *right]
-
-    def identity(item: Any) -> str:
-        is_keyed = left.keys and isinstance(item, dict)
-        return fingerprint(budget, [item.get(key) for key in left.keys] if is_keyed else item)
-
-    merged = UnorderedList({identity(each): each for each in (*left, *right)}.values())
+    merged = UnorderedList({left.identity(budget, each): each for each in (*left, *right)}.values())
     merged.keys = left.keys
     return merged
 
@@ -52,8 +47,10 @@ def _sum(budget: Budget, items: Items) -> Any:
     if not items:
         return 0
     budget.spend(4 * len(items))
-    if len({type(each) for each in items}) > 1 or isinstance(items[0], str | bytes | list | tuple):
+    if type_name(items[0]) not in (*NUMBERS, "google.protobuf.Duration"):
         raise no_such_overload("sum", items)
+    if len({type(each) for each in items}) > 1:
+        raise no_such_overload("_+_")
     return reduce(resolve("_+_", (items[0], items[0])).implementation, items)
 
 

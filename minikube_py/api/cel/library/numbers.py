@@ -26,6 +26,7 @@ class Amount:
 
     nano: int
     scale: int | None = field(default=0, compare=False, repr=False)
+    is_sum: bool = field(default=False, compare=False, repr=False)  # Kubernetes fails on one to the right of `==`.
 
     def is_integer(self) -> bool:
         return self.scale is not None and self.scale >= 0 and -(2**63) <= self.nano // _NANO < 2**63
@@ -39,10 +40,13 @@ class Amount:
         other = Amount(other * _NANO) if isinstance(other, int) else other
         nano = self.nano + sign * other.nano
         if self.scale is None or other.scale is None:
-            return Amount(nano, None)
+            return Amount(nano, None, is_sum=True)
         scale = min((each.scale or 0 for each in (self, other) if each.nano), default=self.scale)
-        fits = max(map(abs, (nano, self.nano, other.nano))) < 2**63 * 10 ** (scale + 9)
-        return Amount(nano, scale if fits else None)
+        limit = 2**63 * 10 ** (scale + 9)
+        term = other.nano if other.nano == -(2**63) * _NANO else sign * other.nano  # Its negative overflows to itself.
+        if all(-limit <= each < limit for each in (self.nano, term, self.nano + term)):
+            return Amount(self.nano + term, scale, is_sum=True)
+        return Amount(nano, None, is_sum=True)
 
 
 @dataclass(frozen=True, order=True)
@@ -72,7 +76,7 @@ def _parse_amount(text: str) -> Amount:
 def _parse_version(text: str, normalize: bool = False) -> Version:
     """Parses a version. `normalize` allows a leading `v`, leading zeros, and a missing minor or patch number."""
     if normalize:
-        numbers = [re.sub("^0+(?=[0-9])", "", each) for each in text.removeprefix("v").split(".", 2)]
+        numbers = [_unpadded(each) if len(each.encode()) > 1 else each for each in text.removeprefix("v").split(".", 2)]
         if len(numbers) < 3 and re.search("[-+]", numbers[-1]):
             raise ValueError("short version cannot contain PreRelease/Build meta data")
         text = ".".join([*numbers, "0", "0"][:3])
@@ -81,17 +85,31 @@ def _parse_version(text: str, normalize: bool = False) -> Version:
     return Version(parts)
 
 
+def _unpadded(part: str) -> str:
+    """Without leading zeros, but with one where it would not start with a digit: `-rc` counts as `0-rc`."""
+    return rest if re.match("[0-9]", rest := part.lstrip("0")) else f"0{rest}"
+
+
 def _version_complaint(text: str) -> str:
     if len(parts := text.split(".", 2)) < 3:
         return "No Major.Minor.Patch elements found" if text else "Version string empty"
-    parts[2], _, pre_release = parts[2].partition("+")[0].partition("-")
+    rest, has_build, build = parts[2].partition("+")
+    parts[2], has_pre_release, pre_release = rest.partition("-")
     for name, part in zip(("major", "minor", "patch"), parts, strict=True):
         if re.search("[^0-9]", part):
             return f"Invalid character(s) found in {name} number {quoted(part)}"
         if re.match("0.", part):
             return f"{name.title()} number must not contain leading zeroes {quoted(part)}"
-    if padded := next((each for each in pre_release.split(".") if re.fullmatch("0[0-9]+", each)), None):
-        return f"Numeric PreRelease version must not contain leading zeroes {quoted(padded)}"
+        if not 0 < len(part) <= 20 or int(part) >= 2**64:
+            return f"strconv.ParseUint: parsing {quoted(part)}: {'value out of range' if part else 'invalid syntax'}"
+    labels = [("prerelease", each) for each in pre_release.split(".") if has_pre_release]
+    for name, label in labels + [("build meta data", each) for each in build.split(".") if has_build]:
+        if not label:
+            return f"{name.capitalize()} is empty"
+        if re.search("[^-0-9A-Za-z]", label):
+            return f"Invalid character(s) found in {name} {quoted(label)}"
+        if name == "prerelease" and re.fullmatch("0[0-9]+", label):
+            return f"Numeric PreRelease version must not contain leading zeroes {quoted(label)}"
     return f"{quoted(text)} is not a semantic version"
 
 

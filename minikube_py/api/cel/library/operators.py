@@ -18,7 +18,9 @@ from minikube_py.api.cel.values import (
     equal,
     map_key,
     no_such_key,
+    qualifier,
     type_name,
+    valid,
 )
 
 NUMBERS = ("int", "uint", "double")
@@ -47,6 +49,8 @@ def quotient(dividend: int, divisor: int) -> int:
 def _remainder(dividend: int, divisor: int) -> int:
     if divisor == 0:
         raise EvaluationError("modulus by zero")
+    if divisor == -1:
+        checked_int(-dividend)  # The lowest int overflows here, as it does in a division.
     return dividend - divisor * quotient(dividend, divisor)
 
 
@@ -79,8 +83,10 @@ def _as_doubles(compare: Implementation, left: float, right: float) -> Any:
     return compare(float(left), float(right))
 
 
-# The first overload that fits decides a type that is still open, so like meets like first.
-_COMPARABLE = [*zip(ORDERED, ORDERED, strict=True), *permutations(NUMBERS, 2)]
+# The first overload that fits decides a type that is still open, so the order is Kubernetes'.
+_COMPARABLE = sorted(
+    [*zip(ORDERED, ORDERED, strict=True), *permutations(NUMBERS, 2)], key=lambda it: ORDERED.index(it[0])
+)
 for _symbol, _compare in {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}.items():
     for _pair in _COMPARABLE:
         _exact = "double" not in _pair
@@ -99,8 +105,9 @@ def is_in(budget: Budget, wanted: Any, items: Sequence[Any]) -> bool:
 
 @function("_[?_](list, dyn)", "_[?_](map, dyn)", metered=True)
 def _optional_index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any], key: Any) -> Optional:
+    qualifier(key)
     if isinstance(container, Mapping):
-        return Optional(container[key]) if map_key(key) in container else NOTHING
+        return Optional(container[key]) if key in container else NOTHING
     if isinstance(key, bool) or not isinstance(key, int | float) or key % 1 != 0:
         raise EvaluationError(f"unsupported index type '{type_name(key)}' in list")
     return Optional(container[int(key)]) if 0 <= key < len(container) else NOTHING
@@ -109,7 +116,7 @@ def _optional_index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any]
 @function("_[_](list, dyn)", "_[_](map, dyn)", metered=True)
 def _index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any], key: Any) -> Any:
     if (found := _optional_index(budget, container, key)).has_value:
-        return found.value
+        return valid(found.value)
     raise no_such_key(key) if isinstance(container, Mapping) else EvaluationError(f"index out of bounds: {key}")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError, excerpt
 from minikube_py.api.cel.functions import define, function
-from minikube_py.api.cel.values import type_name
+from minikube_py.api.cel.values import no_such_overload, type_name
 
 define("(string).contains(string) -> bool", str.__contains__)
 define("(string).startsWith(string) -> bool", str.startswith)
@@ -64,6 +64,8 @@ def _split(budget: Budget, text: str, separator: str, limit: int = -1) -> list[s
 @function("(list<string>).join() -> string", "(list<string>).join(string) -> string", metered=True)
 def _join(budget: Budget, parts: Sequence[Any], separator: str = "") -> str:
     budget.spend(len(parts))
+    if parts and not isinstance(parts[0], str):  # The first item decides whether it is a list of strings.
+        raise no_such_overload("join", parts, *([separator] if separator else []))
     for each in parts:
         if not isinstance(each, str):
             raise EvaluationError(
