@@ -41,15 +41,21 @@
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
   - differences:
     - '^causes: (missing|extra) '
-    kubernetes: strconv\.Parse|undeclared reference to '\.|__dash__
+    kubernetes: strconv\.Parse|__dash__|expected type of field|invalid qualifier type: |expected iterable type|comprehension range type|unsupported type conversion from
     request: x-kubernetes-validations
+  - differences: ['^causes: (missing|extra) ']
+    kubernetes: 'Invalid (\S+ formatted string|duration) '
   - differences: ['^causes: \w+ spec\.request: ']
     request: '"request": ""'
 - says: A faulty Service, claim or schema, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
   cases:
   - differences:
     - '^code: 422 for 599'
-    request: customresourcedefinitions.*selectableFields
+    request: 'customresourcedefinitions.*(selectableFields|"additionalProperties": (true|false).*"fieldPath")'
+  - differences: ['^code: 422 for 599']
+    request: '"rule": .*(\[\?|\{\?''a'': )(dyn\(|self\.port|\{\}|\[\])|"rule": .*\{(b''|bytes\()'
+  - differences: ['^causes: (missing|extra) \S+\.items: .*must (only )?have a (single )?schema']
+    request: '"items": \[\]'
   - differences:
     - '^causes: missing '
     request: ^(PUT|PATCH) .*Mutating-UPDATE[^}]*/metadata/name\\"
@@ -108,16 +114,6 @@
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
     request: '^PATCH \S*/(resourceslices|limitranges|customresourcedefinitions)/.*": (\[\]|\{\})'
-  - differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
-    request: '/things/\S*#.*\{"type": "object"(, "(nullable|default|m..Properties|x-kubernetes-map-type)": [^,]*)*\}.*apply-patch'
-- says: A custom resource that no longer fits its schema keeps its `managedFields`.
-  cases:
-  - differences:
-    - '^object: extra \.metadata\.managedFields'
-    request: /things/(old\d+|a\?)
-  - differences:
-    - '^object: extra \.metadata\.managedFields$'
-    request: /things/.*null
 - says: A mutating webhook does not see the part of an update that the endpoint ignores.
   cases:
   - differences:

@@ -47,6 +47,10 @@ class CustomKind:
         stamp = self.is_in(stored, api_version) and _REVISION.match(stored, len(self._prefixes[api_version]))
         return bool(stamp and int(stamp[1]) > self._defined_at)
 
+    def predates_definition(self, obj: CustomObject) -> bool:
+        revision = obj.metadata.resource_version
+        return revision.isdecimal() and int(revision[:20]) <= self._defined_at
+
     def read(self, stored: bytes) -> CustomObject:
         """Decodes an object in its stored version, with only that version's defaults, as Kubernetes does."""
         obj = parsed(stored)

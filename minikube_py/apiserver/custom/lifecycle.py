@@ -140,11 +140,15 @@ class Definitions:
         for name, definition in wanted.items():
             if name not in self._served:
                 kind = CustomKind(definition, self._registry.webhooks)
-                versions = (CustomResources(kind, each) for each in definition.spec.versions if each.served)
-                strategies = [each for each in versions if each.resource.api_version not in self._builtin]
+                made = [(CustomResources(kind, each), each.served) for each in definition.spec.versions]
+                versions = {each.resource.api_version: each for each, _ in made}
+                strategies = [
+                    each for each, served in made if served and each.resource.api_version not in self._builtin
+                ]
                 self._served[name] = kind, strategies
                 for strategy in strategies:
                     self._catalog.add(strategy)
+                    strategy.versions = versions  # One that is not served still has its managers and its webhooks.
 
     async def clean(self, wake: asyncio.Event) -> None:
         """Deletes the objects of terminating CRDs, like Kubernetes' CRD finalizer. `wake` is set when one changes."""

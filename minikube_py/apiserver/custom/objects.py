@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode, parse, strict_decoder, to_dict
@@ -10,12 +10,14 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import HEADER, Object
 from minikube_py.api.types.meta_v1 import ObjectMeta
 
+_NULL = Raw(b"null")
+
 
 class CustomObject(Object, frozen=True, kw_only=True):
     """Typed metadata, and the rest as JSON. Encode it with `to_json`: `codec.encode` would expose these fields."""
 
     content: Json = {}  # Every field but apiVersion, kind, metadata and status.
-    status: Any = None
+    status: Any = None  # None if there is none, and `_NULL` for a null.
 
     @classmethod
     def of(cls, document: Json, metadata: ObjectMeta) -> "CustomObject":
@@ -24,13 +26,15 @@ class CustomObject(Object, frozen=True, kw_only=True):
             api_version=document.get("apiVersion") or "",
             metadata=metadata,
             content={name: value for name, value in document.items() if name not in HEADER and name != "status"},
-            status=document.get("status"),
+            status=_NULL if document.get("status", "") is None else document.get("status"),
         )
 
     @property
     def body(self) -> Json:
         """Every field but apiVersion, kind and metadata."""
-        return self.content if self.status is None else self.content | {"status": self.status}
+        if self.status is None:
+            return self.content
+        return self.content | {"status": None if self.status is _NULL else self.status}
 
     def copy_of_body(self) -> Json:
         copy: Json = to_dict(self.body)

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.conform import GO_TYPES
 from minikube_py.api.encoding.jsonpath import as_text
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause, InternalError
@@ -18,15 +19,6 @@ from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.shared import INT32_MAX
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
-
-_GO_TYPES = {
-    int: "int64",
-    float: "float64",
-    str: "string",
-    bool: "bool",
-    list: "[]interface {}",
-    dict: "map[string]interface {}",
-}
 
 
 class CustomScale(ScaleSubresource):
@@ -87,9 +79,9 @@ def _type_problem(obj: CustomObject, path: str, wanted: type) -> str:
         value = value[step]
     if type(value) is wanted:
         return ""
-    found = _GO_TYPES.get(type(value), "<nil>")
+    found = GO_TYPES.get(type(value), "<nil>")
     shown = found if value is None else as_text(int(value) if type(value) is float and value.is_integer() else value)
-    return f"{path} accessor error: {shown} is of the type {found}, expected {_GO_TYPES[wanted]}"
+    return f"{path} accessor error: {shown} is of the type {found}, expected {GO_TYPES[wanted]}"
 
 
 def _steps(path: str) -> list[str]:

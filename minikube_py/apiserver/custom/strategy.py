@@ -1,6 +1,5 @@
 """The strategy for one version of a custom kind."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -19,7 +18,12 @@ from minikube_py.apiserver.custom.kind import CustomKind
 from minikube_py.apiserver.custom.objects import CustomObject, parsed
 from minikube_py.apiserver.custom.scale import CustomScale
 from minikube_py.apiserver.encoding import decoding
-from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
+from minikube_py.apiserver.kinds.apiextensions.schema.pruning import (
+    WHOLE_FLOAT,
+    Pruning,
+    fill_defaults,
+    with_whole_numbers,
+)
 from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors, with_rule_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, field_of
 from minikube_py.apiserver.kinds.apiextensions.schema.values import (
@@ -34,7 +38,6 @@ from minikube_py.apiserver.storage.watch_cache import Entry
 
 R = TypeVar("R")
 
-_WHOLE_FLOAT = re.compile(rb"\.0[,}\]]")
 _STATUS = StatusSubresource(keeps=("generate_name", *USERS_METADATA))
 
 
@@ -72,7 +75,11 @@ class CustomResources(Strategy[CustomObject]):
         document, kind = decoding.parse_object(body), self.resource.kind
         if not document.get("kind"):
             raise BadRequest(f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing")
-        self._prune(document, Pruning(keeps_floats=True), ctx)
+        # As in Kubernetes, what an apply makes is validated with its nulls and unknown fields, and pruned when stored.
+        is_applied = ctx.request.patch_type == "apply"
+        pruning = Pruning(keeps_floats=True, keeps_nulls=is_applied, keeps_unknown=is_applied)
+        pruning.prune(document, self._root)
+        decoding.report_misfits(pruning.malformed, sorted(pruning.unknown), kind, ctx)
         obj = CustomObject.of(document, from_dict(ObjectMeta, document.get("metadata", {})))
         if obj.kind != kind:
             wrong = validation.invalid("kind", obj.kind, f"must be {kind}")
@@ -80,17 +87,13 @@ class CustomResources(Strategy[CustomObject]):
         return obj
 
     def fit(self, config: Json, ctx: RequestContext) -> Json:
-        return self._prune(config, Pruning(keeps_nulls=True), ctx)
-
-    def _prune(self, document: Json, pruning: Pruning, ctx: RequestContext) -> Json:
-        pruning.prune(document, self._root)
-        decoding.report_misfits(pruning.malformed, sorted(pruning.unknown), self.resource.kind, ctx)
-        return document
+        fitted: Json = with_whole_numbers(config)
+        return fitted
 
     def encode(self, obj: CustomObject) -> bytes:
         text = obj.to_json()
-        # Go's decoders refuse `1.0` for an integer. Pruning makes it `1`.
-        return self._kind.pruned(obj).to_json() if _WHOLE_FLOAT.search(text) else text
+        # Go's decoders refuse `1.0` for an integer.
+        return obj.with_body(with_whole_numbers(obj.body)).to_json() if WHOLE_FLOAT.search(text) else text
 
     def load(self, stored: bytes) -> CustomObject:
         return parsed(stored) if self._is_final(stored) else self._kind.convert(self._kind.read(stored), self._version)
@@ -104,6 +107,16 @@ class CustomResources(Strategy[CustomObject]):
 
     def is_outdated(self, stored: bytes) -> bool:
         return not self._kind.is_in(stored, self._kind.storage_version)
+
+    def predates_schema(self, obj: CustomObject) -> bool:
+        return self._kind.predates_definition(obj)
+
+    def may_misfit(self, obj: CustomObject) -> bool:
+        return self._root.allows_misfits or self._is_stale(obj)
+
+    def _is_stale(self, obj: CustomObject) -> bool:
+        """Whether it may have values from an earlier schema. An update that keeps one drops the managers."""
+        return self.predates_schema(obj) or bool(obj.metadata.uid and not obj.metadata.managed_fields)
 
     async def converted(self, entries: Sequence[Entry]) -> Sequence[Entry]:
         kind = self._kind
@@ -145,15 +158,15 @@ class CustomResources(Strategy[CustomObject]):
 
     def _errors(self, obj: CustomObject, old: Json) -> Errors:
         others = (*self._scaling.spec_errors(obj), *self._scaling.status_errors(obj)) if self._scaling else ()
-        return all_errors(obj.document, self._root, old, others)
+        return all_errors(obj.document, self._root, old, others, self._is_stale(obj))
 
     def validate_status(self, old: CustomObject, new: CustomObject) -> Errors:
         value, was, root, errors = new.document, old.document, self._root, []
-        if new.status is not None and (node := root.properties.get("status")):
-            errors += within("status", value_errors(new.status, node, field_of(was, "status")))
+        if "status" in value and (node := root.properties.get("status")):
+            errors += within("status", value_errors(value["status"], node, field_of(was, "status")))
         if self._scaling:
             errors += self._scaling.status_errors(new)
-        return with_rule_errors(errors + list_errors(value, root, was), value, root, was)
+        return with_rule_errors(errors + list_errors(value, root, was), value, root, was, self._is_stale(new))
 
 
 def _deprecation(spec: v1.CustomResourceDefinitionSpec, version: v1.CustomResourceDefinitionVersion) -> str:

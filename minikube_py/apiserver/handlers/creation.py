@@ -69,7 +69,7 @@ def with_creator_as_manager(registry: Registry, ctx: RequestContext, subresource
     """The object with managedFields that give each field which this request may write to its sender."""
     sent = _not_deleting(sent)
     writable = subresource.write(ctx.strategy, ctx.strategy.empty, sent)
-    return replace(sent, metadata=managed_fields.update(ctx, None, writable, registry.clock.timestamp()).metadata)
+    return replace(sent, metadata=managed_fields.update(ctx, None, writable, registry.clock.timestamp(), sent).metadata)
 
 
 def _not_deleting(sent: ObjectT) -> ObjectT:

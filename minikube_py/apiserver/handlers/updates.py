@@ -58,7 +58,10 @@ async def apply(registry: Registry, ctx: RequestContext, subresource: StoredSubr
             raise Conflict.of(strategy.resource, ctx.request.name, why)
         applied = subresource.applicable(strategy, config)
         merged, managers = managed_fields.apply(ctx, old, applied, config, registry.clock.timestamp())
-        new = addressed(ctx, strategy.default(strategy.decode(merged, ctx)))
+        new = strategy.decode(merged, ctx)
+        # If nothing changes, a custom object gains no defaults from a version other than the one it is stored in.
+        if strategy.has_builtin_schema or old is None or new != with_metadata(old, managed_fields=()):
+            new = addressed(ctx, strategy.default(new))
         if old is not None and subresource.type is None:
             new = subresource.write(strategy, old, new)
         return with_metadata(new, managed_fields=managers)
@@ -105,7 +108,7 @@ def _overwritten(registry: Registry, ctx: RequestContext, subresource: StoredSub
         raise Invalid.of(ctx.strategy.resource.plural, ctx.strategy.resource.group, ctx.request.name, [missing])
     written = subresource.write(ctx.strategy, old, sent)
     check_version(ctx, old, sent.metadata.resource_version)
-    return managed_fields.update(ctx, old, written, registry.clock.timestamp())
+    return managed_fields.update(ctx, old, written, registry.clock.timestamp(), sent)
 
 
 def _validated(ctx: RequestContext, subresource: StoredSubresource, old: Any, admitted: Any) -> Any:

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import encode, is_same, memoized_by_value, parse
 from minikube_py.api.encoding.schema import Schema
-from minikube_py.api.meta.errors import Cause, Conflict
+from minikube_py.api.meta.errors import ApiError, Cause, Conflict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.times import Time
 from minikube_py.api.types.autoscaling_v1 import Scale
 from minikube_py.api.types.meta_v1 import ManagedFieldsEntry, ObjectMeta
 from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY
-from minikube_py.apiserver.patch import last_applied, structured_merge, typed, versions
+from minikube_py.apiserver.patch import fitting, last_applied, structured_merge, versions
 from minikube_py.apiserver.patch.fieldset import (
     KEYLESS,
     FieldSet,
@@ -42,9 +42,17 @@ _KEYLESS = encode(KEYLESS)  # Kubernetes gives up tracking a write that has such
 _CACHED_BYTES = 16 * 1024
 
 
-def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time) -> ObjectT:
-    """Updates managedFields for a write other than an apply, which takes over every field that it changes."""
-    if not (managers := _starting_managers(ctx, old, new)):
+def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time, sent: Object | None = None) -> ObjectT:
+    """Updates managedFields for a write other than an apply, which takes over every field that it changes.
+
+    `new` has only the part of what was `sent` that the subresource takes.
+    """
+    managers = _starting_managers(ctx, old, new)
+    if not ctx.strategy.has_builtin_schema and ctx.request.subresource != "scale":
+        if any(fitting.misfit(ctx.strategy, each, managers) for each in (old, sent)):
+            return with_metadata(new, managed_fields=())
+        managers = _reconciled(ctx.strategy, old, managers)
+    if not managers:
         # An existing object without managers stays untracked until the next apply.
         everything = None if old else _all_fields(ctx.strategy, ctx.strategy.as_tracked(new))
         return with_metadata(new, managed_fields=(_entry(ctx, "Update", now, everything),) if everything else ())
@@ -91,7 +99,10 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     live: Json = parse(strategy.encode(with_metadata(old, managed_fields=()))) if old else {}
     me = _entry(ctx, "Apply", now)
     served = (each for each in old.metadata.managed_fields if each.api_version in strategy.versions) if old else ()
-    mine, others = _split(tuple(served), me)
+    managers = _reconciled(strategy, old, tuple(served))
+    if me.subresource != "scale" and old and (why := fitting.misfit(strategy, old, old.metadata.managed_fields)):
+        raise ApiError(f"failed to create typed live object: {why}")
+    mine, others = _split(managers, me)
     if old is not None and not old.metadata.managed_fields:
         others = list(_normalized([_before_first_apply(strategy, old, me)]))
     elif old is not None and me.subresource == "scale":
@@ -120,9 +131,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
         merged = merged | {"spec": {"replicas": 0} | merged["spec"]}  # If its last owner lets go, that is 0 too.
     changed, removed = compare({"metadata": {}} | _ownable(live), {"metadata": {}} | _ownable(merged), schema)
     changes = {me.api_version: (changed, removed)}
-    if strategy.converts_by_relabelling:  # As in Kubernetes, the result must fit the version of each manager.
-        for version in sorted({each.api_version for each in (mine, *others) if each} - {me.api_version}):
-            typed.check_fit(_ownable(merged), strategy.versions[version].schema, "failed to convert new object")
+    if me.subresource != "scale" and (why := fitting.misfit_elsewhere(strategy, _ownable(merged), managers)):
+        raise ApiError(f"failed to convert new object: {why}")
     for version in {each.api_version for each in others} - {me.api_version}:
         changes[version] = versions.changes_in(version, ctx, old, strategy.decode(encode(merged), ctx))
     if not ctx.request.force:
@@ -154,6 +164,16 @@ def is_well_formed(managers: Managers) -> bool:
         return all(each.operation in ("Apply", "Update") and _is_tree(_fields(each)) for each in managers)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return False
+
+
+def _reconciled(strategy: Strategy[Any], old: Object | None, managers: Managers) -> Managers:
+    if old is None or not strategy.predates_schema(old):
+        return managers
+    return _normalized(
+        _with_fields(each, fitting.reconciled(_fields(each), strategy.versions[each.api_version].schema))
+        for each in managers
+        if each.api_version in strategy.versions
+    )
 
 
 def _is_zero_scale(ctx: RequestContext, obj: Object) -> bool:

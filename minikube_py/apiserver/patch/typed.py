@@ -19,40 +19,48 @@ from minikube_py.apiserver.patch.fieldset import KEYLESS, LEAF, item_step, paths
 _MOST_ERRORS = 100
 _NUMERIC = "numeric (int or float)"
 _WORDS = {"object": "map", "array": "list", "integer": _NUMERIC, "number": _NUMERIC}
+_REPEATED = "duplicate entries for key"
 _ANY_SCALAR = ("Quantity", "IntOrString", "Time", "MicroTime")
 
 
 def check_configuration(config: Json, schema: Schema) -> None:
-    check_fit(config, schema, f"failed to create typed patch object ({applied_object(config)})")
+    if why := misfit(config, schema):
+        raise ApiError(f"failed to create typed patch object ({applied_object(config)}): {why}")
 
 
-def check_fit(value: Json, schema: Schema, failure: str) -> None:
-    if errors := list(islice(_errors(value, schema, ""), _MOST_ERRORS)):
-        listed = errors[0] if len(errors) == 1 else "\n  ".join(["errors:", *errors])
-        raise ApiError(f"{failure}: {listed}")
+def misfit(value: Json, schema: Schema, *, allows_repeats: bool = False) -> str:
+    """Why a value does not fit a schema, or "" if it does."""
+    found = (each for each in _errors(value, schema, "", False) if not (allows_repeats and _REPEATED in each))
+    errors = list(islice(found, _MOST_ERRORS))
+    return "\n  ".join(["errors:", *errors] if len(errors) > 1 else errors)
 
 
-def _errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
+def _errors(value: Any, schema: Schema, path: str, is_open: bool) -> Iterator[str]:
+    """Every object within one that preserves unknown fields `is_open` to them too."""
     if value is None or schema is ANYTHING or not schema.type or schema.name in _ANY_SCALAR:
         return
+    if schema.type == "string" and schema.source.get("format", "byte") != "byte" and not isinstance(value, dict | list):
+        return  # It takes any scalar.
+    is_open = not schema.name and (is_open or "x-kubernetes-preserve-unknown-fields" in schema.source)
     if (wanted := _WORDS.get(schema.type, schema.type)) != _WORDS.get(found := json_type(value), found):
         if schema.values is not ANYTHING or not schema.name:  # A RawExtension takes any value.
             yield f"{path}: expected {wanted}, got {found}"
     elif isinstance(value, dict) and not _takes_any_field(schema):
         for name, each in value.items():
-            if (child := schema.fields.get(name) or schema.values) is None:
+            if child := schema.fields.get(name) or schema.values:
+                yield from _errors(each, child, f"{path}.{name}", is_open)
+            elif not is_open or "additionalProperties" in schema.source:
                 yield f"{path}.{name}: field not declared in schema"
                 return
-            yield from _errors(each, child, f"{path}.{name}")
     elif isinstance(value, list):
-        yield from _item_errors(value, schema, path)
+        yield from _item_errors(value, schema, path, is_open)
 
 
 def _takes_any_field(schema: Schema) -> bool:
     return not (schema.fields or schema.values) and schema.source.get("additionalProperties") is not False
 
 
-def _item_errors(items: list[Any], schema: Schema, path: str) -> Iterator[str]:
+def _item_errors(items: list[Any], schema: Schema, path: str, is_open: bool) -> Iterator[str]:
     seen = Counter[str]()
     for index, item in enumerate(items):
         at = f"[{index}]"
@@ -63,8 +71,8 @@ def _item_errors(items: list[Any], schema: Schema, path: str) -> Iterator[str]:
             at = next(paths({step: LEAF}))
             seen[step] += 1
             if seen[step] > 1:
-                yield f"{path}: duplicate entries for key {at}"
-        yield from _errors(item, schema.items, path + at)
+                yield f"{path}: {_REPEATED} {at}"
+        yield from _errors(item, schema.items, path + at, is_open)
 
 
 def _why_no_key(item: Any, step: str, schema: Schema) -> str:

@@ -19,7 +19,7 @@ def changes_in(api_version: str, ctx: RequestContext, old: Any, new: Any) -> tup
 def translated(fields: FieldSet, api_version: str, ctx: RequestContext, obj: Any) -> tuple[FieldSet, FieldSet]:
     """Translates fields into the request's version: those that change, and those that vanish, when they are removed."""
     ours = ctx.strategy
-    if api_version == ours.resource.api_version:
+    if api_version == ours.resource.api_version or ours.converts_by_relabelling:
         return {}, fields
     other = ours.versions[api_version]
     whole = _as_json(obj, ours, other)
@@ -29,5 +29,6 @@ def translated(fields: FieldSet, api_version: str, ctx: RequestContext, obj: Any
 
 
 def _as_json(obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Json:
-    converted: Json = parse(target.encode(target.load(source.to_storage(with_metadata(obj, managed_fields=())))))
+    data = source.to_storage(with_metadata(obj, managed_fields=()))
+    converted: Json = parse(data if source.converts_by_relabelling else target.encode(target.load(data)))
     return converted

@@ -119,6 +119,14 @@ class Strategy(Generic[ObjectT]):
         """Whether a write that changes nothing should store it all the same, in today's storage version."""
         return False
 
+    def predates_schema(self, obj: ObjectT) -> bool:
+        """Whether the object was stored before the last change of a custom kind's definition."""
+        return False
+
+    def may_misfit(self, obj: ObjectT) -> bool:
+        """Whether the object may be valid and yet not fit `schema`."""
+        return False
+
     # Conversion that may have to wait, as for a webhook.
 
     async def converted(self, entries: Sequence[Entry]) -> Sequence[Entry]:

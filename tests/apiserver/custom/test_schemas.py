@@ -21,6 +21,7 @@ NAME = "widgets.example.com"
 NUMBER = {"type": "number"}
 EMBEDDED = OPEN | {"x-kubernetes-embedded-resource": True}
 KEYED = items(fields(a=TEXT, b=WHOLE) | {"required": ["a"]}, "map", "a")
+NEVER_CHANGES = {"rule": "self == oldSelf.orValue(self)", "optionalOldSelf": True}
 
 
 def formatted(name):
@@ -52,6 +53,10 @@ def assert_verdict(found, wanted):
         (ruled(TEXT | {"default": "a"}, "self != oldSelf"), "failed rule: self != oldSelf"),
         (ruled(items({"x-kubernetes-preserve-unknown-fields": True}), "true"), "failed to construct type information"),
         ({"type": "object", "additionalProperties": TEXT | {"default": 1}}, None),
+        (formatted("odd") | {"default": []}, None),
+        (formatted("odd") | {"default": {}}, "must be of type odd"),
+        (fields(a=ruled(WHOLE, "1")) | {"uniqueItems": True}, "cel expression must evaluate to a bool"),
+        (ruled(fields(a=TEXT), {"rule": "true", "fieldPath": r"['\a']"}), "must be a valid path"),
         (fields(a=TEXT) | {"allOf": [{"additionalProperties": False}]}, None),
     ],
 )
@@ -72,6 +77,9 @@ async def test_schemas(client, schema, wanted):
         (WHOLE, 1e18, 'must be of type integer: "number"'),
         (ruled(WHOLE, "self > 0"), 1.0, "expected int, got float64"),
         (ruled(items(fields(a=TEXT) | {"x-kubernetes-map-type": "atomic"}, "set"), "self == self"), [{}], "unhashable"),
+        (ruled(fields(n=WHOLE), "self.n > 0"), {"n": 1.0}, "expected int, got float64"),
+        (ruled(formatted("byte"), "size(self) > 0"), "+/8=", "Invalid byte formatted string"),
+        (ruled(formatted("date-time"), "self == self"), "2020-01-02t03:04:05z", "Invalid date-time formatted string"),
         (formatted("date"), 1, 'must be of type date: "int64"'),
         (formatted("byte"), "", "must be of type byte"),
         (formatted("hostname"), "ab-c", "must be of type hostname"),
@@ -101,6 +109,9 @@ async def test_a_whole_number_is_stored_as_an_integer(client):
         (OPEN | {"required": ["a"]}, {"odd": 1}, {"odd": 1}, "spec.a.a: Required"),
         (ruled(WHOLE, "self > 0"), 0, 0, None),
         (ruled(WHOLE, "1 / self > 0"), 0, 0, "division by zero"),
+        (ruled(fields(n=WHOLE), "self == oldSelf"), {"n": "x"}, {"n": "x"}, "invalid data, expected int, got string"),
+        (ruled(TEXT, NEVER_CHANGES | {"messageExpression": "oldSelf.orValue('')"}), "x", "y", '"string": x'),
+        (ruled(TEXT, NEVER_CHANGES | {"messageExpression": "oldSelf.value()"}), "x", "y", "failed rule"),
     ],
 )
 async def test_what_ratchets(client, schema, old, new, wanted):

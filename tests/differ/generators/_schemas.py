@@ -18,7 +18,7 @@ _FORMATS = {
         *("2020-01-02 03:04:05Z", "2020-01-02T03:04:05,6Z", "2020-01-02T03:04:60Z"),
     ],
     "duration": ["1h", "1d", "1.5h", "-1s", "1 week", "0", "1", "P1D", "1y", "1.h", "1μs", "1hrs", "9" * 20 + "s"],
-    "byte": ["YQ==", "YQ", "-_8=", "YQ==\n", "YWJj", "YWJj="],
+    "byte": ["YQ==", "YQ", "-_8=", "+/8=", "YQ==\n", "YWJj", "YWJj="],
     "ipv4": ["1.2.3.4", "01.2.3.4", "1.2.3", "1.2.3.256", "::ffff:1.2.3.4", "::1"],
     "ipv6": ["::1", "1.2.3.4", "::ffff:1.2.3.4", "fe80::1%a", "1::2::3", "::00001"],
     "cidr": ["1.2.3.4/8", "1.2.3.4", "01.2.3.0/024", "1.2.3.0/33", "::/0", "1.2.3.0/255.0.0.0", "fe80::%a/8"],
@@ -62,9 +62,10 @@ _HEADERS = [
 ]
 _RULES = {
     "string": ["self != 'a'", "self.size() < 2", "self == oldSelf"],
+    "format": ["self == self", "self != oldSelf"],
     "integer": ["self > 0", "self >= oldSelf", "10 / self > 1"],
     "array": ["self.size() != 1", "self == oldSelf", "self.size() >= oldSelf.size()"],
-    "object": ["has(self.a)", "self.a == self.a", "self == oldSelf", "has(self.a) == has(oldSelf.a)"],
+    "object": ["has(self.a)", "self.a == self.a", "self == oldSelf", "has(self.a) == has(oldSelf.a)", "self == self"],
 }
 _RULE_OPTIONS = {
     "message": ["no"],

@@ -3,8 +3,8 @@
 Kubernetes is slow to establish a definition, so each serves many cases, and has a field for each of many schemas.
 A path ends in a fragment with the schema of the field that the case is about. It is printed, and not sent.
 
-`only` is matched against the families of cases: `definitions`, `costs`, `create`, `ratchet`, `sequence` and
-`versions`.
+`only` is matched against the families of cases: `definitions`, `costs`, `create`, `ratchet`, `sequence`, `across`
+and `versions`.
 """
 
 import json
@@ -121,7 +121,8 @@ class _Kind:
         path = f"{path}{route}?fieldManager={random.choice('abc')}"
         if route == "/scale":
             return Step("PATCH", path, {"spec": {"replicas": random.choice([0, 2, -1])}}, _MERGE)
-        content = {part: self._value(field, 0) for part in random.choice([["spec"], ["status"], ["spec", "status"]])}
+        parts, mishaps = random.choice([["spec"], ["status"], ["spec", "status"]]), random.choice([0, 0, 0, 0.1])
+        content = {part: self._value(field, mishaps) if random.random() < 0.9 else {} for part in parts}
         if random.random() < 0.2:
             content["spec"] = self._value("replicas", 0)
         body = _thing(self._group, "$ID", **content)
@@ -134,6 +135,28 @@ class _Kind:
                 operations = [{"op": "add", "path": f"/{part}", "value": value} for part, value in content.items()]
                 return Step("PATCH", path, operations, _JSON_PATCH)
         return Step("PATCH", path + random.choice(["", "&force=true"]) + self._about(field), body, _APPLY)
+
+
+def _across(random):
+    """Several managers write one object in three versions, which differ in a few fields and defaults."""
+    group, text = "across.$RUN.io", {"type": "string"}
+    shared = {"a": text, "o": {"type": "object", "properties": {"a": text}}, "replicas": {"type": "integer"}}
+    own = {"v1": {"b": text}, "v2": {"b": text | {"default": "v2"}}, "v3": {"c": text}}
+    schemas = {name: {"type": "object", "properties": shared | fields} for name, fields in own.items()}
+    subresources = {"status": {}, "scale": _SCALE}
+    versions = [version({"spec": it, "status": it}, name, subresources=subresources) for name, it in schemas.items()]
+    steps = []
+    for index in range(5):
+        name, route = random.choice(["v1", "v1", "v2", "v2", "v3"]), random.choice(["", "", "/status"]) * bool(index)
+        path = f"/apis/{group}/{name}/things/$ID{route}?fieldManager={random.choice('ab')}"
+        content = {"status" if route else "spec": random_value(random, schemas[name], 0)}
+        if index and random.random() < 0.3:
+            steps.append(Step("PATCH", path, content, _MERGE))
+        else:
+            path += random.choice(["", "&force=true"])
+            steps.append(Step("PATCH", path, _thing(group, "$ID", name, **content), _APPLY))
+    cleanup, undo = Step("DELETE", f"/apis/{group}/v1/things/$ID"), Step("DELETE", f"{DEFINITIONS}/things.{group}")
+    return Case(tuple(steps), _define(group, "across", *versions), (cleanup,), (undo,))
 
 
 def _definitions(random):
@@ -177,12 +200,13 @@ def _versions(random):
 
 
 def cases(random, only):
-    weights = {"definitions": 100, "costs": 40, "create": 200, "ratchet": 80, "sequence": 20, "versions": 1}
+    weights = {"definitions": 100, "costs": 40, "create": 200, "ratchet": 80, "sequence": 20, "across": 8}
+    weights |= {"versions": 1}
     families = [name for name in weights if re.search(only, name)]
     for number in count() if families else ():
         kind = _Kind(random, number)
         makers = {"definitions": lambda: _definitions(random), "versions": lambda: _versions(random)}
-        makers |= {"costs": lambda: _costs(random)}
+        makers |= {"costs": lambda: _costs(random), "across": lambda: _across(random)}
         makers |= {"create": kind.create, "ratchet": kind.ratchet, "sequence": kind.sequence}
         for name in random.choices(families, [weights[each] for each in families], k=_CASES_A_DEFINITION):
             yield makers[name]()

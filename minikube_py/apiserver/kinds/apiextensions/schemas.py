@@ -96,6 +96,8 @@ def schema_errors(versions: Sequence[Version], stored: Sequence[Version] = ()) -
         is_changed = any(before.get(each.name) != (schema, _has_status(each)) for each in users)
         if is_changed and schema and schema.open_api_v3_schema:
             yield from checks.schema_errors(root_of(schema), f"{path}.openAPIV3Schema", any(map(_has_status, users)))
+            if (why := root_of(schema).why_unreadable) and any(each.selectable_fields for each in users):
+                yield check.invalid(f"{path.replace('validation', 'schema')}.openAPIV3Schema", "", why)
 
 
 def _has_status(version: Version) -> bool:

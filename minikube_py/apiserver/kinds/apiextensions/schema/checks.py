@@ -20,6 +20,7 @@ from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
     MAP_TYPE,
     PRESERVES,
     RULES,
+    UNSUPPORTED,
     Node,
 )
 
@@ -28,7 +29,6 @@ COMPILE_SECONDS = 5
 _MOST_SELECTABLE_FIELDS = 8
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
-_UNSUPPORTED = ("id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref")
 # A status is written alone, so nothing at the root may tie it to the other fields.
 _BESIDE_STATUS = (
     "Description Type Format Title Maximum ExclusiveMaximum Minimum ExclusiveMinimum MaxLength MinLength Pattern "
@@ -44,9 +44,10 @@ def schema_errors(root: Node, path: str, has_status: bool) -> tuple[Cause, ...]:
 
 def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
     nodes = list(_everywhere(root, path))
-    errors = [*_root_errors(root, path, has_status), *(e for at, node in nodes for e in _keyword_errors(node, at))]
-    if any(_is_unreadable(node) for _, node in nodes):
-        return errors or [check.invalid(path, "", "OpenAPIV3Schema 'schema' is not supported")]
+    by_node = {node: found for at, node in nodes if (found := list(_keyword_errors(node, at)))}
+    errors = [*_root_errors(root, path, has_status), *(each for found in by_node.values() for each in found)]
+    if root.why_unreadable:
+        return errors or [check.invalid(path, "", root.why_unreadable)]
     if malformed := sorted(structural_errors(root, path), key=str):
         return malformed + errors
     if (count := sum(len(node.source.get(RULES, ())) for _, node in nodes)) > MOST_RULES:
@@ -57,15 +58,11 @@ def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
             rules.rules_of(node, deadline)
     if bad_defaults := check.gathered(default_errors(root, path)):
         return [*bad_defaults, *errors]
-    return errors or (*rules.compile_errors(root, path), *cost_errors(root, path))
-
-
-def _is_unreadable(node: Node) -> bool:
-    """Whether it has a keyword that keeps Kubernetes from checking the rest of the schema's structure."""
-    source = node.source
-    has_tuple = isinstance(source.get("items"), list) and source["items"]
-    is_unsupported = any(source.get(name, "") not in ("", {"": []}) for name in (*_UNSUPPORTED, "$schema"))
-    return bool(is_unsupported or has_tuple or source.get(PRESERVES) is False)
+    faulty = set(by_node)  # A node's rules are compiled if nothing in or below it is at fault.
+    for _, node in reversed(nodes) if faulty else ():
+        if any(inner in faulty for _, inner in (*node.parts(""), *node.conditions(""))):
+            faulty.add(node)
+    return (*errors, *rules.compile_errors(root, path, faulty), *cost_errors(root, path, faulty))
 
 
 def _everywhere(node: Node, path: str) -> Iterator[tuple[str, Node]]:
@@ -114,9 +111,7 @@ def _keyword_errors(node: Node, path: str) -> Errors:
     yield from check.one_of(f"{path}.type", node.type or None, _TYPES)
     if node.type == "null":
         yield check.forbidden(f"{path}.type", "type cannot be set to null, use nullable as an alternative")
-    yield from (
-        check.forbidden(f"{path}.{name}", f"{name} is not supported") for name in _UNSUPPORTED if name in source
-    )
+    yield from (check.forbidden(f"{path}.{name}", f"{name} is not supported") for name in UNSUPPORTED if name in source)
     if "uniqueItems" in source:
         why = "uniqueItems cannot be set to true since the runtime complexity becomes quadratic"
         yield check.forbidden(f"{path}.uniqueItems", why)

@@ -1,6 +1,6 @@
 """Refuses a schema whose rules may cost too much, by an estimate of the worst object that it allows."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from minikube_py.api.cel.cost import UNKNOWN, estimated_cost
@@ -25,8 +25,8 @@ class _Cost(NamedTuple):
     field: str
 
 
-def cost_errors(root: Node, path: str) -> Errors:
-    costs = list(_costs(root, path, 1))
+def cost_errors(root: Node, path: str, faulty: Container[Node]) -> Errors:
+    costs = list(_costs(root, path, faulty, 1))
     for amount, at, field in costs:
         if amount > _EXPRESSION_LIMIT:
             yield check.forbidden(f"{at}.{field}", _excess(f"estimated {field} cost", amount / _EXPRESSION_LIMIT))
@@ -39,9 +39,9 @@ def cost_errors(root: Node, path: str) -> Errors:
         yield check.forbidden(path, _excess(what, total / _SCHEMA_LIMIT))
 
 
-def _costs(node: Node, path: str, occurrences: int | None) -> Iterator[_Cost]:
+def _costs(node: Node, path: str, faulty: Container[Node], occurrences: int | None) -> Iterator[_Cost]:
     """`occurrences` is how many values of an object the node can describe, or None if the schema sets no limit."""
-    for index, rule in enumerate(rules_of(node) if RULES in node.source else ()):
+    for index, rule in enumerate(rules_of(node) if RULES in node.source and node not in faulty else ()):
         schema, at = typed(node).schema, f"{path}.{RULES}[{index}]"
         if rule.test and rule.test.type == "bool":
             times = most_occurrences(schema) if occurrences is None else occurrences
@@ -53,7 +53,8 @@ def _costs(node: Node, path: str, occurrences: int | None) -> Iterator[_Cost]:
         most = node.source.get("maxItems" if node.type == "array" else "maxProperties")
     for at, part in node.parts(path):
         if part.has_rules:
-            yield from _costs(part, at, None if occurrences is None or most is None else occurrences * max(most, 0))
+            within = None if occurrences is None or most is None else occurrences * max(most, 0)
+            yield from _costs(part, at, faulty, within)
 
 
 def _excess(what: str, factor: float) -> str:

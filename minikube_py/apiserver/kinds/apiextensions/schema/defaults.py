@@ -10,7 +10,7 @@ from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.meta.validation import Errors
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning
 from minikube_py.apiserver.kinds.apiextensions.schema.rules import rule_errors
-from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, EMBEDDED, INT_OR_STRING, PRESERVES, Node
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, EMBEDDED, PRESERVES, Node
 from minikube_py.apiserver.kinds.apiextensions.schema.values import embedded_errors, value_errors, within
 
 _ANY_RESOURCE = Node({"type": "object", EMBEDDED: True, PRESERVES: True})
@@ -53,13 +53,7 @@ def _errors(node: Node, path: str, surround: Surround | None) -> Errors:
         if found := within(path, embedded_errors(pruned, node)):
             yield from found
             return
-    # Kubernetes checks that an int-or-string is one only once the default is in an object.
-    plain = (
-        Node({key: each for key, each in node.source.items() if key != INT_OR_STRING})
-        if INT_OR_STRING in node.source
-        else node
-    )
-    errors = [each for each in value_errors(value, plain) if "must be of type integer,string" not in each.message]
+    errors = value_errors(value, node, is_default=True)
     # A rule must hold both when the default stays as it was and when it is new.
     errors = errors or rule_errors(value, node, value, ratchets=False) or rule_errors(value, node, ABSENT)
     yield from within(path, errors)

@@ -1,5 +1,6 @@
 """Pruning and defaulting. Both change the JSON that they are given."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,8 @@ from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import OBJECT_META, Node, below
 
+WHOLE_FLOAT = re.compile(rb"(?:\.0|e1[678])(?:[,}\]]|$)")  # In JSON, a float that may be written as an integer.
+
 _NOTHING = Node({})
 
 
@@ -22,19 +25,20 @@ class Pruning:
     """Removes the fields that the schema does not describe, and records their paths."""
 
     keeps_nulls: bool = False
+    keeps_unknown: bool = False
     keeps_floats: bool = False  # Until it is validated, since `1.0` is not judged as `1` is.
     unknown: list[str] = field(default_factory=list)  # Paths.
     malformed: list[str] = field(default_factory=list)  # Complaints about the header of a resource.
 
     def prune(self, value: Any, node: Node, path: str = "", preserves: bool = False) -> Any:
-        preserves = preserves or node.preserves
+        preserves = preserves or node.preserves or self.keeps_unknown
         if type(value) is dict:
             self._prune_fields(value, node, path, preserves)
         elif type(value) is list and (node.items or not preserves):
             for index, item in enumerate(value):
                 value[index] = self.prune(item, node.items or _NOTHING, f"{path}[{index}]", preserves)
-        elif type(value) is float and value.is_integer() and abs(value) < 2**63:
-            return value if self.keeps_floats and node.type else int(value)  # As Go writes it.
+        elif type(value) is float and not self.keeps_floats:
+            return with_whole_numbers(value)
         return value
 
     def _prune_fields(self, value: Json, node: Node, path: str, preserves: bool) -> None:
@@ -45,16 +49,17 @@ class Pruning:
                 if inner is None and not (child.is_nullable or child.default or self.keeps_nulls):
                     del value[name]
                 elif type(inner) is not str:
-                    value[name] = self.prune(inner, child, below(path, name))
+                    at = f"{path}[{name}]" if child.is_resource and child is node.values else below(path, name)
+                    value[name] = self.prune(inner, child, at)
             elif "additionalProperties" in node.source:
-                self.prune(inner, _NOTHING, below(path, name))
+                value[name] = self.prune(inner, _NOTHING, below(path, name))
             elif not preserves:
                 self.unknown.append(below(path, name))
                 del value[name]
 
     def _tidy_header(self, resource: Json, name: str, path: str, node: Node) -> None:
         if name != "metadata":
-            if not isinstance(resource[name], str):
+            if not (isinstance(resource[name], str) or self.keeps_unknown):  # Then validation reports it.
                 self.malformed.append(str(check.invalid(path, resource[name], "must be a string")))
             return
         fitted, misfits = conform(resource[name], schema_named(OBJECT_META))
@@ -63,6 +68,15 @@ class Pruning:
             self.malformed += [f"{path}.{each.field}".rstrip(".") + f": {each.problem}" for each in wrong]
         else:
             resource[name] = fitted if node.is_root else to_dict(from_dict(ObjectMeta, fitted))
+
+
+def with_whole_numbers(value: Any) -> Any:
+    """The value with `1` for each `1.0`, as Go writes it."""
+    if type(value) is dict:
+        return {name: with_whole_numbers(each) for name, each in value.items()}
+    if type(value) is list:
+        return [with_whole_numbers(each) for each in value]
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**63 else value
 
 
 def fill_defaults(value: Any, node: Node) -> None:

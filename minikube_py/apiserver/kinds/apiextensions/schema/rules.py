@@ -1,7 +1,8 @@
 """x-kubernetes-validations: compiling a schema's rules, and validating a value by them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from math import inf
 from time import thread_time
@@ -10,13 +11,22 @@ from typing import Any, NamedTuple
 from minikube_py.api import cel
 from minikube_py.api.cel.budget import OUT_OF_BUDGET
 from minikube_py.api.cel.errors import PlanError
-from minikube_py.api.cel.schemas import type_of
+from minikube_py.api.cel.schemas import type_of, with_misfits_marked
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause, TooLarge
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, RATCHETED, Errors
-from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, RULES, Node, below, field_of
+from minikube_py.apiserver.kinds.apiextensions.schema.pruning import WHOLE_FLOAT
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
+    ABSENT,
+    MAP_TYPE,
+    RULES,
+    Node,
+    below,
+    field_of,
+)
 from minikube_py.apiserver.kinds.apiextensions.schema.values import (
     NO_FIELD,
     inner_resource_errors,
@@ -83,6 +93,8 @@ def _compiled(source: Json, kind: cel.Typed, deadline: float) -> Rule:
     test, message = expression("rule", "bool", "cel expression must evaluate to a bool"), None
     if not errors and "messageExpression" in source:
         message = expression("messageExpression", "string", "messageExpression must evaluate to a string")
+        # As in Kubernetes, a message gets the old value itself even where its type says that it is optional.
+        message = message and replace(message, variables=dict.fromkeys(message.variables, kind))
     if test is None:
         with suppress(cel.CompileError):
             lenient = cel.compile_expression(source["rule"], {"self": kind, "oldSelf": old}, checks="syntax")
@@ -110,19 +122,22 @@ def wording_errors(node: Node, path: str) -> Errors:
         if _has_line_break(field_path):
             yield check.invalid(f"{at}.fieldPath", field_path, "must not contain line breaks")
         try:
-            node.follow(field_path)
+            node.follow("" if node.why_unreadable else field_path)
         except ValueError:
             yield check.invalid(f"{at}.fieldPath", field_path, "must be a valid path")
 
 
-def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
-    """Compiles a tree's rules. `unkeyed_list` is the path of an enclosing list whose items cannot be paired."""
-    if RULES in node.source and not type_of(Schema(node.source), "self"):
+def compile_errors(node: Node, path: str, faulty: Container[Node], unkeyed_list: str = "") -> Errors:
+    """Compiles a tree's rules, but for those of `faulty` nodes.
+
+    `unkeyed_list` is the path of an enclosing list whose items cannot be paired.
+    """
+    if RULES in node.source and node not in faulty and not type_of(Schema(node.source), "self"):
         why = f"Internal error: internal error: failed to construct type information for {RULES} rules: "
         why += "unable to convert structural schema to CEL declarations"
         yield Cause("InternalError", f"{path}.{RULES}", why)
         return
-    for index, rule in enumerate(rules_of(node)):
+    for index, rule in enumerate(() if node in faulty else rules_of(node)):
         at = f"{path}.{RULES}[{index}]"
         yield from (each._replace(field=f"{at}.{each.field}") for each in rule.errors)
         if rule.is_transition and unkeyed_list:
@@ -130,41 +145,47 @@ def compile_errors(node: Node, path: str, unkeyed_list: str = "") -> Errors:
             yield check.invalid(f"{at}.rule", rule.source["rule"], why)
         elif not rule.is_transition and (optional := rule.source.get("optionalOldSelf")) is not None:
             yield check.invalid(f"{at}.optionalOldSelf", optional, "may not be set if oldSelf is not used in rule")
-    if node.items and node.list_type != "map":
+    has_odd_map_type = node.properties and node.source.get(MAP_TYPE) not in (None, "atomic", "granular")
+    if (node.items and node.list_type != "map") or has_odd_map_type:
         unkeyed_list = unkeyed_list or path
     for at, part in node.parts(path):
         if part.has_rules:
-            yield from compile_errors(part, at, unkeyed_list)
+            yield from compile_errors(part, at, faulty, unkeyed_list)
 
 
 def _has_line_break(text: str) -> bool:
     return "\n" in text or "\r" in text
 
 
-def all_errors(value: Any, root: Node, old: Any = ABSENT, others: Errors = ()) -> list[Cause]:
-    """Validates a whole object. `others` are the errors that the caller found."""
+def all_errors(value: Any, root: Node, old: Any = ABSENT, others: Errors = (), is_stale: bool = False) -> list[Cause]:
+    """Validates a whole object.
+
+    `others` are the errors that the caller found. One that `is_stale` may keep values of a type that it once allowed.
+    """
     errors = [
         *value_errors(value, root, old),
         *others,
         *inner_resource_errors(value, root),
         *list_errors(value, root, old),
     ]
-    return with_rule_errors(errors, value, root, old)
+    return with_rule_errors(errors, value, root, old, is_stale)
 
 
-def with_rule_errors(errors: list[Cause], value: Any, node: Node, old: Any) -> list[Cause]:
+def with_rule_errors(errors: list[Cause], value: Any, node: Node, old: Any, is_stale: bool) -> list[Cause]:
     """Adds the errors of a value's rules to those by its schema, unless one of those keeps the rules from running."""
     if node.has_rules and any(each.reason in _BLOCKING for each in errors):
         return [*errors, check.invalid(NO_FIELD, None, _NOT_CHECKED)]
-    return errors + rule_errors(value, node, old)
+    return errors + rule_errors(value, node, old, is_stale=is_stale)
 
 
-def rule_errors(value: Any, node: Node, old: Any, *, ratchets: bool = True) -> list[Cause]:
+def rule_errors(value: Any, node: Node, old: Any, *, ratchets: bool = True, is_stale: bool = False) -> list[Cause]:
     """Validates a value by its CEL rules, which share one budget. Those that ratcheting excuses are `RATCHETED`."""
     errors: list[Cause] = []
     excused: list[Cause] = []
     if node.has_rules:
-        violations = _rule_violations(value, node, "", old, cel.Budget(), (lambda: False) if ratchets else None)
+        violations = _rule_violations(
+            value, node, "", old, cel.Budget(), (lambda: False) if ratchets else None, is_stale
+        )
         with suppress(cel.OverBudget):  # The rule that ran out has already reported it.
             for error in violations:
                 (excused if error.reason == RATCHETED else errors).append(error)
@@ -174,7 +195,13 @@ def rule_errors(value: Any, node: Node, old: Any, *, ratchets: bool = True) -> l
 
 
 def _rule_violations(
-    value: Any, node: Node, path: str, old: Any, budget: cel.Budget, is_unchanged: Callable[[], bool] | None
+    value: Any,
+    node: Node,
+    path: str,
+    old: Any,
+    budget: cel.Budget,
+    is_unchanged: Callable[[], bool] | None,
+    is_stale: bool,
 ) -> Iterator[Cause]:
     """`is_unchanged` is about the nearest enclosing value that has an old one. Without it, nothing ratchets."""
     if value is None or not node.has_rules:
@@ -182,20 +209,22 @@ def _rule_violations(
     if is_unchanged and old is not ABSENT:
         is_unchanged = cache(partial(node.is_unchanged, value, old))
     has_old = old is not ABSENT and old is not None
+    may_misfit = RULES in node.source and (is_stale or WHOLE_FLOAT.search(encode(value)))
+    seen = with_misfits_marked(value, node.schema) if may_misfit else value
     for rule in rules_of(node):
         if is_unchanged and rule.as_stored:  # The value is an object's, and not a default of a new definition.
             rule = rule._replace(test=rule.as_stored)
         if has_old or not rule.is_transition or rule.source.get("optionalOldSelf"):
-            variables = {"self": value, "oldSelf": old if has_old else None}
+            variables = {"self": seen, "oldSelf": old if has_old else None}
             yield from _evaluate_rule(rule, variables, node, path, budget, None if rule.is_transition else is_unchanged)
     if isinstance(value, dict):
         for name, inner in value.items():
             if (child := node.child(name)) and child.has_rules:
                 at = below(path, name) if name in node.properties else f"{path}[{name}]"
-                yield from _rule_violations(inner, child, at, field_of(old, name), budget, is_unchanged)
+                yield from _rule_violations(inner, child, at, field_of(old, name), budget, is_unchanged, is_stale)
     elif isinstance(value, list) and node.items:
         for index, (item, was) in enumerate(node.paired(value, old)):
-            yield from _rule_violations(item, node.items, f"{path}[{index}]", was, budget, is_unchanged)
+            yield from _rule_violations(item, node.items, f"{path}[{index}]", was, budget, is_unchanged, is_stale)
 
 
 def _evaluate_rule(
@@ -208,8 +237,6 @@ def _evaluate_rule(
         yield check.invalid(at, node.type, f"rule compile error: {why}")
         return
     try:
-        if node.type == "integer" and type(variables["self"]) is float and "self" in rule.test.variables:
-            raise cel.EvaluationError("invalid data, expected int, got float64")
         if rule.test.evaluate(variables, budget):
             return
     except cel.EvaluationError as error:
@@ -224,7 +251,8 @@ def _evaluate_rule(
         yield check.invalid(at, node.type, OUT_OF_BUDGET if str(error) == OUT_OF_BUDGET else f"'{error}': {why}")
         raise
     if field_path := source.get("fieldPath"):
-        at = below(path, node.follow(field_path)[0].removeprefix("."))
+        with suppress(ValueError):  # A stored definition may predate a check of the path.
+            at = below(path, node.follow(field_path)[0].removeprefix("."))
     try:
         message = _message(rule, variables, budget) or (called if "message" in source else f"failed rule: {called}")
     except cel.OverBudget as error:
@@ -251,7 +279,8 @@ def _violation(reason: str | None, path: str, kind: str, message: str) -> Cause:
 def _message(rule: Rule, variables: Json, budget: cel.Budget) -> str:
     """The result of a rule's messageExpression, or "" if it fails or is not a usable message."""
     with suppress(cel.EvaluationError):
-        text = str(rule.message.evaluate(variables, budget)).strip() if rule.message else ""
+        given = {name: value for name, value in variables.items() if value is not None}
+        text = str(rule.message.evaluate(given, budget)).strip() if rule.message else ""
         if len(text) <= _LONGEST_MESSAGE and not _has_line_break(text):
             return text
     return ""

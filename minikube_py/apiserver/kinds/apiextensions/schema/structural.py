@@ -58,9 +58,9 @@ def _type_errors(node: Node, path: str, place: str) -> Errors:
 
 
 def _resource_errors(node: Node, path: str) -> Errors:
-    if "additionalProperties" in node.source:
-        where = "at the root" if node.is_root else f"if {EMBEDDED} is set"
-        yield check.forbidden(f"{path}.additionalProperties", f"must not be used {where}")
+    for where, holds in (("at the root", node.is_root), (f"if {EMBEDDED} is set", EMBEDDED in node.source)):
+        if holds and "additionalProperties" in node.source:
+            yield check.forbidden(f"{path}.additionalProperties", f"must not be used {where}")
     if EMBEDDED in node.source and not (node.properties or node.preserves):
         yield check.required(f"{path}.properties", f"must not be empty if {EMBEDDED} is true without {PRESERVES}")
     for name, wanted in _HEADER_TYPES.items():

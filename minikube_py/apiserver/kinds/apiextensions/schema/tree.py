@@ -20,6 +20,8 @@ MAP_TYPE = "x-kubernetes-map-type"
 PRESERVES = "x-kubernetes-preserve-unknown-fields"
 RULES = "x-kubernetes-validations"
 
+UNSUPPORTED = ("id", "$ref", "patternProperties", "dependencies", "additionalItems", "definitions")
+
 OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 ABSENT: Any = object()
 
@@ -55,6 +57,14 @@ class Node:
         self.has_defaults: bool = any(each.default or each.has_defaults for each in parts)
         self.has_resources: bool = any(each.is_resource or each.has_resources for each in parts)
         self.has_rules: bool = RULES in source or any(each.has_rules for each in parts)
+        self.has_unique_lists: bool = self.list_type != "atomic" or any(each.has_unique_lists for each in parts)
+        # Validation lets a list stand for a string with a format, and a set hold objects or lists. Apply does not.
+        has_composite_items = self.items is not None and self.items.type in ("object", "array", "")
+        self.allows_misfits: bool = (
+            (self.type == "string" and "format" in source)
+            or (self.list_type == "set" and has_composite_items)
+            or any(each.allows_misfits for each in parts)
+        )
         self.rules: Any = None  # Compiled when first needed.
 
     def child(self, name: str) -> Node | None:
@@ -85,7 +95,7 @@ class Node:
             if not (step := _STEP.match(rest)):
                 word = re.split(r"(?<=.)[.\[\]]", rest)[0]
                 raise ValueError("unexpected end of JSON path" if rest == "." else f"expected [ or . but got: {word}")
-            name = step[1] or re.sub(r"\\(.)", r"\1", step[2])
+            name = step[1] or re.sub(r"\\(.)", _unescaped, step[2])
             inner = node.properties.get(name) if node.properties else node.values
             if not inner and (node.properties or "additionalProperties" not in node.source):
                 raise ValueError("does not refer to a valid field")
@@ -122,6 +132,18 @@ class Node:
         return is_same(value, old)
 
     @cached_property
+    def why_unreadable(self) -> str:
+        """The first keyword that keeps Kubernetes from checking the schema's structure, as a message, or ""."""
+        for name in (*UNSUPPORTED, "$schema"):
+            if self.source.get(name, "") not in ("", {"": []}):
+                return f"OpenAPIV3Schema '{name.replace('$schema', 'schema')}' is not supported"
+        if self.source.get(PRESERVES) is False:
+            return f"internal error: '{PRESERVES}' must be true or undefined"
+        if isinstance(items := self.source.get("items"), list) and items:
+            return "OpenAPIV3Schema 'items' must be a schema, but is an array"
+        return next(filter(None, (each.why_unreadable for _, each in (*self.conditions(""), *self.parts("")))), "")
+
+    @cached_property
     def schema(self) -> Schema:
         """The schema for apply and OpenAPI, which adds the fields that every resource has."""
         return Schema(self._with_headers())
@@ -135,6 +157,12 @@ class Node:
             if part:
                 source[name] = part._with_headers()
         return source
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[1] not in "abfnrtv'\\":
+        raise ValueError(f"invalid string literal: invalid escape char {escape[0]}")
+    return escape[0].encode().decode("unicode_escape")
 
 
 def _node(source: Any) -> Node | None:

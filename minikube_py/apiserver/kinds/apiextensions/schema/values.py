@@ -21,6 +21,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.kinds.apiextensions.schema.formats import has_format, is_known
+from minikube_py.apiserver.kinds.apiextensions.schema.pruning import with_whole_numbers
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, Node, below, field_of
 
 NO_FIELD = "<nil>"
@@ -29,10 +30,10 @@ _STEPS = 5_000_000
 _SECONDS = 2.0
 
 
-def value_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
+def value_errors(value: Any, node: Node, old: Any = ABSENT, *, is_default: bool = False) -> list[Cause]:
     """Validation ratchets: what an update leaves as it was is not held to a schema that has since become stricter."""
     try:
-        with (checker := _Checker()).budget:
+        with (checker := _Checker(is_default)).budget:
             return checker.errors(value, node, "", old)
     except OverBudget:
         return [check.forbidden(NO_FIELD, "checking the object against its schema takes too long")]
@@ -73,7 +74,8 @@ def _shown(value: Any) -> Any:
 
 
 class _Checker:
-    def __init__(self) -> None:
+    def __init__(self, is_default: bool) -> None:
+        self._is_default = is_default
         self.budget = Budget(_STEPS, _SECONDS, steps_each=_STEPS)
         self._matches = 0  # Grows with each part of a schema that a value reaches, and more if the type is right.
 
@@ -86,7 +88,7 @@ class _Checker:
         source, kind = node.source, json_type(value)
         if kind == "integer" and not -(2**63) <= value < 2**63:
             kind, value = "number", float(min(max(value, -float_info.max), float_info.max))
-        if wrong := _type_error(value, kind, node, path):
+        if wrong := _type_error(value, kind, node, path, self._is_default):
             yield wrong
         self._matches += 1 if wrong else 2
         match kind:
@@ -134,7 +136,7 @@ class _Checker:
         for name, inner in value.items():
             if child := node.child(name):
                 yield from self.errors(inner, child, below(path, name), field_of(old, name))
-            elif node.source.get("additionalProperties") is False:
+            elif node.source.get("additionalProperties") is False and (node.type or not self._is_default):
                 yield check.invalid(path, name, f"{below(path, name)} in body is a forbidden property")
         yield from (check.required(below(path, name)) for name in required if name not in value)
 
@@ -177,18 +179,20 @@ def _size_errors(size: int, source: Json, path: str, unit: str) -> Errors:
         yield check.too_many(path or NO_FIELD, size, most)
 
 
-def _type_error(value: Any, kind: str, node: Node, path: str) -> Cause | None:
-    wanted = "integer,string" if INT_OR_STRING in node.source else node.type
-    if not wanted or kind in wanted or (kind, wanted) == ("integer", "number") or (value is None and node.is_nullable):
+def _type_error(value: Any, kind: str, node: Node, path: str, is_default: bool) -> Cause | None:
+    """For a default, Kubernetes does not know an int-or-string, and does not leave out an unknown format."""
+    wanted = "integer,string" if INT_OR_STRING in node.source and not is_default else node.type
+    if kind in wanted or (kind, wanted) == ("integer", "number") or (value is None and node.is_nullable):
         return None
     if kind == "number" and "integer" in wanted and _is_whole(value):
         return None
-    if value is not None and is_known(form := node.source.get("format", "")):
-        if kind not in ("string", "array"):
-            return _wrong_type(path, form, {"integer": "int64", "number": "float64"}.get(kind, ""))
-        if wanted not in ("integer", "number", "integer,string"):
-            return None  # Kubernetes lets a list through wherever a string with a format is wanted.
-    return _wrong_type(path, wanted, kind)
+    if value is not None and (form := node.source.get("format")) and (is_default or is_known(form)):
+        if kind in ("string", "array"):
+            if wanted not in ("integer", "number", "integer,string"):
+                return None  # Kubernetes lets a list through wherever a string with a format is wanted.
+        elif (found := {"integer": "int64", "number": "float64"}.get(kind, "")) != form:
+            return _wrong_type(path, form, found)
+    return _wrong_type(path, wanted, kind) if wanted else None
 
 
 def _number_errors(number: float, source: Json, path: str) -> Errors:
@@ -234,12 +238,15 @@ def _duplicates(value: Any, node: Node, path: str) -> Errors:
     elif isinstance(value, list) and node.list_type != "atomic":
         counts = Counter[str]()
         for index, item in enumerate(value):
-            key = check.shown(identity := node.key_of(item or {}) if node.keys else item)
+            identity = node.key_of(item or {}) if node.keys else item
+            is_composite = len(node.keys) > 1 if node.keys else isinstance(item, dict | list)
+            key = check.shown(with_whole_numbers(identity) if is_composite else identity)
             counts[key] += 1
             if counts[key] == 2:
                 yield check.duplicate(f"{path}[{index}]", identity)
-    for part in _parts(value, node, path):
-        yield from _duplicates(*part)
+    for inner, part, at in _parts(value, node, path) if node.has_unique_lists else ():
+        if part.has_unique_lists:
+            yield from _duplicates(inner, part, at)
 
 
 def embedded_errors(value: Any, node: Node, path: str = "") -> Errors:
@@ -248,11 +255,13 @@ def embedded_errors(value: Any, node: Node, path: str = "") -> Errors:
         for name in ("apiVersion", "kind"):
             if name not in value:
                 yield check.required(below(path, name))
+            elif not isinstance(value[name], str):
+                yield check.invalid(below(path, name), value[name], "must be a string")
             elif not value[name]:
                 yield check.invalid(below(path, name), "", "must not be empty")
-        if (version := value.get("apiVersion", "")).count("/") > 1:
+        if (version := str(value.get("apiVersion"))).count("/") > 1:
             yield check.invalid(below(path, "apiVersion"), version, f"unexpected GroupVersion string: {version}")
-        if kind := value.get("kind"):
+        if (kind := value.get("kind")) and isinstance(kind, str):
             yield from check.spelling(below(path, "kind"), kind, names.kind_name)
         metadata = from_dict(ObjectMeta, value.get("metadata", {}))
         metadata = replace(metadata, name=metadata.name or "unnamed")
