@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from minikube_py.api import encode, replace
-from minikube_py.api.kubelet import ExecRequest, KubeletRequest, LogRequest, MetricsRequest
+from minikube_py.api.kubelet import DialRequest, ExecRequest, KubeletRequest, LogRequest, MetricsRequest
 from minikube_py.client import Connection, Transport, connect
 from minikube_py.runtime import Manager
 
@@ -14,6 +14,7 @@ from .cri import ProcessOptions
 from .nodes import AGENT, NodeManager, default_nodes
 from .pod.workers import PodWorkers
 from .server.connection import Handler, KubeletServer
+from .server.dial import DialHandler
 from .server.exec import ExecHandler
 from .server.logs import LogHandler
 from .server.metrics import MetricsReading
@@ -60,14 +61,14 @@ def install(
     async def measure(request: MetricsRequest) -> AsyncGenerator[bytes, None]:
         yield encode(MetricsReading(workers, node_manager, behaviors, manager.clock).read(request))
 
-    execs = ExecHandler(workers)
     handlers: dict[type[KubeletRequest], Handler] = {
         LogRequest: LogHandler(workers).read,
         MetricsRequest: measure,
-        ExecRequest: execs.run,
+        ExecRequest: ExecHandler(workers).run,
+        DialRequest: DialHandler(workers).run,
     }
     for client in manager.client_of_each_server(AGENT):
-        KubeletServer(manager, client, handlers, execs.receive, name)
+        KubeletServer(manager, client, handlers, name)
 
 
 def _connect_with_token(cluster: Connection, token: str) -> Transport:

@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from minikube_py.api.meta.resources import Key
 
-# Kubernetes' remote command protocol, for exec. The first byte of each frame is its channel.
+# Kubernetes' remote command protocol, which every session speaks. The first byte of each frame is its channel.
 PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
 STDIN, STDOUT, STDERR, STATUS, RESIZE = range(5)
 CLOSE = 255  # In v5 only. The frame's second byte is the channel that has ended.
+ACKNOWLEDGEMENT = bytes([STDIN])  # From the agent, for each frame of input that it has passed on.
 
 
 class KubeletRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -20,6 +21,10 @@ class KubeletRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class CancelRequest(KubeletRequest, frozen=True, kw_only=True, tag="Withdrawal"):
     """Cancels the request with this id, because its client has gone."""
+
+
+class ResumeRequest(KubeletRequest, frozen=True, kw_only=True, tag="Resume"):
+    """Lets the response with this id go on. The server pauses one by answering a `Relay` with a 202."""
 
 
 class LogRequest(KubeletRequest, frozen=True, kw_only=True, tag="LogQuestion"):
@@ -43,11 +48,16 @@ class MetricsRequest(KubeletRequest, frozen=True, kw_only=True, tag="UsageQuesti
     label_selector: str = ""
 
 
-class ExecRequest(KubeletRequest, frozen=True, kw_only=True, tag="ExecQuestion"):
-    """Runs a command in a container. The response is an empty chunk, then one frame a chunk, ending with STATUS."""
+class SessionRequest(KubeletRequest, frozen=True, kw_only=True):
+    """Opens a two-way stream of frames to a pod. The response is an empty chunk, and then one frame a chunk."""
 
     pod: Key
     uid: str
+
+
+class ExecRequest(SessionRequest, frozen=True, kw_only=True, tag="ExecQuestion"):
+    """Runs a command in a container. The last frame is on the channel STATUS."""
+
     container: str
     command: tuple[str, ...]
     stdin: bool = False
@@ -56,10 +66,19 @@ class ExecRequest(KubeletRequest, frozen=True, kw_only=True, tag="ExecQuestion")
     tty: bool = False
 
 
-class ExecInput(KubeletRequest, frozen=True, kw_only=True, tag="Input"):
-    """A frame from the client of the exec with this id. The agent acknowledges it with an empty STDIN frame."""
+class DialRequest(SessionRequest, frozen=True, kw_only=True, tag="Dial"):
+    """Connects to a TCP port of a pod. STDIN goes to the pod, STDOUT comes from it, and CLOSE ends one of them."""
+
+    port: int
+    at_loopback: bool = False
+
+
+class SessionInput(KubeletRequest, frozen=True, kw_only=True, tag="Input"):
+    """A frame from the client of the session with this id."""
 
     frame: bytes
 
 
-AnyKubeletRequest = CancelRequest | ExecInput | ExecRequest | LogRequest | MetricsRequest
+AnyKubeletRequest = (
+    CancelRequest | DialRequest | ExecRequest | LogRequest | MetricsRequest | ResumeRequest | SessionInput
+)

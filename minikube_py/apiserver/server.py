@@ -126,6 +126,7 @@ class ApiServer:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await self.registry.webhooks.close()
+            await self.registry.dialer.close()
             await self.storage.close()
 
     async def catch_up(self) -> None:

@@ -8,10 +8,11 @@ from typing import Annotated
 import msgspec
 
 from minikube_py.api import BadRequest, encode
-from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecInput, ExecRequest
+from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecRequest
 
 from ..cri import Command
 from ..pod.workers import PodWorkers
+from .connection import Input
 
 _Cells = Annotated[int, msgspec.Meta(ge=0, le=65535)]
 
@@ -24,21 +25,15 @@ class _Size(msgspec.Struct, rename="pascal"):
 class ExecHandler:
     def __init__(self, workers: PodWorkers) -> None:
         self._workers = workers
-        self._inboxes: dict[str, asyncio.Queue[bytes]] = {}  # By request id.
 
-    def receive(self, given: ExecInput) -> None:
-        if inbox := self._inboxes.get(given.id):
-            inbox.put_nowait(given.frame)
-
-    async def run(self, request: ExecRequest) -> AsyncGenerator[bytes, None]:
+    async def run(self, request: ExecRequest, frames: Input) -> AsyncGenerator[bytes, None]:
         pod = self._workers.find(request.pod, request.uid)
         record = self._workers.records.get(request.uid)
         if record is None or not (entry := record.containers.get(request.container)) or not entry.is_running:
             raise BadRequest(f'container not found ("{request.container}")')
         async with record.runtime.execute(pod, request.container, request.command, tty=request.tty) as command:
-            inbox = self._inboxes[request.id] = asyncio.Queue()
             outbox = asyncio.Queue[bytes](maxsize=4)
-            work = _pass_input(request, command, inbox, outbox), _pass_output(request, command, outbox)
+            work = _pass_input(request, command, frames), _pass_output(request, command, outbox)
             pumps = [asyncio.create_task(each) for each in work]
             try:
                 frame = b""
@@ -47,18 +42,15 @@ class ExecHandler:
                     frame = await outbox.get()
                 yield frame
             finally:
-                del self._inboxes[request.id]
                 for pump in pumps:
                     pump.cancel()
                 await asyncio.wait(pumps)
 
 
-async def _pass_input(
-    request: ExecRequest, command: Command, inbox: asyncio.Queue[bytes], outbox: asyncio.Queue[bytes]
-) -> None:
+async def _pass_input(request: ExecRequest, command: Command, frames: Input) -> None:
     if not request.stdin and not request.tty:
         await command.end_input()
-    while frame := await inbox.get():
+    async for frame in frames:
         if frame[0] == STDIN and request.stdin:
             await command.write(frame[1:])
         elif frame == bytes([CLOSE, STDIN]) and request.stdin:
@@ -67,7 +59,6 @@ async def _pass_input(
             with suppress(msgspec.DecodeError):
                 for size in msgspec.json.Decoder(_Size).decode_lines(frame[1:]):
                     command.resize(size.height, size.width)
-        await outbox.put(bytes([STDIN]))
 
 
 async def _pass_output(request: ExecRequest, command: Command, outbox: asyncio.Queue[bytes]) -> None:

@@ -1,6 +1,7 @@
 """A container's command line, and whether a simulated container's was played."""
 
-from minikube_py.api.types.core_v1 import Container, EphemeralContainer
+from minikube_py.api.rules.pods import runs_processes
+from minikube_py.api.types.core_v1 import Container, EphemeralContainer, Pod
 
 # How a container's ID begins.
 SIMULATED_SCHEME, PLAYED_SCHEME, PROCESS_SCHEME = "mkp://", "played://", "process://"
@@ -23,3 +24,21 @@ def why_not_played(container: Container | EphemeralContainer, container_id: str)
     for variable in container.env:
         command = tuple(each.replace(f"$({variable.name})", variable.value or "1") for each in command)
     return why_unplayable(command) or "it needs an option or a file that mkp lacks, or takes too many steps"
+
+
+def is_simulated(pod: Pod) -> bool:
+    """Whether the pod has created all its containers, and every one is simulated."""
+    ids = _container_ids(pod)
+    return bool(ids) and all(each.startswith((SIMULATED_SCHEME, PLAYED_SCHEME)) for each in ids)
+
+
+def has_real_container(pod: Pod) -> bool:
+    """Whether the pod is known to run a program. Until its containers are created, this and `is_simulated` may fail."""
+    ids = _container_ids(pod)
+    return runs_processes(pod) or any(each and not each.startswith((SIMULATED_SCHEME, PLAYED_SCHEME)) for each in ids)
+
+
+def _container_ids(pod: Pod) -> list[str]:
+    status = pod.status
+    containers = status.init_container_statuses + status.container_statuses + status.ephemeral_container_statuses
+    return [each.container_id for each in containers]

@@ -23,6 +23,7 @@ from minikube_py.apiserver.registry import admission
 from minikube_py.apiserver.registry.catalog import Catalog
 from minikube_py.apiserver.registry.kubelet_connections import KubeletConnections
 from minikube_py.apiserver.registry.lister import Lister
+from minikube_py.apiserver.registry.pod_dialer import PodDialer
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES, Presenter
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy, Subresource
 from minikube_py.apiserver.registry.webhook_client import WebhookClient
@@ -50,8 +51,9 @@ class Registry:
         self.lister = Lister(storage)
         self.tokens = Tokens(storage, clock, settings.tokens, settings.signer, settings.issuers, settings.audiences)
         self.authorizer = Authorizer(storage, settings.authorization_modes, settings.allows_anonymous)
-        self.webhooks = WebhookClient(settings)
         self.kubelets = KubeletConnections()
+        self.dialer = PodDialer(storage, self.kubelets, random)
+        self.webhooks = WebhookClient(settings)
 
     def watch_cache(self, strategy: Strategy[Any]) -> WatchCache:
         return self.storage.watch_cache(strategy.stored_as)

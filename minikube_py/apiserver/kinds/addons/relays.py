@@ -18,8 +18,7 @@ class _Connect(SubresourceHandler):
         piece = decoding.decode(Relay, ctx.request.body, ctx)
         if ctx.request.verb == "create":
             return Response(b"", stream=registry.kubelets.connect(piece.data.decode(errors="replace")))
-        await registry.kubelets.deliver(ctx.request.name, piece)
-        return Response(b"{}")
+        return Response(b"{}", 200 if registry.kubelets.deliver(ctx.request.name, piece) else 202)
 
 
 class Relays(Strategy[Relay]):

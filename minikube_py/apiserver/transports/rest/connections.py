@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -35,6 +35,7 @@ class Connection(RequestHandler):
         self.certificate = b""  # The client's certificate, as DER.
         self._owner = owner
         self._wire: Any = None
+        self._taken_over: asyncio.StreamReader | None = None
         self._head_bytes = 0
         self._head_deadline: asyncio.TimerHandle | None = None
 
@@ -53,6 +54,9 @@ class Connection(RequestHandler):
         self.mark_busy()
 
     def data_received(self, data: bytes) -> None:
+        if self._taken_over:
+            self._taken_over.feed_data(data)
+            return
         super().data_received(data)
         if data and self._waiter is not None and not self._waiter.done():  # aiohttp still waits for a whole head.
             self._await_head()
@@ -60,6 +64,17 @@ class Connection(RequestHandler):
             self._owner.bodies.held += len(data)
             if self._head_bytes > (flow_control.SMALL_BYTES if self._owner.bodies.is_spent else MOST_HEAD_BYTES):
                 self.cut()
+
+    def take_over(self) -> AsyncIterator[bytes]:
+        """What the client sends from now on, for an upgrade that aiohttp does not handle. It is not parsed as HTTP."""
+        reader = self._taken_over = asyncio.StreamReader(_BUFFER_BYTES)
+        reader.set_transport(self._wire)
+
+        async def received() -> AsyncIterator[bytes]:
+            while True:
+                yield await reader.read(_BUFFER_BYTES)
+
+        return received()
 
     def mark_idle(self) -> None:
         """Marks the connection as waiting for its client, so that it may be closed to make room for another."""

@@ -18,7 +18,7 @@ _SHORTENED_WARNING_CHARACTERS = 256
 def refuse_upgrade(protocol: str) -> None:
     """Refuses an upgrade that the client cannot do without. Other offers, such as HTTP/2, are ignored."""
     if protocol.lower().startswith(("websocket", "spdy")):
-        raise BadRequest("mkp upgrades to WebSocket only for exec: it serves neither attach nor port-forward")
+        raise BadRequest("mkp upgrades a connection only for exec, attach, port-forward and proxy")
 
 
 def body_type(content_type: str) -> str:

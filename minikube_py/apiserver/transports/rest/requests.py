@@ -25,6 +25,7 @@ _VERBS = {
     ("DELETE", False): "deletecollection",
 }
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
+_UPGRADING = ("exec", "attach", "portforward")
 
 
 _Options = dict[str, tuple[str, Callable[[str], Any]]]
@@ -82,8 +83,8 @@ def address(method: str, path: str, query: Query) -> Fields:
         problem = "may not contain '%'" if "%" in name else f"may not be '{name}'"
         raise BadRequest(f"Name parameter invalid: {validation.shown(name)}: {problem}")
 
-    opens_exec = method == "GET" and (api_version, resource, subresource) == ("v1", "pods", "exec")
-    verb = "create" if opens_exec or (subresource and method == "POST") else _VERBS.get((method, bool(name)))
+    is_upgrade = method == "GET" and (api_version, resource) == ("v1", "pods") and subresource in _UPGRADING
+    verb = "create" if is_upgrade or (subresource and method == "POST") else _VERBS.get((method, bool(name)))
     if verb is None or (is_legacy_watch and method != "GET"):
         verb = ""
     elif is_legacy_watch or (verb == "list" and "watch" in query and flag(query["watch"][0])):

@@ -18,10 +18,11 @@ from minikube_py.api.meta.errors import ApiError, NotFound, Timeout, Unreachable
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.options import flag
+from minikube_py.apiserver.kinds.core.pods.port_forward import PortForwarding
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports import flow_control
-from minikube_py.apiserver.transports.rest import accept, media, requests, styles, websocket
+from minikube_py.apiserver.transports.rest import accept, media, port_forward, requests, styles, websocket
 from minikube_py.apiserver.transports.rest.body import read_body
 from minikube_py.apiserver.transports.rest.connections import Connection, Connections
 from minikube_py.apiserver.transports.rest.event_lines import EventLines, slices
@@ -33,7 +34,7 @@ _LONGEST_MANAGER = 128
 _SECONDS_TO_FINISH = 2.0
 _WATCH_SECONDS = (1800, 3600)  # For a watch that names no time-out. The spread keeps clients from returning together.
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
-_NOT_NEGOTIATED = ("exec", "attach", "portforward", "proxy")
+_CONNECTING = ("exec", "attach", "portforward", "proxy")
 
 
 class HttpService(web_server.Server):
@@ -100,7 +101,7 @@ class HttpService(web_server.Server):
             if not verb:
                 self._server.lookup(Request(**fields))  # It raises the 404 or the 405.
             timeout = requests.timeout(query) if query and verb != "watch" else 0
-            if "upgrade" in headers and "path" not in fields and fields["subresource"] != "exec":
+            if "upgrade" in headers and "path" not in fields and fields["subresource"] not in _CONNECTING:
                 media.refuse_upgrade(headers["upgrade"])
             form = _form_of_path(path, accepted) if "path" in fields else self._form(user, fields, accepted)
             if verb in WRITE_VERBS and "path" not in fields:
@@ -125,7 +126,9 @@ class HttpService(web_server.Server):
             answering = self._flow.handle(user, request, media_type)
             response = await (_within(timeout, answering) if timeout > 0 else answering)
             if response.stream and response.feed:
-                return await self._converse(http, response.stream, response.feed)
+                return await self._upgrade(http, websocket.negotiate(http, response.stream, response.feed))
+            if isinstance(response, PortForwarding):
+                return await self._upgrade(http, port_forward.negotiate(http, response))
             if response.stream:
                 return await self._stream(http, response, response.stream)
             # Only now is it known whether a path gives an object, or text that any client may have.
@@ -144,7 +147,7 @@ class HttpService(web_server.Server):
 
     def _form(self, user: User, fields: requests.Fields, accepted: str) -> accept.Form | None:
         """The form of a resource's answer. A refusal comes after those of authorization and routing."""
-        if fields["subresource"] in _NOT_NEGOTIATED:
+        if fields["subresource"] in _CONNECTING:
             return accept.Form()
         conversions = accept.conversions_of(fields["api_version"], fields["resource"], fields["subresource"])
         form, is_watch = accept.negotiate(accepted, conversions), fields["verb"] == "watch"
@@ -186,16 +189,17 @@ class HttpService(web_server.Server):
                     self._streams.pop(http.protocol, None)
         return reply
 
-    async def _converse(self, http: Http, frames: AsyncGenerator[bytes, None], feed: websocket.Feed) -> Reply:
-        socket = websocket.offered_by(http)
+    async def _upgrade(self, http: Http, upgrade: websocket.Upgrade) -> Reply:
+        reply, converse = upgrade
         with suppress(ConnectionError, TimeoutError):
             async with asyncio.timeout(None) as self._streams[http.protocol]:
                 try:
-                    await socket.prepare(http)
-                    await websocket.converse(socket, frames, feed)
+                    await reply.prepare(http)
+                    await converse()
+                    await reply.write_eof()
                 finally:
                     self._streams.pop(http.protocol, None)
-        return socket
+        return reply
 
     def _end_stream(self, connection: RequestHandler) -> None:
         if deadline := self._streams.pop(connection, None):

@@ -1,54 +1,78 @@
-"""Carries an exec's input and output over a WebSocket."""
+"""Accepts WebSockets, and carries the frames of an exec or an attach over one."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing
+from functools import partial
+from typing import Any
 
-from aiohttp import WSMsgType, web_request
+from aiohttp import WSMsgType
+from aiohttp.web_request import BaseRequest
+from aiohttp.web_response import StreamResponse
 from aiohttp.web_ws import WebSocketResponse
 
 from minikube_py.api.kubelet import PROTOCOLS, STATUS, STDOUT
 from minikube_py.api.meta.errors import ApiError, BadRequest
 
 Feed = Callable[[bytes], Awaitable[None]]
+Upgrade = tuple[StreamResponse, Callable[[], Awaitable[None]]]  # A 101, and what to run once it has been sent.
 
 _LARGEST_FRAME = 32 * 1024 * 1024
 
 
-def offered_by(http: web_request.BaseRequest) -> WebSocketResponse:
-    socket = WebSocketResponse(protocols=PROTOCOLS, compress=False, max_msg_size=_LARGEST_FRAME)
-    if not socket.can_prepare(http).protocol:
-        raise BadRequest(f"Upgrade request required: exec needs a WebSocket that speaks {' or '.join(PROTOCOLS)}")
+def offered_by(http: BaseRequest, protocols: Sequence[str], *, may_offer_none: bool = False) -> WebSocketResponse:
+    socket = WebSocketResponse(protocols=protocols, compress=False, max_msg_size=_LARGEST_FRAME)
+    ready = socket.can_prepare(http)
+    if not (ready.protocol or (ready.ok and may_offer_none and "sec-websocket-protocol" not in http.headers)):
+        raise BadRequest(f"Upgrade request required: this needs a WebSocket that speaks {' or '.join(protocols)}")
     return socket
 
 
-async def converse(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None], feed: Feed) -> None:
-    """Relays frames both ways, until the output ends or the client leaves."""
-    sides = [asyncio.create_task(_send(socket, frames)), asyncio.create_task(_receive(socket, feed))]
+async def messages(socket: WebSocketResponse) -> AsyncIterator[bytes]:
+    async for message in socket:
+        if message.type is WSMsgType.BINARY:
+            yield message.data
+        elif message.type is WSMsgType.TEXT:
+            yield message.data.encode()
+
+
+def negotiate(http: BaseRequest, frames: AsyncGenerator[bytes, None], feed: Feed) -> Upgrade:
+    """The upgrade to the remote command protocol. It lasts until the output ends or the client leaves."""
+    socket = offered_by(http, PROTOCOLS)
+    return socket, partial(_converse, socket, frames, feed)
+
+
+async def until_either_ends(*work: Awaitable[Any]) -> None:
+    sides = [asyncio.ensure_future(each) for each in work]
     try:
         done, _ = await asyncio.wait(sides, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for side in sides:
-            side.cancel()
-        await asyncio.gather(*sides, return_exceptions=True)
+        await cancel(sides)
     for side in done:
         side.result()
-    await socket.close()
+
+
+async def cancel(tasks: Sequence[asyncio.Future[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _converse(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None], feed: Feed) -> None:
+    await socket.send_bytes(bytes([STDOUT]))  # Clients take an empty frame to mean that the streams are open.
+    await until_either_ends(_send(socket, frames), _receive(socket, feed))
 
 
 async def _send(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None]) -> None:
-    await socket.send_bytes(bytes([STDOUT]))  # Clients take an empty frame to mean that the streams are open.
     try:
         async with aclosing(frames):
             async for frame in frames:
-                await socket.send_bytes(frame)
+                if frame:
+                    await socket.send_bytes(frame)
     except ApiError as error:
         await socket.send_bytes(bytes([STATUS]) + error.to_json())
 
 
 async def _receive(socket: WebSocketResponse, feed: Feed) -> None:
-    async for message in socket:
-        if message.type is WSMsgType.BINARY:
-            await feed(message.data)
-        elif message.type is WSMsgType.TEXT:
-            await feed(message.data.encode())
+    async for message in messages(socket):
+        await feed(message)

@@ -11,7 +11,7 @@ MAPS = "/api/v1/namespaces/default/configmaps"
 @pytest.mark.parametrize("protocol", ["websocket", "SPDY/3.1"])
 async def test_an_upgrade_is_refused_in_words(http, protocol):
     headers = {"Connection": "Upgrade", "Upgrade": protocol}
-    answer = await http.get("/api/v1/namespaces/default/pods/web/portforward", headers=headers)
+    answer = await http.get("/api/v1/namespaces/default/pods/web/log", headers=headers)
 
     assert answer.outcome == (400, "BadRequest")
     assert "port-forward" in answer.json["message"]

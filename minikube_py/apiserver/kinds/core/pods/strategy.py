@@ -16,6 +16,7 @@ from minikube_py.apiserver.kinds.core.pods.eviction import Evict
 from minikube_py.apiserver.kinds.core.pods.exec import Exec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.log import Log
+from minikube_py.apiserver.kinds.core.pods.port_forward import PortForward
 from minikube_py.apiserver.kinds.core.pods.subresources import EphemeralContainers, PodStatusSubresource, Resize
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import changed_annotation_errors
 from minikube_py.apiserver.kinds.core.pods.validation.spec import new_pod_errors, pod_errors
@@ -40,7 +41,16 @@ _qos_class = memoized_by_value(qos_class)
 
 class Pods(Strategy[Pod]):
     type = Pod
-    subresources = (PodStatusSubresource(), Bind(), Evict(), EphemeralContainers(), Resize(), Log(), Exec())
+    subresources = (
+        PodStatusSubresource(),
+        Bind(),
+        Evict(),
+        EphemeralContainers(),
+        Resize(),
+        Log(),
+        Exec(),
+        PortForward(),
+    )
     columns = COLUMNS
     selectable_fields = {
         "spec.nodeName": lambda pod: pod.spec.node_name,
