@@ -7,9 +7,8 @@ from math import inf
 from minikube_py.api.addons.mkp_v1 import ExecAnswer
 from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell.files import File
-from minikube_py.api.shell.player import Play, is_bare_shell, is_unfinished, play
+from minikube_py.api.shell.player import Play, is_bare_shell, is_unfinished, only_copies_input, play
 from minikube_py.api.shell.process import Surroundings, as_bytes, as_text
-from minikube_py.api.shell.shell import program_name
 from minikube_py.api.shell.tree import Unplayable
 from minikube_py.runtime import Clock
 
@@ -79,7 +78,7 @@ class SimulatedCommand:
             self._status = answer.code
         elif is_bare_shell(command):
             await self._converse(command[0])
-        elif [program_name(command[0]), *command[1:]] in (["cat"], ["cat", "-"]):
+        elif only_copies_input(command):
             while data := await self._input.get():
                 await self._print(STDOUT, as_text(data))
         else:

@@ -215,6 +215,12 @@ def test_why_finds_a_deleted_hook_and_a_hook_needs_its_rights(mkp):
     assert 'User "system:serviceaccount:default:hook" cannot create resource "secrets"' in message
 
 
+def test_why_finds_a_hook_that_is_named_after_its_release_and_its_secret(mkp):
+    mkp.apply(CHART.replace("admission-create", "shop-admission-init").replace(", --secret-name=admission", ""))
+    mkp.settle()
+    assert "of job/shop-admission-init probably makes it" in str(mkp.why("pod/controller"))
+
+
 @pytest.fixture(scope="module")
 def shared():
     with Cluster() as cluster:
@@ -255,6 +261,15 @@ def test_exec_of_what_is_not_played_says_why_unless_a_rule_answers(execute):
     code, out, err = execute("sh", "-c", "echo a; curl b")
     assert (code, out) == (127, "") and "this pod is simulated, and `curl` is not one of the commands" in err
     assert execute("pg_isready", "-q")[:2] == (2, "no response\n")
+
+
+@pytest.mark.parametrize("command", [["cat"], ["/bin/sh", "-c", "cat"]])
+def test_cat_answers_while_its_input_is_open(shared, tmp_path, command):
+    flags = [f"--kubeconfig={shared.kubeconfig}", f"--cache-dir={tmp_path}"]
+    line = [program("kubectl"), "exec", *flags, "-i", "web", "-c", "web", "--", *command]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"a\n")
+        assert process.stdout.readline() == b"a\n"
 
 
 def test_exec_takes_input(execute):

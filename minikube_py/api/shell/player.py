@@ -44,6 +44,13 @@ def is_bare_shell(command: Sequence[str]) -> bool:
     return program_name(command[0]) in SHELLS and set(command[1:]) <= {"-i", "-l", "-il", "-li"}
 
 
+def only_copies_input(command: Sequence[str]) -> bool:
+    """Whether it is `cat` alone, perhaps in a shell. Unlike a play, that can answer before its input has ended."""
+    if program_name(command[0]) in SHELLS and len(command) == 3 and command[1] == "-c":
+        command = command[2].strip().removeprefix("exec ").split(" ")
+    return [program_name(command[0]), *command[1:]] in (["cat"], ["cat", "-"])
+
+
 def is_unfinished(script: str) -> bool:
     """Whether a shell would wait for more lines."""
     try:

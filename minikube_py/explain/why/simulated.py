@@ -45,14 +45,14 @@ async def unplayed_commands(obj: ApiObject, facts: Facts) -> list[str]:
 
 
 async def probable_maker(dependency: Dependency, pod: Pod, facts: Facts) -> Step | None:
-    """The step that names the missing object, or else the Job that is named after it."""
+    """The step that names the missing object, or else the one that is named after it."""
     name, namespace = dependency.name, pod.metadata.namespace
     steps = [step for each in await facts.all(Pod, namespace) for step in _steps_of(each)]
     mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
     if named := [each for each in steps if mention.search(each.text)]:
         return min(named, key=lambda each: "patch" in each.owner)  # Charts pair a "create" Job with a "patch" one.
     steps += _deleted_steps(await facts.all(Event, namespace))
-    alike = (each for each in steps if each.owner.startswith(f"job/{name}-"))
+    alike = (each for each in steps if _is_named_after(each, name))
     return min(alike, key=lambda each: "patch" in each.owner, default=None)
 
 
@@ -74,6 +74,12 @@ def rule_for(step: Step, dependency: Dependency, pod: Pod) -> list[str]:
         "spec": {"match": match, "creates": [made]},
     }
     return yaml.safe_dump(rule, sort_keys=False, default_flow_style=False).splitlines()
+
+
+def _is_named_after(step: Step, name: str) -> bool:
+    """A chart may put its release's name first. Many objects are named like a pod, so its container must say more."""
+    says_more = step.owner.startswith("job/") or re.search("secret|cert", step.container)
+    return bool(says_more and re.search(rf"[/-]{re.escape(name)}-", step.owner))
 
 
 def _started(pod: Pod) -> Iterator[tuple[Container, str]]:
