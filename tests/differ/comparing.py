@@ -19,6 +19,7 @@ _OWN_TEXT = re.compile(
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z")
 _RANDOM_SUFFIX = re.compile(r'[bcdfghjklmnpqrstvwxz2456789]{5}(?=")')
 _AGE = re.compile(r"^(\d+m)?\d+[sm]$")
+_NAME_LABEL = "kubernetes.io/metadata.name"  # A namespace has its name, generated or not, there too.
 _MANAGER_KEYS = ("manager", "operation", "apiVersion", "subresource")
 _NODE_PORTS = range(30000, 32900)  # In a dry run Kubernetes counts on from the end of the range.
 # Kubernetes quotes a composite value in Go's notation, and some by the names of its internal types.
@@ -73,6 +74,8 @@ def _normal(value, name, today):
     if isinstance(value, dict):
         fields = {key: _normal(each, key, today) for key, each in value.items()}
         if (prefix := fields.get("generateName")) and str(fields.get("name", "")).startswith(str(prefix)[:58]):
+            if (labels := fields.get("labels") or {}).get(_NAME_LABEL) == fields["name"]:
+                labels[_NAME_LABEL] = fields["name"][:-5]
             fields["name"] = fields["name"][:-5]
         return fields
     if isinstance(value, list):

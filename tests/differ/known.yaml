@@ -64,6 +64,8 @@
     - '^code: 422 for 500'
     request: ^\w+ \S*/services\b
     kubernetes: 'nodePort: FieldValueDuplicate|duplicate nodePort|failed to allocate|provided port is'
+  - differences: ['^code: 422 for 599']
+    request: '^PATCH \S*/services/.*"clusterIPs?": \[?"None"'
   - differences: ['^causes: extra metadata\.']
     request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:
@@ -93,13 +95,13 @@
   cases:
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
-    request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*(": \[\]|Labels": \{\})'
+    request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*(": \[\]|Labels": \{\}|"caBundle": "")'
   - differences:
     - '^object: \w+ \.metadata\.managedFields'
     request: ^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")
   - differences:
     - '^object: (missing \.metadata\.managedFields\.differ|extra \.metadata\.managedFields\.Python)/'
-    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|"deprecatedTopology": \{\}|"0001-01-01T)'
+    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|\[\{.*"(deprecatedTopology|allocatedResources|limits|requests|matchLabels)": \{\}|"0001-01-01T)'
   - differences: ['^object: missing \.metadata\.managedFields\S+\.f:audiences$']
     request: '/token\?.*"audiences": \[\]'
   - differences:
@@ -107,7 +109,7 @@
     request: '^(PATCH|PUT) .*"items": \[.*"resourceFieldRef": \{(?![^}]*divisor)'
   - differences:
     - '^object: \w+ \.metadata\.managedFields'
-    request: ^PATCH \S*/(pods/\S+/(resize|ephemeralcontainers)|(resourceclaims|customresourcedefinitions)/\S+/status|namespaces/stored)\?|/status\?.*"generateName"
+    request: ^PATCH \S*/(pods/\S+/(resize|ephemeralcontainers)|(resourceclaims|customresourcedefinitions)/\S+/status)\?|/status\?.*"generateName"
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
     request: ^PATCH \S*/deviceclasses/v

@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from minikube_py.api.meta.resources import Resource
+from minikube_py.api.meta.times import NO_TIMES, Time
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.user import MASTERS
 from minikube_py.apiserver.kinds.certificates import parse_request
 from minikube_py.apiserver.registry.admission import Attributes
-from minikube_py.apiserver.registry.defaults import fill
 
 _CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
 _PLUGIN_OF = {"approve": "CertificateApproval", "sign": "CertificateSigning"}
@@ -39,7 +39,11 @@ class CertificateApprovalAndSigning(BuiltinPlugin):
         now, status = self._registry.clock.timestamp(), attrs.object.status
         since = {(each.type, each.status): each.last_transition_time for each in attrs.old.status.conditions}
         conditions = tuple(
-            fill(each, last_update_time=now, last_transition_time=since.get((each.type, each.status)) or now)
+            replace(
+                each,
+                last_update_time=_first_set(each.last_update_time, now),
+                last_transition_time=_first_set(each.last_transition_time, since.get((each.type, each.status)), now),
+            )
             for each in status.conditions
         )
         attrs.object = replace(attrs.object, status=replace(status, conditions=conditions))
@@ -55,3 +59,7 @@ class CertificateApprovalAndSigning(BuiltinPlugin):
         actions = (Action(verb, SigningRequest.RESOURCE.group, "signers", name=name) for name in names)
         if not any(self._registry.authorizer.is_allowed(attrs.ctx.user, action) for action in actions):
             raise attrs.forbidden(f'user not permitted to {verb} requests with signerName "{signer}"')
+
+
+def _first_set(*times: Time | None) -> Time | None:
+    return next(each for each in times if each not in NO_TIMES)

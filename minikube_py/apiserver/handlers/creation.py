@@ -26,7 +26,7 @@ _NAME_ATTEMPTS = 8  # For a generated name that is taken.
 
 async def create(registry: Registry, ctx: RequestContext, subresource: StoredSubresource) -> Response:
     def propose() -> Any:
-        sent = addressed(ctx, subresource.decode(ctx.request.body, ctx))
+        sent = _not_deleting(addressed(ctx, subresource.decode(ctx.request.body, ctx)))
         return with_creator_as_manager(registry, ctx, subresource, metadata.without_duplicate_owners(ctx, sent))
 
     meta = (proposed := await ctx.compute(propose)).metadata
@@ -67,13 +67,12 @@ async def insert(registry: Registry, ctx: RequestContext, proposed: Any, name: s
 
 def with_creator_as_manager(registry: Registry, ctx: RequestContext, subresource: StoredSubresource, sent: Any) -> Any:
     """The object with managedFields that give each field which this request may write to its sender."""
-    sent = _not_deleting(sent)
     writable = subresource.write(ctx.strategy, ctx.strategy.empty, sent)
     return replace(sent, metadata=managed_fields.update(ctx, None, writable, registry.clock.timestamp(), sent).metadata)
 
 
 def _not_deleting(sent: ObjectT) -> ObjectT:
-    """A create cannot make an object that is being deleted. As in Kubernetes, an apply or a mutating webhook can."""
+    """A create cannot make an object that is being deleted. As in Kubernetes, other writes and webhooks can."""
     if sent.metadata.deletion_timestamp is None and sent.metadata.deletion_grace_period_seconds is None:
         return sent
     return with_metadata(sent, deletion_timestamp=None, deletion_grace_period_seconds=None)

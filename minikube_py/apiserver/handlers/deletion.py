@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import Invalid, NotFound, object_details
+from minikube_py.api.meta.errors import ApiError, Invalid, NotFound, object_details
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object, with_metadata
 from minikube_py.api.meta.times import time_of_second
 from minikube_py.api.types.meta_v1 import DeleteOptions
@@ -45,9 +45,10 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
             marked = _marked(ctx.strategy, old, options, registry.clock.now())
             attrs.removes = is_due(ctx.strategy, marked)
             if not attrs.removes:
+                code = 202 if options.orphan_dependents is False else 200
                 if marked == old:
-                    return registry.respond(ctx, entry.body, entry.revision)
-                return registry.respond(ctx, *await registry.commit(ctx, marked, entry.revision))
+                    return registry.respond(ctx, entry.body, entry.revision, code)
+                return registry.respond(ctx, *await registry.commit(ctx, marked, entry.revision), code)
             is_graceful = attrs.grace_period is not None
             body, revision = await registry.commit(
                 ctx,
@@ -91,7 +92,10 @@ def is_due(strategy: Strategy[Any], obj: Object) -> bool:
 
 
 def _options(ctx: RequestContext) -> DeleteOptions:
-    options = decoding.decode(DeleteOptions, ctx.request.body or b"{}", ctx)
+    lenient = dataclasses.replace(ctx, warnings=[]) if ctx.request.body else ctx  # Unknown fields pass in silence.
+    options = decoding.decode(DeleteOptions, ctx.request.body or b"{}", lenient)
+    if options.kind not in ("", "DeleteOptions"):
+        raise ApiError(f'no kind "{options.kind}" is registered for version "{options.api_version}"')
     if ctx.strategy.propagation_warning and options.propagation_policy is None and options.orphan_dependents is None:
         ctx.warnings.append(ctx.strategy.propagation_warning)
     errors = [

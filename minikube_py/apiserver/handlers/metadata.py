@@ -18,7 +18,7 @@ _ANY_FINALIZER = {
 # On an update these check generateName by the kind's rule for names. The others only keep it fit for a path.
 _CHECK_PREFIX_ON_UPDATE = {
     *("configmaps", "endpoints", "limitranges", "namespaces", "nodes", "persistentvolumeclaims", "persistentvolumes"),
-    *("pods", "pods/ephemeralcontainers", "pods/resize", "replicationcontrollers", "secrets", "serviceaccounts"),
+    *("pods", "replicationcontrollers", "secrets", "serviceaccounts"),
     *("controllerrevisions.apps", "jobs.batch", "endpointslices.discovery.k8s.io", "runtimeclasses.node.k8s.io"),
     *(f"{each}.networking.k8s.io" for each in ("ingressclasses", "ingresses", "ipaddresses", "networkpolicies")),
     *(f"{each}.resource.k8s.io" for each in ("deviceclasses", "resourceclaims", "resourceclaimtemplates")),

@@ -34,9 +34,9 @@ def check_before_delete(ctx: RequestContext, obj: Object, wanted: Preconditions)
 
 
 def check_version(ctx: RequestContext, old: Object, sent_version: str) -> None:
+    if sent_version and not (sent_version.isascii() and sent_version.isdigit()):
+        raise ApiError(f"strconv.ParseUint: parsing {shown(sent_version)}: invalid syntax")
     if sent_version not in ("", "0", old.metadata.resource_version):
-        if not (sent_version.isascii() and sent_version.isdigit()):
-            raise ApiError(f"strconv.ParseUint: parsing {shown(sent_version)}: invalid syntax")
         raise Conflict.of(ctx.strategy.resource, old.metadata.name, _MODIFIED)
 
 

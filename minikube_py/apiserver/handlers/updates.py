@@ -28,9 +28,10 @@ async def update(registry: Registry, ctx: RequestContext, subresource: StoredSub
     sent = metadata.without_duplicate_owners(ctx, sent)
 
     def propose(old: Any) -> Any:
+        check_preconditions(ctx, old or with_metadata(sent, uid=""), sent.metadata.uid)
         if old is None:
+            check_version(ctx, sent, sent.metadata.resource_version)  # It need only be a number.
             return creation.with_creator_as_manager(registry, ctx, subresource, sent)
-        check_preconditions(ctx, old, sent.metadata.uid)
         return _overwritten(registry, ctx, subresource, old, sent)
 
     return await _write(registry, ctx, subresource, propose, may_create=ctx.strategy.creates_on_update)

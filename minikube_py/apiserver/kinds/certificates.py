@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import format_age
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequest as SigningRequest
 from minikube_py.api.types.certificates_v1 import CertificateSigningRequestCondition as Condition
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.shared import duplicates, indexed, present, required_choice
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import MainResource, RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 if TYPE_CHECKING:
@@ -60,6 +61,12 @@ def _progress(request: SigningRequest, now: float) -> str:
     return decision + ",Failed" * bool(_of_types(request, "Failed")) + ",Issued" * bool(request.status.certificate)
 
 
+class _Request(MainResource):
+    def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
+        """Nobody owns the spec, since nobody can change it."""
+        return {key: value for key, value in config.items() if key not in ("spec", "status")}
+
+
 class Signing(StatusSubresource):
     """The `status` subresource, through which a signer writes everything but the approval."""
 
@@ -89,7 +96,7 @@ class Approval(StatusSubresource):
 class SigningRequests(Strategy[SigningRequest]):
     type = SigningRequest
     name_check = staticmethod(names.path_segment)
-    subresources = (Signing(), Approval())
+    subresources = (_Request(), Signing(), Approval())
     selectable_fields = {"spec.signerName": lambda request: request.spec.signer_name}
     columns = (
         AGE,

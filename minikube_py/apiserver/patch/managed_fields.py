@@ -144,6 +144,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     if is_same(merged, live) and (sent == config or is_same(structured_merge.merge(live, sent, schema), live)):
         me = replace(me, time=mine.time if mine else None)
     lost = {version: union(*both) for version, both in changes.items()}
+    if old is None:
+        merged = sent | merged  # The strategy decides what a new object keeps of the parts that nobody owns.
     if not me.subresource:
         merged = last_applied.with_last_applied(me.manager, merged, config)
     managers = _normalized(
@@ -224,7 +226,7 @@ def _without_main_updaters(ctx: RequestContext, managers: Iterable[ManagedFields
 def _before_first_apply(strategy: Strategy[Any], old: Object, applier: ManagedFieldsEntry) -> ManagedFieldsEntry | None:
     """The `before-first-apply` manager, which owns an untracked object's spec, or its status if that is applied."""
     subresource = "status" if applier.subresource == "status" else ""
-    fields = _changes(strategy, strategy.empty, old)[0]
+    fields = _changes(strategy, strategy.empty, strategy.as_tracked(old))[0]
     if strategy.has_status:
         fields = {step: inner for step, inner in fields.items() if step != ("f:spec" if subresource else "f:status")}
     return _with_fields(

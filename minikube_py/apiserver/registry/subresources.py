@@ -12,9 +12,8 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec, ScaleStatus
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.encoding.tables import AGE, NAME, Column
-from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy
+from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
 
 
 class StatusSubresource(StoredSubresource):
@@ -86,12 +85,13 @@ class ScaleSubresource(StoredSubresource):
         selector = str(Selector.of(obj.spec.selector))
         return ScaleSpec(replicas=obj.spec.replicas or 0), ScaleStatus(replicas=obj.status.replicas, selector=selector)
 
-    def decode(self, body: bytes, ctx: RequestContext) -> Scale:
-        scale = decoding.decode(Scale, body, ctx)
-        validation.refuse(scale, validation.non_negative("spec.replicas", scale.spec.replicas))
-        return scale
-
     def write(self, strategy: Strategy[Any], old: Any, sent: Scale) -> Any:
+        validation.refuse(
+            sent,
+            validation.new_metadata(sent.metadata, names.dns_subdomain),
+            validation.domain_finalizers(sent.metadata.finalizers),
+            validation.non_negative("spec.replicas", sent.spec.replicas),
+        )
         if sent.metadata.uid not in ("", old.metadata.uid):
             why = (
                 f"Precondition failed: UID in precondition: {sent.metadata.uid}, UID in object meta: {old.metadata.uid}"
@@ -99,8 +99,6 @@ class ScaleSubresource(StoredSubresource):
             raise Conflict.of(
                 replace(strategy.resource, plural=f"{strategy.resource.plural}/scale"), old.metadata.name, why
             )
-        finalizers = validation.domain_finalizers(sent.metadata.finalizers)
-        validation.refuse(sent, validation.new_metadata(sent.metadata, names.dns_subdomain), finalizers)
         return replace(old, spec=replace(old.spec, replicas=sent.spec.replicas))
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:

@@ -151,7 +151,7 @@ async def test_before_first_apply_owns_the_deletion(kind):
     assert "f:deletionTimestamp" in owned(await config.apply("one"))["before-first-apply"]["f:metadata"]
 
 
-async def test_only_an_apply_creates_an_object_that_is_being_deleted(kind):
+async def test_an_apply_creates_an_object_that_is_being_deleted_and_a_create_does_not(kind):
     deleting = {"metadata": {"deletionTimestamp": PAST}}
     assert "deletionTimestamp" not in (await kind("ConfigMap").create(deleting)).json()["metadata"]
     assert (await kind("Secret").apply("one", deleting)).json()["metadata"]["deletionTimestamp"] == PAST
@@ -200,3 +200,42 @@ async def test_a_volume_may_change_a_beta_label_to_the_stable_one_and_not_back(k
     await volume.patch(on("kubernetes.io/os"))
     with pytest.raises(ApiError, match="field is immutable"):
         await volume.patch(on("beta.kubernetes.io/os"))
+
+
+async def test_an_update_does_not_make_anew_the_object_that_its_uid_names(kind):
+    lease = kind("Lease")
+    deleted = (await lease.create()).json()
+    await lease.send("delete")
+    with pytest.raises(ApiError, match="Precondition failed: UID"):
+        await lease.send("update", deleted)
+
+
+async def test_a_delete_takes_no_other_kind_and_says_202_to_the_old_option(kind):
+    config = kind("ConfigMap")
+    await config.create({"metadata": {"finalizers": ["a.io/b"]}})
+    with pytest.raises(ApiError, match='no kind "ConfigMap" is registered'):
+        await config.send("delete", {"apiVersion": "v1", "kind": "ConfigMap"})
+    answer = await config.send("delete", {"orphanDependents": False, "odd": 1})
+    assert (answer.code, answer.warnings) == (202, ())
+
+
+async def test_an_apply_creates_the_parts_that_nobody_owns(kind):
+    node = await kind("Node").apply("one", {"status": {"phase": "Running"}})
+    assert (node.json()["status"]["phase"], owned(node)) == ("Running", {})
+    request = await kind("CertificateSigningRequest").apply("one")
+    assert request.json()["spec"]["request"] and owned(request) == {}
+
+
+async def test_a_namespace_keeps_its_finalizers_as_sent_and_only_finalize_changes_them(kind):
+    namespace = kind("Namespace")
+    created = await namespace.create({"spec": {"finalizers": ["a.io/b", "a.io/b"]}}, field_manager="one")
+    assert owned(created)["one"]["f:spec"] == {"f:finalizers": {}}
+    patched = await namespace.patch({"spec": {"finalizers": None}})
+    assert patched.json()["spec"]["finalizers"] == ["a.io/b", "a.io/b", "kubernetes"]
+
+
+async def test_a_scale_reports_all_its_faults_before_a_wrong_uid(kind):
+    await kind("Deployment").create()
+    faulty = {"metadata": {"uid": "a", "labels": {"a": " "}}, "spec": {"replicas": -1}}
+    with pytest.raises(ApiError, match=r"metadata\.labels.*spec\.replicas"):
+        await kind("Deployment").patch(faulty, subresource="scale")

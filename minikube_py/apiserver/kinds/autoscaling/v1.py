@@ -12,6 +12,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.model import Json, Model
 from minikube_py.api.meta.objects import with_metadata
+from minikube_py.api.meta.times import ZERO_TIME
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.autoscaling_v1 import HorizontalPodAutoscaler as Autoscaler
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscalerBehavior
@@ -106,8 +107,13 @@ def _cpu_percent(metric: Json, side: str) -> int | None:
     return source[side].get("averageUtilization") if source.get("name") == "cpu" else None
 
 
+def _parsed(data: bytes) -> Any:
+    """A zero time is written as null, and would be lost on the way to the other version."""
+    return parse(data.replace(b'"lastScaleTime":null', b'"lastScaleTime":"%sZ"' % ZERO_TIME.encode()))
+
+
 def _from_v2(stored: bytes) -> Autoscaler:
-    fields = parse(stored)
+    fields = _parsed(stored)
     spec, status = fields["spec"], fields["status"]
     behavior = spec.pop("behavior", None)
     metrics, readings = spec.pop("metrics", ()), status.pop("currentMetrics", None) or ()
@@ -130,7 +136,7 @@ def _from_v2(stored: bytes) -> Autoscaler:
 
 
 def _to_v2(autoscaler: Autoscaler) -> v2.Autoscaler:
-    fields = parse(encode(autoscaler)) | {"apiVersion": v2.Autoscaler.RESOURCE.api_version}
+    fields = _parsed(encode(autoscaler)) | {"apiVersion": v2.Autoscaler.RESOURCE.api_version}
     target = fields["spec"].pop("targetCPUUtilizationPercentage", None)
     if (used := fields["status"].pop("currentCPUUtilizationPercentage", None)) is not None:
         reading = {"name": "cpu", "current": {"averageUtilization": used}}

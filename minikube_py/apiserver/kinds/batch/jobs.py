@@ -25,6 +25,7 @@ from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
+_NAME_LABEL = "batch.kubernetes.io/job-name"
 _UID_LABEL = "batch.kubernetes.io/controller-uid"
 _FIXED_FIELDS = ("selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy")
 
@@ -129,7 +130,8 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
 
     def validate_update(self, old: Job, new: Job) -> Errors:
         if _labelling(new) != _labelling(old):
-            yield from _generated_errors(new)
+            had_prefixed = old.spec.template.metadata.labels.keys() >= {_UID_LABEL, _NAME_LABEL}
+            yield from _generated_errors(new, with_prefixed=had_prefixed)
         yield from _completion_errors(old.spec, new.spec)
         template = new.spec.template
         if old.spec.suspend and old.status.start_time is None:
@@ -152,12 +154,13 @@ _labelling = attrgetter("metadata.uid", "spec.template.metadata", "spec.selector
 
 def _generated_labels(job: Job) -> dict[str, str]:
     name, uid = job.metadata.name, job.metadata.uid
-    return {"controller-uid": uid, "job-name": name, _UID_LABEL: uid, "batch.kubernetes.io/job-name": name}
+    return {"controller-uid": uid, "job-name": name, _UID_LABEL: uid, _NAME_LABEL: name}
 
 
-def _generated_errors(job: Job) -> Errors:
+def _generated_errors(job: Job, *, with_prefixed: bool = True) -> Errors:
     """Checks the labels and the selector that a Job gets unless it has `manualSelector`."""
-    spec, generated = job.spec, _generated_labels(job)
+    spec = job.spec
+    generated = {key: value for key, value in _generated_labels(job).items() if with_prefixed or "/" not in key}
     if spec.manual_selector or spec.selector is None:
         return
     labels = spec.template.metadata.labels

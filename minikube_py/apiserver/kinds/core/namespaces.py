@@ -18,8 +18,8 @@ from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
 class _WithoutFinalizers(MainResource):
-    def write(self, strategy: Strategy[Any], old: Namespace, sent: Namespace) -> Namespace:
-        return replace(sent, spec=old.spec, status=old.status)
+    def prepare(self, strategy: Strategy[Any], old: Namespace, new: Namespace) -> Namespace:
+        return replace(new, spec=old.spec)
 
 
 class _Finalize(StoredSubresource):
@@ -55,7 +55,8 @@ class Namespaces(Strategy[Namespace]):
     def prepare_create(self, namespace: Namespace, ctx: RequestContext) -> Namespace:
         finalizers = namespace.spec.finalizers
         finalizers += () if "kubernetes" in finalizers else ("kubernetes",)
-        return replace(self.default(namespace), spec=NamespaceSpec(finalizers=finalizers))
+        labelled = namespace if self.name_check(namespace.metadata.name) else self.default(namespace)
+        return replace(labelled, spec=NamespaceSpec(finalizers=finalizers))
 
     def validate(self, namespace: Namespace) -> Errors:
         for finalizer in namespace.spec.finalizers:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode
+from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.volumes import CLASS_ANNOTATION, class_of
 from minikube_py.api.types import core_v1 as v1
@@ -113,11 +114,16 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
 
 def _is_kept(old: v1.VolumeNodeAffinity, new: v1.VolumeNodeAffinity | None) -> bool:
     """Whether the affinity is the same, but for beta labels that have been replaced by their stable ones."""
-    was, now = encode(old), encode(new)
-    for beta, stable in STABLE_NODE_LABELS.items():
-        if now.count(key := b'"key":' + encode(beta)) <= was.count(key):
-            was, now = (each.replace(key, b'"key":' + encode(stable)) for each in (was, now))
-    return was == now
+    was, now = to_dict(old), to_dict(new)
+    for before, after in zip(_expressions(was), _expressions(now), strict=False):
+        if STABLE_NODE_LABELS.get(before["key"], "") == after["key"]:
+            before["key"] = after["key"]
+    return bool(was == now)
+
+
+def _expressions(affinity: Json | None) -> list[Json]:
+    terms = (affinity or {}).get("required", {}).get("nodeSelectorTerms") or ()
+    return [each for term in terms for each in term.get("matchExpressions", ())]
 
 
 def _capacity_errors(spec: v1.PersistentVolumeSpec) -> Errors:

@@ -1,20 +1,22 @@
 """A pod's subresources `status`, `resize` and `ephemeralcontainers`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.quantity import equivalent
+from minikube_py.api.meta.quantity import Quantity, equivalent
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_sidecar, qos_class
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.core.pods.defaults import with_rounded_amounts
 from minikube_py.apiserver.kinds.core.pods.feature_gates import status_without_gated_fields
-from minikube_py.apiserver.kinds.shared import indexed
-from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
+from minikube_py.apiserver.kinds.shared import indexed, optional_name
+from minikube_py.apiserver.registry.strategy import MainResource, StoredSubresource, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 _Containers = tuple[v1.Container, ...]
@@ -62,9 +64,10 @@ def _with_spec(old: v1.Pod, sent: v1.Pod, **changes: Any) -> v1.Pod:
     return replace(old, metadata=metadata, spec=replace(old.spec, **changes))
 
 
-def _only_in_spec(config: Json, *fields: str) -> Json:
-    spec = {name: value for name, value in (config.get("spec") or {}).items() if name in fields}
-    return {key: config[key] for key in ("apiVersion", "kind") if key in config} | {"spec": spec}
+def _pod_errors(strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
+    if (prefix := new.metadata.generate_name) != old.metadata.generate_name:
+        yield from optional_name("metadata.generateName", prefix, names.as_prefix(strategy.name_check))
+    yield from strategy.validate(new)
 
 
 class EphemeralContainers(StoredSubresource):
@@ -74,13 +77,13 @@ class EphemeralContainers(StoredSubresource):
         return _with_spec(old, sent, ephemeral_containers=sent.spec.ephemeral_containers)
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
-        return _only_in_spec(config, "ephemeralContainers")
+        return MainResource().applicable(strategy, config)  # As in Kubernetes, it owns even what it cannot change.
 
     def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
         if MIRROR in old.metadata.annotations:
             yield check.forbidden("[]", "static pods do not support ephemeral containers")
             return
-        yield from strategy.validate(new)
+        yield from _pod_errors(strategy, old, new)
         after = {each.name: each for each in new.spec.ephemeral_containers}
         for before in old.spec.ephemeral_containers:
             if after.get(before.name) != before:
@@ -100,20 +103,18 @@ class Resize(StoredSubresource):
         return _with_spec(old, sent, containers=containers, init_containers=init_containers)
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:
-        owned = _only_in_spec(config, "containers", "initContainers")
-        kept = ("name", "resources", "resizePolicy")
-        return owned | {
-            "spec": {
-                field: [{key: each[key] for key in kept if key in each} for each in containers or ()]
-                for field, containers in owned["spec"].items()
-            }
+        sent, kept = config.get("spec") or {}, ("name", "resources", "resizePolicy")
+        spec = {
+            field: [{key: each[key] for key in kept if key in each} for each in sent[field] or ()]
+            for field in sent.keys() & {"containers", "initContainers"}
         }
+        return {"spec": spec}
 
     def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
         if obstacle := _resize_obstacle(old):
             yield check.forbidden("[]", obstacle)
             return
-        yield from strategy.validate(new)
+        yield from _pod_errors(strategy, old, new)
         if qos_class(new.spec) != old.status.qos_class:
             yield check.invalid("spec", old.status.qos_class, "Pod QOS Class may not change as a result of resizing")
         if any(each.state.running and each.resources is None for each in old.status.container_statuses):
@@ -166,12 +167,12 @@ def _resize_errors(field: str, old: _Containers, new: _Containers) -> Errors:
         for side in ("requests", "limits"):
             if getattr(was, side).keys() - getattr(now, side).keys():
                 yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
-        # Kubernetes compares the old claims with none, so a container that has any can never be resized.
-        if was.claims or _fixed_amounts(was) != _fixed_amounts(now):
+        # Kubernetes compares the old claims with none, and overlooks what is added to a side that had nothing.
+        sides = (was.requests, now.requests), (was.limits, now.limits)
+        if was.claims or any(_fixed_amounts(each) != _fixed_amounts(other) for each, other in sides if each):
             whose = " for sidecar containers" * (field == "initContainers")
             yield check.forbidden("spec", f"only cpu and memory resources{whose} are mutable")
 
 
-def _fixed_amounts(resources: v1.ResourceRequirements) -> list[dict[str, int]]:
-    sides = resources.requests, resources.limits
-    return [{name: each.nano for name, each in side.items() if name not in _RESIZABLE} for side in sides]
+def _fixed_amounts(amounts: Mapping[str, Quantity]) -> dict[str, int]:
+    return {name: each.nano for name, each in amounts.items() if name not in _RESIZABLE}
