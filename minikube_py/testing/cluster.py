@@ -219,7 +219,6 @@ class Cluster:
 
         self._run_with_timeout(start, None, "the operator could not list its kinds (is a CRD missing?)")
 
-    @contextmanager
     def run_image(
         self, image: str, command: Sequence[str | PathLike[str]] = (), *, working_dir: str | PathLike[str] = "."
     ) -> None:
@@ -236,6 +235,7 @@ class Cluster:
         self.apply({"apiVersion": "mkp.local/v1", "kind": "PodBehavior", "metadata": {"name": name}, "spec": spec})
         self.settle()
 
+    @contextmanager
     def fail(
         self, *, verb: str = "", resource: str = "", code: int | None = None, delay: Duration = 0, **options: Any
     ) -> Iterator[Fault]:
