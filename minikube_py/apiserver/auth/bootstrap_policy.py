@@ -50,18 +50,20 @@ _NODE_AGENT = (
     _rule(f"{_READ} delete", "", "pods"),
     _rule("patch update", "", "nodes/status pods/status"),
     _rule("create patch", "", "events"),
-    _rule(_READ, "", "configmaps persistentvolumeclaims persistentvolumes secrets services"),
-    _rule(_READ, "discovery.k8s.io", "endpointslices"),
+    _rule(_READ, "", "configmaps persistentvolumeclaims secrets"),
     _rule("create", "", "serviceaccounts/token"),
     _rule(_READ, "node.k8s.io", "runtimeclasses"),
     _rule(_READ, "mkp.local", "podbehaviors"),
     _rule("create update", "mkp.local", "relays"),
 )
+# The agent also does the work of kube-proxy, of the cluster's DNS and of a storage driver.
+_NODE_ADDONS = (_rule(_READ, "", "persistentvolumes services"), _rule(_READ, "discovery.k8s.io", "endpointslices"))
 
 
 def component_policy() -> Iterator[Object]:
     yield from _bound_role(CONTROLLERS, _CONTROLLERS, "Group", CONTROLLERS)
     yield from _bound_role(NODE_AGENT, _NODE_AGENT, "User", NODE_AGENT)
+    yield from _bound_role(f"{NODE_AGENT}:addons", _NODE_ADDONS, "User", NODE_AGENT)
     leases = replace(_metadata(NODE_AGENT), namespace="kube-node-lease")
     yield Role(metadata=leases, rules=(_rule("create get patch update", "coordination.k8s.io", "leases"),))
     yield RoleBinding(metadata=leases, role_ref=_role("Role", NODE_AGENT), subjects=_subjects("User", NODE_AGENT))
