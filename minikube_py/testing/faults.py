@@ -130,15 +130,14 @@ class FaultInjector:
         finally:
             self._record(user, request, name, code)
 
-    def watch(self, user: User, request: Request) -> "Watch | _Watch":
+    def watch(self, user: User, request: Request, *, over_http: bool = False) -> "_Watch":
         fault = self._fault_for(request, request.name)
         error = fault.error(request, request.name)
         try:
             if error and not isinstance(error, Expired | Unreachable):  # Those two come within the stream.
                 raise error
-            watch = _Watch(
-                request, self._server.watch(user, request), self._watches, partial(self.pause, fault.delay), error
-            )
+            inner = self._server.watch(user, request, over_http=over_http)
+            watch = _Watch(request, inner, self._watches, partial(self.pause, fault.delay), error)
         except ApiError as refusal:
             self._record(user, request, request.name, refusal.code)
             raise
