@@ -1,6 +1,7 @@
 """The `Cluster` object that the `mkp` fixture gives to a test."""
 
 import asyncio
+import socket
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -39,6 +40,7 @@ Requests = list[Recorded]
 __tracebackhide__ = True  # pytest shows a failure at the line of the test that made the call.
 
 _POLL_SECONDS = 0.05  # A condition may also depend on something that no write announces.
+_REDIAL_SECONDS = 0.01
 
 
 class ClusterTimeout(AssertionError, TimeoutError):
@@ -156,6 +158,29 @@ class Cluster:
             return str(await why(facts, target.resource, (await fetch(self._client, target))[0]))
 
         return self._thread.run(ask)
+
+    def port_forward(
+        self, target: str, port: int | str, *, namespace: str = "default", timeout: float | None = None
+    ) -> str:
+        """Returns "127.0.0.1:PORT", which leads to a port of "svc/NAME", "pod/NAME" or a workload's "KIND/NAME".
+
+        It first waits until a pod accepts a connection. Each later connection goes to a pod that is ready then.
+        """
+        from minikube_py.testing.port_forward import PortForwarder
+
+        port = int(port) if str(port).isdecimal() else port
+        if not port or (isinstance(port, int) and not 0 < port < 2**16):
+            raise ValueError(f"{port!r} is not a port")
+        forwarder = PortForwarder(self._cluster, self._one(target, "", namespace), port)
+        self.settle()
+        deadline = time.monotonic() + (timeout := self.timeout if timeout is None else timeout)
+        while obstacle := self._thread.run(forwarder.obstacle):
+            if time.monotonic() > deadline:
+                raise ClusterTimeout(f"gave up on {target} after {timeout:g}s: {obstacle}.\n{self.report()}")
+            time.sleep(_REDIAL_SECONDS)
+        listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
+        self._thread.run(lambda: self._thread.run_until_stopped(forwarder.serve(listener)))
+        return f"127.0.0.1:{listener.getsockname()[1]}"
 
     # Nodes.
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from functools import cache
@@ -47,7 +47,7 @@ class ClusterThread:
     kubeconfig: Path
 
     def __init__(self, server_settings: dict[str, Any], **cluster_options: Any) -> None:
-        self._operators: list[asyncio.Task[None]] = []
+        self._tasks: list[asyncio.Task[None]] = []
         started: Future[None] = Future()
         serve = self._serve(server_settings, cluster_options, started)
         self._thread = Thread(target=uvloop.run, args=[serve], name="mkp", daemon=True)
@@ -86,6 +86,9 @@ class ClusterThread:
         self._thread.join()
         self.cluster.forget()
 
+    async def run_until_stopped(self, work: Coroutine[None, None, None]) -> None:
+        self._tasks.append(asyncio.create_task(work))
+
     async def start_operator(self, install: Callable[[Manager], object]) -> None:
         random = Random(self.cluster.managers[0].random.getrandbits(64))
         manager = Manager(LocalTransport(cast(ApiServer, self.injector)), clock=self.cluster.clock, random=random)
@@ -98,7 +101,7 @@ class ClusterThread:
                 started.set()
                 await asyncio.Event().wait()
 
-        self._operators.append(task := asyncio.create_task(keep_running()))
+        self._tasks.append(task := asyncio.create_task(keep_running()))
         task.add_done_callback(lambda _: started.set())
         await started.wait()
         if task.done():
@@ -115,9 +118,9 @@ class ClusterThread:
             started.set_result(None)
             await self._stopping.wait()
             self.injector.closing.set()
-            for task in self._operators:
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.gather(*self._operators, return_exceptions=True)
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _start(self, stack: AsyncExitStack, server_settings: dict[str, Any], options: dict[str, Any]) -> None:
         (authority, pair), token = _certificates(), secrets.token_urlsafe()
