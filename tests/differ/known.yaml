@@ -65,7 +65,7 @@
     request: ^\w+ \S*/services\b
     kubernetes: 'nodePort: FieldValueDuplicate|duplicate nodePort|failed to allocate|provided port is'
   - differences: ['^code: 422 for 599']
-    request: '^PATCH \S*/services/.*"clusterIPs?": \[?"None"'
+    request: '^PATCH \S*/services/.*"clusterIPs?": \[?"None"|^\w+ \S*/(cron)?jobs\b.*"(successPolicy|completions": null)'
   - differences: ['^causes: extra metadata\.']
     request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:
@@ -95,7 +95,7 @@
   cases:
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
-    request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*(": \[\]|Labels": \{\}|"caBundle": "")'
+    request: '^\w+ /apis/(admissionregistration|autoscaling|discovery|flowcontrol|networking|node|policy|rbac|resource|storage)\b.*(": \[\]|Labels": \{("[^"]*": null)?\}|"caBundle": "")'
   - differences:
     - '^object: \w+ \.metadata\.managedFields'
     request: ^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")

@@ -108,6 +108,8 @@ def _scalar(value: Any, wanted: str, form: str) -> Any:
     if form == "byte":
         try:
             unwrapped = value.replace("\n", "").replace("\r", "")
+            if len(unwrapped) % 4 or unwrapped.endswith("==="):  # Python allows needless padding.
+                raise ValueError
             return base64.b64encode(base64.b64decode(unwrapped, validate=True)).decode()
         except ValueError as error:
             raise ValueError("illegal base64 data") from error

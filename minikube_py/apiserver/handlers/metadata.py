@@ -41,7 +41,8 @@ _namespace_name = lru_cache(maxsize=64)(names.dns_label)
 
 def errors_on_create(ctx: RequestContext, meta: ObjectMeta, *, has_other_errors: bool) -> Errors:
     if not has_other_errors or _route(ctx) not in _CHECKED_LAST:
-        yield from validation.new_metadata(meta, ctx.strategy.name_check)
+        is_name_checked_last = has_other_errors and ctx.strategy.name_check is names.path_segment
+        yield from validation.new_metadata(meta, (lambda _: ()) if is_name_checked_last else ctx.strategy.name_check)
         if meta.namespace:
             yield from validation.spelling("metadata.namespace", meta.namespace, _namespace_name)
     if meta.finalizers:

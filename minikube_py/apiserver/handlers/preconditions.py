@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta import names
 from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict
 from minikube_py.api.meta.objects import Object, ObjectT, with_metadata
 from minikube_py.api.meta.validation import shown
@@ -38,6 +39,14 @@ def check_version(ctx: RequestContext, old: Object, sent_version: str) -> None:
         raise ApiError(f"strconv.ParseUint: parsing {shown(sent_version)}: invalid syntax")
     if sent_version not in ("", "0", old.metadata.resource_version):
         raise Conflict.of(ctx.strategy.resource, old.metadata.name, _MODIFIED)
+
+
+def check_name_parameter(name: str) -> None:
+    """Checks a name that comes in a body, and by which a stored object is then looked up."""
+    if not name:
+        raise BadRequest("Name parameter required.")
+    if faults := names.path_segment(name):
+        raise BadRequest(f"Name parameter invalid: {shown(name)}: {';'.join(faults)}")
 
 
 def addressed(ctx: RequestContext, sent: ObjectT) -> ObjectT:

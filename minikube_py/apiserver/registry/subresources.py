@@ -49,9 +49,10 @@ class StatusSubresource(StoredSubresource):
 
 
 USERS_METADATA = ("labels", "annotations", "finalizers", "owner_references")
-STATUS_ALONE = StatusSubresource(keeps=(*USERS_METADATA, "deletion_timestamp"))
+RESET_METADATA = (*USERS_METADATA, "deletion_timestamp", "self_link")
+STATUS_ALONE = StatusSubresource(keeps=RESET_METADATA)
 STATUS_WITHOUT_METADATA = StatusSubresource(
-    keeps=(*USERS_METADATA, "deletion_timestamp", "deletion_grace_period_seconds", "generate_name", "uid", "self_link")
+    keeps=(*RESET_METADATA, "deletion_grace_period_seconds", "generate_name", "uid")
 )
 
 

@@ -12,6 +12,8 @@ ZERO, PAST = "0001-01-01T00:00:00Z", "2020-01-02T03:04:05Z"
 LOCAL = {"type": "LoadBalancer", "externalTrafficPolicy": "Local"}
 FAILED = {"type": "Failed", "status": "True"}
 NEGATIVE_MINIMUM = {"type": "Pod", "min": {"cpu": "-1"}, "max": {"cpu": "1"}, "maxLimitRequestRatio": {"cpu": "2"}}
+RESIZE_POLICY = {"resourceName": "cpu", "restartPolicy": "RestartContainer"}
+RESTARTING = SEEDS["Pod"]["spec"]["containers"][0] | {"resizePolicy": [RESIZE_POLICY]}
 NESTED_FILES = [{"key": "a", "path": path} for path in ("a", "a/b", "a/b/c")]
 
 
@@ -71,6 +73,7 @@ def owned(answer):
         ("Deployment", {"metadata": {"annotations": {"deprecated.deployment.rollback.to": "-1"}}}, "rollback.version"),
         ("DaemonSet", {"metadata": {"annotations": {"deprecated.daemonset.template.generation": "x"}}}, "an integer"),
         ("ConfigMap", {"metadata": {"labels": {"a": "é" * 40}}}, "no more than 63"),
+        ("Secret", {"data": {"a": "YWJj="}}, "illegal base64"),
     ],
 )
 async def test_a_create_is_refused(kind, name, sent, says):
@@ -90,6 +93,7 @@ async def test_a_create_is_refused(kind, name, sent, says):
             {"status": {"conditions": [FAILED | {"status": "False"}, FAILED]}},
             "without the FailureTarget",
         ),
+        ("Pod", "resize", {"spec": {"containers": [RESTARTING]}}, "only cpu and memory resources are mutable"),
         ("Deployment", "scale", {"metadata": {"resourceVersion": "x", "uid": "a"}}, "Precondition failed: UID"),
         ("Deployment", "", {"spec": {"replicas": 2.0}}, "expected integer"),
     ],

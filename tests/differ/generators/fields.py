@@ -123,7 +123,8 @@ def _is_about(route, verb, path):
     if route.name in ("status", "approval"):
         return path[0] == "status" or len(path) <= 2
     if route.name in ("ephemeralcontainers", "resize"):
-        return len(path) <= 2 or ("ephemeralContainers" if route.name[0] == "e" else "resources") in path
+        parts = {"ephemeralContainers"} if route.name[0] == "e" else {"resources", "resizePolicy"}
+        return len(path) <= 2 or not parts.isdisjoint(path)
     return path[0] != "status" or len(path) <= 2
 
 

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from minikube_py.api.messages import Response
-from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import ApiError, BadRequest, Conflict, NotFound
 from minikube_py.api.meta.objects import with_condition, with_metadata
@@ -11,7 +10,7 @@ from minikube_py.api.types.core_v1 import Binding, Pod, PodCondition
 from minikube_py.apiserver import handlers
 from minikube_py.apiserver.handlers.creation import posted
 from minikube_py.apiserver.handlers.deletion import success
-from minikube_py.apiserver.handlers.preconditions import check_preconditions
+from minikube_py.apiserver.handlers.preconditions import check_name_parameter, check_preconditions
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
@@ -79,10 +78,7 @@ class _ForwardToPod(SubresourceHandler):
 
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         pods = registry.catalog.lookup(Pod.RESOURCE.api_version, Pod.RESOURCE.plural)
-        if not (name := posted(registry, ctx, Binding).metadata.name):
-            raise BadRequest("Name parameter required.")
-        if faults := names.path_segment(name):
-            raise BadRequest(f"Name parameter invalid: {check.shown(name)}: {';'.join(faults)}")
+        check_name_parameter(name := posted(registry, ctx, Binding).metadata.name)
         request = replace(ctx.request, resource=Pod.RESOURCE.plural, name=name, subresource="binding")
         return await handlers.serve(registry, RequestContext(ctx.user, request, pods), pods.routes["binding"])
 

@@ -19,6 +19,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.auth import tokens
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.handlers.creation import posted
+from minikube_py.apiserver.handlers.preconditions import check_name_parameter
 from minikube_py.apiserver.kinds.shared import token_lifetime_errors
 from minikube_py.apiserver.patch import managed_fields
 from minikube_py.apiserver.registry.defaults import fill
@@ -88,6 +89,7 @@ def _bound_object(registry: Registry, account: ServiceAccount, reference: v1.Bou
     group, version = group_of(reference.api_version), reference.api_version.rpartition("/")[2]
     if group or (kind := tokens.BINDABLE.get(reference.kind)) is None:
         raise BadRequest(f"cannot bind token to object of type {group}/{version}, Kind={reference.kind}")
+    check_name_parameter(reference.name)
     found = _existing(registry, kind, reference.name, account.metadata.namespace if kind.RESOURCE.namespaced else "")
     if isinstance(found, Pod) and found.spec.service_account_name != account.metadata.name:
         raise BadRequest(

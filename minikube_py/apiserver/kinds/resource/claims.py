@@ -42,7 +42,7 @@ from minikube_py.apiserver.kinds.shared.expressions import Compiler
 from minikube_py.apiserver.kinds.shared.null_lists import ShowsNullLists
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
-from minikube_py.apiserver.registry.subresources import USERS_METADATA, StatusSubresource
+from minikube_py.apiserver.registry.subresources import RESET_METADATA, StatusSubresource
 
 Template = v1.ResourceClaimTemplate
 Wanted = TypeVar("Wanted", bound=v1.ExactDeviceRequest | v1.DeviceSubRequest)
@@ -92,7 +92,7 @@ class _Status(StatusSubresource):
 
 class ResourceClaims(ShowsNullLists[v1.ResourceClaim]):
     type = v1.ResourceClaim
-    subresources = (_Status(keeps=(*USERS_METADATA, "deletion_timestamp")),)
+    subresources = (_Status(keeps=RESET_METADATA),)
     has_raw_spec = True
     returns_deleted_object = True
     columns = (Column("State", _state), AGE)

@@ -14,7 +14,7 @@ from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.kinds.core.volumes import PersistentVolumes
 from minikube_py.apiserver.kinds.shared import by_json_name, driver_name_errors, present
 from minikube_py.apiserver.registry.strategy import Strategy
-from minikube_py.apiserver.registry.subresources import USERS_METADATA, StatusSubresource
+from minikube_py.apiserver.registry.subresources import RESET_METADATA, StatusSubresource
 
 _INLINE = "in the context of inline volumes"
 
@@ -31,7 +31,7 @@ class _Status(StatusSubresource):
 
 class VolumeAttachments(Strategy[v1.VolumeAttachment]):
     type = v1.VolumeAttachment
-    subresources = (_Status(keeps=(*USERS_METADATA, "deletion_timestamp")),)
+    subresources = (_Status(keeps=RESET_METADATA),)
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (

@@ -34,7 +34,7 @@ class Evict(SubresourceHandler):
         if eviction.metadata.name != ctx.request.name:
             raise BadRequest("name in URL does not match name in Eviction object")
         eviction = await registry.admission.admit(ctx, eviction)
-        options = eviction.delete_options or DeleteOptions()
+        options = replace(eviction.delete_options or DeleteOptions(), kind="")
         if options.ignore_store_read_error_with_cluster_breaking_potential:
             path = "deleteOptions.ignoreStoreReadErrorWithClusterBreakingPotential"
             why = "can not be set for pod eviction, try after removing the option"

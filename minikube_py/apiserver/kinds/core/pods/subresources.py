@@ -111,7 +111,7 @@ class Resize(StoredSubresource):
         return {"spec": spec}
 
     def validate(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
-        if obstacle := _resize_obstacle(old):
+        if obstacle := _resize_obstacle(old, new):
             yield check.forbidden("[]", obstacle)
             return
         yield from _pod_errors(strategy, old, new)
@@ -139,12 +139,12 @@ def _resized(old: _Containers, sent: _Containers) -> _Containers:
     )
 
 
-def _resize_obstacle(pod: v1.Pod) -> str:
+def _resize_obstacle(pod: v1.Pod, new: v1.Pod) -> str:
     if MIRROR in pod.metadata.annotations:
         return "static pods cannot be resized"
     if pod.spec.os and pod.spec.os.name == "windows":
         return "windows pods cannot be resized"
-    has_own = pod.spec.resources and (pod.spec.resources.requests or pod.spec.resources.limits)
+    has_own = any(each and (each.requests or each.limits) for each in (pod.spec.resources, new.spec.resources))
     return "pods with pod-level resources cannot be resized" if has_own else ""
 
 
@@ -169,7 +169,8 @@ def _resize_errors(field: str, old: _Containers, new: _Containers) -> Errors:
                 yield check.forbidden(f"{at}.resources.{side}", f"resource {side} cannot be removed")
         # Kubernetes compares the old claims with none, and overlooks what is added to a side that had nothing.
         sides = (was.requests, now.requests), (was.limits, now.limits)
-        if was.claims or any(_fixed_amounts(each) != _fixed_amounts(other) for each, other in sides if each):
+        is_other_amount = any(_fixed_amounts(each) != _fixed_amounts(other) for each, other in sides if each)
+        if was.claims or is_other_amount or before.resize_policy != after.resize_policy:
             whose = " for sidecar containers" * (field == "initContainers")
             yield check.forbidden("spec", f"only cpu and memory resources{whose} are mutable")
 
