@@ -97,6 +97,7 @@ class ContainerRun:
     is_outdated: bool = False  # It runs again, because its image, size or program changed.
     is_message_settled: bool = False  # The kubelet has applied its policy and limits to the termination message.
     program: ContainerProgram | None = None  # What a PodBehavior runs in it.
+    was_shut_down: bool = False  # It was stopped because the agent was.
     asked_to_stop: float | None = None
     killed_at: float = inf  # The end of its grace period, once it has been asked to stop.
 

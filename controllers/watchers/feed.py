@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from minikube_py.api import ApiError, Forbidden, Key, NotFound, Resource, decode
+from minikube_py.api import ApiError, Forbidden, Key, NotFound, Resource, Time, decode
 from minikube_py.api.addons.watchers_v1 import LOCAL, Place
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import RawEvent
@@ -26,6 +26,7 @@ from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff
 
 from .clusters import Missing
+from .times import ChangeTimes
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +86,7 @@ class Feed:
         seconds = _WATCH_SECONDS if source.cluster == LOCAL else _REMOTE_WATCH_SECONDS
         self._reflector = Reflector(page_size=_PAGE, watch_seconds=seconds)
         self._known: dict[Key, bytes] | None = None  # The objects at `revision`.
+        self._times = ChangeTimes()
         self._absent_at = 0
         self._read_timeout: asyncio.Timeout | None = None  # While it waits for changes.
         self._announced = place.revision, self._clock.now()
@@ -93,6 +95,10 @@ class Feed:
     def place(self) -> Place:
         source = self.source._asdict()
         return Place(**source, revision=self.revision, cluster_uid=self._cluster_uid, served=self._was_served)
+
+    async def time_of(self, change: ObjectChange) -> Time | None:
+        with self._reading():
+            return await self._times.of(self._client(), change)
 
     def reconnect(self) -> None:
         """Ends the open watch, which closing the feed's client does not do."""
@@ -116,6 +122,7 @@ class Feed:
     async def _follow(self) -> None:
         client = self._client()
         if self.source.cluster != LOCAL:
+            self._times = ChangeTimes()  # It may be a new cluster, with the same revisions.
             await self._recognize_cluster(client)
         with self._reading():
             resource = await self._resource(client)

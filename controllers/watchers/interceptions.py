@@ -10,15 +10,18 @@ from minikube_py.api.meta.errors import TooLarge
 from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, interception_prefix
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.client import Client
+from minikube_py.runtime import Clock
 
 from ..shared.base import owned_metadata
+from .clusters import Missing
+from .progress import WAITING
 
 # Linux allows 128 KiB for one environment variable, with its name.
 LARGEST_VARIABLE = 128 * 1024 - len(v1.INITIAL) - 2
 _PART_BYTES = 1024 * 1024 - len(PART_KEY)  # What a ConfigMap holds.
 
 
-def interception_of(watcher: v1.Watcher, cluster: str, change: ObjectChange, now: Time) -> v1.Interception:
+def interception_of(watcher: v1.Watcher, cluster: str, change: ObjectChange, time: Time) -> v1.Interception:
     assert watcher.spec.runbook
     obj, meta = change.object, change.metadata
     changed = v1.ChangedObject(
@@ -40,7 +43,7 @@ def interception_of(watcher: v1.Watcher, cluster: str, change: ObjectChange, now
             namespace=meta.get("namespace", ""),
             object=changed,
             action=change.action,
-            time=now,
+            time=time,
             initial_manifest=change.initial,
             final_manifest=change.final,
             runbook=watcher.spec.runbook,
@@ -53,8 +56,33 @@ def is_finished(interception: v1.Interception) -> bool:
     return status.phase != "InProgress" and status.reruns == interception.spec.reruns
 
 
+def is_failing(interception: v1.Interception) -> bool | None:
+    """Whether its run has failed, is being tried again or cannot start. None while there is no telling."""
+    status = interception.status
+    if status.phase != "InProgress":
+        return status.phase == "Failed"
+    return bool(status.attempts or status.message.startswith(WAITING)) or None
+
+
 def by_watcher_and_finished(interception: v1.Interception) -> tuple[tuple[str, bool]]:
     return ((interception.spec.watcher, is_finished(interception)),)
+
+
+def interception_key(made_for_it: Object) -> list[Key]:
+    return [Key("", name)] if (name := made_for_it.metadata.labels.get(v1.INTERCEPTION_LABEL)) else []
+
+
+def ended(clock: Clock, status: v1.InterceptionStatus, has_succeeded: bool, message: str) -> v1.InterceptionStatus:
+    return replace(
+        status, phase="Succeeded" if has_succeeded else "Failed", message=message, finished=clock.timestamp()
+    )
+
+
+async def read_part(client: Client, name: str) -> bytes:
+    part = await client.find(ConfigMap, name, v1.RUNBOOK_NAMESPACE)
+    if part is None or PART_KEY not in part.binary_data:
+        raise Missing(f"the ConfigMap {v1.RUNBOOK_NAMESPACE}/{name}, which holds a manifest, does not exist")
+    return part.binary_data[PART_KEY]
 
 
 async def store(client: Client, interception: v1.Interception) -> None:

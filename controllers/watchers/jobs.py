@@ -4,7 +4,8 @@ from minikube_py.api import ObjectMeta, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.meta.objects import controller_reference
 from minikube_py.api.rules.pods import PROCESS_CLASS
-from minikube_py.api.rules.watchers import PART_KEY
+from minikube_py.api.rules.watchers import PART_KEY, runbook_of
+from minikube_py.api.types import batch_v1 as batch
 from minikube_py.api.types import core_v1 as core
 from minikube_py.api.types.batch_v1 import Job, JobSpec
 
@@ -23,7 +24,7 @@ def variables(interception: v1.Interception) -> dict[str, str]:
         "MKP_KIND": spec.object.kind,
         "MKP_NAMESPACE": spec.namespace,
         "MKP_NAME": spec.object.name,
-        **spec.runbook.parameters,
+        **runbook_of(interception).parameters,
         **{name: encode(manifest).decode() for name, manifest in manifests.items() if manifest is not None},
     }
 
@@ -37,7 +38,7 @@ def parts_of(interception: v1.Interception) -> dict[str, tuple[str, ...]]:
 def address_of(interception: v1.Interception) -> v1.JobAddress:
     spec = interception.spec
     name = interception.metadata.name + (f"-{spec.reruns}" if spec.reruns else "")
-    if spec.runbook.in_source:
+    if runbook_of(interception).in_source:
         return v1.JobAddress(cluster=spec.cluster, namespace=spec.namespace or v1.RUNBOOK_NAMESPACE, name=name)
     return v1.JobAddress(cluster=v1.LOCAL, namespace=v1.RUNBOOK_NAMESPACE, name=name)
 
@@ -53,8 +54,18 @@ def job_of(interception: v1.Interception, spec: JobSpec) -> Job:
     return Job(
         metadata=ObjectMeta(name=address.name, namespace=address.namespace, labels=labels, owner_references=owners),
         # The time to live comes once the outcome is on record, or the Job could vanish with it.
-        spec=replace(spec, template=template, ttl_seconds_after_finished=None),
+        spec=replace(_outlasting_shutdowns(spec), template=template, ttl_seconds_after_finished=None),
     )
+
+
+def _outlasting_shutdowns(spec: JobSpec) -> JobSpec:
+    """A pod that `mkp down` or a drain stops is replaced, and does not count against the backoff limit."""
+    if spec.template.spec.restart_policy != "Never" or spec.pod_replacement_policy == "TerminatingOrFailed":
+        return spec  # Kubernetes allows such a Job no failure policy.
+    disrupted = batch.PodFailurePolicyOnPodConditionsPattern(type="DisruptionTarget", status="True")
+    own = spec.pod_failure_policy.rules if spec.pod_failure_policy else ()
+    rules = (batch.PodFailurePolicyRule(action="Ignore", on_pod_conditions=(disrupted,)), *(own or ()))
+    return replace(spec, pod_failure_policy=batch.PodFailurePolicy(rules=rules))
 
 
 def _with_variables(pod: core.PodSpec, interception: v1.Interception) -> core.PodSpec:

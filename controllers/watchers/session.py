@@ -125,9 +125,10 @@ class Session:
             about = f"{feed.source.kind} {Key(change.metadata.get('namespace', ''), change.metadata['name'])}"
             self._count(errors=self.status.errors + 1, last_error=f"{about}: {error}"[:_LONGEST_ERROR])
             return
-        made = interception_of(rule.watcher, feed.source.cluster, change, self._clock.timestamp())
+        time = await feed.time_of(change) or self._clock.timestamp()
+        made = interception_of(rule.watcher, feed.source.cluster, change, time)
         is_new = self._interceptions.get(made.key) is None
-        if is_new and self._is_in_cooldown(_object_id(made)):
+        if is_new and self._is_in_cooldown(_object_id(made), time.epoch):
             self._count(dropped=self.status.dropped + 1)
             return
         if is_new:
@@ -135,13 +136,14 @@ class Session:
         await self._store(made)
         self._count(intercepted=self.status.intercepted + 1)
 
-    def _is_in_cooldown(self, object_id: _ObjectId) -> bool:
-        now, cooldown = self._clock.now(), parse_duration(self.watcher.spec.cooldown or "0")
-        while self._fired and self._fired[oldest := next(iter(self._fired))] <= now - cooldown:
-            del self._fired[oldest]
-        if object_id in self._fired:
+    def _is_in_cooldown(self, object_id: _ObjectId, time: float) -> bool:
+        ended = time - parse_duration(self.watcher.spec.cooldown or "0")
+        if self.watcher.spec.cooldown and self._fired.get(object_id, ended) > ended:
             return True
-        self._fired[object_id] = now
+        while self._fired and self._fired[oldest := next(iter(self._fired))] <= ended:
+            del self._fired[oldest]
+        self._fired.pop(object_id, None)
+        self._fired[object_id] = time
         return False
 
     async def _wait_for_rate_limit(self) -> None:

@@ -4,13 +4,15 @@ from contextlib import aclosing, suppress
 from functools import partial
 
 from minikube_py.api import Expired, Key, Object, replace
-from minikube_py.api.addons.watchers_v1 import LOCAL, Interception, Place, Runbook, Watcher
+from minikube_py.api.addons.watchers_v1 import LOCAL, RUNS_FAIL, WATCHER_LABEL, Interception, Place, Runbook, Watcher
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.runtime import Manager, save_changes, updated_conditions
 
 from ..shared.base import Loop
 from .clusters import Clusters
 from .feed import Feed, Problem, Source
+from .interceptions import is_failing
+from .progress import WAITING
 from .session import SAVE_SECONDS, Session
 
 
@@ -28,7 +30,8 @@ class WatcherController(Loop):
         self._watchers.on_change(self._watcher_changed)
         self._controller.watch(self._runbooks, lambda _: self._sessions)
         self._controller.watch(self._clusters.informer, lambda _: self._sessions)
-        manager.informer(Interception)  # For the sessions.
+        self._last_runs: dict[str, Interception] = {}  # By a Watcher's name, the one with the latest news.
+        manager.informer(Interception).on_change(self._run_changed)
         manager.metadata_informer(CustomResourceDefinition.RESOURCE).on_change(self._definition_changed)
 
     async def reconcile(self, key: Key) -> float | None:
@@ -47,7 +50,10 @@ class WatcherController(Loop):
 
         problems = self._problems(watcher) + session.problems()
         reason, message = problems[0].reason if problems else "Watching", "; ".join(each.message for each in problems)
-        conditions = updated_conditions(watcher, self.clock, ("Ready", not problems, reason, message))
+        conditions = updated_conditions(
+            watcher, self.clock, ("Ready", not problems, reason, message), *self._failing(watcher)
+        )
+        conditions = tuple(each for each in conditions if each.type != RUNS_FAIL or self._failing(watcher))
         status = replace(session.report(), observed_generation=watcher.metadata.generation, conditions=conditions)
         await save_changes(self.client, watcher, replace(watcher, status=status), subresource="status")
         return SAVE_SECONDS if reason in ("Throttled", "CannotIntercept") else None
@@ -87,6 +93,23 @@ class WatcherController(Loop):
             return [Problem("RunbookNotFound", f'the Runbook "{call.name}" does not exist, so its runs wait')]
         return []
 
+    def _failing(self, watcher: Watcher) -> list[tuple[str, bool, str, str]]:
+        run = self._last_runs.get(watcher.metadata.name)
+        if run and is_failing(run) and run.metadata.labels.get(WATCHER_LABEL) == watcher.metadata.uid:
+            return [(RUNS_FAIL, True, RUNS_FAIL, f"{run.metadata.name}: {run.status.message.removeprefix(WAITING)}")]
+        return []
+
+    def _run_changed(self, old: Interception | None, new: Interception | None) -> None:
+        run = new or old
+        assert run is not None
+        last = self._last_runs.get(name := run.spec.watcher)
+        if last and last.key == run.key and (new is None or is_failing(new) is None):
+            del self._last_runs[name]
+        elif new and is_failing(new) is not None and _revision(new) > (_revision(last) if last else 0):
+            self._last_runs[name] = new
+        if (now := self._last_runs.get(name)) is not last and any(each and is_failing(each) for each in (now, last)):
+            self._controller.enqueue(Key("", name))
+
     def _watcher_changed(self, old: Watcher | None, new: Watcher | None) -> None:
         if new is None:
             assert old is not None
@@ -106,3 +129,7 @@ class WatcherController(Loop):
         for session in self._sessions.values():
             for feed, _ in session.feeds.values():
                 feed.kinds_changed.set()
+
+
+def _revision(interception: Interception) -> int:
+    return int(interception.metadata.resource_version)

@@ -10,6 +10,7 @@ from msgspec import Raw
 from minikube_py.api import encode
 from minikube_py.api.addons.watchers_v1 import FINAL, INITIAL, Interception, Webhook
 from minikube_py.api.rules.addresses import is_simulated_host
+from minikube_py.api.rules.watchers import runbook_of
 
 ANSWER_SECONDS = 10
 
@@ -84,7 +85,7 @@ def _default_body(interception: Interception, known: Mapping[str, str]) -> bytes
             "object": spec.object,
             "action": spec.action,
             "time": spec.time,
-            "parameters": spec.runbook.parameters,
+            "parameters": runbook_of(interception).parameters,
             "initialManifest": Raw(known[INITIAL]),
             "finalManifest": Raw(known[FINAL]),
         }

@@ -13,7 +13,7 @@ from minikube_py.client.copies import is_copy
 from minikube_py.cluster import locks
 from minikube_py.cluster.config import LOCAL_STORE, Start, read_config
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, ClusterError, Folder
-from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line
+from minikube_py.cluster.processes.protocol import OPEN_CALL_SECONDS, STOP_SECONDS, python_command, ready_line
 from minikube_py.cluster.status import Component, Status, publish, read_status
 
 _START_SECONDS = 120.0
@@ -71,7 +71,9 @@ def down(folder: Folder, *, purge: bool = False, say: _Report = print, warn: _Re
         return False
     with folder.exclusive():
         # The supervisor stops its children in turn. Any process left over was orphaned by a dead supervisor.
-        was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS) | _stop_orphans(folder)
+        was_up = _stop(folder, "supervisor", (len(COMPONENTS) + 1) * STOP_SECONDS + OPEN_CALL_SECONDS) | _stop_orphans(
+            folder
+        )
         if folder.has_cluster() and not is_copy(folder.path):  # A copy's records name the original's processes.
             folder.stop_pods()
         if purge and folder.has_cluster():

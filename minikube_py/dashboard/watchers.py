@@ -97,12 +97,13 @@ async def change(request: web.Request) -> web.Response:
 
 @routes.get("/api/interception/log")
 async def log(request: web.Request) -> web.Response:
-    return reply({"text": await job_log(request.app[CLIENT], await _interception(request))})
+    return reply({"text": await job_log(request.app[CLIENT], await _interception(request), of_all_runs=True)})
 
 
 @routes.post("/api/interception/rerun")
 async def run_again(request: web.Request) -> web.Response:
-    await rerun(request.app[CLIENT], required(request, "name"))
+    seen = request.query.get("reruns")
+    await rerun(request.app[CLIENT], required(request, "name"), seen=None if seen is None else int(seen))
     return reply({})
 
 

@@ -6,13 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from minikube_py.api.addons.watchers_v1 import LOCAL, RUNBOOK_NAMESPACE, Interception, WatchedCluster, Watcher
+from minikube_py.api.addons.watchers_v1 import (
+    LOCAL,
+    RUNBOOK_NAMESPACE,
+    EarlierRun,
+    Interception,
+    InterceptionStatus,
+    WatchedCluster,
+    Watcher,
+)
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.times import parse_duration
-from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, Rule, RuleError
+from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, Rule, RuleError, run_state
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
@@ -100,9 +108,20 @@ async def manifests_of(client: Client, interception: Interception) -> ObjectChan
     )
 
 
-async def job_log(client: Client, interception: Interception) -> str:
-    """The logs of the Interception's Job, with headings if there are several, or its message if it has no Job."""
-    job, message = interception.status.job, interception.status.message
+async def job_log(client: Client, interception: Interception, *, of_all_runs: bool = False) -> str:
+    """The log of the Interception's latest run, or of each under a heading."""
+    status = interception.status
+    if not (of_all_runs and status.earlier):
+        return await _log_of(client, status)
+    runs: list[EarlierRun | InterceptionStatus] = [*status.earlier, status]
+    first = max(status.reruns + 2 - len(runs), 1)
+    logs = [(await _log_of(client, run)).removesuffix("\n") for run in runs]
+    return "".join(f"=== Run {first + index}: {run_state(run)} ===\n{logs[index]}\n" for index, run in enumerate(runs))
+
+
+async def _log_of(client: Client, run: EarlierRun | InterceptionStatus) -> str:
+    """The logs of a run's Job, with headings if there are several, or its message if it has no Job."""
+    job, message = run.job, run.message
     if job is None:
         return message
     if job.cluster != LOCAL:
@@ -118,9 +137,12 @@ async def job_log(client: Client, interception: Interception) -> str:
     return "".join(f"==> {source} <==\n{text}" if len(logs) > 1 else text for source, text in logs.items())
 
 
-async def rerun(client: Client, name: str) -> None:
+async def rerun(client: Client, name: str, *, seen: int | None = None) -> None:
+    """With the count of reruns that the caller has `seen`, asking twice runs it once."""
     while True:
         found = await client.get(Interception, name)
+        if seen is not None and found.spec.reruns > seen:
+            return
         if found.status.phase == "InProgress" or found.status.reruns != found.spec.reruns:
             raise ValueError(f'the Interception "{name}" is still in progress')
         patch = {

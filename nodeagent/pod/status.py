@@ -4,7 +4,7 @@ from minikube_py.api import Time, replace
 from minikube_py.api.meta.conditions import transition_time
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.meta.times import time_of_second
-from minikube_py.api.rules.pods import REJECTED, is_finished
+from minikube_py.api.rules.pods import REJECTED, SHUT_DOWN, is_finished
 from minikube_py.api.rules.resize import RESIZE_IN_PROGRESS, RESIZE_PENDING
 from minikube_py.api.types.core_v1 import (
     ContainerState,
@@ -24,6 +24,7 @@ from .admission import Refusal
 from .lifecycle import has_started_main, is_done, is_initialized, is_terminating
 from .record import ContainerRecord, PodRecord
 
+_SHUTDOWN_MESSAGE = "Pod was terminated in response to imminent node shutdown."
 DEADLINE_MESSAGE = "Pod was active on the node longer than the specified deadline"
 
 # Whether a condition is true, its reason and its message.
@@ -55,6 +56,8 @@ def pod_status(pod: Pod, record: PodRecord, host_ip: str, now: Time) -> PodStatu
         values = {RESIZE_IN_PROGRESS: _TRUE} | values
     if record.resize_obstacle and not is_final:
         values = {RESIZE_PENDING: (True, *record.resize_obstacle)} | values
+    if phase == "Failed" and any(entry.run and entry.run.was_shut_down for entry in record.containers.values()):
+        values = {"DisruptionTarget": (True, SHUT_DOWN, _SHUTDOWN_MESSAGE)} | values
     ours = (*values, RESIZE_PENDING, RESIZE_IN_PROGRESS)
     theirs = (each for each in pod.status.conditions if each.type not in ours)
     reason, message = pod.status.reason, pod.status.message

@@ -218,6 +218,7 @@ class ProcessRuntime:
             if run.termination:
                 conclude(run, ended, run.termination.time, run.termination.message)
             else:
+                run.was_shut_down = ended.was_asked_to_stop and not pod.is_deleting
                 conclude(run, ended, ended.time + self._clock_offset(), folder.termination_message())
         return run
 

@@ -42,7 +42,7 @@ async def seen(cluster):
 
 
 @contextmanager
-def receiver(*codes):
+def receiver(*codes, before_answer=lambda: None):
     """Answers with these codes in turn, and then with 200."""
     calls, answers = [], iter(codes)
 
@@ -52,6 +52,7 @@ def receiver(*codes):
             calls.append(
                 SimpleNamespace(path=self.path, headers=self.headers, body=body, json=lambda: json.loads(body))
             )
+            before_answer()
             self.send_response(next(answers, 200))
             self.send_header("Location", "/elsewhere")
             self.send_header("Content-Length", "0")

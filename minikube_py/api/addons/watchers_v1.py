@@ -13,6 +13,7 @@ _VERSION = "mkp.local/v1"
 
 LOCAL = "local"  # The cluster that the Watcher is in.
 RUNBOOK_NAMESPACE = "mkp-runbooks"
+RUNS_FAIL = "RunsFailing"  # A Watcher has this condition while its latest run fails, or cannot start.
 ACTIONS = ("Created", "Updated", "Deleted")
 INITIAL, FINAL = "DEVTRON_INITIAL_MANIFEST", "DEVTRON_FINAL_MANIFEST"
 # On an Interception and on all that is made for it: the Watcher's UID, and the Interception's name.
@@ -147,7 +148,7 @@ class InterceptionSpec(Model, frozen=True, kw_only=True):
     namespace: str = ""
     object: ChangedObject = always(ChangedObject())
     action: str = always("")
-    time: Time | None = None
+    time: Time | None = None  # When it happened, or if that is not known, when it was seen.
     initial_manifest: Json | None = None
     final_manifest: Json | None = None
     initial_parts: tuple[str, ...] = ()
@@ -162,6 +163,15 @@ class JobAddress(Model, frozen=True, kw_only=True):
     name: str = always("")
 
 
+class EarlierRun(Model, frozen=True, kw_only=True):
+    phase: str = always("")
+    simulated: bool = False
+    message: str = ""
+    runbook: str = ""
+    job: JobAddress | None = None
+    finished: Time | None = None
+
+
 class InterceptionStatus(Model, frozen=True, kw_only=True):
     """The state of the latest run. The phase is InProgress, Succeeded or Failed."""
 
@@ -172,6 +182,9 @@ class InterceptionStatus(Model, frozen=True, kw_only=True):
     attempts: Int32 = 0  # Calls of the webhook.
     next_attempt: Time | None = None
     finished: Time | None = None
+    simulated: bool = False  # No real program ran in its Job.
+    runbook: RunbookCall | None = None  # Of a rerun: the one that the Watcher had by then.
+    earlier: tuple[EarlierRun, ...] = ()  # The oldest first.
 
 
 class Interception(Object, frozen=True, kw_only=True):

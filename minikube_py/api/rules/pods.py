@@ -14,6 +14,9 @@ Amounts = Counter[str]
 
 PROCESS_CLASS = "process"  # The RuntimeClass of the pods that really run.
 PROCESSES_NOT_ALLOWED = "ProcessesNotAllowed"  # Why their containers wait, unless the cluster allows them.
+SHUT_DOWN = (
+    "TerminationByKubelet"  # The reason of DisruptionTarget on a pod that failed because its node agent stopped.
+)
 CANNOT_CONFINE = "CannotConfine"  # Why a container that a PodBehavior runs waits, where it could only run unconfined.
 REJECTED = "Pod was rejected: "  # Begins the message of a pod that its node's kubelet did not admit.
 _LONGEST_HOSTNAME = 64

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from minikube_py.api.addons.watchers_v1 import CAUSE_PREFIX, FINAL, INITIAL, WATCHER_LABEL, Namespaces, Watcher
+from minikube_py.api.addons.watchers_v1 import (
+    CAUSE_PREFIX,
+    FINAL,
+    INITIAL,
+    WATCHER_LABEL,
+    EarlierRun,
+    Interception,
+    InterceptionStatus,
+    Namespaces,
+    RunbookCall,
+    Watcher,
+)
 from minikube_py.api.meta.model import Json
 from minikube_py.api.rules.secrets import masked_pair
 
@@ -63,6 +74,16 @@ def compile_when(text: str) -> Expression | None:
         return cel.compile_expression(text, _VARIABLES, ["bool", "dyn"], checks="types")
     except cel.CelError as error:
         raise RuleError(str(error)) from None
+
+
+def run_state(run: InterceptionStatus | EarlierRun) -> str:
+    """A run's state in a word, as every table and page shows it. A Job whose command never ran has not succeeded."""
+    return "Simulated" if run.simulated and run.phase == "Succeeded" else run.phase
+
+
+def runbook_of(interception: Interception) -> RunbookCall:
+    """What its latest run uses."""
+    return interception.status.runbook or interception.spec.runbook
 
 
 def interception_prefix(watcher: str) -> str:

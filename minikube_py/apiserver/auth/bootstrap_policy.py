@@ -43,6 +43,7 @@ EVERYTHING = (_rule("*", "*", "*"), _paths("*", "*"))
 _CONTROLLERS = (
     _rule(f"{_READ} {_WRITE}", "*", "*"),
     _rule("escalate", _RBAC, "clusterroles"),
+    _paths("get", "/history"),
     replace(_rule("sign", "certificates.k8s.io", "signers"), resource_names=("kubernetes.io/*",)),
 )
 _NODE_AGENT = (

@@ -18,7 +18,7 @@ def read_history(storage: Storage, request: Request) -> Response:
     """Returns up to `limit` changes after `resource_version`, or from the oldest that is kept.
 
     The parameter `resource` limits them to one resource, and adds each object's previous state. `namespace` and `name`
-    limit them to one object.
+    limit them to one object. With `objects=false`, a change is only its revision and time.
     """
     after = requested_revision(request, storage) if request.resource_version else storage.compacted
     if after < storage.compacted:
@@ -30,6 +30,9 @@ def read_history(storage: Storage, request: Request) -> Response:
     if "name" in about:
         later = [change for change in later if change.after.key == (about.get("namespace", ""), about["name"])]
     wanted = later[: -1 - (request.limit if 0 < request.limit < PAGE else PAGE) : -1]
+    if about.get("objects") == "false":
+        times = [{"revision": change.revision, "time": change.after.time} for change in wanted]
+        return Response(encode({"compacted": storage.compacted, "revision": storage.revision, "changes": times}))
     changes = (
         encode(
             {

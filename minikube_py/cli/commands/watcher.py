@@ -62,7 +62,7 @@ def try_(
 @click.argument("names", nargs=-1, required=True, metavar="INTERCEPTION...")
 @cluster_command
 async def rerun(client: Client, names: Sequence[str]) -> None:
-    """Run the runbook of an Interception again."""
+    """Run an Interception again, with the runbook that its Watcher has now."""
     for name in (each.rpartition("/")[2] for each in names):
         await watchers.rerun(client, name)
         say(plain(f"interception.mkp.local/{name} runs again"))
@@ -70,10 +70,13 @@ async def rerun(client: Client, names: Sequence[str]) -> None:
 
 @watcher.command()
 @click.argument("name", metavar="INTERCEPTION")
+@click.option("--all", "of_all_runs", is_flag=True, help="Of its earlier runs too.")
 @cluster_command
-async def logs(client: Client, name: str) -> None:
+async def logs(client: Client, name: str, of_all_runs: bool) -> None:
     """Print what the Job of an Interception has printed."""
-    if text := await watchers.job_log(client, await client.get(Interception, name.rpartition("/")[2])):
+    if text := await watchers.job_log(
+        client, await client.get(Interception, name.rpartition("/")[2]), of_all_runs=of_all_runs
+    ):
         say(text.removesuffix("\n").expandtabs())
 
 

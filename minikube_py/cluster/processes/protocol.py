@@ -4,6 +4,7 @@ import signal
 import sys
 
 STOP_SECONDS = 3.0  # From asking a process to stop to killing it.
+OPEN_CALL_SECONDS = 10.0  # More for the controllers, which let a Runbook's call of a webhook finish.
 
 
 def python_command(module: str, *arguments: str) -> list[str]:

@@ -20,7 +20,13 @@ from queue import Empty, SimpleQueue
 
 from minikube_py.cluster import locks
 from minikube_py.cluster.folder import COMPONENTS, SINGLE_PROCESS, ClusterError, Folder
-from minikube_py.cluster.processes.protocol import STOP_SECONDS, python_command, ready_line, stop_signals
+from minikube_py.cluster.processes.protocol import (
+    OPEN_CALL_SECONDS,
+    STOP_SECONDS,
+    python_command,
+    ready_line,
+    stop_signals,
+)
 from minikube_py.cluster.status import Component, publish
 
 LOG_BYTES = 2 * 1024 * 1024  # A log is this large at most, and so is the one before it.
@@ -56,7 +62,7 @@ class Child:
         if self._process is not None:
             self._process.terminate()
             self._process.send_signal(signal.SIGCONT)
-            self._thread.join(STOP_SECONDS)
+            self._thread.join(STOP_SECONDS + OPEN_CALL_SECONDS * (self.name in ("controller-manager", SINGLE_PROCESS)))
             self._process.kill()
         self._thread.join()
         with suppress(OSError):  # On a full disk the last lines are lost, and the others must still be stopped.

@@ -5,6 +5,7 @@ from difflib import unified_diff
 from minikube_py.api.addons.watchers_v1 import RUNBOOK_NAMESPACE, Interception, Namespaces, RunbookCall, Watcher
 from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.watchers import run_state, runbook_of
 from minikube_py.explain.describe.lines import (
     NONE,
     Lines,
@@ -53,12 +54,14 @@ def interception(obj: Json) -> Lines:
     yield "Cluster:", spec.cluster
     yield "Namespace:", spec.namespace or NONE
     yield "Time:", date(spec.time)
-    yield from _call(spec.runbook)
-    yield "Status:", status.phase
+    yield from _call(runbook_of(typed))
+    yield "Status:", run_state(status)
     yield from listed("Message", status.message.splitlines())
     yield ("Job:", f"{job.namespace}/{job.name} in {job.cluster}") if job else ("Attempts:", status.attempts)
     yield "Reruns:", spec.reruns
     yield "Finished:", date(status.finished)
+    earlier = [(run_state(each), each.runbook, date(each.finished), each.message) for each in status.earlier]
+    yield from section("Earlier Runs", grid(["Status", "Runbook", "Finished", "Message"], earlier))
     if parts := spec.initial_parts + spec.final_parts:
         yield from listed("Manifests In", (f"configmap/{name} in {RUNBOOK_NAMESPACE}" for name in parts))
     else:

@@ -11,7 +11,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.rules.watchers import RuleError, compile_when
+from minikube_py.api.rules.watchers import RuleError, compile_when, run_state
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
@@ -27,7 +27,9 @@ _MOST_KINDS = 32
 
 
 def _ready(obj: v1.Watcher | v1.WatchedCluster) -> Any:
-    return find_condition(obj.status.conditions, "Ready")
+    """The condition that gives its state."""
+    ready = find_condition(obj.status.conditions, "Ready")
+    return (ready and ready.status == "True" and find_condition(obj.status.conditions, v1.RUNS_FAIL)) or ready
 
 
 _STATE = Column[Any]("Status", lambda obj, _: ready.reason if (ready := _ready(obj)) else "Pending")
@@ -180,7 +182,7 @@ class Interceptions(Strategy[v1.Interception]):
         Column("Object", lambda each, _: f"{each.spec.object.kind}/{each.spec.object.name}"),
         Column("Namespace", lambda each, _: each.spec.namespace or NONE),
         Column("Cluster", lambda each, _: each.spec.cluster),
-        Column("Status", lambda each, _: each.status.phase),
+        Column("Status", lambda each, _: run_state(each.status)),
         AGE,
         Column("Job", lambda each, _: f"{job.namespace}/{job.name}" if (job := each.status.job) else NONE, wide=True),
         Column("Message", lambda each, _: each.status.message, wide=True),
