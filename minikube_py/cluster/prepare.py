@@ -112,11 +112,11 @@ def can_discard_kubeconfig(folder: Folder) -> bool:
 
 
 def _kubeconfig_is_ours(folder: Folder) -> bool:
-    connection = _admin_connection(folder)
+    connection = admin_connection(folder)
     return bool(connection and folder.ca_certificate.exists() and connection.ca == folder.ca_certificate.read_bytes())
 
 
-def _admin_connection(folder: Folder) -> Connection | None:
+def admin_connection(folder: Folder) -> Connection | None:
     # The user may have renamed mkp's context, or made another one current.
     for context in ("mkp", None):
         try:
@@ -128,7 +128,7 @@ def _admin_connection(folder: Folder) -> Connection | None:
 
 def _write_admin_kubeconfig(folder: Folder, connection: Connection) -> None:
     """Writes the kubeconfig only if it is out of date, since people edit it with `kubectl config`."""
-    if existing := _admin_connection(folder):
+    if existing := admin_connection(folder):
         connection = replace(connection, namespace=existing.namespace)
         if connection == existing:
             return

@@ -78,14 +78,9 @@ def mkp_session(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     yield from _provide("mkp_session", request.config)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
-    item.config.stash[_TEST] = item
-    return (yield)
-
-
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """Runs after pytest has decided on skipping, and before it sets up any fixture."""
+    item.config.stash[_TEST] = item
     running, needed = item.config.stash[_RUNNING], _needed(item, getattr(item, "fixturenames", ()))
     try:
         for name in reversed(needed):

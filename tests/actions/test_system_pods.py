@@ -77,9 +77,14 @@ def test_they_last_through_a_restart_and_a_snapshot_until_they_are_turned_off(tm
         return mkp("get", "pods", "-n", "kube-system", "--field-selector=status.phase=Running", "-o", "name").split()
 
     try:
-        mkp("up", "--single-process", "--nodes=1", "--system-pods")
-        assert len(pods := running()) == 8 and "pod/kube-apiserver-node-1" in pods
-        mkp("down")
+        options = ["--foreground", "--single-process", "--nodes=1", "--system-pods", "--dir", tmp_path / "cluster"]
+        with subprocess.Popen([MKP, "up", *options], stdout=subprocess.PIPE, text=True) as foreground:
+            try:
+                assert any(" is up, at " in line for line in foreground.stdout)
+                pods = running()
+            finally:
+                foreground.terminate()
+        assert len(pods) == 8 and "pod/kube-apiserver-node-1" in pods
         mkp("up", "--single-process")
         assert running() == pods
         mkp("snapshot", "save", tmp_path / "saved.yaml")

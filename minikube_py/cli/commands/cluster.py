@@ -154,11 +154,20 @@ def env(dir: str | None) -> None:
 def _set_system_pods(folder: Folder, wanted: bool | None) -> None:
     if wanted is None:
         return
-    from minikube_py.actions import system_pods
-    from minikube_py.cli.arguments.target import with_client
+    import asyncio
 
-    change = system_pods.add_and_wait if wanted else system_pods.remove_and_wait
-    if unfinished := with_client(change, None, str(folder.path), None):
+    from minikube_py.actions import system_pods
+    from minikube_py.client import connect
+    from minikube_py.cluster.prepare import admin_connection
+
+    # `with_client` would test the supervisor's lock, which in the foreground is this process's own.
+    async def change() -> list[str]:
+        if (connection := admin_connection(folder)) is None:
+            raise no_cluster(folder.kubeconfig)
+        async with connect(connection, agent="mkp") as client:
+            return await (system_pods.add_and_wait if wanted else system_pods.remove_and_wait)(client)
+
+    if unfinished := asyncio.run(change()):
         warn(f"warning: still {'not ready' if wanted else 'terminating'} in kube-system: {', '.join(unfinished)}.")
 
 
