@@ -18,7 +18,9 @@ RECHECK_SECONDS = 30.0  # For an object that comes and goes while its watch is b
 
 # Events own nothing, and outnumber everything else.
 _UNWATCHED = ("events", "events.events.k8s.io")
-_CHANGES_DISCOVERY = ("customresourcedefinitions.apiextensions.k8s.io", "apiservices.apiregistration.k8s.io")
+_API_SERVICES = "apiservices.apiregistration.k8s.io"
+_CHANGES_DISCOVERY = ("customresourcedefinitions.apiextensions.k8s.io", _API_SERVICES)
+_AUTOMANAGED = "kube-aggregator.kubernetes.io/automanaged"
 
 
 class DiscoveryInformers:
@@ -59,10 +61,16 @@ class DiscoveryInformers:
         async with self._catching_up:
             if self._caught_up.get(namespace, 0) < revision:
                 # The lists come after all that the caches show now, so one round serves everyone who is waiting.
-                known = max(revision, *(each.revision for each in self.informers.values()))
+                known = max((each.revision for each in self._local_informers()), default=0)
                 wanted = [each for each in self.informers.values() if each.resource.namespaced or not namespace]
                 await asyncio.gather(*(self._catch_up(each, namespace) for each in wanted))
                 self._caught_up[namespace] = known
+
+    def _local_informers(self) -> list[Informer[Any]]:
+        """Those whose revisions are the API server's own. An extension server counts its revisions by itself."""
+        registered = next((each for kind, each in self.informers.items() if kind.full_name == _API_SERVICES), ())
+        remote = {each.metadata.name for each in registered if _AUTOMANAGED not in each.metadata.labels}
+        return [each for kind, each in self.informers.items() if f"{kind.version}.{kind.group}" not in remote]
 
     async def _catch_up(self, informer: Informer[Any], namespace: str) -> None:
         with suppress(ApiError):  # One resource that cannot be read must not hold up the rest.

@@ -39,7 +39,7 @@ from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_op
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.kinds import builtin_strategies
-from minikube_py.apiserver.loops.api_services import Aggregator
+from minikube_py.apiserver.loops.api_services import Aggregator, ExtensionWatch
 from minikube_py.apiserver.loops.token_tracking import TokenTracker
 from minikube_py.apiserver.paths import Paths
 from minikube_py.apiserver.paths.restoring.gate import Gate, TrackedWatch
@@ -77,10 +77,18 @@ class ApiServer:
         self.registry.admission.add(*builtin_plugins(self.registry))
         self._definitions = CRDHandler(self.registry, self.handle)
         self.registry.admission.add(self._definitions)
-        self._aggregator = Aggregator(self.registry, self.handle)
+        self.aggregator = Aggregator(self.registry, self.handle)
         self.metrics = RequestMetrics(self.catalog)
         self.background = BackgroundQueue(self.clock)
-        self.paths = Paths(self.catalog, self.storage, self.metrics, self.authorizer, self.clock, self.settings)
+        self.paths = Paths(
+            self.catalog,
+            self.storage,
+            self.metrics,
+            self.authorizer,
+            self.clock,
+            self.settings,
+            self.aggregator.servers,
+        )
         self._gate = Gate(self.storage)
         self._restore = RestorePath(self.registry, self._gate, ServiceAllocator(self.registry), self._definitions)
         self.paths.handlers["stored"] = StoredPath(self.registry, self.authorizer, self._gate).serve
@@ -118,15 +126,14 @@ class ApiServer:
                 )
             )
             tasks.append(asyncio.create_task(repair_allocations(self.registry)))
-            tasks += (self._aggregator.start(), TokenTracker(self.registry, self.handle).start())
+            tasks += (self.aggregator.start(), TokenTracker(self.registry, self.handle).start())
             yield self
         finally:
             await self._restore.close()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            await self.registry.webhooks.close()
-            await self.registry.dialer.close()
+            await self.registry.resolver.close()
             await self.storage.close()
 
     async def catch_up(self) -> None:
@@ -169,8 +176,10 @@ class ApiServer:
             if self.storage.shared and not request.path.startswith(_ABOUT_THIS_SERVER):
                 await self.catch_up()
             self.authorizer.check(user, request)
+            if extension := self.aggregator.server_for(request):
+                return await self.aggregator.forward(extension, user, request, over_http=bool(media_type))
             if request.path:
-                self._aggregator.refuse_if_remote(request)
+                self.aggregator.refuse_if_remote(request)
                 return await self.paths.serve(user, request)
             if request.verb == "watch":
                 raise BadRequest("a watch needs a stream of its own")
@@ -202,12 +211,14 @@ class ApiServer:
             log.exception("failed to %s %s", request.verb, request.path or request.resource)
             raise InternalError(f"Internal error occurred: {error!r}") from error
 
-    def watch(self, user: User, request: Request, *, over_http: bool = False) -> Watch:
+    def watch(self, user: User, request: Request, *, over_http: bool = False) -> Watch | ExtensionWatch:
         if request.verb != "watch":
             raise BadRequest(f'the verb of a watch is "watch", not "{request.verb}"')
         if request.path:
             raise BadRequest("only a resource can be watched, not a path")
         self.authorizer.check(user, request)
+        if extension := self.aggregator.server_for(request):
+            return self.aggregator.watch(extension, user, request)
         ctx, _ = self._route(user, request)
         ctx.over_http = over_http
         watch = TrackedWatch(ctx, self.catalog, self.storage, self.clock, self.metrics)
@@ -219,7 +230,7 @@ class ApiServer:
         try:
             strategy = self.catalog.lookup(request.api_version, request.resource)
         except NotFound:
-            self._aggregator.refuse_if_remote(request)
+            self.aggregator.refuse_if_remote(request)
             raise
         subresource = strategy.routes.get(request.subresource)
         if subresource is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:

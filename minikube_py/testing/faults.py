@@ -14,6 +14,7 @@ from minikube_py.api.meta.errors import ApiError, Conflict, Expired, Unreachable
 from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.watch import Watch
+from minikube_py.apiserver.loops.api_services import ExtensionWatch
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client.transport import EventStream
 
@@ -93,6 +94,9 @@ class FaultInjector:
         self.background = server.background
         self.catch_up = server.catch_up
         self.identify = server.identify
+        self.lookup = server.lookup
+        self.aggregator, self.authorizer = server.aggregator, server.authorizer
+        self.paths, self.registry = server.paths, server.registry
         self._server = server
         self._faults: list[Fault] = []
         self._watches: dict[_Watch, None] = {}
@@ -160,7 +164,7 @@ _NO_FAULT = Fault()
 @dataclass(eq=False)
 class _Watch:
     request: Request
-    inner: Watch
+    inner: Watch | ExtensionWatch
     open_watches: dict["_Watch", None]
     pause: Callable[[], Awaitable[None]]
     error: ApiError | None

@@ -6,6 +6,7 @@ import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import aiohttp
 
@@ -36,6 +37,12 @@ def start_server(cluster, name, code=ECHO, **container):
     cluster.apply(json.loads(encode(real_pod(python(code, **container), name=name))))
     cluster.wait_for(f"pod/{name}", "Ready", timeout=PATIENCE)
     return int(cluster.wait_for(lambda: cluster.logs(name), timeout=PATIENCE).split()[0])
+
+
+def start_http_server(cluster, name, pair=None, *variables):
+    """Runs `pod_server`, with TLS if it is given a certificate and a key."""
+    env = [*variables, {"name": "PAIR", "value": b"".join(pair).decode()}] if pair else []
+    return start_server(cluster, name, Path(__file__).with_name("pod_server.py").read_text(), env=env)
 
 
 def expose(cluster, service, pod, target_port, port=80):

@@ -1,5 +1,6 @@
 """Signs and verifies ServiceAccount tokens. The libraries are slow to import, so they load on first use."""
 
+import hmac
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -31,6 +32,13 @@ class Signer:
         import jwt
 
         return jwt.encode(claims, self._key, self.public_jwk["alg"], {"kid": self.public_jwk["kid"]})
+
+    def derive_secret(self, purpose: str) -> bytes:
+        """32 secret bytes that depend only on the signing key and the purpose."""
+        from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+        key = self._key.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
+        return hmac.digest(key, purpose.encode(), "sha256")
 
     @cached_property
     def public_jwk(self) -> Json:

@@ -40,7 +40,7 @@ def written_objects(settings: Settings, now: Time) -> Iterator[Object]:
     if settings.has_addons:
         yield _PROCESS_CLASS
         yield from component_policy()
-    # There is no front proxy, so there are no `requestheader-` keys.
+    # The aggregator adds the `requestheader-` keys once an APIService names a Service.
     yield ConfigMap(metadata=_AUTHENTICATION, data={"client-ca-file": settings.client_ca} if settings.client_ca else {})
     yield ConfigMap(metadata=_TOKEN_TRACKING, data={"since": now.partition("T")[0]})
 

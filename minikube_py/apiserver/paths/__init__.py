@@ -16,7 +16,7 @@ from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.paths import openid
 from minikube_py.apiserver.paths.clock import ClockPath
-from minikube_py.apiserver.paths.discovery import AGGREGATED, aggregated, discovery, discovery_paths
+from minikube_py.apiserver.paths.discovery import AGGREGATED, Extensions, aggregated, discovery, discovery_paths
 from minikube_py.apiserver.paths.health import PROBES, Health
 from minikube_py.apiserver.paths.history import read_history
 from minikube_py.apiserver.registry.catalog import Catalog
@@ -43,7 +43,9 @@ class Paths:
         authorizer: Authorizer,
         clock: Clock,
         settings: Settings,
+        extensions: Extensions,
     ) -> None:
+        self._extensions = extensions
         self._settings = settings
         self._authorizer = authorizer
         self._catalog = catalog
@@ -82,7 +84,7 @@ class Paths:
             return await self.actions[route](user, request)
         if request.verb != "get" and route in ("api", "apis"):
             # As in Kubernetes, the lists of groups answer any method.
-            if discovery(self._catalog, request)["kind"] not in ("APIGroupList", "APIGroup"):
+            if discovery(self._catalog, self._extensions, request)["kind"] not in ("APIGroupList", "APIGroup"):
                 raise MethodNotAllowed.route()
         elif route not in self.handlers or (request.verb != "get" and route not in _WITH_CHILDREN):
             raise MethodNotAllowed.route()
@@ -100,7 +102,7 @@ class Paths:
     async def _index(self, user: User, request: Request) -> Response:
         paths = [f"/{route}" for route in self.handlers if route not in ("", "openapi", "stored")]  # Those need more.
         paths += [f"/{probe}/{check}" for probe in PROBES for check in self.health.checks[probe]]
-        paths += ["/openapi/v2", "/openapi/v3", *discovery_paths(self._catalog)]
+        paths += ["/openapi/v2", "/openapi/v3", *discovery_paths(self._catalog, self._extensions)]
         return Response(encode({"paths": sorted(paths)}))
 
     async def _time(self, user: User, request: Request) -> Response:
@@ -111,8 +113,8 @@ class Paths:
 
     async def _discovery(self, user: User, request: Request) -> Response:
         if request.view == "aggregated":
-            return Response(encode(aggregated(self._catalog, request.path)), content_type=AGGREGATED)
-        return Response(encode(discovery(self._catalog, request)))
+            return Response(encode(aggregated(self._catalog, self._extensions, request.path)), content_type=AGGREGATED)
+        return Response(encode(discovery(self._catalog, self._extensions, request)))
 
     async def _openid_configuration(self, user: User, request: Request) -> Response:
         return openid.configuration(self._settings, (request.parameters or {}).get("serverAddress", ""))

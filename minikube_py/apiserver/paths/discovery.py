@@ -1,6 +1,7 @@
 """`/api` and `/apis`: the documents that list groups, versions and resources."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -9,8 +10,11 @@ from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import group_of
+from minikube_py.apiserver.loops.extension_servers import ExtensionServer
 from minikube_py.apiserver.registry.catalog import Catalog, version_rank
 from minikube_py.apiserver.registry.strategy import Strategy, Subresource
+
+Extensions = Mapping[str, ExtensionServer]  # By apiVersion.
 
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 # By group or by resource. Kubernetes stores all others in their preferred version.
@@ -25,15 +29,15 @@ def prefix_of(api_version: str) -> str:
     return f"/apis/{api_version}" if group_of(api_version) else f"/api/{api_version}"
 
 
-def discovery(catalog: Catalog, request: Request) -> Json:
+def discovery(catalog: Catalog, extensions: Extensions, request: Request) -> Json:
     match request.path.strip("/").split("/"):
         case ["api"]:
             address = (request.parameters or {}).get("serverAddress")
             addresses = [{"clientCIDR": "0.0.0.0/0", "serverAddress": address}] if address else []
             return {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses}
         case ["apis"]:
-            return {"kind": "APIGroupList", "apiVersion": "v1", "groups": list(_groups(catalog).values())}
-        case ["apis", group] if group in (groups := _groups(catalog)):
+            return {"kind": "APIGroupList", "apiVersion": "v1", "groups": list(_groups(catalog, extensions).values())}
+        case ["apis", group] if group in (groups := _groups(catalog, extensions)):
             return {"kind": "APIGroup", "apiVersion": "v1"} | groups[group]
         case ["api", "v1"]:
             return _resource_list(catalog, "v1")
@@ -42,22 +46,43 @@ def discovery(catalog: Catalog, request: Request) -> Json:
     raise NotFound.route()
 
 
-def aggregated(catalog: Catalog, path: str) -> Json:
+def aggregated(catalog: Catalog, extensions: Extensions, path: str) -> Json:
     """Every resource under `/api` or under `/apis` in one document, which saves a client a request for each version."""
     core = {"": {"versions": [{"groupVersion": "v1", "version": "v1"}]}}
     groups = [
         {
             "metadata": {"name": name} if name else {},
-            "versions": [_version(catalog, each) for each in group["versions"]],
+            "versions": [_version(catalog, extensions, each) for each in group["versions"]],
         }
-        for name, group in (core if path.strip("/") == "api" else _groups(catalog)).items()
+        for name, group in (core if path.strip("/") == "api" else _groups(catalog, extensions)).items()
     ]
     return {"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": groups}
 
 
-def _version(catalog: Catalog, named: Json) -> Json:
-    strategies = sorted(catalog.within(named["groupVersion"]), key=lambda each: each.resource.plural)
-    return {"version": named["version"], "resources": list(map(_resource, strategies)), "freshness": "Current"}
+def _version(catalog: Catalog, extensions: Extensions, named: Json) -> Json:
+    if server := extensions.get(named["groupVersion"]):
+        resources = _extension_resources(server)
+    else:
+        strategies = sorted(catalog.within(named["groupVersion"]), key=lambda each: each.resource.plural)
+        resources = list(map(_resource, strategies))
+    return {"version": named["version"], "resources": resources, "freshness": "Current"}
+
+
+def _extension_resources(server: ExtensionServer) -> list[Json]:
+    """The rows of an extension server's own list of resources, regrouped for aggregated discovery."""
+    resources: dict[str, Json] = {}
+    for row in server.resources or ():
+        kind = {"group": row.group or server.spec.group, "version": row.version or server.spec.version}
+        served = {"responseKind": kind | {"kind": row.kind}, "verbs": row.verbs or ()}
+        name, _, subresource = row.name.partition("/")
+        scope = "Namespaced" if row.namespaced else "Cluster"
+        resource = resources.setdefault(name, {"resource": name, "scope": scope, "singularResource": "", "verbs": ()})
+        if subresource:
+            resource.setdefault("subresources", []).append({"subresource": subresource} | served)
+        else:
+            names = {"singularResource": row.singular_name, "shortNames": row.short_names, "categories": row.categories}
+            resource |= served | {key: value for key, value in names.items() if value}
+    return list(resources.values())
 
 
 def _resource(strategy: Strategy[Any]) -> Json:
@@ -77,13 +102,20 @@ def _resource(strategy: Strategy[Any]) -> Json:
     return names | served(strategy.routes[""]) | {key: value for key, value in extras.items() if value}
 
 
-def discovery_paths(catalog: Catalog) -> list[str]:
-    return [*(f"/apis/{group}" for group in _groups(catalog)), *map(prefix_of, catalog.api_versions)]
+def discovery_paths(catalog: Catalog, extensions: Extensions) -> list[str]:
+    return [
+        *(f"/apis/{group}" for group in _groups(catalog, extensions)),
+        *map(prefix_of, _api_versions(catalog, extensions)),
+    ]
 
 
-def _groups(catalog: Catalog) -> dict[str, Json]:
+def _api_versions(catalog: Catalog, extensions: Extensions) -> list[str]:
+    return [*catalog.api_versions, *(name for name, server in extensions.items() if server.resources is not None)]
+
+
+def _groups(catalog: Catalog, extensions: Extensions) -> dict[str, Json]:
     groups: dict[str, Json] = {}
-    for api_version in catalog.api_versions:
+    for api_version in _api_versions(catalog, extensions):
         if name := group_of(api_version):
             version = {"groupVersion": api_version, "version": api_version.rpartition("/")[2]}
             group = groups.setdefault(name, {"name": name, "versions": []})

@@ -8,7 +8,8 @@ from random import Random
 from typing import NamedTuple, Self
 
 from minikube_py.api.kubelet import CLOSE, STDIN, STDOUT, DialRequest, SessionRequest
-from minikube_py.api.meta.errors import ApiError, Unavailable
+from minikube_py.api.meta.errors import ApiError, NotFound, Unavailable
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.rules.pod_commands import has_real_container
 from minikube_py.api.types.core_v1 import Node, Pod, Service, ServicePort
 from minikube_py.api.types.discovery_v1 import EndpointSlice
@@ -90,8 +91,10 @@ class PodDialer:
         request = DialRequest(pod=pod.key, uid=pod.metadata.uid, port=port, at_loopback=at_loopback)
         return PodConnection(self.session(pod, request))
 
-    async def open_socket(self, pod: Pod, port: int) -> socket.socket:
+    async def open_socket(self, key: Key, port: int) -> socket.socket:
         """A local socket whose other end is the pod's port, for libraries that speak TLS or HTTP over one."""
+        if (pod := self._storage.find(Pod, key.name, key.namespace)) is None:
+            raise NotFound.of(Pod.RESOURCE, key.name)
         async with AsyncExitStack() as opened:
             connection = await opened.enter_async_context(self.connection(pod, port))
             near, far = socket.socketpair()

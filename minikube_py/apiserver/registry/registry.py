@@ -25,6 +25,7 @@ from minikube_py.apiserver.registry.kubelet_connections import KubeletConnection
 from minikube_py.apiserver.registry.lister import Lister
 from minikube_py.apiserver.registry.pod_dialer import PodDialer
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES, Presenter
+from minikube_py.apiserver.registry.service_resolver import ServiceResolver
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy, Subresource
 from minikube_py.apiserver.registry.webhook_client import WebhookClient
 from minikube_py.apiserver.settings import Settings
@@ -53,7 +54,8 @@ class Registry:
         self.authorizer = Authorizer(storage, settings.authorization_modes, settings.allows_anonymous)
         self.kubelets = KubeletConnections()
         self.dialer = PodDialer(storage, self.kubelets, random)
-        self.webhooks = WebhookClient(settings)
+        self.resolver = ServiceResolver(self.dialer, settings.webhook_services)
+        self.webhooks = WebhookClient(self.resolver, skips_simulated=settings.skip_simulated_webhooks)
 
     def watch_cache(self, strategy: Strategy[Any]) -> WatchCache:
         return self.storage.watch_cache(strategy.stored_as)

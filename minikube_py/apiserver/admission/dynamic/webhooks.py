@@ -38,7 +38,8 @@ class _Hook:
 
     async def match(self, attrs: Attributes) -> VersionedAttributes | None:
         """The write in the version that the webhook wants, or None if the webhook does not match it."""
-        if (version := self._matcher.version_for(attrs)) is None:
+        version = self._matcher.version_for(attrs)
+        if version is None or self._registry.webhooks.skips(self.spec.client_config):
             return None
         versioned = await VersionedAttributes.of(attrs, version)
         try:
@@ -87,7 +88,7 @@ class _Webhooks(Plugin):
             registry = self._registry
             configurations: list[Any] = sorted(registry.storage.find_all(self.kind), key=lambda each: each.key)
             specs = (spec for each in configurations for spec in each.webhooks)
-            hooks = [_Hook(registry, spec) for spec in specs if not registry.webhooks.skips(spec.client_config)]
+            hooks = [_Hook(registry, spec) for spec in specs]
             self._loaded = self._stored.revision, hooks
         return self._loaded[1]
 

@@ -12,7 +12,8 @@ from aiohttp.web_response import StreamResponse
 from aiohttp.web_ws import WebSocketResponse
 
 from minikube_py.api.meta.errors import ApiError, BadRequest
-from minikube_py.apiserver.kinds.core.pods.port_forward import PortForwarding, parse_port
+from minikube_py.apiserver.kinds.core.connect import parse_port
+from minikube_py.apiserver.kinds.core.pods.port_forward import PortForwarding
 from minikube_py.apiserver.registry.pod_dialer import PodConnection
 from minikube_py.apiserver.transports.rest import spdy, websocket
 from minikube_py.apiserver.transports.rest.connections import Connection

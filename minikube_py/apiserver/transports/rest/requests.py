@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import BadRequest, NotFound
+from minikube_py.api.meta.errors import BadRequest, MethodNotAllowed, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
@@ -61,8 +62,11 @@ OPTIONS: dict[str, _Options] = {
 }
 
 
-def address(method: str, path: str, query: Query) -> Fields:
-    """The verb, and the resource or path that it is aimed at. The verb is empty if the method has none there."""
+def address(method: str, path: str, query: Query, *, is_proxied: bool = False) -> Fields:
+    """The verb, and the resource or path that it is aimed at. The verb is empty if the method has none there.
+
+    The path of a request that `is_proxied` may go on after the subresource.
+    """
     match path.strip("/").split("/"):
         case ["api", version, *steps] if steps:
             api_version = version
@@ -76,6 +80,8 @@ def address(method: str, path: str, query: Query) -> Fields:
         del steps[0]
     if len(steps) > 2 and steps[0] == "namespaces" and steps[2] not in _NAMESPACE_SUBRESOURCES:
         _, namespace, *steps = steps
+    if is_proxied:
+        del steps[3:]
     if not 0 < len(steps) <= (2 if is_legacy_watch else 3):
         raise NotFound.route()
     resource, name, subresource = (*steps, "", "")[:3]
@@ -91,6 +97,17 @@ def address(method: str, path: str, query: Query) -> Fields:
         verb = "watch"
     where = {"api_version": api_version, "resource": resource, "namespace": namespace}
     return where | {"verb": verb, "name": name, "subresource": subresource}
+
+
+def proxied(method: str, path: str, query: Query, prefix: str) -> Request:
+    """What authorization and admission see of a request that a backend will answer. The rest is the backend's."""
+    if not prefix and {".", "..", ""} & set(path.strip("/").split("/")):
+        raise BadRequest("the path is not in its shortest form")  # The backend might read it as another resource's.
+    fields = address("GET" if method == "HEAD" else method, unquote(prefix) or path, query, is_proxied=True)
+    if not fields["verb"]:
+        raise MethodNotAllowed.route()
+    parameters = {"path": path.removeprefix(unquote(prefix))} if prefix else None
+    return Request(**fields, field_selector=query.get("fieldSelector", [""])[0], parameters=parameters)
 
 
 def options(fields: Fields, query: Query) -> Fields:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
-from contextlib import aclosing, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 from hashlib import sha256
 from random import randint
@@ -14,15 +14,16 @@ from aiohttp.web_protocol import RequestHandler
 from msgspec.structs import replace
 
 from minikube_py.api.messages import JSON, TEXT, WRITE_VERBS, YAML, Request, Response
-from minikube_py.api.meta.errors import ApiError, NotFound, Timeout, Unreachable
+from minikube_py.api.meta.errors import ApiError, NotFound, Timeout, Unavailable, Unreachable
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.options import flag
 from minikube_py.apiserver.kinds.core.pods.port_forward import PortForwarding
+from minikube_py.apiserver.registry.backends import Proxying
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports import flow_control
-from minikube_py.apiserver.transports.rest import accept, media, port_forward, requests, styles, websocket
+from minikube_py.apiserver.transports.rest import accept, media, port_forward, proxy, requests, styles, websocket
 from minikube_py.apiserver.transports.rest.body import read_body
 from minikube_py.apiserver.transports.rest.connections import Connection, Connections
 from minikube_py.apiserver.transports.rest.event_lines import EventLines, slices
@@ -96,6 +97,9 @@ class HttpService(web_server.Server):
             user = await self._server.identify(
                 Credentials.from_headers(pairs, cast(Connection, http.protocol).certificate)
             )
+            prefix = found[0] if (found := proxy.PREFIX.match(http.raw_path)) else ""
+            if prefix or (self._server.aggregator.servers and self._server.aggregator.server_at(path)):
+                return await self._proxy(http, user, requests.proxied(http.method, path, query, prefix), prefix)
             fields = requests.address(http.method, path, query)
             verb, media_type = fields["verb"], JSON
             if not verb:
@@ -125,6 +129,8 @@ class HttpService(web_server.Server):
                 return await self._stream(http, Response(b""), lines)
             answering = self._flow.handle(user, request, media_type)
             response = await (_within(timeout, answering) if timeout > 0 else answering)
+            if isinstance(response, Proxying):  # An extension server has just come up, or the path was oddly quoted.
+                raise Unavailable("service unavailable")
             if response.stream and response.feed:
                 return await self._upgrade(http, websocket.negotiate(http, response.stream, response.feed))
             if isinstance(response, PortForwarding):
@@ -176,30 +182,41 @@ class HttpService(web_server.Server):
 
     async def _stream(self, http: Http, response: Response, chunks: AsyncGenerator[bytes, None]) -> Reply:
         reply = Reply(status=response.code, headers=_headers(response.content_type, response.warnings))
-        with suppress(ConnectionError, TimeoutError):
-            async with aclosing(chunks), asyncio.timeout(None) as self._streams[http.protocol]:
-                try:
-                    # Clients take the headers to mean that a watch has begun, which its first chunk shows.
-                    first = await anext(chunks, b"")
-                    await reply.prepare(http)
-                    await reply.write(response.body + first)
-                    async for chunk in chunks:
-                        await reply.write(chunk)
-                finally:
-                    self._streams.pop(http.protocol, None)
+        async with aclosing(chunks), self._while_connected(http):
+            # Clients take the headers to mean that a watch has begun, which its first chunk shows.
+            first = await anext(chunks, b"")
+            await reply.prepare(http)
+            await reply.write(response.body + first)
+            async for chunk in chunks:
+                await reply.write(chunk)
         return reply
 
     async def _upgrade(self, http: Http, upgrade: websocket.Upgrade) -> Reply:
         reply, converse = upgrade
+        async with self._while_connected(http):
+            await reply.prepare(http)
+            await converse()
+            await reply.write_eof()
+        return reply
+
+    async def _proxy(self, http: Http, user: User, request: Request, prefix: str) -> Reply:
+        response, reply = await self._flow.handle(user, request, JSON), Reply()
+        if not isinstance(response, Proxying):  # The extension server has just gone.
+            raise Unavailable("service unavailable")
+        async with self._while_connected(http):
+            await proxy.forward(http, reply, self._server.registry.resolver, response.backend, prefix)
+            return reply
+        raise Unreachable("the client has left, or the server is stopping")
+
+    @asynccontextmanager
+    async def _while_connected(self, http: Http) -> AsyncIterator[None]:
+        """Ends the block quietly when the client leaves or the server stops."""
         with suppress(ConnectionError, TimeoutError):
             async with asyncio.timeout(None) as self._streams[http.protocol]:
                 try:
-                    await reply.prepare(http)
-                    await converse()
-                    await reply.write_eof()
+                    yield
                 finally:
                     self._streams.pop(http.protocol, None)
-        return reply
 
     def _end_stream(self, connection: RequestHandler) -> None:
         if deadline := self._streams.pop(connection, None):

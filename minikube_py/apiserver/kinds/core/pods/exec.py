@@ -6,7 +6,7 @@ from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import always
 from minikube_py.api.rules.pods import is_finished
 from minikube_py.apiserver.handlers.options import flag
-from minikube_py.apiserver.kinds.core.pods.connect import ConnectOptions, admit_upgrade, find_pod, require_host
+from minikube_py.apiserver.kinds.core.connect import ConnectOptions, admit_upgrade, find_pod, require_host
 from minikube_py.apiserver.kinds.core.pods.log import chosen_container
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext
@@ -40,13 +40,12 @@ class Exec(SubresourceHandler):
         options = await admit_upgrade(registry, ctx, options)
         pod = find_pod(registry, *ctx.key)
         container = chosen_container(pod, options.container)
-        streams = {"stdin": options.stdin, "stdout": options.stdout, "stderr": options.stderr}
         require_host(pod)
         if is_finished(pod):
             raise BadRequest(f"cannot exec into a container in a completed pod; current phase is {pod.status.phase}")
         if not options.command:
             raise BadRequest("you must specify at least one command for the container")
-        if not any(streams.values()):
+        if not (options.stdin or options.stdout or options.stderr):
             raise BadRequest("you must specify at least 1 of stdin, stdout, stderr")
         exec_request = ExecRequest(
             pod=pod.key,
@@ -54,7 +53,9 @@ class Exec(SubresourceHandler):
             container=container,
             command=options.command,
             tty=options.tty,
-            **streams,
+            stdin=options.stdin,
+            stdout=options.stdout,
+            stderr=options.stderr,
         )
         session = registry.dialer.session(pod, exec_request)
         return Response(b"", 101, stream=session.output(), feed=session.feed)

@@ -6,11 +6,10 @@ from functools import partial
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import always
-from minikube_py.api.meta.validation import shown
 from minikube_py.api.rules.pod_commands import is_simulated
 from minikube_py.api.rules.pods import why_simulated
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.apiserver.kinds.core.pods.connect import ConnectOptions, admit_upgrade, find_pod, require_host
+from minikube_py.apiserver.kinds.core.connect import ConnectOptions, admit_upgrade, find_pod, parse_port, require_host
 from minikube_py.apiserver.registry.pod_dialer import PodConnection
 from minikube_py.apiserver.registry.registry import Registry, SubresourceHandler
 from minikube_py.apiserver.registry.strategy import RequestContext
@@ -44,9 +43,3 @@ class PortForward(SubresourceHandler):
             raise BadRequest(why_simulated(pod))
         connection_to = partial(registry.dialer.connection, pod, at_loopback=True)
         return PortForwarding(b"", 101, pod=pod, ports=options.ports, connection_to=connection_to)
-
-
-def parse_port(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) <= 5 and 0 < int(text) < 2**16):
-        raise BadRequest(f"unable to parse {shown(text)} as a port")
-    return int(text)

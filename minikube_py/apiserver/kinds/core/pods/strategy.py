@@ -28,6 +28,7 @@ from minikube_py.apiserver.kinds.core.pods.warnings import (
     pod_warnings,
     status_warnings,
 )
+from minikube_py.apiserver.kinds.core.proxy import PodProxy
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 _GATED = PodCondition(
@@ -50,6 +51,7 @@ class Pods(Strategy[Pod]):
         Log(),
         Exec(),
         PortForward(),
+        PodProxy(),
     )
     columns = COLUMNS
     selectable_fields = {

@@ -8,6 +8,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Service, ServiceStatus
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, format_labels
+from minikube_py.apiserver.kinds.core.proxy import ServiceProxy
 from minikube_py.apiserver.kinds.core.services import defaults, validation
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
@@ -35,7 +36,7 @@ class Services(Strategy[Service]):
     type = Service
     warns_on_every_update = True
     name_check = staticmethod(names.dns_1035_label)
-    subresources = (StatusSubresource(),)
+    subresources = (StatusSubresource(), ServiceProxy())
     creates_on_update = True
     returns_deleted_object = True
     columns = (

@@ -3,6 +3,7 @@
 from minikube_py.api.meta.errors import BadRequest, NotFound
 from minikube_py.api.meta.model import always
 from minikube_py.api.meta.objects import Object, ObjectT
+from minikube_py.api.meta.validation import shown
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.registry.registry import Registry
@@ -35,3 +36,9 @@ def find_pod(registry: Registry, namespace: str, name: str) -> Pod:
 def require_host(pod: Pod) -> None:
     if not pod.spec.node_name:
         raise BadRequest(f"pod {pod.metadata.name} does not have a host assigned")
+
+
+def parse_port(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 5 and 0 < int(text) < 2**16):
+        raise BadRequest(f"unable to parse {shown(text)} as a port")
+    return int(text)
