@@ -73,6 +73,8 @@ self:
 verdicts:
   holds:
   - |-
+    dyn(self).x__dash__y == 1 && '__if__' in dyn(self) && !has(dyn(self.free).anything) && dyn(self) == self
+  - |-
     google.protobuf.Duration{seconds: 90} == self.wait && google.protobuf.Int32Value{} != null
   - |-
     google.protobuf.Value{list_value: [1]} == [1.0] && google.protobuf.Timestamp{?nanos: self.?count} < self.when

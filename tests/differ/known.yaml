@@ -41,7 +41,7 @@
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
   - differences:
     - '^causes: (missing|extra) '
-    kubernetes: strconv\.Parse|__dash__|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from
+    kubernetes: strconv\.Parse|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from
     request: x-kubernetes-validations
   - differences: ['^causes: (missing|extra) ']
     kubernetes: 'Invalid (\S+ formatted string|duration) '

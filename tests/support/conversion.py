@@ -31,7 +31,7 @@ class Converter:
         wanted = request["desiredAPIVersion"]
         renamed = {"size": "length"} if wanted.endswith("/v2") else {"length": "size"}
         objects = [
-            each | {"apiVersion": wanted, "spec": {renamed.get(k, k): v for k, v in each.get("spec", {}).items()}}
+            each | {"apiVersion": wanted, "spec": {renamed.get(k, k): v for k, v in (each.get("spec") or {}).items()}}
             for each in request["objects"]
         ]
         self.tamper(response := {"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects})

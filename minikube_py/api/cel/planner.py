@@ -9,7 +9,7 @@ from minikube_py.api.cel.checker import TYPE_CONSTANTS
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import Overload, resolve
 from minikube_py.api.cel.library import regex
-from minikube_py.api.cel.schemas import property_name
+from minikube_py.api.cel.schemas import as_dynamic, property_name
 from minikube_py.api.cel.tree import (
     ACCUMULATOR,
     Call,
@@ -188,6 +188,8 @@ class Planner:
         steps, price = self._operands(node), prices.variable_price(node)
         if name in ("_==_", "_!=_"):
             return _equality(node, steps[0], steps[1], price)
+        if name == "dyn" and node.overloads and (kind := node.operands[0].type).field_type and (schema := kind.schema):
+            return lambda scope, budget: as_dynamic(steps[0](scope, budget), schema)
         if name in ("@in", "_[_]", "_[?_]"):
             at = int(name != "@in")  # Of the key.
             if node.operands[at].type.name == "dyn" and _is_map_with_schema(node.operands[1 - at]):

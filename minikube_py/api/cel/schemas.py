@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -81,6 +81,33 @@ def property_name(identifier: str) -> str:
     return re.sub(f"__({'|'.join(_ESCAPES)})__", lambda escape: _ESCAPES[escape[1]], identifier)
 
 
+def _identifier(name: str) -> str:
+    return f"__{name}__" if name in RESERVED else re.sub(r"__|[./-]", lambda it: f"__{_ESCAPED[it[0]]}__", name)
+
+
+class Record(Mapping[str, Any]):
+    """An object as `dyn` shows it: a map of only the fields in its schema, by their escaped names."""
+
+    def __init__(self, whole: dict[str, Any], schema: Schema) -> None:
+        self.whole, self._schema = whole, schema
+
+    def __getitem__(self, identifier: str) -> Any:
+        name = property_name(str(identifier))
+        if not (part := property_schema(self._schema, name)) or self.whole[name] is None:
+            raise KeyError(identifier)
+        return as_dynamic(self.whole[name], part)
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self.__contains__, map(_identifier, self.whole))
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+
+def as_dynamic(value: Any, schema: Schema) -> Any:
+    return Record(value, schema) if type(value) is dict and kind_of(schema) == "object" else value
+
+
 def kind_of(schema: Schema) -> str:
     """A scalar type's name, or `list`, `map`, `object` or `dyn`."""
     if _is_int_or_string(schema):
@@ -126,8 +153,7 @@ def _is_int_or_string(schema: Schema) -> bool:
 
 def _field_type(schema: Schema, owner: str, identifier: str) -> Type | None:
     name = property_name(identifier)
-    escaped = re.sub(r"__|[./-]", lambda found: f"__{_ESCAPED[found[0]]}__", name)
-    escaped = f"__{name}__" if name in RESERVED else escaped
+    escaped = _identifier(name)
     part = property_schema(schema, name) if identifier == escaped or identifier in RESERVED else None
     return type_of(part, f"{owner}.{escaped}") if part else None
 

@@ -176,6 +176,7 @@ def equal(budget: Budget, left: Any, right: Any) -> bool:
     if isinstance(left, Mapping):
         if not isinstance(right, Mapping) or len(left) != len(right):
             return False
+        left, right = getattr(left, "whole", left), getattr(right, "whole", right)  # Hidden fields count too.
         budget.spend(2 * len(left))
         return all(key in right and equal(budget, value, right[key]) for key, value in left.items())
     if isinstance(left, Optional) and isinstance(right, Optional):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.conform import GO_TYPES
 from minikube_py.api.encoding.jsonpath import as_text
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.errors import Cause, InternalError
+from minikube_py.api.meta.errors import BadRequest, Cause, InternalError
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceSubresourceScale
@@ -19,6 +19,8 @@ from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.shared import INT32_MAX
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
+
+_NO_COUNT = -(2**31)  # What a patch finds where the object has no count, and must replace.
 
 
 class CustomScale(ScaleSubresource):
@@ -34,6 +36,7 @@ class CustomScale(ScaleSubresource):
 
     def counts(self, obj: CustomObject) -> tuple[ScaleSpec, ScaleStatus]:
         wanted, actual = (count if type(count := _at(obj, path)) is int else 0 for path in (self._wanted, self._actual))
+        wanted = _NO_COUNT if _at(obj, self._wanted) is None else wanted
         selector = text if type(text := _at(obj, self._selector)) is str else ""
         return ScaleSpec(replicas=wanted), ScaleStatus(replicas=actual, selector=selector)
 
@@ -42,6 +45,8 @@ class CustomScale(ScaleSubresource):
         return decoding.decode(Scale, body, ctx)
 
     def write(self, strategy: Strategy[Any], old: CustomObject, sent: Scale) -> Any:
+        if sent.spec.replicas == _NO_COUNT:
+            raise BadRequest(f'the spec replicas field "{self._wanted}" cannot be empty')
         return strategy.default(replace(old, content=_with(old.content, _steps(self._wanted), sent.spec.replicas)))
 
     def applicable(self, strategy: Strategy[Any], config: Json) -> Json:

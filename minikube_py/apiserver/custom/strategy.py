@@ -73,6 +73,8 @@ class CustomResources(Strategy[CustomObject]):
 
     def decode(self, body: bytes, ctx: RequestContext) -> CustomObject:
         document, kind = decoding.parse_object(body), self.resource.kind
+        if not document.get("kind") and ctx.request.verb == "patch":
+            raise decoding.invalid_patch("Object 'Kind' is missing")
         if not document.get("kind"):
             raise BadRequest(f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing")
         # As in Kubernetes, what an apply makes is validated with its nulls and unknown fields, and pruned when stored.
@@ -131,7 +133,7 @@ class CustomResources(Strategy[CustomObject]):
         kind = self._kind
         [obj] = await kind.convert_all([obj], kind.storage_version)
         # Storing the defaults that a read would add lets the object be served without parsing.
-        return await ctx.compute(lambda: kind.pruned(obj, with_defaults=True).to_json())
+        return await ctx.compute(lambda: self.encode(kind.pruned(obj, with_defaults=True)))
 
     async def while_converting(self, ctx: RequestContext, work: Callable[[], R]) -> R:
         return await self._kind.while_converting(lambda: ctx.compute(work))
@@ -167,6 +169,22 @@ class CustomResources(Strategy[CustomObject]):
         if self._scaling:
             errors += self._scaling.status_errors(new)
         return with_rule_errors(errors + list_errors(value, root, was), value, root, was, self._is_stale(new))
+
+    def warnings(self, obj: CustomObject) -> list[str]:
+        return _finalizer_warnings(set(obj.metadata.finalizers))
+
+    def update_warnings(self, old: CustomObject, new: CustomObject) -> list[str]:
+        return _finalizer_warnings(set(new.metadata.finalizers) - set(old.metadata.finalizers))
+
+
+def _finalizer_warnings(added: set[str]) -> list[str]:
+    """What would be refused on most built-in kinds."""
+    return [
+        f'metadata.finalizers: "{name}": prefer a domain-qualified finalizer name '
+        f"{'including a path (/) ' * ('.' in name)}to avoid accidental conflicts with other finalizer writers"
+        for name in sorted(added)
+        if any(validation.domain_finalizers([name]))
+    ]
 
 
 def _deprecation(spec: v1.CustomResourceDefinitionSpec, version: v1.CustomResourceDefinitionVersion) -> str:

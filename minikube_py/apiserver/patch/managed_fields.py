@@ -39,6 +39,7 @@ _OWNABLE_METADATA |= {"deletionTimestamp", "deletionGracePeriodSeconds"}
 _FORGET_MANAGERS = (ManagedFieldsEntry(),)
 _NO_FIELDS = ManagedFieldsEntry().fields_v1
 _KEYLESS = encode(KEYLESS)  # Kubernetes gives up tracking a write that has such a list item.
+_UNCONVERTIBLE_SCALE = "request to convert CR to an invalid group/version: autoscaling/v1"
 _CACHED_BYTES = 16 * 1024
 
 
@@ -102,6 +103,10 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     managers = _reconciled(strategy, old, tuple(served))
     if me.subresource != "scale" and old and (why := fitting.misfit(strategy, old, old.metadata.managed_fields)):
         raise ApiError(f"failed to create typed live object: {why}")
+    # Kubernetes cannot convert the Scale that an apply to a custom object makes, so it fails if it changes anything.
+    is_custom_scale = me.subresource == "scale" and not strategy.has_builtin_schema
+    if is_custom_scale and not _count_is_owned(ctx, managers):
+        raise ApiError(f"failed to create manager for existing fields: {_UNCONVERTIBLE_SCALE}")
     mine, others = _split(managers, me)
     if old is not None and not old.metadata.managed_fields:
         others = list(_normalized([_before_first_apply(strategy, old, me)]))
@@ -140,6 +145,8 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
         contested = {version: difference(fields, yielded) for version, (fields, _) in changes.items()}
         overlaps = [(each, intersection(_fields(each), contested[each.api_version])) for each in others]
         _refuse_conflicts([(_as_seen_through(me.subresource, each), fields) for each, fields in overlaps])
+    if is_custom_scale and not is_same(merged, live):
+        raise ApiError(f"failed to convert new object: {_UNCONVERTIBLE_SCALE}")
     # As in Kubernetes, even a change to a part that the subresource ignores renews the time.
     if is_same(merged, live) and (sent == config or is_same(structured_merge.merge(live, sent, schema), live)):
         me = replace(me, time=mine.time if mine else None)

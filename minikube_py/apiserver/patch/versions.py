@@ -6,7 +6,7 @@ from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import with_metadata
 from minikube_py.apiserver.patch import structured_merge
-from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference
+from minikube_py.apiserver.patch.fieldset import FieldSet, compare, difference, intersection, union
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
@@ -25,7 +25,9 @@ def translated(fields: FieldSet, api_version: str, ctx: RequestContext, obj: Any
     whole = _as_json(obj, ours, other)
     rest = difference(compare({}, whole, other.schema)[0], fields)
     without = other.decode(encode(structured_merge.prune(whole, other.schema, fields, rest)), ctx)
-    return compare(_as_json(obj, ours, ours), _as_json(without, other, ours), ours.schema)
+    changed, removed = compare(before := _as_json(obj, ours, ours), _as_json(without, other, ours), ours.schema)
+    # An object that still holds others' fields is not removed, and is taken to have the same name in both versions.
+    return union(changed, intersection(fields, compare({}, before, ours.schema)[0])), removed
 
 
 def _as_json(obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Json:

@@ -3,7 +3,7 @@ from contextlib import aclosing
 import pytest
 
 from minikube_py.api.encoding.codec import parse
-from minikube_py.api.meta.errors import InternalError
+from minikube_py.api.meta.errors import InternalError, Invalid
 from tests.support.conversion import VERSIONS, conversion_webhook
 from tests.support.custom import define, widget, widgets
 
@@ -42,6 +42,13 @@ async def test_an_apply_releases_what_it_set_through_another_version(client, con
     await widgets(client).apply(widget({"size": 1, "note": "x"}, "b"))
     again = await widgets(client, "v2").apply(widget({"note": "x"}, "b", "example.com/v2"))
     assert again["spec"] == {"note": "x"}
+
+
+async def test_an_apply_that_empties_what_another_version_owns_is_refused(client, converter):
+    await widgets(client, "v2").create(widget({}, "b", "example.com/v2"))
+    await widgets(client).apply(widget({"size": 1}, "b"))
+    with pytest.raises(Invalid, match='spec: Invalid value: "null"'):
+        await widgets(client).apply({key: each for key, each in widget(name="b").items() if key != "spec"})
 
 
 async def test_a_webhook_may_change_only_labels_and_annotations(client, converter):

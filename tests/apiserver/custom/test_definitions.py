@@ -5,7 +5,7 @@ from contextlib import aclosing
 import pytest
 
 from minikube_py.api.encoding.codec import parse
-from minikube_py.api.meta.errors import BadRequest, Invalid, NotFound, TooLarge
+from minikube_py.api.meta.errors import ApiError, BadRequest, Invalid, NotFound, TooLarge
 from minikube_py.api.types.networking_v1 import IngressClass
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -113,13 +113,27 @@ async def test_an_empty_update_moves_an_object_to_the_storage_version(client):
     assert (await widgets(client, "v2").merge("a", {"spec": {"a": 1}}))["spec"] == {"a": 1}
 
 
-async def test_scale_is_applied_to_the_field_that_the_definition_names(client):
+async def test_scale_is_patched_into_the_field_that_the_definition_names_and_cannot_be_applied(client):
     scale = {"specReplicasPath": ".spec.pool.size", "statusReplicasPath": ".status.size"}
     calls = await define(client, version(subresources={"scale": scale}), scope="Namespaced")
     await calls.create(widget())
-    wanted = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "a"}, "spec": {"replicas": 2}}
-    assert (await calls.apply(wanted, subresource="scale"))["spec"] == {"replicas": 2}
+    with pytest.raises(BadRequest, match="cannot be empty"):
+        await calls.merge("a", {}, subresource="scale")
+    await calls.merge("a", {"spec": {"replicas": 2}}, subresource="scale")
     assert (await calls("get", "a"))["spec"] == {"pool": {"size": 2}}
+    wanted = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "a"}, "spec": {"replicas": 3}}
+    with pytest.raises(ApiError, match="request to convert CR to an invalid group/version: autoscaling/v1"):
+        await calls.apply(wanted, subresource="scale", force=True)
+
+
+async def test_a_new_finalizer_without_a_domain_gets_a_warning(client):
+    calls = await define(client)
+    made = await client.send(calls.request("create", body=widget(finalizers=["a.io", "a.io/b"])))
+    assert list(made.warnings) == [
+        'metadata.finalizers: "a.io": prefer a domain-qualified finalizer name including a path (/) '
+        "to avoid accidental conflicts with other finalizer writers"
+    ]
+    assert not (await client.send(calls.request("patch", "a", {"spec": {"a": 1}}, patch_type="merge"))).warnings
 
 
 @pytest.mark.parametrize("inner", [{"type": 5}, {"properties": {"a": {"items": {"maximum": "x"}}}}])

@@ -94,7 +94,10 @@ class _Kind:
         field = self._random.choice(list(self._fields))
         validation = self._random.choice(["Warn", "Warn", "Strict"])
         path = f"{self._path}?dryRun=All&fieldManager=differ&fieldValidation={validation}{self._about(field)}"
-        return self._case([Step("POST", path, _thing(self._group, "a", spec=self._value(field)))])
+        body = _thing(self._group, "a", spec=self._value(field))
+        if self._random.random() < 0.02:
+            body["metadata"]["finalizers"] = [self._random.choice(["a", "a.io", "a.io/b", "orphan", "kubernetes"])]
+        return self._case([Step("POST", path, body)])
 
     def ratchet(self):
         name = self._random.choice(list(self._stored))
@@ -120,7 +123,11 @@ class _Kind:
         random, route = self._random, self._random.choice(self._routes)
         path = f"{path}{route}?fieldManager={random.choice('abc')}"
         if route == "/scale":
-            return Step("PATCH", path, {"spec": {"replicas": random.choice([0, 2, -1])}}, _MERGE)
+            scale = random.choice([{"spec": {"replicas": each}} for each in (0, 2, -1)] + [{}])
+            if random.random() < 0.8:
+                return Step("PATCH", path, scale, _MERGE)
+            header = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "$ID"}}
+            return Step("PATCH", path + random.choice(["", "&force=true"]), header | scale, _APPLY)
         parts, mishaps = random.choice([["spec"], ["status"], ["spec", "status"]]), random.choice([0, 0, 0, 0.1])
         content = {part: self._value(field, mishaps) if random.random() < 0.9 else {} for part in parts}
         if random.random() < 0.2:
