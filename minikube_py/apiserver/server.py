@@ -233,6 +233,8 @@ class ApiServer:
             self.aggregator.refuse_if_remote(request)
             raise
         subresource = strategy.routes.get(request.subresource)
+        if subresource is None and not strategy.has_builtin_schema:
+            raise NotFound.of(strategy.resource, request.name)
         if subresource is None or (request.namespace and not strategy.resource.namespaced) or "/" in request.namespace:
             raise NotFound.route()
         if strategy.resource.namespaced and not request.namespace and request.verb not in _SPANS_NAMESPACES:

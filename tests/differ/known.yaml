@@ -54,6 +54,8 @@
     request: 'customresourcedefinitions.*(selectableFields|"additionalProperties": (true|false).*"fieldPath")'
   - differences: ['^code: 422 for 599']
     request: '"rule": .*(\[\?|\{\?''a'': )(dyn\(|self\.port|\{\}|\[\])|"rule": .*\{(b''|bytes\()'
+  - differences: ['^code: 422 for 599', '^causes: (missing|extra) \S+: InternalError']
+    request: 'customresourcedefinitions.*x-kubernetes-validations.*"x-kubernetes-int-or-string": true'
   - differences: ['^causes: (missing|extra) \S+\.items: .*must (only )?have a (single )?schema']
     request: '"items": \[\]'
   - differences:

@@ -26,6 +26,7 @@ class _Estimate(NamedTuple):
     size: int = UNKNOWN  # The most characters, items or entries.
     path: tuple[str, ...] = ()  # From a variable to this value.
     entries: tuple[int, int] | None = None  # The sizes of the keys and the values of a literal, or of what it yields.
+    least: int = 0  # The fewest characters.
 
 
 Scope = Mapping[str, _Estimate]
@@ -43,7 +44,8 @@ class _Estimator:
     def estimate(self, node: Node, scope: Scope) -> _Estimate:
         match node:
             case Constant():
-                found = _Estimate(0, len(node.value) if isinstance(node.value, str | bytes) else 1)
+                size = len(node.value) if isinstance(node.value, str | bytes) else 1
+                found = _Estimate(0, size, least=size)
             case Name() if local := scope.get(node.text):
                 found = _Estimate(1, self._size(node.type, local.path, local.size), local.path, local.entries)
             case Name():
@@ -60,8 +62,9 @@ class _Estimator:
             case Loop():
                 found = self._loop(node, scope)
             case Call():
-                found = self._call(node, [self.estimate(each, scope) for each in node.operands])
-        return _Estimate(min(found.cost, UNKNOWN), min(found.size, UNKNOWN), found.path, found.entries)
+                operands = [self.estimate(each, scope) for each in node.operands]
+                found = self._call(node, operands)._replace(least=_least_size(node, operands))
+        return found._replace(cost=min(found.cost, UNKNOWN), size=min(found.size, UNKNOWN))
 
     def _size(self, kind: Type, path: tuple[str, ...], otherwise: int = UNKNOWN) -> int:
         # A path's first step is taken for the variable, even if it starts from a computed value.
@@ -112,6 +115,8 @@ class _Estimator:
             case "join", [items, *separator]:
                 size = items.size * self._item_size(items) + _largest(separator) * max(items.size - 1, 0)
                 return _Estimate(cost + prices.of_text(min(size, UNKNOWN)), size)
+            case "replace", [text, old, new, *_]:
+                return _Estimate(cost + prices.of_text(text.size, 2), _replaced(text.size, old.least, new.size))
             case _, [items, *_] if name in prices.SCANS:
                 return _Estimate(cost + self._scan_price(node.operands[0].type, items), self._size(node.type, ()))
         sizes = [each.size for each in operands]
@@ -149,10 +154,6 @@ def _result_size(node: Call, kinds: set[str], sizes: Sequence[int]) -> int | Non
     match node.function, node.arguments:
         case "split", [_, Constant(value=int(most))]:
             return most % 2**64
-        case "replace", [Constant(value=str(old)), *_] if old:
-            return sizes[0] if sizes[2] <= len(old) else ceil(sizes[0] / len(old)) * sizes[2]
-        case "replace", _:
-            return (sizes[0] + 1) * sizes[2] + sizes[0]
         case "bytes", _ if "string" in kinds:
             return sizes[0] * 4
         case "strings.quote", _:
@@ -160,6 +161,28 @@ def _result_size(node: Call, kinds: set[str], sizes: Sequence[int]) -> int | Non
         case name, _ if name in _KEEP_SIZE or name == "split" or (name == "string" and "bytes" in kinds):
             return sizes[0]
     return None
+
+
+def _replaced(text: int, old: int, new: int) -> int:
+    """The size of a text in which everything that can be has been replaced."""
+    if not old:
+        return (text + 1) * new + text
+    return text if new <= old else ceil(text / old) * new
+
+
+def _least_size(node: Call, operands: Sequence[_Estimate]) -> int:
+    match node.function, operands:
+        case "_+_", [one, other]:
+            return one.least + other.least
+        case "_?_:_", [_, one, other]:
+            return min(one.least, other.least)
+        case "replace", [text, old, new, *_] if 0 < new.least < old.size:
+            return ceil(text.least / old.size) * new.least
+        case "replace", [text, old, new, *_]:
+            return _replaced(text.least, 0, new.least) if not old.size else text.least * bool(new.least)
+        case "lowerAscii" | "upperAscii" | "substring" | "trim" | "dyn", [text, *_]:
+            return text.least
+    return 0
 
 
 def _total(estimates: Sequence[_Estimate]) -> int:

@@ -93,7 +93,7 @@ async def _replace(
         await registry.admission.mutate(attrs)
         attrs.object = await ctx.compute(partial(_validated, ctx, subresource, old, attrs.object))
         await registry.admission.validate(attrs)
-        if _is_unchanged(strategy, old, attrs.object):
+        if _is_unchanged(strategy, old, attrs.object) and not _loses_a_time(ctx, old, attrs.object):
             unconverted = registry.watch_cache(strategy).get(entry.key) or entry
             if not strategy.is_outdated(unconverted.body):
                 return registry.respond(ctx, entry.body, entry.revision, subresource=subresource)
@@ -140,6 +140,11 @@ def _with_system_metadata(ctx: RequestContext, old: Object, new: ObjectT) -> Obj
         deletion_grace_period_seconds=was.deletion_grace_period_seconds if grace is None else grace,
         self_link=now.self_link if ctx.request.dry_run else "",  # It is the store that drops it.
     )
+
+
+def _loses_a_time(ctx: RequestContext, old: Object, new: Object) -> bool:
+    """Kubernetes stores a write to `scale` even if it only takes the time from a manager."""
+    return ctx.request.subresource == "scale" and old.metadata.managed_fields != new.metadata.managed_fields
 
 
 def _is_unchanged(strategy: Strategy[Any], old: Object, new: Object) -> bool:

@@ -126,6 +126,12 @@ async def test_scale_is_patched_into_the_field_that_the_definition_names_and_can
         await calls.apply(wanted, subresource="scale", force=True)
 
 
+async def test_a_subresource_that_the_definition_lacks_is_an_object_not_found(client):
+    await (calls := await define(client)).create(widget())
+    with pytest.raises(NotFound, match=r'widgets\.example\.com "a" not found'):
+        await calls.merge("a", {}, subresource="status")
+
+
 async def test_a_new_finalizer_without_a_domain_gets_a_warning(client):
     calls = await define(client)
     made = await client.send(calls.request("create", body=widget(finalizers=["a.io", "a.io/b"])))

@@ -21,6 +21,7 @@ NAME = "widgets.example.com"
 NUMBER = {"type": "number"}
 EMBEDDED = OPEN | {"x-kubernetes-embedded-resource": True}
 KEYED = items(fields(a=TEXT, b=WHOLE) | {"required": ["a"]}, "map", "a")
+UNTYPED = {"x-kubernetes-preserve-unknown-fields": True, "properties": {"a": ruled(TEXT, "true")}}
 NEVER_CHANGES = {"rule": "self == oldSelf.orValue(self)", "optionalOldSelf": True}
 
 
@@ -53,6 +54,8 @@ def assert_verdict(found, wanted):
         (ruled(TEXT | {"default": "a"}, "self != oldSelf"), "failed rule: self != oldSelf"),
         (ruled(items({"x-kubernetes-preserve-unknown-fields": True}), "true"), "failed to construct type information"),
         ({"type": "object", "additionalProperties": TEXT | {"default": 1}}, None),
+        (ruled(fields(a=UNTYPED), "true"), "failed to construct type information"),
+        (fields(a=UNTYPED), None),
         (formatted("odd") | {"default": []}, None),
         (formatted("odd") | {"default": {}}, "must be of type odd"),
         (fields(a=ruled(WHOLE, "1")) | {"uniqueItems": True}, "cel expression must evaluate to a bool"),

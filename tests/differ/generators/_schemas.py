@@ -124,7 +124,7 @@ def random_schema(random, depth=2, is_paired=True):
 
 def _scalar(random, kind):
     if kind == "format":
-        return {"type": "string", "format": random.choice(list(_FORMATS))}
+        return {"type": "string", "format": random.choice(list(_FORMATS)), "maxLength": 99}
     if kind == "string":
         limits = {"minLength": [1, 2], "pattern": _PATTERNS, "enum": [["a", "b"]], "not": [{"enum": ["b"]}]}
         return {"type": kind, "maxLength": random.choice([2, 9])} | _some(random, limits)

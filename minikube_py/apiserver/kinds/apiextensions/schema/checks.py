@@ -29,6 +29,10 @@ COMPILE_SECONDS = 5
 _MOST_SELECTABLE_FIELDS = 8
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
+_NO_TYPE = (
+    f"Internal error: internal error: failed to construct type information for {RULES} rules: "
+    "unable to convert structural schema to CEL declarations"
+)
 # A status is written alone, so nothing at the root may tie it to the other fields.
 _BESIDE_STATUS = (
     "Description Type Format Title Maximum ExclusiveMaximum Minimum ExclusiveMinimum MaxLength MinLength Pattern "
@@ -61,6 +65,10 @@ def _schema_errors(root: Node, path: str, has_status: bool) -> Errors:
     faulty = set(by_node)  # A node's rules are compiled if nothing in or below it is at fault.
     for _, node in reversed(nodes) if faulty else ():
         if any(inner in faulty for _, inner in (*node.parts(""), *node.conditions(""))):
+            faulty.add(node)
+    for at, node in rules.untyped_rules(root, path):
+        if node not in faulty:
+            errors.append(Cause("InternalError", f"{at}.{RULES}", _NO_TYPE))
             faulty.add(node)
     return (*errors, *rules.compile_errors(root, path, faulty), *cost_errors(root, path, faulty))
 

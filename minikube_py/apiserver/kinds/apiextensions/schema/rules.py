@@ -21,6 +21,7 @@ from minikube_py.api.meta.validation import MAX_CAUSES, RATCHETED, Errors
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import WHOLE_FLOAT
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
     ABSENT,
+    INT_OR_STRING,
     MAP_TYPE,
     RULES,
     Node,
@@ -127,16 +128,23 @@ def wording_errors(node: Node, path: str) -> Errors:
             yield check.invalid(f"{at}.fieldPath", field_path, "must be a valid path")
 
 
+def untyped_rules(node: Node, path: str, in_scope: bool = False, is_lost: bool = False) -> Iterator[tuple[str, Node]]:
+    """The nodes with rules for which CEL has no type. Below a rule, each node takes its type from the one above it."""
+    in_scope = in_scope or RULES in node.source
+    is_lost = is_lost or (in_scope and not type_of(Schema(node.source), "self"))
+    if is_lost and RULES in node.source:
+        yield path, node
+    for at, part in node.parts(path):
+        if part.has_rules:
+            is_in_scalar = in_scope and INT_OR_STRING in node.source and part in (node.items, node.values)
+            yield from untyped_rules(part, at, in_scope, is_lost or is_in_scalar)
+
+
 def compile_errors(node: Node, path: str, faulty: Container[Node], unkeyed_list: str = "") -> Errors:
     """Compiles a tree's rules, but for those of `faulty` nodes.
 
     `unkeyed_list` is the path of an enclosing list whose items cannot be paired.
     """
-    if RULES in node.source and node not in faulty and not type_of(Schema(node.source), "self"):
-        why = f"Internal error: internal error: failed to construct type information for {RULES} rules: "
-        why += "unable to convert structural schema to CEL declarations"
-        yield Cause("InternalError", f"{path}.{RULES}", why)
-        return
     for index, rule in enumerate(() if node in faulty else rules_of(node)):
         at = f"{path}.{RULES}[{index}]"
         yield from (each._replace(field=f"{at}.{each.field}") for each in rule.errors)

@@ -47,7 +47,7 @@ def list_errors(value: Any, node: Node, old: Any = ABSENT) -> list[Cause]:
 
 def within(path: str, errors: Errors) -> list[Cause]:
     """The errors of a value that was validated alone, with the path of that value before their own."""
-    fields = ((each, "" if each.field == NO_FIELD else each.field) for each in errors)
+    fields = ((each, "" if each.field == NO_FIELD else each.field.removeprefix(".")) for each in errors)
     return [each._replace(field=f"{path}.{field}".rstrip(".")) for each, field in fields]
 
 
@@ -134,10 +134,11 @@ class _Checker:
         self.budget.spend((len(value) + len(required)) // 4)
         yield from _size_errors(len(value), node.source, path, "Properties")
         for name, inner in value.items():
+            at = below(path, name) if name in node.properties else f"{path}.{name}"
             if child := node.child(name):
-                yield from self.errors(inner, child, below(path, name), field_of(old, name))
+                yield from self.errors(inner, child, at, field_of(old, name))
             elif node.source.get("additionalProperties") is False and (node.type or not self._is_default):
-                yield check.invalid(path, name, f"{below(path, name)} in body is a forbidden property")
+                yield check.invalid(path, name, f"{at} in body is a forbidden property")
         yield from (check.required(below(path, name)) for name in required if name not in value)
 
     def _condition_errors(self, value: Any, node: Node, path: str) -> Errors:
