@@ -18,6 +18,7 @@ class Revision(NamedTuple):
     number: int
     verb: str  # created, updated or deleted.
     writer: str
+    user: str  # Empty where none is on record.
     time: float
     diff: list[str]
 
@@ -83,4 +84,6 @@ def _revisions(target: Target, changes: list[Json]) -> Iterator[Revision]:
     for change in changes:
         after = None if change["type"] == "DELETED" else change["object"]
         lines = differences(target, change.get("previous"), after)[2:]
-        yield Revision(change["revision"], VERBS[change["type"]], change["writer"], change["time"], lines)
+        yield Revision(
+            change["revision"], VERBS[change["type"]], change["writer"], change["user"], change["time"], lines
+        )

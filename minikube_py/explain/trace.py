@@ -5,15 +5,21 @@ from typing import Any, NamedTuple
 
 from minikube_py.actions.apply import ManifestChange
 from minikube_py.actions.rollout import condition
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.resources import group_of
 from minikube_py.client import Client
 from minikube_py.explain.history import VERBS, log_pages
+
+_MOST_FIELDS = 8
+_LONGEST_VALUE = 40
 
 
 class TracedWrite(NamedTuple):
     revision: int
     milliseconds: float  # Since the first write.
     writer: str
+    user: str
     verb: str  # created, updated or deleted.
     subject: str
     detail: str
@@ -53,7 +59,8 @@ async def trace_from(
         detail = ", ".join(changed)
         subject = f"{obj['kind'].lower()}/{metadata['name']}"
         elapsed = (entry["time"] - began) * 1000
-        steps.append(TracedWrite(entry["revision"], elapsed, entry["writer"], VERBS[entry["type"]], subject, detail))
+        who = entry["writer"], entry["user"]
+        steps.append(TracedWrite(entry["revision"], elapsed, *who, VERBS[entry["type"]], subject, detail))
         chain[metadata["uid"]] = obj
     return steps
 
@@ -76,9 +83,9 @@ def _changes_in(before: Json | None, after: Json, kind: str) -> Iterator[str]:
 
 
 def _key_fields(obj: Json) -> dict[str, Any]:
-    spec, status = obj.get("spec") or {}, obj.get("status") or {}
+    spec, status = ({}, {}) if _is_custom(obj) else (obj.get("spec") or {}, obj.get("status") or {})
     fields: dict[str, Any] = {"terminating": "deletionTimestamp" in obj["metadata"]}
-    if obj["kind"] == "Pod":
+    if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod"):
         scheduled = condition(status, "PodScheduled")
         fields |= {
             "unschedulable": scheduled.get("reason") == "Unschedulable",
@@ -92,12 +99,33 @@ def _key_fields(obj: Json) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _is_custom(obj: Json) -> bool:
+    """Whether it is outside the groups of Secrets and workloads, which are the only ones without a dot."""
+    return "." in group_of(obj["apiVersion"])
+
+
 def _other_parts(before: Json, after: Json, *, anything: bool) -> Iterator[str]:
     """Names a new pod template and, with `anything`, every other part of the object that changed."""
-    if (before.get("spec") or {}).get("template") != (after.get("spec") or {}).get("template"):
+    if _is_custom(after):
+        fields = list(_changed_fields("", before | {"metadata": None}, after | {"metadata": None}))
+        yield from fields[:_MOST_FIELDS]
+        yield from [f"and {len(fields) - _MOST_FIELDS} more"] * (len(fields) > _MOST_FIELDS)
+    elif (before.get("spec") or {}).get("template") != (after.get("spec") or {}).get("template"):
         yield "new pod template"
+        return
     elif anything:
         yield from (part for part in after if part != "metadata" and before.get(part) != after[part])
-        for part in ("labels", "annotations", "finalizers", "ownerReferences"):
-            if before["metadata"].get(part) != after["metadata"].get(part):
-                yield part
+    for part in ("labels", "annotations", "finalizers", "ownerReferences") if anything else ():
+        if before["metadata"].get(part) != after["metadata"].get(part):
+            yield part
+
+
+def _changed_fields(path: str, before: object, after: object) -> Iterator[str]:
+    """Each field that differs, with its values if they are short."""
+    if isinstance(after, dict) and isinstance(was := {} if before is None else before, dict) and (was or after):
+        for name in was | after:
+            yield from _changed_fields(f"{path}.{name}".removeprefix("."), was.get(name), after.get(name))
+    elif (old := encode(before).decode()) != (new := encode(after).decode()):
+        is_short = max(len(old), len(new)) <= _LONGEST_VALUE
+        values = "removed" if after is None else "" if not is_short else new if before is None else f"{old} -> {new}"
+        yield f"{path} {values}".rstrip()

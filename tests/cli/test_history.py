@@ -28,6 +28,7 @@ def test_each_life_of_a_name_is_shown(mkp):
     writes = re.findall(r"^revision \d+: (\w+ by \w+) at 2", shown, re.MULTILINE)
     assert writes == ["created by test", "updated by test", "deleted by mkp", "created by test", "deleted by mkp"]
     assert f"revision {revision}: updated" in shown
+    assert shown.count("ago), as the user admin\n") == 5
     assert "-  color: red\n+  color: blue\n" in shown
     assert "managedFields" not in shown
     assert "not found" in mkp.fails("history", "cm/other")

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from minikube_py.api import Key, controller_of, decode
+from minikube_py.api import Key, controller_of, decode, replace
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.addons.watchers_v1 import Interception, Watcher
 from minikube_py.api.meta.objects import PartialObject
@@ -97,6 +97,7 @@ class Record:
         self.revision = revision
         if not write.deletes:
             self.revisions[write.key] = revision
+        write = replace(write, writer=write.writer.partition("\n")[0])
         self._digest.update(f"{write.key} {write.deletes} {write.writer} {write.time}".encode() + write.value)
 
         resource, *key = write.key.split("/", 2)

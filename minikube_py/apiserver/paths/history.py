@@ -40,6 +40,7 @@ def read_history(storage: Storage, request: Request) -> Response:
                 "type": change.type,
                 "resource": change.resource,
                 "writer": change.writer,
+                "user": change.user,
                 "time": change.after.time,
                 "previousRevision": change.before.revision if change.before else 0,
                 "object": Raw(change.after.body),

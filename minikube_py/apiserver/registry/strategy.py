@@ -28,7 +28,7 @@ from minikube_py.apiserver.encoding.empty_lists import with_empty_lists
 from minikube_py.apiserver.encoding.tables import CREATED_AT, Column
 from minikube_py.apiserver.flowcontrol.offload import offload_if_large
 from minikube_py.apiserver.registry.defaults import with_defaults
-from minikube_py.apiserver.storage.watch_cache import Entry
+from minikube_py.apiserver.storage.watch_cache import Entry, writer_of
 
 R = TypeVar("R")
 
@@ -299,8 +299,8 @@ class RequestContext:
 
     @property
     def writer(self) -> str:
-        """The name that the store's history gives for this write."""
-        return self.request.agent or self.request.field_manager or self.user.name
+        """Who the store's history says made this write."""
+        return writer_of(self.request.agent or self.request.field_manager, self.user.name)
 
     @property
     def size(self) -> int:

@@ -42,11 +42,25 @@ class WatchCacheEvent(Struct, frozen=True, gc=False):
     before: Entry | None
     after: Entry  # For a deletion, the object's last state, at the revision of the deletion.
     deleted: bool
-    writer: str
+    signature: str  # See `writer_of`.
+
+    @property
+    def writer(self) -> str:
+        return self.signature.partition("\n")[0]
+
+    @property
+    def user(self) -> str:
+        """Empty for the server's own writes, and wherever none was recorded."""
+        return self.signature.partition("\n")[2]
 
     @property
     def type(self) -> str:
         return "DELETED" if self.deleted else "MODIFIED" if self.before else "ADDED"
+
+
+def writer_of(program: str, user: str) -> str:
+    """A write's `writer`: the program, which is whatever it calls itself, and on a second line the proven user."""
+    return (program or user).partition("\n")[0] + "\n" + user
 
 
 class _Labels(Struct):

@@ -128,8 +128,9 @@ async def history(client: Client, selection: Selection) -> int:
         await fetch(client, targets[0])
         say(plain(f"{targets[0]} has not changed since."))
     now, color = (await cluster_clock(client)).now(), wants_color()
-    for index, (number, verb, writer, time, diff) in enumerate(revisions):
-        heading = plain(f"revision {number}: {verb} by {writer} at {Time.at(time)} ({format_age(now - time)} ago)")
+    for index, (number, verb, writer, user, time, diff) in enumerate(revisions):
+        when = f"at {Time.at(time)} ({format_age(now - time)} ago)"
+        heading = plain(f"revision {number}: {verb} by {writer} {when}" + f", as the user {user}" * bool(user))
         lines = list(map(diff_line, diff))
         gap = [""] if index or compacted else []
         body = lines or ["(only managedFields changed)"]

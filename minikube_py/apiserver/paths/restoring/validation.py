@@ -27,6 +27,7 @@ from minikube_py.apiserver.kinds.apiextensions.definitions import prevents_servi
 from minikube_py.apiserver.paths.restoring.addresses import address_of
 from minikube_py.apiserver.registry.registry import MAX_OBJECT_BYTES, Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.storage.watch_cache import writer_of
 
 # A write of the status can change these too, and is not checked as a write of the whole object is.
 _WRITTEN_WITH_STATUS = ("metadata.annotations", "metadata.labels", "status")
@@ -59,7 +60,7 @@ class Checker:
         self.pruned: list[int] = []  # The indexes of objects with fields that the cluster's CRD lacks.
         self.relied_on: dict[str, tuple[int, Definition]] = {}  # The cluster's CRDs in use, with one object's index.
         self.versions: dict[str, dict[str, None]] = {}  # The versions in use, by the name of a CRD in the snapshot.
-        self.writer = request.agent or user.name
+        self.writer = writer_of(request.agent, user.name)
         self._registry = registry
         self._user = user
         self._agent = request.agent

@@ -86,7 +86,7 @@ function tree(branches) {
 function history({ revisions, total, compacted }) {
   if (!total)
     return empty("events", "No change is on record", `History up to revision ${compacted} has been compacted away.`);
-  const entry = ({ number: revision, verb, writer, time, diff }) =>
+  const entry = ({ number: revision, verb, writer, user, time, diff }) =>
     h(
       "details.entry.card",
       { key: revision, open: verb === "updated" },
@@ -94,7 +94,7 @@ function history({ revisions, total, compacted }) {
         "summary",
         badge([VERBS[verb], verb]),
         h("strong", `Revision ${revision}`),
-        h("span.dim", `by ${writer}`),
+        h("span.dim", user ? `by ${writer} as ${user}` : `by ${writer}`),
         ago(time),
       ),
       diff.length ? unifiedDiff(diff) : h("p", "Only managedFields changed."),
@@ -108,14 +108,14 @@ function history({ revisions, total, compacted }) {
 
 function trace({ from, steps, total }) {
   if (!total) return empty("events", "No write is on record");
-  const row = ({ milliseconds, writer, verb, subject, detail }) =>
+  const row = ({ milliseconds, writer, user, verb, subject, detail }) =>
     h(
       "tr",
       h(
         "td.dim.tight",
         milliseconds < 1000 ? `+${milliseconds.toFixed(1)} ms` : `+${(milliseconds / 1000).toFixed(1)} s`,
       ),
-      h("td.tight", writer),
+      h("td.tight", writer, user && h("small", user)),
       h("td", `${verb} `, h("code", subject), h("small", detail)),
     );
   return [

@@ -96,7 +96,7 @@ async def _decrement_budget(registry: Registry, ctx: RequestContext, budget: Bud
     strategy = registry.catalog.lookup(Budget.RESOURCE.api_version, Budget.RESOURCE.plural)
     where = {"namespace": budget.metadata.namespace, "name": budget.metadata.name, "subresource": "status"}
     write = RequestContext(
-        ctx.user, Budget.RESOURCE.request("update", view="none", agent=ctx.writer, **where), strategy
+        ctx.user, Budget.RESOURCE.request("update", view="none", agent=ctx.request.agent, **where), strategy
     )
 
     async def try_write(entry: Entry | None) -> None:
