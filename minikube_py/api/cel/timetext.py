@@ -41,6 +41,9 @@ def parse_timestamp(text: str) -> Timestamp:
 def parse_schema_timestamp(text: str) -> Timestamp:
     """A value of `format: date-time`, which may also be empty, or without a zone."""
     text = text.replace(",", ".") or "1970-01-01T00:00:00"
+    if text.startswith("0000"):  # Python has no year 0, but the calendar repeats every 400 years.
+        later = parse_schema_timestamp(f"0400{text[4:]}")
+        return Timestamp(later.nanos - 146_097 * 86_400 * SECOND, later.zone, is_stored=True)
     return parse_timestamp(text if re.search(r"(Z|[+-]\d\d:\d\d)$", text) else f"{text}Z")
 
 

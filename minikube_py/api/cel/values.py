@@ -26,9 +26,10 @@ class UnorderedList(list[Any]):
 class Timestamp:
     nanos: int
     zone: str = field(default="Z", compare=False, repr=False)  # The offset that it was written with, and prints with.
+    is_stored: bool = field(default=False, compare=False, repr=False)  # An object's own may be in the year 0.
 
     def __post_init__(self) -> None:
-        if not -62135596800 <= self.nanos // 10**9 <= 253402300799:  # The years 1 to 9999.
+        if not (self.is_stored or -62135596800 <= self.nanos // 10**9 <= 253402300799):  # The years 1 to 9999.
             raise EvaluationError("timestamp overflow")
 
 

@@ -83,6 +83,7 @@ async def test_schemas(client, schema, wanted):
         (ruled(fields(n=WHOLE), "self.n > 0"), {"n": 1.0}, "expected int, got float64"),
         (ruled(formatted("byte"), "size(self) > 0"), "+/8=", "Invalid byte formatted string"),
         (ruled(formatted("date-time"), "self == self"), "2020-01-02t03:04:05z", "Invalid date-time formatted string"),
+        (ruled(formatted("date"), "self < timestamp(0)"), "0000-01-01", None),
         (formatted("date"), 1, 'must be of type date: "int64"'),
         (formatted("byte"), "", "must be of type byte"),
         (formatted("hostname"), "ab-c", "must be of type hostname"),
