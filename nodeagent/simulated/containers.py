@@ -19,7 +19,7 @@ from ..volumes import Files
 class Script:
     """A command that is played, and how it ends if nothing stops it."""
 
-    command: Sequence[str]
+    command: tuple[str, ...]
     surroundings: Surroundings
     outcome: Play
 

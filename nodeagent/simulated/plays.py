@@ -8,7 +8,7 @@ from math import inf
 from minikube_py.api import Key
 from minikube_py.api.rules.pod_commands import command_of
 from minikube_py.api.shell.files import File
-from minikube_py.api.shell.player import Play, may_be_playable, play, uses_files
+from minikube_py.api.shell.player import Play, may_be_playable, play, uses_files, why_unplayable
 from minikube_py.api.shell.process import Output, Surroundings
 from minikube_py.api.shell.tree import Unplayable
 from minikube_py.api.types.core_v1 import Pod
@@ -45,6 +45,8 @@ class Plays:
             return
         variables = await self._reader.variables(pod, container)
         command = tuple(expand(each, variables) for each in command)
+        if why_unplayable(command):
+            return
         with suppress(Unplayable):
             if files := uses_files(command):
                 self._sources.follow(pod, spec)

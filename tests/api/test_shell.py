@@ -168,14 +168,14 @@ async def test_what_is_not_understood_is_not_played_at_all(script):
 
 
 def test_the_reason_names_the_command():
-    assert why_unplayable(["sh", "-ec", "echo a; curl b"]) == "`curl` is not one of the commands that mkp plays"
-    assert why_unplayable(["/app/sleep", "1"]) == "`/app/sleep` is not one of the commands that mkp plays"
-    assert why_unplayable(["/bin/sh", "-c", "--", "sleep 1"]) == ""
+    assert why_unplayable(("sh", "-ec", "echo a; curl b")) == "`curl` is not one of the commands that mkp plays"
+    assert why_unplayable(("/app/sleep", "1")) == "`/app/sleep` is not one of the commands that mkp plays"
+    assert why_unplayable(("/bin/sh", "-c", "--", "sleep 1")) == ""
 
 
 def test_files_are_fetched_only_for_a_command_that_may_use_them():
     scripts = ["while true; do date >&2; echo $A; sleep 1; done", "test -f a", "echo > /f", "echo *", "$(echo ls)"]
-    assert [uses_files(["sh", "-c", each]) for each in scripts] == [False] + [True] * 4
+    assert [uses_files(("sh", "-c", each)) for each in scripts] == [False] + [True] * 4
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
@@ -70,7 +70,6 @@ BLANK.2: /[ \t]+|\\\n|#[^\n]*/
 )
 
 
-@lru_cache(maxsize=256)
 def parse(script: str) -> Node:
     if len(script) > LONGEST_SCRIPT:
         raise Unplayable(f"the script is longer than {LONGEST_SCRIPT // 1024} KiB")

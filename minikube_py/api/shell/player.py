@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ class Play(NamedTuple):
     variables: Mapping[str, str] | None = None  # A shell's at its end, unless it left by `exit`.
 
 
-def why_unplayable(command: Sequence[str]) -> str:
+@lru_cache(maxsize=256)
+def why_unplayable(command: tuple[str, ...]) -> str:
     """What the command's text alone shows that cannot be played, or ""."""
     try:
         _tree_of(command)
@@ -60,7 +62,8 @@ def is_unfinished(script: str) -> bool:
     return script.endswith("\\\n")
 
 
-def uses_files(command: Sequence[str]) -> bool:
+@lru_cache(maxsize=256)
+def uses_files(command: tuple[str, ...]) -> bool:
     """Whether a command may use a file, so that the container's must be fetched. Raises `Unplayable`."""
     if (node := _tree_of(command)) is None:
         return program_name(command[0]) not in _WITHOUT_FILES

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from copy import copy
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from minikube_py.api.kubelet import STDERR, STDOUT
@@ -78,6 +79,7 @@ def _options_in(words: list[str], known: str) -> str:
     return letters
 
 
+@lru_cache(maxsize=256)
 def checked(script: str) -> Node:
     """The script's tree, if each command in it can be played, whether or not it would be reached."""
     from minikube_py.api.shell.parser import parse
