@@ -114,7 +114,7 @@ class CustomResources(Strategy[CustomObject]):
         return self._kind.predates_definition(obj)
 
     def may_misfit(self, obj: CustomObject) -> bool:
-        return self._root.allows_misfits or self._is_stale(obj)
+        return self._root.has_odd_list(obj.body) or self._is_stale(obj)
 
     def _is_stale(self, obj: CustomObject) -> bool:
         """Whether it may have values from an earlier schema. An update that keeps one drops the managers."""

@@ -5,7 +5,7 @@ some values that only validation allows, such as a set of objects. As in Kuberne
 drops the managers.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minikube_py.api.encoding.schema import Schema
@@ -15,12 +15,21 @@ from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet
 from minikube_py.apiserver.registry.strategy import Strategy
 
 
-def misfit(strategy: Strategy[Any], obj: Any, managers: Iterable[ManagedFieldsEntry]) -> str:
+def misfit(strategy: Strategy[Any], obj: Any, managers: Iterable[ManagedFieldsEntry], is_validated: bool = True) -> str:
     """Why the object does not fit its own version or that of a manager, or "" if it fits them all."""
     if strategy.has_builtin_schema or obj is None:
         return ""
-    own = typed.misfit(obj.body, strategy.schema, allows_repeats=True) if strategy.may_misfit(obj) else ""
+    is_suspect = not is_validated or strategy.may_misfit(obj)
+    own = typed.misfit(obj.body, strategy.schema, allows_repeats=True) if is_suspect else ""
     return own or misfit_elsewhere(strategy, obj.body, managers)
+
+
+def is_trackable(
+    strategy: Strategy[Any], old: Any, new: Any, sent: Any, managers: Sequence[ManagedFieldsEntry]
+) -> bool:
+    """Whether an update keeps the managers. The part of what was `sent` that is not in `new` is never validated."""
+    is_validated = sent is None or (sent.content == new.content and sent.status == new.status)
+    return not (misfit(strategy, old, managers) or misfit(strategy, sent, managers, is_validated))
 
 
 def misfit_elsewhere(strategy: Strategy[Any], body: Any, managers: Iterable[ManagedFieldsEntry]) -> str:

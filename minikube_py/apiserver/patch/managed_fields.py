@@ -50,7 +50,7 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time, sen
     """
     managers = _starting_managers(ctx, old, new)
     if not ctx.strategy.has_builtin_schema and ctx.request.subresource != "scale":
-        if any(fitting.misfit(ctx.strategy, each, managers) for each in (old, sent)):
+        if not fitting.is_trackable(ctx.strategy, old, new, sent, managers):
             return with_metadata(new, managed_fields=())
         managers = _reconciled(ctx.strategy, old, managers)
     if not managers:

@@ -59,12 +59,9 @@ class Node:
         self.has_rules: bool = RULES in source or any(each.has_rules for each in parts)
         self.has_unique_lists: bool = self.list_type != "atomic" or any(each.has_unique_lists for each in parts)
         # Validation lets a list stand for a string with a format, and a set hold objects or lists. Apply does not.
-        has_composite_items = self.items is not None and self.items.type in ("object", "array", "")
-        self.allows_misfits: bool = (
-            (self.type == "string" and "format" in source)
-            or (self.list_type == "set" and has_composite_items)
-            or any(each.allows_misfits for each in parts)
-        )
+        is_odd_set = self.list_type == "set" and self.items is not None and self.items.type in ("object", "array", "")
+        self._may_be_odd = is_odd_set or (self.type == "string" and "format" in source)
+        self._leads_to_odd: bool = self._may_be_odd or any(each._leads_to_odd for each in parts)
         self.rules: Any = None  # Compiled when first needed.
 
     def child(self, name: str) -> Node | None:
@@ -102,6 +99,17 @@ class Node:
             spelt += f".{name}" if node.properties else f"[{name}]"
             node, position = inner or Node({}), position + step.end()
         return spelt, node
+
+    def has_odd_list(self, value: Any) -> bool:
+        """Whether a value has a list that validation may allow and apply does not."""
+        if type(value) is list:
+            return self._may_be_odd or bool(self.items and any(map(self.items.has_odd_list, value)))
+        for name, inner in value.items() if type(value) is dict else ():
+            if type(inner) in (dict, list):
+                child = self.properties.get(name, self.values)
+                if child and child._leads_to_odd and child.has_odd_list(inner):
+                    return True
+        return False
 
     def key_of(self, item: Any) -> Json | None:
         """The key of an item in a list of the type `map`."""
