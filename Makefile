@@ -57,6 +57,7 @@ bench: .venv/dev
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.fixture
 	$(BIN)/python -m bench.envtest
+	$(BIN)/python -m bench.traffic
 
 scale: .venv/dev
 	$(COMPILE)

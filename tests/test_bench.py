@@ -5,6 +5,7 @@ import sys
 
 from bench.scale import SHAPES
 from bench.soak import is_level
+from tests.support.confined import needs_confinement
 from tests.support.programs import program
 
 
@@ -47,3 +48,10 @@ def test_the_stalls_of_each_component_are_reported(pytestconfig):
     heading, *rows = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).splitlines()
     assert heading.split()[-3:] == ["apiserver", "controller-manager", "node-agent"]
     assert [row.count(" ms") for row in rows] == [3] * 10
+
+
+def test_the_start_of_a_program_and_each_path_to_it_are_measured(pytestconfig):
+    needs_confinement()
+    command = [sys.executable, "-m", "bench.traffic", "--starts", "1", "--requests", "3", "--megabytes", "1"]
+    table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
+    assert table.count("first answer") == 2 and table.count(" MB/s") == 3

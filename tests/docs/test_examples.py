@@ -22,6 +22,7 @@ NOT_RUN = {
     "docs/simulation.md": {"make simulate": "it takes minutes", ".venv/bin/python": "tests/simulation runs the seeds"},
     "examples/charts/README.md": {"helm": "it downloads a chart; tests/tools has charts of the same shape"},
     "examples/operator-kopf/README.md": {"pip install": INSTALLS, "pytest": "the examples' tests are part of this run"},
+    "examples/shop/README.md": {"pytest": "the examples' tests are part of this run"},
     "examples/watchers/README.md": {"mkp": WATCHERS, "kubectl": WATCHERS},
 }
 

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 from contextlib import aclosing, suppress
-from functools import cache
 from pathlib import Path
 
 import psutil
@@ -15,6 +14,7 @@ import pytest
 
 from minikube_py.api.rules.pods import is_finished, is_ready
 from minikube_py.api.types.core_v1 import Event, Pod
+from tests.support.namespaces import UNPRIVILEGED, needs_namespaces, refusing, unshare
 from tests.support.processes import MKP, PATIENCE, is_alive, process_cluster, wait_for
 from tests.support.programs import program
 from tests.support.real_pods import FOREVER, first_line, host_pid, log_of, python, real_pod, status_of, until
@@ -37,25 +37,12 @@ print(daemon.stdout.readline().decode(), flush=True)
 """
 DAEMON = START_DAEMON + STAY
 
-# Each runs a command in a user namespace of the test's own. The limit that the second sets holds only in there.
-UNPRIVILEGED = ["--map-user=1234", "--map-group=5678"]
-REFUSING = ["--map-root-user", "sh", "-c", 'echo 0 > /proc/sys/user/max_pid_namespaces && exec "$@"', "sh"]
-
-
-def unshare(*arguments):
-    return [program("unshare", "it is in util-linux"), "--user", *arguments]
-
-
-@cache
-def kernel_allows():
-    trial = unshare("--map-root-user", "--pid", "--fork", "--mount-proc", "true")
-    return subprocess.run(trial, capture_output=True).returncode == 0
+REFUSING = refusing("pid")
 
 
 @pytest.fixture(autouse=True)
 def _needs_namespaces():
-    if not kernel_allows():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the kernel refuses unprivileged user namespaces")
+    needs_namespaces()
 
 
 @pytest.fixture

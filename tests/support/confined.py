@@ -1,10 +1,8 @@
 """Pods that a PodBehavior runs, for tests with the `mkp` fixture."""
 
-import sys
 from textwrap import dedent
 
-import pytest
-
+from tests.support.namespaces import needs_namespaces
 from tests.support.programs import program
 
 SERVER = """
@@ -19,8 +17,7 @@ http.server.ThreadingHTTPServer(("", 80), Handler).serve_forever()
 
 
 def needs_confinement():
-    if sys.platform != "linux":
-        pytest.skip("only Linux has namespaces")
+    needs_namespaces()
     program("bwrap", "install bubblewrap")
 
 

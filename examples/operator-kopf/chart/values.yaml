@@ -1,0 +1,1 @@
+image: example.com/website-operator:0.1.0
