@@ -1,7 +1,7 @@
 """A whole cluster on one event loop, which detects when it is idle and can then jump its clock to the next timer."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -96,6 +96,7 @@ async def in_process_cluster(
     root_ca: str = "",
     root_key: bytes = b"",
     allow_processes: bool = False,
+    private_paths: Sequence[Path] = (),
 ) -> AsyncIterator[InProcessCluster]:
     """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes."""
     clock, random = clock or JumpingClock(), Random(seed)
@@ -111,7 +112,8 @@ async def in_process_cluster(
         if node_agent:
             options = await _for_processes(server, root_ca, root_key, stack) if allow_processes else {}
             transport_as = partial(LocalTransport.with_token, server)
-            import_module("minikube_py.nodeagent").install(manager, nodes, transport_as=transport_as, **options)
+            options |= {"transport_as": transport_as, "private_paths": private_paths}
+            import_module("minikube_py.nodeagent").install(manager, nodes, **options)
         async with manager.running():
             cluster = InProcessCluster(server, clock, manager)
             await cluster.settle()

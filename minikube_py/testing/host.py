@@ -125,6 +125,8 @@ class ClusterThread:
     async def _start(self, stack: AsyncExitStack, server_settings: dict[str, Any], options: dict[str, Any]) -> None:
         (authority, pair), token = _certificates(), secrets.token_urlsafe()
         settings = Settings(tokens={token: ADMIN}, **server_settings)
+        self.kubeconfig = Path(stack.enter_context(TemporaryDirectory(prefix="mkp-")), "kubeconfig")
+        options = options | {"private_paths": [self.kubeconfig.parent]}
         starting = in_process_cluster(
             settings=settings, root_ca=authority.certificate.decode(), root_key=authority.key, **options
         )
@@ -137,7 +139,6 @@ class ClusterThread:
         self.connection = Connection(
             server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token
         )
-        self.kubeconfig = Path(stack.enter_context(TemporaryDirectory(prefix="mkp-")), "kubeconfig")
         _write_kubeconfig(self.kubeconfig, self.connection)
 
 

@@ -35,7 +35,12 @@ class ClusterNetwork:
         async with self._starting:
             if self.current is None:
                 network, is_serving = PrivateNetwork(), asyncio.Event()
-                await network.start()
+                try:
+                    await network.start()
+                    await self._endpoints.slices.synced.wait()  # Or a pod's first query could miss a name.
+                except BaseException:
+                    network.close()
+                    raise
                 self._spawn(self._serve(network, is_serving))
                 await is_serving.wait()
                 return network

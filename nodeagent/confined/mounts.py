@@ -33,19 +33,23 @@ def bubblewrap_arguments(
     def shows(path: Path) -> bool:
         return layers[max(filter(path.is_relative_to, layers), key=lambda each: len(each.parts))][0]
 
-    hidden = {path for each in (*private, *_kubeconfigs()) if (path := _real(each)).exists()}
+    hidden = {_real(each) for each in (*private, *_kubeconfigs()) if os.path.exists(each)}
     for path in sorted(set(_under_tmp([directory, sys.prefix, sys.base_prefix, *named]))):
         if not shows(path) and path not in own and not any(map(path.is_relative_to, hidden)):
             layers[path] = True, ["--ro-bind", str(path), str(path)]
-    for path in filter(shows, sorted(hidden)):
-        layers[path] = False, ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
-    # A folder of the machine in which a mount point is missing is rebuilt from its entries.
+    for path in filter(shows, sorted(filter(os.path.isdir, hidden))):
+        layers[path] = False, ["--tmpfs", str(path)]
+    # A folder of the machine is rebuilt from its entries if it lacks a mount point, or has a file to hide.
+    # A mount on top of that file would fall off when the file is replaced.
     points = {path: each.source.is_dir() for path, each in own.items()} | {_real(directory): True}
-    missing = [path for path, is_dir in points.items() if not (path.is_dir() if is_dir else path.is_file())]
-    for folder in {_ROOT, *(next(filter(Path.is_dir, path.parents)) for path in missing if shows(path.parent))}:
-        if folder == _ROOT or shows(folder):
-            layers[folder] = True, [*_rebuilt(folder, without={*layers, *missing})]
-    read_only = [path for path, each in own.items() if each.is_read_only] + [_ROOT] * read_only_root
+    missing = [path for path, is_dir in points.items() if not (os.path.isdir if is_dir else os.path.isfile)(path)]
+    left_out = {*missing, *filter(shows, hidden)}
+    rebuilt = {next(filter(os.path.isdir, path.parents)) for path in left_out if shows(path.parent)}
+    rebuilt = set(filter(shows, rebuilt)) - {_ROOT}
+    for folder in (_ROOT, *rebuilt):
+        layers[folder] = True, [*_rebuilt(folder, without={*layers, *left_out})]
+    read_only = [*sorted(rebuilt), *(path for path, each in own.items() if each.is_read_only)]
+    read_only += [_ROOT] * read_only_root
     return [
         *(word for path in sorted(layers) for word in layers[path][1]),
         *["--dir", str(_real(directory))] * (not shows(_real(directory)) or _real(directory) in missing),
@@ -57,7 +61,7 @@ def _rebuilt(folder: Path, without: set[Path]) -> Iterator[str]:
     yield from ("--tmpfs", str(folder)) if folder != _ROOT else ()
     with suppress(PermissionError):
         for entry in folder.iterdir():
-            if entry.is_symlink():
+            if os.path.islink(entry):
                 yield from ("--symlink", os.readlink(entry), str(entry))
             elif entry not in without:
                 yield from ("--ro-bind-try", str(entry), str(entry))
@@ -65,11 +69,11 @@ def _rebuilt(folder: Path, without: set[Path]) -> Iterator[str]:
 
 def _under_tmp(paths: Iterable[str]) -> Iterator[Path]:
     """What a container needs of the machine's /tmp: a script's folder, or an interpreter's whole environment."""
-    for text in paths:
-        path = Path(os.path.normpath(text))
-        if path.is_relative_to(_TMP) and os.path.exists(path):
-            folder = path if path.is_dir() else path.parent.parent if path.parent.name == "bin" else path.parent
-            yield from {_real(each) for each in (path if folder == _TMP else folder, path)} - {_TMP}
+    for text in filter(os.path.exists, filter(os.path.isabs, paths)):
+        for path in {Path(os.path.normpath(text)), _real(text)}:
+            if path.is_relative_to(_TMP):
+                folder = path if path.is_dir() else path.parent.parent if path.parent.name == "bin" else path.parent
+                yield from {_real(each) for each in (path if folder == _TMP else folder, path)} - {_TMP}
 
 
 def _kubeconfigs() -> Iterator[Path]:
@@ -77,8 +81,8 @@ def _kubeconfigs() -> Iterator[Path]:
     at_start = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
     values = [each.removeprefix("KUBECONFIG=") for each in at_start if each.startswith("KUBECONFIG=")]
     named = os.pathsep.join([*values, os.environ.get("KUBECONFIG", "")]).split(os.pathsep)
-    usual = [Path.home() / ".kube", Path.home() / ".kube/config", platformdirs.user_data_path("mkp")]
-    return (each for each in (*map(Path, filter(None, named)), *usual) if os.path.exists(each))
+    yield from (Path(each) for each in named if os.path.isfile(each))
+    yield from (Path.home() / ".kube", Path.home() / ".kube/config", platformdirs.user_data_path("mkp"))
 
 
 def _real(path: str | Path) -> Path:

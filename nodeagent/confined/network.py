@@ -61,7 +61,6 @@ class PrivateNetwork:
         try:
             await asyncio.to_thread(self._ask, "start")
         except OSError as error:
-            self.close()
             raise cannot_confine(f"the kernel refuses the pod its namespaces ({error.strerror}). {REMEDY}") from None
 
     async def until_lost(self) -> None:
@@ -98,9 +97,10 @@ class PrivateNetwork:
         return made
 
     def close(self) -> None:
-        self._control.close()
         self._hub.kill()
         self._hub.communicate()
+        with self._one_request:  # A thread may still be waiting on it.
+            self._control.close()
 
     def _socket(self, *request: object) -> socket.socket:
         made = socket.socket(fileno=self._ask(*request)[0])

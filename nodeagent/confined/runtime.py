@@ -1,5 +1,6 @@
 """The process runtime, for the containers that a PodBehavior runs: each pod has its own files and network."""
 
+import asyncio
 import errno
 import os
 import socket
@@ -68,9 +69,13 @@ class ConfinedRuntime(ProcessRuntime):
         assert isinstance(sandbox, ConfinedSandbox) and program is not None
         if not program.command:
             require_command(container)
-        await self._cluster_network.started()
         order = Order(program, self._manager.shared(ServiceLinks).of(pod), self._played_files(pod))
-        return await sandbox.confine(self._downward(pod), container, identity, order), ""
+        starting = asyncio.create_task(self._cluster_network.started())
+        try:
+            await asyncio.sleep(0)  # The hub starts up while the files are written.
+            return await sandbox.confine(self._downward(pod), container, identity, order), ""
+        finally:
+            await starting
 
     async def _namespaces(self, pod: Pod) -> list[int]:
         return await (await self._cluster_network.started()).join(pod.metadata.uid, self._downward(pod).pod_ip)

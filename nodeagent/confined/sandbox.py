@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import shutil
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -73,7 +74,8 @@ class ConfinedSandbox(Sandbox):
         if run.working_dir and not os.path.isdir(directory) and all(each.target != directory for each in binds):
             raise CreateContainerError(f'the PodBehavior\'s workingDir "{directory}" does not exist')
         environment = inherited() | _IMAGE_VARIABLES | {"TMPDIR": "/tmp", "HOSTNAME": hostname_of(pod)} | variables
-        named = [*command, *environment.get("PYTHONPATH", "").split(os.pathsep)]
+        on_path = shutil.which(command[0], path=environment["PATH"]) or ""
+        named = [on_path, *command, *environment.get("PYTHONPATH", "").split(os.pathsep)]
         is_sealed = bool(container.security_context and container.security_context.read_only_root_filesystem)
         mounts = bubblewrap_arguments(binds, directory, named, self._private, read_only_root=is_sealed)
         return Launch(

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, closing, suppress
 from functools import partial
 from http.client import HTTPConnection, HTTPException
+from time import monotonic
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -100,7 +101,8 @@ class Prober:
             probe = replace(probe, exec=ExecAction(command=tuple(expand(each, literal) for each in probe.exec.command)))
         if (delay := (self._run.started or 0) + probe.initial_delay_seconds - self._clock.now()) > 0:
             await self._clock.sleep(delay)
-        passed, streak, is_eager = False, 0, kind != "Liveness"
+        passed, streak, began = False, 0, monotonic()
+        is_eager = kind != "Liveness"
         while True:
             due = self._clock.now() + probe.period_seconds
             failure = await self._try(probe, probe.timeout_seconds)
@@ -109,20 +111,26 @@ class Prober:
                 self._warn("Unhealthy", f"{kind} probe failed: {failure}")
             if streak >= (probe.success_threshold if passed else probe.failure_threshold):
                 yield passed
-            if not (is_eager and not passed and await self._passes_before(probe, due)):
-                await self._clock.sleep(max(due - self._clock.now(), 0))
-            is_eager = False
+            is_eager = is_eager and not passed
+            if not (is_eager and await self._passes_before(probe, due, began)):
+                await self._sleep_until(due)
 
-    async def _passes_before(self, probe: Probe, due: float) -> bool:
-        """Tries without counting or reporting, less often as the container ages."""
-        shortest, longest = _EAGER_SECONDS
-        while (now := self._clock.now()) + (
-            pause := min(shortest + (now - (self._run.started or 0)) / 20, longest)
-        ) < due:
-            await self._clock.sleep(pause)
+    async def _passes_before(self, probe: Probe, due: float, began: float) -> bool:
+        """Tries without counting or reporting. This goes by real time, since a program takes that to start."""
+        (shortest, longest), took = _EAGER_SECONDS, 0.0
+        while (age := monotonic() - began) < probe.period_seconds:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(max(shortest + age / 20, took), longest)):
+                    await self._sleep_until(due)
+                    return False
+            tried = monotonic()
             if await self._try(probe, probe.timeout_seconds) is None:
                 return True
+            took = monotonic() - tried
         return False
+
+    async def _sleep_until(self, due: float) -> None:
+        await self._clock.sleep(max(due - self._clock.now(), 0))
 
     async def _hook(self, kind: str, hook: LifecycleHandler | None) -> bool:
         if hook is None:

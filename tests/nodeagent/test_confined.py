@@ -55,14 +55,14 @@ def test_a_pod_has_its_own_world_and_reads_the_machines_files(real, tmp_path, mo
         print(socket.gethostname(), os.getuid(), len([each for each in os.listdir("/proc") if each.isdigit()]))
         print(attempt(lambda: open("new", "w")), attempt(lambda: open(os.__file__, "a")))
         print(attempt(lambda: open("admin.conf").read()), attempt(lambda: open({str(real.kubeconfig)!r})))
-        print(attempt(lambda: os.listdir("/proc/1/root")), ctypes.CDLL(None).umount2(b"admin.conf", 2))
+        print(attempt(lambda: os.listdir("/proc/1/root")), ctypes.CDLL(None).umount2(b"/tmp", 2))
         print(open("/tmp/own", "w").write("x"), [name for _, name in socket.if_nameindex() if name in ("lo", "eth0")])
     """
     assert output_of(real, python_container(code)) == [
         "from the tree",
         f"job {os.getuid()} 2",
         "read-only read-only",
-        "PermissionError FileNotFoundError",
+        "FileNotFoundError FileNotFoundError",
         "PermissionError -1",
         "1 ['lo', 'eth0']",
     ]

@@ -66,8 +66,8 @@ def pause_of(pid):
     """The process 1 of that process's namespace, which is not this machine's."""
     namespace = namespace_of(pid)
     assert namespace != namespace_of("self")
-    for process in psutil.process_iter(["cmdline"]):
-        if "pause" in (process.info["cmdline"] or ()) and is_alive(process.pid):
+    for process in psutil.process_iter(["name"]):
+        if process.info["name"] == "pause" and is_alive(process.pid):
             with suppress(OSError):
                 if namespace_of(process.pid) == namespace:
                     return process.pid

@@ -27,9 +27,8 @@ class Hub:
         _try_pid_namespace()
         self._ip_program = ip_program
         self._user, self._network = _own("user"), _own("net")
-        self._lifeline, _ = (
-            each.detach() for each in socket.socketpair()
-        )  # It is at its end once this process has gone.
+        # The other end stays open, so this one is readable only once this process has gone.
+        self._lifeline, _ = (each.detach() for each in socket.socketpair())
         self._pods: dict[str, int] = {}  # Each pod's network, by its UID.
         self._links = count(100)
         _set("ip_forward", 1)

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from . import launcher, pause, syscalls
+from . import pause, syscalls
 
 # In the pod's folder. They are used as relative paths, since a socket's path is limited to about 100 bytes.
 _SOCKET, _LOCK = "pause.sock", "pause.lock"
@@ -102,18 +102,14 @@ def _start_pause(hostname: str, from_hub: Sequence[str]) -> socket.socket:
         listener.bind(_SOCKET)
         listener.listen()
         connection = _connect()
-        outcome = subprocess.run(
-            launcher.command("pause", listener.fileno(), hostname, *from_hub),
-            cwd="/",
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            pass_fds=[listener.fileno(), *map(int, from_hub)],
-            start_new_session=True,
-        )
-    if outcome.returncode:
-        raise (Refused if outcome.returncode == pause.REFUSED else OSError)(outcome.stderr.strip())
+        complaints, complain = os.pipe()
+        if not (child := os.fork()):  # A new interpreter would add 40 ms to each pod's start.
+            pause.become(listener.fileno(), complain, hostname, [*map(int, from_hub)])
+    os.close(complain)
+    with open(complaints) as file:
+        complaint = file.read().strip()
+    if code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+        raise (Refused if code == pause.REFUSED else OSError)(complaint)
     return connection
 
 

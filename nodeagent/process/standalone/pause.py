@@ -113,22 +113,46 @@ def mount_proc() -> None:
     syscalls.mount(b"proc", b"/proc", syscalls.MS_NOSUID | syscalls.MS_NODEV | syscalls.MS_NOEXEC | access_times)
 
 
-def main(listener: str, hostname: str = "", *from_hub: str) -> int:
-    """Forks the pod's PID 1. The parent exits once the child is ready, or prints the error to stderr."""
+def become(listener: int, stderr: int, hostname: str, from_hub: list[int]) -> None:
+    """Turns a forked shim into the parent of the pod's PID 1, and never returns."""
+    code = 1
+    try:
+        os.setsid()
+        os.chdir("/")
+        os.dup2(stderr, 2)
+        signal.set_wakeup_fd(-1)
+        for number in filter(lambda each: callable(signal.getsignal(each)), signal.valid_signals()):
+            signal.signal(number, signal.SIG_DFL)  # A pod's signal reaches its process 1 only if that has a handler.
+        for each in set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, listener, *from_hub}:
+            with suppress(OSError):  # One was the listing's own.
+                os.close(each)
+        with open("/proc/self/comm", "w") as name:
+            name.write("pause")
+        code = _start(listener, hostname, from_hub)
+    except OSError as error:
+        print(error, file=sys.stderr, flush=True)
+    finally:
+        os._exit(code)
+
+
+def _start(listener: int, hostname: str, from_hub: list[int]) -> int:
+    """Forks the pod's PID 1. The parent returns once the child is ready, or prints the error to stderr."""
     is_ready, say_ready = os.pipe()
     try:
-        shared = _unshare_within(int(from_hub[0]), int(from_hub[1]), hostname) if from_hub else _unshare()
+        shared = _unshare_within(from_hub[0], from_hub[1], hostname) if from_hub else _unshare()
         if child := os.fork():
             os.close(say_ready)
             return 0 if os.read(is_ready, 1) else os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         mount_proc()
     except OSError as error:
-        print(error.strerror, file=sys.stderr)
+        print(error.strerror, file=sys.stderr, flush=True)
         return 1 if error.errno in _TRANSIENT_ERRORS else REFUSED
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps the pod's orphans.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A pod's signal reaches its process 1 only if that has a handler.
-    pause = Pause(socket.socket(fileno=int(listener)), shared)
-    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    pause = Pause(socket.socket(fileno=listener), shared)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
     os.write(say_ready, b".")
-    pause.serve([socket.socket(fileno=int(each)) for each in from_hub[2:]])
+    # `select` refuses a descriptor above 1023, which a busy agent may have passed.
+    pause.serve([socket.socket(fileno=os.dup(each)) for each in from_hub[2:]])
     os._exit(0)
