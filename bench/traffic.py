@@ -59,7 +59,10 @@ def forwarded(cluster: Cluster) -> Address:
 
 
 def printed_by_client(cluster: Cluster, *arguments: object) -> str:
-    spec = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "bench", "args": [*map(str, arguments)]}]}
+    spec = {
+        "restartPolicy": "Never",
+        "containers": [{"name": "main", "image": "bench", "args": [*map(str, arguments)]}],
+    }
     cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "client"}, "spec": spec})
     cluster.wait_for("pod/client", lambda pod: pod["status"]["phase"] == "Succeeded")
     return cluster.logs("client")

@@ -35,7 +35,7 @@ _QUICK_SUITES = {
     "surface",
 }
 _SLOW_FIXTURES = {"real_api_server", "shared_etcd", "up"}
-_SLOW_WORDS = ("etcd", "kubernetes]", "process", "pid_namespaces", "several_servers", "test_exec")
+_SLOW_WORDS = ("etcd", "kubernetes]", "process", "confined", "pid_namespaces", "several_servers", "test_exec")
 
 
 def pytest_addoption(parser):

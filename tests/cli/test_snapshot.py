@@ -113,6 +113,9 @@ def test_what_could_run_or_call_out_needs_trust(own):
     others = [
         held("apiregistration.k8s.io/v1", "APIService", "v1.b.example"),
         held("mkp.local/v1", "Runbook", "mend"),
+        held("mkp.local/v1", "PodBehavior", "own-command", spec={"run": {}}),
+        held("mkp.local/v1", "PodBehavior", "program", spec={"run": {"command": ["true"]}}),
+        held("mkp.local/v1", "PodBehavior", "maker", spec={"creates": [held("v1", "ConfigMap", "made")]}),
         definition("b.example", conversion={"strategy": "Webhook", "webhook": webhook}),
         held("b.example/v1", "Toy", "top"),
     ]

@@ -1,16 +1,22 @@
 """Containers that a PodBehavior runs: their files, their network, and what they cannot see."""
 
 import os
+import resource
 import socket
 import sys
+import venv
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 
+from minikube_py.cluster.certificates import make_authority, make_server_certificate
 from minikube_py.testing import Cluster
-from tests.support.confined import SERVER, needs_confinement, output_of, pod_of, python_container
+from tests.support.confined import SERVER, needs_confinement, output_of, pod_of, python_container, service
 from tests.support.processes import PATIENCE, wait_for
+from tests.support.programs import program
+from tests.support.traffic import kubectl
 
 
 @pytest.fixture
@@ -21,13 +27,8 @@ def real():
         yield cluster
 
 
-def service(name, selector, **spec):
-    spec = {"selector": selector, "ports": [{"name": "web", "port": 8000, "targetPort": "http"}]} | spec
-    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
-
-
 def server(name, **spec):
-    ports, probe = [{"name": "http", "containerPort": 80}], {"httpGet": {"port": "http"}}
+    ports, probe = [{"name": "http", "containerPort": 80}], {"httpGet": {"port": "http"}, "timeoutSeconds": PATIENCE}
     container = python_container(SERVER, ports=ports, readinessProbe=probe)
     return pod_of(container, name=name, labels={"app": "web"}, restartPolicy="Always", **spec)
 
@@ -225,3 +226,153 @@ def test_a_rule_runs_nothing_unless_processes_are_allowed(mkp):
     mkp.settle()
 
     assert waiting_of(mkp)["reason"] == "ProcessesNotAllowed"
+
+
+def test_volumes_mount_wherever_an_image_would_have_them(real):
+    real.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "conf"}, "data": {"size": "1"}})
+    folders = ["/etc/x", "/etc/x/inner", "/usr/share/x/y", "/var/lib/x", "/var/run/x", "/tmp/x", "/opt", "/dev/x"]
+    files = ["/etc/passwd", "/usr/local/bin/x", "/x.conf"]
+    mounts = [{"name": "conf", "mountPath": each} for each in folders]
+    mounts += [{"name": "conf", "mountPath": each, "subPath": "size"} for each in files]
+    mounts += [{"name": "work", "mountPath": each} for each in ("/tmp", "/var/log", "/dev/shm")]
+    code = f"""
+        import os
+        print({{open(each + "/size").read() for each in {folders}}}, {{open(each).read() for each in {files}}})
+        print(open("/tmp/made", "w").write("x"), [os.path.exists(each + "/made") for each in ("/var/log", "/dev/shm")])
+        print(os.access("/usr/bin/env", os.X_OK), [os.access(each, os.W_OK) for each in ("/etc", "/usr/share")])
+    """
+    volumes = [{"name": "conf", "configMap": {"name": "conf"}}, {"name": "work", "emptyDir": {}}]
+
+    lines = output_of(real, python_container(code, volumeMounts=mounts), volumes=volumes)
+
+    assert lines == ["{'1'} {'1'}", "1 [True, True]", "True [False, False]"]
+
+
+def test_a_kubeconfig_stays_hidden_when_it_is_replaced(real, tmp_path, monkeypatch):
+    (tmp_path / "signals").mkdir()
+    (kubeconfig := tmp_path / "admin.conf").write_text("secret")
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    real.run_image("python", [sys.executable, "-c"], working_dir=tmp_path)
+    code = """
+        import os, sys, time
+        while not os.listdir("signals"): time.sleep(0.01)
+        print(os.listdir(), os.path.exists(sys.argv[1]))
+    """
+    container = python_container(code)
+    container["args"].append(str(real.kubeconfig))  # A path under /tmp that is named would otherwise show.
+    real.apply(pod_of(container))
+    real.wait_for("pod/job", "Ready")
+
+    (tmp_path / "draft").write_text("secret")
+    (tmp_path / "draft").replace(kubeconfig)
+    (tmp_path / "signals/go").touch()
+
+    assert real.wait_for(lambda: real.logs("job")) == "['signals'] False\n"
+
+
+def test_the_interpreter_may_be_a_venv_or_a_wrapper_on_the_path(real, tmp_path, monkeypatch):
+    venv.create(tmp_path / "venv", symlinks=True)
+    (wrapper := tmp_path / "venv/bin/wrapped").write_text(f'#!/bin/sh\nexec {tmp_path}/venv/bin/python "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", str(wrapper.parent), prepend=os.pathsep)
+    real.run_image("python", ["wrapped", "-c"])
+
+    assert output_of(real, python_container("import sys; print(sys.prefix)")) == [str(tmp_path / "venv")]
+
+
+def test_containers_share_a_network_and_tmp_and_exec_and_hooks_join_them(real):
+    def shell(line):
+        return {"exec": {"command": ["sh", "-c", line]}}
+
+    hooks = {"postStart": shell("echo $NAME >/tmp/started"), "preStop": shell("echo stopping >/tmp/stopping")}
+    probe = shell("test -s /tmp/started") | {"periodSeconds": 1, "timeoutSeconds": PATIENCE}
+    env = [{"name": "NAME", "value": "first"}]
+    first = python_container(SERVER, "first", env=env, lifecycle=hooks, readinessProbe=probe)
+    waits = """
+        import os, signal, time
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        print("waiting")
+        while not os.path.exists("/tmp/stopping"): time.sleep(0.01)
+    """
+    listens = {"tcpSocket": {"port": 80}, "periodSeconds": 1, "timeoutSeconds": PATIENCE}
+    real.apply(
+        pod_of(first, python_container(waits, "second", readinessProbe=listens), terminationGracePeriodSeconds=999)
+    )
+    real.wait_for("pod/job", "Ready")
+    real.wait_for(lambda: real.logs("job", container="second"))
+
+    look = "import urllib.request as u; print(u.urlopen('http://localhost').read(), open('/tmp/started').read())"
+    assert kubectl(real, "exec", "job", "-c", "second", "--", sys.executable, "-c", look).stdout == b"b'job' first\n\n"
+    real.delete("pod/job")
+    real.wait_for("pod/job", "deleted")
+
+
+def test_https_and_grpc_probes_reach_the_pod_however_far_the_clock_is_advanced(real):
+    pair = make_server_certificate(make_authority())
+    data = {"pem": (pair.certificate + pair.key).decode()}
+    real.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "tls"}, "stringData": data})
+    code = """
+        import concurrent.futures, grpc, http.server, ssl
+        from grpc_health.v1 import health, health_pb2_grpc
+        rpc = grpc.server(concurrent.futures.ThreadPoolExecutor())
+        health_pb2_grpc.add_HealthServicer_to_server(health.HealthServicer(), rpc)
+        rpc.add_insecure_port("0.0.0.0:90")
+        web = http.server.ThreadingHTTPServer(("", 443), http.server.SimpleHTTPRequestHandler)
+        (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain("/tls/pem")
+        web.socket = context.wrap_socket(web.socket, server_side=True)
+        rpc.start()
+        web.serve_forever()
+    """
+    timing = {"periodSeconds": 600, "timeoutSeconds": PATIENCE}
+    probes = {"startupProbe": {"grpc": {"port": 90}, "failureThreshold": 9} | timing}
+    probes["readinessProbe"] = {"httpGet": {"port": 443, "scheme": "HTTPS"}} | timing
+    container = python_container(code, volumeMounts=[{"name": "tls", "mountPath": "/tls"}], **probes)
+    real.apply(pod_of(container, volumes=[{"name": "tls", "secret": {"secretName": "tls"}}]))
+
+    real.advance("21m")
+
+    real.wait_for("pod/job", "Ready")
+
+
+def test_the_pods_of_a_stateful_set_have_names(real):
+    labels = {"app": "db"}
+    template = {"metadata": {"labels": labels}, "spec": server("db")["spec"]}
+    spec = {"serviceName": "db", "replicas": 2, "selector": {"matchLabels": labels}, "template": template}
+    real.apply(service("db", labels, clusterIP="None"))
+    real.apply({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": spec})
+    real.wait_for("pod/db-1", "Ready")
+    real.settle()
+    code = """
+        import urllib.request
+        print([urllib.request.urlopen(f"http://{each}").read() for each in ("db-0.db", "db-1.db.default.svc")])
+    """
+
+    assert output_of(real, python_container(code)) == ["[b'db-0', b'db-1']"]
+
+
+def test_kubectl_and_the_asyncio_client_find_the_cluster_from_a_pod(real):
+    real.run_image("kubectl", [program("kubectl")])
+    asks = {"name": "main", "image": "kubectl", "args": ["auth", "whoami", "-o=jsonpath={.status.userInfo.username}"]}
+    code = """
+        import asyncio
+        from kubernetes_asyncio import client, config
+        async def main():
+            config.load_incluster_config()
+            async with client.ApiClient() as api:
+                review = await client.AuthenticationV1Api(api).create_self_subject_review({})
+                print(review.status.user_info.username)
+        asyncio.run(main())
+    """
+
+    assert output_of(real, asks) == output_of(real, python_container(code)) == ["system:serviceaccount:default:default"]
+
+
+def test_an_agent_with_over_1024_descriptors_still_confines_a_pod(real):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as held:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+        held.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1024):
+            held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+
+        assert output_of(real, python_container("print('hello')")) == ["hello"]

@@ -40,3 +40,8 @@ def output_of(mkp, *containers, name="job", **spec):
     mkp.delete("pod", name)
     mkp.wait_for(f"pod/{name}", "deleted")
     return log.splitlines()
+
+
+def service(name, selector, **spec):
+    spec = {"selector": selector, "ports": [{"name": "web", "port": 8000, "targetPort": "http"}]} | spec
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
