@@ -1,4 +1,4 @@
-"""Addresses for simulated nodes and pods. They are only ever data: nothing listens on them or dials them."""
+"""Addresses for simulated nodes and pods. Nothing on the machine's own network listens on them or dials them."""
 
 import asyncio
 from contextlib import suppress

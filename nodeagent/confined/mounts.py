@@ -48,11 +48,13 @@ def bubblewrap_arguments(
     rebuilt = set(filter(shows, rebuilt)) - {_ROOT}
     for folder in (_ROOT, *rebuilt):
         layers[folder] = True, [*_rebuilt(folder, without={*layers, *left_out})]
+    if (start := _real(directory)) in missing and shows(start):
+        layers[start] = False, ["--tmpfs", str(start)]  # As if the image had it.
     read_only = [*sorted(rebuilt), *(path for path, each in own.items() if each.is_read_only)]
     read_only += [_ROOT] * read_only_root
     return [
         *(word for path in sorted(layers) for word in layers[path][1]),
-        *["--dir", str(_real(directory))] * (not shows(_real(directory)) or _real(directory) in missing),
+        *["--dir", str(start)] * (not shows(start)),
         *(word for path in read_only for word in ("--remount-ro", str(path))),
     ]
 

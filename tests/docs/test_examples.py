@@ -7,6 +7,7 @@ import pytest
 
 from tests.docs.pages import PAGES, Step, steps
 from tests.docs.reader import is_as_shown, reading
+from tests.support.confined import needs_confinement
 
 INSTALLS = "it needs a package index"
 GO = "it needs a Go project: tests/cluster/envtest starts the folder as envtest does"
@@ -35,6 +36,8 @@ def to_run(page):
 def test_a_page_goes_as_it_is_told(page, tmp_path, request):
     told = to_run(page)
     assert not [step for step in told if step.language not in ("sh", "yaml", "python")], "run it, or add it to NOT_RUN"
+    if page == "docs/your-code.md":
+        needs_confinement()
 
     def on_our_etcd(_):
         return request.getfixturevalue("shared_etcd").url()

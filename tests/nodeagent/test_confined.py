@@ -376,3 +376,12 @@ def test_an_agent_with_over_1024_descriptors_still_confines_a_pod(real):
             held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
 
         assert output_of(real, python_container("print('hello')")) == ["hello"]
+
+
+def test_a_working_directory_that_only_the_image_has_is_made(real):
+    spec = {"match": {"image": "own"}, "run": {}}
+    real.apply({"apiVersion": "mkp.local/v1", "kind": "PodBehavior", "metadata": {"name": "own"}, "spec": spec})
+    real.settle()
+    container = {"name": "main", "image": "own", "command": ["sh", "-c", "touch x && pwd"], "workingDir": "/usr/src/x"}
+
+    assert output_of(real, container) == ["/usr/src/x"]

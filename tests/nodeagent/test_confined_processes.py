@@ -13,6 +13,7 @@ import psutil
 import pytest
 from cryptography import x509
 
+from minikube_py.api import ApiError
 from minikube_py.api.rules.pods import is_ready
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.cluster import certificates
@@ -21,7 +22,9 @@ from tests.support.confined import SERVER, needs_confinement, output_of, pod_of,
 from tests.support.namespaces import UNPRIVILEGED, refusing, unshare
 from tests.support.own_machine import on_its_own_machine, other_processes, wait_until_nothing_is_left
 from tests.support.processes import MKP, PATIENCE, is_alive, process_cluster, wait_for
+from tests.support.programs import program
 from tests.support.real_pods import log_of
+from tests.support.traffic import kubectl
 
 # It is ready only if it can reach itself through its Service, and the API server with the cluster's authority.
 CHECKING_SERVER = """
@@ -134,7 +137,7 @@ class Story:
         if victim == "supervisor":
             wait_until_nothing_is_left()
             self.up()
-        elif victim == "apiserver":
+        elif victim == "apiserver" or self.options:  # Calls would fail until it is back.
             self.cluster.wait_for_restart(victim, pid)
         if victim in ("apiserver", "controller-manager"):
             assert pod_processes() == before
@@ -175,6 +178,14 @@ def test_a_pod_and_its_data_outlast_each_crash_and_nothing_else_does(tmp_path, m
     on_its_own_machine(crash_each_process, tmp_path, mode)
 
 
+def webhook_behind(name):
+    hook = {"name": "a.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None"}
+    hook["rules"] = [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["services"], "operations": ["UPDATE"]}]
+    hook["clientConfig"] = {"service": {"namespace": "default", "name": name, "port": 8000}}
+    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+    return kind | {"metadata": {"name": "hook"}, "webhooks": [hook]}
+
+
 def reach_pods_in_every_way():
     with Cluster(allow_processes=True, timeout=PATIENCE) as mkp:
         mkp.run_image("python", [sys.executable, "-c"])
@@ -198,8 +209,17 @@ def reach_pods_in_every_way():
         """
         assert output_of(mkp, python_container(code)) == ["True", "False", "True", "False", "False", "unknown"]
 
+        for kind, port in (("pods", 80), ("services", 8000)):
+            paths = (f"/api/v1/namespaces/default/{kind}/{name}:{port}/proxy/" for name in containers)
+            assert [kubectl(mkp, "get", "--raw", path).stdout for path in paths] == [b"real", b""]
+        for name in containers:  # Neither speaks TLS.
+            mkp.apply(webhook_behind(name))
+            with pytest.raises(ApiError, match="failed calling webhook"):
+                mkp.patch("service", "real", {"metadata": {"labels": {"a": "b"}}})
+
 
 def test_no_address_of_a_pod_or_a_service_is_dialled_from_the_machines_network():
+    program("kubectl")
     on_its_own_machine(reach_pods_in_every_way)
 
 

@@ -15,7 +15,8 @@ NODE_COUNT = whole(0, 5000)
 processes_option = click.option(
     "--allow-processes",
     is_flag=True,
-    help="Let pods with `runtimeClassName: process` run programs on this machine, as you. It is no sandbox.",
+    help="Let pods run programs on this machine, as you: by a PodBehavior's `run`, or with "
+    "`runtimeClassName: process`. It is no sandbox.",
 )
 port_option = click.option(
     "--port", type=whole(0, 65535), metavar="P", help="The HTTPS port. [default: as last time, or a free one]"
