@@ -104,6 +104,8 @@
   - differences:
     - '^object: (missing \.metadata\.managedFields\.differ|extra \.metadata\.managedFields\.Python)/'
     request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|\[\{.*"(deprecatedTopology|allocatedResources|limits|requests|matchLabels)": \{\}|"0001-01-01T)'
+  - differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
+    request: '^PATCH \S*/customresourcedefinitions/.*"items": [^[{]'
   - differences: ['^object: missing \.metadata\.managedFields\S+\.f:audiences$']
     request: '/token\?.*"audiences": \[\]'
   - differences:

@@ -38,9 +38,9 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
         old = await ctx.compute(partial(ctx.strategy.load, entry.body))
         if options.preconditions:
             check_before_delete(ctx, old, options.preconditions)
-        async with Attributes(ctx, "DELETE", old, None) as attrs:
+        grace_period = ctx.strategy.grace_period(old, options.grace_period_seconds)
+        async with Attributes(ctx, "DELETE", old, None, grace_period) as attrs:
             await registry.admission.mutate(attrs)
-            attrs.grace_period = ctx.strategy.grace_period(old, options.grace_period_seconds)
             await registry.admission.validate(attrs)
             marked = _marked(ctx.strategy, old, options, registry.clock.now())
             attrs.removes = is_due(ctx.strategy, marked)
@@ -49,7 +49,7 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
                 if marked == old:
                     return registry.respond(ctx, entry.body, entry.revision, code)
                 return registry.respond(ctx, *await registry.commit(ctx, marked, entry.revision), code)
-            is_graceful = attrs.grace_period is not None
+            is_graceful = grace_period is not None
             body, revision = await registry.commit(
                 ctx,
                 marked if is_graceful and not (old.is_deleting and old.metadata.finalizers) else old,

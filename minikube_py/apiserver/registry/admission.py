@@ -20,7 +20,7 @@ class Attributes:
     operation: str  # CREATE, UPDATE, DELETE or CONNECT.
     old: Any  # None on create.
     object: Any  # None on delete. A plugin changes the write by assigning to it.
-    grace_period: int | None = None  # Of a pod's deletion, once the mutating plugins have run.
+    grace_period: int | None = None  # Of a pod's deletion.
     removes: bool = False  # Set by the end: whether the write removes the object from the store.
     is_in_doubt: bool = False  # Set by the end: whether a failed write may still have happened.
     # Checks of other objects that must still hold at the commit. Each raises, or returns a guard on what it read.

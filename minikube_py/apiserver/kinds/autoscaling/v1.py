@@ -1,6 +1,7 @@
 """HorizontalPodAutoscalers in autoscaling/v1, which has one CPU target and carries the rest in annotations."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -109,7 +110,7 @@ def _cpu_percent(metric: Json, side: str) -> int | None:
 
 def _parsed(data: bytes) -> Any:
     """A zero time is written as null, and would be lost on the way to the other version."""
-    return parse(data.replace(b'"lastScaleTime":null', b'"lastScaleTime":"%sZ"' % ZERO_TIME.encode()))
+    return parse(re.sub(rb'("lastScaleTime"|"deletionTimestamp"):null', rb'\1:"%sZ"' % ZERO_TIME.encode(), data))
 
 
 def _from_v2(stored: bytes) -> Autoscaler:

@@ -97,7 +97,7 @@ def _url_path_errors(path: str, text: str) -> Errors:
     if not text.startswith("/"):
         yield check.invalid(path, text, "must start with a '/'")
     # Each complaint repeats the path, so only the first few faulty segments get one.
-    segments = enumerate(text[1:].removesuffix("/").split("/"))
+    segments = enumerate(text.encode()[1:].decode(errors="replace").removesuffix("/").split("/"))
     for index, segment in [(index, each) for index, each in segments if names.dns_subdomain(each)][:10]:
         complaints = [f": {each}" for each in names.dns_subdomain(segment)] if segment else [" may not be empty"]
         yield from (check.invalid(path, text, f"segment[{index}]{each}") for each in complaints)

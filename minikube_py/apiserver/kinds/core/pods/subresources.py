@@ -97,7 +97,7 @@ class Resize(StoredSubresource):
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
         if _counts(old.spec) != _counts(sent.spec):
-            return replace(_with_spec(old, sent), spec=sent.spec)  # Validation refuses it, along with its other faults.
+            return replace(sent, status=old.status)  # Validation refuses it, along with its other faults.
         containers = _resized(old.spec.containers, sent.spec.containers)
         init_containers = _resized(old.spec.init_containers, sent.spec.init_containers)
         return _with_spec(old, sent, containers=containers, init_containers=init_containers)
