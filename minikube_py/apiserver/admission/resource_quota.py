@@ -6,7 +6,8 @@ least the usage of the stored objects plus that of the writes in flight.
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +25,7 @@ from minikube_py.apiserver.auth.user import API_SERVER
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.storage.index import Index
 from minikube_py.apiserver.storage.watch_cache import Entry
 from minikube_py.store.contract import CompareFailed, StoreError
 
@@ -133,17 +135,22 @@ class _Charge:
     def _in_use(self, quota: ResourceQuota, names: Quantities) -> Quantities:
         return total_usage(quota, names, self._usages(), self._registry.clock.now())
 
-    def _usages(self) -> Iterator[Usage]:
-        """The usage of each object of this kind, as stored or as it will be if the writes in flight succeed."""
+    def _usages(self) -> Counter[Usage]:
+        """How many objects of this kind have each usage, as stored or once the writes in flight have succeeded."""
+        watch_cache, stored_usage = self._registry.watch_cache(self._strategy), partial(_stored_usage, self._strategy)
+        groups = Index.of(watch_cache, Usage, stored_usage).groups(self._key.namespace)
+        usages = Counter({usage: len(objects) for usage, objects in groups.items()})
         pending = {
             other._key: other._usage
             for other in self._charges.in_flight
             if other._strategy.stored_as == self._strategy.stored_as and other._key != self._key
         }
-        for entry in self._registry.watch_cache(self._strategy).entries(self._key.namespace):
-            stored = _stored_usage(self._strategy, entry)
-            yield _union(stored, pending.pop(entry.key)) if entry.key in pending else stored
-        yield from pending.values()
+        for key, usage in pending.items():
+            if entry := watch_cache.get(key):
+                usages[stored := stored_usage(entry)] -= 1
+                usage = _union(stored, usage)
+            usages[usage] += 1
+        return +usages
 
     async def _update_used(self, key: Key, change: Callable[[ResourceQuota], Quantities]) -> ResourceQuota | None:
         """Updates a quota's `status.used`. Returns the quota as it was before, or None if it has been deleted."""

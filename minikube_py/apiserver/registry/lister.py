@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,10 +17,12 @@ from minikube_py.api.meta.resources import Key
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.apiserver.registry.selection import Selection
 from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.storage.index import Index
 from minikube_py.apiserver.storage.objects import Storage
-from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
+from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, labels_of
 
 _MATCHED_A_TURN = 256
+_MOST_INDEXED = 25_000  # An index is built in one turn of the event loop.
 _LATEST = -1  # In a token, in place of a revision.
 
 
@@ -135,10 +137,23 @@ class Lister:
         names_one = selection.name and (selection.namespace or not ctx.strategy.resource.namespaced)
         if names_one and revision >= watch_cache.revision:
             return [entry] if (entry := watch_cache.get(Key(selection.namespace, selection.name))) else []
+        if revision >= watch_cache.revision and not ctx.request.continue_token:
+            labelled = _with_required_label(watch_cache, selection)
+            # Whether a full page has a token depends on the objects that do not match.
+            if labelled is not None and not 0 < ctx.request.limit <= len(labelled):
+                return sorted(labelled, key=attrgetter("key"))
         wanted = (watch_cache.name, selection.namespace, revision)
         if self._paging and self._paging[0] == wanted and revision >= watch_cache.compacted:
             return self._paging[1]
         return watch_cache.snapshot(selection.namespace, revision)
+
+
+def _with_required_label(watch_cache: WatchCache, selection: Selection) -> Collection[Entry] | None:
+    if (label := selection.required_label()) is None or watch_cache.count(selection.namespace) > _MOST_INDEXED:
+        return None
+    key, value = label
+    index = Index.of(watch_cache, key, lambda entry: labels_of(entry).get(key))
+    return index.groups(selection.namespace).get(value, {}).values()
 
 
 async def matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:

@@ -37,11 +37,14 @@ class Selection:
         """The narrowest set of objects that an index can name, and that holds all that match."""
         if self.name:
             return _by_name, self.name
-        if self._strategy.has_builtin_schema:  # A conversion webhook may change labels.
-            for each in self._labels:
-                if each.operator == "In" and len(each.values) == 1:
-                    return _by_label, (each.key, each.values[0])
+        if label := self.required_label():
+            return _by_label, label
         return (_by_namespace, self.namespace) if self.namespace else (_everything, None)
+
+    def required_label(self) -> tuple[str, str] | None:
+        """A label that every matching object has as it is stored. A conversion webhook may change labels."""
+        exact = ((each.key, each.values[0]) for each in self._labels if each.operator == "In" and len(each.values) == 1)
+        return next(exact, None) if self._strategy.has_builtin_schema else None
 
     def matches(self, entry: Entry) -> bool:
         namespace, name = entry.key

@@ -99,6 +99,7 @@ class WatchCache:
         self.idle_watches = IdleWatches[Entry]()
         # The latest batch for each set of watch options (first revision, last revision, events), to be shared.
         self.shared_batches: dict[Hashable, tuple[int, int, list[RawEvent]]] = {}
+        self.indexes: dict[Hashable, Any] = {}  # See `Index`.
         self._namespaces: dict[str, dict[str, Entry]] = {}
         self._unsorted: set[str] = set()  # Namespaces that have had an addition since their last list.
         self._log: list[WatchCacheEvent] = []
@@ -111,6 +112,9 @@ class WatchCache:
     def has_any(self, namespace: str) -> bool:
         """Whether the namespace has any object. For a cluster-scoped resource, pass the empty string."""
         return namespace in self._namespaces
+
+    def count(self, namespace: str = "") -> int:
+        return len(self._namespaces.get(namespace, ())) if namespace else sum(map(len, self._namespaces.values()))
 
     def entries(self, namespace: str = "") -> Iterator[Entry]:
         """The current objects of one namespace, or of all."""
@@ -177,6 +181,7 @@ class WatchCache:
     def forget(self) -> None:
         self._namespaces.clear()
         self._log.clear()
+        self.indexes.clear()
         self.shared_batches.clear()
 
     def wake_watchers(self, *, for_bookmarks: bool = False) -> None:

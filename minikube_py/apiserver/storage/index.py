@@ -1,0 +1,58 @@
+"""Indexes of a watch cache's objects. Each catches up from the log when it is read, so it costs a write nothing."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, Generic, TypeVar
+
+from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
+
+V = TypeVar("V", bound=Hashable)
+
+_FEW_CHANGES = 100
+_MOST_INDEXES = 16  # Of one resource. Clients choose the labels that are indexed.
+
+
+class Index(Generic[V]):
+    def __init__(self, watch_cache: WatchCache, value_of: Callable[[Entry], V]) -> None:
+        self._watch_cache = watch_cache
+        self._value_of = value_of
+        self._revision = watch_cache.revision
+        self._namespaces: dict[str, dict[V, dict[tuple[str, str], Entry]]] = {}  # Only those that were asked for.
+
+    @classmethod
+    def of(cls, watch_cache: WatchCache, name: Hashable, value_of: Callable[[Entry], V]) -> "Index[V]":
+        """The cache's index of that name. The one that has been unused for longest makes room for it."""
+        indexes: dict[Hashable, Index[Any]] = watch_cache.indexes
+        indexes[name] = indexes.pop(name, None) or cls(watch_cache, value_of)
+        if len(indexes) > _MOST_INDEXES:
+            del indexes[next(iter(indexes))]
+        return indexes[name]
+
+    def groups(self, namespace: str) -> Mapping[V, Mapping[tuple[str, str], Entry]]:
+        """The current objects of one namespace, or for "" of all, by their value."""
+        self._catch_up()
+        if (groups := self._namespaces.get(namespace)) is None:
+            groups = {}
+            for entry in self._watch_cache.entries(namespace):
+                groups.setdefault(self._value_of(entry), {})[entry.key] = entry
+            if groups:
+                self._namespaces[namespace] = groups
+        return groups
+
+    def _catch_up(self) -> None:
+        cache = self._watch_cache
+        changes = cache.since(self._revision) if self._revision >= cache.compacted else None
+        self._revision = cache.revision
+        if changes is None or (len(changes) > _FEW_CHANGES and len(changes) > cache.count()):
+            self._namespaces.clear()  # Starting anew is less work.
+            return
+        for change in changes:
+            for namespace in self._namespaces.keys() & {change.after.key.namespace, ""}:
+                groups = self._namespaces[namespace]
+                if change.before:
+                    del (group := groups[value := self._value_of(change.before)])[change.before.key]
+                    if not group:
+                        del groups[value]
+                if not change.deleted:
+                    groups.setdefault(self._value_of(change.after), {})[change.after.key] = change.after
+                if not groups:
+                    del self._namespaces[namespace]
