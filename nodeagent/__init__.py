@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from minikube_py.api import encode, replace
-from minikube_py.api.kubelet import DialRequest, ExecRequest, KubeletRequest, LogRequest, MetricsRequest
+from minikube_py.api.kubelet import AttachRequest, DialRequest, ExecRequest, KubeletRequest, LogRequest, MetricsRequest
 from minikube_py.client import Connection, Transport, connect
 from minikube_py.runtime import Manager
 
@@ -65,6 +65,7 @@ def install(
         LogRequest: LogHandler(workers).read,
         MetricsRequest: measure,
         ExecRequest: ExecHandler(workers).run,
+        AttachRequest: ExecHandler(workers).run,
         DialRequest: DialHandler(workers).run,
     }
     for client in manager.client_of_each_server(AGENT):

@@ -75,6 +75,7 @@ class LogLine(NamedTuple):
     time: float
     text: str
     ends_line: bool = True
+    is_stderr: bool = False  # Known only for a real container with `stdin`.
 
 
 LogSource = Callable[[], Awaitable[Sequence[LogLine]]]  # Each call returns the lines printed since the last call.
@@ -107,7 +108,7 @@ class ContainerRun:
 
 
 class Command(Protocol):
-    """A command running in a container, for exec, a probe or a hook."""
+    """A command running in a container, for exec, a probe or a hook, or the container's own for attach."""
 
     async def write(self, data: bytes) -> None: ...
 
@@ -164,6 +165,9 @@ class ContainerRuntime(Protocol):
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
     ) -> AbstractAsyncContextManager[Command]:
         """Runs a command in a running container. The command is killed when the block ends."""
+
+    def attach(self, pod: Pod, container: str, *, stdin: bool) -> AbstractAsyncContextManager[Command]:
+        """Gives what a running container prints from now on, and with `stdin` its input. It outlives the block."""
 
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         """Returns a non-blocking socket that is connected to the pod's port. Raises OSError if it is refused.

@@ -107,6 +107,10 @@ class Runtimes:
         runtime = self._confined if container in self._real.get(pod.metadata.uid, ()) else self._simulated
         return runtime.execute(pod, container, command, tty=tty)
 
+    def attach(self, pod: Pod, container: str, *, stdin: bool) -> AbstractAsyncContextManager[Command]:
+        runtime = self._confined if container in self._real.get(pod.metadata.uid, ()) else self._simulated
+        return runtime.attach(pod, container, stdin=stdin)
+
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         runtime = self._confined if self._real.get(pod.metadata.uid) else self._simulated
         return await runtime.connect(pod, port, at_loopback=at_loopback)

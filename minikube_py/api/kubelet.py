@@ -55,15 +55,24 @@ class SessionRequest(KubeletRequest, frozen=True, kw_only=True):
     uid: str
 
 
-class ExecRequest(SessionRequest, frozen=True, kw_only=True, tag="ExecQuestion"):
-    """Runs a command in a container. The last frame is on the channel STATUS."""
+class StreamsRequest(SessionRequest, frozen=True, kw_only=True):
+    """Asks for the standard streams of a process in a container. The last frame is on the channel STATUS."""
 
     container: str
-    command: tuple[str, ...]
     stdin: bool = False
     stdout: bool = False
     stderr: bool = False
     tty: bool = False
+
+
+class ExecRequest(StreamsRequest, frozen=True, kw_only=True, tag="ExecQuestion"):
+    """Runs a command in a container."""
+
+    command: tuple[str, ...]
+
+
+class AttachRequest(StreamsRequest, frozen=True, kw_only=True, tag="Attach"):
+    """Attaches to a container's own process."""
 
 
 class DialRequest(SessionRequest, frozen=True, kw_only=True, tag="Dial"):
@@ -80,5 +89,12 @@ class SessionInput(KubeletRequest, frozen=True, kw_only=True, tag="Input"):
 
 
 AnyKubeletRequest = (
-    CancelRequest | DialRequest | ExecRequest | LogRequest | MetricsRequest | ResumeRequest | SessionInput
+    AttachRequest
+    | CancelRequest
+    | DialRequest
+    | ExecRequest
+    | LogRequest
+    | MetricsRequest
+    | ResumeRequest
+    | SessionInput
 )

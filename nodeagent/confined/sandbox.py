@@ -85,6 +85,8 @@ class ConfinedSandbox(Sandbox):
             environment=environment,
             directory=directory,
             keeps_stdin=container.stdin,
+            stdin_once=container.stdin_once,
+            tty=container.tty,
             has_namespaces=True,
             termination_file=str(self.folder.inside(message)),
             confinement=Confinement(hostname_of(pod), (program("bwrap"), *mounts), os.geteuid(), os.getegid()),

@@ -48,7 +48,7 @@ class ExecCommand:
 
     async def write(self, data: bytes) -> None:
         if self._input in self._open:
-            await _write_pipe(self._input, data)
+            await write_pipe(self._input, data)
 
     async def end_input(self) -> None:
         if self._tty:
@@ -135,7 +135,7 @@ async def read_pipe(descriptor: int) -> bytes:
             return b""
 
 
-async def _write_pipe(descriptor: int, data: bytes) -> None:
+async def write_pipe(descriptor: int, data: bytes) -> None:
     """Writes to a non-blocking pipe or terminal. The data is dropped if the reader has gone."""
     loop = asyncio.get_running_loop()
     with suppress(OSError):

@@ -4,14 +4,15 @@ import asyncio
 import os
 import subprocess
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from math import inf
 
 from minikube_py.api import BadRequest
 from minikube_py.runtime import Clock
 
 from ..cri import LOST_MESSAGE, Command, ContainerRun, CreateContainerError, Termination
+from .attach import Attachment
 from .commands import ExecCommand, exit_of, read_pipe, running_command
 from .host import why_it_cannot_run
 from .probes import Execute, Prober
@@ -42,6 +43,7 @@ class Container:
         self._printed = printed
         self._ended: Ended | None = None
         self._commands: set[ExecCommand] = set()
+        self._attachments: set[Attachment] = set()
         self._prober = prober(self.execute)
 
     async def supervise(self, namespaces: Callable[[], Awaitable[list[int]]] | None) -> None:
@@ -57,6 +59,8 @@ class Container:
         finally:
             for command in self._commands:
                 command.kill()
+            for attachment in self._attachments:
+                attachment.finish()
             self.has_begun.set()
             self._changed()
 
@@ -77,6 +81,18 @@ class Container:
             raise BadRequest(why)
         return running_command(self.folder, command, self._commands, tty=tty)
 
+    @asynccontextmanager
+    async def attach(self, *, stdin: bool) -> AsyncIterator[Command]:
+        if self._ended:
+            raise BadRequest("the container is not running")
+        self._attachments.add(attachment := Attachment(self.folder, self._launch, stdin=stdin))
+        try:
+            await attachment.skip_earlier_output()
+            yield attachment
+        finally:
+            self._attachments.remove(attachment)
+            await attachment.end_input()
+
     def _why_it_cannot_run(self, command: Sequence[str]) -> str:
         launch = self._launch  # A confined container has other files, so only its shim can tell.
         return "" if launch.confinement else why_it_cannot_run(command, launch.environment, launch.directory)
@@ -94,6 +110,8 @@ class Container:
                     started = [group.create_task(each) for each in (self._prober.watch(), self._stop_when_wanted())]
                     while await self._wait_for_event(events):
                         self._printed()
+                        for attachment in self._attachments:
+                            attachment.wake()
                     for task in started:
                         task.cancel()
             if not self._launch.has_namespaces:

@@ -38,6 +38,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     environment: dict[str, str]
     directory: str
     keeps_stdin: bool = False
+    stdin_once: bool = False
+    tty: bool = False
     has_namespaces: bool = False
     termination_file: str = ""
     confinement: Confinement | None = None

@@ -155,6 +155,9 @@ class ProcessRuntime:
     ) -> AbstractAsyncContextManager[Command]:
         return self._containers[pod.metadata.uid][container].execute(command, tty=tty)
 
+    def attach(self, pod: Pod, container: str, *, stdin: bool) -> AbstractAsyncContextManager[Command]:
+        return self._containers[pod.metadata.uid][container].attach(stdin=stdin)
+
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         # The pod shares the machine's ports, so once it has stopped the port may be another program's.
         if not any(each.run.is_running for each in self._containers.get(pod.metadata.uid, {}).values()):

@@ -54,6 +54,8 @@ class Sandbox:
             environment=implied | variables | {ID_VARIABLE: identity},
             directory=self._directory(container),
             keeps_stdin=container.stdin,
+            stdin_once=container.stdin_once,
+            tty=container.tty,
             termination_file=str(self.folder.make_room_for(pod, container.termination_message_path)),
         )
 

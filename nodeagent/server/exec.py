@@ -1,4 +1,4 @@
-"""Serves exec requests: runs a command in a container and streams its input and output."""
+"""Serves exec and attach requests: streams the input and output of a process in a container."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -7,8 +7,8 @@ from typing import Annotated
 
 import msgspec
 
-from minikube_py.api import BadRequest, encode
-from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecRequest
+from minikube_py.api import ApiError, BadRequest, encode
+from minikube_py.api.kubelet import CLOSE, RESIZE, STATUS, STDERR, STDIN, STDOUT, ExecRequest, StreamsRequest
 
 from ..cri import Command
 from ..pod.workers import PodWorkers
@@ -26,12 +26,16 @@ class ExecHandler:
     def __init__(self, workers: PodWorkers) -> None:
         self._workers = workers
 
-    async def run(self, request: ExecRequest, frames: Input) -> AsyncGenerator[bytes, None]:
+    async def run(self, request: StreamsRequest, frames: Input) -> AsyncGenerator[bytes, None]:
         pod = self._workers.find(request.pod, request.uid)
         record = self._workers.records.get(request.uid)
         if record is None or not (entry := record.containers.get(request.container)) or not entry.is_running:
             raise BadRequest(f'container not found ("{request.container}")')
-        async with record.runtime.execute(pod, request.container, request.command, tty=request.tty) as command:
+        if isinstance(request, ExecRequest):
+            opening = record.runtime.execute(pod, request.container, request.command, tty=request.tty)
+        else:
+            opening = record.runtime.attach(pod, request.container, stdin=request.stdin)
+        async with opening as command:
             outbox = asyncio.Queue[bytes](maxsize=4)
             work = _pass_input(request, command, frames), _pass_output(request, command, outbox)
             pumps = [asyncio.create_task(each) for each in work]
@@ -47,7 +51,7 @@ class ExecHandler:
                 await asyncio.wait(pumps)
 
 
-async def _pass_input(request: ExecRequest, command: Command, frames: Input) -> None:
+async def _pass_input(request: StreamsRequest, command: Command, frames: Input) -> None:
     if not request.stdin and not request.tty:
         await command.end_input()
     async for frame in frames:
@@ -61,13 +65,17 @@ async def _pass_input(request: ExecRequest, command: Command, frames: Input) -> 
                     command.resize(size.height, size.width)
 
 
-async def _pass_output(request: ExecRequest, command: Command, outbox: asyncio.Queue[bytes]) -> None:
+async def _pass_output(request: StreamsRequest, command: Command, outbox: asyncio.Queue[bytes]) -> None:
     is_wanted = {STDOUT: request.stdout, STDERR: request.stderr}
-    async with aclosing(command.output()) as output:
-        async for channel, data in output:
-            if is_wanted[channel]:
-                await outbox.put(bytes([channel]) + data)
-    await outbox.put(bytes([STATUS]) + _outcome(await command.wait()))
+    try:
+        async with aclosing(command.output()) as output:
+            async for channel, data in output:
+                if is_wanted[channel]:
+                    await outbox.put(bytes([channel]) + data)
+        status = _outcome(await command.wait())
+    except ApiError as error:
+        status = error.to_json()
+    await outbox.put(bytes([STATUS]) + status)
 
 
 def _outcome(code: int) -> bytes:

@@ -3,12 +3,12 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import lru_cache, partial
 from hashlib import sha256
 from math import inf
 
-from minikube_py.api import Unavailable
+from minikube_py.api import BadRequest, Unavailable
 from minikube_py.api.meta.objects import controller_of
 from minikube_py.api.rules.pod_behaviors import fits, seconds
 from minikube_py.api.rules.pod_commands import PLAYED_SCHEME, SIMULATED_SCHEME
@@ -162,6 +162,9 @@ class SimulatedRuntime:
 
     def written_volumes(self, pod: Pod) -> Mapping[str, Files]:
         return self._pods[pod.metadata.uid].volumes
+
+    def attach(self, pod: Pod, container: str, *, stdin: bool) -> AbstractAsyncContextManager[Command]:
+        raise BadRequest(why_simulated(pod))
 
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         raise Unavailable(why_simulated(pod))

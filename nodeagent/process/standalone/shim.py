@@ -14,22 +14,29 @@ from contextlib import ExitStack, suppress
 from selectors import EVENT_READ, DefaultSelector
 
 from . import namespaces
+from .stdio import Stdio
 
 LAUNCH, STARTED, ENDED = "launch.json", "started.json", "ended.json"
 TERMINATE, KILL, QUIT = b"T", b"K", b"Q"  # QUIT is TERMINATE, then KILL after QUIT_SECONDS.
+END_INPUT, RESIZE = b"E", b"R"
 QUIT_SECONDS = 1.5
 ABANDONED_SECONDS = 30  # The shim quits after this long without an agent.
 LOG_BYTES = 5 * 1024 * 1024  # The size of each of the two log files that are kept.
 START_ERROR = 128
 
+_READ_BYTES = 64 * 1024
 _LINE_BYTES = 16 * 1024
 _DRAIN_SECONDS = 0.5
 _TICK_SECONDS = 1.0
+_TYPING_SECONDS = 0.01  # Between tries to write to a terminal that is full.
 _NEVER = float("inf")
 
 
 class LogWriter:
-    """Writes 0.log, 1.log and so on. A record is `TIME F TEXT`, or `TIME P TEXT` if no line ends there."""
+    """Writes 0.log, 1.log and so on. A record is `TIME F TEXT`, or `TIME P TEXT` if no line ends there.
+
+    For a stderr that is kept apart, the letters are in lower case.
+    """
 
     def __init__(self) -> None:
         self._number = self._size = 0
@@ -41,6 +48,13 @@ class LogWriter:
         self._append(b"".join([b"%s F %s\n" % (stamp, line) for line in lines]))
         if len(self._unfinished) >= _LINE_BYTES:
             self.flush()
+
+    def add_at_once(self, data: bytes, *, is_stderr: bool) -> None:
+        """Does not wait for the end of a line, so that an attached client sees a prompt."""
+        *lines, rest = data.split(b"\n")
+        stamp, (full, partial) = b"%.6f" % time.time(), b"fp" if is_stderr else b"FP"
+        records = [b"%s %c %s\n" % (stamp, full, line) for line in lines]
+        self._append(b"".join(records) + (b"%s %c %s\n" % (stamp, partial, rest) if rest else b""))
 
     def flush(self) -> None:
         if self._unfinished:
@@ -58,11 +72,11 @@ class LogWriter:
 
 
 class Shim:
-    def __init__(self, process: "subprocess.Popen[bytes]", commands: int, events: int) -> None:
-        assert process.stdout is not None
+    def __init__(self, process: "subprocess.Popen[bytes]", stdio: Stdio, commands: int, events: int) -> None:
         self.was_asked_to_stop = False
         self._process = process
-        self._output = process.stdout.fileno()
+        self._stdio = stdio
+        self._outputs = [each for each in (stdio.stdout, stdio.stderr) if each is not None]
         self._commands = commands
         self._events = events
         self._log = LogWriter()
@@ -71,18 +85,21 @@ class Shim:
 
     def supervise(self, signals: int, container: ExitStack) -> int:
         """Runs until the process exits, kills what is left of the container, and returns the exit code."""
-        sources = [self._output, self._commands, signals]
+        stdio = self._stdio
         try:
             while self._process.poll() is None:
-                timeout = max(min(_TICK_SECONDS, self._kill_at - time.monotonic()), 0)
-                for source in readable(sources, timeout):
-                    data = os.read(source, 64 * 1024)
-                    if source != self._output:
-                        self._handle_commands(data if source == self._commands else QUIT * (signal.SIGTERM in data))
-                    elif data:
-                        self._log.add(data)
+                keyboard = [] if stdio.keyboard is None or stdio.untyped else [stdio.keyboard]
+                tick = _TYPING_SECONDS if stdio.untyped else _TICK_SECONDS
+                timeout = max(min(tick, self._kill_at - time.monotonic()), 0)
+                for source in readable([*self._outputs, *keyboard, self._commands, signals], timeout):
+                    if source in self._outputs:
+                        self._log_output(source)
+                    elif source in keyboard:
+                        stdio.untyped = os.read(source, _READ_BYTES)
                     else:
-                        sources.remove(source)
+                        data = os.read(source, _READ_BYTES)
+                        self._handle_commands(data if source == self._commands else QUIT * (signal.SIGTERM in data))
+                stdio.type()
                 self._check_agent()
         finally:
             self._signal(signal.SIGKILL)
@@ -90,8 +107,26 @@ class Shim:
         self._drain()
         return exit_code(self._process)
 
+    def _log_output(self, source: int) -> None:
+        try:
+            data = os.read(source, _READ_BYTES)
+        except BlockingIOError:
+            return
+        except OSError:  # This is how a terminal reports its end.
+            data = b""
+        if not data:
+            self._outputs.remove(source)
+        elif self._stdio.is_interactive:
+            self._log.add_at_once(data, is_stderr=source == self._stdio.stderr)
+        else:
+            self._log.add(data)
+
     def _handle_commands(self, commands: bytes) -> None:
-        if commands and not self.was_asked_to_stop:
+        if END_INPUT in commands:
+            self._stdio.end_input()
+        if RESIZE in commands:
+            self._stdio.resize()
+        if any(each in commands for each in (TERMINATE, KILL, QUIT)) and not self.was_asked_to_stop:
             self.was_asked_to_stop = True
             self._signal(signal.SIGTERM)
         if QUIT in commands:
@@ -116,9 +151,10 @@ class Shim:
     def _drain(self) -> None:
         """Logs the remaining output, for a limited time: an escaped process may hold the pipe open for ever."""
         give_up = time.monotonic() + _DRAIN_SECONDS
-        while readable([self._output], max(give_up - time.monotonic(), 0)):
-            self._log.add(data := os.read(self._output, 64 * 1024))
-            if not data or time.monotonic() > give_up:
+        while self._outputs and (ready := readable(self._outputs, max(give_up - time.monotonic(), 0))):
+            for source in ready:
+                self._log_output(source)
+            if time.monotonic() > give_up:
                 break
         self._log.flush()
 
@@ -174,22 +210,30 @@ def main(pod_folder: str, folder: str, commands: str, events: str, *from_hub: st
                 container.callback(namespaces.end_container, connection)
         finally:
             os.chdir(home)  # Its path is not among a confined container's files.
+        stdio = Stdio(stdin=launch["keeps_stdin"], tty=launch["tty"])
+
+        def prepare() -> None:
+            stdio.take_terminal()
+            namespaces.drop_rights(confinement)
+
         process = subprocess.Popen(
             launch["command"],
-            env=launch["environment"],
+            env=({"TERM": "xterm"} if launch["tty"] else {}) | launch["environment"],
             cwd=launch["directory"],
-            stdin=subprocess.PIPE if launch["keeps_stdin"] else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            process_group=0,
-            preexec_fn=lambda: namespaces.drop_rights(confinement),
+            stdin=stdio.theirs[0],
+            stdout=stdio.theirs[1],
+            stderr=stdio.theirs[2],
+            start_new_session=launch["tty"],
+            process_group=None if launch["tty"] else 0,
+            preexec_fn=prepare,
         )
+        stdio.close_theirs()
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         record(ENDED, code=START_ERROR, error=f"exec {launch['command'][0]}: {error}")
     else:
         with suppress(OSError):
-            record(STARTED, group=process.pid, session=os.getpid())
+            record(STARTED, group=process.pid, session=process.pid if launch["tty"] else os.getpid())
         notify_agent(int(events))
-        shim = Shim(process, int(commands), int(events))
+        shim = Shim(process, stdio, int(commands), int(events))
         record(ENDED, code=shim.supervise(signals, container), was_asked_to_stop=shim.was_asked_to_stop)
     notify_agent(int(events))

@@ -13,7 +13,7 @@ from minikube_py.apiserver.kinds.core.pods.columns import COLUMNS
 from minikube_py.apiserver.kinds.core.pods.creation import with_app_armor_fields, with_label_keys_merged
 from minikube_py.apiserver.kinds.core.pods.defaults import with_pod_defaults
 from minikube_py.apiserver.kinds.core.pods.eviction import Evict
-from minikube_py.apiserver.kinds.core.pods.exec import Exec
+from minikube_py.apiserver.kinds.core.pods.exec import Attach, Exec
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
 from minikube_py.apiserver.kinds.core.pods.log import Log
 from minikube_py.apiserver.kinds.core.pods.port_forward import PortForward
@@ -50,6 +50,7 @@ class Pods(Strategy[Pod]):
         Resize(),
         Log(),
         Exec(),
+        Attach(),
         PortForward(),
         PodProxy(),
     )

@@ -1,0 +1,116 @@
+"""Attach, to both kinds of real pod."""
+
+import json
+import os
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+
+from minikube_py.api import encode
+from minikube_py.testing import Cluster
+from tests.support.confined import needs_confinement
+from tests.support.processes import PATIENCE
+from tests.support.real_pods import python, real_pod
+from tests.support.traffic import https_session, kubectl, simulated_pod
+
+
+@pytest.fixture(scope="module", params=["process", "confined"])
+def home(request):
+    if request.param == "confined":
+        needs_confinement()
+    with Cluster(allow_processes=True, timeout=PATIENCE) as cluster:
+        cluster.runtime_class = "process" if request.param == "process" else None
+        cluster.run_image("python")
+        yield cluster
+
+
+def start(cluster, name, code, **container):
+    pod = real_pod(python(code, **container), name=name, runtimeClassName=cluster.runtime_class)
+    cluster.apply(json.loads(encode(pod)))
+    cluster.wait_for(f"pod/{name}", "Ready")
+
+
+@asynccontextmanager
+async def attached(cluster, pod, *streams):
+    path, query = f"/api/v1/namespaces/default/pods/{pod}/attach", dict.fromkeys(("stdout", *streams), "true")
+    async with (
+        https_session(cluster) as http,
+        http.ws_connect(path, params=query, protocols=["v5.channel.k8s.io"]) as socket,
+    ):
+        yield socket
+
+
+async def read_until(socket, end):
+    said = b""
+    while not said.endswith(end):
+        said += (await socket.receive_bytes())[1:]
+    return said
+
+
+def test_kubectl_run_carries_input_both_outputs_and_the_exit_code(home):
+    code = "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read()); print('oh', file=sys.stderr); exit(7)"
+    data, spec = os.urandom(2_000_000), json.dumps({"spec": {"runtimeClassName": home.runtime_class}})
+    options = ["-i", "--quiet", "--restart=Never", "--image=python", f"--overrides={spec}", "--command"]
+    result = kubectl(home, "run", "once", *options, "--", sys.executable, "-c", code, input=data)
+
+    assert (result.returncode, result.stdout == data) == (7, True), result.stderr
+    assert b"oh\n" in result.stderr
+
+
+async def test_clients_come_and_go_and_see_a_prompt(home):
+    start(home, "loop", "while True: print(input().upper(), end='> ', flush=True)", stdin=True)
+    for word in (b"one", b"two"):
+        async with attached(home, "loop", "stdin") as socket:
+            await socket.send_bytes(b"\x00" + word + b"\n")
+            assert await read_until(socket, b"> ") == word.upper() + b"> "
+            await socket.send_bytes(b"\xff\x00")
+            assert [json.loads(each.data[1:])["status"] async for each in socket] == ["Success"]
+
+    assert home.logs("loop") == "ONE> TWO> "
+
+
+async def test_a_terminal_is_resized_and_interrupted(home):
+    code = """
+        import os, time
+        input()
+        while os.get_terminal_size().columns != 120:
+            time.sleep(0.01)
+        print(*os.get_terminal_size(), os.environ["TERM"], flush=True)
+        time.sleep(600)
+    """
+    start(home, "terminal", code, stdin=True, tty=True)
+    async with attached(home, "terminal", "stdin", "tty") as socket:
+        await socket.send_bytes(b'\x04{"Width":120,"Height":40}')
+        await socket.send_bytes(b"\x00hello\r")
+        assert await read_until(socket, b"xterm\r\n") == b"hello\r\n120 40 xterm\r\n"
+        await socket.send_bytes(b"\x00\x03")
+
+        assert b"KeyboardInterrupt" in b"".join([each.data[1:] async for each in socket])
+
+
+async def test_a_container_without_stdin_can_be_watched(home):
+    start(home, "ticking", "import time\nwhile True: print('tick', flush=True); time.sleep(0.05)")
+    async with attached(home, "ticking", "stdin") as socket:
+        await socket.send_bytes(b"\x00ignored")
+        assert set((await read_until(socket, b"\n")).split()) == {b"tick"}
+
+    home.delete("pod", "ticking")
+
+
+async def test_a_client_that_falls_too_far_behind_is_told(home):
+    start(home, "flood", "import os; input(); [os.write(1, bytes(2**20)) for _ in range(64)]", stdin=True)
+    async with attached(home, "flood", "stdin") as socket:
+        await socket.send_bytes(b"\x00\n")
+        home.wait_for("pod/flood", lambda pod: pod["status"]["phase"] == "Succeeded")
+        frames = [each.data async for each in socket]
+
+    assert b"output was lost" in frames[-1]
+
+
+def test_a_simulated_pod_says_so():
+    with Cluster() as cluster:
+        cluster.apply(simulated_pod("web"))
+        cluster.settle()
+
+        assert b"the pod web is simulated" in kubectl(cluster, "attach", "web").stderr
