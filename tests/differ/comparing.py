@@ -17,7 +17,7 @@ _OWN_TEXT = re.compile(
     re.VERBOSE,
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z")
-_RANDOM_SUFFIX = re.compile(r'[bcdfghjklmnpqrstvwxz2456789]{5}(?=")')
+_RANDOM_SUFFIX = re.compile(r'[bcdfghjklmnpqrstvwxz2456789]{5}(?=(-\w+)?")')
 _AGE = re.compile(r"^(\d+m)?\d+[sm]$")
 _NAME_LABEL = "kubernetes.io/metadata.name"  # A namespace has its name, generated or not, there too.
 _MANAGER_KEYS = ("manager", "operation", "apiVersion", "subresource")
@@ -106,7 +106,7 @@ def _cause_message(cause):
     message = cause.get("message", "").partition("\n@@")[0]
     if cause.get("field") == "patch":
         return "".join(message.partition("strict decoding error")[1:])
-    if cause.get("field") == "metadata.name":
+    if cause.get("field") == "metadata.name" or "PVC name" in message:
         message = _RANDOM_SUFFIX.sub("", message)
     return _QUOTED_COMPOSITE.sub(r"\1: (value)", message)
 

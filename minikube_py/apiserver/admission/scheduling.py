@@ -132,7 +132,7 @@ class RuntimeClassAdmission(BuiltinPlugin):
     async def mutate(self, attrs: Attributes) -> None:
         pod: Pod = attrs.object
         spec, name = pod.spec, pod.spec.runtime_class_name
-        if not name:
+        if name is None:
             return
         runtime = self._runtime_class(attrs, name)
         if runtime.overhead:
@@ -159,7 +159,9 @@ class RuntimeClassAdmission(BuiltinPlugin):
             raise attrs.forbidden("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
 
     def _runtime_class(self, attrs: Attributes, name: str) -> RuntimeClass:
-        if faults := names.path_segment(name):  # Kubernetes' own client refuses to ask for it.
+        if not name:  # Kubernetes' own client refuses to ask for these.
+            raise ApiError("resource name may not be empty")
+        if faults := names.path_segment(name):
             raise ApiError(f"invalid resource name {shown(name)}: [{' '.join(faults)}]")
         if (runtime := self._registry.storage.find(RuntimeClass, name)) is None:
             raise attrs.forbidden(f'pod rejected: RuntimeClass "{name}" not found')

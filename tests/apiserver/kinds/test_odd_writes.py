@@ -74,6 +74,7 @@ def owned(answer):
         ("DaemonSet", {"metadata": {"annotations": {"deprecated.daemonset.template.generation": "x"}}}, "an integer"),
         ("ConfigMap", {"metadata": {"labels": {"a": "é" * 40}}}, "no more than 63"),
         ("Secret", {"data": {"a": "YWJj="}}, "illegal base64"),
+        ("Pod", {"spec": {"runtimeClassName": ""}}, "resource name may not be empty"),
     ],
 )
 async def test_a_create_is_refused(kind, name, sent, says):
