@@ -3,6 +3,7 @@
 import json
 import re
 
+from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.types.batch_v1 import Job, JobCondition
 
 
@@ -31,3 +32,14 @@ def parse_indexes(text: str, completions: int) -> list[range]:
             previous = int(end)
         runs.append(range(int(ends[0]), previous + 1))
     return runs
+
+
+def job_status(job: Job) -> str:
+    """A Job's status in a word, as `kubectl get jobs` shows it."""
+    holding = (
+        kind
+        for kind in ("Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet")
+        if condition_holds(job.status.conditions, kind)
+    )
+    status = next(holding, "Running")
+    return "Terminating" if job.is_deleting and status not in ("Complete", "Failed") else status

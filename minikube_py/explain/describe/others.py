@@ -3,6 +3,7 @@
 from base64 import b64decode
 
 from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.secrets import masked_annotations
 from minikube_py.explain.describe.lines import NONE, Lines, conditions, heading, outline, pairs, present
 
 _SHOWN_ELSEWHERE = {"name", "namespace", "labels", "annotations", "managedFields"}
@@ -25,6 +26,7 @@ def config_map(obj: Json) -> Lines:
 
 
 def secret(obj: Json) -> Lines:
+    obj = obj | {"metadata": obj["metadata"] | {"annotations": masked_annotations(obj)}}
     """Gives the size of each value, never the value."""
     yield from heading(obj)
     yield from [("",), ("Type:", obj.get("type", "")), ("",), ("Data",), ("====",)]

@@ -8,6 +8,7 @@ from minikube_py.actions.rollout import progress
 from minikube_py.actions.targets import reference
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
+from minikube_py.explain.states import state_of
 from minikube_py.explain.why import others, pods, workloads
 from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts
 from minikube_py.explain.why.simulated import unplayed_commands
@@ -76,6 +77,8 @@ def _headline(resource: Resource, obj: Json, has_findings: bool) -> str:
         return state.message
     if has_findings:
         return f"{name} needs attention."
+    if (own := state_of(obj)) and own.is_unwell:
+        return f"{name} needs attention: {own.text.lower()}."
     if resource.full_name in workloads.EXAMINERS and obj["spec"].get("replicas") == 0:
         return f"{name} is scaled to zero, so it runs no pods."
     return f"Nothing is wrong with {name}."

@@ -9,6 +9,7 @@ from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, is_finished
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
+from minikube_py.explain.states import pod_state
 from minikube_py.explain.why import kubelet
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
 from minikube_py.explain.why.placement import unschedulable_cause
@@ -143,6 +144,9 @@ async def _containers(pod: Pod, facts: Facts) -> AsyncIterator[Cause]:
         causes.append(Cause(f'waits for its readiness gate "{gate}"', "run the controller that sets that condition"))
     if not causes and pod.status.phase == "Failed":
         causes.append(Cause(f"has failed: {pod.status.message or pod.status.reason or 'it was stopped'}", "delete it"))
+    elif not causes and statuses and pod_state(pod) == ("bad", "Not ready"):
+        problem = "is marked as not ready though its containers were, as when a node stops reporting"
+        causes.append(Cause(problem, f'check its node "{pod.spec.node_name}"'))
     elif not causes and not statuses:
         causes.append(
             Cause("has not been started yet", "wait a moment; `mkp status` shows whether the node agent runs")

@@ -108,8 +108,11 @@ async def _cron_job(obj: ApiObject, facts: Facts) -> Results:
     elif active and spec.get("concurrencyPolicy") == "Forbid":
         problem = f"starts no Job while job/{active[0]['name']} runs, as its concurrencyPolicy is Forbid"
         yield Cause(problem, "wait for that Job, or delete it")
-    if jobs := await facts.owned_by(obj):
-        yield max(jobs, key=lambda job: (job.metadata["creationTimestamp"], job.name))
+    # Its newest Jobs, back to the last one that has ended.
+    for job in sorted(await facts.owned_by(obj), key=lambda job: (job.metadata["creationTimestamp"], job.name))[::-1]:
+        yield job
+        if (state := progress(job.json)) and (state.done or state.failed):
+            return
 
 
 async def _creation_failure(obj: ApiObject, facts: Facts, what: str = "pods") -> Cause | None:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.objects import condition_holds
 from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.meta.times import format_age
 from minikube_py.api.meta.validation import Errors
+from minikube_py.api.rules.jobs import job_status
 from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodConditionsPattern
 from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
@@ -49,16 +49,6 @@ def _job(job: Job) -> Job:
     return replace(job, spec=spec)
 
 
-def _status(job: Job, now: float) -> str:
-    holding = (
-        kind
-        for kind in ("Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet")
-        if condition_holds(job.status.conditions, kind)
-    )
-    status = next(holding, "Running")
-    return "Terminating" if job.is_deleting and status not in ("Complete", "Failed") else status
-
-
 def _completions(job: Job, now: float) -> str:
     if job.spec.completions is not None:
         return f"{job.status.succeeded}/{job.spec.completions}"
@@ -75,7 +65,7 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
     type = Job
     subresources = (StatusSubresource(),)
     columns = (
-        Column("Status", _status),
+        Column("Status", lambda job, _: job_status(job)),
         Column("Completions", _completions),
         Column("Duration", _duration),
         AGE,
