@@ -93,8 +93,8 @@ def test_drain_stops_at_a_bare_pod_and_at_a_budget(mkp):
     assert "timed out" in mkp.fails("node", "drain", "node-1", "--force", "--timeout", "200ms")
     assert "node-1" in nodes_in_use(mkp)
 
-    drain = mkp.spawn("node", "drain", "node-1")
-    assert "must wait" in drain.stdout.readline()
+    drain = mkp.spawn("node", "drain", "node-1", "--force")  # The time-out may have come before any eviction.
+    assert any("must wait" in line for line in drain.stdout)
     drain.send_signal(signal.SIGINT)
     assert (drain.wait(), "`mkp node uncordon node-1`" in drain.stderr.read()) == (130, True)
 
