@@ -13,7 +13,7 @@ NANOS_IN = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h
 NANOS_IN |= dict.fromkeys(("\u00b5s", "\u03bcs"), 10**3)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,99}))?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:[.,](\d{1,99}))?(Z|[+-]\d\d:\d\d)", re.ASCII)
 _DURATION_PART = re.compile(rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(NANOS_IN)})")
 _DURATION = re.compile(rf"[-+]?(?:0|(?:{_DURATION_PART.pattern}){{1,99}})")
 _UNITS_IN_WORDS = {
@@ -40,7 +40,7 @@ def parse_timestamp(text: str) -> Timestamp:
 
 def parse_schema_timestamp(text: str) -> Timestamp:
     """A value of `format: date-time`, which may also be empty, or without a zone."""
-    text = text.replace(",", ".") or "1970-01-01T00:00:00"
+    text = text or "1970-01-01T00:00:00"
     if text.startswith("0000"):  # Python has no year 0, but the calendar repeats every 400 years.
         later = parse_schema_timestamp(f"0400{text[4:]}")
         return Timestamp(later.nanos - 146_097 * 86_400 * SECOND, later.zone, is_stored=True)

@@ -87,7 +87,7 @@ def _everywhere(node: Node, path: str) -> Iterator[tuple[str, Node]]:
 def _root_errors(root: Node, path: str, has_status: bool) -> Errors:
     if root.is_nullable:
         yield check.forbidden(f"{path}.nullable", "nullable cannot be true at the root")
-    if has_status and root.type not in ("", "object"):
+    if has_status and root.type not in ("", "object") and not root.source.keys() & {"id", "$schema", "$ref"}:
         why = 'only "object" is allowed as the type at the root of the schema if the status subresource is enabled'
         yield check.invalid(f"{path}.type", root.type, why)
     elif has_status and (found := [name for name in root.source if _go_name(name) not in _BESIDE_STATUS.split()]):

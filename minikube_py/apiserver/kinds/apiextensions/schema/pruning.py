@@ -30,27 +30,32 @@ class Pruning:
     unknown: list[str] = field(default_factory=list)  # Paths.
     malformed: list[str] = field(default_factory=list)  # Complaints about the header of a resource.
 
-    def prune(self, value: Any, node: Node, path: str = "", preserves: bool = False) -> Any:
+    def prune(self, value: Any, node: Node, path: str = "", preserves: bool = False, keyed: str = "") -> Any:
+        """`keyed` is the path with a map's keys in brackets, as it is given for the header of an embedded resource."""
         preserves = preserves or node.preserves or self.keeps_unknown
         if type(value) is dict:
-            self._prune_fields(value, node, path, preserves)
+            self._prune_fields(value, node, path, preserves, keyed)
         elif type(value) is list and (node.items or not preserves):
             for index, item in enumerate(value):
-                value[index] = self.prune(item, node.items or _NOTHING, f"{path}[{index}]", preserves)
+                value[index] = self.prune(
+                    item, node.items or _NOTHING, f"{path}[{index}]", preserves, keyed and f"{keyed}[{index}]"
+                )
         elif type(value) is float and not self.keeps_floats:
             return with_whole_numbers(value)
         return value
 
-    def _prune_fields(self, value: Json, node: Node, path: str, preserves: bool) -> None:
+    def _prune_fields(self, value: Json, node: Node, path: str, preserves: bool, keyed: str) -> None:
         for name, inner in list(value.items()):
             if node.is_resource and name in HEADER:
-                self._tidy_header(value, name, below(path, name), node)
+                self._tidy_header(value, name, below(keyed or path, name), node)
             elif child := node.child(name):
                 if inner is None and not (child.is_nullable or child.default or self.keeps_nulls):
                     del value[name]
                 elif type(inner) is not str:
-                    at = f"{path}[{name}]" if child.is_resource and child is node.values else below(path, name)
-                    value[name] = self.prune(inner, child, at)
+                    at = ""
+                    if node.has_resources:
+                        at = f"{keyed or path}[{name}]" if child is node.values else below(keyed or path, name)
+                    value[name] = self.prune(inner, child, below(path, name), keyed=at)
             elif "additionalProperties" in node.source:
                 value[name] = self.prune(inner, _NOTHING, below(path, name))
             elif not preserves:
