@@ -71,21 +71,21 @@ class PrivateNetwork:
 
     async def join(self, uid: str, address: str) -> list[int]:
         """Gives the pod its network. Returns descriptors for its shim, which the caller closes."""
-        descriptors = await asyncio.to_thread(self._ask, "join", uid, str(IPv4Address(address)))
+        descriptors = await asyncio.to_thread(self._ask, "join", str(IPv4Address(address)))
         if self.addresses.get(uid) != address:
             self.addresses[uid] = address
             self.on_join()
         return descriptors
 
     def leave(self, uid: str) -> None:
-        if self.addresses.pop(uid, None):
-            self._ask("leave", uid)
+        if (address := self.addresses.pop(uid, None)) and address not in self.addresses.values():
+            self._ask("leave", address)
 
     def listen(self, address: str, port: int, kind: int = socket.SOCK_STREAM) -> socket.socket:
         return self._socket("listen", str(IPv4Address(address)), port, kind)
 
-    async def connect(self, address: str, port: int, *, from_pod: str = "") -> socket.socket:
-        made, loop = self._socket("connect", str(IPv4Address(address)), port, from_pod), asyncio.get_running_loop()
+    async def connect(self, address: str, port: int, *, source: str = "") -> socket.socket:
+        made, loop = self._socket("connect", str(IPv4Address(address)), port, source), asyncio.get_running_loop()
         try:
             await until_ready(made.fileno(), loop.add_writer, loop.remove_writer)
             if number := made.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):

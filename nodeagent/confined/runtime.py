@@ -50,7 +50,7 @@ class ConfinedRuntime(ProcessRuntime):
         if network is None or uid not in network.addresses:
             raise ConnectionRefusedError(errno.ECONNREFUSED, os.strerror(errno.ECONNREFUSED))
         if at_loopback:
-            return await network.connect("127.0.0.1", port, from_pod=uid)
+            return await network.connect("127.0.0.1", port, source=network.addresses[uid])
         return await network.connect(network.addresses[uid], port)
 
     @cached_property

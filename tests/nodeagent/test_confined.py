@@ -385,3 +385,14 @@ def test_a_working_directory_that_only_the_image_has_is_made(real):
     container = {"name": "main", "image": "own", "command": ["sh", "-c", "touch x && pwd"], "workingDir": "/usr/src/x"}
 
     assert output_of(real, container) == ["/usr/src/x"]
+
+
+def test_the_host_network_pods_of_a_node_share_its_address(real):
+    on_node = {"hostNetwork": True, "nodeName": "node-1"}
+    real.apply(server("a", **on_node))
+    address = real.wait_for("pod/a", "Ready")["status"]["podIP"]
+
+    def fetches(host):
+        return python_container(f"import urllib.request; print(urllib.request.urlopen('http://{host}').read())")
+
+    assert output_of(real, fetches("localhost"), **on_node) == output_of(real, fetches(address)) == ["b'node-1'"]

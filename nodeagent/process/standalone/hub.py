@@ -9,6 +9,7 @@ When CONTROL closes, the hub exits, and every pod ends with it.
 import errno
 import json
 import os
+import resource
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -25,18 +26,20 @@ class Hub:
     def __init__(self, ip_program: str) -> None:
         syscalls.become(0, 0, syscalls.CLONE_NEWNET)
         _try_pid_namespace()
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # Each pod takes a descriptor until it is deleted.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         self._ip_program = ip_program
         self._user, self._network = _own("user"), _own("net")
         # The other end stays open, so this one is readable only once this process has gone.
         self._lifeline, _ = (each.detach() for each in socket.socketpair())
-        self._pods: dict[str, int] = {}  # Each pod's network, by its UID.
+        self._pods: dict[str, int] = {}  # Each network, by its address. The `hostNetwork` pods of a node share one.
         self._links = count(100)
         _set("ip_forward", 1)
         self._ip("link set lo up", f"address add {GATEWAY}/32 dev lo", "route add local default dev lo table main")
 
-    def join(self, uid: str, address: str) -> list[int]:
+    def join(self, address: str) -> list[int]:
         """Makes the pod's network if it has none, and returns what its `pause` needs."""
-        if uid not in self._pods:
+        if address not in self._pods:
             index = next(self._links)
             with self._within(None):
                 network = _own("net")
@@ -49,12 +52,12 @@ class Hub:
                     f"route add default via {GATEWAY} dev eth0 onlink",
                 )
             self._ip(f"link set pod{index} up", f"route replace {address}/32 dev pod{index} src {GATEWAY}")
-            self._pods[uid] = network
-        return [os.dup(each) for each in (self._user, self._pods[uid], self._lifeline)]
+            self._pods[address] = network
+        return [os.dup(each) for each in (self._user, self._pods[address], self._lifeline)]
 
-    def leave(self, uid: str) -> list[int]:
-        if uid in self._pods:
-            os.close(self._pods.pop(uid))  # The kernel then removes its link and route.
+    def leave(self, address: str) -> list[int]:
+        if address in self._pods:
+            os.close(self._pods.pop(address))  # The kernel then removes its link and route.
         return []
 
     def listen(self, address: str, port: int, kind: int) -> list[int]:
@@ -66,9 +69,9 @@ class Hub:
                 made.listen(socket.SOMAXCONN)
             return [made.detach()]
 
-    def connect(self, address: str, port: int, uid: str) -> list[int]:
-        """Starts to connect, from within a pod if one is named."""
-        with self._within(self._pods[uid] if uid else self._network), socket.socket() as made:
+    def connect(self, address: str, port: int, source: str) -> list[int]:
+        """Starts to connect, from within the pod that has the address `source`, if one is given."""
+        with self._within(self._pods[source] if source else self._network), socket.socket() as made:
             made.setblocking(False)
             if (error := made.connect_ex((address, port))) not in (0, errno.EINPROGRESS):
                 raise OSError(error, os.strerror(error))
