@@ -56,6 +56,7 @@ bench: .venv/dev
 	$(COMPILE)
 	$(BIN)/python -m bench
 	$(BIN)/python -m bench.fixture
+	$(BIN)/python -m bench.explore
 	$(BIN)/python -m bench.envtest
 	$(BIN)/python -m bench.traffic
 

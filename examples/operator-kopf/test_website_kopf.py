@@ -1,7 +1,5 @@
-"""The operator runs in a process of its own, which finds the test's cluster unasked. So the tests use `wait_for`."""
+"""The operator runs in a process of its own and in real time, so the tests wait for its work with `wait_for`."""
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -17,9 +15,7 @@ pytestmark = pytest.mark.mkp(crds=HERE.parent / "operator/crd.yaml", timeout=60)
 def operator(mkp, tmp_path):
     command = [sys.executable, "-m", "kopf", "run", "--standalone", "--all-namespaces", HERE / "website.py"]
     # The official client leaves a file of discovery behind for each cluster.
-    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
-        yield
-        process.kill()
+    mkp.start_operator(command, env={"TMPDIR": tmp_path})
 
 
 def directory(mkp):

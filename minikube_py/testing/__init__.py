@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from minikube_py.testing.cluster import Cluster, ClusterTimeout
     from minikube_py.testing.faults import Fault, Recorded
+    from minikube_py.testing.operators.operator import OperatorExited
     from minikube_py.testing.sources import ManifestWarning
 
-__all__ = ["Cluster", "ClusterTimeout", "Fault", "ManifestWarning", "Recorded"]
+__all__ = ["Cluster", "ClusterTimeout", "Fault", "ManifestWarning", "OperatorExited", "Recorded"]
 
 _MODULES = {
     "Cluster": "cluster",
     "ClusterTimeout": "cluster",
     "Fault": "faults",
     "ManifestWarning": "sources",
+    "OperatorExited": "operators.operator",
     "Recorded": "faults",
 }
 

@@ -54,11 +54,8 @@ def changes_since(before: State) -> State:
 
 def point_at(kubeconfig: Path, server: str) -> None:
     """Points every client that names no cluster at this one. Default clients that already reach it are kept."""
-    lower, upper = os.environ.get("no_proxy"), os.environ.get("NO_PROXY")
-    state: State = dict.fromkeys(_OVERRIDES)
-    state["KUBECONFIG"] = str(kubeconfig)
-    state["KUBECACHEDIR"] = str(kubeconfig.parent / "cache")  # kubectl keeps discovery by the port.
-    state["no_proxy"], state["NO_PROXY"] = _with_loopback(lower or upper), _with_loopback(upper or lower)
+    state: State = {}
+    state.update(_variables_for(kubeconfig).items())
     for holder, name, _ in _library_attributes():
         value = getattr(holder, name)
         if name == "_default" and value and getattr(value, "configuration", value).host == server:
@@ -73,6 +70,21 @@ def point_at(kubeconfig: Path, server: str) -> None:
         elif name == "__defaults__":
             state[holder, name] = (str(kubeconfig.parent / "no-service-account"), *value[1:])
     write(state)
+
+
+def environment_for(kubeconfig: Path) -> dict[str, str]:
+    """This process's environment, changed so that a program reaches that cluster."""
+    return {name: value for name, value in {**os.environ, **_variables_for(kubeconfig)}.items() if value is not None}
+
+
+def _variables_for(kubeconfig: Path) -> dict[str, str | None]:
+    lower, upper = os.environ.get("no_proxy"), os.environ.get("NO_PROXY")
+    return dict.fromkeys(_OVERRIDES) | {
+        "KUBECONFIG": str(kubeconfig),
+        "KUBECACHEDIR": str(kubeconfig.parent / "cache"),  # kubectl keeps discovery by the port.
+        "no_proxy": _with_loopback(lower or upper),
+        "NO_PROXY": _with_loopback(upper or lower),
+    }
 
 
 def _with_loopback(hosts: str | None) -> str:

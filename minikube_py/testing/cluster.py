@@ -11,7 +11,7 @@ from hashlib import sha256
 from http import HTTPStatus
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from minikube_py.actions import nodes as node_actions
 from minikube_py.actions.logs import default_container, pods_of
@@ -23,14 +23,20 @@ from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.types.meta_v1 import DeleteOptions
+from minikube_py.apiserver.auth.user import ADMIN, AUTHENTICATED, User
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.why import why
 from minikube_py.explain.why.facts import Facts
-from minikube_py.runtime import Manager
 from minikube_py.testing import definitions, diagnosis, sources
 from minikube_py.testing.faults import VERBS, Fault, Recorded
 from minikube_py.testing.host import ClusterThread
+from minikube_py.testing.operators.inprocess import InProcessOperator, Install
+from minikube_py.testing.operators.operator import Operator
+from minikube_py.testing.privileges import least_role
 from minikube_py.testing.sources import Source
+
+if TYPE_CHECKING:
+    from minikube_py.testing.operators.program import Command
 
 T = TypeVar("T")
 Duration = str | float | timedelta
@@ -198,13 +204,13 @@ class Cluster:
 
     def settle(self, *, timeout: float | None = None) -> None:
         """Returns when the cluster has nothing to do until more time passes."""
-        self._run_with_timeout(self._cluster.settle, timeout, "the cluster did not settle")
+        self._run_with_timeout(self._settle, timeout, "the cluster did not settle")
 
     def advance(self, duration: Duration, *, timeout: float | None = None) -> None:
         """Moves the clock on, firing each timer at its time, and settles. The time-out is for each such step."""
         if (seconds := _seconds(duration)) < 0:
             raise ValueError("time cannot go back")
-        self._run_with_timeout(partial(self._cluster.advance, seconds), timeout, "the cluster did not settle")
+        self._run_with_timeout(partial(self._advance, seconds), timeout, "the cluster did not settle")
 
     def wait_for(
         self,
@@ -221,28 +227,59 @@ class Cluster:
         field that is not there yet counts as false.
         """
         check = subject if callable(subject) else partial(self._object_if, subject, until, namespace)
-        deadline = time.monotonic() + (timeout := self.timeout if timeout is None else timeout)
-        while True:
-            revision, missing = self._cluster.server.storage.revision, ""
-            try:
-                if found := check():
-                    return found
-            except (NotFound, LookupError) as error:
-                missing = f" The last check raised {error!r}."
-            if time.monotonic() > deadline:
-                what = "the condition" if callable(subject) else subject
-                raise ClusterTimeout(f"gave up on {what} after {timeout:g}s.{missing}\n{self.report()}")
-            self._thread.run(partial(self._next_write, revision))
+        what = "the condition" if callable(subject) else subject
+        return self._wait_until(check, what, self.timeout if timeout is None else timeout)
 
     # The code under test.
 
-    def start_operator(self, install: Callable[[Manager], object]) -> None:
-        """Runs an operator made with `minikube_py.runtime` on the cluster's clock, where `settle` sees its work."""
+    def start_operator(
+        self,
+        install: "Install | Command",
+        *,
+        name: str = "",
+        role: Source = (),
+        env: Mapping[str, str | PathLike[str]] | None = None,
+        cwd: str | PathLike[str] | None = None,
+    ) -> None:
+        """Runs an operator until the cluster stops. `settle` waits for its work.
 
-        def start(seconds: float) -> Awaitable[None]:
-            return asyncio.wait_for(self._thread.start_operator(install), seconds)
+        `install` is the function of one made with `minikube_py.runtime`, which runs on the cluster's clock, or the
+        command line of any program, with `env` added to its environment. It is an admin, or has only the `role`.
+        """
+        host = self._thread
+        name = name or (f"operator-{len(host.operators) + 1}" if host.operators else "operator")
+        if any(each.name == name for each in host.operators):
+            raise ValueError(f'an operator named "{name}" has been started already')
+        if callable(install) and (env or cwd):
+            raise TypeError("env and cwd are for an operator that is a command line")
+        if role:
+            self._grant(role, name)
+        started: Operator
+        if callable(install):
+            user = User(name, (AUTHENTICATED,)) if role else ADMIN
+            started = InProcessOperator(name, self._cluster, host.injector, install, user)
+        else:
+            from minikube_py.testing.operators.program import ProgramOperator
 
-        self._run_with_timeout(start, None, "the operator could not list its kinds (is a CRD missing?)")
+            kubeconfig = self.kubeconfig_for(name) if role else self.kubeconfig
+            started = ProgramOperator(name, host, install, kubeconfig, env or {}, cwd)
+        failure = "did not become quiet" if started.is_program else "could not list its kinds (is a CRD missing?)"
+        self._run_with_timeout(partial(self._launch, started), None, f"the operator {failure}")
+
+    def least_privilege(self, *, operator: str = "") -> Json:
+        """The smallest ClusterRole that allows the calls made so far by the operators, or by the one of that name.
+
+        If `start_operator` has started none, it is for the calls of all the code under test.
+        """
+        chosen = [each.privileges for each in self._thread.operators if operator in ("", each.name)]
+        if operator and not chosen:
+            raise ValueError(f'no operator is named "{operator}"')
+
+        async def derive() -> Json:
+            callers = chosen or [self._thread.injector.privileges]
+            return least_role(operator or "operator", self._cluster.server.storage, callers)
+
+        return self._thread.run(derive)
 
     def run_image(
         self, image: str, command: Sequence[str | PathLike[str]] = (), *, working_dir: str | PathLike[str] = "."
@@ -295,9 +332,62 @@ class Cluster:
 
         async def gather() -> str:
             lines = diagnosis.still_moving(self._cluster) + diagnosis.failing(self._cluster)
-            return "\n".join(lines + await diagnosis.stuck_and_warned(self._cluster))
+            lines += await diagnosis.stuck_and_warned(self._cluster)
+            return "\n".join(lines + [line for each in self._thread.operators for line in each.report()])
 
         return self._thread.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
+
+    async def _settle(self, patience: float) -> None:
+        await self._thread.settle(patience)
+
+    async def _advance(self, seconds: float, patience: float) -> None:
+        if self._thread.programs:
+            await self._thread.settle(patience)  # What a program is about to do belongs before the jump.
+        await self._cluster.advance(seconds, patience)
+        if self._thread.programs:
+            await self._thread.settle(patience)
+
+    async def _launch(self, operator: Operator, patience: float) -> None:
+        self._thread.operators.append(operator)
+        operator.launch()
+        try:
+            await asyncio.wait_for(operator.until_up(), patience)
+            if operator.is_program:
+                await self._thread.settle(patience)
+        except TimeoutError:
+            raise
+        except Exception:
+            if operator.failure:  # The test has its error, and may go on without it.
+                self._thread.operators.remove(operator)
+            raise
+
+    def _grant(self, role: Source, user: str) -> None:
+        roles = [each for each in self.apply(role) if each["kind"] in ("Role", "ClusterRole")]
+        if not roles:
+            raise ValueError("role has no Role or ClusterRole")
+        for each in roles:
+            name, namespace = each["metadata"]["name"], each["metadata"].get("namespace", "default")
+            binding = {
+                "apiVersion": each["apiVersion"],
+                "kind": f"{each['kind']}Binding",
+                "metadata": {"name": f"mkp:{user}:{name}"},
+                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": each["kind"], "name": name},
+                "subjects": [{"kind": "User", "name": user}],
+            }
+            self.apply(binding, namespace=namespace)
+
+    def _wait_until(self, check: Callable[[], T], what: str, timeout: float) -> T:
+        deadline = time.monotonic() + timeout
+        while True:
+            revision, missing = self._cluster.server.storage.revision, ""
+            try:
+                if found := check():
+                    return found
+            except (NotFound, LookupError) as error:
+                missing = f" The last check raised {error!r}."
+            if time.monotonic() > deadline:
+                raise ClusterTimeout(f"gave up on {what} after {round(timeout, 2):g}s.{missing}\n{self.report()}")
+            self._thread.run(partial(self._next_write, revision))
 
     def _run_with_timeout(self, work: Callable[[float], Awaitable[None]], timeout: float | None, failure: str) -> None:
         timeout = timeout or self.timeout
@@ -316,6 +406,9 @@ class Cluster:
         return bool(holds) and obj
 
     async def _next_write(self, after: int) -> None:
+        for each in self._thread.programs:
+            if each.failure:
+                raise each.failure
         with suppress(TimeoutError):
             await asyncio.wait_for(self._cluster.server.storage.moved_past(after), _POLL_SECONDS)
 

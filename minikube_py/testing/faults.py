@@ -6,17 +6,19 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import ApiError, Conflict, Expired, Unreachable
 from minikube_py.api.meta.resources import Resource, group_of
+from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.watch import Watch
 from minikube_py.apiserver.loops.api_services import ExtensionWatch
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client.transport import EventStream
+from minikube_py.testing.privileges import Privileges
 
 VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
@@ -85,19 +87,22 @@ class Fault:
         return error
 
 
-class FaultInjector:
-    """Wraps the API server for a transport. Its methods are called on the server's event loop."""
+class ServerWrapper:
+    """Stands for the API server before a transport. Its methods are called on the server's event loop."""
 
+    def __init__(self, server: "ApiServer | ServerWrapper") -> None:
+        self._server: Any = server
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._server, name)
+
+
+class FaultInjector(ServerWrapper):
     def __init__(self, server: ApiServer) -> None:
+        super().__init__(server)
+        self.privileges = Privileges(server.storage)
         self.requests: list[Recorded] = []
         self.closing = asyncio.Event()  # Ends every delay.
-        self.background = server.background
-        self.catch_up = server.catch_up
-        self.identify = server.identify
-        self.lookup = server.lookup
-        self.aggregator, self.authorizer = server.aggregator, server.authorizer
-        self.paths, self.registry = server.paths, server.registry
-        self._server = server
         self._faults: list[Fault] = []
         self._watches: dict[_Watch, None] = {}
 
@@ -116,8 +121,13 @@ class FaultInjector:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.closing.wait(), seconds)
 
+    async def identify(self, credentials: Credentials) -> User:
+        user: User = await self._server.identify(credentials)
+        self.privileges.note_identity(user, credentials)
+        return user
+
     async def handle(self, user: User, request: Request, media_type: str = "") -> Response:
-        name, code = request.name or _name_in_body(request.body), 0
+        name, code, response = request.name or name_in_body(request.body), 0, None
         fault = self._fault_for(request, name)
         try:
             await self.pause(fault.delay)
@@ -127,12 +137,12 @@ class FaultInjector:
             if fault.lose_reply:
                 raise Unreachable("the test lost the reply")
             code = response.code
-            return response
+            return cast(Response, response)
         except ApiError as error:
             code = 0 if isinstance(error, Unreachable) else error.code
             raise
         finally:
-            self._record(user, request, name, code)
+            self._record(user, request, name, code, response)
 
     def watch(self, user: User, request: Request, *, over_http: bool = False) -> "_Watch":
         fault = self._fault_for(request, request.name)
@@ -151,7 +161,8 @@ class FaultInjector:
     def _fault_for(self, request: Request, name: str) -> Fault:
         return next((fault for fault in reversed(self._faults) if fault.applies_to(request, name)), _NO_FAULT)
 
-    def _record(self, user: User, request: Request, name: str, code: int) -> None:
+    def _record(self, user: User, request: Request, name: str, code: int, response: Response | None = None) -> None:
+        self.privileges.note(user, request, response)
         what = request.path or request.resource
         self.requests.append(
             Recorded(request.verb, what, request.namespace, name, request.subresource, code, user.name)
@@ -191,7 +202,7 @@ class _Watch:
             del self.open_watches[self]
 
 
-def _name_in_body(body: bytes) -> str:
+def name_in_body(body: bytes) -> str:
     """The name of an object that is being created, if it came as JSON."""
     try:
         sent: Any = parse(body)

@@ -2,15 +2,15 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import Context
 from functools import cache
 from pathlib import Path
-from random import Random
 from tempfile import TemporaryDirectory
 from threading import Thread, current_thread
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import uvloop
 from msgspec.structs import replace
@@ -20,13 +20,15 @@ from minikube_py.api.meta.errors import ApiError
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
-from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.apiserver.transports.rest.listener import serve_https
 from minikube_py.client import Connection, kubeconfig
 from minikube_py.cluster.certificates import Pair, make_authority, make_client_certificate, make_server_certificate
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
-from minikube_py.runtime import Manager
-from minikube_py.testing.faults import FaultInjector
+from minikube_py.testing.faults import FaultInjector, ServerWrapper
+from minikube_py.testing.operators.operator import Operator, OperatorExited
+
+if TYPE_CHECKING:
+    from minikube_py.testing.operators.program import ProgramOperator
 
 T = TypeVar("T")
 
@@ -47,6 +49,8 @@ class ClusterThread:
     kubeconfig: Path
 
     def __init__(self, server_settings: dict[str, Any], **cluster_options: Any) -> None:
+        self.operators: list[Operator] = []
+        self.kubeconfigs: dict[Path, Connection] = {}
         self._tasks: list[asyncio.Task[None]] = []
         started: Future[None] = Future()
         serve = self._serve(server_settings, cluster_options, started)
@@ -69,16 +73,23 @@ class ClusterThread:
         outcome = asyncio.run_coroutine_threadsafe(done(), self._loop)
         try:
             return outcome.result()
-        except (ApiError, BadManifests) as refusal:
+        except (ApiError, BadManifests, OperatorExited) as refusal:
             raise refusal.with_traceback(None) from None  # Where in the server it arose is of no use to a test.
         finally:
             outcome.cancel()  # On Ctrl-C.
 
+    def call_soon(self, callback: Callable[[], object]) -> None:
+        self._loop.call_soon_threadsafe(callback)
+
     def kubeconfig_for(self, user: str, groups: Sequence[str]) -> Path:
         certificate, key = make_client_certificate(_certificates()[0], user, groups)
         path = self.kubeconfig.with_name(f"kubeconfig-{secrets.token_hex(8)}")
-        _write_kubeconfig(path, replace(self.connection, token="", client_certificate=certificate, client_key=key))
+        self.kubeconfigs[path] = replace(self.connection, token="", client_certificate=certificate, client_key=key)
+        _write_kubeconfig(path, self.kubeconfigs[path])
         return path
+
+    def copy_kubeconfig(self, original: Path, copy: Path, address: str) -> None:
+        _write_kubeconfig(copy, replace(self.kubeconfigs[original], server=address))
 
     def stop(self) -> None:
         if self._thread.is_alive():
@@ -87,25 +98,38 @@ class ClusterThread:
         self.cluster.forget()
 
     async def run_until_stopped(self, work: Coroutine[None, None, None]) -> None:
-        self._tasks.append(asyncio.create_task(work))
+        self.spawn(work)
 
-    async def start_operator(self, install: Callable[[Manager], object]) -> None:
-        random = Random(self.cluster.managers[0].random.getrandbits(64))
-        manager = Manager(LocalTransport(cast(ApiServer, self.injector)), clock=self.cluster.clock, random=random)
-        install(manager)
-        started = asyncio.Event()
+    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        """Starts a task that ends with the cluster. Call it on the cluster's loop."""
+        self._tasks.append(task := asyncio.create_task(work, context=Context()))
+        return task
 
-        async def keep_running() -> None:
-            async with manager.running():
-                self.cluster.managers.append(manager)
-                started.set()
-                await asyncio.Event().wait()
+    @asynccontextmanager
+    async def listening(self, server: ServerWrapper) -> AsyncIterator[str]:
+        """Serves HTTPS on a new port, and yields its address."""
+        authority, pair = _certificates()
+        listener = serve_https(cast(ApiServer, server), port=0, authority=authority.certificate, **pair._asdict())
+        async with listener as port:
+            yield f"https://127.0.0.1:{port}"
 
-        self._tasks.append(task := asyncio.create_task(keep_running()))
-        task.add_done_callback(lambda _: started.set())
-        await started.wait()
-        if task.done():
-            task.result()
+    async def settle(self, patience: float) -> None:
+        """Waits until the cluster is idle and every program is quiet. Raises `TimeoutError` or `OperatorExited`."""
+        await self.cluster.settle(patience)
+        if programs := self.programs:
+            async with asyncio.timeout(patience):
+                seen = None
+                # One program, or the cluster, may have given another work after that was found quiet.
+                while seen != (seen := [each.endpoint.activity for each in programs]):
+                    for each in programs:
+                        await each.until_quiet()
+                    if len(programs) == 1:
+                        seen = [programs[0].endpoint.activity]
+                    await self.cluster.settle(patience)
+
+    @property
+    def programs(self) -> "list[ProgramOperator]":
+        return [cast("ProgramOperator", each) for each in self.operators if each.is_program]
 
     async def _serve(self, server_settings: dict[str, Any], options: dict[str, Any], started: Future[None]) -> None:
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
@@ -121,9 +145,10 @@ class ClusterThread:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
+            await asyncio.gather(*(each.stop() for each in self.operators))
 
     async def _start(self, stack: AsyncExitStack, server_settings: dict[str, Any], options: dict[str, Any]) -> None:
-        (authority, pair), token = _certificates(), secrets.token_urlsafe()
+        (authority, _), token = _certificates(), secrets.token_urlsafe()
         settings = Settings(tokens={token: ADMIN}, **server_settings)
         self.kubeconfig = Path(stack.enter_context(TemporaryDirectory(prefix="mkp-")), "kubeconfig")
         options = options | {"private_paths": [self.kubeconfig.parent]}
@@ -132,13 +157,9 @@ class ClusterThread:
         )
         self.cluster = await stack.enter_async_context(starting)
         self.injector = FaultInjector(self.cluster.server)
-        listener = serve_https(
-            cast(ApiServer, self.injector), port=0, authority=authority.certificate, **pair._asdict()
-        )
-        port = await stack.enter_async_context(listener)
-        self.connection = Connection(
-            server=f"https://127.0.0.1:{port}", is_mkp=True, ca=authority.certificate, token=token
-        )
+        address = await stack.enter_async_context(self.listening(self.injector))
+        self.connection = Connection(server=address, is_mkp=True, ca=authority.certificate, token=token)
+        self.kubeconfigs[self.kubeconfig] = self.connection
         _write_kubeconfig(self.kubeconfig, self.connection)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _Node = pytest.Item | pytest.Collector
 
+PROPERTY = "mkp_explore"  # A test's property for what exploring found, which reaches xdist's report and JUnit's.
+TIMEOUT: pytest.StashKey[Any] = pytest.StashKey()
 _RUNNING: pytest.StashKey[Running] = pytest.StashKey()
 _TEST: pytest.StashKey[pytest.Item] = pytest.StashKey()
 _SETTINGS = {
@@ -26,6 +28,12 @@ _SETTINGS = {
     "seed": (int, "The seed of generated names and UIDs."),
     "timeout": (float, "Seconds of real time after which a wait fails."),
 }
+_EXPLORE_SETTINGS = {
+    "trials": (int, "The most trials for one explored test."),
+    "recovery": (float, "Seconds that an explored operator gets to recover from a fault."),
+}
+_EXPLORE_KEYWORDS = ("explore", "ignore", *_EXPLORE_SETTINGS)
+_EXPLORE = "Runs each passing test again for every point at which its operator could be killed, refused or left behind."
 _CRDS = "Files or folders of CustomResourceDefinitions that each cluster starts with."
 _SYSTEM_PODS = "Each cluster has stand-ins for kind's system pods, DNS Service and default StorageClass."
 
@@ -52,10 +60,22 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("mkp_crds", _CRDS, type="paths")
     group.addoption("--mkp-system-pods", action="store_true", help=_SYSTEM_PODS)
     parser.addini("mkp_system_pods", _SYSTEM_PODS, type="bool", default=False)
+    group.addoption("--mkp-explore", action="store_true", help=_EXPLORE)
+    group.addoption("--mkp-replay", metavar="TRIAL", help="Explores, but only with the trial that a report names.")
+    for name, (kind, meaning) in _EXPLORE_SETTINGS.items():
+        group.addoption(f"--mkp-{name}", type=kind, help=meaning)
+        parser.addini(f"mkp_{name}", meaning, type="string", default=None)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "mkp(nodes, controllers, seed, crds, timeout, ...): sets up a cluster")
+    config.addinivalue_line("markers", "mkp(nodes, controllers, seed, crds, timeout, explore, ...): sets up a cluster")
+    if (replay := config.getoption("mkp_replay")) is not None:
+        from minikube_py.testing.explore.trial import Trial
+
+        try:
+            Trial.parse(replay)
+        except ValueError as error:
+            raise pytest.UsageError(f"--mkp-replay: {error}") from None
     running = config.stash[_RUNNING] = Running()
     config.add_cleanup(lambda: running.stop(running.started))  # After Ctrl-C, fixtures end with the session.
 
@@ -76,6 +96,38 @@ def mkp_module(request: pytest.FixtureRequest) -> Iterator[Cluster]:
 def mkp_session(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     """As `mkp`, but all the tests of a process share the cluster."""
     yield from _provide("mkp_session", request.config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    config, marked = item.config, _marked(item)
+    if not marked.get("explore", config.getoption("mkp_explore") or config.getoption("mkp_replay")):
+        return None
+    names = getattr(item, "fixturenames", ())
+    if config.getoption("setuponly", False) or not ("explore" in marked or "request" in names or _needed(item, names)):
+        return None
+    from minikube_py.testing.explore.protocol import explore
+
+    settings = _configured(config, _EXPLORE_SETTINGS) | {key: marked[key] for key in marked.keys() & _EXPLORE_KEYWORDS}
+    explore(item, nextitem, config.stash[_RUNNING], settings)
+    return True
+
+
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_timeout_set_timer(item: pytest.Item, settings: object) -> None:
+    """Notes pytest-timeout's limit, which starts again for each run of an explored test."""
+    item.stash[TIMEOUT] = settings
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = (
+        each for group in terminalreporter.stats.values() for each in group if getattr(each, "when", "") == "call"
+    )
+    notes = [(each.nodeid, note) for each in reports for key, note in each.user_properties if key == PROPERTY]
+    if notes:
+        terminalreporter.section("mkp explore")
+        for test, note in sorted(notes):
+            terminalreporter.line(f"{test}: {note}")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -185,16 +237,23 @@ def _ensure_started(name: str, item: pytest.Item) -> None:
 def _settings(node: _Node) -> dict[str, Any]:
     """The cluster's settings: from the closest marker, else the command line, else the configuration file."""
     config = node.config
-    found: dict[str, Any] = {}
-    for name, (kind, _) in _SETTINGS.items():
-        given = config.getoption(f"mkp_{name}")
-        if given is not None or (given := config.getini(f"mkp_{name}")) not in (None, []):  # pytest 7 gives a list.
-            found[name] = kind(given)
+    found = _configured(config, _SETTINGS)
     given = [config.invocation_params.dir / each for each in config.getoption("mkp_crds") or ()]
     found["crds"] = given or config.getini("mkp_crds")
     found["system_pods"] = config.getoption("mkp_system_pods") or config.getini("mkp_system_pods")
-    for marker in reversed(list(node.iter_markers("mkp"))):
-        if marker.args:
-            raise TypeError("the mkp marker takes keywords only, as in @pytest.mark.mkp(nodes=5)")
-        found |= marker.kwargs
+    if any(marker.args for marker in node.iter_markers("mkp")):
+        raise TypeError("the mkp marker takes keywords only, as in @pytest.mark.mkp(nodes=5)")
+    return found | {key: value for key, value in _marked(node).items() if key not in _EXPLORE_KEYWORDS}
+
+
+def _configured(config: pytest.Config, settings: Mapping[str, tuple[Any, str]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, (kind, _) in settings.items():
+        given = config.getoption(f"mkp_{name}")
+        if given is not None or (given := config.getini(f"mkp_{name}")) not in (None, []):  # pytest 7 gives a list.
+            found[name] = kind(given)
     return found
+
+
+def _marked(node: _Node) -> dict[str, Any]:
+    return {key: value for marker in reversed(list(node.iter_markers("mkp"))) for key, value in marker.kwargs.items()}

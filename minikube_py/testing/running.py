@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,12 +33,13 @@ class Running:
         self.started: dict[str, Started] = {}
         self.isolation: Isolation | None = None
         self.reached: Cluster | None = None
+        self.make_cluster: Callable[..., Cluster] | None = None  # For `mkp`, while a test is explored.
 
     def start(self, fixture: str, scope: object, settings: Mapping[str, Any]) -> None:
         from minikube_py.testing.cluster import Cluster
 
-        cleanup = ExitStack()
-        self.started[fixture] = Started(cleanup.enter_context(Cluster(**settings)), scope, settings, cleanup)
+        cleanup, make = ExitStack(), (fixture == "mkp" and self.make_cluster) or Cluster
+        self.started[fixture] = Started(cleanup.enter_context(make(**settings)), scope, settings, cleanup)
 
     def stop(self, fixtures: Collection[str]) -> None:
         with ExitStack() as cleanup:

@@ -61,6 +61,10 @@ class Storage:
         if self.shared:
             await self.shared.catch_up()
 
+    @property
+    def watch_caches(self) -> Sequence[WatchCache]:
+        return list(self._watch_caches.values())
+
     def watch_cache(self, resource: str) -> WatchCache:
         """The watch cache of a resource, by its full name, such as `deployments.apps`."""
         if (found := self._watch_caches.get(resource)) is None:
