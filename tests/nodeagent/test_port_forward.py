@@ -130,14 +130,16 @@ async def test_bad_ports_are_refused(home, port, ports):
             await session.ws_connect("/api/v1/namespaces/default/pods/echo/portforward", params={"ports": ports})
 
 
-async def test_kr8s(home, port):
+async def test_kr8s_takes_large_replies(home, port):
     api = await kr8s.asyncio.api(kubeconfig=str(home.kubeconfig))
     pod = await kr8s.asyncio.objects.Pod.get("echo", namespace="default", api=api)
     async with pod.portforward(port, local_port="auto") as local:
         reader, writer = await asyncio.open_connection("127.0.0.1", local)
-        writer.write(b"hello\n")
-        assert (await reader.readline(), await reader.readline()) == (b"echo\n", b"hello\n")
+        writer.write(body := os.urandom(2_000_000))
+        assert await reader.readexactly(5 + len(body)) == b"echo\n" + body
         writer.close()
+
+    assert len((await pod.exec(python("print('x' * 500_000)")["command"])).stdout) == 500_001
 
 
 def test_a_cluster_of_separate_processes(tmp_path):

@@ -57,7 +57,7 @@ async def _run_channels(socket: WebSocketResponse, forwarding: PortForwarding) -
             connections[channel] = forwarding.connection_to(ports[channel])
             async with connections[channel] as connection:
                 while data := await connection.read():
-                    await socket.send_bytes(bytes([channel]) + data)
+                    await websocket.send_on_channel(socket, channel, data)
         except ApiError as error:
             await socket.send_bytes(bytes([channel + 1]) + _failure(forwarding, ports[channel], error))
 

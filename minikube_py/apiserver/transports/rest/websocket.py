@@ -18,6 +18,7 @@ Feed = Callable[[bytes], Awaitable[None]]
 Upgrade = tuple[StreamResponse, Callable[[], Awaitable[None]]]  # A 101, and what to run once it has been sent.
 
 _LARGEST_FRAME = 32 * 1024 * 1024
+_SENT_BYTES = 32 * 1024  # As Kubernetes sends. kr8s hangs up on a message of more than 64 KiB.
 
 
 def offered_by(http: BaseRequest, protocols: Sequence[str], *, may_offer_none: bool = False) -> WebSocketResponse:
@@ -34,6 +35,11 @@ async def messages(socket: WebSocketResponse) -> AsyncIterator[bytes]:
             yield message.data
         elif message.type is WSMsgType.TEXT:
             yield message.data.encode()
+
+
+async def send_on_channel(socket: WebSocketResponse, channel: int, data: bytes) -> None:
+    for start in range(0, len(data), _SENT_BYTES):
+        await socket.send_bytes(bytes([channel]) + data[start : start + _SENT_BYTES])
 
 
 def negotiate(http: BaseRequest, frames: AsyncGenerator[bytes, None], feed: Feed) -> Upgrade:
@@ -68,7 +74,7 @@ async def _send(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None]) 
         async with aclosing(frames):
             async for frame in frames:
                 if frame:
-                    await socket.send_bytes(frame)
+                    await send_on_channel(socket, frame[0], frame[1:])
     except ApiError as error:
         await socket.send_bytes(bytes([STATUS]) + error.to_json())
 
