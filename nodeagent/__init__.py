@@ -66,7 +66,7 @@ def install(
         MetricsRequest: measure,
         ExecRequest: ExecHandler(workers).run,
         AttachRequest: ExecHandler(workers).run,
-        DialRequest: DialHandler(workers).run,
+        DialRequest: DialHandler(workers, manager.clock).run,
     }
     for client in manager.client_of_each_server(AGENT):
         KubeletServer(manager, client, handlers, name)

@@ -80,6 +80,7 @@ class DialRequest(SessionRequest, frozen=True, kw_only=True, tag="Dial"):
 
     port: int
     at_loopback: bool = False
+    is_patient: bool = False  # Whether to try again while a container that has only just started refuses.
 
 
 class SessionInput(KubeletRequest, frozen=True, kw_only=True, tag="Input"):

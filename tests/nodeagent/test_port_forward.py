@@ -83,6 +83,24 @@ def test_kubectl_is_told_of_a_refused_port(home, port):
     assert f"error forwarding port {closed} to pod echo" in said and "connect: connection refused" in said
 
 
+def test_a_container_that_has_just_started_is_given_time_to_listen(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("minikube_py.nodeagent.server.dial.START_SECONDS", 2 * PATIENCE)
+    code = f"""
+        import os, socket, time
+        (server := socket.socket()).bind(("127.0.0.1", 0))
+        print(server.getsockname()[1], flush=True)
+        while not os.path.exists({str(tmp_path / "listen")!r}):
+            time.sleep(0.01)
+        server.listen()
+        server.accept()[0].sendall(b"late")
+    """
+    with forwarding(home, "late", start_server(home, "late", code)) as (process, address), dial(address) as peer:
+        assert process.stdout.readline().startswith(b"Handling connection")
+        (tmp_path / "listen").touch()
+
+        assert peer.recv(4) == b"late"
+
+
 def test_a_pod_that_goes_ends_its_connections_and_then_kubectl(home):
     with forwarding(home, "brief", start_server(home, "brief")) as (process, address):
         with dial(address) as peer, peer.makefile("rb") as replies:

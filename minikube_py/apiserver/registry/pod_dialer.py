@@ -87,8 +87,10 @@ class PodDialer:
         node = pod.spec.node_name
         return Session(request, node, self._kubelets.of_node(self._storage.find(Node, node)))
 
-    def connection(self, pod: Pod, port: int, *, at_loopback: bool = False) -> PodConnection:
-        request = DialRequest(pod=pod.key, uid=pod.metadata.uid, port=port, at_loopback=at_loopback)
+    def connection(self, pod: Pod, port: int, *, at_loopback: bool = False, is_patient: bool = False) -> PodConnection:
+        request = DialRequest(
+            pod=pod.key, uid=pod.metadata.uid, port=port, at_loopback=at_loopback, is_patient=is_patient
+        )
         return PodConnection(self.session(pod, request))
 
     async def open_socket(self, key: Key, port: int) -> socket.socket:

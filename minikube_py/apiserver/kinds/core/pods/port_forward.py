@@ -41,5 +41,6 @@ class PortForward(SubresourceHandler):
         require_host(pod)
         if is_simulated(pod):
             raise BadRequest(why_simulated(pod))
-        connection_to = partial(registry.dialer.connection, pod, at_loopback=True)
+        # Scripts forward as soon as a pod is Running. A kubelet reports that late enough for a server to be listening.
+        connection_to = partial(registry.dialer.connection, pod, at_loopback=True, is_patient=True)
         return PortForwarding(b"", 101, pod=pod, ports=options.ports, connection_to=connection_to)
