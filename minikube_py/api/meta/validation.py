@@ -179,7 +179,7 @@ def _owner_references(path: str, owners: tuple[OwnerReference, ...]) -> Errors:
         for name, value in (("kind", owner.kind), ("name", owner.name), ("uid", owner.uid)):
             if not value:
                 yield invalid(f"{path}.{name}", value, "must not be empty")
-        if (owner.api_version, owner.kind) == ("v1", "Event"):
+        if (owner.api_version.removeprefix("/"), owner.kind) == ("v1", "Event"):
             yield invalid(path, owner, "/v1, Kind=Event is disallowed from being an owner")
     managing = [f"{each.kind}/{each.name}" for each in owners if each.controller] if len(owners) > 1 else []
     for other in managing[1:10]:  # Each complaint repeats all the owners.

@@ -107,7 +107,8 @@ def container_totals(spec: PodSpec, field: str) -> dict[str, Quantity]:
     totals = pod_requests(bare)
     spelt = [pair for each in bare.init_containers + bare.containers for pair in each.resources.requests.items()]
     binary = {name for name, amount in spelt if amount.endswith("i")}
-    return {name: Quantity.from_milli(totals[name], binary=name in binary) for name, _ in spelt}
+    summed = {name: Quantity.from_milli(totals[name], binary=name in binary) for name, _ in spelt}
+    return summed | {name: amount for name, amount in spelt if amount.nano == summed[name].nano}  # Spelt as it was.
 
 
 def qos_class(spec: PodSpec) -> str:

@@ -2,9 +2,11 @@
 
 from functools import lru_cache
 from random import Random
+from typing import Any
 
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types import core_v1 as v1
@@ -44,6 +46,8 @@ class ServiceAccountAdmission(BuiltinPlugin):
         pod: v1.Pod = attrs.object
         meta, spec = pod.metadata, pod.spec
         if MIRROR in meta.annotations:
+            if what := _not_for_a_mirror(spec):
+                raise attrs.forbidden(f"a mirror pod may not {what}")
             return
         name = spec.service_account_name or "default"
         account = self._registry.storage.find(v1.ServiceAccount, name, meta.namespace)
@@ -80,3 +84,27 @@ def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
 def _token_volume(template: str) -> v1.Volume:
     """The token volume, its name derived from the template's so that sibling pods have equal specs and share caches."""
     return v1.Volume(name=generate_name(_VOLUME_PREFIX, Random(template)), projected=_TOKEN_FILES)
+
+
+def _not_for_a_mirror(spec: v1.PodSpec) -> str:
+    if spec.service_account_name:
+        return "reference service accounts"
+    if _names_a_secret(to_dict(spec), ""):
+        return "reference secrets"
+    sources = (each for volume in spec.volumes if volume.projected for each in volume.projected.sources or ())
+    return "use ServiceAccountToken volume projections" if any(each.service_account_token for each in sources) else ""
+
+
+def _names_a_secret(value: Any, field: str) -> bool:
+    if isinstance(value, list):
+        return any(_names_a_secret(each, field) for each in value)
+    if not isinstance(value, dict) or field in (
+        "nodeSelector",
+        "matchLabels",
+        "metadata",
+        "options",
+        "volumeAttributes",
+    ):
+        return False  # Those are maps, whose keys are the user's own.
+    name = value.get("secretName") or ("secret" in field.lower() and value.get("name"))
+    return bool(name) or any(_names_a_secret(each, key) for key, each in value.items())

@@ -14,6 +14,8 @@ FAILED = {"type": "Failed", "status": "True"}
 NEGATIVE_MINIMUM = {"type": "Pod", "min": {"cpu": "-1"}, "max": {"cpu": "1"}, "maxLimitRequestRatio": {"cpu": "2"}}
 RESIZE_POLICY = {"resourceName": "cpu", "restartPolicy": "RestartContainer"}
 RESTARTING = SEEDS["Pod"]["spec"]["containers"][0] | {"resizePolicy": [RESIZE_POLICY]}
+MIRROR = {"metadata": {"annotations": {"kubernetes.io/config.mirror": "a"}}}
+EVENT_AS_OWNER = {"apiVersion": "/v1", "kind": "Event", "name": "a", "uid": "a"}
 NESTED_FILES = [{"key": "a", "path": path} for path in ("a", "a/b", "a/b/c")]
 
 
@@ -74,6 +76,9 @@ def owned(answer):
         ("DaemonSet", {"metadata": {"annotations": {"deprecated.daemonset.template.generation": "x"}}}, "an integer"),
         ("ConfigMap", {"metadata": {"labels": {"a": "é" * 40}}}, "no more than 63"),
         ("Secret", {"data": {"a": "YWJj="}}, "illegal base64"),
+        ("ConfigMap", {"metadata": {"ownerReferences": [EVENT_AS_OWNER]}}, "disallowed from being an owner"),
+        ("Pod", MIRROR | {"spec": {"imagePullSecrets": [{"name": "a"}]}}, "mirror pod may not reference secrets"),
+        ("Pod", MIRROR | {"spec": {"serviceAccountName": "a"}}, "mirror pod may not reference service accounts"),
         ("Pod", {"spec": {"runtimeClassName": ""}}, "resource name may not be empty"),
     ],
 )
