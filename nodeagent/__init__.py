@@ -49,7 +49,7 @@ def install(
     )
     if cluster and not transport_as:
         transport_as = partial(_connect_with_token, cluster)
-    node_manager = NodeManager(manager, default_nodes(nodes, name), name)
+    node_manager = NodeManager(manager, default_nodes(nodes, name), name, runs_processes=allow_processes)
     behaviors = Behaviors(manager)
     workers = PodWorkers(
         manager,

@@ -7,7 +7,15 @@ from itertools import cycle
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api import Conflict, Key, NotFound, ObjectMeta, Time, replace, with_metadata
 from minikube_py.api.meta.objects import find_condition, with_condition
-from minikube_py.api.rules.nodes import LEASE_NAMESPACE, REMOVED_NODES, agent_of, is_served, readiness, simulated_node
+from minikube_py.api.rules.nodes import (
+    LEASE_NAMESPACE,
+    REMOVED_NODES,
+    RUNS_PROCESSES,
+    agent_of,
+    is_served,
+    readiness,
+    simulated_node,
+)
 from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.core_v1 import ConfigMap, Node, NodeAddress, NodeCondition, NodeSystemInfo
 from minikube_py.api.types.meta_v1 import OwnerReference
@@ -46,8 +54,11 @@ def address_of(node: Node) -> str:
 
 
 class NodeManager:
-    def __init__(self, manager: Manager, wanted: Sequence[Node], name: str = "") -> None:
+    def __init__(
+        self, manager: Manager, wanted: Sequence[Node], name: str = "", *, runs_processes: bool = False
+    ) -> None:
         self.name = name
+        self._lease_annotations = {RUNS_PROCESSES: "true"} if runs_processes else {}
         self.nodes = manager.informer(Node)
         self._wanted = wanted
         self._clock = manager.clock
@@ -110,8 +121,11 @@ class NodeManager:
         found = await self._client.find(Lease, name, LEASE_NAMESPACE)
         owner = OwnerReference(api_version="v1", kind="Node", name=name, uid=node.metadata.uid)
         metadata = found.metadata if found else ObjectMeta(name=name, namespace=LEASE_NAMESPACE)
+        notes = {key: text for key, text in metadata.annotations.items() if key != RUNS_PROCESSES}
         return Lease(
-            metadata=replace(metadata, owner_references=(owner,), managed_fields=()),
+            metadata=replace(
+                metadata, annotations=notes | self._lease_annotations, owner_references=(owner,), managed_fields=()
+            ),
             spec=LeaseSpec(holder_identity=name, lease_duration_seconds=LEASE_SECONDS),
         )
 

@@ -7,14 +7,13 @@ from hashlib import sha256
 from minikube_py.api import AlreadyExists, BadRequest, Json, Key, NotFound, Object, ObjectMeta, Time, encode, replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.meta.errors import TooLarge
-from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, interception_prefix
+from minikube_py.api.rules.watchers import PART_KEY, WAITING, ObjectChange, interception_prefix
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.client import Client
 from minikube_py.runtime import Clock
 
 from ..shared.base import owned_metadata
 from .clusters import Missing
-from .progress import WAITING
 
 # Linux allows 128 KiB for one environment variable, with its name.
 LARGEST_VARIABLE = 128 * 1024 - len(v1.INITIAL) - 2

@@ -18,8 +18,8 @@ from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.meta.errors import TooLarge
 from minikube_py.api.rules.jobs import final_condition
 from minikube_py.api.rules.pod_dependencies import volume_dependencies
-from minikube_py.api.rules.watchers import runbook_of
-from minikube_py.api.types.batch_v1 import Job, JobSpec
+from minikube_py.api.rules.watchers import WAITING, runbook_of
+from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
@@ -27,6 +27,7 @@ from minikube_py.runtime import Manager
 from ..shared.base import is_namespace_terminating
 from . import jobs, progress
 from .clusters import ANSWER_SECONDS, Clusters, Missing
+from .grants import Grants
 from .interceptions import (
     ended,
     ensure_namespace,
@@ -34,7 +35,6 @@ from .interceptions import (
     read_part,
     store_part,
 )
-from .progress import WAITING
 
 KEPT_SECONDS = 7 * 24 * 3600
 POLL_SECONDS = 2  # For a Job in another cluster, and for whatever was missing.
@@ -49,14 +49,18 @@ class JobRuns:
         self._jobs = manager.informer(Job)
         self._pods_of = manager.informer(Pod).index(interception_key)
         self._clusters = manager.shared(Clusters)
+        self._grants = manager.shared(Grants)
 
-    async def start(self, interception: v1.Interception, status: Status, spec: JobSpec) -> Status:
-        address = jobs.address_of(interception)
+    async def start(self, interception: v1.Interception, status: Status, runbook: v1.RunbookSpec) -> Status:
+        assert runbook.job
+        address, account = jobs.address_of(interception), ""
+        if runbook.grant and address.cluster == v1.LOCAL:
+            account = await self._grants.account_for(interception.spec.watcher, interception.spec.namespace)
         client = self._clusters.client_of(address.cluster, self.client)
         try:
             async with asyncio.timeout(None if address.cluster == v1.LOCAL else ANSWER_SECONDS):
                 with suppress(AlreadyExists):
-                    await client.write("create", jobs.job_of(interception, spec))
+                    await client.write("create", jobs.job_of(interception, runbook.job, account))
                 if (address.cluster, address.namespace) != (v1.LOCAL, v1.RUNBOOK_NAMESPACE):
                     await self._copy_parts(interception, client, address)
         except ApiError as error:

@@ -43,12 +43,13 @@ def address_of(interception: v1.Interception) -> v1.JobAddress:
     return v1.JobAddress(cluster=v1.LOCAL, namespace=v1.RUNBOOK_NAMESPACE, name=name)
 
 
-def job_of(interception: v1.Interception, spec: JobSpec) -> Job:
+def job_of(interception: v1.Interception, spec: JobSpec, account: str = "") -> Job:
     address, template = address_of(interception), spec.template
+    pod = replace(template.spec, service_account_name=account) if account else template.spec
     labels = {v1.INTERCEPTION_LABEL: interception.metadata.name} | interception.metadata.labels
     template = core.PodTemplateSpec(
         metadata=replace(template.metadata, labels=template.metadata.labels | labels),
-        spec=_with_variables(template.spec, interception),
+        spec=_with_variables(pod, interception),
     )
     owners = (controller_reference(interception),) if address.cluster == v1.LOCAL else ()
     return Job(

@@ -7,9 +7,9 @@ from minikube_py.api.rules.pod_commands import PLAYED_SCHEME, SIMULATED_SCHEME
 from minikube_py.api.rules.pods import SHUT_DOWN
 from minikube_py.api.types.core_v1 import Pod
 
-WAITING = "waiting: "  # How the message of a run that cannot go on begins.
 _STARTING = ("ContainerCreating", "PodInitializing")
 _LONGEST_REASON = 500
+_NOT_FOUND = 127
 
 
 def newest_first(pods: Sequence[Pod]) -> list[Pod]:
@@ -49,4 +49,5 @@ def _exits(pod: Pod) -> Iterator[str]:
     for status in pod.status.init_container_statuses + pod.status.container_statuses:
         if (ended := status.state.terminated) and ended.exit_code:
             how = "could not start" if ended.reason == "StartError" else f"exited with code {ended.exit_code}"
+            how += ", which a shell gives for a program that is not on its PATH" * (ended.exit_code == _NOT_FOUND)
             yield f'the container "{status.name}" {how}' + (f": {ended.message.strip()}" if ended.message else "")

@@ -1,6 +1,7 @@
 """Runs each Interception's Runbook once, records how it went, and deletes those that are too old or too many."""
 
 import asyncio
+from contextlib import suppress
 from math import ceil
 
 from minikube_py.api import (
@@ -10,7 +11,7 @@ from minikube_py.api import (
     replace,
 )
 from minikube_py.api.addons import watchers_v1 as v1
-from minikube_py.api.rules.watchers import runbook_of
+from minikube_py.api.rules.watchers import WAITING, runbook_of
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.runtime import Manager, save_changes
@@ -27,7 +28,6 @@ from .interceptions import (
     read_part,
 )
 from .job_runs import KEPT_SECONDS, POLL_SECONDS, JobRuns
-from .progress import WAITING
 
 KEPT_FOR_EACH_WATCHER = 1000
 KEPT_RUNS = 20  # Of one Interception, besides the latest.
@@ -76,6 +76,9 @@ class RunbookRunner(Loop):
             await self._delete(interception)
             return None
         if status.reruns != interception.spec.reruns:
+            if status.job and not status.finished:
+                with suppress(Missing):
+                    await self._job_runs.suspend(status.job)
             status = self._next_run(interception)
         runbook = self._runbooks.get(Key("", runbook_of(replace(interception, status=status)).name))
         if not (runbook and runbook.spec.webhook):
@@ -96,6 +99,8 @@ class RunbookRunner(Loop):
     def _next_run(self, interception: v1.Interception) -> Status:
         """A rerun takes the runbook that the Watcher has now, which may have been corrected."""
         last, watcher = interception.status, self._watchers.get(Key("", interception.spec.watcher))
+        if last.phase == "InProgress":
+            last = ended(self.clock, last, False, f"it was given up for a rerun: {last.message}".removesuffix(": "))
         former = v1.EarlierRun(
             phase=last.phase,
             simulated=last.simulated,
@@ -148,7 +153,7 @@ class RunbookRunner(Loop):
         if (runbook := self._runbooks.get(Key("", name := runbook_of(interception).name))) is None:
             return replace(status, message=f'{WAITING}the Runbook "{name}" does not exist'), None
         if runbook.spec.job:
-            return await self._job_runs.start(interception, status, runbook.spec.job), None
+            return await self._job_runs.start(interception, status, runbook.spec), None
         assert runbook.spec.webhook
         return await self._call(interception, status, runbook.spec.webhook)
 

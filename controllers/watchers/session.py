@@ -119,7 +119,7 @@ class Session:
         if self._is_deleted or not _asks_for(rule.watcher, feed.source):
             return
         try:
-            if not rule.matches(change):
+            if not rule.matches(change, feed.source.cluster):
                 return
         except RuleError as error:
             about = f"{feed.source.kind} {Key(change.metadata.get('namespace', ''), change.metadata['name'])}"

@@ -5,6 +5,7 @@ from functools import partial
 
 from minikube_py.api import Expired, Key, Object, replace
 from minikube_py.api.addons.watchers_v1 import LOCAL, RUNS_FAIL, WATCHER_LABEL, Interception, Place, Runbook, Watcher
+from minikube_py.api.rules.watchers import WAITING
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.runtime import Manager, save_changes, updated_conditions
 
@@ -12,7 +13,6 @@ from ..shared.base import Loop
 from .clusters import Clusters
 from .feed import Feed, Problem, Source
 from .interceptions import is_failing
-from .progress import WAITING
 from .session import SAVE_SECONDS, Session
 
 

@@ -1,6 +1,7 @@
 """Calls a Runbook's webhook. Wherever a value is put, it is escaped for that place."""
 
 import re
+import ssl
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
@@ -44,16 +45,33 @@ async def call(
     try:
         if is_simulated_host(urlsplit(url).hostname or ""):
             return Outcome("the webhook's host is a simulated address, which is never dialled")
+        bundle = webhook.ca_bundle.decode("ascii", errors="ignore")
+        trust = ssl.create_default_context(cadata=bundle) if bundle else True
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=ANSWER_SECONDS)) as session,
-            session.post(url, data=body, headers=headers, allow_redirects=False) as reply,
+            session.post(url, data=body, headers=headers, allow_redirects=False, ssl=trust) as reply,
         ):
             code = reply.status
+    except aiohttp.ClientConnectorCertificateError:
+        return Outcome("the webhook's certificate is not trusted, or not for its host: `caBundle` names whom to trust")
     except (aiohttp.NonHttpUrlClientError, aiohttp.InvalidURL, ValueError) as error:
         return Outcome(f"the webhook cannot be called: {type(error).__name__}")
     except (aiohttp.ClientError, OSError) as error:
-        return Outcome(f"the webhook did not answer: {type(error).__name__}", may_retry=True)
+        return Outcome(f"the webhook did not answer: {_in_words(error)}", may_retry=True)
     return Outcome(f"the webhook answered {code}", 200 <= code < 300, code in (408, 429) or code >= 500)
+
+
+def _in_words(error: Exception) -> str:
+    """Why a call failed. The error's own text would quote the URL."""
+    import aiohttp
+
+    causes: dict[type[Exception], str] = {
+        TimeoutError: f"it was silent for {ANSWER_SECONDS} seconds",
+        ssl.SSLError: "TLS could not be set up",
+        aiohttp.ClientConnectorError: "its host is unknown, or takes no connection on that port",
+        aiohttp.ServerDisconnectedError: "it closed the connection",
+    }
+    return next((words for kind, words in causes.items() if isinstance(error, kind)), type(error).__name__)
 
 
 def _expand(text: str, known: Mapping[str, str], escape: Callable[[str], str]) -> str:

@@ -122,7 +122,7 @@ async def _requested_object(request: web.Request) -> tuple[Client, Discovery, Ta
 
 def _named(resource: Resource) -> Json:
     names = {"apiVersion": resource.api_version, "kind": resource.kind, "resource": resource.full_name}
-    return names | {"namespaced": resource.namespaced}
+    return names | {"namespaced": resource.namespaced, "shortNames": resource.short_names}
 
 
 def _last_spec_change(revisions: list[Revision]) -> int:

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from minikube_py.actions.rollout import condition, progress
-from minikube_py.api.addons.watchers_v1 import Interception, Runbook, WatchedCluster, Watcher
 from minikube_py.api.meta.annotations import REVISION
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
@@ -13,6 +12,7 @@ from minikube_py.api.rules.nodes import STOPPED, ZONE
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Event, Namespace, Node, Pod, ReplicationController
+from minikube_py.dashboard.watchers.rows import FACTS
 from minikube_py.explain.events import source_of
 
 
@@ -105,38 +105,6 @@ def _event(event: Json) -> Json:
     }
 
 
-def _watcher(watcher: Json) -> Json:
-    status = watcher.get("status", {})
-    return {
-        "generation": watcher["metadata"].get("generation", 0),
-        "spec": watcher["spec"],
-        "readiness": condition(status, "Ready"),
-        "lastError": status.get("lastError", ""),
-        "gaps": len(status.get("missed", ())),
-    } | {name: status.get(name, 0) for name in ("intercepted", "dropped", "errors")}
-
-
-def _runbook(runbook: Json) -> Json:
-    return {"type": "Job" if "job" in runbook["spec"] else "Webhook"}
-
-
-def _interception(interception: Json) -> Json:
-    spec, status = interception["spec"], interception.get("status", {})
-    is_current = status.get("reruns", 0) == spec.get("reruns", 0)  # Or else the status is of the run before.
-    return {
-        "watcher": spec["watcher"],
-        "cluster": spec["cluster"],
-        "action": spec["action"],
-        "about": spec["object"] | {"namespace": spec.get("namespace", "")},
-        "time": _epoch(spec.get("time") or interception["metadata"]["creationTimestamp"]),
-        "runbook": spec["runbook"]["name"],
-        "reruns": spec.get("reruns", 0),
-        "phase": (is_current and status.get("phase")) or "InProgress",
-        "message": status.get("message", ""),
-        "job": status.get("job"),
-    }
-
-
 _WORKLOADS = (Deployment, ReplicaSet, StatefulSet, DaemonSet, ReplicationController, Job, CronJob)
 
 # What every page follows, by the name that the page has for it.
@@ -147,10 +115,7 @@ SOURCES = {
         Source(Pod.RESOURCE, _pod, view="table"),
         *(Source(kind.RESOURCE, _workload) for kind in _WORKLOADS),
         Source(Namespace.RESOURCE, lambda _: {}),
-        Source(Watcher.RESOURCE, _watcher),
-        Source(Runbook.RESOURCE, _runbook),
-        Source(WatchedCluster.RESOURCE, lambda _: {}),
-        Source(Interception.RESOURCE, _interception),
+        *(Source(resource, facts) for resource, facts in FACTS.items()),
         Source(Event.RESOURCE, _event),
     )
 }

@@ -20,7 +20,7 @@ from minikube_py.api.meta.errors import BadRequest, Conflict, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.times import parse_duration
-from minikube_py.api.rules.watchers import PART_KEY, ObjectChange, Rule, RuleError, run_state
+from minikube_py.api.rules.watchers import PART_KEY, WAITING, ObjectChange, Rule, RuleError, run_state
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
@@ -138,12 +138,13 @@ async def _log_of(client: Client, run: EarlierRun | InterceptionStatus) -> str:
 
 
 async def rerun(client: Client, name: str, *, seen: int | None = None) -> None:
-    """With the count of reruns that the caller has `seen`, asking twice runs it once."""
+    """Gives up a run that cannot start. With the count of reruns that the caller has `seen`, twice runs it once."""
     while True:
         found = await client.get(Interception, name)
         if seen is not None and found.spec.reruns > seen:
             return
-        if found.status.phase == "InProgress" or found.status.reruns != found.spec.reruns:
+        is_under_way = found.status.phase == "InProgress" and not found.status.message.startswith(WAITING)
+        if is_under_way or found.status.reruns != found.spec.reruns:
             raise ValueError(f'the Interception "{name}" is still in progress')
         patch = {
             "metadata": {"resourceVersion": found.metadata.resource_version},

@@ -22,6 +22,7 @@ from tests.support.workloads import create
 ROUTES = [(each.method, each.path) for part in (feed, objects, watchers) for each in part.routes]
 RULE = {"resources": [{"apiVersion": "v1", "kind": "Secret"}], "runbook": {"name": "note"}}
 JOB = {"job": {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "run", "image": "busybox"}]}}}}
+NOTE = {"kind": "Runbook", "name": "note", "spec": JOB}
 
 
 def ticket_of(dashboard):
@@ -137,7 +138,7 @@ async def test_the_feed_catches_up_after_a_410(cluster):
 
 
 async def test_a_secrets_values_are_in_no_answer(cluster, user):
-    await user.put("/api/watcher", json={"name": "secrets", "spec": RULE, "newRunbook": JOB})
+    await user.put("/api/automation", json=[NOTE, {"kind": "Watcher", "name": "secrets", "spec": RULE}])
     copy = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "kopf": '{"data": {"a": "hunter2"}}'}
     manifest = {"metadata": {"name": "login", "annotations": copy}, "stringData": {"password": "hunter2"}}
     await create(cluster, from_dict(Secret, manifest))
@@ -157,8 +158,8 @@ async def test_a_secrets_values_are_in_no_answer(cluster, user):
 
 
 async def test_a_refused_watcher_leaves_no_runbook(cluster, user):
-    submission = {"name": "broken", "spec": RULE | {"when": "final.("}, "newRunbook": JOB}
-    assert (await user.put("/api/watcher", json=submission)).status == 422
+    submission = [NOTE, {"kind": "Watcher", "name": "broken", "spec": RULE | {"when": "final.("}}]
+    assert (await user.put("/api/automation", json=submission)).status == 422
     assert await cluster.client.find(Runbook, "note") is None
 
 
@@ -166,5 +167,6 @@ async def test_an_edit_does_not_overwrite_a_newer_one(cluster, user):
     opened = await create(cluster, from_dict(Watcher, {"metadata": {"name": "secrets"}, "spec": RULE}))
     await cluster.client.patch(Watcher, "secrets", {"spec": {"description": "newer"}})
     editing = {"uid": opened.metadata.uid, "generation": opened.metadata.generation}
-    assert (await user.put("/api/watcher", json={"name": "secrets", "spec": RULE, "editing": editing})).status == 409
+    submission = [{"kind": "Watcher", "name": "secrets", "spec": RULE, "editing": editing}]
+    assert (await user.put("/api/automation", json=submission)).status == 409
     assert (await cluster.client.get(Watcher, "secrets")).spec.description == "newer"

@@ -1,6 +1,7 @@
 """Watchers, Runbooks, and a local server for their webhooks."""
 
 import json
+import ssl
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 
 from minikube_py.api import from_dict
 from minikube_py.api.addons.watchers_v1 import Interception, Runbook, Watcher
+from minikube_py.client.credentials import load_pair
 from tests.support.workloads import create, every
 
 JOB = {"backoffLimit": 0, "template": {"spec": {"containers": [{"name": "work", "image": "runbook"}]}}}
@@ -42,8 +44,8 @@ async def seen(cluster):
 
 
 @contextmanager
-def receiver(*codes, before_answer=lambda: None):
-    """Answers with these codes in turn, and then with 200."""
+def receiver(*codes, before_answer=lambda: None, certificate=None):
+    """Answers with these codes in turn, and then with 200. With a certificate and its key, it speaks HTTPS."""
     calls, answers = [], iter(codes)
 
     class Handler(BaseHTTPRequestHandler):
@@ -62,10 +64,15 @@ def receiver(*codes, before_answer=lambda: None):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            load_pair(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), *certificate)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         thread = Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:
-            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", calls=calls)
+            yield SimpleNamespace(
+                url=f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}", calls=calls
+            )
         finally:
             server.shutdown()
             thread.join()

@@ -15,12 +15,12 @@ apiVersion: mkp.local/v1
 kind: Runbook
 metadata: {name: raise-limit}
 spec:
+  grant: [get, patch] # On what the Watcher watches: the autoscalers of `live`.
   job:
     backoffLimit: 2
     template:
       spec:
         runtimeClassName: process
-        serviceAccountName: raise-limit
         containers:
           - name: raise
             image: python # A process has no use for an image, but a pod must name one.
@@ -33,19 +33,3 @@ spec:
                 patch = json.dumps({"spec": {"maxReplicas": ceiling}})
                 where = [os.environ["MKP_NAME"], "-n", os.environ["MKP_NAMESPACE"]]
                 subprocess.run(["kubectl", "patch", "hpa", *where, "-p", patch], check=True)
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: raise-limit, namespace: mkp-runbooks}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: raise-limit, namespace: live}
-rules:
-  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, patch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: raise-limit, namespace: live}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: raise-limit}
-subjects: [{kind: ServiceAccount, name: raise-limit, namespace: mkp-runbooks}]

@@ -15,6 +15,7 @@ LOCAL = "local"  # The cluster that the Watcher is in.
 RUNBOOK_NAMESPACE = "mkp-runbooks"
 RUNS_FAIL = "RunsFailing"  # A Watcher has this condition while its latest run fails, or cannot start.
 ACTIONS = ("Created", "Updated", "Deleted")
+VERBS = ("get", "list", "watch", "create", "update", "patch", "delete")  # Those that a Runbook can grant.
 INITIAL, FINAL = "DEVTRON_INITIAL_MANIFEST", "DEVTRON_FINAL_MANIFEST"
 # On an Interception and on all that is made for it: the Watcher's UID, and the Interception's name.
 WATCHER_LABEL, INTERCEPTION_LABEL = "mkp.local/watcher", "mkp.local/interception"
@@ -36,11 +37,15 @@ class Webhook(Model, frozen=True, kw_only=True):
     headers: dict[str, str] = {}
     body: str = ""
     secrets: dict[str, SecretKey] = {}
+    ca_bundle: bytes = b""  # PEM certificates to trust in place of the system's.
 
 
 class RunbookSpec(Model, frozen=True, kw_only=True):
+    """A Job or a webhook. The Job gets the verbs of `grant` on what its Watcher watches in this cluster."""
+
     description: str = ""
     job: JobSpec | None = None
+    grant: tuple[str, ...] = ()
     webhook: Webhook | None = None
 
 
@@ -80,6 +85,7 @@ class WatcherSpec(Model, frozen=True, kw_only=True):
     description: str = ""
     clusters: tuple[str, ...] = ()
     namespaces: Namespaces | None = None
+    namespaces_by_cluster: dict[str, Namespaces] = {}  # In place of `namespaces`, for the clusters that it names.
     resources: tuple[WatchedKind, ...] = ()
     events: tuple[str, ...] = ()
     when: str = ""

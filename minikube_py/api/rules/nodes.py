@@ -17,6 +17,8 @@ AGENT_NAME = "mkp.local/agent"
 # The keys of this ConfigMap name the nodes that were removed for good, which the agent does not register again.
 REMOVED_NODES = Key("kube-system", "mkp-removed-nodes")
 LEASE_NAMESPACE = "kube-node-lease"
+# On a node's Lease while its agent runs pods as processes. Each start decides that, so the Node does not keep it.
+RUNS_PROCESSES = "mkp.local/runs-processes"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 # The deprecated labels of a region and a zone, each with its successor.

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from minikube_py.api.addons.watchers_v1 import (
     CAUSE_PREFIX,
     FINAL,
     INITIAL,
+    LOCAL,
+    RUNS_FAIL,
     WATCHER_LABEL,
     EarlierRun,
     Interception,
@@ -15,14 +18,18 @@ from minikube_py.api.addons.watchers_v1 import (
     Namespaces,
     RunbookCall,
     Watcher,
+    WatcherSpec,
 )
 from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.rules.secrets import masked_pair
+from minikube_py.api.types.meta_v1 import Condition
 
 if TYPE_CHECKING:
     from minikube_py.api.cel import Expression
 
 PART_KEY = "part"  # The data key of the ConfigMaps that hold a large manifest.
+WAITING = "waiting: "  # How the message of a run that cannot go on begins.
 
 _VARIABLES = dict.fromkeys([INITIAL, FINAL, "initial", "final"], "dyn") | {"action": "string"}
 
@@ -81,6 +88,12 @@ def run_state(run: InterceptionStatus | EarlierRun) -> str:
     return "Simulated" if run.simulated and run.phase == "Succeeded" else run.phase
 
 
+def state_of(conditions: Sequence[Condition]) -> Condition | None:
+    """The condition that gives the state of a Watcher or a WatchedCluster, as every table and page shows it."""
+    ready = find_condition(conditions, "Ready")
+    return (find_condition(conditions, RUNS_FAIL) if ready and ready.status == "True" else None) or ready
+
+
 def runbook_of(interception: Interception) -> RunbookCall:
     """What its latest run uses."""
     return interception.status.runbook or interception.spec.runbook
@@ -91,6 +104,14 @@ def interception_prefix(watcher: str) -> str:
     return watcher.replace(".", "-")[:30].rstrip("-") + "-run-"
 
 
+def namespaces_in(spec: WatcherSpec, cluster: str) -> Namespaces:
+    return spec.namespaces_by_cluster.get(cluster) or spec.namespaces or Namespaces()
+
+
+def covers(among: Namespaces, namespace: str) -> bool:
+    return not namespace or (namespace in among.include if among.include else namespace not in among.exclude)
+
+
 class Rule:
     def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
@@ -99,13 +120,10 @@ class Rule:
     def wants(self, action: str) -> bool:
         return not self.watcher.spec.events or action in self.watcher.spec.events
 
-    def covers(self, namespace: str) -> bool:
-        among = self.watcher.spec.namespaces or Namespaces()
-        return not namespace or (namespace in among.include if among.include else namespace not in among.exclude)
-
-    def matches(self, change: ObjectChange) -> bool:
+    def matches(self, change: ObjectChange, cluster: str = LOCAL) -> bool:
         """Whether the change matches the rule, ignoring the cooldown. Raises `RuleError`."""
-        if not self.wants(change.action) or not self.covers(change.metadata.get("namespace", "")):
+        among = namespaces_in(self.watcher.spec, cluster)
+        if not self.wants(change.action) or not covers(among, change.metadata.get("namespace", "")):
             return False
         if self._is_own(change) or not self._holds(change):
             return False
@@ -122,10 +140,14 @@ class Rule:
             return True
         from minikube_py.api import cel
 
-        values = {INITIAL: change.initial, FINAL: change.final, "initial": change.initial, "final": change.final}
+        values: Json = {"initial": change.initial, "final": change.final, "action": change.action}
+        values |= {INITIAL: change.initial, FINAL: change.final}
         try:
-            return bool(self._when.evaluate(values | {"action": change.action}))
+            return bool(self._when.evaluate(values))
         except cel.CelError as error:
+            if null := next((name for name in self._when.variables if values[name] is None), None):
+                event = "a creation" if change.initial is None else "a deletion"
+                raise RuleError(f"{error} (`{null}` is null on {event})") from None
             raise RuleError(str(error)) from None
 
     def _is_own(self, change: ObjectChange) -> bool:

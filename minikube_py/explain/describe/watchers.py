@@ -25,11 +25,12 @@ _ALL = "<all>"
 
 def watcher(obj: Json) -> Lines:
     typed = from_dict(Watcher, obj)
-    spec, status, among = typed.spec, typed.status, typed.spec.namespaces or Namespaces()
+    spec, status = typed.spec, typed.status
     yield from heading(obj)
     yield from listed("Description", spec.description.splitlines())
     yield "Clusters:", ", ".join(spec.clusters) or _ALL
-    yield "Namespaces:", f"all but {', '.join(among.exclude)}" if among.exclude else ", ".join(among.include) or _ALL
+    apart = (f"in {cluster}: {_namespaces(among)}" for cluster, among in spec.namespaces_by_cluster.items())
+    yield from listed("Namespaces", [_namespaces(spec.namespaces or Namespaces()), *apart])
     yield from listed("Resources", (f"{each.kind} ({each.api_version})" for each in spec.resources))
     yield "Actions:", ", ".join(spec.events) or _ALL
     yield from listed("When", spec.when.splitlines() or ["<always>"])
@@ -67,6 +68,10 @@ def interception(obj: Json) -> Lines:
     else:
         lines = list(unified_diff(yaml_lines(spec.initial_manifest), yaml_lines(spec.final_manifest), lineterm=""))
         yield from section("Difference", ((line,) for line in lines[2:]), empty=NONE)
+
+
+def _namespaces(among: Namespaces) -> str:
+    return f"all but {', '.join(among.exclude)}" if among.exclude else ", ".join(among.include) or _ALL
 
 
 def _call(call: RunbookCall | None) -> Lines:

@@ -3,12 +3,16 @@
 import asyncio
 import sys
 import threading
+from functools import partial
 
 import pytest
 
 from minikube_py import controllers, nodeagent
 from minikube_py.api import Time
-from minikube_py.api.addons.watchers_v1 import Interception, Watcher
+from minikube_py.api.addons.watchers_v1 import Interception, Runbook, Watcher
+from minikube_py.api.rules.nodes import LEASE_NAMESPACE, RUNS_PROCESSES
+from minikube_py.api.types.batch_v1 import Job
+from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.explain.watchers import job_log, rerun
@@ -110,6 +114,19 @@ async def test_a_rerun_takes_the_corrected_runbook_once_and_keeps_the_earlier_lo
     assert await cell(cluster, Watcher) == "Watching"
 
 
+async def test_a_run_that_cannot_start_is_given_up_for_a_rerun(cluster):
+    await fired(cluster, job=job("true", serviceAccountName="typo"))
+    [run] = await interceptions(cluster)
+    pod = {"serviceAccountName": "default", "serviceAccount": "default"}
+    await cluster.client.patch(Runbook, "book", {"spec": {"job": {"template": {"spec": pod}}}})
+
+    await rerun(cluster.client, run.metadata.name)
+
+    status = await status_of(cluster)
+    assert (status.phase, [each.phase for each in status.earlier]) == ("Succeeded", ["Failed"])
+    assert (await cluster.client.get(Job, run.status.job.name, "mkp-runbooks")).spec.suspend
+
+
 async def test_the_time_and_the_cooldown_are_those_of_the_change(clock):
     async with in_process_cluster(seed=1, clock=clock, controllers="namespace") as cluster:
         async with component(cluster, lambda manager: controllers.install(manager, "watcher")):
@@ -163,3 +180,20 @@ async def test_a_job_that_a_stop_cuts_short_runs_again(tmp_path):
 
     assert (status.phase, status.simulated) == ("Succeeded", False)
     assert status.message == "the cluster stopped while it ran, so it was run again"
+
+
+async def test_an_expression_that_reads_a_missing_side_says_that_it_is_null(cluster):
+    await watch(cluster, events=["Deleted"], when="final.data.level == 'high'")
+
+    await delete(cluster, await create(cluster, config_map()))
+
+    error = (await cluster.client.get(Watcher, "guard")).status.last_error
+    assert error == "ConfigMap default/settings: no such key: data (`final` is null on a deletion)"
+
+
+async def test_a_nodes_lease_says_whether_this_start_runs_processes(clock, tmp_path):
+    async with in_process_cluster(seed=1, clock=clock, controllers="namespace", node_agent=False) as cluster:
+        for is_allowed in (True, False):
+            async with component(cluster, partial(nodeagent.install, allow_processes=is_allowed, pods_folder=tmp_path)):
+                lease = await cluster.client.get(Lease, "node-1", LEASE_NAMESPACE)
+                assert (RUNS_PROCESSES in lease.metadata.annotations) == is_allowed

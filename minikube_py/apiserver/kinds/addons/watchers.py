@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from minikube_py.api.addons import watchers_v1 as v1
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.meta.validation import Errors
-from minikube_py.api.rules.watchers import RuleError, compile_when, run_state
+from minikube_py.api.rules.watchers import RuleError, compile_when, run_state, state_of
 from minikube_py.apiserver.encoding.tables import AGE, NONE, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors
 from minikube_py.apiserver.kinds.core.pods.feature_gates import without_gated_fields
@@ -26,14 +25,10 @@ _RESERVED = ("DEVTRON_", "MKP_")
 _MOST_KINDS = 32
 
 
-def _ready(obj: v1.Watcher | v1.WatchedCluster) -> Any:
-    """The condition that gives its state."""
-    ready = find_condition(obj.status.conditions, "Ready")
-    return (ready and ready.status == "True" and find_condition(obj.status.conditions, v1.RUNS_FAIL)) or ready
-
-
-_STATE = Column[Any]("Status", lambda obj, _: ready.reason if (ready := _ready(obj)) else "Pending")
-_MESSAGE = Column[Any]("Message", lambda obj, _: ready.message if (ready := _ready(obj)) else "", wide=True)
+_STATE = Column[Any]("Status", lambda obj, _: ready.reason if (ready := state_of(obj.status.conditions)) else "Pending")
+_MESSAGE = Column[Any](
+    "Message", lambda obj, _: ready.message if (ready := state_of(obj.status.conditions)) else "", wide=True
+)
 
 
 class Runbooks(Strategy[v1.Runbook]):
@@ -65,11 +60,17 @@ class Runbooks(Strategy[v1.Runbook]):
                 yield check.forbidden("spec.job.selector", "each run's Job gets a selector of its own")
         elif webhook:
             yield from _webhook_errors(webhook)
+        for at, verb in indexed("spec.grant", runbook.spec.grant):
+            yield from check.one_of(at, verb, v1.VERBS)
+        if runbook.spec.grant and (job is None or job.template.spec.service_account_name):
+            yield check.forbidden("spec.grant", "is for a `job` that names no service account, since it gets its own")
 
 
 def _webhook_errors(webhook: v1.Webhook) -> Errors:
     if not webhook.url.startswith(("http://", "https://", *(f"$({name})" for name in webhook.secrets))):
         yield check.invalid("spec.webhook.url", webhook.url, "must begin with http://, https:// or one of `secrets`")
+    if webhook.ca_bundle and b"-----BEGIN CERTIFICATE-----" not in webhook.ca_bundle:
+        yield check.invalid("spec.webhook.caBundle", "", "must hold a certificate in PEM form")
     for name, value in webhook.headers.items():
         if not _HEADER.fullmatch(name) or not value.isprintable():
             yield check.invalid("spec.webhook.headers", name, "must be a header's name, with a printable value")
@@ -111,7 +112,10 @@ class Watchers(Strategy[v1.Watcher]):
         for at, cluster in indexed("spec.clusters", spec.clusters):
             yield from required_name(at, cluster, names.dns_subdomain)
         if spec.namespaces:
-            yield from _namespace_errors(spec.namespaces)
+            yield from _namespace_errors("spec.namespaces", spec.namespaces)
+        for cluster, among in spec.namespaces_by_cluster.items():
+            yield from check.spelling("spec.namespacesByCluster", cluster, names.dns_subdomain)
+            yield from _namespace_errors(f"spec.namespacesByCluster[{cluster}]", among)
         yield from _kind_errors(spec.resources)
         for at, action in indexed("spec.events", spec.events):
             yield from check.one_of(at, action, v1.ACTIONS)
@@ -132,11 +136,11 @@ class Watchers(Strategy[v1.Watcher]):
         return () if watcher.spec.runbook else ("spec.runbook: a Watcher with no runbook intercepts nothing",)
 
 
-def _namespace_errors(among: v1.Namespaces) -> Errors:
+def _namespace_errors(path: str, among: v1.Namespaces) -> Errors:
     if among.include and among.exclude:
-        yield check.forbidden("spec.namespaces.exclude", "may not be set together with `include`")
+        yield check.forbidden(f"{path}.exclude", "may not be set together with `include`")
     for field, listed in (("include", among.include), ("exclude", among.exclude)):
-        for at, name in indexed(f"spec.namespaces.{field}", listed):
+        for at, name in indexed(f"{path}.{field}", listed):
             yield from check.spelling(at, name, names.dns_label)
 
 

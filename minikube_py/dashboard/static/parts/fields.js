@@ -1,64 +1,92 @@
-// The controls of a form. Each reads and writes one property of `draft`.
+// The controls of a form. Each reads and writes one property of `draft`, and shows what is wrong with it.
 
 import { h } from "../lib/dom.js";
-import { change, remember } from "../lib/screen.js";
+import { change } from "../lib/screen.js";
 import { button } from "./basics.js";
 import { icon } from "./icons.js";
 
-function field(name, label, hint, control) {
-  const help = hint && h("div.hint", { id: `${name}-hint` }, hint);
-  return h("div.field", { key: name }, h("label", { for: name }, label), control, help);
+// For each draft, a sentence by the name of each property that was refused. Changing the property clears it.
+export const problems = new WeakMap();
+
+function set(draft, name, value) {
+  delete problems.get(draft)?.[name];
+  change(draft, { [name]: value });
 }
 
-const labelled = (name, hint) => ({ id: name, "aria-describedby": hint ? `${name}-hint` : null });
+const idOf = (draft, name) => `${draft.kind}-${name}`.replaceAll(" ", "-");
+
+function described(draft, name) {
+  const id = idOf(draft, name);
+  return { id, "aria-describedby": `${id}-help`, "aria-invalid": Boolean(problems.get(draft)?.[name]) };
+}
+
+function help(draft, name, hint) {
+  const problem = problems.get(draft)?.[name];
+  const content = problem ? h("p.problem", { role: "alert" }, problem) : hint;
+  return h("div.hint", { id: `${idOf(draft, name)}-help` }, content);
+}
+
+function field(draft, name, label, hint, control) {
+  return h("div.field", { key: name }, h("label", { for: idOf(draft, name) }, label), control, help(draft, name, hint));
+}
+
+function group(draft, name, label, hint, ...controls) {
+  const props = { key: name, tabindex: -1, ...described(draft, name) };
+  return h("fieldset.field", props, h("legend", label), controls, help(draft, name, hint));
+}
 
 export function textField(draft, name, label, { hint, rows, ...props } = {}) {
-  const oninput = ({ target }) => change(draft, { [name]: target.value });
-  const own = { ...labelled(name, hint), rows, value: draft[name], oninput, spellcheck: "false", autocomplete: "off" };
-  return field(name, label, hint, h(rows ? "textarea" : "input", { ...own, ...props }));
+  const oninput = ({ target }) => set(draft, name, target.value);
+  const own = {
+    ...described(draft, name),
+    rows,
+    value: draft[name],
+    oninput,
+    spellcheck: "false",
+    autocomplete: "off",
+  };
+  return field(draft, name, label, hint, h(rows ? "textarea" : "input", { ...own, ...props }));
 }
 
 export function selectField(draft, name, label, choices, hint) {
-  const onchange = ({ target }) => change(draft, { [name]: target.value });
+  const onchange = ({ target }) => set(draft, name, target.value);
   const options = choices.map(([value, text]) => h("option", { key: value, value }, text));
-  return field(name, label, hint, h("select", { ...labelled(name, hint), value: draft[name], onchange }, options));
+  const select = h("select", { ...described(draft, name), value: draft[name], onchange }, options);
+  return field(draft, name, label, hint, select);
 }
 
-export function checkField(draft, name, label, hint) {
-  const onchange = ({ target }) => change(draft, { [name]: target.checked });
-  const box = h("input", { ...labelled(name, hint), type: "checkbox", checked: draft[name], onchange });
-  return h(
-    "div.check",
-    { key: name },
-    box,
-    h("label", { for: name }, label),
-    h("div.hint", { id: `${name}-hint` }, hint),
-  );
+export function checkField(draft, name, label, hint, checked = draft[name]) {
+  const onchange = ({ target }) => set(draft, name, target.checked);
+  const box = h("input", { ...described(draft, name), type: "checkbox", checked, onchange });
+  return h("div.check", { key: name }, box, h("label", { for: idOf(draft, name) }, label), help(draft, name, hint));
 }
 
-// Radio buttons or, where the property is a list, checkboxes.
-export function choiceField(draft, name, label, choices) {
+// Radio buttons or, where the property is a list, checkboxes. A choice is a value, or [value, text].
+export function choiceField(draft, name, label, choices, hint) {
   const isList = Array.isArray(draft[name]);
+  const pairs = choices.map((each) => (Array.isArray(each) ? each : [each, each]));
   const choice = ([value, text]) => {
-    const checked = [draft[name]].flat().includes(value);
+    const checked = [draft[name] ?? ""].flat().includes(value);
     const onchange = ({ target }) => {
-      const others = isList && draft[name].filter((each) => each !== value);
-      change(draft, { [name]: isList ? others.concat(target.checked ? value : []) : value });
+      const isTicked = (each) => (each === value ? target.checked : draft[name].includes(each));
+      set(draft, name, isList ? pairs.map(([each]) => each).filter(isTicked) : value);
     };
     return h("label.choice", h("input", { type: isList ? "checkbox" : "radio", name, checked, onchange }), text);
   };
-  return h("fieldset.field", { key: name }, h("legend", label), h("div.choices", choices.map(choice)));
+  return group(draft, name, label, hint, h("div.choices", pairs.map(choice)));
 }
 
 // A list of words. What is typed joins it on Enter, on leaving the box, or when a suggestion is picked.
-export function listField(draft, name, label, { suggestions, hint, placeholder, complete = (text) => text }) {
-  const typed = remember(`typed ${name}`, () => ({ text: "" }));
+export function listField(draft, name, label, { suggestions, hint, placeholder, shown = (word) => word }) {
+  const [id, typed] = [idOf(draft, name), `typed ${name}`];
+  const words = () => draft[name] ?? [];
   const add = () => {
-    if (typed.text.trim()) draft[name] = [...new Set([...draft[name], complete(typed.text.trim())])];
-    change(typed, { text: "" });
+    const added = draft[typed]?.split(/[\s,]+/).filter(Boolean) ?? [];
+    if (added.length) set(draft, name, [...new Set([...words(), ...added])]);
+    change(draft, { [typed]: undefined });
   };
   const oninput = ({ target, inputType }) => {
-    change(typed, { text: target.value });
+    change(draft, { [typed]: target.value });
     if (!inputType || inputType === "insertReplacementText") add();
   };
   const onkeydown = (event) => {
@@ -68,67 +96,40 @@ export function listField(draft, name, label, { suggestions, hint, placeholder, 
   };
   const chip = (word) => {
     const onclick = () => {
-      change(draft, { [name]: draft[name].filter((each) => each !== word) });
-      document.getElementById(name).focus();
+      set(draft, name, words().toSpliced(words().indexOf(word), 1));
+      document.getElementById(id).focus();
     };
-    return h(
-      "span.chip",
-      { key: word },
-      word,
-      h("button", { type: "button", "aria-label": `Remove ${word}`, onclick }, icon("close")),
-    );
+    const remove = h("button", { type: "button", "aria-label": `Remove ${shown(word)}`, onclick }, icon("close"));
+    return h("span.chip", { key: word }, shown(word), remove);
   };
-  const props = {
-    list: `${name}-list`,
-    placeholder,
-    autocomplete: "off",
-    value: typed.text,
-    oninput,
-    onkeydown,
-    onblur: add,
-  };
-  return field(
-    name,
-    label,
-    hint,
-    h(
-      "div.chips",
-      draft[name].map(chip),
-      h("input", { ...labelled(name, hint), ...props }),
-      h(
-        "datalist",
-        { id: `${name}-list` },
-        suggestions.map((value) => h("option", { value })),
-      ),
-    ),
-  );
+  const props = { list: `${id}-list`, placeholder, autocomplete: "off", value: draft[typed] ?? "" };
+  const input = h("input", { ...described(draft, name), ...props, oninput, onkeydown, onblur: add });
+  const options = suggestions.map((value) => h("option", { value }));
+  const control = h("div.chips", words().map(chip), input, h("datalist", { id: `${id}-list` }, options));
+  return field(draft, name, label, hint, control);
 }
 
-// A list of [name, value].
-export function pairsField(draft, name, label, noun) {
-  const set = (pairs) => change(draft, { [name]: pairs });
-  const box = (at, side, what) => {
-    const oninput = ({ target }) => set(draft[name].with(at, draft[name][at].with(side, target.value)));
-    return h("input", {
-      "aria-label": `${what} of ${noun} ${at + 1}`,
-      placeholder: what,
-      value: draft[name][at][side],
-      oninput,
-    });
+// A list of [name, value]. `valueProps` gives more props for the box of a pair's value.
+export function pairsField(draft, name, label, noun, { hint, valueProps } = {}) {
+  const box = (at, side, what, more) => {
+    const oninput = ({ target }) => set(draft, name, draft[name].with(at, draft[name][at].with(side, target.value)));
+    const props = { "aria-label": `${what} of ${noun} ${at + 1}`, placeholder: what, autocomplete: "off" };
+    return h("input", { ...props, value: draft[name][at][side], oninput, ...more });
   };
-  const remove = (at) =>
-    button(icon("close"), () => set(draft[name].toSpliced(at, 1)), {
-      class: "quiet",
-      "aria-label": `Remove ${noun} ${at + 1}`,
-    });
-  return h(
-    "fieldset.field",
-    { key: name },
-    h("legend", label),
-    draft[name].map((_, at) => h("div.pair", box(at, 0, "Name"), box(at, 1, "Value"), remove(at))),
-    h(
-      "div.add",
-      button([icon("plus"), `Add a ${noun}`], () => set([...draft[name], ["", ""]])),
-    ),
-  );
+  const row = (pair, at) => {
+    const props = { class: "quiet", "aria-label": `Remove ${noun} ${at + 1}` };
+    const remove = button(icon("close"), () => set(draft, name, draft[name].toSpliced(at, 1)), props);
+    return h("div.pair", box(at, 0, "Name"), box(at, 1, "Value", valueProps?.(pair)), remove);
+  };
+  const add = button([icon("plus"), `Add a ${noun}`], () => set(draft, name, [...draft[name], ["", ""]]));
+  return group(draft, name, label, hint, draft[name].map(row), h("div.add", add));
+}
+
+export const filledPairs = (pairs) => pairs.filter((pair) => pair.some(Boolean));
+
+export function pairsProblem(pairs) {
+  const names = filledPairs(pairs).map(([name]) => name);
+  if (names.includes("")) return "Give each value a name.";
+  const repeated = names.find((name, at) => names.indexOf(name) < at);
+  return repeated && `“${repeated}” is listed twice.`;
 }

@@ -1,21 +1,17 @@
-// The changes that Watchers have intercepted, and one of them in the drawer.
+// The changes that Watchers have intercepted.
 
-import { call, fetched } from "../lib/api.js";
-import { isFound, podsOf } from "../lib/cluster.js";
+import { isFound } from "../lib/cluster.js";
 import { h } from "../lib/dom.js";
-import { feed, link, now } from "../lib/live.js";
+import { feed, now } from "../lib/live.js";
 import { linkTo, linkWith, route } from "../lib/route.js";
-import { change, remember } from "../lib/screen.js";
 import { ago, count } from "../lib/words.js";
-import { badge, button, heading, objectLink, paged, table, tag } from "../parts/basics.js";
-import { logView, sideBySide } from "../parts/code.js";
-import { drawer, fact } from "../parts/drawer.js";
+import { badge, heading, paged, table, tag } from "../parts/basics.js";
 import { filter, searchBox } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
-import { empty, notice, whenAnswered, whenLive } from "../parts/states.js";
-import { liveLog } from "./logs.js";
+import { labelled } from "../parts/lists.js";
+import { empty, whenLive } from "../parts/states.js";
 
-const COLUMNS = ["Change", "Cluster and namespace", "Watcher", "Time", "Job status", "Log"];
+const COLUMNS = ["Change", "Cluster and namespace", "Watcher", "Time", "Status", "Log"];
 const SPANS = [
   ["", "Any time"],
   ["900", "Last 15 minutes"],
@@ -23,7 +19,9 @@ const SPANS = [
   ["86400", "Last day"],
   ["604800", "Last week"],
 ];
-const PHASES = { InProgress: ["busy", "In progress"], Succeeded: ["good", "Succeeded"], Failed: ["bad", "Failed"] };
+const HEALTHS = { Succeeded: "good", Failed: "bad", Simulated: "idle" };
+const WAITING = "waiting: "; // How the message of a run that cannot go on begins.
+const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const FILTERS = {
   cluster: ["Cluster", "All clusters", (row) => row.cluster],
   namespace: ["Namespace", "All namespaces", (row) => row.about.namespace],
@@ -32,7 +30,23 @@ const FILTERS = {
 };
 
 export const actionTag = (action) => tag(action, action.toLowerCase());
-const phaseBadge = ({ phase }) => badge(PHASES[phase] ?? ["idle", phase]);
+export const date = (epoch) =>
+  h("time", { datetime: new Date(epoch * 1000).toISOString() }, dates.format(epoch * 1000));
+
+export const isWaiting = ({ message }) => message.startsWith(WAITING);
+
+export function runState({ state, message, nextAttempt }) {
+  if (state !== "InProgress") return [HEALTHS[state], state];
+  return ["busy", isWaiting({ message }) ? "Waiting" : nextAttempt ? "Retrying" : "In progress"];
+}
+
+// The run's message as a sentence. The time of the next try is given as a countdown.
+export function runNote({ message, nextAttempt }) {
+  const text = message.replace(WAITING, "").replace(/^./, (first) => first.toUpperCase());
+  if (!nextAttempt) return text;
+  const left = Math.ceil(nextAttempt - now());
+  return text.replace(/ at \S+$/, left > 0 ? ` in ${left}s` : " due now");
+}
 
 export function changes() {
   return [
@@ -77,24 +91,20 @@ function isWanted(row) {
   return (
     Object.entries(FILTERS).every(([param, [, , valueOf]]) => !params[param] || params[param] === valueOf(row)) &&
     (!params.within || now() - row.time <= params.within) &&
-    isFound(
-      row.name,
-      row.about.kind,
-      row.about.name,
-      row.about.namespace,
-      row.cluster,
-      row.action,
-      row.watcher,
-      row.phase,
-    )
+    isFound(row.name, ...namesOf(row), row.action, row.watcher, row.runbook, runState(row)[1])
+  );
+}
+
+// The ways in which people write the object's name. A search also finds any part of one.
+function namesOf({ cluster, about: { kind, namespace, name } }) {
+  return [[kind], [cluster], [kind, namespace], [namespace, kind], [cluster, namespace]].map((before) =>
+    [...before, name].filter(Boolean).join("/"),
   );
 }
 
 function tableRow(row) {
   const open = (tab) => linkWith({ change: row.name, tab, object: "" });
-  return h(
-    "tr",
-    { key: row.uid, class: route.params.change === row.name && "current" },
+  const cells = [
     h(
       "td",
       h(
@@ -105,67 +115,12 @@ function tableRow(row) {
     ),
     h("td", row.cluster, h("small", row.about.namespace || "No namespace")),
     h("td", h("a", { href: linkTo("watcher", { name: row.watcher }) }, row.watcher)),
-    h("td.dim.tight", ago(row.time)),
-    h("td.tight", { title: row.message }, phaseBadge(row)),
+    h("td.tight", date(row.time), h("small", ago(row.time))),
+    h("td.outcome", badge(runState(row)), row.state !== "Succeeded" && h("small", runNote(row))),
     h(
       "td.tight",
       h("a.button.quiet", { href: open("log"), "aria-label": `Log for ${row.about.name}` }, icon("log"), "Log"),
     ),
-  );
-}
-
-export function changeDrawer() {
-  const { change: name } = route.params;
-  const row = feed("interceptions").rows.find((each) => each.name === name);
-  if (!row) {
-    const gone = () => empty("search", "This change is no longer kept");
-    return drawer({
-      above: "Interception",
-      title: name,
-      tabs: { Change: () => whenLive(feed("interceptions"), gone) },
-    });
-  }
-  const rerun = remember(`rerun ${name}`, () => ({}));
-  const runAgain = () =>
-    call("POST", "/api/interception/rerun", { name })
-      .then(
-        () => null,
-        (error) => error,
-      )
-      .then((error) => change(rerun, { error }));
-  const isRunning = row.phase === "InProgress";
-  return drawer({
-    isWide: true,
-    above: [`${row.about.kind} ${row.action.toLowerCase()}`, row.cluster, row.about.namespace]
-      .filter(Boolean)
-      .join(" · "),
-    title: row.about.name,
-    actions: button([icon("again"), "Run again"], () => isRunning || runAgain(), { "aria-disabled": isRunning }),
-    facts: [
-      phaseBadge(row),
-      fact("Watcher", row.watcher),
-      fact("Runbook", row.runbook),
-      row.job &&
-        fact("Job", row.job.cluster === "local" ? objectLink({ resource: "jobs.batch", ...row.job }) : row.job.name),
-      row.reruns > 0 && fact("Runs", row.reruns + 1),
-      fact("Time", ago(row.time)),
-      row.message && notice(row.phase === "Failed" ? "bad" : "idle", row.message),
-      rerun.error && notice("bad", rerun.error.message),
-    ],
-    tabs: {
-      Change: () =>
-        whenAnswered(fetched("/api/interception/change", { name }, link.epoch), (pairs) => sideBySide(name, pairs)),
-      Log: () => runLog(row),
-    },
-  });
-}
-
-function runLog({ name, phase, reruns, job }) {
-  const local =
-    job?.cluster === "local" &&
-    feed("jobs").rows.find((each) => each.name === job.name && each.namespace === job.namespace);
-  const running = local && podsOf(local).find((pod) => pod.status === "Running" && pod.ready === "1/1");
-  if (running) return liveLog(running, {});
-  const version = [link.epoch, phase, reruns, job?.name, local && podsOf(local).map((pod) => pod.status)].join();
-  return whenAnswered(fetched("/api/interception/log", { name }, version), ({ text }) => logView(text));
+  ];
+  return h("tr", { key: row.uid, class: route.params.change === row.name && "current" }, labelled(COLUMNS, cells));
 }

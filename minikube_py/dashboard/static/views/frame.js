@@ -7,17 +7,22 @@ import { number } from "../lib/words.js";
 import { badge, button } from "../parts/basics.js";
 import { icon } from "../parts/icons.js";
 import { empty, notice } from "../parts/states.js";
-import { changeDrawer, changes } from "./changes.js";
+import { applyYaml } from "./apply.js";
+import { changeDrawer } from "./change.js";
+import { changes } from "./changes.js";
+import { clusterForm, clusters } from "./clusters.js";
 import { events } from "./events.js";
 import { inspector } from "./inspector.js";
 import { objects } from "./objects.js";
 import { overview } from "./overview.js";
+import { runbookForm, runbooks } from "./runbooks.js";
 import { watcherForm } from "./watcher-form.js";
 import { watchers } from "./watchers.js";
 import { workloads } from "./workloads.js";
 
+const FORMS = { watcher: watcherForm, runbook: runbookForm, cluster: clusterForm, apply: applyYaml };
 const VIEWS = new Map(
-  Object.entries({ overview, workloads, events, objects, watchers, watcher: watcherForm, changes }),
+  Object.entries({ overview, workloads, events, objects, watchers, runbooks, clusters, changes, ...FORMS }),
 );
 const TITLES = {
   overview: "Overview",
@@ -25,6 +30,9 @@ const TITLES = {
   events: "Events",
   objects: "Objects",
   watchers: "Watchers",
+  apply: "Apply YAML",
+  runbooks: "Runbooks",
+  clusters: "Clusters",
   changes: "Intercepted changes",
 };
 
@@ -55,7 +63,7 @@ function connection() {
 
 function sidebar(state) {
   const item = (view, params, amount) => {
-    const isCurrent = view === (route.view === "watcher" ? "watchers" : route.view);
+    const isCurrent = view === route.view || view === `${route.view}s`; // A form belongs to its list.
     const props = { href: linkTo(view, params), title: TITLES[view], "aria-current": isCurrent ? "page" : null };
     return h(
       "a",
@@ -73,8 +81,11 @@ function sidebar(state) {
       { "aria-label": "Pages" },
       h("p", "Cluster"),
       ["overview", "workloads", "events", "objects"].map((view) => item(view, { namespace: route.params.namespace })),
+      item("apply"),
       h("p", "Automation"),
       item("watchers", {}, feed("watchers").byUid.size),
+      item("runbooks", {}, feed("runbooks").byUid.size),
+      item("clusters", {}, feed("watchedclusters").byUid.size),
       item("changes", {}, feed("interceptions").byUid.size),
     ),
     h(

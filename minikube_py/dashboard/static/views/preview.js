@@ -7,10 +7,10 @@ import { ago, count } from "../lib/words.js";
 import { unifiedDiff } from "../parts/code.js";
 import { empty, notice, whenAnswered } from "../parts/states.js";
 import { actionTag } from "./changes.js";
-import { ruleOf, whatIsMissing } from "./draft.js";
+import { ruleOf, ruleProblems } from "./draft.js";
 
 export function preview(draft) {
-  const missing = whatIsMissing(draft);
+  const missing = Object.values(ruleProblems(draft)).find(Boolean);
   const answer = !missing && answered("/api/watcher/preview", ruleOf(draft), 400, link.epoch);
   return h(
     "aside.preview.card",
