@@ -77,7 +77,8 @@ async def test_a_terminal_is_resized_and_interrupted(home):
         while os.get_terminal_size().columns != 120:
             time.sleep(0.01)
         print(*os.get_terminal_size(), os.environ["TERM"], flush=True)
-        time.sleep(600)
+        while True:  # Python would miss a signal that came just before one long sleep.
+            time.sleep(0.05)
     """
     start(home, "terminal", code, stdin=True, tty=True)
     async with attached(home, "terminal", "stdin", "tty") as socket:

@@ -112,7 +112,8 @@ def test_the_official_client(home):
 
 @pytest.mark.parametrize("protocol", [V4, V5])
 async def test_a_terminal_is_resized_and_interrupted(home, protocol):
-    code = "import os, time; input(); print(*os.get_terminal_size()); time.sleep(600)"
+    # It sleeps in short steps, as Python would miss a signal that came just before one long sleep.
+    code = "import os, time; input(); print(*os.get_terminal_size())\nwhile True: time.sleep(0.05)"
     async with opened(home, code, protocol, stdin=True, tty=True) as socket:
         await socket.send_bytes(b"\x04not JSON")
         await socket.send_bytes(b'\x04{"Width":120,"Height":40}')

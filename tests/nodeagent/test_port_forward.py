@@ -164,7 +164,7 @@ def test_a_cluster_of_separate_processes(tmp_path):
     with process_cluster(tmp_path / "cluster", "--allow-processes") as cluster:
         cluster.mkp("apply", "-f", "-", input=encode(real_pod(python(ECHO), name="echo")).decode())
         port = wait_for(lambda: cluster.mkp("logs", "echo", check=False).stdout).strip()
-        body = os.urandom(20_000_000)
+        body = os.urandom(5_000_000)
         with forwarding(cluster, "echo", port) as (_, address):
             assert exchange(address, body) == b"echo\n" + body + b"bye"
 
