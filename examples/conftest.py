@@ -4,12 +4,13 @@ import os
 
 import pytest
 
-from tests.support.confined import needs_confinement
-from tests.support.programs import program
-
 
 @pytest.fixture(autouse=True)
 def _programs(request, monkeypatch):
+    # Not at the top: tests/conftest.py must first register these for the rewriting of asserts.
+    from tests.support.confined import needs_confinement
+    from tests.support.programs import program
+
     if any(each.kwargs.get("allow_processes") for each in request.node.iter_markers("mkp")):
         needs_confinement()
     if "chart" in request.path.name:
