@@ -6,7 +6,7 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, timezone, tzinf
 from decimal import Decimal
 
 from minikube_py.api.cel.errors import EvaluationError
-from minikube_py.api.cel.values import Duration, Timestamp, unconvertible
+from minikube_py.api.cel.values import Duration, Timestamp, checked_int, unconvertible
 
 SECOND = 10**9
 NANOS_IN = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
@@ -61,7 +61,7 @@ def parse_schema_duration(text: str) -> Duration:
     with suppress(EvaluationError):
         return parse_duration(text)
     parts = [
-        int(count) * nanos
+        checked_int(int(count)) * nanos
         for count, word in re.findall(r"(?<!\d)(\d++)\s*+([A-Za-zµ]+)", text, re.ASCII)
         for unit, nanos in _UNITS_IN_WORDS.items()
         if re.fullmatch(unit, word.lower())

@@ -113,6 +113,7 @@ async def test_a_whole_number_is_stored_as_an_integer(client):
         (OPEN | {"required": ["a"]}, {"odd": 1}, {"odd": 1}, "spec.a.a: Required"),
         (ruled(WHOLE, "self > 0"), 0, 0, None),
         (ruled(WHOLE, "1 / self > 0"), 0, 0, "division by zero"),
+        (ruled(formatted("duration"), "self == self"), "9" * 20 + "s", "9" * 20 + "s", "Invalid duration"),
         (ruled(fields(n=WHOLE), "self == oldSelf"), {"n": "x"}, {"n": "x"}, "invalid data, expected int, got string"),
         (ruled(TEXT, NEVER_CHANGES | {"messageExpression": "oldSelf.orValue('')"}), "x", "y", '"string": x'),
         (ruled(TEXT, NEVER_CHANGES | {"messageExpression": "oldSelf.value()"}), "x", "y", "failed rule"),
