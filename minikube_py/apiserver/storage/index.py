@@ -22,7 +22,7 @@ class Index(Generic[V]):
     def of(cls, watch_cache: WatchCache, name: Hashable, value_of: Callable[[Entry], V]) -> "Index[V]":
         """The cache's index of that name. The one that has been unused for longest makes room for it."""
         indexes: dict[Hashable, Index[Any]] = watch_cache.indexes
-        indexes[name] = indexes.pop(name, None) or cls(watch_cache, value_of)
+        indexes[name] = indexes.pop(name) if name in indexes else cls(watch_cache, value_of)
         if len(indexes) > _MOST_INDEXES:
             del indexes[next(iter(indexes))]
         return indexes[name]
