@@ -4,16 +4,22 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from minikube_py.actions.rollout import condition, progress
+from minikube_py.actions.rollout import progress
+from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.annotations import REVISION
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
-from minikube_py.api.rules.nodes import STOPPED, ZONE
+from minikube_py.api.rules.nodes import ZONE
+from minikube_py.api.rules.pod_status import pod_status, ready_containers, restarting_containers
+from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Event, Namespace, Node, Pod, ReplicationController
 from minikube_py.dashboard.watchers.rows import FACTS
 from minikube_py.explain.events import source_of
+from minikube_py.explain.states import pod_state, replica_counts, state_of
+
+_OWN_COLUMNS = {("Name", "string"), ("Age", "string"), ("Age", "date")}
 
 
 class Source(NamedTuple):
@@ -35,58 +41,51 @@ class Source(NamedTuple):
 
 
 def table_row(row: Json) -> Json:
-    """A row for any kind, with the columns of `mkp get`. The page computes the age itself."""
-    shown = [each["name"] for each in row["columns"] if not each.get("priority")]
-    cells = [[name, value] for name, value in _cells(row).items() if name in shown and name not in ("Name", "Age")]
-    return {"cells": cells, "version": row["metadata"]["resourceVersion"]}
-
-
-def _cells(row: Json) -> Json:
-    return {column["name"]: cell for column, cell in zip(row["columns"], row["cells"], strict=False)}
+    """A row for any kind, with the columns of `mkp get`. The page shows the name and computes the age itself."""
+    cells = [
+        [column["name"], cell]
+        for column, cell in zip(row["columns"], row["cells"], strict=False)
+        if not column.get("priority") and (column["name"], column["type"]) not in _OWN_COLUMNS
+    ]
+    return {"cells": cells}
 
 
 def _epoch(moment: str) -> float:
     return datetime.fromisoformat(moment).timestamp()
 
 
-def _pod(row: Json) -> Json:
-    """A pod's fields, taken from its table row so that the status is the one that kubectl shows."""
-    cells = _cells(row)
+def _pod(obj: Json) -> Json:
+    pod = from_dict(Pod, obj)
     return {
-        "status": cells["Status"],
-        "ready": cells["Ready"],
-        "restarts": int(str(cells["Restarts"]).split()[0]),
-        "node": cells["Node"].replace("<none>", ""),
+        "state": pod_state(pod),
+        "status": pod_status(pod),
+        "ready": ready_containers(pod),
+        "restarts": sum(each.restart_count for each in restarting_containers(pod)),
+        "node": pod.spec.node_name,
+        "hasEnded": is_finished(pod),
     }
 
 
 def _node(node: Json) -> Json:
     status = node.get("status", {})
     return {
-        "ready": condition(status, "Ready").get("status") == "True",
-        "stopped": node["metadata"].get("annotations", {}).get(STOPPED) == "true",
-        "cordoned": node.get("spec", {}).get("unschedulable", False),
+        "state": state_of(node),
         "zone": node["metadata"].get("labels", {}).get(ZONE, ""),
         "size": {name: status.get("allocatable", {}).get(name, "0") for name in ("cpu", "memory", "pods")},
     }
 
 
 def _workload(obj: Json) -> Json:
-    spec, status, state = obj["spec"], obj.get("status", {}), progress(obj)
+    spec, rollout, (ready, wanted) = obj["spec"], progress(obj), replica_counts(obj)
     template = spec.get("jobTemplate", obj)["spec"].get("template", {})
-    if obj["kind"] == "Job":
-        ready, wanted = status.get("succeeded", 0), spec.get("completions", 1)
-    elif obj["kind"] == "DaemonSet":
-        ready, wanted = status.get("numberReady", 0), status.get("desiredNumberScheduled", 0)
-    else:
-        ready, wanted = status.get("readyReplicas", 0), spec.get("replicas", 0)
     return {
+        "state": state_of(obj),
         "ready": ready,
         "wanted": wanted,
         "schedule": spec.get("schedule", ""),
         "images": [each.get("image", "") for each in template.get("spec", {}).get("containers", ())],
         "revision": obj["metadata"].get("annotations", {}).get(REVISION, ""),
-        "progress": state._asdict() if state else {"message": "", "done": ready >= wanted, "failed": False},
+        "progress": rollout._asdict() if rollout else {"message": "", "done": ready >= wanted, "failed": False},
     }
 
 
@@ -112,7 +111,7 @@ SOURCES = {
     source.resource.plural: source
     for source in (
         Source(Node.RESOURCE, _node),
-        Source(Pod.RESOURCE, _pod, view="table"),
+        Source(Pod.RESOURCE, _pod),
         *(Source(kind.RESOURCE, _workload) for kind in _WORKLOADS),
         Source(Namespace.RESOURCE, lambda _: {}),
         *(Source(resource, facts) for resource, facts in FACTS.items()),

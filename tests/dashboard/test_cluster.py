@@ -1,7 +1,5 @@
 """The cluster's pages, in a browser."""
 
-import asyncio
-
 from playwright.async_api import expect
 
 from minikube_py.api import from_dict
@@ -11,7 +9,6 @@ from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.dashboard.server import serving
 from tests.support.behaviors import script
-from tests.support.processes import process_cluster
 from tests.support.samples import deployment, pod
 from tests.support.workloads import create, roll_out
 
@@ -116,23 +113,3 @@ async def test_a_used_link_opens_nothing_in_another_browser(dashboard, tab):
     await expect(other.get_by_text("This page needs a fresh link")).to_be_visible()
     await other.goto(dashboard.new_link())
     await expect(other.get_by_role("article", name="node-1")).to_be_visible()
-
-
-async def test_the_command_says_when_it_is_disconnected_and_recovers(tab, tmp_path):
-    with process_cluster(tmp_path) as cluster:
-        command = cluster.spawn("dashboard", "--no-browser")
-        await tab.goto(command.stdout.readline().split()[-1])
-        connection = tab.get_by_role("status", name="Connection")
-        await expect(tab.get_by_role("article", name="node-1")).to_be_visible()
-
-        await asyncio.to_thread(cluster.mkp, "down")
-        await expect(tab.get_by_role("alert")).to_contain_text("The API server does not answer")
-        await expect(tab.get_by_role("article", name="node-1")).to_be_visible()
-        await asyncio.to_thread(cluster.mkp, "up")
-        async with cluster.client() as client:
-            await client.create(pod("afterwards"))
-        await expect(tab.get_by_role("button", name="default/afterwards: Running")).to_be_visible()
-        await expect(connection).to_have_text("Live")
-
-        command.terminate()
-        await expect(tab.get_by_role("alert")).to_contain_text("mkp dashboard does not answer")

@@ -103,12 +103,15 @@ def test_the_page_parses_no_html_and_names_no_other_site():
 
 async def test_bad_input_gets_a_clear_error(user):
     for response, complaint in [
-        (await user.get("/api/object?resource=pods&name=web"), "namespace is required"),
-        (await user.get("/api/object?resource=pdos&name=web"), 'resource type "pdos"'),
+        (await user.get("/api/object/log?name=web"), "namespace is required"),
         (await user.post("/api/watcher/check", data="{"), "truncated"),
         (await user.post("/api/watcher/preview", json={"resources": 1}), "resources"),
     ]:
         assert response.status == 400 and complaint in (await response.json())["message"]
+    async with user.ws_connect("/api/feed") as socket:
+        for name, resource, complaint in [("yaml", "pods", "namespace is required"), ("why", "pdos", 'type "pdos"')]:
+            await socket.send_json({"feed": name, "subject": {"resource": resource, "name": "web"}})
+            assert complaint in (await news_of(socket, name))["message"]
 
 
 async def test_the_feed_sends_the_rows_and_then_only_what_changes_in_them(cluster, user):
@@ -145,11 +148,11 @@ async def test_a_secrets_values_are_in_no_answer(cluster, user):
     about = {"resource": "secrets", "namespace": "default", "name": "login"}
     async with user.ws_connect("/api/feed") as socket:
         [interception] = (await news_of(socket, "interceptions"))["rows"].values()
-        await socket.send_json({"feed": "inspected"} | about)
-        assert "hunter2" not in str(await news_of(socket, "inspected"))
+        for name in ("inspected", "yaml", "why", "tree", "history", "trace"):
+            await socket.send_json({"feed": name, "subject": about})
+            text = str(await news_of(socket, name))
+            assert "login" in text and "hunter2" not in text and base64.b64encode(b"hunter2").decode() not in text
     for response in [
-        await user.get("/api/object", params=about),
-        await user.get("/api/object/history", params=about),
         await user.post("/api/watcher/preview", json=RULE),
         await user.get("/api/interception/change", params={"name": interception["name"]}),
     ]:

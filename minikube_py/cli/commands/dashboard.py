@@ -5,16 +5,21 @@ import os
 import sys
 import webbrowser
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from threading import Thread
 
 import click
 
 from minikube_py.cli.arguments.options import whole
-from minikube_py.cli.arguments.target import cluster_command
+from minikube_py.cli.arguments.target import cluster_command, kubeconfig_path
 from minikube_py.cli.output.terminal import say
-from minikube_py.client import Client
+from minikube_py.client import Client, connect
 from minikube_py.client.client import clock_offset
+from minikube_py.client.kubeconfig import KubeconfigError, load
+from minikube_py.cluster.folder import Folder
+
+_FOLDER_SECONDS = 1.0
 
 
 @click.command()
@@ -40,7 +45,26 @@ async def dashboard(client: Client, port: int, no_browser: bool) -> None:
         say(f"The link works once. {'Press Enter for another, or ' if can_ask else 'Press '}Ctrl-C to stop.")
         if not no_browser and _has_desktop():
             Thread(target=webbrowser.open, args=[guard.new_link()], daemon=True).start()
+        options = click.get_current_context().params
+        await _follow_cluster(client, kubeconfig_path(options["kubeconfig"], options["dir"]))
         await asyncio.Event().wait()
+
+
+async def _follow_cluster(client: Client, kubeconfig: Path) -> None:
+    """Moves the client to each new cluster in the same folder, which has a new authority and maybe new ports.
+
+    Any other kubeconfig is left alone, since a change of its context must not move an open page to another cluster.
+    """
+    if not Folder(kubeconfig.parent).has_cluster() or Folder(kubeconfig.parent).kubeconfig != kubeconfig:
+        return
+    known = load(kubeconfig)
+    while True:
+        await asyncio.sleep(_FOLDER_SECONDS)
+        with suppress(KubeconfigError, OSError):
+            if (found := load(kubeconfig)).is_mkp and (found.ca, found.server) != (known.ca, known.server):
+                former, client.transport = client.transport, connect(found).transport
+                known = found
+                await former.close()
 
 
 def _on_enter(action: Callable[[], None]) -> bool:

@@ -4,6 +4,7 @@ import { queryOf } from "./route.js";
 import { change, redraw, remember } from "./screen.js";
 
 const PAUSE_MS = 700; // Between two readings of something that keeps changing.
+const RETRY_MS = 3000;
 const MOST_LOG_CHARACTERS = 500_000;
 
 export const key = () => localStorage.getItem("key") ?? "";
@@ -27,15 +28,16 @@ export async function call(method, path, params = {}, body = undefined) {
   return (await send(method, path, params, body)).json();
 }
 
-// Gives {value, error}, both unset at first. It is read again when a watch has changed `version`.
+// Gives {value, error}, both unset at first. It is read again when a watch has changed `version`, and
+// for as long as it fails.
 export function fetched(path, params = {}, version = "") {
   const state = remember(path + queryOf(params), () => ({}));
-  if (state.version !== version && !state.isBusy) {
+  if ((state.version !== version || state.error) && !state.isBusy) {
     Object.assign(state, { version, isBusy: true });
     call("GET", path, params)
       .then((value) => change(state, { value, error: null }))
       .catch((error) => change(state, { value: undefined, error }))
-      .finally(() => setTimeout(() => change(state, { isBusy: false }), PAUSE_MS));
+      .finally(() => setTimeout(() => change(state, { isBusy: false }), state.error ? RETRY_MS : PAUSE_MS));
   }
   return state;
 }
@@ -57,20 +59,27 @@ export function answered(path, body, delay, version = "") {
   return state;
 }
 
-// Like `fetched`, for text that keeps coming.
-export function streamed(path, params, version) {
-  return remember(path + queryOf(params) + version, () => {
+// Like `fetched`, for text that keeps coming. It is asked for again if it fails, or ends though it `isEndless`.
+export function streamed(path, params, version, isEndless) {
+  return remember([path + queryOf(params), version, isEndless].join(), () => {
     const reading = new AbortController();
     const state = { close: () => reading.abort() };
-    readInto(state, send("GET", path, params, undefined, reading.signal)).catch((error) => change(state, { error }));
+    const read = async () => {
+      if (reading.signal.aborted) return;
+      await readInto(state, send("GET", path, params, undefined, reading.signal)).catch((error) =>
+        change(state, { error }),
+      );
+      if (state.error || isEndless) setTimeout(read, RETRY_MS);
+    };
+    read();
     return state;
   });
 }
 
 async function readInto(state, response) {
   const reader = (await response).body.pipeThrough(new TextDecoderStream()).getReader();
-  change(state, { value: "" });
-  for (let piece; !(piece = await reader.read()).done; redraw()) {
-    state.value = (state.value + piece.value).slice(-MOST_LOG_CHARACTERS);
+  change(state, { value: state.value ?? "", error: null });
+  for (let piece, text = ""; !(piece = await reader.read()).done; change(state, { value: text })) {
+    text = (text + piece.value).slice(-MOST_LOG_CHARACTERS);
   }
 }

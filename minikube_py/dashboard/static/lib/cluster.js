@@ -1,11 +1,11 @@
-// What the views work out from the feeds: who owns whom, and what is healthy.
-// A health is good, busy, bad or idle.
+// What the views work out from the feeds: who owns whom, and how one object's state bears on another's.
+// A state is a health (good, busy, bad or idle) and a word. Each row brings its own, from explain/states.py.
 
 import { feed } from "./live.js";
 import { route } from "./route.js";
 import { remember } from "./screen.js";
 
-const WORKLOADS = [
+export const WORKLOADS = [
   "deployments",
   "statefulsets",
   "daemonsets",
@@ -14,7 +14,6 @@ const WORKLOADS = [
   "replicasets",
   "replicationcontrollers",
 ];
-const ON_ITS_WAY = /^(Pending|ContainerCreating|PodInitializing|SchedulingGated|Running|NotReady|Init:\d+\/\d+)$/;
 
 export const inNamespace = (row) => !route.params.namespace || row.namespace === route.params.namespace;
 
@@ -36,7 +35,7 @@ function index() {
     const uids = new Set(workloads.map((each) => each.uid));
     const members = [...workloads, ...feed("pods").rows];
     return {
-      members,
+      byUid: new Map(members.map((each) => [each.uid, each])),
       roots: members.filter((each) => !uids.has(each.owner)),
       owned: Map.groupBy(
         members.toSorted((a, b) => b.revision - a.revision || 0),
@@ -46,14 +45,16 @@ function index() {
   });
 }
 
+const isBad = ({ state: [health] }) => health === "bad";
+
 function silentNodes() {
   const { version, rows } = feed("nodes");
-  return remember(`silent ${version}`, () => new Set(rows.filter((node) => !node.ready).map((node) => node.name)));
+  return remember(`silent ${version}`, () => new Set(rows.filter(isBad).map((node) => node.name)));
 }
 
 export const roots = () => index().roots;
 export const ownedBy = (row) => index().owned.get(row.uid) ?? [];
-export const findMember = (uid) => index().members.find((each) => each.uid === uid);
+export const findMember = (uid) => index().byUid.get(uid);
 
 export function podsOf(row, seen = new Set()) {
   if (row.kind === "Pod") return [row];
@@ -61,30 +62,29 @@ export function podsOf(row, seen = new Set()) {
   return ownedBy(row).flatMap((child) => podsOf(child, seen.add(row.uid)));
 }
 
-export function podState({ status, ready, node }) {
-  if (status === "Completed" || status === "Succeeded" || status === "Terminating") return ["idle", status];
+export function podState({ state, node, hasEnded }) {
   // A silent node cannot report on its pods, so their own status is out of date.
-  if (node && silentNodes().has(node)) return ["bad", "Node not ready"];
-  const [serving, all] = ready.split("/");
-  if (status === "Running") return serving === all ? ["good", status] : ["busy", "Not ready"];
-  return [ON_ITS_WAY.test(status) ? "busy" : "bad", status];
+  return state[0] !== "idle" && !hasEnded && silentNodes().has(node) ? ["bad", "Node not ready"] : state;
 }
 
+// A workload that is waiting takes the state of a pod that fails. Only a Job is judged by pods that have ended.
 export function workloadState(row) {
-  if (row.schedule) return ["idle", "Scheduled"];
-  if (row.progress.failed) return ["bad", row.kind === "Job" ? "Failed" : "Stalled"];
-  if (row.kind === "Job") return row.progress.done ? ["idle", "Complete"] : ["busy", "Running"];
-  if (row.progress.done) return row.wanted ? ["good", "Ready"] : ["idle", "Scaled to 0"];
-  const failing = podsOf(row)
-    .map(podState)
-    .find(([health]) => health === "bad");
-  return failing ?? ["busy", "Rolling out"];
+  if (row.kind === "CronJob") return cronJobState(row);
+  if (row.state[0] !== "busy") return row.state;
+  const pods = podsOf(row).filter((pod) => row.kind === "Job" || !pod.hasEnded);
+  return pods.map(podState).find(([health]) => health === "bad") ?? row.state;
+}
+
+// As `mkp why` does, it looks at the newest Jobs, back to the last one that has ended.
+function cronJobState(row) {
+  if (row.state[0] !== "good") return row.state;
+  const jobs = ownedBy(row).filter((each) => each.kind === "Job");
+  for (const job of jobs.sort((one, other) => other.created - one.created)) {
+    if (job.progress.failed) return ["bad", "Last run failed"];
+    if (job.progress.done) break;
+    if (workloadState(job)[0] === "bad") return workloadState(job);
+  }
+  return row.state;
 }
 
 export const stateOf = (row) => (row.kind === "Pod" ? podState(row) : workloadState(row));
-
-export function nodeState({ ready, stopped, cordoned }) {
-  if (!ready) return ["bad", stopped ? "Stopped" : "Not ready"];
-  if (stopped) return ["busy", "Stopped"];
-  return cordoned ? ["busy", "Cordoned"] : ["good", "Ready"];
-}

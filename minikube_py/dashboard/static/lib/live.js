@@ -4,19 +4,22 @@ import { call, key } from "./api.js";
 import { change, redraw, remember } from "./screen.js";
 
 const RETRY_MS = 1000;
+const SILENCE_MS = 8000; // The server sends something every second, unless it is paused.
 
 // The state is connecting, open, lost or locked. `epoch` counts the times that everything was read afresh.
-export const link = { state: "connecting", clockOffset: 0, epoch: 0 };
+export const link = { state: "connecting", clockOffset: 0, isSilent: false, epoch: 0 };
 
 const feeds = new Map();
 const subscriptions = new Map();
-let socket, retry;
+let socket, retry, silence;
+let lastNumber = 0;
 
 class Feed {
   state = "loading"; // Then live, forbidden, absent, away or failed.
   message = "";
   version = 0;
   isKnown = false; // Whether the rows are, or were when the cluster last answered, all that there is.
+  answer = undefined; // In place of rows, for a question such as "why".
   byUid = new Map();
   #sorted = [];
 
@@ -24,10 +27,10 @@ class Feed {
     return (this.#sorted ??= [...this.byUid.values()].sort(byName));
   }
 
-  take({ state, message = "", rows = {} }) {
+  take({ state, message = "", rows = {}, answer }) {
     if (state === "live" && this.state === "away") link.epoch++;
     if (state) Object.assign(this, { state, message });
-    if (state && state !== "away") Object.assign(this, { byUid: new Map(), isKnown: state === "live" });
+    if (state && state !== "away") Object.assign(this, { byUid: new Map(), isKnown: state === "live", answer });
     for (const [uid, row] of Object.entries(rows)) row ? this.byUid.set(uid, row) : this.byUid.delete(uid);
     this.#sorted = null;
     this.version++;
@@ -44,23 +47,24 @@ export function feed(name) {
   return feeds.get(name);
 }
 
-// Follows a list or one object of any kind, for as long as the page shows it.
-export function followed(name, { resource, namespace = "", name: objectName = "" }) {
-  const subscription = JSON.stringify({ feed: name, resource, namespace, name: objectName });
-  remember(subscription, () => {
+// Follows a table, or the answer to a question, for as long as the page shows it. objects.py lists the questions.
+export function followed(name, subject = {}) {
+  remember(`feed ${name} ${JSON.stringify(subject)}`, () => {
+    const subscription = { feed: name, number: ++lastNumber, subject };
     feeds.delete(name);
-    ask(name, subscription);
-    return { close: () => subscriptions.get(name) === subscription && ask(name, JSON.stringify({ feed: name })) };
+    ask(subscription);
+    return { close: () => subscriptions.get(name) === subscription && ask({ feed: name, number: ++lastNumber }) };
   });
   return feed(name);
 }
 
-function ask(name, subscription) {
-  subscriptions.set(name, subscription);
-  if (socket?.readyState === WebSocket.OPEN) socket.send(subscription);
+function ask(subscription) {
+  subscriptions.set(subscription.feed, subscription);
+  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(subscription));
 }
 
-export const isClusterAway = () => [...feeds].some(([name, each]) => !subscriptions.has(name) && each.state === "away");
+export const isClusterAway = () =>
+  link.isSilent || [...feeds].some(([name, each]) => !subscriptions.has(name) && each.state === "away");
 
 export const now = () => Date.now() / 1000 + link.clockOffset;
 
@@ -76,20 +80,22 @@ export async function connect() {
   socket.onclose = lose;
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onopen = () => {
-    subscriptions.forEach((subscription) => socket.send(subscription));
+    subscriptions.forEach(ask);
     change(link, { state: "open", epoch: link.epoch + 1 });
   };
 }
 
 function lose() {
+  clearTimeout(silence);
   change(link, { state: "lost" });
   retry = setTimeout(connect, RETRY_MS);
 }
 
-function receive(message) {
-  link.clockOffset = message.clockOffset;
-  for (const [name, update] of Object.entries(message.feeds)) {
-    if (JSON.stringify(update.subscription) === subscriptions.get(name)) feed(name).take(update);
+function receive({ feeds: updates, ...pulse }) {
+  for (const [name, update] of Object.entries(updates)) {
+    if (update.number === subscriptions.get(name)?.number) feed(name).take(update);
   }
-  redraw();
+  clearTimeout(silence);
+  silence = setTimeout(() => change(link, { state: "lost" }), SILENCE_MS);
+  change(link, { state: "open", ...pulse });
 }

@@ -3,11 +3,13 @@
 import { h } from "../lib/dom.js";
 import { change, remember } from "../lib/screen.js";
 import { count } from "../lib/words.js";
-import { paged } from "./basics.js";
+import { button, paged } from "./basics.js";
 import { empty } from "./states.js";
 
 const CONTEXT = 3;
 const PAGE = 1500;
+// What a program writes to set a terminal's colours, cursor or title.
+const TERMINAL_CODES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
 
 function coloured(line) {
   const [, indent, name, rest] = line.match(/^([ -]*)([\w./-]+)(:(?: .*)?)$/s) ?? [];
@@ -21,6 +23,17 @@ export function yamlView(lines) {
       shown.map((line) => h("div", h("span", coloured(line)))),
     );
   return paged("yaml", lines, PAGE, draw);
+}
+
+// Lines that the user may want elsewhere as they are, such as a rule to apply.
+export function copyable(text) {
+  const state = remember(`copy ${text}`, () => ({ label: "Copy" }));
+  const copy = () =>
+    navigator.clipboard.writeText(`${text}\n`).then(
+      () => change(state, { label: "Copied" }),
+      () => change(state, { label: "Not copied" }),
+    );
+  return h("div.copyable", h("pre.code", text), button(state.label, copy, { class: "quiet" }));
 }
 
 export function unifiedDiff(lines) {
@@ -79,5 +92,6 @@ export function logView(text) {
   const state = remember("log", () => ({ isAtEnd: true }));
   const onscroll = ({ target }) => (state.isAtEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 20);
   const updated = (element) => state.isAtEnd && (element.scrollTop = element.scrollHeight);
-  return h("pre.log", { role: "log", "aria-label": "Log", tabindex: 0, onscroll, updated }, text);
+  const props = { role: "log", "aria-label": "Log", tabindex: 0, onscroll, updated };
+  return h("pre.log", props, text.replace(TERMINAL_CODES, ""));
 }

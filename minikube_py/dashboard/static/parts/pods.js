@@ -7,7 +7,7 @@ import { go, route } from "../lib/route.js";
 import { number } from "../lib/words.js";
 import { addressOf, inspectLink } from "./basics.js";
 
-const LEGEND = { good: "Ready", busy: "Starting", bad: "Failing", idle: "Ending or ended" };
+const LEGEND = { good: "Ready", busy: "Not ready", bad: "Failing", idle: "Ending or ended" };
 const MOST_IN_A_STRIP = 12;
 
 export function podGrid(label, pods) {

@@ -31,11 +31,17 @@ export function whenAnswered({ value, error }, draw) {
 // Draws the rows of a feed, once it has them.
 export function whenLive({ state, isKnown, message, rows }, draw) {
   if (isKnown) return [state === "live" && message && notice("busy", message), draw(rows)];
+  return unknown(state, message, "This cluster does not have this kind");
+}
+
+// Draws the answer to a question that is followed, once there is one.
+export function whenKnown({ state, isKnown, message, answer }, draw) {
+  return isKnown ? draw(answer) : unknown(state, message, "Not found");
+}
+
+function unknown(state, message, ifAbsent) {
   if (state === "loading") return loading();
   if (state === "forbidden") return forbidden(message);
-  return empty(
-    "warning",
-    state === "absent" ? "This cluster does not have this kind" : "No answer from the cluster",
-    message,
-  );
+  const titles = { absent: ifAbsent, away: "No answer from the cluster", failed: "This cannot be shown" };
+  return empty("warning", titles[state], message);
 }

@@ -1,15 +1,14 @@
-// One object of any kind, in the drawer. A tab is read again when a watch reports a change.
+// One object of any kind, in the drawer. The server keeps the answer of the open tab current.
 
-import { fetched } from "../lib/api.js";
 import { findMember, stateOf } from "../lib/cluster.js";
 import { h } from "../lib/dom.js";
-import { feed, followed, link } from "../lib/live.js";
+import { feed, followed } from "../lib/live.js";
 import { linkWith, route } from "../lib/route.js";
 import { age, ago, count, number } from "../lib/words.js";
 import { badge, objectLink, paged, table, tag } from "../parts/basics.js";
-import { unifiedDiff, yamlView } from "../parts/code.js";
+import { copyable, unifiedDiff, yamlView } from "../parts/code.js";
 import { drawer, fact } from "../parts/drawer.js";
-import { empty, notice, whenAnswered } from "../parts/states.js";
+import { empty, notice, whenKnown } from "../parts/states.js";
 import { eventTable } from "./events.js";
 import { podLogs } from "./logs.js";
 
@@ -21,13 +20,9 @@ export function inspector() {
   const {
     rows: [row],
     state,
-    version,
   } = followed("inspected", address);
   const member = row && findMember(row.uid);
-  const own = `${link.epoch} ${version}`;
-  const withPods = `${own} ${feed("pods").version}`;
-  const tab = (path, draw, at, params) => () =>
-    whenAnswered(fetched(`/api/object${path}`, { ...address, ...params }, at), draw);
+  const tab = (question, draw, more) => () => whenKnown(followed(question, { ...address, ...more }), draw);
   const isAbout = ({ about }) =>
     about.name === name && about.namespace === namespace && (!row || about.kind === row.kind);
   return drawer({
@@ -35,28 +30,34 @@ export function inspector() {
     title: name,
     facts: row ? facts(row, member) : state === "live" && badge(["idle", "Does not exist now"]),
     tabs: {
-      Why: tab("/why", (answer) => why(answer, namespace), withPods),
-      YAML: tab("", ({ lines }) => yamlView(lines), own),
+      Why: tab("why", (answer) => why(answer, namespace)),
+      YAML: tab("yaml", yamlView),
       ...(member || route.params.tab === "logs" ? { Logs: () => podLogs(member) } : {}),
       Events: () => eventTable(isAbout, { namesObjects: false }),
-      Tree: tab("/tree", tree, withPods),
-      History: tab("/history", history, own),
-      Trace: tab("/trace", trace, own, { from: route.params.from }),
+      Tree: tab("tree", tree),
+      History: tab("history", history),
+      Trace: tab("trace", trace, { revision: route.params.from }),
     },
   });
 }
 
+function stateIn({ uid }) {
+  const member = findMember(uid);
+  return member ? stateOf(member) : feed("nodes").byUid.get(uid)?.state;
+}
+
 function facts(row, member) {
-  const cells = row.cells.filter(([name]) => !member || name !== "Status");
+  const state = stateIn(row);
+  const cells = row.cells.filter(([name]) => !state || name !== "Status");
   return [
-    member && badge(stateOf(member)),
-    cells.map(([name, value]) => fact(name, name === "Restarts" ? parseInt(value) : String(value ?? ""))),
+    state && badge(state),
+    cells.map(([name, value]) => fact(name, String(value ?? ""))),
     member?.node && fact("Node", objectLink({ resource: "nodes", name: member.node })),
     fact("Age", age(row.created)),
   ];
 }
 
-function why({ headline, findings }, namespace) {
+function why({ headline, findings, notes }, namespace) {
   const finding = ({ resource, kind, namespaced, names, problem, details, remedy }) =>
     h(
       "article.finding.card",
@@ -69,17 +70,24 @@ function why({ headline, findings }, namespace) {
         names.length > 1 && h("small", `and ${number(names.length - 1)} more`),
       ),
       h("p", withCode(problem)),
-      details.length > 0 && h("pre.code", details.join("\n")),
+      details.length > 0 && copyable(details.join("\n")),
       h("p.remedy", h("strong", "To fix it: "), withCode(remedy)),
     );
-  return [notice(headline.startsWith("Nothing is wrong") ? "good" : "busy", headline), findings.map(finding)];
+  return [
+    notice(headline.startsWith("Nothing is wrong") ? "good" : "busy", headline),
+    findings.map(finding),
+    notes.map((each) => h("p.note.card", { role: "note" }, withCode(each))),
+  ];
 }
 
 const withCode = (text) => text.split("`").map((piece, index) => (index % 2 ? h("code", piece) : piece));
 
 function tree(branches) {
-  const line = (each) =>
-    h("div", each.lines, h("span.dim", `${each.kind}/`), objectLink(each, "tree"), " ", h("span.dim", each.status));
+  const line = (each) => {
+    const [health, text] = stateIn(each) ?? ["idle", each.status];
+    const state = h("span.state", { class: health }, text);
+    return h("div", each.lines, h("span.dim", `${each.kind}/`), objectLink(each, "tree"), " ", state);
+  };
   return paged("tree", branches, 300, (shown) => h("div.code.unified", shown.map(line)));
 }
 

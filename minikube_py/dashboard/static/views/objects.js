@@ -1,16 +1,15 @@
 // The objects of any kind, with the columns that `get` shows.
 
-import { fetched } from "../lib/api.js";
 import { isFound } from "../lib/cluster.js";
 import { h } from "../lib/dom.js";
-import { followed, link } from "../lib/live.js";
+import { followed } from "../lib/live.js";
 import { route } from "../lib/route.js";
 import { age } from "../lib/words.js";
 import { heading, objectLink, paged, table } from "../parts/basics.js";
 import { filter, namespaceFilter, searchBox } from "../parts/filters.js";
 import { empty, whenLive } from "../parts/states.js";
 
-export const knownKinds = () => fetched("/api/kinds", {}, link.epoch).value ?? [];
+export const knownKinds = () => followed("kinds").answer ?? [];
 
 export function objects() {
   const { kind: resource = "services", namespace } = route.params;
@@ -27,19 +26,23 @@ export function objects() {
         ),
       );
       if (!found.length) return empty("objects", rows.length ? "No object matches" : `There are no ${resource} here`);
-      const columns = ["Name", found[0].namespace && "Namespace", ...found[0].cells.map(([name]) => name), "Age"];
-      return paged("objects", found, 100, (shown) => table("Objects", columns.filter(Boolean), shown.map(row)));
+      const names = found[0].cells.map(([name]) => name);
+      const columns = ["Name", found[0].namespace && "Namespace", ...names, "Age"].filter(Boolean);
+      const draw = (object) => row(object, names);
+      return paged("objects", found, 100, (shown) => table("Objects", columns, shown.map(draw)));
     }),
   ];
 }
 
-function row(object) {
+// Just after a definition has changed, rows may differ in their columns.
+function row(object, names) {
+  const valueOf = (name, index) => (object.cells[index]?.[0] === name ? object.cells[index][1] : null);
   return h(
     "tr",
     { key: object.uid },
     h("td", objectLink(object, "yaml")),
     object.namespace && h("td.dim", object.namespace),
-    object.cells.map(([, value]) => h("td", String(value ?? ""))),
+    names.map((name, index) => h("td", String(valueOf(name, index) ?? ""))),
     h("td.dim.tight", age(object.created)),
   );
 }

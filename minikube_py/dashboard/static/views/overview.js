@@ -1,6 +1,6 @@
 // The cluster at a glance: its nodes with their pods, what is rolling out, and the latest warnings.
 
-import { inNamespace, isFound, nodeState, ownedBy, podState, podsOf, roots, workloadState } from "../lib/cluster.js";
+import { inNamespace, isFound, ownedBy, podState, podsOf, roots, workloadState } from "../lib/cluster.js";
 import { h } from "../lib/dom.js";
 import { feed } from "../lib/live.js";
 import { linkTo, route } from "../lib/route.js";
@@ -23,7 +23,7 @@ export function overview() {
     heading("Overview", "Every node and pod, as it changes.", searchBox("Find pods"), namespaceFilter()),
     h(
       "div.tiles",
-      tile("Nodes", "nodes", feed("nodes").rows.map(nodeState), linkTo("objects", { kind: "nodes" })),
+      tile("Nodes", "nodes", feed("nodes").rows.map(ownState), linkTo("objects", { kind: "nodes" })),
       tile("Pods", "pods", pods.map(podState), linkTo("objects", { kind: "pods", namespace })),
       tile("Workloads", "deployments", workloads.map(workloadState), linkTo("workloads", { namespace })),
       tile("Intercepted changes", "interceptions", feed("interceptions").rows.map(runState), linkTo("changes")),
@@ -49,6 +49,7 @@ export function overview() {
   ];
 }
 
+const ownState = (row) => row.state;
 const runState = ({ phase }) => [{ Succeeded: "good", Failed: "bad" }[phase] ?? "busy"];
 
 function tile(title, source, states, href) {
@@ -86,7 +87,7 @@ function nodes(pods) {
 
 function nodeCard(name, node, pods) {
   const title = name || "Waiting for a node";
-  const state = node ? nodeState(node) : ["busy"];
+  const state = node?.state ?? ["busy"];
   const size = node ? [node.zone, `${node.size.cpu} CPU`, node.size.memory].filter(Boolean).join(" · ") : "";
   return h(
     "article.node.card",

@@ -1,6 +1,6 @@
 // Workloads as trees of what they own. Those that are not well are open until the user says otherwise.
 
-import { inNamespace, isFound, ownedBy, podsOf, roots, stateOf } from "../lib/cluster.js";
+import { WORKLOADS, inNamespace, isFound, ownedBy, podsOf, roots, stateOf } from "../lib/cluster.js";
 import { h } from "../lib/dom.js";
 import { arrows } from "../lib/keys.js";
 import { feed } from "../lib/live.js";
@@ -11,7 +11,7 @@ import { addressOf, badge, heading, inspectLink, paged, tag } from "../parts/bas
 import { filter, namespaceFilter, searchBox } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { podStrip } from "../parts/pods.js";
-import { empty, whenLive } from "../parts/states.js";
+import { empty, notice, whenLive } from "../parts/states.js";
 
 const FEW_PODS = 12;
 const opened = new Map(); // By UID.
@@ -31,7 +31,21 @@ export function workloads() {
       health,
       namespaceFilter(),
     ),
-    whenLive(feed("pods"), tree),
+    whatIsAllowed(),
+  ];
+}
+
+// The user may be allowed some of the kinds, and those in one namespace only.
+function whatIsAllowed() {
+  const names = ["pods", ...WORKLOADS];
+  const known = names.map(feed).filter((each) => each.isKnown);
+  if (!known.length || feed("pods").state === "loading") return whenLive(feed("pods"), tree);
+  const refused = names.filter((name) => feed(name).state === "forbidden");
+  const narrowed = known.find((each) => each.state === "live" && each.message);
+  return [
+    narrowed && notice("busy", narrowed.message),
+    refused.length > 0 && notice("busy", `You may not list ${refused.join(", ")}, so they are left out.`),
+    tree(),
   ];
 }
 
@@ -95,11 +109,11 @@ function item({ row, level, isOpen }, position) {
       { style: { "--level": level - 1 } },
       twist,
       tag(row.kind),
-      h("span.name", row.name),
+      h("span.name", { title: row.name }, row.name),
       row.revision && level > 1 && h("small", `rev ${row.revision}`),
     ),
     h("span.dim", level === 1 && row.namespace),
-    h("span", badge(stateOf(row))),
+    h("span.status", { title: stateOf(row)[1] }, badge(stateOf(row))),
     row.kind === "Pod" ? podCells(row) : workloadCells(row),
     h("span.dim", age(row.created)),
   );
