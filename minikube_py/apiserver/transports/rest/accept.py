@@ -67,9 +67,10 @@ def names_a_served_type(accept: str) -> bool:
 
 
 def conversions_of(api_version: str, resource: str, subresource: str) -> str:
-    """Only what is stored has a Table, and of its subresources only `status` and `scale`."""
+    """Only what is stored has a Table, and of its subresources only `scale` and nearly every `status`."""
     is_stored = not api_version.startswith(_REVIEW_GROUPS) and (api_version, resource) != ("v1", "bindings")
-    return "resource" if is_stored and subresource in ("", "status", "scale") else "metadata"
+    has_table = subresource in ("", "status", "scale") and (resource, subresource) != ("resourceclaims", "status")
+    return "resource" if is_stored and has_table else "metadata"
 
 
 def shape_error(form: Form, verb: str) -> NotAcceptable | None:
