@@ -73,6 +73,8 @@ self:
 verdicts:
   holds:
   - |-
+    !(self.absent in [])
+  - |-
     dyn(self).x__dash__y == 1 && '__if__' in dyn(self) && !has(dyn(self.free).anything) && dyn(self) == self
   - |-
     google.protobuf.Duration{seconds: 90} == self.wait && google.protobuf.Int32Value{} != null

@@ -43,6 +43,8 @@
     - '^causes: (missing|extra) '
     kubernetes: strconv\.Parse|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from
     request: x-kubernetes-validations
+  - differences: ['^causes: (missing|extra) \S+default: .*: is ']  # It quotes a map's keys in Go's random order.
+    request: 'transformMapEntry.*\.map\(k, k\)'
   - differences: ['^causes: (missing|extra) ']
     kubernetes: 'Invalid (\S+ formatted string|duration) '
   - differences: ['^causes: \w+ spec\.request: ']

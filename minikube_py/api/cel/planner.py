@@ -190,6 +190,8 @@ class Planner:
             return _equality(node, steps[0], steps[1], price)
         if name == "dyn" and node.overloads and (kind := node.operands[0].type).field_type and (schema := kind.schema):
             return lambda scope, budget: as_dynamic(steps[0](scope, budget), schema)
+        if name == "@in" and isinstance(items := node.operands[1], List) and not items.items:
+            return lambda scope, budget: False  # Kubernetes does not evaluate what is looked for.
         if name in ("@in", "_[_]", "_[?_]"):
             at = int(name != "@in")  # Of the key.
             if node.operands[at].type.name == "dyn" and _is_map_with_schema(node.operands[1 - at]):
