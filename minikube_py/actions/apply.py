@@ -84,7 +84,7 @@ async def plan(client: Client, located: Sequence[tuple[Target, Manifest]]) -> li
 
     A change may still carry a refusal that another object can lift, as a ServiceAccount does for its pod.
     """
-    wanted = _last_of_each(located)
+    wanted = last_of_each(located)
     namespaces = {change.target.name for change in wanted if change.target.resource.full_name == "namespaces"}
     tried = await asyncio.gather(*(_dry_run(client, change, namespaces) for change in wanted))
     definitions = {each.target.name: each for each, _ in tried if each.target.resource.full_name == DEFINITIONS}
@@ -107,7 +107,7 @@ async def carry_out(client: Client, planned: Sequence[ManifestChange]) -> list[M
     return changes
 
 
-def _last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestChange]:
+def last_of_each(located: Iterable[tuple[Target, Manifest]]) -> list[ManifestChange]:
     """Keeps the last manifest of each object, since two would undo each other at every apply."""
     changes: dict[tuple[str, str, str | int], ManifestChange] = {}
     for number, (target, manifest) in enumerate(located):

@@ -124,10 +124,10 @@ async def drain_node(
     It waits for as long as a budget forbids an eviction. Without `force`, it changes nothing if a running pod has
     no controller to replace it.
     """
-    await _pods_to_evict(client, name, force)
+    await pods_to_evict(client, name, force)
     if await cordon_node(client, name):
         report(f"node/{name} cordoned")
-    pods = await _pods_to_evict(client, name, force)
+    pods = await pods_to_evict(client, name, force)
     try:
         async with asyncio.TaskGroup() as evictions:
             for pod in pods:
@@ -144,7 +144,7 @@ async def evict(client: Client, pod: Pod, *, grace_seconds: int | None = None) -
     await client.send(client.request("create", Pod, meta.namespace, name=meta.name, subresource="eviction", body=body))
 
 
-async def _pods_to_evict(client: Client, node: str, force: bool) -> list[Pod]:
+async def pods_to_evict(client: Client, node: str, force: bool) -> list[Pod]:
     listed = await client.list(Pod, "", field_selector=f"spec.nodeName={node}")
     pods = [pod for pod in listed.items if not _belongs_to_the_node(pod)]
     if not force and (lost := [_display_name(pod) for pod in pods if is_active(pod) and not controller_of(pod)]):

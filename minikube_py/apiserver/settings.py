@@ -27,6 +27,7 @@ class Settings:
     # Where the webhook behind a Service really listens, as in {"shop/policy": "127.0.0.1:9443"}.
     webhook_services: Mapping[str, str] = field(default_factory=dict)
     skip_simulated_webhooks: bool = False  # Whether admission skips webhooks behind any other Service.
+    calls_webhooks: bool = True  # Without, admission skips every webhook, and conversion only relabels.
     has_addons: bool = True  # Whether it has what mkp adds: its API groups, namespace, RuntimeClass and roles.
 
     # These follow kube-apiserver's flags, from which `mkp envtest` sets them.

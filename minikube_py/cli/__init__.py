@@ -16,6 +16,7 @@ from minikube_py.cli.output.terminal import prepare_output
 
 _SECTIONS = {
     "Run a cluster": ["up", "down", "status", "env", "kubeconfig"],
+    "Try manifests, with no cluster": ["check"],
     "Change objects": ["apply", "diff", "delete", "scale", "rollout"],
     "Change nodes": ["node"],
     "Look at objects": ["get", "describe", "why", "logs", "tree", "events", "wait"],

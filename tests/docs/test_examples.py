@@ -17,6 +17,7 @@ WATCHERS = "tests/e2e/test_watcher_examples.py runs it, with a server for the al
 NOT_RUN = {
     "README.md": {"make demo": INSTALLS, "make test": "it is this run", "KUBEBUILDER_ASSETS": GO},
     "docs/architecture.md": {" kubectl, Helm": "it is a diagram"},
+    "docs/check.md": {"repos:": "it is a part of pre-commit's settings; tests/check runs the hook's command"},
     "docs/cli.md": {"source <(mkp completion zsh)": "it needs zsh", "mkp completion fish": "it needs fish"},
     "docs/envtest.md": {"KUBEBUILDER_ASSETS": GO},
     "docs/etcd.md": {"pip install": INSTALLS, "extensions:": "it is a part of a kubeconfig"},

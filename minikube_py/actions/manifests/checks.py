@@ -35,14 +35,21 @@ def checked(reading: ParsedManifests) -> list[Manifest]:
     """Checks manifests against the built-in schemas, offline, and drops their nulls. Raises `BadManifests`."""
     manifests, mistakes = [], list(reading.mistakes)
     for manifest in reading.manifests:
-        if name := builtin_kinds().get((manifest.api_version, manifest.kind)):
-            body, misfits = conform(manifest.body, root := schema_named(name))
-            mistakes += (manifest.mistake(each.path, _problem(each, root)) for each in misfits[:_MOST_MISFITS])
-            manifest = replace(manifest, body=body)
-        manifests.append(manifest)
+        fitted, misfits = conformed(manifest)
+        manifests.append(fitted)
+        mistakes += misfits
     if mistakes:
         raise BadManifests(sorted(mistakes, key=lambda each: (each.file, each.line)))
     return manifests
+
+
+def conformed(manifest: Manifest) -> tuple[Manifest, list[Mistake]]:
+    """The manifest without nulls and unknown fields, and what does not fit its schema, if its kind is built in."""
+    if not (name := builtin_kinds().get((manifest.api_version, manifest.kind))):
+        return manifest, []
+    body, misfits = conform(manifest.body, root := schema_named(name))
+    mistakes = [manifest.mistake(each.path, _problem(each, root)) for each in misfits[:_MOST_MISFITS]]
+    return replace(manifest, body=body), mistakes
 
 
 def cautions(reading: ParsedManifests) -> list[Mistake]:
@@ -73,6 +80,17 @@ def locate(
     if mistakes:
         raise BadManifests(mistakes)
     return located
+
+
+def is_undefined_kind(manifest: Manifest, discovery: Discovery) -> bool:
+    """Whether the manifest is of a custom kind that lacks its definition, rather than of a misspelt kind or version."""
+    group = group_of(manifest.api_version)
+    known = {(group_of(version), kind) for version, kind in builtin_kinds()}
+    if "." not in group or any(group == each for each, _ in known):
+        return False
+    known |= {(each.group, each.kind) for each in discovery.resources}
+    groups, kinds = [it for it, kind in known if kind == manifest.kind], [kind for it, kind in known if it == group]
+    return not (closest(group, groups, 0.88) or closest(manifest.kind, kinds, 0.88))
 
 
 def _impossible_images(manifest: Manifest) -> Iterator[Mistake]:

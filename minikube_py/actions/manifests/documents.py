@@ -63,12 +63,28 @@ class Manifest:
 
     def mistake(self, path: Path, problem: str) -> Mistake:
         object_name = "/".join(filter(None, (self.kind, self.name)))
-        return Mistake(self.file, self.place.find(path).line, problem, object_name, format_path(path))
+        return Mistake(self.file, self.place.find(self._as_written(path)).line, problem, object_name, format_path(path))
 
     def mistake_in(self, field: str, problem: str) -> Mistake:
         """A mistake in a field as the API server spells it, such as `spec.containers[0].resources.limits[cpu]`."""
         steps = (int(key) if key.isdecimal() else key or name for key, name in _STEP.findall(field))
         return self.mistake(tuple(steps), problem)._replace(field=field)
+
+    def _as_written(self, path: Path) -> Path:
+        """The path with an index for each item that it gives by name, as `web` or as `name="web"`."""
+        steps: list[str | int] = []
+        value: Any = self.body
+        for step in path:
+            if isinstance(value, list):
+                names = [each.get("name", each.get("key")) if isinstance(each, dict) else None for each in value]
+                name = re.sub('^name="(.*)"$', r"\1", step) if isinstance(step, str) else None
+                step = names.index(name) if name and name in names else step
+                value = value[step] if isinstance(step, int) and step < len(value) else None
+            elif isinstance(value, dict):
+                step = "limits" if step == "requests" and step not in value else step  # They are its default.
+                value = value.get(step)
+            steps.append(step)
+        return tuple(steps)
 
     @staticmethod
     def _text(holder: Any, name: str) -> str:

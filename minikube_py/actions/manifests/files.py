@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 
 from minikube_py.actions.manifests import kustomize
@@ -20,6 +20,9 @@ from minikube_py.api.encoding.suggestions import closest, did_you_mean
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 MAX_FILE_BYTES = 64 * 1024 * 1024
+STDIN = "<stdin>"
+
+Parser = Callable[[bytes, str], Iterator[Manifest | Mistake]]
 
 _FOR_OTHER_TOOLS = {
     "Chart.yaml": "this is a Helm chart; use: helm template FOLDER | mkp apply -f -",
@@ -33,8 +36,11 @@ def read_manifests(sources: Iterable[str], *, recursive: bool = False, kustomize
     return ParsedManifests.of(list(requiring_names(found)))
 
 
-def read_source(source: str, recursive: bool, kustomized: bool) -> list[Manifest | Mistake]:
-    return requiring_objects(kustomize.build(source) if kustomized else _read_path(source, recursive), _shown(source))
+def read_source(
+    source: str, recursive: bool, kustomized: bool, parse: Parser = manifests_in
+) -> list[Manifest | Mistake]:
+    found = kustomize.build(source) if kustomized else _read_path(source, recursive, parse)
+    return requiring_objects(found, _shown(source))
 
 
 def requiring_objects(found: Iterable[Manifest | Mistake], source: str) -> list[Manifest | Mistake]:
@@ -44,10 +50,10 @@ def requiring_objects(found: Iterable[Manifest | Mistake], source: str) -> list[
 
 
 def _shown(source: str) -> str:
-    return "<stdin>" if source == "-" else source
+    return STDIN if source == "-" else source
 
 
-def _read_path(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
+def _read_path(source: str, recursive: bool, parse: Parser) -> Iterator[Manifest | Mistake]:
     if not source:
         yield Mistake('""', 0, "the file name is empty")
     elif re.match("https?://", source):
@@ -55,12 +61,12 @@ def _read_path(source: str, recursive: bool) -> Iterator[Manifest | Mistake]:
     elif source == "-" and sys.stdin is None:
         yield Mistake(_shown(source), 0, "standard input is closed; pipe the manifest in, or name its file")
     elif source != "-" and os.path.isdir(source):
-        yield from _read_folder(source, recursive)
+        yield from _read_folder(source, recursive, parse)
     else:
-        yield from _read_file(source)
+        yield from _read_file(source, parse)
 
 
-def _read_folder(folder: str, recursive: bool) -> Iterator[Manifest | Mistake]:
+def _read_folder(folder: str, recursive: bool, parse: Parser) -> Iterator[Manifest | Mistake]:
     refusals: list[OSError] = []
     files: list[str] = []
     for parent, subfolders, names in os.walk(folder, onerror=refusals.append):
@@ -79,10 +85,10 @@ def _read_folder(folder: str, recursive: bool) -> Iterator[Manifest | Mistake]:
         hint = "" if recursive else " (-R looks in its subfolders too)"
         yield Mistake(folder, 0, f"there is no .yaml, .yml or .json file in this folder{hint}")
     for file in sorted(files, key=lambda file: file.split(os.sep)):
-        yield from _read_file(file)
+        yield from _read_file(file, parse)
 
 
-def _read_file(file: str) -> Iterator[Manifest | Mistake]:
+def _read_file(file: str, parse: Parser) -> Iterator[Manifest | Mistake]:
     try:
         with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
             data = stream.read(MAX_FILE_BYTES + 1)
@@ -93,7 +99,7 @@ def _read_file(file: str) -> Iterator[Manifest | Mistake]:
     if len(data) > MAX_FILE_BYTES:
         yield Mistake(_shown(file), 0, f"the file is larger than {MAX_FILE_BYTES >> 20} MiB")
     else:
-        yield from manifests_in(data, _shown(file))
+        yield from parse(data, _shown(file))
 
 
 def _neighbour(missing: str) -> str:

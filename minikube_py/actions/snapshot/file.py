@@ -26,7 +26,7 @@ from minikube_py.actions.snapshot.spool import Spool
 from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.encoding.conform import conform
 from minikube_py.api.encoding.schema import schema_named
-from minikube_py.api.encoding.yaml import Position, YamlError, dump, load_documents
+from minikube_py.api.encoding.yaml import YamlError, dump, load_documents
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import Time
 from minikube_py.api.rules.snapshots import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_OBJECTS
@@ -116,7 +116,7 @@ def read_snapshot(source: str) -> Contents:
         else:
             reader.check_limits(count := count + 1, 0)
             try:
-                manifests.append(_well_formed(found))
+                manifests.append(well_formed(found))
             except BadManifests as error:
                 mistakes += error.mistakes
         if len(mistakes) >= _MOST_MISTAKES:
@@ -162,7 +162,7 @@ class _Reader:
                     yield Mistake(self.name, error.line + lines_before, error.problem)
                     return
                 for value, place_in_piece in documents:
-                    place = _moved(place_in_piece, lines_before) if lines_before else place_in_piece
+                    place = place_in_piece.moved(lines_before) if lines_before else place_in_piece
                     match value:
                         case {"apiVersion": str(), "kind": str(), "metadata": {"name": str(), "uid": str()}}:
                             yield Manifest(value, self.name, place)  # Even if its kind and fields look like a list's.
@@ -194,11 +194,7 @@ class _Reader:
         yield lines_before, bytes(piece)
 
 
-def _moved(place: Position, lines: int) -> Position:
-    return Position(place.line + lines, {step: _moved(part, lines) for step, part in place.parts.items()})
-
-
-def _well_formed(manifest: Manifest) -> Manifest:
+def well_formed(manifest: Manifest) -> Manifest:
     """Checks a manifest's fields, or only its metadata for a custom kind. Raises `BadManifests`."""
     _unfold_fields(manifest.body)
     [fitted] = checked(ParsedManifests([manifest], []))

@@ -79,6 +79,9 @@ class Position(NamedTuple):
             place = place.parts[step]
         return place
 
+    def moved(self, lines: int) -> "Position":
+        return Position(self.line + lines, {step: part.moved(lines) for step, part in self.parts.items()})
+
 
 class Document(NamedTuple):
     value: Any

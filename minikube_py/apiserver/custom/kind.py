@@ -35,7 +35,7 @@ class CustomKind:
         self.schemas = {f"{spec.group}/{each.name}": root_of(each.schema) for each in spec.versions}
         self.storage_version = next(f"{spec.group}/{each.name}" for each in spec.versions if each.storage)
         settings = spec.conversion and spec.conversion.webhook
-        self.webhook = ConversionWebhook(settings, client) if settings else None
+        self.webhook = ConversionWebhook(settings, client) if settings and client.is_enabled else None
         self._prefixes = {version: json_prefix(self.names.kind, version) for version in self.schemas}
         self._defined_at = int(definition.metadata.resource_version)
 

@@ -55,7 +55,9 @@ class Registry:
         self.kubelets = KubeletConnections()
         self.dialer = PodDialer(storage, self.kubelets, random)
         self.resolver = ServiceResolver(self.dialer, settings.webhook_services)
-        self.webhooks = WebhookClient(self.resolver, skips_simulated=settings.skip_simulated_webhooks)
+        self.webhooks = WebhookClient(
+            self.resolver, skips_simulated=settings.skip_simulated_webhooks, is_enabled=settings.calls_webhooks
+        )
 
     def watch_cache(self, strategy: Strategy[Any]) -> WatchCache:
         return self.storage.watch_cache(strategy.stored_as)

@@ -22,12 +22,15 @@ class WebhookError(Exception):
 
 
 class WebhookClient:
-    def __init__(self, resolver: ServiceResolver, *, skips_simulated: bool) -> None:
+    def __init__(self, resolver: ServiceResolver, *, skips_simulated: bool, is_enabled: bool) -> None:
+        self.is_enabled = is_enabled
         self._resolver = resolver
         self._skips_simulated = skips_simulated
 
     def skips(self, config: ClientConfig) -> bool:
         """Whether the user has asked to carry on without this webhook."""
+        if not self.is_enabled:
+            return True
         if not self._skips_simulated or (service := config.service) is None:
             return False
         return not self._resolver.is_real(service.namespace, service.name, service.port or 443)

@@ -10,8 +10,6 @@ import click
 from minikube_py.cli.arguments.options import stacked, whole
 from minikube_py.cluster.config import LOCAL_STORE, ServerOptions, StoreTls
 
-NODE_COUNT = whole(0, 5000)
-
 processes_option = click.option(
     "--allow-processes",
     is_flag=True,

@@ -29,14 +29,7 @@ async def load(
     client: Client, sources: Sequence[str], kustomization: str | None, recursive: bool, *, check_fields: bool = True
 ) -> tuple[Discovery, list[tuple[Target, Manifest]]]:
     """Reads and checks the manifests before the first request, and then finds the resource of each."""
-    if strays := click.get_current_context().args:
-        raise click.UsageError(
-            f'unexpected argument "{strays[0]}": write -f before each file, or name their folder with -f'
-        )
-    if kustomization and (sources or recursive):
-        raise click.UsageError("-k cannot be used with -f or -R")
-    if not (sources := [kustomization] if kustomization else sources):
-        raise click.UsageError("name the manifests with -f or -k")
+    sources = chosen_sources(sources, kustomization, recursive)
     with reading_from(sources):
         reading = read_manifests(sources, recursive=recursive, kustomized=bool(kustomization))
         for caution in cautions(reading)[:_MOST_CAUTIONS]:
@@ -46,6 +39,19 @@ async def load(
         manifests = checked(reading) if check_fields else reading.manifests
     discovery = await Discovery.load(client)
     return discovery, locate(manifests, discovery, client.namespace, insist=given_namespace() is not None)
+
+
+def chosen_sources(sources: Sequence[str], kustomization: str | None, recursive: bool) -> Sequence[str]:
+    """What `-f` or `-k` names. Raises `UsageError` unless exactly one of them is given."""
+    if strays := click.get_current_context().args:
+        raise click.UsageError(
+            f'unexpected argument "{strays[0]}": write -f before each file, or name their folder with -f'
+        )
+    if kustomization and (sources or recursive):
+        raise click.UsageError("-k cannot be used with -f or -R")
+    if not (sources := [kustomization] if kustomization else sources):
+        raise click.UsageError("name the manifests with -f or -k")
+    return sources
 
 
 @contextmanager

@@ -49,6 +49,9 @@ def whole(least: int = 0, most: int = 2**31 - 1) -> Callable[[str | int], int]:
     return number
 
 
+NODE_COUNT = whole(0, 5000)
+
+
 def agent_name(text: str) -> str:
     """Validates a node agent's name, which must leave room for a number in its nodes' names."""
     if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?", text):
@@ -101,7 +104,7 @@ field_selector_option = click.option(
 )
 all_option = click.option("--all", "everything", is_flag=True, help="Every object of the type.")
 all_namespaces_option = click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
-file_options = stacked(
+manifest_options = stacked(
     click.option(
         "-f",
         "--filename",
@@ -120,8 +123,8 @@ file_options = stacked(
         help="A folder with a kustomization.yaml, in place of -f. It needs kustomize or kubectl.",
     ),
     click.option("-R", "--recursive", is_flag=True, help="With -f, look in subfolders too."),
-    selector_option,
 )
+file_options = stacked(manifest_options, selector_option)
 dry_run_option = click.option(
     "--dry-run",
     cls=OptionalValue,

@@ -10,14 +10,13 @@ from typing import Any
 import click
 
 from minikube_py.cli.arguments.cluster_options import (
-    NODE_COUNT,
     apiserver_options,
     port_option,
     processes_option,
     server_options,
 )
 from minikube_py.cli.arguments.folders import is_named, no_cluster, target_folder
-from minikube_py.cli.arguments.options import dir_option
+from minikube_py.cli.arguments.options import NODE_COUNT, dir_option
 from minikube_py.cli.output.terminal import if_slow, say, table, warn
 from minikube_py.client.copies import refuse_copy
 from minikube_py.cluster import control

@@ -8,14 +8,13 @@ import click
 
 from minikube_py import durable
 from minikube_py.cli.arguments.cluster_options import (
-    NODE_COUNT,
     apiserver_options,
     port_option,
     processes_option,
     server_options,
 )
 from minikube_py.cli.arguments.folders import target_folder
-from minikube_py.cli.arguments.options import agent_name, dir_option, kubeconfig_option, not_empty
+from minikube_py.cli.arguments.options import NODE_COUNT, agent_name, dir_option, kubeconfig_option, not_empty
 from minikube_py.cli.arguments.target import kubeconfig_path, target_connection
 from minikube_py.cluster import control, locks
 from minikube_py.cluster.config import Start, read_config

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from minikube_py.cli.arguments.cluster_options import NODE_COUNT
+from minikube_py.cli.arguments.options import NODE_COUNT
 from minikube_py.cluster.envtest.assets import write_assets
 
 

@@ -9,11 +9,16 @@ from minikube_py.actions.targets import reference
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
 from minikube_py.explain.states import state_of
-from minikube_py.explain.why import others, pods, workloads
-from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts
+from minikube_py.explain.why import others, pods, services, workloads
+from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
 from minikube_py.explain.why.simulated import unplayed_commands
 
-_EXAMINERS: dict[str, Examiner] = {"pods": pods.examine, **workloads.EXAMINERS, **others.EXAMINERS}
+_EXAMINERS: dict[str, Examiner] = {
+    "pods": pods.examine,
+    **workloads.EXAMINERS,
+    **services.EXAMINERS,
+    **others.EXAMINERS,
+}
 
 
 @dataclass
@@ -49,17 +54,22 @@ class Answer:
         return "\n".join(self.lines())
 
 
+def examine(obj: ApiObject, facts: Facts) -> Results:
+    """What is wrong with the object itself, and the objects to examine next."""
+    if "deletionTimestamp" in obj.metadata:
+        return others.examine_deletion(obj, facts)
+    return _EXAMINERS.get(obj.resource.full_name, others.examine_any)(obj, facts)
+
+
 async def why(facts: Facts, resource: Resource, obj: Json) -> Answer:
     findings: dict[tuple[Resource, str], Finding] = {}
     queue, seen = deque([ApiObject(resource, obj)]), {obj["metadata"]["uid"]}
     while queue:
         current = queue.popleft()
-        examine = _EXAMINERS.get(current.resource.full_name, others.examine_any)
-        if "deletionTimestamp" in current.metadata:
-            examine = others.examine_deletion
         async for found in examine(current, facts):
             if isinstance(found, Cause):
-                finding = findings.setdefault((current.resource, found.problem), Finding(current.resource, *found))
+                fresh = Finding(current.resource, found.problem, found.remedy, found.details)
+                finding = findings.setdefault((current.resource, found.problem), fresh)
                 if finding.names[-1:] != [current.name]:
                     finding.names.append(current.name)
             elif found.metadata["uid"] not in seen:

@@ -3,10 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from minikube_py.actions.targets import Target, fetch
 from minikube_py.api.encoding.codec import from_dict
+from minikube_py.api.encoding.conform import Path
 from minikube_py.api.meta.errors import Forbidden, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import ObjectT
@@ -15,6 +17,9 @@ from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
 
 T = TypeVar("T")
+# A warning is a doubt, such as what simulation cannot know. A note is intended, or has its cause elsewhere.
+Severity = Literal["error", "warning", "note"]
+Identity = tuple[str, str, str]  # An object's kind, namespace and name.
 
 
 class ApiObject(NamedTuple):
@@ -44,15 +49,45 @@ class Cause(NamedTuple):
     problem: str  # Does not name the object, so that objects with the same cause make one finding.
     remedy: str
     details: tuple[str, ...] = ()
+    path: Path = ()  # Of the field at fault. A step into a list is an index, or the name or key of an item.
+    severity: Severity = "error"
+    may_pass: bool = False  # Whether time alone may end it.
+    of_owner: str = ""  # A pod's problem as it is said of its workload, where that differs.
+    stand_in: Json | None = None  # The missing object, if a real cluster would probably have it.
+
+
+@dataclass
+class Rehearsal:
+    """What is known of a cluster that only stands in for a real one, as that of `mkp check` does."""
+
+    knows_nodes: bool = False  # Whether its nodes are the real ones, with their labels and devices.
+    knows_node_count: bool = False
+    knows_storage_classes: bool = False
+    earlier: set[str] = field(default_factory=set)  # The UIDs of the pods that were there before.
+    # The manifests that it lacks, each with its namespace filled in:
+    faulty: dict[Identity, Json] = field(default_factory=dict)  # They have mistakes.
+    unreadable: list[str] = field(default_factory=list)  # The text of those that cannot be parsed.
+    unserved: list[Json] = field(default_factory=list)  # Their kinds have no definition.
+    skipped: list[Json] = field(default_factory=list)  # Hooks that do not run.
+    out_of_order: dict[Identity, str] = field(default_factory=dict)  # With why, as in "is created only later".
+
+    def refused_workloads(self, namespace: str) -> list[Json]:
+        kinds = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
+        return [
+            body
+            for (kind, its_namespace, _), body in self.faulty.items()
+            if its_namespace == namespace and (kind in kinds or "template" in str(body))
+        ]
 
 
 class Facts:
     """The cluster's objects, read for one question. Each list is read once, and a forbidden list counts as empty."""
 
-    def __init__(self, client: Client, discovery: Discovery, now: float) -> None:
+    def __init__(self, client: Client, discovery: Discovery, now: float, rehearsal: Rehearsal | None = None) -> None:
+        self.client = client
+        self.discovery = discovery
         self.now = now
-        self._client = client
-        self._discovery = discovery
+        self.rehearsal = rehearsal
         self._lists: dict[tuple[str, str], dict[str, ApiObject]] = {}
         self._typed: dict[tuple[type[Any], str], list[Any]] = {}
         self._contents: dict[str, list[ApiObject]] = {}
@@ -94,7 +129,7 @@ class Facts:
         if namespace not in self._contents:
             resources = [
                 each
-                for each in self._discovery.preferred("list", "delete")
+                for each in self.discovery.preferred("list", "delete")
                 if each.kind != "Event" and (each.namespaced or not namespace)
             ]
             lists = await asyncio.gather(*(self._read(each, namespace, "metadata") for each in resources))
@@ -118,8 +153,8 @@ class Facts:
         target = Target(resource, namespace)
         try:
             if not view:
-                return [ApiObject(resource, each) for each in await fetch(self._client, target)]
-            items = (await self._client.send(target.request("list", view=view))).json()["items"]
+                return [ApiObject(resource, each) for each in await fetch(self.client, target)]
+            items = (await self.client.send(target.request("list", view=view))).json()["items"]
             return [ApiObject(resource, each) for each in items or ()]
         except (Forbidden, NotFound):
             self._unreadable.add((resource.full_name, namespace))

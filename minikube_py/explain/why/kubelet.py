@@ -5,7 +5,7 @@ from minikube_py.api.rules.pods import REJECTED, hostname_error, is_finished
 from minikube_py.api.rules.resize import INFEASIBLE, RESIZE_PENDING
 from minikube_py.api.rules.sysctls import ALLOWED_UNSAFE_SYSCTLS
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.explain.why.facts import Cause
+from minikube_py.explain.why.facts import Cause, Severity
 
 _SCHEDULE = "remove spec.nodeName, so that the scheduler picks a node"
 _REMEDIES = {
@@ -17,6 +17,7 @@ _REMEDIES = {
     "PodOSNotSupported": "change spec.os, or add a nodeSelector for kubernetes.io/os",
     "PodOSSelectorNodeLabelDoesNotMatch": "change the pod's label kubernetes.io/os, or add a nodeSelector for it",
 }
+_FIELDS = {"SysctlForbidden": ("securityContext", "sysctls"), "PodOSNotSupported": ("os",)}
 
 
 def refusal(pod: Pod) -> Cause | None:
@@ -25,9 +26,13 @@ def refusal(pod: Pod) -> Cause | None:
     if message.startswith(REJECTED):
         remedy = _REMEDIES.get(reason, f"ask for less {reason.removeprefix('OutOf')}, or {_SCHEDULE}")
         problem = f'is refused by its node "{pod.spec.node_name}" ({reason}): {message.removeprefix(REJECTED)}'
-        return Cause(problem, remedy + ("; then create the pod again" if is_finished(pod) else ""))
+        remedy += "; then create the pod again" if is_finished(pod) else ""
+        # Whether a node allows an unsafe sysctl is in its kubelet's settings, which a rehearsal does not have.
+        severity: Severity = "warning" if reason == "SysctlForbidden" else "error"
+        return Cause(problem, remedy, path=("spec", *_FIELDS.get(reason, ("nodeName",))), severity=severity)
     if pod.status.phase == "Pending" and (error := hostname_error(pod)):
-        return Cause(f"cannot start: {error}", "shorten its hostname or subdomain, or remove setHostnameAsFQDN")
+        remedy = "shorten its hostname or subdomain, or remove setHostnameAsFQDN"
+        return Cause(f"cannot start: {error}", remedy, path=("spec", "setHostnameAsFQDN"))
     return None
 
 

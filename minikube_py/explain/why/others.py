@@ -1,20 +1,32 @@
-"""Examines deletions, and every kind other than pods and workloads."""
+"""Examines deletions, and every kind other than pods, workloads and Services."""
 
 from minikube_py.actions.rollout import condition
 from minikube_py.actions.targets import reference
 from minikube_py.api.addons.watchers_v1 import LOCAL, Interception
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, find_condition
+from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.rules.pod_dependencies import volume_dependencies
 from minikube_py.api.rules.pods import is_finished
-from minikube_py.api.rules.volumes import CLAIM_PROTECTION, can_provision, class_of, matches, waits_for_consumer
+from minikube_py.api.rules.volumes import (
+    CLAIM_PROTECTION,
+    can_provision,
+    class_of,
+    matches,
+    mismatch,
+    waits_for_consumer,
+)
 from minikube_py.api.types.batch_v1 import Job
-from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod, Service
+from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod, ServiceAccount
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
+from minikube_py.api.types.rbac_v1 import ClusterRole, Role
 from minikube_py.api.types.storage_v1 import StorageClass
 from minikube_py.explain.why import workloads
-from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
+from minikube_py.explain.why.absent import absent, is_faulty
+from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results, Severity
+from minikube_py.explain.why.platform import provides_storage_class
 from minikube_py.explain.why.pods import behavior_remedy, node_problem, node_problem_of
+from minikube_py.explain.why.services import pods_selected, without_pods
 
 # The kinds that are examined for a namespace. Other objects are reached through them.
 _TOP_LEVEL_KINDS = {*workloads.EXAMINERS, "pods", "services", "persistentvolumeclaims", "ingresses.networking.k8s.io"}
@@ -28,7 +40,10 @@ async def examine_any(obj: ApiObject, facts: Facts) -> Results:
         match each:
             case {"type": "Ready" | "Available" | "Established" as kind, "status": "False"}:
                 said = ": ".join(str(each[key]) for key in ("reason", "message") if each.get(key))
-                yield Cause(f"is not {kind}: {said or 'no reason is given'}", "see what its controller needs")
+                problem = f"is not {kind}: {said or 'no reason is given'}"
+                # In a rehearsal no controller runs, so a custom object has only the status that it started with.
+                is_unknown = facts.rehearsal is not None and kind != "Established"
+                yield Cause(problem, "see what its controller needs", severity="note" if is_unknown else "error")
     for owned in await facts.owned_by(obj):
         yield owned
 
@@ -65,7 +80,7 @@ async def _stopping(pod: Pod, facts: Facts) -> Cause:
     problem = f"is stopping, within its grace period of {pod.metadata.deletion_grace_period_seconds}s"
     if (disruption := find_condition(pod.status.conditions, "DisruptionTarget")) and disruption.status == "True":
         problem += f" ({disruption.message or disruption.reason})"
-    return Cause(problem, next(filter(None, remedies), "wait"))
+    return Cause(problem, next(filter(None, remedies), "wait"), severity="note", may_pass=True)
 
 
 async def _users_of(claim: ApiObject, facts: Facts) -> list[str]:
@@ -86,60 +101,55 @@ async def _claim(obj: ApiObject, facts: Facts) -> Results:
     if claim.status.phase == "Lost":
         yield Cause(f'has lost its volume "{spec.volume_name}"', "create the claim again")
     elif spec.volume_name:
-        yield Cause(
-            f'is unbound: the volume "{spec.volume_name}" is missing, taken or unfit', "create or free that volume"
+        problem = f'is unbound: the volume "{spec.volume_name}" is missing, taken or unfit'
+        cause = Cause(problem, "create or free that volume", path=("spec", "volumeName"))
+        yield (
+            cause._replace(severity="note")
+            if is_faulty(PersistentVolume.RESOURCE, spec.volume_name, "", facts)
+            else cause
         )
-    elif wanted and found is None:
-        remedy = "create that class or a volume of it, or leave storageClassName out"
-        yield Cause(f'is unbound: the StorageClass "{wanted}" does not exist', remedy)
     elif waits_for_consumer(kind) and (
         can_provision(claim, kind) or any(matches(each, claim) for each in await facts.all(PersistentVolume))
     ):
         if not await _users_of(obj, facts):
-            yield Cause("is unbound: its class waits for the first pod that uses it", "create such a pod")
+            problem = "is unbound: its class waits for the first pod that uses it"
+            yield Cause(problem, "create such a pod", severity="note")
+    elif wanted and found is None and not await _volumes_of_class(wanted, facts):
+        yield await _missing_class(wanted, facts)
     else:
-        remedy = "create a volume that fits, or leave storageClassName out"
-        yield Cause("is unbound: no free volume has its class, size, access modes and labels", remedy)
+        yield await _no_volume(claim, facts)
 
 
-async def _service(obj: ApiObject, facts: Facts) -> Results:
-    service = obj.typed(Service)
-    if not (wanted := service.spec.selector) or service.spec.type == "ExternalName":
-        return
-    selector = Selector.of(wanted)
-    pods = [pod for pod in await facts.all(Pod, obj.namespace) if not is_finished(pod)]
-    if not (backends := [pod for pod in pods if selector.matches(pod.metadata.labels)]):
-        nearest = max(pods, key=lambda pod: _similarity(wanted, pod.metadata.labels), default=None)
-        is_near = nearest and _similarity(wanted, nearest.metadata.labels)
-        hint = (
-            (f"pod/{nearest.metadata.name} has {Selector.of(nearest.metadata.labels)}",) if nearest and is_near else ()
-        )
-        problem = f'its selector {selector} matches no pod in the namespace "{obj.namespace}"'
-        yield Cause(problem, "change the selector, or run pods with those labels", hint)
-        return
-    names = {
-        port.name for pod in backends for each in pod.spec.containers + pod.spec.init_containers for port in each.ports
-    }
-    for port in service.spec.ports:
-        if isinstance(port.target_port, str) and port.target_port not in names:
-            yield Cause(
-                f'its target port "{port.target_port}" is in none of its pods', "give a container's port that name"
-            )
-    for pod in backends:
-        yield (await facts.objects(Pod.RESOURCE, obj.namespace))[pod.metadata.uid]
+async def _volumes_of_class(name: str, facts: Facts) -> list[PersistentVolume]:
+    return [each for each in await facts.all(PersistentVolume) if class_of(each) == name]
 
 
-def _similarity(wanted: dict[str, str], labels: dict[str, str]) -> int:
-    return len(wanted.keys() & labels.keys()) + len(set(wanted.values()) & set(labels.values()))
+async def _missing_class(name: str, facts: Facts) -> Cause:
+    remedy = "create that class or a volume of it, or leave storageClassName out"
+    cause = Cause(f'is unbound: the StorageClass "{name}" does not exist', remedy, path=("spec", "storageClassName"))
+    if facts.rehearsal is None:
+        return cause
+    if provides_storage_class(name) and not facts.rehearsal.knows_storage_classes:
+        problem = f'needs the StorageClass "{name}", which some clusters come with; describe yours with --on'
+        made = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name}}
+        made |= {"provisioner": "mkp.local/stand-in", "volumeBindingMode": "WaitForFirstConsumer"}
+        return cause._replace(problem=problem, severity="warning", stand_in=made)
+    cause = cause._replace(problem=f'is unbound: it needs the StorageClass "{name}", which does not exist')
+    return await absent(cause, StorageClass.RESOURCE, name, "", facts)
 
 
-async def _ingress(obj: ApiObject, facts: Facts) -> Results:
-    spec = obj.json.get("spec", {})
-    paths = [path for rule in spec.get("rules", ()) for path in rule.get("http", {}).get("paths", ())]
-    for backend in (spec.get("defaultBackend", {}), *(path["backend"] for path in paths)):
-        if name := backend.get("service", {}).get("name"):
-            missing = Cause(f'routes to the Service "{name}", which does not exist', "create it, or correct the name")
-            yield await facts.find(Service.RESOURCE, name, obj.namespace) or missing
+async def _no_volume(claim: PersistentVolumeClaim, facts: Facts) -> Cause:
+    problem = "is unbound: no free volume has its class, size, access modes and labels"
+    cause = Cause(
+        problem, "create a volume that fits, or leave storageClassName out", path=("spec", "storageClassName")
+    )
+    if facts.rehearsal and any(kind == "PersistentVolume" for kind, _, _ in facts.rehearsal.faulty):
+        return cause._replace(severity="note")
+    for volume in await _volumes_of_class(class_of(claim), facts):
+        if not volume.spec.claim_ref and (why := mismatch(volume, claim)):
+            field = ("resources", "requests", "storage") if "small" in why else ("accessModes",)
+            return cause._replace(details=(f"{volume.metadata.name}: {why}",), path=("spec", *field))
+    return cause
 
 
 async def _namespace(obj: ApiObject, facts: Facts) -> Results:
@@ -156,16 +166,31 @@ async def _node(obj: ApiObject, facts: Facts) -> Results:
         yield Cause("it is cordoned", f"`mkp node uncordon {obj.name}`")
 
 
-# Remedies, by a phrase in the message of an autoscaler's condition.
-_SCALING_REMEDIES = {
-    "scale:": "check its scaleTargetRef",
-    "target is zero": "scale the target to one or more",
-    "missing request": "give every container a request for that resource",
-    "multiple HPAs": "keep one autoscaler for these pods",
-    "only resource metrics": "use a metric of the type Resource or ContainerResource",
-    "unready": "get its pods ready",
-    "no metrics returned": "get its pods running",
+# By a phrase in the message of an autoscaler's condition: the remedy, the field of its spec, and the severity.
+_SCALING_REMEDIES: dict[str, tuple[str, str, Severity]] = {
+    "scale:": ("check its scaleTargetRef", "scaleTargetRef", "error"),
+    "target is zero": ("scale the target to one or more", "scaleTargetRef", "note"),
+    "missing request": ("give every container a request for that resource", "metrics", "error"),
+    "multiple HPAs": ("keep one autoscaler for these pods", "scaleTargetRef", "error"),
+    "only resource metrics": ("use a metric of the type Resource or ContainerResource", "metrics", "warning"),
+    "unready": ("get its pods ready", "metrics", "note"),
+    "no metrics returned": ("get its pods running", "metrics", "note"),
+    "": ("give it what the message asks for", "metrics", "warning"),
 }
+
+
+def _scaling_failure(message: str, obj: ApiObject, facts: Facts) -> Cause:
+    remedy, field, severity = next(row for text, row in _SCALING_REMEDIES.items() if text in message)
+    cause = Cause(f"cannot scale: {message}", remedy, path=("spec", field), severity=severity)
+    if field != "scaleTargetRef" or facts.rehearsal is None:
+        return cause
+    kind, name = (obj.json["spec"]["scaleTargetRef"][key] for key in ("kind", "name"))
+    if is_faulty(Resource("", kind, ""), name, obj.namespace, facts):
+        return cause._replace(severity="note")
+    if any((each["kind"], each["metadata"].get("name")) == (kind, name) for each in facts.rehearsal.unserved):
+        return cause._replace(severity="note")
+    is_custom = "." in group_of(obj.json["spec"]["scaleTargetRef"].get("apiVersion", ""))
+    return cause._replace(severity="warning") if is_custom else cause._replace(path=(*cause.path, "name"))
 
 
 async def _autoscaler(obj: ApiObject, facts: Facts) -> Results:
@@ -173,36 +198,60 @@ async def _autoscaler(obj: ApiObject, facts: Facts) -> Results:
     # While the autoscaler cannot read its target, its other conditions are stale.
     for kind in ("AbleToScale", "ScalingActive"):
         if (found := condition(status, kind)).get("status") == "False":
-            remedies = (remedy for text, remedy in _SCALING_REMEDIES.items() if text in found.get("message", ""))
-            yield Cause(f"cannot scale: {found.get('message')}", next(remedies, "give it what the message asks for"))
+            yield _scaling_failure(found.get("message", ""), obj, facts)
             break
     else:
         if condition(status, "ScalingLimited").get("reason") == "TooManyReplicas":
-            yield Cause(f"wants more than its maximum of {spec['maxReplicas']}", "raise maxReplicas")
-    for each in await facts.contents(obj.namespace):
-        if (each.resource.kind, each.name) == (spec["scaleTargetRef"]["kind"], spec["scaleTargetRef"]["name"]):
-            yield await facts.in_full(each)
+            yield Cause(f"wants more than its maximum of {spec['maxReplicas']}", "raise maxReplicas", severity="note")
+    target = spec["scaleTargetRef"]
+    resource = facts.discovery.find_kind(target.get("apiVersion") or "apps/v1", target["kind"], any_version=True)
+    if resource and (scaled := await facts.find(resource, target["name"], obj.namespace)):
+        yield scaled
 
 
 async def _budget(obj: ApiObject, facts: Facts) -> Results:
     budget = obj.typed(PodDisruptionBudget)
     selector, status = Selector.of(budget.spec.selector), budget.status
-    pods = [
-        each
-        for each in await facts.all(Pod, obj.namespace)
-        if selector.matches(each.metadata.labels) and not is_finished(each)
-    ]
+    wanted = budget.spec.selector.match_labels if budget.spec.selector else {}
+    pods = await (pods_selected(wanted, obj.namespace, facts) if wanted else facts.all(Pod, obj.namespace))
+    pods = [each for each in pods if selector.matches(each.metadata.labels) and not is_finished(each)]
+    limit = ("spec", "minAvailable" if budget.spec.max_unavailable is None else "maxUnavailable")
     if not pods:
-        yield Cause("its selector matches no pod, so it protects nothing", "change the selector")
+        problem = "its selector matches no pod, so it protects nothing"
+        cause = Cause(problem, "change the selector", path=("spec", "selector"), severity="warning")
+        yield await without_pods(cause, selector, wanted, obj, facts)
     elif (failure := condition(obj.json["status"], "DisruptionAllowed")).get("reason") == "SyncFailed":
-        yield Cause(f"allows no eviction: {failure['message']}", "set minAvailable to a number")
+        yield Cause(
+            f"allows no eviction: {failure['message']}", "set minAvailable to a number", path=limit, severity="note"
+        )
     elif not status.disruptions_allowed:
         yield Cause(
             f"allows no eviction: it needs {status.desired_healthy} healthy pods, and has {status.current_healthy}",
             "get its pods ready" if len(pods) > status.desired_healthy else "run more pods, or loosen the budget",
+            path=limit,
+            severity="note",  # It is in the way only of a drain.
         )
         for pod in pods:
             yield (await facts.objects(Pod.RESOURCE, obj.namespace))[pod.metadata.uid]
+
+
+async def _binding(obj: ApiObject, facts: Facts) -> Results:
+    kind, name = obj.json["roleRef"]["kind"], obj.json["roleRef"]["name"]
+    resource, namespace = (Role.RESOURCE, obj.namespace) if kind == "Role" else (ClusterRole.RESOURCE, "")
+    if not await facts.find(resource, name, namespace) and await facts.may_list(resource, namespace):
+        problem = f'grants the {kind} "{name}", which does not exist'
+        cause = Cause(problem, "create it, or correct the name", path=("roleRef", "name"), severity="warning")
+        yield await absent(cause, resource, name, namespace, facts)
+    for at, subject in enumerate(obj.json.get("subjects") or ()):
+        name, namespace = subject["name"], subject.get("namespace") or obj.namespace
+        if subject["kind"] != "ServiceAccount" or await facts.find(ServiceAccount.RESOURCE, name, namespace):
+            continue
+        if await facts.may_list(ServiceAccount.RESOURCE, namespace):
+            problem = f'grants its role to the ServiceAccount "{name}", which does not exist'
+            cause = Cause(problem, "create it, or correct the subject", path=("subjects", at), severity="warning")
+            cause = await absent(cause, ServiceAccount.RESOURCE, name, namespace, facts)
+            # A real cluster has accounts of its own there.
+            yield cause._replace(severity="note") if namespace == "kube-system" != obj.namespace else cause
 
 
 async def _interception(obj: ApiObject, facts: Facts) -> Results:
@@ -224,8 +273,8 @@ async def _interception(obj: ApiObject, facts: Facts) -> Results:
 
 EXAMINERS: dict[str, Examiner] = {
     "persistentvolumeclaims": _claim,
-    "services": _service,
-    "ingresses.networking.k8s.io": _ingress,
+    "rolebindings.rbac.authorization.k8s.io": _binding,
+    "clusterrolebindings.rbac.authorization.k8s.io": _binding,
     "namespaces": _namespace,
     "nodes": _node,
     "horizontalpodautoscalers.autoscaling": _autoscaler,

@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
 from minikube_py.api.encoding.codec import encode
-from minikube_py.api.rules.pods import is_finished, pod_requests
+from minikube_py.api.encoding.conform import Path
+from minikube_py.api.rules.node_affinity import required_nodes, selector_matcher
+from minikube_py.api.rules.pods import amounts, is_finished, pod_requests
 from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.scheduling import plugins
 from minikube_py.api.scheduling.cache import Cache
@@ -15,12 +17,25 @@ from minikube_py.api.scheduling.node_info import NodeInfo, PodInfo, requirements
 from minikube_py.api.scheduling.volume_cache import VolumeCache, by_claim_or_class
 from minikube_py.api.types.core_v1 import Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod
 from minikube_py.api.types.storage_v1 import CSIDriver, CSINode, CSIStorageCapacity, StorageClass
+from minikube_py.explain.why.absent import is_misspelt
+from minikube_py.explain.why.dependencies import path_of
 from minikube_py.explain.why.facts import Cause, Facts
+from minikube_py.explain.why.platform import provides_label
 
 _TAINT_PLUGINS = (plugins.taints.not_cordoned, plugins.taints.tolerated)
 _MAX_NAMES = 4
 _MAX_GROUPS = 6
 _OTHER_RULE = "see the scheduler's message", "change what that message names"
+_USUAL_RESOURCES = ("cpu", "memory", "ephemeral-storage")
+_OTHER_NODES = "Simulation cannot know whether the real nodes would; describe them with --on."
+_MORE_NODES = "Simulation cannot know the size of the real cluster; give it with --nodes or --on."
+# The field of a pod's spec behind a phrase in the scheduler's message.
+_FIELDS = {
+    "anti-affinity": ("affinity", "podAntiAffinity"),
+    "pod affinity": ("affinity", "podAffinity"),
+    "topology spread": ("topologySpreadConstraints",),
+    "olume": ("volumes",),
+}
 _MESSAGE_SUFFIXES = re.compile(r"(?<=\.) (?:not found$|no new claims to deallocate|preemption: )")
 
 
@@ -34,7 +49,63 @@ async def unschedulable_cause(pod: Pod, scheduler_message: str, facts: Facts) ->
         list(plugins.disks.disks_of(pod)),
     )
     alike = encode([summary, meta.namespace, meta.labels, rules, needs])
-    return await facts.memoized(alike, lambda: _explain_nodes(pod, summary, facts))
+    cause = await facts.memoized(alike, lambda: _explain_nodes(pod, summary, facts))
+    path, doubt = await _field_and_doubt(pod, summary, facts)
+    cause = cause._replace(path=path, of_owner=f"no node can take its pod: {summary}")
+    if not doubt:
+        return cause
+    return cause._replace(problem=f"{cause.problem} {doubt}", of_owner=f"{cause.of_owner} {doubt}", severity="warning")
+
+
+async def _field_and_doubt(pod: Pod, summary: str, facts: Facts) -> tuple[Path, str]:
+    """The field that keeps the pod off the nodes, and why a rehearsal's nodes may not settle the matter."""
+    nodes, rehearsal = await facts.all(Node), facts.rehearsal
+    are_made_up = rehearsal is not None and not rehearsal.knows_nodes
+    if lacking := re.findall(r"Insufficient ([^\s,]+?)[.,](?: |$)", summary):
+        device = next((name for name in lacking if name not in _USUAL_RESOURCES), None)
+        name = device or lacking[0]
+        needed = pod_requests(pod.spec).get(name, 0)
+        is_too_large = all(amounts(node.status.allocatable).get(name, 0) < needed for node in nodes)
+        greediest = max(
+            pod.spec.containers + pod.spec.init_containers, key=lambda it: amounts(it.resources.requests).get(name, 0)
+        )
+        path = (*path_of(pod, greediest), "resources", "requests", name)
+        if device:
+            return path, _OTHER_NODES if are_made_up else ""
+        return path, _MORE_NODES if rehearsal and not rehearsal.knows_node_count and not is_too_large else ""
+    if "Too many pods" in summary:
+        return (), _MORE_NODES if rehearsal and not rehearsal.knows_node_count else ""
+    if re.search("missing required label|node affinity/selector", summary) and (unmet := [*_unmet_labels(pod, nodes)]):
+        path = next((path for path, is_provided in unmet if not is_provided), None) or unmet[0][0]
+        return path, _OTHER_NODES if are_made_up and all(is_provided for _, is_provided in unmet) else ""
+    if "free ports" in summary:
+        host = next(it for it in pod.spec.containers + pod.spec.init_containers if any(p.host_port for p in it.ports))
+        at = next(at for at, port in enumerate(host.ports) if port.host_port)
+        return (*path_of(pod, host), "ports", at, "hostPort"), ""
+    selection = ("nodeSelector",) if pod.spec.node_selector else ("affinity", "nodeAffinity")
+    fields = (*_FIELDS.items(), ("node affinity/selector", selection), ("taint", ("tolerations",)))
+    return next((("spec", *path) for text, path in fields if text in summary), ()), ""
+
+
+def _unmet_labels(pod: Pod, nodes: list[Node]) -> Iterator[tuple[Path, bool]]:
+    """Each field that asks for a label which no node has, and whether some platform gives its nodes that label."""
+    labels = [node.metadata.labels for node in nodes]
+    keys = {key for each in labels for key in each}
+
+    def is_provided(key: str, value: str | None = None) -> bool:
+        is_typo = key not in keys and any(is_misspelt(key.rpartition("/")[2], it.rpartition("/")[2]) for it in keys)
+        return provides_label(key, value) and not is_typo
+
+    for key, value in pod.spec.node_selector.items():
+        if all(each.get(key) != value for each in labels):
+            yield ("spec", "nodeSelector", key), is_provided(key, value)
+    if (required := required_nodes(pod.spec)) and not any(map(selector_matcher(required), nodes)):
+        path = ("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+        terms = [term.match_expressions for term in required.node_selector_terms or ()]
+        yield path, any(all(is_provided(it.key, next(iter(it.values), None)) for it in term) for term in terms)
+    for at, spread in enumerate(pod.spec.topology_spread_constraints):
+        if spread.topology_key not in keys:
+            yield ("spec", "topologySpreadConstraints", at, "topologyKey"), is_provided(spread.topology_key)
 
 
 async def _explain_nodes(pod: Pod, summary: str, facts: Facts) -> Cause:

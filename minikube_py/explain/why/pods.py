@@ -1,29 +1,36 @@
 """Examines a pod: what keeps it from running and being ready."""
 
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Iterator
 
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.meta.objects import condition_holds, find_condition
 from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
 from minikube_py.api.rules.pod_behaviors import effective_rule
-from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
+from minikube_py.api.rules.pod_commands import PLAYED_SCHEME
 from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, is_finished
-from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, PersistentVolumeClaim, Pod
+from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, Pod
 from minikube_py.explain.states import pod_state
-from minikube_py.explain.why import kubelet
+from minikube_py.explain.why import dependencies, kubelet
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
 from minikube_py.explain.why.placement import unschedulable_cause
-from minikube_py.explain.why.simulated import Step, probable_maker, rule_for
 
 _RECENT_SECONDS = 600  # The kubelet also resets a container's back-off after this long.
 _BAD_SUB_PATH = ("missing value for ", "error SubPath ", "unable to provision SubPath ")
+_POD_IN_MESSAGE = re.compile(r" \(pod: .*\)$")  # Without it, the pods of one template have one cause.
+_MOST_RESTARTS = 8
 _MESSAGE_LINES = 3  # How much of the end of a termination message is shown.
 
 
 async def examine(obj: ApiObject, facts: Facts) -> Results:
     pod = obj.typed(Pod)
+    if facts.rehearsal:
+        async for result in dependencies.pull_secrets(pod, facts):
+            yield result
     if pod.status.phase == "Succeeded":
         return
+    for cause in _unknown_probe_ports(pod):
+        yield cause
     if pod.spec.node_name and not is_finished(pod) and (node_cause := await node_problem_of(pod, facts)):
         yield node_cause
         return
@@ -34,8 +41,11 @@ async def examine(obj: ApiObject, facts: Facts) -> Results:
         yield resize
     is_held = False
     if pod.status.phase == "Pending" or any(each.state.waiting for each in pod.status.container_statuses):
-        async for result in _missing_dependencies(pod, facts):
+        async for result in dependencies.missing(pod, facts):
             is_held = True
+            yield result
+    elif facts.rehearsal:
+        async for result in dependencies.missing_at_next_start(pod, facts):
             yield result
     if not pod.spec.node_name:
         if not is_held or "persistentvolumeclaim" not in _scheduler_message(pod).lower():
@@ -48,9 +58,8 @@ async def examine(obj: ApiObject, facts: Facts) -> Results:
 async def node_problem_of(pod: Pod, facts: Facts) -> Cause | None:
     name = pod.spec.node_name
     if (found := await facts.find(Node.RESOURCE, name)) is None:
-        gone = Cause(
-            f'is bound to the node "{name}", which does not exist', f"`mkp node add {name}`, or delete the pod"
-        )
+        problem = f'is bound to the node "{name}", which does not exist'
+        gone = Cause(problem, f"`mkp node add {name}`, or delete the pod", path=("spec", "nodeName"))
         return gone if await facts.may_list(Node.RESOURCE) else None
     return node_problem(found.typed(Node), f'its node "{name}"')
 
@@ -72,45 +81,6 @@ async def behavior_remedy(pod: Pod, container: Container, facts: Facts, *fields:
     return f'change or delete the PodBehavior "{rule.metadata.name}", which scripts this' if rule else ""
 
 
-async def _missing_dependencies(pod: Pod, facts: Facts) -> Results:
-    dependencies = [] if pod.status.pod_ip else list(volume_dependencies(pod))
-    running = {
-        each.name
-        for each in pod.status.init_container_statuses + pod.status.container_statuses
-        if not each.state.waiting
-    }
-    for container in pod.spec.init_containers + pod.spec.containers:
-        if container.name not in running:
-            dependencies += environment_dependencies(container)
-    for dependency in dict.fromkeys(dependencies):
-        found = await facts.find(dependency.kind.RESOURCE, dependency.name, pod.metadata.namespace)
-        if not dependency.problem(found and found.typed(dependency.kind)):
-            continue
-        if found and dependency.kind is PersistentVolumeClaim:
-            yield found
-        elif await facts.may_list(dependency.kind.RESOURCE, pod.metadata.namespace):
-            cause = _missing(dependency, pod.metadata.namespace, exists=found is not None)
-            is_makeable = found is None and dependency.kind is not PersistentVolumeClaim
-            step = await probable_maker(dependency, pod, facts) if is_makeable else None
-            yield _left_unmade(cause, step, rule_for(step, dependency, pod)) if step else cause
-
-
-def _left_unmade(cause: Cause, step: Step, rule: list[str]) -> Cause:
-    maker = f'the container "{step.container}" of {step.owner} probably makes it, but is simulated'
-    again = f", and run {step.owner} again, as a new install of its chart does" if step.is_gone else ""
-    return Cause(f"{cause.problem}: {maker}", f"apply the PodBehavior above{again}; or {cause.remedy}", tuple(rule))
-
-
-def _missing(dependency: Dependency, namespace: str, *, exists: bool) -> Cause:
-    what = f'{dependency.kind.RESOURCE.kind} "{dependency.name}"'
-    otherwise = "" if dependency.kind is PersistentVolumeClaim else ", or mark the reference `optional: true`"
-    if exists:
-        return Cause(
-            f'needs the key "{dependency.key}" of the {what}, which has no such key', f"add the key{otherwise}"
-        )
-    return Cause(f"needs the {what}, which does not exist", f'create it in the namespace "{namespace}"{otherwise}')
-
-
 def _scheduler_message(pod: Pod) -> str:
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     return scheduled.message if scheduled else ""
@@ -118,30 +88,67 @@ def _scheduler_message(pod: Pod) -> str:
 
 async def _unscheduled(pod: Pod, facts: Facts) -> Cause:
     if gates := [each.name for each in pod.spec.scheduling_gates]:
-        return Cause(f"is held by the scheduling gates {', '.join(gates)}", "remove them from spec.schedulingGates")
+        problem, remedy = f"is held by the scheduling gates {', '.join(gates)}", "remove them from spec.schedulingGates"
+        return Cause(problem, remedy, path=("spec", "schedulingGates"), severity="warning")
     if node := pod.status.nominated_node_name:
-        return Cause(f'waits for the pods that it preempted to leave "{node}"', "wait for their grace period to end")
+        problem = f'waits for the pods that it preempted to leave "{node}"'
+        return Cause(problem, "wait for their grace period to end", may_pass=True)
     if message := _scheduler_message(pod):
         return await unschedulable_cause(pod, message, facts)
     if pod.spec.scheduler_name != "default-scheduler":
         problem = f'waits for the scheduler "{pod.spec.scheduler_name}", which has not looked at it'
-        return Cause(problem, "run that scheduler, or remove spec.schedulerName")
+        cause = Cause(problem, "run that scheduler, or remove spec.schedulerName", path=("spec", "schedulerName"))
+        if facts.rehearsal and any(map(_may_be_a_scheduler, await facts.all(Pod))):
+            return cause._replace(problem=f"{problem}, since its program does not run here", severity="warning")
+        return cause
     return Cause("has not been looked at by the scheduler yet", "wait a moment; `mkp status` shows whether it runs")
+
+
+def _may_be_a_scheduler(pod: Pod) -> bool:
+    return any("scheduler" in " ".join([each.name, each.image, *each.command]) for each in pod.spec.containers)
+
+
+def _unknown_probe_ports(pod: Pod) -> Iterator[Cause]:
+    """Probes of a named port that their container lacks. Simulation plays no probe, so no status shows them."""
+    for container in pod.spec.init_containers + pod.spec.containers:
+        probes = {
+            "startup": container.startup_probe,
+            "readiness": container.readiness_probe,
+            "liveness": container.liveness_probe,
+        }
+        for name, probe in probes.items():
+            action = probe and (probe.http_get or probe.tcp_socket)
+            if not probe or not action or not isinstance(port := action.port, str):
+                continue
+            if not port.isdecimal() and port not in (each.name for each in container.ports):
+                it = f'the {name} probe of the container "{container.name}"'
+                path = (*dependencies.path_of(pod, container), f"{name}Probe")
+                yield Cause(
+                    f'{it} never passes, since the container has no port named "{port}"',
+                    "give one of its ports that name, or use the number",
+                    path=(*path, "httpGet" if probe.http_get else "tcpSocket", "port"),
+                    # The kubelet does not restart a container whose liveness probe cannot be made.
+                    severity="warning" if name == "liveness" else "error",
+                )
 
 
 async def _containers(pod: Pod, facts: Facts) -> AsyncIterator[Cause]:
     if pod.status.reason == "DeadlineExceeded":
-        yield Cause(f"ran past its deadline of {pod.spec.active_deadline_seconds}s", "raise activeDeadlineSeconds")
+        problem = f"ran past its deadline of {pod.spec.active_deadline_seconds}s"
+        yield Cause(problem, "raise activeDeadlineSeconds", path=("spec", "activeDeadlineSeconds"))
         return
     statuses = {each.name: each for each in pod.status.init_container_statuses + pod.status.container_statuses}
     causes = [
-        cause
+        _allowing_for_image(cause, container, statuses[container.name])._replace(
+            path=(*dependencies.path_of(pod, container), *cause.path)
+        )
         for container in pod.spec.init_containers + pod.spec.containers
         if container.name in statuses and (cause := await _container(pod, container, statuses[container.name], facts))
     ]
     closed = [each.condition_type for each in pod.spec.readiness_gates]
     for gate in (each for each in closed if not condition_holds(pod.status.conditions, each)):
-        causes.append(Cause(f'waits for its readiness gate "{gate}"', "run the controller that sets that condition"))
+        problem, remedy = f'waits for its readiness gate "{gate}"', "run the controller that sets that condition"
+        causes.append(Cause(problem, remedy, path=("spec", "readinessGates"), severity="warning"))
     if not causes and pod.status.phase == "Failed":
         causes.append(Cause(f"has failed: {pod.status.message or pod.status.reason or 'it was stopped'}", "delete it"))
     elif not causes and statuses and pod_state(pod) == ("bad", "Not ready"):
@@ -155,21 +162,35 @@ async def _containers(pod: Pod, facts: Facts) -> AsyncIterator[Cause]:
         yield cause
 
 
+def _allowing_for_image(cause: Cause, container: Container, status: ContainerStatus) -> Cause:
+    if not status.container_id.startswith(PLAYED_SCHEME) or "PodBehavior" in cause.remedy:
+        return cause
+    from minikube_py.explain.why.images import allowing_for_image
+
+    return allowing_for_image(cause, container)
+
+
+def _command_field(container: Container) -> tuple[str]:
+    return ("args",) if container.args else ("command",)
+
+
 async def _container(pod: Pod, container: Container, status: ContainerStatus, facts: Facts) -> Cause | None:
     it, waiting = f'the container "{container.name}"', status.state.waiting
     reason = waiting.reason if waiting else ""
     if waiting and reason == "InvalidImageName":
         error = waiting.message.rpartition('": ')[2]
         problem = f'{it} has the invalid image name "{container.image}": {error}'
-        return Cause(problem, "write it as [registry/]repository[:tag][@digest], with the repository in lower case")
+        remedy = "write it as [registry/]repository[:tag][@digest], with the repository in lower case"
+        return Cause(problem, remedy, path=("image",))
     if reason == "ErrImageNeverPull":
         remedy = await behavior_remedy(pod, container, facts, "pull_error") or "load it, or change imagePullPolicy"
-        return Cause(f'{it} may not pull the image "{container.image}", which its node lacks ({reason})', remedy)
+        problem = f'{it} may not pull the image "{container.image}", which its node lacks ({reason})'
+        return Cause(problem, remedy, path=("image",))
     if reason in ("ErrImagePull", "ImagePullBackOff"):
         remedy = (
             await behavior_remedy(pod, container, facts, "pull_error") or "check the image's name, tag and pull secret"
         )
-        return Cause(f'{it} cannot pull the image "{container.image}" (ImagePullBackOff)', remedy)
+        return Cause(f'{it} cannot pull the image "{container.image}" (ImagePullBackOff)', remedy, path=("image",))
     if reason == PROCESSES_NOT_ALLOWED:
         remedy = "`mkp down`, then `mkp up --allow-processes`, which lets whoever may create pods run programs as you"
         return Cause(f"{it} would run as a process, and this cluster does not allow that", remedy)
@@ -180,23 +201,28 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
         return Cause(f"{it} cannot start: {ended.message}", "change what the message names")
     if waiting and waiting.message.startswith(_BAD_SUB_PATH):
         remedy = "give each variable in it a value, so that it is a relative path without `..`"
-        return Cause(f"{it} has a bad subPathExpr: {waiting.message}", remedy)
+        return Cause(f"{it} has a bad subPathExpr: {waiting.message}", remedy, path=("volumeMounts",))
     if crash := await _crash(pod, container, status, facts):
         return crash
     if waiting and reason not in ("ContainerCreating", "PodInitializing"):
-        return Cause(f"{it} cannot start: {reason}: {waiting.message}", "change what the message names")
+        problem = f"{it} cannot start: {reason}: {_POD_IN_MESSAGE.sub('', waiting.message)}"
+        path = ("securityContext", "runAsUser") if "runAsUser" in waiting.message else ()
+        return Cause(problem, "change what the message names", path=path)
     if waiting and condition_holds(pod.status.conditions, "Initialized"):
         remedy = await behavior_remedy(pod, container, facts, "pull_time") or "wait"
-        return Cause(f'{it} is still being created from the image "{container.image}"', remedy)
+        return Cause(f'{it} is still being created from the image "{container.image}"', remedy, may_pass=True)
     if not status.state.running or status.ready:
         return None
     if container in pod.spec.init_containers and not container.restart_policy:
         return Cause(
             f'the init container "{container.name}" has not finished',
             await behavior_remedy(pod, container, facts, "exit") or "read its log",
+            path=_command_field(container),
+            may_pass=True,
         )
     remedy = await behavior_remedy(pod, container, facts, "ready_after", "unhealthy_after")
-    return Cause(f"{it} is running but not ready", remedy or "check its readiness probe and its log")
+    remedy = remedy or "check its readiness probe and its log"
+    return Cause(f"{it} is running but not ready", remedy, path=("readinessProbe",), may_pass=True)
 
 
 async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts: Facts) -> Cause | None:
@@ -210,6 +236,7 @@ async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts:
     once = "has failed" if status.state.terminated else "has crashed lately"
     state = "is in a crash loop (CrashLoopBackOff)" if is_looping else once
     remedy = await behavior_remedy(pod, container, facts, "exit", "unhealthy_after")
+    is_scripted = bool(remedy)
     if ended.reason == "OOMKilled":
         remedy = remedy or "raise its memory limit"
     log = f"mkp logs {pod.metadata.name} -n {pod.metadata.namespace} -c {container.name}"
@@ -218,4 +245,6 @@ async def _crash(pod: Pod, container: Container, status: ContainerStatus, facts:
         f'the container "{container.name}" {state}: it exited with code {ended.exit_code} ({ended.reason})',
         remedy or f"read its log with `{log}`",
         tuple(f"It said: {line}" for line in ended.message.strip().splitlines()[-_MESSAGE_LINES:]),
+        path=_command_field(container),
+        may_pass=is_scripted and status.restart_count < _MOST_RESTARTS,  # A rule's `times` may run out.
     )

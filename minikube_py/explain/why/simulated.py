@@ -12,11 +12,16 @@ from minikube_py.api.meta.objects import controller_of
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.rules.pod_commands import SIMULATED_SCHEME, why_not_played
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
-from minikube_py.api.types.core_v1 import Container, Event, Pod, Secret
+from minikube_py.api.types.core_v1 import Container, Event, PersistentVolumeClaim, Pod, Secret
 from minikube_py.api.types.meta_v1 import LabelSelector
+from minikube_py.explain.why import makers
+from minikube_py.explain.why.absent import mentions
 from minikube_py.explain.why.facts import ApiObject, Facts
 
+STAND_IN = "mkp.local/stand-in"  # The annotation of an object that a rehearsal has made up.
+
 _IMAGE = re.compile(r'image "([^"]+)"')
+_MAKING = re.compile("secret|config-?map|cert|kubectl|create|generate", re.IGNORECASE)
 _CONTAINER = re.compile(r"\{(.+)\}")
 
 
@@ -47,9 +52,18 @@ async def unplayed_commands(obj: ApiObject, facts: Facts) -> list[str]:
 async def probable_maker(dependency: Dependency, pod: Pod, facts: Facts) -> Step | None:
     """The step that names the missing object, or else the one that is named after it."""
     name, namespace = dependency.name, pod.metadata.namespace
-    steps = [step for each in await facts.all(Pod, namespace) for step in _steps_of(each)]
-    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
-    if named := [each for each in steps if mention.search(each.text)]:
+    resource, named = dependency.kind.RESOURCE, []
+
+    async def load() -> list[tuple[Pod, Step]]:
+        return [(each, step) for each in await facts.all(Pod, namespace) for step in _steps_of(each)]
+
+    found = await facts.memoized((Step, namespace), load)
+    steps = [step for _, step in found]
+    for its_pod, step in (each for each in found if mentions(each[1].text, name)):
+        # A database and its Secret often share a name, so the name alone is not enough.
+        if _MAKING.search(f"{step.text} {step.image}") or await makers.may(its_pod, "create", resource, facts):
+            named.append(step)
+    if named:
         return min(named, key=lambda each: "patch" in each.owner)  # Charts pair a "create" Job with a "patch" one.
     steps += _deleted_steps(await facts.all(Event, namespace))
     alike = (each for each in steps if _is_named_after(each, name))
@@ -58,6 +72,26 @@ async def probable_maker(dependency: Dependency, pod: Pod, facts: Facts) -> Step
 
 def rule_for(step: Step, dependency: Dependency, pod: Pod) -> list[str]:
     """The lines of a PodBehavior that has the step create the object, with every key that the pod asks for."""
+    match = {"namespace": pod.metadata.namespace, "container": step.container, "image": step.image}
+    rule = {
+        "apiVersion": "mkp.local/v1",
+        "kind": "PodBehavior",
+        "metadata": {"name": f"create-{dependency.name}.{pod.metadata.namespace}"[:253].rstrip(".-")},
+        "spec": {"match": match, "creates": [_made(dependency, pod)]},
+    }
+    return yaml.safe_dump(rule, sort_keys=False, default_flow_style=False).splitlines()
+
+
+def stand_in(dependency: Dependency, pod: Pod) -> Json:
+    """An object with which the pod would start."""
+    made = _made(dependency, pod)
+    made["metadata"] |= {"namespace": pod.metadata.namespace, "annotations": {STAND_IN: "true"}}
+    if dependency.kind is PersistentVolumeClaim:
+        made["spec"] = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1"}}}
+    return made
+
+
+def _made(dependency: Dependency, pod: Pod) -> Json:
     needs = [*volume_dependencies(pod)]
     needs += (
         each for spec in pod.spec.init_containers + pod.spec.containers for each in environment_dependencies(spec)
@@ -66,14 +100,7 @@ def rule_for(step: Step, dependency: Dependency, pod: Pod) -> list[str]:
     made: Json = {"apiVersion": "v1", "kind": dependency.kind.RESOURCE.kind, "metadata": {"name": dependency.name}}
     if keys:
         made["stringData" if dependency.kind is Secret else "data"] = dict.fromkeys(keys, "simulated")
-    match = {"namespace": pod.metadata.namespace, "container": step.container, "image": step.image}
-    rule = {
-        "apiVersion": "mkp.local/v1",
-        "kind": "PodBehavior",
-        "metadata": {"name": f"create-{dependency.name}.{pod.metadata.namespace}"[:253].rstrip(".-")},
-        "spec": {"match": match, "creates": [made]},
-    }
-    return yaml.safe_dump(rule, sort_keys=False, default_flow_style=False).splitlines()
+    return made
 
 
 def _is_named_after(step: Step, name: str) -> bool:

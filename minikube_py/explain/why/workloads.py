@@ -4,27 +4,53 @@ import re
 from collections.abc import Iterable
 
 from minikube_py.actions.rollout import condition, progress
+from minikube_py.api.encoding.conform import Path
+from minikube_py.api.rules.pod_commands import command_of
 from minikube_py.api.rules.pods import was_rejected
-from minikube_py.api.types.core_v1 import Event, Pod
+from minikube_py.api.types.batch_v1 import Job
+from minikube_py.api.types.core_v1 import Event, Pod, ServiceAccount
+from minikube_py.api.types.node_v1 import RuntimeClass
+from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.explain.events import in_order
+from minikube_py.explain.why.absent import absent, mentions
+from minikube_py.explain.why.dependencies import path_of
 from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
+_SUSPENDED = Cause("is suspended", "set spec.suspend to false", severity="note")
+_POD = ("spec", "template", "spec")
+# By a pattern in the refusal: the remedy, and the field of the pod's spec, or else of a container.
 _REMEDIES = {
-    r"exceeded quota: ([^,]+),": 'raise the ResourceQuota "{}", or ask for less',
-    r"failed quota: ([^:]+): must specify": 'set what the ResourceQuota "{}" counts, or add a LimitRange',
-    r"(?:usage|ratio) per (Container|Pod|PersistentVolumeClaim) is": "keep each {} within the namespace's LimitRange",
-    r'serviceaccount "([^"]+)" not found': 'create the ServiceAccount "{}"',
-    r"no PriorityClass with name (\S+) was found": 'create the PriorityClass "{}"',
-    r'RuntimeClass "([^"]+)" not found': 'create the RuntimeClass "{}"',
-    r'violates PodSecurity "(\w+):': "make the pod meet the {} standard, or relax the namespace's pod-security labels",
-    r'webhook "([^"]+)"': 'satisfy or remove the webhook "{}"',
+    r"exceeded quota: ([^,]+),": ('raise the ResourceQuota "{}", or ask for less', "resources"),
+    r"failed quota: ([^:]+): must specify": (
+        'set what the ResourceQuota "{}" counts, or add a LimitRange',
+        "resources",
+    ),
+    r"(?:usage|ratio) per (Container|Pod|PersistentVolumeClaim) is": (
+        "keep each {} within the namespace's LimitRange",
+        "resources",
+    ),
+    r"must be less than or equal to \S+ limit": ("set a limit, since the LimitRange's default is too low", "resources"),
+    r'serviceaccount "([^"]+)" not found': ('create the ServiceAccount "{}"', "serviceAccountName"),
+    r"no PriorityClass with name (\S+) was found": ('create the PriorityClass "{}"', "priorityClassName"),
+    r'RuntimeClass "([^"]+)" not found': ('create the RuntimeClass "{}"', "runtimeClassName"),
+    r'violates PodSecurity "(\w+):': (
+        "make the pod meet the {} standard, or relax the namespace's pod-security labels",
+        "securityContext",
+    ),
+    r'webhook "([^"]+)"': ('satisfy or remove the webhook "{}"', ""),
+}
+_REFERRED_TO = {
+    "serviceAccountName": ServiceAccount.RESOURCE,
+    "priorityClassName": PriorityClass.RESOURCE,
+    "runtimeClassName": RuntimeClass.RESOURCE,
 }
 
 
 async def _deployment(obj: ApiObject, facts: Facts) -> Results:
     if obj.json["spec"].get("paused"):
-        yield Cause("its rollout is paused", f"`mkp rollout resume deployment/{obj.name} -n {obj.namespace}`")
+        remedy = f"`mkp rollout resume deployment/{obj.name} -n {obj.namespace}`"
+        yield Cause("its rollout is paused", remedy, path=("spec", "paused"), severity="warning")
     for each in await facts.owned_by(obj):
         yield each
 
@@ -40,9 +66,12 @@ async def _replicated(obj: ApiObject, facts: Facts) -> Results:
         else:  # A DaemonSet waits before it replaces a pod that its node refused.
             live += [each for each in owned if each.resource == Pod.RESOURCE and was_rejected(each.typed(Pod))]
     if status.get("desiredNumberScheduled") == 0 and status.get("observedGeneration"):
-        yield Cause("no node suits its pods", "check its nodeSelector, affinity and tolerations against the nodes")
+        remedy = "check its nodeSelector, affinity and tolerations against the nodes"
+        field = "nodeSelector" if "nodeSelector" in spec["template"]["spec"] else "affinity"
+        yield Cause("no node suits its pods", remedy, path=(*_POD, field), severity="warning")
     if (seconds := spec.get("minReadySeconds")) and status.get("readyReplicas", 0) > status.get("availableReplicas", 0):
-        yield Cause(f"its ready pods become available only after minReadySeconds ({seconds})", "wait")
+        problem = f"its ready pods become available only after minReadySeconds ({seconds})"
+        yield Cause(problem, "wait", path=("spec", "minReadySeconds"), severity="warning", may_pass=True)
     for each in live:
         yield each
 
@@ -61,6 +90,7 @@ async def _stateful_set(obj: ApiObject, facts: Facts) -> Results:
         yield Cause(
             "has pods of an older template, which its strategy OnDelete keeps",
             f"delete them, as with `{_delete(outdated[0])}`",
+            severity="note",
         )
     elif spec.get("podManagementPolicy") == "OrderedReady":
         first = spec.get("ordinals", {}).get("start", 0) + strategy.get("rollingUpdate", {}).get("partition", 0)
@@ -70,7 +100,7 @@ async def _stateful_set(obj: ApiObject, facts: Facts) -> Results:
                 and condition(pod.json["status"], "Ready").get("status") != "True"
             ):
                 problem = f"pod/{pod.name} has an older template, and is not replaced until it is ready"
-                yield Cause(problem, f"if the current template fixes it, `{_delete(pod)}`")
+                yield Cause(problem, f"if the current template fixes it, `{_delete(pod)}`", path=("spec", "template"))
     async for result in _replicated(obj, facts):
         yield result
 
@@ -84,30 +114,50 @@ async def _job(obj: ApiObject, facts: Facts) -> Results:
     if state and state.done:
         return
     if failure := condition(status, "Failed"):
-        yield Cause(
-            f"has failed: {failure.get('message') or failure.get('reason')}", "fix the cause, and create it again"
-        )
+        problem = f"has failed: {failure.get('message') or failure.get('reason')}"
+        cause = Cause(problem, "fix the cause, and create it again")
+        if failure.get("reason") == "DeadlineExceeded":
+            yield cause._replace(path=("spec", "activeDeadlineSeconds"))
+        elif await facts.owned_by(obj):  # Its pods say why.
+            yield cause._replace(severity="note")
+        else:
+            yield await _failed_without_pods(cause, obj.typed(Job), facts)
     elif spec.get("suspend"):
-        yield Cause("is suspended", "set spec.suspend to false")
+        yield _SUSPENDED
     elif spec.get("parallelism") == 0:
-        yield Cause("has a parallelism of 0", "raise spec.parallelism")
+        yield Cause("has a parallelism of 0", "raise spec.parallelism", severity="note")
     elif (manager := spec.get("managedBy", _JOB_CONTROLLER)) != _JOB_CONTROLLER and not status:
-        yield Cause(f'waits for the controller "{manager}"', "run it, or create the Job again without spec.managedBy")
-    elif status.get("active", 0) < spec.get("parallelism", 1) and (cause := await _creation_failure(obj, facts)):
-        yield cause
+        remedy = "run it, or create the Job again without spec.managedBy"
+        yield Cause(f'waits for the controller "{manager}"', remedy, path=("spec", "managedBy"), severity="warning")
+    elif status.get("active", 0) < spec.get("parallelism", 1) and (refusal := await _creation_failure(obj, facts)):
+        yield refusal
     for each in await facts.owned_by(obj):
         yield each
+
+
+async def _failed_without_pods(cause: Cause, job: Job, facts: Facts) -> Cause:
+    """A Job deletes a pod that has restarted too often. In a rehearsal, a played command or a rule made it fail."""
+    if facts.rehearsal is None:
+        return cause
+    from minikube_py.api.shell.player import may_be_playable
+    from minikube_py.explain.why.images import allowing_for_image
+
+    pod = Pod(spec=job.spec.template.spec)
+    for container in (it for it in pod.spec.init_containers + pod.spec.containers if may_be_playable(command_of(it))):
+        path = ("spec", "template", *path_of(pod, container), "args" if container.args else "command")
+        return allowing_for_image(cause._replace(path=path), container)
+    return cause
 
 
 async def _cron_job(obj: ApiObject, facts: Facts) -> Results:
     spec, active = obj.json["spec"], obj.json.get("status", {}).get("active")
     if spec.get("suspend"):
-        yield Cause("is suspended", "set spec.suspend to false")
+        yield _SUSPENDED
     elif cause := await _creation_failure(obj, facts, "Jobs"):
         yield cause
     elif active and spec.get("concurrencyPolicy") == "Forbid":
         problem = f"starts no Job while job/{active[0]['name']} runs, as its concurrencyPolicy is Forbid"
-        yield Cause(problem, "wait for that Job, or delete it")
+        yield Cause(problem, "wait for that Job, or delete it", severity="note")
     # Its newest Jobs, back to the last one that has ended.
     for job in sorted(await facts.owned_by(obj), key=lambda job: (job.metadata["creationTimestamp"], job.name))[::-1]:
         yield job
@@ -126,12 +176,35 @@ async def _creation_failure(obj: ApiObject, facts: Facts, what: str = "pods") ->
     if not message:
         return None
     # Drops the pod's name, which differs with each attempt.
-    reason = message.rpartition(" is forbidden: ")[2]
-    remedies = (
-        remedy.format(*found.groups()) for text, remedy in _REMEDIES.items() if (found := re.search(text, reason))
-    )
+    reason = re.split(" is (?:forbidden|invalid): ", message)[-1]
     what = "claims" if message.startswith("create Claim ") else what
-    return Cause(f"cannot create its {what}: {reason}", next(remedies, "change the template so that it is accepted"))
+    remedy, field, name = "change the template so that it is accepted", "", ""
+    for pattern, (text, its_field) in _REMEDIES.items():
+        if found := re.search(pattern, reason):
+            remedy, field, name = text.format(*found.groups()), its_field, "".join(found.groups())
+            break
+    cause = Cause(f"cannot create its {what}: {reason}", remedy, path=_refused_field(obj, what, field, reason))
+    if facts.rehearsal and (resource := _REFERRED_TO.get(field)):
+        cause = cause._replace(problem=f'its pods need the {resource.kind} "{name}", which does not exist')
+        return await absent(cause, resource, name, obj.namespace if resource.namespaced else "", facts)
+    return cause
+
+
+def _refused_field(obj: ApiObject, what: str, field: str, reason: str) -> Path:
+    if what != "pods":
+        return ("spec", "volumeClaimTemplates" if what == "claims" else "jobTemplate")
+    if field in _REFERRED_TO:
+        return (*_POD, field)
+    if not field:
+        invalid = re.match(r"\[?spec\.([\w.\[\]]+): ", reason)
+        return (*_POD, *(int(it) if it.isdecimal() else it for it in re.findall(r"\w+", invalid[1] if invalid else "")))
+    if "exceeded quota" in reason and (obj.json.get("status", {}).get("replicas") or "requested: pods=" in reason):
+        return ("spec", "replicas")  # Each pod fits, but not all of them.
+    spec = obj.json["spec"]["template"]["spec"]
+    if "securityContext" in field and (host := re.search(r"\b(hostNetwork|hostPID|hostIPC|hostPath)\b", reason)):
+        return (*_POD, "volumes" if host[1] == "hostPath" else host[1])
+    containers = [(group, each["name"]) for group in ("containers", "initContainers") for each in spec.get(group, ())]
+    return (*_POD, *next((each for each in containers if mentions(reason, each[1])), containers[0]), field)
 
 
 def _latest_failure(events: Iterable[ApiObject]) -> str:

@@ -1,0 +1,132 @@
+"""Examines the ConfigMaps, Secrets and claims that a pod refers to."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.conform import Path
+from minikube_py.api.encoding.suggestions import closest, did_you_mean
+from minikube_py.api.meta.model import Json
+from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
+from minikube_py.api.rules.pods import is_finished
+from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, Secret
+from minikube_py.explain.why import makers
+from minikube_py.explain.why.absent import absent, is_faulty
+from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
+from minikube_py.explain.why.simulated import STAND_IN, probable_maker, rule_for, stand_in
+
+
+async def missing(pod: Pod, facts: Facts) -> Results:
+    """What the containers that have not started are waiting for."""
+    statuses = pod.status.init_container_statuses + pod.status.container_statuses
+    started = {each.name for each in statuses if not each.state.waiting}
+    waiting = [each for each in pod.spec.init_containers + pod.spec.containers if each.name not in started]
+    async for result in _unmet(pod, [] if pod.status.pod_ip else list(volume_dependencies(pod)), waiting, facts):
+        yield result
+
+
+async def missing_at_next_start(pod: Pod, facts: Facts) -> Results:
+    """What has gone since the pod started, as in an upgrade, and what it has started without."""
+    if is_finished(pod):
+        return
+    containers = list(pod.spec.init_containers + pod.spec.containers)
+    async for result in _unmet(pod, list(volume_dependencies(pod)), containers, facts):
+        if isinstance(result, Cause):
+            yield result._replace(of_owner=result.of_owner.replace("its pods wait for", "its next pod will wait for"))
+
+
+async def pull_secrets(pod: Pod, facts: Facts) -> Results:
+    """Missing pull secrets. They hold no pod up, and matter only if the registry asks for them."""
+    namespace = pod.metadata.namespace
+    for name in filter(None, (each.name for each in pod.spec.image_pull_secrets)):
+        if await facts.find(Secret.RESOURCE, name, namespace) or not await facts.may_list(Secret.RESOURCE, namespace):
+            continue
+        if not await makers.operator_of_object(Secret.RESOURCE, name, namespace, facts):
+            what = f'with the Secret "{name}", which does not exist, so a private image would fail'
+            path = ("spec", "imagePullSecrets", name)
+            cause = Cause(f"pulls {what}", "create it", path=path, severity="warning", of_owner=f"its pods pull {what}")
+            yield await absent(cause, Secret.RESOURCE, name, namespace, facts)
+
+
+def path_of(pod: Pod, container: Container) -> Path:
+    return ("spec", "containers" if container in pod.spec.containers else "initContainers", container.name)
+
+
+async def _unmet(pod: Pod, volumes: list[Dependency], containers: list[Container], facts: Facts) -> Results:
+    namespace = pod.metadata.namespace
+    for dependency in dict.fromkeys([*volumes, *(it for each in containers for it in environment_dependencies(each))]):
+        found = await facts.find(dependency.kind.RESOURCE, dependency.name, namespace)
+        if not dependency.problem(found and found.typed(dependency.kind)):
+            continue
+        if found and dependency.kind is PersistentVolumeClaim:
+            yield found
+        elif await facts.may_list(dependency.kind.RESOURCE, namespace):
+            yield await _explained(dependency, found, pod, facts)
+
+
+async def _explained(dependency: Dependency, found: ApiObject | None, pod: Pod, facts: Facts) -> Cause:
+    resource, name, namespace = dependency.kind.RESOURCE, dependency.name, pod.metadata.namespace
+    cause = _cause(dependency, found, namespace)._replace(path=next(_paths(dependency, pod, found is not None), ()))
+    if is_faulty(resource, name, namespace, facts):
+        return cause._replace(severity="note")
+    is_planned = facts.rehearsal is not None and (resource.kind, namespace, name) in facts.rehearsal.out_of_order
+    # A chart may ship an empty Secret for a program to fill in.
+    is_open = found is None or not _keys(found.json) or STAND_IN in found.metadata.get("annotations", ())
+    if is_planned or not is_open:
+        return await absent(cause, resource, name, namespace, facts)
+    step = None if dependency.kind is PersistentVolumeClaim else await probable_maker(dependency, pod, facts)
+    if step:
+        doubt = f'the container "{step.container}" of {step.owner} probably makes it, but is simulated'
+        again = f", and run {step.owner} again, as a new install of its chart does" if step.is_gone else ""
+        if found is None:
+            remedy = f"apply the PodBehavior above{again}; or {cause.remedy}"
+            cause = cause._replace(remedy=remedy, details=tuple(rule_for(step, dependency, pod)))
+    elif maker := await makers.operator_of_object(resource, name, namespace, facts):
+        doubt = f"{maker} probably makes it, but does not run here"
+    else:
+        return await absent(cause, resource, name, namespace, facts)
+    return cause._replace(
+        problem=f"{cause.problem}: {doubt}",
+        of_owner=f'its pods wait for the {resource.kind} "{name}": {doubt}',
+        severity="warning",
+        stand_in=stand_in(dependency, pod),
+    )
+
+
+def _cause(dependency: Dependency, found: ApiObject | None, namespace: str) -> Cause:
+    what = f'{dependency.kind.RESOURCE.kind} "{dependency.name}"'
+    otherwise = "" if dependency.kind is PersistentVolumeClaim else ", or mark the reference `optional: true`"
+    if found:
+        hint = did_you_mean(closest(dependency.key, _keys(found.json)))
+        what, remedy = f'key "{dependency.key}" of the {what}, which has no such key{hint}', "add the key"
+    else:
+        what, remedy = f"{what}, which does not exist", f'create it in the namespace "{namespace}"'
+    return Cause(f"needs the {what}", remedy + otherwise, of_owner=f"its pods wait for the {what}")
+
+
+def _keys(obj: Json) -> list[str]:
+    return [*(obj.get("data") or ()), *(obj.get("binaryData") or ())]
+
+
+def _paths(dependency: Dependency, pod: Pod, is_key: bool) -> Iterator[Path]:
+    """The fields that name the dependency's object, or else its key."""
+    is_secret = dependency.kind is Secret
+    field = "secret" if is_secret else "configMap"
+    for volume in (each for each in pod.spec.volumes if each.name == dependency.volume):
+        path: Path = ("spec", "volumes", volume.name)
+        if dependency.kind is PersistentVolumeClaim:
+            yield (*path, "persistentVolumeClaim", "claimName")
+            continue
+        sources = enumerate(volume.projected.sources or ()) if volume.projected else ()
+        for at, projection in sources:
+            if (source := projection.secret if is_secret else projection.config_map) and source.name == dependency.name:
+                yield (*path, "projected", "sources", at, field, *(("items", dependency.key) if is_key else ("name",)))
+        yield (*path, field, *(("items", dependency.key) if is_key else ("secretName" if is_secret else "name",)))
+    for container in pod.spec.init_containers + pod.spec.containers:
+        for at, each in enumerate(container.env_from):
+            if dependency in environment_dependencies(replace(container, env_from=(each,), env=())):
+                yield (*path_of(pod, container), "envFrom", at, f"{field}Ref", "name")
+        for variable in container.env:
+            if dependency in environment_dependencies(replace(container, env_from=(), env=(variable,))):
+                reference = ("env", variable.name, "valueFrom", f"{field}KeyRef", "key" if is_key else "name")
+                yield (*path_of(pod, container), *reference)
