@@ -5,14 +5,19 @@ from collections import deque
 from collections.abc import Collection
 from typing import NamedTuple
 
+import msgspec
+
 from minikube_py.actions.manifests.documents import Manifest
 from minikube_py.actions.rollout import progress
 from minikube_py.actions.targets import Target
+from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.encoding.conform import Path
+from minikube_py.api.meta.model import Json
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.check.findings import Finding, about, error, warning
 from minikube_py.explain.why import examine
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Identity
+from minikube_py.explain.why.pods import examine_unmade
 
 _NEVER_ENDS = "it has not finished in the time that a check lets pass"
 
@@ -47,9 +52,10 @@ async def diagnose(target: Target, manifest: Manifest, facts: Facts, checked: Co
     if (root := await facts.find(target.resource, target.name, target.namespace)) is None:
         return Diagnosis(manifest, [], False)
     causes: list[Cause] = []
-    queue, seen = deque([root]), {root.metadata["uid"]}
+    queue, seen, has_pods = deque([root]), {root.metadata["uid"]}, False
     while queue:
         current = queue.popleft()
+        has_pods |= current.resource == Pod.RESOURCE
         async for found in examine(current, facts):
             if isinstance(found, Cause):
                 causes.append(found if current is root else _for_root(found, current, root))
@@ -60,6 +66,8 @@ async def diagnose(target: Target, manifest: Manifest, facts: Facts, checked: Co
             elif found.resource == PersistentVolumeClaim.RESOURCE or _is_owned_by(found, current):
                 seen.add(found.metadata["uid"])
                 queue.append(found)
+    if not has_pods and any(each.severity == "error" for each in causes):
+        causes += await in_template(root.json, root.namespace, facts)
     state = progress(root.json)
     is_unfinished = state is not None and not state.done
     if state and is_unfinished and all(each.severity == "warning" and not _holds_up(each) for each in causes):
@@ -68,6 +76,28 @@ async def diagnose(target: Target, manifest: Manifest, facts: Facts, checked: Co
         else:
             causes.append(Cause(f"it is stuck: {state.message.rstrip('.')}", "", may_pass=not state.failed))
     return Diagnosis(manifest, [_with_details(each) for each in causes], is_unfinished)
+
+
+async def in_template(workload: Json, namespace: str, facts: Facts) -> list[Cause]:
+    """The errors in the template of a workload that has no pods to show them, as when it is refused."""
+    path, template = _template_path(workload["kind"]), workload
+    try:
+        for step in path:
+            template = template[step]
+        pod = from_dict(Pod, {"metadata": {"namespace": namespace}, "spec": template["spec"]})
+        claimed = [each["metadata"]["name"] for each in workload["spec"].get("volumeClaimTemplates", ())]
+    except (KeyError, TypeError, msgspec.ValidationError):
+        return []
+    causes = await examine_unmade(pod, facts)
+    return [
+        each._replace(problem=each.of_owner or each.problem, path=(*path, *each.path))
+        for each in causes
+        if each.severity == "error" and '""' not in each.problem and not any(it in each.path for it in claimed)
+    ]
+
+
+def _template_path(kind: str) -> tuple[str, ...]:
+    return {"Pod": (), "CronJob": ("spec", "jobTemplate", "spec", "template")}.get(kind, ("spec", "template"))
 
 
 def _holds_up(cause: Cause) -> bool:
@@ -81,7 +111,7 @@ def _is_owned_by(obj: ApiObject, owner: ApiObject) -> bool:
 def _for_root(cause: Cause, obj: ApiObject, root: ApiObject) -> Cause:
     """The cause of a pod, claim, ReplicaSet or Job, as one of the object that it was made for."""
     job: Path = ("spec", "jobTemplate") if root.resource.kind == "CronJob" else ()
-    template: Path = () if root.resource == Pod.RESOURCE else (*job, "spec", "template")
+    template = _template_path(root.resource.kind)
     if obj.resource == Pod.RESOURCE:
         is_sentence = cause.problem.startswith(("the ", "its "))
         problem = cause.of_owner or (cause.problem if is_sentence else f"its pod {cause.problem}")

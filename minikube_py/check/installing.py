@@ -1,6 +1,5 @@
 """Installs or upgrades one release, as `apply` or Helm would, and collects what the cluster refuses or warns of."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -14,13 +13,13 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.check import helm
-from minikube_py.check.diagnosis import identity_of
+from minikube_py.check.diagnosis import Diagnosis, identity_of, in_template
 from minikube_py.check.findings import Finding, about, error, warning
+from minikube_py.check.messages import located_refusal, located_warning
 from minikube_py.check.reading import Release
 from minikube_py.check.trial import Trial
-from minikube_py.explain.why.facts import Identity
+from minikube_py.explain.why.facts import WORKLOAD_KINDS, Identity
 
-_FIELD_FIRST = re.compile(r"((?:spec|metadata|data|rules|subsets|webhooks)[.\[]\S*): (.*)", re.DOTALL)
 _RUNS = ("Job", "Pod")
 # Hooks that stay when Helm would delete them. They harm nothing, and show what a Job did and was allowed to do.
 _EVIDENCE = (*_RUNS, "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
@@ -35,6 +34,7 @@ class Installation:
         self._insists = insist and namespace is not None and not release.is_chart
         self._namespace = namespace or (release.is_chart and helm.release_namespace(release.manifests)) or "default"
         self._misfits = {(each.file, each.place.line, each.name) for each in release.misfits}
+        self._former: dict[Identity, Manifest] = {}
         self._hooks: list[ManifestChange] = []
         self._others: list[ManifestChange] = []
 
@@ -55,6 +55,7 @@ class Installation:
         first, last = (
             [it for it in self._hooks if helm.runs_at(it.manifest, f"{at}-{verb}")] for at in ("pre", "post")
         )
+        self._former = {identity_of(key): each for key, each in replaces.installed.items()} if replaces else {}
         self._expect(self._hooks, f"is a hook that does not run at an {verb}")
         self._expect(last, f"is created only later, as a post-{verb} hook")
         self._expect(self._others, f"is created only after the pre-{verb} hooks")
@@ -65,6 +66,16 @@ class Installation:
         if last:
             await self._trial.wait_for(self.installed, at_least=0)
             await self._run_hooks(last)
+
+    async def behind_refusals(self) -> list[Finding]:
+        """The errors that the refused workloads would have next, so that one run finds them all."""
+        findings: list[Finding] = []
+        facts = self._trial.facts()
+        for change in self._others:
+            if change.target.name and change.target not in self.installed and change.manifest.kind in WORKLOAD_KINDS:
+                causes = await in_template(change.manifest.body, change.target.namespace, facts)
+                findings += Diagnosis(change.manifest, causes, False).findings()
+        return findings
 
     def _locate(self, manifests: Iterable[Manifest]) -> list[ManifestChange]:
         located, discovery = [], self._trial.discovery
@@ -90,13 +101,17 @@ class Installation:
         """Returns the objects that were accepted."""
         await self._supply_namespaces(changes)
         accepted, manifests = [], {id(each.target): each.manifest for each in changes}
-        for change in await self._trial.apply(changes):
+        written, facts = await self._trial.apply(changes), self._trial.facts()
+        for change in written:
             manifest = manifests[id(change.target)]
             self._rehearsal.out_of_order.pop(identity_of(change.target), None)
             is_misfit = (manifest.file, manifest.place.line, manifest.name) in self._misfits
             if is_misfit or change.mistakes:  # A field that does not fit is usually the cause of a refusal too.
-                self._refuse(manifest, () if is_misfit else change.mistakes, change.target.namespace)
-            self.findings += (warning(_server_warning(manifest, each)) for each in change.warnings)
+                former, namespace = self._former.get(identity_of(change.target)), change.target.namespace
+                mistakes = () if is_misfit else change.mistakes
+                located = [await located_refusal(each, manifest, former, namespace, facts) for each in mistakes]
+                self._refuse(manifest, filter(None, located), namespace)
+            self.findings += (warning(located_warning(manifest, each)) for each in change.warnings)
             if change.after:
                 accepted.append(change.target.of(change.after))
                 self.installed[accepted[-1]] = manifest
@@ -172,9 +187,3 @@ class Installation:
 
 def _body_of(manifest: Manifest, namespace: str) -> Json:
     return manifest.body | {"metadata": manifest.body["metadata"] | {"namespace": namespace}}
-
-
-def _server_warning(manifest: Manifest, text: str) -> Mistake:
-    if found := _FIELD_FIRST.fullmatch(text):
-        return manifest.mistake_in(found[1], found[2])
-    return about(manifest, ("apiVersion",) if "deprecated" in text else (), text)

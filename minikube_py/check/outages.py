@@ -54,7 +54,8 @@ async def watching_endpoints(trial: Trial) -> AsyncIterator[set[Target]]:
 
 async def outages(trial: Trial, services: set[Target], diagnoses: Mapping[Target, Diagnosis]) -> list[Finding]:
     """A finding for each of those Services, unless the workload behind it has an error of its own."""
-    findings, facts = [], trial.facts()
+    findings: list[Finding] = []
+    facts = trial.facts()
     for target in services:
         found = await facts.find(target.resource, target.name, target.namespace)
         selector = found.typed(Service).spec.selector if found else None

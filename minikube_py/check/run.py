@@ -86,7 +86,8 @@ async def _install(
         await installation.install("upgrade" if former else "install", former)
         refusals = await _run_cron_jobs_once(trial, installation.installed)
         diagnoses = await trial.wait_for(installation.installed)
-    findings = [*installation.findings, *refusals, *await outages(trial, interrupted, diagnoses)]
+    findings = [*installation.findings, *refusals, *await installation.behind_refusals()]
+    findings += await outages(trial, interrupted, diagnoses)
     for target, diagnosis in diagnoses.items():
         is_rollout = former and target in former.installed and target.resource.group == "apps"
         findings += diagnosis.findings("its rollout is stuck: " if is_rollout and diagnosis.is_unfinished else "")

@@ -153,9 +153,5 @@ def _problems(diagnosis: Diagnosis) -> set[object]:
 
 
 def _has_lost(now: Diagnosis, before: Diagnosis) -> bool:
-    had_reason = not before.may_pass and any("template" in each.path for each in before.causes)
-    return (
-        had_reason
-        and any(re.match("(its Job )?has failed: Job ", each.problem) for each in now.causes)
-        and not any("template" in each.path for each in now.causes)
-    )
+    was_stuck = before.is_unfinished and not before.may_pass
+    return was_stuck and any(re.match("(its Job )?has failed: Job ", each.problem) for each in now.causes)

@@ -190,6 +190,25 @@ MISTAKES = {
         [cron_job(container=env_from("secret", "mail", HERE))],
         'error: CronJob/report: Secret "mail"',
     ),
+    "a Job that runs out of time for want of a Secret": (
+        [job(spec="activeDeadlineSeconds: 30", container=env_from("secret", "mail", HERE))],
+        'error: Job/migrate: Secret "mail"',
+    ),
+    "a bare pod's ServiceAccount": (
+        [manifest("Pod", "web", "spec:\n  containers: [{name: a, image: b}]\n  serviceAccountName: web  # here")],
+        'error: Pod/web: ServiceAccount "web"',
+    ),
+    "a limit above the LimitRange": (
+        [
+            manifest("LimitRange", "team", "spec: {limits: [{type: Container, max: {memory: 1Gi}}]}"),
+            workload(container="resources:\n  limits:\n    memory: 2Gi  # here"),
+        ],
+        WEB + "maximum memory",
+    ),
+    "a StatefulSet's Service": (
+        [workload(kind="StatefulSet", spec="serviceName: db  # here"), service(spec="clusterIP: None")],
+        "warning: StatefulSet/web: no DNS names",
+    ),
     "a schedule": ([cron_job("'0 25 * * *'  # here")], "error: CronJob/report: spec.schedule"),
     "an unknown field": ([workload(spec="replica: 2  # here"), service()], WEB + 'did you mean "replicas"'),
     "a number for a string": (
@@ -218,6 +237,16 @@ MISTAKES = {
 @pytest.mark.parametrize(("documents", "expected"), MISTAKES.values(), ids=list(MISTAKES))
 def test_a_mistake_is_found_once_at_its_line(documents, expected):
     assert_finds(documents, expected)
+
+
+@pytest.mark.parametrize(
+    ("first", "phrase"),
+    [({"pod": "serviceAccountName: web  # here"}, "ServiceAccount"), ({"pod": "dnsPolicy: Fast  # here"}, "dnsPolicy")],
+)
+def test_a_mistake_that_keeps_pods_from_being_made_hides_no_other(first, phrase):
+    web = workload(image="Shop/Web  # here", container=env_from("secret", "db", HERE), **first)
+
+    assert_finds([web], WEB + "invalid image name", WEB + 'Secret "db"', WEB + phrase)
 
 
 def test_all_mistakes_come_in_one_run_even_after_a_syntax_error():

@@ -94,6 +94,12 @@ def test_an_immutable_field(given):
     assert_finds([new, service()], WEB + "immutable", args=given("--from", workload(), service()))
 
 
+def test_the_line_that_changes_an_immutable_template(given):
+    assert_finds(
+        [job(image=NEXT + HERE)], "error: Job/migrate: template: field is immutable", args=given("--from", job())
+    )
+
+
 def test_a_rollout_that_deadlocks(given):
     old, new = (workload(spec="replicas: 3", pod=APART.format(HERE), image=each) for each in ("nginx:1.27", NEXT))
 

@@ -176,7 +176,7 @@ def _unknown_kind(manifest: Manifest, discovery: Discovery) -> Mistake:
         remedy = f'use "{others[0]}"' if others else "nothing took its place"
         return manifest.mistake(("apiVersion",), f"{kind} was removed from {version} in Kubernetes {release}; {remedy}")
     is_custom = "." in group_of(version) and group_of(version) not in {group_of(each) for each, _ in known}
-    if is_custom:
+    if is_custom and is_undefined_kind(manifest, discovery):
         return manifest.mistake(("kind",), f"{version} is not served: {kind} needs its CustomResourceDefinition")
     if others:
         return manifest.mistake(("apiVersion",), f'there is no {kind} in "{version}"{did_you_mean(others[0])}')

@@ -12,6 +12,7 @@ from minikube_py.api.encoding.yaml_mistakes import YamlWarning
 from minikube_py.api.meta.model import Json
 
 FOR_KUSTOMIZE = "this is for kustomize; name the folder of the kustomization itself, as in: mkp apply -k FOLDER"
+_DEFAULTED_FROM: dict[str | int, str] = {"requests": "limits", "clusterIPs": "clusterIP"}
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
 
 
@@ -81,7 +82,7 @@ class Manifest:
                 step = names.index(name) if name and name in names else step
                 value = value[step] if isinstance(step, int) and step < len(value) else None
             elif isinstance(value, dict):
-                step = "limits" if step == "requests" and step not in value else step  # They are its default.
+                step = step if step in value else _DEFAULTED_FROM.get(step, step)
                 value = value.get(step)
             steps.append(step)
         return tuple(steps)

@@ -58,7 +58,8 @@ def _junit(report: Report, strict: bool) -> str:
             SubElement(case, "system-out").text = "\n".join(_in_xml(_line(each)) for each in others)
     suite.set("failures", str(len(suite.findall("testcase/failure"))))
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="us-ascii").decode()
+    document: bytes = tostring(root, encoding="us-ascii")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{document.decode()}'
 
 
 def _in_xml(text: str) -> str:

@@ -120,8 +120,19 @@ def _paths(dependency: Dependency, pod: Pod, is_key: bool) -> Iterator[Path]:
         sources = enumerate(volume.projected.sources or ()) if volume.projected else ()
         for at, projection in sources:
             if (source := projection.secret if is_secret else projection.config_map) and source.name == dependency.name:
-                yield (*path, "projected", "sources", at, field, *(("items", dependency.key) if is_key else ("name",)))
-        yield (*path, field, *(("items", dependency.key) if is_key else ("secretName" if is_secret else "name",)))
+                yield (
+                    *path,
+                    "projected",
+                    "sources",
+                    at,
+                    field,
+                    *(("items", dependency.key, "key") if is_key else ("name",)),
+                )
+        yield (
+            *path,
+            field,
+            *(("items", dependency.key, "key") if is_key else ("secretName" if is_secret else "name",)),
+        )
     for container in pod.spec.init_containers + pod.spec.containers:
         for at, each in enumerate(container.env_from):
             if dependency in environment_dependencies(replace(container, env_from=(each,), env=())):

@@ -19,6 +19,16 @@ from minikube_py.client.discovery import Discovery
 T = TypeVar("T")
 # A warning is a doubt, such as what simulation cannot know. A note is intended, or has its cause elsewhere.
 Severity = Literal["error", "warning", "note"]
+WORKLOAD_KINDS = (
+    "Pod",
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+    "ReplicaSet",
+    "ReplicationController",
+    "Job",
+    "CronJob",
+)
 Identity = tuple[str, str, str]  # An object's kind, namespace and name.
 
 
@@ -72,11 +82,10 @@ class Rehearsal:
     out_of_order: dict[Identity, str] = field(default_factory=dict)  # With why, as in "is created only later".
 
     def refused_workloads(self, namespace: str) -> list[Json]:
-        kinds = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
         return [
             body
             for (kind, its_namespace, _), body in self.faulty.items()
-            if its_namespace == namespace and (kind in kinds or "template" in str(body))
+            if its_namespace == namespace and (kind in WORKLOAD_KINDS or "template" in str(body))
         ]
 
 

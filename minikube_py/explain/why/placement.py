@@ -76,7 +76,7 @@ async def _field_and_doubt(pod: Pod, summary: str, facts: Facts) -> tuple[Path, 
     if "Too many pods" in summary:
         return (), _MORE_NODES if rehearsal and not rehearsal.knows_node_count else ""
     if re.search("missing required label|node affinity/selector", summary) and (unmet := [*_unmet_labels(pod, nodes)]):
-        path = next((path for path, is_provided in unmet if not is_provided), None) or unmet[0][0]
+        path = min(unmet, key=lambda each: each[1])[0]
         return path, _OTHER_NODES if are_made_up and all(is_provided for _, is_provided in unmet) else ""
     if "free ports" in summary:
         host = next(it for it in pod.spec.containers + pod.spec.init_containers if any(p.host_port for p in it.ports))

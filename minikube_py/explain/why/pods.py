@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Iterator
 
 from minikube_py.api.addons.mkp_v1 import PodBehavior
 from minikube_py.api.meta.objects import condition_holds, find_condition
+from minikube_py.api.rules.images import image_name_error
 from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
 from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_commands import PLAYED_SCHEME
-from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, is_finished
+from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, is_finished, runs_processes
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, Pod
 from minikube_py.explain.states import pod_state
 from minikube_py.explain.why import dependencies, kubelet
@@ -47,12 +48,20 @@ async def examine(obj: ApiObject, facts: Facts) -> Results:
     elif facts.rehearsal:
         async for result in dependencies.missing_at_next_start(pod, facts):
             yield result
+    for cause in _invalid_images(pod) if is_held or not pod.spec.node_name else ():
+        yield cause
     if not pod.spec.node_name:
         if not is_held or "persistentvolumeclaim" not in _scheduler_message(pod).lower():
             yield await _unscheduled(pod, facts)
     elif not is_held:
         async for cause in _containers(pod, facts):
             yield cause
+
+
+async def examine_unmade(pod: Pod, facts: Facts) -> list[Cause]:
+    """What would also keep a pod from running, once it could be created."""
+    missing = [each async for each in dependencies.missing(pod, facts) if isinstance(each, Cause)]
+    return [*missing, *_invalid_images(pod), *_unknown_probe_ports(pod)]
 
 
 async def node_problem_of(pod: Pod, facts: Facts) -> Cause | None:
@@ -170,6 +179,20 @@ def _allowing_for_image(cause: Cause, container: Container, status: ContainerSta
     return allowing_for_image(cause, container)
 
 
+def _invalid_image(container: Container, message: str) -> Cause:
+    error = message.rpartition('": ')[2]
+    problem = f'the container "{container.name}" has the invalid image name "{container.image}": {error}'
+    remedy = "write it as [registry/]repository[:tag][@digest], with the repository in lower case"
+    return Cause(problem, remedy, path=("image",))
+
+
+def _invalid_images(pod: Pod) -> Iterator[Cause]:
+    """What the kubelet would find, were the pod to get that far."""
+    for container in () if runs_processes(pod) else pod.spec.init_containers + pod.spec.containers:
+        if container.image and (error := image_name_error(container.image)):
+            yield _invalid_image(container, error)._replace(path=(*dependencies.path_of(pod, container), "image"))
+
+
 def _command_field(container: Container) -> tuple[str]:
     return ("args",) if container.args else ("command",)
 
@@ -178,10 +201,7 @@ async def _container(pod: Pod, container: Container, status: ContainerStatus, fa
     it, waiting = f'the container "{container.name}"', status.state.waiting
     reason = waiting.reason if waiting else ""
     if waiting and reason == "InvalidImageName":
-        error = waiting.message.rpartition('": ')[2]
-        problem = f'{it} has the invalid image name "{container.image}": {error}'
-        remedy = "write it as [registry/]repository[:tag][@digest], with the repository in lower case"
-        return Cause(problem, remedy, path=("image",))
+        return _invalid_image(container, waiting.message)
     if reason == "ErrImageNeverPull":
         remedy = await behavior_remedy(pod, container, facts, "pull_error") or "load it, or change imagePullPolicy"
         problem = f'{it} may not pull the image "{container.image}", which its node lacks ({reason})'

@@ -137,6 +137,19 @@ def _target_ports(service: Service, backends: list[Pod]) -> Iterator[Cause]:
             yield Cause(problem, "correct targetPort, or declare that port", path=path, severity="warning")
 
 
+async def governing_service(stateful_set: ApiObject, facts: Facts) -> Cause | None:
+    """A `serviceName` that misses the headless Service of the set's pods. A set may well have no such Service."""
+    name, namespace = stateful_set.json["spec"].get("serviceName"), stateful_set.namespace
+    if not name or await facts.find(Service.RESOURCE, name, namespace):
+        return None
+    labels = pod_labels(stateful_set.json).items()
+    for each in await facts.all(Service, namespace):
+        if each.spec.cluster_ip == "None" and each.spec.selector and each.spec.selector.items() <= labels:
+            problem = f'its pods get no DNS names, as its serviceName "{name}" is not "{each.metadata.name}"'
+            return Cause(problem, "name its headless Service", path=("spec", "serviceName"), severity="warning")
+    return None
+
+
 async def _backend(
     verb: str, name: str, namespace: str, port: object, paths: tuple[Path, Path], facts: Facts
 ) -> Results:

@@ -1,6 +1,5 @@
 """Examines workloads: what blocks them, apart from the problems of their pods."""
 
-import re
 from collections.abc import Iterable
 
 from minikube_py.actions.rollout import condition, progress
@@ -8,43 +7,16 @@ from minikube_py.api.encoding.conform import Path
 from minikube_py.api.rules.pod_commands import command_of
 from minikube_py.api.rules.pods import was_rejected
 from minikube_py.api.types.batch_v1 import Job
-from minikube_py.api.types.core_v1 import Event, Pod, ServiceAccount
-from minikube_py.api.types.node_v1 import RuntimeClass
-from minikube_py.api.types.scheduling_v1 import PriorityClass
+from minikube_py.api.types.core_v1 import Event, Pod
 from minikube_py.explain.events import in_order
-from minikube_py.explain.why.absent import absent, mentions
+from minikube_py.explain.why import refusals
 from minikube_py.explain.why.dependencies import path_of
 from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
+from minikube_py.explain.why.services import governing_service
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 _SUSPENDED = Cause("is suspended", "set spec.suspend to false", severity="note")
 _POD = ("spec", "template", "spec")
-# By a pattern in the refusal: the remedy, and the field of the pod's spec, or else of a container.
-_REMEDIES = {
-    r"exceeded quota: ([^,]+),": ('raise the ResourceQuota "{}", or ask for less', "resources"),
-    r"failed quota: ([^:]+): must specify": (
-        'set what the ResourceQuota "{}" counts, or add a LimitRange',
-        "resources",
-    ),
-    r"(?:usage|ratio) per (Container|Pod|PersistentVolumeClaim) is": (
-        "keep each {} within the namespace's LimitRange",
-        "resources",
-    ),
-    r"must be less than or equal to \S+ limit": ("set a limit, since the LimitRange's default is too low", "resources"),
-    r'serviceaccount "([^"]+)" not found': ('create the ServiceAccount "{}"', "serviceAccountName"),
-    r"no PriorityClass with name (\S+) was found": ('create the PriorityClass "{}"', "priorityClassName"),
-    r'RuntimeClass "([^"]+)" not found': ('create the RuntimeClass "{}"', "runtimeClassName"),
-    r'violates PodSecurity "(\w+):': (
-        "make the pod meet the {} standard, or relax the namespace's pod-security labels",
-        "securityContext",
-    ),
-    r'webhook "([^"]+)"': ('satisfy or remove the webhook "{}"', ""),
-}
-_REFERRED_TO = {
-    "serviceAccountName": ServiceAccount.RESOURCE,
-    "priorityClassName": PriorityClass.RESOURCE,
-    "runtimeClassName": RuntimeClass.RESOURCE,
-}
 
 
 async def _deployment(obj: ApiObject, facts: Facts) -> Results:
@@ -101,6 +73,8 @@ async def _stateful_set(obj: ApiObject, facts: Facts) -> Results:
             ):
                 problem = f"pod/{pod.name} has an older template, and is not replaced until it is ready"
                 yield Cause(problem, f"if the current template fixes it, `{_delete(pod)}`", path=("spec", "template"))
+    if facts.rehearsal and (cause := await governing_service(obj, facts)):
+        yield cause
     async for result in _replicated(obj, facts):
         yield result
 
@@ -175,36 +149,16 @@ async def _creation_failure(obj: ApiObject, facts: Facts, what: str = "pods") ->
         )
     if not message:
         return None
-    # Drops the pod's name, which differs with each attempt.
-    reason = re.split(" is (?:forbidden|invalid): ", message)[-1]
     what = "claims" if message.startswith("create Claim ") else what
-    remedy, field, name = "change the template so that it is accepted", "", ""
-    for pattern, (text, its_field) in _REMEDIES.items():
-        if found := re.search(pattern, reason):
-            remedy, field, name = text.format(*found.groups()), its_field, "".join(found.groups())
-            break
-    cause = Cause(f"cannot create its {what}: {reason}", remedy, path=_refused_field(obj, what, field, reason))
-    if facts.rehearsal and (resource := _REFERRED_TO.get(field)):
-        cause = cause._replace(problem=f'its pods need the {resource.kind} "{name}", which does not exist')
-        return await absent(cause, resource, name, obj.namespace if resource.namespaced else "", facts)
-    return cause
-
-
-def _refused_field(obj: ApiObject, what: str, field: str, reason: str) -> Path:
+    spec = obj.json["spec"]["template"]["spec"] if what == "pods" else None
+    cause = await refusals.explained(message, spec, obj.namespace, facts)
     if what != "pods":
-        return ("spec", "volumeClaimTemplates" if what == "claims" else "jobTemplate")
-    if field in _REFERRED_TO:
-        return (*_POD, field)
-    if not field:
-        invalid = re.match(r"\[?spec\.([\w.\[\]]+): ", reason)
-        return (*_POD, *(int(it) if it.isdecimal() else it for it in re.findall(r"\w+", invalid[1] if invalid else "")))
-    if "exceeded quota" in reason and (obj.json.get("status", {}).get("replicas") or "requested: pods=" in reason):
-        return ("spec", "replicas")  # Each pod fits, but not all of them.
-    spec = obj.json["spec"]["template"]["spec"]
-    if "securityContext" in field and (host := re.search(r"\b(hostNetwork|hostPID|hostIPC|hostPath)\b", reason)):
-        return (*_POD, "volumes" if host[1] == "hostPath" else host[1])
-    containers = [(group, each["name"]) for group in ("containers", "initContainers") for each in spec.get(group, ())]
-    return (*_POD, *next((each for each in containers if mentions(reason, each[1])), containers[0]), field)
+        path: Path = ("spec", "volumeClaimTemplates" if what == "claims" else "jobTemplate")
+    elif "exceeded quota" in message and (obj.json.get("status", {}).get("replicas") or "requested: pods=" in message):
+        path = ("spec", "replicas")  # Each pod fits, but not all of them.
+    else:
+        path = ("spec", "template", *cause.path)
+    return cause._replace(problem=cause.of_owner or f"cannot create its {what}: {cause.problem}", path=path)
 
 
 def _latest_failure(events: Iterable[ApiObject]) -> str:
