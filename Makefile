@@ -58,6 +58,7 @@ bench: .venv/dev
 	$(BIN)/python -m bench.fixture
 	$(BIN)/python -m bench.explore
 	$(BIN)/python -m bench.envtest
+	$(BIN)/python -m bench.check
 	$(BIN)/python -m bench.traffic
 
 scale: .venv/dev

@@ -55,3 +55,10 @@ def test_the_start_of_a_program_and_each_path_to_it_are_measured(pytestconfig):
     command = [sys.executable, "-m", "bench.traffic", "--starts", "1", "--requests", "3", "--megabytes", "1"]
     table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
     assert table.count("first answer") == 2 and table.count(" MB/s") == 3
+
+
+def test_a_check_is_compared_with_a_rollout(pytestconfig):
+    program("kube-apiserver")
+    command = [sys.executable, "-m", "bench.check", "--repeats", "1"]
+    _, row = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).splitlines()
+    assert row.startswith("A verdict") and row.endswith("x")
