@@ -51,7 +51,7 @@ def failed(result):
 
 
 def test_it_finds_a_bug_of_each_sort_and_replays_it(explore):
-    results, _ = explore("planted.py", "--mkp-explore", "--mkp-recovery=20")
+    results, _ = explore("planted.py", "--mkp-explore", "--mkp-recovery=0.2")
 
     crash = results["test_marks_done_before_the_work"]
     assert failed(crash) == ["kill:update:configmaps:1"]
@@ -66,6 +66,7 @@ def test_it_finds_a_bug_of_each_sort_and_replays_it(explore):
     assert "hold:watch:secrets:1" in failed(stale)
     assert re.search(r"Secret/parcel-\*: there are \d, and should be 1", stale.failure)
     assert "expire:watch:configmaps:1" in failed(results["test_needs_to_see_each_state"])
+    assert "hold:watch:secrets:1" in failed(results["test_gives_up_on_what_its_cache_lacks"])
 
     _, *arguments = shlex.split(crash.failure.partition("To replay it: ")[2])
     [replayed] = explore(*arguments)[0].values()
@@ -75,11 +76,11 @@ def test_it_finds_a_bug_of_each_sort_and_replays_it(explore):
 def test_sound_operators_pass_and_a_wider_fixture_is_set_up_once(explore, tmp_path):
     results, output = explore("sound.py", "--mkp-explore")
 
-    assert len(results) == 4
+    assert len(results) == 5
     for note, failure in results.values():
         assert not failure and re.match(r"\d+ trials in .*, none failed", note)
     assert (tmp_path / "once.log").read_text() == "set up once\ntorn down once\n"
-    assert "trial 1 of" in output and "4 passed" in output
+    assert "trial 1 of" in output and "5 passed" in output
 
 
 def test_what_cannot_be_explored_is_reported_as_that_also_under_xdist(explore):

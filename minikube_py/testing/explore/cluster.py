@@ -120,14 +120,16 @@ class ExploredCluster(Cluster):
     def _conclude(self, wait: Wait | None, began: float) -> None:
         """Settles after a wait that does not, so that it ends in the same state in every run."""
         seconds = monotonic() - began
-        if wait and self._run and self._outcome.has_operator and not self._outcome.is_restless:
-            try:
-                super().settle()
-            except ClusterTimeout:
-                if self._script.trial:
-                    raise
-                self._outcome.is_restless = True
-        self._checkpoint(wait, seconds)
+        if not (wait and self._outcome.has_operator) or (self._script.trial and not self._script.checkpoints(wait)):
+            return
+        try:
+            super().settle()
+        except ClusterTimeout:
+            if self._script.trial:
+                raise
+            self._outcome.is_restless = wait == END
+        else:
+            self._checkpoint(wait, seconds)
 
     def _checkpoint(self, wait: Wait | None, seconds: float = 0) -> None:
         if wait and self._run and self._outcome.has_operator:
@@ -141,10 +143,10 @@ class ExploredCluster(Cluster):
         if run and self._depth == 1:
             wait = kind, self._waits[kind]
             self._waits[kind] += 1
-            self._thread.call_soon(run.test_waits.set)
+            self._thread.call_soon(partial(run.begin_wait, wait))
         try:
             yield wait
         finally:
             self._depth -= 1
             if run and self._run and not self._depth:
-                self._thread.call_soon(run.test_waits.clear)
+                self._thread.call_soon(run.end_wait)

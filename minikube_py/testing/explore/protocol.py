@@ -115,7 +115,7 @@ class _Runner:
         self._outcome = outcome = Outcome(script.trial)
         self._running.make_cluster = partial(ExploredCluster, script, outcome)
         has_program = any(each.has_program for each in script.clean)
-        self._renew(extra_seconds=(script.recovery or PROGRAM_BACKOFF_SECONDS) if has_program else 0)
+        self._renew(extra_seconds=2 * (script.recovery or PROGRAM_BACKOFF_SECONDS) if has_program else 0)
         try:
             # pytest tears down what the next item does not descend from, which for the parent is only this test.
             reports = runtestprotocol(self._item, log=False, nextitem=cast(pytest.Item, self._item.parent))

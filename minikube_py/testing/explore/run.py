@@ -28,12 +28,14 @@ PROGRAM_RECOVERY_SECONDS = 10.0  # Of real time.
 PROGRAM_BACKOFF_SECONDS = 75.0  # While a program may be backing off or waiting for a lock. kopf takes 60.
 
 _UNWATCHED_OUTAGE_SECONDS = 0.25  # An outage lasts until the test waits, or this long if it waits by other means.
+_UNNOTICED_HOLD_SECONDS = 1.0  # In case the test goes on to wait by other means.
 _HOLD_SECONDS = 0.1  # Of the cluster's time, so that quick retries see the stale cache.
 _HOLD_SECONDS_IN_ADVANCE = 10.0
 _PROGRAM_HOLD_SECONDS = 1.2
 _LONGEST_STALL_SEARCH_SECONDS = 3.0
 _STALLED_SECONDS = 0.002
 _STALLED_TURNS = 8
+_STEP_SECONDS = 0.01
 _POLL_SECONDS = 0.1
 _PROGRAM_LINGER_SECONDS = 2.0
 _MOST_RESTARTS = 5
@@ -58,6 +60,7 @@ class Outcome:
     has_operator: bool = False
     has_program: bool = False
     has_struck: bool = False
+    is_still_held: bool = False  # The test ended while a watch was held past a wait.
     is_restless: bool = False  # It did not settle, without a fault.
     differences: list[Difference] = field(default_factory=list)
     error: str = ""  # The test's own failure.
@@ -77,6 +80,7 @@ class Script:
     clean: Sequence[Outcome] = ()
     recovery: float | None = None
     seed: int = 0
+    holds_across_waits: bool = True
     real_seconds: float = 0  # More time after that, for an operator in the process that sleeps on no clock of ours.
 
     def checkpoints(self, wait: Wait) -> list[Checkpoint]:
@@ -86,7 +90,7 @@ class Script:
 class Run:
     def __init__(self, host: ClusterThread, script: Script, outcome: Outcome) -> None:
         self.script, self.outcome = script, outcome
-        self.test_waits = asyncio.Event()
+        self._test_waits = asyncio.Event()
         self._host, self._cluster, self._storage = host, host.cluster, host.cluster.server.storage
         self._start = self._storage.revision
         self._saboteurs: list[Saboteur] = []
@@ -98,7 +102,9 @@ class Run:
         self._ahead = 0.0  # How far recovery has put the clock ahead of the test's plan.
         self._advance_ends = 0.0
         self._is_recovering = False
-        self._has_given_up = False
+        self._not_awaited: set[tuple[str, ...]] = set()  # Differences that time has not healed, or will not.
+        self._wait: Wait | None = None  # The one that the test is in.
+        self._unnoticed_hold: asyncio.Task[None] | None = None  # While there is one, the task that ends it.
         # It runs nothing, and only keeps the cluster from counting as idle during an interruption.
         self._pending = Manager(self._cluster.client.transport)
         self._cluster.managers.append(self._pending)
@@ -121,9 +127,19 @@ class Run:
             saboteur.trial = None
             saboteur.released.set()
         self._is_recovering = False
-        self.test_waits.set()
+        self.outcome.is_still_held |= self._unnoticed_hold is not None
+        self._test_waits.set()
 
     # Waits.
+
+    def begin_wait(self, wait: Wait) -> None:
+        self._wait, self._spent = wait, 0.0
+        self._test_waits.set()
+        self._resume_hold(may_go_on=True)
+
+    def end_wait(self) -> None:
+        self._wait = None
+        self._test_waits.clear()
 
     @property
     def is_interrupted(self) -> bool:
@@ -153,18 +169,27 @@ class Run:
         if not self.script.trial:
             self.outcome.checkpoints.setdefault(wait, []).append(Checkpoint(self._state(), self._watches(), seconds))
         elif self._victim and (expected := self.script.checkpoints(wait)):
-            seen, differences = None, self.outcome.differences
-            while True:
-                if seen != (seen := latest_change(self._storage)):
-                    differences = await self.compare(expected)
-                if not differences and any(each.watches <= self._watches() for each in expected):
-                    self._is_recovering = False
-                    break
-                if not await self.give_time(patience):
-                    break
+            differences = await self._catch_up(expected, is_end=wait == END, patience=patience)
             # The first lasting difference is the nearest to the cause, but only one at the end fails the trial.
             if wait == END or not (differences and self.outcome.differences):
                 self.outcome.differences = differences
+
+    async def _catch_up(self, expected: Sequence[Checkpoint], *, is_end: bool, patience: float) -> list[Difference]:
+        seen, differences = None, list[Difference]()
+        while True:
+            if seen != (seen := latest_change(self._storage)):
+                differences = await self.compare(expected)
+            if differences and not is_end:  # Midway, two runs without a fault may differ too.
+                unsteady = self.script.comparer.differences(expected[0].state, expected[-1].state)
+                self._not_awaited |= {each.place for each in unsteady}
+            unwatched = min((each.watches - self._watches() for each in expected), key=len)
+            awaited = {*(each.place for each in differences), *unwatched} - self._not_awaited
+            if not awaited:
+                self._is_recovering = False
+                return differences
+            if not await self.give_time(patience):
+                self._not_awaited |= awaited
+                return differences
 
     async def linger(self, patience: float) -> None:
         """Lets a run without a fault finish what it had put off, since a restarted operator may do that at once."""
@@ -177,11 +202,15 @@ class Run:
 
     async def give_time(self, patience: float) -> bool:
         """Gives the hurt operator a little more time to recover. False if it has had all."""
-        if not self._victim or self._has_given_up:
+        if not self._victim:
             return False
+        if self._unnoticed_hold:
+            self._resume_hold(may_go_on=False)
+            await self.settle(patience)
+            return True
         left = self._time_for_recovery(self._victim) - self._spent
         if left + self.script.real_seconds <= 0:
-            self._has_given_up, self._ahead = True, 0.0
+            self._ahead = 0.0
             return False
         if self._victim.operator.is_program or left <= 0:
             began = monotonic()
@@ -227,7 +256,7 @@ class Run:
             victim.operator.kill()
             self._interrupt(victim.operator, self._restart(victim.operator))
         elif victim.trial.point.verb == "watch":
-            self._interrupt(victim.operator, self._hold(victim))
+            self._interrupt(victim.operator, self._hold(victim, may_go_on=self.script.holds_across_waits))
 
     def _on_exit(self, operator: Operator, failure: Exception) -> bool:
         """An operator that a fault makes exit is restarted, as its pod would be."""
@@ -259,7 +288,7 @@ class Run:
         with suppress(Exception):  # The next wait raises it.
             await operator.until_up()
 
-    async def _hold(self, victim: Saboteur) -> None:
+    async def _hold(self, victim: Saboteur, *, may_go_on: bool) -> None:
         await self._until_test_waits()
         if programs := [each for each in self._host.programs if each is victim.operator]:
             with suppress(Exception):
@@ -268,8 +297,29 @@ class Run:
             now = self._cluster.clock.now()
             in_advance = min((self._advance_ends - now) / 2, _HOLD_SECONDS_IN_ADVANCE)
             await self._run_clock_to(now + max(_HOLD_SECONDS, in_advance))
-        self.outcome.calls.append(Call(victim.operator.name, "has its watch released"))
-        victim.released.set()
+        if may_go_on and await self._is_unnoticed():
+            self._unnoticed_hold = self._host.spawn(self._end_hold_later())
+        else:
+            self.outcome.calls.append(Call(victim.operator.name, "has its watch released"))
+            victim.released.set()
+
+    async def _is_unnoticed(self) -> bool:
+        """Whether this wait can end as it does without a fault. Then the hold goes on, into the test's next step."""
+        if not self._wait or self._wait[0] in ("advance", "end"):
+            return False
+        expected = self.script.checkpoints(self._wait)
+        is_idle = all(each.is_idle for each in self._cluster.managers if each is not self._pending)
+        return is_idle and bool(expected) and not await self.compare(expected)
+
+    async def _end_hold_later(self) -> None:
+        await _pause(_UNNOTICED_HOLD_SECONDS)
+        self._resume_hold(may_go_on=False)
+
+    def _resume_hold(self, *, may_go_on: bool) -> None:
+        if self._unnoticed_hold and self._victim and self._victim.trial:
+            self._unnoticed_hold.cancel()
+            self._unnoticed_hold, self._is_recovering = None, True
+            self._interrupt(self._victim.operator, self._hold(self._victim, may_go_on=may_go_on))
 
     async def _skip_sleep(self, end: float) -> None:
         await self._until_test_waits()
@@ -286,9 +336,7 @@ class Run:
             await self._until_stalled()
 
     async def _until_test_waits(self) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_UNWATCHED_OUTAGE_SECONDS):
-                await self.test_waits.wait()
+        await _pause(_UNWATCHED_OUTAGE_SECONDS, until=self._test_waits)
 
     async def _until_stalled(self) -> None:
         """Waits until nothing moves. A reconciler may be busy yet, waiting for its cache or for the clock."""
@@ -301,6 +349,15 @@ class Run:
             turns += 1
             is_idle = all(each.is_idle for each in operators)
             if turns > _STALLED_TURNS and (is_idle or monotonic() > since + _STALLED_SECONDS):
+                return
+
+
+async def _pause(seconds: float, until: asyncio.Event | None = None) -> None:
+    """Waits in many short steps, so that it stretches when a busy machine slows the test down."""
+    for _ in range(round(seconds / _STEP_SECONDS)):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STEP_SECONDS):
+                await (until or asyncio.Event()).wait()
                 return
 
 

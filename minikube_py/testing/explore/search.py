@@ -65,6 +65,8 @@ class Search:
                 continue
             progress(index, len(planned))
             outcome = self._run(script := replace(self._script, trial=trial))
+            if outcome.is_still_held:  # The test has looked at something outside the cluster, and too early.
+                outcome = self._run(script := replace(script, holds_across_waits=False))
             found.tried += 1
             found.unreached += not outcome.has_struck
             if not outcome.has_failed:

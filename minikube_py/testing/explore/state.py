@@ -34,6 +34,7 @@ _VOLATILE_TEXT = re.compile(
     r"|(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
     r"|\b20\d{6}[T-]?\d{6}Z?\b|\b(?:1[7-9]|2[0-2])\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b)"
     r"|(?P<address>\b127\.0\.0\.1:\d+|\b\d{1,3}(?:\.\d{1,3}){3}\b)"
+    r'|(?P<counter>"retries": ?\d+)'  # In kopf's annotations.
     r"|(?P<node>\bnode-\d+\b)"
 )
 _COUNTER = re.compile(
@@ -60,6 +61,10 @@ class Difference(NamedTuple):
     def __str__(self) -> str:
         where = f" (in {self.namespace})" if self.namespace not in ("", "default") else ""
         return f"{self.kind}/{self.name}{where}: {self.path}{': ' if self.path else ''}{self.text}"
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self[:4]
 
     @property
     def pattern(self) -> str:
@@ -102,7 +107,11 @@ class Comparer:
     def learn_names(self, one: State, other: State) -> None:
         """Finds the names that an operator makes up itself: in two clean runs, they differ only after the last dash."""
         first, second = (
-            {(resource, *split) for resource, key in a.entries.keys() - b.entries.keys() if (split := _split(key.name))}
+            {
+                (resource, *split)
+                for resource, key in a.entries.keys() - b.entries.keys()
+                if (split := _split(key.name)) and not _PREFIX.search(a.entries[resource, key].body)
+            }
             for a, b in ((one, other), (other, one))
         )
         self._random_names |= {(prefix, f"[a-z0-9]{{{length}}}") for _, prefix, length in first & second}

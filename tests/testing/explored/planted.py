@@ -99,3 +99,20 @@ def test_needs_to_see_each_state(mkp):
     mkp.apply(order(step="1"))
     mkp.patch("configmap", "order", {"data": {"step": "2"}})
     mkp.settle()
+
+
+def test_gives_up_on_what_its_cache_lacks(mkp):
+    @operator
+    def install(manager, client, secrets):
+        async def handle(found):
+            if not found.data:
+                verdict = "paid" if secrets.get(Key("default", "card")) else "declined"
+                await client.update(replace(found, data={"verdict": verdict}))
+
+        return handle
+
+    mkp.start_operator(install)
+    mkp.apply(secret(name="card"))
+    mkp.settle()
+    mkp.apply(order())
+    mkp.settle()

@@ -117,3 +117,23 @@ def test_two_operators_of_which_one_writes_as_it_starts(mkp):
     mkp.start_operator(sleeps_in_its_pass)
     mkp.start_operator(greeter, name="greeter")
     assert names(mkp) == ["hello"]
+
+
+def test_what_the_test_sees_outside_the_cluster_and_names_of_its_own_making(mkp):
+    seen = set()
+
+    @operator
+    def install(manager, client, secrets):
+        async def handle(found):
+            seen.add(found.metadata.name)
+            if found.data and not list(secrets):
+                await client.create(secret(name=f"parcel-{os.urandom(4).hex()}"))
+
+        return handle
+
+    mkp.start_operator(install)
+    mkp.apply(order())
+    mkp.settle()
+    assert seen == {"order"}
+    mkp.apply(order(paid="yes"))
+    mkp.settle()
