@@ -5,17 +5,22 @@ from datetime import UTC, datetime
 import kopf
 import kubernetes
 from kubernetes.dynamic import DynamicClient
+from urllib3 import Retry
 
 WEBSITES = ("examples.mkp.local", "v1", "websites")
+FINALIZER = "examples.mkp.local/directory"
 DIRECTORY = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "websites", "namespace": "kube-public"}}
 
 
 @kopf.on.startup()
 def connect(settings, memo, **_):
-    settings.persistence.finalizer = "examples.mkp.local/directory"
+    settings.persistence.finalizer = FINALIZER
     settings.persistence.progress_storage = kopf.AnnotationsProgressStorage()
     kubernetes.config.load_config()
-    memo.api = DynamicClient(kubernetes.client.ApiClient())
+    # kopf does not retry an event handler such as `report`, so the client does. Each of its writes is safe to repeat.
+    configuration = kubernetes.client.Configuration.get_default_copy()
+    configuration.retries = Retry(total=5, backoff_factor=0.2, allowed_methods=None, status_forcelist=[500, 503, 504])
+    memo.api = DynamicClient(kubernetes.client.ApiClient(configuration))
 
 
 def apply(api, manifest, manager="website-operator"):
@@ -26,7 +31,7 @@ def apply(api, manifest, manager="website-operator"):
 @kopf.on.resume(*WEBSITES, backoff=1)
 @kopf.on.create(*WEBSITES, backoff=1)
 @kopf.on.update(*WEBSITES, backoff=1)
-def publish(name, namespace, spec, patch, memo, **_):
+def publish(name, namespace, spec, memo, **_):
     host, labels = f"{name}.{namespace}", {"website": name}
     apply(memo.api, DIRECTORY | {"data": {host: spec["image"]}}, manager=host)
     pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": spec["image"]}]}}
@@ -38,7 +43,13 @@ def publish(name, namespace, spec, patch, memo, **_):
         manifest["metadata"] = {"name": name, "labels": dict(labels)}
         kopf.adopt(manifest)
         apply(memo.api, manifest)
-    patch.status["url"] = f"http://{host}.svc"
+
+
+@kopf.on.event(*WEBSITES)
+def address(name, namespace, meta, status, patch, **_):
+    # If kopf loses the reply to adding its finalizer, it runs `publish` only at a further change. This is one.
+    if FINALIZER in meta.get("finalizers", ()) and "url" not in status:
+        patch.status["url"] = f"http://{name}.{namespace}.svc"
 
 
 @kopf.on.delete(*WEBSITES, backoff=1)

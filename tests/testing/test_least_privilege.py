@@ -2,6 +2,8 @@
 
 import asyncio
 from copy import deepcopy
+from pathlib import Path
+from runpy import run_path
 
 import pytest
 from msgspec.structs import replace
@@ -13,6 +15,7 @@ from minikube_py.api.types.rbac_v1 import ClusterRole, Role, RoleBinding
 from minikube_py.client import connect, kubeconfig
 from minikube_py.testing import Cluster
 
+EXAMPLE = Path(__file__).parents[2] / "examples/operator"
 READS_PODS = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
 
 
@@ -102,6 +105,25 @@ def test_the_role_is_enough_and_no_verb_can_be_dropped(work, expected):
     assert run(work, role) == role
     for smaller in each_with_a_verb_less(role):
         assert run(work, smaller) is None
+
+
+def test_the_example_operator_does_its_work_under_its_role():
+    install = run_path(str(EXAMPLE / "website.py"))["install"]
+
+    def life_of_a_site(role=()):
+        with Cluster(crds=EXAMPLE / "crd.yaml") as cluster:
+            cluster.start_operator(install, role=role)
+            cluster.apply(EXAMPLE / "blog.yaml")
+            cluster.wait_for("website/blog", "Ready")
+            cluster.delete("website/blog")
+            cluster.wait_for("website/blog", "deleted")
+            assert 403 not in [each.code for each in cluster.requests]
+            return cluster.least_privilege()
+
+    role = life_of_a_site()
+
+    assert permissions(role)["websites/status",] == ["patch"]
+    assert life_of_a_site(role) == role
 
 
 def test_each_operator_has_its_own_and_an_informer_lists_and_watches(mkp):

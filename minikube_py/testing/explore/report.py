@@ -57,7 +57,7 @@ def _failed_trial(outcome: Outcome, test: str) -> list[str]:
     lines += _differences("The cluster differs from that of a run without a fault:", outcome.differences)
     if outcome.error:
         lines += ["", "The test failed:", indent(outcome.error, "  ")]
-    if outcome.output:
+    if outcome.output and outcome.output[0] not in outcome.error:
         lines += ["", *outcome.output]
     return [*lines, "", f"To replay it: {shlex.join(['pytest', test, f'--mkp-replay={outcome.trial}'])}"]
 

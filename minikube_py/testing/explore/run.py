@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
 
+from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Clock, JumpingClock, Manager
 from minikube_py.runtime.clock import Timer
 from minikube_py.runtime.writes import current_writes
@@ -57,10 +58,11 @@ class Outcome:
     trial: Trial | None = None
     calls: list[Call] = field(default_factory=list)
     checkpoints: dict[Wait, list[Checkpoint]] = field(default_factory=dict)  # Of a run without a fault.
+    discovery: Discovery | None = None  # The kinds that the test names, which its trials need not look up again.
     has_operator: bool = False
     has_program: bool = False
     has_struck: bool = False
-    is_still_held: bool = False  # The test ended while a watch was held past a wait.
+    was_held_across_waits: bool = False
     is_restless: bool = False  # It did not settle, without a fault.
     differences: list[Difference] = field(default_factory=list)
     error: str = ""  # The test's own failure.
@@ -127,13 +129,16 @@ class Run:
             saboteur.trial = None
             saboteur.released.set()
         self._is_recovering = False
-        self.outcome.is_still_held |= self._unnoticed_hold is not None
         self._test_waits.set()
 
     # Waits.
 
     def begin_wait(self, wait: Wait) -> None:
         self._wait, self._spent = wait, 0.0
+        if wait[0] != "advance":  # That must first note how far it goes.
+            self._let_outage_end()
+
+    def _let_outage_end(self) -> None:
         self._test_waits.set()
         self._resume_hold(may_go_on=True)
 
@@ -158,9 +163,10 @@ class Run:
     async def advance(self, seconds: float, patience: float) -> None:
         repaid = min(seconds, self._ahead)
         self._ahead -= repaid
+        self._advance_ends = self._cluster.clock.now() + seconds - repaid
+        self._let_outage_end()
         if self._host.programs:
             await self.settle(patience)
-        self._advance_ends = self._cluster.clock.now() + seconds - repaid
         await self._cluster.advance(seconds - repaid, patience)
         await self.settle(patience)
 
@@ -298,6 +304,7 @@ class Run:
             in_advance = min((self._advance_ends - now) / 2, _HOLD_SECONDS_IN_ADVANCE)
             await self._run_clock_to(now + max(_HOLD_SECONDS, in_advance))
         if may_go_on and await self._is_unnoticed():
+            self.outcome.was_held_across_waits = True
             self._unnoticed_hold = self._host.spawn(self._end_hold_later())
         else:
             self.outcome.calls.append(Call(victim.operator.name, "has its watch released"))

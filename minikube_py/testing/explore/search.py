@@ -65,7 +65,8 @@ class Search:
                 continue
             progress(index, len(planned))
             outcome = self._run(script := replace(self._script, trial=trial))
-            if outcome.is_still_held:  # The test has looked at something outside the cluster, and too early.
+            if outcome.was_held_across_waits and outcome.error and not outcome.differences:
+                # The test looks at more than the objects, such as the calls, and a wait left those unfinished.
                 outcome = self._run(script := replace(script, holds_across_waits=False))
             found.tried += 1
             found.unreached += not outcome.has_struck

@@ -12,11 +12,12 @@ from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.names import SUFFIX_ALPHABET
 from minikube_py.api.meta.resources import Key
+from minikube_py.apiserver.admission.allocators import CLUSTER_IPS, NODE_PORTS
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.apiserver.storage.watch_cache import Entry
 from minikube_py.testing.operators.operator import ROUTINE
 
-_NOT_COMPARED = ROUTINE | {"ipaddresses.networking.k8s.io", "controllerrevisions.apps"}
+_NOT_COMPARED = ROUTINE | {CLUSTER_IPS, NODE_PORTS, "controllerrevisions.apps"}
 _MADE_FROM_PODS = {  # The label that a built-in controller puts on what it derives from a Service and its pods.
     "endpoint-controller": "endpoints.kubernetes.io/managed-by",
     "endpointslice-controller.k8s.io": "endpointslice.kubernetes.io/managed-by",
@@ -32,6 +33,7 @@ _ALWAYS_IGNORED = (
 _VOLATILE_TEXT = re.compile(
     r"(?P<uid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)"
     r"|(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|(?<=-)(?:29|3[0-6])\d{6}\b"  # Minutes, as in the name of a CronJob's Job.
     r"|\b20\d{6}[T-]?\d{6}Z?\b|\b(?:1[7-9]|2[0-2])\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b)"
     r"|(?P<address>\b127\.0\.0\.1:\d+|\b\d{1,3}(?:\.\d{1,3}){3}\b)"
     r'|(?P<counter>"retries": ?\d+)'  # In kopf's annotations.
