@@ -20,7 +20,8 @@ __tracebackhide__ = True
 
 class ExploredCluster(Cluster):
     def __init__(self, script: Script, outcome: Outcome, **settings: Any) -> None:
-        super().__init__(**{"seed": script.seed} | settings)
+        settings.setdefault("seed", script.seed)
+        super().__init__(**settings)
         self._script, self._outcome = script, outcome
         self._run: Run | None = None  # From the cluster's start to the end of the test, without the teardown.
         self._waits = Counter[str]()

@@ -257,8 +257,9 @@ def _extra(count: int) -> str:
 def _between_values(expected: Any, found: Any, path: str) -> Iterator[tuple[str, str]]:
     if expected == found:
         return
-    if all(isinstance(each, dict) or each is _ABSENT for each in (expected, found)) and {} not in (expected, found):
-        left, right = ({} if each is _ABSENT else each for each in (expected, found))
+    left: Any = {} if expected is _ABSENT else expected
+    right: Any = {} if found is _ABSENT else found
+    if isinstance(left, dict) and isinstance(right, dict):
         for key in sorted(left.keys() | right.keys()):
             yield from _between_values(left.get(key, _ABSENT), right.get(key, _ABSENT), f"{path}.{key}".lstrip("."))
     elif isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
