@@ -99,6 +99,8 @@ class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
         )
         # A Job that took its template's labels by default gets the generated ones too.
         is_mirrored = job.metadata.labels is template.metadata.labels
+        if not job.metadata.labels and names.label_value(job.metadata.name):
+            is_mirrored = False  # Kubernetes adds these after validation, so a bad name is no fault of theirs.
         return replace(job, spec=spec, metadata=replace(job.metadata, labels=labels) if is_mirrored else job.metadata)
 
     def validate(self, job: Job) -> Errors:
