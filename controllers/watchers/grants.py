@@ -77,7 +77,8 @@ class Grants(Loop):
 
     def _verbs_of(self, watcher: Watcher) -> tuple[str, ...]:
         runbook = self._runbooks.get(Key("", watcher.spec.runbook.name)) if watcher.spec.runbook else None
-        return runbook.spec.grant if runbook and not watcher.is_deleting else ()
+        is_watching_here = LOCAL in (watcher.spec.clusters or [LOCAL])
+        return runbook.spec.grant if runbook and is_watching_here and not watcher.is_deleting else ()
 
     def _granted(self, _: Object) -> list[Key]:
         return [each.key for each in self._watchers if self._verbs_of(each)]
@@ -113,10 +114,9 @@ def _rights(watcher: Watcher, verbs: Sequence[str], discovery: Discovery, namesp
 
     among = namespaces_in(watcher.spec, LOCAL)
     watched = [each for each in namespaces if covers(among, each)]
-    is_watched_here = LOCAL in (watcher.spec.clusters or [LOCAL])
-    for home in dict.fromkeys([RUNBOOK_NAMESPACE, *(watched if in_source and is_watched_here else ())]):
+    for home in dict.fromkeys([RUNBOOK_NAMESPACE, *(watched if in_source else ())]):
         yield with_metadata(ServiceAccount(metadata=metadata), namespace=home)
-    for is_namespaced in (True, False) if is_watched_here else ():
+    for is_namespaced in (True, False):
         if not (rules := tuple(_rules(watcher, verbs, discovery, is_namespaced))):
             continue
         yield (role := named(ClusterRole(metadata=metadata, rules=rules)))

@@ -54,7 +54,8 @@ class JobRuns:
     async def start(self, interception: v1.Interception, status: Status, runbook: v1.RunbookSpec) -> Status:
         assert runbook.job
         address, account = jobs.address_of(interception), ""
-        if runbook.grant and address.cluster == v1.LOCAL:
+        # The Job of a change elsewhere gets no rights: it would act on an object here that has the same name.
+        if runbook.grant and interception.spec.cluster == v1.LOCAL:
             account = await self._grants.account_for(interception.spec.watcher, interception.spec.namespace)
         client = self._clusters.client_of(address.cluster, self.client)
         try:
@@ -90,7 +91,8 @@ class JobRuns:
         status = replace(status, simulated=progress.is_simulated(pods), message=_notes(interception, pods))
         failure = next(filter(None, map(progress.failure, pods)), "")
         if end:
-            has_succeeded, why = end.type == "Complete", ": ".join(filter(None, [end.message, failure]))
+            limit = "" if failure and end.reason == "BackoffLimitExceeded" and len(pods) == 1 else end.message
+            has_succeeded, why = end.type == "Complete", ": ".join(filter(None, [limit, failure]))
             return ended(self.clock, status, has_succeeded, status.message if has_succeeded else why), None
         if not pods and is_local and job.status.start_time and not job.status.active:
             trouble = await self._why_no_pod(job)

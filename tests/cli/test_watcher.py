@@ -58,8 +58,8 @@ def test_an_interception_is_listed_and_run_again(mkp, save):
         mkp("apply", "-f", save("object.json", each))
     ours = ["interceptions", "--field-selector", f"spec.watcher={name}"]
     following = mkp.spawn("get", *ours, "-w")
-    row = next(line for line in following.stdout if "Succeeded" in line).split()
-    assert row[1:7] == [name, "Created", "ConfigMap/settings", name, "local", "Succeeded"]
+    row = next(line for line in following.stdout if "Simulated" in line).split()
+    assert row[1:7] == [name, "Created", "ConfigMap/settings", name, "local", "Simulated"]
 
     described = " ".join(mkp("describe", f"watcher/{name}", f"interception/{row[0]}").split())
     assert "Changes: 1 intercepted | 0 dropped | 0 errors" in described

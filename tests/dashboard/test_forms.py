@@ -13,7 +13,7 @@ from minikube_py.dashboard.server import serving
 from tests.dashboard.pages import add_pair, begin, changes, field, fill, press, remove, save, visit
 from tests.support.samples import config_map, namespace
 from tests.support.watching import runbook, watch
-from tests.support.workloads import create
+from tests.support.workloads import create, delete
 
 
 async def expect_problems(page, problems):
@@ -65,7 +65,7 @@ async def test_each_mistake_is_told_beside_its_field(cluster, page):
 
 
 async def test_what_was_typed_outlasts_back_and_a_reload_but_not_cancel(cluster, page):
-    await cluster.client.delete(type(made := await create(cluster, config_map())), made.metadata.name)
+    await delete(cluster, await create(cluster, config_map()))
     await begin(page, "watcher")
     typed = {"Name": "Live Stream Scaling Alert", "Expression": "final.data.a == 'b'", "Script": "echo one\necho two"}
     await fill(page, typed | {"Kinds": ["cm", "hpa"]})

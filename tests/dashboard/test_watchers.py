@@ -7,7 +7,7 @@ from playwright.async_api import expect
 from minikube_py.api import from_dict
 from minikube_py.api.addons.watchers_v1 import Interception, Runbook, Watcher
 from minikube_py.api.types.core_v1 import ConfigMap
-from tests.dashboard.pages import changes, visit
+from tests.dashboard.pages import changes, field, press, save, visit
 from tests.support.behaviors import script
 from tests.support.samples import config_map, deployment, namespace
 from tests.support.watching import receiver, runbook, watch
@@ -170,3 +170,13 @@ async def test_a_run_says_why_it_waits_and_when_it_is_next_tried(cluster, page):
         await expect(caller.locator("time").first).to_have_text(re.compile(r"Jan 1[45], 2027, \d+:\d\d:00"))
         await cluster.advance(2)
         await expect(caller).to_contain_text("Succeeded")
+
+    await stuck.get_by_role("link", name="settings").click()
+    await page.get_by_role("dialog").get_by_role("link", name="job", exact=True).click()
+    await field(page, "Service account").select_option("")
+    await save(page)
+    await cluster.settle()
+    await visit(page, "Intercepted changes")
+    await stuck.get_by_role("link", name="settings").click()
+    await press(page, "Run again")
+    await expect(stuck).to_contain_text("Simulated")

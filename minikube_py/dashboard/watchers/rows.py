@@ -2,7 +2,14 @@
 
 from collections.abc import Callable
 
-from minikube_py.api.addons.watchers_v1 import Interception, InterceptionStatus, Runbook, WatchedCluster, Watcher
+from minikube_py.api.addons.watchers_v1 import (
+    RUNS_FAIL,
+    Interception,
+    InterceptionStatus,
+    Runbook,
+    WatchedCluster,
+    Watcher,
+)
 from minikube_py.api.encoding.codec import from_dict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
@@ -30,9 +37,12 @@ def _editable(obj: Json) -> Json:
 def _watcher(watcher: Json) -> Json:
     status = watcher.get("status", {})
     counts = {name: status.get(name, 0) for name in ("intercepted", "dropped", "errors")}
-    return (
-        _editable(watcher) | counts | {"lastError": status.get("lastError", ""), "gaps": len(status.get("missed", ()))}
-    )
+    troubles = {
+        "failing": next((each["message"] for each in status.get("conditions", ()) if each["type"] == RUNS_FAIL), ""),
+        "lastError": status.get("lastError", ""),
+        "gaps": len(status.get("missed", ())),
+    }
+    return _editable(watcher) | counts | troubles
 
 
 def _cluster(cluster: Json) -> Json:

@@ -69,7 +69,7 @@ async def test_a_job_in_the_source_has_rights_only_in_its_own_namespace(cluster)
 async def test_a_watcher_of_other_clusters_gets_no_rights_here(cluster):
     await watch(cluster, runbook(job=JOB, grant=["get"]), clusters=["edge"])
 
-    assert not await may(cluster, "get", "configmaps", "default")
+    assert await made(cluster) == []
 
 
 @pytest.mark.parametrize("deleted", [0, 1], ids=["runbook", "watcher"])

@@ -12,7 +12,7 @@ from minikube_py.testing import Cluster
 from scripts.reference import free_port
 from tests.support.behaviors import behavior
 from tests.support.samples import config_map, namespace
-from tests.support.watching import runbook, watcher
+from tests.support.watching import JOB, runbook, watcher
 
 
 @pytest.fixture
@@ -54,6 +54,18 @@ def test_a_cluster_that_joins_later_is_watched_and_the_job_can_run_there(mkp, ed
     [spec] = caught(mkp, 1)
     assert (spec["cluster"], spec["initialManifest"]["data"]) == ("edge", {"level": "1"})
     assert (len(edge.list("jobs")), mkp.list("jobs", namespace="")) == (1, [])
+
+
+def test_the_job_of_a_change_elsewhere_gets_no_rights_here(mkp, edge):
+    connect_to(mkp, "edge", edge.kubeconfig.read_text())
+    mkp.apply([runbook(job=JOB, grant=["patch"]), watcher()])
+    mkp.wait_for("watcher/guard", lambda guard: len(guard["status"].get("places", ())) == 2)
+
+    edge.apply(config_map())
+
+    caught(mkp, 1)
+    [job] = mkp.list("jobs", namespace="mkp-runbooks")
+    assert "serviceAccountName" not in job["spec"]["template"]["spec"]
 
 
 def test_a_broken_connection_loses_and_repeats_nothing(mkp, edge):

@@ -10,13 +10,16 @@ import { problems } from "./fields.js";
 import { empty, notice, whenLive } from "./states.js";
 
 // The page of the object that the address names, or of a new one. `draw` gets its row and the key for its draft.
-export function editorPage(summary, source, draw) {
+// It waits for the feeds that it `needs`, or a quick user would save defaults that were only guesses.
+export function editorPage({ summary, source, needs = [] }, draw) {
   const { name } = route.params;
   const row = source.rows.find((each) => each.name === name);
   const missing = () => empty("search", `There is no such ${route.view}`, "It may have been deleted.");
   return [
     heading(row?.title || name || `New ${route.view}`, summary),
-    whenLive(source, () => (name && !row ? missing() : draw(row, `${route.view}/${row?.uid ?? ""}`))),
+    whenLive(needs.find((each) => each.state === "loading") ?? source, () =>
+      name && !row ? missing() : draw(row, `${route.view}/${row?.uid ?? ""}`),
+    ),
   ];
 }
 

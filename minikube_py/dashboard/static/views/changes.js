@@ -116,7 +116,7 @@ function tableRow(row) {
     h("td", row.cluster, h("small", row.about.namespace || "No namespace")),
     h("td", h("a", { href: linkTo("watcher", { name: row.watcher }) }, row.watcher)),
     h("td.tight", date(row.time), h("small", ago(row.time))),
-    h("td.outcome", badge(runState(row)), row.state !== "Succeeded" && h("small", runNote(row))),
+    h("td", badge(runState(row)), row.state !== "Succeeded" && h("small", runNote(row))),
     h(
       "td.tight",
       h("a.button.quiet", { href: open("log"), "aria-label": `Log for ${row.about.name}` }, icon("log"), "Log"),

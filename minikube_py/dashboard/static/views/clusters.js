@@ -7,7 +7,7 @@ import { editor, editorPage, part } from "../parts/editor.js";
 import { textField } from "../parts/fields.js";
 import { editLink, listPage, stateCell } from "../parts/lists.js";
 
-const SUMMARY = "Other clusters for Watchers to watch. This one is always watched, as local.";
+const SUMMARY = "Other clusters for Watchers to watch. This one is called local.";
 
 export function clusters() {
   return listPage({
@@ -27,7 +27,7 @@ export function clusters() {
 }
 
 export function clusterForm() {
-  return editorPage(SUMMARY, feed("watchedclusters"), (row, key) => {
+  return editorPage({ summary: SUMMARY, source: feed("watchedclusters") }, (row, key) => {
     const { kubeconfigSecret, context = "" } = row?.spec ?? {};
     const draft = keptDraft(key, { ...baseDraft("WatchedCluster", row), kubeconfigSecret, context, kubeconfig: "" });
     const parts = part(

@@ -1,6 +1,6 @@
 // What a form holds of a Runbook, and how that maps to its spec. What the form does not show is kept as it was.
 
-import { feed } from "../lib/live.js";
+import { feed, followed } from "../lib/live.js";
 import { baseDraft, editOf } from "../parts/drafts.js";
 import { filledPairs, pairsProblem } from "../parts/fields.js";
 
@@ -13,10 +13,13 @@ const BLANK_JOB = {
 const REFERENCE = /\$\((\w+)\)/g;
 const VARIABLES = /^(MKP_(ACTION|KIND|NAMESPACE|NAME|CLUSTER|WATCHER|INTERCEPTION)|DEVTRON_(INITIAL|FINAL)_MANIFEST)$/;
 
+// The feeds that a Runbook's fields are worked out from.
+export const runbookNeeds = () => [followed("kinds"), ...["watchers", "runbooks", "nodes", "leases"].map(feed)];
+
 export const callersOf = (name) => feed("watchers").rows.filter(({ spec }) => spec.runbook?.name === name);
 
 export function allowsProcesses() {
-  const up = new Set(feed("nodes").rows.flatMap((node) => (node.ready && !node.stopped ? node.name : [])));
+  const up = new Set(feed("nodes").rows.flatMap((node) => (node.state[0] === "good" ? node.name : [])));
   return feed("leases").rows.some((lease) => lease.runsProcesses && up.has(lease.name));
 }
 

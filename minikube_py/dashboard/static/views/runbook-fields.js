@@ -78,19 +78,14 @@ function rights({ grant, script }, callers) {
     const advice = isNeeded ? " To patch an object, for one, it needs get and patch." : "";
     return notice(isNeeded ? "busy" : "idle", `It has no rights, so the cluster will refuse its requests.${advice}`);
   }
-  const lines = callers.flatMap(({ name, spec }) =>
-    grantsOf(grant, spec).map((line) => (name ? `For ${name}: ${line}` : line)),
-  );
-  if (!lines.length)
-    return notice("idle", `It may ${listed(grant)} whatever its Watchers come to watch in this cluster.`);
-  const elsewhere =
-    callers.some(({ spec }) => watchesElsewhere(spec)) && h("p", "It gets no rights in other clusters.");
-  const items = lines.map((line) => h("li", line));
+  const linesOf = ({ name, spec }) => grantsOf(grant, spec).map((line) => (name ? `For ${name}: ${line}` : line));
+  const items = callers.flatMap(linesOf).map((line) => h("li", line));
   return notice(
     "idle",
-    h("p", "The Job may do this and nothing else:"),
-    h("ul", { "aria-label": "Rights" }, items),
-    elsewhere,
+    items.length
+      ? [h("p", "The Job may do this and nothing else:"), h("ul", { "aria-label": "Rights" }, items)]
+      : h("p", `The Job may ${listed(grant)} what its Watchers watch in this cluster, which is nothing so far.`),
+    callers.some(({ spec }) => watchesElsewhere(spec)) && h("p", "For a change in another cluster it gets no rights."),
   );
 }
 

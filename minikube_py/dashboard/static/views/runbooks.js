@@ -8,7 +8,7 @@ import { keptDraft, titleField } from "../parts/drafts.js";
 import { editor, editorPage, part } from "../parts/editor.js";
 import { choiceField, textField } from "../parts/fields.js";
 import { editLink, listPage } from "../parts/lists.js";
-import { allowsProcesses, callersOf, runbookDraftOf, runbookSubmission } from "./runbook-draft.js";
+import { allowsProcesses, callersOf, runbookDraftOf, runbookNeeds, runbookSubmission } from "./runbook-draft.js";
 import { runbookFields } from "./runbook-fields.js";
 
 const SUMMARY = "What to do about a change: run a Job, or call a webhook.";
@@ -50,7 +50,7 @@ function howItRuns({ runtimeClassName }) {
 }
 
 export function runbookForm() {
-  return editorPage(SUMMARY, feed("runbooks"), (row, key) => {
+  return editorPage({ summary: SUMMARY, source: feed("runbooks"), needs: runbookNeeds() }, (row, key) => {
     const draft = keptDraft(key, runbookDraftOf(row));
     const callers = row ? callersOf(row.name) : [];
     const parts = [

@@ -12,7 +12,7 @@ import { ACTIONS, NEW_JOB, NEW_WEBHOOK, clustersOf, draftOf, kindOf, namespaceKe
 import { ruleOf, submissionOf } from "./draft.js";
 import { knownKinds } from "./objects.js";
 import { preview } from "./preview.js";
-import { callersOf, runbookDraftOf, runbookSubmission } from "./runbook-draft.js";
+import { callersOf, runbookDraftOf, runbookNeeds, runbookSubmission } from "./runbook-draft.js";
 import { runbookFields } from "./runbook-fields.js";
 
 const SCOPES = [
@@ -24,7 +24,8 @@ const SCOPES = [
 const namesIn = (source) => feed(source).rows.map((each) => each.name);
 
 export function watcherForm() {
-  return editorPage("When a resource changes like so, run that job.", feed("watchers"), (row, key) => {
+  const summary = "When a resource changes like so, run that job.";
+  return editorPage({ summary, source: feed("watchers"), needs: runbookNeeds() }, (row, key) => {
     const draft = keptDraft(key, draftOf(row));
     const bookKey = `${key} ${draft.runbook}`;
     const book = chosenRunbook(draft, bookKey);
@@ -132,7 +133,8 @@ function runbook(draft, book) {
   const existing = feed("runbooks").rows.map(({ name, spec }) => [name, `${name} (${spec.job ? "Job" : "webhook"})`]);
   if (draft.runbook && !book) existing.push([draft.runbook, `${draft.runbook} (missing)`]);
   const choices = [[NEW_JOB, "A new Job"], [NEW_WEBHOOK, "A new webhook"], ...existing, ["", "Nothing yet"]];
-  const others = callersOf(draft.runbook).flatMap(({ name }) => (name === draft.name ? [] : name));
+  const others = callersOf(draft.runbook).filter(({ name }) => name !== draft.name);
+  const othersNames = others.map(({ name }) => name).join(", ");
   const call = { ...ruleOf(draft), runbook: { inSource: draft.inSource } };
   const hint = "The runbook gets each as a variable.";
   return [
@@ -141,8 +143,8 @@ function runbook(draft, book) {
       selectField(draft, "runbook", "Run", choices, !draft.runbook && "Without one, the Watcher intercepts nothing."),
       book && !book.editing && titleField(book, "Runbook name", freeName(draft)),
     ),
-    book && others.length > 0 && notice("idle", `Changes to this Runbook also apply to ${others.join(", ")}.`),
-    book && runbookFields(book, [{ spec: call }]),
+    book && others.length > 0 && notice("idle", `Changes to this Runbook also apply to ${othersNames}.`),
+    book && runbookFields(book, [{ spec: call }, ...others]),
     draft.runbook && [h("hr"), pairsField(draft, "parameters", "Parameters", "parameter", { hint })],
     book?.type === "job" &&
       checkField(

@@ -35,7 +35,7 @@ function cellsOf(watcher) {
       spec.when && h("small", h("code", spec.when)),
     ),
     h(
-      "td",
+      "td.where",
       namespacesOf(spec.namespaces),
       h("small", spec.clusters?.join(", ") || "All clusters"),
       apart.map(([cluster, among]) => h("small", `${cluster}: ${namespacesOf(among)}`)),
@@ -56,9 +56,10 @@ function namespacesOf({ include, exclude } = {}) {
   return include?.join(", ") || (exclude?.length ? `All but ${exclude.join(", ")}` : "All namespaces");
 }
 
-function status({ state, errors, lastError, gaps }) {
+function status({ state, failing, errors, lastError, gaps }) {
   return [
     stateCell(state),
+    failing && state.reason !== "RunsFailing" && h("small", `Its runs fail too: ${failing}`),
     errors > 0 && h("small", `The expression failed ${count(errors, "time")}: ${lastError}`),
     gaps > 0 && h("small", `${count(gaps, "stretch", "stretches")} of history went unseen`),
   ];
