@@ -45,6 +45,8 @@
     request: x-kubernetes-validations
   - differences: ['^causes: (missing|extra) \S+default: .*: is ']  # It quotes a map's keys in Go's random order.
     request: 'transformMapEntry.*\.map\(k, k\)'
+  - differences: ['^causes: (missing|extra) .*compilation failed']  # Here a misspelt message is a parse error.
+    request: '(?<!google\.protobuf\.Duration)\{nanos: '
   - differences: ['^causes: (missing|extra) ']
     kubernetes: 'Invalid (\S+ formatted string|duration) '
   - differences: ['^causes: \w+ spec\.request: ']

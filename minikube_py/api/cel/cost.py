@@ -182,6 +182,8 @@ def _least_size(node: Call, operands: Sequence[_Estimate]) -> int:
             return _replaced(text.least, 0, new.least) if not old.size else text.least * bool(new.least)
         case "lowerAscii" | "upperAscii" | "substring" | "trim" | "dyn", [text, *_]:
             return text.least
+        case "strings.quote", [text]:
+            return text.least + 2
     return 0
 
 
