@@ -36,6 +36,11 @@ async def test_each_mistake_is_told_beside_its_field(cluster, page):
     await expect_problems(page, {"Name": "Give the Watcher a name", "Kinds": "Add a kind", "Script": "Write the"})
     await expect(field(page, "Name")).to_be_focused()
 
+    for text, words in [("final.a = 1", "write == and not ="), ("finel.a", "no variable or function 'finel'")]:
+        await fill(page, {"Expression": text})
+        await expect(field(page, "Expression")).to_have_accessible_description(re.compile(words))
+    await fill(page, {"Expression": ""})
+
     await field(page, "Run").select_option("A new webhook")
     await fill(page, {"Name": "Taken", "Kinds": ["pods", "hap"], "URL": "chat.test", "Body": '{"a": $(MKP_NAME),}'})
     await press(page, "Create watcher")

@@ -38,7 +38,7 @@ def _watcher(watcher: Json) -> Json:
     status = watcher.get("status", {})
     counts = {name: status.get(name, 0) for name in ("intercepted", "dropped", "errors")}
     troubles = {
-        "failing": next((each["message"] for each in status.get("conditions", ()) if each["type"] == RUNS_FAIL), ""),
+        "isFailing": any(each["type"] == RUNS_FAIL for each in status.get("conditions", ())),
         "lastError": status.get("lastError", ""),
         "gaps": len(status.get("missed", ())),
     }

@@ -163,6 +163,18 @@ async def test_a_stop_lets_an_open_call_finish(clock):
             assert ((await status_of(cluster)).phase, len(server.calls)) == ("Succeeded", 1)
 
 
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [(["no-such-program"], "could not start"), (["sh", "-ec", "no-such-program"], "not on its PATH")],
+)
+async def test_a_process_whose_program_is_missing_says_so(command, why):
+    async with in_process_cluster(seed=1, allow_processes=True) as cluster:
+        await fired(cluster, job=job(*command, runtimeClassName="process"))
+        status = (await until_run(cluster, lambda status: status.finished)).status
+
+    assert (status.phase, why in status.message) == ("Failed", True), status.message
+
+
 async def test_a_job_that_a_stop_cuts_short_runs_again(tmp_path):
     mark = tmp_path / "ran"
     code = "import os, sys, time; again = os.path.exists(sys.argv[1]); open(sys.argv[1], 'w'); again or time.sleep(600)"

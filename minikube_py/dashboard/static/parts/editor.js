@@ -101,6 +101,7 @@ function inWords(message) {
   const [, reason, value, detail = ""] = message.match(/^(?:([A-Z][a-z ]+): )?(?:"((?:[^"\\]|\\.)*)":? ?)?(.*)$/s);
   if (reason === "Duplicate value") return `“${value}” is listed twice.`;
   if (detail.includes("RFC 1123")) return `“${value}” may hold only lower-case letters, digits and dashes.`;
+  if (detail === "Required value") return "This may not be empty.";
   if (reason === "Too many") return `There are too many: it ${detail.replace(/^\d+: /, "")}.`;
   const subject = /^(must|may|is) /.test(detail) ? (value ? `“${value}” ` : "It ") : "";
   return `${subject}${detail}.`.replace(/^./, (first) => first.toUpperCase());

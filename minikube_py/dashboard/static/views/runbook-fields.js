@@ -25,7 +25,8 @@ export const runbookFields = (draft, callers) => (draft.type === "job" ? job(dra
 
 function job(draft, callers) {
   const isShell = draft.language.endsWith("sh");
-  const programs = "It finds mkp, and the programs that were on the PATH at mkp up, such as kubectl.";
+  const programs =
+    "It runs as you, with no sandbox. It finds mkp, and what was on the PATH at mkp up, such as kubectl.";
   return [
     h(
       "div.row",
@@ -83,7 +84,7 @@ function rights({ grant, script }, callers) {
   return notice(
     "idle",
     items.length
-      ? [h("p", "The Job may do this and nothing else:"), h("ul", { "aria-label": "Rights" }, items)]
+      ? [h("p", "Its account may do this and nothing else:"), h("ul", { "aria-label": "Rights" }, items)]
       : h("p", `The Job may ${listed(grant)} what its Watchers watch in this cluster, which is nothing so far.`),
     callers.some(({ spec }) => watchesElsewhere(spec)) && h("p", "For a change in another cluster it gets no rights."),
   );

@@ -33,7 +33,7 @@ export function watcherForm() {
     const submissions = () => {
       const ofBook = book && (!book.editing || isChanged(bookKey)) && runbookSubmission(book, freeName(draft));
       const ofWatcher = submissionOf(draft, ofBook ? ofBook.edit.name : draft.runbook);
-      if (!check.isStale) ofWatcher.problems.when ||= compileProblem(draft, check);
+      if (!check.isStale) ofWatcher.problems.when ||= compileProblem(draft, check).split("\n")[0];
       return [ofBook, ofWatcher].filter(Boolean);
     };
     const parts = [
@@ -120,6 +120,8 @@ function compileProblem({ when }, { value, error }) {
   return (when.trim() && (value?.problem ?? error?.message ?? ""))
     .replace(/^ERROR: <input>:\S+ /gm, "")
     .replace(/Syntax error: mismatched input '<EOF>'.*/g, "The expression ends too soon.")
+    .replace(/Syntax error: token recognition error at: '=.*/g, "To compare, write == and not =.")
+    .replace(/undeclared reference to ('.*') \(in container ''\)/g, "There is no variable or function $1.")
     .replace(/Syntax error: (?:mismatched|extraneous) input ('.*') expecting .*/g, "$1 does not belong here.");
 }
 

@@ -56,10 +56,10 @@ function namespacesOf({ include, exclude } = {}) {
   return include?.join(", ") || (exclude?.length ? `All but ${exclude.join(", ")}` : "All namespaces");
 }
 
-function status({ state, failing, errors, lastError, gaps }) {
+function status({ state, isFailing, errors, lastError, gaps }) {
   return [
     stateCell(state),
-    failing && state.reason !== "RunsFailing" && h("small", `Its runs fail too: ${failing}`),
+    isFailing && state.reason !== "RunsFailing" && h("small", "Its runs are failing too."),
     errors > 0 && h("small", `The expression failed ${count(errors, "time")}: ${lastError}`),
     gaps > 0 && h("small", `${count(gaps, "stretch", "stretches")} of history went unseen`),
   ];
