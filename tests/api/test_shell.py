@@ -212,3 +212,18 @@ async def test_a_loop_meets_each_version_of_a_file_at_its_time():
 
 async def test_gzip_gives_what_can_be_unpacked():
     assert gzip.decompress(as_bytes(text_of(await sh("cat /conf/raw | gzip")))) == b"\xff\0"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo '$(wget x)'",
+        'echo "a\nwget x"',
+        "# $(wget x)\ntrue",
+        "echo \\\nwget x",
+        'echo "\\$(wget x)"',
+        "if true\nthen true; fi",
+    ],
+)
+def test_a_program_that_is_only_mentioned_does_not_keep_a_script_from_being_played(script):
+    assert why_unplayable(("sh", "-c", script)) == ""

@@ -71,6 +71,15 @@ def test_a_snapshot_brings_its_nodes_and_quotas(tmp_path):
     assert "0/1 nodes" in finding["message"]
 
 
+def test_what_kubectl_printed_is_loaded(given):
+    held = "uid: 11111111-1111-1111-1111-111111111111\ncreationTimestamp: '2025-01-01T00:00:00Z'\nlabels: {pool: a}"
+    on = given("--on", manifest("Node", "real", "status: {allocatable: {cpu: '4', pods: '1'}}", meta=held))
+
+    [finding] = findings(workload(pod="nodeSelector: {pool: a}"), args=on)
+
+    assert finding["severity"] == "error" and "0/1 nodes are available: 1 Too many pods" in finding["message"]
+
+
 def test_a_baseline_that_is_refused_is_said_but_is_no_finding(given):
     result = run("-f", "-", *given("--on", manifest("ConfigMap", "Bad_Name")), input=workload())
 

@@ -34,7 +34,6 @@ _UNQUOTED_PART = re.compile(rf"""{_ESCAPE}|{_SINGLE}|{_DOUBLE}|{_EXPANSION}|\$['
 _QUOTED_PART = re.compile(rf"""\\[$`"\\\n]|{_EXPANSION}|[^\\`$]+|[\s\S]""")
 _VARIABLE = re.compile(rf"({_NAME}|[0-9]+|[?#@*$])(?:(:?[-+=])(.*))?", re.DOTALL)
 _ASSIGNMENT = re.compile(rf"({_NAME})=(.*)", re.DOTALL)
-_KEYWORDS = "if then elif else fi while until for in do done"
 
 _GRAMMAR = r"""
 script: _NL? (chain _end)*
@@ -64,7 +63,7 @@ BLANK.2: /[ \t]+|\\\n|#[^\n]*/
 """ + "".join(
     rf"_{name}.2: /{text}(?![^ \t\n;&|<>()])/" "\n"
     for name, text in [
-        *((each.upper(), each) for each in _KEYWORDS.split()),
+        *((each.upper(), each) for each in tree.KEYWORDS),
         *{"NOT": "!", "OPEN_GROUP": r"\{", "CLOSE_GROUP": r"\}"}.items(),
     ]
 )

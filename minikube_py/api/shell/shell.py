@@ -82,6 +82,10 @@ def _options_in(words: list[str], known: str) -> str:
 @lru_cache(maxsize=256)
 def checked(script: str) -> Node:
     """The script's tree, if each command in it can be played, whether or not it would be reached."""
+    # Most real scripts soon name another program, and the parser takes a fifth of a second to load.
+    for name in _evident_programs(script):
+        if name not in (*BUILT_IN, *tree.KEYWORDS) and not is_playable(name):
+            raise unknown(name)
     from minikube_py.api.shell.parser import parse
 
     for part in tree.walk(node := parse(script)):
@@ -91,6 +95,16 @@ def checked(script: str) -> Node:
             if name and name not in BUILT_IN and not is_playable(name):
                 raise unknown(name)
     return node
+
+
+def _evident_programs(script: str) -> list[str]:
+    """The words that begin a line or a `$(...)` before any quoting could make them mere text."""
+    lines = re.split(r"""['"`#\\$<(]""", script, maxsplit=1)[0]
+    quoted_at_most_doubly = re.split(r"['`#\\]|<<", script, maxsplit=1)[0]
+    return [
+        *re.findall(r"^[ \t]*([\w/.-]+) ", lines, re.MULTILINE),
+        *re.findall(r"(?<!\$)\$\(([\w/.-]+) ", quoted_at_most_doubly),
+    ]
 
 
 class Shell:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "for", "in", "do", "done")
+
 
 class Unplayable(Exception):
     """The command does something that the player cannot. The message says what."""
