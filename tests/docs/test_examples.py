@@ -21,6 +21,7 @@ NOT_RUN = {
     "docs/cli.md": {"source <(mkp completion zsh)": "it needs zsh", "mkp completion fish": "it needs fish"},
     "docs/envtest.md": {"KUBEBUILDER_ASSETS": GO},
     "docs/etcd.md": {"pip install": INSTALLS, "extensions:": "it is a part of a kubeconfig"},
+    "docs/explore.md": {"$ pytest": "it is part of a report, which tests/testing/test_explore.py checks"},
     "docs/simulation.md": {"make simulate": "it takes minutes", ".venv/bin/python": "tests/simulation runs the seeds"},
     "examples/charts/README.md": {"helm": "it downloads a chart; tests/tools has charts of the same shape"},
     "examples/operator-kopf/README.md": {"pip install": INSTALLS, "pytest": "the examples' tests are part of this run"},

@@ -51,6 +51,7 @@ def differences(expected, found, ignore=()):
         ({"at": "done at 2027-01-02T13:00:00Z"}, {"at": "done at 2027-01-02T13:00:07.25+01:00"}),
         ({"at": 1798894800.5}, {"at": 1798894807}),
         ({"job": "hourly-29981580"}, {"job": "hourly-29981640"}),
+        ({"at": "Sat, 02 Jan 2027 14:03:42 GMT"}, {"at": "Sun, 03 Jan 2027 00:00:01 GMT"}),
         ({"url": "http://10.96.0.7:80"}, {"url": "http://10.96.3.12:80"}),
         ({"of": "0b1e9a6c-0000-4000-8000-00000000000a"}, {"of": "7c2f9a6c-0000-4000-8000-00000000000b"}),
         ({"reconcileCount": 3, "observedGeneration": 1}, {"reconcileCount": 9, "observedGeneration": 2, "retries": 1}),

@@ -127,7 +127,8 @@ class ExploredCluster(Cluster):
         try:
             super().settle()
         except ClusterTimeout:
-            if self._script.trial:
+            # Midway the test has not asked for quiet, and its own fault may keep the operator busy.
+            if self._script.trial and wait == END:
                 raise
             self._outcome.is_restless = wait == END
         else:

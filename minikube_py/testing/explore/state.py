@@ -33,6 +33,7 @@ _ALWAYS_IGNORED = (
 _VOLATILE_TEXT = re.compile(
     r"(?P<uid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)"
     r"|(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|\b[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d"
     r"|(?<=-)(?:29|3[0-6])\d{6}\b"  # Minutes, as in the name of a CronJob's Job.
     r"|\b20\d{6}[T-]?\d{6}Z?\b|\b(?:1[7-9]|2[0-2])\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b)"
     r"|(?P<address>\b127\.0\.0\.1:\d+|\b\d{1,3}(?:\.\d{1,3}){3}\b)"

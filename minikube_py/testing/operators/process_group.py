@@ -15,7 +15,6 @@ import psutil
 
 # Its input is a pipe from this process, which closes however this process ends.
 _GUARD = 'read line; kill -s KILL -- "-$0"'
-_RESCAN_SECONDS = 0.2
 _SECONDS_TO_EXIT = 2.0
 
 
@@ -35,17 +34,18 @@ class ProcessGroup:
                 start_new_session=True,
             )
         self._members = [psutil.Process(self._leader.pid)]
-        self._scanned = 0.0
 
     @property
     def has_exited(self) -> bool:
         """Whether the program has ended. It is not reaped yet, so that no other process gets the group's number."""
         return self._leader.returncode is not None or self._members[0].status() == psutil.STATUS_ZOMBIE
 
-    @property
-    def is_asleep(self) -> bool:
-        """Whether no thread is running or waiting for a processor, which a busy machine cannot feign."""
-        if monotonic() > self._scanned + _RESCAN_SECONDS:
+    def is_asleep(self, *, rescan: bool = False) -> bool:
+        """Whether no thread is running or waiting for a processor, which a busy machine cannot feign.
+
+        `rescan` first looks for new processes, which is slow.
+        """
+        if rescan:
             self._scan()
         return not any(map(_is_awake, self._members))
 
@@ -68,7 +68,6 @@ class ProcessGroup:
         with suppress(psutil.Error):
             known = filter(psutil.Process.is_running, self._members[1:])
             self._members[1:] = {*known, *self._members[0].children(recursive=True)}
-        self._scanned = monotonic()
 
     def _signal(self, number: int) -> None:
         self._scan()

@@ -9,6 +9,7 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from minikube_py.api.meta.errors import Unreachable
@@ -26,6 +27,7 @@ _QUIET_SECONDS = 0.3
 _QUIET_SECONDS_IF_DUE = 1.5  # It has a call to retry, or no watch and so perhaps polls.
 _QUIET_SECONDS_IF_SILENT = 3.0  # It has made no call yet.
 _SAMPLE_SECONDS = 0.025
+_LONGEST_SAMPLE_SECONDS = 0.05  # If this process was held up for longer, the program may have been waiting for it.
 _OUTPUT_LINES = 40
 _OUTPUT_BYTES = 16_000
 
@@ -70,15 +72,17 @@ class ProgramOperator(Operator):
         slept, seen = 0.0, None
         while True:
             await self.until_up()
+            began = monotonic()
             await asyncio.sleep(_SAMPLE_SECONDS)
             endpoint, group = self.endpoint, self._group
             if seen != (seen := (endpoint, endpoint.activity)):
                 slept = 0.0
-            elif self.is_up and group and not endpoint.in_flight and not group.has_exited and group.is_asleep:
-                slept += _SAMPLE_SECONDS
+            elif self.is_up and group and not endpoint.in_flight and not group.has_exited and group.is_asleep():
+                slept += min(monotonic() - began, _LONGEST_SAMPLE_SECONDS)
                 is_due = endpoint.to_retry or not endpoint.watches
                 needed = _QUIET_SECONDS_IF_DUE if is_due else _QUIET_SECONDS
-                if slept >= max(at_least, needed if endpoint.has_called else _QUIET_SECONDS_IF_SILENT):
+                needed = max(at_least, needed if endpoint.has_called else _QUIET_SECONDS_IF_SILENT)
+                if slept >= needed and group.is_asleep(rescan=True):
                     return
 
     def report(self) -> list[str]:
