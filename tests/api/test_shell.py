@@ -7,10 +7,13 @@ from math import inf
 import pytest
 
 from minikube_py.api.kubelet import STDERR, STDOUT
+from minikube_py.api.rules.pod_commands import why_not_played
 from minikube_py.api.shell.files import File, FileSystem
 from minikube_py.api.shell.player import play, uses_files, why_unplayable
 from minikube_py.api.shell.process import Surroundings, as_bytes
+from minikube_py.api.shell.programs import PROGRAMS
 from minikube_py.api.shell.tree import Unplayable
+from minikube_py.api.types.core_v1 import Container, EnvVar
 
 VARIABLES = {"PATH": "/usr/bin:/bin", "A": "one  two", "EMPTY": "", "N": "7"}
 FILES = FileSystem(
@@ -64,6 +67,7 @@ false | true; echo $?; true | false; echo $?; ! true | false && X=1 | exit 3; ec
 set -e; false | true; echo goes on; true | false; echo no
 test; echo $?; test ""; echo $?; test a; echo $?; [ ! a = b ]; echo $?; [ a != a ]; echo $?; [ -z "" ]; echo $?
 echo if then done fi; echo { } !
+X=1 Y=$X printenv Y; echo "[$X]"; echo a >/dev/fd/2
 """
 AS_A_REAL_SHELL = [
     *_LINES.splitlines(),
@@ -113,6 +117,10 @@ async def test_a_script_does_what_a_real_shell_does(script):
         ("bash -c 'echo {1..3}'; echo {1..3}", "1 2 3\n{1..3}\n", "", 0),
         ("set -eux -o pipefail; echo $N", "7\n", "+ echo 7\n", 0),
         ("set -o pipefail; exit 2 | exit 3 | true", "", "", 3),
+        ("sleep 1e2; date +%T; echo -E $PWD", "08:01:40\n/\n", "", 0),
+        ("bash -ec 'echo $(false; echo x)'", "x\n", "", 0),
+        ("echo /c*/app.ini /c*/s*/.h* /c*/none", "/conf/app.ini /conf/sub/.hidden /c*/none\n", "", 0),
+        ('echo a > "$MISSING"', "", "sh: can't create : nonexistent directory\n", 1),
         ("sleep soon", "", "sleep: invalid number 'soon'\n", 1),
     ],
 )
@@ -151,10 +159,18 @@ async def test_programs(script, out, err, status):
         "echo " + "a" * 70_000,
         "$A",
         "ls -R",
+        'set "$EMPTY"',
+        "sleep -- 1",
+        "echo a 3>/tmp/f",
+        "for IFS in :; do echo $PATH; done",
+        "for i in $(seq 1000); do : " + "a " * 1000 + "; done",
+        "for i in $(seq 1000); do " + "a= " * 1000 + "; done",
+        "printf %f " + "1" * 60_000 + "x",
         "echo $((1/0))",
         "echo $((i++))",
         "cat /data/left-by-another-pod",
         "ls /data",
+        "for each in /data/*; do echo $each; done",
         "for i in $(seq 1000000000); do :; done",
         "x=a; while true; do x=$x$x; done",
         "i=0; while [ $i -lt 1000000 ]; do i=$((i+1)); done",
@@ -173,6 +189,11 @@ def test_the_reason_names_the_command():
     assert why_unplayable(("/bin/sh", "-c", "--", "sleep 1")) == ""
 
 
+def test_the_reason_expands_each_variable_once():
+    env = (EnvVar(name="A", value="$(B)"), EnvVar(name="B", value="curl"))
+    assert "`$(B)`" in why_not_played(Container(command=("$(A)",), env=env), "mkp://1")
+
+
 def test_files_are_fetched_only_for_a_command_that_may_use_them():
     scripts = ["while true; do date >&2; echo $A; sleep 1; done", "test -f a", "echo > /f", "echo *", "$(echo ls)"]
     assert [uses_files(("sh", "-c", each)) for each in scripts] == [False] + [True] * 4
@@ -180,7 +201,7 @@ def test_files_are_fetched_only_for_a_command_that_may_use_them():
 
 @pytest.mark.parametrize(
     "script",
-    ["tail -f /dev/null", "sleep infinity", "while :; do :; done", "until test -f /go; do sleep 1; done"],
+    ["tail -f /dev/null", "sleep Infinity", "while :; do :; done", "until test -f /go; do sleep 1; done"],
 )
 async def test_some_commands_never_end(script):
     assert (await sh(script))[:2] == (None, inf)
@@ -200,6 +221,13 @@ async def test_a_ticking_loop_is_right_after_a_year_without_playing_the_year():
     assert lines[-3:] == [f"{i}: {1_800_000_000 + i}" for i in range(365 * 86400 - 2, 365 * 86400 + 1)]
     whole = text_of(await sh(script, until=600_000)).splitlines()
     assert whole == [f"{i}: {1_800_000_000 + i}" for i in range(601)]
+
+
+async def test_a_silent_loop_is_skipped_whole(monkeypatch):
+    turns = []
+    monkeypatch.setitem(PROGRAMS, "true", lambda process, arguments: turns.append(process.machine.now) or 0)
+    played = await sh("echo start; while true; do sleep 1; done", until=DAY)
+    assert (text_of(played), played.time, len(turns) < 10) == ("start\n", DAY + 1000, True)
 
 
 async def test_a_loop_meets_each_version_of_a_file_at_its_time():

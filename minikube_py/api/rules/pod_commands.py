@@ -1,10 +1,13 @@
 """A container's command line, and whether a simulated container's was played."""
 
+import re
+
 from minikube_py.api.rules.pods import runs_processes
 from minikube_py.api.types.core_v1 import Container, EphemeralContainer, Pod
 
 # How a container's ID begins.
 SIMULATED_SCHEME, PLAYED_SCHEME, PROCESS_SCHEME = "mkp://", "played://", "process://"
+_REFERENCE = re.compile(r"\$\([^$)]*\)")
 
 
 def command_of(container: Container | EphemeralContainer) -> tuple[str, ...]:
@@ -21,8 +24,9 @@ def why_not_played(container: Container | EphemeralContainer, container_id: str)
 
     if not may_be_playable(command := command_of(container)) and not container.command:
         return "its arguments are for the image's own program"
-    for variable in container.env:
-        command = tuple(each.replace(f"$({variable.name})", variable.value or "1") for each in command)
+    # One pass, and a few references at most, so that variables that repeat each other cannot fill the memory.
+    values = {f"$({each.name})": each.value or "1" for each in container.env}
+    command = tuple(_REFERENCE.sub(lambda found: values.get(found[0], found[0]), each, 100) for each in command)
     return why_unplayable(command) or "it needs an option or a file that mkp lacks, or takes too many steps"
 
 

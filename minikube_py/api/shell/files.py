@@ -18,6 +18,7 @@ class FileSystem(NamedTuple):
     files: Mapping[str, File] = {}
     mounts: Mapping[str, bool] = {}  # Whether each is read-only. The root is among them.
     unknown: frozenset[str] = frozenset()  # The mounts that something else may have written to.
+    image_paths: tuple[str, ...] = ()  # Where the image probably has files, which mkp cannot see.
 
     def mount_of(self, path: str) -> str:
         return max((each for each in self.mounts if is_within(path, each)), key=len, default="/")
@@ -28,6 +29,8 @@ class FileSystem(NamedTuple):
     def require_known(self, path: str) -> None:
         if (mount := self.mount_of(path)) in self.unknown:
             raise Unplayable(f"mkp does not know what else has written to {mount}")
+        if mount == "/" and any(is_within(path, each) for each in self.image_paths):
+            raise Unplayable(f"mkp does not know what the image has at {path}")
 
 
 def is_within(path: str, folder: str) -> bool:

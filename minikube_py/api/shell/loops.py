@@ -11,7 +11,7 @@ _TURNS_TO_BE_SURE = 2
 
 
 class _Pace(NamedTuple):
-    """What one turn did. When turns in a row have done the same, so will the next."""
+    """The effect of one turn. A loop is regular once several turns in a row have had the same."""
 
     era: int
     milliseconds: int
@@ -55,17 +55,18 @@ class LoopWatch:
         for name, old, new in changed:
             if _NUMBER.fullmatch(old) and _NUMBER.fullmatch(new):
                 increments[name] = int(new) - int(old)
-            elif len(old) != len(new):  # One that is only replaced, as by `now=$(date)`, does no harm.
+            elif len(old) != len(new):  # It grows. One that keeps its length, like `now=$(date)`, is regular.
                 return None
         return _Pace(self._era, machine.now - self._began, increments)
 
     def _jump(self, pace: _Pace) -> None:
-        """Goes to the first turn that matters: one whose output is wanted, or that meets other files."""
+        """Skips ahead to the first turn whose output is wanted, or in which the files have changed."""
         machine = self._machine
-        if not pace.milliseconds:  # It spins, so no time would ever pass.
+        if not pace.milliseconds:  # A busy loop: only a change of files can end it.
             machine.sleep(machine.next_era_at - machine.now)
             return
-        kept = MOST_STEPS // (machine.steps - self._steps)
+        is_silent = len(machine.output) == self._printed and machine.changes == self._changes
+        kept = 0 if is_silent else int(MOST_STEPS / (machine.steps - self._steps))
         if machine.tail is not None:
             kept = min(kept, machine.tail + 1)
         wanted_from = max(machine.since, machine.until - kept * pace.milliseconds)
@@ -74,6 +75,6 @@ class LoopWatch:
         if (turns := int(goal - machine.now) // pace.milliseconds - 1) > 0:
             machine.now += turns * pace.milliseconds
             if len(machine.output) > self._printed:
-                machine.output.clear()  # As when a log is rotated, what is kept has no hole.
+                machine.output.clear()  # Like log rotation: drop the old lines rather than leave a gap.
             for name, increment in pace.increments.items():
                 self._variables[name] = str(int(self._variables[name]) + turns * increment)

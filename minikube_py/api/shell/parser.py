@@ -28,7 +28,7 @@ def _nested(depth: int) -> tuple[str, str, str]:
 
 
 _ROUND, _CURLY, _DOUBLE = _nested(3)
-_WORD = rf"""(?!#)(?:{_ESCAPE}|{_SINGLE}|{_DOUBLE}|\${_ROUND}|{_CURLY}|{_BACKTICKS}|[^ \t\n\\'"`;&|<>()])++"""
+_WORD = rf"""(?!#|[0-9]++>)(?:{_ESCAPE}|{_SINGLE}|{_DOUBLE}|\${_ROUND}|{_CURLY}|{_BACKTICKS}|[^ \t\n\\'"`;&|<>()])++"""
 _EXPANSION = rf"\${_ROUND}|{_CURLY}|{_BACKTICKS}|\$(?:{_NAME}|[0-9?#@*$!({{-])"
 _UNQUOTED_PART = re.compile(rf"""{_ESCAPE}|{_SINGLE}|{_DOUBLE}|{_EXPANSION}|\$['"]|[^\\'"`$]+|[\s\S]""")
 _QUOTED_PART = re.compile(rf"""\\[$`"\\\n]|{_EXPANSION}|[^\\`$]+|[\s\S]""")

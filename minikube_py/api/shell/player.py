@@ -1,4 +1,4 @@
-"""Plays a command. A play is a function of the command and its surroundings, so it is repeated rather than kept."""
+"""Plays a command. The same command and surroundings give the same result, so output is recomputed, not stored."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -25,6 +25,7 @@ class Play(NamedTuple):
     written: Mapping[str, File]
     wants_input: bool = False
     variables: Mapping[str, str] | None = None  # A shell's at its end, unless it left by `exit`.
+    options: tuple[str, ...] = ()  # Its options then, by their names for `set -o`.
 
 
 @lru_cache(maxsize=256)
@@ -86,7 +87,7 @@ async def play(
     try:
         return _play(command, Machine(surroundings, until, since, tail, _STEPS_ON_THE_LOOP))
     except TooManySteps:
-        # A play up to a time has shown before that it fits, and now also prints the last turns of its loops.
+        # With `until`, the command has already passed the limit once. Printing its loops' last turns needs more steps.
         most_steps = MOST_STEPS if until == inf else 3 * MOST_STEPS
         return await asyncio.to_thread(_play, command, Machine(surroundings, until, since, tail, most_steps))
 
@@ -97,7 +98,8 @@ def _play(command: Sequence[str], machine: Machine) -> Play:
         status = Shell(process).execute(command)
     except Paused as paused:
         return Play(None, paused.wakes_at, machine.output, machine.written_files(), paused.wants_input)
-    return Play(status, machine.now, machine.output, machine.written_files(), variables=machine.last_variables)
+    ended = Play(status, machine.now, machine.output, machine.written_files())
+    return ended._replace(variables=machine.last_variables, options=machine.last_options)
 
 
 def _tree_of(command: Sequence[str]) -> tree.Node | None:

@@ -13,6 +13,7 @@ from minikube_py.api.shell.tree import Unplayable
 
 MOST_STEPS = 25_000  # A step is a command, or a hundred characters that are expanded or printed.
 _CHARACTERS_A_STEP = 100
+LEAST_CHARGE = 5  # In characters, for a word or statement however short. Nothing that takes time may be free.
 
 
 class Surroundings(NamedTuple):
@@ -60,17 +61,18 @@ class Machine:
     tail: int | None = None
     most_steps: int = MOST_STEPS
     now: int = 0
-    steps: int = 0
+    steps: float = 0
     output: list[Output] = field(default_factory=list)
     written: dict[str, list[str]] = field(default_factory=dict)  # Each file's text, in pieces.
     has_read_stdin: bool = False
     last_variables: Mapping[str, str] | None = None  # The outermost shell's, once it has run its last line.
-    # Counts of what makes one turn of a loop differ from the next.
-    decisions: int = 0
+    last_options: tuple[str, ...] = ()  # Its options then, by their names for `set -o`.
+    # These counts tell a `LoopWatch` whether the next turn of a loop may differ from the last.
+    decisions: int = 0  # Tests, and arithmetic other than sums.
     changes: int = 0  # Files written and clock readings.
 
     def charge(self, characters: int = _CHARACTERS_A_STEP) -> None:
-        self.steps += characters // _CHARACTERS_A_STEP
+        self.steps += characters / _CHARACTERS_A_STEP
         if self.steps > self.most_steps:
             raise TooManySteps
 
@@ -105,7 +107,7 @@ class Machine:
 
     @property
     def era(self) -> int:
-        """The index of the present files in the history."""
+        """Which version of the files is current: an index into the history."""
         return bisect_right(self.surroundings.history, self.now, lo=1, key=lambda each: each[0]) - 1
 
     @property
@@ -128,7 +130,7 @@ class Process:
 
     def print(self, text: str, channel: int = STDOUT) -> None:
         machine = self.machine
-        machine.charge(len(text))
+        machine.charge(LEAST_CHARGE + len(text))
         match self.sinks[channel]:
             case list() as captured:
                 captured.append(text)
@@ -153,8 +155,9 @@ class Process:
 
     def file(self, name: str) -> File | None:
         if (pieces := self.machine.written.get(path := self.path(name))) is not None:
-            self.machine.charge(len(pieces))
-            return File(as_bytes("".join(pieces)))
+            data = as_bytes("".join(pieces))
+            self.machine.charge(len(pieces) + len(data) // 100)  # Joining is far cheaper than printing.
+            return File(data)
         return self.machine.file_system.files.get(path)
 
     def folder(self, name: str) -> list[str] | None:

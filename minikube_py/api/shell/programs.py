@@ -17,7 +17,7 @@ _ESCAPES = dict(zip("abefnrtv\\", "\a\b\x1b\f\n\r\t\v\\", strict=True))
 _ESCAPE = re.compile(r"\\(0[0-7]{0,3}|[1-7][0-7]{0,2}|x[0-9a-fA-F]{1,2}|[abefnrtv\\c])")
 _CONVERSION = re.compile(r"(%%|%[-+ 0]*[0-9]{0,4}(?:\.[0-9]{1,3})?[a-zA-Z]|%)")
 _INTEGER = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
-_DURATION = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([smhd]?)")
+_DURATION = re.compile(r"((?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)([smhd]?)")
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _FOR_EVER_SECONDS = 100 * 365 * 86400
 _DATE_FORMATS = {"-I": "%F", "-Idate": "%F", "-Iseconds": "%FT%T+00:00", "-R": "%a, %d %b %Y %T +0000"}
@@ -44,10 +44,10 @@ def _unescaped(text: str) -> str:
 
 def echo(process: Process, arguments: Sequence[str]) -> int:
     options = ""
-    while arguments and re.fullmatch("-[ne]+", arguments[0]):
+    while arguments and re.fullmatch("-[neE]+", arguments[0]):
         options, arguments = options + arguments[0], arguments[1:]
     text = " ".join(arguments)
-    process.print((_unescaped(text) if "e" in options else text) + ("" if "n" in options else "\n"))
+    process.print((_unescaped(text) if "e" in options.rpartition("E")[2] else text) + ("" if "n" in options else "\n"))
     return 0
 
 
@@ -72,7 +72,7 @@ def _converted(conversion: str, value: str) -> str:
         return f"{conversion[:-1]}s" % (_unescaped(value) if kind == "b" else value[:1] if kind == "c" else value)
     if kind in "di" and re.fullmatch("-?(0|[1-9][0-9]{0,17})", value or "0"):
         return conversion % int(value or 0)
-    if kind in "fe" and re.fullmatch(r"-?[0-9]+\.?[0-9]*", value or "0"):
+    if kind in "fe" and re.fullmatch(r"-?[0-9]++\.?[0-9]*+", value or "0"):
         return conversion % float(value or 0)
     raise Unplayable(f"mkp does not play `printf {conversion}` of {value!r}")
 
@@ -80,8 +80,10 @@ def _converted(conversion: str, value: str) -> str:
 def sleep(process: Process, arguments: Sequence[str]) -> int:
     seconds = 0.0
     for each in arguments or [""]:
-        if each in ("inf", "infinity"):
+        if each.lower() in ("inf", "infinity"):
             seconds = inf
+        elif each.startswith("--"):
+            raise Unplayable(f"mkp does not play `sleep {each}`")
         elif duration := _DURATION.fullmatch(each):
             seconds += float(duration[1]) * _SECONDS_IN[duration[2]]
         else:

@@ -13,20 +13,26 @@ from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell import tree
 from minikube_py.api.shell.arithmetic import evaluate
 from minikube_py.api.shell.loops import LoopWatch
-from minikube_py.api.shell.process import Machine, Process, Sink, as_text
+from minikube_py.api.shell.process import LEAST_CHARGE, Machine, Process, Sink, as_text
 from minikube_py.api.shell.programs import PROGRAMS
 from minikube_py.api.shell.tree import Node, Unplayable, Word
 
 SHELLS = ("sh", "ash", "bash", "dash")
 BUILT_IN = (":", "break", "continue", "exec", "exit", "export", "set")
 
-_STREAMS: dict[str, int] = {"/dev/stdout": STDOUT, "/dev/stderr": STDERR}
+_STREAMS: dict[str, int] = {
+    **dict.fromkeys(["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"], STDOUT),
+    **dict.fromkeys(["/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"], STDERR),
+}
+_READ_VARIABLES = (*SHELLS, "env", "printenv")
 _LOG = {"/proc/1/fd/1": STDOUT, "/proc/1/fd/2": STDERR}
 _FIELD = re.compile(r"[ \t\n]+|[^ \t\n]+")
 _RANGE = re.compile(r"\{([0-9]|[1-9][0-9]+)\.\.([0-9]|[1-9][0-9]+)\}")
 _COUNT = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _DEEPEST_SHELL = 4
-_PIPEFAIL = "|"  # Stands for the one option that has no letter.
+# Options are kept as a string of letters. These stand for `-o pipefail`, and for the shell being bash.
+_PIPEFAIL, _BASH = "|", "B"
+_LETTERS = {"errexit": "e", "nounset": "u", "pipefail": _PIPEFAIL}
 
 
 class Exit(Exception):
@@ -72,9 +78,9 @@ class Invocation(NamedTuple):
 def _options_in(words: list[str], known: str) -> str:
     """Takes the first option off the words, and returns its letters."""
     letters = (word := words.pop(0))[1:].removeprefix("-" * (word == "--"))
-    if letters.endswith("o") and words[:1] in (["pipefail"], ["errexit"], ["nounset"]):
-        letters = letters[:-1] + {"errexit": "e", "nounset": "u", "pipefail": _PIPEFAIL}[words.pop(0)]
-    if letters.strip(known + _PIPEFAIL) or word[0] not in "-+":
+    if letters.endswith("o") and words and words[0] in _LETTERS:
+        letters = letters[:-1] + _LETTERS[words.pop(0)]
+    if letters.strip(known + _PIPEFAIL) or not word.startswith(("-", "+")):
         raise Unplayable(f"mkp does not play the shell's option {word}")
     return letters
 
@@ -124,23 +130,28 @@ class Shell:
     def execute(self, command: Sequence[str], variables: dict[str, str] | None = None) -> int:
         """Runs a program."""
         self._machine.charge()
-        exported = {name: self._variables[name] for name in self._exported if name in self._variables}
+        name = program_name(command[0])
+        passed = self._exported if name in _READ_VARIABLES else ()  # Services can add thousands.
+        exported = {each: self._variables[each] for each in passed if each in self._variables}
         process = Process(self._machine, exported | (variables or {}), self._sinks)
-        if program := PROGRAMS.get(name := program_name(command[0])):
+        if program := PROGRAMS.get(name):
             return program(process, command[1:])
         if name not in SHELLS or self._depth > _DEEPEST_SHELL:
             raise unknown(command[0])
+        process.variables["PWD"] = self._machine.surroundings.directory
         invocation, inner = Invocation.of(command), Shell(process, self._depth + 1)
-        inner._options, inner._arguments = invocation.options + "B" * (name == "bash"), invocation.arguments
+        inner._options, inner._arguments = invocation.options + _BASH * (name == "bash"), invocation.arguments
         try:
             status = inner.run(checked(process.read_stdin() if invocation.script is None else invocation.script))
         except Exit as ended:
             return ended.status
         if not self._depth:
             self._machine.last_variables = inner._variables
+            self._machine.last_options = tuple(each for each in _LETTERS if _LETTERS[each] in inner._options)
         return status
 
     def run(self, node: Node) -> int:
+        self._machine.charge(LEAST_CHARGE)
         match node:
             case tree.Command():
                 return self._finish(self._command(node))
@@ -219,10 +230,11 @@ class Shell:
         else:
             words = self._fields(command.words)
         assigned = {}
+        # Each assignment sees the earlier ones. Before a program, they hold for that program alone.
+        scope = self._subshell(self._sinks) if words and command.assignments else self
         for name, word in command.assignments:
-            assigned[name] = self._text(word)
-            if not words:
-                self._assign(name, assigned[name])
+            assigned[name] = scope._text(word)
+            scope._assign(name, assigned[name])
         if "x" in self._options:
             self._process.print(" ".join(["+", *map("=".join, assigned.items()), *words]) + "\n", STDERR)
         if words and words[0] not in BUILT_IN:
@@ -265,11 +277,14 @@ class Shell:
     def _redirected(self, body: Node, redirects: Sequence[tree.Redirect]) -> int:
         sinks = dict(self._sinks)
         for operator, target in redirects:
+            self._machine.charge(LEAST_CHARGE)
             channels = [STDOUT, STDERR] if operator == "&>" else [STDERR if operator[0] == "2" else STDOUT]
             if not target:
                 sink = sinks[int(operator[-1])]
             elif (path := self._process.path(name := self._text(target))) in _STREAMS:
                 sink = sinks[_STREAMS[path]]
+            elif not name:
+                return self._finish(self._process.fail("sh: can't create : nonexistent directory"))
             elif path in _LOG or path == "/dev/null":
                 sink = _LOG.get(path, path)
             elif problem := self._open(sink := path, appends=operator.endswith(">>")):
@@ -311,7 +326,8 @@ class Shell:
         return status
 
     def _assigning(self, name: str, values: list[str]) -> Iterator[None]:
-        for self._variables[name] in values:
+        for value in values:
+            self._assign(name, value)
             yield
 
     def _repeating(self, condition: Node) -> Iterator[None]:
@@ -323,24 +339,30 @@ class Shell:
     # Words
 
     def _text(self, word: Word) -> str:
+        self._machine.charge(LEAST_CHARGE)
         return "".join(text for part in word for text, _ in self._expanded(part))
 
     def _fields(self, words: Sequence[Word]) -> list[str]:
-        return [field for word in words for field in self._split(word)]
+        fields: list[str] = []
+        for word in words:
+            fields += (split := self._split(word))
+            self._machine.charge(LEAST_CHARGE * len(split))
+        return fields
 
     def _split(self, word: Word) -> list[str]:
         match word:
             case [tree.Text(text, True)]:
+                self._machine.charge(len(text))
                 return [text]
             case [tree.Variable("@", True, "")]:
                 return list(self._arguments[1:])
-            case [tree.Text(text)] if "B" in self._options and (ends := _RANGE.fullmatch(text)):
+            case [tree.Text(text)] if _BASH in self._options and (ends := _RANGE.fullmatch(text)):
                 first, last = int(ends[1][:18]), int(ends[2][:18])
                 self._machine.charge(abs(last - first) * 20)
                 return list(map(str, range(first, last + 1) if first <= last else range(first, last - 1, -1)))
         fields: list[list[tuple[str, bool]]] = [[]]
         for part in word:
-            if "B" in self._options and isinstance(part, tree.Text) and not part.is_quoted and "{" in part.text:
+            if _BASH in self._options and isinstance(part, tree.Text) and not part.is_quoted and "{" in part.text:
                 raise Unplayable("mkp expands braces only as in {1..5}")
             for text, is_quoted in self._expanded(part):
                 for piece in [text] if is_quoted else _FIELD.findall(text):
@@ -355,10 +377,22 @@ class Shell:
         field = "".join(text for text, _ in pieces)
         if not any(not is_quoted and ("*" in text or "?" in text) for text, is_quoted in pieces):
             return [field]
-        folder, slash, pattern = field.rpartition("/")
-        names = self._process.folder(folder + slash or ".") or ()
+        found = [""]  # The paths that match so far, each with a slash at its end.
+        for pattern in field.split("/"):
+            found = [f"{folder}{name}/" for folder in found for name in self._names_like(folder, pattern)]
+        paths = [each[:-1] for each in found]
+        if "*" not in pattern and "?" not in pattern:  # The last name did not come from a listing, and may not exist.
+            paths = [each for each in paths if self._process.file(each) or self._process.folder(each) is not None]
+        return paths or [field]
+
+    def _names_like(self, folder: str, pattern: str) -> list[str]:
+        self._machine.charge(LEAST_CHARGE + len(folder))
+        if "*" not in pattern and "?" not in pattern:
+            return [pattern]
+        self._machine.file_system.require_known(self._process.path(folder))
+        names = self._process.folder(folder or ".") or ()
         shown = (each for each in names if pattern.startswith(".") or not each.startswith("."))
-        return [folder + slash + each for each in shown if fnmatchcase(each, pattern)] or [field]
+        return [each for each in shown if fnmatchcase(each, pattern)]
 
     def _expanded(
         self, part: tree.Text | tree.Variable | tree.Substitution | tree.Arithmetic
@@ -372,7 +406,10 @@ class Shell:
                 text = str(evaluate(expression, self._variables))
             case tree.Substitution(body):
                 captured: list[str] = []
-                self._substituted = self._subshell({**self._sinks, STDOUT: captured})._to_its_end(body)
+                inner = self._subshell({**self._sinks, STDOUT: captured})
+                if _BASH in self._options:  # Only bash turns `set -e` off in here.
+                    inner._options = self._options.replace("e", "")
+                self._substituted = inner._to_its_end(body)
                 text = "".join(captured).rstrip("\n")
             case tree.Variable(name, _, operator, word):
                 value = self._value(name)
@@ -384,7 +421,7 @@ class Shell:
                 if value is None and not operator and "u" in self._options:
                     raise Exit(self._process.fail(f"sh: {name}: parameter not set", 2))
                 text = value or ""
-        self._machine.charge(len(text))
+        self._machine.charge(LEAST_CHARGE + len(text))
         return [(text, part.is_quoted)]
 
     def _value(self, name: str) -> str | None:
