@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from minikube_py.api import Key, Quantity
@@ -16,6 +16,8 @@ from .pod_dependencies import Reference, Sources
 
 _ONE_KEY = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 _REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
+# As much as Linux usually gives a program. Variables that each repeat the last would otherwise fill the memory.
+_MOST_EXPANDED = 2 * 1024 * 1024
 
 
 class Downward(NamedTuple):
@@ -70,12 +72,22 @@ def _listed(values: Mapping[str, str]) -> str:
     return "\n".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in sorted(values.items()))
 
 
-def expand(text: str, variables: Mapping[str, str]) -> str:
+def expand(text: str, variables: Mapping[str, str], room: int = _MOST_EXPANDED) -> str:
     """Replaces each known `$(NAME)` with its value and `$$` with `$`. Values are not expanded in turn."""
     # Past the last bracket no reference can close, and searching for one from each `$(` would be quadratic.
     closed = text.rfind(")") + 1
+    if sum(len(variables.get(name, "")) for name in _REFERENCE.findall(text, 0, closed)) > room:
+        raise CreateContainerError("argument list too long", "CreateContainerError")
     expanded = _REFERENCE.sub(lambda at: "$" if at[1] is None else variables.get(at[1], at[0]), text[:closed])
     return expanded + text[closed:].replace("$$", "$")
+
+
+def expand_all(words: Sequence[str], variables: Mapping[str, str]) -> tuple[str, ...]:
+    expanded, room = [], _MOST_EXPANDED
+    for each in words:
+        expanded.append(expand(each, variables, max(room, 0)))
+        room -= len(expanded[-1])
+    return tuple(expanded)
 
 
 def references_in(text: str) -> set[str]:
@@ -97,14 +109,15 @@ def variables_of(
     container: AnyContainer, given: Mapping[str, str], sources: Sources, downward: Downward
 ) -> dict[str, str]:
     """The container's variables: `given`, then `envFrom`, then `env`. Each sees and overrides the earlier ones."""
-    variables = dict(given)
+    variables, room = dict(given), _MOST_EXPANDED
     for source in container.env_from:
         for kind, reference in ((ConfigMap, source.config_map_ref), (Secret, source.secret_ref)):
             if reference and (found := sources.get((kind, reference.name))):
                 variables |= {source.prefix + key: _text(value) for key, value in found.data.items()}
     for variable in container.env:
         if variable.value_from is None:
-            variables[variable.name] = expand(variable.value, variables)
+            variables[variable.name] = expand(variable.value, variables, max(room, 0))
+            room -= len(variables[variable.name])
         elif (value := _value_from(variable.value_from, container, sources, downward)) is not None:
             variables[variable.name] = value
     return variables

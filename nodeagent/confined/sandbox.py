@@ -15,7 +15,7 @@ from minikube_py.client import Client, Connection
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, CreateContainerError
-from ..environment import Downward, expand, named_by, variables_of
+from ..environment import Downward, expand_all, named_by, variables_of
 from ..network import etc_files, hostname_of, service_variables
 from ..pod_dependencies import read_sources
 from ..process.folder import PodFolder
@@ -61,7 +61,7 @@ class ConfinedSandbox(Sandbox):
             (self.path / each).mkdir(0o700, exist_ok=True)
         sources = await read_sources(self._client, pod, named_by(container))
         variables = variables_of(container, service_variables(order.services), sources, downward)
-        command = tuple(expand(each, variables) for each in (run.command or container.command) + container.args)
+        command = expand_all((run.command or container.command) + container.args, variables)
         message = f"messages/{container.name}"
         self.folder.write(message, File(b""))
         binds = [Bind(self.folder.inside("tmp"), "/tmp"), Bind(self.folder.inside("shm"), "/dev/shm")]

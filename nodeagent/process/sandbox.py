@@ -13,7 +13,7 @@ from minikube_py.client import Client, Connection, kubeconfig
 from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, CreateContainerError, containers_of
-from ..environment import Downward, expand, named_by, variables_of
+from ..environment import Downward, expand_all, named_by, variables_of
 from ..pod_dependencies import read_sources
 from ..tokens import Tokens
 from ..volumes import Files, files_of, has_files, named_in, sub_path_of, token_files, volume_named
@@ -50,7 +50,7 @@ class Sandbox:
         return Launch(
             id=identity,
             image=container.image,
-            command=tuple(expand(each, variables) for each in container.command + container.args),
+            command=expand_all(container.command + container.args, variables),
             environment=implied | variables | {ID_VARIABLE: identity},
             directory=self._directory(container),
             keeps_stdin=container.stdin,

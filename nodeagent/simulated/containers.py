@@ -8,6 +8,7 @@ from minikube_py.api.rules.pod_commands import PLAYED_SCHEME
 from minikube_py.api.shell.player import Play
 from minikube_py.api.shell.process import Surroundings
 from minikube_py.api.types.core_v1 import Service
+from minikube_py.runtime.clock import Timer
 
 from ..cri import AnyContainer, ContainerRun, LogLine
 from ..pod_dependencies import Sources
@@ -34,14 +35,16 @@ class SimulatedContainer:
     sources: Sources | None = None
     services: Sequence[Service] | None = None
     script: Script | None = None
+    has_lost_script: bool = False  # It began as a play, which later met something that cannot be played.
+    log_wake: tuple[float, Timer] | None = None  # When its log's followers are next woken.
     own_files: Files | None = None  # What exec has written outside the volumes.
     scripted_log: tuple[LogLine, ...] = ()
-    has_ended: asyncio.Event | None = None  # Made by the first exec, which ends with the container.
+    has_ended: asyncio.Event | None = None  # Ends its execs. Created by the first one.
     failure: str = ""  # Why an object that a rule `creates` was refused.
 
     @property
     def is_played(self) -> bool:
-        return self.run.id.startswith(PLAYED_SCHEME)
+        return self.run.id.startswith(PLAYED_SCHEME) and not self.has_lost_script
 
     def end_execs(self) -> None:
         if self.has_ended:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from math import inf
 
 from minikube_py.api import Key
@@ -14,14 +15,14 @@ from minikube_py.api.shell.tree import Unplayable
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
 
-from ..cri import LogLine, RuntimeListener
-from ..environment import expand
+from ..cri import CreateContainerError, LogLine, RuntimeListener
+from ..environment import expand_all
 from ..source_watch import SourceWatch
 from .containers import Script, SimulatedContainer, SimulatedPod
 from .surroundings import SurroundingsReader, store
 
-_LONGEST_HISTORY = 100  # Of a container's files. Older lines of its log then show later contents.
-_LEAST_WAKE_SECONDS = 0.2  # How often a followed log is played on, at most.
+_LONGEST_HISTORY = 100  # Versions of a container's files. Past that, old log lines show the oldest one kept.
+_LEAST_WAKE_SECONDS = 0.2  # The shortest wait between two updates of a followed log.
 
 
 class Plays:
@@ -39,12 +40,12 @@ class Plays:
         self.forget = self._sources.forget
 
     async def rehearse(self, pod: Pod, state: SimulatedPod, container: SimulatedContainer) -> None:
-        """Gives the container a script, if the whole of its command can be played."""
+        """Plays the command ahead to learn how it ends. Sets `container.script`, unless it cannot be played."""
         spec = container.spec
         if not may_be_playable(command := command_of(spec)):
             return
         variables = await self._reader.variables(pod, container)
-        command = tuple(expand(each, variables) for each in command)
+        command = expand_all(command, variables)
         if why_unplayable(command):
             return
         with suppress(Unplayable):
@@ -73,18 +74,41 @@ class Plays:
 
         async def fresh() -> Sequence[LogLine]:
             nonlocal seen, tail
-            if container.script is None:  # The agent has restarted, and has not rehearsed it yet.
-                await self.rehearse(pod, self._states.get(pod.metadata.uid) or SimulatedPod(), container)
+            if container.script is None and (state := self._states.get(pod.metadata.uid)):
+                # It may read what the containers before it wrote.
+                earlier = takewhile(lambda each: each.spec.name != container.spec.name, state.latest())
+                for each in (*earlier, container):
+                    await self._restore(pod, state, each)
+            asked_at = container.elapsed(self._clock.now())
             if (played := await self.until_now(container, max(seen, 0), tail)) is None:
                 return ()
             output, tail = [each for each in played.output if each.time > seen], None
-            seen = output[-1].time if output else seen
+            seen = max(asked_at, output[-1].time if output else seen)
             if played.status is None and played.time < inf and container.run.is_running:
                 delay = max((played.time - container.elapsed(self._clock.now())) / 1000, _LEAST_WAKE_SECONDS)
-                self._clock.call_later(delay, lambda: self._listener.notify_followers(pod.metadata.uid))
+                self._wake_followers(pod, container, delay)
             return [line for each in output for line in _lines(each, container.run.started or 0.0)]
 
         return fresh
+
+    def _wake_followers(self, pod: Pod, container: SimulatedContainer, delay: float) -> None:
+        """Keeps one timer for a container. Each wakes every follower, so a timer for each read would multiply."""
+
+        def wake() -> None:
+            container.log_wake = None
+            self._listener.notify_followers(pod.metadata.uid)
+
+        due = self._clock.now() + delay
+        if container.log_wake:
+            if container.log_wake[0] <= due:
+                return
+            container.log_wake[1].cancel()
+        container.log_wake = due, self._clock.call_later(delay, wake)
+
+    def started(self, pod: Pod, container: SimulatedContainer) -> None:
+        """Looks at the files again if the play lasts: a change since the rehearsal found no running container."""
+        if (script := container.script) and script.outcome.time and uses_files(script.command):
+            self.refresh(pod.key)
 
     async def as_it_is_now(self, pod: Pod, state: SimulatedPod, container: SimulatedContainer) -> Surroundings:
         """What an exec in the container sees, with all that the pod's running plays have written so far."""
@@ -96,7 +120,9 @@ class Plays:
                 rest = store(state, each.spec, each.script.surroundings.variables, played.written if played else {})
                 own_files |= rest if each is container else {}
         surroundings = await self._reader.read(pod, state, replace(container, own_files=own_files), files=True)
-        return surroundings._replace(history=[(0, surroundings.history[0][1]._replace(unknown=frozenset()))])
+        return surroundings._replace(
+            history=[(0, surroundings.history[0][1]._replace(unknown=frozenset(), image_paths=()))]
+        )
 
     def keep(
         self,
@@ -116,13 +142,21 @@ class Plays:
         if (pod := self._pods.get(key)) is None or (state := self._states.get(pod.metadata.uid)) is None:
             return
         for container in state.latest():
-            if container.is_played and container.script is None:
-                await self.rehearse(pod, state, container)
-                if container.script and container.run.termination:
-                    keep_files(state, container)
-            elif container.script and container.run.is_running and uses_files(container.script.command):
+            if container.script is None:
+                await self._restore(pod, state, container)
+            elif container.run.is_running and uses_files(container.script.command):
                 await self._show_new_files(pod, state, container, container.script)
         self._listener.changed(key)
+
+    async def _restore(self, pod: Pod, state: SimulatedPod, container: SimulatedContainer) -> None:
+        """Rehearses a run that began before the agent restarted."""
+        if container.script or not container.is_played:
+            return
+        with suppress(CreateContainerError):
+            await self.rehearse(pod, state, container)
+        container.has_lost_script = container.script is None
+        if container.run.termination and container is state.runs[container.spec.name][0]:
+            keep_files(state, container)
 
     async def _show_new_files(
         self, pod: Pod, state: SimulatedPod, container: SimulatedContainer, script: Script
@@ -130,11 +164,14 @@ class Plays:
         [(_, system)] = (await self._reader.read(pod, state, container, files=True)).history
         history = script.surroundings.history
         if system != history[-1][1]:
-            # What it did at this very moment has been seen already.
+            # The change counts from the next millisecond, as this one's output may have been read already.
             history = [*history[-_LONGEST_HISTORY:], (container.elapsed(self._clock.now()) + 1, system)]
             surroundings = script.surroundings._replace(history=history)
-            with suppress(Unplayable):
+            try:
                 outcome = (await play(script.command, surroundings))._replace(output=())
+            except Unplayable:  # With the old script, it would wait for these files for ever.
+                container.script, container.has_lost_script = None, True
+            else:
                 container.script = Script(script.command, surroundings, outcome)
 
 

@@ -95,9 +95,11 @@ class SimulatedRuntime:
         return run
 
     async def start_container(self, pod: Pod, container: AnyContainer, run: ContainerRun) -> None:
+        simulated = self._pods[pod.metadata.uid].find(container.name, run)
         if self._behaviors.rules:
-            await self._creations.at_start(pod, self._pods[pod.metadata.uid].find(container.name, run))
+            await self._creations.at_start(pod, simulated)
         run.started = self._clock.now()
+        self._plays.started(pod, simulated)
 
     async def stop_container(self, pod: Pod, container: AnyContainer, run: ContainerRun, deadline: float) -> None:
         run.asked_to_stop, run.killed_at = run.asked_to_stop or self._clock.now(), deadline
@@ -130,6 +132,8 @@ class SimulatedRuntime:
         if termination is scripted:
             rule = container.name, behavior.exit_rule
             state.exits[rule] = state.exits.get(rule, 0) + 1
+            if not termination.code:  # It counts as done, so the containers after it expect its files.
+                keep_files(state, simulated)
         elif termination is by_itself and not simulated.failure:
             termination = termination._replace(message=keep_files(state, simulated))
         run.termination = termination._replace(time=now)

@@ -19,6 +19,11 @@ from ..volumes import Files, files_of, has_files, named_in, token_files, volume_
 from .containers import SimulatedContainer, SimulatedPod
 
 _IMAGE_VARIABLES = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
+# A container that reads one of these is not played: "no such file" would probably be wrong.
+_IMAGE_PATHS = (
+    *("/app", "/bin", "/dev", "/lib", "/opt", "/proc", "/sbin", "/sys", "/usr"),
+    *("/etc/group", "/etc/issue", "/etc/os-release", "/etc/passwd", "/etc/ssl"),
+)
 _MOST_SHARED = 256
 _NO_SOURCES: Sources = {}
 
@@ -32,7 +37,7 @@ class SurroundingsReader:
         self._shared: dict[tuple[str, str], ConfigMap | Secret] = {}
 
     async def remember_start(self, pod: Pod, container: SimulatedContainer) -> None:
-        """Keeps what a running container does not see change: its variables' sources, and its subPath mounts'."""
+        """Keeps the sources of its variables and subPath mounts, which stay as they were when it started."""
         spec, container.services = container.spec, self._links.of(pod)
         references = list(named_by(spec)) if spec.env or spec.env_from else []
         for mount in filter(_has_sub_path, spec.volume_mounts):
@@ -58,7 +63,8 @@ class SurroundingsReader:
     ) -> FileSystem:
         downward, spec = self._downward(pod), container.spec
         files = {path: File(text.encode()) for path, text in etc_files(pod, downward.pod_ip).items()}
-        files |= {"/dev/null": File(b"")} | (container.own_files or {})
+        files |= dict.fromkeys(["/dev/null", absolute("/", spec.termination_message_path)], File(b""))
+        files |= container.own_files or {}
         mounts = {"/": bool(spec.security_context and spec.security_context.read_only_root_filesystem)}
         mounts |= {absolute("/", spec.termination_message_path): False, "/dev/shm": False}
         unknown, tokens = set(), state.tokens or Tokens(self._client, self._clock)
@@ -76,7 +82,7 @@ class SurroundingsReader:
             for name, file in contents.items():
                 if is_within(inside := absolute("/", name), sub_path):
                     files[absolute(path, posixpath.relpath(inside, sub_path))] = file
-        return FileSystem(files, mounts, frozenset(unknown))
+        return FileSystem(files, mounts, frozenset(unknown), _IMAGE_PATHS)
 
     async def _read(self, pod: Pod, references: list[Reference]) -> Sources:
         if len(self._shared) > _MOST_SHARED:

@@ -1,13 +1,16 @@
 """Simulated containers play their commands, and answer exec."""
 
+import asyncio
 import subprocess
 import textwrap
 
 import pytest
 import yaml
+from minikube_py.nodeagent.simulated.exec import SimulatedCommand
 
 from minikube_py import nodeagent
 from minikube_py.api import Invalid
+from minikube_py.api.shell.process import Surroundings
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.testing import Cluster
@@ -65,6 +68,10 @@ async def test_a_command_that_ends_is_restarted_under_always(cluster):
         ({"command": ["migrate"]}, "Succeeded"),
         ({"args": ["test"]}, "Succeeded"),
         ({"command": ["sh", "-c", "echo a; curl b; exit 1"]}, "Succeeded"),
+        ({"command": ["cat", "/etc/os-release"]}, "Succeeded"),
+        ({"command": ["sh", "-c", "until test -f /proc/uptime; do sleep 1; done"]}, "Succeeded"),
+        ({"command": ["test", "-f", "/dev/termination-log"]}, "Succeeded"),
+        ({"command": ["test", "-f", "/missing"]}, "Failed"),
         ({"command": ["cat"], "tty": True}, "Running"),
         ({"command": ["sh"], "stdin": True}, "Running"),
         ({"command": ["sh"]}, "Succeeded"),
@@ -101,9 +108,25 @@ async def test_variables_are_those_at_the_start_and_files_follow_their_source(cl
     assert await log_of(cluster) == f"{made.spec.node_name} web 443\n1 11\n1 11\n1 21\n"
 
 
-async def test_a_loop_that_waits_for_a_file_ends_when_it_comes(cluster):
+async def test_variables_that_double_each_other_are_refused(cluster):
+    env = [{"name": "A", "value": "a"}] + [{"name": "A", "value": "$(A)$(A)"}] * 24
+    made = await create(cluster, once(sh("true", env=env)))
+
+    assert made.status.container_statuses[0].state.waiting.message == "argument list too long"
+
+
+async def test_an_init_container_that_a_rule_ends_leaves_its_files(cluster):
+    await script(cluster, match={"container": "init"}, exit={"code": 0})
+    init = sh("echo made > /work/a; sleep 1h", "init", volumeMounts=MOUNTS[1:])
+    await create(cluster, once(sh("cat /work/a", volumeMounts=MOUNTS[1:]), initContainers=[init], volumes=[WORK]))
+
+    assert await log_of(cluster) == "made\n"
+
+
+@pytest.mark.parametrize("then", ["true", "ls -R"])
+async def test_a_loop_that_waits_for_a_file_ends_when_it_comes(cluster, then):
     settings = await create(cluster, config_map(data={"other": ""}))
-    waiter = sh("until test -f /conf/go; do sleep 2; done", volumeMounts=MOUNTS[:1])
+    waiter = sh(f"until test -f /conf/go; do sleep 2; done; {then}", volumeMounts=MOUNTS[:1])
     await create(cluster, once(waiter, volumes=[CONF]))
     assert (await pod_after(cluster, 61)).status.phase == "Running"
 
@@ -134,6 +157,32 @@ async def test_a_ticking_loop_has_no_timer_until_it_is_followed(cluster):
     await pieces.aclose()
 
 
+async def test_the_readers_of_a_log_share_one_timer(cluster, monkeypatch):
+    await create(cluster, pod(containers=[sh("while true; do echo a; sleep 777; done")]))
+    delays, call_later = [], cluster.clock.call_later
+    monkeypatch.setattr(
+        cluster.clock, "call_later", lambda delay, then: delays.append(delay) or call_later(delay, then)
+    )
+
+    assert [await log_of(cluster) for _ in range(3)] == ["a\n"] * 3
+    assert delays.count(777) == 1
+
+
+@pytest.mark.parametrize("command", [["cat"], ["sh", "-c", "cat > /tmp/a"], ["sleep", "1h"]])
+async def test_ctrl_c_ends_an_exec(clock, command):
+    async def look():
+        return Surroundings()
+
+    running = SimulatedCommand(clock, look, None, tty=True)
+    task = asyncio.create_task(running.run(command, None, asyncio.Event()))
+    output = running.output()
+    while not task.done():  # As on a real terminal, one that comes before the command has started is lost.
+        await running.write(b"\x03")
+        await anext(output, None)
+        await asyncio.sleep(0)
+    assert await running.wait() == 130
+
+
 async def test_a_new_agent_plays_on(clock):
     init = sh("echo made > /work/a", "init", volumeMounts=MOUNTS[1:])
     main = sh("cat /work/a && sleep 60 && exit 4", volumeMounts=MOUNTS[1:])
@@ -144,6 +193,9 @@ async def test_a_new_agent_plays_on(clock):
         async with component(cluster, nodeagent.install):
             assert ((await pod_after(cluster, 28)).status.phase, await log_of(cluster)) == ("Running", "made\n")
             assert ending(await pod_after(cluster, 2)).exit_code == 4
+        async with component(cluster, nodeagent.install):
+            await cluster.advance(1)
+            assert await log_of(cluster) == "made\n"
 
 
 async def test_mistakes_in_exec_and_creates_are_named(client):
@@ -277,3 +329,4 @@ def test_exec_takes_input(execute):
     assert execute("sh", "-c", "cat > /tmp/copy", typed="kept")[:2] == (0, "")
     session = "X=1\nfor i in 1 2\ndo echo $X$i\ndone\ncurl a\necho $?; sleep 0.1; cat /tmp/copy\nexit 4\necho no\n"
     assert execute("sh", typed=session)[:2] == (4, "11\n12\n127\nkept")
+    assert execute("sh", typed="set -e\nfalse && true\necho a\nfalse\necho no\n")[:2] == (1, "a\n")
