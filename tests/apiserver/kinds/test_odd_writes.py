@@ -76,6 +76,7 @@ def owned(answer):
         ("DaemonSet", {"metadata": {"annotations": {"deprecated.daemonset.template.generation": "x"}}}, "an integer"),
         ("ConfigMap", {"metadata": {"labels": {"a": "é" * 40}}}, "no more than 63"),
         ("Secret", {"data": {"a": "YWJj="}}, "illegal base64"),
+        ("Pod", MIRROR | {"spec": {"resourceClaims": [{"name": "a"}]}}, "static pods do not support resource claims"),
         ("ConfigMap", {"metadata": {"ownerReferences": [EVENT_AS_OWNER]}}, "disallowed from being an owner"),
         ("Pod", MIRROR | {"spec": {"imagePullSecrets": [{"name": "a"}]}}, "mirror pod may not reference secrets"),
         ("Pod", MIRROR | {"spec": {"serviceAccountName": "a"}}, "mirror pod may not reference service accounts"),

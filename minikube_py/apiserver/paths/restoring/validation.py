@@ -186,7 +186,7 @@ class Checker:
 
 def _may_be_stored(strategy: Strategy[Any], error: Cause) -> bool:
     is_stricter = strategy.resource.group.partition(".")[0] in _STRICTER_GROUPS or _STRICTER_FIELDS.search(error.field)
-    return bool(is_stricter) or error.field.startswith(_WRITTEN_WITH_STATUS)
+    return bool(is_stricter) or "static pods" in error.message or error.field.startswith(_WRITTEN_WITH_STATUS)
 
 
 def _metadata_errors(meta: ObjectMeta, strategy: Strategy[Any]) -> validation.Errors:

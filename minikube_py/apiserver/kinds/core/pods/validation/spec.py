@@ -3,6 +3,7 @@
 from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import core_v1 as v1
@@ -20,7 +21,11 @@ from minikube_py.apiserver.kinds.shared.addresses import ip_errors
 def pod_errors(pod: v1.Pod) -> Errors:
     if pod.metadata.annotations:
         yield from annotation_errors("metadata.annotations", pod.metadata.annotations, pod.spec)
-    yield from _pod_spec_errors(pod.spec)
+    if pod.spec.resource_claims and MIRROR in pod.metadata.annotations:
+        yield check.forbidden("[]", "static pods do not support resource claims")
+        yield from (each for each in _pod_spec_errors(pod.spec) if not each.field.startswith("spec.resourceClaims"))
+    else:
+        yield from _pod_spec_errors(pod.spec)
     yield from claim_name_errors(pod)
 
 
