@@ -6,9 +6,9 @@ from minikube_py.api import from_dict
 from minikube_py.api.types.batch_v1 import CronJob, Job
 from minikube_py.api.types.core_v1 import Node, Pod, Secret
 from minikube_py.dashboard.server import serving
-from tests.support.access import grant, rule
+from tests.support.access import client_for, grant, rule
 from tests.support.behaviors import script
-from tests.support.browsing import client_for, open_at
+from tests.support.browsing import open_at
 from tests.support.custom import define, widget, widgets
 from tests.support.jobs import cron_job_manifest, job_manifest
 from tests.support.samples import deployment, pod
@@ -61,6 +61,7 @@ async def test_a_user_with_few_rights_sees_what_they_allow_and_nothing_false(clu
         await open_at(tab, dashboard, "overview?object=pods/default/lost")
         await expect(tab.get_by_role("button", name="default/lost: Not ready")).to_have_class("pod bad")
         await expect(tab.get_by_role("tabpanel")).to_contain_text("is marked as not ready")
+        await expect(tab.get_by_role("note")).to_contain_text("You may not list nodes")
 
 
 async def test_logs_opens_on_the_container_that_matters_and_follows_its_runs(cluster, dashboard, tab):
@@ -139,3 +140,9 @@ async def test_a_status_is_on_the_screen_and_clear_of_the_counts_at_any_width(cl
         await tab.set_viewport_size({"width": width, "height": 800})
         box, beside = await badge.bounding_box(), await counts.bounding_box()
         assert 0 < box["x"] < box["x"] + box["width"] <= (beside["x"] if beside else width)
+        assert await badge.evaluate("each => each.scrollWidth <= each.clientWidth")
+    for place in ("events", "objects?kind=pods", "overview?object=deployments/default/web&tab=trace"):
+        await tab.goto(f"{dashboard.address}/#/{place}")
+        name = place.replace("overview", "trace").partition("?")[0]
+        box = await tab.get_by_role("table", name=name).bounding_box()
+        assert box["x"] + box["width"] <= 375

@@ -11,8 +11,8 @@ from minikube_py.api.types.core_v1 import ConfigMap, Service
 from minikube_py.api.types.networking_v1 import Ingress
 from minikube_py.dashboard import reads
 from minikube_py.dashboard.server import serving
-from tests.support.access import grant, rule
-from tests.support.browsing import client_for, open_at
+from tests.support.access import client_for, grant, rule
+from tests.support.browsing import open_at
 from tests.support.custom import define, definitions, version, widget
 from tests.support.processes import process_cluster
 from tests.support.samples import config_map, pod

@@ -15,7 +15,9 @@ from minikube_py.api.types.rbac_v1 import (
     RoleRef,
     Subject,
 )
-from minikube_py.client import connect
+from minikube_py.apiserver.auth.user import User
+from minikube_py.apiserver.transports.local import LocalTransport
+from minikube_py.client import Client, connect
 from minikube_py.cluster.certificates import make_client_certificate
 from tests.support.transports import authority
 
@@ -47,6 +49,11 @@ async def grant(admin, user, *rules, namespace=""):
     """Gives the binding."""
     made = await admin.create(role(f"for-{user}", *rules, namespace=namespace))
     return await admin.create(binding(made.metadata.name, user, namespace=namespace, role_kind=made.kind))
+
+
+def client_for(cluster, user):
+    """A client of an in-process cluster, with no rights but those that the user is granted."""
+    return Client(LocalTransport(cluster.server, User(user, ("system:authenticated",))))
 
 
 async def token_for(admin, account, **spec):

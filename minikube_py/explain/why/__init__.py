@@ -76,6 +76,8 @@ async def why(facts: Facts, resource: Resource, obj: Json) -> Answer:
                 seen.add(found.metadata["uid"])
                 queue.append(found)
     notes = await unplayed_commands(ApiObject(resource, obj), facts)
+    if facts.forbidden:
+        notes.append(f"You may not list {', '.join(sorted(facts.forbidden))}, so this may miss a cause.")
     return Answer(_headline(resource, obj, bool(findings)), list(findings.values()), notes)
 
 

@@ -97,6 +97,7 @@ class Facts:
         self.discovery = discovery
         self.now = now
         self.rehearsal = rehearsal
+        self.forbidden: set[str] = set()  # The resources whose objects were needed, and may not be listed.
         self._lists: dict[tuple[str, str], dict[str, ApiObject]] = {}
         self._typed: dict[tuple[type[Any], str], list[Any]] = {}
         self._contents: dict[str, list[ApiObject]] = {}
@@ -165,7 +166,9 @@ class Facts:
                 return [ApiObject(resource, each) for each in await fetch(self.client, target)]
             items = (await self.client.send(target.request("list", view=view))).json()["items"]
             return [ApiObject(resource, each) for each in items or ()]
-        except (Forbidden, NotFound):
+        except (Forbidden, NotFound) as error:
+            if isinstance(error, Forbidden) and not view:
+                self.forbidden.add(resource.plural)
             self._unreadable.add((resource.full_name, namespace))
             return []
 

@@ -108,6 +108,8 @@ async def _claim(obj: ApiObject, facts: Facts) -> Results:
             if is_faulty(PersistentVolume.RESOURCE, spec.volume_name, "", facts)
             else cause
         )
+    elif wanted and not await facts.may_list(StorageClass.RESOURCE):
+        yield Cause("is unbound", f'read its events, and ask whether the StorageClass "{wanted}" exists')
     elif waits_for_consumer(kind) and (
         can_provision(claim, kind) or any(matches(each, claim) for each in await facts.all(PersistentVolume))
     ):
@@ -216,7 +218,7 @@ async def _budget(obj: ApiObject, facts: Facts) -> Results:
     pods = await (pods_selected(wanted, obj.namespace, facts) if wanted else facts.all(Pod, obj.namespace))
     pods = [each for each in pods if selector.matches(each.metadata.labels) and not is_finished(each)]
     limit = ("spec", "minAvailable" if budget.spec.max_unavailable is None else "maxUnavailable")
-    if not pods:
+    if not pods and await facts.may_list(Pod.RESOURCE, obj.namespace):
         problem = "its selector matches no pod, so it protects nothing"
         cause = Cause(problem, "change the selector", path=("spec", "selector"), severity="warning")
         yield await without_pods(cause, selector, wanted, obj, facts)

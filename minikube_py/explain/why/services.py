@@ -93,6 +93,8 @@ async def _service(obj: ApiObject, facts: Facts) -> Results:
     service = obj.typed(Service)
     if not (wanted := service.spec.selector) or service.spec.type == "ExternalName":
         return
+    if not await facts.may_list(Pod.RESOURCE, obj.namespace):
+        return
     if not (backends := await pods_selected(wanted, obj.namespace, facts)):
         yield await without_pods(await _selects_nothing(wanted, obj, facts), Selector.of(wanted), wanted, obj, facts)
         return

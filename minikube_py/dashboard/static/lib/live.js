@@ -4,14 +4,15 @@ import { call, key } from "./api.js";
 import { change, redraw, remember } from "./screen.js";
 
 const RETRY_MS = 1000;
-const SILENCE_MS = 8000; // The server sends something every second, unless it is paused.
+const MOST_QUIET_SECONDS = 8; // The server sends something every second, unless it is paused.
 
 // The state is connecting, open, lost or locked. `epoch` counts the times that everything was read afresh.
 export const link = { state: "connecting", clockOffset: 0, isSilent: false, epoch: 0 };
 
 const feeds = new Map();
 const subscriptions = new Map();
-let socket, retry, silence;
+let socket, retry;
+let quietSeconds = 0;
 let lastNumber = 0;
 
 class Feed {
@@ -81,12 +82,17 @@ export async function connect() {
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onopen = () => {
     subscriptions.forEach(ask);
+    quietSeconds = 0;
     change(link, { state: "open", epoch: link.epoch + 1 });
   };
 }
 
+// Ticks are counted, not the time, so that a page that was itself held up does not blame the server.
+setInterval(() => {
+  if (link.state === "open" && ++quietSeconds > MOST_QUIET_SECONDS) change(link, { state: "lost" });
+}, 1000);
+
 function lose() {
-  clearTimeout(silence);
   change(link, { state: "lost" });
   retry = setTimeout(connect, RETRY_MS);
 }
@@ -95,7 +101,6 @@ function receive({ feeds: updates, ...pulse }) {
   for (const [name, update] of Object.entries(updates)) {
     if (update.number === subscriptions.get(name)?.number) feed(name).take(update);
   }
-  clearTimeout(silence);
-  silence = setTimeout(() => change(link, { state: "lost" }), SILENCE_MS);
+  quietSeconds = 0;
   change(link, { state: "open", ...pulse });
 }

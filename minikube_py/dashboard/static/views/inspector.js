@@ -102,7 +102,7 @@ function history({ revisions, total, compacted }) {
         "summary",
         badge([VERBS[verb], verb]),
         h("strong", `Revision ${revision}`),
-        h("span.dim", user ? `by ${writer} as ${user}` : `by ${writer}`),
+        h("span.dim", user && user !== writer ? `by ${writer} as ${user}` : `by ${writer}`),
         ago(time),
       ),
       diff.length ? unifiedDiff(diff) : h("p", "Only managedFields changed."),
@@ -123,7 +123,7 @@ function trace({ from, steps, total }) {
         "td.dim.tight",
         milliseconds < 1000 ? `+${milliseconds.toFixed(1)} ms` : `+${(milliseconds / 1000).toFixed(1)} s`,
       ),
-      h("td.tight", writer, user && h("small", user)),
+      h("td.writer", writer, user && h("small", `as ${user}`)),
       h("td", `${verb} `, h("code", subject), h("small", detail)),
     );
   return [

@@ -40,9 +40,9 @@ function row(object, names) {
   return h(
     "tr",
     { key: object.uid },
-    h("td", objectLink(object, "yaml")),
-    object.namespace && h("td.dim", object.namespace),
-    names.map((name, index) => h("td", String(valueOf(name, index) ?? ""))),
-    h("td.dim.tight", age(object.created)),
+    h("td", { "data-label": "Name" }, objectLink(object, "yaml")),
+    object.namespace && h("td.dim", { "data-label": "Namespace" }, object.namespace),
+    names.map((name, index) => h("td", { "data-label": name }, String(valueOf(name, index) ?? ""))),
+    h("td.dim.tight", { "data-label": "Age" }, age(object.created)),
   );
 }

@@ -113,7 +113,7 @@ function item({ row, level, isOpen }, position) {
       row.revision && level > 1 && h("small", `rev ${row.revision}`),
     ),
     h("span.dim", level === 1 && row.namespace),
-    h("span.status", { title: stateOf(row)[1] }, badge(stateOf(row))),
+    h("span", badge(stateOf(row))),
     row.kind === "Pod" ? podCells(row) : workloadCells(row),
     h("span.dim", age(row.created)),
   );
