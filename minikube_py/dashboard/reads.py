@@ -10,17 +10,17 @@ from msgspec.structs import replace
 from minikube_py.actions.targets import field_term
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import ApiError, Forbidden, MethodNotAllowed, NotFound
-from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.api.types.apiregistration_v1 import APIService
 from minikube_py.client import Client
 from minikube_py.client.transport import Transport, TransportWrapper
 
 REFUSAL_SECONDS = 5.0  # Between two tries of a request that was refused. Rights have no watch.
+OLDEST_SECONDS = 30.0  # No answer stands for longer, since it can also depend on the clock.
 
 _PAUSE_SECONDS = 0.3  # The least time between two answers.
 _HISTORY_SECONDS = 0.5
-_OLDEST_SECONDS = 30.0  # An answer can also depend on the clock.
+_DISCOVERY_LAG_SECONDS = 2.0
 
 _Outcome = Response | str  # The reply, or else the reason for the refusal.
 
@@ -36,7 +36,7 @@ async def repeat_on_change(client: Client, work: Callable[[Client], Awaitable[No
             changes.follow(recorder.reads)
             await asyncio.sleep(max(_PAUSE_SECONDS, time.monotonic() - began))  # At most half the time goes on it.
             with suppress(TimeoutError):
-                async with asyncio.timeout(_OLDEST_SECONDS):
+                async with asyncio.timeout(OLDEST_SECONDS):
                     await changes.happened.wait()
     finally:
         changes.follow({})
@@ -89,7 +89,7 @@ class _Changes:
     async def _watch_or_poll(self, request: Request, outcome: _Outcome) -> None:
         with suppress(Forbidden, NotFound):
             if request.path == "/apis":
-                await self._watch_all(CustomResourceDefinition.RESOURCE, APIService.RESOURCE)
+                await self._watch_kinds()
                 return
             if not request.path:
                 await self._watch(_watch_for(request, outcome))
@@ -108,9 +108,10 @@ class _Changes:
             except (Forbidden, NotFound) as error:
                 now = error.reason
 
-    async def _watch_all(self, *resources: Resource) -> None:
-        """Returns, or raises, when the first of the watches does."""
-        tasks = [asyncio.create_task(self._watch(each.request("watch", agent="mkp"))) for each in resources]
+    async def _watch_kinds(self) -> None:
+        """Watches what discovery is made from. Returns, or raises, when the first of the watches does."""
+        requests = [kind.RESOURCE.request("watch", agent="mkp") for kind in (CustomResourceDefinition, APIService)]
+        tasks = [asyncio.create_task(self._watch(each, _DISCOVERY_LAG_SECONDS)) for each in requests]
         try:
             await next(asyncio.as_completed(tasks))
         finally:
@@ -118,11 +119,16 @@ class _Changes:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _watch(self, request: Request) -> None:
+    async def _watch(self, request: Request, lag: float = 0) -> None:
+        """`lag` is how long after an event its effect may come."""
+        has_gap = not request.resource_version  # What was deleted since the read has no event.
         async with aclosing(self._transport.watch(replace(request, view="metadata"))) as batches:
             async for batch in batches:
-                if batch:
+                if batch or has_gap:
+                    has_gap = False
                     self.happened.set()
+                if lag and any(change != "ADDED" for change, _ in batch):
+                    asyncio.get_running_loop().call_later(lag, self.happened.set)
 
     async def _follow_history(self, request: Request, revision: int) -> None:
         """The history has no watch, but is cheap to ask for what is new."""

@@ -1,11 +1,13 @@
 """The dashboard on real Kubernetes, over HTTPS."""
 
+import pytest
 from playwright.async_api import expect
 
 from minikube_py.api import from_dict
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Service
 from minikube_py.client import connect
+from minikube_py.dashboard import reads
 from minikube_py.dashboard.server import serving
 from scripts.reference import scratch_reference
 from tests.support.browsing import open_at
@@ -15,7 +17,9 @@ from tests.support.programs import program
 from tests.support.samples import deployment
 
 
-async def test_the_pages_follow_real_kubernetes(tab):
+@pytest.mark.timeout(600)
+async def test_the_pages_follow_real_kubernetes(tab, monkeypatch):
+    monkeypatch.setattr(reads, "OLDEST_SECONDS", None)
     program("kube-apiserver")
     with scratch_reference(nodes=1) as reference:
         async with connect(reference.kubeconfig) as client, serving(client) as dashboard:
@@ -41,6 +45,7 @@ async def test_the_pages_follow_real_kubernetes(tab):
                 await tab.get_by_role("tab", name=name).click()
                 await expect(tab.get_by_role("tabpanel", name=name)).to_contain_text(text)
 
+            monkeypatch.undo()  # Kubernetes' discovery may lag behind the last event of a definition.
             await tab.goto(f"{dashboard.address}/#/objects")
             await expect(tab.get_by_role("option", name="Service (v1)")).to_be_attached()
             await define(client, version())

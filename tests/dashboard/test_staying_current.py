@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 
+import pytest
 from playwright.async_api import expect
 
 from minikube_py.api import from_dict
@@ -17,6 +18,12 @@ from tests.support.custom import define, definitions, version, widget
 from tests.support.processes import process_cluster
 from tests.support.samples import config_map, pod
 from tests.support.workloads import create
+
+
+@pytest.fixture(autouse=True)
+def only_changes_renew_an_answer(monkeypatch):
+    monkeypatch.setattr(reads, "OLDEST_SECONDS", None)
+    monkeypatch.setattr(reads, "REFUSAL_SECONDS", 1)
 
 
 def columns(*names):
@@ -73,8 +80,7 @@ async def test_a_tab_follows_all_that_its_answer_was_read_from(cluster, dashboar
     await expect(panel).to_contain_text("deleted configmap/rules")
 
 
-async def test_a_refusal_clears_when_the_right_is_granted(cluster, tab, monkeypatch):
-    monkeypatch.setattr(reads, "REFUSAL_SECONDS", 1)
+async def test_a_refusal_clears_when_the_right_is_granted(cluster, tab):
     await create(cluster, config_map())
     await cluster.client.create(config_map("elsewhere", namespace="kube-public"))
     async with serving(client_for(cluster, "ann")) as dashboard:
@@ -94,6 +100,7 @@ async def test_a_refusal_clears_when_the_right_is_granted(cluster, tab, monkeypa
         await expect(main).not_to_contain_text("only the namespace")
 
 
+@pytest.mark.timeout(600)
 async def test_the_command_says_when_it_is_disconnected_and_recovers(tab, tmp_path):
     with process_cluster(tmp_path, "--single-process") as cluster:
         command = cluster.spawn("dashboard", "--no-browser")

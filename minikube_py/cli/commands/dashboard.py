@@ -6,6 +6,7 @@ import sys
 import webbrowser
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
+from operator import attrgetter
 from pathlib import Path
 from threading import Thread
 
@@ -46,7 +47,7 @@ async def dashboard(client: Client, port: int, no_browser: bool) -> None:
         if not no_browser and _has_desktop():
             Thread(target=webbrowser.open, args=[guard.new_link()], daemon=True).start()
         options = click.get_current_context().params
-        await _follow_cluster(client, kubeconfig_path(options["kubeconfig"], options["dir"]))
+        await _follow_cluster(client, kubeconfig_path(options["kubeconfig"], options["dir"]).resolve())
         await asyncio.Event().wait()
 
 
@@ -55,13 +56,14 @@ async def _follow_cluster(client: Client, kubeconfig: Path) -> None:
 
     Any other kubeconfig is left alone, since a change of its context must not move an open page to another cluster.
     """
-    if not Folder(kubeconfig.parent).has_cluster() or Folder(kubeconfig.parent).kubeconfig != kubeconfig:
+    if not (folder := Folder(kubeconfig.parent)).has_cluster() or folder.kubeconfig != kubeconfig:
         return
+    identity = attrgetter("ca", "server", "rpc_address")
     known = load(kubeconfig)
     while True:
         await asyncio.sleep(_FOLDER_SECONDS)
         with suppress(KubeconfigError, OSError):
-            if (found := load(kubeconfig)).is_mkp and (found.ca, found.server) != (known.ca, known.server):
+            if (found := load(kubeconfig)).is_mkp and identity(found) != identity(known):
                 former, client.transport = client.transport, connect(found).transport
                 known = found
                 await former.close()

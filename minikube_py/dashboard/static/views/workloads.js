@@ -113,10 +113,16 @@ function item({ row, level, isOpen }, position) {
       row.revision && level > 1 && h("small", `rev ${row.revision}`),
     ),
     h("span.dim", level === 1 && row.namespace),
-    h("span", badge(stateOf(row))),
+    h("span", wrappingBadge(stateOf(row))),
     row.kind === "Pod" ? podCells(row) : workloadCells(row),
     h("span.dim", age(row.created)),
   );
+}
+
+// A status such as Init:CreateContainerConfigError may wrap before a capital.
+function wrappingBadge([health, text]) {
+  const pieces = text.split(/(?=[A-Z])/).map((piece) => [h("wbr"), piece]);
+  return badge([health, h("span", pieces)]);
 }
 
 function podCells({ ready, restarts, node }) {
