@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from minikube_py.actions.manifests.custom_kinds import DEFINITIONS, until_served, validate_locally
 from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake
@@ -197,10 +197,25 @@ async def _find(client: Client, target: Target) -> Json | None:
 
 
 async def _apply(client: Client, change: ManifestChange, *, dry_run: bool = False, force: bool = False) -> Response:
-    how = {"body": encode(_body(change)), "field_manager": MANAGER, "field_validation": "Strict", "dry_run": dry_run}
-    if not change.target.name:  # Only a create acts on `generateName`.
-        return await client.send(change.target.request("create", **how))
-    return await client.send(change.target.request("patch", patch_type="apply", force=force, **how))
+    async def send(body: Json) -> Response:
+        how = {"body": encode(body), "field_manager": MANAGER, "field_validation": "Strict", "dry_run": dry_run}
+        if not change.target.name:  # Only a create acts on `generateName`.
+            return await client.send(change.target.request("create", **how))
+        return await client.send(change.target.request("patch", patch_type="apply", force=force, **how))
+
+    try:
+        return await send(body := _body(change))
+    except Invalid as refusal:
+        # A create drops the nulls that a custom resource may not have, and an apply refuses them. Charts have many.
+        if not any(cause.message.endswith(': "null"') for cause in refusal.causes):
+            raise
+        return await send(_without_nulls(body))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _body(change: ManifestChange) -> Json:

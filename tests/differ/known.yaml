@@ -72,9 +72,6 @@
     kubernetes: 'nodePort: FieldValueDuplicate|duplicate nodePort|failed to allocate|provided port is'
   - differences: ['^code: 422 for 599']
     request: '^PATCH \S*/services/.*"clusterIPs?": \[?"None"|^\w+ \S*/(cron)?jobs\b.*"(successPolicy|completions": null)'
-  - differences: ['^causes: \w+ spec\.(versions\[\]\.)?selectableFields']
-    request: 'customresourcedefinitions.*"selectableFields"'
-    kubernetes: 'selectableFields: .*may only be set when'
   - differences: ['^causes: extra metadata\.']
     request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:

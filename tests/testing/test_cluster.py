@@ -227,3 +227,18 @@ def test_a_kubeconfig_for_a_user_has_only_that_users_rights(mkp):
     assert len(list_nodes("jo", "system:masters")) == 3
     with pytest.raises(kubernetes.client.ApiException, match=r"jo.* cannot list"):
         list_nodes("jo")
+
+
+def test_a_null_in_a_custom_resource_is_left_out_as_kubectl_and_helm_leave_it(mkp):
+    spec = {
+        "type": "object",
+        "properties": {"size": {"type": "integer"}, "tags": {"type": "array", "items": {"type": "string"}}},
+    }
+    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
+    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    names = {"group": "example.com", "scope": "Namespaced", "names": {"plural": "boxes", "kind": "Box"}}
+    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    mkp.apply(head | {"metadata": {"name": "boxes.example.com"}, "spec": names | {"versions": versions}})
+
+    mkp.apply("{apiVersion: example.com/v1, kind: Box, metadata: {name: a}, spec: {size: 1, tags: }}")
+    assert mkp.get("box/a")["spec"] == {"size": 1}

@@ -1,5 +1,6 @@
 """The ServiceAccount plugin: gives a new pod its account, the account's pull secrets, and a token volume."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -35,6 +36,8 @@ _TOKEN_FILES = v1.ProjectedVolumeSource(
         ),
     ),
 )
+_ENFORCES_SECRETS = "kubernetes.io/enforce-mountable-secrets"
+_TRUE = ("1", "t", "T", "true", "True", "TRUE")
 # Used until the controller has created a namespace's default account, so that a pod never has to wait for it.
 _DEFAULT_ACCOUNT = v1.ServiceAccount()
 
@@ -61,6 +64,11 @@ class ServiceAccountAdmission(BuiltinPlugin):
         secrets = spec.image_pull_secrets or account.image_pull_secrets
         spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
         attrs.object = replace(pod, spec=spec)
+        if account.metadata.annotations.get(_ENFORCES_SECRETS) in _TRUE:
+            for use, field in _unlisted_secrets(spec, account):
+                raise attrs.forbidden(
+                    f"{use} is not allowed because service account {name} does not reference that {field}"
+                )
 
 
 def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
@@ -84,6 +92,24 @@ def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
 def _token_volume(template: str) -> v1.Volume:
     """The token volume, its name derived from the template's so that sibling pods have equal specs and share caches."""
     return v1.Volume(name=generate_name(_VOLUME_PREFIX, Random(template)), projected=_TOKEN_FILES)
+
+
+def _unlisted_secrets(spec: v1.PodSpec, account: v1.ServiceAccount) -> Iterator[tuple[str, str]]:
+    """Each use of a Secret that the account does not list, with the kind of list that lacks it."""
+    uses = [("volume with", each.secret.secret_name) for each in spec.volumes if each.secret]
+    for role, containers in (("init container", spec.init_containers), ("container", spec.containers)):
+        for container in containers:
+            its = f"{role} {container.name} with"
+            keys = ((each.name, each.value_from.secret_key_ref) for each in container.env if each.value_from)
+            uses += [(f"{its} envVar {name} referencing", key.name) for name, key in keys if key]
+            uses += [
+                (f"{its} envFrom referencing", each.secret_ref.name) for each in container.env_from if each.secret_ref
+            ]
+    mountable, pullable = ({each.name for each in listed} for listed in (account.secrets, account.image_pull_secrets))
+    yield from ((f'{use} secret.secretName="{name}"', "secret") for use, name in uses if name not in mountable)
+    for index, each in enumerate(spec.image_pull_secrets):
+        if each.name not in pullable:
+            yield f'imagePullSecrets[{index}].name="{each.name}"', "imagePullSecret"
 
 
 def _not_for_a_mirror(spec: v1.PodSpec) -> str:

@@ -42,6 +42,11 @@ def strategic_patch(live: Json, patch: Json, schema: Schema) -> Json:
             live[name] = _without_directives(value)
     for name, unwanted in removals.items():
         if isinstance(live.get(name), list):
+            if len({type(each) is dict for each in live[name] + unwanted}) > 1:
+                raise ApiError(f"list element types are not identical: {name}")
+            if any(isinstance(each, dict) for each in unwanted):  # Kubernetes then merges the items in.
+                live[name] = _merge_lists(live[name], unwanted, schema.child(name))[0]
+                continue
             keys = set(map(encode, unwanted))
             live[name] = [item for item in live[name] if encode(item) not in keys]
     return live

@@ -143,7 +143,6 @@ class CustomResourceDefinitions(Strategy[Definition]):
         yield from name_errors(definition)
         yield from required_choice("spec.scope", spec.scope, ("Cluster", "Namespaced"))
         yield from version_errors(spec.versions)
-        yield from selectable_errors(spec.versions)
         yield from conversion_errors("spec.conversion", spec.conversion)
         if spec.preserve_unknown_fields:
             instead = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead"
@@ -163,9 +162,12 @@ class CustomResourceDefinitions(Strategy[Definition]):
             if name and name != f"{spec.names.plural}.{spec.group}":
                 yield check.invalid(f"metadata.{field}", name, 'must be spec.names.plural+"."+spec.group')
         yield from schema_errors(spec.versions)
+        yield from selectable_errors(spec.versions)
 
     def validate_update(self, old: Definition, new: Definition) -> Errors:
         yield from schema_errors(new.spec.versions, old.spec.versions)
+        if new.spec.versions != old.spec.versions:
+            yield from selectable_errors(new.spec.versions)
         yield from check.immutable("spec.group", old.spec.group, new.spec.group)
         yield from check.immutable("spec.names.plural", old.spec.names.plural, new.spec.names.plural)
         if condition_holds(old.status.conditions or (), "Established"):

@@ -115,14 +115,14 @@ def selectable_errors(versions: Sequence[Version]) -> Errors:
     from minikube_py.apiserver.kinds.apiextensions.schema.tree import root_of
 
     selectable = distinct_parts(versions, "selectableFields", lambda each: each.selectable_fields)
-    for index, version in enumerate(versions):
-        path, fields = selectable[index % len(selectable)]
-        if index and len(selectable) == 1 and version.schema == versions[index - 1].schema:
-            continue
-        if fields and len(selectable) > 1 and not (version.schema and version.schema.open_api_v3_schema):
+    schemas = distinct_parts(versions, "schema", lambda each: each.schema)
+    for index, (path, fields) in enumerate(selectable):
+        # Kubernetes finds the schema only if both are shared by all versions, or neither is.
+        schema = schemas[index][1] if len(schemas) == len(selectable) else None
+        if fields and len(selectable) > 1 and not (schema and schema.open_api_v3_schema):
             yield check.invalid(path, "", "may only be set when `version.schema.openAPIV3Schema` is not included")
-        elif fields and version.schema:
-            yield from checks.selectable_errors(path, fields, root_of(version.schema))
+        elif fields and schema:
+            yield from checks.selectable_errors(path, fields, root_of(schema))
         elif fields:
             yield check.invalid(path, "", "may only be set when validations.schema is included")
 
