@@ -200,7 +200,8 @@ class CustomResourceDefinitions(Strategy[Definition]):
 
 def prevents_serving(error: Cause) -> bool:
     """Whether a definition with this error cannot be served. A snapshot may hold one with any other error."""
-    harmless = ("x-kubernetes-validations", ".default", "metadata.generateName", "'schema' is not", "resource meta")
+    harmless = ["x-kubernetes-validations", ".default", "metadata.generateName", "'schema' is not", "resource meta"]
+    harmless.append("may only be set when")
     return not any(each in str(error) for each in harmless)
 
 
