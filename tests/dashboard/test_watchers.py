@@ -116,7 +116,9 @@ async def test_a_watcher_is_edited_and_deleted_and_a_refusal_keeps_the_form(clus
     await page.get_by_label("Description").fill("Who removed it?")
     await page.get_by_label("Cooldown").fill("soon")
     await page.get_by_role("button", name="Save changes").click()
-    await expect(page.get_by_role("alert")).to_have_text("“soon” must be a duration such as 30s, 5m or 1h30m.")
+    await expect(page.get_by_role("alert").filter(has_text="soon")).to_have_text(
+        "“soon” must be a duration such as 30s, 5m or 1h30m."
+    )
     await page.get_by_label("Cooldown").fill("")
     await page.get_by_role("button", name="Save changes").click()
     await expect(page.get_by_role("row", name="settings")).to_contain_text("Who removed it?")
