@@ -80,7 +80,7 @@ def body_of(random, mutant, schema, patch_type):
 # The mistakes in a request that Kubernetes itself answers with a 500.
 KUBERNETES_500S = (
     *("failed to create typed patch object", "failed to convert new object", "map: ", "strconv.ParseUint"),
-    *("unknown patch type", "expected a list in"),
+    *("unknown patch type", "expected a list in", "list element types are not identical", 'no kind "'),
     *("resourceVersion should not be set", "target.name: Required value", "target.kind: Unsupported", "[target.kind: "),
 )
 

@@ -83,7 +83,13 @@ def test_the_certificates_pass_strict_verification(folder, host):
         with pytest.raises(ssl.SSLWantReadError):
             side.do_handshake()
     client.do_handshake()
-    assert client.getpeercert()["subjectAltName"] == (("DNS", "localhost"), ("IP Address", "127.0.0.1"))
+    in_pods = ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"]
+    assert [name for _, name in client.getpeercert()["subjectAltName"]] == [
+        "localhost",
+        *in_pods,
+        "127.0.0.1",
+        "10.96.0.1",
+    ]
 
 
 def test_ports_taken_in_the_meantime_are_swapped_and_the_namespace_is_kept(folder):
