@@ -147,13 +147,14 @@ class Nodes:
         ready = phase == "Running"
         truths = {"Initialized": True, "PodScheduled": True, "ContainersReady": ready, "Ready": ready}
         container = {"imageID": "", "ready": ready, "started": ready, "restartCount": 0, "state": state}
+        others = [each for each in pod["status"].get("conditions", ()) if each["type"] not in truths]
         status = {
             "phase": phase,
             "startTime": pod["status"].get("startTime") or _now(),
             "hostIP": "127.0.0.1",
             "podIP": ip,
             "podIPs": [{"ip": ip}] if ip else [],
-            "conditions": [_condition(kind, holds) for kind, holds in truths.items()],
+            "conditions": [*others, *(_condition(kind, holds) for kind, holds in truths.items())],
             "containerStatuses": [
                 container | {field: each[field] for field in ("name", "image", "resources")}
                 for each in pod["spec"]["containers"]

@@ -192,7 +192,9 @@ async def test_a_container_that_must_not_be_root_and_is(cluster, of_pod, own, st
     assert states(made) == [state]
     if state != "Running":
         message = f'runAsUser breaks non-root policy (pod: "web_default({made.metadata.uid})", container: web)'
-        assert message in (await only_finding(cluster, made)).problem and message in described(made)
+        assert message in described(made)
+        # Without the pod's name, so that replicas make one finding.
+        assert (await only_finding(cluster, made)).problem.endswith("runAsUser breaks non-root policy")
 
 
 def mounting(expression, source):
