@@ -227,7 +227,8 @@ def _is_meant_to_finish(pod: Pod, container: AnyContainer) -> bool:
         return False
     probes = container.readiness_probe or container.liveness_probe or container.startup_probe
     is_in_job = (owner := controller_of(pod)) is not None and owner.kind == "Job"
-    return is_in_job or bool((container.command or container.args) and not (container.ports or probes))
+    is_hook = "helm.sh/hook" in pod.metadata.annotations  # Helm waits for such a pod to end.
+    return is_in_job or is_hook or bool((container.command or container.args) and not (container.ports or probes))
 
 
 def _time_to_notice(probe: Probe | None) -> float:

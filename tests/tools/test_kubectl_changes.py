@@ -179,7 +179,7 @@ def test_delete(kubectl, web):
 
 @pytest.mark.parametrize(
     ("command", "answer"),
-    [("exec deployment/web -- true", "has nothing to run"), ("attach deployment/web", "only for exec")],
+    [("exec deployment/web -- nginx -v", "this pod is simulated"), ("attach deployment/web", "is simulated")],
 )
 def test_there_is_no_process_to_reach(kubectl, web, command, answer):
     assert answer in kubectl.fails(*command.split())
