@@ -104,16 +104,17 @@ class Runtimes:
     def execute(
         self, pod: Pod, container: str, command: Sequence[str], *, tty: bool
     ) -> AbstractAsyncContextManager[Command]:
-        runtime = self._confined if container in self._real.get(pod.metadata.uid, ()) else self._simulated
-        return runtime.execute(pod, container, command, tty=tty)
+        return self._of_container(pod, container).execute(pod, container, command, tty=tty)
 
     def attach(self, pod: Pod, container: str, *, stdin: bool) -> AbstractAsyncContextManager[Command]:
-        runtime = self._confined if container in self._real.get(pod.metadata.uid, ()) else self._simulated
-        return runtime.attach(pod, container, stdin=stdin)
+        return self._of_container(pod, container).attach(pod, container, stdin=stdin)
 
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         runtime = self._confined if self._real.get(pod.metadata.uid) else self._simulated
         return await runtime.connect(pod, port, at_loopback=at_loopback)
+
+    def _of_container(self, pod: Pod, name: str) -> ContainerRuntime:
+        return self._confined if name in self._real.get(pod.metadata.uid, ()) else self._simulated
 
     def _of_run(self, run: ContainerRun) -> ContainerRuntime:
         return self._confined if _is_real(run) else self._simulated

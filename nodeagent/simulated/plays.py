@@ -29,7 +29,7 @@ class Plays:
     def __init__(
         self, manager: Manager, pods: Mapping[str, SimulatedPod], reader: SurroundingsReader, listener: RuntimeListener
     ) -> None:
-        self._manager, self._clock = manager, manager.clock
+        self._clock = manager.clock
         self._states = pods
         self._reader = reader
         self._listener = listener

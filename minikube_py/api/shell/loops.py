@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from minikube_py.api.shell.process import MOST_STEPS, Machine, Paused
 
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _TURNS_TO_BE_SURE = 2
 
 
@@ -53,7 +53,7 @@ class LoopWatch:
         if machine.era != self._era or (may_differ and machine.decisions > self._decisions):
             return None
         for name, old, new in changed:
-            if _NUMBER.fullmatch(old) and _NUMBER.fullmatch(new):
+            if WHOLE_NUMBER.fullmatch(old) and WHOLE_NUMBER.fullmatch(new):
                 increments[name] = int(new) - int(old)
             elif len(old) != len(new):  # It grows. One that keeps its length, like `now=$(date)`, is regular.
                 return None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell import tree
 from minikube_py.api.shell.arithmetic import evaluate
-from minikube_py.api.shell.loops import LoopWatch
+from minikube_py.api.shell.loops import WHOLE_NUMBER, LoopWatch
 from minikube_py.api.shell.process import LEAST_CHARGE, Machine, Process, Sink, as_text
 from minikube_py.api.shell.programs import PROGRAMS
 from minikube_py.api.shell.tree import Node, Unplayable, Word
@@ -28,7 +28,6 @@ _READ_VARIABLES = (*SHELLS, "env", "printenv")
 _LOG = {"/proc/1/fd/1": STDOUT, "/proc/1/fd/2": STDERR}
 _FIELD = re.compile(r"[ \t\n]+|[^ \t\n]+")
 _RANGE = re.compile(r"\{([0-9]|[1-9][0-9]+)\.\.([0-9]|[1-9][0-9]+)\}")
-_COUNT = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _DEEPEST_SHELL = 4
 # Options are kept as a string of letters. These stand for `-o pipefail`, and for the shell being bash.
 _PIPEFAIL, _BASH = "|", "B"
@@ -246,7 +245,7 @@ class Shell:
         match words:
             case ["exit"]:
                 raise Exit(self.status)
-            case ["exit", status] if _COUNT.fullmatch(status) and int(status) >= 0:
+            case ["exit", status] if WHOLE_NUMBER.fullmatch(status) and int(status) >= 0:
                 raise Exit(int(status) % 256)
             case ["exec", _, *_]:
                 raise Exit(self.execute(words[1:], assigned))

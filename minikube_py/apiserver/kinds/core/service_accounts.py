@@ -109,7 +109,7 @@ def _existing(registry: Registry, kind: type[ObjectT], name: str, namespace: str
     return found
 
 
-_ENFORCES_SECRETS = "kubernetes.io/enforce-mountable-secrets"
+ENFORCES_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 
 
 class ServiceAccounts(Strategy[ServiceAccount]):
@@ -123,10 +123,10 @@ class ServiceAccounts(Strategy[ServiceAccount]):
         return replace(account, secrets=tuple(ObjectReference(name=each.name) for each in account.secrets))
 
     def update_warnings(self, old: ServiceAccount, new: ServiceAccount) -> Sequence[str]:
-        return () if _ENFORCES_SECRETS in old.metadata.annotations else self.warnings(new)
+        return () if ENFORCES_SECRETS in old.metadata.annotations else self.warnings(new)
 
     def warnings(self, account: ServiceAccount) -> Sequence[str]:
-        if _ENFORCES_SECRETS not in account.metadata.annotations:
+        if ENFORCES_SECRETS not in account.metadata.annotations:
             return ()
         advice = "prefer separate namespaces to isolate access to mounted secrets"
-        return [f"metadata.annotations[{_ENFORCES_SECRETS}]: deprecated in v1.32+; {advice}"]
+        return [f"metadata.annotations[{ENFORCES_SECRETS}]: deprecated in v1.32+; {advice}"]
