@@ -1,3 +1,4 @@
+import logging
 import signal
 
 import pytest
@@ -56,6 +57,17 @@ def pytest_collection_modifyitems(config, items):
             for each in items
             if _SLOW_FIXTURES.isdisjoint(each.fixturenames) and not any(word in each.nodeid for word in _SLOW_WORDS)
         ]
+
+
+@pytest.fixture(autouse=True)
+def _logging_is_left_as_found():
+    """Fails the test that silences mkp's log, and not the later ones in its process that read the log."""
+    logger = logging.getLogger("minikube_py")
+    level = logger.level
+    yield
+    left = logger.level
+    logger.setLevel(level)
+    assert left == level
 
 
 @pytest.fixture

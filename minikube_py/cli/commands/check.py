@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -69,7 +70,9 @@ def check(
     if namespace and (complaints := list(dns_label(namespace))):
         raise click.UsageError(f'"{namespace}" is not the name of a namespace: {complaints[0]}')
     if not os.environ.get("MKP_DEBUG"):
-        logging.getLogger("minikube_py").setLevel(logging.CRITICAL)  # What controllers fail at is in the findings.
+        logger = logging.getLogger("minikube_py")
+        ctx.call_on_close(partial(logger.setLevel, logger.level))
+        logger.setLevel(logging.CRITICAL)  # What controllers fail at is in the findings.
     try:
         with reading_from([*sources, *on, *earlier]):
             release = read_release(sources, recursive=recursive, kustomized=bool(kustomization))

@@ -125,7 +125,9 @@ async def test_both_families_keep_their_allocations_until_the_service_goes(clock
         families = {
             each.metadata.name: each.metadata.labels["ipaddress.kubernetes.io/ip-family"] for each in allocations
         }
-        assert families == {"fd00::1": "IPv6", web.spec.cluster_ips[0]: "IPv6", "10.0.0.2": "IPv4"}
+        six, four = web.spec.cluster_ips
+        assert four in ("10.0.0.1", "10.0.0.2")  # Only the first range keeps an address for the API server.
+        assert families == {"fd00::1": "IPv6", six: "IPv6", four: "IPv4"}
 
         await cluster.advance(REPAIR_SECONDS + 1)
         assert server.storage.find_all(IPAddress) == allocations
