@@ -4,6 +4,7 @@ import argparse
 import gc
 import threading
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -37,6 +38,19 @@ def one_test() -> float:
     return perf_counter() - began
 
 
+def idle_day() -> float:
+    with Cluster() as cluster:
+        cluster.apply(DEPLOYMENT)
+        cluster.settle()
+        began = perf_counter()
+        cluster.advance("24h")
+        took = perf_counter() - began
+        leases = cluster.list("leases", namespace="kube-node-lease")
+        ages = [cluster.now - datetime.fromisoformat(each["spec"]["renewTime"]) for each in leases]
+        expect("fresh Leases", sum(age < timedelta(seconds=40) for age in ages), 3)
+    return took
+
+
 def one_day() -> float:
     with Cluster() as cluster:
         cluster.apply(HOURLY)
@@ -65,6 +79,7 @@ def main() -> None:
     threads, descriptors, megabytes = (now - then for now, then in zip(held(), before, strict=True))
     print(f"A fresh cluster and one Deployment, settled: {median(times) * 1000:.0f} ms (the first: {first:.2f} s)")
     print(f"Left by {count} tests: {threads} threads, {descriptors} open files and sockets, {megabytes:+.1f} MB")
+    print(f"24 idle hours: {idle_day() * 1000:.0f} ms")
     print(f"24 hours with an hourly CronJob: {one_day():.1f} s")
 
 

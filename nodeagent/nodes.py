@@ -20,6 +20,7 @@ from minikube_py.api.types.coordination_v1 import Lease, LeaseSpec
 from minikube_py.api.types.core_v1 import ConfigMap, Node, NodeAddress, NodeCondition, NodeSystemInfo
 from minikube_py.api.types.meta_v1 import OwnerReference
 from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime.clock import Routine
 
 from .addresses import AddressPools, claim_slot
 
@@ -114,7 +115,7 @@ class NodeManager:
             self._leases[key] = await self._write_lease(known or await self._lease_of(node))
         except (Conflict, NotFound):
             self._leases[key] = await self._write_lease(await self._lease_of(node))
-        return RENEW_SECONDS
+        return Routine(RENEW_SECONDS, name=Key(LEASE_NAMESPACE, key.name))
 
     async def _lease_of(self, node: Node) -> Lease:
         name = node.metadata.name

@@ -12,6 +12,7 @@ from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler, Horizo
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Clock, Manager, by_namespace, save_changes
+from minikube_py.runtime.clock import Routine
 
 from ..shared.base import Loop
 from .behavior import ScalingHistory, TimedReplicas
@@ -35,6 +36,13 @@ class _StatusBuilder:
         self.status = hpa.status
         self.now = clock.timestamp()
         self._before = hpa.status.conditions
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether time alone will change nothing: every metric was read, and no window or rate holds the size back."""
+        reasons = {each.reason for each in self.status.conditions or ()}
+        is_held_back = "ReadyForNewScale" not in reasons or reasons & {"ScaleUpLimit", "ScaleDownLimit"}
+        return not is_held_back and MetricStatus() not in (self.status.current_metrics or ())
 
     def set(self, **fields: Any) -> None:
         self.status = replace(self.status, **fields)
@@ -81,7 +89,7 @@ class HorizontalPodAutoscalerController(Loop):
             if decision := await self._decide(hpa, scale, history, report):
                 await self._rescale(hpa, request, scale, *decision, history, report)
         await save_changes(self.client, hpa, replace(hpa, status=report.status), subresource="status")
-        return SYNC_SECONDS
+        return Routine(SYNC_SECONDS) if report.is_steady else SYNC_SECONDS
 
     async def _scale_request(self, hpa: HorizontalPodAutoscaler) -> Request:
         target = hpa.spec.scale_target_ref

@@ -9,6 +9,7 @@ from minikube_py.api.rules.nodes import LEASE_NAMESPACE, readiness
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import Node, NodeCondition, Pod
 from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime.clock import Watchdog
 from minikube_py.runtime.index import by_node
 
 from ..shared.base import Loop, together
@@ -84,7 +85,7 @@ class HealthMonitor(Loop):
                 heartbeat.heard = self.clock.now()
         if (remaining := heartbeat.heard + grace - self.clock.now()) > 0:
             heartbeat.check_due = heartbeat.heard + grace
-            return remaining
+            return Watchdog(remaining, routine=Key(LEASE_NAMESPACE, key.name))
         self._outage.record_silent_node()
         await save_changes(
             self.client, node, _unknown(node, self.clock.timestamp()), subresource="status", guarded=True

@@ -111,6 +111,10 @@ class ApiServer:
     def requests_in_flight(self) -> int:
         return sum(self.metrics.in_flight)
 
+    @property
+    def open_watches(self) -> list[Request]:
+        return [request for watch in self._gate.watches if (request := watch.request_if_open)]
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         await self.storage.open()

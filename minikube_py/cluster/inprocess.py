@@ -20,6 +20,7 @@ from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client, Connection
 from minikube_py.client.transport import EventStream
+from minikube_py.cluster.routines import OWN_INFORMER, RoutineSkipper
 from minikube_py.runtime import JumpingClock, Manager
 
 # A commit wakes a watch, which wakes a controller, in as many turns of the loop.
@@ -29,8 +30,9 @@ _TURNS_TO_PROPAGATE = 4
 class _ComponentTransport(LocalTransport):
     def watch(self, request: Request) -> EventStream:
         """A watch with no timeout is never cut off here, so it needs no bookmarks to resume from."""
-        lasts = not (request.timeout_seconds or request.send_initial_events)
-        return super().watch(structs.replace(request, allow_watch_bookmarks=False) if lasts else request)
+        if not (request.timeout_seconds or request.send_initial_events):
+            request = structs.replace(request, allow_watch_bookmarks=False, agent=request.agent or OWN_INFORMER)
+        return super().watch(request)
 
 
 class InProcessCluster:
@@ -39,6 +41,7 @@ class InProcessCluster:
         self.clock = clock
         self.managers = list(managers)  # Add your own, so that `settle` waits for it too.
         self.client = Client(LocalTransport(server))
+        self._routines = RoutineSkipper(server, clock)
 
     async def settle(self, patience: float = inf) -> None:
         """Returns when no work is left before the next timer fires."""
@@ -53,11 +56,12 @@ class InProcessCluster:
     async def advance(self, seconds: float, patience: float = inf) -> None:
         """Advances cluster time. Each timer fires at its due time, and its work finishes before the next fires.
 
+        Rounds of a `Routine` that nobody could observe are left out.
         Raises `TimeoutError` if the work of one moment takes more than `patience` seconds of real time.
         """
         end = self.clock.now() + seconds
         await self._until_idle(patience)
-        while (deadline := self.clock.next_deadline()) is not None and deadline <= end:
+        while (deadline := self._routines.next_deadline(end)) <= end:
             self.clock.jump_to(deadline)
             await self._until_idle(patience)
         self.clock.jump_to(end)

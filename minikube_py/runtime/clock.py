@@ -4,9 +4,9 @@ import asyncio
 import heapq
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from itertools import count
-from typing import Protocol
+from typing import Protocol, Self
 
 from msgspec import Struct
 
@@ -17,6 +17,33 @@ _LEAST_STEP_SECONDS = 1.0  # A smaller step back may be only the time between re
 
 class Timer(Protocol):
     def cancel(self) -> None: ...
+
+
+class Routine(float):
+    """The period of work, such as a heartbeat, whose rounds are all alike for as long as nothing else changes.
+
+    It is used like any other delay. A clock that jumps may leave out all rounds but the last before something else
+    happens, or before the time `until`, from which a round may find something new.
+    """
+
+    name: Hashable
+    until: float
+
+    def __new__(cls, seconds: float, *, name: Hashable = None, until: float = math.inf) -> Self:
+        delay = super().__new__(cls, seconds)
+        delay.name, delay.until = name, until
+        return delay
+
+
+class Watchdog(float):
+    """The delay of a check that the `Routine` of that name still runs. It is put off when rounds are left out."""
+
+    routine: Hashable
+
+    def __new__(cls, seconds: float, *, routine: Hashable) -> Self:
+        delay = super().__new__(cls, seconds)
+        delay.routine = routine
+        return delay
 
 
 class Clock:
@@ -69,6 +96,7 @@ class _Timer(Struct, order=True):
     deadline: float
     sequence: int  # Unique, so callbacks are never compared.
     callback: Callable[[], object] | None
+    delay: float
 
     def cancel(self) -> None:
         self.callback = None
@@ -83,12 +111,14 @@ class JumpingClock(Clock):
         self._timers: list[_Timer] = []
         self._sequence = count()
         self._wakeup: Timer | None = None
+        self._last_change = 0  # Timers with a higher sequence number were set since then.
+        self._skipped_to = -math.inf
 
     def now(self) -> float:
         return self._offset if self._frozen else super().now() + self._offset
 
     def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
-        timer = _Timer(self.now() + delay, next(self._sequence), callback)
+        timer = _Timer(self.now() + delay, next(self._sequence), callback, delay)
         heapq.heappush(self._timers, timer)
         if self._timers[0] is timer:
             self._schedule_wakeup()
@@ -108,6 +138,37 @@ class JumpingClock(Clock):
             if callback := heapq.heappop(self._timers).callback:
                 callback()
         self._schedule_wakeup()
+
+    def note_change(self) -> None:
+        """Says that something other than a `Routine` has happened, so that the next round of each is not left out."""
+        self._last_change = next(self._sequence)
+
+    def skip_routines(self, end: float) -> None:
+        """Puts off each `Routine` to its last round before any other timer, or before `end`."""
+        if self.now() < self._skipped_to:
+            return
+        routines: list[_Timer] = []
+        named: dict[Hashable, _Timer] = {}
+        watchdogs: list[tuple[_Timer, _Timer]] = []
+        while (deadline := self.next_deadline()) is not None and deadline <= end:
+            timer = self._timers[0]
+            if isinstance(timer.delay, Routine) and timer.sequence > self._last_change:
+                routines.append(timer)
+                named[timer.delay.name] = timer
+                end = min(end, timer.delay.until)
+            elif isinstance(timer.delay, Watchdog) and timer.delay.routine in named:
+                watchdogs.append((timer, named[timer.delay.routine]))
+            else:
+                end = deadline
+                break
+            heapq.heappop(self._timers)
+        for timer in routines:
+            timer.deadline += max(0, (end - timer.deadline) // timer.delay) * timer.delay
+            heapq.heappush(self._timers, timer)
+        for timer, routine in watchdogs:
+            timer.deadline = max(timer.deadline, routine.deadline + routine.delay / 2)
+            heapq.heappush(self._timers, timer)
+        self._skipped_to = end
 
     def _schedule_wakeup(self) -> None:
         if self._wakeup is not None:

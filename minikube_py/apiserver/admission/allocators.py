@@ -25,6 +25,7 @@ from minikube_py.apiserver.kinds.core.services.defaults import HEADLESS, has_nod
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.settings import Network, Settings
 from minikube_py.apiserver.storage.watch_cache import Entry
+from minikube_py.runtime.clock import Routine
 from minikube_py.store.contract import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
@@ -183,7 +184,7 @@ class Allocations:
 async def repair_allocations(registry: Registry) -> None:
     """Periodically frees leaked allocations and recreates deleted ones, like Kubernetes' repair controllers."""
     while True:
-        await registry.clock.sleep(REPAIR_SECONDS)
+        await registry.clock.sleep(Routine(REPAIR_SECONDS))
         try:
             for pool in _pools(registry.settings):
                 await registry.storage.catch_up()

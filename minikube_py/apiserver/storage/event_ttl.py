@@ -5,12 +5,14 @@ As in Kubernetes this is the server's job: a controller would have to watch and 
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from math import inf
 from operator import attrgetter
 
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
-from minikube_py.runtime.clock import Clock
+from minikube_py.runtime.clock import Clock, Routine
 from minikube_py.store.contract import CompareFailed, StoreError
 
 log = logging.getLogger(__name__)
@@ -38,9 +40,12 @@ async def expire_events(storage: Storage, clock: Clock, ttl_seconds: float, most
                 del due[:_REMOVED_AT_ONCE]
         except StoreError as error:
             log.warning("cannot expire events: %s", error)
-        soon = await _written_by(list(events.entries()), clock.now() + 2 * SLACK_SECONDS - ttl_seconds)
-        left = (soon[0].time if soon else clock.now()) + ttl_seconds - clock.now()
-        await clock.sleep(left if SLACK_SECONDS < left < 2 * SLACK_SECONDS else SLACK_SECONDS)
+        oldest = await _oldest(list(events.entries()))
+        if SLACK_SECONDS < (left := oldest + ttl_seconds - clock.now()) < 2 * SLACK_SECONDS:
+            await clock.sleep(left)
+        else:
+            lifetime = min(SHORTEST_SECONDS, ttl_seconds) if events.count() > most_events else ttl_seconds
+            await clock.sleep(Routine(SLACK_SECONDS, until=oldest + lifetime - SLACK_SECONDS))
 
 
 async def _due(events: WatchCache, now: float, ttl_seconds: float, most_events: int) -> list[Entry]:
@@ -51,10 +56,18 @@ async def _due(events: WatchCache, now: float, ttl_seconds: float, most_events: 
 
 
 async def _written_by(entries: list[Entry], moment: float) -> list[Entry]:
-    """The Events last written by that moment, oldest first. There can be 100,000, so the search yields to requests."""
-    found: list[Entry] = []
+    """The Events last written by that moment, oldest first."""
+    found = [entry async for chunk in _chunks(entries) for entry in chunk if entry.time <= moment]
+    return sorted(found, key=attrgetter("time"))
+
+
+async def _oldest(entries: list[Entry]) -> float:
+    return min([min(entry.time for entry in chunk) async for chunk in _chunks(entries)], default=inf)
+
+
+async def _chunks(entries: list[Entry]) -> AsyncIterator[list[Entry]]:
+    """There can be 100,000 Events, so a search yields to requests."""
     for start in range(0, len(entries), _READ_AT_ONCE):
         if start:
             await asyncio.sleep(0)
-        found += [entry for entry in entries[start : start + _READ_AT_ONCE] if entry.time <= moment]
-    return sorted(found, key=attrgetter("time"))
+        yield entries[start : start + _READ_AT_ONCE]

@@ -13,7 +13,7 @@ from minikube_py.api.encoding.codec import decode
 from minikube_py.api.meta.objects import ObjectT
 from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCacheEvent, restamp, stamp, unstamp
-from minikube_py.runtime.clock import Clock
+from minikube_py.runtime.clock import Clock, Routine
 from minikube_py.store.contract import CommittedWrite, Guard, Shared, Store, StoreError, StoreFull, Write
 
 log = logging.getLogger(__name__)
@@ -166,7 +166,7 @@ class Storage:
     async def compact_periodically(self) -> None:
         """Keeps the history within its size and age, and has idle watches send bookmarks so that they can resume."""
         while True:
-            timer = self._clock.call_later(COMPACTION_SECONDS, self._compaction_due.set)
+            timer = self._clock.call_later(Routine(COMPACTION_SECONDS), self._compaction_due.set)
             try:
                 await self._compaction_due.wait()
             finally:

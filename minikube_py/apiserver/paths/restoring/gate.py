@@ -28,6 +28,10 @@ _RETRY_SECONDS = 1.0
 
 class TrackedWatch(Watch):
     @property
+    def request_if_open(self) -> Request | None:
+        return self._request if self._is_open else None
+
+    @property
     def cursor_if_behind(self) -> int | None:
         is_idle = self._waiter is not None and not self._waiter.done()
         return self._cursor if self._is_open and not is_idle and self._cursor < self._watch_cache.revision else None
