@@ -28,7 +28,7 @@ PATCH_TYPES = {
 }
 
 
-class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class Request(Struct, frozen=True, omit_defaults=True, gc=False):
     verb: str
     api_version: str = ""
     resource: str = ""
@@ -55,10 +55,10 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     continue_token: str = ""
     timeout_seconds: int = 0
     allow_watch_bookmarks: bool = False
-    send_initial_events: bool | None = None
 
     view: str = ""
     include_object: str = ""
+    send_initial_events: bool | None = None
     parameters: dict[str, str] | None = None
 
 

@@ -68,15 +68,15 @@ class RpcTransport:
             if request.verb == "list":
                 message.in_pieces = True
                 pieces = [each async for each in self._open().follow(message, size)]
-                reply = pieces[-1]
+                reply, body = pieces[-1], b"".join([each.body for each in pieces])
             else:
-                pieces = [reply := await self._open().ask(message, size)]
+                body = (reply := await self._open().ask(message, size)).body
         except Unreachable as failure:
             await self._check_credential(failure)
             raise
         if reply.code >= 400:
             raise error_from_reply(reply.code, reply.body)
-        return Response(b"".join([each.body for each in pieces]), reply.code, reply.revision, tuple(reply.warnings))
+        return Response(body, reply.code, reply.revision, tuple(reply.warnings))
 
     async def watch(self, request: Request) -> EventStream:
         if request.verb != "watch":

@@ -20,7 +20,7 @@ _MEMO_LARGEST_KEY = 16 * 1024
 
 # Map keys are sorted, so equal values are equal bytes. The hook turns a Quantity or a Time into text.
 encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=attrgetter("_encoded"), order="deterministic").encode
-parse: Callable[[bytes], Any] = msgspec.json.Decoder().decode
+parse: Callable[[bytes | msgspec.Raw], Any] = msgspec.json.Decoder().decode
 
 
 @lru_cache(maxsize=4096, typed=True)

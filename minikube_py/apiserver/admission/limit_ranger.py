@@ -24,6 +24,8 @@ Amounts = Mapping[str, Quantity]
 
 
 class LimitRanger(BuiltinPlugin):
+    configured_by = LimitRange
+
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         return (resource, subresource, operation) in _HANDLED
 

@@ -43,6 +43,8 @@ class _NamespaceCharges:
 
 
 class ResourceQuotaAdmission(Plugin):
+    configured_by = ResourceQuota
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._quotas = ResourceQuota.RESOURCE.full_name

@@ -24,7 +24,8 @@ def _errors(request: Request) -> validation.Errors:
         yield validation.too_long("fieldManager", _LONGEST_MANAGER)
     if not request.field_manager.isprintable():
         yield validation.invalid("fieldManager", request.field_manager, "must only contain printable characters")
-    yield from validation.one_of("fieldValidation", request.field_validation, ("", "Ignore", "Strict", "Warn"))
+    if request.field_validation:
+        yield from validation.one_of("fieldValidation", request.field_validation, ("", "Ignore", "Strict", "Warn"))
 
 
 def flag(text: str) -> bool:

@@ -33,7 +33,9 @@ def union(one: FieldSet, other: FieldSet) -> FieldSet:
     merged = one | other
     for step in one.keys() & other.keys():
         mine, theirs = one[step], other[step]
-        if mine or theirs:  # Two leaves make a leaf.
+        if theirs.items() <= mine.items() and (theirs or not mine):  # Nothing is new, as when a field is written again.
+            merged[step] = mine
+        else:
             merged[step] = _node(is_member(mine) or is_member(theirs), union(mine, theirs))
     return merged
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode, is_same, memoized_by_value, parse
+from minikube_py.api.encoding.codec import encode, is_same, parse
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.errors import ApiError, Cause, Conflict
 from minikube_py.api.meta.model import Json
@@ -68,8 +68,7 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time, sen
     me = _entry(ctx, "Update", now)
     mine, others = _split(managers, me)
     if changed:
-        held = bytes(mine.fields_v1) if mine else b""
-        fields = (_edited if len(held) > _CACHED_BYTES else _edited_cached)((changed, removed), held)
+        fields = _tracked(union(difference(_fields(mine), removed), changed) if mine else changed)
         if fields is None:
             return with_metadata(new, managed_fields=old.metadata.managed_fields if old else ())
         mine = replace(me, fields_v1=fields)
@@ -287,19 +286,12 @@ def _added(empty: bytes, data: bytes, schema: Schema) -> Raw | None:
     return _tracked(compare(_parse_empty(empty), parse(data), schema)[0])
 
 
-def _edited(changes: tuple[FieldSet, FieldSet], held: bytes) -> Raw | None:
-    """The encoded fields of a manager who held these, after it has changed some and removed others."""
-    changed, removed = changes
-    return _tracked(union(difference(parse(held or b"{}"), removed), changed))
-
-
 def _tracked(fields: FieldSet) -> Raw | None:
     return Raw(text) if fields and (text := encode(fields)).find(_KEYLESS) < 0 else None
 
 
 _parse_empty = lru_cache(maxsize=64)(parse)
 _added_cached = lru_cache(maxsize=256)(_added)
-_edited_cached = memoized_by_value(_edited)  # A controller writes the same fields again and again.
 
 
 def _ownable_metadata(meta: ObjectMeta) -> ObjectMeta:
@@ -345,7 +337,7 @@ def _split(managers: Managers, me: ManagedFieldsEntry) -> tuple[ManagedFieldsEnt
 
 
 def _fields(entry: ManagedFieldsEntry | None) -> FieldSet:
-    fields: FieldSet = parse(bytes(entry.fields_v1) or b"{}") if entry else {}
+    fields: FieldSet = parse(entry.fields_v1 or b"{}") if entry else {}
     return fields
 
 

@@ -1,14 +1,16 @@
 """The admission chain: plugins that may change or refuse a write. The plugins are in `apiserver/admission`."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Self
 
 from minikube_py.api.meta.errors import Forbidden
-from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api.meta.objects import Object, ObjectT
 from minikube_py.api.meta.resources import Resource
 from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.apiserver.storage.objects import Storage
+from minikube_py.apiserver.storage.watch_cache import WatchCache
 from minikube_py.store.contract import Guard, OutcomeUnknown
 
 
@@ -44,6 +46,8 @@ class Attributes:
 class Plugin:
     """An admission plugin. It overrides `mutate`, `validate` or both, and raises an `ApiError` to refuse a write."""
 
+    configured_by: type[Object] | None = None  # A kind such as LimitRange. While there is none, the plugin is skipped.
+
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         """Whether the plugin applies to such writes. The chain remembers the answer."""
         return True
@@ -55,11 +59,13 @@ class Plugin:
         """May refuse the validated object that is about to be stored."""
 
 
-Step = Callable[[Attributes], Awaitable[None]]
+# A plugin's method, and the objects that configure the plugin.
+Step = tuple[Callable[[Attributes], Awaitable[None]], WatchCache | None]
 
 
 class Chain:
-    def __init__(self) -> None:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self._plugins: list[Plugin] = []
         self._steps: dict[tuple[str, Resource, str, str], Sequence[Step]] = {}
 
@@ -67,18 +73,15 @@ class Chain:
         self._plugins += plugins
         self._steps.clear()
 
-    async def mutate(self, attrs: Attributes) -> None:
-        for step in self._steps_for("mutate", attrs):
-            await step(attrs)
+    def mutate(self, attrs: Attributes) -> Awaitable[None]:
+        return _run(self._steps_for("mutate", attrs), attrs)
 
-    async def validate(self, attrs: Attributes) -> None:
-        for step in self._steps_for("validate", attrs):
-            await step(attrs)
+    def validate(self, attrs: Attributes) -> Awaitable[None]:
+        return _run(self._steps_for("validate", attrs), attrs)
 
-    async def mutate_before(self, plugin: Plugin, attrs: Attributes) -> None:
+    def mutate_before(self, plugin: Plugin, attrs: Attributes) -> Awaitable[None]:
         """Runs the mutating plugins that come before this one again."""
-        for step in takewhile(lambda each: each != plugin.mutate, self._steps_for("mutate", attrs)):
-            await step(attrs)
+        return _run(takewhile(lambda each: each[0] != plugin.mutate, self._steps_for("mutate", attrs)), attrs)
 
     async def admit(self, ctx: RequestContext, sent: ObjectT, operation: str = "CREATE") -> ObjectT:
         """Runs both phases on an object that is posted but not stored, such as a Binding."""
@@ -94,8 +97,17 @@ class Chain:
         key = (phase, attrs.ctx.strategy.resource, attrs.ctx.request.subresource, attrs.operation)
         if (steps := self._steps.get(key)) is None:
             steps = self._steps[key] = [
-                getattr(plugin, phase)
+                (getattr(plugin, phase), self._configuration_of(plugin))
                 for plugin in self._plugins
                 if getattr(type(plugin), phase) is not getattr(Plugin, phase) and plugin.handles(*key[1:])
             ]
         return steps
+
+    def _configuration_of(self, plugin: Plugin) -> WatchCache | None:
+        return plugin.configured_by and self._storage.watch_cache(plugin.configured_by.RESOURCE.full_name)
+
+
+async def _run(steps: Iterable[Step], attrs: Attributes) -> None:
+    for step, configuration in steps:
+        if configuration is None or not configuration.is_empty:
+            await step(attrs)

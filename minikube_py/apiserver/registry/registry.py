@@ -18,7 +18,7 @@ from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.apiserver.auth.authorizer import Authorizer
 from minikube_py.apiserver.auth.tokens import Tokens
-from minikube_py.apiserver.encoding.request_body import check_shape
+from minikube_py.apiserver.encoding.request_body import MAX_VALUES, check_shape
 from minikube_py.apiserver.registry import admission
 from minikube_py.apiserver.registry.catalog import Catalog
 from minikube_py.apiserver.registry.kubelet_connections import KubeletConnections
@@ -48,7 +48,7 @@ class Registry:
         self.clock = clock
         self.random = random
         self.settings = settings
-        self.admission = admission.Chain()
+        self.admission = admission.Chain(storage)
         self.lister = Lister(storage)
         self.tokens = Tokens(storage, clock, settings.tokens, settings.signer, settings.issuers, settings.audiences)
         self.authorizer = Authorizer(storage, settings.authorization_modes, settings.allows_anonymous)
@@ -91,13 +91,15 @@ class Registry:
         keeps_version = ctx.request.dry_run and not previous  # As in Kubernetes, it repeats the one that it was sent.
         value = await ctx.strategy.stored_form(ctx, obj if keeps_version else with_metadata(obj, resource_version=""))
         if not deletes:
-            _check_size(value)
+            _check_size(ctx, value)
         if ctx.request.fence:
             checks = (*checks, partial(self._check_lease, ctx))
-        key, guards = obj.key, [check() for check in checks] if checks else []
+        cache, key = self.storage.watch_cache(ctx.strategy.stored_as), obj.key
+        store = _dry_run if ctx.request.dry_run else self.storage.delete if deletes else self.storage.commit
+        guards = [check() for check in checks] if checks else []
         while True:
             try:
-                revision = await self._store(ctx, key, value, previous, deletes, guards)
+                revision = await store(cache, key, value, previous=previous, writer=ctx.writer, guards=guards)
                 break
             except CompareFailed:
                 checked, guards = guards, [check() for check in checks]
@@ -132,20 +134,6 @@ class Registry:
         response = Response(b"", 200, revision, tuple(dict.fromkeys(ctx.warnings)), rest=rest)
         return response if rest.size > PIECE_BYTES else response.whole()
 
-    async def _store(
-        self, ctx: RequestContext, key: Key, value: bytes, previous: int, deletes: bool, guards: Sequence[Guard]
-    ) -> int:
-        watch_cache = self.storage.watch_cache(ctx.strategy.stored_as)
-        if ctx.request.dry_run:
-            if not previous and watch_cache.get(key):
-                raise CompareFailed(key)
-            return previous
-        if deletes:
-            return await self.storage.delete(
-                watch_cache, key, value, previous=previous, writer=ctx.writer, guards=guards
-            )
-        return await self.storage.commit(watch_cache, key, value, previous=previous, writer=ctx.writer, guards=guards)
-
     def _check_lease(self, ctx: RequestContext) -> Guard:
         """Refuses a write from a leader whose lease has passed to another. The request's `fence` names the lease."""
         namespace, name, holder = (*ctx.request.fence.split("/", 2), "", "")[:3]
@@ -162,10 +150,18 @@ class SubresourceHandler(Subresource):
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response: ...
 
 
-def _check_size(value: bytes) -> None:
+async def _dry_run(cache: WatchCache, key: Key, value: bytes, /, *, previous: int, **_: object) -> int:
+    if not previous and cache.get(key):
+        raise CompareFailed(key)
+    return previous
+
+
+def _check_size(ctx: RequestContext, value: bytes) -> None:
     if len(value) > MAX_OBJECT_BYTES:
         raise TooLarge(f"the object is too large: {len(value)} bytes, and the limit is {MAX_OBJECT_BYTES}")
-    check_shape(value, "the object")  # A series of patches can build what no one request could hold.
+    # A series of patches can build what no one request could hold, and a custom object's managedFields are deeper.
+    if len(value) > MAX_VALUES or ctx.request.verb == "patch" or not ctx.strategy.has_builtin_schema:
+        check_shape(value, "the object")
 
 
 def _with_internal_errors(pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -109,6 +109,10 @@ class WatchCache:
         names = self._namespaces.get(namespace)
         return names.get(name) if names else None
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._namespaces
+
     def has_any(self, namespace: str) -> bool:
         """Whether the namespace has any object. For a cluster-scoped resource, pass the empty string."""
         return namespace in self._namespaces

@@ -83,6 +83,8 @@ class _BoundPolicy:
 
 
 class PolicyAdmission(Plugin):
+    configured_by = Binding
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._policies, self._bindings = (

@@ -94,7 +94,7 @@ class _Webhooks(Plugin):
 
 
 class MutatingAdmissionWebhook(_Webhooks):
-    kind = v1.MutatingWebhookConfiguration
+    configured_by = kind = v1.MutatingWebhookConfiguration
 
     async def mutate(self, attrs: Attributes) -> None:
         if not (hooks := self._hooks()):
@@ -115,7 +115,7 @@ class MutatingAdmissionWebhook(_Webhooks):
 
 
 class ValidatingAdmissionWebhook(_Webhooks):
-    kind = v1.ValidatingWebhookConfiguration
+    configured_by = kind = v1.ValidatingWebhookConfiguration
 
     async def validate(self, attrs: Attributes) -> None:
         if not (hooks := self._hooks()):

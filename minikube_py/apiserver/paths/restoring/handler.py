@@ -25,7 +25,7 @@ class RestorePath:
         """`plugins` are the admission plugins that must see the restored Services and CRDs."""
         self._registry = registry
         self._gate = gate
-        self._chain = Chain()
+        self._chain = Chain(registry.storage)
         self._chain.add(*plugins)
         self._writing: asyncio.Task[Response] | None = None
         self._waiting: tuple[str, Restoration, asyncio.TimerHandle] | None = None  # A load that awaits its next part.

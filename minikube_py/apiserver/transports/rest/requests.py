@@ -1,8 +1,9 @@
 """Parses an HTTP method, path and query into a `Request`, as Kubernetes' RequestInfo does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request
@@ -12,7 +13,7 @@ from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import parse_duration
 from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
 
-Query = dict[str, list[str]]
+Query = Mapping[str, Sequence[str]]
 Fields = dict[str, Any]  # The fields of a `Request`.
 
 # By method, and whether the address names one object.
@@ -60,6 +61,15 @@ OPTIONS: dict[str, _Options] = {
     "delete": _SHOWING,
     "deletecollection": _LISTING,
 }
+
+
+_LONGEST_CACHED_QUERY = 512
+_parse_query = partial(parse_qs, keep_blank_values=True)
+_parse_short_query = lru_cache(maxsize=256)(_parse_query)  # A client sends the same options again and again.
+
+
+def parse_query(text: str) -> Query:
+    return (_parse_query if len(text) > _LONGEST_CACHED_QUERY else _parse_short_query)(text)
 
 
 def address(method: str, path: str, query: Query, *, is_proxied: bool = False) -> Fields:
@@ -154,6 +164,6 @@ def _read(known: _Options, query: Query) -> Fields:
 
 
 def _delete_options(query: Query) -> Json:
-    found = _read(_DELETING, query) | {"dryRun": query.get("dryRun", [])}
+    found = _read(_DELETING, query) | {"dryRun": list(query.get("dryRun", ()))}
     preconditions = {name: value for name, value in _read(_PRECONDITIONS, query).items() if value}
     return found | {"preconditions": preconditions} if preconditions else found

@@ -7,7 +7,7 @@ from functools import lru_cache
 from hashlib import sha256
 from random import randint
 from typing import cast
-from urllib.parse import parse_qs, unquote
+from urllib.parse import unquote
 
 from aiohttp import web_request, web_response, web_server
 from aiohttp.web_protocol import RequestHandler
@@ -63,7 +63,7 @@ class HttpService(web_server.Server):
         connection = cast(Connection, http.protocol)
         connection.mark_busy()
         try:
-            return await self._answer(http)
+            return await self._answer(http, connection)
         finally:
             connection.mark_idle()
 
@@ -86,7 +86,7 @@ class HttpService(web_server.Server):
             cast(Connection, http.protocol).cut()
         return reply
 
-    async def _answer(self, http: Http) -> Reply:
+    async def _answer(self, http: Http, connection: Connection) -> Reply:
         # A later header must not hide an earlier Impersonate-Group, so the credentials read the list.
         pairs = [(name.decode("latin-1").lower(), value.decode(errors="replace")) for name, value in http.raw_headers]
         headers = dict(pairs)
@@ -94,9 +94,7 @@ class HttpService(web_server.Server):
         path, query = _target(http)
         pretty = flag(query["pretty"][0]) if "pretty" in query else agent.startswith(_READ_BY_PEOPLE)
         try:
-            user = await self._server.identify(
-                Credentials.from_headers(pairs, cast(Connection, http.protocol).certificate)
-            )
+            user = await self._server.identify(Credentials.from_headers(pairs, connection.certificate))
             prefix = found[0] if (found := proxy.PREFIX.match(http.raw_path)) else ""
             if prefix or (self._server.aggregator.servers and self._server.aggregator.server_at(path)):
                 return await self._proxy(http, user, requests.proxied(http.method, path, query, prefix), prefix)
@@ -125,8 +123,7 @@ class HttpService(web_server.Server):
             if verb == "watch":
                 request = replace(request, timeout_seconds=request.timeout_seconds or randint(*_WATCH_SECONDS))
                 batches = await self._flow.watch(user, request, over_http=True)
-                lines = self._event_lines.of(batches, cast(Connection, http.protocol))
-                return await self._stream(http, Response(b""), lines)
+                return await self._stream(http, Response(b""), self._event_lines.of(batches, connection))
             answering = self._flow.handle(user, request, media_type)
             response = await (_within(timeout, answering) if timeout > 0 else answering)
             if isinstance(response, Proxying):  # An extension server has just come up, or the path was oddly quoted.
@@ -145,7 +142,7 @@ class HttpService(web_server.Server):
             style = _style(form, pretty) if response.content_type == JSON else None
             response = await _styled(response, style)
         except Unreachable:
-            http.protocol.force_close()
+            connection.force_close()
             return Reply()
         except ApiError as error:
             return await self._refusal(error, path, _style(accept.negotiate(accepted), pretty))
@@ -234,7 +231,7 @@ async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
 def _target(http: Http) -> tuple[str, requests.Query]:
     target = http.raw_path.encode(errors="surrogateescape").decode(errors="replace")
     path, _, query = target.partition("?")
-    return unquote(path), parse_qs(query, keep_blank_values=True) if query else {}
+    return unquote(path), requests.parse_query(query) if query else {}
 
 
 def _own_address(http: Http) -> str:
