@@ -4,20 +4,20 @@
 kube-controller-manager, the same code serves ReplicationControllers, the older form of ReplicaSets.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sized
 from typing import Any, ClassVar, NamedTuple
 
-from minikube_py.api import ApiError, Key, Selector, Time, controller_of, replace
+from minikube_py.api import ApiError, Key, Time, controller_of, replace
 from minikube_py.api.meta.objects import find_condition, without_condition
-from minikube_py.api.rules.pods import is_active, is_ready
+from minikube_py.api.rules.pods import is_active
 from minikube_py.api.types.apps_v1 import ReplicaSet, ReplicaSetCondition
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec, ReplicationController, ReplicationControllerCondition
 from minikube_py.runtime import Informer, Manager, by_controller
 from minikube_py.runtime.status import StatusWriter
 
-from .shared.availability import Availability
+from .shared.active_pods import ActivePods
 from .shared.base import Loop, is_namespace_terminating
-from .shared.controller_ref import ControllerRefManager
+from .shared.census import OwnedPods
 from .shared.pod_control import PodControl, burst_limit
 
 Replicated = ReplicaSet | ReplicationController
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     delete: int = 0
 
 
-def plan(rs: Replicated, pods: Sequence[Pod]) -> Plan:
+def plan(rs: Replicated, pods: Sized) -> Plan:
     """The next step from the active `pods` towards `spec.replicas`."""
     if rs.is_deleting:
         return Plan()  # Replacing its pods would fight the garbage collector.
@@ -38,16 +38,15 @@ def plan(rs: Replicated, pods: Sequence[Pod]) -> Plan:
     return Plan(create=min(missing, limit)) if missing > 0 else Plan(delete=min(-missing, limit))
 
 
-def status(rs: Replicated, pods: Sequence[Pod], step: Plan, failure: ApiError | None, now: float) -> Any:
+def status(rs: Replicated, pods: ActivePods, step: Plan, failure: ApiError | None, now: float) -> Any:
     """The status to report after `step` has been carried out, or has met `failure`."""
-    created, ready = 0 if failure else step.create, sum(map(is_ready, pods))
-    has_template_labels = Selector.of(_template(rs).metadata.labels).matches
+    created = 0 if failure else step.create
     return replace(
         rs.status,
         replicas=len(pods) + created,
-        fully_labeled_replicas=sum(has_template_labels(pod.metadata.labels) for pod in pods) + created,
-        ready_replicas=ready,
-        available_replicas=ready - len(Availability(rs.spec.min_ready_seconds, now).waits(pods)),
+        fully_labeled_replicas=len(pods.fully_labeled) + created,
+        ready_replicas=len(pods.ready),
+        available_replicas=len(pods.available),
         observed_generation=rs.metadata.generation,
         conditions=_conditions(rs, step, failure, now),
     )
@@ -63,15 +62,16 @@ class ReplicaSetController(Loop):
         self._siblings = self._replica_sets.index(by_controller)
         controller = manager.controller(self.name, self.reconcile)
         controller.watch(self._replica_sets)
-        controller.queue.pace_by(self._steady_size)
-        self._pods = ControllerRefManager(self.client, controller, self._replica_sets, manager.informer(Pod))
+        self._pods = OwnedPods[ActivePods](self, controller, self._replica_sets, manager.informer(Pod))
         self._control = PodControl(self)
         self._status = StatusWriter(self.client, controller, self._replica_sets)
 
     async def reconcile(self, key: Key) -> float | None:
         if (rs := self._replica_sets.get(key)) is None:
+            self._pods.forget(key)
             return None
-        pods = list(filter(is_active, await self._pods.claim(rs, eligible=is_active)))
+        basis = rs.spec.min_ready_seconds, _template(rs).metadata.labels
+        pods = await self._pods.census(rs, lambda: ActivePods(*basis), basis, eligible=is_active)
         step = plan(rs, pods)
         failure = await self._carry_out(rs, pods, step)
         new = status(rs, pods, step, failure, now := self.clock.now())
@@ -80,9 +80,9 @@ class ReplicaSetController(Loop):
         if failure and not is_namespace_terminating(failure):
             raise failure
         # No event tells when a ready pod has passed minReadySeconds, so ask to run again then.
-        return min(Availability(rs.spec.min_ready_seconds, now).waits(pods), default=None)
+        return pods.next_change(now)
 
-    async def _carry_out(self, rs: Replicated, pods: Sequence[Pod], step: Plan) -> ApiError | None:
+    async def _carry_out(self, rs: Replicated, pods: ActivePods, step: Plan) -> ApiError | None:
         """Creates or deletes pods. A refusal is returned, since the status must report it before it is raised."""
         try:
             if step.create:
@@ -99,11 +99,6 @@ class ReplicaSetController(Loop):
         if owner := controller_of(rs):
             for sibling in self._siblings[rs.metadata.namespace, owner.uid]:
                 yield from self._pods.of(sibling)
-
-    def _steady_size(self, key: Key) -> int:
-        """The number of pods, or 0 while the ReplicaSet is being scaled: that must not be slowed down."""
-        rs = self._replica_sets.last_known(key)
-        return rs.status.replicas if rs and rs.status.replicas == rs.spec.replicas else 0
 
 
 class ReplicationManager(ReplicaSetController):

@@ -1,18 +1,15 @@
-"""Pure decisions for a DaemonSet: which nodes get a pod next, which pods are deleted, and what the status is."""
+"""Pure decisions for a DaemonSet: which nodes get a pod next, and which pods are deleted."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from minikube_py.api import replace
 from minikube_py.api.rules.pods import is_finished, is_ready, share_of
-from minikube_py.api.types.apps_v1 import DaemonSet, DaemonSetStatus
+from minikube_py.api.types.apps_v1 import DaemonSet, RollingUpdateDaemonSet
 from minikube_py.api.types.core_v1 import Pod
 
-from ..shared.availability import Availability
-from ..shared.history import revision_of
-from .placement import Fit, node_of
+from .census import DaemonSetCensus, Group
+from .placement import Fit
 
 
 @dataclass(slots=True)
@@ -33,25 +30,22 @@ class _NodePods(NamedTuple):
 
 
 class Planner:
-    """Groups a DaemonSet's pods by node, and plans from that. `latest` is the hash of the current template."""
+    """Plans for the nodes that are not settled, and for as many outdated ones as the update strategy could take."""
 
-    def __init__(
-        self, ds: DaemonSet, fits: Mapping[str, Fit], pods: Iterable[Pod], latest: str, availability: Availability
-    ) -> None:
-        self._ds = ds
-        self._fits = fits
-        self._latest = latest
-        self._is_available = availability.holds
-        self._wanted = [node for node, fit in fits.items() if fit is Fit.WANTED]
-        self._pods: dict[str, list[Pod]] = defaultdict(list)  # On each node, the pod to keep comes first.
-        for pod in sorted(pods, key=self._seniority):
-            if (node := node_of(pod)) and not (pod.is_deleting and is_finished(pod)):
-                self._pods[node].append(pod)
+    def __init__(self, ds: DaemonSet, census: DaemonSetCensus) -> None:
+        strategy, wanted = ds.spec.update_strategy, census.nodes.count(Group.WANTED)
+        self._surge = self._most_unavailable = 0  # Neither allows an update under OnDelete.
+        if strategy.type == "RollingUpdate":
+            bounds = strategy.rolling_update or RollingUpdateDaemonSet()
+            self._surge = share_of(bounds.max_surge or 0, wanted, round_up=True)
+            self._most_unavailable = max(share_of(bounds.max_unavailable or 0, wanted, round_up=True), 1)
+        outdated = census.nodes[Group.OUTDATED][: self._surge or self._most_unavailable]
+        # Copied, since a node may change while `plan` runs in a thread.
+        self.fits = {node: census.fits.get(node) for node in (*census.nodes[Group.UNSETTLED], *outdated)}
+        self._pods_on, self._is_new, self._is_available = census.pods_on, census.is_new, census.is_available
 
     def plan(self) -> DaemonSetPlan:
-        plan, bounds = DaemonSetPlan(), self._ds.spec.update_strategy.rolling_update
-        is_rolling = self._ds.spec.update_strategy.type == "RollingUpdate"
-        surge = self._share(bounds.max_surge) if is_rolling and bounds else 0
+        plan, surge = DaemonSetPlan(), self._surge
         slots = self._remove_misplaced(plan, may_surge=surge > 0)
         # Without a surge, a node's next pod waits until the last has stopped.
         plan.create += [
@@ -61,30 +55,15 @@ class Planner:
         ]
         if surge:
             self._add_then_remove(plan, slots, surge)
-        elif is_rolling:
-            self._remove_then_add(plan, slots, max(self._share(bounds.max_unavailable) if bounds else 0, 1))
+        elif self._most_unavailable:
+            self._remove_then_add(plan, slots, self._most_unavailable)
         return plan
-
-    def status(self) -> DaemonSetStatus:
-        placed = [self._pods[node][0] for node in self._wanted if node in self._pods]
-        available = sum(map(self._is_available, placed))
-        return replace(
-            self._ds.status,
-            observed_generation=self._ds.metadata.generation,
-            desired_number_scheduled=len(self._wanted),
-            current_number_scheduled=len(placed),
-            number_misscheduled=sum(self._fits.get(node) in (Fit.ALLOWED, Fit.BARRED) for node in self._pods),
-            updated_number_scheduled=sum(map(self._is_new, placed)),
-            number_ready=sum(map(is_ready, placed)),
-            number_available=available,
-            number_unavailable=len(self._wanted) - available,
-        )
 
     def _remove_misplaced(self, plan: DaemonSetPlan, *, may_surge: bool) -> list[_NodePods]:
         """Plans the deletions that no update strategy affects, and returns the pods that each node keeps."""
-        slots = [_NodePods(node, True, None, None) for node in self._wanted if node not in self._pods]
-        for node, pods in self._pods.items():
-            fit, live = self._fits.get(node), [pod for pod in pods if not pod.is_deleting]
+        slots = []
+        for node, fit in self.fits.items():
+            live = [pod for pod in self._pods_on(node) if not pod.is_deleting]
             if fit is None:
                 # The pod garbage collector deletes the pods that were bound to a deleted node.
                 plan.delete += [pod for pod in live if not pod.spec.node_name]
@@ -130,16 +109,5 @@ class Planner:
         plan.create += serving[: max(room, 0)]
 
     def _is_vacant(self, node: str, *, may_surge: bool) -> bool:
-        pods = self._pods.get(node, ())
+        pods = self._pods_on(node)
         return all(pod.is_deleting for pod in pods) if may_surge else not pods
-
-    def _share(self, amount: int | str | None) -> int:
-        return share_of(amount or 0, len(self._wanted), round_up=True)
-
-    def _is_new(self, pod: Pod) -> bool:
-        return revision_of(pod) == self._latest
-
-    def _seniority(self, pod: Pod) -> tuple[bool, str, bool, bool, str]:
-        # Timestamps are whole seconds, and here a rollout can fall within one.
-        meta = pod.metadata
-        return not pod.spec.node_name, meta.creation_timestamp or "", self._is_new(pod), not is_ready(pod), meta.name

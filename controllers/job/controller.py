@@ -12,12 +12,12 @@ from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, save_changes
 
 from ..shared.base import Loop, is_namespace_terminating, off_loop
-from ..shared.controller_ref import ControllerRefManager
+from ..shared.census import OwnedPods
 from ..shared.pod_control import MOST_AT_ONCE, PodControl
 from . import sizing
 from .outcome import SUCCESS, Outcome, outcome_of
 from .pods import tracked, with_index
-from .progress import JobProgress
+from .progress import JobProgress, OpenPods
 from .sizing import FailureBackoff, index_retry_time
 from .tracking import OrphanPodReleaser, account, is_ours, release
 
@@ -28,9 +28,7 @@ class JobController(Loop):
         self._jobs = manager.informer(Job)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._jobs)
-        self._pods = ControllerRefManager(
-            self.client, self._controller, self._jobs, manager.informer(Pod), on_adoption=tracked
-        )
+        self._pods = OwnedPods[OpenPods](self, self._controller, self._jobs, manager.informer(Pod), on_adoption=tracked)
         self._control = PodControl(self)
         self._backoffs: dict[str, FailureBackoff] = {}
         self._jobs.on_change(self._forget_backoff)
@@ -39,9 +37,10 @@ class JobController(Loop):
     async def reconcile(self, key: Key) -> None:
         job = self._jobs.get(key)
         if job is None or not is_ours(job) or final_condition(job):
+            self._pods.forget(key)
             return
         backoff = self._backoffs.setdefault(job.metadata.uid, FailureBackoff())
-        pods = await self._pods.claim(job)
+        pods = list((await self._pods.census(job, OpenPods, basis=None)).by_name.values())
         if not all(map(controller_of, pods)):
             return  # Some have just been adopted, which brings another pass.
         progress = await off_loop(len(pods), lambda: JobProgress(job, pods))

@@ -2,12 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 
+from minikube_py.api import controller_of
 from minikube_py.api.rules.pods import is_active, is_finished
 from minikube_py.api.types.batch_v1 import Job, UncountedTerminatedPods
 from minikube_py.api.types.core_v1 import Pod
 
+from ..shared.census import Census
 from .indexes import Indexes
 from .pods import INDEX, failures_before, finish_time, is_tracked, number_in, policy_match
+
+
+class OpenPods(Census):
+    """A Job's pods, without those that have finished and been counted: no pass needs to read those again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_name: dict[str, Pod] = {}
+
+    def count(self, name: str, pod: Pod | None, *, is_available: bool) -> None:
+        if pod is not None and (not is_finished(pod) or is_tracked(pod) or not controller_of(pod)):
+            self.by_name[name] = pod
+        else:
+            self.by_name.pop(name, None)
 
 
 class JobProgress:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from minikube_py.api.types.core_v1 import Pod
 
-from ..shared.pod_order import cheapest_to_lose
+from ..shared.pod_order import cheapest_to_lose, worth_of
 from .indexes import Indexes
 from .pods import COUNTED_FAILURES, IGNORED_FAILURES, failures_before, finish_time
 from .progress import JobProgress
@@ -51,7 +51,7 @@ def surplus(progress: JobProgress, now: float) -> list[Pod]:
     wanted = _wanted(progress)
     if len(progress.active) <= wanted and not progress.is_indexed:
         return []
-    pods = cheapest_to_lose(progress.active, (), now)
+    pods = cheapest_to_lose(map(worth_of, progress.active), (), now)
     useful = {pod.key for pod in (progress.by_index(pods).values() if progress.is_indexed else pods)}
     pods.sort(key=lambda pod: pod.key in useful)
     return pods[: len(pods) - min(wanted, len(useful))]

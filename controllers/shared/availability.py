@@ -1,6 +1,5 @@
 """A pod is available once it has been ready for its owner's `minReadySeconds`."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from minikube_py.api.rules.pods import is_ready, ready_since
@@ -12,11 +11,10 @@ class Availability(NamedTuple):
     now: float
 
     def holds(self, pod: Pod) -> bool:
-        return is_ready(pod) and not self.waits([pod])
+        return is_ready(pod) and not self.wait(pod)
 
-    def waits(self, pods: Iterable[Pod]) -> list[float]:
-        """For each pod that is ready but not yet available, the seconds until it is."""
-        if not self.min_ready_seconds:
-            return []
-        due = ((ready_since(pod) or self.now) + self.min_ready_seconds for pod in pods if is_ready(pod))
-        return [moment - self.now for moment in due if moment > self.now]
+    def wait(self, pod: Pod) -> float:
+        """The seconds until a ready pod is available, or 0."""
+        if not self.min_ready_seconds or not is_ready(pod):
+            return 0
+        return max((ready_since(pod) or self.now) + self.min_ready_seconds - self.now, 0)

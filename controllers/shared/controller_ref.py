@@ -1,15 +1,16 @@
 """Kubernetes' `ControllerRefManager`: an owner adopts the orphans that its selector matches, and releases strays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Generic
 
 from minikube_py.api import Conflict, Key, NotFound, Object, Selector
 from minikube_py.api.meta.objects import ObjectT, controller_of, controller_reference, with_metadata
 from minikube_py.client import Client
-from minikube_py.runtime import Controller, Informer, by_controller, by_namespace, save_changes
+from minikube_py.runtime import Controller, Informer, by_controller, save_changes
 
-from .base import off_loop, together
+from .base import together
+from .labels import SelectorIndex, by_label, selected
 
 
 class ControllerRefManager(Generic[ObjectT]):
@@ -27,43 +28,55 @@ class ControllerRefManager(Generic[ObjectT]):
         self._client = client
         self._on_adoption = on_adoption
         self._by_controller = dependents.index(by_controller)
-        owners_by_namespace = owners.index(by_namespace)
+        self._orphans = dependents.index(_orphans_by_label)
+        self._kind = owners.resource.kind
+        selectors = SelectorIndex()
+
+        def owner_changed(old: Any, new: Any) -> None:
+            if old is None or new is None or old.spec.selector != new.spec.selector:
+                selectors.put((new or old).key, new and Selector.of(new.spec.selector))
 
         def possible_adopters(old: ObjectT | None, new: ObjectT | None) -> None:
             if new is None or controller_of(new):
                 return
             if old is None or controller_of(old) or old.metadata.labels != new.metadata.labels:
-                for owner in owners_by_namespace[new.metadata.namespace]:
-                    if Selector.of(owner.spec.selector).matches(new.metadata.labels):
-                        controller.enqueue(owner.key)
+                for key in selectors.matching(new.metadata.namespace, new.metadata.labels):
+                    controller.enqueue(key)
 
+        owners.on_change(owner_changed)
         controller.owns(dependents, owners.kind)
         dependents.on_change(possible_adopters, owner_kind="")
 
     def of(self, owner: Object) -> Iterable[ObjectT]:
         return self._by_controller[owner.metadata.namespace, owner.metadata.uid]
 
-    async def claim(
-        self, owner: Any, eligible: Callable[[ObjectT], bool] = bool, *, belongs: Callable[[ObjectT], bool] = bool
-    ) -> list[ObjectT]:
-        """Releases dependents that no longer match, adopts `eligible` orphans that do, and returns the dependents.
-
-        To match, an object must pass `belongs` as well as the owner's selector.
-        """
+    async def claim(self, owner: Any) -> list[ObjectT]:
+        """Releases dependents that no longer match, adopts orphans that do, and returns the dependents."""
         selector = Selector.of(owner.spec.selector)
-        owned, unowned = list(self.of(owner)), list(self._by_controller[owner.metadata.namespace, ""])
-        kept, strays = await off_loop(len(owned), lambda: _split(owned, selector, belongs))
+        kept: list[ObjectT] = []
+        strays: list[ObjectT] = []
+        for each in self.of(owner):
+            (kept if selector.matches(each.metadata.labels) else strays).append(each)
+        return kept + await self._reassign(owner, selector, strays)
+
+    async def _reassign(
+        self, owner: Object, selector: Selector, strays: Sequence[ObjectT], *conditions: Callable[[ObjectT], bool]
+    ) -> list[ObjectT]:
+        """Releases the strays, and adopts the orphans that pass the selector and the conditions. Returns those."""
         if owner.is_deleting:
-            return kept
-        selected, _ = await off_loop(len(unowned), lambda: _split(unowned, selector, belongs))
-        orphans = [each for each in selected if not each.is_deleting and eligible(each)]
+            return []
+        orphans = [
+            each
+            for each in selected(self._orphans, owner.metadata.namespace, selector)
+            if not each.is_deleting and all(holds(each) for holds in conditions)
+        ]
         if orphans:
             await self._confirm_alive(owner)
         if orphans or strays:
             await together(
                 [*(self._release(owner, each) for each in strays), *(self._adopt(owner, each) for each in orphans)]
             )
-        return kept + orphans
+        return orphans
 
     async def _confirm_alive(self, owner: Object) -> None:
         # The cache may not show yet that the owner is being deleted, and that this is why they are orphans.
@@ -82,15 +95,8 @@ class ControllerRefManager(Generic[ObjectT]):
             await save_changes(self._client, stray, released, guarded=True)
 
 
-def _split(
-    objects: Iterable[ObjectT], selector: Selector, belongs: Callable[[ObjectT], bool]
-) -> tuple[list[ObjectT], list[ObjectT]]:
-    """The objects that the selector matches, and the others."""
-    matching: list[ObjectT] = []
-    others: list[ObjectT] = []
-    for each in objects:
-        (matching if selector.matches(each.metadata.labels) and belongs(each) else others).append(each)
-    return matching, others
+def _orphans_by_label(obj: Object) -> Iterable[Hashable]:
+    return () if controller_of(obj) else by_label(obj)
 
 
 def _other_owners(obj: Object, owner: Object) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ from minikube_py.api import ApiError, NotFound, Object, ObjectMeta
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
 
+from .active_pods import ActivePods
 from .base import Loop, is_namespace_terminating, off_loop, owned_metadata, together
 from .pod_order import cheapest_to_lose
 
@@ -53,10 +54,10 @@ class PodControl:
     async def delete(self, owner: Object, pods: Sequence[Pod]) -> None:
         await together(self._delete(owner, pod) for pod in pods)
 
-    async def delete_cheapest(self, owner: Object, pods: Sequence[Pod], count: int, related: Iterable[Pod]) -> None:
+    async def delete_cheapest(self, owner: Object, pods: ActivePods, count: int, related: Iterable[Pod]) -> None:
         """Deletes the first `count` of `pods` in the order of `cheapest_to_lose`."""
         others, now = list(related), self._loop.clock.now()
-        in_order = await off_loop(len(pods) + len(others), lambda: cheapest_to_lose(pods, others, now))
+        in_order = await off_loop(len(pods) + len(others), lambda: cheapest_to_lose(pods.worths(), others, now))
         await self.delete(owner, in_order[:count])
 
     async def _create(self, owner: Object, pod: Pod) -> None:

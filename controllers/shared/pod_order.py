@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from minikube_py.api.meta.annotations import DELETION_COST
 from minikube_py.api.rules.pods import is_active, is_ready, ready_since
@@ -11,26 +12,34 @@ from minikube_py.api.types.core_v1 import Pod
 _PHASE_RANK = {"Unknown": 1, "Running": 2}
 
 
-def cheapest_to_lose(pods: Iterable[Pod], related: Iterable[Pod], now: float) -> list[Pod]:
+class Worth(NamedTuple):
+    """What a pod's place in the order depends on, apart from the time and the other pods."""
+
+    pod: Pod
+    progress: tuple[bool, int, bool, int]
+    node: str
+    ready_since: float | None
+    restarts: tuple[int, int]  # Negated, since a pod that has restarted more goes sooner.
+    created: float | None
+    uid: str
+
+
+def worth_of(pod: Pod) -> Worth:
+    node, created = pod.spec.node_name, pod.metadata.creation_timestamp
+    progress = bool(node), _PHASE_RANK.get(pod.status.phase, 0), is_ready(pod), _deletion_cost(pod)
+    restarts = -max((each.restart_count for each in pod.status.container_statuses), default=0), -_sidecar_restarts(pod)
+    return Worth(pod, progress, node, ready_since(pod), restarts, created.epoch if created else None, pod.metadata.uid)
+
+
+def cheapest_to_lose(worths: Iterable[Worth], related: Iterable[Pod], now: float) -> list[Pod]:
     """Sorts pods, the first to delete first. A node with more `related` pods (of the workload) loses one sooner."""
-    crowding = Counter(pod.spec.node_name for pod in related if is_active(pod))
-
-    def worth(pod: Pod) -> tuple[Any, ...]:
-        created = pod.metadata.creation_timestamp
-        return (
-            bool(pod.spec.node_name),
-            _PHASE_RANK.get(pod.status.phase, 0),
-            is_ready(pod),
-            _deletion_cost(pod),
-            -crowding[pod.spec.node_name],
-            _magnitude_of_age(ready_since(pod), now),
-            -max((each.restart_count for each in pod.status.container_statuses), default=0),
-            -_sidecar_restarts(pod),
-            _magnitude_of_age(created.epoch if created else None, now),
-            pod.metadata.uid,
-        )
-
-    return sorted(pods, key=worth)
+    crowding = Counter([pod.spec.node_name for pod in related if is_active(pod)])
+    age = cache(partial(_magnitude_of_age, now=now))
+    ranked: list[tuple[Any, ...]] = [
+        (*progress, -crowding[node], age(ready), *restarts, age(created), uid, pod)
+        for pod, progress, node, ready, restarts, created, uid in worths
+    ]
+    return [each[-1] for each in sorted(ranked)]
 
 
 def _sidecar_restarts(pod: Pod) -> int:

@@ -1,19 +1,17 @@
 """Reconciles a StatefulSet: reads its pods, carries out one plan, and writes the status."""
 
-from collections.abc import Iterable
-
 from minikube_py.api import Key, Object, replace
 from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager, save_changes
 
-from ..shared.availability import Availability
-from ..shared.base import Loop, off_loop, together, unless_namespace_terminating
-from ..shared.controller_ref import ControllerRefManager
-from ..shared.history import History, Revisions, revision_of, template_of
+from ..shared.base import Loop, together, unless_namespace_terminating
+from ..shared.census import OwnedPods
+from ..shared.history import History, Revisions, template_of
 from ..shared.pod_control import in_growing_batches
 from . import identity, plan
-from .plan import Pods, StatefulSetPlan
+from .census import Group, StatefulSetCensus
+from .plan import StatefulSetPlan
 from .pod_control import StatefulPodControl
 
 
@@ -25,42 +23,56 @@ class StatefulSetController(Loop):
         pods, claims = manager.informer(Pod), manager.informer(PersistentVolumeClaim)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._sets)
-        self._controller.watch(claims, self._claimants)
+        claims.on_change(self._claim_changed)
         pods.on_change(self._name_freed)
-        self._pods = ControllerRefManager(self.client, self._controller, self._sets, pods)
+        self._pods = OwnedPods[StatefulSetCensus](self, self._controller, self._sets, pods)
         revisions = manager.informer(ControllerRevision)
         self._history = History(self.client, self._controller, self._sets, revisions, "controller.kubernetes.io/hash")
         self._control = StatefulPodControl(self, claims)
 
     async def reconcile(self, key: Key) -> float | None:
         if (sts := self._sets.get(key)) is None:
+            self._pods.forget(key)
             return None
-        owned = await self._pods.claim(sts, belongs=lambda pod: identity.ordinal_of(sts, pod) is not None)
-        pods = await off_loop(len(owned), lambda: identity.by_ordinal(sts, owned))
-        availability = Availability(sts.spec.min_ready_seconds, self.clock.now())
         if sts.is_deleting:
-            status = plan.new_status(sts, pods, sts.status.current_revision, sts.status.update_revision, availability)
+            current, latest = sts.status.current_revision, sts.status.update_revision
+            status = plan.new_status(sts, await self._census(sts, latest), current, latest)
             await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
             return None
         with unless_namespace_terminating():
-            await self._advance(sts, pods, availability)
-        return min(availability.waits(owned), default=None)
+            return await self._advance(sts)
+        return None
 
-    async def _advance(self, sts: StatefulSet, pods: Pods, availability: Availability) -> None:
+    async def _census(self, sts: StatefulSet, latest: str) -> StatefulSetCensus:
+        return await self._pods.census(
+            sts,
+            lambda: StatefulSetCensus(sts, latest),
+            basis=(sts.metadata.generation, latest),
+            belongs=lambda pod: identity.ordinal_of(sts, pod.metadata.name) is not None,
+        )
+
+    async def _advance(self, sts: StatefulSet) -> float | None:
+        """Plans and acts once. Returns the delay after which there will be more to do."""
         revisions = await self._history.record(sts)
         current, latest = _current_revision(sts, revisions), revisions.latest
-        size = max(len(pods), sts.spec.replicas or 0)
-        step = await off_loop(size, lambda: plan.next_step(sts, pods, latest.metadata.name, availability))
+        census = await self._census(sts, latest.metadata.name)
+        step = plan.next_step(sts, census, latest.metadata.name)
         try:
             # A claim must know its owner before its pod is deleted.
-            await self._control.repair(sts, pods)
+            await self._control.repair(sts, census.unchecked)
+            census.unchecked.clear()
             await self._carry_out(sts, step, current, latest)
         finally:
-            status = plan.new_status(sts, pods, current.metadata.name, latest.metadata.name, availability)
+            status = plan.new_status(sts, census, current.metadata.name, latest.metadata.name)
             status = replace(status, collision_count=revisions.collisions)
             await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
-        used = {status.current_revision, *map(revision_of, pods.values())}
-        await self._history.prune(sts, revisions, lambda each: each.metadata.name in used)
+
+        def is_used(revision: ControllerRevision) -> bool:
+            name = revision.metadata.name
+            return name == status.current_revision or bool(census.ordinals[Group.OF_REVISION, name])
+
+        await self._history.prune(sts, revisions, is_used)
+        return census.next_change(self.clock.now())
 
     async def _carry_out(
         self, sts: StatefulSet, step: StatefulSetPlan, current: ControllerRevision, latest: ControllerRevision
@@ -73,8 +85,12 @@ class StatefulSetController(Loop):
         deletions = (self._control.delete(sts, pod) for pod in step.delete)
         await together([in_growing_batches(create, step.create), *deletions])
 
-    def _claimants(self, claim: PersistentVolumeClaim) -> Iterable[Key]:
-        return [sts.key for sts in self._by_claim_prefix[_without_ordinal(claim)]]
+    def _claim_changed(self, old: PersistentVolumeClaim | None, new: PersistentVolumeClaim | None) -> None:
+        if claim := new or old:
+            ordinal = claim.metadata.name.rpartition("-")[2]
+            for sts in self._by_claim_prefix[_without_ordinal(claim)]:
+                self._pods.recount(sts.key, f"{sts.metadata.name}-{ordinal}")
+                self._controller.enqueue(sts.key)
 
     def _name_freed(self, old: Pod | None, new: Pod | None) -> None:
         """Enqueues a set when a pod with one of its names is deleted. That pod may have belonged to another owner."""

@@ -33,14 +33,10 @@ def claim_name(sts: StatefulSet, template: PersistentVolumeClaim, ordinal: int) 
     return f"{template.metadata.name}-{pod_name(sts, ordinal)}"
 
 
-def ordinal_of(sts: StatefulSet, pod: Pod) -> int | None:
+def ordinal_of(sts: StatefulSet, name: str) -> int | None:
     """The ordinal in a pod's name. Only `db-1` counts, not `db-01`, so an ordinal can never have two pods."""
-    digits = pod.metadata.name.rpartition("-")[2]
-    return int(digits) if digits.isdecimal() and pod.metadata.name == pod_name(sts, int(digits)) else None
-
-
-def by_ordinal(sts: StatefulSet, pods: Iterable[Pod]) -> dict[int, Pod]:
-    return {ordinal: pod for pod in pods if (ordinal := ordinal_of(sts, pod)) is not None}
+    digits = name.rpartition("-")[2]
+    return int(digits) if digits.isdecimal() and name == pod_name(sts, int(digits)) else None
 
 
 def with_identity(pod: Pod, ordinal: int) -> Pod:

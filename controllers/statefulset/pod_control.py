@@ -1,6 +1,6 @@
 """The writes to a StatefulSet's pods and claims, with the events that Kubernetes records."""
 
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from minikube_py.api import AlreadyExists, NotFound
@@ -10,7 +10,8 @@ from minikube_py.runtime import Informer, save_changes
 
 from ..shared.base import Loop, off_loop, together
 from . import identity
-from .plan import Pods
+
+Pods = Mapping[int, Pod]  # By ordinal.
 
 _CACHE_BEHIND = (AlreadyExists, NotFound)  # These errors get no event.
 

@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 from minikube_py.controllers.replicaset import Plan, plan
-from minikube_py.controllers.shared.pod_order import cheapest_to_lose
+from minikube_py.controllers.shared.pod_order import cheapest_to_lose, worth_of
 
 from minikube_py import controllers
 from minikube_py.api import Time, controller_of, from_dict, with_metadata
@@ -222,5 +222,5 @@ def test_the_order_of_deletion():
         candidate("young", age=1000),
         candidate("old"),
     ]
-    ordered = cheapest_to_lose(reversed(pods), [candidate("neighbour", node="busy")], NOW)
+    ordered = cheapest_to_lose(map(worth_of, reversed(pods)), [candidate("neighbour", node="busy")], NOW)
     assert [each.metadata.name for each in ordered] == [each.metadata.name for each in pods]

@@ -174,8 +174,8 @@ async def empty_a_namespace(cluster):
         ("services.endpoints", "_subsets", serve),
         ("services.slices", "address_of", serve),
         ("services.slice_set", "pack", serve),
-        ("daemonset.controller", "Planner", make(DaemonSet)),
-        ("statefulset.identity", "with_identity", make(StatefulSet, replicas=3)),
+        ("daemonset.plan", "DaemonSetPlan", make(DaemonSet)),
+        ("statefulset.identity", "with_identity", make(StatefulSet, replicas=3, podManagementPolicy="Parallel")),
         (
             "job.controller",
             "JobProgress",
