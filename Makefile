@@ -13,7 +13,7 @@ LIBRARY_TESTS := tests/api tests/client tests/store/test_contract.py tests/store
 	tests/apiserver/auth/test_credentials.py tests/apiserver/transports/test_rpc.py tests/controllers/test_cronjob.py \
 	tests/cli/test_looking.py tests/cli/test_shell.py
 
-.PHONY: demo demo-down test test-quick test-bounds differ simulate lint bench scale soak kills partitions power-loss generate stubs types
+.PHONY: demo demo-down test test-quick test-bounds differ simulate lint bench bench-wide scale soak kills partitions power-loss generate stubs types
 
 demo: .venv/run
 	$(BIN)/mkp up --dir $(DEMO)
@@ -60,6 +60,10 @@ bench: .venv/dev
 	$(BIN)/python -m bench.envtest
 	$(BIN)/python -m bench.check
 	$(BIN)/python -m bench.traffic
+
+bench-wide: .venv/dev
+	$(COMPILE)
+	$(BIN)/python -m bench.wide --repeats $(or $(REPEATS),1) $(if $(SEED),--seed $(SEED))
 
 scale: .venv/dev
 	$(COMPILE)

@@ -1,14 +1,14 @@
 """Waiting for work and checking it, reading as little as possible: the client shares the cores that it measures."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from typing import Self
 
 import msgspec
 from msgspec import Struct
 
-from minikube_py.api import Object
+from minikube_py.api import Json, Object
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.rules.pods import is_active, is_ready
 from minikube_py.api.types.core_v1 import Pod
@@ -38,6 +38,11 @@ class _Glimpse(Struct, gc=False):
     status: _Status = _Status()
 
 
+class _WithStatus(Struct, gc=False):
+    metadata: _Metadata
+    status: Json = {}
+
+
 class _Conditions(Struct, frozen=True, gc=False):
     ready: bool = False
 
@@ -52,6 +57,7 @@ class _Slice(Struct, gc=False):
 
 
 _glimpse = msgspec.json.Decoder(_Glimpse).decode
+_with_status = msgspec.json.Decoder(_WithStatus).decode
 _slice = msgspec.json.Decoder(_Slice).decode
 
 
@@ -92,6 +98,13 @@ class Changes:
         while waiting:
             glimpses = (_glimpse(body) for _, body in await anext(self._batches))
             waiting -= {each.metadata.name for each in glimpses if each.status == complete}
+
+    async def until(self, names: Sequence[str], holds: Callable[[Json], bool]) -> None:
+        """Waits until each of these objects has had a status of which `holds` is true."""
+        waiting = set(names)
+        while waiting:
+            found = (_with_status(body) for _, body in await anext(self._batches))
+            waiting -= {each.metadata.name for each in found if holds(each.status)}
 
     async def revisions(self) -> list[int]:
         """Those of the next changes to arrive."""

@@ -1,5 +1,6 @@
 """The two clusters that are compared, each started from nothing and gone afterwards."""
 
+import asyncio
 import json
 import os
 import re
@@ -21,6 +22,7 @@ from scripts.reference import scratch_reference
 
 MKP = Path(sys.executable).with_name("mkp")
 COMPONENTS = ("apiserver", "controller-manager", "node-agent")
+QUIET_SHARE = 0.2  # Of one core. Heartbeats take less on either side.
 
 
 class Stall(NamedTuple):
@@ -46,6 +48,28 @@ class Stalls:
             found += [Stall(*map(int, each)) for each in logged[self._seen.get(name, 0) :]]
             self._seen[name] = len(logged)
         return max(found, default=Stall())
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The CPU time of a cluster's processes."""
+
+    processes: list[psutil.Process]
+
+    def seconds(self) -> float:
+        if sys.platform == "linux":  # psutil counts in hundredths. This is the id that clock_getcpuclockid(3) gives.
+            return sum(time.clock_gettime(~each.pid << 3 | 2) for each in self.processes)
+        return sum(sum(each.cpu_times()[:2]) for each in self.processes)
+
+    async def quiet(self, window: float = 0.05) -> float:
+        """Waits for a window in which they are all but idle, and returns when it began."""
+        while True:
+            began, used = time.perf_counter(), self.seconds()
+            await asyncio.sleep(window)
+            if self.seconds() - used < QUIET_SHARE * window and all(
+                each.status() != psutil.STATUS_RUNNING for each in self.processes
+            ):
+                return began
 
 
 @dataclass(frozen=True)

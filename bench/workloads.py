@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from bench.manifests import IMAGE, NEXT_IMAGE, deployment, numbered, pod_spec
 from bench.observe import Changes, expect, expect_ready_pods
-from bench.sides import Cluster
+from bench.sides import Cluster, Usage
 from minikube_py.api import ObjectMeta, decode, encode, from_dict
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
-from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.api.types.core_v1 import ConfigMap, Event, Pod
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
 
 LISTS = 5
+EVENT_PAUSE_SECONDS = 1
 
 
 def _size(default: int, meaning: str) -> Any:
@@ -77,12 +78,14 @@ async def single(cluster: Cluster, sizes: Sizes) -> Figures:
 async def fleet(cluster: Cluster, sizes: Sizes) -> Figures:
     names, total = numbered(sizes.deployments), sizes.deployments * sizes.replicas
     title = f"{sizes.nodes:,} nodes, {sizes.deployments:,} Deployments of {sizes.replicas:,} pods"
+    usage = Usage(list(cluster.processes()))
     async with cluster.client() as client:
         async with Changes(client, Deployment) as changes:
             began = perf_counter()
             await asyncio.gather(*(client.write("create", deployment(name, sizes.replicas)) for name in names))
             await changes.rolled_out(names, sizes.replicas, generation=1)
             yield Figure(f"{title}: all available", perf_counter() - began)
+        until_quiet = await _quiet_since(client, usage) - began
         yield Figure("  memory", cluster.megabytes(), "MB")
         await expect_ready_pods(client, total, IMAGE)
 
@@ -94,6 +97,7 @@ async def fleet(cluster: Cluster, sizes: Sizes) -> Figures:
             await asyncio.gather(*(client.patch(Deployment, name, new_image, patch_type="json") for name in names))
             await changes.rolled_out(names, sizes.replicas, generation=2)
             yield Figure("  a rolling update of all", perf_counter() - began)
+        until_quiet += await _quiet_since(client, usage) - began
         await expect_ready_pods(client, total, NEXT_IMAGE)
 
         async with Changes(client, Pod) as pods, Changes(client, ReplicaSet) as replica_sets:
@@ -101,6 +105,8 @@ async def fleet(cluster: Cluster, sizes: Sizes) -> Figures:
             await asyncio.gather(*(client.delete(Deployment, name, propagation="Background") for name in names))
             await asyncio.gather(pods.count("DELETED", total), replica_sets.count("DELETED", 2 * len(names)))
             yield Figure("  a cascading delete", perf_counter() - began)
+        until_quiet += await _quiet_since(client, usage) - began
+        yield Figure("  all three, each until quiet, Events included", until_quiet)
         expect("pods left", len((await client.list(Pod)).items), 0)
 
 
@@ -125,6 +131,20 @@ async def watchers(cluster: Cluster, sizes: Sizes) -> Figures:
 
 
 WORKLOADS: dict[str, Workload] = {each.__name__: each for each in (start, single, fleet, creates, watchers)}
+
+
+async def _quiet_since(client: Client, usage: Usage) -> float:
+    """When the cluster fell idle, having written its last Event."""
+
+    async def events() -> int:
+        page = decode(RawList, (await client.send(client.request("list", Event, limit=1))).body)
+        return len(page.items or ()) + (page.metadata.remaining_item_count or 0)
+
+    while True:
+        since, written = await usage.quiet(), await events()
+        await asyncio.sleep(EVENT_PAUSE_SECONDS)
+        if await events() == written:
+            return since
 
 
 async def _time_list(client: Client, wanted: int) -> float:

@@ -4,7 +4,11 @@ import subprocess
 import sys
 
 from bench.scale import SHAPES
+from bench.sides import Stall
 from bench.soak import is_level
+from bench.wide import report
+from bench.wide.__main__ import NAMES
+from bench.wide.trial import Measurement
 from tests.support.confined import needs_confinement
 from tests.support.programs import program
 
@@ -15,7 +19,25 @@ def test_both_sides_do_the_work_and_are_compared(pytestconfig):
     table = subprocess.check_output([sys.executable, "-m", "bench", *arguments], cwd=pytestconfig.rootpath, text=True)
     heading, *rows = table.splitlines()
     assert heading.split()[:3] == ["Work", "mkp", "reference"]
-    assert [row.rstrip()[-1] for row in rows] == ["x"] * 5
+    assert [row.rstrip()[-1] for row in rows] == ["x"] * 6
+
+
+def test_each_wide_workload_does_its_work_on_mkp(pytestconfig):
+    command = [sys.executable, "-m", "bench.wide", "--side", "mkp", "--scale", "1", "--size", "0.01"]
+    table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
+    assert set(NAMES) <= {row.partition(" ")[0] for row in table.splitlines()}
+
+
+def test_the_wide_table_compares_medians_and_puts_the_worst_row_first():
+    def row(name, small, large, reference):
+        runs = {("mkp", 1): [small], ("mkp", 10): large, ("reference", 10): [reference]}
+        return report.Row(name, {key: [Measurement(name, n, n, 2.5, Stall()) for n in ns] for key, ns in runs.items()})
+
+    rows = [row("quick", 1, [9, 1, 2], 16), row("slow", 0.25, [4], 2)]
+    assert list(report.table(rows).columns[1].cells) == ["slow", "quick *"]
+    in_time, _, growth = report.summary(rows)
+    assert in_time.endswith("geometric mean 2.0x over 2 rows, from 0.5x (slow) to 8.0x (quick *)")
+    assert growth.endswith("at most 16.0x (slow)")
 
 
 def test_a_short_soak_does_each_kind_of_work(pytestconfig):
