@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from minikube_py.api import ApiError, Object, Resource
-from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Informer, Manager
 
 from .base import FIELD_MANAGER, list_metadata
@@ -79,7 +78,7 @@ class DiscoveryInformers:
 
     async def _rediscover(self, _: str) -> None:
         changes = self._changes
-        served = (await Discovery.load(self._client)).preferred("list", "watch", "delete")
+        served = (await self._manager._discover(self._client)).preferred("list", "watch", "delete")
         self.resources = {(resource.group, resource.kind): resource for resource in served}
         undefined, self._undefined = self._undefined, set()
         for resource in [each for each in self.informers if each not in served or each.full_name in undefined]:

@@ -116,13 +116,15 @@ class ApiServer:
         return [request for watch in self._gate.watches if (request := watch.request_if_open)]
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[Self]:
+    async def running(self, *, bootstraps: bool = True) -> AsyncIterator[Self]:
+        """Serves for the length of the block. A store that already has the initial objects needs no bootstrap."""
         await self.storage.open()
         tasks: list[asyncio.Task[None]] = []
         try:
             tasks.append(await self._gate.start())
             tasks += self._definitions.start()
-            await Bootstrap(self.registry, self.handle).run()
+            if bootstraps:
+                await Bootstrap(self.registry, self.handle).run()
             tasks.append(asyncio.create_task(self.storage.compact_periodically()))
             tasks.append(
                 asyncio.create_task(

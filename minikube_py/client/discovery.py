@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Self
 
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
@@ -9,6 +10,8 @@ from minikube_py.api.meta.errors import NotFound, Unavailable, Unreachable
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource, group_of, qualified
 from minikube_py.client.client import Client, read_path
+
+_resource = lru_cache(maxsize=1024)(Resource)  # Each keeps the names that it has worked out.
 
 
 class UnknownResource(ValueError):
@@ -26,7 +29,7 @@ class Discovery:
                     self._subresources.add((listed["groupVersion"], row["name"]))
                     continue
                 aliases = tuple(row.get("shortNames") or ()), tuple(row.get("categories") or ())
-                resource = Resource(listed["groupVersion"], row["kind"], row["name"], row["namespaced"], *aliases)
+                resource = _resource(listed["groupVersion"], row["kind"], row["name"], row["namespaced"], *aliases)
                 self._rows[resource] = row
 
     @classmethod

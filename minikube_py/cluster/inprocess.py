@@ -1,7 +1,7 @@
 """A whole cluster on one event loop, which detects when it is idle and can then jump its clock to the next timer."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -19,9 +19,14 @@ from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client, Connection
+from minikube_py.client.discovery import Discovery
 from minikube_py.client.transport import EventStream
+from minikube_py.cluster.discoveries import discovery_of
+from minikube_py.cluster.lazy_manager import LazyManager
 from minikube_py.cluster.routines import OWN_INFORMER, RoutineSkipper
-from minikube_py.runtime import JumpingClock, Manager
+from minikube_py.runtime import Clock, JumpingClock, Manager
+from minikube_py.store.contract import Write
+from minikube_py.store.memory import MemoryStore
 
 # A commit wakes a watch, which wakes a controller, in as many turns of the loop.
 _TURNS_TO_PROPAGATE = 4
@@ -42,6 +47,9 @@ class InProcessCluster:
         self.managers = list(managers)  # Add your own, so that `settle` waits for it too.
         self.client = Client(LocalTransport(server))
         self._routines = RoutineSkipper(server, clock)
+
+    async def discovery(self) -> Discovery:
+        return await discovery_of(self.server, self.client)
 
     async def settle(self, patience: float = inf) -> None:
         """Returns when no work is left before the next timer fires."""
@@ -101,8 +109,12 @@ async def in_process_cluster(
     root_key: bytes = b"",
     allow_processes: bool = False,
     private_paths: Sequence[Path] = (),
+    prepared: Callable[[Clock, Random], Iterable[Write]] | None = None,
 ) -> AsyncIterator[InProcessCluster]:
-    """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes."""
+    """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes.
+
+    `prepared` gives the objects that an earlier start has made, so that this one need not.
+    """
     clock, random = clock or JumpingClock(), Random(seed)
     if allow_processes and not root_key:
         from minikube_py.cluster.certificates import make_authority
@@ -110,8 +122,9 @@ async def in_process_cluster(
         certificate, root_key = make_authority()
         root_ca = certificate.decode()
     settings = replace(settings or Settings(), client_ca=root_ca)
-    async with ApiServer.in_memory(settings, clock, random).running() as server, AsyncExitStack() as stack:
-        manager = Manager(_ComponentTransport(server), clock=clock, random=random)
+    server = ApiServer(MemoryStore(prepared(clock, random) if prepared else ()), settings, clock, random)
+    async with server.running(bootstraps=not prepared), AsyncExitStack() as stack:
+        manager = LazyManager(server, _ComponentTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca, root_key=root_key)
         if node_agent:
             options = await _for_processes(server, root_ca, root_key, stack) if allow_processes else {}

@@ -26,7 +26,7 @@ from minikube_py.api.meta.errors import ApiError, Expired, Invalid, NotFound, Un
 from minikube_py.api.meta.objects import Object, ObjectT, PartialObject, controller_of
 from minikube_py.api.meta.resources import Key, Resource
 from minikube_py.client.errors import retry_after
-from minikube_py.client.reflector import Reflector, Snapshot
+from minikube_py.client.reflector import Reflector, Snapshot, State
 from minikube_py.client.transport import Transport
 from minikube_py.runtime.backoff import Backoff
 from minikube_py.runtime.clock import Clock
@@ -228,6 +228,12 @@ class Informer(Generic[ObjectT]):
                 handler(old, new)
             except Exception:
                 log.exception("a handler of %s failed", self.resource.full_name)
+
+    def _begin_empty(self, revision: int) -> None:
+        """Takes the place of the first list, for a resource that is known to have no objects at that revision."""
+        self._reflector.state = State.LISTED
+        self._advance(str(revision))
+        self.synced.set()
 
     def _forget(self) -> None:
         for parts in (self._objects, self._indexes, self._handlers, self._by_owner_kind):

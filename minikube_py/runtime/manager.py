@@ -11,6 +11,7 @@ from minikube_py.api.messages import Request
 from minikube_py.api.meta.objects import ObjectT, PartialObject
 from minikube_py.api.meta.resources import Resource, group_of, qualified
 from minikube_py.client import Client, Transport
+from minikube_py.client.discovery import Discovery
 from minikube_py.client.failover import FailoverTransport
 from minikube_py.runtime.clock import Clock
 from minikube_py.runtime.controller import Controller, Reconciler
@@ -33,7 +34,7 @@ class Manager:
         self._direct = transport
         self._retrying = RetryingTransport(transport, self._informer_of, self.clock, self.random)
         self._informers: dict[str, Informer[Any]] = {}
-        self._informer_tasks: dict[str, asyncio.Task[None]] = {}
+        self._informer_tasks: dict[str, asyncio.Future[Any]] = {}
         self._recorders: list[Recorder] = []
         self._busy: set[object] = set()  # The queues and recorders that have work.
         self._start_hooks: list[Callable[[], Awaitable[object]]] = []
@@ -121,15 +122,15 @@ class Manager:
     async def run(self) -> None:
         """Runs everything until cancelled."""
         async with asyncio.TaskGroup() as self._tasks:
-            for name, informer in self._informers.items():
-                self._informer_tasks[name] = self.spawn(informer.run())
+            for informer in self._informers.values():
+                self._start_informer(informer)
             for informer in list(self._informers.values()):
                 await informer.synced.wait()
             await asyncio.gather(*(hook() for hook in self._start_hooks))
             for recorder in self._recorders:
-                self.spawn(recorder.run())
+                self._start_worker(recorder, recorder.run)
             for controller in self.controllers:
-                self.spawn(controller.run())
+                self._start_worker(controller.queue, controller.run)
             self._started.set()
 
     @asynccontextmanager
@@ -138,6 +139,16 @@ class Manager:
         async with beside(self.run()):
             await self._started.wait()
             yield self
+
+    async def _discover(self, client: Client) -> Discovery:
+        return await Discovery.load(client)
+
+    def _start_informer(self, informer: Informer[Any]) -> None:
+        self._informer_tasks[informer.resource.full_name] = self.spawn(informer.run())
+
+    def _start_worker(self, part: object, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Starts the task that does the work of a queue or a recorder."""
+        self.spawn(work())
 
     def _forget(self) -> None:
         """Frees the caches and controllers of a manager that has stopped for good."""
@@ -151,7 +162,7 @@ class Manager:
             self._informers[name] = Informer(self._direct, resource, kind, self.clock, self.random)
             self._informers[name].is_optional = resource.group == "mkp.local"  # Real Kubernetes does not serve it.
             if self._tasks is not None:
-                self._informer_tasks[name] = self.spawn(self._informers[name].run())
+                self._start_informer(self._informers[name])
         return self._informers[name]
 
     def _informer_of(self, request: Request) -> Informer[Any] | None:

@@ -1,15 +1,16 @@
 """An in-memory store for tests and simulation. It commits at once, and keeps its data when closed and reopened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from minikube_py.store.contract import CommittedWrite, CompareFailed, Feed, Guard, Snapshot, StoreError, Write
 from minikube_py.store.key_index import KeyIndex
 
 
 class MemoryStore:
-    def __init__(self) -> None:
+    def __init__(self, initial: Iterable[Write] = ()) -> None:
         self._index = KeyIndex()
-        self._records: dict[int, Write] = {}
+        self._records: dict[int, Write] = dict(enumerate(initial, 1))
+        self._index.record(map(CommittedWrite._make, self._records.items()))
         self._feed: Feed | None = None
 
     async def open(self, feed: Feed) -> Snapshot:

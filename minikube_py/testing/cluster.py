@@ -4,7 +4,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from hashlib import sha256
@@ -27,7 +27,8 @@ from minikube_py.apiserver.auth.user import ADMIN, AUTHENTICATED, User
 from minikube_py.client.discovery import Discovery
 from minikube_py.explain.why import why
 from minikube_py.explain.why.facts import Facts
-from minikube_py.testing import definitions, diagnosis, sources
+from minikube_py.testing import diagnosis, sources
+from minikube_py.testing.collector import collecting_rarely
 from minikube_py.testing.faults import VERBS, Fault, Recorded
 from minikube_py.testing.host import ClusterThread
 from minikube_py.testing.operators.inprocess import InProcessOperator, Install
@@ -74,30 +75,36 @@ class Cluster:
     ) -> None:
         self.timeout = timeout
         self.aio = _Awaitable(self)
-        self._crds, self._has_system_pods = crds, system_pods
+        self._has_system_pods = system_pods
         settings = {"skip_simulated_webhooks": skip_simulated_webhooks, "webhook_services": webhook_services or {}}
         self._start = partial(
-            ClusterThread, settings, nodes=nodes, controllers=controllers, seed=seed, allow_processes=allow_processes
+            ClusterThread,
+            settings,
+            crds or (),
+            nodes=nodes,
+            controllers=controllers,
+            seed=seed,
+            allow_processes=allow_processes,
         )
         self._discovery = Discovery([])
 
     def __enter__(self) -> Self:
-        self._thread = self._start()
-        self._cluster, self._client = self._thread.cluster, self._thread.cluster.client
-        try:
+        with ExitStack() as cleanup:
+            cleanup.enter_context(collecting_rarely())
+            self._thread = self._start()
+            cleanup.callback(self._thread.stop)
+            self._cluster, self._client = self._thread.cluster, self._thread.cluster.client
             if self._has_system_pods:
                 self._thread.run(lambda: add_system_pods(self._client))
                 self.settle()
-            if self._crds:
-                self._thread.run(lambda: definitions.install(self._cluster, self._crds))
+            if manifests := self._thread.unapplied:
+                sources.pass_on_warnings(self._thread.run(lambda: sources.apply(self._cluster, manifests, "default")))
                 self.settle()
-        except BaseException:
-            self._thread.stop()
-            raise
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._thread.stop()
+        self._cleanup.close()
 
     @property
     def kubeconfig(self) -> Path:
@@ -122,7 +129,7 @@ class Cluster:
     def apply(self, source: Source, *, namespace: str = "default") -> Objects:
         """Applies a path, a folder, YAML text, a dict, a client's model, or a list of those, and gives the objects."""
         manifests = sources.read(source)
-        changes = self._thread.run(lambda: sources.apply(self._client, manifests, namespace))
+        changes = self._thread.run(lambda: sources.apply(self._cluster, manifests, namespace))
         sources.pass_on_warnings(changes)
         return [change.after for change in changes if change.after]
 
@@ -160,7 +167,7 @@ class Cluster:
         target = self._one(kind, name, namespace)
 
         async def ask() -> str:
-            facts = Facts(self._client, await Discovery.load(self._client), self._cluster.clock.now())
+            facts = Facts(self._client, await self._cluster.discovery(), self._cluster.clock.now())
             return str(await why(facts, target.resource, (await fetch(self._client, target))[0]))
 
         return self._thread.run(ask)
@@ -421,7 +428,7 @@ class Cluster:
         try:
             targets = parse_targets(self._discovery, words, namespace, *selectors)
         except ValueError:
-            self._discovery = self._thread.run(lambda: Discovery.load(self._client))
+            self._discovery = self._thread.run(self._cluster.discovery)
             targets = parse_targets(self._discovery, words, namespace, *selectors)
         if len(targets) > 1:
             raise ValueError(f'"{words[0]}" is several kinds: name one')

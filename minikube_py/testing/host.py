@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import uvloop
 from msgspec.structs import replace
 
-from minikube_py.actions.manifests.documents import BadManifests
+from minikube_py.actions.manifests.documents import BadManifests, Manifest
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.apiserver.auth.user import ADMIN
 from minikube_py.apiserver.server import ApiServer
@@ -26,6 +26,8 @@ from minikube_py.cluster.certificates import Pair, make_authority, make_client_c
 from minikube_py.cluster.inprocess import InProcessCluster, in_process_cluster
 from minikube_py.testing.faults import FaultInjector, ServerWrapper
 from minikube_py.testing.operators.operator import Operator, OperatorExited
+from minikube_py.testing.prepared import prepared_state
+from minikube_py.testing.sources import Source
 
 if TYPE_CHECKING:
     from minikube_py.testing.operators.program import ProgramOperator
@@ -47,8 +49,10 @@ class ClusterThread:
     injector: FaultInjector
     connection: Connection
     kubeconfig: Path
+    unapplied: list[Manifest]  # What came with the CRDs.
 
-    def __init__(self, server_settings: dict[str, Any], **cluster_options: Any) -> None:
+    def __init__(self, server_settings: dict[str, Any], crds: Source, **cluster_options: Any) -> None:
+        self._crds = crds
         self.operators: list[Operator] = []
         self.kubeconfigs: dict[Path, Connection] = {}
         self._tasks: list[asyncio.Task[None]] = []
@@ -58,7 +62,7 @@ class ClusterThread:
         self._thread.start()
         if error := started.exception():
             self._thread.join()
-            raise error
+            raise error.with_traceback(None) if isinstance(error, BadManifests) else error
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         """Waits for `work` to be done on the cluster's loop."""
@@ -152,10 +156,12 @@ class ClusterThread:
         settings = Settings(tokens={token: ADMIN}, **server_settings)
         self.kubeconfig = Path(stack.enter_context(TemporaryDirectory(prefix="mkp-")), "kubeconfig")
         options = options | {"private_paths": [self.kubeconfig.parent]}
+        root_ca = authority.certificate.decode()
+        state = await prepared_state(self._crds, options["nodes"], options["controllers"], root_ca)
         starting = in_process_cluster(
-            settings=settings, root_ca=authority.certificate.decode(), root_key=authority.key, **options
+            settings=settings, root_ca=root_ca, root_key=authority.key, prepared=state.writes, **options
         )
-        self.cluster = await stack.enter_async_context(starting)
+        self.cluster, self.unapplied = await stack.enter_async_context(starting), state.others
         self.injector = FaultInjector(self.cluster.server)
         address = await stack.enter_async_context(self.listening(self.injector))
         self.connection = Connection(server=address, is_mkp=True, ca=authority.certificate, token=token)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from minikube_py.actions.apply import ManifestChange, carry_out, plan
@@ -13,14 +14,15 @@ from minikube_py.actions.manifests.files import read_source, requiring_objects
 from minikube_py.api.encoding.codec import encode, to_dict
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import Object
-from minikube_py.client import Client
-from minikube_py.client.discovery import Discovery
+from minikube_py.cluster.inprocess import InProcessCluster
 from minikube_py.testing.models import ClientModel, to_manifest
 
 Part: TypeAlias = str | os.PathLike[str] | Json | Object
 Source: TypeAlias = "Part | ClientModel | Iterable[Source]"
 
 __tracebackhide__ = True
+
+_LONGEST_KEPT_BYTES = 64 * 1024
 
 
 class ManifestWarning(UserWarning):
@@ -52,10 +54,10 @@ def is_text(source: str) -> bool:
     return "\n" in source or source.lstrip().startswith("{")
 
 
-async def apply(client: Client, manifests: Sequence[Manifest], namespace: str) -> list[ManifestChange]:
+async def apply(cluster: InProcessCluster, manifests: Sequence[Manifest], namespace: str) -> list[ManifestChange]:
     """Applies as `mkp apply` does. Raises `BadManifests` if any is refused."""
-    planned = await plan(client, locate(manifests, await Discovery.load(client), namespace))
-    changes = await carry_out(client, planned)
+    planned = await plan(cluster.client, locate(manifests, await cluster.discovery(), namespace))
+    changes = await carry_out(cluster.client, planned)
     if mistakes := [mistake for change in changes for mistake in change.mistakes]:
         raise BadManifests(mistakes)
     return changes
@@ -76,8 +78,18 @@ def _read(part: Part) -> Iterable[Manifest | Mistake]:
     if isinstance(part, dict):
         return manifests_in(encode(part), "<dict>")
     if isinstance(part, str) and is_text(part):
-        return requiring_objects(manifests_in(part.encode(), "<text>"), "<text>")
+        return requiring_objects(_parse(part.encode(), "<text>"), "<text>")
     folder, name = os.path.split(path := os.fspath(part))
     if name in kustomize.FILE_NAMES and os.path.isfile(path):
         path = folder or "."
-    return read_source(path, recursive=True, kustomized=bool(path) and kustomize.has_kustomization(path))
+    return read_source(path, recursive=True, kustomized=bool(path) and kustomize.has_kustomization(path), parse=_parse)
+
+
+def _parse(data: bytes, file: str) -> Iterator[Manifest | Mistake]:
+    """Many tests apply the same YAML, which takes longer to parse than to apply. Nothing changes a `Manifest`."""
+    return iter(_parsed(data, file)) if len(data) <= _LONGEST_KEPT_BYTES else manifests_in(data, file)
+
+
+@lru_cache(maxsize=128)
+def _parsed(data: bytes, file: str) -> tuple[Manifest | Mistake, ...]:
+    return tuple(manifests_in(data, file))

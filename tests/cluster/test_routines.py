@@ -39,7 +39,7 @@ def new_cluster(**settings):
 
 
 async def apply(cluster, name):
-    await sources.apply(cluster.client, sources.read(AUTOSCALING / name), "default")
+    await sources.apply(cluster, sources.read(AUTOSCALING / name), "default")
 
 
 @asynccontextmanager

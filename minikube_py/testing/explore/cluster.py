@@ -26,7 +26,6 @@ class ExploredCluster(Cluster):
         self._run: Run | None = None  # From the cluster's start to the end of the test, without the teardown.
         self._waits = Counter[str]()
         self._depth = 0
-        self._discovery = (script.clean[0].discovery if script.clean else None) or self._discovery
 
     def __enter__(self) -> Self:
         super().__enter__()
@@ -50,7 +49,7 @@ class ExploredCluster(Cluster):
                         with suppress(ClusterTimeout):
                             self._run_with_timeout(run.linger, None, "")
         finally:
-            self._run, self._outcome.discovery = None, self._discovery
+            self._run = None
             self._thread.run(run.close)
 
     def settle(self, *, timeout: float | None = None) -> None:

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
 
-from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Clock, JumpingClock, Manager
 from minikube_py.runtime.clock import Timer
 from minikube_py.runtime.writes import current_writes
@@ -58,7 +57,6 @@ class Outcome:
     trial: Trial | None = None
     calls: list[Call] = field(default_factory=list)
     checkpoints: dict[Wait, list[Checkpoint]] = field(default_factory=dict)  # Of a run without a fault.
-    discovery: Discovery | None = None  # The kinds that the test names, which its trials need not look up again.
     has_operator: bool = False
     has_program: bool = False
     has_struck: bool = False

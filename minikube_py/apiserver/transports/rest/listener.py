@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from importlib import import_module
 
 from minikube_py.apiserver.server import ApiServer
@@ -20,12 +21,7 @@ async def serve_https(
     server: ApiServer, *, port: int, certificate: bytes, key: bytes, authority: bytes, host: str = "127.0.0.1"
 ) -> AsyncIterator[int]:
     """Serves until the block ends, and yields the port. Port 0 lets the system choose."""
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    load_pair(tls, certificate, key)
-    if authority:
-        tls.load_verify_locations(cadata=authority.decode())
-        tls.verify_mode = ssl.CERT_OPTIONAL
-    tls.set_alpn_protocols(["http/1.1"])
+    tls = _tls_context(certificate, key, authority)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listening = socket.create_server((host, port), family=family, backlog=_BACKLOG)
@@ -40,6 +36,18 @@ async def serve_https(
             await asyncio.wait([serving])
             if not serving.cancelled():
                 serving.result()
+
+
+@lru_cache(maxsize=1)
+def _tls_context(certificate: bytes, key: bytes, authority: bytes) -> ssl.SSLContext:
+    """The clusters of a test run have the same certificates, which are slow to load."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    load_pair(tls, certificate, key)
+    if authority:
+        tls.load_verify_locations(cadata=authority.decode())
+        tls.verify_mode = ssl.CERT_OPTIONAL
+    tls.set_alpn_protocols(["http/1.1"])
+    return tls
 
 
 async def _serve(server: ApiServer, listening: socket.socket, tls: ssl.SSLContext) -> None:
