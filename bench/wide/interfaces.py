@@ -153,7 +153,7 @@ async def snapshots(trial: Trial) -> None:
     expect("ConfigMaps", await trial.api.count(trial.path("configmaps?labelSelector=app")), len(manifests))
     async with trial.timed(f"Save a snapshot with {pods:,} pods"):
         await _command(trial, "snapshot", "save", source)
-    saved = len(re.findall(r"(?m)^[ -]{0,2}kind: Pod$", source.read_text()))
+    saved = len(re.findall(r"(?m)^kind: Pod$", source.read_text()))
     expect("pods saved", saved, await trial.api.count("/api/v1/pods"))
 
 
