@@ -53,6 +53,10 @@ class Environment:
         load_pair(tls := self._tls(), *make_client_certificate(self._client_authority, name, groups))
         return tls
 
+    @property
+    def etcd_url(self) -> str:
+        return f"http://127.0.0.1:{self._etcd_port}"
+
     def arguments(self) -> list[str]:
         defaults = {
             "allow-privileged": "true",
@@ -61,7 +65,7 @@ class Environment:
             "cert-dir": self.home,
             "client-ca-file": self.home / "client-cert-auth-ca.crt",
             "disable-admission-plugins": "ServiceAccount",
-            "etcd-servers": f"http://127.0.0.1:{self._etcd_port}",
+            "etcd-servers": self.etcd_url,
             "secure-port": self.port,
             "service-account-issuer": f"https://127.0.0.1:{self.port}/",
             "service-account-key-file": self.home / "sa-signer.crt",
@@ -72,7 +76,7 @@ class Environment:
         return [*(f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in replaced), *self.flags]
 
     def start_etcd(self) -> None:
-        url = f"http://127.0.0.1:{self._etcd_port}"
+        url = self.etcd_url
         flags = [f"--advertise-client-urls={url}", f"--data-dir={self.home / 'etcd'}", f"--listen-client-urls={url}"]
         flags.append(f"--listen-peer-urls=http://127.0.0.1:{free_port()}")
         if b"--unsafe-no-fsync" in self._help("etcd"):

@@ -7,7 +7,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 from random import Random
 from typing import Any, Self
 
@@ -99,13 +98,6 @@ class ApiServer:
         cls, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
     ) -> Self:
         return cls(MemoryStore(), settings, clock, random)
-
-    @classmethod
-    def in_scratch_file(cls, file: Path, settings: Settings) -> Self:
-        """A server that never waits for the disk. Its objects outlive its process, but perhaps not a power loss."""
-        from minikube_py.store.disk import DiskStore
-
-        return cls(DiskStore(file, sync=False), settings)
 
     @property
     def requests_in_flight(self) -> int:

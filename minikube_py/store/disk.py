@@ -64,10 +64,8 @@ class _Batch:
 
 
 class DiskStore:
-    def __init__(self, path: Path, *, sync: bool = True) -> None:
-        """Without `sync`, a commit reaches the operating system, but does not wait for the disk."""
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._syncs = sync
         self._index = KeyIndex()  # Durable state only.
         self._pending: dict[str, tuple[int, _Batch]] = {}  # Each key's revision once its batch has committed.
         self._last_assigned = 0
@@ -83,10 +81,10 @@ class DiskStore:
         with ExitStack() as resources:
             try:
                 if not self._path.exists():
-                    _create(self._path, self._syncs)
+                    _create(self._path)
                 descriptor = self._lock(resources)
                 records.check_structure(self._path)
-                self._env = resources.enter_context(_environment(self._path, self._syncs))
+                self._env = resources.enter_context(_environment(self._path))
                 with self._env.begin() as transaction:
                     snapshot = records.read(self._path, transaction)
             except (OSError, lmdb.Error) as error:
@@ -258,17 +256,16 @@ class DiskStore:
         self._last_assigned = self._index.revision
 
 
-def _environment(path: Path, sync: bool) -> lmdb.Environment:
+def _environment(path: Path) -> lmdb.Environment:
     size = map_bytes(path.stat().st_size if path.exists() else 0)
-    return lmdb.open(str(path), map_size=size, subdir=False, lock=False, sync=sync, mode=0o600, lib_version=0)
+    return lmdb.open(str(path), map_size=size, subdir=False, lock=False, mode=0o600, lib_version=0)
 
 
-def _create(path: Path, sync: bool) -> None:
+def _create(path: Path) -> None:
     """Creates an empty store atomically, so that a file without a header always means damage."""
     draft = path.with_name(f"{path.name}.draft")
     draft.unlink(missing_ok=True)
-    with _environment(draft, sync) as env, env.begin(write=True) as transaction:
+    with _environment(draft) as env, env.begin(write=True) as transaction:
         transaction.put(records.HEADER_KEY, records.header(0))
     draft.replace(path)
-    if sync:
-        sync_folder(path.parent)
+    sync_folder(path.parent)

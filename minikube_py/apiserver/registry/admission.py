@@ -104,7 +104,7 @@ class Chain:
         return steps
 
     def _configuration_of(self, plugin: Plugin) -> WatchCache | None:
-        return plugin.configured_by and self._storage.watch_cache(plugin.configured_by.RESOURCE.full_name)
+        return self._storage.watch_cache(kind.RESOURCE.full_name) if (kind := plugin.configured_by) else None
 
 
 async def _run(steps: Iterable[Step], attrs: Attributes) -> None:

@@ -5,7 +5,6 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
-from pathlib import Path
 from urllib.parse import quote
 
 from minikube_py.apiserver.server import ApiServer
@@ -16,6 +15,7 @@ from minikube_py.apiserver.transports.rest.listener import serve_https
 from minikube_py.cluster.envtest import credentials, etcd, options
 from minikube_py.cluster.envtest.flags import parse
 from minikube_py.cluster.envtest.pflag import Flags
+from minikube_py.cluster.envtest.store import JournaledStore
 from minikube_py.cluster.processes import components
 from minikube_py.runtime import Manager
 
@@ -49,11 +49,10 @@ async def _running(flags: Flags, settings: Settings, controllers: str, nodes: in
 
 
 def _server(flags: Flags, settings: Settings) -> ApiServer:
-    """Objects are kept in etcd's data folder, so they last as long as with etcd: through a restart of the server."""
-    if (data_dir := etcd.data_dir_at(flags.last("etcd-servers").partition(",")[0])) is None:
-        return ApiServer.in_memory(settings)
+    """Objects last as long as the etcd stand-in does, and so through a restart of the server."""
     prefix = quote(flags.last("etcd-prefix", "/registry").strip("/"), safe="")
-    return ApiServer.in_scratch_file(Path(data_dir, f"{prefix}.db"), settings)
+    journal = etcd.open_journal(flags.last("etcd-servers").partition(",")[0], prefix)
+    return ApiServer(JournaledStore(*journal), settings) if journal else ApiServer.in_memory(settings)
 
 
 def _import_http_service() -> None:

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from minikube_py.cluster.envtest import etcd
 from minikube_py.cluster.envtest.assets import write_assets
+from minikube_py.cluster.envtest.store import JournaledStore
+from minikube_py.store.contract import Write
 from scripts.envtest import Environment
 from tests.support.processes import is_alive, wait_for
 from tests.support.programs import MKP
@@ -27,7 +30,7 @@ sys.stdin.read()
 """
 
 
-def test_objects_last_as_long_as_etcds_folder(assets, tmp_path):
+def test_objects_last_as_long_as_etcd_and_are_in_no_file(assets, tmp_path):
     with Environment(assets, tmp_path / "a home") as environment:
         _, first = environment.ask("POST", CONFIG_MAPS, {"metadata": {"name": "first"}})
         assert environment.stop("kube-apiserver") == 0
@@ -40,6 +43,25 @@ def test_objects_last_as_long_as_etcds_folder(assets, tmp_path):
         kept = environment.ask("GET", CONFIG_MAPS)[1]["items"]
         assert [each["metadata"] for each in kept] == [first["metadata"], second["metadata"]]
         assert environment.ask("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles/edit")[1]["rules"] is None
+        assert not any(b'"second"' in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+
+async def test_a_journal_that_was_compacted_gives_back_the_same_store(assets, tmp_path):
+    with Environment(assets, tmp_path) as environment:
+        before = JournaledStore(*etcd.open_journal(environment.etcd_url, "other"))
+        await before.open(lambda _: None)
+        replaced = await before.commit(Write("a", b"1", 0))
+        await before.commit(Write("a", b"2", replaced))
+        await before.compact(await before.commit(Write("b", b"", await before.commit(Write("b", b"3", 0)), True)))
+        await before.commit(Write("c", b"4", 0))
+        await before.close()
+
+        after = JournaledStore(*etcd.open_journal(environment.etcd_url, "other"))
+        found = await after.open(lambda _: None)
+        assert found == await before.open(lambda _: None)
+        assert (found.compacted, [write.value for _, write in found.changes]) == (4, [b"2", b"4"])
+        assert await after.commit(Write("a", b"5", 2)) == 6
+        await after.close()
 
 
 def test_controllers_and_nodes_run_when_asked_for(mkp_envtest, tmp_path):
