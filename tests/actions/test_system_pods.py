@@ -4,10 +4,12 @@ import pytest
 
 from minikube_py.actions.nodes import drain_node
 from minikube_py.actions.system_pods import add_system_pods, remove_and_wait
-from minikube_py.api import ObjectMeta
+from minikube_py.api import ObjectMeta, from_dict
 from minikube_py.api.rules.pods import is_ready
+from minikube_py.api.types.apiregistration_v1 import APIService
 from minikube_py.api.types.core_v1 import Pod, Service, ServicePort, ServiceSpec
 from minikube_py.api.types.storage_v1 import StorageClass
+from minikube_py.client.client import read_path
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.programs import MKP
 
@@ -33,6 +35,22 @@ def test_the_fixture_has_what_suites_look_for_in_kind(mkp):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     [claim] = mkp.apply({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "a"}, "spec": spec})
     assert claim["spec"]["storageClassName"] == "standard"
+
+
+async def test_discovery_lists_no_metrics_api_until_one_is_registered(cluster):
+    async def listed():
+        plain, aggregated = [await read_path(cluster.client, "/apis", view=view) for view in ("", "aggregated")]
+        names = [each["name"] for each in plain["groups"]]
+        assert "apps" in names and names == [each["metadata"]["name"] for each in aggregated["items"]]
+        return "metrics.k8s.io" in names
+
+    assert await listed()
+    await add_system_pods(cluster.client)
+    assert not await listed()
+
+    spec = {"group": "metrics.k8s.io", "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100}
+    await cluster.client.create(from_dict(APIService, {"metadata": {"name": "v1beta1.metrics.k8s.io"}, "spec": spec}))
+    assert await listed()
 
 
 async def test_a_drain_moves_only_coredns():

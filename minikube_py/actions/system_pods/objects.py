@@ -3,6 +3,7 @@
 from typing import Any
 
 from minikube_py import KUBERNETES_VERSION
+from minikube_py.api.addons.metrics_v1beta1 import NO_METRICS_SERVER
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.model import Json
 
@@ -28,6 +29,7 @@ def addons() -> list[Json]:
     return [
         *(_object("v1", "ServiceAccount", name) for name in ("coredns", "kindnet", "kube-proxy")),
         _object("v1", "ConfigMap", "coredns", data={"Corefile": _COREFILE}),
+        _object("v1", "ConfigMap", NO_METRICS_SERVER),
         _dns_deployment(),
         _daemon_set("kindnet", kindnet, "kindnet-cni", "docker.io/kindest/kindnetd:v20250512-df8de77b"),
         _daemon_set("kube-proxy", {"k8s-app": "kube-proxy"}, "kube-proxy", f"registry.k8s.io/kube-proxy:{_VERSION}"),

@@ -9,6 +9,8 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.times import Time
 
 _VERSION = "metrics.k8s.io/v1beta1"
+# While kube-system has this ConfigMap, discovery lists the group only if an APIService registers it, as on kind.
+NO_METRICS_SERVER = "no-metrics-server"
 
 
 class ContainerMetrics(Model, frozen=True, kw_only=True):

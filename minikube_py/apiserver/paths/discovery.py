@@ -6,13 +6,17 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
+from minikube_py.api.addons.metrics_v1beta1 import NO_METRICS_SERVER, PodMetrics
 from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import group_of
+from minikube_py.api.types.apiregistration_v1 import APIService
+from minikube_py.api.types.core_v1 import ConfigMap
 from minikube_py.apiserver.loops.extension_servers import ExtensionServer
 from minikube_py.apiserver.registry.catalog import Catalog, version_rank
 from minikube_py.apiserver.registry.strategy import Strategy, Subresource
+from minikube_py.apiserver.storage.objects import Storage
 
 Extensions = Mapping[str, ExtensionServer]  # By apiVersion.
 
@@ -57,6 +61,17 @@ def aggregated(catalog: Catalog, extensions: Extensions, path: str) -> Json:
         for name, group in (core if path.strip("/") == "api" else _groups(catalog, extensions)).items()
     ]
     return {"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": groups}
+
+
+def without_unlisted_groups(document: Json, storage: Storage) -> Json:
+    """A list of groups without the metrics API, in a cluster that should look as if it had no metrics-server."""
+    group, version = PodMetrics.RESOURCE.group, PodMetrics.RESOURCE.version
+    if not storage.find(ConfigMap, NO_METRICS_SERVER, "kube-system") or storage.find(APIService, f"{version}.{group}"):
+        return document
+    lists = document.keys() & {"groups", "items"}
+    return document | {
+        key: [each for each in document[key] if each.get("metadata", each).get("name") != group] for key in lists
+    }
 
 
 def _version(catalog: Catalog, extensions: Extensions, named: Json) -> Json:
