@@ -53,7 +53,8 @@ class Budget:
 
     Cost is charged at Kubernetes' prices, and gives its verdicts. It leaves some work free, so steps are counted too:
     a step is one node of the expression, one item of a list or ten characters. What a function builds is paid for
-    first, so steps bound memory too. Some steps are slower than others, so the processor time is also watched.
+    first, so steps bound memory too. Some steps are slower than others, so the processor time is also watched,
+    from the first reading of the clock: use a budget in one go, on one thread.
     """
 
     def __init__(
@@ -72,25 +73,38 @@ class Budget:
         self._floor = 0  # The running evaluation may not take the steps below this.
         self._seconds = seconds
         self._next_clock_read = max(steps - _STEPS_BETWEEN_CLOCK_READS, 0)
-        self._clock = 0.0
+        self._clock: float | None = None
 
     def __enter__(self) -> None:
-        """Starts counting time. Time between evaluations is not counted, since the caller may do other work then."""
+        """Starts an evaluation, which has limits of its own."""
         if self._cost < 0:
             raise OverBudget(OUT_OF_BUDGET)
         if not self._enclosing:
-            self._floor = max(self._steps - self._steps_each, 0)
-            self._clock = thread_time()
-        self._stop_if_spent()
+            self._floor = self._steps - self._steps_each if self._steps > self._steps_each else 0
+        if self._steps < self._floor or self._seconds < 0:
+            raise OverBudget(_CANCELLED)
         self._enclosing.append(self._charged)
         self._charged = 0
 
     def __exit__(self, *_: object) -> None:
         self._cost -= self._charged
         self._charged = self._enclosing.pop()
-        self._read_clock()
         if self._cost < 0:
             raise OverBudget(OUT_OF_BUDGET)
+
+    @property
+    def left(self) -> tuple[int, int]:
+        """The cost and the steps that remain, between evaluations."""
+        return self._cost, self._steps
+
+    def deduct(self, cost: int, steps: int) -> bool:
+        """Pays for evaluations that need not be run again. Returns False, and pays nothing, if it cannot."""
+        if cost > self._cost or steps > self._steps:
+            return False
+        self._cost -= cost
+        self._steps -= steps
+        self._next_clock_read = max(self._next_clock_read - steps, 0)
+        return True
 
     def charge(self, cost: int) -> None:
         self._charged += cost
@@ -103,8 +117,7 @@ class Budget:
             self.spend(steps)
         elif steps > _STEPS_BETWEEN_CLOCK_READS:
             count_as_work(steps)
-            self._read_clock()
-            self._stop_if_spent()
+            self._check()
         else:
             self.spend(steps)
 
@@ -113,16 +126,13 @@ class Budget:
         if self._steps < self._next_clock_read:
             count_as_work(self._next_clock_read - self._steps + _STEPS_BETWEEN_CLOCK_READS)
             self._next_clock_read = max(self._steps - _STEPS_BETWEEN_CLOCK_READS, 0)
-            self._read_clock()
-            self._stop_if_spent()
+            self._check()
 
     def spend_on_text(self, characters: int) -> None:
         self.spend(characters // CHARACTERS_A_STEP)
 
-    def _stop_if_spent(self) -> None:
+    def _check(self) -> None:
+        before, self._clock = self._clock, thread_time()
+        self._seconds -= 0 if before is None else self._clock - before
         if self._steps < self._floor or self._seconds < 0:
             raise OverBudget(_CANCELLED)
-
-    def _read_clock(self) -> None:
-        before, self._clock = self._clock, thread_time()
-        self._seconds -= self._clock - before

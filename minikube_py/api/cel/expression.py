@@ -27,7 +27,7 @@ class Expression:
     tree: "Node"
     variables: Variables  # The variables that the expression uses.
     _result: Sequence[str]
-    _run: Callable[[dict[str, Any], Budget], Any]
+    _run: Callable[[Mapping[str, Any], Budget], Any]
     _steps: int
     _cost: int
 
@@ -38,17 +38,21 @@ class Expression:
 
     def evaluate(self, values: Mapping[str, Any], budget: Budget | None = None) -> Any:
         """Returns the value, or raises EvaluationError or OverBudget. Any Mapping can be an object, read lazily."""
-        budget = budget or Budget()
+        scope = {
+            name: kind.value_of(values[name]) if isinstance(kind, Typed) else values[name]
+            for name, kind in self.variables.items()
+            if name in values
+        }
+        return self.run(scope, budget or Budget())
+
+    def run(self, scope: Mapping[str, Any], budget: Budget) -> Any:
+        """Like `evaluate`, for values that are CEL's already: one of a `Typed` has been through its `value_of`."""
         try:
             with budget:
-                scope = {
-                    name: kind.value_of(values[name]) if isinstance(kind, Typed) else values[name]
-                    for name, kind in self.variables.items()
-                    if name in values
-                }
                 budget.spend(self._steps)
                 budget.charge(self._cost)
-                value = exported(budget, self._run(scope, budget))
+                if type(value := self._run(scope, budget)) is not bool:
+                    value = exported(budget, value)
         except RecursionError:
             raise EvaluationError("a value is nested too deeply") from None
         except OverflowError:  # JSON's numbers have no limit.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from minikube_py.api.cel.budget import CHARACTERS_A_STEP, Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.types import Type, parse_type
-from minikube_py.api.cel.values import no_such_overload, type_name
+from minikube_py.api.cel.values import LISTS, TEXTS, no_such_overload, type_name
 
 Implementation = Callable[..., Any]
 
@@ -36,15 +36,24 @@ class Overload(NamedTuple):
         )
 
     def call(self, budget: Budget, arguments: Sequence[Any]) -> Any:
-        if self.is_metered:
-            return self.implementation(budget, *arguments)
-        for each in arguments:
-            if isinstance(each, str | bytes):
-                if len(each) >= CHARACTERS_A_STEP:
-                    budget.spend_on_text(len(each))
-            elif isinstance(each, list | tuple):
-                budget.spend(len(each))
-        return self.implementation(*arguments)
+        return self.metered_for(arguments)(budget, *arguments)
+
+    def metered_for(self, samples: Sequence[Any]) -> Implementation:
+        """The implementation for arguments of these types. It takes the budget first, and pays for their sizes."""
+        implementation = self.implementation
+        sized = [
+            (index, 1 if isinstance(each, LISTS) else CHARACTERS_A_STEP)
+            for index, each in enumerate(samples)
+            if isinstance(each, LISTS + TEXTS)
+        ]
+
+        def metered(budget: Budget, *arguments: Any) -> Any:
+            for index, length_a_step in sized:
+                if steps := len(arguments[index]) // length_a_step:
+                    budget.spend(steps)
+            return implementation(*arguments)
+
+        return implementation if self.is_metered else metered
 
 
 IMPLEMENTED: dict[str, list[Overload]] = defaultdict(list)

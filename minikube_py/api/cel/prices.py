@@ -1,13 +1,13 @@
 """What each operation costs in Kubernetes' units. A variable, a field and a call that is not listed here cost 1."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from math import ceil
 from typing import Any
 
 from minikube_py.api.cel.tree import Call, Constant, List, Map, Name, Node, Select
-from minikube_py.api.cel.values import Optional
+from minikube_py.api.cel.values import LISTS, MAPS, TEXTS, Optional
 
-Price = Callable[..., int]  # From the sizes of the operands.
+Price = Callable[..., int]  # From the operands' sizes. A `variable_price` takes the operands themselves.
 
 LIST, MAP, MESSAGE = 10, 30, 40  # To build one.
 SCANS = {"isSorted", "sum", "max", "min", "indexOf", "lastIndexOf"}
@@ -16,6 +16,7 @@ SHORT_CIRCUITS = {"_&&_", "_||_", "_?_:_", "or", "orValue"}
 # The length that each named format's pattern is taken to have. The other formats' is 30.
 _FORMAT_PATTERNS = {"labelValue": 40, "uri": 1103, "uuid": 70, "byte": 84, "date": 71, "datetime": 71}
 _FORMAT_PATTERNS |= dict.fromkeys(("dns1123Subdomain", "dns1123SubdomainPrefix", "qualifiedName"), 60)
+_SIZED = TEXTS + LISTS + MAPS
 _NEVER_SIZED = {"bool", "double", "int", "uint", "null_type"}
 
 
@@ -95,7 +96,7 @@ def fixed_price(node: Node) -> int:
     return 0
 
 
-def variable_price(call: Call) -> Callable[[Sequence[Any]], int] | None:
+def variable_price(call: Call) -> Price | None:
     """A call's price from its operands, if it depends on them."""
     match call.function, call.operands:
         case "@in", [_, List() as items] if _is_literal(items):
@@ -103,18 +104,20 @@ def variable_price(call: Call) -> Callable[[Sequence[Any]], int] | None:
         case "_==_" | "_!=_", operands if any(map(_is_small, operands)):
             return None
         case "validate", _:
-            return lambda operands: _search(
+            return lambda *operands: _search(
                 _size(operands[1]), _FORMAT_PATTERNS.get(getattr(operands[0], "name", ""), 30)
             )
         case "join", _:
             return _joining
         case name, _ if name in SCANS:
-            return lambda operands: _scanning(operands[0])
+            return lambda scanned, *_: _scanning(scanned)
     # Kubernetes prices an overload only if the checker could choose it.
     parameters = [each.partition("<")[0] for each in call.overloads[0].parameters] if len(call.overloads) == 1 else []
-    if price := price_of(call, parameters):
-        return lambda operands: price(*map(_size, operands))
-    return None
+    if not (price := price_of(call, parameters)):
+        return None
+    if len(call.operands) == 2:
+        return lambda one, other: price(_size(one), _size(other))
+    return lambda *operands: price(*map(_size, operands))
 
 
 def _is_attribute(node: Node) -> bool:
@@ -137,13 +140,12 @@ def _is_literal(node: Node) -> bool:
 
 
 def _size(value: Any) -> int:
-    if type(value) is Optional:
-        return _size(value.value)
-    return len(value) if isinstance(value, str | bytes | list | tuple | Mapping) else 1
+    if isinstance(value, _SIZED):
+        return len(value)
+    return _size(value.value) if type(value) is Optional else 1
 
 
-def _joining(operands: Sequence[Any]) -> int:
-    items, *separator = operands
+def _joining(items: Any = None, *separator: Any) -> int:
     if not isinstance(items, list | tuple):
         return 1
     return of_text(sum(map(_size, items)) + sum(map(_size, separator)) * max(len(items) - 1, 0), 2)

@@ -3,7 +3,6 @@
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -226,8 +225,10 @@ def _leniently(expected: type, convert: Convert) -> Convert:
 
     def converted(value: Any) -> Any:
         if type(value) is expected:
-            with suppress(OverflowError):
+            try:
                 return convert(value)
+            except OverflowError:
+                pass
         return value
 
     return converted

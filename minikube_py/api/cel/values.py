@@ -7,6 +7,10 @@ from typing import Any
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError, excerpt
 
+# For `isinstance` on the paths that every evaluation takes, where `list | tuple` would be built each time.
+LISTS, MAPS, TEXTS = (list, tuple), (dict, Mapping), (str, bytes)
+_NUMBERS, _SCALAR_KEYS = (int, float), (str, int, float)
+
 
 class UInt(int):
     __slots__ = ()
@@ -141,7 +145,7 @@ def map_key(key: Any) -> Any:
 
 def qualifier(key: Any) -> Any:
     """Checks what stands between the brackets of an index."""
-    if not isinstance(key, str | int | float):
+    if not isinstance(key, _SCALAR_KEYS):
         raise EvaluationError(f"invalid qualifier type: {type_name(key)}")
     return key
 
@@ -154,11 +158,11 @@ def valid(value: Any) -> Any:
 
 
 def equal(budget: Budget, left: Any, right: Any) -> bool:
-    if isinstance(left, str | bytes):
+    if isinstance(left, TEXTS):
         if len(left) > 1000:
             budget.spend(len(left) // 1000)
         return bool(left == right)
-    if isinstance(left, int | float):
+    if isinstance(left, _NUMBERS):
         if (type(left) is float) != (type(right) is float) and type(right) in (int, UInt, float):
             return type(left) is not bool and float(left) == float(right)
         return left == right and (type(left) is bool) == (type(right) is bool)

@@ -30,6 +30,7 @@ declare(
     *(f"_{symbol}_(bool, bool) -> bool" for symbol in ("&&", "||")),
     *(f"_{symbol}_(~A, ~A) -> bool" for symbol in ("==", "!=")),
     "_?_:_(bool, ~A, ~A) -> ~A",
+    "!_(bool) -> bool",
     "@not_strictly_false(bool) -> bool",
     "(optional_type<~A>).or(optional_type<~A>) -> optional_type<~A>",
     "(optional_type<~A>).orValue(~A) -> ~A",
@@ -72,7 +73,6 @@ _arithmetic("/", quotient, _divide)
 _arithmetic("%", _remainder, None)
 define("-_(int) -> int", lambda number: checked_int(-number))
 define("-_(double) -> double", operator.neg)
-define("!_(bool) -> bool", operator.not_)
 define(["_+_(string, string) -> string", "_+_(bytes, bytes) -> bytes"], operator.add)
 
 
@@ -100,6 +100,8 @@ define("@in(~A, map<~A,~B>) -> bool", lambda key, entries: isinstance(key, str |
 @function("@in(~A, list<~A>) -> bool", metered=True)
 def is_in(budget: Budget, wanted: Any, items: Sequence[Any]) -> bool:
     budget.spend(len(items))
+    if type(wanted) is str and len(wanted) < 1000:
+        return wanted in items
     return any(equal(budget, wanted, each) for each in items)
 
 
@@ -115,6 +117,8 @@ def _optional_index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any]
 
 @function("_[_](list, dyn)", "_[_](map, dyn)", metered=True)
 def _index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any], key: Any) -> Any:
+    if type(container) is dict and type(key) is str and key in container:
+        return valid(container[key])
     if (found := _optional_index(budget, container, key)).has_value:
         return valid(found.value)
     raise no_such_key(key) if isinstance(container, Mapping) else EvaluationError(f"index out of bounds: {key}")

@@ -18,6 +18,7 @@ _OPTIONS.log_errors = False
 _OPTIONS.never_capture = True
 _OPTIONS.max_mem = 8 * 1024 * 1024  # A class such as `\p{L}` takes 20 KB each time that it is repeated.
 
+_LONGEST_CACHED = 500
 _STEPS_OF_A_FAILURE = 20_000
 _IN_GO = {
     "bad repetition operator": "invalid nested repetition operator",
@@ -55,7 +56,15 @@ def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
 
 @function("matches(string, string) -> bool", "(string).matches(string) -> bool", metered=True)
 def matches(budget: Budget, text: str, pattern: str) -> bool:
-    return _paid_for(budget, text, pattern).search(text) is not None
+    _paid_for(budget, text, pattern)
+    return (_is_found_cached if len(text) + len(pattern) <= _LONGEST_CACHED else _is_found)(text, pattern)
+
+
+def _is_found(text: str, pattern: str) -> bool:
+    return compiled(pattern).search(text.encode()) is not None  # With bytes, RE2 need not count characters.
+
+
+_is_found_cached = lru_cache(maxsize=1024)(_is_found)  # The same kinds, groups and keys come in object after object.
 
 
 @function("(string).find(string) -> string", metered=True)
