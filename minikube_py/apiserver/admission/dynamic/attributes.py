@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
@@ -25,17 +25,31 @@ from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubres
 class VersionedAttributes:
     attrs: Attributes
     strategy: Strategy[Any]  # The strategy of that version.
-    object: Json | None
-    old: Json | None
+    _object: Any
+    _old: Any
 
     @classmethod
     async def of(cls, attrs: Attributes, strategy: Strategy[Any]) -> "VersionedAttributes":
-        return cls(
-            attrs,
-            strategy,
-            await _as_json(attrs, attrs.object, strategy),
-            await _as_json(attrs, attrs.old, strategy),
-        )
+        ctx, new, old = attrs.ctx, attrs.object, attrs.old
+        if strategy is not ctx.strategy and _own_type(attrs) is None:
+            new, old = [each and await _converted(ctx, each, ctx.strategy, strategy) for each in (new, old)]
+        return cls(attrs, strategy, new, old)
+
+    @cached_property
+    def object_json(self) -> bytes:
+        return self._as_json(self._object)
+
+    @cached_property
+    def old_json(self) -> bytes:
+        return self._as_json(self._old)
+
+    def _as_json(self, obj: Any) -> bytes:
+        if obj is None:
+            return b"null"
+        if _own_type(self.attrs) is None:
+            return self.strategy.encode(obj)
+        subresource = _subresource(self.attrs.ctx)
+        return encode(subresource.read(obj) if isinstance(subresource, StoredSubresource) else obj)
 
     @cached_property
     def request(self) -> Json:
@@ -109,18 +123,6 @@ def _decoded_options(kind: type[Object], body: bytes) -> Object:
 
 def _subresource(ctx: RequestContext) -> Subresource:
     return ctx.strategy.routes[ctx.request.subresource]
-
-
-async def _as_json(attrs: Attributes, obj: Any, strategy: Strategy[Any]) -> Json | None:
-    if obj is None:
-        return None
-    ctx, subresource = attrs.ctx, _subresource(attrs.ctx)
-    if _own_type(attrs) is None:
-        data = strategy.encode(await _converted(ctx, obj, ctx.strategy, strategy))
-    else:
-        data = encode(subresource.read(obj) if isinstance(subresource, StoredSubresource) else obj)
-    document: Json = parse(data)
-    return document
 
 
 async def _converted(ctx: RequestContext, obj: Any, source: Strategy[Any], target: Strategy[Any]) -> Any:

@@ -1,27 +1,35 @@
 """Whether a webhook, a policy or a binding applies to a write: by its rules, selectors and CEL match conditions."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
 
 from minikube_py.api import cel
 from minikube_py.api.cel.budget import MATCH_CONDITIONS_COST
 from minikube_py.api.meta.errors import aggregated
-from minikube_py.api.meta.resources import Key
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.api.types.admissionregistration_v1 import MatchCondition
 from minikube_py.api.types.core_v1 import Namespace
-from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
-from minikube_py.apiserver.auth.action import Action
-from minikube_py.apiserver.auth.user import API_SERVER, AUTHENTICATED, User, account_groups, account_name
+from minikube_py.apiserver.admission.dynamic.request_values import RequestValues, Values, names_read_by
+from minikube_py.apiserver.auth.user import API_SERVER
 from minikube_py.apiserver.kinds.admissionregistration.expressions import CONDITION, Variables
 from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import StoredSubresource, Strategy
 
 Rule = v1.RuleWithOperations | v1.NamedRuleWithOperations
+
+_MOST_PLANS = 512
+
+
+class _Cover(NamedTuple):
+    """A rule's match of a request, if the object has one of the `names` or there are none."""
+
+    names: Sequence[str]
+    version: Strategy[Any]
 
 
 class Matcher:
@@ -38,29 +46,32 @@ class Matcher:
             self._included, self._excluded = source.resource_rules or (_EVERYTHING,), source.exclude_resource_rules
         else:
             self._included = source.rules
+        self._plan = lru_cache(maxsize=_MOST_PLANS)(self._planned)
 
     def version_for(self, attrs: Attributes) -> Strategy[Any] | None:
         """The strategy of the API version in which the rules match the write, or None if they do not match."""
-        if attrs.ctx.user is API_SERVER:  # Otherwise a webhook that is down could keep the server from starting.
+        ctx = attrs.ctx
+        included, excluded = self._plan(ctx.strategy, ctx.request.subresource, attrs.operation)
+        # The server is exempt, or a webhook that is down could keep it from starting.
+        if not included or ctx.user is API_SERVER:
             return None
-        wanted = self._first_covered(self._included, attrs)
-        if wanted is None or self._first_covered(self._excluded, attrs):
+        if (wanted := _first_naming(included, attrs)) is None or _first_naming(excluded, attrs):
             return None
         return wanted if self._selects_namespace(attrs) and self._selects_object(attrs) else None
 
-    def _first_covered(self, rules: Sequence[Rule], attrs: Attributes) -> Strategy[Any] | None:
-        own = attrs.ctx.strategy
-        rules = [rule for rule in rules if _covers_request(rule, attrs)]
-        if any(_covers_version(rule, own) for rule in rules):
-            return own
-        if self._is_exact:
-            return None
-        return next((each for rule in rules for each in self._equivalents(attrs) if _covers_version(rule, each)), None)
+    def _planned(self, own: Strategy[Any], subresource: str, operation: str) -> tuple[list[_Cover], list[_Cover]]:
+        """How the rules include and exclude such writes. A match in the request's own version comes first."""
+        known = () if self._is_exact else self._registry.catalog if own.has_builtin_schema else own.versions.values()
+        equivalents = [each for each in known if each.stored_as == own.stored_as and subresource in each.routes]
 
-    def _equivalents(self, attrs: Attributes) -> Iterator[Strategy[Any]]:
-        strategy, subresource = attrs.ctx.strategy, attrs.ctx.request.subresource
-        known = self._registry.catalog if strategy.has_builtin_schema else strategy.versions.values()
-        return (each for each in known if each.stored_as == strategy.stored_as and subresource in each.routes)
+        def covers(rules: Sequence[Rule]) -> list[_Cover]:
+            rules = [rule for rule in rules if _covers_request(rule, own.resource, subresource, operation)]
+            pairs = (*product(rules, [own]), *product(rules, equivalents))
+            return [
+                _Cover(getattr(rule, "resource_names", ()), each) for rule, each in pairs if _covers_version(rule, each)
+            ]
+
+        return covers(self._included), covers(self._excluded)
 
     def _selects_namespace(self, attrs: Attributes) -> bool:
         if isinstance(obj := attrs.object or attrs.old, Namespace):
@@ -73,7 +84,9 @@ class Matcher:
     def _selects_object(self, attrs: Attributes) -> bool:
         if attrs.operation == "CONNECT":  # Its options cannot have labels, so no selector matches them.
             return not self._objects
-        return any(self._objects.matches(_labels(attrs, each)) for each in (attrs.object, attrs.old) if each)
+        return not self._objects or any(
+            self._objects.matches(_labels(attrs, each)) for each in (attrs.object, attrs.old) if each
+        )
 
 
 _EVERYTHING = v1.NamedRuleWithOperations(
@@ -86,18 +99,22 @@ def _labels(attrs: Attributes, obj: Any) -> Mapping[str, str]:
     return (route.read(obj) if isinstance(route, StoredSubresource) else obj).metadata.labels
 
 
-def _covers_request(rule: Rule, attrs: Attributes) -> bool:
-    """Whether the rule matches the request, ignoring API groups and versions."""
-    request, resource = attrs.ctx.request, attrs.ctx.strategy.resource
-    names = rule.resource_names if isinstance(rule, v1.NamedRuleWithOperations) else ()
+def _first_naming(covers: Sequence[_Cover], attrs: Attributes) -> Strategy[Any] | None:
+    for names, version in covers:
+        if not names or (attrs.ctx.request.name or attrs.object.metadata.name) in names:
+            return version
+    return None
+
+
+def _covers_request(rule: Rule, resource: Resource, subresource: str, operation: str) -> bool:
+    """Whether the rule matches the request, ignoring names, API groups and versions."""
     return (
         any(
-            plural in ("*", resource.plural) and subresource in ("*", request.subresource)
-            for plural, _, subresource in (each.partition("/") for each in rule.resources)
+            plural in ("*", resource.plural) and part in ("*", subresource)
+            for plural, _, part in (each.partition("/") for each in rule.resources)
         )
-        and _lists(rule.operations, attrs.operation)
+        and _lists(rule.operations, operation)
         and rule.scope in ("*", "Namespaced" if resource.namespaced else "Cluster")
-        and (not names or (request.name or attrs.object.metadata.name) in names)
     )
 
 
@@ -109,17 +126,18 @@ def _lists(values: Sequence[str], value: str) -> bool:
     return "*" in values or value in values
 
 
-Values = dict[str, Any]
-
-
 class MatchConditions:
     def __init__(self, conditions: Sequence[MatchCondition], variables: Variables) -> None:
         self._expressions = [
             cel.compile_expression(each.expression, variables, CONDITION, checks="syntax") for each in conditions
         ]
+        self._reads = names_read_by(self._expressions)
 
-    def hold(self, values: Values) -> bool:
+    def hold(self, request: RequestValues, params: Any = None) -> bool:
         """Whether all the conditions are true. Raises `CelError` if one cannot be evaluated and none is false."""
+        if not self._expressions:
+            return True
+        values = request.of(self._reads, params)
         budget, errors = cel.Budget(cost=MATCH_CONDITIONS_COST), []
         for expression in self._expressions:
             try:
@@ -135,37 +153,6 @@ class MatchConditions:
 def evaluate(expression: cel.Expression, values: Values, budget: cel.Budget) -> Any:
     """Evaluates an expression, and quotes it in any error."""
     try:
-        return expression.evaluate(values, budget)
+        return expression.run(values, budget)
     except cel.CelError as error:
         raise type(error)(f"expression '{expression.text}' resulted in error: {error}") from None
-
-
-def request_values(registry: Registry, versioned: VersionedAttributes) -> Values:
-    ctx = versioned.attrs.ctx
-    authorizer = cel.AccessCheck(partial(_decide, registry, ctx.user))
-    request_resource = replace(
-        authorizer,
-        group=ctx.strategy.resource.group,
-        resource=ctx.strategy.resource.plural,
-        subresource=ctx.request.subresource,
-        namespace=ctx.request.namespace,
-        name=versioned.request.get("name", ""),
-    )
-    return {
-        "object": versioned.object,
-        "oldObject": versioned.old,
-        "request": versioned.request,
-        "namespaceObject": None,
-        "authorizer": authorizer,
-        "authorizer.requestResource": request_resource,
-    }
-
-
-def _decide(registry: Registry, user: User, check: cel.AccessCheck) -> cel.Decision:
-    if check.service_account:
-        account = Key(*check.service_account)
-        user = User(account_name(account), (*account_groups(account), AUTHENTICATED))
-    action = Action(
-        check.verb, check.group, check.resource, check.subresource, check.namespace, check.path or None, check.name
-    )
-    return cel.Decision(*registry.authorizer.decide(user, action))

@@ -4,10 +4,9 @@ from functools import cache, partial
 from typing import Any
 
 from minikube_py.api import cel
-from minikube_py.api.encoding.codec import decode, parse, to_dict
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.meta.errors import ApiError, Cause, Forbidden, Invalid, TooLarge
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.meta.resources import Key, Resource
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types.admissionregistration_v1 import ParamKind, ParamRef
@@ -15,11 +14,13 @@ from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPo
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicyBinding as Binding
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
-from minikube_py.apiserver.admission.dynamic.matching import Matcher, request_values
+from minikube_py.apiserver.admission.dynamic.matching import Matcher
+from minikube_py.apiserver.admission.dynamic.request_values import RequestValues
 from minikube_py.apiserver.admission.dynamic.validator import Validator, Violation
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.storage.watch_cache import labels_of
 
 _ERROR_TYPES = {error.reason: error for error in (Forbidden, Invalid, TooLarge)}
 
@@ -36,12 +37,13 @@ class _BoundPolicy:
         self.policy = policy
         self.bindings: list[tuple[Binding, Matcher | None]] = []
         self._registry = registry
-        self._matcher = Matcher(registry, policy.spec.match_constraints)
+        self.matcher = Matcher(registry, policy.spec.match_constraints)
         self._validator = cache(partial(Validator, policy.spec))
 
-    async def enforce(self, attrs: Attributes) -> None:
-        if (version := self._matcher.version_for(attrs)) is None:
-            return
+    async def enforce(
+        self, attrs: Attributes, version: Strategy[Any], seen: dict[Strategy[Any], RequestValues]
+    ) -> None:
+        """`seen` has the write in each version that a policy has needed so far."""
         name, kind = self.policy.metadata.name, self.policy.spec.param_kind
         source = _strategy_of(self._registry, kind) if kind else None
         if kind and source is None:
@@ -51,25 +53,27 @@ class _BoundPolicy:
             return
         for binding, matcher in self.bindings:
             if matcher is None or matcher.version_for(attrs):
-                await self._enforce_binding(await VersionedAttributes.of(attrs, version), binding, source)
+                if version not in seen:
+                    versioned = await VersionedAttributes.of(attrs, version)
+                    namespace = self._registry.storage.find(Namespace, attrs.ctx.request.namespace)
+                    seen[version] = RequestValues(self._registry, versioned, namespace)
+                await self._enforce_binding(attrs, seen[version], binding, source)
 
     async def _enforce_binding(
-        self, versioned: VersionedAttributes, binding: Binding, source: Strategy[Any] | None
+        self, attrs: Attributes, values: RequestValues, binding: Binding, source: Strategy[Any] | None
     ) -> None:
-        attrs, registry, ref = versioned.attrs, self._registry, binding.spec.param_ref
+        registry, ref = self._registry, binding.spec.param_ref
         who = f"ValidatingAdmissionPolicy '{self.policy.metadata.name}' with binding '{binding.metadata.name}'"
         try:
             params = await _params(registry, source, ref, attrs.ctx.request.namespace) if source and ref else [None]
         except _Misconfigured as error:
             self._fail(attrs, who, f"failed to configure binding: {error}")
             return
-        namespace = registry.storage.find(Namespace, attrs.ctx.request.namespace)
-        values = request_values(registry, versioned) | {"namespaceObject": namespace and to_dict(namespace)}
 
         def evaluate() -> None:
             budget = cel.Budget()
             for each in params:
-                for violation in self._validator().violations(values | {"params": each}, budget):
+                for violation in self._validator().violations(values, each, budget):
                     if violation.always_denies or "Deny" in binding.spec.validation_actions:
                         raise _refusal(attrs, who, violation)
                     if "Warn" in binding.spec.validation_actions:
@@ -100,8 +104,10 @@ class PolicyAdmission(Plugin):
     async def validate(self, attrs: Attributes) -> None:
         if (revision := self._policies.revision + self._bindings.revision) != self._revision:
             self._revision, self._bound = revision, self._load()
+        seen: dict[Strategy[Any], RequestValues] = {}
         for policy in self._bound:
-            await policy.enforce(attrs)
+            if version := policy.matcher.version_for(attrs):
+                await policy.enforce(attrs, version, seen)
 
     def _load(self) -> list[_BoundPolicy]:
         """The policies that have bindings. An unchanged policy keeps its compiled expressions."""
@@ -133,12 +139,13 @@ async def _params(
     namespace = (ref.namespace or request_namespace) if source.resource.namespaced else ""
     if source.resource.namespaced and not namespace:
         raise _Misconfigured("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
-    stored, selector = registry.watch_cache(source), Selector.of(ref.selector)
+    stored = registry.watch_cache(source)
     if ref.name:
         found = [entry] if (entry := stored.get(Key(namespace, ref.name))) else []
     else:
-        entries = sorted(stored.entries(namespace), key=lambda each: each.key)
-        found = [each for each in entries if selector.matches(decode(PartialObject, each.body).metadata.labels)]
+        selector = Selector.of(ref.selector)
+        selected = (each for each in stored.entries(namespace) if selector.matches(labels_of(each)))
+        found = sorted(selected, key=lambda each: each.key)
     if not found and ref.parameter_not_found_action == "Deny":
         raise _Misconfigured("no params found for policy binding with `Deny` parameterNotFoundAction")
     return [parse(source.from_storage(each.body)) for each in await source.converted(found)]

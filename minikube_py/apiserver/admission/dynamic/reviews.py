@@ -4,7 +4,7 @@ import re
 from uuid import uuid4
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.errors import ApiError
@@ -71,7 +71,8 @@ async def review(client: WebhookClient, webhook: Webhook, versioned: VersionedAt
     """Calls the webhook and passes on its warnings. Raises `WebhookError` if there is no valid response."""
     version = next(each for each in webhook.admission_review_versions if each in ("v1", "v1beta1"))
     uid = str(uuid4())
-    request = {"uid": uid, **versioned.request, "object": versioned.object, "oldObject": versioned.old}
+    objects = {"object": Raw(versioned.object_json), "oldObject": Raw(versioned.old_json)}
+    request = {"uid": uid, **versioned.request, **objects}
     body = encode({"kind": "AdmissionReview", "apiVersion": f"{_GROUP}/{version}", "request": request})
     try:
         data = await client.post(webhook.client_config, body, webhook.timeout_seconds or 10)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from minikube_py.api import cel
 from minikube_py.api.cel.budget import OUT_OF_BUDGET
 from minikube_py.api.types.admissionregistration_v1 import ValidatingAdmissionPolicySpec, Validation
-from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Values, evaluate
+from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, evaluate
+from minikube_py.apiserver.admission.dynamic.request_values import RequestValues, Values, names_read_by
 from minikube_py.apiserver.kinds.admissionregistration import expressions
 
 _LONGEST_MESSAGE = 5 * 1024
@@ -41,11 +42,13 @@ class Validator:
         self._annotations = [
             cel.compile_expression(each.value_expression, known, checks="syntax") for each in spec.audit_annotations
         ]
+        checked = (expression for each in self._checks for expression in (each.rule, each.message))
+        self._reads = names_read_by([*self._variables.values(), *checked, *self._annotations])
 
-    def violations(self, values: Values, budget: cel.Budget) -> Iterator[Violation]:
+    def violations(self, request: RequestValues, params: Any, budget: cel.Budget) -> Iterator[Violation]:
         try:
-            if self._conditions.hold(values):
-                values = dict(values)
+            if self._conditions.hold(request, params):
+                values = request.of(self._reads, params)
                 values["variables"] = _LazyVariables(self._variables, values, budget)
                 for check in self._checks:
                     yield from self._run(check, values, budget)
@@ -89,7 +92,7 @@ def _compiled(validation: Validation, known: expressions.Variables) -> _Check:
 def _message(check: _Check, values: Values, budget: cel.Budget) -> str:
     """The message of a failed validation. A messageExpression is ignored unless it yields one short line."""
     with suppress(cel.CelError):
-        text: str = check.message.evaluate(values, budget).strip() if check.message else ""
+        text: str = check.message.run(values, budget).strip() if check.message else ""
         if text and "\n" not in text and len(text) <= _LONGEST_MESSAGE:
             return text
     return check.source.message.strip() or f"failed expression: {check.source.expression.strip()}"
@@ -107,7 +110,7 @@ class _LazyVariables(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self._known:
             try:
-                self._known[name] = self._definitions[name].evaluate(self._values, self._budget)
+                self._known[name] = self._definitions[name].run(self._values, self._budget)
             except cel.EvaluationError as error:
                 raise cel.EvaluationError(f'composited variable "{name}" fails to evaluate: {error}') from None
         return self._known[name]

@@ -16,7 +16,8 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.policy_variables import request_variables
 from minikube_py.api.types import admissionregistration_v1 as v1
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
-from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Matcher, request_values
+from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Matcher
+from minikube_py.apiserver.admission.dynamic.request_values import RequestValues
 from minikube_py.apiserver.admission.dynamic.reviews import AdmissionResponse, review
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.kinds.admissionregistration.webhooks import Webhook
@@ -44,7 +45,7 @@ class _Hook:
         versioned = await VersionedAttributes.of(attrs, version)
         try:
             is_wanted = not self.spec.match_conditions or await attrs.ctx.compute(
-                lambda: self._conditions().hold(request_values(self._registry, versioned))
+                lambda: self._conditions().hold(RequestValues(self._registry, versioned))
             )
         except cel.CelError as error:
             if self.spec.failure_policy == "Ignore":
@@ -121,6 +122,9 @@ class ValidatingAdmissionWebhook(_Webhooks):
         if not (hooks := self._hooks()):
             return
         wanted = [(hook, versioned) for hook in hooks if (versioned := await hook.match(attrs))]
+        if len(wanted) == 1:  # It needs no task of its own.
+            await wanted[0][0].call(wanted[0][1])
+            return
         for outcome in await asyncio.gather(
             *(hook.call(versioned) for hook, versioned in wanted), return_exceptions=True
         ):
@@ -151,7 +155,7 @@ async def _patch(name: str, versioned: VersionedAttributes, operations: list[Jso
         raise _internal(
             f'admission webhook "{name}" attempted to modify the object, which is not supported for this operation'
         )
-    unpatched = encode(versioned.object)
+    unpatched = encode(parse(versioned.object_json))  # With its keys in the order that the patched one will have.
     try:
         if (patched := encode(json_patch(parse(unpatched), operations))) == unpatched:
             return
