@@ -37,9 +37,9 @@ def validate_locally(
     """Defaults and validates a custom object with the API server's own code. Returns it and its mistakes."""
     from minikube_py.api.meta.validation import RATCHETED
     from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning, fill_defaults
-    from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors
     from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, Node
     from minikube_py.apiserver.kinds.apiextensions.schema.values import NO_FIELD
+    from minikube_py.apiserver.kinds.apiextensions.schema.violations import all_errors
 
     name = manifest.api_version.rpartition("/")[2]
     if not (version := next((each for each in definition["spec"]["versions"] if each["name"] == name), None)):

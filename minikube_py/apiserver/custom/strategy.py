@@ -24,13 +24,13 @@ from minikube_py.apiserver.kinds.apiextensions.schema.pruning import (
     fill_defaults,
     with_whole_numbers,
 )
-from minikube_py.apiserver.kinds.apiextensions.schema.rules import all_errors, with_rule_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, field_of
 from minikube_py.apiserver.kinds.apiextensions.schema.values import (
     list_errors,
     value_errors,
     within,
 )
+from minikube_py.apiserver.kinds.apiextensions.schema.violations import all_errors, with_rule_errors
 from minikube_py.apiserver.registry.catalog import version_rank
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import USERS_METADATA, StatusSubresource

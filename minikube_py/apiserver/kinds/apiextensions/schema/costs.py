@@ -7,7 +7,7 @@ from minikube_py.api.cel.cost import UNKNOWN, estimated_cost
 from minikube_py.api.cel.sizes import most_occurrences
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
-from minikube_py.apiserver.kinds.apiextensions.schema.rules import rules_of, typed
+from minikube_py.apiserver.kinds.apiextensions.schema.rules import rules_of
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import RULES, Node
 
 _EXPRESSION_LIMIT = 10_000_000
@@ -42,7 +42,7 @@ def cost_errors(root: Node, path: str, faulty: Container[Node]) -> Errors:
 def _costs(node: Node, path: str, faulty: Container[Node], occurrences: int | None) -> Iterator[_Cost]:
     """`occurrences` is how many values of an object the node can describe, or None if the schema sets no limit."""
     for index, rule in enumerate(rules_of(node) if RULES in node.source and node not in faulty else ()):
-        schema, at = typed(node).schema, f"{path}.{RULES}[{index}]"
+        schema, at = node.cel_type.schema, f"{path}.{RULES}[{index}]"
         if rule.test and rule.test.type == "bool":
             times = most_occurrences(schema) if occurrences is None else occurrences
             yield _Cost(min(estimated_cost(rule.test.tree, schema) * times, UNKNOWN), at, "rule")

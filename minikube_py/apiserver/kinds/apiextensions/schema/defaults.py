@@ -9,9 +9,9 @@ from minikube_py.api.meta.errors import aggregated
 from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.meta.validation import Errors
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import Pruning
-from minikube_py.apiserver.kinds.apiextensions.schema.rules import rule_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, EMBEDDED, PRESERVES, Node
 from minikube_py.apiserver.kinds.apiextensions.schema.values import embedded_errors, value_errors, within
+from minikube_py.apiserver.kinds.apiextensions.schema.violations import rule_errors
 
 _ANY_RESOURCE = Node({"type": "object", EMBEDDED: True, PRESERVES: True})
 _ANY_HEADER = {"apiVersion": "validation/v1", "kind": "Validation"}

@@ -18,6 +18,7 @@ from minikube_py.apiserver.kinds.apiextensions.schema.tree import OBJECT_META, N
 WHOLE_FLOAT = re.compile(rb"(?:\.0|e1[678])(?:[,}\]]|$)")  # In JSON, a float that may be written as an integer.
 
 _NOTHING = Node({})
+_PRUNED = (dict, list, float)  # The types that pruning may change.
 
 
 @dataclass
@@ -48,10 +49,10 @@ class Pruning:
         for name, inner in list(value.items()):
             if node.is_resource and name in HEADER:
                 self._tidy_header(value, name, below(keyed or path, name), node)
-            elif child := node.child(name):
+            elif child := node.properties.get(name, node.values):
                 if inner is None and not (child.is_nullable or child.default or self.keeps_nulls):
                     del value[name]
-                elif type(inner) is not str:
+                elif type(inner) in _PRUNED:
                     at = ""
                     if node.has_resources:
                         at = f"{keyed or path}[{name}]" if child is node.values else below(keyed or path, name)
@@ -87,20 +88,26 @@ def with_whole_numbers(value: Any) -> Any:
 def fill_defaults(value: Any, node: Node) -> None:
     room = MAX_REQUEST_BYTES  # A long list multiplies the defaults of its items.
 
-    def filled(value: Any, node: Node, is_absent: bool = False) -> Any:
+    def default_of(node: Node) -> Any:
         nonlocal room
-        if node.default and value is None and (is_absent or not node.is_nullable):
-            if (room := room - len(node.default) - 8) < 0:
-                raise TooLarge("the object is too large with its defaults")
-            value = parse(node.default)
-        if not node.has_defaults:
-            return value
-        if type(value) is dict:
-            for name in value if node.values else node.properties:
-                if (child := node.child(name)) and (child.default or name in value):
-                    value[name] = filled(value.get(name), child, name not in value)
-        elif type(value) is list and node.items:
-            value[:] = [filled(each, node.items) for each in value]
-        return value
+        if (room := room - len(node.default) - 8) < 0:
+            raise TooLarge("the object is too large with its defaults")
+        return parse(node.default)
 
-    filled(value, node)
+    def fill(value: Any, node: Node) -> None:
+        if type(value) is dict:
+            parts = [(name, node.child(name) or _NOTHING) for name in value] if node.values else node.defaulted
+            for name, child in parts:
+                if child.default and value.get(name) is None and not (child.is_nullable and name in value):
+                    value[name] = default_of(child)
+                if child.has_defaults and name in value:
+                    fill(value[name], child)
+        elif type(value) is list and node.items:
+            child = node.items
+            for index, item in enumerate(value):
+                if item is None and child.default and not child.is_nullable:
+                    item = value[index] = default_of(child)
+                fill(item, child)
+
+    if node.has_defaults:
+        fill(value, node)

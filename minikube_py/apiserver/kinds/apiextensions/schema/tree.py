@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import count, repeat
 from typing import Any
 
+from minikube_py.api import cel
 from minikube_py.api.encoding.codec import encode, is_same, parse
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.model import Json
@@ -31,11 +33,13 @@ _HEADER = {
     "metadata": {"allOf": [{"$ref": f"#/components/schemas/{OBJECT_META}"}]},
 }
 _STEP = re.compile(r"\.([^.\[\]]+|[.\[\]])|\['((?:\\.|[^'\\])*)'\]")
+_serials = count()
 
 
 class Node:
     def __init__(self, source: Json, *, is_root: bool = False) -> None:
         self.source = source
+        self.serial = next(_serials)  # Names it in a cache, without keeping it alive.
         self.type: str = source.get("type", "")
         self.is_root = is_root
         self.is_resource: bool = is_root or source.get(EMBEDDED, False)
@@ -57,12 +61,15 @@ class Node:
         self.has_defaults: bool = any(each.default or each.has_defaults for each in parts)
         self.has_resources: bool = any(each.is_resource or each.has_resources for each in parts)
         self.has_rules: bool = RULES in source or any(each.has_rules for each in parts)
+        reads_old = any("oldSelf" in each.get("rule", "") for each in source.get(RULES, ()))
+        self.may_read_old: bool = reads_old or any(each.may_read_old for each in parts)
         self.has_unique_lists: bool = self.list_type != "atomic" or any(each.has_unique_lists for each in parts)
         # Validation lets a list stand for a string with a format, and a set hold objects or lists. Apply does not.
         is_odd_set = self.list_type == "set" and self.items is not None and self.items.type in ("object", "array", "")
         self._may_be_odd = is_odd_set or (self.type == "string" and "format" in source)
         self._leads_to_odd: bool = self._may_be_odd or any(each._leads_to_odd for each in parts)
         self.rules: Any = None  # Compiled when first needed.
+        self.checks: dict[type, Any] = {}  # Planned when first needed, for each type of value.
 
     def child(self, name: str) -> Node | None:
         return self.properties.get(name, self.values)
@@ -117,11 +124,11 @@ class Node:
 
     def paired(self, items: list[Any], old: Any) -> Iterator[tuple[Any, Any]]:
         """Each item with the one that it replaces. Only the items of a map can be told apart."""
-        known = {}
-        if self.list_type == "map" and isinstance(old, list):
-            keyed = (each for each in reversed(old) if len(self.key_of(each) or ()) == len(self.keys))
-            known = {encode(self.key_of(each)): each for each in keyed}
-        return ((each, known.get(encode(self.key_of(each)), ABSENT) if known else ABSENT) for each in items)
+        if self.list_type != "map" or not isinstance(old, list):
+            return zip(items, repeat(ABSENT))
+        keyed = (each for each in reversed(old) if len(self.key_of(each) or ()) == len(self.keys))
+        known = {encode(self.key_of(each)): each for each in keyed}
+        return ((each, known.get(encode(self.key_of(each)), ABSENT)) for each in items)
 
     def is_unchanged(self, value: Any, old: Any) -> bool:
         """Whether ratcheting takes a value for its old one.
@@ -150,6 +157,15 @@ class Node:
         if isinstance(items := self.source.get("items"), list) and items:
             return "OpenAPIV3Schema 'items' must be a schema, but is an array"
         return next(filter(None, (each.why_unreadable for _, each in (*self.conditions(""), *self.parts("")))), "")
+
+    @cached_property
+    def cel_type(self) -> cel.Typed:
+        return cel.Typed(Schema(self.source), is_resource=self.is_resource)
+
+    @cached_property
+    def defaulted(self) -> list[tuple[str, Node]]:
+        """The properties that have a default, or lead to one."""
+        return [(name, each) for name, each in self.properties.items() if each.default or each.has_defaults]
 
     @cached_property
     def schema(self) -> Schema:

@@ -1,9 +1,9 @@
 """Validates a value against its schema, with Kubernetes' messages."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from itertools import islice
+from functools import cache
 from math import isclose
 from sys import float_info
 from typing import Any
@@ -22,12 +22,13 @@ from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.kinds.apiextensions.schema.formats import has_format, is_known
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import with_whole_numbers
-from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, Node, below, field_of
+from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, Node, below
 
 NO_FIELD = "<nil>"
 
 _STEPS = 5_000_000
 _SECONDS = 2.0
+_CONTAINERS = (dict, list)
 
 
 def value_errors(value: Any, node: Node, old: Any = ABSENT, *, is_default: bool = False) -> list[Cause]:
@@ -80,68 +81,98 @@ class _Checker:
         self._matches = 0  # Grows with each part of a schema that a value reaches, and more if the type is right.
 
     def errors(self, value: Any, node: Node, path: str, old: Any = ABSENT) -> list[Cause]:
+        if old is not ABSENT and value == old and node.is_unchanged(value, old):
+            return []
         self.budget.spend(1)
-        found = list(islice(self._errors(value, node, path, old), MAX_CAUSES))
-        return [] if found and node.is_unchanged(value, old) else found
+        self._matches += 2
+        judged = value
+        if type(value) is int and not -(2**63) <= value < 2**63:
+            judged = float(min(max(value, -float_info.max), float_info.max))
+        if (checks := node.checks.get(type(judged))) is None:
+            checks = node.checks[type(judged)] = self._planned(node, json_type(judged))
+        found: list[Cause] = []
+        for each in checks:
+            found += each(self, judged, node, path, old)
+        return [] if not found or node.is_unchanged(value, old) else found[:MAX_CAUSES]
 
-    def _errors(self, value: Any, node: Node, path: str, old: Any) -> Iterator[Cause]:
-        source, kind = node.source, json_type(value)
-        if kind == "integer" and not -(2**63) <= value < 2**63:
-            kind, value = "number", float(min(max(value, -float_info.max), float_info.max))
-        if wrong := _type_error(value, kind, node, path, self._is_default):
+    @classmethod
+    def _planned(cls, node: Node, kind: str) -> list[Callable[..., Errors]]:
+        """The checks that a node has for one JSON type, in the order of their errors."""
+        words = node.source.keys()
+        needs: dict[Callable[..., Errors], object] = {
+            cls._type_errors: kind != node.type or INT_OR_STRING in words,
+            cls._text_errors: kind == "string" and words & {"maxLength", "minLength", "pattern", "format"},
+            cls._number_errors: kind in ("integer", "number") and words & {"multipleOf", "minimum", "maximum"},
+            cls._item_errors: kind == "array" and node.items,
+            cls._length_errors: kind == "array" and words & {"minItems", "maxItems"},
+            cls._count_errors: kind == "object" and words & {"minProperties", "maxProperties"},
+            cls._field_errors: kind == "object",
+            cls._enum_errors: node.source.get("enum"),
+            cls._condition_errors: kind != "null" and (node.all_of or node.any_of or node.one_of or node.negated),
+        }
+        return [each for each, is_needed in needs.items() if is_needed]
+
+    def _type_errors(self, value: Any, node: Node, path: str, old: Any) -> Errors:
+        if wrong := _type_error(value, json_type(value), node, path, self._is_default):
+            self._matches -= 1
             yield wrong
-        self._matches += 1 if wrong else 2
-        match kind:
-            case "string":
-                yield from self._text_errors(value, source, path)
-            case "integer" | "number":
-                yield from _number_errors(value, source, path)
-            case "array":
-                yield from self._list_errors(value, node, path, old)
-            case "object":
-                yield from self._object_errors(value, node, path, old)
-        if choices := source.get("enum"):
-            self.budget.spend(len(choices) // 10)
-            if not any(_is_choice(value, each) for each in choices):
-                spelt = [each if isinstance(each, str) else check.shown(each) for each in choices]
-                yield check.unsupported(path or NO_FIELD, _shown(value), spelt)
-        if value is not None and (node.all_of or node.any_of or node.one_of or node.negated):
-            yield from self._condition_errors(value, node, path)
 
-    def _text_errors(self, text: str, source: Json, path: str) -> Errors:
+    def _text_errors(self, text: str, node: Node, path: str, old: Any) -> Errors:
+        source = node.source
         if len(text) > source.get("maxLength", len(text)):
             yield check.too_long(path, source["maxLength"])
         elif len(text) < source.get("minLength", 0):
             yield _in_body(path, text, f"should be at least {source['minLength']} chars long")
-        elif pattern := source.get("pattern"):
-            from minikube_py.api.cel.library.regex import matches
-
-            if not matches(self.budget, text, pattern):
-                yield _in_body(path, text, f"should match '{pattern}'")
+        elif (pattern := source.get("pattern")) and not _matcher()(self.budget, text, pattern):
+            yield _in_body(path, text, f"should match '{pattern}'")
         if form := source.get("format"):
             self.budget.spend_on_text(len(text))
             if not has_format(text, form):
                 yield _wrong_type(path, form, text)
 
-    def _list_errors(self, items: list[Any], node: Node, path: str, old: Any) -> Errors:
-        if node.items:
-            for index, (item, was) in enumerate(node.paired(items, old)):
-                yield from self.errors(item, node.items, f"{path}[{index}]", was)
-        yield from _size_errors(len(items), node.source, path, "Items")
+    def _number_errors(self, number: float, node: Node, path: str, old: Any) -> Errors:
+        return _bound_errors(number, node.source, path)
 
-    def _object_errors(self, value: Json, node: Node, path: str, old: Any) -> Errors:
-        required = node.source.get("required", ())
+    def _item_errors(self, items: list[Any], node: Node, path: str, old: Any) -> Errors:
+        assert node.items
+        found: list[Cause] = []
+        for index, (item, was) in enumerate(node.paired(items, old)):
+            found += self.errors(item, node.items, f"{path}[{index}]", was)
+            if len(found) >= MAX_CAUSES:
+                break
+        return found
+
+    def _length_errors(self, items: list[Any], node: Node, path: str, old: Any) -> Errors:
+        return _size_errors(len(items), node.source.get("minItems"), node.source.get("maxItems"), path, "items")
+
+    def _count_errors(self, value: Json, node: Node, path: str, old: Any) -> Errors:
+        least, most = node.source.get("minProperties"), node.source.get("maxProperties")
+        return _size_errors(len(value), least, most, path, "properties")
+
+    def _field_errors(self, value: Json, node: Node, path: str, old: Any) -> Errors:
+        required, was = node.source.get("required", ()), old if isinstance(old, dict) else {}
         self.budget.spend((len(value) + len(required)) // 4)
-        yield from _size_errors(len(value), node.source, path, "Properties")
+        found: list[Cause] = []
         for name, inner in value.items():
-            at = below(path, name) if name in node.properties else f"{path}.{name}"
-            if child := node.child(name):
-                yield from self.errors(inner, child, at, field_of(old, name))
+            at = f"{path}.{name}" if path or name not in node.properties else name
+            if child := node.properties.get(name, node.values):
+                found += self.errors(inner, child, at, was.get(name, ABSENT))
             elif node.source.get("additionalProperties") is False and (node.type or not self._is_default):
-                yield check.invalid(path, name, f"{at} in body is a forbidden property")
-        yield from (check.required(below(path, name)) for name in required if name not in value)
+                found.append(check.invalid(path, name, f"{at} in body is a forbidden property"))
+            if len(found) >= MAX_CAUSES:
+                return found
+        if required:
+            found += map(check.required, [below(path, name) for name in required if name not in value][:MAX_CAUSES])
+        return found
 
-    def _condition_errors(self, value: Any, node: Node, path: str) -> Errors:
+    def _enum_errors(self, value: Any, node: Node, path: str, old: Any) -> Errors:
+        choices = node.source["enum"]
+        self.budget.spend(len(choices) // 10)
+        if not (value in choices if type(value) is str else any(_is_choice(value, each) for each in choices)):
+            spelt = [each if isinstance(each, str) else check.shown(each) for each in choices]
+            yield check.unsupported(path or NO_FIELD, _shown(value), spelt)
+
+    def _condition_errors(self, value: Any, node: Node, path: str, old: Any) -> Errors:
         def unmet(complaint: str) -> Cause:
             return check.invalid(NO_FIELD, "", f"{check.shown(path)} must {complaint}")
 
@@ -173,10 +204,18 @@ def _is_choice(value: Any, choice: Any) -> bool:
     return value is not None and choice == value and isinstance(choice, bool) == isinstance(value, bool)
 
 
-def _size_errors(size: int, source: Json, path: str, unit: str) -> Errors:
-    if size < (least := source.get(f"min{unit}", 0)):
-        yield _in_body(path, size, f"should have at least {least} {unit.lower()}")
-    if size > (most := source.get(f"max{unit}", size)):
+@cache
+def _matcher() -> Callable[[Budget, str, str], bool]:
+    """RE2 is loaded for the first pattern."""
+    from minikube_py.api.cel.library.regex import matches
+
+    return matches
+
+
+def _size_errors(size: int, least: int | None, most: int | None, path: str, unit: str) -> Errors:
+    if least is not None and size < least:
+        yield _in_body(path, size, f"should have at least {least} {unit}")
+    if most is not None and size > most:
         yield check.too_many(path or NO_FIELD, size, most)
 
 
@@ -196,7 +235,7 @@ def _type_error(value: Any, kind: str, node: Node, path: str, is_default: bool) 
     return _wrong_type(path, wanted, kind) if wanted else None
 
 
-def _number_errors(number: float, source: Json, path: str) -> Errors:
+def _bound_errors(number: float, source: Json, path: str) -> Errors:
     # Kubernetes compares an integer with the whole part of a bound or a factor.
     like_number = int if isinstance(number, int) else float
     if (factor := source.get("multipleOf")) is not None:
@@ -225,18 +264,18 @@ def _parts(value: Any, node: Node, path: str) -> Iterator[tuple[Any, Node, str]]
     """The objects and lists directly within a value."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            if isinstance(inner, dict | list) and (child := node.child(name)):
+            if type(inner) in _CONTAINERS and (child := node.properties.get(name, node.values)):
                 yield inner, child, below(path, name) if name in node.properties else f"{path}[{name}]"
     elif isinstance(value, list) and node.items:
         for index, inner in enumerate(value):
-            if isinstance(inner, dict | list):
+            if type(inner) in _CONTAINERS:
                 yield inner, node.items, f"{path}[{index}]"
 
 
 def _duplicates(value: Any, node: Node, path: str) -> Errors:
     if isinstance(value, list) and node.keys and (odd := [each for each in value if not isinstance(each, dict | None)]):
         yield check.invalid(f"{path}[{value.index(odd[0])}]", odd[0], "must be an object for an array of list-type map")
-    elif isinstance(value, list) and node.list_type != "atomic":
+    elif isinstance(value, list) and node.list_type != "atomic" and len(value) > 1:
         counts = Counter[str]()
         for index, item in enumerate(value):
             identity = node.key_of(item or {}) if node.keys else item
