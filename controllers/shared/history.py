@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from minikube_py.api import AlreadyExists, ApiError, Key, Object, controller_of, encode, from_dict, replace, to_dict
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.names import SUFFIX_ALPHABET
 from minikube_py.api.meta.quantity import equivalent
 from minikube_py.api.types.apps_v1 import ControllerRevision, DaemonSet, StatefulSet

@@ -1,9 +1,9 @@
 """Encodes the API's types to JSON, and decodes them."""
 
-from collections.abc import Callable, Hashable
-from functools import cache, lru_cache, wraps
+from collections.abc import Callable
+from functools import cache, lru_cache
 from operator import attrgetter
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,12 +11,8 @@ from minikube_py.api.encoding.conform import conform
 from minikube_py.api.encoding.schema import schema_named
 
 T = TypeVar("T")
-V = TypeVar("V")
-P = ParamSpec("P")
 
 _WIDE_MAP_KEYS = 512
-_MEMO_ENTRIES = 256
-_MEMO_LARGEST_KEY = 16 * 1024
 
 # Map keys are sorted, so equal values are equal bytes. The hook turns a Quantity or a Time into text.
 encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=attrgetter("_encoded"), order="deterministic").encode
@@ -74,28 +70,3 @@ def to_dict(value: Any) -> Any:
 
 def from_dict(kind: type[T], value: Any) -> T:
     return decode(kind, encode(value))
-
-
-def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Concatenate[V, P], T]:
-    """Caches a pure function's results by the JSON of its first argument, and by the other arguments.
-
-    The pods of one template have equal specs, and encoding a spec costs far less than walking it.
-    """
-    results: dict[Hashable, T] = {}
-
-    @wraps(function)
-    def remembering(value: V, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        data = encode(value)
-        if kwargs or len(data) > _MEMO_LARGEST_KEY:
-            return function(value, *args, **kwargs)
-        # Tuples of different types can have the same JSON, so the item type is part of the key.
-        key: Any = (type(value[0] if isinstance(value, tuple) and value else value), data, args)
-        try:
-            return results[key]  # In one step, since another thread may clear them.
-        except KeyError:
-            if len(results) >= _MEMO_ENTRIES:
-                results.clear()
-        result = results[key] = function(value, *args, **kwargs)
-        return result
-
-    return remembering

@@ -70,6 +70,11 @@ class Schema:
     def items(self) -> Schema:
         return Schema(self.source["items"]) if "items" in self.source else ANYTHING
 
+    @cached_property
+    def key_defaults(self) -> dict[str, object]:
+        """What each of a list's `keys` counts as in an item that leaves it out."""
+        return {key: self.items.child(key).source.get("default") for key in self.keys}
+
     def child(self, name: str) -> Schema:
         return self.fields.get(name) or self.values or ANYTHING
 

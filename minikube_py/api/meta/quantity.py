@@ -1,9 +1,7 @@
 """Kubernetes' `resource.Quantity`: amounts such as `500m` and `1.5Gi`."""
 
-import math
 import re
 from collections.abc import Iterable
-from fractions import Fraction
 from functools import lru_cache
 from typing import Any, Self
 
@@ -90,17 +88,23 @@ def _parse(text: str) -> tuple[int, str]:
     digits = (whole.lstrip("0") or "0") + fraction
     # Kubernetes keeps a spelling that looks canonical at a glance, such as "1.500" or "+1Ki".
     if suffix in _BINARY:
-        size = min(Fraction(int(digits) * _BINARY[suffix], 10 ** len(fraction)), Fraction(_LARGEST_BINARY))
+        nano = min(_scaled(int(digits) * _BINARY[suffix], 9 - len(fraction)), _LARGEST_BINARY * _NANO)
         stays = not fraction and int(digits) % 8 != 0 and len(digits) + 3 * "KMGTPE".index(suffix[0]) <= 11
     else:
         scale = (DECIMAL_SUFFIXES[suffix] if suffix in DECIMAL_SUFFIXES else int(suffix[1:])) - len(fraction)
-        size = int(digits) * Fraction(10) ** scale
+        nano = _scaled(int(digits), scale + 9)
         stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
-    nano = math.ceil(size * _NANO) * (-1 if sign == "-" else 1)
+    nano = -nano if sign == "-" else nano
     canonical = text if stays else _format(nano, suffix)
     if not _SYNTAX.fullmatch(canonical):  # Once stored, it could not be read back.
         raise ValueError("the quantity has too many digits")
     return nano, canonical
+
+
+def _scaled(number: int, exponent: int) -> int:
+    """The number times that power of ten, rounded up."""
+    power: int = 10 ** abs(exponent)
+    return number * power if exponent >= 0 else -(-number // power)
 
 
 def _format(nano: int, suffix_like: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minikube_py.api import Quantity, encode, replace
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.rules.pods import Amounts, amounts, is_sidecar, pod_requests
 from minikube_py.api.rules.resize import as_scheduled
 from minikube_py.api.scheduling.affinity_terms import AffinityTerm, terms_of

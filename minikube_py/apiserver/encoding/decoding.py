@@ -27,6 +27,7 @@ class Context(Protocol):
     request: Request
     warnings: list[str]
     duplicate_fields: Sequence[str]
+    size: int
 
 
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:

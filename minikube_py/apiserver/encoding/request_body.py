@@ -29,12 +29,13 @@ async def convert_to_json(ctx: Context, media_type: str) -> None:
     sent = ctx.request.body
     if media_type == YAML and _is_json(sent):
         media_type = JSON
-    if media_type == YAML or len(sent) > LARGEST_INLINE:
-        body, duplicates = await asyncio.to_thread(_read, sent, media_type)
+    is_large = ctx.size > LARGEST_INLINE or (media_type != JSON and len(sent) > LARGEST_INLINE)
+    if media_type == YAML or is_large:
+        body, duplicates = await asyncio.to_thread(_read, sent, media_type, is_large)
     else:
-        body, duplicates = _read(sent, media_type)
+        body, duplicates = _read(sent, media_type, is_large)
     if body is not sent:
-        ctx.request = replace(ctx.request, body=body)
+        ctx.request, ctx.size = replace(ctx.request, body=body), len(body)
     if duplicates and ctx.request.patch_type == "apply" and ctx.request.field_validation == "Strict":
         raise BadRequest(f"error strict decoding YAML: {', '.join(duplicates[:_MOST_DUPLICATES])}")
     ctx.duplicate_fields = duplicates[:_MOST_DUPLICATES]
@@ -44,11 +45,10 @@ def check_shape(data: bytes, what: str = "the request body") -> None:
     """Refuses JSON that is too deep or has too many values. It does not parse it, which would be the costly part."""
     if len(data) <= MAX_DEPTH:
         return
-    if len(data) <= MAX_VALUES:
-        # Only a non-empty container adds depth, and half of the braces in managedFields are empty.
-        marks = data.translate(_STEPS, _NOT_STRUCTURE)
-        if marks.count(1) - marks.count(b"\x01\xff") < MAX_DEPTH:
-            return
+    # Only a non-empty container adds depth, and half of the braces in managedFields are empty.
+    marks = data.translate(_STEPS, _NOT_STRUCTURE)
+    if len(marks) <= MAX_VALUES and marks.count(1) - marks.count(b"\x01\xff") < MAX_DEPTH:
+        return
     marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE)
     outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     brackets = outside_strings.replace(b",", b"")
@@ -62,7 +62,7 @@ def _too_many_values(what: str) -> TooLarge:
     return TooLarge(f"{what} has more than {MAX_VALUES} fields and items")
 
 
-def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
+def _read(sent: bytes, media_type: str, is_large: bool) -> tuple[bytes, list[str]]:
     if media_type == YAML:
         body, duplicates = _from_yaml(sent)
     elif media_type == PROTOBUF:
@@ -71,7 +71,7 @@ def _read(sent: bytes, media_type: str) -> tuple[bytes, list[str]]:
         body, duplicates = to_json(sent), []
     else:
         check_shape(sent)
-        return _presorted(sent) if len(sent) > LARGEST_INLINE else sent, _json_duplicates(sent)
+        return _presorted(sent) if is_large else sent, _json_duplicates(sent)
     if len(body) > MAX_REQUEST_BYTES:
         raise TooLarge.request()
     check_shape(body)

@@ -109,6 +109,8 @@ def parse_configuration(ctx: RequestContext, subresource: StoredSubresource) -> 
         raise BadRequest(f"invalid object type: {sent[0] or ''}, Kind={sent[1] or ''}")
     if isinstance(metadata := config.get("metadata"), dict) and metadata.get("managedFields") is not None:
         raise BadRequest("metadata.managedFields must be nil")
+    if ctx.size > LARGEST_INLINE:
+        config = presorted_throughout(config)
     check_configuration(config, _schema(ctx, subresource))
     fitted = config if subresource.type else ctx.strategy.fit(config, ctx)
     fitted["metadata"] = fitted.get("metadata") or {}

@@ -7,7 +7,8 @@ set. A path is a member if its node is empty or has the step ".". Trees are shar
 from collections.abc import Iterator
 from typing import Any
 
-from minikube_py.api.encoding.codec import encode, is_same, memoized_by_value, parse, presorted
+from minikube_py.api.encoding.codec import encode, is_same, parse, presorted
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.encoding.schema import Schema
 
 FieldSet = dict[str, Any]
@@ -54,7 +55,11 @@ def difference(one: FieldSet, other: FieldSet) -> FieldSet:
 
 
 def intersection(one: FieldSet, other: FieldSet) -> FieldSet:
-    return difference(one, difference(one, other))
+    shared = (
+        (step, _node(is_member(one[step]) and is_member(other[step]), intersection(one[step], other[step])))
+        for step in one.keys() & other.keys()
+    )
+    return {step: node for step, node in shared if node is not None}
 
 
 def paths(fields: FieldSet) -> Iterator[str]:
@@ -75,8 +80,8 @@ def item_step(item: Any, schema: Schema) -> str:
     """The step that names an item of a list that merges. A key that is left out counts as its default."""
     if not schema.keys or not isinstance(item, dict):
         return f"v:{encode(item).decode()}"
-    keys = {key: item.get(key, schema.items.child(key).source.get("default")) for key in schema.keys}
-    return f"k:{encode({key: value for key, value in keys.items() if value is not None}).decode()}"
+    keys = {key: value for key, default in schema.key_defaults.items() if (value := item.get(key, default)) is not None}
+    return f"k:{encode(keys).decode()}"
 
 
 def mentioned(config: Any, schema: Schema) -> FieldSet:
@@ -84,10 +89,12 @@ def mentioned(config: Any, schema: Schema) -> FieldSet:
     fields: FieldSet = {}
     if isinstance(config, dict) and schema.merges_fields:
         for name, value in config.items():
+            if type(value) not in _CONTAINERS:
+                fields[f"f:{name}"] = LEAF
+                continue
             inner = mentioned(value, child := schema.child(name))
             has_parts = child.merges_fields and value if isinstance(value, dict) else child.merges_items
-            is_value = value is None or not has_parts
-            if (node := _node(is_value or name not in schema.fields, inner)) is not None:
+            if (node := _node(not has_parts or name not in schema.fields, inner)) is not None:
                 fields[f"f:{name}"] = node
     elif isinstance(config, list) and schema.merges_items:
         for item in config:
@@ -127,6 +134,8 @@ def _compare_items(lists: tuple[list[Any], list[Any]], schema: Schema) -> tuple[
 
 def _by_step(items: list[Any], schema: Schema) -> dict[str, Any]:
     """Items that share a key become one tuple, which has no parts and so is owned as a whole."""
+    if len(by_step := {item_step(item, schema): item for item in items}) == len(items):
+        return by_step
     groups: dict[str, list[Any]] = {}
     for item in items:
         groups.setdefault(item_step(item, schema), []).append(item)
@@ -159,5 +168,6 @@ def _all_paths(value: Any, schema: Schema) -> FieldSet:
             fields[f"f:{name}"] = _all_paths(each, schema.child(name)) if type(each) in _CONTAINERS else LEAF
         return fields
     if type(value) is list and schema.merges_items:
-        return presorted({".": LEAF} | _compare_items(([], value), schema)[0])
+        items = {step: _all_paths(item, schema.items) for step, item in _by_step(value, schema).items()}
+        return presorted({".": LEAF} | items)
     return LEAF

@@ -11,6 +11,8 @@ from minikube_py.apiserver.patch.fieldset import LEAF, FieldSet, is_member, item
 def merge(live: Any, config: Any, schema: Schema) -> Any:
     if config is None and (schema.merges_items or (schema.merges_fields and isinstance(live, dict))):
         return live or None  # A null clears a scalar, but not the entries that others own in a list or a map.
+    if live is None or live == config:
+        return config
     if isinstance(config, dict) and schema.merges_fields:
         base = live if isinstance(live, dict) else {}
         applied = {name: merge(base.get(name), value, schema.child(name)) for name, value in config.items()}
@@ -48,7 +50,8 @@ def prune(value: Any, schema: Schema, released: FieldSet, owned: FieldSet) -> An
         for name, inner in value.items():
             if (was := released.get(f"f:{name}")) is None:
                 continue
-            still = owned.get(f"f:{name}")
+            if was == (still := owned.get(f"f:{name}")):
+                continue
             # To own anything within a declared field is to own that field.
             if still is None if name in schema.fields else _is_dropped(was, still):
                 del kept[name]
@@ -62,7 +65,7 @@ def prune(value: Any, schema: Schema, released: FieldSet, owned: FieldSet) -> An
         items = []
         for item in value:
             was, still = released.get(step := item_step(item, schema)), owned.get(step)
-            if was is None:
+            if was is None or was == still:
                 items.append(item)
             elif not _is_dropped(was, still):
                 keys = {f"f:{key}": LEAF for key in schema.keys}  # An item that stays keeps its keys.

@@ -3,7 +3,6 @@
 Unlike any other write, an apply is refused for an unknown field whatever its `fieldValidation`, and with a 500.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -19,6 +18,7 @@ from minikube_py.apiserver.patch.fieldset import KEYLESS, LEAF, item_step, paths
 _MOST_ERRORS = 100
 _NUMERIC = "numeric (int or float)"
 _WORDS = {"object": "map", "array": "list", "integer": _NUMERIC, "number": _NUMERIC}
+_SCALARS = {"string": str, "integer": int, "boolean": bool}
 _REPEATED = "duplicate entries for key"
 _ANY_SCALAR = ("Quantity", "IntOrString", "Time", "MicroTime")
 
@@ -30,13 +30,16 @@ def check_configuration(config: Json, schema: Schema) -> None:
 
 def misfit(value: Json, schema: Schema, *, allows_repeats: bool = False) -> str:
     """Why a value does not fit a schema, or "" if it does."""
-    found = (each for each in _errors(value, schema, "", False) if not (allows_repeats and _REPEATED in each))
+    found = (each for each in _errors(value, schema, False) if not (allows_repeats and _REPEATED in each))
     errors = list(islice(found, _MOST_ERRORS))
     return "\n  ".join(["errors:", *errors] if len(errors) > 1 else errors)
 
 
-def _errors(value: Any, schema: Schema, path: str, is_open: bool) -> Iterator[str]:
-    """Every object within one that preserves unknown fields `is_open` to them too."""
+def _errors(value: Any, schema: Schema, is_open: bool) -> Iterator[str]:
+    """Each error starts with its path within the value.
+
+    Every object within one that preserves unknown fields `is_open` to them too.
+    """
     if value is None or schema is ANYTHING or not schema.type or schema.name in _ANY_SCALAR:
         return
     if schema.type == "string" and schema.source.get("format", "byte") != "byte" and not isinstance(value, dict | list):
@@ -44,35 +47,41 @@ def _errors(value: Any, schema: Schema, path: str, is_open: bool) -> Iterator[st
     is_open = not schema.name and (is_open or "x-kubernetes-preserve-unknown-fields" in schema.source)
     if (wanted := _WORDS.get(schema.type, schema.type)) != _WORDS.get(found := json_type(value), found):
         if schema.values is not ANYTHING or not schema.name:  # A RawExtension takes any value.
-            yield f"{path}: expected {wanted}, got {found}"
+            yield f": expected {wanted}, got {found}"
     elif isinstance(value, dict) and not _takes_any_field(schema):
         for name, each in value.items():
             if child := schema.fields.get(name) or schema.values:
-                yield from _errors(each, child, f"{path}.{name}", is_open)
+                if _SCALARS.get(child.type) is not type(each):
+                    for error in _errors(each, child, is_open):
+                        yield f".{name}{error}"
             elif not is_open or "additionalProperties" in schema.source:
-                yield f"{path}.{name}: field not declared in schema"
+                yield f".{name}: field not declared in schema"
                 return
     elif isinstance(value, list):
-        yield from _item_errors(value, schema, path, is_open)
+        yield from _item_errors(value, schema, is_open)
 
 
 def _takes_any_field(schema: Schema) -> bool:
     return not (schema.fields or schema.values) and schema.source.get("additionalProperties") is not False
 
 
-def _item_errors(items: list[Any], schema: Schema, path: str, is_open: bool) -> Iterator[str]:
-    seen = Counter[str]()
+def _item_errors(items: list[Any], schema: Schema, is_open: bool) -> Iterator[str]:
+    seen: set[str] = set()
     for index, item in enumerate(items):
-        at = f"[{index}]"
-        if schema.merges_items:
-            if why := _why_no_key(item, step := item_step(item, schema), schema):
-                yield f"{path}: element {index}: associative list {why}"
+        step = item_step(item, schema) if schema.merges_items else ""
+        if step:
+            if why := _why_no_key(item, step, schema):
+                yield f": element {index}: associative list {why}"
                 return
-            at = next(paths({step: LEAF}))
-            seen[step] += 1
-            if seen[step] > 1:
-                yield f"{path}: {_REPEATED} {at}"
-        yield from _errors(item, schema.items, path + at, is_open)
+            if step in seen:
+                yield f": {_REPEATED} {_printed(step)}"
+            seen.add(step)
+        for error in _errors(item, schema.items, is_open):
+            yield (_printed(step) if step else f"[{index}]") + error
+
+
+def _printed(step: str) -> str:
+    return next(paths({step: LEAF}))
 
 
 def _why_no_key(item: Any, step: str, schema: Schema) -> str:

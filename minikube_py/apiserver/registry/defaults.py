@@ -7,10 +7,10 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.model import Model
 from minikube_py.api.meta.objects import ObjectT
-from minikube_py.api.types.core_v1 import PodTemplateSpec
+from minikube_py.api.types.core_v1 import PodSpec
 
 M = TypeVar("M", bound=Model)
 
@@ -34,7 +34,11 @@ def constant_defaults(*kinds: type[Model], **values: Any) -> None:
 
 def fill(value: M, /, **defaults: Any) -> M:
     """Sets each of these fields that is unset. A 0 or False stays, and so does "" where None is what means unset."""
-    unset = {name: each for name, each in defaults.items() if getattr(value, name) in _blanks(type(value), name)}
+    unset = {
+        name: default
+        for name, default in defaults.items()
+        if not (given := getattr(value, name)) and given in _blanks(type(value), name)
+    }
     return replace(value, **unset) if unset else value
 
 
@@ -45,30 +49,27 @@ def _blanks(kind: type[Model], name: str) -> tuple[Any, ...]:
 
 def with_defaults(obj: ObjectT) -> ObjectT:
     """Applies the kind's own rule, then those of everything but the metadata and the status."""
-    if rule := _RULES.get(type(obj)):
-        obj = rule(obj)
-    return _with_parts(obj, _remembered, skip=("metadata", "status"))
+    defaulted: ObjectT = _defaulted(obj, ("metadata", "status"))
+    return defaulted
 
 
-def _defaulted(value: Any) -> Any:
-    if type(value) is tuple:
-        return tuple(map(_defaulted, value))
-    if rule := _RULES.get(type(value)):
+def _defaulted(value: Any, skip: tuple[str, ...] = ()) -> Any:
+    kind = type(value)
+    if rule := _RULES.get(kind):
         value = rule(value)
-    # Workloads that differ, as a Deployment and its ReplicaSet do, often hold the same pod spec.
-    return _with_parts(value, _remembered if type(value) is PodTemplateSpec else _defaulted)
-
-
-_remembered = memoized_by_value(_defaulted)
-
-
-def _with_parts(value: M, visit: Callable[[Any], Any], skip: tuple[str, ...] = ()) -> M:
-    parts = {
-        name: visit(part)
-        for name in _parts_with_rules(type(value), skip)
-        if (part := getattr(value, name)) and isinstance(part[0] if type(part) is tuple else part, Model)
-    }
+    parts: dict[str, Any] = {}
+    for name in _parts_with_rules(kind, skip):
+        if part := getattr(value, name):
+            if type(part) is tuple:
+                parts[name] = tuple(map(_defaulted, part)) if isinstance(part[0], Model) else part
+            elif isinstance(part, Model):
+                parts[name] = _defaulted_pod_spec(part) if type(part) is PodSpec else _defaulted(part)
     return replace(value, **parts) if parts else value
+
+
+@memoized_by_value  # Workloads that differ, as a Deployment and its ReplicaSet do, often hold the same pod spec.
+def _defaulted_pod_spec(spec: PodSpec) -> PodSpec:
+    return spec if (defaulted := _defaulted(spec)) == spec else defaulted
 
 
 @cache

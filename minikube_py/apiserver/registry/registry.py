@@ -69,7 +69,7 @@ class Registry:
             try:
                 if entry := await self.storage.latest(watch_cache, key):
                     [entry] = await ctx.strategy.converted([entry])
-                    ctx.stored_bytes = len(entry.body)
+                    ctx.size = ctx.strategy.weight(ctx.request.body) + ctx.strategy.weight(entry.body)
                 return await try_write(entry)
             except CompareFailed:
                 continue

@@ -105,6 +105,10 @@ class Strategy(Generic[ObjectT]):
         decoder: Callable[[bytes], ObjectT] = strict_decoder(self.type)
         return decoder(self.from_storage(stored))
 
+    def weight(self, data: bytes) -> int:
+        """How much work an object is, in bytes of ordinary JSON. A heavy one is worked on in a thread."""
+        return len(data)
+
     def to_storage(self, obj: ObjectT) -> bytes:
         return self.encode(obj)
 
@@ -287,7 +291,10 @@ class RequestContext:
     duplicate_fields: Sequence[str] = ()  # Complaints about keys that the body repeats.
     over_http: bool = False
     skips_admission: bool = False
-    stored_bytes: int = 0  # The size of the object that it changes, once that has been read.
+    size: int = field(init=False)  # The weight of the body, and once it has been read, of the object that it changes.
+
+    def __post_init__(self) -> None:
+        self.size = self.strategy.weight(self.request.body)
 
     @property
     def key(self) -> Key:
@@ -302,10 +309,6 @@ class RequestContext:
         """Who the store's history says made this write."""
         return writer_of(self.request.agent or self.request.field_manager, self.user.name)
 
-    @property
-    def size(self) -> int:
-        return len(self.request.body) + self.stored_bytes
-
     def compute(self, work: Callable[[], R]) -> Awaitable[R]:
         """Runs work that grows with the body or with the stored object, on a thread if they are large."""
-        return offload_if_large(len(self.request.body) + self.stored_bytes, work)
+        return offload_if_large(self.size, work)

@@ -21,8 +21,14 @@ _FROZEN = "field is immutable when `immutable` is set"
 _DOCKER_KEYS = {"kubernetes.io/dockercfg": ".dockercfg", "kubernetes.io/dockerconfigjson": ".dockerconfigjson"}
 
 
+def _weight(data: bytes) -> int:
+    """Long values cost little. The work is in the keys and the items, which commas separate."""
+    return len(data) // 16 + 12 * data.count(b",")
+
+
 class ConfigMaps(Strategy[ConfigMap]):
     type = ConfigMap
+    weight = staticmethod(_weight)
     columns = (Column("Data", lambda config, _: len(config.data) + len(config.binary_data)), AGE)
 
     def validate(self, config: ConfigMap) -> Errors:
@@ -41,6 +47,7 @@ class ConfigMaps(Strategy[ConfigMap]):
 
 class Secrets(Strategy[Secret]):
     type = Secret
+    weight = staticmethod(_weight)
     warns_on_every_update = True
     columns = (Column("Type", lambda secret, _: secret.type), Column("Data", lambda secret, _: len(secret.data)), AGE)
     selectable_fields = {"type": lambda secret: secret.type}

@@ -1,7 +1,7 @@
 """What several API groups share: general validation helpers here, and one topic in each module beside this."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Collection, Hashable, Iterable, Sequence, Sized
 from typing import Any, TypeVar
 
 from msgspec.structs import astuple
@@ -26,8 +26,8 @@ _MALFORMED_REASON = (
 )
 
 
-def indexed(path: str, items: Iterable[T]) -> Iterator[tuple[str, T]]:
-    return ((f"{path}[{index}]", item) for index, item in enumerate(items))
+def indexed(path: str, items: Iterable[T]) -> Iterable[tuple[str, T]]:
+    return ((f"{path}[{index}]", item) for index, item in enumerate(items)) if items else ()
 
 
 def by_json_name(value: Model) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def by_json_name(value: Model) -> dict[str, Any]:
 
 def alternatives(value: Model) -> dict[str, Any]:
     """The members of a union type that are set, by their JSON names."""
-    return {name: part for name, part in by_json_name(value).items() if isinstance(part, Model)}
+    return {name: part for name, part in by_json_name(value).items() if part and isinstance(part, Model)}
 
 
 def repeats(value: Hashable, seen: set[Any]) -> bool:

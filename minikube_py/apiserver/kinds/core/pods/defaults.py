@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.rules.images import is_latest
 from minikube_py.api.rules.pods import container_totals

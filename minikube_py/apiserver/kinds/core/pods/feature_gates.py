@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.types import core_v1 as v1
 
 ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)
@@ -13,7 +13,7 @@ ContainerT = TypeVar("ContainerT", v1.Container, v1.EphemeralContainer)
 @memoized_by_value
 def without_gated_fields(spec: v1.PodSpec) -> v1.PodSpec:
     images = {each.name for each in spec.volumes if each.image}
-    return replace(
+    kept = replace(
         spec,
         volumes=tuple(_volume(each) for each in spec.volumes if each.image is None),
         init_containers=tuple(_container(each, images, may_be_sidecar=True) for each in spec.init_containers),
@@ -21,6 +21,7 @@ def without_gated_fields(spec: v1.PodSpec) -> v1.PodSpec:
         ephemeral_containers=tuple(_container(each, images) for each in spec.ephemeral_containers),
         hostname_override=None,
     )
+    return spec if kept == spec else kept
 
 
 def template_without_gated_fields(template: v1.PodTemplateSpec) -> v1.PodTemplateSpec:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.pods import is_finished, qos_class
 from minikube_py.api.types.core_v1 import Pod, PodCondition, PodStatus

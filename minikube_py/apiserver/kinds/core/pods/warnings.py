@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta import names
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.quantity import Quantity

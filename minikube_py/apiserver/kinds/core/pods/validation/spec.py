@@ -1,6 +1,6 @@
 """Validates a whole pod spec, in a Pod or in a template, including its host name and DNS settings."""
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.annotations import MIRROR
