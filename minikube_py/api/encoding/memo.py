@@ -36,7 +36,7 @@ def memoized_by_value(function: Callable[Concatenate[V, P], T]) -> Callable[Conc
             return function(value, *args, **kwargs)
         _, digest, size = latest if (latest := _latest)[0] is value else _digested(value)
         # Tuples of different types can have the same JSON, so the item type is part of the key.
-        key = (type(value[0] if isinstance(value, tuple) and value else value), digest, *args)
+        key: Any = (type(value[0] if isinstance(value, tuple) and value else value), digest, *args)
         if (known := empty_results.get(key, _UNKNOWN)) is not _UNKNOWN:
             return value if known is _UNCHANGED else known
         if (result := results.get(key, _UNKNOWN)) is not _UNKNOWN:

@@ -54,7 +54,7 @@ def with_defaults(obj: ObjectT) -> ObjectT:
 
 
 def _defaulted(value: Any, skip: tuple[str, ...] = ()) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if rule := _RULES.get(kind):
         value = rule(value)
     parts: dict[str, Any] = {}
