@@ -30,7 +30,7 @@ WARM_UP = 20
 
 def one_test() -> float:
     began = perf_counter()
-    with Cluster() as cluster, closing(Isolation(cluster.kubeconfig)):
+    with Cluster() as cluster, closing(Isolation(cluster.kubeconfig, cluster._address)):
         [applied] = cluster.apply(DEPLOYMENT)
         cluster.settle()
         running = cluster.list("pods", field_selector="status.phase=Running")

@@ -23,6 +23,7 @@ class Discovery:
         """Takes APIResourceLists. Where a name fits several resources, the one that comes first wins."""
         self._rows: dict[Resource, Json] = {}
         self._subresources: set[tuple[str, str]] = set()
+        self._resolved: dict[str, Resource] = {}
         for listed in resource_lists:
             for row in listed.get("resources") or ():
                 if "/" in row["name"]:
@@ -66,12 +67,14 @@ class Discovery:
 
     def resolve(self, text: str) -> Resource:
         """The resource for a kind, plural, singular or short name, perhaps with `.group` or `.version.group`."""
+        if text in self._resolved:
+            return self._resolved[text]
         name, _, suffix = text.lower().partition(".")
         in_group = [each for each in self._rows if _has_suffix(each, suffix)]
         full_names = (each for each in in_group if name in self._full_names(each))
         short_names = (each for each in in_group if name in each.short_names)
         if found := next(full_names, None) or next(short_names, None):
-            return found
+            return self._resolved.setdefault(text, found)
         known = {alias for each in self._rows for alias in (*self._full_names(each), *each.short_names)}
         hint = did_you_mean(closest(name, known, 0.6)) or " (an object is named with its type, as in pod/NAME)"
         raise UnknownResource(f'the server doesn\'t have a resource type "{text}"{hint}')

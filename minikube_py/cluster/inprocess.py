@@ -77,8 +77,14 @@ class InProcessCluster:
 
     def forget(self) -> None:
         """Frees what a stopped cluster holds. It is full of reference cycles, so many would otherwise pile up."""
-        self.server.storage.forget()
-        self.managers[0]._forget()  # The others are a user's, who may still look at them.
+        storage, built_in = self.server.storage, self.managers[0]  # The user may still look at the other managers.
+        storage.forget()
+        built_in._forget()
+        # A test still holds the cluster. What it no longer leads to is collected while young, which is much cheaper.
+        for part in (self.server, built_in):
+            vars(part).clear()
+        self.server.storage = storage
+        self.clock._forget()
 
     async def _until_idle(self, patience: float) -> None:
         quiet_turns, revision, give_up = 0, self.server.storage.revision, monotonic() + patience

@@ -170,6 +170,9 @@ class JumpingClock(Clock):
             heapq.heappush(self._timers, timer)
         self._skipped_to = end
 
+    def _forget(self) -> None:
+        self._timers.clear()
+
     def _schedule_wakeup(self) -> None:
         if self._wakeup is not None:
             self._wakeup.cancel()

@@ -344,6 +344,10 @@ class Cluster:
 
         return self._thread.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
 
+    @property
+    def _address(self) -> str:
+        return self._thread.connection.server
+
     async def _settle(self, patience: float) -> None:
         await self._thread.settle(patience)
 

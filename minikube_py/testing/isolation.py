@@ -13,6 +13,8 @@ from minikube_py.client import Connection, kubeconfig
 from minikube_py.testing import clients
 from minikube_py.testing.clients import State
 
+NO_SERVER = "https://127.0.0.1:0"
+
 
 class Changes:
     """What one fixture's setup changed, and the values that this replaced outside the isolation."""
@@ -23,22 +25,22 @@ class Changes:
 
 
 class Isolation:
-    """From its creation until `close`, clients reach only that kubeconfig's cluster."""
+    """From its creation until `close`, clients reach only that kubeconfig's cluster, whose address is `server`."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._server = path, kubeconfig.load(path).server
+    def __init__(self, path: Path, server: str) -> None:
+        self._path, self._server = path, server
         self._outside = clients.read()
         self._left: dict[Path, State] = {}
         self.renew()
 
-    def move_to(self, path: Path) -> None:
+    def move_to(self, path: Path, server: str) -> None:
         """Changes over to another cluster. The default clients that were made for it earlier come back."""
         if path != self._path:
             self._left[self._path] = clients.read()
             if path in self._left:
                 clients.write(self._left.pop(path))
             self._left = {each: state for each, state in self._left.items() if each.exists()}
-            self._path, self._server = path, kubeconfig.load(path).server
+            self._path, self._server = path, server
         self.renew()
 
     def renew(self) -> None:
@@ -86,7 +88,7 @@ class Isolation:
 @contextmanager
 def kubeconfig_of_no_cluster() -> Iterator[Path]:
     """A kubeconfig that names a closed port. Without any, kubectl would try localhost:8080."""
-    nowhere = Connection(server="https://127.0.0.1:0", is_mkp=True, token="none")
+    nowhere = Connection(server=NO_SERVER, is_mkp=True, token="none")
     with TemporaryDirectory(prefix="mkp-") as folder:
         (path := Path(folder, "kubeconfig")).write_text(kubeconfig.render(nowhere, "mkp"))
         yield path

@@ -58,7 +58,7 @@ class Running:
         """Points every client at that cluster, or with None back at the user's own."""
         self.reached = cluster
         if cluster:
-            self._isolate(cluster.kubeconfig)
+            self._isolate(cluster.kubeconfig, cluster._address)
         elif self.isolation:
             self.isolation.close()
             self.isolation = None
@@ -66,7 +66,7 @@ class Running:
     @contextmanager
     def isolated_in(self, cluster: Cluster | None) -> Iterator[Isolation]:
         """Within the block, clients reach that cluster, or with None no cluster at all."""
-        from minikube_py.testing.isolation import kubeconfig_of_no_cluster
+        from minikube_py.testing.isolation import NO_SERVER, kubeconfig_of_no_cluster
 
         if self.isolation and cluster is self.reached:
             yield self.isolation
@@ -74,15 +74,15 @@ class Running:
         with nullcontext(cluster.kubeconfig) if cluster else kubeconfig_of_no_cluster() as kubeconfig:
             before, self.reached = self.reached, cluster
             try:
-                yield self._isolate(kubeconfig)
+                yield self._isolate(kubeconfig, cluster._address if cluster else NO_SERVER)
             finally:
                 self.reach(before)
 
-    def _isolate(self, kubeconfig: Path) -> Isolation:
+    def _isolate(self, kubeconfig: Path, server: str) -> Isolation:
         from minikube_py.testing.isolation import Isolation
 
         if self.isolation:
-            self.isolation.move_to(kubeconfig)
+            self.isolation.move_to(kubeconfig, server)
         else:
-            self.isolation = Isolation(kubeconfig)
+            self.isolation = Isolation(kubeconfig, server)
         return self.isolation

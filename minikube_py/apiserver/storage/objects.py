@@ -55,6 +55,7 @@ class Storage:
         self.history.clear()
         for watch_cache in self._watch_caches.values():
             watch_cache.forget()
+        self._watch_caches.clear()
 
     async def catch_up(self) -> None:
         """Waits until the caches show every write that another server on the store has acknowledged."""
