@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.meta.annotations import MIRROR
+from minikube_py.api.meta.booleans import BOOLEANS
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
@@ -37,7 +38,6 @@ _TOKEN_FILES = v1.ProjectedVolumeSource(
         ),
     ),
 )
-_TRUE = ("1", "t", "T", "true", "True", "TRUE")
 # Used until the controller has created a namespace's default account, so that a pod never has to wait for it.
 _DEFAULT_ACCOUNT = v1.ServiceAccount()
 
@@ -64,7 +64,7 @@ class ServiceAccountAdmission(BuiltinPlugin):
         secrets = spec.image_pull_secrets or account.image_pull_secrets
         spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
         attrs.object = replace(pod, spec=spec)
-        if account.metadata.annotations.get(ENFORCES_SECRETS) in _TRUE:
+        if BOOLEANS.get(account.metadata.annotations.get(ENFORCES_SECRETS, "")):
             for use, field in _unlisted_secrets(spec, account):
                 raise attrs.forbidden(
                     f"{use} is not allowed because service account {name} does not reference that {field}"

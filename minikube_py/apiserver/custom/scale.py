@@ -15,9 +15,8 @@ from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import CustomResourceSubresourceScale
 from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec, ScaleStatus
 from minikube_py.apiserver.custom.objects import CustomObject, value_at
-from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.shared import INT32_MAX
-from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
+from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.registry.subresources import ScaleSubresource
 
 _NO_COUNT = -(2**31)  # What a patch finds where the object has no count, and must replace.
@@ -39,10 +38,6 @@ class CustomScale(ScaleSubresource):
         wanted = _NO_COUNT if _at(obj, self._wanted) is None else wanted
         selector = text if type(text := _at(obj, self._selector)) is str else ""
         return ScaleSpec(replicas=wanted), ScaleStatus(replicas=actual, selector=selector)
-
-    def decode(self, body: bytes, ctx: RequestContext) -> Scale:
-        """The count is validated as a field of the object."""
-        return decoding.decode(Scale, body, ctx)
 
     def write(self, strategy: Strategy[Any], old: CustomObject, sent: Scale) -> Any:
         if sent.spec.replicas == _NO_COUNT:

@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Container, Iterable
 
-_TRUE, _FALSE = ("1", "t", "T", "true", "TRUE", "True"), ("0", "f", "F", "false", "FALSE", "False")
+from minikube_py.api.meta.booleans import BOOLEANS
+
 _UNIT_SECONDS = {"h": 3600, "ms": 1e-3, "m": 60, "s": 1, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _DURATION_PART = re.compile(rf"(\d+\.?\d*|\.\d+)({'|'.join(_UNIT_SECONDS)})")
 
@@ -53,6 +54,6 @@ class Flags:
 
 
 def boolean(what: str, text: str) -> bool:
-    if text not in _TRUE + _FALSE:
+    if text not in BOOLEANS:
         raise ValueError(f"{what}={text} is neither true nor false")
-    return text in _TRUE
+    return BOOLEANS[text]

@@ -7,9 +7,8 @@ from decimal import Decimal
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.values import TypeValue, checked_int, checked_uint, type_name, unconvertible
+from minikube_py.api.meta.booleans import BOOLEANS
 
-_BOOLS = dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True)
-_BOOLS |= dict.fromkeys(("0", "f", "F", "false", "FALSE", "False"), False)
 _DOUBLE = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.ASCII)
 
 
@@ -38,9 +37,9 @@ def _parse_double(text: str) -> float:
 
 @function("bool(string) -> bool")
 def _parse_bool(text: str) -> bool:
-    if text not in _BOOLS:
+    if text not in BOOLEANS:
         raise unconvertible("bool")
-    return _BOOLS[text]
+    return BOOLEANS[text]
 
 
 @function("string(double) -> string")
