@@ -4,7 +4,7 @@ Kubernetes does this in its naming, establishing and finalizer controllers.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Container, Iterable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -27,6 +27,7 @@ from minikube_py.apiserver.registry.strategy import RequestContext
 
 Status = v1.CustomResourceDefinitionStatus
 Names = v1.CustomResourceDefinitionNames
+_Name = tuple[bool, str]  # With whether it is a kind, since kinds conflict only with kinds.
 
 _CONFLICT_REASONS = {
     "plural": "PluralConflict",
@@ -44,9 +45,9 @@ def with_condition(status: Status, kind: str, holds: bool, reason: str, message:
     return replace(status, conditions=set_condition(status.conditions or (), condition))
 
 
-def desired_status(definition: v1.CustomResourceDefinition, neighbours: Iterable[Names], now: Time) -> Status:
-    """The status that a CRD should have. `neighbours` are the accepted names of the other CRDs in its group."""
-    accepted, reason, message = _accepted(definition.spec.names, definition.status.accepted_names, neighbours)
+def desired_status(definition: v1.CustomResourceDefinition, taken: Container[_Name], now: Time) -> Status:
+    """The status that a CRD should have. `taken` are the accepted names of the other CRDs in its group."""
+    accepted, reason, message = _accepted(definition.spec.names, definition.status.accepted_names, taken)
     status = replace(definition.status, accepted_names=accepted)
     if is_protected(definition.spec.group):
         approval = definition.metadata.annotations.get(APPROVAL, "")
@@ -66,9 +67,8 @@ def desired_status(definition: v1.CustomResourceDefinition, neighbours: Iterable
     )
 
 
-def _accepted(wanted: Names, accepted: Names, neighbours: Iterable[Names]) -> tuple[Names, str, str]:
+def _accepted(wanted: Names, accepted: Names, taken: Container[_Name]) -> tuple[Names, str, str]:
     """The names that are accepted, and the reason and the message of the last conflict."""
-    taken = {name for names in neighbours for field in _CONFLICT_REASONS for name in _names_in(names, field)}
     reason = message = ""
     for field, conflict in _CONFLICT_REASONS.items():
         held = _names_in(accepted, field)
@@ -82,8 +82,11 @@ def _accepted(wanted: Names, accepted: Names, neighbours: Iterable[Names]) -> tu
     return replace(accepted, categories=wanted.categories), reason, message
 
 
-def _names_in(names: Names, field: str) -> list[tuple[bool, str]]:
-    """The names in one field, each with whether it is a kind: kinds conflict only with kinds."""
+def _all_names(names: Names) -> set[_Name]:
+    return {name for field in _CONFLICT_REASONS for name in _names_in(names, field)}
+
+
+def _names_in(names: Names, field: str) -> list[_Name]:
     spellings = names.short_names if field == "short_names" else (getattr(names, field),)
     return [(field.endswith("kind"), each) for each in spellings if each]
 
@@ -97,65 +100,92 @@ class Definitions:
         self._handle = handle
         self._catalog = registry.catalog
         self._served: dict[str, tuple[CustomKind, list[CustomResources]]] = {}  # By the definition's name.
-        self._named: dict[str, Definition] = {}  # The CRDs as of the last check of their names.
+        self._revision = -1  # What follows is as of this revision, and by the definitions' names.
+        self._known: dict[str, Definition] = {}
+        self._unchecked: dict[str, Definition] = {}  # Changed or removed since the last check of names.
+        self._refused: dict[str, Definition] = {}  # Those that do not have all the names that they want.
+        self._deleting: dict[str, Definition] = {}
+        self._held: dict[str, dict[str, set[_Name]]] = {}  # The accepted names, by group.
         self._emptying: set[str] = set()  # The UIDs of definitions whose objects have all been sent a delete.
         builtin = [each.resource for each in self._catalog if each.has_builtin_schema]
         self._builtin = {name for each in builtin for name in (each.full_name, each.api_version)}
 
     async def establish(self) -> None:
+        """Checks the names of the CRDs that have changed, and of those that wait for a name in the same groups."""
         self.serve()
-        current = {each.metadata.name: each for each in self._registry.storage.find_all(Definition)}
-        both = (*current.items(), *self._named.items())
-        groups = {each.spec.group for name, each in both if current.get(name) is not self._named.get(name)}
-        due = [each for each in current.values() if each.spec.group in groups]
+        changed, self._unchecked = self._unchecked, {}
+        groups = {each.spec.group for each in changed.values()}
+        due = {name: each for name, each in self._refused.items() if each.spec.group in groups} | changed
         # One at a time and the oldest first, since each takes names from those that follow.
-        due.sort(key=lambda each: each.metadata.creation_timestamp or "")
-        await _each_in_turn(self._accept_names(each.metadata.name) for each in due)
-        self._named = current
+        in_order = sorted(due, key=lambda name: due[name].metadata.creation_timestamp or "")
+        try:
+            await _each_in_turn(map(self._accept_names, in_order))
+        except Exception:
+            self._unchecked = changed | self._unchecked
+            raise
 
     async def _accept_names(self, name: str) -> None:
-        if (definition := self._registry.storage.find(Definition, name)) is None:
+        self.serve()
+        if (definition := self._known.get(name)) is None:
             return
-        group = (
-            each for each in self._registry.storage.find_all(Definition) if each.spec.group == definition.spec.group
-        )
-        neighbours = [each.status.accepted_names for each in group if each is not definition]
-        if (status := desired_status(definition, neighbours, self._registry.clock.timestamp())) != definition.status:
+        held = (names for other, names in self._held[definition.spec.group].items() if other != name)
+        status = desired_status(definition, set().union(*held), self._registry.clock.timestamp())
+        if status != definition.status:
             await self._write(replace(definition, status=status), "status")
             self.serve()
 
     def serve(self) -> None:
-        """Makes the catalog serve the established CRDs. A CRD never replaces a built-in resource."""
-        wanted = {
-            each.metadata.name: each
-            for each in self._registry.storage.find_all(Definition)
-            if condition_holds(each.status.conditions or (), "Established") and each.metadata.name not in self._builtin
-        }
-        for name, (kind, strategies) in list(self._served.items()):
-            if name not in wanted or _served_state(wanted[name]) != _served_state(kind.definition):
-                del self._served[name]
-                for strategy in strategies:
-                    self._catalog.remove(strategy.resource)
-                self._registry.storage.watch_cache(name).wake_watchers()
-        for name, definition in wanted.items():
-            if name not in self._served:
-                kind = CustomKind(definition, self._registry.webhooks)
-                made = [(CustomResources(kind, each), each.served) for each in definition.spec.versions]
-                versions = {each.resource.api_version: each for each, _ in made}
-                strategies = [
-                    each for each, served in made if served and each.resource.api_version not in self._builtin
-                ]
-                self._served[name] = kind, strategies
-                for strategy in strategies:
-                    self._catalog.add(strategy)
-                    strategy.versions = versions  # One that is not served still has its managers and its webhooks.
+        """Takes in the CRDs that have changed, and makes the catalog serve those that are established."""
+        stored = self._registry.storage.watch_cache(Definition.RESOURCE.full_name)
+        if self._revision < stored.compacted:
+            names = [*self._known, *(each.key.name for each in stored.entries())]
+        else:
+            names = [change.after.key.name for change in stored.since(self._revision)]
+        for name in dict.fromkeys(names):
+            definition = self._registry.storage.find(Definition, name)
+            self._track(name, definition)
+            is_established = definition and condition_holds(definition.status.conditions or (), "Established")
+            # A CRD never replaces a built-in resource.
+            self._serve(name, definition if is_established and name not in self._builtin else None)
+        self._revision = stored.revision
+
+    def _track(self, name: str, definition: Definition | None) -> None:
+        if old := self._known.pop(name, None):
+            self._unchecked[name] = old
+            self._refused.pop(name, None)
+            self._deleting.pop(name, None)
+            del (group := self._held[old.spec.group])[name]
+            if not group:
+                del self._held[old.spec.group]
+        if definition:
+            self._known[name] = self._unchecked[name] = definition
+            self._held.setdefault(definition.spec.group, {})[name] = _all_names(definition.status.accepted_names)
+            if definition.status.accepted_names != definition.spec.names:
+                self._refused[name] = definition
+            if definition.is_deleting and CLEANUP_FINALIZER in definition.metadata.finalizers:
+                self._deleting[name] = definition
+
+    def _serve(self, name: str, definition: Definition | None) -> None:
+        if served := self._served.get(name):
+            if definition and _served_state(definition) == _served_state(served[0].definition):
+                return
+            for strategy in self._served.pop(name)[1]:
+                self._catalog.remove(strategy.resource)
+            self._registry.storage.watch_cache(name).wake_watchers()
+        if definition:
+            kind = CustomKind(definition, self._registry.webhooks)
+            made = [(CustomResources(kind, each), each.served) for each in definition.spec.versions]
+            versions = {each.resource.api_version: each for each, _ in made}
+            strategies = [each for each, served in made if served and each.resource.api_version not in self._builtin]
+            self._served[name] = kind, strategies
+            for strategy in strategies:
+                self._catalog.add(strategy)
+                strategy.versions = versions  # One that is not served still has its managers and its webhooks.
 
     async def clean(self, wake: asyncio.Event) -> None:
         """Deletes the objects of terminating CRDs, like Kubernetes' CRD finalizer. `wake` is set when one changes."""
-        deleting = (each for each in self._registry.storage.find_all(Definition) if each.is_deleting)
-        await _each_in_turn(
-            self._clean(each, wake) for each in deleting if CLEANUP_FINALIZER in each.metadata.finalizers
-        )
+        self.serve()
+        await _each_in_turn(self._clean(each, wake) for each in list(self._deleting.values()))
 
     async def _clean(self, definition: Definition, wake: asyncio.Event) -> None:
         def terminating(holds: bool, reason: str, message: str) -> Status:

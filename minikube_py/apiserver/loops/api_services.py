@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.meta.errors import Unavailable
+from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition as Definition
 from minikube_py.api.types.apiregistration_v1 import APIService, APIServiceCondition, ServiceReference
 from minikube_py.api.types.core_v1 import ConfigMap, Service
@@ -107,11 +108,10 @@ class Aggregator(ServerLoop):
         if has_remote:
             await self._publish_front_proxy()
         for api in registered:
-            if available := self._availability(api):
+            if (available := self._availability(api)) and not _shows(api, available):
                 available = replace(available, last_transition_time=self.registry.clock.timestamp())
                 status = replace(api.status, conditions=set_condition(api.status.conditions, available))
-                if status != api.status:
-                    await self.write("update", replace(api, status=status), "status")
+                await self.write("update", replace(api, status=status), "status")
 
     def _transport(self, backend: Backend) -> Transport:
         from minikube_py.apiserver.loops.extension_transport import ExtensionTransport  # It imports aiohttp.
@@ -194,3 +194,8 @@ class Aggregator(ServerLoop):
         if not any(endpoint.conditions.ready is not False for each in with_port for endpoint in each.endpoints or ()):
             return "MissingEndpoints", f'endpointslices for {named} have no addresses with port name "{port.name}"'
         return None
+
+
+def _shows(api: APIService, wanted: APIServiceCondition) -> bool:
+    shown = find_condition(api.status.conditions, wanted.type)
+    return bool(shown and replace(shown, last_transition_time=wanted.last_transition_time) == wanted)

@@ -1,4 +1,4 @@
-"""A value that has passed its rules is not evaluated again, and the answers are as if it were."""
+"""What has not changed is not checked again, and the answers are as if it were."""
 
 from random import Random
 
@@ -6,6 +6,7 @@ import pytest
 
 from minikube_py.api import cel
 from minikube_py.api.meta.errors import Invalid
+from minikube_py.apiserver.custom import lifecycle
 from minikube_py.apiserver.kinds.apiextensions.schema import violations
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, Node
 from tests.support.custom import TEXT, WHOLE, define, fields, items, ruled, version, widget
@@ -53,3 +54,16 @@ def test_the_errors_are_the_same_with_and_without_what_has_passed(monkeypatch):
         assert violations.all_errors(new, root, old) == wanted
         outcomes.add(len(wanted))
     assert {0, 1, 2} <= outcomes
+
+
+async def test_a_new_definition_has_only_its_own_names_checked(client, monkeypatch):
+    for kind in ("Apple", "Pear", "Plum"):
+        await define(client, kind=kind)
+    await define(client, kind="Fig", group="other.example.com")  # By its end, the others' checks are over.
+
+    checked, check = set(), lifecycle.desired_status
+    monkeypatch.setattr(
+        lifecycle, "desired_status", lambda it, *rest: checked.add(it.spec.names.kind) or check(it, *rest)
+    )
+    await define(client)
+    assert checked - {"Fig"} == {"Widget"}
