@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from minikube_py import KUBERNETES_VERSION, __version__
 from minikube_py.api.encoding.codec import encode
-from minikube_py.api.messages import JSON, Request, Response
+from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.errors import MethodNotAllowed, NotFound
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.authorizer import Authorizer
@@ -16,14 +16,7 @@ from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.paths import openid
 from minikube_py.apiserver.paths.clock import ClockPath
-from minikube_py.apiserver.paths.discovery import (
-    AGGREGATED,
-    Extensions,
-    aggregated,
-    discovery,
-    discovery_paths,
-    without_unlisted_groups,
-)
+from minikube_py.apiserver.paths.discovery import Discovery, Extensions, discovery, discovery_paths
 from minikube_py.apiserver.paths.health import PROBES, Health
 from minikube_py.apiserver.paths.history import read_history
 from minikube_py.apiserver.registry.catalog import Catalog
@@ -58,6 +51,7 @@ class Paths:
         self._catalog = catalog
         self._storage = storage
         self._request_metrics = metrics
+        self._documents = Discovery(catalog, extensions, storage)
         self.health = Health(storage)
         self.clock = ClockPath(clock)
         # By the whole path without its outer slashes, or for `_WITH_CHILDREN` by the first segment.
@@ -119,11 +113,7 @@ class Paths:
         return self.clock.advance(request)
 
     async def _discovery(self, user: User, request: Request) -> Response:
-        if request.view == "aggregated":
-            document, content_type = aggregated(self._catalog, self._extensions, request.path), AGGREGATED
-        else:
-            document, content_type = discovery(self._catalog, self._extensions, request), JSON
-        return Response(encode(without_unlisted_groups(document, self._storage)), content_type=content_type)
+        return self._documents.answer(request)
 
     async def _openid_configuration(self, user: User, request: Request) -> Response:
         return openid.configuration(self._settings, (request.parameters or {}).get("serverAddress", ""))

@@ -7,7 +7,8 @@ from hashlib import sha256
 from typing import Any
 
 from minikube_py.api.addons.metrics_v1beta1 import NO_METRICS_SERVER, PodMetrics
-from minikube_py.api.messages import Request
+from minikube_py.api.encoding.codec import encode
+from minikube_py.api.messages import JSON, Request, Response
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import group_of
@@ -21,6 +22,7 @@ from minikube_py.apiserver.storage.objects import Storage
 Extensions = Mapping[str, ExtensionServer]  # By apiVersion.
 
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+_MOST_ANSWERS = 256
 # By group or by resource. Kubernetes stores all others in their preferred version.
 _STORED_IN_BETA = {
     "apiextensions.k8s.io": "v1beta1",
@@ -31,6 +33,34 @@ _STORED_IN_BETA = {
 
 def prefix_of(api_version: str) -> str:
     return f"/apis/{api_version}" if group_of(api_version) else f"/api/{api_version}"
+
+
+class Discovery:
+    """Answers with the documents, and keeps them while the catalog stays as it is."""
+
+    def __init__(self, catalog: Catalog, extensions: Extensions, storage: Storage) -> None:
+        self._catalog = catalog
+        self._extensions = extensions
+        self._storage = storage
+        self._state: tuple[int, bool] | None = None
+        self._answers: dict[tuple[str, str, str | None], Response] = {}
+
+    def answer(self, request: Request) -> Response:
+        hides_metrics = _hides_metrics(self._storage)
+        # An extension server's resources may change at any time.
+        state = None if self._extensions else (self._catalog.revision, hides_metrics)
+        if state is None or state != self._state or len(self._answers) >= _MOST_ANSWERS:
+            self._state, self._answers = state, {}
+        key = request.path, request.view, (request.parameters or {}).get("serverAddress")
+        if key not in self._answers:
+            if request.view == "aggregated":
+                document, content_type = aggregated(self._catalog, self._extensions, request.path), AGGREGATED
+            else:
+                document, content_type = discovery(self._catalog, self._extensions, request), JSON
+            if hides_metrics:
+                document = _without_group(document, PodMetrics.RESOURCE.group)
+            self._answers[key] = Response(encode(document), content_type=content_type)
+        return self._answers[key]
 
 
 def discovery(catalog: Catalog, extensions: Extensions, request: Request) -> Json:
@@ -63,11 +93,13 @@ def aggregated(catalog: Catalog, extensions: Extensions, path: str) -> Json:
     return {"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": groups}
 
 
-def without_unlisted_groups(document: Json, storage: Storage) -> Json:
-    """A list of groups without the metrics API, in a cluster that should look as if it had no metrics-server."""
-    group, version = PodMetrics.RESOURCE.group, PodMetrics.RESOURCE.version
-    if not storage.find(ConfigMap, NO_METRICS_SERVER, "kube-system") or storage.find(APIService, f"{version}.{group}"):
-        return document
+def _hides_metrics(storage: Storage) -> bool:
+    """Whether the cluster should look as if it had no metrics-server."""
+    name = f"{PodMetrics.RESOURCE.version}.{PodMetrics.RESOURCE.group}"
+    return bool(storage.find(ConfigMap, NO_METRICS_SERVER, "kube-system")) and not storage.find(APIService, name)
+
+
+def _without_group(document: Json, group: str) -> Json:
     lists = document.keys() & {"groups", "items"}
     return document | {
         key: [each for each in document[key] if each.get("metadata", each).get("name") != group] for key in lists

@@ -20,6 +20,7 @@ class Catalog:
     def __init__(self, strategies: Iterable[Strategy[Any]]) -> None:
         self._served: dict[str, dict[str, Strategy[Any]]] = {}  # By apiVersion and plural.
         self._versions: dict[str, dict[str, Strategy[Any]]] = {}
+        self.revision = 0  # Grows with each change.
         for strategy in strategies:
             self.add(strategy)
 
@@ -28,11 +29,13 @@ class Catalog:
             yield from strategies.values()
 
     def add(self, strategy: Strategy[Any]) -> None:
+        self.revision += 1
         self._served.setdefault(strategy.resource.api_version, {})[strategy.resource.plural] = strategy
         strategy.versions = versions = self._versions.setdefault(strategy.resource.full_name, {})
         versions[strategy.resource.api_version] = strategy
 
     def remove(self, resource: Resource) -> None:
+        self.revision += 1
         del self._served[resource.api_version][resource.plural]
         del self._versions[resource.full_name][resource.api_version]
 
