@@ -21,9 +21,9 @@ def columns_of(declared: Sequence[CustomResourceColumnDefinition]) -> list[Colum
 def _column(declared: CustomResourceColumnDefinition) -> Column[CustomObject]:
     path, needs_header = JsonPath(declared.json_path), not declared.json_path.startswith((".spec.", ".status."))
 
-    def cell(obj: CustomObject, now: float) -> Any:
+    def cell(obj: CustomObject) -> Any:
         found = path.find(obj.document if needs_header else obj.body)
-        return _cell(found[0], declared.type, now) if found and found[0] is not None else None
+        return _cell(found[0], declared.type) if found and found[0] is not None else None
 
     description = (
         declared.description or f"Custom resource definition column (in JSONPath format): {declared.json_path}"
@@ -32,13 +32,13 @@ def _column(declared: CustomResourceColumnDefinition) -> Column[CustomObject]:
     return Column(declared.name, cell, declared.type, priority, declared.format, description)
 
 
-def _cell(value: Any, wanted: str, now: float) -> Any:
+def _cell(value: Any, wanted: str) -> Any:
     match wanted, json_type(value):
         case "string", _:
             return as_text(value)
         case "date", "string":
             try:
-                return since(Time(value), now)
+                return since(Time(value))
             except ValueError:
                 return "<invalid>"
         case "integer", "number":

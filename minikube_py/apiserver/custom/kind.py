@@ -47,6 +47,13 @@ class CustomKind:
         stamp = self.is_in(stored, api_version) and _REVISION.match(stored, len(self._prefixes[api_version]))
         return bool(stamp and int(stamp[1]) > self._defined_at)
 
+    def relabelled(self, stored: bytes, api_version: str) -> bytes | None:
+        """The object in a version with the same schema as its own, or None if that takes more than a new name."""
+        own = self.storage_version
+        if self.webhook or self.schemas[api_version] is not self.schemas[own] or not self.is_ready(stored, own):
+            return None
+        return stored.replace(self._prefixes[own], self._prefixes[api_version], 1)
+
     def predates_definition(self, obj: CustomObject) -> bool:
         revision = obj.metadata.resource_version
         return revision.isdecimal() and int(revision[:20]) <= self._defined_at

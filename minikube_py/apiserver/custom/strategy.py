@@ -101,7 +101,9 @@ class CustomResources(Strategy[CustomObject]):
         return parsed(stored) if self._is_final(stored) else self._kind.convert(self._kind.read(stored), self._version)
 
     def from_storage(self, stored: bytes) -> bytes:
-        return stored if self._is_final(stored) else self.load(stored).to_json()
+        if self._is_final(stored):
+            return stored
+        return self._kind.relabelled(stored, self._version) or self.load(stored).to_json()
 
     def _is_final(self, stored: bytes) -> bool:
         """Whether the bytes can be served unchanged. With a webhook, `converted` has already converted them."""

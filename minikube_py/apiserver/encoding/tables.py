@@ -1,8 +1,13 @@
 """The columns of a Table, which is what `kubectl get` shows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import msgspec
+from msgspec import Raw
+
+from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.times import MicroTime, Time, format_age
 
@@ -13,7 +18,7 @@ NONE = "<none>"
 
 class Column(NamedTuple, Generic[T]):
     name: str
-    cell: Callable[[T, float], Any]  # From the object and the time now.
+    cell: Callable[[T], Any]  # It depends on the object alone. For a time that has passed since, give an `Age`.
     type: str = "string"
     wide: bool = False  # Shown only with `-o wide`.
     format: str = ""
@@ -24,18 +29,39 @@ class Column(NamedTuple, Generic[T]):
         return shown | {"priority": int(self.wide)}
 
 
-def since(moment: Time | MicroTime | None, now: float) -> str:
-    return "<unknown>" if moment is None else format_age(now - moment.epoch)
+class Age:
+    """A cell that shows how long ago a moment was. It becomes text when it is sent, so a row's cells can be kept."""
+
+    __slots__ = ("_epoch", "_template")
+
+    def __init__(self, moment: Time | MicroTime, template: str = "{}") -> None:
+        self._epoch = moment.epoch
+        self._template = template
+
+    def at(self, now: float) -> str:
+        return self._template.format(_format_whole_seconds(int(now - self._epoch)))
+
+
+_format_whole_seconds = lru_cache(maxsize=1024)(format_age)
+
+
+def since(moment: Time | MicroTime | None) -> str | Age:
+    return "<unknown>" if moment is None else Age(moment)
+
+
+def cell_encoder(now: float) -> Callable[[Sequence[Any]], bytes]:
+    """Encodes a row's cells as they are at that time."""
+    return msgspec.json.Encoder(enc_hook=lambda cell: cell.at(now) if type(cell) is Age else Raw(encode(cell))).encode
 
 
 def format_labels(labels: Mapping[str, str]) -> str:
     return ",".join(f"{key}={value}" for key, value in sorted(labels.items())) or NONE
 
 
-def _name(obj: Object, now: float) -> str:
+def _name(obj: Object) -> str:
     return obj.metadata.name
 
 
 NAME = Column[Any]("Name", _name, format="name")
-AGE = Column[Any]("Age", lambda obj, now: since(obj.metadata.creation_timestamp, now))
-CREATED_AT = Column[Any]("Created At", lambda obj, now: obj.metadata.creation_timestamp, "date")
+AGE = Column[Any]("Age", lambda obj: since(obj.metadata.creation_timestamp))
+CREATED_AT = Column[Any]("Created At", lambda obj: obj.metadata.creation_timestamp, "date")

@@ -78,7 +78,7 @@ async def delete_collection(registry: Registry, ctx: RequestContext) -> Response
         revision = max(
             revision, *await asyncio.gather(*map(delete_one, page.entries[start : start + _DELETED_AT_ONCE]))
         )
-    listed = [] if ctx.request.view == "none" else [entry.body for entry in page.entries]
+    listed = [] if ctx.request.view == "none" else page.entries
     return registry.respond_with_list(ctx, listed, page.metadata, revision)
 
 

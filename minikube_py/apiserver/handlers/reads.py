@@ -19,4 +19,4 @@ async def get(registry: Registry, ctx: RequestContext, subresource: StoredSubres
 
 async def list_objects(registry: Registry, ctx: RequestContext) -> Response:
     page = await registry.lister.page(ctx)
-    return registry.respond_with_list(ctx, [entry.body for entry in page.entries], page.metadata, page.revision)
+    return registry.respond_with_list(ctx, page.entries, page.metadata, page.revision)

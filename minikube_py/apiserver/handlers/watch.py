@@ -145,7 +145,7 @@ class Watch:
         batch: list[RawEvent] = []
         size = 0
         for entry in entries:
-            batch.append(("ADDED", self._presenter.one(entry.body, entry.revision)))
+            batch.append(("ADDED", self._presenter.of_entry(entry)))
             if (size := size + len(entry.body)) > self._batch_bytes:
                 yield batch
                 batch, size = [], 0
@@ -176,14 +176,15 @@ class Watch:
             self._cursor = change.revision
             before = change.before if change.before and matches(change.before) else None
             if not change.deleted and matches(change.after):
-                kind, body = "MODIFIED" if before else "ADDED", change.after.body
+                kind, shown = "MODIFIED" if before else "ADDED", change.after
             elif before:
-                # An object that has only stopped matching is shown as it was when it last matched.
-                kind, body = "DELETED", change.after.body if change.deleted else restamp(before, change.revision)
+                kind, shown = "DELETED", change.after
+                if not change.deleted:  # An object that has only stopped matching is shown as it last matched.
+                    shown = Entry(shown.key, shown.revision, restamp(before, shown.revision), shown.time)
             else:
                 continue
-            events.append((kind, self._presenter.one(body, change.revision)))
-            if (size := size + len(body)) > self._batch_bytes:
+            events.append((kind, self._presenter.of_entry(shown)))
+            if (size := size + len(shown.body)) > self._batch_bytes:
                 break
         return events
 

@@ -31,11 +31,11 @@ def local_api_service(api_version: str, priorities: tuple[int, int], automanaged
     return v1.APIService(metadata=ObjectMeta(name=f"{version}.{group}", labels={AUTOMANAGED: automanaged}), spec=spec)
 
 
-def _service(api: v1.APIService, now: float) -> str:
+def _service(api: v1.APIService) -> str:
     return f"{service.namespace}/{service.name}" if (service := api.spec.service) else "Local"
 
 
-def _availability(api: v1.APIService, now: float) -> str:
+def _availability(api: v1.APIService) -> str:
     if (available := find_condition(api.status.conditions, "Available")) is None:
         return "Unknown"
     is_explained = available.status != "True" and available.reason

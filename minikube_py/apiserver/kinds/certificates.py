@@ -52,11 +52,11 @@ def _of_types(request: SigningRequest, *types: str) -> list[Condition]:
     return [each for each in request.status.conditions if each.type in types]
 
 
-def _duration(request: SigningRequest, now: float) -> str:
+def _duration(request: SigningRequest) -> str:
     return NONE if request.spec.expiration_seconds is None else format_age(request.spec.expiration_seconds)
 
 
-def _progress(request: SigningRequest, now: float) -> str:
+def _progress(request: SigningRequest) -> str:
     decision = next((each for each in ("Denied", "Approved") if _of_types(request, each)), "Pending")
     return decision + ",Failed" * bool(_of_types(request, "Failed")) + ",Issued" * bool(request.status.certificate)
 
@@ -100,8 +100,8 @@ class SigningRequests(Strategy[SigningRequest]):
     selectable_fields = {"spec.signerName": lambda request: request.spec.signer_name}
     columns = (
         AGE,
-        Column("SignerName", lambda request, _: request.spec.signer_name),
-        Column("Requestor", lambda request, _: request.spec.username),
+        Column("SignerName", lambda request: request.spec.signer_name),
+        Column("Requestor", lambda request: request.spec.username),
         Column("RequestedDuration", _duration),
         Column("Condition", _progress),
     )

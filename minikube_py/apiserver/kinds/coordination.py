@@ -14,7 +14,7 @@ class Leases(Strategy[Lease]):
     type = Lease
     creates_on_update = True
     needs_version_to_update = True
-    columns = (Column("Holder", lambda lease, _: lease.spec.holder_identity or ""), AGE)
+    columns = (Column("Holder", lambda lease: lease.spec.holder_identity or ""), AGE)
 
     def prepare_create(self, lease: Lease, ctx: RequestContext) -> Lease:
         return _uncoordinated(lease)

@@ -36,11 +36,11 @@ _CONTROLLERS = ("endpointslice-controller.k8s.io", "endpointslicemirroring-contr
 constant_defaults(EndpointPort, name="", protocol="TCP")
 
 
-def _ports(endpoints: EndpointSlice, now: float) -> str:
+def _ports(endpoints: EndpointSlice) -> str:
     return abridged([(port.name or "*") if port.port is None else str(port.port) for port in endpoints.ports]) or UNSET
 
 
-def _addresses(endpoints: EndpointSlice, now: float) -> str:
+def _addresses(endpoints: EndpointSlice) -> str:
     return abridged([address for each in endpoints.endpoints for address in each.addresses]) or UNSET
 
 
@@ -48,7 +48,7 @@ class EndpointSlices(ShowsNullLists[EndpointSlice]):
     type = EndpointSlice
     counts_generations = True
     columns = (
-        Column("AddressType", lambda endpoints, _: endpoints.address_type),
+        Column("AddressType", lambda endpoints: endpoints.address_type),
         Column("Ports", _ports),
         Column("Endpoints", _addresses),
         AGE,

@@ -22,7 +22,7 @@ class RuntimeClasses(Strategy[RuntimeClass]):
     warns_on_every_update = True
     creates_on_update = True
     needs_version_to_update = True
-    columns = (Column("Handler", lambda runtime, _: runtime.handler), AGE)
+    columns = (Column("Handler", lambda runtime: runtime.handler), AGE)
 
     def validate(self, runtime: RuntimeClass) -> Errors:
         yield from check.spelling("handler", runtime.handler, names.dns_label)

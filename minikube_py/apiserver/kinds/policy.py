@@ -24,9 +24,9 @@ class PodDisruptionBudgets(Strategy[PodDisruptionBudget]):
     counts_generations = True
     needs_version_to_update = True
     columns = (
-        Column("Min Available", lambda budget, _: _bound(budget.spec.min_available)),
-        Column("Max Unavailable", lambda budget, _: _bound(budget.spec.max_unavailable)),
-        Column("Allowed Disruptions", lambda budget, _: budget.status.disruptions_allowed, "integer"),
+        Column("Min Available", lambda budget: _bound(budget.spec.min_available)),
+        Column("Max Unavailable", lambda budget: _bound(budget.spec.max_unavailable)),
+        Column("Allowed Disruptions", lambda budget: budget.status.disruptions_allowed, "integer"),
         AGE,
     )
 

@@ -74,7 +74,7 @@ def _rule_errors(path: str, rule: v1.PolicyRule, namespaced: bool) -> Errors:
 
 
 def _subjects_column(title: str, kind: str) -> Column[Any]:
-    def cell(binding: v1.RoleBinding | v1.ClusterRoleBinding, now: float) -> str:
+    def cell(binding: v1.RoleBinding | v1.ClusterRoleBinding) -> str:
         chosen = (each for each in binding.subjects if each.kind == kind)
         return ", ".join(f"{each.namespace}/{each.name}" if kind == "ServiceAccount" else each.name for each in chosen)
 
@@ -86,7 +86,7 @@ class _Bindings(Strategy[BindingT]):
     creates_on_update = True
     role_kinds: tuple[str, ...]
     columns = (
-        Column[Any]("Role", lambda binding, _: f"{binding.role_ref.kind}/{binding.role_ref.name}"),
+        Column[Any]("Role", lambda binding: f"{binding.role_ref.kind}/{binding.role_ref.name}"),
         AGE,
         _subjects_column("Users", "User"),
         _subjects_column("Groups", "Group"),

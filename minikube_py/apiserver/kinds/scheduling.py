@@ -26,10 +26,10 @@ class PriorityClasses(Strategy[PriorityClass]):
     type = PriorityClass
     counts_generations = True
     columns = (
-        Column("Value", lambda priority, _: priority.value, "integer"),
-        Column("Global-Default", lambda priority, _: priority.global_default, "boolean"),
+        Column("Value", lambda priority: priority.value, "integer"),
+        Column("Global-Default", lambda priority: priority.global_default, "boolean"),
         AGE,
-        Column("PreemptionPolicy", lambda priority, _: priority.preemption_policy),
+        Column("PreemptionPolicy", lambda priority: priority.preemption_policy),
     )
 
     def validate(self, priority: PriorityClass) -> Errors:

@@ -50,6 +50,6 @@ def read_history(storage: Storage, request: Request) -> Response:
         for change in wanted
     )
     opening = b'{"compacted":%d,"revision":%d,"changes":[' % (storage.compacted, storage.revision)
-    rest = ListBody(list_pieces(opening, changes, bytes, PIECE_BYTES), sum(len(change.after.body) for change in wanted))
+    rest = ListBody(list_pieces(opening, changes, bytes, len), sum(len(change.after.body) for change in wanted))
     response = Response(b"", 200, storage.revision, rest=rest)
     return response if rest.size > PIECE_BYTES else response.whole()

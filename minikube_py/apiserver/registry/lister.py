@@ -3,7 +3,9 @@
 import asyncio
 import base64
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,16 +16,19 @@ from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest, Cause, Expired, Invalid, Timeout
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Key
-from minikube_py.api.meta.selectors import Selector
-from minikube_py.apiserver.registry.selection import Selection
+from minikube_py.api.meta.selectors import Requirement, Selector
+from minikube_py.apiserver.registry.selection import Reader, Selection
 from minikube_py.apiserver.registry.strategy import RequestContext
 from minikube_py.apiserver.storage.index import Index
 from minikube_py.apiserver.storage.objects import Storage
-from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, labels_of
+from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
 
 _MATCHED_A_TURN = 256
 _MOST_INDEXED = 25_000  # An index is built in one turn of the event loop.
+_INDEXES_A_LIST = 3
 _LATEST = -1  # In a token, in place of a revision.
+
+_Indexes = Sequence[tuple[Index[str | None], Requirement]]
 
 
 class Page(NamedTuple):
@@ -89,15 +94,18 @@ class Lister:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         # The snapshot of the list that is being paged through, so that a page costs only its own length.
-        self._paging: tuple[tuple[str, str, int], list[Entry]] | None = None
+        self._paging: tuple[Hashable, list[Entry]] | None = None
 
     async def page(self, ctx: RequestContext) -> Page:
         refuse_options(ctx.request, _option_errors(ctx.request))
         request, selection = ctx.request, Selection(ctx)
         watch_cache = self._storage.watch_cache(ctx.strategy.stored_as)
         position = self._position(request)
+        indexes = [] if position.after else await _indexes_for(watch_cache, selection)
+        if indexes:
+            position = self._position(request)  # There may have been writes meanwhile.
         try:
-            entries = self._snapshot(watch_cache, selection, ctx, position.revision)
+            entries = self._snapshot(watch_cache, selection, ctx, position.revision, indexes)
         except Expired:
             if position.after:
                 raise _TokenExpired(position.after) from None
@@ -115,7 +123,7 @@ class Lister:
             metadata["continue"] = _Position(position.revision, found[-1].key).token()
             if not selection.has_selectors:
                 metadata["remainingItemCount"] = len(entries) - start - len(found)
-            self._paging = (watch_cache.name, selection.namespace, position.revision), entries
+            self._paging = _list_of(ctx, position.revision), entries
         elif position.after:
             self._paging = None
         return Page(await ctx.strategy.converted(found), position.revision, metadata)
@@ -132,28 +140,66 @@ class Lister:
         return _Position(revision if exact and revision else self._storage.revision)
 
     def _snapshot(
-        self, watch_cache: WatchCache, selection: Selection, ctx: RequestContext, revision: int
+        self, watch_cache: WatchCache, selection: Selection, ctx: RequestContext, revision: int, indexes: _Indexes
     ) -> list[Entry]:
+        """In key order, objects among which are all that match. The last of them decides if a full page has a token."""
         names_one = selection.name and (selection.namespace or not ctx.strategy.resource.namespaced)
         if names_one and revision >= watch_cache.revision:
             return [entry] if (entry := watch_cache.get(Key(selection.namespace, selection.name))) else []
-        if revision >= watch_cache.revision and not ctx.request.continue_token:
-            labelled = _with_required_label(watch_cache, selection)
-            # Whether a full page has a token depends on the objects that do not match.
-            if labelled is not None and not 0 < ctx.request.limit <= len(labelled):
-                return sorted(labelled, key=attrgetter("key"))
-        wanted = (watch_cache.name, selection.namespace, revision)
-        if self._paging and self._paging[0] == wanted and revision >= watch_cache.compacted:
+        if self._paging and self._paging[0] == _list_of(ctx, revision) and revision >= watch_cache.compacted:
             return self._paging[1]
+        if indexes and revision >= watch_cache.revision:
+            fewest = min((_candidates(*each, selection.namespace) for each in indexes), key=len)
+            if len(fewest) <= watch_cache.count(selection.namespace) // 2:  # Otherwise sorting costs more than a scan.
+                fewest.sort(key=attrgetter("key"))
+                is_paged = 0 < ctx.request.limit <= len(fewest)
+                if is_paged and (last := watch_cache.snapshot(selection.namespace, revision)[-1]) is not fewest[-1]:
+                    fewest.append(last)
+                return fewest
         return watch_cache.snapshot(selection.namespace, revision)
 
 
-def _with_required_label(watch_cache: WatchCache, selection: Selection) -> Collection[Entry] | None:
-    if (label := selection.required_label()) is None or watch_cache.count(selection.namespace) > _MOST_INDEXED:
-        return None
-    key, value = label
-    index = Index.of(watch_cache, key, lambda entry: labels_of(entry).get(key))
-    return index.groups(selection.namespace).get(value, {}).values()
+def _list_of(ctx: RequestContext, revision: int) -> Hashable:
+    """What the pages of one list have in common."""
+    request = ctx.request
+    return (
+        ctx.strategy.serial,
+        request.namespace,
+        request.name,
+        request.label_selector,
+        request.field_selector,
+        revision,
+    )
+
+
+async def _indexes_for(watch_cache: WatchCache, selection: Selection) -> _Indexes:
+    """An index for each of the first requirements. It yields to other requests while it decodes what they need."""
+    if selection.name or not selection.has_selectors or watch_cache.count(selection.namespace) > _MOST_INDEXED:
+        return []
+    indexes = []
+    for reader, requirement in selection.indexable[:_INDEXES_A_LIST]:
+        index = Index.of(watch_cache, (reader, requirement.key), partial(_value_of, reader, requirement.key))
+        for count, entry in enumerate(index.unread(selection.namespace), 1):
+            reader(entry)
+            if count % _MATCHED_A_TURN == 0:
+                await asyncio.sleep(0)
+        indexes.append((index, requirement))
+        if len(_candidates(index, requirement, selection.namespace)) <= _MATCHED_A_TURN:
+            break
+    return indexes
+
+
+def _value_of(reader: Reader, key: str, entry: Entry) -> str | None:
+    return reader(entry).get(key)
+
+
+def _candidates(index: Index[str | None], requirement: Requirement, namespace: str) -> list[Entry]:
+    groups = index.groups(namespace)
+    if requirement.operator == "In":
+        values: Iterable[str | None] = filter(groups.__contains__, requirement.values)
+    else:
+        values = (each for each in groups if requirement.matches({} if each is None else {requirement.key: each}))
+    return list(chain.from_iterable(groups[each].values() for each in values))
 
 
 async def matching(selection: Selection, entries: Sequence[Entry], start: int, enough: int) -> list[Entry]:

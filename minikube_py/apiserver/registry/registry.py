@@ -127,10 +127,10 @@ class Registry:
         return Response(body, code, revision, tuple(dict.fromkeys(ctx.warnings)) if ctx.warnings else ())
 
     def respond_with_list(
-        self, ctx: RequestContext, stored: Sequence[bytes], metadata: Json, revision: int
+        self, ctx: RequestContext, stored: Sequence[Entry], metadata: Json, revision: int
     ) -> Response:
         pieces = _with_internal_errors(Presenter(ctx, self.clock).in_pieces(stored, metadata))
-        rest = ListBody(pieces, sum(map(len, stored)))
+        rest = ListBody(pieces, sum([len(entry.body) for entry in stored]))
         response = Response(b"", 200, revision, tuple(dict.fromkeys(ctx.warnings)), rest=rest)
         return response if rest.size > PIECE_BYTES else response.whole()
 

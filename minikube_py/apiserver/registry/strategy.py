@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
@@ -31,6 +32,8 @@ from minikube_py.apiserver.registry.defaults import with_defaults
 from minikube_py.apiserver.storage.watch_cache import Entry, writer_of
 
 R = TypeVar("R")
+
+_serials = count()
 
 
 class Strategy(Generic[ObjectT]):
@@ -64,6 +67,11 @@ class Strategy(Generic[ObjectT]):
     @cached_property
     def resource(self) -> Resource:
         return self.type.RESOURCE
+
+    @cached_property
+    def serial(self) -> int:
+        """Names this strategy in what is cached for it, without keeping it alive."""
+        return next(_serials)
 
     @cached_property
     def singular(self) -> str:

@@ -63,8 +63,8 @@ class ScaleSubresource(StoredSubresource):
     type = Scale
     columns = (
         NAME._replace(format=""),
-        Column[Scale]("Desired", lambda scale, now: scale.spec.replicas, "integer"),
-        Column[Scale]("Available", lambda scale, now: scale.status.replicas, "integer"),
+        Column[Scale]("Desired", lambda scale: scale.spec.replicas, "integer"),
+        Column[Scale]("Available", lambda scale: scale.status.replicas, "integer"),
         AGE,
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Generic, TypeVar
 
-from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
+from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCacheEvent
 
 V = TypeVar("V", bound=Hashable)
 
@@ -38,12 +38,26 @@ class Index(Generic[V]):
                 self._namespaces[namespace] = groups
         return groups
 
-    def _catch_up(self) -> None:
+    def unread(self, namespace: str) -> list[Entry]:
+        """The objects whose values the next call of `groups` will read."""
+        changes = self._changes()
+        changed = [each for change in changes or () for each in (change.before, change.after) if each]
+        if changes is None or namespace not in self._namespaces:
+            return [*changed, *self._watch_cache.entries(namespace)]
+        return changed
+
+    def _changes(self) -> list[WatchCacheEvent] | None:
+        """What the index has yet to take in, or None if it must start anew or that is less work."""
         cache = self._watch_cache
-        changes = cache.since(self._revision) if self._revision >= cache.compacted else None
-        self._revision = cache.revision
-        if changes is None or (len(changes) > _FEW_CHANGES and len(changes) > cache.count()):
-            self._namespaces.clear()  # Starting anew is less work.
+        if not self._namespaces or self._revision < cache.compacted:
+            return None
+        changes = cache.since(self._revision)
+        return None if len(changes) > _FEW_CHANGES and len(changes) > cache.count() else changes
+
+    def _catch_up(self) -> None:
+        changes, self._revision = self._changes(), self._watch_cache.revision
+        if changes is None:
+            self._namespaces.clear()
             return
         for change in changes:
             for namespace in self._namespaces.keys() & {change.after.key.namespace, ""}:

@@ -32,6 +32,8 @@ class Entry(Struct, gc=False):
     fields: dict[str, str] | None = None
     decoded: Any = None
     usage: Any = None
+    metadata: Any = None  # As Tables and lists of metadata show it.
+    cells: tuple[int, list[Any]] | None = None  # Its row in a Table, and the `serial` of the strategy that made it.
 
 
 class WatchCacheEvent(Struct, frozen=True, gc=False):

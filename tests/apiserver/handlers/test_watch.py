@@ -6,8 +6,9 @@ from contextlib import AsyncExitStack
 import pytest
 
 from minikube_py.api import BadRequest, Expired
-from minikube_py.api.encoding.codec import encode, parse
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
+from minikube_py.apiserver.encoding.tables import cell_encoder
 from minikube_py.apiserver.flowcontrol.queues import MANY_WATCHES
 from minikube_py.apiserver.kinds import builtin_strategies
 from minikube_py.apiserver.storage.objects import COMPACTION_SECONDS
@@ -155,5 +156,5 @@ async def test_a_bad_watch_is_refused(api):
 def test_every_kind_has_cells_for_the_empty_object_of_a_tables_bookmark():
     for strategy in builtin_strategies():
         if "watch" in strategy.routes[""].verbs:
-            cells = [each.cell(strategy.type(), 0) for each in strategy.columns]
-            assert len(parse(encode(cells))) == len(strategy.columns)
+            cells = [each.cell(strategy.type()) for each in strategy.columns]
+            assert len(parse(cell_encoder(0)(cells))) == len(strategy.columns)

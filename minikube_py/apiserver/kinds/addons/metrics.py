@@ -39,12 +39,12 @@ class _ReadMetrics(SubresourceHandler):
             raise failures[0]
         measured = {each.key: each for found in answers if not isinstance(found, BaseException) for each in found}
         entries = (Entry(key, 0, encode(measured[key]), 0) for key in sorted(measured))
-        bodies = [entry.body for entry in filter(selection.matches, entries)]
+        selected = list(filter(selection.matches, entries))
         if request.verb == "list":
-            return registry.respond_with_list(ctx, bodies, {}, 0)
-        if not bodies:
+            return registry.respond_with_list(ctx, selected, {}, 0)
+        if not selected:
             raise NotFound.of(replace(kind.RESOURCE, plural=kind.RESOURCE.kind.lower()), str(ctx.key))
-        return registry.respond(ctx, bodies[0], 0)
+        return registry.respond(ctx, selected[0].body, 0)
 
 
 def _pod_total(pod: PodMetrics, resource: str) -> Quantity:
@@ -52,15 +52,15 @@ def _pod_total(pod: PodMetrics, resource: str) -> Quantity:
     return Quantity.from_milli(milli, binary=resource == "memory")
 
 
-_WINDOW = Column[Any]("Window", lambda measured, _: measured.window, format="duration")
+_WINDOW = Column[Any]("Window", lambda measured: measured.window, format="duration")
 
 
 class PodUsage(Strategy[PodMetrics]):
     type = PodMetrics
     subresources = (_ReadMetrics(),)
     columns = (
-        Column("cpu", lambda pod, _: _pod_total(pod, "cpu"), format="quantity"),
-        Column("memory", lambda pod, _: _pod_total(pod, "memory"), format="quantity"),
+        Column("cpu", lambda pod: _pod_total(pod, "cpu"), format="quantity"),
+        Column("memory", lambda pod: _pod_total(pod, "memory"), format="quantity"),
         _WINDOW,
     )
 
@@ -69,7 +69,7 @@ class NodeUsage(Strategy[NodeMetrics]):
     type = NodeMetrics
     subresources = (_ReadMetrics(),)
     columns = (
-        Column("cpu", lambda node, _: node.usage.get("cpu"), format="quantity"),
-        Column("memory", lambda node, _: node.usage.get("memory"), format="quantity"),
+        Column("cpu", lambda node: node.usage.get("cpu"), format="quantity"),
+        Column("memory", lambda node: node.usage.get("memory"), format="quantity"),
         _WINDOW,
     )

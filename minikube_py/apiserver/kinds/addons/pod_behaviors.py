@@ -15,13 +15,13 @@ from minikube_py.apiserver.registry.strategy import Strategy
 _LONGEST_SECONDS = 100 * 365 * 86400
 
 
-def _matches(rule: PodBehavior, now: float) -> str:
+def _matches(rule: PodBehavior) -> str:
     match = rule.spec.match or ContainerMatch()
     terms = [f"{name}={value}" for name, value in to_dict(match).items() if name != "selector"]
     return ",".join(filter(None, [*terms, str(Selector.of(match.selector or {}))])) or "<all>"
 
 
-def _effects(rule: PodBehavior, now: float) -> str:
+def _effects(rule: PodBehavior) -> str:
     return ",".join(name for name in to_dict(rule.spec) if name != "match") or NONE
 
 

@@ -25,9 +25,9 @@ _RESERVED = ("DEVTRON_", "MKP_")
 _MOST_KINDS = 32
 
 
-_STATE = Column[Any]("Status", lambda obj, _: ready.reason if (ready := state_of(obj.status.conditions)) else "Pending")
+_STATE = Column[Any]("Status", lambda obj: ready.reason if (ready := state_of(obj.status.conditions)) else "Pending")
 _MESSAGE = Column[Any](
-    "Message", lambda obj, _: ready.message if (ready := state_of(obj.status.conditions)) else "", wide=True
+    "Message", lambda obj: ready.message if (ready := state_of(obj.status.conditions)) else "", wide=True
 )
 
 
@@ -35,9 +35,9 @@ class Runbooks(Strategy[v1.Runbook]):
     type = v1.Runbook
     counts_generations = True
     columns = (
-        Column("Runs", lambda each, _: "Job" if each.spec.job else "Webhook"),
+        Column("Runs", lambda each: "Job" if each.spec.job else "Webhook"),
         AGE,
-        Column("Description", lambda each, _: each.spec.description, wide=True),
+        Column("Description", lambda each: each.spec.description, wide=True),
     )
 
     def default(self, runbook: v1.Runbook) -> v1.Runbook:
@@ -97,12 +97,12 @@ class Watchers(Strategy[v1.Watcher]):
     subresources = (StatusSubresource(),)
     counts_generations = True
     columns = (
-        Column("Kinds", lambda each, _: ",".join(kind.kind for kind in each.spec.resources)),
-        Column("Runbook", lambda each, _: each.spec.runbook.name if each.spec.runbook else NONE),
+        Column("Kinds", lambda each: ",".join(kind.kind for kind in each.spec.resources)),
+        Column("Runbook", lambda each: each.spec.runbook.name if each.spec.runbook else NONE),
         _STATE,
-        Column("Intercepted", lambda each, _: each.status.intercepted, "integer"),
-        Column("Dropped", lambda each, _: each.status.dropped, "integer"),
-        Column("Errors", lambda each, _: each.status.errors, "integer"),
+        Column("Intercepted", lambda each: each.status.intercepted, "integer"),
+        Column("Dropped", lambda each: each.status.dropped, "integer"),
+        Column("Errors", lambda each: each.status.errors, "integer"),
         AGE,
         _MESSAGE,
     )
@@ -181,15 +181,15 @@ class Interceptions(Strategy[v1.Interception]):
         "status.phase": lambda each: each.status.phase,
     }
     columns = (
-        Column("Watcher", lambda each, _: each.spec.watcher),
-        Column("Action", lambda each, _: each.spec.action),
-        Column("Object", lambda each, _: f"{each.spec.object.kind}/{each.spec.object.name}"),
-        Column("Namespace", lambda each, _: each.spec.namespace or NONE),
-        Column("Cluster", lambda each, _: each.spec.cluster),
-        Column("Status", lambda each, _: run_state(each.status)),
+        Column("Watcher", lambda each: each.spec.watcher),
+        Column("Action", lambda each: each.spec.action),
+        Column("Object", lambda each: f"{each.spec.object.kind}/{each.spec.object.name}"),
+        Column("Namespace", lambda each: each.spec.namespace or NONE),
+        Column("Cluster", lambda each: each.spec.cluster),
+        Column("Status", lambda each: run_state(each.status)),
         AGE,
-        Column("Job", lambda each, _: f"{job.namespace}/{job.name}" if (job := each.status.job) else NONE, wide=True),
-        Column("Message", lambda each, _: each.status.message, wide=True),
+        Column("Job", lambda each: f"{job.namespace}/{job.name}" if (job := each.status.job) else NONE, wide=True),
+        Column("Message", lambda each: each.status.message, wide=True),
     )
 
     def status_on_create(self, interception: v1.Interception) -> v1.InterceptionStatus:
@@ -216,8 +216,8 @@ class WatchedClusters(Strategy[v1.WatchedCluster]):
     counts_generations = True
     columns = (
         _STATE,
-        Column("Server", lambda each, _: each.status.server),
-        Column("Version", lambda each, _: each.status.version),
+        Column("Server", lambda each: each.status.server),
+        Column("Version", lambda each: each.status.version),
         AGE,
         _MESSAGE,
     )

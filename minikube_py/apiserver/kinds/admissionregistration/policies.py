@@ -30,7 +30,7 @@ _LONGEST_AUDIT_EXPRESSION = 5 * 1024
 constant_defaults(v1.ValidatingAdmissionPolicySpec, failure_policy="Fail")
 
 
-def _param_kind(policy: v1.ValidatingAdmissionPolicy, now: float) -> str:
+def _param_kind(policy: v1.ValidatingAdmissionPolicy) -> str:
     kind = policy.spec.param_kind
     return f"{kind.api_version}/{kind.kind}" if kind else UNSET
 
@@ -41,7 +41,7 @@ class Policies(Strategy[v1.ValidatingAdmissionPolicy]):
     counts_generations = True
     needs_version_to_update = True
     columns = (
-        Column("Validations", lambda policy, _: len(policy.spec.validations), "integer"),
+        Column("Validations", lambda policy: len(policy.spec.validations), "integer"),
         Column("ParamKind", _param_kind),
         AGE,
     )
@@ -124,7 +124,7 @@ def _audit_annotation_errors(path: str, policy: v1.ValidatingAdmissionPolicy) ->
             )
 
 
-def _param_ref(binding: v1.ValidatingAdmissionPolicyBinding, now: float) -> str:
+def _param_ref(binding: v1.ValidatingAdmissionPolicyBinding) -> str:
     if (ref := binding.spec.param_ref) is None:
         return UNSET
     if ref.name or not ref.selector:
@@ -143,7 +143,7 @@ class PolicyBindings(Strategy[v1.ValidatingAdmissionPolicyBinding]):
     type = v1.ValidatingAdmissionPolicyBinding
     counts_generations = True
     needs_version_to_update = True
-    columns = (Column("PolicyName", lambda binding, _: binding.spec.policy_name), Column("ParamRef", _param_ref), AGE)
+    columns = (Column("PolicyName", lambda binding: binding.spec.policy_name), Column("ParamRef", _param_ref), AGE)
 
     def validate(self, binding: v1.ValidatingAdmissionPolicyBinding) -> Errors:
         spec, actions = binding.spec, binding.spec.validation_actions

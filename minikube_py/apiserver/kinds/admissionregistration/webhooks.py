@@ -25,7 +25,7 @@ constant_defaults(v1.MutatingWebhook, **_DEFAULTS, reinvocation_policy="Never")
 class _Configurations(Strategy[Configuration]):
     counts_generations = True
     needs_version_to_update = True
-    columns = (Column("Webhooks", lambda configuration, _: len(configuration.webhooks), "integer"), AGE)
+    columns = (Column("Webhooks", lambda configuration: len(configuration.webhooks), "integer"), AGE)
 
     def is_new_generation(self, old: Configuration, new: Configuration) -> bool:
         return old.webhooks != new.webhooks

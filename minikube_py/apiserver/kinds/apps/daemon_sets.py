@@ -49,12 +49,12 @@ class DaemonSets(Workload[DaemonSet]):
     type = DaemonSet
     subresources = (StatusSubresource(),)
     columns = (
-        Column("Desired", lambda each, _: each.status.desired_number_scheduled, "integer"),
-        Column("Current", lambda each, _: each.status.current_number_scheduled, "integer"),
-        Column("Ready", lambda each, _: each.status.number_ready, "integer"),
-        Column("Up-to-date", lambda each, _: each.status.updated_number_scheduled, "integer"),
-        Column("Available", lambda each, _: each.status.number_available, "integer"),
-        Column("Node Selector", lambda each, _: format_labels(each.spec.template.spec.node_selector)),
+        Column("Desired", lambda each: each.status.desired_number_scheduled, "integer"),
+        Column("Current", lambda each: each.status.current_number_scheduled, "integer"),
+        Column("Ready", lambda each: each.status.number_ready, "integer"),
+        Column("Up-to-date", lambda each: each.status.updated_number_scheduled, "integer"),
+        Column("Available", lambda each: each.status.number_available, "integer"),
+        Column("Node Selector", lambda each: format_labels(each.spec.template.spec.node_selector)),
         AGE,
         *TEMPLATE_COLUMNS,
     )

@@ -41,9 +41,9 @@ class Deployments(Workload[apps.Deployment]):
     type = apps.Deployment
     subresources = (_ReplicaStatus(keeps=("labels",), has_defaults=False), ScaleSubresource())
     columns = (
-        Column("Ready", lambda each, _: f"{each.status.ready_replicas}/{each.spec.replicas}"),
-        Column("Up-to-date", lambda each, _: each.status.updated_replicas),
-        Column("Available", lambda each, _: each.status.available_replicas),
+        Column("Ready", lambda each: f"{each.status.ready_replicas}/{each.spec.replicas}"),
+        Column("Up-to-date", lambda each: each.status.updated_replicas),
+        Column("Available", lambda each: each.status.available_replicas),
         AGE,
         *TEMPLATE_COLUMNS,
     )

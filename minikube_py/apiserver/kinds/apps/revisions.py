@@ -14,7 +14,7 @@ from minikube_py.apiserver.kinds.shared import raw
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 
-def _controller(revision: ControllerRevision, now: float) -> str:
+def _controller(revision: ControllerRevision) -> str:
     owner = controller_of(revision)
     return f"{qualified(owner.kind.lower(), group_of(owner.api_version))}/{owner.name}" if owner else NONE
 
@@ -25,7 +25,7 @@ def _with_spacing_of(body: bytes, revision: ControllerRevision) -> ControllerRev
 
 class ControllerRevisions(Strategy[ControllerRevision]):
     type = ControllerRevision
-    columns = (Column("Controller", _controller), Column("Revision", lambda each, _: each.revision), AGE)
+    columns = (Column("Controller", _controller), Column("Revision", lambda each: each.revision), AGE)
 
     def decode(self, body: bytes, ctx: RequestContext) -> ControllerRevision:
         return _with_spacing_of(body, super().decode(body, ctx))

@@ -60,7 +60,7 @@ class StatefulSets(Workload[apps.StatefulSet]):
     name_check = staticmethod(names.dns_label)
     subresources = (StatusSubresource(), ScaleSubresource())
     columns = (
-        Column("Ready", lambda each, _: f"{each.status.ready_replicas}/{each.spec.replicas}"),
+        Column("Ready", lambda each: f"{each.status.ready_replicas}/{each.spec.replicas}"),
         AGE,
         *workloads.template_columns(lambda each: each.spec.template),
     )

@@ -102,7 +102,7 @@ def _target_errors(path: str, target: v2.MetricTarget) -> Errors:
     yield from positive(f"{path}.averageUtilization", target.average_utilization, "must be greater than 0")
 
 
-def format_targets(autoscaler: v2.HorizontalPodAutoscaler, now: float) -> str:
+def format_targets(autoscaler: v2.HorizontalPodAutoscaler) -> str:
     metrics, readings = autoscaler.spec.metrics, iter(autoscaler.status.current_metrics or ())
     shown = ", ".join(_format_target(metric, next(readings, v2.MetricStatus())) for metric in metrics[:_MOST_SHOWN])
     return shown + (f" + {len(metrics) - _MOST_SHOWN} more..." if len(metrics) > _MOST_SHOWN else "")

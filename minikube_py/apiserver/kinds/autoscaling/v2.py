@@ -54,11 +54,11 @@ class Autoscalers(Strategy[Autoscaler]):
     type = Autoscaler
     subresources = (_Status(),)
     columns = (
-        Column("Reference", lambda each, _: f"{each.spec.scale_target_ref.kind}/{each.spec.scale_target_ref.name}"),
+        Column("Reference", lambda each: f"{each.spec.scale_target_ref.kind}/{each.spec.scale_target_ref.name}"),
         Column("Targets", format_targets),
-        Column("MinPods", lambda each, _: str(each.spec.min_replicas)),
-        Column("MaxPods", lambda each, _: each.spec.max_replicas),
-        Column("Replicas", lambda each, _: each.status.current_replicas),
+        Column("MinPods", lambda each: str(each.spec.min_replicas)),
+        Column("MaxPods", lambda each: each.spec.max_replicas),
+        Column("Replicas", lambda each: each.status.current_replicas),
         AGE,
     )
 

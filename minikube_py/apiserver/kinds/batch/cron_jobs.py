@@ -12,7 +12,7 @@ from minikube_py.api.meta.times import parse_duration
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.cron import MACROS, parse_fields
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
-from minikube_py.apiserver.encoding.tables import AGE, NONE, Column, since
+from minikube_py.apiserver.encoding.tables import AGE, NONE, Age, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, job_spec_warnings, with_null_rules
 from minikube_py.apiserver.kinds.core import workloads
 from minikube_py.apiserver.kinds.core.pods.feature_gates import template_without_gated_fields
@@ -31,22 +31,22 @@ constant_defaults(
 )
 
 
-def _last_schedule(cron_job: CronJob, now: float) -> str:
-    return since(last, now) if (last := cron_job.status.last_schedule_time) else NONE
+def _last_schedule(cron_job: CronJob) -> str | Age:
+    return Age(last) if (last := cron_job.status.last_schedule_time) else NONE
 
 
 class CronJobs(workloads.Workload[CronJob], ShowsNullLists[CronJob]):
     type = CronJob
     subresources = (StatusSubresource(),)
     columns = (
-        Column("Schedule", lambda each, _: each.spec.schedule),
-        Column("Timezone", lambda each, _: each.spec.time_zone or NONE),
-        Column("Suspend", lambda each, _: str(each.spec.suspend), "boolean"),
-        Column("Active", lambda each, _: len(each.status.active), "integer"),
+        Column("Schedule", lambda each: each.spec.schedule),
+        Column("Timezone", lambda each: each.spec.time_zone or NONE),
+        Column("Suspend", lambda each: str(each.spec.suspend), "boolean"),
+        Column("Active", lambda each: len(each.status.active), "integer"),
         Column("Last Schedule", _last_schedule),
         AGE,
         *workloads.template_columns(lambda each: each.spec.job_template.spec.template),
-        Column("Selector", lambda each, _: workloads.format_selector(each.spec.job_template.spec.selector), wide=True),
+        Column("Selector", lambda each: workloads.format_selector(each.spec.job_template.spec.selector), wide=True),
     )
 
     def with_nulls(self, obj: CronJob) -> CronJob:

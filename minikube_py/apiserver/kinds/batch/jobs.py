@@ -15,7 +15,7 @@ from minikube_py.api.rules.jobs import job_status
 from minikube_py.api.types.batch_v1 import Job, JobSpec, PodFailurePolicyOnPodConditionsPattern
 from minikube_py.api.types.core_v1 import Affinity, PodTemplateSpec
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver.encoding.tables import AGE, Column
+from minikube_py.apiserver.encoding.tables import AGE, Age, Column
 from minikube_py.apiserver.kinds.batch.job_spec import job_spec_errors, job_spec_warnings, with_null_rules
 from minikube_py.apiserver.kinds.batch.job_status import job_status_errors
 from minikube_py.apiserver.kinds.core import workloads
@@ -49,23 +49,25 @@ def _job(job: Job) -> Job:
     return replace(job, spec=spec)
 
 
-def _completions(job: Job, now: float) -> str:
+def _completions(job: Job) -> str:
     if job.spec.completions is not None:
         return f"{job.status.succeeded}/{job.spec.completions}"
     parallelism = job.spec.parallelism or 0
     return f"{job.status.succeeded}/1" + (f" of {parallelism}" if parallelism > 1 else "")
 
 
-def _duration(job: Job, now: float) -> str:
+def _duration(job: Job) -> str | Age:
     started, completed = job.status.start_time, job.status.completion_time
-    return format_age((completed.epoch if completed else now) - started.epoch) if started else ""
+    if not started:
+        return ""
+    return format_age(completed.epoch - started.epoch) if completed else Age(started)
 
 
 class Jobs(workloads.Workload[Job], ShowsNullLists[Job]):
     type = Job
     subresources = (StatusSubresource(),)
     columns = (
-        Column("Status", lambda job, _: job_status(job)),
+        Column("Status", lambda job: job_status(job)),
         Column("Completions", _completions),
         Column("Duration", _duration),
         AGE,

@@ -25,13 +25,13 @@ class _Probe(SubresourceHandler):
     async def serve(self, registry: Registry, ctx: RequestContext) -> Response:
         problems = _leader_problems(registry) | {"etcd-0": await _store_problem(registry, ctx)}
         entries = (Entry(Key("", name), 0, encode(_status(name, problem)), 0) for name, problem in problems.items())
-        bodies = [entry.body for entry in filter(Selection(ctx).matches, entries)]
+        selected = list(filter(Selection(ctx).matches, entries))
         presenter = Presenter(ctx, registry.clock)
         if ctx.request.verb == "list":
-            return Response(presenter.many(bodies, {}), warnings=tuple(ctx.warnings))
-        if not bodies:
+            return Response(presenter.many(selected, {}), warnings=tuple(ctx.warnings))
+        if not selected:
             raise NotFound.of(ComponentStatus.RESOURCE, ctx.request.name)
-        return registry.respond(ctx, bodies[0], 0)
+        return registry.respond(ctx, selected[0].body, 0)
 
 
 async def _store_problem(registry: Registry, ctx: RequestContext) -> str:
@@ -66,7 +66,7 @@ class ComponentStatuses(Strategy[ComponentStatus]):
     subresources = (_Probe(),)
     deprecation = "v1 ComponentStatus is deprecated in v1.19+"
     columns = (
-        Column("Status", lambda component, _: "Healthy" if component.conditions[0].status == "True" else "Unhealthy"),
-        Column("Message", lambda component, _: component.conditions[0].message),
-        Column("Error", lambda component, _: component.conditions[0].error),
+        Column("Status", lambda component: "Healthy" if component.conditions[0].status == "True" else "Unhealthy"),
+        Column("Message", lambda component: component.conditions[0].message),
+        Column("Error", lambda component: component.conditions[0].error),
     )

@@ -29,7 +29,7 @@ def _weight(data: bytes) -> int:
 class ConfigMaps(Strategy[ConfigMap]):
     type = ConfigMap
     weight = staticmethod(_weight)
-    columns = (Column("Data", lambda config, _: len(config.data) + len(config.binary_data)), AGE)
+    columns = (Column("Data", lambda config: len(config.data) + len(config.binary_data)), AGE)
 
     def validate(self, config: ConfigMap) -> Errors:
         yield from _key_errors("data", config.data)
@@ -49,7 +49,7 @@ class Secrets(Strategy[Secret]):
     type = Secret
     weight = staticmethod(_weight)
     warns_on_every_update = True
-    columns = (Column("Type", lambda secret, _: secret.type), Column("Data", lambda secret, _: len(secret.data)), AGE)
+    columns = (Column("Type", lambda secret: secret.type), Column("Data", lambda secret: len(secret.data)), AGE)
     selectable_fields = {"type": lambda secret: secret.type}
 
     def default(self, secret: Secret) -> Secret:

@@ -16,7 +16,7 @@ from minikube_py.apiserver.registry.strategy import Strategy
 constant_defaults(EndpointPort, protocol="TCP")
 
 
-def _summary(endpoints: Endpoints, now: float) -> str:
+def _summary(endpoints: Endpoints) -> str:
     if not endpoints.subsets:
         return NONE
     shown: list[str] = []

@@ -6,7 +6,7 @@ from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.core_v1 import Event
-from minikube_py.apiserver.encoding.tables import NAME, Column, since
+from minikube_py.apiserver.encoding.tables import NAME, Age, Column, since
 from minikube_py.apiserver.registry.strategy import Strategy
 
 REFERENCE_FIELDS = {
@@ -20,16 +20,16 @@ REFERENCE_FIELDS = {
 }
 
 
-def _first_seen(event: Event, now: float) -> str:
-    return since(event.first_timestamp or event.event_time, now)
+def _first_seen(event: Event) -> str | Age:
+    return since(event.first_timestamp or event.event_time)
 
 
-def _last_seen(event: Event, now: float) -> str:
+def _last_seen(event: Event) -> str | Age:
     moment = event.series.last_observed_time if event.series else event.last_timestamp
-    return since(moment, now) if moment else _first_seen(event, now)
+    return since(moment) if moment else _first_seen(event)
 
 
-def _object(event: Event, now: float) -> str:
+def _object(event: Event) -> str:
     about = event.involved_object
     return f"{about.kind.lower()}/{about.name}" if about.name else about.kind.lower()
 
@@ -38,7 +38,7 @@ def _component(event: Event) -> str:
     return event.source.component or event.reporting_component
 
 
-def _source(event: Event, now: float) -> str:
+def _source(event: Event) -> str:
     instance = event.source.host or event.reporting_instance
     return f"{_component(event)}, {instance}" if instance else _component(event)
 
@@ -49,14 +49,14 @@ class Events(Strategy[Event]):
     creates_on_update = True
     columns: tuple[Column[Event], ...] = (
         Column("Last Seen", _last_seen),
-        Column("Type", lambda event, _: event.type),
-        Column("Reason", lambda event, _: event.reason),
+        Column("Type", lambda event: event.type),
+        Column("Reason", lambda event: event.reason),
         Column("Object", _object),
-        Column("Subobject", lambda event, _: event.involved_object.field_path, wide=True),
+        Column("Subobject", lambda event: event.involved_object.field_path, wide=True),
         Column("Source", _source, wide=True),
-        Column("Message", lambda event, _: event.message.strip()),
+        Column("Message", lambda event: event.message.strip()),
         Column("First Seen", _first_seen, wide=True),
-        Column("Count", lambda event, _: event.series.count if event.series else event.count or 1, wide=True),
+        Column("Count", lambda event: event.series.count if event.series else event.count or 1, wide=True),
         NAME._replace(wide=True),
     )
     selectable_fields = {

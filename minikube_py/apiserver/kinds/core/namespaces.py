@@ -39,7 +39,7 @@ class Namespaces(Strategy[Namespace]):
     type = Namespace
     name_check = staticmethod(names.dns_label)
     subresources = (_WithoutFinalizers(without=("deletecollection",)), StatusSubresource(), _Finalize())
-    columns = (Column("Status", lambda namespace, _: namespace.status.phase), AGE)
+    columns = (Column("Status", lambda namespace: namespace.status.phase), AGE)
     selectable_fields = {"status.phase": lambda namespace: namespace.status.phase}
     returns_deleted_object = True
 

@@ -28,13 +28,13 @@ _TAINTS = "scheduler.alpha.kubernetes.io/taints"
 _UNKNOWN = "<unknown>"
 
 
-def _status(node: Node, now: float) -> str:
+def _status(node: Node) -> str:
     ready = find_condition(node.status.conditions, "Ready")
     readiness = "Unknown" if ready is None else "Ready" if ready.status == "True" else "NotReady"
     return f"{readiness},SchedulingDisabled" if node.spec.unschedulable else readiness
 
 
-def _roles(node: Node, now: float) -> str:
+def _roles(node: Node) -> str:
     labels = node.metadata.labels
     roles = {key.removeprefix(_ROLE_PREFIX) for key in labels if key.startswith(_ROLE_PREFIX)}
     return ",".join(sorted((roles | {labels.get("kubernetes.io/role", "")}) - {""})) or NONE
@@ -57,13 +57,13 @@ class Nodes(Strategy[Node]):
         Column("Status", _status),
         Column("Roles", _roles),
         AGE,
-        Column("Version", lambda node, _: node.status.node_info.kubelet_version),
-        Column("Internal-IP", lambda node, _: _address(node, "InternalIP"), wide=True),
-        Column("External-IP", lambda node, _: _address(node, "ExternalIP"), wide=True),
-        Column("OS-Image", lambda node, _: node.status.node_info.os_image or _UNKNOWN, wide=True),
-        Column("Kernel-Version", lambda node, _: node.status.node_info.kernel_version or _UNKNOWN, wide=True),
+        Column("Version", lambda node: node.status.node_info.kubelet_version),
+        Column("Internal-IP", lambda node: _address(node, "InternalIP"), wide=True),
+        Column("External-IP", lambda node: _address(node, "ExternalIP"), wide=True),
+        Column("OS-Image", lambda node: node.status.node_info.os_image or _UNKNOWN, wide=True),
+        Column("Kernel-Version", lambda node: node.status.node_info.kernel_version or _UNKNOWN, wide=True),
         Column(
-            "Container-Runtime", lambda node, _: node.status.node_info.container_runtime_version or _UNKNOWN, wide=True
+            "Container-Runtime", lambda node: node.status.node_info.container_runtime_version or _UNKNOWN, wide=True
         ),
     )
     selectable_fields = {"spec.unschedulable": lambda node: str(node.spec.unschedulable).lower()}

@@ -39,8 +39,8 @@ class ResourceQuotas(Strategy[ResourceQuota]):
     subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
-        Column("Request", lambda quota, _: _usage(quota.status, of_limits=False)),
-        Column("Limit", lambda quota, _: _usage(quota.status, of_limits=True)),
+        Column("Request", lambda quota: _usage(quota.status, of_limits=False)),
+        Column("Limit", lambda quota: _usage(quota.status, of_limits=True)),
         AGE,
     )
 

@@ -114,7 +114,7 @@ ENFORCES_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 
 class ServiceAccounts(Strategy[ServiceAccount]):
     type = ServiceAccount
-    columns = (Column("Secrets", lambda account, _: len(account.secrets)), AGE)
+    columns = (Column("Secrets", lambda account: len(account.secrets)), AGE)
     subresources = (IssueToken(),)
     returns_deleted_object = True
 

@@ -24,7 +24,7 @@ class PodTemplates(Strategy[PodTemplate]):
     type = PodTemplate
     columns = (
         *(column._replace(wide=False) for column in workloads.template_columns(lambda each: each.template)),
-        Column("Pod Labels", lambda each, _: format_labels(each.template.metadata.labels)),
+        Column("Pod Labels", lambda each: format_labels(each.template.metadata.labels)),
     )
     counts_generations = True
     returns_deleted_object = True

@@ -44,7 +44,7 @@ def _bound_status(claim: v1.PersistentVolumeClaim) -> v1.PersistentVolumeClaimSt
     return claim.status if claim.spec.volume_name else v1.PersistentVolumeClaimStatus()
 
 
-def _capacity(claim: v1.PersistentVolumeClaim, now: float) -> str:
+def _capacity(claim: v1.PersistentVolumeClaim) -> str:
     return claim.status.capacity.get("storage", "0") if claim.spec.volume_name else ""
 
 
@@ -54,14 +54,14 @@ class PersistentVolumeClaims(Strategy[v1.PersistentVolumeClaim]):
     subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
-        Column("Status", lambda claim, _: "Terminating" if claim.is_deleting else claim.status.phase),
-        Column("Volume", lambda claim, _: claim.spec.volume_name),
+        Column("Status", lambda claim: "Terminating" if claim.is_deleting else claim.status.phase),
+        Column("Volume", lambda claim: claim.spec.volume_name),
         Column("Capacity", _capacity),
-        Column("Access Modes", lambda claim, _: format_access_modes(_bound_status(claim).access_modes)),
-        Column("StorageClass", lambda claim, _: class_of(claim)),
-        Column("VolumeAttributesClass", lambda claim, _: claim.spec.volume_attributes_class_name or UNSET),
+        Column("Access Modes", lambda claim: format_access_modes(_bound_status(claim).access_modes)),
+        Column("StorageClass", lambda claim: class_of(claim)),
+        Column("VolumeAttributesClass", lambda claim: claim.spec.volume_attributes_class_name or UNSET),
         AGE,
-        Column("VolumeMode", lambda claim, _: claim.spec.volume_mode, wide=True),
+        Column("VolumeMode", lambda claim: claim.spec.volume_mode, wide=True),
     )
 
     def default(self, claim: v1.PersistentVolumeClaim) -> v1.PersistentVolumeClaim:

@@ -31,7 +31,7 @@ _DEPRECATED_ANNOTATIONS = {
 }
 
 
-def _claim(volume: v1.PersistentVolume, now: float) -> str:
+def _claim(volume: v1.PersistentVolume) -> str:
     claim = volume.spec.claim_ref
     return f"{claim.namespace}/{claim.name}" if claim else ""
 
@@ -42,16 +42,16 @@ class PersistentVolumes(Strategy[v1.PersistentVolume]):
     subresources = (StatusSubresource(),)
     returns_deleted_object = True
     columns = (
-        Column("Capacity", lambda volume, _: volume.spec.capacity.get("storage", "0")),
-        Column("Access Modes", lambda volume, _: format_access_modes(volume.spec.access_modes)),
-        Column("Reclaim Policy", lambda volume, _: volume.spec.persistent_volume_reclaim_policy),
-        Column("Status", lambda volume, _: "Terminating" if volume.is_deleting else volume.status.phase),
+        Column("Capacity", lambda volume: volume.spec.capacity.get("storage", "0")),
+        Column("Access Modes", lambda volume: format_access_modes(volume.spec.access_modes)),
+        Column("Reclaim Policy", lambda volume: volume.spec.persistent_volume_reclaim_policy),
+        Column("Status", lambda volume: "Terminating" if volume.is_deleting else volume.status.phase),
         Column("Claim", _claim),
-        Column("StorageClass", lambda volume, _: class_of(volume)),
-        Column("VolumeAttributesClass", lambda volume, _: volume.spec.volume_attributes_class_name or UNSET),
-        Column("Reason", lambda volume, _: volume.status.reason),
+        Column("StorageClass", lambda volume: class_of(volume)),
+        Column("VolumeAttributesClass", lambda volume: volume.spec.volume_attributes_class_name or UNSET),
+        Column("Reason", lambda volume: volume.status.reason),
         AGE,
-        Column("VolumeMode", lambda volume, _: volume.spec.volume_mode, wide=True),
+        Column("VolumeMode", lambda volume: volume.spec.volume_mode, wide=True),
     )
 
     def default(self, volume: v1.PersistentVolume) -> v1.PersistentVolume:

@@ -118,8 +118,8 @@ def int_or_percent_errors(path: str, amount: IntOrString | None, *, may_exceed_a
 
 
 def template_columns(template_of: Callable[[Any], PodTemplateSpec]) -> tuple[Column[Any], ...]:
-    def listing(field: str) -> Callable[[Any, float], str]:
-        return lambda obj, _: ",".join(getattr(each, field) for each in template_of(obj).spec.containers)
+    def listing(field: str) -> Callable[[Any], str]:
+        return lambda obj: ",".join(getattr(each, field) for each in template_of(obj).spec.containers)
 
     return Column("Containers", listing("name"), wide=True), Column("Images", listing("image"), wide=True)
 
@@ -130,11 +130,11 @@ def format_selector(selector: LabelSelector | None) -> str:
 
 TEMPLATE_COLUMNS = (
     *template_columns(lambda obj: obj.spec.template or PodTemplateSpec()),
-    Column[Any]("Selector", lambda obj, _: format_selector(obj.spec.selector), wide=True),
+    Column[Any]("Selector", lambda obj: format_selector(obj.spec.selector), wide=True),
 )
 REPLICA_COLUMNS = (
-    Column[Any]("Desired", lambda obj, _: obj.spec.replicas, "integer"),
-    Column[Any]("Current", lambda obj, _: obj.status.replicas, "integer"),
-    Column[Any]("Ready", lambda obj, _: obj.status.ready_replicas, "integer"),
+    Column[Any]("Desired", lambda obj: obj.spec.replicas, "integer"),
+    Column[Any]("Current", lambda obj: obj.status.replicas, "integer"),
+    Column[Any]("Ready", lambda obj: obj.status.ready_replicas, "integer"),
     AGE,
 )

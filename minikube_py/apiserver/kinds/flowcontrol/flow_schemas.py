@@ -35,11 +35,11 @@ def _precedence(spec: flow.FlowSchemaSpec) -> flow.FlowSchemaSpec:
     return replace(spec, matching_precedence=spec.matching_precedence or 1000)
 
 
-def _distinguisher(schema: FlowSchema, now: float) -> str:
+def _distinguisher(schema: FlowSchema) -> str:
     return method.type if (method := schema.spec.distinguisher_method) else NONE
 
 
-def _is_dangling(schema: FlowSchema, now: float) -> str:
+def _is_dangling(schema: FlowSchema) -> str:
     return dangling.status if (dangling := find_condition(schema.status.conditions, "Dangling")) else "?"
 
 
@@ -48,8 +48,8 @@ class FlowSchemas(Strategy[FlowSchema]):
     subresources = (STATUS_WITHOUT_METADATA,)
     counts_generations = True
     columns = (
-        Column("PriorityLevel", lambda schema, _: schema.spec.priority_level_configuration.name),
-        Column("MatchingPrecedence", lambda schema, _: schema.spec.matching_precedence),
+        Column("PriorityLevel", lambda schema: schema.spec.priority_level_configuration.name),
+        Column("MatchingPrecedence", lambda schema: schema.spec.matching_precedence),
         Column("DistinguisherMethod", _distinguisher),
         AGE,
         Column("MissingPL", _is_dangling),

@@ -31,12 +31,12 @@ def _queuing(sent: flow.QueuingConfiguration) -> flow.QueuingConfiguration:
     )
 
 
-def _shares(level: PriorityLevel, now: float) -> int | str | None:
+def _shares(level: PriorityLevel) -> int | str | None:
     return level.spec.limited.nominal_concurrency_shares if level.spec.limited else NONE
 
 
 def _queuing_column(name: str, read: Callable[[flow.QueuingConfiguration], int]) -> Column[PriorityLevel]:
-    def cell(level: PriorityLevel, now: float) -> int | str:
+    def cell(level: PriorityLevel) -> int | str:
         queuing = level.spec.limited.limit_response.queuing if level.spec.limited else None
         return read(queuing) if queuing else NONE
 
@@ -48,7 +48,7 @@ class PriorityLevels(Strategy[PriorityLevel]):
     subresources = (STATUS_WITHOUT_METADATA,)
     counts_generations = True
     columns = (
-        Column("Type", lambda level, _: level.spec.type),
+        Column("Type", lambda level: level.spec.type),
         Column("NominalConcurrencyShares", _shares),
         _queuing_column("Queues", lambda queuing: queuing.queues),
         _queuing_column("HandSize", lambda queuing: queuing.hand_size),

@@ -13,7 +13,7 @@ from minikube_py.apiserver.registry.strategy import MainResource, Strategy
 from minikube_py.apiserver.registry.subresources import STATUS_ALONE
 
 
-def _parent(address: IPAddress, now: float) -> str:
+def _parent(address: IPAddress) -> str:
     if (parent := address.spec.parent_ref) is None:
         return NONE
     resource = f"{parent.resource}.{parent.group}" if parent.group else parent.resource
@@ -48,7 +48,7 @@ class _WholeObject(MainResource):
 class ServiceCIDRs(Strategy[ServiceCIDR]):
     type = ServiceCIDR
     subresources = (_WholeObject(), STATUS_ALONE)
-    columns = (Column("CIDRs", lambda ranges, _: ",".join(ranges.spec.cidrs)), AGE)
+    columns = (Column("CIDRs", lambda ranges: ",".join(ranges.spec.cidrs)), AGE)
 
     def status_on_create(self, ranges: ServiceCIDR) -> Any:
         return ranges.status

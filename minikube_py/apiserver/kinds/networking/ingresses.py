@@ -26,7 +26,7 @@ from minikube_py.apiserver.registry.subresources import StatusSubresource
 constant_defaults(v1.IngressClassParametersReference, scope="Cluster")
 
 
-def _parameters(ingress_class: v1.IngressClass, now: float) -> str:
+def _parameters(ingress_class: v1.IngressClass) -> str:
     if (target := ingress_class.spec.parameters) is None:
         return NONE
     return f"{target.kind}{'' if target.api_group is None else f'.{target.api_group}'}/{target.name}"
@@ -35,7 +35,7 @@ def _parameters(ingress_class: v1.IngressClass, now: float) -> str:
 class IngressClasses(Strategy[v1.IngressClass]):
     type = v1.IngressClass
     counts_generations = True
-    columns = (Column("Controller", lambda each, _: each.spec.controller), Column("Parameters", _parameters), AGE)
+    columns = (Column("Controller", lambda each: each.spec.controller), Column("Parameters", _parameters), AGE)
 
     def validate(self, ingress_class: v1.IngressClass) -> Errors:
         yield from short_enough("spec.controller", ingress_class.spec.controller, 250)
@@ -72,11 +72,11 @@ _MALFORMED_WILDCARD = (
 )
 
 
-def _hosts(ingress: v1.Ingress, now: float) -> str:
+def _hosts(ingress: v1.Ingress) -> str:
     return abridged([rule.host for rule in ingress.spec.rules if rule.host]) or "*"
 
 
-def _addresses(ingress: v1.Ingress, now: float) -> str:
+def _addresses(ingress: v1.Ingress) -> str:
     return ",".join(sorted({each.ip or each.hostname for each in ingress.status.load_balancer.ingress} - {""}))
 
 
@@ -85,10 +85,10 @@ class Ingresses(Strategy[v1.Ingress]):
     subresources = (StatusSubresource(),)
     counts_generations = True
     columns = (
-        Column("Class", lambda ingress, _: ingress.spec.ingress_class_name or NONE),
+        Column("Class", lambda ingress: ingress.spec.ingress_class_name or NONE),
         Column("Hosts", _hosts),
         Column("Address", _addresses),
-        Column("Ports", lambda ingress, _: "80, 443" if ingress.spec.tls else "80"),
+        Column("Ports", lambda ingress: "80, 443" if ingress.spec.tls else "80"),
         AGE,
     )
 

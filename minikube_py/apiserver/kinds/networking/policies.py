@@ -23,7 +23,7 @@ def _policy_types(spec: v1.NetworkPolicySpec) -> v1.NetworkPolicySpec:
 class NetworkPolicies(Strategy[v1.NetworkPolicy]):
     type = v1.NetworkPolicy
     counts_generations = True
-    columns = (Column("Pod-Selector", lambda policy, _: format_selector(policy.spec.pod_selector)), AGE)
+    columns = (Column("Pod-Selector", lambda policy: format_selector(policy.spec.pod_selector)), AGE)
 
     def validate(self, policy: v1.NetworkPolicy) -> Errors:
         spec = policy.spec

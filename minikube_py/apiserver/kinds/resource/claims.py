@@ -76,7 +76,7 @@ def _with_null_requests(spec: v1.ResourceClaimSpec) -> v1.ResourceClaimSpec:
     return replace(spec, devices=replace(spec.devices, requests=spec.devices.requests or None))
 
 
-def _state(claim: v1.ResourceClaim, now: float) -> str:
+def _state(claim: v1.ResourceClaim) -> str:
     states = {
         "deleted": claim.metadata.deletion_timestamp,
         "allocated": claim.status.allocation,

@@ -43,9 +43,9 @@ class ResourceSlices(Strategy[v1.ResourceSlice]):
         "spec.driver": lambda each: each.spec.driver,
     }
     columns = (
-        Column("Node", lambda each, _: each.spec.node_name or ""),
-        Column("Driver", lambda each, _: each.spec.driver),
-        Column("Pool", lambda each, _: each.spec.pool.name),
+        Column("Node", lambda each: each.spec.node_name or ""),
+        Column("Driver", lambda each: each.spec.driver),
+        Column("Pool", lambda each: each.spec.pool.name),
         AGE,
     )
 

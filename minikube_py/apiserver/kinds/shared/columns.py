@@ -22,6 +22,6 @@ def columns_through(convert: Callable[[A], B], columns: Iterable[Column[B]]) -> 
     """Adapts the columns of one version of a kind to another."""
 
     def converting(column: Column[B]) -> Column[A]:
-        return Column(column.name, lambda obj, now: column.cell(convert(obj), now), *column[2:])
+        return Column(column.name, lambda obj: column.cell(convert(obj)), *column[2:])
 
     return tuple(map(converting, columns))

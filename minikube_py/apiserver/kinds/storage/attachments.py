@@ -35,10 +35,10 @@ class VolumeAttachments(Strategy[v1.VolumeAttachment]):
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (
-        Column("Attacher", lambda attachment, _: attachment.spec.attacher, format="name"),
-        Column("PV", lambda attachment, _: attachment.spec.source.persistent_volume_name or ""),
-        Column("Node", lambda attachment, _: attachment.spec.node_name),
-        Column("Attached", lambda attachment, _: attachment.status.attached, "boolean"),
+        Column("Attacher", lambda attachment: attachment.spec.attacher, format="name"),
+        Column("PV", lambda attachment: attachment.spec.source.persistent_volume_name or ""),
+        Column("Node", lambda attachment: attachment.spec.node_name),
+        Column("Attached", lambda attachment: attachment.status.attached, "boolean"),
         AGE,
     )
 

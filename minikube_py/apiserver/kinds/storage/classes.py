@@ -21,7 +21,7 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 constant_defaults(StorageClass, reclaim_policy="Delete", volume_binding_mode="Immediate")
 
 
-def _marked_name(storage: StorageClass, now: float) -> str:
+def _marked_name(storage: StorageClass) -> str:
     is_default = "true" in map(storage.metadata.annotations.get, DEFAULT_CLASS_MARKS)
     return storage.metadata.name + (" (default)" if is_default else "")
 
@@ -36,10 +36,10 @@ class StorageClasses(Strategy[StorageClass]):
     returns_deleted_object = True
     columns = (
         Column("Name", _marked_name, format="name"),
-        Column("Provisioner", lambda storage, _: storage.provisioner),
-        Column("ReclaimPolicy", lambda storage, _: storage.reclaim_policy),
-        Column("VolumeBindingMode", lambda storage, _: storage.volume_binding_mode),
-        Column("AllowVolumeExpansion", lambda storage, _: bool(storage.allow_volume_expansion)),
+        Column("Provisioner", lambda storage: storage.provisioner),
+        Column("ReclaimPolicy", lambda storage: storage.reclaim_policy),
+        Column("VolumeBindingMode", lambda storage: storage.volume_binding_mode),
+        Column("AllowVolumeExpansion", lambda storage: bool(storage.allow_volume_expansion)),
         AGE,
     )
 
@@ -78,7 +78,7 @@ class StorageClasses(Strategy[StorageClass]):
 class VolumeAttributesClasses(Strategy[VolumeAttributesClass]):
     type = VolumeAttributesClass
     returns_deleted_object = True
-    columns = (Column("DriverName", lambda attributes, _: attributes.driver_name), AGE)
+    columns = (Column("DriverName", lambda attributes: attributes.driver_name), AGE)
 
     def validate(self, attributes: VolumeAttributesClass) -> Errors:
         yield from required_name("driverName", attributes.driver_name, _provisioner_name)

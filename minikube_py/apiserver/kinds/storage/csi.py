@@ -39,7 +39,7 @@ constant_defaults(
 )
 
 
-def _audiences(driver: v1.CSIDriver, now: float) -> str:
+def _audiences(driver: v1.CSIDriver) -> str:
     requests = driver.spec.token_requests
     return ",".join(each.audience for each in requests) if requests else UNSET
 
@@ -54,12 +54,12 @@ class CSIDrivers(Strategy[v1.CSIDriver]):
     returns_deleted_object = True
     needs_version_to_update = True
     columns = (
-        Column("AttachRequired", lambda driver, _: driver.spec.attach_required, "boolean"),
-        Column("PodInfoOnMount", lambda driver, _: driver.spec.pod_info_on_mount, "boolean"),
-        Column("StorageCapacity", lambda driver, _: driver.spec.storage_capacity, "boolean"),
+        Column("AttachRequired", lambda driver: driver.spec.attach_required, "boolean"),
+        Column("PodInfoOnMount", lambda driver: driver.spec.pod_info_on_mount, "boolean"),
+        Column("StorageCapacity", lambda driver: driver.spec.storage_capacity, "boolean"),
         Column("TokenRequests", _audiences),
-        Column("RequiresRepublish", lambda driver, _: driver.spec.requires_republish, "boolean"),
-        Column("Modes", lambda driver, _: ",".join(driver.spec.volume_lifecycle_modes)),
+        Column("RequiresRepublish", lambda driver: driver.spec.requires_republish, "boolean"),
+        Column("Modes", lambda driver: ",".join(driver.spec.volume_lifecycle_modes)),
         AGE,
     )
 
@@ -92,7 +92,7 @@ class CSINodes(ShowsNullLists[v1.CSINode]):
     type = v1.CSINode
     returns_deleted_object = True
     needs_version_to_update = True
-    columns = (Column("Drivers", lambda node, _: len(node.spec.drivers), "integer"), AGE)
+    columns = (Column("Drivers", lambda node: len(node.spec.drivers), "integer"), AGE)
 
     def with_nulls(self, node: v1.CSINode) -> v1.CSINode:
         drivers = tuple(fill(each, topology_keys=None) for each in node.spec.drivers)

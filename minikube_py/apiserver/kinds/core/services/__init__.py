@@ -14,7 +14,7 @@ from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import StatusSubresource
 
 
-def _external_ips(service: Service, now: float) -> str:
+def _external_ips(service: Service) -> str:
     spec = service.spec
     if spec.type == "ExternalName":
         return spec.external_name
@@ -24,7 +24,7 @@ def _external_ips(service: Service, now: float) -> str:
     return ",".join((*sorted(balancers), *spec.external_ips)) or "<pending>"
 
 
-def _ports(service: Service, now: float) -> str:
+def _ports(service: Service) -> str:
     shown = (
         f"{each.port}:{each.node_port}/{each.protocol}" if each.node_port else f"{each.port}/{each.protocol}"
         for each in service.spec.ports
@@ -40,12 +40,12 @@ class Services(Strategy[Service]):
     creates_on_update = True
     returns_deleted_object = True
     columns = (
-        Column("Type", lambda service, _: service.spec.type),
-        Column("Cluster-IP", lambda service, _: service.spec.cluster_ip or NONE),
+        Column("Type", lambda service: service.spec.type),
+        Column("Cluster-IP", lambda service: service.spec.cluster_ip or NONE),
         Column("External-IP", _external_ips),
         Column("Port(s)", _ports),
         AGE,
-        Column("Selector", lambda service, _: format_labels(service.spec.selector), wide=True),
+        Column("Selector", lambda service: format_labels(service.spec.selector), wide=True),
     )
     selectable_fields = {
         "spec.clusterIP": lambda service: service.spec.cluster_ip,
