@@ -55,7 +55,7 @@ async def serving(
         await stack.enter_async_context(
             serve_rpc(server, port=listeners.rpc_port, certificate_port=listeners.rpc_certificate_port, **common)
         )
-        await stack.enter_async_context(serve_https(server, port=listeners.https_port, **common))
+        await stack.enter_async_context(serve_https(server, port=listeners.https_port, expects_callers=True, **common))
         yield server
 
 

@@ -1,4 +1,4 @@
-"""Starts and stops the cluster of a folder."""
+"""Starts and stops the cluster of a folder. It imports little at first, so that the supervisor starts early."""
 
 import os
 import signal
@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from select import select
 
-from minikube_py.client.copies import is_copy
 from minikube_py.cluster import locks
 from minikube_py.cluster.config import LOCAL_STORE, Start, read_config
 from minikube_py.cluster.folder import COMPONENTS, PROCESSES, SINGLE_PROCESS, ClusterError, Folder
@@ -31,8 +30,15 @@ class AlreadyUp(ClusterError):
 
 def up(folder: Folder, start: Start, *, single_process: bool) -> None:
     """Starts the cluster in the background, and returns once a pod could run."""
-    with _starting(folder, start):
-        _detach_supervisor(folder, single_process)
+    supervisor = _spawn_supervisor(folder, single_process)  # It imports while the folder is prepared.
+    with ExitStack() as lock:
+        try:
+            lock.enter_context(_starting(folder, start))
+            _wait_for_start(folder, supervisor)
+        except BaseException:  # Ctrl-C too: a start that is given up leaves nothing running.
+            supervisor.terminate()
+            supervisor.wait()
+            raise
 
 
 def run_in_foreground(folder: Folder, start: Start, *, single_process: bool, on_ready: Callable[[], None]) -> None:
@@ -67,6 +73,8 @@ def run_apiserver_alone(folder: Folder, start: Start) -> None:
 
 def down(folder: Folder, *, purge: bool = False, say: _Report = print, warn: _Report = print) -> bool:
     """Ends the cluster's processes, and returns whether any ran. A purge reports what it deletes or leaves in etcd."""
+    from minikube_py.client.copies import is_copy
+
     if not folder.has_cluster():
         return False
     with folder.exclusive():
@@ -115,25 +123,25 @@ def _starting(folder: Folder, start: Start) -> Iterator[Callable[[], None]]:
         yield lock.close
 
 
-def _detach_supervisor(folder: Folder, single_process: bool) -> None:
+def _spawn_supervisor(folder: Folder, single_process: bool) -> subprocess.Popen[bytes]:
     command = python_command(
         "minikube_py.cluster.processes.supervisor", str(folder.path), *[SINGLE_PROCESS] * single_process
     )
-    supervisor = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
-    )
-    assert supervisor.stdout is not None
-    try:
-        with supervisor.stdout as report:
-            if not select([report], [], [], _START_SECONDS)[0]:
-                raise ClusterError(f"the cluster was not ready after {_START_SECONDS:g}s: see the logs in {folder.own}")
-            outcome = report.read().decode(errors="replace").strip()
-        if not outcome.endswith(ready_line("supervisor")):
-            raise ClusterError(outcome or "the cluster was stopped while it started")
-    except BaseException:  # Ctrl-C too: a start that is given up leaves nothing running.
-        supervisor.terminate()
-        supervisor.wait()
-        raise
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True)
+
+
+def _wait_for_start(folder: Folder, supervisor: subprocess.Popen[bytes]) -> None:
+    """Tells the supervisor to go ahead, and raises what it reports if the cluster does not become ready."""
+    assert supervisor.stdin is not None and supervisor.stdout is not None
+    with suppress(BrokenPipeError), supervisor.stdin as go_ahead:
+        go_ahead.write(b"\n")
+    with supervisor.stdout as report:
+        if not select([report], [], [], _START_SECONDS)[0]:
+            raise ClusterError(f"the cluster was not ready after {_START_SECONDS:g}s: see the logs in {folder.own}")
+        outcome = report.read().decode(errors="replace").strip()
+    if not outcome.endswith(ready_line("supervisor")):
+        raise ClusterError(outcome or "the cluster was stopped while it started")
 
 
 def _stop_orphans(folder: Folder) -> bool:

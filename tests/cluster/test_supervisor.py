@@ -1,6 +1,10 @@
+import subprocess
 import sys
 from contextlib import contextmanager
 
+import pytest
+
+from minikube_py.cluster.processes.protocol import python_command
 from minikube_py.cluster.processes.supervisor import LOG_BYTES, Child
 from tests.support.processes import is_alive, wait_for
 
@@ -47,3 +51,36 @@ def test_a_process_that_will_not_stop_is_killed(tmp_path, monkeypatch):
         wait_for(lambda: toy.ready)
         pid = toy.pid
     assert not is_alive(pid)
+
+
+def output_of(program):
+    return subprocess.check_output([sys.executable, "-c", program], text=True).strip()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_what_the_forks_share_has_no_thread_and_no_random_state_of_its_own():
+    program = """
+import gc, os, random
+from minikube_py.cluster.processes.forking import import_shared_modules
+import_shared_modules()
+gc.unfreeze()
+copied = [each for each in gc.get_objects() if type(each) is random.Random and each is not random.random.__self__]
+print(len(os.listdir("/proc/self/task")), len(copied))
+"""
+    assert output_of(program) == "1 0"
+
+
+def test_a_supervisor_that_has_a_thread_does_not_fork():
+    program = """
+import threading
+from minikube_py.cluster.processes.forking import fork_components
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(fork_components(["apiserver"], "/dev/null/nowhere"))
+"""
+    assert output_of(program) == "{}"
+
+
+def test_a_supervisor_whose_starter_has_gone_starts_nothing(tmp_path):
+    command = python_command("minikube_py.cluster.processes.supervisor", str(tmp_path))
+    assert subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) == b""
+    assert not list(tmp_path.iterdir())

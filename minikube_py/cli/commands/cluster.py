@@ -18,7 +18,6 @@ from minikube_py.cli.arguments.cluster_options import (
 from minikube_py.cli.arguments.folders import is_named, no_cluster, target_folder
 from minikube_py.cli.arguments.options import NODE_COUNT, dir_option
 from minikube_py.cli.output.terminal import if_slow, say, table, warn
-from minikube_py.client.copies import refuse_copy
 from minikube_py.cluster import control
 from minikube_py.cluster.config import Start, read_config
 from minikube_py.cluster.folder import ClusterError, Folder
@@ -146,6 +145,8 @@ def env(dir: str | None) -> None:
     click.get_current_context().obj["line_on_failure"] = _export_line(folder, missing_file)
     if not (folder.has_cluster() and folder.kubeconfig.exists()):
         raise no_cluster(folder.kubeconfig)
+    from minikube_py.client.copies import refuse_copy  # `up` starts its supervisor before it imports the client.
+
     refuse_copy(folder.kubeconfig)
     click.echo(os.fsencode(_export_line(folder)))  # A shell must get the path byte for byte.
 

@@ -1,6 +1,5 @@
 """Keeps a cluster's processes running, with one thread for each.
 
-Every start waits for the supervisor, and it lives as long as the cluster, so it imports little and avoids asyncio.
 A child reports that it is ready with a line of output. Its stdin is a pipe that only the supervisor holds,
 so the child sees end-of-file as soon as the supervisor dies.
 """
@@ -12,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -20,6 +19,7 @@ from queue import Empty, SimpleQueue
 
 from minikube_py.cluster import locks
 from minikube_py.cluster.folder import COMPONENTS, SINGLE_PROCESS, ClusterError, Folder
+from minikube_py.cluster.processes.forking import Fork, fork_components, import_shared_modules
 from minikube_py.cluster.processes.protocol import (
     OPEN_CALL_SECONDS,
     STOP_SECONDS,
@@ -39,7 +39,16 @@ _LINE_BYTES = 16 * 1024
 class Child:
     """One process, started again whenever it ends."""
 
-    def __init__(self, name: str, command: list[str], log: Path, changed: Callable[[], None], echo: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        command: list[str],
+        log: Path,
+        changed: Callable[[], None],
+        echo: bool,
+        fork: Fork | None = None,
+    ) -> None:
+        """With a `fork`, that is the first run, and `command` is only for the later ones."""
         self.name = name
         self.log = log
         self.pid: int | None = None
@@ -50,7 +59,7 @@ class Child:
         self._changed = changed
         self._echo = echo
         self._handler = RotatingFileHandler(log, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | Fork | None = fork
         self._stopping = threading.Event()
         self._spawning = threading.Lock()
         self._thread = threading.Thread(target=self._keep_running, name=name, daemon=True)
@@ -60,17 +69,17 @@ class Child:
         with self._spawning:
             self._stopping.set()
         if self._process is not None:
-            self._process.terminate()
+            self._process.send_signal(signal.SIGTERM)
             self._process.send_signal(signal.SIGCONT)
             self._thread.join(STOP_SECONDS + OPEN_CALL_SECONDS * (self.name in ("controller-manager", SINGLE_PROCESS)))
-            self._process.kill()
+            self._process.send_signal(signal.SIGKILL)
         self._thread.join()
         with suppress(OSError):  # On a full disk the last lines are lost, and the others must still be stopped.
             self._handler.close()
 
     def _keep_running(self) -> None:
         delay = 0.0
-        while not self._stopping.wait(delay):
+        while self._has_new_fork() or not self._stopping.wait(delay):
             last_lines: deque[str] = deque(maxlen=10)
             try:
                 ending = self._run_once(last_lines)
@@ -87,18 +96,28 @@ class Child:
                 self.restarts += 1
                 self._changed()
 
-    def _run_once(self, last_lines: deque[str]) -> str:
+    def _has_new_fork(self) -> bool:
+        return isinstance(self._process, Fork) and self._process.returncode is None
+
+    def _start(self) -> subprocess.Popen[bytes] | Fork | None:
         with self._spawning:
+            if self._has_new_fork():
+                return self._process
             if self._stopping.is_set():
-                return "stopped"
+                return None
             # In its own session the child does not get the terminal's Ctrl-C, so children stop in order.
-            self._process = process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 self._command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+            return self._process
+
+    def _run_once(self, last_lines: deque[str]) -> str:
+        if (process := self._start()) is None:
+            return "stopped"
         with process:
             self.pid = process.pid
             self._changed()
@@ -110,6 +129,7 @@ class Child:
                 if line == ready_line(self.name):
                     self.ready = True
                     self._changed()
+        assert process.returncode is not None
         return f"signal {-process.returncode}" if process.returncode < 0 else f"exit code {process.returncode}"
 
     def _record(self, line: str) -> None:
@@ -119,7 +139,9 @@ class Child:
                 sys.stderr.write(f"[{self.name}] {line}\n")
 
 
-def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Callable[[], None]) -> None:
+def supervise(
+    folder: Folder, *, single_process: bool, echo: bool, on_ready: Callable[[], None], forks: Mapping[str, Fork] = {}
+) -> None:
     """Runs the cluster until a signal stops it. If a process fails before all have been ready, that is raised."""
     lock = locks.hold(folder.lock("supervisor"))
     logging.raiseExceptions = False  # A line that the disk has no room for is dropped.
@@ -129,9 +151,9 @@ def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Cal
 
     def start(name: str) -> Child:
         command = python_command("minikube_py.cluster.processes.child", name, str(folder.path))
-        return Child(name, command, folder.log(name), lambda: events.put("changed"), echo)
+        return Child(name, command, folder.log(name), lambda: events.put("changed"), echo, forks.get(name))
 
-    children = [start(name) for name in ([SINGLE_PROCESS] if single_process else COMPONENTS)]
+    children = [start(name) for name in _names(single_process)]
     started = False
     try:
         # Once its folder is deleted or moved, its paths lead nowhere, or into the next cluster that is made there.
@@ -154,6 +176,10 @@ def supervise(folder: Folder, *, single_process: bool, echo: bool, on_ready: Cal
             child.stop()
 
 
+def _names(single_process: bool) -> Sequence[str]:
+    return [SINGLE_PROCESS] if single_process else COMPONENTS
+
+
 def _is_at(descriptor: int, path: Path) -> bool:
     try:
         return os.path.samestat(os.fstat(descriptor), path.stat())
@@ -167,7 +193,10 @@ def _components_of(child: Child) -> list[Component]:
 
 
 def _run_detached(path: str, mode: str = "") -> None:
-    """Supervises in the background: reports the start's outcome to `mkp up` on stdout, and then closes that pipe."""
+    """Supervises in the background, once `mkp up` says on stdin that the folder is prepared.
+
+    It reports the start's outcome on stdout, and then closes that pipe.
+    """
 
     def report_ready() -> None:
         with suppress(BrokenPipeError):
@@ -176,8 +205,13 @@ def _run_detached(path: str, mode: str = "") -> None:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(nowhere.fileno(), stream.fileno())
 
+    import_shared_modules()
+    if not os.read(sys.stdin.fileno(), 1):
+        return
+    single_process = mode == SINGLE_PROCESS
     try:
-        supervise(Folder(Path(path)), single_process=mode == SINGLE_PROCESS, echo=False, on_ready=report_ready)
+        forks = fork_components(_names(single_process), path)
+        supervise(Folder(Path(path)), single_process=single_process, echo=False, on_ready=report_ready, forks=forks)
     except (ClusterError, OSError) as error:
         sys.exit(str(error))
 

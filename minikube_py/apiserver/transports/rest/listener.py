@@ -18,9 +18,19 @@ _HEAD_START_SECONDS = 1.0
 
 @asynccontextmanager
 async def serve_https(
-    server: ApiServer, *, port: int, certificate: bytes, key: bytes, authority: bytes, host: str = "127.0.0.1"
+    server: ApiServer,
+    *,
+    port: int,
+    certificate: bytes,
+    key: bytes,
+    authority: bytes,
+    host: str = "127.0.0.1",
+    expects_callers: bool = False,
 ) -> AsyncIterator[int]:
-    """Serves until the block ends, and yields the port. Port 0 lets the system choose."""
+    """Serves until the block ends, and yields the port. Port 0 lets the system choose.
+
+    With `expects_callers` the import begins at once, and fills the pauses while other processes start.
+    """
     tls = _tls_context(certificate, key, authority)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -28,7 +38,7 @@ async def serve_https(
     except OSError as error:
         raise OSError(f"cannot listen on {host}:{port}: the port is in use") from error
     with listening:
-        serving = asyncio.create_task(_serve(server, listening, tls))
+        serving = asyncio.create_task(_serve(server, listening, tls, 0 if expects_callers else _HEAD_START_SECONDS))
         try:
             yield listening.getsockname()[1]
         finally:
@@ -50,12 +60,12 @@ def _tls_context(certificate: bytes, key: bytes, authority: bytes) -> ssl.SSLCon
     return tls
 
 
-async def _serve(server: ApiServer, listening: socket.socket, tls: ssl.SSLContext) -> None:
+async def _serve(server: ApiServer, listening: socket.socket, tls: ssl.SSLContext, head_start: float) -> None:
     loop, called = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(listening.fileno(), called.set)
     try:
         with suppress(TimeoutError):
-            async with asyncio.timeout(_HEAD_START_SECONDS):
+            async with asyncio.timeout(head_start):
                 await called.wait()
     finally:
         loop.remove_reader(listening.fileno())
