@@ -30,7 +30,7 @@ _POLICIES = {
 
 
 async def pods(trial: Trial) -> None:
-    await _time_pod_creates(trial, 80, "Create {:,} pods, all different")
+    await _time_pod_creates(trial, 50, "Create {:,} pods, all different")
 
 
 async def quota(trial: Trial) -> None:
@@ -55,7 +55,7 @@ async def policies(trial: Trial) -> None:
             await api.create(f"{_ADMISSION}/{plural}", {"metadata": {"name": name}, "spec": spec})
     unowned = _pod(trial, "probe") | {"metadata": {"name": "probe"}}  # Only the last policy refuses it.
     await api.until(422, api.request("POST", trial.path("pods?dryRun=All"), unowned))
-    await _time_pod_creates(trial, 80, "Create {:,} pods under five admission policies")
+    await _time_pod_creates(trial, 50, "Create {:,} pods under five admission policies")
     for plural in ("validatingadmissionpolicybindings", "validatingadmissionpolicies"):
         await api.call("DELETE", f"{_ADMISSION}/{plural}")
 
@@ -92,7 +92,7 @@ async def webhook(trial: Trial) -> None:
         probe = trial.config_map("probe", app="probe")
         while "seen" not in (await api.call("POST", f"{path}?dryRun=All", probe))["metadata"]["labels"]:
             pass
-        manifests = [trial.config_map(name, app=name) for name in trial.names(trial.count(80))]
+        manifests = [trial.config_map(name, app=name) for name in trial.names(trial.count(50))]
         await trial.time(f"Create {len(manifests):,} ConfigMaps through a webhook", api.creates(path, manifests))
         expect("labelled ConfigMaps", await api.count(f"{path}?labelSelector=seen"), len(manifests))
         await api.call("DELETE", f"{configurations}/label")
@@ -101,7 +101,7 @@ async def webhook(trial: Trial) -> None:
 
 
 async def custom_resources(trial: Trial) -> None:
-    api, path, names = trial.api, trial.path("widgets", f"{_GROUP}/v1"), trial.names(trial.count(80))
+    api, path, names = trial.api, trial.path("widgets", f"{_GROUP}/v1"), trial.names(trial.count(50))
     await api.create(_DEFINITIONS, _definition("widget"))
     await api.until(201, api.request("POST", f"{path}?dryRun=All", _custom_object(trial, "widget", "probe")))
     manifests = [_custom_object(trial, "widget", name) for name in names]

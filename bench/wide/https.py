@@ -7,7 +7,7 @@ request than either server does.
 import asyncio
 import re
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -17,6 +17,7 @@ from bench.observe import NotDone
 from minikube_py.client import Connection
 
 JSON = "application/json"
+_VERSION = re.compile(rb'"resourceVersion":"(\d+)"')
 _LENGTH = re.compile(rb"(?i)\ncontent-length: (\d+)")
 
 
@@ -56,11 +57,11 @@ class Link(asyncio.Protocol):
         return self._code
 
     async def lines(self, wanted: int) -> bytes:
-        """The body of a watch, once it has that many events."""
+        """The body so far, once it has that many lines or has ended."""
         seen = counted = 0
         while (seen := seen + sum(chunk.count(b"\n") for chunk in self._chunks[counted:])) < wanted:
             if self._is_whole:
-                raise NotDone(f"a watch ended after {seen} of {wanted} events")
+                break
             counted = len(self._chunks)
             await self._wait()
         return b"".join(self._chunks)
@@ -165,11 +166,10 @@ class Api:
         while (await self._senders[0].send(request)).code != code:
             await asyncio.sleep(0.02)
 
-    async def watch(self, path: str) -> Link:
-        link = await self._connect()
-        if (code := await link.begin(self.request("GET", path))) != 200:
-            raise NotDone(f"{path}: {code}")
-        return link
+    async def watch(self, path: str, version: str) -> "Watch":
+        watch = Watch(await self._connect(), lambda since: self.request("GET", f"{path}&resourceVersion={since}"))
+        await watch.begin(version)
+        return watch
 
     async def _connect(self) -> Link:
         assert self._address.hostname and self._address.port
@@ -178,3 +178,23 @@ class Api:
         link.transport = transport
         self._links.append(link)
         return link
+
+
+class Watch:
+    def __init__(self, link: Link, request: Callable[[str], bytes]) -> None:
+        self._link, self._request = link, request
+        self._version = ""
+
+    async def begin(self, version: str) -> None:
+        self._version = version
+        if (code := await self._link.begin(self._request(version))) != 200:
+            raise NotDone(f"a watch was refused with {code}")
+
+    async def events(self, wanted: int) -> bytes:
+        """The first events, one a line. Kubernetes ends a watch that falls behind, so it may have to be resumed."""
+        body = await self._link.lines(wanted)
+        while (seen := body.count(b"\n")) < wanted:
+            last = _VERSION.findall(body)[-1].decode() if seen else self._version
+            await self.begin(last)
+            body += await self._link.lines(wanted - seen)
+        return body

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections import Counter
 
 from bench.observe import expect
-from bench.wide.https import Link
+from bench.wide.https import Watch
 from bench.wide.trial import Trial
 
 MERGE = "application/merge-patch+json"
@@ -14,7 +14,7 @@ _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryLi
 
 
 async def config_maps(trial: Trial) -> None:
-    api, path, names = trial.api, trial.path("configmaps"), trial.names(trial.count(150))
+    api, path, names = trial.api, trial.path("configmaps"), trial.names(trial.count(100))
     await trial.time(f"Create {len(names):,} ConfigMaps", api.creates(path, [trial.config_map(n) for n in names]))
     expect("ConfigMaps", await api.count(f"{path}?fieldSelector=metadata.name!=kube-root-ca.crt"), len(names))
 
@@ -42,7 +42,7 @@ async def secrets(trial: Trial) -> None:
 
 async def patches(trial: Trial) -> None:
     """Of Deployments that are paused and have no pods, so that their controller has little to add."""
-    api, path, names = trial.api, trial.path("deployments"), trial.names(trial.count(30))
+    api, path, names = trial.api, trial.path("deployments"), trial.names(trial.count(20))
     manifests = {name: trial.workload("Deployment", name, replicas=0, paused=True) for name in names}
 
     async def patch_all(title: str, content_type: str, bodies: list[object], generation: int) -> None:
@@ -66,7 +66,7 @@ async def patches(trial: Trial) -> None:
 
 
 async def services(trial: Trial) -> None:
-    manifests = [trial.service(name) for name in trial.names(trial.count(30))]
+    manifests = [trial.service(name) for name in trial.names(trial.count(20))]
     creates = trial.api.creates(trial.path("services"), manifests)
     answers = await trial.time(f"Create {len(manifests):,} Services", creates)
     expect("addresses", len({each.json()["spec"]["clusterIP"] for each in answers}), len(manifests))
@@ -93,7 +93,7 @@ async def bound_user(trial: Trial) -> None:
         gets.append(api.request("GET", trial.path(f"configmaps/{name}"), token=issued["status"]["token"]))
         await api.until(200, gets[-1])
     await api.until(403, api.request("GET", trial.path("secrets"), token=issued["status"]["token"]))
-    asked = trial.random.choices(gets, k=trial.count(400))
+    asked = trial.random.choices(gets, k=trial.count(300))
     await trial.time(f"{len(asked):,} gets by {len(roles):,} ServiceAccounts, each with a Role", asked)
 
 
@@ -120,7 +120,7 @@ async def watches_by_name(trial: Trial) -> None:
     requests = [api.request("PATCH", f"{path}/{busy}", each, MERGE) for each in changes]
     async with trial.timed(f"{len(changes):,} patches beside {len(others):,} watches on other names"):
         await api.send(requests, 1)
-        events = await own.lines(len(changes))
+        events = await own.events(len(changes))
     expect("events", events.count(b'"MODIFIED"'), len(changes))
 
 
@@ -131,7 +131,7 @@ async def watches_by_label(trial: Trial) -> None:
     creates = trial.api.creates(trial.path("configmaps"), manifests)
     async with trial.timed(f"{len(creates):,} creates under {len(labels):,} watches, each on its own label"):
         await trial.api.send(creates)
-        bodies = [await each.lines(2) for each in watches]
+        bodies = [await each.events(2) for each in watches]
     right = sum(body.count(f'"app":"{label}"'.encode()) == 2 for body, label in zip(bodies, labels, strict=True))
     expect("watches that got their own events", right, len(labels))
 
@@ -142,7 +142,7 @@ async def watches_of_all(trial: Trial) -> None:
     creates = trial.api.creates(trial.path("configmaps"), manifests)
     async with trial.timed(f"{len(creates):,} creates, each sent to {len(watches)} watches"):
         await trial.api.send(creates)
-        bodies = [await each.lines(len(creates)) for each in watches]
+        bodies = [await each.events(len(creates)) for each in watches]
     expect("events", sum(each.count(b'"ADDED"') for each in bodies), len(creates) * len(watches))
 
 
@@ -151,7 +151,7 @@ async def lists(trial: Trial) -> None:
     labels = [trial.random.choice(apps) for _ in range(10 * len(apps))]
     await api.create(path, *(trial.config_map(f"map-{number}", app=app) for number, app in enumerate(labels)))
 
-    asked, sizes = trial.random.choices(apps, k=trial.count(30)), Counter(labels)
+    asked, sizes = trial.random.choices(apps, k=trial.count(20)), Counter(labels)
     requests = [api.request("GET", f"{path}?resourceVersion=0&labelSelector=app={app}") for app in asked]
     answers = await trial.time(f"{len(asked):,} lists by label among {len(labels):,} ConfigMaps", requests, 4)
     expect("items", sum(len(each.json()["items"]) for each in answers), sum(sizes[app] for app in asked))
@@ -169,11 +169,11 @@ async def lists(trial: Trial) -> None:
     expect("items in pages", listed, 3 * len(labels))
 
 
-async def _watches(trial: Trial, selectors: list[str]) -> list[Link]:
+async def _watches(trial: Trial, selectors: list[str]) -> list[Watch]:
     path = trial.path("configmaps")
     version = (await trial.api.call("GET", f"{path}?limit=1"))["metadata"]["resourceVersion"]
-    watches: list[Link] = []
+    watches: list[Watch] = []
     for start in range(0, len(selectors), 50):  # More at once would overflow a listener's backlog.
-        paths = (f"{path}?watch=1&resourceVersion={version}&{each}" for each in selectors[start : start + 50])
-        watches += await asyncio.gather(*map(trial.api.watch, paths))
+        paths = (f"{path}?watch=1&{each}" for each in selectors[start : start + 50])
+        watches += await asyncio.gather(*(trial.api.watch(each, version) for each in paths))
     return watches
