@@ -41,8 +41,10 @@ async def _running(flags: Flags, settings: Settings, controllers: str, nodes: in
             if nodes:
                 import_module("minikube_py.nodeagent").install(manager, nodes)
             await stack.enter_async_context(manager.running())
-        tls = {"certificate": certificate, "key": key, "authority": settings.client_ca.encode()}
-        await stack.enter_async_context(serve_https(server, host=host, port=settings.https_port, **tls))
+        port, authority = settings.https_port, settings.client_ca.encode()
+        await stack.enter_async_context(
+            serve_https(server, host=host, port=port, certificate=certificate, key=key, authority=authority)
+        )
         if not settings.has_addons:
             _import_http_service()
         yield
