@@ -1,6 +1,6 @@
 """The ServiceAccount plugin: gives a new pod its account, the account's pull secrets, and a token volume."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import to_dict
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.booleans import BOOLEANS
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.names import generate_name
+from minikube_py.api.meta.resources import Resource
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.admission.plugin import BuiltinPlugin
 from minikube_py.apiserver.kinds.core.service_accounts import ENFORCES_SECRETS
@@ -38,37 +40,54 @@ _TOKEN_FILES = v1.ProjectedVolumeSource(
         ),
     ),
 )
+_HANDLED = (("CREATE", ""), ("UPDATE", "ephemeralcontainers"))
 # Used until the controller has created a namespace's default account, so that a pod never has to wait for it.
 _DEFAULT_ACCOUNT = v1.ServiceAccount()
 
 
 class ServiceAccountAdmission(BuiltinPlugin):
-    kinds = (v1.Pod,)
+    def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
+        return resource == v1.Pod.RESOURCE and (operation, subresource) in _HANDLED
 
     async def mutate(self, attrs: Attributes) -> None:
         pod: v1.Pod = attrs.object
         meta, spec = pod.metadata, pod.spec
-        if MIRROR in meta.annotations:
+        if attrs.operation != "CREATE":
+            return
+        if MIRROR not in meta.annotations:
+            name = spec.service_account_name or "default"
+            account = self._account(attrs, name)
+            automount = spec.automount_service_account_token
+            if automount or (automount is None and account.automount_service_account_token is not False):
+                spec = _with_token(spec, meta.generate_name or meta.name)
+            secrets = spec.image_pull_secrets or account.image_pull_secrets
+            spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
+            attrs.object = replace(pod, spec=spec)
+        await self.validate(attrs)  # As in Kubernetes, both before and after the webhooks.
+
+    async def validate(self, attrs: Attributes) -> None:
+        pod: v1.Pod = attrs.object
+        meta, spec, is_new = pod.metadata, pod.spec, attrs.operation == "CREATE"
+        if is_new and MIRROR in meta.annotations:
             if what := _not_for_a_mirror(spec):
                 raise attrs.forbidden(f"a mirror pod may not {what}")
             return
-        name = spec.service_account_name or "default"
-        account = self._registry.storage.find(v1.ServiceAccount, name, meta.namespace)
-        if account is None and name != "default":
-            why = f'error looking up service account {meta.namespace}/{name}: serviceaccount "{name}" not found'
-            raise attrs.forbidden(why)
-        account = account or _DEFAULT_ACCOUNT
-        automount = spec.automount_service_account_token
-        if automount or (automount is None and account.automount_service_account_token is not False):
-            spec = _with_token(spec, meta.generate_name or meta.name)
-        secrets = spec.image_pull_secrets or account.image_pull_secrets
-        spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
-        attrs.object = replace(pod, spec=spec)
+        if not (name := spec.service_account_name):
+            raise attrs.forbidden(f"no service account specified for pod {meta.namespace}/{meta.name}")
+        account = self._account(attrs, name)
         if BOOLEANS.get(account.metadata.annotations.get(ENFORCES_SECRETS, "")):
-            for use, field in _unlisted_secrets(spec, account):
-                raise attrs.forbidden(
-                    f"{use} is not allowed because service account {name} does not reference that {field}"
-                )
+            added = v1.PodSpec(ephemeral_containers=spec.ephemeral_containers)
+            for use, field in _unlisted_secrets(replace(spec, ephemeral_containers=()) if is_new else added, account):
+                why = f"{use} is not allowed because service account {name} does not reference that {field}"
+                raise attrs.forbidden(why) if is_new else ApiError(why)  # A 500, as in Kubernetes.
+
+    def _account(self, attrs: Attributes, name: str) -> v1.ServiceAccount:
+        namespace = attrs.object.metadata.namespace
+        account = self._registry.storage.find(v1.ServiceAccount, name, namespace)
+        if account is None and name != "default":
+            why = f'error looking up service account {namespace}/{name}: serviceaccount "{name}" not found'
+            raise attrs.forbidden(why)
+        return account or _DEFAULT_ACCOUNT
 
 
 def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
@@ -97,9 +116,11 @@ def _token_volume(template: str) -> v1.Volume:
 def _unlisted_secrets(spec: v1.PodSpec, account: v1.ServiceAccount) -> Iterator[tuple[str, str]]:
     """Each use of a Secret that the account does not list, with the kind of list that lacks it."""
     uses = [("volume with", each.secret.secret_name) for each in spec.volumes if each.secret]
-    for role, containers in (("init container", spec.init_containers), ("container", spec.containers)):
+    roles: dict[str, Sequence[v1.Container | v1.EphemeralContainer]]
+    roles = {"init ": spec.init_containers, "": spec.containers, "ephemeral ": spec.ephemeral_containers}
+    for role, containers in roles.items():
         for container in containers:
-            its = f"{role} {container.name} with"
+            its = f"{role}container {container.name} with"
             keys = ((each.name, each.value_from.secret_key_ref) for each in container.env if each.value_from)
             uses += [(f"{its} envVar {name} referencing", key.name) for name, key in keys if key]
             uses += [
