@@ -1,5 +1,7 @@
 """What is not a resource, and how requests and answers are spelt."""
 
+import json
+
 import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
@@ -141,3 +143,37 @@ async def test_a_scale_as_a_table_or_as_metadata(http, kube):
     assert [each["name"] for each in table["columnDefinitions"]] == ["Name", "Desired", "Available", "Age"]
     assert table["rows"][0]["cells"][:3] == ["web", 2, 0]
     assert (await http.get(f"{deployments}/web/scale", accept=METADATA)).json["kind"] == "PartialObjectMetadata"
+
+
+async def test_a_form_that_cannot_be_met_is_refused_once_the_write_is_made(http, maps):
+    assert (await http("POST", maps, labelled("a"), accept=METADATA_LIST)).code == 406
+    assert (await http("POST", f"{maps}?includeObject=Most", labelled("b"), accept=TABLE)).code == 400
+    assert [each["metadata"]["name"] for each in (await http.get(f"{maps}?labelSelector=mine")).json["items"]] == [
+        "a",
+        "b",
+    ]
+    assert (await http("DELETE", f"{maps}/a", accept=METADATA_LIST)).json["status"] == "Success"
+    assert (await http.get(f"{maps}?labelSelector=-", accept="application/json;as=Pod")).code == 400
+
+
+@pytest.mark.parametrize(
+    ("header", "code"),
+    [
+        ({"Kind": "Secret"}, 400),
+        ({"APIVERSION": "v2"}, 400),
+        ({"KIND": 1}, 400),
+        ({"kind": "Secret", "Kind": "ConfigMap"}, 201),
+    ],
+)
+async def test_the_kind_and_the_version_are_read_in_any_case(http, maps, header, code):
+    assert (await http("POST", maps, json.dumps(labelled("a") | header).encode())).code == code
+
+
+@pytest.mark.parametrize(
+    ("plural", "field", "code"),
+    [("secrets", "data", 422), ("configmaps", "binaryData", 422), ("configmaps", "data", 200)],
+)
+async def test_an_empty_map_may_be_a_change_to_an_immutable_object(http, maps, plural, field, code):
+    path, empty = maps.replace("configmaps", plural), {"metadata": {"name": "a"}, "immutable": True, field: {}}
+    assert (await http("POST", path, empty)).code == 201
+    assert (await http("PUT", f"{path}/a", empty)).code == code

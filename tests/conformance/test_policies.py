@@ -120,6 +120,7 @@ async def test_rules_selectors_and_conditions_choose_the_writes(kube):
 async def test_expressions_see_the_old_object_the_request_the_namespace_and_the_authorizer(kube):
     facts = (
         "namespaceObject.metadata.name == request.namespace && request.kind.kind == 'ConfigMap'",
+        "!has(dyn(namespaceObject).kind) && !has(dyn(namespaceObject).metadata.managedFields)",
         "'system:authenticated' in request.userInfo.groups && !request.dryRun",
         "authorizer.group('').resource('pods').check('list').allowed()",
         "!authorizer.serviceAccount(request.namespace, 'default').group('').resource('pods').check('list').allowed()",

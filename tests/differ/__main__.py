@@ -1,6 +1,7 @@
 """Sends the same generated requests to mkp and to real Kubernetes, and prints each difference as a small case."""
 
 import argparse
+import gc
 import logging
 import secrets
 import sys
@@ -45,6 +46,7 @@ if __name__ == "__main__":
     add("--kubeconfig", help="of a scratch Kubernetes with no controllers (default: start one)")
     parsed = parser.parse_args(namespace=argparse.Namespace(differences=0))
     logging.basicConfig(level=logging.ERROR)
+    gc.set_threshold(50_000, 20, 100)  # The stored objects and the generators' tables are costly to scan.
     with ExitStack() as stack:
         path = parsed.kubeconfig or stack.enter_context(scratch_reference(api_only=True)).kubeconfig
         uvloop.run(compare(parsed, path))

@@ -7,6 +7,7 @@ each run. `$RV` and `$UID` are those of the last object that the same server ret
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 from minikube_py.api.messages import JSON
@@ -23,6 +24,10 @@ class Step:
     until: Callable[[Any], bool] | None = None
 
     def __str__(self):
+        return self._text
+
+    @cached_property
+    def _text(self):
         headers = [
             f"{name}: {value}"
             for name, value in (("Content-Type", self.content_type), ("Accept", self.accept))
@@ -40,6 +45,7 @@ class Case:
     undo_given: tuple[Step, ...] = ()  # Sent once, at the end of the run.
 
 
+@cache
 def namespace(name):
     """The steps that make a namespace that takes pods. No controller runs, on either side."""
     return (

@@ -82,12 +82,16 @@ def _normal(value, name, today):
         items = [_normal(each, "", today) for each in value]
         if name == "managedFields":  # Their order depends on the second in which each write was made.
             return {"/".join(str(each.get(key, "")) for key in _MANAGER_KEYS): each for each in items}
+        if name in ("resourceRules", "nonResourceRules"):  # Kubernetes walks the bindings in a random order.
+            return sorted(items, key=lambda each: json.dumps(each, sort_keys=True))
         return (
             [_AGE.sub("(age)", each) if isinstance(each, str) else each for each in items] if name == "cells" else items
         )
     if isinstance(value, str):
         if name in _OWN_FIELDS and value:
             return "(own)"
+        if "-" not in value and "10." not in value:  # Most text, which spares the searches.
+            return value
         return _TIME.sub(lambda found: "(now)" if found[1] in today else found[0], _OWN_TEXT.sub("(own)", value))
     return "(own)" if name in ("nodePort", "healthCheckNodePort") and value in _NODE_PORTS else value
 

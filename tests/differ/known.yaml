@@ -3,23 +3,13 @@
   cases:
   - differences:
     - '^code: 40[06] for'
+    - '^warnings: missing "unknown field'
     - '^content type: application/yaml for application/vnd.kubernetes.protobuf'
     request: 'Accept: .*vnd.kubernetes.protobuf'
   - differences:
     - '^mkp refuses: 406'
     - '^content type: application/json for application/vnd.kubernetes.protobuf'
     request: 'Accept: .*vnd.kubernetes.protobuf'
-- says: An `Accept` or `includeObject` that cannot be met is refused first, and no write is made.
-  cases:
-  - differences:
-    - '^code: 400 for 4'
-    - '^code: 406 for 40[49]'
-    - '^warnings: missing "unknown field'
-    - '^mkp refuses: 40[06] (unrecognized includeObject|you requested)'
-    request: as=PartialObjectMetadata|includeObject=x
-  - differences:
-    - '^code: 406 for (400|422|500 resourceVersion)'
-    request: 'Accept: '
 - says: OpenAPI and Tables have no descriptions, so `kubectl explain` shows only names and types.
   cases:
   - differences:
@@ -41,7 +31,7 @@
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
   - differences:
     - '^causes: (missing|extra) '
-    kubernetes: strconv\.Parse|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from
+    kubernetes: strconv\.Parse|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(
     request: x-kubernetes-validations
   - differences: ['^causes: (missing|extra) \S+default: .*: is ']  # It quotes a map's keys in Go's random order.
     request: 'transformMapEntry.*\.map\(k, k\)'
@@ -84,7 +74,7 @@
   - differences:
     - '^causes: \w+ spec\.auditAnnotations'
     kubernetes: requires metadata.name
-  - differences: ['^code: 400 for 422']
+  - differences: ['^code: 400 for 422', '^causes: (missing |extra patch: )']
     request: 'customresourcedefinitions.*"items": \[null'
 - says: A body with the wrong `apiVersion` is never read as another version, so its refusal and its warnings may differ.
   cases:
@@ -110,6 +100,8 @@
     request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|\[\{.*"(deprecatedTopology|allocatedResources|limits|requests|matchLabels)": \{\}|"0001-01-01T)'
   - differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
     request: '^PATCH \S*/customresourcedefinitions/.*"items": [^[{]'
+  - differences: ['^object: missing \.metadata\.managedFields']
+    request: '^POST \S*/limitranges\?.*"spec": \{"limits": \[\]'
   - differences: ['^object: missing \.metadata\.managedFields\S+\.f:audiences$']
     request: '/token\?.*"audiences": \[\]'
   - differences:
@@ -123,14 +115,9 @@
     request: ^PATCH \S*/deviceclasses/v
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
-    request: '^PATCH \S*/(resourceslices|limitranges|customresourcedefinitions)/.*": (\[\]|\{\})'
+    request: '^PATCH \S*/(resourceslices|limitranges|customresourcedefinitions)/.*": (\[\]|\{("[^"]*": null)?\})'
 - says: A mutating webhook does not see the part of an update that the endpoint ignores.
   cases:
   - differences:
     - '^causes: (missing|extra) \.object\.(status|spec)'
     request: '^(PUT|PATCH) .*Mutating-UPDATE": "\{\\"echo'
-- says: A SelfSubjectRulesReview's rules are in a fixed order.
-  cases:
-  - differences:
-    - '^object: \w+ \.status\.(resourceRules|nonResourceRules)\[\]'
-    request: /selfsubjectrulesreviews

@@ -9,6 +9,7 @@ from aiohttp import web
 from minikube_py.cluster.certificates import make_authority, make_server_certificate
 from tests.support.custom import TEXT, WHOLE, fields, version
 
+INSISTING = "-insisting"  # The webhook fails on an object whose name ends so, unless it has a spec.
 VERSIONS = (
     version(fields(size=WHOLE, note=TEXT)),
     version(
@@ -28,6 +29,10 @@ class Converter:
     async def answer(self, http_request):
         review = await http_request.json()
         self.requests.append(request := review.pop("request"))
+        if any(
+            each["metadata"]["name"].endswith(INSISTING) and each.get("spec") is None for each in request["objects"]
+        ):
+            return web.Response(status=500)
         wanted = request["desiredAPIVersion"]
         renamed = {"size": "length"} if wanted.endswith("/v2") else {"length": "size"}
         objects = [

@@ -13,7 +13,7 @@ MOST_NODES = 200_000  # Each `optMap` doubles the nodes of its target.
 _NAMED = "bool bytes double int uint string null_type type timestamp duration list<dyn> map<dyn,dyn> optional_type"
 TYPE_CONSTANTS = {
     name: Type("type", (kind,))
-    for kind in map(parse_type, [*_NAMED.split(), "net.IP", "net.CIDR"])
+    for kind in map(parse_type, [*_NAMED.split(), "net.IP", "net.CIDR", "google.protobuf.Empty"])
     for name in (kind.name, kind.runtime_name)
 }
 

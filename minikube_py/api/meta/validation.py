@@ -104,8 +104,12 @@ def labels(path: str, pairs: Mapping[str, str]) -> Errors:
 def annotations(path: str, pairs: Mapping[str, str]) -> Errors:
     for key in pairs:
         yield from (invalid(path, key, problem) for problem in names.qualified_name(key.lower()))
-    if sum(len(key) + len(value.encode()) for key, value in pairs.items()) > ANNOTATION_BYTES:
+    if too_large(pairs):
         yield too_long(path, ANNOTATION_BYTES)
+
+
+def too_large(annotations: Mapping[str, str]) -> bool:
+    return sum(len(key) + len(value.encode()) for key, value in annotations.items()) > ANNOTATION_BYTES
 
 
 def label_selector(path: str, selector: LabelSelector | None) -> Errors:

@@ -19,6 +19,10 @@ from minikube_py.apiserver.registry.webhook_client import MAX_REPLY_BYTES, Webho
 _TIMEOUT_SECONDS = 30
 
 
+class _ConversionFailed(InternalError):
+    reason = ""  # Kubernetes gives none.
+
+
 class _Result(Struct):
     status: str = ""
     message: str = ""
@@ -65,7 +69,7 @@ class ConversionWebhook:
             return [_accepted(*pair, api_version) for pair in zip(objects, answers, strict=True)]
         except (WebhookError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             kind = f"{objects[0].api_version}, Kind={objects[0].kind}"
-            raise InternalError(f"conversion webhook for {kind} failed: {error}") from None
+            raise _ConversionFailed(f"conversion webhook for {kind} failed: {error}") from None
 
     def _answers(self, review: _Review, uid: str) -> list[Json]:
         if (response := review.response) is None:

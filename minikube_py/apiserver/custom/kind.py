@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.model import Json
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition
 from minikube_py.apiserver.custom.conversion import ConversionWebhook
@@ -20,7 +21,8 @@ R = TypeVar("R")
 _REVISION = re.compile(rb'\{"resourceVersion":"(\d+)"')
 
 # The webhook's results so far within `while_converting`, by the object's JSON and the target version.
-_answers = ContextVar[dict[tuple[bytes, str], CustomObject] | None]("answers", default=None)
+_Answers = dict[tuple[bytes, str], CustomObject | ApiError]
+_answers = ContextVar[_Answers | None]("answers", default=None)
 
 
 class _Unconverted(Exception):
@@ -72,7 +74,7 @@ class CustomKind:
             fill_defaults(body, schema)
         return obj.with_body(body)
 
-    def convert(self, obj: CustomObject, api_version: str) -> CustomObject:
+    def convert(self, obj: CustomObject, api_version: str, *, prunes: bool = True) -> CustomObject:
         """Converts an object synchronously. A webhook's conversion is used only within `while_converting`."""
         if obj.api_version == api_version:
             return obj
@@ -80,7 +82,9 @@ class CustomKind:
             return self.pruned(replace(obj, api_version=api_version))
         if (answer := answers.get((obj.to_json(), api_version))) is None:
             raise _Unconverted(obj, api_version)
-        return answer
+        if isinstance(answer, ApiError):
+            raise answer
+        return self.pruned(answer) if prunes else answer
 
     async def convert_all(self, objects: Sequence[CustomObject], api_version: str) -> list[CustomObject]:
         others = [each for each in objects if each.api_version != api_version]
@@ -91,7 +95,7 @@ class CustomKind:
 
     async def while_converting(self, work: Callable[[], Awaitable[R]]) -> R:
         """Runs synchronous `work`, and whenever it needs a webhook's conversion, fetches that and runs it again."""
-        answers: dict[tuple[bytes, str], CustomObject] = {}
+        answers: _Answers = {}
         while True:
             token = _answers.set(answers if self.webhook else None)
             try:
@@ -100,4 +104,8 @@ class CustomKind:
                 obj, api_version = need.args
             finally:
                 _answers.reset(token)
-            [answers[obj.to_json(), api_version]] = await self.convert_all([obj], api_version)
+            assert self.webhook
+            try:
+                [answers[obj.to_json(), api_version]] = await self.webhook.convert([obj], api_version)
+            except ApiError as error:  # The work decides whether it can go on without.
+                answers[obj.to_json(), api_version] = error

@@ -1,13 +1,13 @@
 """The strategy for one version of a custom kind."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from minikube_py.api.encoding.codec import from_dict, is_same
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import BadRequest, Invalid
+from minikube_py.api.meta.errors import ApiError, BadRequest, Invalid
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.meta.validation import Errors
@@ -31,6 +31,7 @@ from minikube_py.apiserver.kinds.apiextensions.schema.values import (
     within,
 )
 from minikube_py.apiserver.kinds.apiextensions.schema.violations import all_errors, with_rule_errors
+from minikube_py.apiserver.patch import typed
 from minikube_py.apiserver.registry.catalog import version_rank
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.registry.subresources import USERS_METADATA, StatusSubresource
@@ -72,7 +73,9 @@ class CustomResources(Strategy[CustomObject]):
     # Reading and storing.
 
     def decode(self, body: bytes, ctx: RequestContext) -> CustomObject:
-        document, kind = decoding.parse_object(body), self.resource.kind
+        document, kind = decoding.parse_untyped_object(body), self.resource.kind
+        if ctx.request.patch_type != "apply":
+            decoding.declared_type(document.items(), kind, ctx)
         if not document.get("kind") and ctx.request.verb == "patch":
             raise decoding.invalid_patch("Object 'Kind' is missing")
         if not document.get("kind"):
@@ -104,6 +107,13 @@ class CustomResources(Strategy[CustomObject]):
         if self._is_final(stored):
             return stored
         return self._kind.relabelled(stored, self._version) or self.load(stored).to_json()
+
+    def from_version(self, source: Strategy[Any], obj: CustomObject) -> CustomObject:
+        """Unlike a read, it adds no defaults, and refuses a webhook's answer that would have to be pruned."""
+        converted = self._kind.convert(obj, self._version, prunes=False)
+        if why := typed.misfit(converted.body, self.schema, allows_repeats=True):
+            raise ApiError(f"failed to convert new object: {why}")
+        return converted
 
     def _is_final(self, stored: bytes) -> bool:
         """Whether the bytes can be served unchanged. With a webhook, `converted` has already converted them."""
@@ -162,7 +172,8 @@ class CustomResources(Strategy[CustomObject]):
 
     def _errors(self, obj: CustomObject, old: Json) -> Errors:
         others = (*self._scaling.spec_errors(obj), *self._scaling.status_errors(obj)) if self._scaling else ()
-        return all_errors(obj.document, self._root, old, others, self._is_stale(obj))
+        is_blocked = self._root.has_rules and (not obj.metadata.name or validation.too_large(obj.metadata.annotations))
+        return all_errors(obj.document, self._root, old, others, self._is_stale(obj), is_blocked=is_blocked)
 
     def validate_status(self, old: CustomObject, new: CustomObject) -> Errors:
         value, was, root, errors = new.document, old.document, self._root, []

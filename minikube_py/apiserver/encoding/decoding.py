@@ -1,7 +1,7 @@
 """Decodes a request's JSON into a typed object, and reports wrong types and unknown fields."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
@@ -18,6 +18,9 @@ from minikube_py.api.meta.times import ZERO_TIME
 M = TypeVar("M", bound=Model)
 
 _MOST_COMPLAINTS = 100
+_TYPE_FIELDS = {"kind": "kind", "apiversion": "apiVersion"}
+_DIGITS_AS_ZEROS, _LONG_NUMBER = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 19
+_NULL_FIELDS = re.compile(rb'"fieldsV1":\s*null')
 _ZERO_TIME = ZERO_TIME.encode()
 
 
@@ -33,14 +36,35 @@ class Context(Protocol):
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
     decoder: Callable[[bytes], M] = strict_decoder(kind)
     try:
-        if not ctx.duplicate_fields and body.find(_ZERO_TIME) < 0:
+        if not ctx.duplicate_fields and body.find(_ZERO_TIME) < 0 and not _has_null_fields(body):
             return decoder(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.
+    value = parse_object(body)
+    if ctx.request.verb != "patch":  # A patch's result has been checked already.
+        value |= declared_type(value.items(), kind.__name__, ctx)
     try:
-        return decoder(encode(fit(parse_object(body), schema_named(kind.SCHEMA), ctx)))
+        return decoder(encode(fit(value, schema_named(kind.SCHEMA), ctx)))
     except msgspec.ValidationError as error:
         raise BadRequest(f"{_cannot_be_handled(kind.__name__, ctx)}: {error}") from None
+
+
+def _has_null_fields(body: bytes) -> bool:
+    """Whether a manager's fields are null, which the strict decoder would keep as raw JSON."""
+    return body.find(b"null") >= 0 and _NULL_FIELDS.search(body) is not None
+
+
+def declared_type(fields: Iterable[tuple[str, Any]], kind: str, ctx: Context) -> dict[str, str]:
+    """The kind and apiVersion by which Kubernetes chooses a type. Their keys may be in any case, and the last wins."""
+    declared = {}
+    for key, value in fields:
+        if (name := _TYPE_FIELDS.get(key.casefold())) and value is not None:
+            if not isinstance(value, str):
+                raise refusal(kind, ctx, f"{key}: expected string, got {json_type(value)}")
+            declared[name] = value
+    if declared.get("apiVersion", "").count("/") > 1:
+        raise refusal(kind, ctx, f"unexpected GroupVersion string: {declared['apiVersion']}")
+    return declared
 
 
 def parse_json(body: bytes, parse: Callable[[bytes], Any] = parse) -> Any:
@@ -55,6 +79,23 @@ def parse_object(body: bytes, parse: Callable[[bytes], Any] = parse) -> Json:
     if isinstance(value, dict):
         return value
     raise BadRequest(f"the request body must be an object, not {json_type(value)}")
+
+
+def parse_untyped_object(body: bytes) -> Json:
+    """Parses a custom object. As in Go, an integer that does not fit in 64 bits becomes a float."""
+    value = parse_object(body)
+    try:
+        return cast(Json, _with_long_floats(value)) if _LONG_NUMBER in body.translate(_DIGITS_AS_ZEROS) else value
+    except OverflowError:
+        raise BadRequest("the request body is not valid JSON: a number is out of range") from None
+
+
+def _with_long_floats(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: _with_long_floats(each) for name, each in value.items()}
+    if type(value) is list:
+        return [_with_long_floats(each) for each in value]
+    return float(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
 
 
 def parse_partial_object(body: bytes) -> Json:

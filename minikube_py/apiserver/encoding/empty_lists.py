@@ -20,6 +20,7 @@ class _EmptyList(tuple[Any, ...]):
 
 
 SENT_EMPTY = _EmptyList()
+SENT_EMPTY_MAP: dict[str, Any] = {}  # Known by its identity, and never written to JSON.
 
 # In a path, `*` is each item of a list, and `?windows` holds if the pod spec is for Windows.
 _IN_METADATA = ("finalizers", "ownerReferences", "managedFields")
@@ -47,6 +48,17 @@ def with_empty_lists(obj: M, body: bytes) -> M:
     return obj
 
 
+def with_empty_map(obj: M, body: bytes, field: str) -> M:
+    """Marks the field if the body, from which the object was decoded, has `{}` there."""
+    name = _attribute(obj, field)
+    is_empty = not getattr(obj, name) and body.find(f'"{field}"'.encode()) >= 0 and parse(body).get(field) == {}
+    return replace(obj, **{name: SENT_EMPTY_MAP}) if is_empty else obj
+
+
+def _attribute(value: Any, field: str) -> str:
+    return str(value.__struct_fields__[value.__struct_encode_fields__.index(field)])
+
+
 def _marked(value: Any, sent: Any, path: Sequence[str]) -> Any:
     step, rest = path[0], path[1:]
     if step == "*":
@@ -55,7 +67,7 @@ def _marked(value: Any, sent: Any, path: Sequence[str]) -> Any:
         return _marked(value, sent, rest) if value.os and value.os.name == "windows" else value
     if (inner := (sent or {}).get(step)) is None:
         return value
-    name = value.__struct_fields__[value.__struct_encode_fields__.index(step)]
+    name = _attribute(value, step)
     if rest:
         return replace(value, **{name: _marked(getattr(value, name), inner, rest)})
     # An empty map of amounts has the same effect as an empty list of claims beside it.

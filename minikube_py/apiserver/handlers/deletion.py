@@ -18,7 +18,9 @@ from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.handlers.preconditions import check_before_delete
 from minikube_py.apiserver.registry.admission import Attributes
+from minikube_py.apiserver.registry.lister import check_list_options
 from minikube_py.apiserver.registry.registry import Registry
+from minikube_py.apiserver.registry.selection import Selection
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry
 
@@ -65,6 +67,8 @@ async def delete(registry: Registry, ctx: RequestContext, options: DeleteOptions
 
 
 async def delete_collection(registry: Registry, ctx: RequestContext) -> Response:
+    check_list_options(ctx.request)
+    Selection(ctx)  # A bad selector is refused before the options of the deletion are read.
     options, page = _options(ctx), await registry.lister.page(ctx)
 
     async def delete_one(entry: Entry) -> int:

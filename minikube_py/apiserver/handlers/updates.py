@@ -143,8 +143,9 @@ def _with_system_metadata(ctx: RequestContext, old: Object, new: ObjectT) -> Obj
 
 
 def _loses_a_time(ctx: RequestContext, old: Object, new: Object) -> bool:
-    """Kubernetes stores a write to `scale` even if it only takes the time from a manager."""
-    return ctx.request.subresource == "scale" and old.metadata.managed_fields != new.metadata.managed_fields
+    """Kubernetes stores a write to `scale` that only takes the time from a manager, if that changes their order."""
+    pairs = zip(old.metadata.managed_fields, new.metadata.managed_fields, strict=True)
+    return ctx.request.subresource == "scale" and any(was.manager != now.manager for was, now in pairs)
 
 
 def _is_unchanged(strategy: Strategy[Any], old: Object, new: Object) -> bool:

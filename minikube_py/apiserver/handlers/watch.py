@@ -9,14 +9,13 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from minikube_py.api.messages import RawEvent, Request
-from minikube_py.api.meta import validation
+from minikube_py.api.messages import RawEvent
 from minikube_py.api.meta.errors import ApiError, BadRequest
 from minikube_py.api.meta.model import Json
 from minikube_py.apiserver.auth.bootstrap_policy import COMPONENTS
 from minikube_py.apiserver.handlers.request_metrics import RequestMetrics
 from minikube_py.apiserver.registry.catalog import Catalog
-from minikube_py.apiserver.registry.lister import matching, parsed_revision, refuse_options, requested_revision
+from minikube_py.apiserver.registry.lister import check_list_options, matching, parsed_revision, requested_revision
 from minikube_py.apiserver.registry.presenter import Presenter
 from minikube_py.apiserver.registry.selection import Selection
 from minikube_py.apiserver.registry.strategy import RequestContext
@@ -36,7 +35,7 @@ class Watch:
     def __init__(
         self, ctx: RequestContext, catalog: Catalog, storage: Storage, clock: Clock, metrics: RequestMetrics
     ) -> None:
-        refuse_options(ctx.request, _option_errors(ctx.request))
+        check_list_options(ctx.request)
         try:
             parsed_revision(ctx.request)
         except BadRequest as error:
@@ -190,15 +189,3 @@ class Watch:
 
     def _bookmark(self, extra: Json | None = None) -> RawEvent:
         return "BOOKMARK", self._presenter.bookmark({"resourceVersion": str(self._cursor)} | (extra or {}))
-
-
-def _option_errors(request: Request) -> validation.Errors:
-    path, match = "resourceVersionMatch", request.resource_version_match
-    if request.send_initial_events is not None and match != "NotOlderThan":
-        yield validation.forbidden(path, f"sendInitialEvents requires setting {path} to NotOlderThan")
-    if match and request.send_initial_events is None:
-        yield validation.forbidden(path, f"{path} is forbidden for watch unless sendInitialEvents is provided")
-    yield from validation.one_of(path, match or None, ("NotOlderThan",))
-    # A watch that starts with the current objects implies `NotOlderThan`.
-    if request.continue_token and (match or request.resource_version in ("", "0")):
-        yield validation.forbidden(path, f"{path} is forbidden when continue is provided")

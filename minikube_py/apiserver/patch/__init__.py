@@ -60,13 +60,15 @@ def _same_kind(patched: Any, wanted: Object, ctx: RequestContext) -> Any:
         return patched
     if ctx.request.patch_type == "strategic":
         return patched | {"kind": wanted.kind, "apiVersion": wanted.api_version}
-    kind, api_version = patched.get("kind") or wanted.kind, patched.get("apiVersion")
     if not (ctx.strategy.has_builtin_schema or wanted.SCHEMA):
-        if not api_version:
+        if not patched.get("apiVersion"):
             raise InternalError("Internal error occurred: Object 'apiVersion' is missing")
-    elif kind != wanted.kind or (api_version and str(api_version).removeprefix("/") != wanted.api_version):
+        return patched
+    patched |= decoding.declared_type(sorted(patched.items()), wanted.kind, ctx)
+    kind, api_version = patched.get("kind") or wanted.kind, patched.get("apiVersion")
+    if kind != wanted.kind or (api_version and api_version.removeprefix("/") != wanted.api_version):
         raise decoding.invalid_patch(f'no kind "{kind}" is registered for version "{api_version}"')
-    elif api_version in (None, ""):
+    if not api_version:
         why = "was undeterminable: name must be provided"
         raise BadRequest(f"the name of the object ({ctx.request.name} based on URL) {why}")
     return patched

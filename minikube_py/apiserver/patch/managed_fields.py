@@ -87,7 +87,10 @@ def update(ctx: RequestContext, old: Object | None, new: ObjectT, now: Time, sen
         for each in others
         if each.api_version in ctx.strategy.versions
     )
-    return with_metadata(new, managed_fields=_normalized([mine, *rest]))
+    try:
+        return with_metadata(new, managed_fields=_normalized([mine, *rest]))
+    except ApiError:  # As in Kubernetes, an update goes on without managers if a conversion for one of them fails.
+        return with_metadata(new, managed_fields=())
 
 
 def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now: Time) -> tuple[bytes, Managers]:
@@ -112,19 +115,17 @@ def apply(ctx: RequestContext, old: Object | None, config: Json, sent: Json, now
     elif old is not None and me.subresource == "scale":
         others = list(_through_scale(ctx, old, me, mine, others))
 
-    def held_by(entry: ManagedFieldsEntry) -> FieldSet:
-        return union(*versions.translated(_fields(entry), entry.api_version, ctx, old))
-
-    # As in Kubernetes, a field that conversion would give a default is not pruned.
-    released = versions.translated(_fields(mine), mine.api_version, ctx, old)[1] if mine else {}
-    for each in [each for each in others if last_applied.succeeds(me, each)]:
-        released = union(released, last_applied.as_stored(held_by(each), schema))
-        others.remove(each)
-
-    claimed = mentioned(_ownable(config), schema)
-    owned = reduce(union, map(held_by, others), claimed)
-    anchored = union(owned, {"f:metadata": {}})
-    merged = structured_merge.prune(structured_merge.merge(live, config, schema), schema, released, anchored)
+    released = {mine.api_version: _fields(mine)} if mine else {}
+    owned = {me.api_version: (claimed := mentioned(_ownable(config), schema))}
+    for each in tuple(others):
+        version = each.api_version
+        if last_applied.succeeds(me, each):
+            handed_over = last_applied.as_stored(_fields(each), strategy.versions[version].schema)
+            released[version] = union(released.get(version, {}), handed_over)
+            others.remove(each)
+        else:
+            owned[version] = union(owned.get(version, {}), _fields(each))
+    merged = versions.pruned(ctx, structured_merge.merge(live, config, schema), released, owned)
     if (
         me.subresource == "scale"
         and live.get("spec", {}).get("replicas") == 0

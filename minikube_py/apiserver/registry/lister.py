@@ -82,11 +82,14 @@ def requested_revision(request: Request, storage: Storage) -> int:
     return revision
 
 
-def refuse_options(request: Request, errors: validation.Errors) -> None:
-    if found := list(errors):
-        # A selector that cannot be parsed is refused first.
-        Selector.parse(request.label_selector)
-        Selector.parse_fields(request.field_selector)
+def check_selectors(request: Request) -> None:
+    Selector.parse(request.label_selector)
+    Selector.parse_fields(request.field_selector)
+
+
+def check_list_options(request: Request) -> None:
+    if found := list((_watch_option_errors if request.verb == "watch" else _option_errors)(request)):
+        check_selectors(request)  # One that cannot be parsed is refused first.
         raise Invalid.of("ListOptions", "meta.k8s.io", "", found)
 
 
@@ -97,7 +100,7 @@ class Lister:
         self._paging: tuple[Hashable, list[Entry]] | None = None
 
     async def page(self, ctx: RequestContext) -> Page:
-        refuse_options(ctx.request, _option_errors(ctx.request))
+        check_list_options(ctx.request)
         request, selection = ctx.request, Selection(ctx)
         watch_cache = self._storage.watch_cache(ctx.strategy.stored_as)
         position = self._position(request)
@@ -227,3 +230,15 @@ def _option_errors(request: Request) -> validation.Errors:
         yield validation.forbidden(path, f'{path} "exact" is forbidden for resourceVersion "0"')
     if request.send_initial_events is not None:
         yield validation.forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list")
+
+
+def _watch_option_errors(request: Request) -> validation.Errors:
+    path, match = "resourceVersionMatch", request.resource_version_match
+    if request.send_initial_events is not None and match != "NotOlderThan":
+        yield validation.forbidden(path, f"sendInitialEvents requires setting {path} to NotOlderThan")
+    if match and request.send_initial_events is None:
+        yield validation.forbidden(path, f"{path} is forbidden for watch unless sendInitialEvents is provided")
+    yield from validation.one_of(path, match or None, ("NotOlderThan",))
+    # A watch that starts with the current objects implies `NotOlderThan`.
+    if request.continue_token and (match or request.resource_version in ("", "0")):
+        yield validation.forbidden(path, f"{path} is forbidden when continue is provided")

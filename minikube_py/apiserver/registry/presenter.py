@@ -26,6 +26,7 @@ _ROW_COST = 8  # Making a row costs about this many times as much as sending the
 # How a list opens, and how a stored object becomes an item of it.
 _Form = tuple[bytes, Callable[[Entry], bytes]]
 
+ROW_OBJECTS = ("", "None", "Metadata", "Object")  # What `includeObject` may be.
 _VIEWS = ("", "none", "lean", "table", "metadata", "table.v1beta1", "metadata.v1beta1")
 
 
@@ -37,7 +38,7 @@ def check_view(request: Request) -> None:
     """Refuses an unknown form of answer. It runs first, so that no write is refused after it has been made."""
     if request.view not in _VIEWS:
         raise BadRequest(f'unknown view "{request.view}": use lean, table, metadata or none')
-    if request.view.startswith("table") and request.include_object not in ("", "None", "Metadata", "Object"):
+    if request.view.startswith("table") and request.include_object not in ROW_OBJECTS:
         raise BadRequest(f'unrecognized includeObject value: "{request.include_object}"')
 
 

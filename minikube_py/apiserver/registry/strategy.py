@@ -123,6 +123,10 @@ class Strategy(Generic[ObjectT]):
     def from_storage(self, stored: bytes) -> bytes:
         return stored
 
+    def from_version(self, source: Strategy[Any], obj: Any) -> ObjectT:
+        """Converts an object of another version of this kind."""
+        return self.load(source.to_storage(obj))
+
     def for_views(self, stored: bytes) -> bytes:
         """The JSON whose metadata a Table or a PartialObjectMetadata shows."""
         return stored

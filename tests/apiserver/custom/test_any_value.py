@@ -60,3 +60,17 @@ async def test_an_enum_tells_a_number_from_a_boolean(api):
     await widgets.create(widget({"value": True}))
     with pytest.raises(Invalid, match="Unsupported value: 1"):
         await widgets.create(widget({"value": 1}, "b"))
+
+
+async def test_an_integer_past_64_bits_becomes_a_float(client):
+    calls = await define(client)
+    assert (await calls.create(widget({"a": [2**63 - 1, 2**63 + 1]})))["spec"] == {"a": [2**63 - 1, 2.0**63]}
+    with pytest.raises(BadRequest, match="out of range"):
+        await calls.create(widget({"a": 10**400}, "b"))
+
+
+@pytest.mark.parametrize("metadata", [{"name": ""}, {"annotations": {"a": "a" * 2**18}}])
+async def test_some_faults_of_the_metadata_keep_the_rules_from_running(client, metadata):
+    calls = await define(client, version(ruled(fields(a=TEXT), "has(self.a)")))
+    with pytest.raises(Invalid, match="some validation rules were not checked"):
+        await calls.create(widget(**metadata))

@@ -3,7 +3,7 @@ from contextlib import aclosing
 import pytest
 
 from minikube_py.api.encoding.codec import parse
-from minikube_py.api.meta.errors import InternalError, Invalid
+from minikube_py.api.meta.errors import ApiError, InternalError, Invalid
 from tests.support.conversion import VERSIONS, conversion_webhook
 from tests.support.custom import define, widget, widgets
 
@@ -85,3 +85,18 @@ async def test_a_simulated_service_is_not_dialled(client):
     await (await define(client, *VERSIONS, conversion={"strategy": "Webhook", "webhook": webhook})).create(widget())
     with pytest.raises(InternalError, match="are simulated"):
         await widgets(client, "v2")("get", "a")
+
+
+async def test_an_apply_sends_the_webhook_what_the_managers_of_its_own_version_keep(client, converter):
+    await widgets(client, "v2").create(widget({"length": 1}, "b", "example.com/v2"))
+    await widgets(client).apply(widget({"note": "x"}, "b"))
+    converter.requests.clear()
+    applied = await widgets(client).apply(widget({}, "b"))
+    assert applied["spec"] == {"size": 1}
+    assert None in [each.get("spec", "absent") for request in converter.requests for each in request["objects"]]
+
+
+async def test_a_field_that_the_webhook_leaves_in_fails_an_apply_and_costs_an_update_its_managers(client, converter):
+    with pytest.raises(ApiError, match=r"\.spec\.unit: field not declared in schema"):
+        await widgets(client, "v2").apply(widget({"unit": "m"}, "a", "example.com/v2"))
+    assert "managedFields" not in (await widgets(client, "v2").merge("a", {"spec": {"unit": "m"}}))["metadata"]

@@ -5,7 +5,6 @@
 
 import re
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from urllib.parse import urlencode
 
 from minikube_py.api.encoding.codec import encode
@@ -158,8 +157,6 @@ def _cases(random, only):
             given = (*namespace(_WHERE), Step("POST", collection_path(strategy.resource, _WHERE), encode(stored)))
             request = random.choice(sorted(_requests(random, strategy, stored), key=str))
         step = Step(*request, accept=_accept(random) if random.random() < 0.75 else JSON)
-        if "watch=1" in step.path:  # Kubernetes' stream would be empty, since it cannot show an event as a list.
-            step = replace(step, accept=step.accept.replace("MetadataList", "Metadata"))
         if re.search(only, f"{step.method} {step.path}"):
             yield Case((step,), given)
 

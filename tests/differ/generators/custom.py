@@ -3,18 +3,21 @@
 Kubernetes is slow to establish a definition, so each serves many cases, and has a field for each of many schemas.
 A path ends in a fragment with the schema of the field that the case is about. It is printed, and not sent.
 
-`only` is matched against the families of cases: `definitions`, `costs`, `create`, `ratchet`, `sequence`, `across`
-and `versions`.
+`only` is matched against the families of cases: `definitions`, `costs`, `create`, `ratchet`, `sequence`, `across`,
+`converted` and `versions`.
 """
 
 import json
 import re
 from contextlib import asynccontextmanager
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.differ.cases import Case, Step
 from tests.differ.generators._rules import costly_schema
 from tests.differ.generators._schemas import PRESERVES, damaged, random_schema, random_value
+from tests.support.conversion import INSISTING, conversion_webhook
 
 SHARE = 15
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -27,10 +30,10 @@ _OPEN = {"type": "object", PRESERVES: True}
 _SCALE = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
 
 
-def definition(group, *versions):
+def definition(group, *versions, **more):
     spec = {"group": group, "scope": "Cluster", "names": {"kind": "Thing", "plural": "things"}}
     header = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    return header | {"metadata": {"name": f"things.{group}"}, "spec": spec | {"versions": list(versions)}}
+    return header | {"metadata": {"name": f"things.{group}"}, "spec": spec | {"versions": list(versions)} | more}
 
 
 def version(properties, name="v1", **more):
@@ -42,10 +45,10 @@ def _thing(group, name, version="v1", **content):
     return {"apiVersion": f"{group}/{version}", "kind": "Thing", "metadata": {"name": name}} | content
 
 
-def _define(group, mark, *versions):
+def _define(group, mark, *versions, **more):
     """The steps that write a definition and wait until it is served, which a column named `mark` shows."""
     column = {"name": mark, "type": "string", "jsonPath": ".spec.a", "priority": 2}
-    body = definition(group, *(each | {"additionalPrinterColumns": [column]} for each in versions))
+    body = definition(group, *(each | {"additionalPrinterColumns": [column]} for each in versions), **more)
     table = "application/json;as=Table;g=meta.k8s.io;v=v1"
     return (
         Step("PATCH", f"{DEFINITIONS}/things.{group}?fieldManager=differ", body, _APPLY, until=lambda answer: True),
@@ -166,6 +169,28 @@ def _across(random):
     return Case(tuple(steps), _define(group, "across", *versions), (cleanup,), (undo,))
 
 
+def _converted(random, conversion):
+    """Several managers write one object in two versions, through a webhook that may insist on having a spec."""
+    group, steps = "converted.$RUN.io", []
+    own = {"v1": {"size": {"type": "integer"}}, "v2": {"length": {"type": "integer"}}}
+    own["v2"]["unit"] = {"type": "string", "default": "cm"}
+    schemas = {name: {"type": "object", "properties": {"note": {"type": "string"}} | it} for name, it in own.items()}
+    versions = [version({"spec": it}, name) for name, it in schemas.items()]
+    thing = random.choice(["$ID", f"$ID{INSISTING}"])
+    for index in range(5):
+        name = random.choice(list(schemas))
+        path = f"/apis/{group}/{name}/things/{thing}?fieldManager={random.choice('ab')}"
+        content = {"spec": random_value(random, schemas[name], 0)} if random.random() < 0.9 else {}
+        if index and random.random() < 0.3:
+            steps.append(Step("PATCH", path, content, _MERGE))
+        else:
+            body = _thing(group, thing, name, **content)
+            steps.append(Step("PATCH", path + random.choice(["", "&force=true"]), body, _APPLY))
+    given = _define(group, "converted", *versions, conversion=conversion)
+    cleanup = Step("DELETE", f"/apis/{group}/v1/things/{thing}")
+    return Case(tuple(steps), given, (cleanup,), (Step("DELETE", f"{DEFINITIONS}/things.{group}"),))
+
+
 def _definitions(random):
     only = version({"spec": random_schema(random)}, subresources=random.choice([{}, {"status": {}}]))
     for _ in range(random.choice([0, 1, 1, 1, 2])):
@@ -206,14 +231,15 @@ def _versions(random):
     return Case(tuple(steps), cleanup=(Step("DELETE", f"{DEFINITIONS}/things.{group}"),))
 
 
-def cases(random, only):
+def cases(random, only, conversion):
     weights = {"definitions": 100, "costs": 40, "create": 200, "ratchet": 80, "sequence": 20, "across": 8}
-    weights |= {"versions": 1}
+    weights |= {"converted": 5, "versions": 1}
     families = [name for name in weights if re.search(only, name)]
     for number in count() if families else ():
         kind = _Kind(random, number)
         makers = {"definitions": lambda: _definitions(random), "versions": lambda: _versions(random)}
         makers |= {"costs": lambda: _costs(random), "across": lambda: _across(random)}
+        makers |= {"converted": lambda: _converted(random, conversion)}
         makers |= {"create": kind.create, "ratchet": kind.ratchet, "sequence": kind.sequence}
         for name in random.choices(families, [weights[each] for each in families], k=_CASES_A_DEFINITION):
             yield makers[name]()
@@ -221,4 +247,6 @@ def cases(random, only):
 
 @asynccontextmanager
 async def generating(random, only):
-    yield cases(random, only)
+    with TemporaryDirectory() as folder:
+        async with conversion_webhook(Path(folder)) as converter:
+            yield cases(random, only, converter.conversion)

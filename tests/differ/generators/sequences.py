@@ -56,11 +56,18 @@ class Manifests:
     def conditions(self):
         return self.items(lambda: {"type": self.one("A", "B"), "status": self.one("True", "False")})
 
+    def frozen(self):
+        return {"immutable": True} if self._random.random() < 0.1 else {}
+
     def ConfigMap(self):
-        return "v1", "configmaps", self.some(data=self.texts())
+        return (
+            "v1",
+            "configmaps",
+            self.some(data=self.texts(), **self.some(binaryData=self.some(c="MQ=="))) | self.frozen(),
+        )
 
     def Secret(self):
-        return "v1", "secrets", self.some(data=self.some(a="MQ==", b="Mg=="), stringData=self.texts())
+        return "v1", "secrets", self.some(data=self.some(a="MQ==", b="Mg=="), stringData=self.texts()) | self.frozen()
 
     def Service(self):
         def port():

@@ -6,6 +6,7 @@ Each is a plain CEL value. The parser makes a literal a call of the function `NA
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from math import copysign, inf
 from typing import Any
@@ -14,7 +15,7 @@ from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import Implementation, define
 from minikube_py.api.cel.timetext import SECOND
-from minikube_py.api.cel.values import Duration, Timestamp, UInt, type_name
+from minikube_py.api.cel.values import TYPE_NAMES, Duration, Timestamp, UInt, type_name
 
 FIELDS: dict[str, dict[str, Any]] = {}  # For each type, its fields' values where a literal leaves them out.
 
@@ -52,6 +53,18 @@ def _as_json(budget: Budget, value: Any) -> Any:
     return float(value) if type(value) in (int, UInt) else value
 
 
+@dataclass(frozen=True)
+class _Empty:
+    pass
+
+
+def _unpacked(type_url: str, value: bytes) -> Any:
+    raise EvaluationError("unsupported conversion to ref.Val: (*dynamicpb.Message)")
+
+
+TYPE_NAMES[_Empty] = "google.protobuf.Empty"
+_message("Empty", TYPE_NAMES[_Empty], _Empty)
+_message("Any", "dyn", _unpacked, type_url="", value=b"")
 for _kind in Duration, Timestamp:
     _message(_kind.__name__, _kind.__name__.lower(), partial(_time, _kind), seconds=0, nanos=0)
 for _name, _zero in {"Bool": False, "Bytes": b"", "Double": 0.0, "Int64": 0, "String": "", "UInt64": UInt()}.items():

@@ -7,6 +7,8 @@ from typing import Any
 
 from minikube_py.api import cel
 from minikube_py.api.encoding.codec import parse, to_dict
+from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
@@ -44,7 +46,7 @@ class RequestValues:
             case "request":
                 return versioned.request
             case "namespaceObject":
-                return to_dict(self._namespace)
+                return self._namespace and _shown(self._namespace)
             case "authorizer":
                 return cel.AccessCheck(partial(_decide, self._registry, ctx.user))
             case "authorizer.requestResource":
@@ -72,3 +74,9 @@ def _decide(registry: Registry, user: User, check: cel.AccessCheck) -> cel.Decis
         check.verb, check.group, check.resource, check.subresource, check.namespace, check.path or None, check.name
     )
     return cel.Decision(*registry.authorizer.decide(user, action))
+
+
+def _shown(namespace: Namespace) -> Json:
+    """A namespace as a policy sees it, even through `dyn`."""
+    plain = to_dict(with_metadata(namespace, managed_fields=(), owner_references=()))
+    return {name: each for name, each in plain.items() if name not in ("kind", "apiVersion")}

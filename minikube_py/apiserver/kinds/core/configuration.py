@@ -11,9 +11,10 @@ from minikube_py.api.meta.annotations import ACCOUNT_NAME
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.secrets import TOKEN_TYPE
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
+from minikube_py.apiserver.encoding.empty_lists import SENT_EMPTY_MAP, with_empty_map
 from minikube_py.apiserver.encoding.tables import AGE, Column
 from minikube_py.apiserver.registry.defaults import fill
-from minikube_py.apiserver.registry.strategy import Strategy
+from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
 
 MAX_DATA_BYTES = 1024 * 1024
 
@@ -31,6 +32,9 @@ class ConfigMaps(Strategy[ConfigMap]):
     weight = staticmethod(_weight)
     columns = (Column("Data", lambda config: len(config.data) + len(config.binary_data)), AGE)
 
+    def decode(self, body: bytes, ctx: RequestContext) -> ConfigMap:
+        return with_empty_map(super().decode(body, ctx), body, "binaryData")
+
     def validate(self, config: ConfigMap) -> Errors:
         yield from _key_errors("data", config.data)
         yield from _key_errors("binaryData", config.binary_data)
@@ -41,7 +45,7 @@ class ConfigMaps(Strategy[ConfigMap]):
 
     def validate_update(self, old: ConfigMap, new: ConfigMap) -> Errors:
         yield from _frozen_errors(old, new)
-        if old.immutable and old.binary_data != new.binary_data:
+        if old.immutable and (old.binary_data != new.binary_data or new.binary_data is SENT_EMPTY_MAP):
             yield check.forbidden("binaryData", _FROZEN)
 
 
@@ -52,9 +56,13 @@ class Secrets(Strategy[Secret]):
     columns = (Column("Type", lambda secret: secret.type), Column("Data", lambda secret: len(secret.data)), AGE)
     selectable_fields = {"type": lambda secret: secret.type}
 
+    def decode(self, body: bytes, ctx: RequestContext) -> Secret:
+        return with_empty_map(super().decode(body, ctx), body, "data")
+
     def default(self, secret: Secret) -> Secret:
-        data = secret.data | {key: text.encode() for key, text in secret.string_data.items()}
-        return fill(replace(secret, data=data, string_data={}), type="Opaque")
+        if added := {key: text.encode() for key, text in secret.string_data.items()}:
+            secret = replace(secret, data=secret.data | added, string_data={})
+        return fill(secret, type="Opaque")
 
     def validate(self, secret: Secret) -> Errors:
         yield from _key_errors("data", secret.data)
@@ -88,7 +96,7 @@ def _key_errors(path: str, keys: Iterable[str]) -> Errors:
 def _frozen_errors(old: ConfigMap | Secret, new: ConfigMap | Secret) -> Errors:
     if old.immutable and not new.immutable:
         yield check.forbidden("immutable", _FROZEN)
-    if old.immutable and old.data != new.data:
+    if old.immutable and (old.data != new.data or new.data is SENT_EMPTY_MAP):
         yield check.forbidden("data", _FROZEN)
 
 

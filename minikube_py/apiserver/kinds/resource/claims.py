@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.times import NO_TIMES
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import resource_v1 as v1
 from minikube_py.api.types.meta_v1 import ObjectMeta
@@ -158,7 +159,9 @@ class ResourceClaimTemplates(ShowsNullLists[Template]):
 
     def validate_update(self, old: Template, new: Template) -> Errors:
         if encode(old.spec) != encode(new.spec):
-            yield from check.immutable("spec", old.spec, new.spec)
+            is_timeless = new.spec.metadata.creation_timestamp in NO_TIMES  # To Go, a zero time is none.
+            metadata = replace(new.spec.metadata, creation_timestamp=None) if is_timeless else new.spec.metadata
+            yield from check.immutable("spec", old.spec, replace(new.spec, metadata=metadata))
             yield from self.validate_create(new)
 
 

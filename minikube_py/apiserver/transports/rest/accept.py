@@ -6,7 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from minikube_py.api.messages import JSON, PROTOBUF, YAML
-from minikube_py.api.meta.errors import NotAcceptable
+from minikube_py.api.meta.errors import ApiError, BadRequest, NotAcceptable
+from minikube_py.api.meta.validation import shown
+from minikube_py.apiserver.registry.presenter import ROW_OBJECTS
 
 # The kinds that can be asked for in place of the usual answer: the view of each, by the parameters `g`, `v` and `as`.
 _META_VIEWS = {"Table": "table", "PartialObjectMetadata": "metadata", "PartialObjectMetadataList": "metadata"}
@@ -73,7 +75,13 @@ def conversions_of(api_version: str, resource: str, subresource: str) -> str:
     return "resource" if is_stored and has_table else "metadata"
 
 
-def shape_error(form: Form, verb: str) -> NotAcceptable | None:
+def unmet(form: Form, verb: str, include_object: str) -> ApiError | None:
+    """Why the answer cannot take this form. Kubernetes finds that out only once it has done what was asked."""
+    if form.view.startswith("table") and include_object not in ROW_OBJECTS:
+        why = f"includeObject: Invalid value: {shown(include_object)}: must be 'Metadata', 'Object', 'None', or empty"
+        return BadRequest(f"Unable to convert to Table as requested: {why}")
+    if verb == "watch" and form.media_type != JSON:
+        return not_acceptable(streaming=True)
     is_list = verb in ("list", "deletecollection")
     if form.kind.startswith("Partial") and form.kind.endswith("List") != is_list:
         return NotAcceptable(f"you requested {form.kind}, but the answer is {'a' if is_list else 'not a'} list")

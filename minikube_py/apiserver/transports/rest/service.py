@@ -13,13 +13,15 @@ from aiohttp import web_request, web_response, web_server
 from aiohttp.web_protocol import RequestHandler
 from msgspec.structs import replace
 
+from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import JSON, TEXT, WRITE_VERBS, YAML, Request, Response
-from minikube_py.api.meta.errors import ApiError, NotFound, Timeout, Unavailable, Unreachable
+from minikube_py.api.meta.errors import ApiError, BadRequest, NotFound, Timeout, Unavailable, Unreachable
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.handlers.options import flag
 from minikube_py.apiserver.kinds.core.pods.port_forward import PortForwarding
 from minikube_py.apiserver.registry.backends import Proxying
+from minikube_py.apiserver.registry.lister import check_list_options, check_selectors
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports import flow_control
@@ -105,7 +107,7 @@ class HttpService(web_server.Server):
             timeout = requests.timeout(query) if query and verb != "watch" else 0
             if "upgrade" in headers and "path" not in fields and fields["subresource"] not in _CONNECTING:
                 media.refuse_upgrade(headers["upgrade"])
-            form = _form_of_path(path, accepted) if "path" in fields else self._form(user, fields, accepted)
+            form = _form_of_path(path, accepted) if "path" in fields else self._form(user, fields, query, accepted)
             if verb in WRITE_VERBS and "path" not in fields:
                 fields["body"] = await read_body(http, headers, self._flow.bodies)
                 if verb == "patch":
@@ -116,16 +118,26 @@ class HttpService(web_server.Server):
             elif verb == "post":
                 fields["body"] = await read_body(http, headers, self._flow.bodies)
             if query:
-                fields |= requests.options(fields, query)
+                try:
+                    fields |= requests.options(fields, query)
+                except ApiError as error:
+                    raise self._with_deprecation(error, fields) from None
             if "path" in fields:
                 fields["parameters"] = fields.get("parameters", {}) | {"serverAddress": _own_address(http)}
+            if unmet := form and "path" not in fields and accept.unmet(form, verb, fields.get("include_object", "")):
+                fields["include_object"] = ""
             request = Request(**fields, agent=_program(agent[:_LONGEST_MANAGER]), view=form.view if form else "")
             if verb == "watch":
                 request = replace(request, timeout_seconds=request.timeout_seconds or randint(*_WATCH_SECONDS))
                 batches = await self._flow.watch(user, request, over_http=True)
+                if unmet:
+                    return await _unmet_watch(batches, unmet, is_json=bool(form and form.media_type == JSON))
                 return await self._stream(http, Response(b""), self._event_lines.of(batches, connection))
             answering = self._flow.handle(user, request, media_type)
             response = await (_within(timeout, answering) if timeout > 0 else answering)
+            if unmet and (isinstance(unmet, BadRequest) or not _is_status(response)):
+                unmet.warnings = response.warnings
+                raise unmet
             if isinstance(response, Proxying):  # An extension server has just come up, or the path was oddly quoted.
                 raise Unavailable("service unavailable")
             if response.stream and response.feed:
@@ -148,26 +160,33 @@ class HttpService(web_server.Server):
             return await self._refusal(error, path, _style(accept.negotiate(accepted), pretty))
         return await self._in_pieces(http, response, style) if response.size > PIECE_BYTES else _reply(response)
 
-    def _form(self, user: User, fields: requests.Fields, accepted: str) -> accept.Form | None:
+    def _form(self, user: User, fields: requests.Fields, query: requests.Query, accepted: str) -> accept.Form | None:
         """The form of a resource's answer. A refusal comes after those of authorization and routing."""
         if fields["subresource"] in _CONNECTING:
             return accept.Form()
         conversions = accept.conversions_of(fields["api_version"], fields["resource"], fields["subresource"])
-        form, is_watch = accept.negotiate(accepted, conversions), fields["verb"] == "watch"
-        if form is None or (is_watch and form.media_type != JSON):
-            error: ApiError | None = accept.not_acceptable(streaming=is_watch)
-        else:
-            error = accept.shape_error(form, fields["verb"])
-        if error is None and accept.names_a_served_type(accepted):
+        form = accept.negotiate(accepted, conversions)
+        if form and accept.names_a_served_type(accepted):
             return form
         self._server.authorizer.check(user, request := Request(**fields))
         strategy, _ = self._server.lookup(request)
         if strategy.has_builtin_schema and not accept.names_a_served_type(accepted):
             raise accept.not_acceptable()
-        if error:
-            error.warnings = (strategy.deprecation,) if strategy.deprecation else ()
-            raise error
-        return form
+        if form:
+            return form
+        try:
+            if request.verb in ("list", "watch"):  # Their options are refused first.
+                check_selectors(request := Request(**fields, **requests.options(fields, query)))
+                check_list_options(request)
+            raise accept.not_acceptable()
+        except ApiError as error:
+            raise self._with_deprecation(error, fields) from None
+
+    def _with_deprecation(self, error: ApiError, fields: requests.Fields) -> ApiError:
+        with suppress(ApiError):
+            if "path" not in fields and (warning := self._server.lookup(Request(**fields))[0].deprecation):
+                error.warnings = (warning,)
+        return error
 
     async def _refusal(self, error: ApiError, path: str, style: styles.Style | None) -> Reply:
         if isinstance(error, NotFound) and error.details == {} and not self._server.paths.is_under_a_service(path):
@@ -226,6 +245,19 @@ async def _within(seconds: float, answering: Awaitable[Response]) -> Response:
         return await asyncio.wait_for(asyncio.shield(answering), seconds)
     except TimeoutError:
         raise Timeout("Timeout: request did not complete within the allotted timeout", {}) from None
+
+
+def _is_status(response: Response) -> bool:
+    return response.content_type == JSON and parse(response.body or b"{}").get("kind") == "Status"
+
+
+async def _unmet_watch(batches: AsyncGenerator[object, None], why: ApiError, *, is_json: bool) -> Reply:
+    """As in Kubernetes, a watch whose events cannot be shown as lists begins well, and ends without any."""
+    async with aclosing(batches):
+        await anext(batches, None)
+    if isinstance(why, BadRequest) or not is_json:
+        raise why
+    return _reply(Response(b""))
 
 
 def _target(http: Http) -> tuple[str, requests.Query]:

@@ -1,6 +1,7 @@
 """Validates the defaults in a schema, each by the schema that it stands in."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from minikube_py.api.encoding.codec import parse
@@ -55,5 +56,6 @@ def _errors(node: Node, path: str, surround: Surround | None) -> Errors:
             return
     errors = value_errors(value, node, is_default=True)
     # A rule must hold both when the default stays as it was and when it is new.
-    errors = errors or rule_errors(value, node, value, ratchets=False) or rule_errors(value, node, ABSENT)
+    by_rules = partial(rule_errors, value, node, is_stale=True)  # A default's type is not checked as a value's is.
+    errors = errors or by_rules(value, ratchets=False) or by_rules(ABSENT)
     yield from within(path, errors)

@@ -60,6 +60,7 @@ def _compiled(source: Json, kind: cel.Typed, deadline: float) -> Rule:
             return None
         if compiled.type != result:
             errors.append(check.invalid(field, source, mistyped))
+            return None if field == "rule" else compiled
         return compiled
 
     test, message = expression("rule", "bool", "cel expression must evaluate to a bool"), None

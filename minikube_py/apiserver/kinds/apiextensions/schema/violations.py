@@ -45,10 +45,13 @@ _passed: dict[tuple[int, bool, bool, bytes], tuple[int, int]] = {}
 _MOST_PASSED = 16_384
 
 
-def all_errors(value: Any, root: Node, old: Any = ABSENT, others: Errors = (), is_stale: bool = False) -> list[Cause]:
+def all_errors(
+    value: Any, root: Node, old: Any = ABSENT, others: Errors = (), is_stale: bool = False, *, is_blocked: bool = False
+) -> list[Cause]:
     """Validates a whole object.
 
     `others` are the errors that the caller found. One that `is_stale` may keep values of a type that it once allowed.
+    One that `is_blocked` has a fault in its metadata that keeps the rules from running.
     """
     errors = [
         *value_errors(value, root, old),
@@ -56,12 +59,14 @@ def all_errors(value: Any, root: Node, old: Any = ABSENT, others: Errors = (), i
         *inner_resource_errors(value, root),
         *list_errors(value, root, old),
     ]
-    return with_rule_errors(errors, value, root, old, is_stale)
+    return with_rule_errors(errors, value, root, old, is_stale, is_blocked=is_blocked)
 
 
-def with_rule_errors(errors: list[Cause], value: Any, node: Node, old: Any, is_stale: bool) -> list[Cause]:
+def with_rule_errors(
+    errors: list[Cause], value: Any, node: Node, old: Any, is_stale: bool, *, is_blocked: bool = False
+) -> list[Cause]:
     """Adds the errors of a value's rules to those by its schema, unless one of those keeps the rules from running."""
-    if node.has_rules and any(each.reason in _BLOCKING for each in errors):
+    if node.has_rules and (is_blocked or any(each.reason in _BLOCKING for each in errors)):
         return [*errors, check.invalid(NO_FIELD, None, _NOT_CHECKED)]
     return errors + rule_errors(value, node, old, is_stale=is_stale)
 
