@@ -56,7 +56,7 @@ GROUPS = [
         ],
     ),
     Group(
-        15,
+        10,
         [
             controllers.daemon_set,
             controllers.stateful_set,

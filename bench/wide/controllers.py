@@ -33,7 +33,7 @@ async def daemon_set(trial: Trial) -> None:
 
 
 async def stateful_set(trial: Trial) -> None:
-    replicas = trial.count(10)
+    replicas = trial.count(8)
     manifest = trial.workload("StatefulSet", "db", replicas=replicas, serviceName="db")
     await _roll(trial, StatefulSet, manifest, replicas, ["availableReplicas", "updatedReplicas"])
 

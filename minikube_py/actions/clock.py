@@ -1,5 +1,6 @@
 """Reads and moves a cluster's clock."""
 
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import NamedTuple
@@ -9,7 +10,6 @@ from minikube_py.api.messages import Request
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.client import Client
 from minikube_py.client.client import clock_offset, read_path
-from minikube_py.runtime.clock import Clock, ShiftedClock
 
 
 class ClockState(NamedTuple):
@@ -18,9 +18,9 @@ class ClockState(NamedTuple):
     movable: bool
 
 
-async def cluster_clock(client: Client) -> Clock:
-    """A clock that shows the cluster's time, for computing ages."""
-    return ShiftedClock(await clock_offset(client))
+async def cluster_time(client: Client) -> float:
+    """The cluster's time in seconds since the epoch, for computing ages."""
+    return await clock_offset(client) + time.time()
 
 
 async def read_clock(client: Client) -> ClockState:

@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 from msgspec import Struct
 
-from minikube_py.actions.clock import cluster_clock
+from minikube_py.actions.clock import cluster_time
 from minikube_py.actions.logs import default_container
 from minikube_py.actions.targets import Target, fetch, items_of
 from minikube_py.api.meta.errors import ApiError, BadRequest, NotFound
@@ -55,7 +55,7 @@ async def _yaml(client: Client, subject: Subject) -> list[str]:
 async def _why(client: Client, subject: Subject) -> Json:
     discovery, target = await _resolve(client, subject)
     [obj] = await fetch(client, target)
-    facts = Facts(client, discovery, (await cluster_clock(client)).now())
+    facts = Facts(client, discovery, await cluster_time(client))
     answer = await diagnosis.why(facts, target.resource, obj)
     findings = [vars(each) | _named(each.resource) for each in answer.findings]
     return {"headline": answer.headline, "findings": findings, "notes": answer.notes}

@@ -185,6 +185,14 @@ def test_get_imports_nothing_heavy(cluster_folder):
     assert not heavy & set(modules.split())
 
 
+@pytest.mark.parametrize("command", ["apply", "delete", "describe", "events", "up"])
+def test_a_command_leaves_the_controllers_kit_unimported(command):
+    code = "import sys, minikube_py.cli as c; c.main.get_command(None, sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, command], text=True).split()
+    assert "minikube_py.runtime" not in modules
+    assert command != "up" or "asyncio" not in modules  # The supervisor starts only after these imports.
+
+
 def test_ctrl_c_ends_a_watch_quietly(mkp):
     watch = mkp.spawn("get", "nodes", "-w")
     assert watch.stdout.readline().startswith("NAME")

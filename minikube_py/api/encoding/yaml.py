@@ -324,9 +324,11 @@ def _emit_value(value: Any, emit: Callable[[yaml.Event], None]) -> None:
             _emit_value(item, emit)
         emit(_SEQUENCE_END)
     else:
-        emit(
-            yaml.ScalarEvent(None, None, (True, False), yaml.representer.SafeRepresenter().represent_data(value).value)
-        )
+        emit(_literal_event(value) if isinstance(value, float) else _exact_event(value))
+
+
+def _literal_event(value: float | bool | None) -> yaml.ScalarEvent:
+    return yaml.ScalarEvent(None, None, (True, False), yaml.representer.SafeRepresenter().represent_data(value).value)
 
 
 def _text_event(text: str) -> yaml.ScalarEvent:
@@ -338,4 +340,5 @@ def _text_event(text: str) -> yaml.ScalarEvent:
     return yaml.ScalarEvent(None, None, (may_be_plain, True), str.__str__(text), style=style)
 
 
+_exact_event = lru_cache(1024, typed=True)(_literal_event)  # Not for floats, since -0.0 equals 0.0.
 _short_text_event = lru_cache(4096)(_text_event)

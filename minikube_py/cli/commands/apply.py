@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from minikube_py.actions.apply import ManifestChange, carry_out, plan
-from minikube_py.actions.clock import cluster_clock
+from minikube_py.actions.clock import cluster_time
 from minikube_py.actions.delete import delete_all
 from minikube_py.actions.prune import plan_prune
 from minikube_py.actions.rollout import Rollouts
@@ -116,7 +116,7 @@ async def _wait(client: Client, changes: Sequence[ManifestChange], timeout: floa
     from minikube_py.explain.why import why
     from minikube_py.explain.why.facts import Facts
 
-    facts = Facts(client, await Discovery.load(client), (await cluster_clock(client)).now())
+    facts = Facts(client, await Discovery.load(client), await cluster_time(client))
     for target in unfinished:
         state = rollouts.states[target]
         warn(plain(f"error: {state.message}" if state.failed else state.message))

@@ -4,7 +4,7 @@ from contextlib import aclosing
 
 import click
 
-from minikube_py.actions.clock import cluster_clock
+from minikube_py.actions.clock import cluster_time
 from minikube_py.actions.follow import follow
 from minikube_py.actions.targets import Target, parse_targets
 from minikube_py.api.meta.model import Json
@@ -46,7 +46,7 @@ async def events(
             present = in_order(obj for change, obj in changes if change != "DELETED")
             found = [each for each in present if not wanted or each.get("type", "").lower() in wanted]
             if printer is None:
-                table.print(found, (await cluster_clock(client)).now())
+                table.print(found, await cluster_time(client))
             elif watch:
                 for event in found:
                     printer.one(event)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from minikube_py.actions.follow import Change, follow, rows_of
+from minikube_py.actions.follow import Change, follow
 from minikube_py.actions.targets import Target, fetch, items_of
 from minikube_py.api.encoding.jsonpath import JsonPath, as_text
 from minikube_py.api.meta.errors import NotFound
@@ -81,7 +81,8 @@ async def _list(
         try:
             if isinstance(printer, ObjectPrinter):
                 return items_of(target, await _past(client, target, at)) if at else await fetch(client, target)
-            return await _table_rows(client, target, at, whole=bool(sort_by))
+            included = "Object" if sort_by else "Metadata" if printer.reads_metadata or at else "None"
+            return await _table_rows(client, target, at, included)
         except NotFound:
             if quiet:
                 return []
@@ -112,12 +113,13 @@ async def _past(client: Client, target: Target, at: int, **options: Any) -> Json
     return await listed_at(client, target, at, **options)
 
 
-async def _table_rows(client: Client, target: Target, at: int | None, *, whole: bool) -> list[Json]:
-    """The target's table rows. With `whole`, each row also has all the fields of its object."""
-    options = {"view": "table", "include_object": "Object" if whole else ""}
+async def _table_rows(client: Client, target: Target, at: int | None, included: str) -> list[Json]:
+    """The target's table rows, each with the fields of what is `included`: the Object, its Metadata or None."""
+    options = {"view": "table", "include_object": included}
     request = target.request("get" if target.name else "list", **options)
     table = await _past(client, target, at, **options) if at else (await client.send(request)).json()
-    return [source["object"] | row for source, row in zip(table.get("rows") or (), rows_of(table), strict=True)]
+    columns = table.get("columnDefinitions")
+    return [(row.get("object") or {}) | {"columns": columns, "cells": row["cells"]} for row in table.get("rows") or ()]
 
 
 def _sort_key(path: JsonPath) -> Callable[[Json], tuple[int, Any]]:

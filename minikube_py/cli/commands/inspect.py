@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from minikube_py.actions.clock import cluster_clock
+from minikube_py.actions.clock import cluster_time
 from minikube_py.actions.targets import Target, fetch
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
@@ -29,12 +29,12 @@ async def describe(client: Client, selection: Selection, show_events: bool) -> i
     """
     from minikube_py.explain.describe import descriptions_of
 
-    clock = await cluster_clock(client)
+    now = await cluster_time(client)
 
     async def read(target: Target) -> list[str]:
         objects = await _named_or_prefixed(client, target)
         scope = target.of(objects[0]) if len(objects) == 1 else target._replace(name="")
-        return list(map(aligned, await descriptions_of(client, scope, objects, clock.now(), with_events=show_events)))
+        return list(map(aligned, await descriptions_of(client, scope, objects, now, with_events=show_events)))
 
     outcome = Outcome(client, await selection.targets(client))
     if texts := [text for _, text in await outcome.found(read)]:
@@ -67,7 +67,7 @@ async def why(client: Client, selection: Selection) -> int:
     from minikube_py.explain.why.facts import Facts
 
     discovery, targets = await selection.resolve(client)
-    outcome, facts = Outcome(client, targets), Facts(client, discovery, (await cluster_clock(client)).now())
+    outcome, facts = Outcome(client, targets), Facts(client, discovery, await cluster_time(client))
     for target, obj in await outcome.objects():
         for line in (await diagnosis.why(facts, target.resource, obj)).lines():
             say(plain(line))
@@ -90,7 +90,7 @@ async def tree(client: Client, selection: Selection) -> int:
         return outcome.status
     namespace = client.namespace if all(each.namespace for each in targets) else ""
     family = await load_family(client, discovery, namespace)
-    now = (await cluster_clock(client)).now()
+    now = await cluster_time(client)
     rows = [["NAMESPACE", "NAME", "READY", "STATUS", "AGE"]]
     rows += [_tree_row(branch, now) for root in roots for branch in family.branches(root)]
     say(table(row[1:] if namespace else row for row in rows))
@@ -127,7 +127,7 @@ async def history(client: Client, selection: Selection) -> int:
     if not revisions:
         await fetch(client, targets[0])
         say(plain(f"{targets[0]} has not changed since."))
-    now, color = (await cluster_clock(client)).now(), wants_color()
+    now, color = await cluster_time(client), wants_color()
     for index, (number, verb, writer, user, time, diff) in enumerate(revisions):
         when = f"at {Time.at(time)} ({format_age(now - time)} ago)"
         heading = plain(f"revision {number}: {verb} by {writer} {when}" + f", as the user {user}" * bool(user))

@@ -7,7 +7,7 @@ from contextlib import aclosing
 import click
 
 from minikube_py.actions import revisions
-from minikube_py.actions.clock import cluster_clock
+from minikube_py.actions.clock import cluster_time
 from minikube_py.actions.follow import follow
 from minikube_py.actions.rollout import Progress, progress
 from minikube_py.actions.targets import Target
@@ -128,7 +128,7 @@ async def restart(client: Client, selection: Selection) -> int:
 
     async def stamp(target: Target, obj: Json) -> None:
         _refuse_if_paused(target, obj)
-        patch = revisions.restart_patch((await cluster_clock(client)).now())
+        patch = revisions.restart_patch(await cluster_time(client))
         await client.send(target.request("patch", body=encode(patch), patch_type="merge"))
         say(f"{target} restarted")
 

@@ -4,13 +4,13 @@ import tempfile
 
 import click
 
-from minikube_py.actions.clock import cluster_clock, read_clock
+from minikube_py.actions.clock import cluster_time, read_clock
 from minikube_py.actions.manifests.documents import BadManifests, Mistake
 from minikube_py.actions.snapshot.file import read_snapshot, write_snapshot
 from minikube_py.actions.snapshot.loading import restore
 from minikube_py.actions.snapshot.planning import plan_load, shown
 from minikube_py.actions.snapshot.saving import download, objects_to_save
-from minikube_py.api.meta.times import Time, format_age
+from minikube_py.api.meta.times import Time, format_age, time_of_second
 from minikube_py.cli.arguments.files import reading_from
 from minikube_py.cli.arguments.options import target_options
 from minikube_py.cli.arguments.parsing import CommandGroup
@@ -42,7 +42,7 @@ async def save(client: Client, file: str) -> None:
     with tempfile.TemporaryFile() as lines:
         try:
             await download(client, lines)
-            time = (await cluster_clock(client)).timestamp()
+            time = time_of_second(int(await cluster_time(client)))
             with reading_from([]):
                 count = write_snapshot(objects_to_save(lines), time, file)
         except ValueError as error:

@@ -30,6 +30,10 @@ class TablePrinter:
     label_keys: Sequence[str]
     _layouts: dict[Resource, Columns] = field(default_factory=dict)
 
+    @property
+    def reads_metadata(self) -> bool:
+        return bool(self.namespaces or self.labels or self.label_keys)
+
     def print(self, resource: Resource, changes: Sequence[Change]) -> None:
         """Prints one row for each change. A change type other than "" gets an EVENT column."""
         if not changes:
@@ -43,7 +47,7 @@ class TablePrinter:
         say("\n".join(self._layouts.setdefault(resource, Columns()).lines(lines)))
 
     def _cells(self, resource: Resource, event: str, row: Json) -> list[tuple[str, str]]:
-        labels = row["metadata"].get("labels", {})
+        labels = row.get("metadata", {}).get("labels", {})
         cells = [("Event", event)] if event else []
         if self.namespaces and resource.namespaced:
             cells.append(("Namespace", row["metadata"]["namespace"]))
@@ -100,14 +104,21 @@ class ObjectPrinter:
                 shown = plain_lines(text.expandtabs()) if sys.stdout.isatty() else text
                 print(shown, end="", flush=True)
             case "name":
-                for obj in objects:
-                    say(f"{qualified(obj['kind'].lower(), group_of(obj['apiVersion']))}/{obj['metadata']['name']}")
+                _say_lines(list(map(_name, objects)))
             case _:
                 headings = [[heading for heading, _ in self._paths]] if self._headers and not self._printed else []
                 rows = [[_cell(path.find(obj)) for _, path in self._paths] for obj in objects]
-                for line in self._columns.lines(headings + rows):
-                    say(line)
+                _say_lines(self._columns.lines(headings + rows))
         self._printed = True
+
+
+def _say_lines(lines: Sequence[str]) -> None:
+    if lines:
+        say("\n".join(lines))
+
+
+def _name(obj: Json) -> str:
+    return f"{qualified(obj['kind'].lower(), group_of(obj['apiVersion']))}/{obj['metadata']['name']}"
 
 
 def _column(text: str) -> tuple[str, JsonPath]:

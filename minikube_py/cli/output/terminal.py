@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, zip_longest
 from unicodedata import combining, east_asian_width
 
 import click
@@ -22,7 +22,7 @@ _NARROWEST = 6
 
 def plain(text: str) -> str:
     """Escapes control characters, as `\\x1b`, so that text stays on one line and cannot control the terminal."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def plain_lines(text: str) -> str:
@@ -95,13 +95,13 @@ class Columns:
 
     def lines(self, rows: Iterable[Sequence[object]]) -> list[str]:
         texts = [[plain(str(cell)) for cell in row] for row in rows]
-        for row in texts:
-            for index, cell in enumerate(row):
-                self._widths[index] = max(self._widths.get(index, _NARROWEST), width_of(cell) + _GAP)
-        return [self._line(row) for row in texts]
+        columns = [self._padded(*each) for each in enumerate(zip_longest(*texts, fillvalue=""))]
+        return ["".join(row).rstrip() for row in zip(*columns, strict=True)] or [""] * len(texts)
 
-    def _line(self, row: list[str]) -> str:
-        return "".join(cell + " " * (self._widths[index] - width_of(cell)) for index, cell in enumerate(row)).rstrip()
+    def _padded(self, index: int, cells: Sequence[str]) -> list[str]:
+        widths = list(map(width_of, cells))
+        room = self._widths[index] = max(self._widths.get(index, _NARROWEST), max(widths) + _GAP)
+        return [cell + " " * (room - width) for cell, width in zip(cells, widths, strict=True)]
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:
