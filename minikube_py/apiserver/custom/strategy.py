@@ -119,8 +119,13 @@ class CustomResources(Strategy[CustomObject]):
         """Whether the bytes can be served unchanged. With a webhook, `converted` has already converted them."""
         return (self._kind.is_in if self._kind.webhook else self._kind.is_ready)(stored, self._version)
 
-    def is_outdated(self, stored: bytes) -> bool:
-        return not self._kind.is_in(stored, self._kind.storage_version)
+    async def is_outdated(self, ctx: RequestContext, obj: CustomObject, stored: bytes) -> bool:
+        kind = self._kind
+        if not kind.is_in(stored, kind.storage_version):
+            return True
+        # The way to another version and back may add or lose fields.
+        is_converted = self._version != kind.storage_version
+        return is_converted and parsed(await self.stored_form(ctx, obj)).body != kind.read(stored).body
 
     def predates_schema(self, obj: CustomObject) -> bool:
         return self._kind.predates_definition(obj)

@@ -95,7 +95,7 @@ async def _replace(
         await registry.admission.validate(attrs)
         if _is_unchanged(strategy, old, attrs.object) and not _loses_a_time(ctx, old, attrs.object):
             unconverted = registry.watch_cache(strategy).get(entry.key) or entry
-            if not strategy.is_outdated(unconverted.body):
+            if not await strategy.is_outdated(ctx, old, unconverted.body):
                 return registry.respond(ctx, entry.body, entry.revision, subresource=subresource)
         attrs.removes = deletion.is_due(strategy, attrs.object)  # As when its last finalizer is taken off.
         stored, revision = await registry.commit(ctx, attrs.object, entry.revision, deletes=attrs.removes)

@@ -145,6 +145,9 @@ def _by_step(items: list[Any], schema: Schema) -> dict[str, Any]:
 def _compare_step(step: str, old: Any, new: Any, schema: Schema, changed: FieldSet, removed: FieldSet) -> None:
     if new is None and old and type(old) in _CONTAINERS and (schema.merges_fields or schema.merges_items):
         new = type(old)()  # It has been emptied, which removes its parts and leaves it to its owners.
+    if old is None and not new:  # To replace a null with an empty map or list is to change it.
+        changed[step] = LEAF
+        return
     if schema.merges_fields and isinstance(new, dict) and (old is None or isinstance(old, dict)):
         inner_changed, inner_removed = compare(old or {}, new, schema)
     elif schema.merges_items and isinstance(new, list) and (old is None or isinstance(old, list)):

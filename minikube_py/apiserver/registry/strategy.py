@@ -131,8 +131,8 @@ class Strategy(Generic[ObjectT]):
         """The JSON whose metadata a Table or a PartialObjectMetadata shows."""
         return stored
 
-    def is_outdated(self, stored: bytes) -> bool:
-        """Whether a write that changes nothing should store it all the same, in today's storage version."""
+    async def is_outdated(self, ctx: RequestContext, obj: ObjectT, stored: bytes) -> bool:
+        """Whether a write that changes nothing should store the object all the same, since its stored form differs."""
         return False
 
     def predates_schema(self, obj: ObjectT) -> bool:

@@ -100,3 +100,9 @@ async def test_a_field_that_the_webhook_leaves_in_fails_an_apply_and_costs_an_up
     with pytest.raises(ApiError, match=r"\.spec\.unit: field not declared in schema"):
         await widgets(client, "v2").apply(widget({"unit": "m"}, "a", "example.com/v2"))
     assert "managedFields" not in (await widgets(client, "v2").merge("a", {"spec": {"unit": "m"}}))["metadata"]
+
+
+async def test_a_write_that_changes_nothing_stores_what_the_way_through_its_version_does(client, converter):
+    await widgets(client).create({key: each for key, each in widget(name="b").items() if key != "spec"})
+    await widgets(client, "v2").merge("b", {})
+    assert (await widgets(client)("get", "b"))["spec"] == {}
