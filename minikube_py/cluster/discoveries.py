@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from minikube_py.apiserver.paths.discovery import should_hide_metrics
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
@@ -25,7 +26,7 @@ def _served_by(server: ApiServer) -> Hashable:
     """All that discovery depends on, or None if that includes what an extension server says."""
     if server.aggregator.servers:
         return None
-    return tuple(
+    return should_hide_metrics(server.storage), *(
         each.resource if each.has_builtin_schema else (each.resource, each.singular, *each.routes)
         for each in server.catalog
     )

@@ -46,7 +46,7 @@ class Discovery:
         self._answers: dict[tuple[str, str, str | None], Response] = {}
 
     def answer(self, request: Request) -> Response:
-        hides_metrics = _hides_metrics(self._storage)
+        hides_metrics = should_hide_metrics(self._storage)
         # An extension server's resources may change at any time.
         state = None if self._extensions else (self._catalog.revision, hides_metrics)
         if state is None or state != self._state or len(self._answers) >= _MOST_ANSWERS:
@@ -93,7 +93,7 @@ def aggregated(catalog: Catalog, extensions: Extensions, path: str) -> Json:
     return {"kind": "APIGroupDiscoveryList", "apiVersion": "apidiscovery.k8s.io/v2", "metadata": {}, "items": groups}
 
 
-def _hides_metrics(storage: Storage) -> bool:
+def should_hide_metrics(storage: Storage) -> bool:
     """Whether the cluster should look as if it had no metrics-server."""
     name = f"{PodMetrics.RESOURCE.version}.{PodMetrics.RESOURCE.group}"
     return bool(storage.find(ConfigMap, NO_METRICS_SERVER, "kube-system")) and not storage.find(APIService, name)
