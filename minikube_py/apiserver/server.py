@@ -31,6 +31,7 @@ from minikube_py.apiserver.auth.authentication import authenticate, impersonate
 from minikube_py.apiserver.auth.credentials import Credentials
 from minikube_py.apiserver.auth.user import User
 from minikube_py.apiserver.bootstrap import Bootstrap
+from minikube_py.apiserver.bootstrap.prepared import PreparedObjects
 from minikube_py.apiserver.custom.crd_handler import CRDHandler
 from minikube_py.apiserver.encoding import request_body
 from minikube_py.apiserver.flowcontrol.queues import BackgroundQueue
@@ -67,6 +68,7 @@ class ApiServer:
         self, store: Store, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
     ) -> None:
         self.settings = settings or Settings()
+        self._is_prepared = False
         self.clock = clock or Clock()
         self.storage = Storage(store, self.clock, self.settings.history_bytes, self.settings.history_seconds)
         self.catalog = Catalog(builtin_strategies(self.settings))
@@ -99,6 +101,13 @@ class ApiServer:
     ) -> Self:
         return cls(MemoryStore(), settings, clock, random)
 
+    @classmethod
+    def from_prepared(cls, objects: PreparedObjects, settings: Settings, clock: Clock, random: Random) -> Self:
+        """A server in memory that starts with copies of those objects, in place of the bootstrap."""
+        server = cls(MemoryStore(objects.copies(clock, random)), settings, clock, random)
+        server._is_prepared = True
+        return server
+
     @property
     def requests_in_flight(self) -> int:
         return sum(self.metrics.in_flight)
@@ -108,14 +117,13 @@ class ApiServer:
         return [request for watch in self._gate.watches if (request := watch.request_if_open)]
 
     @asynccontextmanager
-    async def running(self, *, bootstraps: bool = True) -> AsyncIterator[Self]:
-        """Serves for the length of the block. A store that already has the initial objects needs no bootstrap."""
+    async def running(self) -> AsyncIterator[Self]:
         await self.storage.open()
         tasks: list[asyncio.Task[None]] = []
         try:
             tasks.append(await self._gate.start())
             tasks += self._definitions.start()
-            if bootstraps:
+            if not self._is_prepared:
                 await Bootstrap(self.registry, self.handle).run()
             tasks.append(asyncio.create_task(self.storage.compact_periodically()))
             tasks.append(

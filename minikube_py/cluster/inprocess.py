@@ -1,7 +1,7 @@
 """A whole cluster on one event loop, which detects when it is idle and can then jump its clock to the next timer."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from time import monotonic
 from msgspec import structs
 
 from minikube_py.api.messages import Request
+from minikube_py.apiserver.bootstrap.prepared import PreparedObjects
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.settings import Settings
 from minikube_py.apiserver.transports.local import LocalTransport
@@ -24,9 +25,7 @@ from minikube_py.client.transport import EventStream
 from minikube_py.cluster.discoveries import discovery_of
 from minikube_py.cluster.lazy_manager import LazyManager
 from minikube_py.cluster.routines import OWN_INFORMER, RoutineSkipper
-from minikube_py.runtime import Clock, JumpingClock, Manager
-from minikube_py.store.contract import Write
-from minikube_py.store.memory import MemoryStore
+from minikube_py.runtime import JumpingClock, Manager
 
 # A commit wakes a watch, which wakes a controller, in as many turns of the loop.
 _TURNS_TO_PROPAGATE = 4
@@ -115,11 +114,11 @@ async def in_process_cluster(
     root_key: bytes = b"",
     allow_processes: bool = False,
     private_paths: Sequence[Path] = (),
-    prepared: Callable[[Clock, Random], Iterable[Write]] | None = None,
+    prepared: PreparedObjects | None = None,
 ) -> AsyncIterator[InProcessCluster]:
     """Runs a fresh, settled cluster in memory. Settling never waits for a pod's process or its probes.
 
-    `prepared` gives the objects that an earlier start has made, so that this one need not.
+    `prepared` has the objects that an earlier start has made, so that this one need not.
     """
     clock, random = clock or JumpingClock(), Random(seed)
     if allow_processes and not root_key:
@@ -128,8 +127,8 @@ async def in_process_cluster(
         certificate, root_key = make_authority()
         root_ca = certificate.decode()
     settings = replace(settings or Settings(), client_ca=root_ca)
-    server = ApiServer(MemoryStore(prepared(clock, random) if prepared else ()), settings, clock, random)
-    async with server.running(bootstraps=not prepared), AsyncExitStack() as stack:
+    new_server = partial(ApiServer.from_prepared, prepared) if prepared else ApiServer.in_memory
+    async with new_server(settings, clock, random).running() as server, AsyncExitStack() as stack:
         manager = LazyManager(server, _ComponentTransport(server), clock=clock, random=random)
         import_module("minikube_py.controllers").install(manager, controllers, root_ca=root_ca, root_key=root_key)
         if node_agent:

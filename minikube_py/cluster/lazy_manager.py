@@ -55,7 +55,7 @@ class LazyManager(Manager):
             return
         informer._begin_empty(storage.revision)
         first_change = self._informer_tasks[informer.resource.full_name] = asyncio.Future()
-        first_change.add_done_callback(lambda _: first_change.cancelled() or self._start(informer.run))
+        first_change.add_done_callback(lambda woken: None if woken.cancelled() else self._start(informer.run))
         storage.watch_cache(strategy.stored_as).idle_watches.add((_any_object, None), first_change, False)
 
     def _start(self, work: Work) -> None:

@@ -159,7 +159,7 @@ class ClusterThread:
         root_ca = authority.certificate.decode()
         state = await prepared_state(self._crds, options["nodes"], options["controllers"], root_ca)
         starting = in_process_cluster(
-            settings=settings, root_ca=root_ca, root_key=authority.key, prepared=state.writes, **options
+            settings=settings, root_ca=root_ca, root_key=authority.key, prepared=state.objects, **options
         )
         self.cluster, self.unapplied = await stack.enter_async_context(starting), state.others
         self.injector = FaultInjector(self.cluster.server)

@@ -37,12 +37,12 @@ async def test_a_prepared_cluster_has_what_a_real_start_makes():
     options = {"nodes": 5, "root_ca": "an authority"}
     async with (
         in_process_cluster(clock=JumpingClock(frozen_at=NOW), **options) as real,
-        in_process_cluster(clock=JumpingClock(frozen_at=NOW), prepared=state.writes, **options) as prepared,
+        in_process_cluster(clock=JumpingClock(frozen_at=NOW), prepared=state.objects, **options) as prepared,
     ):
         await sources.apply(real, sources.read(CRD), "default")
         await real.settle()
         assert stored(prepared) == stored(real)
-        copied = len(list(state.writes(prepared.clock, Random())))
+        copied = len(list(state.objects.copies(prepared.clock, Random())))
         written = {each.resource for each in list(prepared.server.storage.history)[copied:]}
         assert written == {"nodes", "events", "leases.coordination.k8s.io"}
 

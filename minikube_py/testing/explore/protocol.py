@@ -23,7 +23,6 @@ from minikube_py.testing.running import Running
 __tracebackhide__ = True
 
 _PROGRESS_SECONDS = 5.0
-_ALLOCATIONS_A_COLLECTION = 100_000
 
 
 def explore(item: pytest.Item, nextitem: pytest.Item | None, running: Running, settings: Mapping[str, Any]) -> None:
@@ -76,7 +75,7 @@ def _search(item: pytest.Item, runner: "_Runner", search: Search) -> tuple[str, 
         return f"not explored: {why}", f"The test was not explored, since {why}.\n{runner.last_state}"
     replay = config.getoption("mkp_replay")
     only = Trial.parse(replay) if replay else None
-    with _collecting_rarely():
+    with _sparing_the_collector():
         search.run_trials(only, stops_early=config.getoption("maxfail") == 1, progress=_Progress(item).show)
     failure = report.failure(search.findings, _argument_for(item))
     return report.summary(search.findings, monotonic() - began), failure
@@ -87,15 +86,12 @@ def _argument_for(item: pytest.Item) -> str:
 
 
 @contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """Spares the garbage collector all that exists by now. It would otherwise take a quarter of each trial."""
-    thresholds = gc.get_threshold()
+def _sparing_the_collector() -> Iterator[None]:
+    """Spares the garbage collector all that exists by now. Each full collection would otherwise walk it."""
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION, 1, 1)
     try:
         yield
     finally:
-        gc.set_threshold(*thresholds)
         gc.unfreeze()
 
 
