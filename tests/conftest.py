@@ -1,5 +1,6 @@
 import logging
 import signal
+from random import Random
 
 import pytest
 from hypothesis import settings
@@ -77,8 +78,8 @@ def clock():
 
 @pytest.fixture
 async def server(clock):
-    """An API server alone, with no controllers."""
-    async with ApiServer(MemoryStore(), clock=clock).running() as running:
+    """An API server alone, with no controllers. It is seeded, so that its names and addresses are the same each run."""
+    async with ApiServer(MemoryStore(), clock=clock, random=Random("server")).running() as running:
         yield running
 
 
