@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 from minikube_py.api.meta.errors import aggregated
@@ -9,7 +10,9 @@ from minikube_py.api.meta.resources import Key
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, Subject
 from minikube_py.apiserver.auth.action import Action, quoted
 from minikube_py.apiserver.auth.user import MASTERS, User, account_name
-from minikube_py.apiserver.storage.objects import Storage
+from minikube_py.apiserver.storage.index import Index
+from minikube_py.apiserver.storage.objects import Storage, decoded
+from minikube_py.apiserver.storage.watch_cache import Entry
 
 Binding = ClusterRoleBinding | RoleBinding
 
@@ -75,21 +78,31 @@ def bound_rules(storage: Storage, binding: Binding) -> tuple[PolicyRule, ...] | 
 
 
 def _grants(storage: Storage, user: User, namespace: str) -> Iterator[Grant]:
-    local = storage.find_all(RoleBinding, namespace) if namespace else ()
-    bindings: list[Binding] = [*storage.find_all(ClusterRoleBinding), *local]
+    local = _bindings_of(storage, RoleBinding, user, namespace) if namespace else ()
     groups = frozenset(user.groups)
-    for binding in bindings:
+    for binding in (*_bindings_of(storage, ClusterRoleBinding, user, ""), *local):
         for subject in binding.subjects:
-            if subject.name in groups if subject.kind == "Group" else _is_user(subject, binding, user.name):
+            if subject.name in groups if subject.kind == "Group" else _full_name(subject, binding) == user.name:
                 yield Grant(binding, subject, bound_rules(storage, binding))
                 break
 
 
-def _is_user(subject: Subject, binding: Binding, name: str) -> bool:
+def _bindings_of(storage: Storage, kind: type[Binding], user: User, namespace: str) -> list[Binding]:
+    """The bindings that may name the user, in order. Most have one subject, and are indexed by its name."""
+
+    def only_subject(entry: Entry) -> str | None:
+        binding = decoded(kind, entry)
+        return _full_name(binding.subjects[0], binding) if len(binding.subjects) == 1 else None
+
+    groups = Index.of(storage.watch_cache(kind.RESOURCE.full_name), Subject, only_subject).groups(namespace)
+    found = [each for name in groups.keys() & {None, user.name, *user.groups} for each in groups[name].values()]
+    return [decoded(kind, each) for each in sorted(found, key=attrgetter("key"))]
+
+
+def _full_name(subject: Subject, binding: Binding) -> str:
     if subject.kind != "ServiceAccount":
-        return name == subject.name
-    namespace = subject.namespace or binding.metadata.namespace
-    return name.endswith(subject.name) and name == account_name(Key(namespace, subject.name))
+        return subject.name
+    return account_name(Key(subject.namespace or binding.metadata.namespace, subject.name))
 
 
 def _named(name: str, namespace: str) -> str:

@@ -7,7 +7,7 @@ shows in JSON: a `plain` one is always sent and its zero means absent, a `pointe
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -74,7 +74,7 @@ def _descriptors() -> Any:
     entries = {
         f"Entry_{each}": {"key": Field(1, "string", "plain"), "value": Field(2, each, "plain")} for each in mapped
     }
-    file = FileDescriptorProto(name="kubernetes.proto")
+    file = FileDescriptorProto(name="kubernetes.proto", syntax="proto3")
     for name, fields in (table() | entries).items():
         message = file.message_type.add(name=name)
         for number, kind, form in fields.values():
@@ -84,6 +84,10 @@ def _descriptors() -> Any:
                 field.type, field.type_name = field.TYPE_MESSAGE, f".Entry_{kind}" if form == "map" else f".{kind}"
             else:  # Go lets any bytes into a string.
                 field.type = getattr(FieldDescriptorProto, f"TYPE_{'BYTES' if kind == 'string' else kind.upper()}")
+                # Go sends every plain field. The library skips the zeros, except in a field with a `oneof` of its own.
+                if form == "pointer" or name.endswith("Time"):
+                    field.oneof_index = len(message.oneof_decl)
+                    message.oneof_decl.add(name=f"has_f{number}")
     return DescriptorPool().AddSerializedFile(file.SerializeToString())
 
 
@@ -106,20 +110,25 @@ def _fields(message: Any) -> Json:
     found: Json = {}
     for descriptor, sent in message.ListFields():
         name, kind, form = known[descriptor.number]
-        if form == "inline":
+        if kind == "string" and form in ("plain", "pointer"):
+            found[name] = _text(sent)
+        elif form == "inline":
             found |= _fields(sent)
         elif form == "list":
             found[name] = [_value(each, kind) for each in sent]
         elif form == "map":
-            found[name] = {_value(entry.f1, "string"): _value(entry.f2, kind) for entry in sent}
+            found[name] = {_text(entry.f1): _value(entry.f2, kind) for entry in sent}
         elif (value := _value(sent, kind)) is not None and (value or form == "pointer" or kind.endswith(_NO_ZERO)):
             found[name] = value
     return found
 
 
+_text = partial(bytes.decode, errors="replace")
+
+
 def _value(sent: Any, kind: str) -> Any:
     if kind == "string":
-        return sent.decode(errors="replace")
+        return _text(sent)
     if kind.islower():
         return sent
     own_form = _OWN_FORMS.get(kind.rpartition("_")[2])
@@ -151,7 +160,7 @@ _OWN_FORMS: dict[str, Callable[[Any], Any]] = {
     "Time": lambda sent: (text := _time(sent)) and text[:19] + "Z",
     "MicroTime": _time,
     "Quantity": _one_of("string", otherwise="0"),
-    "IntOrString": lambda sent: _value(sent.f3, "string") if sent.f1 else sent.f2,
+    "IntOrString": lambda sent: _text(sent.f3) if sent.f1 else sent.f2,
     "RawExtension": _embedded_json,
     "FieldsV1": _embedded_json,
     "JSON": _embedded_json,

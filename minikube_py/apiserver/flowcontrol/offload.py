@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TypeVar
 
 from minikube_py.api import cel
@@ -9,6 +10,8 @@ from minikube_py.api import cel
 R = TypeVar("R")
 
 LARGEST_INLINE = 32 * 1024
+
+_left_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("left_loop", default=None)
 
 
 async def offload_if_large(size: int, work: Callable[[], R]) -> R:
@@ -21,4 +24,18 @@ async def offload_if_large(size: int, work: Callable[[], R]) -> R:
             return cel.briefly(work)
         except cel.Interrupted:
             pass
-    return await asyncio.to_thread(work)
+    return await asyncio.to_thread(_away_from, asyncio.get_running_loop(), work)
+
+
+def on_loop(read: Callable[[], R]) -> R:
+    """Lets work that may be on a thread read what only the event loop may touch, such as an index of a watch cache."""
+
+    async def run() -> R:
+        return read()
+
+    return asyncio.run_coroutine_threadsafe(run(), loop).result() if (loop := _left_loop.get()) else read()
+
+
+def _away_from(loop: asyncio.AbstractEventLoop, work: Callable[[], R]) -> R:
+    _left_loop.set(loop)
+    return work()

@@ -75,10 +75,10 @@ class Storage:
     def find(self, kind: type[ObjectT], name: str, namespace: str = "") -> ObjectT | None:
         """A stored object of a built-in kind, for the server's own decisions. Each revision is decoded once."""
         entry = self.watch_cache(kind.RESOURCE.full_name).get((namespace, name))
-        return None if entry is None else _decoded(kind, entry)
+        return None if entry is None else decoded(kind, entry)
 
     def find_all(self, kind: type[ObjectT], namespace: str = "") -> tuple[ObjectT, ...]:
-        return tuple(_decoded(kind, entry) for entry in self.watch_cache(kind.RESOURCE.full_name).entries(namespace))
+        return tuple(decoded(kind, entry) for entry in self.watch_cache(kind.RESOURCE.full_name).entries(namespace))
 
     async def latest(self, watch_cache: WatchCache, key: Key) -> Entry | None:
         """The cached object, once no write to it is pending. A change based on an older version would only conflict."""
@@ -222,11 +222,11 @@ class Storage:
             self._compaction_due.set()
 
 
-def _decoded(kind: type[ObjectT], entry: Entry) -> ObjectT:
+def decoded(kind: type[ObjectT], entry: Entry) -> ObjectT:
     if type(entry.decoded) is not kind:
         entry.decoded = decode(kind, entry.body)
-    decoded: ObjectT = entry.decoded
-    return decoded
+    obj: ObjectT = entry.decoded
+    return obj
 
 
 def _store_key(watch_cache: WatchCache, key: Key) -> str:

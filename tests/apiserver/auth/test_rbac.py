@@ -9,10 +9,12 @@ from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace, Node, Pod, Secret
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, Role
+from minikube_py.apiserver.auth import rbac
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.bootstrap_policy import CONTROLLER_MANAGER, CONTROLLERS, NODE_AGENT
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User
 from minikube_py.apiserver.server import ApiServer
+from minikube_py.apiserver.storage.objects import decoded
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.cluster.inprocess import InProcessCluster
@@ -167,3 +169,18 @@ async def test_the_components_run_a_pod_with_their_own_rights(api_server, clock,
 def test_the_node_agent_may_not(api_server, verb, kind, namespace):
     action = Action(verb, kind.RESOURCE.group, kind.RESOURCE.plural, namespace=namespace)
     assert not api_server.authorizer.is_allowed(User(NODE_AGENT, (AUTHENTICATED,)), action)
+
+
+async def test_a_decision_reads_only_the_bindings_that_may_name_the_user(server, client, monkeypatch):
+    for number in range(50):
+        await client.create(binding("view", f"user-{number}"))
+    shared = binding("edit", "bob")
+    await client.create(replace(shared, subjects=(*shared.subjects, *binding("edit", "alice").subjects)))
+    await grant(client, "alice", rule("list", "secrets"))
+    alice, action = User("alice"), Action("list", "", "secrets")
+    assert server.authorizer.is_allowed(alice, action)
+
+    read = set()
+    monkeypatch.setattr(rbac, "decoded", lambda kind, entry: read.add(entry.key.name) or decoded(kind, entry))
+    assert server.authorizer.is_allowed(alice, action)
+    assert {"edit-bob", "for-alice-alice"} <= read and not any(name.startswith("view-") for name in read)

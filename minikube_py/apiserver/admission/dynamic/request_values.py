@@ -14,6 +14,7 @@ from minikube_py.api.types.core_v1 import Namespace
 from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
 from minikube_py.apiserver.auth.action import Action
 from minikube_py.apiserver.auth.user import AUTHENTICATED, User, account_groups, account_name
+from minikube_py.apiserver.flowcontrol.offload import on_loop
 from minikube_py.apiserver.registry.registry import Registry
 
 Values = dict[str, Any]
@@ -73,7 +74,7 @@ def _decide(registry: Registry, user: User, check: cel.AccessCheck) -> cel.Decis
     action = Action(
         check.verb, check.group, check.resource, check.subresource, check.namespace, check.path or None, check.name
     )
-    return cel.Decision(*registry.authorizer.decide(user, action))
+    return cel.Decision(*on_loop(lambda: registry.authorizer.decide(user, action)))
 
 
 def _shown(namespace: Namespace) -> Json:
