@@ -116,8 +116,3 @@
   - differences:
     - '^object: \w+ \.metadata\.(managedFields|generation)'
     request: '^PATCH \S*/(resourceslices|limitranges|customresourcedefinitions)/.*": (\[\]|\{("[^"]*": null)?\})'
-- says: A mutating webhook does not see the part of an update that the endpoint ignores.
-  cases:
-  - differences:
-    - '^causes: (missing|extra) \.object\.(status|spec)'
-    request: '^(PUT|PATCH) .*Mutating-UPDATE": "\{\\"echo'

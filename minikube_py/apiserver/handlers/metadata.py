@@ -1,12 +1,11 @@
 """The handling of `metadata` that all writes share, and the ways in which Kubernetes' kinds differ in it."""
 
-from collections import Counter
 from functools import lru_cache, partial
 
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.meta import names, validation
 from minikube_py.api.meta.objects import ObjectT, with_metadata
-from minikube_py.api.meta.v1 import ObjectMeta
+from minikube_py.api.meta.v1 import ObjectMeta, OwnerReference
 from minikube_py.api.meta.validation import Errors
 from minikube_py.apiserver.registry.strategy import RequestContext
 
@@ -64,10 +63,13 @@ def without_duplicate_owners(ctx: RequestContext, obj: ObjectT, *, after_admissi
     """Keeps one of each set of equal owner references, with a warning."""
     if len(owners := obj.metadata.owner_references) < 2:
         return obj
-    distinct = {encode(each): each for each in owners}
-    if not (
-        repeated := [distinct[key].uid for key, count in Counter(map(encode, owners)).items() for _ in range(count - 1)]
-    ):
+    distinct: dict[bytes, OwnerReference] = {}
+    repeated = []
+    for each in owners:
+        if (key := encode(each)) in distinct:
+            repeated.append(each.uid)
+        distinct[key] = each
+    if not repeated:
         return obj
     ctx.warnings.append(
         _DUPLICATE_OWNERS.format(" after mutating admission happens" * after_admission, ", ".join(repeated))

@@ -107,7 +107,7 @@ def _overwritten(registry: Registry, ctx: RequestContext, subresource: StoredSub
     if ctx.strategy.needs_version_to_update and subresource.type is None and not sent.metadata.resource_version:
         missing = validation.invalid("metadata.resourceVersion", 0, "must be specified for an update")
         raise Invalid.of(ctx.strategy.resource.plural, ctx.strategy.resource.group, ctx.request.name, [missing])
-    written = subresource.write(ctx.strategy, old, sent)
+    written, ctx.sent = subresource.write(ctx.strategy, old, sent), sent
     check_version(ctx, old, sent.metadata.resource_version)
     return managed_fields.update(ctx, old, written, registry.clock.timestamp(), sent)
 

@@ -303,6 +303,7 @@ class RequestContext:
     duplicate_fields: Sequence[str] = ()  # Complaints about keys that the body repeats.
     over_http: bool = False
     skips_admission: bool = False
+    sent: Any = None  # The object of an update or a patch, with the parts that the subresource ignores.
     size: int = field(init=False)  # The weight of the body, and once it has been read, of the object that it changes.
 
     def __post_init__(self) -> None:

@@ -285,3 +285,17 @@ print([name for name in sys.modules if name.startswith(("aiohttp", "lark", "re2"
 """
 
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("verb", ["merge", "apply"])
+async def test_a_webhook_sees_the_part_that_a_subresource_ignores_and_cannot_write_it(client, hooks, verb):
+    calls = await define(client, version(subresources={"status": {}}))
+    await calls.create(widget({"a": 1}))
+    changes = patched(add("/spec/a", 3), add("/status/b", 3))
+    await install(client, hooks.webhook("m", lambda _: changes, rule("widgets/status", "UPDATE", "example.com")))
+
+    sent = widget({"a": 2}) | {"status": {"b": 2}}
+    written = await calls("patch", "a", sent, patch_type=verb, subresource="status", field_manager="test")
+
+    assert [each["object"]["spec"] for each in hooks.requests("m")] == [{"a": 2}]
+    assert (written["spec"], written["status"]) == ({"a": 1}, {"b": 3})

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import encode
+from minikube_py.api.encoding.codec import encode, parse
 from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import Json
@@ -17,6 +17,8 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.encoding.request_body import check_shape
 from minikube_py.apiserver.handlers.preconditions import addressed, check_version
+from minikube_py.apiserver.patch import parse_configuration
+from minikube_py.apiserver.patch.structured_merge import merge
 from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource, Strategy, Subresource
 
@@ -90,7 +92,7 @@ class VersionedAttributes:
         return replace(checked, metadata=sent.metadata)
 
     def replace_object(self, sent: Any) -> None:
-        """Replaces the object being written. Like a client, a webhook can change only what the subresource writes."""
+        """Replaces the object being written with a webhook's."""
         attrs, ctx = self.attrs, self.attrs.ctx
         own, subresource = ctx.strategy, _subresource(ctx)
         if isinstance(subresource, StoredSubresource):
@@ -98,13 +100,39 @@ class VersionedAttributes:
             sent = addressed(ctx, sent)
             if attrs.old is not None:
                 check_version(ctx, attrs.old, sent.metadata.resource_version)
-        if attrs.old is None or not isinstance(subresource, StoredSubresource):
-            attrs.object = sent
-        elif subresource.type is not None:
-            attrs.object = subresource.write(own, attrs.object, sent)
-        else:
-            written = subresource.write(own, attrs.old, sent)
-            attrs.object = with_metadata(written, managed_fields=sent.metadata.managed_fields)
+        if attrs.old is not None and isinstance(subresource, StoredSubresource) and subresource.type is not None:
+            sent = subresource.write(own, attrs.object, sent)
+        attrs.object = sent
+
+
+def as_sent(attrs: Attributes) -> Any:
+    """The object as a mutating webhook sees it: with the parts of an update that the subresource will ignore."""
+    ctx, obj = attrs.ctx, attrs.object
+    if (subresource := _writing_a_part(attrs)) is None:
+        return obj
+    strategy, sent = ctx.strategy, ctx.sent
+    if ctx.request.patch_type == "apply":
+        if subresource.applicable(strategy, config := parse_configuration(ctx, subresource)) == config:
+            return obj
+        sent = strategy.decode(encode(merge(parse(strategy.encode(obj)), config, strategy.schema)), ctx)
+    if not subresource.name:
+        return replace(obj, status=sent.status)
+    return with_metadata(strategy.default(sent), managed_fields=obj.metadata.managed_fields)
+
+
+def as_written(attrs: Attributes) -> Any:
+    """The reverse of `as_sent`. Like a client, a webhook can change only what the subresource writes."""
+    if (subresource := _writing_a_part(attrs)) is None:
+        return attrs.object
+    written = subresource.write(attrs.ctx.strategy, attrs.old, attrs.object)
+    return with_metadata(written, managed_fields=attrs.object.metadata.managed_fields)
+
+
+def _writing_a_part(attrs: Attributes) -> StoredSubresource | None:
+    """The subresource of an update that is sent a whole object and takes only some of it."""
+    route = _subresource(attrs.ctx)
+    is_whole = attrs.operation == "UPDATE" and isinstance(route, StoredSubresource) and route.type is None
+    return cast(StoredSubresource, route) if is_whole and (route.name or attrs.ctx.strategy.has_status) else None
 
 
 def _name_errors(attrs: Attributes, meta: ObjectMeta) -> validation.Errors:

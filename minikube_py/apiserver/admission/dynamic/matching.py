@@ -48,6 +48,10 @@ class Matcher:
             self._included = source.rules
         self._plan = lru_cache(maxsize=_MOST_PLANS)(self._planned)
 
+    def may_match(self, attrs: Attributes) -> bool:
+        """Whether the rules include such writes, whatever the object."""
+        return bool(self._plan(attrs.ctx.strategy, attrs.ctx.request.subresource, attrs.operation)[0])
+
     def version_for(self, attrs: Attributes) -> Strategy[Any] | None:
         """The strategy of the API version in which the rules match the write, or None if they do not match."""
         ctx = attrs.ctx

@@ -15,7 +15,7 @@ from minikube_py.api.meta.objects import with_metadata
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.policy_variables import request_variables
 from minikube_py.api.types import admissionregistration_v1 as v1
-from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes
+from minikube_py.apiserver.admission.dynamic.attributes import VersionedAttributes, as_sent, as_written
 from minikube_py.apiserver.admission.dynamic.matching import MatchConditions, Matcher
 from minikube_py.apiserver.admission.dynamic.request_values import RequestValues
 from minikube_py.apiserver.admission.dynamic.reviews import AdmissionResponse, review
@@ -34,12 +34,12 @@ class _Hook:
     def __init__(self, registry: Registry, spec: Webhook) -> None:
         self.spec = spec
         self._registry = registry
-        self._matcher = Matcher(registry, spec)
+        self.matcher = Matcher(registry, spec)
         self._conditions = cache(lambda: MatchConditions(spec.match_conditions, request_variables()))
 
     async def match(self, attrs: Attributes) -> VersionedAttributes | None:
         """The write in the version that the webhook wants, or None if the webhook does not match it."""
-        version = self._matcher.version_for(attrs)
+        version = self.matcher.version_for(attrs)
         if version is None or self._registry.webhooks.skips(self.spec.client_config):
             return None
         versioned = await VersionedAttributes.of(attrs, version)
@@ -98,21 +98,24 @@ class MutatingAdmissionWebhook(_Webhooks):
     configured_by = kind = v1.MutatingWebhookConfiguration
 
     async def mutate(self, attrs: Attributes) -> None:
-        if not (hooks := self._hooks()):
+        if not (hooks := [each for each in self._hooks() if each.matcher.may_match(attrs)]):
             return
         original = attrs.object
+        attrs.object = shown = await attrs.ctx.compute(lambda: as_sent(attrs))
         last_saw: dict[_Hook, Any] = {}
         for hook in hooks:
             was_called = await _call_mutating(hook, attrs)
             if was_called and getattr(hook.spec, "reinvocation_policy", None) == "IfNeeded":
                 last_saw[hook] = attrs.object
-        if attrs.object is original:
+        if attrs.object is shown:
+            attrs.object = original
             return
         # The built-in plugins run again, since a webhook may have added something such as a container.
         await self._registry.admission.mutate_before(self, attrs)
         for hook, seen in last_saw.items():
             if attrs.object != seen:
                 await _call_mutating(hook, attrs)
+        attrs.object = as_written(attrs)
 
 
 class ValidatingAdmissionWebhook(_Webhooks):
