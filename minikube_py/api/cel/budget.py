@@ -57,40 +57,35 @@ class Budget:
     from the first reading of the clock: use a budget in one go, on one thread.
     """
 
-    def __init__(
-        self,
-        steps: int = STEPS,
-        seconds: float = CPU_SECONDS,
-        *,
-        steps_each: int = EXPRESSION_STEPS,
-        cost: int = REQUEST_COST,
-    ) -> None:
+    def __init__(self, steps: int = STEPS, seconds: float = CPU_SECONDS, *, cost: int = REQUEST_COST) -> None:
         self._cost = cost
-        self._charged = 0  # To the expression that is running.
+        self.charged = 0  # To the running expression. Add a small price to it: the next `charge` or `end` checks it.
         self._enclosing: list[int] = []  # What those that wait for it have been charged, as for a policy's variable.
         self._steps = steps
-        self._steps_each = steps_each
         self._floor = 0  # The running evaluation may not take the steps below this.
         self._seconds = seconds
         self._next_clock_read = max(steps - _STEPS_BETWEEN_CLOCK_READS, 0)
         self._clock: float | None = None
 
-    def __enter__(self) -> None:
-        """Starts an evaluation, which has limits of its own."""
+    def begin(self, steps: int = 0, cost: int = 0) -> None:
+        """Starts an evaluation, which has limits of its own, with what it takes in any case. `end` must follow."""
         if self._cost < 0:
             raise OverBudget(OUT_OF_BUDGET)
         if not self._enclosing:
-            self._floor = self._steps - self._steps_each if self._steps > self._steps_each else 0
+            self._floor = self._steps - EXPRESSION_STEPS if self._steps > EXPRESSION_STEPS else 0
         if self._steps < self._floor or self._seconds < 0:
             raise OverBudget(_CANCELLED)
-        self._enclosing.append(self._charged)
-        self._charged = 0
+        self.spend(steps)
+        self._enclosing.append(self.charged)
+        self.charged = cost
 
-    def __exit__(self, *_: object) -> None:
-        self._cost -= self._charged
-        self._charged = self._enclosing.pop()
+    def end(self) -> None:
+        charged, self.charged = self.charged, self._enclosing.pop()
+        self._cost -= charged
         if self._cost < 0:
             raise OverBudget(OUT_OF_BUDGET)
+        if charged > EXPRESSION_COST:
+            raise OverBudget(_CANCELLED)
 
     @property
     def left(self) -> tuple[int, int]:
@@ -107,8 +102,8 @@ class Budget:
         return True
 
     def charge(self, cost: int) -> None:
-        self._charged += cost
-        if self._charged > EXPRESSION_COST:
+        self.charged += cost
+        if self.charged > EXPRESSION_COST:
             raise OverBudget(_CANCELLED)
 
     def risk(self, steps: int) -> None:

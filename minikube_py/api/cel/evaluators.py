@@ -11,6 +11,7 @@ from minikube_py.api.cel.schemas import property_name
 from minikube_py.api.cel.tree import Loop
 from minikube_py.api.cel.values import (
     LISTS,
+    LONGEST_FREE_COMPARISON,
     MAPS,
     NOTHING,
     Optional,
@@ -137,7 +138,7 @@ def loop(
             budget.charge(condition_cost)
             if not goes_on(inner, budget):
                 break
-            budget.charge(step_cost)
+            budget.charged += step_cost
             try:
                 inner[accumulator] = advance(inner, budget)
             except EvaluationError as error:
@@ -167,13 +168,15 @@ def equality(left: Evaluator, right: Evaluator, price: Price | None, is_negated:
         one, other = left(scope, budget), right(scope, budget)
         if price:
             budget.charge(price(one, other))
+        if type(one) is type(other) is str and len(one) <= LONGEST_FREE_COMPARISON:
+            return (one == other) != is_negated
         try:
             is_equal = equal(budget, one, other)
         except EvaluationError as error:
             if is_negated and not str(error).startswith("internal error"):
                 return True
             raise
-        if is_equal or is_negated or type(one) is type(other) is str:
+        if is_equal or is_negated:
             return is_equal != is_negated
         # Kubernetes' own types, unlike CEL's, can be compared only with null or with their like.
         is_particular = has_schema or type_name(one).startswith(("kubernetes.", "net."))
@@ -244,7 +247,7 @@ def logical(decisive: bool, left: Evaluator, branch: Branch) -> Evaluator:
                 return one
         except EvaluationError as error:
             one = error
-        budget.charge(cost)
+        budget.charged += cost
         try:
             if (other := right(scope, budget)) is decisive or one is other is neutral:
                 return other
@@ -260,9 +263,9 @@ def conditional(condition: Evaluator, then: Branch, otherwise: Branch) -> Evalua
     def choose(scope: Scope, budget: Budget) -> Any:
         if type(holds := condition(scope, budget)) is not bool:
             raise no_such_overload("_?_:_", holds)
-        chosen = then if holds else otherwise
-        budget.charge(chosen.cost)
-        return chosen.run(scope, budget)
+        run, cost = then if holds else otherwise
+        budget.charged += cost
+        return run(scope, budget)
 
     return choose
 
@@ -274,7 +277,7 @@ def fallback(unwraps: bool, first: Evaluator, otherwise: Branch) -> Evaluator:
         if not isinstance(optional := first(scope, budget), Optional):
             return optional
         if not optional.has_value:
-            budget.charge(otherwise.cost)
+            budget.charged += otherwise.cost
             return otherwise.run(scope, budget)
         return optional.value if unwraps else optional
 

@@ -47,16 +47,16 @@ class Expression:
 
     def run(self, scope: Mapping[str, Any], budget: Budget) -> Any:
         """Like `evaluate`, for values that are CEL's already: one of a `Typed` has been through its `value_of`."""
+        budget.begin(self._steps, self._cost)
         try:
-            with budget:
-                budget.spend(self._steps)
-                budget.charge(self._cost)
-                if type(value := self._run(scope, budget)) is not bool:
-                    value = exported(budget, value)
+            if type(value := self._run(scope, budget)) is not bool:
+                value = exported(budget, value)
         except RecursionError:
             raise EvaluationError("a value is nested too deeply") from None
         except OverflowError:  # JSON's numbers have no limit.
             raise EvaluationError("numeric overflow") from None
+        finally:
+            budget.end()
         if self._result and type_name(value) not in self._result:
             raise EvaluationError(_wrong_result(self._result, type_name(value)))
         return value

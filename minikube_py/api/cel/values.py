@@ -10,6 +10,7 @@ from minikube_py.api.cel.errors import EvaluationError, excerpt
 # For `isinstance` on the paths that every evaluation takes, where `list | tuple` would be built each time.
 LISTS, MAPS, TEXTS = (list, tuple), (dict, Mapping), (str, bytes)
 _NUMBERS, _SCALAR_KEYS = (int, float), (str, int, float)
+LONGEST_FREE_COMPARISON = 1000  # In characters. A longer text costs a step for each so many.
 
 
 class UInt(int):
@@ -159,8 +160,8 @@ def valid(value: Any) -> Any:
 
 def equal(budget: Budget, left: Any, right: Any) -> bool:
     if isinstance(left, TEXTS):
-        if len(left) > 1000:
-            budget.spend(len(left) // 1000)
+        if len(left) > LONGEST_FREE_COMPARISON:
+            budget.spend(len(left) // LONGEST_FREE_COMPARISON)
         return bool(left == right)
     if isinstance(left, _NUMBERS):
         if (type(left) is float) != (type(right) is float) and type(right) in (int, UInt, float):

@@ -4,7 +4,7 @@ Kubernetes does this in its naming, establishing and finalizer controllers.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container, Iterable
+from collections.abc import Awaitable, Callable, Container, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Request, Response
 from minikube_py.api.meta.conditions import set_condition
-from minikube_py.api.meta.errors import ApiError, Conflict, NotFound, aggregated
+from minikube_py.api.meta.errors import Conflict, NotFound, aggregated
 from minikube_py.api.meta.objects import condition_holds, with_metadata
 from minikube_py.api.meta.times import Time
 from minikube_py.api.types import apiextensions_v1 as v1
@@ -116,23 +116,22 @@ class Definitions:
         changed, self._unchecked = self._unchecked, {}
         groups = {each.spec.group for each in changed.values()}
         due = {name: each for name, each in self._refused.items() if each.spec.group in groups} | changed
-        # One at a time and the oldest first, since each takes names from those that follow.
-        in_order = sorted(due, key=lambda name: due[name].metadata.creation_timestamp or "")
+        taken = {group: set().union(*self._held.get(group, {}).values()) for group in groups}
+        writes = []
+        # The oldest first, since each takes names from those that follow. One that it gives up is free once stored.
+        for name in sorted(due, key=lambda name: due[name].metadata.creation_timestamp or ""):
+            if definition := self._known.get(name):
+                others = taken[definition.spec.group] - self._held[definition.spec.group][name]
+                status = desired_status(definition, others, self._registry.clock.timestamp())
+                taken[definition.spec.group] |= _all_names(status.accepted_names)
+                if status != definition.status:
+                    writes.append(self._write(replace(definition, status=status), "status"))
         try:
-            await _each_in_turn(map(self._accept_names, in_order))
+            await _together(writes)
         except Exception:
             self._unchecked = changed | self._unchecked
             raise
-
-    async def _accept_names(self, name: str) -> None:
         self.serve()
-        if (definition := self._known.get(name)) is None:
-            return
-        held = (names for other, names in self._held[definition.spec.group].items() if other != name)
-        status = desired_status(definition, set().union(*held), self._registry.clock.timestamp())
-        if status != definition.status:
-            await self._write(replace(definition, status=status), "status")
-            self.serve()
 
     def serve(self) -> None:
         """Takes in the CRDs that have changed, and makes the catalog serve those that are established."""
@@ -185,7 +184,7 @@ class Definitions:
     async def clean(self, wake: asyncio.Event) -> None:
         """Deletes the objects of terminating CRDs, like Kubernetes' CRD finalizer. `wake` is set when one changes."""
         self.serve()
-        await _each_in_turn(self._clean(each, wake) for each in list(self._deleting.values()))
+        await _together([self._clean(each, wake) for each in self._deleting.values()])
 
     async def _clean(self, definition: Definition, wake: asyncio.Event) -> None:
         def terminating(holds: bool, reason: str, message: str) -> Status:
@@ -233,13 +232,8 @@ def _served_state(definition: Definition) -> object:
     return definition.metadata.uid, definition.spec, definition.status.accepted_names
 
 
-async def _each_in_turn(steps: Iterable[Awaitable[None]]) -> None:
-    """Awaits every step in order, even after an `ApiError`, and then raises the last such error."""
-    failure = None
-    for step in steps:
-        try:
-            await step
-        except ApiError as error:
-            failure = error
-    if failure:
-        raise failure
+async def _together(steps: Sequence[Awaitable[None]]) -> None:
+    """Awaits all the steps at once, so that their writes share a flush, and then raises the first error."""
+    for outcome in await asyncio.gather(*steps, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import from_dict, is_same
+from minikube_py.api.encoding.codec import encode, from_dict, is_same
 from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import ApiError, BadRequest, Invalid
 from minikube_py.api.meta.model import Json
@@ -19,9 +19,9 @@ from minikube_py.apiserver.custom.objects import CustomObject, parsed
 from minikube_py.apiserver.custom.scale import CustomScale
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import (
-    WHOLE_FLOAT,
     Pruning,
     fill_defaults,
+    has_whole_float,
     with_whole_numbers,
 )
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, field_of
@@ -83,9 +83,11 @@ class CustomResources(Strategy[CustomObject]):
         # As in Kubernetes, what an apply makes is validated with its nulls and unknown fields, and pruned when stored.
         is_applied = ctx.request.patch_type == "apply"
         pruning = Pruning(keeps_floats=True, keeps_nulls=is_applied, keeps_unknown=is_applied)
+        if metadata := decoding.decode_if_exact(ObjectMeta, encode(document.get("metadata", {}))):
+            document.pop("metadata", None)  # It has nothing to prune.
         pruning.prune(document, self._root)
         decoding.report_misfits(pruning.malformed, sorted(pruning.unknown), kind, ctx)
-        obj = CustomObject.of(document, from_dict(ObjectMeta, document.get("metadata", {})))
+        obj = CustomObject.of(document, metadata or from_dict(ObjectMeta, document.get("metadata", {})))
         if obj.kind != kind:
             wrong = validation.invalid("kind", obj.kind, f"must be {kind}")
             raise Invalid.of(obj.kind, self.resource.group, obj.metadata.name, [wrong])
@@ -98,7 +100,7 @@ class CustomResources(Strategy[CustomObject]):
     def encode(self, obj: CustomObject) -> bytes:
         text = obj.to_json()
         # Go's decoders refuse `1.0` for an integer.
-        return obj.with_body(with_whole_numbers(obj.body)).to_json() if WHOLE_FLOAT.search(text) else text
+        return obj.with_body(with_whole_numbers(obj.body)).to_json() if has_whole_float(text) else text
 
     def load(self, stored: bytes) -> CustomObject:
         return parsed(stored) if self._is_final(stored) else self._kind.convert(self._kind.read(stored), self._version)

@@ -34,12 +34,9 @@ class Context(Protocol):
 
 
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
+    if not ctx.duplicate_fields and (exact := decode_if_exact(kind, body)) is not None:
+        return exact
     decoder: Callable[[bytes], M] = strict_decoder(kind)
-    try:
-        if not ctx.duplicate_fields and body.find(_ZERO_TIME) < 0 and not _has_null_fields(body):
-            return decoder(body)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        pass  # Nulls, unknown fields or a mistake: the slower path below tells them apart.
     value = parse_object(body)
     if ctx.request.verb != "patch":  # A patch's result has been checked already.
         value |= declared_type(value.items(), kind.__name__, ctx)
@@ -47,6 +44,15 @@ def decode(kind: type[M], body: bytes, ctx: Context) -> M:
         return decoder(encode(fit(value, schema_named(kind.SCHEMA), ctx)))
     except msgspec.ValidationError as error:
         raise BadRequest(f"{_cannot_be_handled(kind.__name__, ctx)}: {error}") from None
+
+
+def decode_if_exact(kind: type[M], body: bytes) -> M | None:
+    """Returns None for JSON with nulls, unknown fields or a mistake, which only its schema can tell apart."""
+    decoder: Callable[[bytes], M] = strict_decoder(kind)
+    try:
+        return decoder(body) if body.find(_ZERO_TIME) < 0 and not _has_null_fields(body) else None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
 
 
 def _has_null_fields(body: bytes) -> bool:

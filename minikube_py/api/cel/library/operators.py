@@ -11,6 +11,7 @@ from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError, excerpt
 from minikube_py.api.cel.functions import Implementation, declare, define, function, resolve
 from minikube_py.api.cel.values import (
+    LONGEST_FREE_COMPARISON,
     NOTHING,
     Optional,
     checked_int,
@@ -100,7 +101,7 @@ define("@in(~A, map<~A,~B>) -> bool", lambda key, entries: isinstance(key, str |
 @function("@in(~A, list<~A>) -> bool", metered=True)
 def is_in(budget: Budget, wanted: Any, items: Sequence[Any]) -> bool:
     budget.spend(len(items))
-    if type(wanted) is str and len(wanted) < 1000:
+    if type(wanted) is str and len(wanted) <= LONGEST_FREE_COMPARISON:
         return wanted in items
     return any(equal(budget, wanted, each) for each in items)
 

@@ -166,7 +166,8 @@ async def _patch(name: str, versioned: VersionedAttributes, operations: list[Jso
     except ApiError as error:
         raise _internal(f'the patch from admission webhook "{name}" does not fit: {error.message}') from None
     versioned.replace_object(sent)
-    if not is_well_formed(managers := tuple(attrs.object.metadata.managed_fields)):
+    managers = tuple(attrs.object.metadata.managed_fields)
+    if managers != before.metadata.managed_fields and not is_well_formed(managers):
         attrs.ctx.warnings.append(f'admission webhook "{name}" made .metadata.managedFields invalid, so it is kept')
         managers = before.metadata.managed_fields
     attrs.object = with_metadata(attrs.object, managed_fields=managers)

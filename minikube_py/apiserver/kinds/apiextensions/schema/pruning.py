@@ -15,7 +15,8 @@ from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import OBJECT_META, Node, below
 
-WHOLE_FLOAT = re.compile(rb"(?:\.0|e1[678])(?:[,}\]]|$)")  # In JSON, a float that may be written as an integer.
+# Each starts with fixed text, which makes two searches many times quicker than one for either.
+_POINT_ZERO, _LARGE_EXPONENT = re.compile(rb"\.0(?![^,}\]])"), re.compile(rb"e1[678](?![^,}\]])")
 
 _NOTHING = Node({})
 _PRUNED = (dict, list, float)  # The types that pruning may change.
@@ -74,6 +75,11 @@ class Pruning:
             self.malformed += [f"{path}.{each.field}".rstrip(".") + f": {each.problem}" for each in wrong]
         else:
             resource[name] = fitted if node.is_root else to_dict(from_dict(ObjectMeta, fitted))
+
+
+def has_whole_float(text: bytes) -> bool:
+    """Whether JSON may have a float that could be written as an integer."""
+    return bool(_POINT_ZERO.search(text) or _LARGE_EXPONENT.search(text))
 
 
 def with_whole_numbers(value: Any) -> Any:

@@ -34,8 +34,7 @@ _CONTAINERS = (dict, list)
 def value_errors(value: Any, node: Node, old: Any = ABSENT, *, is_default: bool = False) -> list[Cause]:
     """Validation ratchets: what an update leaves as it was is not held to a schema that has since become stricter."""
     try:
-        with (checker := _Checker(is_default)).budget:
-            return checker.errors(value, node, "", old)
+        return _Checker(is_default).errors(value, node, "", old)
     except OverBudget:
         return [check.forbidden(NO_FIELD, "checking the object against its schema takes too long")]
 
@@ -77,13 +76,12 @@ def _shown(value: Any) -> Any:
 class _Checker:
     def __init__(self, is_default: bool) -> None:
         self._is_default = is_default
-        self.budget = Budget(_STEPS, _SECONDS, steps_each=_STEPS)
+        self.budget = Budget(_STEPS, _SECONDS)
         self._matches = 0  # Grows with each part of a schema that a value reaches, and more if the type is right.
 
     def errors(self, value: Any, node: Node, path: str, old: Any = ABSENT) -> list[Cause]:
         if old is not ABSENT and value == old and node.is_unchanged(value, old):
             return []
-        self.budget.spend(1)
         self._matches += 2
         judged = value
         if type(value) is int and not -(2**63) <= value < 2**63:
@@ -135,6 +133,7 @@ class _Checker:
 
     def _item_errors(self, items: list[Any], node: Node, path: str, old: Any) -> Errors:
         assert node.items
+        self.budget.spend(len(items))
         found: list[Cause] = []
         for index, (item, was) in enumerate(node.paired(items, old)):
             found += self.errors(item, node.items, f"{path}[{index}]", was)
@@ -151,7 +150,7 @@ class _Checker:
 
     def _field_errors(self, value: Json, node: Node, path: str, old: Any) -> Errors:
         required, was = node.source.get("required", ()), old if isinstance(old, dict) else {}
-        self.budget.spend((len(value) + len(required)) // 4)
+        self.budget.spend(len(value) + (len(value) + len(required)) // 4)
         found: list[Cause] = []
         for name, inner in value.items():
             at = f"{path}.{name}" if path or name not in node.properties else name
@@ -173,6 +172,8 @@ class _Checker:
             yield check.unsupported(path or NO_FIELD, _shown(value), spelt)
 
     def _condition_errors(self, value: Any, node: Node, path: str, old: Any) -> Errors:
+        self.budget.spend(1 + len(node.all_of) + len(node.any_of) + len(node.one_of))
+
         def unmet(complaint: str) -> Cause:
             return check.invalid(NO_FIELD, "", f"{check.shown(path)} must {complaint}")
 

@@ -14,7 +14,7 @@ from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, RATCHETED, Errors
-from minikube_py.apiserver.kinds.apiextensions.schema.pruning import WHOLE_FLOAT
+from minikube_py.apiserver.kinds.apiextensions.schema.pruning import has_whole_float
 from minikube_py.apiserver.kinds.apiextensions.schema.rules import Rule, has_line_break, rules_of
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import (
     ABSENT,
@@ -121,7 +121,7 @@ class _Walk:
         if (price := _passed.get(key)) and self._budget.deduct(*price):
             return
         (cost, steps), failures = self._budget.left, len(self.errors) + len(self.excused)
-        seen = with_misfits_marked(value, node.schema) if self._is_stale or WHOLE_FLOAT.search(text) else value
+        seen = with_misfits_marked(value, node.schema) if self._is_stale or has_whole_float(text) else value
         self._run_rules(seen, node, path, None if old is ABSENT else old, nearest)
         self._visit_parts(value, node, path, old, nearest)
         if len(self.errors) + len(self.excused) == failures:
