@@ -11,7 +11,7 @@ from minikube_py.api.meta.objects import Object, PartialObject, controller_refer
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
-from minikube_py.runtime import Manager
+from minikube_py.runtime import Informer, Manager
 
 T = TypeVar("T")
 
@@ -90,11 +90,18 @@ async def off_loop(objects: int, compute: Callable[[], T]) -> T:
     return compute() if objects <= _MOST_ON_THE_LOOP else await asyncio.to_thread(compute)
 
 
-async def list_metadata(client: Client, resource: Resource, namespace: str) -> list[Object]:
+async def list_metadata(client: Client, resource: Resource, namespace: str, **options: Any) -> list[Object]:
     """Lists the objects' metadata from the server and not from a cache."""
-    request = resource.request("list", namespace=namespace, view="metadata", agent=client.agent)
+    request = resource.request("list", namespace=namespace, view="metadata", agent=client.agent, **options)
     items = decode(RawList, (await client.send(request)).body).items or ()
     return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
+
+
+async def until_current(client: Client, informer: Informer[Any], namespace: str) -> None:
+    """Waits for the cache to show every object that the namespace ("" for all) has now."""
+    # mkp leaves out the objects that the cache shows already. Any other API server ignores the parameter.
+    newer = await list_metadata(client, informer.resource, namespace, parameters={"newerThan": str(informer.revision)})
+    await informer.reach(max((int(each.metadata.resource_version) for each in newer), default=0))
 
 
 def is_namespace_terminating(error: ApiError) -> bool:

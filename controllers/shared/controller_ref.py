@@ -8,9 +8,9 @@ from minikube_py.api import Conflict, Key, NotFound, Object, Selector
 from minikube_py.api.meta.objects import ObjectT, controller_of, controller_reference, with_metadata
 from minikube_py.client import Client
 from minikube_py.runtime import Controller, Informer, by_controller, save_changes
+from minikube_py.runtime.labels import SelectorIndex, by_label, selected
 
 from .base import together
-from .labels import SelectorIndex, by_label, selected
 
 
 class ControllerRefManager(Generic[ObjectT]):

@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import Any
 
 from minikube_py.api import ApiError, Object, Resource
 from minikube_py.runtime import Informer, Manager
 
-from .base import FIELD_MANAGER, list_metadata
+from .base import FIELD_MANAGER, until_current
 
 Handler = Callable[[Resource, Object | None, Object | None], None]
 
@@ -31,10 +32,11 @@ class DiscoveryInformers:
         self._manager = manager
         self._client = manager.client("discovery", FIELD_MANAGER)
         self._handlers: list[Handler] = []
-        self._discovery_handlers: list[Callable[[], None]] = []
+        self._discovery_handlers: list[Callable[[Resource], None]] = []
         self._controller = manager.controller("discovery", self._rediscover)
         self._discovered = asyncio.Event()
-        self._changes = 0  # Counts the changes to CustomResourceDefinitions and APIServices.
+        self._by_group: dict[str, dict[Resource, None]] = {}
+        self._changed_groups: set[str] = set()  # Those of the CustomResourceDefinitions and APIServices that changed.
         self._undefined: set[str] = set()  # Resources whose definitions have gone, if only for a moment.
         self._caught_up: dict[str, int] = {}  # The revision that each namespace's caches are known to have reached.
         self._catching_up = asyncio.Lock()
@@ -43,8 +45,8 @@ class DiscoveryInformers:
     def on_change(self, handler: Handler) -> None:
         self._handlers.append(handler)
 
-    def on_discovery(self, handler: Callable[[], None]) -> None:
-        """Registers a handler for when the served resources may have changed and their caches are full."""
+    def on_discovery(self, handler: Callable[[Resource], None]) -> None:
+        """Registers a handler for a resource that is no longer served, or is newly served and has a full cache."""
         self._discovery_handlers.append(handler)
 
     async def until_synced(self) -> None:
@@ -73,36 +75,58 @@ class DiscoveryInformers:
 
     async def _catch_up(self, informer: Informer[Any], namespace: str) -> None:
         with suppress(ApiError):  # One resource that cannot be read must not hold up the rest.
-            live = await list_metadata(self._client, informer.resource, namespace)
-            await informer.reach(max((int(each.metadata.resource_version) for each in live), default=0))
+            await until_current(self._client, informer, namespace)
 
     async def _rediscover(self, _: str) -> None:
-        changes = self._changes
-        served = (await self._manager._discover(self._client)).preferred("list", "watch", "delete")
-        self.resources = {(resource.group, resource.kind): resource for resource in served}
-        undefined, self._undefined = self._undefined, set()
-        for resource in [each for each in self.informers if each not in served or each.full_name in undefined]:
+        """Reads the groups that have changed, or at first all of them."""
+        groups, undefined = self._changed_groups, self._undefined
+        self._changed_groups, self._undefined = set(), set()
+        try:
+            discovery = await self._manager._discover(self._client, groups if self._by_group else None)
+        except ApiError:
+            self._changed_groups |= groups
+            self._undefined |= undefined
+            raise
+        served = dict.fromkeys(discovery.preferred("list", "watch", "delete"))
+        known = [each for group in sorted(groups) for each in self._by_group.get(group, ())]
+        for resource in (gone := [each for each in known if each not in served or each.full_name in undefined]):
+            self._remove(resource)
+        for resource in (new := [each for each in served if each not in self._by_group.get(each.group, ())]):
+            self._add(resource)
+        for informer in filter(None, map(self.informers.get, new)):
+            await informer.reach(0)
+        if not self._changed_groups:
+            self._discovered.set()
+        for handler, resource in product(self._discovery_handlers, gone + new):
+            handler(resource)
+
+    def _add(self, resource: Resource) -> None:
+        self._by_group.setdefault(resource.group, {})[resource] = None
+        self.resources[resource.group, resource.kind] = resource
+        if resource.full_name not in _UNWATCHED:
+            self._caught_up.clear()
+            self.informers[resource] = self._manager.metadata_informer(resource)
+            self.informers[resource].on_change(partial(self._notify, resource))
+            if resource.full_name in _CHANGES_DISCOVERY:
+                self.informers[resource].on_change(self._invalidate)
+
+    def _remove(self, resource: Resource) -> None:
+        del self._by_group[resource.group][resource]
+        if not self._by_group[resource.group]:
+            del self._by_group[resource.group]
+        if self.resources.get((resource.group, resource.kind)) == resource:
+            del self.resources[resource.group, resource.kind]
+        if resource in self.informers:
             for obj in self.informers.pop(resource):
                 self._notify(resource, obj, None)
             self._manager.drop_informer(resource)
-        for resource in served:
-            if resource not in self.informers and resource.full_name not in _UNWATCHED:
-                self._caught_up.clear()
-                self.informers[resource] = self._manager.metadata_informer(resource)
-                self.informers[resource].on_change(partial(self._notify, resource))
-                if resource.full_name in _CHANGES_DISCOVERY:
-                    self.informers[resource].on_change(self._invalidate)
-        for informer in list(self.informers.values()):
-            await informer.reach(0)
-        if changes == self._changes:
-            self._discovered.set()
-        for handler in self._discovery_handlers:
-            handler()
 
     def _invalidate(self, old: Object | None, new: Object | None) -> None:
-        if old is not None and new is None:
-            self._undefined.add(old.metadata.name)
-        self._changes += 1
+        if changed := new or old:
+            # A definition is named PLURAL.GROUP, and an APIService VERSION.GROUP.
+            self._changed_groups.add(changed.metadata.name.partition(".")[2])
+            if new is None:
+                self._undefined.add(changed.metadata.name)
         self._discovered.clear()  # Otherwise a namespace could be finalized while it holds objects of a new kind.
         self._controller.enqueue("all")
 

@@ -16,7 +16,7 @@ from minikube_py.api.types.storage_v1 import VolumeAttributesClass
 from minikube_py.client import Client
 from minikube_py.runtime import Manager, add_finalizer, remove_finalizer
 
-from ..shared.base import Loop, list_metadata
+from ..shared.base import Loop, until_current
 from .ephemeral import claims_of_pod
 
 
@@ -49,8 +49,7 @@ class ClaimProtection(Loop):
         async with self._catching_up:
             if self._caught_up[0] != namespace or self._caught_up[1] < revision:
                 known = max(revision, self._claims.revision)
-                pods = await list_metadata(self.client, Pod.RESOURCE, namespace)
-                await self._pods.reach(max((int(each.metadata.resource_version) for each in pods), default=0))
+                await until_current(self.client, self._pods, namespace)
                 self._caught_up = namespace, known
 
 

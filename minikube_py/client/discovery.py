@@ -1,7 +1,7 @@
 """The resources that a cluster serves, found by any of the names that people use for them."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import Self
 
@@ -34,10 +34,12 @@ class Discovery:
                 self._rows[resource] = row
 
     @classmethod
-    async def load(cls, client: Client) -> Self:
-        """Reads the discovery documents, in two round trips however many groups there are."""
-        paths = ["/api/v1"]
+    async def load(cls, client: Client, groups: Container[str] | None = None) -> Self:
+        """Reads the discovery documents of these groups or of all, in two round trips however many there are."""
+        paths = ["/api/v1"] if groups is None or "" in groups else []
         for group in (await _read(client, "/apis")).get("groups") or ():
+            if groups is not None and group["name"] not in groups:
+                continue
             versions = [group["preferredVersion"], *group["versions"]]
             paths += dict.fromkeys(f"/apis/{version['groupVersion']}" for version in versions)
         return cls(await asyncio.gather(*(_read(client, path) for path in paths)))

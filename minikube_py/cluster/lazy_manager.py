@@ -38,8 +38,8 @@ class LazyManager(Manager):
         self._is_stopping = False
         self.run_beside(self._until_stopped)
 
-    async def _discover(self, client: Client) -> Discovery:
-        return await discovery_of(self._server, client)
+    async def _discover(self, client: Client, groups: set[str] | None) -> Discovery:
+        return await (discovery_of(self._server, client) if groups is None else super()._discover(client, groups))
 
     def _start_worker(self, part: object, work: Work) -> None:
         if part in self._busy:

@@ -140,8 +140,8 @@ class Manager:
             await self._started.wait()
             yield self
 
-    async def _discover(self, client: Client) -> Discovery:
-        return await Discovery.load(client)
+    async def _discover(self, client: Client, groups: set[str] | None) -> Discovery:
+        return await Discovery.load(client, groups)
 
     def _start_informer(self, informer: Informer[Any]) -> None:
         self._informer_tasks[informer.resource.full_name] = self.spawn(informer.run())

@@ -5,13 +5,24 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from minikube_py.api.encoding.codec import memoized_by_value
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.quantity import Quantity, total
 from minikube_py.api.meta.resources import Resource
 from minikube_py.api.rules.pods import container_totals, is_finished, qos_class
 from minikube_py.api.rules.resize import at_its_largest, most
 from minikube_py.api.rules.volumes import attributes_classes, class_of
-from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, Service
+from minikube_py.api.types.core_v1 import (
+    ContainerStatus,
+    PersistentVolumeClaim,
+    Pod,
+    PodAffinityTerm,
+    PodSpec,
+    PodStatus,
+    Service,
+)
 from minikube_py.api.types.resource_v1 import ResourceClaim
 
 Quantities = dict[str, Quantity]
@@ -62,7 +73,7 @@ def usage_of(resource: Resource, obj: Object | None = None) -> Usage:
     """The usage of one object of this resource. `obj` is needed only for the `MEASURED_KINDS`."""
     counts = dict.fromkeys(_count_names(resource), _ONE)
     if isinstance(obj, Pod):
-        return Usage(tuple((counts | _compute(obj)).items()), frozenset(_pod_scopes(obj.spec)), _charged_until(obj))
+        return _pod_usage(_sized_parts(obj))._replace(until=_charged_until(obj))
     if isinstance(obj, Service):
         return Usage(tuple((counts | _exposure(obj)).items()))
     if isinstance(obj, PersistentVolumeClaim):
@@ -81,6 +92,25 @@ def pod_totals(spec: PodSpec, field: str) -> Quantities:
 def _count_names(resource: Resource) -> tuple[str, ...]:
     name = resource.full_name
     return (f"count/{name}", name) if name in COUNTED_BY_PLURAL else (f"count/{name}",)
+
+
+def _sized_parts(pod: Pod) -> Pod:
+    """The pod without what sets it apart from the others of its template and has no bearing on its usage."""
+
+    def sizes(statuses: tuple[ContainerStatus, ...]) -> tuple[ContainerStatus, ...]:
+        return tuple([ContainerStatus(name=each.name, resources=each.resources) for each in statuses])
+
+    status = PodStatus(
+        container_statuses=sizes(pod.status.container_statuses),
+        init_container_statuses=sizes(pod.status.init_container_statuses),
+    )
+    return Pod(spec=replace(pod.spec, node_name=""), status=status)
+
+
+@memoized_by_value
+def _pod_usage(pod: Pod) -> Usage:
+    counts = dict.fromkeys(_count_names(Pod.RESOURCE), _ONE)
+    return Usage(tuple((counts | _compute(pod)).items()), frozenset(_pod_scopes(pod.spec)))
 
 
 def _compute(pod: Pod) -> Quantities:

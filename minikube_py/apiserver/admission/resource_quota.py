@@ -2,20 +2,21 @@
 
 The charge is a compare-and-put on `status.used`, made before the object is written and undone if that write fails. The
 quota controller also writes `status.used`, from caches that may lag. So before charging, the plugin raises `used` to at
-least the usage of the stored objects plus that of the writes in flight.
+least the usage of the stored objects plus that of the writes in flight. As in Kubernetes, the writes that wait together
+are charged together, with one update of each quota.
 """
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
+from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.quantity import Quantity, larger, total
 from minikube_py.api.meta.resources import Key, Resource
 from minikube_py.api.rules.quota_usage import MEASURED_KINDS, Quantities, Usage, usage_of
@@ -34,21 +35,13 @@ _MEASURED = tuple(kind.RESOURCE for kind in MEASURED_KINDS)
 _OF_EVERY_CONTAINER = {prefix + name for prefix in ("", "requests.", "limits.") for name in ("cpu", "memory")}
 
 
-@dataclass
-class _NamespaceCharges:
-    """The lock and the charges in flight of one namespace. It is dropped when no write refers to it."""
-
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    in_flight: dict["_Charge", None] = field(default_factory=dict)
-
-
 class ResourceQuotaAdmission(Plugin):
     configured_by = ResourceQuota
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._quotas = ResourceQuota.RESOURCE.full_name
-        self._charges = WeakValueDictionary[str, _NamespaceCharges]()
+        self._charges = WeakValueDictionary[str, _Account]()
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         if operation == "UPDATE":
@@ -58,101 +51,165 @@ class ResourceQuotaAdmission(Plugin):
     async def validate(self, attrs: Attributes) -> None:
         namespace = attrs.ctx.request.namespace
         if self._registry.storage.watch_cache(self._quotas).has_any(namespace):
-            await _Charge(self._registry, self._charges.setdefault(namespace, _NamespaceCharges()), attrs).make()
+            await self._charges.setdefault(namespace, _Account(self._registry, namespace)).charge(attrs)
 
 
 class _Charge:
     """The charge for one write."""
 
-    def __init__(self, registry: Registry, charges: _NamespaceCharges, attrs: Attributes) -> None:
-        self._registry = registry
-        self._charges = charges
-        self._attrs = attrs
-        self._strategy = attrs.ctx.strategy
-        self._key: Key = attrs.object.key
-        self._usage = usage_of(self._strategy.resource, attrs.object)
-        self._old_usage = None if attrs.old is None else usage_of(self._strategy.resource, attrs.old)
-        self._taken: dict[Key, Quantities] = {}  # By quota.
+    def __init__(self, attrs: Attributes, now: float) -> None:
+        self.attrs = attrs
+        self.strategy = attrs.ctx.strategy
+        self.key: Key = attrs.object.key
+        self.usage = usage_of(self.strategy.resource, attrs.object)
+        self.old_usage = None if attrs.old is None else usage_of(self.strategy.resource, attrs.old)
+        self.taken: dict[Key, Quantities] = {}  # By quota.
+        self.refusal: ApiError | None = None
+        self._now = now
 
-    async def make(self) -> None:
-        if self._usage == self._old_usage or not any(self._growth(quota) for quota in self._quotas()):
-            return
-        async with self._charges.lock:
-            # Every quota is checked before any is charged, so that a refusal writes nothing.
-            charged = [quota.key for quota in self._quotas() if self._used_after_charge(quota)]
-            if self._attrs.ctx.request.dry_run:
-                return
-            self._charges.in_flight[self] = None
-            self._attrs.on_finish.append(self._finish)
-            for key in charged:
-                if quota := await self._update_used(key, self._used_after_charge):
-                    self._taken[key] = self._growth(quota)
-
-    async def _finish(self, succeeded: bool) -> None:
-        del self._charges.in_flight[self]
-        if not succeeded and not self._attrs.is_in_doubt:
-            async with self._charges.lock:
-                for key, taken in self._taken.items():
-                    with suppress(StoreError):  # The controller will correct the usage.
-                        await self._update_used(key, partial(self._used_after_refund, taken))
-
-    def _quotas(self) -> list[ResourceQuota]:
-        return sorted(self._registry.storage.find_all(ResourceQuota, self._key.namespace), key=lambda quota: quota.key)
-
-    def _growth(self, quota: ResourceQuota) -> Quantities:
+    def growth(self, quota: ResourceQuota) -> Quantities:
         """The extra usage that the write needs. Raises `Forbidden` if the quota cannot be evaluated."""
-        names = names_limiting(self._strategy.resource, quota.status.hard)
-        if not names or not covers(quota, self._usage):
+        names = names_limiting(self.strategy.resource, quota.status.hard)
+        if not names or not covers(quota, self.usage) or quota.key in self.taken:
             return {}
-        if unspecified := _unspecified(self._attrs.object, names):
-            raise self._attrs.forbidden(f"failed quota: {quota.metadata.name}: must specify {unspecified}")
+        if unspecified := _unspecified(self.attrs.object, names):
+            raise self.attrs.forbidden(f"failed quota: {quota.metadata.name}: must specify {unspecified}")
         if not quota.status.used.keys() >= set(names):
             why = f"status unknown for quota: {quota.metadata.name}, resources: {','.join(names)}"
-            raise self._attrs.forbidden(why)
-        now = self._registry.clock.now()
-        had = total_usage(quota, names, [self._old_usage] if self._old_usage else [], now)
-        has = total_usage(quota, names, [self._usage], now)
+            raise self.attrs.forbidden(why)
+        had = total_usage(quota, names, [self.old_usage] if self.old_usage else [], self._now)
+        has = total_usage(quota, names, [self.usage], self._now)
         return {name: total([has[name], had[name].times(-1)]) for name in names if has[name].nano > had[name].nano}
 
-    def _used_after_charge(self, quota: ResourceQuota) -> Quantities:
-        """The entries of `status.used` that the write changes. Raises `Forbidden` if they exceed the quota."""
-        if not (growth := self._growth(quota)):
-            return {}
-        hard, least = quota.status.hard, self._in_use(quota, growth)
-        used = {name: larger(quota.status.used[name], least[name]) for name in growth}
-        grown = {name: total([used[name], growth[name]]) for name in growth}
+    def added_to(self, used: Quantities, growth: Quantities, quota: ResourceQuota) -> Quantities:
+        """The entries of `used` that the write changes. Raises `Forbidden` if they exceed the quota."""
+        hard, grown = quota.status.hard, {name: total([used[name], growth[name]]) for name in growth}
         if over := [name for name in grown if grown[name].nano > hard[name].nano]:
             requested, before, limited = (
                 ",".join(f"{name}={amounts[name]}" for name in over) for amounts in (growth, used, hard)
             )
-            raise self._attrs.forbidden(
+            raise self.attrs.forbidden(
                 f"exceeded quota: {quota.metadata.name}, requested: {requested}, used: {before}, limited: {limited}"
             )
         return grown
 
-    def _used_after_refund(self, taken: Quantities, quota: ResourceQuota) -> Quantities:
-        used, least = quota.status.used, self._in_use(quota, taken)
+
+class _Bill(NamedTuple):
+    """What some charges do to one quota."""
+
+    quota: ResourceQuota
+    used: Quantities
+    growths: dict[_Charge, Quantities]
+
+
+class _Account:
+    """The charges of one namespace that wait or are in flight. It is dropped when no write refers to it."""
+
+    def __init__(self, registry: Registry, namespace: str) -> None:
+        self._registry = registry
+        self._namespace = namespace
+        self._lock = asyncio.Lock()
+        self._waiting: dict[_Charge, None] = {}
+        self._in_flight: dict[_Charge, None] = {}
+
+    async def charge(self, attrs: Attributes) -> None:
+        if not any(names_limiting(attrs.ctx.strategy.resource, quota.status.hard) for quota in self._quotas()):
+            return
+        if (charge := _Charge(attrs, self._registry.clock.now())).usage == charge.old_usage:
+            return
+        attrs.on_finish.append(partial(self._finish, charge))
+        self._waiting[charge] = None
+        try:
+            async with self._lock:
+                if charge in self._waiting:
+                    await self._charge_all(list(self._waiting))
+        finally:
+            self._waiting.pop(charge, None)
+        if charge.refusal:
+            raise charge.refusal
+
+    async def _charge_all(self, charges: Sequence[_Charge]) -> None:
+        """If this fails or is cancelled the others still wait, and the next to get the lock does what is left."""
+        # Every quota is checked before any is charged, so that a refusal writes nothing.
+        bills = self._bills(charges, self._quotas())
+        self._in_flight |= dict.fromkeys(charge for bill in bills for charge in bill.growths)
+        for bill in bills:
+            await self._pay(bill)
+        for charge in charges:
+            self._waiting.pop(charge, None)
+
+    async def _pay(self, bill: _Bill) -> None:
+        def used_after(quota: ResourceQuota) -> Quantities:
+            nonlocal bill
+            charges = [each for each in bill.growths if each in self._in_flight and not each.refusal]
+            if quota != bill.quota or len(charges) < len(bill.growths):
+                [bill] = self._bills(charges, [quota])
+            return bill.used if bill.growths else {}
+
+        if bill.growths and await self._update_used(bill.quota.key, used_after):
+            for charge, growth in bill.growths.items():
+                charge.taken[bill.quota.key] = growth
+
+    def _bills(self, charges: Sequence[_Charge], quotas: Sequence[ResourceQuota]) -> list[_Bill]:
+        """Adds the charges to the quotas in turn. One that a quota refuses gets a `refusal`, and is added to none."""
+        bills = [_Bill(quota, {}, {}) for quota in quotas]
+        for charge in charges:
+            try:
+                changes = [self._change(charge, bill, charges) for bill in bills]
+            except ApiError as error:
+                charge.refusal = error
+                continue
+            for bill, (growth, grown) in zip(bills, changes, strict=True):
+                if growth and not charge.refusal and not charge.attrs.ctx.request.dry_run:
+                    bill.growths[charge] = growth
+                    bill.used.update(grown)
+        return bills
+
+    def _change(self, charge: _Charge, bill: _Bill, batch: Sequence[_Charge]) -> tuple[Quantities, Quantities]:
+        """The charge's growth, and the bill's `used` after it."""
+        growth = charge.growth(quota := bill.quota)
+        if names := [name for name in growth if name not in bill.used]:
+            least = self._in_use(quota, charge.strategy, names, apart_from=batch)
+            bill.used.update({name: larger(quota.status.used[name], least[name]) for name in names})
+        return growth, charge.added_to(bill.used, growth, quota)
+
+    async def _finish(self, charge: _Charge, succeeded: bool) -> None:
+        if charge not in self._in_flight:
+            return
+        del self._in_flight[charge]
+        if not succeeded and not charge.attrs.is_in_doubt:
+            async with self._lock:
+                for key in charge.taken:
+                    with suppress(StoreError):  # The controller will correct the usage.
+                        await self._update_used(key, partial(self._used_after_refund, charge))
+
+    def _quotas(self) -> list[ResourceQuota]:
+        return sorted(self._registry.storage.find_all(ResourceQuota, self._namespace), key=lambda quota: quota.key)
+
+    def _used_after_refund(self, charge: _Charge, quota: ResourceQuota) -> Quantities:
+        taken, used = charge.taken[quota.key], quota.status.used
+        least = self._in_use(quota, charge.strategy, list(taken), apart_from=[charge])
         return {name: larger(total([used[name], taken[name].times(-1)]), least[name]) for name in taken if name in used}
 
-    def _in_use(self, quota: ResourceQuota, names: Quantities) -> Quantities:
-        return total_usage(quota, names, self._usages(), self._registry.clock.now())
-
-    def _usages(self) -> Counter[Usage]:
-        """How many objects of this kind have each usage, as stored or once the writes in flight have succeeded."""
-        watch_cache, stored_usage = self._registry.watch_cache(self._strategy), partial(_stored_usage, self._strategy)
-        groups = Index.of(watch_cache, Usage, stored_usage).groups(self._key.namespace)
+    def _in_use(
+        self, quota: ResourceQuota, strategy: Strategy[Any], names: list[str], apart_from: Sequence[_Charge]
+    ) -> Quantities:
+        """The usage of this kind's objects, as stored or once the other writes in flight have succeeded."""
+        watch_cache, stored_usage = self._registry.watch_cache(strategy), partial(_stored_usage, strategy)
+        groups = Index.of(watch_cache, Usage, stored_usage).groups(self._namespace)
         usages = Counter({usage: len(objects) for usage, objects in groups.items()})
+        others = self._in_flight.keys() - apart_from
         pending = {
-            other._key: other._usage
-            for other in self._charges.in_flight
-            if other._strategy.stored_as == self._strategy.stored_as and other._key != self._key
+            each.key: each.usage
+            for each in self._in_flight
+            if each in others and each.strategy.stored_as == strategy.stored_as
         }
         for key, usage in pending.items():
             if entry := watch_cache.get(key):
                 usages[stored := stored_usage(entry)] -= 1
                 usage = _union(stored, usage)
             usages[usage] += 1
-        return +usages
+        return total_usage(quota, names, +usages, self._registry.clock.now())
 
     async def _update_used(self, key: Key, change: Callable[[ResourceQuota], Quantities]) -> ResourceQuota | None:
         """Updates a quota's `status.used`. Returns the quota as it was before, or None if it has been deleted."""

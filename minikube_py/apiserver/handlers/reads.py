@@ -19,4 +19,8 @@ async def get(registry: Registry, ctx: RequestContext, subresource: StoredSubres
 
 async def list_objects(registry: Registry, ctx: RequestContext) -> Response:
     page = await registry.lister.page(ctx)
-    return registry.respond_with_list(ctx, page.entries, page.metadata, page.revision)
+    entries = page.entries
+    if (known := (ctx.request.parameters or {}).get("newerThan", "")).isdecimal():  # As mkp's controllers ask.
+        revision = int(known[:20])
+        entries = [entry for entry in entries if entry.revision > revision]
+    return registry.respond_with_list(ctx, entries, page.metadata, page.revision)

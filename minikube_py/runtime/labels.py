@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from minikube_py.api import Key, Object, Selector
-from minikube_py.api.meta.objects import ObjectT
+from minikube_py.api.meta.objects import Object, ObjectT
+from minikube_py.api.meta.resources import Key
+from minikube_py.api.meta.selectors import Selector
 from minikube_py.runtime.index import Index
 
 
