@@ -4,13 +4,13 @@ Reads are live, so a pod is never held by a stale cache. A kind is watched only 
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from minikube_py.api import Key, Object
 from minikube_py.api.rules.pod_dependencies import Dependency, DependencyObject
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret
-from minikube_py.client import Client
 from minikube_py.runtime import Manager
 
 from .nodes import AGENT
@@ -20,23 +20,62 @@ Sources = Mapping[Reference, ConfigMap | Secret]  # Those that do not exist are 
 _Target = tuple[type[DependencyObject], Key]
 
 
-async def read_dependency(client: Client, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
-    if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
-        return None  # Volume references are not validated, and such a name cannot be put in a URL.
-    return await client.find(kind, key.name, key.namespace)
+class DependencyReader:
+    """Reads from the server. The pods that ask for one object in one turn of the event loop share one request."""
+
+    def __init__(self, manager: Manager) -> None:
+        self._client = manager.client(AGENT)
+        self._unsent: dict[_Target, asyncio.Task[DependencyObject | None]] = {}
+        self._starting: dict[Key, dict[Reference, DependencyObject | None]] = {}  # By the pod's key.
+
+    @contextmanager
+    def starting_container(self, pod: Pod) -> Iterator[None]:
+        """Within the block, `sources_at_start` does not read again what has been read for the pod."""
+        self._starting[pod.key] = {}
+        try:
+            yield
+        finally:
+            del self._starting[pod.key]
+
+    async def read(self, pod: Pod, references: Iterable[Reference]) -> dict[Reference, DependencyObject | None]:
+        distinct = list(dict.fromkeys(references))
+        reads = (self._shared_read(kind, Key(pod.metadata.namespace, name)) for kind, name in distinct)
+        found = dict(zip(distinct, await asyncio.gather(*reads), strict=True))
+        self._starting.get(pod.key, {}).update(found)
+        return found
+
+    async def sources(self, pod: Pod, references: Iterable[Reference]) -> Sources:
+        return _existing(await self.read(pod, references))
+
+    async def sources_at_start(self, pod: Pod, references: Iterable[Reference]) -> Sources:
+        """For what stays as it was when a container started, such as its variables."""
+        wanted, known = list(references), self._starting.get(pod.key, {})
+        found = {each: known[each] for each in wanted if each in known}
+        return _existing(found | await self.read(pod, (each for each in wanted if each not in found)))
+
+    async def _shared_read(self, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
+        while (shared := self._unsent.get((kind, key))) and not shared.done():
+            await asyncio.wait([shared])
+            if not shared.cancelled():  # It is cancelled with the caller that began it.
+                return shared.result()
+        read = self._unsent[kind, key] = asyncio.create_task(self._send(kind, key))
+        return await read
+
+    async def _send(self, kind: type[DependencyObject], key: Key) -> DependencyObject | None:
+        del self._unsent[kind, key]  # For a pod that asks later, the answer might be too old.
+        if key.name in ("", ".", "..") or "/" in key.name or "%" in key.name:
+            return None  # Volume references are not validated, and such a name cannot be put in a URL.
+        return await self._client.find(kind, key.name, key.namespace)
 
 
-async def read_sources(client: Client, pod: Pod, references: Iterable[Reference]) -> Sources:
-    distinct = list(dict.fromkeys(references))
-    reads = (read_dependency(client, kind, Key(pod.metadata.namespace, name)) for kind, name in distinct)
-    found = zip(distinct, await asyncio.gather(*reads), strict=True)
-    return {reference: each for reference, each in found if isinstance(each, ConfigMap | Secret)}
+def _existing(found: Mapping[Reference, DependencyObject | None]) -> Sources:
+    return {reference: each for reference, each in found.items() if isinstance(each, ConfigMap | Secret)}
 
 
 class DependencyTracker:
     def __init__(self, manager: Manager, wake: Callable[[Key], None]) -> None:
         self._manager = manager
-        self._client = manager.client(AGENT)
+        self._reader = manager.shared(DependencyReader)
         self._wake = wake
         self._watched: set[type[DependencyObject]] = set()
         self._waiting: dict[_Target, set[Key]] = {}
@@ -54,11 +93,8 @@ class DependencyTracker:
         for target in distinct:
             self._waiting.setdefault(target, set()).add(pod.key)
         self._awaited_by.setdefault(pod.key, set()).update(distinct)
-        reads = (read_dependency(self._client, kind, key) for kind, key in distinct)
-        found = dict(zip(distinct, await asyncio.gather(*reads), strict=True))
-        unmet = [
-            (dependency, why) for dependency, target in targets.items() if (why := dependency.problem(found[target]))
-        ]
+        found = await self._reader.read(pod, ((kind, key.name) for kind, key in distinct))
+        unmet = [(each, why) for each in targets if (why := each.problem(found[each.kind, each.name]))]
         for kind in {dependency.kind for dependency, _ in unmet} - self._watched:
             self._watched.add(kind)
             self._manager.metadata_informer(kind.RESOURCE).on_change(partial(self._changed, kind))

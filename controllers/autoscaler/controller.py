@@ -11,8 +11,9 @@ from minikube_py.api.types.autoscaling_v1 import Scale, ScaleSpec
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler, HorizontalPodAutoscalerCondition, MetricStatus
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client.discovery import Discovery
-from minikube_py.runtime import Clock, Manager, by_namespace, save_changes
+from minikube_py.runtime import Clock, Manager, save_changes
 from minikube_py.runtime.clock import Routine
+from minikube_py.runtime.labels import SelectorIndex, by_label, selected
 
 from ..shared.base import Loop
 from .behavior import ScalingHistory, TimedReplicas
@@ -60,7 +61,7 @@ class HorizontalPodAutoscalerController(Loop):
         self._autoscalers = manager.informer(HorizontalPodAutoscaler)
         self._pods = manager.informer(Pod)
         self._histories: dict[Key, ScalingHistory] = {}
-        self._selectors: dict[str, dict[str, Selector]] = {}  # Each target's, by the autoscaler's namespace and name.
+        self._selectors = SelectorIndex()  # Each target's, by the autoscaler's key.
         self._discovery = Discovery([])
         self._controller = manager.controller(self.name, self.reconcile)
         self._autoscalers.on_change(self._changed)
@@ -69,13 +70,13 @@ class HorizontalPodAutoscalerController(Loop):
         if (hpa := self._autoscalers.get(key)) is None:
             self._forget(key)
             return None
-        await self._pods.build_index(by_namespace)
+        await self._pods.build_index(by_label)
         report = _StatusBuilder(hpa, self.clock)
         try:
             request = await self._scale_request(hpa)
             scale = decode(Scale, (await self.client.send(request)).body)
         except (ApiError, LookupError) as error:
-            self._selectors.get(key.namespace, {}).pop(key.name, None)
+            self._selectors.put(key, None)
             self.events.warning(hpa, "FailedGetScale", str(error))
             why = f"the HPA controller was unable to get the target's current scale: {error}"
             report.condition("AbleToScale", False, "FailedGetScale", why)
@@ -171,23 +172,18 @@ class HorizontalPodAutoscalerController(Loop):
 
     def _claim(self, key: Key, selector: Selector) -> list[str]:
         """Records an autoscaler's selector, and returns all autoscalers that select any of the same pods."""
-        selectors, pods = self._selectors.setdefault(key.namespace, {}), self._pods_of(key.namespace, selector)
-        selectors[key.name] = selector
-        return [
-            str(Key(key.namespace, name))
-            for name, each in sorted(selectors.items())
-            if any(each.matches(pod.metadata.labels) for pod in pods)
-        ]
+        self._selectors.put(key, selector)
+        pods = self._pods_of(key.namespace, selector)
+        claimants = {each for pod in pods for each in self._selectors.matching(key.namespace, pod.metadata.labels)}
+        return [str(each) for each in sorted(claimants)]
 
     def _pods_of(self, namespace: str, selector: Selector) -> list[Pod]:
         # The index is made on first use, so that a cluster with no autoscaler does not keep it.
-        return [pod for pod in self._pods.index(by_namespace)[namespace] if selector.matches(pod.metadata.labels)]
+        return selected(self._pods.index(by_label), namespace, selector)
 
     def _forget(self, key: Key) -> None:
         self._histories.pop(key, None)
-        self._selectors.get(key.namespace, {}).pop(key.name, None)
-        if not self._selectors.get(key.namespace):
-            self._selectors.pop(key.namespace, None)
+        self._selectors.put(key, None)
 
     async def _read_metrics(self, hpa: HorizontalPodAutoscaler, scale: Scale) -> list[Reading | NoReading]:
         namespace, selector = hpa.metadata.namespace, scale.status.selector

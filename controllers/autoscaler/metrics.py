@@ -65,7 +65,8 @@ def _replicas(
     if not used:
         why = "did not receive metrics for targeted pods (pods might be unready)"
         raise NoReading(why if measured else "no metrics returned from resource metrics API")
-    counted = [pod for pod in pods if pod.metadata.name in used.keys() | unready | missing]
+    names = used.keys() | unready | missing
+    counted = [pod for pod in pods if pod.metadata.name in names]
     requests = (
         {} if target.average_value else {pod.metadata.name: _request(pod, resource, container) for pod in counted}
     )

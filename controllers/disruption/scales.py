@@ -6,11 +6,11 @@ from typing import Any
 from minikube_py.api import Key, NotFound, controller_of
 from minikube_py.api.meta.resources import group_of
 from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, StatefulSet
-from minikube_py.api.types.core_v1 import Pod, ReplicationController
+from minikube_py.api.types.core_v1 import ReplicationController
 from minikube_py.api.types.meta_v1 import OwnerReference
 from minikube_py.client import Client
 from minikube_py.client.discovery import Discovery
-from minikube_py.runtime import Informer, Manager
+from minikube_py.runtime import Informer, Manager, by_controller
 
 
 class UnknownScale(Exception):
@@ -19,24 +19,26 @@ class UnknownScale(Exception):
 
 class Scales:
     def __init__(self, manager: Manager, client: Client, on_resize: Callable[[str], None]) -> None:
-        """`on_resize` gets the namespace in which an owner came, went or changed its size."""
+        """`on_resize` gets the UID of each owner of pods that came or went, or whose expected size has changed."""
         self._client = client
         self._on_resize = on_resize
         self._owners: dict[tuple[str, str], Informer[Any]] = {
             (kind.RESOURCE.group, kind.RESOURCE.kind): manager.informer(kind)
             for kind in (Deployment, ReplicaSet, StatefulSet, ReplicationController)
         }
+        self._replica_sets = manager.informer(ReplicaSet).index(by_controller)
         for informer in self._owners.values():
             informer.on_change(self._owner_changed)
 
-    async def expected(self, namespace: str, pods: Iterable[Pod]) -> int:
+    async def expected(self, namespace: str, owners: Iterable[OwnerReference]) -> int:
         """The sum of the owners' replicas. The ReplicaSets of one Deployment count as that Deployment."""
-        owners = {owner.uid: owner for pod in pods if (owner := controller_of(pod))}
-        return sum(dict([await self._scale(namespace, each) for each in owners.values()]).values())
+        return sum(dict([await self._scale(namespace, each) for each in owners]).values())
 
     def _owner_changed(self, old: Any, new: Any) -> None:
         if old is None or new is None or old.spec.replicas != new.spec.replicas:
-            self._on_resize((new or old).metadata.namespace)
+            meta = (new or old).metadata
+            for owner in (new or old, *self._replica_sets[meta.namespace, meta.uid]):
+                self._on_resize(owner.metadata.uid)
 
     async def _scale(self, namespace: str, owner: OwnerReference) -> tuple[str, int]:
         """The UID of the object that decides this owner's replicas, and that number."""

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
-from typing import Any
 
-from minikube_py.api import Key, Time, with_metadata
+from minikube_py.api import Key, Selector, Time, with_metadata
 from minikube_py.api.meta.objects import ObjectT, find_condition
 from minikube_py.api.rules.pods import is_finished, is_ready, is_sidecar
 from minikube_py.api.types.core_v1 import ObjectReference, Pod, Service, ServicePort
 from minikube_py.runtime import Manager
+from minikube_py.runtime.labels import SelectorIndex
 
 from ..shared.base import off_loop
 
 HEADLESS = "service.kubernetes.io/headless"
 TRIGGER_TIME = "endpoints.kubernetes.io/last-change-trigger-time"
-
-_LabelValues = tuple[str | None, ...]
 
 
 class Backends:
@@ -23,8 +21,7 @@ class Backends:
         self._pods = manager.informer(Pod)
         # By namespace, label and value. It holds keys, so that it changes only when a pod's labels do.
         self._labelled: dict[tuple[str, str, str], set[Key]] = {}
-        # By namespace, then the selector's labels, then their values. Few selectors differ in their labels.
-        self._selecting: dict[str, dict[tuple[str, ...], dict[_LabelValues, list[Key]]]] = {}
+        self._selecting = SelectorIndex()
         self._listeners: list[tuple[Callable[[Key], object], dict[Key, Time]]] = []
         self._services = manager.informer(Service)
         self._services.on_change(self._service_changed)
@@ -55,8 +52,7 @@ class Backends:
         return fewest.intersection(*others)
 
     def services_of(self, pod: Pod) -> Iterator[Key]:
-        for labels, by_values in self._selecting.get(pod.metadata.namespace, {}).items():
-            yield from by_values.get(tuple(map(pod.metadata.labels.get, labels)), ())
+        return self._selecting.matching(pod.metadata.namespace, pod.metadata.labels)
 
     def _with_addresses(self, keys: Iterable[Key]) -> list[Pod]:
         return [pod for pod in map(self._pods.get, keys) if pod and _has_address(pod)]
@@ -93,27 +89,8 @@ class Backends:
             self._labelled.clear()  # The index is not maintained while no Service selects anything.
             for pod in self._pods:
                 self._relabel(None, pod)
-        if old and selects_pods(old):
-            labels, values = _split(old)
-            by_labels = self._selecting[old.metadata.namespace]
-            by_labels[labels][values].remove(old.key)
-            _prune(by_labels[labels], values)
-            _prune(by_labels, labels)
-            _prune(self._selecting, old.metadata.namespace)
-        if new and selects_pods(new):
-            labels, values = _split(new)
-            by_labels = self._selecting.setdefault(new.metadata.namespace, {})
-            by_labels.setdefault(labels, {}).setdefault(values, []).append(new.key)
-
-
-def _split(service: Service) -> tuple[tuple[str, ...], _LabelValues]:
-    labels, values = zip(*sorted(service.spec.selector.items()), strict=True)
-    return labels, values
-
-
-def _prune(buckets: dict[Any, Any], key: object) -> None:
-    if not buckets[key]:
-        del buckets[key]
+        if service := new or old:
+            self._selecting.put(service.key, Selector.of(new.spec.selector) if new and selects_pods(new) else None)
 
 
 def _has_address(pod: Pod) -> bool:

@@ -4,7 +4,9 @@ from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-K = TypeVar("K", int, str)
+from minikube_py.api import Key
+
+K = TypeVar("K", int, str, Key, tuple[int, int, Key])
 
 
 class Groups(Generic[K]):

@@ -24,6 +24,7 @@ from minikube_py.runtime import Manager, save_changes, save_status
 from minikube_py.runtime.events import object_reference
 
 from ..shared.base import Loop
+from ..shared.groups import Groups
 from .provisioning import source_of, unusable_source, volume_for
 
 
@@ -38,7 +39,7 @@ class ClaimBinder(Loop):
         self._waiting = self._claims.index(class_if_waiting)
         self._naming = self._claims.index(volume_of_claim)
         clones, attributed = self._claims.index(source_of), self._claims.index(volumes.attributes_classes)
-        self._free = self._volumes.index(class_if_free)
+        self._free = Groups[tuple[int, int, Key]]()  # By class, in the order in which claims prefer them.
         self._reserved = self._volumes.index(claim_of_volume)
         # Volumes that a pass is taking while the cache still shows them free. Other passes look further.
         self._being_taken: set[Key] = set()
@@ -57,6 +58,8 @@ class ClaimBinder(Loop):
     def _volume_changed(self, old: PersistentVolume | None, new: PersistentVolume | None) -> None:
         for volume in filter(None, (old, new)):
             self._being_taken.discard(volume.key)
+            is_free = volume is new and not volume.spec.claim_ref
+            self._free.file(volumes.preference(volume), [class_of(volume)] if is_free else ())
             for key in (*claim_of_volume(volume), *(claim.key for claim in self._naming[volume.key])):
                 self._controller.enqueue(key)
         if new and not new.spec.claim_ref:
@@ -82,8 +85,9 @@ class ClaimBinder(Loop):
         storage_class = self._class(claim)
         is_delayed = volumes.waits_for_consumer(storage_class)
         # The scheduler chooses for a delayed claim, since only it knows where the pod can run.
-        free = () if is_delayed else [each for each in self._free[class_of(claim)] if each.key not in self._being_taken]
-        if volume := volumes.best_volume(claim, [*self._reserved[claim.key], *free]):
+        if volume := volumes.best_volume(claim, self._reserved[claim.key]) or (
+            None if is_delayed else self._first_free(claim)
+        ):
             await self._bind(claim, volume)
         elif is_delayed and SELECTED_NODE not in claim.metadata.annotations:
             self.events.normal(claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding")
@@ -97,6 +101,10 @@ class ClaimBinder(Loop):
         else:
             why = "no persistent volumes available for this claim and no storage class is set"
             self.events.normal(claim, "FailedBinding", why)
+
+    def _first_free(self, claim: PersistentVolumeClaim) -> PersistentVolume | None:
+        free = (self._volumes.get(key) for _, _, key in self._free[class_of(claim)] if key not in self._being_taken)
+        return next((each for each in free if each and volumes.matches(each, claim)), None)
 
     async def _provision(self, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> None:
         for key in source_of(claim):
@@ -218,10 +226,6 @@ def claim_of_volume(volume: PersistentVolume) -> Iterable[Key]:
 
 def volume_of_claim(claim: PersistentVolumeClaim) -> Iterable[Key]:
     return (Key("", claim.spec.volume_name),) if claim.spec.volume_name else ()
-
-
-def class_if_free(volume: PersistentVolume) -> Iterable[str]:
-    return () if volume.spec.claim_ref else (class_of(volume),)
 
 
 def class_if_waiting(claim: PersistentVolumeClaim) -> Iterable[str]:

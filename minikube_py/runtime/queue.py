@@ -10,8 +10,8 @@ from minikube_py.runtime.clock import Clock, Timer
 
 K = TypeVar("K", bound=Hashable)
 
-_MOST_OBJECTS_UNPACED = 1000
-_PAUSE_SECONDS_PER_OBJECT = 50e-6  # Several times what a pass spends on one object.
+_MOST_OBJECTS_UNPACED = 100
+_PAUSE_SECONDS_PER_OBJECT = 100e-6  # More than a pass and the API server spend on one object.
 
 
 class WorkQueue(Generic[K]):
@@ -46,7 +46,7 @@ class WorkQueue(Generic[K]):
     def pace_by(self, size_of: Callable[[K], int]) -> None:
         """Makes a key pause after a pass, in proportion to `size_of(key)`: the number of objects that a pass reads.
 
-        Otherwise an owner of thousands of pods, reconciled for every change to one, would take all the processor time.
+        Otherwise a Service of a thousand pods, reconciled for every change to one, would take all the processor time.
         """
         self._size_of = size_of
 

@@ -57,12 +57,12 @@ class ClusterNetwork:
             async with asyncio.TaskGroup() as tasks:
                 ClusterDns(network, self._endpoints, tasks)
                 self._proxy = ServiceProxy(network, self._endpoints, self._api_server, tasks)
-                self.current, network.on_join = network, self._proxy.sync_all
+                self.current, network.on_join = network, self._proxy.sync_backed_by
                 is_serving.set()
                 try:
                     await network.until_lost()
                 finally:
-                    self.current, self._proxy, network.on_join = None, None, lambda: None
+                    self.current, self._proxy, network.on_join = None, None, lambda address: None
                 raise _Lost
         except* (_Lost, OSError):
             is_serving.set()

@@ -19,10 +19,18 @@ def service_of(piece: EndpointSlice) -> Iterable[Key]:
     return [Key(piece.metadata.namespace, piece.metadata.labels.get("kubernetes.io/service-name", ""))]
 
 
+def _addresses_in(piece: EndpointSlice) -> Iterable[str]:
+    return [endpoint.addresses[0] for endpoint in piece.endpoints or ()]
+
+
 class Endpoints:
     def __init__(self, manager: Manager) -> None:
         self.services, self.slices = manager.informer(Service), manager.informer(EndpointSlice)
         self._slices_of = self.slices.index(service_of)
+        self._slices_at = self.slices.index(_addresses_in)
+
+    def services_at(self, address: str) -> list[Key]:
+        return [key for piece in self._slices_at[address] for key in service_of(piece)]
 
     def ready(self, service: Key) -> list[Backend]:
         return list(self._backends(service, are_leaving=False))

@@ -41,7 +41,7 @@ def program(name: str) -> str:
 class PrivateNetwork:
     def __init__(self) -> None:
         self.addresses: dict[str, str] = {}  # Of the pods that have joined, by their UIDs.
-        self.on_join: Callable[[], None] = lambda: None
+        self.on_join: Callable[[str], None] = lambda address: None
         self._one_request = threading.Lock()
         ip_program = program("bwrap") and program("ip")
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -74,7 +74,7 @@ class PrivateNetwork:
         descriptors = await asyncio.to_thread(self._ask, "join", str(IPv4Address(address)))
         if self.addresses.get(uid) != address:
             self.addresses[uid] = address
-            self.on_join()
+            self.on_join(address)
         return descriptors
 
     def leave(self, uid: str) -> None:

@@ -37,9 +37,10 @@ class ServiceProxy:
         self._listeners: dict[Key, dict[_Port, asyncio.Task[None]]] = {}
         self._turns = Counter[tuple[Key, str]]()
 
-    def sync_all(self) -> None:
-        for service in self._endpoints.services:
-            self.sync(service.key)
+    def sync_backed_by(self, address: str) -> None:
+        """Syncs the Services that a pod which has just joined may serve, and the API server's, which it may call."""
+        for key in {API_SERVICE, *self._endpoints.services_at(address)}:
+            self.sync(key)
 
     def sync(self, key: Key) -> None:
         listeners, service = self._listeners.pop(key, {}), self._endpoints.services.get(key)

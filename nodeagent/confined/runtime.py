@@ -62,7 +62,7 @@ class ConfinedRuntime(ProcessRuntime):
     def _new_sandbox(self, path: Path) -> Sandbox:
         assert self._lasting
         cluster, private = self._settings.cluster, self._settings.private_paths
-        return ConfinedSandbox(path, self._client, self._clock, cluster, self._lasting, private)
+        return ConfinedSandbox(path, self._client, self._reader, self._clock, cluster, self._lasting, private)
 
     async def _prepare(self, sandbox: Sandbox, pod: Pod, container: AnyContainer, identity: str) -> tuple[Launch, str]:
         program = self._behaviors.of(pod, container).program

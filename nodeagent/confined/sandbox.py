@@ -17,7 +17,7 @@ from minikube_py.runtime import Clock
 from ..cri import AnyContainer, CreateContainerError
 from ..environment import Downward, expand_all, named_by, variables_of
 from ..network import etc_files, hostname_of, service_variables
-from ..pod_dependencies import read_sources
+from ..pod_dependencies import DependencyReader
 from ..process.folder import PodFolder
 from ..process.host import inherited
 from ..process.runfolder import Confinement, Launch
@@ -44,12 +44,13 @@ class ConfinedSandbox(Sandbox):
         self,
         path: Path,
         client: Client,
+        reader: DependencyReader,
         clock: Clock,
         cluster: Connection | None,
         lasting: LastingVolumes,
         private: Iterable[Path],
     ) -> None:
-        super().__init__(path, client, clock, cluster)
+        super().__init__(path, client, reader, clock, cluster)
         self._lasting = lasting
         self._private = [path.parent, *private]
         self._volumes = PodFolder(path / "volumes")
@@ -59,7 +60,7 @@ class ConfinedSandbox(Sandbox):
         pod, run = downward.pod, order.program
         for each in ("", "files", "files/tmp", "files/shm", "volumes"):
             (self.path / each).mkdir(0o700, exist_ok=True)
-        sources = await read_sources(self._client, pod, named_by(container))
+        sources = await self._reader.sources_at_start(pod, named_by(container))
         variables = variables_of(container, service_variables(order.services), sources, downward)
         command = expand_all((run.command or container.command) + container.args, variables)
         message = f"messages/{container.name}"

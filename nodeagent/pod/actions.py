@@ -11,7 +11,7 @@ from ..behaviors import Behaviors
 from ..cri import EPHEMERAL, MAIN, AnyContainer, ContainerRun, ContainerRuntime, CreateContainerError
 from ..environment import Downward
 from ..nodes import AGENT, address_of
-from ..pod_dependencies import DependencyTracker
+from ..pod_dependencies import DependencyReader, DependencyTracker
 from .checks import check_sub_paths, check_user, invalid_image_message
 from .lifecycle import Action, ContainerAction
 from .record import MAX_BACK_OFF_SECONDS, ContainerRecord, PodRecord, next_back_off
@@ -28,7 +28,7 @@ class ActionExecutor:
         self._dependencies = dependencies
         self._events = manager.recorder(AGENT)
         self._clock = manager.clock
-        self._client = manager.client(AGENT)
+        self._reader = manager.shared(DependencyReader)
         self._nodes = manager.informer(Node)
 
     async def take(self, todo: ContainerAction, pod: Pod, record: PodRecord) -> None:
@@ -120,8 +120,9 @@ class ActionExecutor:
         self._record_event(pod, container, entry, "Pulled", message)
         former = entry.run
         try:
-            await self._check_configuration(pod, container, record)
-            entry.run = await record.runtime.create_container(pod, container, former.number + 1 if former else 0)
+            with self._reader.starting_container(pod):
+                await self._check_configuration(pod, container, record)
+                entry.run = await record.runtime.create_container(pod, container, former.number + 1 if former else 0)
         except CreateContainerError as create_error:
             entry.create_error = create_error
             self._warn(pod, container, entry, "Failed", f"Error: {create_error}")
@@ -142,7 +143,7 @@ class ActionExecutor:
         if any(each.sub_path_expr for each in container.volume_mounts):
             node = self._nodes.get(Key("", pod.spec.node_name)) or Node()
             downward = Downward(pod, record.ip, address_of(node), node.status.allocatable)
-            await check_sub_paths(self._client, container, downward)
+            await check_sub_paths(self._reader, container, downward)
         check_user(pod, container)
 
     def _back_off_restart(self, pod: Pod, container: AnyContainer, entry: ContainerRecord, run: ContainerRun) -> None:

@@ -6,11 +6,10 @@ from math import inf
 from minikube_py.api.rules.images import image_name_error
 from minikube_py.api.rules.pods import runs_processes
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.client import Client
 
 from ..cri import AnyContainer, CreateContainerError
 from ..environment import Downward, named_by, variables_of
-from ..pod_dependencies import read_sources
+from ..pod_dependencies import DependencyReader
 from ..volumes import sub_path_of
 from .status import full_name
 
@@ -34,9 +33,9 @@ def check_user(pod: Pod, container: AnyContainer) -> None:
         raise CreateContainerError(f"container's runAsUser breaks non-root policy ({where})")
 
 
-async def check_sub_paths(client: Client, container: AnyContainer, downward: Downward) -> None:
+async def check_sub_paths(reader: DependencyReader, container: AnyContainer, downward: Downward) -> None:
     """Refuses a `subPathExpr` that lacks a variable, or that expands to a path outside its volume."""
-    sources = await read_sources(client, downward.pod, named_by(container))
+    sources = await reader.sources_at_start(downward.pod, named_by(container))
     variables = variables_of(container, {}, sources, downward)
     try:
         for mount in container.volume_mounts:

@@ -36,6 +36,7 @@ from ..cri import (
 )
 from ..environment import Downward
 from ..nodes import AGENT
+from ..pod_dependencies import DependencyReader
 from ..source_watch import SourceWatch
 from .container import Container, conclude
 from .logs import LogReader
@@ -64,6 +65,7 @@ class ProcessRuntime:
         self._listener = listener
         self._clock = manager.clock
         self._client = manager.client(AGENT)
+        self._reader = manager.shared(DependencyReader)
         self._pods, self._nodes = manager.informer(Pod), manager.informer(Node)
         # All by the pod's UID.
         self._sandboxes: dict[str, Sandbox] = {}
@@ -190,7 +192,7 @@ class ProcessRuntime:
         return []
 
     def _new_sandbox(self, path: Path) -> Sandbox:
-        return Sandbox(path, self._client, self._clock, self._settings.cluster)
+        return Sandbox(path, self._client, self._reader, self._clock, self._settings.cluster)
 
     async def _why_no_pid_namespace(self) -> str:
         """Tests for PID namespaces. Success is cached, so a later failure never runs a container without one."""

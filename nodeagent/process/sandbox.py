@@ -14,7 +14,7 @@ from minikube_py.runtime import Clock
 
 from ..cri import AnyContainer, CreateContainerError, containers_of
 from ..environment import Downward, expand_all, named_by, variables_of
-from ..pod_dependencies import read_sources
+from ..pod_dependencies import DependencyReader
 from ..tokens import Tokens
 from ..volumes import Files, files_of, has_files, named_in, sub_path_of, token_files, volume_named
 from .folder import PodFolder
@@ -25,10 +25,13 @@ _KUBECONFIG, _TOKEN = ".kube/config", ".kube/token"
 
 
 class Sandbox:
-    def __init__(self, path: Path, client: Client, clock: Clock, cluster: Connection | None) -> None:
+    def __init__(
+        self, path: Path, client: Client, reader: DependencyReader, clock: Clock, cluster: Connection | None
+    ) -> None:
         self.path = path
         self.folder = PodFolder(path / "files")
         self._client = client
+        self._reader = reader
         self._cluster = cluster
         self._tokens = Tokens(client, clock)
         self._token_written = ""
@@ -44,7 +47,9 @@ class Sandbox:
         given = {"MKP_POD_DIR": home}
         if await self._write_credentials(pod):
             given["KUBECONFIG"] = str(self.folder.inside(_KUBECONFIG))
-        variables = variables_of(container, given, await read_sources(self._client, pod, named_by(container)), downward)
+        variables = variables_of(
+            container, given, await self._reader.sources_at_start(pod, named_by(container)), downward
+        )
         await self._mount(downward, container, variables)
         implied = inherited() | {"HOME": home, "HOSTNAME": pod.spec.hostname or pod.metadata.name}
         return Launch(
@@ -93,7 +98,7 @@ class Sandbox:
                 self.folder.mount_folder(downward.pod, mount, sub_path)
 
     async def _files(self, volume: Volume, downward: Downward) -> Files:
-        sources = await read_sources(self._client, downward.pod, named_in(volume))
+        sources = await self._reader.sources(downward.pod, named_in(volume))
         for dependency in volume_dependencies(downward.pod):
             if dependency.volume == volume.name and (
                 why := dependency.problem(sources.get((dependency.kind, dependency.name)))

@@ -11,8 +11,9 @@ from minikube_py.api.meta.objects import Object
 from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pods import Amounts, amounts
 from minikube_py.api.types.core_v1 import Pod
-from minikube_py.runtime import Clock, by_namespace
+from minikube_py.runtime import Clock
 from minikube_py.runtime.index import by_node
+from minikube_py.runtime.labels import by_label, selected
 
 from ..behaviors import Behaviors
 from ..cri import ContainerRun, containers_of
@@ -37,7 +38,7 @@ class MetricsReading:
         if request.of_nodes:
             nodes = (node for node in self._node_manager.nodes if self._node_manager.served(node.metadata.name))
             return [self._of_node(node) for node in nodes if selector.matches(node.metadata.labels)]
-        pods = (pod for pod in self._pods_in(request.namespace) if selector.matches(pod.metadata.labels))
+        pods = self._pods_in(request.namespace, selector)
         return [measured for pod in pods if (measured := self._of_pod(pod)).containers]
 
     def _of_pod(self, pod: Pod) -> PodMetrics:
@@ -68,14 +69,16 @@ class MetricsReading:
     def _sharers_of(self, rule: PodBehavior) -> int:
         """The number of ready containers that share the rule's `totalUsage`."""
         if (name := rule.metadata.name) not in self._sharers:
-            pods = self._pods_in(rule.spec.match.namespace if rule.spec.match else "")
+            pods = self._pods_in(rule.spec.match.namespace if rule.spec.match else "", Selector())
             self._sharers[name] = sum(
                 won is rule and run.is_ready for pod in pods for _, run, won in self._running(pod)
             )
         return self._sharers[name]
 
-    def _pods_in(self, namespace: str) -> Iterable[Pod]:
-        return self._workers.pods.index(by_namespace)[namespace] if namespace else self._workers.pods
+    def _pods_in(self, namespace: str, selector: Selector) -> Iterable[Pod]:
+        if namespace:
+            return selected(self._workers.pods.index(by_label), namespace, selector)
+        return (pod for pod in self._workers.pods if selector.matches(pod.metadata.labels))
 
     def _metadata(self, obj: Object) -> ObjectMeta:
         meta = obj.metadata

@@ -13,7 +13,7 @@ from ..cri import INIT, AnyContainer, containers_of
 from ..environment import Downward, expand, named_by, variables_of
 from ..network import ServiceLinks, etc_files, hostname_of, service_variables
 from ..nodes import AGENT
-from ..pod_dependencies import Reference, Sources, read_sources
+from ..pod_dependencies import DependencyReader, Sources
 from ..tokens import Tokens
 from ..volumes import Files, files_of, has_files, named_in, token_files, volume_named
 from .containers import SimulatedContainer, SimulatedPod
@@ -31,6 +31,7 @@ _NO_SOURCES: Sources = {}
 class SurroundingsReader:
     def __init__(self, manager: Manager, network: PodNetwork) -> None:
         self._client, self._clock = manager.client(AGENT), manager.clock
+        self._reader = manager.shared(DependencyReader)
         self._nodes = manager.informer(Node)
         self._links = manager.shared(ServiceLinks)
         self._network = network
@@ -42,7 +43,9 @@ class SurroundingsReader:
         references = list(named_by(spec)) if spec.env or spec.env_from else []
         for mount in filter(_has_sub_path, spec.volume_mounts):
             references += named_in(volume_named(pod, mount.name))
-        container.sources = await self._read(pod, references) if references else _NO_SOURCES
+        container.sources = (
+            self._share(await self._reader.sources_at_start(pod, references)) if references else _NO_SOURCES
+        )
 
     async def variables(self, pod: Pod, container: SimulatedContainer) -> dict[str, str]:
         """The variables that `$(NAME)` sees."""
@@ -73,7 +76,11 @@ class SurroundingsReader:
             volume = volume_named(pod, mount.name)
             contents = state.volumes.get(mount.name, {})
             if has_files(volume):
-                sources = container.sources if _has_sub_path(mount) else await self._read(pod, list(named_in(volume)))
+                sources = (
+                    container.sources
+                    if _has_sub_path(mount)
+                    else self._share(await self._reader.sources(pod, named_in(volume)))
+                )
                 contents = files_of(volume, sources or {}, downward) | await token_files(volume, pod, tokens)
             elif _has_other_writers(pod, state, spec, volume):
                 unknown.add(path)
@@ -84,13 +91,13 @@ class SurroundingsReader:
                     files[absolute(path, posixpath.relpath(inside, sub_path))] = file
         return FileSystem(files, mounts, frozenset(unknown), _IMAGE_PATHS)
 
-    async def _read(self, pod: Pod, references: list[Reference]) -> Sources:
+    def _share(self, sources: Sources) -> Sources:
         if len(self._shared) > _MOST_SHARED:
             self._shared.clear()
         # Replicas keep one copy of a ConfigMap between them.
         return {
             reference: self._shared.setdefault((found.metadata.uid, found.metadata.resource_version), found)
-            for reference, found in (await read_sources(self._client, pod, references)).items()
+            for reference, found in sources.items()
         }
 
     def _downward(self, pod: Pod) -> Downward:

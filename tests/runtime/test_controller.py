@@ -29,7 +29,7 @@ async def test_a_key_waits_once_and_never_runs_twice_at_once(clock):
 
 async def test_a_large_key_pauses_after_its_pass_and_is_overtaken(clock):
     queue = WorkQueue(clock)
-    queue.pace_by({"large": 1001, "small": 1000}.get)
+    queue.pace_by({"large": 1001, "small": 100}.get)
     for key in ("large", "small"):
         queue.add(key)
     for key in [await queue.take(), await queue.take()]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import memoized_by_value
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.quantity import Quantity, total
 from minikube_py.api.meta.resources import Resource

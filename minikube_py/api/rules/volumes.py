@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from minikube_py.api.meta.resources import Key
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.types.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod, Volume
 from minikube_py.api.types.storage_v1 import StorageClass
@@ -103,10 +104,15 @@ def matches(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     return not mismatch(volume, claim) and (selector is None or Selector.of(selector).matches(volume.metadata.labels))
 
 
+def preference(volume: PersistentVolume) -> tuple[int, int, Key]:
+    """A sort key by which the volume that a claim would rather have comes first."""
+    return len(volume.spec.access_modes), capacity_bytes(volume), volume.key
+
+
 def best_volume(claim: PersistentVolumeClaim, volumes: Iterable[PersistentVolume]) -> PersistentVolume | None:
     """A volume reserved for the claim, or else the smallest of the matching ones with the fewest access modes."""
     return min(
         (volume for volume in volumes if matches(volume, claim)),
-        key=lambda each: (not each.spec.claim_ref, len(each.spec.access_modes), capacity_bytes(each), each.key),
+        key=lambda each: (not each.spec.claim_ref, preference(each)),
         default=None,
     )
