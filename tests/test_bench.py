@@ -3,11 +3,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from bench.scale import SHAPES
 from bench.sides import Stall
 from bench.soak import is_level
 from bench.wide import report
-from bench.wide.__main__ import NAMES
+from bench.wide.__main__ import GROUPS
 from bench.wide.trial import Measurement
 from tests.support.confined import needs_confinement
 from tests.support.programs import program
@@ -22,10 +24,13 @@ def test_both_sides_do_the_work_and_are_compared(pytestconfig):
     assert [row.rstrip()[-1] for row in rows] == ["x"] * 6
 
 
-def test_each_wide_workload_does_its_work_on_mkp(pytestconfig):
-    command = [sys.executable, "-m", "bench.wide", "--side", "mkp", "--scale", "1", "--size", "0.01"]
-    table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
-    assert set(NAMES) <= {row.partition(" ")[0] for row in table.splitlines()}
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.workloads[0].__name__)
+def test_each_wide_workload_does_its_work_on_mkp(pytestconfig, group):
+    names = {each.__name__ for each in group.workloads}
+    command = [sys.executable, "-m", "bench.wide", "--side", "mkp", "--scale", "1", "--size", "0.01", "--workloads"]
+    table = subprocess.check_output([*command, *names], cwd=pytestconfig.rootpath, text=True)
+    assert names <= {row.partition(" ")[0] for row in table.splitlines()}
 
 
 def test_the_wide_table_compares_medians_and_puts_the_worst_row_first():
