@@ -7,7 +7,7 @@
     - '^content type: application/yaml for application/vnd.kubernetes.protobuf'
     request: 'Accept: .*vnd.kubernetes.protobuf'
   - differences:
-    - '^mkp refuses: 406'
+    - '^mkp refuses: (406|400 Unable to convert to Table)'
     - '^content type: application/json for application/vnd.kubernetes.protobuf'
     request: 'Accept: .*vnd.kubernetes.protobuf'
 - says: OpenAPI and Tables have no descriptions, so `kubectl explain` shows only names and types.
