@@ -51,14 +51,20 @@ def variable(name: str, is_declared: bool) -> Evaluator:
     return read
 
 
-def field(operand: Evaluator, identifier: str, how: str, is_object: bool) -> Evaluator:
-    """`a.b`, `has(a.b)` or `a.?b`, as `how` is "get", "has" or "optional". An object's null field is absent."""
+def field(operand: Evaluator, held_in: str, identifier: str, how: str, is_object: bool) -> Evaluator:
+    """`a.b`, `has(a.b)` or `a.?b`, as `how` is "get", "has" or "optional". An object's null field is absent.
+
+    `held_in` names the variable that the operand reads, if it is no more than that.
+    """
     unescaped = property_name(identifier)
     name, absent = (unescaped, None) if is_object else (identifier, _ABSENT)
     tests_presence, is_optional = how == "has", how == "optional"
 
     def select(scope: Scope, budget: Budget) -> Any:
-        owner, wraps = operand(scope, budget), is_optional
+        owner: Any = scope.get(held_in)
+        if type(owner) is not dict:
+            owner = operand(scope, budget)
+        wraps = is_optional
         if type(owner) is dict:
             is_absent = (value := owner.get(name, absent)) is absent
         elif type(owner) is Optional:

@@ -66,13 +66,17 @@ class Planner:
             if name not in self._variables and name in TYPE_CONSTANTS:
                 return evaluators.constant(TypeValue(TYPE_CONSTANTS[name].parameters[0].runtime_name))
             self.used.add(name)
-        return evaluators.variable(name, name in self._locals or name in self._variables)
+        return evaluators.variable(name, self._is_declared(name))
+
+    def _is_declared(self, name: str) -> bool:
+        return name in self._locals or name in self._variables
 
     def _select(self, node: Select) -> Evaluator:
         return self._field(node.operand, node.field, "has" if node.tests_presence else "get")
 
     def _field(self, operand: Node, identifier: str, how: str) -> Evaluator:
-        return evaluators.field(self.plan(operand), identifier, how, operand.type.field_type is not None)
+        held_in = operand.text if isinstance(operand, Name) and self._is_declared(operand.text) else ""
+        return evaluators.field(self.plan(operand), held_in, identifier, how, operand.type.field_type is not None)
 
     def _list(self, node: List) -> Evaluator:
         run = evaluators.new_list(list(map(self.plan, node.items)), node.optional_indices)

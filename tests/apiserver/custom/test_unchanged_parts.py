@@ -1,5 +1,6 @@
 """What has not changed is not checked again, and the answers are as if it were."""
 
+import asyncio
 from random import Random
 
 import pytest
@@ -9,7 +10,7 @@ from minikube_py.api.meta.errors import Invalid
 from minikube_py.apiserver.custom import lifecycle
 from minikube_py.apiserver.kinds.apiextensions.schema import violations
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, Node
-from tests.support.custom import TEXT, WHOLE, define, fields, items, ruled, version, widget
+from tests.support.custom import TEXT, WHOLE, define, definitions, fields, items, ruled, version, widget
 
 
 async def test_an_update_evaluates_only_the_rules_of_what_it_changes(client, monkeypatch):
@@ -67,3 +68,16 @@ async def test_a_new_definition_has_only_its_own_names_checked(client, monkeypat
     )
     await define(client)
     assert checked - {"Fig"} == {"Widget"}
+
+
+async def test_of_definitions_made_at_once_one_gets_a_name_and_another_when_that_goes(client):
+    async def holders():
+        listed = (await definitions(client)("list"))["items"]
+        return [each["metadata"]["name"] for each in listed if each["status"]["acceptedNames"].get("shortNames")]
+
+    await asyncio.gather(*(define(client, kind=kind, names={"shortNames": ["it"]}) for kind in ("Fig", "Pear", "Plum")))
+    [first] = await holders()
+    await definitions(client).merge(first, {"spec": {"names": {"shortNames": None}}})
+    await define(client)  # By its end, the check that follows the release of the name is over.
+    [second] = await holders()
+    assert second != first

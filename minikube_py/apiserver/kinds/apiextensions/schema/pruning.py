@@ -20,6 +20,8 @@ _POINT_ZERO, _LARGE_EXPONENT = re.compile(rb"\.0(?![^,}\]])"), re.compile(rb"e1[
 
 _NOTHING = Node({})
 _PRUNED = (dict, list, float)  # The types that pruning may change.
+# The place of a value's owner, its name or index there, and whether that is a map's key. It is spelt only if needed.
+_Place = tuple["_Place", str | int, bool] | None
 
 
 @dataclass
@@ -32,37 +34,29 @@ class Pruning:
     unknown: list[str] = field(default_factory=list)  # Paths.
     malformed: list[str] = field(default_factory=list)  # Complaints about the header of a resource.
 
-    def prune(self, value: Any, node: Node, path: str = "", preserves: bool = False, keyed: str = "") -> Any:
-        """`keyed` is the path with a map's keys in brackets, as it is given for the header of an embedded resource."""
+    def prune(self, value: Any, node: Node, at: _Place = None, preserves: bool = False) -> Any:
         preserves = preserves or node.preserves or self.keeps_unknown
         if type(value) is dict:
-            self._prune_fields(value, node, path, preserves, keyed)
+            for name, inner in value.copy().items():
+                if node.is_resource and name in HEADER:
+                    self._tidy_header(value, name, _spelt((at, name, False), has_brackets=True), node)
+                elif child := node.properties.get(name, node.values):
+                    if type(inner) in _PRUNED:
+                        value[name] = self.prune(inner, child, (at, name, child is node.values))
+                    elif inner is None and not (child.is_nullable or child.default or self.keeps_nulls):
+                        del value[name]
+                elif "additionalProperties" in node.source:
+                    value[name] = self.prune(inner, _NOTHING, (at, name, False))
+                elif not preserves:
+                    self.unknown.append(_spelt((at, name, False)))
+                    del value[name]
         elif type(value) is list and (node.items or not preserves):
             for index, item in enumerate(value):
-                value[index] = self.prune(
-                    item, node.items or _NOTHING, f"{path}[{index}]", preserves, keyed and f"{keyed}[{index}]"
-                )
+                if type(item) in _PRUNED:
+                    value[index] = self.prune(item, node.items or _NOTHING, (at, index, False), preserves)
         elif type(value) is float and not self.keeps_floats:
             return with_whole_numbers(value)
         return value
-
-    def _prune_fields(self, value: Json, node: Node, path: str, preserves: bool, keyed: str) -> None:
-        for name, inner in list(value.items()):
-            if node.is_resource and name in HEADER:
-                self._tidy_header(value, name, below(keyed or path, name), node)
-            elif child := node.properties.get(name, node.values):
-                if inner is None and not (child.is_nullable or child.default or self.keeps_nulls):
-                    del value[name]
-                elif type(inner) in _PRUNED:
-                    at = ""
-                    if node.has_resources:
-                        at = f"{keyed or path}[{name}]" if child is node.values else below(keyed or path, name)
-                    value[name] = self.prune(inner, child, below(path, name), keyed=at)
-            elif "additionalProperties" in node.source:
-                value[name] = self.prune(inner, _NOTHING, below(path, name))
-            elif not preserves:
-                self.unknown.append(below(path, name))
-                del value[name]
 
     def _tidy_header(self, resource: Json, name: str, path: str, node: Node) -> None:
         if name != "metadata":
@@ -75,6 +69,15 @@ class Pruning:
             self.malformed += [f"{path}.{each.field}".rstrip(".") + f": {each.problem}" for each in wrong]
         else:
             resource[name] = fitted if node.is_root else to_dict(from_dict(ObjectMeta, fitted))
+
+
+def _spelt(at: _Place, *, has_brackets: bool = False) -> str:
+    """A path. That of an embedded resource's header `has_brackets` around a map's keys."""
+    if at is None:
+        return ""
+    owner, step, is_key = at
+    path = _spelt(owner, has_brackets=has_brackets)
+    return f"{path}[{step}]" if isinstance(step, int) or (is_key and has_brackets) else below(path, step)
 
 
 def has_whole_float(text: bytes) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
 from math import isclose
+from operator import attrgetter
 from sys import float_info
 from typing import Any
 
@@ -29,6 +30,8 @@ NO_FIELD = "<nil>"
 _STEPS = 5_000_000
 _SECONDS = 2.0
 _CONTAINERS = (dict, list)
+_has_unique_lists = attrgetter("has_unique_lists")
+_BOUNDS = (("minimum", "exclusiveMinimum", "greater", 1), ("maximum", "exclusiveMaximum", "less", -1))
 
 
 def value_errors(value: Any, node: Node, old: Any = ABSENT, *, is_default: bool = False) -> list[Cause]:
@@ -245,9 +248,9 @@ def _bound_errors(number: float, source: Json, path: str) -> Errors:
             yield check.invalid(path, _shown(factor), why)
         elif not _is_multiple(number, factor):
             yield _in_body(path, _shown(number), f"should be a multiple of {_as_go_prints(factor)}")
-    for bound, side, sign in (("minimum", "greater", 1), ("maximum", "less", -1)):
+    for bound, exclusive, side, sign in _BOUNDS:
         if (limit := source.get(bound)) is not None:
-            limit, is_exclusive = like_number(limit), f"exclusive{bound.title()}" in source
+            limit, is_exclusive = like_number(limit), exclusive in source
             if sign * number < sign * limit or (is_exclusive and number == limit):
                 relation = f"{side} than" if is_exclusive else f"{side} than or equal to"
                 yield _in_body(path, _shown(number), f"should be {relation} {_as_go_prints(limit)}")
@@ -261,13 +264,13 @@ def _is_whole(number: float) -> bool:
     return abs(number) < 2**53 and isclose(number, round(number), rel_tol=1e-9)
 
 
-def _parts(value: Any, node: Node, path: str) -> Iterator[tuple[Any, Node, str]]:
-    """The objects and lists directly within a value."""
+def _parts(value: Any, node: Node, path: str, wanted: Callable[[Node], bool]) -> Iterator[tuple[Any, Node, str]]:
+    """The objects and lists directly within a value, whose schemas are `wanted`."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            if type(inner) in _CONTAINERS and (child := node.properties.get(name, node.values)):
+            if type(inner) in _CONTAINERS and (child := node.properties.get(name, node.values)) and wanted(child):
                 yield inner, child, below(path, name) if name in node.properties else f"{path}[{name}]"
-    elif isinstance(value, list) and node.items:
+    elif isinstance(value, list) and node.items and wanted(node.items):
         for index, inner in enumerate(value):
             if type(inner) in _CONTAINERS:
                 yield inner, node.items, f"{path}[{index}]"
@@ -285,9 +288,8 @@ def _duplicates(value: Any, node: Node, path: str) -> Errors:
             counts[key] += 1
             if counts[key] == 2:
                 yield check.duplicate(f"{path}[{index}]", identity)
-    for inner, part, at in _parts(value, node, path) if node.has_unique_lists else ():
-        if part.has_unique_lists:
-            yield from _duplicates(inner, part, at)
+    for part in _parts(value, node, path, _has_unique_lists) if node.has_unique_lists else ():
+        yield from _duplicates(*part)
 
 
 def embedded_errors(value: Any, node: Node, path: str = "") -> Errors:
@@ -315,5 +317,5 @@ def embedded_errors(value: Any, node: Node, path: str = "") -> Errors:
 
 
 def inner_resource_errors(value: Any, node: Node, path: str = "") -> Errors:
-    for part in _parts(value, node, path) if node.has_resources else ():
+    for part in _parts(value, node, path, lambda it: it.is_resource or it.has_resources) if node.has_resources else ():
         yield from embedded_errors(*part)
