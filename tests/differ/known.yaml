@@ -97,7 +97,7 @@
     request: ^\w+ \S*/(servicecidrs/\S+/status.*"spec"|(horizontalpodautoscalers|flowschemas|prioritylevelconfigurations)(/[^/]+)?\?.*"status")
   - differences:
     - '^object: (missing \.metadata\.managedFields\.differ|extra \.metadata\.managedFields\.Python)/'
-    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{\}|\[\{.*"(deprecatedTopology|allocatedResources|limits|requests|matchLabels)": \{\}|"0001-01-01T)'
+    request: '^PATCH .*(\[\{.*": \[\]|"volumeClaimTemplates": .*": \{("[^"]*": null)?\}|\[\{.*"(deprecatedTopology|allocatedResources|limits|requests|matchLabels)": \{("[^"]*": null)?\}|"0001-01-01T)'
   - differences: ['^object: \w+ \.metadata\.(managedFields|generation)']
     request: '^PATCH \S*/customresourcedefinitions/.*"items": [^[{]'
   - differences: ['^object: missing \.metadata\.managedFields']
