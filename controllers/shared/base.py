@@ -97,10 +97,14 @@ async def list_metadata(client: Client, resource: Resource, namespace: str, **op
     return await off_loop(len(items), lambda: [decode(PartialObject, bytes(each)) for each in items])
 
 
+async def list_uncached(client: Client, informer: Informer[Any], namespace: str) -> list[Object]:
+    """The metadata of the objects that are newer than the cache. Another server than mkp lists the others too."""
+    return await list_metadata(client, informer.resource, namespace, parameters={"newerThan": str(informer.revision)})
+
+
 async def until_current(client: Client, informer: Informer[Any], namespace: str) -> None:
     """Waits for the cache to show every object that the namespace ("" for all) has now."""
-    # mkp leaves out the objects that the cache shows already. Any other API server ignores the parameter.
-    newer = await list_metadata(client, informer.resource, namespace, parameters={"newerThan": str(informer.revision)})
+    newer = await list_uncached(client, informer, namespace)
     await informer.reach(max((int(each.metadata.resource_version) for each in newer), default=0))
 
 

@@ -13,7 +13,6 @@ from typing import NamedTuple, Protocol
 
 from minikube_py.api import ApiError, Forbidden, Key, NotFound, Resource, Time, decode
 from minikube_py.api.addons.watchers_v1 import LOCAL, Place
-from minikube_py.api.encoding.codec import parse
 from minikube_py.api.messages import RawEvent
 from minikube_py.api.meta.objects import PartialObject
 from minikube_py.api.rules.watchers import ObjectChange
@@ -26,6 +25,7 @@ from minikube_py.runtime import Manager
 from minikube_py.runtime.backoff import Backoff
 
 from .clusters import Missing
+from .states import ObjectState, ObjectStates
 from .times import ChangeTimes
 
 log = logging.getLogger(__name__)
@@ -54,8 +54,8 @@ class Problem(NamedTuple):
 
 
 class Consumer(Protocol):
-    async def prepare(self) -> None:
-        """Called before each batch of changes."""
+    async def prepare(self, feed: "Feed", revision: int) -> None:
+        """Called before each batch of changes, with the revision of its last."""
 
     async def handle(self, feed: "Feed", change: ObjectChange) -> None:
         """Deals with a change. Once it has returned, the feed moves past that change."""
@@ -86,6 +86,8 @@ class Feed:
         seconds = _WATCH_SECONDS if source.cluster == LOCAL else _REMOTE_WATCH_SECONDS
         self._reflector = Reflector(page_size=_PAGE, watch_seconds=seconds)
         self._known: dict[Key, bytes] | None = None  # The objects at `revision`.
+        self._states = manager.shared(ObjectStates)
+        self._batch: list[ObjectState] = []  # Kept for the other feeds of this kind.
         self._times = ChangeTimes()
         self._absent_at = 0
         self._read_timeout: asyncio.Timeout | None = None  # While it waits for changes.
@@ -208,17 +210,21 @@ class Feed:
         assert self._known is not None
         self._backoff.reset()
         self._set_problem(None)
+        states = [self._states.of(resource, data) for _, data in events]
         if any(event != "BOOKMARK" for event, _ in events):
-            await self._consumer.prepare()
-        for event, data in events:
-            obj = decode(PartialObject, data)
+            await self._consumer.prepare(self, states[-1].revision)
+        batch = states.copy()
+        for (event, data), state in zip(events, states, strict=True):
             if event == "DELETED":
-                await self._consumer.handle(self, _change(resource, data, None))
-                self._known.pop(obj.key, None)
+                await self._consumer.handle(self, ObjectChange.of(state.json, None))
+                self._known.pop(state.key, None)
             elif event != "BOOKMARK":
-                await self._consumer.handle(self, _change(resource, self._known.get(obj.key), data))
-                self._known[obj.key] = data
-            self._move_to(int(obj.metadata.resource_version), is_idle=event == "BOOKMARK")
+                before = self._states.of(resource, self._known[state.key]) if state.key in self._known else None
+                batch += [before] if before else []
+                await self._consumer.handle(self, ObjectChange.of(before.json if before else None, state.json))
+                self._known[state.key] = data
+            self._move_to(state.revision, is_idle=event == "BOOKMARK")
+        self._batch = batch
 
     def _move_to(self, revision: int, *, is_urgent: bool = False, is_idle: bool = False) -> None:
         has_moved, self.revision = revision != self.revision, revision
@@ -232,12 +238,6 @@ class Feed:
         if problem != self.problem:
             self.problem = problem
             self._consumer.status_changed(is_urgent=True)
-
-
-def _change(resource: Resource, before: bytes | None, after: bytes | None) -> ObjectChange:
-    # A list's items need not name their type.
-    identity = {"apiVersion": resource.api_version, "kind": resource.kind}
-    return ObjectChange.of(*(None if data is None else identity | parse(data) for data in (before, after)))
 
 
 async def _look_up(client: Client, source: Source) -> Resource | None:

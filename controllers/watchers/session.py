@@ -16,6 +16,7 @@ from minikube_py.runtime import Controller, Manager
 from minikube_py.runtime.backoff import Backoff
 
 from ..shared.base import Loop
+from .edits import WatcherEdits
 from .feed import Feed, Problem, Source
 from .interceptions import by_watcher_and_finished, interception_of, store
 
@@ -35,6 +36,8 @@ class Session:
         self.watcher = watcher
         self._rules = [(0, Rule(watcher))]  # Each with the revision of its edit, the oldest first.
         self._is_deleted = False
+        self._confirmed: set[Source] = set()  # The feeds since whose last batch the server has shown the Watcher.
+        self._edits = manager.shared(WatcherEdits)
         self.status = watcher.status
         self.feeds: dict[Source, tuple[Feed, asyncio.Task[None]]] = {}
         self._loop = loop
@@ -53,12 +56,12 @@ class Session:
             self._fired[object_id] = time
 
     async def catch_up(self, watcher: Watcher | None) -> None:
-        """Brings the rules up to this version of the Watcher. Edits in between are read from the history."""
+        """Brings the rules up to this version of the Watcher. The edits are read from the history."""
         known = self.watcher.metadata
         if watcher is None or watcher.metadata.uid != known.uid:
             self._is_deleted = True
             return
-        if watcher.metadata.generation > known.generation + 1:
+        if watcher.metadata.generation > known.generation:  # Its own revision may be that of a later status.
             edits = self._loop.client.watch(Watcher, name=known.name, resource_version=known.resource_version)
             with suppress(Expired):
                 async with aclosing(edits):
@@ -81,12 +84,24 @@ class Session:
             )
             del self._rules[: self._rule_index(slowest + 1)]
 
-    async def prepare(self) -> None:
-        """Reads the Watcher from the server, since the informer may not yet show an edit from before these changes."""
+    async def prepare(self, feed: Feed, revision: int) -> None:
+        """Takes in any edit from before these changes, which the informer may not show yet."""
+        self._confirmed.discard(feed.source)
+        local_revision = revision if feed.source.cluster == LOCAL else 0
         with self._working():
-            await self.catch_up(await self._loop.client.find(Watcher, self.watcher.metadata.name))
+            await self.catch_up(await self._edits.latest(self._loop.client, self.watcher.key, local_revision))
+
+    async def _still_exists(self, feed: Feed) -> bool:
+        if feed.source not in self._confirmed:
+            with self._working():
+                found = await self._loop.client.find(Watcher, self.watcher.metadata.name)
+            self._is_deleted |= found is None or found.metadata.uid != self.watcher.metadata.uid
+            self._confirmed.add(feed.source)
+        return not self._is_deleted
 
     def _rule_index(self, revision: int) -> int:
+        if len(self._rules) == 1:
+            return 0
         return max((index for index, (edited, _) in enumerate(self._rules) if edited < revision), default=0)
 
     def _holds(self) -> list[Problem]:
@@ -119,7 +134,7 @@ class Session:
         if self._is_deleted or not _asks_for(rule.watcher, feed.source):
             return
         try:
-            if not rule.matches(change, feed.source.cluster):
+            if not rule.matches(change, feed.source.cluster) or not await self._still_exists(feed):
                 return
         except RuleError as error:
             about = f"{feed.source.kind} {Key(change.metadata.get('namespace', ''), change.metadata['name'])}"
