@@ -159,6 +159,12 @@ class EquivalenceClass:
         return Observations(tuple(to_decide), None, plain_score, to_normalize)
 
 
+def likeness_of(pod: Pod) -> bytes:
+    """Everything that the plugins read from the pod that is being scheduled."""
+    meta = pod.metadata
+    return encode((meta.namespace, meta.labels, controller_of(pod), pod.spec, list(claim_names(pod))))
+
+
 class EquivalenceCache:
     def __init__(self, cache: Cache, volumes: VolumeCache, random: Random) -> None:
         self._cache = cache
@@ -169,15 +175,15 @@ class EquivalenceCache:
 
     def class_of(self, pod: Pod, default_selector: Selector | None) -> EquivalenceClass:
         """The pod's class, brought up to date. A new one is made for the first pod of its kind."""
-        cache, meta = self._cache, pod.metadata
+        cache = self._cache
         if len(self._classes) >= _MAX_CLASSES:
             cache.invalidate()
         if self._epoch != cache.epoch:
             self._epoch = cache.epoch
             self._classes.clear()
         terms = cache.terms_selecting(pod)
-        claims = (names, self._volumes.version) if (names := tuple(claim_names(pod))) else None
-        key = encode((meta.namespace, meta.labels, controller_of(pod), pod.spec)), default_selector, terms, claims
+        claims = self._volumes.version if any(claim_names(pod)) else None
+        key = likeness_of(pod), default_selector, terms, claims
         if (found := self._classes.get(key)) is None:
             state = CycleState(pod, requirements_of(pod), default_selector, terms, cache, self._volumes)
             found = self._classes[key] = EquivalenceClass(state, self._random)

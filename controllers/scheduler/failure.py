@@ -8,11 +8,12 @@ from minikube_py.api import Key, NotFound, replace
 from minikube_py.api.meta.conditions import set_condition
 from minikube_py.api.meta.objects import find_condition
 from minikube_py.api.rules.disruption import as_disruption_target
+from minikube_py.api.rules.volumes import claim_names
 from minikube_py.api.types.core_v1 import Pod, PodCondition
 from minikube_py.runtime import Manager, save_changes
 
 from ..shared.base import Loop
-from .equivalence import EquivalenceClass
+from .equivalence import EquivalenceClass, likeness_of
 from .preemption import PREEMPTED, Candidate, Preemption
 from .state import SCHEDULER_NAME, SchedulerState, needs_scheduling
 from .unschedulable import POD_REMOVED
@@ -44,9 +45,14 @@ class FailureHandler:
                 about_preemption = _summary(len(state.cache.nodes), found)
                 state.release_nomination(pod)
         events = [event for each in rejections for event in (*each.retry_on, *[POD_REMOVED] * each.resolvable)]
-        state.unschedulable.add(pod.key, events)
+        message = _message(len(state.cache.nodes), pod_class, about_preemption)
+        # A pod has room of its own if it is nominated, and may have volumes of its own if it has claims.
+        is_special = state.nominator.node_of(pod) or any(claim_names(pod))
+        state.unschedulable.add(
+            pod.key, pod.spec.priority or 0, events, None if is_special else (likeness_of(pod), message)
+        )
         evictions = [self._evict(victim, pod, candidate.node) for victim in candidate.victims] if candidate else []
-        return [self._report(pod, _message(len(state.cache.nodes), pod_class, about_preemption)), *evictions]
+        return [self._report(pod, message), *evictions]
 
     async def _evict(self, victim: Pod, pod: Pod, node: str) -> None:
         message = f"{SCHEDULER_NAME}: preempting to accommodate a higher priority pod"

@@ -77,6 +77,12 @@ class Scheduler(Loop):
         self._choosing = asyncio.Lock()  # Nodes are chosen for one pod at a time. Bindings run concurrently.
 
     async def reconcile(self, key: Key) -> float | None:
+        try:
+            return await self._attempt(key)
+        finally:
+            self._state.unschedulable.attempted(key)
+
+    async def _attempt(self, key: Key) -> float | None:
         if (pod := self._pods.get(key)) is None or not needs_scheduling(pod):
             return None
         pending = self._state.pending_volumes.get(pod.metadata.uid)
@@ -134,7 +140,7 @@ class Scheduler(Loop):
         if pending.node in state.cache.nodes and self._volume_binder.is_pending(pod, pending):
             if (seconds := pending.deadline - self.clock.now()) > 0:
                 claims = (Key(pod.metadata.namespace, name) for name in claim_names(pod))
-                state.unschedulable.add(pod.key, map(ClaimChanged, claims))
+                state.unschedulable.add(pod.key, pod.spec.priority or 0, map(ClaimChanged, claims))
                 return seconds
             self.events.warning(pod, "FailedScheduling", _VOLUMES_TIMED_OUT)
         state.forget(pod)

@@ -11,7 +11,8 @@ from minikube_py.controllers.scheduler.nominator import Nominator
 from minikube_py.controllers.shared import base
 from minikube_py.controllers.volumes.binding import ClaimBinder
 
-from minikube_py.api import from_dict
+from minikube_py.actions.nodes import add_node
+from minikube_py.api import from_dict, to_dict
 from minikube_py.api.scheduling.plugins import PodFilters
 from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
 from minikube_py.api.types.batch_v1 import Job
@@ -98,12 +99,36 @@ async def test_nobody_is_preempted_for_a_pod_that_is_deleted_during_the_search(c
 
 
 async def test_many_waiting_pods_are_retried_over_several_turns(cluster, monkeypatch):
-    pods = await create(cluster, quarters("many", 112))
+    for number in range(113):  # No two are alike, or one retry would stand for all.
+        metadata = {"name": f"pod-{number}", "labels": {"app": "many", "number": str(number)}}
+        await cluster.client.create(from_dict(Pod, template(containers=[container(cpu="8")]) | {"metadata": metadata}))
+    await cluster.settle()
     work = Work(monkeypatch, schedule_one, "find_node", cluster.clock, seconds=0.004)
     async with beside(work.count_turns()):
         await delete(cluster, next(pod for pod in await every(cluster, Pod) if pod.spec.node_name))
-    assert await bound(cluster) == {pods.metadata.name: 12}
+    assert await bound(cluster) == {"many": 12}
     assert work.in_turn.total() >= 100 and max(work.in_turn.values()) <= 10
+
+
+async def test_room_for_one_pod_retries_few_of_the_many_that_are_alike(cluster, monkeypatch):
+    await create(cluster, quarters("many", 112))
+    work = Work(monkeypatch, schedule_one, "find_node")
+    await delete(cluster, next(pod for pod in await every(cluster, Pod) if pod.spec.node_name))
+    assert await bound(cluster) == {"many": 12}
+    assert work.in_turn.total() <= 6
+
+
+async def test_freed_room_goes_to_all_waiting_pods_of_high_priority_first(cluster):
+    await create(cluster, from_dict(PriorityClass, to_dict(HIGH) | {"preemptionPolicy": "Never"}))
+    await create(cluster, quarters("low", 22))
+    await create(cluster, quarters("high", 10, priorityClassName="high"))
+    await add_node(cluster.client, "extra")
+    await cluster.settle()
+    assert await bound(cluster) == {"low": 12, "high": 4}
+    waiting = [
+        verdict for pod in await every(cluster, Pod) if not pod.spec.node_name for verdict in pod.status.conditions
+    ]
+    assert [each.message[:9] for each in waiting] == ["0/4 nodes"] * 16
 
 
 async def test_very_many_writes_are_issued_over_several_turns_and_end_with_their_pass():

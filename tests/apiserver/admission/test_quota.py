@@ -45,6 +45,17 @@ async def test_a_burst_fills_the_tightest_quota_exactly(api):
     assert (await used(api, "loose"), await used(api, "tight")) == ("7", "7")
 
 
+async def test_writes_that_wait_together_share_an_update_of_the_quota(api, api_server, store):
+    await allow(api, 100)
+    before = api_server.storage.revision
+
+    assert set(await burst(api, (f"map-{n}" for n in range(60)))) == {ConfigMap}
+
+    assert await used(api) == "60"
+    updates = api_server.storage.watch_cache("resourcequotas").since(before)
+    assert len(updates) < 60 or isinstance(store, MemoryStore)  # In memory, no write ever waits.
+
+
 async def test_a_controller_that_is_behind_opens_no_room(api):
     await allow(api, 7)
 
