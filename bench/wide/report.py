@@ -12,7 +12,7 @@ SMALL, LARGE = 1, 10
 LEGEND = (
     "Times and CPU are of the large size. CPU is the cluster's until it is quiet, with that of a command if one is "
     "timed.\n'Ahead' is Kubernetes' time over mkp's, and 'Growth' is mkp's CPU at the large size over the small.\n"
-    "* The benchmark's client used more CPU than mkp did, so it bounds the row."
+    "* The benchmark's client used over three quarters as much CPU as mkp did, so it bounds the row."
 )
 
 
@@ -24,7 +24,7 @@ class Row:
     @property
     def title(self) -> str:
         client_cpu, cpu = self.figure("client_cpu"), self.figure("cpu")
-        is_client_bound = client_cpu and cpu and client_cpu > cpu
+        is_client_bound = client_cpu and cpu and client_cpu > 0.75 * cpu
         return self.runs[max(self.runs, key=lambda key: key[1])][0].title + (" *" if is_client_bound else "")
 
     def figure(self, name: str, side: str = "mkp", scale: int = LARGE) -> float | None:
