@@ -186,3 +186,8 @@ def test_no_arguments_make_a_function_crash():
 def test_a_number_past_every_range_is_an_error():
     with pytest.raises(cel.EvaluationError, match="overflow"):
         run("double(a)", a=10**400)
+
+
+def test_a_map_with_a_double_for_a_key_cannot_be_formatted():
+    with pytest.raises(cel.EvaluationError, match="map key of type double"):
+        run("'%s'.format([dyn({1.5: 1})])")

@@ -107,6 +107,8 @@ def _described(budget: Budget, value: Any, describe_scalar: Any = None) -> str:
     if isinstance(valid(value), list | tuple):
         text = f"[{', '.join(_described(budget, each, _as_literal) for each in value)}]"
     elif isinstance(value, Mapping):
+        if any(isinstance(key, float) for key in value):
+            raise EvaluationError("error during formatting: no formatting function for map key of type double")
         entries = sorted([_described(budget, part, _as_literal) for part in each] for each in value.items())
         text = f"{{{', '.join(map(':'.join, entries))}}}"
     else:
