@@ -1,13 +1,14 @@
 """The ServiceAccount plugin: gives a new pod its account, the account's pull secrets, and a token volume."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from random import Random
 from typing import Any
+from zlib import crc32
 
 from msgspec.structs import replace
 
-from minikube_py.api.encoding.codec import to_dict
+from minikube_py.api.encoding.codec import encode, to_dict
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.annotations import MIRROR
 from minikube_py.api.meta.booleans import BOOLEANS
 from minikube_py.api.meta.errors import ApiError
@@ -59,7 +60,7 @@ class ServiceAccountAdmission(BuiltinPlugin):
             account = self._account(attrs, name)
             automount = spec.automount_service_account_token
             if automount or (automount is None and account.automount_service_account_token is not False):
-                spec = _with_token(spec, meta.generate_name or meta.name)
+                spec = _with_token(spec)
             secrets = spec.image_pull_secrets or account.image_pull_secrets
             spec = replace(spec, service_account_name=name, service_account=name, image_pull_secrets=secrets)
             attrs.object = replace(pod, spec=spec)
@@ -90,9 +91,10 @@ class ServiceAccountAdmission(BuiltinPlugin):
         return account or _DEFAULT_ACCOUNT
 
 
-def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
+@memoized_by_value
+def _with_token(spec: v1.PodSpec) -> v1.PodSpec:
     present = next((each for each in spec.volumes if each.name.startswith(_VOLUME_PREFIX)), None)
-    volume = present or _token_volume(template)
+    volume = present or _token_volume(spec)
     mount = v1.VolumeMount(name=volume.name, read_only=True, mount_path=TOKEN_PATH)
 
     def mounting(container: v1.Container) -> v1.Container:
@@ -107,10 +109,9 @@ def _with_token(spec: v1.PodSpec, template: str) -> v1.PodSpec:
     return replace(spec, containers=containers, init_containers=init_containers, volumes=volumes)
 
 
-@lru_cache(maxsize=1024)
-def _token_volume(template: str) -> v1.Volume:
-    """The token volume, its name derived from the template's so that sibling pods have equal specs and share caches."""
-    return v1.Volume(name=generate_name(_VOLUME_PREFIX, Random(template)), projected=_TOKEN_FILES)
+def _token_volume(spec: v1.PodSpec) -> v1.Volume:
+    """The token volume. Its name comes from the spec, so that equal specs stay equal and share caches."""
+    return v1.Volume(name=generate_name(_VOLUME_PREFIX, Random(crc32(encode(spec)))), projected=_TOKEN_FILES)
 
 
 def _unlisted_secrets(spec: v1.PodSpec, account: v1.ServiceAccount) -> Iterator[tuple[str, str]]:

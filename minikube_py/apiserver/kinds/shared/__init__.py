@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Sequence, Sized
+from itertools import compress
 from typing import Any, TypeVar
 
 from msgspec.structs import astuple
@@ -36,7 +37,8 @@ def by_json_name(value: Model) -> dict[str, Any]:
 
 def alternatives(value: Model) -> dict[str, Any]:
     """The members of a union type that are set, by their JSON names."""
-    return {name: part for name, part in by_json_name(value).items() if part and isinstance(part, Model)}
+    given = compress(zip(value.__struct_encode_fields__, parts := astuple(value), strict=True), parts)
+    return {name: part for name, part in given if isinstance(part, Model)}
 
 
 def repeats(value: Hashable, seen: set[Any]) -> bool:

@@ -1,11 +1,15 @@
 """Warnings about a volume's files that would hide each other."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.kinds.shared import alternatives
+
+MOST_WARNINGS = 128  # Of one spec. They fill more than the room that an answer has.
 
 _KINDS = {
     "configMap": "ConfigMap",
@@ -22,16 +26,20 @@ def file_warnings(volume: v1.Volume) -> Iterator[str]:
             for overlap in _overlaps((item.path, "") for item in source.items):
                 yield f"{subject} ({_origin(kind, source)}): {overlap}"
     if volume.projected:
-        sources = [alternatives(each) for each in volume.projected.sources or ()]
-        if not all(sources):
-            yield f"{subject} (Projected) has no sources provided"
-        files = (
-            (item.path, f" ({_origin(kind, source)})")
-            for each in sources
-            for kind, source in each.items()
-            for item in getattr(source, "items", (source,))
-        )
-        yield from (f"{subject} (Projected): {overlap}" for overlap in _overlaps(files))
+        yield from (f"{subject} (Projected){each}" for each in _projected_warnings(volume.projected))
+
+
+@memoized_by_value  # Nearly every pod has the same one, for its token.
+def _projected_warnings(projected: v1.ProjectedVolumeSource) -> tuple[str, ...]:
+    sources = [alternatives(each) for each in projected.sources or ()]
+    files = (
+        (item.path, f" ({_origin(kind, source)})")
+        for each in sources
+        for kind, source in each.items()
+        for item in getattr(source, "items", (source,))
+    )
+    overlaps = (f": {overlap}" for overlap in islice(_overlaps(files), MOST_WARNINGS))
+    return tuple(overlaps) if all(sources) else (" has no sources provided", *overlaps)
 
 
 def _origin(kind: str, source: Any) -> str:

@@ -10,7 +10,7 @@ from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.validation import shown
 from minikube_py.api.types import core_v1 as v1
 from minikube_py.api.types.meta_v1 import LabelSelector
-from minikube_py.apiserver.kinds.core.pods.overlaps import file_warnings
+from minikube_py.apiserver.kinds.core.pods.overlaps import MOST_WARNINGS, file_warnings
 from minikube_py.apiserver.kinds.core.pods.validation.annotations import (
     APP_ARMOR,
     CONTAINER_SECCOMP,
@@ -25,7 +25,6 @@ from minikube_py.apiserver.kinds.shared.node_labels import DEPRECATED_NODE_LABEL
 
 Warnings = Iterator[str]
 
-_MOST_WARNINGS = 128  # Of one spec. They fill more than the room that an answer has.
 _BYTES = ("memory", "ephemeral-storage")
 _ANNOTATIONS = {
     "scheduler.alpha.kubernetes.io/critical-pod": 'non-functional in v1.16+; use the "priorityClassName" field instead',
@@ -77,7 +76,7 @@ def template_warnings(template: v1.PodTemplateSpec, path: str) -> tuple[str, ...
 def _spec_warnings(spec: v1.PodSpec, path: str) -> tuple[str, ...]:
     """In Kubernetes' order, which decides the ones that are left out of a long list."""
     parts = (_placement, _volumes, _settings, _containers, _ports, _port_names, _grace, _affinities, _addresses)
-    return tuple(islice((each for part in parts for each in part(path, spec)), _MOST_WARNINGS))
+    return tuple(islice((each for part in parts for each in part(path, spec)), MOST_WARNINGS))
 
 
 def _annotations(path: str, annotations: Mapping[str, str], spec: v1.PodSpec) -> Warnings:

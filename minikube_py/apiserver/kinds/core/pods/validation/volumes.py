@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
@@ -75,7 +76,7 @@ def _source(path: str, source: Any) -> Errors:
         case v1.DownwardAPIVolumeSource():
             yield from _files(path, source)
         case v1.ProjectedVolumeSource():
-            yield from _projected(path, source)
+            yield from _projected_errors(source, path)
         case v1.EphemeralVolumeSource():
             yield from _claim_template(f"{path}.volumeClaimTemplate", source.volume_claim_template)
         case _:
@@ -114,6 +115,11 @@ def _downward_reference(path: str, file: v1.DownwardAPIVolumeFile) -> Errors:
         yield from resource_reference_errors(f"{path}.resourceFieldRef", file.resource_field_ref, in_volume=True)
     else:
         yield check.required(path, "one of fieldRef and resourceFieldRef is required")
+
+
+@memoized_by_value  # Nearly every pod has the same one, for its token.
+def _projected_errors(volume: v1.ProjectedVolumeSource, path: str) -> Errors:
+    return check.gathered(_projected(path, volume))
 
 
 def _projected(path: str, volume: v1.ProjectedVolumeSource) -> Errors:
