@@ -54,6 +54,7 @@ from minikube_py.apiserver.storage.event_ttl import expire_events
 from minikube_py.apiserver.storage.objects import Storage
 from minikube_py.runtime.clock import Clock
 from minikube_py.store.contract import OutcomeUnknown, Store, StoreError, StoreFull, WriteTooLarge
+from minikube_py.store.journaled import Journal, JournaledStore
 from minikube_py.store.memory import MemoryStore
 
 log = logging.getLogger(__name__)
@@ -100,6 +101,11 @@ class ApiServer:
         cls, settings: Settings | None = None, clock: Clock | None = None, random: Random | None = None
     ) -> Self:
         return cls(MemoryStore(), settings, clock, random)
+
+    @classmethod
+    def with_journal(cls, journal: Journal, settings: Settings) -> Self:
+        """A server in memory that starts with what the journal has, and adds each change to it."""
+        return cls(JournaledStore(journal), settings)
 
     @classmethod
     def from_prepared(cls, objects: PreparedObjects, settings: Settings, clock: Clock, random: Random) -> Self:

@@ -15,7 +15,6 @@ from minikube_py.apiserver.transports.rest.listener import serve_https
 from minikube_py.cluster.envtest import credentials, etcd, options
 from minikube_py.cluster.envtest.flags import parse
 from minikube_py.cluster.envtest.pflag import Flags
-from minikube_py.cluster.envtest.store import JournaledStore
 from minikube_py.cluster.processes import components
 from minikube_py.runtime import Manager
 
@@ -54,7 +53,7 @@ def _server(flags: Flags, settings: Settings) -> ApiServer:
     """Objects last as long as the etcd stand-in does, and so through a restart of the server."""
     prefix = quote(flags.last("etcd-prefix", "/registry").strip("/"), safe="")
     journal = etcd.open_journal(flags.last("etcd-servers").partition(",")[0], prefix)
-    return ApiServer(JournaledStore(*journal), settings) if journal else ApiServer.in_memory(settings)
+    return ApiServer.with_journal(journal, settings) if journal else ApiServer.in_memory(settings)
 
 
 def _import_http_service() -> None:

@@ -17,7 +17,22 @@ _FRAME = struct.Struct("!?I")  # Before each entry: whether it replaces all earl
 _TIMEOUT_SECONDS = 5
 
 
-class _Journal:
+class Journal:
+    """The API server's end of a journal."""
+
+    def __init__(self, connection: socket.socket, entries: Sequence[bytes]) -> None:
+        self.entries = entries
+        self._connection = connection
+
+    def add(self, entry: bytes, *, replaces: bool) -> None:
+        with suppress(ConnectionError):  # The stand-in has stopped, so no later server could ask it for them.
+            self._connection.sendall(_framed(entry, replaces=replaces))
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class _KeptJournal:
     def __init__(self) -> None:
         self.entries: list[bytes] = []
         self.writer = threading.Lock()
@@ -27,33 +42,33 @@ def serve(arguments: Sequence[str]) -> None:
     url = _value("listen-client-urls", arguments, "http://127.0.0.1:2379")
     if (address := _address(url)) is None:
         raise ValueError(f"--listen-client-urls={url} is not supported: give one http://HOST:PORT")
-    journals: dict[bytes, _Journal] = {}
+    journals: dict[bytes, _KeptJournal] = {}
     with socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET) as listening:
         while True:
             with suppress(ConnectionError):
                 threading.Thread(target=_answer, args=(listening.accept()[0], journals), daemon=True).start()
 
 
-def _answer(caller: socket.socket, journals: dict[bytes, _Journal]) -> None:
+def _answer(caller: socket.socket, journals: dict[bytes, _KeptJournal]) -> None:
     with suppress(OSError), caller, caller.makefile("rb") as received:
         caller.settimeout(_TIMEOUT_SECONDS)
         path = _head(received).partition(b" ")[2].partition(b" ")[0]
         if path.startswith(_JOURNALS):
             caller.settimeout(None)
-            _keep(journals.setdefault(path, _Journal()), caller, received)
+            _keep(journals.setdefault(path, _KeptJournal()), caller, received)
         elif path == b"/health":
             caller.sendall(b'HTTP/1.0 200 OK\r\nContent-Length: 17\r\n\r\n{"health":"true"}')
         else:
             caller.sendall(b"HTTP/1.0 404 Not Found\r\nContent-Length: 0\r\n\r\n")
 
 
-def _keep(journal: _Journal, caller: socket.socket, received: BufferedIOBase) -> None:
+def _keep(journal: _KeptJournal, caller: socket.socket, received: BufferedIOBase) -> None:
     """Sends the entries and then an empty one, and keeps those that come back until the API server hangs up."""
     if not journal.writer.acquire(timeout=_TIMEOUT_SECONDS):  # The last entries of a killed one may still be arriving.
         caller.sendall(b"HTTP/1.0 409 Conflict\r\n\r\n")
         return
     try:
-        caller.sendall(b"".join([b"HTTP/1.0 200 OK\r\n\r\n", *map(framed, journal.entries), framed(b"")]))
+        caller.sendall(b"".join([b"HTTP/1.0 200 OK\r\n\r\n", *map(_framed, journal.entries), _framed(b"")]))
         for replaces, entry in _entries(received):
             if replaces:
                 journal.entries.clear()
@@ -62,8 +77,8 @@ def _keep(journal: _Journal, caller: socket.socket, received: BufferedIOBase) ->
         journal.writer.release()
 
 
-def open_journal(url: str, name: str) -> tuple[socket.socket, list[bytes]] | None:
-    """The connection that takes a journal's new entries, and its earlier ones. None without a stand-in on loopback."""
+def open_journal(url: str, name: str) -> Journal | None:
+    """The journal of that name, or None if there is no stand-in at this URL on loopback."""
     if not (address := _address(url)) or not (address[0] in ("localhost", "::1") or address[0].startswith("127.")):
         return None
     with suppress(ConnectionError), socket.create_connection(address) as etcd, etcd.makefile("rb") as answer:
@@ -72,11 +87,11 @@ def open_journal(url: str, name: str) -> tuple[socket.socket, list[bytes]] | Non
         if status.startswith(b"HTTP/1.0 409"):
             raise ValueError(f"the etcd at {url} is in use by another API server")
         if status.startswith(b"HTTP/1.0 200"):
-            return etcd.dup(), list(takewhile(bool, (entry for _, entry in _entries(answer))))
+            return Journal(etcd.dup(), list(takewhile(bool, (entry for _, entry in _entries(answer)))))
     return None
 
 
-def framed(entry: bytes, *, replaces: bool = False) -> bytes:
+def _framed(entry: bytes, *, replaces: bool = False) -> bytes:
     return _FRAME.pack(replaces, len(entry)) + entry
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from minikube_py.cluster.envtest import etcd
 from minikube_py.cluster.envtest.assets import write_assets
-from minikube_py.cluster.envtest.store import JournaledStore
 from minikube_py.store.contract import Write
+from minikube_py.store.journaled import JournaledStore
 from scripts.envtest import Environment
 from tests.support.processes import is_alive, wait_for
 from tests.support.programs import MKP
@@ -48,7 +48,7 @@ def test_objects_last_as_long_as_etcd_and_are_in_no_file(assets, tmp_path):
 
 async def test_a_journal_that_was_compacted_gives_back_the_same_store(assets, tmp_path):
     with Environment(assets, tmp_path) as environment:
-        before = JournaledStore(*etcd.open_journal(environment.etcd_url, "other"))
+        before = JournaledStore(etcd.open_journal(environment.etcd_url, "other"))
         await before.open(lambda _: None)
         replaced = await before.commit(Write("a", b"1", 0))
         await before.commit(Write("a", b"2", replaced))
@@ -56,7 +56,7 @@ async def test_a_journal_that_was_compacted_gives_back_the_same_store(assets, tm
         await before.commit(Write("c", b"4", 0))
         await before.close()
 
-        after = JournaledStore(*etcd.open_journal(environment.etcd_url, "other"))
+        after = JournaledStore(etcd.open_journal(environment.etcd_url, "other"))
         found = await after.open(lambda _: None)
         assert found == await before.open(lambda _: None)
         assert (found.compacted, [write.value for _, write in found.changes]) == (4, [b"2", b"4"])

@@ -1,12 +1,10 @@
-"""A memory store that has the etcd stand-in keep a journal of it, so that objects outlive the API server's process."""
+"""A memory store that another process keeps a journal of, so that objects outlive the API server's process."""
 
-import socket
 from collections.abc import Sequence
-from contextlib import suppress
+from typing import Protocol
 
 import msgspec
 
-from minikube_py.cluster.envtest import etcd
 from minikube_py.store.contract import CommittedWrite, Guard, Snapshot, Write
 from minikube_py.store.memory import MemoryStore
 
@@ -14,11 +12,20 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Snapshot).decode
 
 
+class Journal(Protocol):
+    entries: Sequence[bytes]  # Those that it had when it was opened.
+
+    def add(self, entry: bytes, *, replaces: bool) -> None:
+        """Adds an entry, which may replace all earlier ones."""
+
+    def close(self) -> None: ...
+
+
 class JournaledStore(MemoryStore):
-    def __init__(self, journal: socket.socket, entries: Sequence[bytes]) -> None:
+    def __init__(self, journal: Journal) -> None:
         super().__init__()
         self._journal = journal
-        for compacted, changes in map(_decode, entries):
+        for compacted, changes in map(_decode, journal.entries):
             self._index.compact(compacted)
             self._index.revision = max(self._index.revision, compacted)
             self._index.record(changes)
@@ -38,5 +45,4 @@ class JournaledStore(MemoryStore):
         self._journal.close()
 
     def _send(self, changes: Sequence[CommittedWrite], *, replaces: bool) -> None:
-        with suppress(ConnectionError):  # The stand-in has stopped, so no later server could ask it for them.
-            self._journal.sendall(etcd.framed(_encode(Snapshot(self._index.compacted, changes)), replaces=replaces))
+        self._journal.add(_encode(Snapshot(self._index.compacted, changes)), replaces=replaces)
