@@ -1,13 +1,11 @@
 """The ResourceQuota controller: admission raises `status.used`, and this recounts it and lowers it again."""
 
-import math
-from collections import Counter
 from collections.abc import Iterable
 
 from minikube_py.api import Forbidden, Key, Object, Resource, replace
 from minikube_py.api.meta.quantity import equivalent, larger
 from minikube_py.api.rules.quota_usage import MEASURED_KINDS, Quantities, Usage, usage_of
-from minikube_py.api.rules.quotas import names_limiting, total_usage
+from minikube_py.api.rules.quotas import TotalUsage, names_limiting
 from minikube_py.api.types.core_v1 import LimitRange, ResourceQuota, ResourceQuotaStatus
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.index import by_namespace
@@ -20,10 +18,10 @@ UNEXPLAINED_SECONDS = 5.0
 
 
 class _Usages:
-    """How many of a namespace's objects of one kind have each usage."""
+    """The usage of a namespace's objects of one kind."""
 
     def __init__(self, resource: Resource, objects: Iterable[Object]) -> None:
-        self.counts = Counter[Usage]()
+        self.total = TotalUsage()
         self._resource = resource
         self._by_name: dict[str, Usage] = {}
         for obj in objects:
@@ -36,12 +34,10 @@ class _Usages:
             return False
         if before:
             del self._by_name[name]
-            self.counts[before] -= 1
-            if not self.counts[before]:
-                del self.counts[before]
+            self.total.add(before, -1)
         if after:
             self._by_name[name] = after
-            self.counts[after] += 1
+            self.total.add(after)
         return True
 
 
@@ -76,9 +72,9 @@ class QuotaController(Loop):
         counted: Quantities = {}
         ends: list[float] = []
         for resource, names in self._limited(quota).items():
-            usages = self._usages_in(key.namespace, resource).counts
-            counted |= total_usage(quota, names, usages, now)
-            ends += (usage.until for usage in usages if math.isfinite(usage.until))
+            total = self._usages_in(key.namespace, resource).total
+            counted |= total.under(quota, names, now)
+            ends += total.ends()
         used = {name: larger(quota.status.used.get(name, amount), amount) for name, amount in counted.items()}
         moments = [end for end in ends if end > now]
         has_stuck_pods = len(moments) < len(ends)

@@ -12,6 +12,7 @@ from minikube_py.api import from_dict
 from minikube_py.api.rules.pods import is_active, is_ready
 from minikube_py.api.types.core_v1 import Pod, ResourceQuota
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
+from minikube_py.apiserver.admission import stored_usage
 from tests.support.custom import define
 from tests.support.samples import config_map
 from tests.support.watching import runbook, watcher
@@ -73,9 +74,13 @@ async def test_a_foreground_deletion_does_not_read_what_the_caches_have(cluster,
 async def test_a_quota_measures_only_the_pod_that_changes(cluster, monkeypatch):
     await create(cluster, roomy_quota())
     await create(cluster, replica_set(replicas=10, template=template(containers=[container(cpu="1m")])))
-    summed = calls_of(monkeypatch, quota, "total_usage")
+    measured = calls_of(monkeypatch, quota, "usage_of"), calls_of(monkeypatch, stored_usage.StoredUsage, "of")
     await create(cluster, labelled_pod("one", {}, containers=[container(cpu="2m")]))
-    assert {len(usages) for _, _, usages, _ in summed} == {2}
+    assert {pod.metadata.name for _, pod in measured[0]} == {"one"}
+    await create(cluster, labelled_pod("two", {}, containers=[container(cpu="2m")]))
+    measured[1].clear()
+    await create(cluster, labelled_pod("three", {}, containers=[container(cpu="2m")]))
+    assert {entry.key.name for _, entry in measured[1]} == {"two"}
 
 
 async def test_a_resized_owner_wakes_only_the_budgets_of_its_pods(cluster, monkeypatch):

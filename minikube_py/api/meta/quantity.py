@@ -32,6 +32,7 @@ class Quantity(str):
         return super().__new__(cls, _parse(str(amount).strip())[1])
 
     @classmethod
+    @lru_cache(maxsize=4096)
     def from_milli(cls, milli: int, *, binary: bool = False) -> Self:
         milli = max(-_LARGEST_MILLI, min(milli, _LARGEST_MILLI))
         return cls(_format(milli * 10**6, "Ki" if binary else ""))

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from minikube_py.api.encoding.memo import memoized_by_value
 from minikube_py.api.meta.objects import Object
 from minikube_py.api.meta.quantity import Quantity, total
@@ -15,6 +13,7 @@ from minikube_py.api.rules.pods import container_totals, is_finished, qos_class
 from minikube_py.api.rules.resize import at_its_largest, most
 from minikube_py.api.rules.volumes import attributes_classes, class_of
 from minikube_py.api.types.core_v1 import (
+    Container,
     ContainerStatus,
     PersistentVolumeClaim,
     Pod,
@@ -42,14 +41,11 @@ COUNTED_BY_PLURAL = frozenset(
 
 
 class Usage(NamedTuple):
-    """One object's quota usage. It is hashable, so that equal usages can be counted and multiplied."""
+    """One object's quota usage. It is hashable, so that it can be a key."""
 
     amounts: tuple[tuple[str, Quantity], ...]
     scopes: frozenset[tuple[str, str]] = frozenset()  # The quota scopes that it is in, each with its value if any.
     until: float = math.inf  # After this time the object counts only towards `count/...`.
-
-    def at(self, now: float) -> Quantities:
-        return {name: amount for name, amount in self.amounts if now < self.until or name.startswith("count/")}
 
 
 def is_used_by(resource: Resource, name: str) -> bool:
@@ -95,7 +91,12 @@ def _count_names(resource: Resource) -> tuple[str, ...]:
 
 
 def _sized_parts(pod: Pod) -> Pod:
-    """The pod without what sets it apart from the others of its template and has no bearing on its usage."""
+    """The pod with only the fields that its usage depends on. Most pods are then equal to many others."""
+
+    def containers(whole: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(
+            [Container(name=it.name, resources=it.resources, restart_policy=it.restart_policy) for it in whole]
+        )
 
     def sizes(statuses: tuple[ContainerStatus, ...]) -> tuple[ContainerStatus, ...]:
         return tuple([ContainerStatus(name=each.name, resources=each.resources) for each in statuses])
@@ -104,7 +105,16 @@ def _sized_parts(pod: Pod) -> Pod:
         container_statuses=sizes(pod.status.container_statuses),
         init_container_statuses=sizes(pod.status.init_container_statuses),
     )
-    return Pod(spec=replace(pod.spec, node_name=""), status=status)
+    spec = PodSpec(
+        containers=containers(pod.spec.containers),
+        init_containers=containers(pod.spec.init_containers),
+        resources=pod.spec.resources,
+        overhead=pod.spec.overhead,
+        active_deadline_seconds=pod.spec.active_deadline_seconds,
+        priority_class_name=pod.spec.priority_class_name,
+        affinity=pod.spec.affinity,
+    )
+    return Pod(spec=spec, status=status)
 
 
 @memoized_by_value

@@ -7,7 +7,6 @@ are charged together, with one update of each quota.
 """
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -19,19 +18,17 @@ from msgspec.structs import replace
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.quantity import Quantity, larger, total
 from minikube_py.api.meta.resources import Key, Resource
-from minikube_py.api.rules.quota_usage import MEASURED_KINDS, Quantities, Usage, usage_of
-from minikube_py.api.rules.quotas import covers, names_limiting, total_usage
+from minikube_py.api.rules.quota_usage import Quantities, Usage, usage_of
+from minikube_py.api.rules.quotas import TotalUsage, covers, names_limiting
 from minikube_py.api.types.core_v1 import Pod, ResourceQuota
+from minikube_py.apiserver.admission.stored_usage import MEASURED, StoredUsage
 from minikube_py.apiserver.auth.user import API_SERVER
 from minikube_py.apiserver.registry.admission import Attributes, Plugin
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext, Strategy
-from minikube_py.apiserver.storage.index import Index
-from minikube_py.apiserver.storage.watch_cache import Entry
 from minikube_py.store.contract import CompareFailed, StoreError
 
 _ZERO = Quantity(0)
-_MEASURED = tuple(kind.RESOURCE for kind in MEASURED_KINDS)
 _OF_EVERY_CONTAINER = {prefix + name for prefix in ("", "requests.", "limits.") for name in ("cpu", "memory")}
 
 
@@ -45,7 +42,7 @@ class ResourceQuotaAdmission(Plugin):
 
     def handles(self, resource: Resource, subresource: str, operation: str) -> bool:
         if operation == "UPDATE":
-            return resource in _MEASURED and subresource in ("", "resize")
+            return resource in MEASURED and subresource in ("", "resize")
         return operation == "CREATE" and resource.namespaced and not subresource
 
     async def validate(self, attrs: Attributes) -> None:
@@ -77,8 +74,10 @@ class _Charge:
         if not quota.status.used.keys() >= set(names):
             why = f"status unknown for quota: {quota.metadata.name}, resources: {','.join(names)}"
             raise self.attrs.forbidden(why)
-        had = total_usage(quota, names, [self.old_usage] if self.old_usage else [], self._now)
-        has = total_usage(quota, names, [self.usage], self._now)
+        change = TotalUsage([self.usage])
+        if self.old_usage is None:
+            return {name: amount for name, amount in change.under(quota, names, self._now).items() if amount.nano > 0}
+        had, has = TotalUsage([self.old_usage]).under(quota, names, self._now), change.under(quota, names, self._now)
         return {name: total([has[name], had[name].times(-1)]) for name in names if has[name].nano > had[name].nano}
 
     def added_to(self, used: Quantities, growth: Quantities, quota: ResourceQuota) -> Quantities:
@@ -195,21 +194,25 @@ class _Account:
         self, quota: ResourceQuota, strategy: Strategy[Any], names: list[str], apart_from: Sequence[_Charge]
     ) -> Quantities:
         """The usage of this kind's objects, as stored or once the other writes in flight have succeeded."""
-        watch_cache, stored_usage = self._registry.watch_cache(strategy), partial(_stored_usage, strategy)
-        groups = Index.of(watch_cache, Usage, stored_usage).groups(self._namespace)
-        usages = Counter({usage: len(objects) for usage, objects in groups.items()})
+        watch_cache, now = self._registry.watch_cache(strategy), self._registry.clock.now()
+        stored = StoredUsage.within(watch_cache, strategy)
+        in_store = stored.total(self._namespace).under(quota, names, now)
         others = self._in_flight.keys() - apart_from
         pending = {
             each.key: each.usage
             for each in self._in_flight
             if each in others and each.strategy.stored_as == strategy.stored_as
         }
+        if not pending:
+            return in_store
+        replaced, coming = TotalUsage(), TotalUsage()
         for key, usage in pending.items():
             if entry := watch_cache.get(key):
-                usages[stored := stored_usage(entry)] -= 1
-                usage = _union(stored, usage)
-            usages[usage] += 1
-        return total_usage(quota, names, +usages, self._registry.clock.now())
+                replaced.add(stored.of(entry))
+                usage = _union(stored.of(entry), usage)
+            coming.add(usage)
+        less, more = replaced.under(quota, names, now), coming.under(quota, names, now)
+        return {name: total([in_store[name], more[name], less[name].times(-1)]) for name in names}
 
     async def _update_used(self, key: Key, change: Callable[[ResourceQuota], Quantities]) -> ResourceQuota | None:
         """Updates a quota's `status.used`. Returns the quota as it was before, or None if it has been deleted."""
@@ -224,13 +227,6 @@ class _Account:
                     await registry.commit(ctx, replace(quota, status=status), entry.revision)
                 return quota
         return None
-
-
-def _stored_usage(strategy: Strategy[Any], entry: Entry) -> Usage:
-    if entry.usage is None:
-        entry.usage = usage_of(strategy.resource, strategy.load(entry.body) if strategy.resource in _MEASURED else None)
-    usage: Usage = entry.usage
-    return usage
 
 
 def _union(stored: Usage, pending: Usage) -> Usage:
