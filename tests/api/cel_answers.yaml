@@ -183,6 +183,8 @@ verdicts:
   - |-
     quantity('1Ki') == quantity('1024') && quantity('1k').add(5).sub(quantity('1')).asInteger() == 1004 && quantity('500m').isLessThan(quantity('1')) && quantity('500m').asApproximateFloat() == 0.5
   - |-
+    quantity('18446744073709553112').asApproximateFloat() == 1.8446744073709556e19
+  - |-
     isQuantity('1.5Gi') && !isQuantity('1GB') && !quantity('500m').isInteger() && quantity('2').compareTo(quantity('1')) == 1
   - |-
     sign(quantity('-1')) == -1

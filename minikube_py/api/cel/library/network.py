@@ -47,10 +47,10 @@ class Cidr:
 TYPE_NAMES.update({Url: "kubernetes.URL", IPv4Address: "net.IP", IPv6Address: "net.IP", Cidr: "net.CIDR"})
 
 
-def url_complaint(text: str) -> str:
+def url_complaint(text: str, is_request: bool = True) -> str:
     """Why the text is neither an absolute URL nor an absolute path, or "" if it is one."""
     try:
-        _split_url(text, is_request=True)
+        _split_url(text, is_request)
     except ValueError as error:
         return f"parse {quoted(text)}: {error}"
     return ""
@@ -97,7 +97,7 @@ def _split_host(host: str) -> tuple[str, str]:
 
 
 def _parse_url(text: str) -> Url:
-    if complaint := url_complaint(text):
+    if complaint := url_complaint(text) or url_complaint(text, is_request=False):
         raise ValueError(f"URL {_FROM_STRING}: {complaint}")
     return _split_url(text)
 

@@ -27,26 +27,31 @@ class Amount:
     nano: int
     scale: int | None = field(default=0, compare=False, repr=False)
     is_sum: bool = field(default=False, compare=False, repr=False)  # Kubernetes fails on one to the right of `==`.
+    decimal_scale: int = field(default=-9, compare=False, repr=False)  # A decimal's own power of ten.
+
+    @property
+    def exponent(self) -> int:
+        return self.decimal_scale if self.scale is None else self.scale
 
     def is_integer(self) -> bool:
         return self.scale is not None and self.scale >= 0 and -(2**63) <= self.nano // _NANO < 2**63
 
     def as_double(self) -> float:
-        if self.scale is None:
-            return float(Decimal(self.nano) / _NANO)
-        return float(self.nano // 10 ** (self.scale + 9)) * float(f"1e{self.scale}")
+        """Digits times a power of ten, which rounds twice, as in Kubernetes."""
+        return float(Decimal(self.nano // 10 ** (self.exponent + 9))) * float(f"1e{self.exponent}")
 
     def plus(self, other: "Amount | int", sign: int = 1) -> "Amount":
         other = Amount(other * _NANO) if isinstance(other, int) else other
         nano = self.nano + sign * other.nano
+        decimal = Amount(nano, None, is_sum=True, decimal_scale=min(self.exponent, other.exponent))
         if self.scale is None or other.scale is None:
-            return Amount(nano, None, is_sum=True)
+            return decimal
         scale = min((each.scale or 0 for each in (self, other) if each.nano), default=self.scale)
         limit = 2**63 * 10 ** (scale + 9)
         term = other.nano if other.nano == -(2**63) * _NANO else sign * other.nano  # Its negative overflows to itself.
         if all(-limit <= each < limit for each in (self.nano, term, self.nano + term)):
             return Amount(self.nano + term, scale, is_sum=True)
-        return Amount(nano, None, is_sum=True)
+        return decimal
 
 
 @dataclass(frozen=True, order=True)
@@ -67,6 +72,8 @@ def _parse_amount(text: str) -> Amount:
         nano = Quantity(text).nano
     except ValueError:
         raise ValueError("unable to parse quantity's suffix" if set(suffix) <= _IN_SUFFIXES else MALFORMED) from None
+    if suffix.endswith("i") and abs(nano) == (2**63 - 1) * _NANO:
+        return Amount(nano, None, decimal_scale=0)  # It has been capped.
     if suffix.endswith("i"):
         return Amount(nano, 0 if not fraction and len(whole) + 3 * "KMGTPE".index(suffix[0]) <= 11 else None)
     scale = (DECIMAL_SUFFIXES[suffix] if suffix in DECIMAL_SUFFIXES else int(suffix[1:])) - len(fraction)
