@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from minikube_py.api import Key, replace, with_metadata
 from minikube_py.api.types.apps_v1 import ControllerRevision, DaemonSet
 from minikube_py.api.types.core_v1 import Node, Pod
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Manager
+from minikube_py.runtime.status import StatusWriter
 
 from ..shared.base import Loop, off_loop, together, unless_namespace_terminating
 from ..shared.census import OwnedPods
@@ -52,6 +53,7 @@ class DaemonSetController(Loop):
         self._pods = OwnedPods[DaemonSetCensus](self, self._controller, self._sets, manager.informer(Pod))
         revisions = manager.informer(ControllerRevision)
         self._history = History(self.client, self._controller, self._sets, revisions, REVISION_LABEL)
+        self._status = StatusWriter(self.client, self._controller, self._sets)
         self._control = PodControl(self)
 
     async def reconcile(self, key: Key) -> float | None:
@@ -76,8 +78,12 @@ class DaemonSetController(Loop):
         created = self._new_pods(ds, census, plan.create[:MOST_AT_ONCE])
         try:
             await together([self._control.create(ds, created), self._control.delete(ds, plan.delete[:MOST_AT_ONCE])])
+            if created or plan.delete:
+                self._status.hold(ds)
         finally:
-            await save_changes(self.client, ds, replace(ds, status=status), subresource="status")
+            is_done = status.updated_number_scheduled == status.number_available == status.desired_number_scheduled
+            is_final = is_done or status.observed_generation != ds.status.observed_generation
+            await self._status.save(ds, replace(ds, status=status), is_final=is_final)
         await self._history.prune(ds, revisions, lambda each: census.revisions[revision_of(each)] > 0)
         return pauses if (wait := census.next_change(self.clock.now())) is None else [*pauses, wait]
 

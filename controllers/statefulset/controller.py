@@ -3,7 +3,8 @@
 from minikube_py.api import Key, Object, replace
 from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
-from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime import Manager
+from minikube_py.runtime.status import StatusWriter
 
 from ..shared.base import Loop, together, unless_namespace_terminating
 from ..shared.census import OwnedPods
@@ -28,6 +29,7 @@ class StatefulSetController(Loop):
         self._pods = OwnedPods[StatefulSetCensus](self, self._controller, self._sets, pods)
         revisions = manager.informer(ControllerRevision)
         self._history = History(self.client, self._controller, self._sets, revisions, "controller.kubernetes.io/hash")
+        self._status = StatusWriter(self.client, self._controller, self._sets)
         self._control = StatefulPodControl(self, claims)
 
     async def reconcile(self, key: Key) -> float | None:
@@ -37,7 +39,7 @@ class StatefulSetController(Loop):
         if sts.is_deleting:
             current, latest = sts.status.current_revision, sts.status.update_revision
             status = plan.new_status(sts, await self._census(sts, latest), current, latest)
-            await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
+            await self._status.save(sts, replace(sts, status=status))
             return None
         with unless_namespace_terminating():
             return await self._advance(sts)
@@ -62,10 +64,12 @@ class StatefulSetController(Loop):
             await self._control.repair(sts, census.unchecked)
             census.unchecked.clear()
             await self._carry_out(sts, step, current, latest)
+            if step.create or step.delete:
+                self._status.hold(sts)
         finally:
             status = plan.new_status(sts, census, current.metadata.name, latest.metadata.name)
             status = replace(status, collision_count=revisions.collisions)
-            await save_changes(self.client, sts, replace(sts, status=status), subresource="status")
+            await self._status.save(sts, replace(sts, status=status), is_final=not plan.is_under_way(sts, status))
 
         def is_used(revision: ControllerRevision) -> bool:
             name = revision.metadata.name

@@ -67,6 +67,16 @@ def is_held_back(sts: StatefulSet, ordinal: int) -> bool:
     return ordinal in wanted_ordinals(sts)[:held]
 
 
+def is_under_way(sts: StatefulSet, status: StatefulSetStatus) -> bool:
+    """Whether the status only reports progress, and so may wait a moment for the next."""
+    was, strategy = sts.status, sts.spec.update_strategy
+    if strategy.type == "RollingUpdate" and strategy.rolling_update is None:
+        return False  # `is_held_back` reads the stored counts.
+    if (was.observed_generation, was.current_revision) != (status.observed_generation, status.current_revision):
+        return False
+    return not status.replicas == status.updated_replicas == status.available_replicas == sts.spec.replicas
+
+
 def new_status(sts: StatefulSet, census: StatefulSetCensus, current: str, latest: str) -> StatefulSetStatus:
     count = census.ordinals.count
     ready, updated = count(Group.READY), count((Group.LIVE_OF_REVISION, latest))

@@ -10,11 +10,13 @@ from minikube_py.controllers.watchers import states
 
 from minikube_py.api import from_dict
 from minikube_py.api.rules.pods import is_active, is_ready
+from minikube_py.api.types.apps_v1 import DaemonSet, StatefulSet
 from minikube_py.api.types.core_v1 import Pod, ResourceQuota
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
 from minikube_py.apiserver.admission import stored_usage
 from tests.support.custom import define
 from tests.support.samples import config_map
+from tests.support.sets import daemon_set, stateful_set, with_image
 from tests.support.watching import runbook, watcher
 from tests.support.workloads import (
     change,
@@ -23,6 +25,7 @@ from tests.support.workloads import (
     current,
     delete,
     every,
+    image_of,
     labelled_pod,
     replica_set,
     template,
@@ -136,3 +139,14 @@ async def test_pods_that_start_together_share_the_read_of_a_config_map(cluster, 
     await create(cluster, replica_set(replicas=40, template=template(**spec)))
     assert all(map(is_ready, await every(cluster, Pod)))
     assert len(requests(verb="get", resource="configmaps")) < 10
+
+
+@pytest.mark.parametrize(("kind", "manifest"), [(StatefulSet, stateful_set(replicas=3)), (DaemonSet, daemon_set())])
+async def test_steps_of_a_rollout_that_follow_at_once_share_a_write_of_the_status(cluster, monkeypatch, kind, manifest):
+    before = await create(cluster, from_dict(kind, manifest))
+    requests = requests_to(monkeypatch, cluster)
+    after = await change(cluster, before, spec=with_image("v2"))
+    assert list(map(image_of, await every(cluster, Pod))) == ["v2"] * 3
+    assert after.status.observed_generation == 2
+    assert (after.status.updated_replicas if kind is StatefulSet else after.status.updated_number_scheduled) == 3
+    assert len(requests(resource=kind.RESOURCE.plural, subresource="status")) == 2
