@@ -106,6 +106,8 @@ async def test_a_token_is_good_only_for_its_audiences(kube):
     accepted = await review(kube, "authentication", "TokenReview", token=issued, audiences=["mesh", "other"])
     assert (accepted["authenticated"], accepted["audiences"]) == (True, ["mesh"])
     refused = await review(kube, "authentication", "TokenReview", token=issued, audiences=["other"])
+    spaced = await review(kube, "authentication", "TokenReview", token=f" {issued}")
+    assert spaced["user"]["username"] == "system:anonymous"
     why = 'token audiences ["vault" "mesh"] is invalid for the target audiences ["other"]'
     assert refused == {"user": {}, "error": f"[invalid bearer token, {why}]"}
     async with acting(kube, token=issued) as robot:

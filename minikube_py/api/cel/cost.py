@@ -27,6 +27,7 @@ class _Estimate(NamedTuple):
     path: tuple[str, ...] = ()  # From a variable to this value.
     entries: tuple[int, int] | None = None  # The sizes of the keys and the values of a literal, or of what it yields.
     least: int = 0  # The fewest characters.
+    least_item: int = 0  # The fewest that one of the values of a literal has.
 
 
 Scope = Mapping[str, _Estimate]
@@ -55,15 +56,19 @@ class _Estimator:
             case List():
                 items = [self.estimate(each, scope) for each in node.items]
                 found = _Estimate(prices.LIST + _total(items), len(items), entries=(1, _largest(items)))
+                found = found._replace(least_item=min((each.least for each in items), default=0))
             case Map():
                 keys = [self.estimate(each.key, scope) for each in node.entries]
                 values = [self.estimate(each.value, scope) for each in node.entries]
                 found = _Estimate(prices.MAP + _total(keys + values), len(keys), (), (_largest(keys), _largest(values)))
+                found = found._replace(least_item=min((each.least for each in values), default=0))
             case Loop():
                 found = self._loop(node, scope)
             case Call():
                 operands = [self.estimate(each, scope) for each in node.operands]
                 found = self._call(node, operands)._replace(least=_least_size(node, operands))
+                if node.function in ("_+_", "_?_:_", "dyn"):
+                    found = found._replace(least_item=min(each.least_item for each in operands[-2:]))
         return found._replace(cost=min(found.cost, UNKNOWN), size=min(found.size, UNKNOWN))
 
     def _size(self, kind: Type, path: tuple[str, ...], otherwise: int = UNKNOWN) -> int:
@@ -174,6 +179,8 @@ def _least_size(node: Call, operands: Sequence[_Estimate]) -> int:
     match node.function, operands:
         case "_+_", [one, other]:
             return one.least + other.least
+        case "_[_]", [owner, _]:
+            return owner.least_item
         case "_?_:_", [_, one, other]:
             return min(one.least, other.least)
         case "replace", [text, old, new, *_] if 0 < new.least < old.size:

@@ -17,8 +17,13 @@ class Credentials(Struct, frozen=True):
         token, impersonation = "", []
         for name, value in headers:
             if name == "authorization":
-                scheme, _, rest = value.strip().partition(" ")
-                token = rest.strip() if scheme.lower() == "bearer" else ""
+                token = bearer_token(value)
             elif name.startswith("impersonate-"):
                 impersonation.append((name, value))
         return cls(token, certificate, tuple(impersonation))
+
+
+def bearer_token(authorization: str) -> str:
+    """As in Kubernetes, it is what stands between the first space and the second, if there is one."""
+    scheme, _, rest = authorization.strip().partition(" ")
+    return rest.partition(" ")[0] if scheme.lower() == "bearer" else ""

@@ -51,7 +51,7 @@ class Tokens:
         audiences: Sequence[str],
     ) -> None:
         self._storage, self._clock, self._static, self._signer = storage, clock, static, signer
-        self._issuers, self._audiences = issuers, audiences
+        self._issuers, self.audiences = issuers, audiences
         self.unrecorded_uses: dict[Key, str] = {}  # The day that each of these Secrets should have as `LAST_USED`.
         self.has_unrecorded_uses = asyncio.Event()
 
@@ -81,14 +81,14 @@ class Tokens:
 
     def verify(self, token: str, audiences: Sequence[str] = ()) -> Bearer:
         """Raises `BadToken` unless the token is good now, for one of the audiences or else for this server."""
-        audiences = audiences or self._audiences
+        audiences = audiences or self.audiences
         presented = token.encode(errors="replace")
         for static, user in self._static.items():
             if compare_digest(static.encode(), presented):
-                return Bearer(user.in_group(AUTHENTICATED), _common_audiences(self._audiences, audiences))
+                return Bearer(user.in_group(AUTHENTICATED), _common_audiences(self.audiences, audiences))
         claims = self._signer.claims(token)
         if claims.get("iss") == _LEGACY_ISSUER:
-            shared = _common_audiences(self._audiences, audiences)
+            shared = _common_audiences(self.audiences, audiences)
             return Bearer(self._legacy_user(claims, presented), shared)
         if claims.get("iss") not in self._issuers or "kubernetes.io" not in claims:
             raise BadToken
