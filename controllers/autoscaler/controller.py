@@ -1,5 +1,6 @@
 """Every 15 seconds, reads an autoscaler's metrics and resizes its target through the `scale` subresource."""
 
+from math import inf
 from typing import Any
 
 from minikube_py.api import ApiError, Conflict, Key, Request, Selector, decode, encode, replace
@@ -17,7 +18,7 @@ from minikube_py.runtime.labels import SelectorIndex, by_label, selected
 
 from ..shared.base import Loop
 from .behavior import ScalingHistory, TimedReplicas
-from .metrics import NoReading, Reading, read
+from .metrics import NoReading, Reading, next_warm_up_end, read
 
 SYNC_SECONDS = 15
 
@@ -36,11 +37,12 @@ class _StatusBuilder:
     def __init__(self, hpa: HorizontalPodAutoscaler, clock: Clock) -> None:
         self.status = hpa.status
         self.now = clock.timestamp()
+        self.holds_until = inf  # When a pod's warm-up ends, so that the same readings may give another size.
         self._before = hpa.status.conditions
 
     @property
     def is_steady(self) -> bool:
-        """Whether time alone will change nothing: every metric was read, and no window or rate holds the size back."""
+        """Whether every metric was read, and no window or rate holds the size back."""
         reasons = {each.reason for each in self.status.conditions or ()}
         is_held_back = "ReadyForNewScale" not in reasons or reasons & {"ScaleUpLimit", "ScaleDownLimit"}
         return not is_held_back and MetricStatus() not in (self.status.current_metrics or ())
@@ -90,7 +92,7 @@ class HorizontalPodAutoscalerController(Loop):
             if decision := await self._decide(hpa, scale, history, report):
                 await self._rescale(hpa, request, scale, *decision, history, report)
         await save_changes(self.client, hpa, replace(hpa, status=report.status), subresource="status")
-        return Routine(SYNC_SECONDS) if report.is_steady else SYNC_SECONDS
+        return Routine(SYNC_SECONDS, until=report.holds_until) if report.is_steady else SYNC_SECONDS
 
     async def _scale_request(self, hpa: HorizontalPodAutoscaler) -> Request:
         target = hpa.spec.scale_target_ref
@@ -142,7 +144,7 @@ class HorizontalPodAutoscalerController(Loop):
             self.events.warning(hpa, "AmbiguousSelector", why)
             report.condition("ScalingActive", False, "AmbiguousSelector", why)
             return None
-        outcomes = await self._read_metrics(hpa, scale)
+        outcomes = await self._read_metrics(hpa, scale, report)
         readings = [each for each in outcomes if isinstance(each, Reading)]
         failures = [
             (f"FailedGet{metric.type}Metric", str(each))
@@ -185,7 +187,9 @@ class HorizontalPodAutoscalerController(Loop):
         self._histories.pop(key, None)
         self._selectors.put(key, None)
 
-    async def _read_metrics(self, hpa: HorizontalPodAutoscaler, scale: Scale) -> list[Reading | NoReading]:
+    async def _read_metrics(
+        self, hpa: HorizontalPodAutoscaler, scale: Scale, report: _StatusBuilder
+    ) -> list[Reading | NoReading]:
         namespace, selector = hpa.metadata.namespace, scale.status.selector
         try:
             listed = await self.client.list(PodMetrics, namespace, label_selector=selector)
@@ -193,6 +197,7 @@ class HorizontalPodAutoscalerController(Loop):
             return [NoReading(f"unable to fetch metrics from resource metrics API: {error}") for _ in hpa.spec.metrics]
         pods = self._pods_of(namespace, Selector.parse(selector))
         measured = {each.metadata.name: each for each in listed.items}
+        report.holds_until = next_warm_up_end(pods, measured)
         outcomes: list[Reading | NoReading] = []
         for metric in hpa.spec.metrics:
             try:

@@ -1,7 +1,7 @@
 """Pure functions from a metric of some pods to a number of replicas, as in Kubernetes' `ReplicaCalculator`."""
 
 from collections.abc import Mapping, Sequence
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
 from minikube_py.api import Quantity
@@ -127,6 +127,21 @@ def _is_warming_up(pod: Pod, reading: PodMetrics) -> bool:
     if now < started.epoch + _WARM_UP_SECONDS:
         return ready.status == "False" or now < changed + parse_duration(reading.window)
     return ready.status == "False" and changed < started.epoch + _FIRST_READINESS_SECONDS
+
+
+def next_warm_up_end(pods: Sequence[Pod], measured: Mapping[str, PodMetrics]) -> float:
+    """The next time at which a reading of CPU may begin to count although its pod has not changed."""
+    ends = []
+    for pod in pods:
+        ready, started = find_condition(pod.status.conditions, "Ready"), pod.status.start_time
+        reading = measured.get(pod.metadata.name)
+        if ready and ready.last_transition_time and started and reading and reading.timestamp:
+            moments = (
+                started.epoch + _WARM_UP_SECONDS,
+                ready.last_transition_time.epoch + parse_duration(reading.window),
+            )
+            ends += [each for each in moments if each > reading.timestamp.epoch and _is_warming_up(pod, reading)]
+    return min(ends, default=inf)
 
 
 def _request(pod: Pod, resource: str, container: str) -> int:

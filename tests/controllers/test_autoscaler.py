@@ -5,7 +5,7 @@ from minikube_py.api.types.apps_v1 import Deployment
 from minikube_py.api.types.autoscaling_v2 import HorizontalPodAutoscaler
 from tests.support.behaviors import script
 from tests.support.samples import deployment
-from tests.support.workloads import change, container, create, current, events_of, template, verdict
+from tests.support.workloads import change, container, create, current, events_of, labelled_pod, template, verdict
 
 HALF_THE_CPU = {
     "type": "Resource",
@@ -40,6 +40,20 @@ async def test_a_pods_cpu_counts_once_a_whole_reading_was_taken_while_it_was_rea
 
     assert verdict(hpa, "ScalingActive") == ("False", "FailedGetResourceMetric")
     assert [await size_after(cluster, seconds) for seconds in (14, 1)] == [2, 4]
+
+
+async def test_a_long_advance_does_not_pass_over_the_end_of_a_pods_warm_up(cluster):
+    await script(cluster, "calm", match={"selector": {"matchLabels": {"app": "web"}}}, usage={"cpu": "500m"})
+    await script(cluster, "hot", match={"selector": {"matchLabels": {"hot": "yes"}}}, usage={"cpu": "5"})
+    await create(cluster, deployment(replicas=2, template=template(containers=[container(cpu="1")])))
+    hpa = await create(cluster, autoscaler(maxReplicas=4))
+    await cluster.advance(601)
+    await create(cluster, labelled_pod("hot", {"app": "web", "hot": "yes"}, containers=[container(cpu="1")]))
+    counted_at = cluster.clock.now() + 29  # The second round from now.
+    await cluster.advance(600)
+
+    [rescaled] = await events_of(cluster, hpa, "SuccessfulRescale")
+    assert rescaled.first_timestamp.epoch == counted_at
 
 
 async def test_it_at_most_doubles_each_period_until_the_load_is_relieved(cluster):
