@@ -13,8 +13,11 @@ from minikube_py.client import Client, Transport
 from minikube_py.client.discovery import Discovery
 from minikube_py.cluster.discoveries import discovery_of
 from minikube_py.runtime import Clock, Informer, Manager
+from minikube_py.runtime.queue import WorkQueue
 
 Work = Callable[[], Coroutine[Any, Any, None]]
+
+_SECONDS_A_TURN = 0.001  # About what a turn of a busy cluster's event loop takes.
 
 
 class _BusyParts(set[object]):
@@ -42,6 +45,8 @@ class LazyManager(Manager):
         return await (discovery_of(self._server, client) if groups is None else super()._discover(client, groups))
 
     def _start_worker(self, part: object, work: Work) -> None:
+        if isinstance(part, WorkQueue):
+            part._pause = _in_turns
         if part in self._busy:
             self._start(work)
         else:
@@ -70,6 +75,14 @@ class LazyManager(Manager):
             self._is_stopping = True
             for controller in self.controllers:
                 controller.queue.cancel_timers()
+
+
+def _in_turns(seconds: float, callback: Callable[[], None]) -> None:
+    """Pauses for turns of the event loop. In real time, the machine's speed would decide what a seed leads to."""
+    if seconds > 0:
+        asyncio.get_running_loop().call_soon(_in_turns, seconds - _SECONDS_A_TURN, callback)
+    else:
+        callback()
 
 
 def _any_object(_: object) -> tuple[None]:

@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 from collections.abc import Callable, Hashable
+from functools import partial
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -27,6 +28,7 @@ class WorkQueue(Generic[K]):
         self.clock = clock
         self._priority = priority
         self._size_of: Callable[[K], int] | None = None
+        self._pause: Callable[[float, Callable[[], None]], None] = _in_real_time
         self._arrivals = count()
         # Invariant: a key is in `_heap` exactly when it is dirty and not running.
         self._heap: list[tuple[int, int, K]] = []
@@ -85,8 +87,7 @@ class WorkQueue(Generic[K]):
 
     def done(self, key: K) -> None:
         if self._size_of and (size := self._size_of(key)) > _MOST_OBJECTS_UNPACED:
-            # In real time and not on the cluster's clock, since it is processor time that is being shared.
-            asyncio.get_running_loop().call_later(size * _PAUSE_SECONDS_PER_OBJECT, self._release, key)
+            self._pause(size * _PAUSE_SECONDS_PER_OBJECT, partial(self._release, key))
         else:
             self._release(key)
 
@@ -104,3 +105,8 @@ class WorkQueue(Generic[K]):
     def _timer_fired(self, key: K) -> None:
         del self._timers[key]
         self.add(key)
+
+
+def _in_real_time(seconds: float, callback: Callable[[], None]) -> None:
+    """Not on the cluster's clock, since it is processor time that is being shared."""
+    asyncio.get_running_loop().call_later(seconds, callback)

@@ -103,6 +103,17 @@ async def test_a_burst_takes_few_writes_and_one_change_rewrites_one_slice(cluste
     assert len(await later.changes(EndpointSlice)) <= 3  # One pod leaves; its replacement starts and turns ready.
 
 
+async def test_a_large_service_is_paced_without_real_time_so_that_a_seed_repeats(cluster, monkeypatch):
+    await create(cluster, service())
+    loop, delays = asyncio.get_running_loop(), []
+    call_later = loop.call_later
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "call_later", lambda delay, *rest: delays.append(delay) or call_later(delay, *rest))
+        await create(cluster, deployment(replicas=101))
+    assert await standing(cluster) == ([{"ready", "serving"}] * 101, 101, 0)
+    assert not delays
+
+
 async def test_endpoints_hold_a_thousand_addresses_and_prefer_ready_ones(clock):
     async with in_process_cluster(clock=clock, controllers="endpoints,serviceaccount", node_agent=False) as cluster:
 
