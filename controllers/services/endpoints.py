@@ -1,7 +1,8 @@
 """The Endpoints controller: it keeps the Endpoints of each Service that has a selector."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from minikube_py.api import Key, ObjectMeta, Time, replace, with_metadata
 from minikube_py.api.rules.pods import is_ready
@@ -19,10 +20,17 @@ from .backends import (
     target_ports,
     with_trigger_time,
 )
+from .per_pod import PerPod
 
 MANAGED_BY = "endpoints.kubernetes.io/managed-by"
 OVER_CAPACITY = "endpoints.kubernetes.io/over-capacity"
 MOST_ADDRESSES = 1000
+
+
+class _Backend(NamedTuple):
+    address: EndpointAddress
+    is_ready: bool
+    ports: Sequence[EndpointPort | None]  # Only None for a Service without ports.
 
 
 class EndpointsController(Loop):
@@ -33,6 +41,7 @@ class EndpointsController(Loop):
         self._backends = manager.shared(Backends)
         # The UIDs of Endpoints whose Service has been deleted. They are deleted too, even if hand-made.
         self._left_behind: dict[Key, str] = {}
+        self._per_pod = PerPod(_backend)
         self._controller = manager.controller(self.name, self.reconcile)
         self._controller.watch(self._services)
         self._controller.queue.pace_by(self._backends.count)
@@ -59,7 +68,9 @@ class EndpointsController(Loop):
         if service and selects_pods(service):
             trigger = trigger if found else service.metadata.creation_timestamp
             await self._publish(service, await self._backends.of(service), found, trigger)
-        elif service is None and found and self._is_left_behind(found):
+            return
+        self._per_pod.forget(key)
+        if service is None and found and self._is_left_behind(found):
             await delete_all(self.client, [found])
 
     def _is_left_behind(self, endpoints: Endpoints) -> bool:
@@ -69,7 +80,8 @@ class EndpointsController(Loop):
     async def _publish(
         self, service: Service, pods: Sequence[Pod], found: Endpoints | None, trigger: Time | None
     ) -> None:
-        subsets = await off_loop(len(pods), lambda: _subsets(service, pods))
+        backends_of = self._per_pod.mapper(service)
+        subsets = await off_loop(len(pods), lambda: _subsets(filter(None, backends_of(pods))))
         base = found or Endpoints(metadata=ObjectMeta(name=service.metadata.name, namespace=service.metadata.namespace))
         annotations = {key: value for key, value in base.metadata.annotations.items() if key != OVER_CAPACITY}
         if sum(len(each.addresses) + len(each.not_ready_addresses) for each in subsets) > MOST_ADDRESSES:
@@ -83,23 +95,28 @@ class EndpointsController(Loop):
                 await self.client.write("update" if found else "create", with_trigger_time(wanted, trigger))
 
 
-def _subsets(service: Service, pods: Sequence[Pod]) -> list[EndpointSubset]:
-    """Groups the pods' addresses into subsets. Ports that the same pods serve share a subset."""
+def _backend(pod: Pod, service: Service) -> _Backend | None:
     publishes_all, family = service.spec.publish_not_ready_addresses, next(iter(service.spec.ip_families), "IPv4")
+    if (ip := address_of(pod, family)) is None or (pod.is_deleting and not publishes_all):
+        return None
+    ports = [
+        EndpointPort(name=port.name, port=number, protocol=port.protocol, app_protocol=port.app_protocol)
+        for port, number in target_ports(pod, service)
+    ]
+    address = EndpointAddress(
+        ip=ip, hostname=hostname_of(pod, service), node_name=pod.spec.node_name, target_ref=reference_to(pod)
+    )
+    return _Backend(address, publishes_all or is_ready(pod), ports if service.spec.ports else [None])
+
+
+def _subsets(backends: Iterable[_Backend]) -> list[EndpointSubset]:
+    """Groups the pods' addresses into subsets. Ports that the same pods serve share a subset."""
     addresses: list[tuple[EndpointAddress, bool]] = []
     serving: dict[EndpointPort | None, list[int]] = defaultdict(list)
-    for pod in pods:
-        if (ip := address_of(pod, family)) is None or (pod.is_deleting and not publishes_all):
-            continue
-        for port, number in target_ports(pod, service):
-            served = EndpointPort(name=port.name, port=number, protocol=port.protocol, app_protocol=port.app_protocol)
-            serving[served].append(len(addresses))
-        if not service.spec.ports:
-            serving[None].append(len(addresses))
-        address = EndpointAddress(
-            ip=ip, hostname=hostname_of(pod, service), node_name=pod.spec.node_name, target_ref=reference_to(pod)
-        )
-        addresses.append((address, publishes_all or is_ready(pod)))
+    for address, ready, ports in backends:
+        for port in ports:
+            serving[port].append(len(addresses))
+        addresses.append((address, ready))
     ports_of: dict[tuple[int, ...], list[EndpointPort | None]] = defaultdict(list)
     for each, members in serving.items():
         ports_of[tuple(members)].append(each)

@@ -19,10 +19,13 @@ from minikube_py.runtime.index import by_node
 
 from ..shared.base import Loop, off_loop
 from .backends import Backends, address_of, hostname_of, inherited_labels, reference_to, selects_pods, target_ports
+from .per_pod import PerPod
 from .slice_set import SliceSet, SliceShape
 from .topology import TopologyHints, wants_topology_hints
 
 ENDPOINTS_PER_SLICE = 100
+
+_Shaped = list[tuple[SliceShape, Endpoint]]
 
 
 class EndpointSliceController(Loop):
@@ -32,6 +35,7 @@ class EndpointSliceController(Loop):
         self._nodes = manager.informer(Node)
         self._pods_on = manager.informer(Pod).index(by_node)
         self._backends = manager.shared(Backends)
+        self._per_pod = PerPod(self._endpoints_of)
         self._controller = manager.controller(self.name, self.reconcile)
         self._slices = SliceSet(manager, self, self._controller, "endpointslice-controller.k8s.io", ENDPOINTS_PER_SLICE)
         self._controller.watch(self._services)
@@ -44,30 +48,30 @@ class EndpointSliceController(Loop):
         if (node := new or old) and (old is None or new is None or _zone(old) != _zone(new)):
             for pod in self._pods_on[node.metadata.name]:
                 for key in self._backends.services_of(pod):
+                    self._per_pod.forget(key)
                     self._controller.enqueue(key)
 
     async def reconcile(self, key: Key) -> None:
         trigger = self._triggers.pop(key, None)
         # The garbage collector takes the slices of a deleted Service. One that loses its selector keeps them.
         if (service := self._services.get(key)) is None or not selects_pods(service):
+            self._per_pod.forget(key)
             return
-        pods = await self._backends.of(service)
-        wanted = await off_loop(len(pods), lambda: self._endpoints(service, pods))
+        endpoints_of, pods = self._per_pod.mapper(service), await self._backends.of(service)
+        wanted = await off_loop(len(pods), lambda: _by_shape(service, endpoints_of(pods)))
         if wants_topology_hints(service):
             self._topology.add(service, wanted)
         await self._slices.publish(service, wanted, inherited_labels(service), trigger=trigger)
 
-    def _endpoints(self, service: Service, pods: list[Pod]) -> dict[SliceShape, list[Endpoint]]:
-        wanted: dict[SliceShape, list[Endpoint]] = defaultdict(list)
-        if not service.spec.publish_not_ready_addresses:
-            pods = [pod for pod in pods if self._nodes.get(Key("", pod.spec.node_name))]
-        for family in service.spec.ip_families:
-            addressed = [(pod, ip) for pod in pods if (ip := address_of(pod, family))]
-            for pod, ip in addressed:
-                wanted[SliceShape(family, _ports(pod, service))].append(self._endpoint(pod, ip, service))
-            if not addressed:  # An empty slice tells readers that there is nothing to wait for.
-                wanted[SliceShape(family)] = []
-        return wanted
+    def _endpoints_of(self, pod: Pod, service: Service) -> _Shaped:
+        """One for each IP family in which the pod has an address."""
+        if not service.spec.publish_not_ready_addresses and not self._nodes.get(Key("", pod.spec.node_name)):
+            return []
+        return [
+            (SliceShape(family, _ports(pod, service)), self._endpoint(pod, ip, service))
+            for family in service.spec.ip_families
+            if (ip := address_of(pod, family))
+        ]
 
     def _endpoint(self, pod: Pod, ip: str, service: Service) -> Endpoint:
         node, serving = pod.spec.node_name, is_ready(pod)
@@ -82,6 +86,17 @@ class EndpointSliceController(Loop):
             zone=zone,
             hints=_hints(service.spec.traffic_distribution, node, zone) if ready else None,
         )
+
+
+def _by_shape(service: Service, of_pods: list[_Shaped]) -> dict[SliceShape, list[Endpoint]]:
+    wanted: dict[SliceShape, list[Endpoint]] = defaultdict(list)
+    for endpoints in of_pods:
+        for shape, endpoint in endpoints:
+            wanted[shape].append(endpoint)
+    for family in service.spec.ip_families:
+        if not any(shape.family == family for shape in wanted):
+            wanted[SliceShape(family)] = []  # An empty slice tells readers that there is nothing to wait for.
+    return wanted
 
 
 def _zone(node: Node | None) -> str | None:
