@@ -199,6 +199,8 @@ verdicts:
     self.numbers == [1, 2, 3]
   fails:
   - |-
+    {semver('1.2.3'): 0}.size() == 1
+  - |-
     dyn(1) in self.labels
   - |-
     self.numbers == dyn(1)

@@ -102,6 +102,7 @@ TYPE_NAMES: dict[type, str] = {
     Optional: "optional_type",
     TypeValue: "type",
 }
+_UNHASHABLE_IN_GO = {"kubernetes.Semver": "cel.Semver", "kubernetes.NamedFormat": "cel.Format"}
 _UNNAMED_IN_ERRORS = {"size", "matches", "contains", "startsWith", "endsWith", "find", "findAll"}
 
 
@@ -141,7 +142,13 @@ def unconvertible(kind: str) -> EvaluationError:
 def map_key(key: Any) -> Any:
     if isinstance(key, list | tuple | Mapping | Optional | bytes):
         raise EvaluationError(f"unsupported key type: {type_name(key)}")
+    check_hashable(key)
     return key
+
+
+def check_hashable(key: Any) -> None:
+    if name := _UNHASHABLE_IN_GO.get(type_name(key)):
+        raise EvaluationError(f"internal error: runtime error: hash of unhashable type {name}")
 
 
 def qualifier(key: Any) -> Any:

@@ -14,6 +14,7 @@ from minikube_py.api.cel.values import (
     LONGEST_FREE_COMPARISON,
     NOTHING,
     Optional,
+    check_hashable,
     checked_int,
     checked_uint,
     equal,
@@ -95,7 +96,14 @@ for _symbol, _compare in {"<": operator.lt, "<=": operator.le, ">": operator.gt,
 
 for _sized in ("string", "bytes", "list<~A>", "map<~A,~B>"):
     define([f"size({_sized}) -> int", f"({_sized}).size() -> int"], lambda _, sized: len(sized), metered=True)
-define("@in(~A, map<~A,~B>) -> bool", lambda key, entries: isinstance(key, str | int | float) and key in entries)
+
+
+@function("@in(~A, map<~A,~B>) -> bool")
+def _has_key(key: Any, entries: Mapping[Any, Any]) -> bool:
+    if isinstance(key, str | int | float):
+        return key in entries
+    check_hashable(key)
+    return False
 
 
 @function("@in(~A, list<~A>) -> bool", metered=True)
