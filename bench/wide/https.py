@@ -116,6 +116,8 @@ class Api:
 
     async def open(self, connections: int) -> None:
         self._senders = await asyncio.gather(*(self._connect() for _ in range(connections)))
+        # A server soon closes a connection that has yet to carry a request.
+        await asyncio.gather(*(link.send(self.request("GET", "/version")) for link in self._senders))
 
     def close(self) -> None:
         for link in self._links:
