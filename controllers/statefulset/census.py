@@ -21,8 +21,8 @@ class Group(Enum):
     SURPLUS = auto()
     UNHEALTHY_SURPLUS = auto()
     WANTED = auto()
-    UNHEALTHY = auto()  # Among the wanted ones, as the next is.
-    NOT_UPDATED = auto()  # Of an old revision, or not healthy.
+    UNHEALTHY = auto()  # Wanted, and not healthy.
+    NOT_UPDATED = auto()  # Wanted, and either of an old revision or not healthy.
     # These two are paired with a revision's name.
     OF_REVISION = auto()
     LIVE_OF_REVISION = auto()

@@ -36,7 +36,7 @@ class Session:
         self.watcher = watcher
         self._rules = [(0, Rule(watcher))]  # Each with the revision of its edit, the oldest first.
         self._is_deleted = False
-        self._confirmed: set[Source] = set()  # The feeds since whose last batch the server has shown the Watcher.
+        self._confirmed: set[Source] = set()  # Feeds in whose current batch the Watcher was found to exist.
         self._edits = manager.shared(WatcherEdits)
         self.status = watcher.status
         self.feeds: dict[Source, tuple[Feed, asyncio.Task[None]]] = {}

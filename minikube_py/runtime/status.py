@@ -1,4 +1,4 @@
-"""The status writer, which coalesces an object's status updates while its new pods start."""
+"""The status writer, which coalesces an object's status updates while its pods start or are replaced."""
 
 from typing import Any
 

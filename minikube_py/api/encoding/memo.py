@@ -1,7 +1,7 @@
 """Caches the results of pure functions by the value of an object, and not by its identity.
 
-The pods of one template have equal specs, and most updates leave a spec alone. To encode one costs far less than to
-walk it.
+The pods of one template have equal specs, and most updates leave a spec alone. Encoding a spec costs far less
+than walking it.
 """
 
 from collections.abc import Callable, Hashable

@@ -128,7 +128,7 @@ class _Account:
             raise charge.refusal
 
     async def _charge_all(self, charges: Sequence[_Charge]) -> None:
-        """If this fails or is cancelled the others still wait, and the next to get the lock does what is left."""
+        """Charges the waiting writes. If this fails or is cancelled, the next to get the lock does what is left."""
         # Every quota is checked before any is charged, so that a refusal writes nothing.
         bills = self._bills(charges, self._quotas())
         self._in_flight |= dict.fromkeys(charge for bill in bills for charge in bill.growths)

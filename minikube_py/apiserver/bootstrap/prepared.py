@@ -13,7 +13,7 @@ from minikube_py.apiserver.storage.watch_cache import unstamp
 from minikube_py.runtime.clock import Clock
 from minikube_py.store.contract import Write
 
-MOMENT = 549_864_182  # The first start's clock stands at this time, which no manifest is likely to mention.
+MOMENT = 549_864_182  # The first start's time, which copies replace. No manifest is likely to mention it.
 
 _TIME = time_of_second(MOMENT).encode()
 _MADE_AT_EACH_START = ("events", "leases.coordination.k8s.io")

@@ -18,7 +18,7 @@ NONE = "<none>"
 
 class Column(NamedTuple, Generic[T]):
     name: str
-    cell: Callable[[T], Any]  # It depends on the object alone. For a time that has passed since, give an `Age`.
+    cell: Callable[[T], Any]  # Its result is kept, so it must not read the clock. Return an `Age` for that.
     type: str = "string"
     wide: bool = False  # Shown only with `-o wide`.
     format: str = ""

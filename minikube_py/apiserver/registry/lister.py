@@ -145,7 +145,7 @@ class Lister:
     def _snapshot(
         self, watch_cache: WatchCache, selection: Selection, ctx: RequestContext, revision: int, indexes: _Indexes
     ) -> list[Entry]:
-        """In key order, objects among which are all that match. The last of them decides if a full page has a token."""
+        """The objects that may match, in key order. A full page gets a token unless it ends with the last of them."""
         names_one = selection.name and (selection.namespace or not ctx.strategy.resource.namespaced)
         if names_one and revision >= watch_cache.revision:
             return [entry] if (entry := watch_cache.get(Key(selection.namespace, selection.name))) else []
