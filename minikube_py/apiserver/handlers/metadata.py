@@ -40,8 +40,11 @@ _namespace_name = lru_cache(maxsize=64)(names.dns_label)
 
 def errors_on_create(ctx: RequestContext, meta: ObjectMeta, *, has_other_errors: bool) -> Errors:
     if not has_other_errors or _route(ctx) not in _CHECKED_LAST:
-        is_name_checked_last = has_other_errors and ctx.strategy.name_check is names.path_segment
-        yield from validation.new_metadata(meta, (lambda _: ()) if is_name_checked_last else ctx.strategy.name_check)
+        check = ctx.strategy.name_check
+        if check is names.path_segment and _route(ctx) not in _CHECKED_LAST:  # Its name alone is checked last.
+            is_faulty = has_other_errors or any(validation.new_metadata(meta, _any_name))
+            check = _any_name if is_faulty or any(_finalizer_errors(ctx, (), meta.finalizers)) else check
+        yield from validation.new_metadata(meta, check)
         if meta.namespace:
             yield from validation.spelling("metadata.namespace", meta.namespace, _namespace_name)
     if meta.finalizers:
@@ -75,6 +78,10 @@ def without_duplicate_owners(ctx: RequestContext, obj: ObjectT, *, after_admissi
         _DUPLICATE_OWNERS.format(" after mutating admission happens" * after_admission, ", ".join(repeated))
     )
     return with_metadata(obj, owner_references=tuple(distinct.values()))
+
+
+def _any_name(name: str) -> tuple[str, ...]:
+    return ()
 
 
 def _route(ctx: RequestContext) -> str:
