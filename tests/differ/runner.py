@@ -13,7 +13,7 @@ from tests.differ.comparing import ACCEPTS, Difference, differences
 from tests.differ.departures import DEPARTURES
 from tests.differ.shrinking import shrunk
 
-_CASES_AT_ONCE = 16
+_CASES_AT_ONCE = 8
 _LASTING = re.compile(r"^object: \w+ \.metadata\.(managedFields|generation)")  # It stays in the stored object.
 
 

@@ -114,9 +114,14 @@ def _options(random, names):
     return {name: random.choice(_OPTIONS[name]) for name in random.sample(names, random.choice([0, 0, 1, 1, 2]))}
 
 
+def _where(strategy):
+    """Two versions of one kind keep apart, or each server would store the object of whichever came first."""
+    return f"{_WHERE}-other" if strategy.resource.api_version in ("autoscaling/v1", "events.k8s.io/v1") else _WHERE
+
+
 def _requests(random, strategy, stored):
     """One request for each route of the resource, as a method, a target, a body and its type."""
-    collection = collection_path(strategy.resource, _WHERE)
+    collection = collection_path(strategy.resource, _where(strategy))
     one, dry = f"{collection}/{_NAME}", {"dryRun": "All"}
     showing = _options(random, ["includeObject", "pretty", "timeout"])
     labels = f"{_MINE},{random.choice(_LABELS)}" if random.random() < 0.3 else _MINE
@@ -154,7 +159,8 @@ def _cases(random, only):
             stored = valid_object(strategy.type) | {"metadata": {"name": _NAME, "labels": dict([_MINE.split("=")])}}
             if strategy.resource.plural == "services":
                 stored["spec"]["type"] = "ClusterIP"  # Each server would choose a node port of its own.
-            given = (*namespace(_WHERE), Step("POST", collection_path(strategy.resource, _WHERE), encode(stored)))
+            where = _where(strategy)
+            given = (*namespace(where), Step("POST", collection_path(strategy.resource, where), encode(stored)))
             request = random.choice(sorted(_requests(random, strategy, stored), key=str))
         step = Step(*request, accept=_accept(random) if random.random() < 0.75 else JSON)
         if re.search(only, f"{step.method} {step.path}"):
