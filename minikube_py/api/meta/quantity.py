@@ -32,10 +32,9 @@ class Quantity(str):
         return super().__new__(cls, _parse(str(amount).strip())[1])
 
     @classmethod
-    @lru_cache(maxsize=4096)
     def from_milli(cls, milli: int, *, binary: bool = False) -> Self:
         milli = max(-_LARGEST_MILLI, min(milli, _LARGEST_MILLI))
-        return cls(_format(milli * 10**6, "Ki" if binary else ""))
+        return super().__new__(cls, _parse(_format(milli * 10**6, "Ki" if binary else ""))[1])
 
     @property
     def nano(self) -> int:
@@ -108,6 +107,7 @@ def _scaled(number: int, exponent: int) -> int:
     return number * power if exponent >= 0 else -(-number // power)
 
 
+@lru_cache(maxsize=4096)
 def _format(nano: int, suffix_like: str) -> str:
     """The shortest spelling without a fraction, in the same family of suffixes."""
     if nano == 0:
