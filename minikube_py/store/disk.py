@@ -34,7 +34,7 @@ from minikube_py.store.contract import (
 from minikube_py.store.key_index import KeyIndex
 from minikube_py.store.preallocation import RESERVE_BYTES, Preallocator, map_bytes
 
-_FEW_RECORDS = 8
+_FEW_RECORDS = 3  # More mean that other requests are probably waiting, which the loop can serve meanwhile.
 _QUICK_SECONDS = 0.002
 _REVISIONS_PER_STEP = 32  # On a full disk, compaction goes in steps that reuse the pages freed before.
 

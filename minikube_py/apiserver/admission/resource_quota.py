@@ -121,6 +121,7 @@ class _Account:
         try:
             async with self._lock:
                 if charge in self._waiting:
+                    await asyncio.sleep(0)  # Lets the writes that arrived in this turn of the loop join.
                     await self._charge_all(list(self._waiting))
         finally:
             self._waiting.pop(charge, None)
