@@ -238,6 +238,8 @@ async def _budget(obj: ApiObject, facts: Facts) -> Results:
 
 
 async def _binding(obj: ApiObject, facts: Facts) -> Results:
+    if (obj.metadata.get("labels") or {}).get("kubernetes.io/bootstrapping") == "rbac-defaults":
+        return  # Every cluster has it, whether or not it runs the component that the binding is for.
     kind, name = obj.json["roleRef"]["kind"], obj.json["roleRef"]["name"]
     resource, namespace = (Role.RESOURCE, obj.namespace) if kind == "Role" else (ClusterRole.RESOURCE, "")
     if not await facts.find(resource, name, namespace) and await facts.may_list(resource, namespace):
