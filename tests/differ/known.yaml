@@ -31,7 +31,7 @@
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
   - differences:
     - '^causes: (missing|extra) '
-    kubernetes: strconv\.Parse|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(
+    kubernetes: strconv\.(Parse|Atoi)|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(
     request: x-kubernetes-validations
   - differences: ['^causes: (missing|extra) \S+default: .*: is ']  # It quotes a map's keys in Go's random order.
     request: 'transformMapEntry.*\.map\(k, k\)'

@@ -1,7 +1,6 @@
 """How a value that has an OpenAPI schema appears to an expression."""
 
 import re
-from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
@@ -10,7 +9,7 @@ from minikube_py.api.cel.errors import EvaluationError, excerpt
 from minikube_py.api.cel.timetext import parse_schema_duration, parse_schema_timestamp
 from minikube_py.api.cel.types import Type, optional_of
 from minikube_py.api.cel.values import NOTHING, Optional, UnorderedList
-from minikube_py.api.encoding.conform import GO_TYPES
+from minikube_py.api.encoding.conform import GO_TYPES, from_base64
 from minikube_py.api.encoding.schema import Schema
 
 Convert = Callable[[Any], Any]
@@ -35,7 +34,7 @@ _JSON_TYPES |= dict.fromkeys(("list", "map", "object"), ())
 _FROM_URL_ALPHABET = str.maketrans("-_+/", "+/!!", "\r\n")
 _FORMATS: dict[str, tuple[str, Convert]] = {
     # Validation wants the standard alphabet and this the one for URLs, so a rule fails on a value with `+` or `/`.
-    "byte": ("bytes", lambda text: b64decode(text.translate(_FROM_URL_ALPHABET), validate=True)),
+    "byte": ("bytes", lambda text: from_base64(text.translate(_FROM_URL_ALPHABET))),
     "date": ("timestamp", lambda text: parse_schema_timestamp(f"{text}T00:00:00Z")),
     "date-time": ("timestamp", parse_schema_timestamp),
     "duration": ("duration", parse_schema_duration),

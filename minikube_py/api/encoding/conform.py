@@ -4,6 +4,8 @@ import base64
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import msgspec
+
 from minikube_py.api.encoding.schema import ANYTHING, Schema
 from minikube_py.api.meta.quantity import Quantity
 from minikube_py.api.meta.times import ZERO_TIME, MicroTime, Time
@@ -52,6 +54,11 @@ GO_TYPES: dict[type, str] = {
     list: "[]interface {}",
     dict: "map[string]interface {}",
 }
+
+
+def from_base64(text: str) -> bytes:
+    """Raises `ValueError` for what Go refuses. Python's own decoder allows needless padding."""
+    return msgspec.convert(text, bytes)
 
 
 def json_type(value: Any) -> str:
@@ -107,10 +114,7 @@ def _scalar(value: Any, wanted: str, form: str) -> Any:
         raise ValueError(f"{value} is out of range for {form}")
     if form == "byte":
         try:
-            unwrapped = value.replace("\n", "").replace("\r", "")
-            if len(unwrapped) % 4 or unwrapped.endswith("==="):  # Python allows needless padding.
-                raise ValueError
-            return base64.b64encode(base64.b64decode(unwrapped, validate=True)).decode()
+            return base64.b64encode(from_base64(value.replace("\n", "").replace("\r", ""))).decode()
         except ValueError as error:
             raise ValueError("illegal base64 data") from error
     return value

@@ -82,6 +82,8 @@ async def test_schemas(client, schema, wanted):
         (ruled(items(fields(a=TEXT) | {"x-kubernetes-map-type": "atomic"}, "set"), "self == self"), [{}], "unhashable"),
         (ruled(fields(n=WHOLE), "self.n > 0"), {"n": 1.0}, "expected int, got float64"),
         (ruled(formatted("byte"), "size(self) > 0"), "+/8=", "Invalid byte formatted string"),
+        (ruled(TEXT | {"maxLength": 9}, "!format.byte().validate(self).hasValue()"), "YWJj=", "failed rule"),
+        (ruled(TEXT | {"maxLength": 9}, "!format.byte().validate(self).hasValue()"), "YWJj", None),
         (ruled(formatted("date-time"), "self == self"), "2020-01-02t03:04:05z", "Invalid date-time formatted string"),
         (ruled(formatted("date"), "self < timestamp(0)"), "0000-01-01", None),
         (formatted("date"), 1, 'must be of type date: "int64"'),

@@ -1,7 +1,6 @@
 """Named formats, as in `format.dns1123Label().validate(name)`."""
 
 import re
-from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +11,7 @@ from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.library.network import url_complaint
 from minikube_py.api.cel.timetext import parse_timestamp
 from minikube_py.api.cel.values import NOTHING, TYPE_NAMES, Optional
+from minikube_py.api.encoding.conform import from_base64
 from minikube_py.api.meta import names
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
@@ -47,7 +47,7 @@ _CHECKS: dict[str, names.NameCheck] = {
     "labelValue": names.label_value,
     "uri": lambda text: (complaint,) if (complaint := url_complaint(text)) else (),
     "uuid": _parsed_by(_UUID.fullmatch, "does not match the UUID format"),
-    "byte": _parsed_by(partial(b64decode, validate=True), "invalid base64"),
+    "byte": _parsed_by(from_base64, "invalid base64"),
     "date": _parsed_by(lambda text: parse_timestamp(f"{text}T00:00:00Z"), "invalid date"),
     "datetime": _parsed_by(lambda text: parse_timestamp(text.upper()), "invalid datetime"),
 }
