@@ -11,8 +11,9 @@ from minikube_py.api.rules.jobs import final_condition
 from minikube_py.api.types.batch_v1 import CronJob, CronJobStatus, Job
 from minikube_py.runtime import Manager, by_controller, save_changes
 from minikube_py.runtime.events import object_reference
+from minikube_py.runtime.tasks import together
 
-from .shared.base import Loop, is_namespace_terminating, owned_metadata, together
+from .shared.base import Loop, is_namespace_terminating, owned_metadata
 
 SCHEDULED_TIMESTAMP = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 MANY_MISSED = 100

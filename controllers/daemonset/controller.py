@@ -7,8 +7,9 @@ from minikube_py.api.types.apps_v1 import ControllerRevision, DaemonSet
 from minikube_py.api.types.core_v1 import Node, Pod
 from minikube_py.runtime import Manager
 from minikube_py.runtime.status import StatusWriter
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, off_loop, together, unless_namespace_terminating
+from ..shared.base import Loop, off_loop, unless_namespace_terminating
 from ..shared.census import OwnedPods
 from ..shared.history import REVISION_LABEL, History, revision_of, template_hash
 from ..shared.pod_control import MOST_AT_ONCE, PodControl

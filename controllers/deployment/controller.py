@@ -13,8 +13,9 @@ from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager, by_controller, save_changes
 from minikube_py.runtime.status import StatusWriter
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, delete_all, is_namespace_terminating, together
+from ..shared.base import Loop, delete_all, is_namespace_terminating
 from ..shared.controller_ref import ControllerRefManager
 from . import revisions, sizing, status
 from .sizing import Bounds, Sizes, size

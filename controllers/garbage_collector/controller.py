@@ -6,8 +6,9 @@ from minikube_py.api import Json, NotFound, encode
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
 from minikube_py.api.types.meta_v1 import DeleteOptions, Preconditions
 from minikube_py.runtime import Manager
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import FIELD_MANAGER, Loop, together
+from ..shared.base import FIELD_MANAGER, Loop
 from ..shared.discovery_informers import RECHECK_SECONDS, DiscoveryInformers
 from .graph import Node, OwnerGraph, OwnerState, is_orphaning, is_waiting
 from .owners import OwnerLookup

@@ -15,8 +15,9 @@ from minikube_py.api.types.batch_v1 import Job, JobStatus, UncountedTerminatedPo
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import Manager, by_controller
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, together
+from ..shared.base import Loop
 from .outcome import FAILURE, Outcome
 from .pods import TRACKING_FINALIZER, is_tracked
 from .progress import JobProgress

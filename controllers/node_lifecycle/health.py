@@ -11,8 +11,9 @@ from minikube_py.api.types.core_v1 import Node, NodeCondition, Pod
 from minikube_py.runtime import Manager, save_changes
 from minikube_py.runtime.clock import Watchdog
 from minikube_py.runtime.index import by_node
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, together
+from ..shared.base import Loop
 from .outage import Outage
 
 GRACE_SECONDS = 50

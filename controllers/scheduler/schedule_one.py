@@ -13,8 +13,9 @@ from minikube_py.api.scheduling.node_info import NodeInfo, PodInfo
 from minikube_py.api.scheduling.volume_cache import ClaimChanged
 from minikube_py.api.types.core_v1 import Binding, ObjectReference, Pod
 from minikube_py.runtime import Manager
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, together
+from ..shared.base import Loop
 from .equivalence import EquivalenceCache, EquivalenceClass, NodeGroup
 from .failure import FailureHandler
 from .nominator import Nominator

@@ -12,8 +12,7 @@ from minikube_py.api.types.core_v1 import Pod
 from minikube_py.client import Client
 from minikube_py.runtime import save_changes
 from minikube_py.runtime.events import object_reference
-
-from ..shared.base import together
+from minikube_py.runtime.tasks import together
 
 BIND_TIMEOUT_SECONDS = 600
 

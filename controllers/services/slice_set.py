@@ -8,8 +8,9 @@ from minikube_py.api.meta.names import generate_name
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER
 from minikube_py.api.types.discovery_v1 import Endpoint, EndpointPort, EndpointSlice
 from minikube_py.runtime import Controller, Manager
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import LOST_RACE, Loop, delete_all, off_loop, owned_metadata, together, unless_namespace_terminating
+from ..shared.base import LOST_RACE, Loop, delete_all, off_loop, owned_metadata, unless_namespace_terminating
 from .backends import with_trigger_time
 
 SERVICE_NAME = "kubernetes.io/service-name"

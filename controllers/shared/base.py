@@ -1,7 +1,7 @@
 """The base class of the control loops, and the helpers that most of them use to write."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.client import Client
 from minikube_py.client.client import RawList
 from minikube_py.runtime import Informer, Manager
+from minikube_py.runtime.tasks import together
 
 T = TypeVar("T")
 
@@ -21,7 +22,6 @@ FIELD_MANAGER = "kube-controller-manager"
 # Errors that only mean that the cache was behind. The pass is retried, and no event is needed.
 LOST_RACE = (AlreadyExists, Conflict, NotFound)
 
-_WRITES_PER_TURN = 128
 _MOST_ON_THE_LOOP = 2000  # Objects. The costliest passes take about 10 ms for a thousand.
 
 
@@ -52,26 +52,6 @@ def owned_metadata(owner: Object, name: str, **fields: Any) -> ObjectMeta:
     """The metadata of a new object that `owner` controls, in the owner's namespace."""
     references = (controller_reference(owner),)
     return ObjectMeta(name=name, namespace=owner.metadata.namespace, owner_references=references, **fields)
-
-
-async def together(writes: Iterable[Awaitable[object]]) -> None:
-    """Issues writes concurrently, so that they share a message and an fsync. All end before a failure is raised.
-
-    Other tasks run while very many are being issued, so `writes` must not be a live view of a cache.
-    """
-    started: list[asyncio.Future[object]] = []
-    try:
-        for write in writes:
-            started.append(asyncio.ensure_future(write))
-            if len(started) % _WRITES_PER_TURN == 0:
-                await asyncio.sleep(0)
-    except BaseException:
-        for each in started:
-            each.cancel()
-        raise
-    for outcome in await asyncio.gather(*started, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
 
 
 async def delete_all(client: Client, objects: Iterable[Object]) -> None:

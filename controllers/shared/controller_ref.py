@@ -9,8 +9,7 @@ from minikube_py.api.meta.objects import ObjectT, controller_of, controller_refe
 from minikube_py.client import Client
 from minikube_py.runtime import Controller, Informer, by_controller, save_changes
 from minikube_py.runtime.labels import SelectorIndex, by_label, selected
-
-from .base import together
+from minikube_py.runtime.tasks import together
 
 
 class ControllerRefManager(Generic[ObjectT]):

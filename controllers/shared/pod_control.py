@@ -7,9 +7,10 @@ from typing import TypeVar
 from minikube_py.api import ApiError, NotFound, Object, ObjectMeta
 from minikube_py.api.meta.names import generate_name
 from minikube_py.api.types.core_v1 import Pod, PodTemplateSpec
+from minikube_py.runtime.tasks import together
 
 from .active_pods import ActivePods
-from .base import Loop, is_namespace_terminating, off_loop, owned_metadata, together
+from .base import Loop, is_namespace_terminating, off_loop, owned_metadata
 from .pod_order import cheapest_to_lose
 
 T = TypeVar("T")

@@ -5,8 +5,9 @@ from minikube_py.api.types.apps_v1 import ControllerRevision, StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Manager
 from minikube_py.runtime.status import StatusWriter
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, together, unless_namespace_terminating
+from ..shared.base import Loop, unless_namespace_terminating
 from ..shared.census import OwnedPods
 from ..shared.history import History, Revisions, template_of
 from ..shared.pod_control import in_growing_batches

@@ -7,8 +7,9 @@ from minikube_py.api import AlreadyExists, NotFound
 from minikube_py.api.types.apps_v1 import StatefulSet
 from minikube_py.api.types.core_v1 import PersistentVolumeClaim, Pod
 from minikube_py.runtime import Informer, save_changes
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, off_loop, together
+from ..shared.base import Loop, off_loop
 from . import identity
 
 Pods = Mapping[int, Pod]  # By ordinal.

@@ -16,8 +16,9 @@ from minikube_py.api.types.core_v1 import Namespace, ServiceAccount
 from minikube_py.api.types.rbac_v1 import ClusterRole, ClusterRoleBinding, PolicyRule, RoleBinding, RoleRef, Subject
 from minikube_py.client.discovery import Discovery
 from minikube_py.runtime import Manager
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, together
+from ..shared.base import Loop
 
 _KINDS: tuple[type[Object], ...] = (ServiceAccount, ClusterRole, ClusterRoleBinding, RoleBinding)
 

@@ -15,8 +15,9 @@ from minikube_py.api.rules.watchers import WAITING, runbook_of
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.runtime import Manager, save_changes
+from minikube_py.runtime.tasks import together
 
-from ..shared.base import Loop, together
+from ..shared.base import Loop
 from . import jobs, webhooks
 from .clusters import Clusters, Missing, secret_value
 from .interceptions import (

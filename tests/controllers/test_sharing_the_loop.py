@@ -19,7 +19,7 @@ from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Namespace, PersistentVolume, PersistentVolumeClaim, Pod, Service
 from minikube_py.api.types.scheduling_v1 import PriorityClass
 from minikube_py.cluster.inprocess import in_process_cluster
-from minikube_py.runtime.tasks import beside
+from minikube_py.runtime.tasks import beside, together
 from tests.support.workloads import change, container, create, delete, every, replica_set, template
 
 HIGH = from_dict(PriorityClass, {"metadata": {"name": "high"}, "value": 100})
@@ -141,7 +141,7 @@ async def test_very_many_writes_are_issued_over_several_turns_and_end_with_their
         finally:
             cancelled.append(number)
 
-    async with beside(base.together(map(write, range(5000)))):
+    async with beside(together(map(write, range(5000)))):
         while not begun:
             await asyncio.sleep(0)
         assert len(begun) < 500

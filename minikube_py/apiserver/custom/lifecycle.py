@@ -4,7 +4,7 @@ Kubernetes does this in its naming, establishing and finalizer controllers.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ from minikube_py.apiserver.handlers import deletion
 from minikube_py.apiserver.kinds.apiextensions.definitions import APPROVAL, CLEANUP_FINALIZER, is_protected
 from minikube_py.apiserver.registry.registry import Registry
 from minikube_py.apiserver.registry.strategy import RequestContext
+from minikube_py.runtime.tasks import together
 
 Status = v1.CustomResourceDefinitionStatus
 Names = v1.CustomResourceDefinitionNames
@@ -127,7 +128,7 @@ class Definitions:
                 if status != definition.status:
                     writes.append(self._write(replace(definition, status=status), "status"))
         try:
-            await _together(writes)
+            await together(writes)
         except Exception:
             self._unchecked = changed | self._unchecked
             raise
@@ -184,7 +185,7 @@ class Definitions:
     async def clean(self, wake: asyncio.Event) -> None:
         """Deletes the objects of terminating CRDs, like Kubernetes' CRD finalizer. `wake` is set when one changes."""
         self.serve()
-        await _together([self._clean(each, wake) for each in self._deleting.values()])
+        await together([self._clean(each, wake) for each in self._deleting.values()])
 
     async def _clean(self, definition: Definition, wake: asyncio.Event) -> None:
         def terminating(holds: bool, reason: str, message: str) -> Status:
@@ -230,10 +231,3 @@ class Definitions:
 def _served_state(definition: Definition) -> object:
     """What must stay the same for a CRD's strategies to be kept."""
     return definition.metadata.uid, definition.spec, definition.status.accepted_names
-
-
-async def _together(steps: Sequence[Awaitable[None]]) -> None:
-    """Awaits all the steps at once, so that their writes share a flush, and then raises the first error."""
-    for outcome in await asyncio.gather(*steps, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
