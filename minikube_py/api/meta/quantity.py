@@ -34,7 +34,7 @@ class Quantity(str):
     @classmethod
     def from_milli(cls, milli: int, *, binary: bool = False) -> Self:
         milli = max(-_LARGEST_MILLI, min(milli, _LARGEST_MILLI))
-        return super().__new__(cls, _parse(_format(milli * 10**6, "Ki" if binary else ""))[1])
+        return cls(_format(milli * 10**6, "Ki" if binary else ""))
 
     @property
     def nano(self) -> int:

@@ -8,7 +8,6 @@ from minikube_py.apiserver.registry.strategy import Strategy
 from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache
 
 MEASURED = tuple(kind.RESOURCE for kind in MEASURED_KINDS)
-_FEW_CHANGES = 100
 _KEY = "quota usage"  # No label can have this name.
 
 
@@ -45,10 +44,9 @@ class StoredUsage:
 
     def _catch_up(self) -> None:
         cache = self._watch_cache
-        changes = cache.since(self._revision) if self._revision >= cache.compacted else None
-        self._revision = cache.revision
-        if changes is None or (len(changes) > _FEW_CHANGES and len(changes) > cache.count()):
-            self._totals.clear()  # Starting anew is less work.
+        changes, self._revision = cache.changes_to_replay(self._revision), cache.revision
+        if changes is None:
+            self._totals.clear()
             return
         # Only the first and the last state of each object need to be measured.
         first = {change.after.key: change.before for change in reversed(changes)}

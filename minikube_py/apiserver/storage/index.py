@@ -7,7 +7,6 @@ from minikube_py.apiserver.storage.watch_cache import Entry, WatchCache, WatchCa
 
 V = TypeVar("V", bound=Hashable)
 
-_FEW_CHANGES = 100
 _MOST_INDEXES = 16  # Of one resource. Clients choose the labels that are indexed.
 
 
@@ -47,12 +46,7 @@ class Index(Generic[V]):
         return changed
 
     def _changes(self) -> list[WatchCacheEvent] | None:
-        """What the index has yet to take in, or None if it must start anew or that is less work."""
-        cache = self._watch_cache
-        if not self._namespaces or self._revision < cache.compacted:
-            return None
-        changes = cache.since(self._revision)
-        return None if len(changes) > _FEW_CHANGES and len(changes) > cache.count() else changes
+        return self._watch_cache.changes_to_replay(self._revision) if self._namespaces else None
 
     def _catch_up(self) -> None:
         changes, self._revision = self._changes(), self._watch_cache.revision

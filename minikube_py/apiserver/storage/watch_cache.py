@@ -17,6 +17,7 @@ from minikube_py.api.meta.errors import Expired
 from minikube_py.api.meta.resources import Key
 from minikube_py.apiserver.storage.idle_watches import IdleWatches
 
+_FEW_CHANGES = 100
 _by_revision = attrgetter("revision")
 
 
@@ -156,6 +157,13 @@ class WatchCache:
             raise Expired(f"too old resource version: {revision} ({self.compacted})")
         start = bisect_right(self._log, revision, key=_by_revision)
         return self._log[start : limit and start + limit]
+
+    def changes_to_replay(self, revision: int) -> list[WatchCacheEvent] | None:
+        """What brings an index from that revision up to date, or None if it must start anew or that is less work."""
+        if revision < self.compacted:
+            return None
+        changes = self.since(revision)
+        return None if len(changes) > _FEW_CHANGES and len(changes) > self.count() else changes
 
     def put(self, entry: Entry) -> None:
         namespace, name = entry.key
