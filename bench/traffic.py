@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import socket
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from time import monotonic
 
 from bench import traffic_program
 from bench.traffic_program import Address, first_answer, measure
+from minikube_py.cluster.ports import free_port
 from minikube_py.testing import Cluster
 
 PROGRAM = [sys.executable, traffic_program.__file__]
@@ -36,8 +36,7 @@ spec: {selector: {app: server}, ports: [{port: 80}]}
 
 @contextmanager
 def bare_server() -> Iterator[Address]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = free.getsockname()
+    address = "127.0.0.1", free_port()
     with subprocess.Popen([*PROGRAM, "serve", str(address[1])]) as process:
         try:
             yield address

@@ -15,7 +15,8 @@ from typing import Any, Self
 
 from minikube_py.client.credentials import load_pair
 from minikube_py.cluster.certificates import make_authority, make_client_certificate, make_server_certificate
-from scripts.reference import START_SECONDS, free_port
+from minikube_py.cluster.ports import free_port
+from scripts.reference import START_SECONDS
 
 POLL_SECONDS = 0.1
 

@@ -12,7 +12,6 @@ import argparse
 import json
 import os
 import secrets
-import socket
 import ssl
 import subprocess
 import sys
@@ -25,6 +24,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from minikube_py.cluster.ports import free_port
+
 PREFIX = Path(os.environ.get("MKP_REFERENCE", Path.home() / ".cache/mkp-reference"))
 PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd", "kubernetes-helm", "k9s"]
 UNTHROTTLED = ["--kube-api-qps=10000", "--kube-api-burst=10000", "--leader-elect=false", "--secure-port=0"]
@@ -36,12 +37,6 @@ def binaries() -> Path:
         create = ["micromamba", "create", "-y", "-q", "-p", str(PREFIX), "-c", "conda-forge"]
         subprocess.run([*create, *PACKAGES], check=True, stdout=sys.stderr)
     return PREFIX / "bin"
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 class Reference:

@@ -17,6 +17,7 @@ from minikube_py.client.copies import is_copy, original_of, present_location
 from minikube_py.client.kubeconfig import Connection, KubeconfigError, Peer
 from minikube_py.cluster.config import LOCAL_STORE, Config, Identity, ServerOptions, Start, read, read_config
 from minikube_py.cluster.folder import ClusterError, Folder
+from minikube_py.cluster.ports import keep_free
 
 _HOW_TO_MOVE = "To move it, run `mkp snapshot save`, start a cluster in another --dir, and `mkp snapshot load` there"
 _USERS = {
@@ -143,7 +144,7 @@ def _with_free_ports(config: Config) -> Config:
 
         def bind(port: int, *, insist: bool = False) -> int:
             try:
-                return int(held.enter_context(socket.create_server((config.address, port))).getsockname()[1])
+                return keep_free(held.enter_context(socket.create_server((config.address, port))))
             except OSError as error:
                 if error.errno == errno.EADDRNOTAVAIL:
                     raise ClusterError(f"{config.address} is not this machine's: choose another --address") from None

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from minikube_py.client import kubeconfig
+from minikube_py.cluster.ports import free_port
 from minikube_py.store.etcd.address import Address
-from scripts.reference import free_port
 from tests.support.processes import PATIENCE, process_cluster
 from tests.support.programs import program
 from tests.support.samples import deployment_manifest

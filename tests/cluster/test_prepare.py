@@ -106,6 +106,14 @@ def test_ports_taken_in_the_meantime_are_swapped_and_the_namespace_is_kept(folde
     )
 
 
+def test_ports_are_kept_for_the_servers_that_are_yet_to_start(folder):
+    config = prepared(folder)
+    for port in (config.port, config.rpc_port, config.rpc_certificate_port):
+        with socket.socket() as stranger, pytest.raises(OSError, match="in use"):
+            stranger.bind(("127.0.0.1", port))
+        occupy(port).close()
+
+
 def test_a_port_that_the_user_chose_is_never_swapped(folder):
     before = prepared(folder)
     chosen = prepared(folder, port=before.rpc_port)

@@ -15,6 +15,7 @@ from kubernetes.stream import portforward
 
 from minikube_py.api import encode
 from minikube_py.apiserver.transports.rest import spdy
+from minikube_py.cluster.ports import free_port
 from minikube_py.testing import Cluster
 from tests.support.processes import PATIENCE, process_cluster, wait_for
 from tests.support.real_pods import python, real_pod
@@ -151,7 +152,7 @@ async def test_bad_ports_are_refused(home, port, ports):
 async def test_kr8s_takes_large_replies(home, port):
     api = await kr8s.asyncio.api(kubeconfig=str(home.kubeconfig))
     pod = await kr8s.asyncio.objects.Pod.get("echo", namespace="default", api=api)
-    async with pod.portforward(port, local_port="auto") as local:
+    async with pod.portforward(port, local_port=free_port()) as local:  # Its own choice may be in use.
         reader, writer = await asyncio.open_connection("127.0.0.1", local)
         writer.write(body := os.urandom(2_000_000))
         assert await reader.readexactly(5 + len(body)) == b"echo\n" + body

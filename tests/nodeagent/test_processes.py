@@ -2,7 +2,6 @@ import asyncio
 import json
 import os
 import resource
-import socket
 import stat
 import sys
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from minikube_py.nodeagent.process.standalone import shim
 from minikube_py.api import from_dict
 from minikube_py.api.rules.pods import is_finished, is_ready
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, Secret
+from minikube_py.cluster.ports import free_port
 from tests.support.processes import is_alive, wait_for
 from tests.support.real_pods import FOREVER, first_line, host_pid, log_of, python, real_pod, status_of, until
 from tests.support.workloads import events_of
@@ -267,8 +267,7 @@ async def ticking(cluster, condition):
 
 @pytest.mark.parametrize("kind", ["httpGet", "tcpSocket"])
 async def test_a_probe_goes_to_loopback_whatever_its_host_says(real, kind):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     probe = {kind: {"port": "web", "host": "127.0.0.2"}, "periodSeconds": 1}
     command = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", str(port)]
     main = python("", readinessProbe=probe, ports=[{"name": "web", "containerPort": port}]) | {"command": command}

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from minikube_py.api.meta.errors import Timeout, Unavailable
+from minikube_py.cluster.ports import free_port
 from minikube_py.store.contract import StoreError
-from scripts.reference import free_port
 from tests.support.processes import PATIENCE, wait_for
 from tests.support.programs import program
 

@@ -8,8 +8,8 @@ from minikube_py.api import from_dict, replace
 from minikube_py.api.addons.watchers_v1 import WatchedCluster
 from minikube_py.api.types.core_v1 import ConfigMap, Secret
 from minikube_py.client import connect, kubeconfig
+from minikube_py.cluster.ports import free_port
 from minikube_py.testing import Cluster
-from scripts.reference import free_port
 from tests.support.behaviors import behavior
 from tests.support.samples import config_map, namespace
 from tests.support.watching import JOB, runbook, watcher
