@@ -21,8 +21,9 @@ from minikube_py.cluster.processes.foreign import component_transport
 async def test_kubernetes_is_refused_whatever_its_kubeconfig_claims(real_api_server, stopped, tmp_path, component):
     async def objects():
         async with connect(real_api_server.kubeconfig) as client:
-            found = [*(await client.list(Node)).items, *(await client.list(Lease, "kube-system")).items]
-            return {each.metadata.uid for each in found}
+            # The API server makes a Lease of its own, at times only after it is ready.
+            leases = await client.list(Lease, "kube-system", label_selector="!apiserver.kubernetes.io/identity")
+            return {each.metadata.uid for each in (*(await client.list(Node)).items, *leases.items)}
 
     claimed = replace(kubeconfig.load(real_api_server.kubeconfig), is_mkp=True)
     (file := tmp_path / "claimed").write_text(kubeconfig.render(claimed, "mkp"))

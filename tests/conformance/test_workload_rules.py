@@ -108,7 +108,7 @@ async def test_a_cron_job_heeds_its_concurrency_policy_once_it_is_resumed(kube, 
 async def test_a_taint_evicts_after_the_toleration_unless_it_is_removed(kube):
     taint = {"key": kube.namespace, "effect": "NoExecute"}
     await kube.create(own(kube, "Node", "v1", spec={"unschedulable": True}))
-    for name, seconds in (("brief", 1), ("patient", 3)):
+    for name, seconds in (("patient", 3600), ("brief", 1)):  # So the eviction shows that both have been seen.
         toleration = taint | {"operator": "Exists", "tolerationSeconds": seconds}
         await kube.create(manifest(name, nodeName=kube.namespace, tolerations=[toleration]))
 

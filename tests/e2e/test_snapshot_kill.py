@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from minikube_py.api.types.core_v1 import ConfigMap
+from minikube_py.client import rpc
 from tests.support.processes import process_cluster
 from tests.support.samples import watching
 from tests.support.snapshots import held, text
@@ -16,7 +17,9 @@ DEPENDENTS = 2000
 
 
 @pytest.mark.parametrize("victim", ["apiserver", "apiserver on etcd", "cli"])
-async def test_a_load_is_all_or_nothing(victim, tmp_path, request):
+async def test_a_load_is_all_or_nothing(victim, tmp_path, request, monkeypatch):
+    # The watch falls behind at once, and the load waits for it before it writes the owner.
+    monkeypatch.setattr(rpc, "WINDOW_BYTES", 1000)
     owner = held("v1", "Service", "owner", {"labels": {"from": "file"}}, spec={"ports": [{"port": 80}]})
     link = {"apiVersion": "v1", "kind": "Service", "name": "owner", "uid": owner["metadata"]["uid"]}
     metadata = {"labels": {"from": "file"}, "ownerReferences": [link]}

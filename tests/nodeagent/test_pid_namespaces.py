@@ -182,6 +182,7 @@ async def test_without_privileges_exec_joins_the_pod_across_a_crash_and_down_lea
         await client.create(real_pod(python(FOREVER)))
         pause = pause_of(pid := host_pid(await first_line(client)))
     cluster.kill_and_wait_for_restart("node-agent")
+    wait_for(lambda: cluster.mkp("logs", "job", check=False).stdout, "the new agent's connection for logs and exec")
 
     view = json.loads(execute(cluster, LOOK))
     assert (view["namespace"], view["pids"]) == (namespace_of(pid), [1, 2, view["pid"]])

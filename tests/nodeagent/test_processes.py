@@ -217,9 +217,10 @@ async def test_deletion_asks_first_and_kills_when_the_grace_period_ends(real, tm
     code = f"""
         import os, signal, time
         signal.signal(signal.SIGTERM, lambda *_: open({str(tmp_path)!r} + f"/{{os.getpid()}}", "w"))
-        if child := os.fork():
-            print(os.environ["MKP_CONTAINER_ID"], os.getpid(), child, os.getcwd(), flush=True)
-        time.sleep(600)
+        if not os.fork():  # The child prints, as Python drops the signals that it gets before `fork` returns.
+            print(os.environ["MKP_CONTAINER_ID"], os.getppid(), os.getpid(), os.getcwd(), flush=True)
+        while True:  # Python would miss a signal that came just before one long sleep.
+            time.sleep(0.05)
     """
     await real.client.create(real_pod(python(code)))
     container, *pids, home = (await first_line(real.client)).split()

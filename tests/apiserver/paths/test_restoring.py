@@ -14,6 +14,7 @@ from minikube_py.api.types.coordination_v1 import Lease
 from minikube_py.api.types.core_v1 import ConfigMap, Namespace
 from minikube_py.api.types.meta_v1 import ObjectMeta
 from minikube_py.api.types.resource_v1 import DeviceClass
+from minikube_py.apiserver.paths.restoring import gate
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
@@ -135,12 +136,15 @@ async def test_another_server_shows_no_half_of_a_load_and_renews_leases(shared_e
 
 
 async def test_another_server_undoes_the_load_of_one_that_falls_silent(shared_etcd, monkeypatch):
-    monkeypatch.setattr("minikube_py.apiserver.paths.restoring.gate.LAPSE_SECONDS", 0.5)
+    monkeypatch.setattr(gate, "LAPSE_SECONDS", 3600)
     store = PausingStore(url := shared_etcd.fresh_url())
     async with ApiServer(store).running() as first, ApiServer(EtcdStore(Address.parse(url))).running() as second:
         before = contents(second)
         loading = asyncio.create_task(load(first, await objects_for(first)))
         await store.paused.wait()
+        # Only from now on, or a slow step of the load would pass for the silence.
+        monkeypatch.setattr(gate, "LAPSE_SECONDS", 0.5)
+        second._gate._changed.set()
         try:
             assert await client_of(second).find(ConfigMap, "settings", "shop") is None
         finally:

@@ -37,6 +37,7 @@ def plane(request, tmp_path_factory):
     files = [f"--token-auth-file={tokens}", f"--service-account-signing-key-file={key}"]
     files += [f"--service-account-key-file={each}" for each in (key, home / "sa-signer.crt")]
     with Environment(folder, home, *FLAGS, *files) as environment:
+        environment.wait_for(f"{CORE}/services/kubernetes")  # Kubernetes is healthy before it can allocate an address.
         yield environment
 
 

@@ -3,7 +3,7 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { go, linkTo, route } from "../lib/route.js";
-import { change, remember } from "../lib/screen.js";
+import { change, redraw, remember } from "../lib/screen.js";
 import { button, heading } from "./basics.js";
 import { discard } from "./drafts.js";
 import { problems } from "./fields.js";
@@ -107,9 +107,10 @@ function inWords(message) {
   return `${subject}${detail}.`.replace(/^./, (first) => first.toUpperCase());
 }
 
-// After the frame that shows the problems.
+// In the frame that shows the problems. By the next one, the user may be typing elsewhere.
 function focusProblem() {
-  requestAnimationFrame(() => requestAnimationFrame(() => document.querySelector("[aria-invalid=true]")?.focus()));
+  redraw();
+  requestAnimationFrame(() => document.querySelector("[aria-invalid=true]")?.focus());
 }
 
 function confirmation(state, name, consequence, remove) {
