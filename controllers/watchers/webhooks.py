@@ -54,7 +54,9 @@ async def call(
             code = reply.status
     except aiohttp.ClientConnectorCertificateError:
         return Outcome("the webhook's certificate is not trusted, or not for its host: `caBundle` names whom to trust")
-    except (aiohttp.NonHttpUrlClientError, aiohttp.InvalidURL, ValueError) as error:
+    except (aiohttp.NonHttpUrlClientError, aiohttp.InvalidURL):  # The URL may be a secret, so it is not quoted.
+        return Outcome("the webhook's `url`, with its variables filled in, is not an http:// or https:// address")
+    except ValueError as error:
         return Outcome(f"the webhook cannot be called: {type(error).__name__}")
     except (aiohttp.ClientError, OSError) as error:
         return Outcome(f"the webhook did not answer: {_in_words(error)}", may_retry=True)

@@ -91,10 +91,16 @@ def _parse(text: str) -> Taint:
     return Taint(key=key, value=value, effect=effect)
 
 
-def _with(taints: tuple[Taint, ...], text: str, overwrite: bool) -> tuple[Taint, ...]:
-    new = _parse(text)
-    if not new.key or new.effect not in _EFFECTS:
+def parse_taint(text: str) -> Taint:
+    """A taint to be added, which must have a key and an effect."""
+    taint = _parse(text)
+    if not taint.key or taint.effect not in _EFFECTS:
         raise ValueError(f'invalid taint "{text}": write KEY[=VALUE]:EFFECT, with one of {", ".join(_EFFECTS)}')
+    return taint
+
+
+def _with(taints: tuple[Taint, ...], text: str, overwrite: bool) -> tuple[Taint, ...]:
+    new = parse_taint(text)
     old = next((each for each in taints if (each.key, each.effect) == (new.key, new.effect)), None)
     if old is None:
         return (*taints, new)

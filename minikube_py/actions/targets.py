@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
 from minikube_py.api.messages import Request
-from minikube_py.api.meta.errors import ApiError
+from minikube_py.api.meta.errors import ApiError, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.resources import Resource, qualified
 from minikube_py.client import Client
-from minikube_py.client.discovery import Discovery
+from minikube_py.client.discovery import Discovery, UnknownResource
 
 _MOST_COMPARED = 500
 
@@ -113,6 +113,18 @@ async def lookalike(client: Client, missing: Target) -> str:
     names = [each["name"] for each in await listed(missing._replace(name="")) if each["name"] != missing.name]
     generated = (name for name in names if name.startswith(f"{missing.name}-"))
     return did_you_mean(next(generated, "") or closest(missing.name, names, 0.65))
+
+
+async def lookalike_of(client: Client, error: NotFound) -> str:
+    """`lookalike` for the object that an error names, which was sought in the client's namespace."""
+    details = error.details or {}
+    if not (details.get("kind") and details.get("name")):
+        return ""
+    try:
+        resource = (await Discovery.load(client)).resolve(qualified(details["kind"], details.get("group", "")))
+    except (ApiError, UnknownResource):
+        return ""
+    return await lookalike(client, Target(resource, client.namespace if resource.namespaced else "", details["name"]))
 
 
 def items_of(target: Target, listed: Json) -> list[Json]:

@@ -56,7 +56,8 @@ def _condition_obstacle(obj: Json, name: str, wanted: str) -> str:
         if each.get("status", "").lower() == wanted.lower():
             return ""
         return ": ".join(filter(None, [f"{each['type']} is {each.get('status')}", each.get("message")]))
-    return f"it has no {name} condition"
+    others = ", ".join(sorted(each.get("type", "") for each in status.get("conditions") or ()))
+    return f"it has no {name} condition" + (f", only {others}" if others else "")
 
 
 def _value_obstacle(values: list[object], path: str, wanted: str | None) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+import warnings
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -54,6 +55,10 @@ class ClusterTimeout(AssertionError, TimeoutError):
     """A wait ran out. Its text says what is still moving and what is stuck."""
 
 
+class _Unmet(LookupError):
+    """Says why an awaited condition does not hold yet."""
+
+
 class Cluster:
     """A cluster in this process's memory, with an HTTPS port. It runs within a `with` block.
 
@@ -68,12 +73,12 @@ class Cluster:
         seed: int | None = None,
         crds: Source = (),
         system_pods: bool = False,
-        timeout: float = 30,
+        timeout: Duration = 30,
         allow_processes: bool = False,
         skip_simulated_webhooks: bool = False,
         webhook_services: Mapping[str, str] | None = None,
     ) -> None:
-        self.timeout = timeout
+        self.timeout = _seconds(timeout)
         self.aio = _Awaitable(self)
         self._has_system_pods = system_pods
         settings = {"skip_simulated_webhooks": skip_simulated_webhooks, "webhook_services": webhook_services or {}}
@@ -137,14 +142,33 @@ class Cluster:
         """Returns the object, or raises `NotFound`."""
         return self._fetch(self._one(kind, name, namespace))[0]
 
-    def list(self, kind: str, *, namespace: str = "default", selector: str = "", field_selector: str = "") -> Objects:
-        """Lists one namespace, or all for ""."""
+    def list(
+        self, kind: str, *, namespace: str = "default", selector: str | Mapping[str, str] = "", field_selector: str = ""
+    ) -> Objects:
+        """Lists one namespace, or all for "". A `selector` is text such as "app=web", or a dict of labels."""
+        if not isinstance(selector, str):
+            selector = ",".join(f"{key}={value}" for key, value in selector.items())
         return self._fetch(self._target([kind], namespace, selector, field_selector))
 
-    def patch(self, kind: str, name: str, patch: Json, *, namespace: str = "default", subresource: str = "") -> Json:
-        """A merge patch: None removes a field."""
-        options = {"body": encode(patch), "patch_type": "merge", "subresource": subresource}
-        patched: Json = self._send(self._one(kind, name, namespace), "patch", **options).json()
+    def patch(
+        self,
+        kind: str,
+        name: str | Json = "",
+        patch: Json | None = None,
+        *,
+        namespace: str = "default",
+        subresource: str = "",
+    ) -> Json:
+        """A merge patch: None removes a field. After "KIND/NAME", the patch comes second."""
+        if patch is None and isinstance(name, dict):
+            name, patch = "", name
+        if not (isinstance(name, str) and isinstance(patch, dict)):
+            raise TypeError('the patch is a dict, as in patch("deploy/web", {"spec": {"replicas": 2}})')
+        target = self._one(kind, name, namespace)
+        reply = self._send(target, "patch", body=encode(patch), patch_type="merge", subresource=subresource)
+        for text in reply.warnings:  # A misspelt field is only warned of.
+            warnings.warn(f"{target}: {text}", sources.ManifestWarning, stacklevel=2)
+        patched: Json = reply.json()
         return patched
 
     def delete(self, kind: str, name: str = "", *, namespace: str = "default", cascade: str = "background") -> None:
@@ -173,7 +197,7 @@ class Cluster:
         return self._thread.run(ask)
 
     def port_forward(
-        self, target: str, port: int | str, *, namespace: str = "default", timeout: float | None = None
+        self, target: str, port: int | str, *, namespace: str = "default", timeout: Duration | None = None
     ) -> str:
         """Returns "127.0.0.1:PORT", which leads to a port of "svc/NAME", "pod/NAME" or a workload's "KIND/NAME".
 
@@ -186,10 +210,10 @@ class Cluster:
             raise ValueError(f"{port!r} is not a port")
         forwarder = PortForwarder(self._cluster, self._one(target, "", namespace), port)
         self.settle()
-        deadline = time.monotonic() + (timeout := self.timeout if timeout is None else timeout)
+        deadline = time.monotonic() + (seconds := self._patience(timeout))
         while obstacle := self._thread.run(forwarder.obstacle):
             if time.monotonic() > deadline:
-                raise ClusterTimeout(f"gave up on {target} after {timeout:g}s: {obstacle}.\n{self.report()}")
+                raise ClusterTimeout(f"gave up on {target} after {seconds:g}s: {obstacle}.\n{self.report()}")
             time.sleep(_REDIAL_SECONDS)
         listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
         self._thread.run(lambda: self._thread.run_until_stopped(forwarder.serve(listener)))
@@ -209,11 +233,11 @@ class Cluster:
 
     # Time.
 
-    def settle(self, *, timeout: float | None = None) -> None:
+    def settle(self, *, timeout: Duration | None = None) -> None:
         """Returns when the cluster has nothing to do until more time passes."""
         self._run_with_timeout(self._settle, timeout, "the cluster did not settle")
 
-    def advance(self, duration: Duration, *, timeout: float | None = None) -> None:
+    def advance(self, duration: Duration, *, timeout: Duration | None = None) -> None:
         """Moves the clock on, firing each timer at its time, and settles. The time-out is for each such step."""
         if (seconds := _seconds(duration)) < 0:
             raise ValueError("time cannot go back")
@@ -225,7 +249,7 @@ class Cluster:
         until: str | Callable[[Json], object] = bool,
         *,
         namespace: str = "default",
-        timeout: float | None = None,
+        timeout: Duration | None = None,
     ) -> Any:
         """Waits in real time, for work that `settle` cannot see.
 
@@ -235,7 +259,7 @@ class Cluster:
         """
         check = subject if callable(subject) else partial(self._object_if, subject, until, namespace)
         what = "the condition" if callable(subject) else subject
-        return self._wait_until(check, what, self.timeout if timeout is None else timeout)
+        return self._wait_until(check, what, self._patience(timeout))
 
     # The code under test.
 
@@ -394,17 +418,24 @@ class Cluster:
             try:
                 if found := check():
                     return found
+            except _Unmet as obstacle:
+                missing = f" The last check found that {obstacle}."
             except (NotFound, LookupError) as error:
                 missing = f" The last check raised {error!r}."
             if time.monotonic() > deadline:
                 raise ClusterTimeout(f"gave up on {what} after {round(timeout, 2):g}s.{missing}\n{self.report()}")
             self._thread.run(partial(self._next_write, revision))
 
-    def _run_with_timeout(self, work: Callable[[float], Awaitable[None]], timeout: float | None, failure: str) -> None:
-        timeout = timeout or self.timeout
+    def _run_with_timeout(
+        self, work: Callable[[float], Awaitable[None]], timeout: Duration | None, failure: str
+    ) -> None:
+        seconds = self._patience(timeout or None)
         with suppress(TimeoutError):
-            return self._thread.run(partial(work, timeout))
-        raise ClusterTimeout(f"{failure} within {timeout:g}s.\n{self.report()}")
+            return self._thread.run(partial(work, seconds))
+        raise ClusterTimeout(f"{failure} within {seconds:g}s.\n{self.report()}")
+
+    def _patience(self, timeout: Duration | None) -> float:
+        return self.timeout if timeout is None else _seconds(timeout)
 
     def _object_if(self, subject: str, until: str | Callable[[Json], object], namespace: str) -> Json | bool:
         if until == "deleted":
@@ -413,8 +444,11 @@ class Cluster:
             except NotFound:
                 return True
         obj = self.get(subject, namespace=namespace)
-        holds = not parse_condition(f"condition={until}").obstacle(obj) if isinstance(until, str) else until(obj)
-        return bool(holds) and obj
+        if callable(until):
+            return bool(until(obj)) and obj
+        if obstacle := parse_condition(f"condition={until.removeprefix('condition=')}").obstacle(obj):
+            raise _Unmet(obstacle.removesuffix("."))
+        return obj
 
     async def _next_write(self, after: int) -> None:
         for each in self._thread.programs:
@@ -425,7 +459,7 @@ class Cluster:
 
     def _one(self, kind: str, name: str, namespace: str) -> Target:
         if not name and "/" not in kind:
-            raise ValueError(f'name one object, as in ("{kind}", "web") or "{kind}/web"')
+            raise ValueError(f'"{kind}" does not name one object: write "deploy/web", or "deploy", "web"')
         return self._target([kind, name] if name else [kind], namespace)
 
     def _target(self, words: Any, namespace: str, *selectors: str) -> Target:

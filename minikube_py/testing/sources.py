@@ -1,5 +1,6 @@
 """Manifests in any of the forms that a test may give them."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +35,7 @@ def parts(source: Source) -> Iterator[Part]:
         yield source
     elif isinstance(source, dict | ClientModel):
         yield to_manifest(source)
-    elif isinstance(source, Iterable) and not isinstance(source, bytes):
+    elif isinstance(source, Iterable) and not isinstance(source, bytes | io.IOBase):
         for each in source:
             yield from parts(each)
     else:

@@ -168,6 +168,8 @@ def _unknown_kind(manifest: Manifest, discovery: Discovery) -> Mistake:
     known = [*((each.api_version, each.kind) for each in discovery.resources), *builtin_kinds()]
     if (version, kind) in known:
         return manifest.mistake(("kind",), f"this cluster does not serve {kind} ({version})")
+    if (version, kind) == ("mkp.local/v1", "Snapshot"):
+        return manifest.mistake((), "this file is a snapshot; use: mkp snapshot load FILE")
     others = [each for each, its_kind in known if its_kind == kind]
     others.sort(key=lambda each: group_of(each) != group_of(version))
     removals = (release for release, versions in _REMOVED_IN.items() if version in versions.split())

@@ -67,10 +67,11 @@ def _is_mkps(path: Path) -> bool:
 def no_cluster(kubeconfig: Path) -> ClusterError:
     if kubeconfig != Folder(kubeconfig.parent).kubeconfig:
         return ClusterError(f"KUBECONFIG names {kubeconfig}, which is missing or empty: unset it, or use --dir")
-    return ClusterError(f"there is no cluster in {kubeconfig.parent}: start one with `{up_command(kubeconfig)}`")
+    return ClusterError(f"there is no cluster in {kubeconfig.parent}: start one with `{command_for(kubeconfig, 'up')}`")
 
 
-def up_command(kubeconfig: Path) -> str:
+def command_for(kubeconfig: Path, verb: str) -> str:
+    """A command such as `mkp down` as advice, with the `--dir` that keeps it from acting on another cluster."""
     if kubeconfig == Folder.resolve(None).kubeconfig or kubeconfig != Folder.resolve(str(kubeconfig.parent)).kubeconfig:
-        return "mkp up"
-    return f"mkp up --dir {shlex.quote(str(kubeconfig.parent))}"
+        return f"mkp {verb}"
+    return f"mkp {verb} --dir {shlex.quote(str(kubeconfig.parent))}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, TypeVar
 
 import click
@@ -58,6 +59,22 @@ def agent_name(text: str) -> str:
         raise ValueError("use at most 58 lower-case letters, digits and '-', with no '-' at either end")
     if text == "node":
         raise ValueError("node-1, node-2 and so on belong to the unnamed agent")
+    return text
+
+
+def checked_by(parse: Callable[[str], object]) -> Callable[[str], str]:
+    """A type that keeps the text as it is, and refuses it as a wrong command line if `parse` raises `ValueError`."""
+
+    def checked(text: str) -> str:
+        parse(text)
+        return text
+
+    return checked
+
+
+def controller_list(text: str) -> str:
+    if text not in ("", "*"):  # The defaults need no import.
+        import_module("minikube_py.controllers").chosen(text)
     return text
 
 

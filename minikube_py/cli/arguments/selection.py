@@ -14,7 +14,7 @@ from minikube_py.cli.arguments.options import file_options, stacked
 from minikube_py.cli.arguments.target import cluster_command, with_client
 from minikube_py.cli.output.terminal import plain
 from minikube_py.client import Client, KubeconfigError
-from minikube_py.client.discovery import Discovery
+from minikube_py.client.discovery import Discovery, UnknownResource
 from minikube_py.cluster.folder import ClusterError
 
 Action = Callable[..., Awaitable[int]]
@@ -63,7 +63,12 @@ class Selection:
             return await self._from_files(client)
         discovery = await Discovery.load(client)
         namespace = "" if self.all_namespaces else client.namespace
-        targets = parse_targets(discovery, self.words, namespace, self.selector, self.field_selector)
+        try:
+            targets = parse_targets(discovery, self.words, namespace, self.selector, self.field_selector)
+        except UnknownResource:
+            raise  # The same words may be right for another cluster.
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
         if self.everything and targets[0].name:
             raise click.UsageError("give names or --all, not both")
         has_selector = self.selector.strip() or self.field_selector.strip(", ")  # A blank one would match everything.

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from minikube_py.api.meta.errors import Unreachable
-from minikube_py.cli.arguments.folders import exported_kubeconfig, is_missing, no_cluster, own_folder, up_command
+from minikube_py.api.meta.errors import NotFound, Unreachable
+from minikube_py.cli.arguments.folders import command_for, exported_kubeconfig, is_missing, no_cluster, own_folder
 from minikube_py.cli.arguments.options import target_options
 from minikube_py.client import Client, connect
 from minikube_py.client.copies import refuse_copy
@@ -36,7 +36,7 @@ def target_connection(kubeconfig: str | None, folder: str | None, *, may_be_down
     if home.kubeconfig == file and home.has_cluster() and not locks.is_held(home.lock("supervisor")):
         refuse_copy(home.kubeconfig)
         if not (may_be_down or kubeconfig is not None or connection.peers):
-            raise click.ClickException(f"the cluster in {home.path} is down: start it with `{up_command(file)}`")
+            raise click.ClickException(f"the cluster in {home.path} is down: start it with `{command_for(file, 'up')}`")
     return connection
 
 
@@ -61,6 +61,12 @@ def given_namespace() -> str | None:
     return click.get_current_context().params.get("namespace") or None
 
 
+def given_kubeconfig() -> Path:
+    """The kubeconfig of the cluster that the running command has chosen."""
+    options = click.get_current_context().params
+    return kubeconfig_path(options["kubeconfig"], options["dir"])
+
+
 def with_client(
     work: Callable[[Client], Awaitable[T]], kubeconfig: str | None, folder: str | None, namespace: str | None
 ) -> T:
@@ -69,14 +75,20 @@ def with_client(
     async def connected() -> T:
         async with connect(connection, agent="mkp") as client:
             client.namespace = namespace or client.namespace
-            return await work(client)
+            try:
+                return await work(client)
+            except NotFound as error:
+                from minikube_py.actions.targets import lookalike_of
+
+                error.message += await lookalike_of(client, error)
+                raise
 
     try:
         return asyncio.run(connected())
     except Unreachable as error:
         if not connection.rpc_address:
             raise
-        remedy = f"start it with `{up_command(kubeconfig_path(kubeconfig, folder))}`"
+        remedy = f"start it with `{command_for(kubeconfig_path(kubeconfig, folder), 'up')}`"
         raise click.ClickException(f"the cluster does not answer at {connection.rpc_address}: {remedy}") from error
 
 

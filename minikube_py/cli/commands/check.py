@@ -9,7 +9,7 @@ from functools import partial
 import click
 
 from minikube_py.cli.arguments.options import NODE_COUNT, manifest_options, not_empty
-from minikube_py.cli.output.failures import failure_text
+from minikube_py.cli.output.failures import failure_text, for_this_command
 from minikube_py.cli.output.terminal import plain, warn
 
 _PATH = click.Path(allow_dash=True, readable=False)
@@ -91,6 +91,7 @@ def check(
         ctx.exit(_COULD_NOT_CHECK)
     for notice in report.notices:
         warn(plain(f"Not set up as written: {notice}"))
-    print_report(report, output, strict=strict)
+    findings = [each._replace(message=for_this_command(each.message)) for each in report.findings]
+    print_report(report._replace(findings=findings), output, strict=strict)
     if any(strict or each.severity == "error" for each in report.findings):
         ctx.exit(_FOUND)

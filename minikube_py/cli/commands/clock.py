@@ -9,9 +9,10 @@ import click
 
 from minikube_py.actions import clock as cluster_time
 from minikube_py.api.meta.times import Time, format_age, parse_duration
-from minikube_py.cli.arguments.options import target_options
+from minikube_py.cli.arguments.folders import command_for
+from minikube_py.cli.arguments.options import checked_by, target_options
 from minikube_py.cli.arguments.parsing import CommandGroup
-from minikube_py.cli.arguments.target import cluster_command, with_client
+from minikube_py.cli.arguments.target import cluster_command, given_kubeconfig, with_client
 from minikube_py.cli.output.terminal import say, warn
 from minikube_py.client import Client
 
@@ -28,7 +29,7 @@ def clock(kubeconfig: str | None, dir: str | None, namespace: str | None) -> Non
 
 
 @clock.command()
-@click.argument("duration")
+@click.argument("duration", type=checked_by(parse_duration))
 @cluster_command
 async def advance(client: Client, duration: str) -> None:
     """Move cluster time forward without waiting.
@@ -40,9 +41,10 @@ async def advance(client: Client, duration: str) -> None:
     """
     seconds, passed = parse_duration(duration), -1.0
     if not (await cluster_time.read_clock(client)).movable:
+        down, up = (command_for(given_kubeconfig(), verb) for verb in ("down", "up"))
         raise click.ClickException(
             "this cluster's clock cannot be moved, since its timers are not all in one process. "
-            "Run `mkp down` and then `mkp up --single-process`: the data is kept."
+            f"Run `{down}` and then `{up} --single-process`: the data is kept."
         )
     try:
         with _progress(duration, seconds) as report:

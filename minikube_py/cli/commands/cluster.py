@@ -15,7 +15,7 @@ from minikube_py.cli.arguments.cluster_options import (
     processes_option,
     server_options,
 )
-from minikube_py.cli.arguments.folders import is_named, no_cluster, target_folder
+from minikube_py.cli.arguments.folders import command_for, is_named, no_cluster, target_folder
 from minikube_py.cli.arguments.options import NODE_COUNT, dir_option
 from minikube_py.cli.output.terminal import if_slow, say, table, warn
 from minikube_py.cluster import control
@@ -78,13 +78,14 @@ def up(
         config = read_config(folder)
         _set_system_pods(folder, system_pods)
         say(f"The cluster in {folder.path} is up already.")
+        remedy = f"run `{command_for(folder.kubeconfig, 'down')}` first"
         is_single = len({each.pid for each in already.status.components}) == 1
         differs = nodes not in (None, config.nodes) or port not in (None, 0, config.port)
         if differs or single_process > is_single or options.applied_to(config) != config:
-            warn("warning: it keeps the settings that it was started with. To change them, run `mkp down` first.")
+            warn(f"warning: it keeps the settings that it was started with. To change them, {remedy}.")
         if allow_processes != config.allows_processes:
             state = "still allows" if config.allows_processes else "does not allow"
-            warn(f"warning: it {state} pods to run processes. To change that, run `mkp down` first.")
+            warn(f"warning: it {state} pods to run processes. To change that, {remedy}.")
 
 
 @click.command()
@@ -173,9 +174,11 @@ def _set_system_pods(folder: Folder, wanted: bool | None) -> None:
 
 def _require_whole_and_ready(folder: Folder, running: Status) -> None:
     if not running.ready:
-        raise ClusterError(f"the cluster in {folder.path} is up already, but not ready: see `mkp status` and its logs")
+        look = command_for(folder.kubeconfig, "status")
+        raise ClusterError(f"the cluster in {folder.path} is up already, but not ready: see `{look}` and its logs")
     if len(running.components) == 1:
-        raise ClusterError(f"an API server runs alone in {folder.path} (pid {running.pid}): run `mkp down` first")
+        stop = command_for(folder.kubeconfig, "down")
+        raise ClusterError(f"an API server runs alone in {folder.path} (pid {running.pid}): run `{stop}` first")
 
 
 def _export_line(folder: Folder, kubeconfig: Path | None = None) -> str:

@@ -14,7 +14,14 @@ from minikube_py.cli.arguments.cluster_options import (
     server_options,
 )
 from minikube_py.cli.arguments.folders import target_folder
-from minikube_py.cli.arguments.options import NODE_COUNT, agent_name, dir_option, kubeconfig_option, not_empty
+from minikube_py.cli.arguments.options import (
+    NODE_COUNT,
+    agent_name,
+    controller_list,
+    dir_option,
+    kubeconfig_option,
+    not_empty,
+)
 from minikube_py.cli.arguments.target import kubeconfig_path, target_connection
 from minikube_py.cluster import control, locks
 from minikube_py.cluster.config import Start, read_config
@@ -46,7 +53,12 @@ def apiserver(dir: str | None, port: int | None, join: str | None, **given: Any)
 @kubeconfig_option
 @_foreign_option
 @click.option(
-    "--controllers", default="*", show_default=True, metavar="LIST", help="Which loops, as in '*,-scheduler'."
+    "--controllers",
+    type=controller_list,
+    default="*",
+    show_default=True,
+    metavar="LIST",
+    help="Which loops, as in '*,-scheduler'.",
 )
 def controller_manager(dir: str | None, kubeconfig: str | None, foreign_cluster: bool, controllers: str) -> None:
     """Run only the controllers and the scheduler, in the foreground."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from minikube_py.actions.delete import Deletion, PendingDeletions, delete_all
-from minikube_py.actions.targets import Target, fetch
+from minikube_py.actions.targets import Target, fetch, lookalike
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.resources import qualified
 from minikube_py.api.types.meta_v1 import DeleteOptions
@@ -86,7 +86,8 @@ async def delete(
         if error is None:
             say(plain(_deleted_message(target, force) + suffix))
         elif not (ignore_not_found and isinstance(error, NotFound)):
-            warn(failure_text(error))
+            is_first_miss = succeeded and isinstance(error, NotFound)  # Each suggestion costs two lists.
+            warn(failure_text(error) + plain(await lookalike(client, target) if is_first_miss else ""))
             succeeded = False
     if wait and not suffix:
         succeeded &= await _wait(client, deletions, timeout)

@@ -14,11 +14,18 @@ from minikube_py.api.encoding.jsonpath import JsonPath, as_text
 from minikube_py.api.meta.errors import NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.quantity import Quantity
-from minikube_py.cli.arguments.options import all_namespaces_option, field_selector_option, whole
+from minikube_py.cli.arguments.options import all_namespaces_option, checked_by, field_selector_option, whole
 from minikube_py.cli.arguments.selection import Selection, selection_command
 from minikube_py.cli.output.formats import FORMATS, ObjectPrinter, TablePrinter
 from minikube_py.cli.output.outcome import Outcome
+from minikube_py.cli.output.terminal import plain, warn
 from minikube_py.client import Client
+
+
+def _revision(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(f'"{text}" is not a revision: give a resourceVersion, or a number that `mkp history` shows')
+    return whole(1, 2**63 - 1)(text)
 
 
 @click.command()
@@ -26,8 +33,13 @@ from minikube_py.client import Client
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
 @click.option("--watch-only", is_flag=True, help="Print each change, without listing first.")
 @click.option("--output-watch-events", is_flag=True, help="Say whether each was added, modified or deleted.")
-@click.option("--at", type=whole(1, 2**63 - 1), metavar="REVISION", help="As they were at this revision.")
-@click.option("--sort-by", metavar="PATH", help="Sort by a JSONPath, such as .metadata.creationTimestamp.")
+@click.option("--at", type=_revision, metavar="REVISION", help="As they were at this revision.")
+@click.option(
+    "--sort-by",
+    type=checked_by(JsonPath),
+    metavar="PATH",
+    help="Sort by a JSONPath, such as .metadata.creationTimestamp.",
+)
 @click.option("-L", "--label-columns", multiple=True, metavar="KEYS", help="Add a column for each of these labels.")
 @click.option("--show-labels", is_flag=True, help="Add a column with all labels.")
 @click.option("--show-kind", is_flag=True, help="Put the kind before each name.")
@@ -92,7 +104,9 @@ async def _list(
     read_objects = await outcome.found(read, quiet=quiet or isinstance(printer, ObjectPrinter))
     found = [(target.resource, each) for target, each in read_objects]
     if sort_by:
-        key = _sort_key(JsonPath(sort_by))
+        key = _sort_key(path := JsonPath(sort_by))
+        if found and not any(path.find(each) for _, each in found):
+            warn(plain(f'warning: no object has the field "{sort_by}" to sort by. Write it like .metadata.name'))
         found.sort(key=lambda pair: key(pair[1]))
     if isinstance(printer, TablePrinter):
         order = [each.resource for each in targets]

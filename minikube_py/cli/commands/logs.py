@@ -9,8 +9,7 @@ from math import ceil
 import click
 
 from minikube_py.actions.logs import default_container, pods_of
-from minikube_py.actions.targets import fetch, lookalike, parse_targets
-from minikube_py.api.meta.errors import NotFound
+from minikube_py.actions.targets import fetch, parse_targets
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.cli.arguments.options import duration
 from minikube_py.cli.arguments.target import cluster_command
@@ -67,11 +66,7 @@ async def logs(
 async def _pod_of(client: Client, source: str) -> Pod:
     words = [source] if "/" in source else ["pods", source]
     [target] = parse_targets(await Discovery.load(client), words, client.namespace)
-    try:
-        [obj] = await fetch(client, target)
-    except NotFound as error:
-        error.message += await lookalike(client, target)
-        raise
+    [obj] = await fetch(client, target)
     pods = await pods_of(client, target, obj)
     if len(pods) > 1:
         warn(f"Found {len(pods)} pods, using pod/{pods[0].metadata.name}")

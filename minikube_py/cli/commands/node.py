@@ -38,6 +38,12 @@ def _label(text: str) -> tuple[str, str]:
     return key, value
 
 
+def _taint_change(text: str) -> str:
+    if not text.endswith("-"):
+        nodes.parse_taint(text)
+    return text
+
+
 @click.group(cls=CommandGroup)
 @target_options
 def node(**forwarded: str | None) -> None:
@@ -121,7 +127,7 @@ async def uncordon(client: Client, names: tuple[str, ...]) -> None:
 
 @node.command()
 @click.argument("name")
-@click.argument("changes", metavar="TAINT...", nargs=-1, required=True)
+@click.argument("changes", type=_taint_change, metavar="TAINT...", nargs=-1, required=True)
 @click.option("--overwrite", is_flag=True, help="Replace the value of a taint that is there.")
 @cluster_command
 async def taint(client: Client, name: str, changes: tuple[str, ...], overwrite: bool) -> None:

@@ -46,7 +46,7 @@ def failure_text(error: BaseException) -> str:
             return failure_text(error.exceptions[0])
         case BadManifests(mistakes=mistakes):
             rest = [f"and {len(mistakes) - _MOST_MISTAKES} more"] if mistakes[_MOST_MISTAKES:] else []
-            return "\n".join([*(plain(str(each)) for each in mistakes[:_MOST_MISTAKES]), *rest])
+            return "\n".join([*(plain(for_this_command(str(each))) for each in mistakes[:_MOST_MISTAKES]), *rest])
         case click.UsageError(ctx=click.Context() as ctx):
             return f"error: {plain(_usage_problem(error, ctx))}. See '{ctx.command_path} --help'."
         case click.ClickException():
@@ -62,6 +62,13 @@ def failure_text(error: BaseException) -> str:
         case ValueError() | OSError() | Unreachable() | KubeconfigError():
             return f"error: {plain(str(error))}"
     return f"error: {type(error).__name__}: {plain(str(error))} (a bug in mkp; MKP_DEBUG=1 shows where)"
+
+
+def for_this_command(advice: str) -> str:
+    """Advice on how to give manifests is worded for `apply`. Whoever meant to check or delete must not be told that."""
+    ctx = click.get_current_context(silent=True)
+    command = ctx.find_root().invoked_subcommand if ctx else None
+    return advice.replace("mkp apply -", f"mkp {command} -") if command in ("check", "diff", "delete") else advice
 
 
 def _usage_problem(error: click.UsageError, ctx: click.Context) -> str:

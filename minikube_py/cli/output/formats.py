@@ -69,8 +69,11 @@ class ObjectPrinter:
         self._format, _, argument = output.partition("=")
         if output not in ("yaml", "json", "name") and not (self._format in ("jsonpath", "custom-columns") and argument):
             raise click.UsageError(f'unknown output format "{output}": use {FORMATS}')
-        self._template = Template(argument if self._format == "jsonpath" else "")
-        self._paths = [_column(each) for each in argument.split(",")] if self._format == "custom-columns" else []
+        try:
+            self._template = Template(argument if self._format == "jsonpath" else "")
+            self._paths = [_column(each) for each in argument.split(",")] if self._format == "custom-columns" else []
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
         self._headers = headers
         self._managed_fields = managed_fields or self._format not in ("yaml", "json")
         self._columns = Columns()

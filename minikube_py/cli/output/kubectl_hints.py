@@ -5,6 +5,7 @@ from collections.abc import Iterable
 _COMMANDS = {
     ("mkp", "start"): "mkp up",
     ("mkp", "stop"): "mkp down",
+    ("mkp", "restart"): "mkp down` and then `mkp up",
     ("mkp", "help"): "mkp COMMAND --help",
     ("mkp", "version"): "mkp --version",
     ("mkp", "cluster-info"): "mkp status",
@@ -15,8 +16,9 @@ _COMMANDS = {
     ("node", "delete"): "mkp node remove",
 }
 _LEFT_TO_KUBECTL = (
-    *("annotate", "api-resources", "api-versions", "auth", "autoscale", "certificate", "config", "edit", "exec"),
-    *("explain", "expose", "kustomize", "label", "patch", "proxy", "run", "set", "top"),
+    *("annotate", "api-resources", "api-versions", "attach", "auth", "autoscale", "certificate", "config", "cp"),
+    *("debug", "edit", "exec", "explain", "expose", "kustomize", "label", "patch", "port-forward", "proxy", "run"),
+    *("set", "top"),
 )
 _ALWAYS = "mkp always works that way, so leave it out"
 _FLAGS = {

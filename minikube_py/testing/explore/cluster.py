@@ -52,12 +52,12 @@ class ExploredCluster(Cluster):
             self._run = None
             self._thread.run(run.close)
 
-    def settle(self, *, timeout: float | None = None) -> None:
+    def settle(self, *, timeout: Duration | None = None) -> None:
         with self._waiting("settle") as wait:
             super().settle(timeout=timeout)
             self._checkpoint(wait)
 
-    def advance(self, duration: Duration, *, timeout: float | None = None) -> None:
+    def advance(self, duration: Duration, *, timeout: Duration | None = None) -> None:
         with self._waiting("advance") as wait:
             super().advance(duration, timeout=timeout)
             self._checkpoint(wait)
