@@ -5,6 +5,7 @@ import os
 import ssl
 import subprocess
 import sys
+import termios
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -35,8 +36,10 @@ def home():
         yield cluster
 
 
-@pytest.fixture
-def kubectl(home, tmp_path):
+@pytest.fixture(params=["true", "false"], ids=["websocket", "spdy"])
+def kubectl(home, tmp_path, request, monkeypatch):
+    monkeypatch.setenv("KUBECTL_REMOTE_COMMAND_WEBSOCKETS", request.param)
+
     def run(*arguments, **options):
         command = [program("kubectl"), f"--kubeconfig={home.kubeconfig}", f"--cache-dir={tmp_path}", *arguments]
         return subprocess.run(command, capture_output=True, timeout=PATIENCE, **options)
@@ -89,14 +92,29 @@ def test_a_program_that_does_not_exist(kubectl):
     assert result.returncode == 1 and b"executable file not found in $PATH" in result.stderr
 
 
-def test_the_right_to_get_is_not_enough(kubectl):
-    for verb in ("get", "create"):
-        kubectl("create", "role", verb, f"--verb={verb}", "--resource=pods,pods/exec", check=True)
-    kubectl("create", "rolebinding", "get", "--role=get", "--user=ann", check=True)
-    assert b'cannot create resource "pods/exec"' in kubectl("--as=ann", "exec", "job", "--", "true").stderr
+def test_kubectl_has_a_terminal_of_the_size_of_its_own(home, kubectl):
+    ours, its = os.openpty()
+    termios.tcsetwinsize(its, (40, 120))
+    code = "import os, time\nwhile os.get_terminal_size() != (120, 40): time.sleep(0.01)\nexit(3)"
+    command = [program("kubectl"), f"--kubeconfig={home.kubeconfig}", "--cache-dir=", "exec", "-it", "job", "--"]
+    with open(ours, "rb"), open(its, "r+b", buffering=0) as terminal:
+        ran = subprocess.run([*command, *python(code)["command"]], stdin=terminal, stdout=terminal, timeout=PATIENCE)
 
-    kubectl("create", "rolebinding", "create", "--role=create", "--user=ann", check=True)
-    assert kubectl("--as=ann", "exec", "job", "--", "true").returncode == 0
+    assert ran.returncode == 3
+
+
+def test_the_right_to_get_is_not_enough(kubectl):
+    name = "ann-" + os.environ["KUBECTL_REMOTE_COMMAND_WEBSOCKETS"]  # The cluster outlives the test.
+    user = f"--as={name}"
+
+    def allow(verb):
+        kubectl("create", "role", f"{name}-{verb}", f"--verb={verb}", "--resource=pods,pods/exec", check=True)
+        kubectl("create", "rolebinding", f"{name}-{verb}", f"--role={name}-{verb}", f"--user={name}", check=True)
+
+    allow("get")
+    assert b'cannot create resource "pods/exec"' in kubectl(user, "exec", "job", "--", "true").stderr
+    allow("create")
+    assert kubectl(user, "exec", "job", "--", "true").returncode == 0
 
 
 def test_the_official_client(home):

@@ -21,7 +21,7 @@ async def admit_upgrade(registry: Registry, ctx: RequestContext, options: Object
     """Admits a request to exec, attach or port-forward, and returns its options."""
     # The HTTP transport turns a GET into a `create`, so that permission to read subresources opens nothing.
     if ctx.request.verb != "create" or not ctx.over_http:
-        raise BadRequest(f"{ctx.request.subresource} needs a WebSocket")
+        raise BadRequest(f"{ctx.request.subresource} needs a WebSocket or SPDY")
     if ctx.request.dry_run:
         raise BadRequest(f"dryRun is not supported for {ctx.request.subresource}")
     return await registry.admission.admit(ctx, options, "CONNECT")

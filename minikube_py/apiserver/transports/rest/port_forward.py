@@ -5,10 +5,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
 from aiohttp.web_request import BaseRequest
-from aiohttp.web_response import StreamResponse
 from aiohttp.web_ws import WebSocketResponse
 
 from minikube_py.api.meta.errors import ApiError, BadRequest
@@ -16,12 +14,11 @@ from minikube_py.apiserver.kinds.core.connect import parse_port
 from minikube_py.apiserver.kinds.core.pods.port_forward import PortForwarding
 from minikube_py.apiserver.registry.pod_dialer import PodConnection
 from minikube_py.apiserver.transports.rest import spdy, websocket
-from minikube_py.apiserver.transports.rest.connections import Connection
 
 MOST_CONNECTIONS = 1024  # At once, in one SPDY session.
 
-_SPDY, _PORT_FORWARD = "SPDY/3.1", "portforward.k8s.io"
-_TUNNEL = f"{_SPDY}+{_PORT_FORWARD}"
+_PORT_FORWARD = "portforward.k8s.io"
+_TUNNEL = f"{spdy.NAME}+{_PORT_FORWARD}"
 _CHANNELS = "v4.channel.k8s.io"
 _MOST_PORTS = 128  # Each takes two channels, and a channel's number is one byte.
 
@@ -30,13 +27,8 @@ Send = Callable[[bytes], Awaitable[None]]
 
 def negotiate(http: BaseRequest, forwarding: PortForwarding) -> websocket.Upgrade:
     """Chooses the protocol that the client offers, or raises `BadRequest`."""
-    if http.headers.get("upgrade", "").upper() == _SPDY:
-        if _PORT_FORWARD not in ",".join(http.headers.getall("x-stream-protocol-version", ())):
-            raise BadRequest(f"unable to upgrade: X-Stream-Protocol-Version must offer {_PORT_FORWARD}")
-        headers = {"Connection": "Upgrade", "Upgrade": _SPDY, "X-Stream-Protocol-Version": _PORT_FORWARD}
-        reply = StreamResponse(status=101, headers=headers)
-        reply.force_close()
-        received = cast(Connection, http.protocol).take_over()
+    if spdy.is_offered(http):
+        reply, received = spdy.take_over(http, _PORT_FORWARD)
         return reply, partial(_SpdySession(forwarding, http.writer.write).run, received)
     # kr8s offers no protocol, which means channels.
     socket = websocket.offered_by(http, (_TUNNEL, _CHANNELS), may_offer_none=True)

@@ -25,7 +25,16 @@ from minikube_py.apiserver.registry.lister import check_list_options, check_sele
 from minikube_py.apiserver.registry.presenter import PIECE_BYTES
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports import flow_control
-from minikube_py.apiserver.transports.rest import accept, media, port_forward, proxy, requests, styles, websocket
+from minikube_py.apiserver.transports.rest import (
+    accept,
+    media,
+    port_forward,
+    proxy,
+    remote_command,
+    requests,
+    styles,
+    websocket,
+)
 from minikube_py.apiserver.transports.rest.body import read_body
 from minikube_py.apiserver.transports.rest.connections import Connection, Connections
 from minikube_py.apiserver.transports.rest.event_lines import EventLines, slices
@@ -141,7 +150,7 @@ class HttpService(web_server.Server):
             if isinstance(response, Proxying):  # An extension server has just come up, or the path was oddly quoted.
                 raise Unavailable("service unavailable")
             if response.stream and response.feed:
-                return await self._upgrade(http, websocket.negotiate(http, response.stream, response.feed))
+                return await self._upgrade(http, remote_command.negotiate(http, response.stream, response.feed))
             if isinstance(response, PortForwarding):
                 return await self._upgrade(http, port_forward.negotiate(http, response))
             if response.stream:

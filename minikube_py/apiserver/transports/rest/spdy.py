@@ -1,12 +1,20 @@
-"""The framing of SPDY/3.1, as much as a server needs for Kubernetes' clients. It does no I/O.
+"""The upgrade to SPDY/3.1 and its framing, as much as a server needs for Kubernetes' clients.
 
 Those clients use no flow control, so SETTINGS and WINDOW_UPDATE are ignored.
 """
 
 import struct
 import zlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Iterator
+from typing import NamedTuple, cast
+
+from aiohttp.web_request import BaseRequest
+from aiohttp.web_response import StreamResponse
+
+from minikube_py.api.meta.errors import BadRequest
+from minikube_py.apiserver.transports.rest.connections import Connection
+
+NAME = "SPDY/3.1"
 
 _CONTROL = 0x8003  # The control bit and the version.
 _SYN_STREAM, _SYN_REPLY, _RST_STREAM, _PING, _HEADERS = 1, 2, 3, 6, 8
@@ -33,6 +41,20 @@ DICTIONARY = b"".join(len(word).to_bytes(4) + word for word in _WORDS.split(b","
     b"chunked,text/html,image/png,image/jpg,image/gif,application/xml,application/xhtml+xml,text/plain,text/javascript,"
     b"publicprivatemax-age=gzip,deflate,sdchcharset=utf-8charset=iso-8859-1,utf-,*,enq=0."
 )
+
+
+def is_offered(http: BaseRequest) -> bool:
+    return http.headers.get("upgrade", "").upper() == NAME
+
+
+def take_over(http: BaseRequest, protocol: str) -> tuple[StreamResponse, AsyncIterator[bytes]]:
+    """The 101, and what the client sends after it. Raises `BadRequest` if the client does not speak the protocol."""
+    if protocol not in ",".join(http.headers.getall("x-stream-protocol-version", ())):
+        raise BadRequest(f"unable to upgrade: X-Stream-Protocol-Version must offer {protocol}")
+    headers = {"Connection": "Upgrade", "Upgrade": NAME, "X-Stream-Protocol-Version": protocol}
+    reply = StreamResponse(status=101, headers=headers)
+    reply.force_close()
+    return reply, cast(Connection, http.protocol).take_over()
 
 
 class ProtocolError(Exception):

@@ -1,9 +1,7 @@
-"""Accepts WebSockets, and carries the frames of an exec or an attach over one."""
+"""Accepts WebSockets, and runs the two directions of an upgraded connection."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import aclosing
-from functools import partial
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
 from aiohttp import WSMsgType
@@ -11,10 +9,8 @@ from aiohttp.web_request import BaseRequest
 from aiohttp.web_response import StreamResponse
 from aiohttp.web_ws import WebSocketResponse
 
-from minikube_py.api.kubelet import PROTOCOLS, STATUS, STDOUT
-from minikube_py.api.meta.errors import ApiError, BadRequest
+from minikube_py.api.meta.errors import BadRequest
 
-Feed = Callable[[bytes], Awaitable[None]]
 Upgrade = tuple[StreamResponse, Callable[[], Awaitable[None]]]  # A 101, and what to run once it has been sent.
 
 _LARGEST_FRAME = 32 * 1024 * 1024
@@ -42,12 +38,6 @@ async def send_on_channel(socket: WebSocketResponse, channel: int, data: bytes) 
         await socket.send_bytes(bytes([channel]) + data[start : start + _SENT_BYTES])
 
 
-def negotiate(http: BaseRequest, frames: AsyncGenerator[bytes, None], feed: Feed) -> Upgrade:
-    """The upgrade to the remote command protocol. It lasts until the output ends or the client leaves."""
-    socket = offered_by(http, PROTOCOLS)
-    return socket, partial(_converse, socket, frames, feed)
-
-
 async def until_either_ends(*work: Awaitable[Any]) -> None:
     sides = [asyncio.ensure_future(each) for each in work]
     try:
@@ -62,23 +52,3 @@ async def cancel(tasks: Sequence[asyncio.Future[Any]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
-
-
-async def _converse(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None], feed: Feed) -> None:
-    await socket.send_bytes(bytes([STDOUT]))  # Clients take an empty frame to mean that the streams are open.
-    await until_either_ends(_send(socket, frames), _receive(socket, feed))
-
-
-async def _send(socket: WebSocketResponse, frames: AsyncGenerator[bytes, None]) -> None:
-    try:
-        async with aclosing(frames):
-            async for frame in frames:
-                if frame:
-                    await send_on_channel(socket, frame[0], frame[1:])
-    except ApiError as error:
-        await socket.send_bytes(bytes([STATUS]) + error.to_json())
-
-
-async def _receive(socket: WebSocketResponse, feed: Feed) -> None:
-    async for message in messages(socket):
-        await feed(message)
