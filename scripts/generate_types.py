@@ -48,8 +48,12 @@ SHOWN_AS_NULL = {
     ("ScaleIOPersistentVolumeSource", "secretRef"),
     ("CustomResourceDefinitionStatus", "conditions"),
 }
-# Lists that get a default when they are absent, and are refused when they are empty.
-EMPTY_IS_NOT_ABSENT = {("HPAScalingRules", "policies")}
+# Lists that get a default only when absent, or that may be stored absent, in a volume that is never validated.
+EMPTY_IS_NOT_ABSENT = {
+    ("HPAScalingRules", "policies"),
+    ("RBDVolumeSource", "monitors"),
+    ("CephFSVolumeSource", "monitors"),
+}
 
 
 def module_of(schema: str) -> str:

@@ -73,6 +73,16 @@ self:
 verdicts:
   holds:
   - |-
+    !self.?absent.optMap(x, [x])[1 / (self.count - self.count)].hasValue()
+  - |-
+    timestamp(0).getHours('+002:3') == 2
+  - |-
+    {[2]: 1, [2]: 3}.size() == 2 && !([2] in {[2]: 1}) && {[2]: 1}.all(k, k == [2] && k in {k: 1})
+  - |-
+    {{'a': 1}: 1}.map(k, k.a) == [1] && {optional.none(): 1, optional.none(): 1}.size() == 1
+  - |-
+    duration('1s') in {duration('1s'): 1}
+  - |-
     !(self.absent in [])
   - |-
     dyn(self).x__dash__y == 1 && '__if__' in dyn(self) && !has(dyn(self.free).anything) && dyn(self) == self
@@ -241,6 +251,8 @@ verdicts:
   - |-
     quantity('500m').asInteger() == 1
   does not compile:
+  - |-
+    self.?absent.orValue() == ''
   - |-
     [?dyn(self.?name)].size() == 1
   - |-

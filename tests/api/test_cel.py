@@ -12,6 +12,7 @@ import yaml
 
 from minikube_py.api import cel
 from minikube_py.api.cel.functions import IMPLEMENTED
+from minikube_py.api.cel.library import DECLARED
 from minikube_py.api.cel.values import NOTHING, Duration, Timestamp, UInt
 from minikube_py.api.encoding.schema import Schema, schema_named
 
@@ -191,3 +192,16 @@ def test_a_number_past_every_range_is_an_error():
 def test_a_map_with_a_double_for_a_key_cannot_be_formatted():
     with pytest.raises(cel.EvaluationError, match="map key of type double"):
         run("'%s'.format([dyn({1.5: 1})])")
+
+
+def test_an_unchecked_call_with_any_number_of_arguments_fails_in_words():
+    def call(name, target, count):
+        text = f"{target}{name}({', '.join('a' * count)})"
+        cel.compile_expression(text, {"a": "dyn"}, checks="syntax").evaluate({"a": {}})
+
+    for name in [*filter(str.isidentifier, DECLARED), "undeclared"]:
+        for target, count in product(("", "a."), range(4)):
+            with suppress(cel.CelError):
+                call(name, target, count)
+        with pytest.raises(cel.CelError):
+            call(name, "a.", 5)

@@ -31,7 +31,7 @@
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
   - differences:
     - '^causes: (missing|extra) '
-    kubernetes: strconv\.(Parse|Atoi)|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(
+    kubernetes: strconv\.(Parse|Atoi)|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(|unsupported native conversion|type\((list\(A|map\(A, B)\)\)
     request: x-kubernetes-validations
   - differences: ['^causes: (missing|extra) \S+default: .*: is ']  # It quotes a map's keys in Go's random order.
     request: 'transformMapEntry.*\.map\(k, k\)'
@@ -43,11 +43,10 @@
     request: '"request": ""'
 - says: A faulty Service, claim or schema, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
   cases:
-  - differences:
-    - '^code: 422 for 599'
+  - differences: ['^code: 422 for 599']
     request: 'customresourcedefinitions.*(selectableFields|"additionalProperties": (true|false).*"fieldPath")'
   - differences: ['^code: 422 for 599']
-    request: '"rule": .*(\[\?|\{\?''a'': )(dyn\(|self\.port|\{\}|\[\])|"rule": .*\{(b''|bytes\()'
+    request: '"rule": .*(\[\?|\{\?''a'': )(dyn\(|self\.port|null|\{\}|\[\])|"rule": .*\{(b''|bytes\()'
   - differences: ['^code: 422 for 599', '^causes: (missing|extra) \S+: InternalError']
     request: 'customresourcedefinitions.*x-kubernetes-validations.*"x-kubernetes-int-or-string": true'
   - differences: ['^causes: (missing|extra) \S+\.items: .*must (only )?have a (single )?schema']

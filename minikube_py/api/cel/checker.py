@@ -63,8 +63,10 @@ class Checker:
         return parse_type(type_name(node.value))
 
     def _name(self, node: Name) -> Type:
-        written, node.text = node.text, node.text.removeprefix(".")
-        return self._scope.get(node.text) or self._undeclared(node, written)
+        if (name := node.text.removeprefix(".")) not in self._scope:
+            return self._undeclared(node, node.text)
+        node.text = name
+        return self._scope[name]
 
     def _select(self, node: Select) -> Type:
         node.operand = self._visit(node.operand)
@@ -103,7 +105,9 @@ class Checker:
                 node.function = node.function.lstrip(".")
             case Call(target=Node() as target):
                 node.target = self._visit(target)
-        return self._overloaded(node) if node.function in DECLARED else self._undeclared(node, node.function)
+        if node.function not in DECLARED:
+            return self._undeclared(node, node.function.removesuffix("{}"))
+        return self._overloaded(node)
 
     def _overloaded(self, node: Call) -> Type:
         given, results, node.overloads = [each.type for each in node.operands], set(), ()

@@ -1,6 +1,7 @@
 """The errors of compiling and evaluating an expression."""
 
 _LONGEST_LINE_SHOWN = 16384
+_LONGEST_VALUE_SHOWN = 1000
 
 
 class CelError(Exception):
@@ -47,4 +48,4 @@ class Interrupted(Exception):
 
 def excerpt(value: object) -> str:
     """A scalar, shortened for use in a message."""
-    return value[:100] if isinstance(value, str) else str(value)[:100]
+    return str(value)[:_LONGEST_VALUE_SHOWN]

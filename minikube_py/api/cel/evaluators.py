@@ -40,6 +40,10 @@ def constant(value: Any) -> Evaluator:
     return lambda scope, budget: value
 
 
+def failure(error: EvaluationError) -> Evaluator:
+    return lambda scope, budget: valid(error)
+
+
 def variable(name: str, is_declared: bool) -> Evaluator:
     key = name if is_declared else ""
 
@@ -165,6 +169,18 @@ def only_a_string(key: Evaluator) -> Evaluator:
         return value
 
     return checked
+
+
+def failing_late(operand: Evaluator) -> Evaluator:
+    """Gives an error as the value, for `valid` to raise if it is needed."""
+
+    def kept(scope: Scope, budget: Budget) -> Any:
+        try:
+            return operand(scope, budget)
+        except EvaluationError as error:
+            return error
+
+    return kept
 
 
 def equality(left: Evaluator, right: Evaluator, price: Price | None, is_negated: bool, has_schema: bool) -> Evaluator:

@@ -120,7 +120,7 @@ def message_call(offset: int, type_name: Node, entries: list[Entry]) -> Call:
     if name == "google.protobuf.Value" and entries:
         name += f":{qualified_name(entries[0].key)}"
     if name not in FIELDS:
-        raise Mistake(offset, f"undeclared reference to '{name}' (in container '')")
+        return Call(offset, f"{name}{{}}", [])  # The checker reports it.
     fields: dict[str, Node] = {
         field: Call(offset, "dyn", [Constant(offset, zero)]) for field, zero in FIELDS[name].items()
     }

@@ -8,7 +8,7 @@ from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.checker import TYPE_CONSTANTS
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.evaluators import Branch, Evaluator
-from minikube_py.api.cel.library import regex
+from minikube_py.api.cel.library import DECLARED, regex
 from minikube_py.api.cel.schemas import as_dynamic
 from minikube_py.api.cel.tree import (
     ACCUMULATOR,
@@ -23,7 +23,7 @@ from minikube_py.api.cel.tree import (
     descendants,
     qualified_name,
 )
-from minikube_py.api.cel.values import TypeValue, qualifier
+from minikube_py.api.cel.values import TypeValue, no_such_overload, qualifier, valid
 
 _CONVERSIONS = {"bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "uint"}
 # These evaluate their first operand, and then choose among the others.
@@ -102,6 +102,8 @@ class Planner:
         return evaluators.loop(node, source, start, condition, step, result, steps)
 
     def _call(self, node: Call) -> Evaluator:
+        if not node.overloads and _has_wrong_count(node):
+            return evaluators.failure(no_such_overload(node.function))
         match node.function, node.operands:
             case "_?._", [operand, Constant(value=field)]:
                 return self._field(operand, field, "optional")
@@ -130,6 +132,8 @@ class Planner:
             at = int(name != "@in")  # Of the key.
             if node.operands[at].type.name == "dyn" and _is_map_with_schema(node.operands[1 - at]):
                 operands[at] = evaluators.only_a_string(operands[at])
+            if at and node.operands[0].type.name == "optional_type":  # With no value, the key is not looked at.
+                operands[1] = evaluators.failing_late(operands[1])
         is_method = bool(node.target) if len(node.overloads) == 1 else None
         run = evaluators.call(name, operands, prices.variable_price(node), is_method)
         try:
@@ -138,12 +142,18 @@ class Planner:
                     if isinstance(text := operands[1]({}, Budget()), str):
                         regex.compiled(text)
                 case [_, key] if name in ("_[_]", "_[?_]") and _is_constant(key):
-                    qualifier(operands[1]({}, Budget()))
+                    qualifier(valid(operands[1]({}, Budget())))
                 case [operand] if name in _CONVERSIONS and _is_constant(operand):
                     return evaluators.constant(run({}, Budget()))
         except EvaluationError as error:
             self.failures.append(str(error))
         return run
+
+
+def _has_wrong_count(node: Call) -> bool:
+    """Whether no overload takes that many operands, which only an unchecked expression can get wrong."""
+    counts = {len(each.parameters) for each in DECLARED.get(node.function, ())}
+    return bool(counts) and len(node.operands) not in counts
 
 
 def _is_constant(node: Node) -> bool:

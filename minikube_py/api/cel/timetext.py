@@ -79,12 +79,12 @@ def local_time(moment: Timestamp, zone: tzinfo) -> tuple[int, datetime]:
     return local.year - shift, local
 
 
-def fixed_zone(text: str) -> tzinfo | None:
-    """The zone of an offset such as `-08:00`."""
-    if not (offset := re.fullmatch("([-+]?)([0-9]{1,2}):([0-9]{2})", text)):
+def offset_of(zone: str) -> timedelta | None:
+    """How far ahead of UTC a zone such as `-08:00` is. It may be days."""
+    if not (offset := re.fullmatch("([-+]?)([0-9]{1,6}):([-+]?[0-9]{1,6})", zone)):
         return None
     ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
-    return timezone(-ahead if offset[1] == "-" else ahead)
+    return -ahead if offset[1] == "-" else ahead
 
 
 def _fraction(nanos: int) -> str:
@@ -92,7 +92,7 @@ def _fraction(nanos: int) -> str:
 
 
 def format_timestamp(moment: Timestamp) -> str:
-    year, local = local_time(moment, fixed_zone(moment.zone) or UTC)
+    year, local = local_time(moment, timezone(offset_of(moment.zone) or timedelta()))
     return f"{year:04}{local.isoformat()[4:19]}{_fraction(moment.nanos)}{moment.zone if local.utcoffset() else 'Z'}"
 
 

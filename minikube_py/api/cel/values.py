@@ -55,6 +55,18 @@ class Optional:
 NOTHING = Optional(has_value=False)
 
 
+class _Key:
+    """A map's key that is not a scalar. Kubernetes finds it by its address, and not by what it holds."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+
+# Each class has the name of its CEL type, which `type_name` falls back on.
+_KEYS: dict[str, type] = {
+    name: type(name, (_Key, base), {}) for name, base in (("list", list), ("map", dict), ("optional_type", Optional))
+}
+
+
 @dataclass(frozen=True)
 class TypeValue:
     name: str
@@ -102,7 +114,7 @@ TYPE_NAMES: dict[type, str] = {
     Optional: "optional_type",
     TypeValue: "type",
 }
-_UNHASHABLE_IN_GO = {"kubernetes.Semver": "cel.Semver", "kubernetes.NamedFormat": "cel.Format"}
+_UNHASHABLE_IN_GO = {"bytes": "types.Bytes", "kubernetes.Semver": "cel.Semver", "kubernetes.NamedFormat": "cel.Format"}
 _UNNAMED_IN_ERRORS = {"size", "matches", "contains", "startsWith", "endsWith", "find", "findAll"}
 
 
@@ -140,15 +152,14 @@ def unconvertible(kind: str) -> EvaluationError:
 
 
 def map_key(key: Any) -> Any:
-    if isinstance(key, list | tuple | Mapping | Optional | bytes):
-        raise EvaluationError(f"unsupported key type: {type_name(key)}")
-    check_hashable(key)
-    return key
+    return key if is_key(key) else _KEYS[type_name(key)](key.value if isinstance(key, Optional) else key)
 
 
-def check_hashable(key: Any) -> None:
-    if name := _UNHASHABLE_IN_GO.get(type_name(key)):
+def is_key(value: Any) -> bool:
+    """Whether a map can have this very value as a key."""
+    if name := _UNHASHABLE_IN_GO.get(kind := type_name(value)):
         raise EvaluationError(f"internal error: runtime error: hash of unhashable type {name}")
+    return isinstance(value, _Key) or value is NOTHING or kind not in _KEYS
 
 
 def qualifier(key: Any) -> Any:

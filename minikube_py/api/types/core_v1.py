@@ -703,7 +703,7 @@ class CSIVolumeSource(Model, frozen=True, kw_only=True):
 
 
 class CephFSVolumeSource(Model, frozen=True, kw_only=True):
-    monitors: tuple[str, ...] = always(())
+    monitors: tuple[str, ...] | None = always(None)
     path: str = ""
     user: str = ""
     secret_file: str = ""
@@ -741,7 +741,7 @@ class ISCSIVolumeSource(Model, frozen=True, kw_only=True):
 
 
 class RBDVolumeSource(Model, frozen=True, kw_only=True):
-    monitors: tuple[str, ...] = always(())
+    monitors: tuple[str, ...] | None = always(None)
     image: str = always("")
     fs_type: str = ""
     pool: str = ""

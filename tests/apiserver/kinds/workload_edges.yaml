@@ -111,3 +111,11 @@
   patch: {metadata: {annotations: {controller.kubernetes.io/pod-deletion-cost: a}}}
   subresource: status
   refused: 'metadata.annotations[controller.kubernetes.io/pod-deletion-cost]: Invalid value: "a": must be a 32bit integer'
+- resource: statefulsets.apps
+  sent:
+    spec:
+      template: {spec: {volumes: [{name: a, cephfs: {monitors: []}}]}}
+      volumeClaimTemplates:
+        - {metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+  warnings: ["spec.template.spec.volumes[0].cephfs: deprecated in v1.28, non-functional in v1.31+"]
+  shows: {spec.template.spec.volumes.0.cephfs: {monitors: null}}

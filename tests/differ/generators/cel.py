@@ -186,6 +186,6 @@ async def generating(random, only):
                 text = text[:at] + random.choice(("", *"-!?.,(]'u0 ")) + text[at + random.randint(0, 1) :]
             if re.search(only, text):
                 # A default's rules may use the next release's functions, though the definition is then refused.
-                yield case_of(text, evaluates=random.random() < 0.8 and ".reverse(" not in text)
+                yield case_of(text, evaluates=random.random() < 0.8 and "reverse" not in text)
 
     yield cases()

@@ -15,6 +15,7 @@ CLAUSE = re.compile(r"%(?:\.([0-9]*))?(.?)", re.DOTALL)
 
 _TIMES = "google.protobuf.Timestamp google.protobuf.Duration"
 _PRINTABLE = f"string bool bytes int uint double map list type null_type {_TIMES}"
+_PRINTABLE_KEYS = {"string", "bool", "int", "uint"}
 _PRINTABLE_IN_WORDS = "strings, bools, bytes, ints, doubles, maps, lists, types, durations, and timestamps"
 # The types that each verb takes, and what is said of others.
 _VERBS = {
@@ -107,8 +108,8 @@ def _described(budget: Budget, value: Any, describe_scalar: Any = None) -> str:
     if isinstance(valid(value), list | tuple):
         text = f"[{', '.join(_described(budget, each, _as_literal) for each in value)}]"
     elif isinstance(value, Mapping):
-        if any(isinstance(key, float) for key in value):
-            raise EvaluationError("error during formatting: no formatting function for map key of type double")
+        if odd := next((kind for kind in map(type_name, value) if kind not in _PRINTABLE_KEYS), ""):
+            raise EvaluationError(f"error during formatting: no formatting function for map key of type {odd}")
         entries = sorted([_described(budget, part, _as_literal) for part in each] for each in value.items())
         text = f"{{{', '.join(map(':'.join, entries))}}}"
     else:

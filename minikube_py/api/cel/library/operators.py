@@ -14,10 +14,10 @@ from minikube_py.api.cel.values import (
     LONGEST_FREE_COMPARISON,
     NOTHING,
     Optional,
-    check_hashable,
     checked_int,
     checked_uint,
     equal,
+    is_key,
     map_key,
     no_such_key,
     qualifier,
@@ -100,10 +100,7 @@ for _sized in ("string", "bytes", "list<~A>", "map<~A,~B>"):
 
 @function("@in(~A, map<~A,~B>) -> bool")
 def _has_key(key: Any, entries: Mapping[Any, Any]) -> bool:
-    if isinstance(key, str | int | float):
-        return key in entries
-    check_hashable(key)
-    return False
+    return (isinstance(key, str | int | float) or (type(entries) is dict and is_key(key))) and key in entries
 
 
 @function("@in(~A, list<~A>) -> bool", metered=True)
@@ -135,8 +132,10 @@ def _index(budget: Budget, container: Sequence[Any] | Mapping[Any, Any], key: An
 
 @function("_[_](optional_type, dyn)", "_[?_](optional_type, dyn)", metered=True)
 def _index_inside(budget: Budget, optional: Optional, key: Any) -> Any:
-    arguments = (optional.value, key)
-    return resolve("_[?_]", arguments).call(budget, arguments) if optional.has_value else NOTHING
+    if not optional.has_value:
+        return NOTHING
+    arguments = (optional.value, valid(key))
+    return resolve("_[?_]", arguments).call(budget, arguments)
 
 
 @function("_[_](dyn, dyn)")

@@ -1,7 +1,7 @@
 """Timestamps and durations."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -30,7 +30,11 @@ def _part(read: Callable[[datetime], int], moment: Timestamp, zone: str = "+00:0
 
 def _in_zone(moment: Timestamp, zone: str = "+00:00") -> tuple[int, datetime]:
     try:
-        return timetext.local_time(moment, timetext.fixed_zone(zone or "+00:00") or ZoneInfo(zone[:100]))
+        if (ahead := timetext.offset_of(zone or "+00:00")) is None:
+            return timetext.local_time(moment, ZoneInfo(zone[:100]))
+        days = timedelta(days=int(ahead / timedelta(days=1)))  # Python has no zone that is a day ahead.
+        moved = Timestamp(moment.nanos + int(days.total_seconds()) * timetext.SECOND, is_stored=True)
+        return timetext.local_time(moved, timezone(ahead - days))
     except (KeyError, ValueError, OSError, OverflowError):
         raise EvaluationError(f"unknown time zone {excerpt(zone)}") from None
 

@@ -13,6 +13,7 @@ from minikube_py.api.types import core_v1 as v1
 from minikube_py.apiserver.registry.defaults import constant_defaults, defaults_for, fill, with_defaults
 
 _PROBE = {"timeout_seconds": 1, "period_seconds": 10, "success_threshold": 1, "failure_threshold": 3}
+_RBD = {"pool": "rbd", "user": "admin", "keyring": "/etc/ceph/keyring"}
 
 constant_defaults(v1.ContainerPort, protocol="TCP")
 constant_defaults(v1.HTTPGetAction, path="/", scheme="HTTP")
@@ -29,9 +30,7 @@ constant_defaults(v1.ServiceAccountTokenProjection, expiration_seconds=3600)
 constant_defaults(v1.HostPathVolumeSource, type="")
 constant_defaults(v1.PersistentVolumeClaimSpec, volume_mode="Filesystem")
 constant_defaults(v1.ISCSIVolumeSource, v1.ISCSIPersistentVolumeSource, iscsi_interface="default")
-constant_defaults(
-    v1.RBDVolumeSource, v1.RBDPersistentVolumeSource, pool="rbd", user="admin", keyring="/etc/ceph/keyring"
-)
+constant_defaults(v1.RBDPersistentVolumeSource, **_RBD)
 constant_defaults(
     v1.ScaleIOVolumeSource, v1.ScaleIOPersistentVolumeSource, storage_mode="ThinProvisioned", fs_type="xfs"
 )
@@ -51,6 +50,12 @@ def _to_thousandths(amount: Quantity) -> Quantity:
 @defaults_for(v1.ResourceRequirements, v1.VolumeResourceRequirements)
 def _requirements(resources: Any) -> Any:
     return replace(resources, limits=rounded(resources.limits), requests=rounded(resources.requests))
+
+
+@defaults_for(v1.RBDVolumeSource, v1.CephFSVolumeSource)
+def _ceph(source: Any) -> Any:
+    source = replace(source, monitors=source.monitors or None)
+    return fill(source, **_RBD) if isinstance(source, v1.RBDVolumeSource) else source
 
 
 @defaults_for(v1.PodSpec)
