@@ -23,6 +23,7 @@ MOST_PERMISSIONS = 10_000
 
 _LISTS = ("verbs", "api_groups", "resources", "resource_names")
 _RBAC = Role.RESOURCE.group
+_EMPTY_NAME = "\0"  # Stands for "" among a rule's names, since in an action that means every name.
 
 
 class CreateOnUpdate(Plugin):
@@ -80,7 +81,7 @@ class EscalationCheck(Plugin):
     def _not_held_message(self, attrs: Attributes, rules: Sequence[PolicyRule]) -> str:
         user = attrs.ctx.user
         rights = Rights(self._registry.storage, user, attrs.ctx.request.namespace)
-        held = set(rights.rules)
+        held, rules = set(map(_with_names, rights.rules)), list(map(_with_names, rules))
         wanted = list(islice(actions_of(rules), MOST_PERMISSIONS + 1))
         if len(wanted) > MOST_PERMISSIONS:
             wanted = list(islice(actions_of(_condensed(rules, held)), MOST_PERMISSIONS + 1))
@@ -90,6 +91,10 @@ class EscalationCheck(Plugin):
         who = f"user {quoted(user.name)} (groups={_listed(user.groups)})"
         lines = [f"{who} is attempting to grant RBAC permissions not currently held:", *sorted(set(_lines(lacking)))]
         return "\n".join(lines) + (f"; resolution errors: [{rights.error}]" if rights.error else "")
+
+
+def _with_names(rule: PolicyRule) -> PolicyRule:
+    return replace(rule, resource_names=tuple(each or _EMPTY_NAME for each in rule.resource_names))
 
 
 def _condensed(rules: Iterable[PolicyRule], held: Iterable[PolicyRule]) -> set[PolicyRule]:
@@ -119,16 +124,16 @@ def _without_collector_fields(obj: Object) -> Object:
 
 
 def _lines(actions: Iterable[Action]) -> Iterator[str]:
-    """The actions as Kubernetes prints rules: one line for each resource or path, with its verbs."""
+    """The actions as Kubernetes prints rules: a line for each resource, with its verbs, or each verb on a path."""
     verbs = defaultdict[str, list[str]](list)
     for action in actions:
         if action.path is not None:
-            target = f"NonResourceURLs:{_listed([action.path])}"
-        else:
-            target = f"APIGroups:{_listed([action.group])}, Resources:{_listed([action.full_resource])}"
-            target += f", ResourceNames:{_listed([action.name])}" if action.name else ""
+            yield f"{{NonResourceURLs:{_listed([action.path])}, Verbs:{_listed([action.verb])}}}"
+            continue
+        target = f"APIGroups:{_listed([action.group])}, Resources:{_listed([action.full_resource])}"
+        target += f", ResourceNames:{_listed([action.name.removeprefix(_EMPTY_NAME)])}" if action.name else ""
         verbs[target].append(action.verb)
-    return (f"{{{target}, Verbs:{_listed(each)}}}" for target, each in verbs.items())
+    yield from (f"{{{target}, Verbs:{_listed(each)}}}" for target, each in verbs.items())
 
 
 def _listed(words: Iterable[str]) -> str:

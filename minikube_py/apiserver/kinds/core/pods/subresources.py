@@ -70,7 +70,13 @@ def _pod_errors(strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Errors:
     yield from strategy.validate(new)
 
 
-class EphemeralContainers(StoredSubresource):
+class _PartOfSpec(StoredSubresource):
+    def prepare(self, strategy: Strategy[Any], old: v1.Pod, new: v1.Pod) -> Any:
+        """Admission can change no more than the client can."""
+        return super().prepare(strategy, old, self.write(strategy, old, new))
+
+
+class EphemeralContainers(_PartOfSpec):
     name = "ephemeralcontainers"
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
@@ -92,7 +98,7 @@ class EphemeralContainers(StoredSubresource):
                 yield check.forbidden("spec.ephemeralContainers", why)
 
 
-class Resize(StoredSubresource):
+class Resize(_PartOfSpec):
     name = "resize"
 
     def write(self, strategy: Strategy[Any], old: v1.Pod, sent: v1.Pod) -> v1.Pod:
