@@ -20,6 +20,7 @@ class Step:
     body: Any = None  # Bytes are sent as they are, and anything else as JSON.
     content_type: str = JSON
     accept: str = JSON
+    user: str = ""  # To impersonate.
     # A step with this is repeated until its answer passes, and is not compared. Kubernetes acts on some writes late.
     until: Callable[[Any], bool] | None = None
 
@@ -30,8 +31,8 @@ class Step:
     def _text(self):
         headers = [
             f"{name}: {value}"
-            for name, value in (("Content-Type", self.content_type), ("Accept", self.accept))
-            if value != JSON
+            for name, value in (("Content-Type", self.content_type), ("Accept", self.accept), ("User", self.user))
+            if value not in (JSON, "")
         ]
         body = [] if self.body is None else [repr(self.body) if isinstance(self.body, bytes) else json.dumps(self.body)]
         return " ".join([self.method, self.path, *headers, *body])
@@ -43,6 +44,7 @@ class Case:
     given: tuple[Step, ...] = ()  # Sent once in a run, before the first case that has them, and not compared.
     cleanup: tuple[Step, ...] = ()  # Sent after the steps, and not compared.
     undo_given: tuple[Step, ...] = ()  # Sent once, at the end of the run.
+    compares_messages: bool = False  # Admission and authorization give their reasons only there.
 
 
 @cache

@@ -18,6 +18,7 @@ _OWN_TEXT = re.compile(
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z")
 _RANDOM_SUFFIX = re.compile(r'[bcdfghjklmnpqrstvwxz2456789]{5}(?=(-\w+)?")')
+_WORD = re.compile(r"[^\s,;.\[\]]+")
 _AGE = re.compile(r"^(\d+m)?\d+[sm]$")
 _NAME_LABEL = "kubernetes.io/metadata.name"  # A namespace has its name, generated or not, there too.
 _MANAGER_KEYS = ("manager", "operation", "apiVersion", "subresource")
@@ -29,7 +30,9 @@ _QUOTED_COMPOSITE = re.compile(
 
 
 class Difference(NamedTuple):
-    aspect: str  # ACCEPTS, "mkp refuses", "code", "reason", "causes", "warnings", "content type" or "object".
+    aspect: (
+        str  # ACCEPTS, "mkp refuses", "code", "reason", "causes", "message", "warnings", "content type" or "object".
+    )
     detail: str  # What differs, without what varies between cases that show the same fault.
     ours: object
     theirs: object
@@ -39,7 +42,7 @@ class Difference(NamedTuple):
         return f"{self.aspect}: {self.detail}"
 
 
-def differences(ours, theirs, today):
+def differences(ours, theirs, today, compares_messages=False):
     """The differences of the first aspect that has any. Times on the days in `today` count as equal."""
     mine, real = _content(ours, today), _content(theirs, today)
     if (ours.code < 400) != (theirs.code < 400):
@@ -52,6 +55,8 @@ def differences(ours, theirs, today):
     if (types := [_media_type(each) for each in (ours, theirs)])[0] != types[1]:
         return [Difference("content type", " for ".join(types), *types)]
     found = list(_in_errors(mine, real) if ours.code >= 400 else _in_values(mine, real, ""))
+    if compares_messages and ours.code >= 400 and not found and not _causes(real):
+        found = list(_in_messages(_told(ours, mine), _told(theirs, real)))
     return found or list(_in_sets("warnings", *(_warnings(each, today) for each in (ours, theirs))))
 
 
@@ -122,6 +127,12 @@ def _in_errors(mine, real):
         yield Difference("reason", f"{mine.get('reason')} for {real.get('reason')}", mine, real)
     else:
         yield from _in_sets("causes", _causes(mine), _causes(real))
+
+
+def _in_messages(mine, real):
+    """The order of words does not count: Kubernetes walks maps in a random order."""
+    if sorted(_WORD.findall(mine)) != sorted(_WORD.findall(real)):
+        yield Difference("message", _general(real), mine, real)
 
 
 def _in_sets(aspect, mine, real):

@@ -79,7 +79,7 @@ class Runner:
             self.requests += counts
             self.accepted += counts and theirs.code < 400
             unexplained, have_parted = [], (ours.code < 400) != (theirs.code < 400)
-            for found in differences(ours, theirs, self._today):
+            for found in differences(ours, theirs, self._today, case.compares_messages):
                 if departure := next((each for each in DEPARTURES if each.explains(found, step)), None):
                     self.known[departure.says] += counts
                     have_parted |= bool(_LASTING.search(found.signature))

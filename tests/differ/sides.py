@@ -57,14 +57,20 @@ class Side:
         return answer
 
     async def _send_once(self, step, words):
-        path, body = step.path, step.body
+        path, body, user = step.path, step.body, step.user
         if not isinstance(body, bytes | None):
             body = json.dumps(body).encode()
         for name, word in words.items():
             path, body = path.replace(name, word), body and body.replace(name.encode(), word.encode())
+            user = user.replace(name, word)
         try:
             return await self._http(
-                step.method, path, body, accept=step.accept, content_type=body and step.content_type
+                step.method,
+                path,
+                body,
+                accept=step.accept,
+                content_type=body and step.content_type,
+                headers=user and {"Impersonate-User": user},
             )
         except aiohttp.ClientError:
             return Answer(_NO_ANSWER, CIMultiDict(), b"")

@@ -8,23 +8,15 @@ from contextlib import asynccontextmanager
 
 from minikube_py.api.messages import JSON, PATCH_TYPES
 from tests.differ.cases import Case, Step, namespace
+from tests.differ.generators._choices import Choices
 
 SHARE = 20
 _WHERE = "$RUN-sequences"
 _MANAGERS = ("one", "two", "three", "kubectl")
 
 
-class Manifests:
+class Manifests(Choices):
     """Random manifests from few enough choices that the managers keep meeting."""
-
-    def __init__(self, random):
-        self._random = random
-
-    def some(self, **fields):
-        return {name: value for name, value in fields.items() if self._random.random() < 0.5}
-
-    def one(self, *choices):
-        return self._random.choice(choices)
 
     def items(self, make):
         items = [make() for _ in range(self.one(0, 1, 1, 2, 3))]
