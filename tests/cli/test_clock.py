@@ -66,7 +66,7 @@ def test_time_never_goes_back(mkp, processes):
     before = now(mkp)
     processes.mkp("down")
     processes.mkp("up")
-    assert "mkp up --single-process" in mkp.fails("clock", "advance", "1m")
+    assert re.search(r"mkp up --dir \S+ --single-process", mkp.fails("clock", "advance", "1m"))
     mkp("apply", "-f", "-", input=WEB)
     mkp("rollout", "status", "deploy/web")
     pod, deployment = mkp.json("pods")["items"][0], mkp.json("deploy/web")

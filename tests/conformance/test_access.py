@@ -244,6 +244,17 @@ async def test_nobody_grants_what_they_do_not_hold(kube):
     )
 
 
+async def test_an_empty_name_is_not_every_name(kube):
+    unnamed = rule("get", "pods") | {"resourceNames": [""]}
+    await grant(kube, rule("create", "roles", RBAC), unnamed)
+    async with acting(kube, as_user="alice") as alice:
+        await alice.create(role("same", unnamed))
+        with pytest.raises(Forbidden, match=r'Resources:\["pods"\], Verbs:\["get"\]'):
+            await alice.create(role("every", rule("get", "pods")))
+        with pytest.raises(Forbidden, match=r'ResourceNames:\[""\], Verbs:\["list"\]'):
+            await alice.create(role("more", unnamed | {"verbs": ["list"]}))
+
+
 async def test_bind_and_escalate_lift_that(kube):
     await grant(kube, rule("create escalate", "roles rolebindings", RBAC), rule("bind", "clusterroles", RBAC, "view"))
     async with acting(kube, as_user="alice") as alice:

@@ -186,3 +186,9 @@ async def test_a_node_port_has_one_holder_until_it_is_given_back(kube, how):
         await kube.patch("services", "first", {"spec": {"type": "ClusterIP"}})
 
     assert (await kube.create(service("second", port)))["spec"]["ports"][0]["nodePort"] == port
+
+
+async def test_a_dry_run_is_refused_if_its_health_check_would_get_no_port(kube):
+    balancer = service("it", 65535, type="LoadBalancer", externalTrafficPolicy="Local")
+    with pytest.raises(Invalid, match="healthCheckNodePort: Invalid value: 65536"):
+        await kube.create(balancer, dry_run=True)

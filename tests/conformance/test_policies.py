@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.blackbox import refusal
+from tests.support.blackbox import eventually, refusal
 from tests.support.webhooks import ADMISSION, config_map, configuration, only_in, rule, until_refused, warnings_of
 
 SMALL = {"expression": "int(object.data.size) <= 5"}
@@ -134,6 +134,18 @@ async def test_expressions_see_the_old_object_the_request_the_namespace_and_the_
 
     assert (await refusal(kube.patch("configmaps", "it", {"data": {"a": "2"}}))).message.endswith("request: UPDATE")
     assert (await refusal(kube.delete("configmaps", "it"))).message.endswith("request: DELETE")
+
+
+async def test_a_parameter_of_a_built_in_kind_has_no_managed_fields(kube):
+    await limit(kube, "limit", 5)
+    shown = {"expression": "false", "messageExpression": "string(has(params.metadata.managedFields))"}
+    ref = {"paramRef": {"name": "limit", "parameterNotFoundAction": "Deny"}}
+    await enforce(kube, ref, paramKind=WITHIN_PARAMS["paramKind"], validations=[shown])
+
+    async def once_it_is_found():
+        return None if "no params found" in (said := await complaint(kube)) else said
+
+    assert await eventually(once_it_is_found) == "false"
 
 
 async def test_a_named_parameter_is_followed_as_it_changes(kube):

@@ -378,3 +378,14 @@ async def test_a_webhook_cannot_aim_an_update_at_another_object(kube, hooks, ins
     await install("Mutating", moving)
 
     assert (await refusal(kube.patch("configmaps", "it", {"data": {"a": "2"}}))).code == code
+
+
+@pytest.mark.parametrize("part", ["resize", "ephemeralcontainers"])
+async def test_a_webhook_changes_no_more_of_a_pod_than_its_subresource_can(kube, hooks, install, part):
+    await kube.create(POD)
+    label = add("/metadata/labels", {"by": "webhook"})
+    await install("Mutating", hooks.webhook("label", lambda _: patched(label), rule(f"pods/{part}", operations="*")))
+
+    pod = await kube.patch("pods", "it", {}, subresource=part)
+
+    assert hooks.requests("label") and "labels" not in pod["metadata"]

@@ -16,7 +16,7 @@ from minikube_py.apiserver.kinds.core.services.defaults import (
     has_health_check,
     has_node_ports,
 )
-from minikube_py.apiserver.kinds.shared.addresses import parse_ip
+from minikube_py.apiserver.kinds.shared.addresses import parse_ip, port_errors
 from minikube_py.apiserver.registry.admission import Attributes
 
 
@@ -85,6 +85,7 @@ async def _with_node_ports(service: Service, allocations: Allocations) -> Servic
             check.refuse(service, [check.invalid("spec.healthCheckNodePort", health_port, str(why))])
     elif has_health_check(spec):
         health_port = int(await allocations.take_any(pool))
+        check.refuse(service, port_errors("spec.healthCheckNodePort", health_port))  # A dry run picks past the range.
     return replace(service, spec=replace(spec, ports=tuple(ports), health_check_node_port=health_port))
 
 

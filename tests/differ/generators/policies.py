@@ -45,8 +45,8 @@ _VALUES = """
     request.?requestSubResource.orValue('none'); request.dryRun; request.options; request.userInfo.username;
     request.userInfo.groups; has(request.userInfo.extra); namespaceObject == null; namespaceObject.metadata.labels;
     namespaceObject.status.phase; namespaceObject.spec.finalizers; has(namespaceObject.metadata.annotations);
-    params == null; params.spec.holderIdentity; int(params.spec.holderIdentity) < object.spec.replicas; params.kind; variables.a;
-    variables.b; has(variables.a)
+    params == null; params.spec.holderIdentity; int(params.spec.holderIdentity) < object.spec.replicas; params.kind;
+    has(params.metadata.managedFields); variables.a; variables.b; has(variables.a)
 """
 _CONDITIONS = """
     true; false; object.spec.replicas > 1; has(object.data); object.metadata.labels.a == 'a'; oldObject != null;
@@ -107,7 +107,7 @@ class Manifests(Choices):
         spec = {
             "matchConstraints": {"resourceRules": [self.rule() for _ in range(3)]} | self.matching() | mine,
             "validations": [self.validation() for _ in range(6)],
-            "variables": [{"name": "a", "expression": self.one("object.spec", "1", "params")}],
+            "variables": [{"name": "a", "expression": self.one("object.spec", "1", "params.spec")}],
             "paramKind": self.one(*[_LEASE] * 9, _DRIVER),
         }
         spec["variables"].append({"name": "b", "expression": self.one("variables.a", "[variables.a]", "1 / 0")})

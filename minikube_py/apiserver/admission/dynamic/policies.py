@@ -148,7 +148,10 @@ async def _params(
         found = sorted(selected, key=lambda each: each.key)
     if not found and ref.parameter_not_found_action == "Deny":
         raise _Misconfigured("no params found for policy binding with `Deny` parameterNotFoundAction")
-    return [parse(source.from_storage(each.body)) for each in await source.converted(found)]
+    params = [parse(source.from_storage(each.body)) for each in await source.converted(found)]
+    for each in params if source.has_builtin_schema else ():
+        each["metadata"].pop("managedFields", None)  # The informers of Kubernetes' API server drop them.
+    return params
 
 
 def _refusal(attrs: Attributes, who: str, violation: Violation) -> ApiError:
