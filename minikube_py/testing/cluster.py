@@ -161,7 +161,8 @@ class Cluster:
     ) -> Json:
         """A merge patch: None removes a field. After "KIND/NAME", the patch comes second."""
         if patch is None and isinstance(name, dict):
-            name, patch = "", name
+            patch = name
+            name = ""
         if not (isinstance(name, str) and isinstance(patch, dict)):
             raise TypeError('the patch is a dict, as in patch("deploy/web", {"spec": {"replicas": 2}})')
         target = self._one(kind, name, namespace)
