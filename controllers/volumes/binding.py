@@ -4,6 +4,7 @@ A binding is two references. The volume's is written first, and only if the volu
 so two claims never get the same one.
 """
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -66,8 +67,12 @@ class ClaimBinder(Loop):
             self._offers.enqueue(class_of(new))
 
     async def _wake_waiting(self, storage_class: str) -> None:
+        """Wakes the claims in turn, for as long as there is a volume left for them."""
         for key in self._waiting_for(storage_class):
+            if not any(self._untaken(storage_class)):
+                return
             self._controller.enqueue(key)
+            await asyncio.sleep(0)
 
     async def reconcile(self, key: Key) -> None:
         if (claim := self._claims.get(key)) is None:
@@ -103,8 +108,11 @@ class ClaimBinder(Loop):
             self.events.normal(claim, "FailedBinding", why)
 
     def _first_free(self, claim: PersistentVolumeClaim) -> PersistentVolume | None:
-        free = (self._volumes.get(key) for _, _, key in self._free[class_of(claim)] if key not in self._being_taken)
-        return next((each for each in free if each and volumes.matches(each, claim)), None)
+        return next((each for each in self._untaken(class_of(claim)) if volumes.matches(each, claim)), None)
+
+    def _untaken(self, storage_class: str) -> Iterable[PersistentVolume]:
+        keys = (key for _, _, key in self._free[storage_class] if key not in self._being_taken)
+        return filter(None, map(self._volumes.get, keys))
 
     async def _provision(self, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> None:
         for key in source_of(claim):

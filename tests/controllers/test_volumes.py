@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from minikube_py.controllers.volumes.binding import ClaimBinder
 
 from minikube_py.api import from_dict
 from minikube_py.api.rules.nodes import ZONE
@@ -65,6 +66,19 @@ async def test_a_claim_that_cannot_be_provisioned_waits_for_a_volume(cluster, na
     assert not await every(cluster, PersistentVolume)
     await create(cluster, volume(storageClassName=name))
     assert (await current(cluster, waiting)).status.phase == "Bound"
+
+
+async def test_a_new_volume_wakes_only_the_claims_that_it_takes_to_bind_it(cluster, monkeypatch):
+    for number in range(40):
+        await cluster.client.create(claim(f"small-{number}", storageClassName=""))
+    unlike = await create(cluster, claim("unlike", storageClassName="", volumeMode="Block"))
+    looks, first_free = [], ClaimBinder._first_free
+    monkeypatch.setattr(ClaimBinder, "_first_free", lambda *args: looks.append(args) or first_free(*args))
+
+    assert (await create(cluster, volume())).status.phase == "Bound"
+    assert len(looks) < 10
+
+    assert (await create(cluster, volume("raw", volumeMode="Block"))).spec.claim_ref.uid == unlike.metadata.uid
 
 
 async def test_a_class_that_comes_late_shapes_the_volume(cluster):
