@@ -85,7 +85,8 @@ def rescaled(deployment: Deployment, new: ReplicaSet | None, old: Sequence[Repli
     everything = [*old, new] if new else list(old)
     active = [rs for rs in everything if size(rs)]
     if len(active) <= 1:
-        return {rs.metadata.name: bounds.wanted for rs in active or everything[-1:]}
+        stale = (rs for rs in active or everything[-1:] if size(rs) != bounds.wanted or was_rescaled(bounds, [rs]))
+        return {rs.metadata.name: bounds.wanted for rs in stale}
     if new and size(new) == new.status.available_replicas == number(new, DESIRED_REPLICAS) == bounds.wanted:
         return {rs.metadata.name: 0 for rs in old if size(rs)}
     if deployment.spec.strategy.type != "RollingUpdate":

@@ -12,9 +12,9 @@ from minikube_py.api.types.policy_v1 import PodDisruptionBudget as Budget
 from minikube_py.runtime import Manager
 from minikube_py.runtime.labels import SelectorIndex, by_label, selected
 
-from ..shared.base import Loop
+from ..shared.base import FIELD_MANAGER, Loop
 from ..shared.groups import Groups
-from .scales import Scales, UnknownScale
+from .scales import MissingOwner, Scales, UnknownScale
 
 # A pod whose eviction was granted, and that is not being deleted after this long, counts as healthy again.
 DELETION_SECONDS = 120
@@ -46,6 +46,7 @@ class _SelectedPods:
 class DisruptionController(Loop):
     def __init__(self, manager: Manager) -> None:
         super().__init__(manager, "disruption-controller")
+        self.events = manager.recorder("controllermanager", FIELD_MANAGER)  # Kubernetes' name in these events.
         self._budgets = manager.informer(Budget)
         self._pods = manager.informer(Pod)
         self._selected: dict[Key, _SelectedPods] = {}
@@ -144,7 +145,11 @@ class DisruptionController(Loop):
         spec = budget.spec
         if not _needs_scale(budget):
             return (len(pods.pods), spec.min_available) if isinstance(spec.min_available, int) else (0, 0)
-        expected = await self._scales.expected(budget.metadata.namespace, list(filter(None, pods.owners)))
+        try:
+            expected = await self._scales.expected(budget.metadata.namespace, list(filter(None, pods.owners)))
+        except MissingOwner as missing:
+            name = next((name for name, pod in pods.pods.items() if controller_of(pod) == missing.owner), "")
+            raise UnknownScale(f'found no controllers for pod "{name}"') from None
         if spec.max_unavailable is not None:
             return expected, max(expected - share_of(spec.max_unavailable, expected, round_up=True), 0)
         return expected, share_of(spec.min_available or 0, expected, round_up=True)

@@ -14,7 +14,12 @@ from minikube_py.runtime import Informer, Manager, by_controller
 
 
 class UnknownScale(Exception):
-    """An owner is missing, or has no scale subresource."""
+    """Says why a budget cannot know how many pods to expect."""
+
+
+class MissingOwner(Exception):
+    def __init__(self, owner: OwnerReference) -> None:
+        self.owner = owner
 
 
 class Scales:
@@ -45,7 +50,7 @@ class Scales:
         if (group_of(owner.api_version), owner.kind) not in self._owners:
             return owner.uid, await self._read_scale(namespace, owner)
         if (found := self._cached(namespace, owner)) is None:
-            raise _missing(owner)
+            raise MissingOwner(owner)
         if isinstance(found, ReplicaSet) and (above := controller_of(found)) and above.kind == "Deployment":
             found = self._cached(namespace, above) or found
         return found.metadata.uid, found.spec.replicas or 0
@@ -58,16 +63,12 @@ class Scales:
     async def _read_scale(self, namespace: str, owner: OwnerReference) -> int:
         discovery = await Discovery.load(self._client)
         if (resource := discovery.find_kind(owner.api_version, owner.kind, any_version=True)) is None:
-            raise _missing(owner)
+            raise MissingOwner(owner)
         if not discovery.has_subresource(resource, "scale"):
             raise UnknownScale(f"{resource.full_name} does not implement the scale subresource")
         where = {"namespace": namespace if resource.namespaced else "", "name": owner.name}
         try:
             scale = (await self._client.send(resource.request("get", subresource="scale", **where))).json()
         except NotFound:
-            raise _missing(owner) from None
+            raise MissingOwner(owner) from None
         return int(scale.get("spec", {}).get("replicas", 0))
-
-
-def _missing(owner: OwnerReference) -> UnknownScale:
-    return UnknownScale(f'found no controller {owner.kind} "{owner.name}"')

@@ -82,6 +82,7 @@ class OwnedPods(ControllerRefManager[Pod], Generic[CensusT]):
         """Claims the owner's pods, and returns its census, brought up to date.
 
         `basis` is whatever the census depends on besides the pods. When that changes, a `new` one counts them all.
+        Only `eligible` pods are adopted or released.
         """
         key, selector = owner.key, Selector.of(owner.spec.selector)
         basis = owner.metadata.uid, selector, basis
@@ -96,7 +97,9 @@ class OwnedPods(ControllerRefManager[Pod], Generic[CensusT]):
                 tracked.strays.pop(name, None)
                 pod = self._owned(owner, name)
                 if pod and not (selector.matches(pod.metadata.labels) and belongs(pod)):
-                    tracked.strays[name], pod = pod, None
+                    if eligible(pod):
+                        tracked.strays[name] = pod
+                    pod = None
                 census.update(name, pod, now)
             if len(changed) > _PODS_PER_TURN:
                 await asyncio.sleep(0)

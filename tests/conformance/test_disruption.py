@@ -111,3 +111,16 @@ async def test_evictions_that_are_refused(kube):
     with pytest.raises(ApiError, match="more than one PodDisruptionBudget") as refusal:
         await evict(kube, "a")
     assert refusal.value.code == 500
+
+
+async def test_a_budget_names_a_pod_whose_owner_is_gone(kube):
+    await bare_pods(kube, "a", finalizers=["example.com/hold"])
+    gone = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "gone", "uid": "1", "controller": True}
+    await guard(kube, 1, maxUnavailable=1)
+
+    await kube.patch("pods", "a", {"metadata": {"ownerReferences": [gone]}})
+
+    event = await kube.event("CalculateExpectedPodCountFailed")
+    assert event["message"].endswith(': found no controllers for pod "a"')
+    assert event["source"]["component"] == "controllermanager"
+    await kube.patch("pods", "a", {"metadata": {"finalizers": None}})

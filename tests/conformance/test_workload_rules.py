@@ -8,6 +8,7 @@ from tests.conformance.test_replication_controllers import replication_controlle
 from tests.conformance.test_scheduling import own, own_port, placed, refused
 from tests.support.blackbox import condition
 from tests.support.jobs import cron_job_manifest, job_manifest
+from tests.support.samples import deployment_manifest
 from tests.support.scheduling import manifest
 from tests.support.sets import stateful_set
 from tests.support.workloads import template
@@ -53,6 +54,30 @@ async def test_a_pod_is_adopted_again_and_released_when_it_loses_its_labels(kube
     await kube.until("pods", name, lambda it: owners(it) == ["web"])
     await kube.patch("pods", name, {"metadata": {"labels": None}})
     await kube.until("pods", name, lambda it: not owners(it))
+
+
+async def test_a_finished_pod_is_not_released(kube):
+    await kube.create(replication_controller(template=template(**NOWHERE)))
+    name = (await kube.until_all("pods", bool))[0]["metadata"]["name"]
+
+    await kube.patch("pods", name, {"status": {"phase": "Failed"}}, subresource="status")
+    await kube.patch("pods", name, {"metadata": {"labels": None}})
+    await kube.patch("rc", "web", {"spec": {"replicas": 2}})
+
+    await kube.until("rc", "web", lambda it: it["status"]["replicas"] == 2)
+    assert owners(await kube.get("pods", name)) == ["web"]
+
+
+async def test_a_paused_deployment_leaves_a_replica_set_of_the_right_size_alone(kube):
+    await kube.create({"apiVersion": "apps/v1", "kind": "Deployment"} | deployment_manifest(replicas=1))
+    await kube.until("deploy", "web", lambda it: it["status"]["availableReplicas"])
+
+    change = {"paused": True, "strategy": {"rollingUpdate": {"maxSurge": 5}}}
+    generation = (await kube.patch("deploy", "web", {"spec": change}))["metadata"]["generation"]
+
+    await kube.until("deploy", "web", lambda it: it["status"]["observedGeneration"] == generation)
+    [rs] = await kube.list("replicasets")
+    assert rs["metadata"]["annotations"]["deployment.kubernetes.io/max-replicas"] == "2"
 
 
 async def test_a_replication_controller_reports_a_full_quota(kube):
