@@ -22,6 +22,12 @@ from minikube_py.runtime import save_changes
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
+def node_name(text: str) -> str:
+    """The name in `node-1`, or in `node/node-1` as kubectl takes it and as mkp prints it."""
+    kind, slash, name = text.partition("/")
+    return name if slash and name and kind.lower() in ("node", "nodes", "no") else text
+
+
 async def add_node(client: Client, name: str, **options: Any) -> Node:
     """Creates a node with the options of `simulated_node`. The node agent then reports it Ready."""
     node = await client.create(simulated_node(name, **options))

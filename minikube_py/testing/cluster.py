@@ -224,13 +224,13 @@ class Cluster:
 
     def add_node(self, name: str, **options: Any) -> None:
         """Adds a simulated node. The options are `zone`, `cpu`, `memory`, `pods` and `labels`."""
-        self._thread.run(lambda: node_actions.add_node(self._client, name, **options))
+        self._thread.run(lambda: node_actions.add_node(self._client, node_actions.node_name(name), **options))
 
     def stop_node(self, name: str) -> None:
-        self._thread.run(lambda: node_actions.stop_node(self._client, name))
+        self._thread.run(lambda: node_actions.stop_node(self._client, node_actions.node_name(name)))
 
     def start_node(self, name: str) -> None:
-        self._thread.run(lambda: node_actions.start_node(self._client, name))
+        self._thread.run(lambda: node_actions.start_node(self._client, node_actions.node_name(name)))
 
     # Time.
 

@@ -73,6 +73,13 @@ def test_cordon_and_taint(mkp):
     assert mkp.json("node", "node-2")["spec"]["taints"] == [{"key": "team", "value": "b", "effect": "NoSchedule"}]
 
 
+def test_a_node_may_be_named_as_it_is_printed(mkp):
+    assert mkp("node", "add", "node/new") == "node/new added\n"
+    for verb, *rest in map(str.split, ["cordon", "uncordon", "taint a:NoSchedule", "drain", "stop", "start", "remove"]):
+        assert mkp("node", verb, "node/new", *rest).startswith("node/new ")
+    assert "not found" in mkp.fails("node", "stop", "pod/node-1")
+
+
 def test_stop_and_remove_survive_a_restart(mkp, processes):
     mkp("node", "stop", "node-1")
     mkp("node", "remove", "node-2")

@@ -58,3 +58,9 @@ def test_a_timeout_is_written_like_any_other_duration(mkp):
 def test_an_open_file_is_not_read_as_a_manifest_on_each_line(cluster):
     with Path(WEB).open() as file, pytest.raises(TypeError, match="manifests are a path"):
         cluster.apply(file)
+
+
+def test_a_node_may_be_named_with_its_kind(cluster):
+    cluster.stop_node("node/node-3")
+    assert cluster.get("node/node-3")["metadata"]["annotations"]["mkp.local/stopped"] == "true"
+    cluster.start_node("node/node-3")

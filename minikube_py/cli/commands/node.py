@@ -18,7 +18,7 @@ from minikube_py.cli.output.terminal import say, warn
 from minikube_py.client import Client
 
 _READY_SECONDS = 10
-_names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
+_names_argument = click.argument("names", type=nodes.node_name, metavar="NAME...", nargs=-1, required=True)
 
 
 def _quantity(text: str) -> str:
@@ -126,7 +126,7 @@ async def uncordon(client: Client, names: tuple[str, ...]) -> None:
 
 
 @node.command()
-@click.argument("name")
+@click.argument("name", type=nodes.node_name)
 @click.argument("changes", type=_taint_change, metavar="TAINT...", nargs=-1, required=True)
 @click.option("--overwrite", is_flag=True, help="Replace the value of a taint that is there.")
 @cluster_command
@@ -143,7 +143,7 @@ async def taint(client: Client, name: str, changes: tuple[str, ...], overwrite: 
 
 
 @node.command()
-@click.argument("name")
+@click.argument("name", type=nodes.node_name)
 @click.option("--force", is_flag=True, help="Also evict pods that no controller would replace.")
 @click.option(
     "--grace-period", type=whole(), metavar="SECONDS", help="The time to terminate in. [default: each pod's own]"
