@@ -28,10 +28,12 @@ WEB = "examples/deployment.yaml"
         ("controller-manager --controllers garbage", "garbage-collector"),
         ("port-forward svc/web 80", "`kubectl port-forward`"),
         ("restart", "`mkp down`"),
+        ("up --controllers scheduler", "`mkp controller-manager`"),
+        ("up --join other", "`mkp apiserver --join DIR`"),
     ],
 )
 def test_a_wrong_command_line_exits_with_2(mkp, line, complaint):
-    target = mkp.target[:2] if line.startswith("controller-manager") else mkp.target
+    target = mkp.target[:2] if line.startswith(("controller-manager", "up")) else mkp.target
     result = CliRunner().invoke(main, [*target, *line.split()])
     assert result.exit_code == 2 and complaint in result.stderr
 

@@ -3,6 +3,8 @@
 import json
 import signal
 
+import pytest
+
 from minikube_py.api.types.core_v1 import Node, Pod
 from tests.e2e.workload import deploy, rolled_out, until
 from tests.support.processes import process_cluster
@@ -35,3 +37,13 @@ async def test_a_cluster_put_together_by_hand(tmp_path):
             process.send_signal(signal.SIGINT)
             assert "Traceback" not in process.communicate()[0]
             assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "selection", "is_warned"),
+    [([], "*,-scheduler", True), (["--single-process"], "*", True), ([], "*", False)],
+)
+def test_loops_that_would_run_beside_those_of_up_are_warned_of(tmp_path, options, selection, is_warned):
+    with process_cluster(tmp_path, "--nodes", 0, *options) as cluster:
+        first_line = cluster.spawn("controller-manager", "--controllers", selection).stdout.readline()
+        assert ("will run twice" if is_warned else "waiting for the API server") in first_line

@@ -1,5 +1,7 @@
 """The commands that run one component alone."""
 
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +15,7 @@ from minikube_py.cli.arguments.cluster_options import (
     processes_option,
     server_options,
 )
-from minikube_py.cli.arguments.folders import target_folder
+from minikube_py.cli.arguments.folders import command_for, target_folder
 from minikube_py.cli.arguments.options import (
     NODE_COUNT,
     agent_name,
@@ -23,6 +25,7 @@ from minikube_py.cli.arguments.options import (
     not_empty,
 )
 from minikube_py.cli.arguments.target import kubeconfig_path, target_connection
+from minikube_py.cli.output.terminal import warn
 from minikube_py.cluster import control, locks
 from minikube_py.cluster.config import Start, read_config
 from minikube_py.cluster.folder import SINGLE_PROCESS, ClusterError, Folder
@@ -67,6 +70,11 @@ def controller_manager(dir: str | None, kubeconfig: str | None, foreign_cluster:
     connection = target_connection(kubeconfig, dir, may_be_down=True)
     home = Folder(kubeconfig_path(kubeconfig, dir).parent)
     is_at_home = home.ca_key.exists() and home.ca_certificate.read_bytes() == connection.ca
+    if is_at_home and _would_run_twice(home, controllers):
+        warn(
+            "warning: `mkp up` runs every controller of this cluster already, so these will run twice. To run only "
+            f"some, run `{command_for(home.kubeconfig, 'down')}`, and start `mkp apiserver` and `mkp node-agent` alone."
+        )
     root_key = home.ca_key.read_bytes() if is_at_home else b""
     manager = components.controller_manager(connection, controllers, root_key=root_key, allows_foreign=foreign_cluster)
     components.run("controller-manager", manager)
@@ -117,6 +125,15 @@ def node_agent(
         private_paths=[*folder.private_paths(), kubeconfig_path(kubeconfig, dir)],
     )
     components.run("node-agent", agent)
+
+
+def _would_run_twice(home: Folder, selection: str) -> bool:
+    """Whether `mkp up` runs these loops and shares no Lease with them. A cluster in one process holds none."""
+    lease_of = import_module("minikube_py.controllers").lease_of
+    rivals = [SINGLE_PROCESS] if lease_of(selection) == lease_of("*") else [SINGLE_PROCESS, "controller-manager"]
+    with suppress(ClusterError):  # Held from another container, which is no reason not to start.
+        return any(locks.holder(home.lock(each)) for each in rivals)
+    return True
 
 
 def _agents_home(folder: Folder, server: str) -> Folder:

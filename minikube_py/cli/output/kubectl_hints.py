@@ -23,6 +23,8 @@ _LEFT_TO_KUBECTL = (
 _ALWAYS = "mkp always works that way, so leave it out"
 _FLAGS = {
     **dict.fromkeys(["--server-side", "--force-conflicts", "--ignore-daemonsets", "--delete-emptydir-data"], _ALWAYS),
+    "--controllers": "to choose loops, start `mkp apiserver`, `mkp node-agent` and `mkp controller-manager` alone",
+    "--join": "use `mkp apiserver --join DIR`",
     "--context": "choose the cluster with --dir or --kubeconfig",
     "--as": "`mkp kubeconfig --user NAME` makes a file for --kubeconfig",
 }
