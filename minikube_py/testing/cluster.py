@@ -49,6 +49,7 @@ __tracebackhide__ = True  # pytest shows a failure at the line of the test that 
 
 _POLL_SECONDS = 0.05  # A condition may also depend on something that no write announces.
 _REDIAL_SECONDS = 0.01
+_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class ClusterTimeout(AssertionError, TimeoutError):
@@ -367,7 +368,8 @@ class Cluster:
             lines += await diagnosis.stuck_and_warned(self._cluster)
             return "\n".join(lines + [line for each in self._thread.operators for line in each.report()])
 
-        return self._thread.run(gather) or "Nothing is moving, failing or stuck, and there are no warnings."
+        found = diagnosis.for_a_test(self._thread.run(gather))
+        return found or "Nothing is moving, failing or stuck, and there are no warnings."
 
     @property
     def _address(self) -> str:
@@ -459,6 +461,8 @@ class Cluster:
             await asyncio.wait_for(self._cluster.server.storage.moved_past(after), _POLL_SECONDS)
 
     def _one(self, kind: str, name: str, namespace: str) -> Target:
+        if not isinstance(kind, str) or "\n" in kind or (kind.endswith(_MANIFEST_SUFFIXES) and Path(kind).is_file()):
+            raise TypeError('only `apply` takes manifests: name the object, as in "deploy/web"')
         if not name and "/" not in kind:
             raise ValueError(f'"{kind}" does not name one object: write "deploy/web", or "deploy", "web"')
         return self._target([kind, name] if name else [kind], namespace)

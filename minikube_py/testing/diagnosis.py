@@ -12,6 +12,19 @@ from minikube_py.explain.why.facts import Facts
 
 _MOST_LINES = 15
 _RECENT_WRITES = 200
+_SETTINGS = {
+    "--allow-processes": "allow_processes=True",
+    "--skip-simulated-webhooks": "skip_simulated_webhooks=True",
+    "--webhook-service": 'webhook_services={"NAMESPACE/NAME": "127.0.0.1:PORT"}',
+}
+
+
+def for_a_test(text: str) -> str:
+    """Advice is worded for `mkp up`, which a test never runs. This adds the marker for each option that it names."""
+    notes = [
+        f"In a test, {flag} is @pytest.mark.mkp({setting})." for flag, setting in _SETTINGS.items() if flag in text
+    ]
+    return "\n".join([text, *notes])
 
 
 def still_moving(cluster: InProcessCluster) -> list[str]:

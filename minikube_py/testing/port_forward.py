@@ -13,6 +13,7 @@ from minikube_py.api.rules.pods import is_ready, why_simulated
 from minikube_py.api.types.core_v1 import Pod, Service
 from minikube_py.apiserver.registry.pod_dialer import Endpoint, PodConnection
 from minikube_py.cluster.inprocess import InProcessCluster
+from minikube_py.testing.diagnosis import for_a_test
 
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
@@ -30,7 +31,7 @@ class PortForwarder:
         """Tries one connection, and says why it failed. Raises `ValueError` if waiting would not help."""
         endpoints = await self._endpoints()
         if endpoints and all(is_simulated(each.pod) for each in endpoints):
-            raise ValueError(why_simulated(endpoints[0].pod))
+            raise ValueError(for_a_test(why_simulated(endpoints[0].pod)))
         try:
             async with AsyncExitStack() as stack:
                 await self._connect(stack)

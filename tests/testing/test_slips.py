@@ -64,3 +64,19 @@ def test_a_node_may_be_named_with_its_kind(cluster):
     cluster.stop_node("node/node-3")
     assert cluster.get("node/node-3")["metadata"]["annotations"]["mkp.local/stopped"] == "true"
     cluster.start_node("node/node-3")
+
+
+def test_advice_on_an_option_of_up_names_the_marker(mkp):
+    marker = r"@pytest\.mark\.mkp\(allow_processes=True\)"
+    mkp.apply(WEB)
+    with pytest.raises(ValueError, match=marker):
+        mkp.port_forward("deploy/web", 80)
+    mkp.run_image("nginx:*", ["true"])
+    with pytest.raises(ClusterTimeout, match=marker):
+        mkp.wait_for("deploy/web", "Available", timeout=0)
+
+
+def test_a_manifest_in_place_of_a_name_is_refused(cluster):
+    for source in (WEB, Path(WEB), Path(WEB).read_text(), cluster.get("deploy/web")):
+        with pytest.raises(TypeError, match="only `apply` takes manifests"):
+            cluster.delete(source)
