@@ -153,7 +153,8 @@ class Informer(Generic[ObjectT]):
             self.synced.set()
             return _UNSERVED_RETRY_SECONDS
         level = logging.WARNING if self._is_refused else logging.DEBUG
-        log.log(level, "watching %s: %s", self.resource.full_name, error)
+        hint = f" (is its CRD installed, with {self.resource.api_version}?)" if isinstance(error, NotFound) else ""
+        log.log(level, "watching %s: %s%s", self.resource.full_name, error, hint)
         return retry_after(error) + self._backoff.next()
 
     def _apply(self, events: Sequence[RawEvent]) -> None:

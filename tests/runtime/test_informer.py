@@ -5,13 +5,14 @@ from random import Random
 
 import pytest
 
-from minikube_py.api import Expired, Key, with_metadata
+from minikube_py.api import Expired, Key, Object, Resource, with_metadata
 from minikube_py.api.types.core_v1 import ConfigMap, Pod
 from minikube_py.apiserver.server import ApiServer
 from minikube_py.apiserver.transports.local import LocalTransport
 from minikube_py.client import Client
 from minikube_py.runtime import Manager
 from minikube_py.runtime import informer as informer_module
+from minikube_py.runtime.tasks import beside
 from minikube_py.store.memory import MemoryStore
 from tests.support.samples import config_map, pod
 from tests.support.wire import Wire, until
@@ -143,6 +144,14 @@ async def test_a_failing_handler_does_not_stop_the_others(server, client, caplog
         await client.create(config_map())
         await until(lambda: "settings" in later)
         assert "ZeroDivisionError" in caplog.text
+
+
+async def test_a_kind_that_is_not_served_is_put_down_to_its_crd(server, caplog):
+    class Widget(Object):
+        RESOURCE = Resource("example.com/v1", "Widget", "widgets")
+
+    async with beside(Manager(Wire(server)).informer(Widget).run()):
+        await until(lambda: "is its CRD installed, with example.com/v1?" in caplog.text)
 
 
 async def test_whole_objects_may_be_asked_for_after_their_metadata(cluster):
