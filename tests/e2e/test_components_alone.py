@@ -17,7 +17,7 @@ async def test_a_cluster_put_together_by_hand(tmp_path):
         assert "runs alone" in cluster.mkp("up", check=False).stderr
         assert "up already" in cluster.mkp("apiserver", check=False).stderr
         unknown = cluster.mkp("controller-manager", "--controllers", "*,-sheduler", check=False)
-        assert unknown.returncode == 1
+        assert unknown.returncode == 2
         assert "sheduler" in unknown.stderr and "Traceback" not in unknown.stderr
 
         agent = cluster.spawn("node-agent", "--kubeconfig", cluster.kubeconfig, "--nodes", 2, until="is ready")
