@@ -58,7 +58,8 @@ async def save(client: Client, file: str) -> None:
 async def load(client: Client, file: str, trust: bool) -> None:
     """Add the objects in FILE to the cluster, with their UIDs, ages and statuses.
 
-    FILE is a snapshot, or what `kubectl get -o yaml` printed. Either all of it is loaded or none.
+    FILE is a snapshot, or what `kubectl get -o yaml` printed. Either all of it is loaded or none. An object that
+    the cluster has already is not set back: for that, load into a new cluster.
 
     \b
       mkp snapshot load before.yaml
