@@ -11,6 +11,7 @@ from minikube_py.api.meta.model import Json
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
+    from jwt import PyJWK
 
 _CURVE_ALGORITHMS = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
 
@@ -25,13 +26,13 @@ class Signer:
 
         Tokens are verified with the `trusted` keys, or else with its own.
         """
-        self._pem, self._given_keys = key, trusted
+        self._pem, self._trusted = key, trusted
         self.claims = lru_cache(maxsize=4096)(self._verify)
 
     def sign(self, claims: Json) -> str:
         import jwt
 
-        return jwt.encode(claims, self._key, self.public_jwk["alg"], {"kid": self.public_jwk["kid"]})
+        return jwt.encode(claims, self._signing_key, self.public_jwk["alg"], {"kid": self.public_jwk["kid"]})
 
     def derive_secret(self, purpose: str) -> bytes:
         """32 secret bytes that depend only on the signing key and the purpose."""
@@ -46,21 +47,30 @@ class Signer:
 
     @cached_property
     def trusted_jwks(self) -> list[Json]:
-        return [_jwk(key) for key in self._trusted]
+        return [_jwk(key) for key in self._trusted] or [self.public_jwk]
 
     def _verify(self, token: str) -> Json:
         """Returns a token's claims. Only the signature is checked, since only that result can be cached."""
         import jwt
 
         unchecked = dict.fromkeys(["verify_exp", "verify_nbf", "verify_iat", "verify_aud"], False)
-        for key in self._trusted:
+        for key in self._verifying_keys:
             with suppress(jwt.InvalidTokenError, UnicodeError):
-                return jwt.decode(token, key, [algorithm_of(key)], unchecked)  # type: ignore[arg-type]
+                return jwt.decode(token, key, [key.algorithm_name], unchecked)  # type: ignore[arg-type]
         raise BadToken
 
     @cached_property
-    def _trusted(self) -> Sequence[Any]:
-        return self._given_keys or [self._key.public_key()]
+    def _signing_key(self) -> "PyJWK":
+        from jwt import PyJWK, get_algorithm_by_name
+
+        algorithm = self.public_jwk["alg"]
+        return PyJWK(get_algorithm_by_name(algorithm).to_jwk(self._key, as_dict=True), algorithm)
+
+    @cached_property
+    def _verifying_keys(self) -> list["PyJWK"]:
+        from jwt import PyJWK
+
+        return [PyJWK(each) for each in self.trusted_jwks]
 
     @cached_property
     def _key(self) -> Any:

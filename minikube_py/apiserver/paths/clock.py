@@ -24,7 +24,7 @@ class ClockPath:
     @property
     def offset(self) -> float:
         """The seconds by which the cluster's clock is ahead of real time."""
-        return round(self._clock.now() - time.time(), 3)
+        return round(self._clock.now() - time.time(), 3) or 0.0  # Never -0.0.
 
     def read(self) -> Response:
         return Response(encode({"now": self._clock.now(), "offset": self.offset, "movable": self.mover is not None}))

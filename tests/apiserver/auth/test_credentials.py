@@ -113,3 +113,9 @@ async def test_grpc_metadata_impersonates(api_server):
         async with grpc.aio.secure_channel(connection.rpc_address, tls, options) as channel:
             reply = await ApiStub(channel).Call(question, metadata=metadata)
     assert parse(reply.body)["status"]["userInfo"] == {"username": "bob", "groups": ["system:authenticated"]}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_token_is_signed_and_verified_with_no_warning_in_a_users_test():
+    signer = Signer()
+    assert signer.claims(signer.sign({"sub": "ann"})) == {"sub": "ann"}

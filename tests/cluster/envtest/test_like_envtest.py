@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from minikube_py.apiserver.admission.builtin import PLUGIN_NAMES
+from minikube_py.apiserver.auth.signer import Signer
 from minikube_py.cluster.envtest import features, flags, options
 from scripts.envtest import Environment
 from tests.support.processes import wait_for
@@ -123,17 +124,17 @@ def test_tokens_have_the_given_issuer_and_any_given_key_verifies_them(plane):
     created(plane, f"{CORE}/serviceaccounts", "robot")
     token = plane.ask("POST", f"{CORE}/serviceaccounts/robot/token", {})[1]["status"]["token"]
     keys = jwt.PyJWKSet.from_dict(jwks := plane.ask("GET", "/openid/v1/jwks")[1])
-    key = keys[jwt.get_unverified_header(token)["kid"]].key
+    key = keys[jwt.get_unverified_header(token)["kid"]]
     claims = jwt.decode(token, key, ["RS256"], audience="https://issuer.example", issuer="https://issuer.example")
     assert sorted(sorted(each) for each in jwks["keys"]) == [
         ["alg", "crv", "kid", "kty", "use", "x", "y"],
         ["alg", "e", "kid", "kty", "n", "use"],
     ]
 
-    other_key = (plane.home / "sa-signer.key").read_bytes()
-    for each in (token, jwt.encode(claims, other_key, "ES256")):
+    other = Signer((plane.home / "sa-signer.key").read_bytes())
+    for each in (token, other.sign(claims)):
         assert whoami(plane, each)["username"] == "system:serviceaccount:default:robot"
-    assert whoami(plane, jwt.encode(claims | {"iss": "https://other.example"}, other_key, "ES256")) == 401
+    assert whoami(plane, other.sign(claims | {"iss": "https://other.example"})) == 401
 
 
 def test_owner_references_need_the_rights_that_they_confer(plane):

@@ -96,7 +96,7 @@ async def test_the_published_key_verifies_a_token(http):
     keys = jwt.PyJWKSet.from_dict((await http.get("/openid/v1/jwks")).json)
 
     key = keys[jwt.get_unverified_header(token)["kid"]]
-    claims = jwt.decode(token, key.key, about["id_token_signing_alg_values_supported"], audience=about["issuer"])
+    claims = jwt.decode(token, key, about["id_token_signing_alg_values_supported"], audience=about["issuer"])
     assert claims["sub"] == "system:serviceaccount:default:a"
     assert about["jwks_uri"].startswith("https://127.0.0.1:")
 
