@@ -64,7 +64,7 @@ class StatefulSetController(Loop):
             # A claim must know its owner before its pod is deleted.
             await self._control.repair(sts, census.unchecked)
             census.unchecked.clear()
-            await self._carry_out(sts, step, current, latest)
+            await self._carry_out(sts, step, census, current, latest)
             if step.create or step.delete:
                 self._status.hold(sts)
         finally:
@@ -80,10 +80,15 @@ class StatefulSetController(Loop):
         return census.next_change(self.clock.now())
 
     async def _carry_out(
-        self, sts: StatefulSet, step: StatefulSetPlan, current: ControllerRevision, latest: ControllerRevision
+        self,
+        sts: StatefulSet,
+        step: StatefulSetPlan,
+        census: StatefulSetCensus,
+        current: ControllerRevision,
+        latest: ControllerRevision,
     ) -> None:
         async def create(ordinal: int) -> None:
-            revision = current if plan.is_held_back(sts, ordinal) else latest
+            revision = current if plan.is_held_back(sts, ordinal, census, current.metadata.name) else latest
             pod = identity.new_pod(sts, ordinal, template_of(revision) or sts.spec.template, revision.metadata.name)
             await self._control.create(sts, ordinal, pod)
 

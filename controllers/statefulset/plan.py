@@ -58,20 +58,20 @@ def _update(sts: StatefulSet, census: StatefulSetCensus, latest: str) -> Statefu
     return StatefulSetPlan()
 
 
-def is_held_back(sts: StatefulSet, ordinal: int) -> bool:
+def is_held_back(sts: StatefulSet, ordinal: int, census: StatefulSetCensus, current: str) -> bool:
     """Whether a pod that is made now gets the revision from before the update."""
     strategy = sts.spec.update_strategy
     if strategy.type != "RollingUpdate":
         return False
-    held = (strategy.rolling_update.partition or 0) if strategy.rolling_update else sts.status.current_replicas
+    # The stored count may still include the pod that was just deleted, which would then come back as it was, for ever.
+    remaining = census.ordinals.count((Group.LIVE_OF_REVISION, current))
+    held = (strategy.rolling_update.partition or 0) if strategy.rolling_update else remaining
     return ordinal in wanted_ordinals(sts)[:held]
 
 
 def is_under_way(sts: StatefulSet, status: StatefulSetStatus) -> bool:
     """Whether the status only reports progress, and so may wait a moment for the next."""
-    was, strategy = sts.status, sts.spec.update_strategy
-    if strategy.type == "RollingUpdate" and strategy.rolling_update is None:
-        return False  # `is_held_back` reads the stored counts.
+    was = sts.status
     if (was.observed_generation, was.current_revision) != (status.observed_generation, status.current_revision):
         return False
     return not status.replicas == status.updated_replicas == status.available_replicas == sts.spec.replicas

@@ -147,3 +147,9 @@ def test_pods_with_nowhere_to_go_are_one_finding():
     documents = [workload(spec="replicas: 3", pod=APART.format(HERE)), budget("maxUnavailable: 1")]
 
     assert_finds(documents, WEB + "while node-1 is drained, no node can take", args=["--drain"])
+
+
+def test_a_stateful_set_whose_strategy_has_only_a_type_is_upgraded(given):
+    fields = {"kind": "StatefulSet", "spec": "replicas: 3\nupdateStrategy: {type: RollingUpdate}"}
+
+    assert_finds([workload(image=NEXT, **fields), service()], args=given("--from", workload(**fields), service()))
