@@ -1,7 +1,7 @@
 """What Helm does with a chart's manifests: when it runs and deletes hooks, and which namespace it installs into."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 from minikube_py.actions.manifests.documents import Manifest
 
@@ -37,10 +37,24 @@ def is_kept(manifest: Manifest) -> bool:
     return is_permanent or "keep" in _annotation(manifest, "helm.sh/resource-policy")
 
 
-def release_namespace(manifests: Iterable[Manifest]) -> str:
-    """The namespace that `helm template` was probably given: the one that most objects name."""
+def release_namespace(manifests: Sequence[Manifest]) -> str:
+    """The namespace that `helm template` was probably given: the one that most objects are in, or else refer to."""
     named = Counter(each.namespace for each in manifests if each.namespace not in _NOT_FOR_RELEASES)
+    if not named:
+        unplaced = {(each.kind, each.name) for each in manifests if not each.namespace}
+        named.update(where for each in manifests for kind, name, where in _references(each) if (kind, name) in unplaced)
     return max(named, key=named.__getitem__, default="")
+
+
+def _references(manifest: Manifest) -> Iterator[tuple[str, str, str]]:
+    """The kind, name and namespace of what a binding, a webhook configuration or an APIService refers to."""
+    parts = [manifest.body.get(key) for key in ("subjects", "webhooks")]
+    for each in (manifest.body.get("spec"), *(it for part in parts if isinstance(part, list) for it in part)):
+        match each:
+            case {"kind": "ServiceAccount", "name": str(name), "namespace": str(namespace)}:
+                yield "ServiceAccount", name, namespace
+            case {"service": dict(service)} | {"clientConfig": {"service": dict(service)}}:
+                yield "Service", str(service.get("name")), str(service.get("namespace", ""))
 
 
 def _annotation(manifest: Manifest, key: str) -> Sequence[str]:

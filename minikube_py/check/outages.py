@@ -53,10 +53,10 @@ async def watching_endpoints(trial: Trial) -> AsyncIterator[set[Target]]:
 
 
 async def outages(trial: Trial, services: set[Target], diagnoses: Mapping[Target, Diagnosis]) -> list[Finding]:
-    """A finding for each of those Services, unless the workload behind it has an error of its own."""
-    findings: list[Finding] = []
+    """A finding for each cause of those outages, unless the workload behind it has an error of its own."""
+    findings: dict[tuple[str, str, int], Finding] = {}
     facts = trial.facts()
-    for target in services:
+    for target in sorted(services, key=lambda each: (each.namespace, each.name)):
         found = await facts.find(target.resource, target.name, target.namespace)
         selector = found.typed(Service).spec.selector if found else None
         behind = [
@@ -68,8 +68,9 @@ async def outages(trial: Trial, services: set[Target], diagnoses: Mapping[Target
         ]
         if not any(cause.severity == "error" for each in behind for cause in each.causes):
             service = diagnoses[target].manifest if target in diagnoses else None
-            findings += _outage(target.name, service, behind[0].manifest if behind else None)
-    return findings
+            for finding in _outage(target.name, service, behind[0].manifest if behind else None):
+                findings.setdefault((finding.object, finding.file, finding.line), finding)
+    return list(findings.values())
 
 
 def _outage(name: str, service: Manifest | None, workload: Manifest | None) -> Iterator[Finding]:
@@ -81,7 +82,7 @@ def _outage(name: str, service: Manifest | None, workload: Manifest | None) -> I
             field, why = "rollingUpdate", f"its maxUnavailable of {most} lets every pod go at once"
         case {"kind": "StatefulSet" | "DaemonSet" | "Pod"} if workload:
             # It has no way to start a second pod first.
-            yield warning(about(workload, ("spec", "replicas"), f"{problem}, while its only pod is replaced"))
+            yield warning(about(workload, ("spec", "replicas"), f"{problem}, as its only pod is replaced"))
             return
         case _:
             if service:

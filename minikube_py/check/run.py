@@ -21,6 +21,7 @@ from minikube_py.check.outages import outages, watching_endpoints
 from minikube_py.check.reading import Release
 from minikube_py.check.trial import Installed, Trial, new_trial
 from minikube_py.explain.why.facts import Rehearsal
+from minikube_py.explain.why.makers import is_cleaned_up
 
 _DEFAULT_NODES = 3
 
@@ -73,6 +74,7 @@ async def _set_up(
         if each.severity == "error" and each.object in refused
     ]
     trial.rehearsal.faulty.clear()
+    trial.rehearsal.misspelt_namespaces.clear()
     trial.rehearsal.out_of_order.clear()
     return installation, notices
 
@@ -114,10 +116,12 @@ async def _run_cron_jobs_once(trial: Trial, installed: Installed) -> list[Findin
 
 
 async def _expire_jobs(trial: Trial) -> None:
-    """Deletes the finished Jobs that have a time to live, which would be over by the time of an upgrade."""
-    for job in (await trial.facts().objects(Job.RESOURCE)).values():
+    """Deletes the finished Jobs that would be gone by the time of an upgrade, by their time to live or a clean-up."""
+    facts = trial.facts()
+    for job in (await facts.objects(Job.RESOURCE)).values():
         state = progress(job.json)
-        if "ttlSecondsAfterFinished" in job.json["spec"] and state and (state.done or state.failed):
+        is_temporary = "ttlSecondsAfterFinished" in job.json["spec"] or await is_cleaned_up(job, facts)
+        if is_temporary and state and (state.done or state.failed):
             await trial.delete(Target(Job.RESOURCE, job.namespace, job.name))
     await trial.cluster.settle()
 

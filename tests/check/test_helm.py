@@ -98,3 +98,10 @@ def test_an_upgrade_deletes_what_the_chart_has_dropped(tmp_path):
 
     assert finding["message"] == 'its next pod will wait for the ConfigMap "settings", which the upgrade deletes'
     assert findings(joined(web), args=["--from", old]) == []  # `apply` deletes nothing.
+
+
+def test_the_release_namespace_may_be_named_only_by_a_binding():
+    body = "roleRef: {kind: ClusterRole, name: view}\nsubjects: [{kind: ServiceAccount, name: web, namespace: shop}]"
+    binding = manifest("ClusterRoleBinding", "web", body, version="rbac.authorization.k8s.io/v1")
+
+    assert findings(chart(account=manifest("ServiceAccount", "web"), binding=binding)) == []

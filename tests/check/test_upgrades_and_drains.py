@@ -15,6 +15,7 @@ from tests.support.checking import (
     findings,
     job,
     manifest,
+    rights,
     run,
     saved,
     service,
@@ -153,3 +154,17 @@ def test_a_stateful_set_whose_strategy_has_only_a_type_is_upgraded(given):
     fields = {"kind": "StatefulSet", "spec": "replicas: 3\nupdateStrategy: {type: RollingUpdate}"}
 
     assert_finds([workload(image=NEXT, **fields), service()], args=given("--from", workload(**fields), service()))
+
+
+def test_a_job_that_another_cleans_up_may_change(given):
+    may_delete = rights("tidy", "delete", "jobs").replace("['']", "[batch]")
+    tidy = job("tidy", pod="serviceAccountName: tidy", container="args: [delete-job, migrate]")
+
+    assert_finds([may_delete, tidy, job(image=NEXT)], args=given("--from", may_delete, tidy, job()))
+
+
+def test_an_outage_of_two_services_for_one_cause_is_one_finding(given):
+    services, spec = (service(), service("admin")), "strategy: {type: Recreate}"
+    earlier = given("--from", workload(spec=spec), *services)
+
+    assert_finds([workload(spec=spec + HERE, image=NEXT), *services], WEB + "no ready endpoint", args=earlier)

@@ -7,11 +7,17 @@ from minikube_py.api.meta.resources import Resource
 from minikube_py.explain.why.facts import Cause, Facts
 
 _TYPO = 0.8  # How alike two names must be for one to count as a misspelling of the other.
+_TYPO_IN_WORD = 0.65
 _MOST_COMPARED = 500
 
 
-async def absent(cause: Cause, resource: Resource, name: str, namespace: str, facts: Facts) -> Cause:
-    """The cause, whose problem ends in "which does not exist", with why that is so."""
+async def absent(
+    cause: Cause, resource: Resource, name: str, namespace: str, facts: Facts, *, names_namespace: bool = False
+) -> Cause:
+    """The cause, whose problem ends in "which does not exist", with why that is so.
+
+    With `names_namespace`, the reference has a field for the namespace, beside the one at the cause's path.
+    """
     if (rehearsal := facts.rehearsal) is None:
         return cause
     identity = resource.kind, namespace, name
@@ -19,6 +25,9 @@ async def absent(cause: Cause, resource: Resource, name: str, namespace: str, fa
         return cause._replace(severity="note")
     why = rehearsal.out_of_order.get(identity)
     if why is None and (elsewhere := namespace and await _namespace_of(resource, name, facts)):
+        if {namespace, elsewhere} & rehearsal.misspelt_namespaces:
+            return cause._replace(severity="note")
+        cause = cause._replace(path=(*cause.path[:-1], "namespace")) if names_namespace else cause
         why = f'is in the namespace "{elsewhere}" and not in "{namespace}"'
     if why is None and (near := await lookalike(resource, name, namespace, facts)):
         why = f'nothing creates (did you mean "{near}"?)'
@@ -36,13 +45,18 @@ def is_faulty(resource: Resource, name: str, namespace: str, facts: Facts) -> bo
 
 
 async def lookalike(resource: Resource, name: str, namespace: str, facts: Facts) -> str:
-    """The name of an object that this name is probably a misspelling of, or ""."""
+    """The name of the object whose name is most like this one, or ""."""
     names = [each.name for each in (await facts.objects(resource, namespace)).values() if each.name != name]
     return closest(name, names[:_MOST_COMPARED], _TYPO)
 
 
 def is_misspelt(text: str, meant: str) -> bool:
-    return text != meant and bool(closest(text, [meant], _TYPO))
+    """Whether the two are alike, and not only for the words that they share, as a chart's names are."""
+    if text == meant or not closest(text, [meant], _TYPO):
+        return False
+    words, its_words = (re.split("[-._]", each) for each in (text, meant))
+    own, its_own = ("".join(it for it in a if it not in b) for a, b in ((words, its_words), (its_words, words)))
+    return not own or not its_own or bool(closest(own, [its_own], _TYPO_IN_WORD))
 
 
 def mentions(text: str, name: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from minikube_py.api.encoding.codec import encode, from_dict
+from minikube_py.api.encoding.suggestions import closest
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.objects import controller_of
@@ -15,12 +16,13 @@ from minikube_py.api.types.apps_v1 import Deployment, StatefulSet
 from minikube_py.api.types.authorization_v1 import SubjectAccessReview
 from minikube_py.api.types.core_v1 import Pod, Secret, Service
 from minikube_py.api.types.networking_v1 import Ingress
-from minikube_py.explain.why.absent import lookalike, mentions
-from minikube_py.explain.why.facts import Facts
+from minikube_py.explain.why.absent import is_misspelt, lookalike, mentions
+from minikube_py.explain.why.facts import ApiObject, Facts
 
 # The endings of custom kinds that only configure something, and of those that make Secrets and no pods.
 _CONFIGURES = re.compile(r"(Monitor|Probe|Rule|Route|Policy|Class|Config|VirtualService|Middleware|ScaledObject)$")
 _MAKES_NO_PODS = re.compile(r"(Certificate|Issuer|Secret|Store|Bundle)$")
+_SLIP = 0.92  # How alike two names are that differ by about a letter.
 _SERVING_CERTIFICATE = "service.beta.openshift.io/serving-cert-secret-name"
 
 
@@ -35,8 +37,10 @@ async def operator_of_object(resource: Resource, name: str, namespace: str, fact
     able = [pod for pod in await _programs(namespace, facts) if await may(pod, "create", resource, facts)]
     if named := next((pod for pod in able if mentions(_settings_of(pod), name)), None):
         return _program_of(named)
-    if await lookalike(resource, name, namespace, facts):
+    if is_misspelt(name, await lookalike(resource, name, namespace, facts)):
         return ""
+    if any(_has_slip_of(name, _settings_of(pod)) for pod in able if pod.spec.restart_policy != "Always"):
+        return ""  # A Job makes the object that it is told to, and this name is a slip of that one.
     for each in custom:
         if not _MAKES_NO_PODS.search(each["kind"]) and _is_named_after(name, each):
             return _operator_of(each)
@@ -57,6 +61,15 @@ async def operator_of_pods(selector: Mapping[str, str], namespace: str, facts: F
             if await may(pod, "create", kind.RESOURCE, facts):
                 return _program_of(pod)
     return ""
+
+
+async def is_cleaned_up(job: ApiObject, facts: Facts) -> bool:
+    """Whether another program probably deletes the Job, since it names it and may do so."""
+    for pod in await _programs(job.namespace, facts):
+        is_other = _program_of(pod) != f"the program of Job/{job.name}"
+        if is_other and mentions(_settings_of(pod), job.name) and await may(pod, "delete", job.resource, facts):
+            return True
+    return False
 
 
 async def may(pod: Pod, verb: str, resource: Resource, facts: Facts) -> bool:
@@ -141,6 +154,11 @@ def _texts(value: object) -> Iterator[str]:
 def _settings_of(pod: Pod) -> str:
     containers = pod.spec.init_containers + pod.spec.containers
     return encode([[each.command, each.args, [it.value for it in each.env]] for each in containers]).decode()
+
+
+def _has_slip_of(name: str, text: str) -> bool:
+    near = closest(name, re.findall(r"[\w.-]+", text), _SLIP)
+    return is_misspelt(name, near) and name.count("-") == near.count("-")
 
 
 def _operator_of(custom: Json) -> str:
