@@ -101,7 +101,7 @@ def _template_path(kind: str) -> tuple[str, ...]:
 
 
 def _holds_up(cause: Cause) -> bool:
-    return not {"imagePullSecrets", "livenessProbe"} & {*cause.path}
+    return not {"imagePullSecrets", "livenessProbe", "subPath"} & {*cause.path}
 
 
 def _is_owned_by(obj: ApiObject, owner: ApiObject) -> bool:

@@ -8,6 +8,7 @@ from minikube_py.actions.manifests.checks import is_undefined_kind, locate
 from minikube_py.actions.manifests.custom_kinds import defined_resources
 from minikube_py.actions.manifests.documents import BadManifests, Manifest, Mistake
 from minikube_py.actions.targets import Target
+from minikube_py.api.encoding.suggestions import did_you_mean
 from minikube_py.api.meta.errors import ApiError
 from minikube_py.api.meta.model import Json
 from minikube_py.api.types.core_v1 import Namespace
@@ -18,6 +19,7 @@ from minikube_py.check.findings import Finding, about, error, warning
 from minikube_py.check.messages import located_refusal, located_warning
 from minikube_py.check.reading import Release
 from minikube_py.check.trial import Trial
+from minikube_py.explain.why.absent import is_misspelt
 from minikube_py.explain.why.facts import WORKLOAD_KINDS, Identity
 
 _RUNS = ("Job", "Pod")
@@ -130,7 +132,11 @@ class Installation:
                 and not await facts.find(Namespace.RESOURCE, name)
             ):
                 coming.add(name)
-                why = self._rehearsal.out_of_order.get(("Namespace", "", name), "nothing creates")
+                others = {each.metadata.name for each in await facts.all(Namespace)} | coming
+                if meant := min((each for each in others if is_misspelt(name, each)), default=""):
+                    self._rehearsal.misspelt_namespaces.add(name)
+                never = f"nothing creates{did_you_mean(meant)}"
+                why = self._rehearsal.out_of_order.get(("Namespace", "", name), never)
                 problem = f'it is in the namespace "{name}", which {why}'
                 self.findings.append(error(about(change.manifest, ("metadata", "namespace"), problem)))
                 await self._make_namespace(name)

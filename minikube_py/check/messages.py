@@ -27,7 +27,9 @@ async def located_refusal(
     if manifest.kind == "Pod" and not mistake.field and " is forbidden: " in mistake.problem:
         cause = await refusals.explained(mistake.problem, manifest.body.get("spec"), namespace, facts)
         return None if cause.severity == "note" else about(manifest, cause.path, cause.problem)
-    if former and re.search("immutable|updates to|may not change", mistake.problem):
+    if manifest.kind == "PersistentVolumeClaim" and re.search(r"forbidden: .*storage\b", mistake.problem):
+        return mistake._replace(line=about(manifest, ("spec", "resources", "requests", "storage"), "").line)
+    if former and re.search("immutable|updates to|(may not|cannot) change", mistake.problem):
         # The message quotes the fields that may change.
         mutable, field = re.findall(r"'(\w+)'", mistake.problem), tuple(mistake.field.split("."))
         old, new = former.body, manifest.body

@@ -102,6 +102,26 @@ DOUBTS = {
         [job(restart="OnFailure", spec="backoffLimit: 0", container=sh('test -n "$JAVA_HOME"', HERE))],
         "warning: Job/migrate: the variable JAVA_HOME",
     ),
+    "a volume that no container mounts": (
+        [workload(pod="volumes: [{name: spare, configMap: {name: spare}}]  # here"), service()],
+        WEB + "no container mounts it",
+    ),
+    "a port of a feature that is off, named like another": (
+        [
+            workload(container="ports: [{name: http, containerPort: 80}]"),
+            service(ports="- {name: a, port: 80, targetPort: http}\n- {name: b, port: 443, targetPort: https}  # here"),
+        ],
+        'warning: Service/web: target port "https"',
+    ),
+    "a controller's Secret that shares a long prefix with another": (
+        [
+            rights("boss", "create", "secrets"),
+            workload("boss", pod="serviceAccountName: boss"),
+            manifest("Secret", "my-release-of-the-shop-login"),
+            workload(container=env_from("secret", "my-release-of-the-shop-tls", HERE)),
+        ],
+        WEB + "the program of Deployment/boss",
+    ),
     "a repeated variable": (
         [workload(container="env:  # here\n- {name: A, value: a}\n- {name: A, value: b}")],
         WEB + "server-side apply refuses",
@@ -140,3 +160,9 @@ def test_a_file_that_a_volume_lacks_is_an_error():
     failing = job(container=mount, pod="volumes: [{name: conf, configMap: {name: conf}}]")
 
     assert_finds([manifest("ConfigMap", "conf", "data: {app.conf: x}"), failing], "error: Job/migrate: code 1")
+
+
+def test_a_volume_that_is_not_mounted_excuses_no_other_pod():
+    idle = workload("api", pod="volumes: [{name: spare, secret: {secretName: web-tls}}]")
+
+    assert_finds([idle, NEEDS_TLS], "error: Deployment/web: which nothing creates")

@@ -14,6 +14,7 @@ from tests.support.checking import (
     env_from,
     job,
     manifest,
+    rights,
     service,
     sh,
     workload,
@@ -63,6 +64,18 @@ def quota(hard):
     return manifest("ResourceQuota", "team", f"spec: {{hard: {hard}}}")
 
 
+def binding(namespace):
+    body = f"""
+    roleRef: {{kind: ClusterRole, name: view}}
+    subjects:
+    - kind: ServiceAccount
+      name: web
+      namespace: {namespace}
+    """
+    return manifest("ClusterRoleBinding", "web", body, version="rbac.authorization.k8s.io/v1")
+
+
+HTTP = "ports: [{name: http, containerPort: 80}, {name: admin, containerPort: 81}]"
 CLAIM_TEMPLATE = """
 volumeClaimTemplates:
 - metadata: {name: data}
@@ -90,7 +103,12 @@ MISTAKES = {
         WEB + "no such key",
     ),
     "a missing volume source": (
-        [workload(pod="volumes:\n- {name: a, emptyDir: {}}\n- name: tls\n  secret:\n    secretName: tls  # here")],
+        [
+            workload(
+                container="volumeMounts: [{name: tls, mountPath: /tls}]",
+                pod="volumes:\n- {name: a, emptyDir: {}}\n- name: tls\n  secret:\n    secretName: tls  # here",
+            )
+        ],
         WEB + 'Secret "tls"',
     ),
     "a ConfigMap in another namespace": (
@@ -223,6 +241,89 @@ MISTAKES = {
     "a Secret that is not base64": (
         [manifest("Secret", "db", "data:\n  password: hunter2!  # here"), workload(container=env_from("secret", "db"))],
         "error: Secret/db: base64",
+    ),
+    "a misspelt namespace, and what is left behind in the right one": (
+        [SETTINGS, workload(meta="namespace: defualt  # here", container=env_from("configMap", "settings")), service()],
+        WEB + 'did you mean "default"',
+    ),
+    "a Service in another namespace": (
+        [workload(), service(selector="app: web  # here", meta="namespace: kube-public")],
+        'error: Service/web: Deployment/web has those labels, but is in the namespace "default"',
+    ),
+    "a selector beside a controller that makes pods": (
+        [
+            rights("web", "create", "pods"),
+            workload(pod="serviceAccountName: web"),
+            service(selector="app: site  # here"),
+        ],
+        "error: Service/web: has app=web)",
+    ),
+    "a protocol": (
+        [workload(container=HTTP), service(ports="- port: 80\n  targetPort: http\n  protocol: UDP  # here")],
+        "error: Service/web: TCP in its pods, and UDP here",
+    ),
+    "one port name of two": (
+        [
+            workload(container=HTTP),
+            service(ports="- {name: admin, port: 81}\n- {name: http, port: 80, targetPort: web}  # here"),
+        ],
+        'error: Service/web: target port "web"',
+    ),
+    "a subject's namespace": (
+        [manifest("ServiceAccount", "web"), binding("kube-system  # here")],
+        'warning: ClusterRoleBinding/web: is in the namespace "default"',
+    ),
+    "an autoscaler's kind": (
+        [workload(kind="StatefulSet"), autoscaler("web").replace("kind: Deployment", "kind: Deployment  # here")],
+        "error: HorizontalPodAutoscaler/web: which is a StatefulSet",
+    ),
+    "an autoscaler's misspelt target": (
+        [workload(), autoscaler("webb" + HERE)],
+        'error: HorizontalPodAutoscaler/web: did you mean "web"',
+    ),
+    "a slip in the name of the Secret that a Job makes": (
+        [
+            rights("certs", "create", "secrets"),
+            job(pod="serviceAccountName: certs", container="args: [--secret=web-admission]"),
+            workload(container=env_from("secret", "web-admision", HERE)),
+        ],
+        WEB + "which nothing creates",
+    ),
+    "a subPath": (
+        [
+            SETTINGS,
+            workload(
+                container="volumeMounts:\n- name: a\n  mountPath: /level\n  subPath: log_level  # here",
+                pod="volumes: [{name: a, configMap: {name: settings}}]",
+            ),
+        ],
+        'warning: Deployment/web: did you mean "log-level"',
+    ),
+    "a disk for pods on two nodes": (
+        [claim().replace("Once]", "Once]  # here"), workload(pod=MOUNTS_DATA + APART.format(""))],
+        "warning: PersistentVolumeClaim/data: several nodes",
+    ),
+    "a block device that is mounted": (
+        [
+            claim("volumeMode: Block"),
+            workload(spec="", pod=MOUNTS_DATA, container="volumeMounts: [{name: data, mountPath: /d}]  # here"),
+        ],
+        WEB + "volumeMode Block",
+    ),
+    "a quota on storage": (
+        [quota("{requests.storage: 1Gi}"), claim(size="2Gi  # here")],
+        "error: PersistentVolumeClaim/data: exceeded quota",
+    ),
+    "memory without a unit": (
+        [workload(container="resources:\n  limits:\n    memory: 512  # here")],
+        WEB + "512 bytes",
+    ),
+    "one field of a security context": (
+        [
+            RESTRICTED,
+            workload(meta="namespace: shop", container="securityContext:\n  runAsUser: 1\n  privileged: true  # here"),
+        ],
+        WEB + "violates PodSecurity",
     ),
     "a custom object's field": (
         [

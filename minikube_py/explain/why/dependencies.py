@@ -1,6 +1,7 @@
 """Examines the ConfigMaps, Secrets and claims that a pod refers to."""
 
 from collections.abc import Iterator
+from posixpath import normpath
 
 from msgspec.structs import replace
 
@@ -9,7 +10,15 @@ from minikube_py.api.encoding.suggestions import closest, did_you_mean
 from minikube_py.api.meta.model import Json
 from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
 from minikube_py.api.rules.pods import is_finished
-from minikube_py.api.types.core_v1 import Container, PersistentVolumeClaim, Pod, Secret
+from minikube_py.api.types.core_v1 import (
+    ConfigMap,
+    Container,
+    PersistentVolumeClaim,
+    Pod,
+    Secret,
+    SecretVolumeSource,
+    Volume,
+)
 from minikube_py.explain.why import makers
 from minikube_py.explain.why.absent import absent, is_faulty
 from minikube_py.explain.why.facts import ApiObject, Cause, Facts, Results
@@ -48,6 +57,43 @@ async def pull_secrets(pod: Pod, facts: Facts) -> Results:
             yield await absent(cause, Secret.RESOURCE, name, namespace, facts)
 
 
+async def unfit_mounts(pod: Pod, facts: Facts) -> Results:
+    """Mounts of what a volume does not hold. A simulated container starts all the same."""
+    volumes, namespace = {each.name: each for each in pod.spec.volumes}, pod.metadata.namespace
+    for container in pod.spec.init_containers + pod.spec.containers:
+        for at, mount in enumerate(container.volume_mounts):
+            if (volume := volumes.get(mount.name)) is None:
+                continue
+            it, path = f'the container "{container.name}"', (*path_of(pod, container), "volumeMounts", at)
+            if source := volume.persistent_volume_claim:
+                claim = await facts.find(PersistentVolumeClaim.RESOURCE, source.claim_name, namespace)
+                if claim and claim.json["spec"].get("volumeMode") == "Block":
+                    problem = f'{it} cannot mount the volume "{volume.name}", as its claim has the volumeMode Block'
+                    yield Cause(problem, "list it under volumeDevices", path=(*path, "name"))
+            elif mount.sub_path and (meant := _meant(mount.sub_path, await _files_in(volume, namespace, facts))):
+                problem = f'{it} gets an empty folder, as the volume "{volume.name}" has no "{mount.sub_path}"'
+                problem += did_you_mean(meant)
+                yield Cause(problem, "name one of its files", path=(*path, "subPath"), severity="warning")
+
+
+def _meant(sub_path: str, files: list[str]) -> str:
+    """The file that it misspells. Charts also mount the files of features that are turned off, which does no harm."""
+    is_there = any(f"{each}/".startswith(f"{normpath(sub_path)}/") for each in files)
+    return "" if is_there else closest(sub_path, files, 0.8)
+
+
+async def _files_in(volume: Volume, namespace: str, facts: Facts) -> list[str]:
+    """The files of a ConfigMap's or a Secret's volume, if they are known."""
+    if (source := volume.config_map or volume.secret) is None:
+        return []
+    if source.items:
+        return [normpath(each.path) for each in source.items]
+    kind, name = (Secret, source.secret_name) if isinstance(source, SecretVolumeSource) else (ConfigMap, source.name)
+    found = await facts.find(kind.RESOURCE, name, namespace)
+    is_known = found and STAND_IN not in found.metadata.get("annotations", ())
+    return _keys(found.json) if found and is_known and not is_faulty(kind.RESOURCE, name, namespace, facts) else []
+
+
 def path_of(pod: Pod, container: Container) -> Path:
     return ("spec", "containers" if container in pod.spec.containers else "initContainers", container.name)
 
@@ -69,6 +115,8 @@ async def _explained(dependency: Dependency, found: ApiObject | None, pod: Pod, 
     cause = _cause(dependency, found, namespace)._replace(path=next(_paths(dependency, pod, found is not None), ()))
     if is_faulty(resource, name, namespace, facts):
         return cause._replace(severity="note")
+    if facts.rehearsal and dependency.kind is not PersistentVolumeClaim and not _is_needed(dependency, pod):
+        return await _unmounted(cause, dependency, pod, facts)
     is_planned = facts.rehearsal is not None and (resource.kind, namespace, name) in facts.rehearsal.out_of_order
     # A chart may ship an empty Secret for a program to fill in.
     is_open = found is None or not _keys(found.json) or STAND_IN in found.metadata.get("annotations", ())
@@ -91,6 +139,23 @@ async def _explained(dependency: Dependency, found: ApiObject | None, pod: Pod, 
         severity="warning",
         stand_in=stand_in(dependency, pod),
     )
+
+
+def _is_needed(dependency: Dependency, pod: Pod) -> bool:
+    """Whether a real kubelet waits for the object. It skips a volume that no container mounts."""
+    containers = pod.spec.init_containers + pod.spec.containers
+    mounted = {mount.name for each in containers for mount in each.volume_mounts}
+    needs = [each for each in volume_dependencies(pod) if each.volume in mounted]
+    needs += (it for each in containers for it in environment_dependencies(each))
+    return any(each[:2] == dependency[:2] for each in needs)
+
+
+async def _unmounted(cause: Cause, dependency: Dependency, pod: Pod, facts: Facts) -> Cause:
+    namespace = pod.metadata.namespace
+    if any(_is_needed(dependency, each) for each in await facts.all(Pod, namespace)):
+        return cause._replace(severity="note")  # A stand-in would hide that pod's error.
+    problem = f'its volume "{dependency.volume}" {cause.problem}, but no container mounts it'
+    return cause._replace(problem=problem, of_owner="", severity="warning", stand_in=stand_in(dependency, pod))
 
 
 def _cause(dependency: Dependency, found: ApiObject | None, namespace: str) -> Cause:

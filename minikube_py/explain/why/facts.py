@@ -74,6 +74,7 @@ class Rehearsal:
     knows_node_count: bool = False
     knows_storage_classes: bool = False
     earlier: set[str] = field(default_factory=set)  # The UIDs of the pods that were there before.
+    misspelt_namespaces: set[str] = field(default_factory=set)  # They were reported, and then made.
     # The manifests that it lacks, each with its namespace filled in:
     faulty: dict[Identity, Json] = field(default_factory=dict)  # They have mistakes.
     unreadable: list[str] = field(default_factory=list)  # The text of those that cannot be parsed.

@@ -7,15 +7,17 @@ from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER,
 from minikube_py.api.meta.resources import Resource, group_of
 from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.rules.pod_dependencies import volume_dependencies
-from minikube_py.api.rules.pods import is_finished
+from minikube_py.api.rules.pods import is_active, is_finished
 from minikube_py.api.rules.volumes import (
     CLAIM_PROTECTION,
+    PROVISIONED_BY,
     can_provision,
     class_of,
     matches,
     mismatch,
     waits_for_consumer,
 )
+from minikube_py.api.types.apps_v1 import Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import Job
 from minikube_py.api.types.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod, ServiceAccount
 from minikube_py.api.types.policy_v1 import PodDisruptionBudget
@@ -62,7 +64,8 @@ async def examine_deletion(obj: ApiObject, facts: Facts) -> Results:
                 yield each
         elif finalizer == CLAIM_PROTECTION and (users := await _users_of(obj, facts)):
             yield Cause(
-                f'its deletion is held by the finalizer "{finalizer}", as pod/{users[0]} uses it', "delete that pod"
+                f'its deletion is held by the finalizer "{finalizer}", as pod/{users[0].metadata.name} uses it',
+                "delete that pod",
             )
         else:
             where = f" -n {obj.namespace}" if obj.namespace else ""
@@ -83,9 +86,9 @@ async def _stopping(pod: Pod, facts: Facts) -> Cause:
     return Cause(problem, next(filter(None, remedies), "wait"), severity="note", may_pass=True)
 
 
-async def _users_of(claim: ApiObject, facts: Facts) -> list[str]:
+async def _users_of(claim: ApiObject, facts: Facts) -> list[Pod]:
     return [
-        pod.metadata.name
+        pod
         for pod in await facts.all(Pod, claim.namespace)
         if any((each.kind, each.name) == (PersistentVolumeClaim, claim.name) for each in volume_dependencies(pod))
     ]
@@ -95,6 +98,8 @@ async def _claim(obj: ApiObject, facts: Facts) -> Results:
     claim = obj.typed(PersistentVolumeClaim)
     spec, wanted = claim.spec, class_of(claim)
     if claim.status.phase == "Bound":
+        if facts.rehearsal and (cause := await _shared_across_nodes(obj, claim, facts)):
+            yield cause
         return
     found = await facts.find(StorageClass.RESOURCE, wanted) if wanted else None
     kind = found.typed(StorageClass) if found else None
@@ -120,6 +125,20 @@ async def _claim(obj: ApiObject, facts: Facts) -> Results:
         yield await _missing_class(wanted, facts)
     else:
         yield await _no_volume(claim, facts)
+
+
+async def _shared_across_nodes(obj: ApiObject, claim: PersistentVolumeClaim, facts: Facts) -> Cause | None:
+    """A simulated volume can be on any number of nodes. So can a real one that was written by hand, as for NFS."""
+    volume = await facts.find(PersistentVolume.RESOURCE, claim.spec.volume_name)
+    is_provisioned = volume and PROVISIONED_BY in volume.metadata.get("annotations", ())
+    if not is_provisioned or set(claim.spec.access_modes) != {"ReadWriteOnce"}:
+        return None
+    if len({pod.spec.node_name for pod in await _users_of(obj, facts) if is_active(pod)} - {""}) < 2:
+        return None
+    problem = "it is ReadWriteOnce, but pods on several nodes use it, and a cloud's disk is attached to only one"
+    return Cause(
+        problem, "use ReadWriteMany, or a claim for each pod", path=("spec", "accessModes"), severity="warning"
+    )
 
 
 async def _volumes_of_class(name: str, facts: Facts) -> list[PersistentVolume]:
@@ -181,7 +200,7 @@ _SCALING_REMEDIES: dict[str, tuple[str, str, Severity]] = {
 }
 
 
-def _scaling_failure(message: str, obj: ApiObject, facts: Facts) -> Cause:
+async def _scaling_failure(message: str, obj: ApiObject, facts: Facts) -> Cause:
     remedy, field, severity = next(row for text, row in _SCALING_REMEDIES.items() if text in message)
     cause = Cause(f"cannot scale: {message}", remedy, path=("spec", field), severity=severity)
     if field != "scaleTargetRef" or facts.rehearsal is None:
@@ -192,7 +211,21 @@ def _scaling_failure(message: str, obj: ApiObject, facts: Facts) -> Cause:
     if any((each["kind"], each["metadata"].get("name")) == (kind, name) for each in facts.rehearsal.unserved):
         return cause._replace(severity="note")
     is_custom = "." in group_of(obj.json["spec"]["scaleTargetRef"].get("apiVersion", ""))
-    return cause._replace(severity="warning") if is_custom else cause._replace(path=(*cause.path, "name"))
+    if is_custom:
+        return cause._replace(severity="warning")
+    cause = cause._replace(path=(*cause.path, "name"))
+    return await _missing_target(cause, kind, name, obj.namespace, facts) if message.endswith("not found") else cause
+
+
+async def _missing_target(cause: Cause, kind: str, name: str, namespace: str, facts: Facts) -> Cause:
+    problem = f'its target is not found: it scales the {kind} "{name}", which'
+    scalable = {each.RESOURCE.kind: each.RESOURCE for each in (Deployment, StatefulSet, ReplicaSet)}
+    for other, resource in scalable.items():
+        if other != kind and await facts.find(resource, name, namespace):
+            return cause._replace(problem=f"{problem} is a {other}", path=(*cause.path[:-1], "kind"))
+    if kind not in scalable:
+        return cause
+    return await absent(cause._replace(problem=f"{problem} does not exist"), scalable[kind], name, namespace, facts)
 
 
 async def _autoscaler(obj: ApiObject, facts: Facts) -> Results:
@@ -200,7 +233,7 @@ async def _autoscaler(obj: ApiObject, facts: Facts) -> Results:
     # While the autoscaler cannot read its target, its other conditions are stale.
     for kind in ("AbleToScale", "ScalingActive"):
         if (found := condition(status, kind)).get("status") == "False":
-            yield _scaling_failure(found.get("message", ""), obj, facts)
+            yield await _scaling_failure(found.get("message", ""), obj, facts)
             break
     else:
         if condition(status, "ScalingLimited").get("reason") == "TooManyReplicas":
@@ -252,10 +285,13 @@ async def _binding(obj: ApiObject, facts: Facts) -> Results:
             continue
         if await facts.may_list(ServiceAccount.RESOURCE, namespace):
             problem = f'grants its role to the ServiceAccount "{name}", which does not exist'
-            cause = Cause(problem, "create it, or correct the subject", path=("subjects", at), severity="warning")
-            cause = await absent(cause, ServiceAccount.RESOURCE, name, namespace, facts)
+            cause = Cause(
+                problem, "create it, or correct the subject", path=("subjects", at, "name"), severity="warning"
+            )
+            cause = await absent(cause, ServiceAccount.RESOURCE, name, namespace, facts, names_namespace=True)
             # A real cluster has accounts of its own there.
-            yield cause._replace(severity="note") if namespace == "kube-system" != obj.namespace else cause
+            may_be_given = namespace == "kube-system" != obj.namespace and cause.path[-1] != "namespace"
+            yield cause._replace(severity="note") if may_be_given else cause
 
 
 async def _interception(obj: ApiObject, facts: Facts) -> Results:

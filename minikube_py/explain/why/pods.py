@@ -9,7 +9,7 @@ from minikube_py.api.rules.images import image_name_error
 from minikube_py.api.rules.nodes import is_served, is_simulated, readiness
 from minikube_py.api.rules.pod_behaviors import effective_rule
 from minikube_py.api.rules.pod_commands import PLAYED_SCHEME
-from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, is_finished, runs_processes
+from minikube_py.api.rules.pods import CANNOT_CONFINE, PROCESSES_NOT_ALLOWED, amounts, is_finished, runs_processes
 from minikube_py.api.types.core_v1 import Container, ContainerStatus, Node, Pod
 from minikube_py.explain.states import pod_state
 from minikube_py.explain.why import dependencies, kubelet
@@ -20,6 +20,7 @@ _RECENT_SECONDS = 600  # The kubelet also resets a container's back-off after th
 _BAD_SUB_PATH = ("missing value for ", "error SubPath ", "unable to provision SubPath ")
 _POD_IN_MESSAGE = re.compile(r" \(pod: .*\)$")  # Without it, the pods of one template have one cause.
 _MOST_RESTARTS = 8
+_LEAST_MEMORY = 2**20  # Bytes. A runtime needs more than this for itself.
 _MESSAGE_LINES = 3  # How much of the end of a termination message is shown.
 
 
@@ -28,6 +29,10 @@ async def examine(obj: ApiObject, facts: Facts) -> Results:
     if facts.rehearsal:
         async for result in dependencies.pull_secrets(pod, facts):
             yield result
+        async for result in dependencies.unfit_mounts(pod, facts):
+            yield result
+        for cause in _tiny_memory_limits(pod):
+            yield cause
     if pod.status.phase == "Succeeded":
         return
     for cause in _unknown_probe_ports(pod):
@@ -139,6 +144,16 @@ def _unknown_probe_ports(pod: Pod) -> Iterator[Cause]:
                     # The kubelet does not restart a container whose liveness probe cannot be made.
                     severity="warning" if name == "liveness" else "error",
                 )
+
+
+def _tiny_memory_limits(pod: Pod) -> Iterator[Cause]:
+    """Limits that lack their unit. A simulated container needs no memory to start."""
+    for container in pod.spec.init_containers + pod.spec.containers:
+        size, fraction = divmod(amounts(container.resources.limits)["memory"], 1000)
+        if 0 < size < _LEAST_MEMORY and not fraction:  # The API server warns of a fraction.
+            problem = f'the container "{container.name}" cannot start within its memory limit of {size} bytes'
+            path = (*dependencies.path_of(pod, container), "resources", "limits", "memory")
+            yield Cause(problem, "give it a unit, such as Mi", path=path)
 
 
 async def _containers(pod: Pod, facts: Facts) -> AsyncIterator[Cause]:

@@ -68,4 +68,6 @@ def _field_of(spec: Json, field: str, reason: str) -> Path:
     container = next((each for each in containers if mentions(reason, each[1])), containers[0])
     if field == "resources" and (amount := re.search(r"(limits\.|maximum )?(cpu|memory|ephemeral-storage)", reason)):
         return (*container, field, "limits" if amount[1] else "requests", amount[2])
+    if field == "securityContext" and (broken := re.search(r"\bsecurityContext\.(\w+)|\bhostPort\b", reason)):
+        return (*container, field, broken[1]) if broken[1] else (*container, "ports")
     return (*container, field or "image")

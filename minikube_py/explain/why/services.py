@@ -11,10 +11,10 @@ from minikube_py.api.meta.selectors import Selector
 from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
 from minikube_py.api.types.batch_v1 import CronJob, Job
-from minikube_py.api.types.core_v1 import Pod, ReplicationController, Secret, Service
+from minikube_py.api.types.core_v1 import ContainerPort, Pod, ReplicationController, Secret, Service, ServicePort
 from minikube_py.explain.why import makers
 from minikube_py.explain.why.absent import absent, is_faulty, is_misspelt, mentions
-from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results
+from minikube_py.explain.why.facts import ApiObject, Cause, Examiner, Facts, Results, Severity
 
 _WORKLOADS = (Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController, Job, CronJob)
 _SELECTOR = ("spec", "selector")
@@ -48,13 +48,26 @@ async def without_pods(
     texts = [*rehearsal.unreadable, *(encode(each).decode() for each in rehearsal.refused_workloads(obj.namespace))]
     if any(all(mentions(text, value) for value in wanted.values()) for text in texts):
         return cause._replace(severity="note")
-    if doubt := await _doubt(wanted, obj.namespace, facts):
+    if stray := await _selected_elsewhere(selector, obj.namespace, facts):
+        where = stray.metadata["namespace"]
+        if {where, obj.namespace} & rehearsal.misspelt_namespaces:
+            return cause._replace(severity="note")
+        detail = f'{stray.resource.kind}/{stray.name} has those labels, but is in the namespace "{where}"'
+        cause = cause._replace(details=(detail,))
+    if doubt := await _doubt(wanted, obj, facts):
         return cause._replace(problem=f"{cause.problem}: {doubt}", details=(), severity="warning")
     return cause
 
 
-async def _doubt(wanted: Mapping[str, str], namespace: str, facts: Facts) -> str:
+async def _selected_elsewhere(selector: Selector, namespace: str, facts: Facts) -> ApiObject | None:
+    found = [each for kind in _WORKLOADS for each in (await facts.objects(kind.RESOURCE)).values()]
+    others = (each for each in found if each.namespace != namespace and not each.metadata.get("ownerReferences"))
+    return next((each for each in others if selector.matches(pod_labels(each.json))), None)
+
+
+async def _doubt(wanted: Mapping[str, str], obj: ApiObject, facts: Facts) -> str:
     """Why a real cluster might have pods with these labels."""
+    namespace = obj.namespace
     for pod in await facts.all(Pod, namespace):
         labels = pod.metadata.labels
         others = {key: value for key, value in wanted.items() if labels.get(key) != value}
@@ -63,6 +76,9 @@ async def _doubt(wanted: Mapping[str, str], namespace: str, facts: Facts) -> str
         is_lacking = len(others) < len(wanted) and not others.keys() & labels.keys()
         if is_lacking and await makers.may(pod, "patch", Pod.RESOURCE, facts):
             return f"its pods probably give themselves the label {Selector.of(others)}, but are simulated"
+    namesakes = (each for each in await _workloads(namespace, facts) if each["metadata"].get("name") == obj.name)
+    if any(wanted.keys() <= pod_labels(each).keys() for each in namesakes):
+        return ""  # It is meant for that workload, whatever else may make pods.
     if maker := await makers.operator_of_pods(wanted, namespace, facts):
         return f"{maker} probably makes them, but does not run here"
     if namespace == "kube-system" and facts.rehearsal and not facts.rehearsal.knows_nodes:
@@ -108,12 +124,19 @@ async def _selects_nothing(wanted: dict[str, str], obj: ApiObject, facts: Facts)
     problem = f'its selector {Selector.of(wanted)} matches no pod in the namespace "{obj.namespace}"'
     cause = Cause(problem, "change the selector, or run pods with those labels", path=_SELECTOR)
     pods = [pod for pod in await facts.all(Pod, obj.namespace) if not is_finished(pod)]
-    nearest = max(pods, key=lambda pod: _similarity(wanted, pod.metadata.labels), default=None)
+    nearest = max(pods, key=lambda pod: _nearness(wanted, obj.name, pod), default=None)
     labels = nearest.metadata.labels if nearest else {}
     cause = cause._replace(path=(*_SELECTOR, next(key for key in wanted if labels.get(key) != wanted[key])))
     if nearest and _similarity(wanted, labels):
-        return cause._replace(details=(f"pod/{nearest.metadata.name} has {Selector.of(labels)}",))
+        related = {key: value for key, value in labels.items() if key in wanted or value in wanted.values()}
+        return cause._replace(details=(f"pod/{nearest.metadata.name} has {Selector.of(related)}",))
     return cause
+
+
+def _nearness(wanted: dict[str, str], service: str, pod: Pod) -> tuple[int, int, bool]:
+    labels = pod.metadata.labels
+    slips = sum(is_misspelt(value, labels.get(key, "")) for key, value in wanted.items())
+    return _similarity(wanted, labels) + slips, slips, pod.metadata.name.startswith(f"{service}-")
 
 
 def _similarity(wanted: dict[str, str], labels: dict[str, str]) -> int:
@@ -123,20 +146,32 @@ def _similarity(wanted: dict[str, str], labels: dict[str, str]) -> int:
 def _target_ports(service: Service, backends: list[Pod]) -> Iterator[Cause]:
     containers = [each for pod in backends for each in pod.spec.containers + pod.spec.init_containers]
     declared = {port for each in containers for port in each.ports}
-    names, numbers = {each.name for each in declared}, {each.container_port for each in declared}
-    unmatched = [each for each in service.spec.ports if each.target_port not in names | numbers]
+    numbers = {each.container_port for each in declared}
+    unmatched = [port for port in service.spec.ports if not any(_reaches(port, each) for each in declared)]
+    unreached = [each for each in declared if not any(_reaches(port, each) for port in service.spec.ports)]
     for port in unmatched:
         path, target = ("spec", "ports", service.spec.ports.index(port), "targetPort"), port.target_port
-        if isinstance(target, str):
+        if other := next((each for each in unreached if target in (each.name, each.container_port)), None):
+            problem = f"its target port {target} is {other.protocol} in its pods, and {port.protocol} here"
+            is_dead = isinstance(target, str) and len(unmatched) == len(service.spec.ports)
+            severity: Severity = "error" if is_dead else "warning"
+            yield Cause(problem, "give both the same protocol", path=(*path[:-1], "protocol"), severity=severity)
+        elif isinstance(target, str):
+            is_slip = any(is_misspelt(target, it.name) or (it.name and it.name == port.name) for it in unreached)
             # Charts list the ports of features that are turned off, and the Service's other ports still work.
-            is_spare = len(unmatched) < len(service.spec.ports) and not any(is_misspelt(target, each) for each in names)
+            is_spare = len(unmatched) < len(service.spec.ports) and not is_slip
             problem, remedy = f'its target port "{target}" is in none of its pods', "give a container's port that name"
+            problem += f" as {port.protocol}" if any(each.name == target for each in declared) else ""
             yield Cause(problem, remedy, path=path, severity="warning" if is_spare else "error")
         elif numbers and len(unmatched) == 1 and not any(str(target).encode() in encode(each) for each in containers):
             # A program may listen on a port that it does not declare.
             listed = ", ".join(map(str, sorted(numbers)))
             problem = f"its target port {target} is probably wrong: its pods declare only {listed}"
             yield Cause(problem, "correct targetPort, or declare that port", path=path, severity="warning")
+
+
+def _reaches(port: ServicePort, declared: ContainerPort) -> bool:
+    return port.target_port in (declared.name, declared.container_port) and port.protocol == declared.protocol
 
 
 async def governing_service(stateful_set: ApiObject, facts: Facts) -> Cause | None:
@@ -164,7 +199,8 @@ async def _backend(
             problem = f"{cause.problem}: {maker} probably makes it, but does not run here"
             yield cause._replace(problem=problem, path=paths[0], severity="warning")
         else:
-            yield await absent(cause._replace(path=paths[0]), Service.RESOURCE, name, namespace, facts)
+            cause, is_in_ingress = cause._replace(path=paths[0]), verb == "routes to"
+            yield await absent(cause, Service.RESOURCE, name, namespace, facts, names_namespace=not is_in_ingress)
         return
     spec = found.typed(Service).spec
     is_known = spec.type != "ExternalName" and not is_faulty(Service.RESOURCE, name, namespace, facts)
