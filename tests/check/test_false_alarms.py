@@ -12,7 +12,9 @@ from tests.support.checking import (
     custom,
     definition,
     env_from,
+    findings,
     job,
+    joined,
     manifest,
     rights,
     service,
@@ -165,4 +167,9 @@ def test_a_file_that_a_volume_lacks_is_an_error():
 def test_a_volume_that_is_not_mounted_excuses_no_other_pod():
     idle = workload("api", pod="volumes: [{name: spare, secret: {secretName: web-tls}}]")
 
-    assert_finds([idle, NEEDS_TLS], "error: Deployment/web: which nothing creates")
+    found = findings(joined(idle, NEEDS_TLS))
+
+    assert {(each["severity"], each["object"]) for each in found} == {
+        ("warning", "Deployment/api"),
+        ("error", "Deployment/web"),
+    }

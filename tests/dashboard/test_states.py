@@ -11,7 +11,7 @@ from tests.support.behaviors import script
 from tests.support.browsing import open_at
 from tests.support.custom import define, widget, widgets
 from tests.support.jobs import cron_job_manifest, job_manifest
-from tests.support.samples import deployment, pod
+from tests.support.samples import deployment, mounting, pod
 from tests.support.workloads import container, create, template
 
 
@@ -119,7 +119,7 @@ async def test_why_shows_a_rule_to_apply_and_the_commands_that_were_not_played(c
     maker = {"name": "make", "image": "certgen:1", "command": ["certgen", "--secret", "tls"]}
     await create(cluster, from_dict(Job, job_manifest("certs", pod={"containers": [maker]})))
     await cluster.advance(10)
-    await create(cluster, pod(volumes=[{"name": "tls", "secret": {"secretName": "tls"}}]))
+    await create(cluster, pod(**mounting({"name": "tls", "secret": {"secretName": "tls"}})))
     await tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
     await open_at(tab, dashboard, "overview?object=pods/default/web")
     await tab.get_by_role("button", name="Copy").click()

@@ -23,7 +23,7 @@ from minikube_py.explain.why import why
 from minikube_py.explain.why.facts import Facts
 from tests.support.behaviors import script
 from tests.support.explaining import ask, only_finding
-from tests.support.samples import config_map, deployment, deployment_manifest, namespace, pod
+from tests.support.samples import config_map, deployment, deployment_manifest, mounting, namespace, pod
 from tests.support.scheduling import apart, beside, having, host_port, spread, term
 from tests.support.watching import interceptions, receiver, runbook, watch
 from tests.support.workloads import change, container, create, delete, every, labelled_pod, template
@@ -85,7 +85,7 @@ async def test_a_cordoned_node_that_is_too_small_is_not_worth_uncordoning(cluste
 @pytest.mark.parametrize(
     ("spec", "problem"),
     [
-        ({"volumes": [{"name": "v", "secret": {"secretName": "tls"}}]}, 'needs the Secret "tls", which does not exist'),
+        (mounting({"name": "v", "secret": {"secretName": "tls"}}), 'needs the Secret "tls", which does not exist'),
         ({"volumes": DATA}, 'needs the PersistentVolumeClaim "data", which does not exist'),
         ({"schedulingGates": [{"name": "a.b/c"}]}, "is held by the scheduling gates a.b/c"),
         ({"schedulerName": "mine"}, 'waits for the scheduler "mine"'),

@@ -7,7 +7,7 @@ from minikube_py.api import from_dict
 from minikube_py.api.types.core_v1 import ConfigMap, Pod, ResourceRequirements, Secret
 from minikube_py.cluster.inprocess import in_process_cluster
 from tests.support.behaviors import pod_after, script, state_of, states
-from tests.support.samples import config_map, pod
+from tests.support.samples import config_map, mounting, pod
 from tests.support.wire import component
 from tests.support.workloads import Recording, change, create, current, delete, events_of, verdict
 
@@ -319,7 +319,7 @@ async def test_a_missing_secret_or_key_holds_the_container_until_it_appears(clus
     "source", [{"configMap": {"name": "settings"}}, {"projected": {"sources": [{"configMap": {"name": "settings"}}]}}]
 )
 async def test_a_missing_config_map_holds_the_sandbox_until_it_appears(cluster, source):
-    made = await create(cluster, pod(volumes=[{"name": "conf", **source}]))
+    made = await create(cluster, pod(**mounting({"name": "conf", **source})))
 
     assert (states(made), made.status.pod_ip) == (["ContainerCreating"], "")
     assert [each.message for each in await events_of(cluster, made, "FailedMount")] == [
@@ -331,9 +331,20 @@ async def test_a_missing_config_map_holds_the_sandbox_until_it_appears(cluster, 
     assert states(await pod_after(cluster, 1)) == ["Running"]
 
 
+async def test_a_volume_that_no_container_mounts_holds_nothing(cluster):
+    made = await create(cluster, pod(volumes=[{"name": "spare", "secret": {"secretName": "no"}}]))
+
+    assert states(made) == ["Running"]
+    assert not await events_of(cluster, made, "FailedMount")
+
+
 async def test_what_is_optional_may_be_missing_and_a_claim_may_not(cluster):
     optional = {"volumes": [{"name": "v", "secret": {"secretName": "no", "optional": True}}]}
-    lenient = pod(containers=web(envFrom=[{"configMapRef": {"name": "no", "optional": True}}]), **optional)
+    uses = {
+        "envFrom": [{"configMapRef": {"name": "no", "optional": True}}],
+        "volumeMounts": [{"name": "v", "mountPath": "/v"}],
+    }
+    lenient = pod(containers=web(**uses), **optional)
     claiming = pod("db", nodeName="node-1", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "no"}}])
 
     assert states(await create(cluster, lenient)) == ["Running"]

@@ -21,6 +21,13 @@ def pod_spec(**fields):
     return {"containers": [{"name": "web", "image": "nginx:1.27"} | finishing]} | fields
 
 
+def mounting(volume):
+    """The fields of a pod spec whose container mounts that volume."""
+    [container] = pod_spec()["containers"]
+    mount = {"name": volume["name"], "mountPath": "/mnt"}
+    return {"containers": [container | {"volumeMounts": [mount]}], "volumes": [volume]}
+
+
 def pod(name="web", **spec):
     return from_dict(Pod, {"metadata": {"name": name}, "spec": pod_spec(**spec)})
 

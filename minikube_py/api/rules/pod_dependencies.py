@@ -41,16 +41,28 @@ def parts_of(volume: core_v1.Volume) -> tuple[core_v1.Volume | core_v1.VolumePro
 
 
 def volume_dependencies(pod: Pod) -> Iterator[Dependency]:
-    for volume in pod.spec.volumes:
-        if volume.name.startswith("kube-api-access-"):
-            continue  # Every pod has it, and every namespace is about to have its ConfigMap.
+    """The kubelet skips a volume that no container mounts, but the scheduler needs every claim."""
+    # Every pod has its token's volume, and every namespace is about to have that ConfigMap.
+    volumes = [each for each in pod.spec.volumes if not each.name.startswith("kube-api-access-")]
+    mounted = mounted_volumes(pod) if volumes else set()
+    for volume in volumes:
         if claim := volume.persistent_volume_claim:
             yield Dependency(PersistentVolumeClaim, claim.claim_name, volume=volume.name)
         elif volume.ephemeral:
             yield Dependency(PersistentVolumeClaim, ephemeral_claim_name(pod, volume), volume=volume.name)
-        for holder in parts_of(volume):
-            yield from _files(volume.name, holder.config_map)
-            yield from _files(volume.name, holder.secret)
+        elif volume.name in mounted:
+            yield from file_dependencies(volume)
+
+
+def mounted_volumes(pod: Pod) -> set[str]:
+    groups = pod.spec.init_containers, pod.spec.containers, pod.spec.ephemeral_containers
+    return {mount.name for containers in groups for each in containers for mount in each.volume_mounts}
+
+
+def file_dependencies(volume: core_v1.Volume) -> Iterator[Dependency]:
+    for holder in parts_of(volume):
+        yield from _files(volume.name, holder.config_map)
+        yield from _files(volume.name, holder.secret)
 
 
 def environment_dependencies(container: Container | EphemeralContainer) -> Iterator[Dependency]:

@@ -8,7 +8,13 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.conform import Path
 from minikube_py.api.encoding.suggestions import closest, did_you_mean
 from minikube_py.api.meta.model import Json
-from minikube_py.api.rules.pod_dependencies import Dependency, environment_dependencies, volume_dependencies
+from minikube_py.api.rules.pod_dependencies import (
+    Dependency,
+    environment_dependencies,
+    file_dependencies,
+    mounted_volumes,
+    volume_dependencies,
+)
 from minikube_py.api.rules.pods import is_finished
 from minikube_py.api.types.core_v1 import (
     ConfigMap,
@@ -39,7 +45,9 @@ async def missing_at_next_start(pod: Pod, facts: Facts) -> Results:
     if is_finished(pod):
         return
     containers = list(pod.spec.init_containers + pod.spec.containers)
-    async for result in _unmet(pod, list(volume_dependencies(pod)), containers, facts):
+    mounted = mounted_volumes(pod)
+    spare = (it for each in pod.spec.volumes if each.name not in mounted for it in file_dependencies(each))
+    async for result in _unmet(pod, [*volume_dependencies(pod), *spare], containers, facts):
         if isinstance(result, Cause):
             yield result._replace(of_owner=result.of_owner.replace("its pods wait for", "its next pod will wait for"))
 
@@ -115,8 +123,9 @@ async def _explained(dependency: Dependency, found: ApiObject | None, pod: Pod, 
     cause = _cause(dependency, found, namespace)._replace(path=next(_paths(dependency, pod, found is not None), ()))
     if is_faulty(resource, name, namespace, facts):
         return cause._replace(severity="note")
-    if facts.rehearsal and dependency.kind is not PersistentVolumeClaim and not _is_needed(dependency, pod):
-        return await _unmounted(cause, dependency, pod, facts)
+    if dependency.volume and dependency not in volume_dependencies(pod):
+        problem = f'its volume "{dependency.volume}" {cause.problem}, but no container mounts it'
+        return cause._replace(problem=problem, of_owner="", severity="warning")
     is_planned = facts.rehearsal is not None and (resource.kind, namespace, name) in facts.rehearsal.out_of_order
     # A chart may ship an empty Secret for a program to fill in.
     is_open = found is None or not _keys(found.json) or STAND_IN in found.metadata.get("annotations", ())
@@ -139,23 +148,6 @@ async def _explained(dependency: Dependency, found: ApiObject | None, pod: Pod, 
         severity="warning",
         stand_in=stand_in(dependency, pod),
     )
-
-
-def _is_needed(dependency: Dependency, pod: Pod) -> bool:
-    """Whether a real kubelet waits for the object. It skips a volume that no container mounts."""
-    containers = pod.spec.init_containers + pod.spec.containers
-    mounted = {mount.name for each in containers for mount in each.volume_mounts}
-    needs = [each for each in volume_dependencies(pod) if each.volume in mounted]
-    needs += (it for each in containers for it in environment_dependencies(each))
-    return any(each[:2] == dependency[:2] for each in needs)
-
-
-async def _unmounted(cause: Cause, dependency: Dependency, pod: Pod, facts: Facts) -> Cause:
-    namespace = pod.metadata.namespace
-    if any(_is_needed(dependency, each) for each in await facts.all(Pod, namespace)):
-        return cause._replace(severity="note")  # A stand-in would hide that pod's error.
-    problem = f'its volume "{dependency.volume}" {cause.problem}, but no container mounts it'
-    return cause._replace(problem=problem, of_owner="", severity="warning", stand_in=stand_in(dependency, pod))
 
 
 def _cause(dependency: Dependency, found: ApiObject | None, namespace: str) -> Cause:

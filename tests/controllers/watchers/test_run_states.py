@@ -18,7 +18,7 @@ from minikube_py.cluster.inprocess import in_process_cluster
 from minikube_py.explain.watchers import job_log, rerun
 from minikube_py.runtime import JumpingClock, Manager
 from tests.support.processes import PATIENCE, wait_for
-from tests.support.samples import config_map
+from tests.support.samples import config_map, mounting
 from tests.support.watching import interceptions, receiver, runbook, watch
 from tests.support.wire import component
 from tests.support.workloads import change, create, delete
@@ -65,7 +65,7 @@ async def test_a_job_whose_command_never_ran_is_shown_as_simulated(cluster):
         (job("a", serviceAccountName="typo"), 'serviceaccount "typo" not found'),
         (job("a", runtimeClassName="process"), "ProcessesNotAllowed: "),
         (job("a", nodeSelector={"gpu": "yes"}), "its pod has no node: 0/3 nodes"),
-        (job("a", volumes=[{"name": "v", "secret": {"secretName": "s"}}]), 'secret "s" not found'),
+        (job("a", **mounting({"name": "v", "secret": {"secretName": "s"}})), 'secret "s" not found'),
         (job("false", backoff=3), 'tries again, since the container "work" exited with code 1'),
     ],
 )
