@@ -38,7 +38,7 @@ class LazyManager(Manager):
         super().__init__(transport, clock=clock, random=random)
         self._server = server
         self._busy: _BusyParts = _BusyParts(self._start)
-        self._is_stopping = False
+        self._keeper: asyncio.Task[Any] | None = None
         self.run_beside(self._until_stopped)
 
     async def _discover(self, client: Client, groups: set[str] | None) -> Discovery:
@@ -64,15 +64,15 @@ class LazyManager(Manager):
         storage.watch_cache(strategy.stored_as).idle_watches.add((_any_object, None), first_change, False)
 
     def _start(self, work: Work) -> None:
-        if not self._is_stopping:
+        if not (self._keeper and self._keeper.cancelling()):  # Passes run on for a turn after the manager is stopped.
             self.spawn(work())
 
     async def _until_stopped(self) -> None:
         """Keeps the manager running while none of its parts is."""
+        self._keeper = asyncio.current_task()
         try:
             await asyncio.Event().wait()
         finally:
-            self._is_stopping = True
             for controller in self.controllers:
                 controller.queue.cancel_timers()
 
