@@ -36,7 +36,7 @@ class Baseline:
         for contents in self.stored:
             plan = await plan_load(client, contents, Time.at(trial.cluster.clock.now()), trust=True)
             await restore(client, plan.objects)
-            await trial.cluster.settle()
+            await trial.settle()
             await trial.rediscover()
 
     def store(self, manifests: Iterator[Manifest], saved_at: float | None = None, is_edited: bool = False) -> None:

@@ -165,7 +165,7 @@ class Installation:
                 hook.manifest, "hook-succeeded"
             ):
                 await self._trial.delete(hook.target)
-                await self._trial.cluster.settle()
+                await self._trial.settle()
             for target in await self._apply([hook]):
                 if target.resource.kind in _RUNS:
                     await self._finish(target)

@@ -48,7 +48,7 @@ async def watching_endpoints(trial: Trial) -> AsyncIterator[set[Target]]:
 
     await client.create(from_dict(PodBehavior, _SLOW_START))
     async with beside(watch()):
-        await trial.cluster.advance(1)
+        await trial.settle(after=1)
         yield interrupted
 
 

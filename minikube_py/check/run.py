@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 from msgspec.structs import replace
 
+from minikube_py.actions.manifests.documents import BadManifests, Manifest
 from minikube_py.actions.rollout import progress
 from minikube_py.actions.targets import Target
 from minikube_py.api.meta.errors import ApiError
@@ -20,10 +21,11 @@ from minikube_py.check.installing import Installation
 from minikube_py.check.outages import outages, watching_endpoints
 from minikube_py.check.reading import Release
 from minikube_py.check.trial import Installed, Trial, new_trial
-from minikube_py.explain.why.facts import Rehearsal
+from minikube_py.explain.why.facts import WORKLOAD_KINDS, Rehearsal
 from minikube_py.explain.why.makers import is_cleaned_up
 
 _DEFAULT_NODES = 3
+_MOST_PODS = 50_000
 
 
 async def check(
@@ -35,8 +37,10 @@ async def check(
     nodes: int | None = None,
     drain: bool = False,
 ) -> Report:
-    """Raises `BadManifests` if a snapshot in the baseline cannot be loaded."""
+    """Raises `BadManifests` if they ask for too many pods, or if a snapshot in the baseline cannot be loaded."""
     baseline = baseline or Baseline()
+    for given in filter(None, (baseline.release, earlier, release)):
+        _refuse_too_many_pods(given)
     has_nodes = "Node" in baseline.kinds
     rehearsal = Rehearsal(has_nodes, has_nodes or nodes is not None, "StorageClass" in baseline.kinds)
     count = nodes if nodes is not None else 0 if has_nodes else _DEFAULT_NODES
@@ -57,6 +61,22 @@ async def check(
         if (each.kind, each.name) not in replaced and offline.would_be_called(each.body, installation.installed):
             findings.append(warning(offline.skipped_webhooks(each)))
     return Report(_in_order(findings), release.manifests, notices)
+
+
+def _refuse_too_many_pods(release: Release) -> None:
+    sizes: list[tuple[int, Manifest, str]] = []
+    for manifest in (each for each in release.manifests if each.kind in WORKLOAD_KINDS):
+        match manifest.body.get("spec"):
+            case {"replicas": int(count)}:
+                sizes.append((count, manifest, "replicas"))
+            case {"parallelism": int(most), "completions": int(count)} if count < most:
+                sizes.append((count, manifest, "completions"))
+            case {"parallelism": int(count)}:
+                sizes.append((count, manifest, "parallelism"))
+    if (total := sum(count for count, _, _ in sizes)) > _MOST_PODS:
+        _, largest, field = max(sizes, key=lambda each: each[0])
+        problem = f"the manifests ask for {total:,} pods, and a check simulates at most {_MOST_PODS:,}"
+        raise BadManifests([about(largest, ("spec", field), problem)])
 
 
 async def _set_up(
@@ -123,7 +143,7 @@ async def _expire_jobs(trial: Trial) -> None:
         is_temporary = "ttlSecondsAfterFinished" in job.json["spec"] or await is_cleaned_up(job, facts)
         if is_temporary and state and (state.done or state.failed):
             await trial.delete(Target(Job.RESOURCE, job.namespace, job.name))
-    await trial.cluster.settle()
+    await trial.settle()
 
 
 def _in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -26,6 +26,7 @@ from minikube_py.runtime import JumpingClock
 _CONTROLLERS = "*,-watcher,-runbook,-cronjob,-ttl-after-finished"
 _FIRST_WAIT = 60.0  # Seconds. Long enough for an early crash, and for an autoscaler to read its metrics.
 _LONGEST_WAIT = 2 * 3600.0
+_PATIENCE = 300.0  # Real seconds for the work of one moment, which controllers that undo each other never finish.
 _RUNS_PODS = re.compile(r"pods|replicationcontrollers|.*\.apps|.*\.batch")
 
 Installed = Mapping[Target, Manifest]
@@ -42,6 +43,13 @@ class Trial:
     def facts(self) -> Facts:
         return Facts(self.cluster.client, self.discovery, self.cluster.clock.now(), self.rehearsal)
 
+    async def settle(self, *, after: float | None = None) -> None:
+        """Lets the controllers finish their work, if need be after that many seconds of the cluster's time."""
+        try:
+            await (self.cluster.settle(_PATIENCE) if after is None else self.cluster.advance(after, _PATIENCE))
+        except TimeoutError:
+            raise TimeoutError(f"the cluster was still busy after {_PATIENCE:g} seconds") from None
+
     async def rediscover(self) -> None:
         self.discovery = await Discovery.load(self.cluster.client)
 
@@ -51,7 +59,7 @@ class Trial:
         for _, wave in groupby(sorted(changes, key=_wave), key=_wave):
             tried = await carry_out(self.cluster.client, [replace(it, manifest=simulated(it.manifest)) for it in wave])
             written += [await self._as_client_side(each) for each in tried]
-            await self.cluster.settle()
+            await self.settle()
         return written
 
     async def delete(self, target: Target) -> None:
@@ -68,11 +76,11 @@ class Trial:
 
     async def wait_for(self, installed: Installed, *, at_least: float = _FIRST_WAIT) -> dict[Target, Diagnosis]:
         """Lets time pass, in steps that double, until each object is ready or stuck. Returns how they then are."""
-        await self.cluster.settle()
+        await self.settle()
         before = await self._with_stand_ins(installed, only_unfinished=True)
         waited, step = 0.0, at_least or (1.0 if before else 0.0)
         while True:
-            await self.cluster.advance(step)
+            await self.settle(after=step)
             waited += step
             now = await self._with_stand_ins(installed)
             # A Job that fails deletes its pods, and with them the reason.
@@ -96,7 +104,7 @@ class Trial:
                         await self._make_up(obj)
             if len(self._stand_ins) == count:
                 return found
-            await self.cluster.settle()
+            await self.settle()
 
     async def _make_up(self, obj: Json) -> None:
         resource = self.discovery.find_kind(obj["apiVersion"], obj["kind"])

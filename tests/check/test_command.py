@@ -1,5 +1,6 @@
 """The command itself: its formats and exit codes, and that it touches nothing outside."""
 
+import gc
 import json
 import shlex
 import socket
@@ -16,6 +17,7 @@ from tests.support.checking import (
     definition,
     env_from,
     findings,
+    job,
     joined,
     manifest,
     run,
@@ -172,3 +174,22 @@ def test_the_pre_commit_hook_checks_the_folder_that_its_args_name(folder):
 
     assert (program, command, hook["pass_filenames"]) == ("mkp", "check", False)
     assert run(*args, "-f", folder).exit_code == 1
+
+
+@pytest.mark.parametrize("huge", [workload(spec="replicas: 1000000"), job(spec="parallelism: 1000000")])
+def test_more_pods_than_it_simulates_are_refused(huge):
+    result = run("-f", "-", input=huge)
+
+    assert result.exit_code == 2 and "ask for 1,000,000 pods, and a check simulates at most 50,000" in result.stderr
+
+
+def test_a_cluster_that_stays_busy_ends_the_check(monkeypatch, recwarn):
+    gc.collect()
+    recwarn.clear()
+    monkeypatch.setattr("minikube_py.check.trial._PATIENCE", 0)
+
+    result = run("-f", "-", input=workload())
+    gc.collect()
+
+    assert (result.exit_code, result.stderr) == (2, "error: the cluster was still busy after 0 seconds\n")
+    assert not [each for each in recwarn if "never awaited" in str(each.message)]
