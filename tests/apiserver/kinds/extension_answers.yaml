@@ -143,6 +143,15 @@
   - 'spec.devices.requests[2].exactly.count: Invalid value: 2: must not be specified when allocationMode is ''All'''
   - 'spec.devices.requests[3].exactly.allocationMode: Unsupported value: "Some": supported values: "All", "ExactCount"'
   - 'spec.devices.requests[4]: Invalid value: null: exactly one of `exactly` or `firstAvailable` is required, but multiple fields are set'
+- resource: resourceclaims.resource.k8s.io
+  sent:
+    spec:
+      devices:
+        requests: [{name: a/b, exactly: {deviceClassName: x}}]
+        constraints: [{requests: [a/b], matchAttribute: a.io/b}]
+  refused:
+  - 'spec.devices.constraints[0].requests[0]: Invalid value: "a/b": must be the name of a request in the claim or the name of a request and a subrequest separated by ''/'''
+  - 'spec.devices.requests[0].name: Invalid value: "a/b": a lowercase RFC 1123 label'
 - resource: resourceclaimtemplates.resource.k8s.io
   sent:
     spec:

@@ -37,7 +37,7 @@ _UNKNOWN_REQUEST = (
 
 
 def request_names(claim: v1.DeviceClaim) -> set[str]:
-    choices = {each.name: each.first_available for each in claim.requests}
+    choices = {each.name: each.first_available for each in claim.requests if "/" not in each.name}
     return {*choices, *(f"{name}/{choice.name}" for name in choices for choice in choices[name])}
 
 
