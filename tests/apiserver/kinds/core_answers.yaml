@@ -589,3 +589,11 @@
   sent: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, dataSourceRef: {kind: X, name: a,
         apiGroup: a.b}}}
   filled: {spec: {volumeMode: Filesystem, dataSource: {apiGroup: a.b, kind: X, name: a}}}
+- resource: pods
+  sent:
+    metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/a: unconfined}}
+    spec:
+      os: {name: windows}
+      containers: [{name: a, image: a, securityContext: {appArmorProfile: {type: RuntimeDefault}}}]
+  refused:
+  - 'spec.containers[0].securityContext.appArmorProfile: Forbidden: cannot be set for a windows pod'

@@ -62,8 +62,9 @@ def profile_mismatches(path: str, annotations: Mapping[str, str], spec: v1.PodSp
     for at, container in all_containers(path, spec):
         at, own = f"{at}.securityContext", container.security_context or v1.SecurityContext()
         yield from _mismatch(at, "seccomp", annotations.get(CONTAINER_SECCOMP + container.name), own.seccomp_profile)
-        in_effect = own.app_armor_profile or of_pod.app_armor_profile
-        yield from _mismatch(at, "appArmor", annotations.get(APP_ARMOR + container.name), in_effect)
+        if not (spec.os and spec.os.name == "windows"):
+            in_effect = own.app_armor_profile or of_pod.app_armor_profile
+            yield from _mismatch(at, "appArmor", annotations.get(APP_ARMOR + container.name), in_effect)
 
 
 def _mismatch(
