@@ -29,7 +29,9 @@ def next_step(sts: StatefulSet, census: StatefulSetCensus, latest: str) -> State
 
 def _all_at_once(census: StatefulSetCensus) -> StatefulSetPlan | None:
     missing = list(islice(census.missing(), MOST_AT_ONCE))
-    unwanted = [census.pods[each] for each in islice(reversed(census.ordinals[Group.UNWANTED]), MOST_AT_ONCE)]
+    highest = islice(reversed(census.ordinals[Group.UNWANTED]), MOST_AT_ONCE)
+    # Surplus pods stay for as long as a wanted one cannot be made.
+    unwanted = [census.pods[each] for each in highest if not missing or each in census.wanted]
     return StatefulSetPlan(missing, unwanted) if missing or unwanted else None
 
 

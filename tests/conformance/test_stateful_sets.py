@@ -69,6 +69,21 @@ async def test_pods_come_and_go_in_order(kube):
     ]
 
 
+async def test_parallel_pods_stay_until_those_that_replace_them_can_be_made(kube):
+    await kube.create(stateful_set(replicas=1, podManagementPolicy="Parallel"))
+    await settled(kube)
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": {"hard": {"pods": "1"}}}
+    await kube.create(quota)
+    await kube.until("resourcequotas", "one", lambda quota: quota["status"].get("used") == {"pods": "1"})
+    await kube.patch("statefulsets", "web", {"spec": {"ordinals": {"start": 1}}})
+    await kube.until_all("events", lambda events: any(each["reason"] == "FailedCreate" for each in events))
+    assert "deletionTimestamp" not in (await kube.get("pods", "web-0"))["metadata"]
+
+    await kube.delete("resourcequotas", "one")
+    await kube.until_gone("pods", "web-0")
+    assert [pod["metadata"]["name"] for pod in await kube.list("pods")] == ["web-1"]
+
+
 async def test_a_partition(kube):
     await kube.create(stateful_set(replicas=3, ordinals={"start": 1}, updateStrategy=rolling_update(partition=2)))
     first = await settled(kube)
