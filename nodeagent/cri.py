@@ -1,5 +1,6 @@
 """The interface between the kubelet and whatever runs containers, shaped like Kubernetes' CRI."""
 
+import asyncio
 import socket
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -75,7 +76,7 @@ class LogLine(NamedTuple):
     time: float
     text: str
     ends_line: bool = True
-    is_stderr: bool = False  # Known only for a real container with `stdin`.
+    is_stderr: bool = False  # Not known for a real container without `stdin`.
 
 
 LogSource = Callable[[], Awaitable[Sequence[LogLine]]]  # Each call returns the lines printed since the last call.
@@ -128,6 +129,8 @@ class RuntimeListener(Protocol):
     def changed(self, pod: Key) -> None: ...
 
     def notify_followers(self, uid: str) -> None: ...
+
+    def next_change(self, uid: str) -> asyncio.Event: ...
 
 
 class ContainerRuntime(Protocol):

@@ -39,16 +39,24 @@ class SimulatedContainer:
     log_wake: tuple[float, Timer] | None = None  # When its log's followers are next woken.
     own_files: Files | None = None  # What exec has written outside the volumes.
     scripted_log: tuple[LogLine, ...] = ()
-    has_ended: asyncio.Event | None = None  # Ends its execs. Created by the first one.
+    is_in_conversation: bool = False  # An attached client is giving it its input.
+    exit_code: int | None = None  # How that ended it.
     failure: str = ""  # Why an object that a rule `creates` was refused.
+    _ended: asyncio.Event | None = None
 
     @property
     def is_played(self) -> bool:
         return self.run.id.startswith(PLAYED_SCHEME) and not self.has_lost_script
 
+    @property
+    def ended(self) -> asyncio.Event:
+        """Ends its execs and attachments. Most containers have none, so it is made on demand."""
+        self._ended = self._ended or asyncio.Event()
+        return self._ended
+
     def end_execs(self) -> None:
-        if self.has_ended:
-            self.has_ended.set()
+        if self._ended:
+            self._ended.set()
 
     def elapsed(self, now: float) -> int:
         """The time of its play, in milliseconds."""

@@ -21,6 +21,7 @@ _T = TypeVar("_T")
 _CANNOT_START, _NOT_FOUND, _INTERRUPTED, _KILLED = 126, 127, 130, 137
 _LONGEST_INPUT = 2 * 1024 * 1024
 _LEAST_WAKE_SECONDS = 0.05
+FRAME_BYTES = 32 * 1024
 
 
 class SimulatedCommand:
@@ -41,6 +42,10 @@ class SimulatedCommand:
         self._output = asyncio.Queue[tuple[int, bytes] | None](maxsize=4)
         self._playing: asyncio.Task[object] | None = None  # What Ctrl-C cancels.
         self._status = 0
+
+    @property
+    def has_read_all_input(self) -> bool:
+        return self._input.empty()
 
     async def write(self, data: bytes) -> None:
         for echo, entered, interrupts in (
@@ -139,8 +144,9 @@ class SimulatedCommand:
         try:
             played = await self._interruptibly(self._in_time(command, around))
         except Unplayable as error:
-            hint = "A PodBehavior's `exec` can script the answer."
-            await self._print(STDERR, f"{command[0]}: this pod is simulated, and {error}. {hint}\n")
+            # An answer stands for a whole exec, and not for a line that is typed into its shell.
+            hint = " A PodBehavior's `exec` can script the answer." if stdin is None else ""
+            await self._print(STDERR, f"{command[0]}: this pod is simulated, and {error}.{hint}\n")
             self._status = _NOT_FOUND
             return None
         self._status = played.status or 0 if played else _INTERRUPTED
@@ -179,5 +185,5 @@ class SimulatedCommand:
         if self._terminal:
             channel, text = STDOUT, text.replace("\n", "\r\n")
         data = as_bytes(text)
-        for start in range(0, len(data), 32 * 1024):
-            await self._output.put((channel, data[start : start + 32 * 1024]))
+        for start in range(0, len(data), FRAME_BYTES):
+            await self._output.put((channel, data[start : start + FRAME_BYTES]))

@@ -3,14 +3,16 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from math import inf
 
 from minikube_py.api import Key
+from minikube_py.api.kubelet import STDERR
 from minikube_py.api.rules.pod_commands import command_of
 from minikube_py.api.shell.files import File
 from minikube_py.api.shell.player import Play, may_be_playable, play, uses_files, why_unplayable
-from minikube_py.api.shell.process import Output, Surroundings
+from minikube_py.api.shell.process import Surroundings
 from minikube_py.api.shell.tree import Unplayable
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.runtime import Manager
@@ -87,7 +89,8 @@ class Plays:
             if played.status is None and played.time < inf and container.run.is_running:
                 delay = max((played.time - container.elapsed(self._clock.now())) / 1000, _LEAST_WAKE_SECONDS)
                 self._wake_followers(pod, container, delay)
-            return [line for each in output for line in _lines(each, container.run.started or 0.0)]
+            start = container.run.started or 0.0
+            return [line for each in output for line in log_lines(start + each.time / 1000, each.channel, each.text)]
 
         return fresh
 
@@ -184,6 +187,7 @@ def keep_files(state: SimulatedPod, container: SimulatedContainer) -> str:
     return message.data.decode(errors="replace") if message else ""
 
 
-def _lines(output: Output, started: float) -> list[LogLine]:
-    time, (*whole, rest) = started + output.time / 1000, output.text.split("\n")
-    return [*(LogLine(time, each) for each in whole), *[LogLine(time, rest, ends_line=False)] * bool(rest)]
+def log_lines(time: float, channel: int, text: str) -> list[LogLine]:
+    *whole, rest = text.split("\n")
+    line = partial(LogLine, time, is_stderr=channel == STDERR)
+    return [*map(line, whole), *[line(rest, ends_line=False)] * bool(rest)]

@@ -1,9 +1,8 @@
 """The simulated runtime. A container's state follows from its `Behavior`, its played command and the clock."""
 
-import asyncio
 import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import lru_cache, partial
 from hashlib import sha256
 from math import inf
@@ -31,6 +30,7 @@ from ..cri import (
     containers_of,
 )
 from ..volumes import Files
+from .attach import Conversation, Watching
 from .containers import SimulatedContainer, SimulatedPod
 from .creations import Creations, TransportAs
 from .exec import SimulatedCommand
@@ -52,6 +52,7 @@ class SimulatedRuntime:
         self._clock = manager.clock
         self._behaviors = behaviors
         self._network = network
+        self._listener = listener
         self._pods: dict[str, SimulatedPod] = {}  # By UID.
         self._reader = SurroundingsReader(manager, network)
         self._plays = Plays(manager, self._pods, self._reader, listener)
@@ -126,6 +127,8 @@ class SimulatedRuntime:
         by_itself = scripted or _natural_termination(pod, container, simulated, run.started)
         if simulated.failure:
             by_itself = Termination(1, "Error", now, simulated.failure)
+        elif simulated.exit_code is not None:
+            by_itself = _termination(simulated.exit_code, now)
         termination = min(by_itself, _forced_termination(pod, container, run, behavior), key=lambda each: each.time)
         if termination.time > now:
             return min([each for each in (ready_at, unready_at, dead_at, termination.time) if each > now])
@@ -134,7 +137,7 @@ class SimulatedRuntime:
             state.exits[rule] = state.exits.get(rule, 0) + 1
             if not termination.code:  # It counts as done, so the containers after it expect its files.
                 keep_files(state, simulated)
-        elif termination is by_itself and not simulated.failure:
+        elif termination is by_itself and not simulated.failure and simulated.exit_code is None:
             termination = termination._replace(message=keep_files(state, simulated))
         run.termination = termination._replace(time=now)
         simulated.end_execs()
@@ -154,21 +157,43 @@ class SimulatedRuntime:
 
     @asynccontextmanager
     async def execute(self, pod: Pod, container: str, command: Sequence[str], *, tty: bool) -> AsyncIterator[Command]:
-        state = self._pods[pod.metadata.uid]
-        simulated, line = state.runs[container][0], " ".join(command)
+        simulated, line = self._pods[pod.metadata.uid].runs[container][0], " ".join(command)
         answers = (each for rule in self._behaviors.matching(pod, simulated.spec) for each in rule.spec.exec or ())
-        look = partial(self._plays.as_it_is_now, pod, state, simulated)
-        running = SimulatedCommand(self._clock, look, partial(self._plays.keep, pod, state, simulated), tty=tty)
         answer = next((each for each in answers if fits(line, each.command)), None)
-        simulated.has_ended = simulated.has_ended or asyncio.Event()
-        async with beside(running.run(command, answer, simulated.has_ended)):
+        running = self._command_in(pod, simulated, tty=tty)
+        async with beside(running.run(command, answer, simulated.ended)):
             yield running
+
+    @asynccontextmanager
+    async def attach(self, pod: Pod, container: str, *, stdin: bool) -> AsyncIterator[Command]:
+        uid = pod.metadata.uid
+        simulated = self._pods[uid].runs[container][0]
+        ended = simulated.ended  # It may end during the next line.
+        await (log := self.open_log(pod, simulated.spec, simulated.run, tail=0))()  # Skips what was printed before.
+        if (script := simulated.script) is None:
+            raise BadRequest(why_simulated(pod))
+        if not (stdin and simulated.spec.stdin and script.outcome.wants_input) or simulated.is_in_conversation:
+            yield Watching(simulated, log, self._listener, uid, stdin=stdin)
+            return
+        running = self._command_in(pod, simulated, tty=simulated.spec.tty)
+        conversation = Conversation(simulated, running, self._clock, partial(self._listener.notify_followers, uid))
+        simulated.is_in_conversation = True
+        try:
+            async with beside(running.run(script.command, None, ended)):
+                yield conversation
+        finally:
+            simulated.is_in_conversation = False
+            if conversation.ends_input:  # Even if the client only went away.
+                simulated.exit_code = simulated.exit_code or 0
+            self._listener.changed(pod.key)
+
+    def _command_in(self, pod: Pod, container: SimulatedContainer, *, tty: bool) -> SimulatedCommand:
+        place = pod, self._pods[pod.metadata.uid], container
+        look, keep = partial(self._plays.as_it_is_now, *place), partial(self._plays.keep, *place)
+        return SimulatedCommand(self._clock, look, keep, tty=tty)
 
     def written_volumes(self, pod: Pod) -> Mapping[str, Files]:
         return self._pods[pod.metadata.uid].volumes
-
-    def attach(self, pod: Pod, container: str, *, stdin: bool) -> AbstractAsyncContextManager[Command]:
-        raise BadRequest(why_simulated(pod))
 
     async def connect(self, pod: Pod, port: int, *, at_loopback: bool) -> socket.socket:
         raise Unavailable(why_simulated(pod))

@@ -1,4 +1,4 @@
-"""Attach, to both kinds of real pod."""
+"""Attach, to both kinds of real pod and to played commands."""
 
 import json
 import os
@@ -109,9 +109,89 @@ async def test_a_client_that_falls_too_far_behind_is_told(home):
     assert b"output was lost" in frames[-1]
 
 
-def test_a_simulated_pod_says_so():
-    with Cluster() as cluster:
-        cluster.apply(simulated_pod("web"))
-        cluster.settle()
+def test_a_container_that_is_not_played_says_so(mkp):
+    mkp.apply(simulated_pod("web"))
+    mkp.settle()
 
-        assert b"the pod web is simulated" in kubectl(cluster, "attach", "web").stderr
+    assert b"the pod web is simulated" in kubectl(mkp, "attach", "web").stderr
+
+
+def start_played(cluster, *command, **container):
+    pod = simulated_pod("box")
+    pod["spec"]["containers"][0] |= {"command": command, **container}
+    pod["spec"]["restartPolicy"] = "Never"
+    cluster.apply(pod)
+    cluster.settle()
+
+
+def state_of(cluster):
+    cluster.settle()
+    return cluster.get("pod/box")["status"]["containerStatuses"][0]["state"]
+
+
+@pytest.mark.parametrize(
+    ("command", "sent", "answer", "code"),
+    [
+        (["sh"], b"x=1\necho $x\n", b"1\n", 0),
+        (["sh"], b"echo a\nexit 7\necho b\n", b"a\n", 7),
+        (["sh"], b"", b"", 0),
+        (["cat"], bytes(range(256)) * 9000, bytes(range(256)) * 9000, 0),
+        (["sh", "-c", "cat > /tmp/x; cat /tmp/x /tmp/x; false"], b"ab", b"abab", 1),
+    ],
+    ids=["shell", "exit", "no input", "cat", "script"],
+)
+def test_kubectl_run_gives_a_played_command_its_input(mkp, command, sent, answer, code):
+    options = ["-i", "--quiet", "--restart=Never", "--image=busybox", "--command"]
+    result = kubectl(mkp, "run", "box", *options, "--", *command, input=sent)
+
+    assert (result.returncode, result.stdout == answer) == (code, True), result.stderr
+    assert state_of(mkp)["terminated"]["exitCode"] == code
+
+
+async def test_a_played_command_is_watched_from_now_to_its_end(mkp):
+    start_played(mkp, "sh", "-c", "echo early; sleep 600; echo late; sleep 600; echo oh >&2")
+    async with attached(mkp, "box", "stderr") as socket:
+        await socket.receive_bytes()  # The empty frame that says that it is open.
+        mkp.advance("11m")
+        assert await socket.receive_bytes() == b"\x01late\n"
+        mkp.advance("11m")
+        error, status = [each.data async for each in socket]
+
+    assert (error, json.loads(status[1:])["status"]) == (b"\x02oh\n", "Success")
+
+
+async def test_a_played_shell_outlasts_its_clients_until_it_exits(mkp):
+    start_played(mkp, "sh", stdin=True)
+    for line, answer in [(b"echo one > /tmp/x; echo done", b"done\n"), (b"cat /tmp/x", b"one\n")]:
+        async with attached(mkp, "box", "stdin") as socket:
+            await socket.send_bytes(b"\x00" + line + b"\n")
+            assert await read_until(socket, b"\n") == answer
+            await socket.send_bytes(b"\xff\x00")
+            assert [json.loads(each.data[1:])["status"] async for each in socket] == ["Success"]
+        assert "running" in state_of(mkp)
+
+    assert kubectl(mkp, "attach", "-i", "box", input=b"exit 3\n").returncode == 0
+    assert (state_of(mkp)["terminated"]["exitCode"], mkp.logs("box")) == (3, "done\none\n")
+
+
+async def test_a_second_client_watches_the_first_until_the_pod_goes(mkp):
+    start_played(mkp, "sh", stdin=True, tty=True)
+    async with attached(mkp, "box", "stdin", "tty") as first:
+        await read_until(first, b"/ # ")
+        async with attached(mkp, "box", "stdin", "tty") as second:
+            await second.receive_bytes()
+            await first.send_bytes(b"\x00echo hi\r")
+            for socket in (first, second):
+                assert await read_until(socket, b"/ # ") == b"echo hi\r\nhi\r\n/ # "
+            mkp.delete("pod", "box")
+            for socket in (first, second):
+                assert [json.loads(each.data[1:])["status"] async for each in socket] == ["Success"]
+
+
+async def test_with_stdin_once_a_client_that_goes_away_ends_the_shell(mkp):
+    start_played(mkp, "sh", stdin=True, stdinOnce=True)
+    async with attached(mkp, "box", "stdin") as socket:
+        await socket.send_bytes(b"\x00echo here\n")
+        await read_until(socket, b"here\n")
+
+    mkp.wait_for("pod/box", lambda pod: pod["status"]["phase"] == "Succeeded")

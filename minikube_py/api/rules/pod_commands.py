@@ -32,17 +32,22 @@ def why_not_played(container: Container | EphemeralContainer, container_id: str)
 
 def is_simulated(pod: Pod) -> bool:
     """Whether the pod has created all its containers, and every one is simulated."""
-    ids = _container_ids(pod)
+    ids = _container_ids(pod).values()
     return bool(ids) and all(each.startswith((SIMULATED_SCHEME, PLAYED_SCHEME)) for each in ids)
+
+
+def runs_nothing(pod: Pod, container: str) -> bool:
+    """Whether a container is simulated, and its command not even played."""
+    return _container_ids(pod).get(container, "").startswith(SIMULATED_SCHEME)
 
 
 def has_real_container(pod: Pod) -> bool:
     """Whether the pod is known to run a program. Until its containers are created, this and `is_simulated` may fail."""
-    ids = _container_ids(pod)
+    ids = _container_ids(pod).values()
     return runs_processes(pod) or any(each and not each.startswith((SIMULATED_SCHEME, PLAYED_SCHEME)) for each in ids)
 
 
-def _container_ids(pod: Pod) -> list[str]:
+def _container_ids(pod: Pod) -> dict[str, str]:
     status = pod.status
     containers = status.init_container_statuses + status.container_statuses + status.ephemeral_container_statuses
-    return [each.container_id for each in containers]
+    return {each.name: each.container_id for each in containers}

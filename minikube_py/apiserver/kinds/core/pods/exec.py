@@ -7,7 +7,7 @@ from minikube_py.api.kubelet import AttachRequest, ExecRequest, StreamsRequest
 from minikube_py.api.messages import Response
 from minikube_py.api.meta.errors import BadRequest
 from minikube_py.api.meta.model import always
-from minikube_py.api.rules.pod_commands import is_simulated
+from minikube_py.api.rules.pod_commands import runs_nothing
 from minikube_py.api.rules.pods import is_finished, why_simulated
 from minikube_py.api.types.core_v1 import Pod
 from minikube_py.apiserver.handlers.options import flag
@@ -58,7 +58,7 @@ class Attach(SubresourceHandler):
         options = await admit_upgrade(registry, ctx, PodAttachOptions(**_read(ctx.request.parameters or {})))
         pod = find_pod(registry, *ctx.key)
         request = AttachRequest(**_streams(pod, options, "attach to"))
-        if is_simulated(pod):
+        if runs_nothing(pod, request.container):
             raise BadRequest(why_simulated(pod))
         return _session(registry, pod, request)
 
