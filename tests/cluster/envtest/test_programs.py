@@ -129,5 +129,5 @@ def test_kubectl_is_the_one_on_the_path(mkp_envtest, tmp_path):
 def test_an_unknown_controller_is_refused_by_the_command():
     refused = subprocess.run([MKP, "envtest", "--controllers", "gc"], capture_output=True, text=True)
 
-    assert (refused.returncode, refused.stdout) == (1, "")
+    assert (refused.returncode, refused.stdout) == (2, "")
     assert "unknown controller gc" in refused.stderr
