@@ -4,17 +4,14 @@ import asyncio
 import os
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from itertools import groupby
 
 from minikube_py.api import Unavailable
-from minikube_py.api.kubelet import STDERR, STDOUT
 
+from ..frames import log_frames
 from .commands import write_pipe
 from .logs import LogReader
 from .runfolder import Launch, RunFolder
 from .standalone import shim, stdio
-
-_FRAME_BYTES = 64 * 1024
 
 
 class Attachment:
@@ -67,10 +64,8 @@ class Attachment:
             was_finished, lines = self._is_finished, await self._log()
             if self._log.has_gap:
                 raise Unavailable("the container printed faster than this client read, and output was lost")
-            for is_stderr, group in groupby(lines, key=lambda line: line.is_stderr):
-                data = "".join(line.text + "\n" * line.ends_line for line in group).encode(errors="surrogateescape")
-                for start in range(0, len(data), _FRAME_BYTES):
-                    yield STDERR if is_stderr else STDOUT, data[start : start + _FRAME_BYTES]
+            for frame in log_frames(lines):
+                yield frame
             if was_finished:
                 return
             await self._changed.wait()

@@ -3,13 +3,13 @@
 from collections.abc import AsyncGenerator, Callable
 from functools import partial
 
-from minikube_py.api.kubelet import STDERR, STDOUT
-from minikube_py.api.shell.process import as_bytes, as_text
+from minikube_py.api.shell.process import as_text
 from minikube_py.runtime import Clock
 
 from ..cri import LogSource, RuntimeListener
+from ..frames import log_frames
 from .containers import SimulatedContainer
-from .exec import FRAME_BYTES, SimulatedCommand
+from .exec import SimulatedCommand
 from .plays import log_lines
 
 _MOST_LOGGED, _COST_OF_A_LINE = 1024 * 1024, 100  # In bytes of memory.
@@ -55,10 +55,8 @@ class Watching(_Attachment):
         while True:
             # Taken before the read, so that nothing printed meanwhile is missed.
             change = None if self._container.ended.is_set() or self._is_detached else self._next_change()
-            for line in await self._log():
-                data = as_bytes(line.text + "\n" * line.ends_line)
-                for start in range(0, len(data), FRAME_BYTES):
-                    yield STDERR if line.is_stderr else STDOUT, data[start : start + FRAME_BYTES]
+            for frame in log_frames(await self._log()):
+                yield frame
             if change is None:
                 return
             await change.wait()

@@ -9,11 +9,12 @@ from minikube_py.api.addons.mkp_v1 import ExecAnswer
 from minikube_py.api.kubelet import STDERR, STDOUT
 from minikube_py.api.shell.files import File
 from minikube_py.api.shell.player import Play, is_bare_shell, is_unfinished, only_copies_input, play
-from minikube_py.api.shell.process import Surroundings, as_bytes, as_text
+from minikube_py.api.shell.process import Surroundings, as_text
 from minikube_py.api.shell.tree import Unplayable
 from minikube_py.runtime import Clock
 
 from ..cri import CreateContainerError
+from ..frames import text_frames
 from .terminal import Keystroke, Terminal
 
 _T = TypeVar("_T")
@@ -21,7 +22,6 @@ _T = TypeVar("_T")
 _CANNOT_START, _NOT_FOUND, _INTERRUPTED, _KILLED = 126, 127, 130, 137
 _LONGEST_INPUT = 2 * 1024 * 1024
 _LEAST_WAKE_SECONDS = 0.05
-FRAME_BYTES = 32 * 1024
 
 
 class SimulatedCommand:
@@ -184,6 +184,5 @@ class SimulatedCommand:
     async def _print(self, channel: int, text: str) -> None:
         if self._terminal:
             channel, text = STDOUT, text.replace("\n", "\r\n")
-        data = as_bytes(text)
-        for start in range(0, len(data), FRAME_BYTES):
-            await self._output.put((channel, data[start : start + FRAME_BYTES]))
+        for frame in text_frames(channel, text):
+            await self._output.put(frame)
