@@ -25,6 +25,7 @@ from .surroundings import SurroundingsReader, store
 
 _LONGEST_HISTORY = 100  # Versions of a container's files. Past that, old log lines show the oldest one kept.
 _LEAST_WAKE_SECONDS = 0.2  # The shortest wait between two updates of a followed log.
+_DAY = 24 * 3600 * 1000  # In milliseconds, as a play counts.
 
 
 class Plays:
@@ -68,6 +69,15 @@ class Plays:
         with suppress(Unplayable):
             return await play(script.command, surroundings, until=until, since=since, tail=tail)
         return None
+
+    async def will_print(self, container: SimulatedContainer, script: Script) -> bool:
+        """Whether more output comes before the play's end, or within a day if it has none."""
+        now = container.elapsed(self._clock.now())
+        until = now + _DAY if script.outcome.status is None else script.outcome.time
+        with suppress(Unplayable):
+            played = await play(script.command, script.surroundings, until=until, since=now, tail=1)
+            return any(each.time > now for each in played.output)
+        return False
 
     def log_of(
         self, pod: Pod, container: SimulatedContainer, tail: int | None

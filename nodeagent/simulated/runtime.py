@@ -168,9 +168,11 @@ class SimulatedRuntime:
     async def attach(self, pod: Pod, container: str, *, stdin: bool) -> AsyncIterator[Command]:
         uid = pod.metadata.uid
         simulated = self._pods[uid].runs[container][0]
-        ended = simulated.ended  # It may end during the next line.
+        ended = simulated.ended  # It may end during the next lines.
         await (log := self.open_log(pod, simulated.spec, simulated.run, tail=0))()  # Skips what was printed before.
-        if (script := simulated.script) is None:
+        script = simulated.script
+        # Silence would pass for a real program's, so a client that can get nothing is told why.
+        if script is None or not (script.outcome.wants_input or await self._plays.will_print(simulated, script)):
             raise BadRequest(why_simulated(pod))
         if not (stdin and simulated.spec.stdin and script.outcome.wants_input) or simulated.is_in_conversation:
             yield Watching(simulated, log, self._listener, uid, stdin=stdin)

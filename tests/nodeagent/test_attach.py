@@ -148,6 +148,23 @@ def test_kubectl_run_gives_a_played_command_its_input(mkp, command, sent, answer
     assert state_of(mkp)["terminated"]["exitCode"] == code
 
 
+@pytest.mark.parametrize("script", ["sleep 3600", "echo up; tail -f /dev/null", "while true; do sleep 5; done"])
+def test_a_played_command_with_nothing_more_to_print_says_so(mkp, script):
+    start_played(mkp, "sh", "-c", script)
+    result = kubectl(mkp, "attach", "box")
+
+    assert (result.returncode, b"the pod box is simulated" in result.stderr) == (1, True), result.stderr
+
+
+async def test_an_endless_loop_is_watched_however_old(mkp):
+    start_played(mkp, "sh", "-c", "while true; do echo tick; sleep 600; done")
+    mkp.advance("48h5m")
+    async with attached(mkp, "box") as socket:
+        await socket.receive_bytes()
+        mkp.advance("10m")
+        assert await socket.receive_bytes() == b"\x01tick\n"
+
+
 async def test_a_played_command_is_watched_from_now_to_its_end(mkp):
     start_played(mkp, "sh", "-c", "echo early; sleep 600; echo late; sleep 600; echo oh >&2")
     async with attached(mkp, "box", "stderr") as socket:
