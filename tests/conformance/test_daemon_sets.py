@@ -70,9 +70,12 @@ async def test_a_rolling_update_keeps_its_bounds(kube, surge, fewest, most):
         await anext(states)
         await kube.patch("daemonsets", "web", {"spec": with_image("v2")})
         async for pods in states:
-            phases = [each["status"]["phase"] for each in pods if "deletionTimestamp" not in each["metadata"]]
-            running.append(phases.count("Running"))
-            present.append(len(phases))
+            staying = [each for each in pods if "deletionTimestamp" not in each["metadata"]]
+            serving = {each["spec"]["nodeName"] for each in staying if each["status"]["phase"] == "Running"}
+            starting = [each for each in staying if each["status"]["phase"] != "Running"]
+            running.append(len(serving))
+            # A pod whose successor runs no longer counts: it may be deleted just after the next node gets its own.
+            present.append(len(serving) + len(starting))
             if pod_images(pods) == ["v2"] * 3:
                 break
     assert (min(running), max(present)) == (fewest, most)
