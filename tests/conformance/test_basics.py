@@ -8,6 +8,7 @@ import pytest
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.meta.errors import Forbidden, Invalid
 from tests.conformance.test_access import acting, grant, manifest, rule, verdict
+from tests.conformance.test_quota import quota
 from tests.support.blackbox import eventually, refusal
 from tests.support.rawhttp import TABLE
 from tests.support.samples import pod_spec
@@ -184,9 +185,7 @@ async def test_a_quota_follows_the_objects_of_each_kind(kube):
             spec={"replicas": 0, "template": template, "selector": {"matchLabels": {"a": "b"}}},
         ),
     }
-    await kube.create(
-        manifest("v1", "ResourceQuota", "q", spec={"hard": dict.fromkeys([*counted, "resourcequotas"], "5")})
-    )
+    await quota(kube, dict.fromkeys([*counted, "resourcequotas"], "5"))
 
     def uses(count):
         return kube.until(

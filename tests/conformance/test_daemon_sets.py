@@ -99,7 +99,7 @@ async def test_a_failed_pod_is_replaced(kube):
     await kube.patch("pods", name, {"status": {"phase": "Failed"}}, subresource="status")
     await kube.until_all("pods", lambda pods: pods[0]["metadata"]["name"] != name)
     message = f"Found failed daemon pod {kube.namespace}/{name} on node node-1, will try to kill it"
-    assert ("FailedDaemonPod", message) in await messages(kube, "DaemonSet", 4)
+    assert (await kube.event("FailedDaemonPod"))["message"] == message
 
 
 async def test_kubectl_reads_its_history_and_rolls_it_back(kube):

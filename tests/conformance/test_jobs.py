@@ -194,7 +194,11 @@ async def test_a_job_is_suspended_and_resumed(kube):
 
 @pytest.mark.parametrize(("propagation", "left"), [("Background", 0), ("Foreground", 0), ("Orphan", 1)])
 async def test_the_pods_of_a_deleted_job_lose_their_finalizer(kube, propagation, left):
-    await held_job(kube, 1)
+    (pod,) = await held_job(kube, 1)
+    # Kubernetes orphans only the pods that its controllers have seen, and this count shows that they have.
+    ready = {"conditions": [{"type": "Ready", "status": "True"}]}
+    await kube.patch("pods", pod["metadata"]["name"], {"status": ready}, "strategic", subresource="status")
+    await kube.until("jobs", "work", lambda job: job["status"]["ready"])
 
     await kube.delete("jobs", "work", propagationPolicy=propagation)
 

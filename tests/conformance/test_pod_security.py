@@ -35,11 +35,10 @@ async def warnings(kube, verb, kind, name="", **options):
     return list((await kube.client.send(kube.request(verb, kind, name, **options))).warnings)
 
 
-async def label(kube, **labels):
+async def label(kube, dry_run=False, **labels):
     named = {f"pod-security.kubernetes.io/{key.replace('_', '-')}": value for key, value in labels.items()}
-    return await warnings(
-        kube, "patch", "namespaces", kube.namespace, body={"metadata": {"labels": named}}, patch_type="merge"
-    )
+    patch = {"body": {"metadata": {"labels": named}}, "patch_type": "merge"}
+    return await warnings(kube, "patch", "namespaces", kube.namespace, dry_run=dry_run, **patch)
 
 
 async def verdict(kube, sent):
@@ -55,7 +54,7 @@ async def enforce(kube, standard):
     await label(kube, enforce=level, enforce_version=version)
 
     async def holds():
-        return standard in await verdict(kube, pod(hostPID=True))
+        return standard in await verdict(kube, pod(hostPID=True) | {"metadata": {"name": "probe"}})
 
     await eventually(holds)
 
@@ -212,6 +211,11 @@ async def test_pods_that_are_there_already_are_named_and_may_change_all_but_what
     for name in "cab":
         await kube.send("create", "pods", body=pod(hostPID=True) | {"metadata": {"name": name}})
     await kube.send("create", "pods", body=pod())
+
+    async def all_are_cached():
+        return "2 other" in str(await label(kube, dry_run=True, enforce="baseline"))
+
+    await eventually(all_are_cached)
 
     assert await label(kube, enforce="baseline") == [
         f'existing pods in namespace "{kube.namespace}" violate the new PodSecurity enforce level "baseline:latest"',

@@ -7,6 +7,7 @@ import pytest
 from minikube_py.api.meta.errors import AlreadyExists, Forbidden
 from tests.support.blackbox import condition
 from tests.support.samples import deployment_manifest
+from tests.support.webhooks import until_refused
 
 
 def core(kind, name, **fields):
@@ -33,8 +34,20 @@ def service(name, kind, *ports, **spec):
 
 
 async def quota(kube, hard, name="q", **spec):
-    await kube.create(core("ResourceQuota", name, spec={"hard": hard, **spec}))
-    return (await kube.until("quota", name, lambda found: found["status"]["used"]))["status"]["used"]
+    """Returns once the quota is in force.
+
+    Kubernetes charges nothing until its admission's cache has the status. A later quota, elsewhere, shows when.
+    """
+    await counted(kube, name, kube.namespace, {"hard": hard, **spec})
+    await kube.create(core("Namespace", elsewhere := f"{kube.namespace}-{name}"))
+    await kube.until("serviceaccounts", "default", namespace=elsewhere)
+    await counted(kube, "probe", elsewhere, {"hard": {"secrets": 0}})
+    await until_refused(kube, core("Secret", "probe"), namespace=elsewhere)
+
+
+async def counted(kube, name, namespace, spec):
+    await kube.create(core("ResourceQuota", name, spec=spec), namespace=namespace)
+    await kube.until("quota", name, lambda found: found["status"]["used"], namespace=namespace)
 
 
 async def until_used(kube, used, name="q"):

@@ -268,6 +268,7 @@ async def test_pods_that_are_refused_show_as_a_replica_failure(kube):
 
 async def test_a_deployment_adopts_a_replica_set_that_runs_its_template(kube):
     await kube.create(replica_set(replicas=1) | {"metadata": {"name": "web", "labels": {"app": "web"}}})
+    await kube.until("replicasets", "web", is_observed)
 
     web = await start(kube, replicas=2)
 

@@ -1,3 +1,4 @@
+from tests.conformance.test_quota import quota
 from tests.support.sets import (
     CLAIM,
     HASH,
@@ -72,9 +73,7 @@ async def test_pods_come_and_go_in_order(kube):
 async def test_parallel_pods_stay_until_those_that_replace_them_can_be_made(kube):
     await kube.create(stateful_set(replicas=1, podManagementPolicy="Parallel"))
     await settled(kube)
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": {"hard": {"pods": "1"}}}
-    await kube.create(quota)
-    await kube.until("resourcequotas", "one", lambda quota: quota["status"].get("used") == {"pods": "1"})
+    await quota(kube, {"pods": 1}, "one")
     await kube.patch("statefulsets", "web", {"spec": {"ordinals": {"start": 1}}})
     await kube.until_all("events", lambda events: any(each["reason"] == "FailedCreate" for each in events))
     assert "deletionTimestamp" not in (await kube.get("pods", "web-0"))["metadata"]

@@ -36,8 +36,11 @@ def pod_images(pods):
 
 
 async def messages(kube, kind, count):
-    """The reasons and messages of the events about that kind, oldest first, once there are `count`."""
-    selector = f"involvedObject.kind={kind}"
+    """The reasons and messages of the Normal events about that kind, oldest first, once there are `count`.
+
+    Kubernetes adds a Warning whenever a stale cache makes it repeat a step.
+    """
+    selector = f"involvedObject.kind={kind},type=Normal"
     events = await kube.until_all("events", lambda found: len(found) >= count, field_selector=selector)
     return [(each["reason"], each["message"]) for each in sorted(events, key=lambda each: each["metadata"]["name"])]
 

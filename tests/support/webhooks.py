@@ -52,12 +52,12 @@ def only_in(kube):
     return {"matchLabels": {"kubernetes.io/metadata.name": kube.namespace}}
 
 
-async def until_refused(kube, manifest):
+async def until_refused(kube, manifest, **options):
     """Kubernetes takes a moment to act on new configuration, and nothing but a trial shows when it has."""
     async with asyncio.timeout(PATIENCE):
         while True:
             try:
-                await kube.create(manifest, dry_run=True)
+                await kube.create(manifest, dry_run=True, **options)
             except ApiError as error:
                 return error
 
