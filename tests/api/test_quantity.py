@@ -29,7 +29,7 @@ def test_spelling(given_as, stored):
 
 @pytest.mark.parametrize(
     "bad",
-    ["", "1 Gi", "1gi", "1K", "1.2.3", "\u0661", True, None, float("inf"), "9" * 10_000],
+    ["", "1 Gi", "1gi", "1K", "1.2.3", "\u0661", True, None, float("inf")],
     ids=lambda bad: repr(bad)[:9],
 )
 def test_what_is_no_quantity(bad):

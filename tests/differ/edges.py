@@ -137,6 +137,7 @@ _BY_TYPE = {
     "number": [0, -1, 0.5, 1e20],
     "boolean": [True, False],
 }
+_SLIPS = [*"0123456789" * 2, *"-+.,:;/*?#@%=!_'\"\\()[]<>{}$^&|~ \t\naAeEfTxZé٣"]
 _WRONG = [True, 1, 1.5, "a", [], {}, [None], {"a": None}]
 
 
@@ -165,7 +166,17 @@ def edge_value(random, path, schema):
         *schema.source.get("enum", ()),
         *(each for words, some in _BY_NAME.items() if re.search(words, name) for each in some),
     ]
-    return random.choice(fitting if fitting and random.random() < 0.7 else _TEXT)
+    text = random.choice(fitting if fitting and random.random() < 0.7 else _TEXT)
+    return misspelt(random, text) if random.random() < 0.15 else text
+
+
+def misspelt(random, text):
+    """The text after a slip of the hand or three."""
+    for _ in range(random.choice((1, 1, 1, 2, 2, 3))):
+        at = random.randint(0, len(text))
+        slip = random.choice(["", random.choice(_SLIPS), random.choice(_SLIPS), random.choice(text or "a")])
+        text = text[:at] + slip + text[at + random.choice((0, 0, 1, 1, 1, 3)) :]
+    return text
 
 
 def plain_value(schema):

@@ -3,7 +3,7 @@
   cases:
   - differences:
     - '^code: 40[06] for'
-    - '^warnings: missing "unknown field'
+    - '^warnings: missing "(unknown field|child pods)'
     - '^content type: application/yaml for application/vnd.kubernetes.protobuf'
     request: 'Accept: .*vnd.kubernetes.protobuf'
   - differences:
@@ -39,6 +39,8 @@
     request: '(?<!google\.protobuf\.Duration)\{nanos: '
   - differences: ['^causes: (missing|extra) ']
     kubernetes: 'Invalid (\S+ formatted string|duration) '
+  - differences: ['^causes: (missing|extra) ']  # It quotes the first byte of a character.
+    kubernetes: 'invalid URL escape \W+%.?\\+x'
   - differences: ['^causes: \w+ spec\.request: ']
     request: '"request": ""'
 - says: A faulty Service, claim or schema, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
@@ -61,6 +63,8 @@
     kubernetes: 'nodePort: FieldValueDuplicate|duplicate nodePort|failed to allocate|provided port is'
   - differences: ['^code: 422 for 599']
     request: '^PATCH \S*/services/.*"clusterIPs?": \[?"None"|^\w+ \S*/(cron)?jobs\b.*"(successPolicy|completions": null)'
+  - differences: ['^causes: missing spec\.healthCheckNodePort: ']  # A dry run counts on from the faulty port.
+    request: '^\w+ \S*/services\b.*dryRun.*"nodePort": (-|6553[56]|86401|21474)'
   - differences: ['^causes: extra metadata\.']
     request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:

@@ -6,10 +6,11 @@ from typing import Any
 from minikube_py.api.cel.checker import mismatch
 from minikube_py.api.cel.errors import EvaluationError, Mistake
 from minikube_py.api.cel.library import formatting, regex
-from minikube_py.api.cel.timetext import SECOND, parse_duration, parse_timestamp
+from minikube_py.api.cel.timetext import parse_duration, parse_timestamp
 from minikube_py.api.cel.tree import Call, Constant, List, Map, Node, children
 from minikube_py.api.cel.types import DYN, Type, optional_of
 from minikube_py.api.cel.values import Timestamp
+from minikube_py.api.meta.times import SECOND
 
 # Each is given the first argument, which for `matches(text, pattern)` is the text, as it is in Kubernetes.
 _PARSERS: dict[str, Callable[[Any], object]] = {

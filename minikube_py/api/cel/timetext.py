@@ -7,15 +7,9 @@ from decimal import Decimal
 
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.values import Duration, Timestamp, checked_int, unconvertible
-
-SECOND = 10**9
-NANOS_IN = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
-NANOS_IN |= dict.fromkeys(("\u00b5s", "\u03bcs"), 10**3)
+from minikube_py.api.meta.times import RFC_3339, SECOND, duration_nanos
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:[.,](\d{1,99}))?(Z|[+-]\d\d:\d\d)", re.ASCII)
-_DURATION_PART = re.compile(rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(NANOS_IN)})")
-_DURATION = re.compile(rf"[-+]?(?:0|(?:{_DURATION_PART.pattern}){{1,99}})")
 _UNITS_IN_WORDS = {
     "ns|nano.*": 1,
     "us|µs|micro.*": 10**3,
@@ -30,9 +24,10 @@ _UNITS_IN_WORDS = {
 
 def parse_timestamp(text: str) -> Timestamp:
     try:
-        if found := _TIMESTAMP.fullmatch(text):
-            seconds = (datetime.fromisoformat(found[1] + found[3]) - _EPOCH) // timedelta(seconds=1)
-            return Timestamp(seconds * SECOND + int((found[2] or "").ljust(9, "0")[:9]), found[3])
+        if found := RFC_3339.fullmatch(text):
+            day, time, decimals, zone = found.groups("")
+            seconds = (datetime.fromisoformat(f"{day}T{time:0>8}{zone}") - _EPOCH) // timedelta(seconds=1)
+            return Timestamp(seconds * SECOND + int(decimals[:9].ljust(9, "0")), zone)
     except ValueError:
         pass
     raise unconvertible("google.protobuf.Timestamp")
@@ -48,12 +43,10 @@ def parse_schema_timestamp(text: str) -> Timestamp:
 
 
 def parse_duration(text: str) -> Duration:
-    if not _DURATION.fullmatch(text):
-        raise unconvertible("google.protobuf.Duration")
-    nanos = sum(int(Decimal(amount) * NANOS_IN[unit]) for amount, unit in _DURATION_PART.findall(text))
-    if (nanos := -nanos if text.startswith("-") else nanos) not in range(-(2**63), 2**63):
-        raise unconvertible("google.protobuf.Duration")
-    return Duration(nanos)
+    try:
+        return Duration(duration_nanos(text))
+    except ValueError:
+        raise unconvertible("google.protobuf.Duration") from None
 
 
 def parse_schema_duration(text: str) -> Duration:

@@ -7,11 +7,16 @@ from typing import Any, Self, cast
 
 ZERO_TIME = "0001-01-01T00:00:00"  # Go's, which stands for no time.
 NO_TIMES = (None, f"{ZERO_TIME}Z")
+SECOND = 10**9
+NANOS_IN = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
+NANOS_IN |= dict.fromkeys(("\u00b5s", "\u03bcs"), 10**3)
 
-_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
-_SIX_DECIMALS = re.compile(r":\d\d\.\d{6}[Z+-]")
-_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
+# The day, the time, its decimals and the zone. Go also takes an hour of one digit, and a decimal comma.
+RFC_3339 = re.compile(
+    r"(\d{4}-\d\d-\d\d)T((?:[01]?\d|2[0-3]):\d\d:\d\d)(?:[.,](\d++))?(Z|[+-](?:[01]\d|2[0-3]):(?:[0-5]\d|60))", re.ASCII
+)
+_SIX_DECIMALS = re.compile(r":\d\d[.,]\d{6}[Z+-]")
+_DURATION_PART = rf"([0-9]{{1,30}}(?:\.[0-9]{{0,30}})?|\.[0-9]{{1,30}})({'|'.join(NANOS_IN)})"
 
 
 class _Timestamp(str):
@@ -22,11 +27,12 @@ class _Timestamp(str):
 
     def __new__(cls, text: str | None) -> Self:
         text = f"{ZERO_TIME}Z" if text is None else text
-        if not isinstance(text, str) or not _RFC_3339.fullmatch(text):
+        if not isinstance(text, str) or not RFC_3339.fullmatch(text):
             raise ValueError(f'parsing time "{text}" as "2006-01-02T15:04:05Z07:00": not an RFC 3339 time')
         try:
-            moment = datetime.fromisoformat(text)
-            is_canonical = len(text) == cls._LENGTH and text[-1] == "Z" and text[11:13] != "24"
+            is_padded = text[13] == ":"
+            moment = datetime.fromisoformat(text if is_padded else text.replace("T", "T0"))
+            is_canonical = is_padded and len(text) == cls._LENGTH and text[-1] == "Z" and "," not in text
             return cls._spelled(text) if is_canonical else cls._of(moment.astimezone(UTC))
         except OverflowError as error:
             raise ValueError(f'parsing time "{text}": year out of range') from error
@@ -83,11 +89,28 @@ _ZEROS: dict[str, type[_Timestamp]] = {f"{ZERO_TIME}Z": _ZeroTime, f"{ZERO_TIME}
 time_of_second = lru_cache(maxsize=8)(Time.at)
 
 
+def duration_nanos(text: str) -> int:
+    """A duration as Kubernetes reads one. It may have a sign, and must fit in 64 bits."""
+    if not re.fullmatch(f"[-+]?(?:0|(?:{_DURATION_PART}){{1,99}})", text):
+        raise _invalid_duration(text)
+    nanos = 0
+    for amount, unit in re.findall(_DURATION_PART, text):
+        whole, _, fraction = amount.partition(".")
+        nanos += int(whole + fraction) * NANOS_IN[unit] // 10 ** len(fraction)
+    if (nanos := -nanos if text[0] == "-" else nanos) not in range(-(2**63), 2**63):
+        raise ValueError(f'invalid duration "{text}": the longest is 292 years')
+    return nanos
+
+
 def parse_duration(text: str) -> float:
-    """Seconds in a duration such as `90s` or `1h30m`."""
-    if text != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", text):
-        raise ValueError(f'invalid duration "{text}": write it like 500ms, 30s, 5m or 1h30m')
-    return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in re.findall(_DURATION_PART, text))
+    """Seconds in a duration without a sign, such as `90s` or `1h30m`."""
+    if text.startswith(("-", "+")):
+        raise _invalid_duration(text)
+    return duration_nanos(text) / SECOND
+
+
+def _invalid_duration(text: str) -> ValueError:
+    return ValueError(f'invalid duration "{text}": write it like 500ms, 30s, 5m or 1h30m')
 
 
 # Up to this many seconds, an age shows this unit and, if one is named, the next smaller one.

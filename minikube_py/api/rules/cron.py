@@ -6,7 +6,8 @@ from bisect import bisect_right
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.meta.times import SECOND, duration_nanos
+from minikube_py.api.meta.validation import shown
 
 MACROS = {
     "@yearly": "0 0 1 1 *",
@@ -35,7 +36,7 @@ class Schedule:
         self.zone: tzinfo = ZoneInfo(zone) if zone else UTC
         self._interval, self._expression = 0.0, ""
         if text.startswith("@every "):
-            self._interval = max(parse_duration(text.removeprefix("@every ")) // 1, 1)
+            self._interval = max(duration_nanos(text.removeprefix("@every ")) // SECOND, 1)
         else:
             self._expression = _for_cronsim(MACROS.get(text, text))
 
@@ -95,7 +96,8 @@ def _term(term: str, lowest: int, highest: int, names: tuple[str, ...]) -> range
     if is_any := ends[0] in ("*", "?"):
         first, last = lowest, highest
     else:
-        numbers = [lowest + names.index(each.lower()) if each.lower() in names else _number(each) for each in ends[:2]]
+        read = ends[:1] if len(ends) > 2 else ends
+        numbers = [lowest + names.index(each.lower()) if each.lower() in names else _number(each) for each in read]
         if len(ends) > 2:
             raise ValueError(f"too many hyphens: {term}")
         first, last = numbers[0], highest if steps and len(ends) == 1 else numbers[-1]
@@ -115,7 +117,7 @@ def _term(term: str, lowest: int, highest: int, names: tuple[str, ...]) -> range
 
 def _number(text: str) -> int:
     if not re.fullmatch(r"[-+]?[0-9]{1,18}", text):
-        raise ValueError(f'failed to parse int from {text}: strconv.Atoi: parsing "{text}": invalid syntax')
+        raise ValueError(f"failed to parse int from {text}: strconv.Atoi: parsing {shown(text)}: invalid syntax")
     if (number := int(text)) < 0:
         raise ValueError(f"negative number ({number}) not allowed: {text}")
     return number

@@ -1,9 +1,10 @@
 """Rules about Jobs that several components apply."""
 
-import json
 import re
+from itertools import pairwise
 
 from minikube_py.api.meta.objects import condition_holds
+from minikube_py.api.meta.validation import shown
 from minikube_py.api.types.batch_v1 import Job, JobCondition
 
 
@@ -21,15 +22,16 @@ def parse_indexes(text: str, completions: int) -> list[range]:
     for fragment in text.split(",") if text else ():
         if len(ends := fragment.split("-")) > 2:
             rule = "an index interval can have at most two parts separated by '-'"
-            raise ValueError(f'the fragment "{fragment}" violates the requirement that {rule}')
+            raise ValueError(f"the fragment {shown(fragment)} violates the requirement that {rule}")
         for end in ends:
             if not re.fullmatch(r"\+?[0-9]{1,18}", end):
-                raise ValueError(f"cannot convert string to integer for index: {json.dumps(end, ensure_ascii=False)}")
+                raise ValueError(f"cannot convert string to integer for index: {shown(end)}")
             if int(end) >= completions:
                 raise ValueError(f'too large index: "{end}"')
-            if int(end) <= previous:
-                raise ValueError(f"non-increasing order, previous: {previous}, current: {int(end)}")
-            previous = int(end)
+        for before, index in reversed(list(pairwise([previous, *map(int, ends)]))):
+            if index <= before:
+                raise ValueError(f"non-increasing order, previous: {before}, current: {index}")
+        previous = int(ends[-1])
         runs.append(range(int(ends[0]), previous + 1))
     return runs
 

@@ -19,6 +19,7 @@ _CHECK_PREFIX_ON_UPDATE = {
     *("configmaps", "endpoints", "limitranges", "namespaces", "nodes", "persistentvolumeclaims", "persistentvolumes"),
     *("pods", "replicationcontrollers", "secrets", "serviceaccounts"),
     *("controllerrevisions.apps", "jobs.batch", "endpointslices.discovery.k8s.io", "runtimeclasses.node.k8s.io"),
+    "apiservices.apiregistration.k8s.io",
     *(f"{each}.networking.k8s.io" for each in ("ingressclasses", "ingresses", "ipaddresses", "networkpolicies")),
     *(f"{each}.resource.k8s.io" for each in ("deviceclasses", "resourceclaims", "resourceclaimtemplates")),
     *(f"{each}.flowcontrol.apiserver.k8s.io" for each in ("flowschemas", "prioritylevelconfigurations")),

@@ -9,7 +9,10 @@ from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.values import TypeValue, checked_int, checked_uint, type_name, unconvertible
 from minikube_py.api.meta.booleans import BOOLEANS
 
-_DOUBLE = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.ASCII)
+_DIGITS = "[0-9]++(?:_[0-9]++)*+"
+_DOUBLE = re.compile(
+    rf"[-+]?(?:(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[-+]?{_DIGITS})?|inf|infinity)|nan", re.I | re.ASCII
+)
 
 
 def _int(value: str | float) -> int:

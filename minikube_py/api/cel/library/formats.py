@@ -1,20 +1,14 @@
 """Named formats, as in `format.dns1123Label().validate(name)`."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from minikube_py.api.cel.budget import Budget
-from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
-from minikube_py.api.cel.library.network import url_complaint
-from minikube_py.api.cel.timetext import parse_timestamp
 from minikube_py.api.cel.values import NOTHING, TYPE_NAMES, Optional
-from minikube_py.api.encoding.conform import from_base64
 from minikube_py.api.meta import names
-
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+from minikube_py.api.meta.formats import has_format
+from minikube_py.api.meta.urls import parse_url
 
 
 @dataclass(frozen=True)
@@ -25,14 +19,16 @@ class Format:
 TYPE_NAMES[Format] = "kubernetes.NamedFormat"
 
 
-def _parsed_by(parse: Callable[[str], object], message: str) -> names.NameCheck:
-    def check(text: str) -> tuple[str, ...]:
-        try:
-            return () if parse(text) else (message,)
-        except (ValueError, EvaluationError):
-            return (message,)
+def _like_schema_format(name: str, message: str) -> names.NameCheck:
+    return lambda text: () if has_format(text, name) else (message,)
 
-    return check
+
+def _uri(text: str) -> tuple[str, ...]:
+    try:
+        parse_url(text, is_target=True)
+    except ValueError as error:
+        return (str(error),)
+    return ()
 
 
 _LABELS = {
@@ -45,11 +41,11 @@ _CHECKS: dict[str, names.NameCheck] = {
     **{f"{name}Prefix": names.as_prefix(check) for name, check in _LABELS.items()},
     "qualifiedName": names.qualified_name.__wrapped__,  # Bypasses the cache, which would keep long texts alive.
     "labelValue": names.label_value,
-    "uri": lambda text: (complaint,) if (complaint := url_complaint(text)) else (),
-    "uuid": _parsed_by(_UUID.fullmatch, "does not match the UUID format"),
-    "byte": _parsed_by(from_base64, "invalid base64"),
-    "date": _parsed_by(lambda text: parse_timestamp(f"{text}T00:00:00Z"), "invalid date"),
-    "datetime": _parsed_by(lambda text: parse_timestamp(text.upper()), "invalid datetime"),
+    "uri": _uri,
+    "uuid": _like_schema_format("uuid", "does not match the UUID format"),
+    "byte": _like_schema_format("byte", "invalid base64"),
+    "date": _like_schema_format("date", "invalid date"),
+    "datetime": _like_schema_format("datetime", "invalid datetime"),
 }
 
 

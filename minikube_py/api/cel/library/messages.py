@@ -14,8 +14,8 @@ from typing import Any
 from minikube_py.api.cel.budget import Budget
 from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import Implementation, define
-from minikube_py.api.cel.timetext import SECOND
 from minikube_py.api.cel.values import TYPE_NAMES, Duration, Timestamp, UInt, type_name
+from minikube_py.api.meta.times import SECOND
 
 FIELDS: dict[str, dict[str, Any]] = {}  # For each type, its fields' values where a literal leaves them out.
 

@@ -10,24 +10,12 @@ from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.library.parsed import define_parser, or_error, quoted, succeeds
 from minikube_py.api.cel.values import TYPE_NAMES
+from minikube_py.api.meta.formats import has_format
+from minikube_py.api.meta.urls import Url, parse_url
 
 Address = IPv4Address | IPv6Address
 
-LONGEST_URL = 64 * 1024
-
-_URL = re.compile(r"(?:([A-Za-z][-+.A-Za-z0-9]*):)?(?://([^/?]*))?([^?]*)\??(.*)", re.DOTALL)
-_BAD_ESCAPE = re.compile("%(?![0-9a-fA-F]{2}).{0,2}")
 _FROM_STRING = "parse error during conversion from string"
-
-
-@dataclass(frozen=True)
-class Url:
-    scheme: str
-    host: str
-    hostname: str
-    port: str
-    path: str
-    query: str
 
 
 @dataclass(frozen=True)
@@ -47,59 +35,17 @@ class Cidr:
 TYPE_NAMES.update({Url: "kubernetes.URL", IPv4Address: "net.IP", IPv6Address: "net.IP", Cidr: "net.CIDR"})
 
 
-def url_complaint(text: str, is_request: bool = True) -> str:
-    """Why the text is neither an absolute URL nor an absolute path, or "" if it is one."""
-    try:
-        _split_url(text, is_request)
-    except ValueError as error:
-        return f"parse {quoted(text)}: {error}"
-    return ""
-
-
-def _split_url(text: str, is_request: bool = False) -> Url:
-    """The target of a request has no fragment, and no host unless it has a scheme."""
-    if len(text) > LONGEST_URL:
-        raise ValueError(f"a URL may have at most {LONGEST_URL} characters")
-    if re.search(r"[\0-\x1f\x7f]", text):
-        raise ValueError("net/url: invalid control character in URL")
-    found = _URL.fullmatch(text if is_request else text.partition("#")[0])
-    assert found
-    scheme, authority, path, query = found.groups("")
-    if not scheme and not text.startswith("/") and text != "*":
-        raise ValueError({"": "empty url", ":": "missing protocol scheme"}.get(text[:1], "invalid URI for request"))
-    if not scheme and found[2] is not None and (is_request or text.startswith("///")):
-        authority, path = "", f"//{authority}{path}"
-    host = authority.rpartition("@")[2]
-    hostname, port = _split_host(host)
-    path = path if path.startswith("/") or text == "*" else ""
-    if bad := _BAD_ESCAPE.search(path):
-        raise ValueError(f"invalid URL escape {quoted(bad[0])}")
-    if not re.fullmatch(r"[-\w.~%/$&+,:;=@!'()*\[\]]*", path, re.ASCII):
-        path = quote(unquote_to_bytes(path), safe="/$&+,:;=@")
-    return Url(scheme.lower(), host, hostname, port, path, query)
-
-
-def _split_host(host: str) -> tuple[str, str]:
-    if host.startswith("["):
-        if "]" not in host:
-            raise ValueError("missing ']' in host")
-        hostname, _, after = host[1:].rpartition("]")
-    else:
-        hostname = host.rpartition(":")[0] if ":" in host else host
-        after = host[len(hostname) :]
-    if not re.fullmatch("(:[0-9]*)?", after):
-        raise ValueError(f"invalid port {quoted(after)} after host")
-    if bad := re.search(r"[ \\^`{|}#]", hostname):
-        raise ValueError(f"invalid character {quoted(bad[0])} in host name")
-    if bad := re.search("%(?!25|[89a-fA-F][0-9a-fA-F]).{0,2}", hostname):
-        raise ValueError(f"invalid URL escape {quoted(bad[0])}")
-    return hostname, after[1:]
-
-
 def _parse_url(text: str) -> Url:
-    if complaint := url_complaint(text) or url_complaint(text, is_request=False):
-        raise ValueError(f"URL {_FROM_STRING}: {complaint}")
-    return _split_url(text)
+    try:
+        parse_url(text, is_target=True)
+        return parse_url(text)
+    except ValueError as error:
+        raise ValueError(f"URL {_FROM_STRING}: {error}") from None
+
+
+def _escaped_path(url: Url) -> str:
+    is_escaped = re.fullmatch(r"[-\w.~%/$&+,:;=@!'()*\[\]]*", url.path, re.ASCII)
+    return url.path if is_escaped else quote(unquote_to_bytes(url.path), safe="/$&+,:;=@")
 
 
 def _parse_ip(text: str) -> Address:
@@ -131,7 +77,8 @@ def _contains_text(cidr: Cidr, text: str) -> bool:
 @function("(kubernetes.URL).getQuery() -> map<string,list<string>>", metered=True)
 def _query(budget: Budget, url: Url) -> dict[str, list[str]]:
     budget.spend(len(url.query))
-    return parse_qs(url.query, keep_blank_values=True)
+    pairs = (each for each in url.query.split("&") if not re.search(";|%(?![0-9a-fA-F]{2})", each))
+    return parse_qs("&".join(pairs), keep_blank_values=True)
 
 
 def _is_link_local_multicast(address: Address) -> bool:
@@ -144,12 +91,13 @@ def _is_global_unicast(address: Address) -> bool:
     return not is_special and address.packed != b"\xff" * 4
 
 
-define_parser("kubernetes.URL", "url", "isURL", _parse_url)
+define("url(string) -> kubernetes.URL", or_error(_parse_url))
+define("isURL(string) -> bool", lambda text: has_format(text, "uri"))
 define("(kubernetes.URL).getScheme() -> string", lambda url: url.scheme)
 define("(kubernetes.URL).getHost() -> string", lambda url: url.host)
 define("(kubernetes.URL).getHostname() -> string", lambda url: url.hostname)
 define("(kubernetes.URL).getPort() -> string", lambda url: url.port)
-define("(kubernetes.URL).getEscapedPath() -> string", lambda url: url.path)
+define("(kubernetes.URL).getEscapedPath() -> string", _escaped_path)
 
 _ip, _cidr = or_error(_parse_ip), or_error(_parse_cidr)
 

@@ -70,7 +70,9 @@ def _parse_amount(text: str) -> Amount:
     whole, fraction, suffix = found[1] or "0", found[2], found[3]
     try:
         nano = Quantity(text).nano
-    except ValueError:
+    except ValueError as error:
+        if "numeric" in str(error):
+            raise
         raise ValueError("unable to parse quantity's suffix" if set(suffix) <= _IN_SUFFIXES else MALFORMED) from None
     if suffix.endswith("i") and abs(nano) == (2**63 - 1) * _NANO:
         return Amount(nano, None, decimal_scale=0)  # It has been capped.

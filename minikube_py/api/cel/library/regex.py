@@ -22,11 +22,13 @@ _LONGEST_CACHED = 500
 _STEPS_OF_A_FAILURE = 20_000
 _IN_GO = {
     "bad repetition operator": "invalid nested repetition operator",
+    "invalid named capture group": "invalid named capture",
     "invalid perl operator": "invalid or unsupported Perl syntax",
     "invalid repetition size": "invalid repeat count",
     "missing )": "missing closing )",
     "missing ]": "missing closing ]",
     "no argument for repetition operator": "missing argument to repetition operator",
+    "trailing \\": "trailing backslash at end of expression",
 }
 
 
@@ -36,6 +38,8 @@ def compiled(pattern: str) -> Any:
         raise EvaluationError(f"a regular expression may have at most {LONGEST_PATTERN} characters")
     if "\\C" in re.findall(r"\\Q.*?(?:\\E|$)|\\.", pattern, re.DOTALL):  # RE2's escape for any byte, which Go lacks.
         raise EvaluationError("error parsing regexp: invalid escape sequence: `\\C`")
+    if named := next((each for each in re.findall(r"\\.|\(\?P?<[^>]*>", pattern) if not each[2:].isascii()), None):
+        raise EvaluationError(f"error parsing regexp: invalid named capture: `{named}`")  # RE2 allows any letter.
     try:
         return re2.compile(pattern, _OPTIONS)
     except re2.error as error:
@@ -43,12 +47,12 @@ def compiled(pattern: str) -> Any:
         raise EvaluationError(f"error parsing regexp: {_IN_GO.get(problem, problem)}: `{part}`") from None
 
 
-def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
+def _paid_for(budget: Budget, text: str, pattern: str, preface: str = "Illegal regex: ") -> Any:
     try:
         program = compiled(pattern)
-    except EvaluationError:
+    except EvaluationError as error:
         budget.spend(_STEPS_OF_A_FAILURE)
-        raise
+        raise EvaluationError(f"{preface}{error}") from None
     budget.spend(10 + (len(pattern) + len(text)) // 10)
     budget.risk((len(text) + 10) * program.programsize // 40)
     return program
@@ -56,7 +60,7 @@ def _paid_for(budget: Budget, text: str, pattern: str) -> Any:
 
 @function("matches(string, string) -> bool", "(string).matches(string) -> bool", metered=True)
 def matches(budget: Budget, text: str, pattern: str) -> bool:
-    _paid_for(budget, text, pattern)
+    _paid_for(budget, text, pattern, preface="")
     return (_is_found_cached if len(text) + len(pattern) <= _LONGEST_CACHED else _is_found)(text, pattern)
 
 

@@ -10,6 +10,7 @@ from minikube_py.api.cel.errors import EvaluationError, excerpt
 from minikube_py.api.cel.functions import define
 from minikube_py.api.cel.library.operators import quotient
 from minikube_py.api.cel.values import Duration, Timestamp
+from minikube_py.api.meta.times import NANOS_IN, SECOND
 
 _PARTS: dict[str, Callable[[datetime], int]] = {
     "Month": lambda local: local.month - 1,
@@ -33,7 +34,7 @@ def _in_zone(moment: Timestamp, zone: str = "+00:00") -> tuple[int, datetime]:
         if (ahead := timetext.offset_of(zone or "+00:00")) is None:
             return timetext.local_time(moment, ZoneInfo(zone[:100]))
         days = timedelta(days=int(ahead / timedelta(days=1)))  # Python has no zone that is a day ahead.
-        moved = Timestamp(moment.nanos + int(days.total_seconds()) * timetext.SECOND, is_stored=True)
+        moved = Timestamp(moment.nanos + int(days.total_seconds()) * SECOND, is_stored=True)
         return timetext.local_time(moved, timezone(ahead - days))
     except (KeyError, ValueError, OSError, OverflowError):
         raise EvaluationError(f"unknown time zone {excerpt(zone)}") from None
@@ -45,15 +46,15 @@ for _name, _read in _PARTS.items():
 for _name, _unit in {"Hours": "h", "Minutes": "m", "Seconds": "s", "Milliseconds": "ms"}.items():
     define(
         f"(duration).get{_name}() -> int",
-        lambda duration, unit=_unit: quotient(duration.nanos, timetext.NANOS_IN[unit]),
+        lambda duration, unit=_unit: quotient(duration.nanos, NANOS_IN[unit]),
     )
 
 define("timestamp(string) -> timestamp", timetext.parse_timestamp)
-define("timestamp(int) -> timestamp", lambda seconds: Timestamp(seconds * timetext.SECOND))
+define("timestamp(int) -> timestamp", lambda seconds: Timestamp(seconds * SECOND))
 define("duration(string) -> duration", timetext.parse_duration)
 define("string(timestamp) -> string", timetext.format_timestamp)
 define("string(duration) -> string", timetext.format_duration)
-define("int(timestamp) -> int", lambda moment: moment.nanos // timetext.SECOND)
+define("int(timestamp) -> int", lambda moment: moment.nanos // SECOND)
 define("int(duration) -> int", lambda duration: duration.nanos)
 define("-_(duration)", lambda duration: Duration(-duration.nanos))
 define("_+_(timestamp, duration) -> timestamp", lambda a, b: Timestamp(a.nanos + b.nanos, a.zone))

@@ -8,7 +8,7 @@ from zoneinfo import available_timezones
 from msgspec.structs import replace
 
 from minikube_py.api.meta import validation as check
-from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.meta.times import duration_nanos
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.rules.cron import MACROS, parse_fields
 from minikube_py.api.types.batch_v1 import CronJob, CronJobSpec
@@ -98,7 +98,7 @@ def _descriptor_fault(schedule: str) -> str:
     if not schedule.startswith("@every "):
         return "" if schedule in MACROS else f"unrecognized descriptor: {schedule}"
     try:
-        parse_duration(schedule.removeprefix("@every "))
+        duration_nanos(schedule.removeprefix("@every "))
     except ValueError as error:
         return f"failed to parse duration {schedule}: {error}"
     return ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.validation import Errors
@@ -116,21 +115,25 @@ def _indexes(job: Job, was: JobStatus) -> Errors:
             parse_indexes(text or "", spec.completions)
         except ValueError as error:
             yield check.invalid(f"status.{field}", text, f"error parsing {field}: {error}")
-    runs = sorted(
-        (*_runs(now.completed_indexes, spec.completions, True), *_runs(now.failed_indexes, spec.completions, False))
-    )
-    for (_, end, is_completed), (start, _, is_next_completed) in pairwise(runs):
-        if start < end and is_completed != is_next_completed:
-            why = f"failedIndexes and completedIndexes overlap at index: {start}"
+    # Each list is read in its own order, as in Kubernetes, so one that is out of order may hide an overlap.
+    completed, lost = (_runs(each, spec.completions) for each in (now.completed_indexes, now.failed_indexes))
+    one, other = next(completed, None), next(lost, None)
+    while one and other:
+        if one.stop <= other.start:
+            one = next(completed, None)
+        elif other.stop <= one.start:
+            other = next(lost, None)
+        else:
+            why = f"failedIndexes and completedIndexes overlap at index: {max(one.start, other.start)}"
             yield check.invalid("status.failedIndexes", now.failed_indexes, why)
             return
 
 
-def _runs(text: str | None, completions: int, is_completed: bool) -> Iterator[tuple[int, int, bool]]:
-    """The start and the end of each run of indexes that is valid in itself."""
+def _runs(text: str | None, completions: int) -> Iterator[range]:
+    """Each run of indexes that is valid in itself."""
     for fragment in (text or "").split(","):
         with suppress(ValueError):
-            yield from ((run.start, run.stop, is_completed) for run in parse_indexes(fragment, completions))
+            yield from parse_indexes(fragment, completions)
 
 
 def _finished(job: Job) -> Errors:

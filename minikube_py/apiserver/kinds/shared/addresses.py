@@ -16,6 +16,7 @@ PROTOCOLS = ("SCTP", "TCP", "UDP")
 
 _NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
 _INVALID_LATER = "will be considered invalid in a future Kubernetes release"
+_LEADING_ZEROS = re.compile(r"\b0+(?=\w)")
 # Every pod's status has one, and this is many times faster than parsing it.
 _PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4))
 
@@ -30,7 +31,7 @@ def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
 
 @lru_cache(maxsize=4096)
 def _parse_ip(text: str) -> IPv4Address | IPv6Address:
-    address = ip_address(re.sub(r"\b0+(?=[0-9])", "", text))
+    address = ip_address(_LEADING_ZEROS.sub("", text))
     return getattr(address, "ipv4_mapped", None) or address
 
 
@@ -53,7 +54,7 @@ def canonical_ip(text: str) -> tuple[str, ...]:
 def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:
     """Parses a CIDR as leniently as `parse_ip` does an address."""
     try:
-        cidr = ip_interface(re.sub(r"\b0+(?=[0-9])", "", text)) if re.fullmatch(r"[^%]+/[0-9]+", text) else None
+        cidr = ip_interface(_LEADING_ZEROS.sub("", text)) if re.fullmatch(r"[^%]+/[0-9]+", text) else None
     except ValueError:
         return None
     if isinstance(cidr, IPv6Interface) and cidr.ipv4_mapped and cidr.network.prefixlen >= 96:
@@ -65,7 +66,8 @@ def _legacy_cidr_form(text: str) -> str:
     """What only the older fields accept in a CIDR that parses, or ""."""
     if re.search(r"(^|[./])0[0-9]+(\.|/|$)", text):
         return "leading 0s in IP or prefix length"
-    return "an IPv4-mapped IPv6 address" if ":" in text and isinstance(parse_cidr(text), IPv4Interface) else ""
+    is_mapped = ":" in text and isinstance(parse_ip(text.partition("/")[0]), IPv4Address)
+    return "an IPv4-mapped IPv6 address" if is_mapped else ""
 
 
 def canonical_cidr_errors(path: str, text: str) -> Errors:
@@ -120,7 +122,7 @@ def cidr_warnings(path: str, text: str) -> Iterator[str]:
     if (cidr := parse_cidr(text)) is None:
         return
     if is_ambiguous := cidr.ip != cidr.network.network_address:
-        readings = f'"{cidr.network}" or "{cidr.ip}/{cidr.max_prefixlen}"'
+        readings = f'"{cidr.network}" or "{parse_ip(str(cidr.ip))}/{128 if ":" in text else 32}"'
         yield f'{path}: CIDR value "{text}" is ambiguous in this context (should be {readings}?)'
     if _legacy_cidr_form(text):
         yield f'{path}: non-standard CIDR value "{text}" {_INVALID_LATER}: use "{cidr.network}"'

@@ -1,25 +1,19 @@
 """How to reach a webhook: the part that admission and conversion webhooks share."""
 
-import re
 from collections.abc import Sequence
-from urllib.parse import unquote
+from urllib.parse import quote, unquote_to_bytes
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
+from minikube_py.api.meta.urls import parse_url
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import admissionregistration_v1, apiextensions_v1
 from minikube_py.apiserver.kinds.shared import indexed, present, repeats
-from minikube_py.apiserver.kinds.shared.addresses import parse_ip, service_port_errors
+from minikube_py.apiserver.kinds.shared.addresses import service_port_errors
 from minikube_py.apiserver.registry.defaults import constant_defaults
 from minikube_py.apiserver.registry.webhook_client import ClientConfig
 
 _URL_FORM = "; desired format: https://host[/path]"
-_URL = re.compile(
-    r"""(?:(?P<scheme>[A-Za-z][-+.A-Za-z0-9]*):)?
-    (?://(?:(?P<user>[^/?#]*)@)?(?P<host>[^/?#]*))?
-    (?P<path>[^?#]*) (?:\?(?P<query>[^#]*))? (?:\#(?P<fragment>.*))?""",
-    re.VERBOSE | re.DOTALL,
-)
 
 constant_defaults(admissionregistration_v1.ServiceReference, apiextensions_v1.ServiceReference, port=443)
 
@@ -51,44 +45,22 @@ def review_version_errors(path: str, versions: Sequence[str], when_absent: str) 
 
 
 def _url_errors(path: str, text: str) -> Errors:
-    url = found.groupdict("") if (found := _URL.fullmatch(text)) else {}
-    if fault := _syntax_fault(text, url):
-        yield check.required(path, f"url must be a valid URL: parse {check.shown(text)}: {fault}{_URL_FORM}")
+    try:
+        url = parse_url(text)
+    except ValueError as error:
+        yield check.required(path, f"url must be a valid URL: {error}{_URL_FORM}")
         return
-    if (scheme := url["scheme"].lower()) != "https":
-        yield check.invalid(path, scheme, f"'https' is the only allowed URL scheme{_URL_FORM}")
-    if not url["host"]:
+    if url.scheme != "https":
+        yield check.invalid(path, url.scheme, f"'https' is the only allowed URL scheme{_URL_FORM}")
+    if not url.host:
         yield check.invalid(path, "", f"host must be specified{_URL_FORM}")
-    if found and found["user"] is not None:
-        yield check.invalid(path, url["user"], "user information is not permitted in the URL")
-    if url["fragment"]:
-        yield check.invalid(path, unquote(url["fragment"]), "fragments are not permitted in the URL")
-    if url["query"]:
-        yield check.invalid(path, url["query"], "query parameters are not permitted in the URL")
-
-
-def _syntax_fault(text: str, url: dict[str, str]) -> str:
-    """Why Go cannot parse the URL, or "". Python's `urlsplit` accepts much that Go refuses."""
-    host = url["host"]
-    port = host.rpartition("]")[2] if host.startswith("[") else "".join(host.rpartition(":")[1:]) * (":" in host)
-    odd = re.search(r"[ \\^`{|}]", host)
-    is_opaque = url["scheme"] and not host and not url["path"].startswith("/")
-    escaped = url["user"] + ("" if is_opaque else url["path"]) + url["fragment"]
-    escape = re.search("%(?!25|[89A-Fa-f][0-9A-Fa-f]).{0,2}", host) or re.search("%(?![0-9A-Fa-f]{2}).{0,2}", escaped)
-    literal = host[1:].rpartition("]")[0] if host.startswith("[") else "::"
-    is_ipv6 = ":" in literal and parse_ip(literal.partition("%")[0])
-    faults = {
-        "net/url: invalid control character in URL": re.search(r"[\x00-\x1f\x7f]", text),
-        "missing protocol scheme": text.startswith(":"),
-        "first path segment in URL cannot contain colon": not url["scheme"] and re.match("[^/]*:", url["path"]),
-        "missing ']' in host": host.startswith("[") and "]" not in host,
-        f"invalid port {check.shown(port)} after host": not re.fullmatch("(:[0-9]*)?", port),
-        f"invalid character {check.shown(odd and odd[0])} in host name": odd,
-        f"invalid URL escape {check.shown(escape and escape[0])}": escape,
-        f"invalid host: ParseAddr({check.shown(literal)}): unable to parse IP": not is_ipv6,
-        "net/url: invalid userinfo": re.search(r"[^-A-Za-z0-9._:~!$&'()*+,;=%@]", url["user"]),
-    }
-    return next((fault for fault, applies in faults.items() if applies), "")
+    if url.user is not None:
+        user = ":".join(quote(unquote_to_bytes(each), "$&+,;=") for each in url.user.split(":", 1))
+        yield check.invalid(path, user, "user information is not permitted in the URL")
+    if url.fragment:
+        yield check.invalid(path, url.fragment, "fragments are not permitted in the URL")
+    if url.query:
+        yield check.invalid(path, url.query, "query parameters are not permitted in the URL")
 
 
 def _url_path_errors(path: str, text: str) -> Errors:

@@ -10,7 +10,7 @@ from minikube_py.api.messages import Request
 from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest, MethodNotAllowed, NotFound
 from minikube_py.api.meta.model import Json
-from minikube_py.api.meta.times import parse_duration
+from minikube_py.api.meta.times import SECOND, duration_nanos
 from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
 
 Query = Mapping[str, Sequence[str]]
@@ -144,7 +144,7 @@ def timeout(query: Query) -> float:
     """The seconds that the client gives the server to answer, or 0 for no bound."""
     text = query.get("timeout", [""])[0]
     try:
-        return parse_duration(text) if text else 0
+        return duration_nanos(text) / SECOND if text else 0
     except ValueError:
         raise BadRequest(
             f"invalid timeout specified in the request URL - time: invalid duration {validation.shown(text)}"

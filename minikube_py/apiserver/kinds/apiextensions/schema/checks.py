@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from time import thread_time
 
+from minikube_py.api.meta import formats
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
 from minikube_py.api.meta.objects import HEADER
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types.apiextensions_v1 import SelectableField
-from minikube_py.apiserver.kinds.apiextensions.schema import formats, rules
+from minikube_py.apiserver.kinds.apiextensions.schema import rules
 from minikube_py.apiserver.kinds.apiextensions.schema.costs import cost_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.defaults import default_errors
 from minikube_py.apiserver.kinds.apiextensions.schema.structural import must_be, structural_errors

@@ -67,7 +67,7 @@ def _resource_errors(node: Node, path: str) -> Errors:
         if (found := node.properties.get(name)) and found.type != wanted:
             yield check.invalid(f"{path}.properties[{name}].type", found.type, f"must be {wanted}")
     if node.is_root and (metadata := node.properties.get("metadata")):
-        keywords = metadata.source.keys() - {"type", "properties", "default"}
+        keywords = metadata.source.keys() - {"type", "properties", "default", "$ref"}
         if keywords or metadata.properties.keys() - {"name", "generateName"}:
             why = "must not specify anything other than name and generateName, but metadata is implicitly specified"
             yield check.forbidden(f"{path}.properties[metadata]", why)

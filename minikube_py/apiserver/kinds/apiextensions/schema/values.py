@@ -18,10 +18,10 @@ from minikube_py.api.encoding.conform import json_type
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import Cause
+from minikube_py.api.meta.formats import has_format, is_known
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.validation import MAX_CAUSES, Errors
 from minikube_py.api.types.meta_v1 import ObjectMeta
-from minikube_py.apiserver.kinds.apiextensions.schema.formats import has_format, is_known
 from minikube_py.apiserver.kinds.apiextensions.schema.pruning import with_whole_numbers
 from minikube_py.apiserver.kinds.apiextensions.schema.tree import ABSENT, INT_OR_STRING, Node, below
 

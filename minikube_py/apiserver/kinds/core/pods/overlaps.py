@@ -43,13 +43,14 @@ def _projected_warnings(projected: v1.ProjectedVolumeSource) -> tuple[str, ...]:
 
 
 def _origin(kind: str, source: Any) -> str:
-    name = getattr(source, "name", "") or getattr(source, "secret_name", "")
-    return f"{_KINDS[kind]} {shown(name)}" if name else _KINDS[kind]
+    name = getattr(source, "name", getattr(source, "secret_name", None))
+    return _KINDS[kind] if name is None else f"{_KINDS[kind]} {shown(name)}"
 
 
 def _overlaps(files: Iterable[tuple[str, str]]) -> Iterator[str]:
     """Finds overlaps among (path, origin) pairs. Once sorted, a path comes just before those at or under it."""
-    ordered = sorted((f"{path.rstrip('/')}/", index, note) for index, (path, note) in enumerate(files))
+    trimmed = ((path.rstrip("/"), note) for path, note in files)
+    ordered = sorted((f"{path}/", index, note) for index, (path, note) in enumerate(trimmed) if path)
     outer: list[tuple[str, int, str]] = []
     for file in ordered:
         while outer and not file[0].startswith(outer[-1][0]):

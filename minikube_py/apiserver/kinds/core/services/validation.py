@@ -148,20 +148,22 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
             yield check.duplicate(at, family)
     policies = ("PreferDualStack", "RequireDualStack", "SingleStack")
     yield from check.one_of("spec.ipFamilyPolicy", spec.ip_family_policy, policies)
-    if addresses[:1] == (HEADLESS,):
-        if len(addresses) > 1:
-            yield check.invalid("spec.clusterIPs", addresses, "'None' must be the first and only value")
-        return
+    is_headless = addresses[:1] == (HEADLESS,)
+    if is_headless and len(addresses) > 1:
+        yield check.invalid("spec.clusterIPs", addresses, "'None' must be the first and only value")
     if len(addresses) > 2:
         yield check.invalid("spec.clusterIPs", addresses, "may only hold up to 2 values")
-    if all(map(parse_ip, addresses)) and len(addresses) > 1 and len({":" in each for each in addresses}) < 2:
+    for at, text in list(indexed("spec.clusterIPs", addresses))[is_headless:]:
+        yield from ip_errors(at, text)
+    found = [f"IPv{address.version}" for text in addresses if (address := parse_ip(text))]
+    if len(found) < len(addresses):
+        return
+    if len(found) > 1 and len(set(found)) < 2:
         yield check.invalid("spec.clusterIPs", addresses, "may specify no more than one IP for each IP family")
-    for index, text in enumerate(addresses):
-        path, address = f"spec.clusterIPs[{index}]", parse_ip(text)
-        yield from ip_errors(path, text)
-        if address and index < len(families) and families[index] == ("IPv6" if address.version == 4 else "IPv4"):
-            why = f"expected an {families[index]} value as indicated by `ipFamilies[{index}]`"
-            yield check.invalid(path, text, why)
+    for index, (text, family, wanted) in enumerate(zip(addresses, found, families, strict=False)):
+        if {family, wanted} == {"IPv4", "IPv6"}:
+            why = f"expected an {wanted} value as indicated by `ipFamilies[{index}]`"
+            yield check.invalid(f"spec.clusterIPs[{index}]", text, why)
 
 
 def _family_errors(spec: ServiceSpec, configured: Sequence[str]) -> Errors:

@@ -1,11 +1,15 @@
-"""The formats of a string that a schema can ask for."""
+"""The formats of a string that a schema or a CEL rule can ask for."""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import cycle
 from unicodedata import category
+
+from minikube_py.api.meta.times import duration_nanos
+from minikube_py.api.meta.urls import parse_url
 
 Format = Callable[[str], object]  # Refuses by a false result, or by ValueError.
 
@@ -13,12 +17,13 @@ _TIME = re.compile(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d)", r
 _OCTET = r"\s*(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\s*"
 _HOSTNAME = re.compile(r"[a0-9]-?[a0-9]*|(?:[a0-9](?:[a0-9-]*[a0-9])?\.)+a{2,}")
 _UNIT = re.compile("ns|us|µs|ms|s|m|h|hr|d|w|wk|(?:nano|micro|milli|sec|min|hour|day|week).*", re.IGNORECASE)
-_SCHEME = "[a-zA-Z][a-zA-Z0-9+.-]*+:"
-_URI = re.compile(rf"(?:{_SCHEME}(?!/).*|(?:{_SCHEME}//(?P<host>[^/?]*+)|{_SCHEME}|(?=/))(?P<path>[^?]*+).*)")
-_AUTHORITY = re.compile(r"""(?:[\w.:~!$&'()*+,;=%@-]*@)?(?:\[[^\]]*\]|[\w.~!$&'()*+,;=<>"-]*+)(?::\d*+)?""")
 _ATOMS = r'[^\x00-\x20\x7f()<>\[\]:;@\\,".]++'
 _DOTTED = rf"{_ATOMS}(?:\.{_ATOMS})*+"
-_MAILBOX = rf'(?:{_DOTTED}|"[^"]++")@(?:{_DOTTED}|\[[0-9a-f.:]++\])'
+_QUOTED = r'"(?:[^\x00-\x08\x0a-\x1f\x7f"\\]|\\[^\x00-\x08\x0a-\x1f\x7f])*+"'
+_MAILBOX = rf'[ \t]*+(?:{_DOTTED}|(?!""){_QUOTED})@[ \t]*+(?:{_DOTTED}|\[([0-9a-fA-F.:]++)\])'
+_COMMENT = r"\((?:[^()\\]|\\.|\((?:[^()\\]|\\.)*+\))*+\)"
+_NAME = rf"(?:(?:{_QUOTED}|{_ATOMS}|\.)[ \t]*+)*+"
+_ADDRESS = re.compile(rf"(?:{_MAILBOX}[ \t]*+|[ \t]*+{_NAME}<{_MAILBOX}>[ \t]*+)(?:{_COMMENT}[ \t]*+)*+", re.DOTALL)
 _CARD = re.compile(
     r"4\d{12}(\d{3})?|(5[1-5]\d\d|6011|65\d\d|35\d\d)\d{12}|3[47]\d{13}|(30[0-5]|3[68]\d)\d{11}|(2131|1800)\d{11}"
 )
@@ -39,7 +44,7 @@ def _date(text: str) -> object:
 
 
 def _date_time(text: str) -> object:
-    day, _, time = text.lower().partition("t")
+    day, time, *_ = f"{text.lower()}t".split("t", 2)
     return _date(day) and _TIME.fullmatch(time)
 
 
@@ -61,18 +66,15 @@ def _cidr(text: str) -> bool:
 
 
 def _duration(text: str) -> bool:
-    if re.fullmatch(r"[+-]?(?:0|(?:(?:\d++\.?+\d*+|\.\d++)(?:ns|[uµμm]?s|m|h))++)", text, re.ASCII):
-        return not re.search(r"(?<![.\d])[1-9]\d{19}", text)
+    with suppress(ValueError):
+        duration_nanos(text)
+        return True
     parts = re.findall(r"(?<!\d)(\d++)\s*+([A-Za-zµ]+)", text, re.ASCII)
     return all(int(count) < 2**63 for count, _ in parts) and any(_UNIT.fullmatch(unit) for _, unit in parts)
 
 
-def _uri(text: str) -> bool:
-    """What Go takes as the target of a request: an absolute URI, or an absolute path."""
-    if not (found := _URI.fullmatch(text)) or re.search(r"[\x00-\x1f\x7f]", text):
-        return text == "*"
-    is_escaped = not re.search("%(?![0-9a-fA-F]{2})", found["path"] or "")
-    return is_escaped and (not found["host"] or bool(_AUTHORITY.fullmatch(found["host"])))
+def _email(text: str) -> object:
+    return (found := _ADDRESS.fullmatch(text)) and ip_address(found[1] or found[2] or "::")
 
 
 def _mac(text: str) -> object:
@@ -106,7 +108,7 @@ _FORMATS: dict[str, Format] = {
     "date": _date,
     "datetime": _date_time,
     "duration": _duration,
-    "email": _like(rf'\s*+(?:{_MAILBOX}(?:\s*+\([^()]*+\))?|(?:"[^"]*+"|[^<>@,:;"])*+<{_MAILBOX}>)\s*+'),
+    "email": _email,
     "hexcolor": _like("#?([0-9a-f]{3}){1,2}"),
     "hostname": _hostname,
     "ipv4": lambda text: "." in text and _address(text),
@@ -118,7 +120,7 @@ _FORMATS: dict[str, Format] = {
     "password": lambda text: True,
     "rgbcolor": re.compile(rf"rgb\({_OCTET},{_OCTET},{_OCTET}\)", re.ASCII).fullmatch,
     "ssn": _like(r"\d{3}[- ]\d\d[- ]\d{4}"),
-    "uri": _uri,
+    "uri": lambda text: parse_url(text, is_target=True),
     "uuid": _uuid(),
     "uuid3": _uuid("3"),
     "uuid4": _uuid("4", "[89ab]"),
