@@ -105,6 +105,7 @@ TOWER = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range
     [
         (b"a: 1\nb: 2\na: 3", 3, 'duplicate key "a" (first on line 1)'),
         (b"1: a\n'1': b", 2, 'duplicate key "1"'),
+        (b"a: b?\nc: [d, 'e?', {f: http://g/?h}]", 2, "has a ?, so within [ ] or { } it needs quotes"),
         (b"a:\n\tb: 1", 2, "a tab is used to indent"),
         (b"a:\n  b: 1\n\tc: 1", 3, "a tab is used to indent"),
         (b"a: 1\nb: 'open\nc: 2\n", 4, "quoted scalar from line 2"),

@@ -44,6 +44,18 @@ async def test_a_json_patch_that_fails_changes_nothing(kube):
     assert await kube.get("cm", "a") == before
 
 
+async def test_a_misspelt_member_of_a_json_patch_is_named(kube):
+    await kube.create(SETTINGS)
+    patch, complaint = [{"op": "add", "path": "/data/z", "vaule": "1"}], 'json patch unknown field "[0].vaule"'
+
+    with pytest.raises(Invalid) as refused:
+        await kube.patch("cm", "a", patch, "json", field_validation="Strict")
+    response = await kube.client.send(kube.request("patch", "cm", "a", body=patch, patch_type="json"))
+
+    assert refused.value.message.endswith(f"strict decoding error: {complaint}")
+    assert response.warnings == (complaint,)
+
+
 async def test_a_json_patch_is_bounded(kube):
     before = await kube.create(SETTINGS)
     check = {"op": "test", "path": "/data/a", "value": "1"}

@@ -41,9 +41,11 @@
     kubernetes: 'Invalid (\S+ formatted string|duration) '
   - differences: ['^causes: (missing|extra) ']  # It quotes the first byte of a character.
     kubernetes: 'invalid URL escape \W+%.?\\+x'
+  - differences: ['^causes: (missing|extra) ']  # It quotes a value of a named type as JSON, escaped for HTML.
+    kubernetes: 'value: ".*\\u00(26|3c|3e)'
   - differences: ['^causes: \w+ spec\.request: ']
     request: '"request": ""'
-- says: A faulty Service, claim or schema, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
+- says: A faulty Service, claim, schema or JSON patch, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
   cases:
   - differences: ['^code: 422 for 599']
     request: 'customresourcedefinitions.*(selectableFields|"additionalProperties": (true|false).*"fieldPath")'
@@ -65,6 +67,8 @@
     request: '^PATCH \S*/services/.*"clusterIPs?": \[?"None"|^\w+ \S*/(cron)?jobs\b.*"(successPolicy|completions": null)'
   - differences: ['^causes: missing spec\.healthCheckNodePort: ']  # A dry run counts on from the faulty port.
     request: '^\w+ \S*/services\b.*dryRun.*"nodePort": (-|6553[56]|86401|21474)'
+  - differences: ['^code: 422 for 599']  # A test without a value.
+    request: 'json-patch.*"op":"test"'
   - differences: ['^causes: extra metadata\.']
     request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:
@@ -79,6 +83,10 @@
     kubernetes: requires metadata.name
   - differences: ['^code: 400 for 422', '^causes: (missing |extra patch: )']
     request: 'customresourcedefinitions.*"items": \[null'
+- says: 'A YAML body is refused for a fault in a later document, for a key with nothing after its colon in brackets, as in `{a:}`, or for a comma or a bracket in a tag.'
+  cases:
+  - differences: ['^mkp refuses: 400 the request body is not valid YAML', '^code: 400 for 422']
+    request: 'application/yaml .*(:[]},[{?]|![^ ]*[][,]|---\\n.*..$)'
 - says: A body with the wrong `apiVersion` is never read as another version, so its refusal and its warnings may differ.
   cases:
   - differences:

@@ -26,6 +26,7 @@ _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 _FIRST_KEYS = ("apiVersion", "kind")
 _TAG = "tag:yaml.org,2002:"
+_MERGE_TAGS = (None, "!", f"{_TAG}merge")
 _WORDS: dict[str, bool | None] = {
     spelling: meaning
     for meaning, words in ((True, "y yes true on"), (False, "n no false off"), (None, "~ null"))
@@ -214,6 +215,7 @@ class _Builder:
         self._size = 0  # The size built so far, with aliases expanded.
         self._aliased = 0
         self._deepest = 0  # Within the value that is being built.
+        self._is_in_brackets = False
 
     def documents(self) -> Iterator[Document]:
         for event in self._events:
@@ -231,15 +233,18 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value)
             try:
+                if self._is_in_brackets and "?" in event.value and not event.style:  # Only libyaml takes this.
+                    raise ValueError("a value has a ?, so within [ ] or { } it needs quotes")
                 value = _scalar(event)
             except ValueError as error:
                 raise YamlError(str(error), place.line) from None
             if self._warnings is not None and (warning := yaml_mistakes.scalar_warning(event, self._lines)):
                 self._warnings.append(warning)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = self._sequence(place, depth + 1)
         else:
-            value = self._mapping(place, depth + 1)
+            build = self._sequence if isinstance(event, yaml.SequenceStartEvent) else self._mapping
+            was_in_brackets, self._is_in_brackets = self._is_in_brackets, event.flow_style
+            value = build(place, depth + 1)
+            self._is_in_brackets = was_in_brackets
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(value, self._size - size_before, self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
@@ -257,7 +262,7 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, (line, _) = self._value(event, depth)
             value, (_, parts) = self._value(next(self._events), depth)
-            if key == "<<" and not getattr(event, "style", None):
+            if key == "<<" and not getattr(event, "style", None) and getattr(event, "tag", None) in _MERGE_TAGS:
                 # As in kubectl, a merge overrides the keys above it and yields to those below.
                 fields |= _merged(value, line)
                 continue

@@ -89,28 +89,27 @@ _ZEROS: dict[str, type[_Timestamp]] = {f"{ZERO_TIME}Z": _ZeroTime, f"{ZERO_TIME}
 time_of_second = lru_cache(maxsize=8)(Time.at)
 
 
+def parse_duration(text: str) -> float:
+    """Seconds in a duration such as `90s` or `1h30m`."""
+    return _nanos(text, text) / SECOND
+
+
 def duration_nanos(text: str) -> int:
     """A duration as Kubernetes reads one. It may have a sign, and must fit in 64 bits."""
-    if not re.fullmatch(f"[-+]?(?:0|(?:{_DURATION_PART}){{1,99}})", text):
-        raise _invalid_duration(text)
-    nanos = 0
-    for amount, unit in re.findall(_DURATION_PART, text):
-        whole, _, fraction = amount.partition(".")
-        nanos += int(whole + fraction) * NANOS_IN[unit] // 10 ** len(fraction)
-    if (nanos := -nanos if text[0] == "-" else nanos) not in range(-(2**63), 2**63):
+    nanos = _nanos(text[1:] if text.startswith(("-", "+")) else text, text) * (-1 if text.startswith("-") else 1)
+    if nanos not in range(-(2**63), 2**63):
         raise ValueError(f'invalid duration "{text}": the longest is 292 years')
     return nanos
 
 
-def parse_duration(text: str) -> float:
-    """Seconds in a duration without a sign, such as `90s` or `1h30m`."""
-    if text.startswith(("-", "+")):
-        raise _invalid_duration(text)
-    return duration_nanos(text) / SECOND
-
-
-def _invalid_duration(text: str) -> ValueError:
-    return ValueError(f'invalid duration "{text}": write it like 500ms, 30s, 5m or 1h30m')
+def _nanos(unsigned: str, text: str) -> int:
+    if not re.fullmatch(f"0|(?:{_DURATION_PART}){{1,99}}", unsigned):
+        raise ValueError(f'invalid duration "{text}": write it like 500ms, 30s, 5m or 1h30m')
+    nanos = 0
+    for amount, unit in re.findall(_DURATION_PART, unsigned):
+        whole, _, fraction = amount.partition(".")
+        nanos += int(whole + fraction) * NANOS_IN[unit] // 10 ** len(fraction)
+    return nanos
 
 
 # Up to this many seconds, an age shows this unit and, if one is named, the next smaller one.

@@ -86,7 +86,7 @@ class CustomResources(Strategy[CustomObject]):
         if metadata := decoding.decode_if_exact(ObjectMeta, encode(document.get("metadata", {}))):
             document.pop("metadata", None)  # It has nothing to prune.
         pruning.prune(document, self._root)
-        decoding.report_misfits(pruning.malformed, sorted(pruning.unknown), kind, ctx)
+        decoding.report_misfits(pruning.malformed, sorted(pruning.unknown), kind, ctx, is_custom=True)
         obj = CustomObject.of(document, metadata or from_dict(ObjectMeta, document.get("metadata", {})))
         if obj.kind != kind:
             wrong = validation.invalid("kind", obj.kind, f"must be {kind}")

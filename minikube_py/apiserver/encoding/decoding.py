@@ -29,12 +29,12 @@ class Context(Protocol):
 
     request: Request
     warnings: list[str]
-    duplicate_fields: Sequence[str]
+    body_complaints: Sequence[str]
     size: int
 
 
 def decode(kind: type[M], body: bytes, ctx: Context) -> M:
-    if not ctx.duplicate_fields and (exact := decode_if_exact(kind, body)) is not None:
+    if not ctx.body_complaints and (exact := decode_if_exact(kind, body)) is not None:
         return exact
     decoder: Callable[[bytes], M] = strict_decoder(kind)
     value = parse_object(body)
@@ -126,17 +126,17 @@ def fit(value: Json, schema: Schema, ctx: Context) -> Json:
     return cast(Json, fitted)
 
 
-def report_misfits(wrong: list[str], unknown_fields: list[str], kind: str, ctx: Context) -> None:
+def report_misfits(wrong: list[str], unknown: list[str], kind: str, ctx: Context, *, is_custom: bool = False) -> None:
+    """Kubernetes does not escape the names of a custom object's unknown fields."""
     if wrong:
         raise refusal(kind, ctx, "; ".join(wrong[:_MOST_COMPLAINTS]))
-    report_strictness(
-        [f"unknown field {encode(each).decode()}" for each in unknown_fields[:_MOST_COMPLAINTS]], kind, ctx
-    )
+    names = (f'"{each}"' if is_custom else encode(each).decode() for each in unknown[:_MOST_COMPLAINTS])
+    report_strictness([f"unknown field {each}" for each in names], kind, ctx)
 
 
 def report_strictness(complaints: list[str], kind: str, ctx: Context) -> None:
-    if ctx.duplicate_fields:
-        complaints = sorted([*complaints, *ctx.duplicate_fields], key=partial(_place_in, ctx.request.body))
+    if ctx.body_complaints:
+        complaints = sorted([*complaints, *ctx.body_complaints], key=partial(_place_in, ctx.request.body))
     if complaints and ctx.request.field_validation == "Strict":
         raise refusal(kind, ctx, f"strict decoding error: {', '.join(complaints)}")
     if ctx.request.field_validation != "Ignore":

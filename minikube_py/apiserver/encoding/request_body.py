@@ -38,7 +38,7 @@ async def convert_to_json(ctx: Context, media_type: str) -> None:
         ctx.request, ctx.size = replace(ctx.request, body=body), len(body)
     if duplicates and ctx.request.patch_type == "apply" and ctx.request.field_validation == "Strict":
         raise BadRequest(f"error strict decoding YAML: {', '.join(duplicates[:_MOST_DUPLICATES])}")
-    ctx.duplicate_fields = duplicates[:_MOST_DUPLICATES]
+    ctx.body_complaints = duplicates[:_MOST_DUPLICATES]
 
 
 def check_shape(data: bytes, what: str = "the request body") -> None:

@@ -16,6 +16,7 @@ from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER,
 from minikube_py.api.meta.times import time_of_second
 from minikube_py.api.types.meta_v1 import DeleteOptions
 from minikube_py.apiserver.encoding import decoding
+from minikube_py.apiserver.handlers.options import dry_run_errors
 from minikube_py.apiserver.handlers.preconditions import check_before_delete
 from minikube_py.apiserver.registry.admission import Attributes
 from minikube_py.apiserver.registry.lister import check_list_options
@@ -106,7 +107,7 @@ def _options(ctx: RequestContext) -> DeleteOptions:
         *validation.one_of(
             "propagationPolicy", options.propagation_policy, ("Foreground", "Background", "Orphan", "nil")
         ),
-        *(error for each in options.dry_run for error in validation.one_of("dryRun", each, ("All",))),
+        *dry_run_errors(options.dry_run),
     ]
     if options.propagation_policy and options.orphan_dependents is not None:
         both = "orphanDependents and deletionPropagation cannot be both set"

@@ -1,10 +1,11 @@
 """Parsing and validating a request's options."""
 
 import re
+from collections.abc import Sequence
 
 from minikube_py.api.messages import Request
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import Invalid
+from minikube_py.api.meta.errors import Cause, Invalid
 
 SENDING_VERBS = frozenset({"create", "update", "patch"})
 _LONGEST_MANAGER = 128
@@ -23,9 +24,19 @@ def _errors(request: Request) -> validation.Errors:
     if len(request.field_manager) > _LONGEST_MANAGER:
         yield validation.too_long("fieldManager", _LONGEST_MANAGER)
     if not request.field_manager.isprintable():
-        yield validation.invalid("fieldManager", request.field_manager, "must only contain printable characters")
+        manager = request.field_manager
+        for index, each in enumerate(manager[: 2 * _LONGEST_MANAGER]):
+            if not each.isprintable():
+                why = f"invalid character U+{ord(each):04X} (at position {len(manager[:index].encode())})"
+                yield validation.invalid("fieldManager", manager, why)
     if request.field_validation:
         yield from validation.one_of("fieldValidation", request.field_validation, ("", "Ignore", "Strict", "Warn"))
+
+
+def dry_run_errors(values: Sequence[str]) -> validation.Errors:
+    if any(each != "All" for each in values):
+        why = f'Unsupported value: {validation.shown(values)}: supported values: "All"'
+        yield Cause("FieldValueNotSupported", "dryRun", why)
 
 
 def flag(text: str) -> bool:

@@ -14,7 +14,7 @@ from minikube_py.api.meta.objects import Object, with_metadata
 from minikube_py.apiserver.encoding import decoding
 from minikube_py.apiserver.flowcontrol.offload import LARGEST_INLINE
 from minikube_py.apiserver.patch import last_applied
-from minikube_py.apiserver.patch.json_patch import json_patch, merge_patch
+from minikube_py.apiserver.patch.json_patch import json_patch, merge_patch, unknown_members
 from minikube_py.apiserver.patch.strategic import strategic_patch
 from minikube_py.apiserver.patch.typed import check_configuration
 from minikube_py.apiserver.registry.strategy import RequestContext, StoredSubresource
@@ -32,6 +32,9 @@ def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any]
     apply = _patch_function(ctx, subresource)
     # The body is parsed again for each attempt at the write, since patching consumes it.
     parse_body = _PARSERS[patch_type]
+    if patch_type == "json" and ctx.request.field_validation != "Ignore":
+        complaints = (*ctx.body_complaints, *unknown_members(parse_body(body)))
+        ctx.body_complaints = [f"json patch {each}" for each in complaints]
     if subresource.type:
         empty = subresource.type()
         return lambda old: subresource.decode(

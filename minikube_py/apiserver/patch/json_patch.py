@@ -1,10 +1,12 @@
 """The two patch types that need no schema: JSON merge patch (RFC 7386) and JSON patch (RFC 6902).
 
 Kubernetes bends RFC 6902, and people's patches rely on it: a member that an object lacks reads as null and can be
-replaced, a missing `value` is null, and a negative index counts from the end. Libraries refuse all of these.
+replaced, a missing `value` is added as null, and a negative index counts from the end.
+Libraries refuse all of these.
 """
 
 import re
+from itertools import islice
 from typing import Any
 
 from minikube_py.api.encoding.codec import encode, parse
@@ -15,6 +17,7 @@ from minikube_py.api.meta.model import Json
 MAX_OPERATIONS = 10_000
 MAX_COPIED_BYTES = MAX_REQUEST_BYTES
 
+_MOST_COMPLAINTS = 100
 _INDEX = re.compile(r"[+-]?[0-9]{1,18}")
 
 
@@ -50,6 +53,17 @@ def json_patch(target: Any, operations: Any) -> Any:
     return document.root
 
 
+def unknown_members(operations: Any) -> list[str]:
+    """A complaint about each key that no operation has, such as a misspelt `value`."""
+    paths = (
+        f"[{index}].{name}"
+        for index, operation in enumerate(operations if isinstance(operations, list) else ())
+        for name in (operation if isinstance(operation, dict) else ())
+        if name not in ("op", "path", "from", "value")
+    )
+    return [f"unknown field {encode(each).decode()}" for each in islice(paths, _MOST_COMPLAINTS)]
+
+
 class _Document:
     def __init__(self, root: Any) -> None:
         self.root = root
@@ -76,7 +90,8 @@ class _Document:
                     raise ValueError(f"the copies add up to more than the limit of {MAX_COPIED_BYTES} bytes")
                 self._add(path, parse(data))
             case "test":
-                if encode(self.root if path == "" else self._get(path)) != encode(value):
+                found = self.root if path == "" else self._get(path)
+                if "value" not in operation or encode(found) != encode(value):
                     raise ValueError(f"testing value {path} failed")
             case unknown:
                 raise ValueError(f"{encode(unknown).decode()} is not an op")

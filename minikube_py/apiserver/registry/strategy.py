@@ -300,7 +300,7 @@ class RequestContext:
     request: Request
     strategy: Strategy[Any]
     warnings: list[str] = field(default_factory=list)
-    duplicate_fields: Sequence[str] = ()  # Complaints about keys that the body repeats.
+    body_complaints: Sequence[str] = ()  # About keys that the body repeats, or that a JSON patch cannot have.
     over_http: bool = False
     skips_admission: bool = False
     sent: Any = None  # The object of an update or a patch, with the parts that the subresource ignores.

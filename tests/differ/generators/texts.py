@@ -39,13 +39,14 @@ _SAMPLES = {
     "indexes": "0-2,4,6-7",
     "path": "/a/b.c|/a%2fb/*|..data/a",
     "column": ".spec.a[0].b|.a[?(@.b=='c')].d|.a['b.c'][*]|.a..b[1:2]",
-    "json": '{"metadata":{"name":"a","labels":{"b":"\\u00e9\\n"}},"spec":{"leaseTransitions":10,"holderIdentity":null}}',
+    "json": '{"metadata":{"name":"a","labels":null},"spec":{"leaseTransitions":10,"holderIdentity":"\\u00e9\\n"}}',
     "yaml": "metadata: {name: a}\nfree:\n  a: &b [1, 0x1F, 1e3, yes, ~]  # c\n  'd': *b\n  e: >-\n    f\n    g\n"
     '|metadata:\n  name: a\nfree:\n- !!str 1\n- <<: {a: 2024-01-01}\n  b: "\\x41"\n- 0o17\n- 1_000.5\n---\n',
-    "patch": '[{"op":"add","path":"/data/a~1b","value":"c"},{"op":"copy","from":"/metadata/finalizers/0","path":"/data/d"}]'
+    "patch": '[{"op":"add","path":"/data/a~1b","value":"c"},'
+    '{"op":"copy","from":"/metadata/finalizers/0","path":"/data/d"}]'
     '|[{"op":"test","path":"/data/a","value":"b"},{"op":"add","path":"/metadata/finalizers/-","value":"a/c"}]',
-    "query": "dryRun=All&fieldManager=a&fieldValidation=Strict&pretty=true&timeout=9s",
-    "listing": "limit=10&resourceVersion=0&resourceVersionMatch=NotOlderThan&timeoutSeconds=1&watch=false",
+    "query": "dryRun=All&fieldManager=a&fieldValidation=Strict&pretty=true",
+    "listing": "limit=10&resourceVersionMatch=NotOlderThan&timeoutSeconds=1",
     "media": "application/json; charset=utf-8|application/yaml",
     "percent": "25%|100%",
     "downward": "metadata.labels['a.b/c']|status.podIP",
@@ -164,7 +165,7 @@ _FIELDS = [
     ("yaml", lambda text: Step("POST", _TEXTS, f"{_HEADER}{text}".encode(), "application/yaml")),
     ("patch", lambda text: Step("PATCH", f"{_MAPS}/kept?dryRun=All", text.encode(), "application/json-patch+json")),
     ("query", lambda text: Step("PATCH", f"{_MAPS}/kept?{quote(text, '&=')}", {}, "application/merge-patch+json")),
-    ("listing", lambda text: Step("GET", f"{_LEASES}?{quote(text, '&=')}&watch=0")),
+    ("listing", lambda text: Step("GET", f"{_LEASES}?resourceVersion=0&{quote(text, '&=')}")),
     (
         "media",
         lambda text: Step("POST", f"{_MAPS}?dryRun=All", {"metadata": {"name": "a"}}, re.sub("[^ -~]", "", text)),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from msgspec import Raw
 from msgspec.structs import replace
 
 from minikube_py.api.meta import validation as check
@@ -113,9 +112,7 @@ def int_or_percent_errors(path: str, amount: IntOrString | None, *, may_exceed_a
     if not isinstance(amount, str):
         yield from check.non_negative(path, amount)
     elif not re.fullmatch("[0-9]{1,18}%", amount):
-        # Kubernetes shows this type as JSON, with Go's escapes for HTML.
-        quoted = re.sub("[&<>]", lambda found: f"\\u{ord(found[0]):04x}", check.shown(amount))
-        yield check.invalid(path, Raw(quoted), _NOT_A_PERCENTAGE)
+        yield check.invalid(path, amount, _NOT_A_PERCENTAGE)
     elif int_or_percent(amount) > 100 and not may_exceed_all:
         yield check.invalid(path, amount, "must not be greater than 100%")
 

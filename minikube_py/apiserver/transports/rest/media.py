@@ -10,6 +10,8 @@ from minikube_py.api.meta.errors import BadRequest, UnsupportedMediaType
 _BODY_TYPES = (JSON, YAML, PROTOBUF)
 _PATCH_TYPE_OF = {media_type: name for name, media_type in PATCH_TYPES.items()}
 
+_TOKEN = r"[-\w!#$%&'*+.^`|~{}]++"
+_PARAMETERS = re.compile(rf'[^;]*+(?:;\s*+{_TOKEN}\s*+=\s*+(?:{_TOKEN}|"(?:[^"\\]|\\.)*+")\s*+)*+;?\s*+', re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # Kubernetes drops a warning that has one.
 _WARNING_CHARACTERS = 4096
 _SHORTENED_WARNING_CHARACTERS = 256
@@ -22,7 +24,8 @@ def refuse_upgrade(protocol: str) -> None:
 
 
 def body_type(content_type: str) -> str:
-    if (media_type := _bare(content_type) or JSON) not in _BODY_TYPES:
+    media_type = _bare(content_type) if content_type else JSON
+    if media_type not in _BODY_TYPES or (";" in content_type and not _PARAMETERS.fullmatch(content_type)):
         raise _unsupported(_BODY_TYPES)
     return media_type
 

@@ -11,7 +11,7 @@ from minikube_py.api.meta import validation
 from minikube_py.api.meta.errors import BadRequest, MethodNotAllowed, NotFound
 from minikube_py.api.meta.model import Json
 from minikube_py.api.meta.times import SECOND, duration_nanos
-from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, flag, integer
+from minikube_py.apiserver.handlers.options import SENDING_VERBS, check_write_options, dry_run_errors, flag, integer
 
 Query = Mapping[str, Sequence[str]]
 Fields = dict[str, Any]  # The fields of a `Request`.
@@ -129,8 +129,8 @@ def options(fields: Fields, query: Query) -> Fields:
         if "force" in found and fields["patch_type"] != "apply":
             found["force"] = True  # So that it is refused, as even `force=false` must be here.
         found["dry_run"] = "dryRun" in query
-        if wrong := [each for each in query.get("dryRun", ()) if each != "All"]:
-            check_write_options(Request(**fields, **found), validation.one_of("dryRun", wrong[0], ("All",)))
+        if errors := list(dry_run_errors(query.get("dryRun", ()))):
+            check_write_options(Request(**fields, **found), errors)
     elif verb in ("delete", "deletecollection") and not fields.get("body"):
         # As in Kubernetes, a body takes the place of all of these, `dryRun` included.
         found["body"] = encode(_delete_options(query))
