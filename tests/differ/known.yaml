@@ -31,7 +31,7 @@
     - '^causes: \w+ spec\.schedule: .*failed to parse duration'
   - differences:
     - '^causes: (missing|extra) '
-    kubernetes: strconv\.(Parse|Atoi)|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(|unsupported native conversion|type\((list\(A|map\(A, B)\)\)
+    kubernetes: strconv\.(Parse|Atoi)|expected type of field|invalid qualifier type|expected iterable type|comprehension range type|unsupported type conversion from|overload:.find(All)?\(|unsupported native conversion|field type conversion|type\((list\(A|map\(A, B)\)\)
     request: x-kubernetes-validations
   - differences: ['^causes: (missing|extra) \S+default: .*: is ']  # It quotes a map's keys in Go's random order.
     request: 'transformMapEntry.*\.map\(k, k\)'
@@ -43,6 +43,8 @@
     kubernetes: 'invalid URL escape \W+%.?\\+x'
   - differences: ['^causes: (missing|extra) ']  # It quotes a value of a named type as JSON, escaped for HTML.
     kubernetes: 'value: ".*\\u00(26|3c|3e)'
+  - differences: ['^object: \w+ \.metadata\.managedFields\S+\.[kv]:']  # Its keys are escaped for HTML too.
+    request: '\?\S* .*[<>&]'
   - differences: ['^causes: \w+ spec\.request: ']
     request: '"request": ""'
 - says: A faulty Service, claim, schema or JSON patch, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
@@ -69,6 +71,7 @@
     request: '^\w+ \S*/services\b.*dryRun.*"nodePort": (-|6553[56]|86401|21474)'
   - differences: ['^code: 422 for 599']  # A test without a value.
     request: 'json-patch.*"op":"test"'
+  - differences: ['^causes: \w+ spec\.(versions\S+|validation)\.openAPIV3Schema\S*dependencies: ']
   - differences: ['^causes: extra metadata\.']
     request: '^\w+ \S*/services\b.*"(clusterIPs?|ipFamilies|ipFamilyPolicy)": '
   - differences:
@@ -87,6 +90,10 @@
   cases:
   - differences: ['^mkp refuses: 400 the request body is not valid YAML', '^code: 400 for 422']
     request: 'application/yaml .*(:[]},[{?]|![^ ]*[][,]|---\\n.*..$)'
+- says: A review echoes a `null` in its `extra` as `[]`.
+  cases:
+  - differences: ['^object: other \.spec\.extra\.']
+    request: '"extra": \{[^}]*null'
 - says: A body with the wrong `apiVersion` is never read as another version, so its refusal and its warnings may differ.
   cases:
   - differences:

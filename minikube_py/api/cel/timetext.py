@@ -27,6 +27,7 @@ def parse_timestamp(text: str) -> Timestamp:
         if found := RFC_3339.fullmatch(text):
             day, time, decimals, zone = found.groups("")
             seconds = (datetime.fromisoformat(f"{day}T{time:0>8}{zone}") - _EPOCH) // timedelta(seconds=1)
+            zone = f"{zone[0]}{int(zone[1:3]) + 1:02}:00" if zone.endswith("60") else zone
             return Timestamp(seconds * SECOND + int(decimals[:9].ljust(9, "0")), zone)
     except ValueError:
         pass

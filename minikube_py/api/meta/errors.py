@@ -65,8 +65,9 @@ class ApiError(Exception):
 
 
 def aggregated(texts: Sequence[str]) -> str:
-    """Joins several error messages into one, in Kubernetes' format."""
-    return f"[{', '.join(texts)}]" if len(texts) > 1 else "".join(texts)
+    """Joins several error messages into one, in Kubernetes' format, which says each only once."""
+    distinct = dict.fromkeys(texts)
+    return f"[{', '.join(distinct)}]" if len(distinct) > 1 else "".join(distinct)
 
 
 def object_details(resource: Resource, name: str) -> Json:

@@ -155,7 +155,8 @@ def _signer_errors(path: str, name: str) -> Errors:
         domain, rest = name.split("/")
         for text, rule in ((domain, names.dns_label), (rest, names.dns_subdomain)):
             for label in text.split("."):
-                yield from (check.invalid(path, text, f'validating label "{label}": {each}') for each in rule(label))
+                for each in rule(label):
+                    yield check.invalid(path, text, f"validating label {check.shown(label)}: {each}")
         if "." not in domain:
             yield check.invalid(path, domain, "should be a domain with at least two segments separated by dots")
         if len(domain) > 253 or len(name) > 571:

@@ -68,8 +68,8 @@ def _same_kind(patched: Any, wanted: Object, ctx: RequestContext) -> Any:
             raise InternalError("Internal error occurred: Object 'apiVersion' is missing")
         return patched
     patched |= decoding.declared_type(sorted(patched.items()), wanted.kind, ctx)
-    kind, api_version = patched.get("kind") or wanted.kind, patched.get("apiVersion")
-    if kind != wanted.kind or (api_version and api_version.removeprefix("/") != wanted.api_version):
+    kind, api_version = patched.get("kind") or wanted.kind, (patched.get("apiVersion") or "").removeprefix("/")
+    if kind != wanted.kind or api_version not in ("", wanted.api_version):
         raise decoding.invalid_patch(f'no kind "{kind}" is registered for version "{api_version}"')
     if not api_version:
         why = "was undeterminable: name must be provided"

@@ -112,7 +112,7 @@ def cidr_errors(path: str, text: str) -> Errors:
 def ip_warnings(path: str, text: str) -> Iterator[str]:
     if _PLAIN_IPV4.fullmatch(text) or (address := parse_ip(text)) is None or str(address) == text:
         return
-    if address.version == 6:
+    if address.version == 6 and not re.search(r"\w{5}", text):
         yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
     else:
         yield f'{path}: non-standard IP address "{text}" {_INVALID_LATER}: use "{address}"'

@@ -130,7 +130,7 @@ class HttpService(web_server.Server):
                 try:
                     fields |= requests.options(fields, query)
                 except ApiError as error:
-                    raise self._with_deprecation(error, fields) from None
+                    raise self._after_routing(error, fields) from None
             if "path" in fields:
                 fields["parameters"] = fields.get("parameters", {}) | {"serverAddress": _own_address(http)}
             if unmet := form and "path" not in fields and accept.unmet(form, verb, fields.get("include_object", "")):
@@ -189,12 +189,12 @@ class HttpService(web_server.Server):
                 check_list_options(request)
             raise accept.not_acceptable()
         except ApiError as error:
-            raise self._with_deprecation(error, fields) from None
+            raise self._after_routing(error, fields) from None
 
-    def _with_deprecation(self, error: ApiError, fields: requests.Fields) -> ApiError:
-        with suppress(ApiError):
-            if "path" not in fields and (warning := self._server.lookup(Request(**fields))[0].deprecation):
-                error.warnings = (warning,)
+    def _after_routing(self, error: ApiError, fields: requests.Fields) -> ApiError:
+        """An error in a request's options. A 404 or a 405 is raised first, and a deprecated kind adds its warning."""
+        if "path" not in fields and (warning := self._server.lookup(Request(**fields))[0].deprecation):
+            error.warnings = (warning,)
         return error
 
     async def _refusal(self, error: ApiError, path: str, style: styles.Style | None) -> Reply:
@@ -299,11 +299,16 @@ def _passes_route(request: Request, accepted: str) -> bool:
 
 def _tagged(response: Response, known_tag: str) -> Reply:
     """Aggregated discovery, or a 304 for a client that has it already."""
-    tag = f'"{sha256(response.body).hexdigest().upper()}"'
+    tag, body = _tag_and_line(response.body)
     headers = {"Content-Type": response.content_type, "Cache-Control": "public", "ETag": tag, "Vary": "Accept"}
     if known_tag == tag:
         return web_response.Response(status=304, headers=headers)
-    return web_response.Response(body=response.body + b"\n", headers=headers)
+    return web_response.Response(body=body, headers=headers)
+
+
+@lru_cache(maxsize=2)  # For /api and /apis.
+def _tag_and_line(document: bytes) -> tuple[str, bytes]:
+    return f'"{sha256(document).hexdigest().upper()}"', document + b"\n"
 
 
 @lru_cache(maxsize=64)
