@@ -7,8 +7,8 @@ are charged together, with one update of each quota.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -107,7 +107,9 @@ class _Account:
     def __init__(self, registry: Registry, namespace: str) -> None:
         self._registry = registry
         self._namespace = namespace
-        self._lock = asyncio.Lock()
+        # Not a lock, which lets its waiters go one a turn: their objects would then each get a flush of their own.
+        self._is_free = asyncio.Event()
+        self._is_free.set()
         self._waiting: dict[_Charge, None] = {}
         self._in_flight: dict[_Charge, None] = {}
 
@@ -119,8 +121,10 @@ class _Account:
         attrs.on_finish.append(partial(self._finish, charge))
         self._waiting[charge] = None
         try:
-            async with self._lock:
-                if charge in self._waiting:
+            while charge in self._waiting and not self._is_free.is_set():
+                await self._is_free.wait()
+            if charge in self._waiting:
+                async with self._turn():
                     await asyncio.sleep(0)  # Lets the writes that arrived in this turn of the loop join.
                     await self._charge_all(list(self._waiting))
         finally:
@@ -128,8 +132,19 @@ class _Account:
         if charge.refusal:
             raise charge.refusal
 
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """One caller at a time writes to the quotas."""
+        while not self._is_free.is_set():
+            await self._is_free.wait()
+        self._is_free.clear()
+        try:
+            yield
+        finally:
+            self._is_free.set()
+
     async def _charge_all(self, charges: Sequence[_Charge]) -> None:
-        """Charges the waiting writes. If this fails or is cancelled, the next to get the lock does what is left."""
+        """Charges the waiting writes. If this fails or is cancelled, the next to get a turn does what is left."""
         # Every quota is checked before any is charged, so that a refusal writes nothing.
         bills = self._bills(charges, self._quotas())
         self._in_flight |= dict.fromkeys(charge for bill in bills for charge in bill.growths)
@@ -178,7 +193,7 @@ class _Account:
             return
         del self._in_flight[charge]
         if not succeeded and not charge.attrs.is_in_doubt:
-            async with self._lock:
+            async with self._turn():
                 for key in charge.taken:
                     with suppress(StoreError):  # The controller will correct the usage.
                         await self._update_used(key, partial(self._used_after_refund, charge))

@@ -56,6 +56,17 @@ async def test_writes_that_wait_together_share_an_update_of_the_quota(api, api_s
     assert len(updates) < 60 or isinstance(store, MemoryStore)  # In memory, no write ever waits.
 
 
+@pytest.mark.parametrize("store", ["disk"], indirect=True)
+async def test_writes_that_are_charged_together_share_a_flush(api, store, monkeypatch):
+    await allow(api, 100)
+    sizes, publish = [], store._publish
+    monkeypatch.setattr(store, "_publish", lambda batch: (sizes.append(len(batch.changes)), publish(batch)))
+
+    await burst(api, (f"map-{n}" for n in range(20)))
+
+    assert sizes == [1, 20]
+
+
 async def test_a_controller_that_is_behind_opens_no_room(api):
     await allow(api, 7)
 
