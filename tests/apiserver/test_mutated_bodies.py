@@ -82,6 +82,7 @@ KUBERNETES_500S = (
     *("failed to create typed patch object", "failed to convert new object", "map: ", "strconv.ParseUint"),
     *("unknown patch type", "expected a list in", "list element types are not identical", 'no kind "'),
     *("resourceVersion should not be set", "target.name: Required value", "target.kind: Unsupported", "[target.kind: "),
+    *("cannot decode DeleteOptions", "unable to find api field", "the order of the items"),
 )
 
 

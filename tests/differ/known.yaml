@@ -45,6 +45,8 @@
     kubernetes: 'value: ".*\\u00(26|3c|3e)'
   - differences: ['^object: \w+ \.metadata\.managedFields\S+\.[kv]:']  # Its keys are escaped for HTML too.
     request: '\?\S* .*[<>&]'
+  - differences: ['^causes: (missing|extra) .*compilation failed']  # Its column differs.
+    kubernetes: undeclared reference to \W+\.
   - differences: ['^causes: \w+ spec\.request: ']
     request: '"request": ""'
 - says: A faulty Service, claim, schema or JSON patch, a nameless policy, or an object that a webhook renames may be refused for other causes, and a 500 or a dropped connection may be a 422.
@@ -86,10 +88,10 @@
     kubernetes: requires metadata.name
   - differences: ['^code: 400 for 422', '^causes: (missing |extra patch: )']
     request: 'customresourcedefinitions.*"items": \[null'
-- says: 'A YAML body is refused for a fault in a later document, for a key with nothing after its colon in brackets, as in `{a:}`, or for a comma or a bracket in a tag.'
+- says: 'A YAML body is refused for a fault after its first document, for a key with nothing after its colon in brackets, as in `{a:}`, or for a comma or a bracket in a tag.'
   cases:
-  - differences: ['^mkp refuses: 400 the request body is not valid YAML', '^code: 400 for 422']
-    request: 'application/yaml .*(:[]},[{?]|![^ ]*[][,]|---\\n.*..$)'
+  - differences: ['^mkp refuses: 400 the request body is not valid YAML', '^code: 400 for (409|422|500)']
+    request: 'yaml .*(:[]},[{?]|![^ ]*[][,]|---\\n.*..$)|yaml b.\{.*\}.*\}.+.$'
 - says: A review echoes a `null` in its `extra` as `[]`.
   cases:
   - differences: ['^object: other \.spec\.extra\.']

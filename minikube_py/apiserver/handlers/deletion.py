@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from minikube_py.api.encoding.codec import encode
 from minikube_py.api.messages import Response
 from minikube_py.api.meta import validation
-from minikube_py.api.meta.errors import ApiError, Invalid, NotFound, object_details
+from minikube_py.api.meta.errors import ApiError, BadRequest, Invalid, NotFound, object_details
 from minikube_py.api.meta.objects import FOREGROUND_FINALIZER, ORPHAN_FINALIZER, Object, with_metadata
 from minikube_py.api.meta.times import time_of_second
 from minikube_py.api.types.meta_v1 import DeleteOptions
@@ -98,7 +98,10 @@ def is_due(strategy: Strategy[Any], obj: Object) -> bool:
 
 def _options(ctx: RequestContext) -> DeleteOptions:
     lenient = dataclasses.replace(ctx, warnings=[]) if ctx.request.body else ctx  # Unknown fields pass in silence.
-    options = decoding.decode(DeleteOptions, ctx.request.body or b"{}", lenient)
+    try:
+        options = decoding.decode(DeleteOptions, ctx.request.body or b"{}", lenient)
+    except BadRequest as error:
+        raise ApiError(f"cannot decode DeleteOptions: {error.message}") from None  # Kubernetes answers 500.
     if options.kind not in ("", "DeleteOptions"):
         raise ApiError(f'no kind "{options.kind}" is registered for version "{options.api_version}"')
     if ctx.strategy.propagation_warning and options.propagation_policy is None and options.orphan_dependents is None:

@@ -8,11 +8,12 @@ from minikube_py.api.encoding.codec import encode
 from minikube_py.api.encoding.schema import Schema
 from minikube_py.api.meta.errors import ApiError, BadRequest, TooLarge
 from minikube_py.api.meta.model import Json
+from minikube_py.api.meta.validation import shown
 
 MAX_REPEATS = 16  # How often one list may repeat a merge key, since each repeat merges the whole item again.
 
-_ORDER = "$setElementOrder/"
-_WITHOUT = "$deleteFromPrimitiveList/"
+_ORDER = "$setElementOrder"
+_WITHOUT = "$deleteFromPrimitiveList"
 
 KeyOf = Callable[[Any], bytes]
 
@@ -28,6 +29,8 @@ def strategic_patch(live: Json, patch: Json, schema: Schema) -> Json:
     orders, removals = _take_lists(patch, _ORDER), _take_lists(patch, _WITHOUT)
 
     for name, order in orders.items():
+        if schema.fields and name not in schema.fields:
+            raise ApiError(f"unable to find api field in struct {schema.name} for the json field {shown(name)}")
         if name in live or name in patch:
             live[name] = _in_order(live.get(name), patch.pop(name, []), order, schema.child(name))
     for name, value in patch.items():
@@ -70,9 +73,11 @@ def _without_directives(value: Any) -> Any:
 
 
 def _take_lists(patch: Json, prefix: str) -> dict[str, list[Any]]:
-    taken = {name.removeprefix(prefix): patch.pop(name) for name in list(patch) if name.startswith(prefix)}
+    taken = {name.removeprefix(f"{prefix}/"): patch.pop(name) for name in list(patch) if name.startswith(prefix)}
+    if any(name.startswith(prefix) for name in taken):
+        raise BadRequest(f"invalid patch format of {'setElementOrder' if prefix == _ORDER else 'primitive'} list")
     if not all(isinstance(each, list) for each in taken.values()):
-        raise ApiError(f"expected a list in {prefix.strip('$/')}")
+        raise ApiError(f"expected a list in {prefix[1:]}")
     return taken
 
 
@@ -133,7 +138,7 @@ def _in_order(live: Any, patch: Any, order: list[Any], schema: Schema) -> list[A
     key_of = _key_of(schema)
     rest = map(key_of, order)
     if order and not all(key_of(item) in rest for item in patch if not _is_directive(item)):
-        raise BadRequest("the order of the items in the patch does not match its setElementOrder list")
+        raise ApiError("the order of the items in the patch does not match its setElementOrder list")
     if live is None:
         return _arranged(_without_directives(patch), order, [], key_of)
     merged, earlier = _merge_lists(live, patch, schema) if patch else (live, live)

@@ -6,6 +6,8 @@ import pytest
 
 from minikube_py.api import AlreadyExists, Forbidden, from_dict
 from minikube_py.api.types.core_v1 import ConfigMap, ResourceQuota
+from minikube_py.apiserver.transports.local import LocalTransport
+from minikube_py.client import Client
 from minikube_py.store.disk import DiskStore
 from minikube_py.store.memory import MemoryStore
 from tests.support.samples import config_map
@@ -57,7 +59,8 @@ async def test_writes_that_wait_together_share_an_update_of_the_quota(api, api_s
 
 
 @pytest.mark.parametrize("store", ["disk"], indirect=True)
-async def test_writes_that_are_charged_together_share_a_flush(api, store, monkeypatch):
+async def test_writes_that_are_charged_together_share_a_flush(api_server, store, monkeypatch):
+    api = Client(LocalTransport(api_server), agent="test")  # Over a socket, they would not arrive in one turn.
     await allow(api, 100)
     sizes, publish = [], store._publish
     monkeypatch.setattr(store, "_publish", lambda batch: (sizes.append(len(batch.changes)), publish(batch)))

@@ -45,6 +45,15 @@ _SAMPLES = {
     "patch": '[{"op":"add","path":"/data/a~1b","value":"c"},'
     '{"op":"copy","from":"/metadata/finalizers/0","path":"/data/d"}]'
     '|[{"op":"test","path":"/data/a","value":"b"},{"op":"add","path":"/metadata/finalizers/-","value":"a/c"}]',
+    "strategic": '{"metadata":{"$deleteFromPrimitiveList/finalizers":["a/b"]},"data":{"$patch":"replace","c":"d"}}'
+    '|{"metadata":{"$setElementOrder/finalizers":["a/c","a/b"],"finalizers":["a/c"]},"data":{"$retainKeys":["a"]}}',
+    "apply": "{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, labels: null}, data: {a: c, d: '1'}}",
+    "deleting": '{"dryRun":["All"],"gracePeriodSeconds":1,"propagationPolicy":"Orphan","preconditions":{"uid":null}}',
+    "accept": "application/json;as=Table;v=v1;g=meta.k8s.io, application/yaml;q=0.5|*/*, application/*;q=0.1",
+    "step": ".a['b.c'].d|.spec.d",
+    "tolerations": '[{"key":"a","operator":"Exists","effect":"NoExecute","tolerationSeconds":1}]',
+    "zone": "America/New_York|Etc/GMT+1|UTC",
+    "sysctl": "net.ipv4.conf.e/0.rp_filter|kernel/shm_rmid_forced",
     "query": "dryRun=All&fieldManager=a&fieldValidation=Strict&pretty=true",
     "listing": "limit=10&resourceVersionMatch=NotOlderThan&timeoutSeconds=1",
     "media": "application/json; charset=utf-8|application/yaml",
@@ -89,9 +98,13 @@ _LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{_WHERE}/leases"
 _MAPS = f"/api/v1/namespaces/{_WHERE}/configmaps"
 
 
+def _object(properties):
+    return {"type": "object", "properties": properties}
+
+
 def _definition(plural, schema, **version):
     version |= {"name": "v1", "served": True, "storage": True}
-    version["schema"] = {"openAPIV3Schema": {"type": "object", "properties": schema}}
+    version["schema"] = {"openAPIV3Schema": _object(schema)}
     names = {"plural": plural, "kind": plural.title()}
     spec = {"group": "$RUN.example.com", "scope": "Cluster", "names": names, "versions": [version]}
     return {"metadata": {"name": f"{plural}.$RUN.example.com"}, "spec": spec}
@@ -134,10 +147,31 @@ def _tried(schema, **version):
     return Step("POST", f"{_DEFINITIONS}?dryRun=All", _definition("trials", schema, **version))
 
 
+def _protected(approval):
+    metadata = {"name": "trials.a.k8s.io", "annotations": {"api-approved.kubernetes.io": approval}}
+    spec = _definition("trials", {})["spec"] | {"group": "a.k8s.io"}
+    return Step("POST", f"{_DEFINITIONS}?dryRun=All", {"metadata": metadata, "spec": spec})
+
+
+def _cron_job(**spec):
+    return _batch("cronjobs", spec=spec | {"jobTemplate": {"spec": {"template": _pod()}}})
+
+
+def _annotated(key, text):
+    return _core("podtemplates", template=_pod() | {"metadata": {"annotations": {key: text}}})
+
+
+def _patched(how, text):
+    return Step("PATCH", f"{_MAPS}/kept?dryRun=All&fieldManager=a", text.encode(), f"application/{how}")
+
+
 def _selected(parameter, text):
     return Step("GET", f"/api/v1/namespaces/{_WHERE}/secrets?{parameter}={quote(text, safe='')}")
 
 
+_RULES = "x-kubernetes-validations"
+_LEAF = _object({"d": {"type": "string"}})
+_NESTED = {"a": _object({"b.c": _LEAF}), "spec": _LEAF}
 _FIELDS = [
     ("url", _webhook),
     ("ip", lambda text: _core("services", spec={"clusterIP": "None", "externalIPs": [text]})),
@@ -154,16 +188,30 @@ _FIELDS = [
     ("name", lambda text: _core("configmaps", data={text: ""}, metadata={"name": "a", "labels": {text: text}})),
     ("path", lambda text: _ingress("a", text)),
     ("path", lambda text: _core("podtemplates", template=_pod(volumeMounts=[{"name": "a", "subPath": text}]))),
-    (
-        "schedule",
-        lambda text: _batch("cronjobs", spec={"schedule": text, "jobTemplate": {"spec": {"template": _pod()}}}),
-    ),
+    ("schedule", lambda text: _cron_job(schedule=text)),
     ("indexes", _indexed_job),
     ("labels", partial(_selected, "labelSelector")),
     ("fields", partial(_selected, "fieldSelector")),
     ("json", lambda text: Step("POST", f"{_LEASES}?dryRun=All", text.encode())),
     ("yaml", lambda text: Step("POST", _TEXTS, f"{_HEADER}{text}".encode(), "application/yaml")),
-    ("patch", lambda text: Step("PATCH", f"{_MAPS}/kept?dryRun=All", text.encode(), "application/json-patch+json")),
+    ("patch", partial(_patched, "json-patch+json")),
+    ("strategic", partial(_patched, "strategic-merge-patch+json")),
+    ("apply", partial(_patched, "apply-patch+yaml")),
+    ("deleting", lambda text: Step("DELETE", f"{_MAPS}/absent", text.encode())),
+    ("accept", lambda text: Step("GET", f"{_LEASES}?resourceVersion=0", accept=re.sub("[^ -~]", "", text))),
+    ("step", lambda text: _tried(_NESTED, selectableFields=[{"jsonPath": text}])),
+    ("step", lambda text: _tried(_NESTED, subresources={"scale": {"specReplicasPath": text}})),
+    ("step", lambda text: _tried({"spec": _object(_NESTED) | {_RULES: [{"rule": "true", "fieldPath": text}]}})),
+    ("tolerations", partial(_annotated, "scheduler.alpha.kubernetes.io/tolerations")),
+    ("number", partial(_annotated, "controller.kubernetes.io/pod-deletion-cost")),
+    ("url", _protected),
+    ("zone", lambda text: _cron_job(schedule="@daily", timeZone=text)),
+    (
+        "sysctl",
+        lambda text: _core(
+            "podtemplates", template={"spec": _pod()["spec"] | {"securityContext": {"sysctls": [{"name": text}]}}}
+        ),
+    ),
     ("query", lambda text: Step("PATCH", f"{_MAPS}/kept?{quote(text, '&=')}", {}, "application/merge-patch+json")),
     ("listing", lambda text: Step("GET", f"{_LEASES}?resourceVersion=0&{quote(text, '&=')}")),
     (

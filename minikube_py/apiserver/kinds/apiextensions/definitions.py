@@ -1,13 +1,12 @@
 """CustomResourceDefinitions, and the validation of their groups and names."""
 
-from urllib.parse import urlsplit
-
 from msgspec.structs import replace
 
 from minikube_py.api.meta import names
 from minikube_py.api.meta import validation as check
 from minikube_py.api.meta.errors import BadRequest, Cause
 from minikube_py.api.meta.objects import condition_holds, find_condition, with_metadata
+from minikube_py.api.meta.urls import parse_url
 from minikube_py.api.meta.validation import Errors
 from minikube_py.api.types import apiextensions_v1 as v1
 from minikube_py.api.types.apiextensions_v1 import CustomResourceDefinition, CustomResourceDefinitionNames
@@ -81,7 +80,7 @@ def _approval_errors(approval: str) -> Errors:
 
 def _is_url(text: str) -> bool:
     try:
-        return all(urlsplit(text)[:2])
+        return bool(parse_url(text, is_target=True).host)
     except ValueError:
         return False
 

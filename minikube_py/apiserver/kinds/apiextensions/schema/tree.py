@@ -32,7 +32,7 @@ _HEADER = {
     "kind": {"type": "string"},
     "metadata": {"allOf": [{"$ref": f"#/components/schemas/{OBJECT_META}"}]},
 }
-_STEP = re.compile(r"\.([^.\[\]]+|[.\[\]])|\['((?:\\.|[^'\\])*)'\]")
+_TOKEN = re.compile(r"[.\[\]]|'(?:[^'\\]|\\.?)*+'?|[^.\[\]]++", re.DOTALL)
 _serials = count()
 
 
@@ -92,19 +92,13 @@ class Node:
 
     def follow(self, json_path: str, *, allows_brackets: bool = True) -> tuple[str, Node]:
         """For `.a['b']`, the field's path as errors spell it and its schema. Raises ValueError if there is none."""
-        node, spelt, position = self, "", 0
-        while rest := json_path[position:]:
-            if rest[0] == "[" and not allows_brackets:
-                raise ValueError("array notation is not allowed")
-            if not (step := _STEP.match(rest)):
-                word = re.split(r"(?<=.)[.\[\]]", rest)[0]
-                raise ValueError("unexpected end of JSON path" if rest == "." else f"expected [ or . but got: {word}")
-            name = step[1] or re.sub(r"\\(.)", _unescaped, step[2])
+        node, spelt = self, ""
+        for name in _steps(json_path, allows_brackets):
             inner = node.properties.get(name) if node.properties else node.values
             if not inner and (node.properties or "additionalProperties" not in node.source):
                 raise ValueError("does not refer to a valid field")
             spelt += f".{name}" if node.properties else f"[{name}]"
-            node, position = inner or Node({}), position + step.end()
+            node = inner or Node({})
         return spelt, node
 
     def has_odd_list(self, value: Any) -> bool:
@@ -181,6 +175,27 @@ class Node:
             if part:
                 source[name] = part._with_headers()
         return source
+
+
+def _steps(json_path: str, allows_brackets: bool) -> Iterator[str]:
+    tokens = iter(_TOKEN.findall(json_path))
+
+    def following() -> str:
+        if not (token := next(tokens, "")):
+            raise ValueError("unexpected end of JSON path")
+        return token
+
+    for token in tokens:
+        if token == ".":
+            yield following()
+        elif token != "[":
+            raise ValueError(f"expected [ or . but got: {token}")
+        elif not allows_brackets:
+            raise ValueError("array notation is not allowed")
+        elif not (quoted := re.fullmatch("'(.*)'", following(), re.DOTALL)) or following() != "]":
+            raise ValueError("expected a name in single quotes, and then ]")
+        else:
+            yield re.sub(r"\\(.)", _unescaped, quoted[1])
 
 
 def _unescaped(escape: re.Match[str]) -> str:

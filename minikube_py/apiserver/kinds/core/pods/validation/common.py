@@ -38,7 +38,9 @@ def annotated_list_errors(
     """Checks one of the annotations that held a list as JSON, before there was a field for it."""
     try:
         listed = msgspec.json.decode(text or "null", type=list[dict[str, Any]] | None) or ()
-        items = tuple(from_dict(kind, trimmed(each, kind)) for each in listed)
+        known = {name.lower(): name for name in getattr(kind, "__struct_encode_fields__", ())}  # Here any case will do.
+        renamed = ({known.get(name.lower(), name): value for name, value in each.items()} for each in listed)
+        items = tuple(from_dict(kind, trimmed(each, kind)) for each in renamed)
     except msgspec.DecodeError as error:
         return (check.invalid(path, key, str(error)),)
     return errors(f"{path}.{key}", items)
