@@ -100,7 +100,7 @@
   cases:
   - differences:
     - '^warnings: missing "unknown field'
-    request: '^PATCH .*"apiVersion": (null|"")'
+    request: '^PATCH .*"apiVersion": (null|"/?")'
   - differences:
     - '^warnings: missing "unknown field'
     - '^code: 400 for 422 patch'

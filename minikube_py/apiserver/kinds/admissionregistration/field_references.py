@@ -15,7 +15,7 @@ _STEPS = re.compile(
 def field_reference_errors(path: str, text: str) -> Errors:
     if not (trimmed := text.strip()):
         yield check.required(path)
-    elif rest := _STEPS.sub("", trimmed, count=1):
+    elif (rest := _STEPS.sub("", trimmed, count=1)) and not re.fullmatch(r"}[^{]*", rest):  # After a }, it is text.
         yield check.invalid(path, text, f"invalid JSONPath: {_fault(rest)}")
 
 

@@ -64,7 +64,7 @@ def parse_cidr(text: str) -> IPv4Interface | IPv6Interface | None:
 
 def _legacy_cidr_form(text: str) -> str:
     """What only the older fields accept in a CIDR that parses, or ""."""
-    if re.search(r"(^|[./])0[0-9]+(\.|/|$)", text):
+    if re.search(r"(^|[./])0[0-9]+(\.|/|$)|\w{5}", text):
         return "leading 0s in IP or prefix length"
     is_mapped = ":" in text and isinstance(parse_ip(text.partition("/")[0]), IPv4Address)
     return "an IPv4-mapped IPv6 address" if is_mapped else ""

@@ -96,7 +96,7 @@ def for_update(old: ServiceSpec, new: ServiceSpec, configured: Sequence[str]) ->
         ):
             new = replace(new, cluster_ips=old.cluster_ips[:1])
     if new.cluster_ip != old.cluster_ip and new.cluster_ips == old.cluster_ips:
-        new = replace(new, cluster_ips=())  # The client knows only clusterIP.
+        new = replace(new, cluster_ips=(new.cluster_ip,) if new.cluster_ip else ())  # The client knows only clusterIP.
     if has_health_check(old) and has_health_check(new) and not new.health_check_node_port:
         new = replace(new, health_check_node_port=old.health_check_node_port)
     unneeded: dict[str, Any] = {

@@ -142,9 +142,10 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
     elif addresses and addresses[0] != spec.cluster_ip:
         yield check.invalid("spec.clusterIPs", addresses, "first value must match `clusterIP`")
     seen: set[str] = set()
+    found = [f"IPv{address.version}" for text in addresses if (address := parse_ip(text))]
     for at, family in indexed("spec.ipFamilies", families):
         yield from check.one_of(at, family, ("IPv4", "IPv6"))
-        if repeats(family, seen) and len(addresses) < 2:
+        if repeats(family, seen) and families[1:] != tuple(found[1:]):  # Those may only follow from the addresses.
             yield check.duplicate(at, family)
     policies = ("PreferDualStack", "RequireDualStack", "SingleStack")
     yield from check.one_of("spec.ipFamilyPolicy", spec.ip_family_policy, policies)
@@ -155,7 +156,6 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
         yield check.invalid("spec.clusterIPs", addresses, "may only hold up to 2 values")
     for at, text in list(indexed("spec.clusterIPs", addresses))[is_headless:]:
         yield from ip_errors(at, text)
-    found = [f"IPv{address.version}" for text in addresses if (address := parse_ip(text))]
     if len(found) < len(addresses):
         return
     if len(found) > 1 and len(set(found)) < 2:
@@ -188,7 +188,7 @@ def _family_errors(spec: ServiceSpec, configured: Sequence[str]) -> Errors:
 def _external_name_errors(spec: ServiceSpec) -> Errors:
     unwanted = {"clusterIPs": spec.cluster_ips, "ipFamilies": spec.ip_families, "ipFamilyPolicy": spec.ip_family_policy}
     for name, value in unwanted.items():
-        if value:
+        if value not in (None, ()):
             yield check.forbidden(f"spec.{name}", "may not be set for ExternalName services")
     if name := spec.external_name.removesuffix("."):
         yield from check.spelling("spec.externalName", name, names.dns_subdomain)
