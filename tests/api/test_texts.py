@@ -28,6 +28,10 @@ def test_formats(name, text, is_valid):
     assert has_format(text, name) == is_valid
 
 
+def test_a_uri_may_be_long():
+    assert has_format(f"data:image/png;base64,{'A' * 100_000}", "uri")
+
+
 def test_what_precedes_an_ipv6_address_is_dropped():
     url = parse_url("HTTPS://jo@ x[::1]:8/a%20b?c#d%21")
     assert (url.scheme, url.user, url.host, url.hostname, url.port) == ("https", "jo", "[::1]:8", "::1", "8")

@@ -13,6 +13,7 @@ DECIMAL_SUFFIXES = dict(zip(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], r
 _SUFFIX_OF = {exponent: suffix for suffix, exponent in DECIMAL_SUFFIXES.items()}
 _SYNTAX = re.compile(r"([+-]?)([0-9]{0,200})(?:\.([0-9]{0,200}))?([KMGTPE]i|[numkMGTPE]?|[eE][+-]?[0-9]{1,3})")
 MALFORMED = "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
+NO_NUMBER = "unable to parse numeric part of quantity"
 _TOO_LONG = "the quantity has too many digits"
 _NANO = 10**9
 _LARGEST_BINARY = 2**63 - 1
@@ -84,7 +85,7 @@ def equivalent(one: Any, other: Any) -> bool:
 def _parse(text: str) -> tuple[int, str]:
     """The amount in billionths, and its stored spelling."""
     if not text or not (found := _SYNTAX.fullmatch(text)):
-        raise ValueError(_TOO_LONG if re.search("[0-9]{201}|[eE][+-]?[0-9]{4}", text) else MALFORMED)
+        raise ValueError(_TOO_LONG if re.search("(?<![0-9])[0-9]{201}|[eE][+-]?[0-9]{4}", text) else MALFORMED)
     sign, whole, fraction, suffix = found.groups("")
     digits = (whole.lstrip("0") or "0") + fraction
     # Kubernetes keeps a spelling that looks canonical at a glance, such as "1.500" or "+1Ki".
@@ -96,7 +97,7 @@ def _parse(text: str) -> tuple[int, str]:
         nano = _scaled(int(digits), scale + 9)
         stays = scale % 3 == 0 and scale >= -9 and len(digits) <= 18 and not re.search("^0|000$", digits)
     if not whole + fraction and (suffix in ("Pi", "Ei") or (suffix not in _BINARY and scale < -9)):
-        raise ValueError("unable to parse numeric part of quantity")  # With any other suffix, no digits mean 0.
+        raise ValueError(NO_NUMBER)  # With any other suffix, no digits mean 0.
     nano = -nano if sign == "-" else nano
     canonical = text if stays else _format(nano, suffix)
     if not _SYNTAX.fullmatch(canonical):  # Once stored, it could not be read back.

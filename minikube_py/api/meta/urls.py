@@ -7,8 +7,6 @@ from urllib.parse import unquote
 
 from minikube_py.api.meta.validation import shown
 
-LONGEST_URL = 64 * 1024
-
 _PARTS = re.compile(r"(?:([A-Za-z][-+.A-Za-z0-9]*+):)?(?://([^/?]*+))?([^?]*+)\??(.*)", re.DOTALL)
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
 _BAD_ESCAPE = re.compile("%(?![0-9a-fA-F]{2}).{0,2}", re.DOTALL)
@@ -32,8 +30,6 @@ class Url:
 
 def parse_url(text: str, *, is_target: bool = False) -> Url:
     """Raises ValueError. The target of a request is an absolute URL or an absolute path, and has no fragment."""
-    if len(text) > LONGEST_URL:
-        raise ValueError(f"a URL may have at most {LONGEST_URL} characters")
     located, _, fragment = (text, "", "") if is_target else text.partition("#")
     try:
         url = _split(located, fragment, is_target)

@@ -23,9 +23,9 @@ def _errors(request: Request) -> validation.Errors:
         yield validation.forbidden("force", "may not be specified for non-apply patch")
     if len(request.field_manager) > _LONGEST_MANAGER:
         yield validation.too_long("fieldManager", _LONGEST_MANAGER)
-    if not request.field_manager.isprintable():
+    elif not request.field_manager.isprintable():
         manager = request.field_manager
-        for index, each in enumerate(manager[: 2 * _LONGEST_MANAGER]):
+        for index, each in enumerate(manager):
             if not each.isprintable():
                 why = f"invalid character U+{ord(each):04X} (at position {len(manager[:index].encode())})"
                 yield validation.invalid("fieldManager", manager, why)

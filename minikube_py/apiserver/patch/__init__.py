@@ -1,6 +1,7 @@
 """The four patch types (JSON, merge, strategic merge, server-side apply), and managedFields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,9 +33,6 @@ def parse(ctx: RequestContext, subresource: StoredSubresource) -> Callable[[Any]
     apply = _patch_function(ctx, subresource)
     # The body is parsed again for each attempt at the write, since patching consumes it.
     parse_body = _PARSERS[patch_type]
-    if patch_type == "json" and ctx.request.field_validation != "Ignore":
-        complaints = (*ctx.body_complaints, *unknown_members(parse_body(body)))
-        ctx.body_complaints = [f"json patch {each}" for each in complaints]
     if subresource.type:
         empty = subresource.type()
         return lambda old: subresource.decode(
@@ -91,7 +89,7 @@ def _patch_function(ctx: RequestContext, subresource: StoredSubresource) -> Call
         case "merge":
             return merge_patch
         case "json":
-            return json_patch
+            return partial(_json_patched, ctx, ctx.body_complaints)
         case "strategic" if ctx.strategy.has_builtin_schema:
             return lambda old, patch: strategic_patch(old, patch, _schema(ctx, subresource))
     accepted = ["json-patch+json", "merge-patch+json", "apply-patch+yaml"]
@@ -100,6 +98,12 @@ def _patch_function(ctx: RequestContext, subresource: StoredSubresource) -> Call
     raise UnsupportedMediaType(
         f"the body of the request was in an unknown format - accepted media types include: {listed}"
     )
+
+
+def _json_patched(ctx: RequestContext, repeats: Sequence[str], target: Json, operations: Any) -> Any:
+    """Also notes the members that are repeated or unknown, which decoding the result then reports."""
+    ctx.body_complaints = [f"json patch {each}" for each in (*repeats, *unknown_members(operations))]
+    return json_patch(target, operations)
 
 
 def _schema(ctx: RequestContext, subresource: StoredSubresource) -> Schema:

@@ -15,6 +15,8 @@ from minikube_py.api.meta.urls import Url, parse_url
 
 Address = IPv4Address | IPv6Address
 
+LONGEST_URL = 64 * 1024  # These functions are not metered.
+
 _FROM_STRING = "parse error during conversion from string"
 
 
@@ -36,6 +38,8 @@ TYPE_NAMES.update({Url: "kubernetes.URL", IPv4Address: "net.IP", IPv6Address: "n
 
 
 def _parse_url(text: str) -> Url:
+    if len(text) > LONGEST_URL:
+        raise ValueError(f"a URL may have at most {LONGEST_URL} characters")
     try:
         parse_url(text, is_target=True)
         return parse_url(text)
@@ -92,7 +96,7 @@ def _is_global_unicast(address: Address) -> bool:
 
 
 define("url(string) -> kubernetes.URL", or_error(_parse_url))
-define("isURL(string) -> bool", lambda text: has_format(text, "uri"))
+define("isURL(string) -> bool", lambda text: len(text) <= LONGEST_URL and has_format(text, "uri"))
 define("(kubernetes.URL).getScheme() -> string", lambda url: url.scheme)
 define("(kubernetes.URL).getHost() -> string", lambda url: url.host)
 define("(kubernetes.URL).getHostname() -> string", lambda url: url.hostname)

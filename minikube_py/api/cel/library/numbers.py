@@ -9,7 +9,7 @@ from minikube_py.api.cel.errors import EvaluationError
 from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.library.parsed import define_parser, quoted
 from minikube_py.api.cel.values import TYPE_NAMES
-from minikube_py.api.meta.quantity import DECIMAL_SUFFIXES, MALFORMED, Quantity
+from minikube_py.api.meta.quantity import DECIMAL_SUFFIXES, MALFORMED, NO_NUMBER, Quantity
 from minikube_py.api.meta.semver import Semver, parse_semver
 
 _NANO = 10**9
@@ -71,7 +71,7 @@ def _parse_amount(text: str) -> Amount:
     try:
         nano = Quantity(text).nano
     except ValueError as error:
-        if "numeric" in str(error):
+        if str(error) == NO_NUMBER:
             raise
         raise ValueError("unable to parse quantity's suffix" if set(suffix) <= _IN_SUFFIXES else MALFORMED) from None
     if suffix.endswith("i") and abs(nano) == (2**63 - 1) * _NANO:

@@ -38,7 +38,7 @@ def compiled(pattern: str) -> Any:
         raise EvaluationError(f"a regular expression may have at most {LONGEST_PATTERN} characters")
     if "\\C" in re.findall(r"\\Q.*?(?:\\E|$)|\\.", pattern, re.DOTALL):  # RE2's escape for any byte, which Go lacks.
         raise EvaluationError("error parsing regexp: invalid escape sequence: `\\C`")
-    if named := next((each for each in re.findall(r"\\.|\(\?P?<[^>]*>", pattern) if not each[2:].isascii()), None):
+    if named := next((each for each in re.findall(r"\\.|\(\?P?<[^>(]*+>", pattern) if not each[2:].isascii()), None):
         raise EvaluationError(f"error parsing regexp: invalid named capture: `{named}`")  # RE2 allows any letter.
     try:
         return re2.compile(pattern, _OPTIONS)
