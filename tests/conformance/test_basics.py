@@ -8,7 +8,7 @@ import pytest
 from minikube_py.api.encoding.codec import parse
 from minikube_py.api.meta.errors import Forbidden, Invalid
 from tests.conformance.test_access import acting, grant, manifest, rule, verdict
-from tests.conformance.test_quota import quota
+from tests.conformance.test_quota import quota, seen_by_controller
 from tests.support.blackbox import eventually, refusal
 from tests.support.rawhttp import TABLE
 from tests.support.samples import pod_spec
@@ -196,6 +196,7 @@ async def test_a_quota_follows_the_objects_of_each_kind(kube):
     for each in counted.values():
         await kube.create(each)
     await uses("1")
+    await seen_by_controller(kube)
     for each in counted.values():
         await kube.delete(each["kind"], "a", propagationPolicy="Background")
     await uses("0")

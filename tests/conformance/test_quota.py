@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from minikube_py.api.meta.errors import AlreadyExists, Forbidden
-from tests.support.blackbox import condition
+from tests.conformance.test_admission import admitted
+from tests.support.blackbox import PATIENCE, condition
 from tests.support.samples import deployment_manifest
 from tests.support.webhooks import until_refused
 
@@ -33,12 +34,14 @@ def service(name, kind, *ports, **spec):
     return core("Service", name, spec={"type": kind, "ports": ports, **spec})
 
 
-async def quota(kube, hard, name="q", **spec):
-    """Returns once the quota is in force.
+async def quota(kube, hard, name="q", used=None, **spec):
+    """Returns once the quota is in force, and has counted `used` if that is given.
 
     Kubernetes charges nothing until its admission's cache has the status. A later quota, elsewhere, shows when.
     """
     await counted(kube, name, kube.namespace, {"hard": hard, **spec})
+    if used:
+        await until_recounted(kube, used, name)
     await kube.create(core("Namespace", elsewhere := f"{kube.namespace}-{name}"))
     await kube.until("serviceaccounts", "default", namespace=elsewhere)
     await counted(kube, "probe", elsewhere, {"hard": {"secrets": 0}})
@@ -48,6 +51,23 @@ async def quota(kube, hard, name="q", **spec):
 async def counted(kube, name, namespace, spec):
     await kube.create(core("ResourceQuota", name, spec=spec), namespace=namespace)
     await kube.until("quota", name, lambda found: found["status"]["used"], namespace=namespace)
+
+
+async def until_recounted(kube, used, name="q"):
+    """Kubernetes counts from caches that may lag, and counts again only for a reason, such as a new limit."""
+    unused = "count/nothings.example.com"
+    async with asyncio.timeout(PATIENCE):
+        while True:
+            limit = "2" if (await kube.get("quota", name))["spec"]["hard"].get(unused) == "1" else "1"
+            await kube.patch("quota", name, {"spec": {"hard": {unused: limit}}})
+            found = await kube.until("quota", name, lambda it, limit=limit: it["status"]["hard"][unused] == limit)
+            if found["status"]["used"] == used:
+                return
+
+
+async def seen_by_controller(kube):
+    """Kubernetes' controller gives back only a charge that it has seen."""
+    await until_recounted(kube, (await kube.get("quota", "q"))["status"]["used"])
 
 
 async def until_used(kube, used, name="q"):
@@ -74,9 +94,9 @@ async def test_a_quota_counts_what_is_there_and_leaves_out_what_nothing_uses(kub
     used |= {"requests.example.com/gpu": "4", "limits.cpu": "0", "hugepages-2Mi": "0", "resourcequotas": "1"}
     unused = ["count/things.example.com", "limits.example.com/gpu", "count/nodes", "count/events"]
 
-    await quota(kube, dict.fromkeys([*used, *unused], "100"))
+    await quota(kube, dict.fromkeys([*used, *unused], "100"), used=used)
 
-    await until_used(kube, used)
+    assert (await kube.get("quota", "q"))["status"]["used"] == used
 
 
 async def test_a_pod_is_charged_refused_and_given_back(kube):
@@ -92,6 +112,7 @@ async def test_a_pod_is_charged_refused_and_given_back(kube):
             "used: memory=768Mi,requests.cpu=600m, limited: memory=1Gi,requests.cpu=1"
         )
 
+    await seen_by_controller(kube)
     await kube.delete("pods", "one")
     await until_used(kube, {"pods": "0", "requests.cpu": "0", "memory": "0"})
 
@@ -99,6 +120,7 @@ async def test_a_pod_is_charged_refused_and_given_back(kube):
 async def test_a_finished_pod_is_only_counted(kube):
     await quota(kube, {"pods": 2, "count/pods": 2})
     await kube.create(pod("one"))
+    await seen_by_controller(kube)
 
     await kube.patch("pods", "one", {"status": {"phase": "Succeeded"}}, subresource="status")
 
@@ -131,6 +153,7 @@ async def test_a_resize_is_charged_the_difference(kube):
 async def test_scopes_choose_the_pods(kube):
     important = kube.namespace
     await kube.create(core("PriorityClass", important, value=1) | {"apiVersion": "scheduling.k8s.io/v1"})
+    await admitted(kube, pod("probe", priorityClassName=important))
     term = {"topologyKey": "zone", "namespaces": ["other"], "labelSelector": {}}
     await kube.create(pod("plain"))
     await kube.create(pod("timed", activeDeadlineSeconds=600))
@@ -152,8 +175,7 @@ async def test_scopes_choose_the_pods(kube):
         (by_priority("DoesNotExist"), 3),
     ]
     for index, (spec, count) in enumerate(cases):
-        await quota(kube, {"pods": count}, f"q{index}", **spec)
-        await until_used(kube, {"pods": str(count)}, f"q{index}")
+        await quota(kube, {"pods": count}, f"q{index}", used={"pods": str(count)}, **spec)
 
     moved = kube.patch("pods", "plain", {"spec": {"activeDeadlineSeconds": 600}})
     assert await refusal(moved) == "exceeded quota: q0, requested: pods=1, used: pods=1, limited: pods=1"
@@ -170,6 +192,7 @@ async def test_services_are_charged_by_kind_and_on_update(kube):
         "exceeded quota: q, requested: services.nodeports=1, used: services.nodeports=2, limited: services.nodeports=2"
     )
 
+    await seen_by_controller(kube)
     await kube.patch("services", "outer", {"spec": {"type": "ClusterIP"}})
     await until_used(kube, {"services": "3", "services.nodeports": "0", "services.loadbalancers": "1"})
 
@@ -198,6 +221,7 @@ async def test_any_kind_can_be_counted(kube):
     refused = await refusal(kube.create(deployment("two")))
 
     assert refused == f"exceeded quota: q, requested: {name}=1, used: {name}=1, limited: {name}=1"
+    await seen_by_controller(kube)
     await kube.delete("deployments", "one")
     await until_used(kube, {name: "0"})
 
@@ -216,9 +240,7 @@ async def test_a_failed_create_is_given_back(kube):
     with pytest.raises(AlreadyExists):
         await kube.create(core("Secret", "one"))
 
-    await kube.patch("quota", "q", {"spec": {"hard": {"secrets": 6}}})  # Kubernetes waits for a reason to count again.
-
-    await until_used(kube, {"secrets": "1"})
+    await until_recounted(kube, {"secrets": "1"})
 
 
 async def test_a_deployment_says_what_holds_it_and_goes_on_when_that_ends(kube):
@@ -300,10 +322,11 @@ async def test_a_limit_range_refuses_what_is_out_of_bounds(kube, item, manifest,
 
 async def test_config_maps_are_counted(kube):
     await kube.until("configmaps", "kube-root-ca.crt")
-    await quota(kube, {"configmaps": 2})
+    await quota(kube, {"configmaps": 2}, used={"configmaps": "1"})
 
     await kube.create(core("ConfigMap", "a"))
     await until_used(kube, {"configmaps": "2"})
+    await seen_by_controller(kube)
     await kube.delete("configmaps", "a")
     await until_used(kube, {"configmaps": "1"})
 
@@ -322,5 +345,6 @@ async def test_devices_are_charged_by_class_for_the_largest_alternative(kube):
 
     greedy = asking("all", {"exactly": {"deviceClassName": "gpu", "allocationMode": "All"}})
     assert f"requested: {gpus}=32," in await refusal(kube.create(greedy))
+    await seen_by_controller(kube)
     await kube.delete("resourceclaims", "some")
     await until_used(kube, {gpus: "0"})
