@@ -1,6 +1,7 @@
 """One cluster of real processes for all the tests of outside tools, with a namespace for each."""
 
 import json
+import re
 import subprocess
 from itertools import count
 
@@ -11,6 +12,8 @@ from tests.support.processes import PATIENCE, process_cluster
 from tests.support.programs import program
 
 _numbers = count(1)
+# Go's client logs this if the tool cancels its own watch in the middle of a read. The server has no part in it.
+_CANCELLED_WATCH = re.compile(r"^[IW]\d{4} .*watch ended with error.*context canceled.*\n", re.MULTILINE)
 
 
 class Tool:
@@ -24,7 +27,9 @@ class Tool:
     def run(self, *args, input="", **variables):
         text = input if isinstance(input, str) else yaml.safe_dump(input)
         options = self.options | {"env": self.options["env"] | variables}
-        return subprocess.run([*self.command, *args], input=text, capture_output=True, timeout=PATIENCE, **options)
+        result = subprocess.run([*self.command, *args], input=text, capture_output=True, timeout=PATIENCE, **options)
+        result.stderr = _CANCELLED_WATCH.sub("", result.stderr)
+        return result
 
     def __call__(self, *args, **options):
         """The output of a command that must succeed. A warning fails it too: that is how a tool reports a fallback."""
