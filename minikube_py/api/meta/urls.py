@@ -9,7 +9,7 @@ from minikube_py.api.meta.validation import shown
 
 _PARTS = re.compile(r"(?:([A-Za-z][-+.A-Za-z0-9]*+):)?(?://([^/?]*+))?([^?]*+)\??(.*)", re.DOTALL)
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
-_BAD_ESCAPE = re.compile("%(?![0-9a-fA-F]{2}).{0,2}", re.DOTALL)
+BAD_ESCAPE = re.compile("%(?![0-9a-fA-F]{2}).{0,2}", re.DOTALL)
 # A host may escape only what is not ASCII, and the zone of an IPv6 address only a space and what needs no escape.
 _BAD_IN_HOST = re.compile(r"[ \\^`{|}#]|%(?!25|[89a-f][0-9a-f]).{0,2}", re.IGNORECASE)
 _BAD_IN_ZONE = re.compile(r"[ \\^`{|}#]|%(?!(?!2[3f]|3f|[46]0|5[ce]|7[bcdf])[2-7][0-9a-f]).{0,2}", re.IGNORECASE)
@@ -95,5 +95,5 @@ def _check_literal(name: str) -> None:
 
 
 def _check_escapes(text: str) -> None:
-    if bad := _BAD_ESCAPE.search(text):
+    if bad := BAD_ESCAPE.search(text):
         raise ValueError(f"invalid URL escape {shown(bad[0])}")

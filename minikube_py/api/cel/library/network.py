@@ -11,7 +11,7 @@ from minikube_py.api.cel.functions import define, function
 from minikube_py.api.cel.library.parsed import define_parser, or_error, quoted, succeeds
 from minikube_py.api.cel.values import TYPE_NAMES
 from minikube_py.api.meta.formats import has_format
-from minikube_py.api.meta.urls import Url, parse_url
+from minikube_py.api.meta.urls import BAD_ESCAPE, Url, parse_url
 
 Address = IPv4Address | IPv6Address
 
@@ -81,7 +81,7 @@ def _contains_text(cidr: Cidr, text: str) -> bool:
 @function("(kubernetes.URL).getQuery() -> map<string,list<string>>", metered=True)
 def _query(budget: Budget, url: Url) -> dict[str, list[str]]:
     budget.spend(len(url.query))
-    pairs = (each for each in url.query.split("&") if not re.search(";|%(?![0-9a-fA-F]{2})", each))
+    pairs = (each for each in url.query.split("&") if ";" not in each and not BAD_ESCAPE.search(each))
     return parse_qs("&".join(pairs), keep_blank_values=True)
 
 

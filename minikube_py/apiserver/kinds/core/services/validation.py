@@ -143,9 +143,10 @@ def _cluster_ip_errors(spec: ServiceSpec) -> Errors:
         yield check.invalid("spec.clusterIPs", addresses, "first value must match `clusterIP`")
     seen: set[str] = set()
     found = [f"IPv{address.version}" for text in addresses if (address := parse_ip(text))]
+    are_implied = families[1:] == tuple(found[1:])  # A repeat is then the addresses' fault, and is told below.
     for at, family in indexed("spec.ipFamilies", families):
         yield from check.one_of(at, family, ("IPv4", "IPv6"))
-        if repeats(family, seen) and families[1:] != tuple(found[1:]):  # Those may only follow from the addresses.
+        if repeats(family, seen) and not are_implied:
             yield check.duplicate(at, family)
     policies = ("PreferDualStack", "RequireDualStack", "SingleStack")
     yield from check.one_of("spec.ipFamilyPolicy", spec.ip_family_policy, policies)
